@@ -12,11 +12,11 @@ from tempfile import TemporaryDirectory
 
 from rapidfuzz.distance import Levenshtein
 
+from longtake.core.configuration import load_settings
 from longtake.core.errors import LongtakeError
 from longtake.core.folding import folded
 from longtake.core.models import Models
 from longtake.core.models.choice import choose_models
-from longtake.core.settings import load_settings
 from longtake.core.subtitles.sidecars import SubtitleFile
 from longtake.indexer.cue_words import phrases
 from longtake.indexer.hear import MARGIN_SECONDS

@@ -1,7 +1,8 @@
 import pytest
 
+from longtake.core.configuration import load_settings
 from longtake.core.errors import InputError
-from longtake.core.settings import Settings, load_settings
+from longtake.core.settings import Settings
 
 
 @pytest.mark.parametrize("read", [load_settings, Settings])

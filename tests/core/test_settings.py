@@ -1,7 +1,7 @@
 import pytest
 
+from longtake.core.configuration import load_settings, misspelt_variables
 from longtake.core.errors import InputError
-from longtake.core.settings import load_settings, misspelt_variables
 
 VLM = {"vlm_url": "http://localhost:1/v1/", "vlm_model": "eyes", "vlm_key": "secret"}
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from longtake.core.errors import InputError, LongtakeError
 from longtake.core.names import check_name
-from longtake.core.settings import absolute
+from longtake.core.paths import absolute
 from longtake.core.times import parse_time
 from longtake.query.problems import invalid_request
 from longtake.query.views import MAX_IMAGE_BYTES

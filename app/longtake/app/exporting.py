@@ -12,7 +12,7 @@ from uuid import uuid4
 from longtake.app.client import Client, PathName, Time, stream_route, valid, zoned
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.names import printable
-from longtake.core.settings import absolute
+from longtake.core.paths import absolute
 from longtake.query.export.views import HitsExport, HitsFormat, RangeFormat, Words
 from longtake.query.views import Hit, Streams
 

@@ -18,8 +18,10 @@ from longtake.app.client import (
 )
 from longtake.app.exporting import Exporting
 from longtake.app.watching import Watching
+from longtake.core.configuration import load_settings
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.settings import Settings, absolute, load_settings
+from longtake.core.paths import absolute
+from longtake.core.settings import Settings
 from longtake.query.summaries.views import Summary
 from longtake.query.views import (
     DEFAULT_ENTITIES,

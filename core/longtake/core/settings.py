@@ -1,98 +1,34 @@
-"""Settings, from flags, then `LONGTAKE_*` variables, then a TOML file."""
+"""Every setting, and the rules that hold between them. `configuration` loads them."""
 
-import json
-import os
-import re
-import tomllib
 from collections import Counter
 from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_origin
-from urllib.parse import urlsplit
+from typing import Annotated, Any, Literal, Self
 
 import platformdirs
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    SecretStr,
-    ValidationError,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from longtake.core.errors import InputError
 from longtake.core.languages import language_code
-from longtake.core.listed import ListedStream, explain_stream
+from longtake.core.listed import ListedStream
 from longtake.core.retention import Age, Limit, Retention
+from longtake.core.setting_types import (
+    AbsolutePath,
+    AnyCase,
+    Brokers,
+    BucketUrl,
+    Key,
+    Mechanism,
+    SourceRoot,
+    Url,
+)
+from longtake.core.variables import read_variables
 
 Ability = Literal["full", "small"]
 DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
-FILE_NAME = "settings.toml"
-_PREFIX = "LONGTAKE_"
 
 
-def _http_url(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-        raise ValueError("it must be an http:// or https:// address")
-    if parts.username or parts.password or parts.query:
-        raise ValueError("it must hold no password or query; give the key in its own setting")
-    return parts.geturl().rstrip("/")
-
-
-def _header_safe(secret: SecretStr) -> SecretStr:
-    text = secret.get_secret_value().strip()
-    if not (text and text.isascii() and text.isprintable()):
-        raise ValueError("it must be one line of ASCII characters")
-    return SecretStr(text)
-
-
-def absolute(path: str | os.PathLike[str]) -> Path:
-    # pathlib's own expanduser raises on a name such as "~draft".
-    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
-
-
-def _default_home() -> Path:
+def default_home() -> Path:
     return platformdirs.user_data_path("longtake")
-
-
-def _lowered(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _bucket_url(url: str) -> str:
-    if not re.fullmatch(r"s3://[\w.-]+(/[^/]+)*/?", url := url.strip()):
-        raise ValueError("it must look like s3://bucket/prefix")
-    return url.rstrip("/")
-
-
-def _root(root: object) -> object:
-    if not isinstance(root, str | os.PathLike):
-        return root
-    return _bucket_url(str(root)) if "://" in str(root) else str(absolute(root))
-
-
-def _brokers(given: object) -> object:
-    listed = given.replace(",", " ").split() if isinstance(given, str) else given
-    for broker in listed if isinstance(listed, list) else ():
-        found = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\])(?::(\d{1,5}))?", str(broker))
-        if not found or not 0 < int(found[2] or 1) < 65536:
-            raise ValueError("it must be host:port addresses with commas between, and no scheme")
-    return listed
-
-
-def _uppered(value: object) -> object:
-    return value.strip().upper() if isinstance(value, str) else value
-
-
-Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"]
-Url = Annotated[str, AfterValidator(_http_url)]
-Key = Annotated[SecretStr, AfterValidator(_header_safe)]
-AbsolutePath = Annotated[Path, AfterValidator(absolute)]
-AnyCase = BeforeValidator(_lowered)
 
 
 @dataclass(frozen=True)
@@ -118,7 +54,7 @@ class Settings(BaseModel):
     )
 
     home: AbsolutePath = Field(
-        default_factory=_default_home,
+        default_factory=default_home,
         description="The library's folder. By default `~/.local/share/longtake`, or on macOS "
         "`~/Library/Application Support/longtake`.",
     )
@@ -133,7 +69,7 @@ class Settings(BaseModel):
     read_token: Key | None = Field(
         default=None, description="A token that can look, and change nothing."
     )
-    source_roots: list[Annotated[str, BeforeValidator(_root)]] = Field(
+    source_roots: list[SourceRoot] = Field(
         default=[],
         description="Folders, and `s3://bucket/prefix` addresses, whose files may be named with "
         "`token`.",
@@ -173,11 +109,11 @@ class Settings(BaseModel):
         max_length=200,
         description="The collection there.",
     )
-    archive_url: Annotated[str, AfterValidator(_bucket_url)] | None = Field(
+    archive_url: BucketUrl | None = Field(
         default=None, description="`s3://bucket/prefix`, to hold the archive."
     )
 
-    kafka_brokers: Annotated[list[str], BeforeValidator(_brokers)] = Field(
+    kafka_brokers: Brokers = Field(
         default=[],
         description="`host:port` addresses, with commas between. Needs `archive_url` and "
         "`qdrant_url`.",
@@ -229,9 +165,7 @@ class Settings(BaseModel):
     )
     kafka_user: str | None = Field(default=None, description="A SASL login's name.")
     kafka_password: SecretStr | None = Field(default=None, description="Its password.")
-    kafka_mechanism: Annotated[Mechanism, BeforeValidator(_uppered)] = Field(
-        default="SCRAM-SHA-512", description="Its mechanism."
-    )
+    kafka_mechanism: Mechanism = Field(default="SCRAM-SHA-512", description="Its mechanism.")
     spool_gigabytes: float = Field(
         default=10,
         gt=0,
@@ -371,7 +305,7 @@ class Settings(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _over_the_variables(cls, given: dict[str, Any]) -> dict[str, Any]:
-        return _read_variables() | given
+        return read_variables(cls) | given
 
     @model_validator(mode="after")
     def _endpoints_are_whole(self) -> Self:
@@ -407,71 +341,3 @@ class Settings(BaseModel):
         if self.kafka_key_file and not self.kafka_cert_file:
             raise ValueError("LONGTAKE_KAFKA_KEY_FILE is set, so set LONGTAKE_KAFKA_CERT_FILE too")
         return self
-
-
-def load_settings(config: Path | None = None, **flags: Any) -> Settings:
-    """Read the settings. Flags that are None were not given."""
-    try:
-        given = _read_variables() | {k: v for k, v in flags.items() if v is not None}
-        if config is None and (named := os.environ.get(f"{_PREFIX}CONFIG")):
-            config = Path(named)
-        if config is None:
-            home = given.get("home") or _default_home()
-            beside = absolute(home) / FILE_NAME
-            config = beside if beside.is_file() else None
-        return Settings(**(_read_file(config) if config else {}) | given)
-    except ValidationError as error:
-        # Not chained, since pydantic's own text quotes the value, which may be a key.
-        raise InputError(_explain(error)) from None
-
-
-def misspelt_variables() -> dict[str, str]:
-    """Map each unknown variable that looks like a slip to the one that was probably meant."""
-    known = [f"{_PREFIX}{name.upper()}" for name in (*Settings.model_fields, "config")]
-    unknown = [v for v in os.environ if v.startswith(_PREFIX) and v.upper() not in known]
-    return {v: close[0] for v in unknown if (close := get_close_matches(v, known, 1, 0.85))}
-
-
-def _read_variables() -> dict[str, Any]:
-    """pydantic-settings would do this, and add a tenth to the time that a command takes."""
-    variables = {name.upper(): value for name, value in os.environ.items() if value}
-    found = {}
-    for name, field in Settings.model_fields.items():
-        if (text := variables.get(_PREFIX + name.upper())) is not None:
-            is_json = get_origin(field.annotation) is list and name != "kafka_brokers"
-            found[name] = _listed(name, text) if is_json else text
-    return found
-
-
-def _listed(name: str, text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise InputError(
-            f'bad setting {name} ({_PREFIX}{name.upper()}): write a list as ["one", "two"]'
-        ) from None
-
-
-def _read_file(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(absolute(path).read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
-    except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8 ({error}); correct it") from error
-    for key in table.keys() - Settings.model_fields.keys():
-        close = get_close_matches(key.lower().removeprefix("longtake_"), Settings.model_fields, 1)
-        remedy = f"did you mean {close[0]}?" if close else "remove it"
-        raise InputError(f"{path} has an unknown setting {key!r}; {remedy}")
-    return table
-
-
-def _explain(error: ValidationError) -> str:
-    first = error.errors()[0]
-    reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
-    if not first["loc"]:
-        return f"bad settings: {reason}"
-    name = str(first["loc"][0])
-    if name == "streams" and len(first["loc"]) > 2:
-        return explain_stream(error)
-    return f"bad setting {name} ({_PREFIX}{name.upper()}): {reason}"

@@ -11,7 +11,7 @@ from longtake.app.cli.session import AsJson, Since, StreamName, Until, open_libr
 from longtake.app.cli.terminal import show_json, tell
 from longtake.app.library import Library
 from longtake.core.errors import InputError, NotFound
-from longtake.core.settings import absolute
+from longtake.core.paths import absolute
 from longtake.query.views import DEFAULT_ENTITIES, EntityInfo
 
 EntityName = Annotated[str, typer.Argument(metavar="ENTITY", help="Its id, or its present name.")]

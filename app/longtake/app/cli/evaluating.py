@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from longtake.app.cli.asking import MaxCalls, MaxFrames, MaxTokens, NoCache, StrategyName, Without
-from longtake.core.settings import absolute
+from longtake.core.paths import absolute
 
 
 def evaluate(

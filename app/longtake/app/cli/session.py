@@ -8,8 +8,9 @@ import typer
 
 from longtake.app.cli.terminal import show, tell
 from longtake.app.library import Library
+from longtake.core.configuration import load_settings, misspelt_variables
 from longtake.core.logs import configure_logs
-from longtake.core.settings import Settings, load_settings, misspelt_variables
+from longtake.core.settings import Settings
 
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""

@@ -1,0 +1,9 @@
+"""Paths as a user gives them."""
+
+import os
+from pathlib import Path
+
+
+def absolute(path: str | os.PathLike[str]) -> Path:
+    # pathlib's own expanduser raises on a name such as "~draft".
+    return Path(os.path.expanduser(path)).absolute()  # noqa: PTH111
