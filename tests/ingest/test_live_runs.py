@@ -62,6 +62,19 @@ def test_a_new_clock_is_a_gap_only_if_time_went_by(tmp_path, recording, away, ex
     assert spans(recording) == expected
 
 
+def test_a_clip_is_cut_as_soon_as_no_reordered_picture_can_be_missing(tmp_path):
+    with av.open(path := make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0")) as file:
+        packets = list(packets_of(file))
+        arrivals = (Arrival(packet, 1e9, is_main=True) for packet in packets)
+        runs = Runs(Link(video_track(file, path), None, iter(()), 10), arrivals, "feed")
+        runs.find_start()
+        cuts = runs.cut(4, None, split=True)
+        next(cuts)
+        end, unread = next(cuts).clip.end, len(list(arrivals))
+    # Two passes each look 16 pictures ahead, from the one that starts the next clip.
+    assert (end, len(packets) - unread) == (8, 80 + 1 + 2 * 16)
+
+
 def test_lost_packets_are_a_gap_up_to_the_next_keyframe(tmp_path, recording):
     path = make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0")
     splicer = Splicer(recording, 0)

@@ -15,6 +15,7 @@ from longtake.ingest.reel import Reel
 
 # Each clip costs a manifest and a job, however short it is.
 SHORTEST_MS = 1000
+_READ_STEP_MS = 250
 # Holds x264's default GOP of 250 frames at 24 a second, so that most files are copied.
 LONGEST_COPY_MS = 12_000
 # Above any delivery format or phone. More than this is a master, whatever its codec.
@@ -29,12 +30,16 @@ class Cut:
 
 
 class Cuts:
-    def __init__(self, feed: Feed, reel: Reel, shapes: Shapes, clip_seconds: float) -> None:
+    def __init__(
+        self, feed: Feed, reel: Reel, shapes: Shapes, clip_seconds: float, *, on_air: bool
+    ) -> None:
         self._reel = reel
         self._shapes = shapes
         self._copyable = feed.survey.copyable
         self._all_keyframes = feed.video.codec_context.codec.intra_only
         self._target = max(SHORTEST_MS, round(clip_seconds * 1000))
+        # Looking out for a change of size saves a rare short clip, and would make every one late.
+        self._lookout = 0 if on_air else SHORTEST_MS
 
     def after(self, first: Picture) -> Cut:
         if self._copyable and first.closed and self._shapes.of(first):
@@ -52,7 +57,7 @@ class Cuts:
 
     def _clean_ends(self, first: Picture, longest: int) -> list[int]:
         """Read no further than the first at or past the target, since a live source is waiting."""
-        for reach in (*range(self._target, longest, SHORTEST_MS), longest):
+        for reach in (*range(self._target, longest, _READ_STEP_MS), longest):
             clean = self._ends(first, reach)[0]
             if clean and clean[-1] >= first.time + self._target:
                 break
@@ -61,7 +66,7 @@ class Cuts:
     def _ends(self, first: Picture, longest: int) -> tuple[list[int], list[int]]:
         """Return the clean ends no further than `longest`, and all possible ends, in order."""
         start = first.time
-        known = self._reel.horizon(start + longest + SHORTEST_MS)
+        known = self._reel.horizon(start + longest + self._lookout)
         later = [p for p in self._reel.pictures if p.shown and start < p.time <= known]
         change = self._change(first, later)
         latest = change.time - SHORTEST_MS if change else known

@@ -43,9 +43,11 @@ def find_place(feed: SoundFeed, last: Clip) -> Place:
     return Place(last.number + 1, time, entry)
 
 
-def cut_clips(feed: SoundFeed, clip_seconds: float, place: Place) -> Iterator[tuple[Clip, bytes]]:
+def cut_clips(
+    feed: SoundFeed, clip_seconds: float, place: Place, *, on_air: bool = False
+) -> Iterator[tuple[Clip, bytes]]:
     if isinstance(feed, Feed):
-        clips = Cutter(feed, clip_seconds).clips(place)
+        clips = Cutter(feed, clip_seconds, on_air=on_air).clips(place)
     else:
         sounds = (item for item in feed.items if isinstance(item, Sound))
         clips = sound_clips(feed, sounds, clip_seconds, number=place.clip_number, start=place.time)
@@ -53,12 +55,12 @@ def cut_clips(feed: SoundFeed, clip_seconds: float, place: Place) -> Iterator[tu
 
 
 class Cutter:
-    def __init__(self, feed: Feed, clip_seconds: float) -> None:
+    def __init__(self, feed: Feed, clip_seconds: float, *, on_air: bool) -> None:
         self._feed = feed
         self._clip_seconds = clip_seconds
         self._reel = Reel(feed.items)
         self._shapes = Shapes(feed)
-        self._cuts = Cuts(feed, self._reel, self._shapes, clip_seconds)
+        self._cuts = Cuts(feed, self._reel, self._shapes, clip_seconds, on_air=on_air)
         self._decoder: Decoder | None = None
 
     def clips(self, place: Place) -> Iterator[tuple[Clip, bytes]]:

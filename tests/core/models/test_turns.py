@@ -44,8 +44,12 @@ def holding(*urgencies):
 
 @pytest.mark.parametrize(
     "urgencies",
-    [(Urgency.LIVE_SCAN, Urgency.FILE_CAPTION), (Urgency.ASK, Urgency.LIVE_SCAN)],
-    ids=["indexing", "a question and a live stream"],
+    [
+        (Urgency.FILE_SCAN, Urgency.FILE_CAPTION),
+        (Urgency.LIVE_SCAN, Urgency.LIVE_SCAN),
+        (Urgency.ASK, Urgency.LIVE_SCAN),
+    ],
+    ids=["indexing", "two live streams", "a question and a live stream"],
 )
 def test_two_calls_compute_at_once(urgencies):
     with holding(*urgencies) as started:
@@ -55,7 +59,8 @@ def test_two_calls_compute_at_once(urgencies):
 @pytest.mark.parametrize(
     ("ahead", "behind"),
     [
-        ((Urgency.LIVE_SCAN, Urgency.FILE_SCAN), Urgency.FILE_CAPTION),
+        ((Urgency.LIVE_HEAR, Urgency.FILE_SCAN), Urgency.FILE_CAPTION),
+        ((Urgency.LIVE_SCAN,), Urgency.LIVE_HEAR),
         ((Urgency.SEARCH,), Urgency.LIVE_SCAN),
         ((Urgency.ASK,), Urgency.FILE_SCAN),
     ],
@@ -78,3 +83,11 @@ def test_a_turn_within_a_turn_does_not_wait_for_itself():
         assert has_all_cores()
     with working(Urgency.FILE_SCAN, threading.Event()), turn():
         assert not has_all_cores()
+
+
+def test_a_live_scan_has_all_cores_until_another_begins():
+    with working(Urgency.LIVE_SCAN, threading.Event()), turn():
+        assert has_all_cores()
+        with holding(Urgency.LIVE_SCAN) as (other,):
+            assert other.wait(60)
+            assert not has_all_cores()

@@ -40,6 +40,9 @@ def prepare(model: M, device: torch.device, rough: type[Int8Linear] | None = Non
         layer.register_forward_pre_hook(lambda *_: _take_share())
         if is_x86:
             tune(layer, rough)
+        if rough:
+            # Patches come transposed from their convolution, and each layer would copy them twice.
+            layer.register_forward_pre_hook(lambda _, given: (given[0].contiguous(), *given[1:]))
     if rough and is_x86:
         for each in model.parameters():
             each.data = each.data.clone()  # Lets go of the file, most of which is no longer used.

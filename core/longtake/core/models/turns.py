@@ -2,7 +2,7 @@
 
 The two most urgent calls compute, each on half of the cores, which gets more done than one after
 the other on all of them. A call gives way between its layers, so a search or a scan never waits
-for a whole caption. What a person waits for has the cores to itself.
+for a whole caption. What a person waits for has the cores to itself, and so do live scans.
 """
 
 import threading
@@ -108,9 +108,9 @@ def give_way() -> None:
 
 
 def has_all_cores() -> bool:
-    """Say whether a person waits for this thread's call, and no other is computing."""
+    """Say whether this thread's call is awaited, and no other is computing."""
     claim = _claim.get()
-    return claim is not None and claim[0] <= Urgency.ASK and len(_computing) == 1
+    return claim is not None and claim[0] <= Urgency.LIVE_SCAN and len(_computing) == 1
 
 
 def _is_due(claim: _Claim) -> bool:
@@ -118,5 +118,5 @@ def _is_due(claim: _Claim) -> bool:
     if claim == first:
         return True
     # A question takes many seconds, and a live stream cannot wait for them.
-    shares = first[0] > Urgency.ASK or (first[0], claim[0]) == (Urgency.ASK, Urgency.LIVE_SCAN)
-    return shares and claim in _claims[:CALLS_AT_ONCE]
+    joins_in = claim[0] == Urgency.LIVE_SCAN and first[0] > Urgency.SEARCH
+    return (joins_in or first[0] > Urgency.LIVE_SCAN) and claim in _claims[:CALLS_AT_ONCE]

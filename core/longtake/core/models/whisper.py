@@ -78,22 +78,22 @@ class Whisper:
         words: list[Word] = []
         with turn():
             # One exclamation says little of its language, so that is judged from them all.
-            together = np.concatenate(sounds)
+            together = _with_noise(np.concatenate(sounds))
             if not (chances := self._network.languages_in(together)):
                 return Speech([], None)
             language = fixed or self._likeliest(together, chances)
             for voice, sound in zip(voices, sounds, strict=True):
-                if own := self._network.languages_in(sound):
+                if own := self._network.languages_in(_with_noise(sound)):
                     best = next(iter(own))
                     differs = not fixed and own[best] >= SURE_LANGUAGE
                     words += self._words(sound, best if differs else language, voice)
         return Speech(words, language if words else None)
 
     def _words(self, sound: Samples, language: str, voice: slice) -> list[Word]:
-        said = self._said(sound, language)
+        said = self._said(_with_noise(sound), language)
         if said and _fit(said) < SURE_LOG_CHANCE:
             slowed = np.fft.irfft(np.fft.rfft(sound), round(len(sound) / SLOWER))
-            again = self._said(levelled(slowed.astype(np.float32)), language)
+            again = self._said(_with_noise(levelled(slowed.astype(np.float32))), language)
             if _fit(again) > _fit(said):
                 return _placed(again, voice, SLOWER)
         return _placed(said, voice, 1)
@@ -106,7 +106,6 @@ class Whisper:
         return rivals[0] if chances[rivals[0]] >= DOUBTED_LANGUAGE else max(rivals, key=fit)
 
     def _said(self, sound: Samples, language: str) -> list[Segment]:
-        sound = sound + NOISE_FLOOR * np.random.default_rng(0).standard_normal(len(sound), "f4")
         segments = self._decode(sound, language)
         if _LOOP.search("".join(each.text for each in segments)):
             # Whisper's own cure is to sample at random, which would not give one result.
@@ -151,6 +150,11 @@ def _on_cuda(folder: Path) -> _Network | None:
         log.warning("speech_model_on_cpu", cause=str(error))
         return None
     return network
+
+
+def _with_noise(sound: Samples) -> Samples:
+    """Always the same noise, so that judging a sound and writing it down share one encoding."""
+    return sound + NOISE_FLOOR * np.random.default_rng(0).standard_normal(len(sound), "f4")
 
 
 def _fit(segments: list[Segment]) -> float:

@@ -80,7 +80,8 @@ class Runs:
                 yield item
 
         zero = stated = float("inf") if aired is None else aired
-        for clip, video in cut_clips(replace(feed, items=timed(feed.items)), clip_seconds, Place()):
+        feed = replace(feed, items=timed(feed.items))
+        for clip, video in cut_clips(feed, clip_seconds, Place(), on_air=split):
             if began[-1] != float("inf"):
                 zero = min(stated, *began)  # Nothing goes out after it has arrived.
                 began.append(float("inf"))
