@@ -2,6 +2,7 @@
 
 import secrets
 import shutil
+import socket
 import threading
 from contextlib import ExitStack, closing
 from functools import partial
@@ -21,7 +22,7 @@ from longtake.indexer.worker import Worker
 from longtake.query.access import Access
 from longtake.query.api import create_api
 from longtake.query.service import Service
-from longtake.query.views import ServiceInfo
+from longtake.query.views import ServiceInfo, build_views
 from longtake.query.watches.desk import WatchDesk
 from longtake.query.watches.store import WatchStore
 from longtake.query.watches.watcher import Watcher
@@ -51,6 +52,9 @@ class Owner:
         with ExitStack() as opened:
             addresses = [("127.0.0.1", 0), *([listen] if listen else [])]
             sockets = [opened.enter_context(listen_on(*address)) for address in addresses]
+            for each in sockets:
+                # Otherwise a reply's body waits 40 ms for its headers to be acknowledged.
+                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             archive = open_archive(settings)
             if fresh_index and home.index.exists():
                 shutil.rmtree(home.index)
@@ -76,6 +80,7 @@ class Owner:
             sources = CheckedSources(archive, settings.stall_seconds)
             seek = partial(entry_before, archive)
             watches = WatchDesk(archive, index, self.models, settings, store, seek, self.watcher)
+            build_views()
             api = create_api(
                 Service(
                     archive,

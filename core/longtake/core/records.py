@@ -20,7 +20,8 @@ Blob = Annotated[
 
 
 class Record(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+    # Each validator is built on first use, since a client command uses none of them.
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
 
 def time_key(seconds: float) -> str:

@@ -37,7 +37,20 @@ Time = Annotated[
 ]
 
 
-class _Request(BaseModel):
+class View(BaseModel):
+    # Each validator is built on first use, since a command uses only a few of them.
+    model_config = ConfigDict(defer_build=True)
+
+
+def build_views(base: type[View] = View) -> None:
+    """Call before making routes, or FastAPI builds each one's validator unlocked, with warnings."""
+    for view in base.__subclasses__():
+        view.model_config["defer_build"] = False
+        view.model_rebuild()
+        build_views(view)
+
+
+class _Request(View):
     model_config = ConfigDict(extra="forbid", ser_json_bytes="base64", val_json_bytes="base64")
 
 
@@ -118,11 +131,11 @@ class SignIn(_Request):
     secret: Text = Field(description="A token, or the code in a one-time link")
 
 
-class Session(BaseModel):
+class Session(View):
     role: Role | None = Field(description="A viewer can change nothing. Null when signed out")
 
 
-class Coverage(BaseModel):
+class Coverage(View):
     """What a result rests on. Each list holds `[start, end]` ranges."""
 
     stream: str
@@ -139,7 +152,7 @@ class Coverage(BaseModel):
     expired: Ranges = Field(default=[], description="Its video is deleted; the rest may be too")
 
 
-class StreamInfo(BaseModel):
+class StreamInfo(View):
     name: str
     state: State
     problem: str | None = Field(description="Why it waits or failed, or what could not be read")
@@ -154,11 +167,11 @@ class StreamInfo(BaseModel):
     coverage: Coverage
 
 
-class Streams(BaseModel):
+class Streams(View):
     streams: list[StreamInfo]
 
 
-class EntityRef(BaseModel):
+class EntityRef(View):
     id: str
     name: str
     kind: EntityKind
@@ -174,13 +187,13 @@ class EntityInfo(EntityRef):
     picture: str = Field(description="The route of its crop, a JPEG")
 
 
-class Entities(BaseModel):
+class Entities(View):
     entities: list[EntityInfo]
     total: int = Field(description="How many there are, of which the first `k` are listed")
     coverage: list[Coverage]
 
 
-class EntityEdit(BaseModel):
+class EntityEdit(View):
     """A rename or a merge that has just been made, or undone."""
 
     stream: str
@@ -192,7 +205,7 @@ class EntityEdit(BaseModel):
     entities: list[EntityRef] = Field(description="Those that it touched, as they now stand")
 
 
-class SceneInfo(BaseModel):
+class SceneInfo(View):
     id: str
     start: float
     end: float
@@ -205,12 +218,12 @@ class SceneInfo(BaseModel):
     entities: list[EntityRef]
 
 
-class Scenes(BaseModel):
+class Scenes(View):
     scenes: list[SceneInfo]
     next: float | None = Field(description="Pass this as `since` for the next page")
 
 
-class Hit(BaseModel):
+class Hit(View):
     stream: str
     start: float
     end: float
@@ -223,13 +236,13 @@ class Hit(BaseModel):
     weak: bool = Field(description="It is among the nearest, but probably not what was asked for")
 
 
-class SearchResult(BaseModel):
+class SearchResult(View):
     hits: list[Hit]
     more: bool = Field(description=f"There are over {MAX_OCCURRENCES:,} occurrences")
     coverage: list[Coverage]
 
 
-class Evidence(BaseModel):
+class Evidence(View):
     stream: str
     start: float
     end: float
@@ -238,14 +251,14 @@ class Evidence(BaseModel):
     note: str
 
 
-class Step(BaseModel):
+class Step(View):
     step: str
     detail: str
     failed: bool = False
     substituted: bool = Field(default=False, description="The method's own step was replaced")
 
 
-class Usage(BaseModel):
+class Usage(View):
     calls: int
     frames: int
     input_tokens: int
@@ -253,14 +266,14 @@ class Usage(BaseModel):
     cached: int = Field(default=0, description="Replies that were kept, and so cost no call")
 
 
-class AskProgress(BaseModel):
+class AskProgress(View):
     step: str
     done: int
     total: int = Field(description="How many pieces this step has")
     usage: Usage
 
 
-class Examined(BaseModel):
+class Examined(View):
     """What one question went through, of all that its coverage offers."""
 
     stream: str
@@ -268,7 +281,7 @@ class Examined(BaseModel):
     looked_at: Ranges = Field(description="By the vision model")
 
 
-class Answer(BaseModel):
+class Answer(View):
     answer: str
     choice: str | None = Field(description="The likeliest option's letter, even if not answered")
     answered: bool
@@ -281,22 +294,22 @@ class Answer(BaseModel):
     usage: Usage
 
 
-class ServiceInfo(BaseModel):
+class ServiceInfo(View):
     version: str
     models: dict[str, str]
 
 
-class Check(BaseModel):
+class Check(View):
     name: str
     ok: bool
     detail: str = Field(description="What was found, and what to do if it is wrong")
 
 
-class Checkup(BaseModel):
+class Checkup(View):
     checks: list[Check]
 
 
-class Problem(BaseModel):
+class Problem(View):
     """The body of every error response."""
 
     error: str = Field(description="The kind of error")

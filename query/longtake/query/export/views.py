@@ -2,9 +2,9 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
-from longtake.query.views import MAX_OCCURRENCES, Hit, Signal, Text
+from longtake.query.views import MAX_OCCURRENCES, Hit, Signal, Text, View
 
 RangeFormat = Literal["mp4", "srt", "vtt", "csv", "jsonl"]
 HitsFormat = Literal["mp4", "otio", "csv", "jsonl"]
@@ -34,7 +34,7 @@ class ExportedHit(Hit):
         return self
 
 
-class HitsExport(BaseModel):
+class HitsExport(View):
     model_config = ConfigDict(extra="forbid")
 
     format: HitsFormat

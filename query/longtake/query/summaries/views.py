@@ -3,15 +3,15 @@
 from datetime import datetime
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from longtake.query.views import Coverage, Usage
+from longtake.query.views import Coverage, Usage, View
 
 Method = Literal["written", "extracted"]
 _METHOD = "Written by the language model, or extracted from captions, speech and text on screen"
 
 
-class Chapter(BaseModel):
+class Chapter(View):
     start: float
     end: float
     wall_clock: datetime | None
@@ -20,7 +20,7 @@ class Chapter(BaseModel):
     method: Method = Field(description=_METHOD)
 
 
-class Summary(BaseModel):
+class Summary(View):
     digest: str = Field(description="Of all the chapters. Empty if there are none")
     method: Method = Field(description=f"The digest's. {_METHOD}")
     chapters: list[Chapter]

@@ -3,9 +3,9 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, Field, StringConstraints
+from pydantic import Field, StringConstraints
 
-from longtake.query.views import MAX_IMAGE_BYTES, MAX_STREAMS, Coverage, Scope, Text
+from longtake.query.views import MAX_IMAGE_BYTES, MAX_STREAMS, Coverage, Scope, Text, View
 
 MAX_WATCHES = 100
 # Each one costs the vision model up to a call for every scene.
@@ -21,7 +21,7 @@ WatchText = Annotated[
 ]
 
 
-class WatchRequest(BaseModel):
+class WatchRequest(View):
     model_config = Scope.model_config
 
     kind: WatchKind
@@ -42,13 +42,13 @@ class WatchTestRequest(Scope):
     limit: int = Field(default=MAX_ALERTS, ge=1, le=MAX_ALERTS)
 
 
-class AlertsRequest(BaseModel):
+class AlertsRequest(View):
     limit: int = Field(default=DEFAULT_ALERTS, ge=1, le=MAX_ALERTS)
     before: Text | None = Field(default=None, description="The `next` of the page before")
     watch: Text | None = Field(default=None, description="Its id or name")
 
 
-class WatchInfo(BaseModel):
+class WatchInfo(View):
     id: str
     name: str
     kind: WatchKind
@@ -62,11 +62,11 @@ class NewWatch(WatchInfo):
     secret: str | None = Field(repr=False, description="Signs its webhooks. Shown only this once")
 
 
-class Watches(BaseModel):
+class Watches(View):
     watches: list[WatchInfo]
 
 
-class Alert(BaseModel):
+class Alert(View):
     id: str
     watch: str
     watch_name: str
@@ -82,12 +82,12 @@ class Alert(BaseModel):
     delivery: Delivery | None = Field(default=None, description="Null if there is no webhook")
 
 
-class Alerts(BaseModel):
+class Alerts(View):
     alerts: list[Alert] = Field(description="Newest first")
     next: str | None = Field(description="Pass this as `before` for older ones")
 
 
-class WatchTest(BaseModel):
+class WatchTest(View):
     alerts: list[Alert] = Field(description="In time order. None of them is kept or sent")
     more: bool = Field(description="A limit ended the test early")
     coverage: list[Coverage]
