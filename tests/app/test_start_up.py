@@ -1,10 +1,16 @@
 """A command starts quickly because of what it does not import."""
 
 import json
+import socket
 import subprocess
 import sys
 
+import typer
+
 from longtake.app import Library
+from longtake.app.cli import app
+from longtake.app.cli.commands import COMMANDS
+from tests.support.processes import running
 
 HEAVY = {
     *("torch", "av", "numpy", "PIL", "openai", "faust", "fastapi", "qdrant_edge", "obstore"),
@@ -28,8 +34,18 @@ def imported_by(*commands):
     return set(json.loads(result.stdout.splitlines()[-1])), result.stderr
 
 
-def test_help_imports_no_client_and_nothing_heavy():
-    modules, _ = imported_by(["--help"], ["search", "--help"], ["eval", "--help"], ["--version"])
+def test_the_list_of_commands_imports_none_of_them():
+    modules, _ = imported_by(["--help"])
+    assert modules & (HEAVY | {"pydantic", "httpx2", "rich", "longtake.app.cli.session"}) == set()
+
+
+def test_the_list_has_the_first_sentence_of_each_commands_help():
+    for name, command in typer.main.get_command(app).commands.items():
+        assert command.get_short_help_str(1000) == COMMANDS[name][1]
+
+
+def test_a_commands_help_imports_no_client_and_nothing_heavy():
+    modules, _ = imported_by(*([name, "--help"] for name in COMMANDS))
     assert "typer" in modules
     assert modules & (HEAVY | {"httpx2", "filelock", "rich"}) == set()
 
@@ -37,7 +53,20 @@ def test_help_imports_no_client_and_nothing_heavy():
 def test_client_commands_import_nothing_heavy(indexed):
     modules, logged = imported_by(["streams"], ["search", "red"], ["ask", "What is red?"])
     assert "httpx2" in modules
-    assert (modules & HEAVY, logged) == (set(), "")
+    assert (modules & (HEAVY | {"filelock", "longtake.app.cli.serving"}), logged) == (set(), "")
+
+
+def test_an_owner_answers_without_warnings():
+    with running("watch", "add", "--phrase", "storm") as process:
+        _, logged = process.communicate()
+    assert process.returncode == 0
+    assert "py.warnings" not in logged
+
+
+def test_replies_are_sent_without_delay(library):
+    library.streams()
+    (server,) = library._connection.owner._server.servers
+    assert server.sockets[0].getsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY)
 
 
 def test_a_clients_first_log_line_has_the_usual_form(fakes, home):

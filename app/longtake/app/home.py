@@ -1,13 +1,16 @@
 """The files through which processes share an embedded library."""
 
+import fcntl
 import os
 import secrets
 from functools import partial
 from pathlib import Path
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from longtake.core.errors import InputError, Unavailable
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 _PRIVATE_FILE, _PRIVATE_FOLDER = 0o600, 0o700
 
@@ -19,10 +22,16 @@ class Home:
         self.index = folder / "index"
         self.token_file = folder / "token"
         self._address_file = folder / "address"
-        self._lock = FileLock(folder / "lock", thread_local=False)
+        self._lock_file = folder / "lock"
+        self._lock: BaseFileLock | None = None
 
     def try_to_own(self) -> bool:
         """Take the lock if it is free. The system frees it when its holder dies."""
+        if self._lock is None and _is_held(self._lock_file):
+            return False
+        from filelock import FileLock, Timeout  # A client starts sooner without it.
+
+        self._lock = self._lock or FileLock(self._lock_file, thread_local=False)
         try:
             self.folder.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
@@ -37,7 +46,7 @@ class Home:
         return True
 
     def disown(self) -> None:
-        if self._lock.is_locked:
+        if self._lock and self._lock.is_locked:
             self._address_file.unlink(missing_ok=True)
             self._lock.release()
 
@@ -69,3 +78,13 @@ class Home:
             raise Unavailable(
                 f"cannot write to {self.folder} ({error.strerror}); check its free space"
             ) from error
+
+
+def _is_held(lock_file: Path) -> bool:
+    """When in doubt say no, which leaves it to filelock."""
+    try:
+        with lock_file.open("r+b") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False

@@ -5,64 +5,43 @@ import os
 import signal
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from pathlib import Path
+from typing import Annotated, NoReturn
 
-from longtake.app.cli.loading import uncollected
+from longtake.app.cli.loading import importing
 
-with uncollected():
+with importing("typer"):
     import typer
 
-    from longtake.app.cli import (
-        asking,
-        assisting,
-        demo,
-        entities,
-        evaluating,
-        exporting,
-        indexing,
-        managing,
-        serving,
-        summarising,
-        watching,
-        working,
-    )
-    from longtake.app.cli.session import choose_settings
-    from longtake.app.cli.terminal import tell
+    from longtake.app.cli.commands import LazyGroup
+    from longtake.app.cli.terminal import show, tell
     from longtake.core.errors import InputError, LongtakeError
 
 app = typer.Typer(
+    cls=LazyGroup,
     help="Index video as it arrives, and search and question it meanwhile.",
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.callback(invoke_without_command=True)(choose_settings)
-for command in (
-    demo.demo,
-    indexing.index,
-    serving.serve,
-    asking.search,
-    asking.ask,
-    managing.streams,
-    managing.scenes,
-    summarising.summary,
-    exporting.export,
-    managing.stop,
-    indexing.resume,
-    indexing.retry,
-    managing.remove,
-    managing.reindex,
-    managing.doctor,
-    assisting.mcp,
-    working.worker,
-):
-    app.command()(command)
-app.command("eval")(evaluating.evaluate)
-app.add_typer(entities.app, name="entities")
-app.add_typer(watching.app, name="watch")
-models = typer.Typer(help="Manage the local models.", rich_markup_mode=None)
-models.command()(managing.pull)
-app.add_typer(models, name="models")
+
+
+@app.callback(invoke_without_command=True)
+def choose_settings(
+    context: typer.Context,
+    home: Annotated[Path | None, typer.Option(help="The library's folder.")] = None,
+    url: Annotated[str | None, typer.Option(help="A running service to use instead.")] = None,
+    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    if version:
+        from importlib import metadata  # It brings in the email package.
+
+        show(metadata.version("longtake"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+    context.obj = {"config": config, "home": home, "url": url}
 
 
 def run(arguments: list[str]) -> int:

@@ -8,6 +8,8 @@ from longtake.app.cli.session import AsJson, Since, StreamName, Until, open_libr
 from longtake.app.cli.terminal import show, show_json
 from longtake.query.views import Streams
 
+models = typer.Typer(help="Manage the local models.", rich_markup_mode=None)
+
 
 def streams(context: typer.Context, as_json: AsJson = False) -> None:
     """List the streams, with their state and coverage."""
@@ -54,6 +56,7 @@ def doctor(context: typer.Context, as_json: AsJson = False) -> int:
     return 0 if all(check.ok for check in checkup.checks) else 1
 
 
+@models.command()
 def pull(context: typer.Context) -> None:
     """Download the local models now, so that longtake then works offline."""
     from longtake.core.models.choice import pull_models  # Imports numpy and the hub's client.

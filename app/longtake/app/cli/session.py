@@ -1,12 +1,11 @@
 """What every command shares: its settings, its library and its common options."""
 
-from importlib import metadata
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from longtake.app.cli.terminal import show, tell
+from longtake.app.cli.loading import load
+from longtake.app.cli.terminal import tell
 from longtake.app.library import Library
 from longtake.core.configuration import load_settings, misspelt_variables
 from longtake.core.logs import configure_logs
@@ -20,21 +19,6 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the HTTP API's body.
 Since = Annotated[str | None, typer.Option("--from", metavar="T", help=f"Start here: {_TIMES}.")]
 Until = Annotated[str | None, typer.Option(metavar="T", help="See nothing later than this.")]
 StreamName = Annotated[str, typer.Argument(metavar="STREAM")]
-
-
-def choose_settings(
-    context: typer.Context,
-    home: Annotated[Path | None, typer.Option(help="The library's folder.")] = None,
-    url: Annotated[str | None, typer.Option(help="A running service to use instead.")] = None,
-    config: Annotated[Path | None, typer.Option(help="A TOML file of settings.")] = None,
-    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
-) -> None:
-    if version:
-        show(metadata.version("longtake"))
-        raise typer.Exit
-    if context.invoked_subcommand is None:
-        print(context.get_help())
-    context.obj = {"config": config, "home": home, "url": url}
 
 
 def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
@@ -51,6 +35,7 @@ class CommandLibrary(Library):
     """A library whose connection the command line can see."""
 
     def __init__(self, settings: Settings) -> None:
+        load("longtake.app.connection")
         self._open(settings)
         self.connection = self._connection
         self.watch = self._watch

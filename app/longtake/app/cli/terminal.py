@@ -4,9 +4,12 @@ import os
 import shutil
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import typer
-from pydantic import BaseModel
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
 
 
 def plain(text: str) -> str:
@@ -22,7 +25,7 @@ def show(line: str = "") -> None:
     print(plain(line), flush=True)
 
 
-def show_json(record: BaseModel) -> None:
+def show_json(record: "BaseModel") -> None:
     print(record.model_dump_json(indent=2, ensure_ascii=True), flush=True)
 
 
