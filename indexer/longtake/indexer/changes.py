@@ -51,4 +51,5 @@ def _palette(frame: Thumbnail) -> NDArray[np.uint8]:
 
 
 def _apart(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
-    return round(float(np.abs(first.astype(np.int16) - second).mean()), 2)
+    # Not `mean`, which takes longer to choose its types than to add.
+    return round(int(np.abs(first.astype(np.int16) - second).sum()) / first.size, 2)
