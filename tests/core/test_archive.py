@@ -20,6 +20,22 @@ def test_the_first_writer_of_a_key_wins(archive):
     assert list(archive.keys("staging")) == []
 
 
+def test_a_folder_reads_any_key_as_it_was_written(archive):
+    for key in ("a/b.json", "a/two words", "a/caf\u00e9", "a/.hidden"):
+        assert archive.get(key) is None
+        archive.create(key, key.encode())
+        assert archive.get(key) == key.encode()
+    assert archive.get("a") is None
+
+
+def test_a_key_cannot_lead_out_of_the_folder(tmp_path):
+    (tmp_path / "outside").write_bytes(b"")
+    archive = Archive(tmp_path / "archive")
+    archive.create("a/b", b"")
+    with pytest.raises((Unavailable, ValueError)):
+        archive.get("a/../../outside")
+
+
 def test_content_is_synced_before_it_has_its_name_and_its_folders_after(
     archive, tmp_path, monkeypatch
 ):

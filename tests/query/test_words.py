@@ -1,11 +1,12 @@
 """Search over speech and text on screen."""
 
+import random
 import shutil
 
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.folding import folded
+from longtake.core.folding import folded, tokens
 from longtake.core.models import choice
 from longtake.query import occurrences, service
 from longtake.query.phrasing import parse
@@ -210,6 +211,15 @@ def test_a_query_may_say_how_the_words_appear():
 )
 def test_folding_ignores_case_accents_and_width(one, other):
     assert folded(one) == folded(other)
+
+
+def test_ascii_is_folded_as_any_other_text():
+    rng = random.Random(0)
+    for _ in range(2000):
+        text = "".join(rng.choices("aZ7'' _-.\n", k=12))
+        general = tokens(f"{text} \u00e9")[:-1]
+        assert tokens(text) == general
+        assert folded(text) == [token.word for token in general]
 
 
 def test_folding_keeps_marks_that_are_letters():

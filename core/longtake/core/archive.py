@@ -2,7 +2,8 @@
 
 import errno
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -18,6 +19,7 @@ from longtake.core import buckets, metrics
 from longtake.core.disk import Floor, sync
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.logs import get_logger
+from longtake.core.overlap import map_at_once
 from longtake.core.pulse import beat
 from longtake.core.records import Record
 
@@ -28,7 +30,11 @@ _STAGING = "staging"
 _RECORDS_REMEMBERED = 20_000
 # S3 takes 10,000 parts, so this allows an object of 168 GB.
 _PART_BYTES = 16 * 1024 * 1024
+# A key that is its own path in a folder, with nothing for obstore to escape or refuse.
+_PLAIN_KEY = re.compile(r"[\w-]+(?:/[\w-][\w.-]*)*", re.ASCII)
 
+T = TypeVar("T")
+V = TypeVar("V")
 R = TypeVar("R", bound=BaseModel)
 Content = bytes | BaseModel | Iterator[bytes]
 log = get_logger()
@@ -83,6 +89,10 @@ class Archive:
     def get(self, key: str) -> bytes | None:
         with self._storage():
             return self._get(key)
+
+    def map_reads(self, read: Callable[[T], V], items: Iterable[T]) -> list[V]:
+        """Threads hide a bucket's delay. On a folder they only add their own."""
+        return list(map(read, items)) if self._folder else map_at_once(read, items)
 
     def exists(self, key: str) -> bool:
         return self.head(key) is not None
@@ -188,6 +198,13 @@ class Archive:
         return record
 
     def _get(self, key: str) -> bytes | None:
+        if self._folder and _PLAIN_KEY.fullmatch(key):
+            # obstore hands each read to another thread, which takes far longer than a small file.
+            try:
+                with open(f"{self._folder}/{key}", "rb", buffering=0) as file:  # noqa: PTH123
+                    return file.readall()
+            except (FileNotFoundError, IsADirectoryError):
+                return None
         with suppress(FileNotFoundError):
             return bytes(obstore.get(self._store, key).bytes())
         return None

@@ -5,7 +5,6 @@ from datetime import UTC, datetime
 from difflib import get_close_matches
 from hashlib import sha256
 from itertools import count
-from pathlib import Path
 from unicodedata import normalize
 from uuid import uuid4
 
@@ -175,9 +174,7 @@ class Catalog:
 
     def _entries(self) -> list[Stream]:
         keys = [key for key in self._archive.keys("catalog") if key.endswith(".json")]
-        # Threads hide a bucket's delay. On a folder they only add their own.
-        in_folder = isinstance(self._archive.place, Path)
-        entries = map(self._entry, keys) if in_folder else map_at_once(self._entry, keys)
+        entries = self._archive.map_reads(self._entry, keys)
         return sorted(filter(None, entries), key=lambda each: each.created)
 
     def _entry(self, key: str) -> Stream | None:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 # These scripts put no spaces between words, so each character counts as one.
@@ -13,6 +14,9 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 _WORD = re.compile(
     rf"[{_UNSPACED}][\u3099\u309a\uff9e\uff9f]?|{_LETTER}+(?:['\u2019\u02bc]{_LETTER}+)*"
 )
+# What `_WORD` finds in lower-case ASCII, in a tenth of the time.
+_ASCII_WORD = re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")
+APOSTROPHE = re.compile("['\u2019\u02bc]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f'\u2019\u02bc]")
 # Letters whose stroke or ligature Unicode does not take apart.
 _PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "\u0131": "i", "æ": "ae", "œ": "oe"})
@@ -31,11 +35,15 @@ class Token(NamedTuple):
 
 def tokens(text: str) -> list[Token]:
     """Return each folded word, with its place in the text."""
-    found = (Token(_fold(each[0]), *each.span()) for each in _WORD.finditer(text))
-    return [token for token in found if token.word]
+    if text.isascii():
+        found = _ASCII_WORD.finditer(text.lower())
+        return [Token(each[0].replace("'", ""), *each.span()) for each in found]
+    return [Token(word, *e.span()) for e in _WORD.finditer(text) if (word := _fold(e[0]))]
 
 
 def folded(text: str) -> list[str]:
+    if text.isascii() and "'" not in text:
+        return _ASCII_WORD.findall(text.lower())
     return [token.word for token in tokens(text)]
 
 
@@ -58,6 +66,8 @@ def places(phrase: Sequence[str], words: Sequence[str]) -> Iterator[int]:
             yield at
 
 
+# A search folds thousands of words, most of them again and again.
+@lru_cache(20_000)
 def _fold(word: str) -> str:
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", word).casefold()).translate(_PLAIN)
     return unicodedata.normalize("NFC", bare)

@@ -1,9 +1,10 @@
 """The bodies of the index's items: the indexer writes them, and queries read them."""
 
-from typing import ClassVar, Literal
+from collections.abc import Sequence
+from typing import Any, ClassVar, Literal
 
 from longtake.core import ranges
-from longtake.core.index import Index
+from longtake.core.index import Index, Item, Where
 from longtake.core.journal import Expired, Plan, Sense, Shortfall
 from longtake.core.ranges import Ranges
 from longtake.core.records import Box, EntityKind, Look, Record
@@ -15,6 +16,9 @@ FOUNDATION_KEY = "foundation-4"
 
 Raising its number has every index refilled from its archive, for a change to the points.
 """
+
+# More than a stream has: its progress, its foundation, and those of earlier versions.
+_PROGRESS_ITEMS = 8
 
 # Tags of entities.
 NAMED, MERGED = "is:named", "is:merged"
@@ -128,6 +132,15 @@ class Progress(Record):
 
 
 def read_progress(index: Index, stream: str) -> Progress:
-    keys = {PROGRESS_KEY, FOUNDATION_KEY}
-    found = {item.key: item for item in index.get("progress", stream, sorted(keys))}
-    return Progress.model_validate(found[PROGRESS_KEY].body) if found.keys() == keys else Progress()
+    items = index.get("progress", stream, [FOUNDATION_KEY, PROGRESS_KEY])
+    return Progress.model_validate(_founded(items).get(stream, {}))
+
+
+def progress_bodies(index: Index, streams: Sequence[str]) -> dict[str, dict[str, Any]]:
+    """Read that of many streams in one call, unparsed. Those that have none are left out."""
+    return _founded(index.ordered(Where("progress", streams), _PROGRESS_ITEMS * len(streams)))
+
+
+def _founded(items: list[Item]) -> dict[str, dict[str, Any]]:
+    founded = {item.stream for item in items if item.key == FOUNDATION_KEY}
+    return {e.stream: e.body for e in items if e.key == PROGRESS_KEY and e.stream in founded}

@@ -19,7 +19,7 @@ from longtake.query.passages import Passage, passage_of
 from longtake.query.phrasing import Phrasing
 from longtake.query.views import Signal
 from longtake.query.windows import Window
-from longtake.query.word_match import WordMatcher
+from longtake.query.word_match import WordMatch, WordMatcher
 
 # Contrastive models turn cosines into log-odds at about this rate.
 VISUAL_SCALE = 100
@@ -100,9 +100,9 @@ class Clues:
         lean = _CUE_POINTS * (signal in phrasing.points_to) - _CAPTION_DOUBT * (signal == "caption")
         matcher = WordMatcher(phrasing)
         clues = [
-            replace(clue, points=clue.points + lean)
+            clue_in(passage, found.places, found.points + lean)
             for passage in passages
-            for clue in _weighed(passage, passages, matcher, cosines.get(_identity(passage.item)))
+            if (found := _weighed(passage, passages, matcher, cosines.get(_identity(passage.item))))
         ]
         clues.sort(key=lambda clue: -clue.points)
         return list(without_repeats(clues)) if signal == "text" else clues
@@ -146,13 +146,14 @@ def wheres(windows: Sequence[Window], kind: Kind) -> list[Where]:
 
 def _weighed(
     passage: Passage, others: list[Passage], matcher: WordMatcher, cosine: float | None
-) -> list[Clue]:
-    clues = []
+) -> WordMatch | None:
+    """Return the better of its matches by meaning, which has no places, and by words."""
+    matches = []
     if cosine is not None and cosine > _UNRELATED:
-        clues.append(clue_in(passage, [], MEANING_SCALE * (cosine - _EVEN_MEANING)))
+        matches.append(WordMatch(MEANING_SCALE * (cosine - _EVEN_MEANING), []))
     if found := matcher.match(passage.own_words, passage.lead_words or passage.beside(others)):
-        clues.append(clue_in(passage, [passage.lead + at for at in found.places], found.points))
-    return sorted(clues, key=lambda clue: -clue.points)[:1]
+        matches.append(WordMatch(found.points, [passage.lead + at for at in found.places]))
+    return max(matches, key=lambda match: match.points, default=None)
 
 
 def _identity(item: Item) -> tuple[str, str]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from longtake.core.folding import readings
+from longtake.core.folding import APOSTROPHE, places, readings
 from longtake.core.index import Index, Item, Where
 from longtake.query.clues import Clue, clue_in, wheres
 from longtake.query.passages import Passage, passage_of
@@ -45,6 +45,9 @@ def in_item(item: Item, phrase: list[str]) -> Iterator[Clue]:
 
 
 def _places(phrase: list[str], passage: Passage) -> Iterator[int]:
+    if not APOSTROPHE.search(passage.text):  # Then each word has one reading.
+        yield from places(phrase, passage.words)
+        return
     spelt, last = [passage.text[each.start : each.end] for each in passage.tokens], len(phrase) - 1
     for at in range(len(spelt) - last):
         if all(

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 
 from longtake.core.folding import Token, folded, tokens
@@ -16,8 +16,6 @@ from longtake.query.views import Signal
 _QUOTE_WORDS = 40
 _CONTEXT_WORDS = 2
 _SENTENCE_END = re.compile("[.?!\u3002]")
-# A search folds thousands of words, most of them again and again.
-_folded = lru_cache(20_000)(folded)
 
 
 @dataclass(frozen=True)
@@ -37,7 +35,7 @@ class Passage:
 
     @cached_property
     def words(self) -> list[str]:
-        return [word for run in self.text.split() for word in _folded(run)]
+        return folded(self.text)
 
     @property
     def own_words(self) -> list[str]:

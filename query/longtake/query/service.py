@@ -10,11 +10,9 @@ from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError
 from longtake.core.index import Index
-from longtake.core.items import read_progress
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, working
 from longtake.core.names import check_name
-from longtake.core.overlap import map_at_once
 from longtake.core.pictures import from_upload
 from longtake.core.records import Source, Stream
 from longtake.core.settings import Settings
@@ -42,7 +40,7 @@ from longtake.query.views import (
     UploadRequest,
 )
 from longtake.query.watches.desk import WatchDesk
-from longtake.query.windows import Window, whole, windows_for
+from longtake.query.windows import KeptWindows, whole, windows_for
 
 Permit = Callable[[str], object]
 """Raises if the caller may not name this file."""
@@ -89,13 +87,15 @@ class Service:
     closing: threading.Event
     settings: Settings
     watches: WatchDesk
-    _finished: dict[str, Window] = field(default_factory=dict, init=False)
+    _kept: KeptWindows = field(default_factory=KeptWindows, init=False)
 
     def named(self, name: str) -> Stream:
         return Catalog(self.archive).named(name)
 
     def streams(self) -> Streams:
-        return Streams(streams=map_at_once(self.describe, Catalog(self.archive).streams()))
+        return Streams(
+            streams=self.archive.map_reads(self.describe, Catalog(self.archive).streams())
+        )
 
     def index_source(
         self, request: IndexRequest, hosts: list[str] | None, permit: Permit
@@ -166,7 +166,7 @@ class Service:
         if request.all and (request.image is not None or "visual" in request.signals):
             raise InputError("only words have occurrences to list; leave out --all, or the picture")
         image = None if request.image is None else from_upload(request.image)
-        windows = self._windows(request)
+        windows = windows_for(self.archive, self.index, request, self._kept)
         with working(Urgency.SEARCH, self.closing):
             search = Search(self.index, self.models, windows)
             if request.all and request.text:
@@ -178,24 +178,6 @@ class Service:
             more=len(hits) > MAX_OCCURRENCES,
             coverage=[window.coverage() for window in windows],
         )
-
-    def _windows(self, scope: Scope) -> list[Window]:
-        """A finished stream's recording is read again only when its entry or progress changes."""
-        if scope.streams or scope.since is not None or scope.until is not None:
-            return windows_for(self.archive, self.index, scope)
-        streams = Catalog(self.archive).streams()
-        windows = {
-            stream.id: known
-            for stream in streams
-            if (known := self._finished.get(stream.id))
-            if known.stream == stream and known.progress == read_progress(self.index, stream.id)
-        }
-        others = [stream for stream in streams if stream.id not in windows]
-        for window in map_at_once(lambda each: whole(self.archive, self.index, each), others):
-            windows[window.stream.id] = window
-        self._finished.clear()
-        self._finished.update({id_: e for id_, e in windows.items() if e.progress.finished})
-        return [windows[stream.id] for stream in streams]
 
     def ask(
         self, request: AskRequest, stop: threading.Event, report: Callable[[AskProgress], None]

@@ -4,7 +4,9 @@ import math
 from bisect import bisect_right
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from itertools import pairwise
+from typing import Any
 from urllib.parse import quote
 
 from longtake.core import ranges
@@ -12,12 +14,13 @@ from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError
 from longtake.core.index import Index, Kind, Where
-from longtake.core.items import Progress, read_progress
-from longtake.core.overlap import map_at_once
+from longtake.core.items import Progress, progress_bodies, read_progress
 from longtake.core.recording import Recording
 from longtake.core.records import Stream
 from longtake.core.times import When, parse_time
 from longtake.query.views import Coverage, Scope
+
+_WINDOWS_KEPT = 1_000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,10 @@ class Window:
     @property
     def route(self) -> str:
         return f"/v1/streams/{quote(self.stream.name, safe='')}"
+
+    @cached_property
+    def progress_body(self) -> dict[str, Any]:
+        return self.progress.model_dump(mode="json")
 
     def where(self, kind: Kind) -> Where:
         return Where(kind, [self.stream.id], self.since, self.until)
@@ -113,14 +120,36 @@ def whole(archive: Archive, index: Index, stream: Stream) -> Window:
     return Window(stream, archive, recording, progress, last.end if last else 0, aired)
 
 
-def windows_for(archive: Archive, index: Index, scope: Scope) -> list[Window]:
+class KeptWindows:
+    """A finished stream's recording is read again only when its entry or its progress changes."""
+
+    def __init__(self) -> None:
+        self._finished: dict[str, Window] = {}
+        """Replaced and never changed, so that threads can share it."""
+
+    def whole(self, archive: Archive, index: Index, streams: list[Stream]) -> list[Window]:
+        kept = self._finished
+        same = [each.id for each in streams if each.id in kept and kept[each.id].stream == each]
+        bodies = progress_bodies(index, same)
+        windows = {id_: kept[id_] for id_ in same if kept[id_].progress_body == bodies.get(id_)}
+        others = [stream for stream in streams if stream.id not in windows]
+        for window in archive.map_reads(lambda each: whole(archive, index, each), others):
+            windows[window.stream.id] = window
+        known = kept | windows if len(kept) < _WINDOWS_KEPT else windows
+        self._finished = {id_: each for id_, each in known.items() if each.progress.finished}
+        return [windows[stream.id] for stream in streams]
+
+
+def windows_for(
+    archive: Archive, index: Index, scope: Scope, kept: KeptWindows | None = None
+) -> list[Window]:
     since, until = (
         None if each is None else parse_time(each) for each in (scope.since, scope.until)
     )
     catalog = Catalog(archive)
     named = [catalog.named(name) for name in scope.streams]
     streams = list({stream.id: stream for stream in named or catalog.streams()}.values())
-    windows = map_at_once(lambda stream: whole(archive, index, stream), streams)
+    windows = (kept or KeptWindows()).whole(archive, index, streams)
     if windows and (isinstance(since, datetime) or isinstance(until, datetime)):
         windows = [window for window in windows if window.aired]
         if not windows:
@@ -129,6 +158,8 @@ def windows_for(archive: Archive, index: Index, scope: Scope) -> list[Window]:
         raise InputError(
             f"the range from {scope.since} until {scope.until} is empty; swap its ends"
         )
+    if since is None and until is None:
+        return windows
     return [_narrowed(window, since, until) for window in windows]
 
 

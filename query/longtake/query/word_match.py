@@ -15,6 +15,8 @@ _SHORT_WEIGHT = 0.5
 # In a shorter word, one wrong letter makes another word.
 _FUZZY_LETTERS = 5
 _MIN_LIKENESS = 80
+# A shorter word is never that like one of `_FUZZY_LETTERS`.
+_LEAST_LETTERS = 4
 # A passage with this share of the query is as likely as not to be what was meant.
 _EVEN_SHARE = 0.7
 _POINTS_FOR_SHARE = 8.0
@@ -35,6 +37,7 @@ class WordMatcher:
     def __init__(self, phrasing: Phrasing) -> None:
         self._words = folded(phrasing.subject)
         self._weights = {word: _weight(word) for word in self._words}
+        self._fuzzy = {e for e in self._words if len(e) >= _LEAST_LETTERS and not e.isdigit()}
         self._optional = phrasing.framing
         self._is_all_common = all(map(is_common, self._words))
 
@@ -71,7 +74,7 @@ class WordMatcher:
         for word in self._weights:
             if word in places:
                 found[word] = (1.0, places[word])
-            elif not word.isdigit() and (near := _nearest(word, words, places)):
+            elif word in self._fuzzy and (near := _nearest(word, words, places)):
                 found[word] = near
         for first, second in pairwise(self._words):
             if len(joined := first + second) >= _FUZZY_LETTERS and joined in words:

@@ -83,6 +83,11 @@ def test_the_span_at_a_time_includes_its_start_and_not_its_end(index):
     assert index.span_at("frame", "other", 2, None) is None
 
 
+def test_a_span_is_found_long_after_its_start(index):
+    index.put([point("long", 0, end=900), point("next", 900)])
+    assert index.span_at("frame", "s", 899, None) == (0, 900)
+
+
 def test_tags_are_matched_exactly_and_all_together(index):
     index.put(
         [

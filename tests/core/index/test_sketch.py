@@ -2,6 +2,7 @@
 
 import random
 import shutil
+import threading
 from contextlib import closing
 from itertools import product
 
@@ -10,7 +11,7 @@ import pytest
 
 from benchmarks.large_library import PICTURES
 from longtake.core.errors import Unavailable
-from longtake.core.index import Embedding, Where, lookup, sketch
+from longtake.core.index import Embedding, Where, lookup, preload, shard, sketch
 from longtake.core.index.embedded import EmbeddedIndex
 from longtake.core.index.folder import copy_sparsely
 from tests.core.index.samples import FRAMES, embedding, keys, point
@@ -106,6 +107,55 @@ def test_sketches_follow_deletions_even_if_a_crash_loses_their_record(folders):
             second.unlink()
         with closing(EmbeddedIndex(folders[1])) as index:
             assert answers(index) == expected
+
+
+def test_answers_do_not_depend_on_what_is_kept_between_reads(folders, monkeypatch):
+    with closing(EmbeddedIndex(folders[1])) as index:
+        expected = answers(index)
+        assert answers(index) == expected
+    monkeypatch.setattr(lookup, "_SELECTIONS_KEPT", 1)
+    monkeypatch.setattr(shard, "_COUNTS_KEPT", 1)
+    monkeypatch.setattr(sketch, "_PLACES_KEPT", 1)
+    monkeypatch.setattr(sketch, "_COMMON_TERMS_KEPT", 1)
+    for share in (0, 1):
+        monkeypatch.setattr(sketch, "_COMMON_SHARE", share)
+        with closing(EmbeddedIndex(folders[1])) as index:
+            assert answers(index) == expected
+
+
+def test_the_same_count_follows_each_change(folders):
+    where, counts = Where("frame", ["a"]), []
+    with closing(EmbeddedIndex(folders[1])) as index:
+        for change in (
+            lambda: None,
+            lambda: index.put([point("new", 50, stream="a")]),
+            lambda: index.put([point("0", 50, stream="a")]),
+            lambda: index.drop("a", until=2),
+            lambda: index.drop("a", kind="frame"),
+        ):
+            change()
+            counts.append(index.count(where))
+    assert counts == [20, 21, 21, 20, 0]
+
+
+def test_the_first_ranking_has_the_full_shards_read_ahead(folders, monkeypatch):
+    asked = []
+    monkeypatch.setattr(preload, "read_through", lambda files, *_: asked.append(files))
+    with closing(EmbeddedIndex(folders[1])) as index:
+        index.count(Where("frame", ["a"]))
+        assert not asked
+        answers(index)
+    (files,) = asked
+    assert [path.name for path in files].count(sketch.FILE) == 2
+    assert any(path.name.startswith("page") for path in files), "Edge keeps items elsewhere"
+
+
+def test_reading_ahead_passes_over_a_lost_file_and_stops_when_told_or_full(tmp_path):
+    (tmp_path / "file").write_bytes(bytes(10))
+    files, stopping = [tmp_path / name for name in ("lost", "file", "file")], threading.Event()
+    assert [preload.read_through(files, most, stopping) for most in (99, 10)] == [20, 10]
+    stopping.set()
+    assert preload.read_through(files, 99, stopping) == 0
 
 
 def test_a_full_shard_with_no_sketch_answers_and_is_given_one(folders):

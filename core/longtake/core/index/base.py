@@ -44,7 +44,7 @@ class QdrantIndex(Index, ABC):
         return self.tagged(where, (), limit)
 
     def span_at(self, kind: Kind, stream: str, time: float, until: float | None) -> Range | None:
-        where = Where(kind, [stream], time, until, time + 1 / rows.TICKS_PER_SECOND)
+        where = running_at(kind, stream, time, until)
         return next(((item.start, item.end) for item in self.ordered(where, 1)), None)
 
     def count(self, where: Where, tags: Sequence[str] = ()) -> int:
@@ -113,6 +113,10 @@ class QdrantIndex(Index, ABC):
     @abstractmethod
     def _best(self, conditions: Conditions, query: Dense | Terms, limit: int) -> list[Match]:
         """Return at least the best by dot product, then by start, and their ties, in any order."""
+
+
+def running_at(kind: Kind, stream: str, time: float, until: float | None) -> Where:
+    return Where(kind, [stream], time, until, time + 1 / rows.TICKS_PER_SECOND)
 
 
 def earliest_with_ties(fetch: Callable[[int], list[Item]], limit: int) -> list[Item]:

@@ -8,10 +8,11 @@ from typing import Any
 
 from longtake.core.errors import Unavailable
 from longtake.core.index import Item, Kind, Match, room
-from longtake.core.index.base import QdrantIndex
+from longtake.core.index.base import QdrantIndex, running_at
 from longtake.core.index.folder import Folder
 from longtake.core.index.optimiser import Optimiser
-from longtake.core.index.rows import Conditions, Dense, Row, of_stream
+from longtake.core.index.preload import Preload
+from longtake.core.index.rows import Conditions, Dense, Row, of_stream, passing, ticks
 from longtake.core.index.shard import Shard, ShardError
 from longtake.core.index.shards import Shards
 from longtake.core.index.words import Terms
@@ -23,6 +24,8 @@ log = get_logger()
 # About half a day of footage. Writes wait while a full shard is copied, and opening takes
 # longer the more the newest shard holds; smaller shards would mean more to search and keep open.
 SHARD_POINTS = 50_000
+# Longer than most scenes.
+_RECENT_SECONDS = 120
 
 
 class EmbeddedIndex(QdrantIndex):
@@ -41,6 +44,7 @@ class EmbeddedIndex(QdrantIndex):
         self._turn = threading.Condition()
         self._closed = False
         self._optimiser: Optimiser | None = None
+        self._preload: Preload | None = None
         self._upkeep = threading.Thread(target=self._keep_up, name="index-upkeep", daemon=True)
         self._upkeep.start()
 
@@ -52,7 +56,14 @@ class EmbeddedIndex(QdrantIndex):
         # A search asks a hundred times, and a sketch can answer without reading an item.
         with self._turn:
             sketched = not self._closed and self._shards.lookup.span_at(kind, stream, time, until)
-        return sketched or super().span_at(kind, stream, time, until)
+        if sketched:
+            return sketched
+        # Edge walks the narrowest range in a filter, which would be half of its shard.
+        conditions = passing(running_at(kind, stream, time, until))
+        conditions.bounds["start"]["gt"] = ticks(time - _RECENT_SECONDS)
+        for item in self._earliest(conditions, 1):
+            return item.start, item.end
+        return super().span_at(kind, stream, time, until)
 
     def unoptimised(self) -> int:
         """Count the full shards that are still to be optimised."""
@@ -68,6 +79,8 @@ class EmbeddedIndex(QdrantIndex):
                 self._optimiser.cancel()
             self._turn.notify()
         self._upkeep.join()
+        if self._preload:
+            self._preload.stop()
         with self._reporting():
             self._opened.close()
 
@@ -79,8 +92,11 @@ class EmbeddedIndex(QdrantIndex):
 
     def _read(self, kind: Kind, stream: str, ids: Sequence[str]) -> list[Item]:
         with self._using() as shards:
-            holders = shards.lookup.shards_with([(kind, stream)])
-            return [item for shard in holders for item in shard.read(ids).values()]
+            found: dict[str, Item] = {}
+            for shard in shards.lookup.shards_with([(kind, stream)]):
+                if len(found) < len(ids):
+                    found |= shard.read(ids)
+            return list(found.values())
 
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
         with self._using() as shards:
@@ -100,6 +116,8 @@ class EmbeddedIndex(QdrantIndex):
 
     def _best(self, conditions: Conditions, query: Dense | Terms, limit: int) -> list[Match]:
         with self._using() as shards:
+            if not self._preload:  # Not on opening, since many commands never search.
+                self._preload = Preload([path for each in shards for path in each.searched_files()])
             return shards.lookup.best(conditions, query, limit)
 
     @contextmanager

@@ -16,19 +16,22 @@ from longtake.core.index.shard import Shard
 from longtake.core.index.signs import Lens
 from longtake.core.index.sketch import Selection, Table
 from longtake.core.index.words import LEAST_SCORE, Terms
+from longtake.core.overlap import map_on_two_cores
 from longtake.core.ranges import Range
 
 # Edge compares this many vectors in full in some ten milliseconds.
 EXACT_VECTORS = 20_000
 # How many guesses are checked against the vectors: for each result, and by the root of the total.
 _CHECKS_PER_RESULT = 16
-_CHECKS_PER_ROOT = 8
+_CHECKS_PER_ROOT = 4
 # Several for each dimension.
 _LENS_SAMPLE = 6_000
 # A threshold is found among one score in this many.
 _STRIDE = 16
 # Edge's threshold leaves out a score that equals it.
 _BELOW = 1e-4
+# A search makes about twenty, and the next shares those that take in the most rows.
+_SELECTIONS_KEPT = 48
 
 Scored = tuple[Table, Array, Array]
 """Rows of a table, and their scores."""
@@ -43,10 +46,17 @@ class Lookup:
             table: shard for shard in shards if shard.sketch for table in shard.sketch.tables
         }
         self._tables: dict[tuple[str, str], list[Table]] = defaultdict(list)
+        self._of_kind: dict[str, list[Table]] = defaultdict(list)
         for table in self._shard_of:
+            self._of_kind[table.kind].append(table)
             for stream in table.streams:
                 self._tables[table.kind, stream].append(table)
         self._lenses: dict[tuple[str, str | None], Lens] = {}
+        self._selections: dict[object, list[Selection]] = {}
+
+    def forget(self) -> None:
+        """Called whenever a sketch's rows are struck out."""
+        self._selections.clear()
 
     def shards_with(self, places: Collection[tuple[str, str]]) -> list[Shard]:
         """Return those that may hold one of these kinds in its stream."""
@@ -99,13 +109,14 @@ class Lookup:
         return matches
 
     def _select(self, conditions: Conditions) -> list[Selection]:
-        tables = dict.fromkeys(
-            table
-            for kind in conditions.kinds
-            for stream in conditions.streams
-            for table in self._tables.get((kind, stream), ())
-        )
-        return [chosen for table in tables if (chosen := table.select(conditions))]
+        if (chosen := self._selections.pop(key := conditions.key, None)) is None:
+            tables = (table for kind in conditions.kinds for table in self._of_kind.get(kind, ()))
+            held = (table for table in tables if not conditions.streams.isdisjoint(table.streams))
+            chosen = [selection for table in held if (selection := table.select(conditions))]
+        self._selections[key] = chosen
+        if len(self._selections) > _SELECTIONS_KEPT:
+            del self._selections[next(iter(self._selections))]
+        return chosen
 
     def _nearest(self, chosen: list[Selection], query: Dense, limit: int) -> list[Scored]:
         """Guess every cosine from the signs, and work out those of the best guesses."""
@@ -113,7 +124,7 @@ class Lookup:
             return []
         vector = query.values
         probe = self._lens(chosen[0].table).focus(vector)
-        guesses = [each.guessed(vector, probe) for each in chosen]
+        guesses = map_on_two_cores(lambda each: each.guessed(vector, probe), chosen)
         total = sum(each.count() for each in chosen)
         checks = max(_CHECKS_PER_RESULT * limit, _CHECKS_PER_ROOT * math.isqrt(total))
         floor = _floor(guesses, math.ceil(checks / _STRIDE))

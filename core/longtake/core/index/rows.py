@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
+from pydantic_core import from_json
 
 from longtake.core.index import Embedding, Item, Kind, Point, Where
 from longtake.core.index.words import Terms, document_terms
@@ -34,9 +35,6 @@ TIMES = ("start", "end", "known_at")
 TICKS_PER_SECOND = 1_000_000
 # Qdrant's range bounds are doubles, which hold integers exactly up to here.
 MAX_TICKS = 2**53
-
-# Half the time of `json.loads`, which looks for space around the text.
-_decode = json.JSONDecoder().raw_decode
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,11 @@ class Conditions:
         """A row must end after the first, and start before the second."""
         since = self.bounds.get("end", {}).get("gt", -math.inf)
         return since, self.bounds.get("start", {}).get("lt", math.inf)
+
+    @property
+    def key(self) -> tuple[object, ...]:
+        """Equal only for conditions that are."""
+        return tuple(self.kinds), self.streams, repr(self.bounds), tuple(self.all_terms)
 
     def having(self, term: int) -> "Conditions":
         return replace(self, all_terms=[*self.all_terms, term])
@@ -107,7 +110,10 @@ def to_row(point: Point) -> Row:
 
 def to_item(payload: Mapping[str, Any] | None) -> Item:
     assert payload is not None, "every read asks for the payload"
-    return Item(**_decode(payload["item"])[0])
+    try:
+        return Item(**from_json(payload["item"]))
+    except ValueError:  # It is twice as fast as `json`, but refuses a lone surrogate.
+        return Item(**json.loads(payload["item"]))
 
 
 def to_dense(embedding: Embedding) -> Dense:

@@ -1,10 +1,11 @@
 """One Qdrant Edge shard, spoken to in rows. The caller does the locking."""
 
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import qdrant_edge as edge
@@ -15,10 +16,13 @@ from longtake.core.index.folder import OPTIMISED
 from longtake.core.index.rows import INDEXED_FIELDS, WORDS, Conditions, Dense, Row, to_item
 from longtake.core.index.words import Terms
 
+P = ParamSpec("P")
+R = TypeVar("R")
 Deletion = Sequence[str] | Conditions
 
 # Opening replays what was not flushed, and this many points replay in about a second.
 FLUSH_EVERY_POINTS = 2_000
+_COUNTS_KEPT = 1_000
 _DROPPED_FILE = "dropped"
 _CONFIG_FILE = "edge_config.json"
 _ROWS_PER_READ = 1_000
@@ -28,15 +32,19 @@ class ShardError(Exception):
     """Edge could not read or write a shard."""
 
 
-@contextmanager
-def _edge_errors() -> Iterator[None]:
+def _edge_errors(call: Callable[P, R]) -> Callable[P, R]:
     """Edge raises bare `Exception`, and on some damaged files a panic, which is not even that."""
-    try:
-        yield
-    except BaseException as error:
-        if type(error) is Exception or type(error).__name__ == "PanicException":
-            raise ShardError(str(error)) from error
-        raise
+
+    @wraps(call)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
+        try:
+            return call(*args, **kwargs)
+        except BaseException as error:
+            if type(error) is Exception or type(error).__name__ == "PanicException":
+                raise ShardError(str(error)) from error
+            raise
+
+    return guarded
 
 
 class Shard:
@@ -48,6 +56,8 @@ class Shard:
         self.streams = self._held_streams()
         """Every one that it has rows of, and some that it had."""
         self._declared_vectors: set[str] = set()
+        self._counts: dict[tuple[object, ...], int] = {}
+        """Since the last change. A search asks mostly for the same common words as the last."""
         self._unflushed = 0
         self.dropped = 0
         with suppress(FileNotFoundError, ValueError):  # It only decides when a shard is replaced.
@@ -57,7 +67,7 @@ class Shard:
             self.sketch.strike(list(set(ids) - set(self.holding(ids))))
 
     @staticmethod
-    @_edge_errors()
+    @_edge_errors
     def create(path: Path) -> None:
         schemas: dict[str, Any] = {
             "keyword": edge.PayloadSchemaType.Keyword,
@@ -72,9 +82,10 @@ class Shard:
         finally:
             shard.close()
 
-    @_edge_errors()
+    @_edge_errors
     def write(self, batch: Sequence[Row]) -> None:
         """Store the rows as one entry of the write-ahead log: a crash keeps all or none."""
+        self._counts.clear()
         self.streams.update(row.payload["stream"] for row in batch)
         for dense in (row.dense for row in batch):
             if dense and dense.name not in self._declared_vectors:
@@ -87,8 +98,9 @@ class Shard:
         self._edge.update(edge.UpdateOperation.upsert_points([_point(row) for row in batch]))
         self._make_durable(len(batch))
 
-    @_edge_errors()
+    @_edge_errors
     def delete(self, *deletions: Deletion) -> None:
+        self._counts.clear()
         for deletion in deletions:
             if isinstance(deletion, Conditions):
                 self._edge.update(
@@ -103,36 +115,49 @@ class Shard:
                 if self.sketch:
                     self.sketch.strike(deletion)
 
+    def searched_files(self) -> list[Path]:
+        """Return what a search reads here and there in a full shard: the sketch, and the items."""
+        if not self.sketch:
+            return []
+        stores = self.path.glob("segments/*/payload_storage/*")
+        # Edge reserves a large page, all hole, for a segment with no points.
+        return [self.path / sketch.FILE, *(path for path in stores if path.stat().st_blocks)]
+
     def note_dropped(self, count: int) -> None:
         self.dropped += count
         with suppress(OSError):  # A full disk must not stop a deletion.
             (self.path / _DROPPED_FILE).write_text(str(self.dropped))
 
-    @_edge_errors()
+    @_edge_errors
     def holding(self, ids: Sequence[str]) -> list[str]:
         return [str(record.id) for record in self._edge.retrieve(list(ids), False, False)]
 
-    @_edge_errors()
+    @_edge_errors
     def read(self, ids: Sequence[str]) -> dict[str, Item]:
         records = self._edge.retrieve(list(ids), ["item"], False)
         return {str(record.id): to_item(record.payload) for record in records}
 
-    @_edge_errors()
+    @_edge_errors
     def vectors(self, ids: Sequence[str]) -> dict[str, Any]:
         records = self._edge.retrieve(list(ids), False, True)
         return {str(record.id): record.vector or {} for record in records}
 
-    @_edge_errors()
+    @_edge_errors
     def size(self) -> int:
         return self._edge.info().points_count
 
-    @_edge_errors()
+    @_edge_errors
     def count(self, conditions: Conditions) -> int:
         if self.streams.isdisjoint(conditions.streams):
             return 0
-        return self._edge.count(edge.CountRequest(exact=True, filter=self._filter(conditions)))
+        if (key := conditions.key) not in self._counts:
+            if len(self._counts) >= _COUNTS_KEPT:
+                self._counts.clear()
+            request = edge.CountRequest(exact=True, filter=self._filter(conditions))
+            self._counts[key] = self._edge.count(request)
+        return self._counts[key]
 
-    @_edge_errors()
+    @_edge_errors
     def earliest(self, conditions: Conditions, count: int) -> list[Item]:
         if self.streams.isdisjoint(conditions.streams):
             return []
@@ -163,8 +188,7 @@ class Shard:
             with_payload=["item"],
         )
         try:
-            with _edge_errors():
-                found = self._edge.query(request)
+            found = _edge_errors(self._edge.query)(request)
         except ShardError as error:
             # Edge has no call that lists a shard's vectors.
             if "Not existing vector name" in str(error):
@@ -172,11 +196,11 @@ class Shard:
             raise
         return [Match(to_item(point.payload), point.score) for point in found]
 
-    @_edge_errors()
+    @_edge_errors
     def close(self) -> None:
         self._edge.close()
 
-    @_edge_errors()
+    @_edge_errors
     def _held_streams(self) -> set[str]:
         request = edge.FacetRequest("stream", limit=self.size() + 1, exact=True)
         return {str(hit.value) for hit in self._edge.facet(request)}
@@ -205,7 +229,7 @@ class Shard:
             sync(path)
 
 
-@_edge_errors()
+@_edge_errors
 def optimise(path: Path) -> None:
     """Compact a shard and sketch it. This holds the GIL throughout: only for a child process."""
     Shard(path).close()  # It checks for room, and mends the saved config.
@@ -246,19 +270,17 @@ def _rows(shard: edge.EdgeShard) -> Iterator[Row]:
 
 
 def _load(path: Path) -> edge.EdgeShard:
-    saved_config = path / _CONFIG_FILE
+    saved_config, load = path / _CONFIG_FILE, _edge_errors(edge.EdgeShard.load)
     if saved_config.exists():
         try:
-            with _edge_errors():
-                return edge.EdgeShard.load(str(path))
+            return load(str(path))
         except ShardError as error:
             if "config is incompatible" not in str(error):
                 raise
         # A crash came between adding a model's vector and saving the config. With no saved
         # config, Edge takes the vectors from the data.
         saved_config.unlink()
-    with _edge_errors():
-        return edge.EdgeShard.load(str(path), _config())
+    return load(str(path), _config())
 
 
 def _config() -> edge.EdgeConfig:

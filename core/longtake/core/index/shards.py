@@ -124,6 +124,7 @@ class Shards:
         room.to_delete(self._folder.path)
         if self._copy and self._copy.original is shard:
             self._copy.missed.append(deletion)
+        self.lookup.forget()
         shard.delete(deletion)
         if shard is not self._shards[-1] and shard.size() == 0:
             self._shards.remove(shard)

@@ -49,7 +49,9 @@ class Probe:
         counts = np.bitwise_count(signs ^ self._words)
         # Three words' counts fit in a byte, and bytes add fastest.
         if len(counts) % 3 == 0:
-            counts = counts.reshape(3, -1, counts.shape[1]).sum(0, dtype=np.uint8)
+            counts, second, third = counts.reshape(3, -1, counts.shape[1])
+            counts += second
+            counts += third
         unlike = counts.sum(0, dtype=np.uint16)
         guesses: Array = self._half - unlike
         guesses *= lengths

@@ -28,6 +28,10 @@ _STRUCK_FILE = "struck"
 # Unit vectors are kept as 16-bit integers, which moves a cosine by about 0.00001.
 _UNIT = 2**15 - 1
 _NONE = slice(0, 0)
+# Adding a weight for every row is ten times as fast, for each, as adding to chosen ones.
+_COMMON_SHARE = 0.2
+_COMMON_TERMS_KEPT = 16
+_PLACES_KEPT = 256
 _COMPARISONS = {"gt": gt, "lt": lt, "lte": le}
 
 
@@ -44,25 +48,31 @@ class Table:
         self.size = len(columns["ids"])
         self.alive: Array | None = None
         """None while no row is struck out."""
+        # Neither depends on which rows are struck out.
+        self._places: dict[int, slice] = {}
+        self._spread: dict[int, Array] = {}
 
     def select(self, conditions: Conditions) -> "Selection | None":
         """Return None if it is plain that no row passes."""
-        since, before = conditions.reach
-        spans = [
-            (first, after)
-            for stream, (first, after, start, end) in self.streams.items()
-            if end > since and start < before and stream in conditions.streams
-        ]
+        if not conditions.bounds and conditions.streams.issuperset(self._names):
+            spans = [(0, self.size)]
+        else:
+            since, before = conditions.reach
+            spans = [
+                (first, after)
+                for stream, (first, after, start, end) in self.streams.items()
+                if end > since and start < before and stream in conditions.streams
+            ]
         if not spans:
             return None
-        span = slice(spans[0][0], spans[-1][1])
-        places = self.places(conditions.all_terms)
-        if any(place is _NONE for place in places):
-            return None
-        masks = [self._marking([self.columns["rows"][place]])[span] for place in places]
+        span, masks = slice(spans[0][0], spans[-1][1]), []
+        if conditions.all_terms:
+            if (rows := self._having(conditions.all_terms)) is None:
+                return None
+            masks.append(self._marking([rows])[span])
         if self.alive is not None:
             masks.append(self.alive[span])
-        if len(spans) < len(self.streams) and sum(b - a for a, b in spans) < span.stop - span.start:
+        if len(spans) > 1 and sum(b - a for a, b in spans) < span.stop - span.start:
             masks.append(self._marking(slice(*each) for each in spans)[span])
         for field, bounds in conditions.bounds.items():
             times = self.columns[field][span]
@@ -74,13 +84,24 @@ class Table:
 
     def places(self, terms: Sequence[int]) -> list[slice]:
         """Return where each term's rows, and its weights in them, lie in those two columns."""
-        if not terms:
-            return []
-        known, edge = self.columns["terms"], self.columns["edges"].item
-        return [
-            slice(edge(at), edge(at + 1)) if at < len(known) and known.item(at) == term else _NONE
-            for term, at in zip(terms, known.searchsorted(terms).tolist(), strict=True)
-        ]
+        found = self._places
+        if len(found) > _PLACES_KEPT:
+            found.clear()
+        if new := [term for term in terms if term not in found]:
+            known, edge = self.columns["terms"], self.columns["edges"].item
+            for term, at in zip(new, known.searchsorted(new).tolist(), strict=True):
+                is_held = at < len(known) and known.item(at) == term
+                found[term] = slice(edge(at), edge(at + 1)) if is_held else _NONE
+        return [found[term] for term in terms]
+
+    def worded(self, query: Terms) -> Array:
+        scores, columns = np.zeros(self.size, np.float32), self.columns
+        for (term, rarity), place in zip(query.items(), self.places(list(query)), strict=True):
+            if place.stop - place.start > _COMMON_SHARE * self.size:
+                scores += self._weights_of(term, place) * rarity
+            elif place is not _NONE:
+                np.add.at(scores, columns["rows"][place], columns["weights"][place] * rarity)
+        return scores
 
     def ids(self, rows: Array | slice) -> list[str]:
         return [row_uuid(each) for each in self.columns["ids"][rows].view("V16").ravel().tolist()]
@@ -123,6 +144,26 @@ class Table:
         wanted, held = _id_column(ids), self.columns["ids"]
         return np.flatnonzero(np.isin(held[:, 0], wanted[:, 0]) & np.isin(held[:, 1], wanted[:, 1]))
 
+    def _weights_of(self, term: int, place: slice) -> Array:
+        """Return a term's weight in every row."""
+        if (weights := self._spread.pop(term, None)) is None:
+            weights = np.zeros(self.size, np.float32)
+            weights[self.columns["rows"][place]] = self.columns["weights"][place]
+        self._spread[term] = weights
+        if len(self._spread) > _COMMON_TERMS_KEPT:
+            del self._spread[next(iter(self._spread))]
+        return weights
+
+    def _having(self, terms: Sequence[int]) -> Array | None:
+        """Start from the rarest term, and look only its rows up among those of the others."""
+        if _NONE in (places := self.places(terms)):
+            return None
+        rows, *others = sorted((self.columns["rows"][place] for place in places), key=len)
+        for other in others:
+            if not len(rows := rows[other.take(other.searchsorted(rows), mode="clip") == rows]):
+                return None
+        return rows
+
     def _marking(self, places: Iterable[Array | slice]) -> Array:
         mask = np.zeros(self.size, bool)
         for place in places:
@@ -157,11 +198,7 @@ class Selection:
         return [0 if e is _NONE else int(np.count_nonzero(chosen.take(rows[e]))) for e in places]
 
     def worded(self, query: Terms) -> Array:
-        scores, columns = np.zeros(self.table.size, np.float32), self.table.columns
-        for rarity, place in zip(query.values(), self.table.places(list(query)), strict=True):
-            if place is not _NONE:
-                np.add.at(scores, columns["rows"][place], columns["weights"][place] * rarity)
-        return self._masked(scores[self.span])
+        return self._masked(self.table.worded(query)[self.span])
 
     def guessed(self, query: Array, probe: signs.Probe) -> Array:
         columns, span = self.table.columns, self.span
