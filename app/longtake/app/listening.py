@@ -12,12 +12,15 @@ from longtake.core.errors import InputError
 def listen_on(host: str, port: int) -> socket.socket:
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        return socket.create_server((host, port), family=family)
+        listening = socket.create_server((host, port), family=family)
     except (OSError, TypeError) as error:
         cause = str(error).partition(" (while")[0]
         raise InputError(
             f"cannot listen on {host}:{port} ({cause}); choose another --host or --port"
         ) from error
+    # Otherwise a reply's body waits 40 ms for its headers to be acknowledged.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listening
 
 
 def serve_in_thread(

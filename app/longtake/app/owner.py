@@ -2,7 +2,6 @@
 
 import secrets
 import shutil
-import socket
 import threading
 from contextlib import ExitStack, closing
 from functools import partial
@@ -52,9 +51,6 @@ class Owner:
         with ExitStack() as opened:
             addresses = [("127.0.0.1", 0), *([listen] if listen else [])]
             sockets = [opened.enter_context(listen_on(*address)) for address in addresses]
-            for each in sockets:
-                # Otherwise a reply's body waits 40 ms for its headers to be acknowledged.
-                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             archive = open_archive(settings)
             if fresh_index and home.index.exists():
                 shutil.rmtree(home.index)
