@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.folding import folded, tokens
+from longtake.core.folding import folded, starts, tokens
 from longtake.core.models import choice
 from longtake.query import occurrences, service
 from longtake.query.phrasing import parse
@@ -219,6 +219,7 @@ def test_ascii_is_folded_as_any_other_text():
         text = "".join(rng.choices("aZ7'' _-.\n", k=12))
         general = tokens(f"{text} \u00e9")[:-1]
         assert tokens(text) == general
+        assert starts(text) == [token.start for token in general]
         assert folded(text) == [token.word for token in general]
 
 

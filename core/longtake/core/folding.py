@@ -14,7 +14,7 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 _WORD = re.compile(
     rf"[{_UNSPACED}][\u3099\u309a\uff9e\uff9f]?|{_LETTER}+(?:['\u2019\u02bc]{_LETTER}+)*"
 )
-# What `_WORD` finds in lower-case ASCII, in a tenth of the time.
+# What `_WORD` finds in lower-case ASCII, much faster.
 _ASCII_WORD = re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")
 APOSTROPHE = re.compile("['\u2019\u02bc]")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05bd\u064b-\u065f'\u2019\u02bc]")
@@ -45,6 +45,13 @@ def folded(text: str) -> list[str]:
     if text.isascii() and "'" not in text:
         return _ASCII_WORD.findall(text.lower())
     return [token.word for token in tokens(text)]
+
+
+def starts(text: str) -> list[int]:
+    """Return where each of its tokens starts."""
+    if text.isascii():
+        return [each.start() for each in _ASCII_WORD.finditer(text.lower())]
+    return [token.start for token in tokens(text)]
 
 
 def readings(spelt: str, *, opens: bool = True, closes: bool = True) -> set[str]:

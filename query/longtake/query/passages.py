@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from longtake.core.folding import Token, folded, tokens
+from longtake.core.folding import Token, folded, starts, tokens
 from longtake.core.index import Item
 from longtake.core.items import CaptionItem, SpeechItem, TextItem
 from longtake.core.speech import Word
@@ -101,7 +101,7 @@ def passage_of(item: Item) -> Passage:
     words = [*line.before, *line.spaced_words]
     text = "".join(word.text for word in words)
     ends = list(accumulate(len(word.text) for word in words))
-    numbers = [bisect_right(ends, token.start) for token in tokens(text)]
+    numbers = [bisect_right(ends, start) for start in starts(text)]
     return Passage(
         "speech",
         item,

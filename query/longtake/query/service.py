@@ -16,6 +16,7 @@ from longtake.core.names import check_name
 from longtake.core.pictures import from_upload
 from longtake.core.records import Source, Stream
 from longtake.core.settings import Settings
+from longtake.query import collector
 from longtake.query.analysis.ask import ask
 from longtake.query.analysis.budget import Budget, Cost
 from longtake.query.analysis.footage import Footage
@@ -158,6 +159,7 @@ class Service:
         scenes = Reader(self.index, window).scenes(limit + 1)
         return Scenes(scenes=scenes[:limit], next=scenes[limit].start if scenes[limit:] else None)
 
+    @collector.paused()
     def search(self, request: SearchRequest) -> SearchResult:
         if request.text is None and request.image is None:
             raise InputError("there is nothing to search for; give some text or an image")

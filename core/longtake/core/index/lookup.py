@@ -16,7 +16,6 @@ from longtake.core.index.shard import Shard
 from longtake.core.index.signs import Lens
 from longtake.core.index.sketch import Selection, Table
 from longtake.core.index.words import LEAST_SCORE, Terms
-from longtake.core.overlap import map_on_two_cores
 from longtake.core.ranges import Range
 
 # Edge compares this many vectors in full in some ten milliseconds.
@@ -55,7 +54,7 @@ class Lookup:
         self._selections: dict[object, list[Selection]] = {}
 
     def forget(self) -> None:
-        """Called whenever a sketch's rows are struck out."""
+        """Called before any deletion, which may strike out rows that a selection holds."""
         self._selections.clear()
 
     def shards_with(self, places: Collection[tuple[str, str]]) -> list[Shard]:
@@ -124,7 +123,7 @@ class Lookup:
             return []
         vector = query.values
         probe = self._lens(chosen[0].table).focus(vector)
-        guesses = map_on_two_cores(lambda each: each.guessed(vector, probe), chosen)
+        guesses = [each.guessed(vector, probe) for each in chosen]
         total = sum(each.count() for each in chosen)
         checks = max(_CHECKS_PER_RESULT * limit, _CHECKS_PER_ROOT * math.isqrt(total))
         floor = _floor(guesses, math.ceil(checks / _STRIDE))

@@ -52,8 +52,8 @@ class Probe:
             counts, second, third = counts.reshape(3, -1, counts.shape[1])
             counts += second
             counts += third
-        unlike = counts.sum(0, dtype=np.uint16)
-        guesses: Array = self._half - unlike
+        guesses: Array = counts.sum(0, dtype=np.uint16).astype(np.float32)
+        np.subtract(self._half, guesses, out=guesses)
         guesses *= lengths
         guesses *= self._step
         guesses += centre

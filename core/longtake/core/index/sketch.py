@@ -28,10 +28,10 @@ _STRUCK_FILE = "struck"
 # Unit vectors are kept as 16-bit integers, which moves a cosine by about 0.00001.
 _UNIT = 2**15 - 1
 _NONE = slice(0, 0)
-# Adding a weight for every row is ten times as fast, for each, as adding to chosen ones.
+# For a term in more rows than this, adding a whole column beats adding to those rows.
 _COMMON_SHARE = 0.2
 _COMMON_TERMS_KEPT = 16
-_PLACES_KEPT = 256
+_PLACES_KEPT = 64
 _COMPARISONS = {"gt": gt, "lt": lt, "lte": le}
 
 
@@ -48,8 +48,8 @@ class Table:
         self.size = len(columns["ids"])
         self.alive: Array | None = None
         """None while no row is struck out."""
-        # Neither depends on which rows are struck out.
-        self._places: dict[int, slice] = {}
+        # Neither depends on which rows are struck out. Slices would burden the cycle collector.
+        self._places: dict[int, tuple[int, int] | None] = {}
         self._spread: dict[int, Array] = {}
 
     def select(self, conditions: Conditions) -> "Selection | None":
@@ -91,8 +91,8 @@ class Table:
             known, edge = self.columns["terms"], self.columns["edges"].item
             for term, at in zip(new, known.searchsorted(new).tolist(), strict=True):
                 is_held = at < len(known) and known.item(at) == term
-                found[term] = slice(edge(at), edge(at + 1)) if is_held else _NONE
-        return [found[term] for term in terms]
+                found[term] = (edge(at), edge(at + 1)) if is_held else None
+        return [slice(*edges) if (edges := found[term]) else _NONE for term in terms]
 
     def worded(self, query: Terms) -> Array:
         scores, columns = np.zeros(self.size, np.float32), self.columns
