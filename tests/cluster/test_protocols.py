@@ -16,9 +16,7 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog
-from longtake.core.frames import decode
 from longtake.core.recording import Recording
-from tests.ingest.media import RATE, number_in
 from tests.support.camera import Camera, frames_in
 from tests.support.processes import eventually, free_port, running
 from tests.support.web import served
@@ -28,6 +26,8 @@ pytestmark = [pytest.mark.cluster, pytest.mark.alone]
 CLIP_SECONDS = 4
 STALL_SECONDS = 4
 NAMES = ("rtsp", "rtmp", "udp", "http", "hls", "hls-mediamtx")
+# A publisher that wakes first sends what it had in hand, and these two hide the jump after it.
+STALE_SECONDS = defaultdict(int, rtsp=0.5, rtmp=0.5)
 
 
 def routes(mediamtx, folder, site):
@@ -117,9 +117,18 @@ def recording_of(home, name):
     return Recording(archive, Catalog(archive).named(name).id)
 
 
+def fresh_frames(troubled, name):
+    returns = [end for _, end in troubled.coverage[name].gaps]
+    return [
+        (at, taken)
+        for at, taken in frames_in(recording_of(troubled.home, name))
+        if not any(0 <= at - each < STALE_SECONDS[name] for each in returns)
+    ]
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_gaps_are_right_and_nothing_else_is_lost(troubled, name):
-    frames = frames_in(recording_of(troubled.home, name))
+    frames = fresh_frames(troubled, name)
     steps = [(a, b) for a, b in pairwise(frames) if not 0 < b[1] - a[1] < 1]
     # MediaMTX studies a new RTMP publisher for a while before it lets anyone read.
     slow_start = CLIP_SECONDS * (3 if name == "rtmp" else 1.5)
@@ -138,9 +147,11 @@ def test_gaps_are_right_and_nothing_else_is_lost(troubled, name):
 def test_clips_are_copied_with_their_sound_and_time(troubled, name):
     recording = recording_of(troubled.home, name)
     clips = [recording.clip(number) for number in range(recording.count())]
-    taken = (number_in(next(decode(clip, recording.video(clip)))[1]) / RATE for clip in clips)
+    frames = fresh_frames(troubled, name)
     errors = [
-        c.wall_clock.timestamp() - troubled.zero - t for c, t in zip(clips, taken, strict=True)
+        clip.wall_clock.timestamp() + at - clip.start - troubled.zero - taken
+        for clip in clips
+        for at, taken in [each for each in frames if clip.start <= each[0] < clip.end][:1]
     ]
     # A playlist misdates the segment in which its publisher froze.
     excused = 3 if name.startswith("hls") else 0

@@ -2,7 +2,6 @@
 
 import errno
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -30,8 +29,6 @@ _STAGING = "staging"
 _RECORDS_REMEMBERED = 20_000
 # S3 takes 10,000 parts, so this allows an object of 168 GB.
 _PART_BYTES = 16 * 1024 * 1024
-# A key that is its own path in a folder, with nothing for obstore to escape or refuse.
-_PLAIN_KEY = re.compile(r"[\w-]+(?:/[\w-][\w.-]*)*", re.ASCII)
 
 T = TypeVar("T")
 V = TypeVar("V")
@@ -198,13 +195,6 @@ class Archive:
         return record
 
     def _get(self, key: str) -> bytes | None:
-        if self._folder and _PLAIN_KEY.fullmatch(key):
-            # obstore hands each read to another thread, which takes far longer than a small file.
-            try:
-                with open(f"{self._folder}/{key}", "rb", buffering=0) as file:  # noqa: PTH123
-                    return file.readall()
-            except (FileNotFoundError, IsADirectoryError):
-                return None
         with suppress(FileNotFoundError):
             return bytes(obstore.get(self._store, key).bytes())
         return None

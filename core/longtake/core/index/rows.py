@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 import numpy as np
-from pydantic_core import from_json
 
 from longtake.core.index import Embedding, Item, Kind, Point, Where
 from longtake.core.index.words import Terms, document_terms
@@ -110,10 +109,7 @@ def to_row(point: Point) -> Row:
 
 def to_item(payload: Mapping[str, Any] | None) -> Item:
     assert payload is not None, "every read asks for the payload"
-    try:
-        return Item(**from_json(payload["item"]))
-    except ValueError:  # It is twice as fast as `json`, but refuses a lone surrogate.
-        return Item(**json.loads(payload["item"]))
+    return Item(**json.loads(payload["item"]))
 
 
 def to_dense(embedding: Embedding) -> Dense:
