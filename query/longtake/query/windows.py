@@ -130,7 +130,7 @@ class KeptWindows:
     def whole(self, archive: Archive, index: Index, streams: list[Stream]) -> list[Window]:
         kept = self._finished
         same = [each.id for each in streams if each.id in kept and kept[each.id].stream == each]
-        bodies = progress_bodies(index, same)
+        bodies = progress_bodies(index, same) if same else {}
         windows = {id_: kept[id_] for id_ in same if kept[id_].progress_body == bodies.get(id_)}
         others = [stream for stream in streams if stream.id not in windows]
         for window in archive.map_reads(lambda each: whole(archive, index, each), others):
