@@ -1,5 +1,6 @@
 """How long a live picture takes to become searchable, with a file sent as MPEG-TS on loopback."""
 
+import math
 import threading
 import time
 from bisect import bisect_left
@@ -15,7 +16,10 @@ import numpy as np
 from longtake.app import Library, LongtakeError
 
 Lags = list[tuple[float, float]]
-"""Moments of the footage, each with the seconds from its going out to its being searchable."""
+"""Moments of the footage, each with the seconds from its going out to its being searchable.
+
+One that was never searchable counts until the run was given up, so its lag is a lower bound.
+"""
 
 _POLL_SECONDS = 0.25
 _MOMENT_SECONDS = 0.2
@@ -71,15 +75,17 @@ def measure(
         for name in reached:
             library.index(f"{url}/{name}", name=name, live=True, wait=False, **stages)
         deadline = time.monotonic() + seconds + _PATIENCE_SECONDS
-        while any(each[-1][0] <= seconds for each in reached.values()):
+        while any(e[-1][0] <= seconds for e in reached.values()) and time.monotonic() < deadline:
             time.sleep(_POLL_SECONDS * len(starts))  # Asking costs the service for each stream.
             for info in library.streams().streams:
-                if info.coverage.gaps or time.monotonic() > deadline:
-                    raise LongtakeError(f"{info.name} did not keep up: {info.problem}")
+                if info.coverage.gaps or info.state == "failed":
+                    raise LongtakeError(f"{info.name} was not recorded whole: {info.problem}")
                 # Only what is searchable from the start with no hole counts.
                 whole = [end for start, end in info.coverage.searchable if start < 1]
                 if info.name in reached and whole:
                     reached[info.name].append((whole[0], time.monotonic() - went_out[info.name]))
+        for name, seen in reached.items():
+            seen.append((math.inf, time.monotonic() - went_out[name]))
         for name in reached:
             library.remove(name)
     moments = np.arange(0, seconds, _MOMENT_SECONDS).tolist()
