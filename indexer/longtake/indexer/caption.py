@@ -64,7 +64,7 @@ class Captioner:
         if self.models.vlm.ability == "full":
             brief, details, sightings = self._in_full(job, times, words)
         else:
-            brief, details, sightings = self._from_one_frame(times[0])
+            brief, details, sightings = self._from_one_frame(job.scene, times[0])
         return Caption(
             model=self.models.vlm.name,
             text_model=self.models.text.name,
@@ -77,16 +77,17 @@ class Captioner:
             known_at=words.known_at if words else 0,
         )
 
-    def _from_one_frame(self, time: float) -> tuple[str, str, list[Sighting]]:
+    def _from_one_frame(self, scene: Scene, time: float) -> tuple[str, str, list[Sighting]]:
         """A small model describes one frame and names its subject. A detector does the rest."""
         jpeg = self.frames.at(time)
         brief = _whole_sentences(self._say("brief", time, jpeg, max_tokens=48))
         sightings: list[Sighting] = []
-        for found in self.models.subjects.detect(from_jpeg(jpeg))[: MAX_SUBJECTS["small"]]:
-            name = "" if sightings else _bare_name(self._say("subject", time, jpeg, max_tokens=12))
+        for at, found in self._detect(scene, time, jpeg):
+            is_main = at == time and not sightings
+            name = _bare_name(self._say("subject", time, jpeg, max_tokens=12)) if is_main else ""
             # Asked for a subject, it makes one up. It is believed if its caption says so too.
             name = name if name in brief.lower() else ""
-            look = Look(time=time, box=found.box)
+            look = Look(time=at, box=found.box)
             sightings.append(
                 Sighting(
                     kind=found.kind,
@@ -98,6 +99,18 @@ class Captioner:
                 )
             )
         return brief, "", sightings
+
+    def _detect(self, scene: Scene, time: float, jpeg: bytes) -> list[tuple[float, Detection]]:
+        """One frame may catch a figure turned away or blurred, so with none it tries a second."""
+        detect, most = self.models.subjects.detect, MAX_SUBJECTS["small"]
+        seen = [(time, each) for each in detect(from_jpeg(jpeg))[:most]]
+        if any(each.kind == "character" for _, each in seen):
+            return seen
+        if others := [each for each in self.frames.kept_in(scene) if each != time]:
+            middle = min(others, key=lambda each: abs(each - (scene.start + scene.end) / 2))
+            found = detect(from_jpeg(self.frames.at(middle)))
+            seen[1:1] = [(middle, each) for each in found if each.kind == "character"]
+        return seen[:most]
 
     def _in_full(
         self, job: CaptionJob, ranked: list[float], words: Passage | None
