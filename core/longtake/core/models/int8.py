@@ -1,4 +1,4 @@
-"""Linear layers that multiply in 8-bit integers, twice as fast on x86 and a quarter of the size.
+"""Linear layers that multiply in 8-bit integers, up to twice as fast and a quarter of the size.
 
 A transformer's few huge activations leave no levels for the rest, which ruins plain int8. So each
 token has its own scale, and both sides are first turned by a Hadamard matrix, which spreads an
