@@ -13,6 +13,10 @@ class NotFound(InputError):
     """The named stream or entity does not exist."""
 
 
+class NeedsConfirmation(InputError):
+    """The request may be a mistake. The message says how to repeat it, if it is meant."""
+
+
 class AccessDenied(InputError):
     """A token or key was refused, or does not allow this."""
 

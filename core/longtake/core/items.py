@@ -7,7 +7,7 @@ from longtake.core import ranges
 from longtake.core.index import Index, Item, Where
 from longtake.core.journal import Expired, Plan, Sense, Shortfall
 from longtake.core.ranges import Ranges
-from longtake.core.records import Box, EntityKind, Look, Record
+from longtake.core.records import Box, EntityKind, Look, Note, Record
 from longtake.core.speech import Word
 
 PROGRESS_KEY = "progress"
@@ -98,6 +98,10 @@ class Done(Record):
     hear_skipped: Ranges = []
     read_failed: Ranges = []
     read_skipped: Ranges = []
+    wordless: Ranges = []
+    """The part of `heard` in which a voice gave no words."""
+    unread: Ranges = []
+    """The part of `read` in which text was seen and could not be read."""
 
     def of(self, *names: str) -> Ranges:
         return ranges.union(span for name in names for span in getattr(self, name))
@@ -129,6 +133,8 @@ class Progress(Record):
     """Those with lower numbers came from a caption recipe that has been replaced."""
     finished: bool = False
     problem: str | None = None
+    notes: list[Note] = []
+    """Those of its clips, its ending and its hearings, each once."""
 
 
 def read_progress(index: Index, stream: str) -> Progress:

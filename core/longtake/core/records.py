@@ -40,6 +40,15 @@ class Address(Record):
     """The user has said that it is live, so it is expected back even after it says it has ended."""
 
 
+class Note(Record):
+    """Something of a source that was left out or put right, which its user should know of."""
+
+    kind: Literal["sound_track", "subtitles", "picture_track", "programme", "clock", "source"]
+    """The first two bear on speech alone, a picture track on all but speech, the rest on all."""
+    text: str
+    """One clause that a user understands, with no full stop and no credential."""
+
+
 class Sidecar(Record):
     """A subtitle file in the same folder as its video, or as its upload."""
 
@@ -65,7 +74,11 @@ class Source(Record):
     """What the header claims. Good for a progress bar and nothing else."""
     audio_track: int | None = None
     """The sound track that the user chose, counted from 1."""
+    programme: int | None = None
+    """The programme of a multiplex that the user chose, counted from 1."""
     sidecar: Sidecar | None = None
+    notes: list[Note] = []
+    """What was known before recording began."""
 
     @property
     def is_live(self) -> bool:
@@ -132,6 +145,8 @@ class Clip(Record):
     """Those that overlap it, and any that came too late for their own clip. Timed from `start`."""
     open_cue: Cue | None = None
     """A caption that is still showing at its end, as far as it has got. The next clip has more."""
+    notes: list[Note] = []
+    """What came to light while it was recorded. A later clip may repeat one."""
 
     @property
     def is_sound_only(self) -> bool:
@@ -144,6 +159,7 @@ class Ending(Record):
     clips: int
     problem: str | None = None
     """What could not be read, when the source was damaged."""
+    notes: list[Note] = []
 
 
 class Keyframe(Record):

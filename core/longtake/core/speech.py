@@ -2,7 +2,8 @@
 
 from typing import Literal, NamedTuple
 
-from longtake.core.records import Blob, Record, time_key
+from longtake.core.ranges import Ranges
+from longtake.core.records import Blob, Note, Record, time_key
 
 # A quoted phrase may run over from earlier lines by this many words, unless a pause ends it.
 MAX_PHRASE_WORDS = 24
@@ -55,3 +56,6 @@ class Hearing(Record):
     start: float
     end: float
     lines: list[Line]
+    wordless: Ranges = []
+    """Where, between `start` and `end`, a voice gave no words."""
+    notes: list[Note] = []

@@ -1,5 +1,6 @@
 """What READ stores. A change here is a change of the archive's format."""
 
+from longtake.core.ranges import Ranges
 from longtake.core.records import Blob, Box, Record
 
 
@@ -27,3 +28,5 @@ class Reading(Record):
     start: float
     end: float
     showings: list[Showing]
+    unread: Ranges = []
+    """Where, between `start` and `end`, text was seen and could not be read."""

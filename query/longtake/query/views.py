@@ -63,11 +63,17 @@ class IndexOptions(_Request):
     audio_track: int | None = Field(
         default=None, ge=1, description="Which sound track to record, counted from 1"
     )
+    programme: int | None = Field(
+        default=None, ge=1, description="Which programme of a multiplex to record, counted from 1"
+    )
     keep: Age | None = Field(default=None, description="How long to keep its video, such as 7d")
 
 
 class IndexRequest(IndexOptions):
     live: bool | None = Field(default=None, description="By default it is detected")
+    move: bool = Field(
+        default=False, description="Let the live stream called `name` go on from another address"
+    )
     headers: dict[Text, Text] = Field(default={}, max_length=50, description="For an HTTP source")
     source: Text = Field(
         description="A file's path on the service's machine, an s3:// object, a URL, or "
@@ -90,6 +96,7 @@ class Scope(_Request):
     streams: list[Text] = Field(default=[], max_length=MAX_STREAMS, description="Empty means all")
     since: Time | None = None
     until: Time | None = None
+    as_of: Time | None = Field(default=None, description="Use only what was known at this time")
 
 
 class SearchRequest(Scope):
@@ -125,6 +132,10 @@ class RenameRequest(_Request):
 class MergeRequest(_Request):
     entity: Text = Field(description="Its id, or its present name")
     into: Text = Field(description="The entity that stays")
+
+
+class UndoRequest(_Request):
+    edit: int | None = Field(default=None, ge=0, description="By default the latest that stands")
 
 
 class SignIn(_Request):
@@ -197,6 +208,7 @@ class EntityEdit(View):
     """A rename or a merge that has just been made, or undone."""
 
     stream: str
+    edit: int | None = Field(default=None, description="Its number, by which it can be undone")
     action: Literal["rename", "merge"]
     entity: str
     name: str | None
@@ -228,6 +240,7 @@ class Hit(View):
     start: float
     end: float
     time: float = Field(description="The best moment")
+    play_from: float | None = Field(default=None, description="Just before its match begins")
     wall_clock: datetime | None
     score: float = Field(description="Orders the hits of one search")
     matched: list[Signal]
@@ -247,6 +260,8 @@ class Evidence(View):
     start: float
     end: float
     time: float = Field(description="A moment that was looked at")
+    play_from: float | None = Field(default=None, description="Just before what it rests on")
+    quote: str | None = Field(default=None, description="The words that it rests on, if any")
     wall_clock: datetime | None
     note: str
 
@@ -285,6 +300,7 @@ class Answer(View):
     answer: str
     choice: str | None = Field(description="The likeliest option's letter, even if not answered")
     answered: bool
+    sure: bool = Field(default=False, description="If not, show the answer as a guess")
     why_not: Silence | None = Field(default=None, description="Why it is not answered")
     evidence: list[Evidence]
     examined: list[Examined] = []
