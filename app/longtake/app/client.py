@@ -56,8 +56,11 @@ def names_of(streams: str | Sequence[str]) -> Sequence[str]:
     return [streams] if isinstance(streams, str) else streams
 
 
-def scope_of(streams: str | Sequence[str], since: Time, until: Time) -> dict[str, Any]:
-    return {"streams": names_of(streams), "since": zoned(since), "until": zoned(until)}
+def scope_of(
+    streams: str | Sequence[str], since: Time, until: Time, as_of: Time = None
+) -> dict[str, Any]:
+    times = {"since": zoned(since), "until": zoned(until), "as_of": zoned(as_of)}
+    return {"streams": names_of(streams), **times}
 
 
 def zoned(time: Time) -> str | None:

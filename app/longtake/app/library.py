@@ -43,6 +43,7 @@ from longtake.query.views import (
     Strategy,
     StreamInfo,
     Streams,
+    UndoRequest,
 )
 
 _POLL_SECONDS = 0.25
@@ -89,14 +90,17 @@ class Library(Exporting, Watching):
         speech: bool = True,
         ocr: bool = True,
         audio_track: int | None = None,
+        programme: int | None = None,
         keep: str | None = None,
+        move: bool = False,
         wait: bool = True,
     ) -> StreamInfo:
         """Index a file, an s3:// object or a URL, or resume it.
 
         With `wait=False`, return at its start: a live source may never end. Whether it is `live`
         is detected. A finished file on this machine is uploaded to a remote service. `keep` is
-        how long to keep the stream's video, such as "7d". `audio_track` counts from 1.
+        how long to keep the stream's video, such as "7d". `audio_track` and `programme` count
+        from 1. `move` lets the live stream called `name` go on from another address.
         """
         path = source_path(source)
         request = valid(
@@ -110,7 +114,9 @@ class Library(Exporting, Watching):
             speech=speech,
             ocr=ocr,
             audio_track=audio_track,
+            programme=programme,
             keep=keep,
+            move=move,
         )
         if self._connection.is_remote and "://" not in path and not live:
             from longtake.app.uploading import send_file  # Imports the client for S3.
@@ -168,13 +174,16 @@ class Library(Exporting, Watching):
                 return self._start(start, wait=False)
         return info
 
-    def scenes(self, stream: str, *, since: Time = None, until: Time = None) -> Scenes:
+    def scenes(
+        self, stream: str, *, since: Time = None, until: Time = None, as_of: Time = None
+    ) -> Scenes:
         """Return every scene of a stream, or those that overlap a range."""
-        route, until = f"{stream_route(stream)}/scenes", zoned(until)
-        page = self._call(Scenes, "GET", route, since=zoned(since), until=until)
+        route = f"{stream_route(stream)}/scenes"
+        end = {"until": zoned(until), "as_of": zoned(as_of)}
+        page = self._call(Scenes, "GET", route, since=zoned(since), **end)
         scenes = page.scenes
         while page.next is not None:
-            page = self._call(Scenes, "GET", route, since=page.next, until=until)
+            page = self._call(Scenes, "GET", route, since=page.next, **end)
             scenes += page.scenes
         return Scenes(scenes=scenes, next=None)
 
@@ -183,10 +192,14 @@ class Library(Exporting, Watching):
         route = f"{stream_route(stream)}/frame"
         return self._connection.call("GET", route, time=zoned(time), width=width)
 
-    def summary(self, stream: str, *, since: Time = None, until: Time = None) -> Summary:
+    def summary(
+        self, stream: str, *, since: Time = None, until: Time = None, as_of: Time = None
+    ) -> Summary:
         """Return the chapters and a digest of a stream, or of a range."""
         route = f"{stream_route(stream)}/summary"
-        return self._call(Summary, "GET", route, since=zoned(since), until=zoned(until))
+        return self._call(
+            Summary, "GET", route, since=zoned(since), until=zoned(until), as_of=zoned(as_of)
+        )
 
     def entities(
         self,
@@ -194,10 +207,11 @@ class Library(Exporting, Watching):
         *,
         since: Time = None,
         until: Time = None,
+        as_of: Time = None,
         k: int = DEFAULT_ENTITIES,
     ) -> Entities:
         """Return the `k` characters and objects that are in the most scenes."""
-        request = valid(EntitiesRequest, k=k, **scope_of(streams, since, until))
+        request = valid(EntitiesRequest, k=k, **scope_of(streams, since, until, as_of))
         return self._call(Entities, "GET", "/entities", **request.model_dump())
 
     def entity_picture(self, stream: str, entity_id: str) -> bytes:
@@ -216,9 +230,10 @@ class Library(Exporting, Watching):
         request = valid(MergeRequest, entity=entity, into=into)
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/merge", request)
 
-    def undo_entity_edit(self, stream: str) -> EntityEdit:
-        """Take back a stream's latest rename or merge that stands."""
-        return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/undo")
+    def undo_entity_edit(self, stream: str, edit: int | None = None) -> EntityEdit:
+        """Take back a rename or merge, given by its number, or else the latest that stands."""
+        request = valid(UndoRequest, edit=edit)
+        return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/undo", request)
 
     def search(
         self,
@@ -228,6 +243,7 @@ class Library(Exporting, Watching):
         streams: str | Sequence[str] = (),
         since: Time = None,
         until: Time = None,
+        as_of: Time = None,
         signals: Sequence[Signal] = (),
         k: int = 10,
         all: bool = False,  # noqa: A002
@@ -237,7 +253,7 @@ class Library(Exporting, Watching):
         With `all`, list every occurrence of the words instead, in time order.
         """
         content = image_bytes(image)
-        scope = scope_of(streams, since, until)
+        scope = scope_of(streams, since, until, as_of)
         request = valid(
             SearchRequest, text=text, image=content, signals=signals, k=k, all=all, **scope
         )
@@ -251,6 +267,7 @@ class Library(Exporting, Watching):
         streams: str | Sequence[str] = (),
         since: Time = None,
         until: Time = None,
+        as_of: Time = None,
         strategy: Strategy = "auto",
         without: Sequence[Part] = (),
         max_calls: int | None = None,
@@ -273,7 +290,7 @@ class Library(Exporting, Watching):
             max_frames=max_frames,
             max_tokens=max_tokens,
             cache=cache,
-            **scope_of(streams, since, until),
+            **scope_of(streams, since, until, as_of),
         )
         answer = self._connection.follow(
             "/ask/events", request, lambda event: on_progress(parsed(AskProgress, event))

@@ -26,6 +26,7 @@ _INSTRUCTIONS = (
 )
 
 Names = Annotated[Sequence[str], Field(description="Streams' names. Empty means all")]
+AsOf = Annotated[Time | None, Field(description="Use only what was known at this time")]
 
 
 class Loan:
@@ -80,13 +81,14 @@ def create_server(borrowed: Loan) -> MCPServer:
         streams: Names = (),
         since: Time | None = None,
         until: Time | None = None,
+        as_of: AsOf = None,
         signals: Sequence[Signal] = (),
         k: int = 10,
     ) -> SearchResult:
         """Find moments where something is shown, said or written. Quote an exact phrase."""
         with borrowed() as library:
             return library.search(
-                text, streams=streams, since=since, until=until, signals=signals, k=k
+                text, streams=streams, since=since, until=until, as_of=as_of, signals=signals, k=k
             )
 
     @tool
@@ -97,6 +99,7 @@ def create_server(borrowed: Loan) -> MCPServer:
         streams: Names = (),
         since: Time | None = None,
         until: Time | None = None,
+        as_of: AsOf = None,
     ) -> Answer:
         """Answer a question from what is indexed so far, with timed evidence."""
         steps: list[str] = []
@@ -113,14 +116,17 @@ def create_server(borrowed: Loan) -> MCPServer:
                 streams=streams,
                 since=since,
                 until=until,
+                as_of=as_of,
                 on_progress=report,
             )
 
     @tool
-    def summarise(stream: str, since: Time | None = None, until: Time | None = None) -> Summary:
+    def summarise(
+        stream: str, since: Time | None = None, until: Time | None = None, as_of: AsOf = None
+    ) -> Summary:
         """Give the chapters and a digest of a stream, or of a range."""
         with borrowed() as library:
-            return library.summary(stream, since=since, until=until)
+            return library.summary(stream, since=since, until=until, as_of=as_of)
 
     @tool
     def get_frame(stream: str, time: Time) -> Image:

@@ -7,7 +7,7 @@ import typer
 
 from longtake.app.cli.progress import progress_bars
 from longtake.app.cli.reports import show_answer, show_hits
-from longtake.app.cli.session import AsJson, Since, Until, open_library
+from longtake.app.cli.session import AsJson, AsOf, Since, Until, open_library
 from longtake.app.cli.terminal import show_json
 from longtake.app.exporting import format_of
 from longtake.core.errors import InputError
@@ -37,6 +37,7 @@ def search(
     streams: StreamNames = None,
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     signals: Annotated[
         list[str] | None,
         typer.Option("--in", metavar="SIGNAL", help="Only visual, caption, speech or text."),
@@ -63,6 +64,7 @@ def search(
             streams=streams or (),
             since=since,
             until=until,
+            as_of=as_of,
             signals=cast("list[Signal]", signals or []),
             k=k,
             all=every,
@@ -84,6 +86,7 @@ def ask(
     streams: StreamNames = None,
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     strategy: StrategyName = "auto",
     without: Without = None,
     max_calls: MaxCalls = None,
@@ -101,6 +104,7 @@ def ask(
             streams=streams or (),
             since=since,
             until=until,
+            as_of=as_of,
             strategy=cast("Strategy", strategy),
             without=cast("list[Part]", without or []),
             max_calls=max_calls,

@@ -17,7 +17,11 @@ _TIMES = "90, 1:30, 1:02:03, -10m or an ISO time"
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the HTTP API's body.")]
 Since = Annotated[str | None, typer.Option("--from", metavar="T", help=f"Start here: {_TIMES}.")]
-Until = Annotated[str | None, typer.Option(metavar="T", help="See nothing later than this.")]
+Until = Annotated[str | None, typer.Option(metavar="T", help="End here.")]
+AsOf = Annotated[
+    str | None,
+    typer.Option(metavar="T", help="Use only what was known at this time, as a replay would."),
+]
 StreamName = Annotated[str, typer.Argument(metavar="STREAM")]
 
 

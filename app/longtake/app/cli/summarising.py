@@ -7,7 +7,7 @@ import textwrap
 import typer
 
 from longtake.app.cli.reports import show_coverage
-from longtake.app.cli.session import AsJson, Since, StreamName, Until, open_library
+from longtake.app.cli.session import AsJson, AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import plain, show, show_json, tell
 from longtake.core.times import clock_range
 from longtake.query.summaries.views import Summary
@@ -24,11 +24,12 @@ def summary(
     stream: StreamName,
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     as_json: AsJson = False,
 ) -> None:
     """Give the chapters and a digest of a stream, or of a range."""
     with open_library(context) as library:
-        made = library.summary(stream, since=since, until=until)
+        made = library.summary(stream, since=since, until=until, as_of=as_of)
     (show_json if as_json else _show_summary)(made)
     for problem in made.problems:
         tell(problem)
