@@ -9,6 +9,7 @@ from longtake.query.views import Problem
 STATUSES: dict[type[errors.LongtakeError], int] = {
     errors.NotFound: 404,
     errors.AccessDenied: 403,
+    errors.NeedsConfirmation: 409,
     errors.InputError: 400,
     errors.BadReply: 502,
     errors.Unavailable: 503,
