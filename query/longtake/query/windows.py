@@ -2,15 +2,15 @@
 
 import math
 from bisect import bisect_right
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 from urllib.parse import quote
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
+from longtake.core.archive import Archive, Unreadable
 from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError
 from longtake.core.index import Index, Kind, Where
@@ -18,6 +18,7 @@ from longtake.core.items import Progress, progress_bodies, read_progress
 from longtake.core.recording import Recording
 from longtake.core.records import Stream
 from longtake.core.times import When, parse_time
+from longtake.query.coverage import coverage_of
 from longtake.query.views import Coverage, Scope
 
 _WINDOWS_KEPT = 1_000
@@ -37,6 +38,10 @@ class Window:
     until: float | None = None
     shared_names: bool = True
     """Without them, each scene calls its entities what its own caption did."""
+    as_of: float | None = None
+    """Only what was known at this time is seen."""
+    damage: str | None = None
+    """Why its manifests cannot be read. What the index holds of it is still there."""
 
     @property
     def end(self) -> float:
@@ -70,14 +75,16 @@ class Window:
         return (start, end) if start < end <= self.end else None
 
     def wall_clock(self, time: float) -> datetime | None:
-        clip = next(self.recording.between(time, time), None) if self.aired else None
+        clip = None
+        with suppress(Unreadable):  # One damaged manifest must not fail a search of every stream.
+            clip = next(self.recording.between(time, time), None) if self.aired else None
         if clip is None or clip.wall_clock is None:
             return None
         return clip.wall_clock + timedelta(seconds=time - clip.start)
 
     def unrecorded(self) -> float:
         stream = self.stream
-        if self.recording.ending():
+        if self.damage or self.recording.ending():
             return 0
         if not stream.live:
             return max(0, (stream.source.duration or 0) - self.newest)
@@ -90,32 +97,18 @@ class Window:
         return max(0, self.newest - (recorded[-1][1] if recorded else 0))
 
     def coverage(self) -> Coverage:
-        done = self.progress.done
-        reduced = done.recorded[-1][1] if done.recorded else 0
-        recorded = ranges.add(done.recorded, reduced, self.newest)
-        spans = {
-            "recorded": recorded,
-            "searchable": done.searchable,
-            "sound_only": done.sound_only,
-            "captioned": done.captioned,
-            "heard": ranges.within(done.heard, recorded),
-            "read": ranges.within(done.read, ranges.minus(recorded, done.sound_only)),
-            "skipped": ranges.within(done.skipped(), recorded),
-            "failed": ranges.within(done.failed(), recorded),
-            "gaps": [(before[1], after[0]) for before, after in pairwise(recorded)],
-        }
-        expired = self.progress.expired
-        spans = {n: ranges.remove(each, 0, expired.everything.time) for n, each in spans.items()}
-        spans["expired"] = ranges.add([], 0, expired.video.time)
-        if self.until is not None:
-            spans = {name: ranges.before(each, self.until) for name, each in spans.items()}
-        return Coverage(stream=self.stream.name, complete=self.progress.finished, **spans)
+        return coverage_of(self)
 
 
 def whole(archive: Archive, index: Index, stream: Stream) -> Window:
     recording = Recording(archive, stream.id)
     progress = read_progress(index, stream.id)
-    first, last = recording.clip(recording.first()), recording.last()
+    try:
+        first, last = recording.clip(recording.first()), recording.last()
+        recording.ending()
+    except Unreadable as error:
+        newest = progress.done.recorded[-1][1] if progress.done.recorded else 0
+        return Window(stream, archive, recording, progress, newest, stream.live, damage=str(error))
     aired = stream.live or any(clip and clip.wall_clock for clip in (first, last))
     return Window(stream, archive, recording, progress, last.end if last else 0, aired)
 
@@ -136,21 +129,22 @@ class KeptWindows:
         for window in archive.map_reads(lambda each: whole(archive, index, each), others):
             windows[window.stream.id] = window
         known = kept | windows if len(kept) < _WINDOWS_KEPT else windows
-        self._finished = {id_: each for id_, each in known.items() if each.progress.finished}
+        self._finished = {
+            id_: each for id_, each in known.items() if each.progress.finished and not each.damage
+        }
         return [windows[stream.id] for stream in streams]
 
 
 def windows_for(
     archive: Archive, index: Index, scope: Scope, kept: KeptWindows | None = None
 ) -> list[Window]:
-    since, until = (
-        None if each is None else parse_time(each) for each in (scope.since, scope.until)
-    )
+    asked = (scope.since, scope.until, scope.as_of)
+    since, until, as_of = times = [None if each is None else parse_time(each) for each in asked]
     catalog = Catalog(archive)
     named = [catalog.named(name) for name in scope.streams]
     streams = list({stream.id: stream for stream in named or catalog.streams()}.values())
     windows = (kept or KeptWindows()).whole(archive, index, streams)
-    if windows and (isinstance(since, datetime) or isinstance(until, datetime)):
+    if windows and any(isinstance(each, datetime) for each in times):
         windows = [window for window in windows if window.aired]
         if not windows:
             raise no_wall_clock()
@@ -158,20 +152,25 @@ def windows_for(
         raise InputError(
             f"the range from {scope.since} until {scope.until} is empty; swap its ends"
         )
-    if since is None and until is None:
+    if all(each is None for each in times):
         return windows
-    return [_narrowed(window, since, until) for window in windows]
+    return [_narrowed(window, since, until, as_of) for window in windows]
 
 
 def no_wall_clock() -> InputError:
     return InputError("only a live stream has wall-clock times; use a time such as 1:30")
 
 
-def _narrowed(window: Window, since: When | None, until: When | None) -> Window:
-    start, end = seconds_in(since, window), seconds_in(until, window)
+def _narrowed(window: Window, since: When | None, until: When | None, as_of: When | None) -> Window:
+    try:
+        start, end, known = (seconds_in(each, window) for each in (since, until, as_of))
+    except Unreadable as error:
+        return replace(window, since=0, until=0, damage=str(error))
+    if known is not None:
+        end = known if end is None else min(end, known)
     if start is not None and end is not None and start >= end:
         start = max(window.newest, start)  # Nothing lies between, so nothing may overlap.
-    return replace(window, since=start, until=end)
+    return replace(window, since=start, until=end, as_of=known)
 
 
 def _order(when: When | None) -> float:
