@@ -42,11 +42,10 @@ def test_it_opens_whole_and_retry_adds_speech_text_and_names(old_library, fakes)
     assert colour_of(from_jpeg(library.entity_picture("bulletin", "e2"))) == "red"
     library.rename_entity("bulletin", "frog", "Kermit")
 
-    models.frames.calls.clear()
     retried = library.retry("bulletin")
     assert (retried.state, retried.problem) == ("done", None)
     assert retried.coverage.heard == retried.coverage.read == [(0, 12)]
-    assert models.frames.calls == models.vlm.calls == models.subjects.calls == []
+    assert models.vlm.calls == models.subjects.calls == []
     scenes = library.scenes("bulletin").scenes
     assert [(each.speech, each.text) for each in scenes] == [
         (None, None),

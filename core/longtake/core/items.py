@@ -81,6 +81,7 @@ class Done(Record):
     """The ranges that each stage has dealt with. What has wholly expired counts as done."""
 
     DONE: ClassVar[dict[Sense, str]] = {"hear": "heard", "read": "read"}
+    MISSED: ClassVar[dict[Sense, str]] = {"hear": "wordless", "read": "unread"}
     FAILED: ClassVar[dict[Sense, Shortfall]] = {"hear": "hear_failed", "read": "read_failed"}
     SKIPPED: ClassVar[dict[Sense, Shortfall]] = {"hear": "hear_skipped", "read": "read_skipped"}
 

@@ -9,7 +9,7 @@ from longtake.core.archive import Archive
 from longtake.core.entities import Doubt, Entity
 from longtake.core.ranges import Ranges
 from longtake.core.recording import numbered, stream_prefix
-from longtake.core.records import Change, Record, Scene
+from longtake.core.records import Change, Note, Record, Scene
 from longtake.core.speech import Line, Word
 from longtake.core.writing import Showing
 
@@ -91,12 +91,14 @@ class ClipReduced(Record):
     open_scene: OpenScene | None
     sound_only: bool = False
     damaged: Ranges = []
+    notes: list[Note] = []
 
 
 class Ended(Record):
     kind: Literal["ended"] = "ended"
     scenes: list[Scene]
     problem: str | None
+    notes: list[Note] = []
 
 
 class SceneCaptioned(Record):
@@ -118,6 +120,8 @@ class Heard(Record):
     """The words that lead up to the first line, since a phrase may run over from them."""
     lines: list[Line]
     """The first may be a longer version of the last one before."""
+    wordless: Ranges = []
+    notes: list[Note] = []
 
 
 class Read(Record):
@@ -127,6 +131,7 @@ class Read(Record):
     text_model: str
     showings: list[Showing]
     """New ones, and earlier ones that are still on screen."""
+    unread: Ranges = []
 
 
 class Passed(Record):

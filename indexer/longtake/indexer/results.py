@@ -19,9 +19,9 @@ from longtake.indexer.jobs import CaptionJob, Job, ScanJob, VerdictJob, WindowJo
 R = TypeVar("R", bound=BaseModel)
 
 # Raise one when its stage, or a prompt of it, gives results that should replace the stored ones.
-SCAN_VERSION = 1
-HEAR_VERSION = 1
-READ_VERSION = 1
+SCAN_VERSION = 2
+HEAR_VERSION = 2
+READ_VERSION = 2
 CAPTION_VERSIONS = {"small": 1, "full": 2}
 
 

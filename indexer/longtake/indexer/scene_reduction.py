@@ -43,7 +43,8 @@ class SceneReduction:
                 "remove the stream and index it again"
             )
         if ending and not state.ending and ending.clips == state.next_clip:
-            return Ended(scenes=self._close_open_scene(), problem=ending.problem)
+            scenes = self._close_open_scene()
+            return Ended(scenes=scenes, problem=ending.problem, notes=ending.notes)
         return None
 
     def _first_after_what_is_done(self, clip: Clip) -> int:
@@ -76,6 +77,7 @@ class SceneReduction:
             open_scene=open_scene,
             sound_only=clip.is_sound_only,
             damaged=scan.damaged if scan else [],
+            notes=clip.notes,
         )
 
     def _cut(self, clip: Clip, scan: Scan | None) -> tuple[list[Scene], OpenScene | None]:

@@ -26,7 +26,7 @@ from longtake.core.journal import (
     Sense,
     Swept,
 )
-from longtake.core.records import Scene
+from longtake.core.records import Note, Scene
 from longtake.core.speech import Line, Word
 from longtake.core.writing import Showing
 from longtake.indexer import evidence, memory, showings
@@ -35,6 +35,8 @@ from longtake.indexer.spending import SCENE_CALLS, Spending
 
 # The longest line, and the words that lead up to it.
 _WORDS_REMEMBERED = 128
+# For each kind, so that many notes of one kind hide none of another.
+NOTES_KEPT = 8
 
 
 class State(BaseModel):
@@ -45,6 +47,9 @@ class State(BaseModel):
     ending: Ended | None = None
     damaged: list[tuple[int, int]] = Field(default_factory=list)
     """The first stretches in which SCAN met errors, in milliseconds."""
+    notes: list[Note] = Field(default_factory=list)
+    hearing_notes: list[Note] = Field(default_factory=list)
+    """Kept apart from the recording's, since they go when the stream is heard again."""
 
     clips_cut: int = 0
     next_clip: int = 0
@@ -88,6 +93,7 @@ class State(BaseModel):
                 self._take_clip(entry)
             case Ended():
                 self.ending, self.open_scene = entry, None
+                self.notes = _with_notes(self.notes, entry.notes)
                 self._take_scenes(entry.scenes)
             case Heard():
                 self._take_lines(entry)
@@ -158,6 +164,7 @@ class State(BaseModel):
             first_entity=self.first_entity,
             finished=self.ending is not None and not waiting and captioned,
             problem="; ".join(filter(None, problems)) or None,
+            notes=_with_notes(self.notes, self.hearing_notes),
         )
 
     def _describe_damage(self) -> str | None:
@@ -175,7 +182,9 @@ class State(BaseModel):
             self.next_clip = 0
         self._forget("scan_failed")
         for sense in self.replaced_by(plan):
-            self._forget(Done.DONE[sense])
+            self._forget(Done.DONE[sense], Done.MISSED[sense])
+            if sense == "hear":
+                self.hearing_notes = []
         for sense in SENSES:
             if recipe := plan.recipe(sense):
                 self.sensed_with[sense] = recipe.key
@@ -200,6 +209,7 @@ class State(BaseModel):
         self.clips_cut = max(self.clips_cut, self.next_clip)
         self.open_scene = clip.open_scene
         self.problem = clip.problem or self.problem
+        self.notes = _with_notes(self.notes, clip.notes)
         self._mark("recorded", clip.start, clip.end)
         scanned = "sound_only" if clip.sound_only else "searchable"
         self._mark("scan_failed" if clip.problem else scanned, clip.start, clip.end)
@@ -215,7 +225,8 @@ class State(BaseModel):
             self.contents.note(self.position, (scene.start, scene.end))
 
     def _take_lines(self, entry: Heard) -> None:
-        self._mark("heard", entry.start, entry.end)
+        self._mark_window("hear", entry.start, entry.end, entry.wordless)
+        self.hearing_notes = _with_notes(self.hearing_notes, entry.notes)
         if entry.start != self.heard_until or not entry.start:
             self.last_line, self.last_words = None, []
         self.heard_until = entry.end
@@ -227,7 +238,7 @@ class State(BaseModel):
             self.last_line = entry.lines[-1]
 
     def _take_showings(self, entry: Read) -> None:
-        self._mark("read", entry.start, entry.end)
+        self._mark_window("read", entry.start, entry.end, entry.unread)
         self.showings = showings.remembered(self.showings_before(entry.start), entry.showings)
         self.read_until = entry.end
         for showing in filter(evidence.is_strap, entry.showings):
@@ -285,8 +296,7 @@ class State(BaseModel):
             if entry.outcome == "caption_failed" and not was_captioned:
                 self._spend(start, SCENE_CALLS)
             self._mark(entry.outcome, start, end)
-            left = ranges.remove(getattr(self.done, undone), start, end)
-            self.done = self.done.model_copy(update={undone: left})
+            self._unmark(undone, start, end)
 
     def _settle(self, entry: DoubtSettled) -> None:
         self.doubts = self.doubts[1:]
@@ -335,9 +345,27 @@ class State(BaseModel):
         if not self.done.failed():
             self.problem = None
 
+    def _mark_window(self, sense: Sense, start: float, end: float, missed: ranges.Ranges) -> None:
+        self._mark(Done.DONE[sense], start, end)
+        self._unmark(Done.MISSED[sense], start, end)
+        for span in ranges.within(ranges.union(missed), [(start, end)]):
+            self._mark(Done.MISSED[sense], *span)
+
+    def _unmark(self, name: str, start: float, end: float) -> None:
+        left = ranges.remove(getattr(self.done, name), start, end)
+        self.done = self.done.model_copy(update={name: left})
+
     def _mark(self, name: str, start: float, end: float) -> None:
         marked = ranges.add(getattr(self.done, name), start, end)
         self.done = self.done.model_copy(update={name: marked})
 
     def _forget(self, *names: str) -> None:
         self.done = self.done.model_copy(update={name: [] for name in names})
+
+
+def _with_notes(kept: list[Note], new: list[Note]) -> list[Note]:
+    notes = list(kept)
+    for note in new:
+        if note not in notes and sum(each.kind == note.kind for each in notes) < NOTES_KEPT:
+            notes.append(note)
+    return notes

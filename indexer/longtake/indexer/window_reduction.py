@@ -107,13 +107,21 @@ class WindowReduction:
             text_model=hearing.text_model,
             before=before if last else [],
             lines=joined,
+            wordless=hearing.wordless,
+            notes=hearing.notes,
         )
 
     def _read(self, job: WindowJob) -> Read | None:
         if not (reading := self._results.reading(job)):
             return None
         shown = showings.follow(self._state.showings_before(job.start), reading)
-        return Read(start=job.start, end=job.end, text_model=reading.text_model, showings=shown)
+        return Read(
+            start=job.start,
+            end=job.end,
+            text_model=reading.text_model,
+            showings=shown,
+            unread=reading.unread,
+        )
 
     def _waiting(self) -> Iterator[WindowJob]:
         """Yield each window that holds footage to be done, once all that it reads is there."""
