@@ -1,6 +1,6 @@
 """Users' renames and merges of one stream's entities: a log apart from the reducer's journal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
@@ -26,21 +26,26 @@ class Merge(Record):
     into: str
 
 
+Edit = Rename | Merge
+
+
 class Undo(Record):
-    """Takes back the latest edit that stands."""
+    """Takes back an edit that stands."""
 
     kind: Literal["undo"] = "undo"
+    number: int | None = None
+    """With none, the latest."""
 
 
 class _Entry(Record):
-    edit: Rename | Merge | Undo
+    edit: Edit | Undo
     writer: str
     """Lets a writer whose reply from S3 was lost know its own entry."""
 
 
 class _Snapshot(Record):
     position: int = 0
-    standing: list[Rename | Merge] = []
+    numbered: dict[int, Edit] | None = None
 
 
 @dataclass
@@ -48,7 +53,11 @@ class Edits:
     """What the log adds up to, laid out for looking up."""
 
     position: int
-    standing: list[Rename | Merge]
+    standing: dict[int, Edit]
+    """By their numbers, which count the log's entries from 1."""
+    applied: list[Edit] | None = None
+    """The same, with their likes on the entities of later captionings."""
+    heirs: Mapping[str, list[str]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
     joined: dict[str, list[str]] = field(default_factory=dict)
@@ -57,7 +66,7 @@ class Edits:
     """The entities that have each folded word in their names."""
 
     def __post_init__(self) -> None:
-        for edit in self.standing:
+        for edit in self.applied or self.standing.values():
             if isinstance(edit, Rename):
                 self.names[edit.entity] = edit.name
             else:
@@ -77,33 +86,49 @@ class EditLog:
         self._prefix = f"{stream_prefix(stream)}/edits"
         self._snapshot_key = f"{self._prefix}/snapshot.json"
         saved = archive.read_result(self._snapshot_key, _Snapshot) or _Snapshot()
-        self._edits = Edits(saved.position, saved.standing)
+        self._edits = (
+            Edits(0, {}) if saved.numbered is None else Edits(saved.position, saved.numbered)
+        )
 
     def read(self) -> Edits:
         edits = self._edits
         position, standing = edits.position, edits.standing
         while entry := self._at(position):
-            standing = standing[:-1] if isinstance(entry.edit, Undo) else [*standing, entry.edit]
+            standing = dict(standing) if standing is edits.standing else standing
             position += 1
+            if isinstance(entry.edit, Undo):
+                del standing[entry.edit.number or max(standing)]
+            else:
+                standing[position] = entry.edit
         if position > edits.position:
             self._edits = edits = Edits(position, standing)
         return edits
 
-    def append(self, decide: Callable[[Edits], Rename | Merge | Undo]) -> Rename | Merge:
-        """Write what `decide` makes of the log so far, and return the edit made or taken back.
+    def edit(self, number: int) -> Edit | None:
+        """Return the edit with this number, whether or not it stands."""
+        entry = self._at(number - 1) if 0 < number <= self.read().position else None
+        return None if entry is None or isinstance(entry.edit, Undo) else entry.edit
 
-        It is asked again if another writer came first.
+    def append(self, decide: Callable[[Edits], Edit | Undo]) -> int:
+        """Write what `decide` makes of the log, and return the number of the edit made or undone.
+
+        It is asked again if another writer came first. An edit is undone only once.
         """
         while True:
             before = self.read()
             entry = _Entry(edit=decide(before), writer=uuid4().hex)
+            number = before.position + 1
+            if isinstance(entry.edit, Undo):
+                number = entry.edit.number or max(before.standing)
+                if number not in before.standing:
+                    return number
             created = self._archive.create(self._key(before.position), entry)
             if created or self._at(before.position) == entry:
                 break
         now = self.read()
-        snapshot = _Snapshot(position=now.position, standing=now.standing)
+        snapshot = _Snapshot(position=now.position, numbered=now.standing)
         self._archive.replace(self._snapshot_key, snapshot)
-        return before.standing[-1] if isinstance(entry.edit, Undo) else entry.edit
+        return number
 
     def _at(self, position: int) -> _Entry | None:
         return self._archive.read(self._key(position), _Entry)

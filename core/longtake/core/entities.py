@@ -14,6 +14,23 @@ class Claim(Record):
     known_at: float
 
 
+class Former(Record):
+    """The sightings of an entity that an earlier captioning gave to one other."""
+
+    sightings: int
+    first: float
+    """The time of the first of them, as that captioning saw it."""
+
+    def plus(self, other: "Former") -> "Former":
+        sightings = self.sightings + other.sightings
+        return Former(sightings=sightings, first=min(self.first, other.first))
+
+
+def formerly(entity: str) -> str:
+    """Return the tag of the entities that have sightings which were this one's."""
+    return f"was:{entity}"
+
+
 class Entity(Record):
     id: str
     kind: EntityKind
@@ -30,6 +47,8 @@ class Entity(Record):
     merged: tuple[float, str] | None = None
     """From what footage time it was known to be which other entity."""
     claims: list[Claim] = []
+    formerly: dict[str, Former] = {}
+    """By the ids that its sightings had before their scenes were captioned again."""
 
     @property
     def number(self) -> int:

@@ -24,6 +24,7 @@ from longtake.indexer.jobs import CaptionJob, Job, Known, VerdictJob
 from longtake.indexer.leases import Leases
 from longtake.indexer.results import Results
 from longtake.indexer.state import State
+from longtake.indexer.tracing import Replaced
 
 # About half an hour of a busy broadcast. A live stream further behind would never catch up.
 LIVE_BACKLOG_SCENES = 500
@@ -42,11 +43,13 @@ class CaptionReduction:
         leases: Leases,
         workers: int,
         calls_per_hour: int | None,
+        replaced: Replaced | None = None,
     ) -> None:
         self._stream = stream
         self._scan_recipe, self._recipe = (each.key for each in recipes)
         self._state = state
         self._leases = leases
+        self._replaced = replaced
         self.workers = workers
         self._allowance = Allowance(calls_per_hour, state) if calls_per_hour else None
         self._journal = Journal(archive, stream.id)
@@ -73,13 +76,20 @@ class CaptionReduction:
             dullest = min(unsent, key=lambda scene: scene.novelty)
             return Passed(outcome="caption_skipped", ranges=[(dullest.start, dullest.end)])
         job = self._bare_job(waiting[0])
+        scene = job.scene
+        earlier = (
+            self._replaced.mentions(scene)
+            if self._replaced and self._leases.is_finished(job)
+            else []
+        )
+        if earlier is None:
+            return self._next_caption()
         if not (self._granted(1) and (finished := self._leases.collect(job))):
             return None
-        scene = job.scene
         if caption := self._results.caption(job.recipe, scene):
             state = self._state
             entities, doubts = linking.link(
-                caption.sightings, state.entities, state.entities_made + 1, scene.end
+                caption.sightings, state.entities, state.entities_made + 1, scene.end, earlier
             )
             if self._allowance:
                 doubts = doubts[: self._allowance.close_calls(self._with_rivals(1))]

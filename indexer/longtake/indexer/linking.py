@@ -8,12 +8,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from longtake.core.claims import kept
-from longtake.core.entities import Claim, Doubt, Entity
+from longtake.core.entities import Claim, Doubt, Entity, Former
 from longtake.core.records import Sighting
 from longtake.core.vectors import pack, unpack
+from longtake.indexer import tracing
 
 _MAX_VOTES = 8
 _MAX_NAMES = 16
+_MAX_FORMER_IDS = 32
 _VOTE = {"detector": 0.1, "small": 1.0, "full": 1.0}
 _SAME_NAME_BONUS = 0.1
 
@@ -33,7 +35,11 @@ _WITH_VERDICTS = _Bars(join=0.8, doubt=0.35)
 
 
 def link(
-    sightings: Sequence[Sighting], known: Mapping[str, Entity], next_id: int, known_at: float
+    sightings: Sequence[Sighting],
+    known: Mapping[str, Entity],
+    next_id: int,
+    known_at: float,
+    earlier: tracing.Earlier = (),
 ) -> tuple[list[Entity], list[Doubt]]:
     """Return each sighting's entity as it now stands, and the close calls."""
     pairs = [
@@ -48,8 +54,9 @@ def link(
         if not taken:
             matches[number] = (likeness, known[entity_id])
     entities, doubts = [], []
+    former = tracing.traced(sightings, earlier)
     for number, sighting in enumerate(sightings):
-        fresh = _first_sighting(f"e{next_id}", sighting, known_at)
+        fresh = _first_sighting(f"e{next_id}", sighting, known_at, former.get(number, {}))
         likeness, candidate = matches.get(number, (0, None))
         if candidate and likeness >= _bars(sighting).join:
             entities.append(_joined(candidate, fresh, known_at))
@@ -103,7 +110,9 @@ def _answers_to(entity: Entity, sighting: Sighting) -> bool:
     return called == entity.name.casefold() or any(called == e.name.casefold() for e in claims)
 
 
-def _first_sighting(entity_id: str, sighting: Sighting, known_at: float) -> Entity:
+def _first_sighting(
+    entity_id: str, sighting: Sighting, known_at: float, formerly: dict[str, Former]
+) -> Entity:
     return Entity(
         id=entity_id,
         kind=sighting.kind,
@@ -114,6 +123,7 @@ def _first_sighting(entity_id: str, sighting: Sighting, known_at: float) -> Enti
         sightings=1,
         last_seen=known_at,
         vector=sighting.vector,
+        formerly=formerly,
     )
 
 
@@ -132,6 +142,7 @@ def _joined(entity: Entity, other: Entity, known_at: float) -> Entity:
             "votes": dict(votes.most_common(_MAX_VOTES)),
             "sightings": entity.sightings + other.sightings,
             "last_seen": known_at,
+            "formerly": tracing.added(entity.formerly, other.formerly, _MAX_FORMER_IDS),
             "vector": pack(np.average(vectors, 0, [entity.sightings, other.sightings])),
         }
     )

@@ -1,5 +1,6 @@
 """Who is who in a window: the reducer's entities as known at its end, under the users' edits."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,7 @@ from longtake.core.folding import folded
 from longtake.core.index import Index, Item, Where
 from longtake.core.items import MERGED, merged_into, name_tags, showing_entity
 from longtake.core.records import EntityKind
+from longtake.query import heirs
 from longtake.query.views import NameSource
 from longtake.query.windows import Window
 
@@ -41,12 +43,21 @@ class Cast:
         self._anywhere = Where("entity", [window.stream.id])
         self._given_edits = edits
         self._entities: dict[str, Entity | None] = {}
+        self._tagged: dict[tuple[str, ...], list[Entity]] = {}
         self._identities: dict[str, Identity | None] = {}
         self._absorbed: dict[str, list[str]] | None = None
 
     @cached_property
     def edits(self) -> Edits:
-        return self._given_edits or edit_log(self._window.archive, self._window.stream.id).read()
+        window = self._window
+        logged = self._given_edits or edit_log(window.archive, window.stream.id).read()
+        return heirs.carried(logged, window.progress.first_entity, self._whole_under)
+
+    def _whole_under(self, edits: Edits) -> "Cast":
+        whole = Cast(self._index, self._window)
+        whole.edits, whole._until = edits, math.inf
+        whole._entities, whole._tagged = self._entities, self._tagged
+        return whole
 
     def fetch(self, ids: Iterable[str]) -> None:
         """Read many at once, ahead of `identity`."""
@@ -54,10 +65,19 @@ class Cast:
             self._entities |= dict.fromkeys(missing)
             self._keep(self._index.get("entity", self._window.stream.id, missing))
 
+    def stored(self, entity_id: str) -> Entity | None:
+        self.fetch([entity_id])
+        return self._entities[entity_id]
+
     def tagged(self, *tags: str) -> list[Entity]:
-        limit = self._index.count(self._anywhere, tags)
-        found = self._keep(self._index.tagged(self._anywhere, tags, limit))
-        return [entity for entity in found if self.is_current(entity)]
+        return [entity for entity in self.tagged_ever(*tags) if self.is_current(entity)]
+
+    def tagged_ever(self, *tags: str) -> list[Entity]:
+        """Include those of earlier captionings."""
+        if tags not in self._tagged:
+            limit = self._index.count(self._anywhere, tags)
+            self._tagged[tags] = self._keep(self._index.tagged(self._anywhere, tags, limit))
+        return self._tagged[tags]
 
     def everyone(self) -> list[Identity]:
         entities = self.tagged()
@@ -71,16 +91,23 @@ class Cast:
     def is_current(self, entity: Entity) -> bool:
         return entity.number >= self._window.progress.first_entity
 
+    def is_replaced(self, entity_id: str) -> bool:
+        return int(entity_id.removeprefix("e")) < self._window.progress.first_entity
+
+    def latest(self, entity_id: str) -> str:
+        """Return the id that an edited entity has now, if captions were made again since."""
+        return heirs.latest(entity_id, self.edits.heirs)
+
     def identity(self, entity_id: str) -> Identity | None:
         """Return None if nothing of it is known in this window."""
         if entity_id not in self._identities:
-            ids = self._connected(entity_id)
+            ids = self.connected(entity_id)
             self._identities |= dict.fromkeys(ids, self._identify(ids))
         return self._identities[entity_id]
 
     def called(self, id_or_name: str) -> Identity:
         """Return the one that a user means, or say why there is not just one."""
-        found = self.identity(id_or_name.lower())
+        found = self.identity(self.latest(id_or_name.lower()))
         if found and self.is_current(found.members[0]):
             return found
         words, shown = folded(id_or_name), repr(id_or_name[:60])
@@ -107,7 +134,7 @@ class Cast:
         self._entities |= {entity.id: entity for entity in entities}
         return entities
 
-    def _connected(self, entity_id: str) -> list[str]:
+    def connected(self, entity_id: str) -> list[str]:
         """Follow merges both ways: the reducer may have merged one that a user has edited."""
         found, edge = {entity_id: None}, [entity_id]
         while edge:
@@ -128,7 +155,7 @@ class Cast:
             return self._absorbed.get(entity_id, [])
         if (entity and entity.sightings == 1) or not self._has_merges:
             return []
-        return [each.id for each in self.tagged(merged_into(entity_id))]
+        return [each.id for each in self.tagged_ever(merged_into(entity_id))]
 
     @cached_property
     def _has_merges(self) -> bool:

@@ -1,13 +1,13 @@
 """Checks a user's rename, merge or undo against who is known, and logs it."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
-from longtake.core.edits import Edits, Merge, Rename, Undo, edit_log
-from longtake.core.errors import InputError
+from longtake.core.edits import Edit, Merge, Rename, Undo, edit_log
+from longtake.core.errors import InputError, NotFound
 from longtake.core.folding import folded
 from longtake.core.index import Index
-from longtake.query.cast import Cast
+from longtake.query.cast import Cast, Identity
 from longtake.query.views import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
 from longtake.query.windows import Window
 
@@ -18,6 +18,7 @@ class Editor:
     def __init__(self, index: Index, window: Window) -> None:
         self._index = index
         self._window = window
+        self._log = edit_log(window.archive, window.stream.id)
 
     def rename(self, entity: str, name: str) -> EntityEdit:
         name = _checked(name)
@@ -32,32 +33,60 @@ class Editor:
 
         return self._make(decide)
 
-    def undo(self) -> EntityEdit:
-        def decide(cast: Cast) -> Undo:
-            if not cast.edits.standing:
-                raise InputError(f"{self._window.stream.name} has no rename or merge to undo")
-            return Undo()
+    def undo(self, number: int | None = None) -> EntityEdit:
+        """Take back one edit, by default the latest. Doing so again changes nothing."""
+        stream = self._window.stream.name
 
+        def decide(cast: Cast) -> Undo:
+            if number is None and not cast.edits.standing:
+                raise InputError(f"{stream} has no rename or merge to undo")
+            return Undo(number=number)
+
+        if number is not None:
+            self._numbered(number)
         return self._make(decide).model_copy(update={"undone": True})
 
-    def _make(self, decide: Callable[[Cast], Rename | Merge | Undo]) -> EntityEdit:
-        log = edit_log(self._window.archive, self._window.stream.id)
-        edit = log.append(lambda edits: decide(self._cast(edits)))
-        into = edit.into if isinstance(edit, Merge) else None
-        touched = map(self._cast(log.read()).identity, filter(None, [edit.entity, into]))
+    def not_carried(self) -> list[EntityEdit]:
+        """Return the edits for which no entity of the present captions is surely the one meant."""
+        cast = Cast(self._index, self._window)
+        edits = cast.edits
+        last = {e.entity: number for number, e in edits.standing.items() if isinstance(e, Rename)}
+        given = {name for each, name in edits.names.items() if not cast.is_replaced(each)}
+
+        def is_lost(number: int, edit: Edit) -> bool:
+            if isinstance(edit, Rename) and (last[edit.entity] != number or edit.name in given):
+                return False
+            return any(cast.is_replaced(cast.latest(each)) for each in _touched(edit))
+
+        return [self._described(*each, []) for each in edits.standing.items() if is_lost(*each)]
+
+    def _make(self, decide: Callable[[Cast], Edit | Undo]) -> EntityEdit:
+        number = self._log.append(lambda edits: decide(Cast(self._index, self._window, edits)))
+        edit, cast = self._numbered(number), Cast(self._index, self._window)
+        touched = (cast.identity(cast.latest(each)) for each in _touched(edit))
         now = {each.id: each for each in touched if each}.values()
+        return self._described(number, edit, now)
+
+    def _numbered(self, number: int) -> Edit:
+        if not (edit := self._log.edit(number)):
+            raise NotFound(f"{self._window.stream.name} has no rename or merge number {number}")
+        return edit
+
+    def _described(self, number: int, edit: Edit, now: Iterable[Identity]) -> EntityEdit:
         return EntityEdit(
             stream=self._window.stream.name,
+            edit=number,
             action=edit.kind,
             entity=edit.entity,
             name=edit.name if isinstance(edit, Rename) else None,
-            into=into,
+            into=edit.into if isinstance(edit, Merge) else None,
             undone=False,
             entities=[EntityRef(id=each.id, name=each.name, kind=each.kind) for each in now],
         )
 
-    def _cast(self, edits: Edits) -> Cast:
-        return Cast(self._index, self._window, edits)
+
+def _touched(edit: Edit) -> list[str]:
+    return [edit.entity, edit.into] if isinstance(edit, Merge) else [edit.entity]
 
 
 def _checked(typed: str) -> str:

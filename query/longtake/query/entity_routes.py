@@ -14,6 +14,7 @@ from longtake.query.views import (
     MergeRequest,
     RenameRequest,
     Text,
+    UndoRequest,
 )
 from longtake.query.windows import Window, whole, windows_for
 
@@ -53,8 +54,8 @@ def entity_routes(service: Service) -> APIRouter:
         return Editor(index, window(name)).merge(request.entity, request.into)
 
     @routes.post("/streams/{name}/entities/undo")
-    def undo_entity_edit(name: str) -> EntityEdit:
-        """Take back the latest rename or merge that stands."""
-        return Editor(index, window(name)).undo()
+    def undo_entity_edit(name: str, request: UndoRequest | None = None) -> EntityEdit:
+        """Take back one rename or merge, by default the latest that stands."""
+        return Editor(index, window(name)).undo(request.edit if request else None)
 
     return routes

@@ -79,10 +79,17 @@ def merge(
 
 
 @app.command()
-def undo(context: typer.Context, stream: StreamName, as_json: AsJson = False) -> None:
-    """Take back the latest rename or merge. Repeat it to go further back."""
+def undo(
+    context: typer.Context,
+    stream: StreamName,
+    edit: Annotated[
+        int | None, typer.Argument(metavar="EDIT", help="Its number. By default the latest.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take back a rename or a merge. Repeat it with no number to go further back."""
     with open_library(context) as library:
-        (show_json if as_json else show_edit)(library.undo_entity_edit(stream))
+        (show_json if as_json else show_edit)(library.undo_entity_edit(stream, edit=edit))
 
 
 def _save(library: Library, entity: EntityInfo, folder: Path) -> Path | None:
