@@ -8,6 +8,7 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.app.cli.reports import show_streams
 from longtake.app.embedded import janitor
+from longtake.core.configuration import load_settings
 from longtake.indexer import expiry
 from tests.support.processes import eventually
 
@@ -66,9 +67,43 @@ def test_wall_clock_times_work_once_the_first_clips_have_gone(fakes, home, progr
         assert library.scenes("programme", since=last.wall_clock).scenes == [last]
 
 
-@pytest.mark.parametrize("age", ["30", "-1d", "0s", "a week", "1:30"])
+@pytest.mark.parametrize("age", ["30", "-1d", "0s", "a while", "1:30", "1,5h", "P6M"])
 def test_an_age_needs_its_unit(library, programme, age):
     with pytest.raises(InputError, match="bad keep: it must be an age with its unit"):
         library.index(programme, keep=age)
     with pytest.raises(InputError, match=r"LONGTAKE_KEEP_ALL.*such as 90s"):
         Library(keep_all=age)
+
+
+@pytest.mark.parametrize("age", ["6M", "90M", "6m", "24 m", "1y6m", "6m2w"])
+def test_a_unit_that_may_be_months_is_refused_wherever_an_age_is_taken(library, programme, age):
+    for refused in (
+        lambda: library.index(programme, keep=age),
+        lambda: Library(keep_all=age),
+        lambda: Library(keep_video=age),
+        lambda: Library(streams=[{"name": "door", "url": "rtsp://camera.test/1", "keep": age}]),
+    ):
+        with pytest.raises(InputError, match=r"could be minutes or months; write \d+min or \d+mo"):
+            refused()
+
+
+@pytest.mark.parametrize(
+    ("age", "days"),
+    [
+        ("2w", 14),
+        ("30 days", 30),
+        ("6mo", 186),
+        ("Six Months", 186),
+        ("a week", 7),
+        ("1y", 366),
+        ("1 year, 2 weeks and 1 day", 381),
+        ("1.5 D", 1.5),
+        ("1d12h", 1.5),
+        ("90m", 90 / 1440),
+        ("1H30M", 90 / 1440),
+        ("6 min", 6 / 1440),
+        ("1m30s", 1.5 / 1440),
+    ],
+)
+def test_ages_are_read_as_people_write_them(age, days):
+    assert load_settings(keep_all=age).retention.everything.seconds == pytest.approx(days * 86400)

@@ -265,5 +265,6 @@ def test_a_disk_near_its_floor_costs_old_video_only_with_retention(
 
     monkeypatch.setattr(shutil, "disk_usage", disk_usage)
     bench.retention = retention
+    bench.archive.check_room()
     bench.drain(bench.reducer())
     assert stored(bench, "clips", ".mkv") == (videos[3:] if retention else videos)

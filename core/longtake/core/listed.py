@@ -7,9 +7,9 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, PositiveInt, SecretStr, ValidationError, model_validator
 
 from longtake.core import addresses
+from longtake.core.ages import Age
 from longtake.core.errors import InputError
 from longtake.core.names import check_name
-from longtake.core.retention import Age
 
 
 class ListedStream(BaseModel):

@@ -1,58 +1,66 @@
 """How much of each stream to keep. With no limit set, nothing is ever deleted."""
 
-from contextlib import suppress
+import math
+import time
 from dataclasses import dataclass, replace
-from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator
+from longtake.core.ages import FOREVER, Age, seconds_in
+from longtake.core.records import Record, Stream
 
-from longtake.core.errors import InputError
-from longtake.core.records import Stream
-from longtake.core.times import parse_time
-
-FOREVER = "forever"
-
-
-def _with_unit(text: str) -> str:
-    age = text.strip().lower()
-    # A bare 30 that was meant as days would delete nearly everything.
-    with suppress(InputError):
-        if age == FOREVER or (age.endswith(tuple("smhd")) and _seconds(age)):
-            return age
-    raise ValueError(f"it must be an age with its unit, such as 90s, 12h or 7d, or {FOREVER}")
-
-
-def _seconds(age: str | None) -> float | None:
-    seconds = None if age in (None, FOREVER) else parse_time(str(age))
-    return seconds if isinstance(seconds, float) else None
-
-
-Age = Annotated[str, BeforeValidator(str), AfterValidator(_with_unit)]
+__all__ = ["Age", "Limit", "Notice", "Retention"]
 
 
 @dataclass(frozen=True)
 class Limit:
-    age: Age | None = None
+    age: str | None = None
     gigabytes: float | None = None
 
     @property
-    def seconds(self) -> float | None:
-        return _seconds(self.age)
+    def seconds(self) -> float:
+        """Infinite if there is no age."""
+        return seconds_in(self.age or FOREVER) or math.inf
+
+    @property
+    def most_bytes(self) -> float:
+        return self.gigabytes * 1e9 if self.gigabytes else math.inf
 
     def __bool__(self) -> bool:
-        return bool(self.seconds or self.gigabytes)
+        return self.is_tighter_than(Limit())
+
+    def is_tighter_than(self, other: "Limit") -> bool:
+        return self.seconds < other.seconds or self.most_bytes < other.most_bytes
 
 
 @dataclass(frozen=True)
 class Retention:
     video: Limit = Limit()
     everything: Limit = Limit()
+    overwrite: bool = False
+    """The library's oldest video makes room for new footage on a full disk."""
 
     def __bool__(self) -> bool:
-        return bool(self.video or self.everything)
+        return bool(self.video or self.everything or self.overwrite)
+
+    def is_tighter_than(self, other: "Retention") -> bool:
+        pairs = ((self.video, other.video), (self.everything, other.everything))
+        return any(new.is_tighter_than(old) for new, old in pairs)
 
     def of(self, stream: Stream) -> "Retention":
         """A stream's own age for video replaces the library's, and `forever` lifts every limit."""
         if stream.keep == FOREVER:
             return Retention()
         return replace(self, video=replace(self.video, age=stream.keep or self.video.age))
+
+
+class Notice(Record):
+    """The limits on a stream that its user has been told of."""
+
+    limits: Retention
+    text: str
+    """What they will delete."""
+    starts: float = 0
+    """The Unix time before which they delete nothing."""
+
+    @property
+    def is_pending(self) -> bool:
+        return time.time() < self.starts

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Self
 import platformdirs
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
+from longtake.core.ages import Age
 from longtake.core.languages import language_code
 from longtake.core.listed import ListedStream
-from longtake.core.retention import Age, Limit, Retention
+from longtake.core.retention import Limit, Retention
 from longtake.core.setting_types import (
     AbsolutePath,
     AnyCase,
@@ -240,7 +241,9 @@ class Settings(BaseModel):
     ask_max_tokens: int = Field(default=500_000, ge=1, description="The same for tokens.")
 
     keep_video: Age | None = Field(
-        default=None, description="The age, such as `7d`, at which a stream's video is deleted."
+        default=None,
+        description="The age, such as `12h`, `7d` or `6 months`, at which a stream's video is "
+        "deleted.",
     )
     keep_video_gigabytes: float | None = Field(
         default=None, gt=0, description="The size past which a stream's oldest video is deleted."
@@ -257,6 +260,10 @@ class Settings(BaseModel):
         ge=0,
         description="Recording waits while the disk has less free. By default 1, or a tenth of a "
         "disk under 10 GB.",
+    )
+    overwrite_oldest_video: bool = Field(
+        default=False,
+        description="On a full disk, delete the library's oldest video so that recording goes on.",
     )
 
     clip_seconds: float = Field(
@@ -291,6 +298,7 @@ class Settings(BaseModel):
         return Retention(
             Limit(self.keep_video, self.keep_video_gigabytes),
             Limit(self.keep_all, self.keep_all_gigabytes),
+            self.overwrite_oldest_video,
         )
 
     def model_choices(self) -> dict[str, str]:
