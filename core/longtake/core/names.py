@@ -1,14 +1,18 @@
 """What a stream may be called, and how a name is shown."""
 
+import re
 from pathlib import Path
+from unicodedata import category
 from urllib.parse import unquote
 
-from longtake.core.addresses import is_url
+from longtake.core import addresses, url_paths
 from longtake.core.errors import InputError, Unavailable
 
 # As long as any file name, which is where default names come from.
 MAX_NAME_LENGTH = 255
-_UNTELLING = ("index", "master", "playlist", "main")
+# Persian, the scripts of India and emoji are spelt with these.
+_JOINERS = "\u200c\u200d"
+_SHORTEST_RTMP_KEY = 8
 
 
 def check_name(name: str) -> None:
@@ -19,26 +23,42 @@ def check_name(name: str) -> None:
         )
 
 
+def is_printable(text: str) -> bool:
+    """Say whether it is one visible line. Unlike `str.isprintable`, it takes any kind of space."""
+    return all(c.isprintable() or c in _JOINERS or category(c) == "Zs" for c in text)
+
+
 def _is_usable(name: str) -> bool:
-    plain = name.isprintable() and name == name.strip() and "/" not in name
-    return plain and name not in ("", ".", "..") and len(name) <= MAX_NAME_LENGTH
+    plain = is_printable(name) and name == name.strip() and "/" not in name
+    is_visible = bool(name.strip(_JOINERS))
+    return plain and is_visible and name not in (".", "..") and len(name) <= MAX_NAME_LENGTH
 
 
 def default_name(path: str) -> str:
-    plain = _name_in(path) if is_url(path) else Path(path).stem
-    stem = "".join(c if c.isprintable() else " " for c in plain).strip()
+    plain = _name_in(path) if addresses.is_url(path) else Path(path).stem
+    stem = "".join(c if is_printable(c) else " " for c in plain).strip()
     return stem if _is_usable(stem) else "stream"
 
 
 def _name_in(url: str) -> str:
-    host, *folders = url.partition("://")[2].split("/")
-    stems = [Path(unquote(each)).stem for each in folders if each]
-    return next((each for each in reversed(stems) if each not in _UNTELLING), host)
+    """The end of an RTMP address is the key to publish with, however plain it looks."""
+    scheme, host, path = addresses.split(url)
+    return (None if scheme.startswith("rtmp") else url_paths.name_in(path)) or host
+
+
+def is_secret_from(url: str, name: str) -> bool:
+    """Say whether a stream's name is a part of its URL's path that looks like a key."""
+    scheme, _, path = addresses.split(url)
+    stems = {Path(unquote(each)).stem.strip() for each in path.split("/")}
+    if not (stem := next((e for e in (name, re.sub(r"-\d+$", "", name)) if e in stems), None)):
+        return False
+    is_long_key = scheme.startswith("rtmp") and len(stem) >= _SHORTEST_RTMP_KEY
+    return is_long_key or not url_paths.reads_as_words(stem)
 
 
 def printable(path: object) -> str:
     """Keep a message on one line whatever the file is called."""
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(path))
+    return "".join(c if is_printable(c) else ascii(c)[1:-1] for c in str(path))
 
 
 def read_failure(path: object, error: OSError) -> Unavailable:

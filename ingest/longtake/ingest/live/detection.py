@@ -4,14 +4,12 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from hashlib import sha256
-from pathlib import Path, PurePosixPath
-from urllib.parse import unquote
+from pathlib import Path
 from uuid import uuid4
 
-from longtake.core import addresses
+from longtake.core import addresses, url_paths
 from longtake.core.errors import InputError
-from longtake.core.names import printable
+from longtake.core.names import default_name, printable
 from longtake.core.records import Address, Source
 from longtake.ingest.live.calls import Call
 from longtake.ingest.live.dialling import Dialler
@@ -37,12 +35,16 @@ def source_at(
 ) -> Source:
     """A source that is said to be live need not be up yet. A plain file is downloaded."""
     scheme = addresses.parse(address.url).scheme
-    digest = sha256(addresses.without_login(address.url).encode()).hexdigest()
+    _, _, path = addresses.split(address.url)
+    if url_paths.HIDDEN in path.split("/"):
+        raise InputError("that address is as it is shown, with a part hidden; give the whole of it")
+    if addresses.pin_of(address.url) and not scheme.endswith("s"):
+        raise InputError(f"{scheme}:// has no certificate; use {scheme}s://, or leave out #sha256=")
     feed = Source(
         kind="feed",
-        path=addresses.shown(address.url),
+        path=addresses.shown(address.url, default_name(address.url)),
         address=address.model_copy(update={"endless": bool(live)}),
-        fingerprint=f"url-{digest[:32]}",
+        fingerprint=addresses.fingerprint(address.url),
         duration=None,
         audio_track=track,
     )
@@ -57,7 +59,7 @@ def source_at(
                 call.hang_up()
                 feed = _listed(call.web, feed, is_file=live is False)
             elif live is False or call.web.states_length or call.head[4:8] == b"ftyp":
-                return download(unquote(PurePosixPath(feed.path).name), _limited(call))
+                return download(url_paths.file_name_in(path) or "download", _limited(call))
             else:
                 _check_footage(call, feed, stall_seconds)
                 stack.pop_all()
