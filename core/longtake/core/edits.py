@@ -7,6 +7,7 @@ from typing import Literal
 from uuid import uuid4
 
 from longtake.core.archive import Archive
+from longtake.core.entities import Entity
 from longtake.core.folding import folded
 from longtake.core.recording import numbered, stream_prefix
 from longtake.core.records import Record
@@ -14,13 +15,18 @@ from longtake.core.records import Record
 _STREAMS_REMEMBERED = 256
 
 
-class Rename(Record):
+class _Edit(Record):
+    brought: dict[str, Entity] = {}
+    """Its entities, if they are those of a stream that this one replaced. Their numbers are < 0."""
+
+
+class Rename(_Edit):
     kind: Literal["rename"] = "rename"
     entity: str
     name: str
 
 
-class Merge(Record):
+class Merge(_Edit):
     kind: Literal["merge"] = "merge"
     entity: str
     into: str

@@ -2,14 +2,17 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable
+from functools import partial
 
-from longtake.core.edits import Edit, Merge, Rename, Undo, edit_log
+from longtake.core.archive import Archive
+from longtake.core.edits import Edit, Edits, Merge, Rename, Undo, edit_log
 from longtake.core.errors import InputError, NotFound
 from longtake.core.folding import folded
 from longtake.core.index import Index
+from longtake.core.records import Stream
 from longtake.query.cast import Cast, Identity
 from longtake.query.views import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
-from longtake.query.windows import Window
+from longtake.query.windows import Window, whole
 
 _CONTROLS = ("Cc", "Cs")
 
@@ -83,6 +86,26 @@ class Editor:
             undone=False,
             entities=[EntityRef(id=each.id, name=each.name, kind=each.kind) for each in now],
         )
+
+
+def carry_edits(archive: Archive, index: Index, old: Stream, new_id: str) -> None:
+    """Give a stream's edits to the one that is to replace it, with the looks of their entities."""
+    cast, log = Cast(index, whole(archive, index, old)), edit_log(archive, new_id)
+    standing = list(cast.edits.standing.values())
+    brought = {key: each for edit in standing for key, each in edit.brought.items()}
+    ids: dict[str, str] = {}
+    for place, edit in enumerate(standing):
+        ends = [cast.latest(each) for each in _touched(edit)]
+        new = [ids.setdefault(each, f"e-{len(ids) + 1}") for each in ends]
+        entities = zip(new, (brought.get(each) or cast.stored(each) for each in ends), strict=True)
+        fields = dict(zip(("entity", "into"), new, strict=False))
+        moved = edit.model_copy(update={**fields, "brought": {k: e for k, e in entities if e}})
+        if log.read().position <= place:
+            log.append(partial(_given, moved))
+
+
+def _given(edit: Edit, _: Edits) -> Edit:
+    return edit
 
 
 def _touched(edit: Edit) -> list[str]:
