@@ -25,11 +25,13 @@ from tests.ingest.media import number_in
 class Take:
     """One stream of a file, in an archive of its own beside the file."""
 
-    def __init__(self, path: Path, clip_seconds=4.0, *, live=False):
+    def __init__(self, path: Path, clip_seconds=4.0, *, live=False, **chosen):
+        """`chosen` gives the source's `audio_track` or `programme`."""
+        self.chosen = chosen
         self.stream = Stream(
             id="take",
             name="take",
-            source=probe(path),
+            source=probe(path).model_copy(update=chosen),
             live=live,
             clip_seconds=clip_seconds,
             created=datetime.now(UTC),
@@ -56,6 +58,12 @@ class Take:
     def problem(self):
         return self.recording.ending().problem
 
+    @property
+    def notes(self):
+        """Return the text of the last clip's notes, by kind."""
+        notes = self.clips[-1].model_dump().get("notes", [])
+        return {note["kind"]: note["text"] for note in notes}
+
     def frames_of(self, clip):
         """Return each frame's time and the number that it shows."""
         frames = decode(clip, self.recording.video(clip))
@@ -75,7 +83,7 @@ class Take:
         def crash(clip):
             raise KeyboardInterrupt
 
-        broken = Take(self.path, self.stream.clip_seconds)
+        broken = Take(self.path, self.stream.clip_seconds, **self.chosen)
         for _ in self.clips:
             with pytest.raises(KeyboardInterrupt):
                 broken.run(stored=crash)
@@ -86,15 +94,18 @@ class Take:
         return av.open(io.BytesIO(self.recording.video(clip)))
 
     def beeps(self):
-        """Return when each beep starts."""
+        """Return when each beep starts, on whichever track."""
         loud = []
         for clip in self.clips:
             with self.open(clip) as container:
-                for frame in container.decode(audio=0) if container.streams.audio else ():
+                for frame in (
+                    container.decode(container.streams.audio) if container.streams.audio else ()
+                ):
                     samples = frame.to_ndarray()[0]
                     scale = 1 if samples.dtype.kind == "f" else np.iinfo(samples.dtype).max
                     above = np.flatnonzero(np.abs(samples / scale) > 0.3)
                     loud += [clip.start + frame.time + at / frame.rate for at in above[:1]]
+        loud.sort()
         return [
             time for before, time in zip([-1, *loud], loud, strict=False) if time - before > 0.5
         ]

@@ -145,22 +145,3 @@ def test_sound_may_change_its_format(tmp_path, before, after, clip_seconds):
 
     assert take.beeps() == pytest.approx([1.1, 9.1] if before[0] else [9.1], abs=0.07)
     assert take.problem is None
-
-
-def test_the_default_sound_is_taken(tmp_path):
-    sources = [make_video(tmp_path / f"{at}.mkv", audio="flac", beep_at=at) for at in (2, 7)]
-    with (
-        av.open(str(sources[0])) as first,
-        av.open(str(sources[1])) as second,
-        av.open(str(tmp_path / "a.mkv"), "w") as output,
-    ):
-        wanted = [*first.streams, *second.streams.audio]
-        tracks = {each: output.add_stream_from_template(each, opaque=True) for each in wanted}
-        for source, track in tracks.items():
-            track.disposition = int(source is wanted[-1])
-        packets = [packet for packet in [*first.demux(), *second.demux(audio=0)] if packet.size]
-        for packet in packets:
-            packet.stream = tracks[packet.stream]
-            output.mux(packet)
-
-    assert Take(tmp_path / "a.mkv").run().beeps() == pytest.approx([7], abs=0.03)

@@ -5,6 +5,7 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
+from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -16,7 +17,9 @@ from longtake.core.addresses import without_password
 from longtake.core.buckets import StoredFile
 from longtake.core.errors import BadMedia, InputError
 from longtake.core.names import printable, read_failure
+from longtake.ingest.multiplex import take_programme
 from longtake.ingest.playlist import Playlist, is_playlist, read_playlist
+from longtake.ingest.transport import Tables
 
 # Only demuxers that read the bytes they are given: no playlists, and none that draws text. Raw
 # H.261 and H.263 are left out, since FFmpeg finds them in any binary file.
@@ -42,6 +45,9 @@ _PLAYLIST_OPTIONS = {
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]")
 # Enough to get past an XML declaration and a comment.
 _HEAD_BYTES = 1024
+# As far as FFmpeg looks for a transport stream's tracks.
+_TABLES_WITHIN_BYTES = 5_000_000
+_CHUNK_BYTES = 65_536
 
 MediaFile = Path | StoredFile
 
@@ -92,7 +98,10 @@ def _open_regular(path: Path) -> BinaryIO:
 
 
 @contextmanager
-def open_container(path: MediaFile, reading: Reading = Reading.START) -> Iterator[InputContainer]:
+def open_container(
+    path: MediaFile, reading: Reading = Reading.START, programme: int | None = None
+) -> Iterator[InputContainer]:
+    """Open a file with one programme taken: that of this number, or else the default."""
     options = SELF_CONTAINED | {
         "skip_estimate_duration_from_pts": str(int(reading is not Reading.BOTH_ENDS)),
         "merge_pmt_versions": str(int(reading is Reading.RENUMBERED)),
@@ -119,7 +128,27 @@ def open_container(path: MediaFile, reading: Reading = Reading.START) -> Iterato
         except OSError as error:
             raise read_failure(path, error) from error
         with container:
+            take_programme(container, opening_tables(container, path), programme, printable(path))
             yield container
+
+
+def opening_tables(container: InputContainer, path: MediaFile) -> Tables:
+    tables = Tables()
+    if container.format.name == "mpegts":
+        for chunk in islice(chunks_of(path), _TABLES_WITHIN_BYTES // _CHUNK_BYTES + 1):
+            list(tables.read(chunk))
+            if tables.is_complete:
+                break
+    return tables
+
+
+def chunks_of(path: MediaFile) -> Iterator[bytes]:
+    with open_file(path) as file:
+        try:
+            while chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+        except OSError as error:
+            raise read_failure(path, error) from error
 
 
 def is_broadcast(container: Container) -> bool:

@@ -9,12 +9,10 @@ from longtake.ingest.decoding import Decoder, Frame, Shape, Shapes
 from longtake.ingest.demux import Feed, SoundFeed
 from longtake.ingest.matroska import ClipFile, new_clip_file
 from longtake.ingest.packets import Picture, Sound
-from longtake.ingest.reel import Reel
+from longtake.ingest.reel import SOUND_LAG_MS, Reel
 from longtake.ingest.sound_clips import sound_clips
 from longtake.ingest.survey import SHORTEST_SOUND_ALONE_MS
 
-# Muxers store sound up to about a second away from its pictures.
-SOUND_LAG_MS = 2000
 # How much is held at a time while decoding up to the place of a resume.
 CATCH_UP_STEP_MS = 2000
 # A picture may stand in for a few lost before it. A longer loss is recorded as a gap.
@@ -51,14 +49,15 @@ def cut_clips(
     else:
         sounds = (item for item in feed.items if isinstance(item, Sound))
         clips = sound_clips(feed, sounds, clip_seconds, number=place.clip_number, start=place.time)
-    return ((feed.subtitles.fill(clip), video) for clip, video in clips)
+    return ((feed.notes.fill(feed.subtitles.fill(clip)), video) for clip, video in clips)
 
 
 class Cutter:
     def __init__(self, feed: Feed, clip_seconds: float, *, on_air: bool) -> None:
         self._feed = feed
         self._clip_seconds = clip_seconds
-        self._reel = Reel(feed.items)
+        sent = (place for place, track in enumerate(feed.sounds) if track.sample_rate)
+        self._reel = Reel(feed.items, sent)
         self._shapes = Shapes(feed)
         self._cuts = Cuts(feed, self._reel, self._shapes, clip_seconds, on_air=on_air)
         self._decoder: Decoder | None = None
@@ -99,8 +98,9 @@ class Cutter:
     def _sound_alone(
         self, number: int, start: int, end: int | None
     ) -> Iterator[tuple[Clip, bytes]]:
+        sounds = sorted(self._reel.sounds, key=lambda sound: sound.time)
         return sound_clips(
-            self._feed, self._reel.sounds, self._clip_seconds, number=number, start=start, end=end
+            self._feed, sounds, self._clip_seconds, number=number, start=start, end=end
         )
 
     def _catch_up(self, place: Place) -> None:
@@ -149,7 +149,7 @@ class Cutter:
         return first.shape if first else None, end
 
     def _finish(self, file: ClipFile, start: int, end: int) -> bytes:
-        self._reel.read_sound_until(end, end + (SOUND_LAG_MS if self._feed.audio else 0))
+        self._reel.read_sound_until(end)
         sounds = [sound for sound in self._reel.sounds if start <= sound.time < end]
         return file.finish(sorted(sounds, key=lambda sound: sound.time))
 

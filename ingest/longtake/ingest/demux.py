@@ -1,31 +1,34 @@
 """Read a file's packets and put them on the timeline."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, cast
 
 import av
 from av.container import InputContainer
-from av.subtitles.stream import SubtitleStream
 
 from longtake.core.damage import Damage
-from longtake.core.names import read_failure
+from longtake.core.names import printable, read_failure
 from longtake.ingest.bitstream import Bitstream
 from longtake.ingest.container import (
     MediaFile,
     Reading,
     open_container,
+    opening_tables,
     packets_of,
     playlist_at,
 )
+from longtake.ingest.multiplex import take_programme
+from longtake.ingest.notes import Notes
 from longtake.ingest.packets import Picture, Sound, milliseconds
+from longtake.ingest.selection import Tracks, choose_tracks
 from longtake.ingest.sound_formats import SoundFormats
-from longtake.ingest.subtitles.embedded import Embedded, text_track
+from longtake.ingest.subtitles.embedded import Embedded
 from longtake.ingest.survey import Survey
 from longtake.ingest.timeline import Timeline, place_sound
-from longtake.ingest.tracks import audio_track, video_track
+from longtake.ingest.tracks import audio_track
 from longtake.ingest.truncation import is_cut_short
 
 # A demuxer that fails this often in a row is not going to find its place again.
@@ -36,21 +39,15 @@ _TRANSPORT_FORMATS = ("mpegts", "hls")
 
 
 @dataclass(frozen=True)
-class Tracks:
-    video: av.VideoStream | None
-    audio: av.AudioStream | None
-    text: SubtitleStream | None
-
-
-@dataclass(frozen=True)
 class SoundFeed:
     """All that cutting needs from a source with no pictures."""
 
-    audio: av.AudioStream | None
+    sounds: Sequence[av.AudioStream]
     items: Iterator[Picture | Sound]
     damage: Damage
     check_stop: Callable[[], None]
     subtitles: Embedded
+    notes: Notes
 
 
 @dataclass(frozen=True)
@@ -63,16 +60,21 @@ class Feed(SoundFeed):
 
 @contextmanager
 def open_feed(
-    path: MediaFile, track: int | None, survey: Survey | None, check_stop: Callable[[], None]
+    path: MediaFile,
+    track: int | None,
+    survey: Survey | None,
+    check_stop: Callable[[], None],
+    programme: int | None = None,
 ) -> Iterator[SoundFeed]:
     """Yield a `Feed` if there is a survey, which a source with no pictures does not have."""
     with ExitStack() as stack:
-        header = stack.enter_context(open_container(path))
-        container = _to_read_from(header, path, stack)
-        video = video_track(header, path)
-        audio = audio_track(header, track) or audio_track(container, track)
+        header = stack.enter_context(open_container(path, programme=programme))
+        container, name = _to_read_from(header, path, programme, stack), printable(path)
+        taken = take_programme(header, opening_tables(header, path), programme, name)
+        tracks = choose_tracks(header, name, track)
+        audio = tracks.audio or audio_track(container, track)
+        tracks = replace(tracks, audio=audio, notes=[*taken.notes, *tracks.notes])
         packets = _packets(container, path, check_stop)
-        tracks = Tracks(video, audio, text_track(header, audio, is_chosen=track is not None))
         yield _Reader(header, packets, path, tracks, survey).feed(check_stop)
 
 
@@ -88,13 +90,15 @@ def feed_of(
     return reader.feed(check_stop)
 
 
-def _to_read_from(header: InputContainer, path: MediaFile, stack: ExitStack) -> InputContainer:
+def _to_read_from(
+    header: InputContainer, path: MediaFile, programme: int | None, stack: ExitStack
+) -> InputContainer:
     """A transport stream's demuxer rewrites its tracks as it goes, so the header is kept apart."""
     if header.format.name not in _TRANSPORT_FORMATS:
         return header
-    container = stack.enter_context(open_container(path, Reading.BOTH_ENDS))
+    container = stack.enter_context(open_container(path, Reading.BOTH_ENDS, programme))
     if len(container.streams.video) > len(header.streams.video):
-        return stack.enter_context(open_container(path, Reading.RENUMBERED))
+        return stack.enter_context(open_container(path, Reading.RENUMBERED, programme))
     return container
 
 
@@ -111,7 +115,8 @@ class _Reader:
         self._packets = packets
         self._path = path
         self._video = tracks.video
-        self._audio = tracks.audio
+        self._sounds = tracks.sounds
+        self._notes = Notes(tracks.notes)
         self._survey = survey
         self._subtitles = Embedded(tracks.text, tracks.video, survey)
         self._ended_badly = False
@@ -126,17 +131,19 @@ class _Reader:
 
     def feed(self, check_stop: Callable[[], None]) -> SoundFeed:
         survey, subtitles, damage = self._survey, self._subtitles, self._damage
+        sounds, notes = self._sounds, self._notes
         if self._video and survey:
             timeline = Timeline(self._video, survey, self._longest_hole)
             items = self._noting_damage(timeline.place(self._unplaced()))
-            return Feed(self._audio, items, damage, check_stop, subtitles, self._video, survey)
-        sounds = place_sound(self._unplaced(), self._container, self._longest_hole)
-        return SoundFeed(self._audio, self._noting_damage(sounds), damage, check_stop, subtitles)
+            return Feed(sounds, items, damage, check_stop, subtitles, notes, self._video, survey)
+        placed = place_sound(self._unplaced(), self._container, self._longest_hole, len(sounds))
+        return SoundFeed(sounds, self._noting_damage(placed), damage, check_stop, subtitles, notes)
 
     def _noting_damage(self, items: Iterator[Picture | Sound]) -> Iterator[Picture | Sound]:
         seen = heard = 0
         for item in items:
-            self._subtitles.follow(item)
+            if isinstance(item, Picture) or not item.track:
+                self._subtitles.follow(item)
             reached = seen if isinstance(item, Picture) else heard
             if item.damaged:
                 self._damage.note(min(reached, item.time), item.time)
@@ -149,14 +156,16 @@ class _Reader:
             else:
                 self._damage.note(item.time)
         self._subtitles.finish()
-        track = self._video or self._audio
+        track = self._video or next(iter(self._sounds), None)
         if self._ended_badly or (track and self._path and is_cut_short(self._path, track)):
             self._damage.note_cut_short(seen if self._video else heard)
 
     def _unplaced(self) -> Iterator[Picture | Sound]:
-        video, audio = self._video, self._audio
+        video = self._video
         bitstream = Bitstream(video) if video else None
-        formats = SoundFormats(audio) if audio else None
+        sounds = {
+            each.index: (place, each, SoundFormats(each)) for place, each in enumerate(self._sounds)
+        }
         number = 0
         lost = skipped = torn = False
         for packet in self._packets:
@@ -171,10 +180,12 @@ class _Reader:
             is_sound = packet.stream.type == "audio"
             if packet.stream.type == "subtitle":
                 self._subtitles.read(packet, number)
-            elif is_sound and audio and formats and packet.stream_index == audio.index:
+            elif is_sound and packet.stream_index in sounds:
+                place, header, formats = sounds[packet.stream_index]
                 if formats.is_padding(packet):
                     continue
-                yield Sound(packet, formats.follow(packet), damaged=not video and (lost or skipped))
+                damaged = not video and (lost or skipped)
+                yield Sound(packet, place, header, formats.follow(packet), damaged)
                 if not video:
                     lost = skipped = False
             elif (

@@ -46,6 +46,9 @@ class Picture:
 @dataclass(slots=True, eq=False)
 class Sound:
     packet: "av.Packet[av.AudioStream]"
+    track: int
+    """Which of the sounds that are recorded it belongs to. The main one is 0."""
+    header: av.AudioStream
     format: SoundFormat | None
     """None if the packet is too damaged to tell."""
     damaged: bool = False

@@ -1,18 +1,27 @@
 """The stretch of a source that is held in memory while it is cut."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from longtake.ingest.packets import Picture, Sound
+from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES
+
+# Muxers store sound up to about a second away from its pictures.
+SOUND_LAG_MS = 2000
+# A track that keeps coming is waited for as long as it can be on the pictures' clock.
+_LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 
 
 class Reel:
-    def __init__(self, items: Iterator[Picture | Sound]) -> None:
+    def __init__(self, items: Iterator[Picture | Sound], sound_tracks: Iterable[int]) -> None:
+        """`sound_tracks` are those to wait for, though nothing of them has come yet."""
         self._items = items
         self._complete_until = -1
         self._forgotten_before = 0
         self._latest = -1
         self._until = 0
+        self._heard = dict.fromkeys(sound_tracks, (-1, 0))
+        """How far each track has got, and how far the pictures had got by then."""
         self.pictures: deque[Picture] = deque()
         """In decoding order, with none missing between the first and the last."""
         self.sounds: list[Sound] = []
@@ -26,10 +35,14 @@ class Reel:
         while self._complete_until < time and self._read():
             pass
 
-    def read_sound_until(self, time: int, at_most: int) -> None:
-        """Read until the sound has reached `time`, or the pictures `at_most`."""
-        while self._complete_until < at_most:
-            if (self.sounds and self.sounds[-1].time >= time) or not self._read():
+    def read_sound_until(self, time: int) -> None:
+        """Read until each sound track has reached `time`, or has paused."""
+
+        def is_awaited(reached: int, came_at: int) -> bool:
+            return reached < time and self._complete_until < max(time, came_at) + SOUND_LAG_MS
+
+        while self._complete_until < time + _LONGEST_SOUND_LAG_MS:
+            if not (any(is_awaited(*each) for each in self._heard.values()) and self._read()):
                 return
 
     def horizon(self, time: int) -> int:
@@ -71,6 +84,7 @@ class Reel:
         if item is None:
             self.end = self._until
         elif isinstance(item, Sound):
+            self._heard[item.track] = item.time, self._complete_until
             if item.time >= self._forgotten_before:
                 self.sounds.append(item)
         else:

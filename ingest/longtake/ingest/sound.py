@@ -1,4 +1,4 @@
-"""A clip's audio track."""
+"""A clip's audio tracks."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -26,20 +26,30 @@ SHORTEST_HOLE_MS = 30
 def add_sound(
     output: OutputContainer, feed: SoundFeed, sounds: list[Sound], start: int
 ) -> "list[av.Packet[Any]]":
-    """Add a track for these sounds, if there are any, and return its packets."""
-    source = feed.audio
-    if source is None or not sounds:
-        return []
-    if _can_copy(feed, source, sounds):
-        return _copy(output, source, sounds, start)
-    track = output.add_stream(
-        "aac", ENCODED_RATE, layout="mono" if source.channels == 1 else "stereo"
-    )
+    """Add a track for each that these sounds belong to, and return the packets."""
+    packets: list[av.Packet[Any]] = []
+    for place in sorted({sound.track for sound in sounds}):
+        own = [sound for sound in sounds if sound.track == place]
+        if _can_copy(feed, own):
+            packets += _copy(output, own, start)
+        else:
+            packets += _encode(output, feed, own, start)
+        if place:
+            # A track's position does not say which it is, since a clip may lack some.
+            output.streams.audio[-1].metadata["SOURCE_TRACK"] = str(place)
+    return packets
+
+
+def _encode(
+    output: OutputContainer, feed: SoundFeed, sounds: list[Sound], start: int
+) -> "list[av.Packet[Any]]":
+    layout = "mono" if sounds[0].header.channels == 1 else "stereo"
+    track = output.add_stream("aac", ENCODED_RATE, layout=layout)
     packets: list[av.Packet[Any]] = []
     position = 0
     resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
     setup = None
-    for time, decoded in _decode(feed, source, sounds):
+    for time, decoded in _decode(feed, sounds):
         if setup != (setup := (decoded.format.name, decoded.layout.name, decoded.rate)):
             resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
         if time - start - position * 1000 / ENCODED_RATE > SHORTEST_HOLE_MS or not position:
@@ -52,8 +62,9 @@ def add_sound(
     return packets + track.encode(None)
 
 
-def _can_copy(feed: SoundFeed, source: av.AudioStream, sounds: list[Sound]) -> bool:
+def _can_copy(feed: SoundFeed, sounds: list[Sound]) -> bool:
     """Say whether Matroska takes the codec, and the track's header is true of all these sounds."""
+    source = sounds[0].header
     stated, (actual, *others) = stated_format(source), {sound.format for sound in sounds}
     if others or not actual or (actual.codec, actual.extradata) != (stated.codec, stated.extradata):
         return False
@@ -62,14 +73,12 @@ def _can_copy(feed: SoundFeed, source: av.AudioStream, sounds: list[Sound]) -> b
     if not actual.setup:
         return True
     header = (source.sample_rate, source.channels)
-    found = ((frame.rate, frame.layout.nb_channels) for _, frame in _decode(feed, source, sounds))
+    found = ((frame.rate, frame.layout.nb_channels) for _, frame in _decode(feed, sounds))
     return next(found, header) == header
 
 
-def _copy(
-    output: OutputContainer, source: av.AudioStream, sounds: list[Sound], start: int
-) -> "list[av.Packet[Any]]":
-    track = output.add_stream_from_template(source, opaque=True)
+def _copy(output: OutputContainer, sounds: list[Sound], start: int) -> "list[av.Packet[Any]]":
+    track = output.add_stream_from_template(sounds[0].header, opaque=True)
     track.time_base = MILLISECOND
     latest = 0
     for sound in sounds:
@@ -81,10 +90,8 @@ def _copy(
     return [sound.packet for sound in sounds]
 
 
-def _decode(
-    feed: SoundFeed, source: av.AudioStream, sounds: list[Sound]
-) -> Iterator[tuple[int, av.AudioFrame]]:
-    for sound_format, group in groupby(sounds, key=lambda sound: sound.format):
+def _decode(feed: SoundFeed, sounds: list[Sound]) -> Iterator[tuple[int, av.AudioFrame]]:
+    for (source, sound_format), group in groupby(sounds, lambda each: (each.header, each.format)):
         context, run = _decoder(source, sound_format), list(group)
         for time, packet in [*((s.time, s.packet) for s in run), (run[-1].time, None)]:
             feed.check_stop()

@@ -10,29 +10,48 @@ SOUND_JITTER = 0.05
 FURTHEST_FROM_PICTURES = 10.0
 
 
-class SoundClock:
-    """Keeps sound with its run of pictures, though the two meet a reset at different places."""
+class SoundClocks:
+    """A clock for each track."""
+
+    def __init__(self, runs: Sequence[float], longest_step: float, *, broadcast: bool) -> None:
+        self._runs = runs
+        self._longest_step = longest_step
+        self._broadcast = broadcast
+        self._clocks: dict[int, _Clock] = {}
+        self._latest: _Clock | None = None
+
+    def place(self, sound: Sound, between: tuple[float, float] | None = None) -> bool:
+        """Time a sound that is stored `between` pictures at two times. Say whether it is played."""
+        if sound.packet.is_discard:
+            return False
+        if sound.track not in self._clocks:
+            # With no pictures, a track starts on the clock of the one that is stored before it.
+            runs = [self._latest.offset or 0] if self._latest and not self._runs else self._runs
+            self._clocks[sound.track] = _Clock(runs, self._longest_step, broadcast=self._broadcast)
+        self._latest = self._clocks[sound.track]
+        return self._latest.place(sound, between)
+
+
+class _Clock:
+    """Keeps one track with its run of pictures, though the two meet a reset at different places."""
 
     def __init__(self, runs: Sequence[float], longest_step: float, *, broadcast: bool) -> None:
         self._runs = runs
         """Seconds to add to the source's clock, for the latest runs of pictures."""
         self._longest_step = longest_step
         self._broadcast = broadcast
-        self._offset: float | None = None
+        self.offset: float | None = None
         self._own_offset: list[float] = []
         self._stamp = self._next_stamp = 0.0
 
-    def place(self, sound: Sound, between: tuple[float, float] | None = None) -> bool:
-        """Time a sound that is stored `between` pictures at two times. Say whether it is played."""
+    def place(self, sound: Sound, between: tuple[float, float] | None) -> bool:
         packet = sound.packet
         tick = float(packet.time_base)
         stamp = self._next_stamp if packet.pts is None else packet.pts * tick
-        if packet.is_discard:
-            return False
-        self._offset = self._beside(stamp, *between) if between else self._alone(stamp)
+        self.offset = self._beside(stamp, *between) if between else self._alone(stamp)
         self._stamp, self._next_stamp = stamp, stamp + (packet.duration or 0) * tick
-        sound.time = milliseconds(stamp + self._offset)
-        sound.until = max(sound.time + 1, milliseconds(self._next_stamp + self._offset))
+        sound.time = milliseconds(stamp + self.offset)
+        sound.until = max(sound.time + 1, milliseconds(self._next_stamp + self.offset))
         return sound.time >= 0
 
     def _beside(self, stamp: float, earlier: float, later: float) -> float:
@@ -40,22 +59,22 @@ class SoundClock:
             return max(earlier - stamp - offset, stamp + offset - later, 0)
 
         # It may run far ahead, since a demuxer holds a picture back until the next one comes.
-        keeps_up = stamp + (self._offset or 0) >= earlier - FURTHEST_FROM_PICTURES
-        if self._offset is not None and keeps_up and self._follows(stamp, FURTHEST_FROM_PICTURES):
-            return self._offset
+        keeps_up = stamp + (self.offset or 0) >= earlier - FURTHEST_FROM_PICTURES
+        if self.offset is not None and keeps_up and self._follows(stamp, FURTHEST_FROM_PICTURES):
+            return self.offset
         nearest = min([*self._runs, *self._own_offset], key=distance)
         if self._broadcast and distance(nearest) > FURTHEST_FROM_PICTURES:
             # Its place in the file is then all that says when it plays.
-            reached = 0 if self._offset is None else self._next_stamp + self._offset
+            reached = 0 if self.offset is None else self._next_stamp + self.offset
             self._own_offset = [nearest := max(earlier, reached) - stamp]
         return nearest
 
     def _alone(self, stamp: float) -> float:
-        if self._offset is None:
+        if self.offset is None:
             return self._runs[-1] if self._runs else -stamp
         if self._follows(stamp, self._longest_step):
-            return self._offset
-        return self._next_stamp + self._offset - stamp
+            return self.offset
+        return self._next_stamp + self.offset - stamp
 
     def _follows(self, stamp: float, longest_step: float) -> bool:
         return self._stamp - SOUND_JITTER <= stamp <= self._next_stamp + longest_step

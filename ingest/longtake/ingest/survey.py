@@ -23,7 +23,14 @@ from longtake.ingest.container import (
     packets_of,
 )
 from longtake.ingest.packets import milliseconds
-from longtake.ingest.tracks import audio_track, codec_of, no_such_track, still_image, video_track
+from longtake.ingest.tracks import (
+    audio_track,
+    codec_of,
+    no_such_track,
+    sound_tracks,
+    still_image,
+    video_track,
+)
 
 # Longer than any usual run of B-frames, so that timestamps in the wrong order show themselves.
 SURVEY_FRAMES = 12
@@ -71,9 +78,11 @@ class Survey:
     """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
 
 
-def survey(path: MediaFile, track: int | None, check_stop: Callable[[], None]) -> Survey | None:
+def survey(
+    path: MediaFile, track: int | None, check_stop: Callable[[], None], programme: int | None = None
+) -> Survey | None:
     """Return None for a source that has no pictures."""
-    with open_container(path) as container:
+    with open_container(path, programme=programme) as container:
         if not (video := video_track(container, path)):
             return None
         surveyed = survey_packets(video, packets_of(container), path, check_stop)
@@ -134,11 +143,11 @@ def first_frames(
 
 def check_sound(container: InputContainer, path: MediaFile, track: int | None) -> None:
     """Raise `BadMedia` unless a source that has no pictures has sound."""
-    if not container.streams.audio:
+    if not sound_tracks(container):
         raise BadMedia(f"{printable(path)} holds neither video nor sound; name a file that does")
     audio = audio_track(container, track)
     if track and not audio:
-        raise no_such_track(path, track, len(container.streams.audio))
+        raise no_such_track(path, track, len(sound_tracks(container)))
     if not (audio and next(_decode_opening(packets_of(container), audio, path), None)):
         raise BadMedia(
             f"{printable(path)} holds no video, and no sound that can be decoded; get another "

@@ -4,6 +4,7 @@ The source is a series of runs, within each of which its clock can be believed. 
 where the one before it ended. Times depend on the packets alone, never on where clips are cut.
 """
 
+import heapq
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -14,7 +15,7 @@ from av.container import InputContainer
 from longtake.ingest.bitstream import Access
 from longtake.ingest.container import is_broadcast
 from longtake.ingest.packets import REORDER_PACKETS, Picture, Sound, looking_ahead, milliseconds
-from longtake.ingest.sound_clock import SoundClock
+from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES, SoundClocks
 from longtake.ingest.survey import Stamps, Survey
 
 # In a broadcast format a longer step is a new clock. FFmpeg draws the line at the same place.
@@ -28,12 +29,26 @@ PACKETS_BEFORE_A_JOIN = 2
 
 
 def place_sound(
-    items: Iterable[Picture | Sound], container: InputContainer, longest_hole: float
+    items: Iterable[Picture | Sound], container: InputContainer, longest_hole: float, tracks: int
 ) -> Iterator[Sound]:
-    """Place a source that has no pictures."""
+    """Place a source that has no pictures. Its tracks come out as one, in order of time."""
     broadcast = is_broadcast(container)
-    clock = SoundClock((), _longest_step(broadcast, longest_hole), broadcast=broadcast)
-    return (item for item in items if isinstance(item, Sound) and clock.place(item))
+    clocks = SoundClocks((), _longest_step(broadcast, longest_hole), broadcast=broadcast)
+    placed = (item for item in items if isinstance(item, Sound) and clocks.place(item))
+    return _in_order(placed, tracks)
+
+
+def _in_order(sounds: Iterator[Sound], tracks: int) -> Iterator[Sound]:
+    """Hold each back until every track has passed it, or is too far behind to wait for."""
+    waiting: list[tuple[int, int, Sound]] = []
+    reached = dict.fromkeys(range(tracks), 0)
+    for number, sound in enumerate(sounds):
+        heapq.heappush(waiting, (sound.time, number, sound))
+        reached[sound.track] = sound.time
+        settled = max(min(reached.values()), sound.time - FURTHEST_FROM_PICTURES * 1000)
+        while waiting and waiting[0][0] <= settled:
+            yield heapq.heappop(waiting)[2]
+    yield from (sound for *_, sound in sorted(waiting))
 
 
 def _longest_step(broadcast: bool, longest_hole: float) -> float:
@@ -63,7 +78,7 @@ class Timeline:
         self.end = survey.lead
 
     def place(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
-        sounds = SoundClock(self._offsets, self._longest_step, broadcast=self._broadcast)
+        sounds = SoundClocks(self._offsets, self._longest_step, broadcast=self._broadcast)
         position = 0
         for item, coming in looking_ahead(self._with_times(items)):
             if isinstance(item, Picture):

@@ -1,8 +1,10 @@
 """Choose the tracks that a player would play, or say why there is nothing to play."""
 
+import re
+
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 
 from longtake.core.errors import BadMedia
 from longtake.core.frames import MAX_FRAME_PIXELS
@@ -11,21 +13,56 @@ from longtake.ingest.container import STILL_FORMATS, MediaFile
 
 _STILL_BRANDS = {"avif", "heic", "heix", "mif1"}
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
-_COMMENTARY = Disposition.visual_impaired | Disposition.comment
+_DESCRIPTION = Disposition.visual_impaired | Disposition.descriptions
+# What British and French broadcasters give as the language of an audio description.
+_DESCRIPTION_LANGUAGES = ("nar", "qad")
+_DESCRIPTION_TITLE = re.compile(
+    r"audio.?des[ck]ri|descriptive|described|visually.impaired|(?-i:\b(?:AD|DVS)\b)", re.IGNORECASE
+)
+_COMMENTARY_TITLE = re.compile(r"[ck]omm?ent(?:ar|air)", re.IGNORECASE)
+# The names that muxers give to every track of an MP4.
+_STOCK_HANDLER = re.compile(r"handle|core media|produced by|^$", re.IGNORECASE)
 
 
 def codec_of(track: av.VideoStream | av.AudioStream) -> str:
     return track.codec_context.codec.canonical_name
 
 
+def title_of(track: av.VideoStream | av.AudioStream) -> str:
+    tags = track.metadata
+    handler = tags.get("handler_name", "")
+    rendition = tags.get("comment") if track.container.format.name == "hls" else None
+    named = tags.get("title") or tags.get("name") or rendition
+    return named or ("" if _STOCK_HANDLER.search(handler) else handler)
+
+
+def aside(track: av.AudioStream) -> str | None:
+    """Say what it is, if it talks about the programme."""
+    kind, title = track.disposition, title_of(track)
+    if kind & Disposition.comment or _COMMENTARY_TITLE.search(title):
+        return "a commentary"
+    describes = kind & _DESCRIPTION or track.language in _DESCRIPTION_LANGUAGES
+    return "an audio description" if describes or _DESCRIPTION_TITLE.search(title) else None
+
+
+def picture_tracks(container: InputContainer) -> list[av.VideoStream]:
+    """Return those of the programme that was taken. Cover art is not video."""
+    own = (track for track in container.streams.video if track.discard != Discard.all)
+    return [track for track in own if not track.disposition & _ARTWORK]
+
+
+def sound_tracks(container: InputContainer) -> list[av.AudioStream]:
+    """Return those of the programme that was taken."""
+    return [track for track in container.streams.audio if track.discard != Discard.all]
+
+
 def video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStream | None:
-    """Return None for a source that holds only sound. Cover art is not video."""
+    """Return None for a source that holds only sound."""
     name = printable(path)
     brand = container.metadata.get("major_brand")
     if container.format.name in STILL_FORMATS or brand in _STILL_BRANDS:
         raise still_image(path)
-    tracks = [track for track in container.streams.video if not track.disposition & _ARTWORK]
-    if not tracks:
+    if not (tracks := picture_tracks(container)):
         return None
     track = max(tracks, key=lambda each: bool(each.disposition & Disposition.default))
     if not (header := track.codec_context):
@@ -39,14 +76,14 @@ def video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStr
 
 
 def audio_track(container: InputContainer, number: int | None = None) -> av.AudioStream | None:
-    """`number` counts from 1. Without it, choose as a player would."""
+    """Return the main sound. `number` counts from 1. Without it, choose as a player would."""
 
     def preference(track: av.AudioStream) -> tuple[bool, ...]:
         # A track that is announced but not sent, or not yet, has no sample rate.
         sent, kind = bool(track.sample_rate), track.disposition
-        return sent, not kind & _COMMENTARY, bool(kind & Disposition.default)
+        return sent, not aside(track), bool(kind & Disposition.default)
 
-    tracks = container.streams.audio[number - 1 : number] if number else container.streams.audio
+    tracks = sound_tracks(container)[number - 1 : number] if number else sound_tracks(container)
     return max((track for track in tracks if track.codec_context), key=preference, default=None)
 
 

@@ -1,0 +1,54 @@
+"""Take one programme of a source that has several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from av.container import InputContainer
+from av.stream import Discard
+
+from longtake.core.errors import BadMedia
+from longtake.core.records import Note
+from longtake.ingest.left_out import labelled, left_out
+from longtake.ingest.transport import Programme, Tables
+
+
+@dataclass(frozen=True)
+class Taken:
+    programme: Programme | None = None
+    """None for a source with no tables."""
+    notes: Sequence[Note] = ()
+
+
+def take_programme(
+    container: InputContainer, tables: Tables, number: int | None, name: str
+) -> Taken:
+    """Mark the other programmes' tracks as discarded, so that no choice of tracks sees them.
+
+    `number` counts from 1. Without it, the first programme with pictures is taken.
+    """
+    streams = container.streams
+    # A recording of one channel may keep the tables of all, but only what is sent has a format.
+    seen = {each.id for each in streams.video if each.codec_context and each.codec_context.width}
+    heard = {each.id for each in streams.audio if each.codec_context and each.sample_rate}
+    playable = {each.id for each in (*streams.video, *streams.audio)}
+    listed = tables.programmes if container.format.name == "mpegts" else []
+    programmes = [each for each in listed if playable.intersection(each.pids)]
+    if number and number > max(1, len(programmes)):
+        count = len(programmes)
+        remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
+        raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
+    if len(programmes) < 2:
+        return Taken(next(iter(programmes), None))
+
+    def preference(programme: Programme) -> tuple[bool, ...]:
+        return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
+
+    taken = programmes[number - 1] if number else max(programmes, key=preference)
+    for track in streams:
+        track.discard = Discard.default if track.id in taken.pids else Discard.all
+    others = [
+        labelled(place, tables.names.get(each.id))
+        for place, each in enumerate(programmes, 1)
+        if each is not taken and any(preference(each))
+    ]
+    return Taken(taken, left_out("programme", "programme", others, option="--programme"))

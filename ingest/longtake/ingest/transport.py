@@ -1,0 +1,171 @@
+"""Read the tables in which MPEG-TS lists its programmes and their tracks. PyAV hides them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+PACKET_BYTES = 188
+_ASSOCIATION_PID, _SERVICES_PID = 0, 0x11
+_ASSOCIATION, _MAP, _SERVICES = 0, 2, 0x42
+_SERVICE_DESCRIPTOR = 0x48
+_HEADER_BYTES, _CHECKSUM_BYTES = 8, 4
+_UTF8_MARK = b"\x15"
+
+
+@dataclass(frozen=True)
+class Programme:
+    """One version of a programme's map."""
+
+    id: int
+    tracks: tuple[tuple[int, int], ...]
+    """Each one's packet id and type."""
+    packets: tuple[bytes, ...] = field(compare=False)
+    """Those that announce it to a demuxer."""
+
+    @property
+    def pids(self) -> list[int]:
+        return [pid for pid, _ in self.tracks]
+
+
+class Tables:
+    """Is shown a source's bytes in order. In any other format it finds nothing."""
+
+    def __init__(self) -> None:
+        self.listed: dict[int, int] = {}
+        """The packet id of each programme's map, in the order of the latest association table."""
+        self.names: dict[int, str] = {}
+        self._opening: list[int] = []
+        self._first_maps: dict[int, Programme] = {}
+        self._association: tuple[bytes, ...] = ()
+        self._begun: dict[int, list[bytes]] = {}
+        self._latest: dict[tuple[int, bytes], bytes] = {}
+        self._starts = _packets_with([_ASSOCIATION_PID, _SERVICES_PID])
+        self._rest = b""
+
+    @property
+    def programmes(self) -> list[Programme]:
+        """Those with which the source begins, as far as their maps have come."""
+        return [self._first_maps[each] for each in self._opening if each in self._first_maps]
+
+    @property
+    def is_complete(self) -> bool:
+        """More bytes would add nothing to what is known of `programmes`."""
+        count = len(self.programmes)
+        return 0 < count == len(self._opening) and (count == 1 or bool(self.names))
+
+    def watching(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """Pass bytes on, and read them until the tables are complete."""
+        for chunk in chunks:
+            if not self.is_complete:
+                list(self.read(chunk))
+            yield chunk
+
+    def read(self, chunk: bytes) -> Iterator[Programme]:
+        """Yield each map that is new or has changed."""
+        data, at = self._rest + chunk, 0
+        while (found := self._starts.search(data, at)) and (
+            found.start() + PACKET_BYTES <= len(data)
+        ):
+            at = found.end()
+            yield from self._take(data[found.start() : found.start() + PACKET_BYTES])
+        self._rest = data[max(at, len(data) + 1 - PACKET_BYTES) :]
+
+    def _take(self, packet: bytes) -> Iterator[Programme]:
+        pid = _pid(packet[1:3])
+        begun = [*self._begun.pop(pid, []), packet]
+        is_start = bool(packet[1] & 0x40)
+        # A packet in which a table starts may also hold the end of the one before.
+        attempts = [begun] if len(begun) > 1 else []
+        for packets in [*attempts, [packet]] if is_start else attempts:
+            payload = _joined(packets)
+            while len(payload) >= 3 and payload[0] != 0xFF:
+                size = 3 + (int.from_bytes(payload[1:3]) & 0xFFF)
+                if size > len(payload):
+                    self._begun[pid] = packets
+                    break
+                yield from self._parse(pid, payload[:size], tuple(packets))
+                payload = payload[size:]
+
+    def _parse(self, pid: int, table: bytes, packets: tuple[bytes, ...]) -> Iterator[Programme]:
+        is_in_force = len(table) >= _HEADER_BYTES + _CHECKSUM_BYTES and table[5] & 1
+        if table[0] not in (_ASSOCIATION, _MAP, _SERVICES) or not is_in_force:
+            return
+        key = (pid, table[3:5] if table[0] == _MAP else table[6:7])
+        if self._latest.get(key) == table or checksum(table):
+            return
+        self._latest[key] = table
+        number, body = int.from_bytes(table[3:5]), table[_HEADER_BYTES:-_CHECKSUM_BYTES]
+        if (pid, table[0]) == (_ASSOCIATION_PID, _ASSOCIATION):
+            self._associate(body, packets)
+        elif (pid, table[0]) == (_SERVICES_PID, _SERVICES):
+            self.names = dict(_service_names(body)) | self.names
+        elif table[0] == _MAP and number in self.listed:
+            programme = Programme(number, tuple(_tracks(body)), self._association + packets)
+            self._first_maps.setdefault(number, programme)
+            yield programme
+
+    def _associate(self, body: bytes, packets: tuple[bytes, ...]) -> None:
+        rows = (body[at : at + 4] for at in range(0, len(body), 4))
+        # Number 0 is the network's own table.
+        self.listed = {int.from_bytes(row[:2]): _pid(row[2:]) for row in rows if any(row[:2])}
+        self._opening = self._opening if self.programmes else list(self.listed)
+        self._association = packets
+        self._latest = {key: table for key, table in self._latest.items() if table[0] != _MAP}
+        self._starts = _packets_with([_ASSOCIATION_PID, _SERVICES_PID, *self.listed.values()])
+
+
+def _packets_with(pids: Iterable[int]) -> re.Pattern[bytes]:
+    headers = (re.escape((pid | start).to_bytes(2)) for pid in pids for start in (0, 0x4000))
+    return re.compile(rb"\x47(?=(?:" + b"|".join(headers) + rb")[\x10-\x1f\x30-\x3f])")
+
+
+def _pid(pair: bytes) -> int:
+    return int.from_bytes(pair) & 0x1FFF
+
+
+def _joined(packets: list[bytes]) -> bytes:
+    """Return the payload from where the first packet says that a table starts."""
+    first, *others = (each[5 + each[4] :] if each[3] & 0x20 else each[4:] for each in packets)
+    rest = (
+        payload[1:] if packet[1] & 0x40 else payload
+        for packet, payload in zip(packets[1:], others, strict=True)
+    )
+    return first[1 + first[0] :] + b"".join(rest) if first else b""
+
+
+def _entries(data: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yield the first three bytes and the descriptors of each track, or of each service."""
+    while len(data) >= 5:
+        end = 5 + (int.from_bytes(data[3:5]) & 0xFFF)
+        yield data[:3], data[5:end]
+        data = data[end:]
+
+
+def _tracks(body: bytes) -> Iterator[tuple[int, int]]:
+    for head, _ in _entries(body[4 + (int.from_bytes(body[2:4]) & 0xFFF) :]):
+        yield _pid(head[1:]), head[0]
+
+
+def _service_names(body: bytes) -> Iterator[tuple[int, str]]:
+    for head, descriptors in _entries(body[3:]):
+        at = 0
+        while at + 4 <= len(descriptors):
+            tag, size, _, provider_bytes = descriptors[at : at + 4]
+            if tag == _SERVICE_DESCRIPTOR:
+                name = descriptors[at + 5 + provider_bytes : at + 2 + size]
+                # DVB's other character tables agree with ASCII, and no further.
+                text = name.decode("utf-8" if name.startswith(_UTF8_MARK) else "ascii", "replace")
+                yield int.from_bytes(head[:2]), "".join(filter(str.isprintable, text))
+            at += 2 + size
+
+
+@lru_cache(maxsize=64)
+def checksum(table: bytes) -> int:
+    """Return CRC-32 as MPEG has it, which is 0 over a table that ends in its own."""
+    value = 0xFFFFFFFF
+    for byte in table:
+        value ^= byte << 24
+        for _ in range(8):
+            value = (value << 1 ^ 0x104C11DB7) if value & 0x80000000 else value << 1
+    return value
