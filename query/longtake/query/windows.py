@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from typing import Any
@@ -19,7 +19,7 @@ from longtake.core.recording import Recording
 from longtake.core.records import Stream
 from longtake.core.times import When, parse_time
 from longtake.query.coverage import coverage_of
-from longtake.query.views import Coverage, Scope
+from longtake.query.views import Coverage, Scope, State
 
 _WINDOWS_KEPT = 1_000
 
@@ -42,6 +42,10 @@ class Window:
     """Only what was known at this time is seen."""
     damage: str | None = None
     """Why its manifests cannot be read. What the index holds of it is still there."""
+    known_until: dict[str, float] = field(default_factory=dict)
+    """With `as_of`, where it starts to hide what is "captioned", "heard" and "read"."""
+    activity: tuple[State, str | None] | None = None
+    """The stream's state and its cause, if anything is working on it."""
 
     @property
     def end(self) -> float:
