@@ -1,7 +1,7 @@
 """The object store that holds the truth. Everything else can be rebuilt from it."""
 
-import errno
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -15,7 +15,7 @@ from obstore.store import LocalStore, ObjectStore
 from pydantic import BaseModel, ValidationError
 
 from longtake.core import buckets, metrics
-from longtake.core.disk import Floor, sync
+from longtake.core.disk import DiskFull, Floor, says_no_room, sync
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.logs import get_logger
 from longtake.core.overlap import map_at_once
@@ -179,9 +179,19 @@ class Archive:
             with suppress(OSError):  # A late writer has put something there, and will tidy up.
                 Path(folder).rmdir()
 
-    def discard_unfinished(self) -> None:
-        """Drop writes that a crash cut short. Only for the folder's sole owner, before it works."""
-        self.delete_under(_STAGING)
+    def discard_unfinished(self, idle_seconds: float = 0) -> None:
+        """Drop writes to a folder that a crash cut short.
+
+        With no `idle_seconds`, this is only for the folder's sole owner, before it works.
+        """
+        if not self._folder:
+            return
+        # obstore does not list the files that it is still writing.
+        with self._reporting():
+            for staged in (self._folder / _STAGING).glob("*"):
+                with suppress(FileNotFoundError):
+                    if not idle_seconds or time.time() - staged.stat().st_mtime > idle_seconds:
+                        staged.unlink()
 
     def _pages(self, prefix: str) -> Iterator[list[str]]:
         with self._storage():
@@ -264,8 +274,8 @@ class Archive:
             up.set(1)
         except (BaseError, OSError) as error:
             up.set(0)
-            if self._folder and (full := os.strerror(errno.ENOSPC)) in str(error):
-                raise Unavailable(
+            if self._folder and (full := says_no_room(error)):
+                raise DiskFull(
                     f"the disk of {self.place} is full ({full}); free some space"
                 ) from None
             if self._folder:

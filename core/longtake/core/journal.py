@@ -10,6 +10,7 @@ from longtake.core.entities import Doubt, Entity
 from longtake.core.ranges import Ranges
 from longtake.core.recording import numbered, stream_prefix
 from longtake.core.records import Change, Note, Record, Scene
+from longtake.core.retention import Notice
 from longtake.core.speech import Line, Word
 from longtake.core.writing import Showing
 
@@ -180,6 +181,9 @@ class Expired(Record):
     kind: Literal["expired"] = "expired"
     video: Horizon = Horizon()
     everything: Horizon = Horizon()
+    cause: str = ""
+    """The limits that moved the horizons."""
+    notice: Notice | None = None
 
 
 class Swept(Record):
@@ -219,6 +223,10 @@ class Journal:
     def at(self, position: int) -> Entry | None:
         stored = self._archive.read(self._key(position), _Stored)
         return stored.root if stored else None
+
+    def stored_at(self, position: int) -> float | None:
+        found = self._archive.head(self._key(position))
+        return found["last_modified"].timestamp() if found else None
 
     def since(self, position: int) -> Iterator[Entry]:
         while entry := self.at(position):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from longtake.core.entities import Entity
+from longtake.core.entities import Entity, formerly
 from longtake.core.folding import folded, word_tags
 from longtake.core.index import Embedding, Item, Kind, Point
 from longtake.core.items import (
@@ -125,6 +125,7 @@ def entity_point(stream: str, entity: Entity) -> Point:
     tags = [NAMED] if entity.claims else []
     tags += [tag for claim in entity.claims for tag in name_tags(folded(claim.name))]
     tags += [MERGED, merged_into(entity.merged[1])] if entity.merged else []
+    tags += [formerly(each) for each in entity.formerly if each]
     item = Item("entity", stream, entity.id, first_seen, entity.last_seen, first_seen, body)
     return Point(item, tags=tags)
 

@@ -17,6 +17,7 @@ from longtake.indexer.leases import Leases
 from longtake.indexer.ledger import Ledger
 from longtake.indexer.name_reduction import NameReduction
 from longtake.indexer.scene_reduction import SceneReduction
+from longtake.indexer.tracing import Replaced
 from longtake.indexer.window_reduction import WindowReduction
 
 
@@ -57,6 +58,7 @@ class Reducer:
             self._leases,
             caption_workers,
             caption_calls_per_hour,
+            replaced=Replaced(index, stream.id, self._ledger),
         )
         self._names = NameReduction(index, stream.id, self._ledger)
         self._later: list[WindowReduction | CaptionReduction] = [

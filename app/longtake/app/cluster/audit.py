@@ -65,7 +65,7 @@ class Audit:
         return behind
 
     def _expire(self, listed: Stream) -> None:
-        if not self._retention.of(listed) or self._orders.of(listed.id):
+        if self._orders.of(listed.id):
             return
         with suppress(NotFound):
             # Read afresh, since its age may have been raised during this round.
