@@ -2,11 +2,13 @@
 
 import base64
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
 
+from longtake.core import addresses
 from longtake.core.ranges import Ranges
+from longtake.core.stored_feeds import as_of_today
 
 EntityKind = Literal["character", "object"]
 Box = tuple[float, float, float, float]
@@ -95,6 +97,19 @@ class Stream(Record):
     created: datetime
     keep: str | None = None
     """How long to keep its video, in place of the library's setting."""
+    former_name: str | None = Field(default=None, repr=False)
+    """A name that was its URL's key. The stream still answers to it, and it is never shown."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _migrated(cls, stored: Any) -> Any:
+        return as_of_today(stored)
+
+    @property
+    def shown_source(self) -> str:
+        """Its source's path, with the part of a URL that is its name left in."""
+        address = self.source.address
+        return addresses.shown(address.url, self.name) if address else self.source.path
 
 
 class Cue(Record):
@@ -189,6 +204,8 @@ class Change(Record):
     """How far it is from the nearest of the last few. Low when a flash ends."""
     palette: float = 0
     """How far its colours are from the last frame's, wherever in the picture they lie."""
+    held: float = 0
+    """Seconds for which the picture before it had stood unchanged."""
 
 
 class Scan(Record):
