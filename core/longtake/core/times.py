@@ -4,10 +4,12 @@ import re
 from datetime import datetime, timedelta
 
 from longtake.core.errors import InputError
+from longtake.core.ranges import Ranges
 
 _NUMBER = r"\d{1,9}(?:\.\d{1,20})?"
 _CLOCK = re.compile(r"(?:(\d{1,6}):(?=[0-5]\d:))?(\d{1,7}):([0-5]\d(?:\.\d{1,9})?)")
 _UNITS = re.compile(rf"(?:({_NUMBER})d)?(?:({_NUMBER})h)?(?:({_NUMBER})m)?(?:({_NUMBER})s?)?")
+_RANGES_SHOWN = 3
 
 When = float | timedelta | datetime
 """Seconds from the stream's start, a span back from its newest footage, or a wall-clock time."""
@@ -38,6 +40,12 @@ def clock(seconds: float) -> str:
 
 def clock_range(start: float, end: float) -> str:
     return f"{clock(start)}-{clock(end)}"
+
+
+def clock_ranges(spans: Ranges) -> str:
+    """List the first few ranges, and count the rest."""
+    listed = ", ".join(clock_range(*span) for span in spans[:_RANGES_SHOWN]) or "none"
+    return f"{listed} and {len(spans) - _RANGES_SHOWN:,} more" if spans[_RANGES_SHOWN:] else listed
 
 
 def _total(match: re.Match[str], units: tuple[int, ...]) -> float:

@@ -1,33 +1,73 @@
 """Works out what a result on one stream rests on."""
 
+from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from longtake.core import ranges
-from longtake.query.views import Coverage
+from longtake.core.journal import Plan
+from longtake.core.ranges import Ranges
+from longtake.query.coverage_wording import Situation, describe
+from longtake.query.views import Coverage, Signal
 
 if TYPE_CHECKING:
     from longtake.query.windows import Window
 
+_STAGES: dict[Signal, str] = {"speech": "hear", "text": "read", "caption": "caption"}
 
-def coverage_of(window: "Window") -> Coverage:
-    done = window.progress.done
+
+def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
+    """Return a window's coverage, worded for a result that used these signals, or else all."""
+    progress = window.progress
+    coverage = Coverage(
+        stream=window.stream.name,
+        complete=progress.finished and not window.damage,
+        off=_switched_off(progress.plan),
+        notes=list(dict.fromkeys([*window.stream.source.notes, *progress.notes])),
+        **_lists(window),
+    )
+    state, cause = window.activity or (None, None)
+    situation = Situation(
+        since=window.since or 0,
+        until=window.end,
+        signals=signals or get_args(Signal),
+        recorded_until=window.newest,
+        is_all_recorded=progress.finished or bool(window.damage or window.recording.ending()),
+        state="failed" if window.damage else state,
+        cause=window.damage or cause,
+        problem=progress.problem,
+        as_of=window.as_of,
+        was_live=window.aired,
+    )
+    return describe(coverage, situation)
+
+
+def _lists(window: "Window") -> dict[str, Ranges]:
+    done, expired = window.progress.done, window.progress.expired
     reduced = done.recorded[-1][1] if done.recorded else 0
     recorded = ranges.add(done.recorded, reduced, window.newest)
-    spans = {
+    pictured = ranges.minus(recorded, done.sound_only)
+    heard, read = ranges.within(done.heard, recorded), ranges.within(done.read, pictured)
+    lists = {
         "recorded": recorded,
         "searchable": done.searchable,
         "sound_only": done.sound_only,
         "captioned": done.captioned,
-        "heard": ranges.within(done.heard, recorded),
-        "read": ranges.within(done.read, ranges.minus(recorded, done.sound_only)),
+        "heard": ranges.minus(heard, done.wordless),
+        "wordless": ranges.within(heard, done.wordless),
+        "read": ranges.minus(read, done.unread),
+        "unread": ranges.within(read, done.unread),
         "skipped": ranges.within(done.skipped(), recorded),
         "failed": ranges.within(done.failed(), recorded),
         "gaps": [(before[1], after[0]) for before, after in pairwise(recorded)],
     }
-    expired = window.progress.expired
-    spans = {n: ranges.remove(each, 0, expired.everything.time) for n, each in spans.items()}
-    spans["expired"] = ranges.add([], 0, expired.video.time)
-    if window.until is not None:
-        spans = {name: ranges.before(each, window.until) for name, each in spans.items()}
-    return Coverage(stream=window.stream.name, complete=window.progress.finished, **spans)
+    lists = {name: ranges.remove(each, 0, expired.everything.time) for name, each in lists.items()}
+    lists["expired"] = ranges.add([], 0, expired.video.time)
+    return {
+        name: ranges.before(each, min(window.end, window.known_until.get(name, window.end)))
+        for name, each in lists.items()
+    }
+
+
+def _switched_off(plan: Plan | None) -> list[Signal]:
+    return [signal for signal, stage in _STAGES.items() if plan and not plan.recipe(stage)]

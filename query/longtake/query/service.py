@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from longtake.core import ranges
+from longtake.core import addresses, ranges
 from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError
@@ -22,6 +22,7 @@ from longtake.query.analysis.budget import Budget, Cost
 from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.options import lettered
+from longtake.query.coverage import coverage_of
 from longtake.query.reader import Reader
 from longtake.query.search import Search
 from longtake.query.views import (
@@ -35,13 +36,14 @@ from longtake.query.views import (
     Scope,
     SearchRequest,
     SearchResult,
+    Signal,
     State,
     StreamInfo,
     Streams,
     UploadRequest,
 )
 from longtake.query.watches.desk import WatchDesk
-from longtake.query.windows import KeptWindows, whole, windows_for
+from longtake.query.windows import KeptWindows, Window, whole, windows_for
 
 Permit = Callable[[str], object]
 """Raises if the caller may not name this file."""
@@ -133,12 +135,14 @@ class Service:
         # Asked first: a run that ends in between has then already published all that it did.
         activity = self.runtime.activity(stream)
         window = whole(self.archive, self.index, stream)
-        progress, coverage = window.progress, window.coverage()
+        progress = window.progress
         if progress.finished and not activity:
             activity = self.watches.activity(window)
-        state, cause = activity or ("done" if progress.finished else "stopped", None)
+        state, cause = _state_of(window, activity)
+        coverage = replace(window, activity=(state, cause)).coverage()
         return StreamInfo(
             name=stream.name,
+            id=stream.id,
             state=state,
             problem=cause or progress.problem,
             seconds=ranges.length(coverage.recorded),
@@ -146,13 +150,26 @@ class Service:
             if stream.live and state in ("indexing", "waiting")
             else None,
             expected_seconds=stream.source.duration,
-            source=stream.source.path,
+            source=stream.shown_source,
             live=stream.live,
             captions=progress.plan is None or progress.plan.caption is not None,
             speech=progress.plan is None or progress.plan.hear is not None,
             ocr=progress.plan is None or progress.plan.read is not None,
             coverage=coverage,
         )
+
+    def windows(self, scope: Scope, kept: KeptWindows | None = None) -> list[Window]:
+        """Return a window on each stream of the scope, with the stream's state."""
+        windows = windows_for(self.archive, self.index, scope, kept)
+        unfinished = [window for window in windows if not window.progress.finished]
+        asked = self.archive.map_reads(lambda each: self.runtime.activity(each.stream), unfinished)
+        activities = {each.stream.id: found for each, found in zip(unfinished, asked, strict=True)}
+        return [
+            replace(window, activity=_state_of(window, activities[window.stream.id]))
+            if window.stream.id in activities
+            else window
+            for window in windows
+        ]
 
     def scenes(self, scope: Scope, limit: int) -> Scenes:
         (window,) = windows_for(self.archive, self.index, scope)
@@ -168,7 +185,8 @@ class Service:
         if request.all and (request.image is not None or "visual" in request.signals):
             raise InputError("only words have occurrences to list; leave out --all, or the picture")
         image = None if request.image is None else from_upload(request.image)
-        windows = windows_for(self.archive, self.index, request, self._kept)
+        windows = self.windows(request, self._kept)
+        signals = _signals_of(request)
         with working(Urgency.SEARCH, self.closing):
             search = Search(self.index, self.models, windows)
             if request.all and request.text:
@@ -178,7 +196,7 @@ class Service:
         return SearchResult(
             hits=hits[:MAX_OCCURRENCES],
             more=len(hits) > MAX_OCCURRENCES,
-            coverage=[window.coverage() for window in windows],
+            coverage=[coverage_of(window, signals) for window in windows],
         )
 
     def ask(
@@ -186,7 +204,7 @@ class Service:
     ) -> Answer:
         if len(request.options) == 1:
             raise InputError("one option is no choice; give two or more, or none")
-        windows = windows_for(self.archive, self.index, request)
+        windows = self.windows(request)
         inquiry = Inquiry(
             Footage(self.archive, self.index, self.models, windows, request.without),
             self.models,
@@ -206,3 +224,21 @@ class Service:
         most = (settings.ask_max_calls, settings.ask_max_frames, settings.ask_max_tokens)
         asked = (request.max_calls, request.max_frames, request.max_tokens)
         return Cost(*(min(one, other or one) for one, other in zip(most, asked, strict=True)))
+
+
+def _state_of(
+    window: Window, activity: tuple[State, str | None] | None
+) -> tuple[State, str | None]:
+    if window.damage:
+        return "failed", window.damage
+    state, cause = activity or ("done" if window.progress.finished else "stopped", None)
+    address = window.stream.source.address
+    # A cause that a cluster stored may quote the whole address.
+    return state, addresses.shown_in(cause, address.url) if cause and address else cause
+
+
+def _signals_of(request: SearchRequest) -> list[Signal]:
+    """Return the signals that a search looks in. Empty means all."""
+    if request.text is None:
+        return ["visual"]
+    return request.signals or (["speech", "text"] if request.all else [])

@@ -3,10 +3,11 @@
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
+from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.records import EntityKind
+from longtake.core.records import EntityKind, Note
 from longtake.core.retention import Age
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES
 
@@ -15,6 +16,7 @@ MAX_HITS = 1000
 MAX_OCCURRENCES = 10_000
 MAX_OPTIONS = 26
 MAX_STREAMS = 1000
+MAX_RANGES_LISTED = 200
 MAX_SCENES_PER_PAGE = 1000
 DEFAULT_ENTITIES, MAX_ENTITIES = 200, 10_000
 MAX_ENTITY_NAME_LENGTH = 100
@@ -146,6 +148,13 @@ class Session(View):
     role: Role | None = Field(description="A viewer can change nothing. Null when signed out")
 
 
+class Unlisted(View):
+    """The older part of a coverage that has too many ranges to list."""
+
+    until: float = Field(description="Ask with this as `until` for the ranges before it")
+    seconds: dict[str, float] = Field(description="How much each list holds before then")
+
+
 class Coverage(View):
     """What a result rests on. Each list holds `[start, end]` ranges."""
 
@@ -161,10 +170,52 @@ class Coverage(View):
     failed: Ranges
     gaps: Ranges
     expired: Ranges = Field(default=[], description="Its video is deleted; the rest may be too")
+    wordless: Ranges = Field(default=[], description="A voice gave no words, so it is not `heard`")
+    unread: Ranges = Field(
+        default=[], description="Text was seen and not read, so it is not `read`"
+    )
+    unlisted: Unlisted | None = None
+    off: list[Signal] = Field(default=[], description="The signals whose stage is switched off")
+    notes: list[Note] = Field(
+        default=[], description="What was left out of the source, or put right"
+    )
+    whole: bool = Field(
+        default=False, description="Nothing that could change this result is missing"
+    )
+    summary: str = Field(default="", description="How much of the range is indexed, in words")
+    remarks: list[str] = Field(default=[], description="What is missing and why, in sentences")
+
+    def seconds(self, *lists: str) -> float:
+        """Add up the lengths of these lists, with their unlisted parts."""
+        unlisted = self.unlisted.seconds if self.unlisted else {}
+        return sum(ranges.length(getattr(self, name)) + unlisted.get(name, 0) for name in lists)
+
+
+def _abridged(coverage: Coverage) -> Coverage:
+    """Keep the newest ranges, since a source that keeps dropping out adds thousands a day."""
+    lists = {name: getattr(coverage, name) for name in _ABRIDGED_LISTS}
+    long = [spans for spans in lists.values() if len(spans) > MAX_RANGES_LISTED]
+    if not long:
+        return coverage
+    until = max(spans[-MAX_RANGES_LISTED][0] for spans in long)
+    seconds = {name: ranges.length(ranges.before(spans, until)) for name, spans in lists.items()}
+    listed = {name: ranges.remove(spans, 0, until) for name, spans in lists.items()}
+    return coverage.model_copy(
+        update={**listed, "unlisted": Unlisted(until=until, seconds=seconds)}
+    )
+
+
+_ABRIDGED_LISTS = [
+    name
+    for name, field in Coverage.model_fields.items()
+    if field.annotation == Ranges and name != "expired"
+]
+ReportedCoverage = Annotated[Coverage, AfterValidator(_abridged)]
 
 
 class StreamInfo(View):
     name: str
+    id: str = Field(default="", description="Tells it from an earlier stream of the same name")
     state: State
     problem: str | None = Field(description="Why it waits or failed, or what could not be read")
     seconds: float = Field(description="How much has been recorded")
@@ -175,7 +226,10 @@ class StreamInfo(View):
     captions: bool
     speech: bool
     ocr: bool
-    coverage: Coverage
+    already_indexed: bool = Field(
+        default=False, description="In the reply to an add: it was all done, so nothing has changed"
+    )
+    coverage: ReportedCoverage
 
 
 class Streams(View):
@@ -198,12 +252,6 @@ class EntityInfo(EntityRef):
     picture: str = Field(description="The route of its crop, a JPEG")
 
 
-class Entities(View):
-    entities: list[EntityInfo]
-    total: int = Field(description="How many there are, of which the first `k` are listed")
-    coverage: list[Coverage]
-
-
 class EntityEdit(View):
     """A rename or a merge that has just been made, or undone."""
 
@@ -215,6 +263,16 @@ class EntityEdit(View):
     into: str | None
     undone: bool
     entities: list[EntityRef] = Field(description="Those that it touched, as they now stand")
+
+
+class Entities(View):
+    entities: list[EntityInfo]
+    total: int = Field(description="How many there are, of which the first `k` are listed")
+    not_carried: list[EntityEdit] = Field(
+        default=[],
+        description="Edits whose entities new captions replaced, with no sure match",
+    )
+    coverage: list[ReportedCoverage]
 
 
 class SceneInfo(View):
@@ -252,7 +310,7 @@ class Hit(View):
 class SearchResult(View):
     hits: list[Hit]
     more: bool = Field(description=f"There are over {MAX_OCCURRENCES:,} occurrences")
-    coverage: list[Coverage]
+    coverage: list[ReportedCoverage]
 
 
 class Evidence(View):
@@ -305,7 +363,7 @@ class Answer(View):
     evidence: list[Evidence]
     examined: list[Examined] = []
     limited: bool = Field(default=False, description="A limit on cost left something out")
-    coverage: list[Coverage]
+    coverage: list[ReportedCoverage]
     trace: list[Step]
     usage: Usage
 

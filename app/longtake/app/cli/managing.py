@@ -4,7 +4,15 @@ import typer
 
 from longtake.app.cli.progress import progress_bars
 from longtake.app.cli.reports import show_checkup, show_scenes, show_streams
-from longtake.app.cli.session import AsJson, Since, StreamName, Until, open_library, settings_of
+from longtake.app.cli.session import (
+    AsJson,
+    AsOf,
+    Since,
+    StreamName,
+    Until,
+    open_library,
+    settings_of,
+)
 from longtake.app.cli.terminal import show, show_json
 from longtake.query.views import Streams
 
@@ -22,11 +30,13 @@ def scenes(
     stream: StreamName,
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     as_json: AsJson = False,
 ) -> None:
     """List a stream's scenes, with their captions and entities."""
     with open_library(context) as library:
-        (show_json if as_json else show_scenes)(library.scenes(stream, since=since, until=until))
+        found = library.scenes(stream, since=since, until=until, as_of=as_of)
+    (show_json if as_json else show_scenes)(found)
 
 
 def stop(context: typer.Context, stream: StreamName, as_json: AsJson = False) -> None:

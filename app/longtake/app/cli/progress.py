@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from longtake.app.cli.terminal import plain
-from longtake.core import ranges, transfers
+from longtake.core import transfers
 from longtake.core.logs import get_logger
 from longtake.core.times import clock
 from longtake.query.views import AskProgress, StreamInfo
@@ -20,6 +20,7 @@ _LOG_EVERY_SECONDS = 30
 # Captions arrive seconds apart and vary in length, so the rate is taken over minutes.
 _RATE_SECONDS = 300
 _LABEL_LENGTH = 32
+_ALSO_DEALT_WITH = {"heard": ["wordless"], "read": ["unread"]}
 
 log = get_logger()
 
@@ -40,7 +41,11 @@ class Bars:
 
     def stream(self, info: StreamInfo) -> None:
         coverage = info.coverage
-        gone = coverage.recorded[0][0] if coverage.expired and coverage.recorded else 0
+        gone = (
+            coverage.recorded[0][0]
+            if coverage.expired and coverage.recorded and not coverage.unlisted
+            else 0
+        )
         expected = 0 if coverage.complete else info.expected_seconds or 0
         total = max(gone + info.seconds, expected)
         wanted = {
@@ -50,11 +55,11 @@ class Bars:
             "captioned": info.captions,
         }
         stages = {
-            stage: gone + ranges.length(getattr(coverage, stage))
+            stage: gone + coverage.seconds(stage, *_ALSO_DEALT_WITH.get(stage, ()))
             for stage, is_wanted in wanted.items()
             if is_wanted
         }
-        pictured = max(0, total - ranges.length(coverage.sound_only))
+        pictured = max(0, total - coverage.seconds("sound_only"))
         for stage, done in stages.items():
             whole = total if stage == "heard" else pictured
             self._draw(info.name, stage, done, whole, f"{clock(done)} of {clock(whole)}")

@@ -3,8 +3,7 @@
 from pathlib import Path
 
 from longtake.app.cli.terminal import show, show_table
-from longtake.core import ranges
-from longtake.core.times import clock, clock_range
+from longtake.core.times import clock, clock_range, clock_ranges
 from longtake.query.views import (
     Answer,
     Checkup,
@@ -18,7 +17,6 @@ from longtake.query.views import (
 )
 
 STAGES = ("searchable", "heard", "read", "captioned")
-_RANGES_SHOWN = 3
 _MADE = {"rename": "Renamed", "merge": "Merged"}
 
 
@@ -31,8 +29,8 @@ def show_streams(found: Streams) -> None:
             each.name,
             each.state,
             clock(each.seconds),
-            *(clock(ranges.length(getattr(each.coverage, stage))) for stage in STAGES),
-            "; ".join(filter(None, [_lag(each), *_remarks(each.coverage), each.problem])),
+            *(clock(each.coverage.seconds(stage)) for stage in STAGES),
+            " ".join(filter(None, [_lag(each), *each.coverage.remarks])),
         )
         for each in found.streams
     ]
@@ -64,7 +62,7 @@ def show_scenes(found: Scenes) -> None:
 def show_entities(found: Entities, pictures: list[Path | None]) -> None:
     headers = ["stream", "id", "name", "kind", "named by", "scenes", "appearances"]
     rows = [
-        [e.stream, e.id, e.name, e.kind, e.named_by, str(e.scenes), _spans(e.appearances)]
+        [e.stream, e.id, e.name, e.kind, e.named_by, str(e.scenes), clock_ranges(e.appearances)]
         for e in found.entities
     ]
     if pictures:
@@ -78,13 +76,22 @@ def show_entities(found: Entities, pictures: list[Path | None]) -> None:
         show(f"These are {len(rows):,} of {found.total:,}. Ask for more with -k.")
     if rows and not pictures:
         show("Save a picture of each with --pictures FOLDER.")
+    for edit in found.not_carried:
+        show(
+            f"Edit {edit.edit} of {edit.stream}, the {edit.action} of {_edited(edit)}, is not "
+            "applied: the stream was captioned again, and no new entity is surely that one. Make "
+            "it again, or undo it."
+        )
     show_coverage(found.coverage)
 
 
+def _edited(edit: EntityEdit) -> str:
+    return f"{edit.entity} into {edit.into}" if edit.into else f"{edit.entity} to {edit.name}"
+
+
 def show_edit(edit: EntityEdit) -> None:
-    merge = f"{edit.entity} into {edit.into}"
-    what = merge if edit.action == "merge" else f"{edit.entity} to {edit.name}"
-    show(f"Undid the {edit.action} of {what}." if edit.undone else f"{_MADE[edit.action]} {what}.")
+    done = f"Undid the {edit.action} of" if edit.undone else _MADE[edit.action]
+    show(f"{done} {_edited(edit)} (edit {edit.edit}).")
     if edit.undone or edit.action == "merge":
         for each in edit.entities:
             show(f"{each.id} is now {each.name}.")
@@ -119,6 +126,10 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     for each in answer.evidence:
         where = f"{each.stream} {clock_range(each.start, each.end)}"
         show(f"  {where}, at {clock(each.time)}: {each.note}")
+        if each.quote and each.quote not in each.note:
+            show(f'    "{each.quote}"')
+    if answer.answered and not answer.sure:
+        show("The answer is a guess: check it against the footage.")
     for step in answer.trace:
         if trace or step.failed:
             how = " failed" if step.failed else " (substituted)" if step.substituted else ""
@@ -126,7 +137,7 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     if trace:
         show("  " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in answer.usage))
     for part in answer.examined if answer.limited else ():
-        seen = f"read {_spans(part.read)}; looked at {_spans(part.looked_at)}"
+        seen = f"read {clock_ranges(part.read)}; looked at {clock_ranges(part.looked_at)}"
         show(f"A limit on cost was reached. Of {part.stream} it {seen}")
     show_coverage(answer.coverage)
 
@@ -138,17 +149,11 @@ def show_checkup(checkup: Checkup) -> None:
 
 def shortfalls(coverage: Coverage) -> list[str]:
     lacking = {"skipped": coverage.skipped, "failed": coverage.failed, "gaps": coverage.gaps}
-    return [f"{name} {_spans(spans)}" for name, spans in lacking.items() if spans]
+    return [f"{name} {clock_ranges(spans)}" for name, spans in lacking.items() if spans]
 
 
 def _lag(info: StreamInfo) -> str | None:
-    return None if info.behind is None else f"{clock(info.behind)} behind"
-
-
-def _remarks(coverage: Coverage) -> list[str]:
-    sound_only = [f"sound only {_spans(coverage.sound_only)}"] if coverage.sound_only else []
-    expired = [f"expired {_spans(coverage.expired)}"] if coverage.expired else []
-    return [*sound_only, *shortfalls(coverage), *expired]
+    return None if info.behind is None else f"{clock(info.behind)} behind."
 
 
 def show_coverage(coverages: list[Coverage]) -> None:
@@ -156,12 +161,6 @@ def show_coverage(coverages: list[Coverage]) -> None:
     if not coverages:
         show_streams(Streams(streams=[]))
     for each in coverages:
-        lacking = shortfalls(each) or each.expired
-        extent = "complete" if each.complete and not lacking else "partial"
-        parts = [f"{stage} {_spans(getattr(each, stage))}" for stage in STAGES]
-        show(f"Coverage of {each.stream} is {extent}: {'; '.join(parts + _remarks(each))}")
-
-
-def _spans(spans: ranges.Ranges) -> str:
-    listed = ", ".join(clock_range(*span) for span in spans[:_RANGES_SHOWN]) or "none"
-    return f"{listed} and {len(spans) - _RANGES_SHOWN} more" if spans[_RANGES_SHOWN:] else listed
+        show(each.summary)
+        for remark in each.remarks:
+            show(f"  {remark}")
