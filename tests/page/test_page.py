@@ -4,37 +4,15 @@ import re
 import shutil
 from urllib.parse import parse_qs, urlsplit
 
-import numpy as np
-import pytest
 from playwright.sync_api import expect
 
+from tests.page.actions import landing, press, submit, visit
 from tests.support.browser import sign_in
-from tests.support.media import colour_of, make_programme
+from tests.support.media import make_programme
 from tests.support.processes import eventually, running
 
 MARKUP = "<img src=x onerror=hacked=1><b>bold"
 QUICK_POLLS = "const wait = setTimeout; setTimeout = (f, ms) => wait(f, ms === 2000 ? 50 : ms)"
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def visit(page, view):
-    page.get_by_role("navigation").get_by_role("link", name=view).click()
-
-
-def submit(page, label, text):
-    page.get_by_label(label, exact=True).fill(text)
-    page.keyboard.press("Enter")
-
-
-def landing(page, action):
-    """Return the time and colour of the first frame that is shown after this."""
-    page.evaluate("landings.length = 0")
-    action()
-    time, pixel = eventually(lambda: page.evaluate("landings[0]"))
-    return pytest.approx(time, abs=0.05), colour_of(np.array([[pixel]]))
 
 
 def test_a_live_stream_is_added_searched_watched_and_followed(page, tmp_path):
@@ -59,7 +37,7 @@ def test_a_live_stream_is_added_searched_watched_and_followed(page, tmp_path):
 
     visit(page, "Search")
     submit(page, "Search for", "red")
-    expect(page.get_by_text("Rests on what is indexed so far")).to_be_visible()
+    expect(page.get_by_text("Indexing goes on")).to_be_visible()
     expect(page.locator(".moment").first).to_contain_text("0:0")
     alert = page.locator(".alerted", has_text="something blue")
     assert landing(page, alert.click)[1] == "blue"
@@ -143,7 +121,9 @@ def test_the_page_says_what_is_missing_and_what_is_new(library, page, address, p
     library.index(programme, keep="10s", name="old")
     page.goto(f"{address}/#/search?q=red&stream=old&k=1")
     expect(page.get_by_text("1 moment, and more")).to_be_visible()
-    expect(page.locator(".rests summary")).to_contain_text(re.compile(r"with 0:\d\d expired"))
+    expect(page.locator(".rests summary")).to_contain_text(
+        re.compile(r"video of 0:00-0:\d\d has expired")
+    )
     watch = page.get_by_role("link", name="Watch for it")
     expect(watch).to_have_attribute("href", "#/watches?text=red&stream=old")
     page.get_by_role("link", name="Show more").click()
@@ -152,7 +132,8 @@ def test_the_page_says_what_is_missing_and_what_is_new(library, page, address, p
     expect(page.locator("#preview")).to_contain_text("has expired")
     assert page.locator("video").evaluate("(video) => video.readyState") == 0
 
-    failed = library.stream("old").model_dump(mode="json") | {"problem": "it broke"}
+    failed = library.stream("old").model_dump(mode="json")
+    failed["coverage"]["remarks"] = ["It broke."]
     page.route("**/streams/old", lambda route: route.fulfill(json=failed))
     assert landing(page, lambda: page.goto(f"{address}/#/streams/old"))[1]
     expect(page.locator(".problem")).to_have_text("It broke.")

@@ -21,8 +21,8 @@ const unreachable = () => new Problem("the service cannot be reached; check that
 function problemOf(status, text) {
   if (status === 401) dispatchEvent(new Event("signed-out"));
   const isOurs = text.startsWith('{"error"');
-  const message = isOurs ? JSON.parse(text).message : `the service gave status ${status}; try again`;
-  return Object.assign(new Problem(message), { status });
+  const { error, message } = isOurs ? JSON.parse(text) : { message: `the service gave status ${status}; try again` };
+  return Object.assign(new Problem(message), { status, kind: error });
 }
 
 export async function request(method, path, { body, signal } = {}) {
@@ -58,7 +58,7 @@ export async function follow(path, body, signal, onProgress) {
   throw unreachable();
 }
 
-/** `fetch` cannot tell how far an upload has got. */
+/** Sends a file by XMLHttpRequest, since `fetch` gives no progress. `signal` stops it only until all is sent. */
 export function upload(file, options, signal, onProgress) {
   return new Promise((resolve, reject) => {
     const sending = new XMLHttpRequest();
@@ -70,7 +70,9 @@ export function upload(file, options, signal, onProgress) {
       sending.status < 300
         ? resolve(JSON.parse(sending.responseText))
         : reject(problemOf(sending.status, sending.responseText));
-    signal.addEventListener("abort", () => sending.abort());
+    const abort = () => sending.abort();
+    signal.addEventListener("abort", abort);
+    sending.upload.onload = () => signal.removeEventListener("abort", abort);
     sending.send(file);
   });
 }

@@ -19,11 +19,6 @@ const DOING = {
   why: "Looking for the cause",
   answer: "Checking the answer",
 };
-const ADVICE = {
-  not_in_footage: "Try other words, or a search, to see what comes nearest.",
-  not_indexed_yet: "Ask again when more is indexed.",
-  not_all_read: "Ask about a shorter range, or see the trace for what was left out.",
-};
 
 export function askView({ query, signal }) {
   const question = query.get("q");
@@ -53,18 +48,19 @@ async function run(place, request, signal) {
   }
 }
 
-function answered({ answer, choice, answered, why_not, evidence, limited, coverage, trace, usage }) {
+function answered({ answer, choice, answered, sure, evidence, limited, coverage, trace, usage }) {
   const tokens = usage.input_tokens + usage.output_tokens;
   const cost = [counted(usage.calls, "call"), counted(usage.frames, "frame"), counted(tokens, "token"), `${usage.cached} from the cache`];
   return [
     h(`section.card.answer${answered ? "" : ".unanswered"}`, { "aria-label": "Answer", role: "status" },
       h("p.verdict", answered && choice && h("span.letter", choice), answer),
-      !answered && h("p.muted", choice && `The likeliest option is ${choice}. `, ADVICE[why_not]),
+      answered && !sure && h("p.muted", h("span.badge.waiting", "a guess"), " Check it against the footage."),
+      !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
       limited && h("p.muted", "A limit on cost left some footage out.")),
     evidence.length > 0 && [
       h("h2", "Evidence"),
-      h("ul.grid", evidence.map((each) => momentCard(each, each.note,
-        h("span.row.apart", h("span.name", each.stream), h("span.muted.mono", span(each.start, each.end))), h("span.words", each.note)))),
+      h("ul.grid", evidence.map((each) => momentCard(each, each.quote ?? each.note,
+        h("span.row.apart", h("span.name", each.stream), h("span.muted.mono", span(each.start, each.end))), h(each.quote ? "span.words.quote" : "span.words", each.quote ?? each.note)))),
     ],
     restsOn(coverage),
     h("details", h("summary", `How it was answered: ${cost.join(", ")}`),

@@ -1,14 +1,18 @@
 // Shows how much of a stream each stage has done.
 
 import { h, redraw } from "./dom.js";
-import { clock, length } from "./format.js";
+import { clock, counted, length } from "./format.js";
 
-const STAGES = [["searchable", "Picture"], ["heard", "Speech"], ["read", "Text"], ["captioned", "Captions"]];
+const STAGES = [["searchable", "visual", "Picture"], ["heard", "speech", "Speech"], ["read", "text", "Text"], ["captioned", "caption", "Captions"]];
+const TOLD_AT_MOST = 3;
 const HOLES = ["gaps", "skipped", "failed", "expired"];
 // A bar has no more pixels than this, however many ranges a day has.
 const STEPS = 1000;
 
 export const extent = (coverage, expected) => Math.max(coverage.recorded.at(-1)?.[1] ?? 0, expected ?? 0);
+
+/** Where a long coverage lists no ranges, there may be footage anywhere. */
+export const mayBeRecorded = (coverage) => (coverage.unlisted ? [[0, coverage.unlisted.until], ...coverage.recorded] : coverage.recorded);
 
 export const keptFrom = (coverage) => coverage.expired.at(-1)?.[1] ?? 0;
 
@@ -23,32 +27,35 @@ export function marks(ranges, start, end, kind) {
   return joined.map(([from, to]) => h(`i.${kind}`, { style: { left: percent(from), width: percent(to - from) } }));
 }
 
-/** `stream` is left out for a result's coverage, which does not say which stages are wanted. */
+const seconds = (coverage, list) => length(coverage[list]) + (coverage.unlisted?.seconds[list] ?? 0);
+
+/** `stream` is left out for a result's coverage. */
 export function drawCoverage(place, coverage, stream) {
   const end = extent(coverage, stream?.expected_seconds) || 1;
-  const wanted = { searchable: true, heard: stream?.speech, read: stream?.ocr, captioned: stream?.captions };
-  const share = (stage) => {
-    const whole = length(coverage.recorded) - (stage === "heard" ? 0 : length(coverage.sound_only));
+  const share = (stage, signal) => {
+    if (coverage.off.includes(signal) && !seconds(coverage, stage)) return "off";
+    const whole = seconds(coverage, "recorded") - (stage === "heard" ? 0 : seconds(coverage, "sound_only"));
     const all = stream?.live || coverage.complete ? whole : Math.max(whole, stream?.expected_seconds ?? 0);
-    return all ? `${Math.floor((100 * length(coverage[stage])) / all + 0.01)}%` : "–";
+    return all ? `${Math.floor((100 * seconds(coverage, stage)) / all + 0.01)}%` : "–";
   };
   return redraw(place, coverage, () => [
-    h(".bar", { role: "img", "aria-label": `${clock(length(coverage.searchable))} searchable of ${clock(end)}` },
+    h(".bar", { role: "img", "aria-label": `${clock(seconds(coverage, "searchable"))} searchable of ${clock(end)}` },
       ["recorded", "searchable", "captioned", ...HOLES].map((kind) => marks(coverage[kind], 0, end, kind))),
     h(".legend",
-      STAGES.map(([stage, name]) => wanted[stage] !== false && h(`span.${stage}`, name, " ", h("b", share(stage)))),
-      HOLES.map((kind) => coverage[kind].length > 0 && h(`span.${kind}`, kind, " ", h("b", clock(length(coverage[kind])))))),
+      STAGES.map(([stage, signal, name]) => h(`span.${stage}`, name, " ", h("b", share(stage, signal)))),
+      HOLES.map((kind) => seconds(coverage, kind) > 0 && h(`span.${kind}`, kind, " ", h("b", clock(Math.max(1, seconds(coverage, kind))))))),
   ]);
 }
 
+export const remarks = (coverage) => coverage.remarks.map((each) => h("span.remark", each));
+
+/** Shows the service's own words for each stream that lacks something, and folds away the rest. */
 export function restsOn(coverages) {
-  const partial = coverages.filter((each) => !each.complete);
-  const total = (kind) => coverages.reduce((sum, each) => sum + length(each[kind]), 0);
-  const recorded = clock(total("recorded"));
-  const holes = HOLES.filter(total).map((kind) => `${clock(Math.max(1, total(kind)))} ${kind === "gaps" ? "missing" : kind}`).join(", ");
-  const summary = partial.length
-    ? `Rests on what is indexed so far of ${recorded}${holes && `, with ${holes}`}. Try again later for more.`
-    : `Rests on ${recorded} of footage, ${holes ? `with ${holes}` : "all of it indexed"}.`;
-  return h("details.rests", h("summary", summary),
-    coverages.map((each) => h(".rest", h("span.name", each.stream), drawCoverage(h(".coverage"), each))));
+  const told = coverages.length > TOLD_AT_MOST ? coverages.filter((each) => !each.whole).slice(0, TOLD_AT_MOST) : coverages;
+  const others = coverages.filter((each) => !told.includes(each));
+  const lacking = others.filter((each) => !each.whole).length;
+  const rest = `${counted(others.length, told.length ? "other stream" : "stream")}, ${lacking ? `${lacking} of them with something missing` : "with nothing missing"}.`;
+  const worded = (each) => h("span.worded", each.summary, remarks(each));
+  return coverages.length > 0 && h("details.rests", h("summary", told.map(worded), others.length > 0 && h("span.worded", rest)),
+    coverages.map((each) => h(".rest", h("span.name", each.stream), h(".stack", others.includes(each) && worded(each), drawCoverage(h(".coverage"), each)))));
 }

@@ -1,6 +1,7 @@
 // The gallery of characters and objects, and one entity's appearances.
 
 import { get, post, session, streamPath } from "./api.js";
+import { restsOn } from "./coverage.js";
 import { fill, h } from "./dom.js";
 import { clock, counted, length, link, span } from "./format.js";
 import { momentCard, picture } from "./moments.js";
@@ -21,13 +22,15 @@ export function entitiesView({ query, signal }) {
     scopeFields(query, signal), h("input", { type: "hidden", name: "ranged", value: "1" }),
     id && h("input", { type: "hidden", name: "entity", value: id }));
   load(place, "Loading the entities", signal, async () => {
-    const { entities, total } = await get("v1/entities", { k: count, ...scopeOf(query) }, signal);
+    const { entities, total, not_carried, coverage } = await get("v1/entities", { k: count, ...scopeOf(query) }, signal);
     const chosen = entities.find((each) => each.stream === stream && (each.id === id || each.merged.includes(id)));
     if (chosen) return details(chosen, entities.filter((each) => each !== chosen), range);
-    if (!total) return empty("entities", "Nobody has been seen here yet", "Characters and objects appear as scenes are captioned. Come back later, or widen the range.");
+    if (!total) return [empty("entities", "Nobody has been seen here", "Characters and objects come with the scenes' captions."), restsOn(coverage)];
     const more = link("entities", { ...Object.fromEntries(query), k: count * 2 });
     return [
-      id && h(".notice", "That entity is no longer here. Pick another."),
+      id && h(".notice", "That entity is not in this stream and range. Widen them, or pick another."),
+      not_carried.map((each) => h(".notice", `In ${each.stream}, ${each.name ? `the name ${each.name}` : "a merge"} is not applied: the stream was captioned again, and no new entity is surely that one.`)),
+      restsOn(coverage),
       h("ul.grid.gallery", entities.map((each) => card(each, range))),
       total > entities.length && h("a.button", { href: more }, `Show more of ${total.toLocaleString()}`),
     ];
@@ -39,15 +42,21 @@ const card = (entity, range) =>
   h("li", h("a.card", { href: link("entities", { stream: entity.stream, entity: entity.id, ...range }) }, portrait(entity),
     h("span.body", h("span.name", entity.name), h("span.muted", counted(entity.scenes, "scene")), h("span.muted.name", entity.stream))));
 
-async function undo(stream) {
-  const edit = await post(`${streamPath(stream)}/entities/undo`);
-  toast(h("span", `The ${edit.action} is undone.`));
-  go(location.hash);
+/** Takes back the edit with this number, or else the stream's latest. */
+async function undo(stream, number) {
+  const { action, entity, name, into } = await post(`${streamPath(stream)}/entities/undo`, { edit: number });
+  const body = action === "rename" ? { name } : { into };
+  offer(action === "rename" ? `The name ${name} is taken back.` : "The merge is undone.", "Redo", () => edit({ stream, id: entity }, action, body));
 }
 
-async function edit(entity, action, body, said) {
-  await post(`${streamPath(entity.stream)}/entities/${action}`, { entity: entity.id, ...body });
-  toast([h("span", said), button("Undo", () => undo(entity.stream))], 12);
+async function edit({ stream, id }, action, body) {
+  const made = await post(`${streamPath(stream)}/entities/${action}`, { entity: id, ...body });
+  offer(action === "rename" ? `Renamed to ${made.name}.` : "Merged.", "Undo", () => undo(stream, made.edit));
+}
+
+/** Says what has changed, with a button that reverses it once. */
+function offer(said, label, reverse) {
+  const shown = toast([h("span", said), button(label, () => (shown.remove(), reverse()))], 12);
   go(location.hash);
 }
 
@@ -55,7 +64,7 @@ function details(entity, others, range) {
   const { stream, appearances } = entity;
   const rename = () =>
     dialog(`Rename ${entity.name}`, field("Name", h("input", { name: "name", value: entity.name, required: true, autocomplete: "off", onfocus: (event) => event.target.select() })), "Rename",
-      (form) => edit(entity, "rename", { name: form.get("name") }, "Renamed."));
+      (form) => edit(entity, "rename", { name: form.get("name") }));
   const list = h("ul.grid");
   const showMore = () => {
     const next = appearances.slice(list.children.length, list.children.length + PAGE);
@@ -83,6 +92,6 @@ function merge(entity, others) {
   const filter = h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: () => show(filter.value) });
   dialog(`Merge ${entity.name} into…`, [filter, choices], "Merge", async (form) => {
     if (!form.has("into")) throw new Error("pick the entity that stays");
-    await edit(entity, "merge", { into: form.get("into") }, "Merged.");
+    await edit(entity, "merge", { into: form.get("into") });
   });
 }

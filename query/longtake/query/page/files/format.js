@@ -11,12 +11,31 @@ export function clock(seconds) {
 
 export const span = (start, end) => `${clock(start)}–${clock(end)}`;
 
-export const wallClock = (iso) =>
-  new Date(iso).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+/** Gives a time in the browser's zone, in a form that From and Until take back. */
+export function wallClock(iso) {
+  const date = new Date(iso);
+  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
+}
+
+const isWallClock = (text) => /^\d{4}-\d\d-\d\d/.test(text ?? "");
+
+/** Gives a typed wall-clock time its zone, since the service may be in another. */
+export function zoned(typed) {
+  const text = typed?.trim() || null;
+  // A bare date would be read as UTC.
+  const date = isWallClock(text) && new Date(text.length === 10 ? `${text}T00:00` : text.replace(/,? +/, "T"));
+  return date && !Number.isNaN(date.getTime()) ? date.toISOString() : text;
+}
+
+export const asTyped = (time) => (isWallClock(time) && Date.parse(time) ? wallClock(zoned(time)) : time);
+
+/** Reads 90, 1:30 or 1:02:03. Anything else gives NaN. */
+export const secondsOf = (text) => (text ? text.split(":").reduce((total, part) => total * 60 + Number(part), 0) : NaN);
 
 export const counted = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
 
-export const sentence = (text) => text[0].toUpperCase() + text.slice(1).replace(/([^.?!])$/, "$1.");
+/** A first word with other signs in it is a file's name or an address, whose case counts. */
+export const sentence = (text) => text.replace(/^\p{Ll}(?=\p{L}*[,;:]?( |$))/u, (first) => first.toUpperCase()).replace(/([^.?!])$/, "$1.");
 
 export const length = (ranges) => ranges.reduce((sum, [start, end]) => sum + end - start, 0);
 

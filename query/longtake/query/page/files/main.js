@@ -28,7 +28,9 @@ function leaveView() {
   visit.abort();
   visit = new AbortController();
   closePreview();
-  for (const box of document.querySelectorAll("dialog")) box.close();
+  for (const box of document.querySelectorAll("dialog")) {
+    if (!box.closingQuestion || confirm(box.closingQuestion)) box.close();
+  }
 }
 
 function route() {
@@ -79,6 +81,7 @@ function signIn(error) {
 }
 
 function share() {
+  dispatchEvent(new Event("sharing"));
   const address = h("input", { readonly: true, value: location.href, onfocus: () => address.select() });
   dialog("Share this view", field("Link", address, "It holds no token. Whoever opens it signs in, for which the read-only token will do."),
     navigator.clipboard && "Copy", () => navigator.clipboard.writeText(location.href));
@@ -104,6 +107,7 @@ async function start() {
 
 document.documentElement.style.colorScheme = localStorage.getItem("theme") ?? "";
 addEventListener("hashchange", route);
+addEventListener("beforeunload", (event) => [...document.querySelectorAll("dialog")].some((box) => box.closingQuestion) && event.preventDefault());
 addEventListener("signed-out", () => session.role && enter({}));
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") closePreview();

@@ -22,12 +22,13 @@ export function openPreview(moment, note, from) {
   [showing, opener] = [new AbortController(), from];
   from?.setAttribute("aria-current", "true");
   preview.hidden = false;
+  const start = moment.play_from ?? moment.time;
   fill(preview,
     h(".row.apart", h("h2.name", moment.stream), iconButton("close", "Close the preview", closePreview)),
-    player(moment.stream, moment.time, showing.signal).element,
+    player(moment.stream, start, showing.signal).element,
     h(".row.apart",
-      h("span.muted", `From ${clock(moment.time)}`, moment.wall_clock && `, ${wallClock(moment.wall_clock)}`),
-      h("a.button", { href: streamLink(moment.stream, moment.time) }, "Open in the timeline")),
+      h("span.muted", `At ${clock(moment.time)}`, moment.wall_clock && `, ${wallClock(moment.wall_clock)}`),
+      h("a.button", { href: streamLink(moment.stream, start) }, "Open in the timeline")),
     note && h("p.note", note));
 }
 

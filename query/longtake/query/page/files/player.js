@@ -13,7 +13,10 @@ export const isRunning = (stream) => stream.state === "indexing" || stream.state
 
 export const isOnAir = (stream) => stream.live && isRunning(stream);
 
-export function player(name, time, signal, { autoplay = true, onStream = () => {} } = {}) {
+export function player(name, time, outer, { autoplay = true, onStream = () => {}, onGone = () => {} } = {}) {
+  const gone = new AbortController();
+  const signal = AbortSignal.any([outer, gone.signal]);
+  let id = null;
   const video = h("video", { controls: true, playsinline: true, poster: frameUrl(name, time), "aria-label": name });
   const [playing, polling] = [trouble(), trouble()];
   const feed = new Feed(video, name, time, signal, (error) => {
@@ -22,7 +25,13 @@ export function player(name, time, signal, { autoplay = true, onStream = () => {
     video.controls = !error || video.readyState > video.HAVE_NOTHING;
   });
   const update = async () => {
-    const stream = await get(streamPath(name), {}, signal);
+    const stream = await get(streamPath(name), {}, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    // Another stream may have taken the name.
+    if (!stream || stream.id !== (id ??= stream.id)) {
+      gone.abort();
+      element.replaceWith(h(".notice", `${name} has been removed.`));
+      return onGone();
+    }
     feed.spans(keptFrom(stream.coverage), extent(stream.coverage), isRunning(stream));
     onStream(stream);
   };
@@ -31,6 +40,7 @@ export function player(name, time, signal, { autoplay = true, onStream = () => {
     if (error.name === "NotAllowedError" && !video.muted) return (video.muted = true), play();
   });
   if (autoplay) video.addEventListener("seeked", play, { once: true });
+  const element = h(".screen", video, h(".over", playing, polling));
   poll(1.5, signal, update, polling.show);
-  return { element: h(".screen", video, h(".over", playing, polling)), video, feed, play };
+  return { element, video, feed, play };
 }

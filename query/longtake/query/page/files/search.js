@@ -2,7 +2,7 @@
 
 import { base64, post, save, session } from "./api.js";
 import { restsOn } from "./coverage.js";
-import { h, icon } from "./dom.js";
+import { fill, h, icon } from "./dom.js";
 import { counted, link } from "./format.js";
 import { marked, momentCard } from "./moments.js";
 import { button, empty, heading, iconButton, load, scopeFields, scopeOf, submitTo, tick } from "./widgets.js";
@@ -20,6 +20,7 @@ export function searchView({ query, signal }) {
   const text = query.get("q") ?? "";
   const count = Math.min(Number(query.get("k")) || HITS, MOST_HITS);
   if (!query.has("image")) image = null;
+  const isImageLost = query.has("image") && !image;
   const choose = (file) => {
     image = file && { file, url: URL.createObjectURL(file) };
     usesImage.value = image ? "1" : "";
@@ -41,7 +42,8 @@ export function searchView({ query, signal }) {
   addEventListener("paste", (event) => event.clipboardData.files[0] && choose(event.clipboardData.files[0]), { signal });
 
   const results = h(".stack", empty("search", "Find a moment", "Describe it, put exact words in “quotes”, or drop an image here."));
-  if (text || image) {
+  if (isImageLost) fill(results, empty("image", "This search used an image", "A link does not hold it. Choose the image again, or search by the words alone."));
+  else if (text || image) {
     load(results, "Searching", signal, async () => {
       const request = { text: text || null, image: image && (await base64(image.file)), signals: query.getAll("in"), all: query.has("all"), k: count + 1, ...scopeOf(query) };
       return found(await post("v1/search", request, signal), text, query, count);

@@ -1,14 +1,14 @@
 // One stream: its player, timeline and transcript.
 
 import { get, poll, save, streamPath, withQuery } from "./api.js";
-import { extent, keptFrom } from "./coverage.js";
+import { extent, keptFrom, mayBeRecorded, remarks } from "./coverage.js";
 import { fill, h, icon, redraw } from "./dom.js";
-import { clock, link, sentence, streamLink } from "./format.js";
+import { clock, link, secondsOf, streamLink, zoned } from "./format.js";
 import { isOnAir, isRunning, LIVE_DELAY_SECONDS, player } from "./player.js";
 import { status } from "./streams.js";
 import { timeline } from "./timeline.js";
 import { transcript } from "./transcript.js";
-import { button, dialog, field, load, select, trouble } from "./widgets.js";
+import { button, dialog, empty, field, load, select, trouble } from "./widgets.js";
 
 const CHAPTER_BLOCK_SECONDS = 3600;
 // Each refresh may be a call to a paid endpoint.
@@ -25,29 +25,40 @@ const EXPORTS = [
 
 export function streamView({ name, query, signal }) {
   const place = h("div");
-  load(place, "Opening the stream", signal, async () => workbench(await get(streamPath(name), {}, signal), query, signal));
+  const gone = new AbortController();
+  const onGone = () => {
+    gone.abort();
+    fill(place, empty("streams", `${name} has been removed`, "Nothing of it is kept.", h("a.button", { href: link("streams") }, "Go to the streams")));
+  };
+  load(place, "Opening the stream", signal, async () =>
+    workbench(await get(streamPath(name), {}, signal), query, AbortSignal.any([signal, gone.signal]), onGone));
   return place;
 }
 
-function workbench(stream, query, signal) {
+function workbench(stream, query, signal, onGone) {
   const { name } = stream;
   const edge = () => Math.max(0, extent(stream.coverage) - LIVE_DELAY_SECONDS);
-  const asked = Number.parseFloat(query.get("t"));
-  const start = asked >= 0 ? asked : isOnAir(stream) ? edge() : Math.max(stream.coverage.recorded[0]?.[0] ?? 0, keptFrom(stream.coverage));
+  const asked = secondsOf(query.get("t"));
+  const start = asked >= 0 ? asked : isOnAir(stream) ? edge() : Math.max(mayBeRecorded(stream.coverage)[0]?.[0] ?? 0, keptFrom(stream.coverage));
   const [state, problem, position, chapterTrouble, range] = [h(".row"), h("p.problem"), h("span.position"), trouble(), {}];
   const onStream = (latest) => {
     stream = latest;
     fill(state, status(stream));
-    redraw(problem, stream.problem, () => stream.problem && sentence(stream.problem));
+    redraw(problem, stream.coverage.remarks, () => remarks(stream.coverage));
     live.hidden = !isOnAir(stream);
     line.setStream(stream);
     tick();
   };
-  const { element, video, feed, play } = player(name, start, signal, { autoplay: asked >= 0 || isOnAir(stream), onStream });
+  const { element, video, feed, play } = player(name, start, signal, { autoplay: asked >= 0 || isOnAir(stream), onStream, onGone });
   const now = () => feed.time;
   const seek = (time) => (feed.seek(Math.max(0, Math.min(time, extent(stream.coverage) - 0.1))), tick());
+  // A seek into a gap lands after it, which going back must not.
+  const outOfGap = (time) => {
+    const gap = stream.coverage.gaps.find(([from, to]) => from <= time && time < to);
+    return gap ? gap[0] - (gap[1] - time) : time;
+  };
   const line = timeline(name, now, seek);
-  const words = transcript(name, now, seek, () => isRunning(stream), signal);
+  const words = transcript(name, now, seek, () => stream, signal);
   const live = button("Live", () => (seek(edge()), play()), ".golive");
   const mark = (end) => {
     range[end] = now();
@@ -56,7 +67,7 @@ function workbench(stream, query, signal) {
   };
   const keys = {
     k: () => (video.paused ? play() : video.pause()),
-    j: () => seek(now() - 10),
+    j: () => seek(outOfGap(now() - 10)),
     l: () => seek(now() + 10),
     i: () => mark("from"),
     o: () => mark("until"),
@@ -79,6 +90,7 @@ function workbench(stream, query, signal) {
     address = location.hash;
   };
   for (const event of ["pause", "seeked"]) video.addEventListener(event, keepPlace, { signal });
+  addEventListener("sharing", () => history.replaceState(null, "", (address = streamLink(name, now()))), { signal });
   addEventListener("keydown", (event) => {
     const isTyping = event.target.closest("input, select, textarea, dialog");
     if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key]?.();
@@ -86,7 +98,7 @@ function workbench(stream, query, signal) {
   followChapters(name, now, () => isRunning(stream), signal, line.setChapters, chapterTrouble.show);
   onStream(stream);
   return [
-    h(".heading", h(".row.wrap", h("h1.name", name), state),
+    h(".heading", h(".row.wrap", h("h1.name", name), state, h("span.muted.name", { title: stream.source }, stream.source)),
       h(".row", ["search", "ask"].map((view) => h("a.button", { href: link(view, { stream: name }) }, icon(view), view === "ask" ? "Ask" : "Search")),
         button([icon("download"), "Export"], () => exportRange(name, range)))),
     h(".bench",
@@ -101,7 +113,7 @@ function followChapters(name, now, isGrowing, signal, onChapters, onProblem) {
   let [block, loadedAt, wasGrowing] = [null, 0, true];
   const update = async () => {
     const [wanted, growing] = [Math.floor(now() / CHAPTER_BLOCK_SECONDS), isGrowing()];
-    const isStale = wasGrowing && (!growing || performance.now() - loadedAt > CHAPTER_REFRESH_SECONDS * 1000);
+    const isStale = growing !== wasGrowing || (growing && performance.now() - loadedAt > CHAPTER_REFRESH_SECONDS * 1000);
     if (document.hidden || (wanted === block && !isStale)) return;
     const range = { since: wanted * CHAPTER_BLOCK_SECONDS, until: (wanted + 1) * CHAPTER_BLOCK_SECONDS };
     onChapters((await get(`${streamPath(name)}/summary`, range, signal)).chapters);
@@ -118,7 +130,7 @@ function exportRange(name, range) {
   ];
   dialog("Export", body, "Download", async (form, signal) => {
     const [format, what] = form.get("kind").split(" ");
-    const query = { format, what, since: form.get("from").trim(), until: form.get("until").trim() };
+    const query = { format, what, since: zoned(form.get("from")), until: zoned(form.get("until")) };
     await save(withQuery(`${streamPath(name)}/export`, query), signal);
-  });
+  }, { cancellable: true });
 }

@@ -1,7 +1,7 @@
 // The whole of a stream as one bar, and a window of it as thumbnails, chapters and gaps.
 
 import { frameUrl } from "./api.js";
-import { extent, marks } from "./coverage.js";
+import { extent, marks, mayBeRecorded } from "./coverage.js";
 import { h, keep, redraw } from "./dom.js";
 import { clock } from "./format.js";
 import { picture } from "./moments.js";
@@ -59,7 +59,7 @@ export function timeline(name, now, seek) {
     const place = (from, to) => ({ left: percent((Math.max(from, start) - start) / (stop - start)), width: percent((Math.min(to, stop) - Math.max(from, start)) / (stop - start)) });
     const count = Math.max(4, Math.round(near.clientWidth / THUMBNAIL_PIXELS));
     const slots = Array.from({ length: count }, (_, at) => [at, at + 1].map((edge) => start + ((stop - start) * edge) / count));
-    const recordedIn = ([from, to]) => coverage.recorded.find(([first, last]) => first < to && last > from);
+    const recordedIn = ([from, to]) => mayBeRecorded(coverage).find(([first, last]) => first < to && last > from);
     keep(strip, slots.filter(recordedIn), String, (slot) => {
       const [first, last] = recordedIn(slot);
       const middle = (Math.max(first, slot[0]) + Math.min(last, slot[1])) / 2;

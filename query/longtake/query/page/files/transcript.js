@@ -3,6 +3,7 @@
 import { get, poll, streamPath } from "./api.js";
 import { fill, h, keep, redraw } from "./dom.js";
 import { clock, link } from "./format.js";
+import { isRunning } from "./player.js";
 import { loading, trouble } from "./widgets.js";
 
 const BLOCK_SECONDS = 60;
@@ -11,7 +12,7 @@ const READING_SECONDS = 5;
 
 const around = ({ start }) => (start > 3600 ? { from: clock(start - 3600), until: clock(start + 3600) } : { until: "2:00:00" });
 
-export function transcript(name, now, seek, isGrowing, signal) {
+export function transcript(name, now, seek, stream, signal) {
   const [list, problem, notice] = [h("ol.lines"), trouble(), h("div", loading("Loading the transcript"))];
   let [block, loadedAt, wasGrowing, touchedAt, current] = [null, 0, true, -Infinity, null];
   const seconds = () => performance.now() / 1000;
@@ -19,8 +20,8 @@ export function transcript(name, now, seek, isGrowing, signal) {
 
   async function update() {
     const wanted = Math.floor(now() / BLOCK_SECONDS);
-    if (wanted === block && !(wasGrowing && seconds() - loadedAt > REFRESH_SECONDS)) return;
-    const growing = isGrowing();
+    const growing = isRunning(stream());
+    if (wanted === block && !((growing || wasGrowing) && seconds() - loadedAt > REFRESH_SECONDS)) return;
     const range = { since: Math.max(0, wanted - 1) * BLOCK_SECONDS, until: (wanted + 4) * BLOCK_SECONDS };
     const { scenes } = await get(`${streamPath(name)}/scenes`, range, signal);
     [block, loadedAt, wasGrowing] = [wanted, seconds(), growing];
@@ -31,12 +32,12 @@ export function transcript(name, now, seek, isGrowing, signal) {
 
   function line(first) {
     const element = Object.assign(h("li"), { start: first.start });
-    element.update = (scene) => redraw(element, scene, () => [
+    element.update = (scene) => redraw(element, [scene, wasGrowing], () => [
       h("button.at", { type: "button", "aria-label": `Play from ${clock(scene.start)}`, onclick: () => seek(scene.start) }, clock(scene.start)),
       h("div",
         scene.speech && h("p.speech", scene.speech),
         scene.text && h("p.written", scene.text),
-        h("p.muted", scene.caption ?? (scene.speech || scene.text ? "" : "No caption yet")),
+        h("p.muted", scene.caption ?? (scene.speech || scene.text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption")),
         h(".chips", scene.entities.map((each) => h("a.chip", { href: link("entities", { stream: name, entity: each.id, ...around(scene) }) }, each.name)))),
     ]);
     return element;

@@ -45,7 +45,7 @@ export function watchesView({ query, signal }) {
 
 function row(watch, isChosen, test, changed) {
   const remove = () => dialog(`Remove ${watch.name}?`, h("p", "It raises no more alerts."), "Remove",
-    () => request("DELETE", `v1/watches/${encodeURIComponent(watch.id)}`).then(changed), ".danger");
+    () => request("DELETE", `v1/watches/${encodeURIComponent(watch.id)}`).then(changed), { look: ".danger" });
   return h("li.card.pad.watch", { "aria-current": isChosen && "true" },
     h(".row.apart", h("a.name", { href: link("watches", { watch: watch.id }) }, watch.name), h("span.chip", KINDS[watch.kind][0])),
     watch.text !== watch.name && h("p", watch.text),
@@ -74,12 +74,14 @@ function addWatch(query, signal, changed) {
     field("Name", h("input", { name: "name", placeholder: "Optional", autocomplete: "off" })),
     field("Webhook", h("input", { name: "webhook", type: "url", placeholder: "Optional", autocomplete: "off" }), "Each alert is posted there, signed."),
   ];
-  dialog("Add a watch", body, "Add", async (form) => {
+  dialog("Add a watch", body, "Add", async (form, cancelled) => {
     const given = (name) => form.get(name)?.trim() || null;
     const image = form.has("image") ? await base64(form.get("image")) : null;
     const streams = form.getAll("stream").filter(Boolean);
-    const { secret } = await post("v1/watches", { kind: kind.value, text: given("text"), image, name: given("name"), streams, webhook: given("webhook") });
-    if (secret) dialog("The webhook's secret", field("Copy it now", h("input", { readonly: true, value: secret }), "It is not shown again. Your receiver checks each alert's signature with it."));
+    const { id, secret } = await post("v1/watches", { kind: kind.value, text: given("text"), image, name: given("name"), streams, webhook: given("webhook") });
+    // Hanging up would not stop the service, so the watch is taken back.
+    if (cancelled.aborted) await request("DELETE", `v1/watches/${encodeURIComponent(id)}`);
+    else if (secret) dialog("The webhook's secret", field("Copy it now", h("input", { readonly: true, value: secret }), "It is not shown again. Your receiver checks each alert's signature with it."));
     await changed();
-  });
+  }, { cancellable: true });
 }

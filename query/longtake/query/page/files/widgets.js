@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
-import { sentence } from "./format.js";
+import { asTyped, sentence, zoned } from "./format.js";
 
 export const button = (label, onclick, look = "") =>
   h(`button${look}`, { type: "button", onclick: (event) => busy(event.currentTarget, onclick) }, label);
@@ -42,6 +42,7 @@ export function toast(content, seconds = 6) {
   toasts.append(shown);
   if (toasts.children.length > 3) toasts.firstChild.remove();
   setTimeout(() => shown.remove(), seconds * 1000);
+  return shown;
 }
 
 async function busy(control, work) {
@@ -67,23 +68,41 @@ export async function load(place, what, signal, work) {
   }
 }
 
-/** A form in a modal dialog. It stays open, with the cause, if `submit` fails. */
-export function dialog(title, body, action, submit, look = ".primary") {
+/**
+ * Shows a form in a modal dialog. It stays open, with the cause, if `submit` fails.
+ * Once submitted it can be cancelled only if `cancellable`: `submit` must then heed its signal.
+ */
+export function dialog(title, body, action, submit, { look = ".primary", cancellable = false } = {}) {
   const [problem, closed] = [h("div"), new AbortController()];
   const go = action && h(`button${look}`, action);
+  const cancel = button(action ? "Cancel" : "Close", () => box.close());
   const onsubmit = (event) => {
     event.preventDefault();
-    busy(go, () => submit(new FormData(event.target), closed.signal).then(
-      () => box.close(),
-      (error) => closed.signal.aborted || fill(problem, failure(error)),
-    ));
+    busy(go, async () => {
+      cancel.disabled = !cancellable;
+      fill(problem);
+      try {
+        await submit(new FormData(event.target), closed.signal);
+        box.close();
+      } catch (error) {
+        if (closed.signal.aborted) throw error;
+        fill(problem, failure(error));
+      } finally {
+        cancel.disabled = false;
+      }
+    });
   };
-  const actions = h(".row.end", button(action ? "Cancel" : "Close", () => box.close()), go);
-  const box = h("dialog", { "aria-label": title, onclose: () => (closed.abort(), box.remove()) },
-    h("form.stack", { onsubmit }, h("h2", title), body, problem, actions));
+  const oncancel = (event) => cancel.disabled && event.preventDefault();
+  const box = h("dialog", { "aria-label": title, oncancel, onclose: () => (closed.abort(), box.remove()) },
+    h("form.stack", { onsubmit }, h("h2", title), body, problem, h(".row.end", cancel, go)));
   document.body.append(box);
   box.showModal();
+  return box;
 }
+
+/** Asks a question in a dialog, and resolves to whether the user agreed. */
+export const confirmed = (title, text, action) =>
+  new Promise((resolve) => dialog(title, h("p", text), action, () => resolve(true)).addEventListener("close", () => resolve(false)));
 
 export function streamChoice(chosen, signal) {
   const options = (names) => [["", "All streams"], ...names.map((name) => [name, name])];
@@ -100,21 +119,22 @@ export function streamChoice(chosen, signal) {
 
 export const scopeFields = (query, signal) => [
   streamChoice(query.get("stream"), signal),
-  h("input.time", { name: "from", value: query.get("from"), placeholder: "From, as 1:30", "aria-label": "From" }),
-  h("input.time", { name: "until", value: query.get("until"), placeholder: "Until", "aria-label": "Until" }),
+  h("input.time", { name: "from", value: asTyped(query.get("from")), placeholder: "From, as 1:30", "aria-label": "From" }),
+  h("input.time", { name: "until", value: asTyped(query.get("until")), placeholder: "Until", "aria-label": "Until" }),
 ];
 
 export const scopeOf = (query) => ({
   streams: query.getAll("stream"),
-  since: query.get("from"),
-  until: query.get("until"),
+  since: zoned(query.get("from")),
+  until: zoned(query.get("until")),
 });
 
 /** Puts a form's values in the address, which draws the view anew and makes it a link to share. */
 export const submitTo = (view) => (event) => {
   event.preventDefault();
   const given = [...new FormData(event.target)].filter(([, value]) => typeof value === "string" && value.trim());
-  go(`#/${view}?${new URLSearchParams(given)}`);
+  const shareable = given.map(([name, value]) => [name, name === "from" || name === "until" ? zoned(value) : value]);
+  go(`#/${view}?${new URLSearchParams(shareable)}`);
 };
 
 export function go(hash) {
