@@ -41,7 +41,7 @@ def test_a_strap_names_its_person_and_the_name_finds_their_later_scenes(news):
     ]:
         assert sorted(found(news, text)) == [2, 10, 14], text
     assert found(news, "Ada Okafor", since=12) == [14]
-    assert found(news, "Ada Okafor", until=12) == [2, 10]
+    assert found(news, "Ada Okafor", as_of=12) == [2, 10]
     for someone_else in ("Ada Lovelace", "Chidi Okafor"):
         assert found(news, someone_else) == []
 

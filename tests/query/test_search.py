@@ -59,12 +59,12 @@ def test_a_range_bounds_the_hits(indexed):
     assert indexed.search("yellow", since=14.8, until="-5.5").hits == []
 
 
-def test_until_sees_nothing_later(indexed):
-    result = indexed.search("blue whale", until=9.5)
+def test_as_of_sees_nothing_later(indexed):
+    result = indexed.search("blue whale", as_of=9.5)
     assert (spans(result)[0], result.hits[0].caption) == ((8, 9.5), None)
     assert all(hit.end <= 9.5 for hit in result.hits)
     assert result.coverage[0].searchable == [(0, 9.5)]
-    assert [scene.end for scene in indexed.scenes("programme", until=9).scenes] == [3, 8]
+    assert [scene.end for scene in indexed.scenes("programme", as_of=9).scenes] == [3, 8]
 
 
 def test_streams_are_searched_together_or_apart(indexed, tmp_path):

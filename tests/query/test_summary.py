@@ -77,8 +77,9 @@ class Channel:
     def write(self, text, start, end, box):
         self.index.put([self.point("text", start, end, TextItem(text=text, time=start, box=box))])
 
-    def summary(self, since=None, until=None, max_calls=1000, stop=None):
+    def summary(self, since=None, until=None, as_of=None, max_calls=1000, stop=None):
         window = replace(whole(self.archive, self.index, self.stream), since=since, until=until)
+        window = window if as_of is None else window.known_at(as_of)
         summariser = Summariser(self.index, self.models, window)
         return summariser.summary(max_calls, stop or threading.Event())
 
@@ -138,7 +139,8 @@ def test_chapters_start_where_the_footage_changes_and_not_at_every_cut(channel):
     assert {made.method, *(each.method for each in made.chapters)} == {"extracted"}
     assert channel.models.text.calls == channel.models.vlm.calls == []
 
-    assert spans(channel.summary(since=200, until=590)) == [(200, 590)]
+    assert spans(channel.summary(since=200, until=590)) == [(200, 580), (580, 590)]
+    assert spans(channel.summary(since=200, as_of=590)) == [(200, 590)]
     channel.air(*minutes("fox", 10))
     assert channel.summary().chapters[:4] == made.chapters
 
@@ -212,7 +214,7 @@ def test_a_busy_piece_makes_a_request_of_bounded_size(edited, endpoint):
 
 
 @pytest.mark.parametrize("written", [False, True])
-def test_nothing_after_until_is_seen(edited, endpoint, tmp_path, written):
+def test_nothing_after_as_of_is_seen(edited, endpoint, tmp_path, written):
     other = Channel(tmp_path / "other")
     edited.models = other.models = edited.models if written else fake_models()
     results = []
@@ -220,7 +222,7 @@ def test_nothing_after_until_is_seen(edited, endpoint, tmp_path, written):
         each.air(*minutes("fox", 4), *minutes("frog", 2), (later, 30), (later, 25, later, later))
         each.write(later, 359, 365, (0.3, 0.4, 0.7, 0.6))
         endpoint.calls.clear()
-        results.append((each.summary(until=360), sorted(map(json.dumps, endpoint.calls))))
+        results.append((each.summary(as_of=360), sorted(map(json.dumps, endpoint.calls))))
     other.index.close()
     assert results[0] == results[1]
     assert spans(results[0][0]) == [(0, 240), (240, 360)]
@@ -228,7 +230,7 @@ def test_nothing_after_until_is_seen(edited, endpoint, tmp_path, written):
 
 def test_the_scene_that_is_still_running_gives_its_words(channel):
     channel.air(("host", 30, "news", "Here is the news at ten."))
-    (only,) = channel.summary(until=12).chapters
+    (only,) = channel.summary(as_of=12).chapters
     assert (only.end, only.text) == (12, 'Said: "Here is the news at ten."')
     assert channel.summary(since=40).chapters == []
 

@@ -144,11 +144,11 @@ def test_all_lists_every_occurrence_in_order(news, monkeypatch):
     assert news.search("the", all=True).more
 
 
-def test_until_hides_words_that_rest_on_later_footage(news):
-    assert news.search('"elephants"', all=True, until=24).hits == []
-    assert len(news.search('"elephants"', all=True, until=26).hits) == 1
-    assert news.search('"sanchez"', all=True, until=25).hits == []
-    (logo,) = news.search('"news 24"', all=True, until=25).hits
+def test_as_of_hides_words_that_rest_on_later_footage(news):
+    assert news.search('"elephants"', all=True, as_of=24).hits == []
+    assert len(news.search('"elephants"', all=True, as_of=26).hits) == 1
+    assert news.search('"sanchez"', all=True, as_of=25).hits == []
+    (logo,) = news.search('"news 24"', all=True, as_of=25).hits
     assert logo.end == 25
 
 

@@ -25,6 +25,7 @@ class Exporting(Client):
         *,
         since: Time = None,
         until: Time = None,
+        as_of: Time = None,
         what: Words | None = None,
     ) -> Path:
         """Write a stream, or a range of it, in the format that the path's suffix names.
@@ -36,7 +37,8 @@ class Exporting(Client):
         if what is not None and form not in ("srt", "vtt"):
             raise InputError("only .srt and .vtt hold speech or captions; leave out --what")
         route = f"{stream_route(stream)}/export"
-        query = {"format": form, "what": what, "since": zoned(since), "until": zoned(until)}
+        times = {"since": zoned(since), "until": zoned(until), "as_of": zoned(as_of)}
+        query = {"format": form, "what": what, **times}
         with _replacing(target := self._target(path)) as file:
             self._connection.download(file, "GET", route, None, **query)
         return target

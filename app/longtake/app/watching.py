@@ -63,6 +63,7 @@ class Watching(Client):
         streams: str | Sequence[str] = (),
         since: Time = None,
         until: Time = None,
+        as_of: Time = None,
         limit: int = MAX_ALERTS,
     ) -> WatchTest:
         """Return what a new watch, or else a stored `watch`, would have caught. Nothing is sent."""
@@ -73,7 +74,7 @@ class Watching(Client):
             image=image_bytes(image),
             watch=watch,
             limit=limit,
-            **scope_of(streams, since, until),
+            **scope_of(streams, since, until, as_of),
         )
         return self._call(WatchTest, "POST", "/watches/test", request)
 

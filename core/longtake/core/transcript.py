@@ -2,13 +2,15 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.items import SpeechItem, TextItem
 from longtake.core.ranges import Range
 
 _FIRST_PAGE = 256
+# A block may be timed by keyframes, and the first one after a cut comes this much later.
+LEAST_SHOWN_SECONDS = 0.35
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Passage:
 
 
 def passages(
-    index: Index, stream: str, spans: Sequence[Range], until: float | None = None
+    index: Index, stream: str, spans: Sequence[Range], as_of: float | None = None
 ) -> list[Passage]:
     """Return one for each span. The spans are in order, and do not overlap.
 
@@ -39,7 +41,7 @@ def passages(
     known = [0.0] * len(spans)
 
     def items(kind: Kind) -> Iterator[Item]:
-        return _overlapping(index, Where(kind, [stream], starts[0], until), spans[-1][1])
+        return every_item(index, Where(kind, [stream], starts[0], spans[-1][1], as_of))
 
     for item in items("speech"):
         for word in SpeechItem.model_validate(item.body).spaced_words:
@@ -48,12 +50,12 @@ def passages(
                 said[at].append(word.text)
                 known[at] = max(known[at], item.known_at)
     for item in items("text"):
-        text = TextItem.model_validate(item.body).text
+        block = TextItem.model_validate(item.body)
         for at in range(max(0, bisect_right(starts, item.start) - 1), len(spans)):
             if starts[at] >= item.end:
                 break
-            if spans[at][1] > item.start:
-                shown[at][text] = None
+            if shows(spans[at], item, block.time):
+                shown[at][block.text] = None
                 known[at] = max(known[at], item.known_at)
     return [
         Passage("".join(words).strip(), list(blocks), known_at)
@@ -61,9 +63,17 @@ def passages(
     ]
 
 
-def _overlapping(index: Index, where: Where, end: float) -> Iterator[Item]:
-    """Yield the items that start before `end`, which unlike `until` says nothing of knowledge."""
-    where, limit = replace(where, starting_before=end), _FIRST_PAGE
+def shows(span: Range, block: Item, read_at: float) -> bool:
+    """Say whether a block of text is on screen in a span, and does not merely seem to touch it."""
+    start, end = span
+    seconds = min(end, block.end) - max(start, block.start)
+    is_throughout = block.start <= start < end <= block.end
+    return start <= read_at < end or is_throughout or seconds >= LEAST_SHOWN_SECONDS
+
+
+def every_item(index: Index, where: Where) -> Iterator[Item]:
+    """Yield all the items of a short range, in time order."""
+    limit = _FIRST_PAGE
     while len(found := index.ordered(where, limit)) == limit:
         limit *= 4
     yield from found

@@ -1,4 +1,4 @@
-"""Reads captions with each entity under its shared name, as known at a window's end."""
+"""Reads captions with each entity under its shared name, as a window knows them."""
 
 import re
 from dataclasses import dataclass
@@ -35,7 +35,6 @@ class Captions:
     def __init__(self, index: Index, window: Window) -> None:
         self._index = index
         self._window = window
-        self._until = window.end
         self._cast = Cast(index, window)
 
     def of(self, scene_ids: list[str]) -> dict[str, ReadCaption]:
@@ -43,7 +42,7 @@ class Captions:
         stored = {
             item.key: CaptionItem.model_validate(item.body)
             for item in items
-            if item.known_at <= self._until
+            if item.known_at <= self._window.known_by
         }
         self._cast.fetch(mention.entity for each in stored.values() for mention in each.mentions)
         return {key: self._named(caption) for key, caption in stored.items()}

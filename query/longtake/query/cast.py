@@ -1,4 +1,4 @@
-"""Who is who in a window: the reducer's entities as known at its end, under the users' edits."""
+"""Who is who in a window: the reducer's entities as it knows them, under the users' edits."""
 
 import math
 from collections.abc import Iterable
@@ -39,7 +39,7 @@ class Cast:
     def __init__(self, index: Index, window: Window, edits: Edits | None = None) -> None:
         self._index = index
         self._window = window
-        self._until = window.end
+        self._until = window.known_by
         self._anywhere = Where("entity", [window.stream.id])
         self._given_edits = edits
         self._entities: dict[str, Entity | None] = {}
@@ -202,7 +202,7 @@ class Cast:
             if entity.id not in ids and entity.id not in self.edits.names
             if (claim := agreed(entity.claims, self._until)) and claim.name == name
         )
-        where = Where("caption", [self._window.stream.id], until=self._window.until)
+        where = Where("caption", [self._window.stream.id], as_of=self._window.as_of)
         pairs = product(rivals, (member for member in members if member.claims))
         return any(
             self._index.count(where, [showing_entity(each.id) for each in pair])

@@ -15,8 +15,10 @@ from longtake.core.errors import InputError
 from longtake.core.folding import folded
 from longtake.core.index import Embedding, Index, Item, Kind, Match, Where
 from longtake.core.models import Models
+from longtake.core.ranges import Range
 from longtake.query.passages import Passage, passage_of
 from longtake.query.phrasing import Phrasing
+from longtake.query.range_edges import frames_where, standing_in
 from longtake.query.views import Signal
 from longtake.query.windows import Window
 from longtake.query.word_match import WordMatch, WordMatcher
@@ -50,6 +52,8 @@ class Clue:
     quote: str | None = None
     phrase: int | None = None
     """Which of the query's quotations it has exactly."""
+    sentence: Range | None = None
+    """For speech, the whole line, and any of the match that comes before it."""
 
 
 class Clues:
@@ -57,6 +61,7 @@ class Clues:
         self._index = index
         self._models = models
         self._windows = windows
+        self._by_id = {window.stream.id: window for window in windows}
         self._meaning = cache(lambda text: Embedding(models.text.name, models.text.embed(text)))
 
     def visual(self, text: str | None, image: Image | None, limit: int) -> list[Clue]:
@@ -72,10 +77,13 @@ class Clues:
         if image:
             even = (EVEN_PICTURE_COSINE + even) / 2**0.5 if text else EVEN_PICTURE_COSINE
             scale = PICTURE_SCALE
-        frames = best(windows, "frame", lambda where: self._index.nearest(where, query, limit))
+        frames = best(
+            windows, "frame", lambda where: self._index.nearest(frames_where(where), query, limit)
+        )
         return [
-            Clue("visual", item.stream, item.start, item.end, item.start, scale * (cosine - even))
+            Clue("visual", item.stream, *span, span[0], scale * (cosine - even))
             for item, cosine in ((match.item, match.score) for match in frames[:limit])
+            if (span := standing_in(self._index, self._by_id[item.stream], item))
         ]
 
     def verbal(self, signal: Signal, phrasing: Phrasing, limit: int) -> list[Clue]:
@@ -94,31 +102,41 @@ class Clues:
         cosines = {_identity(match.item): match.score for match in near[:limit]}
         items = {_identity(match.item): match.item for match in (*near[:limit], *worded[:limit])}
         passages = [passage_of(item) for item in items.values()]
-        if signal == "speech":
-            for match in near[:_LINES_IN_CONTEXT]:
-                cosines[_identity(match.item)] = self._in_context(match, meaning)
+        in_context = {_identity(match.item) for match in near[:_LINES_IN_CONTEXT]}
         lean = _CUE_POINTS * (signal in phrasing.points_to) - _CAPTION_DOUBT * (signal == "caption")
-        matcher = WordMatcher(phrasing)
-        clues = [
-            clue_in(passage, found.places, found.points + lean)
-            for passage in passages
-            if (found := _weighed(passage, passages, matcher, cosines.get(_identity(passage.item))))
-        ]
+        matcher, clues = WordMatcher(phrasing), []
+        for passage in passages:
+            key, span = _identity(passage.item), self._by_id[passage.item.stream].span
+            cosine = self._cosine(passage, span, meaning, cosines.get(key), key in in_context)
+            if found := _weighed(passage, span, passages, matcher, cosine):
+                clues.append(clue_in(passage, found.places, found.points + lean))
         clues.sort(key=lambda clue: -clue.points)
         return list(without_repeats(clues)) if signal == "text" else clues
 
-    def _in_context(self, match: Match, meaning: Embedding) -> float:
-        """People spread one thought over several short sentences."""
-        if match.score <= _UNRELATED or not (text := passage_of(match.item).with_context):
-            return match.score
-        return max(match.score, float(self._meaning(text).vector @ meaning.vector))
+    def _cosine(
+        self, passage: Passage, span: Range, meaning: Embedding, stored: float | None, widen: bool
+    ) -> float | None:
+        """Compare only what is said in the span. `widen` also tries the sentence before."""
+        if stored is None or stored <= _UNRELATED:
+            return None
+        if _is_cut(passage, span):
+            own = passage.own_places_in(span)
+            return self._likeness(passage.text_of(own), meaning) if own else None
+        # People spread one thought over several short sentences.
+        if widen and (text := passage.with_context(span)):
+            return max(stored, self._likeness(text, meaning))
+        return stored
+
+    def _likeness(self, text: str, meaning: Embedding) -> float:
+        return float(self._meaning(text).vector @ meaning.vector)
 
 
 def clue_in(passage: Passage, places: Sequence[int], points: float) -> Clue:
     item = passage.item
     start, end, time = passage.times(places)
     quote = None if passage.signal == "caption" else passage.quote(places)
-    return Clue(passage.signal, item.stream, start, end, time, points, quote)
+    sentence = (min(start, item.start), item.end) if passage.signal == "speech" else None
+    return Clue(passage.signal, item.stream, start, end, time, points, quote, sentence=sentence)
 
 
 def without_repeats(clues: Sequence[Clue]) -> Iterator[Clue]:
@@ -140,19 +158,29 @@ def wheres(windows: Sequence[Window], kind: Kind) -> list[Where]:
     """One for each distinct range: `-10m` is a different one on each stream."""
     streams = defaultdict(list)
     for window in windows:
-        streams[window.since, window.until].append(window.stream.id)
+        streams[window.since, window.until, window.as_of].append(window.stream.id)
     return [Where(kind, ids, *span) for span, ids in streams.items()]
 
 
+def _is_cut(passage: Passage, span: Range) -> bool:
+    """Say whether some of a line is said outside a span."""
+    return len(passage.own_places_in(span)) < len(passage.words) - passage.lead
+
+
 def _weighed(
-    passage: Passage, others: list[Passage], matcher: WordMatcher, cosine: float | None
+    passage: Passage, span: Range, others: list[Passage], matcher: WordMatcher, cosine: float | None
 ) -> WordMatch | None:
-    """Return the better of its matches by meaning, which has no places, and by words."""
-    matches = []
+    """Return the better of its matches by meaning and by words.
+
+    Words outside the span only add to a match that is inside it.
+    """
+    own, words, matches = passage.own_places_in(span), passage.words, []
     if cosine is not None and cosine > _UNRELATED:
-        matches.append(WordMatch(MEANING_SCALE * (cosine - _EVEN_MEANING), []))
-    if found := matcher.match(passage.own_words, passage.lead_words or passage.beside(others)):
-        matches.append(WordMatch(found.points, [passage.lead + at for at in found.places]))
+        places = [own[0], own[-1]] if _is_cut(passage, span) else []
+        matches.append(WordMatch(MEANING_SCALE * (cosine - _EVEN_MEANING), places))
+    nearby = [*words[own.stop :], *words[: own.start]] or passage.beside(others)
+    if found := matcher.match(words[own.start : own.stop], nearby):
+        matches.append(WordMatch(found.points, [own.start + at for at in found.places]))
     return max(matches, key=lambda match: match.points, default=None)
 
 

@@ -18,6 +18,9 @@ _POINTS_BEHIND = 2.0
 _SAME_MOMENT_SECONDS = 3.0
 # Within a scene, a sure clue this far from every better one is another moment.
 _APART_SECONDS = 5.0
+LEAD_IN_SECONDS = 0.5
+# A quoted phrase is played from its sentence's start, unless that is further back than this.
+_RUN_UP_SECONDS = 2.0
 
 
 @dataclass
@@ -60,6 +63,15 @@ class Moment:
         bar = min(0, self.lead.points - _POINTS_BEHIND)
         clues = sorted(self.clues.values(), key=_rank, reverse=True)
         return [e for e in clues if e.points >= bar or (self.presence and e.signal == "caption")]
+
+    @property
+    def spoken(self) -> list[Clue]:
+        """Its matches in speech, in time order: one for each quotation, or else the best."""
+        said = sorted((each for each in self.taken if each.signal == "speech"), key=_rank)
+        quoted = {each.phrase: each for each in said if each.phrase is not None}
+        if len(quoted) > 1:
+            return sorted(quoted.values(), key=lambda each: each.start)
+        return [each for each in self.matched if each.signal == "speech"]
 
     def holds(self, clue: Clue) -> bool:
         if not self.has_edges:
@@ -112,6 +124,18 @@ class Moments:
         if running and running[0] <= clue.time < running[1]:
             return Moment(clue.stream, *running, None)
         return Moment(clue.stream, clue.start, clue.end, None, has_edges=False)
+
+
+def play_from(start: float) -> float:
+    """Return the time to play from, so as to hear the whole of a word that starts at this one."""
+    return round(max(0, start - LEAD_IN_SECONDS), 3)
+
+
+def words_start(clue: Clue) -> float:
+    """Return where to begin listening to a match in speech."""
+    opening = clue.sentence[0] if clue.sentence else clue.start
+    is_far = clue.phrase is not None and clue.start - opening > _RUN_UP_SECONDS
+    return clue.start if is_far else opening
 
 
 def _peaks(clues: list[Clue]) -> list[float]:

@@ -159,7 +159,7 @@ def _called(identity: Identity, window: Window) -> str:
         name
         for member in identity.members
         for known_at, name in reversed(member.names)
-        if window.until is None or known_at <= window.until
+        if known_at <= window.known_by
         if taken.isdisjoint(folded(name)) and not name.istitle()
     )
     return next(nouns, _GENERIC[identity.kind])

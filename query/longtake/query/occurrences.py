@@ -1,12 +1,13 @@
 """Finds each place where a phrase is said or written, exactly but for case and accents."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longtake.core.folding import APOSTROPHE, places, readings
 from longtake.core.index import Index, Item, Where
 from longtake.query.clues import Clue, clue_in, wheres
-from longtake.query.passages import Passage, passage_of
+from longtake.query.passages import Passage, overlaps, passage_of
 from longtake.query.views import Signal
 from longtake.query.windows import Window
 
@@ -24,11 +25,12 @@ def occurrences(
     assert signal != "visual"
     clues: list[Clue] = []
     for where in wheres(windows, signal):
+        span = where.since or 0, math.inf if where.until is None else where.until
         found = (
             clue
             for item in _holding(index, where, phrase)
             for clue in in_item(item, phrase)
-            if clue.end > (where.since or 0)
+            if overlaps(clue.start, clue.end, span)
         )
         clues += (clue for _, clue in zip(range(limit), found, strict=False))
     return clues

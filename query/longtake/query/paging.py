@@ -1,8 +1,10 @@
 """Reads all the scenes of a window, however many, a page at a time."""
 
+import math
 from collections.abc import Iterator
 
 from longtake.core.index import Index
+from longtake.core.ranges import Range
 from longtake.query.reader import Reader
 from longtake.query.views import SceneInfo
 from longtake.query.windows import Window
@@ -10,10 +12,11 @@ from longtake.query.windows import Window
 SCENES_PER_READ = 500
 
 
-def every_scene(index: Index, window: Window, before: float | None = None) -> Iterator[SceneInfo]:
-    """Yield those that start `before` a time."""
+def every_scene(
+    index: Index, window: Window, words_in: Range = (0, math.inf)
+) -> Iterator[SceneInfo]:
     while True:
-        page = Reader(index, window).scenes(SCENES_PER_READ, before)
+        page = Reader(index, window).scenes(SCENES_PER_READ, words_in=words_in)
         yield from page
         if len(page) < SCENES_PER_READ:
             return

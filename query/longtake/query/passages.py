@@ -10,6 +10,7 @@ from itertools import accumulate
 from longtake.core.folding import Token, folded, starts, tokens
 from longtake.core.index import Item
 from longtake.core.items import CaptionItem, SpeechItem, TextItem
+from longtake.core.ranges import Range
 from longtake.core.speech import Word
 from longtake.query.views import Signal
 
@@ -37,22 +38,27 @@ class Passage:
     def words(self) -> list[str]:
         return folded(self.text)
 
-    @property
-    def own_words(self) -> list[str]:
-        return self.words[self.lead :]
+    def places_in(self, span: Range) -> range:
+        """Return those of its tokens that are said in a span. What is written is all there."""
+        if not self.spoken:
+            return range(len(self.words))
+        found = [at for at, word in enumerate(self.spoken) if overlaps(word.start, word.end, span)]
+        return range(found[0], found[-1] + 1) if found else range(0)
 
-    @property
-    def lead_words(self) -> list[str]:
-        return self.words[: self.lead]
+    def own_places_in(self, span: Range) -> range:
+        places = self.places_in(span)
+        return range(max(places.start, self.lead), places.stop)
 
-    @property
-    def with_context(self) -> str | None:
+    def text_of(self, places: range) -> str:
+        return self.text[self.tokens[places[0]].start : self.tokens[places[-1]].end]
+
+    def with_context(self, span: Range) -> str | None:
         """A line after the sentence before it, or after two if that is a mere exclamation."""
-        if not self.lead:
+        if not self.lead or (first := self.places_in(span).start) >= self.lead:
             return None
         earlier = self.text[: self.tokens[max(0, self.lead - _CONTEXT_WORDS)].start]
         start = max((found.end() for found in _SENTENCE_END.finditer(earlier)), default=0)
-        return self.text[start:].strip()
+        return self.text[max(start, self.tokens[first].start if first else 0) :].strip()
 
     def beside(self, others: Sequence["Passage"]) -> list[str]:
         """Return the words of the other blocks that are on screen with this one."""
@@ -87,6 +93,11 @@ class Passage:
         start = self.tokens[first].start if first else 0
         end = self.tokens[last].start if last < len(self.tokens) else len(self.text)
         return " ".join(self.text[start:end].split())
+
+
+def overlaps(start: float, end: float, span: Range) -> bool:
+    """A word may be timed as an instant."""
+    return start < span[1] and (end > span[0] or start >= span[0])
 
 
 def passage_of(item: Item) -> Passage:

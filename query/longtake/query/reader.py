@@ -1,4 +1,4 @@
-"""The one reader of scenes. It sees nothing known after a window's end."""
+"""The one reader of scenes. It sees nothing known after a window's `as_of`."""
 
 import math
 from collections.abc import Iterator
@@ -23,17 +23,23 @@ class Reader:
         self._window = window
         self.captions = Captions(index, window)
 
-    def scenes(self, limit: int, before: float | None = None) -> list[SceneInfo]:
-        """Return the first scenes, of those that start `before` a time."""
+    def scenes(
+        self, limit: int, before: float | None = None, words_in: ranges.Range = (0, math.inf)
+    ) -> list[SceneInfo]:
+        """Return the first scenes, of those that start `before` a time.
+
+        Each is whole, except that its speech and text are only those within `words_in`.
+        """
         window = self._window
-        items = self._index.ordered(replace(window.where("scene"), starting_before=before), limit)
-        seen = (Scene.model_validate(item.body) for item in items)
+        end = window.end if before is None else min(before, window.end)
+        where = replace(window.where("scene"), until=None if end == math.inf else end)
+        seen = (Scene.model_validate(item.body) for item in self._index.ordered(where, limit))
         sounds = islice(self._sound_scenes(window.since or 0), limit)
-        heard = takewhile(lambda each: before is None or each.start < before, sounds)
+        heard = takewhile(lambda each: each.start < end, sounds)
         scenes = sorted([*seen, *heard], key=lambda each: each.start)[:limit]
         captions = self.captions.of([scene.id for scene in scenes])
-        spans = [(scene.start, scene.end) for scene in scenes]
-        words = passages(self._index, window.stream.id, spans, window.until)
+        spans = [(_held(e.start, words_in), _held(e.end, words_in)) for e in scenes]
+        words = passages(self._index, window.stream.id, spans, window.as_of)
         return [
             SceneInfo(
                 id=scene.id,
@@ -53,7 +59,7 @@ class Reader:
 
     def scene_at(self, time: float) -> Scene | None:
         """Only its edges and its id are filled in."""
-        if span := self._index.span_at("scene", self._window.stream.id, time, self._window.until):
+        if span := self._index.span_at("scene", self._window.stream.id, time, self._window.as_of):
             return _between(*span)
         return next(
             (each for each in islice(self._sound_scenes(time), 1) if each.start <= time), None
@@ -62,13 +68,17 @@ class Reader:
     def _sound_scenes(self, since: float) -> Iterator[Scene]:
         progress, size = self._window.progress, _SOUND_SCENE_SECONDS
         spans = ranges.remove(progress.done.sound_only, 0, progress.expired.everything.time)
-        if self._window.until is not None:
-            spans = ranges.before(spans, self._window.until)
+        if self._window.as_of is not None:
+            spans = ranges.before(spans, self._window.as_of)
         for start, end in spans:
             for number in range(int(max(start, since) // size), math.ceil(end / size)):
                 edges = max(start, number * size), min(end, (number + 1) * size)
                 if edges[1] > since:
                     yield _between(*edges)
+
+
+def _held(time: float, span: ranges.Range) -> float:
+    return min(max(time, span[0]), span[1])
 
 
 def _between(start: float, end: float) -> Scene:

@@ -1,5 +1,6 @@
 """One ranking over frames, captions, speech and text on screen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import get_args
@@ -12,10 +13,12 @@ from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.query.appearances import Appearances
 from longtake.query.clues import Clue, Clues, without_repeats
-from longtake.query.moments import Moment, Moments
+from longtake.query.moments import Moment, Moments, play_from, words_start
 from longtake.query.named import may_name
 from longtake.query.occurrences import POINTS, occurrences
+from longtake.query.passages import overlaps
 from longtake.query.phrasing import parse
+from longtake.query.range_edges import INSTANT, LONGEST_RUN_SECONDS
 from longtake.query.reader import Reader
 from longtake.query.views import Hit, Signal
 from longtake.query.windows import Window
@@ -76,7 +79,13 @@ class Search:
             whole = [each for each in found if len(each.phrases) == len(phrasing.phrases)]
             found, lacks_phrases = whole or found, not whole
         found.sort(key=lambda each: (-each.score, self._name(each.stream), each.time))
-        return [self._hit(each, weak=lacks_phrases or each.score < 0) for each in found[:k]]
+        hits = [self._hit(each, weak=lacks_phrases or each.score < 0) for each in found[:k]]
+        if for_question:
+            return hits
+        return [
+            self._holding(hit, each, sentences=True)
+            for hit, each in zip(hits, found[:k], strict=True)
+        ]
 
     def every(self, text: str, signals: Sequence[Signal], limit: int) -> list[Hit]:
         """Return each occurrence of the quoted phrases, or else of all the words, in time order."""
@@ -99,7 +108,7 @@ class Search:
                 around = moments.around(clue)
             moment = Moment(clue.stream, clue.start, clue.end, around.scene)
             moment.take(clue)
-            hits.append(self._hit(moment, weak=False))
+            hits.append(self._holding(self._hit(moment, weak=False), moment, sentences=False))
         return hits
 
     def plain(self, text: str) -> str:
@@ -128,11 +137,12 @@ class Search:
         """Keep each clue's moment within its window: a line or a text may have begun before."""
         kept = []
         for clue in clues:
-            start, end = self._windows[clue.stream].trim(clue.start, clue.end)
-            if start <= clue.time <= end:
-                kept.append(clue)
-            elif start <= end:
-                kept.append(replace(clue, time=min(max(clue.time, start), end)))
+            window = self._windows[clue.stream]
+            start, end = window.trim(clue.start, clue.end)
+            if not overlaps(clue.start, clue.end, window.trim(0, math.inf)) or start > end:
+                continue
+            time = max(start, min(clue.time, round(end - INSTANT, 3)))
+            kept.append(clue if time == clue.time else replace(clue, time=time))
         return kept
 
     def _name(self, stream: str) -> str:
@@ -148,10 +158,39 @@ class Search:
             start=start,
             end=end,
             time=moment.time,
+            play_from=max(_opening(moment, start), window.progress.expired.everything.time),
             wall_clock=window.wall_clock(moment.time),
             score=round(moment.score, 3),
             matched=[clue.signal for clue in matched],
             caption=next((each.brief for each in captions.values()), None),
-            quote=next((clue.quote for clue in matched if clue.quote), None),
+            quote=_quote(moment),
             weak=weak,
         )
+
+    def _holding(self, hit: Hit, moment: Moment, *, sentences: bool) -> Hit:
+        """Widen a hit to the words that matched, which may run over a cut or the range's edge."""
+        window, start, end = self._windows[moment.stream], hit.start, hit.end
+        for clue in moment.spoken:
+            first, last = (
+                window.trim(*clue.sentence) if sentences and clue.sentence else (start, end)
+            )
+            start, end = min(start, first, clue.start), max(end, last, clue.end)
+        start = max(start, window.progress.expired.everything.time)
+        return hit.model_copy(update={"start": start, "end": min(end, window.known_by)})
+
+
+def _opening(moment: Moment, start: float) -> float:
+    """Return the time just before its match. `start` is that of its scene, within the range."""
+    lead, spoken = moment.lead, moment.spoken
+    if lead.signal == "speech":
+        return play_from(words_start(spoken[0]))
+    # A frame is taken part-way through its run of alike pictures.
+    earliest = moment.time - LONGEST_RUN_SECONDS / 2 if lead.signal == "visual" else lead.start
+    seen = max(start, play_from(earliest))
+    return min([seen, *(play_from(words_start(each)) for each in spoken)])
+
+
+def _quote(moment: Moment) -> str | None:
+    if len(spoken := moment.spoken) > 1:
+        return " \u2026 ".join(dict.fromkeys(each.quote or "" for each in spoken))
+    return next((clue.quote for clue in moment.matched if clue.quote), None)

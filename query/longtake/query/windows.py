@@ -18,10 +18,14 @@ from longtake.core.items import Progress, progress_bodies, read_progress
 from longtake.core.recording import Recording
 from longtake.core.records import Stream
 from longtake.core.times import When, parse_time
+from longtake.core.transcript import every_item
 from longtake.query.coverage import coverage_of
 from longtake.query.views import Coverage, Scope, State
 
 _WINDOWS_KEPT = 1_000
+# No sentence, text or caption becomes known this long after it has ended.
+_LONGEST_DELAY_SECONDS = 120
+_KIND_IN: dict[str, Kind] = {"captioned": "caption", "heard": "speech", "read": "text"}
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Window:
     """Some of it was recorded live, and so has wall-clock times."""
     since: float | None = None
     until: float | None = None
+    """The end of a plain range. It is never later than `as_of`."""
     shared_names: bool = True
     """Without them, each scene calls its entities what its own caption did."""
     as_of: float | None = None
@@ -52,6 +57,14 @@ class Window:
         return math.inf if self.until is None else self.until
 
     @property
+    def known_by(self) -> float:
+        return math.inf if self.as_of is None else self.as_of
+
+    @property
+    def span(self) -> ranges.Range:
+        return self.since or 0, self.end
+
+    @property
     def route(self) -> str:
         return f"/v1/streams/{quote(self.stream.name, safe='')}"
 
@@ -60,10 +73,14 @@ class Window:
         return self.progress.model_dump(mode="json")
 
     def where(self, kind: Kind) -> Where:
-        return Where(kind, [self.stream.id], self.since, self.until)
+        return Where(kind, [self.stream.id], self.since, self.until, self.as_of)
 
     def between(self, since: float, until: float | None) -> "Window":
         return replace(self, since=max(since, self.since or 0), until=until)
+
+    def known_at(self, time: float) -> "Window":
+        """Return it as it would have been if the stream had ended at this time."""
+        return replace(self, until=min(time, self.end), as_of=min(time, self.known_by))
 
     def trim(self, start: float, end: float) -> tuple[float, float]:
         start = max(start, self.since or 0, self.progress.expired.everything.time)
@@ -76,7 +93,7 @@ class Window:
             return None
         start, end = done.searchable[-1]
         start = max(start, done.in_scenes[-1][1] if done.in_scenes else 0)
-        return (start, end) if start < end <= self.end else None
+        return (start, end) if start < end <= self.known_by else None
 
     def wall_clock(self, time: float) -> datetime | None:
         clip = None
@@ -152,13 +169,12 @@ def windows_for(
         windows = [window for window in windows if window.aired]
         if not windows:
             raise no_wall_clock()
-    if type(since) is type(until) and since is not None and _order(since) >= _order(until):
-        raise InputError(
-            f"the range from {scope.since} until {scope.until} is empty; swap its ends"
-        )
+    for end, word, typed in ((until, "until", scope.until), (as_of, "as of", scope.as_of)):
+        if type(since) is type(end) and since is not None and _order(since) >= _order(end):
+            raise InputError(f"the range from {scope.since} {word} {typed} is empty; swap its ends")
     if all(each is None for each in times):
         return windows
-    return [_narrowed(window, since, until, as_of) for window in windows]
+    return [_with_known(index, _narrowed(window, since, until, as_of)) for window in windows]
 
 
 def no_wall_clock() -> InputError:
@@ -167,7 +183,9 @@ def no_wall_clock() -> InputError:
 
 def _narrowed(window: Window, since: When | None, until: When | None, as_of: When | None) -> Window:
     try:
-        start, end, known = (seconds_in(each, window) for each in (since, until, as_of))
+        known = seconds_in(as_of, window)
+        then = window if known is None else replace(window, newest=min(known, window.newest))
+        start, end = seconds_in(since, then), seconds_in(until, then)
     except Unreadable as error:
         return replace(window, since=0, until=0, damage=str(error))
     if known is not None:
@@ -175,6 +193,18 @@ def _narrowed(window: Window, since: When | None, until: When | None, as_of: Whe
     if start is not None and end is not None and start >= end:
         start = max(window.newest, start)  # Nothing lies between, so nothing may overlap.
     return replace(window, since=start, until=end, as_of=known)
+
+
+def _with_known(index: Index, window: Window) -> Window:
+    if (as_of := window.as_of) is None:
+        return window
+    known = {}
+    for name, kind in _KIND_IN.items():
+        latest = every_item(
+            index, Where(kind, [window.stream.id], as_of - _LONGEST_DELAY_SECONDS, as_of)
+        )
+        known[name] = next((each.start for each in latest if each.known_at > as_of), as_of)
+    return replace(window, known_until=known)
 
 
 def _order(when: When | None) -> float:

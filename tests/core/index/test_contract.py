@@ -39,7 +39,7 @@ def test_every_search_keeps_to_its_where(index):
         [
             point("ends at since", t - 1, **by),
             point("ends just after", t - 1, end=t + 0.001, **by),
-            point("known at until", t + 1, known_at=t + 10, **by),
+            point("known at as_of", t + 1, known_at=t + 10, **by),
             point("known later", t + 2, known_at=t + 10.001, **by),
             point("starts just before", t + 9.999, known_at=t, **by),
             point("starts at until", t + 10, known_at=t, **by),
@@ -47,9 +47,11 @@ def test_every_search_keeps_to_its_where(index):
             point("other kind", t + 3, kind="caption", **by),
         ]
     )
-    inside = ["ends just after", "known at until", "starts just before"]
+    inside = ["ends just after", "known at as_of", "starts just before"]
     for where, limit, expected in [
-        (Where("frame", ["s"], t, t + 10), 10, inside),
+        (Where("frame", ["s"], t, as_of=t + 10), 10, inside),
+        (Where("frame", ["s"], t, t + 10), 10, [*inside[:2], "known later", inside[2]]),
+        (Where("frame", ["s"], t, t + 5, t + 10), 10, inside[:2]),
         (Where("frame", ["s"], t, t + 10), 2, inside[:2]),
         (Where("frame", ["s", "other"], t + 3, t + 5), 10, ["other stream"]),
         (Where("frame", ["other"], -math.inf, math.inf), 10, ["other stream"]),
@@ -70,9 +72,9 @@ def test_vectors_come_back_in_time_order_for_their_own_model(index):
     assert found == [("a", [0, 1]), ("b", pytest.approx([0.6, 0.8]))]
 
 
-def test_starting_before_ignores_when_an_item_was_known(index):
+def test_until_ignores_when_an_item_was_known(index):
     index.put([point("early", 1, known_at=50), point("at the edge", 5)])
-    assert keys(index.ordered(Where("frame", ["s"], starting_before=5), 5)) == ["early"]
+    assert keys(index.ordered(Where("frame", ["s"], until=5), 5)) == ["early"]
 
 
 def test_the_span_at_a_time_includes_its_start_and_not_its_end(index):

@@ -46,12 +46,12 @@ def batch(first):
 
 def answers(index):
     found = [
-        index.span_at("scene", "a", time / 2, until) for time in range(20) for until in (None, 6)
+        index.span_at("scene", "a", time / 2, as_of) for time in range(20) for as_of in (None, 6)
     ]
-    for kind, streams, (since, until), limit in product(
-        ("frame", "caption"), ("abc", "ac", "b"), [(None, None), (3, 9)], (2, 99)
+    for kind, streams, times, limit in product(
+        ("frame", "caption"), ("abc", "ac", "b"), [(), (3, 9), (3, None, 9)], (2, 99)
     ):
-        where = Where(kind, list(streams), since, until)
+        where = Where(kind, list(streams), *times)
         near = index.nearest(where, embedding(*VECTORS[0]), limit)
         found += [
             index.ordered(where, limit),

@@ -68,7 +68,7 @@ def test_a_rename_or_another_model_is_never_answered_from_the_cache(able, endpoi
 
 
 @pytest.mark.parametrize("ability", ["full", "small"])
-def test_nothing_after_until_changes_the_answer_or_a_prompt(fakes, endpoint, tmp_path, ability):
+def test_nothing_after_as_of_changes_the_answer_or_a_prompt(fakes, endpoint, tmp_path, ability):
     shots, said, texts = [("red", 4), ("green", 5), ("blue", 3)], [(5, "the frog sings.")], []
     futures = [
         ([("blue", 6)], [], [Text("POND", 5, 18)]),
@@ -93,7 +93,7 @@ def test_nothing_after_until_changes_the_answer_or_a_prompt(fakes, endpoint, tmp
             endpoint.calls.clear()
             fakes.models.vlm.calls.clear()
             answers = [
-                library.ask(question, until=12, strategy=strategy).model_dump()
+                library.ask(question, as_of=12, strategy=strategy).model_dump()
                 for strategy in STRATEGIES
                 for question in questions
             ]

@@ -5,7 +5,7 @@ from typing import Annotated, cast
 
 import typer
 
-from longtake.app.cli.session import Since, StreamName, Until, open_library
+from longtake.app.cli.session import AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import tell
 from longtake.query.export.views import Words
 
@@ -19,6 +19,7 @@ def export(
     ],
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     what: Annotated[
         str | None,
         typer.Option(metavar="WORDS", help="For .srt and .vtt: speech (the default) or captions."),
@@ -26,7 +27,9 @@ def export(
 ) -> None:
     """Write a stream or a range as video, as subtitles, or as a table of scenes."""
     with open_library(context) as library:
-        library.export(stream, output, since=since, until=until, what=cast("Words | None", what))
+        library.export(
+            stream, output, since=since, until=until, as_of=as_of, what=cast("Words | None", what)
+        )
         is_partial = (
             output.suffix.lower() != ".mp4" and not library.stream(stream).coverage.complete
         )

@@ -10,7 +10,7 @@ import typer
 from longtake.app.cli.asking import StreamNames
 from longtake.app.cli.progress import progress_bars
 from longtake.app.cli.reports import STAGES, shortfalls
-from longtake.app.cli.session import AsJson, Since, Until, open_library
+from longtake.app.cli.session import AsJson, AsOf, Since, Until, open_library
 from longtake.app.cli.terminal import show, show_json, show_table, tell
 from longtake.core import ranges
 from longtake.core.errors import InputError
@@ -95,6 +95,7 @@ def try_out(
     streams: StreamNames = None,
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     k: Count = MAX_ALERTS,
     as_json: AsJson = False,
 ) -> None:
@@ -111,6 +112,7 @@ def try_out(
             streams=streams or (),
             since=since,
             until=until,
+            as_of=as_of,
             limit=k,
         )
     (show_json if as_json else _show_test)(found)

@@ -43,16 +43,17 @@ class Point:
 
 @dataclass(frozen=True)
 class Where:
-    """Items of one kind in these streams that overlap a range, and were known by its end.
+    """Items of one kind in these streams that overlap a range.
 
-    An item passes when `end > since`, `start < until` and `known_at <= until`.
+    An item passes when `end > since` and `start < until`. With `as_of` it must also have begun
+    before then, and have `known_at <= as_of`.
     """
 
     kind: Kind
     streams: Sequence[str]
     since: float | None = None
     until: float | None = None
-    starting_before: float | None = None
+    as_of: float | None = None
 
 
 @dataclass(frozen=True)
@@ -73,8 +74,8 @@ class Index(Protocol):
     def ordered(self, where: Where, limit: int) -> list[Item]:
         """Return the first items by `start`."""
 
-    def span_at(self, kind: Kind, stream: str, time: float, until: float | None) -> Range | None:
-        """Return the start and end of the item that runs at a time, if it was known by `until`.
+    def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
+        """Return the start and end of the item that runs at a time, if it was known by `as_of`.
 
         It is for a kind whose items never overlap.
         """

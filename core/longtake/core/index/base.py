@@ -43,8 +43,8 @@ class QdrantIndex(Index, ABC):
     def ordered(self, where: Where, limit: int) -> list[Item]:
         return self.tagged(where, (), limit)
 
-    def span_at(self, kind: Kind, stream: str, time: float, until: float | None) -> Range | None:
-        where = running_at(kind, stream, time, until)
+    def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
+        where = running_at(kind, stream, time, as_of)
         return next(((item.start, item.end) for item in self.ordered(where, 1)), None)
 
     def count(self, where: Where, tags: Sequence[str] = ()) -> int:
@@ -115,8 +115,8 @@ class QdrantIndex(Index, ABC):
         """Return at least the best by dot product, then by start, and their ties, in any order."""
 
 
-def running_at(kind: Kind, stream: str, time: float, until: float | None) -> Where:
-    return Where(kind, [stream], time, until, time + 1 / rows.TICKS_PER_SECOND)
+def running_at(kind: Kind, stream: str, time: float, as_of: float | None) -> Where:
+    return Where(kind, [stream], time, time + 1 / rows.TICKS_PER_SECOND, as_of)
 
 
 def earliest_with_ties(fetch: Callable[[int], list[Item]], limit: int) -> list[Item]:

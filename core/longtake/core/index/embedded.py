@@ -52,18 +52,18 @@ class EmbeddedIndex(QdrantIndex):
         with self._using() as shards:
             shards.delete(of_stream(stream, until, kind))
 
-    def span_at(self, kind: Kind, stream: str, time: float, until: float | None) -> Range | None:
+    def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
         # A search asks a hundred times, and a sketch can answer without reading an item.
         with self._turn:
-            sketched = not self._closed and self._shards.lookup.span_at(kind, stream, time, until)
+            sketched = not self._closed and self._shards.lookup.span_at(kind, stream, time, as_of)
         if sketched:
             return sketched
         # Edge walks the narrowest range in a filter, which would be half of its shard.
-        conditions = passing(running_at(kind, stream, time, until))
+        conditions = passing(running_at(kind, stream, time, as_of))
         conditions.bounds["start"]["gt"] = ticks(time - _RECENT_SECONDS)
         for item in self._earliest(conditions, 1):
             return item.start, item.end
-        return super().span_at(kind, stream, time, until)
+        return super().span_at(kind, stream, time, as_of)
 
     def unoptimised(self) -> int:
         """Count the full shards that are still to be optimised."""

@@ -63,9 +63,9 @@ class Lookup:
         plain = (e for e in self._plain if any(stream in e.streams for _, stream in places))
         return [*dict.fromkeys(self._shard_of[table] for table in tables), *plain]
 
-    def span_at(self, kind: str, stream: str, time: float, until: float | None) -> Range | None:
+    def span_at(self, kind: str, stream: str, time: float, as_of: float | None) -> Range | None:
         """None says only that the sketches do not show one."""
-        at, by = ticks(time), MAX_TICKS if until is None else ticks(until)
+        at, by = ticks(time), MAX_TICKS if as_of is None else ticks(as_of)
         for table in self._tables.get((kind, stream), ()):
             if span := table.span_at(stream, at, by):
                 return span

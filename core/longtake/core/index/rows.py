@@ -129,12 +129,10 @@ def passing(where: Where, tags: Sequence[str] = ()) -> Conditions:
     bounds: dict[str, dict[str, int]] = {}
     if where.since is not None:
         bounds["end"] = {"gt": ticks(where.since)}
-    if where.until is not None:
-        bounds["start"] = {"lt": ticks(where.until)}
-        bounds["known_at"] = {"lte": ticks(where.until)}
-    if where.starting_before is not None:
-        ends = (each for each in (where.until, where.starting_before) if each is not None)
+    if ends := [each for each in (where.until, where.as_of) if each is not None]:
         bounds["start"] = {"lt": ticks(min(ends))}
+    if where.as_of is not None:
+        bounds["known_at"] = {"lte": ticks(where.as_of)}
     return Conditions([where.kind], frozenset(where.streams), bounds, _tag_terms(tags))
 
 

@@ -115,14 +115,14 @@ class Table:
             for stream, key, (start, end, known_at) in zip(streams, keys, seconds, strict=True)
         ]
 
-    def span_at(self, stream: str, time: int, until: int) -> Range | None:
+    def span_at(self, stream: str, time: int, as_of: int) -> Range | None:
         """Look only at the last row to start by this time."""
         first, after, earliest, latest = self.streams[stream]
         if not earliest <= time < latest:
             return None
         starts, ends, known = (self.columns[field] for field in TIMES)
         row = first + int(starts[first:after].searchsorted(time, "right")) - 1
-        if ends.item(row) <= time or starts.item(row) >= until or known.item(row) > until:
+        if ends.item(row) <= time or starts.item(row) >= as_of or known.item(row) > as_of:
             return None
         start, end, _ = self.columns["seconds"][row].tolist()
         return (start, end) if self.alive is None or self.alive[row] else None

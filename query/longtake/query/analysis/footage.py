@@ -27,7 +27,7 @@ _EARSHOT_SECONDS = 5
 _NEIGHBOUR_SECONDS = 30
 # A page of small print is cut short, so that it leaves room for the rest of a prompt.
 _MAX_TEXT_CHARACTERS = 600
-# A cut is decided from the frames just after it. One this close to `until` would tell of them.
+# A cut is decided from the frames just after it. One this close to `as_of` would tell of them.
 _CUT_DELAY_SECONDS = 1.0
 # No scene is shorter than 0.3 s, and no two keyframes are closer.
 _MOST_PER_SECOND = 4
@@ -78,12 +78,7 @@ class Footage:
     def search_in(self, text: str, count: int, spans: Sequence[Segment]) -> list[Segment]:
         """Return the best scenes within some stretches of footage, cut to fit them."""
         first, last = min(each.start for each in spans), max(each.end for each in spans)
-        # A scene, or a window of speech, is known only once it has ended.
-        known = last + LONGEST_SCENE_SECONDS
-        windows = [
-            each.between(first, known if each.until is None else min(known, each.until))
-            for each in map(_settled, self.windows)
-        ]
+        windows = [each.between(first, min(last, each.end)) for each in map(_settled, self.windows)]
         search = Search(self._index, self._models, windows)
         hits = search.run(text, None, self._signals, count + _HITS_PAST_A_SPAN, for_question=True)
         inside = [
@@ -107,7 +102,7 @@ class Footage:
         limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
         reader = Reader(self._index, _from(_settled(window), start))
         hidden = {field: None for field in ("speech", "text") if field in self._without}
-        return [each.model_copy(update=hidden) for each in reader.scenes(limit, before=end)]
+        return [each.model_copy(update=hidden) for each in reader.scenes(limit, end, window.span)]
 
     def count_scenes(self) -> int:
         return sum(self._index.count(_settled(each).where("scene")) for each in self.windows)
@@ -150,7 +145,7 @@ class Footage:
     def keyframes(self, window: Window, start: float, end: float) -> list[FrameVector]:
         """Return the vectors that SCAN took in a range, or else that of the run that it lies in."""
         reach = end + _LONGEST_LEAD_SECONDS
-        where = replace(_from(window, start).where("frame"), starting_before=reach)
+        where = replace(_from(window, start).where("frame"), until=reach)
         limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
         items = self._index.embedded(where, self._models.frames.name, limit)
         found = [FrameVector(item.start, item.end, vector) for item, vector in items]
@@ -175,7 +170,7 @@ class Footage:
         window = segment.window
         around = window.trim(segment.start - _EARSHOT_SECONDS, segment.end + _EARSHOT_SECONDS)
         heard, seen = (
-            passages(self._index, window.stream.id, [span], window.until)[0]
+            passages(self._index, window.stream.id, [span], window.as_of)[0]
             for span in (around, (segment.start, segment.end))
         )
         return (
@@ -231,6 +226,6 @@ def _from(window: Window, start: float) -> Window:
 
 
 def _settled(window: Window) -> Window:
-    if window.until is None:
+    if window.as_of is None:
         return window
-    return replace(window, until=max(0, window.until - _CUT_DELAY_SECONDS))
+    return window.known_at(max(0, window.as_of - _CUT_DELAY_SECONDS))

@@ -10,6 +10,7 @@ from longtake.query.export.cuts import Cut, cut_of, cuts_of
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.export.views import HitsExport, RangeFormat, Words
+from longtake.query.paging import every_scene
 from longtake.query.service import Service
 from longtake.query.views import Hit, SceneInfo, Scope
 from longtake.query.windows import windows_for
@@ -33,7 +34,7 @@ def of_range(service: Service, scope: Scope, form: RangeFormat, what: Words) -> 
     if form in ("srt", "vtt"):
         cues = subtitles.cues(service.index, window, what)
         return _text(name, form, subtitles.srt(cues) if form == "srt" else subtitles.vtt(cues))
-    scenes = tables.scenes(service.index, window)
+    scenes = every_scene(service.index, window)
     lines = tables.table(SceneInfo, scenes) if form == "csv" else tables.jsonl(scenes)
     return _text(name, form, lines)
 

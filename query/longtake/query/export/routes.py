@@ -62,10 +62,11 @@ def export_routes(service: Service) -> APIRouter:
         form: Annotated[RangeFormat, Query(alias="format")],
         since: Text | None = None,
         until: Text | None = None,
+        as_of: Text | None = None,
         what: Annotated[Words, Query(description="For srt and vtt")] = "speech",
     ) -> Response:
         """A range as video, subtitles, or a table of scenes. Hanging up cancels it."""
-        scope = Scope(streams=[name], since=since, until=until)
+        scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
         return await send(
             await to_thread.run_sync(files.of_range, service, scope, form, what), http
         )

@@ -26,14 +26,11 @@ _WIDE_BRACES = str.maketrans("{}", "\uff5b\uff5d")
 
 
 def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
-    # A sentence or scene that runs past the end is known only later, and is wanted all the same.
-    known = replace(window, until=None)
-    start, end = window.since or 0, window.end
-    where = replace(
-        known.where("speech" if what == "speech" else "scene"), starting_before=window.until
-    )
-    for page in _pages(index, where):
-        found = _said(page, start, end) if what == "speech" else _seen(page, Captions(index, known))
+    start, end = window.span
+    for page in _pages(index, window.where("speech" if what == "speech" else "scene")):
+        found = (
+            _said(page, start, end) if what == "speech" else _seen(page, Captions(index, window))
+        )
         for cue in found:
             first, last = max(cue.start, start), min(cue.end, end)
             if cue.text.strip() and first <= last:

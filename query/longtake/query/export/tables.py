@@ -4,22 +4,11 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 
 from pydantic import BaseModel
 
-from longtake.core.index import Index
-from longtake.query.paging import every_scene
-from longtake.query.views import SceneInfo
-from longtake.query.windows import Window
-
 _FORMULA_SIGNS = ("=", "+", "-", "@")
-
-
-def scenes(index: Index, window: Window) -> Iterator[SceneInfo]:
-    # A scene that runs past the end is known only later, and is wanted all the same.
-    return every_scene(index, replace(window, until=None), before=window.until)
 
 
 def jsonl(records: Iterable[BaseModel]) -> Iterator[str]:

@@ -12,16 +12,18 @@ from longtake.query.windows import Window, windows_for
 MAX_CLIPS, SLIDING_CLIPS = 900, 30
 
 
-def playlist(service: Service, name: str, since: str | None, until: str | None) -> str:
+def playlist(
+    service: Service, name: str, since: str | None, until: str | None, as_of: str | None = None
+) -> str:
     # Asked before the clips are counted, so that a stream's last clips are never left out.
     activity = service.runtime.activity(service.named(name))
-    scope = Scope(streams=[name], since=since, until=until)
+    scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
     (window,) = windows_for(service.archive, service.index, scope)
     ending = window.recording.ending()
     numbers = _numbers(window)
     has_ended = ending is not None and window.recording.count() >= ending.clips
     is_running = activity is not None and activity[0] != "failed" and not has_ended
-    slides = is_running and window.stream.live and since is None
+    slides = is_running and window.stream.live and since is None and window.until is None
     listed = numbers[-SLIDING_CLIPS:] if slides else numbers[:MAX_CLIPS]
     is_full = not slides and len(listed) == MAX_CLIPS
     is_reached = window.until is not None and window.until <= window.newest

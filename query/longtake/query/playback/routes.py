@@ -35,9 +35,11 @@ def playback_routes(service: Service) -> APIRouter:
         return cache.get((stream.id, number), lambda: make_segment(recording, clip))
 
     @routes.get("/streams/{name}/playlist.m3u8", responses=_gives(_PLAYLIST))
-    def get_playlist(name: Text, since: Text | None = None, until: Text | None = None) -> Response:
+    def get_playlist(
+        name: Text, since: Text | None = None, until: Text | None = None, as_of: Text | None = None
+    ) -> Response:
         """An HLS playlist of the clips in a range. A segment's title is its start."""
-        return Response(playlist(service, name, since, until), 200, _HEADERS, _PLAYLIST)
+        return Response(playlist(service, name, since, until, as_of), 200, _HEADERS, _PLAYLIST)
 
     @routes.get("/streams/{name}/clips/{number}/init.mp4", responses=_gives(_INIT))
     async def get_clip_init(name: Text, number: Number) -> Response:

@@ -8,6 +8,7 @@ import numpy as np
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.items import SpeechItem, TextItem
 from longtake.core.records import Box
+from longtake.core.transcript import LEAST_SHOWN_SECONDS, shows
 from longtake.core.vectors import Vector
 from longtake.query.summaries.pieces import Piece
 from longtake.query.views import SceneInfo
@@ -51,8 +52,12 @@ def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> 
     if plan is None:
         return found
 
+    since, until = window.span
+
     def where(kind: Kind) -> Where:
-        return Where(kind, [window.stream.id], piece.start, window.until, piece.end)
+        return Where(
+            kind, [window.stream.id], max(piece.start, since), min(piece.end, until), window.as_of
+        )
 
     def embedded(kind: Kind, stage: str) -> list[tuple[Item, Vector]]:
         recipe = plan.recipe(stage)
@@ -64,26 +69,31 @@ def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> 
         return found[at] if at >= 0 and time < found[at].scene.end else None
 
     # A vector is taken part-way through its run, which begins where the one before it ends.
-    since = piece.start
+    reached = piece.start
     for item, vector in embedded("frame", "scan"):
         if each := holding(item.start):
-            seconds = min(item.end, each.scene.end) - max(since, each.scene.start)
+            seconds = min(item.end, each.scene.end) - max(reached, each.scene.start)
             weighted = vector * np.float32(seconds)
             each.look = weighted if each.look is None else each.look + weighted
-        since = item.end
+        reached = item.end
     for each in found:
         each.look = None if each.look is None else unit(each.look)
     for item, vector in embedded("caption", "caption"):
         if (each := holding(item.start)) and each.scene.caption:
             each.caption = vector
     for item, vector in embedded("speech", "hear"):
-        if each := holding((item.start + item.end) / 2):
-            text = "".join(word.text for word in SpeechItem.model_validate(item.body).words)
-            each.said.append(Said(item.start, item.end, text.strip(), vector))
+        words = [e for e in SpeechItem.model_validate(item.body).words if since <= e.middle < until]
+        if words and (each := holding((words[0].start + words[-1].end) / 2)):
+            text = "".join(word.text for word in words).strip()
+            each.said.append(Said(words[0].start, words[-1].end, text, vector))
     for item in index.ordered(where("text"), index.count(where("text"))):
-        # Its start is good to about a second, so it may seem to be in the scene before.
-        if each := holding(min(item.start + 1, (item.start + item.end) / 2)):
-            body = TextItem.model_validate(item.body)
+        body, start = TextItem.model_validate(item.body), max(item.start, since)
+        # What came on in an earlier piece belongs to that.
+        if piece.start - start >= LEAST_SHOWN_SECONDS:
+            continue
+        later = found[max(0, bisect_right(starts, start) - 1) :]
+        showing = (e for e in later if shows((e.scene.start, e.scene.end), item, body.time))
+        if each := next(showing, None):
             each.shown.append(Shown(item.start, item.end, body.text, body.box))
     return found
 

@@ -38,16 +38,16 @@ def pieces_of(index: Index, window: Window) -> Iterator[Piece]:
 def _scenes(index: Index, window: Window) -> Iterator[SceneInfo]:
     # A wall-clock time costs a search of the archive, and only chapters need one.
     window, since = replace(window, aired=False), window.trim(0, 0)[0]
-    for scene in every_scene(index, window.between(since, window.until)):
+    for scene in every_scene(index, window.between(since, window.until), window.span):
         yield scene
         since = scene.end
     yield from _still_running(index, window, since)
 
 
 def _still_running(index: Index, window: Window, since: float) -> Iterator[SceneInfo]:
-    """The scene that has not ended by the window's end has no caption yet, but may have words."""
+    """The scene that has not ended yet has no caption, but may have words."""
     spans = ranges.before(ranges.remove(window.progress.done.searchable, 0, since), window.end)[-1:]
-    words = passages(index, window.stream.id, spans, window.until)
+    words = passages(index, window.stream.id, spans, window.as_of)
     for (start, end), passage in zip(spans, words, strict=True):
         yield SceneInfo(
             id=time_key(start),

@@ -23,10 +23,14 @@ def summary_routes(service: Service) -> APIRouter:
 
     @routes.get("/streams/{name}/summary")
     async def summarise_stream(
-        name: Text, http: Request, since: Text | None = None, until: Text | None = None
+        name: Text,
+        http: Request,
+        since: Text | None = None,
+        until: Text | None = None,
+        as_of: Text | None = None,
     ) -> Summary:
         """Chapters and a digest of what is indexed so far. Hanging up cancels it."""
-        work = partial(summarise, Scope(streams=[name], since=since, until=until))
+        work = partial(summarise, Scope(streams=[name], since=since, until=until, as_of=as_of))
         return await while_wanted(http, service.closing, "summary", work)
 
     return routes

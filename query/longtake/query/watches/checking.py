@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
 
@@ -10,6 +10,8 @@ from longtake.core import ranges
 from longtake.core.items import Progress
 from longtake.core.journal import ClipReduced, Ended, Entry, Heard, Judged, Read, SceneCaptioned
 from longtake.core.records import Scene, time_key
+from longtake.query.moments import play_from
+from longtake.query.range_edges import INSTANT
 from longtake.query.watches import entities, events, phrases, pictures
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import Basis, Track, Watch
@@ -17,6 +19,8 @@ from longtake.query.watches.views import Alert
 
 # Each gap or failure leaves a hole in what is checked. The oldest are given up.
 _HOLES_REMEMBERED = 64
+# A word at the edge of a window of speech may be in the window on either side.
+MARGIN_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -29,18 +33,28 @@ class Check:
     """Answers a question watch about one scene."""
     until: float = math.inf
 
+    @property
+    def reach(self) -> float:
+        """No entry that starts later can tell of footage before `until`."""
+        return self.until + MARGIN_SECONDS * (self.watch.kind == "phrase")
+
     def take(self, position: int, entry: Entry) -> list[Alert]:
         """Move the track past an entry. If this raises, the track is as it was."""
         basis, spans, sightings = self._examine(entry) or (None, [], [])
         expired = self.footage.window.progress.expired.everything.time
-        begun = [each for each in sightings if events.is_new(self.track, each)]
+        inside = (self._before_the_end(each) for each in sightings if each.start < self.until)
+        begun = [each for each in inside if events.is_new(self.track, each)]
         if basis:
             checked = ranges.union([*self.track.checked[basis], *spans])
             if len(checked) > _HOLES_REMEMBERED:
                 checked = ranges.add(checked, 0, checked[-_HOLES_REMEMBERED][1])
             self.track.checked[basis] = checked
         self.track.position = position + 1
-        return [self._alert(each) for each in begun if expired <= each.time < self.until]
+        return [self._alert(each) for each in begun if expired <= each.time]
+
+    def _before_the_end(self, sighting: Sighting) -> Sighting:
+        time = min(sighting.time, max(sighting.start, self.until - INSTANT))
+        return replace(sighting, time=time, end=min(sighting.end, self.footage.window.known_by))
 
     def _examine(self, entry: Entry) -> tuple[Basis, ranges.Ranges, list[Sighting]] | None:
         watch, footage, since = self.watch, self.footage, self.since
@@ -49,13 +63,13 @@ class Check:
             case "phrase", Heard(start=start, end=end) as heard if self._is_due(
                 "heard", start, end
             ):
-                return "heard", [(start, end)], list(phrases.said(text, heard, since))
+                return "heard", [(start, end)], list(phrases.said(text, heard, footage, since))
             case "phrase", Read(start=start, end=end) as read if self._is_due("read", start, end):
                 return "read", [(start, end)], list(phrases.written(text, read, footage, since))
             case "description" | "image", ClipReduced(start=start, end=end, problem=None) as clip:
                 # A clip with no scan by the current model will come again in a later entry.
                 if self._is_due("searchable", start, end) and (scan := footage.scan(clip.number)):
-                    seen = pictures.in_clip(watch, footage, scan, since)
+                    seen = pictures.in_clip(watch, footage, scan, (since, self.until))
                     return "searchable", [(start, end)], seen
             case "entity", SceneCaptioned(scene=scene):
                 if self._is_due("captioned", scene.start, scene.end):
@@ -68,13 +82,14 @@ class Check:
                 scenes = [
                     each for each in closed if self._is_due("in_scenes", each.start, each.end)
                 ]
-                seen = list(filter(None, map(self.ask, scenes)))
+                known = (each for each in scenes if each.end <= footage.window.known_by)
+                seen = list(filter(None, map(self.ask, known)))
                 return "in_scenes", [(each.start, each.end) for each in scenes], seen
         return None
 
     def _is_due(self, basis: Basis, start: float, end: float) -> bool:
         """Footage that a new model goes over again is not new."""
-        return start < self.until and not ranges.covers(self.track.checked[basis], start, end)
+        return start < self.reach and not ranges.covers(self.track.checked[basis], start, end)
 
     def _alert(self, sighting: Sighting) -> Alert:
         watch, window, time = self.watch, self.footage.window, round(sighting.time, 3)
@@ -89,6 +104,7 @@ class Check:
             time=time,
             start=sighting.start,
             end=sighting.end,
+            play_from=play_from(sighting.start if sighting.opening is None else sighting.opening),
             wall_clock=window.wall_clock(time),
             raised=datetime.now(UTC),
             evidence=sighting.evidence,

@@ -89,7 +89,9 @@ class WatchDesk:
             watch = self.store.called(request.watch)
         else:
             raise InputError("name a watch to test, or else give a kind with its text or image")
-        scope = Scope(streams=streams, since=request.since, until=request.until)
+        scope = Scope(
+            streams=streams, since=request.since, until=request.until, as_of=request.as_of
+        )
         windows = windows_for(self.archive, self.index, scope)
         trial = Trial(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
         with working(Urgency.ASK, stop):

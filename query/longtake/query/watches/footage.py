@@ -68,3 +68,5 @@ class Sighting:
     text: str | None = None
     """The whole block, if it is text on screen."""
     moving: bool = False
+    opening: float | None = None
+    """Where to begin listening, if it is speech."""

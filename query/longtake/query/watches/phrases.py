@@ -1,6 +1,8 @@
 """Phrases match as a quoted search does, in what is said and in what is written."""
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 from longtake.core.folding import folded
@@ -9,21 +11,24 @@ from longtake.core.items import SpeechItem, TextItem, apart
 from longtake.core.journal import Heard, Read
 from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
 from longtake.core.writing import Showing
+from longtake.query.moments import words_start
 from longtake.query.occurrences import in_item
+from longtake.query.passages import overlaps
 from longtake.query.watches.events import is_same_text
 from longtake.query.watches.footage import Footage, Sighting
 
 
-def said(text: str, entry: Heard, since: float) -> Iterator[Sighting]:
+def said(text: str, entry: Heard, footage: Footage, since: float) -> Iterator[Sighting]:
     phrase, earlier = folded(text), entry.before
     for line in entry.lines:
         runs_on = earlier and line.start - earlier[-1].end <= PHRASE_PAUSE_SECONDS
         lead = earlier[-MAX_PHRASE_WORDS:] if runs_on else []
         body = SpeechItem(words=line.words, before=lead, source=line.source, language=None)
         item = Item("speech", "", line.id, line.start, line.end, line.known_at, dict(body))
-        for clue in in_item(item, phrase):
-            if clue.time >= since:
-                yield Sighting(clue.start, clue.end, clue.time, f'said: "{clue.quote}"')
+        for clue in in_item(item, phrase) if line.known_at <= footage.window.known_by else ():
+            if overlaps(clue.start, clue.end, (since, math.inf)):
+                time, opening = max(clue.time, since), words_start(replace(clue, phrase=0))
+                yield Sighting(clue.start, clue.end, time, f'said: "{clue.quote}"', opening=opening)
         earlier = [*lead, *apart(line.words)]
 
 
@@ -32,7 +37,8 @@ def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[
     for each in sorted(entry.showings, key=lambda each: each.start):
         readings = chain([each], _read_again(each, entry, footage))
         clues = (clue for reading in readings for clue in in_item(_as_item(reading), phrase))
-        if each.end > since and (clue := next(clues, None)):
+        is_known = each.known_at <= footage.window.known_by
+        if is_known and each.end > since and (clue := next(clues, None)):
             start, time = max(each.start, since), max(clue.time, since)
             evidence = f'on screen: "{clue.quote}"'
             yield Sighting(start, each.end, time, evidence, text=each.text, moving=each.moving)
@@ -41,7 +47,8 @@ def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[
 def _read_again(showing: Showing, entry: Read, footage: Footage) -> Iterator[Showing]:
     """A text keeps its first reading, which may be from while it was still fading in."""
     if showing.start < entry.start and (reading := footage.reading(entry.start)):
-        yield from (each for each in reading.showings if is_same_text(each.text, showing.text))
+        known = (each for each in reading.showings if each.known_at <= footage.window.known_by)
+        yield from (each for each in known if is_same_text(each.text, showing.text))
 
 
 def _as_item(showing: Showing) -> Item:

@@ -10,9 +10,11 @@ import numpy as np
 from longtake.core.errors import InputError
 from longtake.core.models import FrameEncoder
 from longtake.core.pictures import from_jpeg
+from longtake.core.ranges import Range
 from longtake.core.records import Keyframe, Scan
 from longtake.core.vectors import pack, unpack
 from longtake.query.clues import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE
+from longtake.query.range_edges import lasts_until
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import Target, Watch
 
@@ -63,14 +65,23 @@ def scored(watch: Watch, footage: Footage, scan: Scan) -> list[tuple[Keyframe, f
     return list(zip(scan.keyframes, points, strict=True))
 
 
-def in_clip(watch: Watch, footage: Footage, scan: Scan, since: float) -> list[Sighting]:
-    frames = [each for each in scored(watch, footage, scan) if each[0].time >= since]
+def in_clip(watch: Watch, footage: Footage, scan: Scan, span: Range) -> list[Sighting]:
+    since = span[0]
+    frames = [each for each in scored(watch, footage, scan) if stands_for(each[0], footage, span)]
     runs = groupby(frames, key=lambda each: each[1] >= HOLDING_POINTS)
     return [_sighting(watch, list(run), since) for is_held, run in runs if is_held]
+
+
+def stands_for(frame: Keyframe, footage: Footage, span: Range) -> bool:
+    """Say whether a keyframe stands for any of the footage in a span."""
+    since, until = span
+    if frame.start >= until or frame.until <= since or frame.time >= footage.window.known_by:
+        return False
+    return frame.time >= since or lasts_until(footage.index, footage.window, frame.time, since)
 
 
 def _sighting(watch: Watch, run: Sequence[tuple[Keyframe, float]], since: float) -> Sighting:
     best, points = max(run, key=lambda each: each[1])
     evidence = f"looks like {watch.text or 'the image'} (score {points:.1f})"
     start, end = max(run[0][0].start, since), run[-1][0].until
-    return Sighting(start, end, best.time, evidence, points >= RAISING_POINTS)
+    return Sighting(start, end, max(best.time, since), evidence, points >= RAISING_POINTS)

@@ -1,17 +1,19 @@
 """A yes-or-no question is put to the vision model, at most once for each scene."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from longtake.core.frames import Frames
 from longtake.core.models import Form, Request
 from longtake.core.prompts import as_data, prompt
+from longtake.core.ranges import Range
 from longtake.core.records import Keyframe, Record, Scene
 from longtake.core.transcript import passages
 from longtake.query.analysis.spacing import evenly
 from longtake.query.kept import Kept
 from longtake.query.watches.footage import Footage, Sighting
-from longtake.query.watches.pictures import scored
+from longtake.query.watches.pictures import scored, stands_for
 from longtake.query.watches.records import Watch
 
 # A small model leans to yes, so it sees only frames that have about one chance in four already,
@@ -39,24 +41,26 @@ class Asking:
     footage: Footage
     before_call: Callable[[], None]
     """May raise, to forbid a call. A reply that was kept needs none."""
+    until: float = math.inf
 
     def about(self, scene: Scene, since: float) -> Sighting | None:
         footage, start = self.footage, max(scene.start, since)
-        clips = footage.window.recording.between(start, scene.end)
+        end = min(scene.end, self.until)
+        clips = footage.window.recording.between(start, end)
         frames = [
             (keyframe, points)
             for scan in filter(None, (footage.scan(clip.number) for clip in clips))
             for keyframe, points in scored(self.watch, footage, scan)
-            if start <= keyframe.time < scene.end
+            if stands_for(keyframe, footage, (start, end))
         ]
         if not frames:
             return None
         best, points = max(frames, key=lambda each: each[1])
         if footage.models.vlm.ability == "full":
-            found = self._look(scene, best.time, start)
+            found = self._look(scene, best.time, (start, end))
         else:
             found = self._glance(best) if points >= SHORTLIST_POINTS else None
-        return Sighting(start, scene.end, *found) if found else None
+        return Sighting(start, scene.end, max(found[0], start), found[1]) if found else None
 
     def _glance(self, frame: Keyframe) -> tuple[float, str] | None:
         if not (picture := self._frames.kept(frame.time)):
@@ -75,14 +79,15 @@ class Asking:
         yes = Kept.reply(archive, stream, frame.time, vlm, request).once(_Chance, weigh).yes
         return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= YES_CHANCE else None
 
-    def _look(self, scene: Scene, best: float, start: float) -> tuple[float, str] | None:
+    def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
         vlm, window = self.footage.models.vlm, self.footage.window
-        kept = [time for time in self._frames.kept_in(scene) if time >= start]
+        start, end = span
+        kept = [time for time in self._frames.kept_in(scene) if start <= time < end]
         chosen = sorted({best, *evenly(kept, vlm.max_pictures - 1)})
         shown = [(time, picture) for time in chosen if (picture := self._frames.kept(time))]
         if not shown:
             return None
-        (words,) = passages(self.footage.index, window.stream.id, [(start, scene.end)])
+        (words,) = passages(self.footage.index, window.stream.id, [span], window.as_of)
         data = as_data(
             question=self.watch.text,
             speech=words.speech[:_MOST_CHARACTERS],

@@ -7,7 +7,7 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
-from longtake.query.watches.checking import Check, unchecked
+from longtake.query.watches.checking import MARGIN_SECONDS, Check, unchecked
 from longtake.query.watches.footage import Footage
 from longtake.query.watches.questions import Asking
 from longtake.query.watches.records import Start, Track, Watch
@@ -46,15 +46,15 @@ class Trial:
         return WatchTest(alerts=alerts[:limit], more=more, coverage=coverage)
 
     def _alerts(self, watch: Watch, window: Window) -> Iterator[Alert]:
-        since, until = window.since or 0, window.end
-        # A scene that runs past the end is judged as a watch would have judged it: whole.
+        since, until = window.span
         footage = Footage(self._index, self._models, replace(window, since=None, until=None))
-        entry = self._entry_before(window.stream.id, since) if since else 0
-        track = Track.fresh(watch, Start(time=since, entry=entry))
-        asking = Asking(watch, footage, self._spend)
+        first = max(0, since - MARGIN_SECONDS) if watch.kind == "phrase" else since
+        entry = self._entry_before(window.stream.id, first) if first else 0
+        track = Track.fresh(watch, Start(time=first, entry=entry))
+        asking = Asking(watch, footage, self._spend, until)
         check = Check(watch, footage, track, since, lambda scene: asking.about(scene, since), until)
         for position, each in footage.entries(entry):
-            if not ranges.before(unchecked(track, window.progress), until):
+            if not ranges.before(unchecked(track, window.progress), check.reach):
                 return
             pause(0)
             yield from check.take(position, each)

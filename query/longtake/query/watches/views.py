@@ -75,6 +75,7 @@ class Alert(View):
     time: float = Field(description="The best moment")
     start: float
     end: float = Field(description="As far as was known when it was raised")
+    play_from: float | None = Field(default=None, description="Just before its match begins")
     wall_clock: datetime | None
     raised: datetime
     evidence: str = Field(description="The quote, or what matched")
