@@ -32,7 +32,9 @@ def test_a_file_saved_on_windows_reads_like_a_clean_one(home):
         ("clip_second = 2", "'clip_second'; did you mean clip_seconds"),
         ("LONGTAKE_DEVICE = 'cpu'", "did you mean device"),
         ("clip_seconds = ", "not TOML"),
-        ("clip_seconds = 2".encode("utf-16"), "UTF-8"),
+        ("kafka_user = 'José'".encode("cp1252"), "UTF-8"),
+        ("token = 012345", "password in quotes"),
+        ("token = 0x12", "token that TOML reads as a number; put it in quotes"),
         ("clip_seconds = 0", "LONGTAKE_CLIP_SECONDS.*greater than"),
         ("vlm_url = 'localhost:1'", "LONGTAKE_VLM_URL.*http://"),
         ("vlm_url = 'http://localhost:1'", "LONGTAKE_VLM_MODEL"),
@@ -89,6 +91,26 @@ def test_a_listed_streams_login_may_hold_any_sign(home):
     (listed,) = load_settings().streams
     assert listed.address == "rtsp://me:se%23%2F%40cret@b/c"
     assert "@cret" not in repr(load_settings())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_file_that_powershell_wrote_is_read(home, encoding):
+    save(home, 'clip_seconds = 2.5\r\nkafka_prefix = "news"\r\n'.encode(encoding))
+    assert (load_settings().clip_seconds, load_settings().kafka_prefix) == (2.5, "news")
+
+
+@pytest.mark.parametrize("digits", ["123456", "1.50", "12e3"])
+def test_a_password_of_digits_needs_no_quotes(home, digits):
+    save(
+        home,
+        f"token = {digits}\nkafka_user = 7\nkafka_password = {digits}\n[[streams]]\nname = 101\n"
+        f"url = 'rtsp://b/c'\nuser = 42\npassword = {digits}\nheaders = {{ X-Pin = {digits} }}",
+    )
+    settings = load_settings()
+    assert settings.token.get_secret_value() == settings.kafka_password.get_secret_value() == digits
+    (listed,) = settings.streams
+    assert (listed.name, listed.address) == ("101", f"rtsp://42:{digits}@b/c")
+    assert listed.plain_headers == {"X-Pin": digits}
 
 
 def test_a_misspelt_variable_is_noticed(monkeypatch):

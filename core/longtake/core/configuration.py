@@ -1,6 +1,8 @@
 """Gathers the settings: from flags, then `LONGTAKE_*` variables, then a TOML file."""
 
+import json
 import os
+import re
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
@@ -15,6 +17,10 @@ from longtake.core.settings import Settings, default_home
 from longtake.core.variables import PREFIX, read_variables
 
 FILE_NAME = "settings.toml"
+# Such as 0x1F or 12_34, whose digits are not those that were typed.
+_RESPELT_NUMBER = re.compile(
+    r"^\s*(\w*(?:password|token|key|user|name))\s*=\s*(?:\+\d|0[xob]|\d+_)", re.MULTILINE
+)
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
@@ -42,11 +48,19 @@ def misspelt_variables() -> dict[str, str]:
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        table = tomllib.loads(absolute(path).read_text(encoding="utf-8-sig"))
+        content = absolute(path).read_bytes()
+        text = content.decode(json.detect_encoding(content))
+        # As text, a password such as 1.50 keeps its last digit.
+        table = tomllib.loads(text, parse_float=str)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
     except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"{path} is not TOML in UTF-8 ({error}); correct it") from error
+        raise InputError(
+            f"{path} is not TOML in UTF-8 or UTF-16 ({error}); correct it, and put any text, age "
+            "or password in quotes"
+        ) from error
+    if found := _RESPELT_NUMBER.search(text):
+        raise InputError(f"{path} has a {found[1]} that TOML reads as a number; put it in quotes")
     for key in table.keys() - Settings.model_fields.keys():
         close = get_close_matches(key.lower().removeprefix("longtake_"), Settings.model_fields, 1)
         remedy = f"did you mean {close[0]}?" if close else "remove it"

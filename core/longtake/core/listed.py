@@ -15,7 +15,7 @@ from longtake.core.names import check_name
 class ListedStream(BaseModel):
     """A live source that `serve` keeps running."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
     name: str
     url: SecretStr

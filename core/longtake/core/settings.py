@@ -52,6 +52,7 @@ class Settings(BaseModel):
         validate_default=True,
         frozen=True,
         allow_inf_nan=False,
+        coerce_numbers_to_str=True,
     )
 
     home: AbsolutePath = Field(

@@ -1,5 +1,7 @@
 """Each benchmark's own file, and files as people save them."""
 
+import csv
+import io
 import json
 
 import pyarrow
@@ -120,6 +122,52 @@ def test_a_table_as_people_save_it(read, saved):
 
 
 @pytest.mark.parametrize(
+    ("encoding", "question"),
+    [
+        ("cp1252", "What\u2019s in the café, señor?"),
+        ("cp1251", "Какого цвета кит в море?"),
+        ("cp932", "クジラは何色ですか"),
+    ],
+)
+def test_excels_default_csv_is_read_in_its_code_page(read, encoding, question):
+    saved = NEXT.replace("what is blue, señor", question).replace("\n", "\r\n").encode(encoding)
+    assert [each.text for each in read(saved, "saved.csv")[1]] == [question, "what is red"]
+
+
+@pytest.mark.parametrize(
+    ("column", "meta"),
+    [
+        ("meta", "{'spans': [[8, 11.5], [20, 21]], 'checked': True, 'note': None}"),
+        ("meta", "{'spans': [(np.float64(8.0), np.float64(11.5)), (20, 21)], 'note': nan}"),
+        ("meta", "{'spans': array([array([ 8. , 11.5]),\n  array([20., 21.])], dtype=object)}"),
+        ("meta.spans", "[[8.0, 11.5], [20.0, 21.0]]"),
+        ("meta.spans", "[[ 8.  11.5]\n [20.  21. ]]"),
+    ],
+)
+@pytest.mark.parametrize(
+    "options", [json.dumps(LETTERED), str(LETTERED), "['A. fox' 'B. whale'\n 'C. frog']"]
+)
+def test_a_table_as_pandas_writes_it_keeps_its_spans(read, column, meta, options):
+    table = io.StringIO()
+    csv.writer(table).writerows(
+        [
+            ["", "video", "question", "options", "answer", column],
+            [0, "sea.mp4", "What?", options, "B", meta],
+        ]
+    )
+    (found,) = read(table.getvalue(), "saved.csv")[1]
+    assert (found.options, found.spans) == (LETTERED, [(8, 11.5), (20, 21)])
+
+
+def test_json_by_columns_is_read_as_its_rows(read):
+    table = [PRO | {"meta": {"spans": [[8, 9]]}}, PRO | {"question": "Why?", "meta": None}]
+    columns = {name: {str(n): row[name] for n, row in enumerate(table)} for name in table[0]}
+    found = read(columns)[1]
+    assert gist(found) == gist(read(table)[1])
+    assert [each.spans for each in found] == [[(8, 9)], []]
+
+
+@pytest.mark.parametrize(
     "saved",
     [
         f"\r\n{json.dumps(PRO)} \r\n\r\n{{}}\r\n".encode("utf-8-sig"),
@@ -140,7 +188,7 @@ def test_json_as_people_save_it(read, saved):
     ("content", "name", "message"),
     [
         ("", "q.csv", "holds no question"),
-        (NEXT.encode("cp1252"), "q.csv", "line 2: .* save it as JSON or CSV in UTF-8"),
+        (bytes(range(256)), "q.csv", "line 2: .* save it as JSON or CSV in UTF-8"),
         (NEXT.replace('"', ""), "q.csv", "line 2: this has 9 cells"),
         (NEXT.replace(",frog", ""), "q.csv", "line 3: this has 7 cells"),
         (NEXT.replace(",0,4", ",3,4"), "q.csv", "line 3: .* a number from 0 to 2"),
@@ -160,6 +208,7 @@ def test_json_as_people_save_it(read, saved):
         ([PRO | {"question": None}], "q.json", "`question` is empty"),
         ([PRO | {"question": "?" * 4001}], "q.json", "over 4,000 characters"),
         ([PRO | {"meta": {"spans": [[5, 1]]}}], "q.json", "`meta.spans`"),
+        ([PRO | {"meta": "{'spans': [[5, 6]"}], "q.json", "`meta` cannot be read"),
         (b"PAR1 and no more", "q.parquet", "damaged Parquet"),
     ],
     ids=lambda each: each[-30:] if isinstance(each, str) else "",

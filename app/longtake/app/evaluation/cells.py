@@ -1,15 +1,14 @@
 """Read one field of a row, or say what is wrong with it."""
 
-import json
 import math
 import re
 from itertools import count, takewhile
 from string import ascii_uppercase
-from typing import Any
 from unicodedata import normalize
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
+from longtake.app.evaluation.literals import unpacked
 from longtake.app.evaluation.rows import Row, field_name
 from longtake.query.views import MAX_OPTIONS, MAX_TEXT_LENGTH
 
@@ -54,7 +53,7 @@ def number(row: Row, name: str) -> float:
 
 def texts(row: Row, name: str) -> list[str]:
     """Read a list, of which a single value may stand alone."""
-    value = _unpacked(row.fields.get(name))
+    value = unpacked(row.fields.get(name))
     found = [_as_text(row, name, each) for each in (value if isinstance(value, list) else [value])]
     return found if any(found) else []
 
@@ -100,25 +99,22 @@ def answer(row: Row, name: str, options: list[str], *, from_zero: bool = False) 
 
 
 def spans(row: Row) -> list[tuple[float, float]]:
-    meta = _unpacked(row.fields.get("meta"))
+    """pandas may have spread `meta` over columns, of which one is `meta.spans`."""
+    meta = unpacked(row.fields.get("meta"))
+    if isinstance(meta, str) and "spans" in meta.casefold():
+        raise row.fault('`meta` cannot be read; write it as {"spans": [[610, 625]]}')
     named = {field_name(k): v for k, v in meta.items()} if isinstance(meta, dict) else {}
+    given = [named.get("spans"), row.fields.get("meta.spans"), row.fields.get("meta_spans")]
+    filled = (
+        each for each in given if isinstance(each, list | dict) or _as_text(row, "meta", each)
+    )
     try:
-        found = _SPANS.validate_python(named.get("spans") or [])
+        found = _SPANS.validate_python(unpacked(next(filled, [])))
     except ValidationError:
         found = None
     if found is None or any(end < start for start, end in found):
         raise row.fault("`meta.spans` is not a list of [start, end] in seconds; correct it")
     return found
-
-
-def _unpacked(value: Any) -> Any:
-    """A table's cell holds a list or an object as JSON."""
-    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
-        return value
-    try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
-        return value
 
 
 def _as_text(row: Row, name: str, value: object) -> str:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from longtake.core.errors import InputError
+from longtake.core.text_files import text_in
 
 # The public sets' files hold a few megabytes, and the largest about 35,000 questions.
 MAX_FILE_BYTES = 200_000_000
@@ -63,12 +64,11 @@ def read_bytes(path: Path) -> bytes:
 def decoded(content: bytes, path: Path) -> str:
     """Return the text, with every kind of line end as a line feed."""
     try:
-        return io.TextIOWrapper(io.BytesIO(content), json.detect_encoding(content)).read()
+        return io.StringIO(text_in(content), newline=None).read()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(
-            f"{path}, line {line}: this is not Parquet, or text in UTF-8 or UTF-16; save it as "
-            "JSON or CSV in UTF-8"
+            f"{path}, line {line}: this is not Parquet or text; save it as JSON or CSV in UTF-8"
         ) from None
 
 
@@ -106,11 +106,20 @@ def is_empty(row: Row) -> bool:
 
 def _json_rows(text: str, path: Path) -> Iterator[Row]:
     for line, value in json_values(text, path):
-        if isinstance(value, list):
+        if isinstance(value := _by_rows(value), list):
             numbered = ((n, each) for n, each in enumerate(value, 1) if each is not None)
             yield from (row_of(f"{path}, item {n}", each) for n, each in numbered)
         else:
             yield row_of(f"{path}, line {line}", value)
+
+
+def _by_rows(value: Any) -> Any:
+    """pandas writes a table by columns unless told otherwise: each is an object of row numbers."""
+    is_table = isinstance(value, dict) and all(isinstance(each, dict) for each in value.values())
+    if not (is_table and "question" in map(field_name, value)):
+        return value
+    numbers = dict.fromkeys(number for column in value.values() for number in column)
+    return [{name: column.get(number) for name, column in value.items()} for number in numbers]
 
 
 def _parquet_rows(content: bytes, path: Path) -> Iterator[Row]:

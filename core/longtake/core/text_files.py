@@ -1,0 +1,9 @@
+"""Turns the bytes of a file that a person saved into text."""
+
+
+def text_in(content: bytes) -> str:
+    """Read Unicode or a legacy code page. Raises `UnicodeDecodeError` if the bytes are not text."""
+    import chardet  # It takes a sixth of a second, and most commands read no such file.
+
+    found = chardet.detect(content, max_bytes=max(1, len(content)), prefer_superset=True)
+    return content.decode(found["encoding"] or "utf-8")
