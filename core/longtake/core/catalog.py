@@ -72,7 +72,7 @@ class Catalog:
             if source.upload != known.source.upload:
                 self.discard_upload(known.source)
             return resumed
-        stem = name or default_name(source.path)
+        stem = name or default_name(source.address.url if source.address else source.path)
         for number in count(1):
             stream = Stream(
                 id=uuid4().hex,

@@ -78,10 +78,11 @@ def stream_routes(service: Service, access: Access) -> APIRouter:
         name: Text,
         since: Text | None = None,
         until: Text | None = None,
+        as_of: Text | None = None,
         limit: Annotated[int, Query(ge=1, le=MAX_SCENES_PER_PAGE)] = MAX_SCENES_PER_PAGE,
     ) -> Scenes:
         """A page of a stream's scenes, in time order."""
-        return service.scenes(Scope(streams=[name], since=since, until=until), limit)
+        return service.scenes(Scope(streams=[name], since=since, until=until, as_of=as_of), limit)
 
     return routes
 
