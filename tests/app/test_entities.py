@@ -27,7 +27,7 @@ def test_each_entity_is_listed_with_its_picture_and_appearances(
         ("e3", "whale", [(8, 11.9)]),
         ("e4", "canary", [(14, 20)]),
     ]
-    assert listed(indexed, until=9) == [("e1", "fox", [(0, 3)]), ("e2", "frog", [(3, 8)])]
+    assert listed(indexed, as_of=9) == [("e1", "fox", [(0, 3)]), ("e2", "frog", [(3, 8)])]
     assert listed(indexed, since=13) == [("e1", "fox", [(13, 14)]), ("e4", "canary", [(14, 20)])]
     for spelling in ([], ["list"], ["programme"], ["list", "programme"]):
         status, out, _ = longtake("entities", *spelling, "--json")
@@ -52,11 +52,11 @@ def test_edits_show_at_once_and_are_undone_in_turn(indexed, longtake):
 
     before = indexed.entities()
     renamed = longtake("entities", "rename", "programme", "e1", " Zoë  Ames ")
-    assert renamed[:2] == (0, "Renamed e1 to Zoë Ames.\n")
+    assert renamed[:2] == (0, "Renamed e1 to Zoë Ames (edit 1).\n")
     assert shown(3) == ("A fox (Zoë Ames) rests.", [("e1", "Zoë Ames")])
 
     merged = longtake("entities", "merge", "programme", "zoe ames", "whale")
-    assert merged[:2] == (0, "Merged e1 into e3.\ne3 is now Zoë Ames.\n")
+    assert merged[:2] == (0, "Merged e1 into e3 (edit 2).\ne3 is now Zoë Ames.\n")
     first = indexed.entities().entities[0]
     assert (first.id, first.merged, first.named_by, first.scenes) == ("e3", ["e1"], "user", 3)
     assert first.appearances == [(0, 3), (8, 14)]
@@ -65,7 +65,9 @@ def test_edits_show_at_once_and_are_undone_in_turn(indexed, longtake):
 
     assert indexed.undo_entity_edit("programme").entities[0].name == "Zoë Ames"
     undone = longtake("entities", "undo", "programme")[1]
-    assert undone == "Undid the merge of e1 into e3.\ne1 is now Zoë Ames.\ne3 is now whale.\n"
+    assert (
+        undone == "Undid the merge of e1 into e3 (edit 2).\ne1 is now Zoë Ames.\ne3 is now whale.\n"
+    )
     last = json.loads(longtake("entities", "undo", "programme", "--json")[1])
     assert (last["action"], last["undone"], last["entities"][0]["name"]) == ("rename", True, "fox")
     assert indexed.entities() == before

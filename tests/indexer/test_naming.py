@@ -32,7 +32,7 @@ def interview(tmp_path_factory):
 
 
 def given_names(bench, until=None):
-    found = entities_in(bench.index, replace(bench.window(), until=until))
+    found = entities_in(bench.index, replace(bench.window(), until=until, as_of=until))
     return [(e.name, e.named_by, e.appearances) for e in found if e.named_by != "model"]
 
 

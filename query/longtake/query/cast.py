@@ -12,7 +12,7 @@ from longtake.core.entities import Entity
 from longtake.core.errors import InputError, NotFound
 from longtake.core.folding import folded
 from longtake.core.index import Index, Item, Where
-from longtake.core.items import MERGED, merged_into, name_tags, showing_entity
+from longtake.core.items import MERGED, CaptionItem, Mention, merged_into, name_tags, showing_entity
 from longtake.core.records import EntityKind
 from longtake.query import heirs
 from longtake.query.views import NameSource
@@ -51,7 +51,14 @@ class Cast:
     def edits(self) -> Edits:
         window = self._window
         logged = self._given_edits or edit_log(window.archive, window.stream.id).read()
-        return heirs.carried(logged, window.progress.first_entity, self._whole_under)
+        return heirs.carried(
+            logged, window.progress.first_entity, self._whole_under, self._mentions_at
+        )
+
+    def _mentions_at(self, time: float) -> list[Mention]:
+        where = Where("caption", [self._window.stream.id], since=time)
+        items = (each for each in self._index.ordered(where, 1) if each.start <= time)
+        return [each for item in items for each in CaptionItem.model_validate(item.body).mentions]
 
     def _whole_under(self, edits: Edits) -> "Cast":
         whole = Cast(self._index, self._window)

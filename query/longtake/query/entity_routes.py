@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from longtake.query.coverage import coverage_of
 from longtake.query.editing import Editor
 from longtake.query.entity_list import entities_in, picture_of
 from longtake.query.service import Service
@@ -16,7 +17,7 @@ from longtake.query.views import (
     Text,
     UndoRequest,
 )
-from longtake.query.windows import Window, whole, windows_for
+from longtake.query.windows import Window, whole
 
 
 def entity_routes(service: Service) -> APIRouter:
@@ -28,11 +29,15 @@ def entity_routes(service: Service) -> APIRouter:
     @routes.get("/entities")
     def list_entities(request: Annotated[EntitiesRequest, Query()]) -> Entities:
         """The characters and objects, with those in the most scenes first."""
-        windows = windows_for(service.archive, index, request)
+        windows = service.windows(request)
         found = [entity for each in windows for entity in entities_in(index, each)]
         found.sort(key=lambda each: (-each.scenes, each.stream, each.appearances[0], each.id))
-        coverage = [each.coverage() for each in windows]
-        return Entities(entities=found[: request.k], total=len(found), coverage=coverage)
+        return Entities(
+            entities=found[: request.k],
+            total=len(found),
+            coverage=[coverage_of(each, ["caption"]) for each in windows],
+            not_carried=[edit for each in windows for edit in Editor(index, each).not_carried()],
+        )
 
     @routes.get(
         "/streams/{name}/entities/{entity}/picture",

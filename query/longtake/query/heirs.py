@@ -5,6 +5,7 @@ from typing import Protocol
 
 from longtake.core.edits import Edit, Edits, Merge, Rename
 from longtake.core.entities import Entity, formerly
+from longtake.core.items import Mention
 from longtake.core.vectors import unpack
 
 # Each round goes on by one captioning.
@@ -28,17 +29,28 @@ class Who(Protocol):
     def tagged_ever(self, *tags: str) -> list[Entity]: ...
 
 
-def carried(edits: Edits, first_entity: int, under: Callable[[Edits], Who]) -> Edits:
+def carried(
+    edits: Edits,
+    first_entity: int,
+    under: Callable[[Edits], Who],
+    mentions_at: Callable[[float], list[Mention]],
+) -> Edits:
     """Return the edits with, after each on a replaced entity, its like on that one's heirs."""
     heirs: Heirs = {}
     now = edits
+    brought = {key: each for edit in edits.standing.values() for key, each in edit.brought.items()}
     for _ in range(_MOST_ROUNDS):
         replaced = [e for e in now.names | now.joined if int(e.removeprefix("e")) < first_entity]
         if not replaced:
             break
         renames = {number: e for number, e in edits.standing.items() if isinstance(e, Rename)}
         unmerged, merged = under(Edits(edits.position, renames)), under(now)
-        found = {each: _heirs_of(each, now, unmerged, merged) for each in replaced}
+        found = {
+            each: _found_again(brought[each], mentions_at, merged)
+            if each in brought
+            else _heirs_of(each, now, unmerged, merged)
+            for each in replaced
+        }
         if found == heirs:
             break
         heirs = found
@@ -93,7 +105,18 @@ def _heirs_of(entity_id: str, edits: Edits, unmerged: Who, merged: Who) -> list[
 
     candidates = sorted(filter(is_only_it, later.values()), key=lambda each: each.number)
     sure = list(filter(is_surely_it, candidates))
-    return [e.id for e in candidates if sure and all(_are_alike(e, other) for other in sure)]
+    return [e.id for e in candidates if sure and all(e is o or _look_alike(e, o) for o in sure)]
+
+
+def _found_again(old: Entity, mentions_at: Callable[[float], list[Mention]], who: Who) -> list[str]:
+    """Look for an entity of a replaced stream where it first appeared."""
+    there = (
+        who.stored(each.entity)
+        for each in mentions_at(old.look.time)
+        if each.kind == old.kind and (each.look.time != old.look.time or each.look == old.look)
+    )
+    alike = [each.id for each in there if each and _look_alike(each, old)]
+    return alike if len(alike) == 1 else []
 
 
 def _line(entity_id: str, heirs: Heirs) -> Iterator[str]:
@@ -103,7 +126,7 @@ def _line(entity_id: str, heirs: Heirs) -> Iterator[str]:
         yield from _line(each, heirs)
 
 
-def _are_alike(one: Entity, other: Entity) -> bool:
-    if one.id == other.id or len(one.vector) != len(other.vector):
-        return one.id == other.id
+def _look_alike(one: Entity, other: Entity) -> bool:
+    if len(one.vector) != len(other.vector):
+        return False
     return float(unpack(one.vector) @ unpack(other.vector)) >= _SAME_LOOKS

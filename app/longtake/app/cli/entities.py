@@ -7,7 +7,7 @@ import typer
 from typer.core import TyperGroup
 
 from longtake.app.cli.reports import show_edit, show_entities
-from longtake.app.cli.session import AsJson, Since, StreamName, Until, open_library
+from longtake.app.cli.session import AsJson, AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import show_json, tell
 from longtake.app.library import Library
 from longtake.core.errors import InputError, NotFound
@@ -36,6 +36,7 @@ def list_entities(
     stream: Annotated[str | None, typer.Argument(metavar="STREAM", help="Only here.")] = None,
     since: Since = None,
     until: Until = None,
+    as_of: AsOf = None,
     k: Annotated[int, typer.Option("-k", metavar="N", help="How many.")] = DEFAULT_ENTITIES,
     pictures: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Save each picture as STREAM/ID.jpg.")
@@ -44,7 +45,9 @@ def list_entities(
 ) -> None:
     """List the entities with their appearances, the most seen first."""
     with open_library(context) as library:
-        found = library.entities(() if stream is None else stream, since=since, until=until, k=k)
+        found = library.entities(
+            () if stream is None else stream, since=since, until=until, as_of=as_of, k=k
+        )
         saved = [_save(library, each, pictures) for each in found.entities] if pictures else []
     if as_json:
         show_json(found)
