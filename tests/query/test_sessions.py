@@ -41,8 +41,35 @@ def test_a_token_is_swapped_for_a_cookie_that_only_this_site_can_use(browser):
     assert browser.get("/v1/streams").status_code == 401
 
 
+def test_signing_out_revokes_each_copy_of_the_cookie_for_good(fakes, home):
+    def ask(method, path, cookie=None, **options):
+        address = (home / "address").read_text().strip()
+        headers = {"Host": "localhost:1", "Origin": "http://localhost:1"}
+        headers |= {"Cookie": f"longtake-1={cookie}"} if cookie else {}
+        return httpx2.request(method, address + path, headers=headers, trust_env=False, **options)
+
+    def sign_in(cookie=None):
+        reply = ask("POST", "/session", cookie, json={"secret": "shared"})
+        return reply.headers["set-cookie"].partition(";")[0].partition("=")[2]
+
+    def statuses():
+        return [ask("GET", "/v1/streams", each).status_code for each in (replaced, ended, other)]
+
+    with Library(home, token="shared") as library:
+        library.streams()
+        replaced, other = sign_in(), sign_in()
+        ended = sign_in(replaced)
+        assert ask("DELETE", "/session", ended).status_code == 204
+        assert statuses() == [401, 401, 200]
+    with Library(home, token="shared") as library:
+        library.streams()
+        assert statuses() == [401, 401, 200]
+
+
 def test_a_link_works_once_and_links_and_cookies_run_out(monkeypatch):
-    access, changed = (Access("own", "shared", each, [], [], []) for each in ("reader", "new"))
+    access, changed = (
+        Access("own", "shared", each, [], [], [], None) for each in ("reader", "new")
+    )
     used, unused, cookie = access.new_code(), access.new_code(), access.cookie_for("viewer")
     assert [access.role_of_code(used) for _ in range(2)] == ["owner", None]
     assert [each.role_of_cookie(cookie) for each in (access, changed)] == ["viewer", None]

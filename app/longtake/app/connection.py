@@ -13,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from longtake.app.home import Home
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped, Unavailable
 from longtake.core.logs import get_logger
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.settings import Settings
 from longtake.query.problems import from_problem
 from longtake.query.views import Problem, ServiceInfo
@@ -144,13 +145,13 @@ class Connection:
         url, token = self.settings.url, self.settings.token
         if url is None or token is None:
             raise AccessDenied(f"{url} needs a token; set LONGTAKE_TOKEN")
-        return _client(url, token.get_secret_value(), local=False)
+        return _client(url, token.get_secret_value())
 
     def _local(self, fresh_index: bool) -> httpx2.Client:
         tell_at: float | None = time.monotonic() + _QUIET_WAIT_SECONDS
         while not self.home.try_to_own():
             if address := self.home.address():
-                client = _client(address, self.home.token(), local=True)
+                client = _client(address, self.home.token())
                 # An owner that is starting or leaving does not answer yet, or any more.
                 with suppress(httpx2.TransportError, Stopped):
                     self._compare_models(client)
@@ -172,7 +173,7 @@ class Connection:
         except BaseException:
             self.home.disown()
             raise
-        return _client(self.owner.url, self.owner.token, local=True)
+        return _client(self.owner.url, self.owner.token)
 
     def _compare_models(self, client: httpx2.Client) -> None:
         body = _send(client, "GET", "/info", timeout=_GREETING_SECONDS)
@@ -183,17 +184,19 @@ class Connection:
             log.warning("model_settings_differ", cause=cause, **differing)
 
 
-def _client(url: str, token: str, *, local: bool) -> httpx2.Client:
+def _client(url: str, token: str) -> httpx2.Client:
     return httpx2.Client(
         base_url=f"{url}/v1",
         headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
         # A question takes as long as its model calls, which have limits of their own.
         timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
-        limits=httpx2.Limits(keepalive_expiry=1),
-        # A proxy named in the environment must not be handed the library's token.
-        trust_env=not local,
-        # Loading the system's authorities takes longer than a request, and plain HTTP needs none.
-        verify=url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        # With a transport of its own, the client takes no proxy from the environment.
+        transport=httpx2.HTTPTransport(
+            proxy=proxy_for(url),
+            limits=httpx2.Limits(keepalive_expiry=1),
+            # Loading the authorities takes longer than a request, and plain HTTP needs none.
+            verify=url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        ),
     )
 
 
@@ -227,6 +230,10 @@ def _failure(client: httpx2.Client, response: httpx2.Response) -> LongtakeError:
 
 
 def _unreachable(client: httpx2.Client, error: Exception) -> Unavailable:
+    if is_untrusted(error):
+        return Unavailable(
+            f"the service at {client.base_url} is not used, since {UNTRUSTED}; {TRUST_REMEDY}"
+        )
     return Unavailable(
         f"cannot reach the service at {client.base_url} ({error}); start it, or check LONGTAKE_URL"
     )

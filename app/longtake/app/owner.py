@@ -20,6 +20,7 @@ from longtake.indexer.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.access import Access
 from longtake.query.api import create_api
+from longtake.query.ended_sessions import EndedSessions
 from longtake.query.service import Service
 from longtake.query.views import ServiceInfo, build_views
 from longtake.query.watches.desk import WatchDesk
@@ -72,6 +73,7 @@ class Owner:
                 source_roots=settings.source_roots,
                 source_hosts=settings.source_hosts,
                 server_names=[*settings.server_names, *([listen[0]] if listen else [])],
+                ended=EndedSessions(archive),
             )
             sources = CheckedSources(archive, settings.stall_seconds)
             seek = partial(entry_before, archive)

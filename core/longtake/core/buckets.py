@@ -11,12 +11,15 @@ from dataclasses import dataclass
 from datetime import timedelta
 from itertools import takewhile
 from typing import Any, BinaryIO
+from urllib.request import getproxies
 
 import obstore
 from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
 from obstore.store import ObjectStore, S3Store
 
 from longtake.core.errors import InputError
+from longtake.core.names import is_printable
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.pulse import beat
 
 SCHEME = "s3://"
@@ -38,6 +41,10 @@ _SENT_AS_GIVEN = (
     "AWS_DEFAULT_REGION",
     "AWS_ENDPOINT",
 )
+_AMAZON = "https://s3.amazonaws.com"
+_EVERYWHERE = "*,0.0.0.0/0,::/0"
+# Where a container or a machine is given its credentials, over plain HTTP.
+_NEARBY = "localhost,127.0.0.0/8,169.254.0.0/16,::1,fc00::/7"
 # Few requests for a long read, and little waste on a seek.
 _READ_AHEAD_BYTES = 2 * 1024 * 1024
 _CAUSE_CHARACTERS = 240
@@ -57,6 +64,12 @@ def open_bucket(bucket: str, prefix: str = "") -> S3Store:
     endpoint = next(filter(None, map(os.environ.get, _ENDPOINTS)), None)
     if endpoint and ("@" in endpoint or not endpoint.startswith(("http://", "https://"))):
         raise InputError("AWS_ENDPOINT_URL must look like https://host:port, with no password")
+    server = endpoint or _AMAZON
+    named = os.environ.get("AWS_PROXY_URL")
+    proxy = None if named else proxy_for(server)
+    # Only a proxy of its own keeps obstore from the environment's. One that excludes all is none.
+    excluded = f"{_NEARBY},{getproxies().get('no', '')}" if proxy else _EVERYWHERE
+    route: Any = {"proxy_url": proxy or server, "proxy_excludes": excluded}
     try:
         return S3Store(
             bucket,
@@ -65,6 +78,7 @@ def open_bucket(bucket: str, prefix: str = "") -> S3Store:
                 "allow_http": bool(endpoint and endpoint.startswith("http://")),
                 "connect_timeout": timedelta(seconds=5),
                 "timeout": timedelta(seconds=60),
+                **({} if named else route),
             },
             # Enough for a dropped connection. An outage is for the caller to show, and wait out.
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
@@ -78,7 +92,7 @@ def split_url(url: str) -> tuple[str, str]:
     bucket, _, key = url.removeprefix(SCHEME).partition("/")
     if not bucket or not all(each.isalnum() or each in ".-_" for each in bucket):
         raise InputError("an S3 address must look like s3://bucket/key, with no password")
-    if not key.isprintable() or (key and {"", ".", ".."} & set(key.rstrip("/").split("/"))):
+    if not is_printable(key) or (key and {"", ".", ".."} & set(key.rstrip("/").split("/"))):
         raise InputError(
             "an S3 key cannot hold a control character, or a part that is empty or dots"
         )
@@ -87,6 +101,8 @@ def split_url(url: str) -> tuple[str, str]:
 
 def cause_of(error: Exception) -> str:
     """The first line of obstore's message. A server's reply follows it, and may quote a key."""
+    if is_untrusted(error):
+        return f"{UNTRUSTED}: {TRUST_REMEDY}"
     return str(error).partition("\n")[0].partition("<?xml")[0].strip()[:_CAUSE_CHARACTERS]
 
 

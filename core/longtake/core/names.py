@@ -52,8 +52,11 @@ def is_secret_from(url: str, name: str) -> bool:
     stems = {Path(unquote(each)).stem.strip() for each in path.split("/")}
     if not (stem := next((e for e in (name, re.sub(r"-\d+$", "", name)) if e in stems), None)):
         return False
-    is_long_key = scheme.startswith("rtmp") and len(stem) >= _SHORTEST_RTMP_KEY
-    return is_long_key or not url_paths.reads_as_words(stem)
+    return may_be_a_key(stem) if scheme.startswith("rtmp") else not url_paths.reads_as_words(stem)
+
+
+def may_be_a_key(name: str) -> bool:
+    return len(name) >= _SHORTEST_RTMP_KEY or not url_paths.reads_as_words(name)
 
 
 def printable(path: object) -> str:

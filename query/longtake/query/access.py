@@ -9,6 +9,7 @@ from typing import get_args
 
 from longtake.core import addresses
 from longtake.core.errors import AccessDenied, InputError
+from longtake.query.ended_sessions import EndedSessions, expiry_of
 from longtake.query.views import KNOWN_FILE, Role
 
 LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -25,6 +26,7 @@ class Access:
     source_roots: list[str]
     source_hosts: list[str]
     server_names: list[str]
+    ended: EndedSessions
     _codes: dict[str, float] = field(default_factory=dict)
 
     def role_of_token(self, token: str) -> Role | None:
@@ -40,12 +42,13 @@ class Access:
 
     def cookie_for(self, role: Role) -> str:
         """It is signed with the role's token, so every replica takes it, until that is changed."""
-        return self._signed(role, str(int(time.time()) + SESSION_SECONDS))
+        return self._signed(role, f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(12)}")
 
     def role_of_cookie(self, cookie: str) -> Role | None:
-        expiry = cookie.partition(".")[0]
-        signer = next((e for e in self._keys() if _equal(cookie, self._signed(e, expiry))), None)
-        return signer if signer and int(expiry) > time.time() else None
+        """Whether its user has since signed out is for `ended` to say."""
+        session = cookie.rpartition(".")[0]
+        signer = next((e for e in self._keys() if _equal(cookie, self._signed(e, session))), None)
+        return signer if signer and expiry_of(cookie) > time.time() else None
 
     def check_place(self, hostname: str | None, host: str, origin: str | None) -> None:
         """Refuse a web page from elsewhere, and a foreign name that was pointed at this machine."""
@@ -78,9 +81,9 @@ class Access:
         keys = zip(get_args(Role), (self.owner_token, self.token, self.read_token), strict=True)
         return {role: key for role, key in keys if key}
 
-    def _signed(self, role: Role, expiry: str) -> str:
-        signature = hmac.digest(self._keys()[role].encode(), expiry.encode(), "sha256")
-        return f"{expiry}.{signature.hex()}"
+    def _signed(self, role: Role, session: str) -> str:
+        signature = hmac.digest(self._keys()[role].encode(), session.encode(), "sha256")
+        return f"{session}.{signature.hex()}"
 
 
 def _resolved(place: str) -> str:

@@ -56,7 +56,7 @@ class Guard:
             return refusal or await proceed(request)
         started, status = time.monotonic(), 500
         try:
-            response = self._refusal(request) or await proceed(request)
+            response = await self._refusal(request) or await proceed(request)
             status = response.status_code
             response.headers.update(_HEADERS)
             return response
@@ -72,12 +72,16 @@ class Guard:
             return respond(error)
         return None
 
-    def _refusal(self, request: Request) -> Response | None:
+    async def _refusal(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
         if refusal := self._misplaced(request, request.url.hostname):
             return refusal
-        request.state.role = role = self._role_of(request)
-        is_open = path in ("/", "/session") or path.startswith("/page/")
+        is_page = path == "/" or path.startswith("/page/")
+        is_open = is_page or path == "/session"
+        try:
+            request.state.role = role = None if is_page else await self._role_of(request)
+        except LongtakeError as error:
+            return respond(error)
         if not (role or is_open):
             refused = respond(
                 AccessDenied("the token is missing or wrong; set LONGTAKE_TOKEN"), 401
@@ -94,13 +98,16 @@ class Guard:
             return respond(InputError(f"this request can be at most {limit:,} bytes"), 413)
         return respond(Stopped("the service is stopping")) if self.closing.is_set() else None
 
-    def _role_of(self, request: Request) -> Role | None:
+    async def _role_of(self, request: Request) -> Role | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self.access.role_of_token(token)
         # A browser names the page behind any other request, and that has been checked.
         if request.method == "GET" or "origin" in request.headers:
-            return self.access.role_of_cookie(request.cookies.get(cookie_name(request), ""))
+            cookie = request.cookies.get(cookie_name(request), "")
+            role = self.access.role_of_cookie(cookie)
+            if role and not await self.access.ended.has(cookie):
+                return role
         return None
 
 

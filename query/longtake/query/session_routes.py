@@ -13,6 +13,10 @@ def session_routes(access: Access) -> APIRouter:
         responses={"4XX": {"model": Problem}}, generate_unique_id_function=lambda route: route.name
     )
 
+    async def end_session(http: Request) -> None:
+        if access.role_of_cookie(cookie := http.cookies.get(cookie_name(http), "")):
+            await access.ended.add(cookie)
+
     @routes.get("/session")
     async def get_session(role: Caller) -> Session:
         """What the caller may do. Needs no token."""
@@ -24,6 +28,7 @@ def session_routes(access: Access) -> APIRouter:
         role = access.role_of_token(request.secret) or access.role_of_code(request.secret)
         if role is None:
             raise AccessDenied("the token is wrong, or the link is used or old; enter a token")
+        await end_session(http)  # The browser is about to lose that cookie.
         response.set_cookie(
             cookie_name(http),
             access.cookie_for(role),
@@ -36,7 +41,8 @@ def session_routes(access: Access) -> APIRouter:
 
     @routes.delete("/session", status_code=204)
     async def sign_out(http: Request, response: Response) -> None:
-        """Delete the cookie."""
+        """Revoke the cookie, with every copy of it."""
+        await end_session(http)
         response.delete_cookie(cookie_name(http))
 
     return routes

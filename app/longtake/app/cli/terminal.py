@@ -8,13 +8,15 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from longtake.core.names import is_printable
+
 if TYPE_CHECKING:
     from pydantic import BaseModel
 
 
 def plain(text: str) -> str:
     """Leave out what a terminal would act on, such as escape sequences and line breaks."""
-    return "".join(each if each.isprintable() else " " for each in text)
+    return "".join(each if is_printable(each) else " " for each in text)
 
 
 def tell(message: str) -> None:

@@ -6,16 +6,19 @@ from http import HTTPStatus
 from json import JSONDecodeError
 from urllib.parse import unquote, urlsplit
 
+import httpx
 from qdrant_client import QdrantClient
 from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from longtake.core.errors import AccessDenied, InputError, Unavailable
 from longtake.core.metrics import dependency_up
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.pulse import beat
 
 # Enough of a server's reply to tell its cause, and still one line.
 REASON_CHARACTERS = 200
+_LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1)
 
 
 class Connection:
@@ -28,6 +31,9 @@ class Connection:
         self._secrets = [secret for secret in (key, login[1] if login else "") if secret]
         self.client = QdrantClient(
             url=self._address,
+            port=None,  # Or a URL with no port would get 6333, and not its scheme's.
+            # With a transport of its own, the client takes no proxy from the environment.
+            transport=httpx.HTTPTransport(proxy=proxy_for(self._address), limits=_LIMITS),
             # As a header, since `api_key` prints a warning on the plain HTTP of a private network.
             headers={"api-key": key} if key else None,
             auth=login,
@@ -57,9 +63,14 @@ class Connection:
                 "check its log, and that it is Qdrant 1.19 or later"
             ) from None
         except ResponseHandlingException as error:
+            if is_untrusted(error.source):
+                raise Unavailable(
+                    f"{server} is not used, since {UNTRUSTED}; {TRUST_REMEDY}"
+                ) from None
             reason = self._reason(f"{type(error.source).__name__}: {error.source}")
+            port = "" if urlsplit(self._address).port else ", which may need its port, :6333"
             raise Unavailable(
-                f"{server} does not answer ({reason}): start it, or check LONGTAKE_QDRANT_URL"
+                f"{server} does not answer ({reason}): start it, or check LONGTAKE_QDRANT_URL{port}"
             ) from None
         except (JSONDecodeError, UnicodeDecodeError):
             raise Unavailable(

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
+import httpx2
 import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
@@ -25,6 +26,7 @@ from longtake.core.models.endpoint_replies import (
     strict_schema,
 )
 from longtake.core.models.turns import pause
+from longtake.core.network import proxy_for
 from longtake.core.pulse import beat
 from longtake.core.settings import Service
 
@@ -39,6 +41,7 @@ _CONNECT_SECONDS = 5
 _GREETING_TOKENS = 16
 # Reasoning models spend the token limit on thought before they write a word.
 _ROOM_AFTER_TRUNCATION = 4
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 
 class Endpoint:
@@ -53,11 +56,41 @@ class Endpoint:
         self._refused: set[str] = set()
         self._client = openai.OpenAI(
             base_url=service.url,
-            # Always given, so that OPENAI_API_KEY is never sent to an endpoint that it is not for.
-            api_key=service.key.get_secret_value() if service.key else "none",
+            api_key="none",  # `_set_headers` gives the key.
             timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
             max_retries=0,
+            http_client=httpx2.Client(
+                # With a transport of its own, the client takes no proxy from the environment.
+                transport=httpx2.HTTPTransport(proxy=proxy_for(service.url), limits=_LIMITS),
+                follow_redirects=True,
+                event_hooks={"request": [self._set_headers], "response": [self._check_redirect]},
+            ),
         )
+
+    def _set_headers(self, request: httpx2.Request) -> None:
+        """Replace the SDK's, to which it adds whatever the `OPENAI_*` variables hold."""
+        key = self._service.key
+        request.headers = httpx2.Headers(
+            {
+                "Host": request.url.netloc.decode(),
+                "User-Agent": self._client.user_agent,
+                "Accept": "application/json",
+                "X-Stainless-Raw-Response": "true",  # The SDK reads this back.
+                "Authorization": f"Bearer {key.get_secret_value() if key else 'none'}",
+            }
+        )
+        if body := request.read():
+            request.headers["Content-Type"] = "application/json"
+            request.headers["Content-Length"] = str(len(body))
+
+    def _check_redirect(self, response: httpx2.Response) -> None:
+        """Frames and the key go only to the server that the user named."""
+        if response.has_redirect_location:
+            here = response.request.url
+            there = here.join(response.headers["Location"])
+            is_upgrade = there.scheme == "https" and there.netloc == here.netloc
+            if not (is_upgrade or (there.scheme, there.netloc) == (here.scheme, here.netloc)):
+                del response.headers["Location"]
 
     def check(self) -> None:
         try:

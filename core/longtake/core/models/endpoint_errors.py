@@ -7,6 +7,7 @@ import openai
 from pydantic import SecretStr
 
 from longtake.core.errors import AccessDenied, BadReply, LongtakeError, RateLimited, Unavailable
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted
 from longtake.core.settings import Service
 
 _DETAIL_LENGTH = 200
@@ -36,8 +37,15 @@ def classify(error: openai.APIError, service: Service) -> LongtakeError:
     if isinstance(error, openai.APITimeoutError):
         return Passing(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")
     if not isinstance(error, openai.APIStatusError):
+        if is_untrusted(error):
+            return Unavailable(f"{endpoint} is not used, since {UNTRUSTED}; {TRUST_REMEDY}")
         return Passing(f"cannot reach {endpoint}; start it, or correct {setting}_URL")
     status, body, detail = error.status_code, error.response.text, _detail(error, service.key)
+    if 300 <= status < 400:
+        return Unavailable(
+            f"{endpoint} redirects to another server, where nothing is sent; if you trust that, "
+            f"put its address in {setting}_URL"
+        )
     # Gemini refuses a key with a 400. No detail is shown, since servers quote part of the key.
     if status in (401, 403) or (status == 400 and re.search("api.key", detail, re.IGNORECASE)):
         return AccessDenied(f"{endpoint} refused the key; set a valid one in {setting}_KEY")

@@ -13,6 +13,7 @@ from tqdm import tqdm
 from longtake.core import transfers
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.logs import get_logger
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, check_proxies, is_untrusted
 
 # Repositories also carry the same weights for other runtimes, in gigabytes that are never read.
 _SETTINGS_FILES = ["*.json", "*.txt"]
@@ -42,11 +43,16 @@ def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
     try:
         if cached := cached_folder(name, weights):
             return cached
+        check_proxies()  # The hub's client sets up every proxy, whether it needs it or not.
         log.info("model_download_started", model=name)
         # The weights come last, so that their presence says that the rest is there too.
         for patterns in (_SETTINGS_FILES, list(weights)):
             folder = snapshot_download(name, allow_patterns=patterns, tqdm_class=_bar_for(name))
     except (OSError, httpx.HTTPError) as error:
+        if is_untrusted(error):
+            raise Unavailable(
+                f"cannot download {name} from the hub, since {UNTRUSTED}; {TRUST_REMEDY}"
+            ) from error
         raise Unavailable(
             f"cannot download {name} ({type(error).__name__}); check its name and the network, "
             "then run `longtake models pull`"

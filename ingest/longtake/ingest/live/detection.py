@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from longtake.core import addresses, url_paths
 from longtake.core.errors import InputError
-from longtake.core.names import default_name, printable
+from longtake.core.names import printable
 from longtake.core.records import Address, Source
 from longtake.ingest.live.calls import Call
 from longtake.ingest.live.dialling import Dialler
@@ -32,6 +32,7 @@ def source_at(
     live: bool | None,
     stall_seconds: float,
     download: Download,
+    programme: int | None = None,
 ) -> Source:
     """A source that is said to be live need not be up yet. A plain file is downloaded."""
     scheme = addresses.parse(address.url).scheme
@@ -42,11 +43,12 @@ def source_at(
         raise InputError(f"{scheme}:// has no certificate; use {scheme}s://, or leave out #sha256=")
     feed = Source(
         kind="feed",
-        path=addresses.shown(address.url, default_name(address.url)),
+        path=addresses.shown(address.url),
         address=address.model_copy(update={"endless": bool(live)}),
         fingerprint=addresses.fingerprint(address.url),
         duration=None,
         audio_track=track,
+        programme=programme,
     )
     if live is False and not scheme.startswith("http"):
         raise InputError(f"{feed.path} can only be live; leave out --no-live")
@@ -66,7 +68,7 @@ def source_at(
                 call.hold()
                 return feed
         # Only its segments can say which tracks a playlist has.
-        if not (track and feed.kind == "playlist"):
+        if not ((track or programme) and feed.kind == "playlist"):
             return feed
     closed = threading.Event()
     try:
@@ -79,7 +81,8 @@ def source_at(
 def _check_footage(call: Call, feed: Source, stall_seconds: float) -> None:
     with ExitStack() as stack:
         track, closed = feed.audio_track, threading.Event()
-        Opener(feed.path, stall_seconds, stack, closed, track, insists=True).demuxed(call.preview())
+        opener = Opener(feed.path, stall_seconds, stack, closed, track, True, feed.programme)
+        opener.demuxed(call.preview())
 
 
 def _listed(web: Web, feed: Source, *, is_file: bool) -> Source:
@@ -107,10 +110,11 @@ def piped(path: Path) -> Source:
     )
 
 
-def growing(path: Path, track: int | None, patience: float) -> Source:
+def growing(path: Path, track: int | None, patience: float, programme: int | None = None) -> Source:
     deadline = time.monotonic() + patience
     while not (path.stat().st_size and (fingerprint := growing_fingerprint(path))):
         if time.monotonic() > deadline:
             raise InputError(f"{printable(path)} holds almost nothing yet; try again in a moment")
         time.sleep(_POLL_SECONDS)
-    return probe(path, track).model_copy(update={"kind": "growing", "fingerprint": fingerprint})
+    known = {"kind": "growing", "fingerprint": fingerprint, "programme": programme}
+    return probe(path, track).model_copy(update=known)

@@ -44,7 +44,13 @@ class Dialler:
         source, insists = self.source, not self._has_connected
         with ExitStack() as stack:
             opener = Opener(
-                source.path, self.stall_seconds, stack, closed, source.audio_track, insists
+                source.path,
+                self.stall_seconds,
+                stack,
+                closed,
+                source.audio_track,
+                insists,
+                source.programme,
             )
             if source.address is None:
                 link = self._local(opener)
@@ -104,6 +110,7 @@ class Dialler:
             aired=aired,
             slack=2 * main.segment_seconds,
             has_ended=lambda: main.has_ended,
+            notes=[*link.notes, *chosen.notes],
             problem=lambda: main.missing.describe("playlist"),
         )
 

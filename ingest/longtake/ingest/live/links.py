@@ -1,14 +1,14 @@
 """One connection to a source, whatever its protocol, as tracks and packets."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import av
 from av.subtitles.stream import SubtitleStream
 
-from longtake.core.errors import LongtakeError, Unavailable
-from longtake.core.records import Clip
+from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
+from longtake.core.records import Clip, Note
 
 
 @dataclass(frozen=True)
@@ -33,6 +33,9 @@ class Link:
     successor: "Callable[[], Link | None]" = lambda: None
     """Opens what follows a change of tracks, once the packets have run out."""
     text: SubtitleStream | None = None
+    other_audio: Sequence[av.AudioStream] = ()
+    notes: Sequence[Note] = ()
+    """What is left out, or has been put right."""
     with_subtitles: Callable[[Clip], Clip] = lambda clip: clip
     """Gives each clip in turn the subtitles that come apart from the packets."""
 
@@ -49,6 +52,12 @@ class Over(LongtakeError):
 
 def silence(name: str, seconds: float) -> Unavailable:
     return Unavailable(f"{name} sent nothing for {seconds:g} s; check its publisher")
+
+
+def host_refusal(name: str, host: str | None) -> AccessDenied:
+    return AccessDenied(
+        f"{name} leads to {host}, which is not in the service's source_hosts; add it there"
+    )
 
 
 def stamp_of(packet: "av.Packet[Any]") -> float | None:

@@ -1,32 +1,38 @@
 """Has FFmpeg open a stream of bytes, or one of its own protocols."""
 
+import re
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
+from urllib.parse import urljoin
 
 import av
 from av.container import InputContainer
 
 from longtake.core import addresses
-from longtake.core.errors import BadMedia, InputError, Unavailable
+from longtake.core.errors import AccessDenied, BadMedia, InputError, Unavailable
 from longtake.core.logs import get_logger
-from longtake.core.records import Address
+from longtake.core.records import Address, Note
 from longtake.ingest.container import SELF_CONTAINED, packets_of
-from longtake.ingest.live.links import Link, silence
+from longtake.ingest.live.links import Link, host_refusal, silence
 from longtake.ingest.live.programmes import Programmes
+from longtake.ingest.live.relay import Redirected, Relay
 from longtake.ingest.live.steadying import steadied
-from longtake.ingest.subtitles.embedded import text_track
-from longtake.ingest.tracks import audio_track, no_such_track, video_track
+from longtake.ingest.multiplex import take_programme
+from longtake.ingest.selection import choose_tracks
+from longtake.ingest.tracks import no_such_track, sound_tracks
+from longtake.ingest.transport import Tables
 
 # Room for a keyframe to come by, without which the picture's size is unknown.
 _PROBING = {"analyzeduration": "3000000", "fpsprobesize": "0"}
+_MOST_REDIRECTS = 5
 _NETWORK = {
     # No `file`, so nothing that a server says can open one.
-    "rtsp": {"protocol_whitelist": "tcp,tls,rtp", "rtsp_transport": "tcp"},
-    "rtmp": {"protocol_whitelist": "tcp,tls,rtmp,rtmps", "format_whitelist": "flv,live_flv"},
+    "rtsp": {"protocol_whitelist": "tcp,rtp", "rtsp_transport": "tcp"},
+    "rtmp": {"protocol_whitelist": "tcp,rtmp", "format_whitelist": "flv,live_flv"},
     "udp": {
         "protocol_whitelist": "udp",
         "buffer_size": "8388608",
@@ -49,36 +55,55 @@ class Opener:
     """The number of the sound track that is wanted."""
     insists: bool
     """Without that track it fails, rather than record no sound."""
+    programme: int | None = None
 
     def network(self, address: Address) -> Link:
-        """FFmpeg's errors hold the whole URL, so they are neither quoted nor chained."""
-        parts = addresses.parse(address.url)
-        protocol, name = parts.scheme.removesuffix("s"), self.name
-        try:
-            container = av.open(
-                parts.geturl(),
-                "r",
-                format={"rtsp": "rtsp", "udp": "data"}.get(protocol),
-                container_options=_PROBING | _NETWORK[protocol],
-                metadata_errors="replace",
-                timeout=self.stall_seconds,
-            )
-        except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
-            raise InputError(f"{name} refused access; check its user and password") from None
-        except av.FFmpegError as error:
-            raise self._broken(error) from None
+        protocol = addresses.parse(address.url).scheme.removesuffix("s")
+        container = self._dial(address, protocol)
         if not self.stack.enter_context(container).streams:
             raise self._broken(None)
         if protocol == "udp":
             return replace(self.demuxed(map(bytes, self._packets(container))), drops_packets=True)
-        link = self._link(container)
+        link = self._link(container, Tables())
         return replace(link, packets=steadied(link.packets), keeps_clock=False)
+
+    def _dial(self, address: Address, protocol: str) -> InputContainer:
+        url = address.url
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                return self._open(url, protocol)
+            except Redirected as redirect:
+                url = _destination(address, url, redirect.location)
+        raise Unavailable(f"{self.name} redirects again and again; check its server")
+
+    def _open(self, url: str, protocol: str) -> InputContainer:
+        """FFmpeg's errors hold the whole URL, so they are neither quoted nor chained."""
+        parts, options, relay = addresses.parse(url), _PROBING | _NETWORK[protocol], None
+        if parts.scheme in ("rtsp", "rtsps", "rtmps"):
+            # It gives up before FFmpeg does, so that it has the cause to tell.
+            relay = self.stack.enter_context(closing(Relay(url, 0.9 * self.stall_seconds)))
+        if parts.scheme == "rtmps":
+            options["rtmp_tcurl"] = _application_url(url)
+        try:
+            return av.open(
+                relay.url if relay else parts.geturl(),
+                "r",
+                format={"rtsp": "rtsp", "udp": "data"}.get(protocol),
+                container_options=options,
+                metadata_errors="replace",
+                timeout=self.stall_seconds,
+            )
+        except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
+            raise InputError(f"{self.name} refused access; check its user and password") from None
+        except av.FFmpegError as error:
+            raise (relay and relay.failure) or self._broken(error) from None
 
     def demuxed(self, chunks: Iterator[bytes]) -> Link:
         return self._next_in(Programmes(takewhile(lambda _: not self.closed.is_set(), chunks)))
 
     def _next_in(self, programmes: Programmes) -> Link:
-        reader = _Chunks(programmes.until_a_change())
+        tables = Tables()
+        reader = _Chunks(tables.watching(programmes.until_a_change()))
         try:
             container = av.open(
                 reader, "r", container_options=SELF_CONTAINED | _PROBING, metadata_errors="replace"
@@ -91,7 +116,7 @@ class Opener:
                 f"{self.name} is not video in a format that can be read as it comes; use "
                 "MPEG-TS, Matroska or fragmented MP4"
             ) from None
-        link = self._link(self.stack.enter_context(container))
+        link = self._link(self.stack.enter_context(container), tables)
         later = replace(self, insists=False)
 
         def packets() -> "Iterator[av.Packet[Any]]":
@@ -103,20 +128,31 @@ class Opener:
 
         return replace(link, packets=packets(), successor=successor)
 
-    def _link(self, container: InputContainer) -> Link:
-        video, audio = video_track(container, self.name), audio_track(container, self.track)
-        if self.track and not audio:
-            error = no_such_track(self.name, self.track, len(container.streams.audio))
+    def _link(self, container: InputContainer, tables: Tables) -> Link:
+        taken = take_programme(container, tables, self.programme, self.name)
+        tracks = choose_tracks(container, self.name, self.track)
+        notes = [*taken.notes, *tracks.notes]
+        if self.track and not tracks.audio:
+            error = no_such_track(self.name, self.track, len(sound_tracks(container)))
             if self.insists:
                 raise error
             log.warning("sound_lost", cause=str(error))
-        audio = audio if audio and audio.sample_rate else None
-        if not (wanted := {track.index for track in (video, audio) if track}):
+            text = f"sound track {self.track} was not sent for a time, so that has no sound"
+            notes.append(Note(kind="sound_track", text=text))
+        sounds = [each for each in tracks.sounds if each.sample_rate]
+        if not (wanted := {track.index for track in (tracks.video, *sounds) if track}):
             raise BadMedia(f"{self.name} holds neither video nor sound; check its publisher")
-        if text := text_track(container, audio, is_chosen=self.track is not None):
-            wanted.add(text.index)
-        packets = (each for each in self._packets(container) if each.stream_index in wanted)
-        return Link(video, audio, packets, self.stall_seconds, text=text)
+        if tracks.text:
+            wanted.add(tracks.text.index)
+        return Link(
+            tracks.video,
+            next(iter(sounds), None),
+            (each for each in self._packets(container) if each.stream_index in wanted),
+            self.stall_seconds,
+            text=tracks.text,
+            other_audio=sounds[1:],
+            notes=notes,
+        )
 
     def _packets(self, container: InputContainer) -> "Iterator[av.Packet[Any]]":
         try:
@@ -130,6 +166,32 @@ class Opener:
         return Unavailable(
             f"{self.name} cannot be read ({error.strerror}); check its address and its publisher"
         )
+
+
+def _destination(address: Address, url: str, location: str) -> str:
+    """Check where an RTSP redirect leads. The login and the pin stay with the source's own host."""
+    name, own = addresses.shown(address.url), addresses.parse(address.url)
+    try:
+        there = addresses.parse(urljoin(addresses.without_login(url), location))
+    except (InputError, ValueError):
+        raise Unavailable(f"{name} redirects to a bad address; check its server") from None
+    if there.scheme not in ("rtsps", own.scheme):
+        raise AccessDenied(f"{name} redirects to {there.scheme}://, which is not followed")
+    if address.hosts is not None and not addresses.is_allowed(there.geturl(), address.hosts):
+        raise host_refusal(name, there.hostname)
+    there = there._replace(fragment="")
+    places = {(each.scheme, each.hostname, addresses.port_of(each)) for each in (own, there)}
+    if len(places) == 1 and there.username is None:
+        there = there._replace(netloc=own.netloc, fragment=own.fragment)
+    return there.geturl()
+
+
+def _application_url(url: str) -> str:
+    """Return what FFmpeg would tell an RTMP server that it had dialled, were there no relay."""
+    scheme, host, _ = addresses.split(url)
+    path = addresses.without_pin(addresses.without_login(url)).partition(f"{host}/")[2]
+    application = re.match(r"[^/]*(/[^/:]*(?=/))?", path)
+    return f"{scheme}://{host}/{application[0] if application else ''}"
 
 
 class _Chunks:

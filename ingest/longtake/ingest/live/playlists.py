@@ -1,6 +1,6 @@
 """HLS playlists on the web, read into plain records. FFmpeg never sees one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC
@@ -11,6 +11,8 @@ import m3u8
 
 from longtake.core.errors import BadMedia
 from longtake.core.language_tags import tagged_language
+from longtake.core.records import Note
+from longtake.ingest.left_out import labelled, left_out
 from longtake.ingest.playlist import MARK, MOST_PLAYLIST_BYTES
 from longtake.ingest.subtitles.choice import Offer, best_of
 from longtake.ingest.tracks import no_such_track
@@ -69,6 +71,8 @@ class Renditions:
     track: int | None = None
     """Which of the sound tracks within their segments is wanted."""
     subtitles: Subtitles | None = None
+    notes: Sequence[Note] = ()
+    """Names those that are left out."""
 
 
 def looks_like_playlist(head: bytes) -> bool:
@@ -88,7 +92,7 @@ def choose_renditions(web: Site, track: int | None = None) -> Renditions:
             raise no_such_track(web.name, track, len(sounds))
         sound, track = sounds[track - 1], None
     else:
-        sound = max(sounds, key=lambda each: each.get("default") == "YES", default={})
+        sound = max(sounds, key=_preference, default={})
     apart = sound.get("uri") not in (None, best["uri"])
     try:
         main, sound_url = urljoin(base, best["uri"]), urljoin(base, sound["uri"]) if apart else None
@@ -96,7 +100,26 @@ def choose_renditions(web: Site, track: int | None = None) -> Renditions:
         raise _malformed(web) from None
     offers = _subtitle_offers(_media_of(master, best, "SUBTITLES"), base)
     subtitles = best_of(offers, sound.get("language"), is_chosen=is_chosen)
-    return Renditions(main, sound_url, track, subtitles)
+    angles = _media_of(master, best, "VIDEO")
+    seen = next((e for e in angles if e.get("uri") in (None, best["uri"])), None)
+    notes = [
+        *left_out("sound_track", "sound track", _all_but(sound, sounds), option="--audio-track"),
+        *left_out("picture_track", "video track", _all_but(seen, angles), option=None),
+    ]
+    return Renditions(main, sound_url, track, subtitles, notes)
+
+
+def _preference(sound: dict[str, Any]) -> tuple[bool, bool]:
+    is_description = "describes-video" in sound.get("characteristics", "")
+    return sound.get("default") == "YES", not is_description
+
+
+def _all_but(taken: dict[str, Any] | None, media: list[dict[str, Any]]) -> list[str]:
+    return [
+        labelled(number, each.get("name"), each.get("language"))
+        for number, each in enumerate(media, 1)
+        if each is not taken and len(media) > 1
+    ]
 
 
 def _subtitle_offers(media: list[dict[str, Any]], base: str) -> Iterator[Offer[Subtitles]]:

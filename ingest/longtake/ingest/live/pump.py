@@ -133,7 +133,7 @@ def _flow(link: Link) -> Iterator[Arrival | Link]:
     while True:
         yield link
         for packet in link.packets:
-            yield Arrival(packet, time.time(), packet.stream.type == link.main.type)
+            yield Arrival(packet, time.time(), packet.stream is link.main)
         if not (new := link.successor()):
             return
         link = replace(
@@ -141,6 +141,8 @@ def _flow(link: Link) -> Iterator[Arrival | Link]:
             video=new.video,
             audio=new.audio,
             text=new.text,
+            other_audio=new.other_audio,
+            notes=new.notes,
             packets=new.packets,
             successor=new.successor,
             aired=None,

@@ -12,11 +12,12 @@ from longtake.core.damage import Damage
 from longtake.core.pulse import beat
 from longtake.core.records import Clip
 from longtake.ingest.cutter import Place, cut_clips
-from longtake.ingest.demux import Tracks, feed_of
+from longtake.ingest.demux import feed_of
 from longtake.ingest.live.breaks import Breaks
 from longtake.ingest.live.links import Link
 from longtake.ingest.live.pump import Arrival
 from longtake.ingest.packets import Picture, Sound
+from longtake.ingest.selection import Tracks
 from longtake.ingest.survey import survey_packets
 
 _CLIPS_TIMED = 3
@@ -68,7 +69,8 @@ class Runs:
             opening: deque[av.Packet[Any]] = deque()
             surveyed = survey_packets(link.video, _noting(packets, opening), self._name, beat)
             packets = chain(_emptying(opening), packets)
-        feed = feed_of(packets, Tracks(link.video, link.audio, link.text), surveyed, beat)
+        tracks = Tracks(link.video, link.audio, link.text, link.other_audio, link.notes)
+        feed = feed_of(packets, tracks, surveyed, beat)
         self.damage = feed.damage
         # When the run began, by the least delayed packet of each of the last few clips.
         began = deque([float("inf")], _CLIPS_TIMED)

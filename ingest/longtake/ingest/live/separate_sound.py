@@ -59,4 +59,10 @@ def with_sound(
                 waiting = next(sounds, None)
             yield packet
 
-    return replace(pictures, audio=sound.audio, packets=merged())
+    return replace(
+        pictures,
+        audio=sound.audio,
+        other_audio=sound.other_audio,
+        notes=[*pictures.notes, *sound.notes],
+        packets=merged(),
+    )

@@ -1,23 +1,34 @@
 """A source's HTTP requests. Each one, redirects too, is checked against the allowed hosts."""
 
 import base64
+import logging
+import ssl
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from urllib.parse import unquote
 
 import httpx2
 
-from longtake.core import addresses
+from longtake.core import addresses, url_paths
 from longtake.core.errors import AccessDenied, InputError, NotFound, Unavailable
+from longtake.core.names import default_name
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.records import Address
+from longtake.ingest.live import trust
+from longtake.ingest.live.links import host_refusal
+
+# The client logs each URL whole, which a host program that logs at `INFO` would show.
+_is_sending = ContextVar("is_sending", default=False)
+logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
 
 
 class Web:
     def __init__(self, address: Address, timeout: float) -> None:
-        self.url = addresses.without_login(address.url)
+        self.url = addresses.without_login(addresses.without_pin(address.url))
         self.name = addresses.shown(address.url)
         self.states_length = False
-        self._hosts = address.hosts
+        self._address = address
         self._timeout = timeout
         self._private = dict(address.headers)
         parts = addresses.parse(address.url)
@@ -25,7 +36,10 @@ class Web:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._private["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
         self._client = httpx2.Client(
-            timeout=timeout, follow_redirects=True, event_hooks={"request": [self._prepare]}
+            timeout=timeout,
+            follow_redirects=True,
+            event_hooks={"request": [self._prepare]},
+            transport=_Routes(address, timeout),
         )
 
     def close(self) -> None:
@@ -40,7 +54,7 @@ class Web:
                 f"{self.name} names something that is not on the web; it is not read"
             )
         try:
-            with self._client.stream("GET", url, headers=headers) as response:
+            with closing(self._send(url, headers)) as response:
                 self._check(response.status_code)
                 yield response
         except httpx2.TimeoutException:
@@ -48,11 +62,18 @@ class Web:
                 f"{self.name} sent nothing for {self._timeout:g} s; check the source"
             ) from None
         except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
-            untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
-            cause = "its certificate is not trusted" if untrusted else type(error).__name__
             raise Unavailable(
-                f"{self.name} cannot be read ({cause}); check its address and its server"
+                f"{self.name} cannot be read ({type(error).__name__}); check its address and its "
+                "server"
             ) from None
+
+    def _send(self, url: str, headers: dict[str, str]) -> httpx2.Response:
+        mark = _is_sending.set(True)
+        try:
+            request = self._client.build_request("GET", url, headers=headers)
+            return self._client.send(request, stream=True)
+        finally:
+            _is_sending.reset(mark)
 
     def chunks(self) -> Generator[bytes]:
         """Yield the source's own content, as it comes."""
@@ -73,13 +94,10 @@ class Web:
             return bytes(content), str(response.url)
 
     def _prepare(self, request: httpx2.Request) -> None:
-        if self._hosts is not None and not addresses.is_allowed(str(request.url), self._hosts):
-            raise AccessDenied(
-                f"{self.name} leads to {request.url.host}, which is not in the service's "
-                "source_hosts; add it there"
-            )
-        own = httpx2.URL(self.url)
-        is_own = all(getattr(request.url, n) == getattr(own, n) for n in ("scheme", "host", "port"))
+        hosts = self._address.hosts
+        if hosts is not None and not addresses.is_allowed(str(request.url), hosts):
+            raise host_refusal(self.name, request.url.host)
+        is_own = _is_own(request.url, self._address)
         for name, value in self._private.items():
             request.headers.pop(name, None)
             if is_own:
@@ -92,3 +110,51 @@ class Web:
             raise NotFound(f"{self.name} is not there ({status}); check the path and the publisher")
         if not httpx2.codes.is_success(status):
             raise Unavailable(f"{self.name} answered {status}; check its server")
+
+
+class _Routes(httpx2.BaseTransport):
+    """Gives each request the proxy that it may use, and the certificates that it may meet."""
+
+    def __init__(self, address: Address, timeout: float) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._transports: dict[tuple[str, bytes], httpx2.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url, source = request.url, self._address.url
+        if (origin := (url.scheme, url.netloc)) not in self._transports:
+            self._transports[origin] = self._transport_to(url)
+        try:
+            return self._transports[origin].handle_request(request)
+        except httpx2.ConnectError as error:
+            if not is_untrusted(error):
+                raise
+        if _is_own(url, self._address) and not proxy_for(source):
+            raise trust.distrust(source, self._timeout)
+        raise Unavailable(
+            f"{addresses.shown(source)} is not read from {url.host}, since {UNTRUSTED}; "
+            f"{TRUST_REMEDY}"
+        )
+
+    def close(self) -> None:
+        for transport in self._transports.values():
+            transport.close()
+
+    def _transport_to(self, url: httpx2.URL) -> httpx2.HTTPTransport:
+        source = self._address.url
+        has_secret = url_paths.HIDDEN in addresses.shown(source, default_name(source))
+        is_public = not (has_secret or self._address.headers or addresses.has_credentials(source))
+        if url.scheme != "https":
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading authorities takes time.
+        else:
+            try:
+                own = source if _is_own(url, self._address) else str(url.copy_with(fragment=None))
+                context = trust.context_for(own, self._timeout)
+            except OSError as error:
+                raise httpx2.ConnectError(type(error).__name__) from None
+        return httpx2.HTTPTransport(context, proxy=proxy_for(str(url), is_public=is_public))
+
+
+def _is_own(url: httpx2.URL, address: Address) -> bool:
+    own = httpx2.URL(addresses.without_login(address.url))
+    return (url.scheme, url.host, url.port) == (own.scheme, own.host, own.port)
