@@ -17,7 +17,9 @@ def worded(signals=ALL, since=0, **lists):
     stages = dict.fromkeys(("recorded", "searchable", "captioned", "heard", "read"), [(0, 60)])  # noqa: RUF024
     holes = {"skipped": [], "failed": [], "gaps": []}
     coverage = Coverage(stream="tv", complete=True, **(stages | holes | lists))
-    situation = Situation(since, float("inf"), signals, 60, True, None, None, None, None, False)
+    situation = Situation(
+        since, float("inf"), signals, 60, True, None, None, None, None, None, False
+    )
     return describe(coverage, situation)
 
 

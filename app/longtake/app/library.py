@@ -179,7 +179,7 @@ class Library(Exporting, Watching):
     ) -> Scenes:
         """Return every scene of a stream, or those that overlap a range."""
         route = f"{stream_route(stream)}/scenes"
-        end = {"until": zoned(until), "as_of": zoned(as_of)}
+        end: dict[str, Any] = {"until": zoned(until), "as_of": zoned(as_of)}
         page = self._call(Scenes, "GET", route, since=zoned(since), **end)
         scenes = page.scenes
         while page.next is not None:
@@ -316,6 +316,8 @@ class Library(Exporting, Watching):
 
     def _start(self, start: Callable[[], StreamInfo], wait: bool) -> StreamInfo:
         info = start()
+        if info.already_indexed:
+            return info
         # Taking over with other models would redo the whole stream, which is for the user to say.
         if not self._connection.models_differ:
             self._started[info.name] = (self._connection.generation, start)

@@ -59,6 +59,18 @@ class Sidecar(Record):
     language: str | None = None
 
 
+class Content(Record):
+    """Hashes of every byte of a file, from which its finished form can be recognised too."""
+
+    size: int
+    head: str
+    """Of its first bytes, which a recorder rewrites when it finishes."""
+    body: str
+    """Of the rest."""
+    holes: list[tuple[int, int]] = []
+    """Runs of zeros, which a download may not have filled yet."""
+
+
 class Source(Record):
     """Where a stream's footage comes from."""
 
@@ -71,7 +83,12 @@ class Source(Record):
     upload: str | None = None
     """Where an upload lies in the archive, until all of it is recorded."""
     fingerprint: str
-    """The same source has the same one. A file's is its size and a hash of samples."""
+    """The same source has the same one. A file's begins with its size and a hash of samples."""
+    content: Content | None = None
+    versions: list[str] = []
+    """What storage has said of files that hold this content, so that they need not be read."""
+    replaces: str | None = None
+    """The id of the stream that was made from an unfinished copy, or with other subtitles."""
     duration: float | None
     """What the header claims. Good for a progress bar and nothing else."""
     audio_track: int | None = None
@@ -160,6 +177,8 @@ class Clip(Record):
     """Those that overlap it, and any that came too late for their own clip. Timed from `start`."""
     open_cue: Cue | None = None
     """A caption that is still showing at its end, as far as it has got. The next clip has more."""
+    damage_so_far: Ranges = []
+    """The first few stretches of a file that ingest could not decode. A resume starts from them."""
     notes: list[Note] = []
     """What came to light while it was recorded. A later clip may repeat one."""
 
@@ -175,6 +194,8 @@ class Ending(Record):
     problem: str | None = None
     """What could not be read, when the source was damaged."""
     notes: list[Note] = []
+    content: Content | None = None
+    """What a growing file held by then."""
 
 
 class Keyframe(Record):
@@ -204,8 +225,8 @@ class Change(Record):
     """How far it is from the nearest of the last few. Low when a flash ends."""
     palette: float = 0
     """How far its colours are from the last frame's, wherever in the picture they lie."""
-    held: float = 0
-    """Seconds for which the picture before it had stood unchanged."""
+    residue: float | None = None
+    """What is left of a large step once each part of the picture is allowed to have moved."""
 
 
 class Scan(Record):

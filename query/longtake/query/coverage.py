@@ -18,7 +18,7 @@ _STAGES: dict[Signal, str] = {"speech": "hear", "text": "read", "caption": "capt
 
 def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
     """Return a window's coverage, worded for a result that used these signals, or else all."""
-    progress = window.progress
+    progress, notice = window.progress, window.progress.expired.notice
     coverage = Coverage(
         stream=window.stream.name,
         complete=progress.finished and not window.damage,
@@ -36,6 +36,7 @@ def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
         state="failed" if window.damage else state,
         cause=window.damage or cause,
         problem=progress.problem,
+        notice=notice.text if notice and notice.is_pending else None,
         as_of=window.as_of,
         was_live=window.aired,
     )

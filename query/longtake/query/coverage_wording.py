@@ -41,6 +41,8 @@ class Situation:
     """None if it is not known."""
     cause: str | None
     problem: str | None
+    notice: str | None
+    """What a new or shorter limit is about to delete."""
     as_of: float | None
     was_live: bool
 
@@ -139,6 +141,8 @@ class _Asked:
 
     def asides(self) -> Iterator[str]:
         """These are worth knowing, and hide nothing from a search."""
+        if self.situation.notice:
+            yield self.situation.notice
         if self.part("sound_only"):
             yield f"There is only sound in {self.shown('sound_only')}"
         if kept := ranges.within(self.part("expired"), self.coverage.recorded):

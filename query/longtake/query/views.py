@@ -6,9 +6,9 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from longtake.core import ranges
+from longtake.core.ages import Age
 from longtake.core.ranges import Ranges
 from longtake.core.records import EntityKind, Note
-from longtake.core.retention import Age
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES
 
 MAX_TEXT_LENGTH = 4000
@@ -92,6 +92,9 @@ class UploadRequest(IndexOptions):
         description="The body begins with an SRT or WebVTT file of this size",
     )
     subtitle_language: Text | None = None
+    version: Text | None = Field(
+        default=None, description="Changes whenever the client's file does"
+    )
 
 
 class Scope(_Request):
