@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 from longtake.app.client import Client, PathName, Time, image_bytes, names_of, scope_of, valid
 from longtake.core.errors import NotFound
+from longtake.core.names import is_printable
 from longtake.query.watches.views import (
     DEFAULT_ALERTS,
     MAX_ALERTS,
@@ -47,7 +48,7 @@ class Watching(Client):
 
     def remove_watch(self, watch: str) -> None:
         """Remove a watch, given its id or name. Its alerts stay."""
-        if "/" in watch or not (watch.isprintable() and watch.strip(". ")):
+        if "/" in watch or not (is_printable(watch) and watch.strip(". ")):
             raise NotFound(
                 f"no watch can be named {watch[:60]!r}; `longtake watch list` lists them"
             )

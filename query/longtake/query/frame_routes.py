@@ -9,6 +9,7 @@ from longtake.core.errors import BadMedia, NotFound
 from longtake.core.frames import PICTURE_SIDE, Frames
 from longtake.core.pictures import from_jpeg, to_jpeg
 from longtake.core.times import parse_time
+from longtake.query.same_stream import StreamId, same_stream
 from longtake.query.service import Service
 from longtake.query.views import Text
 from longtake.query.windows import no_wall_clock, seconds_in, whole
@@ -30,10 +31,12 @@ def frame_routes(service: Service) -> APIRouter:
         time: Text,
         width: Annotated[int | None, Query(ge=16, le=PICTURE_SIDE)] = None,
         exact: Annotated[bool, Query(description="Else a keyframe near it, at less cost")] = True,
+        stream_id: StreamId = None,
     ) -> Response:
         """The picture that was on screen at a time."""
-        stream, when = service.named(name), parse_time(time)
-        caching = "private, max-age=60"
+        stream, when = same_stream(service, name, stream_id), parse_time(time)
+        # Without an id, the same address may show another video at any moment.
+        caching = "private, max-age=60" if stream_id else "private, no-cache"
         if isinstance(when, timedelta):
             when, caching = max(when, _LAST_INSTANT), "no-store"
         if not isinstance(when, float):

@@ -81,12 +81,14 @@ class Passage:
         return start, end, round((start + end) / 2, 3)
 
     def quote(self, places: Sequence[int]) -> str:
-        """Return the whole passage, or the part of a long one that starts near these tokens."""
+        """Return the whole passage, or the part of a long text that starts near these tokens."""
         if not self.words:
             return self.text.strip()
         if not self.lead and len(self.words) <= _QUOTE_WORDS:
             return " ".join(self.text.split())
         first = min([self.lead, *places, len(self.tokens) - 1])
+        if self.spoken:
+            return " ".join(self.text[self.tokens[first].start if first else 0 :].split())
         if places and len(self.tokens) - first > _QUOTE_WORDS:
             first = max(first, places[0] - _QUOTE_WORDS // 4)
         last = max([first + _QUOTE_WORDS, *(at + 1 for at in places[-1:])])

@@ -128,12 +128,10 @@ def test_the_commands_write_files_and_refuse_in_one_line(longtake, talk, out):  
 
 
 def test_the_routes_name_their_files_safely_and_refuse_bad_hits(http, library, talk):
-    library.index(talk, name='é"; a=\\..b', captions=False, speech=False, ocr=False)
+    library.index(talk, name='é"; a=\\..b', captions=False, ocr=False)
     response = http.get("/streams/%C3%A9%22%3B%20a%3D%5C..b/export?format=vtt")
-    assert (response.text, response.headers["content-type"]) == (
-        "WEBVTT\n\n",
-        "text/vtt; charset=utf-8",
-    )
+    assert response.text.startswith("WEBVTT\n\n")
+    assert response.headers["content-type"] == "text/vtt; charset=utf-8"
     assert response.headers["content-disposition"] == (
         "attachment; filename=\"___ a____b.vtt\"; filename*=UTF-8''%C3%A9__%20a____b.vtt"
     )

@@ -2,6 +2,7 @@ import csv
 import html
 import io
 import json
+import re
 
 import av
 import pytest
@@ -59,7 +60,7 @@ def hit(words):
 )
 def test_a_formula_stays_text_in_csv(words):
     (row,) = csv.DictReader(io.StringIO("".join(tables.table(Hit, [hit(words)])), newline=""))
-    assert row["stream"] == row["caption"] == row["quote"] == f"'{words}"
+    assert row["stream"] == row["caption"] == row["quote"] == "'" + re.sub("[\t\r]", " ", words)
     assert (row["score"], row["matched"]) == ("-0.5", "speech, text")
 
 

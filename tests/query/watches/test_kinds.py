@@ -79,6 +79,13 @@ def test_an_alert_does_not_start_before_the_range_that_is_tested(indexed):
     assert starts(indexed.test_watch("description", "yellow", since=14.6).alerts) == [15]
 
 
+def test_an_alert_quotes_from_near_its_match(library, tmp_path):
+    sentence = "the quick brown fox jumps over the lazy dog and then sings near the moon tonight."
+    library.index(make_talk(tmp_path / "a.mp4", [(0.5, sentence)], [("red", 8)]), ocr=False)
+    (alert,) = library.test_watch("phrase", "moon").alerts
+    assert alert.evidence == 'said: "\u2026then sings near the moon tonight."'
+
+
 def test_a_text_that_was_first_misread_fires_once_it_is_read_right(library, tmp_path):
     titles = [Text("olephants dream", 7, 10), Text("elephants dream", 10, 24)]
     right, absent = (library.add_watch("phrase", e).id for e in ("elephants dream", "elephant"))
@@ -146,6 +153,9 @@ def test_a_bad_reply_costs_one_scene_and_a_test_keeps_to_its_calls(fakes, home, 
         library.add_watch("question", "Is it calm?")
         assert library.index(brief, **PICTURES_ONLY).state == "done"
         assert starts(library.alerts().alerts) == [2]
+        (note,) = library.watches().watches[0].notes
+        assert note.startswith("0:00-0:02 of 'brief' was not checked")
+        assert "the picture is refused" in note
         before = len(endpoint.calls)
         assert library.test_watch("question", "Is it still?").more
         assert not library.test_watch("question", "Is it still?").more

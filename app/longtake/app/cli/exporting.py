@@ -7,7 +7,9 @@ import typer
 
 from longtake.app.cli.session import AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import tell
+from longtake.core import ranges
 from longtake.query.export.views import Words
+from longtake.query.views import Coverage
 
 
 def export(
@@ -30,8 +32,21 @@ def export(
         library.export(
             stream, output, since=since, until=until, as_of=as_of, what=cast("Words | None", what)
         )
-        is_partial = (
-            output.suffix.lower() != ".mp4" and not library.stream(stream).coverage.complete
-        )
-    if is_partial:
+        form = output.suffix.lower()
+        if form == ".mp4":
+            return
+        coverage = library.stream(stream).coverage
+    if not _is_all_there(coverage, (what or "speech") if form in (".srt", ".vtt") else None):
         tell(f"{stream} is not fully indexed, so {output} holds only what is known so far")
+        for remark in coverage.remarks:
+            tell(remark)
+
+
+def _is_all_there(coverage: Coverage, words: str | None) -> bool:
+    """Say whether a stream has all its speech or captions, or for a table all it was to have."""
+    if not words:
+        return coverage.complete and not (coverage.failed or coverage.skipped)
+    done = coverage.heard if words == "speech" else coverage.captioned + coverage.sound_only
+    lacks_a_track = words == "speech" and any(e.kind == "sound_track" for e in coverage.notes)
+    lacking = ranges.minus(coverage.recorded, ranges.union(done))
+    return coverage.complete and not (lacking or lacks_a_track)

@@ -3,16 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
-from unicodedata import normalize
 
 import typer
 
 from longtake.app.cli.asking import StreamNames
 from longtake.app.cli.progress import progress_bars
-from longtake.app.cli.reports import STAGES, shortfalls
+from longtake.app.cli.reports import show_coverage
 from longtake.app.cli.session import AsJson, AsOf, Since, Until, open_library
 from longtake.app.cli.terminal import show, show_json, show_table, tell
-from longtake.core import ranges
 from longtake.core.errors import InputError
 from longtake.core.times import clock
 from longtake.query.watches.views import (
@@ -62,12 +60,11 @@ def add(
     if kind is None:
         raise InputError(f"say what to watch for, with {_KINDS}")
     with open_library(context) as library, progress_bars():
-        known = library.streams().streams if streams else []
         added = library.add_watch(
             kind, text, image=image, name=name, streams=streams or (), webhook=webhook
         )
-    for stream in sorted(set(added.streams) - {normalize("NFC", each.name) for each in known}):
-        tell(f"no stream is named {stream!r} yet; it is watched once there is one")
+    for note in added.notes:
+        tell(note)
     if as_json:
         show_json(added)
         return
@@ -189,6 +186,9 @@ def _show_watches(found: Watches) -> None:
     ]
     if rows:
         show_table(("id", "name", "kind", "streams", "webhook", "text"), rows)
+        for each in found.watches:
+            for note in each.notes:
+                show(f"{each.name}{'' if each.active else ' is idle'}: {note}")
     else:
         show("There are no watches. Add one with `longtake watch add`.")
 
@@ -200,10 +200,7 @@ def _show_test(found: WatchTest) -> None:
         show("It would have raised no alert.")
     if found.more:
         show("A limit ended the test early. Narrow it with --stream, --from or --until.")
-    show()
-    for each in found.coverage:
-        parts = [f"{stage} {clock(ranges.length(getattr(each, stage)))}" for stage in STAGES]
-        show(f"Coverage of {each.stream}: {'; '.join(parts + shortfalls(each))}")
+    show_coverage(found.coverage)
 
 
 def _cells(alert: Alert) -> Sequence[str]:

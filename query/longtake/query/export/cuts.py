@@ -1,15 +1,14 @@
 """The stretches of footage that a video or a timeline is made of."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
 from longtake.core.errors import InputError
 from longtake.core.records import Clip
 from longtake.core.times import clock_range
-from longtake.query.service import Service
 from longtake.query.views import Hit
-from longtake.query.windows import Window, whole
+from longtake.query.windows import Window
 
 # A word may be timed as an instant, and still has to be seen.
 _SHORTEST_HIT_SECONDS = 0.1
@@ -45,12 +44,5 @@ def cut_of(window: Window, start: float, end: float | None) -> Cut:
     return cut
 
 
-def cuts_of(service: Service, hits: Sequence[Hit]) -> list[Cut]:
-    if not hits:
-        raise InputError("there are no hits to export; search for something else")
-    names = dict.fromkeys(hit.stream for hit in hits)
-    windows = {name: whole(service.archive, service.index, service.named(name)) for name in names}
-    return [
-        cut_of(windows[hit.stream], hit.start, max(hit.end, hit.start + _SHORTEST_HIT_SECONDS))
-        for hit in hits
-    ]
+def cut_for(window: Window, hit: Hit) -> Cut:
+    return cut_of(window, hit.start, max(hit.end, hit.start + _SHORTEST_HIT_SECONDS))

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -9,6 +10,8 @@ from itertools import chain
 from pydantic import BaseModel
 
 _FORMULA_SIGNS = ("=", "+", "-", "@")
+# A terminal acts on these, and a reader may end the text at one. A line feed stays in its cell.
+_CONTROLS = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def jsonl(records: Iterable[BaseModel]) -> Iterator[str]:
@@ -30,6 +33,7 @@ def _cell(value: object) -> object:
         value = ", ".join(each["name"] if isinstance(each, dict) else each for each in value)
     if not isinstance(value, str):
         return value
+    value = _CONTROLS.sub(" ", value)
     opening = next((sign for sign in value if sign.isprintable() and not sign.isspace()), "")
     is_formula = unicodedata.normalize("NFKC", opening).startswith(_FORMULA_SIGNS)
     return f"'{value}" if is_formula else value

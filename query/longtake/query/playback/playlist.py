@@ -13,8 +13,14 @@ MAX_CLIPS, SLIDING_CLIPS = 900, 30
 
 
 def playlist(
-    service: Service, name: str, since: str | None, until: str | None, as_of: str | None = None
+    service: Service,
+    name: str,
+    since: str | None,
+    until: str | None,
+    as_of: str | None = None,
+    query: str = "",
 ) -> str:
+    """`query` is added to the address of each segment."""
     # Asked before the clips are counted, so that a stream's last clips are never left out.
     activity = service.runtime.activity(service.named(name))
     scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
@@ -30,7 +36,10 @@ def playlist(
     is_final = not is_running or is_full or is_reached
     clips = [clip for clip in map_at_once(window.recording.clip, listed) if clip]
     moves = slides or (since or "").startswith("-")
-    return _written(window, clips, is_final=is_final, moves=moves and not is_final)
+    text = _written(window, clips, query, is_final=is_final, moves=moves and not is_final)
+    if clips and not slides and len(numbers) > MAX_CLIPS:
+        text += f"# This playlist is full. Ask with since={clips[-1].end:.3f} for more.\n"
+    return text
 
 
 def _numbers(window: Window) -> range:
@@ -45,7 +54,7 @@ def _numbers(window: Window) -> range:
     return range(first, stop)
 
 
-def _written(window: Window, clips: list[Clip], *, is_final: bool, moves: bool) -> str:
+def _written(window: Window, clips: list[Clip], query: str, *, is_final: bool, moves: bool) -> str:
     first = clips[0].number if clips else 0
     longest = max([window.stream.clip_seconds, *(clip.end - clip.start for clip in clips)])
     lines = [
@@ -65,9 +74,9 @@ def _written(window: Window, clips: list[Clip], *, is_final: bool, moves: bool) 
             aired = clip.wall_clock.isoformat(timespec="milliseconds")
             lines.append(f"#EXT-X-PROGRAM-DATE-TIME:{aired}")
         lines += [
-            f'#EXT-X-MAP:URI="clips/{clip.number}/init.mp4"',
+            f'#EXT-X-MAP:URI="clips/{clip.number}/init.mp4{query}"',
             f"#EXTINF:{clip.end - clip.start:.3f},{clip.start:.3f}",
-            f"clips/{clip.number}/media.m4s",
+            f"clips/{clip.number}/media.m4s{query}",
         ]
     return "\n".join([*lines, *(["#EXT-X-ENDLIST"] if is_final else []), ""])
 

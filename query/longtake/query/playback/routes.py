@@ -10,6 +10,7 @@ from longtake.core.recording import Recording
 from longtake.query.playback.cache import SegmentCache
 from longtake.query.playback.playlist import playlist
 from longtake.query.playback.segments import Segment, make_segment
+from longtake.query.same_stream import StreamId, same_stream
 from longtake.query.service import Service
 from longtake.query.views import Text
 
@@ -26,8 +27,8 @@ def playback_routes(service: Service) -> APIRouter:
     routes = APIRouter(default_response_class=Response)
     cache, turns = SegmentCache(), CapacityLimiter(_SEGMENTS_AT_ONCE)
 
-    def segment(name: str, number: int) -> Segment:
-        stream = service.named(name)
+    def segment(name: str, number: int, stream_id: str | None) -> Segment:
+        stream = same_stream(service, name, stream_id)
         recording = Recording(service.archive, stream.id)
         clip = recording.clip(number)
         if clip is None or not recording.video_bytes(clip):
@@ -36,21 +37,29 @@ def playback_routes(service: Service) -> APIRouter:
 
     @routes.get("/streams/{name}/playlist.m3u8", responses=_gives(_PLAYLIST))
     def get_playlist(
-        name: Text, since: Text | None = None, until: Text | None = None, as_of: Text | None = None
+        name: Text,
+        since: Text | None = None,
+        until: Text | None = None,
+        as_of: Text | None = None,
+        stream_id: StreamId = None,
     ) -> Response:
         """An HLS playlist of the clips in a range. A segment's title is its start."""
-        return Response(playlist(service, name, since, until, as_of), 200, _HEADERS, _PLAYLIST)
+        same_stream(service, name, stream_id)
+        query = f"?id={stream_id}" if stream_id else ""
+        return Response(
+            playlist(service, name, since, until, as_of, query), 200, _HEADERS, _PLAYLIST
+        )
 
     @routes.get("/streams/{name}/clips/{number}/init.mp4", responses=_gives(_INIT))
-    async def get_clip_init(name: Text, number: Number) -> Response:
+    async def get_clip_init(name: Text, number: Number, stream_id: StreamId = None) -> Response:
         """The header of a clip's segment, with one H.264 and one AAC track."""
-        made = await to_thread.run_sync(segment, name, number, limiter=turns)
+        made = await to_thread.run_sync(segment, name, number, stream_id, limiter=turns)
         return Response(made.init, 200, _HEADERS, _INIT)
 
     @routes.get("/streams/{name}/clips/{number}/media.m4s", responses=_gives(_MEDIA))
-    async def get_clip_media(name: Text, number: Number) -> Response:
+    async def get_clip_media(name: Text, number: Number, stream_id: StreamId = None) -> Response:
         """A clip as fragmented MP4, whose timestamps are the stream's times."""
-        made = await to_thread.run_sync(segment, name, number, limiter=turns)
+        made = await to_thread.run_sync(segment, name, number, stream_id, limiter=turns)
         return Response(made.media, 200, _HEADERS, _MEDIA)
 
     return routes

@@ -10,14 +10,13 @@ from longtake.query.service import Service
 from longtake.query.summaries.summarising import Summariser
 from longtake.query.summaries.views import Summary
 from longtake.query.views import Scope, Text
-from longtake.query.windows import windows_for
 
 
 def summary_routes(service: Service) -> APIRouter:
     routes = APIRouter()
 
     def summarise(scope: Scope, stop: threading.Event) -> Summary:
-        (window,) = windows_for(service.archive, service.index, scope)
+        (window,) = service.windows(scope)
         summariser = Summariser(service.index, service.models, window)
         return summariser.summary(service.settings.summary_max_calls, stop)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from longtake.query.views import Coverage, Usage, View
+from longtake.query.views import ReportedCoverage, Usage, View
 
 Method = Literal["written", "extracted"]
 _METHOD = "Written by the language model, or extracted from captions, speech and text on screen"
@@ -25,5 +25,5 @@ class Summary(View):
     method: Method = Field(description=f"The digest's. {_METHOD}")
     chapters: list[Chapter]
     problems: list[str] = Field(description="What the model was to write and did not, and why")
-    coverage: Coverage
+    coverage: ReportedCoverage
     usage: Usage

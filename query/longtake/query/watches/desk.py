@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import get_args
 
@@ -21,14 +21,15 @@ from longtake.core.records import Stream
 from longtake.core.settings import Settings
 from longtake.query.cast import Cast
 from longtake.query.views import Role, Scope, State
-from longtake.query.watches import webhooks
+from longtake.query.watches import misses, webhooks
 from longtake.query.watches.alerts import AlertLog
 from longtake.query.watches.checking import unchecked
 from longtake.query.watches.cursors import Cursor
 from longtake.query.watches.footage import Footage
-from longtake.query.watches.making import ENTITY_ID, WATCH_ID, chosen_name, drafted
+from longtake.query.watches.making import WATCH_ID, chosen_name, drafted
 from longtake.query.watches.pictures import aimed
 from longtake.query.watches.records import Lane, Start, Track, Watch
+from longtake.query.watches.standing import removed_with_its_stream, standing_of
 from longtake.query.watches.store import WatchStore
 from longtake.query.watches.trial import EntryBefore, Trial
 from longtake.query.watches.views import (
@@ -42,7 +43,7 @@ from longtake.query.watches.views import (
     WatchTestRequest,
 )
 from longtake.query.watches.watcher import Watcher
-from longtake.query.windows import Window, whole, windows_for
+from longtake.query.windows import Window, whole
 
 # How long a fault may hold up a finished stream's checks before it counts as waiting.
 PATIENCE_SECONDS = 10.0
@@ -60,7 +61,7 @@ class WatchDesk:
     """The one in this process. A cluster's are elsewhere."""
 
     def watches(self) -> Watches:
-        return Watches(watches=[_info(watch) for watch in self.store.all()])
+        return Watches(watches=[self._info(watch) for watch in self.store.all()])
 
     def add(self, request: WatchRequest, role: Role, stop: threading.Event) -> NewWatch:
         hosts = None if role == "owner" else self.settings.webhook_hosts
@@ -76,12 +77,18 @@ class WatchDesk:
         self.store.add(watch)
         if self.watcher:  # A stream may have moved on, or ended, since its start was read.
             self.watcher.resume()
-        return NewWatch(**dict(_info(watch)), secret=webhook.secret if webhook else None)
+        return NewWatch(**dict(self._info(watch)), secret=webhook.secret if webhook else None)
 
     def remove(self, id_or_name: str) -> None:
-        self.store.remove(self.store.called(id_or_name))
+        self.store.remove(watch := self.store.called(id_or_name))
+        misses.forget(self.archive, watch)
 
-    def test(self, request: WatchTestRequest, stop: threading.Event) -> WatchTest:
+    def test(
+        self,
+        request: WatchTestRequest,
+        windows_for: Callable[[Scope], list[Window]],
+        stop: threading.Event,
+    ) -> WatchTest:
         streams = request.streams
         if request.watch is None and request.kind:
             self._check_entity(watch := drafted(request.kind, request.text, request.image, streams))
@@ -92,11 +99,19 @@ class WatchDesk:
         scope = Scope(
             streams=streams, since=request.since, until=request.until, as_of=request.as_of
         )
-        windows = windows_for(self.archive, self.index, scope)
+        windows = windows_for(scope)
         trial = Trial(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
         with working(Urgency.ASK, stop):
             watch = watch if watch.target else aimed(watch, self.models.frames)
             chosen = [each for each in windows if streams or watch.covers(each.stream)]
+            if (
+                request.watch
+                and watch.entity_id
+                and not all(watch.covers(e.stream) for e in chosen)
+            ):
+                raise InputError(f"{watch.entity_id} is an entity of another stream; name none")
+            if request.watch and watch.entity_id and not chosen:
+                raise InputError(removed_with_its_stream(watch))
             return trial.run(watch, chosen, request.limit)
 
     def alerts(self, request: AlertsRequest) -> Alerts:
@@ -140,18 +155,22 @@ class WatchDesk:
     def _start(self, stream: Stream) -> Start | None:
         # Read first: no entry so far can speak of a clip that is recorded afterwards.
         position = read_progress(self.index, stream.id).position
-        if (recording := Recording(self.archive, stream.id)).ending():
-            return None
-        return Start(time=last.end if (last := recording.last()) else 0, entry=position)
+        try:
+            if (recording := Recording(self.archive, stream.id)).ending():
+                return None
+            return Start(time=last.end if (last := recording.last()) else 0, entry=position)
+        except Unreadable:  # A damaged stream must not keep a watch from the others.
+            return Start(time=whole(self.archive, self.index, stream).newest, entry=position)
 
     def _check_entity(self, watch: Watch) -> None:
-        if watch.kind == "entity" and watch.text and ENTITY_ID.fullmatch(watch.text):
+        if watch.entity_id:
             if len(watch.streams) != 1:
                 raise InputError("an entity's id belongs to one stream; name that, and no other")
             stream = Catalog(self.archive).named(watch.streams[0])
-            Cast(self.index, whole(self.archive, self.index, stream)).called(watch.text)
+            Cast(self.index, whole(self.archive, self.index, stream)).called(watch.entity_id)
 
-
-def _info(watch: Watch) -> WatchInfo:
-    fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})
-    return WatchInfo(**fields, webhook=webhooks.shown(watch.webhook) if watch.webhook else None)
+    def _info(self, watch: Watch) -> WatchInfo:
+        fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})
+        webhook = webhooks.shown(watch.webhook) if watch.webhook else None
+        active, notes = standing_of(self.archive, self.index, watch)
+        return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)

@@ -10,7 +10,7 @@ from longtake.core.records import Scene
 from longtake.query.captions import Captions
 from longtake.query.cast import Cast
 from longtake.query.watches.footage import Footage, Sighting
-from longtake.query.watches.making import ENTITY_ID
+from longtake.query.watches.records import ENTITY_ID
 
 # Names come within a few scenes of their captions, unless speech or text is far behind.
 _SCENES_AFTER_A_NAME = 32
@@ -19,7 +19,8 @@ _SCENES_AFTER_A_NAME = 32
 def in_scenes(
     text: str, footage: Footage, scenes: Sequence[Scene], since: float
 ) -> Iterator[Sighting]:
-    known = ENTITY_ID.fullmatch(text) and Cast(footage.index, footage.window).identity(text.lower())
+    cast = Cast(footage.index, footage.window)
+    known = ENTITY_ID.fullmatch(text) and cast.identity(cast.latest(text.lower()))
     words = folded(text)
     captions = Captions(footage.index, footage.window).of([scene.id for scene in scenes])
     for scene in scenes:

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 from longtake.core import metrics, ranges
@@ -11,11 +12,12 @@ from longtake.core.catalog import Catalog
 from longtake.core.errors import BadReply, LongtakeError, Stopped
 from longtake.core.index import Index
 from longtake.core.items import read_progress
-from longtake.core.journal import SENSES
+from longtake.core.journal import SENSES, ClipReduced
 from longtake.core.logs import get_logger
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
 from longtake.core.records import Scene, Stream
+from longtake.query.watches import misses
 from longtake.query.watches.alerts import AlertKey, AlertLog
 from longtake.query.watches.checking import Check
 from longtake.query.watches.courier import Courier
@@ -80,12 +82,16 @@ class Following:
     def _follow(self, watch: Watch, footage: Footage, track: Track, since: float) -> bool:
         asking = Asking(watch, footage, lambda: pause(0))
         deadline = time.monotonic() + _TURN_SECONDS
-        check = Check(watch, footage, track, since, lambda scene: _ask(asking, scene, since))
+        check = Check(watch, footage, track, since, partial(_ask, asking, track, since))
         for position, entry in islice(footage.entries(track.position), ENTRIES_PER_PASS):
             try:
                 alerts = check.take(position, entry)
             except _WordsToCome:
                 return False
+            if watch.kind == "question" and isinstance(entry, ClipReduced) and entry.sound_only:
+                stream, span = footage.window.stream.id, (max(entry.start, since), entry.end)
+                if span[0] < span[1]:
+                    misses.note(self.archive, watch, stream, track, span, "it has only sound")
             for alert in alerts:
                 self._raise(watch, footage, alert)
             if time.monotonic() > deadline:
@@ -118,7 +124,7 @@ class Following:
             self.courier.post(key)
 
 
-def _ask(asking: Asking, scene: Scene, since: float) -> Sighting | None:
+def _ask(asking: Asking, track: Track, since: float, scene: Scene) -> Sighting | None:
     window, watch = asking.footage.window, asking.watch
     progress, place = window.progress, {"start": scene.start, "end": scene.end}
     is_on_air = window.stream.live and not window.recording.ending()
@@ -135,4 +141,5 @@ def _ask(asking: Asking, scene: Scene, since: float) -> Sighting | None:
             cause = str(error)
     log.warning("scene_not_checked", watch=watch.name, cause=cause, **place)
     metrics.failures.labels("watch").inc()
+    misses.note(window.archive, watch, window.stream.id, track, (scene.start, scene.end), cause)
     return None

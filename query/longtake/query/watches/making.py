@@ -10,14 +10,13 @@ from uuid import uuid4
 from longtake.core.errors import InputError
 from longtake.core.folding import folded
 from longtake.core.frames import PICTURE_SIDE
-from longtake.core.names import check_name
+from longtake.core.names import check_name, is_printable
 from longtake.core.pictures import from_upload, to_jpeg
 from longtake.core.speech import MAX_PHRASE_WORDS
 from longtake.query.watches.records import Watch
 from longtake.query.watches.views import MAX_WATCH_NAME_LENGTH, WatchKind
 
 WATCH_ID = re.compile("[0-9a-f]{12}")
-ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
 _DEFAULT_NAME_LENGTH = 60
 
 
@@ -50,7 +49,7 @@ def chosen_name(given: str | None, default: str, taken: Collection[str]) -> str:
     if given is None:
         names = (default if number == 1 else f"{default}-{number}" for number in count(1))
         return next(name for name in names if name not in taken)
-    is_plain = given.isprintable() and "/" not in given and given.strip(".")
+    is_plain = is_printable(given) and "/" not in given and given.strip(".")
     if not is_plain or len(given) > MAX_WATCH_NAME_LENGTH:
         raise InputError(
             f"{given[:40]!r} cannot name a watch; use 1 to {MAX_WATCH_NAME_LENGTH} printable "
@@ -60,7 +59,7 @@ def chosen_name(given: str | None, default: str, taken: Collection[str]) -> str:
 
 
 def _name_from(text: str) -> str:
-    words = "".join(each if each.isprintable() and each != "/" else " " for each in text).split()
+    words = "".join(each if is_printable(each) and each != "/" else " " for each in text).split()
     return normalize("NFC", " ".join(words))[:_DEFAULT_NAME_LENGTH].strip(". ") or "watch"
 
 

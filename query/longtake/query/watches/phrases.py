@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from longtake.core.folding import folded
+from longtake.core.folding import folded, places, tokens
 from longtake.core.index import Item
 from longtake.core.items import SpeechItem, TextItem, apart
 from longtake.core.journal import Heard, Read
@@ -17,6 +17,8 @@ from longtake.query.passages import overlaps
 from longtake.query.watches.events import is_same_text
 from longtake.query.watches.footage import Footage, Sighting
 
+_WORDS_BEFORE = 4
+
 
 def said(text: str, entry: Heard, footage: Footage, since: float) -> Iterator[Sighting]:
     phrase, earlier = folded(text), entry.before
@@ -27,8 +29,9 @@ def said(text: str, entry: Heard, footage: Footage, since: float) -> Iterator[Si
         item = Item("speech", "", line.id, line.start, line.end, line.known_at, dict(body))
         for clue in in_item(item, phrase) if line.known_at <= footage.window.known_by else ():
             if overlaps(clue.start, clue.end, (since, math.inf)):
+                evidence = f'said: "{_from_near(phrase, clue.quote or "")}"'
                 time, opening = max(clue.time, since), words_start(replace(clue, phrase=0))
-                yield Sighting(clue.start, clue.end, time, f'said: "{clue.quote}"', opening=opening)
+                yield Sighting(clue.start, clue.end, time, evidence, opening=opening)
         earlier = [*lead, *apart(line.words)]
 
 
@@ -40,8 +43,16 @@ def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[
         is_known = each.known_at <= footage.window.known_by
         if is_known and each.end > since and (clue := next(clues, None)):
             start, time = max(each.start, since), max(clue.time, since)
-            evidence = f'on screen: "{clue.quote}"'
+            evidence = f'on screen: "{_from_near(phrase, clue.quote or "")}"'
             yield Sighting(start, each.end, time, evidence, text=each.text, moving=each.moving)
+
+
+def _from_near(phrase: list[str], quote: str) -> str:
+    """Begin close to the match, since a notification or a row shows only a quote's start."""
+    at = next(iter(places(phrase, folded(quote))), 0)
+    if at <= 2 * _WORDS_BEFORE:
+        return quote
+    return f"\u2026{quote[tokens(quote)[at - _WORDS_BEFORE].start :]}"
 
 
 def _read_again(showing: Showing, entry: Read, footage: Footage) -> Iterator[Showing]:

@@ -1,5 +1,6 @@
 """What watches store. A change here is a change of the archive's format."""
 
+import re
 from datetime import datetime
 from typing import Literal
 from unicodedata import normalize
@@ -9,6 +10,8 @@ from pydantic import BaseModel, Field
 from longtake.core.ranges import Ranges
 from longtake.core.records import Blob, Record, Stream
 from longtake.query.watches.views import WatchKind
+
+ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
 
 Lane = Literal["fast", "question"]
 """Questions call a model, so they are followed apart from the rest."""
@@ -67,8 +70,17 @@ class Watch(Record):
     def lane(self) -> Lane:
         return "question" if self.kind == "question" else "fast"
 
+    @property
+    def entity_id(self) -> str | None:
+        is_id = self.kind == "entity" and self.text and ENTITY_ID.fullmatch(self.text)
+        return self.text.lower() if self.text and is_id else None
+
     def covers(self, stream: Stream) -> bool:
-        return not self.streams or normalize("NFC", stream.name) in self.streams
+        # Another video under the same name has other entities with the same ids.
+        if self.entity_id and self.starts:
+            return stream.id in self.starts
+        names = {normalize("NFC", each) for each in (stream.name, stream.former_name) if each}
+        return not self.streams or not names.isdisjoint(self.streams)
 
     def start_in(self, stream: Stream) -> Start | None:
         return self.starts.get(stream.id, Start()) if self.covers(stream) else None
@@ -90,6 +102,8 @@ class Track(BaseModel):
     events: Ranges = []
     """The latest ones, each from its first sighting to its last."""
     texts: list[Shown] = []
+    missed: dict[str, Ranges] = {}
+    """The latest footage that a question was not asked of, by cause."""
 
     @classmethod
     def fresh(cls, watch: Watch, start: Start) -> "Track":

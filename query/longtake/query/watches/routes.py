@@ -36,7 +36,9 @@ def watch_routes(service: Service) -> APIRouter:
     @routes.post("/watches/test")
     async def test_watch(request: WatchTestRequest, http: Request) -> WatchTest:
         """What a watch would have caught in past footage. Hanging up cancels it."""
-        return await while_wanted(http, service.closing, "test", partial(desk.test, request))
+        return await while_wanted(
+            http, service.closing, "test", partial(desk.test, request, service.windows)
+        )
 
     @routes.delete("/watches/{watch}", status_code=204)
     def remove_watch(watch: Text) -> None:

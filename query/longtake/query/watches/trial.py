@@ -2,20 +2,32 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from longtake.core import ranges
+from longtake.core.archive import Unreadable
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
+from longtake.query.coverage import coverage_of
+from longtake.query.views import Signal
 from longtake.query.watches.checking import MARGIN_SECONDS, Check, unchecked
 from longtake.query.watches.footage import Footage
 from longtake.query.watches.questions import Asking
 from longtake.query.watches.records import Start, Track, Watch
-from longtake.query.watches.views import Alert, WatchTest
+from longtake.query.watches.views import Alert, WatchKind, WatchTest
 from longtake.query.windows import Window
 
 EntryBefore = Callable[[str, float], int]
 """Given a stream's id and a time, finds an entry of its journal ahead of all that follows."""
+
+_SIGNALS: dict[WatchKind, tuple[Signal, ...]] = {
+    "phrase": ("speech", "text"),
+    "description": ("visual",),
+    "image": ("visual",),
+    "entity": ("caption",),
+    "question": ("visual",),
+}
 
 
 class _OutOfCalls(Exception):
@@ -33,8 +45,16 @@ class Trial:
 
     def run(self, watch: Watch, windows: Sequence[Window], limit: int) -> WatchTest:
         found: dict[str, Alert] = {}
+        damage: dict[str, str] = {}
+
+        def alerts_in(window: Window) -> Iterator[Alert]:
+            try:
+                yield from self._alerts(watch, window)
+            except Unreadable as error:  # Its coverage says so, and the other streams are tested.
+                damage[window.stream.id] = str(error)
+
         try:
-            for alert in (alert for window in windows for alert in self._alerts(watch, window)):
+            for alert in chain.from_iterable(map(alerts_in, windows)):
                 found.setdefault(alert.id, alert)
                 if len(found) > limit:
                     break
@@ -42,7 +62,8 @@ class Trial:
         except _OutOfCalls:
             more = True
         alerts = sorted(found.values(), key=lambda each: (each.stream, each.time))
-        coverage = [window.coverage() for window in windows]
+        tested = (replace(e, damage=damage.get(e.stream.id, e.damage)) for e in windows)
+        coverage = [coverage_of(window, _SIGNALS[watch.kind]) for window in tested]
         return WatchTest(alerts=alerts[:limit], more=more, coverage=coverage)
 
     def _alerts(self, watch: Watch, window: Window) -> Iterator[Alert]:

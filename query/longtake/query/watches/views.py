@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from longtake.query.views import MAX_IMAGE_BYTES, MAX_STREAMS, Coverage, Scope, Text, View
+from longtake.query.views import MAX_IMAGE_BYTES, MAX_STREAMS, ReportedCoverage, Scope, Text, View
 
 MAX_WATCHES = 100
 # Each one costs the vision model up to a call for every scene.
@@ -56,6 +56,8 @@ class WatchInfo(View):
     streams: list[str] = Field(description="Empty means all")
     webhook: str | None = Field(description="Only its scheme and host")
     created: datetime
+    active: bool = Field(default=True, description="If not, no footage that is coming can fire it")
+    notes: list[str] = Field(default=[], description="What it cannot see or has missed, and why")
 
 
 class NewWatch(WatchInfo):
@@ -91,4 +93,4 @@ class Alerts(View):
 class WatchTest(View):
     alerts: list[Alert] = Field(description="In time order. None of them is kept or sent")
     more: bool = Field(description="A limit ended the test early")
-    coverage: list[Coverage]
+    coverage: list[ReportedCoverage]

@@ -1,0 +1,107 @@
+"""Turns a hit on words into what an editor needs: its whole sentences, with handles."""
+
+import unicodedata
+from collections.abc import Sequence
+
+from longtake.core.folding import folded, places
+from longtake.core.index import Index, Item, Where
+from longtake.core.items import SpeechItem
+from longtake.core.speech import PHRASE_PAUSE_SECONDS, Word
+from longtake.core.transcript import every_item
+from longtake.query.moments import LEAD_IN_SECONDS
+from longtake.query.passages import overlaps
+from longtake.query.views import Hit
+from longtake.query.windows import Window
+
+HANDLE_SECONDS = 0.5
+# A handle stops at the next word, if the pause before that is at least this long.
+_SHORTEST_HANDLE_SECONDS = 0.2
+# A sentence that is longer than a line is followed this far.
+_REACH_SECONDS = 30
+_SHORTEST_TEXT_SECONDS = 1.0
+_WITHIN_A_SENTENCE = ",;:\u3001\uff0c\u060c"
+
+
+def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
+    """Return the hit with the range and the quote that its export has."""
+    start, end, quote = hit.start, hit.end, hit.quote
+    if "speech" in hit.matched:
+        near = Where("speech", [window.stream.id], start - _REACH_SECONDS, end + _REACH_SECONDS)
+        lines = list(every_item(index, near))
+        if quoted := _whole_sentences(lines, _quoted_lines(lines, hit)):
+            words = [word for line in lines for word in _words(line)]
+            first = _handle_before(quoted[0].start, words)
+            last = _handle_after(max(line.end for line in quoted), words)
+            if hit.matched[0] == "speech":
+                start, end, quote = first, last, " ".join(map(_text, quoted))
+            else:
+                start, end = min(start, first), max(end, last)
+    elif hit.matched[:1] == ["text"] and end - start < _SHORTEST_TEXT_SECONDS:
+        start, end = start - HANDLE_SECONDS, end + HANDLE_SECONDS
+    # A handle takes only what video there is.
+    start = max(start, min(hit.start, window.progress.expired.video.time), 0)
+    end = min(end, max(hit.end, window.newest))
+    return hit.model_copy(update={"start": round(start, 3), "end": round(end, 3), "quote": quote})
+
+
+def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
+    """Find the lines of its match, among all that are said during a hit."""
+    quote, opening = folded(hit.quote or ""), hit.time
+    if hit.play_from is not None:
+        opening = min(opening, hit.play_from + LEAD_IN_SECONDS + 0.001)
+    during = [n for n, e in enumerate(lines) if overlaps(e.start, e.end, (hit.start, hit.end))]
+    is_led = hit.matched[0] == "speech"
+    return [
+        number
+        for number in during
+        if (is_led and lines[number].start <= hit.time and lines[number].end > opening)
+        or ((words := folded(_text(lines[number]))) and list(places(words, quote)))
+    ] or (during if is_led else [])
+
+
+def _whole_sentences(lines: Sequence[Item], quoted: list[int]) -> list[Item]:
+    """A long sentence, or one with a pause in it, is stored as several lines."""
+    if not quoted:
+        return []
+
+    def runs_on(number: int) -> bool:
+        pause = lines[number + 1].start - lines[number].end
+        return pause <= PHRASE_PAUSE_SECONDS and not _has_stop(lines[number])
+
+    first, last = quoted[0], quoted[-1]
+    while first and runs_on(first - 1):
+        first -= 1
+    while last + 1 < len(lines) and runs_on(last):
+        last += 1
+    # Words without punctuation show no sentences, so there the lines must do.
+    return list(
+        lines[first : last + 1] if _has_stop(lines[last]) else lines[quoted[0] : quoted[-1] + 1]
+    )
+
+
+def _has_stop(line: Item) -> bool:
+    sign = _text(line)[-1:] or " "
+    return unicodedata.category(sign) in ("Po", "Pe", "Pf") and sign not in _WITHIN_A_SENTENCE
+
+
+def _handle_after(end: float, words: Sequence[Word]) -> float:
+    """End in a pause, or else between two words."""
+    edge = end + HANDLE_SECONDS
+    following = [word for word in words if word.end > end and word.start < edge]
+    if not following:
+        return edge
+    if (pause_ends := min(word.start for word in following)) >= end + _SHORTEST_HANDLE_SECONDS:
+        return pause_ends
+    return max(word.end for word in following)
+
+
+def _handle_before(start: float, words: Sequence[Word]) -> float:
+    return -_handle_after(-start, [Word(-word.end, -word.start, word.text) for word in words])
+
+
+def _words(line: Item) -> list[Word]:
+    return SpeechItem.model_validate(line.body).words
+
+
+def _text(line: Item) -> str:
+    return "".join(word.text for word in _words(line)).strip()
