@@ -26,6 +26,7 @@ class ListedStream(BaseModel):
     speech: bool = True
     ocr: bool = True
     audio_track: PositiveInt | None = None
+    programme: PositiveInt | None = None
     keep: Age | None = None
 
     @model_validator(mode="after")
