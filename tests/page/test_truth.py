@@ -131,6 +131,11 @@ def test_a_removed_stream_is_gone_everywhere(library, page, address, tmp_path):
     assert poster() == "blue"
     assert landing(page, page.get_by_role("link", name="tv").click)[1] == "blue"
 
+    library.add_watch("phrase", "storm warning", streams="tv")
+    library.remove("tv")
+    visit(page, "Watches")
+    expect(page.locator(".watch .badge")).to_be_visible()
+
 
 def test_going_back_asks_before_it_drops_an_upload(library, page, programme):
     questions = []

@@ -1,6 +1,6 @@
 // Tells of new alerts, in whichever view is open.
 
-import { get, poll } from "./api.js";
+import { get, poll, uncached } from "./api.js";
 import { h } from "./dom.js";
 import { clock, wallClock } from "./format.js";
 import { momentCard, openPreview, picture } from "./moments.js";
@@ -32,7 +32,7 @@ export function announceAlerts(signal) {
     count((unseen.number ?? 0) + fresh.length);
     for (const alert of fresh.slice(0, 3).reverse()) {
       toast(h("button.alerted", { type: "button", onclick: () => openPreview(alert, alert.evidence) },
-        picture(alert.picture?.slice(1)),
+        picture(alert.picture && uncached(alert.picture.slice(1))),
         h("span.body", h("b.name", alert.watch_name), h("span.muted.name", `${alert.stream} at ${clock(alert.time)}`))), 15);
     }
   };

@@ -13,8 +13,16 @@ export function withQuery(path, query = {}) {
 
 export const streamPath = (name) => `v1/streams/${encodeURIComponent(name)}`;
 
-export const frameUrl = (stream, time, width, exact = true) =>
-  withQuery(`${streamPath(stream)}/frame`, { time: time.toFixed(3), width, exact });
+let pictures = 0;
+
+/** A name may pass to another stream, and a page reuses any picture whose URL it has seen. */
+export const uncached = (url) => `${url}${url.includes("?") ? "&" : "?"}shown=${++pictures}`;
+
+/** With the stream's `id`, the browser may keep the picture. */
+export function frameUrl({ name, id }, time, width, exact = true) {
+  const url = withQuery(`${streamPath(name)}/frame`, { time: time.toFixed(3), width, exact, id });
+  return id ? url : uncached(url);
+}
 
 const unreachable = () => new Problem("the service cannot be reached; check that it is running");
 

@@ -1,6 +1,6 @@
 // The gallery of characters and objects, and one entity's appearances.
 
-import { get, post, session, streamPath } from "./api.js";
+import { get, post, session, streamPath, uncached } from "./api.js";
 import { restsOn } from "./coverage.js";
 import { fill, h } from "./dom.js";
 import { clock, counted, length, link, span } from "./format.js";
@@ -10,7 +10,7 @@ import { button, dialog, empty, field, go, heading, load, scopeFields, scopeOf, 
 const PAGE = 48;
 // Listing reads every caption in its range, so a day of them is for the user to ask for.
 const RECENT = "-2h";
-const portrait = (entity) => picture(entity.picture.slice(1));
+const portrait = (entity) => picture(uncached(entity.picture.slice(1)));
 
 export function entitiesView({ query, signal }) {
   const [place, stream, id] = [h(".stack"), query.get("stream"), query.get("entity")];

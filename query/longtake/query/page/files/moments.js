@@ -40,7 +40,7 @@ export const picture = (source, ...badges) =>
 export function momentCard(moment, note, ...body) {
   const onclick = (event) => openPreview(moment, note, event.currentTarget);
   return h("li", h("button.card.moment", { type: "button", onclick },
-    picture(frameUrl(moment.stream, moment.shown ?? moment.time, 480), h("span.go", icon("play")), h("span.stamp", clock(moment.time))),
+    picture(frameUrl({ name: moment.stream }, moment.shown ?? moment.time, 480), h("span.go", icon("play")), h("span.stamp", clock(moment.time))),
     h("span.body", body)));
 }
 

@@ -17,7 +17,7 @@ export function player(name, time, outer, { autoplay = true, onStream = () => {}
   const gone = new AbortController();
   const signal = AbortSignal.any([outer, gone.signal]);
   let id = null;
-  const video = h("video", { controls: true, playsinline: true, poster: frameUrl(name, time), "aria-label": name });
+  const video = h("video", { controls: true, playsinline: true, poster: frameUrl({ name }, time), "aria-label": name });
   const [playing, polling] = [trouble(), trouble()];
   const feed = new Feed(video, name, time, signal, (error) => {
     playing.show(error);

@@ -57,7 +57,7 @@ function workbench(stream, query, signal, onGone) {
     const gap = stream.coverage.gaps.find(([from, to]) => from <= time && time < to);
     return gap ? gap[0] - (gap[1] - time) : time;
   };
-  const line = timeline(name, now, seek);
+  const line = timeline(now, seek);
   const words = transcript(name, now, seek, () => stream, signal);
   const live = button("Live", () => (seek(edge()), play()), ".golive");
   const mark = (end) => {

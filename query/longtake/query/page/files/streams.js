@@ -45,7 +45,7 @@ function row({ name }, changed) {
     const wanted = isOnAir(stream) ? end - 1 : (first + end) / 2;
     const time = end ? Math.max(first + 0.5, Math.floor(wanted / POSTER_SECONDS) * POSTER_SECONDS) : null;
     const isShort = stream.coverage.failed.length + stream.coverage.skipped.length > 0;
-    redraw(poster, time, () => picture(time && frameUrl(name, time, 320, false)));
+    redraw(poster, time, () => picture(time && frameUrl(stream, time, 320, false)));
     fill(state, status(stream));
     fill(source, stream.source).title = stream.source;
     redraw(problem, stream.coverage.remarks, () => remarks(stream.coverage));

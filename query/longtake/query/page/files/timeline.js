@@ -39,7 +39,7 @@ function scrubber(look, label, range, now, seek, ...children) {
   return element;
 }
 
-export function timeline(name, now, seek) {
+export function timeline(now, seek) {
   let [stream, chapters, selection, seconds] = [null, [], [], 300];
   const end = () => (stream ? extent(stream.coverage) : 0);
   const shown = () => {
@@ -63,7 +63,7 @@ export function timeline(name, now, seek) {
     keep(strip, slots.filter(recordedIn), String, (slot) => {
       const [first, last] = recordedIn(slot);
       const middle = (Math.max(first, slot[0]) + Math.min(last, slot[1])) / 2;
-      return h(".slot", { style: place(...slot) }, picture(frameUrl(name, middle, 200, false)));
+      return h(".slot", { style: place(...slot) }, picture(frameUrl(stream, middle, 200, false)));
     });
     redraw(holes, [start, stop, coverage.gaps, coverage.expired, selection, Math.min(end(), stop)], () => [
       marks(coverage.gaps, start, stop, "gaps"), marks(coverage.expired, start, stop, "expired"),

@@ -4,7 +4,7 @@ import { alertCard, markSeen } from "./alerts.js";
 import { base64, get, poll, post, request, session } from "./api.js";
 import { restsOn } from "./coverage.js";
 import { fill, h, icon, keep, redraw } from "./dom.js";
-import { counted, link } from "./format.js";
+import { counted, link, sentence } from "./format.js";
 import { button, dialog, empty, field, heading, load, loading, select, streamChoice, trouble } from "./widgets.js";
 
 const KINDS = {
@@ -46,11 +46,18 @@ export function watchesView({ query, signal }) {
 function row(watch, isChosen, test, changed) {
   const remove = () => dialog(`Remove ${watch.name}?`, h("p", "It raises no more alerts."), "Remove",
     () => request("DELETE", `v1/watches/${encodeURIComponent(watch.id)}`).then(changed), { look: ".danger" });
-  return h("li.card.pad.watch", { "aria-current": isChosen && "true" },
-    h(".row.apart", h("a.name", { href: link("watches", { watch: watch.id }) }, watch.name), h("span.chip", KINDS[watch.kind][0])),
+  const [idle, notes] = [h("span.badge.waiting", "inactive"), h("p.problem")];
+  const element = h("li.card.pad.watch", { "aria-current": isChosen && "true" },
+    h(".row.apart", h("a.name", { href: link("watches", { watch: watch.id }) }, watch.name), h(".row", idle, h("span.chip", KINDS[watch.kind][0]))),
     watch.text !== watch.name && h("p", watch.text),
     h("p.muted", watch.streams.join(", ") || "All streams", watch.webhook && ` → ${watch.webhook}`),
+    notes,
     h(".row", button("Test", () => test(watch)), session.canEdit && button("Remove", remove)));
+  element.update = (latest) => {
+    idle.hidden = latest.active;
+    redraw(notes, latest.notes, () => latest.notes.map((each) => h("span.remark", sentence(each))));
+  };
+  return element;
 }
 
 const tried = (watch, { alerts, more, coverage }, close) =>
