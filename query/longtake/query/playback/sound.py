@@ -25,11 +25,13 @@ _MARGIN_PACKETS = 4
 def add_sound(
     output: OutputContainer, recording: Recording, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "Iterable[av.Packet[Any]]":
-    """Add the track, and return its packets. `packets` are the clip's."""
+    """Add the track, and return its packets. Several tracks are mixed. `packets` are the clip's."""
     own = [packet for packet in packets if packet.stream.type == "audio"]
+    own.sort(key=lambda packet: packet.stream_index)
     if not (own and _is_plain_aac(source := own[0].stream)):
         return _encoded(add_aac(output, USUAL_RATE, "stereo"), recording, clip)
-    if _fills(clip, own, source.rate):
+    is_alone = len({packet.stream_index for packet in own}) == 1
+    if is_alone and _fills(clip, own, source.rate):
         return _copied(output, clip, own)
     # In the form of its copied neighbours, since FFmpeg reads only the first init segment.
     return _encoded(add_aac(output, source.rate, _LAYOUTS[source.channels]), recording, clip)

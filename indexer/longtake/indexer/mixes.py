@@ -1,0 +1,105 @@
+"""The mono mixes in which a window's tracks and channels are heard, so that no voice is lost.
+
+Channels that share a sound are added up, so ordinary stereo is one mix. The others stay apart.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from longtake.core.sound import SAMPLE_RATE, Samples
+
+# -80 dB, from which the listener's gain would not bring a voice.
+SILENT_PEAK = 1e-4
+# Likeness is 1 for equal channels, 0 for unrelated ones and -1 for opposite ones. One microphone
+# that picks up another's speaker 20 dB down gives this much.
+SHARED_LIKENESS = 0.2
+# A second that is 40 dB below the loudest is hum or a codec's noise, and says nothing of likeness.
+_QUIET_SHARE = 1e-4
+# What two lossy encodings of one sound differ by, as a share of its energy.
+_CODEC_NOISE_SHARE = 0.03
+_LONGEST_DELAY_SECONDS = 0.5
+
+
+def mixes(tracks: list[Samples]) -> list[Samples]:
+    """Return the sounds to listen to. None is silent, or is a copy or a sum of the others."""
+    found = [mix for track in tracks for mix in _of_track(track) if _is_audible(mix)]
+    for number in reversed(range(len(found))):
+        if _is_made_of(found[number], found[:number] + found[number + 1 :]):
+            del found[number]
+    return found
+
+
+def correlation(one: Samples, other: Samples) -> float:
+    """Return how alike two sounds are, from 0 to 1, at the delay that suits them best."""
+    one, other = _emphasised(one), _emphasised(other)
+    lag = round(_LONGEST_DELAY_SECONDS * SAMPLE_RATE)
+    size = 1 << (len(one) + 2 * lag).bit_length()
+    products = np.fft.irfft(np.fft.rfft(one, size) * np.fft.rfft(other, size).conj())
+    scale = float(np.linalg.norm(one) * np.linalg.norm(other))
+    return float(np.abs(np.roll(products, lag)[: 2 * lag]).max()) / scale if scale else 0
+
+
+def _of_track(track: Samples) -> list[Samples]:
+    channels = track[[_is_audible(row) for row in track]]
+    if len(channels) <= 1:
+        return list(channels)
+    products = _products(channels)
+    energies = products.diagonal(axis1=1, axis2=2)
+    sums = energies[:, :, None] + energies[:, None, :]
+    likeness = np.abs(2 * products) / np.maximum(sums, sums.max(axis=0) * _QUIET_SHARE)
+    linked = likeness.max(axis=0) > SHARED_LIKENESS
+    groups = np.linalg.matrix_power(linked, len(channels))
+    found = []
+    for group in dict.fromkeys(tuple(np.flatnonzero(row)) for row in groups):
+        members = list(group)
+        found += _of_group(channels[members], products[:, members][:, :, members])
+    return found
+
+
+def _of_group(channels: Samples, products: NDArray[np.float64]) -> list[Samples]:
+    """Return the sum, with inverted channels put right, and what cancels out in it, if any does."""
+    if len(channels) <= 1:
+        return list(channels)
+    whole = products.sum(axis=0)
+    signs = np.where(whole[whole.diagonal().argmax()] < 0, -1, 1).astype(np.float32)
+    upright, scale = channels * signs[:, None], len(channels) ** 0.5
+    energy = products.trace(axis1=1, axis2=2)
+    cancels = signs @ products @ signs < (1 + SHARED_LIKENESS) * energy
+    cancels &= energy > energy.max() * _QUIET_SHARE
+    differences = upright - upright.mean(axis=0)
+    rest = differences[np.square(differences).sum(axis=1).argmax()] * scale
+    # A second more on each side keeps the quiet start and end of a sentence.
+    near = np.convolve(cancels, np.ones(3))[1:-1] > 0
+    return [upright.sum(axis=0) / scale, rest * near.repeat(SAMPLE_RATE)[: len(rest)]]
+
+
+def _is_made_of(sound: Samples, others: list[Samples]) -> bool:
+    """Say whether it is a copy of another, or a sum of some, in every second."""
+    if not others:
+        return False
+    products = _products(np.stack([sound, *others]))
+    whole = products.sum(axis=0)
+    weights = np.linalg.lstsq(whole[1:, 1:], whole[1:, 0], rcond=_QUIET_SHARE)[0]
+    # A mix less one of its parts is the other part, which is the better one to hear.
+    left = np.concatenate([[1], -weights.clip(0) if len(others) > 1 else -weights])
+    own = products[:, 0, 0]
+    allowed = np.maximum(own * _CODEC_NOISE_SHARE, own.max() * _QUIET_SHARE)
+    return bool((left @ products @ left <= allowed).all())
+
+
+def _products(rows: Samples) -> NDArray[np.float64]:
+    """Return, for each second, the dot product of each row with each other."""
+    padded = np.pad(_emphasised(rows), ((0, 0), (0, -rows.shape[1] % SAMPLE_RATE)))
+    seconds = padded.reshape(len(rows), -1, SAMPLE_RATE).swapaxes(0, 1)
+    return np.asarray(seconds @ seconds.swapaxes(1, 2), np.float64)
+
+
+def _emphasised(samples: Samples) -> Samples:
+    """Weaken hum and bass, which would otherwise outweigh a voice."""
+    emphasised = samples.copy()
+    emphasised[..., 1:] -= 0.9 * samples[..., :-1]
+    return emphasised
+
+
+def _is_audible(samples: Samples) -> bool:
+    return bool(np.abs(samples).max(initial=0) > SILENT_PEAK)
