@@ -51,15 +51,15 @@ def test_a_programme_with_no_sound_calls_no_model(programme):
     assert models.speech.calls == models.text.calls == []
 
 
-def test_subtitles_take_the_place_of_the_model_only_if_they_hold_words(talk):
+def test_a_translation_stands_beside_what_is_heard(talk):
     recording, models = Take(talk).run().recording, fake_models()
     cues = [Cue(start=2, end=4, text="UN RENARD", language="fr"), Cue(start=26, end=29, text="♪ ♪")]
-    first, *rest = heard(recording, 30, cues, models)
-    assert (first.text, first.source, first.language) == ("UN RENARD", "subtitles", "fr")
-    assert (first.start, first.end, first.known_at) == (2, 4, 4)
-    assert rest[-1].text == "goodbye."
-    assert models.speech.calls == [15 * 16_000]
-    assert models.text.calls[0] == "Un renard"
+    lines = heard(recording, 30, cues, models)
+    written = lines.pop(1)
+    assert (written.text, written.source, written.language) == ("UN RENARD", "subtitles", "fr")
+    assert (written.start, written.end, written.known_at) == (2, 4, 4)
+    assert [line.text for line in lines] == [text for _, text in SAID]
+    assert "Un renard" in models.text.calls
 
 
 @pytest.mark.parametrize(

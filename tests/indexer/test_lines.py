@@ -5,8 +5,9 @@ import pytest
 
 from longtake.core.speech import Hearing, Line, Word
 from longtake.core.vectors import pack, unpack
-from longtake.indexer.lines import join
+from longtake.indexer.lines import joined
 from longtake.indexer.sentences import LONGEST_LINE_SECONDS, sentences
+from tests.indexer.hearing import publish
 
 VOCABULARY = ["a", "no", "the", "then", "other", "another", "bridge", "is", "closed", "tonight"]
 
@@ -33,11 +34,9 @@ def hearing(start, words, vector=(1, 0)):
 
 
 def published(*hearings):
-    lines, last = {}, None
+    lines, recent = {}, []
     for each in hearings:
-        for number, line in enumerate(join(last, each)):
-            assert line.id not in lines or (number == 0 and line.id == last.id)
-            lines[line.id] = last = line
+        recent = publish(lines, recent, each)
     return list(lines.values())
 
 
@@ -64,8 +63,8 @@ def test_each_word_comes_once_and_each_sentence_whole_however_windows_time_them(
 
 def test_a_sentence_across_an_edge_keeps_its_id_and_blends_its_vectors():
     words = spoken(19.2, "the old big dog.")
-    (begun,) = join(None, hearing(0, words))
-    (whole,) = join(begun, hearing(20, words, vector=(0, 1)))
+    (begun,) = joined([], hearing(0, words)).lines
+    (whole,) = joined([begun], hearing(20, words, vector=(0, 1))).lines
     assert (begun.text, begun.known_at) == ("the old", 25)
     assert (whole.id, whole.words, whole.known_at) == (begun.id, words, 45)
     assert unpack(whole.vector) == pytest.approx([0.66, 0.75], abs=0.01)

@@ -14,6 +14,10 @@ lazy dog jumps sings swims sleeps rests river hill moon purple elephants dance t
 goodbye Ada Boris"""
 VOCABULARY = [word + stop for word in _WORDS.split() for stop in ("", ".")]
 LOWEST_HZ, STEP_HZ = 300, 40
+MUMBLE = "mumble"
+"""Said like a word, it is a voice that gives none."""
+_STEPS = {word: number for number, word in enumerate(VOCABULARY)} | {MUMBLE: -3}
+_WORD_AT = {number: word for word, number in _STEPS.items()}
 WORD_SECONDS, SECONDS_PER_WORD = 0.3, 0.4
 _HOP = SAMPLE_RATE // 100
 
@@ -25,7 +29,7 @@ def voice(said, seconds, rate=SAMPLE_RATE):
     fade = np.minimum(1, np.minimum(times, times[::-1]) / 0.005)
     for start, text in said:
         for number, word in enumerate(text.split()):
-            tone = np.sin(2 * np.pi * (LOWEST_HZ + STEP_HZ * VOCABULARY.index(word)) * times)
+            tone = np.sin(2 * np.pi * (LOWEST_HZ + STEP_HZ * _STEPS[word]) * times)
             place = samples[round((start + number * SECONDS_PER_WORD) * rate) :][: len(times)]
             place += (0.5 * tone * fade)[: len(place)]
     return samples
@@ -64,7 +68,9 @@ class FakeListener(Fake):
         loud = np.abs(hops).max(axis=1) > 0.1
         edges = np.flatnonzero(np.diff(loud, prepend=False, append=False)).reshape(-1, 2) * _HOP
         words = [word for first, stop in edges.tolist() if (word := _word(samples, first, stop))]
-        return Speech(words, "en" if words else None)
+        wordless = [(a, b + SECONDS_PER_WORD / 2) for a, b, text in words if text == f" {MUMBLE}"]
+        words = [word for word in words if word.text != f" {MUMBLE}"]
+        return Speech(words, "en" if words else None, wordless)
 
 
 def _word(samples, first, stop):
@@ -73,6 +79,6 @@ def _word(samples, first, stop):
         return None
     pitch = np.abs(np.fft.rfft(samples[first:stop], SAMPLE_RATE)).argmax()
     number = round((pitch - LOWEST_HZ) / STEP_HZ)
-    if not 0 <= number < len(VOCABULARY):
+    if number not in _WORD_AT:
         return None
-    return Word(first / SAMPLE_RATE, stop / SAMPLE_RATE, f" {VOCABULARY[number]}")
+    return Word(first / SAMPLE_RATE, stop / SAMPLE_RATE, f" {_WORD_AT[number]}")

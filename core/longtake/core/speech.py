@@ -26,11 +26,14 @@ class Line(Record):
 
     words: list[Word]
     source: Literal["subtitles", "model"]
+    """What timed it. A line that the model heard may still be spelt as its subtitles are."""
     language: str | None
     vector: Blob
     known_at: float
     follows: Word | None = None
     """In a hearing of subtitles, the earlier window's word from which the sentence goes on."""
+    cued: list[float] = []
+    """When each phrase that subtitles gave it starts, on their own clock."""
 
     @property
     def start(self) -> float:

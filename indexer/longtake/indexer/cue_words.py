@@ -36,6 +36,10 @@ class Phrase:
     cue: Cue
     new_speaker: bool
 
+    @property
+    def start(self) -> float:
+        return self.words[0].start
+
 
 def phrases(cue: Cue, longest: float) -> Iterator[Phrase]:
     """Cut a cue into phrases of at most `longest` seconds, sharing its time out by letters."""

@@ -1,6 +1,6 @@
 """Find written words among heard ones, allowing for mishearing and for what either leaves out."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
@@ -8,8 +8,9 @@ from rapidfuzz.fuzz import ratio
 from longtake.core.folding import folded
 from longtake.core.speech import Word
 
-# The share of the written words that must be heard. A translation shares names and little else.
-LEAST_SHARE = 0.5
+# A phrase is known by its words alone, at any time, if it has this many and this share is heard.
+SHORTEST_SURE, FAR_SHARE = 3, 0.7
+_LONGEST_PAUSE_SECONDS = 4
 # Spellings this alike, of 100, count as part of a match: "Proog" and "Prog", "jewel" and "jewels".
 _ALIKE = 75
 _SAME, _NEARLY, _OTHER, _SKIPPED = 1.0, 0.45, -0.3, -0.25
@@ -21,7 +22,12 @@ class Token(NamedTuple):
     text: str
     word: int
     """The number of its word."""
-    time: float
+    start: float
+    end: float
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
 
 
 class Match(NamedTuple):
@@ -31,32 +37,37 @@ class Match(NamedTuple):
 
 
 def tokens_of(words: Sequence[Word]) -> list[Token]:
-    return [
-        Token(text, number, word.middle)
-        for number, word in enumerate(words)
-        for text in folded(word.text)
-    ]
+    tokens = []
+    for number, word in enumerate(words):
+        texts = folded(word.text)
+        for place, text in enumerate(texts):
+            step = (word.end - word.start) / len(texts)
+            start = word.start + place * step
+            tokens.append(Token(text, number, start, start + step))
+    return tokens
 
 
-def best_match(written: Sequence[Token], heard: Sequence[Token], free: Container[int]) -> Match:
+def best_match(written: Sequence[Token], heard: Sequence[Token], free: Iterable[int]) -> Match:
     """Align the written tokens with the run of `free` heard ones that suits them best.
 
     Of runs that suit them alike, the nearest in time is taken. This is Smith and Waterman's method.
     """
     nothing: tuple[float, tuple[tuple[int, int], ...]] = (0, ())
     best, best_rank = nothing, (0.0, 0.0)
-    places = [place for place in range(len(heard)) if place in free]
+    places = sorted(free)
     above: dict[int, tuple[float, tuple[tuple[int, int], ...]]] = {}
     for number, token in enumerate(written):
         row = {}
         for place in places:
             worth = _worth(token.text, heard[place].text)
-            score, pairs = above.get(place - 1, nothing)
+            is_close = heard[place].start - heard[place - 1].end < _LONGEST_PAUSE_SECONDS
+            before = place - 1 if is_close else -1
+            score, pairs = above.get(before, nothing)
             cell = (score + worth, (*pairs, (number, place)) if worth > 0 else pairs)
             if worth > 0:
-                rank = (round(cell[0], 2), -abs(token.time - heard[place].time))
+                rank = (round(cell[0], 2), -abs(token.middle - heard[place].middle))
                 best, best_rank = (cell, rank) if rank > best_rank else (best, best_rank)
-            for score, pairs in (above.get(place, nothing), row.get(place - 1, nothing)):
+            for score, pairs in (above.get(place, nothing), row.get(before, nothing)):
                 cell = (score + _SKIPPED, pairs) if score + _SKIPPED > cell[0] else cell
             if cell[0] > 0:
                 row[place] = cell

@@ -130,6 +130,8 @@ class Speech:
     words: list[Word]
     """Timed from the first sample."""
     language: str | None
+    wordless: Sequence[tuple[float, float]] = ()
+    """Where someone speaks, and no words could be made out."""
 
 
 class Listener(Model, Protocol):

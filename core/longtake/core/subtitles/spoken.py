@@ -1,0 +1,87 @@
+"""Tell the cues that are speech from signs, karaoke and a camera's readings."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+
+from longtake.core.records import Cue, Note
+
+NOT_SPEECH = Note(
+    kind="subtitles",
+    text="subtitles that are not speech (signs, karaoke or a camera's readings) were left out",
+)
+
+# A cue that starts within this of another's end follows it directly.
+ABUTTING_SECONDS = 0.12
+# Text that is drawn afresh on each frame is up for less than this, this many times in a row.
+_FRAME_SECONDS, _FEWEST_FRAMES = 0.13, 3
+# So many lone syllables on screen at once are one line of a song.
+_FEWEST_SYLLABLES, _LONGEST_SYLLABLE = 4, 6
+# A camera writes the same words with new numbers. With fewer numbers, it must do so for longer.
+_MANY_NUMBERS, _SHORT_RUN, _LONG_RUN, _READING_SECONDS = 3, 2, 5, 1.1
+
+_NUMBER = re.compile(r"(?<!\w)[-+]?\d+(?:\.\d+)?")
+_DRAWING = re.compile(r"m(?: -?\d+(?:\.\d+)?){2}(?: [mnlbspc]| -?\d+(?:\.\d+)?){3,}")
+_READINGS = re.compile(r"\$G[PN][A-Z]{3},|\b(?:FrameCnt|SrtCnt) ?:|\bGPS ?\( ?-?\d")
+
+
+def spoken(cues: Sequence[Cue]) -> list[Cue]:
+    """Return those that may be speech. The cues are in the order of their starts."""
+    left_out = set(_syllables(cues))
+    for run in _runs(cues, lambda cue: cue.text if _seconds(cue) < _FRAME_SECONDS else None):
+        left_out.update(run if len(run) >= _FEWEST_FRAMES else ())
+    for run in _runs(cues, _without_numbers):
+        first = cues[run[0]]
+        is_dense = len(run) >= _SHORT_RUN and _is_mostly_numbers(first.text)
+        is_steady = len(run) >= _LONG_RUN and _seconds(first) <= _READING_SECONDS
+        left_out.update(run if is_dense or is_steady else ())
+    return [
+        cue
+        for number, cue in enumerate(cues)
+        if not (number in left_out or _DRAWING.fullmatch(cue.text) or _READINGS.search(cue.text))
+    ]
+
+
+def _runs(cues: Sequence[Cue], key: Callable[[Cue], str | None]) -> list[list[int]]:
+    """Return the numbers of the cues that have one key and follow each other directly."""
+    runs: list[list[int]] = []
+    latest: dict[str, list[int]] = {}
+    for number, cue in enumerate(cues):
+        if (own := key(cue)) is None:
+            continue
+        if own not in latest or cue.start > cues[latest[own][-1]].end + ABUTTING_SECONDS:
+            runs.append([])
+            latest[own] = runs[-1]
+        latest[own].append(number)
+    return runs
+
+
+def _syllables(cues: Sequence[Cue]) -> Iterator[int]:
+    """Yield the numbers of the short cues in each stretch in which many are up together."""
+    stretch: list[int] = []
+    showing: list[Cue] = []
+    reached, is_crowded = 0.0, False
+    for number, cue in enumerate(cues):
+        if len(cue.text) > _LONGEST_SYLLABLE or " " in cue.text:
+            continue
+        if cue.start > reached + ABUTTING_SECONDS:
+            yield from stretch if is_crowded else ()
+            stretch, is_crowded = [], False
+        stretch.append(number)
+        reached = max(reached, cue.end)
+        showing = [each for each in showing[-_FEWEST_SYLLABLES:] if each.end > cue.start] + [cue]
+        is_crowded |= len({each.text for each in showing}) >= _FEWEST_SYLLABLES
+    yield from stretch if is_crowded else ()
+
+
+def _without_numbers(cue: Cue) -> str | None:
+    bare, count = _NUMBER.subn("0", cue.text)
+    return bare if count else None
+
+
+def _is_mostly_numbers(text: str) -> bool:
+    count = len(_NUMBER.findall(text))
+    return count >= _MANY_NUMBERS and 4 * count >= len(text.split())
+
+
+def _seconds(cue: Cue) -> float:
+    return cue.end - cue.start
