@@ -77,3 +77,8 @@ def _bm25() -> Bm25:
             stopwords=StopwordsSet(),
         )
     )
+
+
+def stems(text: str) -> frozenset[int]:
+    """Number each English word that is not common, so that its forms share a number."""
+    return frozenset(_english().embed_query(text).indices)
