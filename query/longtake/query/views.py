@@ -92,6 +92,9 @@ class UploadRequest(IndexOptions):
         description="The body begins with an SRT or WebVTT file of this size",
     )
     subtitle_language: Text | None = None
+    subtitle_note: Text | None = Field(
+        default=None, max_length=1000, description="Why the client's subtitles were left out"
+    )
     version: Text | None = Field(
         default=None, description="Changes whenever the client's file does"
     )
