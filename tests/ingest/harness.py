@@ -118,3 +118,9 @@ def refusal(path):
     assert "\n" not in message
     assert "; " in message, "a remedy follows the cause"
     return message
+
+
+def assert_resumes(take):
+    again = take.resumed_after_every_clip()
+    assert (again.clips, again.problem) == (take.clips, take.problem)
+    assert again.videos == take.videos

@@ -3,13 +3,8 @@
 import pytest
 from av.stream import Disposition
 
-from tests.ingest.harness import Take
+from tests.ingest.harness import Take, assert_resumes
 from tests.ingest.mixed import combine, multiplex, picture_track, sound_track
-
-
-def assert_resumes(take):
-    again = take.resumed_after_every_clip()
-    assert (again.clips, again.videos) == (take.clips, take.videos)
 
 
 @pytest.mark.parametrize(

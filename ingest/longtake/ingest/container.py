@@ -5,7 +5,6 @@ import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
-from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -45,8 +44,6 @@ _PLAYLIST_OPTIONS = {
 _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]")
 # Enough to get past an XML declaration and a comment.
 _HEAD_BYTES = 1024
-# As far as FFmpeg looks for a transport stream's tracks.
-_TABLES_WITHIN_BYTES = 5_000_000
 _CHUNK_BYTES = 65_536
 
 MediaFile = Path | StoredFile
@@ -133,18 +130,24 @@ def open_container(
 
 
 def opening_tables(container: InputContainer, path: MediaFile) -> Tables:
+    return tables_of(path) if container.format.name == "mpegts" else Tables()
+
+
+def tables_of(path: MediaFile) -> Tables:
     tables = Tables()
-    if container.format.name == "mpegts":
-        for chunk in islice(chunks_of(path), _TABLES_WITHIN_BYTES // _CHUNK_BYTES + 1):
-            list(tables.read(chunk))
-            if tables.is_complete:
-                break
+    for chunk in chunks_of(path):
+        list(tables.read(chunk))
+        if tables.is_complete:
+            break
     return tables
 
 
-def chunks_of(path: MediaFile) -> Iterator[bytes]:
+def chunks_of(path: MediaFile, offset: int = 0) -> Iterator[bytes]:
     with open_file(path) as file:
         try:
+            if offset >= file.seek(0, os.SEEK_END):
+                return
+            file.seek(offset)
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
         except OSError as error:

@@ -12,6 +12,7 @@ from longtake.ingest.decoding import Shapes
 from longtake.ingest.demux import Feed
 from longtake.ingest.packets import Picture
 from longtake.ingest.reel import Reel
+from longtake.ingest.survey import Stamps
 
 # Each clip costs a manifest and a job, however short it is.
 SHORTEST_MS = 1000
@@ -35,14 +36,14 @@ class Cuts:
     ) -> None:
         self._reel = reel
         self._shapes = shapes
-        self._copyable = feed.survey.copyable
-        self._all_keyframes = feed.video.codec_context.codec.intra_only
+        self._is_timed = feed.survey.stamps is Stamps.SHOWN
         self._target = max(SHORTEST_MS, round(clip_seconds * 1000))
         # Looking out for a change of size saves a rare short clip, and would make every one late.
         self._lookout = 0 if on_air else SHORTEST_MS
 
     def after(self, first: Picture) -> Cut:
-        if self._copyable and first.closed and self._shapes.of(first):
+        copyable = self._is_timed and first.setup.copyable
+        if copyable and first.closed and self._shapes.of(first):
             longest = max(LONGEST_COPY_MS, 2 * self._target)
             if clean := self._clean_ends(first, longest):
                 end = self._nearest_target(first, clean)
@@ -50,7 +51,7 @@ class Cuts:
                     return Cut(end, copies)
         # Ending at a keyframe lets the next clip be copied.
         clean, anywhere = self._ends(first, self._target + SHORTEST_MS)
-        if self._copyable and clean:
+        if copyable and clean:
             return Cut(self._nearest_target(first, clean), [])
         aim = first.time + self._target
         return Cut(next((end for end in anywhere if end >= aim), anywhere[-1]), [])
@@ -80,7 +81,7 @@ class Cuts:
 
     def _change(self, first: Picture, later: list[Picture]) -> Picture | None:
         """Find the first keyframe that cannot share a clip with what comes before it."""
-        if self._all_keyframes:
+        if first.setup.header.codec_context.codec.intra_only:
             # Measuring would decode everything twice. The proxy stops at a change by itself.
             return None
         keyframes = [p for p in self._reel.pictures if p.packet.is_keyframe]
@@ -93,7 +94,8 @@ class Cuts:
             # Only a closed keyframe is sure to decode alone, if it can be decoded at all.
             alike = (shape,) if picture.closed else (shape, None)
             if picture.entry and (
-                picture.out_of_band != current.out_of_band
+                picture.setup.out_of_band != current.setup.out_of_band
+                or not _shares_a_track(picture, current)
                 or (shape and self._shapes.of(picture) not in alike)
             ):
                 return picture
@@ -106,6 +108,12 @@ class Cuts:
         onward = dropwhile(lambda picture: picture is not first, self._reel.pictures)
         pictures = list(takewhile(lambda p: not (p.closed and p.time >= end), onward))
         whole = all(p.shown and not p.damaged and first.time <= p.time < end for p in pictures)
+        whole = whole and all(_shares_a_track(picture, first) for picture in pictures)
         bits = 8 * sum(picture.packet.size for picture in pictures)
         light = bits <= HEAVIEST_COPY_BITS_PER_MS * max(SHORTEST_MS, end - first.time)
         return pictures if whole and light else []
+
+
+def _shares_a_track(picture: Picture, other: Picture) -> bool:
+    ours, theirs = picture.setup, other.setup
+    return ours.header is theirs.header and ours.copyable == theirs.copyable

@@ -1,8 +1,10 @@
 """Cut a feed into clips, copying where the source allows and making a proxy where it does not."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from longtake.core.errors import InputError
+from longtake.core.ranges import Ranges
 from longtake.core.records import Clip
 from longtake.ingest.cuts import Cuts
 from longtake.ingest.decoding import Decoder, Frame, Shape, Shapes
@@ -27,29 +29,41 @@ class Place:
     time: int = 0
     entry_number: int = 0
     """The packet from which to decode in order to reach `time`."""
+    damage_so_far: Ranges = field(default_factory=list)
 
 
 def find_place(feed: SoundFeed, last: Clip) -> Place:
     """Find where to go on after a clip. This uses the feed up, but decodes nothing."""
     time, entry = round(last.end * 1000), 0
+    stamp = None
     for item in feed.items if isinstance(feed, Feed) else ():
         if isinstance(item, Picture):
+            if item.shown and item.time == round(last.start * 1000):
+                stamp = item.source_time
             if item.settled > time:
                 break
             if item.entry and item.time <= time:
                 entry = item.number
-    return Place(last.number + 1, time, entry)
+    if last.source_time not in (None, stamp):
+        raise InputError(
+            "an earlier version of longtake began this stream on another timeline, so it cannot "
+            "go on; remove it, and index its source again"
+        )
+    return Place(last.number + 1, time, entry, last.damage_so_far)
 
 
 def cut_clips(
     feed: SoundFeed, clip_seconds: float, place: Place, *, on_air: bool = False
 ) -> Iterator[tuple[Clip, bytes]]:
+    feed.undecodable.resume(place.time, place.damage_so_far)
     if isinstance(feed, Feed):
         clips = Cutter(feed, clip_seconds, on_air=on_air).clips(place)
     else:
         sounds = (item for item in feed.items if isinstance(item, Sound))
         clips = sound_clips(feed, sounds, clip_seconds, number=place.clip_number, start=place.time)
-    return ((feed.notes.fill(feed.subtitles.fill(clip)), video) for clip, video in clips)
+    for clip, video in clips:
+        filled = feed.notes.fill(feed.subtitles.fill(clip))
+        yield feed.undecodable.fill(filled, on_air=on_air), video
 
 
 class Cutter:
@@ -78,18 +92,18 @@ class Cutter:
             cut = self._cuts.after(first)
             with new_clip_file(self._feed, start) as file:
                 if cut.copies and (shape := self._shapes.of(first)):
-                    file.copy(self._feed.video, cut.copies, shape)
+                    file.copy(cut.copies, shape)
                     end = cut.end
                     self._reel.forget_pictures(before=end, number=cut.copies[-1].number + 1)
                 else:
-                    shape, end = self._encode(file, start, cut.end)
+                    shape, end = self._encode(file, first, cut.end)
                 video = self._finish(file, start, end) if shape else None
             self._reel.forget_sounds(before=end)
             if shape and video:
                 yield self._manifest(number, first, end, shape, copied=bool(cut.copies)), video
                 number += 1
             else:
-                self._feed.damage.note(start, end)
+                self._feed.undecodable.note(start, end)
             start = end
         heard_until = max((sound.until for sound in self._reel.sounds), default=0)
         if heard_until - (self._reel.end or start) >= SHORTEST_SOUND_ALONE_MS:
@@ -124,13 +138,13 @@ class Cutter:
             self._decoder = Decoder(self._feed, self._reel, self._reel.pictures[0])
         return self._decoder
 
-    def _encode(self, file: ClipFile, start: int, end: int) -> tuple[Shape | None, int]:
+    def _encode(self, file: ClipFile, opening: Picture, end: int) -> tuple[Shape | None, int]:
         """Encode up to `end` or a change of size. A stretch with no picture has no shape."""
+        start = opening.time
         decoder = self._open_decoder()
-        first = next(decoder.frames_until(end), None)
-
         # Where frames are reordered, a new aspect ratio shows early, so `Cuts` looks for that.
-        all_keyframes = self._feed.video.codec_context.codec.intra_only
+        all_keyframes = opening.setup.header.codec_context.codec.intra_only
+        first = next(decoder.frames_until(end), None)
 
         def same_size(shape: Shape) -> Iterator[Frame]:
             nonlocal end

@@ -13,6 +13,7 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from longtake.core.frames import prepare_decoder
+from longtake.ingest.bitstream import Setup, with_prefix
 from longtake.ingest.demux import Feed
 from longtake.ingest.packets import REORDER_PACKETS, Picture
 from longtake.ingest.reel import Reel
@@ -49,23 +50,23 @@ class Shapes:
 
     def of(self, keyframe: Picture) -> Shape | None:
         """Return None for a keyframe that cannot be decoded alone."""
-        if self._latest and self._latest[0] == keyframe.sizing:
+        sizing = keyframe.setup.sizing
+        if self._latest and self._latest[0] == sizing:
             return self._latest[1]
         if keyframe not in self._known:
             shape = self._known[keyframe] = self._measure(keyframe)
-            if shape and keyframe.sizing:
-                self._latest = keyframe.sizing, shape
+            if shape and sizing:
+                self._latest = sizing, shape
         return self._known[keyframe]
 
     def _measure(self, keyframe: Picture) -> Shape | None:
         self._feed.check_stop()
-        context = _new_context(self._feed.video, keyframe)
+        context = _new_context(keyframe.setup)
         try:
-            # A copy has no discard flag, which would hide the frame.
-            images = context.decode(av.Packet(bytes(keyframe.packet))) + context.decode(None)
+            images = context.decode(_opening_packet(keyframe)) + context.decode(None)
         except av.FFmpegError:
             return None
-        return _shape(self._feed.video, context, images[0]) if images else None
+        return _shape(keyframe.setup.header, context, images[0]) if images else None
 
 
 class Decoder:
@@ -74,7 +75,9 @@ class Decoder:
     def __init__(self, feed: Feed, reel: Reel, first: Picture) -> None:
         self._feed = feed
         self._reel = reel
-        self._context = _new_context(feed.video, first)
+        self._header, self._crop = first.setup.header, first.setup.crop
+        self._context = _new_context(first.setup)
+        self._is_new = True
         self._ready: deque[Frame] = deque()
         self._unused_times: list[int] = []
         self._drained = True
@@ -92,7 +95,8 @@ class Decoder:
                 self._ready.popleft()
             picture = self._reel.picture(self.next_number)
             # Starting afresh at each closed keyframe gives the same frames wherever decoding began.
-            if not self._drained and (picture is None or picture.closed):
+            is_apart = picture is None or picture.closed or picture.setup.header is not self._header
+            if not self._drained and is_apart:
                 self._drain()
                 continue
             if picture is None or (picture.closed and picture.time >= end):
@@ -107,21 +111,24 @@ class Decoder:
         self._feed.check_stop()
         self.next_number += 1
         self._drained = False
-        picture.packet.pts = picture.time if picture.shown else _NOT_SHOWN
-        picture.packet.dts = None
+        if picture.setup.header is not self._header:
+            self._header, self._crop = picture.setup.header, picture.setup.crop
+            self._context, self._is_new = _new_context(picture.setup), True
+        packet, self._is_new = _opening_packet(picture) if self._is_new else picture.packet, False
+        packet.pts, packet.dts = picture.time if picture.shown else _NOT_SHOWN, None
         if picture.shown and self._feed.survey.stamps is not Stamps.SHOWN:
             heapq.heappush(self._unused_times, picture.time)
         try:
-            self._accept(self._context.decode(picture.packet))
+            self._accept(self._context.decode(packet))
         except av.FFmpegError:
             if picture.shown:
-                self._feed.damage.note(picture.time)
+                self._feed.undecodable.note(picture.time)
 
     def _drain(self) -> None:
         try:
             self._accept(self._context.decode(None))
         except av.FFmpegError:
-            self._feed.damage.note(max(0, self._latest))
+            self._feed.undecodable.note(max(0, self._latest))
         self._context.flush_buffers()
         self._unused_times.clear()
         self._drained = True
@@ -132,17 +139,30 @@ class Decoder:
             if time is not None and time > self._latest:
                 self._latest = time
                 if image.is_corrupt:
-                    self._feed.damage.note(time)
-                shape = _shape(self._feed.video, self._context, image)
-                self._ready.append(Frame(time, shape, image))
+                    self._feed.undecodable.note(time)
+                shown = self._crop.apply(image) if self._crop else image
+                self._ready.append(Frame(time, _shape(self._header, self._context, shown), shown))
 
 
-def _new_context(video: av.VideoStream, first: Picture) -> VideoCodecContext:
-    header = video.codec_context
+def _opening_packet(keyframe: Picture) -> "av.Packet[av.VideoStream]":
+    """Give a new decoder all that one which had read from the start would know."""
+    setup = keyframe.setup
+    packet = with_prefix(keyframe.packet, setup.preamble + setup.signature)
+    for extra in keyframe.packet.iter_sidedata():
+        packet.set_sidedata(extra)
+    if setup.palette:
+        packet.set_sidedata(setup.palette)
+    return packet
+
+
+def _new_context(setup: Setup) -> VideoCodecContext:
+    header = setup.header.codec_context
     context = cast(VideoCodecContext, av.CodecContext.create(header.name, "r"))
-    context.extradata = first.extradata or None
+    context.extradata = setup.extradata or None
     prepare_decoder(context)
     context.width, context.height = header.width, header.height
+    # Left to find this out, a decoder drops the first frame that comes out of order.
+    context.reorder_depth = header.reorder_depth
     context.field_order = header.field_order
     # Only the container may hold these, as it does for VP9 in HDR.
     context.color_primaries, context.color_trc = header.color_primaries, header.color_trc

@@ -1,41 +1,36 @@
-"""Read a file's packets and put them on the timeline."""
+"""Put a source's packets on the timeline, and keep what is found out on the way."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, cast
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
 
 import av
-from av.container import InputContainer
 
 from longtake.core.damage import Damage
-from longtake.core.names import printable, read_failure
-from longtake.ingest.bitstream import Bitstream
-from longtake.ingest.container import (
-    MediaFile,
-    Reading,
-    open_container,
-    opening_tables,
-    packets_of,
-    playlist_at,
-)
-from longtake.ingest.multiplex import take_programme
+from longtake.core.errors import BadMedia
+from longtake.core.names import printable
+from longtake.core.records import Note
+from longtake.ingest.container import MediaFile, playlist_at
 from longtake.ingest.notes import Notes
 from longtake.ingest.packets import Picture, Sound, milliseconds
-from longtake.ingest.selection import Tracks, choose_tracks
-from longtake.ingest.sound_formats import SoundFormats
+from longtake.ingest.reading import Read, Wanted, read_file
+from longtake.ingest.reel import LONGEST_SOUND_LAG_MS
+from longtake.ingest.selection import Tracks
+from longtake.ingest.sound_clock import MOVED
+from longtake.ingest.sound_moves import merged, moved
 from longtake.ingest.subtitles.embedded import Embedded
 from longtake.ingest.survey import Survey
 from longtake.ingest.timeline import Timeline, place_sound
-from longtake.ingest.tracks import audio_track
 from longtake.ingest.truncation import is_cut_short
+from longtake.ingest.undecodable import Undecodable
+from longtake.ingest.unpacking import Unpacker
 
-# A demuxer that fails this often in a row is not going to find its place again.
-MOST_READ_ERRORS = 100
-# Matroska's demuxer skips damage in silence. Its own framing between packets is far smaller.
-MOST_FRAMING_BYTES = 1024
-_TRANSPORT_FORMATS = ("mpegts", "hls")
+_SOUND_TOO_LATE = Note(
+    kind="sound_track", text="some sound is left out, since it comes long after its pictures"
+)
 
 
 @dataclass(frozen=True)
@@ -43,8 +38,10 @@ class SoundFeed:
     """All that cutting needs from a source with no pictures."""
 
     sounds: Sequence[av.AudioStream]
+    """Those with which it starts."""
     items: Iterator[Picture | Sound]
     damage: Damage
+    undecodable: Undecodable
     check_stop: Callable[[], None]
     subtitles: Embedded
     notes: Notes
@@ -54,7 +51,6 @@ class SoundFeed:
 class Feed(SoundFeed):
     """All that cutting needs from a source with pictures."""
 
-    video: av.VideoStream
     survey: Survey
 
 
@@ -67,15 +63,25 @@ def open_feed(
     programme: int | None = None,
 ) -> Iterator[SoundFeed]:
     """Yield a `Feed` if there is a survey, which a source with no pictures does not have."""
+    wanted = Wanted(path, track, programme, check_stop)
     with ExitStack() as stack:
-        header = stack.enter_context(open_container(path, programme=programme))
-        container, name = _to_read_from(header, path, programme, stack), printable(path)
-        taken = take_programme(header, opening_tables(header, path), programme, name)
-        tracks = choose_tracks(header, name, track)
-        audio = tracks.audio or audio_track(container, track)
-        tracks = replace(tracks, audio=audio, notes=[*taken.notes, *tracks.notes])
-        packets = _packets(container, path, check_stop)
-        yield _Reader(header, packets, path, tracks, survey).feed(check_stop)
+        reads, opening = stack.enter_context(read_file(wanted)), []
+        for tracks in reads:
+            opening.append(tracks)
+            if isinstance(tracks, Tracks) and (tracks.video or not survey):
+                break
+        else:
+            raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
+        reader = _Reader(tracks, path, survey)
+        items = reader.unpacker.items(chain(opening, reads))
+        del opening
+        if moves := survey and survey.sound_moves:
+            items = moved(items, moves)
+            for place in (place for place, move in moves.items() if move.is_apart):
+                second = stack.enter_context(read_file(wanted))
+                again = Unpacker(has_pictures=False, is_file=True).items(second)
+                items = merged(items, moved(again, moves), place)
+        yield reader.feed(items, check_stop)
 
 
 def feed_of(
@@ -85,163 +91,77 @@ def feed_of(
     check_stop: Callable[[], None],
 ) -> SoundFeed:
     """For packets that someone else is reading."""
-    container = next(track.container for track in (tracks.video, tracks.audio) if track)
-    reader = _Reader(cast(InputContainer, container), packets, None, tracks, survey)
-    return reader.feed(check_stop)
-
-
-def _to_read_from(
-    header: InputContainer, path: MediaFile, programme: int | None, stack: ExitStack
-) -> InputContainer:
-    """A transport stream's demuxer rewrites its tracks as it goes, so the header is kept apart."""
-    if header.format.name not in _TRANSPORT_FORMATS:
-        return header
-    container = stack.enter_context(open_container(path, Reading.BOTH_ENDS, programme))
-    if len(container.streams.video) > len(header.streams.video):
-        return stack.enter_context(open_container(path, Reading.RENUMBERED, programme))
-    return container
+    reader, opening = _Reader(tracks, None, survey), list[Read]([tracks])
+    return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
 
 
 class _Reader:
-    def __init__(
-        self,
-        container: InputContainer,
-        packets: "Iterator[av.Packet[Any] | None]",
-        path: MediaFile | None,
-        tracks: Tracks,
-        survey: Survey | None,
-    ) -> None:
-        self._container = container
-        self._packets = packets
-        self._path = path
-        self._video = tracks.video
-        self._sounds = tracks.sounds
-        self._notes = Notes(tracks.notes)
+    def __init__(self, tracks: Tracks, path: MediaFile | None, survey: Survey | None) -> None:
+        self._tracks = tracks
         self._survey = survey
+        self._notes = Notes(survey.notes if survey else ())
         self._subtitles = Embedded(tracks.text, tracks.video, survey)
-        self._ended_badly = False
-        self._is_matroska = "matroska" in container.format.name
-        self._read_to: int | None = None
-        self._furthest: defaultdict[int, int] = defaultdict(int)
+        self._seen = 0
+        self._heard: defaultdict[int, int] = defaultdict(int)
         self._damage = Damage()
-        missing = playlist.missing if path and (playlist := playlist_at(path)) else []
+        playlist = playlist_at(path) if path else None
+        self._file = None if playlist else path
+        missing = playlist.missing if playlist else []
         for start, end in missing:
             self._damage.note(milliseconds(start), milliseconds(end))
         self._longest_hole = sum(end - start for start, end in missing)
+        self.unpacker = Unpacker(
+            has_pictures=survey is not None,
+            is_file=path is not None,
+            on_tracks=self._note_tracks,
+            on_subtitle=self._subtitles.read,
+        )
 
-    def feed(self, check_stop: Callable[[], None]) -> SoundFeed:
+    def feed(
+        self, unplaced: Iterator[Picture | Sound], check_stop: Callable[[], None]
+    ) -> SoundFeed:
         survey, subtitles, damage = self._survey, self._subtitles, self._damage
-        sounds, notes = self._sounds, self._notes
-        if self._video and survey:
-            timeline = Timeline(self._video, survey, self._longest_hole)
-            items = self._noting_damage(timeline.place(self._unplaced()))
-            return Feed(sounds, items, damage, check_stop, subtitles, notes, self._video, survey)
-        placed = place_sound(self._unplaced(), self._container, self._longest_hole, len(sounds))
-        return SoundFeed(sounds, self._noting_damage(placed), damage, check_stop, subtitles, notes)
+        sounds, notes, container = self._tracks.sounds, self._notes, self._tracks.main.container
+        undecodable = Undecodable(damage)
+        if survey:
+            items = self._following(Timeline(container, survey, self._longest_hole).place(unplaced))
+            return Feed(sounds, items, damage, undecodable, check_stop, subtitles, notes, survey)
+        placed = place_sound(unplaced, container, self._longest_hole, len(sounds))
+        return SoundFeed(
+            sounds, self._following(placed), damage, undecodable, check_stop, subtitles, notes
+        )
 
-    def _noting_damage(self, items: Iterator[Picture | Sound]) -> Iterator[Picture | Sound]:
-        seen = heard = 0
+    @property
+    def _reached(self) -> int:
+        return self._seen if self._survey else max(self._heard.values(), default=0)
+
+    def _note_tracks(self, tracks: Tracks) -> None:
+        for note in tracks.notes:
+            self._notes.add(note, self._reached)
+
+    def _following(self, items: Iterator[Picture | Sound]) -> Iterator[Picture | Sound]:
         for item in items:
             if isinstance(item, Picture) or not item.track:
                 self._subtitles.follow(item)
-            reached = seen if isinstance(item, Picture) else heard
             if item.damaged:
-                self._damage.note(min(reached, item.time), item.time)
+                self._damage.note(min(self._reached, item.time), item.time)
             if isinstance(item, Picture):
-                seen = max(seen, item.until)
+                self._seen = max(self._seen, item.until)
                 yield item
             elif item.format:
-                heard = max(heard, item.until)
+                self._hear(item)
                 yield item
             else:
                 self._damage.note(item.time)
         self._subtitles.finish()
-        track = self._video or next(iter(self._sounds), None)
-        if self._ended_badly or (track and self._path and is_cut_short(self._path, track)):
-            self._damage.note_cut_short(seen if self._video else heard)
+        if self.unpacker.ended_badly or (
+            self._file and is_cut_short(self._file, self._tracks.main)
+        ):
+            self._damage.note_cut_short(self._reached)
 
-    def _unplaced(self) -> Iterator[Picture | Sound]:
-        video = self._video
-        bitstream = Bitstream(video) if video else None
-        sounds = {
-            each.index: (place, each, SoundFormats(each)) for place, each in enumerate(self._sounds)
-        }
-        number = 0
-        lost = skipped = torn = False
-        for packet in self._packets:
-            if packet is None:
-                lost = True
-                continue
-            if self._is_left_over(packet):
-                continue
-            skipped |= self._skipped_before(packet)
-            torn = packet.is_corrupt
-            # Sound that comes apart from the pictures may have their index.
-            is_sound = packet.stream.type == "audio"
-            if packet.stream.type == "subtitle":
-                self._subtitles.read(packet, number)
-            elif is_sound and packet.stream_index in sounds:
-                place, header, formats = sounds[packet.stream_index]
-                if formats.is_padding(packet):
-                    continue
-                damaged = not video and (lost or skipped)
-                yield Sound(packet, place, header, formats.follow(packet), damaged)
-                if not video:
-                    lost = skipped = False
-            elif (
-                video
-                and bitstream
-                and packet.stream_index == video.index
-                and (number or packet.is_keyframe)
-            ):
-                access = bitstream.follow(packet)
-                yield Picture(
-                    packet,
-                    number,
-                    access,
-                    bitstream.extradata,
-                    bitstream.out_of_band,
-                    bitstream.sizing,
-                    damaged=lost or bitstream.is_torn(packet),
-                    after_unread_bytes=skipped,
-                )
-                number += 1
-                lost = skipped = False
-        # A whole WAV file may end in a short packet too.
-        self._ended_badly = lost or (torn and video is not None)
-
-    def _is_left_over(self, packet: "av.Packet[Any]") -> bool:
-        """A renumbered track's last packet under its old number comes out at the very end."""
-        is_file = self._path and self._container.format.name in _TRANSPORT_FORMATS
-        if packet.pos is None or not is_file:
-            return False
-        furthest = self._furthest[packet.stream_index]
-        self._furthest[packet.stream_index] = max(furthest, packet.pos)
-        return packet.pos < furthest
-
-    def _skipped_before(self, packet: "av.Packet[Any]") -> bool:
-        if packet.pos is None or not self._is_matroska:
-            return False
-        # Packets that share a block share its position.
-        before = self._read_to or packet.pos
-        self._read_to = max(before, packet.pos) + packet.size
-        return packet.pos - before > MOST_FRAMING_BYTES
-
-
-def _packets(
-    container: InputContainer, path: MediaFile, check_stop: Callable[[], None]
-) -> "Iterator[av.Packet[Any] | None]":
-    """Yield None in place of whatever the demuxer could not read."""
-    errors = 0
-    while errors < MOST_READ_ERRORS:
-        try:
-            for packet in packets_of(container):
-                check_stop()
-                errors = 0
-                yield packet
-            return
-        except av.FFmpegError:
-            errors += 1
-            yield None
-        except OSError as error:
-            raise read_failure(path, error) from error
+    def _hear(self, sound: Sound) -> None:
+        self._heard[sound.track] = max(self._heard[sound.track], sound.until)
+        if sound.is_moved:
+            self._notes.add(MOVED, sound.time)
+        if sound.time < self._seen - LONGEST_SOUND_LAG_MS:
+            self._notes.add(_SOUND_TOO_LATE, self._seen - 1)

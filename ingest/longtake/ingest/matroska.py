@@ -15,6 +15,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from longtake.core.errors import BadMedia
 from longtake.core.fields import deinterlaced
 from longtake.core.screen import HD, fitted
+from longtake.ingest.bitstream import with_prefix
 from longtake.ingest.decoding import Frame, Shape
 from longtake.ingest.demux import SoundFeed
 from longtake.ingest.packets import MILLISECOND, Picture, Sound
@@ -49,17 +50,20 @@ class ClipFile:
         self._start = start
         self._packets: list[av.Packet[Any]] = []
 
-    def copy(self, video: av.VideoStream, pictures: list[Picture], shape: Shape) -> None:
-        track = self._output.add_stream_from_template(video, opaque=True)
+    def copy(self, pictures: list[Picture], shape: Shape) -> None:
+        setup = pictures[0].setup
+        track = self._output.add_stream_from_template(setup.header, opaque=True)
         track.time_base = MILLISECOND
         context = track.codec_context
         context.width, context.height = shape.width, shape.height
         context.sample_aspect_ratio = shape.pixel_aspect
-        context.extradata = pictures[0].extradata or None
+        context.extradata = setup.extradata or None
         # Matroska stores no decoding times, but its muxer wants them in order.
         earliest = reversed(list(accumulate((p.time for p in reversed(pictures)), min)))
         for picture, decoded_at in zip(pictures, earliest, strict=True):
             packet = picture.packet
+            if setup.preamble and picture is pictures[0]:
+                packet = with_prefix(packet, setup.preamble)
             packet.stream = track
             packet.time_base = MILLISECOND
             packet.pts, packet.dts = picture.time - self._start, decoded_at - self._start

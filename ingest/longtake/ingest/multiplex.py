@@ -27,9 +27,9 @@ def take_programme(
     `number` counts from 1. Without it, the first programme with pictures is taken.
     """
     streams = container.streams
-    # A recording of one channel may keep the tables of all, but only what is sent has a format.
-    seen = {each.id for each in streams.video if each.codec_context and each.codec_context.width}
-    heard = {each.id for each in streams.audio if each.codec_context and each.sample_rate}
+    # A recording of one channel may keep the tables of all, and a channel may be scrambled.
+    seen = tables.sent.intersection(each.id for each in streams.video)
+    heard = tables.sent.intersection(each.id for each in streams.audio)
     playable = {each.id for each in (*streams.video, *streams.audio)}
     listed = tables.programmes if container.format.name == "mpegts" else []
     programmes = [each for each in listed if playable.intersection(each.pids)]
@@ -44,11 +44,15 @@ def take_programme(
         return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
 
     taken = programmes[number - 1] if number else max(programmes, key=preference)
-    for track in streams:
-        track.discard = Discard.default if track.id in taken.pids else Discard.all
+    keep_only(container, taken)
     others = [
         labelled(place, tables.names.get(each.id))
         for place, each in enumerate(programmes, 1)
         if each is not taken and any(preference(each))
     ]
     return Taken(taken, left_out("programme", "programme", others, option="--programme"))
+
+
+def keep_only(container: InputContainer, programme: Programme) -> None:
+    for track in container.streams:
+        track.discard = Discard.default if track.id in programme.pids else Discard.all

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import av
 
-from longtake.ingest.bitstream import Access
+from longtake.ingest.bitstream import Access, Setup
 from longtake.ingest.sound_formats import SoundFormat
 
 MILLISECOND = Fraction(1, 1000)
@@ -23,9 +23,7 @@ class Picture:
     number: int
     """Its place in decoding order."""
     access: Access
-    extradata: bytes
-    out_of_band: bytes
-    sizing: bytes | None
+    setup: Setup
     damaged: bool
     after_unread_bytes: bool
     """The demuxer passed over part of the file. With a hole in time too, that is damage."""
@@ -53,6 +51,8 @@ class Sound:
     """None if the packet is too damaged to tell."""
     damaged: bool = False
     """Something was lost before it, in a source where no picture can say so."""
+    is_moved: bool = False
+    """Its own clock was not believed."""
     time: int = 0
     until: int = 0
 

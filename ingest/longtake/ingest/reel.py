@@ -9,7 +9,7 @@ from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES
 # Muxers store sound up to about a second away from its pictures.
 SOUND_LAG_MS = 2000
 # A track that keeps coming is waited for as long as it can be on the pictures' clock.
-_LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
+LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 
 
 class Reel:
@@ -41,7 +41,7 @@ class Reel:
         def is_awaited(reached: int, came_at: int) -> bool:
             return reached < time and self._complete_until < max(time, came_at) + SOUND_LAG_MS
 
-        while self._complete_until < time + _LONGEST_SOUND_LAG_MS:
+        while self._complete_until < time + LONGEST_SOUND_LAG_MS:
             if not (any(is_awaited(*each) for each in self._heard.values()) and self._read()):
                 return
 

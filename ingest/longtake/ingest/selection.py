@@ -37,6 +37,12 @@ class Tracks:
     notes: Sequence[Note] = ()
 
     @property
+    def main(self) -> av.VideoStream | av.AudioStream:
+        main = self.video or self.audio
+        assert main
+        return main
+
+    @property
     def sounds(self) -> list[av.AudioStream]:
         return [self.audio, *self.other_audio] if self.audio else []
 

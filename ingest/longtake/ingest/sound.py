@@ -1,8 +1,9 @@
 """A clip's audio tracks."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fractions import Fraction
-from itertools import groupby
+from itertools import groupby, pairwise
+from statistics import median
 from typing import Any, cast
 
 import av
@@ -31,6 +32,7 @@ def add_sound(
     for place in sorted({sound.track for sound in sounds}):
         own = [sound for sound in sounds if sound.track == place]
         if _can_copy(feed, own):
+            _check(feed, own)
             packets += _copy(output, own, start)
         else:
             packets += _encode(output, feed, own, start)
@@ -49,7 +51,7 @@ def _encode(
     position = 0
     resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
     setup = None
-    for time, decoded in _decode(feed, sounds):
+    for time, decoded in _decode(feed, sounds, lambda sound: feed.undecodable.note(sound.time)):
         if setup != (setup := (decoded.format.name, decoded.layout.name, decoded.rate)):
             resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
         if time - start - position * 1000 / ENCODED_RATE > SHORTEST_HOLE_MS or not position:
@@ -90,18 +92,34 @@ def _copy(output: OutputContainer, sounds: list[Sound], start: int) -> "list[av.
     return [sound.packet for sound in sounds]
 
 
-def _decode(feed: SoundFeed, sounds: list[Sound]) -> Iterator[tuple[int, av.AudioFrame]]:
+def _check(feed: SoundFeed, sounds: list[Sound]) -> None:
+    """Decode sound that is only copied, to find its damage."""
+    if sounds[0].header.name.startswith("pcm_"):
+        return
+    failed: set[Sound] = set()
+    for _ in _decode(feed, sounds, failed.add):
+        pass
+    # One packet may be torn at a join, or lean on the clip before. The last may be a tag.
+    lost = [(sound, after) for sound, after in pairwise(sounds) if sound in failed]
+    if sum(sound.packet.size for sound, _ in lost) > 2 * median(s.packet.size for s in sounds):
+        for sound, after in lost:
+            feed.undecodable.note(sound.time, after.time)
+
+
+def _decode(
+    feed: SoundFeed, sounds: list[Sound], on_failure: Callable[[Sound], None] = lambda _: None
+) -> Iterator[tuple[int, av.AudioFrame]]:
     for (source, sound_format), group in groupby(sounds, lambda each: (each.header, each.format)):
         context, run = _decoder(source, sound_format), list(group)
-        for time, packet in [*((s.time, s.packet) for s in run), (run[-1].time, None)]:
+        for sound, packet in [*((each, each.packet) for each in run), (run[-1], None)]:
             feed.check_stop()
             try:
                 frames = context.decode(packet)
             except av.FFmpegError:
-                feed.damage.note(time)
+                on_failure(sound)
                 continue
             for frame in frames:
-                yield time, frame
+                yield sound.time, frame
 
 
 def _decoder(source: av.AudioStream, sound_format: SoundFormat | None) -> AudioCodecContext:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from longtake.core.records import Note
 from longtake.ingest.packets import Sound, milliseconds
 
 # Matroska rounds timestamps, so a smaller step back is no reset.
@@ -9,14 +10,19 @@ SOUND_JITTER = 0.05
 # Sound is stored close to its pictures. Further off than this, it is on another clock.
 FURTHEST_FROM_PICTURES = 10.0
 
+MOVED = Note(
+    kind="clock",
+    text="the sound's clock is far from the pictures', so the sound was moved, and may be out of "
+    "step with them",
+)
+
 
 class SoundClocks:
     """A clock for each track."""
 
-    def __init__(self, runs: Sequence[float], longest_step: float, *, broadcast: bool) -> None:
+    def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs
         self._longest_step = longest_step
-        self._broadcast = broadcast
         self._clocks: dict[int, _Clock] = {}
         self._latest: _Clock | None = None
 
@@ -27,7 +33,7 @@ class SoundClocks:
         if sound.track not in self._clocks:
             # With no pictures, a track starts on the clock of the one that is stored before it.
             runs = [self._latest.offset or 0] if self._latest and not self._runs else self._runs
-            self._clocks[sound.track] = _Clock(runs, self._longest_step, broadcast=self._broadcast)
+            self._clocks[sound.track] = _Clock(runs, self._longest_step)
         self._latest = self._clocks[sound.track]
         return self._latest.place(sound, between)
 
@@ -35,11 +41,10 @@ class SoundClocks:
 class _Clock:
     """Keeps one track with its run of pictures, though the two meet a reset at different places."""
 
-    def __init__(self, runs: Sequence[float], longest_step: float, *, broadcast: bool) -> None:
+    def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs
         """Seconds to add to the source's clock, for the latest runs of pictures."""
         self._longest_step = longest_step
-        self._broadcast = broadcast
         self.offset: float | None = None
         self._own_offset: list[float] = []
         self._stamp = self._next_stamp = 0.0
@@ -50,6 +55,7 @@ class _Clock:
         stamp = self._next_stamp if packet.pts is None else packet.pts * tick
         self.offset = self._beside(stamp, *between) if between else self._alone(stamp)
         self._stamp, self._next_stamp = stamp, stamp + (packet.duration or 0) * tick
+        sound.is_moved |= self.offset in self._own_offset and self.offset not in self._runs
         sound.time = milliseconds(stamp + self.offset)
         sound.until = max(sound.time + 1, milliseconds(self._next_stamp + self.offset))
         return sound.time >= 0
@@ -63,7 +69,7 @@ class _Clock:
         if self.offset is not None and keeps_up and self._follows(stamp, FURTHEST_FROM_PICTURES):
             return self.offset
         nearest = min([*self._runs, *self._own_offset], key=distance)
-        if self._broadcast and distance(nearest) > FURTHEST_FROM_PICTURES:
+        if distance(nearest) > FURTHEST_FROM_PICTURES:
             # Its place in the file is then all that says when it plays.
             reached = 0 if self.offset is None else self._next_stamp + self.offset
             self._own_offset = [nearest := max(earlier, reached) - stamp]

@@ -2,8 +2,8 @@
 
 import math
 import struct
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from fractions import Fraction
 from itertools import chain, dropwhile, islice, pairwise
@@ -11,25 +11,22 @@ from typing import Any, cast
 
 import av
 from av.container import InputContainer
+from av.video.reformatter import ColorTrc
 
 from longtake.core.errors import BadMedia
 from longtake.core.frames import prepare_decoder
 from longtake.core.logs import get_logger
 from longtake.core.names import printable, read_failure
+from longtake.core.records import Note
 from longtake.ingest.container import (
     MediaFile,
-    is_broadcast,
-    open_container,
     packets_of,
 )
-from longtake.ingest.packets import milliseconds
 from longtake.ingest.tracks import (
     audio_track,
-    codec_of,
     no_such_track,
     sound_tracks,
     still_image,
-    video_track,
 )
 
 # Longer than any usual run of B-frames, so that timestamps in the wrong order show themselves.
@@ -40,13 +37,14 @@ MOST_PACKETS_BEFORE_A_FRAME = 10_000
 DEFAULT_RATE = Fraction(25)
 # Tracks seldom start or end together. Sound that is alone for longer gets clips of its own.
 SHORTEST_SOUND_ALONE_MS = 500
-# Sound that starts earlier than this is on another clock.
-LONGEST_LEAD_MS = 3_600_000
-# Longer than a broadcast's GOP. A track that starts earlier than this is on another clock.
-LONGEST_UNSHOWN_SECONDS = 30
 
-_DELIVERY_CODECS = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4"}
 _STILL_OR_MOVING_FORMATS = {"apng", "gif", "mjpeg"}
+_IPT_MATRIX = 15
+_WRONG_COLOURS = Note(
+    kind="picture_track",
+    text="the pictures are indexed in wrong colours, since they are Dolby Vision with no HDR10 or "
+    "HLG layer (convert the source to one of those)",
+)
 
 log = get_logger()
 
@@ -63,31 +61,39 @@ class Stamps(Enum):
 
 
 @dataclass(frozen=True)
+class Move:
+    """What brings one sound track of a file to its pictures."""
+
+    seconds: float
+    """To add to the track's clock."""
+    is_apart: bool
+    """It is stored so far from its pictures that it needs a demuxer of its own."""
+    pictures_end: float
+
+
+@dataclass(frozen=True)
 class Survey:
     stamps: Stamps
     first_pts: int | None
     """The timestamp of the first frame that is shown, where `stamps` can say."""
     lead: int
     """For how many milliseconds sound plays before that frame."""
-    copyable: bool
     rate: Fraction
     rotation: int
     mirrored: bool
     timecode: str | None
     unshown: float = 0
     """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
+    sound_moves: Mapping[int, Move] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
 
 
 def survey(
     path: MediaFile, track: int | None, check_stop: Callable[[], None], programme: int | None = None
 ) -> Survey | None:
-    """Return None for a source that has no pictures."""
-    with open_container(path, programme=programme) as container:
-        if not (video := video_track(container, path)):
-            return None
-        surveyed = survey_packets(video, packets_of(container), path, check_stop)
-        lead = _lead(video, audio_track(container, track), surveyed.first_pts)
-        return replace(surveyed, lead=lead, unshown=_unshown(video, surveyed.first_pts, lead))
+    from longtake.ingest import file_survey  # It imports this module.
+
+    return file_survey.survey(path, track, check_stop, programme)
 
 
 def survey_packets(
@@ -102,6 +108,7 @@ def survey_packets(
         check_stop()
         if not stamped:
             rotation, mirrored = _orientation(frame)
+            notes = [_WRONG_COLOURS] if _needs_dolby_vision(frame) else []
         stamped.append(frame.pts)
     stamps = _judge(stamped, video)
     tags = [video.metadata, container.metadata, *(s.metadata for s in container.streams.data)]
@@ -110,11 +117,11 @@ def survey_packets(
         stamps=stamps,
         first_pts=first_pts,
         lead=0,
-        copyable=stamps is Stamps.SHOWN and _plays_from_any_keyframe(video),
         rate=video.guessed_rate or video.average_rate or DEFAULT_RATE,
         rotation=rotation,
         mirrored=mirrored,
         timecode=next((tag["timecode"] for tag in tags if "timecode" in tag), None),
+        notes=notes,
     )
 
 
@@ -182,30 +189,10 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
     return round(math.degrees(math.atan2(-b, -a if mirrored else a))) % 360, mirrored
 
 
-def _lead(video: av.VideoStream, audio: av.AudioStream | None, first_pts: int | None) -> int:
-    container = video.container
-    # A capture of a broadcast starts with sound only because it waits for a keyframe.
-    if first_pts is None or not audio or audio.start_time is None or is_broadcast(container):
-        return 0
-    lead = milliseconds(
-        float(first_pts * (video.time_base or 0) - audio.start_time * (audio.time_base or 0))
-    )
-    return lead if SHORTEST_SOUND_ALONE_MS <= lead <= LONGEST_LEAD_MS else 0
-
-
-def _unshown(video: av.VideoStream, first_pts: int | None, lead: int) -> float:
-    start = cast(InputContainer, video.container).start_time
-    if first_pts is None or start is None:
-        return 0
-    seconds = float(first_pts * (video.time_base or 0)) - lead / 1000 - start / av.time_base
-    return seconds if 0 < seconds <= LONGEST_UNSHOWN_SECONDS else 0
-
-
-def _plays_from_any_keyframe(video: av.VideoStream) -> bool:
-    # x264 before build 151 wrote 4:4:4 wrongly. Decoders make up for it only after reading the
-    # build number, which is in the file's first frame and so in no later clip.
-    full_chroma = (video.codec_context.pix_fmt or "").startswith(("yuv444", "yuvj444", "gbr"))
-    return codec_of(video) in _DELIVERY_CODECS and not (codec_of(video) == "h264" and full_chroma)
+def _needs_dolby_vision(frame: av.VideoFrame) -> bool:
+    """The profiles whose base layer can be shown by itself say how its light is coded."""
+    is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
+    return is_unstated and frame.side_data.get("DOVI_RPU_BUFFER") is not None
 
 
 def _judge(stamped: list[int | None], video: av.VideoStream) -> Stamps:

@@ -9,8 +9,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import av
-from av.container import InputContainer
+from av.container import Container
 
 from longtake.ingest.bitstream import Access
 from longtake.ingest.container import is_broadcast
@@ -29,11 +28,10 @@ PACKETS_BEFORE_A_JOIN = 2
 
 
 def place_sound(
-    items: Iterable[Picture | Sound], container: InputContainer, longest_hole: float, tracks: int
+    items: Iterable[Picture | Sound], container: Container, longest_hole: float, tracks: int
 ) -> Iterator[Sound]:
     """Place a source that has no pictures. Its tracks come out as one, in order of time."""
-    broadcast = is_broadcast(container)
-    clocks = SoundClocks((), _longest_step(broadcast, longest_hole), broadcast=broadcast)
+    clocks = SoundClocks((), _longest_step(is_broadcast(container), longest_hole))
     placed = (item for item in items if isinstance(item, Sound) and clocks.place(item))
     return _in_order(placed, tracks)
 
@@ -56,14 +54,14 @@ def _longest_step(broadcast: bool, longest_hole: float) -> float:
 
 
 class Timeline:
-    def __init__(self, video: av.VideoStream, survey: Survey, longest_hole: float) -> None:
+    def __init__(self, container: Container, survey: Survey, longest_hole: float) -> None:
         """`longest_hole` is how many seconds are known to be missing from the source."""
         self._survey = survey
-        self._tick = float(video.time_base or 1 / survey.rate)
-        self._broadcast = is_broadcast(video.container)
-        self._longest_step = _longest_step(self._broadcast, longest_hole)
+        self._container = container
+        self._tick = float(1 / survey.rate)
+        self._longest_step = _longest_step(is_broadcast(container), longest_hole)
         # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
-        self._has_dts = "matroska" not in video.container.format.name
+        self._has_dts = "matroska" not in container.format.name
         self._offsets: deque[float] = deque(maxlen=RUNS_REMEMBERED)
         """Seconds to add to the source's clock, for the latest runs."""
         self._taken: deque[int] = deque(maxlen=2 * REORDER_PACKETS)
@@ -78,13 +76,20 @@ class Timeline:
         self.end = survey.lead
 
     def place(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
-        sounds = SoundClocks(self._offsets, self._longest_step, broadcast=self._broadcast)
+        sounds = SoundClocks(self._offsets, self._longest_step)
+        alone = SoundClocks((), self._longest_step)
         position = 0
         for item, coming in looking_ahead(self._with_times(items)):
             if isinstance(item, Picture):
                 self._relate(item, coming)
                 position = item.time
                 yield item
+            elif (
+                self._survey.lead and not position and item.header.container is not self._container
+            ):
+                # It comes from before the file had a video track, and may be on any clock.
+                if alone.place(item):
+                    yield item
             elif self._offsets:
                 between = (
                     (position / 1000, max(position, coming[0].time) / 1000) if coming else None
@@ -107,6 +112,7 @@ class Timeline:
 
     def _time(self, picture: Picture, coming: deque[Picture]) -> None:
         packet, first = picture.packet, self._survey.first_pts
+        self._tick = float(packet.time_base or self._tick)
         opening = picture.number < REORDER_PACKETS and len(self._offsets) <= 1
         early = first is not None and packet.pts is not None and packet.pts < first
         if packet.is_discard or (opening and early and not self._restarts(picture)):

@@ -10,6 +10,12 @@ _ASSOCIATION_PID, _SERVICES_PID = 0, 0x11
 _ASSOCIATION, _MAP, _SERVICES = 0, 2, 0x42
 _SERVICE_DESCRIPTOR = 0x48
 _HEADER_BYTES, _CHECKSUM_BYTES = 8, 4
+_VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x21, 0x24, 0x33, 0x42, 0xD1, 0xD2, 0xEA}
+# Blu-ray adds a time to each packet, and satellite captures keep its error correction.
+_STRIDES = (PACKET_BYTES, 192, 204)
+# As far as FFmpeg looks for tracks.
+_OPENING_BYTES = 5_000_000
+_CLEAR_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f].)", re.DOTALL)
 _UTF8_MARK = b"\x15"
 
 
@@ -27,6 +33,10 @@ class Programme:
     def pids(self) -> list[int]:
         return [pid for pid, _ in self.tracks]
 
+    @property
+    def pictures(self) -> list[tuple[int, int]]:
+        return [track for track in self.tracks if track[1] in _VIDEO_TYPES]
+
 
 class Tables:
     """Is shown a source's bytes in order. In any other format it finds nothing."""
@@ -35,6 +45,9 @@ class Tables:
         self.listed: dict[int, int] = {}
         """The packet id of each programme's map, in the order of the latest association table."""
         self.names: dict[int, str] = {}
+        self.sent: set[int] = set()
+        """The tracks of which a frame has come in the clear, until the tables are complete."""
+        self._bytes = 0
         self._opening: list[int] = []
         self._first_maps: dict[int, Programme] = {}
         self._association: tuple[bytes, ...] = ()
@@ -51,8 +64,16 @@ class Tables:
     @property
     def is_complete(self) -> bool:
         """More bytes would add nothing to what is known of `programmes`."""
-        count = len(self.programmes)
-        return 0 < count == len(self._opening) and (count == 1 or bool(self.names))
+        known = self.programmes
+        if not 0 < len(known) == len(self._opening):
+            return self._bytes > _OPENING_BYTES
+        is_sent = all(self.sent.intersection(dict(each.pictures) or each.pids) for each in known)
+        return len(known) == 1 or (is_sent and bool(self.names)) or self._bytes > _OPENING_BYTES
+
+    def carries_on(self, followed: Programme, new: Programme) -> bool:
+        """Say whether a map is that of a programme, or of one that has taken its place."""
+        has_gone = followed.id not in self.listed
+        return new.id == followed.id or (has_gone and (len(self.listed) == 1 or bool(new.pictures)))
 
     def watching(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
         """Pass bytes on, and read them until the tables are complete."""
@@ -61,14 +82,18 @@ class Tables:
                 list(self.read(chunk))
             yield chunk
 
-    def read(self, chunk: bytes) -> Iterator[Programme]:
-        """Yield each map that is new or has changed."""
+    def read(self, chunk: bytes) -> Iterator[tuple[int, Programme]]:
+        """Yield each map that is new or has changed, with where its last packet is in `chunk`."""
         data, at = self._rest + chunk, 0
+        if not self.is_complete:
+            self.sent.update(_frames_begun(data))
+        self._bytes += len(chunk)
         while (found := self._starts.search(data, at)) and (
             found.start() + PACKET_BYTES <= len(data)
         ):
             at = found.end()
-            yield from self._take(data[found.start() : found.start() + PACKET_BYTES])
+            for programme in self._take(data[found.start() : found.start() + PACKET_BYTES]):
+                yield found.start() - len(self._rest), programme
         self._rest = data[max(at, len(data) + 1 - PACKET_BYTES) :]
 
     def _take(self, packet: bytes) -> Iterator[Programme]:
@@ -115,9 +140,25 @@ class Tables:
         self._starts = _packets_with([_ASSOCIATION_PID, _SERVICES_PID, *self.listed.values()])
 
 
+def packet_stride(data: bytes) -> int:
+    """Return how far apart the packets are, in bytes that start with one."""
+    return max(_STRIDES, key=lambda stride: data[: 9 * PACKET_BYTES : stride].count(0x47))
+
+
 def _packets_with(pids: Iterable[int]) -> re.Pattern[bytes]:
     headers = (re.escape((pid | start).to_bytes(2)) for pid in pids for start in (0, 0x4000))
     return re.compile(rb"\x47(?=(?:" + b"|".join(headers) + rb")[\x10-\x1f\x30-\x3f])")
+
+
+def _frames_begun(data: bytes) -> Iterator[int]:
+    for found in _CLEAR_START.finditer(data):
+        packet = data[found.start() : found.start() + PACKET_BYTES]
+        if _payload(packet).startswith(b"\0\0\1"):
+            yield _pid(packet[1:3])
+
+
+def _payload(packet: bytes) -> bytes:
+    return packet[5 + packet[4] :] if packet[3] & 0x20 else packet[4:]
 
 
 def _pid(pair: bytes) -> int:
@@ -126,7 +167,7 @@ def _pid(pair: bytes) -> int:
 
 def _joined(packets: list[bytes]) -> bytes:
     """Return the payload from where the first packet says that a table starts."""
-    first, *others = (each[5 + each[4] :] if each[3] & 0x20 else each[4:] for each in packets)
+    first, *others = map(_payload, packets)
     rest = (
         payload[1:] if packet[1] & 0x40 else payload
         for packet, payload in zip(packets[1:], others, strict=True)

@@ -77,7 +77,7 @@ def test_no_url_holds_a_credential(tmp_path):
     for source, expected in [
         (
             {"kind": "feed", "path": secret, "address": Address(url=secret)},
-            "rtsp://camera.test/live/token=***",
+            "rtsp://camera.test/live/***",
         ),
         ({"path": "s3://films/a b.mp4"}, "s3://films/a%20b.mp4"),
         ({"path": "sent: 1.mp4", "upload": "uploads/1"}, "sent%3A%201.mp4"),

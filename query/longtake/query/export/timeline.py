@@ -2,7 +2,6 @@
 
 import io
 import math
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -15,9 +14,10 @@ import av
 import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange
 
-from longtake.core.addresses import is_url, shown
+from longtake.core.addresses import is_url
 from longtake.core.errors import BadMedia
-from longtake.core.records import Clip, Source
+from longtake.core.records import Clip, Stream
+from longtake.core.timecodes import frame_number
 from longtake.query.export.cuts import Cut
 from longtake.query.views import Hit
 from longtake.query.windows import Window
@@ -67,7 +67,7 @@ def timeline(hits: Sequence[Hit], cuts: Sequence[Cut], check_stop: Callable[[], 
         span = original.range(cut.start, cut.end)
         for track, is_there in ((video, original.has_pictures), (audio, original.has_sound)):
             track.append(
-                _clip(hit, stream.source, original, span, whole)
+                _clip(hit, stream, original, span, whole)
                 if is_there
                 else schema.Gap(duration=span.duration)
             )
@@ -95,7 +95,7 @@ def _stated_end(window: Window) -> float:
 def _original(window: Window, clip: Clip, lead: float, timecode: str | None) -> _Original:
     rate = float(Fraction(clip.frame_rate or _USUAL_RATE))
     stamp = lead if clip.source_time is None else clip.source_time - (clip.start - lead)
-    first = _frame_number(timecode or "", rate)
+    first = frame_number(timecode or "", round(rate))
     return _Original(
         rate,
         lead,
@@ -103,16 +103,6 @@ def _original(window: Window, clip: Clip, lead: float, timecode: str | None) -> 
         has_pictures=not clip.is_sound_only,
         has_sound=_has_sound(window, clip),
     )
-
-
-def _frame_number(timecode: str, rate: float) -> int | None:
-    """OpenTimelineIO's own reader refuses a rate that SMPTE does not list."""
-    if not (found := re.fullmatch(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{2,3})", timecode)):
-        return None
-    hours, minutes, seconds, frames = map(int, found.group(1, 2, 3, 5))
-    minutes += 60 * hours
-    dropped = 0 if found[4] == ":" else round(rate) // 30 * 2 * (minutes - minutes // 10)
-    return (60 * minutes + seconds) * round(rate) + frames - dropped
 
 
 def _has_sound(window: Window, clip: Clip) -> bool:
@@ -124,12 +114,12 @@ def _has_sound(window: Window, clip: Clip) -> bool:
     return True
 
 
-def _clip(hit: Hit, source: Source, original: _Original, span: Any, whole: Any) -> Any:
+def _clip(hit: Hit, stream: Stream, original: _Original, span: Any, whole: Any) -> Any:
     schema = otio.schema
-    if source.kind == "pipe":
+    if stream.source.kind == "pipe":
         reference = schema.MissingReference(hit.stream)
     else:
-        reference = schema.ExternalReference(_url(source.path), whole)
+        reference = schema.ExternalReference(_url(stream.shown_source), whole)
     clip = schema.Clip(hit.stream, reference, span, {"longtake": hit.model_dump(mode="json")})
     best = original.range(hit.time, hit.time)
     clip.markers.append(schema.Marker(hit.quote or hit.caption or hit.stream, best))
@@ -138,7 +128,7 @@ def _clip(hit: Hit, source: Source, original: _Original, span: Any, whole: Any) 
 
 def _url(path: str) -> str:
     if is_url(path):
-        return shown(path)
+        return path
     if Path(path).is_absolute():
         return Path(path).as_uri()
     # An object, or the bare name that an upload had.

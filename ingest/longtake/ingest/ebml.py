@@ -1,0 +1,35 @@
+"""Walk the elements of which Matroska is made."""
+
+from collections.abc import Iterator
+
+HEADER, SEGMENT = 0x1A45DFA3, 0x18538067
+
+
+def elements(data: bytes) -> Iterator[tuple[int, int, int | None]]:
+    """Yield each one's id, and where its content starts and ends, until an end is not stated."""
+    position = 0
+    while position < len(data):
+        size_at = position + _width(data[position])
+        if size_at >= len(data):
+            return
+        width = _width(data[size_at])
+        start, unknown = size_at + width, (1 << 7 * width) - 1
+        size = int.from_bytes(data[size_at:start]) & unknown
+        yield (
+            int.from_bytes(data[position:size_at]),
+            start,
+            None if size == unknown else start + size,
+        )
+        position = start + size
+
+
+def content(data: bytes, *ids: int) -> bytes:
+    """Return what the first element holds that is nested as `ids` are, or nothing."""
+    for wanted in ids:
+        found = (data[start:end] for each, start, end in elements(data) if each == wanted)
+        data = next(found, b"")
+    return data
+
+
+def _width(first_byte: int) -> int:
+    return 9 - first_byte.bit_length()
