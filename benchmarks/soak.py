@@ -10,11 +10,12 @@ from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks.marathon import check_whole, fake_library, make_source
 from longtake.core.logs import configure_logs
 
-KEEP_VIDEO, KEEP_ALL = "20m", "1h"
+KEEP_VIDEO, KEEP_ALL = "20min", "1h"
 ROWS = 6
 # How far the last row's peaks may lie above those of the first half.
 MOST_GROWTH = 1.2
@@ -51,7 +52,9 @@ def sample(home: Path) -> Sample:
 def soak(source: Path, home: Path, hours: int) -> list[Sample]:
     """Print and return the peaks of each part of the footage."""
     peaks = [Sample(0, 0, 0, 0)] * ROWS
-    with fake_library(home, keep_video=KEEP_VIDEO, keep_all=KEEP_ALL) as library:
+    # The file stands in for a day of a live stream, so its footage must age as that would.
+    as_live = patch("longtake.indexer.ageing.ages_as_it_goes", lambda _: True)
+    with as_live, fake_library(home, keep_video=KEEP_VIDEO, keep_all=KEEP_ALL) as library:
         print(f"{'until hour':>12}", *(f"{name:>12}" for name in (*Sample._fields, "seconds")))
         started, info = time.monotonic(), library.index(source, wait=False)
         for row in range(ROWS):

@@ -1,6 +1,7 @@
 import errno
 import os
 import shutil
+import time
 from contextlib import closing
 from itertools import count
 from pathlib import Path
@@ -9,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from longtake.app import Library, Unavailable
-from longtake.app.embedded import run
+from longtake.app.embedded import janitor, run
 from longtake.app.sources import CheckedSources
 from longtake.core.archive import Archive
 from longtake.core.index import room
@@ -48,6 +49,40 @@ def test_at_the_floor_recording_waits_and_nothing_is_deleted(disk, indexed, prog
     assert set(home.rglob("*.mkv")) == videos
     disk.free = 1.1e9
     eventually(lambda: indexed.stream("second").state == "done")
+
+
+def test_a_full_disk_deletes_nothing_that_a_limit_does_not_name(disk, fakes, home, programme):
+    with Library(home, keep_all="3650d") as library:
+        library.index(programme)
+        before = sorted(home.rglob("*.mkv"))
+        disk.free = 0.5e9
+        assert library.index(programme, name="second").state == "waiting"
+        assert library.retry("programme").coverage.expired == []
+    assert sorted(home.rglob("*.mkv")) == before
+
+
+def test_overwriting_takes_the_librarys_oldest_video_and_only_for_a_recording(
+    disk, fakes, home, programme, monkeypatch
+):
+    monkeypatch.setattr(janitor, "ROUND_SECONDS", 0.05)
+    with Library(home) as library:
+        for name, days, keep in (("dear", 9, "forever"), ("old", 8, None), ("new", 7, None)):
+            known = set(home.rglob("*.json"))
+            library.index(programme, name=name, keep=keep, captions=False)
+            for each in set(home.rglob("*.json")) - known:
+                os.utime(each, (stored := time.time() - days * 86400, stored))
+    videos = list(home.rglob("*.mkv"))
+
+    def usage(_):
+        return SimpleNamespace(total=100e9, free=0.9e9 if all(map(Path.exists, videos)) else 50e9)
+
+    monkeypatch.setattr(shutil, "disk_usage", usage)
+    with Library(home, overwrite_oldest_video=True) as library:
+        assert library.retry("old").coverage.expired == []
+        library.index(programme, name="newest", captions=False, wait=False)
+        eventually(lambda: library.stream("newest").seconds)
+        expired = {each.name: each.coverage.expired for each in library.streams().streams}
+    assert expired == {"dear": [], "old": [(0, 20)], "new": [], "newest": []}
 
 
 def test_a_pipe_waits_for_room_and_loses_nothing(disk, library, tmp_path):

@@ -1,5 +1,7 @@
 """Retention as a user meets it."""
 
+import json
+import logging
 import time
 from types import SimpleNamespace
 
@@ -9,15 +11,117 @@ from longtake.app import InputError, Library
 from longtake.app.cli.reports import show_streams
 from longtake.app.embedded import janitor
 from longtake.core.configuration import load_settings
-from longtake.indexer import expiry
+from tests.support.media import make_programme
 from tests.support.processes import eventually
 
 
 @pytest.fixture
 def an_hour_passes(monkeypatch):
     monkeypatch.setattr(janitor, "ROUND_SECONDS", 0.05)
-    later = SimpleNamespace(time=lambda: time.time() + 3600)
-    return lambda: monkeypatch.setattr(expiry, "time", later)
+
+    def let_pass(seconds=3600):
+        before = time.time
+        monkeypatch.setattr(time, "time", lambda: before() + seconds)
+
+    return let_pass
+
+
+@pytest.fixture
+def rounds(monkeypatch):
+    """Wait until the janitor has been right round the streams."""
+    monkeypatch.setattr(janitor, "ROUND_SECONDS", 0.05)
+    visits, visit = [], janitor.Janitor._visit
+    monkeypatch.setattr(janitor.Janitor, "_visit", lambda *e: visits.append(visit(*e)))
+
+    def wait():
+        visits.clear()
+        eventually(lambda: len(visits) > 4)
+
+    return wait
+
+
+def logged(caplog, event):
+    return [each.getMessage() for each in caplog.records if event in each.getMessage()]
+
+
+def videos(home):
+    return set(home.rglob("*.mkv"))
+
+
+def test_a_files_age_counts_from_when_it_was_indexed(an_hour_passes, rounds, fakes, home, tmp_path):
+    film = make_programme(tmp_path / "film.mp4", [("red", 100), ("blue", 100)])
+    with Library(home, keep_all="150s", clip_seconds=20) as library:
+        coverage = library.index(film, keep="120s", speech=False, ocr=False).coverage
+        rounds()
+        assert (coverage.expired, coverage.captioned) == ([], [(0, 200)])
+        assert len(videos(home)) == 10
+        an_hour_passes()
+        eventually(lambda: not videos(home))
+
+
+@pytest.mark.parametrize("limit", [{"keep_all": "30m"}, {"keep_video_gigabytes": 1e-7}])
+def test_a_new_limit_says_what_it_will_delete_and_waits_and_logs_the_deletion(
+    an_hour_passes, rounds, fakes, home, programme, caplog, limit
+):
+    caplog.set_level(logging.INFO, "longtake")
+    with Library(home) as library:
+        library.index(programme)
+    an_hour_passes()
+    with Library(home, **limit) as library:
+        library.streams()
+        rounds()
+        assert len(videos(home)) == 5
+        (warning,) = logged(caplog, "deletion_announced")
+        due = "30 minutes old, which is now 0:00-0:20" if "keep_all" in limit else "now the oldest"
+        assert due in warning
+        assert due in " ".join(library.stream("programme").coverage.remarks)
+        an_hour_passes(601)
+        (line,) = eventually(lambda: logged(caplog, "footage_expired"))
+        assert (f"deleted by {next(iter(limit))}" in line, "programme" in line) == (True, True)
+        assert videos(home) == set()
+
+
+def test_a_limit_that_is_taken_back_in_time_deletes_nothing_and_is_news_again(
+    an_hour_passes, rounds, fakes, home, programme, caplog
+):
+    with Library(home) as library:
+        library.index(programme)
+    for limit in ("30m", None, "30m"):
+        an_hour_passes()
+        with Library(home, keep_all=limit) as library:
+            library.streams()
+            rounds()
+    assert (len(videos(home)), len(logged(caplog, "deletion_announced"))) == (5, 2)
+
+
+def test_a_shorter_keep_gives_notice_and_a_longer_one_needs_none(
+    an_hour_passes, rounds, library, home, programme
+):
+    library.index(programme, keep="1d")
+    assert "will delete" not in " ".join(library.index(programme, keep="2d").coverage.remarks)
+    an_hour_passes()
+    library.index(programme, keep="30m")
+    rounds()
+    assert len(videos(home)) == 5
+    assert "keep will delete its video" in " ".join(library.stream("programme").coverage.remarks)
+    library.index(programme, keep="forever")
+    rounds()
+    assert "will delete" not in " ".join(library.stream("programme").coverage.remarks)
+
+
+def test_a_keep_that_was_stored_as_6m_is_still_six_minutes(
+    an_hour_passes, rounds, fakes, home, programme, caplog
+):
+    with Library(home) as library:
+        library.index(programme)
+    (entry,) = home.glob("archive/catalog/*.json")
+    entry.write_text(json.dumps(json.loads(entry.read_text()) | {"keep": "6m"}))
+    with Library(home) as library:
+        assert library.stream("programme").state == "done"
+        rounds()
+        assert "once it is 6 minutes old" in logged(caplog, "deletion_announced")[0]
+        an_hour_passes()
+        eventually(lambda: not videos(home))
 
 
 def test_keep_lets_one_streams_video_go_and_it_is_still_searched_and_questioned(
@@ -36,8 +140,7 @@ def test_keep_lets_one_streams_video_go_and_it_is_still_searched_and_questioned(
         assert result.coverage[0].expired == [(0, 20)]
         assert library.ask("What is blue?", streams="brief").answer == "A whale."
         show_streams(library.streams())
-    other, brief = capsys.readouterr().out.splitlines()[-2:]
-    assert ("expired" in other, "expired 0:00-0:20" in brief) == (False, True)
+    assert capsys.readouterr().out.count("0:00-0:20 has expired") == 1
 
 
 def test_the_settings_apply_to_every_stream_but_one_that_is_kept_for_ever(
@@ -56,7 +159,7 @@ def test_the_settings_apply_to_every_stream_but_one_that_is_kept_for_ever(
 
 
 def test_wall_clock_times_work_once_the_first_clips_have_gone(fakes, home, programme, monkeypatch):
-    monkeypatch.setattr("longtake.indexer.expiry.Recording.stored_at", lambda *_: 4e9)
+    monkeypatch.setattr("longtake.core.recording.Recording.stored_at", lambda *_: 4e9)
     monkeypatch.setattr(
         "longtake.ingest.pacing.time",
         SimpleNamespace(monotonic=iter(range(0, 10**6, 100)).__next__),

@@ -2,8 +2,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from longtake.core.journal import Journal
 from longtake.core.recording import Recording
-from longtake.indexer import expiry
+from longtake.indexer import ageing, notices
 from tests.indexer.bench import Bench
 
 
@@ -11,8 +12,10 @@ from tests.indexer.bench import Bench
 def clock(monkeypatch):
     """Seconds since the newest clip was stored. It moves only when a test says so."""
     moment = SimpleNamespace(idle=0)
-    monkeypatch.setattr(expiry, "time", SimpleNamespace(time=lambda: 1 + moment.idle))
+    monkeypatch.setattr(ageing, "time", SimpleNamespace(time=lambda: 1 + moment.idle))
     monkeypatch.setattr(Recording, "stored_at", lambda *_: 1)
+    monkeypatch.setattr(Journal, "stored_at", lambda *_: 1)
+    monkeypatch.setattr(notices, "LONGEST_SECONDS", 0)
     return moment
 
 

@@ -1,11 +1,9 @@
-"""The programme is 20 s, cut here into clips of 2 s."""
+"""The programme is 20 s, cut here into clips of 2 s. It is live, since a file ages as a whole."""
 
-import shutil
 import threading
 
 import pytest
 
-from longtake.core.disk import Floor
 from longtake.core.errors import BadMedia, Unavailable
 from longtake.core.frames import Frames
 from longtake.core.index import Where
@@ -26,7 +24,7 @@ LAST_HALF = Retention(everything=Limit("10s"))
 
 
 def index_with(bench, path, retention):
-    bench.record(path, 2)
+    bench.record(path, 2, live=True)
     bench.retention = retention
     bench.drain(reducer := bench.reducer())
     return reducer
@@ -116,8 +114,8 @@ def test_the_limit_on_everything_counts_keyframes_and_scans(bench, programme):
 
 
 def test_video_waits_for_scan_however_old_it_is(bench, programme, clock):
-    bench.record(programme, 2)
-    bench.retention, clock.idle = LAST_HALF, 1000
+    bench.record(programme, 2, live=True)
+    bench.retention, clock.idle = LAST_HALF, 4000
     bench.drain(bench.reducer(), lambda job: is_scan(job) and job.clip != 3)
     coverage = bench.window().coverage()
     assert (coverage.expired, coverage.recorded) == ([(0, 6)], [(6, 20)])
@@ -125,19 +123,21 @@ def test_video_waits_for_scan_however_old_it_is(bench, programme, clock):
 
 
 def test_captions_that_were_overtaken_by_expiry_hold_nothing_up(bench, programme):
-    bench.record(programme, 2)
+    bench.record(programme, 2, live=True)
     bench.drain(bench.reducer(), is_scan)
-    bench.retention = Retention(everything=Limit("6s"))
+    at_rest(bench, Retention(everything=Limit("6s")))
     bench.drain(reducer := bench.reducer())
     assert (reducer.progress.finished, reducer.is_idle) == (True, True)
     assert {call[0] for call in bench.models.vlm.calls} == {"yellow"}
 
 
-def test_a_job_for_footage_that_has_gone_is_no_longer_awaited(bench, programme, clock):
-    bench.record(programme, 2)
-    bench.retention = Retention(everything=Limit("1m"))
+def test_keep_all_waits_for_the_later_stages_but_not_past_an_hour(bench, programme, clock):
+    bench.record(programme, 2, live=True)
+    bench.retention = Retention(everything=Limit("1min"))
     assert bench.drain(reducer := bench.reducer(), is_scan)
     clock.idle = 100
+    assert (reducer.advance(0), bench.window().coverage().expired) == ([], [])
+    clock.idle = 3700
     assert (reducer.advance(0), reducer.is_idle, reducer.progress.finished) == ([], True, True)
 
 
@@ -201,10 +201,10 @@ def test_a_reducer_that_slept_while_its_entries_were_deleted_is_fenced(
     bench, programme, monkeypatch
 ):
     monkeypatch.setattr(ledger, "SNAPSHOT_EVERY", 2)
-    bench.record(programme, 2)
+    bench.record(programme, 2, live=True)
+    bench.retention = LAST_HALF
     stale = bench.reducer()
     its_results = [bench.perform(job) for job in stale.advance(0)]
-    bench.retention = LAST_HALF
     bench.drain(bench.reducer())
     before = bench.window().progress, items(bench)
     bench.archive.clip_counts.clear()
@@ -218,10 +218,10 @@ def test_a_reducer_that_slept_while_its_entries_were_deleted_is_fenced(
 
 
 def test_ingest_goes_on_from_the_right_place_after_all_has_expired(bench, programme, clock):
-    bench.record(programme, 2)
+    bench.record(programme, 2, live=True)
     for key in [*stored(bench, "clips")[12:], *stored(bench, suffix="ending.json")]:
         bench.archive.delete(key)
-    bench.retention, clock.idle = LAST_HALF, 1000
+    bench.retention, clock.idle = LAST_HALF, 4000
     bench.drain(bench.reducer())
     assert bench.window().coverage().expired == [(0, 12)]
     bench.archive.clip_counts.clear()
@@ -247,24 +247,30 @@ def test_a_long_stream_sheds_its_fragments_and_its_contents(bench, tmp_path, mon
     assert not [key for key in stored(bench, "results") if key.endswith("/000000.json")]
 
 
-@pytest.mark.parametrize("retention", [Retention(), Retention(video=Limit("7d"))])
-def test_a_disk_near_its_floor_costs_old_video_only_with_retention(
-    bench, programme, monkeypatch, retention
-):
+def test_a_pipes_footage_is_no_older_than_its_arrival(bench, programme, clock):
     index_with(bench, programme, Retention())
-    videos = stored(bench, "clips", ".mkv")
-    # Free space is at the floor, and a fifth of the floor is three clips.
-    floor = 5 * (size_of(bench, videos[:3]) - 1)
-    total = floor + size_of(bench, videos)
-    bench.archive.floor = Floor(bench.archive.place, floor / 1e9)
-    usage = shutil.disk_usage
+    piped = bench.stream.source.model_copy(update={"kind": "pipe"})
+    bench.stream = bench.stream.model_copy(update={"source": piped})
+    at_rest(bench, LAST_VIDEO)
+    assert bench.window().coverage().expired == []
+    clock.idle = 10
+    at_rest(bench, LAST_VIDEO)
+    assert bench.window().coverage().expired == [(0, 20)]
 
-    def disk_usage(folder):
-        free = total - size_of(bench, stored(bench, "clips", ".mkv"))
-        return usage(folder)._replace(free=free) if folder == bench.archive.place else usage(folder)
 
-    monkeypatch.setattr(shutil, "disk_usage", disk_usage)
-    bench.retention = retention
-    bench.archive.check_room()
-    bench.drain(bench.reducer())
-    assert stored(bench, "clips", ".mkv") == (videos[3:] if retention else videos)
+def test_video_waits_to_be_read(bench, programme):
+    bench.record(programme, 2, live=True)
+    bench.retention = LAST_VIDEO
+    held = bench.drain(reducer := bench.reducer(), lambda job: job.stage != "read")
+    assert bench.window().coverage().expired == []
+    for job in held:
+        reducer.observe(bench.perform(job), 0)
+    bench.drain(reducer)
+    assert bench.window().coverage().expired == [(0, 10)]
+
+
+def test_a_file_does_not_age_while_its_captions_are_awaited(bench, programme, clock):
+    bench.record(programme, 2)
+    bench.retention, clock.idle = Retention(everything=Limit("1h")), 2 * 3600
+    bench.drain(bench.reducer(), lambda job: job.stage != "caption" or job.scene.start < 8)
+    assert bench.window().coverage().expired == []

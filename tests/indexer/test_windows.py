@@ -99,7 +99,7 @@ def test_a_live_backlog_is_bounded_and_what_was_skipped_is_taken_up(bench, talk,
 
 def test_video_does_not_expire_before_it_is_heard(bench, talk):
     bench.retention = Retention(video=Limit("1s", None))
-    bench.record(talk)
+    bench.record(talk, live=True)
     reducer = bench.reducer()
     held = bench.drain(reducer, is_not_hearing)
     assert bench.window().coverage().expired == []
@@ -112,7 +112,7 @@ def test_video_does_not_expire_before_it_is_heard(bench, talk):
 
 def test_sound_that_expired_unheard_is_not_called_heard(bench, talk):
     bench.retention = Retention(video=Limit("29s", None))
-    bench.record(talk)
+    bench.record(talk, live=True)
     bench.drain(bench.reducer(speech=False))
     bench.drain(reducer := bench.reducer())
     coverage = bench.window().coverage()
@@ -130,7 +130,7 @@ def test_a_plan_that_only_adds_stages_extends_the_last(bench):
 
 def test_another_model_keeps_the_speech_of_video_that_has_expired(bench, talk):
     bench.retention = Retention(video=Limit("29s", None))
-    bench.record(talk)
+    bench.record(talk, live=True)
     bench.drain(bench.reducer())
     assert bench.window().coverage().expired == [(0, 40)]
     bench.models.speech.name = bench.models.text.name = "later"

@@ -4,10 +4,13 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from longtake.core.ages import FOREVER, Age, seconds_in
+from longtake.core.ages import FOREVER, seconds_in
 from longtake.core.records import Record, Stream
 
-__all__ = ["Age", "Limit", "Notice", "Retention"]
+
+def size_setting(age_setting: str) -> str:
+    """A stream's own `keep` is only an age, beside the library's size for video."""
+    return "keep_all_gigabytes" if age_setting == "keep_all" else "keep_video_gigabytes"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,14 @@ class Limit:
 
     def __bool__(self) -> bool:
         return self.is_tighter_than(Limit())
+
+    def worded(self, setting: str) -> list[str]:
+        """Give its parts as they were set, the age being under this name."""
+        parts = {
+            setting: self.seconds < math.inf and self.age,
+            size_setting(setting): self.gigabytes,
+        }
+        return [f"{name} = {value}" for name, value in parts.items() if value]
 
     def is_tighter_than(self, other: "Limit") -> bool:
         return self.seconds < other.seconds or self.most_bytes < other.most_bytes

@@ -60,13 +60,16 @@ def test_no_alert_comes_twice_and_all_go_with_their_stream(fakes, home, brief, r
     assert not (home / "archive/alerts").exists()
 
 
-def test_alerts_expire_with_their_footage(fakes, home, tmp_path):
+def test_alerts_expire_with_their_footage(fakes, home, tmp_path, monkeypatch):
+    monkeypatch.setattr("longtake.indexer.notices.LONGEST_SECONDS", 0)
     film = make_programme(tmp_path / "film.mp4", [("red", 4), ("green", 72), ("red", 4)])
     with Library(home, clip_seconds=20) as library:
         library.add_watch("description", "red")
         library.index(film, **PICTURES_ONLY)
         assert len(library.alerts().alerts) == 2
-    with Library(home, keep_all="50s") as library:
+    counted = (each for name in ("*.mkv", "*.jpg", "scan-*/*/*") for each in home.rglob(name))
+    half = sum(each.stat().st_size for each in counted) / 2e9
+    with Library(home, keep_all_gigabytes=half) as library:
         eventually(lambda: [each.start > 75 for each in library.alerts().alerts] == [True])
     assert len([each for each in home.glob("archive/alerts/**/*") if each.is_file()]) == 2
 
