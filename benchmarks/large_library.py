@@ -281,7 +281,7 @@ def service_on(archive: Archive, index: EmbeddedIndex, asked: Sequence[str]) -> 
         text.embed(query.strip('"'))
     models = replace(fake_models(), frames=cast(Any, frames), text=cast(Any, text))
     unused: Any = None
-    return Service(archive, index, models, unused, unused, Event(), Settings(), unused)
+    return Service(archive, index, models, unused, Event(), Settings(), unused)
 
 
 def recall(service: Service, asked: Sequence[str], **options: Any) -> float:

@@ -83,15 +83,16 @@ def test_a_growing_file_is_noticed_followed_and_resumed(
         assert info.coverage.searchable == [(0, pytest.approx(60, abs=0.1))]
 
 
-def test_a_file_that_grows_after_its_stream_has_ended_is_a_new_stream(fakes, home, tmp_path):
+def test_a_file_that_grows_after_its_stream_has_ended_replaces_it(fakes, home, tmp_path):
     content = make_video(path := tmp_path / "a.ts", range(10, 210)).read_bytes()
     path.write_bytes(content[: len(content) // 2])
     with Library(home, stall_seconds=1) as library:
         first = library.index(path, live=True, captions=False)
-        assert library.index(path, captions=False) == first
+        assert library.index(path, captions=False).id == first.id
         path.write_bytes(content)
         whole = library.index(path, captions=False)
-    assert (first.name, whole.name, whole.seconds) == ("a", "a-2", 20)
+        assert library.streams().streams == [whole]
+    assert (first.name, whole.name, whole.seconds) == ("a", "a", 20)
 
 
 @pytest.mark.parametrize("through", ["pipe", "growing file"])

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from longtake.core.archive import Archive
@@ -36,8 +38,8 @@ def test_a_given_name_is_refused_to_another_file(catalog):
 
 def test_a_slow_removal_does_not_take_the_name_from_its_next_holder(catalog, monkeypatch):
     catalog.mark_removed(admit(catalog, "/a.mp4", "one", "news"))
-    monkeypatch.setattr(catalog, "erase", lambda *_: admit(catalog, "/b.mp4", "two", "news"))
-    catalog.purge(index=None)
+    monkeypatch.setattr(catalog, "delete_files", lambda *_: admit(catalog, "/b.mp4", "two", "news"))
+    catalog.purge(index=SimpleNamespace(drop=id))
     assert catalog.named("news").source.path == "/b.mp4"
 
 

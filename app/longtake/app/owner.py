@@ -8,6 +8,7 @@ from functools import partial
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
+from longtake.app.adding import StreamAdder
 from longtake.app.doctor import examine
 from longtake.app.embedded.runtime import EmbeddedRuntime
 from longtake.app.home import Home
@@ -79,17 +80,12 @@ class Owner:
             seek = partial(entry_before, archive)
             watches = WatchDesk(archive, index, self.models, settings, store, seek, self.watcher)
             build_views()
+            service = Service(
+                archive, index, self.models, self.runtime, self._closing, settings, watches
+            )
             api = create_api(
-                Service(
-                    archive,
-                    index,
-                    self.models,
-                    self.runtime,
-                    sources,
-                    self._closing,
-                    settings,
-                    watches,
-                ),
+                service,
+                StreamAdder(service, worker, sources),
                 self.access,
                 ServiceInfo(version=version("longtake"), models=settings.model_choices()),
                 partial(examine, settings),

@@ -1,113 +1,46 @@
 """Turns what a request names or uploads into a source that is known to hold video."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
 from itertools import chain
 from pathlib import Path, PureWindowsPath
 from uuid import uuid4
 
+from longtake.app.identity import FileMatcher, Match, confirmed, moved
 from longtake.core import addresses
 from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog, name_is_taken
 from longtake.core.errors import InputError, NotFound
+from longtake.core.file_claims import FileClaim
 from longtake.core.language_tags import tagged_language
 from longtake.core.logs import get_logger
 from longtake.core.recording import Recording
 from longtake.core.records import Address, Sidecar, Source, Stream
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
 from longtake.ingest.live import detection
-from longtake.ingest.live.local import AGAIN, growing_fingerprint, is_growing
-from longtake.ingest.source import fingerprint, locate, probe, sidecar_of
-from longtake.query.service import Permit
-from longtake.query.views import KNOWN_FILE, IndexRequest, UploadRequest
+from longtake.ingest.live.local import is_growing
+from longtake.ingest.source import locate, probe, sidecar_of
+from longtake.query.views import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
 
-_ROUNDING_SECONDS = 1
+Permit = Callable[[str], object]
+"""Raises if the caller may not name this file."""
 
 log = get_logger()
 
 
 class CheckedSources:
+    """A source that an old stream is to go on with gets that stream's fingerprint."""
+
     def __init__(self, archive: Archive, stall_seconds: float) -> None:
         self._stall_seconds = stall_seconds
         self._archive = archive
         self._catalog = Catalog(archive)
 
     def named(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
-        source = self._at(request, hosts)
-        source = source.model_copy(update={"audio_track": request.audio_track})
-        if source.kind != "file" or source.upload or request.source.startswith(KNOWN_FILE):
-            return source
-        return source.model_copy(update={"sidecar": self._sidecar(source, request, permit)})
-
-    def _sidecar(self, source: Source, request: IndexRequest, permit: Permit) -> Sidecar | None:
-        known = self._catalog.made_from(source.fingerprint, request.name)
-        if known and not source.audio_track:
-            source = source.model_copy(update={"audio_track": known.source.audio_track})
-        sidecar = sidecar_of(source, needed=request.speech, permit=permit)
-        if not (known and Recording(self._archive, known.id).ending()):
-            return sidecar
-        had = known.source.sidecar
-        if sidecar and not (had and had.digest == sidecar.digest):
-            cause = f"it was recorded without this {sidecar.name}; remove it to index it anew"
-            log.warning("subtitles_left_out", stream=known.name, cause=cause)
-        return had
-
-    def _at(self, request: IndexRequest, hosts: list[str] | None) -> Source:
-        place, track = request.source, request.audio_track
-        if request.headers and not place.lower().startswith(("http://", "https://")):
-            raise InputError("only an HTTP source takes headers; put a login in the URL")
-        if addresses.is_url(place):
-            addresses.check_headers(request.headers)
-            return detection.source_at(
-                Address(url=place, headers=request.headers, hosts=hosts),
-                track,
-                live=request.live,
-                stall_seconds=self._stall_seconds,
-                download=partial(self._stored, track=track),
-            )
-        if place.startswith(KNOWN_FILE):
-            return self._known(request)
-        if os.path.isfile(place):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
-            return self._local(Path(place).absolute(), request)
-        with suppress(OSError):
-            if Path(place).is_fifo():
-                return detection.piped(Path(place).absolute())
-        source = probe(place, track)
-        if request.live:
-            raise InputError("an s3:// object cannot be live; use --realtime to play it as if")
-        return source
-
-    def _local(self, path: Path, request: IndexRequest) -> Source:
-        track = request.audio_track
-        if request.live is False:
-            return probe(path, track)
-        # A recording that has since been finished is still the same stream.
-        begun = growing_fingerprint(path) if path.stat().st_size else None
-        again = ""
-        while begun and (known := self._catalog.made_from(begun + again, request.name)):
-            if not self._has_outgrown(known, path):
-                return known.source
-            again += AGAIN
-        if request.live or is_growing(path):
-            source = detection.growing(path, track, self._stall_seconds)
-            return source.model_copy(update={"fingerprint": source.fingerprint + again})
-        return probe(path, track)
-
-    def _has_outgrown(self, stream: Stream, path: Path) -> bool:
-        recording = Recording(self._archive, stream.id)
-        last = recording.ending() and recording.last()
-        return bool(last and (probe(path).duration or 0) > last.end + _ROUNDING_SECONDS)
-
-    def _known(self, request: IndexRequest) -> Source:
-        known = self._catalog.made_from(request.source.removeprefix(KNOWN_FILE), request.name)
-        if known and self._can_go_on(known):
-            return known.source
-        if not known and request.name is not None:
-            with suppress(NotFound):  # Said now, before the file is sent in vain.
-                raise name_is_taken(self._catalog.named(request.name).name)
-        raise NotFound("the library does not have that file; upload it")
+        """`hosts` are those to which a URL may lead, or None for any."""
+        return _as_chosen(self._at(request, hosts, permit), request)
 
     def received(self, request: UploadRequest, content: Iterator[bytes]) -> Source:
         head, video = _split(content, request.subtitle_bytes)
@@ -119,43 +52,163 @@ class CheckedSources:
                 raise
             log.warning("subtitles_left_out", cause=str(error))
             has_cues = False
-        source = self._stored(request.filename, video, track=request.audio_track)
-        if not has_cues:
-            return source
-        try:
-            self._archive.replace(f"uploads/{subtitles.name}", head)
-        except Exception:
-            self._catalog.discard_upload(source)
-            raise
-        return source.model_copy(update={"sidecar": subtitles.record})
+        source = self._stored(
+            request.filename, video, request, subtitles if has_cues else None, request.version
+        )
+        return _as_chosen(source, request)
 
-    def _stored(self, filename: str, content: Iterator[bytes], *, track: int | None) -> Source:
+    def _at(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
+        place = request.source
+        if request.headers and not place.lower().startswith(("http://", "https://")):
+            raise InputError("only an HTTP source takes headers; put a login in the URL")
+        if addresses.is_url(place):
+            addresses.check_headers(request.headers)
+            return detection.source_at(
+                Address(url=place, headers=request.headers, hosts=hosts),
+                request.audio_track,
+                live=request.live,
+                stall_seconds=self._stall_seconds,
+                download=partial(self._stored, request=request),
+                programme=request.programme,
+            )
+        if place.startswith(KNOWN_FILE):
+            return self._claimed(FileClaim.parse(place.removeprefix(KNOWN_FILE)), request)
+        if os.path.isfile(place):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
+            return self._local(Path(place).absolute(), request, permit)
+        with suppress(OSError):
+            if Path(place).is_fifo():
+                return detection.piped(Path(place).absolute())
+        source = probe(place, request.audio_track, request.programme)
+        if request.live:
+            raise InputError("an s3:// object cannot be live; use --realtime to play it as if")
+        return self._finished(source, FileMatcher(self._archive, request.name), request, permit)
+
+    def _local(self, path: Path, request: IndexRequest, permit: Permit) -> Source:
+        track, programme = request.audio_track, request.programme
+        is_live = is_growing(path) if request.live is None else request.live
+        matcher = FileMatcher(self._archive, request.name)
+        followed = matcher.open_recording(path) if request.live is not False else None
+        if is_live and followed:
+            return followed.source
+        if is_live:
+            source = detection.growing(path, track, self._stall_seconds, programme=programme)
+            match = matcher.growing(source, path)
+            return self._settled(match, matcher, None, request)
+        source = probe(path, track, programme)
+        # A recording that has since been finished goes on, unless it would lack its subtitles.
+        if followed and Recording(self._archive, followed.id).count():
+            sidecar = request.speech and _sidecar(source, followed, request, permit)
+            if not (sidecar and matcher.completes(followed, source, path)):
+                return followed.source
+        return self._finished(source, matcher, request, permit)
+
+    def _finished(
+        self, source: Source, matcher: FileMatcher, request: IndexOptions, permit: Permit
+    ) -> Source:
+        match = matcher.finished(source, locate(source, self._archive))
+        sidecar = _sidecar(source, match.same or match.part, request, permit)
+        return self._settled(match, matcher, sidecar, request)
+
+    def _settled(
+        self, match: Match, matcher: FileMatcher, sidecar: Sidecar | None, request: IndexOptions
+    ) -> Source:
+        """Return the source with which a file makes, resumes or replaces a stream."""
+        found = match.source.model_copy(update={"sidecar": sidecar})
+        if not (known := match.same):
+            return found.model_copy(update={"replaces": match.part and match.part.id})
+        had, recording = confirmed(known, found), Recording(self._archive, known.id)
+        is_elsewhere = found.path != had.path and not (found.upload or had.upload)
+        has_moved = is_elsewhere and not matcher.is_in_place(known.source)
+        is_here = has_moved or found.path == had.path
+        if sidecar and request.speech and _lacks(known, sidecar.digest) and recording.count():
+            # Two copies with different subtitles must not replace each other in turn.
+            if is_here or not had.sidecar:
+                return found.model_copy(update={"replaces": known.id})
+            cause = "it has the subtitles of another copy; to index this one, choose another name"
+            log.warning("subtitles_left_out", stream=known.name, cause=cause)
+        if not self._catalog.has_ended(known):
+            kept = {"fingerprint": had.fingerprint, "versions": had.versions}
+            return found.model_copy(update=kept | {"notes": had.notes} if is_here else kept)
+        if has_moved and had.kind == "file":
+            return moved(had, found.path)
+        return had
+
+    def _claimed(self, claim: FileClaim, request: IndexRequest) -> Source:
+        matcher = FileMatcher(self._archive, request.name)
+        known = matcher.claimed(claim)
+        if known and self._can_go_on(known, matcher):
+            lacks_subtitles = request.speech and claim.subtitles and _lacks(known, claim.subtitles)
+            if not lacks_subtitles:
+                said = {"path": "", "content": claim.content, "versions": [claim.version]}
+                found = known.source.model_copy(update=said)
+                return confirmed(known, found) if claim.version else known.source
+        # Said now, before the file is sent in vain.
+        if request.name is not None and not known and (holder := matcher.rival(claim)):
+            raise name_is_taken(holder.name)
+        raise NotFound("the library does not have that file; upload it")
+
+    def _stored(
+        self,
+        filename: str,
+        content: Iterator[bytes],
+        request: IndexOptions,
+        subtitles: SubtitleFile | None = None,
+        version: str | None = None,
+    ) -> Source:
         key = f"uploads/{uuid4().hex}"
-        self._archive.replace(key, self._while_there_is_room(content))
+        # Either kind of slash ends a folder, since the client may be on any system.
+        name = PureWindowsPath(filename).name or "upload"
+        sidecar = subtitles.record if subtitles else None
+        upload = Source(path=name, upload=key, sidecar=sidecar, fingerprint="", duration=None)
+        source = None
         try:
-            # Either kind of slash ends a folder, since the client may be on any system.
-            file = self._archive.file(key, PureWindowsPath(filename).name or "upload")
-            source = probe(file, track)
-        except Exception:
-            self._archive.delete(key)
-            raise
-        return source.model_copy(update={"upload": key})
+            self._archive.replace(key, self._while_there_is_room(content))
+            if subtitles:
+                self._archive.replace(f"uploads/{subtitles.name}", subtitles.content)
+            file = locate(upload, self._archive)
+            found = probe(file, request.audio_track, request.programme).model_copy(
+                update={"upload": key, "versions": [version] if version else []}
+            )
+            matcher = FileMatcher(self._archive, request.name)
+            source = self._settled(matcher.finished(found, file), matcher, sidecar, request)
+        finally:
+            if not source or source.upload != key:
+                self._catalog.discard_upload(upload)
+        return source
 
     def _while_there_is_room(self, content: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in content:
             self._archive.check_room()
             yield chunk
 
-    def _can_go_on(self, stream: Stream) -> bool:
-        if Recording(self._archive, stream.id).ending():
+    def _can_go_on(self, stream: Stream, matcher: FileMatcher) -> bool:
+        if self._catalog.has_ended(stream):
             return True
         try:
-            file = locate(stream.source, self._archive)
             if stream.source.sidecar:
-                recorded_cues(file, stream.source.sidecar)
-            return fingerprint(file) == stream.source.fingerprint
+                recorded_cues(locate(stream.source, self._archive), stream.source.sidecar)
         except InputError:
             return False
+        return matcher.is_in_place(stream.source)
+
+
+def _as_chosen(source: Source, request: IndexOptions) -> Source:
+    return source.model_copy(update=request.model_dump(include={"audio_track", "programme"}))
+
+
+def _sidecar(
+    source: Source, known: Stream | None, request: IndexOptions, permit: Permit
+) -> Sidecar | None:
+    if known:  # The sound's language decides among several, and a stream keeps its sound.
+        track = source.audio_track or known.source.audio_track
+        programme = source.programme or known.source.programme
+        source = source.model_copy(update={"audio_track": track, "programme": programme})
+    return sidecar_of(source, needed=request.speech, permit=permit)
+
+
+def _lacks(stream: Stream, subtitles_digest: str) -> bool:
+    had = stream.source.sidecar
+    return not had or had.digest != subtitles_digest
 
 
 def _split(content: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

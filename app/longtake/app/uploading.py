@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
@@ -11,7 +12,9 @@ from longtake.app.connection import Connection
 from longtake.core import transfers
 from longtake.core.addresses import without_password
 from longtake.core.errors import AccessDenied, InputError, NotFound
-from longtake.core.fingerprints import fingerprint_of
+from longtake.core.file_claims import FileClaim
+from longtake.core.fingerprints import content_of, fingerprint_of, version_of
+from longtake.core.names import printable
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
 from longtake.query.views import (
     KNOWN_FILE,
@@ -35,46 +38,63 @@ def send_file(connection: Connection, request: IndexRequest) -> bytes:
             raise InputError(
                 f"{without_password(str(path))} is not a file on this machine, and {error}"
             ) from None
-    sidecar = sidecar_to_send(path, request.audio_track, needed=request.speech)
+    sidecar = sidecar_to_send(path, request.audio_track, request.programme, needed=request.speech)
     subtitles = sidecar.content if sidecar else b""
     try:
         with path.open("rb") as file:
-            known = request.model_copy(update={"source": KNOWN_FILE + fingerprint_of(file)})
+            status, digest = os.fstat(file.fileno()), sidecar.record.digest if sidecar else None
+            claim = FileClaim(fingerprint_of(file), version_of(status), subtitles=digest)
             with suppress(NotFound):
-                return connection.call("POST", "/streams", known)
-            if (size := file.seek(0, os.SEEK_END)) > MAX_UPLOAD_BYTES:
+                return _ask(connection, request, claim)
+            if status.st_size > MAX_UPLOAD_BYTES:
                 raise InputError(
                     f"{path} is over the {MAX_UPLOAD_BYTES / 1e9:.0f} GB of an upload; put it in "
                     "S3, and name it by its s3:// address"
                 )
+            content = content_of(_chunks(file, path.name, status, "checksum"))
+            with suppress(NotFound):
+                return _ask(connection, request, replace(claim, content=content))
             options = UploadRequest(
                 filename=path.name,
+                version=claim.version,
                 subtitle_bytes=len(subtitles),
                 subtitle_language=sidecar.language if sidecar else None,
                 **request.model_dump(include=set(IndexOptions.model_fields)),
             )
-            body = chain([subtitles], _chunks(file, path.name, size))
-            return connection.upload(filter(None, body), len(subtitles) + size, options)
+            body = chain([subtitles], _chunks(file, path.name, status, "upload"))
+            return connection.upload(filter(None, body), len(subtitles) + status.st_size, options)
     except OSError as error:
         raise InputError(
             f"{path} cannot be read ({error.strerror}); check the path and its permissions"
         ) from error
 
 
-def sidecar_to_send(path: Path, audio_track: int | None, *, needed: bool) -> SubtitleFile | None:
+def sidecar_to_send(
+    path: Path, audio_track: int | None, programme: int | None, *, needed: bool
+) -> SubtitleFile | None:
     def spoken() -> str | None:
         from longtake.ingest.source import sound_language  # PyAV, only if there is a choice.
 
-        return sound_language(path, audio_track)
+        return sound_language(path, audio_track, programme)
 
     return find_sidecar(path, spoken, needed=needed)
 
 
-def _chunks(file: BinaryIO, name: str, size: int) -> Iterator[bytes]:
-    sent = file.seek(0)
-    while sent < size:
-        if not (chunk := file.read(min(_CHUNK_BYTES, size - sent))):
-            raise InputError(f"{name} shrank while it was being sent; try again when it is whole")
-        sent += len(chunk)
+def _ask(connection: Connection, request: IndexRequest, claim: FileClaim) -> bytes:
+    known = request.model_copy(update={"source": f"{KNOWN_FILE}{claim}"})
+    return connection.call("POST", "/streams", known)
+
+
+def _chunks(
+    file: BinaryIO, name: str, status: os.stat_result, purpose: transfers.Direction
+) -> Iterator[bytes]:
+    done = file.seek(0)
+    while done < status.st_size:
+        chunk = file.read(min(_CHUNK_BYTES, status.st_size - done))
+        if not chunk or version_of(os.fstat(file.fileno())) != version_of(status):
+            raise InputError(
+                f"{printable(name)} changed while it was being sent; try again when it is whole"
+            )
+        done += len(chunk)
         yield chunk
-        transfers.report("upload", name, sent, size)
+        transfers.report(purpose, name, done, status.st_size)

@@ -1,9 +1,9 @@
-"""Lets whoever draws progress follow downloads and uploads, without importing their clients."""
+"""Lets whoever draws progress follow long reads and writes, without importing their clients."""
 
 from collections.abc import Callable
 from typing import Literal
 
-Direction = Literal["download", "upload"]
+Direction = Literal["download", "upload", "checksum"]
 
 watchers: list[Callable[[Direction, str, int, int], None]] = []
 

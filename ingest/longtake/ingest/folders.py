@@ -3,10 +3,12 @@
 import mimetypes
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from longtake.core.errors import InputError
+from longtake.core.errors import InputError, Unavailable
 from longtake.core.names import printable
+from longtake.ingest.housekeeping import is_companion, is_housekeeping, is_unfinished
 from longtake.ingest.playlist import is_playlist, named_in
 from longtake.ingest.source import probe
 
@@ -26,13 +28,20 @@ def media_in(
     A refused file gets a warning if its name promised media: notes and stills lie in any folder.
     """
     files = list(_files_in(folder, warn, archive.resolve()))
-    parts = {part for file in files if is_playlist(file) for part in named_in(file) - {file}}
+    parts: set[Path] = set()
+    for playlist in filter(is_playlist, files):
+        with suppress(InputError):  # Its check gives the warning.
+            parts |= named_in(playlist) - {playlist}
     found = []
     for file in (each for each in files if each not in parts):
+        if is_unfinished(file.name):
+            if _is_named_as_media(file.with_suffix("")):
+                warn(f"left out: {printable(file)} is an unfinished download")
+            continue
         try:
             check(file)
             found.append(file)
-        except InputError as error:
+        except (InputError, Unavailable) as error:
             if _is_named_as_media(file):
                 warn(f"left out: {error}")
     if not found:
@@ -43,16 +52,17 @@ def media_in(
 
 
 def _files_in(folder: Path, warn: Callable[[str], None], archive: Path) -> Iterator[Path]:
-    """Pass over hidden files, the library's own clips, and links to folders, which may loop."""
+    """Pass over housekeeping, the library's own clips, and links to folders, which may loop."""
 
     def unreadable(error: OSError) -> None:
         name = printable(error.filename)
         warn(f"left out: {name} cannot be read ({error.strerror}); check its permissions")
 
     for parent, folders, names in os.walk(folder, onerror=unreadable):
-        shown = (name for name in folders if not name.startswith("."))
+        shown = (name for name in folders if not is_housekeeping(Path(parent, name)))
         folders[:] = sorted(name for name in shown if Path(parent, name).resolve() != archive)
-        yield from (Path(parent, name) for name in sorted(names) if not name.startswith("."))
+        files = (Path(parent, name) for name in sorted(names))
+        yield from (file for file in files if not is_companion(file))
 
 
 def _is_named_as_media(file: Path) -> bool:

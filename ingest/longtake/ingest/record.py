@@ -3,19 +3,19 @@
 import threading
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 
-from longtake.core.errors import InputError, Stopped
-from longtake.core.names import printable
+from longtake.core.errors import Stopped
 from longtake.core.pulse import beat
 from longtake.core.records import Clip, Ending, Stream
+from longtake.ingest.change_check import ChangeCheck
 from longtake.ingest.container import MediaFile
 from longtake.ingest.cutter import Place, cut_clips, find_place
 from longtake.ingest.demux import open_feed
+from longtake.ingest.file_survey import survey
 from longtake.ingest.pacing import Broadcast
-from longtake.ingest.source import fingerprint
 from longtake.ingest.store import ClipStore
 from longtake.ingest.subtitles.files import outside_subtitles
-from longtake.ingest.survey import survey
 
 
 def record(
@@ -39,37 +39,36 @@ def record(
         if stop.is_set():
             raise Stopped(f"recording of {stream.name} was stopped")
 
-    broadcast, track = None, stream.source.audio_track
+    if store.ending() is not None:
+        return
+    check_stop()
+    broadcast, track, programme = None, stream.source.audio_track, stream.source.programme
+    changes = ChangeCheck(stream, path, check_stop)
     while store.ending() is None:
         check_stop()
-        _check_unchanged(path, stream)
-        surveyed = survey(path, track, check_stop)
-        with_subtitles = outside_subtitles(stream.source, path, surveyed)
-        place = Place()
-        if last := store.last():
-            with open_feed(path, track, surveyed, check_stop) as feed:
-                place = find_place(feed, last)
-        if stream.live and broadcast is None:
-            broadcast = Broadcast.after(last, on_air_since, stop)
-        with open_feed(path, track, surveyed, check_stop) as feed:
-            bare = cut_clips(feed, stream.clip_seconds, place)
-            cuts = ((with_subtitles(clip), video) for clip, video in bare)
-            for cut, video in broadcast.heard(cuts) if broadcast else cuts:
-                clip = broadcast.air(cut) if broadcast else cut
-                check_stop()
-                admit(clip)
-                if not (store.add(clip, video) or _ends_alike(clip, store.last())):
-                    break
-            else:
-                store.finish(Ending(clips=store.count(), problem=feed.damage.describe()))
-
-
-def _check_unchanged(path: MediaFile, stream: Stream) -> None:
-    if fingerprint(path) != stream.source.fingerprint:
-        raise InputError(
-            f"{printable(stream.source.path)} has changed since the stream {stream.name} began; "
-            "restore the file, or index it as a new stream"
-        )
+        with changes.around_reading():
+            surveyed = survey(path, track, check_stop, programme)
+            with_subtitles = outside_subtitles(stream.source, path, surveyed)
+            opened = partial(open_feed, path, track, surveyed, check_stop, programme)
+            place = Place()
+            if last := store.last():
+                with opened() as feed:
+                    place = find_place(feed, last)
+            if stream.live and broadcast is None:
+                broadcast = Broadcast.after(last, on_air_since, stop)
+            with opened() as feed:
+                bare = cut_clips(feed, stream.clip_seconds, place)
+                cuts = ((with_subtitles(clip), video) for clip, video in bare)
+                for cut, video in broadcast.heard(cuts) if broadcast else cuts:
+                    clip = broadcast.air(cut) if broadcast else cut
+                    check_stop()
+                    admit(clip)
+                    changes.before_clip(clip.number)
+                    if not (store.add(clip, video) or _ends_alike(clip, store.last())):
+                        break
+                else:
+                    changes.now()
+                    store.finish(Ending(clips=store.count(), problem=feed.damage.describe()))
 
 
 def _ends_alike(ours: Clip, winners: Clip | None) -> bool:

@@ -10,6 +10,7 @@ import av
 
 from longtake.core import buckets
 from longtake.core.archive import Archive
+from longtake.core.catalog_entries import DAMAGED
 from longtake.core.errors import InputError
 from longtake.core.fingerprints import SAMPLES, fingerprint_of
 from longtake.core.language_tags import tagged_language
@@ -24,28 +25,34 @@ from longtake.ingest.container import (
     playlist_at,
 )
 from longtake.ingest.survey import check_sound, first_frames
-from longtake.ingest.tracks import audio_track, no_such_track, video_track
+from longtake.ingest.tracks import audio_track, no_such_track, sound_tracks, video_track
 
 
 def locate(source: Source, archive: Archive) -> MediaFile:
+    if not source.path:
+        raise InputError(DAMAGED)
     return archive.file(source.upload, source.path) if source.upload else _named(source.path)
 
 
-def probe(place: str | os.PathLike[str] | buckets.StoredFile, track: int | None = None) -> Source:
+def probe(
+    place: str | os.PathLike[str] | buckets.StoredFile,
+    track: int | None = None,
+    programme: int | None = None,
+) -> Source:
     """Describe a media file, or raise an `InputError` that says what is wrong with it.
 
-    `track` is the number of the sound track that is wanted.
+    `track` and `programme` are the numbers of those that are wanted. Only samples are hashed.
     """
     file = place if isinstance(place, buckets.StoredFile) else _named(os.fspath(place))
-    with open_container(file) as container:
+    with open_container(file, programme=programme) as container:
         if video := video_track(container, file):
             next(first_frames(video, file))
         else:
             check_sound(container, file, track)
-    with open_container(file, Reading.BOTH_ENDS) as container:
+    with open_container(file, Reading.BOTH_ENDS, programme) as container:
         duration = container.duration
         if track and not audio_track(container, track):
-            raise no_such_track(file, track, len(container.streams.audio))
+            raise no_such_track(file, track, len(sound_tracks(container)))
     if not _is_unicode(str(file)):
         raise InputError(f"{printable(file)} has a name that is not UTF-8; rename it")
     return Source(
@@ -53,6 +60,7 @@ def probe(place: str | os.PathLike[str] | buckets.StoredFile, track: int | None 
         fingerprint=fingerprint(file),
         duration=duration / av.time_base if duration and duration > 0 else None,
         audio_track=track,
+        programme=programme,
     )
 
 
@@ -61,13 +69,13 @@ def sidecar_of(
 ) -> Sidecar | None:
     """Find and check the subtitle file beside a file that has been probed."""
     file = _named(source.path)
-    spoken = partial(sound_language, file, source.audio_track)
+    spoken = partial(sound_language, file, source.audio_track, source.programme)
     found = find_sidecar(file, spoken, needed=needed, permit=permit)
     return found.record if found else None
 
 
-def sound_language(file: MediaFile, track: int | None) -> str | None:
-    with open_container(file) as container:
+def sound_language(file: MediaFile, track: int | None, programme: int | None = None) -> str | None:
+    with open_container(file, programme=programme) as container:
         audio = audio_track(container, track)
         return tagged_language(audio.language) if audio else None
 

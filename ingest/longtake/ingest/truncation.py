@@ -18,6 +18,9 @@ _TS_SYNC = 0x47
 _TS_PACKET_BYTES = (188, 204)
 # What a recorder that cannot seek leaves in place of a RIFF size.
 _UNKNOWN_RIFF_SIZE = 0xFFFFFFFF
+_UNKNOWN_LONG_SIZE = 2**62
+_GIF_TRAILER, _GIF_SLACK_BYTES = b"\0;", 256
+_PS_START, _PS_PACK, _PS_SYSTEM = b"\0\0\1", b"\xba", 0xBB
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")
 _OGG_PAGE, _OGG_HEADER_BYTES = b"OggS\0", 27
@@ -37,6 +40,16 @@ def is_cut_short(path: MediaFile, track: av.VideoStream | av.AudioStream) -> boo
             return False
         case "mpegts":
             return all(tail[-n] != _TS_SYNC for n in _TS_PACKET_BYTES if n <= len(tail))
+        case "mpeg":
+            return _ends_inside_a_pack(tail)
+        case "gif":
+            return _GIF_TRAILER not in tail[-_GIF_SLACK_BYTES:]
+        case "w64":
+            return size < int.from_bytes(head[16:24], "little") < _UNKNOWN_LONG_SIZE
+        case "wav" if head.startswith(b"RF64"):
+            return size < int.from_bytes(head[20:28], "little") < _UNKNOWN_LONG_SIZE
+        case "caf":
+            return size < int.from_bytes(head.partition(b"data")[2][:8]) < _UNKNOWN_LONG_SIZE
         case "asf":
             return _asf_size(head) > size
         case "mxf":
@@ -76,6 +89,18 @@ def _mxf_footer(head: bytes) -> int:
     length_bytes = 1 + (rest[0] & 0x7F if rest and rest[0] & 0x80 else 0)
     # Two versions, the grid's size and two other offsets come first.
     return int.from_bytes(rest[length_bytes:][24:32])
+
+
+def _ends_inside_a_pack(tail: bytes) -> bool:
+    """Follow the lengths of the packets in a program stream's last pack."""
+    if (start := tail.rfind(_PS_START + _PS_PACK)) < 0:
+        return False
+    header = tail[start : start + 14].ljust(14, b"\0")
+    is_mpeg2 = header[4] >> 6 == 1
+    end = start + (14 + (header[13] & 7) if is_mpeg2 else 12)
+    while tail.startswith(_PS_START, end) and tail[end + 3 : end + 4] >= bytes([_PS_SYSTEM]):
+        end += 6 + int.from_bytes(tail[end + 4 : end + 6])
+    return end > len(tail)
 
 
 def _ends_inside_a_page(tail: bytes) -> bool:

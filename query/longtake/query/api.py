@@ -22,7 +22,7 @@ from longtake.query.playback.routes import playback_routes
 from longtake.query.problems import invalid_request, unexpected
 from longtake.query.service import Service
 from longtake.query.session_routes import session_routes
-from longtake.query.stream_routes import stream_routes
+from longtake.query.stream_routes import Adder, stream_routes
 from longtake.query.summaries.routes import summary_routes
 from longtake.query.views import (
     Checkup,
@@ -36,11 +36,11 @@ from longtake.query.watches.routes import watch_routes
 
 
 def create_api(
-    service: Service, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
+    service: Service, adder: Adder, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
 ) -> FastAPI:
     # The stock documentation pages load their scripts from other hosts.
     api = FastAPI(title="longtake", version=info.version, docs_url=None, redoc_url=None)
-    api.include_router(_routes(service, access, info, doctor))
+    api.include_router(_routes(service, adder, access, info, doctor))
     api.include_router(session_routes(access))
     api.include_router(page_routes())
     api.middleware("http")(Guard(access, service.closing))
@@ -76,7 +76,7 @@ def create_api(
 
 
 def _routes(
-    service: Service, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
+    service: Service, adder: Adder, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
 ) -> APIRouter:
     routes = APIRouter(
         prefix="/v1",
@@ -95,7 +95,7 @@ def _routes(
         """Check each thing that the service depends on."""
         return doctor()
 
-    routes.include_router(stream_routes(service, access))
+    routes.include_router(stream_routes(service, adder, access))
 
     @routes.post("/search")
     def search(request: SearchRequest) -> SearchResult:

@@ -1,18 +1,18 @@
 """What the API does, apart from HTTP."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from longtake.core import addresses, ranges
 from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog
+from longtake.core.catalog_entries import DamagedStream
 from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, working
-from longtake.core.names import check_name
 from longtake.core.pictures import from_upload
 from longtake.core.records import Source, Stream
 from longtake.core.settings import Settings
@@ -31,7 +31,6 @@ from longtake.query.views import (
     AskProgress,
     AskRequest,
     IndexOptions,
-    IndexRequest,
     Scenes,
     Scope,
     SearchRequest,
@@ -40,13 +39,9 @@ from longtake.query.views import (
     State,
     StreamInfo,
     Streams,
-    UploadRequest,
 )
 from longtake.query.watches.desk import WatchDesk
 from longtake.query.windows import KeptWindows, Window, whole, windows_for
-
-Permit = Callable[[str], object]
-"""Raises if the caller may not name this file."""
 
 
 class Runtime(Protocol):
@@ -71,22 +66,12 @@ class Runtime(Protocol):
         """Return those that are being worked on."""
 
 
-class Sources(Protocol):
-    """Checks that a source holds video, and raises an `InputError` if it does not."""
-
-    def named(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
-        """`hosts` are those to which a URL may lead, or None for any."""
-
-    def received(self, request: UploadRequest, content: Iterator[bytes]) -> Source: ...
-
-
 @dataclass(frozen=True)
 class Service:
     archive: Archive
     index: Index
     models: Models
     runtime: Runtime
-    sources: Sources
     closing: threading.Event
     settings: Settings
     watches: WatchDesk
@@ -99,37 +84,6 @@ class Service:
         return Streams(
             streams=self.archive.map_reads(self.describe, Catalog(self.archive).streams())
         )
-
-    def index_source(
-        self, request: IndexRequest, hosts: list[str] | None, permit: Permit
-    ) -> StreamInfo:
-        return self._add(self.sources.named(request, hosts, permit), request)
-
-    def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo:
-        if request.name is not None:
-            check_name(request.name)
-        return self._add(self.sources.received(request, content), request)
-
-    def _add(self, source: Source, request: IndexOptions) -> StreamInfo:
-        try:
-            if request.realtime and source.kind == "playlist":
-                raise InputError("only a file can be played as live; leave out --realtime")
-            if request.realtime or source.is_live:
-                self._check_room(source, request.name)
-            stream = self.runtime.add(source, request)
-        except InputError:
-            Catalog(self.archive).discard_upload(source)
-            raise
-        return self.describe(stream)
-
-    def _check_room(self, source: Source, name: str | None) -> None:
-        live = [each for each in self.runtime.open_streams() if each.live]
-        resumes = any(e.name == name or e.source.fingerprint == source.fingerprint for e in live)
-        if len(live) >= self.settings.max_live_streams and not resumes:
-            raise InputError(
-                f"{len(live)} live streams are running, which is max_live_streams; stop one, or "
-                "raise it"
-            )
 
     def describe(self, stream: Stream) -> StreamInfo:
         # Asked first: a run that ends in between has then already published all that it did.
@@ -161,7 +115,11 @@ class Service:
     def windows(self, scope: Scope, kept: KeptWindows | None = None) -> list[Window]:
         """Return a window on each stream of the scope, with the stream's state."""
         windows = windows_for(self.archive, self.index, scope, kept)
-        unfinished = [window for window in windows if not window.progress.finished]
+        unfinished = [
+            window
+            for window in windows
+            if not window.progress.finished or isinstance(window.stream, DamagedStream)
+        ]
         asked = self.archive.map_reads(lambda each: self.runtime.activity(each.stream), unfinished)
         activities = {each.stream.id: found for each, found in zip(unfinished, asked, strict=True)}
         return [
@@ -229,6 +187,8 @@ class Service:
 def _state_of(
     window: Window, activity: tuple[State, str | None] | None
 ) -> tuple[State, str | None]:
+    if isinstance(window.stream, DamagedStream):
+        return "failed", window.stream.problem
     if window.damage:
         return "failed", window.damage
     state, cause = activity or ("done" if window.progress.finished else "stopped", None)

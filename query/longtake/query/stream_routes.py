@@ -1,15 +1,16 @@
 """The HTTP routes that add, list, stop and remove streams, and page through their scenes."""
 
 import asyncio
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Protocol
 
+from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request
-from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from longtake.core.errors import InputError
+from longtake.core.catalog_entries import DamagedStream
+from longtake.core.errors import InputError, Unavailable
 from longtake.query.access import Access
 from longtake.query.guard import Caller
 from longtake.query.service import Service
@@ -25,10 +26,30 @@ from longtake.query.views import (
 )
 
 _UPLOAD_SILENCE_SECONDS = 120
+# Each holds a thread for as long as its upload, download or checksum takes.
+MOST_ADDED_AT_ONCE = 200
 
 
-def stream_routes(service: Service, access: Access) -> APIRouter:
+class Adder(Protocol):
+    """Checks that a source holds video, and starts its stream."""
+
+    def index_source(
+        self, request: IndexRequest, hosts: list[str] | None, permit: Callable[[str], object]
+    ) -> StreamInfo:
+        """`hosts` are those to which a URL may lead. `permit` raises at a forbidden file."""
+
+    def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo: ...
+
+
+def stream_routes(service: Service, adder: Adder, access: Access) -> APIRouter:
     routes = APIRouter()
+    adding = CapacityLimiter(MOST_ADDED_AT_ONCE)
+
+    async def add(work: Callable[[], StreamInfo]) -> StreamInfo:
+        """Work apart from the threads that serve other requests, which a stall would use up."""
+        if not adding.available_tokens:
+            raise Unavailable(f"{MOST_ADDED_AT_ONCE} sources are being added; try again later")
+        return await to_thread.run_sync(work, limiter=adding)
 
     @routes.get("/streams")
     def list_streams() -> Streams:
@@ -36,12 +57,15 @@ def stream_routes(service: Service, access: Access) -> APIRouter:
         return service.streams()
 
     @routes.post("/streams", status_code=202)
-    def index_source(request: IndexRequest, role: Caller) -> StreamInfo:
+    async def index_source(request: IndexRequest, role: Caller) -> StreamInfo:
         """Start indexing a source, or resume the stream that it made before."""
-        source = access.permitted_source(role, request.source)
-        hosts = access.permitted_hosts(role)
         permit = partial(access.permitted_source, role)
-        return service.index_source(request.model_copy(update={"source": source}), hosts, permit)
+
+        def work() -> StreamInfo:
+            permitted = request.model_copy(update={"source": permit(request.source)})
+            return adder.index_source(permitted, access.permitted_hosts(role), permit)
+
+        return await add(work)
 
     file_body = {"content": {"application/octet-stream": {}}, "required": True}
 
@@ -49,7 +73,7 @@ def stream_routes(service: Service, access: Access) -> APIRouter:
     async def index_upload(options: Annotated[UploadRequest, Query()], http: Request) -> StreamInfo:
         """Take a video file as the body, and start or resume indexing it."""
         content = _body_for_a_thread(http, asyncio.get_running_loop())
-        return await run_in_threadpool(service.index_upload, options, content)
+        return await add(partial(adder.index_upload, options, content))
 
     @routes.get("/streams/{name}")
     def get_stream(name: str) -> StreamInfo:
@@ -70,7 +94,9 @@ def stream_routes(service: Service, access: Access) -> APIRouter:
     @routes.post("/streams/{name}/retry", status_code=202)
     def retry_stream(name: str) -> StreamInfo:
         """Go on with a stream, and take up what failed or was skipped."""
-        service.runtime.retry(stream := service.named(name))
+        if isinstance(stream := service.named(name), DamagedStream):
+            raise InputError(f"{stream.name} cannot go on: {stream.problem}")
+        service.runtime.retry(stream)
         return service.describe(stream)
 
     @routes.get("/streams/{name}/scenes")

@@ -6,28 +6,29 @@ from contextlib import suppress
 
 from longtake.app.cli.alerts import AlertTail
 from longtake.app.cli.progress import progress_bars
-from longtake.app.cli.reports import shortfalls, show_streams
+from longtake.app.cli.reports import show_streams
 from longtake.app.cli.session import INTERRUPTED, CommandLibrary
-from longtake.app.cli.terminal import show_json, tell
+from longtake.app.cli.terminal import show, show_json, tell
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError, NotFound
 from longtake.query.views import StreamInfo, Streams
 
 _POLL_SECONDS = 0.4
+_MOST_NAMED = 5
 _RESUME = "run the same command to go on"
 
 
 def follow(
-    library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo]], as_json: bool
+    library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
 ) -> int:
-    """Start each stream, wait for them all, and return the exit status."""
+    """Start each stream, wait for them all, and return the exit status. None is one left out."""
     streams: dict[str, StreamInfo] = {}
     starting, alerts = True, AlertTail(library)
     try:
         with progress_bars() as bars:
             for start in starts:
-                started = start()
-                streams[started.name] = started
+                if started := start():
+                    streams[started.name] = started
             starting = False
             while running := [name for name, info in streams.items() if info.state != "done"]:
                 for name in running:
@@ -55,15 +56,23 @@ def follow(
         else:
             tell(f"stopped, and nothing is lost; {_RESUME}")
         return INTERRUPTED
+    _show_known([info.name for info in streams.values() if info.already_indexed and not as_json])
     (show_json if as_json else show_streams)(Streams(streams=list(streams.values())))
     return max(map(_outcome, streams.values()), default=1)
+
+
+def _show_known(names: list[str]) -> None:
+    if names:
+        more = len(names) - _MOST_NAMED
+        rest = f", and {more} more" if more > 0 else ""
+        show(f"Already indexed as {', '.join(names[:_MOST_NAMED])}{rest}.")
 
 
 def _outcome(info: StreamInfo) -> int:
     """Warn of anything short of a whole result, and return the exit status."""
     scanned = ranges.length(ranges.union(info.coverage.searchable + info.coverage.sound_only))
     match info.state:
-        case "done" if shortfalls(info.coverage):
+        case "done" if info.coverage.seconds("skipped", "failed", "gaps"):
             cause = f" ({info.problem})" if info.problem else ""
             again = "; `longtake retry` tries the rest again"
             can_retry = info.coverage.failed or info.coverage.skipped

@@ -1,5 +1,6 @@
 """`index`, `retry` and `resume`."""
 
+import sys
 from contextlib import ExitStack
 from functools import partial
 from typing import Annotated
@@ -7,14 +8,14 @@ from typing import Annotated
 import typer
 
 from longtake.app.cli.following import follow
-from longtake.app.cli.named_sources import gather
+from longtake.app.cli.named_sources import gather, unless_refused
 from longtake.app.cli.piping import is_pipe, relayed
 from longtake.app.cli.reports import show_streams
 from longtake.app.cli.session import AsJson, StreamName, open_library
-from longtake.app.cli.terminal import show_json
-from longtake.core.errors import InputError
+from longtake.app.cli.terminal import plain, show_json
+from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.names import check_name
-from longtake.query.views import Streams
+from longtake.query.views import StreamInfo, Streams
 
 _ONE_NAME = "--name names one stream; give it one source"
 
@@ -38,9 +39,17 @@ def index(
         int | None,
         typer.Option(metavar="N", min=1, help="Record this sound track. The first is 1."),
     ] = None,
-    keep: Annotated[
-        str | None, typer.Option(metavar="D", help="Delete its video at this age, such as 7d.")
+    programme: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="Record this one of a multiplex. The first is 1."),
     ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option(metavar="D", help="Delete its video at this age, such as 12h, 7d or 6mo."),
+    ] = None,
+    move: Annotated[
+        bool, typer.Option("--move", help="Let the stream called --name go on from this address.")
+    ] = False,
     as_json: AsJson = False,
 ) -> int:
     """Index files, folders, URLs or `-`, or resume them. Returns when every stage is done."""
@@ -50,19 +59,16 @@ def index(
             raise InputError(_ONE_NAME)
     with open_library(context) as library, ExitStack() as pipes:
         is_remote = library.connection.is_remote
-        sources = gather(
+        found = gather(
             sources,
             library.connection.settings,
             check=not (is_remote or live),
             speech=not (no_speech or live),
             audio_track=audio_track,
+            programme=programme,
         )
-        sources = [
-            pipes.enter_context(relayed(each, is_remote=is_remote)) if is_pipe(each) else each
-            for each in sources
-        ]
-        if name is not None and len(sources) > 1:
-            raise InputError(f"{_ONE_NAME}, not a folder of {len(sources)}")
+        if name is not None and len(found) > 1:
+            raise InputError(f"{_ONE_NAME}, not a folder of {len(found)}")
         start = partial(
             library.index,
             name=name,
@@ -72,10 +78,32 @@ def index(
             speech=not no_speech,
             ocr=not no_ocr,
             audio_track=audio_track,
+            programme=programme,
             keep=keep,
             wait=False,
         )
-        return follow(library, [partial(start, source) for source in sources], as_json)
+
+        def add(source: str) -> StreamInfo | None:
+            if found[source]:
+                return unless_refused(partial(start, source), source)
+            if is_pipe(source):
+                return start(pipes.enter_context(relayed(source, is_remote=is_remote)), move=move)
+            try:
+                return start(source, move=move)
+            except NeedsConfirmation as error:
+                if not _confirms(error):
+                    raise
+            return start(source, move=True)
+
+        return follow(library, [partial(add, source) for source in found], as_json)
+
+
+def _confirms(error: NeedsConfirmation) -> bool:
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    cause = plain(str(error).rpartition(";")[0])
+    print(f"longtake: {cause}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def retry(context: typer.Context, stream: StreamName, as_json: AsJson = False) -> int:

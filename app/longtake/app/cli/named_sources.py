@@ -1,14 +1,17 @@
 """The sources on a command line."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from longtake.app.cli.piping import is_pipe
 from longtake.app.cli.terminal import tell
 from longtake.app.library import source_path
 from longtake.core.addresses import is_url
+from longtake.core.errors import InputError, Unavailable
+from longtake.core.names import printable
 from longtake.core.settings import Settings
+from longtake.query.views import StreamInfo
 
 
 def gather(
@@ -18,34 +21,51 @@ def gather(
     check: bool = True,
     speech: bool = True,
     audio_track: int | None = None,
-) -> list[str]:
-    """Put each folder's media in its place. With `check`, refuse a bad file before any is added."""
+    programme: int | None = None,
+) -> dict[str, bool]:
+    """Return each source, and whether it was found in a folder, whose place it takes.
+
+    With `check`, refuse a bad file before any is added.
+    """
     from longtake.app.home import Home  # `--help` starts sooner without these two.
     from longtake.app.uploading import sidecar_to_send
 
-    sources: list[str] = []
+    sources: dict[str, bool] = {}
 
     def check_file(source: str | Path) -> None:
         from longtake.ingest.source import probe, sidecar_of  # Imports PyAV.
 
-        found = probe(source, audio_track)
+        found = probe(source, audio_track, programme)
         if speech:
             sidecar_of(found, needed=True)
 
     for given in named:
         if is_pipe(given) or is_url(given.strip()):
-            sources.append(given)
+            sources[given] = False
             continue
         source = source_path(given)
         if os.path.isdir(source):  # noqa: PTH112  pathlib's raises on a folder that is closed to us.
             from longtake.ingest.folders import media_in
 
             archive = Home(settings.home).archive
-            sources += map(str, media_in(Path(source), tell, archive=archive, check=check_file))
+            for file in media_in(Path(source), tell, archive=archive, check=check_file):
+                sources.setdefault(str(file), True)
             continue
         if check:
             check_file(source)
         elif speech and os.path.isfile(source):  # noqa: PTH113
-            sidecar_to_send(Path(source), audio_track, needed=True)
-        sources.append(source)
-    return list(dict.fromkeys(sources))
+            sidecar_to_send(Path(source), audio_track, programme, needed=True)
+        sources[source] = False
+    return sources
+
+
+def unless_refused(add: Callable[[], StreamInfo], source: str) -> StreamInfo | None:
+    """Add a file that was found in a folder. If it is at fault itself, only warn."""
+    try:
+        return add()
+    except (InputError, Unavailable) as error:
+        # A wrong token, model or setting is not about one file, and would refuse them all.
+        if printable(Path(source).name) not in str(error):
+            raise
+        tell(f"left out: {error}")
+        return None

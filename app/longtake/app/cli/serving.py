@@ -2,12 +2,13 @@
 
 import threading
 from contextlib import suppress
+from functools import partial
 from typing import Annotated
 
 import typer
 
 from longtake.app.cli.alerts import alert_line
-from longtake.app.cli.named_sources import gather
+from longtake.app.cli.named_sources import gather, unless_refused
 from longtake.app.cli.piping import is_pipe
 from longtake.app.cli.progress import progress_bars
 from longtake.app.cli.session import CommandLibrary, settings_of
@@ -28,8 +29,8 @@ def serve(
 ) -> None:
     """Serve the page and the API, and index these sources, and listed or unfinished streams."""
     settings = settings_of(context).model_copy(update={"url": None})
-    sources = gather(sources or [], settings)
-    if any(map(is_pipe, sources)):
+    found = gather(sources or [], settings)
+    if any(map(is_pipe, found)):
         raise InputError("`serve` does not read a pipe; give it to `longtake index` meanwhile")
     with CommandLibrary(settings) as library, progress_bars():
         try:
@@ -37,8 +38,9 @@ def serve(
             owner = connection.own((host, port))
             if owner.watcher:
                 owner.watcher.listeners.append(_show_alert)
-            for source in sources:
-                library.index(source, wait=False)
+            add = partial(library.index, wait=False)
+            for source in (source for source, in_folder in found.items() if not in_folder):
+                add(source)
             for listed in settings.streams:
                 _start_listed(library, listed)
             owner.runtime.resume_unfinished()
@@ -49,6 +51,9 @@ def serve(
             if not connection.is_remote:
                 here = f"http://localhost:{owner.port}" if host in ("0.0.0.0", "::") else url
                 show(f"Open {here}/#code={owner.access.new_code()}")
+            # Each new file is read through, so a large folder must not hold up the link.
+            for source in (source for source, in_folder in found.items() if in_folder):
+                unless_refused(partial(add, source), source)
             threading.Event().wait()
         except KeyboardInterrupt:
             log.info("stopping")
@@ -71,7 +76,9 @@ def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
             speech=listed.speech,
             ocr=listed.ocr,
             audio_track=listed.audio_track,
+            programme=listed.programme,
             keep=listed.keep,
+            move=True,  # The user has written this address under this name.
             wait=False,
         )
     except InputError as error:

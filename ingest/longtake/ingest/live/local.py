@@ -6,11 +6,19 @@ import select
 import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
-from longtake.core.errors import InputError
+from longtake.core.damage import Damage
+from longtake.core.errors import InputError, Unavailable
+from longtake.core.fingerprints import content_of
 from longtake.core.names import printable, read_failure
-from longtake.ingest.container import open_file
+from longtake.core.pulse import beat
+from longtake.core.records import Ending, Source
+from longtake.ingest.container import open_container, open_file
+from longtake.ingest.contents import chunks_of
+from longtake.ingest.file_end import FileEnd
+from longtake.ingest.tracks import audio_track, video_track
 
 # A file that was changed this lately is watched, to see whether it grows.
 WATCH_SECONDS = 2.0
@@ -61,6 +69,24 @@ def growing_file(
                     closed.wait(_POLL_SECONDS)
         except OSError as error:
             raise read_failure(path, error) from error
+
+
+def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
+    """Add what a file that has stopped growing holds, and whether that is all that it promised."""
+    path, reached = Path(source.path), round(recorded_until * 1000)
+    with (
+        suppress(InputError, Unavailable),  # It has been moved, or deleted.
+        open_container(path, programme=source.programme) as container,
+    ):
+        track = video_track(container, path) or audio_track(container, source.audio_track)
+        problems = [ending.problem]
+        if track and (end := FileEnd(path, track, beat)).is_cut_short(reached):
+            (damage := Damage()).note_cut_short(reached, end.whole_length)
+            problems += [damage.describe()] * ("cut short" not in (ending.problem or ""))
+        problem = "; ".join(filter(None, problems)) or None
+        content = content_of(chunks_of([path], beat))
+        return ending.model_copy(update={"content": content, "problem": problem})
+    return ending
 
 
 def pipe(path: Path, closed: threading.Event) -> Iterator[bytes]:

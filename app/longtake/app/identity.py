@@ -1,0 +1,255 @@
+"""Finds the stream that a file has made before, whole or while it was unfinished."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from longtake.core.archive import Archive, Unreadable
+from longtake.core.catalog import Catalog, is_called
+from longtake.core.errors import InputError, Unavailable
+from longtake.core.file_claims import FileClaim
+from longtake.core.fingerprints import (
+    SAMPLES,
+    completes,
+    content_key,
+    content_of,
+    extended,
+    fingerprint_of,
+    is_all_sampled,
+    sampled_part,
+    size_in,
+)
+from longtake.core.names import printable, read_failure
+from longtake.core.recording import Recording
+from longtake.core.records import Content, Ending, Note, Source, Stream
+from longtake.ingest.container import MediaFile, open_file, playlist_at
+from longtake.ingest.contents import chunks_of, files_of, version_of
+from longtake.ingest.housekeeping import finished_name
+from longtake.ingest.live.local import AGAIN, growing_fingerprint
+from longtake.ingest.source import fingerprint, locate
+
+CHANGED = Note(kind="source", text="its file has changed since it was indexed")
+UNCHECKED = Note(
+    kind="source",
+    text="its file was written to after an older longtake indexed it, so it may have been edited",
+)
+# S3's ETag stands for a larger object, which is hashed only if another has the same samples.
+LARGEST_HASHED_OBJECT = 256 * 1024 * 1024
+_VERSIONS_KEPT = 8
+_ROUNDING_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Match:
+    """A file's source, and the stream that was made from the `same` bytes or from a `part`."""
+
+    source: Source
+    same: Stream | None = None
+    part: Stream | None = None
+
+
+class FileMatcher:
+    """Serves one request. With a `name`, only the stream of that name can match."""
+
+    def __init__(self, archive: Archive, name: str | None) -> None:
+        self._archive = archive
+        self._catalog = Catalog(archive)
+        self._name = name
+        self._streams = self._catalog.streams()
+        self._named = [stream for stream in self._streams if is_called(stream, name)]
+
+    def finished(self, source: Source, file: MediaFile) -> Match:
+        """Match a file that has been probed."""
+        source = self._hashed(source, file)
+        same = next((s for s in self._named if self._is_same(s, source, file)), None)
+        part = None if same else self._part_of(source, file)
+        self._note_change(source, file, part or same)
+        return Match(source, same, part)
+
+    def growing(self, source: Source, path: Path) -> Match:
+        """Match a file that is still being written, and has no open stream."""
+        taken, key = {stream.source.fingerprint for stream in self._streams}, source.fingerprint
+        while key in taken:
+            key += AGAIN
+        content = content_of(chunks_of([path]))
+        source = source.model_copy(update={"fingerprint": key, "content": content})
+        same = next((s for s in self._named if self._ended_as(s, source, path)), None)
+        part = None if same else self._part_of(source, path)
+        self._note_change(source, path, part or same)
+        return Match(source, same, part)
+
+    def open_recording(self, path: Path) -> Stream | None:
+        """Return the stream that began while this file grew, and has not ended."""
+        begun = (stream for stream in self._named if _began_with(stream, path))
+        return next((stream for stream in begun if not self._ending(stream)), None)
+
+    def claimed(self, claim: FileClaim) -> Stream | None:
+        """Match a file on a client's machine by what the client says of it."""
+        for stream in self._named:
+            known = stream.source
+            if sampled_part(known.fingerprint) != sampled_part(claim.fingerprint):
+                continue
+            if claim.content:
+                is_same = self._holds(stream, claim.content)
+            elif claim.version:
+                is_same = claim.version in known.versions
+            else:
+                is_same = is_all_sampled(claim.fingerprint) or not known.versions
+            if is_same:
+                return stream
+        return None
+
+    def rival(self, claim: FileClaim) -> Stream | None:
+        """Return the stream that has the wanted name, if this file can be no form of its own."""
+        for stream in self._named:
+            known, ending = stream.source, self._ending(stream)
+            if sampled_part(known.fingerprint) == sampled_part(claim.fingerprint):
+                return None
+            is_larger = size_in(claim.fingerprint) > size_in(known.fingerprint)
+            is_flawed = not ending or ending.problem or (known.content and known.content.holes)
+            if known.kind not in ("file", "growing") or not (is_larger or is_flawed):
+                return stream
+        return None
+
+    def is_in_place(self, source: Source) -> bool:
+        """Say whether a stream's file is still where it was, untouched."""
+        with suppress(InputError, Unavailable):
+            file = locate(source, self._archive)
+            if source.versions and not source.upload:
+                return version_of(files_of(file)) in source.versions
+            return fingerprint(file) == sampled_part(source.fingerprint)
+        return False
+
+    def _ending(self, stream: Stream) -> Ending | None:
+        with suppress(Unreadable):  # One damaged stream must not keep other files out.
+            return Recording(self._archive, stream.id).ending()
+        return None
+
+    def _hashed(self, source: Source, file: MediaFile) -> Source:
+        sampled, files = source.fingerprint, files_of(file)
+        version = version_of(files)
+        alike = [s.source for s in self._streams if sampled_part(s.source.fingerprint) == sampled]
+        is_large_object = not isinstance(file, Path) and size_in(sampled) > LARGEST_HASHED_OBJECT
+        if seen := next((known for known in alike if version in known.versions), None):
+            content = seen.content
+        elif is_large_object and not (source.upload or alike):
+            content = None
+        else:
+            content = content_of(chunks_of(files))
+        if not version or (fingerprint(file), version_of(files)) != (sampled, version):
+            raise InputError(f"{printable(file)} is being written; index it when it is whole")
+        identity = {
+            "fingerprint": extended(sampled, content_key(content) if content else version),
+            "content": content,
+            "versions": source.versions if source.upload else [version],
+        }
+        return source.model_copy(update=identity)
+
+    def _is_same(self, stream: Stream, source: Source, file: MediaFile) -> bool:
+        known = stream.source
+        if known.kind == "growing":
+            return self._ended_as(stream, source, file)
+        if sampled_part(known.fingerprint) != sampled_part(source.fingerprint):
+            return False
+        if not source.upload and set(source.versions) & set(known.versions):
+            return True
+        if not (known.content or known.versions or known.upload) and known.path == source.path:
+            return True
+        return bool(source.content and self._holds(stream, source.content))
+
+    def _holds(self, stream: Stream, content: Content) -> bool:
+        known = stream.source
+        earlier = known.content
+        if not earlier and self.is_in_place(known):
+            earlier = content_of(chunks_of(files_of(locate(known, self._archive))))
+        # A stream with neither a hash nor a version is known only by its samples.
+        return content_key(earlier) == content_key(content) if earlier else not known.versions
+
+    def _ended_as(self, stream: Stream, source: Source, file: MediaFile) -> bool:
+        """Say whether a stream followed this file as it grew, to its present end."""
+        if stream.source.kind != "growing":
+            return False
+        if not (ending := self._ending(stream)):
+            return False
+        if ending.content and source.content:
+            return content_key(ending.content) == content_key(source.content)
+        last = _began_with(stream, file) and Recording(self._archive, stream.id).last()
+        return bool(last and (source.duration or 0) <= last.end + _ROUNDING_SECONDS)
+
+    def _part_of(self, source: Source, file: MediaFile) -> Stream | None:
+        """Return the stream that was made while this file was being copied, or written."""
+        for stream in reversed(self._named):
+            known = stream.source
+            is_here = source.path in (known.path, finished_name(known.path))
+            is_file = known.kind in ("file", "growing")
+            if is_file and (is_here or self._name) and self.completes(stream, source, file):
+                return stream
+        return None
+
+    def completes(self, stream: Stream, source: Source, file: MediaFile) -> bool:
+        """Say whether a file holds all that a stream's file did."""
+        known, ending = stream.source, self._ending(stream)
+        # Zeros in a file that played through are silence or black, and may be an edit.
+        is_flawed = not ending or ending.problem is not None
+        if earlier := (ending and ending.content) or known.content:
+            size = source.content.size if source.content else size_in(source.fingerprint)
+            return completes(chunks_of(files_of(file)), size, earlier, inner_holes=is_flawed)
+        if known.kind == "growing":
+            return _began_with(stream, file)
+        return not playlist_at(file) and _had_samples(file, known.fingerprint, is_flawed=is_flawed)
+
+    def _note_change(self, source: Source, file: MediaFile, matched: Stream | None) -> None:
+        """Mark the streams that were made from something else at this place."""
+        for stream in () if source.upload else self._streams:
+            known = stream.source
+            if known.path != source.path or known.upload or stream is matched:
+                continue
+            is_open = _began_with(stream, file) and not self._ending(stream)
+            if not (CHANGED in known.notes or is_open or self._is_same(stream, source, file)):
+                noted = known.model_copy(update={"notes": [*known.notes, CHANGED]})
+                self._catalog.set_source(stream, noted)
+
+
+def confirmed(stream: Stream, found: Source) -> Source:
+    """Return a stream's source with what has been learnt from a file of the same content."""
+    known = stream.source
+    versions = list(dict.fromkeys([*found.versions, *known.versions]))[:_VERSIONS_KEPT]
+    notes = known.notes
+    if found.path == known.path and not found.upload:
+        notes = [note for note in notes if note != CHANGED]
+        notes += [UNCHECKED] * _may_have_been_edited(stream)
+    learnt = {"content": known.content or found.content, "versions": versions, "notes": notes}
+    return known if known.kind == "growing" else known.model_copy(update=learnt)
+
+
+def moved(source: Source, path: str) -> Source:
+    notes = [note for note in source.notes if note != CHANGED]
+    return source.model_copy(update={"path": path, "notes": notes})
+
+
+def _may_have_been_edited(stream: Stream) -> bool:
+    known = stream.source
+    if known.content or known.versions or is_all_sampled(known.fingerprint):
+        return False
+    with suppress(OSError):
+        return Path(known.path).stat().st_mtime > stream.created.timestamp()
+    return False
+
+
+def _began_with(stream: Stream, file: MediaFile) -> bool:
+    known = stream.source
+    if known.kind != "growing" or not isinstance(file, Path) or known.path != str(file):
+        return False
+    return growing_fingerprint(file) == known.fingerprint.rstrip(AGAIN)
+
+
+def _had_samples(path: MediaFile, earlier: str, *, is_flawed: bool) -> bool:
+    """Say whether a file had these samples while it was shorter, or ended in zeros."""
+    sampled, size = sampled_part(earlier), size_in(earlier)
+    with open_file(path) as file:
+        try:
+            has_grown = size_in(fingerprint_of(file)) > size
+            counts = [SAMPLES] * has_grown + [*range(1, SAMPLES)] * is_flawed
+            return any(fingerprint_of(file, size, count) == sampled for count in counts)
+        except OSError as error:
+            raise read_failure(path, error) from error

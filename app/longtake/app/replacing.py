@@ -1,0 +1,51 @@
+"""Hands what users and watches made of a stream to the stream that is to replace it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import get_args
+
+from longtake.core.archive import Archive
+from longtake.core.catalog import Catalog, alerts_prefix, successor_id
+from longtake.core.index import Index
+from longtake.core.records import Stream
+from longtake.query.editing import carry_edits
+from longtake.query.watches.alerts import AlertKey, AlertLog
+from longtake.query.watches.cursors import Cursor
+from longtake.query.watches.records import Lane, Start, Track
+from longtake.query.watches.store import WatchStore
+
+
+@contextmanager
+def handed_over(archive: Archive, index: Index, old: Stream) -> Iterator[None]:
+    """Prepare the successor, which is to be started inside the block."""
+    catalog, new_id = Catalog(archive), successor_id(old)
+    try:
+        carry_edits(archive, index, old, new_id)
+        _carry_alerts(archive, old, new_id)
+        _carry_events(archive, old, new_id)
+        yield
+    except Exception:
+        if all(stream.id != new_id for stream in catalog.streams()):
+            catalog.erase_alerts(new_id)  # Or each would be listed twice.
+        raise
+
+
+def _carry_alerts(archive: Archive, old: Stream, new_id: str) -> None:
+    log, prefix = AlertLog(archive), alerts_prefix(old.id)
+    for key in archive.keys(prefix):
+        place = key.removeprefix(prefix).removesuffix(".json").replace("/", "")
+        millisecond, _, watch = place.partition("-")
+        if key.endswith(".json") and (alert := log.get(AlertKey(old.id, millisecond, watch))):
+            log.add(AlertKey(new_id, millisecond, watch), alert)
+
+
+def _carry_events(archive: Archive, old: Stream, new_id: str) -> None:
+    """Have each watch begin again, and raise no second alert for an event that has had one."""
+    for lane in get_args(Lane):
+        watches = WatchStore(archive, shared=True).on(old, lane)
+        tracks = Cursor(archive, old.id, lane).read(watches)
+        fresh = {watch.id: Track.fresh(watch, Start()) for watch, _ in watches}
+        for watch_id, track in fresh.items():
+            track.events = tracks[watch_id].events
+        if fresh:
+            Cursor(archive, new_id, lane).save(fresh)
