@@ -19,6 +19,7 @@ from tests.ingest.harness import Take
 from tests.ingest.media import make_playlist, make_sound, make_video, offset_of
 from tests.ingest.subtitled import CUES, near, srt, stored, vtt, with_tracks
 from tests.support.processes import eventually, running
+from tests.support.said import notes_of, speech_in
 from tests.support.web import served
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -79,12 +80,14 @@ def write_playlist(path, uri, numbers, ended):
     path.with_name("new").replace(path)
 
 
-def publish(site, numbers=range(6), *, ended=True, split=False, mapped=True, uri="s.m3u8"):
+def publish(
+    site, numbers=range(6), *, ended=True, split=False, mapped=True, uri="s.m3u8", shown=CUES
+):
     """Each segment has the cues that overlap it: whole, or with `split` cut at its edges."""
     header = f"X-TIMESTAMP-MAP=MPEGTS:{site.zero + 2**33},LOCAL:00:10:00.000" * mapped
     for number in numbers:
         start, end, local = 2 * number, 2 * number + 2, 600 * mapped
-        cues = [(a, b, text) for a, b, text in CUES if a < end and b > start]
+        cues = [(a, b, text) for a, b, text in shown if a < end and b > start]
         cues = [(max(a, start), min(b, end), text) for a, b, text in cues] if split else cues
         content = vtt([(a + local, b + local, text) for a, b, text in cues], header)
         (site.folder / "new").write_text(content)
@@ -128,15 +131,6 @@ def test_a_file_that_changes_after_its_check_is_not_read(film):
     film.with_suffix(".srt").write_text(srt(CUES[:1]))
     with pytest.raises(InputError, match=r"film\.srt has changed; index the video again"):
         take.run()
-
-
-def test_a_bad_file_stops_the_command_before_anything_is_added(longtake, film, programme):
-    film.with_suffix(".srt").write_text(srt(), encoding="cp1252")
-    status, _, said = longtake("index", programme, film)
-    assert (status, said.count("\n")) == (2, 1)
-    assert f"{film.with_suffix('.srt')} is not UTF-8 or UTF-16 text; save it as UTF-8" in said
-    assert "programme" not in longtake("streams")[1]
-    assert longtake("index", film, "--no-speech", "--no-captions", "--no-ocr")[0] == 0
 
 
 def test_a_client_sends_the_file_with_its_video(fakes, home, film):
@@ -194,6 +188,15 @@ def test_broken_subtitle_segments_cost_only_their_own_cues(library, home, site):
     info = library.index(url, **LIGHT)
     assert (info.state, info.problem, info.seconds) == ("done", None, 12)
     assert cues_of(home, "show") == near(CUES[1:])
+    assert "could not be read" in notes_of(info)[0]
+
+
+@pytest.mark.parametrize("split", [False, True])
+def test_scrolling_captions_in_a_rendition_give_each_row_once(library, site, split):
+    cues = [(0.5, 2.5, "one row"), (2.5, 4, "one row\ntwo"), (4, 7, "two\nthree")]
+    cues += [(7, 7.01, "three"), (7.01, 11, "three\nfour")]
+    library.index(publish(site, split=split, shown=cues), name="talk", **LIGHT)
+    assert speech_in(library) == "one row two three four"
 
 
 def test_a_silent_subtitle_server_does_not_hold_up_a_live_stream(library, site, monkeypatch):

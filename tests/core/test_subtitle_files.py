@@ -8,7 +8,7 @@ from obstore.store import MemoryStore
 
 from longtake.core.buckets import StoredFile
 from longtake.core.errors import InputError
-from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES
+from longtake.core.subtitles import sidecars
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
 from tests.ingest.subtitled import srt, vtt
 
@@ -61,7 +61,13 @@ def test_a_file_reads_like_a_clean_one(form):
     assert read(SAVED[form]) == CUES
 
 
-@pytest.mark.parametrize("text", ["9:00 - 17:00", "A --> B", "NOTE the time", "Q&notice; {x}"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("9:00 - 17:00", "A --> B", "NOTE the time", "Q&notice; {x}"),
+        *("if a<b and c>d", "List<String>", "Map<K, V> or List<U>", "a <div> or x < i > y"),
+    ],
+)
 def test_text_that_looks_like_syntax_is_text(text):
     assert read(vtt([(1, 2, text)]).encode()) == [(1, 2, text)]
 
@@ -71,32 +77,77 @@ def test_scrolling_captions_give_each_row_once():
     assert [text for *_, text in read(vtt(cues).encode())] == ["one", "two", "No", "No"]
 
 
+def test_captions_that_grow_or_roll_off_give_each_word_once():
+    shown = ["so", "so heat", "so heat\nthe", "so heat\nthe oven", "the oven", "the oven\nnow"]
+    cues = [(number, number + 0.95, text) for number, text in enumerate(shown)]
+    assert [text for *_, text in read(vtt(cues).encode())] == ["so", "heat", "the", "oven", "now"]
+
+
+def without(number):
+    return [cue for place, cue in enumerate(CUES) if place != number]
+
+
 @pytest.mark.parametrize(
-    ("content", "said"),
+    ("content", "kept", "said"),
     [
-        (SRT.encode("cp1252"), "is not UTF-8 or UTF-16 text; save it as UTF-8"),
-        (b"<html>Not found</html>", "holds no SRT or WebVTT cue"),
-        (SRT.replace("00:00:04,000", "00:00:O4,000").encode(), "cannot be read at line 7"),
-        (SRT.replace("02,000 -->", "02,000").encode(), "cannot be read at line 7"),
-        (SRT.replace("00:00:04", "00:00:01").encode(), "ends before it starts at line 7"),
-        (srt([(1, 2, "word " * 3000)]).encode(), "over 10,000 characters at line 2"),
+        (b"<html>Not found</html>", [], "holds no SRT or WebVTT cue"),
+        (SRT.replace("00:00:04,000", "00:00:O4,000").encode(), without(1), "cannot be read"),
+        (SRT.replace("00:00:04,000", "soon").encode(), without(1), "cannot be read"),
+        (SRT.replace("02,000 -->", "02,000").encode(), without(1), "cannot be read"),
+        (SRT.replace("00:00:04", "00:00:01").encode(), without(1), "ends before it starts"),
+        (SRT.replace("1984", "word " * 3000).encode(), without(1), "over 10,000 characters"),
+        (SRT.encode().replace(b"1984", b"caf\xe9 1984"), CUES, "not in UTF-8"),
+        (SRT.replace("1984", "cafÃ© 1984").encode(), CUES, "not in UTF-8"),
+        (f"{SRT}é".encode()[:-1], CUES, "not in UTF-8"),
     ],
-    ids=range(6),
+    ids=range(9),
 )
-def test_a_bad_file_is_refused_by_name(content, said):
+def test_a_flaw_costs_only_itself_and_is_named(content, kept, said):
+    cues, (note,) = SubtitleFile("", content).read("a.srt")
+    assert [(cue.start, cue.end, cue.text) for cue in cues] == kept
+    assert re.match(rf"a\.srt .*{said}", note.text)
     with pytest.raises(InputError, match=rf"^a\.srt .*{said}"):
         read(content)
 
 
-def test_a_huge_file_or_a_pipe_is_refused_at_once(tmp_path):
-    with (tmp_path / "film.srt").open("wb") as file:
-        file.truncate(MOST_SUBTITLE_BYTES * 100)
-    with pytest.raises(InputError, match="is over the 20 MB"):
-        found(tmp_path)
-    (tmp_path / "film.srt").unlink()
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1252", "Le train pour Londres part à sept heures. Où sont les clés ?"),
+        ("cp1251", "Поезд в Лондон уходит в семь утра."),
+        ("cp932", "ロンドン行きの電車は七時に出ます。"),
+    ],
+)
+def test_a_code_page_is_read(encoding, text):
+    assert read(srt([(1, 2, text)]).encode(encoding)) == [(1, 2, text)]
+
+
+def test_a_code_page_that_is_in_doubt_gives_no_wrong_letters():
+    content = srt([(1, 2, "Le train part à sept heures.")]).encode("cp1252")
+    ((cue,), _) = SubtitleFile("", content).read("a.srt")
+    assert cue.text.replace("à ", "") == "Le train part sept heures."
+
+
+def test_a_huge_file_is_read_as_far_as_the_limit(tmp_path, monkeypatch):
+    monkeypatch.setattr(sidecars, "MOST_SUBTITLE_BYTES", SRT.encode().index(b"R&D") + 2)
+    (tmp_path / "film.srt").write_text(SRT)
+    cues, (note,) = find_sidecar(tmp_path / "film.mp4", str, needed=True).read("film.srt")
+    assert [cue.text for cue in cues] == [text for *_, text in CUES[:2]]
+    assert "has more than" in note.text
+
+
+def test_files_that_are_passed_over_are_named(tmp_path):
     os.mkfifo(tmp_path / "film.srt")
-    with pytest.raises(InputError, match="not a regular file"):
-        found(tmp_path)
+    for name in ("film.en.srt", "film.en.vtt", "film.fr.srt", "film.de.ass"):
+        (tmp_path / name).write_text(SRT)
+    notes = []
+    taken = find_sidecar(tmp_path / "film.mp4", lambda: None, needed=True, on_note=notes.append)
+    assert taken.name == "film.en.srt"
+    assert [note.text for note in notes] == [
+        "film.srt is missing, or is not a regular file, so it is left out",
+        "the subtitles in film.fr.srt are left out, since only one is read",
+        "the subtitles in film.de.ass are left out, since only SRT and WebVTT are read",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import numpy as np
 from faster_whisper.vad import get_vad_model
 
 from longtake.core.models.turns import give_way, turn
+from longtake.core.ranges import Ranges
 from longtake.core.sound import SAMPLE_RATE, Samples
 
 _STEP = 512
@@ -40,6 +41,13 @@ def find_voices(samples: Samples) -> list[slice]:
         slice(max(0, first * _STEP - padding), stop * _STEP + padding)
         for first, stop in _joined(voices, SHORTEST_BREAK_SECONDS)
     ]
+
+
+def voiced(samples: Samples, chance: float = LIKELY) -> Ranges:
+    """Return the times at which a voice is at least this likely, with no pause filled in."""
+    chances = _chances(np.pad(samples, (0, -len(samples) % _STEP)))
+    edges = np.flatnonzero(np.diff(chances >= chance, prepend=False, append=False)) * _STEP_SECONDS
+    return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]
 
 
 def _joined(spans: Iterable[Sequence[int]], seconds: float) -> list[tuple[int, int]]:

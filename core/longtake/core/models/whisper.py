@@ -1,9 +1,10 @@
 """Whisper, run by faster-whisper on the stretches that hold a voice."""
 
+import math
 import re
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import Any, NamedTuple
 
 import ctranslate2
 import numpy as np
@@ -12,17 +13,25 @@ from faster_whisper.audio import pad_or_trim
 from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import Segment
 
+from longtake.core import ranges
 from longtake.core.logs import get_logger
 from longtake.core.models import Speech
 from longtake.core.models.torch_runtime import THREADS_FOR_A_CALL
 from longtake.core.models.turns import give_way, turn
-from longtake.core.models.voice import PADDING_SECONDS, levelled
+from longtake.core.models.voice import PADDING_SECONDS, levelled, voiced
 from longtake.core.models.whisper_files import converted
 from longtake.core.sound import SAMPLE_RATE, Samples
 from longtake.core.speech import Word
 
 # Whisper's own marks of a guess, and of no speech.
 GUESS_LOG_CHANCE, NO_SPEECH_CHANCE = -1.0, 0.6
+# With less chance of no speech than this, a sound is speech, however unsure its language is.
+# Film dialogue has given up to 0.36, and a cartoon's grunts and music no less than 0.55.
+SPEECH_CHANCE = 0.45
+# A voice is missed if it goes on this long between two words, beyond the slack of their times.
+MISSED_SECONDS, WORD_SLACK_SECONDS = 1.0, 0.3
+# Where Whisper finds no speech at all, Silero must be this sure of a voice, for this long.
+SURE_VOICE, SURE_VOICE_SECONDS = 0.9, 2.0
 # Below the first, two languages are tried. Above the second, a stretch may differ from the rest.
 DOUBTED_LANGUAGE, SURE_LANGUAGE = 0.5, 0.9
 # A stretch less sure than this is heard again slowed down, which helps most with quick speech.
@@ -38,6 +47,14 @@ _LOOP = re.compile(r"(.{10,100}?)\1\1|( \S+)\2{3}", re.IGNORECASE)
 log = get_logger()
 
 
+class _Attempt(NamedTuple):
+    """One hearing of a stretch. One that misses no voice is better, and then a surer one."""
+
+    is_whole: bool
+    fit: float
+    words: list[Word]
+
+
 class _Network(WhisperModel):  # type: ignore[misc]
     """Encodes a sound once, however often it is decoded, and gives way before each pass."""
 
@@ -50,7 +67,7 @@ class _Network(WhisperModel):  # type: ignore[misc]
         return self._encoded
 
     def languages_in(self, sound: Samples) -> dict[str, float]:
-        """Return each language's chance, best first, or nothing if no speech is likelier still."""
+        """Return each language's chance, best first, or nothing if the sound is not speech."""
         encoded = self.encode(pad_or_trim(self.feature_extractor(sound)[:, :-1]))
         chances = {"en": NO_SPEECH_CHANCE}
         if several := self.model.is_multilingual:
@@ -60,7 +77,7 @@ class _Network(WhisperModel):  # type: ignore[misc]
         (first_step,) = self.model.generate(
             encoded, [prompt], beam_size=1, max_length=len(prompt) + 1, return_no_speech_prob=True
         )
-        return chances if chances[best] > first_step.no_speech_prob else {}
+        return chances if max(chances[best], SPEECH_CHANCE) > first_step.no_speech_prob else {}
 
 
 class Whisper:
@@ -76,34 +93,61 @@ class Whisper:
         """Hear each stretch alone: with them spliced, Whisper skips some and mistimes others."""
         sounds = [levelled(samples[voice]) for voice in voices]
         words: list[Word] = []
+        wordless: ranges.Ranges = []
         with turn():
             # One exclamation says little of its language, so that is judged from them all.
-            together = _with_noise(np.concatenate(sounds))
-            if not (chances := self._network.languages_in(together)):
-                return Speech([], None)
-            language = fixed or self._likeliest(together, chances)
+            together = np.concatenate(sounds)
+            chances = self._network.languages_in(_with_noise(together))
+            language = chances and (fixed or self._likeliest(together, chances))
             for voice, sound in zip(voices, sounds, strict=True):
-                if own := self._network.languages_in(_with_noise(sound)):
+                if language and (own := self._network.languages_in(_with_noise(sound))):
                     best = next(iter(own))
                     differs = not fixed and own[best] >= SURE_LANGUAGE
-                    words += self._words(sound, best if differs else language, voice)
-        return Speech(words, language if words else None)
+                    said, missed = self._words(sound, best if differs else language)
+                else:
+                    said, missed = [], _unmistakable(sound)
+                offset = voice.start / SAMPLE_RATE
+                words += _placed(said, offset)
+                wordless += [(offset + start, offset + end) for start, end in missed]
+        return Speech(words, language if language and words else None, wordless)
 
-    def _words(self, sound: Samples, language: str, voice: slice) -> list[Word]:
-        said = self._said(_with_noise(sound), language)
-        if said and _fit(said) < SURE_LOG_CHANCE:
-            slowed = np.fft.irfft(np.fft.rfft(sound), round(len(sound) / SLOWER))
-            again = self._said(_with_noise(levelled(slowed.astype(np.float32))), language)
-            if _fit(again) > _fit(said):
-                return _placed(again, voice, SLOWER)
-        return _placed(said, voice, 1)
+    def _words(self, sound: Samples, language: str) -> tuple[list[Word], ranges.Ranges]:
+        """Return a stretch's words, and where it has a voice that still gave none."""
+        voice = voiced(sound)
+        words = self._surest(sound, language, voice).words
+        if not words:
+            return [], [(voice[0][0], voice[-1][1])] if voice else []
+        # Whisper may skip a passage in the midst of others, and hear it well on its own.
+        for start, end in _missed(words, voice):
+            first = max(0, start - WORD_SLACK_SECONDS)
+            part = sound[
+                round(first * SAMPLE_RATE) : round((end + WORD_SLACK_SECONDS) * SAMPLE_RATE)
+            ]
+            if self._network.languages_in(noisy := _with_noise(levelled(part))):
+                more = _timed(self._said(noisy, language), 1, first)
+                words += [word for word in more if start <= word.middle <= end]
+                words.sort(key=lambda word: word.middle)
+        return words, _missed(words, voice)
+
+    def _surest(self, sound: Samples, language: str, voice: ranges.Ranges) -> _Attempt:
+        def attempt(heard: Samples, speed: float) -> _Attempt:
+            said = self._said(_with_noise(heard), language)
+            words = _timed(said, speed, 0)
+            return _Attempt(not _missed(words, voice), _fit(said), words)
+
+        first = attempt(sound, 1)
+        if first.is_whole and first.fit >= SURE_LOG_CHANCE:
+            return first
+        slowed = np.fft.irfft(np.fft.rfft(sound), round(len(sound) / SLOWER))
+        again = attempt(levelled(slowed.astype(np.float32)), SLOWER)
+        return again if again[:2] > first[:2] else first
 
     def _likeliest(self, sound: Samples, chances: dict[str, float]) -> str:
-        def fit(language: str) -> float:
-            return _fit(self._said(sound, language))
-
         rivals = list(chances)[:2]
-        return rivals[0] if chances[rivals[0]] >= DOUBTED_LANGUAGE else max(rivals, key=fit)
+        if chances[rivals[0]] >= DOUBTED_LANGUAGE:
+            return rivals[0]
+        voice = voiced(sound)
+        return max(rivals, key=lambda language: self._surest(sound, language, voice)[:2])
 
     def _said(self, sound: Samples, language: str) -> list[Segment]:
         segments = self._decode(sound, language)
@@ -161,13 +205,32 @@ def _fit(segments: list[Segment]) -> float:
     return fmean(each.avg_logprob for each in segments) if segments else GUESS_LOG_CHANCE
 
 
-def _placed(segments: list[Segment], voice: slice, speed: float) -> list[Word]:
-    offset = voice.start / SAMPLE_RATE
+def _timed(segments: list[Segment], speed: float, offset: float) -> list[Word]:
+    return [
+        Word(offset + speed * float(word.start), offset + speed * float(word.end), word.word)
+        for segment in segments
+        for word in segment.words
+    ]
+
+
+def _missed(words: list[Word], voice: ranges.Ranges) -> ranges.Ranges:
+    """Return the stretches between words in which a voice goes on."""
+    said = ranges.union((a - WORD_SLACK_SECONDS, b + WORD_SLACK_SECONDS) for a, b, _ in words)
+    parts = (ranges.within(voice, [gap]) for gap in ranges.minus([(0, math.inf)], said))
+    return [(part[0][0], part[-1][1]) for part in parts if ranges.length(part) >= MISSED_SECONDS]
+
+
+def _unmistakable(sound: Samples) -> ranges.Ranges:
+    voice = voiced(sound, SURE_VOICE)
+    return [(voice[0][0], voice[-1][1])] if ranges.length(voice) >= SURE_VOICE_SECONDS else []
+
+
+def _placed(said: list[Word], offset: float) -> list[Word]:
     # Whisper starts the first word with the sound, padding and all.
     reached = offset + PADDING_SECONDS / 2 if offset else 0
     words = []
-    for word in (word for segment in segments for word in segment.words):
-        start = max(reached, offset + speed * float(word.start))
-        reached = max(start, offset + speed * float(word.end))
-        words.append(Word(round(start, 3), round(reached, 3), word.word))
+    for word in said:
+        start = max(reached, offset + word.start)
+        reached = max(start, offset + word.end)
+        words.append(Word(round(start, 3), round(reached, 3), word.text))
     return words

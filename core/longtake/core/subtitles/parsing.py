@@ -4,14 +4,15 @@ pysubs2 leaves a WebVTT file's notes and cue names in the text, and FFmpeg passe
 cue whose time it cannot read.
 """
 
-import json
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import groupby
 
 from longtake.core.errors import InputError
 from longtake.core.records import Cue
 from longtake.core.subtitles.markup import plain
+from longtake.core.subtitles.spoken import ABUTTING_SECONDS
 
 # A hundred feature films, or a day of captions with a time on every word.
 MOST_SUBTITLE_BYTES = 20_000_000
@@ -19,10 +20,23 @@ MOST_CUE_CHARACTERS = 10_000
 TIME = r"(?:(\d{1,9}):)?(\d\d?):(\d\d?)(?:[,.:](\d{1,9}))?"
 _ARROW = r"(?:[-\u2013\u2014]{1,3} ?(?:>|&gt;)|\u2192)"
 _TIMING = re.compile(rf"{TIME}\s*{_ARROW}\s*{TIME}(?:\s.*)?")
-_MEANT_AS_TIMING = re.compile(rf"-?\w+:\S.{{0,30}}{_ARROW}\s*(?:-?\w+:\S|$)|{TIME}\W+{TIME}$")
+_WHOLE_TIME = r"\d\d:\d\d:\d\d[,.]\d{3}"
+_MEANT_AS_TIMING = re.compile(
+    rf"-?\w+:\S.{{0,30}}{_ARROW}\s*(?:-?\w+:\S|$)|{TIME}\W+{TIME}$"
+    # One side is a whole time, and the other is cut off or is no time at all.
+    rf"|{_WHOLE_TIME}\s*(?:-+|{_ARROW}.*)$|.{{0,30}}{_ARROW}\s*{_WHOLE_TIME}"
+)
 _NOT_A_CUE = re.compile(r"(?:NOTE|WEBVTT)(?:\s|$)|(?:STYLE|REGION)$")
-# A cue that starts within this of another's end follows it directly.
-_ABUTTING_SECONDS = 0.05
+# Bytes that could not be decoded, and UTF-8 that has been taken for Windows-1252.
+_GARBLED = re.compile(
+    "\ufffd|\xe2\u20ac|[\xc2\xc3\xd0\xd1][\xa1-\xaa\xac-\xba\xbc-\xbf\u0153\u0178\u02c6\u2030]"
+)
+# Below this, chardet has taken French for Cyrillic, and damaged UTF-8 for Thai.
+_SURE_ENCODING = 0.08
+_UNREADABLY_SHORT_SECONDS = 0.05
+
+OnFlaw = Callable[[str, int | None], None]
+"""Is told what could not be read, in words that follow the file's name, and on which line."""
 
 
 @dataclass
@@ -30,30 +44,42 @@ class _Block:
     line: int
     start: float
     end: float
+    is_timed: bool = True
     lines: list[str] = field(default_factory=list)
     """Up to the next cue's times, so with that cue's number."""
 
 
-def decoded(content: bytes, name: str) -> str:
-    if len(content) > MOST_SUBTITLE_BYTES:
-        raise InputError(
-            f"{name} is over the {MOST_SUBTITLE_BYTES // 10**6} MB of a subtitle file; split it "
-            "with its video"
-        )
-    try:
-        return content.decode(json.detect_encoding(content))
-    except UnicodeDecodeError:
-        raise InputError(f"{name} is not UTF-8 or UTF-16 text; save it as UTF-8") from None
+def decoded(content: bytes) -> str:
+    """Read Unicode, or a code page that is plain from the text. What is not read is U+FFFD."""
+    import chardet  # It takes a sixth of a second, and most commands read no subtitles.
+
+    found = chardet.detect(
+        content,
+        encoding_era=chardet.EncodingEra.MODERN_WEB,
+        max_bytes=max(1, len(content)),
+        prefer_superset=True,
+        no_match_encoding="utf-8",
+    )
+    is_sure = found["confidence"] >= _SURE_ENCODING or found["encoding"] == "Windows-1252"
+    return content.decode((is_sure and found["encoding"]) or "utf-8", errors="replace")
 
 
-def parse(text: str, name: str) -> list[Cue]:
-    """Return the cues in the order of their starts, or raise an `InputError`."""
+def parse(text: str, name: str, on_flaw: OnFlaw | None = None) -> list[Cue]:
+    """Return the cues that can be read, in the order of their starts.
+
+    Without `on_flaw`, the first flaw raises an `InputError`.
+    """
+
+    def refuse(flaw: str, line: int | None) -> None:
+        raise InputError(f"{name} {flaw}{f' at line {line}' if line else ''}; correct it")
+
+    on_flaw = on_flaw or refuse
     lines = re.split(r"\r*\n|\r", re.sub(r"\r{3,}", "\r\r", text).replace("\ufeff", ""))
-    head, *blocks = _blocks(lines, name)
+    head, *blocks = _blocks(lines, on_flaw)
     opening = "".join(head.lines).strip()
     is_vtt = opening.startswith("WEBVTT")
     if not blocks and opening and not is_vtt:
-        raise InputError(f"{name} holds no SRT or WebVTT cue; save it as one of those")
+        on_flaw("holds no SRT or WebVTT cue", None)
     is_numbered = any(line.strip().isdecimal() for line in head.lines)
     cues = []
     for block in blocks:
@@ -61,24 +87,40 @@ def parse(text: str, name: str) -> list[Cue]:
             is_numbered |= _drop_next_name(block.lines, is_numbered=is_numbered, is_vtt=is_vtt)
         words = plain("\n".join(_without_notes(block.lines) if is_vtt else block.lines))
         if len(words) > MOST_CUE_CHARACTERS:
-            raise InputError(
-                f"{name} has a cue of over {MOST_CUE_CHARACTERS:,} characters at line "
-                f"{block.line}; split it"
-            )
-        if words:
+            on_flaw(f"has a cue of over {MOST_CUE_CHARACTERS:,} characters", block.line)
+            continue
+        if words != (words := legible(words)):
+            on_flaw("has words that are not in UTF-8", block.line)
+        if words and block.is_timed:
             cues.append(Cue(start=block.start, end=block.end, text=words))
     return sorted(cues, key=lambda cue: cue.start)
 
 
+def legible(text: str) -> str:
+    """Return the text without its words that were decoded wrongly, or not at all."""
+    if not _GARBLED.search(text):
+        return text
+    rows = (" ".join(w for w in row.split() if not _GARBLED.search(w)) for row in text.split("\n"))
+    return "\n".join(row for row in rows if any(map(str.isalnum, row)))
+
+
 def unrolled(cue: Cue, before: Cue | None) -> Cue | None:
-    """Captions that scroll, such as YouTube's, begin each cue with the end of the one before."""
-    if not before or abs(cue.start - before.end) > _ABUTTING_SECONDS:
+    """Return what a cue adds. Captions that scroll or grow begin with the end of the one before."""
+    if not before or abs(cue.start - before.end) > ABUTTING_SECONDS:
         return cue
-    rows, earlier = cue.text.split("\n"), before.text.split("\n")
     # A whole cue that is said again is speech, unless it is too short to be read.
-    most = len(rows) - (cue.end - cue.start > _ABUTTING_SECONDS)
-    repeated = next((n for n in range(most, 0, -1) if rows[:n] == earlier[-n:]), 0)
-    return cue.model_copy(update={"text": "\n".join(rows[repeated:])}) if rows[repeated:] else None
+    is_glimpse = cue.end - cue.start <= _UNREADABLY_SHORT_SECONDS < before.end - before.start
+    earlier = before.text
+    for first in (0, *(each.end() for each in re.finditer("\n", earlier))):
+        repeated = earlier[first:]
+        if not cue.text.startswith(repeated):
+            continue
+        if not (rest := cue.text[len(repeated) :]):
+            if is_glimpse or first:
+                return None
+        elif rest[0] == "\n" or (rest[0] == " " and not repeated.endswith(tuple(".!?"))):
+            return cue.model_copy(update={"text": rest[1:]})
+    return cue
 
 
 def seconds_of(hours: str | None, minutes: str, seconds: str, fraction: str | None) -> float:
@@ -86,22 +128,18 @@ def seconds_of(hours: str | None, minutes: str, seconds: str, fraction: str | No
     return round(whole + int(fraction or 0) / 10.0 ** len(fraction or ""), 3)
 
 
-def _blocks(lines: list[str], name: str) -> list[_Block]:
+def _blocks(lines: list[str], on_flaw: OnFlaw) -> list[_Block]:
     """The first is whatever comes before any cue."""
     blocks = [_Block(0, 0, 0)]
     for number, line in enumerate(lines, 1):
         if timing := _TIMING.fullmatch(line.strip()):
             start, end = seconds_of(*timing.groups()[:4]), seconds_of(*timing.groups()[4:])
             if end < start:
-                raise InputError(
-                    f"{name} has a cue that ends before it starts at line {number}; correct it"
-                )
-            blocks.append(_Block(number, start, end))
+                on_flaw("has a cue that ends before it starts", number)
+            blocks.append(_Block(number, start, end, is_timed=start <= end))
         elif _MEANT_AS_TIMING.match(line.strip()) and _has_fractions_or_arrow(line):
-            raise InputError(
-                f"{name} has times that cannot be read at line {number}; write them as "
-                "00:01:02,500 --> 00:01:04,000"
-            )
+            on_flaw("has times that cannot be read", number)
+            blocks.append(_Block(number, 0, 0, is_timed=False))
         else:
             blocks[-1].lines.append(line)
     return blocks

@@ -13,15 +13,22 @@ from longtake.core.errors import InputError
 from longtake.core.language_tags import tagged_language
 from longtake.core.logs import get_logger
 from longtake.core.names import printable, read_failure
-from longtake.core.records import Cue, Sidecar
+from longtake.core.records import Cue, Note, Sidecar
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES, decoded, parse, unrolled
+from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
 
 _SUFFIXES = (".srt", ".vtt")
+_UNREAD_SUFFIXES = (".ass", ".dfxp", ".sbv", ".scc", ".smi", ".ssa", ".sub", ".sup", ".ttml")
+_MOST_NAMED = 3
 _KINDS = {"captions", "cc", "default", "sdh", "subs", "subtitles", "und"}
 
 File = Path | StoredFile
 
 log = get_logger()
+
+
+class _Unreadable(Exception):
+    """Says why, in words that follow the file's name."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +43,27 @@ class SubtitleFile:
         return Sidecar(name=self.name, digest=digest, language=self.language)
 
     def cues(self, shown_as: object) -> list[Cue]:
-        name = printable(str(shown_as))
-        cues = parse(decoded(self.content, name), name)
-        return list(filter(None, map(unrolled, cues, [None, *cues])))
+        """Return its cues, or raise an `InputError` at its first flaw."""
+        return _each_once(parse(decoded(self.content), printable(str(shown_as))))
+
+    def read(self, shown_as: str) -> tuple[list[Cue], list[Note]]:
+        """Return the cues that can be read and are speech, and notes of what was left out."""
+        flaws: dict[str, list[int | None]] = {}
+        text = decoded(self.content)
+        if len(self.content) >= MOST_SUBTITLE_BYTES:
+            text = text[: text.rfind("\n") + 1]
+            flaws[f"has more than the {MOST_SUBTITLE_BYTES // 10**6} MB that are read"] = [None]
+        cues = parse(text, shown_as, lambda flaw, line: flaws.setdefault(flaw, []).append(line))
+        speech = spoken(cues)
+        outcome = "part of it is left out" if cues else "it is left out"
+        notes = [
+            _note(f"{shown_as} {e}{_places(lines)}, so {outcome}") for e, lines in flaws.items()
+        ]
+        return _each_once(speech), notes + [NOT_SPEECH] * (len(speech) < len(cues))
+
+
+def _warn(note: Note) -> None:
+    log.warning("subtitles_left_out", cause=note.text)
 
 
 def find_sidecar(
@@ -47,43 +72,55 @@ def find_sidecar(
     *,
     needed: bool,
     permit: Callable[[str], object] = str,
+    on_note: Callable[[Note], None] = _warn,
 ) -> SubtitleFile | None:
-    """Return the file that suits the video best. `permit` is given its place, and may raise.
+    """Return the file with cues that suits the video best. `on_note` is told of those passed over.
 
-    A file that cannot be used raises an `InputError` if it is `needed`, and is else passed over.
+    `permit` is given a file's place. Its refusal is raised if subtitles are `needed`.
     """
-    languages = _candidates(video)
-    spoken = sound_language() if len(languages) > 1 else None
+    try:
+        offered = _candidates(video)
+    except PermissionError:
+        on_note(_note("its folder cannot be listed, so no subtitle file was looked for"))
+        return None
+    languages = {name: each for name, each in offered.items() if name.lower().endswith(_SUFFIXES)}
+    said = sound_language() if len(languages) > 1 else None
 
     def rank(name: str) -> tuple[bool, bool, bool, int, str]:
         language = languages[name]
-        is_spoken = spoken is not None and language == spoken
+        is_spoken = said is not None and language == said
         return not is_spoken, language is not None, language != "en", len(name), name
 
-    for name in sorted(languages, key=rank):
-        place = beside(video, name)
-        try:
-            _check_permitted(place, permit)
-            file = SubtitleFile(name, _read(place), languages[name])
-            if file.cues(place):
-                return file
-        except InputError as error:
-            if needed:
-                raise type(error)(f"{error}, or move it away") from None
-            log.warning("subtitles_left_out", cause=str(error))
-    return None
+    untried = sorted(languages, key=rank)
+    found = None
+    while untried and not found:
+        name = untried.pop(0)
+        if _is_permitted(place := beside(video, name), permit, needed=needed):
+            found = _usable(place, name, languages[name], on_note)
+    unread = sorted(offered.keys() - languages.keys())
+    for names, why in ((untried, "only one is read"), (unread, "only SRT and WebVTT are read")):
+        others = [e for e in names if not found or offered[e] not in (None, found.language)]
+        if others:
+            more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
+            listed = ", ".join(others[:_MOST_NAMED]) + more
+            on_note(_note(f"the subtitles in {listed} are left out, since {why}"))
+    return found
 
 
-def recorded_cues(video: File, sidecar: Sidecar) -> list[Cue]:
+def recorded_cues(video: File, sidecar: Sidecar) -> tuple[list[Cue], list[Note]]:
     """Read the very file that was checked when the stream was added."""
     place = beside(video, sidecar.name)
     try:
         file = SubtitleFile(sidecar.name, _read(place))
-    except InputError as error:
-        raise InputError(f"{error}, or index the video again") from None
+    except _Unreadable as error:
+        raise InputError(
+            f"{printable(place)} {error}; restore it, or index the video again"
+        ) from None
     if file.record.digest != sidecar.digest:
         raise InputError(f"{printable(place)} has changed; index the video again to go on")
-    return [cue.model_copy(update={"language": sidecar.language}) for cue in file.cues(place)]
+    # An upload's is stored under a name that its user never saw.
+    cues, notes = file.read(file.name if "." in file.name else "the subtitle file")
+    return [cue.model_copy(update={"language": sidecar.language}) for cue in cues], notes
 
 
 def beside(video: File, name: str) -> File:
@@ -110,7 +147,8 @@ def _candidates(video: File) -> dict[str, str | None]:
         base, suffix = posixpath.splitext(_folded(name))
         tags = f"{base}.".removeprefix(f"{_folded(own)}.").removeprefix(prefix).split(".")[:-1]
         languages = [tagged_language(tag) for tag in tags if tag not in _KINDS]
-        if suffix in _SUFFIXES and all(languages) and base not in others and name.isprintable():
+        is_subtitles = suffix in _SUFFIXES + _UNREAD_SUFFIXES
+        if is_subtitles and all(languages) and base not in others and name.isprintable():
             found[name] = next(iter(languages), None)
     return found
 
@@ -122,33 +160,62 @@ def _listed(video: File, stem: str) -> list[str]:
         spellings = {stem, stem.lower(), stem.upper(), stem.capitalize()}
         return [name for each in spellings for name in video.neighbours(f"{each}.")]
     except PermissionError:
-        log.warning(
-            "subtitles_left_out", cause=f"the folder of {printable(video)} cannot be listed"
-        )
-        return []
+        raise
     except OSError as error:
         raise read_failure(video, error) from error
 
 
-def _check_permitted(place: File, permit: Callable[[str], object]) -> None:
+def _is_permitted(place: File, permit: Callable[[str], object], *, needed: bool) -> bool:
     try:
         permit(str(place))
     except InputError as error:
-        raise type(error)(f"{printable(place)} cannot be used: {error}") from None
+        if needed:
+            raise type(error)(
+                f"{printable(place)} cannot be used: {error}, or move it away"
+            ) from None
+        return False
+    return True
+
+
+def _usable(
+    place: File, name: str, language: str | None, on_note: Callable[[Note], None]
+) -> SubtitleFile | None:
+    try:
+        file = SubtitleFile(name, _read(place), language)
+    except _Unreadable as error:
+        on_note(_note(f"{name} {error}, so it is left out"))
+        return None
+    cues, notes = file.read(name)
+    if cues:
+        return file  # Its notes go into the clips, with its cues.
+    for note in notes:
+        on_note(note)
+    return None
 
 
 def _read(place: File) -> bytes:
     if isinstance(place, Path) and not os.path.isfile(place):  # noqa: PTH113  A pipe would block.
-        raise InputError(f"{printable(place)} is missing, or is not a regular file; restore it")
+        raise _Unreadable("is missing, or is not a regular file")
     try:
         with place.open("rb") if isinstance(place, Path) else place.open() as file:
-            return file.read(MOST_SUBTITLE_BYTES + 1)
+            return file.read(MOST_SUBTITLE_BYTES)
     except (PermissionError, FileNotFoundError) as error:
-        raise InputError(
-            f"{printable(place)} cannot be read ({error.strerror}); check its permissions"
-        ) from error
+        raise _Unreadable(f"cannot be read ({error.strerror})") from error
     except OSError as error:
         raise read_failure(place, error) from error
+
+
+def _each_once(cues: list[Cue]) -> list[Cue]:
+    return list(filter(None, map(unrolled, cues, [None, *cues])))
+
+
+def _places(lines: list[int | None]) -> str:
+    more = f" and {len(lines) - 1:,} more" * (len(lines) > 1)
+    return f" (at line {lines[0]}{more})" if lines[0] else ""
+
+
+def _note(text: str) -> Note:
+    return Note(kind="subtitles", text=text)
 
 
 def _folded(name: str) -> str:

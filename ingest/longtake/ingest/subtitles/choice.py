@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 from longtake.core.language_tags import tagged_language
+from longtake.core.records import Note
 
 T = TypeVar("T")
 _PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)
@@ -23,7 +24,7 @@ class Offer(Generic[T]):
 def best_of(offers: Iterable[Offer[T]], spoken: str | None, *, is_chosen: bool) -> T | None:
     """A translation will do, unless the user has chosen the sound in order to get its words.
 
-    Forced subtitles hold a few lines only, and would keep the speech model from the rest.
+    Forced subtitles hold a few lines only, which are often signs.
     """
     spoken = tagged_language(spoken)
 
@@ -38,3 +39,19 @@ def best_of(offers: Iterable[Offer[T]], spoken: str | None, *, is_chosen: bool) 
     usable = (each for each in whole if not (is_chosen and is_translation(each)))
     best = max(usable, key=preference, default=None)
     return best.subtitles if best else None
+
+
+def passed_over(offers: Iterable[Offer[T]], taken: T | None) -> list[Note]:
+    """Name the languages whose subtitles are left out, or say that all are."""
+    offers = list(offers)
+    own = [tagged_language(each.language) for each in offers if each.subtitles == taken]
+    others = {tagged_language(each.language) for each in offers} - {None, *own}
+    listed = ", ".join(sorted(filter(None, others)))
+    if own and others:
+        text = f"subtitles in other languages ({listed}) are left out, since only one is read"
+    elif offers and not own:
+        text = "subtitles that are forced, are signs or commentary, or translate the chosen sound"
+        text += " are left out"
+    else:
+        return []
+    return [Note(kind="subtitles", text=text)]

@@ -26,6 +26,8 @@ _EXTENDED = {
 }
 _UPPER_ROWS = (11, 1, 3, 12, 14, 5, 7, 9)
 _SECOND_CHANNEL = 0x08
+# A few captions' worth. Encoders send a little on channels that they do not use.
+_MOST_STRAY_LETTERS = 200
 
 _Screen = dict[tuple[int, int], str]
 """Characters by row and column."""
@@ -55,10 +57,20 @@ class ClosedCaptions:
         self._loading: _Screen = {}
         self._row = self._column = 0
         self._now = self._start = self._expiry = 0.0
+        self._has_written = False
+        self._other_letters = 0
+
+    @property
+    def are_elsewhere(self) -> bool:
+        """Say whether CC1 is empty, while CEA-708 or another channel carries text."""
+        return not self._has_written and self._other_letters > _MOST_STRAY_LETTERS
 
     def read(self, time: float, data: bytes) -> None:
         """Call this for every picture, in the order in which they are shown."""
         self._now = time
+        if not self._has_written:
+            valid = (data[at + 1 : at + 3] for at in range(0, len(data), 3) if data[at] & 4)
+            self._other_letters += sum(chr(code & 0x7F).isalpha() for code in b"".join(valid))
         if time >= self._expiry:
             self.erase()
         for first, second in _pairs(data):
@@ -131,6 +143,7 @@ class ClosedCaptions:
         if not self._is_ours or self._mode in (None, _Mode.TEXT):
             return
         for character in characters:
+            self._has_written = True
             if self._mode is _Mode.TYPED:
                 self._make_room()
             self._screen[self._row, self._column] = character

@@ -2,38 +2,69 @@
 
 import heapq
 from collections import deque
+from collections.abc import Iterator
 from typing import Any
 
 import av
 from av.container import InputContainer
-from av.stream import Disposition
+from av.stream import Discard, Disposition
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
 from longtake.core.language_tags import tagged_language
-from longtake.core.logs import get_logger
-from longtake.core.records import Clip, Cue
-from longtake.core.subtitles.markup import plain_event
-from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS
+from longtake.core.records import Clip, Cue, Note
+from longtake.core.subtitles.markup import is_typeset, plain, plain_event
+from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unrolled
+from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.ingest.packets import Picture, Sound
-from longtake.ingest.subtitles.choice import Offer, best_of
+from longtake.ingest.subtitles.choice import Offer, best_of, passed_over
 from longtake.ingest.subtitles.closed_captions import ClosedCaptions, caption_data
-from longtake.ingest.subtitles.shelf import Shelf
+from longtake.ingest.subtitles.shelf import Shelf, with_notes
 from longtake.ingest.survey import Stamps, Survey
 from longtake.ingest.tracks import codec_of
 
 _CAPTIONED_CODECS = ("h264", "hevc", "mpeg2video", "av1")
 # For a cue that states no length.
 _USUAL_CUE_SECONDS = 4.0
+_PLAIN_CODECS = ("subrip", "srt", "text", "webvtt")
 
-log = get_logger()
+_DAMAGED = Note(kind="subtitles", text="subtitles that are damaged or not in UTF-8 were left out")
+_NOT_TEXT = Note(
+    kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
+)
+_OTHER_CAPTIONS = Note(kind="subtitles", text="closed captions other than CC1 are not read")
 
 
 def text_track(
     container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
 ) -> SubtitleStream | None:
     """`is_chosen` says that the user chose this sound."""
-    offers = (
+    spoken = audio.language if audio else None
+    return best_of(_offers(container), spoken, is_chosen=is_chosen)
+
+
+def unread_tracks(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
+    """Name the subtitle tracks that are left out, unless the one that is taken stands for them."""
+    notes = passed_over(_offers(container), taken)
+    own = (None, tagged_language(taken.language)) if taken else ()
+    if any(not _is_text(e) and tagged_language(e.language) not in own for e in _tracks(container)):
+        notes.append(_NOT_TEXT)
+    return notes
+
+
+def _tracks(container: InputContainer) -> list[SubtitleStream]:
+    """Those of other programmes are discarded."""
+    return [track for track in container.streams.subtitles if track.discard != Discard.all]
+
+
+def _is_text(track: SubtitleStream) -> bool:
+    """QuickTime's caption tracks are not text, though FFmpeg counts them so."""
+    header = track.codec_context
+    return header is not None and header.codec.text_sub and header.name != "cc_dec"
+
+
+def _offers(container: InputContainer) -> list[Offer[SubtitleStream]]:
+    return [
         Offer(
             track,
             track.language,
@@ -41,11 +72,8 @@ def text_track(
             is_default=bool(track.disposition & Disposition.default),
             is_forced=bool(track.disposition & (Disposition.forced | Disposition.comment)),
         )
-        for track in container.streams.subtitles
-        # QuickTime's caption tracks are not text, though FFmpeg counts them so.
-        if (header := track.codec_context) and header.codec.text_sub and header.name != "cc_dec"
-    )
-    return best_of(offers, audio.language if audio else None, is_chosen=is_chosen)
+        for track in filter(_is_text, _tracks(container))
+    ]
 
 
 class Embedded:
@@ -59,7 +87,8 @@ class Embedded:
         self._shelf = Shelf()
         self._unplaced: deque[tuple[int, Cue]] = deque()
         self._offset: float | None = None
-        self._has_warned = False
+        self._last: Cue | None = None
+        self._notes: dict[Note, None] = {}
         has_captions = not text and video and survey and _may_hold_captions(video, survey)
         self._captions = ClosedCaptions(self._shelf.add) if has_captions else None
         self._unordered: list[tuple[int, bytes]] = []
@@ -68,20 +97,18 @@ class Embedded:
     def read(self, packet: "av.Packet[Any]", next_picture: int) -> None:
         if self._text is None or packet.stream_index != self._text.index or packet.pts is None:
             return
-        try:
-            events = self._text.codec_context.decode(packet)
-        except av.FFmpegError:
-            if not self._has_warned:
-                log.warning("subtitles_left_out", cause="a subtitle is damaged, or is not UTF-8")
-            self._has_warned = True
-            return
         start = float(packet.pts * packet.time_base)
         end = start + (float((packet.duration or 0) * packet.time_base) or _USUAL_CUE_SECONDS)
         language = tagged_language(self._text.language)
-        for event in events:
-            if isinstance(event, AssSubtitle) and (text := plain_event(event.ass)):
-                cue = Cue(start=start, end=end, text=text[:MOST_CUE_CHARACTERS], language=language)
-                self._unplaced.append((next_picture, cue))
+        for text in self._texts(self._text, packet):
+            if text != (text := legible(text[:MOST_CUE_CHARACTERS])):
+                self._notes[_DAMAGED] = None
+            if not text:
+                continue
+            cue = Cue(start=start, end=end, text=text, language=language)
+            if added := unrolled(cue, self._last):
+                self._unplaced.append((next_picture, added))
+            self._last = cue
 
     def follow(self, item: Picture | Sound) -> None:
         if isinstance(item, Picture) and item.shown:
@@ -102,11 +129,29 @@ class Embedded:
             self._captions.erase()
 
     def fill(self, clip: Clip) -> Clip:
-        clip = self._shelf.fill(clip)
+        if self._captions and self._captions.are_elsewhere:
+            self._notes[_OTHER_CAPTIONS] = None
+        clip = with_notes(self._shelf.fill(clip), self._notes)
         showing = self._captions and self._captions.showing()
         if showing and showing.start < clip.end:
             return clip.model_copy(update={"open_cue": showing.moved(-clip.start)})
         return clip
+
+    def _texts(self, track: SubtitleStream, packet: "av.Packet[Any]") -> Iterator[str]:
+        if track.codec_context.codec.canonical_name in _PLAIN_CODECS:
+            # FFmpeg's decoders drop whatever stands between angle brackets.
+            yield plain(bytes(packet).decode(errors="replace"))
+            return
+        try:
+            events = track.codec_context.decode(packet)
+        except av.FFmpegError:
+            self._notes[_DAMAGED] = None
+            return
+        for event in (each.ass for each in events if isinstance(each, AssSubtitle)):
+            if is_typeset(event):
+                self._notes[NOT_SPEECH] = None
+            else:
+                yield plain_event(event)
 
     def _place(self, time: float, stamp: float | None, number: int) -> None:
         """A cue that is stored at a reset of the clock may be on the clock before it, or after."""

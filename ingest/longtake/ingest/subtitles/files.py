@@ -2,17 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from longtake.core.errors import LongtakeError, NotFound
 from longtake.core.logs import get_logger
 from longtake.core.names import printable
-from longtake.core.records import Clip, Source
+from longtake.core.records import Clip, Note, Sidecar, Source
 from longtake.core.subtitles.sidecars import recorded_cues
 from longtake.ingest.container import MediaFile, playlist_at
 from longtake.ingest.live.playlists import choose_renditions
 from longtake.ingest.playlist import Playlist
 from longtake.ingest.subtitles.finished_rendition import FinishedRendition
-from longtake.ingest.subtitles.shelf import Shelf
+from longtake.ingest.subtitles.shelf import Shelf, with_notes
+from longtake.ingest.subtitles.webvtt import UNREAD_SEGMENTS
 from longtake.ingest.survey import Survey
 
 log = get_logger()
@@ -24,7 +26,10 @@ def outside_subtitles(
     """Return what puts them into each clip in turn, in place of any that it has."""
     if source.sidecar:
         unshown = survey.unshown if survey else 0
-        return Shelf(cue.moved(-unshown) for cue in recorded_cues(path, source.sidecar)).fill
+        cues, notes = recorded_cues(path, source.sidecar)
+        return partial(
+            _from_file, Shelf(cue.moved(-unshown) for cue in cues), notes, source.sidecar
+        )
     if playlist := playlist_at(path):
         folder = _Folder(playlist, printable(path))
         try:
@@ -32,7 +37,15 @@ def outside_subtitles(
                 return FinishedRendition(folder, rendition).fill
         except LongtakeError as error:
             log.warning("subtitles_left_out", cause=str(error))
+            return lambda clip: with_notes(clip, [UNREAD_SEGMENTS])
     return lambda clip: clip
+
+
+def _from_file(shelf: Shelf, notes: list[Note], file: Sidecar, clip: Clip) -> Clip:
+    replaced = {cue.language for cue in clip.cues} - {None, file.language}
+    text = "its own subtitles ({}) are left out, since a subtitle file is read in their place"
+    own = [Note(kind="subtitles", text=text.format(language)) for language in replaced]
+    return with_notes(shelf.fill(clip), notes + own)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from longtake.core.errors import LongtakeError, Unavailable
 from longtake.core.pulse import beat
 from longtake.core.records import Clip, Cue
 from longtake.ingest.live.playlists import Segment, Site, Subtitles, read_listing
-from longtake.ingest.subtitles.shelf import LONGEST_CUE_SECONDS, Shelf
+from longtake.ingest.subtitles.shelf import LONGEST_CUE_SECONDS, Shelf, with_notes
 from longtake.ingest.subtitles.webvtt import Pages, counted_from
 
 # The playlists of one programme disagree a little on when each of its parts begins.
@@ -47,7 +47,7 @@ class FinishedRendition:
                 for cue in self._placed(segment, start, clip):
                     self._shelf.add(cue)
                     self._has_cues = True
-        return self._shelf.fill(clip) if self._has_cues else clip
+        return with_notes(self._shelf.fill(clip) if self._has_cues else clip, self._pages.notes)
 
     def _placed(self, segment: Segment, start: float, clip: Clip) -> list[Cue]:
         beat()

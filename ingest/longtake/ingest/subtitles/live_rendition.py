@@ -7,10 +7,10 @@ from contextlib import closing
 
 from longtake.core.cues import LATEST_CUE_SECONDS
 from longtake.core.errors import LongtakeError
-from longtake.core.records import Clip, Cue
+from longtake.core.records import Clip, Cue, Note
 from longtake.ingest.live.playlists import Segment, Subtitles, read_listing
 from longtake.ingest.live.web import Web
-from longtake.ingest.subtitles.shelf import with_cues
+from longtake.ingest.subtitles.shelf import TOO_LATE, with_cues, with_notes
 from longtake.ingest.subtitles.webvtt import Pages, counted_from
 
 # A clip waits this long for a fresh look at the playlist. Later cues go with a later clip.
@@ -39,6 +39,8 @@ class LiveRendition:
         self._showing: list[Cue] = []
         self._has_cues = self._marks_sections = False
         self._asked = self._answered = 0
+        self._first_start: float | None = None
+        self._notes: list[Note] = []
         threading.Thread(
             target=contextvars.copy_context().run, args=(self._follow,), name="cues", daemon=True
         ).start()
@@ -46,6 +48,7 @@ class LiveRendition:
     def fill(self, clip: Clip) -> Clip:
         if (stamp := clip.source_time) is None:
             return clip
+        self._first_start = clip.start if self._first_start is None else self._first_start
         with self._changed:
             if self._answered == self._asked:  # Else it is slow, and has been waited for once.
                 self._asked += 1
@@ -62,8 +65,11 @@ class LiveRendition:
                 elif placed.end > -LATEST_CUE_SECONDS:
                     self._showing.append(cue)
                     self._has_cues = True
+                elif clip.start + placed.end > self._first_start:
+                    self._notes = [TOO_LATE]
         cues = [counted_from(stamp, cue) for cue in self._showing]
-        return with_cues(clip, cues) if self._has_cues else clip
+        clip = with_cues(clip, cues) if self._has_cues else clip
+        return with_notes(clip, self._pages.notes + self._notes)
 
     def _follow(self) -> None:
         with closing(self._web):

@@ -5,10 +5,15 @@ from collections.abc import Iterable
 from itertools import count
 
 from longtake.core.cues import LATEST_CUE_SECONDS
-from longtake.core.records import Clip, Cue
+from longtake.core.records import Clip, Cue, Note
 
-# A cue is stored with each clip that it overlaps, and keeps the speech model from all of them.
+# A cue is stored with each clip that it overlaps.
 LONGEST_CUE_SECONDS = 300.0
+
+TOO_LATE = Note(
+    kind="subtitles",
+    text=f"subtitles that came over {LATEST_CUE_SECONDS:.0f} s after their footage were left out",
+)
 
 
 class Shelf:
@@ -16,10 +21,14 @@ class Shelf:
         self._order = count()
         self._waiting: list[tuple[float, int, Cue]] = []
         self._showing: list[Cue] = []
+        self._filled: tuple[float, float] | None = None
+        self._notes: list[Note] = []
         for cue in cues:
             self.add(cue)
 
     def add(self, cue: Cue) -> None:
+        if self._filled and self._filled[0] < cue.end <= self._filled[1] - LATEST_CUE_SECONDS:
+            self._notes = [TOO_LATE]
         heapq.heappush(self._waiting, (cue.start, next(self._order), bounded(cue)))
 
     def fill(self, clip: Clip) -> Clip:
@@ -29,7 +38,9 @@ class Shelf:
             cue = heapq.heappop(self._waiting)[2]
             if cue.end > max(0, clip.start - LATEST_CUE_SECONDS):
                 self._showing.append(cue)
-        return with_cues(clip, [cue.moved(-clip.start) for cue in self._showing])
+        self._filled = (self._filled[0] if self._filled else clip.start, clip.end)
+        cues = [cue.moved(-clip.start) for cue in self._showing]
+        return with_notes(with_cues(clip, cues), self._notes)
 
 
 def bounded(cue: Cue) -> Cue:
@@ -39,3 +50,7 @@ def bounded(cue: Cue) -> Cue:
 
 def with_cues(clip: Clip, cues: list[Cue]) -> Clip:
     return clip.model_copy(update={"cues": cues, "open_cue": None})
+
+
+def with_notes(clip: Clip, notes: Iterable[Note]) -> Clip:
+    return clip.model_copy(update={"notes": list(dict.fromkeys([*clip.notes, *notes]))})

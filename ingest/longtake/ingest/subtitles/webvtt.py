@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from longtake.core.errors import LongtakeError
 from longtake.core.logs import get_logger
-from longtake.core.records import Cue
+from longtake.core.records import Cue, Note
 from longtake.core.subtitles.parsing import (
     MOST_SUBTITLE_BYTES,
     TIME,
-    decoded,
     parse,
     seconds_of,
     unrolled,
@@ -22,6 +21,10 @@ _WRAP_SECONDS = 2**33 / _TICKS_PER_SECOND
 _MAP = re.compile(r"X-TIMESTAMP-MAP=.*")
 _LOCAL, _MPEGTS = re.compile(rf"LOCAL:{TIME}"), re.compile(r"MPEGTS:(\d{1,20})")
 _JOIN_SECONDS = 0.002
+
+UNREAD_SEGMENTS = Note(
+    kind="subtitles", text="some of the playlist's subtitles could not be read, and were left out"
+)
 
 log = get_logger()
 
@@ -36,12 +39,12 @@ class Page:
 
 
 class Pages:
-    """Reads a rendition's segments in order. Whatever fails is passed over, with one warning."""
+    """Reads a rendition's segments in order. Whatever fails is passed over, with one note."""
 
     def __init__(self, site: Site, rendition: Subtitles) -> None:
         self._site = site
         self._language = rendition.language
-        self._has_warned = False
+        self.notes: list[Note] = []
         self._before: dict[str, tuple[Cue, Cue | None]] = {}
         """The last segment's cues by their text: as they were sent, and as they were given out."""
         self._last: Cue | None = None
@@ -50,17 +53,18 @@ class Pages:
         name = f"a subtitle segment of {self._site.name}"
         parts = filter(None, (segment.header, segment.part))
         content = (self._site.read(p.url, MOST_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
-        text = decoded(b"\n".join(content), name)
+        text = b"\n".join(content).decode(errors="replace")
         mapping = _MAP.search(text)
         shift = _shift(mapping[0]) if mapping else 0
         labelled = {"language": self._language}
-        cues = [cue.moved(shift).model_copy(update=labelled) for cue in parse(text, name)]
+        read = parse(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
+        cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
         return Page(self._new(cues), bool(mapping))
 
-    def warn(self, error: LongtakeError) -> None:
-        if not self._has_warned:
+    def warn(self, error: LongtakeError | str) -> None:
+        if not self.notes:
             log.warning("subtitles_left_out", cause=str(error))
-        self._has_warned = True
+        self.notes = [UNREAD_SEGMENTS]
 
     def _new(self, cues: list[Cue]) -> list[Cue]:
         """A cue that crosses a segment's edge is sent again, whole or from the edge on."""
