@@ -10,7 +10,7 @@ STRIPES = np.abs(np.arange(64) - 32) * 4
 def runs_of(levels):
     """Ten frames a second, each a row of greys, of which one a second is kept."""
     frames = [
-        Thumbnail(time=n / 10, pixels=np.repeat(each, 3).astype(np.uint8).tobytes())
+        Thumbnail(time=n / 10, pixels=np.tile(np.repeat(each, 3), 9).astype(np.uint8).tobytes())
         for n, each in enumerate(levels)
     ]
     changes = [score(e, frames[max(0, n - HISTORY_FRAMES) : n]) for n, e in enumerate(frames)]

@@ -78,7 +78,7 @@ def test_a_name_outlasts_a_crash_after_each_entry_of_the_journal(bench, intervie
 
 
 def test_a_name_outlasts_the_footage_that_gave_it(bench, interview):
-    bench.record(interview)
+    bench.record(interview, live=True)
     bench.drain(bench.reducer())
     while expire_at_rest(
         bench.archive, bench.index, bench.stream, Retention(everything=Limit("5s"))

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from longtake.core.records import Change, Scan, Thumbnail
@@ -12,6 +14,12 @@ THUMBNAIL_SIZE = (32, 18)
 HISTORY_FRAMES = 4
 # Shorter than any clip, so that a frame's history never reaches past the previous one.
 _HISTORY_SECONDS = 0.5
+# So has one of this long, at up to 60 frames a second.
+FLASH_SECONDS, _MOST_FRAMES = 0.25, 16
+MIN_CUT_CHANGE = 8.0
+# The parts of a thumbnail that may each move, across and down, and by how many pixels.
+_PARTS, _REACH = (8, 6), (8, 4)
+_BLACK = 8
 
 
 def distance(one: Thumbnail, other: Thumbnail) -> float:
@@ -26,12 +34,28 @@ def recolouring(one: Thumbnail, other: Thumbnail) -> float:
 def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> Change:
     if not earlier:
         return Change(time=frame.time, step=0, novelty=0)
-    *older, previous = list(earlier)[-HISTORY_FRAMES:]
+    previous = earlier[-1]
     step = distance(frame, previous)
-    recent = (each for each in older if frame.time - each.time <= _HISTORY_SECONDS)
+    is_jump = step >= MIN_CUT_CHANGE
+    older = history(earlier) if is_jump else list(earlier)[-HISTORY_FRAMES:]
+    recent = (each for each in older[:-1] if frame.time - each.time <= _HISTORY_SECONDS)
     novelty = min([step, *(distance(frame, each) for each in recent)])
     palette = _apart(_palette(frame), _palette(previous))
-    return Change(time=frame.time, step=step, novelty=novelty, palette=palette)
+    residue = _residue(frame, previous) if is_jump else None
+    return Change(time=frame.time, step=step, novelty=novelty, palette=palette, residue=residue)
+
+
+def history(frames: Sequence[Thumbnail]) -> list[Thumbnail]:
+    """Return the last of these frames, with which the next is compared."""
+    last = list(frames)[-_MOST_FRAMES:]
+    recent = sum(last[-1].time - each.time < FLASH_SECONDS for each in last)
+    return last[-max(recent, HISTORY_FRAMES) :]
+
+
+def reaches_back(head: Sequence[Thumbnail]) -> bool:
+    """Say whether the frame after these first ones may be compared with the clip before."""
+    is_few = len(head) < HISTORY_FRAMES
+    return is_few or (len(head) < _MOST_FRAMES and head[-1].time - head[0].time < FLASH_SECONDS)
 
 
 def joined(previous: Scan | None, scan: Scan) -> list[Change]:
@@ -39,6 +63,31 @@ def joined(previous: Scan | None, scan: Scan) -> list[Change]:
     before = previous.tail if previous else []
     head = [score(frame, [*before, *scan.head[:n]]) for n, frame in enumerate(scan.head)]
     return [*head, *scan.changes[len(head) :]]
+
+
+def _residue(frame: Thumbnail, previous: Thumbnail) -> float:
+    """Return the change in a typical part of the picture, once it is matched where it fits best."""
+    one, other = (_levels(each).reshape(-1, THUMBNAIL_SIZE[0], 3) for each in (frame, previous))
+    left = (_unmatched(one, other) + _unmatched(other, one)) / 2
+    # Bars at the picture's edges never change.
+    is_lit = _by_part(np.maximum(one, other), 1)[0] > _BLACK
+    return round(float(np.median(left[is_lit] if is_lit.any() else left)), 2)
+
+
+def _unmatched(picture: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[np.float64]:
+    across, down = _REACH
+    padded = np.pad(other, ((down, down), (across, across), (0, 0)), "edge")
+    shifted = sliding_window_view(padded, picture.shape).reshape(-1, *picture.shape[1:])
+    count = len(shifted) // len(picture)
+    apart = np.asarray(cv2.absdiff(shifted, np.tile(picture, (count, 1, 1))))
+    least: NDArray[np.float64] = _by_part(apart, count).min(axis=0)
+    return least
+
+
+def _by_part(pictures: NDArray[np.uint8], count: int) -> NDArray[np.float64]:
+    """Return the mean level of each part, for pictures that lie one under another."""
+    means = cv2.resize(pictures, (_PARTS[0], count * _PARTS[1]), interpolation=cv2.INTER_AREA)
+    return np.asarray(means.reshape(count, -1, 3).sum(axis=2) / 3)
 
 
 def _levels(frame: Thumbnail) -> NDArray[np.uint8]:

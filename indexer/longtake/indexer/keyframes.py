@@ -8,7 +8,7 @@ from itertools import groupby
 from longtake.core.journal import OpenScene
 from longtake.core.records import Change, Thumbnail
 from longtake.indexer import cuts
-from longtake.indexer.changes import distance, recolouring
+from longtake.indexer.changes import MIN_CUT_CHANGE, distance, recolouring
 
 # While the picture moves, one a second is kept, for READ and for showing.
 _KEPT_EVERY_SECONDS = 1.0
@@ -36,7 +36,7 @@ def is_news(frame: Thumbnail, last_kept: Thumbnail, changes: list[Change]) -> bo
         return distance(frame, last_kept) >= _MIN_DRIFT
     # A shot shorter than a second gets a picture too, once the jump into it has settled.
     motion = max(change.step for change in changes[-_SETTLE_FRAMES:])
-    least = max(cuts.MIN_CUT_CHANGE, cuts.MIN_CONTRAST * motion)
+    least = max(MIN_CUT_CHANGE, cuts.MIN_CONTRAST * motion)
     jumped = any(
         change.time > last_kept.time and change.novelty >= least
         for change in changes[-_JUMP_FRAMES:-_SETTLE_FRAMES]

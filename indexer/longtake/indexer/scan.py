@@ -1,7 +1,5 @@
 """SCAN: one clip's change scores, keyframes and vectors."""
 
-from collections import deque
-
 from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
 from PIL.Image import Image
@@ -14,7 +12,7 @@ from longtake.core.pictures import to_jpeg
 from longtake.core.records import Change, Clip, Keyframe, Scan, Thumbnail
 from longtake.core.tones import is_hdr, tone_mapped
 from longtake.core.vectors import pack
-from longtake.indexer.changes import HISTORY_FRAMES, THUMBNAIL_SIZE, score
+from longtake.indexer.changes import THUMBNAIL_SIZE, history, reaches_back, score
 from longtake.indexer.keyframes import is_news, runs
 
 
@@ -25,7 +23,7 @@ def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Sca
     faults: list[float] = []
     fresh_starts: list[float] = []
     head: list[Thumbnail] = []
-    tail: deque[Thumbnail] = deque(maxlen=HISTORY_FRAMES)
+    tail: list[Thumbnail] = []
     changes: list[Change] = []
     kept: list[Thumbnail] = []
     pictures: dict[float, Image] = {}
@@ -37,9 +35,9 @@ def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Sca
                 fresh_starts.append(time)
             thumbnail = Thumbnail(time=time, pixels=_thumbnail_pixels(frame, scaler))
             changes.append(score(thumbnail, tail))
-            tail.append(thumbnail)
-            if len(head) < HISTORY_FRAMES:
+            if reaches_back(head):
                 head.append(thumbnail)
+            tail = history([*tail, thumbnail])
             if not kept or is_news(thumbnail, kept[-1], changes):
                 kept.append(thumbnail)
                 pictures[time] = as_shown(clip, frame)
@@ -64,7 +62,7 @@ def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Sca
         keyframes=keyframes,
         changes=changes,
         head=head,
-        tail=list(tail),
+        tail=tail,
         damaged=damaged,
     )
 
