@@ -146,7 +146,15 @@ class Library(Exporting, Watching):
     def remove(self, stream: str) -> None:
         """Delete a stream from the library. Its source is left alone."""
         self._started.pop(stream, None)
-        self._connection.call("DELETE", stream_route(stream))
+        try:
+            self._connection.connect()
+        except Unavailable:  # The disk may be too full for the library to open.
+            from longtake.app.removal import remove_unopened  # Imports the archive's client.
+
+            if not remove_unopened(self._connection.settings, stream):
+                raise
+        else:
+            self._connection.call("DELETE", stream_route(stream))
 
     def reindex(self) -> Streams:
         """Rebuild the index from the archive. No model is called."""
