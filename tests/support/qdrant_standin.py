@@ -132,6 +132,8 @@ class _Qdrant:
                 return local.create_vector_name(name, vector, models.DenseVectorNameConfig(**body))
             case "PUT /points":
                 return local.upsert(name, models.PointsList(**body).points)
+            case "POST /points/delete" if "points" in body:
+                return local.delete(name, models.PointIdsList(**body))
             case "POST /points/delete":
                 return local.delete(name, models.FilterSelector(**body))
             case "POST /points":

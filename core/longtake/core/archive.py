@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, cast
@@ -22,7 +23,7 @@ from longtake.core.overlap import map_at_once
 from longtake.core.pulse import beat
 from longtake.core.records import Record
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FORMAT_KEY = "format.json"
 _STAGING = "staging"
 # A day of one stream's manifests, in about 30 MB.
@@ -35,10 +36,28 @@ V = TypeVar("V")
 R = TypeVar("R", bound=BaseModel)
 Content = bytes | BaseModel | Iterator[bytes]
 log = get_logger()
+_on_write: ContextVar[Callable[[], None] | None] = ContextVar("on_write", default=None)
+
+
+@contextmanager
+def counting_writes(on_write: Callable[[], None]) -> Iterator[None]:
+    """Call back before each write that this thread makes."""
+    token = _on_write.set(on_write)
+    try:
+        yield
+    finally:
+        _on_write.reset(token)
 
 
 class Unreadable(LongtakeError):
-    """A stored record does not parse."""
+    """A stored record does not parse, or is missing."""
+
+
+def missing(what: str) -> Unreadable:
+    return Unreadable(
+        f"{what} is missing from the archive; restore it from a backup, or remove the stream and "
+        "index it again"
+    )
 
 
 class _Format(Record):
@@ -56,6 +75,8 @@ class Archive:
         self.floor = Floor(place, min_free_gigabytes) if isinstance(place, Path) else None
         self.clip_counts: dict[str, int] = {}
         """The most clips that each stream was seen to have, to start the next count from."""
+        self.damage_met: dict[str, str] = {}
+        """Why a record could not be read, under its stream's folder."""
         self._folder = place if isinstance(place, Path) else None
         self._format_is_known = False
         self._remembered = lru_cache(0 if self._folder else _RECORDS_REMEMBERED)(self._existing)
@@ -106,8 +127,12 @@ class Archive:
                 self.floor.check()
 
     def read(self, key: str, kind: type[R]) -> R | None:
-        stored = self.get(key)
-        return None if stored is None else self._parse(key, stored, kind)
+        try:
+            return self._read(key, kind)
+        except Unreadable as error:
+            if key.startswith("streams/"):
+                self.damage_met["/".join(key.split("/")[:2])] = str(error)
+            raise
 
     def read_fixed(self, key: str, kind: type[R]) -> R | None:
         """Read a record that never changes once written. A bucket is asked for it only once."""
@@ -118,7 +143,7 @@ class Archive:
     def read_result(self, key: str, kind: type[R]) -> R | None:
         """Read something that can be made again. If it is damaged, set it aside as if absent."""
         try:
-            return self.read(key, kind)
+            return self._read(key, kind)
         except Unreadable:
             log.warning("damaged_record_set_aside", key=key)
             with self._storage(), suppress(FileNotFoundError):
@@ -199,6 +224,10 @@ class Archive:
                 beat()
                 yield [item["path"] for item in page]
 
+    def _read(self, key: str, kind: type[R]) -> R | None:
+        stored = self.get(key)
+        return None if stored is None else self._parse(key, stored, kind)
+
     def _existing(self, key: str, kind: type[BaseModel]) -> BaseModel:
         if (record := self.read(key, kind)) is None:
             raise KeyError(key)  # Raised, so that absence is not remembered.
@@ -220,6 +249,8 @@ class Archive:
 
     def _put(self, key: str, content: Content, *, overwrite: bool) -> bool:
         data = content.model_dump_json().encode() if isinstance(content, BaseModel) else content
+        if on_write := _on_write.get():
+            on_write()
         try:
             if self._folder:
                 self._put_in_folder(self._folder, key, data, overwrite=overwrite)

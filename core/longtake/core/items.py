@@ -75,6 +75,7 @@ class TextItem(Record):
     text: str
     time: float
     box: Box
+    moving: bool = False
 
 
 class Done(Record):

@@ -7,8 +7,9 @@ from pydantic import Field, RootModel
 
 from longtake.core.archive import Archive
 from longtake.core.entities import Doubt, Entity
+from longtake.core.numbering import end_of, numbered
 from longtake.core.ranges import Ranges
-from longtake.core.recording import numbered, stream_prefix
+from longtake.core.recording import stream_prefix
 from longtake.core.records import Change, Note, Record, Scene
 from longtake.core.retention import Notice
 from longtake.core.speech import Line, Word
@@ -45,16 +46,12 @@ class Plan(Record):
     captions_take_words: bool = False
 
     def recipe(self, stage: str) -> Recipe | None:
-        return self._recipes().get(stage)
+        return self.recipes().get(stage)
 
     def includes(self, recipe: str) -> bool:
-        return any(each.key == recipe for each in self._recipes().values())
+        return any(each.key == recipe for each in self.recipes().values())
 
-    def extends(self, other: "Plan") -> bool:
-        """Say whether following this plan would redo nothing that the other made."""
-        return all(self.includes(each.key) for each in other._recipes().values())
-
-    def _recipes(self) -> dict[str, Recipe]:
+    def recipes(self) -> dict[str, Recipe]:
         return {stage: each for stage, each in self if isinstance(each, Recipe)}
 
 
@@ -74,7 +71,7 @@ class Planned(Record):
     kind: Literal["planned"] = "planned"
     plan: Plan
     replaces: list[Sense] = []
-    """Another model is to do these, so what the last one found goes."""
+    """What the last model found of these goes at once. Only format 2 wrote this."""
 
 
 class ClipReduced(Record):
@@ -120,7 +117,13 @@ class Heard(Record):
     before: list[Word]
     """The words that lead up to the first line, since a phrase may run over from them."""
     lines: list[Line]
-    """The first may be a longer version of the last one before."""
+    """New ones, and earlier ones as they now stand."""
+    kept: list[Line] = []
+    """What lies outside the window of the lines that it replaces. None of it is new."""
+    withdrawn: list[str] = []
+    """The ids of earlier lines that go."""
+    early: bool = False
+    """It was heard before all its footage had come, and is heard again if more does."""
     wordless: Ranges = []
     notes: list[Note] = []
 
@@ -132,6 +135,10 @@ class Read(Record):
     text_model: str
     showings: list[Showing]
     """New ones, and earlier ones that are still on screen."""
+    kept: list[Showing] = []
+    """Those on either side whose ends have moved. None is new."""
+    withdrawn: list[str] = []
+    early: bool = False
     unread: Ranges = []
 
 
@@ -227,6 +234,10 @@ class Journal:
     def stored_at(self, position: int) -> float | None:
         found = self._archive.head(self._key(position))
         return found["last_modified"].timestamp() if found else None
+
+    def end(self) -> int:
+        """Find the position after the last entry by a listing, so that a hole is no end."""
+        return end_of(self._archive, self._prefix)
 
     def since(self, position: int) -> Iterator[Entry]:
         while entry := self.at(position):

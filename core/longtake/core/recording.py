@@ -2,26 +2,36 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from contextlib import suppress
 
-from longtake.core.archive import Archive
+from longtake.core import ranges
+from longtake.core.archive import Archive, Unreadable, missing
 from longtake.core.errors import BadMedia
+from longtake.core.numbering import end_of
+from longtake.core.numbering import numbered as numbered
 from longtake.core.records import Clip, Ending, time_key
 from longtake.core.watermark import Watermark
+
+_LONGEST_HOLE = 64
 
 
 def stream_prefix(stream: str) -> str:
     return f"streams/{stream}"
 
 
-def numbered(number: int) -> str:
-    """Spread a long sequence over folders of a thousand."""
-    return f"{number // 1000:06d}/{number % 1000:03d}"
-
-
 def moment(time: float) -> str:
     """Spread things that are named by their time over folders of a thousand seconds."""
     key = time_key(time)
     return f"{key[:-6]}/{key[-6:]}"
+
+
+class _Manifest(Clip):
+    unbroken_from: tuple[int, float] | None = None
+    """The number and the start of a clip since which there has been no gap."""
+
+    @property
+    def run(self) -> tuple[int, float]:
+        return self.unbroken_from or (self.number, self.start)
 
 
 class Recording:
@@ -34,8 +44,14 @@ class Recording:
     def add(self, clip: Clip, video: bytes) -> bool:
         """Store a clip, unless another ingester has taken its number."""
         self._archive.check_room()
-        self._archive.replace(self._video_key(clip), video)
-        return self._archive.create(self._manifest_key(clip.number), clip)
+        if not self._archive.create(self._video_key(clip), video):
+            if not self._is_missing(clip.number):
+                return False
+            self._archive.replace(self._video_key(clip), video)  # A crash left it with no manifest.
+        before = self._manifest(clip.number - 1) if clip.number else None
+        run = before.run if before and before.end == clip.start else None
+        manifest = _Manifest(**dict(clip), unbroken_from=run)
+        return self._archive.create(self._manifest_key(clip.number), manifest)
 
     def finish(self, ending: Ending) -> None:
         self._archive.create(f"{self._prefix}/ending.json", ending)
@@ -45,6 +61,12 @@ class Recording:
 
     def clip(self, number: int) -> Clip | None:
         return self._archive.read_fixed(self._manifest_key(number), Clip)
+
+    def existing(self, number: int) -> Clip:
+        """Return a clip that is known to have been stored."""
+        if clip := self.clip(number):
+            return clip
+        raise missing(f"clip {number}")
 
     def video(self, clip: Clip) -> bytes:
         video = self._archive.get(self._video_key(clip))
@@ -70,10 +92,10 @@ class Recording:
         self._first.raise_to(number)
 
     def count(self) -> int:
-        """Find the end of the numbered manifests without listing them."""
+        """Find the end of the numbered manifests by their names, listing only the newest, once."""
         known = self._archive.clip_counts.get(self._stream, 0)
-        if known and self._is_missing(known - 1):
-            known = 0
+        if not known or self._is_missing(known - 1):
+            known = end_of(self._archive, f"{self._prefix}/clips")
         count = self._first_missing(known)
         # Asked afterwards, since expiry may have been deleting them meanwhile.
         while count <= (first := self.first()) and first and known != first:
@@ -100,14 +122,36 @@ class Recording:
         number = self.number_at(start)
         while (clip := self.clip(number)) and clip.start <= end:
             yield clip
+            if clip.end > end:
+                return
             number += 1
+        if not clip and number < self._archive.clip_counts[self._stream] and number >= self.first():
+            self.existing(number)
+
+    def recorded_after(self, time: float) -> ranges.Ranges:
+        """Return what is recorded from a time on. It reads one manifest for each gap."""
+        spans, number = [], self.count() - 1
+        while number >= 0 and (last := self._manifest(number)) and last.end > time:
+            first, start = last.run
+            spans.append((max(start, time), last.end))
+            number = first - 1 if start > time else -1
+        return ranges.union(spans)
+
+    def _manifest(self, number: int) -> _Manifest | None:
+        with suppress(Unreadable):  # Whoever needs the clip itself reports it.
+            return self._archive.read_fixed(self._manifest_key(number), _Manifest)
+        return None
 
     def _is_missing(self, number: int) -> bool:
         return not self._archive.exists(self._manifest_key(number))
 
     def _end_of(self, number: int) -> float:
-        clip = self.clip(number)
-        return clip.end if clip else float("inf")
+        """A clip that cannot be read ends where the next begins, so it hides no other."""
+        with suppress(Unreadable):
+            if clip := self.clip(number):
+                return clip.end
+        later = map(self._manifest, range(number + 1, number + 1 + _LONGEST_HOLE))
+        return next((each.start for each in later if each), float("inf"))
 
     def _manifest_key(self, number: int) -> str:
         return f"{self._prefix}/clips/{numbered(number)}.json"

@@ -37,10 +37,16 @@ class WindowJob(Record):
     end: float
     until: float
     """No later footage is read."""
+    early: bool = False
+    """More footage may follow `until`, so its result is kept apart from the whole window's."""
 
     @property
     def key(self) -> str:
-        return f"{self.recipe}/{time_key(self.start)}"
+        return f"{self.recipe}/{time_key(self.start)}{self.suffix}"
+
+    @property
+    def suffix(self) -> str:
+        return f"-{time_key(self.until)}" if self.early else ""
 
 
 class Known(Record):

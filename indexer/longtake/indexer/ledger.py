@@ -1,11 +1,11 @@
 """Makes the reducer's decisions durable, then visible: the journal first, the index second."""
 
 import time
-from collections.abc import Iterator
-from typing import Literal
+from collections.abc import Callable, Iterator
+from typing import Literal, TypeVar
 
 from longtake.core import metrics
-from longtake.core.archive import Archive
+from longtake.core.archive import Archive, missing
 from longtake.core.index import Index, Point
 from longtake.core.items import read_progress
 from longtake.core.journal import (
@@ -34,6 +34,7 @@ _POINTS_PER_PUT = 512
 
 log, trail = get_logger(), get_trail()
 
+T = TypeVar("T")
 _Loss = tuple[Literal["scan_failed", "caption_failed"], Range]
 
 
@@ -50,6 +51,7 @@ class Ledger:
         self._lost: set[_Loss] = set()
         self.journal = Journal(archive, stream)
         self.state = self._snapshots.latest()
+        self._known_end = self.journal.end()
         self._catch_up(0 if republish else None)
 
     def commit(self, entry: Entry) -> bool:
@@ -58,8 +60,8 @@ class Ledger:
         if won := self.journal.append(position, entry):
             self.state.apply(entry)
             if position and self._published() == position:
-                self._drop_replaced(entry)
-                self._publish([*self._frames(entry, only_missing=True), *self._points(entry)])
+                batch = self._with(entry, self._frames(entry, only_missing=True))
+                self._publish(batch)
                 # A reducer that slept before that write has just put old points over newer ones.
                 won = self._is_at_the_end()
             else:
@@ -77,6 +79,13 @@ class Ledger:
         if is_astray := self._published() != self.state.position:
             self._catch_up()
         return is_astray
+
+    def read_whole(self, read: Callable[[], T]) -> T:
+        """Read from the index, and again if it needed mending, since it may have been partial."""
+        while True:
+            found = read()
+            if not self.mend_index():
+                return found
 
     def checkpoint(self) -> None:
         """Let the entries so far be deleted."""
@@ -99,6 +108,8 @@ class Ledger:
                 # In place, since the reducer's halves hold it too.
                 vars(self.state).update(vars(self._snapshots.latest()))
                 continue
+            if self.state.position < self._known_end:
+                raise missing(f"entry {self.state.position} of its journal")
             if published == self.state.position:
                 break
             self._replay(published)
@@ -114,11 +125,9 @@ class Ledger:
         horizon = self.state.expired.everything
         for position in range(max(published, horizon.entry), self.state.position):
             if entry := self.journal.at(position):
-                if isinstance(entry, Planned) and entry.replaces:
-                    self._index.put(batch)
-                    self._drop_replaced(entry)
-                    batch = []
-                batch += [*self._frames(entry), *self._points(entry)]
+                batch = self._with(entry, [*batch, *self._frames(entry)])
+            elif position >= self._snapshots.latest().expired.everything.entry:
+                raise missing(f"entry {position} of its journal")
             if len(batch) >= _POINTS_PER_PUT:
                 self._index.put(batch)
                 batch = []
@@ -126,9 +135,21 @@ class Ledger:
         if horizon.time:
             self._index.drop(self._stream, until=horizon.time)
 
-    def _drop_replaced(self, entry: Entry) -> None:
-        for sense in entry.replaces if isinstance(entry, Planned) else ():
-            self._index.drop(self._stream, kind=points.KIND_OF[sense])
+    def _with(self, entry: Entry, batch: list[Point]) -> list[Point]:
+        """Add an entry's points. Those before a deletion are written, so that no word is away."""
+        batch = [*batch, *self._points(entry)]
+        if isinstance(entry, Planned) and entry.replaces:
+            self._index.put(batch)
+            for sense in entry.replaces:
+                self._index.drop(self._stream, kind=points.KIND_OF[sense])
+            return []
+        if isinstance(entry, Heard | Read) and entry.withdrawn:
+            self._index.put(batch)
+            new = entry.lines if isinstance(entry, Heard) else entry.showings
+            gone = sorted(set(entry.withdrawn) - {each.id for each in new})
+            self._index.delete("speech" if isinstance(entry, Heard) else "text", self._stream, gone)
+            return []
+        return batch
 
     def _publish(self, batch: list[Point]) -> None:
         kept = [point for point in batch if point.item.end > self.state.expired.everything.time]
@@ -205,7 +226,11 @@ def journalled_plan(archive: Archive, stream: str) -> Plan | None:
 
 def index_is_behind(archive: Archive, index: Index, stream: str) -> bool:
     published = read_progress(index, stream).position
-    return _goes_past(Journal(archive, stream), Snapshots(archive, stream), published)
+    journal = Journal(archive, stream)
+    # With nothing published, a first entry that is missing would pass for an empty journal.
+    return _goes_past(journal, Snapshots(archive, stream), published) or (
+        not published and journal.end() > 0
+    )
 
 
 def bring_up_to_date(archive: Archive, index: Index, stream: str) -> None:

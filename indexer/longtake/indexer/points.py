@@ -24,7 +24,7 @@ from longtake.core.items import (
 )
 from longtake.core.journal import Heard, Read, SceneCaptioned, Sense
 from longtake.core.records import Caption, Scan, Scene, time_key
-from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Word
+from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Line, Word
 from longtake.core.vectors import unpack
 from longtake.core.writing import Showing
 from longtake.indexer import evidence
@@ -74,15 +74,22 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
 
 
 def speech_points(stream: str, entry: Heard) -> Iterator[Point]:
-    earlier = entry.before
-    for line in entry.lines:
+    yield from _line_points(stream, entry.text_model, entry.before, entry.lines)
+    for line in entry.kept:
+        yield from _line_points(stream, entry.text_model, [], [line])
+
+
+def _line_points(
+    stream: str, model: str, earlier: list[Word], lines: list[Line]
+) -> Iterator[Point]:
+    for line in lines:
         lead = _leading_up(earlier, line.start)
         minutes = evidence.minute_tags(line.start, line.end)
         body = SpeechItem(words=line.words, before=lead, source=line.source, language=line.language)
         fields = body.model_dump(mode="json")
         yield Point(
             Item("speech", stream, line.id, line.start, line.end, line.known_at, fields),
-            Embedding(entry.text_model, unpack(line.vector)),
+            _embedding(model, line.vector),
             line.text,
             [
                 *word_tags(f"{''.join(word.text for word in lead)} {line.text}"),
@@ -102,14 +109,20 @@ def _leading_up(words: list[Word], time: float) -> list[Word]:
 
 
 def text_points(stream: str, entry: Read) -> Iterator[Point]:
-    for each in entry.showings:
-        fields = TextItem(text=each.text, time=each.time, box=each.box).model_dump(mode="json")
+    for each in (*entry.showings, *entry.kept):
+        body = TextItem(text=each.text, time=each.time, box=each.box, moving=each.moving)
+        fields = body.model_dump(mode="json")
         yield Point(
             Item("text", stream, each.id, each.start, each.end, each.known_at, fields),
-            Embedding(entry.text_model, unpack(each.vector)),
+            _embedding(entry.text_model, each.vector),
             each.text,
             [*word_tags(each.text), *_text_tags(each)],
         )
+
+
+def _embedding(model: str, vector: bytes) -> Embedding | None:
+    """What is left of another text model's item has none."""
+    return Embedding(model, unpack(vector)) if vector else None
 
 
 def _text_tags(showing: Showing) -> list[str]:

@@ -1,24 +1,40 @@
 """REDUCE: the one writer of a stream's scenes, entities and coverage. It calls no model."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+from typing import Literal
 
 from longtake.core import ranges
 from longtake.core.archive import Archive
 from longtake.core.index import Index
 from longtake.core.items import Progress
-from longtake.core.journal import SENSES, Entry, Passed, Plan, Planned
+from longtake.core.journal import SENSES, Entry, Passed, Plan, Planned, Sense
 from longtake.core.records import Stream
 from longtake.core.retention import Retention
 from longtake.indexer.caption_reduction import CaptionReduction
 from longtake.indexer.expiry import Expiry
-from longtake.indexer.jobs import CaptionJob, Finished, Job, Observation, ScanJob, WindowJob
+from longtake.indexer.jobs import (
+    CaptionJob,
+    Finished,
+    Job,
+    Observation,
+    ScanJob,
+    VerdictJob,
+    WindowJob,
+)
 from longtake.indexer.leases import Leases
 from longtake.indexer.ledger import Ledger
 from longtake.indexer.name_reduction import NameReduction
 from longtake.indexer.scene_reduction import SceneReduction
 from longtake.indexer.tracing import Replaced
 from longtake.indexer.window_reduction import WindowReduction
+
+Supply = Literal["coming", "lost", "stopped"]
+"""Whether footage is coming. Once it is stopped, only what was recorded is made searchable."""
+
+# A live source that gives no clip for this long, and for three clips' length, counts as lost.
+QUIET_SECONDS = 15.0
 
 
 class Reducer:
@@ -38,15 +54,18 @@ class Reducer:
         caption_calls_per_hour: int | None = None,
     ) -> None:
         self._plan = plan
+        self._is_live = stream.live
+        self._quiet_seconds = max(QUIET_SECONDS, 3 * stream.clip_seconds)
+        self._last_clip: tuple[int, float] | None = None
         self._ledger = Ledger(archive, index, stream.id)
         self._state = self._ledger.state
         self._leases = Leases()
         while self._state.plan != plan:
-            self._ledger.commit(Planned(plan=plan, replaces=self._state.replaced_by(plan)))
+            self._ledger.commit(Planned(plan=plan))
         self._expiry = Expiry(archive, index, stream, self._ledger, retention)
-        self._scenes = SceneReduction(archive, stream.id, plan, self._state, self._leases)
+        self._scenes = SceneReduction(archive, stream, plan, self._state, self._leases)
         self._senses = [
-            WindowReduction(sense, archive, stream, recipe, self._state, self._leases)
+            WindowReduction(sense, archive, index, stream, recipe, self._ledger, self._leases)
             for sense in SENSES
             if (recipe := plan.recipe(sense))
         ]
@@ -74,6 +93,10 @@ class Reducer:
     def next_clip(self) -> int:
         return self._state.next_clip
 
+    @property
+    def clips_cut(self) -> int:
+        return self._state.clips_cut
+
     def only_waits_for(self, stages: Collection[str]) -> bool:
         """Say whether all is recorded, and no job of any other stage is out."""
         state = self._state
@@ -83,6 +106,20 @@ class Reducer:
     @property
     def is_idle(self) -> bool:
         return not self._leases.any_out
+
+    @property
+    def has_caught_up(self) -> bool:
+        """All that is recorded has been scanned, heard and read, or has failed."""
+        return not (self._scenes.has_new_clip() or any(map(self._undone, SENSES)))
+
+    def is_urgent(self, job: Job) -> bool:
+        """Say whether it is for a live stream, and not for footage that is being done again."""
+        state = self._state
+        if not self._is_live or isinstance(job, CaptionJob | VerdictJob):
+            return self._is_live
+        if isinstance(job, ScanJob):
+            return job.clip >= state.clips_cut
+        return bool(ranges.within([(job.start, job.end)], state.undone(job.stage)))
 
     def is_out(self, job: Job) -> bool:
         return self._leases.is_out(job)
@@ -102,14 +139,16 @@ class Reducer:
 
     def observe(self, observation: Observation, now: float) -> None:
         job = observation.job
-        unreduced = isinstance(job, ScanJob) and job.clip >= self._state.next_clip
+        unreduced = isinstance(job, ScanJob) and job.clip >= self._state.clips_cut
         if not isinstance(observation, Finished):
             if unreduced:
                 self._leases.grant(job, now)
         elif unreduced or self._leases.is_out(job):
             self._leases.finish(observation)
 
-    def advance(self, now: float, stop: threading.Event | None = None) -> list[Job]:
+    def advance(
+        self, now: float, stop: threading.Event | None = None, supply: Supply = "coming"
+    ) -> list[Job]:
         """Reduce whatever has come in, and return the jobs to send."""
         while (entry := self._next_entry()) or self._expire():
             if entry and not self._ledger.commit(entry):
@@ -118,14 +157,42 @@ class Reducer:
                 self._leases.forget(self._is_unwanted)
             if stop and stop.is_set():
                 return []
-        wanted = [*self._scenes.wanted(), *(job for each in self._later for job in each.wanted())]
+        if any(each.takes_the_tail for each in self._senses):
+            self._leases.forget(self._is_outgrown)
+        is_quiet = self._is_quiet(now) or supply != "coming"
+        takes_the_tail = is_quiet and not self._scenes.has_new_clip()
+        for each in self._senses:
+            each.takes_the_tail = takes_the_tail
+        wanted: list[Job] = [*self._scenes.wanted(), *(j for e in self._senses for j in e.wanted())]
+        if supply != "stopped":
+            wanted += self._wanted_again()
+            wanted += self._captions.wanted() if self._captions else ()
         return [job for job in wanted if self._leases.grant(job, now)]
+
+    def _is_quiet(self, now: float) -> bool:
+        if self._last_clip is None or self._last_clip[0] != self._state.clips_cut:
+            self._last_clip = (self._state.clips_cut, now)
+        return self._is_live and now - self._last_clip[1] >= self._quiet_seconds
+
+    def _wanted_again(self) -> Iterator[Job]:
+        """A live stream has one out at a time, which leaves room for its new footage."""
+        jobs = chain[Job](*(e.wanted_again() for e in self._senses), self._scenes.wanted_again())
+        return islice(jobs, 1) if self._is_live and not self._state.ending else jobs
+
+    def _undone(self, sense: Sense) -> bool:
+        return bool(self._plan.recipe(sense) and self._state.undone(sense))
 
     def _next_entry(self) -> Entry | None:
         later = (each.next_entry() for each in self._later)
         return (
             self._scenes.next_entry() or self._names.next_entry() or next(filter(None, later), None)
         )
+
+    def _is_outgrown(self, job: Job) -> bool:
+        state = self._state
+        if not (isinstance(job, WindowJob) and job.early):
+            return False
+        return state.ending is not None or job.until < state.done.recorded[-1][1]
 
     def _expire(self) -> bool:
         if expired := self._expiry.step():
@@ -136,7 +203,10 @@ class Reducer:
         if isinstance(job, ScanJob):
             return job.clip < self._state.expired.everything.clip
         if isinstance(job, WindowJob):
-            return not ranges.within([(job.start, job.end)], self._state.awaiting(job.stage))
+            return self._is_outgrown(job) or not ranges.within(
+                [(job.start, job.end)],
+                ranges.union([*self._state.undone(job.stage), *self._state.to_redo(job.stage)]),
+            )
         if isinstance(job, CaptionJob):
             return not self._state.awaits_caption(job.scene)
         return job.doubt not in self._state.doubts

@@ -28,10 +28,7 @@ CAPTION_VERSIONS = {"small": 1, "full": 2}
 def plan_for(
     models: Models, *, captions: bool = True, speech: bool = True, ocr: bool = True
 ) -> Plan:
-    scan = _key("scan", SCAN_VERSION, models.frames.name)
-    caption = _key("caption", _replies_key(models.vlm), models.text.name, models.subjects.name)
-    hear = _key("hear", HEAR_VERSION, models.speech.name, models.text.name)
-    read = _key("read", READ_VERSION, models.ocr.name, models.text.name)
+    scan, caption, hear, read = _recipe_keys(models)
     return Plan(
         scan=Recipe(key=scan, model=models.frames.name),
         caption=Recipe(key=caption, model=models.text.name) if captions else None,
@@ -39,6 +36,22 @@ def plan_for(
         read=Recipe(key=read, model=models.text.name) if ocr else None,
         declined=[sense for sense, wanted in zip(SENSES, (speech, ocr), strict=True) if not wanted],
         captions_take_words=captions and models.vlm.ability == "full",
+    )
+
+
+def is_for(plan: Plan, models: Models) -> bool:
+    """Say whether a plan is for these models, in this version of each stage or an earlier one."""
+    newest = max(SCAN_VERSION, HEAR_VERSION, READ_VERSION, *CAPTION_VERSIONS.values())
+    known = {key for age in range(newest) for key in _recipe_keys(models, age)}
+    return all(recipe.key in known for recipe in plan.recipes().values())
+
+
+def _recipe_keys(models: Models, age: int = 0) -> tuple[str, str, str, str]:
+    return (
+        _key("scan", SCAN_VERSION - age, models.frames.name),
+        _key("caption", _replies_key(models.vlm, age), models.text.name, models.subjects.name),
+        _key("hear", HEAR_VERSION - age, models.speech.name, models.text.name),
+        _key("read", READ_VERSION - age, models.ocr.name, models.text.name),
     )
 
 
@@ -51,6 +64,13 @@ class Results:
     def scan(self, recipe: str, clip: int) -> Scan | None:
         return self._archive.read_result(self._scan_key(recipe, clip), Scan)
 
+    def any_scan(self, recipe: str, clip: int) -> Scan | None:
+        """Make do with another recipe's, for a clip that has yet to be scanned again."""
+        if scan := self.scan(recipe, clip):
+            return scan
+        others = (each for each in self._archive.folders(self._prefix) if each.startswith("scan-"))
+        return next(filter(None, (self.scan(each, clip) for each in others)), None)
+
     def caption(self, recipe: str, scene: Scene) -> Caption | None:
         return self._archive.read_result(self._caption_key(recipe, scene), Caption)
 
@@ -60,7 +80,7 @@ class Results:
     def earlier_hearing(self, job: WindowJob) -> Hearing | None:
         """Return what other models last made of this window."""
         keys = [
-            self._key_of(job.model_copy(update={"recipe": recipe}))
+            self._key_of(job.model_copy(update={"recipe": recipe, "early": False}))
             for recipe in self._archive.folders(self._prefix)
             if recipe.startswith("hear-") and recipe != job.recipe
         ]
@@ -101,7 +121,7 @@ class Results:
             case ScanJob():
                 return self._scan_key(job.recipe, job.clip)
             case WindowJob():
-                return f"{self._prefix}/{job.recipe}/{moment(job.start)}.json"
+                return f"{self._prefix}/{job.recipe}/{moment(job.start)}{job.suffix}.json"
             case CaptionJob():
                 return self._caption_key(job.recipe, job.scene)
             case VerdictJob(doubt=doubt):
@@ -115,8 +135,8 @@ class Results:
         return f"{self._prefix}/{recipe}/{moment(scene.start)}.json"
 
 
-def _replies_key(vlm: Chat) -> str:
-    return _key("replies", CAPTION_VERSIONS[vlm.ability], vlm.name, vlm.ability)
+def _replies_key(vlm: Chat, age: int = 0) -> str:
+    return _key("replies", CAPTION_VERSIONS[vlm.ability] - age, vlm.name, vlm.ability)
 
 
 def _key(stage: str, *parts: object) -> str:

@@ -3,56 +3,67 @@
 from collections.abc import Iterator
 
 from longtake.core import ranges
-from longtake.core.archive import Archive, Unreadable
+from longtake.core.archive import Archive
 from longtake.core.journal import ClipReduced, Ended, Entry, OpenScene, Plan
+from longtake.core.logs import get_logger
 from longtake.core.recording import Recording
-from longtake.core.records import Clip, Scan, Scene
+from longtake.core.records import Clip, Scan, Scene, Stream
 from longtake.indexer import cuts
 from longtake.indexer.changes import joined
-from longtake.indexer.jobs import Job, ScanJob
+from longtake.indexer.jobs import ScanJob
 from longtake.indexer.leases import Leases
 from longtake.indexer.results import Results
 from longtake.indexer.state import State
 
 SCANS_AHEAD = 16
+_BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
+
+log = get_logger()
 
 
 class SceneReduction:
     def __init__(
-        self, archive: Archive, stream: str, plan: Plan, state: State, leases: Leases
+        self, archive: Archive, stream: Stream, plan: Plan, state: State, leases: Leases
     ) -> None:
-        self._stream = stream
+        self._stream = stream.id
+        self._is_live = stream.live
+        self._is_behind = False
         self._recipe = plan.scan.key
         self._state = state
         self._leases = leases
-        self._recording = Recording(archive, stream)
-        self._results = Results(archive, stream)
+        self._recording = Recording(archive, stream.id)
+        self._promised = self._recording.count()
+        self._results = Results(archive, stream.id)
 
     def next_entry(self) -> Entry | None:
         state = self._state
-        while clip := self._recording.clip(state.next_clip):
-            if state.awaits_scan(clip.start, clip.end):
-                return self._reduce_clip(clip)
-            state.next_clip = self._first_after_what_is_done(clip)
+        old = self._next_old_clip()
+        if old and (entry := self._reduce_clip(old)):
+            return entry
+        if old and not self._is_on_air():
+            return None
+        if clip := self._recording.clip(state.clips_cut):
+            return self._reduce_clip(clip)
         ending = self._recording.ending()
-        promised = max(state.clips_cut, ending.clips if ending else 0)
-        # Looked for again, since ingest may have stored it and ended since the loop above.
-        if state.next_clip < promised and not self._recording.clip(state.next_clip):
-            raise Unreadable(
-                f"clip {state.next_clip} is missing from the archive; restore it from a backup, or "
-                "remove the stream and index it again"
-            )
-        if ending and not state.ending and ending.clips == state.next_clip:
+        if state.clips_cut < max(self._promised, ending.clips if ending else 0):
+            # Looked for again, since ingest may have stored it and ended meanwhile.
+            self._recording.existing(state.clips_cut)
+        if ending and not state.ending and ending.clips == state.clips_cut:
             scenes = self._close_open_scene()
             return Ended(scenes=scenes, problem=ending.problem, notes=ending.notes)
         return None
 
-    def _first_after_what_is_done(self, clip: Clip) -> int:
+    def _next_old_clip(self) -> Clip | None:
         """A retry goes back to the first clip, and must not read every manifest since."""
-        done = self._state.done
-        dealt_with = ranges.union(done.searchable + done.scan_failed)
-        end = next(end for _, end in dealt_with if end >= clip.end)
-        return max(clip.number + 1, min(self._recording.number_at(end), self._state.clips_cut))
+        state = self._state
+        while state.next_clip < state.clips_cut:
+            clip = self._recording.existing(state.next_clip)
+            if state.awaits_scan(clip.start, clip.end):
+                return clip
+            later = ranges.remove(state.to_scan(), 0, clip.end)
+            number = self._recording.number_at(later[0][0]) if later else state.clips_cut
+            state.next_clip = max(clip.number + 1, min(number, state.clips_cut))
+        return None
 
     def _reduce_clip(self, clip: Clip) -> ClipReduced | None:
         finished = self._leases.collect(self._scan_job(clip))
@@ -104,12 +115,36 @@ class SceneReduction:
         scenes, last = cuts.extend(OpenScene(start=clip.start, cut=False), scan.changes)
         return scenes + cuts.close(last, clip.end)
 
-    def wanted(self) -> Iterator[Job]:
-        for number in range(self._state.next_clip, self._state.next_clip + SCANS_AHEAD):
+    def wanted(self) -> list[ScanJob]:
+        state = self._state
+        if not self._is_on_air():
+            return list(self._jobs(range(state.next_clip, state.next_clip + SCANS_AHEAD)))
+        jobs = list(self._jobs(range(state.clips_cut, state.clips_cut + SCANS_AHEAD)))
+        if len(jobs) == SCANS_AHEAD and not self._is_behind:
+            log.warning("scan_behind", cause=_BEHIND)
+            self._is_behind = True
+        elif self._is_behind and len(jobs) <= 1:
+            log.info("scan_caught_up")
+            self._is_behind = False
+        return jobs
+
+    def wanted_again(self) -> Iterator[ScanJob]:
+        """Yield a live stream's next old clip, which its new ones do not wait for."""
+        if self._is_on_air() and (clip := self._next_old_clip()):
+            yield self._scan_job(clip)
+
+    def has_new_clip(self) -> bool:
+        return self._recording.clip(self._state.clips_cut) is not None
+
+    def _jobs(self, numbers: range) -> Iterator[ScanJob]:
+        for number in numbers:
             if not (clip := self._recording.clip(number)):
                 return
             if self._state.awaits_scan(clip.start, clip.end):
                 yield self._scan_job(clip)
+
+    def _is_on_air(self) -> bool:
+        return self._is_live and not self._state.ending
 
     def _scan_job(self, clip: Clip) -> ScanJob:
         return ScanJob(stream=self._stream, recipe=self._recipe, clip=clip.number)

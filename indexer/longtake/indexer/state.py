@@ -29,8 +29,9 @@ from longtake.core.journal import (
 from longtake.core.records import Note, Scene
 from longtake.core.speech import Line, Word
 from longtake.core.writing import Showing
-from longtake.indexer import evidence, memory, showings
+from longtake.indexer import evidence, lines, memory, showings
 from longtake.indexer.contents import Contents
+from longtake.indexer.jobs import Stage
 from longtake.indexer.spending import SCENE_CALLS, Spending
 
 # The longest line, and the words that lead up to it.
@@ -58,10 +59,15 @@ class State(BaseModel):
 
     sensed_with: dict[Sense, str] = Field(default_factory=dict)
     heard_until: float = 0
-    last_line: Line | None = None
+    recent_lines: list[Line] = Field(default_factory=list)
     last_words: list[Word] = Field(default_factory=list)
-    read_until: float = 0
     showings: list[Showing] = Field(default_factory=list)
+    outdated: dict[Stage, ranges.Ranges] = Field(default_factory=dict)
+    """Done by another model or version, whose results stand until they are replaced."""
+    early: dict[Sense, ranges.Ranges] = Field(default_factory=dict)
+    """Done before all the window's footage had come."""
+    outgrown: dict[Sense, ranges.Ranges] = Field(default_factory=dict)
+    """Done early, and more footage has come since."""
 
     captioned_with: str | None = None
     backlog: list[Scene] = Field(default_factory=list)
@@ -88,11 +94,12 @@ class State(BaseModel):
     def apply(self, entry: Entry) -> None:
         match entry:
             case Planned():
-                self._replan(entry.plan)
+                self._replan(entry)
             case ClipReduced():
                 self._take_clip(entry)
             case Ended():
                 self.ending, self.open_scene = entry, None
+                self._outgrow()
                 self.notes = _with_notes(self.notes, entry.notes)
                 self._take_scenes(entry.scenes)
             case Heard():
@@ -117,7 +124,12 @@ class State(BaseModel):
 
     def awaits_scan(self, start: float, end: float) -> bool:
         dealt_with = (self.done.searchable, self.done.scan_failed, self.done.sound_only)
-        return not any(ranges.covers(each, start, end) for each in dealt_with)
+        is_outdated = ranges.covers(self.outdated.get("scan", []), start, end)
+        return is_outdated or not any(ranges.covers(each, start, end) for each in dealt_with)
+
+    def to_scan(self) -> ranges.Ranges:
+        """Return the footage that is cut into scenes, and is to be scanned again."""
+        return ranges.union([*self.done.unscanned(), *self.outdated.get("scan", [])])
 
     def awaits_caption(self, scene: Scene) -> bool:
         dealt_with = (self.done.captioned, self.done.caption_failed, self.done.caption_skipped)
@@ -135,20 +147,29 @@ class State(BaseModel):
             return self.open_scene.start
         return self.done.recorded[-1][1] if self.done.recorded else 0
 
+    def undone(self, sense: Sense) -> ranges.Ranges:
+        """Return the footage that has no result, or one that was made too early."""
+        outgrown = self._not_passed(sense, self.outgrown.get(sense, []))
+        return ranges.union([*self.done.waiting_for(sense), *outgrown])
+
+    def to_redo(self, sense: Sense) -> ranges.Ranges:
+        return self._not_passed(sense, self.outdated.get(sense, []))
+
+    def replaceable(self, sense: Sense) -> ranges.Ranges:
+        return ranges.union([*self.outdated.get(sense, []), *self.outgrown.get(sense, [])])
+
     def awaiting(self, sense: Sense) -> ranges.Ranges:
-        return self.done.waiting_for(sense) if self.plan and self.plan.recipe(sense) else []
+        """Return what others wait for. While footage still comes, older results will do."""
+        if not (self.plan and self.plan.recipe(sense)):
+            return []
+        return ranges.union([*self.undone(sense), *(self.to_redo(sense) if self.ending else [])])
 
-    def showings_before(self, start: float) -> list[Showing]:
-        """A retry goes back to a window that the remembered ones came after."""
-        return self.showings if start >= self.read_until else []
-
-    def replaced_by(self, plan: Plan) -> list[Sense]:
-        recipes = ((sense, plan.recipe(sense)) for sense in self.sensed_with)
-        return [sense for sense, new in recipes if new and new.key != self.sensed_with[sense]]
+    def _not_passed(self, sense: Sense, spans: ranges.Ranges) -> ranges.Ranges:
+        return ranges.minus(spans, self.done.of(Done.FAILED[sense])) if spans else []
 
     def progress(self) -> Progress:
         done = self.done
-        waiting = done.unscanned() or any(map(self.awaiting, SENSES))
+        waiting = self.to_scan() or any(map(self.awaiting, SENSES))
         wanted = self.plan is not None and self.plan.caption is not None
         is_open = self.doubts or any(self.unjudged.values())
         captioned = not wanted or (self.captions_settled() == done.in_scenes and not is_open)
@@ -174,19 +195,23 @@ class State(BaseModel):
         other = (each for each in self.damaged if not in_file or each[0] < last - TORN_ENDING_MS)
         return "; ".join(filter(None, [in_file, Damage(other).describe("picture")])) or None
 
-    def _replan(self, plan: Plan) -> None:
+    def _replan(self, entry: Planned) -> None:
+        plan = entry.plan
         if self.plan and self.plan.scan != plan.scan:
             self.next_clip = 0
-            self._forget("searchable")
+            if self.plan.scan.model != plan.scan.model:
+                self._forget("searchable")
+            # The same model would only embed the same keyframes where the video has gone.
+            self.outdated["scan"] = ranges.remove(self.done.searchable, 0, self.expired.video.time)
         if self.done.scan_failed:
             self.next_clip = 0
         self._forget("scan_failed")
-        for sense in self.replaced_by(plan):
-            self._forget(Done.DONE[sense], Done.MISSED[sense])
-            if sense == "hear":
-                self.hearing_notes = []
+        for sense in entry.replaces:
+            self._forget(Done.DONE[sense])
         for sense in SENSES:
             if recipe := plan.recipe(sense):
+                if self.sensed_with.get(sense, recipe.key) != recipe.key:
+                    self._outdate(sense)
                 self.sensed_with[sense] = recipe.key
                 self._forget(Done.FAILED[sense], Done.SKIPPED[sense])
         if plan.caption:
@@ -201,12 +226,23 @@ class State(BaseModel):
                 self._forget("captioned")
         self.plan, self.problem = plan, None
 
+    def _outdate(self, sense: Sense) -> None:
+        self.outdated[sense] = ranges.within(self.done.of(Done.DONE[sense]), self.done.recorded)
+        if sense == "hear":
+            self.heard_until, self.hearing_notes = -1, []
+        else:  # The next window may carry them on, and their vectors may be another model's.
+            self.showings = [each.model_copy(update={"vector": b""}) for each in self.showings]
+
     def _take_clip(self, clip: ClipReduced) -> None:
         if clip.number >= self.clips_cut:
             self.video_bytes += clip.video_bytes
             self.other_bytes += clip.other_bytes
-        self.next_clip = clip.number + 1
-        self.clips_cut = max(self.clips_cut, self.next_clip)
+            self._outgrow()
+        # A live stream's new clips go ahead of those that are scanned again.
+        if clip.number < self.clips_cut or self.next_clip >= self.clips_cut:
+            self.next_clip = clip.number + 1
+        self.clips_cut = max(self.clips_cut, clip.number + 1)
+        self._renew("scan", clip.start, clip.end)
         self.open_scene = clip.open_scene
         self.problem = clip.problem or self.problem
         self.notes = _with_notes(self.notes, clip.notes)
@@ -225,22 +261,24 @@ class State(BaseModel):
             self.contents.note(self.position, (scene.start, scene.end))
 
     def _take_lines(self, entry: Heard) -> None:
-        self._mark_window("hear", entry.start, entry.end, entry.wordless)
+        self._mark_window("hear", entry, entry.wordless)
         self.hearing_notes = _with_notes(self.hearing_notes, entry.notes)
         if entry.start != self.heard_until or not entry.start:
-            self.last_line, self.last_words = None, []
+            self.recent_lines, self.last_words = [], []
         self.heard_until = entry.end
+        self.recent_lines = lines.remembered(
+            self.recent_lines, entry.lines, entry.withdrawn, entry.end
+        )
         for line in filter(evidence.introduces, entry.lines):
             self._note_evidence("hear", line.start)
         if entry.lines:
             words = (word for line in entry.lines for word in apart(line.words))
             self.last_words = [*entry.before, *words][-_WORDS_REMEMBERED:]
-            self.last_line = entry.lines[-1]
 
     def _take_showings(self, entry: Read) -> None:
-        self._mark_window("read", entry.start, entry.end, entry.unread)
-        self.showings = showings.remembered(self.showings_before(entry.start), entry.showings)
-        self.read_until = entry.end
+        self._mark_window("read", entry, entry.unread)
+        standing = [each for each in self.showings if each.id not in entry.withdrawn]
+        self.showings = showings.remembered(standing, [*entry.showings, *entry.kept])
         for showing in filter(evidence.is_strap, entry.showings):
             self._note_evidence("read", showing.start)
 
@@ -288,15 +326,28 @@ class State(BaseModel):
             self.why_skipped = entry.problem or self.why_skipped
         else:
             self.problem = entry.problem or self.problem
+        for sense in SENSES:
+            if entry.outcome in (Done.FAILED[sense], Done.SKIPPED[sense]):
+                self._pass_windows(sense, entry)
+                return
         # A range that was done is passed when its result turns out to be lost.
-        stage = entry.outcome.partition("_")[0]
-        undone = {"scan": "searchable", "caption": "captioned", "hear": "heard"}.get(stage, stage)
+        undone = "searchable" if entry.outcome == "scan_failed" else "captioned"
         for start, end in entry.ranges:
             was_captioned = ranges.covers(self.done.captioned, start, end)
             if entry.outcome == "caption_failed" and not was_captioned:
                 self._spend(start, SCENE_CALLS)
             self._mark(entry.outcome, start, end)
             self._unmark(undone, start, end)
+
+    def _pass_windows(self, sense: Sense, entry: Passed) -> None:
+        """What was found before stands, whether its replacement failed or cannot be made."""
+        spans = ranges.union(entry.ranges)
+        if entry.outcome == Done.SKIPPED[sense]:
+            for span in spans:
+                self._renew(sense, *span)
+            spans = ranges.minus(spans, self.done.of(Done.DONE[sense]))
+        for span in spans:
+            self._mark(entry.outcome, *span)
 
     def _settle(self, entry: DoubtSettled) -> None:
         self.doubts = self.doubts[1:]
@@ -333,6 +384,8 @@ class State(BaseModel):
         ]
         for sense, spans in self.unjudged.items():
             self.unjudged[sense] = ranges.remove(spans, 0, horizon.time)
+        for stage in ("scan", *SENSES):
+            self._renew(stage, 0, horizon.time)
         self.done = self.done.model_copy(
             update={name: ranges.remove(spans, 0, horizon.time) for name, spans in self.done}
         )
@@ -345,9 +398,25 @@ class State(BaseModel):
         if not self.done.failed():
             self.problem = None
 
-    def _mark_window(self, sense: Sense, start: float, end: float, missed: ranges.Ranges) -> None:
+    def _outgrow(self) -> None:
+        for sense, spans in self.early.items():
+            self.outgrown[sense] = ranges.union([*self.outgrown.get(sense, []), *spans])
+        self.early = {}
+
+    def _renew(self, stage: Stage, start: float, end: float) -> None:
+        if stage in self.outdated:
+            self.outdated[stage] = ranges.remove(self.outdated[stage], start, end)
+        for sense in self.outgrown.keys() & {stage}:
+            self.outgrown[sense] = ranges.remove(self.outgrown[sense], start, end)
+
+    def _mark_window(self, sense: Sense, entry: Heard | Read, missed: ranges.Ranges) -> None:
+        start, end = entry.start, entry.end
         self._mark(Done.DONE[sense], start, end)
-        self._unmark(Done.MISSED[sense], start, end)
+        self._renew(sense, start, end)
+        if entry.early:
+            self.early[sense] = ranges.add(self.early.get(sense, []), start, end)
+        for name in (Done.MISSED[sense], Done.FAILED[sense], Done.SKIPPED[sense]):
+            self._unmark(name, start, end)
         for span in ranges.within(ranges.union(missed), [(start, end)]):
             self._mark(Done.MISSED[sense], *span)
 

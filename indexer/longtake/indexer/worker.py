@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from structlog.contextvars import bound_contextvars
 
 from longtake.core import metrics
-from longtake.core.archive import Archive
+from longtake.core.archive import Archive, Unreadable
 from longtake.core.catalog import Catalog
 from longtake.core.cues import cues_between
 from longtake.core.errors import BadMedia, BadReply, InputError, Stopped, Unavailable
 from longtake.core.frames import Frames
 from longtake.core.index import Index
 from longtake.core.logs import get_logger, get_trail, milliseconds_since
-from longtake.core.models import Models
+from longtake.core.models import Model, Models
 from longtake.core.recording import Recording
 from longtake.core.records import Caption, Scan, Verdict
 from longtake.core.retention import Retention
@@ -21,8 +21,8 @@ from longtake.core.speech import Hearing
 from longtake.core.transcript import passages
 from longtake.core.writing import Reading
 from longtake.indexer.caption import Captioner
-from longtake.indexer.hear import MARGIN_SECONDS, carried_over, hear
-from longtake.indexer.jobs import CaptionJob, Finished, Job, ScanJob, VerdictJob, WindowJob
+from longtake.indexer.hear import CUES_BEFORE_SECONDS, carried_over, hear
+from longtake.indexer.jobs import CaptionJob, Finished, Job, ScanJob, Stage, VerdictJob, WindowJob
 from longtake.indexer.points import frame_points
 from longtake.indexer.read import read
 from longtake.indexer.rescan import rescan
@@ -75,6 +75,16 @@ class Worker:
     def can_do(self, job: Job) -> bool:
         return plan_for(self.models).includes(job.recipe)
 
+    def models_for(self, stage: Stage) -> list[Model]:
+        models = self.models
+        needed: dict[Stage, list[Model]] = {
+            "scan": [models.frames],
+            "hear": [models.text, models.speech],
+            "read": [models.text, models.ocr],
+            "caption": [models.text, models.subjects, models.vlm],
+        }
+        return needed[stage]
+
     def _place_of(self, job: Job) -> dict[str, int | str | None]:
         """For the logs. A scene or a window goes by the clip in which it starts."""
         if isinstance(job, ScanJob):
@@ -92,7 +102,7 @@ class Worker:
             try:
                 self._run(job)
                 return None
-            except (BadMedia, BadReply) as error:
+            except (BadMedia, BadReply, Unreadable) as error:
                 return str(error)
             except (*OUTAGES, Stopped):
                 raise
@@ -129,11 +139,10 @@ class Worker:
     def _hear(self, job: WindowJob, results: Results) -> Hearing:
         recording = Recording(self.archive, job.stream)
         first = next(recording.between(job.start, job.end), None)
-        if first and not recording.video_bytes(first):
-            earlier = results.earlier_hearing(job)
-            if earlier and all(line.source == "model" for line in earlier.lines):
-                return carried_over(earlier, self.models)
-        cues = cues_between(self.archive, job.stream, job.start - MARGIN_SECONDS, job.until)
+        has_expired = first and not recording.video_bytes(first)
+        if has_expired and (earlier := results.earlier_hearing(job)):
+            return carried_over(earlier, self.models)
+        cues = cues_between(self.archive, job.stream, job.start - CUES_BEFORE_SECONDS, job.until)
         return hear(job.start, job.end, job.until, recording, cues, self.models)
 
     def _read(self, job: WindowJob, frames: Frames) -> Reading:
@@ -141,7 +150,7 @@ class Worker:
 
     def _caption(self, job: CaptionJob, frames: Frames, results: Results) -> Caption:
         clips = Recording(self.archive, job.stream).between(job.scene.start, job.scene.end)
-        scans = (results.scan(job.scan_recipe, clip.number) for clip in clips)
+        scans = (results.any_scan(job.scan_recipe, clip.number) for clip in clips)
         keyframes = [keyframe for each in scans if each for keyframe in each.keyframes]
         words = None
         if self.models.vlm.ability == "full":  # A small model would only repeat them.

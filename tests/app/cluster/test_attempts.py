@@ -32,7 +32,7 @@ def successor(tmp_path):
             return attempts.perform(job, "order")
 
     def start(pool, stop):
-        attempts = Attempts(SimpleNamespace(archive=archive, perform=perform), len(JOBS))
+        attempts = Attempts(SimpleNamespace(archive=archive, perform=perform))
         return [pool.submit(attempt, attempts, job, stop) for job in JOBS]
 
     with ThreadPoolExecutor(len(JOBS)) as pool:

@@ -1,11 +1,10 @@
 """Counts the workers that died on a job, so that one bad clip cannot kill them all for ever."""
 
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from hashlib import sha256
 from uuid import uuid4
 
+from longtake.app.gate import Gate
 from longtake.core.archive import Archive
 from longtake.core.models.turns import pause
 from longtake.core.pulse import beat
@@ -13,18 +12,18 @@ from longtake.core.recording import stream_prefix
 from longtake.indexer.jobs import Finished, Job
 from longtake.indexer.worker import ATTEMPTS, OUTAGES, Worker, fail
 
+_PROCESS = uuid4().hex
+
 
 class Attempts:
     """A worker leaves a mark in the archive while it runs a job. A dead one's mark stays."""
 
-    def __init__(self, worker: Worker, threads: int) -> None:
+    def __init__(self, worker: Worker) -> None:
         self._worker = worker
         self._archive: Archive = worker.archive
         self._process = uuid4().hex
         self._marks: set[str] = set()
-        self._threads = threads
-        self._queue = threading.Lock()
-        self._free = threading.Semaphore(threads)
+        self._gate = Gate()
 
     def perform(self, job: Job, order: str) -> Finished:
         """Each order starts the count again."""
@@ -37,7 +36,7 @@ class Attempts:
                 job, f"{len(deaths)} workers died on it; see whether they ran out of memory"
             )
         # A suspect runs alone, so that the jobs beside it do not share the blame again.
-        with self._holding(self._threads if deaths else 1):
+        with self._gate.passed(alone=bool(deaths), check=beat):
             pause(0)  # If it was stopped while it waited, a mark might outlast `withdraw`.
             self._marks.add(ours)
             try:
@@ -59,15 +58,31 @@ class Attempts:
             self._archive.delete(key)
             self._marks.discard(key)
 
-    @contextmanager
-    def _holding(self, count: int) -> Iterator[None]:
-        while not self._queue.acquire(timeout=1):
-            beat()
-        for _ in range(count):
-            while not self._free.acquire(timeout=1):
-                beat()
-        self._queue.release()
-        try:
-            yield
-        finally:
-            self._free.release(count)
+
+class ArchiveMarks:
+    """Those of the workers that read one source. A live one is read on while S3 is down."""
+
+    def __init__(self, archive: Archive, stream: str, order: str) -> None:
+        self._archive = archive
+        self._folder = f"{stream_prefix(stream)}/attempts/{order}/ingest"
+        self._ours = f"{self._folder}/{_PROCESS}"
+
+    def deaths(self) -> int:
+        with suppress(*OUTAGES):
+            return len(self._left())
+        return 0
+
+    def mark(self) -> None:
+        with suppress(*OUTAGES):
+            self._archive.replace(self._ours, b"")
+
+    def unmark(self) -> None:
+        with suppress(*OUTAGES):
+            self._archive.delete(self._ours)
+
+    def clear(self) -> None:
+        with suppress(*OUTAGES):
+            self._archive.delete_all(self._left())
+
+    def _left(self) -> list[str]:
+        return [key for key in self._archive.keys(self._folder) if key != self._ours]

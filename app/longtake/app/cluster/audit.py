@@ -56,10 +56,14 @@ class Audit:
             if behind := index_is_behind(self._archive, self._index, stream.id):
                 Ledger(self._archive, self._index, stream.id)
                 log.info("index_refilled")
+                if stream.id in self._unreadable:
+                    self._unreadable.remove(stream.id)
+                    self._orders.set_note(stream.id, "reduce", None)
             self._expire(stream)
         except Unreadable as error:
             if stream.id not in self._unreadable:
                 log.warning("stream_unreadable", cause=str(error))
+                self._orders.fail(stream.id, str(error))
             self._unreadable.add(stream.id)
             return False
         return behind

@@ -14,6 +14,7 @@ from longtake.app.cluster.orders import Wanted
 from longtake.app.cluster.role import Station, in_thread
 from longtake.app.cluster.take import Take
 from longtake.app.embedded.runtime import FILES_READ_AT_ONCE
+from longtake.app.gate import Gate
 from longtake.core.metrics import stage_waiting
 from longtake.ingest.spool import SpoolSpace
 
@@ -32,6 +33,7 @@ class Ingesting:
         self._ended: dict[str, str] = {}
         self._handovers: dict[str, asyncio.TimerHandle] = {}
         self._leaving = False
+        self._gate = Gate()
         stage_waiting.labels("ingest").set_function(
             lambda: any(take.is_waiting for take in self._takes.copy().values())
         )
@@ -46,7 +48,8 @@ class Ingesting:
         delivery.done()
 
     async def sweep(self) -> None:
-        wanted = await in_thread(self._station.orders.all)
+        ordered = await in_thread(self._station.orders.all)
+        wanted = {stream: each for stream, each in ordered.items() if not each.order.stopped}
         for stream, take in list(self._takes.items()):
             current = wanted.get(stream)
             if take.is_over:
@@ -94,6 +97,7 @@ class Ingesting:
             await asyncio.sleep(_POLL_SECONDS)
         for take in self._takes.values():
             take.abandon.set()
+            await in_thread(take.trial.withdraw)
 
     def _is_mine(self, stream: str) -> bool:
         return not self._leaving and self._station.owns(stream)
@@ -120,7 +124,11 @@ class Ingesting:
     def _start(self, wanted: Wanted) -> None:
         loop, sweep_now = asyncio.get_running_loop(), self._station.sweep_now
         take = Take(
-            self._station, wanted, self._space, lambda: loop.call_soon_threadsafe(sweep_now.set)
+            self._station,
+            wanted,
+            self._space,
+            self._gate,
+            lambda: loop.call_soon_threadsafe(sweep_now.set),
         )
         self._takes[take.stream.id] = take
 

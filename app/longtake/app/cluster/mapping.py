@@ -17,7 +17,6 @@ from longtake.app.lane import Lane, Sender, threads_for, urgency_of
 from longtake.core.catalog import Catalog
 from longtake.core.errors import Stopped
 from longtake.core.logs import get_logger
-from longtake.core.models import Model
 from longtake.core.recording import Recording
 from longtake.indexer.jobs import Finished, Job, Stage
 
@@ -54,25 +53,18 @@ class Mapping:
         self._stage = stage
         self._station = station
         self._loop = asyncio.get_running_loop()
-        threads = threads_for(stage, station.worker)
-        self._lane = Lane(stage, threads)
-        self._attempts = Attempts(station.worker, threads)
+        self._lane = Lane(stage, threads_for(stage, station.worker))
+        self._attempts = Attempts(station.worker)
         self._tasks: dict[tuple[str, str], _Task] = {}
         self._reporting: set[asyncio.Task[None]] = set()
         self._leaving = False
 
     async def prepare(self) -> None:
         """A worker that dies while it loads a model must not take a job down with it."""
-        models = self._station.worker.models
-        local_vlm = [] if self._station.settings.vlm else [models.vlm]
-        needed: dict[Stage, list[Model]] = {
-            "scan": [models.frames],
-            "hear": [models.text, models.speech],
-            "read": [models.text, models.ocr],
-            "caption": [models.text, models.subjects, *local_vlm],
-        }
-        for model in needed[self._stage]:
-            await asyncio.to_thread(model.load)
+        worker = self._station.worker
+        for model in worker.models_for(self._stage):
+            if not (self._station.settings.vlm and model is worker.models.vlm):
+                await asyncio.to_thread(model.load)
 
     def receive(self, message: Message, delivery: Delivery) -> None:
         if not (isinstance(message, Work) and message.job.stage == self._stage):

@@ -31,6 +31,8 @@ class Order(Record):
     placed: datetime
     stream: Stream
     plan: Plan
+    stopped: bool = False
+    """Nothing more is recorded, and the last of a live stream is only scanned, heard and read."""
 
 
 class Note(Record):
@@ -56,14 +58,16 @@ class Orders:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
 
-    def place(self, stream: Stream, plan: Plan) -> None:
+    def place(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
         before = self.of(stream.id)
         # The clocks of two API replicas may disagree.
         stamp = max(time.time_ns(), int(before.order.id.partition("-")[0]) + 1 if before else 0)
         order_id = f"{stamp:020d}-{uuid4().hex[:8]}"
-        order = Order(id=order_id, placed=datetime.now(UTC), stream=stream, plan=plan)
+        placed = datetime.now(UTC)
+        order = Order(id=order_id, placed=placed, stream=stream, plan=plan, stopped=stopped)
         self.clear_notes(stream.id)
-        self._archive.create(f"{_ORDERS}/{stream.id}/{order_id}{_RETRY}", b"")
+        if not stopped:
+            self._archive.create(f"{_ORDERS}/{stream.id}/{order_id}{_RETRY}", b"")
         self._archive.create(f"{_ORDERS}/{stream.id}/{order_id}{_ORDER}", order)
 
     def cancel(self, stream_id: str) -> None:
@@ -93,6 +97,10 @@ class Orders:
             self._archive.replace(_note_key(stream_id, writer), note)
         else:
             self._archive.delete(_note_key(stream_id, writer))
+
+    def fail(self, stream_id: str, cause: str) -> None:
+        """Say why a stream that has no order cannot be read. Its next order clears this."""
+        self.set_note(stream_id, "reduce", Note(order="", state="failed", cause=cause))
 
     def clear_notes(self, stream_id: str) -> None:
         self._archive.delete_under(f"{stream_prefix(stream_id)}/notes")

@@ -14,11 +14,13 @@ from longtake.app.cluster.patience import PAUSE_SECONDS, Patience
 from longtake.app.cluster.role import SWEEP_SECONDS, Station, in_thread
 from longtake.app.cluster.spread import Spread
 from longtake.app.failures import report_failure
+from longtake.app.planning import with_current_models
 from longtake.core.catalog import Catalog
 from longtake.core.logs import get_logger
 from longtake.core.recording import stream_prefix
 from longtake.indexer.jobs import Finished, Job, Stage
-from longtake.indexer.reducer import Reducer
+from longtake.indexer.reducer import Reducer, Supply
+from longtake.indexer.results import is_for, plan_for
 from longtake.indexer.worker import OUTAGES
 
 # By then a rollout may have put the workers right.
@@ -106,6 +108,12 @@ class Reduction:
             if not (current := orders.of(self._stream.id)) or current.order != self._order:
                 self._stop.set()
                 return []
+            if self._is_from_an_earlier_version():
+                plan = with_current_models(worker, self._order.plan)
+                orders.place(self._stream, plan, stopped=self._order.stopped)
+                self._station.bus.post("streams", Wake(stream=self._stream.id))
+                self._stop.set()
+                return []
             self._reducer = Reducer(
                 worker.archive,
                 worker.index,
@@ -131,8 +139,9 @@ class Reduction:
         # With a few jobs in reserve, a worker does not idle while its report goes round.
         each = at_once + math.ceil(at_once / 2)
         reducer.set_caption_workers(len(self._caption_workers()) * each)
+        supply: Supply = "stopped" if self._order.stopped else "lost" if source_failed else "coming"
         position = reducer.progress.position
-        jobs = reducer.advance(now, self._stop)
+        jobs = reducer.advance(now, self._stop, supply)
         if (progress := reducer.progress).position != position:
             self._wrote_at = time.monotonic()
         if progress.finished:
@@ -145,9 +154,17 @@ class Reduction:
             log.info("stream_done")
         elif source_failed and reducer.is_idle and not self._stop.is_set():
             self._close()
+        elif self._order.stopped and self.is_quiet and reducer.has_caught_up:
+            self._close()  # By now ingest has stored its last clip.
         else:
             self._set_note(self._delay(reducer, now))
         return jobs
+
+    def _is_from_an_earlier_version(self) -> bool:
+        plan, models = self._order.plan, self._station.worker.models
+        current = plan_for(models)
+        is_current = all(current.includes(each.key) for each in plan.recipes().values())
+        return not is_current and is_for(plan, models)
 
     def _take(self, message: Observed | HeldUp, reducer: Reducer, now: float) -> None:
         if isinstance(message, HeldUp):
@@ -203,13 +220,14 @@ class Reduction:
         return [each.partitions for each in members if each.partitions] or [everything]
 
     async def _send(self, jobs: list[Job]) -> None:
-        if self._reducer:
-            self._spread.keep(self._stream.id, self._reducer.is_out)
+        if not (reducer := self._reducer):
+            return
+        self._spread.keep(self._stream.id, reducer.is_out)
         stream, workers = self._stream, self._caption_workers()
         sends = [
             self._station.bus.send(
                 job.stage,
-                Work(name=stream.name, live=stream.live, job=job),
+                Work(name=stream.name, live=reducer.is_urgent(job), job=job),
                 self._spread.place(job, workers) if job.stage == "caption" else None,
             )
             for job in jobs

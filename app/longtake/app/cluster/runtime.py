@@ -17,6 +17,7 @@ from longtake.core.logs import get_logger
 from longtake.core.records import Source, Stream
 from longtake.core.settings import Settings
 from longtake.indexer.ledger import Ledger, index_is_behind, journalled_plan
+from longtake.indexer.soundness import Soundness
 from longtake.indexer.worker import Worker
 from longtake.query.views import IndexOptions, State
 
@@ -31,6 +32,7 @@ class ClusterRuntime:
         self._clip_seconds = settings.clip_seconds
         self._catalog = Catalog(worker.archive)
         self._orders = Orders(worker.archive)
+        self._soundness = Soundness(worker.archive, worker.index)
         brokers = Brokers(settings)
         self._opened = ExitStack()
         portal = self._opened.enter_context(start_blocking_portal())
@@ -66,11 +68,16 @@ class ClusterRuntime:
         self._order(stream, plan)
 
     def stop(self, stream: Stream) -> None:
+        wanted = self._orders.of(stream.id)
         self._orders.cancel(stream.id)
-        self._wake(stream)
+        if wanted and wanted.order.stream.live and not wanted.order.stopped:
+            self._order(wanted.order.stream, wanted.order.plan, stopped=True)
+        else:
+            self._wake(stream)
 
     def remove(self, stream: Stream) -> None:
-        self.stop(stream)
+        self._orders.cancel(stream.id)
+        self._wake(stream)
         self._catalog.mark_removed(stream)
         self._catalog.purge(self._worker.index)
 
@@ -79,15 +86,20 @@ class ClusterRuntime:
         archive, index = self._worker.archive, self._worker.index
         for stream in self._catalog.streams():
             index.drop(stream.id)
+            self._soundness.forget(stream.id)
             try:
                 Ledger(archive, index, stream.id, republish=True)
+                self._soundness.examine(stream.id)
             except Unreadable as error:
                 log.warning("stream_unreadable", stream=stream.name, cause=str(error))
+                self._orders.fail(stream.id, str(error))
             self._bus.post("streams", Wake(stream=stream.id))  # Its watches wait for the index.
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
         wanted = self._orders.of(stream.id)
         notes = filter(None, (self._orders.note(stream.id, role) for role in ("reduce", "ingest")))
+        if wanted and wanted.order.stopped:
+            return "stopped", None
         if wanted:
             # A failure shows once what was recorded before it has been indexed.
             delays = (n for n in notes if n.order == wanted.order.id and n.state != "failed")
@@ -98,16 +110,19 @@ class ClusterRuntime:
             behind = index_is_behind(self._worker.archive, self._worker.index, stream.id)
         except Unreadable as error:
             return "failed", str(error)
+        if damage := self._soundness.damage(stream.id):
+            return "failed", damage
         return ("indexing", "its index is being refilled from the archive") if behind else None
 
     def open_streams(self) -> list[Stream]:
-        return [wanted.order.stream for wanted in self._orders.all().values()]
+        return [each.order.stream for each in self._orders.all().values() if not each.order.stopped]
 
     def close(self) -> None:
         self._opened.close()
 
-    def _order(self, stream: Stream, plan: Plan) -> None:
-        self._orders.place(stream, plan)
+    def _order(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
+        self._soundness.forget(stream.id)
+        self._orders.place(stream, plan, stopped=stopped)
         if self._catalog.is_removed(stream.id):  # Another replica has just removed it.
             self._orders.cancel(stream.id)
         self._wake(stream)

@@ -8,11 +8,14 @@ from pathlib import Path
 
 from structlog.contextvars import bound_contextvars
 
+from longtake.app.cluster.attempts import ArchiveMarks
 from longtake.app.cluster.messages import Observed, Wake, Work
 from longtake.app.cluster.orders import Note, Wanted
 from longtake.app.cluster.patience import PAUSE_SECONDS, Patience
 from longtake.app.cluster.role import Station
 from longtake.app.failures import report_failure
+from longtake.app.gate import Gate
+from longtake.app.ingest_trial import IngestTrial
 from longtake.core.catalog import Catalog
 from longtake.core.errors import AccessDenied, Stopped, Unavailable
 from longtake.core.items import read_progress
@@ -41,7 +44,12 @@ log = get_logger()
 
 class Take:
     def __init__(
-        self, station: Station, wanted: Wanted, space: SpoolSpace, on_over: Callable[[], object]
+        self,
+        station: Station,
+        wanted: Wanted,
+        space: SpoolSpace,
+        gate: Gate,
+        on_over: Callable[[], object],
     ) -> None:
         self.wanted = wanted
         """Kept up to date by the role, since a new order must not interrupt a live source."""
@@ -55,6 +63,8 @@ class Take:
         self._space = space
         self._archive = station.worker.archive
         self._recording = AnnouncedRecording(self._archive, self.stream.id, self._announce)
+        marks = ArchiveMarks(self._archive, self.stream.id, wanted.order.id)
+        self.trial = IngestTrial(marks, gate, self.stop, live=self.stream.live)
         self._spool: Spool | None = None
         self._patience = Patience()
         self._reduced_until = 0.0
@@ -89,7 +99,8 @@ class Take:
         try:
             if self._recording.ending() is None:
                 log.info("ingest_started", live=self.stream.live)
-                self._record()
+                with self.trial:
+                    self._record()
                 log.info("ingest_ended")
         except Stopped:
             log.info("ingest_stopped")
@@ -113,6 +124,7 @@ class Take:
             Follower(self.stream, store, terms).record()
 
     def _report_source(self, cause: str | None) -> None:
+        self.trial.waits(cause is not None)
         order = self.wanted.order.id
         note = Note(order=order, state="indexing", cause=cause) if cause else None
         if self._noted != [note]:
@@ -155,6 +167,7 @@ class Take:
 
     def _admit(self, clip: Clip) -> None:
         """Read a file only a little ahead of the reducer. A live source waits for nothing."""
+        self.trial.progressed()
         if self.stream.live or clip.number < SCANS_AHEAD:
             return
         earlier = self._recording.clip(clip.number - SCANS_AHEAD)
@@ -169,6 +182,7 @@ class Take:
 
     def _announce(self, clip: Clip) -> None:
         """If these are lost, the reducer finds the clip in the archive."""
+        self.trial.progressed()
         order, stream = self.wanted.order, self.stream
         job = ScanJob(stream=stream.id, recipe=order.plan.scan.key, clip=clip.number)
         self._station.bus.post_in_turn(

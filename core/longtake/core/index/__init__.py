@@ -104,4 +104,7 @@ class Index(Protocol):
         Its progress goes only with everything.
         """
 
+    def delete(self, kind: Kind, stream: str, keys: Sequence[str]) -> None:
+        """Delete those of these items that exist."""
+
     def close(self) -> None: ...

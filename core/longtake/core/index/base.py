@@ -40,6 +40,10 @@ class QdrantIndex(Index, ABC):
         ids = [rows.row_id(kind, stream, key) for key in dict.fromkeys(keys)]
         return self._read(kind, stream, ids) if ids else []
 
+    def delete(self, kind: Kind, stream: str, keys: Sequence[str]) -> None:
+        if keys:
+            self._delete(kind, stream, [rows.row_id(kind, stream, key) for key in set(keys)])
+
     def ordered(self, where: Where, limit: int) -> list[Item]:
         return self.tagged(where, (), limit)
 
@@ -94,6 +98,9 @@ class QdrantIndex(Index, ABC):
 
     @abstractmethod
     def _read(self, kind: Kind, stream: str, ids: Sequence[str]) -> list[Item]: ...
+
+    @abstractmethod
+    def _delete(self, kind: Kind, stream: str, ids: Sequence[str]) -> None: ...
 
     @abstractmethod
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:

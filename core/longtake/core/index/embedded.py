@@ -98,6 +98,10 @@ class EmbeddedIndex(QdrantIndex):
                     found |= shard.read(ids)
             return list(found.values())
 
+    def _delete(self, kind: Kind, stream: str, ids: Sequence[str]) -> None:
+        with self._using() as shards:
+            shards.delete_rows(shards.lookup.shards_with([(kind, stream)]), ids)
+
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
         with self._using() as shards:
             return {row: found for shard in shards for row, found in shard.vectors(ids).items()}

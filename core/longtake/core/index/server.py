@@ -92,6 +92,10 @@ class ServerIndex(QdrantIndex):
         records = self._call(lambda: self._client.retrieve(self._collection, ids, ["item"]))
         return [to_item(record.payload) for record in records]
 
+    def _delete(self, kind: Kind, stream: str, ids: Sequence[str]) -> None:
+        selector = models.PointIdsList(points=list(ids))
+        _confirm(self._call(lambda: self._client.delete(self._collection, selector, wait=True)))
+
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
         records = self._call(lambda: self._client.retrieve(self._collection, ids, False, True))
         return {str(record.id): record.vector or {} for record in records}

@@ -70,6 +70,12 @@ class Shards:
                 shard.note_dropped(count)
                 self._delete(shard, conditions)
 
+    def delete_rows(self, shards: Sequence[Shard], ids: Sequence[str]) -> None:
+        for shard in shards:
+            if held := shard.holding(ids):
+                shard.note_dropped(len(held))
+                self._delete(shard, held)
+
     def awaiting_optimisation(self) -> list[Shard]:
         return [shard for shard in self._shards[:-1] if shard.path.suffix == PLAIN]
 

@@ -1,0 +1,108 @@
+"""Counts the processes that died on a job, so that one bad clip cannot kill each new one.
+
+A kill by the user looks like one for want of memory. But a job that kills does so at the same
+point each time, so a mark says how many files its job had written.
+"""
+
+import time
+from collections import defaultdict
+from contextlib import suppress
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+
+from longtake.app.gate import Gate
+from longtake.core.archive import counting_writes
+from longtake.core.errors import LongtakeError
+from longtake.core.models.turns import pause
+from longtake.indexer.jobs import Finished, Job
+from longtake.indexer.worker import ATTEMPTS, Worker, fail
+
+# Even if they came at different points.
+_MOST_DEATHS = 2 * ATTEMPTS
+
+
+class FileMarks:
+    """One piece of work's marks. A disk that has no room for them holds nothing up."""
+
+    def __init__(self, ours: Path, left: list[Path]) -> None:
+        self._ours = ours
+        self._left = left
+
+    def deaths(self) -> int:
+        return len(self._left)
+
+    def is_deadly(self) -> bool:
+        if self.deaths() < ATTEMPTS:
+            return False
+        points = {each.read_bytes() for each in self._left[-2:]}
+        return len(points) == 1 or self.deaths() >= _MOST_DEATHS
+
+    def mark(self, writes: int = 0) -> None:
+        with suppress(OSError):
+            self._ours.parent.mkdir(exist_ok=True)
+            self._ours.write_text(str(writes))
+
+    def unmark(self) -> None:
+        self._ours.unlink(missing_ok=True)
+
+    def clear(self, but_for: int = 0) -> None:
+        while len(self._left) > but_for:
+            self._left.pop(0).unlink(missing_ok=True)
+
+
+class Deaths:
+    """For the sole owner of a library's folder, to whom every mark found there is a death."""
+
+    def __init__(self, folder: Path, worker: Worker) -> None:
+        self.gate = Gate()
+        self._folder = folder
+        self._worker = worker
+        self._process = f".{time.time_ns():020d}"
+        self._left: dict[str, list[Path]] = defaultdict(list)
+        for path in sorted(folder.glob("*")):
+            self._left[path.stem].append(path)
+
+    def marks(self, stream: str, work: str) -> FileMarks:
+        name = f"{stream}-{sha256(work.encode()).hexdigest()[:24]}"
+        return FileMarks(self._folder / f"{name}{self._process}", self._left.get(name, []))
+
+    def perform(self, job: Job) -> Finished:
+        marks = self.marks(job.stream, job.key)
+        if marks.is_deadly():
+            return fail(
+                job,
+                f"longtake died {marks.deaths()} times on a job of {job.stage.upper()}; see "
+                "whether it ran out of memory, then retry the stream",
+            )
+        # Alone, the jobs beside it do not share the blame.
+        alone, writes = marks.deaths() >= ATTEMPTS - 1, count(1)
+        with self.gate.passed(alone=alone, check=lambda: pause(0)):
+            if alone:
+                self._load_models(job)
+            pause(0)  # If it was stopped while it waited, a mark might outlast `withdraw`.
+            marks.mark()
+            try:
+                with counting_writes(lambda: marks.mark(next(writes))):
+                    finished = self._worker.perform(job)
+            finally:
+                marks.unmark()
+        marks.clear()
+        return finished
+
+    def allow(self, stream: str, tries: int) -> None:
+        """Give each piece of a stream's work at least this many more tries."""
+        for name, left in self._left.items():
+            if name.startswith(stream):
+                FileMarks(self._folder, left).clear(but_for=ATTEMPTS - tries)
+
+    def withdraw(self) -> None:
+        """Leaving on request is not a death."""
+        for path in self._folder.glob(f"*{self._process}"):
+            path.unlink(missing_ok=True)
+
+    def _load_models(self, job: Job) -> None:
+        """Loading takes long enough for an impatient user to end the process meanwhile."""
+        for model in self._worker.models_for(job.stage):
+            with suppress(LongtakeError):  # The job says so, if it needs that model.
+                model.load()
