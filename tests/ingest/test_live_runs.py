@@ -16,6 +16,7 @@ from longtake.ingest.live.splicing import Splicer
 from longtake.ingest.live.steadying import steadied
 from longtake.ingest.tracks import audio_track, video_track
 from tests.ingest.media import make_video
+from tests.support.camera import frames_in
 
 
 @pytest.fixture
@@ -143,3 +144,22 @@ def test_a_successor_waits_for_its_rival_and_then_goes_on_from_it(tmp_path, reco
     assert recording.count() == 4
     successor.flush()
     assert spans(recording) == ([], 30)
+
+
+def test_a_successor_whose_clips_are_cut_elsewhere_repeats_no_frame(tmp_path, recording):
+    path, now = (
+        make_video(tmp_path / "a.ts", range(10, 210), gop=30, audio="aac", x264="bframes=0"),
+        time.time(),
+    )
+    early = pieces(path, lambda _, stamp: now + stamp if stamp < 8.4 else None)
+    late = pieces(path, lambda _, stamp: now + stamp if stamp > 3 else None)
+    leaver = Splicer(recording, 0)
+    leaver.add(*early[0])
+    successor = Splicer(recording, 60)
+    for each in early[1:]:
+        leaver.add(*each)
+    for each in late:
+        successor.add(*each)
+    successor.flush()
+    frames = [(round(at, 1), round(10 * taken)) for at, taken in frames_in(recording)]
+    assert frames == [(number / 10, number) for number in range(200)]

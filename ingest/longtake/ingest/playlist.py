@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from longtake.core.errors import BadMedia
 from longtake.core.names import printable
+from longtake.ingest.packed_sound import TAG, PackedSound
 
 MARK = "#EXTM3U"
 # Weeks of two-second segments.
@@ -36,6 +37,7 @@ class Playlist:
     """What it names that exists, in order, by its place in the playlist's folder."""
     missing: list[tuple[float, float]] = field(default_factory=list)
     """When the segments that do not exist would have played."""
+    has_byte_ranges: bool = False
 
     def open(self) -> BinaryIO:
         return _Text(_SUBTITLES.sub("", self.text).encode())
@@ -48,7 +50,14 @@ class Playlist:
         """Give FFmpeg an empty file for anything that is not listed, and it goes on to the next."""
         if not (file := self.files.get(_place(uri, ""))):
             return io.BytesIO()
-        return _Text(_read(file).encode()) if is_playlist(file) else file.open("rb")
+        if is_playlist(file):
+            return _Text(_read(file).encode())
+        part = file.open("rb")
+        # FFmpeg reads the tags of bare sound too, but applies each several packets early.
+        if self.has_byte_ranges or not part.peek().startswith(TAG):
+            return part
+        with part:
+            return io.BytesIO(PackedSound().unpacked(part.read()))
 
 
 class _Text(io.BytesIO):
@@ -102,6 +111,7 @@ def _add_segments(playlist: Playlist, text: str, folder: str) -> None:
             "is a playlist that has not ended; let its recording finish, or add the line "
             "#EXT-X-ENDLIST",
         )
+    playlist.has_byte_ranges |= "#EXT-X-BYTERANGE" in text
     time = length = 0.0
     for line in text.split("\n"):
         if stated := _SEGMENT_LENGTH.match(line):

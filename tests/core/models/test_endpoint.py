@@ -88,6 +88,13 @@ PASSING = {
 }
 
 
+def test_a_reply_to_part_of_a_request_is_refused(endpoint):
+    endpoint.rule = lambda _: Reply(GOOD.body | {"usage": {"prompt_tokens": 4096}})
+    assert client(endpoint.url).fill(Request("Count them.", "word " * 3500), Count).count == 2
+    with pytest.raises(BadReply, match="read only 4096 tokens"):
+        client(endpoint.url).fill(Request("Count them.", "word " * 9000), Count)
+
+
 @pytest.mark.parametrize("name", PASSING)
 def test_a_passing_failure_is_tried_again(endpoint, name):
     endpoint.queue = [PASSING[name][0], GOOD]

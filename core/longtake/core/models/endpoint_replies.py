@@ -13,6 +13,9 @@ from longtake.core.models import F, Form, Request
 
 _THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _SCHEMA_WORDS = ("type", "enum", "items", "properties")
+_CONTEXT_SIZES = [2**power for power in range(11, 19)]
+# English has about four, and other languages and JSON fewer.
+_MOST_CHARACTERS_PER_TOKEN = 5
 
 
 class Malformed(BadReply):
@@ -52,6 +55,11 @@ def read_reply(body: bytes, request: Request, model: str, *, may_be_cut: bool) -
         ) from None
     usage = completion.usage or _Usage()
     request.spent(model, usage.prompt_tokens or 0, usage.completion_tokens or 0)
+    if _was_cut_to_fit(request, usage.prompt_tokens or 0):
+        raise BadReply(
+            f"{model} read only {usage.prompt_tokens} tokens of a longer request; raise its "
+            "context, as with OLLAMA_CONTEXT_LENGTH"
+        )
     if not completion.choices:
         raise Malformed(f"{model} returned no choices")
     choice = completion.choices[0]
@@ -65,6 +73,13 @@ def read_reply(body: bytes, request: Request, model: str, *, may_be_cut: bool) -
     if not text:
         raise Malformed(f"{model} returned an empty reply")
     return text
+
+
+def _was_cut_to_fit(request: Request, tokens_read: int) -> bool:
+    """Ollama drops what is past its context, and shows that only in its count of tokens."""
+    is_a_context = any(abs(tokens_read - size) <= size // 100 for size in _CONTEXT_SIZES)
+    characters = len(request.instructions) + len(request.data)
+    return is_a_context and characters > _MOST_CHARACTERS_PER_TOKEN * tokens_read
 
 
 def parse_form(text: str, form: type[F], model: str) -> F:

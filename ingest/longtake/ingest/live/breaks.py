@@ -52,7 +52,7 @@ class Breaks:
         if not 0 < jump <= max(LONGEST_BROADCAST_STEP, link.patience):
             # A playlist is silent between its segments, and marks its own breaks.
             return not link.aired and arrival.time - self._before.time > SHORTEST_BREAK_SECONDS
-        if link.video and link.audio:
+        if link.video and link.audio and link.audio.sample_rate:
             return self._heard_until < earlier + jump / 2
         # A screen that stands still sends nothing either. Its next frames must not be dropped.
         return link.drops_packets or packet.is_keyframe or packet.is_corrupt

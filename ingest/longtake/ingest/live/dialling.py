@@ -15,15 +15,13 @@ from longtake.ingest.live.hls import Bookmark, Rendition
 from longtake.ingest.live.links import Link, Over
 from longtake.ingest.live.opening import Opener
 from longtake.ingest.live.playlists import choose_renditions, looks_like_playlist
-from longtake.ingest.live.separate_sound import with_sound
+from longtake.ingest.live.separate_sound import LOST, with_sound
 from longtake.ingest.live.web import Web
 from longtake.ingest.subtitles.finished_rendition import FinishedRendition
 from longtake.ingest.subtitles.live_rendition import LiveRendition
 
 # A recorder may pause for longer than a feed may.
 GROWTH_STALLS = 3
-# A publisher may send sound well ahead of its pictures, which puts it in earlier segments.
-_SOUND_LEAD_SECONDS = 15
 
 
 @dataclass
@@ -90,12 +88,15 @@ class Dialler:
         link = pictures.demuxed(main.whole() if is_whole else main.run())
         if sound_url and link.video:
 
-            def open_sound() -> Link:
+            def open_sound() -> tuple[Link, float]:
                 sound = Rendition(web, sound_url, Bookmark(), closed, self.stall_seconds)
-                if aired is None:
-                    return opener.demuxed(sound.whole())
-                sound.join(aired - _SOUND_LEAD_SECONDS)
-                return opener.demuxed(sound.run(beside_pictures=True))
+                lead = 0 if aired is None else sound.join_beside(main, aired)
+                return replace(
+                    opener.demuxed(sound.whole() if aired is None else sound.run(main)),
+                    slack=0 if aired is None else 2 * sound.segment_seconds,
+                    problem=lambda: sound.missing.describe("playlist of the sound"),
+                    later_notes=lambda: [LOST] if sound.has_skipped else [],
+                ), lead
 
             link = with_sound(link, open_sound, None if is_whole else main.end_soon)
         if chosen.subtitles and aired is None:
@@ -104,14 +105,16 @@ class Dialler:
             own_web = Web(address, self.stall_seconds)
             cues = LiveRendition(own_web, chosen.subtitles, aired, main.section, closed)
             link = replace(link, with_subtitles=cues.fill)
+        sounds_problem = link.problem
         return replace(
             link,
+            is_new=main.goes_on,
             patience=main.patience + self.stall_seconds,
             aired=aired,
             slack=2 * main.segment_seconds,
             has_ended=lambda: main.has_ended,
             notes=[*link.notes, *chosen.notes],
-            problem=lambda: main.missing.describe("playlist"),
+            problem=lambda: main.missing.describe("playlist") or sounds_problem(),
         )
 
     def _noting_repeats(self, chunks: Iterator[bytes], web: Web) -> Iterator[bytes]:

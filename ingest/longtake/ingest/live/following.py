@@ -34,7 +34,9 @@ class Follower:
         self._problem: str | None = None
 
     def record(self) -> None:
-        splicer = Splicer(self._store, self._terms.rival_seconds)
+        splicer = Splicer(
+            self._store, self._terms.rival_seconds, may_repeat=self._source.kind == "feed"
+        )
         while not self._terms.stop.is_set():
             with Pump(self._dialler, splicer.aired_until, self._terms.stop) as pump:
                 failure = self._read(pump, splicer)
@@ -77,7 +79,7 @@ class Follower:
 
     def _splice(self, runs: Runs, link: Link, splicer: Splicer) -> None:
         opening = stamp = runs.find_start()
-        if link.aired and stamp is not None:
+        if link.aired and stamp is not None and not link.is_new:
             overlap = -splicer.gap_before(link.aired, stamp, link)
             # More than a few segments back, it is the playlist's clock that has been changed.
             if overlap <= 3 * link.slack:

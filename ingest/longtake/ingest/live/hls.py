@@ -4,11 +4,13 @@ import threading
 import time
 from collections.abc import Iterator
 from statistics import median
+from zlib import crc32
 
 from longtake.core.damage import Damage
 from longtake.core.errors import BadMedia, LongtakeError, NotFound, Stopped, Unavailable
-from longtake.ingest.live.playlists import Listing, Segment, read_listing
+from longtake.ingest.live.playlists import Listing, Part, Segment, read_listing
 from longtake.ingest.live.web import Web
+from longtake.ingest.packed_sound import PackedSound
 from longtake.ingest.packets import milliseconds
 
 MOST_SEGMENT_BYTES = 500_000_000
@@ -18,6 +20,8 @@ _SEGMENTS_FROM_THE_EDGE = 3
 _SEGMENTS_PER_RUN = 900
 _SEGMENTS_BEFORE_A_RETRY = 5
 _TRIES_PER_SEGMENT = 4
+# A publisher may send sound well ahead of its pictures, which puts it in earlier segments.
+_SOUND_LEAD_SECONDS = 15
 
 
 class Bookmark:
@@ -25,6 +29,8 @@ class Bookmark:
 
     next_number: int | None = None
     tries: int = 0
+    last_read: tuple[int, int, float] | None = None
+    """A segment's number, the checksum of its content, and when it was read."""
 
     @property
     def is_stuck(self) -> bool:
@@ -42,7 +48,12 @@ class Rendition:
         self.has_ended = False
         self.section = 0
         """That of the segment at which it joined."""
+        self.goes_on = False
+        """It joined where the connection before it left off."""
         self.missing = Damage()
+        self.has_skipped = False
+        self._packed = PackedSound()
+        self._joined: Segment | None = None
         self._segments_left = _SEGMENTS_PER_RUN
         self._web = web
         self._url = url
@@ -77,8 +88,9 @@ class Rendition:
         Return when that segment went out, or None if the playlist has ended before it.
         """
         wanted, segments = self._bookmark.next_number, self._listing.segments
-        if wanted is not None and segments and segments[-1].number + 1 < wanted:
-            wanted = None  # The publisher has begun its numbers again.
+        if wanted is not None and self._has_begun_again(wanted):
+            wanted = None
+        self.goes_on = wanted is not None
         if wanted is None:
             if not (segments and segments[-1].aired):
                 # Only a new segment shows that it is alive, and when its edge went out.
@@ -90,38 +102,75 @@ class Rendition:
         self._bookmark.next_number = wanted
         if segment := self._wait_for(wanted):
             self._bookmark.next_number, self.section = segment.number, segment.section
+            self._joined = segment
             return self._aired()[segment.number]
         if self._bookmark.next_number is None:
             raise Unavailable(f"{self._web.name} has begun again")
         return None
 
-    def run(self, *, beside_pictures: bool = False) -> Iterator[bytes]:
+    def join_beside(self, pictures: "Rendition", aired: float) -> float:
+        """Begin a little before these pictures, and return by how many seconds."""
+        if self.join(aired - _SOUND_LEAD_SECONDS) is None or not (first := self._joined):
+            return 0
+        later = [each for each in self._listing.segments if each.number >= first.number]
+        # What comes before a break is on another clock.
+        first = next((each for each in later if each.section == pictures.section), first)
+        if first.section < pictures.section and later[-1].number + 1 == pictures._joined_at():
+            first = self._wait_for(later[-1].number + 1) or first  # It is a segment behind.
+        self._bookmark.next_number = first.number
+        times = self._aired()
+        if not first.aired and (number := pictures._joined_at()) in times:
+            aired = times[number]  # Two estimates would each be out by up to a segment.
+        return aired - times[first.number]
+
+    def run(self, pictures: "Rendition | None" = None) -> Iterator[bytes]:
         """End before a segment that does not follow on, since that needs a new demuxer.
 
-        Sound beside pictures goes on for as long as it can, since they decide when a run ends.
+        Sound goes on for as long as it can, since its `pictures` decide when a run ends.
         """
         before: Segment | None = None
-        while beside_pictures or self._segments_left:
+        while pictures or self._segments_left:
             self._segments_left -= 1
             wanted = self._bookmark.next_number
             if wanted is None or not (segment := self._wait_for(wanted)):
                 return
             if before and not (
-                segment.header == before.header if beside_pictures else segment.follows(before)
+                segment.header == before.header if pictures else segment.follows(before)
             ):
                 return
             try:
                 content = self._content(segment, with_header=before is None)
             except LongtakeError as error:
                 self._bookmark.tries += 1
-                if beside_pictures or isinstance(error, NotFound) or self._bookmark.is_stuck:
+                if pictures or isinstance(error, NotFound) or self._bookmark.is_stuck:
                     self._bookmark.move_past(segment)
-                if beside_pictures:
+                if pictures:
+                    self.has_skipped = True
                     continue
                 raise
             self._bookmark.move_past(segment)
             before = segment
             yield content
+
+    def _joined_at(self) -> int | None:
+        return self._joined and self._joined.number
+
+    def _has_begun_again(self, wanted: int) -> bool:
+        """Say whether the publisher's numbers now stand for other segments."""
+        segments = self._listing.segments
+        if segments and segments[-1].number + 1 < wanted:
+            return True
+        if self._bookmark.last_read is None:
+            return False
+        number, checksum, read_at = self._bookmark.last_read
+        again = next((each for each in segments if each.number == number), None)
+        # New numbers need time to catch up with the old.
+        if again is None or time.monotonic() - read_at < again.seconds:
+            return False
+        try:
+            return crc32(self._read(again.part)) != checksum
+        except NotFound:
+            return False
 
     def _number_at(self, since: float | None) -> int:
         segments, aired = self._listing.segments, self._aired()
@@ -165,7 +214,10 @@ class Rendition:
             self._listing = read_listing(self._web, self._url)
 
     def _content(self, segment: Segment, *, with_header: bool) -> bytes:
-        parts = filter(None, (segment.header if with_header else None, segment.part))
-        return b"".join(
-            self._web.read(part.url, MOST_SEGMENT_BYTES, part.byte_range)[0] for part in parts
-        )
+        header = self._read(segment.header) if segment.header and with_header else b""
+        content = self._read(segment.part)
+        self._bookmark.last_read = segment.number, crc32(content), time.monotonic()
+        return header + self._packed.unpacked(content)
+
+    def _read(self, part: Part) -> bytes:
+        return self._web.read(part.url, MOST_SEGMENT_BYTES, part.byte_range)[0]

@@ -26,6 +26,8 @@ class Link:
     """When its first packet went out, if the source can say."""
     slack: float = 0
     """By how many seconds that may be out."""
+    is_new: bool = False
+    """It begins after all that the connection before it gave, whatever its timestamps say."""
     has_ended: Callable[[], bool] = lambda: False
     """Says, once the packets have run out, that there will never be more."""
 
@@ -36,6 +38,8 @@ class Link:
     other_audio: Sequence[av.AudioStream] = ()
     notes: Sequence[Note] = ()
     """What is left out, or has been put right."""
+    later_notes: Callable[[], Sequence[Note]] = tuple
+    """What has come to light since it was opened."""
     with_subtitles: Callable[[Clip], Clip] = lambda clip: clip
     """Gives each clip in turn the subtitles that come apart from the packets."""
 

@@ -21,7 +21,7 @@ from longtake.ingest.live.links import Link, host_refusal, silence
 from longtake.ingest.live.programmes import Programmes
 from longtake.ingest.live.relay import Redirected, Relay
 from longtake.ingest.live.steadying import steadied
-from longtake.ingest.multiplex import take_programme
+from longtake.ingest.multiplex import Taken, take_programme
 from longtake.ingest.selection import choose_tracks
 from longtake.ingest.tracks import no_such_track, sound_tracks
 from longtake.ingest.transport import Tables
@@ -64,7 +64,7 @@ class Opener:
             raise self._broken(None)
         if protocol == "udp":
             return replace(self.demuxed(map(bytes, self._packets(container))), drops_packets=True)
-        link = self._link(container, Tables())
+        link = self._link(container, take_programme(container, Tables(), self.programme, self.name))
         return replace(link, packets=steadied(link.packets), keeps_clock=False)
 
     def _dial(self, address: Address, protocol: str) -> InputContainer:
@@ -116,7 +116,10 @@ class Opener:
                 f"{self.name} is not video in a format that can be read as it comes; use "
                 "MPEG-TS, Matroska or fragmented MP4"
             ) from None
-        link = self._link(self.stack.enter_context(container), tables)
+        self.stack.enter_context(container)
+        taken = take_programme(container, tables, self.programme, self.name)
+        programmes.follow(taken.programme)
+        link = self._link(container, taken)
         later = replace(self, insists=False)
 
         def packets() -> "Iterator[av.Packet[Any]]":
@@ -128,8 +131,7 @@ class Opener:
 
         return replace(link, packets=packets(), successor=successor)
 
-    def _link(self, container: InputContainer, tables: Tables) -> Link:
-        taken = take_programme(container, tables, self.programme, self.name)
+    def _link(self, container: InputContainer, taken: Taken) -> Link:
         tracks = choose_tracks(container, self.name, self.track)
         notes = [*taken.notes, *tracks.notes]
         if self.track and not tracks.audio:
@@ -139,7 +141,8 @@ class Opener:
             log.warning("sound_lost", cause=str(error))
             text = f"sound track {self.track} was not sent for a time, so that has no sound"
             notes.append(Note(kind="sound_track", text=text))
-        sounds = [each for each in tracks.sounds if each.sample_rate]
+        # Beside pictures, a track that is announced but not yet sent is kept for when it comes.
+        sounds = [each for each in tracks.sounds if each.sample_rate or tracks.video]
         if not (wanted := {track.index for track in (tracks.video, *sounds) if track}):
             raise BadMedia(f"{self.name} holds neither video nor sound; check its publisher")
         if tracks.text:

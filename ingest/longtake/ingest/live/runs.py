@@ -34,6 +34,8 @@ class Piece:
     video: bytes
     aired: float
     """When its start went out, in seconds since the epoch."""
+    run: object
+    """The same for all the pieces of one run."""
 
 
 class Runs:
@@ -64,7 +66,7 @@ class Runs:
     def cut(self, clip_seconds: float, aired: float | None, *, split: bool) -> Iterator[Piece]:
         """Cut the run that `find_start` found. Without `aired`, go by when its packets came."""
         link, packets = self._link, self._packets(split=split)
-        surveyed = None
+        surveyed, run = None, object()
         if link.video:
             opening: deque[av.Packet[Any]] = deque()
             surveyed = survey_packets(link.video, _noting(packets, opening), self._name, beat)
@@ -90,8 +92,11 @@ class Runs:
             # A publisher that wakes first sends the frame that it had in hand.
             is_broken = self._opening is not None or not (link.aired or link.has_ended())
             is_stale = split and is_broken and clip.end < _STALE_SECONDS
-            if not (is_stale or (link.video and clip.is_sound_only)):
-                yield Piece(clip, video, zero + clip.start)
+            # Sound that runs past a break in the pictures would come again after it.
+            is_overrun = split and link.video and clip.is_sound_only and not link.has_ended()
+            if not (is_stale or is_overrun):
+                notes = list(dict.fromkeys([*clip.notes, *link.later_notes()]))
+                yield Piece(clip.model_copy(update={"notes": notes}), video, zero + clip.start, run)
 
     def _packets(self, *, split: bool) -> "Iterator[av.Packet[Any]]":
         assert self._opening

@@ -8,37 +8,51 @@ import av
 
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.logs import get_logger
+from longtake.core.records import Note
 from longtake.ingest.live.links import Link, stamp_of
+from longtake.ingest.packed_sound import WRAP_SECONDS
+from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES, MOVED
 
-# Sound that comes apart, and starts further than this from its pictures, has a clock of its own.
-_SAME_CLOCK_SECONDS = 60
+LOST = Note(kind="sound_track", text="some of its sound could not be fetched, and is not heard")
+# A smaller step back is the order in which packets are stored.
+_RESET_SECONDS = 1.0
 
 log = get_logger()
 
 
 def with_sound(
-    pictures: Link, open_sound: Callable[[], Link], on_loss: Callable[[], None] | None
+    pictures: Link,
+    open_sound: Callable[[], tuple[Link, float]],
+    on_loss: Callable[[], None] | None,
 ) -> Link:
-    """With `on_loss`, the pictures go on when the sound fails."""
+    """With `on_loss`, which is for a live source, the pictures go on when the sound fails.
+
+    `open_sound` also gives how many seconds before the pictures its playlist has it begin.
+    """
+    met: list[Note] = []
 
     def lose(error: LongtakeError) -> None:
         if on_loss is None or isinstance(error, Stopped):
             raise error
         log.warning("sound_lost", cause=str(error))
+        met.append(LOST)
         on_loss()
 
     try:
-        sound = open_sound()
+        sound, lead = open_sound()
     except LongtakeError as error:
         lose(error)
-        return pictures
+        return replace(pictures, notes=[*pictures.notes, *met])
     if not (pictures.video and sound.audio):
         return pictures
-    starts = [
-        float((each.start_time or 0) * (each.time_base or 0))
-        for each in (pictures.video, sound.audio)
-    ]
-    shift = starts[0] - starts[1] if abs(starts[0] - starts[1]) > _SAME_CLOCK_SECONDS else 0
+    shift = _start_of(pictures.video) - lead - _start_of(sound.audio)
+    wraps = round(shift / WRAP_SECONDS) * WRAP_SECONDS
+    # Bare sound with no tags has no clock, and so begins where its playlist says.
+    if sound.audio.container.format.name.startswith(("mpegts", "mov")):
+        if abs(shift - wraps) <= FURTHEST_FROM_PICTURES + sound.slack:
+            shift = wraps
+        else:
+            met.append(MOVED)
 
     def shifted() -> "Iterator[av.Packet[Any]]":
         try:
@@ -49,20 +63,61 @@ def with_sound(
         except LongtakeError as error:
             lose(error)
 
-    def merged() -> "Iterator[av.Packet[Any]]":
-        """The pictures decide when it ends."""
-        sounds = shifted()
-        waiting = next(sounds, None)
-        for packet in (each for each in pictures.packets if each.stream.type == "video"):
-            while waiting is not None and (stamp_of(waiting) or 0) <= (stamp_of(packet) or 0):
-                yield waiting
-                waiting = next(sounds, None)
-            yield packet
-
+    seen = (each for each in pictures.packets if each.stream.type == "video")
     return replace(
         pictures,
         audio=sound.audio,
         other_audio=sound.other_audio,
+        packets=_merged(seen, shifted(), to_the_end=on_loss is None),
         notes=[*pictures.notes, *sound.notes],
-        packets=merged(),
+        later_notes=lambda: [*met, *sound.later_notes()],
+        problem=sound.problem,
     )
+
+
+def _start_of(track: av.VideoStream | av.AudioStream) -> float:
+    return float((track.start_time or 0) * (track.time_base or 0))
+
+
+class _Progress:
+    """How far one side has got, on a clock that goes on when its own is reset."""
+
+    def __init__(self) -> None:
+        self.resets, self.offset = 0, 0.0
+        self._stamp = float("-inf")
+
+    def follow(self, packet: "av.Packet[Any]") -> None:
+        if (stamp := stamp_of(packet)) is not None:
+            if stamp < self._stamp - _RESET_SECONDS:
+                self.resets, self.offset = self.resets + 1, self.offset + self._stamp - stamp
+            self._stamp = stamp
+
+    def is_behind(self, other: "_Progress") -> bool:
+        if self.resets == other.resets:
+            return self._stamp <= other._stamp
+        return self._stamp + self.offset <= other._stamp + other.offset
+
+
+def _merged(
+    pictures: "Iterator[av.Packet[Any]]", sounds: "Iterator[av.Packet[Any]]", *, to_the_end: bool
+) -> "Iterator[av.Packet[Any]]":
+    """Unless the sound is read `to_the_end`, the pictures decide when it ends."""
+    seen, heard = _Progress(), _Progress()
+
+    def next_sound() -> "av.Packet[Any] | None":
+        if (sound := next(sounds, None)) is not None:
+            heard.follow(sound)
+        return sound
+
+    waiting = next_sound()
+    for picture in pictures:
+        seen.follow(picture)
+        if heard.resets == seen.resets:
+            heard.offset = seen.offset
+        while waiting is not None and heard.is_behind(seen):
+            yield waiting
+            waiting = next_sound()
+        yield picture
+    if to_the_end and waiting is not None:
+        yield waiting
+        yield from sounds

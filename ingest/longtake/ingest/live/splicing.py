@@ -3,10 +3,12 @@
 import time
 from collections import deque
 from datetime import UTC, datetime
+from itertools import repeat
 
 from longtake.core.records import Clip
 from longtake.ingest.live.links import Link
 from longtake.ingest.live.runs import Piece
+from longtake.ingest.live.trimming import without_start
 from longtake.ingest.store import ClipStore
 from longtake.ingest.timeline import LONGEST_BROADCAST_STEP
 
@@ -24,15 +26,18 @@ class Splicer:
     It takes over when that one has been quiet for `rival_seconds`, so a handover misses nothing.
     """
 
-    def __init__(self, store: ClipStore, rival_seconds: float) -> None:
+    def __init__(self, store: ClipStore, rival_seconds: float, *, may_repeat: bool = True) -> None:
+        """A feed `may_repeat` to a new connection what it gave another. A pipe never does."""
         self._store = store
         self._rival_seconds = rival_seconds
         self._last = store.last()
         self._laid: Piece | None = None
         """What `_last` was made from, if that was ours."""
         self._held: deque[tuple[Piece, Link, Piece | None]] = deque()
-        is_recent = time.time() - (self.aired_until or 0) < _RIVAL_IS_GONE_SECONDS
+        is_recent = may_repeat and time.time() - (self.aired_until or 0) < _RIVAL_IS_GONE_SECONDS
         self._rival_seen = time.monotonic() if is_recent else None
+        self._follows_a_rival = is_recent
+        """The last clip is another ingester's, or an earlier run's, and so may overlap ours."""
 
     @property
     def aired_until(self) -> float | None:
@@ -61,7 +66,9 @@ class Splicer:
             by_source = stamp - last.source_time - _length(last)
             longest = max(LONGEST_BROADCAST_STEP, by_wall + slack)
             goes_on = -SHORTEST_GAP_SECONDS < by_source <= longest
-            if goes_on or abs(by_source - by_wall) <= slack:
+            if goes_on or (
+                abs(by_source - by_wall) <= slack and (by_source > 0 or not link.is_new)
+            ):
                 return by_source
         return by_wall
 
@@ -70,6 +77,7 @@ class Splicer:
             return False
         if (last := self._store.last()) != self._last:
             self._last, self._laid, self._rival_seen = last, None, time.monotonic()
+            self._follows_a_rival = True
         while self._held and self._is_covered(*self._held[0][:2]):
             self._held.popleft()
         if time.monotonic() - self._rival_seen >= self._rival_seconds:
@@ -83,10 +91,19 @@ class Splicer:
     def _lay_next(self) -> None:
         piece, link, after = self._held[0]
         clip, last = piece.clip, self._last
-        if after is not None and after is self._laid:
+        if (
+            after
+            and self._laid
+            and (after.run, after.clip.end) == (self._laid.run, self._laid.clip.end)
+        ):
             gap = clip.start - after.clip.end
         else:
             gap = self.gap_before(piece.aired, clip.source_time, link)
+            # Further back than that, it is a clock that has been changed.
+            overlaps = SHORTEST_GAP_SECONDS <= -gap < _RIVAL_IS_GONE_SECONDS
+            if overlaps and self._follows_a_rival and not link.is_new:
+                self._trim_next(-gap)
+                return
             gap = gap if gap >= SHORTEST_GAP_SECONDS else 0
         start = round(last.end + gap, 3) if last else 0
         # Wall-clock times stay in order, since they are searched by bisection.
@@ -101,9 +118,17 @@ class Splicer:
         )
         if self._store.add(placed, piece.video):
             self._last, self._laid = placed, self._held.popleft()[0]
+            self._follows_a_rival = False
         else:
             self._rival_seen = time.monotonic()
             self._has_rival()
+
+    def _trim_next(self, seconds: float) -> None:
+        piece, link, _ = self._held.popleft()
+        if _length(piece.clip) - seconds < SHORTEST_GAP_SECONDS:
+            return
+        rest, self._follows_a_rival = without_start(piece, seconds), False
+        self._held.extendleft(reversed([*zip(rest, repeat(link), [None, *rest], strict=False)]))
 
 
 def _length(clip: Clip) -> float:

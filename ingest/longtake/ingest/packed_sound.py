@@ -1,0 +1,72 @@
+"""HLS segments of bare sound, whose time is in an ID3 tag (RFC 8216, 3.4)."""
+
+import io
+import re
+from fractions import Fraction
+
+import av
+
+TAG = b"ID3"
+_TIMESTAMP = re.compile(rb"com\.apple\.streaming\.transportStreamTimestamp\0(.{8})", re.DOTALL)
+_TAG_HEADER_BYTES = 10
+_TICK = Fraction(1, 90_000)
+_WRAP_TICKS = 2**33
+WRAP_SECONDS = float(_WRAP_TICKS * _TICK)
+_AS_STAMPED = {"mpegts_copyts": "1", "max_delay": "0", "mpegts_flags": "initial_discontinuity"}
+
+
+class PackedSound:
+    """Turns one run of such segments into MPEG-TS, which keeps their time. Others pass through."""
+
+    def __init__(self) -> None:
+        self._has_begun = False
+        self._next_ticks: int | None = None
+
+    def unpacked(self, segment: bytes) -> bytes:
+        if self._has_begun and self._next_ticks is None:
+            return segment
+        self._has_begun = True
+        tags, sound = _split(segment)
+        if stamp := _TIMESTAMP.search(tags):
+            self._next_ticks = int.from_bytes(stamp[1]) % _WRAP_TICKS
+        if self._next_ticks is None:
+            return segment
+        try:
+            return self._as_transport(sound, self._next_ticks)
+        except av.FFmpegError:
+            return sound  # The demuxer will make of it what it can, and note the damage.
+
+    def _as_transport(self, sound: bytes, start: int) -> bytes:
+        made = io.BytesIO()
+        with (
+            av.open(io.BytesIO(sound), "r", _format_of(sound), metadata_errors="replace") as source,
+            av.open(made, "w", "mpegts", container_options=_AS_STAMPED) as output,
+        ):
+            track = output.add_stream_from_template(source.streams.audio[0], opaque=True)
+            played = Fraction(0)
+            for packet in (each for each in source.demux() if each.size):
+                seconds = (packet.duration or 0) * packet.time_base
+                packet.stream, packet.time_base = track, _TICK
+                packet.pts = packet.dts = start + round(played / _TICK)
+                packet.duration = round(seconds / _TICK)
+                output.mux(packet)
+                played += seconds
+        self._next_ticks = start + round(played / _TICK)
+        return made.getvalue()
+
+
+def _split(segment: bytes) -> tuple[bytes, bytes]:
+    """Return the tags with which it begins, and the rest."""
+    at = 0
+    while segment.startswith(TAG, at) and len(segment) >= at + _TAG_HEADER_BYTES:
+        size = sum(byte << 7 * (3 - n) for n, byte in enumerate(segment[at + 6 : at + 10]))
+        has_footer = segment[at + 5] & 0x10
+        at += size + _TAG_HEADER_BYTES * (2 if has_footer else 1)
+    return segment[:at], segment[at:]
+
+
+def _format_of(sound: bytes) -> str:
+    """A short segment is too little for FFmpeg to guess from. Its AC-3 reader takes E-AC-3 too."""
+    if sound.startswith(b"\x0b\x77"):
+        return "ac3"
+    return "aac" if int.from_bytes(sound[:2]) & 0xFFF6 == 0xFFF0 else "mp3"

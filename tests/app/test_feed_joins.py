@@ -1,0 +1,55 @@
+"""Where a feed breaks, begins again or gains a track, nothing is dropped."""
+
+import time
+
+import pytest
+
+from tests.ingest.media import make_video
+from tests.support.hls import beeps_in, picture_segments, write_playlist
+from tests.support.processes import eventually
+from tests.support.web import served, served_once
+
+PLAIN = {"captions": False, "speech": False, "ocr": False, "wait": False}
+
+
+@pytest.fixture
+def site(tmp_path):
+    (folder := tmp_path / "site").mkdir()
+    with served(folder) as site:
+        site.folder, site.playlist = folder, folder / "live.m3u8"
+        yield site
+
+
+def wait_for(site, path, count=1):
+    eventually(lambda: sum(asked == f"/{path}" for asked, _ in site.requests) >= count)
+
+
+def test_short_items_that_each_begin_the_clock_again_are_all_recorded(library, site):
+    item = picture_segments(site.folder / "p", 10, 4)
+    write_playlist(site.playlist, item, aired=0, ended=False)
+    library.index(f"{site.url}/live.m3u8", **PLAIN)
+    wait_for(site, item[-1][0])
+    write_playlist(site.playlist, [*item, None, *item, None, *item], aired=0)
+    assert library.wait("live").coverage.recorded == [(0, 12)]
+
+
+def test_a_publisher_whose_new_numbers_have_caught_up_is_read_from_its_start(library, site):
+    old = picture_segments(site.folder / "p", 10, 4)
+    write_playlist(site.playlist, old, aired=0, ended=False)
+    library.index(f"{site.url}/live.m3u8", **PLAIN)
+    wait_for(site, old[-1][0])
+    site.answers["/live.m3u8"] = (503, {})
+    eventually(lambda: library.stream("live").problem)
+    time.sleep(2)  # No publisher makes a segment in less than its length.
+    write_playlist(site.playlist, picture_segments(site.folder / "p", 100, 6), aired=10)
+    site.answers.clear()
+    assert library.wait("live").coverage.recorded == [(0, 4), (10, 16)]
+
+
+def test_sound_that_is_announced_and_sent_only_later_is_recorded(library, home, tmp_path):
+    late = {"audio": "aac", "sound": {"start": 16}, "beep_at": 2}
+    path = make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0", **late)
+    with served_once(path.read_bytes()) as url:
+        library.index(url, name="a", **PLAIN)
+        eventually(lambda: library.stream("a").problem)
+    assert beeps_in(home, "a") == pytest.approx([17], abs=0.06)
