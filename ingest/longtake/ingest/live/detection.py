@@ -116,5 +116,5 @@ def growing(path: Path, track: int | None, patience: float, programme: int | Non
         if time.monotonic() > deadline:
             raise InputError(f"{printable(path)} holds almost nothing yet; try again in a moment")
         time.sleep(_POLL_SECONDS)
-    known = {"kind": "growing", "fingerprint": fingerprint, "programme": programme}
-    return probe(path, track).model_copy(update=known)
+    known = {"kind": "growing", "fingerprint": fingerprint}
+    return probe(path, track, programme).model_copy(update=known)

@@ -14,7 +14,7 @@ from longtake.core.language_tags import tagged_language
 from longtake.core.records import Note
 from longtake.ingest.left_out import labelled, left_out
 from longtake.ingest.playlist import MARK, MOST_PLAYLIST_BYTES
-from longtake.ingest.subtitles.choice import Offer, best_of
+from longtake.ingest.subtitles.choice import Offer, best_of, passed_over
 from longtake.ingest.tracks import no_such_track
 
 
@@ -98,13 +98,14 @@ def choose_renditions(web: Site, track: int | None = None) -> Renditions:
         main, sound_url = urljoin(base, best["uri"]), urljoin(base, sound["uri"]) if apart else None
     except ValueError:
         raise _malformed(web) from None
-    offers = _subtitle_offers(_media_of(master, best, "SUBTITLES"), base)
+    offers = list(_subtitle_offers(_media_of(master, best, "SUBTITLES"), base))
     subtitles = best_of(offers, sound.get("language"), is_chosen=is_chosen)
     angles = _media_of(master, best, "VIDEO")
     seen = next((e for e in angles if e.get("uri") in (None, best["uri"])), None)
     notes = [
         *left_out("sound_track", "sound track", _all_but(sound, sounds), option="--audio-track"),
         *left_out("picture_track", "video track", _all_but(seen, angles), option=None),
+        *passed_over(offers, subtitles),
     ]
     return Renditions(main, sound_url, track, subtitles, notes)
 
