@@ -12,6 +12,7 @@ from longtake.app.adding import StreamAdder
 from longtake.app.doctor import examine
 from longtake.app.embedded.runtime import EmbeddedRuntime
 from longtake.app.home import Home
+from longtake.app.leftovers import keep_sweeping, sweep_leftovers
 from longtake.app.listening import listen_on, serve_in_thread
 from longtake.app.sources import CheckedSources
 from longtake.app.wiring import open_archive, open_index
@@ -66,6 +67,10 @@ class Owner:
             opened.callback(self.runtime.close)
             if not fresh_index:
                 self.runtime.recover()
+            if not self._is_cluster:
+                sweep_leftovers(archive)
+            elif self._is_served:
+                keep_sweeping(archive, self._closing)
             self.token = secrets.token_urlsafe(32) if self._is_cluster else home.token()
             self.access = Access(
                 owner_token=self.token,

@@ -24,6 +24,7 @@ from longtake.core.names import MAX_NAME_LENGTH, check_name, default_name
 from longtake.core.overlap import map_at_once
 from longtake.core.recording import Recording, moment, stream_prefix
 from longtake.core.records import Record, Source, Stream
+from longtake.core.uploads import delete_upload
 
 
 class ListedAlert(Record):
@@ -139,7 +140,7 @@ class Catalog:
 
     def discard_upload(self, source: Source) -> None:
         if source.upload:
-            self._archive.delete(source.upload)
+            delete_upload(self._archive, source.upload)
             if source.sidecar:
                 self._archive.delete(f"{posixpath.dirname(source.upload)}/{source.sidecar.name}")
 

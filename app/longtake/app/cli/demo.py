@@ -3,7 +3,6 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated
 
 import typer
@@ -15,6 +14,7 @@ from longtake.app.cli.terminal import show
 from longtake.app.library import Library, source_path
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError
+from longtake.core.scratch import scratch_folder
 from longtake.core.times import clock
 from longtake.query.views import StreamInfo
 
@@ -37,7 +37,7 @@ def demo(
     settings = settings_of(context)
     if video:
         probe(source_path(video))
-    with TemporaryDirectory(prefix="longtake-demo-") as scratch:
+    with scratch_folder() as scratch:
         show("Loading the models. The first time, that means a download of about 4 GB.")
         with progress_bars():
             pull_models(settings)

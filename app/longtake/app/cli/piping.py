@@ -8,9 +8,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from longtake.core.errors import InputError
+from longtake.core.scratch import scratch_folder
 
 STANDARD_INPUT = "-"
 
@@ -28,9 +28,9 @@ def relayed(source: str, *, is_remote: bool) -> Iterator[str]:
         raise InputError("a pipe cannot reach a service; publish it by RTMP or UDP, and name that")
     if source == STANDARD_INPUT and sys.stdin.isatty():
         raise InputError("`-` reads standard input, which is a terminal; pipe a video into it")
-    with TemporaryDirectory(prefix="longtake-") as folder:
+    with scratch_folder() as folder:
         is_own = source == STANDARD_INPUT or source.startswith(("/dev/", "/proc/"))
-        os.mkfifo(relay := Path(folder, "stdin" if is_own else Path(source).name))
+        os.mkfifo(relay := folder / ("stdin" if is_own else Path(source).name))
         threading.Thread(target=_copy, args=(source, relay), name="pipe", daemon=True).start()
         yield str(relay)
 
