@@ -1,14 +1,18 @@
 """What a result says that it rests on."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from longtake.core.errors import Unavailable
 from longtake.core.records import Note
 from longtake.query.coverage_wording import Situation, describe
 from longtake.query.views import Coverage, SearchResult
+from tests.ingest.media import make_playlist
 from tests.support.fake_speech import make_talk
 from tests.support.processes import eventually
+from tests.support.web import served
 
 ALL = ["visual", "caption", "speech", "text"]
 
@@ -70,6 +74,33 @@ def test_the_words_fit_the_state(library, programme):
     library.stop("programme")
     assert remarks() == ["Indexing is stopped, and the rest waits until it is resumed."]
     assert remarks(until=1) == []
+
+
+def test_time_off_air_is_a_gap_before_indexing_reaches_it(library, fakes, tmp_path):
+    def hold_up(_):
+        raise Unavailable("the model is busy")
+
+    def air(numbers):
+        aired = datetime(2026, 3, 1, tzinfo=UTC) + timedelta(seconds=2 * numbers[0])
+        head = f"#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXT-X-MEDIA-SEQUENCE:{numbers[0]}\n"
+        segments = "".join(f"#EXTINF:2,\na{number}.ts\n" for number in numbers)
+        (folder / "tv.m3u8").write_text(
+            f"{head}#EXT-X-PROGRAM-DATE-TIME:{aired.isoformat()}\n{segments}"
+        )
+        library.index(f"{site.url}/tv.m3u8", live=True, wait=False)
+        eventually(lambda: f"/a{numbers[-1]}.ts" in dict(site.requests))
+        asked = len(site.requests)
+        eventually(lambda: len(site.requests) >= asked + 2)
+        return library.stop("tv").coverage
+
+    fakes.models.frames.before = hold_up
+    make_playlist(folder := tmp_path / "site", range(10, 210))
+    with served(folder) as site:
+        air(range(3))
+        coverage = air(range(7, 10))
+    assert (coverage.searchable, coverage.recorded) == ([], [(0, 6), (14, 20)])
+    assert coverage.gaps == [(6, 14)]
+    assert "Nothing was recorded in 0:06-0:14." in coverage.remarks
 
 
 @pytest.mark.parametrize(

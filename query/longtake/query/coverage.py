@@ -46,7 +46,8 @@ def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
 def _lists(window: "Window") -> dict[str, Ranges]:
     done, expired = window.progress.done, window.progress.expired
     reduced = done.recorded[-1][1] if done.recorded else 0
-    recorded = ranges.add(done.recorded, reduced, window.newest)
+    ahead = window.recording.recorded_after(reduced) if window.newest > reduced else []
+    recorded = ranges.union([*done.recorded, *ranges.before(ahead, window.newest)])
     pictured = ranges.minus(recorded, done.sound_only)
     heard, read = ranges.within(done.heard, recorded), ranges.within(done.read, pictured)
     lists = {
