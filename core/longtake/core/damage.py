@@ -14,6 +14,7 @@ class Damage:
     def __init__(self, stretches: Iterable[tuple[int, int]] = ()) -> None:
         self._stretches = list(stretches)
         self._cut_short_at: int | None = None
+        self._whole_length: int | None = None
 
     def note(self, start: int, end: int | None = None) -> None:
         end = start if end is None else end
@@ -30,8 +31,8 @@ class Damage:
         """The first few, which are all that the report needs."""
         return self._stretches
 
-    def note_cut_short(self, time: int) -> None:
-        self._cut_short_at = time
+    def note_cut_short(self, time: int, whole_length: int | None = None) -> None:
+        self._cut_short_at, self._whole_length = time, whole_length
 
     def describe(self, what: str = "file") -> str | None:
         cut = self._cut_short_at
@@ -47,7 +48,9 @@ class Damage:
             places[-1] = "and later"
         parts = [f"the {what} is damaged {', '.join(places)}"] if places else []
         if cut is not None:
-            parts.append(f"the file is cut short: nothing after {_seconds(cut)} could be read")
+            share = f" of {_seconds(self._whole_length)}" if self._whole_length else ""
+            place = _seconds(cut) + share
+            parts.append(f"the file is cut short: nothing after {place} could be read")
         return "; ".join(parts) or None
 
 

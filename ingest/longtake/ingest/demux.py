@@ -14,6 +14,7 @@ from longtake.core.errors import BadMedia
 from longtake.core.names import printable
 from longtake.core.records import Note
 from longtake.ingest.container import MediaFile, playlist_at
+from longtake.ingest.file_end import FileEnd
 from longtake.ingest.notes import Notes
 from longtake.ingest.packets import Picture, Sound, milliseconds
 from longtake.ingest.reading import Read, Wanted, read_file
@@ -24,7 +25,6 @@ from longtake.ingest.sound_moves import merged, moved
 from longtake.ingest.subtitles.embedded import Embedded
 from longtake.ingest.survey import Survey
 from longtake.ingest.timeline import Timeline, place_sound
-from longtake.ingest.truncation import is_cut_short
 from longtake.ingest.undecodable import Undecodable
 from longtake.ingest.unpacking import Unpacker
 
@@ -72,8 +72,8 @@ def open_feed(
                 break
         else:
             raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
-        reader = _Reader(tracks, path, survey)
-        items = reader.unpacker.items(chain(opening, reads))
+        reader = _Reader(tracks, path, survey, check_stop)
+        items = reader.unpacker.items(filter(reader.is_filled, chain(opening, reads)))
         del opening
         if moves := survey and survey.sound_moves:
             items = moved(items, moves)
@@ -91,12 +91,18 @@ def feed_of(
     check_stop: Callable[[], None],
 ) -> SoundFeed:
     """For packets that someone else is reading."""
-    reader, opening = _Reader(tracks, None, survey), list[Read]([tracks])
+    reader, opening = _Reader(tracks, None, survey, check_stop), list[Read]([tracks])
     return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
 
 
 class _Reader:
-    def __init__(self, tracks: Tracks, path: MediaFile | None, survey: Survey | None) -> None:
+    def __init__(
+        self,
+        tracks: Tracks,
+        path: MediaFile | None,
+        survey: Survey | None,
+        check_stop: Callable[[], None],
+    ) -> None:
         self._tracks = tracks
         self._survey = survey
         self._notes = Notes(survey.notes if survey else ())
@@ -105,7 +111,7 @@ class _Reader:
         self._heard: defaultdict[int, int] = defaultdict(int)
         self._damage = Damage()
         playlist = playlist_at(path) if path else None
-        self._file = None if playlist else path
+        self._end = FileEnd(path, tracks.main, check_stop) if path and not playlist else None
         missing = playlist.missing if playlist else []
         for start, end in missing:
             self._damage.note(milliseconds(start), milliseconds(end))
@@ -131,6 +137,10 @@ class _Reader:
             sounds, self._following(placed), damage, undecodable, check_stop, subtitles, notes
         )
 
+    def is_filled(self, read: Read) -> bool:
+        """Say whether it is more than the zeros at the end of an unfinished download."""
+        return not (self._end and isinstance(read, av.Packet) and self._end.is_unfilled(read))
+
     @property
     def _reached(self) -> int:
         return self._seen if self._survey else max(self._heard.values(), default=0)
@@ -154,10 +164,9 @@ class _Reader:
             else:
                 self._damage.note(item.time)
         self._subtitles.finish()
-        if self.unpacker.ended_badly or (
-            self._file and is_cut_short(self._file, self._tracks.main)
-        ):
-            self._damage.note_cut_short(self._reached)
+        end, longest = self._end, max([self._seen, *self._heard.values()])
+        if self.unpacker.ended_badly or (end and end.is_cut_short(longest)):
+            self._damage.note_cut_short(self._reached, end.whole_length if end else None)
 
     def _hear(self, sound: Sound) -> None:
         self._heard[sound.track] = max(self._heard[sound.track], sound.until)

@@ -88,14 +88,6 @@ class Survey:
     notes: Sequence[Note] = ()
 
 
-def survey(
-    path: MediaFile, track: int | None, check_stop: Callable[[], None], programme: int | None = None
-) -> Survey | None:
-    from longtake.ingest import file_survey  # It imports this module.
-
-    return file_survey.survey(path, track, check_stop, programme)
-
-
 def survey_packets(
     video: av.VideoStream,
     packets: "Iterator[av.Packet[Any]]",
