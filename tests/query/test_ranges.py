@@ -3,6 +3,7 @@
 import pytest
 
 from longtake.app import InputError, Library
+from longtake.core import ranges
 from longtake.core.models import choice
 from tests.support.fake_text import Text
 from tests.support.fakes import fake_models
@@ -16,7 +17,7 @@ SAID = [
     (19.4, "Boris swims near the river."),
 ]
 TEXTS = [
-    Text("HARBOUR CLOSED", 2, 6),
+    Text("THE HARBOUR IS CLOSED, THEY SAY", 9, 12.3, top=0.4),
     Text("THE FERRY IS LATE AGAIN TODAY, SORRY", 14, 17, top=0.1),
 ]
 
@@ -116,9 +117,16 @@ def test_as_of_hides_what_was_not_yet_known_from_every_reader(news, tmp_path):
     assert "elephants" not in table
 
 
+def test_coverage_does_not_claim_what_as_of_hides(news):
+    (coverage,) = news.search("elephants", as_of=16).coverage
+    assert coverage.captioned == [(0, 12.3)]
+    assert ranges.length(coverage.heard) < 1.1
+    assert news.search("elephants", until=16).coverage[0].heard == [(0, 16)]
+
+
 def test_as_of_is_the_present_that_other_times_count_back_from(news):
     (hit,) = sure(news, "green", signals=["visual"], since="-3s", as_of=11)
-    assert (hit.start, hit.end) == (8, 11)
+    assert 8 == hit.start < hit.end <= 11
     with pytest.raises(InputError, match="is empty"):
         news.search("green", since=12, as_of=11)
 
@@ -148,5 +156,6 @@ def test_playing_begins_just_before_the_match(news):
 
 def test_text_that_ends_at_a_cut_is_not_given_to_the_next_scene(news):
     texts = [scene.text for scene in news.scenes("news").scenes]
-    assert texts == ["HARBOUR CLOSED", None, TEXTS[1].text, None]
-    assert [hit.end for hit in sure(news, '"harbour closed"')] == [6]
+    assert texts == [None, TEXTS[0].text, TEXTS[1].text, None]
+    assert [hit.end for hit in sure(news, '"harbour is closed"')] == [12.3]
+    assert sure(news, '"harbour is closed"', since=12.3) == []

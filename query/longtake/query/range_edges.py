@@ -1,4 +1,4 @@
-"""Decides which frames stand for the footage at the edges of a range.
+"""Decides which frames and texts stand for the footage at the edges of a range.
 
 A frame's vector is taken part-way through a run of alike pictures, and the run may be timed as
 going on a few frames past the cut that ends it.
@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.index import Index, Item, Where
+from longtake.core.transcript import LEAST_SHOWN_SECONDS
 from longtake.query.windows import Window
 
 # Times are whole milliseconds.
@@ -39,6 +40,13 @@ def standing_in(index: Index, window: Window, frame: Item) -> ranges.Range | Non
     rivals = index.ordered(Where("frame", [stream], last, frame.start), 2)
     is_first = opening < until and all(each.start < opening for each in rivals)
     return (last, frame.end) if is_first else None
+
+
+def is_shown_after(index: Index, window: Window, end: float, since: float) -> bool:
+    """Say whether a text that is timed as ending at `end` is still on screen at `since`."""
+    if end <= since or end - since >= LEAST_SHOWN_SECONDS:
+        return end > since
+    return lasts_until(index, window, end - LEAST_SHOWN_SECONDS, since)
 
 
 def lasts_until(index: Index, window: Window, time: float, later: float) -> bool:

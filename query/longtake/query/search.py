@@ -18,7 +18,7 @@ from longtake.query.named import may_name
 from longtake.query.occurrences import POINTS, occurrences
 from longtake.query.passages import overlaps
 from longtake.query.phrasing import parse
-from longtake.query.range_edges import INSTANT, LONGEST_RUN_SECONDS
+from longtake.query.range_edges import INSTANT, LONGEST_RUN_SECONDS, is_shown_after
 from longtake.query.reader import Reader
 from longtake.query.views import Hit, Signal
 from longtake.query.windows import Window
@@ -140,6 +140,9 @@ class Search:
             window = self._windows[clue.stream]
             start, end = window.trim(clue.start, clue.end)
             if not overlaps(clue.start, clue.end, window.trim(0, math.inf)) or start > end:
+                continue
+            is_earlier_text = clue.signal == "text" and clue.time < start
+            if is_earlier_text and not is_shown_after(self._index, window, clue.end, start):
                 continue
             time = max(start, min(clue.time, round(end - INSTANT, 3)))
             kept.append(clue if time == clue.time else replace(clue, time=time))

@@ -30,7 +30,7 @@ def add_pictures(
     content: bytes,
     packets: "list[av.Packet[Any]]",
 ) -> "Iterable[av.Packet[Any]]":
-    """Add the track, and return its packets. `packets` are those of the clip's `content`."""
+    """Add the track, and return its packets. `packets` are those of `content` to copy."""
     own = [packet for packet in packets if packet.stream.type == "video"]
     if own and _plays_as_it_is(clip, content, own[0].stream):
         return _copied(output, clip, own)

@@ -6,10 +6,13 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Path, Response
 
 from longtake.core.errors import NotFound
-from longtake.core.recording import Recording
+from longtake.core.items import read_progress
+from longtake.core.recording import Recording, numbered
+from longtake.core.records import Scan
 from longtake.query.playback.cache import SegmentCache
 from longtake.query.playback.playlist import playlist
 from longtake.query.playback.segments import Segment, make_segment
+from longtake.query.results import result_of
 from longtake.query.same_stream import StreamId, same_stream
 from longtake.query.service import Service
 from longtake.query.views import Text
@@ -33,7 +36,13 @@ def playback_routes(service: Service) -> APIRouter:
         clip = recording.clip(number)
         if clip is None or not recording.video_bytes(clip):
             raise NotFound(f"clip {number} is not recorded, or has expired; see the playlist")
-        return cache.get((stream.id, number), lambda: make_segment(recording, clip))
+
+        def make() -> Segment:
+            plan = read_progress(service.index, stream.id).plan
+            scan = result_of(service.archive, stream.id, plan, "scan", numbered(number), Scan)
+            return make_segment(recording, clip, is_damaged=bool(scan and scan.damaged))
+
+        return cache.get((stream.id, number), make)
 
     @routes.get("/streams/{name}/playlist.m3u8", responses=_gives(_PLAYLIST))
     def get_playlist(

@@ -31,7 +31,8 @@ class Segment:
         return len(self.init) + len(self.media)
 
 
-def make_segment(recording: Recording, clip: Clip) -> Segment:
+def make_segment(recording: Recording, clip: Clip, *, is_damaged: bool = False) -> Segment:
+    """A damaged clip is encoded afresh, since a browser stops at a packet that it cannot decode."""
     content, buffer = recording.video(clip), io.BytesIO()
     try:
         with (
@@ -39,7 +40,7 @@ def make_segment(recording: Recording, clip: Clip) -> Segment:
             av.open(buffer, "w", format="mp4", container_options=_MUXER_OPTIONS) as output,
         ):
             packets = [packet for packet in source.demux() if packet.size]
-            pictures = add_pictures(output, recording, clip, content, packets)
+            pictures = add_pictures(output, recording, clip, content, [] if is_damaged else packets)
             sound = add_sound(output, recording, clip, packets)
             output.start_encoding()
             output.mux([*pictures, *sound])

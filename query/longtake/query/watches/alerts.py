@@ -8,10 +8,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import NamedTuple
+from urllib.parse import quote
 
 from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog, ListedAlert, alerts_prefix
 from longtake.core.errors import InputError
+from longtake.core.former_names import current_name
 from longtake.core.overlap import map_at_once
 from longtake.core.recording import moment
 from longtake.core.records import time_key
@@ -70,7 +72,14 @@ class AlertLog:
 
     def get(self, key: AlertKey) -> Alert | None:
         stored = self._archive.read_result(key.record, _Stored)
-        return stored.alert if stored else None
+        if stored is None:
+            return None
+        alert = stored.alert
+        # Its stream may have been named after a key, which is never shown.
+        if (name := current_name(self._archive, alert.stream)) == alert.stream:
+            return alert
+        picture = alert.picture and f"/v1/streams/{quote(name, safe='')}/frame?time={alert.time}"
+        return alert.model_copy(update={"stream": name, "picture": picture})
 
     def settle(self, key: AlertKey, delivery: Delivery) -> None:
         if stored := self._archive.read_result(key.record, _Stored):

@@ -10,6 +10,7 @@ from longtake.core import ranges
 from longtake.core.archive import Archive, Unreadable
 from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError
+from longtake.core.former_names import current_name
 from longtake.core.index import Index
 from longtake.core.items import read_progress
 from longtake.core.journal import Expired, Swept
@@ -171,6 +172,7 @@ class WatchDesk:
 
     def _info(self, watch: Watch) -> WatchInfo:
         fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})
+        fields["streams"] = [current_name(self.archive, each) for each in watch.streams]
         webhook = webhooks.shown(watch.webhook) if watch.webhook else None
         active, notes = standing_of(self.archive, self.index, watch)
         return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)

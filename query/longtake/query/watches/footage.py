@@ -10,9 +10,10 @@ from longtake.core.index import Index
 from longtake.core.items import read_progress
 from longtake.core.journal import Entry, Journal
 from longtake.core.models import Models
-from longtake.core.recording import moment, numbered, stream_prefix
+from longtake.core.recording import moment, numbered
 from longtake.core.records import Record, Scan
 from longtake.core.writing import Reading
+from longtake.query.results import result_of
 from longtake.query.windows import Window
 
 R = TypeVar("R", bound=Record)
@@ -48,11 +49,8 @@ class Footage:
         return self._result("read", moment(start), Reading)
 
     def _result(self, stage: Literal["scan", "read"], name: str, kind: type[R]) -> R | None:
-        window, plan = self.window, self.window.progress.plan
-        if not (recipe := plan and plan.recipe(stage)):
-            return None
-        key = f"{stream_prefix(window.stream.id)}/results/{recipe.key}/{name}.json"
-        return window.archive.read_result(key, kind)
+        window = self.window
+        return result_of(window.archive, window.stream.id, window.progress.plan, stage, name, kind)
 
 
 @dataclass(frozen=True)

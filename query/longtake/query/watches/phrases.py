@@ -14,6 +14,7 @@ from longtake.core.writing import Showing
 from longtake.query.moments import words_start
 from longtake.query.occurrences import in_item
 from longtake.query.passages import overlaps
+from longtake.query.range_edges import is_shown_after
 from longtake.query.watches.events import is_same_text
 from longtake.query.watches.footage import Footage, Sighting
 
@@ -41,7 +42,10 @@ def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[
         readings = chain([each], _read_again(each, entry, footage))
         clues = (clue for reading in readings for clue in in_item(_as_item(reading), phrase))
         is_known = each.known_at <= footage.window.known_by
-        if is_known and each.end > since and (clue := next(clues, None)):
+        is_shown = each.time >= since or is_shown_after(
+            footage.index, footage.window, each.end, since
+        )
+        if is_known and is_shown and (clue := next(clues, None)):
             start, time = max(each.start, since), max(clue.time, since)
             evidence = f'on screen: "{_from_near(phrase, clue.quote or "")}"'
             yield Sighting(start, each.end, time, evidence, text=each.text, moving=each.moving)

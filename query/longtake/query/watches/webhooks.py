@@ -14,7 +14,7 @@ from urllib.parse import unquote, urlsplit
 
 import httpx2
 
-from longtake.core import addresses
+from longtake.core import addresses, network
 from longtake.core.errors import AccessDenied, InputError
 from longtake.query.watches.records import Webhook
 from longtake.query.watches.views import Alert
@@ -63,9 +63,9 @@ def send(webhook: Webhook, alert: Alert) -> Failure | None:
     except TimeoutError:
         return Failure(f"it did not answer in {TIMEOUT_SECONDS:g} s")
     except Exception as error:  # noqa: BLE001  The text of any of them may hold the URL.
-        untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
-        cause = "its certificate is not trusted" if untrusted else type(error).__name__
-        return Failure(f"it cannot be reached ({cause})")
+        if network.is_untrusted(error):
+            return Failure(network.UNTRUSTED)
+        return Failure(f"it cannot be reached ({type(error).__name__})")
     if httpx2.codes.is_success(status):
         return None
     remark = ", and redirects are not followed" if httpx2.codes.is_redirect(status) else ""
