@@ -25,6 +25,8 @@ from longtake.query.views import Coverage, Scope, State
 _WINDOWS_KEPT = 1_000
 # No sentence, text or caption becomes known this long after it has ended.
 _LONGEST_DELAY_SECONDS = 120
+# A cut is decided from the frames just after it. One this close to `as_of` would tell of them.
+CUT_DELAY_SECONDS = 1.0
 _KIND_IN: dict[str, Kind] = {"captioned": "caption", "heard": "speech", "read": "text"}
 
 
@@ -203,7 +205,8 @@ def _with_known(index: Index, window: Window) -> Window:
         latest = every_item(
             index, Where(kind, [window.stream.id], as_of - _LONGEST_DELAY_SECONDS, as_of)
         )
-        known[name] = next((each.start for each in latest if each.known_at > as_of), as_of)
+        settled = as_of - CUT_DELAY_SECONDS if kind == "caption" else as_of
+        known[name] = next((each.start for each in latest if each.known_at > settled), as_of)
     return replace(window, known_until=known)
 
 
