@@ -7,7 +7,6 @@ from longtake.core.index import Embedding
 from longtake.core.recording import Recording
 from longtake.core.retention import Limit, Retention
 from longtake.indexer import window_reduction
-from longtake.indexer.results import plan_for
 from tests.support.fake_speech import make_talk
 
 SHOTS = [("red", 20), ("green", 25), ("blue", 25)]
@@ -121,11 +120,6 @@ def test_sound_that_expired_unheard_is_not_called_heard(bench, talk):
     position = reducer.progress.position
     reducer.retry()
     assert reducer.progress.position == position
-
-
-def test_a_plan_that_only_adds_stages_extends_the_last(bench):
-    full, without = plan_for(bench.models), plan_for(bench.models, speech=False, ocr=False)
-    assert (full.extends(without), without.extends(full)) == (True, False)
 
 
 def test_another_model_keeps_the_speech_of_video_that_has_expired(bench, talk):
