@@ -1,4 +1,4 @@
-"""Names from straps and speech, with the test deciding what reaches the reducer when."""
+"""Names from straps, with the test deciding what reaches the reducer when."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +14,7 @@ from longtake.indexer import memory
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.jobs import Finished
 from longtake.indexer.ledger import bring_up_to_date
+from longtake.query.editing import Editor
 from longtake.query.entity_list import entities_in, picture_of
 from longtake.query.named import named_in
 from tests.support.fake_speech import make_talk
@@ -120,12 +121,23 @@ def test_someone_forgotten_before_the_strap_is_read_is_still_named(bench, interv
     assert given_names(bench) == [("Ada Okafor", "strap", [(2, 12)])]
 
 
-def test_a_speaker_who_gives_a_name_has_it(bench, tmp_path):
+def test_a_voice_over_names_nobody(bench, tmp_path):
     said = [(3.5, "hello my name is Boris."), (8.5, "hello Ada.")]
     bench.record(make_talk(tmp_path / "talk.mp4", said))
     bench.drain(bench.reducer(), lambda job: job.stage != "hear")
     bench.drain(bench.reducer())
-    assert given_names(bench) == [("Boris", "speech", [(3, 8)])]
+    assert bench.scenes()[1].speech == "hello my name is Boris."
+    assert given_names(bench) == []
+
+
+def test_someone_whom_a_user_has_named_is_not_forgotten(bench, interview, monkeypatch):
+    monkeypatch.setattr(memory, "MAX_REMEMBERED", 1)
+    monkeypatch.setattr(memory, "_RESERVED", 0)
+    bench.record(interview)
+    bench.drain(bench.reducer(ocr=False), lambda job: job.stage != "caption" or job.scene.end < 18)
+    Editor(bench.index, bench.window()).rename("fox", "Reynard")
+    bench.drain(bench.reducer(ocr=False))
+    assert given_names(bench) == [("Reynard", "user", [(2, 12), (16, 18)])]
 
 
 def test_unclear_evidence_names_nobody(bench, tmp_path):

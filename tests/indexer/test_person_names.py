@@ -2,7 +2,7 @@ import pytest
 
 from longtake.core.claims import agreed
 from longtake.core.entities import Claim
-from longtake.indexer.person_names import in_introduction, on_strap
+from longtake.indexer.person_names import on_strap
 
 LOWER_LEFT = (0.05, 0.75, 0.4, 0.9)
 
@@ -46,32 +46,10 @@ def test_a_heading_a_logo_or_a_title_is_no_strap(box):
 
 
 @pytest.mark.parametrize(
-    ("line", "name"),
-    [
-        ("Hello, my name is Ada.", "Ada"),
-        ("My name's Dr. Ada Okafor, and I keep bees.", "Ada Okafor"),
-        ("Good evening, I'm Boris Lind with the news.", "Boris Lind"),
-        ("I'm sorry, my name is Ada Okafor.", "Ada Okafor"),
-        ("Je m'appelle Inès.", "Inès"),
-        ("I'm Irish.", None),
-        ("I am very tired.", None),
-        ("I'M QUITE LATE", None),
-        ("My name is not important.", None),
-        ("He said, my name is Boris.", None),
-        ("I'm Ada Okafor's brother.", None),
-        ("You think my name is Ada?", None),
-        ("Thank you, Ada Okafor.", None),
-    ],
-)
-def test_only_a_speaker_s_own_name_counts(line, name):
-    assert in_introduction(line) == name
-
-
-@pytest.mark.parametrize(
     ("straps", "speech", "name"),
     [
         (["Ada Okafor"], ["Boris"], "Ada Okafor"),
-        ([], ["Ada", "Ada Okafor"], "Ada Okafor"),
+        ([], ["Ada", "Ada Okafor"], None),
         (["Ada Okafar", "Ada Okafor", "Ada Okafor"], [], "Ada Okafor"),
         (["Ada Okafor", "Boris Lind"], ["Ada"], None),
         (["Boris Lind", *["Ada Okafor"] * 3], [], "Ada Okafor"),

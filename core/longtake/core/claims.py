@@ -33,9 +33,11 @@ def kept(claims: Iterable[Claim]) -> list[Claim]:
 
 
 def agreed(claims: Iterable[Claim], until: float) -> Claim | None:
-    """Return the name that was clear by then, if one was. Straps outrank speech."""
-    known = kept(claim for claim in claims if claim.known_at <= until)
-    known = [claim for claim in known if claim.source == "strap"] or known
+    """Return the name that was clear by then, if one was.
+
+    One that was stored from speech counts for nothing: it may have been a voice-over's.
+    """
+    known = kept(each for each in claims if each.known_at <= until and each.source == "strap")
     if not known:
         return None
 

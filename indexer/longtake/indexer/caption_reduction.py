@@ -6,6 +6,7 @@ from itertools import chain, islice, takewhile
 from longtake.core import ranges
 from longtake.core.archive import Archive
 from longtake.core.claims import agreed
+from longtake.core.edits import edit_log
 from longtake.core.entities import Entity
 from longtake.core.journal import (
     SENSES,
@@ -45,6 +46,7 @@ class CaptionReduction:
         calls_per_hour: int | None,
         replaced: Replaced | None = None,
     ) -> None:
+        self._archive = archive
         self._stream = stream
         self._scan_recipe, self._recipe = (each.key for each in recipes)
         self._state = state
@@ -89,7 +91,7 @@ class CaptionReduction:
         if caption := self._results.caption(job.recipe, scene):
             state = self._state
             entities, doubts = linking.link(
-                caption.sightings, state.entities, state.entities_made + 1, scene.end, earlier
+                caption.sightings, self._known(), state.entities_made + 1, scene.end, earlier
             )
             if self._allowance:
                 doubts = doubts[: self._allowance.close_calls(self._with_rivals(1))]
@@ -104,6 +106,14 @@ class CaptionReduction:
             span = (scene.start, scene.end)
             return Passed(outcome="caption_failed", ranges=[span], problem=finished.problem)
         return None
+
+    def _known(self) -> dict[str, Entity]:
+        state = self._state
+        may_have_forgotten = state.entities_made - state.first_entity + 1 > memory.MAX_REMEMBERED
+        if not (self._replaced and may_have_forgotten):
+            return state.entities
+        edits = edit_log(self._archive, self._stream.id).read()
+        return state.entities | self._replaced.forgotten(edits)
 
     def _next_verdict(self) -> DoubtSettled | None:
         job = next(self._verdict_jobs(), None)

@@ -3,7 +3,7 @@
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.speech import Line
 from longtake.core.writing import Showing
-from longtake.indexer.person_names import in_introduction, on_strap
+from longtake.indexer.person_names import on_strap
 
 NAMING = "is:naming"
 # Less is a misreading, and more is a logo or a programme's title.
@@ -20,7 +20,7 @@ def is_strap(showing: Showing) -> bool:
 
 
 def introduces(line: Line) -> bool:
-    return in_introduction(line.text) is not None
+    return False
 
 
 def minute_tags(start: float, end: float) -> list[str]:

@@ -1,27 +1,25 @@
-"""Gives the name on a strap, or in a self-introduction, to the one person who was in shot.
+"""Gives the name on a strap to the one person who was in shot.
 
-It waits until the words and the captions of that footage are both final, whichever comes last.
+It waits until the text and the captions of that footage are both final, whichever comes last.
+Speech names nobody, since nothing shows that the person in shot is the one who speaks.
 """
 
 from collections import defaultdict
-from typing import Literal
 
 from longtake.core import ranges
 from longtake.core.entities import Claim, Entity
 from longtake.core.folding import folded
 from longtake.core.index import Index, Item, Kind
-from longtake.core.items import CaptionItem, Mention, SpeechItem, TextItem
+from longtake.core.items import CaptionItem, Mention, TextItem
 from longtake.core.journal import SENSES, Judged, Sense
 from longtake.indexer import evidence, linking
 from longtake.indexer.ledger import Ledger
 from longtake.indexer.name_words import NOT_PEOPLE
-from longtake.indexer.person_names import as_name, in_introduction, on_strap
-from longtake.indexer.points import KIND_OF
+from longtake.indexer.person_names import as_name, on_strap
 
-_SOURCES: dict[Sense, Literal["speech", "strap"]] = {"hear": "speech", "read": "strap"}
-# A strap or a sentence may go on after a lapse of this long, or of half its length.
+# A strap may go on after a lapse of this long, or of half its length.
 _LAPSE_SECONDS = 3
-# A strap's ends are known to about a second, so it may seem to spill into the next shot.
+# A strap may stay up a little way into the next shot.
 _SHARE_IN_SHOT = 2 / 3
 # Of the picture, and of the largest person's box.
 _PROMINENT_AREA, _RIVAL_AREA = 0.04, 0.3
@@ -49,10 +47,12 @@ class NameReduction:
         if not (spans := self._state.unjudged.get(sense)):
             return None
         start, end = spans[0]
+        if sense == "hear":
+            return Judged(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if not self._is_captioned(start, start + evidence.INSTANT):
             return None
         end = min(end, start + _MINUTES_PER_STEP * evidence.MINUTE)
-        found = self._during(KIND_OF[sense], start, end, evidence.NAMING)
+        found = self._during("text", start, end, evidence.NAMING)
         if not (item := next((each for each in found if each.start >= start), None)):
             return Judged(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if item.start > start:
@@ -60,7 +60,7 @@ class NameReduction:
         if not (self._is_final(sense, item) and self._is_captioned(item.start, item.end)):
             return None
         end = next((each.start for each in found if each.start > start), end)
-        named = self._judge(sense, item)
+        named = self._judge(item)
         return Judged(sense=sense, start=start, end=end, rests_on=item.end, entities=named)
 
     def _is_final(self, sense: Sense, item: Item) -> bool:
@@ -74,8 +74,8 @@ class NameReduction:
         waiting = ranges.minus(in_scenes, self._state.captions_settled())
         return self._state.uncut_from() >= end and not waiting
 
-    def _judge(self, sense: Sense, item: Item) -> list[Entity]:
-        name = self._on_strap(item) if sense == "read" else _in_speech(item)
+    def _judge(self, item: Item) -> list[Entity]:
+        name = self._on_strap(item)
         seconds: dict[str, float] = defaultdict(float)
         known_at = max(item.known_at, item.end)
         for scene in self._during("caption", item.start, item.end):
@@ -87,7 +87,7 @@ class NameReduction:
         person = next((each for each, time in seconds.items() if time >= enough), None)
         if not (name and person):
             return []
-        claim = Claim(name=name, source=_SOURCES[sense], time=item.start, known_at=known_at)
+        claim = Claim(name=name, source="strap", time=item.start, known_at=known_at)
         return self._named(person, claim)
 
     def _on_strap(self, strap: Item) -> str | None:
@@ -120,11 +120,6 @@ class NameReduction:
 
     def _during(self, kind: Kind, start: float, end: float, *tags: str) -> list[Item]:
         return evidence.during(self._index, kind, self._stream, start, end, *tags)
-
-
-def _in_speech(item: Item) -> str | None:
-    words = SpeechItem.model_validate(item.body).words
-    return in_introduction("".join(word.text for word in words).strip())
 
 
 def _only_person(caption: CaptionItem) -> str | None:

@@ -1,4 +1,4 @@
-"""Finds people's names in straps and self-introductions, by their form. It prefers to miss one."""
+"""Finds people's names on straps, by their form. It prefers to miss one."""
 
 import re
 
@@ -18,17 +18,6 @@ _INITIALS = re.compile(r"(?:\w\.)+|\w")
 _BEFORE_A_ROLE = re.compile(r",| [-\u2013\u2014] |[|(]")
 _LIKE_A_NOUN = re.compile(r"\w{3}(?:tion|sion|ment|ness|ology|ity|ship|ical|ics|ing|ous|ive)s?$")
 _LIKE_A_ROLE = re.compile(r"\w{3}(?:er|or|ist|ian|ant|ent|man)$")
-_INTRODUCTION = re.compile(
-    r"\b(?:(?P<plain>my name(?: is|['\u2019]s)|je m['\u2019]appelle|me llamo|mi nombre es"
-    r"|mein name ist|ich hei(?:ß|ss)e|mi chiamo|meu nome é|mijn naam is)|i['\u2019]m|i am) "
-    r"(?=(?P<rest>.+))",
-    re.IGNORECASE,
-)
-_REPORTED = re.compile(
-    r"[\"\u201c]|\b(?:sa(?:id|ys?|ying)|t(?:old|ells?)|th(?:ought|inks?)|wrote|if|pretend)\b",
-    re.IGNORECASE,
-)
-_END_OF_NAME = re.compile(r"(?<=\w\w)\.|[,;:!]| (?:and|from|with)\b", re.IGNORECASE)
 
 
 def on_strap(text: str, box: Box) -> str | None:
@@ -52,24 +41,7 @@ def on_strap(text: str, box: Box) -> str | None:
     return None if box[0] > _CORNER or abs((box[0] + box[2]) / 2 - 0.5) < _CENTRED else name
 
 
-def in_introduction(line: str) -> str | None:
-    """Return the name that a speaker gives as their own."""
-    names = (_introduced(found, line) for found in _INTRODUCTION.finditer(line))
-    return next(filter(None, names), None)
-
-
-def _introduced(found: re.Match[str], line: str) -> str | None:
-    if _REPORTED.search(line[: found.start()]) or line.endswith("?"):
-        return None
-    rest = re.sub(r"^(Dr|Mr|Mrs|Ms|Prof)\.", r"\1", found["rest"], flags=re.IGNORECASE)
-    said = _END_OF_NAME.split(rest, maxsplit=1)[0]
-    # "I'm Irish" has the form of a name, and so has anything in a subtitle that is all capitals.
-    if not found["plain"] and (line.isupper() or any(map(_LIKE_A_NOUN.search, folded(said)))):
-        return None
-    return as_name(said, fewest_words=1 if found["plain"] else 2)
-
-
-def as_name(text: str, fewest_words: int = 2) -> str | None:
+def as_name(text: str) -> str | None:
     """Return a name without its honorifics, and not all in capitals, or None if it is not one."""
     words = text.split()
     while words and "".join(folded(words[0])) in HONORIFICS:
@@ -79,7 +51,7 @@ def as_name(text: str, fewest_words: int = 2) -> str | None:
     proper = [word for word in words if word.lower() not in PARTICLES or word.istitle()]
     spelt = folded(" ".join(word for word in proper if not _INITIALS.fullmatch(word)))
     is_formed = (
-        fewest_words <= len(proper) <= _MAX_WORDS
+        2 <= len(proper) <= _MAX_WORDS
         and all(word[0].isupper() for word in proper)
         and words[-1] in proper
         and not _INITIALS.fullmatch(words[-1])

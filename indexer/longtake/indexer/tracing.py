@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from longtake.core.edits import Edits
 from longtake.core.entities import Entity, Former
 from longtake.core.index import Index
 from longtake.core.items import CaptionItem, Mention
@@ -14,17 +15,27 @@ from longtake.indexer.ledger import Ledger
 _SAME_BOX = 0.5
 # The cosine at which a crop joins an entity unaided.
 _SAME_LOOKS = 0.5
+_MOST_RECALLED = 128
 
 Earlier = Sequence[tuple[Mention, Entity]]
 
 
 class Replaced:
-    """Reads the captions of an earlier model, each of which the index holds until its turn."""
+    """Reads what the reducer's state no longer holds: earlier captions, and forgotten entities."""
 
     def __init__(self, index: Index, stream: str, ledger: Ledger) -> None:
         self._index = index
         self._stream = stream
         self._ledger = ledger
+
+    def forgotten(self, edits: Edits) -> dict[str, Entity]:
+        """Return those that a user has lately named or merged, and that memory has no room for."""
+        state = self._ledger.state
+        edited = list(edits.joined | edits.names)[-_MOST_RECALLED:]
+        ids = [each for each in edited if each not in state.entities]
+        stored = self._index.get("entity", self._stream, ids) if ids else []
+        entities = (Entity.model_validate(item.body) for item in stored)
+        return {e.id: e for e in entities if e.number >= state.first_entity and not e.merged}
 
     def mentions(self, scene: Scene) -> Earlier | None:
         """Return who was in the scene, or None if the index had to be mended first."""
