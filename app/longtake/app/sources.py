@@ -1,7 +1,7 @@
 """Turns what a request names or uploads into a source that is known to hold video."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
@@ -16,8 +16,9 @@ from longtake.core.errors import InputError, NotFound
 from longtake.core.file_claims import FileClaim
 from longtake.core.language_tags import tagged_language
 from longtake.core.logs import get_logger
+from longtake.core.names import printable
 from longtake.core.recording import Recording
-from longtake.core.records import Address, Sidecar, Source, Stream
+from longtake.core.records import Address, Note, Sidecar, Source, Stream
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
 from longtake.ingest.live import detection
 from longtake.ingest.live.local import is_growing
@@ -45,15 +46,12 @@ class CheckedSources:
     def received(self, request: UploadRequest, content: Iterator[bytes]) -> Source:
         head, video = _split(content, request.subtitle_bytes)
         subtitles = SubtitleFile(uuid4().hex, head, tagged_language(request.subtitle_language))
-        try:
-            has_cues = bool(subtitles.cues("the subtitle file"))
-        except InputError as error:
-            if request.speech:
-                raise
-            log.warning("subtitles_left_out", cause=str(error))
-            has_cues = False
+        cues, flaws = subtitles.read("the subtitle file")
+        notes = [] if cues else flaws  # Those of a file that is used go into the clips.
+        if request.subtitle_note:
+            notes.append(Note(kind="subtitles", text=printable(request.subtitle_note)))
         source = self._stored(
-            request.filename, video, request, subtitles if has_cues else None, request.version
+            request.filename, video, request, subtitles if cues else None, request.version, notes
         )
         return _as_chosen(source, request)
 
@@ -97,7 +95,7 @@ class CheckedSources:
         source = probe(path, track, programme)
         # A recording that has since been finished goes on, unless it would lack its subtitles.
         if followed and Recording(self._archive, followed.id).count():
-            sidecar = request.speech and _sidecar(source, followed, request, permit)
+            sidecar = request.speech and _sidecar(source, followed, request, permit)[0]
             if not (sidecar and matcher.completes(followed, source, path)):
                 return followed.source
         return self._finished(source, matcher, request, permit)
@@ -106,14 +104,21 @@ class CheckedSources:
         self, source: Source, matcher: FileMatcher, request: IndexOptions, permit: Permit
     ) -> Source:
         match = matcher.finished(source, locate(source, self._archive))
-        sidecar = _sidecar(source, match.same or match.part, request, permit)
-        return self._settled(match, matcher, sidecar, request)
+        sidecar, notes = _sidecar(source, match.same or match.part, request, permit)
+        return self._settled(match, matcher, sidecar, request, notes)
 
     def _settled(
-        self, match: Match, matcher: FileMatcher, sidecar: Sidecar | None, request: IndexOptions
+        self,
+        match: Match,
+        matcher: FileMatcher,
+        sidecar: Sidecar | None,
+        request: IndexOptions,
+        notes: Sequence[Note] = (),
     ) -> Source:
         """Return the source with which a file makes, resumes or replaces a stream."""
-        found = match.source.model_copy(update={"sidecar": sidecar})
+        found = match.source.model_copy(
+            update={"sidecar": sidecar, "notes": [*match.source.notes, *notes]}
+        )
         if not (known := match.same):
             return found.model_copy(update={"replaces": match.part and match.part.id})
         had, recording = confirmed(known, found), Recording(self._archive, known.id)
@@ -154,6 +159,7 @@ class CheckedSources:
         request: IndexOptions,
         subtitles: SubtitleFile | None = None,
         version: str | None = None,
+        notes: Sequence[Note] = (),
     ) -> Source:
         key = f"uploads/{uuid4().hex}"
         # Either kind of slash ends a folder, since the client may be on any system.
@@ -170,7 +176,7 @@ class CheckedSources:
                 update={"upload": key, "versions": [version] if version else []}
             )
             matcher = FileMatcher(self._archive, request.name)
-            source = self._settled(matcher.finished(found, file), matcher, sidecar, request)
+            source = self._settled(matcher.finished(found, file), matcher, sidecar, request, notes)
         finally:
             if not source or source.upload != key:
                 self._catalog.discard_upload(upload)
@@ -198,12 +204,13 @@ def _as_chosen(source: Source, request: IndexOptions) -> Source:
 
 def _sidecar(
     source: Source, known: Stream | None, request: IndexOptions, permit: Permit
-) -> Sidecar | None:
+) -> tuple[Sidecar | None, list[Note]]:
     if known:  # The sound's language decides among several, and a stream keeps its sound.
         track = source.audio_track or known.source.audio_track
         programme = source.programme or known.source.programme
         source = source.model_copy(update={"audio_track": track, "programme": programme})
-    return sidecar_of(source, needed=request.speech, permit=permit)
+    notes: list[Note] = []
+    return sidecar_of(source, needed=request.speech, permit=permit, on_note=notes.append), notes
 
 
 def _lacks(stream: Stream, subtitles_digest: str) -> bool:

@@ -15,6 +15,7 @@ from longtake.core.errors import AccessDenied, InputError, NotFound
 from longtake.core.file_claims import FileClaim
 from longtake.core.fingerprints import content_of, fingerprint_of, version_of
 from longtake.core.names import printable
+from longtake.core.records import Note
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
 from longtake.query.views import (
     KNOWN_FILE,
@@ -25,6 +26,7 @@ from longtake.query.views import (
 )
 
 _CHUNK_BYTES = 1024 * 1024
+_LONGEST_NOTE = 1000
 
 
 def send_file(connection: Connection, request: IndexRequest) -> bytes:
@@ -38,7 +40,7 @@ def send_file(connection: Connection, request: IndexRequest) -> bytes:
             raise InputError(
                 f"{without_password(str(path))} is not a file on this machine, and {error}"
             ) from None
-    sidecar = sidecar_to_send(path, request.audio_track, request.programme, needed=request.speech)
+    sidecar, note = _sidecar_to_send(path, request)
     subtitles = sidecar.content if sidecar else b""
     try:
         with path.open("rb") as file:
@@ -59,6 +61,7 @@ def send_file(connection: Connection, request: IndexRequest) -> bytes:
                 version=claim.version,
                 subtitle_bytes=len(subtitles),
                 subtitle_language=sidecar.language if sidecar else None,
+                subtitle_note=note,
                 **request.model_dump(include=set(IndexOptions.model_fields)),
             )
             body = chain([subtitles], _chunks(file, path.name, status, "upload"))
@@ -69,15 +72,17 @@ def send_file(connection: Connection, request: IndexRequest) -> bytes:
         ) from error
 
 
-def sidecar_to_send(
-    path: Path, audio_track: int | None, programme: int | None, *, needed: bool
-) -> SubtitleFile | None:
+def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | None, str | None]:
+    """Also say which subtitle files are left out, since the service cannot see them."""
+
     def spoken() -> str | None:
         from longtake.ingest.source import sound_language  # PyAV, only if there is a choice.
 
-        return sound_language(path, audio_track, programme)
+        return sound_language(path, request.audio_track, request.programme)
 
-    return find_sidecar(path, spoken, needed=needed)
+    notes: list[Note] = []
+    found = find_sidecar(path, spoken, needed=request.speech, on_note=notes.append)
+    return found, "; ".join(note.text for note in notes)[:_LONGEST_NOTE] or None
 
 
 def _ask(connection: Connection, request: IndexRequest, claim: FileClaim) -> bytes:

@@ -72,10 +72,6 @@ def remembered(
     return sorted((e for e in kept.values() if e.end > end - REMEMBERED_SECONDS), key=_start)
 
 
-def join(last: Line | None, hearing: Hearing) -> list[Line]:
-    return joined([last] if last else [], hearing).lines
-
-
 def with_distinct_ids(lines: list[Line], taken: Iterable[str] = ()) -> list[Line]:
     """A line's id is its start, so lines that start together are set a millisecond apart."""
     ids, distinct = set(taken), []

@@ -15,7 +15,7 @@ from longtake.core.errors import InputError
 from longtake.core.fingerprints import SAMPLES, fingerprint_of
 from longtake.core.language_tags import tagged_language
 from longtake.core.names import printable, read_failure
-from longtake.core.records import Sidecar, Source
+from longtake.core.records import Note, Sidecar, Source
 from longtake.core.subtitles.sidecars import find_sidecar
 from longtake.ingest.container import (
     MediaFile,
@@ -65,12 +65,16 @@ def probe(
 
 
 def sidecar_of(
-    source: Source, *, needed: bool, permit: Callable[[str], object] = str
+    source: Source,
+    *,
+    needed: bool,
+    permit: Callable[[str], object] = str,
+    on_note: Callable[[Note], None] = lambda _: None,
 ) -> Sidecar | None:
     """Find and check the subtitle file beside a file that has been probed."""
     file = _named(source.path)
     spoken = partial(sound_language, file, source.audio_track, source.programme)
-    found = find_sidecar(file, spoken, needed=needed, permit=permit)
+    found = find_sidecar(file, spoken, needed=needed, permit=permit, on_note=on_note)
     return found.record if found else None
 
 

@@ -27,17 +27,14 @@ def gather(
 
     With `check`, refuse a bad file before any is added.
     """
-    from longtake.app.home import Home  # `--help` starts sooner without these two.
-    from longtake.app.uploading import sidecar_to_send
+    from longtake.app.home import Home  # `--help` starts sooner without it.
 
     sources: dict[str, bool] = {}
 
     def check_file(source: str | Path) -> None:
-        from longtake.ingest.source import probe, sidecar_of  # Imports PyAV.
+        from longtake.ingest.source import probe  # Imports PyAV.
 
-        found = probe(source, audio_track, programme)
-        if speech:
-            sidecar_of(found, needed=True)
+        probe(source, audio_track, programme)
 
     for given in named:
         if is_pipe(given) or is_url(given.strip()):
@@ -53,8 +50,6 @@ def gather(
             continue
         if check:
             check_file(source)
-        elif speech and os.path.isfile(source):  # noqa: PTH113
-            sidecar_to_send(Path(source), audio_track, programme, needed=True)
         sources[source] = False
     return sources
 

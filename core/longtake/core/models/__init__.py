@@ -144,6 +144,8 @@ class TextLine:
     text: str
     """Two spaces stand for a wide gap."""
     confidence: float
+    is_partial: bool = False
+    """It has lettering that could not be read, as in a script that the model lacks."""
 
 
 class TextReader(Model, Protocol):

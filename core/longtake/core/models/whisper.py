@@ -98,12 +98,16 @@ class Whisper:
             # One exclamation says little of its language, so that is judged from them all.
             together = np.concatenate(sounds)
             chances = self._network.languages_in(_with_noise(together))
-            language = chances and (fixed or self._likeliest(together, chances))
+            tried = {} if fixed else self._rivals(together, chances)
+            surest = max(tried, key=lambda each: tried[each][:2], default=None)
+            language = chances and (fixed or surest or next(iter(chances)))
             for voice, sound in zip(voices, sounds, strict=True):
                 if language and (own := self._network.languages_in(_with_noise(sound))):
                     best = next(iter(own))
                     differs = not fixed and own[best] >= SURE_LANGUAGE
-                    said, missed = self._words(sound, best if differs else language)
+                    spoken = best if differs else language
+                    known = tried.get(spoken) if len(sounds) == 1 else None
+                    said, missed = self._words(sound, spoken, known)
                 else:
                     said, missed = [], _unmistakable(sound)
                 offset = voice.start / SAMPLE_RATE
@@ -111,10 +115,12 @@ class Whisper:
                 wordless += [(offset + start, offset + end) for start, end in missed]
         return Speech(words, language if language and words else None, wordless)
 
-    def _words(self, sound: Samples, language: str) -> tuple[list[Word], ranges.Ranges]:
+    def _words(
+        self, sound: Samples, language: str, known: _Attempt | None
+    ) -> tuple[list[Word], ranges.Ranges]:
         """Return a stretch's words, and where it has a voice that still gave none."""
         voice = voiced(sound)
-        words = self._surest(sound, language, voice).words
+        words = list((known or self._surest(sound, language, voice)).words)
         if not words:
             return [], [(voice[0][0], voice[-1][1])] if voice else []
         # Whisper may skip a passage in the midst of others, and hear it well on its own.
@@ -142,12 +148,12 @@ class Whisper:
         again = attempt(levelled(slowed.astype(np.float32)), SLOWER)
         return again if again[:2] > first[:2] else first
 
-    def _likeliest(self, sound: Samples, chances: dict[str, float]) -> str:
-        rivals = list(chances)[:2]
-        if chances[rivals[0]] >= DOUBTED_LANGUAGE:
-            return rivals[0]
+    def _rivals(self, sound: Samples, chances: dict[str, float]) -> dict[str, _Attempt]:
+        """Hear the sound in the two likeliest languages, if the first is in doubt."""
+        if not chances or max(chances.values()) >= DOUBTED_LANGUAGE:
+            return {}
         voice = voiced(sound)
-        return max(rivals, key=lambda language: self._surest(sound, language, voice)[:2])
+        return {language: self._surest(sound, language, voice) for language in list(chances)[:2]}
 
     def _said(self, sound: Samples, language: str) -> list[Segment]:
         segments = self._decode(sound, language)

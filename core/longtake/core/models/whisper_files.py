@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from hashlib import sha256
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from huggingface_hub import constants
 
 from longtake.core.errors import InputError
 from longtake.core.logs import get_logger
 from longtake.core.models.hub import CTRANSLATE2_WEIGHTS, TORCH_WEIGHTS
+from longtake.core.scratch import scratch_folder
 
 _SMALLER = [size + kind for size in ("tiny", "base", "small", "medium") for kind in ("", ".en")]
 _SIZES = {size: size for size in [*_SMALLER, "large-v2", "large-v3", "large-v3-turbo"]} | {
@@ -47,7 +47,7 @@ def converted(folder: Path) -> Iterator[Path]:
     elif (kept := _place_for(folder)).is_dir():
         yield kept
     else:
-        with TemporaryDirectory(prefix="longtake-whisper-") as scratch:
+        with scratch_folder() as scratch:
             _convert(folder, made := Path(scratch, "model"))
             _keep(made, kept)
             yield made
@@ -75,7 +75,7 @@ def _keep(made: Path, kept: Path) -> None:
     """The folder appears whole or not at all. Of two processes, the first to finish wins."""
     try:
         kept.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix="unfinished-", dir=kept.parent) as scratch:
+        with scratch_folder(kept.parent) as scratch:
             copy = shutil.copytree(made, Path(scratch, "model"))
             for file in copy.iterdir():
                 with file.open("rb") as written:

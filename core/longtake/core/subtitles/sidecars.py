@@ -11,7 +11,6 @@ from unicodedata import normalize
 from longtake.core.buckets import StoredFile
 from longtake.core.errors import InputError
 from longtake.core.language_tags import tagged_language
-from longtake.core.logs import get_logger
 from longtake.core.names import printable, read_failure
 from longtake.core.records import Cue, Note, Sidecar
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES, decoded, parse, unrolled
@@ -23,8 +22,6 @@ _MOST_NAMED = 3
 _KINDS = {"captions", "cc", "default", "sdh", "subs", "subtitles", "und"}
 
 File = Path | StoredFile
-
-log = get_logger()
 
 
 class _Unreadable(Exception):
@@ -62,17 +59,13 @@ class SubtitleFile:
         return _each_once(speech), notes + [NOT_SPEECH] * (len(speech) < len(cues))
 
 
-def _warn(note: Note) -> None:
-    log.warning("subtitles_left_out", cause=note.text)
-
-
 def find_sidecar(
     video: File,
     sound_language: Callable[[], str | None],
     *,
     needed: bool,
     permit: Callable[[str], object] = str,
-    on_note: Callable[[Note], None] = _warn,
+    on_note: Callable[[Note], None] = lambda _: None,
 ) -> SubtitleFile | None:
     """Return the file with cues that suits the video best. `on_note` is told of those passed over.
 
