@@ -9,6 +9,7 @@ from longtake.app import Library
 from longtake.core.errors import Unavailable
 from longtake.core.pictures import from_jpeg
 from longtake.query.watches import desk, lanes
+from tests.ingest.media import make_sound
 from tests.support.endpoint import fails, says
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
@@ -98,11 +99,21 @@ def test_a_text_that_was_first_misread_fires_once_it_is_read_right(library, tmp_
 
 def test_an_entity_is_caught_though_its_name_comes_after_its_caption(library, tmp_path):
     library.add_watch("entity", "Ada")
-    talk = make_talk(tmp_path / "talk.mkv", [(2.5, "my name is Ada.")], [("red", 2), ("blue", 4)])
-    library.index(talk, ocr=False, speech=False)
-    assert library.alerts().alerts == []
+    strap = Text("Ada Okafor\nMarine biologist", 2.5, 5.5)
+    talk = make_text_programme(tmp_path / "talk.mp4", [strap], [("red", 2), ("blue", 4)])
     library.index(talk, ocr=False)
+    assert library.alerts().alerts == []
+    library.index(talk)
     assert starts(library.alerts().alerts) == [2]
+
+
+def test_a_question_says_that_it_passed_over_sound_alone(library, tmp_path):
+    library.add_watch("question", "Is it calm?")
+    library.index(make_sound(tmp_path / "radio.flac"), **PICTURES_ONLY)
+    (watch,) = library.watches().watches
+    assert watch.notes == ["0:00-0:10 of 'radio' was not checked: it has only sound"]
+    library.remove("radio")
+    assert library.watches().watches[0].notes == []
 
 
 def test_a_slow_question_holds_up_its_stream_and_no_other_watch(remote_models, endpoint, tmp_path):

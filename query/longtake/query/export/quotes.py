@@ -55,8 +55,13 @@ def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
         number
         for number in during
         if (is_led and lines[number].start <= hit.time and lines[number].end > opening)
-        or ((words := folded(_text(lines[number]))) and list(places(words, quote)))
+        or _is_in(lines[number], quote)
     ] or (during if is_led else [])
+
+
+def _is_in(line: Item, quote: list[str]) -> bool:
+    words = folded(_text(line))
+    return bool(words) and next(places(words, quote), None) is not None
 
 
 def _whole_sentences(lines: Sequence[Item], quoted: list[int]) -> list[Item]:
