@@ -8,6 +8,7 @@ from tests.ingest.media import join, make_sound, make_video
 CODECS = {
     "h264": {},
     "mpeg2": {"codec": "mpeg2video"},
+    "sorenson": {"codec": "flv"},
     "mpeg4": {"codec": "mpeg4"},
     "hevc": {
         "codec": "libx265",
@@ -19,7 +20,7 @@ CODECS = {
 
 def parts(folder, suffix, *settings):
     """Write parts of 3 s whose frames are numbered through, each with a beep at 1 s."""
-    usual = {"audio": "mp2", "beep_at": 1, "gop": 10}
+    usual = {"audio": "aac" if suffix == ".flv" else "mp2", "beep_at": 1, "gop": 10}
     return [
         make_video(folder / f"{n}{suffix}", range(10, 40), first_number=30 * n, **usual | own)
         for n, own in enumerate(settings)
@@ -39,6 +40,7 @@ def assert_whole(take, count):
         (".ts", ["mpeg2", "hevc", "mpeg4", "h264"]),
         (".m2ts", ["mpeg2", "h264"]),
         (".mkv", ["h264", "vp9", "hevc"]),
+        (".flv", ["h264", "sorenson", "h264"]),
     ],
 )
 def test_a_change_of_codec_is_indexed(tmp_path, suffix, codecs):
@@ -48,6 +50,28 @@ def test_a_change_of_codec_is_indexed(tmp_path, suffix, codecs):
     assert_whole(take, len(codecs))
     assert take.beeps() == pytest.approx([1 + 3 * n for n in range(len(codecs))], abs=0.05)
     assert take.notes == {}
+
+
+def test_a_program_stream_may_change_its_codec(tmp_path):
+    small = {"muxer": {"packetsize": "256"}}  # Or one packet holds seconds of these pictures.
+    files = parts(tmp_path, ".mpg", CODECS["mpeg2"] | small, {"x264": "bframes=0"} | small)
+    take = Take(join(tmp_path / "a.mpg", *files)).run()
+
+    assert [number for _, number in take.frames()] == list(range(60))
+    assert take.problem is None
+    assert take.beeps() == pytest.approx([1, 4], abs=0.05)
+
+
+@pytest.mark.parametrize(("name", "codec"), [("a.mpg", "mp2"), ("a.flv", "aac")])
+def test_sound_whose_first_packet_comes_late_is_kept(tmp_path, name, codec):
+    sound = {"start": 100, "end": 110}
+    path = make_video(tmp_path / name, range(1100), x264="bframes=0", audio=codec, sound=sound)
+    if name == "a.flv":  # A recorder of a stream writes its header before it has met any sound.
+        content = bytearray(path.read_bytes())
+        content[4] = 1
+        path.write_bytes(content)
+
+    assert Take(path, 10).run().beeps() == pytest.approx([105], abs=0.05)
 
 
 def test_a_playlist_may_change_its_codec_at_a_discontinuity(tmp_path):

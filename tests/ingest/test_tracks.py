@@ -4,6 +4,7 @@ import pytest
 from av.stream import Disposition
 
 from tests.ingest.harness import Take, assert_resumes
+from tests.ingest.media import make_video
 from tests.ingest.mixed import combine, multiplex, picture_track, sound_track
 
 
@@ -69,6 +70,17 @@ def test_sound_that_plays_in_place_of_the_main_is_left_out_and_named(tmp_path, t
     assert take.notes == {"sound_track": f"sound track {named} is left out ({remedy})"}
     assert chosen.beeps() == pytest.approx([7], abs=0.03)
     assert chosen.notes["sound_track"].startswith("sound track 1 (en")
+
+
+@pytest.mark.parametrize(("name", "layout"), [("a.vob", "mono"), ("a.mkv", "5.1")])
+def test_a_discs_untagged_languages_are_not_mixed(tmp_path, name, layout):
+    sounds = [sound_track(tmp_path, at, "ac3", sound={"layout": layout}) for at in (2, 7)]
+    picture = make_video(tmp_path / "picture.mkv", codec="mpeg2video"), "video", {}
+    take = Take(combine(tmp_path / name, picture, *sounds)).run()
+
+    with take.open(take.clips[0]) as clip:
+        assert len(clip.streams.audio) == 1
+    assert take.notes["sound_track"].startswith("sound track 2 (another version) is left out")
 
 
 def test_a_second_video_track_is_named(tmp_path):

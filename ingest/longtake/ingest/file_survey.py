@@ -22,6 +22,7 @@ LONGEST_LEAD_MS = 3_600_000
 LONGEST_WAIT_FOR_A_KEYFRAME_MS = 5000
 # Longer than a broadcast's GOP. A track that starts earlier than this is on another clock.
 LONGEST_UNSHOWN_SECONDS = 30
+_TRACKS_MAY_BEGIN_LATE = ("mpegts", "mpeg", "flv")
 
 
 def survey(
@@ -44,7 +45,7 @@ def survey(
         if surveyed.first_pts is None:
             return surveyed
         first = float(surveyed.first_pts * (video.time_base or 0))
-        if is_broadcast(video.container):
+        if is_broadcast(video.container) or opening.earlier:
             lead = 0 if 0 in moves else milliseconds(opening.sound_before(first))
             lead = lead if lead > LONGEST_WAIT_FOR_A_KEYFRAME_MS or opening.earlier else 0
         else:
@@ -76,7 +77,7 @@ class _Opening:
                     refusal = error
                 else:
                     return tracks, video, surveyed
-            if tracks.main.container.format.name != "mpegts":
+            if tracks.main.container.format.name not in _TRACKS_MAY_BEGIN_LATE:
                 break
             for _ in packets:
                 self.earlier += self._sounds.pop()[1] if self._sounds else 0

@@ -1,14 +1,34 @@
 """Divide a file where one demuxer cannot go on, since it knows only the tracks of its start."""
 
+import re
+import sys
 from collections import deque
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import ClassVar
+
+import av
 
 from longtake.ingest import ebml
 from longtake.ingest.container import MediaFile, chunks_of
 from longtake.ingest.transport import Programme, Tables, packet_stride
+
+# A pack's header, of MPEG-2 or of MPEG-1, and the id of the first packet in it.
+_PACK = re.compile(
+    rb"\0\0\x01\xba(?:[\x44-\x7f].{9}\xff{0,7}|[\x21-\x2f].{7})\0\0\x01(.)", re.DOTALL
+)
+_PACK_HEAD_BYTES = 512
+_SYSTEM_HEADER, _PRIVATE = 0xBB, 0xBD
+# Those below 0xC0 are numbers within the private stream, for AC-3, DTS and PCM.
+_PROGRAM_SOUND_IDS = {*range(0x80, 0xB0), *range(0xC0, 0xE0)}
+_FLV_HEADER = b"FLV\1\5\0\0\0\x09\0\0\0\0"
+_FLV_SOUND, _FLV_VIDEO, _FLV_DATA = 8, 9, 18
+# Half a minute of poor sound. FFmpeg waits for a promised track for three times as long.
+_LATE_BYTES = 100_000
+_AAC_SETUP = (10, 0)
+_TAG_FRAMING_BYTES, _TAG_HEAD_BYTES = 15, 64
 
 
 @dataclass(frozen=True)
@@ -19,11 +39,13 @@ class Start:
     programme: Programme | None = None
     """In MPEG-TS, the one that is followed, as it is here."""
     prefix: bytes = b""
-    """The tables that announce it."""
+    """What a demuxer must be given first, such as the tables that announce it."""
 
 
 class Part:
     """The bytes from one start to the next, as a file for FFmpeg to read."""
+
+    format: ClassVar[str]
 
     def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
         self.start = start
@@ -47,12 +69,19 @@ class Part:
     def close(self) -> None:
         self._chunks.close()
 
+    @staticmethod
+    def identity(track: av.AudioStream) -> object:
+        """Return what is the same for this track in any demuxer."""
+        return track.id
+
     def _find_end(self, chunk: bytes) -> Start | None:
         raise NotImplementedError
 
 
 class TransportPart(Part):
     """Ends where the pictures change their codec or packet id, begin or cease."""
+
+    format = "mpegts"
 
     def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
         super().__init__(files, start)
@@ -84,12 +113,93 @@ class TransportPart(Part):
 class MatroskaPart(Part):
     """Ends where another file has been joined on."""
 
+    format = "matroska"
+
     def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
         super().__init__(files, start)
         self._end = joined_matroska_at(files[0], start.offset)
 
     def _find_end(self, chunk: bytes) -> Start | None:
         return Start(self._end) if self._end and self._end <= self._offset + len(chunk) else None
+
+
+class ProgramStreamPart(Part):
+    """Ends where MPEG-PS lists other tracks than it did, as it does where files are joined."""
+
+    format = "mpeg"
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        super().__init__(files, start)
+        self._listed: bytes | None = None
+        self._sounds: set[int] = set()
+        self._tail = b""
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        data, offset = self._tail + chunk, self._offset - len(self._tail)
+        self._tail = data[-_PACK_HEAD_BYTES:]
+        for pack in _PACK.finditer(data):
+            start, kind = Start(offset + pack.start()), pack[1][0]
+            body = data[pack.end() : pack.end() + _PACK_HEAD_BYTES]
+            if kind == _SYSTEM_HEADER and len(body) >= (end := 2 + int.from_bytes(body[:2])):
+                self._listed = self._listed or body[8:end:3]
+                if self._listed != body[8:end:3]:
+                    return start
+            elif kind == _PRIVATE and len(body) > 4 and len(body) > 5 + body[4]:
+                kind = body[5 + body[4]]
+            if kind in _PROGRAM_SOUND_IDS and kind not in self._sounds:
+                self._sounds.add(kind)
+                self.additions.append(start)
+        return None
+
+
+class FlashPart(Part):
+    """Ends where the pictures of FLV change their codec, or begin late."""
+
+    format = "flv"
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        super().__init__(files, start)
+        self._next_tag = start.offset
+        self._tail = b""
+        self._video: bytes | None = None
+        self._sounds: set[bytes] = set()
+        self._sound_setup = start.prefix[len(_FLV_HEADER) :]
+
+    @staticmethod
+    def identity(track: av.AudioStream) -> object:
+        return track.codec_context and track.codec_context.name
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        data, offset = self._tail + chunk, self._offset - len(self._tail)
+        self._tail = data[-_TAG_HEAD_BYTES:]
+        while (
+            len(tag := data[(at := self._next_tag - offset) : at + _TAG_HEAD_BYTES])
+            == _TAG_HEAD_BYTES
+        ):
+            at, size = self._next_tag, _TAG_FRAMING_BYTES + int.from_bytes(tag[1:4])
+            if tag.startswith(b"FLV"):
+                self._next_tag += len(_FLV_HEADER)
+                continue
+            if tag[0] not in (_FLV_SOUND, _FLV_VIDEO, _FLV_DATA) or any(tag[8:11]):
+                self._next_tag = sys.maxsize  # After damage, only the demuxer can find its place.
+                break
+            self._next_tag += size
+            if size == _TAG_FRAMING_BYTES:
+                continue
+            if tag[0] == _FLV_VIDEO:
+                # Codecs that were added later have a name in place of a number.
+                codec = tag[12:16] if tag[11] & 0x80 else bytes([tag[11] & 15])
+                is_late = self._video is None and at - self.start.offset > _LATE_BYTES
+                self._video = self._video or codec
+                if is_late or codec != self._video:
+                    return Start(at, prefix=_FLV_HEADER + self._sound_setup)
+            elif tag[0] == _FLV_SOUND:
+                if (tag[11] >> 4, tag[12]) == _AAC_SETUP and size <= _TAG_HEAD_BYTES:
+                    self._sound_setup = tag[:size]
+                if (codec := bytes([tag[11] >> 4])) not in self._sounds:
+                    self._sounds.add(codec)
+                    self.additions.append(Start(at, prefix=_FLV_HEADER))
+        return None
 
 
 def joined_matroska_at(file: MediaFile, offset: int = 0) -> int | None:

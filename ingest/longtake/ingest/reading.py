@@ -24,7 +24,15 @@ from longtake.ingest.container import (
     tables_of,
 )
 from longtake.ingest.multiplex import keep_only, take_programme
-from longtake.ingest.parts import MatroskaPart, Part, Start, TransportPart, joined_matroska_at
+from longtake.ingest.parts import (
+    FlashPart,
+    MatroskaPart,
+    Part,
+    ProgramStreamPart,
+    Start,
+    TransportPart,
+    joined_matroska_at,
+)
 from longtake.ingest.selection import Tracks, choose_tracks
 from longtake.ingest.tracks import audio_track, sound_tracks
 
@@ -34,6 +42,9 @@ _SKIP_BYTES = 1 << 20
 _UNUSABLE_PICTURES = Note(
     kind="picture_track",
     text="some pictures are left out, since they are too large or their codec cannot be decoded",
+)
+_LATE_ALTERNATIVE = Note(
+    kind="sound_track", text="another version of the sound, which begins on the way, is left out"
 )
 
 Read: TypeAlias = "Tracks | av.Packet[Any] | None"
@@ -65,6 +76,8 @@ def read_file(wanted: Wanted) -> Iterator[Iterator[Read]]:
             first, parts = Start(0, programmes[0]), _Parts(wanted, segments, TransportPart)
         elif "matroska" in header.format.name and joined_matroska_at(path):
             first, parts = Start(), _Parts(wanted, [path], MatroskaPart)
+        elif kind := {"mpeg": ProgramStreamPart, "flv": FlashPart}.get(header.format.name):
+            first, parts = Start(), _Parts(wanted, [path], kind)
         else:
             yield _whole(wanted, header, stack)
             return
@@ -133,20 +146,21 @@ class _Parts:
         if not (tracks.video or tracks.audio):
             return
         yield tracks
-        known = {each.id for each in sound_tracks(header)}
+        known = set(map(part.identity, sound_tracks(header)))
         alongside: list[_Alongside] = []
         for packet in self._demuxed(part, header):
             while part.additions:
-                start = part.additions.popleft()
-                if not (later := self._header(start)):
+                later = self._header(start := part.additions.popleft())
+                if not later or known.issuperset(map(part.identity, sound_tracks(later))):
                     continue
                 chosen = self._tracks(later)
-                new = [each for each in chosen.sounds if each.id not in known]
-                known.update(each.id for each in new)
+                new = [each for each in chosen.sounds if part.identity(each) not in known]
+                known.update(map(part.identity, new))
+                if new and tracks.audio and isinstance(part, ProgramStreamPart):
+                    new, chosen = [], replace(chosen, notes=[_LATE_ALTERNATIVE])
                 audio, *others = [*tracks.sounds, *new] or [None]
-                yield (
-                    tracks := replace(tracks, audio=audio, other_audio=others, notes=chosen.notes)
-                )
+                tracks = replace(tracks, audio=audio, other_audio=others, notes=chosen.notes)
+                yield tracks
                 if new:
                     packets = self._demuxed(self._kind(self._files, start), later)
                     alongside.append(_Alongside(start, packets, new))
@@ -155,7 +169,7 @@ class _Parts:
                     yield from each.until(_offset_of(packet.pos, part.start))
             yield packet
         for each in alongside:
-            yield from each.until(float("inf"))
+            yield from each.until(part.following.offset if part.following else float("inf"))
 
     def _tracks(self, header: InputContainer) -> Tracks:
         name, track, notes = printable(self._wanted.path), self._wanted.track, [*self._notes]
@@ -183,10 +197,13 @@ class _Parts:
 
     def _open(self, part: Part) -> InputContainer | None:
         """Return None for a part that is too short to hold anything."""
-        form = "mpegts" if part.start.programme else "matroska"
         try:
             return av.open(
-                part, "r", format=form, container_options=SELF_CONTAINED, metadata_errors="replace"
+                part,
+                "r",
+                format=part.format,
+                container_options=SELF_CONTAINED,
+                metadata_errors="replace",
             )
         except av.FFmpegError:
             return None

@@ -23,6 +23,7 @@ from longtake.ingest.tracks import (
 )
 
 _NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
+_SURROUND = 6
 _DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
 
 
@@ -82,6 +83,9 @@ def _alternative(track: av.AudioStream, main: av.AudioStream) -> str | None:
         return "another language"
     if _is_dub(track) != _is_dub(main):
         return "a dub" if _is_dub(track) else "the original"
+    # MPEG-PS cannot name a DVD's languages, and each surround mix is whole by itself.
+    if track.container.format.name == "mpeg" or min(track.channels, main.channels) >= _SURROUND:
+        return "another version"
     # FFmpeg keeps a rendition's name as its comment.
     if track.container.format.name == "hls" and (
         track.metadata.get("comment") != main.metadata.get("comment")

@@ -26,8 +26,8 @@ class SoundClocks:
         self._clocks: dict[int, _Clock] = {}
         self._latest: _Clock | None = None
 
-    def place(self, sound: Sound, between: tuple[float, float] | None = None) -> bool:
-        """Time a sound that is stored `between` pictures at two times. Say whether it is played."""
+    def place(self, sound: Sound, after: float | None = None, before: float | None = None) -> bool:
+        """Time a sound, given the times of the pictures stored around it. Say whether it plays."""
         if sound.packet.is_discard:
             return False
         if sound.track not in self._clocks:
@@ -35,7 +35,7 @@ class SoundClocks:
             runs = [self._latest.offset or 0] if self._latest and not self._runs else self._runs
             self._clocks[sound.track] = _Clock(runs, self._longest_step)
         self._latest = self._clocks[sound.track]
-        return self._latest.place(sound, between)
+        return self._latest.place(sound, after, before)
 
 
 class _Clock:
@@ -49,11 +49,14 @@ class _Clock:
         self._own_offset: list[float] = []
         self._stamp = self._next_stamp = 0.0
 
-    def place(self, sound: Sound, between: tuple[float, float] | None) -> bool:
+    def place(self, sound: Sound, after: float | None, before: float | None) -> bool:
         packet = sound.packet
         tick = float(packet.time_base)
         stamp = self._next_stamp if packet.pts is None else packet.pts * tick
-        self.offset = self._beside(stamp, *between) if between else self._alone(stamp)
+        if after is None or before is None:
+            self.offset = self._alone(stamp, after)
+        else:
+            self.offset = self._beside(stamp, after, max(after, before))
         self._stamp, self._next_stamp = stamp, stamp + (packet.duration or 0) * tick
         sound.is_moved |= self.offset in self._own_offset and self.offset not in self._runs
         sound.time = milliseconds(stamp + self.offset)
@@ -75,9 +78,12 @@ class _Clock:
             self._own_offset = [nearest := max(earlier, reached) - stamp]
         return nearest
 
-    def _alone(self, stamp: float) -> float:
+    def _alone(self, stamp: float, last_picture: float | None) -> float:
         if self.offset is None:
-            return self._runs[-1] if self._runs else -stamp
+            offset = self._runs[-1] if self._runs else -stamp
+            if last_picture is not None and stamp + offset > last_picture + FURTHEST_FROM_PICTURES:
+                self._own_offset = [offset := last_picture - stamp]
+            return offset
         if self._follows(stamp, self._longest_step):
             return self.offset
         return self._next_stamp + self.offset - stamp

@@ -16,6 +16,8 @@ from longtake.ingest.survey import Move
 _NEAR = 2.0
 # An editor may delay sound by a while, but not by this much.
 _LONGEST_DELAY = 600.0
+# Formats in which a track is known only once its first packet has come.
+_UNLISTED_SOUND = ("mpeg", "flv")
 
 
 @dataclass
@@ -46,7 +48,7 @@ def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
         if isinstance(read, Tracks):
             if tracks and tracks.video is not read.video:
                 break
-            tracks = tracks or read
+            tracks = read
             is_suspect = is_suspect or _ends_far_apart(tracks)
         if not (tracks and isinstance(read, av.Packet)) or read.is_discard or read.pts is None:
             continue
@@ -57,7 +59,8 @@ def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
         elif read.stream in tracks.sounds:
             sounds.setdefault(tracks.sounds.index(read.stream), new).add(stamp, beside)
         # A broadcast may announce a second track and never send it.
-        awaited = (n for n, each in enumerate(tracks.sounds) if each.sample_rate or not n)
+        awaited = [n for n, each in enumerate(tracks.sounds) if each.sample_rate or not n]
+        awaited = awaited or [0] * (tracks.main.container.format.name in _UNLISTED_SOUND)
         if pictures and not is_suspect and all(place in sounds for place in awaited):
             stamps = [each for span in sounds.values() for each in (span.first, span.last)]
             if all(abs(each - pictures.first) <= FAR for each in [*stamps, pictures.last]):

@@ -91,10 +91,8 @@ class Timeline:
                 if alone.place(item):
                     yield item
             elif self._offsets:
-                between = (
-                    (position / 1000, max(position, coming[0].time) / 1000) if coming else None
-                )
-                if sounds.place(item, between):
+                following = coming[0].time / 1000 if coming else None
+                if sounds.place(item, position / 1000, following):
                     yield item
 
     def _with_times(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
