@@ -110,3 +110,12 @@ def test_the_first_programme_with_pictures_is_taken_whole(channels):
     assert [number for _, number in take.frames()] == list(range(120))
     remedy = "to index one, use --programme N and another name"
     assert take.notes == {"programme": f"programmes 1 (Radio) and 3 (Two) are left out ({remedy})"}
+
+
+def test_dolby_vision_with_no_layer_that_can_be_shown_is_named(tmp_path):
+    options = {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"}
+    path = make_video(tmp_path / "a.mp4", range(10), codec="libx265", options=options)
+    assert Take(path).run().notes == {}
+    path.write_bytes(path.read_bytes().replace(b"hev1", b"dvhe"))
+
+    assert "wrong colours" in Take(path).run().notes["picture_track"]

@@ -24,6 +24,7 @@ from longtake.ingest.container import (
 )
 from longtake.ingest.tracks import (
     audio_track,
+    codec_of,
     no_such_track,
     sound_tracks,
     still_image,
@@ -100,7 +101,7 @@ def survey_packets(
         check_stop()
         if not stamped:
             rotation, mirrored = _orientation(frame)
-            notes = [_WRONG_COLOURS] if _needs_dolby_vision(frame) else []
+            notes = [_WRONG_COLOURS] if _needs_dolby_vision(frame, video) else []
         stamped.append(frame.pts)
     stamps = _judge(stamped, video)
     tags = [video.metadata, container.metadata, *(s.metadata for s in container.streams.data)]
@@ -181,10 +182,11 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
     return round(math.degrees(math.atan2(-b, -a if mirrored else a))) % 360, mirrored
 
 
-def _needs_dolby_vision(frame: av.VideoFrame) -> bool:
+def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
     """The profiles whose base layer can be shown by itself say how its light is coded."""
     is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
-    return is_unstated and frame.side_data.get("DOVI_RPU_BUFFER") is not None
+    is_tagged = codec_of(video) == "hevc" and video.codec_context.codec_tag in ("dvh1", "dvhe")
+    return is_unstated and (is_tagged or frame.side_data.get("DOVI_METADATA") is not None)
 
 
 def _judge(stamped: list[int | None], video: av.VideoStream) -> Stamps:
