@@ -14,6 +14,8 @@ from longtake.core.speech import Word
 from tests.indexer.hearing import heard
 from tests.support.fakes import fake_models
 
+NO_CLIPS = SimpleNamespace(between=lambda start, end: [])
+
 
 @pytest.fixture
 def lines_of(monkeypatch):
@@ -42,7 +44,7 @@ def lines_of(monkeypatch):
             Cue(start=time, end=time + 0.4 * len(text.split()) + 0.3, text=text, language=language)
             for time, text in cues
         ]
-        return [(round(e.start, 1), e.text) for e in heard(None, seconds, cues, models)]
+        return [(round(e.start, 1), e.text) for e in heard(NO_CLIPS, seconds, cues, models)]
 
     return lines_of
 

@@ -15,6 +15,7 @@ from longtake.core.models import whisper_files
 from longtake.core.models.hub import model_folder
 from longtake.core.models.listener import LocalListener
 from longtake.core.models.turns import Urgency, working
+from longtake.core.models.whisper import Whisper
 from longtake.core.sound import SAMPLE_RATE
 from longtake.indexer.hear import hear
 from longtake.indexer.lines import joined
@@ -98,7 +99,39 @@ def test_silence_hiss_and_music_give_no_words_and_need_no_whisper():
 
 def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models, monkeypatch):
     monkeypatch.setattr("longtake.core.models.voice.find_voices", lambda _: [slice(0, None)])
-    assert models.speech.hear(music(5)).words == []
+    heard = models.speech.hear(music(5))
+    assert (heard.words, heard.wordless) == ([], [])
+
+
+def test_speech_whose_language_is_in_doubt_is_still_heard(models, monkeypatch):
+    models.speech.load()
+    network = models.speech._model()._network
+
+    class Unsure:
+        def __getattr__(self, name):
+            return getattr(real, name)
+
+        def detect_language(self, encoded):
+            return [[("<|it|>", 2e-9), ("<|en|>", 1e-9)]]
+
+    real = network.model
+    monkeypatch.setattr(network, "model", Unsure())
+    assert words_in(models.speech.hear(speech(KEYS)).words[-1].text) == ["keys"]
+
+
+def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(models, monkeypatch):
+    said, calls = Whisper._said, count()
+    monkeypatch.setattr(Whisper, "_said", lambda *given: said(*given) if next(calls) else [])
+    heard = models.speech.hear(speech(BRIDGE))
+    assert "bridge" in words_in("".join(word.text for word in heard.words))
+    assert not heard.wordless
+
+
+def test_a_voice_that_gives_only_guesses_is_wordless(models, monkeypatch):
+    monkeypatch.setattr("longtake.core.models.whisper.GUESS_LOG_CHANCE", 0)
+    heard = models.speech.hear(over(music(8), 2, BRIDGE))
+    ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
+    assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])
 
 
 def test_a_fixed_language_is_used_and_mps_means_the_cpu():

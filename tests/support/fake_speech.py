@@ -1,5 +1,7 @@
 """A language of pure tones, in which each pitch is a word, and a listener who knows it."""
 
+from dataclasses import replace
+
 import av
 import numpy as np
 
@@ -70,7 +72,8 @@ class FakeListener(Fake):
         words = [word for first, stop in edges.tolist() if (word := _word(samples, first, stop))]
         wordless = [(a, b + SECONDS_PER_WORD / 2) for a, b, text in words if text == f" {MUMBLE}"]
         words = [word for word in words if word.text != f" {MUMBLE}"]
-        return Speech(words, "en" if words else None, wordless)
+        speech = Speech(words, "en" if words else None)
+        return replace(speech, wordless=wordless) if wordless else speech
 
 
 def _word(samples, first, stop):

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from longtake.core.recording import Recording
 from longtake.core.records import Clip
+from longtake.core.sound_copies import is_copy
 
 SAMPLE_RATE = 16_000
 # A decoder needs a few packets before its output is right.
@@ -75,12 +76,28 @@ def stream_sound(
             yield _limited(block) if len(reached) > 1 else block.clip(-1, 1)
 
     for pieces, settled in _decoded(recording, start, start + count / rate, rate, layout):
-        for key, (first, piece) in pieces:
+        for key, (first, piece) in _without_copies(pieces, rate):
             overlap = max(0, reached[key] - first)
             waiting.append((first + overlap, piece[:, overlap:]))
             reached[key] = max(reached[key], first + piece.shape[1])
         yield from mixed(round((settled - start) * rate))
     yield from mixed(count)
+
+
+def _without_copies(pieces: list[tuple[str, _Piece]], rate: int) -> list[tuple[str, _Piece]]:
+    """Leave out a track that repeats an earlier one, since the two would echo."""
+    if len(keys := sorted({key for key, _ in pieces})) <= 1:
+        return pieces
+    origin = min(first for _, (first, _) in pieces)
+    size = max(first + piece.shape[1] for _, (first, piece) in pieces) - origin
+    sounds = {key: np.zeros(size, np.float32) for key in keys}
+    for key, (first, piece) in pieces:
+        sounds[key][first - origin :][: piece.shape[1]] = piece.mean(axis=0)
+    kept: list[str] = []
+    for key in keys:
+        if not any(is_copy(sounds[key], sounds[other], rate) for other in kept):
+            kept.append(key)
+    return [each for each in pieces if each[0] in kept]
 
 
 def _limited(samples: Samples) -> Samples:

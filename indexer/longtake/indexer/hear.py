@@ -30,6 +30,9 @@ _SHORTEST_WORDLESS_SECONDS = 0.25
 OUT_OF_STEP = Note(
     kind="subtitles", text="subtitles that are out of step were moved to the time of the speech"
 )
+SOUND_GONE = Note(
+    kind="sound_track", text="where video expired before it was heard, only subtitles can be found"
+)
 
 
 def hear(
@@ -61,6 +64,9 @@ def hear(
         lines.append(_moved(line, offset_near(line.start, heard.found), until))
     notes = [NOT_SPEECH] * (len(speech) < len(in_order))
     notes += [OUT_OF_STEP] * any(each.offset and start <= each.start < end for each in heard.found)
+    notes += [SOUND_GONE] * any(
+        not recording.video_bytes(e) for e in recording.between(start, end) if e.start < end
+    )
     return Hearing(
         text_model=models.text.name,
         start=start,

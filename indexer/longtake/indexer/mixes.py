@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longtake.core.sound import SAMPLE_RATE, Samples
+from longtake.core.sound_copies import best_delay
 
 # -80 dB, from which the listener's gain would not bring a voice.
 SILENT_PEAK = 1e-4
@@ -31,12 +32,8 @@ def mixes(tracks: list[Samples]) -> list[Samples]:
 
 def correlation(one: Samples, other: Samples) -> float:
     """Return how alike two sounds are, from 0 to 1, at the delay that suits them best."""
-    one, other = _emphasised(one), _emphasised(other)
-    lag = round(_LONGEST_DELAY_SECONDS * SAMPLE_RATE)
-    size = 1 << (len(one) + 2 * lag).bit_length()
-    products = np.fft.irfft(np.fft.rfft(one, size) * np.fft.rfft(other, size).conj())
-    scale = float(np.linalg.norm(one) * np.linalg.norm(other))
-    return float(np.abs(np.roll(products, lag)[: 2 * lag]).max()) / scale if scale else 0
+    most = round(_LONGEST_DELAY_SECONDS * SAMPLE_RATE)
+    return best_delay(_emphasised(one), _emphasised(other), most)[1]
 
 
 def _of_track(track: Samples) -> list[Samples]:
