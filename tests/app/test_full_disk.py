@@ -85,6 +85,35 @@ def test_overwriting_takes_the_librarys_oldest_video_and_only_for_a_recording(
     assert expired == {"dear": [], "old": [(0, 20)], "new": [], "newest": []}
 
 
+@pytest.mark.parametrize("is_open", [True, False])
+def test_remove_frees_space_on_a_disk_with_no_byte_left(
+    disk, fakes, home, programme, monkeypatch, is_open
+):
+    def once_there_is_room(write):
+        def attempt(*arguments):
+            if len(list(home.rglob("*.mkv"))) > 5:
+                raise OSError(*NO_SPACE)
+            return write(*arguments)
+
+        return attempt
+
+    with Library(home) as library:
+        library.index(programme, name="kept", captions=False)
+        library.index(programme, name="gone", captions=False)
+        if not is_open:
+            library.close()
+        with monkeypatch.context() as full:
+            full.setattr(os, "fsync", once_there_is_room(os.fsync))
+            full.setattr(Path, "replace", once_there_is_room(Path.replace))
+            disk.free = 0
+            library.remove("gone")
+        assert len(list(home.rglob("*.mkv"))) == 5
+    disk.free = 50e9
+    with Library(home) as library:
+        assert {hit.stream for hit in library.search("blue").hits} == {"kept"}
+        assert library.index(programme, name="gone", captions=False).state == "done"
+
+
 def test_a_pipe_waits_for_room_and_loses_nothing(disk, library, tmp_path):
     content = make_video(tmp_path / "a.mkv", range(300)).read_bytes()
     os.mkfifo(pipe := tmp_path / "pipe")

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from longtake.app.evaluation.folder import Folder
 from longtake.app.evaluation.frame_folders import encode, frames_in
@@ -14,6 +13,7 @@ from longtake.app.library import Library
 from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
 from longtake.core.fingerprints import fingerprint_of
 from longtake.core.names import default_name
+from longtake.core.scratch import scratch_folder
 from longtake.query.views import StreamInfo
 
 Wait = Callable[[StreamInfo], StreamInfo]
@@ -42,8 +42,8 @@ class Footage:
     def index(self, video: Path, question: Question, wait: Wait) -> Indexed:
         try:
             sidecar = self._sidecar(question.subtitles) if question.subtitles else None
-            with TemporaryDirectory(prefix="longtake-eval-") as scratch:
-                info = wait(self._start(video, sidecar, Path(scratch)))
+            with scratch_folder() as scratch:
+                info = wait(self._start(video, sidecar, scratch))
         except OSError as error:
             raise InputError(
                 f"{error.filename or video} cannot be used ({error.strerror}); check its "
