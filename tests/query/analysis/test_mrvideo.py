@@ -75,7 +75,8 @@ def test_what_a_model_makes_up_or_declines_is_no_evidence(ask, endpoint):
 
     endpoint.rule = amending("Settled", answered=False)
     answer = ask("What is the frog called?")
-    assert (answer.answered, answer.why_not, answer.evidence) == (False, "not_in_footage", [])
+    # Speech and text are off, so it may be there.
+    assert (answer.answered, answer.why_not, answer.evidence) == (False, "not_all_read", [])
     guess = ask("What is the frog called?", options=["red", "green"])
     assert (guess.answered, guess.choice) == (False, "B")
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from longtake.core.folding import folded
 from longtake.core.models import Form
+from longtake.query.analysis.certainty import is_agreed
 from longtake.query.analysis.findings import Conclusion, Finding, in_order
 from longtake.query.analysis.inquiry import Inquiry, places_of
 from longtake.query.analysis.options import letter_in
@@ -41,9 +42,10 @@ def by_vote(inquiry: Inquiry, findings: Sequence[Finding]) -> Conclusion:
     winner = max(votes, key=votes.__getitem__)
     inquiry.substitute("answer", f"by vote, in place of reasoning: {standings(votes)}")
     support = backers(relevant or findings, winner)
+    sure = is_agreed(inquiry, findings, winner)
     if not inquiry.options:
-        return Conclusion(winner, None, support) if tally(relevant) else Conclusion()
-    return Conclusion(inquiry.options[winner] if tally(relevant) else None, winner, support)
+        return Conclusion(winner, None, support, sure) if tally(relevant) else Conclusion()
+    return Conclusion(inquiry.options[winner] if tally(relevant) else None, winner, support, sure)
 
 
 def tally(findings: Sequence[Finding]) -> dict[str, float]:
@@ -108,4 +110,6 @@ def _by_reasoning(
     support = numbered(settled.evidence, ordered) or [each for each in findings if each.relevant]
     if options and not choice and (votes := tally(findings)):
         choice = max(votes, key=votes.__getitem__)
-    return Conclusion(answer if settled.answered and answer and support else None, choice, support)
+    sure = is_agreed(inquiry, findings, choice or answer)
+    is_answered = settled.answered and answer and support
+    return Conclusion(answer if is_answered else None, choice, support, sure)

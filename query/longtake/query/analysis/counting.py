@@ -63,12 +63,12 @@ def count_in(inquiry: Inquiry, segments: Sequence[Segment], query: str) -> Concl
     if found and inquiry.can_reason:
         distinct = inquiry.one("answer", lambda: _distinct(inquiry, found))
         if distinct is not None:
-            return counted(inquiry, distinct)
+            return counted(inquiry, distinct, sure=True)
     inquiry.substitute("answer", "every marked occurrence counts, with no check for repeats")
     return counted(inquiry, found) if tallies else Conclusion()
 
 
-def counted(inquiry: Inquiry, occurrences: Sequence[Finding]) -> Conclusion:
+def counted(inquiry: Inquiry, occurrences: Sequence[Finding], *, sure: bool = False) -> Conclusion:
     count = len(occurrences)
     listing = [
         replace(each, observation=f"{number} of {count}: {each.observation}")
@@ -76,7 +76,7 @@ def counted(inquiry: Inquiry, occurrences: Sequence[Finding]) -> Conclusion:
     ]
     choice = letter_nearest(count, inquiry.options)
     answer = f"at least {count}" if inquiry.limited or inquiry.failures else str(count)
-    return Conclusion(answer if count else None, choice, listing)
+    return Conclusion(answer if count else None, choice, listing, sure)
 
 
 def _overlapping(stretches: list[Stretch]) -> list[Stretch]:

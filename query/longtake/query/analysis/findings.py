@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from longtake.query.analysis.segment import Segment
 from longtake.query.views import Evidence
 
+_RUN_UP_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -19,11 +21,14 @@ class Finding:
 
     def as_evidence(self) -> Evidence:
         segment = self.segment
+        opening = max(segment.start, round(segment.time - _RUN_UP_SECONDS, 3))
         return Evidence(
             stream=segment.window.stream.name,
             start=segment.start,
             end=segment.end,
             time=segment.time,
+            play_from=opening if segment.play_from is None else segment.play_from,
+            quote=segment.quote,
             wall_clock=segment.window.wall_clock(segment.time),
             note=self.observation,
         )
@@ -35,6 +40,8 @@ class Conclusion:
     """None when the footage does not say."""
     choice: str | None = None
     support: list[Finding] = field(default_factory=list)
+    sure: bool = False
+    """All that was found agrees on it, and by a wide margin."""
 
 
 def in_order(findings: Iterable[Finding]) -> list[Finding]:

@@ -10,16 +10,20 @@ from typing import NamedTuple, get_args
 from longtake.core import ranges
 from longtake.core.archive import Archive
 from longtake.core.frames import Frames
-from longtake.core.index import Index
+from longtake.core.index import Embedding, Index, Item, Kind
+from longtake.core.items import SpeechItem, TextItem
 from longtake.core.models import Models
 from longtake.core.transcript import passages
 from longtake.core.vectors import Vector
 from longtake.query.analysis.segment import Segment
+from longtake.query.clues import best
+from longtake.query.moments import play_from
 from longtake.query.named import named_in
+from longtake.query.passages import overlaps
 from longtake.query.reader import Reader
 from longtake.query.search import Search
 from longtake.query.views import EntityRef, Hit, Part, SceneInfo, Signal
-from longtake.query.windows import Window
+from longtake.query.windows import CUT_DELAY_SECONDS, Window
 
 LONGEST_SCENE_SECONDS = 30
 # People talk across cuts.
@@ -27,8 +31,6 @@ _EARSHOT_SECONDS = 5
 _NEIGHBOUR_SECONDS = 30
 # A page of small print is cut short, so that it leaves room for the rest of a prompt.
 _MAX_TEXT_CHARACTERS = 600
-# A cut is decided from the frames just after it. One this close to `as_of` would tell of them.
-_CUT_DELAY_SECONDS = 1.0
 # No scene is shorter than 0.3 s, and no two keyframes are closer.
 _MOST_PER_SECOND = 4
 # SCAN takes a run's vector from its first or second keyframe, and a run is shorter than this.
@@ -36,6 +38,9 @@ _LONGEST_LEAD_SECONDS = 4
 # So many cost no more than one, and then the steps share one search.
 _FEWEST_HITS = 10
 _HITS_PAST_A_SPAN = 32
+# An hour of talk.
+_MOST_LINES = 1000
+_KINDS: dict[Signal, Kind] = {"speech": "speech", "text": "text"}
 
 
 class FrameVector(NamedTuple):
@@ -136,10 +141,10 @@ class Footage:
     def with_neighbours(self, segments: list[Segment], of: int, each_way: int) -> list[Segment]:
         """Add the scenes around the first few, since what precedes or follows is often there."""
         widened = {each.place: each for each in segments}
-        for best in segments[:of]:
+        for first in segments[:of]:
             for side in (self.before, self.after):
-                for each in side(best, _NEIGHBOUR_SECONDS)[:each_way]:
-                    widened.setdefault(each.place, replace(each, weight=best.weight / 2))
+                for each in side(first, _NEIGHBOUR_SECONDS)[:each_way]:
+                    widened.setdefault(each.place, replace(each, weight=first.weight / 2))
         return list(widened.values())
 
     def keyframes(self, window: Window, start: float, end: float) -> list[FrameVector]:
@@ -182,9 +187,51 @@ class Footage:
         """Give a segment its speech or its text as a quote, as if it had been found by them."""
         if signal is None:
             return segment
-        speech, text = self.words(segment)
-        words = as_fields(speech, []) if signal == "speech" else as_fields(None, text)
-        return replace(segment, quote=next(map(str, words.values()), None))
+        reach = _EARSHOT_SECONDS if signal == "speech" else 0
+        lines = self.lines_in(segment.window, signal, segment.start - reach, segment.end + reach)
+        if signal == "speech":
+            words = as_fields(" ".join(each.quote or "" for each in lines), [])
+        else:
+            words = as_fields(None, self.words(segment)[1])
+        if not words:
+            return replace(segment, quote=None, play_from=None)
+        opening = lines[0].play_from if signal == "speech" else None
+        return replace(segment, quote=next(map(str, words.values())), play_from=opening)
+
+    def lines_in(
+        self, window: Window, signal: Signal, start: float, end: float, limit: int = _MOST_LINES
+    ) -> list[Segment]:
+        """Return the sentences, or the blocks of text, that overlap a range. Each quotes itself."""
+        start, end = window.trim(start, end)
+        if signal in self._without or start >= end:
+            return []
+        items = self._index.ordered(window.between(start, end).where(_KINDS[signal]), limit)
+        return list(filter(None, (_line(window, each) for each in items)))
+
+    def lines_like(
+        self, signal: Signal, question: str, words: str, count: int
+    ) -> list[tuple[Segment, float]]:
+        """Return those nearest to a question or with its words, each with its cosine to it."""
+        done = {"speech": "heard", "text": "read"}[signal]
+        windows = {e.stream.id: e for e in self.windows if e.progress.done.of(done)}
+        if signal in self._without or not windows:
+            return []
+        text, index, kind = self._models.text, self._index, _KINDS[signal]
+        meaning, searched = Embedding(text.name, text.embed(question)), list(windows.values())
+        near = best(searched, kind, lambda where: index.nearest(where, meaning, count))[:count]
+        worded = best(searched, kind, lambda where: index.matching(where, words, count))[:count]
+        cosines = {(each.item.stream, each.item.key): each.score for each in near}
+        items = {(e.item.stream, e.item.key): e.item for e in (*near, *worded)}
+        return [
+            (line, cosines.get(key) or float(text.embed(line.quote or "") @ meaning.vector))
+            for key, item in items.items()
+            if (line := _line(windows[item.stream], item))
+        ]
+
+    def picture_points(self, text: str) -> float:
+        """Return the log-odds that the frame which is most like some words shows them."""
+        hits = self._search.run(text, None, ["visual"], 1, for_question=True)
+        return hits[0].score if hits else -math.inf
 
     def named_there(self, segment: Segment) -> list[EntityRef]:
         """Return the scene's entities that have a name of their own, which no picture shows."""
@@ -200,10 +247,13 @@ class Footage:
         """Put a plain noun for each name, for a model that knows only what things look like."""
         return self._search.plain(text)
 
-    def _found(self, hit: Hit, best: float) -> Segment:
-        weight = math.exp(hit.score - best)
+    def _found(self, hit: Hit, top: float) -> Segment:
+        weight = math.exp(hit.score - top)
         window = self._by_name[hit.stream]
-        return Segment(window, hit.start, hit.end, hit.time, weight, hit.caption, hit.quote)
+        opening = hit.play_from if hit.quote else None
+        return Segment(
+            window, hit.start, hit.end, hit.time, weight, hit.caption, hit.quote, opening
+        )
 
 
 def segment_of(window: Window, scene: SceneInfo, weight: float = 1) -> Segment:
@@ -217,6 +267,22 @@ def as_fields(speech: str | None, text: Sequence[str]) -> dict[str, object]:
     return {name: value for name, value in fields.items() if value}
 
 
+def _line(window: Window, item: Item) -> Segment | None:
+    """Leave out the words that are said outside the window."""
+    span = window.trim(0, math.inf)
+    start, end = window.trim(item.start, item.end)
+    if item.kind == "text":
+        shown = TextItem.model_validate(item.body)
+        quote, time = " ".join(shown.text.split())[:_MAX_TEXT_CHARACTERS], shown.time
+    else:
+        words = SpeechItem.model_validate(item.body).words
+        quote = "".join(e.text for e in words if overlaps(e.start, e.end, span)).strip()
+        time = round((start + end) / 2, 3)
+    opening = max(play_from(start), window.progress.expired.everything.time)
+    line = Segment(window, start, end, min(max(time, start), end), 1, None, quote, opening)
+    return line if quote and start <= end else None
+
+
 def _between(window: Window, start: float, end: float) -> Segment:
     return Segment(window, start, end, round((start + end) / 2, 3))
 
@@ -228,4 +294,4 @@ def _from(window: Window, start: float) -> Window:
 def _settled(window: Window) -> Window:
     if window.as_of is None:
         return window
-    return window.known_at(max(0, window.as_of - _CUT_DELAY_SECONDS))
+    return window.known_at(max(0, window.as_of - CUT_DELAY_SECONDS))

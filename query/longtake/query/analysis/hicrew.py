@@ -3,7 +3,8 @@
 from longtake.query.analysis import agents
 from longtake.query.analysis.aware_captions import aware_captions
 from longtake.query.analysis.budget import Cost
-from longtake.query.analysis.conclusion import backers
+from longtake.query.analysis.certainty import is_agreed
+from longtake.query.analysis.conclusion import backers, gist
 from longtake.query.analysis.counting import count_in
 from longtake.query.analysis.findings import Conclusion, Finding
 from longtake.query.analysis.glances import listen_to
@@ -88,8 +89,10 @@ def _conclusion(
     support = support or backers([each for each in board.checks if each.relevant], proposed or "")
     support = support or [seen for scene in board.cited for seen in board.seen_in(scene)]
     is_supported = bool(support) and (verdict.supported if verdict else proposed is not None)
+    leaders = {gist(max(e, key=e.__getitem__)) for e in board.opinions.values() if e}
+    sure = len(leaders) == 1 and is_agreed(inquiry, board.checks, proposed or "")
     if inquiry.options:
         answer = inquiry.options.get(proposed or "")
-        return Conclusion(answer if is_supported else None, proposed, support)
+        return Conclusion(answer if is_supported else None, proposed, support, sure)
     answer = (verdict and verdict.answer) or proposed
-    return Conclusion(answer if is_supported else None, None, support)
+    return Conclusion(answer if is_supported else None, None, support, sure)

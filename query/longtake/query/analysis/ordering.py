@@ -22,6 +22,7 @@ STEP = "inspect.order"
 _THEN = re.compile(r"\s*(?:[,;>\u2192]|->|\b(?:and )?then\b|\bfollowed by\b)\s*", re.IGNORECASE)
 _MAX_EVENTS = 8
 _HITS = 10
+_SURE_MARGIN = 0.8
 # An event is likelier near what the question itself describes than in another programme.
 _SETTING_HITS, _SETTING_SECONDS, _ASTRAY_POINTS = 3, 240, 2.0
 
@@ -77,7 +78,10 @@ def answer_by_order(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
     inquiry.substitute("answer", f"by their times, in place of reasoning: {standings(chances)}")
     support = [each for each in support if each.observation not in absent]
     support.sort(key=lambda each: each.observation != inquiry.options[winner])
-    return Conclusion(inquiry.options[winner] if support and is_known else None, winner, support)
+    second = max((each for letter, each in chances.items() if letter != winner), default=0)
+    sure = chances[winner] - second >= _SURE_MARGIN and all(e.is_found for e in events)
+    answer = inquiry.options[winner] if support and is_known else None
+    return Conclusion(answer, winner, support, sure and confirmed >= set(named))
 
 
 def _of_orders(orders: dict[str, list[str]], events: Sequence[_Event]) -> dict[str, float]:

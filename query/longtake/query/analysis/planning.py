@@ -7,6 +7,7 @@ from longtake.core.models import Form
 from longtake.core.prompts import prompt
 from longtake.query.analysis.budget import Cost
 from longtake.query.analysis.inquiry import Inquiry
+from longtake.query.analysis.present import has_a_present
 from longtake.query.analysis.wording import Kind, Wording
 
 Agent = Literal["text", "visual"]
@@ -71,7 +72,8 @@ def classify(inquiry: Inquiry, wording: Wording) -> Plan:
     ):
         agents = tuple(dict.fromkeys(reply.agents)) or BOTH
         inquiry.note(step, f"{reply.kind}, for {' and '.join(agents)}: {reply.reasoning}")
-        return Plan(PROFILES[reply.kind], agents, reply.counting, reply.about_now)
+        about_now = reply.about_now and not wording.is_lasting and has_a_present(inquiry)
+        return Plan(PROFILES[reply.kind], agents, reply.counting, about_now)
     inquiry.substitute(step, f"{wording.kind}, by the question's wording")
     return Plan(PROFILES[wording.kind], BOTH, wording.counted is not None, wording.about_now)
 

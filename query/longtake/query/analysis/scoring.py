@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from longtake.core.folding import folded
+from longtake.query.analysis.certainty import is_agreed
 from longtake.query.analysis.conclusion import by_vote, standings
 from longtake.query.analysis.findings import Conclusion, Finding
 from longtake.query.analysis.inquiry import Inquiry
@@ -28,6 +29,7 @@ _MENTION_POINTS = 4.0
 # A page of credits has many a word by chance.
 _TELLING_WORDS = 40
 _LEAST_CHANCE = 0.01
+_SURE_POINTS = 1.5
 
 
 def answer_by_scores(inquiry: Inquiry, wording: Wording) -> Conclusion:
@@ -43,17 +45,24 @@ def answer_by_scores(inquiry: Inquiry, wording: Wording) -> Conclusion:
         voted = by_vote(inquiry, findings)
         return replace(voted, support=_by_scene(voted.support))
     seen, worded = _seen(inquiry, findings), _worded(inquiry, leads)
+    pictured = {letter: float(fit.max() if fit.size else 0) for letter, fit in fits.items()}
     points = {
-        letter: _FIT_SHARE * float(fit.max() if fit.size else 0)
+        letter: _FIT_SHARE * fit
         + math.log(max(seen[letter], _LEAST_CHANCE))
         + _MENTION_POINTS * worded[letter]
-        for letter, fit in fits.items()
+        for letter, fit in pictured.items()
     }
     winner = max(points, key=points.__getitem__)
     behind = {letter: each - points[winner] for letter, each in points.items()}
     inquiry.substitute("answer", f"by points, in place of reasoning: {standings(behind)}")
     is_told = any(each.relevant for each in findings)
-    return Conclusion(inquiry.options[winner] if is_told else None, winner, _by_scene(findings))
+    is_ahead = all(e <= -_SURE_POINTS for letter, e in behind.items() if letter != winner)
+    other_signal = worded if any(worded.values()) else pictured
+    is_unopposed = other_signal[winner] == max(other_signal.values())
+    sure = is_ahead and is_unopposed and is_agreed(inquiry, findings, winner)
+    answer = inquiry.options[winner] if is_told else None
+    backers_first = sorted(findings, key=lambda each: each.observation != inquiry.options[winner])
+    return Conclusion(answer, winner, _by_scene(backers_first), sure)
 
 
 def _fit(inquiry: Inquiry, leads: Leads, option: str) -> Points:
@@ -68,13 +77,16 @@ def _worth_a_look(leads: Leads, promise: Points) -> list[Segment]:
     if reel.frames:
         away = np.abs(reel.seconds_after(moments[0]))
         taken = sorted(np.flatnonzero(away < 1).tolist(), key=away.__getitem__)[:1]
-        quotes = {each.place: each.quote for each in leads.scenes}
+        hits = {each.place: each for each in leads.scenes}
         for at in np.argsort(-promise, kind="stable").tolist():
             if len(moments) == _FRAMES or promise[at] < promise.max() - _MAX_POINTS_BEHIND:
                 break
             if all(reel.likeness(at, other) < _SAME_PICTURE for other in taken):
                 frame, weight = reel.frames[at], math.exp(leads.odds[at])
-                moments.append(replace(frame, weight=weight, quote=quotes.get(frame.place)))
+                hit = hits.get(frame.place, frame)
+                moments.append(
+                    replace(frame, weight=weight, quote=hit.quote, play_from=hit.play_from)
+                )
                 taken.append(at)
     seen = {each.place for each in moments}
     others = (each for each in leads.scenes if each.place not in seen)

@@ -21,6 +21,8 @@ class Segment:
     caption: str | None = None
     quote: str | None = None
     """The words, said or written, that it was found by."""
+    play_from: float | None = None
+    """Just before those words."""
 
     @property
     def has_picture(self) -> bool:
@@ -37,6 +39,9 @@ class Segment:
     @property
     def seconds(self) -> float:
         return self.end - self.start
+
+    def overlaps(self, other: "Segment") -> bool:
+        return self.window is other.window and self.start < other.end and other.start <= self.end
 
     def at(self, time: float) -> "Segment":
         return replace(self, time=round(time, 3))

@@ -21,6 +21,9 @@ _RECITAL = re.compile(
     r" (?:said|say|saying|spoken|written|read|text)\b|^\W*what text\b",
     re.IGNORECASE,
 )
+_TALK = re.compile(
+    r"^\W*what\b.*\b(?:(?:talk|speak)(?:s|ed|ing)? about|discuss(?:es|ed|ing)?)\b", re.IGNORECASE
+)
 _QUOTATION = re.compile(r'["\u201c]([^"\u201c\u201d]+)["\u201d]')
 _VERB = re.compile(
     r"(?: (?:been|being|gets?))? \b(?:says?|said|spoken|uttered|mention(?:s|ed)?|written|write)\b",
@@ -51,6 +54,13 @@ def signal_asked(question: str) -> Signal | None:
 def is_recital(question: str) -> bool:
     """The words themselves are the answer, as with "What is said?"."""
     return bool(_RECITAL.search(question))
+
+
+def asks_what_is_said(question: str) -> bool:
+    """No picture can answer one such as "What are they talking about?"."""
+    return signal_asked(question) == "speech" and (
+        is_recital(question) or bool(_TALK.search(question))
+    )
 
 
 def phrase_counted(counted: str) -> Phrase | None:

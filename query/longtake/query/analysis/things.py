@@ -20,7 +20,7 @@ description highlights events important mainly recording programme program episo
 _IDLE = frozenset(_OF_ANY_QUESTION.split())
 # In "the key points" and "a short summary", but not in "the key" or "the short man".
 _OF_THE_REPLY = re.compile(r"\b(?:key|short) (?=\w)", re.IGNORECASE)
-_DETERMINERS = ("the", "a", "an", "his", "her", "its", "their")
+DETERMINERS = ("the", "a", "an", "his", "her", "its", "their")
 # Other languages have "a", "an", "her" and "was" too.
 _OF_ENGLISH = """the what whats which who whos whom whose why how where when is are does did can
 has have were this that there his their its of with and describe tell show find"""
@@ -41,7 +41,7 @@ def things_in(question: str) -> list[str]:
     pieces = _PIECE.findall(question)
     if _ENGLISH.isdisjoint(re.sub("['\u2019]", "", each.lower()) for each in pieces):
         return []
-    openings = (at for at, piece in enumerate(pieces) if piece.lower() in _DETERMINERS)
+    openings = (at for at, piece in enumerate(pieces) if piece.lower() in DETERMINERS)
     runs = (" ".join(filter(_tells, _noun_phrase(pieces, at))) for at in openings)
     # No picture shows a name.
     return list(dict.fromkeys(each for each in runs if each and not each.istitle()))
@@ -61,7 +61,7 @@ def _noun_phrase(pieces: list[str], at: int) -> list[str]:
     # In "does the rabbit sniff the air", only the last of them can be the verb.
     is_subject = at > 0 and pieces[at - 1].lower() in _AUXILIARIES
     following = "".join(pieces[at + 1 + len(run) :][:1]).lower()
-    return run[:-1] if is_subject and run[1:] and following in ("", "?", *_DETERMINERS) else run
+    return run[:-1] if is_subject and run[1:] and following in ("", "?", *DETERMINERS) else run
 
 
 def _is_verb(word: str) -> bool:

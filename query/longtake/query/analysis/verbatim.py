@@ -10,9 +10,11 @@ from longtake.query.analysis.present import newest_footage
 from longtake.query.analysis.segment import Segment, listed
 from longtake.query.analysis.spoken import Phrase, is_recital
 from longtake.query.analysis.wording import Wording
+from longtake.query.coverage import coverage_of
 from longtake.query.views import Signal
 
 _MAX_OCCURRENCES = 1000
+_MOST_RECITED = 8
 
 
 def answer_verbatim(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
@@ -28,10 +30,9 @@ def answer_verbatim(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
 
 
 def _count(inquiry: Inquiry, phrase: Phrase, named: list[Segment]) -> Conclusion | None:
-    footage = inquiry.footage
-    spans = named or [Segment(e, *span, 0) for e in footage.windows for span in footage.recorded(e)]
+    footage, spans = inquiry.footage, named or everywhere(inquiry)
     every = footage.every(phrase.words, phrase.signals, _MAX_OCCURRENCES)
-    found = [each for each in every if any(_overlap(each, span) for span in spans)]
+    found = [each for each in every if any(each.overlaps(span) for span in spans)]
     if not found and inquiry.can_reason:
         return None  # It may be there in other words, which only a reader can tell.
     inquiry.note(
@@ -40,8 +41,10 @@ def _count(inquiry: Inquiry, phrase: Phrase, named: list[Segment]) -> Conclusion
     if len(every) == _MAX_OCCURRENCES:
         inquiry.cut_short(STEP, "there are more occurrences than a count lists")
     for signal in phrase.signals:
-        _mark_read(inquiry, signal, spans)
-    return counted(inquiry, [Finding(each, each.quote or phrase.words) for each in found])
+        mark_read(inquiry, signal, spans)
+    is_whole = all(coverage_of(each, phrase.signals).whole for each in footage.windows)
+    listing = [Finding(each, each.quote or phrase.words) for each in found]
+    return counted(inquiry, listing, sure=is_whole)
 
 
 def _recite(inquiry: Inquiry, signal: Signal, spans: list[Segment]) -> Conclusion | None:
@@ -50,17 +53,32 @@ def _recite(inquiry: Inquiry, signal: Signal, spans: list[Segment]) -> Conclusio
     if not findings and signal == "text":
         return None  # The vision model may read what the index lacks.
     inquiry.substitute("answer", f"the {signal} itself, in place of reasoning: {listed(spans)}")
-    _mark_read(inquiry, signal, spans)
-    return Conclusion(" ".join(each.observation for each in findings) or None, None, findings)
+    mark_read(inquiry, signal, spans)
+    words = " ".join(each.observation for each in findings)
+    return Conclusion(words or None, None, findings, sure=True)
 
 
-def _mark_read(inquiry: Inquiry, signal: Signal, spans: list[Segment]) -> None:
+def recite_all(inquiry: Inquiry) -> Conclusion:
+    """Give what is said, or how it starts. Which part was meant, or who says it, is not known."""
+    lines: list[Segment] = []
+    for span in everywhere(inquiry):
+        heard = ranges.within(span.window.progress.done.heard, [span.range])
+        for start, end in heard if len(lines) <= _MOST_RECITED else ():
+            lines += inquiry.footage.lines_in(span.window, "speech", start, end, _MOST_RECITED + 1)
+    inquiry.substitute("answer", "the speech itself, in place of reasoning")
+    findings = [Finding(each, each.quote or "") for each in lines[:_MOST_RECITED]]
+    words = " ".join(each.observation for each in findings)
+    return Conclusion(f"{words} \u2026" if lines[_MOST_RECITED:] else words or None, None, findings)
+
+
+def everywhere(inquiry: Inquiry) -> list[Segment]:
+    footage = inquiry.footage
+    return [Segment(e, *span, 0) for e in footage.windows for span in footage.recorded(e)]
+
+
+def mark_read(inquiry: Inquiry, signal: Signal, spans: list[Segment]) -> None:
     for span in spans if signal not in inquiry.without else ():
         coverage = span.window.coverage()
         indexed = coverage.heard if signal == "speech" else coverage.read
         for start, end in ranges.within(indexed, [span.range]):
             inquiry.has_read(span.window, start, end)
-
-
-def _overlap(one: Segment, other: Segment) -> bool:
-    return one.window is other.window and one.start < other.end and other.start <= one.end

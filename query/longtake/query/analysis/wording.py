@@ -7,6 +7,7 @@ from typing import Literal
 
 from longtake.core.folding import folded
 from longtake.query.analysis.spoken import Phrase, phrase_counted, signal_asked
+from longtake.query.analysis.tenses import is_lasting, says_now
 from longtake.query.analysis.things import things_in
 from longtake.query.views import Signal
 
@@ -19,11 +20,6 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _QUOTED = _pattern(r'["\u201c][^"\u201c\u201d]*["\u201d]')
-_NOW = _pattern(
-    r"(?<!until )(?<!till )(?<!up to )(?<!by )\bnow\b"
-    r"|\b(?:currently|at (?:the|this) moment|at present)\b"
-)
-_ANOTHER_MOMENT = _pattern(r"\b(?:when|while|after|before|earlier|ago|so far)\b")
 _CAUSAL = _pattern(
     r"^\W*(?:why|how come)\b|, why\b|\b(?:reasons?|purpose|cause[sd]?)\b|\bwhat (?:makes|made)\b"
 )
@@ -100,6 +96,8 @@ class Anchor:
 class Wording:
     kind: Kind
     about_now: bool
+    is_lasting: bool
+    """It asks about a state of affairs, so that a "now" in it means "these days"."""
     counted: str | None
     """What is to be counted over time. A number that one frame shows is no count."""
     anchor: Anchor | None
@@ -125,7 +123,8 @@ def read_wording(question: str) -> Wording:
     counted = _counted(plain, own)
     return Wording(
         kind=_kind(own),
-        about_now=bool(_NOW.search(own)) and not _ANOTHER_MOMENT.search(own),
+        about_now=says_now(own) and not is_lasting(own),
+        is_lasting=is_lasting(own),
         counted=counted,
         anchor=_anchor(plain, own),
         place=_place(own),
