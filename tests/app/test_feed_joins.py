@@ -1,12 +1,16 @@
 """Where a feed breaks, begins again or gains a track, nothing is dropped."""
 
+import os
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.ingest.media import make_video
 from tests.support.hls import beeps_in, picture_segments, write_playlist
 from tests.support.processes import eventually
+from tests.support.tls import serving
 from tests.support.web import served, served_once
 
 PLAIN = {"captions": False, "speech": False, "ocr": False, "wait": False}
@@ -53,3 +57,39 @@ def test_sound_that_is_announced_and_sent_only_later_is_recorded(library, home, 
         library.index(url, name="a", **PLAIN)
         eventually(lambda: library.stream("a").problem)
     assert beeps_in(home, "a") == pytest.approx([17], abs=0.06)
+
+
+def with_late_sound(tmp_path):
+    """FLV whose sound, with its header, begins 15 s in."""
+    silent = make_video(tmp_path / "1.flv", range(150), x264="bframes=0").read_bytes()
+    sounding = make_video(
+        tmp_path / "2.flv", range(150, 250), x264="bframes=0", audio="mp3", sound={"rate": 44_100}
+    )
+    return silent + sounding.read_bytes()[13:], sounding.read_bytes()
+
+
+def test_an_flv_feed_is_dialled_again_for_sound_that_begins_late(library, home, tmp_path):
+    whole, rest = with_late_sound(tmp_path)
+    replies, over = iter([whole, rest]), threading.Event()
+
+    def answer(connection):
+        connection.recv(65536)
+        connection.sendall(b"HTTP/1.0 200 OK\r\n\r\n" + (content := next(replies, b"")))
+        if content is whole:
+            over.wait()
+
+    with serving(answer) as host:
+        library.index(f"http://{host}/live.flv", live=True, **PLAIN)
+        try:
+            eventually(lambda: library.stream("live").problem and beeps_in(home, "live"))
+            assert library.stop("live").seconds < 30  # The first connection was not read out.
+        finally:
+            over.set()
+
+
+def test_sound_that_begins_late_in_a_pipe_of_flv_is_named(library, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with ThreadPoolExecutor() as pool:
+        pool.submit(pipe.write_bytes, with_late_sound(tmp_path)[0])
+        info = library.index(pipe, captions=False)
+    assert "sound that began after the pictures is left out" in info.model_dump_json()

@@ -12,6 +12,7 @@ from longtake.core.records import Address, Source
 from longtake.ingest.live import local
 from longtake.ingest.live.calls import call_to
 from longtake.ingest.live.hls import Bookmark, Rendition
+from longtake.ingest.live.late_sound import watching_for_sound
 from longtake.ingest.live.links import Link, Over
 from longtake.ingest.live.opening import Opener
 from longtake.ingest.live.playlists import choose_renditions, looks_like_playlist
@@ -35,6 +36,7 @@ class Dialler:
     _bookmark: Bookmark = field(default_factory=Bookmark)
     _last_content: bytes | None = None
     _has_connected: bool = False
+    _has_redialled: bool = False
 
     @contextmanager
     def connect(self, closed: threading.Event, since: float | None = None) -> Iterator[Link]:
@@ -57,7 +59,14 @@ class Dialler:
             else:
                 link = opener.network(source.address)
             self._has_connected = True
-            yield link
+            self._has_redialled &= link.audio is None
+            yield watching_for_sound(link, source.path, self._may_redial)
+
+    def _may_redial(self) -> bool:
+        """If that has brought no sound, this is a file, and would be recorded again and again."""
+        may = self.source.kind == "feed" and not self._has_redialled
+        self._has_redialled = True
+        return may
 
     def _local(self, opener: Opener) -> Link:
         closed = opener.closed

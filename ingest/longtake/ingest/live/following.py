@@ -7,6 +7,7 @@ from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
 from longtake.core.logs import get_logger
 from longtake.core.pulse import beat
 from longtake.core.records import Ending, Stream
+from longtake.ingest.live import local
 from longtake.ingest.live.dialling import Dialler
 from longtake.ingest.live.links import Link, Over
 from longtake.ingest.live.pump import Arrival, Pump
@@ -99,7 +100,10 @@ class Follower:
         if not (count := self._store.count()):
             raise BadMedia(f"{over}, and no footage came; check what feeds it")
         self._terms.report(None)
-        self._store.finish(Ending(clips=count, problem=self._problem))
+        ending = Ending(clips=count, problem=self._problem)
+        if self._source.kind == "growing" and (last := self._store.last()):
+            ending = local.ending_of(self._source, ending, last.end)
+        self._store.finish(ending)
 
     def _is_endless(self) -> bool:
         address = self._source.address

@@ -160,10 +160,10 @@ class Rendition:
         segments = self._listing.segments
         if segments and segments[-1].number + 1 < wanted:
             return True
-        if self._bookmark.last_read is None:
+        if self._bookmark.last_read is None or not self._wait_for(wanted):
             return False
         number, checksum, read_at = self._bookmark.last_read
-        again = next((each for each in segments if each.number == number), None)
+        again = next((each for each in self._listing.segments if each.number == number), None)
         # New numbers need time to catch up with the old.
         if again is None or time.monotonic() - read_at < again.seconds:
             return False
