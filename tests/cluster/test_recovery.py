@@ -3,6 +3,7 @@
 import json
 import random
 import signal
+from hashlib import sha256
 from typing import get_args
 
 import pytest
@@ -11,6 +12,7 @@ from longtake.app.cluster.brokers import Topic
 from longtake.core.models.turns import CALLS_AT_ONCE
 from tests.cluster.footage import assert_whole, random_talk, undisturbed, words_heard
 from tests.cluster.harness import edges
+from tests.support.fake_speech import make_talk
 from tests.support.media import make_programme
 from tests.support.processes import eventually
 
@@ -92,6 +94,45 @@ def test_a_clip_that_kills_its_workers_is_set_aside_until_retry(cluster, tmp_pat
         coverage = library.retry("deadly").coverage
         assert (coverage.failed, coverage.captioned, coverage.read) == ([], *[[(0, 10)]] * 2)
         assert [edge[1:3] for edge in edges(library, "deadly")] == [(0, 4), (4, 6), (6, 10)]
+
+
+def test_a_source_that_kills_its_ingest_workers_fails_alone(cluster, programme, tmp_path):
+    cluster.start("api", "scan", "reduce")
+    ingest, bare = cluster.add("ingest", DEADLY_STREAM="deadly"), {"speech": False, "ocr": False}
+    with cluster.library() as library:
+        path = make_programme(tmp_path / "deadly.mp4", [("red", 2)])
+        library.index(path, captions=False, wait=False, **bare)
+        for _ in range(3):
+            assert ingest.process.wait(120) == -signal.SIGKILL
+            ingest.start()
+        info = cluster.wait_for("deadly", lambda info: info.state == "failed", 60)
+        assert "died 3 times" in info.problem
+        assert library.index(programme, captions=False, **bare).state == "done"
+
+
+def test_a_stopped_live_stream_has_its_tail_heard(cluster, tmp_path):
+    path = make_talk(tmp_path / "talk.mp4", [(0.3, "hello Ada.")], [("red", 300)])
+    with cluster.start("api", "ingest", "scan", "hear", "reduce").library() as library:
+        library.index(path, realtime=True, captions=False, ocr=False, wait=False)
+        cluster.wait_for("talk", lambda info: info.coverage.searchable)
+        assert library.stop("talk").state == "stopped"
+        eventually(lambda: not cluster.keys("orders"))
+        info = library.stream("talk")
+        assert (info.state, info.coverage.heard) == ("stopped", [(0, info.seconds)])
+        assert library.search('"hello Ada"').hits
+
+
+def test_an_order_from_before_an_upgrade_goes_on_by_itself(cluster, programme):
+    with cluster.start("api").library() as library:
+        library.index(programme, captions=False, speech=False, ocr=False, wait=False)
+    (key,) = (each for each in cluster.keys("orders") if each.endswith(".json"))
+    order = json.loads(cluster.read(key))
+    scan = order["plan"]["scan"]
+    first_version = f"1\n{scan['model']}"
+    scan["key"] = f"scan-{sha256(first_version.encode()).hexdigest()[:12]}"
+    cluster.write(key, json.dumps(order).encode())
+    coverage = cluster.start("ingest", "scan", "reduce").wait_done("programme", 60).coverage
+    assert coverage.searchable == coverage.recorded
 
 
 def test_sigterm_finishes_the_jobs_in_hand_and_hands_back_the_rest(cluster, programme):

@@ -4,13 +4,15 @@ CALL_LOG names a file that gets a line for each call to the vision model. KILL_A
 kill itself at that many edges of writes, to the archive or to the index. CALL_SECONDS slows each
 call to the frame, speech, OCR and vision models. If SLOW_WHILE names a file, it does so only while
 that exists, one call at a time, and each shows as a file beside it, whose suffix is the process's
-id. The colour DEADLY kills whoever embeds it. FRAME_MODEL renames that model.
+id. The colour DEADLY kills whoever embeds it. FRAME_MODEL renames that model. Whoever records the
+stream named DEADLY_STREAM is killed too.
 """
 
 import os
 import signal
 import threading
 import time
+from importlib import import_module
 from itertools import count
 from pathlib import Path
 
@@ -65,6 +67,15 @@ def mortal(write):
     return wrapped
 
 
+def deadly(record):
+    def wrapped(stream, *args, **options):
+        if stream.name == os.environ["DEADLY_STREAM"]:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return record(stream, *args, **options)
+
+    return wrapped
+
+
 if __name__ == "__main__":
     fakes, choose = fake_models(os.environ.get("FRAME_MODEL", "frames")), choice.choose_models
     fakes.vlm.before = log_call
@@ -73,4 +84,9 @@ if __name__ == "__main__":
     if "KILL_AT" in os.environ:
         Archive.create, Archive.replace = mortal(Archive.create), mortal(Archive.replace)
         EmbeddedIndex.put = mortal(EmbeddedIndex.put)
+    if "DEADLY_STREAM" in os.environ:
+        for runtime in map(
+            import_module, ("longtake.app.embedded.run", "longtake.app.cluster.take")
+        ):
+            runtime.record = deadly(runtime.record)
     main()

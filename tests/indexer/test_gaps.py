@@ -1,0 +1,49 @@
+"""What is known of a recording that the reducer has yet to reach, or that has lost a manifest."""
+
+import pytest
+from structlog.testing import capture_logs
+
+from longtake.core.archive import Unreadable
+from longtake.core.recording import Recording
+from longtake.core.records import Clip, Source
+
+
+def on_air(bench, starts):
+    source = Source(kind="pipe", path="-", fingerprint="pipe", duration=None)
+    bench.stream = bench.catalog.admit(source, "feed", live=True, clip_seconds=4)
+    recording = Recording(bench.archive, bench.stream.id)
+    for number, start in enumerate(starts):
+        clip = Clip(number=number, start=start, end=start + 4, width=16, height=9, copied=True)
+        recording.add(clip, b"video")
+    return recording
+
+
+def test_a_gap_shows_before_it_is_reduced_at_a_cost_that_the_backlog_does_not_raise(
+    bench, monkeypatch
+):
+    on_air(bench, [*range(0, 80, 4), *range(300, 380, 4), 500])
+    reads, get = [], bench.archive.get
+    monkeypatch.setattr(bench.archive, "get", lambda key: reads.append(key) or get(key))
+    coverage = bench.window().coverage()
+    assert coverage.recorded == [(0, 80), (300, 380), (500, 504)]
+    assert coverage.gaps == [(80, 300), (380, 500)]
+    assert len([key for key in reads if "/clips/" in key]) <= 6
+
+
+def test_a_live_stream_that_scan_falls_behind_is_logged_once(bench):
+    on_air(bench, range(0, 80, 4))
+    reducer = bench.reducer()
+    with capture_logs() as logs:
+        reducer.advance(0)
+        reducer.advance(1)
+    assert [each["event"] for each in logs] == ["scan_behind"]
+
+
+@pytest.mark.parametrize("hole", [0, 3, 7, 8])
+def test_a_missing_manifest_is_not_taken_for_the_end(bench, hole):
+    recording = on_air(bench, range(0, 48, 4))
+    bench.archive.delete(f"streams/{bench.stream.id}/clips/000000/{hole:03d}.json")
+    assert recording.last().end == 48
+    assert [clip.number for clip in recording.between(37, 45)] == [9, 10, 11]
+    with pytest.raises(Unreadable, match=f"clip {hole} is missing"):
+        list(recording.between(0, 48))
