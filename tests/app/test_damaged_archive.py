@@ -71,7 +71,7 @@ def assert_the_other_works(library, home):
     library.alerts()
     headers = {"Authorization": f"Bearer {(home / 'token').read_text().strip()}"}
     for part in ("playlist.m3u8", "clips/0/media.m4s"):
-        url = f"{library.connection.owner.url}/v1/streams/other/{part}"
+        url = f"{library._connection.owner.url}/v1/streams/other/{part}"
         assert httpx.get(url, headers=headers, timeout=60).status_code == 200
 
 
@@ -123,9 +123,10 @@ def test_other_damage_stays_where_it_is(hurt, home, kind):
         (hurt / "checkpoints").mkdir()
         (hurt / "checkpoints" / f"{3:012d}").write_text("{")
     else:
-        patterns = {"edit": "edits/**/*.json", "video": "clips/*/*.mkv", "watch": "*.json"}
+        patterns = {"edit": "edits/*/*.json", "video": "clips/*/*.mkv", "watch": "*.json"}
         folder = home / "archive/watches" if kind == "watch" else hurt
         spoil(min(folder.glob(patterns[kind])), "damaged")
+        (hurt / "edits/snapshot.json").unlink()
     with Library(home) as library:
         assert_the_other_works(library, home)
         if kind in ("edit", "checkpoint"):

@@ -17,7 +17,9 @@ def test_the_tail_is_heard_and_read_and_nothing_is_doubled_when_it_goes_on(
     with Library(home, clip_seconds=1) as library:
         library.index(path, realtime=True, wait=False)
         eventually(lambda: library.stream("news").seconds >= 3)
-        library.stop("news") if how == "stop" else library.close()
+        if how == "stop":
+            assert library.stop("news").coverage.heard
+    with Library(home) as library:
         info = library.stream("news")
         assert info.coverage.heard == info.coverage.read == [(0, info.seconds)]
         assert library.search('"hello Ada"').hits

@@ -60,7 +60,7 @@ def test_it_opens_whole_and_retry_adds_speech_text_and_names(old_library, fakes)
     } == {
         "e1": ("Kermit", "user", [(0, 2)]),
         "e2": ("Ada Okafor", "strap", [(2, 7), (10, 12)]),
-        "e3": ("Boris", "speech", [(7, 10)]),
+        "e3": ("whale", "model", [(7, 10)]),
     }
     assert [hit.start for hit in library.search("Ada Okafor").hits if not hit.weak] == [2, 10]
     library.reindex()
@@ -127,7 +127,7 @@ def test_format_2_opens_whole_and_retry_keeps_its_subtitles_and_names(format_2, 
 def test_a_live_stream_of_format_2_goes_on_by_itself_and_raises_no_alert_twice(format_2):
     library = format_2
     library.streams()
-    library.connection.owner.runtime.resume_unfinished()
+    library._connection.owner.runtime.resume_unfinished()
 
     def is_over():
         assert library.search('"the fox rests"', streams=["channel"]).hits
@@ -137,5 +137,5 @@ def test_a_live_stream_of_format_2_goes_on_by_itself_and_raises_no_alert_twice(f
     info = library.stream("channel")
     assert (info.state, info.problem, told(library, "channel")) == ("done", None, CHANNEL)
     assert info.coverage.heard == info.coverage.read == info.coverage.searchable == [(0, 44)]
-    assert len(library.search('"storm warning"', k=None).hits) == 1
+    assert len(library.search('"storm warning"', all=True).hits) == 1
     assert alerts(library) == sorted([*ALERTS, ("elephants", "channel", 35)])

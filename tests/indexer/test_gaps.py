@@ -5,7 +5,8 @@ from structlog.testing import capture_logs
 
 from longtake.core.archive import Unreadable
 from longtake.core.recording import Recording
-from longtake.core.records import Clip, Source
+from longtake.core.records import Clip, Ending, Source
+from tests.support.media import make_programme
 
 
 def on_air(bench, starts):
@@ -47,3 +48,30 @@ def test_a_missing_manifest_is_not_taken_for_the_end(bench, hole):
     assert [clip.number for clip in recording.between(37, 45)] == [9, 10, 11]
     with pytest.raises(Unreadable, match=f"clip {hole} is missing"):
         list(recording.between(0, 48))
+
+
+def test_a_flapping_sources_state_stays_small_and_a_new_model_still_finishes(
+    bench, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("longtake.indexer.bridging.GAPS_LISTED", 2)
+    bench.record(make_programme(tmp_path / "red.mp4", [("red", 1)]))
+    clip = bench.recording.clip(0)
+    video, recording = bench.recording.video(clip), on_air(bench, [])
+    spans, reducer = (
+        [(3.0 * n, 3.0 * n + 1) for n in range(12)],
+        bench.reducer(speech=False, ocr=False),
+    )
+    for number, (start, end) in enumerate(spans):
+        recording.add(clip.model_copy(update={"number": number, "start": start, "end": end}), video)
+        bench.drain(reducer)
+        assert max(len(each) for _, each in reducer.progress.done) <= 5
+    progress = reducer.progress
+    assert progress.done.recorded[-2:] == spans[-2:]
+    assert "too many to list" in progress.notes[0].text
+    assert recording.recorded_after(3.5, 20, most=3) == spans[4:7]
+
+    recording.finish(Ending(clips=len(spans)))
+    bench.models.frames.name = bench.models.vlm.name = "later"
+    bench.drain(reducer := bench.reducer())
+    assert reducer.progress.finished
+    assert reducer.progress.done.searchable == reducer.progress.done.captioned == spans

@@ -137,6 +137,8 @@ class Progress(Record):
     problem: str | None = None
     notes: list[Note] = []
     """Those of its clips, its ending and its hearings, each once."""
+    gaps_listed_from: float = 0
+    """Before this, `done` may run on over gaps. `Recording.recorded_after` knows them."""
 
 
 def read_progress(index: Index, stream: str) -> Progress:

@@ -72,6 +72,8 @@ class Planned(Record):
     plan: Plan
     replaces: list[Sense] = []
     """What the last model found of these goes at once. Only format 2 wrote this."""
+    gaps: Ranges = []
+    """Those that the state no longer lists."""
 
 
 class ClipReduced(Record):

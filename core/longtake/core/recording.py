@@ -1,5 +1,6 @@
 """One stream's clips in the archive. Ingest writes them, and everything else reads them."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
@@ -128,14 +129,25 @@ class Recording:
         if not clip and number < self._archive.clip_counts[self._stream] and number >= self.first():
             self.existing(number)
 
-    def recorded_after(self, time: float) -> ranges.Ranges:
-        """Return what is recorded from a time on. It reads one manifest for each gap."""
-        spans, number = [], self.count() - 1
-        while number >= 0 and (last := self._manifest(number)) and last.end > time:
+    def recorded_after(
+        self, time: float, until: float = math.inf, most: float = math.inf
+    ) -> ranges.Ranges:
+        """Return what is recorded from a time on, or the latest ranges of it.
+
+        It reads one manifest for each gap, and one for each clip that format 2 stored.
+        """
+        number, oldest = self.count() - 1, self.first()
+        if until < math.inf:
+            number = min(number, self.number_at(until))
+        spans: ranges.Ranges = []
+        while number >= oldest and len(spans) <= most:
+            if not (last := self._manifest(number)):
+                number -= 1
+                continue
             first, start = last.run
-            spans.append((max(start, time), last.end))
+            spans[-1:] = reversed(ranges.add(spans[-1:], max(start, time), min(last.end, until)))
             number = first - 1 if start > time else -1
-        return ranges.union(spans)
+        return spans[: int(min(most, len(spans)))][::-1]
 
     def _manifest(self, number: int) -> _Manifest | None:
         with suppress(Unreadable):  # Whoever needs the clip itself reports it.

@@ -233,7 +233,10 @@ def index_is_behind(archive: Archive, index: Index, stream: str) -> bool:
     )
 
 
-def bring_up_to_date(archive: Archive, index: Index, stream: str) -> None:
-    """Give the index whatever part of a stream's journal it lacks."""
-    if index_is_behind(archive, index, stream):
-        Ledger(archive, index, stream)
+def bring_up_to_date(archive: Archive, index: Index, stream: str) -> int | None:
+    """Give the index whatever part of a stream's journal it lacks, and say where that began."""
+    if not index_is_behind(archive, index, stream):
+        return None
+    published = read_progress(index, stream).position
+    Ledger(archive, index, stream)
+    return published

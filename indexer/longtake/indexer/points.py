@@ -84,17 +84,13 @@ def _line_points(
 ) -> Iterator[Point]:
     for line in lines:
         lead = _leading_up(earlier, line.start)
-        minutes = evidence.minute_tags(line.start, line.end)
         body = SpeechItem(words=line.words, before=lead, source=line.source, language=line.language)
         fields = body.model_dump(mode="json")
         yield Point(
             Item("speech", stream, line.id, line.start, line.end, line.known_at, fields),
             _embedding(model, line.vector),
             line.text,
-            [
-                *word_tags(f"{''.join(word.text for word in lead)} {line.text}"),
-                *([evidence.NAMING, *minutes] if evidence.introduces(line) else ()),
-            ],
+            word_tags(f"{''.join(word.text for word in lead)} {line.text}"),
         )
         earlier = [*lead, *apart(line.words)]
 

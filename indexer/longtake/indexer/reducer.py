@@ -10,6 +10,7 @@ from longtake.core.archive import Archive
 from longtake.core.index import Index
 from longtake.core.items import Progress
 from longtake.core.journal import SENSES, Entry, Passed, Plan, Planned, Sense
+from longtake.core.recording import Recording
 from longtake.core.records import Stream
 from longtake.core.retention import Retention
 from longtake.indexer.caption_reduction import CaptionReduction
@@ -60,8 +61,9 @@ class Reducer:
         self._ledger = Ledger(archive, index, stream.id)
         self._state = self._ledger.state
         self._leases = Leases()
+        self._recording = Recording(archive, stream.id)
         while self._state.plan != plan:
-            self._ledger.commit(Planned(plan=plan))
+            self._replan()
         self._expiry = Expiry(archive, index, stream, self._ledger, retention)
         self._scenes = SceneReduction(archive, stream, plan, self._state, self._leases)
         self._senses = [
@@ -135,7 +137,7 @@ class Reducer:
     def retry(self) -> None:
         """Take up again whatever failed or was skipped."""
         if self._state.done.scan_failed or any(each.is_worth_retrying() for each in self._later):
-            self._ledger.commit(Planned(plan=self._plan))
+            self._replan()
 
     def observe(self, observation: Observation, now: float) -> None:
         job = observation.job
@@ -168,6 +170,12 @@ class Reducer:
             wanted += self._wanted_again()
             wanted += self._captions.wanted() if self._captions else ()
         return [job for job in wanted if self._leases.grant(job, now)]
+
+    def _replan(self) -> None:
+        since, until = self._state.expired.everything.time, self._state.gaps_listed_from
+        span = ranges.add([], since, until)
+        gaps = ranges.minus(span, self._recording.recorded_after(since, until)) if span else []
+        self._ledger.commit(Planned(plan=self._plan, gaps=gaps))
 
     def _is_quiet(self, now: float) -> bool:
         if self._last_clip is None or self._last_clip[0] != self._state.clips_cut:

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from longtake.core.archive import Archive, Unreadable, missing
 from longtake.core.index import Index
 from longtake.core.items import read_progress
-from longtake.core.numbering import PER_FOLDER, numbers_in
+from longtake.core.journal import Journal
+from longtake.core.numbering import PER_FOLDER, end_of, numbers_in
 from longtake.core.recording import Recording, stream_prefix
 from longtake.indexer.snapshots import Snapshots
 
@@ -25,13 +26,18 @@ class Soundness:
     def damage(self, stream: str) -> str | None:
         """Return what is wrong with a stream's files, if a look or any reader has found a fault."""
         if stream not in self._found or self._found[stream][0] < time.monotonic():
-            self._found[stream] = (time.monotonic() + TRUST_SECONDS, self._look(stream))
+            cause = self._look(stream, at_all=self._archive.exists(_mark_key(stream)))
+            self._found[stream] = (time.monotonic() + TRUST_SECONDS, cause)
         found = self._found.get(stream, (0, None))[1]
         return found or self._archive.damage_met.get(stream_prefix(stream))
 
     def examine(self, stream: str) -> None:
+        """Read all of a stream. Each later look at a damaged one does too, until it is mended."""
         if cause := self._look(stream, at_all=True):
             self.note(stream, cause)
+            self._archive.replace(_mark_key(stream), b"")
+        else:
+            self._archive.delete(_mark_key(stream))
 
     def note(self, stream: str, cause: str) -> None:
         self._archive.damage_met.setdefault(stream_prefix(stream), cause)
@@ -69,12 +75,15 @@ class Soundness:
         clip = next(absent("clips", ".json", expired.everything.clip, count), None)
         video = next(absent("clips", ".mkv", expired.video.clip, count), None)
         entry = next(absent("journal", ".json", expired.everything.entry, progress.position), None)
+        edit = next(absent("edits", ".json", 0, end_of(archive, f"{prefix}/edits")), None)
         if read_progress(self._index, stream).expired != expired:
             return
         if clip is not None:
             yield f"clip {clip}"
         if entry is not None:
             yield f"entry {entry} of its journal"
+        if edit is not None:
+            yield f"edit {edit + 1} of its entities"
         # A clip that SCAN could not find is reported already, as a failed range.
         if video is not None and not progress.done.scan_failed:
             yield f"the video of clip {video}"
@@ -82,3 +91,10 @@ class Soundness:
             Snapshots(archive, stream).latest()
             for number in range(recording.first(), count):
                 recording.clip(number)
+            journal = Journal(archive, stream)
+            for position in range(expired.everything.entry, progress.position):
+                journal.at(position)
+
+
+def _mark_key(stream: str) -> str:
+    return f"{stream_prefix(stream)}/damaged"

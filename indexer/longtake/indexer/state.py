@@ -28,8 +28,9 @@ from longtake.core.journal import (
 )
 from longtake.core.records import Note, Scene
 from longtake.core.speech import Line, Word
+from longtake.core.times import clock
 from longtake.core.writing import Showing
-from longtake.indexer import evidence, lines, memory, showings
+from longtake.indexer import bridging, evidence, lines, memory, showings
 from longtake.indexer.contents import Contents
 from longtake.indexer.jobs import Stage
 from longtake.indexer.spending import SCENE_CALLS, Spending
@@ -44,6 +45,7 @@ class State(BaseModel):
     position: int = 0
     plan: Plan | None = None
     done: Done = Done()
+    gaps_listed_from: float = 0
     problem: str | None = None
     ending: Ended | None = None
     damaged: list[tuple[int, int]] = Field(default_factory=list)
@@ -185,8 +187,25 @@ class State(BaseModel):
             first_entity=self.first_entity,
             finished=self.ending is not None and not waiting and captioned,
             problem="; ".join(filter(None, problems)) or None,
-            notes=_with_notes(self.notes, self.hearing_notes),
+            notes=_with_notes(self.notes, self.hearing_notes) + self._notes_on_gaps(),
+            gaps_listed_from=self.gaps_listed_from,
         )
+
+    def _notes_on_gaps(self) -> list[Note]:
+        if self.gaps_listed_from <= self.expired.everything.time:
+            return []
+        text = f"its gaps before {clock(self.gaps_listed_from)} are too many to list"
+        return [Note(kind="source", text=text)]
+
+    def _bridge_gaps(self) -> None:
+        if not (self.plan and bridging.is_due(self.done)):
+            return
+        unsettled = [*self.to_scan(), (self.uncut_from(), math.inf)]
+        unsettled += [span for sense in SENSES for span in self.awaiting(sense)]
+        if self.plan.caption:
+            unsettled += ranges.minus(self.done.in_scenes, self.captions_settled())
+        self.done, until = bridging.bridged(self.done, ranges.union(unsettled))
+        self.gaps_listed_from = max(self.gaps_listed_from, until)
 
     def _describe_damage(self) -> str | None:
         in_file = self.ending.problem if self.ending else None
@@ -197,6 +216,7 @@ class State(BaseModel):
 
     def _replan(self, entry: Planned) -> None:
         plan = entry.plan
+        self.done, self.gaps_listed_from = bridging.with_gaps(self.done, entry.gaps), 0
         if self.plan and self.plan.scan != plan.scan:
             self.next_clip = 0
             if self.plan.scan.model != plan.scan.model:
@@ -225,6 +245,7 @@ class State(BaseModel):
                 self.first_entity, self.spending = self.entities_made + 1, Spending()
                 self._forget("captioned")
         self.plan, self.problem = plan, None
+        self._bridge_gaps()
 
     def _outdate(self, sense: Sense) -> None:
         self.outdated[sense] = ranges.within(self.done.of(Done.DONE[sense]), self.done.recorded)
@@ -246,6 +267,8 @@ class State(BaseModel):
         self.open_scene = clip.open_scene
         self.problem = clip.problem or self.problem
         self.notes = _with_notes(self.notes, clip.notes)
+        if self.done.recorded and clip.start > self.done.recorded[-1][1]:
+            self._bridge_gaps()
         self._mark("recorded", clip.start, clip.end)
         scanned = "sound_only" if clip.sound_only else "searchable"
         self._mark("scan_failed" if clip.problem else scanned, clip.start, clip.end)
@@ -269,8 +292,6 @@ class State(BaseModel):
         self.recent_lines = lines.remembered(
             self.recent_lines, entry.lines, entry.withdrawn, entry.end
         )
-        for line in filter(evidence.introduces, entry.lines):
-            self._note_evidence("hear", line.start)
         if entry.lines:
             words = (word for line in entry.lines for word in apart(line.words))
             self.last_words = [*entry.before, *words][-_WORDS_REMEMBERED:]

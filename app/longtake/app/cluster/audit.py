@@ -17,7 +17,8 @@ from longtake.core.recording import stream_prefix
 from longtake.core.records import Stream
 from longtake.core.retention import Retention
 from longtake.indexer.expiry import expire_at_rest
-from longtake.indexer.ledger import Ledger, index_is_behind
+from longtake.indexer.ledger import bring_up_to_date
+from longtake.indexer.soundness import Soundness
 
 log = get_logger()
 
@@ -53,8 +54,10 @@ class Audit:
     def _mend(self, stream: Stream) -> bool:
         """Say whether the index was behind."""
         try:
-            if behind := index_is_behind(self._archive, self._index, stream.id):
-                Ledger(self._archive, self._index, stream.id)
+            refilled_from = bring_up_to_date(self._archive, self._index, stream.id)
+            if behind := refilled_from is not None:
+                if refilled_from == 0 and not self._orders.of(stream.id):
+                    Soundness(self._archive, self._index).examine(stream.id)
                 log.info("index_refilled")
                 if stream.id in self._unreadable:
                     self._unreadable.remove(stream.id)

@@ -124,7 +124,6 @@ class EmbeddedRuntime:
                 self._worker.index.drop(stream.id)
                 self._soundness.forget(stream.id)
                 self._bring_up_to_date(stream)
-                self._soundness.examine(stream.id)
                 if run and was_running:
                     self._start(stream, run.plan)
         self._watcher.resume()
@@ -174,7 +173,8 @@ class EmbeddedRuntime:
         """One damaged stream must not lock the user out of the others, or out of removing it."""
         self._unreadable.discard(stream.id)
         try:
-            bring_up_to_date(self._worker.archive, self._worker.index, stream.id)
+            if bring_up_to_date(self._worker.archive, self._worker.index, stream.id) == 0:
+                self._soundness.examine(stream.id)
         except Unreadable as error:
             log.warning("stream_unreadable", stream=stream.name, cause=str(error))
             self._unreadable.add(stream.id)

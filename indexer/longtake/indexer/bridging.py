@@ -1,0 +1,41 @@
+"""Leaves a stream's oldest gaps out of its ranges, so that a flapping source's state stays small.
+
+The manifests still hold them, and a new plan puts them back before it takes any work up again.
+"""
+
+from itertools import pairwise
+
+from longtake.core import ranges
+from longtake.core.items import Done
+from longtake.core.ranges import Ranges
+
+GAPS_LISTED = 500
+_INSTANT = 0.0005
+
+
+def is_due(done: Done) -> bool:
+    return len(done.recorded) > 2 * GAPS_LISTED
+
+
+def bridged(done: Done, unsettled: Ranges) -> tuple[Done, float]:
+    """Close each old gap whose two sides fared alike, and return the end of the last one."""
+    lists = {name: spans for name, spans in done if name not in Done.MISSED.values()}
+    bridges: dict[str, Ranges] = {name: [] for name in lists}
+
+    def holding(start: float) -> list[str]:
+        return [name for name in lists if ranges.covers(lists[name], start, start + _INSTANT)]
+
+    for (_, start), (end, _) in pairwise(done.recorded[:-GAPS_LISTED]):
+        names = holding(end)
+        is_settled = not ranges.within([(start - _INSTANT, end + _INSTANT)], unsettled)
+        if is_settled and holding(start - 2 * _INSTANT) == names:
+            for name in names:
+                bridges[name].append((start, end))
+    joined = {name: ranges.union([*lists[name], *bridges[name]]) for name in lists}
+    return done.model_copy(update=joined), max((end for _, end in bridges["recorded"]), default=0)
+
+
+def with_gaps(done: Done, gaps: Ranges) -> Done:
+    """HEAR and READ go by windows, which take in gaps anyway."""
+    names = dict(done).keys() - Done.DONE.values()
+    return done.model_copy(update={n: ranges.minus(getattr(done, n), gaps) for n in names})
