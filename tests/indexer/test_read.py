@@ -103,6 +103,13 @@ def test_a_crowded_window_keeps_what_is_up_longest(studio, monkeypatch):
     monkeypatch.setattr("longtake.indexer.read.MAX_SHOWINGS", 2)
     texts = [Text(name, 0, 2 + 2 * n, top=0.2 * n) for n, name in enumerate(NAMES)]
     assert [text for text, *_ in studio.air(texts, 10).spans()] == NAMES[-2:]
+    assert studio.read(0, 10).unread == [(0, 6)]
+
+
+def test_lines_past_a_window_s_allowance_are_unread(studio, monkeypatch):
+    monkeypatch.setattr("longtake.indexer.text.recognising._MAX_LENGTH", 1)
+    studio.air([Text("Maria Okafor", 0, 3), Text("Tomas Lindqvist", 5, 8)], 10)
+    assert studio.read(0, 10).unread == [(5, 8)]
 
 
 def test_fragments_of_a_watermark_belong_to_it(studio):

@@ -1,5 +1,6 @@
 """Text for the world of plain colours: a line is its UTF-8 bytes, as cells on a magenta plate."""
 
+import re
 from dataclasses import dataclass
 
 import av
@@ -87,7 +88,7 @@ def _plates(picture):
 
 
 class FakeReader(Fake):
-    """A call is listed as "find", or as the text that it read."""
+    """A call is listed as "find", or as the text that it read. It lacks Cyrillic."""
 
     def __init__(self, name="ocr"):
         super().__init__(name)
@@ -109,4 +110,5 @@ class FakeReader(Fake):
             bits = np.asarray(crop)[np.ix_(rows, columns)][..., 1] > 127
             text = np.packbits(bits.T).tobytes().decode(errors="ignore").strip()
         self.called(text)
-        return TextLine(text, 0.99 if text else 0)
+        known = re.sub("[\u0400-\u04ff]", "", text).strip()
+        return TextLine(known, 0.99 if known else 0, is_partial=known != text)

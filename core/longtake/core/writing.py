@@ -19,6 +19,8 @@ class Showing(Record):
     known_at: float
     moving: bool = False
     """It crawls or rolls, as a ticker or credits do."""
+    is_over: bool = False
+    """The picture has been cut since it went, so the same words would be a new showing."""
 
 
 class Reading(Record):
@@ -30,3 +32,5 @@ class Reading(Record):
     showings: list[Showing]
     unread: Ranges = []
     """Where, between `start` and `end`, text was seen and could not be read."""
+    cuts: list[float] = []
+    """The first glance after each change of the whole picture."""

@@ -3,6 +3,9 @@
 from dataclasses import replace
 from functools import partial
 
+import numpy as np
+
+from longtake.core import ranges
 from longtake.core.frames import Frames
 from longtake.core.models import Models
 from longtake.core.recording import Recording
@@ -10,12 +13,15 @@ from longtake.core.records import Box, time_key
 from longtake.core.vectors import pack
 from longtake.core.writing import Reading, Showing
 from longtake.indexer.text.blocks import Block, blocks
-from longtake.indexer.text.glances import Glance, glances
-from longtake.indexer.text.likeness import height
+from longtake.indexer.text.glances import Glance, glances, is_cut, kept_before
+from longtake.indexer.text.likeness import height, is_in_corner
 from longtake.indexer.text.lines import LineReader
 from longtake.indexer.text.pages import Page
+from longtake.indexer.text.pixels import is_at, is_unchanged
 from longtake.indexer.text.tickers import Ticker, tickers
+from longtake.indexer.text.timing import timed
 from longtake.indexer.text.tracks import tracks
+from longtake.indexer.text.unread import unread
 
 WINDOW_SECONDS = 10
 # Fast credits have about half as many.
@@ -35,18 +41,26 @@ def read(start: float, end: float, recording: Recording, frames: Frames, models:
 
     reader = LineReader(models.ocr, partial(glance_at, start - _LEAD_SECONDS))
     pages = reader.pages
+    before, gone = kept_before(start, recording, frames), list[Box]()
     for glance in glances(start, end, recording, frames):
         is_last = glance.until >= end
+        follows_a_cut = is_cut(before, glance.rough) if before else start > 0
+        before = glance.rough
         known = tickers(pages)
         resting = [each for each in known if not is_last and not each.is_due(glance.time, pages)]
         due = [each.whole for each in known if each not in resting]
-        reader.read(glance, partial(_is_outside, resting), due, thorough=is_last)
+        wanted = partial(_is_outside, resting)
+        page = reader.read(glance, wanted, due, thorough=is_last, follows_a_cut=follows_a_cut)
+        if is_last:
+            gone = _gone(page, glance)
     crawling = tickers(pages)
     standing = [_standing(page, crawling) for page in pages]
     found = blocks(tracks(standing), standing)
     for ticker in crawling:
         found += ticker.items(pages, partial(recall, ticker))
-    kept = sorted(found, key=_prominence, reverse=True)[:MAX_SHOWINGS]
+    found.sort(key=_prominence, reverse=True)
+    kept = timed(found[:MAX_SHOWINGS], pages, gone, recording)
+    dropped = [(block.start, block.end) for block in found[MAX_SHOWINGS:]]
     kept.sort(key=lambda block: (block.start, block.box[1], block.box[0]))
     showings = [
         Showing(
@@ -56,7 +70,26 @@ def read(start: float, end: float, recording: Recording, frames: Frames, models:
         )
         for number, block in enumerate(kept)
     ]
-    return Reading(text_model=models.text.name, start=start, end=end, showings=showings)
+    return Reading(
+        text_model=models.text.name,
+        start=start,
+        end=end,
+        showings=showings,
+        unread=ranges.union([*unread(pages), *dropped]),
+        cuts=[page.time for page in pages if page.follows_a_cut],
+    )
+
+
+def _gone(page: Page, glance: Glance) -> list[Box]:
+    """Return the places of the last page's lines that the window's last frame does not show."""
+    lines = [
+        line for line in page.lines if line.is_wording and not (line.rise or is_in_corner(line.box))
+    ]
+    if not (picture := glance.closing() if lines else None):
+        return []
+    grey = np.asarray(picture.convert("L"))
+    stays = is_unchanged if is_cut(glance.rough, picture) else is_at
+    return [line.box for line in lines if not stays(grey, line.box, line.pixels)]
 
 
 def _standing(page: Page, crawling: list[Ticker]) -> Page:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 from PIL.Image import Image, Resampling, Transpose
 
-from longtake.core.models import TextLine
+from longtake.core.models import TextLine, lettering
 from longtake.core.models.torch_runtime import THREADS_FOR_A_CALL
 from longtake.core.models.turns import turn
 from longtake.core.records import Box
@@ -36,6 +36,8 @@ _UPRIGHT_RATIO = 2
 _PADDING, _MIN_SPACE = 0.12, 0.15
 # In letters. The recogniser passes over pictures, and often over the bars between a ticker's items.
 _WIDE_SPACE = 2.9
+# Texture reads less surely than the first, and what passes for writing more surely than the second.
+_WRITTEN, _LEGIBLE = 0.4, 0.8
 _USUAL_PIXELS = 300_000
 
 
@@ -63,15 +65,16 @@ class Ocr:
     def read(self, crop: Image) -> TextLine:
         if crop.height >= _UPRIGHT_RATIO * crop.width:
             crop = crop.transpose(Transpose.ROTATE_90)
+        is_written = lettering.looks_written(crop)
         crop = _padded(crop.convert("RGB"))
-        line = self._recognised(crop, _STRETCH)
+        line = self._recognised(crop, _STRETCH, is_written)
         is_doubtful = line.confidence < _SURE and len(line.text) >= _MIN_RETRIED
         if is_doubtful and crop.width < _MAX_RETRIED_RATIO * crop.height:
-            wider = self._recognised(crop, _CONDENSED_STRETCH)
+            wider = self._recognised(crop, _CONDENSED_STRETCH, is_written)
             return max(line, wider, key=lambda each: each.confidence)
         return line
 
-    def _recognised(self, crop: Image, stretch: float) -> TextLine:
+    def _recognised(self, crop: Image, stretch: float, is_written: bool) -> TextLine:
         width = round(stretch * _LINE_HEIGHT * crop.width / crop.height)
         size = (min(_MAX_LINE_WIDTH, max(_LINE_HEIGHT // 2, width)), _LINE_HEIGHT)
         steps = _run(self._recogniser, crop, size)
@@ -82,12 +85,18 @@ class Ocr:
         starts = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
         letters = starts[best[starts] != space]
         if not len(letters):
-            return TextLine("", 0)
+            return TextLine("", 0, is_partial=is_written)
         spaces = _spaces(letters, np.flatnonzero(best == space))
         text = "".join(
             self._alphabet[best[at]] + gap for at, gap in zip(letters, spaces, strict=True)
         )
-        return TextLine(text.strip(), float(steps[letters, best[letters]].mean()))
+        certainties = steps[letters, best[letters]]
+        confidence = float(certainties.mean())
+        if is_written and lettering.passes_over_some(crop, letters, len(steps)):
+            words = lettering.sure_words(text, certainties)
+            return TextLine(words, _SURE if words else 0, is_partial=True)
+        is_doubtful = is_written and _WRITTEN <= confidence < _LEGIBLE
+        return TextLine(text.strip(), confidence, is_doubtful or lettering.lacks_letters(text))
 
 
 def _spaces(letters: NDArray[np.intp], spaces: NDArray[np.intp]) -> list[str]:

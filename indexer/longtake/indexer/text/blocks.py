@@ -62,7 +62,7 @@ def blocks(tracks: list[Track], pages: list[Page]) -> list[Block]:
             for rows in _paragraphs(group):
                 key = frozenset(track for row in rows for track in row)
                 seen.setdefault(key, (rows, []))[1].append(number)
-    found = [_block(rows, numbers, pages) for rows, numbers in _without_parts(seen)]
+    found = [_block(rows, numbers, pages) for rows, numbers in _without_parts(seen, pages)]
     for group in _groups([track for track in tracks if track in rolling], pairs):
         for rows in _paragraphs(group, rolling=True):
             numbers = sorted({number for row in rows for track in row for number in track.sights})
@@ -202,7 +202,7 @@ def _across(row: list[Track]) -> tuple[Track, ...]:
 
 
 def _without_parts(
-    seen: dict[frozenset[Track], tuple[Rows, list[int]]],
+    seen: dict[frozenset[Track], tuple[Rows, list[int]]], pages: list[Page]
 ) -> list[tuple[Rows, list[int]]]:
     """Count the moments when a block is half drawn, or half gone, as that block's."""
     wholes: dict[frozenset[Track], tuple[Rows, list[int]]] = {}
@@ -211,7 +211,9 @@ def _without_parts(
         left = set(numbers)
         for whole, (_, theirs) in wholes.items():
             if part < whole:
-                beside = left & {min(seen[whole][1]) - 1, max(seen[whole][1]) + 1}
+                first, after = min(seen[whole][1]), max(seen[whole][1]) + 1
+                beside = left & {first - 1} if not pages[first].follows_a_cut else set()
+                beside |= {each for each in left & {after} if not pages[each].follows_a_cut}
                 theirs += beside
                 left -= beside
         if left:

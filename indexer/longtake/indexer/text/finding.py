@@ -32,6 +32,12 @@ class Finder:
     def quickly(self, glance: Glance, band: Band) -> list[Box]:
         return self._find(glance.rough, _QUICK_PIXELS, band)
 
+    def roughly(self, glance: Glance, band: Band) -> list[Box]:
+        """Return the lines that are large enough to be seen at a quarter of the cost."""
+        boxes = self._find(glance.rough, _QUICK_PIXELS // 4, band)
+        aspect = glance.rough.width / glance.rough.height
+        return [box for box in boxes if aspect * width(box) > _MIN_LENGTH * height(box)]
+
     def closely(self, glance: Glance, band: Band) -> list[Box] | None:
         """Return None if the picture has no more to give, or the window has had its share."""
         if self._close_looks >= _CLOSE_LOOKS or _area(glance.sharp()) < 1.5 * _QUICK_PIXELS:

@@ -1,26 +1,32 @@
 """The pictures that READ looks at: about one a second, decoded only when they must be."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import pairwise
 
+import numpy as np
 from av import VideoFrame
-from PIL.Image import Image
+from PIL.Image import Image, Resampling
 
 from longtake.core.errors import BadMedia
 from longtake.core.frames import PICTURE_SIDE, Frames, as_shown, decode
 from longtake.core.logs import get_logger
 from longtake.core.pictures import from_jpeg
 from longtake.core.recording import Recording
-from longtake.core.records import Clip
+from longtake.core.records import Clip, Thumbnail
+from longtake.indexer.changes import THUMBNAIL_SIZE, score
 
 log = get_logger()
 
 # Text that is meant to be read stays up for longer.
 _STEP_SECONDS = 1.0
-_MIN_STEP_SECONDS = 0.4
+_MIN_STEP_SECONDS, _LEEWAY = 0.4, 0.1
 _SHARP_SIDE = 1920
+# Fast motion passes this too, which costs only a search.
+_CUT_RESIDUE = 10
+_PAPER = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,8 @@ class Glance:
     """The size of a keyframe."""
     sharp: Callable[[], Image]
     """The same picture from the video, if that is still there. Ask before the next glance."""
+    closing: Callable[[], Image | None]
+    """The last frame before `until`, at the size of `rough`. Ask after `sharp`."""
 
 
 def glances(start: float, end: float, recording: Recording, frames: Frames) -> Iterator[Glance]:
@@ -38,6 +46,31 @@ def glances(start: float, end: float, recording: Recording, frames: Frames) -> I
         first, last = max(start, clip.start), min(end, clip.end)
         if first < last and not clip.is_sound_only:
             yield from _in_clip(first, last, clip, _Player(clip, recording), frames)
+
+
+def kept_before(time: float, recording: Recording, frames: Frames) -> Image | None:
+    """Return the last keyframe before a time, unless a gap lies between."""
+    clip = next(recording.between(time - 0.001, time - 0.001), None) if time else None
+    earlier = [each for each in frames.kept_in(clip) if each < time] if clip else []
+    jpeg = frames.kept(earlier[-1]) if earlier else None
+    return from_jpeg(jpeg) if jpeg else None
+
+
+def is_cut(before: Image, after: Image) -> bool:
+    """Say whether the whole picture has changed between two glances."""
+    one, other = (
+        Thumbnail(
+            time=0, pixels=each.convert("RGB").resize(THUMBNAIL_SIZE, Resampling.BOX).tobytes()
+        )
+        for each in (before, after)
+    )
+    residue = score(other, [one]).residue
+    if residue is None or residue >= _CUT_RESIDUE:
+        return residue is not None
+    # One slide gives way to another on the same paper.
+    first, second = (np.frombuffer(each.pixels, np.uint8) for each in (one, other))
+    is_paper = (first == second) & (first == np.median(first))
+    return bool(is_paper.mean() >= _PAPER)
 
 
 def _in_clip(
@@ -51,7 +84,10 @@ def _in_clip(
             if jpeg is None:
                 continue
             rough = from_jpeg(jpeg)
-        yield Glance(time, until, rough, cache(partial(_sharpest, clip, player, time, rough)))
+        sharp = cache(partial(_sharpest, clip, player, time, rough))
+        yield Glance(
+            time, until, rough, sharp, partial(player.picture, until - 0.001, PICTURE_SIDE)
+        )
 
 
 def _times(first: float, last: float, kept: list[float]) -> list[float]:
@@ -60,7 +96,7 @@ def _times(first: float, last: float, kept: list[float]) -> list[float]:
     times: list[float] = []
     for time, following in pairwise(stops):
         if following - time >= _MIN_STEP_SECONDS or following == last:
-            steps = max(1, round((following - time) / _STEP_SECONDS))
+            steps = max(1, math.ceil((following - time) / _STEP_SECONDS - _LEEWAY))
             between = (time + step * (following - time) / steps for step in range(1, steps))
             times += [time, *(round(each, 3) for each in between)]
     return times if times[0] - first < _MIN_STEP_SECONDS else [first, *times]

@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 
 from longtake.core.models import TextReader
+from longtake.core.models.lettering import may_be_cyrillic
 from longtake.core.records import Box
 from longtake.indexer.text import carrying, pixels
 from longtake.indexer.text.finding import WHOLE, Band, Finder, band_around, bands_around, is_small
@@ -44,19 +45,27 @@ class LineReader:
         amends: Sequence[Callable[[list[Box], Grey], list[Box]]],
         *,
         thorough: bool,
+        follows_a_cut: bool = False,
     ) -> Page:
         """`amends` may correct the boxes that are found, before they are read."""
         grey = _grey(glance)
         is_first = self._searched is None
         band, is_still = self._what_changed(grey)
         before, self._lines = self._lines, carrying.carried(self._lines, grey)
-        is_soon = glance.time - self._searched_at < _SEARCH_SECONDS
+        is_soon = glance.time - self._searched_at < _SEARCH_SECONDS and not follows_a_cut
         skims = is_soon and not thorough and band is not None and band[1] - band[0] > _NARROW
         boxes: list[Box] | None
         if np.ptp(grey) <= pixels.NOISE:
             self._searched, self._lines, boxes = grey, [], []
         elif skims:
-            bands = bands_around(filter(wanted, carrying.disturbed(before, self._lines)))
+            # A title may be up for this glance alone. Credits will still be there at the next.
+            is_rolling = any(line.rise for line in self._lines)
+            titles = (
+                [] if is_rolling else self._new(self._finder.roughly(glance, band or WHOLE), wanted)
+            )
+            bands = bands_around(
+                [*titles, *filter(wanted, carrying.disturbed(before, self._lines))]
+            )
             boxes = [box for each in bands for box in self._search(glance, each, wanted)]
         else:
             boxes = self._study(glance, band, is_still)
@@ -66,11 +75,23 @@ class LineReader:
         for amend in amends:
             boxes = amend(boxes, grey)
         # From the largest print down, since the smallest is what a full window should lose.
+        is_cut_short = False
         for box in sorted(self._new(boxes, wanted), key=height, reverse=True):
+            is_cut_short = self._recogniser.is_spent
             if found := self._recogniser.lines(box, glance, grey):
                 self._lines = carrying.with_read(self._lines, box, found)
         aspect = glance.rough.width / glance.rough.height
-        page = Page(glance.time, glance.until, aspect, [line for line in self._lines if line.text])
+        partial = [line for line in self._lines if line.is_partial]
+        page = Page(
+            glance.time,
+            glance.until,
+            aspect,
+            _worded(self._lines),
+            partial,
+            follows_a_cut=follows_a_cut,
+            is_skimmed=skims,
+            is_cut_short=is_cut_short,
+        )
         for skimmed in self._skimmed:
             carrying.backdate(page.lines, *skimmed)
         self._skimmed = [*self._skimmed, (page, grey)] if skims else []
@@ -119,6 +140,12 @@ class LineReader:
             self._searched = self._searched.copy()
             self._searched[rows] = grey[rows]
         self._searched_at = time
+
+
+def _worded(lines: list[Line]) -> list[Line]:
+    """Beside lettering that cannot be read, a word of shared letters is likely in its script."""
+    is_foreign = any(line.is_partial and not line.text for line in lines)
+    return [line for line in lines if line.text and not (is_foreign and may_be_cyrillic(line.text))]
 
 
 def _grey(glance: Glance) -> Grey:

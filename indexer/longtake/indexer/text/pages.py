@@ -18,6 +18,8 @@ class Line:
     rise: float = 0
     """How far it has rolled since the glance before."""
     tries: int = 1
+    is_partial: bool = False
+    """It has lettering that could not be read."""
 
     @property
     def is_well_read(self) -> bool:
@@ -36,3 +38,13 @@ class Page:
     until: float
     aspect: float
     lines: list[Line]
+    partial: list[Line] = field(default_factory=list)
+    """Those with lettering that could not be read, even if they gave no words."""
+    follows_a_cut: bool = False
+    is_skimmed: bool = False
+    is_cut_short: bool = False
+    """The window's allowance ran out before its last line."""
+
+    @property
+    def last_moment(self) -> float:
+        return round(self.until - 0.001, 3)

@@ -20,10 +20,14 @@ class Recogniser:
         self._model = model
         self._length = 0.0
 
+    @property
+    def is_spent(self) -> bool:
+        return self._length >= _MAX_LENGTH
+
     def lines(self, box: Box, glance: Glance, grey: Grey) -> list[Line]:
         """Return none once the allowance is spent."""
         patch = pixels.patch(grey, box)
-        if self._length >= _MAX_LENGTH or not patch.size:
+        if self.is_spent or not patch.size:
             return []
         line = self._line(box, glance, grey)
         is_squat = 1 < patch.shape[1] / patch.shape[0] < 4 and patch.shape[0] > _LARGE_LINE
@@ -40,7 +44,9 @@ class Recogniser:
         picture = glance.rough if min(patch.shape) >= _LARGE_LINE else glance.sharp()
         found = self._model.read(crop(picture, box))
         text = "".join(filter(str.isprintable, found.text))
-        return Line(text, found.confidence, box, pixels.contrast(patch), patch)
+        return Line(
+            text, found.confidence, box, pixels.contrast(patch), patch, is_partial=found.is_partial
+        )
 
 
 def _halves(box: Box) -> tuple[Box, Box]:

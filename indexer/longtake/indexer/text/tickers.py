@@ -210,7 +210,11 @@ def _shift(old: Line, new: Line) -> float | None:
 
 
 def _legible(page: Page) -> list[Line]:
-    return [line for line in page.lines if line.text and line.confidence >= _LEGIBLE]
+    return [
+        line
+        for line in page.lines
+        if line.text and line.confidence >= _LEGIBLE and not line.is_partial
+    ]
 
 
 def _is_part(one: str, other: str) -> bool:

@@ -13,6 +13,7 @@ from longtake.indexer.text.likeness import (
     raised,
     resembles,
     same_place,
+    says_the_same,
     width,
 )
 from longtake.indexer.text.pages import Line, Page
@@ -68,6 +69,7 @@ def _linked(pages: list[Page]) -> list[Sights]:
             (rank, at, place)
             for at, line in enumerate(lines)
             for place, sights in enumerate(waiting)
+            if _may_go_on(sights, line, pages[max(sights) + 1 : number + 1])
             if (rank := _rank(sights[max(sights)], line))
         )
         taken = set()
@@ -77,6 +79,15 @@ def _linked(pages: list[Page]) -> list[Sights]:
                 taken.add(at)
         linked += [{number: line} for at, line in enumerate(lines) if at not in taken]
     return linked
+
+
+def _may_go_on(sights: Sights, new: Line, since: list[Page]) -> bool:
+    """Across a cut, only the same words do, and only if they were never away."""
+    if not any(page.follows_a_cut for page in since):
+        return True
+    old = sights[max(sights)]
+    is_sure = old.is_well_read and new.is_well_read
+    return len(since) == 1 and (not is_sure or says_the_same(old.text, new.text))
 
 
 def _rank(old: Line, new: Line) -> tuple[int, float] | None:

@@ -1,0 +1,75 @@
+"""Tells where the recogniser has passed over lettering, as it does in a script that it lacks."""
+
+import re
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image, Resampling
+
+# In the recogniser's steps, of which a letter takes three to six.
+_REACH, _MIN_PASSED_OVER = 3, 5
+# Beside a word, this many may be an emblem.
+_EMBLEM, _WORD = 12, 3
+_MIN_SHARE_PASSED_OVER = 0.15
+_STEP_PIXELS, _LINE_HEIGHT = 4, 24
+_SURE_WORD = 0.85
+_SAMPLE_HEIGHT, _STROKE = 32, np.ones((7, 7), np.uint8)
+# Shares of the variance that two tones explain, and of the pixels that lie in strokes.
+_TWO_TONES, _THIN_SHARE = 0.72, 0.1
+# These are Cyrillic letters too.
+_LOOKALIKES = re.compile(r"[\W_]*[ABCEHIKMOPTXYaceiopxy3][ABCEHIKMOPTXYaceiopxy3\W_]*")
+# The recogniser leaves out the letters of these two that bear a tone mark.
+_GREEK = re.compile("[\u03b1-\u03c9]{3}")
+_ONLY_VIETNAMESE, _VIETNAMESE_TOO = re.compile("[ơưƠƯ]"), re.compile("[àìùãâêôăđ]")
+_NO_VOWEL = re.compile(r"\b[B-DG-HK-NP-TVXb-dg-hk-np-tvxĐđ][b-dg-hk-np-tvxy]+\b")
+
+
+def looks_written(crop: Image) -> bool:
+    """Say whether it has two tones, or many thin strokes. A row of cars has neither."""
+    size = max(1, round(_SAMPLE_HEIGHT * crop.width / crop.height)), _SAMPLE_HEIGHT
+    grey = np.asarray(crop.convert("L").resize(size, Resampling.BOX))
+    is_light = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1] > 0
+    if is_light.all() or not is_light.any():
+        return False
+    share, apart = is_light.mean(), grey[is_light].mean() - grey[~is_light].mean()
+    if share * (1 - share) * apart**2 >= _TWO_TONES * grey.var():
+        return True
+    dark, light = np.percentile(grey, (1, 99))
+    thin = (cv2.morphologyEx(grey, e, _STROKE) for e in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    return any((each > (light - dark) / 2).mean() >= _THIN_SHARE for each in thin)
+
+
+def passes_over_some(crop: Image, letters: NDArray[np.intp], steps: int) -> bool:
+    """Say whether many of a line's strokes lie far from the steps at which letters were read."""
+    size = steps * _STEP_PIXELS, _LINE_HEIGHT
+    grey = np.asarray(crop.convert("L").resize(size, Resampling.BILINEAR))
+    edges = np.abs(cv2.Sobel(grey, cv2.CV_32F, 1, 0))
+    strong = edges > np.percentile(edges, 99) / 2
+    strokes = strong.reshape(_LINE_HEIGHT, steps, _STEP_PIXELS).sum(axis=(0, 2))
+    is_far = np.abs(np.arange(steps)[:, None] - letters).min(axis=1, initial=steps) > _REACH
+    # A row of dots, or a rule, has far fewer strokes to a step than letters have.
+    passed = strokes[is_far & (strokes > np.percentile(strokes, 75) / 3)]
+    least = _EMBLEM if len(letters) >= _WORD else _MIN_PASSED_OVER
+    return len(passed) >= least and bool(passed.sum() >= _MIN_SHARE_PASSED_OVER * strokes.sum())
+
+
+def lacks_letters(text: str) -> bool:
+    """Say whether a reading is of Greek or Vietnamese, and so has lost some of its vowels."""
+    has_lost_vowels = _VIETNAMESE_TOO.search(text) and len(_NO_VOWEL.findall(text)) > 1
+    return bool(has_lost_vowels or _ONLY_VIETNAMESE.search(text) or _GREEK.search(text))
+
+
+def sure_words(text: str, certainties: NDArray[np.float32]) -> str:
+    """Keep the figures and the Latin words of a line in another script, and no lookalikes."""
+    kept, at = [], 0
+    for word in text.split():
+        is_sure = certainties[at : at + len(word)].mean() >= _SURE_WORD
+        at += len(word)
+        if is_sure and sum(map(str.isalnum, word)) > 1 and not may_be_cyrillic(word):
+            kept.append(word)
+    return " ".join(kept)
+
+
+def may_be_cyrillic(text: str) -> bool:
+    return bool(_LOOKALIKES.fullmatch(text))
