@@ -61,6 +61,7 @@ _KINDS = [
         (r"^\W*where\b", _PLACE),
     )
 ]
+_PARTICIPLE = _pattern(r" \w+(?:ed|ing)$")
 _WHY = _pattern(r"^\W*(?:why|how come)\b")
 _REASON = _pattern(r"\b(?:because|since|so|due to|owing to|thanks to|in order to|reason)\b")
 _YES_OR_NO = _pattern(r"^\W*(?:is|are|was|were|do|does|did|has|have|had|will|can)\b")
@@ -85,7 +86,7 @@ class Topic:
 
     def has_its_things(self, sentence: str) -> bool:
         """Say whether it names each thing that the question does, such as "the school"."""
-        things = (news_in(each, "") for each in things_in(self.question))
+        things = (news_in(_PARTICIPLE.sub("", each), "") for each in things_in(self.question))
         return all(not each or each & news_in(sentence, "") for each in things)
 
     def fits(self, sentence: str) -> bool:
