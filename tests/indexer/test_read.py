@@ -83,6 +83,19 @@ def test_each_of_a_tickers_items_comes_out_once_and_whole(studio, speed):
     assert [(each.text, each.moving) for each in found] == [(text, True) for text in HEADLINES]
 
 
+def test_a_line_that_crawls_rightwards_is_still_found(studio):
+    crawl = " | ".join(HEADLINES * 2)
+    lines = [Text(crawl[70 - 9 * t :][:78], t, t + 1, left=0, top=0.9) for t in range(8)]
+    found = " ".join(text for text, *_ in studio.air(lines, 8).spans())
+    assert all(headline in found for headline in HEADLINES)
+
+
+def test_the_end_of_a_ticker_that_runs_empty_is_not_kept_again(studio):
+    last = [Text(HEADLINES[2][-12:], 20, 22, top=0.9)]
+    ticker = Text(" | ".join(HEADLINES), 0, 20, top=0.9, crawl=6.5)
+    assert [text for text, *_ in studio.air([ticker, *last], 24).spans()] == HEADLINES
+
+
 def test_a_tickers_label_stays_out_of_its_items(studio):
     crawl = " " * 60 + " | ".join(HEADLINES)
     lines = [Text(f"LATEST {crawl[8 * t :][:60]:60}.", t, t + 1, top=0.9) for t in range(20)]

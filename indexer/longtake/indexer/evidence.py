@@ -1,7 +1,6 @@
-"""Marks the speech and text that may name someone, and looks items up at a level cost."""
+"""Marks the text that may name someone, and looks items up at a level cost."""
 
 from longtake.core.index import Index, Item, Kind, Where
-from longtake.core.speech import Line
 from longtake.core.writing import Showing
 from longtake.indexer.person_names import on_strap
 
@@ -17,10 +16,6 @@ _MOST_IN_A_MINUTE = 1000
 def is_strap(showing: Showing) -> bool:
     is_held = MIN_STRAP_SECONDS <= showing.end - showing.start <= MAX_STRAP_SECONDS
     return is_held and not showing.moving and on_strap(showing.text, showing.box) is not None
-
-
-def introduces(line: Line) -> bool:
-    return False
 
 
 def minute_tags(start: float, end: float) -> list[str]:

@@ -100,7 +100,12 @@ def _account_for(
         is_there = same_place(old.box, seen.box)
         is_faint = is_there and _is_like_a_logo(old, seen) and is_part(seen.text, old.text)
         is_whole = match(old.text, seen.text) and _is_alike_by_line(old.text, seen.text)
-        if is_faint or (is_whole and (is_there or seen.start <= old.end + _MIN_LAPSE_SECONDS)):
+        is_tail = old.moving and not seen.moving and is_there and gist(seen.text) in gist(old.text)
+        if (
+            is_faint
+            or is_tail
+            or (is_whole and (is_there or seen.start <= old.end + _MIN_LAPSE_SECONDS))
+        ):
             carried.append(old)
             unexplained.clear()
             continue

@@ -6,7 +6,6 @@ from math import inf
 import numpy as np
 
 from longtake.core.models import TextReader
-from longtake.core.models.lettering import may_be_cyrillic
 from longtake.core.records import Box
 from longtake.indexer.text import carrying, pixels
 from longtake.indexer.text.finding import WHOLE, Band, Finder, band_around, bands_around, is_small
@@ -15,6 +14,7 @@ from longtake.indexer.text.likeness import height, shared_height
 from longtake.indexer.text.pages import Line, Page
 from longtake.indexer.text.pixels import Grey
 from longtake.indexer.text.recognising import Recogniser
+from longtake.indexer.text.unread import without_lookalikes
 
 # Searching a whole picture is most of the cost. In between, only known lines are looked at again.
 _SEARCH_SECONDS = 1.6
@@ -86,7 +86,7 @@ class LineReader:
             glance.time,
             glance.until,
             aspect,
-            _worded(self._lines),
+            without_lookalikes(self._lines, aspect),
             partial,
             follows_a_cut=follows_a_cut,
             is_skimmed=skims,
@@ -140,12 +140,6 @@ class LineReader:
             self._searched = self._searched.copy()
             self._searched[rows] = grey[rows]
         self._searched_at = time
-
-
-def _worded(lines: list[Line]) -> list[Line]:
-    """Beside lettering that cannot be read, a word of shared letters is likely in its script."""
-    is_foreign = any(line.is_partial and not line.text for line in lines)
-    return [line for line in lines if line.text and not (is_foreign and may_be_cyrillic(line.text))]
 
 
 def _grey(glance: Glance) -> Grey:

@@ -25,10 +25,12 @@ class Recogniser:
         return self._length >= _MAX_LENGTH
 
     def lines(self, box: Box, glance: Glance, grey: Grey) -> list[Line]:
-        """Return none once the allowance is spent."""
+        """Once the allowance is spent, return a line with no words, which stays while it is up."""
         patch = pixels.patch(grey, box)
-        if self.is_spent or not patch.size:
+        if not patch.size:
             return []
+        if self.is_spent:
+            return [Line("", 0, box, 0, patch, is_partial=True)]
         line = self._line(box, glance, grey)
         is_squat = 1 < patch.shape[1] / patch.shape[0] < 4 and patch.shape[0] > _LARGE_LINE
         if is_squat and len(line.text) > 2 and not line.is_well_read:

@@ -22,6 +22,8 @@ from longtake.indexer.text.pages import Line, Page
 _MAX_MISSED = 2
 # A line that is seen once, this near the edge, is cut off by it.
 _EDGE = 0.004
+# In letters. So long a line is kept all the same: it may be a crawl that could not be followed.
+_LONG_LINE = 24
 _LEGIBLE, _LIKELY, _SURE = 0.6, 0.85, 0.95
 _FIGURE = re.compile(r"(\d+(?:\s?[:.\uff1a]\s?\d\d+)*)")
 _ONLY_CLOCK = re.compile(rf"\W*{CLOCK.pattern}\W*(?-i:[A-Z]{{1,3}}T|UTC)?", re.IGNORECASE)
@@ -172,7 +174,8 @@ def _is_writing(track: Track) -> bool:
     if len(alike) > 1:
         return confidence >= _LIKELY
     left, top, right, bottom = alike[0].box
-    if min(left, top, 1 - right, 1 - bottom) < _EDGE:
+    is_crawl = len(gist(track.text)) >= _LONG_LINE and confidence >= _SURE
+    if min(top, 1 - bottom) < _EDGE or (min(left, 1 - right) < _EDGE and not is_crawl):
         return False
     # What is fading in at the window's end will be read better in the next.
     is_risky = len(gist(track.text)) < 6 or track.stays

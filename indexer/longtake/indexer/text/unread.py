@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from longtake.core import ranges
+from longtake.core.models.lettering import may_be_cyrillic
 from longtake.indexer.text.likeness import height, resembles, same_place, width
 from longtake.indexer.text.pages import Line, Page
 
@@ -15,6 +16,16 @@ _NEARBY_PAGES = 2
 
 def unread(pages: list[Page]) -> ranges.Ranges:
     return ranges.union(_spans(pages))
+
+
+def without_lookalikes(lines: list[Line], aspect: float) -> list[Line]:
+    """Beside a line that gives no words, one of letters that Cyrillic shares is likely Cyrillic."""
+    is_foreign = any(e.is_partial and not e.text and _is_long(e, aspect) for e in lines)
+    return [line for line in lines if line.text and not (is_foreign and may_be_cyrillic(line.text))]
+
+
+def _is_long(line: Line, aspect: float) -> bool:
+    return aspect * width(line.box) >= _LONG * height(line.box)
 
 
 def _spans(pages: list[Page]) -> Iterator[ranges.Range]:
@@ -30,7 +41,7 @@ def _spans(pages: list[Page]) -> Iterator[ranges.Range]:
 
 def _counts(line: Line, page: Page, others: list[Page]) -> bool:
     """A title that fades in is doubtful too, but is read a moment later."""
-    is_long = page.aspect * width(line.box) >= _LONG * height(line.box)
+    is_long = _is_long(line, page.aspect)
     if not (is_long or _MIN_HEIGHT <= height(line.box) <= _MAX_HEIGHT):
         return False
     if is_long and (line.is_well_read or not line.text):
