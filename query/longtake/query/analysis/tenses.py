@@ -25,11 +25,16 @@ _OF_THE_SENSES = _pattern(
     r"\b(?:see|hear|show|display|look|wear|hold|appear|seem|stand|sit|point|say|read|do now)\b"
 )
 _LASTING = _pattern(
-    r"\b(?:work(?:s|ed)?|working (?:for|at|as|with)|lives|living|based|employe[dr]|stud(?:ies|ying)"
-    r"|own(?:s|ed|er)|runs the|leads the|in charge|married|dating|known as|called|named|retired"
-    r"|how old|costs?|worth|earns?|job|profession|occupation|salary|president|minister|mayor|ceo"
-    r"|boss|chair(?:man|woman)|manager|director|capital|population|headquarter(?:s|ed)"
-    r"|law|policy|plans?|planning|according)\b"
+    r"\b(?:work(?:s|ed)?|working (?:for|at|as|with)|lives|living|based|employe[dr]|studying|owns"
+    r"|owned|runs the|in charge|married|dating|known as|retired|how old|costs?|worth|earns?"
+    r"|job|profession|occupation|salary|company|capital|population|headquarter(?:s|ed)|law|policy"
+    r"|plans?|planning|according)\b|\bwhere\b.*\bworking\b"
+    r"|\bwho(?: is|['\u2019]s)\b.*\b(?:president|minister|mayor|ceo|boss|chair(?:man|woman)|manager"
+    r"|director|owner|leader|head of)\b"
+)
+_IN_VIEW = _pattern(
+    r"\b(?:doing|wearing|holding|saying|speaking|talking|standing|sitting|happening|shown|showing"
+    r"|visible|written|on (?:the )?screen|in (?:shot|view))\b"
 )
 _REPORTED = _pattern(r"\b(?:say|says|said|claims?|explains?) (?:that |s?he |they |is |are )")
 
@@ -40,7 +45,11 @@ def says_now(question: str) -> bool:
 
 def is_lasting(question: str) -> bool:
     """It asks about a state of affairs, which may have been told of at any time."""
-    if any(each.search(question) for each in (_NO_TIME, _LASTING, _REPORTED)):
+    if _NO_TIME.search(question):
+        return True
+    if _IN_VIEW.search(question):
+        return False
+    if _LASTING.search(question) or _REPORTED.search(question):
         return True
     return bool(_SIMPLE_PRESENT.search(question)) and not _OF_THE_SENSES.search(question)
 
