@@ -29,6 +29,7 @@ HOUSEKEEPING = [
     "edit/Adobe Premiere Pro Video Previews/a.mp4",
     "edit/Cut.fcpbundle/Event/Transcoded Media/Proxy Media/holiday.mp4",
     "edit/CacheClip/a.mp4",
+    "Proxies/holiday_Proxy.mp4",
     "PRIVATE/M4ROOT/SUB/C0001S03.mp4",
 ]
 

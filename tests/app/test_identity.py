@@ -221,6 +221,20 @@ def test_a_file_that_was_followed_while_it_was_copied_gets_its_subtitles(
     assert len(said(library, "ferry") + said(library, "lighthouse")) == 2
 
 
+def test_a_stalled_copy_says_that_it_is_cut_short(library, film, monkeypatch):
+    monkeypatch.setattr(dialling, "GROWTH_STALLS", 0.01)
+    unfinished(film, "short")
+    assert "nothing after 6.0 s" in (library.index(film, live=True, **LIGHT).problem or "")
+
+
+def test_an_edit_to_a_recording_that_was_followed_is_seen(library, film, monkeypatch):
+    monkeypatch.setattr(dialling, "GROWTH_STALLS", 0.01)
+    library.index(film, live=True, **LIGHT)
+    assert library.index(film, **LIGHT).name == "film"
+    edit(film)
+    assert library.index(film, **LIGHT).name == "film-2"
+
+
 def test_another_video_in_place_of_a_half_costs_no_stream(library, film):
     whole = bytearray(unfinished(film, "short"))
     library.index(film, **LIGHT)

@@ -130,7 +130,8 @@ class FileMatcher:
         version = version_of(files)
         alike = [s.source for s in self._streams if sampled_part(s.source.fingerprint) == sampled]
         is_large_object = not isinstance(file, Path) and size_in(sampled) > LARGEST_HASHED_OBJECT
-        if seen := next((known for known in alike if version in known.versions), None):
+        grown = [s.source for s in self._streams if s.source.kind == "growing"]
+        if seen := next((known for known in alike + grown if version in known.versions), None):
             content = seen.content
         elif is_large_object and not (source.upload or alike):
             content = None
@@ -171,8 +172,10 @@ class FileMatcher:
             return False
         if not (ending := self._ending(stream)):
             return False
-        if ending.content and source.content:
-            return content_key(ending.content) == content_key(source.content)
+        known = stream.source
+        earlier = ending.content or (known.content if known.versions else None)
+        if earlier and source.content:
+            return content_key(earlier) == content_key(source.content)
         last = _began_with(stream, file) and Recording(self._archive, stream.id).last()
         return bool(last and (source.duration or 0) <= last.end + _ROUNDING_SECONDS)
 
@@ -180,7 +183,9 @@ class FileMatcher:
         """Return the stream that was made while this file was being copied, or written."""
         for stream in reversed(self._named):
             known = stream.source
+            # Once another file has stood there, this one is not read through for each.
             is_here = source.path in (known.path, finished_name(known.path))
+            is_here &= CHANGED not in known.notes
             is_file = known.kind in ("file", "growing")
             if is_file and (is_here or self._name) and self.completes(stream, source, file):
                 return stream
@@ -204,8 +209,10 @@ class FileMatcher:
             known = stream.source
             if known.path != source.path or known.upload or stream is matched:
                 continue
+            if CHANGED in known.notes or self._is_same(stream, source, file):
+                continue
             is_open = _began_with(stream, file) and not self._ending(stream)
-            if not (CHANGED in known.notes or is_open or self._is_same(stream, source, file)):
+            if not (is_open and self.completes(stream, source, file)):
                 noted = known.model_copy(update={"notes": [*known.notes, CHANGED]})
                 self._catalog.set_source(stream, noted)
 
@@ -218,8 +225,9 @@ def confirmed(stream: Stream, found: Source) -> Source:
     if found.path == known.path and not found.upload:
         notes = [note for note in notes if note != CHANGED]
         notes += [UNCHECKED] * _may_have_been_edited(stream)
-    learnt = {"content": known.content or found.content, "versions": versions, "notes": notes}
-    return known if known.kind == "growing" else known.model_copy(update=learnt)
+    # A file that grew was hashed only as far as it had got.
+    content = found.content if known.kind == "growing" else known.content or found.content
+    return known.model_copy(update={"content": content, "versions": versions, "notes": notes})
 
 
 def moved(source: Source, path: str) -> Source:

@@ -20,6 +20,7 @@ from longtake.core.names import printable
 from longtake.core.recording import Recording
 from longtake.core.records import Address, Note, Sidecar, Source, Stream
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
+from longtake.core.uploads import UPLOADS, store_upload
 from longtake.ingest.live import detection
 from longtake.ingest.live.local import is_growing
 from longtake.ingest.source import locate, probe, sidecar_of
@@ -94,9 +95,10 @@ class CheckedSources:
             return self._settled(match, matcher, None, request)
         source = probe(path, track, programme)
         # A recording that has since been finished goes on, unless it would lack its subtitles.
-        if followed and Recording(self._archive, followed.id).count():
-            sidecar = request.speech and _sidecar(source, followed, request, permit)[0]
-            if not (sidecar and matcher.completes(followed, source, path)):
+        is_begun = followed and Recording(self._archive, followed.id).count()
+        if followed and is_begun and matcher.completes(followed, source, path):
+            sidecar, _ = _sidecar(source, followed, request, permit)
+            if not (sidecar and request.speech):
                 return followed.source
         return self._finished(source, matcher, request, permit)
 
@@ -161,16 +163,16 @@ class CheckedSources:
         version: str | None = None,
         notes: Sequence[Note] = (),
     ) -> Source:
-        key = f"uploads/{uuid4().hex}"
+        key = f"{UPLOADS}/{uuid4().hex}"
         # Either kind of slash ends a folder, since the client may be on any system.
         name = PureWindowsPath(filename).name or "upload"
         sidecar = subtitles.record if subtitles else None
         upload = Source(path=name, upload=key, sidecar=sidecar, fingerprint="", duration=None)
         source = None
         try:
-            self._archive.replace(key, self._while_there_is_room(content))
+            store_upload(self._archive, key, self._while_there_is_room(content))
             if subtitles:
-                self._archive.replace(f"uploads/{subtitles.name}", subtitles.content)
+                self._archive.replace(f"{UPLOADS}/{subtitles.name}", subtitles.content)
             file = locate(upload, self._archive)
             found = probe(file, request.audio_track, request.programme).model_copy(
                 update={"upload": key, "versions": [version] if version else []}

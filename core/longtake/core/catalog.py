@@ -18,7 +18,7 @@ from longtake.core.catalog_entries import (
     stored_ids,
 )
 from longtake.core.disk import DiskFull
-from longtake.core.errors import InputError, NotFound
+from longtake.core.errors import InputError, NotFound, Unavailable
 from longtake.core.index import Index
 from longtake.core.names import MAX_NAME_LENGTH, check_name, default_name
 from longtake.core.overlap import map_at_once
@@ -98,7 +98,7 @@ class Catalog:
             self._free(key := entry_key(stream.name))
             is_taken = any(is_called(other, stream.name) for other in taken)
             if not is_taken and self._archive.create(key, stream):
-                self._archive.replace(name_key(stream.id), stream.name.encode())
+                self._copy_name(stream)
                 return stream
             # Another process may have just admitted the same source.
             if known := self.resumed_by(source, name):
@@ -119,7 +119,7 @@ class Catalog:
         if resumed != known:
             self._store(resumed)
         if resumed.id != known.id:
-            self._archive.replace(name_key(resumed.id), resumed.name.encode())
+            self._copy_name(resumed)
         if source.upload != known.source.upload:
             self.discard_upload(known.source)
         return resumed
@@ -214,6 +214,10 @@ class Catalog:
         if (holder := self._entry(key)) and self.is_removed(holder.id):
             self._archive.delete(key)
             self.discard_upload(holder.source)
+
+    def _copy_name(self, stream: Stream) -> None:
+        with suppress(Unavailable):  # The stream is admitted, and will report the outage itself.
+            self._archive.replace(name_key(stream.id), stream.name.encode())
 
     def _store(self, stream: Stream) -> None:
         self._archive.replace(_key_of(stream), stream)

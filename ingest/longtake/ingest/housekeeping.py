@@ -22,7 +22,7 @@ _FOLDERS = (
     "@__thumb",
     "@GMT-*",
     "Network Recycle Bin*",
-    "Recycle Bin",
+    "Recycle Bin*",
     "trashbox",
     # Windows, Linux and macOS.
     "$RECYCLE.BIN",
@@ -37,7 +37,8 @@ _FOLDERS = (
     "Temporary Items",
     "Backups.backupdb",
     "*.download",
-    # Nextcloud, Plex and Jellyfin.
+    # Nextcloud, GoodSync, Plex and Jellyfin.
+    "_gsdata_",
     "files_trashbin",
     "files_versions",
     "Plex Versions",
@@ -76,6 +77,8 @@ _NESTED = re.compile(
 _UNFINISHED = re.compile(r"\.(part|partial|crdownload|filepart|opdownload|!qb|!ut)$", re.IGNORECASE)
 # A camera's small copy of each recording.
 _PREVIEW_SUFFIXES = (".lrv", ".lrf")
+_PROXY_FOLDERS = ("proxy", "proxies")
+_ORIGINAL_SUFFIXES = (".mp4", ".MP4", ".mov", ".MOV", ".mxf", ".MXF")
 
 
 def is_housekeeping(folder: Path) -> bool:
@@ -85,13 +88,20 @@ def is_housekeeping(folder: Path) -> bool:
 
 
 def is_companion(file: Path) -> bool:
-    """Say whether a file is hidden, or is a camera's preview of one beside it."""
-    if file.suffix.lower() not in _PREVIEW_SUFFIXES:
-        return file.name.startswith(".")
-    # GoPro's GL010042.LRV is a preview of GX010042.MP4 or GH010042.MP4.
-    stems = {file.stem, *(re.sub("^GL", start, file.stem) for start in ("GX", "GH"))}
-    names = (stem + suffix for stem in stems for suffix in (".MP4", ".mp4", ".MOV", ".mov"))
-    return file.name.startswith(".") or any(os.path.lexists(file.with_name(n)) for n in names)
+    """Say whether a file is hidden, or is a camera's or an editor's small copy of one nearby."""
+    if file.name.startswith("."):
+        return True
+    if file.suffix.lower() in _PREVIEW_SUFFIXES:
+        # GoPro's GL010042.LRV is a preview of GX010042.MP4 or GH010042.MP4.
+        stems = [file.stem, *(re.sub("^GL", start, file.stem) for start in ("GX", "GH"))]
+        return _has_video(file.parent, stems)
+    is_proxy = file.parent.name.lower() in _PROXY_FOLDERS
+    return is_proxy and _has_video(file.parent.parent, [re.sub("(?i)_proxy$", "", file.stem)])
+
+
+def _has_video(folder: Path, stems: list[str]) -> bool:
+    names = (stem + suffix for stem in stems for suffix in _ORIGINAL_SUFFIXES)
+    return any(os.path.lexists(folder / name) for name in names)
 
 
 def is_unfinished(name: str) -> bool:

@@ -17,6 +17,7 @@ from longtake.core.language_tags import tagged_language
 from longtake.core.names import printable, read_failure
 from longtake.core.records import Note, Sidecar, Source
 from longtake.core.subtitles.sidecars import find_sidecar
+from longtake.core.uploads import stored_upload
 from longtake.ingest.container import (
     MediaFile,
     Reading,
@@ -31,7 +32,9 @@ from longtake.ingest.tracks import audio_track, no_such_track, sound_tracks, vid
 def locate(source: Source, archive: Archive) -> MediaFile:
     if not source.path:
         raise InputError(DAMAGED)
-    return archive.file(source.upload, source.path) if source.upload else _named(source.path)
+    if source.upload:
+        return stored_upload(archive, source.upload, source.path)
+    return _named(source.path)
 
 
 def probe(
