@@ -9,8 +9,10 @@ import pytest
 
 from longtake.app import Library, identity
 from longtake.core import buckets, uploads
+from tests.cluster.harness import ROLES
 from tests.cluster.services import BUCKET
-from tests.ingest.media import make_video
+from tests.ingest.media import make_video, offset_of
+from tests.support.media import make_programme
 from tests.support.processes import eventually, running
 
 pytestmark = pytest.mark.cluster
@@ -76,3 +78,23 @@ def test_a_small_edit_to_an_object_is_seen(fakes, home, bucket, raw, monkeypatch
         obstore.put(bucket, "in/film.avi", bytes(content))
         assert [library.index(place, **LIGHT).name for _ in range(2)] == ["film-2"] * 2
         assert library.stream("film").coverage.notes == [identity.CHANGED]
+
+
+def test_a_cluster_replaces_a_half_and_removes_a_damaged_stream(cluster, tmp_path):
+    whole = (path := make_programme(tmp_path / "film.mkv")).read_bytes()
+    path.write_bytes(whole[: offset_of(path, 10)])
+    with cluster.start("api", *ROLES).library() as remote:
+        assert "cut short" in remote.index(path).problem
+        remote.rename_entity("film", "frog", "Kermit")
+        path.write_bytes(whole)
+        info = remote.index(path)
+        assert (remote.streams().streams, info.name, info.seconds) == ([info], "film", 20)
+        assert "Kermit" in [entity.name for entity in remote.entities().entities]
+
+        (entry,) = cluster.keys("catalog")
+        obstore.put(cluster.archive.file(entry, entry).store, entry, b"{")
+        assert [(each.name, each.state) for each in remote.streams().streams] == [
+            ("film", "failed")
+        ]
+        remote.remove("film")
+        assert cluster.keys("catalog") == cluster.keys("streams") == cluster.keys("uploads") == []

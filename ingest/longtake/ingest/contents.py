@@ -12,9 +12,6 @@ from longtake.core import fingerprints, transfers
 from longtake.core.names import read_failure
 from longtake.ingest.container import MediaFile, open_file, playlist_at
 
-# Smaller files are read too quickly for a progress bar.
-_REPORTED_BYTES = 256 * 1024 * 1024
-
 
 def files_of(path: MediaFile) -> list[MediaFile]:
     """Return a file, or a playlist and its segments."""
@@ -33,8 +30,7 @@ def chunks_of(
                 while chunk := file.read(min(fingerprints.CHUNK_BYTES, size - done)):
                     check_stop()
                     done += len(chunk)
-                    if size >= _REPORTED_BYTES:
-                        transfers.report("checksum", str(path), done, size)
+                    transfers.report("checksum", str(path), done, size)
                     yield chunk
             except OSError as error:
                 raise read_failure(path, error) from error
