@@ -92,7 +92,7 @@ def test_a_cluster_replaces_a_half_and_removes_a_damaged_stream(cluster, tmp_pat
         assert "Kermit" in [entity.name for entity in remote.entities().entities]
 
         (entry,) = cluster.keys("catalog")
-        obstore.put(cluster.archive.file(entry, entry).store, entry, b"{")
+        cluster.write(entry, b"{")
         assert [(each.name, each.state) for each in remote.streams().streams] == [
             ("film", "failed")
         ]
