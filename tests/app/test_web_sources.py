@@ -176,7 +176,7 @@ def test_a_url_that_is_pasted_back_keeps_its_login(library, site):
 def test_a_named_feed_may_move_and_a_file_may_not_take_its_name(library, site, programme):
     library.index("http://127.0.0.1:1/old", name="news", live=True, wait=False)
     assert "cannot be read" in eventually(lambda: library.stream("news").problem)
-    moved = library.index(publish(site, range(3)), name="news", wait=False)
+    moved = library.index(publish(site, range(3)), name="news", move=True, wait=False)
     assert (moved.source, len(library.streams().streams)) == (f"{site.url}/live.m3u8", 1)
     with pytest.raises(InputError, match="belongs to another"):
         library.index(programme, name="news")

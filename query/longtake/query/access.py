@@ -26,7 +26,8 @@ class Access:
     source_roots: list[str]
     source_hosts: list[str]
     server_names: list[str]
-    ended: EndedSessions
+    ended: EndedSessions | None = None
+    """Without it no cookie is taken, as on a worker."""
     _codes: dict[str, float] = field(default_factory=dict)
 
     def role_of_token(self, token: str) -> Role | None:

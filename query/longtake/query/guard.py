@@ -105,8 +105,8 @@ class Guard:
         # A browser names the page behind any other request, and that has been checked.
         if request.method == "GET" or "origin" in request.headers:
             cookie = request.cookies.get(cookie_name(request), "")
-            role = self.access.role_of_cookie(cookie)
-            if role and not await self.access.ended.has(cookie):
+            role, ended = self.access.role_of_cookie(cookie), self.access.ended
+            if role and ended and not await ended.has(cookie):
                 return role
         return None
 

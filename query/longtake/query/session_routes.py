@@ -14,7 +14,8 @@ def session_routes(access: Access) -> APIRouter:
     )
 
     async def end_session(http: Request) -> None:
-        if access.role_of_cookie(cookie := http.cookies.get(cookie_name(http), "")):
+        cookie = http.cookies.get(cookie_name(http), "")
+        if access.ended and access.role_of_cookie(cookie):
             await access.ended.add(cookie)
 
     @routes.get("/session")

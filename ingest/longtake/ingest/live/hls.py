@@ -153,7 +153,7 @@ class Rendition:
             yield content
 
     def _joined_at(self) -> int | None:
-        return self._joined and self._joined.number
+        return self._joined.number if self._joined else None
 
     def _has_begun_again(self, wanted: int) -> bool:
         """Say whether the publisher's numbers now stand for other segments."""
