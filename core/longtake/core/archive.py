@@ -4,7 +4,6 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from functools import lru_cache
 from pathlib import Path
 from typing import TypeVar, cast
@@ -36,17 +35,6 @@ V = TypeVar("V")
 R = TypeVar("R", bound=BaseModel)
 Content = bytes | BaseModel | Iterator[bytes]
 log = get_logger()
-_on_write: ContextVar[Callable[[], None] | None] = ContextVar("on_write", default=None)
-
-
-@contextmanager
-def counting_writes(on_write: Callable[[], None]) -> Iterator[None]:
-    """Call back before each write that this thread makes."""
-    token = _on_write.set(on_write)
-    try:
-        yield
-    finally:
-        _on_write.reset(token)
 
 
 class Unreadable(LongtakeError):
@@ -249,8 +237,6 @@ class Archive:
 
     def _put(self, key: str, content: Content, *, overwrite: bool) -> bool:
         data = content.model_dump_json().encode() if isinstance(content, BaseModel) else content
-        if on_write := _on_write.get():
-            on_write()
         try:
             if self._folder:
                 self._put_in_folder(self._folder, key, data, overwrite=overwrite)

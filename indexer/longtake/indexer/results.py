@@ -100,6 +100,9 @@ class Results:
     def verdict(self, job: VerdictJob) -> Verdict | None:
         return self._archive.read_result(self._key_of(job), Verdict)
 
+    def has(self, job: Job) -> bool:
+        return self._archive.exists(self._key_of(job))
+
     def once(self, job: Job, kind: type[R], make: Callable[[], R]) -> R:
         """Return the job's stored result, making and storing it first if there is none."""
         return self._once(self._key_of(job), kind, make)

@@ -1,25 +1,32 @@
 """Counts the processes that died on a job, so that one bad clip cannot kill each new one.
 
 A kill by the user looks like one for want of memory. But a job that kills does so at the same
-point each time, so a mark says how many files its job had written.
+point of its own work each time. So a mark says how many files its job has stored, and is lifted
+while it stores one.
 """
 
 import time
 from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
 
+from pydantic import BaseModel
+
 from longtake.app.gate import Gate
-from longtake.core.archive import counting_writes
+from longtake.core.archive import Archive
 from longtake.core.errors import LongtakeError
 from longtake.core.models.turns import pause
 from longtake.indexer.jobs import Finished, Job
+from longtake.indexer.results import Results
 from longtake.indexer.worker import ATTEMPTS, Worker, fail
 
 # Even if they came at different points.
 _MOST_DEATHS = 2 * ATTEMPTS
+# Lets the rest of the process come to rest before a job's last try.
+_SETTLE_SECONDS = 2.0
 
 
 class FileMarks:
@@ -51,6 +58,21 @@ class FileMarks:
             self._left.pop(0).unlink(missing_ok=True)
 
 
+class _MarkingArchive(Archive):
+    """An archive as one job uses it."""
+
+    def __init__(self, archive: Archive, marks: FileMarks) -> None:
+        vars(self).update(vars(archive))
+        self._marks, self._stored = marks, count(1)
+
+    def create(self, key: str, content: bytes | BaseModel) -> bool:
+        self._marks.unmark()
+        created = super().create(key, content)
+        pause(0)  # If it has been stopped, a mark might outlast `withdraw`.
+        self._marks.mark(next(self._stored))
+        return created
+
+
 class Deaths:
     """For the sole owner of a library's folder, to whom every mark found there is a death."""
 
@@ -69,22 +91,23 @@ class Deaths:
 
     def perform(self, job: Job) -> Finished:
         marks = self.marks(job.stream, job.key)
-        if marks.is_deadly():
+        archive = self._worker.archive
+        if marks.is_deadly() and not Results(archive, job.stream).has(job):
             return fail(
                 job,
                 f"longtake died {marks.deaths()} times on a job of {job.stage.upper()}; see "
                 "whether it ran out of memory, then retry the stream",
             )
         # Alone, the jobs beside it do not share the blame.
-        alone, writes = marks.deaths() >= ATTEMPTS - 1, count(1)
+        alone = marks.deaths() >= ATTEMPTS - 1
+        worker = replace(self._worker, archive=_MarkingArchive(archive, marks))
         with self.gate.passed(alone=alone, check=lambda: pause(0)):
             if alone:
                 self._load_models(job)
-            pause(0)  # If it was stopped while it waited, a mark might outlast `withdraw`.
+            pause(_SETTLE_SECONDS if alone else 0)
             marks.mark()
             try:
-                with counting_writes(lambda: marks.mark(next(writes))):
-                    finished = self._worker.perform(job)
+                finished = worker.perform(job)
             finally:
                 marks.unmark()
         marks.clear()
