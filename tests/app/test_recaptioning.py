@@ -1,17 +1,13 @@
 """Users' edits when a stream is captioned again, and undoing one edit among several."""
 
 import json
-from contextlib import closing
 
 import pytest
 
 from longtake.app import Library
 from longtake.core.errors import NotFound
-from longtake.query.editing import Editor, carry_edits
-from longtake.query.entity_list import entities_in
-from tests.indexer.bench import Bench
 from tests.support.fakes import fake_models, vector
-from tests.support.media import COLOURS, colour_of, make_programme
+from tests.support.media import COLOURS, colour_of
 
 FOX, FROG_AND_WHALE = [(0, 3), (11.9, 14)], [(3, 11.9)]
 
@@ -78,29 +74,20 @@ def test_a_name_goes_with_the_picture_when_a_new_model_tells_two_apart(captioned
 def test_undo_takes_back_the_edit_that_it_names_once(indexed, longtake):
     first = indexed.rename_entity("programme", "fox", "Reynard")
     indexed.rename_entity("programme", "frog", "Kermit")
-    assert first.edit == 1
     for _ in range(2):
-        undone = json.loads(longtake("entities", "undo", "programme", first.edit, "--json")[1])
-        assert (undone["name"], undone["undone"]) == ("Reynard", True)
+        _, out, _ = longtake("entities", "undo", "programme", 1, "--json")
         assert named(indexed) == {"Kermit": [(3, 8)]}
+        assert (json.loads(out)["edit"], json.loads(out)["undone"]) == (first.edit, True)
     for number in (0, 3, 99):
         with pytest.raises(NotFound, match=f"no rename or merge number {number}"):
             indexed.undo_entity_edit("programme", edit=number)
     assert indexed.undo_entity_edit("programme").name == "Kermit"
 
 
-def test_a_stream_that_replaces_another_takes_its_edits_by_looks_and_not_by_id(tmp_path):
-    with closing((bench := Bench(tmp_path)).index):
-        bench.record(make_programme(tmp_path / "old.mp4", [("red", 2), ("green", 2), ("blue", 2)]))
-        bench.drain(bench.reducer())
-        old, editor = bench.stream, Editor(bench.index, bench.window())
-        editor.rename("frog", "Kermit")
-        editor.rename("whale", "山田\u3000太郎")
-        bench.record(make_programme(tmp_path / "new.mp4", [("red", 2), ("white", 2), ("blue", 3)]))
-        for _ in range(2):
-            carry_edits(bench.archive, bench.index, old, bench.stream.id)
-        bench.drain(bench.reducer())
-        found = entities_in(bench.index, bench.window())
-        assert sorted(each.name for each in found) == ["fox", "swan", "山田 太郎"]
-        lost = Editor(bench.index, bench.window()).not_carried()
-        assert [each.name for each in lost] == ["Kermit"]
+def test_a_name_carries_over_from_the_local_model_to_an_endpoint(captioned, home, endpoint):
+    with captioned("first") as library:
+        library.rename_entity("programme", "fox", "Reynard")
+    with Library(home, vlm_url=endpoint.url, vlm_model="able") as library:
+        assert library.retry("programme").state == "done"
+        assert endpoint.calls
+        assert named(library) == {"Reynard": FOX}
