@@ -1,9 +1,10 @@
 """Files whose tracks change on the way."""
 
+import numpy as np
 import pytest
 
 from tests.ingest.harness import Take, assert_resumes
-from tests.ingest.media import join, make_sound, make_video
+from tests.ingest.media import frame_of, join, make_sound, make_video
 
 CODECS = {
     "h264": {},
@@ -62,16 +63,22 @@ def test_a_program_stream_may_change_its_codec(tmp_path):
     assert take.beeps() == pytest.approx([1, 4], abs=0.05)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mpg", "mp2"), ("a.flv", "aac")])
+@pytest.mark.parametrize(("name", "codec"), [("a.mpg", "mp2"), ("a.flv", "mp3")])
 def test_sound_whose_first_packet_comes_late_is_kept(tmp_path, name, codec):
-    sound = {"start": 100, "end": 110}
-    path = make_video(tmp_path / name, range(1100), x264="bframes=0", audio=codec, sound=sound)
+    def noise(number, width, height):  # FFmpeg looks for tracks in the first 5 MB.
+        return frame_of(np.random.default_rng(number).integers(0, 255, (height, width), np.uint8))
+
+    sound, heavy = (
+        {"start": 14, "end": 20, "rate": 44_100},
+        {"size": (256, 192), "x264": "bframes=0:qp=1"},
+    )
+    path = make_video(tmp_path / name, range(200), audio=codec, sound=sound, draw=noise, **heavy)
     if name == "a.flv":  # A recorder of a stream writes its header before it has met any sound.
         content = bytearray(path.read_bytes())
         content[4] = 1
         path.write_bytes(content)
 
-    assert Take(path, 10).run().beeps() == pytest.approx([105], abs=0.05)
+    assert Take(path, 10).run().beeps() == pytest.approx([19], abs=0.05)
 
 
 def test_a_playlist_may_change_its_codec_at_a_discontinuity(tmp_path):
@@ -94,8 +101,8 @@ def test_tracks_are_followed_to_other_packet_ids_and_back(tmp_path):
 def test_sound_that_is_only_in_the_middle_is_kept(tmp_path):
     mute = make_video(tmp_path / "mute.ts", range(10, 110))
     loud = make_video(tmp_path / "loud.ts", range(110, 150), audio="aac", beep_at=2)
-    padding = tmp_path / "padding"  # FFmpeg looks for tracks in a file's last few megabytes too.
-    padding.write_bytes(b"\x47\x1f\xff\x10".ljust(188, b"\xff") * 50_000)
+    padding = tmp_path / "padding"  # FFmpeg looks for tracks in a file's last 16 MB too.
+    padding.write_bytes(b"\x47\x1f\xff\x10".ljust(188, b"\xff") * 100_000)
     take = Take(join(tmp_path / "a.ts", mute, loud, mute, padding)).run()
 
     assert take.beeps() == pytest.approx([12], abs=0.05)

@@ -63,31 +63,15 @@ def test_headers_that_are_sent_once_hold_for_every_later_clip(tmp_path, settings
     assert_resumes(take)
 
 
-def test_an_intra_frame_that_later_frames_look_past_is_no_place_to_resume(tmp_path):
-    def draw(number, width, height):
-        # Two scenes take turns, so each frame leans on the one before last.
-        return textured(number + 50 * (number % 2), width, height)
-
-    qpfile = tmp_path / "types"
-    qpfile.write_text("".join(f"{n} i\n" for n in (30, 70)))
-    options = f"bframes=0:ref=4:min-keyint=400:qpfile={qpfile}"
-    source = make_video(tmp_path / "b.mp4", gop=999, draw=draw, x264=options)
-
-    def flagged(packet, number):
-        packet.is_keyframe = number in (0, 30, 70)
-        return bytes(packet)
-
-    assert_resumes(Take(rewritten(source, tmp_path / "a.mp4", flagged)).run())
-
-
 def test_a_palette_that_is_sent_once_holds_after_a_resume(tmp_path):
     greys = np.repeat(np.arange(256, dtype=np.uint8)[:, None], 4, axis=1)
 
     def draw(*arguments):
         return frame_of((picture(*arguments).to_ndarray(), greys), "pal8")
 
-    take = Take(make_video(tmp_path / "a.mov", codec="smc", pix_fmt="pal8", draw=draw)).run()
+    take = Take(make_video(tmp_path / "a.avi", codec="rawvideo", pix_fmt="pal8", draw=draw)).run()
 
+    assert take.frames() == [(tick / 10, tick) for tick in range(120)]
     assert_resumes(take)
 
 

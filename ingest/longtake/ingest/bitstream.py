@@ -15,7 +15,7 @@ from longtake.ingest.units import (
     is_intra_slice,
     joined,
     kind_of,
-    recovers_at_once,
+    recovers_later,
     units_in,
 )
 
@@ -166,7 +166,8 @@ class Bitstream:
         if any(kind_of(unit, "h264") == _H264_IDR for unit in units):
             return Access.RESET
         is_intra = any(kind_of(u, "h264") == _H264_SLICE and is_intra_slice(u) for u in units)
-        return Access.RECOVERY if is_intra and any(map(recovers_at_once, messages)) else Access.NONE
+        is_entry = is_intra and not any(map(recovers_later, messages))
+        return Access.RECOVERY if is_entry else Access.NONE
 
     def _prefix_width(self) -> int:
         """Return 0 where units are divided by start codes, or the codec has no units."""

@@ -60,8 +60,8 @@ def is_intra_slice(unit: bytes) -> bool:
     return len(unit) > 1 and (unit[1] >> 4 == 0b1_011 or unit[1] == 0b1_0001000)
 
 
-def recovers_at_once(sei: bytes) -> bool:
-    """Say whether H.264's SEI promises that nothing shown from here on needs an earlier picture."""
+def recovers_later(sei: bytes) -> bool:
+    """Say whether H.264's SEI warns that the next frames still need earlier ones."""
     data, position = _unescaped(sei), 1
 
     def number() -> int:
@@ -76,7 +76,7 @@ def recovers_at_once(sei: bytes) -> bool:
         kind, size = number(), number()
         if kind == _RECOVERY_POINT:
             # Its first field counts the frames to wait, and is 0 if its first bit is set.
-            return data[position : position + 1] >= b"\x80"
+            return data[position : position + 1] < b"\x80"
         position += size
     return False
 
