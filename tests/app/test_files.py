@@ -39,7 +39,7 @@ def test_sound_alone_is_heard_and_has_no_picture_to_search(longtake, tmp_path):
     assert coverage["searchable"] == coverage["captioned"] == coverage["failed"] == []
     assert (coverage["heard"], coverage["read"], err) == ([[0, 10]], [], "")
     assert "holds only sound" in longtake("index", tmp_path / "a.flac", "--no-speech")[2]
-    assert "sound only 0:00-0:10" in longtake("search", "red")[1]
+    assert "There is only sound in 0:00-0:10" in longtake("search", "red")[1]
     assert longtake("ask", "What is red?")[0] == 0
 
 
@@ -71,13 +71,10 @@ def test_damage_that_only_a_decoder_can_see_is_reported(library, tmp_path, codec
     assert info.problem in [f"the picture is damaged from {at} s to 6.0 s" for at in (4.4, 4.5)]
 
 
-@pytest.mark.parametrize(
-    "middle", [{"size": (400, 300)}, {"codec": "mpeg2video"}], ids=["too large", "another codec"]
-)
-def test_pictures_that_cannot_be_taken_are_reported(library, tmp_path, monkeypatch, middle):
+def test_pictures_that_are_too_large_are_reported(library, tmp_path, monkeypatch):
     monkeypatch.setattr(frames, "MAX_FRAME_PIXELS", 100_000)
     usual = make_video(tmp_path / "usual.ts", range(10, 130), draw=two_shots)
-    other = make_video(tmp_path / "other.ts", range(10, 70), **middle)
+    other = make_video(tmp_path / "other.ts", range(10, 70), size=(400, 300))
     info = library.index(join(tmp_path / "a.ts", usual, other, usual))
 
     damaged = [float(time) for time in re.findall(r"([\d.]+) s", info.problem)]

@@ -1,5 +1,7 @@
 """Which tracks and which programme are recorded, and what is said of the rest."""
 
+import av
+import numpy as np
 import pytest
 from av.stream import Disposition
 
@@ -119,3 +121,19 @@ def test_dolby_vision_with_no_layer_that_can_be_shown_is_named(tmp_path):
     path.write_bytes(path.read_bytes().replace(b"hev1", b"dvhe"))
 
     assert "wrong colours" in Take(path).run().notes["picture_track"]
+
+
+def test_each_channel_of_a_recorder_is_kept_when_its_codec_cannot_be_copied(tmp_path):
+    samples = np.zeros((8000, 6), np.int16)
+    samples[:, 3] = 20_000
+    frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", "5.1")
+    frame.rate = 8000
+    with av.open(str(tmp_path / "a.au"), "w") as output:
+        track = output.add_stream("pcm_mulaw", 8000, layout="5.1")
+        output.mux(track.encode(frame) + track.encode(None))
+    take = Take(tmp_path / "a.au").run()
+
+    with take.open(take.clips[0]) as clip:
+        stored = list(clip.decode(audio=0))[2]
+    levels = stored.to_ndarray().reshape(stored.samples, -1).mean(axis=0)
+    assert list(levels) == pytest.approx([0, 0, 0, 20_000, 0, 0], abs=500)

@@ -158,8 +158,9 @@ class _Parts:
                 known.update(map(part.identity, new))
                 if new and tracks.audio and isinstance(part, ProgramStreamPart):
                     new, chosen = [], replace(chosen, notes=[_LATE_ALTERNATIVE])
-                audio, *others = [*tracks.sounds, *new] or [None]
-                tracks = replace(tracks, audio=audio, other_audio=others, notes=chosen.notes)
+                sounds = [*tracks.sounds, *new]
+                main = next(iter(sounds), None)
+                tracks = replace(tracks, audio=main, other_audio=sounds[1:], notes=chosen.notes)
                 yield tracks
                 if new:
                     packets = self._demuxed(self._kind(self._files, start), later)

@@ -12,7 +12,7 @@ from av.subtitles.stream import SubtitleStream
 from longtake.core.language_tags import tagged_language
 from longtake.core.records import Note
 from longtake.ingest.left_out import labelled, left_out
-from longtake.ingest.subtitles.embedded import text_track
+from longtake.ingest.subtitles.embedded import text_track, unread_tracks
 from longtake.ingest.tracks import (
     aside,
     audio_track,
@@ -59,7 +59,7 @@ def choose_tracks(container: InputContainer, name: str, track: int | None) -> Tr
             text = f"sound track {labelled(number, title_of(each))} is left out, since its codec "
             notes.append(Note(kind="sound_track", text=text + "cannot be decoded"))
         elif each is not audio:
-            kind = audio and _alternative(each, audio)
+            kind = _alternative(each, audio) if audio else None
             if kind or track:
                 unwanted.append(labelled(number, title_of(each), _language(each), kind))
             else:
@@ -72,6 +72,7 @@ def choose_tracks(container: InputContainer, name: str, track: int | None) -> Tr
     ]
     notes += left_out("picture_track", "video track", unseen, option=None)
     text_of = text_track(container, audio, is_chosen=track is not None)
+    notes += unread_tracks(container, text_of)
     return Tracks(video, audio, text_of, others, notes)
 
 

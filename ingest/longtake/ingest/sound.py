@@ -19,6 +19,8 @@ _MATROSKA_CODECS = {
     *("pcm_u8", "pcm_f32le", "pcm_f64le"),
     *(f"pcm_s{bits}{order}" for bits in (16, 24, 32) for order in ("le", "be")),
 }
+# Each of their channels may be a microphone, and a mix to stereo would drop the fourth as bass.
+_RECORDERS_CODECS = ("pcm_", "adpcm_", "s302m", "wavpack")
 ENCODED_RATE = 48_000
 # A smaller step between packets is the rounding of their times, not a hole in the sound.
 SHORTEST_HOLE_MS = 30
@@ -45,8 +47,12 @@ def add_sound(
 def _encode(
     output: OutputContainer, feed: SoundFeed, sounds: list[Sound], start: int
 ) -> "list[av.Packet[Any]]":
-    layout = "mono" if sounds[0].header.channels == 1 else "stereo"
-    track = output.add_stream("aac", ENCODED_RATE, layout=layout)
+    source = sounds[0].header.codec_context
+    if source.channels > 2 and source.name.startswith(_RECORDERS_CODECS):
+        track = output.add_stream("pcm_s16le", ENCODED_RATE, layout=source.layout.name)
+    else:
+        layout = "mono" if source.channels == 1 else "stereo"
+        track = output.add_stream("aac", ENCODED_RATE, layout=layout)
     packets: list[av.Packet[Any]] = []
     position = 0
     resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
@@ -94,7 +100,7 @@ def _copy(output: OutputContainer, sounds: list[Sound], start: int) -> "list[av.
 
 def _check(feed: SoundFeed, sounds: list[Sound]) -> None:
     """Decode sound that is only copied, to find its damage."""
-    if sounds[0].header.name.startswith("pcm_"):
+    if sounds[0].header.codec_context.name.startswith("pcm_"):
         return
     failed: set[Sound] = set()
     for _ in _decode(feed, sounds, failed.add):

@@ -9,12 +9,17 @@ from longtake.ingest.packets import Sound, milliseconds
 SOUND_JITTER = 0.05
 # Sound is stored close to its pictures. Further off than this, it is on another clock.
 FURTHEST_FROM_PICTURES = 10.0
+WRAP_SECONDS = 2**33 / 90_000
 
 MOVED = Note(
     kind="clock",
     text="the sound's clock is far from the pictures', so the sound was moved, and may be out of "
     "step with them",
 )
+
+
+def whole_wraps(seconds: float) -> float:
+    return round(seconds / WRAP_SECONDS) * WRAP_SECONDS
 
 
 class SoundClocks:
@@ -71,7 +76,9 @@ class _Clock:
         keeps_up = stamp + (self.offset or 0) >= earlier - FURTHEST_FROM_PICTURES
         if self.offset is not None and keeps_up and self._follows(stamp, FURTHEST_FROM_PICTURES):
             return self.offset
-        nearest = min([*self._runs, *self._own_offset], key=distance)
+        # MPEG-TS's clock wraps, and that of MP4 beside it does not.
+        runs = [run + whole_wraps(earlier - stamp - run) for run in self._runs]
+        nearest = min([*runs, *self._own_offset], key=distance)
         if distance(nearest) > FURTHEST_FROM_PICTURES:
             # Its place in the file is then all that says when it plays.
             reached = 0 if self.offset is None else self._next_stamp + self.offset

@@ -10,6 +10,7 @@ from longtake.ingest.packets import Picture, Sound
 from longtake.ingest.reading import Read
 from longtake.ingest.selection import Tracks
 from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES as FAR
+from longtake.ingest.sound_clock import whole_wraps
 from longtake.ingest.survey import Move
 
 # Tracks that belong together start and end about this close, and are stored about this close.
@@ -63,7 +64,8 @@ def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
         awaited = awaited or [0] * (tracks.main.container.format.name in _UNLISTED_SOUND)
         if pictures and not is_suspect and all(place in sounds for place in awaited):
             stamps = [each for span in sounds.values() for each in (span.first, span.last)]
-            if all(abs(each - pictures.first) <= FAR for each in [*stamps, pictures.last]):
+            leads = (each - pictures.first for each in [*stamps, pictures.last])
+            if all(abs(lead - whole_wraps(lead)) <= FAR for lead in leads):
                 return {}
             is_suspect = True
     if pictures is None:

@@ -62,8 +62,8 @@ class Unpacker:
                 yield Sound(packet, place, track, formats.follow(packet), damaged)
                 if not self._has_pictures:
                     lost = skipped = False
-            elif track is self._video and (self._bitstream or packet.is_keyframe):
-                bitstream = self._bitstream = self._bitstream or Bitstream(track)
+            elif self._video and track is self._video and (self._bitstream or packet.is_keyframe):
+                bitstream = self._bitstream = self._bitstream or Bitstream(self._video)
                 access = bitstream.follow(packet)
                 damaged = lost or bitstream.is_torn(packet)
                 yield Picture(packet, number, access, bitstream.setup, damaged, skipped)
