@@ -80,9 +80,16 @@ def test_a_translation_that_shares_names_replaces_nothing(lines_of, said, writte
     assert lines_of([(3, said)], [(3.2, written)], language=language) == [(3, said), (3.2, written)]
 
 
-def test_a_name_that_is_misheard_on_its_own_comes_once(lines_of):
-    cues = [(3, "Everything is safe."), (6, "Emo?")]
-    assert lines_of([(3, "everything is safe."), (6, "Imo?")], cues) == cues
+def test_a_phrase_that_is_badly_misheard_comes_once(lines_of):
+    cues = [(3, "Everything is safe here."), (6, "Emo?"), (9, "The head snarlers.")]
+    said = [(3, "everything is safe here."), (6, "Imo?"), (9, "the hat's fellows.")]
+    assert lines_of(said, cues) == cues
+
+
+def test_a_missed_last_word_is_not_taken_from_the_next_sentence(lines_of):
+    said = [(3, "is the lord of the house?"), (5.5, "Yes, he's in a bad mood.")]
+    cues = [(3, "Is the lord of the house in?"), (5.5, "Yes, he's in a bad mood.")]
+    assert lines_of(said, cues) == cues
 
 
 def test_a_line_that_is_said_again_and_not_heard_keeps_its_cue(lines_of):

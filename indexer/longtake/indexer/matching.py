@@ -1,12 +1,14 @@
 """Find written words among heard ones, allowing for mishearing and for what either leaves out."""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
 
 from longtake.core.folding import folded
 from longtake.core.speech import Word
+from longtake.indexer.sentences import runs_on
 
 # A phrase is known by its words alone, at any time, if it has this many and this share is heard.
 SHORTEST_SURE, FAR_SHARE = 3, 0.7
@@ -14,6 +16,8 @@ _LONGEST_PAUSE_SECONDS = 4
 # Spellings this alike, of 100, count as part of a match: "Proog" and "Prog", "jewel" and "jewels".
 _ALIKE = 75
 _SAME, _NEARLY, _OTHER, _SKIPPED = 1.0, 0.45, -0.3, -0.25
+# Passing over a sentence's edge costs more, or a last "in" would be taken from the next sentence.
+_EDGE = -0.6
 
 
 class Token(NamedTuple):
@@ -24,6 +28,8 @@ class Token(NamedTuple):
     """The number of its word."""
     start: float
     end: float
+    is_edge: bool
+    """Its word is beside a full stop or a long pause."""
 
     @property
     def middle(self) -> float:
@@ -38,12 +44,15 @@ class Match(NamedTuple):
 
 def tokens_of(words: Sequence[Word]) -> list[Token]:
     tokens = []
+    breaks = [False, *(not runs_on([one], [other]) for one, other in pairwise(words)), False]
     for number, word in enumerate(words):
         texts = folded(word.text)
         for place, text in enumerate(texts):
             step = (word.end - word.start) / len(texts)
             start = word.start + place * step
-            tokens.append(Token(text, number, start, start + step))
+            tokens.append(
+                Token(text, number, start, start + step, any(breaks[number : number + 2]))
+            )
     return tokens
 
 
@@ -63,12 +72,18 @@ def best_match(written: Sequence[Token], heard: Sequence[Token], free: Iterable[
             is_close = heard[place].start - heard[place - 1].end < _LONGEST_PAUSE_SECONDS
             before = place - 1 if is_close else -1
             score, pairs = above.get(before, nothing)
-            cell = (score + worth, (*pairs, (number, place)) if worth > 0 else pairs)
+            edge = _EDGE * heard[place].is_edge
+            cell = (score + worth + edge, pairs)
             if worth > 0:
+                cell = (score + worth, (*pairs, (number, place)))
                 rank = (round(cell[0], 2), -abs(token.middle - heard[place].middle))
                 best, best_rank = (cell, rank) if rank > best_rank else (best, best_rank)
-            for score, pairs in (above.get(place, nothing), row.get(before, nothing)):
-                cell = (score + _SKIPPED, pairs) if score + _SKIPPED > cell[0] else cell
+            skips = (
+                (above.get(place, nothing), _SKIPPED),
+                (row.get(before, nothing), _SKIPPED + edge),
+            )
+            for (score, pairs), cost in skips:
+                cell = (score + cost, pairs) if score + cost > cell[0] else cell
             if cell[0] > 0:
                 row[place] = cell
         above = row

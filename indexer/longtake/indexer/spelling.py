@@ -23,6 +23,8 @@ NEAR_SHARE, TRANSLATION_SHARE = 0.55, 0.9
 _LEAST_MATCHED = 0.35
 # Letters this alike, of 100, are the same words misheard.
 _MISHEARD = 55
+# Among phrases that match, one that shares this much with the words at its very time is misheard.
+_MISHEARD_SHARE = 0.3
 _SECONDS_PER_UNHEARD_WORD = 0.25
 
 
@@ -98,6 +100,9 @@ class _Matcher:
         matched = sum(len(self._tokens[number]) for number in self.anchors)
         if matched >= _LEAST_MATCHED * min(len(self._heard), sum(map(len, self._tokens))):
             self._match_letters()
+            for number in range(len(self._written)):
+                places = self._near(number, self._offset(number), IN_STEP_SECONDS / 3)
+                self._try(number, places, _MISHEARD_SHARE)
         else:
             self._free, self.anchors, self.offsets = set(range(len(self._heard))), {}, {}
             self._match_words(TRANSLATION_SHARE)

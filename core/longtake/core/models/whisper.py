@@ -122,7 +122,9 @@ class Whisper:
         voice = voiced(sound)
         words = list((known or self._surest(sound, language, voice)).words)
         if not words:
-            return [], [(voice[0][0], voice[-1][1])] if voice else []
+            return [], [(voice[0][0], voice[-1][1])] if ranges.length(
+                voice
+            ) >= MISSED_SECONDS / 2 else []
         # Whisper may skip a passage in the midst of others, and hear it well on its own.
         for start, end in _missed(words, voice):
             first = max(0, start - WORD_SLACK_SECONDS)
