@@ -60,7 +60,7 @@ def test_hits_evidence_and_links_play_from_the_right_frame(indexed, page, addres
     (hit,) = indexed.search("blue", k=1).hits
     page.keyboard.press("/")
     submit(page, "Search for", "blue")
-    assert landing(page, page.locator(".moment").first.click) == (hit.time, "blue")
+    assert landing(page, page.locator(".moment").first.click) == (hit.play_from, "blue")
     with page.expect_download() as download:
         press(page, "CSV")
     assert "A whale rests." in download.value.path().read_text()
@@ -118,7 +118,8 @@ def test_entities_are_renamed_merged_and_put_back(indexed, page):
 
 
 def test_the_page_says_what_is_missing_and_what_is_new(library, page, address, programme):
-    library.index(programme, keep="10s", name="old")
+    library.index(programme, keep="1s", name="old")
+    eventually(lambda: library.retry("old").coverage.expired)
     page.goto(f"{address}/#/search?q=red&stream=old&k=1")
     expect(page.get_by_text("1 moment, and more")).to_be_visible()
     expect(page.locator(".rests summary")).to_contain_text(
@@ -132,10 +133,11 @@ def test_the_page_says_what_is_missing_and_what_is_new(library, page, address, p
     expect(page.locator("#preview")).to_contain_text("has expired")
     assert page.locator("video").evaluate("(video) => video.readyState") == 0
 
-    failed = library.stream("old").model_dump(mode="json")
+    library.index(programme, name="new")
+    failed = library.stream("new").model_dump(mode="json")
     failed["coverage"]["remarks"] = ["It broke."]
-    page.route("**/streams/old", lambda route: route.fulfill(json=failed))
-    assert landing(page, lambda: page.goto(f"{address}/#/streams/old"))[1]
+    page.route("**/streams/new", lambda route: route.fulfill(json=failed))
+    assert landing(page, lambda: page.goto(f"{address}/#/streams/new"))[1]
     expect(page.locator(".problem")).to_have_text("It broke.")
 
     # An alert's stream is removed, and an older alert moves up beside a new one.

@@ -1,17 +1,18 @@
 """The page says only what is so, and loses nothing."""
 
-import os
 import re
 from datetime import timedelta, timezone
 
 import numpy as np
 from playwright.sync_api import expect
 
+from tests.ingest.media import make_playlist
 from tests.page.actions import landing, press, submit, visit
 from tests.support.browser import sign_in
 from tests.support.fake_speech import make_talk
 from tests.support.media import colour_of, make_programme
 from tests.support.processes import eventually
+from tests.support.web import served
 
 COLOUR_OF_IMAGE = """(image) => {
   const paint = new OffscreenCanvas(1, 1).getContext("2d");
@@ -97,19 +98,22 @@ def test_adding_again_changes_nothing_and_another_address_is_asked_about(
     expect(page.locator(".toast")).to_contain_text("Already indexed as programme.")
     assert not indexed.stream("programme").live
 
-    first, second = tmp_path / "one", tmp_path / "two"
-    for pipe in (first, second):
-        os.mkfifo(pipe)
-    indexed.index(first, name="door", wait=False)
-    indexed.stop("door")
-    press(page, "Add a stream")
-    page.get_by_label("Address").fill(str(second))
-    page.get_by_label("Name").fill("door")
-    press(page, "Add")
-    expect(page.get_by_role("dialog").last).to_contain_text("from another address?")
-    assert indexed.stream("door").state == "stopped"
-    press(page, "Use the new address")
-    eventually(lambda: indexed.stream("door").state == "indexing")
+    make_playlist(tmp_path / "site")
+    for name in ("one", "two"):
+        (tmp_path / f"site/{name}.m3u8").write_text(
+            "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\na0.ts\n"
+        )
+    with served(tmp_path / "site") as site:
+        indexed.index(f"{site.url}/one.m3u8", name="door", wait=False)
+        indexed.stop("door")
+        press(page, "Add a stream")
+        page.get_by_label("Address").fill(f"{site.url}/two.m3u8")
+        page.get_by_label("Name").fill("door")
+        press(page, "Add")
+        expect(page.get_by_role("dialog").last).to_contain_text("from another address?")
+        assert indexed.stream("door").source.endswith("one.m3u8")
+        press(page, "Use the new address")
+        eventually(lambda: indexed.stream("door").source.endswith("two.m3u8"))
 
 
 def test_a_removed_stream_is_gone_everywhere(library, page, address, tmp_path):

@@ -8,7 +8,7 @@ from longtake.core import ranges
 from longtake.core.journal import Plan
 from longtake.core.ranges import Ranges
 from longtake.query.coverage_wording import Situation, describe
-from longtake.query.views import Coverage, Signal
+from longtake.query.views import MAX_RANGES_LISTED, Coverage, Signal
 
 if TYPE_CHECKING:
     from longtake.query.windows import Window
@@ -45,16 +45,14 @@ def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
 
 def _lists(window: "Window") -> dict[str, Ranges]:
     done, expired = window.progress.done, window.progress.expired
-    reduced = done.recorded[-1][1] if done.recorded else 0
-    ahead = window.recording.recorded_after(reduced) if window.newest > reduced else []
-    recorded = ranges.union([*done.recorded, *ranges.before(ahead, window.newest)])
+    recorded = _recorded(window)
     pictured = ranges.minus(recorded, done.sound_only)
     heard, read = ranges.within(done.heard, recorded), ranges.within(done.read, pictured)
     lists = {
         "recorded": recorded,
-        "searchable": done.searchable,
-        "sound_only": done.sound_only,
-        "captioned": done.captioned,
+        "searchable": ranges.within(done.searchable, recorded),
+        "sound_only": ranges.within(done.sound_only, recorded),
+        "captioned": ranges.within(done.captioned, recorded),
         "heard": ranges.minus(heard, done.wordless),
         "wordless": ranges.within(heard, done.wordless),
         "read": ranges.minus(read, done.unread),
@@ -69,6 +67,22 @@ def _lists(window: "Window") -> dict[str, Ranges]:
         name: ranges.before(each, min(window.end, window.known_until.get(name, window.end)))
         for name, each in lists.items()
     }
+
+
+def _recorded(window: "Window") -> Ranges:
+    """Return the index's ranges, with the gaps that only the manifests know of."""
+    recording, recorded = window.recording, window.progress.done.recorded
+    reduced = recorded[-1][1] if recorded else 0
+    if window.newest > reduced:
+        recorded = ranges.union([*recorded, *recording.recorded_after(reduced, window.newest)])
+    # The index closes its oldest gaps. As many are looked up as a reply will list.
+    closed_until = min(window.progress.gaps_listed_from, window.end)
+    known = len(ranges.before(ranges.remove(recorded, 0, closed_until), window.end))
+    if closed_until and known <= MAX_RANGES_LISTED:
+        exact = recording.recorded_after(0, closed_until, MAX_RANGES_LISTED + 1)
+        start = exact[0][0] if exact else 0
+        recorded = ranges.union([*ranges.remove(recorded, start, closed_until), *exact])
+    return recorded
 
 
 def _switched_off(plan: Plan | None) -> list[Signal]:

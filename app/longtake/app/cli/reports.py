@@ -147,11 +147,6 @@ def show_checkup(checkup: Checkup) -> None:
     show_table(("check", "", "found"), rows)
 
 
-def shortfalls(coverage: Coverage) -> list[str]:
-    lacking = {"skipped": coverage.skipped, "failed": coverage.failed, "gaps": coverage.gaps}
-    return [f"{name} {clock_ranges(spans)}" for name, spans in lacking.items() if spans]
-
-
 def _lag(info: StreamInfo) -> str | None:
     return None if info.behind is None else f"{clock(info.behind)} behind."
 

@@ -104,7 +104,7 @@ class Check:
             time=time,
             start=sighting.start,
             end=sighting.end,
-            play_from=play_from(sighting.start if sighting.opening is None else sighting.opening),
+            play_from=sighting.start if sighting.opening is None else play_from(sighting.opening),
             wall_clock=window.wall_clock(time),
             raised=datetime.now(UTC),
             evidence=sighting.evidence,
