@@ -2,6 +2,7 @@
 
 import re
 
+import av
 import numpy as np
 import pytest
 
@@ -70,13 +71,25 @@ def test_more_formats_show_that_they_are_cut_short(tmp_path, name):
 def test_sound_that_lacks_its_last_frames_is_cut_short(tmp_path, name, codec):
     path = make_sound(tmp_path / name, codec)
     assert Take(path).run().problem is None
-    path.write_bytes(path.read_bytes()[:-305])
+    with av.open(path) as container:
+        largest = max(container.demux(), key=lambda packet: packet.size)
+    path.write_bytes(path.read_bytes()[: largest.pos + largest.size // 2])
     assert "cut short" in (Take(path).run().problem or "")
 
 
 def test_silence_or_padding_at_the_end_is_no_loss(tmp_path):
     padded = make_video(tmp_path / "a.mkv")
     padded.write_bytes(padded.read_bytes() + bytes(10_000))
-    for path in (padded, make_sound(tmp_path / "a.wav", "pcm_s16le", seconds=12)):
+    codecs = ("pcm_s16le", "adpcm_ima_wav")
+    silent = [make_sound(tmp_path / f"{codec}.wav", codec, seconds=12) for codec in codecs]
+    for path in (padded, *silent):
         take = Take(path).run()
-        assert (take.problem, take.clips[-1].end) == (None, 12)
+        assert (take.problem, take.clips[-1].end) == (None, pytest.approx(12, abs=0.1))
+
+
+def test_an_excerpt_whose_header_counts_the_whole_is_not_cut_short(tmp_path):
+    path = make_sound(tmp_path / "a.flac")
+    with av.open(path) as container:
+        middle = next(packet.pos for packet in container.demux() if packet.pts > 6 * 48_000)
+    path.write_bytes(path.read_bytes()[:middle])
+    assert Take(path).run().problem is None

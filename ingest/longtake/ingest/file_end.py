@@ -7,6 +7,7 @@ from typing import Any, BinaryIO, cast
 
 import av
 from av.container import InputContainer
+from av.stream import Stream
 
 from longtake.core.names import read_failure
 from longtake.ingest.container import MediaFile, open_file
@@ -16,6 +17,7 @@ from longtake.ingest.truncation import is_cut_short
 _TIMED = {"asf", "avi", "caf", "flv", "matroska", "mov", "mxf", "w64", "wav", "yuv4mpegpipe"}
 # Those whose header counts their samples or frames, which a whole file must then have.
 _COUNTED = {"aiff", "au", "flac", "ivf"}
+_BARE_FRAMES = {"aac", "ac3", "eac3", "flac", "mp3"}
 _SLACK_MS = 500
 # More than any padding: a whole sector of a video CD, or a tenth of a small file.
 _SHORTEST_ZERO_TAIL, _SMALL_FILE_SHARE, _SHORTEST_SMALL_TAIL = 4096, 0.1, 256
@@ -24,7 +26,10 @@ _HEAD_BYTES = 64 * 1024
 _ID3_HEADER_BYTES = 10
 # Where an MP3 file's first frame may count the rest.
 _MP3_COUNT_BYTES = 44
-_UNCOMPRESSED = ("pcm_", "rawvideo", "v210", "r210", "wrapped_avframe")
+# In these pictures, and in any sound but these, a packet of zeros is black or silence.
+_RAW_VIDEO = ("rawvideo", "v210", "v308", "v408", "v410", "r210", "r10k", "y41p", "yuv4")
+_FRAMED_SOUND = ("aac", "ac3", "alac", "dts", "eac3", "flac", "mp", "opus", "vorbis", "wavpack")
+_FLAC_CRC_POLYNOMIAL = 0x18005
 _ADTS_HEADER_BYTES = 7
 # Frames of one bit rate differ by their padding.
 _PADDING_BYTES = 2
@@ -44,7 +49,7 @@ class FileEnd:
         self._format = container.format.name.partition(",")[0]
         with open_file(path) as file:
             try:
-                head = _head(file)
+                head, self._size = _head(file), file.seek(0, os.SEEK_END)
                 self._zeros = None if self._format == "hls" else _zero_tail(file, check_stop)
             except OSError as error:
                 raise read_failure(path, error) from error
@@ -59,6 +64,7 @@ class FileEnd:
         last = entries[len(entries) - 1].pos if len(entries) else None
         self._has_lost_packets = _is_compressed(track) and self._is_in_zeros(last)
         self._last_frames: deque[bytes] = deque(maxlen=2)
+        self._read_to = self._raw_to = 0
 
     @property
     def whole_length(self) -> int | None:
@@ -68,8 +74,11 @@ class FileEnd:
 
     def is_unfilled(self, packet: "av.Packet[Any]") -> bool:
         """Say whether a packet is only the zeros that stand in for the file's end."""
+        self._read_to = (packet.pos or 0) + packet.size
+        if self._zeros and not _is_compressed(packet.stream):
+            self._raw_to = max(self._raw_to, self._read_to)
         if not self._is_in_zeros(packet.pos):
-            if self._format in ("aac", "ac3", "eac3", "mp3") and packet.stream_index == self._index:
+            if self._format in _BARE_FRAMES and packet.stream_index == self._index:
                 self._last_frames.append(bytes(packet))
             return False
         # Uncompressed zeros are silence or black, unless the main track shows otherwise.
@@ -80,10 +89,15 @@ class FileEnd:
     def is_cut_short(self, reached: int) -> bool:
         """`reached` is the millisecond at which the longest track ended."""
         falls_short = reached < self._stated - _SLACK_MS
-        if self._zeros and (self._has_lost_packets or falls_short):
+        # Only the packets can show that zeros are not silence.
+        is_silence = not self._read_to or self._size - self._raw_to < _SHORTEST_SMALL_TAIL
+        ends_in_zeros = self._zeros and not is_silence and (falls_short or not self._stated)
+        if self._has_lost_packets or ends_in_zeros:
             return True
-        if self._zeros and not self._stated and _is_compressed(self._track):
-            return True
+        if self._format == "flac":
+            # An excerpt that was copied out keeps the count of the whole, and ends with a frame.
+            ends_whole = self._read_to == self._size and not _flac_crc(self._last_frames[-1])
+            return falls_short and not ends_whole
         if self._is_counted and falls_short:
             return True
         return self._ends_inside_a_frame() or is_cut_short(self._path, self._track)
@@ -104,8 +118,19 @@ class FileEnd:
         return is_alike and len(last) < len(before) - _PADDING_BYTES
 
 
-def _is_compressed(track: av.VideoStream | av.AudioStream) -> bool:
-    return bool(track.codec_context) and not track.codec_context.name.startswith(_UNCOMPRESSED)
+def _is_compressed(track: Stream) -> bool:
+    codec = track.codec_context.codec.canonical_name if track.codec_context else ""
+    return codec.startswith(_FRAMED_SOUND) if track.type == "audio" else codec not in _RAW_VIDEO
+
+
+def _flac_crc(frame: bytes) -> int:
+    """Return 0 for a whole frame, which ends with its own CRC-16."""
+    crc = 0
+    for byte in frame:
+        crc ^= byte << 8
+        for _ in range(8):
+            crc = crc << 1 ^ (_FLAC_CRC_POLYNOMIAL if crc & 0x8000 else 0)
+    return crc
 
 
 def _head(file: BinaryIO) -> bytes:
