@@ -60,4 +60,5 @@ def test_a_slide_and_a_logo_are_not_in_the_cutaway(library, tmp_path, away, back
 def test_text_in_a_script_that_cannot_be_read_is_not_called_read(library, tmp_path):
     texts = [Text("Расписание поездов", 0, 4), Text("Train times", 4, 8)]
     stream = library.index(make_text_programme(tmp_path / "slides.mp4", texts, [("white", 8)]))
-    assert (stream.coverage.unread, stream.coverage.read) == ([(0, 4)], [(4, 8)])
+    assert stream.coverage.read == [(4, 8)]
+    assert stream.coverage.unread == [(0, 4)]

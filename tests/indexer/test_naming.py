@@ -33,7 +33,8 @@ def interview(tmp_path_factory):
 
 
 def given_names(bench, until=None):
-    found = entities_in(bench.index, replace(bench.window(), until=until, as_of=until))
+    window = replace(bench.window(), until=until, as_of=until) if until else bench.window()
+    found = entities_in(bench.index, window)
     return [(e.name, e.named_by, e.appearances) for e in found if e.named_by != "model"]
 
 

@@ -79,7 +79,7 @@ def _unmatched(picture: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[
     padded = np.pad(other, ((down, down), (across, across), (0, 0)), "edge")
     shifted = sliding_window_view(padded, picture.shape).reshape(-1, *picture.shape[1:])
     count = len(shifted) // len(picture)
-    apart = np.asarray(cv2.absdiff(shifted, np.tile(picture, (count, 1, 1))))
+    apart = np.asarray(cv2.absdiff(shifted, np.tile(picture, (count, 1, 1))), np.uint8)
     least: NDArray[np.float64] = _by_part(apart, count).min(axis=0)
     return least
 

@@ -43,7 +43,9 @@ def carried(
         replaced = [e for e in now.names | now.joined if int(e.removeprefix("e")) < first_entity]
         if not replaced:
             break
-        renames = {number: e for number, e in edits.standing.items() if isinstance(e, Rename)}
+        renames: dict[int, Edit] = {
+            number: e for number, e in edits.standing.items() if isinstance(e, Rename)
+        }
         unmerged, merged = under(Edits(edits.position, renames)), under(now)
         found = {
             each: _found_again(brought[each], mentions_at, merged)
