@@ -99,21 +99,18 @@ def test_adding_again_changes_nothing_and_another_address_is_asked_about(
     assert not indexed.stream("programme").live
 
     make_playlist(tmp_path / "site")
-    for name in ("one", "two"):
-        (tmp_path / f"site/{name}.m3u8").write_text(
-            "#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\na0.ts\n"
-        )
-    with served(tmp_path / "site") as site:
-        indexed.index(f"{site.url}/one.m3u8", name="door", wait=False)
+    (tmp_path / "site/live.m3u8").write_text("#EXTM3U\n#EXT-X-TARGETDURATION:2\n#EXTINF:2,\na0.ts")
+    with served(tmp_path / "site") as first, served(tmp_path / "site") as second:
+        indexed.index(f"{first.url}/live.m3u8", name="door", wait=False)
         indexed.stop("door")
         press(page, "Add a stream")
-        page.get_by_label("Address").fill(f"{site.url}/two.m3u8")
+        page.get_by_label("Address").fill(f"{second.url}/live.m3u8")
         page.get_by_label("Name").fill("door")
         press(page, "Add")
         expect(page.get_by_role("dialog").last).to_contain_text("from another address?")
-        assert indexed.stream("door").source.endswith("one.m3u8")
+        assert indexed.stream("door").source.startswith(first.url)
         press(page, "Use the new address")
-        eventually(lambda: indexed.stream("door").source.endswith("two.m3u8"))
+        eventually(lambda: indexed.stream("door").source.startswith(second.url))
 
 
 def test_a_removed_stream_is_gone_everywhere(library, page, address, tmp_path):
