@@ -1,5 +1,7 @@
 """What is known of a recording that the reducer has yet to reach, or that has lost a manifest."""
 
+from dataclasses import replace
+
 import pytest
 from structlog.testing import capture_logs
 
@@ -69,6 +71,8 @@ def test_a_flapping_sources_state_stays_small_and_a_new_model_still_finishes(
     assert progress.done.recorded[-2:] == spans[-2:]
     assert "too many to list" in progress.notes[0].text
     assert recording.recorded_after(3.5, 20, most=3) == spans[4:7]
+    earlier = replace(bench.window(), until=20).coverage()
+    assert earlier.recorded == earlier.searchable == spans[:7]
 
     recording.finish(Ending(clips=len(spans)))
     bench.models.frames.name = bench.models.vlm.name = "later"

@@ -12,8 +12,6 @@ from longtake.core.recording import stream_prefix
 from longtake.indexer.jobs import Finished, Job
 from longtake.indexer.worker import ATTEMPTS, OUTAGES, Worker, fail
 
-_PROCESS = uuid4().hex
-
 
 class Attempts:
     """A worker leaves a mark in the archive while it runs a job. A dead one's mark stays."""
@@ -65,7 +63,7 @@ class ArchiveMarks:
     def __init__(self, archive: Archive, stream: str, order: str) -> None:
         self._archive = archive
         self._folder = f"{stream_prefix(stream)}/attempts/{order}/ingest"
-        self._ours = f"{self._folder}/{_PROCESS}"
+        self._ours = f"{self._folder}/{uuid4().hex}"
 
     def deaths(self) -> int:
         with suppress(*OUTAGES):
