@@ -75,13 +75,14 @@ class Worker:
     def can_do(self, job: Job) -> bool:
         return plan_for(self.models).includes(job.recipe)
 
-    def models_for(self, stage: Stage) -> list[Model]:
+    def models_for(self, stage: Stage, *, has_endpoint: bool) -> list[Model]:
+        """Return those that a stage runs on this machine."""
         models = self.models
         needed: dict[Stage, list[Model]] = {
             "scan": [models.frames],
             "hear": [models.text, models.speech],
             "read": [models.text, models.ocr],
-            "caption": [models.text, models.subjects, models.vlm],
+            "caption": [models.text, models.subjects, *([] if has_endpoint else [models.vlm])],
         }
         return needed[stage]
 

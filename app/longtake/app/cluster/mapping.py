@@ -61,10 +61,11 @@ class Mapping:
 
     async def prepare(self) -> None:
         """A worker that dies while it loads a model must not take a job down with it."""
-        worker = self._station.worker
-        for model in worker.models_for(self._stage):
-            if not (self._station.settings.vlm and model is worker.models.vlm):
-                await asyncio.to_thread(model.load)
+        station = self._station
+        for model in station.worker.models_for(
+            self._stage, has_endpoint=bool(station.settings.vlm)
+        ):
+            await asyncio.to_thread(model.load)
 
     def receive(self, message: Message, delivery: Delivery) -> None:
         if not (isinstance(message, Work) and message.job.stage == self._stage):

@@ -19,6 +19,7 @@ from longtake.app.gate import Gate
 from longtake.core.archive import Archive
 from longtake.core.errors import LongtakeError
 from longtake.core.models.turns import pause
+from longtake.core.settings import Settings
 from longtake.indexer.jobs import Finished, Job
 from longtake.indexer.results import Results
 from longtake.indexer.worker import ATTEMPTS, Worker, fail
@@ -76,13 +77,14 @@ class _MarkingArchive(Archive):
 class Deaths:
     """For the sole owner of a library's folder, to whom every mark found there is a death."""
 
-    def __init__(self, folder: Path, worker: Worker) -> None:
+    def __init__(self, settings: Settings, worker: Worker) -> None:
         self.gate = Gate()
-        self._folder = folder
+        self._folder = settings.home / "attempts"
+        self._has_endpoint = bool(settings.vlm)
         self._worker = worker
         self._process = f".{time.time_ns():020d}"
         self._left: dict[str, list[Path]] = defaultdict(list)
-        for path in sorted(folder.glob("*")):
+        for path in sorted(self._folder.glob("*")):
             self._left[path.stem].append(path)
 
     def marks(self, stream: str, work: str) -> FileMarks:
@@ -126,6 +128,6 @@ class Deaths:
 
     def _load_models(self, job: Job) -> None:
         """Loading takes long enough for an impatient user to end the process meanwhile."""
-        for model in self._worker.models_for(job.stage):
+        for model in self._worker.models_for(job.stage, has_endpoint=self._has_endpoint):
             with suppress(LongtakeError):  # The job says so, if it needs that model.
                 model.load()

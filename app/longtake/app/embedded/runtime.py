@@ -45,7 +45,7 @@ class EmbeddedRuntime:
         self._stall_seconds = settings.stall_seconds
         self._catalog = Catalog(worker.archive)
         self._lanes = {stage: Lane(stage, threads_for(stage, worker)) for stage in get_args(Stage)}
-        self._deaths = Deaths(settings.home / "attempts", worker)
+        self._deaths = Deaths(settings, worker)
         self._runs: dict[str, Run] = {}
         self._soundness = Soundness(worker.archive, worker.index)
         self._unreadable: set[str] = set()
