@@ -19,6 +19,9 @@ _SAME, _NEARLY, _OTHER, _SKIPPED = 1.0, 0.45, -0.3, -0.25
 # Passing over a sentence's edge costs more, or a last "in" would be taken from the next sentence.
 _EDGE = -0.6
 
+_Cell = tuple[float, tuple[tuple[int, int], ...]]
+"""The score of an alignment so far, and its pairs."""
+
 
 class Token(NamedTuple):
     """A word as it is compared. One `Word` of a script without spaces may hold several."""
@@ -61,12 +64,12 @@ def best_match(written: Sequence[Token], heard: Sequence[Token], free: Iterable[
 
     Of runs that suit them alike, the nearest in time is taken. This is Smith and Waterman's method.
     """
-    nothing: tuple[float, tuple[tuple[int, int], ...]] = (0, ())
+    nothing: _Cell = (0, ())
     best, best_rank = nothing, (0.0, 0.0)
     places = sorted(free)
-    above: dict[int, tuple[float, tuple[tuple[int, int], ...]]] = {}
+    above: dict[int, _Cell] = {}
     for number, token in enumerate(written):
-        row = {}
+        row: dict[int, _Cell] = {}
         for place in places:
             worth = _worth(token.text, heard[place].text)
             is_close = heard[place].start - heard[place - 1].end < _LONGEST_PAUSE_SECONDS
