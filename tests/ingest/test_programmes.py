@@ -1,7 +1,9 @@
 import pytest
 
 from longtake.ingest.live.programmes import Programmes
+from longtake.ingest.transport import Tables
 from tests.ingest.media import make_video
+from tests.ingest.mixed import multiplex, picture_track, sound_track
 
 
 def parts_of(content, size):
@@ -24,3 +26,17 @@ def test_only_a_change_of_tracks_divides_it_however_it_comes(tmp_path, size):
 def test_another_format_comes_through_whole(tmp_path):
     content = make_video(tmp_path / "a.mkv", audio="aac").read_bytes()
     assert parts_of(content, 1000) == [content]
+
+
+def test_a_change_in_another_programme_does_not_divide_it(tmp_path):
+    ours, sound = [picture_track(tmp_path)], sound_track(tmp_path, 1)
+    before = multiplex(tmp_path / "a.ts", {"One": ours, "Two": [sound]}).read_bytes()
+    after = multiplex(tmp_path / "b.ts", {"One": ours, "Two": [sound, sound]}).read_bytes()
+    (_, one), *_ = Tables().read(before)
+    programmes = Programmes(iter([before, after]))
+    chunks = filter(None, programmes.until_a_change())
+    opening = next(chunks)
+    programmes.follow(one)
+
+    assert opening + b"".join(chunks) == before + after
+    assert len(parts_of(before + after, 10**6)) == 2
