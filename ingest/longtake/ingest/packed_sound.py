@@ -11,7 +11,6 @@ _TIMESTAMP = re.compile(rb"com\.apple\.streaming\.transportStreamTimestamp\0(.{8
 _TAG_HEADER_BYTES = 10
 _TICK = Fraction(1, 90_000)
 _WRAP_TICKS = 2**33
-WRAP_SECONDS = float(_WRAP_TICKS * _TICK)
 _AS_STAMPED = {"mpegts_copyts": "1", "max_delay": "0", "mpegts_flags": "initial_discontinuity"}
 
 

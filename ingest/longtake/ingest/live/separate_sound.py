@@ -10,8 +10,7 @@ from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.logs import get_logger
 from longtake.core.records import Note
 from longtake.ingest.live.links import Link, stamp_of
-from longtake.ingest.packed_sound import WRAP_SECONDS
-from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES, MOVED
+from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES, MOVED, WRAP_SECONDS
 
 LOST = Note(kind="sound_track", text="some of its sound could not be fetched, and is not heard")
 # A smaller step back is the order in which packets are stored.
