@@ -68,7 +68,7 @@ class LineAmendment:
         embedded = self.index.embedded(where, run[0].text_model, _MOST_LINES)
         vectors = {item.key: pack(vector) for item, vector in embedded}
         ids = {line.id for line in joined}
-        gone, kept = [], []
+        gone, kept = list[str](), list[Line]()
         for item in self.index.ordered(where, _MOST_LINES):
             words = SpeechItem.model_validate(item.body).words
             head = [word for word in words if word.middle < start]

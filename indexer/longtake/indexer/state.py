@@ -405,7 +405,7 @@ class State(BaseModel):
         ]
         for sense, spans in self.unjudged.items():
             self.unjudged[sense] = ranges.remove(spans, 0, horizon.time)
-        for stage in ("scan", *SENSES):
+        for stage in self.outdated.keys() | self.outgrown.keys():
             self._renew(stage, 0, horizon.time)
         self.done = self.done.model_copy(
             update={name: ranges.remove(spans, 0, horizon.time) for name, spans in self.done}

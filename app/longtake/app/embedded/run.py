@@ -14,7 +14,7 @@ from longtake.app.ingest_trial import IngestTrial
 from longtake.app.lane import Lane, Sender, urgency_of
 from longtake.core.catalog import Catalog
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
-from longtake.core.journal import SENSES, Plan
+from longtake.core.journal import Plan
 from longtake.core.logs import get_logger
 from longtake.core.recording import Recording
 from longtake.core.records import Clip, Stream
@@ -108,7 +108,7 @@ class Run:
             recording = Recording(self._worker.archive, self.stream.id)
             while self.is_winding_down and time.monotonic() < deadline:
                 is_far = self._reducer and recording.clip(self._reducer.clips_cut + _NEAR_CLIPS)
-                outages = (self._lanes[stage].outage for stage in ("scan", *SENSES))
+                outages = (e.outage for stage, e in self._lanes.items() if stage != "caption")
                 if is_far or self._storage_outages or any(outages):
                     return
                 self._reducing.join(_ROOM_POLL_SECONDS)
