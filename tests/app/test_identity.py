@@ -174,6 +174,15 @@ def test_a_stream_that_has_only_samples_is_resumed(library, home, raw, monkeypat
     assert len(listed(library)) == 1
 
 
+@pytest.mark.parametrize("client", ["upload"], indirect=True)
+def test_an_upload_that_has_only_samples_is_resumed(client, home, raw, monkeypatch):
+    with after_the_first_clip(monkeypatch, lambda: 1 / 0):
+        assert client.index(raw, **LIGHT).state == "failed"
+    forget_hashes(home)
+    client.index(raw, **LIGHT)
+    assert listed(client) == [("film", "done", 12)]
+
+
 def unfinished(path, form):
     whole, half = path.read_bytes(), offset_of(path, 6)
     forms = {
@@ -198,12 +207,13 @@ def test_a_finished_copy_replaces_its_half(client, home, film, form):
     assert len(list(home.glob("archive/streams/*"))) == 1
 
 
-def test_a_finished_copy_replaces_a_half_that_has_only_samples(library, home, film):
-    whole = unfinished(film, "short")
-    library.index(film, name="cut", **LIGHT)
+@pytest.mark.parametrize("form", ["short", "zeros"])
+def test_a_finished_copy_replaces_a_half_that_has_only_samples(library, home, raw, form):
+    whole = unfinished(raw, form)
+    library.index(raw, name="cut", **LIGHT)
     forget_hashes(home)
-    film.write_bytes(whole)
-    library.index(film, name="cut", **LIGHT)
+    raw.write_bytes(whole)
+    library.index(raw, name="cut", **LIGHT)
     assert listed(library) == [("cut", "done", 12)]
 
 

@@ -1,5 +1,6 @@
 """Files that are in a bucket, or on their way through one."""
 
+import json
 import socket
 from uuid import uuid4
 
@@ -78,6 +79,18 @@ def test_a_small_edit_to_an_object_is_seen(fakes, home, bucket, raw, monkeypatch
         obstore.put(bucket, "in/film.avi", bytes(content))
         assert [library.index(place, **LIGHT).name for _ in range(2)] == ["film-2"] * 2
         assert library.stream("film").coverage.notes == [identity.CHANGED]
+
+
+def test_an_object_that_is_known_only_by_its_samples_is_recognised(fakes, home, bucket, raw):
+    obstore.put(bucket, "in/film.avi", raw)
+    with Library(home) as library:
+        library.index(place := f"s3://{BUCKET}/{bucket.prefix}/in/film.avi", **LIGHT)
+        (key,) = [found["path"] for found in obstore.list(bucket, "catalog").collect()]
+        entry = json.loads(bytes(obstore.get(bucket, key).bytes()))
+        sampled = entry["source"]["fingerprint"].partition(".")[0]
+        entry["source"] |= {"fingerprint": sampled, "content": None, "versions": []}
+        obstore.put(bucket, key, json.dumps(entry).encode())
+        assert library.index(place, **LIGHT).already_indexed
 
 
 def test_a_cluster_replaces_a_half_and_removes_a_damaged_stream(cluster, tmp_path):

@@ -201,7 +201,7 @@ class FileMatcher:
             return completes(chunks_of(files_of(file)), size, earlier, inner_holes=is_flawed)
         if known.kind == "growing":
             return _began_with(stream, file)
-        return not playlist_at(file) and _had_samples(file, known.fingerprint, is_flawed=is_flawed)
+        return not playlist_at(file) and _had_samples(file, known.fingerprint)
 
     def _note_change(self, source: Source, file: MediaFile, matched: Stream | None) -> None:
         """Mark the streams that were made from something else at this place."""
@@ -251,13 +251,13 @@ def _began_with(stream: Stream, file: MediaFile) -> bool:
     return growing_fingerprint(file) == known.fingerprint.rstrip(AGAIN)
 
 
-def _had_samples(path: MediaFile, earlier: str, *, is_flawed: bool) -> bool:
+def _had_samples(path: MediaFile, earlier: str) -> bool:
     """Say whether a file had these samples while it was shorter, or ended in zeros."""
     sampled, size = sampled_part(earlier), size_in(earlier)
     with open_file(path) as file:
         try:
             has_grown = size_in(fingerprint_of(file)) > size
-            counts = [SAMPLES] * has_grown + [*range(1, SAMPLES)] * is_flawed
+            counts = range(1, SAMPLES + has_grown)
             return any(fingerprint_of(file, size, count) == sampled for count in counts)
         except OSError as error:
             raise read_failure(path, error) from error
