@@ -87,3 +87,15 @@ def test_a_temporary_folder_is_swept_once_its_process_is_dead(fakes, home, tmp_p
         finally:
             process.kill()
     assert folders_after_opening_a_library() == []
+
+
+def test_a_killed_export_is_swept_by_the_next_into_its_folder(indexed, tmp_path):
+    (folder := tmp_path / "exports").mkdir()
+    dying = (
+        "import os, sys; from longtake.app import Library; "
+        "os.fsync = lambda _: os.kill(os.getpid(), 9); Library().export('programme', sys.argv[1])"
+    )
+    assert subprocess.run([sys.executable, "-c", dying, folder / "a.csv"]).returncode == -9
+    assert list(folder.iterdir())
+    indexed.export("programme", folder / "b.csv")
+    assert [path.name for path in folder.iterdir()] == ["b.csv"]

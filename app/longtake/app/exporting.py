@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
-from uuid import uuid4
 
 from longtake.app.client import Client, PathName, Time, stream_route, valid, zoned
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.names import printable
 from longtake.core.paths import absolute
+from longtake.core.scratch import scratch_folder
 from longtake.query.export.views import HitsExport, HitsFormat, RangeFormat, Words
 from longtake.query.views import Hit, Streams
 
@@ -83,20 +83,17 @@ def format_of(path: PathName, formats: Any) -> str:
 @contextmanager
 def _replacing(target: Path) -> Iterator[BinaryIO]:
     """Give the target its new content whole, or leave it as it was."""
-    partial = target.with_name(f".longtake-{uuid4().hex}.part")
     try:
-        with partial.open("xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, partial)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        partial.replace(target)
+        with scratch_folder(target.parent) as folder:
+            with (partial := folder / "part").open("xb") as file:
+                with suppress(FileNotFoundError):
+                    shutil.copymode(target, partial)
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+            partial.replace(target)
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         remedy = "free some space" if is_full else "check the path and its permissions"
         message = f"cannot write {printable(target)} ({error.strerror}); {remedy}"
         raise (Unavailable if is_full else InputError)(message) from error
-    finally:
-        with suppress(OSError):
-            partial.unlink()

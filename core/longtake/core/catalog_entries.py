@@ -7,12 +7,12 @@ from datetime import UTC, datetime
 from hashlib import sha256
 from unicodedata import normalize
 
+from longtake.core.ages import FOREVER
 from longtake.core.archive import Archive, Unreadable
 from longtake.core.errors import InputError
 from longtake.core.names import check_name
 from longtake.core.recording import stream_prefix
 from longtake.core.records import Source, Stream
-from longtake.core.retention import FOREVER
 
 DAMAGED = (
     "its entry in the archive's catalog is damaged or missing; restore that from a backup, or "

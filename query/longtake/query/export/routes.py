@@ -3,8 +3,6 @@
 import os
 import re
 from collections.abc import Iterator
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, BinaryIO, get_args
 from urllib.parse import quote
 
@@ -13,6 +11,7 @@ from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from longtake.core.errors import Stopped, Unavailable
+from longtake.core.scratch import scratch_folder
 from longtake.query.cancelling import hanging_up
 from longtake.query.export import files
 from longtake.query.export.views import HitsExport, HitsFormat, RangeFormat, Words
@@ -86,8 +85,8 @@ def _gives(formats: Any) -> dict[int | str, dict[str, Any]]:
 def _made(export: files.Export, check_stop: files.CheckStop) -> BinaryIO:
     """Return the file open and already deleted, so that nothing is left however sending ends."""
     try:
-        with TemporaryDirectory(prefix="longtake-export-") as folder:
-            export.write(path := Path(folder, "export"), check_stop)
+        with scratch_folder() as folder:
+            export.write(path := folder / "export", check_stop)
             return path.open("rb")
     except OSError as error:
         raise Unavailable(
