@@ -1,12 +1,13 @@
 """Users' renames and merges of one stream's entities: a log apart from the reducer's journal."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Literal
 from uuid import uuid4
 
-from longtake.core.archive import Archive
+from longtake.core.archive import Archive, Unreadable
 from longtake.core.entities import Entity
 from longtake.core.folding import folded
 from longtake.core.recording import numbered, stream_prefix
@@ -99,7 +100,7 @@ class EditLog:
     def read(self) -> Edits:
         edits = self._edits
         position, standing = edits.position, edits.standing
-        while entry := self._at(position):
+        while entry := self._readable(position):
             standing = dict(standing) if standing is edits.standing else standing
             position += 1
             if isinstance(entry.edit, Undo):
@@ -135,6 +136,11 @@ class EditLog:
         snapshot = _Snapshot(position=now.position, numbered=now.standing)
         self._archive.replace(self._snapshot_key, snapshot)
         return number
+
+    def _readable(self, position: int) -> _Entry | None:
+        with suppress(Unreadable):  # The archive remembers it, so the stream shows as failed.
+            return self._at(position)
+        return None
 
     def _at(self, position: int) -> _Entry | None:
         return self._archive.read(self._key(position), _Entry)
