@@ -13,7 +13,7 @@ from longtake.app.cli import app, run, session
 from tests.support.media import SHOTS, make_programme
 from tests.support.processes import ROOT, running
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def page(name):

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING
 
-from longtake.core.errors import InputError, LongtakeError, Unavailable
+from longtake.core.errors import InputError, LongtakeError, NeedsConfirmation, Unavailable
 
-__all__ = ["InputError", "Library", "LongtakeError", "Unavailable"]
+__all__ = ["InputError", "Library", "LongtakeError", "NeedsConfirmation", "Unavailable"]
 
 if TYPE_CHECKING:
     from longtake.app.library import Library
