@@ -52,6 +52,11 @@ def test_a_declined_question_lists_no_evidence(indexed):
     assert (answer.answered, answer.evidence) == (False, [])
 
 
+def test_small_models_say_only_that_they_found_no_answer_unless_a_thing_is_absent(indexed):
+    assert indexed.ask("Where is the unicorn?").answer == "It is not in what is indexed."
+    assert indexed.ask("Who scored?").answer == "No answer was found in what is indexed."
+
+
 def test_an_empty_library_or_range_says_so(library, programme):
     assert library.ask("What is red?").answer.startswith("The library is empty")
     library.index(programme, captions=False)

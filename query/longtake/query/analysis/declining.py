@@ -32,7 +32,7 @@ def decline(inquiry: Inquiry, wording: Wording) -> tuple[Silence, str]:
     why_not = "not_indexed_yet" if waiting else _of_the_indexed(inquiry, wording, windows)
     if not has_footage(inquiry):
         return why_not, "There is no footage here to answer from."
-    if why_not == "not_in_footage" and _may_be_in_other_words(inquiry, wording, windows):
+    if why_not == "not_in_footage" and _may_be_missed(inquiry, wording, windows):
         return why_not, "No answer was found in what is indexed."
     # Waiting brings nothing more of a stream that is stopped.
     is_in_vain = waiting and all(map(is_halted, waiting))
@@ -52,11 +52,12 @@ def _of_the_indexed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -
     return "not_in_footage" if all(_is_whole(e, signals) for e in windows) else "not_all_read"
 
 
-def _may_be_in_other_words(inquiry: Inquiry, wording: Wording, windows: list[Window]) -> bool:
-    """Small models match the speech, and do not read it."""
+def _may_be_missed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -> bool:
+    """Small models can look for a thing that is named, but they only match speech."""
     if inquiry.can_reason or wording.phrase:
         return False
-    return any(inquiry.footage.lines_in(each, "speech", 0, each.newest, 1) for each in windows)
+    spoken = (inquiry.footage.lines_in(each, "speech", 0, each.newest, 1) for each in windows)
+    return not wording.things or any(spoken)
 
 
 def _is_whole(window: Window, signals: tuple[Signal, ...]) -> bool:
