@@ -112,6 +112,13 @@ def test_dropping_one_kind_leaves_the_others(index):
     assert keys(index.ordered(Where("caption", ["s", "other"]), 5)) == ["other"]
 
 
+def test_deleting_by_key_leaves_the_rest(index):
+    index.put([caption("a", "dog"), caption("b", "dog"), caption("a", "dog", stream="other")])
+    index.delete("caption", "s", ["a", "absent"])
+    left = index.ordered(Where("caption", ["s", "other"]), 5)
+    assert sorted((item.stream, item.key) for item in left) == [("other", "a"), ("s", "b")]
+
+
 def test_nearest_ranks_by_cosine_within_one_model(index):
     index.put(
         [
