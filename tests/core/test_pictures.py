@@ -29,7 +29,9 @@ def test_what_is_transparent_is_white():
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"text", saved(Image.effect_noise((64, 64), 9), "PNG")[:99]]
+    "content",
+    [b"", b"text", saved(Image.effect_noise((64, 64), 9), "PNG")[:99]],
+    ids=["empty", "text", "cut short"],
 )
 def test_what_is_not_a_whole_image_is_refused(content):
     with pytest.raises(InputError, match="cannot be read"):
