@@ -184,3 +184,9 @@ def test_stalled_uploads_hold_up_nothing_else(fakes, home, programme):
             assert sent.json()["name"] == "b"
             assert service.wait("b").state == "done"
             assert http.post("/v1/search", json={"text": "blue"}).json()["hits"]
+
+
+def test_adding_a_finished_file_with_fewer_stages_switches_none_off(indexed, programme):
+    again = indexed.index(programme, captions=False, realtime=True)
+    assert (again.already_indexed, again.live, again.captions) == (True, False, True)
+    assert indexed.stream("programme").coverage.off == []

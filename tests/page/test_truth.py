@@ -80,9 +80,11 @@ def test_undo_takes_back_its_own_edit_once(indexed, page, address):
         press(page, "Rename")
         submit(page, "Name", name)
         expect(page.locator(".entity")).to_contain_text(name)
-    first = page.get_by_role("button", name="Undo", exact=True).first
-    first.evaluate("(button) => (button.click(), setTimeout(() => button.click(), 300))")
-    eventually(lambda: names() != {"Reynard", "Jeremy"})
+    undo = page.get_by_role("button", name="Undo", exact=True)
+    undo.first.click()
+    expect(page.get_by_role("button", name="Redo")).to_be_visible()
+    undo.dispatch_event("click", {"detail": 2})  # A double click ends on the other toast.
+    expect(undo).to_have_count(1)
     assert names() == {"fox", "Jeremy"}
     press(page, "Redo")
     eventually(lambda: names() == {"Reynard", "Jeremy"})

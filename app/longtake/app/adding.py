@@ -62,7 +62,8 @@ class StreamAdder:
         if not is_done or request.keep not in (None, stream.keep):
             return False
         plan = read_progress(self.service.index, stream.id).plan
-        return plan == as_requested(self.worker, request)
+        wanted = as_requested(self.worker, request).recipes().values()
+        return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
 
     def _check(
         self, source: Source, known: Stream | None, request: IndexOptions, *, move: bool

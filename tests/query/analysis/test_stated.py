@@ -101,6 +101,10 @@ def test_what_is_said_at_a_time_is_found_in_a_range_that_ends_soon_after(library
     answer = library.ask("What is said at 0:13?", until=20)
     assert (answer.answer, spans(answer)) == ("the fox jumps.", [(13, 14)])
     assert answer.evidence[0].play_from == pytest.approx(12.5, abs=0.15)
+    for question in ("What is said at 5:00?", "What happens at 5:00?"):
+        absent = library.ask(question)
+        assert (absent.answered, absent.why_not, absent.evidence) == (False, "not_in_footage", [])
+        assert absent.answer == "There is no footage at 5:00 here to answer from."
 
 
 def test_text_on_screen_answers_too(library, tmp_path):

@@ -7,7 +7,7 @@ from longtake.core import metrics
 from longtake.core.errors import Stopped
 from longtake.query.analysis.auto import auto
 from longtake.query.analysis.certainty import with_its_words
-from longtake.query.analysis.declining import decline, has_footage
+from longtake.query.analysis.declining import decline, has_footage, is_about_an_absent_time
 from longtake.query.analysis.findings import Conclusion
 from longtake.query.analysis.hicrew import hicrew
 from longtake.query.analysis.inquiry import Inquiry
@@ -46,7 +46,7 @@ def ask(inquiry: Inquiry, strategy: Strategy) -> Answer:
 
 
 def _conclude(inquiry: Inquiry, wording: Wording, strategy: Strategy) -> Conclusion:
-    if not has_footage(inquiry):
+    if not has_footage(inquiry) or is_about_an_absent_time(inquiry, wording):
         return Conclusion()
     if strategy != "uniform" and (verbatim := answer_verbatim(inquiry, wording)):
         return verbatim

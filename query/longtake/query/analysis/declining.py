@@ -2,10 +2,12 @@
 
 from longtake.core import ranges
 from longtake.core.items import Done
+from longtake.core.times import clock
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.leads import named_spans
 from longtake.query.analysis.present import is_halted
 from longtake.query.analysis.spoken import asks_what_is_said
+from longtake.query.analysis.topics import topic_of
 from longtake.query.analysis.wording import Wording
 from longtake.query.coverage import coverage_of
 from longtake.query.views import Signal, Silence
@@ -16,16 +18,31 @@ _SILENCES: dict[Silence, str] = {
     "not_indexed_yet": "No answer was found so far, and some footage is not indexed yet.",
     "not_all_read": "No answer was found, but not all of the footage was examined.",
 }
+_OF_ANY_MOMENT = {"happen", "happens", "happened", "happening", "going", "see", "seen", "around"}
 
 
 def has_footage(inquiry: Inquiry) -> bool:
     return any(map(inquiry.footage.recorded, inquiry.footage.windows))
 
 
+def is_about_an_absent_time(inquiry: Inquiry, wording: Wording) -> bool:
+    """Say whether the question asks only what there is at a time that no stream has.
+
+    With anything else in it, the time may be one that is spoken or written, as in a timetable.
+    """
+    if wording.span is None or named_spans(inquiry, wording):
+        return False
+    return all(e.isdigit() or e in _OF_ANY_MOMENT for e in topic_of(inquiry.question).words)
+
+
 def decline(inquiry: Inquiry, wording: Wording) -> tuple[Silence, str]:
     """Return the reason, and the sentence that stands in for the answer."""
     if not inquiry.footage.windows:
         return "not_indexed_yet", "The library is empty, so there is nothing to answer from."
+    if wording.span and is_about_an_absent_time(inquiry, wording):
+        may_come = any(map(_has_more_to_come, inquiry.footage.windows))
+        said = f"There is no footage at {clock(wording.span[0])} here to answer from."
+        return "not_indexed_yet" if may_come else "not_in_footage", said
     windows = [e.window.between(*e.range) for e in named_spans(inquiry, wording)]
     windows = windows or inquiry.footage.windows
     waiting = [each for each in windows if _is_behind(each) or _has_more_to_come(each)]

@@ -10,6 +10,7 @@ from typing import TypeVar
 from longtake.core.errors import InputError
 from longtake.core.times import clock_range
 from longtake.query.coverage import coverage_of
+from longtake.query.coverage_wording import LISTS
 from longtake.query.export import subtitles, tables
 from longtake.query.export.cuts import Cut, cut_for, cut_of
 from longtake.query.export.quotes import as_exported
@@ -78,7 +79,10 @@ def _some(records: Iterator[T], window: Window, signal: Signal) -> Iterator[T]:
         return chain([first], records)
     lack, plain_cause = _NOTHING[signal]
     coverage = coverage_of(window, [signal])
-    cause = " ".join(coverage.remarks).removesuffix(".") if not coverage.whole else plain_cause
+    causes = [] if coverage.whole else list(coverage.remarks)
+    if getattr(coverage, LISTS[signal]) or not causes:
+        causes.insert(0, f"{plain_cause}.")
+    cause = " ".join(causes).removesuffix(".")
     is_range = window.since or window.until is not None
     where = f" in {clock_range(*window.trim(0, window.newest))}" if is_range else ""
     raise InputError(f"{lack} of {window.stream.name!r}{where}: {cause[0].lower()}{cause[1:]}")

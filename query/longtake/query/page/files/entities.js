@@ -35,12 +35,15 @@ export function entitiesView({ query, signal }) {
       total > entities.length && h("a.button", { href: more }, `Show more of ${total.toLocaleString()}`),
     ];
   });
-  return [heading("Entities", form, stream && session.canEdit && button("Undo the last edit", () => undo(stream))), place];
+  return [heading("Entities", form, stream && session.canEdit && button("Undo the last edit", once(() => undo(stream)))), place];
 }
 
 const card = (entity, range) =>
   h("li", h("a.card", { href: link("entities", { stream: entity.stream, entity: entity.id, ...range }) }, portrait(entity),
     h("span.body", h("span.name", entity.name), h("span.muted", counted(entity.scenes, "scene")), h("span.muted.name", entity.stream))));
+
+/** The second click of a double click lands on whichever button has moved under the pointer. */
+const once = (act) => (event) => event.detail < 2 && act();
 
 /** Takes back the edit with this number, or else the stream's latest. */
 async function undo(stream, number) {
@@ -56,7 +59,7 @@ async function edit({ stream, id }, action, body) {
 
 /** Says what has changed, with a button that reverses it once. */
 function offer(said, label, reverse) {
-  const shown = toast([h("span", said), button(label, () => (shown.remove(), reverse()))], 12);
+  const shown = toast([h("span", said), button(label, once(() => (shown.remove(), reverse())))], 12);
   go(location.hash);
 }
 

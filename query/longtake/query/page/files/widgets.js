@@ -5,7 +5,7 @@ import { fill, h, icon, redraw } from "./dom.js";
 import { asTyped, sentence, zoned } from "./format.js";
 
 export const button = (label, onclick, look = "") =>
-  h(`button${look}`, { type: "button", onclick: (event) => busy(event.currentTarget, onclick) }, label);
+  h(`button${look}`, { type: "button", onclick: (event) => busy(event.currentTarget, () => onclick(event)) }, label);
 
 export const iconButton = (name, label, onclick) =>
   h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
