@@ -7,6 +7,7 @@ import pytest
 
 from longtake.core.errors import Unavailable
 from longtake.core.records import Note
+from longtake.core.times import clock
 from longtake.query.coverage_wording import Situation, describe
 from longtake.query.views import Coverage, SearchResult
 from tests.ingest.media import make_playlist
@@ -71,8 +72,8 @@ def test_the_words_fit_the_state(library, programme):
     library.index(programme, realtime=True, wait=False)
     eventually(lambda: library.stream("programme").coverage.searchable)
     assert remarks() == ["Indexing goes on, so there may be more later."]
-    library.stop("programme")
-    assert remarks() == ["Indexing is stopped, and the rest waits until it is resumed."]
+    end = clock(library.stop("programme").seconds)
+    assert remarks() == [f"It is stopped, and nothing after {end} is recorded."]
     assert remarks(until=1) == []
 
 

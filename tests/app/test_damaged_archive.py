@@ -6,7 +6,7 @@ from unittest.mock import patch
 import httpx
 import pytest
 
-from longtake.app import Library
+from longtake.app import Library, LongtakeError
 from longtake.core.models import choice
 from longtake.ingest.live import local
 from tests.support.fake_speech import make_talk
@@ -93,6 +93,16 @@ def test_a_stream_that_lacks_what_it_needs_is_named_and_can_be_removed(hurt, hom
         assert not info.coverage.gaps
         assert library.retry("hurt").state in ("failed", "done")
         assert_it_can_be_removed(library, hurt)
+
+
+def test_damage_that_a_reader_meets_is_remembered_and_told_beside_results(hurt, home):
+    spoil(sorted(hurt.glob("clips/*/*.json"))[1], "damaged")
+    with Library(home) as library, pytest.raises(LongtakeError, match="damaged"):
+        library.export("hurt", home / "all.mp4")
+    with Library(home) as library:
+        (coverage,) = library.search("blue", streams="hurt").coverage
+        assert (coverage.whole, "damaged" in coverage.remarks[0]) == (False, True)
+        assert library.stream("hurt").state == "failed"
 
 
 def test_missing_video_is_named(hurt, home):

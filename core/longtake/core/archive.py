@@ -41,6 +41,10 @@ class Unreadable(LongtakeError):
     """A stored record does not parse, or is missing."""
 
 
+def damage_key(folder: str) -> str:
+    return f"{folder}/damaged"
+
+
 def missing(what: str) -> Unreadable:
     return Unreadable(
         f"{what} is missing from the archive; restore it from a backup, or remove the stream and "
@@ -119,8 +123,15 @@ class Archive:
             return self._read(key, kind)
         except Unreadable as error:
             if key.startswith("streams/"):
-                self.damage_met["/".join(key.split("/")[:2])] = str(error)
+                self.note_damage("/".join(key.split("/")[:2]), str(error))
             raise
+
+    def note_damage(self, folder: str, cause: str) -> None:
+        """Remember that a stream is damaged, and leave a mark for other processes to check it."""
+        if folder not in self.damage_met:
+            self.damage_met[folder] = cause
+            with suppress(Unavailable):  # The caller reports the damage, which matters more.
+                self.replace(damage_key(folder), b"")
 
     def read_fixed(self, key: str, kind: type[R]) -> R | None:
         """Read a record that never changes once written. A bucket is asked for it only once."""

@@ -11,6 +11,7 @@ from longtake.core.errors import BadMedia
 from longtake.core.numbering import end_of
 from longtake.core.numbering import numbered as numbered
 from longtake.core.records import Clip, Ending, time_key
+from longtake.core.times import clock_range
 from longtake.core.watermark import Watermark
 
 _LONGEST_HOLE = 64
@@ -72,8 +73,13 @@ class Recording:
     def video(self, clip: Clip) -> bytes:
         video = self._archive.get(self._video_key(clip))
         if video is None:
-            raise BadMedia(f"the video of clip {clip.number} is missing from the archive")
+            raise BadMedia(_lost(clip))
         return video
+
+    def lost_video(self, clip: Clip) -> BadMedia:
+        """Mark the stream as damaged, since this video has gone and has not expired."""
+        self._archive.note_damage(self._prefix, _lost(clip))
+        return BadMedia(_lost(clip))
 
     def video_bytes(self, clip: Clip) -> int:
         """Return 0 if the video has gone."""
@@ -171,3 +177,7 @@ class Recording:
     def _video_key(self, clip: Clip) -> str:
         # With the range in the name, a stale ingester cannot replace the winner's footage.
         return f"{self._prefix}/clips/{numbered(clip.number)}-{clip.start:.3f}-{clip.end:.3f}.mkv"
+
+
+def _lost(clip: Clip) -> str:
+    return str(missing(f"the video of clip {clip.number}, {clock_range(clip.start, clip.end)},"))

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 
-from longtake.core.archive import Archive, Unreadable, missing
+from longtake.core.archive import Archive, Unreadable, damage_key, missing
 from longtake.core.index import Index
 from longtake.core.items import read_progress
 from longtake.core.journal import Journal
@@ -26,7 +26,7 @@ class Soundness:
     def damage(self, stream: str) -> str | None:
         """Return what is wrong with a stream's files, if a look or any reader has found a fault."""
         if stream not in self._found or self._found[stream][0] < time.monotonic():
-            cause = self._look(stream, at_all=self._archive.exists(_mark_key(stream)))
+            cause = self._look(stream, at_all=self.is_marked(stream))
             self._found[stream] = (time.monotonic() + TRUST_SECONDS, cause)
         found = self._found.get(stream, (0, None))[1]
         return found or self._archive.damage_met.get(stream_prefix(stream))
@@ -35,12 +35,14 @@ class Soundness:
         """Read all of a stream. Each later look at a damaged one does too, until it is mended."""
         if cause := self._look(stream, at_all=True):
             self.note(stream, cause)
-            self._archive.replace(_mark_key(stream), b"")
         else:
             self._archive.delete(_mark_key(stream))
 
+    def is_marked(self, stream: str) -> bool:
+        return self._archive.exists(_mark_key(stream))
+
     def note(self, stream: str, cause: str) -> None:
-        self._archive.damage_met.setdefault(stream_prefix(stream), cause)
+        self._archive.note_damage(stream_prefix(stream), cause)
 
     def forget(self, stream: str) -> None:
         """Its files may have been restored."""
@@ -97,4 +99,4 @@ class Soundness:
 
 
 def _mark_key(stream: str) -> str:
-    return f"{stream_prefix(stream)}/damaged"
+    return damage_key(stream_prefix(stream))

@@ -106,6 +106,9 @@ class _Asked:
             not self.coverage.complete and (is_to_come or is_behind)
         ):
             state = _STATES.get(situation.state or "done", "Indexing is not finished")
+            if situation.state == "stopped" and not is_behind:
+                end = clock(situation.recorded_until)
+                state = f"It is stopped, and nothing after {end} is recorded"
             yield f"{state}: {situation.cause}" if situation.cause else state
 
     def switched_off(self) -> Iterator[str]:

@@ -14,6 +14,7 @@ from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, working
 from longtake.core.pictures import from_upload
+from longtake.core.recording import stream_prefix
 from longtake.core.records import Source, Stream
 from longtake.core.settings import Settings
 from longtake.query import collector
@@ -115,13 +116,15 @@ class Service:
     def windows(self, scope: Scope, kept: KeptWindows | None = None) -> list[Window]:
         """Return a window on each stream of the scope, with the stream's state."""
         windows = windows_for(self.archive, self.index, scope, kept)
-        unfinished = [
+        unsettled = [
             window
             for window in windows
-            if not window.progress.finished or isinstance(window.stream, DamagedStream)
+            if not window.progress.finished
+            or isinstance(window.stream, DamagedStream)
+            or stream_prefix(window.stream.id) in self.archive.damage_met
         ]
-        asked = self.archive.map_reads(lambda each: self.runtime.activity(each.stream), unfinished)
-        activities = {each.stream.id: found for each, found in zip(unfinished, asked, strict=True)}
+        asked = self.archive.map_reads(lambda each: self.runtime.activity(each.stream), unsettled)
+        activities = {each.stream.id: found for each, found in zip(unsettled, asked, strict=True)}
         return [
             replace(window, activity=_state_of(window, activities[window.stream.id]))
             if window.stream.id in activities

@@ -99,8 +99,13 @@ def test_no_picture_is_asked_what_is_said(film):
 def test_what_is_said_at_a_time_is_found_in_a_range_that_ends_soon_after(library, tmp_path):
     library.index(make_talk(tmp_path / "talk.mp4", [(13, "the fox jumps.")], [("red", 30)]))
     answer = library.ask("What is said at 0:13?", until=20)
-    assert (answer.answer, spans(answer)) == ("the fox jumps.", [(13, 14)])
+    assert answer.answer == "the fox jumps."
+    assert spans(answer) == [pytest.approx((13, 14.1), abs=0.15)]
     assert answer.evidence[0].play_from == pytest.approx(12.5, abs=0.15)
+    assert answer.sure
+    near = library.ask("What is said at 0:17?")
+    assert (near.answer, near.sure, spans(near)) == ("the fox jumps.", False, spans(answer))
+    assert not library.ask("What is said from 0:16 to 0:25?").answered
     for question in ("What is said at 5:00?", "What happens at 5:00?"):
         absent = library.ask(question)
         assert (absent.answered, absent.why_not, absent.evidence) == (False, "not_in_footage", [])
@@ -111,3 +116,11 @@ def test_text_on_screen_answers_too(library, tmp_path):
     board = Text("Gate closes at 18:45", 1, 5)
     library.index(make_newscast(tmp_path / "a.mkv", [("red", 6)], [], [board]), captions=False)
     assert library.ask("When does the gate close?").answer == board.text
+
+
+def test_what_takes_reasoning_is_never_sure(library, tmp_path):
+    library.index(subtitled(tmp_path, {1: "Yes, the fox is in a bad humour.", 9: SAID[4]}))
+    assert library.ask("Who has stolen the crown jewels?").sure
+    assert not library.ask("Who has not stolen the crown jewels?").sure
+    answer = library.ask("Is the fox in a good humour?", options=["Yes", "No"])
+    assert not answer.sure

@@ -10,6 +10,7 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.core.models import choice
 from tests.support.fake_speech import make_talk
+from tests.support.fake_text import Text, make_text_programme
 from tests.support.fakes import fake_models
 
 SHOTS = [("red", 4), ("blue", 16), ("green", 5)]
@@ -58,6 +59,13 @@ def test_a_quote_is_its_whole_sentence_with_handles(talk, tmp_path, every):
     edges = span.start_time.to_seconds(), span.end_time_exclusive().to_seconds()
     assert edges == pytest.approx((2, 5.3), abs=0.11)
     assert rows(talk, found, tmp_path) == [(2, 5.3, "the quick brown fox then jumps.")]
+
+
+def test_a_title_is_exported_for_as_long_as_it_is_up(library, tmp_path):
+    title = Text("Coming soon", 9, 11)
+    library.index(make_text_programme(tmp_path / "a.mp4", [title], [("red", 14)]), captions=False)
+    found = library.search('"coming soon"', signals=["text"]).hits
+    assert rows(library, found, tmp_path) == [(8.5, 11.5, "Coming soon")]
 
 
 def test_a_handle_cuts_no_word_and_a_sentence_is_played_once(talk, tmp_path):

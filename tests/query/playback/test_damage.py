@@ -3,7 +3,9 @@ import io
 import av
 import httpx2
 import numpy as np
+import pytest
 
+from longtake.app import InputError
 from tests.ingest.media import frame_of, make_video, offset_of
 
 
@@ -28,3 +30,11 @@ def test_a_player_is_given_no_damaged_picture(library, home, tmp_path):
         frames = list(container.decode(video=0))
     assert len(frames) > 30
     assert not any(frame.is_corrupt for frame in frames)
+
+
+def test_a_lost_clip_is_named_when_it_is_played_and_fails_its_stream(indexed, home):
+    assert indexed.stream("programme").state == "done"
+    next(home.glob("archive/streams/*/clips/*/000-*.mkv")).unlink()
+    with pytest.raises(InputError, match="clip 0, 0:00-0:04, is missing from the archive; restore"):
+        indexed._connection.call("GET", "/streams/programme/clips/0/media.m4s")
+    assert indexed.stream("programme").state == "failed"

@@ -173,7 +173,8 @@ class EmbeddedRuntime:
         """One damaged stream must not lock the user out of the others, or out of removing it."""
         self._unreadable.discard(stream.id)
         try:
-            if bring_up_to_date(self._worker.archive, self._worker.index, stream.id) == 0:
+            is_refilled = bring_up_to_date(self._worker.archive, self._worker.index, stream.id) == 0
+            if is_refilled or self._soundness.is_marked(stream.id):
                 self._soundness.examine(stream.id)
         except Unreadable as error:
             log.warning("stream_unreadable", stream=stream.name, cause=str(error))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from longtake.core import metrics
 from longtake.core.errors import Stopped
 from longtake.query.analysis.auto import auto
-from longtake.query.analysis.certainty import with_its_words
+from longtake.query.analysis.certainty import needs_reasoning, with_its_words
 from longtake.query.analysis.declining import decline, has_footage, is_about_an_absent_time
 from longtake.query.analysis.findings import Conclusion
 from longtake.query.analysis.hicrew import hicrew
@@ -59,6 +59,8 @@ def _conclude(inquiry: Inquiry, wording: Wording, strategy: Strategy) -> Conclus
         conclusion = look()
     else:
         conclusion = _from_words(inquiry, wording, look)
+    if not reads and needs_reasoning(inquiry):
+        conclusion = replace(conclusion, sure=False)
     if inquiry.failures and not (conclusion.answer or inquiry.has_looked):
         # That the footage does not say is not known, since none of it was seen.
         raise inquiry.failures[-1]

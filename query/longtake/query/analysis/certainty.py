@@ -1,5 +1,6 @@
 """Says whether what was found agrees on an answer, and finds the words that it rests on."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,6 +10,20 @@ from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.topics import news_in
 
 LEAST_BACKING = 0.7
+_NEGATION = re.compile(
+    r"\b(?:not|never|no|none|nobody|nothing|neither|except|without)\b|n['\u2019]t\b", re.IGNORECASE
+)
+_VERDICTS = {"yes", "no", "true", "false"}
+
+
+def asks_for_a_verdict(inquiry: Inquiry) -> bool:
+    """Say whether an option is a yes or a no, which is not borne out by being said."""
+    return any(" ".join(folded(each)) in _VERDICTS for each in inquiry.options.values())
+
+
+def needs_reasoning(inquiry: Inquiry) -> bool:
+    """Say whether matching words and pictures may give the opposite of the answer."""
+    return asks_for_a_verdict(inquiry) or bool(_NEGATION.search(inquiry.question))
 
 
 def is_agreed(inquiry: Inquiry, findings: Sequence[Finding], answer: str) -> bool:

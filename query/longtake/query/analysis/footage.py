@@ -27,7 +27,7 @@ from longtake.query.windows import CUT_DELAY_SECONDS, Window
 
 LONGEST_SCENE_SECONDS = 30
 # People talk across cuts.
-_EARSHOT_SECONDS = 5
+EARSHOT_SECONDS = 5
 _NEIGHBOUR_SECONDS = 30
 # A page of small print is cut short, so that it leaves room for the rest of a prompt.
 _MAX_TEXT_CHARACTERS = 600
@@ -173,7 +173,7 @@ class Footage:
     def words(self, segment: Segment) -> tuple[str, list[str]]:
         """Return the speech within earshot, and the blocks of text on screen, in their lines."""
         window = segment.window
-        around = window.trim(segment.start - _EARSHOT_SECONDS, segment.end + _EARSHOT_SECONDS)
+        around = window.trim(segment.start - EARSHOT_SECONDS, segment.end + EARSHOT_SECONDS)
         heard, seen = (
             passages(self._index, window.stream.id, [span], window.as_of)[0]
             for span in (around, (segment.start, segment.end))
@@ -187,7 +187,7 @@ class Footage:
         """Give a segment its speech or its text as a quote, as if it had been found by them."""
         if signal is None:
             return segment
-        reach = _EARSHOT_SECONDS if signal == "speech" else 0
+        reach = EARSHOT_SECONDS if signal == "speech" else 0
         lines = self.lines_in(segment.window, signal, segment.start - reach, segment.end + reach)
         if signal == "speech":
             words = as_fields(" ".join(each.quote or "" for each in lines), [])

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from longtake.core.folding import folded
-from longtake.query.analysis.certainty import is_agreed
+from longtake.query.analysis.certainty import asks_for_a_verdict, is_agreed
 from longtake.query.analysis.conclusion import by_vote, standings
 from longtake.query.analysis.findings import Conclusion, Finding
 from longtake.query.analysis.inquiry import Inquiry
@@ -104,7 +104,7 @@ def _seen(inquiry: Inquiry, findings: list[Finding]) -> dict[str, float]:
 
 def _worded(inquiry: Inquiry, leads: Leads) -> dict[str, float]:
     shares = dict.fromkeys(inquiry.options, 0.0)
-    for scene in leads.scenes:
+    for scene in () if asks_for_a_verdict(inquiry) else leads.scenes:
         speech, text = inquiry.footage.words(scene)
         words = "\n".join([speech, *text])
         trust = 1 if scene.quote else min(1, _TELLING_WORDS / max(1, len(folded(words))))

@@ -3,6 +3,7 @@
 from longtake.core import ranges
 from longtake.query.analysis.counting import STEP, counted
 from longtake.query.analysis.findings import Conclusion, Finding
+from longtake.query.analysis.footage import EARSHOT_SECONDS
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.leads import named_spans
 from longtake.query.analysis.options import takes_a_count
@@ -15,6 +16,8 @@ from longtake.query.views import Signal
 
 _MAX_OCCURRENCES = 1000
 _MOST_RECITED = 8
+# A time such as 1:30 names this long.
+_MOMENT_SECONDS = 1
 
 
 def answer_verbatim(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
@@ -26,7 +29,12 @@ def answer_verbatim(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
     if not (wording.words and is_recital(inquiry.question)):
         return None
     spans = newest_footage(inquiry) if wording.about_now else named_spans(inquiry, wording)
-    return _recite(inquiry, wording.words, spans) if spans else None
+    if not spans:
+        return None
+    if wording.words == "text":
+        return _recite_text(inquiry, spans)
+    is_a_range = wording.span is not None and wording.span[1] - wording.span[0] > _MOMENT_SECONDS
+    return _recite_speech(inquiry, spans, 0 if is_a_range else EARSHOT_SECONDS)
 
 
 def _count(inquiry: Inquiry, phrase: Phrase, named: list[Segment]) -> Conclusion | None:
@@ -47,15 +55,38 @@ def _count(inquiry: Inquiry, phrase: Phrase, named: list[Segment]) -> Conclusion
     return counted(inquiry, listing, sure=is_whole)
 
 
-def _recite(inquiry: Inquiry, signal: Signal, spans: list[Segment]) -> Conclusion | None:
-    quoted = (inquiry.footage.quoting(each, signal) for each in spans)
+def _recite_text(inquiry: Inquiry, spans: list[Segment]) -> Conclusion | None:
+    quoted = (inquiry.footage.quoting(each, "text") for each in spans)
     findings = [Finding(each, each.quote) for each in quoted if each.quote]
-    if not findings and signal == "text":
+    if not findings:
         return None  # The vision model may read what the index lacks.
+    return _recited(inquiry, "text", spans, findings, sure=True)
+
+
+def _recite_speech(inquiry: Inquiry, spans: list[Segment], reach: float) -> Conclusion:
+    """Give the sentences that are said then, or else, as a guess, those within `reach`."""
+
+    def said(margin: float) -> list[Finding]:
+        lines = (
+            line
+            for each in spans
+            for line in inquiry.footage.lines_in(
+                each.window, "speech", each.start - margin, each.end + margin
+            )
+        )
+        return [Finding(line, line.quote or "") for line in lines]
+
+    then = said(min(reach, _MOMENT_SECONDS))
+    return _recited(inquiry, "speech", spans, then or said(reach), sure=bool(then))
+
+
+def _recited(
+    inquiry: Inquiry, signal: Signal, spans: list[Segment], findings: list[Finding], *, sure: bool
+) -> Conclusion:
     inquiry.substitute("answer", f"the {signal} itself, in place of reasoning: {listed(spans)}")
     mark_read(inquiry, signal, spans)
     words = " ".join(each.observation for each in findings)
-    return Conclusion(words or None, None, findings, sure=True)
+    return Conclusion(words or None, None, findings, sure)
 
 
 def recite_all(inquiry: Inquiry) -> Conclusion:

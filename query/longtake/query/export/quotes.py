@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from longtake.core.folding import folded, places
 from longtake.core.index import Index, Item, Where
-from longtake.core.items import SpeechItem
+from longtake.core.items import SpeechItem, TextItem
 from longtake.core.speech import PHRASE_PAUSE_SECONDS, Word
 from longtake.core.transcript import every_item
 from longtake.query.moments import LEAD_IN_SECONDS
@@ -36,12 +36,27 @@ def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
                 start, end, quote = first, last, " ".join(map(_text, quoted))
             else:
                 start, end = min(start, first), max(end, last)
-    elif hit.matched[:1] == ["text"] and end - start < _SHORTEST_TEXT_SECONDS:
-        start, end = start - HANDLE_SECONDS, end + HANDLE_SECONDS
+    elif hit.matched[:1] == ["text"]:
+        start, end = _while_shown(index, window, hit)
     # A handle takes only what video there is.
     start = max(start, min(hit.start, window.progress.expired.video.time), 0)
     end = min(end, max(hit.end, window.newest))
     return hit.model_copy(update={"start": round(start, 3), "end": round(end, 3), "quote": quote})
+
+
+def _while_shown(index: Index, window: Window, hit: Hit) -> tuple[float, float]:
+    """Return the part of a hit in which its text is on screen, with handles."""
+    quote = set(folded(hit.quote or ""))
+    blocks = [
+        block
+        for block in every_item(index, Where("text", [window.stream.id], hit.start, hit.end))
+        if block.start <= hit.time <= block.end
+        and quote.intersection(folded(TextItem.model_validate(block.body).text))
+    ]
+    start = max(hit.start, min((each.start for each in blocks), default=0) - HANDLE_SECONDS)
+    end = min(hit.end, max((each.end for each in blocks), default=hit.end) + HANDLE_SECONDS)
+    is_brief = end - start < _SHORTEST_TEXT_SECONDS
+    return (start - HANDLE_SECONDS, end + HANDLE_SECONDS) if is_brief else (start, end)
 
 
 def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:

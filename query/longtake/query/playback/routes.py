@@ -35,6 +35,9 @@ def playback_routes(service: Service) -> APIRouter:
         recording = Recording(service.archive, stream.id)
         clip = recording.clip(number)
         if clip is None or not recording.video_bytes(clip):
+            # Read afterwards, since expiry is published before anything is deleted.
+            if clip and number >= read_progress(service.index, stream.id).expired.video.clip:
+                raise recording.lost_video(clip)
             raise NotFound(f"clip {number} is not recorded, or has expired; see the playlist")
 
         def make() -> Segment:
