@@ -62,6 +62,7 @@ def test_the_commands_in_the_manual_run(library, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(session, "configure_logs", lambda *_, **__: None)
     shutil.copy(make_programme("film.mp4", [*SHOTS, ("white", 101)]), "film.mkv")
+    (tmp_path / "film.srt").write_text("1\n00:01:40,000 --> 00:01:42,000\nA red kite.\n")
     for name, path in {"film": "film.mp4", "news": make_programme("news.mp4")}.items():
         library.index(path, name=name)
     library.add_watch("phrase", "storm warning")  # The manual's own has a webhook.

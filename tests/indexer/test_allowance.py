@@ -82,7 +82,8 @@ def test_restarts_workers_and_airing_change_neither_the_choice_nor_the_cost(
 
     bench.record(two_hours, 2, live=True)
     chance, aired, results = random.Random(1), 0, []
-    clip, ending = Recording.clip, Recording.ending
+    clip, count, ending = Recording.clip, Recording.count, Recording.ending
+    monkeypatch.setattr(Recording, "count", lambda s: min(count(s), aired))
     monkeypatch.setattr(Recording, "clip", lambda s, n: clip(s, n) if n < aired else None)
     monkeypatch.setattr(Recording, "ending", lambda s: ending(s) if aired > 15 else None)
     reducer = bench.reducer(4, 10, speech=False, ocr=False)

@@ -33,6 +33,8 @@ _JERK = 5.0
 _STIR = 2.0
 # Pictures of one shot, a second apart, seldom differ by this much.
 _NEW_RESIDUE, _NEW_PALETTE = 22.0, 12.0
+# Beside a jump this many times as large, a movement leaves the picture standing.
+_DWARFED = 20.0
 # A freeze lasts from this many of the usual intervals between pictures, up to this long.
 _UNEVEN, _FREEZE_SECONDS = 1.5, 2.1
 _time = attrgetter("time")
@@ -121,7 +123,8 @@ def _stands_out(frame: Change, around: list[Change]) -> bool:
 
 def _is_unrelated(before: list[Change], frame: Change) -> bool:
     """A picture that stood as long as a shot has given way to one that has nothing of it."""
-    return _is_new(frame) and _held(before, frame) >= MIN_SHOT_SECONDS
+    telling = [each for each in before if each.step * _DWARFED >= frame.step]
+    return _is_new(frame) and _held(telling, frame) >= MIN_SHOT_SECONDS
 
 
 def _is_new(frame: Change) -> bool:

@@ -74,7 +74,8 @@ def _recorded(window: "Window") -> Ranges:
     recording, recorded = window.recording, window.progress.done.recorded
     reduced = recorded[-1][1] if recorded else 0
     if window.newest > reduced:
-        recorded = ranges.union([*recorded, *recording.recorded_after(reduced, window.newest)])
+        ahead = ranges.before(recording.recorded_after(reduced), window.newest)
+        recorded = ranges.union([*recorded, *ahead])
     # The index closes its oldest gaps. As many are looked up as a reply will list.
     closed_until = min(window.progress.gaps_listed_from, window.end)
     known = len(ranges.before(ranges.remove(recorded, 0, closed_until), window.end))
