@@ -46,6 +46,9 @@ class Faults:
         return self.slow.with_suffix(f".{pod.process.pid}").exists()
 
     def outage(self, server):
+        # A worker that loses Kafka as it joins exits to be restarted, which nothing here does.
+        for pod in self.cluster.pods if server is self.cluster.kafka else ():
+            pod.wait_ready()
         server.kill()
         time.sleep(OUTAGE_SECONDS)
         server.start()
