@@ -38,7 +38,8 @@ def test_sound_alone_is_heard_and_has_no_picture_to_search(longtake, tmp_path):
     assert coverage["recorded"] == coverage["sound_only"] == [[0, 10]]
     assert coverage["searchable"] == coverage["captioned"] == coverage["failed"] == []
     assert (coverage["heard"], coverage["read"], err) == ([[0, 10]], [], "")
-    assert "holds only sound" in longtake("index", tmp_path / "a.flac", "--no-speech")[2]
+    unheard = longtake("index", tmp_path / "a.flac", "--no-speech", "--name", "unheard")
+    assert "holds only sound" in unheard[2]
     assert "There is only sound in 0:00-0:10" in longtake("search", "red")[1]
     assert longtake("ask", "What is red?")[0] == 0
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from longtake.core import ranges
 from longtake.core.archive import Archive, Unreadable, missing
-from longtake.core.errors import BadMedia
+from longtake.core.errors import BadMedia, NotFound
 from longtake.core.numbering import end_of
 from longtake.core.numbering import numbered as numbered
 from longtake.core.records import Clip, Ending, time_key
@@ -76,10 +76,10 @@ class Recording:
             raise BadMedia(_lost(clip))
         return video
 
-    def lost_video(self, clip: Clip) -> BadMedia:
+    def lost_video(self, clip: Clip) -> NotFound:
         """Mark the stream as damaged, since this video has gone and has not expired."""
         self._archive.note_damage(self._prefix, _lost(clip))
-        return BadMedia(_lost(clip))
+        return NotFound(_lost(clip))
 
     def video_bytes(self, clip: Clip) -> int:
         """Return 0 if the video has gone."""
@@ -180,4 +180,4 @@ class Recording:
 
 
 def _lost(clip: Clip) -> str:
-    return str(missing(f"the video of clip {clip.number}, {clock_range(clip.start, clip.end)},"))
+    return str(missing(f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"))

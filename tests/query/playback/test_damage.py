@@ -35,6 +35,6 @@ def test_a_player_is_given_no_damaged_picture(library, home, tmp_path):
 def test_a_lost_clip_is_named_when_it_is_played_and_fails_its_stream(indexed, home):
     assert indexed.stream("programme").state == "done"
     next(home.glob("archive/streams/*/clips/*/000-*.mkv")).unlink()
-    with pytest.raises(InputError, match="clip 0, 0:00-0:04, is missing from the archive; restore"):
+    with pytest.raises(InputError, match="0:00-0:04, the video of clip 0 is missing from the"):
         indexed._connection.call("GET", "/streams/programme/clips/0/media.m4s")
     assert indexed.stream("programme").state == "failed"

@@ -121,6 +121,10 @@ class Deaths:
             if name.startswith(stream):
                 FileMarks(self._folder, left).clear(but_for=ATTEMPTS - tries)
 
+    def forget(self, stream: str) -> None:
+        """Clear the marks of work that a death met by chance, and that was not needed again."""
+        self.allow(stream, ATTEMPTS)
+
     def withdraw(self) -> None:
         """Leaving on request is not a death."""
         for path in self._folder.glob(f"*{self._process}"):

@@ -62,6 +62,7 @@ class Run:
         self._stop = threading.Event()
         self._off_air = threading.Event()
         """Ends the recording, and all work but that which makes the last of it searchable."""
+        self._deaths = deaths
         marks = deaths.marks(stream.id, "ingest")
         self._trial = IngestTrial(marks, deaths.gate, self._off_air, live=stream.live)
         self._terms = Terms(self._off_air, self._admit, self._report_source, stall_seconds)
@@ -241,6 +242,8 @@ class Run:
             self._on_journalled(self.stream)
             if reducer.progress.finished and not self._retry_wanted:
                 Catalog(worker.archive).discard_upload(self.stream.source)
+                if not reducer.progress.done.failed():
+                    self._deaths.forget(self.stream.id)
                 log.debug("stream_done")
                 return
             if (source_failed and reducer.is_idle) or (is_off_air and reducer.has_caught_up):
