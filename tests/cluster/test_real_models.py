@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from longtake.app import Library, programme
+from longtake.core import ranges
 from longtake.core.sound import SAMPLE_RATE
 from tests.cluster.harness import edges, new_cluster
 from tests.real.test_speech import KEYS, over
@@ -54,7 +55,10 @@ def test_a_live_stream_is_searched_and_asked_while_it_arrives(kafka, minio, home
     assert "cat" in answer.answer.lower()
     for (coverage,) in (found.coverage, answer.coverage):
         assert coverage.recorded[-1][1] < done.seconds
-    assert done.coverage.captioned == done.coverage.heard == done.coverage.read == [(0, 63)]
+    looked_at = ranges.union(done.coverage.read + done.coverage.unread)
+    assert done.coverage.captioned == done.coverage.heard == looked_at == [(0, 63)]
+    # The astronaut's badges are too small to read.
+    assert ranges.covers(done.coverage.read, 10, 26)
     assert in_cluster == expected
     assert len(in_cluster) == 7
 
