@@ -132,12 +132,11 @@ class StoredFile:
             return [posixpath.basename(key) for key in keys if posixpath.dirname(key) == folder]
 
 
-class _Ranges(io.RawIOBase):
-    def __init__(self, file: StoredFile) -> None:
-        self._file = file
-        self._position = 0
-        found = self._request(obstore.head)
-        self._size, self._version = found["size"], found["e_tag"]
+class SeekableReader(io.RawIOBase):
+    """Keeps a position in a file. A subclass sets `_size`, and reads from `_position`."""
+
+    _size: int
+    _position = 0
 
     def readable(self) -> bool:
         return True
@@ -148,6 +147,13 @@ class _Ranges(io.RawIOBase):
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
         self._position = max(0, offset + (0, self._position, self._size)[whence])
         return self._position
+
+
+class _Ranges(SeekableReader):
+    def __init__(self, file: StoredFile) -> None:
+        self._file = file
+        found = self._request(obstore.head)
+        self._size, self._version = found["size"], found["e_tag"]
 
     def readinto(self, buffer: Any) -> int:
         end = min(self._size, self._position + len(buffer))

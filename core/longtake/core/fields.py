@@ -2,20 +2,12 @@
 
 import av
 
+from longtake.core.filters import filter_graph
+
 
 def deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
     """Rebuild a whole picture from the field that is shown first."""
-    graph = av.filter.Graph()
-    graph.threads = 1
-    source = graph.add(
-        "buffer",
-        video_size=f"{frame.width}x{frame.height}",
-        pix_fmt=frame.format.name,
-        time_base="1/1000",
-        colorspace=str(frame.colorspace),
-        range=str(frame.color_range),
-    )
-    graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink"))
+    graph = filter_graph(frame, "bwdif", "mode=send_frame")
     try:
         graph.configure()
         # bwdif makes its first picture from one field, but only once a second frame has come.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from longtake.core.archive import Archive
-from longtake.core.buckets import StoredFile
+from longtake.core.buckets import SeekableReader, StoredFile
 
 UPLOADS = "uploads"
 PART_BYTES = 16 * 1024 * 1024
@@ -69,7 +69,7 @@ class _PartedFile(StoredFile):
         return io.BufferedReader(_Joined(parts))
 
 
-class _Joined(io.RawIOBase):
+class _Joined(SeekableReader):
     """Reads parts as one file. All but the last have the size of the first."""
 
     def __init__(self, parts: list[StoredFile]) -> None:
@@ -78,17 +78,6 @@ class _Joined(io.RawIOBase):
         self._part_size = self._file.seek(0, os.SEEK_END)
         with parts[-1].open() as last:
             self._size = self._part_size * (len(parts) - 1) + last.seek(0, os.SEEK_END)
-        self._position = 0
-
-    def readable(self) -> bool:
-        return True
-
-    def seekable(self) -> bool:
-        return True
-
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        self._position = max(0, offset + (0, self._position, self._size)[whence])
-        return self._position
 
     def readinto(self, buffer: Any) -> int:
         if self._position >= self._size:

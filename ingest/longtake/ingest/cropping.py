@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import av
 
+from longtake.core.filters import filter_graph
 from longtake.ingest import ebml
 
 _TRACKS, _TRACK, _VIDEO = 0x1654AE6B, 0xAE, 0xE0
@@ -24,18 +25,8 @@ class Crop:
         width, height = frame.width - self.left - self.right, frame.height - self.top - self.bottom
         if min(width, height) < 2:
             return frame
-        graph = av.filter.Graph()
-        graph.threads = 1
-        source = graph.add(
-            "buffer",
-            video_size=f"{frame.width}x{frame.height}",
-            pix_fmt=frame.format.name,
-            time_base="1/1000",
-            colorspace=str(frame.colorspace),
-            range=str(frame.color_range),
-        )
-        crop = graph.add("crop", f"{width}:{height}:{self.left}:{self.top}")
-        graph.link_nodes(source, crop, graph.add("buffersink")).configure()
+        graph = filter_graph(frame, "crop", f"{width}:{height}:{self.left}:{self.top}")
+        graph.configure()
         graph.vpush(frame)
         return graph.vpull()
 

@@ -1,0 +1,19 @@
+"""Sets up one of FFmpeg's video filters."""
+
+import av
+
+
+def filter_graph(frame: av.VideoFrame, name: str, arguments: str) -> av.filter.Graph:
+    """Return a graph of one filter, for frames like this one. The caller configures it."""
+    graph = av.filter.Graph()
+    graph.threads = 1
+    source = graph.add(
+        "buffer",
+        video_size=f"{frame.width}x{frame.height}",
+        pix_fmt=frame.format.name,
+        time_base="1/1000",
+        colorspace=str(frame.colorspace),
+        range=str(frame.color_range),
+    )
+    graph.link_nodes(source, graph.add(name, arguments), graph.add("buffersink"))
+    return graph
