@@ -122,7 +122,7 @@ class Deaths:
                 FileMarks(self._folder, left).clear(but_for=ATTEMPTS - tries)
 
     def forget(self, stream: str) -> None:
-        """Clear the marks of work that a death met by chance, and that was not needed again."""
+        """Clear all the marks of a stream that is finished or removed."""
         self.allow(stream, ATTEMPTS)
 
     def withdraw(self) -> None:

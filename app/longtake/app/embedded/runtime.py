@@ -24,7 +24,7 @@ from longtake.indexer.jobs import Stage
 from longtake.indexer.ledger import bring_up_to_date
 from longtake.indexer.results import is_for
 from longtake.indexer.soundness import Soundness
-from longtake.indexer.worker import ATTEMPTS, Worker
+from longtake.indexer.worker import Worker
 from longtake.query.views import IndexOptions, State
 from longtake.query.watches.watcher import Watcher
 
@@ -112,7 +112,7 @@ class EmbeddedRuntime:
         with self._lock:
             self._catalog.mark_removed(stream)
             self._halt([stream.id])
-            self._deaths.allow(stream.id, ATTEMPTS)
+            self._deaths.forget(stream.id)
             self._catalog.purge(self._worker.index)
 
     def reindex(self) -> None:
