@@ -20,6 +20,7 @@ from longtake.query.clues import best
 from longtake.query.moments import play_from
 from longtake.query.named import named_in
 from longtake.query.passages import overlaps
+from longtake.query.range_edges import LONGEST_RUN_SECONDS
 from longtake.query.reader import Reader
 from longtake.query.search import Search
 from longtake.query.views import EntityRef, Hit, Part, SceneInfo, Signal
@@ -33,8 +34,6 @@ _NEIGHBOUR_SECONDS = 30
 _MAX_TEXT_CHARACTERS = 600
 # No scene is shorter than 0.3 s, and no two keyframes are closer.
 _MOST_PER_SECOND = 4
-# SCAN takes a run's vector from its first or second keyframe, and a run is shorter than this.
-_LONGEST_LEAD_SECONDS = 4
 # So many cost no more than one, and then the steps share one search.
 _FEWEST_HITS = 10
 _HITS_PAST_A_SPAN = 32
@@ -149,7 +148,7 @@ class Footage:
 
     def keyframes(self, window: Window, start: float, end: float) -> list[FrameVector]:
         """Return the vectors that SCAN took in a range, or else that of the run that it lies in."""
-        reach = end + _LONGEST_LEAD_SECONDS
+        reach = end + LONGEST_RUN_SECONDS
         where = replace(_from(window, start).where("frame"), until=reach)
         limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
         items = self._index.embedded(where, self._models.frames.name, limit)
