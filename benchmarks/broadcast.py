@@ -12,7 +12,7 @@ from typing import get_args
 from benchmarks import labels
 from benchmarks.labels import report
 from longtake.app import Library, LongtakeError
-from longtake.query.views import Signal
+from longtake.query.schemas.base import Signal
 
 _SIGNALS = get_args(Signal)
 _ABLATIONS = {

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from longtake.app import Library
-from longtake.query.views import Evidence, SceneInfo
+from longtake.query.schemas.base import Evidence, SceneInfo
 
 Row = dict[str, Any]
 Figures = dict[str, float]

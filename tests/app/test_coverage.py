@@ -8,8 +8,8 @@ import pytest
 from longtake.core.errors import Unavailable
 from longtake.core.records import Note
 from longtake.core.times import clock
-from longtake.query.coverage_wording import Situation, describe
-from longtake.query.views import Coverage, SearchResult
+from longtake.query.reading.coverage_wording import Situation, describe
+from longtake.query.schemas.base import Coverage, SearchResult
 from tests.ingest.media import make_playlist
 from tests.support.fake_speech import make_talk
 from tests.support.processes import eventually

@@ -12,8 +12,8 @@ from longtake.indexer.results import plan_for
 from longtake.indexer.worker import Worker
 from longtake.ingest.record import record
 from longtake.ingest.source import probe
-from longtake.query.reader import Reader
-from longtake.query.windows import whole
+from longtake.query.reading.scenes import Reader
+from longtake.query.reading.windows import whole
 from tests.support.fakes import fake_models
 
 

@@ -14,9 +14,9 @@ from longtake.indexer import memory
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.jobs import Finished
 from longtake.indexer.ledger import bring_up_to_date
-from longtake.query.editing import Editor
-from longtake.query.entity_list import entities_in, picture_of
-from longtake.query.named import named_in
+from longtake.query.entities.editing import Editor
+from longtake.query.entities.listing import entities_in, picture_of
+from longtake.query.entities.name_matching import named_in
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
 from tests.support.fakes import fake_models

@@ -21,11 +21,11 @@ from longtake.core.settings import Settings
 from longtake.core.speech import Word
 from longtake.indexer import points
 from longtake.indexer.results import plan_for
-from longtake.query import paging
+from longtake.query.reading import paging
+from longtake.query.reading.windows import whole
 from longtake.query.summaries import pieces
 from longtake.query.summaries.material import material_of
 from longtake.query.summaries.summarising import Summariser
-from longtake.query.windows import whole
 from tests.support.endpoint import fails, says
 from tests.support.fakes import fake_models
 

@@ -9,7 +9,8 @@ import pytest
 
 from longtake.app import Library
 from longtake.app.cli import run
-from longtake.query.summaries import pieces, routes
+from longtake.query.api.routes import summaries
+from longtake.query.summaries import pieces
 from tests.query.test_summary import as_an_editor
 from tests.support.endpoint import says
 from tests.support.media import make_programme
@@ -64,7 +65,7 @@ def test_a_rename_shows_and_the_models_words_stay_text(edited, endpoint, capsys)
 def test_hanging_up_cancels_it_and_remove_deletes_what_was_kept(
     edited, endpoint, home, monkeypatch
 ):
-    stops, summary = [], routes.Summariser.summary
+    stops, summary = [], summaries.Summariser.summary
     over = threading.Event()
 
     def watched(self, max_calls, stop):
@@ -74,7 +75,7 @@ def test_hanging_up_cancels_it_and_remove_deletes_what_was_kept(
         finally:
             over.set()
 
-    monkeypatch.setattr(routes.Summariser, "summary", watched)
+    monkeypatch.setattr(summaries.Summariser, "summary", watched)
     endpoint.rule = lambda call: (stops[0].wait(20), as_an_editor(call))[1]
     address, token = ((home / name).read_text().strip() for name in ("address", "token"))
     with socket.create_connection(("127.0.0.1", httpx2.URL(address).port)) as connection:

@@ -13,8 +13,8 @@ from longtake.core.errors import InputError, LongtakeError
 from longtake.core.names import check_name
 from longtake.core.paths import absolute
 from longtake.core.times import parse_time
-from longtake.query.problems import invalid_request
-from longtake.query.views import MAX_IMAGE_BYTES
+from longtake.query.schemas.base import MAX_IMAGE_BYTES
+from longtake.query.schemas.problems import invalid_request
 
 if TYPE_CHECKING:
     from longtake.app.connection import Connection

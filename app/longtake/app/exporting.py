@@ -13,8 +13,8 @@ from longtake.core.errors import InputError, Unavailable
 from longtake.core.names import printable
 from longtake.core.paths import absolute
 from longtake.core.scratch import scratch_folder
-from longtake.query.export.views import HitsExport, HitsFormat, RangeFormat, Words
-from longtake.query.views import Hit, Streams
+from longtake.query.schemas.base import Hit, Streams
+from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
 
 
 class Exporting(Client):

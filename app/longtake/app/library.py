@@ -22,8 +22,7 @@ from longtake.core.configuration import load_settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
 from longtake.core.settings import Settings
-from longtake.query.summaries.views import Summary
-from longtake.query.views import (
+from longtake.query.schemas.base import (
     DEFAULT_ENTITIES,
     Answer,
     AskProgress,
@@ -45,6 +44,7 @@ from longtake.query.views import (
     Streams,
     UndoRequest,
 )
+from longtake.query.schemas.summaries import Summary
 
 _POLL_SECONDS = 0.25
 _OUTAGE_POLL_SECONDS = 2

@@ -14,8 +14,8 @@ from pydantic import Field
 
 from longtake.app.library import Library
 from longtake.core.errors import LongtakeError
-from longtake.query.summaries.views import Summary
-from longtake.query.views import Answer, AskProgress, SearchResult, Signal, Streams, Time
+from longtake.query.schemas.base import Answer, AskProgress, SearchResult, Signal, Streams, Time
+from longtake.query.schemas.summaries import Summary
 
 IDLE_SECONDS = 60
 _INSTRUCTIONS = (

@@ -20,11 +20,11 @@ from longtake.core.models import choice
 from longtake.core.settings import Settings
 from longtake.indexer.snapshots import entry_before
 from longtake.indexer.worker import Worker
-from longtake.query.access import Access
-from longtake.query.api import create_api
-from longtake.query.ended_sessions import EndedSessions
+from longtake.query.api.app import create_api
+from longtake.query.api.security.access import Access
+from longtake.query.api.security.ended_sessions import EndedSessions
+from longtake.query.schemas.base import ServiceInfo, build_views
 from longtake.query.service import Service
-from longtake.query.views import ServiceInfo, build_views
 from longtake.query.watches.desk import WatchDesk
 from longtake.query.watches.store import WatchStore
 from longtake.query.watches.watcher import Watcher

@@ -8,7 +8,7 @@ from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog, alerts_prefix, successor_id
 from longtake.core.index import Index
 from longtake.core.records import Stream
-from longtake.query.editing import carry_edits
+from longtake.query.entities.editing import carry_edits
 from longtake.query.watches.alerts import AlertKey, AlertLog
 from longtake.query.watches.cursors import Cursor
 from longtake.query.watches.records import Lane, Start, Track

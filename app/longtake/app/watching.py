@@ -6,7 +6,7 @@ from urllib.parse import quote
 from longtake.app.client import Client, PathName, Time, image_bytes, names_of, scope_of, valid
 from longtake.core.errors import NotFound
 from longtake.core.names import is_printable
-from longtake.query.watches.views import (
+from longtake.query.schemas.watches import (
     DEFAULT_ALERTS,
     MAX_ALERTS,
     Alerts,

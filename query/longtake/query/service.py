@@ -17,16 +17,15 @@ from longtake.core.pictures import from_upload
 from longtake.core.recording import stream_prefix
 from longtake.core.records import Source, Stream
 from longtake.core.settings import Settings
-from longtake.query import collector
 from longtake.query.analysis.ask import ask
 from longtake.query.analysis.budget import Budget, Cost
 from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.options import lettered
-from longtake.query.coverage import coverage_of
-from longtake.query.reader import Reader
-from longtake.query.search import Search
-from longtake.query.views import (
+from longtake.query.reading.coverage import coverage_of
+from longtake.query.reading.scenes import Reader
+from longtake.query.reading.windows import KeptWindows, Window, whole, windows_for
+from longtake.query.schemas.base import (
     MAX_OCCURRENCES,
     Answer,
     AskProgress,
@@ -41,8 +40,9 @@ from longtake.query.views import (
     StreamInfo,
     Streams,
 )
+from longtake.query.search import garbage_collection
+from longtake.query.search.searcher import Search
 from longtake.query.watches.desk import WatchDesk
-from longtake.query.windows import KeptWindows, Window, whole, windows_for
 
 
 class Runtime(Protocol):
@@ -137,7 +137,7 @@ class Service:
         scenes = Reader(self.index, window).scenes(limit + 1)
         return Scenes(scenes=scenes[:limit], next=scenes[limit].start if scenes[limit:] else None)
 
-    @collector.paused()
+    @garbage_collection.paused()
     def search(self, request: SearchRequest) -> SearchResult:
         if request.text is None and request.image is None:
             raise InputError("there is nothing to search for; give some text or an image")

@@ -14,8 +14,8 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.subtitles.parsing import parse
-from longtake.query import paging
 from longtake.query.export import files, subtitles
+from longtake.query.reading import paging
 from tests.app.conftest import longtake  # noqa: F401
 from tests.support.fake_speech import make_talk
 from tests.support.media import colour_of

@@ -11,7 +11,7 @@ from longtake.core.journal import Expired, Horizon
 from longtake.core.recording import Recording
 from longtake.query.export.cuts import Cut, cut_of
 from longtake.query.export.video import check_video, write_video
-from longtake.query.windows import Window
+from longtake.query.reading.windows import Window
 from tests.ingest.harness import Take
 from tests.ingest.media import make_sound, make_video, number_in
 

@@ -12,8 +12,8 @@ from longtake.core.items import Progress
 from longtake.core.journal import Expired, Horizon
 from longtake.core.recording import Recording
 from longtake.core.records import Clip, Ending, Source, Stream
-from longtake.query import windows
 from longtake.query.playback import playlist as playlists
+from longtake.query.reading import windows
 from tests.ingest.media import make_video, number_in
 
 AIRED = datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)

@@ -10,8 +10,8 @@ from longtake.app import InputError, Library
 from longtake.core.archive import Archive
 from longtake.core.catalog import Catalog
 from longtake.core.journal import Journal
+from longtake.query.schemas.watches import Alert
 from longtake.query.watches.alerts import AlertKey, AlertLog
-from longtake.query.watches.views import Alert
 from tests.support.fakes import fake_models
 from tests.support.media import make_programme
 from tests.support.processes import eventually

@@ -8,7 +8,7 @@ from longtake.app.cli.terminal import tell
 from longtake.app.watching import Watching
 from longtake.core.errors import Unavailable
 from longtake.core.times import clock
-from longtake.query.watches.views import Alert
+from longtake.query.schemas.watches import Alert
 
 _ALERT_POLL_SECONDS = 2
 # An alert may be listed a little after one that was raised later.

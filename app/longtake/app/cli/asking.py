@@ -11,8 +11,8 @@ from longtake.app.cli.session import AsJson, AsOf, Since, Until, open_library
 from longtake.app.cli.terminal import show_json
 from longtake.app.exporting import format_of
 from longtake.core.errors import InputError
-from longtake.query.export.views import HitsFormat
-from longtake.query.views import Part, Signal, Strategy
+from longtake.query.schemas.base import Part, Signal, Strategy
+from longtake.query.schemas.export import HitsFormat
 
 StreamNames = Annotated[
     list[str] | None, typer.Option("--stream", metavar="NAME", help="Only here. May be repeated.")

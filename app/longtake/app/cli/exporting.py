@@ -8,8 +8,8 @@ import typer
 from longtake.app.cli.session import AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import tell
 from longtake.core import ranges
-from longtake.query.export.views import Words
-from longtake.query.views import Coverage
+from longtake.query.schemas.base import Coverage
+from longtake.query.schemas.export import Words
 
 
 def export(

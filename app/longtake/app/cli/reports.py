@@ -4,7 +4,7 @@ from pathlib import Path
 
 from longtake.app.cli.terminal import show, show_table
 from longtake.core.times import clock, clock_range, clock_ranges
-from longtake.query.views import (
+from longtake.query.schemas.base import (
     Answer,
     Checkup,
     Coverage,

@@ -16,7 +16,7 @@ from longtake.app.cli.terminal import show
 from longtake.core.errors import InputError
 from longtake.core.listed import ListedStream
 from longtake.core.logs import get_logger
-from longtake.query.watches.views import Alert
+from longtake.query.schemas.watches import Alert
 
 log = get_logger()
 

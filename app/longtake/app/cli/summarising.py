@@ -10,7 +10,7 @@ from longtake.app.cli.reports import show_coverage
 from longtake.app.cli.session import AsJson, AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import plain, show, show_json, tell
 from longtake.core.times import clock_range
-from longtake.query.summaries.views import Summary
+from longtake.query.schemas.summaries import Summary
 
 _WIDEST = 100
 _METHODS = {

@@ -9,9 +9,9 @@ from longtake.query.analysis.present import is_halted
 from longtake.query.analysis.spoken import asks_what_is_said
 from longtake.query.analysis.topics import topic_of
 from longtake.query.analysis.wording import Wording
-from longtake.query.coverage import coverage_of
-from longtake.query.views import Signal, Silence
-from longtake.query.windows import Window
+from longtake.query.reading.coverage import coverage_of
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import Signal, Silence
 
 _SILENCES: dict[Silence, str] = {
     "not_in_footage": "It is not in what is indexed.",

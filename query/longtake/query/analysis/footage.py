@@ -16,15 +16,15 @@ from longtake.core.models import Models
 from longtake.core.transcript import passages
 from longtake.core.vectors import Vector
 from longtake.query.analysis.segment import Segment
-from longtake.query.clues import best
-from longtake.query.moments import play_from
-from longtake.query.named import named_in
-from longtake.query.passages import overlaps
-from longtake.query.range_edges import LONGEST_RUN_SECONDS
-from longtake.query.reader import Reader
-from longtake.query.search import Search
-from longtake.query.views import EntityRef, Hit, Part, SceneInfo, Signal
-from longtake.query.windows import CUT_DELAY_SECONDS, Window
+from longtake.query.entities.name_matching import named_in
+from longtake.query.reading.scenes import Reader
+from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
+from longtake.query.schemas.base import EntityRef, Hit, Part, SceneInfo, Signal
+from longtake.query.search.candidates import play_from
+from longtake.query.search.passages import overlaps
+from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
+from longtake.query.search.searcher import Search
+from longtake.query.search.signals import best
 
 LONGEST_SCENE_SECONDS = 30
 # People talk across cuts.

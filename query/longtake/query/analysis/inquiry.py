@@ -18,9 +18,9 @@ from longtake.core.prompts import as_data, prompt
 from longtake.query.analysis.budget import Budget, Cost, OverLimit
 from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.segment import Segment
-from longtake.query.kept import Kept
-from longtake.query.views import AskProgress, Examined, Part, Step
-from longtake.query.windows import Window
+from longtake.query.reading.reply_cache import Kept
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import AskProgress, Examined, Part, Step
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -16,7 +16,7 @@ from longtake.query.analysis.premises import LEAST_CHANCE, LEAST_POINTS
 from longtake.query.analysis.reel import Points
 from longtake.query.analysis.segment import Segment
 from longtake.query.analysis.wording import Wording
-from longtake.query.windows import Window
+from longtake.query.reading.windows import Window
 
 STEP = "inspect.order"
 _THEN = re.compile(r"\s*(?:[,;>\u2192]|->|\b(?:and )?then\b|\bfollowed by\b)\s*", re.IGNORECASE)

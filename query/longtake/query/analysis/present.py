@@ -9,7 +9,7 @@ from longtake.query.analysis.inspection import inspect_each
 from longtake.query.analysis.segment import Segment, listed
 from longtake.query.analysis.tenses import has_a_subject_of_its_own
 from longtake.query.analysis.wording import Wording
-from longtake.query.windows import Window
+from longtake.query.reading.windows import Window
 
 _NEWEST_SECONDS = 4
 _BEFORE_THE_END_SECONDS = 0.01

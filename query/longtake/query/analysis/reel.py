@@ -11,7 +11,7 @@ from longtake.core import ranges
 from longtake.query.analysis.footage import FrameVector
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.segment import Segment
-from longtake.query.clues import VISUAL_SCALE
+from longtake.query.search.signals import VISUAL_SCALE
 
 Points = NDArray[np.float64]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from longtake.core import ranges
 from longtake.core.times import clock_range
-from longtake.query.windows import Window
+from longtake.query.reading.windows import Window
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from longtake.query.analysis.findings import Finding
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.options import letter_quoted
-from longtake.query.clues import MEANING_SCALE
+from longtake.query.search.signals import MEANING_SCALE
 
 
 def skim(inquiry: Inquiry, summaries: Sequence[Finding]) -> list[Finding]:

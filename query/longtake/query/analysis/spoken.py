@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from longtake.core.folding import folded
-from longtake.query.views import Signal
+from longtake.query.schemas.base import Signal
 
 _WRITTEN = re.compile(
     r"\b(?:written|writes?|wrote|text"

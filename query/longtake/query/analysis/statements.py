@@ -7,7 +7,7 @@ from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.segment import Segment
 from longtake.query.analysis.topics import Topic, topic_of
 from longtake.query.analysis.wording import Wording
-from longtake.query.views import Signal
+from longtake.query.schemas.base import Signal
 
 STEP = "answer.words"
 _SHORTLIST = 20

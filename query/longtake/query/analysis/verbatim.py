@@ -11,8 +11,8 @@ from longtake.query.analysis.present import newest_footage
 from longtake.query.analysis.segment import Segment, listed
 from longtake.query.analysis.spoken import Phrase, is_recital
 from longtake.query.analysis.wording import Wording
-from longtake.query.coverage import coverage_of
-from longtake.query.views import Signal
+from longtake.query.reading.coverage import coverage_of
+from longtake.query.schemas.base import Signal
 
 _MAX_OCCURRENCES = 1000
 _MOST_RECITED = 8

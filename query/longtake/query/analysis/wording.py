@@ -9,7 +9,7 @@ from longtake.core.folding import folded
 from longtake.query.analysis.spoken import Phrase, phrase_counted, signal_asked
 from longtake.query.analysis.tenses import is_lasting, says_now
 from longtake.query.analysis.things import things_in
-from longtake.query.views import Signal
+from longtake.query.schemas.base import Signal
 
 Kind = Literal["causal", "temporal", "descriptive"]
 Side = Literal["before", "after"]

@@ -9,18 +9,18 @@ from typing import TypeVar
 
 from longtake.core.errors import InputError
 from longtake.core.times import clock_range
-from longtake.query.coverage import coverage_of
-from longtake.query.coverage_wording import LISTS
 from longtake.query.export import subtitles, tables
 from longtake.query.export.cuts import Cut, cut_for, cut_of
 from longtake.query.export.quotes import as_exported
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
-from longtake.query.export.views import HitsExport, RangeFormat, Words
-from longtake.query.paging import every_scene
+from longtake.query.reading.coverage import coverage_of
+from longtake.query.reading.coverage_wording import LISTS
+from longtake.query.reading.paging import every_scene
+from longtake.query.reading.windows import Window, whole
+from longtake.query.schemas.base import Hit, SceneInfo, Scope, Signal
+from longtake.query.schemas.export import HitsExport, RangeFormat, Words
 from longtake.query.service import Service
-from longtake.query.views import Hit, SceneInfo, Scope, Signal
-from longtake.query.windows import Window, whole
 
 T = TypeVar("T")
 CheckStop = Callable[[], None]

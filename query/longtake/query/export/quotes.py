@@ -8,10 +8,10 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.items import SpeechItem, TextItem
 from longtake.core.speech import PHRASE_PAUSE_SECONDS, Word
 from longtake.core.transcript import every_item
-from longtake.query.moments import LEAD_IN_SECONDS
-from longtake.query.passages import overlaps
-from longtake.query.views import Hit
-from longtake.query.windows import Window
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import Hit
+from longtake.query.search.candidates import LEAD_IN_SECONDS
+from longtake.query.search.passages import overlaps
 
 HANDLE_SECONDS = 0.5
 # A handle stops at the next word, if the pause before that is at least this long.

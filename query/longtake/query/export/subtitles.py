@@ -11,9 +11,9 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.items import SpeechItem
 from longtake.core.records import Cue
 from longtake.core.speech import Word
-from longtake.query.captions import Captions
-from longtake.query.export.views import Words
-from longtake.query.windows import Window
+from longtake.query.reading.captions import Captions
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.export import Words
 
 _PAGE = 500
 # Two rows, for no longer than it takes to read them.

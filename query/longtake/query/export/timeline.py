@@ -19,8 +19,8 @@ from longtake.core.errors import BadMedia
 from longtake.core.records import Clip, Stream
 from longtake.core.timecodes import frame_number
 from longtake.query.export.cuts import Cut
-from longtake.query.views import Hit
-from longtake.query.windows import Window
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import Hit
 
 # For sound alone, which has no frames.
 _USUAL_RATE = 25

@@ -4,9 +4,9 @@ import math
 
 from longtake.core.overlap import map_at_once
 from longtake.core.records import Clip
+from longtake.query.reading.windows import Window, windows_for
+from longtake.query.schemas.base import Scope
 from longtake.query.service import Service
-from longtake.query.views import Scope
-from longtake.query.windows import Window, windows_for
 
 # About an hour, and about two minutes, of the usual clips.
 MAX_CLIPS, SLIDING_CLIPS = 900, 30

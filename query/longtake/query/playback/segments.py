@@ -8,8 +8,8 @@ import av
 from longtake.core.errors import BadMedia
 from longtake.core.recording import Recording
 from longtake.core.records import Clip
-from longtake.query.playback.pictures import add_pictures
-from longtake.query.playback.sound import add_sound
+from longtake.query.playback.audio import add_sound
+from longtake.query.playback.video import add_pictures
 
 _MUXER_OPTIONS = {
     # frag_discont keeps the packets' own times, where a file would start again from 0.

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from longtake.query.summaries.views import Method
+from longtake.query.schemas.summaries import Method
 
 
 @dataclass(frozen=True)

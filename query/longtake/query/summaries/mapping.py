@@ -9,11 +9,11 @@ from pydantic import Field
 from longtake.core.models import Form, Request
 from longtake.core.prompts import as_data, prompt
 from longtake.core.times import clock
+from longtake.query.schemas.base import SceneInfo
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.pieces import Piece
 from longtake.query.summaries.reducing import Synopsis, written
 from longtake.query.summaries.replies import Replies
-from longtake.query.views import SceneInfo
 
 MOST_CHAPTERS = 8
 # Shorter scenes share a row, and a row's words are cut to its length, so a request is bounded.

@@ -10,9 +10,9 @@ from longtake.core.items import SpeechItem, TextItem
 from longtake.core.records import Box
 from longtake.core.transcript import LEAST_SHOWN_SECONDS, shows
 from longtake.core.vectors import Vector
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import SceneInfo
 from longtake.query.summaries.pieces import Piece
-from longtake.query.views import SceneInfo
-from longtake.query.windows import Window
 
 
 @dataclass(frozen=True)

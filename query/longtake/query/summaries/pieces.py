@@ -8,9 +8,9 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.records import time_key
 from longtake.core.transcript import passages
-from longtake.query.paging import every_scene
-from longtake.query.views import SceneInfo
-from longtake.query.windows import Window
+from longtake.query.reading.paging import every_scene
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import SceneInfo
 
 PIECE_SECONDS = 300
 

@@ -10,9 +10,9 @@ from longtake.core.logs import get_logger
 from longtake.core.models import Chat, F, Meter, Request
 from longtake.core.models.turns import Urgency, pause, working
 from longtake.core.times import clock_range
-from longtake.query.kept import Kept
-from longtake.query.views import Usage
-from longtake.query.windows import Window
+from longtake.query.reading.reply_cache import Kept
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import Usage
 
 _RANGES_NAMED = 3
 

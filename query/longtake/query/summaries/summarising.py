@@ -12,6 +12,8 @@ from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, pause, working
 from longtake.core.overlap import map_at_once
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.summaries import Chapter, Summary
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft
 from longtake.query.summaries.extracting import extract_chapters, extract_digest
@@ -20,8 +22,6 @@ from longtake.query.summaries.material import Material, material_of
 from longtake.query.summaries.pieces import Piece, pieces_of
 from longtake.query.summaries.reducing import FAN_IN, join_chapter, write_digest
 from longtake.query.summaries.replies import Replies
-from longtake.query.summaries.views import Chapter, Summary
-from longtake.query.windows import Window
 
 # Pieces read ahead of the oldest unanswered one, for each call at once.
 _READ_AHEAD = 4

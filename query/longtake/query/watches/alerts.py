@@ -17,7 +17,7 @@ from longtake.core.former_names import current_name
 from longtake.core.overlap import map_at_once
 from longtake.core.recording import moment
 from longtake.core.records import time_key
-from longtake.query.watches.views import Alert, Alerts, Delivery
+from longtake.query.schemas.watches import Alert, Alerts, Delivery
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _PLACE = re.compile(r"[0-9]{16}-[0-9a-f]{32}-[0-9]{12}-[0-9a-f]{12}")

@@ -10,12 +10,12 @@ from longtake.core import ranges
 from longtake.core.items import Progress
 from longtake.core.journal import ClipReduced, Ended, Entry, Heard, Judged, Read, SceneCaptioned
 from longtake.core.records import Scene, time_key
-from longtake.query.moments import play_from
-from longtake.query.range_edges import INSTANT
+from longtake.query.schemas.watches import Alert
+from longtake.query.search.candidates import play_from
+from longtake.query.search.range_edges import INSTANT
 from longtake.query.watches import entities, events, phrases, pictures
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import Basis, Track, Watch
-from longtake.query.watches.views import Alert
 
 # Each gap or failure leaves a hole in what is checked. The oldest are given up.
 _HOLES_REMEMBERED = 64

@@ -20,8 +20,19 @@ from longtake.core.overlap import map_at_once
 from longtake.core.recording import Recording
 from longtake.core.records import Stream
 from longtake.core.settings import Settings
-from longtake.query.cast import Cast
-from longtake.query.views import Role, Scope, State
+from longtake.query.reading.identities import Cast
+from longtake.query.reading.windows import Window, whole
+from longtake.query.schemas.base import Role, Scope, State
+from longtake.query.schemas.watches import (
+    Alerts,
+    AlertsRequest,
+    NewWatch,
+    Watches,
+    WatchInfo,
+    WatchRequest,
+    WatchTest,
+    WatchTestRequest,
+)
 from longtake.query.watches import misses, webhooks
 from longtake.query.watches.alerts import AlertLog
 from longtake.query.watches.checking import unchecked
@@ -33,18 +44,7 @@ from longtake.query.watches.records import Lane, Start, Track, Watch
 from longtake.query.watches.standing import removed_with_its_stream, standing_of
 from longtake.query.watches.store import WatchStore
 from longtake.query.watches.trial import EntryBefore, Trial
-from longtake.query.watches.views import (
-    Alerts,
-    AlertsRequest,
-    NewWatch,
-    Watches,
-    WatchInfo,
-    WatchRequest,
-    WatchTest,
-    WatchTestRequest,
-)
 from longtake.query.watches.watcher import Watcher
-from longtake.query.windows import Window, whole
 
 # How long a fault may hold up a finished stream's checks before it counts as waiting.
 PATIENCE_SECONDS = 10.0

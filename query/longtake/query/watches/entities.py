@@ -7,8 +7,8 @@ from longtake.core import ranges
 from longtake.core.folding import folded, places
 from longtake.core.journal import Judged
 from longtake.core.records import Scene
-from longtake.query.captions import Captions
-from longtake.query.cast import Cast
+from longtake.query.reading.captions import Captions
+from longtake.query.reading.identities import Cast
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import ENTITY_ID
 

@@ -17,6 +17,8 @@ from longtake.core.logs import get_logger
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
 from longtake.core.records import Scene, Stream
+from longtake.query.reading.windows import whole
+from longtake.query.schemas.watches import Alert
 from longtake.query.watches import misses
 from longtake.query.watches.alerts import AlertKey, AlertLog
 from longtake.query.watches.checking import Check
@@ -26,8 +28,6 @@ from longtake.query.watches.footage import ENTRIES_PER_PASS, Footage, Sighting
 from longtake.query.watches.questions import Asking
 from longtake.query.watches.records import Lane, Track, Watch
 from longtake.query.watches.store import WatchStore
-from longtake.query.watches.views import Alert
-from longtake.query.windows import whole
 
 # A question that is further behind a live stream would never catch up, as with speech and text.
 LIVE_BACKLOG_SECONDS = 1800

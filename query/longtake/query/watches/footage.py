@@ -13,8 +13,8 @@ from longtake.core.models import Models
 from longtake.core.recording import moment, numbered
 from longtake.core.records import Record, Scan
 from longtake.core.writing import Reading
-from longtake.query.results import result_of
-from longtake.query.windows import Window
+from longtake.query.reading.results import result_of
+from longtake.query.reading.windows import Window
 
 R = TypeVar("R", bound=Record)
 

@@ -13,8 +13,8 @@ from longtake.core.frames import PICTURE_SIDE
 from longtake.core.names import check_name, is_printable
 from longtake.core.pictures import from_upload, to_jpeg
 from longtake.core.speech import MAX_PHRASE_WORDS
+from longtake.query.schemas.watches import MAX_WATCH_NAME_LENGTH, WatchKind
 from longtake.query.watches.records import Watch
-from longtake.query.watches.views import MAX_WATCH_NAME_LENGTH, WatchKind
 
 WATCH_ID = re.compile("[0-9a-f]{12}")
 _DEFAULT_NAME_LENGTH = 60

@@ -11,10 +11,10 @@ from longtake.core.items import SpeechItem, TextItem, apart
 from longtake.core.journal import Heard, Read
 from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
 from longtake.core.writing import Showing
-from longtake.query.moments import words_start
-from longtake.query.occurrences import in_item
-from longtake.query.passages import overlaps
-from longtake.query.range_edges import is_shown_after
+from longtake.query.search.candidates import words_start
+from longtake.query.search.occurrences import in_item
+from longtake.query.search.passages import overlaps
+from longtake.query.search.range_edges import is_shown_after
 from longtake.query.watches.events import is_same_text
 from longtake.query.watches.footage import Footage, Sighting
 

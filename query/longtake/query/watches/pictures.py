@@ -13,8 +13,8 @@ from longtake.core.pictures import from_jpeg
 from longtake.core.ranges import Range
 from longtake.core.records import Keyframe, Scan
 from longtake.core.vectors import pack, unpack
-from longtake.query.clues import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE
-from longtake.query.range_edges import lasts_until
+from longtake.query.search.range_edges import lasts_until
+from longtake.query.search.signals import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import Target, Watch
 

@@ -11,7 +11,7 @@ from longtake.core.ranges import Range
 from longtake.core.records import Keyframe, Record, Scene
 from longtake.core.transcript import passages
 from longtake.query.analysis.spacing import evenly
-from longtake.query.kept import Kept
+from longtake.query.reading.reply_cache import Kept
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.pictures import scored, stands_for
 from longtake.query.watches.records import Watch

@@ -9,7 +9,7 @@ from pydantic import BaseModel, Field
 
 from longtake.core.ranges import Ranges
 from longtake.core.records import Blob, Record, Stream
-from longtake.query.watches.views import WatchKind
+from longtake.query.schemas.watches import WatchKind
 
 ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
 

@@ -7,10 +7,10 @@ from longtake.core.catalog import Catalog
 from longtake.core.errors import LongtakeError, NotFound
 from longtake.core.index import Index
 from longtake.core.times import clock_ranges
-from longtake.query.cast import Cast
+from longtake.query.reading.identities import Cast
+from longtake.query.reading.windows import Window, whole
 from longtake.query.watches import misses
 from longtake.query.watches.records import Watch
-from longtake.query.windows import Window, whole
 
 # A watch on more streams than this is taken to be active, so that a list of watches stays quick.
 _STREAMS_EXAMINED = 20

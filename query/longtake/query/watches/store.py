@@ -8,8 +8,8 @@ from longtake.core.archive import Archive, Unreadable
 from longtake.core.errors import InputError, NotFound
 from longtake.core.logs import get_logger
 from longtake.core.records import Stream
+from longtake.query.schemas.watches import MAX_QUESTION_WATCHES, MAX_WATCHES
 from longtake.query.watches.records import Lane, Start, Watch
-from longtake.query.watches.views import MAX_QUESTION_WATCHES, MAX_WATCHES
 
 log = get_logger()
 

@@ -9,14 +9,14 @@ from longtake.core.archive import Unreadable
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
-from longtake.query.coverage import coverage_of
-from longtake.query.views import Signal
+from longtake.query.reading.coverage import coverage_of
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.watches import Alert, WatchKind, WatchTest
 from longtake.query.watches.checking import MARGIN_SECONDS, Check, unchecked
 from longtake.query.watches.footage import Footage
 from longtake.query.watches.questions import Asking
 from longtake.query.watches.records import Start, Track, Watch
-from longtake.query.watches.views import Alert, WatchKind, WatchTest
-from longtake.query.windows import Window
 
 EntryBefore = Callable[[str, float], int]
 """Given a stream's id and a time, finds an entry of its journal ahead of all that follows."""

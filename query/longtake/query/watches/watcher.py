@@ -10,12 +10,12 @@ from longtake.core.index import Index
 from longtake.core.metrics import stage_waiting
 from longtake.core.models import Models
 from longtake.core.records import Stream
+from longtake.query.schemas.watches import Alert
 from longtake.query.watches.courier import Courier
 from longtake.query.watches.following import Following
 from longtake.query.watches.lanes import Trouble, WatchLane
 from longtake.query.watches.records import Lane
 from longtake.query.watches.store import WatchStore
-from longtake.query.watches.views import Alert
 
 # They mostly wait for the archive.
 _FAST_THREADS = 4

@@ -16,8 +16,8 @@ import httpx2
 
 from longtake.core import addresses, network
 from longtake.core.errors import AccessDenied, InputError
+from longtake.query.schemas.watches import Alert
 from longtake.query.watches.records import Webhook
-from longtake.query.watches.views import Alert
 
 # For the whole request, so that a receiver cannot hold it open by trickling.
 TIMEOUT_SECONDS = 15.0

@@ -1,0 +1,118 @@
+"""The HTTP API."""
+
+from collections.abc import Callable
+
+from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import PlainTextResponse
+from fastapi.security import HTTPBearer
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.exceptions import HTTPException
+
+from longtake.core.errors import InputError, LongtakeError
+from longtake.query.api.gauges import StreamGauges
+from longtake.query.api.routes.ask import ask_routes
+from longtake.query.api.routes.entities import entity_routes
+from longtake.query.api.routes.export import export_routes
+from longtake.query.api.routes.frames import frame_routes
+from longtake.query.api.routes.playback import playback_routes
+from longtake.query.api.routes.sessions import session_routes
+from longtake.query.api.routes.streams import Adder, stream_routes
+from longtake.query.api.routes.summaries import summary_routes
+from longtake.query.api.routes.watches import watch_routes
+from longtake.query.api.security.access import Access
+from longtake.query.api.security.guard import Guard, respond
+from longtake.query.page import page_routes
+from longtake.query.schemas.base import (
+    Checkup,
+    Problem,
+    SearchRequest,
+    SearchResult,
+    ServiceInfo,
+    Streams,
+)
+from longtake.query.schemas.problems import invalid_request, unexpected
+from longtake.query.service import Service
+
+
+def create_api(
+    service: Service, adder: Adder, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
+) -> FastAPI:
+    # The stock documentation pages load their scripts from other hosts.
+    api = FastAPI(title="longtake", version=info.version, docs_url=None, redoc_url=None)
+    api.include_router(_routes(service, adder, access, info, doctor))
+    api.include_router(session_routes(access))
+    api.include_router(page_routes())
+    api.middleware("http")(Guard(access, service.closing))
+    gauges = StreamGauges(service)
+
+    @api.get("/healthz")
+    async def health() -> dict[str, str]:
+        """Says that the process is up. Needs no token."""
+        return {"status": "ok"}
+
+    @api.get("/metrics", response_class=PlainTextResponse)
+    def prometheus_metrics() -> Response:
+        """Metrics for Prometheus. Needs no token."""
+        return Response(gauges.text() + generate_latest(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    @api.exception_handler(LongtakeError)
+    def known_error(_: Request, error: LongtakeError) -> Response:
+        return respond(error)
+
+    @api.exception_handler(RequestValidationError)
+    def bad_request(_: Request, error: RequestValidationError) -> Response:
+        return respond(invalid_request(error.errors()))
+
+    @api.exception_handler(HTTPException)
+    def bad_route(_: Request, error: HTTPException) -> Response:
+        return respond(InputError(f"{error.detail}; see /openapi.json"), error.status_code)
+
+    @api.exception_handler(Exception)
+    def fault(_: Request, error: Exception) -> Response:
+        return respond(unexpected(error))
+
+    return api
+
+
+def _routes(
+    service: Service, adder: Adder, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
+) -> APIRouter:
+    routes = APIRouter(
+        prefix="/v1",
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+    @routes.get("/info")
+    def service_info() -> ServiceInfo:
+        """The service's version and models."""
+        return info
+
+    @routes.get("/doctor")
+    def check_dependencies() -> Checkup:
+        """Check each thing that the service depends on."""
+        return doctor()
+
+    routes.include_router(stream_routes(service, adder, access))
+
+    @routes.post("/search")
+    def search(request: SearchRequest) -> SearchResult:
+        """Find moments by text, by an image in base64, or by both."""
+        return service.search(request)
+
+    @routes.post("/reindex")
+    def reindex() -> Streams:
+        """Rebuild the index from the archive. No model is called."""
+        service.runtime.reindex()
+        return service.streams()
+
+    routes.include_router(ask_routes(service))
+    routes.include_router(entity_routes(service))
+    routes.include_router(summary_routes(service))
+    routes.include_router(frame_routes(service))
+    routes.include_router(playback_routes(service))
+    routes.include_router(export_routes(service))
+    routes.include_router(watch_routes(service))
+    return routes

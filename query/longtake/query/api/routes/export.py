@@ -1,0 +1,108 @@
+"""The HTTP routes for exports. A file is finished before it is sent, so a failure has a status."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, BinaryIO, get_args
+from urllib.parse import quote
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import StreamingResponse
+
+from longtake.core.errors import Stopped, Unavailable
+from longtake.core.scratch import scratch_folder
+from longtake.query.api.routes.common import hanging_up
+from longtake.query.export import files
+from longtake.query.schemas.base import Scope, Text
+from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
+from longtake.query.service import Service
+
+_MEDIA_TYPES = {
+    "mp4": "video/mp4",
+    "otio": "application/vnd.pixar.opentimelineio",
+    "srt": "application/x-subrip",
+    "vtt": "text/vtt",
+    "csv": "text/csv",
+    "jsonl": "application/jsonl",
+}
+# An encoder takes every core, and the temporary folder holds each file whole.
+_VIDEOS_AT_ONCE = 2
+_CHUNK_BYTES = 1 << 20
+_LONGEST_STEM = 60
+
+
+def export_routes(service: Service) -> APIRouter:
+    routes = APIRouter(default_response_class=Response)
+    encoders = CapacityLimiter(_VIDEOS_AT_ONCE)
+
+    async def send(export: files.Export, http: Request) -> Response:
+        hung_up = hanging_up(http)
+
+        def check_stop() -> None:
+            if hung_up.done() or service.closing.is_set():
+                raise Stopped("the export was stopped")
+
+        try:
+            limiter = encoders if export.format == "mp4" else None
+            file = await to_thread.run_sync(_made, export, check_stop, limiter=limiter)
+        finally:
+            hung_up.cancel()
+        headers = {
+            "Content-Disposition": _attachment(export),
+            "Content-Length": str(os.fstat(file.fileno()).st_size),
+        }
+        return StreamingResponse(_chunks(file), 200, headers, _MEDIA_TYPES[export.format])
+
+    @routes.get("/streams/{name}/export", responses=_gives(RangeFormat))
+    async def export_range(
+        name: Text,
+        http: Request,
+        form: Annotated[RangeFormat, Query(alias="format")],
+        since: Text | None = None,
+        until: Text | None = None,
+        as_of: Text | None = None,
+        what: Annotated[Words, Query(description="For srt and vtt")] = "speech",
+    ) -> Response:
+        """A range as video, subtitles, or a table of scenes. Hanging up cancels it."""
+        scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
+        return await send(
+            await to_thread.run_sync(files.of_range, service, scope, form, what), http
+        )
+
+    @routes.post("/exports", responses=_gives(HitsFormat))
+    async def export_hits(request: HitsExport, http: Request) -> Response:
+        """A search's hits as a reel, a timeline, or a table. Hanging up cancels it."""
+        return await send(await to_thread.run_sync(files.of_hits, service, request), http)
+
+    return routes
+
+
+def _gives(formats: Any) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {_MEDIA_TYPES[each]: {} for each in get_args(formats)}}}
+
+
+def _made(export: files.Export, check_stop: files.CheckStop) -> BinaryIO:
+    """Return the file open and already deleted, so that nothing is left however sending ends."""
+    try:
+        with scratch_folder() as folder:
+            export.write(path := folder / "export", check_stop)
+            return path.open("rb")
+    except OSError as error:
+        raise Unavailable(
+            f"the service cannot write the export ({error.strerror}); make room in its temporary "
+            "folder, or set TMPDIR"
+        ) from error
+
+
+def _chunks(file: BinaryIO) -> Iterator[bytes]:
+    with file:
+        while chunk := file.read(_CHUNK_BYTES):
+            yield chunk
+
+
+def _attachment(export: files.Export) -> str:
+    stem = re.sub(r"[^\w -]", "_", export.stem[:_LONGEST_STEM]).strip(" -") or "export"
+    name = f"{stem}.{export.format}"
+    plain = re.sub(r"[^ -~]", "_", name)
+    return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"

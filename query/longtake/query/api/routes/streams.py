@@ -1,0 +1,127 @@
+"""The HTTP routes that add, list, stop and remove streams, and page through their scenes."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, Protocol
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import APIRouter, Query, Request
+from starlette.requests import ClientDisconnect
+
+from longtake.core.catalog_entries import DamagedStream
+from longtake.core.errors import InputError, Unavailable
+from longtake.query.api.security.access import Access
+from longtake.query.api.security.guard import Caller
+from longtake.query.schemas.base import (
+    MAX_SCENES_PER_PAGE,
+    IndexRequest,
+    Scenes,
+    Scope,
+    StreamInfo,
+    Streams,
+    Text,
+    UploadRequest,
+)
+from longtake.query.service import Service
+
+_UPLOAD_SILENCE_SECONDS = 120
+# Each holds a thread for as long as its upload, download or checksum takes.
+MOST_ADDED_AT_ONCE = 200
+
+
+class Adder(Protocol):
+    """Checks that a source holds video, and starts its stream."""
+
+    def index_source(
+        self, request: IndexRequest, hosts: list[str] | None, permit: Callable[[str], object]
+    ) -> StreamInfo:
+        """`hosts` are those to which a URL may lead. `permit` raises at a forbidden file."""
+
+    def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo: ...
+
+
+def stream_routes(service: Service, adder: Adder, access: Access) -> APIRouter:
+    routes = APIRouter()
+    adding = CapacityLimiter(MOST_ADDED_AT_ONCE)
+
+    async def add(work: Callable[[], StreamInfo]) -> StreamInfo:
+        """Work apart from the threads that serve other requests, which a stall would use up."""
+        if not adding.available_tokens:
+            raise Unavailable(f"{MOST_ADDED_AT_ONCE} sources are being added; try again later")
+        return await to_thread.run_sync(work, limiter=adding)
+
+    @routes.get("/streams")
+    def list_streams() -> Streams:
+        """Every stream, with its state and coverage."""
+        return service.streams()
+
+    @routes.post("/streams", status_code=202)
+    async def index_source(request: IndexRequest, role: Caller) -> StreamInfo:
+        """Start indexing a source, or resume the stream that it made before."""
+        permit = partial(access.permitted_source, role)
+
+        def work() -> StreamInfo:
+            permitted = request.model_copy(update={"source": permit(request.source)})
+            return adder.index_source(permitted, access.permitted_hosts(role), permit)
+
+        return await add(work)
+
+    file_body = {"content": {"application/octet-stream": {}}, "required": True}
+
+    @routes.post("/uploads", status_code=202, openapi_extra={"requestBody": file_body})
+    async def index_upload(options: Annotated[UploadRequest, Query()], http: Request) -> StreamInfo:
+        """Take a video file as the body, and start or resume indexing it."""
+        content = _body_for_a_thread(http, asyncio.get_running_loop())
+        return await add(partial(adder.index_upload, options, content))
+
+    @routes.get("/streams/{name}")
+    def get_stream(name: str) -> StreamInfo:
+        """One stream's state and coverage."""
+        return service.describe(service.named(name))
+
+    @routes.delete("/streams/{name}", status_code=204)
+    def remove_stream(name: str) -> None:
+        """Delete a stream's clips, results and index entries. Its source is left alone."""
+        service.runtime.remove(service.named(name))
+
+    @routes.post("/streams/{name}/stop")
+    def stop_stream(name: str) -> StreamInfo:
+        """Stop working on a stream, keeping what is done."""
+        service.runtime.stop(stream := service.named(name))
+        return service.describe(stream)
+
+    @routes.post("/streams/{name}/retry", status_code=202)
+    def retry_stream(name: str) -> StreamInfo:
+        """Go on with a stream, and take up what failed or was skipped."""
+        if isinstance(stream := service.named(name), DamagedStream):
+            raise InputError(f"{stream.name} cannot go on: {stream.problem}")
+        service.runtime.retry(stream)
+        return service.describe(stream)
+
+    @routes.get("/streams/{name}/scenes")
+    def list_scenes(
+        name: Text,
+        since: Text | None = None,
+        until: Text | None = None,
+        as_of: Text | None = None,
+        limit: Annotated[int, Query(ge=1, le=MAX_SCENES_PER_PAGE)] = MAX_SCENES_PER_PAGE,
+    ) -> Scenes:
+        """A page of a stream's scenes, in time order."""
+        return service.scenes(Scope(streams=[name], since=since, until=until, as_of=as_of), limit)
+
+    return routes
+
+
+def _body_for_a_thread(request: Request, loop: asyncio.AbstractEventLoop) -> Iterator[bytes]:
+    chunks = request.stream()
+
+    async def next_chunk() -> bytes:
+        return await asyncio.wait_for(anext(chunks), _UPLOAD_SILENCE_SECONDS)
+
+    try:
+        # Starlette ends the body with an empty chunk.
+        while chunk := asyncio.run_coroutine_threadsafe(next_chunk(), loop).result():
+            yield chunk
+    except (ClientDisconnect, TimeoutError):
+        raise InputError("the upload broke off before its end; send it again") from None

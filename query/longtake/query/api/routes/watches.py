@@ -1,0 +1,53 @@
+"""The HTTP routes for watches and alerts."""
+
+from functools import partial
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request
+
+from longtake.query.api.routes.common import while_wanted
+from longtake.query.api.security.guard import Caller
+from longtake.query.schemas.base import Text
+from longtake.query.schemas.watches import (
+    Alerts,
+    AlertsRequest,
+    NewWatch,
+    Watches,
+    WatchRequest,
+    WatchTest,
+    WatchTestRequest,
+)
+from longtake.query.service import Service
+
+
+def watch_routes(service: Service) -> APIRouter:
+    routes, desk = APIRouter(), service.watches
+
+    @routes.get("/watches")
+    def list_watches() -> Watches:
+        """Every watch, oldest first."""
+        return desk.watches()
+
+    @routes.post("/watches", status_code=201)
+    def add_watch(request: WatchRequest, role: Caller) -> NewWatch:
+        """Check the footage that is recorded from now on."""
+        return desk.add(request, role, service.closing)
+
+    @routes.post("/watches/test")
+    async def test_watch(request: WatchTestRequest, http: Request) -> WatchTest:
+        """What a watch would have caught in past footage. Hanging up cancels it."""
+        return await while_wanted(
+            http, service.closing, "test", partial(desk.test, request, service.windows)
+        )
+
+    @routes.delete("/watches/{watch}", status_code=204)
+    def remove_watch(watch: Text) -> None:
+        """Remove a watch, given its id or name. Its alerts stay."""
+        desk.remove(watch)
+
+    @routes.get("/alerts")
+    def list_alerts(request: Annotated[AlertsRequest, Query()]) -> Alerts:
+        """A page of alerts, newest first."""
+        return desk.alerts(request)
+
+    return routes

@@ -1,0 +1,1 @@
+"""Authentication and authorisation: tokens, session cookies and the checks on each request."""

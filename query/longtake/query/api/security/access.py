@@ -1,0 +1,96 @@
+"""Who may call the API, from where, and which sources they may name."""
+
+import hmac
+import secrets
+import time
+from dataclasses import dataclass, field
+from os.path import realpath
+from typing import get_args
+
+from longtake.core import addresses
+from longtake.core.errors import AccessDenied, InputError
+from longtake.query.api.security.ended_sessions import EndedSessions, expiry_of
+from longtake.query.schemas.base import KNOWN_FILE, Role
+
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+SESSION_SECONDS = 30 * 86400
+_CODE_SECONDS = 900
+
+
+@dataclass(frozen=True)
+class Access:
+    owner_token: str
+    """From the library's own file. Whoever can read that can already read any source."""
+    token: str | None
+    read_token: str | None
+    source_roots: list[str]
+    source_hosts: list[str]
+    server_names: list[str]
+    ended: EndedSessions | None = None
+    """Without it no cookie is taken, as on a worker."""
+    _codes: dict[str, float] = field(default_factory=dict)
+
+    def role_of_token(self, token: str) -> Role | None:
+        return next((role for role, key in self._keys().items() if _equal(token, key)), None)
+
+    def new_code(self) -> str:
+        """Make the secret of a link that signs the owner in, once."""
+        self._codes[code := secrets.token_urlsafe(24)] = time.time() + _CODE_SECONDS
+        return code
+
+    def role_of_code(self, code: str) -> Role | None:
+        return "owner" if self._codes.pop(code, 0) > time.time() else None
+
+    def cookie_for(self, role: Role) -> str:
+        """It is signed with the role's token, so every replica takes it, until that is changed."""
+        return self._signed(role, f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(12)}")
+
+    def role_of_cookie(self, cookie: str) -> Role | None:
+        """Whether its user has since signed out is for `ended` to say."""
+        session = cookie.rpartition(".")[0]
+        signer = next((e for e in self._keys() if _equal(cookie, self._signed(e, session))), None)
+        return signer if signer and expiry_of(cookie) > time.time() else None
+
+    def check_place(self, hostname: str | None, host: str, origin: str | None) -> None:
+        """Refuse a web page from elsewhere, and a foreign name that was pointed at this machine."""
+        if hostname not in (*LOOPBACK_NAMES, *(name.lower() for name in self.server_names)):
+            raise AccessDenied("this service does not answer to that name; add it to server_names")
+        if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
+            raise AccessDenied("requests from another site's pages are refused")
+
+    def permitted_source(self, role: Role, source: str) -> str:
+        if "\0" in source:
+            raise InputError("a path cannot hold a null character")
+        if role == "owner" or source.startswith(KNOWN_FILE):
+            return source
+        if addresses.is_url(source):
+            if not addresses.is_allowed(source, self.source_hosts):
+                raise AccessDenied("that host is not in the service's source_hosts; add it there")
+            return source
+        place = _resolved(source)
+        if not any(
+            place.startswith(_resolved(root).rstrip("/") + "/") for root in self.source_roots
+        ):
+            raise AccessDenied("that source is outside the service's source_roots; add its folder")
+        return place
+
+    def permitted_hosts(self, role: Role) -> list[str] | None:
+        """None means any."""
+        return None if role == "owner" else list(self.source_hosts)
+
+    def _keys(self) -> dict[Role, str]:
+        keys = zip(get_args(Role), (self.owner_token, self.token, self.read_token), strict=True)
+        return {role: key for role, key in keys if key}
+
+    def _signed(self, role: Role, session: str) -> str:
+        signature = hmac.digest(self._keys()[role].encode(), session.encode(), "sha256")
+        return f"{session}.{signature.hex()}"
+
+
+def _resolved(place: str) -> str:
+    # S3 has no links, and a key with dots for a part is refused when it is opened.
+    return place if place.startswith("s3://") else realpath(place)
+
+
+def _equal(given: str, expected: str) -> bool:
+    return secrets.compare_digest(given.encode(), expected.encode())

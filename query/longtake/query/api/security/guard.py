@@ -1,0 +1,135 @@
+"""Checks each request before its body is read, so that a stranger cannot have one parsed."""
+
+import threading
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from ipaddress import ip_address
+from typing import Annotated
+
+from fastapi import Depends, Request, Response
+from fastapi.responses import JSONResponse
+
+from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped
+from longtake.core.metrics import request_seconds
+from longtake.query.api.security.access import Access
+from longtake.query.schemas.base import MAX_IMAGE_BYTES, MAX_UPLOAD_BYTES, Role
+from longtake.query.schemas.problems import to_problem
+
+# The largest image in base64, and room for the rest of a request.
+MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 1_000_000
+_MAX_STRANGERS_BYTES = 20_000
+_UPLOADS = "/v1/uploads"
+_POSTED_TO_LOOK = ("/v1/search", "/v1/ask", "/v1/ask/events", "/v1/exports", "/v1/watches/test")
+_NOT_FOR_VIEWERS = ("/v1/doctor",)
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; "
+    "base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+async def _role(request: Request) -> Role | None:
+    role: Role | None = request.state.role
+    return role
+
+
+Caller = Annotated[Role, Depends(_role)]
+
+
+@dataclass(frozen=True, eq=False)
+class Guard:
+    access: Access
+    closing: threading.Event
+
+    async def __call__(
+        self, request: Request, proceed: Callable[[Request], Awaitable[Response]]
+    ) -> Response:
+        if request.scope["path"] == "/healthz":
+            return await proceed(request)
+        if request.scope["path"] == "/metrics":
+            # Prometheus calls a pod by its address. Only a name can be pointed here by a stranger.
+            name = request.url.hostname
+            refusal = self._misplaced(request, "localhost" if _is_address(name) else name)
+            return refusal or await proceed(request)
+        started, status = time.monotonic(), 500
+        try:
+            response = await self._refusal(request) or await proceed(request)
+            status = response.status_code
+            response.headers.update(_HEADERS)
+            return response
+        finally:
+            route = getattr(request.scope.get("route"), "name", "other")
+            request_seconds.labels(route, status).observe(time.monotonic() - started)
+
+    def _misplaced(self, request: Request, hostname: str | None) -> Response | None:
+        headers = request.headers
+        try:
+            self.access.check_place(hostname, headers.get("host", ""), headers.get("origin"))
+        except AccessDenied as error:
+            return respond(error)
+        return None
+
+    async def _refusal(self, request: Request) -> Response | None:
+        headers, path = request.headers, request.scope["path"]
+        if refusal := self._misplaced(request, request.url.hostname):
+            return refusal
+        is_page = path == "/" or path.startswith("/page/")
+        is_open = is_page or path == "/session"
+        try:
+            request.state.role = role = None if is_page else await self._role_of(request)
+        except LongtakeError as error:
+            return respond(error)
+        if not (role or is_open):
+            refused = respond(
+                AccessDenied("the token is missing or wrong; set LONGTAKE_TOKEN"), 401
+            )
+            refused.headers["WWW-Authenticate"] = "Bearer"
+            return refused
+        if role == "viewer" and not (is_open or _only_looks(request.method, path)):
+            return respond(AccessDenied("this token is read-only; use one that may make changes"))
+        if "transfer-encoding" in headers:
+            return respond(InputError("a request needs a Content-Length"), 411)
+        limit = MAX_UPLOAD_BYTES if path == _UPLOADS else MAX_BODY_BYTES
+        limit = _MAX_STRANGERS_BYTES if is_open else limit
+        if int(headers.get("content-length", 0)) > limit:
+            return respond(InputError(f"this request can be at most {limit:,} bytes"), 413)
+        return respond(Stopped("the service is stopping")) if self.closing.is_set() else None
+
+    async def _role_of(self, request: Request) -> Role | None:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return self.access.role_of_token(token)
+        # A browser names the page behind any other request, and that has been checked.
+        if request.method == "GET" or "origin" in request.headers:
+            cookie = request.cookies.get(cookie_name(request), "")
+            role, ended = self.access.role_of_cookie(cookie), self.access.ended
+            if role and ended and not await ended.has(cookie):
+                return role
+        return None
+
+
+def cookie_name(request: Request) -> str:
+    """A browser shares a host's cookies among its ports, each of which may be another library."""
+    return f"longtake-{request.url.port or 0}"
+
+
+def respond(error: LongtakeError, status: int | None = None) -> Response:
+    usual_status, problem = to_problem(error)
+    return JSONResponse(problem.model_dump(), status or usual_status)
+
+
+def _is_address(hostname: str | None) -> bool:
+    try:
+        ip_address(hostname or "")
+    except ValueError:
+        return False
+    return True
+
+
+def _only_looks(method: str, path: str) -> bool:
+    if method == "GET":
+        return path not in _NOT_FOR_VIEWERS
+    return method == "POST" and path in _POSTED_TO_LOOK

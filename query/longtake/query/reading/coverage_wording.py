@@ -1,0 +1,182 @@
+"""Puts coverage into words. The terminal, the page and MCP all show these."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from longtake.core import ranges
+from longtake.core.ranges import Ranges
+from longtake.core.records import Note
+from longtake.core.times import clock, clock_ranges
+from longtake.query.schemas.base import Coverage, Signal, State
+
+LISTS: dict[Signal, str] = {
+    "visual": "searchable",
+    "speech": "heard",
+    "text": "read",
+    "caption": "captioned",
+}
+_OFF: dict[Signal, tuple[str, str]] = {
+    "speech": ("Speech is", "speech"),
+    "text": ("Text on screen is", "text on screen (OCR)"),
+    "caption": ("Captions are", "captions"),
+}
+_STATES: dict[State, str] = {
+    "indexing": "Indexing goes on, so there may be more later",
+    "waiting": "Indexing is waiting",
+    "stopped": "Indexing is stopped, and the rest waits until it is resumed",
+    "failed": "The stream has failed",
+}
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What was asked of a stream, and how that stream stands."""
+
+    since: float
+    until: float
+    signals: Sequence[Signal]
+    recorded_until: float
+    is_all_recorded: bool
+    state: State | None
+    """None if it is not known."""
+    cause: str | None
+    problem: str | None
+    notice: str | None
+    """What a new or shorter limit is about to delete."""
+    as_of: float | None
+    was_live: bool
+
+    @property
+    def may_mean_time_of_day(self) -> bool:
+        """Say whether a start such as 18:30:00 may have been meant by the wall clock."""
+        return self.was_live and self.recorded_until < self.since < 86400
+
+
+def describe(coverage: Coverage, situation: Situation) -> Coverage:
+    """Return the coverage with `summary`, `remarks` and `whole` filled in for one request."""
+    asked = _Asked(coverage, situation)
+    missing = [*asked.unfinished(), *asked.switched_off(), *asked.lost(), *asked.left_out()]
+    remarks = [_sentence(each) for each in (*missing, *asked.asides())]
+    if asked.part("recorded"):
+        stages = (f"{LISTS[each]} {asked.shown(LISTS[each])}" for each in LISTS if asked.uses(each))
+        extent = f"is {'partial' if missing else 'complete'}: {'; '.join(stages)}"
+    else:
+        extent = f"is empty: {asked.why_empty()}"
+    summary = f"Coverage of {coverage.stream} {extent}"
+    return coverage.model_copy(
+        update={"whole": not missing, "summary": summary, "remarks": remarks}
+    )
+
+
+@dataclass(frozen=True)
+class _Asked:
+    """The part of a coverage that bears on one request. Its generators yield remarks."""
+
+    coverage: Coverage
+    situation: Situation
+
+    def uses(self, signal: Signal) -> bool:
+        return signal in self.situation.signals
+
+    def part(self, name: str) -> Ranges:
+        return ranges.remove(getattr(self.coverage, name), 0, self.situation.since)
+
+    def shown(self, name: str) -> str:
+        return clock_ranges(self.part(name))
+
+    def why_empty(self) -> str:
+        situation = self.situation
+        if situation.state == "failed" and not situation.recorded_until:
+            return "none of it can be read"
+        if not situation.recorded_until:
+            return "nothing is recorded"
+        if situation.since >= situation.recorded_until:
+            ends = "ends at" if situation.is_all_recorded else "is recorded up to"
+            hint = "; a time of day needs its date" if situation.may_mean_time_of_day else ""
+            return f"the stream {ends} {clock(situation.recorded_until)}, before this range{hint}"
+        return "this range has expired" if self.part("expired") else "this range is not recorded"
+
+    def unfinished(self) -> Iterator[str]:
+        situation = self.situation
+        is_to_come = not situation.is_all_recorded and situation.until > situation.recorded_until
+        is_behind = any(self._undone(e) for e in situation.signals if e not in self.coverage.off)
+        if is_behind and situation.as_of is not None:
+            yield f"Only what was known at {clock(situation.as_of)} is used"
+        if situation.state == "failed" or (
+            not self.coverage.complete and (is_to_come or is_behind)
+        ):
+            state = _STATES.get(situation.state or "done", "Indexing is not finished")
+            if situation.state == "stopped" and not is_behind:
+                end = clock(situation.recorded_until)
+                state = f"It is stopped, and nothing after {end} is recorded"
+            yield f"{state}: {situation.cause}" if situation.cause else state
+
+    def switched_off(self) -> Iterator[str]:
+        for signal in self.coverage.off:
+            if self.uses(signal) and (self._undone(signal) or not self.coverage.complete):
+                subject, stage = _OFF[signal]
+                where = "all of this stream" if self.part(LISTS[signal]) else "this stream"
+                remedy = f"add the same source again with {stage} on"
+                yield f"{subject} not indexed for {where}; {remedy}"
+
+    def lost(self) -> Iterator[str]:
+        if self.part("gaps"):
+            yield f"Nothing was recorded in {self.shown('gaps')}"
+        lacking = ranges.union(
+            span for each in self.situation.signals for span in self._lacks(each)
+        )
+        for name, verb in (("skipped", "skipped"), ("failed", "failed on")):
+            if spans := ranges.within(self.part(name), lacking):
+                yield f"Indexing {verb} {clock_ranges(spans)}; a retry takes it up"
+        if self.uses("speech") and self.part("wordless"):
+            yield f"A voice gave no words in {self.shown('wordless')}"
+        if self.uses("text") and self.part("unread"):
+            yield f"Text was seen and could not be read in {self.shown('unread')}"
+        if gone := ranges.minus(
+            self.part("expired"), ranges.union(self.coverage.recorded + self.coverage.gaps)
+        ):
+            yield f"Everything of {clock_ranges(gone)} has expired"
+        if self.situation.problem and self.situation.problem != self.situation.cause:
+            yield self.situation.problem
+
+    def left_out(self) -> Iterator[str]:
+        return (note.text for note in self._notes() if not _is_aside(note))
+
+    def asides(self) -> Iterator[str]:
+        """These are worth knowing, and hide nothing from a search."""
+        if self.situation.notice:
+            yield self.situation.notice
+        if self.part("sound_only"):
+            yield f"There is only sound in {self.shown('sound_only')}"
+        if kept := ranges.within(self.part("expired"), self.coverage.recorded):
+            yield f"The video of {clock_ranges(kept)} has expired; its keyframes and words are kept"
+        yield from (note.text for note in self._notes() if _is_aside(note))
+
+    def _notes(self) -> Iterator[Note]:
+        for note in self.coverage.notes:
+            if note.kind in ("sound_track", "subtitles") and not self.uses("speech"):
+                continue
+            if note.kind != "picture_track" or set(self.situation.signals) != {"speech"}:
+                yield note
+
+    def _lacks(self, signal: Signal) -> Ranges:
+        """Return the footage in the range that this signal's stage has no result for."""
+        other = {"speech": ["wordless"], "text": ["unread", "sound_only"]}.get(
+            signal, ["sound_only"]
+        )
+        dealt_with = (span for name in (LISTS[signal], *other) for span in self.part(name))
+        return ranges.minus(self.part("recorded"), ranges.union(dealt_with))
+
+    def _undone(self, signal: Signal) -> Ranges:
+        given_up = ranges.union(self.coverage.skipped + self.coverage.failed)
+        return ranges.minus(self._lacks(signal), given_up)
+
+
+def _is_aside(note: Note) -> bool:
+    return note.kind in ("clock", "subtitles")
+
+
+def _sentence(text: str) -> str:
+    # A first word with other signs in it is a file's name or an address, whose case counts.
+    is_word = text.partition(" ")[0].rstrip(",;:").isalpha()
+    return f"{text[0].upper() if is_word else text[0]}{text[1:].removesuffix('.')}."

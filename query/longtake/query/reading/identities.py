@@ -1,0 +1,217 @@
+"""Who is who in a window: the reducer's entities as it knows them, under the users' edits."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice, product
+
+from longtake.core.claims import agreed
+from longtake.core.edits import Edits, edit_log
+from longtake.core.entities import Entity
+from longtake.core.errors import InputError, NotFound
+from longtake.core.folding import folded
+from longtake.core.index import Index, Item, Where
+from longtake.core.items import MERGED, CaptionItem, Mention, merged_into, name_tags, showing_entity
+from longtake.core.records import EntityKind
+from longtake.query.reading import successors
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import NameSource
+
+# How many pairs of entities with one name are checked for having shared a scene.
+_NAMESAKES_CHECKED = 16
+_NAMESAKES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Identity:
+    """One character or object, with every entity that was merged into it."""
+
+    id: str
+    name: str
+    named_by: NameSource
+    kind: EntityKind
+    members: list[Entity]
+    """The one that gives its kind and description comes first."""
+
+
+class Cast:
+    def __init__(self, index: Index, window: Window, edits: Edits | None = None) -> None:
+        self._index = index
+        self._window = window
+        self._until = window.known_by
+        self._anywhere = Where("entity", [window.stream.id])
+        self._given_edits = edits
+        self._entities: dict[str, Entity | None] = {}
+        self._tagged: dict[tuple[str, ...], list[Entity]] = {}
+        self._identities: dict[str, Identity | None] = {}
+        self._absorbed: dict[str, list[str]] | None = None
+
+    @cached_property
+    def edits(self) -> Edits:
+        window = self._window
+        logged = self._given_edits or edit_log(window.archive, window.stream.id).read()
+        return successors.carried(
+            logged, window.progress.first_entity, self._whole_under, self._mentions_at
+        )
+
+    def _mentions_at(self, time: float) -> list[Mention]:
+        where = Where("caption", [self._window.stream.id], since=time)
+        items = (each for each in self._index.ordered(where, 1) if each.start <= time)
+        return [each for item in items for each in CaptionItem.model_validate(item.body).mentions]
+
+    def _whole_under(self, edits: Edits) -> "Cast":
+        whole = Cast(self._index, self._window)
+        whole.edits, whole._until = edits, math.inf
+        whole._entities, whole._tagged = self._entities, self._tagged
+        return whole
+
+    def fetch(self, ids: Iterable[str]) -> None:
+        """Read many at once, ahead of `identity`."""
+        if missing := sorted(set(ids) - self._entities.keys()):
+            self._entities |= dict.fromkeys(missing)
+            self._keep(self._index.get("entity", self._window.stream.id, missing))
+
+    def stored(self, entity_id: str) -> Entity | None:
+        self.fetch([entity_id])
+        return self._entities[entity_id]
+
+    def tagged(self, *tags: str) -> list[Entity]:
+        return [entity for entity in self.tagged_ever(*tags) if self.is_current(entity)]
+
+    def tagged_ever(self, *tags: str) -> list[Entity]:
+        """Include those of earlier captionings."""
+        if tags not in self._tagged:
+            limit = self._index.count(self._anywhere, tags)
+            self._tagged[tags] = self._keep(self._index.tagged(self._anywhere, tags, limit))
+        return self._tagged[tags]
+
+    def everyone(self) -> list[Identity]:
+        entities = self.tagged()
+        self._absorbed = {}
+        for entity in entities:
+            if entity.merged:
+                self._absorbed.setdefault(entity.merged[1], []).append(entity.id)
+        found = filter(None, (self.identity(entity.id) for entity in entities))
+        return list({each.id: each for each in found}.values())
+
+    def is_current(self, entity: Entity) -> bool:
+        return entity.number >= self._window.progress.first_entity
+
+    def is_replaced(self, entity_id: str) -> bool:
+        return int(entity_id.removeprefix("e")) < self._window.progress.first_entity
+
+    def latest(self, entity_id: str) -> str:
+        """Return the id that an edited entity has now, if captions were made again since."""
+        return successors.latest(entity_id, self.edits.heirs)
+
+    def identity(self, entity_id: str) -> Identity | None:
+        """Return None if nothing of it is known in this window."""
+        if entity_id not in self._identities:
+            ids = self.connected(entity_id)
+            self._identities |= dict.fromkeys(ids, self._identify(ids))
+        return self._identities[entity_id]
+
+    def called(self, id_or_name: str) -> Identity:
+        """Return the one that a user means, or say why there is not just one."""
+        found = self.identity(self.latest(id_or_name.lower()))
+        if found and self.is_current(found.members[0]):
+            return found
+        words, shown = folded(id_or_name), repr(id_or_name[:60])
+        bearers = [each for each in self.everyone() if words and folded(each.name) == words]
+        if not bearers:
+            stream = self._window.stream.name
+            raise NotFound(f"{stream} has no entity {shown}; see `longtake entities`")
+        if len(bearers) > 1:
+            ids = ", ".join(each.id for each in bearers[:_NAMESAKES_SHOWN])
+            raise InputError(f"{len(bearers)} entities are called {shown}; use an id: {ids}")
+        return bearers[0]
+
+    def scenes(self, members: Iterable[Entity], limit: int) -> list[Item]:
+        """Return the first caption items in the window that show any of these."""
+        where, found = self._window.where("caption"), list[Item]()
+        for member in members:
+            more = self._index.tagged(where, [showing_entity(member.id)], limit)
+            distinct = {item.key: item for item in (*found, *more)}.values()
+            found = sorted(distinct, key=lambda item: item.start)[:limit]
+        return found
+
+    def _keep(self, items: list[Item]) -> list[Entity]:
+        entities = [Entity.model_validate(item.body) for item in items]
+        self._entities |= {entity.id: entity for entity in entities}
+        return entities
+
+    def connected(self, entity_id: str) -> list[str]:
+        """Follow merges both ways: the reducer may have merged one that a user has edited."""
+        found, edge = {entity_id: None}, [entity_id]
+        while edge:
+            self.fetch(edge)
+            near = (other for each in edge for other in self._neighbours(each))
+            edge = [each for each in dict.fromkeys(near) if each not in found]
+            found |= dict.fromkeys(edge)
+        return list(found)
+
+    def _neighbours(self, entity_id: str) -> list[str]:
+        absorbed = (each for each in self._absorbed_by(entity_id) if self._went_into(each))
+        into = filter(None, [self._went_into(entity_id)])
+        return [*self.edits.joined.get(entity_id, ()), *absorbed, *into]
+
+    def _absorbed_by(self, entity_id: str) -> list[str]:
+        entity = self._entities[entity_id]
+        if self._absorbed is not None:
+            return self._absorbed.get(entity_id, [])
+        if (entity and entity.sightings == 1) or not self._has_merges:
+            return []
+        return [each.id for each in self.tagged_ever(merged_into(entity_id))]
+
+    @cached_property
+    def _has_merges(self) -> bool:
+        return self._index.count(self._anywhere, [MERGED]) > 0
+
+    def _went_into(self, entity_id: str) -> str | None:
+        entity, names = self._entities.get(entity_id), self.edits.names
+        if not entity or not entity.merged or entity.merged[0] > self._until:
+            return None
+        into = entity.merged[1]
+        told_apart = len({names[each] for each in (entity_id, into) if each in names}) > 1
+        return None if told_apart else into
+
+    def _identify(self, ids: list[str]) -> Identity | None:
+        ids = sorted(ids, key=self._precedence)
+        entities = filter(None, (self._entities[each] for each in ids))
+        members = [entity for entity in entities if entity.name_at(self._until)]
+        if not members:
+            return None
+        name, source = self._name(ids, members)
+        return Identity(ids[0], name, source, members[0].kind, members)
+
+    def _precedence(self, entity_id: str) -> tuple[bool, bool, bool, int, str]:
+        """What a user merged into comes first, then what the reducer did."""
+        edits, gone = self.edits, bool(self._went_into(entity_id))
+        unedited = entity_id not in edits.joined and entity_id not in edits.names
+        return entity_id in edits.merged, unedited, gone, len(entity_id), entity_id
+
+    def _name(self, ids: list[str], members: list[Entity]) -> tuple[str, NameSource]:
+        if chosen := next(filter(None, map(self.edits.names.get, ids)), None):
+            return chosen, "user"
+        claim = agreed((each for member in members for each in member.claims), self._until)
+        if ids[0] in self.edits.joined:
+            claim = agreed(members[0].claims, self._until) or claim
+        if claim and not self._is_contested(claim.name, ids, members):
+            return claim.name, claim.source
+        return members[0].name_at(self._until) or members[0].name, "model"
+
+    def _is_contested(self, name: str, ids: list[str], members: list[Entity]) -> bool:
+        """Two who share a scene are two people, so a name that both were given is not sure."""
+        rivals = (
+            entity
+            for entity in self.tagged(*name_tags(folded(name)))
+            if entity.id not in ids and entity.id not in self.edits.names
+            if (claim := agreed(entity.claims, self._until)) and claim.name == name
+        )
+        where = Where("caption", [self._window.stream.id], as_of=self._window.as_of)
+        pairs = product(rivals, (member for member in members if member.claims))
+        return any(
+            self._index.count(where, [showing_entity(each.id) for each in pair])
+            for pair in islice(pairs, _NAMESAKES_CHECKED)
+        )

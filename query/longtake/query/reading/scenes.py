@@ -1,0 +1,85 @@
+"""The one reader of scenes. It sees nothing known after a window's `as_of`."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice, takewhile
+
+from longtake.core import ranges
+from longtake.core.index import Index
+from longtake.core.records import Scene
+from longtake.core.transcript import passages
+from longtake.query.reading.captions import Captions
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import SceneInfo
+
+# Sound with no picture has no cuts, so its scenes lie on a grid.
+_SOUND_SCENE_SECONDS = 20
+
+
+class Reader:
+    def __init__(self, index: Index, window: Window) -> None:
+        self._index = index
+        self._window = window
+        self.captions = Captions(index, window)
+
+    def scenes(
+        self, limit: int, before: float | None = None, words_in: ranges.Range = (0, math.inf)
+    ) -> list[SceneInfo]:
+        """Return the first scenes, of those that start `before` a time.
+
+        Each is whole, except that its speech and text are only those within `words_in`.
+        """
+        window = self._window
+        end = window.end if before is None else min(before, window.end)
+        where = replace(window.where("scene"), until=None if end == math.inf else end)
+        seen = (Scene.model_validate(item.body) for item in self._index.ordered(where, limit))
+        sounds = islice(self._sound_scenes(window.since or 0), limit)
+        heard = takewhile(lambda each: each.start < end, sounds)
+        scenes = sorted([*seen, *heard], key=lambda each: each.start)[:limit]
+        captions = self.captions.of([scene.id for scene in scenes])
+        spans = [(_held(e.start, words_in), _held(e.end, words_in)) for e in scenes]
+        words = passages(self._index, window.stream.id, spans, window.as_of)
+        return [
+            SceneInfo(
+                id=scene.id,
+                start=scene.start,
+                end=scene.end,
+                wall_clock=window.wall_clock(scene.start),
+                cut=scene.cut,
+                caption=caption.brief if caption else None,
+                details=(caption.details or None) if caption else None,
+                speech=passage.speech or None,
+                text="\n".join(passage.text) or None,
+                entities=caption.entities if caption else [],
+            )
+            for scene, passage in zip(scenes, words, strict=True)
+            for caption in [captions.get(scene.id)]
+        ]
+
+    def scene_at(self, time: float) -> Scene | None:
+        """Only its edges and its id are filled in."""
+        if span := self._index.span_at("scene", self._window.stream.id, time, self._window.as_of):
+            return _between(*span)
+        return next(
+            (each for each in islice(self._sound_scenes(time), 1) if each.start <= time), None
+        )
+
+    def _sound_scenes(self, since: float) -> Iterator[Scene]:
+        progress, size = self._window.progress, _SOUND_SCENE_SECONDS
+        spans = ranges.remove(progress.done.sound_only, 0, progress.expired.everything.time)
+        if self._window.as_of is not None:
+            spans = ranges.before(spans, self._window.as_of)
+        for start, end in spans:
+            for number in range(int(max(start, since) // size), math.ceil(end / size)):
+                edges = max(start, number * size), min(end, (number + 1) * size)
+                if edges[1] > since:
+                    yield _between(*edges)
+
+
+def _held(time: float, span: ranges.Range) -> float:
+    return min(max(time, span[0]), span[1])
+
+
+def _between(start: float, end: float) -> Scene:
+    return Scene(start=start, end=end, cut=False, novelty=0)

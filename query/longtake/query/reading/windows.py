@@ -1,0 +1,236 @@
+"""Turns a request's streams and times into a window on each stream, with its coverage."""
+
+import math
+from bisect import bisect_right
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import Any
+from urllib.parse import quote
+
+from longtake.core import ranges
+from longtake.core.archive import Archive, Unreadable
+from longtake.core.catalog import Catalog
+from longtake.core.errors import InputError
+from longtake.core.index import Index, Kind, Where
+from longtake.core.items import Progress, progress_bodies, read_progress
+from longtake.core.recording import Recording
+from longtake.core.records import Stream
+from longtake.core.times import When, parse_time
+from longtake.core.transcript import every_item
+from longtake.query.reading.coverage import coverage_of
+from longtake.query.schemas.base import Coverage, Scope, State
+
+_WINDOWS_KEPT = 1_000
+# No sentence, text or caption becomes known this long after it has ended.
+_LONGEST_DELAY_SECONDS = 120
+# A cut is decided from the frames just after it. One this close to `as_of` would tell of them.
+CUT_DELAY_SECONDS = 1.0
+_KIND_IN: dict[str, Kind] = {"captioned": "caption", "heard": "speech", "read": "text"}
+
+
+@dataclass(frozen=True)
+class Window:
+    stream: Stream
+    archive: Archive
+    recording: Recording
+    progress: Progress
+    newest: float
+    """The end of what has been recorded."""
+    aired: bool
+    """Some of it was recorded live, and so has wall-clock times."""
+    since: float | None = None
+    until: float | None = None
+    """The end of a plain range. It is never later than `as_of`."""
+    shared_names: bool = True
+    """Without them, each scene calls its entities what its own caption did."""
+    as_of: float | None = None
+    """Only what was known at this time is seen."""
+    damage: str | None = None
+    """Why its manifests cannot be read. What the index holds of it is still there."""
+    known_until: dict[str, float] = field(default_factory=dict)
+    """With `as_of`, where it starts to hide what is "captioned", "heard" and "read"."""
+    activity: tuple[State, str | None] | None = None
+    """The stream's state and its cause, if anything is working on it."""
+
+    @property
+    def end(self) -> float:
+        return math.inf if self.until is None else self.until
+
+    @property
+    def known_by(self) -> float:
+        return math.inf if self.as_of is None else self.as_of
+
+    @property
+    def span(self) -> ranges.Range:
+        return self.since or 0, self.end
+
+    @property
+    def route(self) -> str:
+        return f"/v1/streams/{quote(self.stream.name, safe='')}"
+
+    @cached_property
+    def progress_body(self) -> dict[str, Any]:
+        return self.progress.model_dump(mode="json")
+
+    def where(self, kind: Kind) -> Where:
+        return Where(kind, [self.stream.id], self.since, self.until, self.as_of)
+
+    def between(self, since: float, until: float | None) -> "Window":
+        return replace(self, since=max(since, self.since or 0), until=until)
+
+    def known_at(self, time: float) -> "Window":
+        """Return it as it would have been if the stream had ended at this time."""
+        return replace(self, until=min(time, self.end), as_of=min(time, self.known_by))
+
+    def trim(self, start: float, end: float) -> tuple[float, float]:
+        start = max(start, self.since or 0, self.progress.expired.everything.time)
+        return start, min(end, self.end)
+
+    def open_scene(self) -> ranges.Range | None:
+        """Return what there is so far of the scene that is still running."""
+        done = self.progress.done
+        if not done.searchable:
+            return None
+        start, end = done.searchable[-1]
+        start = max(start, done.in_scenes[-1][1] if done.in_scenes else 0)
+        return (start, end) if start < end <= self.known_by else None
+
+    def wall_clock(self, time: float) -> datetime | None:
+        clip = None
+        with suppress(Unreadable):  # One damaged manifest must not fail a search of every stream.
+            clip = next(self.recording.between(time, time), None) if self.aired else None
+        if clip is None or clip.wall_clock is None:
+            return None
+        return clip.wall_clock + timedelta(seconds=time - clip.start)
+
+    def unrecorded(self) -> float:
+        stream = self.stream
+        if self.damage or self.recording.ending():
+            return 0
+        if not stream.live:
+            return max(0, (stream.source.duration or 0) - self.newest)
+        last = self.recording.last()
+        waited = datetime.now(UTC) - ((last and last.wall_clock) or stream.created)
+        return max(0, waited.total_seconds() - (last.end - last.start if last else 0))
+
+    def unscanned(self) -> float:
+        recorded = self.progress.done.recorded
+        return max(0, self.newest - (recorded[-1][1] if recorded else 0))
+
+    def coverage(self) -> Coverage:
+        return coverage_of(self)
+
+
+def whole(archive: Archive, index: Index, stream: Stream) -> Window:
+    recording = Recording(archive, stream.id)
+    progress = read_progress(index, stream.id)
+    try:
+        first, last = recording.clip(recording.first()), recording.last()
+        recording.ending()
+    except Unreadable as error:
+        newest = progress.done.recorded[-1][1] if progress.done.recorded else 0
+        return Window(stream, archive, recording, progress, newest, stream.live, damage=str(error))
+    aired = stream.live or any(clip and clip.wall_clock for clip in (first, last))
+    return Window(stream, archive, recording, progress, last.end if last else 0, aired)
+
+
+class KeptWindows:
+    """A finished stream's recording is read again only when its entry or its progress changes."""
+
+    def __init__(self) -> None:
+        self._finished: dict[str, Window] = {}
+        """Replaced and never changed, so that threads can share it."""
+
+    def whole(self, archive: Archive, index: Index, streams: list[Stream]) -> list[Window]:
+        kept = self._finished
+        same = [each.id for each in streams if each.id in kept and kept[each.id].stream == each]
+        bodies = progress_bodies(index, same) if same else {}
+        windows = {id_: kept[id_] for id_ in same if kept[id_].progress_body == bodies.get(id_)}
+        others = [stream for stream in streams if stream.id not in windows]
+        for window in archive.map_reads(lambda each: whole(archive, index, each), others):
+            windows[window.stream.id] = window
+        known = kept | windows if len(kept) < _WINDOWS_KEPT else windows
+        self._finished = {
+            id_: each for id_, each in known.items() if each.progress.finished and not each.damage
+        }
+        return [windows[stream.id] for stream in streams]
+
+
+def windows_for(
+    archive: Archive, index: Index, scope: Scope, kept: KeptWindows | None = None
+) -> list[Window]:
+    asked = (scope.since, scope.until, scope.as_of)
+    since, until, as_of = times = [None if each is None else parse_time(each) for each in asked]
+    catalog = Catalog(archive)
+    named = [catalog.named(name) for name in scope.streams]
+    streams = list({stream.id: stream for stream in named or catalog.streams()}.values())
+    windows = (kept or KeptWindows()).whole(archive, index, streams)
+    if windows and any(isinstance(each, datetime) for each in times):
+        windows = [window for window in windows if window.aired]
+        if not windows:
+            raise no_wall_clock()
+    for end, word, typed in ((until, "until", scope.until), (as_of, "as of", scope.as_of)):
+        if type(since) is type(end) and since is not None and _order(since) >= _order(end):
+            raise InputError(f"the range from {scope.since} {word} {typed} is empty; swap its ends")
+    if all(each is None for each in times):
+        return windows
+    return [_with_known(index, _narrowed(window, since, until, as_of)) for window in windows]
+
+
+def no_wall_clock() -> InputError:
+    return InputError("only a live stream has wall-clock times; use a time such as 1:30")
+
+
+def _narrowed(window: Window, since: When | None, until: When | None, as_of: When | None) -> Window:
+    try:
+        known = seconds_in(as_of, window)
+        then = window if known is None else replace(window, newest=min(known, window.newest))
+        start, end = seconds_in(since, then), seconds_in(until, then)
+    except Unreadable as error:
+        return replace(window, since=0, until=0, damage=str(error))
+    if known is not None:
+        end = known if end is None else min(end, known)
+    if start is not None and end is not None and start >= end:
+        start = max(window.newest, start)  # Nothing lies between, so nothing may overlap.
+    return replace(window, since=start, until=end, as_of=known)
+
+
+def _with_known(index: Index, window: Window) -> Window:
+    if (as_of := window.as_of) is None:
+        return window
+    known = {}
+    for name, kind in _KIND_IN.items():
+        latest = every_item(
+            index, Where(kind, [window.stream.id], as_of - _LONGEST_DELAY_SECONDS, as_of)
+        )
+        settled = as_of - CUT_DELAY_SECONDS if kind == "caption" else as_of
+        known[name] = next((each.start for each in latest if each.known_at > settled), as_of)
+    return replace(window, known_until=known)
+
+
+def _order(when: When | None) -> float:
+    if isinstance(when, datetime):
+        return when.timestamp()
+    return -when.total_seconds() if isinstance(when, timedelta) else when or 0
+
+
+def seconds_in(when: When | None, window: Window) -> float | None:
+    if isinstance(when, timedelta):
+        return max(0, window.newest - when.total_seconds())
+    if not isinstance(when, datetime):
+        return when
+
+    # A stream may have been begun live and finished as a file, or the other way round.
+    first = window.recording.first()
+    began_live = bool((oldest := window.recording.clip(first)) and oldest.wall_clock)
+    unaired = datetime.max.replace(tzinfo=UTC) if began_live else window.stream.created
+
+    def aired(number: int) -> datetime:
+        clip = window.recording.clip(number)
+        return (clip and clip.wall_clock) or unaired
+
+    number = bisect_right(range(window.recording.count()), when, first, key=aired) - 1
+    clip = window.recording.clip(number) if number >= first else None
+    return min(clip.end, clip.start + (when - aired(number)).total_seconds()) if clip else 0

@@ -1,0 +1,1 @@
+"""The API's requests and responses. Clients import these, so they load no heavy library."""

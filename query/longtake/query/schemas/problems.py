@@ -1,0 +1,40 @@
+"""Errors as they cross HTTP, in both directions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from longtake.core import errors
+from longtake.query.schemas.base import Problem
+
+STATUSES: dict[type[errors.LongtakeError], int] = {
+    errors.NotFound: 404,
+    errors.AccessDenied: 403,
+    errors.NeedsConfirmation: 409,
+    errors.InputError: 400,
+    errors.BadReply: 502,
+    errors.Unavailable: 503,
+    errors.Stopped: 503,
+    errors.LongtakeError: 500,
+}
+
+
+def to_problem(error: errors.LongtakeError) -> tuple[int, Problem]:
+    kind = next(kind for kind in STATUSES if isinstance(error, kind))
+    return STATUSES[kind], Problem(error=kind.__name__, message=str(error))
+
+
+def from_problem(problem: Problem) -> errors.LongtakeError:
+    kind = next((kind for kind in STATUSES if kind.__name__ == problem.error), errors.LongtakeError)
+    return kind(problem.message)
+
+
+def unexpected(error: Exception) -> errors.LongtakeError:
+    """Word a fault of the service's own, whose text may hold anything."""
+    return errors.LongtakeError(f"the service failed ({type(error).__name__}); see its log")
+
+
+def invalid_request(faults: Sequence[Mapping[str, Any]]) -> errors.InputError:
+    """Word pydantic's first complaint, without quoting the value."""
+    path = (part for part in faults[0]["loc"] if isinstance(part, str))
+    field = next((part for part in path if part not in ("body", "query", "path")), "request")
+    return errors.InputError(f"bad {field[:40]}: {faults[0]['msg'].removeprefix('Value error, ')}")

@@ -1,0 +1,64 @@
+"""What the names in a query add to a search: the scenes that their bearers are in."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from longtake.core.folding import folded, places
+from longtake.core.index import Index
+from longtake.core.index.words import is_common
+from longtake.query.entities.name_matching import Named, named_in
+from longtake.query.reading.scenes import Reader
+from longtake.query.reading.windows import Window
+from longtake.query.search.candidates import Moment
+from longtake.query.search.passages import passage_of
+from longtake.query.search.signals import Clue, clue_in
+
+# For a scene that has everyone who is named.
+_PRESENCE_POINTS = 3.0
+# Being there is all that a bare name asks for. It is too little when the query asks for more.
+_BARE_NAME_POINTS, _OTHER_POINTS = 1.0, -4.0
+
+
+class Appearances:
+    def __init__(self, index: Index, windows: Sequence[Window], text: str) -> None:
+        self._text = text
+        self._named = {window.stream.id: named_in(index, window, text) for window in windows}
+        self._all = [each for named in self._named.values() for each in named]
+
+    @property
+    def plain_text(self) -> str:
+        """The query for models that do not know the names. A bare name is left as it is."""
+        return self._text if self._is_bare else self._with({e.span: e.called for e in self._all})
+
+    @property
+    def _is_bare(self) -> bool:
+        return all(map(is_common, folded(self._with({each.span: "" for each in self._all}))))
+
+    def clues(self, limit: int) -> list[Clue]:
+        points = _BARE_NAME_POINTS if self._is_bare else _OTHER_POINTS
+        return [clue for each in self._all for clue in _scenes_of(each, points, limit)]
+
+    def quoted(self, phrase: list[str], points: float, limit: int) -> list[Clue]:
+        """Captions are read with names in them, so a quoted name is in each of its scenes."""
+        typed = ((each, folded(self._text[slice(*each.span)])) for each in self._all)
+        bearers = (each for each, words in typed if list(places(phrase, words)))
+        return [clue for each in bearers for clue in _scenes_of(each, points, limit)]
+
+    def favour(self, moments: Sequence[Moment], readers: Mapping[str, Reader]) -> None:
+        for stream, named in self._named.items():
+            if not (names := {each.name for each in named}):
+                continue
+            scenes = {each.scene: each for each in moments if each.stream == stream and each.scene}
+            for scene, caption in readers[stream].captions.of(list(scenes)).items():
+                present = names & {entity.name for entity in caption.entities}
+                scenes[scene].presence = _PRESENCE_POINTS * len(present) / len(names)
+
+    def _with(self, words: dict[tuple[int, int], str]) -> str:
+        text, edge = self._text, len(self._text)
+        for (start, end), word in sorted(words.items(), reverse=True):
+            if end <= edge:
+                text, edge = text[:start] + word + text[end:], start
+        return text
+
+
+def _scenes_of(named: Named, points: float, limit: int) -> Iterator[Clue]:
+    return (clue_in(passage_of(item), [], points) for item in named.scenes(limit))

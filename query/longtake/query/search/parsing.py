@@ -1,0 +1,68 @@
+"""What the wording of a query asks for: exact phrases, and words that are said or shown."""
+
+import re
+from dataclasses import dataclass
+
+from longtake.core.folding import folded
+from longtake.query.schemas.base import Signal
+
+# A mark after a letter or digit is an inch sign or an apostrophe, and opens nothing.
+_QUOTED = re.compile(
+    r'(?<![A-Za-z\d])["\u201c\u201d\u201e]([^"\u201c\u201d\u201e]+)["\u201c\u201d]'
+    r"|[\u00ab\u00bb\u300c\u300e]([^\u00ab\u00bb\u300d\u300f]+)[\u00ab\u00bb\u300d\u300f]"
+)
+_OF_SPEECH = (
+    r"say(?:s|ing)?|said|ask(?:s|ed|ing)?|tell(?:s|ing)?|told|mention(?:s|ed|ing)?"
+    r"|(?:talk|speak)(?:s|ed|ing)? (?:about|of)|explain(?:s|ed|ing)?|discuss(?:es|ed|ing)?"
+    r"|shout(?:s|ed)?|whisper(?:s|ed)?|warn(?:s|ed|ing)|repl(?:y|ies|ied)|announce[sd]?"
+    r"|answer(?:s|ed)|spoken|dialogue|narrator|voice(?:-?over)?"
+)
+_OF_TEXT = (
+    r"on[- ]screen|text|titles?(?: card| screen)?|credits?|captions?|headlines?|tickers?"
+    r"|(?:name )?straps?|lower third|slides?|banners?|signs?|labels?|logos?|scoreboards?"
+    r"|words?|writing|written|reads|reading|say(?:s|ing)?"
+)
+_CUES: dict[Signal, re.Pattern[str]] = {
+    "speech": re.compile(rf"\b(?:{_OF_SPEECH})\b", re.IGNORECASE),
+    "text": re.compile(rf"\b(?:{_OF_TEXT})\b", re.IGNORECASE),
+}
+_FRAMING = re.compile(rf"\b(?:{_OF_SPEECH}|{_OF_TEXT}|some(?:one|body))\b", re.IGNORECASE)
+_ADDRESSING = (
+    r"(?:tells|told|asks|asked|warns|warned) (?:him|her|them|(?:the|a|his|her|their) \S+) "
+    r"(?:to|that|about|whether|if)"
+)
+_LEAD_IN = re.compile(
+    rf"^(?:\S+ ){{0,4}}?(?:{_ADDRESSING}|{_OF_SPEECH}|reads|reading):? (?:that |about |whether )?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Phrasing:
+    text: str
+    phrases: list[list[str]]
+    """The folded words of each quotation."""
+    subject: str
+    """What is said or written, without the words that introduce it."""
+    framing: frozenset[str]
+    """Words that tell how it appears, and need not be in it."""
+    points_to: frozenset[Signal]
+
+    @property
+    def reports_speech(self) -> bool:
+        return "speech" in self.points_to and self.subject != self.text
+
+
+def parse(text: str) -> Phrasing:
+    quoted = [found[1] or found[2] for found in _QUOTED.finditer(text)]
+    quoted = [each for each in quoted if folded(each)]
+    around = _QUOTED.sub(" ", text)
+    subject = " ".join(quoted) or _LEAD_IN.sub("", text)
+    framing = frozenset(folded(" ".join(_FRAMING.findall(around))))
+    return Phrasing(
+        text=text,
+        phrases=[folded(each) for each in quoted],
+        subject=subject,
+        framing=frozenset() if quoted or framing >= set(folded(subject)) else framing,
+        points_to=frozenset(signal for signal, cue in _CUES.items() if cue.search(around)),
+    )

@@ -1,0 +1,125 @@
+"""A caption, a line of speech or a block of text, as words that each have a place and a time."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+
+from longtake.core.folding import Token, folded, starts, tokens
+from longtake.core.index import Item
+from longtake.core.items import CaptionItem, SpeechItem, TextItem
+from longtake.core.ranges import Range
+from longtake.core.speech import Word
+from longtake.query.schemas.base import Signal
+
+_QUOTE_WORDS = 40
+_CONTEXT_WORDS = 2
+_SENTENCE_END = re.compile("[.?!\u3002]")
+
+
+@dataclass(frozen=True)
+class Passage:
+    signal: Signal
+    item: Item
+    text: str
+    time: float
+    lead: int = 0
+    """So many of the tokens were said just before the line."""
+    spoken: Sequence[Word] = ()
+    """The word that each token is in."""
+
+    @cached_property
+    def tokens(self) -> list[Token]:
+        return tokens(self.text)
+
+    @cached_property
+    def words(self) -> list[str]:
+        return folded(self.text)
+
+    def places_in(self, span: Range) -> range:
+        """Return those of its tokens that are said in a span. What is written is all there."""
+        if not self.spoken:
+            return range(len(self.words))
+        found = [at for at, word in enumerate(self.spoken) if overlaps(word.start, word.end, span)]
+        return range(found[0], found[-1] + 1) if found else range(0)
+
+    def own_places_in(self, span: Range) -> range:
+        places = self.places_in(span)
+        return range(max(places.start, self.lead), places.stop)
+
+    def text_of(self, places: range) -> str:
+        return self.text[self.tokens[places[0]].start : self.tokens[places[-1]].end]
+
+    def with_context(self, span: Range) -> str | None:
+        """A line after the sentence before it, or after two if that is a mere exclamation."""
+        if not self.lead or (first := self.places_in(span).start) >= self.lead:
+            return None
+        earlier = self.text[: self.tokens[max(0, self.lead - _CONTEXT_WORDS)].start]
+        start = max((found.end() for found in _SENTENCE_END.finditer(earlier)), default=0)
+        return self.text[max(start, self.tokens[first].start if first else 0) :].strip()
+
+    def beside(self, others: Sequence["Passage"]) -> list[str]:
+        """Return the words of the other blocks that are on screen with this one."""
+        if self.signal != "text":
+            return []
+        return [
+            word
+            for other in others
+            if other is not self
+            and other.item.stream == self.item.stream
+            and other.item.start <= self.time < other.item.end
+            for word in other.words
+        ]
+
+    def times(self, places: Sequence[int]) -> tuple[float, float, float]:
+        """Return the start, the end and the best moment of these tokens, or of the whole."""
+        if not (self.spoken and places):
+            return self.item.start, self.item.end, self.time
+        start, end = self.spoken[places[0]].start, self.spoken[places[-1]].end
+        return start, end, round((start + end) / 2, 3)
+
+    def quote(self, places: Sequence[int]) -> str:
+        """Return the whole passage, or the part of a long text that starts near these tokens."""
+        if not self.words:
+            return self.text.strip()
+        if not self.lead and len(self.words) <= _QUOTE_WORDS:
+            return " ".join(self.text.split())
+        first = min([self.lead, *places, len(self.tokens) - 1])
+        if self.spoken:
+            return " ".join(self.text[self.tokens[first].start if first else 0 :].split())
+        if places and len(self.tokens) - first > _QUOTE_WORDS:
+            first = max(first, places[0] - _QUOTE_WORDS // 4)
+        last = max([first + _QUOTE_WORDS, *(at + 1 for at in places[-1:])])
+        start = self.tokens[first].start if first else 0
+        end = self.tokens[last].start if last < len(self.tokens) else len(self.text)
+        return " ".join(self.text[start:end].split())
+
+
+def overlaps(start: float, end: float, span: Range) -> bool:
+    """A word may be timed as an instant."""
+    return start < span[1] and (end > span[0] or start >= span[0])
+
+
+def passage_of(item: Item) -> Passage:
+    if item.kind == "caption":
+        caption = CaptionItem.model_validate(item.body)
+        text = f"{caption.brief} {caption.details}"
+        return Passage("caption", item, text, caption.time)
+    if item.kind == "text":
+        shown = TextItem.model_validate(item.body)
+        return Passage("text", item, shown.text, shown.time)
+    line = SpeechItem.model_validate(item.body)
+    words = [*line.before, *line.spaced_words]
+    text = "".join(word.text for word in words)
+    ends = list(accumulate(len(word.text) for word in words))
+    numbers = [bisect_right(ends, start) for start in starts(text)]
+    return Passage(
+        "speech",
+        item,
+        text,
+        time=round((item.start + item.end) / 2, 3),
+        lead=sum(number < len(line.before) for number in numbers),
+        spoken=[words[number] for number in numbers],
+    )

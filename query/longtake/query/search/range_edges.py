@@ -1,0 +1,56 @@
+"""Decides which frames and texts stand for the footage at the edges of a range.
+
+A frame's vector is taken part-way through a run of alike pictures, and the run may be timed as
+going on a few frames past the cut that ends it.
+"""
+
+from dataclasses import replace
+
+from longtake.core import ranges
+from longtake.core.index import Index, Item, Where
+from longtake.core.transcript import LEAST_SHOWN_SECONDS
+from longtake.query.reading.windows import Window
+
+# Times are whole milliseconds.
+INSTANT = 0.001
+# SCAN takes a run's vector from its first or second keyframe, and a run is shorter than this.
+LONGEST_RUN_SECONDS = 4
+
+
+def frames_where(where: Where) -> Where:
+    """Reach far enough for the frame that stands for a range's last moment."""
+    if where.until is None:
+        return where
+    return replace(where, until=where.until + LONGEST_RUN_SECONDS)
+
+
+def standing_in(index: Index, window: Window, frame: Item) -> ranges.Range | None:
+    """Return the footage that a frame stands for, or None if none of that is in the window."""
+    since, until = window.span
+    if since >= until:
+        return None
+    if frame.start < since:
+        return (frame.start, frame.end) if lasts_until(index, window, frame.start, since) else None
+    if frame.start < until:
+        return frame.start, frame.end
+    stream, last = window.stream.id, round(until - INSTANT, 3)
+    if not ranges.covers(window.progress.done.searchable, last, frame.start):
+        return None
+    scene = index.span_at("scene", stream, frame.start, None) or window.open_scene()
+    opening = scene[0] if scene and scene[0] <= frame.start else 0
+    rivals = index.ordered(Where("frame", [stream], last, frame.start), 2)
+    is_first = opening < until and all(each.start < opening for each in rivals)
+    return (last, frame.end) if is_first else None
+
+
+def is_shown_after(index: Index, window: Window, end: float, since: float) -> bool:
+    """Say whether a text that is timed as ending at `end` is still on screen at `since`."""
+    if end <= since or end - since >= LEAST_SHOWN_SECONDS:
+        return end > since
+    return lasts_until(index, window, end - LEAST_SHOWN_SECONDS, since)
+
+
+def lasts_until(index: Index, window: Window, time: float, later: float) -> bool:
+    """Say whether the scene that is running at one time is still running at a later one."""
+    scene = index.span_at("scene", window.stream.id, time, window.as_of)
+    return scene is None or scene[1] > later

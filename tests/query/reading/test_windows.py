@@ -1,0 +1,35 @@
+from contextlib import closing
+
+from longtake.core.archive import Archive
+from longtake.core.catalog import Catalog
+from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.items import Progress
+from longtake.core.records import Source
+from longtake.indexer.points import foundation_points, progress_point
+from longtake.query.reading.windows import KeptWindows, windows_for
+from longtake.query.schemas.base import Scope
+
+
+def test_a_finished_window_is_kept_until_its_entry_or_its_progress_changes(tmp_path):
+    archive, kept = Archive(tmp_path / "archive"), KeptWindows()
+    source = Source(path="a.mp4", fingerprint="a", duration=9)
+    stream = Catalog(archive).admit(source, "a", live=False, clip_seconds=4)
+    with closing(EmbeddedIndex(tmp_path / "index")) as index:
+
+        def window(**scope):
+            (found,) = windows_for(archive, index, Scope(**scope), kept)
+            return found
+
+        index.put(foundation_points(stream.id))
+        assert window() is not window()
+        index.put([progress_point(stream.id, Progress(finished=True))])
+        first = window()
+        assert window(streams=["a"], since="2").recording is first.recording
+        assert window() is first
+        index.put([progress_point(stream.id, Progress(finished=True, position=3))])
+        assert window().progress.position == 3
+        Catalog(archive).set_keep(stream, "1d")
+        assert window().stream.keep == "1d"
+        index.drop(stream.id)
+        index.put([progress_point(stream.id, Progress(finished=True, position=3))])
+        assert window().progress == Progress(), "it has no foundation"
