@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from longtake.app import Library
-from longtake.query.schemas.base import Evidence, SceneInfo
+from longtake.query.schemas.ask import Evidence
+from longtake.query.schemas.streams import SceneInfo
 
 Row = dict[str, Any]
 Figures = dict[str, float]

@@ -35,7 +35,7 @@ from longtake.core.records import Clip, Source, time_key
 from longtake.core.settings import Settings
 from longtake.indexer.evidence import minute_tags
 from longtake.indexer.points import foundation_points, progress_point
-from longtake.query.schemas.base import SearchRequest
+from longtake.query.schemas.search import SearchRequest
 from longtake.query.service import Service
 from tests.support.fakes import fake_models
 

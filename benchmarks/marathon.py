@@ -19,7 +19,7 @@ from longtake.app import Library
 from longtake.core.models import choice
 from longtake.core.sound import SAMPLE_RATE
 from longtake.core.vectors import Vector
-from longtake.query.schemas.base import StreamInfo
+from longtake.query.schemas.streams import StreamInfo
 from tests.support.fake_speech import voice
 from tests.support.fake_text import paint
 from tests.support.fakes import CREATURES, fake_models

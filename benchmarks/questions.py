@@ -21,7 +21,7 @@ from longtake.core.frames import Frames
 from longtake.core.models import Request
 from longtake.core.models.choice import choose_models
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import Strategy
+from longtake.query.schemas.ask import Strategy
 
 _WARMING = "What is shown?"
 _SHORT_REPLY_TOKENS = 16

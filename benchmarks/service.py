@@ -12,7 +12,7 @@ from urllib.request import urlopen
 import psutil
 
 from longtake.app import Library, LongtakeError
-from longtake.query.schemas.base import StreamInfo
+from longtake.query.schemas.streams import StreamInfo
 
 _SAMPLE_SECONDS = 0.25
 

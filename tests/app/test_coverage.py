@@ -9,7 +9,8 @@ from longtake.core.errors import Unavailable
 from longtake.core.records import Note
 from longtake.core.times import clock
 from longtake.query.reading.coverage_wording import Situation, describe
-from longtake.query.schemas.base import Coverage, SearchResult
+from longtake.query.schemas.coverage import Coverage
+from longtake.query.schemas.search import SearchResult
 from tests.ingest.media import make_playlist
 from tests.support.fake_speech import make_talk
 from tests.support.processes import eventually

@@ -15,7 +15,7 @@ from longtake.app.sources import CheckedSources
 from longtake.core.archive import Archive
 from longtake.core.index import room
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.query.schemas.base import UploadRequest
+from longtake.query.schemas.streams import UploadRequest
 from tests.core.index.samples import FRAMES, frames, keys
 from tests.ingest.media import make_video
 from tests.support.media import EDGES

@@ -2,7 +2,7 @@ import json
 
 from benchmarks import broadcast, labels, questions
 from longtake.app import Library
-from longtake.query.schemas.base import Evidence
+from longtake.query.schemas.ask import Evidence
 
 
 def test_evidence_locates_only_if_it_is_early_and_short():

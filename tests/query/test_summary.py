@@ -21,7 +21,7 @@ from longtake.core.settings import Settings
 from longtake.core.speech import Word
 from longtake.indexer import points
 from longtake.indexer.results import plan_for
-from longtake.query.reading import paging
+from longtake.query.reading import scenes
 from longtake.query.reading.windows import whole
 from longtake.query.summaries import pieces
 from longtake.query.summaries.material import material_of
@@ -146,7 +146,7 @@ def test_chapters_start_where_the_footage_changes_and_not_at_every_cut(channel):
 
 
 def test_scenes_are_read_once_each_across_pages(channel, monkeypatch):
-    monkeypatch.setattr(paging, "SCENES_PER_READ", 4)
+    monkeypatch.setattr(scenes, "SCENES_PER_READ", 4)
     channel.air(*minutes("fox", 6))
     window = whole(channel.archive, channel.index, channel.stream)
     starts = [[e.start for e in each.scenes] for each in pieces.pieces_of(channel.index, window)]

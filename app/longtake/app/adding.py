@@ -12,7 +12,7 @@ from longtake.core.items import read_progress
 from longtake.core.names import check_name
 from longtake.core.records import Source, Stream
 from longtake.indexer.worker import Worker
-from longtake.query.schemas.base import IndexOptions, IndexRequest, StreamInfo, UploadRequest
+from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
 from longtake.query.service import Service
 
 

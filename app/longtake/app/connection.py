@@ -15,8 +15,8 @@ from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stoppe
 from longtake.core.logs import get_logger
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import Problem, ServiceInfo
-from longtake.query.schemas.problems import from_problem
+from longtake.query.schemas.problems import Problem, from_problem
+from longtake.query.schemas.service import ServiceInfo
 
 if TYPE_CHECKING:
     from longtake.app.owner import Owner

@@ -13,7 +13,7 @@ from longtake.core.errors import LongtakeError
 from longtake.core.items import read_progress
 from longtake.core.models import Chat, Models, choice
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import Check, Checkup
+from longtake.query.schemas.service import Check, Checkup
 
 # Less than about ten minutes of a 1080p broadcast.
 LOW_DISK_BYTES = 1_000_000_000

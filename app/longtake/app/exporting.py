@@ -13,8 +13,9 @@ from longtake.core.errors import InputError, Unavailable
 from longtake.core.names import printable
 from longtake.core.paths import absolute
 from longtake.core.scratch import scratch_folder
-from longtake.query.schemas.base import Hit, Streams
 from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
+from longtake.query.schemas.search import Hit
+from longtake.query.schemas.streams import Streams
 
 
 class Exporting(Client):

@@ -22,28 +22,20 @@ from longtake.core.configuration import load_settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import (
+from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Part, Strategy
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.entities import (
     DEFAULT_ENTITIES,
-    Answer,
-    AskProgress,
-    AskRequest,
-    Checkup,
     Entities,
     EntitiesRequest,
     EntityEdit,
-    IndexRequest,
     MergeRequest,
-    Part,
     RenameRequest,
-    Scenes,
-    SearchRequest,
-    SearchResult,
-    Signal,
-    Strategy,
-    StreamInfo,
-    Streams,
     UndoRequest,
 )
+from longtake.query.schemas.search import SearchRequest, SearchResult
+from longtake.query.schemas.service import Checkup
+from longtake.query.schemas.streams import IndexRequest, Scenes, StreamInfo, Streams
 from longtake.query.schemas.summaries import Summary
 
 _POLL_SECONDS = 0.25

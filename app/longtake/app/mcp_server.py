@@ -14,7 +14,10 @@ from pydantic import Field
 
 from longtake.app.library import Library
 from longtake.core.errors import LongtakeError
-from longtake.query.schemas.base import Answer, AskProgress, SearchResult, Signal, Streams, Time
+from longtake.query.schemas.ask import Answer, AskProgress
+from longtake.query.schemas.base import Signal, Time
+from longtake.query.schemas.search import SearchResult
+from longtake.query.schemas.streams import Streams
 from longtake.query.schemas.summaries import Summary
 
 IDLE_SECONDS = 60

@@ -21,9 +21,9 @@ from longtake.core.settings import Settings
 from longtake.indexer.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
-from longtake.query.api.security.access import Access
-from longtake.query.api.security.ended_sessions import EndedSessions
-from longtake.query.schemas.base import ServiceInfo, build_views
+from longtake.query.api.security.access import Access, EndedSessions
+from longtake.query.schemas.base import build_validators
+from longtake.query.schemas.service import ServiceInfo
 from longtake.query.service import Service
 from longtake.query.watches.desk import WatchDesk
 from longtake.query.watches.store import WatchStore
@@ -84,7 +84,7 @@ class Owner:
             sources = CheckedSources(archive, settings.stall_seconds)
             seek = partial(entry_before, archive)
             watches = WatchDesk(archive, index, self.models, settings, store, seek, self.watcher)
-            build_views()
+            build_validators()
             service = Service(
                 archive, index, self.models, self.runtime, self._closing, settings, watches
             )

@@ -7,7 +7,7 @@ from longtake.core.logs import get_logger
 from longtake.core.records import Stream
 from longtake.indexer.results import plan_for
 from longtake.indexer.worker import Worker
-from longtake.query.schemas.base import IndexOptions
+from longtake.query.schemas.streams import IndexOptions
 
 log = get_logger()
 

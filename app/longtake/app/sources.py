@@ -24,7 +24,7 @@ from longtake.core.uploads import UPLOADS, store_upload
 from longtake.ingest.live import detection
 from longtake.ingest.live.local import is_growing
 from longtake.ingest.source import locate, probe, sidecar_of
-from longtake.query.schemas.base import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
+from longtake.query.schemas.streams import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
 
 Permit = Callable[[str], object]
 """Raises if the caller may not name this file."""

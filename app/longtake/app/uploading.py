@@ -17,7 +17,7 @@ from longtake.core.fingerprints import content_of, fingerprint_of, version_of
 from longtake.core.names import printable
 from longtake.core.records import Note
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
-from longtake.query.schemas.base import (
+from longtake.query.schemas.streams import (
     KNOWN_FILE,
     MAX_UPLOAD_BYTES,
     IndexOptions,

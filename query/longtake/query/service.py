@@ -25,21 +25,10 @@ from longtake.query.analysis.options import lettered
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import Reader
 from longtake.query.reading.windows import KeptWindows, Window, whole, windows_for
-from longtake.query.schemas.base import (
-    MAX_OCCURRENCES,
-    Answer,
-    AskProgress,
-    AskRequest,
-    IndexOptions,
-    Scenes,
-    Scope,
-    SearchRequest,
-    SearchResult,
-    Signal,
-    State,
-    StreamInfo,
-    Streams,
-)
+from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
+from longtake.query.schemas.base import Scope, Signal
+from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult
+from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
 from longtake.query.search import garbage_collection
 from longtake.query.search.searcher import Search
 from longtake.query.watches.desk import WatchDesk

@@ -15,7 +15,7 @@ from longtake.app.cli import scoring
 from longtake.app.evaluation.results import total
 from longtake.app.evaluation.sitting import OUTAGES_IN_A_ROW
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
-from longtake.query.schemas.base import Answer, Step
+from longtake.query.schemas.ask import Answer, Step
 from tests.support.endpoint import fails, says
 from tests.support.media import COLOURS, make_programme
 

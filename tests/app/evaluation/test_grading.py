@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 from longtake.app.evaluation.asking import is_located
 from longtake.app.evaluation.matching import matches
 from longtake.app.evaluation.report import wilson
-from longtake.query.schemas.base import Evidence
+from longtake.query.schemas.ask import Evidence
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from longtake.app import InputError, Library
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.subtitles.parsing import parse
 from longtake.query.export import files, subtitles
-from longtake.query.reading import paging
+from longtake.query.reading import scenes as paging
 from tests.app.conftest import longtake  # noqa: F401
 from tests.support.fake_speech import make_talk
 from tests.support.media import colour_of

@@ -9,7 +9,7 @@ import pytest
 
 from longtake.core.records import Cue
 from longtake.query.export import subtitles, tables
-from longtake.query.schemas.base import Hit
+from longtake.query.schemas.search import Hit
 
 HOSTILE = "<b>a</b> {\\an8}b\\Nc &lt;\n\n2\n00:00:05,000 --> 00:00:06,000\nd"
 CUES = [Cue(start=1, end=2.5, text=HOSTILE), Cue(start=3599.9996, end=3661.25, text="é")]

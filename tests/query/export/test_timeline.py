@@ -9,7 +9,7 @@ from longtake.core.records import Address
 from longtake.query.export.cuts import cut_of
 from longtake.query.export.timeline import timeline
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Hit
+from longtake.query.schemas.search import Hit
 from tests.ingest.harness import Take
 from tests.ingest.media import make_sound, make_video
 

@@ -10,8 +10,7 @@ import av
 import numpy as np
 import pytest
 
-from longtake.query.playback.cache import SegmentCache
-from longtake.query.playback.segments import Segment, make_segment
+from longtake.query.playback.segments import Segment, SegmentCache, make_segment
 from tests.ingest.harness import Take
 from tests.ingest.media import frame_of, make_sound, make_video, number_in
 from tests.support.fake_speech import with_sound

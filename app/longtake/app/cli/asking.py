@@ -11,7 +11,8 @@ from longtake.app.cli.session import AsJson, AsOf, Since, Until, open_library
 from longtake.app.cli.terminal import show_json
 from longtake.app.exporting import format_of
 from longtake.core.errors import InputError
-from longtake.query.schemas.base import Part, Signal, Strategy
+from longtake.query.schemas.ask import Part, Strategy
+from longtake.query.schemas.base import Signal
 from longtake.query.schemas.export import HitsFormat
 
 StreamNames = Annotated[

@@ -16,7 +16,7 @@ from longtake.core import ranges
 from longtake.core.errors import LongtakeError
 from longtake.core.scratch import scratch_folder
 from longtake.core.times import clock
-from longtake.query.schemas.base import StreamInfo
+from longtake.query.schemas.streams import StreamInfo
 
 _SEARCH_AFTER_SECONDS = 16
 _ASK_AFTER_SECONDS = 24

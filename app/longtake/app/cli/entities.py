@@ -12,7 +12,7 @@ from longtake.app.cli.terminal import show_json, tell
 from longtake.app.library import Library
 from longtake.core.errors import InputError, NotFound
 from longtake.core.paths import absolute
-from longtake.query.schemas.base import DEFAULT_ENTITIES, EntityInfo
+from longtake.query.schemas.entities import DEFAULT_ENTITIES, EntityInfo
 
 EntityName = Annotated[str, typer.Argument(metavar="ENTITY", help="Its id, or its present name.")]
 

@@ -8,7 +8,7 @@ import typer
 from longtake.app.cli.session import AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import tell
 from longtake.core import ranges
-from longtake.query.schemas.base import Coverage
+from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.export import Words
 
 

@@ -11,7 +11,7 @@ from longtake.app.cli.session import INTERRUPTED, CommandLibrary
 from longtake.app.cli.terminal import show, show_json, tell
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError, NotFound
-from longtake.query.schemas.base import StreamInfo, Streams
+from longtake.query.schemas.streams import StreamInfo, Streams
 
 _POLL_SECONDS = 0.4
 _MOST_NAMED = 5

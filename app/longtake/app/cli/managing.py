@@ -14,7 +14,7 @@ from longtake.app.cli.session import (
     settings_of,
 )
 from longtake.app.cli.terminal import show, show_json
-from longtake.query.schemas.base import Streams
+from longtake.query.schemas.streams import Streams
 
 models = typer.Typer(help="Manage the local models.", rich_markup_mode=None)
 

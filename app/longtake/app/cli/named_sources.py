@@ -11,7 +11,7 @@ from longtake.core.addresses import is_url
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.names import printable
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import StreamInfo
+from longtake.query.schemas.streams import StreamInfo
 
 
 def gather(

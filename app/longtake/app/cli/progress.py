@@ -11,7 +11,8 @@ from longtake.app.cli.terminal import plain
 from longtake.core import transfers
 from longtake.core.logs import get_logger
 from longtake.core.times import clock
-from longtake.query.schemas.base import AskProgress, StreamInfo
+from longtake.query.schemas.ask import AskProgress
+from longtake.query.schemas.streams import StreamInfo
 
 if TYPE_CHECKING:
     from rich.progress import Progress, TaskID

@@ -4,17 +4,12 @@ from pathlib import Path
 
 from longtake.app.cli.terminal import show, show_table
 from longtake.core.times import clock, clock_range, clock_ranges
-from longtake.query.schemas.base import (
-    Answer,
-    Checkup,
-    Coverage,
-    Entities,
-    EntityEdit,
-    Scenes,
-    SearchResult,
-    StreamInfo,
-    Streams,
-)
+from longtake.query.schemas.ask import Answer
+from longtake.query.schemas.coverage import Coverage
+from longtake.query.schemas.entities import Entities, EntityEdit
+from longtake.query.schemas.search import SearchResult
+from longtake.query.schemas.service import Checkup
+from longtake.query.schemas.streams import Scenes, StreamInfo, Streams
 
 STAGES = ("searchable", "heard", "read", "captioned")
 _MADE = {"rename": "Renamed", "merge": "Merged"}

@@ -28,7 +28,9 @@ from longtake.app.evaluation.results_file import open_results
 from longtake.app.evaluation.selection import matching, worth_asking
 from longtake.app.evaluation.sitting import Sitting
 from longtake.core.errors import InputError
-from longtake.query.schemas.base import AskRequest, ServiceInfo, StreamInfo
+from longtake.query.schemas.ask import AskRequest
+from longtake.query.schemas.service import ServiceInfo
+from longtake.query.schemas.streams import StreamInfo
 
 _POLL_SECONDS = 0.1
 _FRAME_RATES = (0.1, 120)

@@ -8,7 +8,7 @@ from longtake.app.cluster.brokers import Brokers, RoleName, Topic
 from longtake.app.wiring import open_archive
 from longtake.core.errors import LongtakeError
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import Check
+from longtake.query.schemas.service import Check
 from longtake.query.watches.store import WatchStore
 
 _WITHOUT: dict[RoleName, str] = {

@@ -15,7 +15,7 @@ from longtake.core.journal import Plan
 from longtake.core.logs import get_logger
 from longtake.core.recording import stream_prefix
 from longtake.core.records import Record, Stream
-from longtake.query.schemas.base import State
+from longtake.query.schemas.streams import State
 
 _ORDERS = "orders"
 _ORDER, _RETRY = ".json", ".retry"

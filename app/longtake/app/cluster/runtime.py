@@ -19,7 +19,7 @@ from longtake.core.settings import Settings
 from longtake.indexer.ledger import Ledger, index_is_behind, journalled_plan
 from longtake.indexer.soundness import Soundness
 from longtake.indexer.worker import Worker
-from longtake.query.schemas.base import IndexOptions, State
+from longtake.query.schemas.streams import IndexOptions, State
 
 _CLOSE_SECONDS = 1.0
 

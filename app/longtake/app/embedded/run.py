@@ -27,7 +27,7 @@ from longtake.ingest.live.following import Follower
 from longtake.ingest.record import record
 from longtake.ingest.source import locate
 from longtake.ingest.store import Terms
-from longtake.query.schemas.base import State
+from longtake.query.schemas.streams import State
 
 # How long an endpoint may be down, with nothing else left to do, before a stream counts as waiting.
 PATIENCE_SECONDS = 10.0

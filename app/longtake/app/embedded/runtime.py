@@ -25,7 +25,7 @@ from longtake.indexer.ledger import bring_up_to_date
 from longtake.indexer.results import is_for
 from longtake.indexer.soundness import Soundness
 from longtake.indexer.worker import Worker
-from longtake.query.schemas.base import IndexOptions, State
+from longtake.query.schemas.streams import IndexOptions, State
 from longtake.query.watches.watcher import Watcher
 
 _STOP_SECONDS = 2.0

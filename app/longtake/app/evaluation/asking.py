@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from longtake.app.evaluation.results import Attempt, Failure, Setup, total
 from longtake.app.library import Library
 from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
-from longtake.query.schemas.base import Answer, AskProgress, Evidence
+from longtake.query.schemas.ask import Answer, AskProgress, Evidence
 
 # Evidence that covered the whole video would be sure to hold the answer.
 LOCATING_PIECES = 3

@@ -10,7 +10,8 @@ from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
 from longtake.app.evaluation.literals import unpacked
 from longtake.app.evaluation.rows import Row, field_name
-from longtake.query.schemas.base import MAX_OPTIONS, MAX_TEXT_LENGTH
+from longtake.query.schemas.ask import MAX_OPTIONS
+from longtake.query.schemas.base import MAX_TEXT_LENGTH
 
 _LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s*(.*)", re.DOTALL)
 _LETTER = re.compile(r"\(?([A-Za-z])(?:[.):]+(?:\s.*)?)?", re.DOTALL)

@@ -14,7 +14,7 @@ from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailabl
 from longtake.core.fingerprints import fingerprint_of
 from longtake.core.names import default_name
 from longtake.core.scratch import scratch_folder
-from longtake.query.schemas.base import StreamInfo
+from longtake.query.schemas.streams import StreamInfo
 
 Wait = Callable[[StreamInfo], StreamInfo]
 """Returns once the stream is no longer indexing."""

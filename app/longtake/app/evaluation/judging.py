@@ -10,7 +10,7 @@ from longtake.core.errors import InputError, LongtakeError
 from longtake.core.models import Chat, Form, Meter, Request
 from longtake.core.prompts import as_data, prompt
 from longtake.core.settings import Settings
-from longtake.query.schemas.base import Usage
+from longtake.query.schemas.ask import Usage
 
 
 class Mark(Form):

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from longtake.app.evaluation.questions import Question
 from longtake.app.evaluation.results import Attempt, Failure, Result, Setup, Verdict, total
-from longtake.query.schemas.base import Usage
+from longtake.query.schemas.ask import Usage
 
 _Z = statistics.NormalDist().inv_cdf(0.975)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, computed_field
 
-from longtake.query.schemas.base import Evidence, Part, Strategy, Usage
+from longtake.query.schemas.ask import Evidence, Part, Strategy, Usage
 
 Grade = Literal["correct", "incorrect", "not_attempted"]
 FailureKind = Literal[

@@ -15,7 +15,8 @@ from longtake.app.evaluation.results import Attempt, Failure, Result, Setup, Ver
 from longtake.app.evaluation.results_file import Results
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.models import Chat
-from longtake.query.schemas.base import AskProgress, StreamInfo
+from longtake.query.schemas.ask import AskProgress
+from longtake.query.schemas.streams import StreamInfo
 
 # Thousands of questions would otherwise each wait out the same outage.
 OUTAGES_IN_A_ROW = 5

@@ -20,7 +20,7 @@ from longtake.query.analysis.statements import find_statement
 from longtake.query.analysis.uniform import uniform
 from longtake.query.analysis.verbatim import answer_verbatim, everywhere, mark_read, recite_all
 from longtake.query.analysis.wording import Wording, read_wording
-from longtake.query.schemas.base import Answer, Strategy
+from longtake.query.schemas.ask import Answer, Strategy
 
 STRATEGIES: dict[Strategy, Callable[[Inquiry, Wording], Conclusion]] = {
     "auto": auto,

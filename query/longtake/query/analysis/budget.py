@@ -11,7 +11,7 @@ from longtake.core import metrics
 from longtake.core.errors import LongtakeError
 from longtake.core.models import Meter, Request
 from longtake.core.settings import Ability
-from longtake.query.schemas.base import Usage
+from longtake.query.schemas.ask import Usage
 
 # Tokens are known only after a call. These guesses are on the high side for English and JSON.
 _CHARACTERS_PER_TOKEN = 3

@@ -11,7 +11,8 @@ from longtake.query.analysis.topics import topic_of
 from longtake.query.analysis.wording import Wording
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Signal, Silence
+from longtake.query.schemas.ask import Silence
+from longtake.query.schemas.base import Signal
 
 _SILENCES: dict[Silence, str] = {
     "not_in_footage": "It is not in what is indexed.",

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from longtake.query.analysis.segment import Segment
-from longtake.query.schemas.base import Evidence
+from longtake.query.schemas.ask import Evidence
 
 _RUN_UP_SECONDS = 2
 

@@ -19,7 +19,11 @@ from longtake.query.analysis.segment import Segment
 from longtake.query.entities.name_matching import named_in
 from longtake.query.reading.scenes import Reader
 from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
-from longtake.query.schemas.base import EntityRef, Hit, Part, SceneInfo, Signal
+from longtake.query.schemas.ask import Part
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.entities import EntityRef
+from longtake.query.schemas.search import Hit
+from longtake.query.schemas.streams import SceneInfo
 from longtake.query.search.candidates import play_from
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import LONGEST_RUN_SECONDS

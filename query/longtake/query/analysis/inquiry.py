@@ -20,7 +20,7 @@ from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.segment import Segment
 from longtake.query.reading.reply_cache import Kept
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import AskProgress, Examined, Part, Step
+from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
 
 T = TypeVar("T")
 R = TypeVar("R")

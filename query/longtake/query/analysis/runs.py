@@ -12,7 +12,7 @@ from longtake.query.analysis.footage import Footage, as_fields, segment_of
 from longtake.query.analysis.inquiry import Inquiry, Place
 from longtake.query.analysis.segment import Segment
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import SceneInfo
+from longtake.query.schemas.streams import SceneInfo
 
 SCENES_PER_RUN = 32
 # Runs start afresh at each multiple of this, so that they stay the same, and their replies stay

@@ -23,15 +23,10 @@ from longtake.query.api.routes.watches import watch_routes
 from longtake.query.api.security.access import Access
 from longtake.query.api.security.guard import Guard, respond
 from longtake.query.page import page_routes
-from longtake.query.schemas.base import (
-    Checkup,
-    Problem,
-    SearchRequest,
-    SearchResult,
-    ServiceInfo,
-    Streams,
-)
-from longtake.query.schemas.problems import invalid_request, unexpected
+from longtake.query.schemas.problems import Problem, invalid_request, unexpected
+from longtake.query.schemas.search import SearchRequest, SearchResult
+from longtake.query.schemas.service import Checkup, ServiceInfo
+from longtake.query.schemas.streams import Streams
 from longtake.query.service import Service
 
 

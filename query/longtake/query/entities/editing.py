@@ -12,7 +12,7 @@ from longtake.core.index import Index
 from longtake.core.records import Stream
 from longtake.query.reading.identities import Cast, Identity
 from longtake.query.reading.windows import Window, whole
-from longtake.query.schemas.base import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
+from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
 
 _CONTROLS = ("Cc", "Cs")
 

@@ -12,7 +12,7 @@ from longtake.core.items import CaptionItem
 from longtake.core.pictures import crop, from_jpeg, to_jpeg
 from longtake.query.reading.identities import Cast, Identity
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import EntityInfo
+from longtake.query.schemas.entities import EntityInfo
 
 _CAPTIONS_PER_READ = 2000
 

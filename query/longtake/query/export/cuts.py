@@ -8,7 +8,7 @@ from longtake.core.errors import InputError
 from longtake.core.records import Clip
 from longtake.core.times import clock_range
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Hit
+from longtake.query.schemas.search import Hit
 
 # A word may be timed as an instant, and still has to be seen.
 _SHORTEST_HIT_SECONDS = 0.1

@@ -16,10 +16,12 @@ from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.coverage_wording import LISTS
-from longtake.query.reading.paging import every_scene
+from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window, whole
-from longtake.query.schemas.base import Hit, SceneInfo, Scope, Signal
+from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.export import HitsExport, RangeFormat, Words
+from longtake.query.schemas.search import Hit
+from longtake.query.schemas.streams import SceneInfo
 from longtake.query.service import Service
 
 T = TypeVar("T")

@@ -9,7 +9,7 @@ from longtake.core.items import SpeechItem, TextItem
 from longtake.core.speech import PHRASE_PAUSE_SECONDS, Word
 from longtake.core.transcript import every_item
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Hit
+from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import LEAD_IN_SECONDS
 from longtake.query.search.passages import overlaps
 

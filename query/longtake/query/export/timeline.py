@@ -20,7 +20,7 @@ from longtake.core.records import Clip, Stream
 from longtake.core.timecodes import frame_number
 from longtake.query.export.cuts import Cut
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Hit
+from longtake.query.schemas.search import Hit
 
 # For sound alone, which has no frames.
 _USUAL_RATE = 25

@@ -16,7 +16,7 @@ from longtake.core.screen import BLACK_RATE, HD, UHD, Screen, Size, upright_size
 from longtake.core.sound import Samples, stream_sound
 from longtake.core.times import clock
 from longtake.query.export.cuts import Cut
-from longtake.query.schemas.base import MAX_HITS
+from longtake.query.schemas.search import MAX_HITS
 
 MAX_SECONDS = 2 * 3600
 # A frame of any usual rate, 23.976 and 29.97 among them, lasts a whole number of these.

@@ -7,7 +7,7 @@ from longtake.core.index import Index
 from longtake.core.items import CaptionItem, Mention
 from longtake.query.reading.identities import Cast
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import EntityRef
+from longtake.query.schemas.entities import EntityRef
 
 _PERSON = "man|woman|person|boy|girl|child|lady|guy"
 _ARTICLE = r"(?:(?:an?|the) )?"

@@ -8,7 +8,8 @@ from longtake.core import ranges
 from longtake.core.journal import Plan
 from longtake.core.ranges import Ranges
 from longtake.query.reading.coverage_wording import Situation, describe
-from longtake.query.schemas.base import MAX_RANGES_LISTED, Coverage, Signal
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.coverage import MAX_RANGES_LISTED, Coverage
 
 if TYPE_CHECKING:
     from longtake.query.reading.windows import Window

@@ -7,7 +7,9 @@ from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.records import Note
 from longtake.core.times import clock, clock_ranges
-from longtake.query.schemas.base import Coverage, Signal, State
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.coverage import Coverage
+from longtake.query.schemas.streams import State
 
 LISTS: dict[Signal, str] = {
     "visual": "searchable",

@@ -16,7 +16,7 @@ from longtake.core.items import MERGED, CaptionItem, Mention, merged_into, name_
 from longtake.core.records import EntityKind
 from longtake.query.reading import successors
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import NameSource
+from longtake.query.schemas.entities import NameSource
 
 # How many pairs of entities with one name are checked for having shared a scene.
 _NAMESAKES_CHECKED = 16

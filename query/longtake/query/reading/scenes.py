@@ -7,11 +7,12 @@ from itertools import islice, takewhile
 
 from longtake.core import ranges
 from longtake.core.index import Index
+from longtake.core.ranges import Range
 from longtake.core.records import Scene
 from longtake.core.transcript import passages
 from longtake.query.reading.captions import Captions
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import SceneInfo
+from longtake.query.schemas.streams import SceneInfo
 
 # Sound with no picture has no cuts, so its scenes lie on a grid.
 _SOUND_SCENE_SECONDS = 20
@@ -83,3 +84,17 @@ def _held(time: float, span: ranges.Range) -> float:
 
 def _between(start: float, end: float) -> Scene:
     return Scene(start=start, end=end, cut=False, novelty=0)
+
+
+SCENES_PER_READ = 500
+
+
+def every_scene(
+    index: Index, window: Window, words_in: Range = (0, math.inf)
+) -> Iterator[SceneInfo]:
+    while True:
+        page = Reader(index, window).scenes(SCENES_PER_READ, words_in=words_in)
+        yield from page
+        if len(page) < SCENES_PER_READ:
+            return
+        window = window.between(page[-1].end, window.until)

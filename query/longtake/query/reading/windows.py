@@ -20,7 +20,9 @@ from longtake.core.records import Stream
 from longtake.core.times import When, parse_time
 from longtake.core.transcript import every_item
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.schemas.base import Coverage, Scope, State
+from longtake.query.schemas.base import Scope
+from longtake.query.schemas.coverage import Coverage
+from longtake.query.schemas.streams import State
 
 _WINDOWS_KEPT = 1_000
 # No sentence, text or caption becomes known this long after it has ended.

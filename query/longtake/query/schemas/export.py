@@ -4,7 +4,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
-from longtake.query.schemas.base import MAX_OCCURRENCES, Hit, Signal, Text, View
+from longtake.query.schemas.base import ApiModel, Signal, Text
+from longtake.query.schemas.search import MAX_OCCURRENCES, Hit
 
 RangeFormat = Literal["mp4", "srt", "vtt", "csv", "jsonl"]
 HitsFormat = Literal["mp4", "otio", "csv", "jsonl"]
@@ -34,7 +35,7 @@ class ExportedHit(Hit):
         return self
 
 
-class HitsExport(View):
+class HitsExport(ApiModel):
     model_config = ConfigDict(extra="forbid")
 
     format: HitsFormat

@@ -3,8 +3,20 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from pydantic import Field
+
 from longtake.core import errors
-from longtake.query.schemas.base import Problem
+from longtake.query.schemas.base import (
+    ApiModel,
+)
+
+
+class Problem(ApiModel):
+    """The body of every error response."""
+
+    error: str = Field(description="The kind of error")
+    message: str
+
 
 STATUSES: dict[type[errors.LongtakeError], int] = {
     errors.NotFound: 404,

@@ -5,14 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StringConstraints
 
-from longtake.query.schemas.base import (
-    MAX_IMAGE_BYTES,
-    MAX_STREAMS,
-    ReportedCoverage,
-    Scope,
-    Text,
-    View,
-)
+from longtake.query.schemas.base import MAX_IMAGE_BYTES, MAX_STREAMS, ApiModel, Scope, Text
+from longtake.query.schemas.coverage import ReportedCoverage
 
 MAX_WATCHES = 100
 # Each one costs the vision model up to a call for every scene.
@@ -28,7 +22,7 @@ WatchText = Annotated[
 ]
 
 
-class WatchRequest(View):
+class WatchRequest(ApiModel):
     model_config = Scope.model_config
 
     kind: WatchKind
@@ -49,13 +43,13 @@ class WatchTestRequest(Scope):
     limit: int = Field(default=MAX_ALERTS, ge=1, le=MAX_ALERTS)
 
 
-class AlertsRequest(View):
+class AlertsRequest(ApiModel):
     limit: int = Field(default=DEFAULT_ALERTS, ge=1, le=MAX_ALERTS)
     before: Text | None = Field(default=None, description="The `next` of the page before")
     watch: Text | None = Field(default=None, description="Its id or name")
 
 
-class WatchInfo(View):
+class WatchInfo(ApiModel):
     id: str
     name: str
     kind: WatchKind
@@ -71,11 +65,11 @@ class NewWatch(WatchInfo):
     secret: str | None = Field(repr=False, description="Signs its webhooks. Shown only this once")
 
 
-class Watches(View):
+class Watches(ApiModel):
     watches: list[WatchInfo]
 
 
-class Alert(View):
+class Alert(ApiModel):
     id: str
     watch: str
     watch_name: str
@@ -92,12 +86,12 @@ class Alert(View):
     delivery: Delivery | None = Field(default=None, description="Null if there is no webhook")
 
 
-class Alerts(View):
+class Alerts(ApiModel):
     alerts: list[Alert] = Field(description="Newest first")
     next: str | None = Field(description="Pass this as `before` for older ones")
 
 
-class WatchTest(View):
+class WatchTest(ApiModel):
     alerts: list[Alert] = Field(description="In time order. None of them is kept or sent")
     more: bool = Field(description="A limit ended the test early")
     coverage: list[ReportedCoverage]

@@ -14,7 +14,8 @@ from longtake.core.models import Models
 from longtake.query.entities.name_matching import may_name
 from longtake.query.reading.scenes import Reader
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Hit, Signal
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import Moment, Moments, play_from, words_start
 from longtake.query.search.names import Appearances
 from longtake.query.search.occurrences import POINTS, occurrences

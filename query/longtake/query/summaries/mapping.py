@@ -9,7 +9,7 @@ from pydantic import Field
 from longtake.core.models import Form, Request
 from longtake.core.prompts import as_data, prompt
 from longtake.core.times import clock
-from longtake.query.schemas.base import SceneInfo
+from longtake.query.schemas.streams import SceneInfo
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.pieces import Piece
 from longtake.query.summaries.reducing import Synopsis, written

@@ -11,7 +11,7 @@ from longtake.core.records import Box
 from longtake.core.transcript import LEAST_SHOWN_SECONDS, shows
 from longtake.core.vectors import Vector
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import SceneInfo
+from longtake.query.schemas.streams import SceneInfo
 from longtake.query.summaries.pieces import Piece
 
 

@@ -8,9 +8,9 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.records import time_key
 from longtake.core.transcript import passages
-from longtake.query.reading.paging import every_scene
+from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import SceneInfo
+from longtake.query.schemas.streams import SceneInfo
 
 PIECE_SECONDS = 300
 

@@ -12,7 +12,7 @@ from longtake.core.models.turns import Urgency, pause, working
 from longtake.core.times import clock_range
 from longtake.query.reading.reply_cache import Kept
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.base import Usage
+from longtake.query.schemas.ask import Usage
 
 _RANGES_NAMED = 3
 

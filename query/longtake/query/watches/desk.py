@@ -22,7 +22,9 @@ from longtake.core.records import Stream
 from longtake.core.settings import Settings
 from longtake.query.reading.identities import Cast
 from longtake.query.reading.windows import Window, whole
-from longtake.query.schemas.base import Role, Scope, State
+from longtake.query.schemas.base import Scope
+from longtake.query.schemas.service import Role
+from longtake.query.schemas.streams import State
 from longtake.query.schemas.watches import (
     Alerts,
     AlertsRequest,

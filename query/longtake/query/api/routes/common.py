@@ -3,12 +3,14 @@
 import asyncio
 import threading
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Annotated, TypeVar
 
-from fastapi import Request
+from fastapi import Query, Request
 from starlette.concurrency import run_in_threadpool
 
-from longtake.core.errors import Stopped
+from longtake.core.errors import NotFound, Stopped
+from longtake.core.records import Stream
+from longtake.query.service import Service
 
 T = TypeVar("T")
 
@@ -41,3 +43,16 @@ async def while_wanted(
         stop.set()
         working.cancel()
         hung_up.cancel()
+
+
+StreamId = Annotated[
+    str | None,
+    Query(alias="id", max_length=64, description="Refuse any other stream that has this name"),
+]
+
+
+def same_stream(service: Service, name: str, stream_id: str | None) -> Stream:
+    stream = service.named(name)
+    if stream_id not in (None, stream.id):
+        raise NotFound(f"that stream was removed, and {stream.name!r} is now another")
+    return stream

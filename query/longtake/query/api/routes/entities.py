@@ -8,13 +8,13 @@ from longtake.query.entities.editing import Editor
 from longtake.query.entities.listing import entities_in, picture_of
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window, whole
-from longtake.query.schemas.base import (
+from longtake.query.schemas.base import Text
+from longtake.query.schemas.entities import (
     Entities,
     EntitiesRequest,
     EntityEdit,
     MergeRequest,
     RenameRequest,
-    Text,
     UndoRequest,
 )
 from longtake.query.service import Service

@@ -9,7 +9,7 @@ from longtake.core.errors import BadMedia, NotFound
 from longtake.core.frames import PICTURE_SIDE, Frames
 from longtake.core.pictures import from_jpeg, to_jpeg
 from longtake.core.times import parse_time
-from longtake.query.api.routes.same_stream import StreamId, same_stream
+from longtake.query.api.routes.common import StreamId, same_stream
 from longtake.query.reading.windows import no_wall_clock, seconds_in, whole
 from longtake.query.schemas.base import Text
 from longtake.query.service import Service

@@ -9,10 +9,9 @@ from longtake.core.errors import NotFound
 from longtake.core.items import read_progress
 from longtake.core.recording import Recording, numbered
 from longtake.core.records import Scan
-from longtake.query.api.routes.same_stream import StreamId, same_stream
-from longtake.query.playback.cache import SegmentCache
+from longtake.query.api.routes.common import StreamId, same_stream
 from longtake.query.playback.playlist import playlist
-from longtake.query.playback.segments import Segment, make_segment
+from longtake.query.playback.segments import Segment, SegmentCache, make_segment
 from longtake.query.reading.results import result_of
 from longtake.query.schemas.base import Text
 from longtake.query.service import Service

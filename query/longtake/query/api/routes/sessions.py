@@ -5,7 +5,8 @@ from fastapi import APIRouter, Request, Response
 from longtake.core.errors import AccessDenied
 from longtake.query.api.security.access import SESSION_SECONDS, Access
 from longtake.query.api.security.guard import Caller, cookie_name
-from longtake.query.schemas.base import Problem, Session, SignIn
+from longtake.query.schemas.problems import Problem
+from longtake.query.schemas.service import Session, SignIn
 
 
 def session_routes(access: Access) -> APIRouter:

@@ -13,14 +13,13 @@ from longtake.core.catalog_entries import DamagedStream
 from longtake.core.errors import InputError, Unavailable
 from longtake.query.api.security.access import Access
 from longtake.query.api.security.guard import Caller
-from longtake.query.schemas.base import (
+from longtake.query.schemas.base import Scope, Text
+from longtake.query.schemas.streams import (
     MAX_SCENES_PER_PAGE,
     IndexRequest,
     Scenes,
-    Scope,
     StreamInfo,
     Streams,
-    Text,
     UploadRequest,
 )
 from longtake.query.service import Service

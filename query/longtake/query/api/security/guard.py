@@ -13,8 +13,10 @@ from fastapi.responses import JSONResponse
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped
 from longtake.core.metrics import request_seconds
 from longtake.query.api.security.access import Access
-from longtake.query.schemas.base import MAX_IMAGE_BYTES, MAX_UPLOAD_BYTES, Role
+from longtake.query.schemas.base import MAX_IMAGE_BYTES
 from longtake.query.schemas.problems import to_problem
+from longtake.query.schemas.service import Role
+from longtake.query.schemas.streams import MAX_UPLOAD_BYTES
 
 # The largest image in base64, and room for the rest of a request.
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 1_000_000
