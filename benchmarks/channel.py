@@ -15,13 +15,13 @@ from typing import Self
 import numpy as np
 
 from benchmarks.marathon import FRAME_SIZE, TEXT_SIZE
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index import Index, Kind, Where
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.journal import Plan, Recipe
-from longtake.core.recording import Recording
-from longtake.core.records import (
+from longtake.core.schema.journal import Plan, Recipe
+from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.retention import Retention
+from longtake.core.schema.speech import Hearing, Line, Word
+from longtake.core.schema.streams import (
     Box,
     Caption,
     Clip,
@@ -33,10 +33,10 @@ from longtake.core.records import (
     Source,
     time_key,
 )
-from longtake.core.retention import Retention
-from longtake.core.speech import Hearing, Line, Word
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
-from longtake.core.writing import Reading, Showing
 from longtake.indexer.jobs import CaptionJob, Finished, Job, Observation, ScanJob, WindowJob
 from longtake.indexer.points import frame_points
 from longtake.indexer.reducer import Reducer

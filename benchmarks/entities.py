@@ -3,9 +3,9 @@
 import argparse
 
 from benchmarks.channel import PLAN, Channel, keyframe
-from longtake.core.items import NAMED
-from longtake.core.logs import configure_logs
-from longtake.core.records import Change, Scan
+from longtake.core.schema.items import NAMED
+from longtake.core.schema.streams import Change, Scan
+from longtake.core.telemetry.logs import configure_logs
 
 MOST_GROWTH = 1.2
 SCENE_SECONDS = 5

@@ -17,7 +17,7 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 from benchmarks.marathon import QUERY, ROUND_SECONDS, check_whole, fake_library, make_source
-from longtake.core.logs import configure_logs
+from longtake.core.telemetry.logs import configure_logs
 
 Figures = dict[str, float]
 

@@ -23,16 +23,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
+from longtake.core.config.settings import Settings
 from longtake.core.index import Embedding, Item, Kind, Point, lookup
 from longtake.core.index.arrays import Array
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.items import NAMED, Done, Progress, name_tags, showing_entity
-from longtake.core.journal import Plan, Recipe
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Source, time_key
-from longtake.core.settings import Settings
+from longtake.core.schema.items import NAMED, Done, Progress, name_tags, showing_entity
+from longtake.core.schema.journal import Plan, Recipe
+from longtake.core.schema.streams import Clip, Source, time_key
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.indexer.evidence import minute_tags
 from longtake.indexer.points import foundation_points, progress_point
 from longtake.query.schemas.search import SearchRequest

@@ -16,8 +16,8 @@ import av
 import numpy as np
 
 from longtake.app import Library
+from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models import choice
-from longtake.core.sound import SAMPLE_RATE
 from longtake.core.vectors import Vector
 from longtake.query.schemas.streams import StreamInfo
 from tests.support.fake_speech import voice

@@ -12,14 +12,14 @@ from typing import Any
 from unittest.mock import patch
 
 from longtake.app import Library
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index import Embedding, Item, Point, Where
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.items import CaptionItem, read_progress, showing_entity
 from longtake.core.models import choice
-from longtake.core.recording import Recording
-from longtake.core.records import Scene
+from longtake.core.schema.items import CaptionItem, read_progress, showing_entity
+from longtake.core.schema.streams import Scene
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.indexer.points import progress_point
 from tests.support.browser import chromium, sign_in
 from tests.support.fakes import fake_models

@@ -15,12 +15,12 @@ from typing import get_args
 from benchmarks.labels import Row, is_located, rows_of
 from longtake.app import Library, LongtakeError
 from longtake.app.evaluation.report import wilson
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.frames import Frames
+from longtake.core.config.settings import Settings
+from longtake.core.media.frames import Frames
 from longtake.core.models import Request
 from longtake.core.models.choice import choose_models
-from longtake.core.settings import Settings
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
 from longtake.query.schemas.ask import Strategy
 
 _WARMING = "What is shown?"

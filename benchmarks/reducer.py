@@ -13,12 +13,12 @@ import numpy as np
 
 from benchmarks.channel import PLAN, Channel, keyframe, reading_of, sentence, unit_vector
 from benchmarks.marathon import TEXT_SIZE
-from longtake.core.archive import Archive
+from longtake.core.config.settings import Settings
 from longtake.core.index import Index, Kind
-from longtake.core.logs import configure_logs
-from longtake.core.records import Box, Change, Scan, Thumbnail, time_key
-from longtake.core.settings import Settings
-from longtake.core.writing import Reading, Showing
+from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.streams import Box, Change, Scan, Thumbnail, time_key
+from longtake.core.storage.archive import Archive
+from longtake.core.telemetry.logs import configure_logs
 from longtake.indexer.changes import HISTORY_FRAMES, THUMBNAIL_SIZE
 from longtake.indexer.jobs import Issued, Job, Observation, ScanJob, WindowJob
 

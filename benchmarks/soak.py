@@ -13,7 +13,7 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 from benchmarks.marathon import check_whole, fake_library, make_source
-from longtake.core.logs import configure_logs
+from longtake.core.telemetry.logs import configure_logs
 
 KEEP_VIDEO, KEEP_ALL = "20min", "1h"
 ROWS = 6

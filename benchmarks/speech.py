@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 
 from rapidfuzz.distance import Levenshtein
 
-from longtake.core.configuration import load_settings
+from longtake.core.config.loading import load_settings
 from longtake.core.errors import LongtakeError
-from longtake.core.folding import folded
 from longtake.core.models import Models
 from longtake.core.models.choice import choose_models
 from longtake.core.subtitles.sidecars import SubtitleFile
+from longtake.core.text.folding import folded
 from longtake.indexer.cue_words import phrases
 from longtake.indexer.hear import MARGIN_SECONDS
 from tests.indexer.hearing import heard

@@ -17,7 +17,7 @@ from benchmarks import costs, growth, labels, large_library, on_air, peer, plot,
 from benchmarks import serving_speed as served
 from benchmarks.serving_speed import Results
 from longtake.app import LongtakeError
-from longtake.core.logs import configure_logs
+from longtake.core.telemetry.logs import configure_logs
 
 Line = tuple[str, str, str, bool]
 """A measure, its target, what was measured, and whether that meets the target."""

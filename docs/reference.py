@@ -8,7 +8,7 @@ from typing import Any
 import typer
 
 from longtake.app.cli import app
-from longtake.core.settings import Settings
+from longtake.core.config.settings import Settings
 
 PAGE = Path(__file__).with_suffix(".md")
 _OPENING = """# Reference

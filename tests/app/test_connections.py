@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import pytest
 
 from longtake.app import InputError, Library, LongtakeError, Unavailable
-from longtake.core.archive import Archive
 from longtake.core.index.connection import Connection
+from longtake.core.storage.archive import Archive
 from tests.ingest.media import make_playlist
 from tests.support.endpoint import Reply, scripted_endpoint
 from tests.support.processes import eventually

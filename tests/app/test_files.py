@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from longtake.core import frames
+from longtake.core.media import frames
 from tests.ingest.media import frame_of, join, make_playlist, make_sound, make_video, offset_of
 from tests.support.media import make_programme
 

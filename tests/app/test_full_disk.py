@@ -12,9 +12,9 @@ import pytest
 from longtake.app import Library, Unavailable
 from longtake.app.embedded import janitor, run
 from longtake.app.sources import CheckedSources
-from longtake.core.archive import Archive
 from longtake.core.index import room
 from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.storage.archive import Archive
 from longtake.query.schemas.streams import UploadRequest
 from tests.core.index.samples import FRAMES, frames, keys
 from tests.ingest.media import make_video

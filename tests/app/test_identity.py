@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from longtake.app import Library
-from longtake.core.recording import Recording
+from longtake.core.storage.recording import Recording
 from longtake.ingest.live import dialling
 from tests.ingest.media import frame_of, make_playlist, make_video, offset_of
 from tests.ingest.subtitled import srt

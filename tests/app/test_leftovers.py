@@ -59,7 +59,7 @@ def test_an_upload_that_is_still_to_be_recorded_is_kept(fakes, home, programme):
 
 def test_a_cluster_sweeps_only_what_has_long_been_left(tmp_path):
     from longtake.app.leftovers import ABANDONED_SECONDS, sweep_leftovers
-    from longtake.core.archive import Archive
+    from longtake.core.storage.archive import Archive
 
     archive, long_ago = Archive(tmp_path), time.time() - 2 * ABANDONED_SECONDS
     old = ["uploads/a", "uploads/a.parts/000001", "uploads/b", "staging/c#1"]

@@ -7,10 +7,10 @@ import pytest
 from longtake.app import InputError, Library, Unavailable
 from longtake.app.embedded import run
 from longtake.app.embedded.runtime import FILES_READ_AT_ONCE
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.models import endpoint as endpoint_client
 from longtake.core.models.turns import give_way, pause
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
 from longtake.indexer.scene_reduction import SCANS_AHEAD
 from tests.support.endpoint import HANG, fails, scripted_endpoint, sensibly
 from tests.support.fakes import fake_models

@@ -6,7 +6,7 @@ from mcp import Client, StdioServerParameters
 
 from longtake.app import Library, mcp_server
 from longtake.app.home import Home
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
 from tests.support.media import colour_of
 from tests.support.processes import eventually
 

@@ -10,10 +10,10 @@ import pytest
 
 from longtake.app import Library
 from longtake.core import ranges
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.errors import Stopped
-from longtake.core.recording import Recording
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from tests.support.fakes import CREATURES
 from tests.support.processes import eventually
 from tests.support.random_sources import make_source

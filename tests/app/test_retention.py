@@ -10,7 +10,7 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.app.cli.reports import show_streams
 from longtake.app.embedded import janitor
-from longtake.core.configuration import load_settings
+from longtake.core.config.loading import load_settings
 from tests.support.media import make_programme
 from tests.support.processes import eventually
 
@@ -159,7 +159,7 @@ def test_the_settings_apply_to_every_stream_but_one_that_is_kept_for_ever(
 
 
 def test_wall_clock_times_work_once_the_first_clips_have_gone(fakes, home, programme, monkeypatch):
-    monkeypatch.setattr("longtake.core.recording.Recording.stored_at", lambda *_: 4e9)
+    monkeypatch.setattr("longtake.core.storage.recording.Recording.stored_at", lambda *_: 4e9)
     monkeypatch.setattr(
         "longtake.ingest.pacing.time",
         SimpleNamespace(monotonic=iter(range(0, 10**6, 100)).__next__),

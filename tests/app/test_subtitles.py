@@ -9,9 +9,9 @@ import httpx2
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.recording import Recording
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.ingest.live import dialling
 from longtake.ingest.source import probe, sidecar_of
 from longtake.ingest.subtitles import live_rendition

@@ -7,7 +7,7 @@ import av
 import numpy as np
 import pytest
 
-from longtake.core.sound import SAMPLE_RATE, read_sound
+from longtake.core.media.sound import SAMPLE_RATE, read_sound
 from longtake.query.playback.segments import make_segment
 from tests.ingest.harness import Take
 from tests.support.fake_speech import FakeListener, voice

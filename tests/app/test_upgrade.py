@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from longtake.app import Library
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
 from tests.support.media import colour_of
 from tests.support.processes import eventually
 

@@ -1,8 +1,8 @@
 import pytest
 
-from longtake.core.configuration import load_settings
+from longtake.core.config.loading import load_settings
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
-from longtake.core.settings import Settings
 
 
 @pytest.mark.parametrize("read", [load_settings, Settings])

@@ -6,9 +6,9 @@ import av
 import pytest
 
 from longtake.app import InputError, Library, Unavailable
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.recording import Recording
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from tests.ingest.media import make_playlist, make_sound
 from tests.support.media import EDGES
 from tests.support.processes import eventually

@@ -11,8 +11,8 @@ import httpx2
 import pytest
 import yaml
 
-from longtake.core import metrics
-from longtake.core.settings import Settings
+from longtake.core.config.settings import Settings
+from longtake.core.telemetry import metrics
 from tests.cluster.kubernetes import server
 from tests.cluster.manifests import (
     EXIT_SECONDS,

@@ -12,8 +12,8 @@ from aiokafka.protocol.admin import CreateAclsRequest
 
 from longtake.app.cluster.admin import Admin
 from longtake.app.cluster.brokers import Brokers
+from longtake.core.config.settings import Settings
 from longtake.core.errors import AccessDenied
-from longtake.core.settings import Settings
 from tests.cluster.harness import QDRANT_KEY, TOKEN
 from tests.cluster.manifests import (
     EXIT_SECONDS,

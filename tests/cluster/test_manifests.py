@@ -11,8 +11,8 @@ import pytest
 
 from longtake.app.cluster.brokers import Brokers, RoleName
 from longtake.app.cluster.role import SWEEP_SECONDS
-from longtake.core.configuration import load_settings
-from longtake.core.settings import Settings
+from longtake.core.config.loading import load_settings
+from longtake.core.config.settings import Settings
 from longtake.indexer.jobs import Stage
 from tests.cluster.kubernetes import kubernetes
 from tests.cluster.manifests import EXIT_SECONDS, OVERLAYS, ROLES, named, render, roles

@@ -14,9 +14,9 @@ from types import SimpleNamespace
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.recording import Recording
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from tests.support.camera import Camera, frames_in
 from tests.support.processes import eventually, free_port, running
 from tests.support.web import served

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from longtake.app import Library, programme
 from longtake.core import ranges
-from longtake.core.sound import SAMPLE_RATE
+from longtake.core.media.sound import SAMPLE_RATE
 from tests.cluster.harness import edges, new_cluster
 from tests.real.test_speech import KEYS, over
 from tests.support.processes import running

@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from longtake.app.cluster.brokers import Brokers
+from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.settings import Settings
 from tests.cluster.services import KAFKA_PASSWORD, KAFKA_USER
 from tests.support.processes import eventually
 

@@ -19,10 +19,10 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from longtake.app import InputError, Library
 from longtake.app.cluster.brokers import TOPIC_OF
-from longtake.core import transfers
 from longtake.core.index.server import ServerIndex
-from longtake.core.items import read_progress
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
+from longtake.core.schema.items import read_progress
+from longtake.core.telemetry import transfers
 from longtake.indexer.points import foundation_points, progress_point
 from tests.cluster.footage import random_straps, random_talk, times_shown, words_heard
 from tests.cluster.harness import PARTITIONS, QDRANT_KEY, ROLES, TOKEN, environment, new_cluster

@@ -9,7 +9,7 @@ import obstore
 import pytest
 
 from longtake.app import Library, identity
-from longtake.core import buckets, uploads
+from longtake.core.storage import buckets, uploads
 from tests.cluster.harness import ROLES
 from tests.cluster.services import BUCKET
 from tests.ingest.media import make_video, offset_of

@@ -2,11 +2,11 @@
 
 import threading
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.recording import Recording
-from longtake.core.retention import Retention
+from longtake.core.schema.retention import Retention
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.indexer.reducer import Reducer
 from longtake.indexer.results import plan_for
 from longtake.indexer.worker import Worker

@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from longtake.core.journal import Journal
-from longtake.core.recording import Recording
+from longtake.core.schema.journal import Journal
+from longtake.core.storage.recording import Recording
 from longtake.indexer import ageing, notices
 from tests.indexer.bench import Bench
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.core.frames import Frames
+from longtake.core.media.frames import Frames
 from longtake.indexer.read import WINDOW_SECONDS, read
 from longtake.indexer.scan import scan
 from longtake.indexer.showings import follow, remembered

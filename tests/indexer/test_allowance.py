@@ -8,9 +8,9 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.core.errors import BadReply
 from longtake.core.index import Where
-from longtake.core.journal import ClipReduced, Passed, Planned, SceneCaptioned
-from longtake.core.recording import Recording
-from longtake.core.records import Scene
+from longtake.core.schema.journal import ClipReduced, Passed, Planned, SceneCaptioned
+from longtake.core.schema.streams import Scene
+from longtake.core.storage.recording import Recording
 from longtake.indexer import allowance, ledger, spending
 from longtake.indexer.results import plan_for
 from longtake.indexer.state import State

@@ -2,7 +2,7 @@
 
 import pytest
 
-from longtake.core.recording import Recording
+from longtake.core.storage.recording import Recording
 from longtake.indexer import window_reduction
 from longtake.indexer.jobs import Finished
 from tests.support.fake_text import Text

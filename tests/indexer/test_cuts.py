@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longtake.core.journal import OpenScene
-from longtake.core.records import Scan, Thumbnail
+from longtake.core.schema.journal import OpenScene
+from longtake.core.schema.streams import Scan, Thumbnail
 from longtake.indexer import cuts
 from longtake.indexer.changes import history, joined, reaches_back, score
 

@@ -5,11 +5,11 @@ import threading
 import pytest
 
 from longtake.core.errors import BadMedia, Unavailable
-from longtake.core.frames import Frames
 from longtake.core.index import Where
-from longtake.core.journal import Passed
-from longtake.core.pictures import from_jpeg
-from longtake.core.retention import Limit, Retention
+from longtake.core.media.frames import Frames
+from longtake.core.media.pictures import from_jpeg
+from longtake.core.schema.journal import Passed
+from longtake.core.schema.retention import Limit, Retention
 from longtake.indexer import contents, expiry, ledger
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.ledger import bring_up_to_date, journalled_plan

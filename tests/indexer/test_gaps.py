@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 from structlog.testing import capture_logs
 
-from longtake.core.archive import Unreadable
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Ending, Source
+from longtake.core.schema.streams import Clip, Ending, Source
+from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.recording import Recording
 from tests.support.media import make_programme
 
 

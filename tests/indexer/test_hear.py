@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from longtake.core.records import Cue
+from longtake.core.schema.streams import Cue
 from longtake.indexer.sentences import LONGEST_LINE_SECONDS
 from tests.indexer.hearing import heard
 from tests.ingest.harness import Take

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models import Speech
-from longtake.core.records import Cue
-from longtake.core.sound import SAMPLE_RATE
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
+from longtake.core.schema.streams import Cue
 from tests.indexer.hearing import heard
 from tests.support.fakes import fake_models
 

@@ -1,6 +1,6 @@
 import numpy as np
 
-from longtake.core.records import Thumbnail
+from longtake.core.schema.streams import Thumbnail
 from longtake.indexer.changes import HISTORY_FRAMES, score
 from longtake.indexer.keyframes import runs
 

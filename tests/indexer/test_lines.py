@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from longtake.core.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Hearing, Line, Word
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.lines import joined
 from longtake.indexer.sentences import LONGEST_LINE_SECONDS, sentences

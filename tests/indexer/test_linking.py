@@ -1,7 +1,7 @@
 import numpy as np
 
-from longtake.core.journal import DoubtSettled, SceneCaptioned
-from longtake.core.records import Look, Scene, Sighting
+from longtake.core.schema.journal import DoubtSettled, SceneCaptioned
+from longtake.core.schema.streams import Look, Scene, Sighting
 from longtake.core.vectors import pack
 from longtake.indexer import linking, memory
 from longtake.indexer.state import State

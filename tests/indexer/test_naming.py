@@ -6,10 +6,10 @@ from dataclasses import replace
 import pytest
 
 from longtake.core.errors import Unavailable
-from longtake.core.journal import Journal
+from longtake.core.media.pictures import from_jpeg
 from longtake.core.models import Detection
-from longtake.core.pictures import from_jpeg
-from longtake.core.retention import Limit, Retention
+from longtake.core.schema.journal import Journal
+from longtake.core.schema.retention import Limit, Retention
 from longtake.indexer import memory
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.jobs import Finished

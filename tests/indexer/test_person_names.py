@@ -1,7 +1,7 @@
 import pytest
 
-from longtake.core.claims import agreed
-from longtake.core.entities import Claim
+from longtake.core.schema.entities import Claim
+from longtake.core.schema.entity_names import agreed
 from longtake.indexer.person_names import on_strap
 
 LOWER_LEFT = (0.05, 0.75, 0.4, 0.9)

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from longtake.core.errors import BadMedia, BadReply, Unavailable
 from longtake.core.index import Where
-from longtake.core.journal import Journal, SceneCaptioned
-from longtake.core.recording import Recording
+from longtake.core.schema.journal import Journal, SceneCaptioned
+from longtake.core.storage.recording import Recording
 from longtake.indexer import caption_reduction, contents, ledger
 from longtake.indexer.jobs import CaptionJob, ScanJob
 from longtake.indexer.leases import LEASE_SECONDS

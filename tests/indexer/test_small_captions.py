@@ -3,11 +3,11 @@
 import pytest
 from PIL import Image
 
-from longtake.core.archive import Archive
-from longtake.core.frames import Frames
+from longtake.core.media.frames import Frames
+from longtake.core.media.pictures import to_jpeg
 from longtake.core.models import Detection
-from longtake.core.pictures import to_jpeg
-from longtake.core.records import Keyframe, Scene
+from longtake.core.schema.streams import Keyframe, Scene
+from longtake.core.storage.archive import Archive
 from longtake.core.vectors import pack
 from longtake.indexer.caption import Captioner
 from longtake.indexer.jobs import CaptionJob

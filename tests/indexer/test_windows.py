@@ -4,8 +4,8 @@ import pytest
 
 from longtake.core.errors import BadMedia
 from longtake.core.index import Embedding
-from longtake.core.recording import Recording
-from longtake.core.retention import Limit, Retention
+from longtake.core.schema.retention import Limit, Retention
+from longtake.core.storage.recording import Recording
 from longtake.indexer import window_reduction
 from tests.support.fake_speech import make_talk
 

@@ -10,12 +10,12 @@ import av
 import numpy as np
 import pytest
 
-from longtake.core.archive import Archive
 from longtake.core.errors import InputError
-from longtake.core.frames import Frames, decode
-from longtake.core.pictures import from_jpeg
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
+from longtake.core.media.frames import Frames, decode
+from longtake.core.media.pictures import from_jpeg
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
 from longtake.ingest.announcing import AnnouncedRecording
 from longtake.ingest.record import record
 from longtake.ingest.source import probe

@@ -5,7 +5,7 @@ from fractions import Fraction
 import av
 import pytest
 
-from longtake.core.cues import cues_between
+from longtake.core.subtitles.cues import cues_between
 from tests.ingest.media import make_video
 
 CUES = [(1.0, 2.5, "One"), (3.5, 9.0, "Over two edges\nof clips"), (10.0, 11.0, "Déjà vu")]

@@ -4,7 +4,7 @@ import pytest
 
 from longtake.app import InputError
 from longtake.core.errors import Unavailable
-from longtake.core.records import Address
+from longtake.core.schema.streams import Address
 from longtake.ingest.live import calls
 from tests.ingest.media import make_playlist
 from tests.support.processes import eventually

@@ -6,8 +6,8 @@ from itertools import pairwise
 import av
 import pytest
 
-from longtake.core.archive import Archive
-from longtake.core.recording import Recording
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
 from longtake.ingest.container import packets_of
 from longtake.ingest.live.links import Link, stamp_of
 from longtake.ingest.live.pump import Arrival

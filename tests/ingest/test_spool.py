@@ -2,10 +2,10 @@ import threading
 
 import pytest
 
-from longtake.core.archive import Archive
 from longtake.core.errors import Unavailable
-from longtake.core.recording import Recording
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
 from longtake.ingest import spool
 from longtake.ingest.spool import Spool, SpoolSpace
 from tests.support.processes import eventually

@@ -4,7 +4,7 @@ import av
 import pytest
 from av.stream import Disposition
 
-from longtake.core.cues import cues_between
+from longtake.core.subtitles.cues import cues_between
 from longtake.core.subtitles.markup import plain_event
 from longtake.ingest.subtitles.closed_captions import ClosedCaptions
 from tests.ingest.harness import Take

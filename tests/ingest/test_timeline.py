@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from longtake.core.records import Ending
+from longtake.core.schema.streams import Ending
 from tests.ingest.harness import Take
 from tests.ingest.media import join, make_video, offset_of
 

@@ -9,16 +9,16 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
+from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.index import Embedding, Item, Point
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.items import CaptionItem, Done, Progress, SpeechItem, TextItem
 from longtake.core.models.endpoint import Endpoint
-from longtake.core.records import Scene, Source, time_key
-from longtake.core.settings import Settings
-from longtake.core.speech import Word
+from longtake.core.schema.items import CaptionItem, Done, Progress, SpeechItem, TextItem
+from longtake.core.schema.speech import Word
+from longtake.core.schema.streams import Scene, Source, time_key
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
 from longtake.indexer import points
 from longtake.indexer.results import plan_for
 from longtake.query.reading import scenes

@@ -2,8 +2,8 @@
 
 import pytest
 
+from longtake.core.config.settings import Settings
 from longtake.core.models.choice import choose_models
-from longtake.core.settings import Settings
 
 
 @pytest.fixture(scope="module")

@@ -8,12 +8,12 @@ from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor
 
 from longtake.app.programme import photograph
-from longtake.core import transfers
 from longtake.core.errors import Unavailable
+from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.models import Meter, Request, subjects, torch_runtime
 from longtake.core.models.hub import model_folder
 from longtake.core.models.local import DINOV2, SMOLVLM2, LocalFrames, LocalSubjects, LocalVlm
-from longtake.core.pictures import crop, from_jpeg, to_jpeg
+from longtake.core.telemetry import transfers
 from tests.support.processes import running
 
 pytestmark = pytest.mark.real_models

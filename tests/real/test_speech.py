@@ -11,12 +11,12 @@ import pytest
 from huggingface_hub import hf_hub_download
 
 from longtake.core.errors import Stopped
+from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models import whisper_files
 from longtake.core.models.hub import model_folder
 from longtake.core.models.listener import LocalListener
 from longtake.core.models.turns import Urgency, working
 from longtake.core.models.whisper import Whisper
-from longtake.core.sound import SAMPLE_RATE
 from longtake.indexer import lines
 from longtake.indexer.hear import hear
 from tests.ingest.harness import Take

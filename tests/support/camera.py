@@ -13,7 +13,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from longtake.core.frames import decode
+from longtake.core.media.frames import decode
 from tests.ingest.media import RATE, number_in, picture
 from tests.support.processes import ROOT
 

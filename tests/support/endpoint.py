@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
 from tests.support.able_replies import filled
 from tests.support.fakes import CREATURES
 from tests.support.media import colour_of

@@ -17,9 +17,9 @@ from itertools import count
 from pathlib import Path
 
 from longtake.app.cli import main
-from longtake.core.archive import Archive
 from longtake.core.index.embedded import EmbeddedIndex
 from longtake.core.models import choice
+from longtake.core.storage.archive import Archive
 from tests.support.fakes import fake_models, with_endpoints
 
 edges = count(1)

@@ -5,9 +5,9 @@ from dataclasses import replace
 import av
 import numpy as np
 
+from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models import Speech
-from longtake.core.sound import SAMPLE_RATE
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
 from tests.support.fake_model import Fake
 from tests.support.media import SHOTS, make_programme
 

@@ -5,9 +5,9 @@ from fractions import Fraction
 
 import av
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.recording import Recording
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from tests.ingest.harness import Take
 from tests.ingest.media import RATE, make_playlist, make_video
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from longtake.core.sound import SAMPLE_RATE
+from longtake.core.media.sound import SAMPLE_RATE
 from tests.support.fake_speech import MUMBLE, SECONDS_PER_WORD, VOCABULARY, voice
 from tests.support.fake_text import HEIGHT, WIDTH, paint
 from tests.support.media import COLOURS, RATE

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from longtake.app.planning import as_requested
 from longtake.app.replacing import handed_over
 from longtake.app.sources import CheckedSources, Permit
-from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError, NeedsConfirmation
-from longtake.core.items import read_progress
-from longtake.core.names import check_name
-from longtake.core.records import Source, Stream
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.streams import Source, Stream
+from longtake.core.storage.catalog import Catalog
+from longtake.core.text.stream_names import check_name
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
 from longtake.query.service import Service

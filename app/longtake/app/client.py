@@ -10,9 +10,9 @@ from urllib.parse import quote
 from pydantic import BaseModel, ValidationError
 
 from longtake.core.errors import InputError, LongtakeError
-from longtake.core.names import check_name
 from longtake.core.paths import absolute
-from longtake.core.times import parse_time
+from longtake.core.text.stream_names import check_name
+from longtake.core.text.times import parse_time
 from longtake.query.schemas.base import MAX_IMAGE_BYTES
 from longtake.query.schemas.problems import invalid_request
 

@@ -11,10 +11,10 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from longtake.app.home import Home
+from longtake.core.config.settings import Settings
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped, Unavailable
-from longtake.core.logs import get_logger
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
-from longtake.core.settings import Settings
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.problems import Problem, from_problem
 from longtake.query.schemas.service import ServiceInfo
 

@@ -9,10 +9,10 @@ from functools import partial
 from uuid import uuid4
 
 from longtake.app.wiring import open_archive, open_index
+from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.items import read_progress
 from longtake.core.models import Chat, Models, choice
-from longtake.core.settings import Settings
+from longtake.core.schema.items import read_progress
 from longtake.query.schemas.service import Check, Checkup
 
 # Less than about ten minutes of a 1080p broadcast.

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO, get_args
 
 from longtake.app.client import Client, PathName, Time, stream_route, valid, zoned
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.names import printable
 from longtake.core.paths import absolute
 from longtake.core.scratch import scratch_folder
+from longtake.core.text.stream_names import printable
 from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
 from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import Streams

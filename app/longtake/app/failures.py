@@ -1,8 +1,8 @@
 """How a stream's failure is logged and worded, under either runtime."""
 
 from longtake.core.errors import LongtakeError
-from longtake.core.logs import get_logger
-from longtake.core.metrics import failures
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.metrics import failures
 
 log = get_logger()
 

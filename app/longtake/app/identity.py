@@ -4,11 +4,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog, is_called
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.file_claims import FileClaim
-from longtake.core.fingerprints import (
+from longtake.core.media.file_claims import FileClaim
+from longtake.core.media.fingerprints import (
     SAMPLES,
     completes,
     content_key,
@@ -19,9 +17,11 @@ from longtake.core.fingerprints import (
     sampled_part,
     size_in,
 )
-from longtake.core.names import printable, read_failure
-from longtake.core.recording import Recording
-from longtake.core.records import Content, Ending, Note, Source, Stream
+from longtake.core.schema.streams import Content, Ending, Note, Source, Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog, is_called
+from longtake.core.storage.recording import Recording
+from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.container import MediaFile, open_file, playlist_at
 from longtake.ingest.contents import chunks_of, files_of, version_of
 from longtake.ingest.housekeeping import finished_name

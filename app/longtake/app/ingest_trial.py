@@ -6,7 +6,7 @@ from typing import Protocol
 
 from longtake.app.gate import Gate
 from longtake.core.errors import BadMedia, Stopped
-from longtake.core.pulse import beat
+from longtake.core.telemetry.heartbeat import beat
 from longtake.indexer.worker import ATTEMPTS
 
 # A live source that has been read for this long is not what killed the last process.

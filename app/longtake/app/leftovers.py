@@ -5,13 +5,13 @@ import threading
 import time
 from contextlib import suppress
 
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog
-from longtake.core.catalog_entries import DamagedStream
 from longtake.core.errors import LongtakeError
-from longtake.core.logs import get_logger
 from longtake.core.scratch import sweep_scratch
-from longtake.core.uploads import UPLOADS, delete_upload, upload_of
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.catalog_entries import DamagedStream
+from longtake.core.storage.uploads import UPLOADS, delete_upload, upload_of
+from longtake.core.telemetry.logs import get_logger
 
 # In a cluster, another replica may still be receiving or checking an upload that is younger.
 ABANDONED_SECONDS = 6 * 3600.0

@@ -18,10 +18,10 @@ from longtake.app.client import (
 )
 from longtake.app.exporting import Exporting
 from longtake.app.watching import Watching
-from longtake.core.configuration import load_settings
+from longtake.core.config.loading import load_settings
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
-from longtake.core.settings import Settings
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Part, Strategy
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.entities import (

@@ -16,8 +16,8 @@ from longtake.app.leftovers import keep_sweeping, sweep_leftovers
 from longtake.app.listening import listen_on, serve_in_thread
 from longtake.app.sources import CheckedSources
 from longtake.app.wiring import open_archive, open_index
+from longtake.core.config.settings import Settings
 from longtake.core.models import choice
-from longtake.core.settings import Settings
 from longtake.indexer.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api

@@ -2,8 +2,8 @@
 
 from longtake.app.home import Home
 from longtake.app.wiring import open_archive
-from longtake.core.catalog import Catalog
-from longtake.core.settings import Settings
+from longtake.core.config.settings import Settings
+from longtake.core.storage.catalog import Catalog
 
 
 def remove_unopened(settings: Settings, name: str) -> bool:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import get_args
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog, alerts_prefix, successor_id
 from longtake.core.index import Index
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog, alerts_prefix, successor_id
 from longtake.query.entities.editing import carry_edits
 from longtake.query.watches.alerts import AlertKey, AlertLog
 from longtake.query.watches.cursors import Cursor

@@ -9,18 +9,18 @@ from pathlib import Path, PureWindowsPath
 from uuid import uuid4
 
 from longtake.app.identity import FileMatcher, Match, confirmed, moved
-from longtake.core import addresses
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog, name_is_taken
 from longtake.core.errors import InputError, NotFound
-from longtake.core.file_claims import FileClaim
-from longtake.core.language_tags import tagged_language
-from longtake.core.logs import get_logger
-from longtake.core.names import printable
-from longtake.core.recording import Recording
-from longtake.core.records import Address, Note, Sidecar, Source, Stream
+from longtake.core.media.file_claims import FileClaim
+from longtake.core.schema.streams import Address, Note, Sidecar, Source, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog, name_is_taken
+from longtake.core.storage.recording import Recording
+from longtake.core.storage.uploads import UPLOADS, store_upload
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
-from longtake.core.uploads import UPLOADS, store_upload
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text import urls
+from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.stream_names import printable
 from longtake.ingest.live import detection
 from longtake.ingest.live.local import is_growing
 from longtake.ingest.source import locate, probe, sidecar_of
@@ -60,8 +60,8 @@ class CheckedSources:
         place = request.source
         if request.headers and not place.lower().startswith(("http://", "https://")):
             raise InputError("only an HTTP source takes headers; put a login in the URL")
-        if addresses.is_url(place):
-            addresses.check_headers(request.headers)
+        if urls.is_url(place):
+            urls.check_headers(request.headers)
             return detection.source_at(
                 Address(url=place, headers=request.headers, hosts=hosts),
                 request.audio_track,

@@ -9,14 +9,14 @@ from pathlib import Path
 from typing import BinaryIO
 
 from longtake.app.connection import Connection
-from longtake.core import transfers
-from longtake.core.addresses import without_password
 from longtake.core.errors import AccessDenied, InputError, NotFound
-from longtake.core.file_claims import FileClaim
-from longtake.core.fingerprints import content_of, fingerprint_of, version_of
-from longtake.core.names import printable
-from longtake.core.records import Note
+from longtake.core.media.file_claims import FileClaim
+from longtake.core.media.fingerprints import content_of, fingerprint_of, version_of
+from longtake.core.schema.streams import Note
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
+from longtake.core.telemetry import transfers
+from longtake.core.text.stream_names import printable
+from longtake.core.text.urls import without_password
 from longtake.query.schemas.streams import (
     KNOWN_FILE,
     MAX_UPLOAD_BYTES,

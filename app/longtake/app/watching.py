@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from longtake.app.client import Client, PathName, Time, image_bytes, names_of, scope_of, valid
 from longtake.core.errors import NotFound
-from longtake.core.names import is_printable
+from longtake.core.text.stream_names import is_printable
 from longtake.query.schemas.watches import (
     DEFAULT_ALERTS,
     MAX_ALERTS,

@@ -1,9 +1,9 @@
 """Opens the archive and the index that the settings name."""
 
 from longtake.app.home import Home
-from longtake.core.archive import Archive
+from longtake.core.config.settings import Settings
 from longtake.core.index import Index
-from longtake.core.settings import Settings
+from longtake.core.storage.archive import Archive
 
 
 def open_archive(settings: Settings) -> Archive:

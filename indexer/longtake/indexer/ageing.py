@@ -3,9 +3,9 @@
 import math
 import time
 
-from longtake.core.journal import Expired, Swept
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
+from longtake.core.schema.journal import Expired, Swept
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.recording import Recording
 from longtake.indexer.ledger import Ledger
 
 

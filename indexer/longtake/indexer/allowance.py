@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 from longtake.core import ranges
-from longtake.core.journal import Passed
-from longtake.core.records import Scene
+from longtake.core.schema.journal import Passed
+from longtake.core.schema.streams import Scene
 from longtake.indexer.caption import MAX_SUBJECTS
 from longtake.indexer.cuts import MAX_SCENE_SECONDS
 from longtake.indexer.spending import HOUR_MINUTES, MINUTE_SECONDS, SCENE_CALLS, minute_of

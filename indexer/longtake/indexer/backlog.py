@@ -1,8 +1,8 @@
 """The scenes that await captions, read from the journal a bounded distance ahead."""
 
 from longtake.core import ranges
-from longtake.core.journal import ClipReduced, Ended, Journal
-from longtake.core.records import Scene
+from longtake.core.schema.journal import ClipReduced, Ended, Journal
+from longtake.core.schema.streams import Scene
 from longtake.indexer.state import State
 
 

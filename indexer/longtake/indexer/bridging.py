@@ -6,8 +6,8 @@ The manifests still hold them, and a new plan puts them back before it takes any
 from itertools import pairwise
 
 from longtake.core import ranges
-from longtake.core.items import Done
 from longtake.core.ranges import Ranges
+from longtake.core.schema.items import Done
 
 GAPS_LISTED = 500
 _INSTANT = 0.0005

@@ -8,12 +8,12 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from longtake.core.frames import Frames
+from longtake.core.media.frames import Frames
+from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models import Detection, Form, Models, Request
-from longtake.core.pictures import crop, from_jpeg
-from longtake.core.prompts import as_data, prompt
-from longtake.core.records import Box, Caption, EntityKind, Keyframe, Look, Scene, Sighting
-from longtake.core.transcript import Passage
+from longtake.core.schema.streams import Box, Caption, EntityKind, Keyframe, Look, Scene, Sighting
+from longtake.core.storage.transcript import Passage
+from longtake.core.text.prompts import as_data, prompt
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.jobs import CaptionJob
 from longtake.indexer.results import Results

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 from itertools import chain, islice, takewhile
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
-from longtake.core.claims import agreed
-from longtake.core.edits import edit_log
-from longtake.core.entities import Entity
-from longtake.core.journal import (
+from longtake.core.schema.entities import Entity
+from longtake.core.schema.entity_names import agreed
+from longtake.core.schema.journal import (
     SENSES,
     DoubtSettled,
     Entry,
@@ -17,7 +15,9 @@ from longtake.core.journal import (
     Recipe,
     SceneCaptioned,
 )
-from longtake.core.records import Scene, Stream
+from longtake.core.schema.streams import Scene, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.edits import edit_log
 from longtake.indexer import linking, memory
 from longtake.indexer.allowance import SCENES_IN_A_MINUTE, Allowance
 from longtake.indexer.backlog import next_scenes

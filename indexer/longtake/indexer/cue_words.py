@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from longtake.core.records import Cue
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
+from longtake.core.schema.streams import Cue
 from longtake.indexer.sentences import runs_on
 
 # A cue may stay up long after its words have been said.

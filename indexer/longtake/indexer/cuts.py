@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from operator import attrgetter
 from statistics import median
 
-from longtake.core.journal import OpenScene
-from longtake.core.records import Change, Scene
+from longtake.core.schema.journal import OpenScene
+from longtake.core.schema.streams import Change, Scene
 from longtake.indexer.changes import FLASH_SECONDS, MIN_CUT_CHANGE
 
 MAX_SCENE_SECONDS = 30

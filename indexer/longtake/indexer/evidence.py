@@ -1,7 +1,7 @@
 """Marks the text that may name someone, and looks items up at a level cost."""
 
 from longtake.core.index import Index, Item, Kind, Where
-from longtake.core.writing import Showing
+from longtake.core.schema.ocr import Showing
 from longtake.indexer.person_names import on_strap
 
 NAMING = "is:naming"

@@ -3,15 +3,16 @@
 import math
 from collections.abc import Callable
 
-from longtake.core import metrics, ranges
-from longtake.core.archive import Archive
+from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.journal import SENSES, ClipReduced, Expired, Horizon, Swept
-from longtake.core.logs import get_logger
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
-from longtake.core.retention import Limit, Retention
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import SENSES, ClipReduced, Expired, Horizon, Swept
+from longtake.core.schema.retention import Limit, Retention
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.ageing import Ageing
 from longtake.indexer.hear import MARGIN_SECONDS
 from longtake.indexer.ledger import Ledger

@@ -5,9 +5,9 @@ from itertools import chain
 
 from longtake.core import ranges
 from longtake.core.models import Models
-from longtake.core.recording import Recording
-from longtake.core.records import Cue, Note
-from longtake.core.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Hearing, Line, Word
+from longtake.core.schema.streams import Cue, Note
+from longtake.core.storage.recording import Recording
 from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
 from longtake.core.vectors import pack
 from longtake.indexer.cue_words import Phrase, ending_by, phrases

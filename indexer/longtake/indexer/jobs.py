@@ -4,9 +4,9 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
-from longtake.core.entities import Doubt
-from longtake.core.journal import Sense
-from longtake.core.records import EntityKind, Record, Scene, time_key
+from longtake.core.schema.entities import Doubt
+from longtake.core.schema.journal import Sense
+from longtake.core.schema.streams import EntityKind, Record, Scene, time_key
 
 Stage = Literal["scan", "hear", "read", "caption"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]

@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from longtake.core.journal import OpenScene
-from longtake.core.records import Change, Thumbnail
+from longtake.core.schema.journal import OpenScene
+from longtake.core.schema.streams import Change, Thumbnail
 from longtake.indexer import cuts
 from longtake.indexer.changes import MIN_CUT_CHANGE, distance, recolouring
 

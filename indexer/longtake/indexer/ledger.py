@@ -4,11 +4,10 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Literal, TypeVar
 
-from longtake.core import metrics
-from longtake.core.archive import Archive, missing
 from longtake.core.index import Index, Point
-from longtake.core.items import read_progress
-from longtake.core.journal import (
+from longtake.core.ranges import Range
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import (
     ClipReduced,
     DoubtSettled,
     Ended,
@@ -22,8 +21,9 @@ from longtake.core.journal import (
     Read,
     SceneCaptioned,
 )
-from longtake.core.logs import get_logger, get_trail, milliseconds_since
-from longtake.core.ranges import Range
+from longtake.core.storage.archive import Archive, missing
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 from longtake.indexer import points
 from longtake.indexer.results import Results
 from longtake.indexer.snapshots import Snapshots

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Where
-from longtake.core.items import SpeechItem, apart
-from longtake.core.journal import Heard
-from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Hearing, Line, Word
+from longtake.core.schema.items import SpeechItem, apart
+from longtake.core.schema.journal import Heard
+from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Hearing, Line, Word
 from longtake.core.vectors import pack
 from longtake.indexer import lines
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtake.core.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Hearing, Line, Word
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.matching import FAR_SHARE, SHORTEST_SURE, best_match, tokens_of
 from longtake.indexer.sentences import ends_sentence, fits, runs_on

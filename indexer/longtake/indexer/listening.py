@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field, replace
 
+from longtake.core.media.sound import SAMPLE_RATE, Samples, read_tracks
 from longtake.core.models import Listener
 from longtake.core.ranges import Ranges
-from longtake.core.recording import Recording
-from longtake.core.sound import SAMPLE_RATE, Samples, read_tracks
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
+from longtake.core.storage.recording import Recording
 from longtake.indexer.cue_words import Phrase
 from longtake.indexer.matching import best_match, tokens_of
 from longtake.indexer.mixes import correlation, mixes

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
 
-from longtake.core.folding import folded
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
+from longtake.core.text.folding import folded
 from longtake.indexer.sentences import runs_on
 
 # A phrase is known by its words alone, at any time, if it has this many and this share is heard.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection
 
-from longtake.core.entities import Entity
+from longtake.core.schema.entities import Entity
 
 # This is what keeps a scene's cost level. Each one more is also one more chance of a wrong match.
 MAX_REMEMBERED = 512

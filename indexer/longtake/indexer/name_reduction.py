@@ -7,11 +7,11 @@ Speech names nobody, since nothing shows that the person in shot is the one who 
 from collections import defaultdict
 
 from longtake.core import ranges
-from longtake.core.entities import Claim, Entity
-from longtake.core.folding import folded
 from longtake.core.index import Index, Item, Kind
-from longtake.core.items import CaptionItem, Mention, TextItem
-from longtake.core.journal import SENSES, Judged, Sense
+from longtake.core.schema.entities import Claim, Entity
+from longtake.core.schema.items import CaptionItem, Mention, TextItem
+from longtake.core.schema.journal import SENSES, Judged, Sense
+from longtake.core.text.folding import folded
 from longtake.indexer import evidence, linking
 from longtake.indexer.ledger import Ledger
 from longtake.indexer.name_words import NOT_PEOPLE

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from longtake.core.ages import in_words
 from longtake.core.ranges import Range
-from longtake.core.retention import Limit, Notice, Retention, size_setting
-from longtake.core.times import clock_range
+from longtake.core.schema.retention import Limit, Notice, Retention, size_setting
+from longtake.core.text.ages import in_words
+from longtake.core.text.times import clock_range
 
 LONGEST_SECONDS = 600.0
 SHORTEST_SECONDS = 60.0

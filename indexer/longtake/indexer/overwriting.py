@@ -4,13 +4,13 @@ import math
 from contextlib import suppress
 
 from longtake.core import ranges
-from longtake.core.ages import FOREVER
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
+from longtake.core.text.ages import FOREVER
 
 
 def oldest_elsewhere(archive: Archive, index: Index, stream: str) -> float:

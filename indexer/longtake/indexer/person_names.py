@@ -2,9 +2,9 @@
 
 import re
 
-from longtake.core.claims import HONORIFICS
-from longtake.core.folding import folded
-from longtake.core.records import Box
+from longtake.core.schema.entity_names import HONORIFICS
+from longtake.core.schema.streams import Box
+from longtake.core.text.folding import folded
 from longtake.indexer.name_words import CREDITS, NOT_NAMES, PARTICLES, PLACES, ROLES
 
 _LOWER_THIRD = 0.55

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from pydantic import BaseModel
 
-from longtake.core.entities import Entity, formerly
-from longtake.core.folding import folded, word_tags
 from longtake.core.index import Embedding, Item, Kind, Point
-from longtake.core.items import (
+from longtake.core.schema.entities import Entity, formerly
+from longtake.core.schema.items import (
     FOUNDATION_KEY,
     MERGED,
     NAMED,
@@ -22,11 +21,12 @@ from longtake.core.items import (
     name_tags,
     showing_entity,
 )
-from longtake.core.journal import Heard, Read, SceneCaptioned, Sense
-from longtake.core.records import Caption, Scan, Scene, time_key
-from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Line, Word
+from longtake.core.schema.journal import Heard, Read, SceneCaptioned, Sense
+from longtake.core.schema.ocr import Showing
+from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Line, Word
+from longtake.core.schema.streams import Caption, Scan, Scene, time_key
+from longtake.core.text.folding import folded, word_tags
 from longtake.core.vectors import unpack
-from longtake.core.writing import Showing
 from longtake.indexer import evidence
 
 KIND_OF: dict[Sense, Kind] = {"hear": "speech", "read": "text"}

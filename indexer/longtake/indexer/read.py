@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from longtake.core import ranges
-from longtake.core.frames import Frames
+from longtake.core.media.frames import Frames
 from longtake.core.models import Models
-from longtake.core.recording import Recording
-from longtake.core.records import Box, time_key
+from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.streams import Box, time_key
+from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
-from longtake.core.writing import Reading, Showing
 from longtake.indexer.text.blocks import Block, blocks
 from longtake.indexer.text.glances import Glance, glances, is_cut, kept_before
 from longtake.indexer.text.likeness import height, is_in_corner

@@ -6,13 +6,13 @@ from itertools import chain, islice
 from typing import Literal
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
 from longtake.core.index import Index
-from longtake.core.items import Progress
-from longtake.core.journal import SENSES, Entry, Passed, Plan, Planned, Sense
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
-from longtake.core.retention import Retention
+from longtake.core.schema.items import Progress
+from longtake.core.schema.journal import SENSES, Entry, Passed, Plan, Planned, Sense
+from longtake.core.schema.retention import Retention
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
 from longtake.indexer.caption_reduction import CaptionReduction
 from longtake.indexer.expiry import Expiry
 from longtake.indexer.jobs import (

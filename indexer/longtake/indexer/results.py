@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from longtake.core.archive import Archive
-from longtake.core.cues import cues_between
-from longtake.core.journal import SENSES, Plan, Recipe
 from longtake.core.models import Chat, Models
-from longtake.core.recording import moment, numbered, stream_prefix
-from longtake.core.records import Caption, Scan, Scene, Verdict
-from longtake.core.speech import Hearing
-from longtake.core.writing import Reading
+from longtake.core.schema.journal import SENSES, Plan, Recipe
+from longtake.core.schema.ocr import Reading
+from longtake.core.schema.speech import Hearing
+from longtake.core.schema.streams import Caption, Scan, Scene, Verdict
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import moment, numbered, stream_prefix
+from longtake.core.subtitles.cues import cues_between
 from longtake.indexer.jobs import CaptionJob, Job, ScanJob, VerdictJob, WindowJob
 
 R = TypeVar("R", bound=BaseModel)

@@ -5,12 +5,12 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from PIL.Image import Image
 
 from longtake.core import ranges
-from longtake.core.frames import Frames, as_shown, decode
+from longtake.core.media.frames import Frames, as_shown, decode
+from longtake.core.media.pictures import to_jpeg
+from longtake.core.media.tonemap import is_hdr, tone_mapped
 from longtake.core.models import FrameEncoder
 from longtake.core.models.turns import give_way, turn
-from longtake.core.pictures import to_jpeg
-from longtake.core.records import Change, Clip, Keyframe, Scan, Thumbnail
-from longtake.core.tones import is_hdr, tone_mapped
+from longtake.core.schema.streams import Change, Clip, Keyframe, Scan, Thumbnail
 from longtake.core.vectors import pack
 from longtake.indexer.changes import THUMBNAIL_SIZE, history, reaches_back, score
 from longtake.indexer.keyframes import is_news, runs

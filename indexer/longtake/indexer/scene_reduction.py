@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
-from longtake.core.journal import ClipReduced, Ended, Entry, OpenScene, Plan
-from longtake.core.logs import get_logger
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Scan, Scene, Stream
+from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene, Plan
+from longtake.core.schema.streams import Clip, Scan, Scene, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer import cuts
 from longtake.indexer.changes import joined
 from longtake.indexer.jobs import ScanJob

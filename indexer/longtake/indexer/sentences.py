@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
 
 # Longer than a breath, or than the gap between two cues of one sentence.
 LONG_PAUSE_SECONDS = 1.5

@@ -3,11 +3,11 @@
 from hashlib import sha256
 
 from longtake.core.index import Index, Where
-from longtake.core.items import TextItem
-from longtake.core.journal import Read
-from longtake.core.records import time_key
+from longtake.core.schema.items import TextItem
+from longtake.core.schema.journal import Read
+from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.streams import time_key
 from longtake.core.vectors import pack
-from longtake.core.writing import Reading, Showing
 from longtake.indexer import showings
 
 # The longest that a text may be away, and still be the same showing.

@@ -1,6 +1,6 @@
 """Joins up what READ saw in one window after another. The reducer calls it, in window order."""
 
-from longtake.core.writing import Reading, Showing
+from longtake.core.schema.ocr import Reading, Showing
 from longtake.indexer.text.likeness import (
     gist,
     is_in_corner,

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator
 
-from longtake.core.archive import Archive, Unreadable, damage_key, missing
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.journal import Journal
-from longtake.core.numbering import PER_FOLDER, end_of, numbers_in
-from longtake.core.recording import Recording, stream_prefix
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import Journal
+from longtake.core.storage.archive import Archive, Unreadable, damage_key, missing
+from longtake.core.storage.numbering import PER_FOLDER, end_of, numbers_in
+from longtake.core.storage.recording import Recording, stream_prefix
 from longtake.indexer.snapshots import Snapshots
 
 # How long a stream that was found sound is taken to be so.

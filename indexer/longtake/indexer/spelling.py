@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
 
-from longtake.core.folding import folded
 from longtake.core.models import Speech
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
+from longtake.core.text.folding import folded
 from longtake.indexer.cue_words import Phrase
 from longtake.indexer.matching import FAR_SHARE, SHORTEST_SURE, Token, best_match, tokens_of
 from longtake.indexer.sentences import runs_on

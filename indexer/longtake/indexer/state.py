@@ -5,10 +5,10 @@ import math
 from pydantic import BaseModel, Field
 
 from longtake.core import ranges
-from longtake.core.damage import TORN_ENDING_MS, Damage
-from longtake.core.entities import Doubt, Entity
-from longtake.core.items import Done, Progress, apart
-from longtake.core.journal import (
+from longtake.core.media.damage import TORN_ENDING_MS, Damage
+from longtake.core.schema.entities import Doubt, Entity
+from longtake.core.schema.items import Done, Progress, apart
+from longtake.core.schema.journal import (
     SENSES,
     ClipReduced,
     DoubtSettled,
@@ -26,10 +26,10 @@ from longtake.core.journal import (
     Sense,
     Swept,
 )
-from longtake.core.records import Note, Scene
-from longtake.core.speech import Line, Word
-from longtake.core.times import clock
-from longtake.core.writing import Showing
+from longtake.core.schema.ocr import Showing
+from longtake.core.schema.speech import Line, Word
+from longtake.core.schema.streams import Note, Scene
+from longtake.core.text.times import clock
 from longtake.indexer import bridging, evidence, lines, memory, showings
 from longtake.indexer.contents import Contents
 from longtake.indexer.jobs import Stage

@@ -1,9 +1,9 @@
 """Deletes what the journal says has expired. It may be cut short, and repeated."""
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index import Index
-from longtake.core.recording import Recording, moment, numbered, stream_prefix
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording, moment, numbered, stream_prefix
 from longtake.indexer.cuts import MAX_SCENE_SECONDS
 from longtake.indexer.state import State
 

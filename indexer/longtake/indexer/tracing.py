@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from longtake.core.edits import Edits
-from longtake.core.entities import Entity, Former
 from longtake.core.index import Index
-from longtake.core.items import CaptionItem, Mention
-from longtake.core.records import Box, Scene, Sighting
+from longtake.core.schema.entities import Entity, Former
+from longtake.core.schema.items import CaptionItem, Mention
+from longtake.core.schema.streams import Box, Scene, Sighting
+from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
 from longtake.indexer.ledger import Ledger
 

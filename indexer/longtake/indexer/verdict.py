@@ -1,11 +1,11 @@
 """The vision model settles a close call: are these two the same character or object?"""
 
-from longtake.core.entities import Doubt
-from longtake.core.frames import Frames
+from longtake.core.media.frames import Frames
+from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.models import Chat, Form, Request
-from longtake.core.pictures import crop, from_jpeg, to_jpeg
-from longtake.core.prompts import as_data, prompt
-from longtake.core.records import Verdict
+from longtake.core.schema.entities import Doubt
+from longtake.core.schema.streams import Verdict
+from longtake.core.text.prompts import as_data, prompt
 
 
 class Comparison(Form):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
 from longtake.core.index import Index
-from longtake.core.journal import Entry, Heard, Passed, Read, Recipe, Sense
-from longtake.core.records import Stream
-from longtake.core.speech import Hearing
+from longtake.core.schema.journal import Entry, Heard, Passed, Read, Recipe, Sense
+from longtake.core.schema.speech import Hearing
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
 from longtake.indexer import hear, lines, read, showings
 from longtake.indexer.jobs import WindowJob
 from longtake.indexer.leases import Leases

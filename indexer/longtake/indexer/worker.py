@@ -5,21 +5,21 @@ from dataclasses import dataclass, field
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.core import metrics
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog
-from longtake.core.cues import cues_between
 from longtake.core.errors import BadMedia, BadReply, InputError, Stopped, Unavailable
-from longtake.core.frames import Frames
 from longtake.core.index import Index
-from longtake.core.logs import get_logger, get_trail, milliseconds_since
+from longtake.core.media.frames import Frames
 from longtake.core.models import Model, Models
-from longtake.core.recording import Recording
-from longtake.core.records import Caption, Scan, Verdict
-from longtake.core.retention import Retention
-from longtake.core.speech import Hearing
-from longtake.core.transcript import passages
-from longtake.core.writing import Reading
+from longtake.core.schema.ocr import Reading
+from longtake.core.schema.retention import Retention
+from longtake.core.schema.speech import Hearing
+from longtake.core.schema.streams import Caption, Scan, Verdict
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
+from longtake.core.storage.transcript import passages
+from longtake.core.subtitles.cues import cues_between
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 from longtake.indexer.caption import Captioner
 from longtake.indexer.hear import CUES_BEFORE_SECONDS, carried_over, hear
 from longtake.indexer.jobs import CaptionJob, Finished, Job, ScanJob, Stage, VerdictJob, WindowJob

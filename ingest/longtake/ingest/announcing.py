@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
-from longtake.core import metrics
-from longtake.core.archive import Archive
-from longtake.core.logs import get_trail, milliseconds_since
-from longtake.core.recording import Recording
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_trail, milliseconds_since
 
 trail = get_trail()
 

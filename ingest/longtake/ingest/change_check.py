@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from longtake.core.errors import BadMedia, InputError
-from longtake.core.fingerprints import content_key, content_of, sampled_part
-from longtake.core.names import printable
-from longtake.core.records import Stream
+from longtake.core.media.fingerprints import content_key, content_of, sampled_part
+from longtake.core.schema.streams import Stream
+from longtake.core.text.stream_names import printable
 from longtake.ingest.container import MediaFile
 from longtake.ingest.contents import chunks_of, files_of, version_of
 from longtake.ingest.source import fingerprint

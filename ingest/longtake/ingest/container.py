@@ -12,10 +12,10 @@ import av
 from av.container import Container, InputContainer
 from av.format import Flags
 
-from longtake.core.addresses import without_password
-from longtake.core.buckets import StoredFile
 from longtake.core.errors import BadMedia, InputError
-from longtake.core.names import printable, read_failure
+from longtake.core.storage.buckets import StoredFile
+from longtake.core.text.stream_names import printable, read_failure
+from longtake.core.text.urls import without_password
 from longtake.ingest.multiplex import take_programme
 from longtake.ingest.playlist import Playlist, is_playlist, read_playlist
 from longtake.ingest.transport import Tables

@@ -8,8 +8,9 @@ from pathlib import Path
 import obstore
 from obstore.exceptions import BaseError
 
-from longtake.core import fingerprints, transfers
-from longtake.core.names import read_failure
+from longtake.core.media import fingerprints
+from longtake.core.telemetry import transfers
+from longtake.core.text.stream_names import read_failure
 from longtake.ingest.container import MediaFile, open_file, playlist_at
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import av
 
-from longtake.core.filters import filter_graph
+from longtake.core.media.filters import filter_graph
 from longtake.ingest import ebml
 
 _TRACKS, _TRACK, _VIDEO = 0x1654AE6B, 0xAE, 0xE0

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from longtake.core.errors import InputError
 from longtake.core.ranges import Ranges
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
 from longtake.ingest.cuts import Cuts
 from longtake.ingest.decoding import Decoder, Frame, Shape, Shapes
 from longtake.ingest.demux import Feed, SoundFeed

@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import av
 from av.video.codeccontext import VideoCodecContext
 
-from longtake.core.frames import prepare_decoder
+from longtake.core.media.frames import prepare_decoder
 from longtake.ingest.bitstream import Setup, with_prefix
 from longtake.ingest.demux import Feed
 from longtake.ingest.packets import REORDER_PACKETS, Picture

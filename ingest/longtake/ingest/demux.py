@@ -9,10 +9,10 @@ from typing import Any
 
 import av
 
-from longtake.core.damage import Damage
 from longtake.core.errors import BadMedia
-from longtake.core.names import printable
-from longtake.core.records import Note
+from longtake.core.media.damage import Damage
+from longtake.core.schema.streams import Note
+from longtake.core.text.stream_names import printable
 from longtake.ingest.container import MediaFile, playlist_at
 from longtake.ingest.file_end import FileEnd
 from longtake.ingest.notes import Notes

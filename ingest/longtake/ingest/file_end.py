@@ -9,7 +9,7 @@ import av
 from av.container import InputContainer
 from av.stream import Stream
 
-from longtake.core.names import read_failure
+from longtake.core.text.stream_names import read_failure
 from longtake.ingest.container import MediaFile, open_file
 from longtake.ingest.truncation import is_cut_short
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.names import printable
+from longtake.core.text.stream_names import printable
 from longtake.ingest.housekeeping import is_companion, is_housekeeping, is_unfinished
 from longtake.ingest.playlist import is_playlist, named_in
 from longtake.ingest.source import probe

@@ -13,8 +13,8 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from longtake.core.errors import BadMedia
-from longtake.core.fields import deinterlaced
-from longtake.core.screen import HD, fitted
+from longtake.core.media.fields import deinterlaced
+from longtake.core.media.rendering import HD, fitted
 from longtake.ingest.bitstream import with_prefix
 from longtake.ingest.decoding import Frame, Shape
 from longtake.ingest.demux import SoundFeed

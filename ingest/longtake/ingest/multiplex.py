@@ -7,7 +7,7 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from longtake.core.errors import BadMedia
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
 from longtake.ingest.left_out import labelled, left_out
 from longtake.ingest.transport import Programme, Tables
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from longtake.core.records import Clip, Note
+from longtake.core.schema.streams import Clip, Note
 
 
 class Notes:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import chain
 
-from longtake.core.pulse import beat
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
+from longtake.core.telemetry.heartbeat import beat
 
 _BEAT_SECONDS = 30.0
 

@@ -13,7 +13,7 @@ from typing import BinaryIO
 from urllib.parse import unquote
 
 from longtake.core.errors import BadMedia
-from longtake.core.names import printable
+from longtake.core.text.stream_names import printable
 from longtake.ingest.packed_sound import TAG, PackedSound
 
 MARK = "#EXTM3U"

@@ -11,8 +11,8 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from longtake.core.errors import BadMedia
-from longtake.core.names import printable, read_failure
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
+from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.container import (
     SELF_CONTAINED,
     MediaFile,

@@ -6,8 +6,8 @@ from datetime import datetime
 from functools import partial
 
 from longtake.core.errors import Stopped
-from longtake.core.pulse import beat
-from longtake.core.records import Clip, Ending, Stream
+from longtake.core.schema.streams import Clip, Ending, Stream
+from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.change_check import ChangeCheck
 from longtake.ingest.container import MediaFile
 from longtake.ingest.cutter import Place, cut_clips, find_place

@@ -9,8 +9,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 
-from longtake.core.language_tags import tagged_language
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
+from longtake.core.text.language_tags import tagged_language
 from longtake.ingest.left_out import labelled, left_out
 from longtake.ingest.subtitles.embedded import text_track, unread_tracks
 from longtake.ingest.tracks import (

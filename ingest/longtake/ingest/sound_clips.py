@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
 from longtake.ingest.demux import SoundFeed
 from longtake.ingest.matroska import new_clip_file
 from longtake.ingest.packets import Sound

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
 from longtake.ingest.packets import Sound, milliseconds
 
 # Matroska rounds timestamps, so a smaller step back is no reset.

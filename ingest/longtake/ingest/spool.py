@@ -8,12 +8,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from longtake.core import metrics
 from longtake.core.errors import InputError, Stopped, Unavailable
-from longtake.core.logs import get_logger
-from longtake.core.pulse import beat
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Ending
+from longtake.core.schema.streams import Clip, Ending
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.logs import get_logger
 
 RETRY_SECONDS = 1.0
 _SUFFIX = ".clip"

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from longtake.core.errors import Stopped, Unavailable
-from longtake.core.logs import get_logger
-from longtake.core.pulse import beat
-from longtake.core.records import Clip, Ending
+from longtake.core.schema.streams import Clip, Ending
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.logs import get_logger
 
 _RETRY_SECONDS = 1.0
 

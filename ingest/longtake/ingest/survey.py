@@ -14,10 +14,10 @@ from av.container import InputContainer
 from av.video.reformatter import ColorTrc
 
 from longtake.core.errors import BadMedia
-from longtake.core.frames import prepare_decoder
-from longtake.core.logs import get_logger
-from longtake.core.names import printable, read_failure
-from longtake.core.records import Note
+from longtake.core.media.frames import prepare_decoder
+from longtake.core.schema.streams import Note
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.container import (
     MediaFile,
     packets_of,

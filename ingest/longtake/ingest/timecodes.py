@@ -7,8 +7,8 @@ from typing import BinaryIO
 
 from av.container import Container
 
-from longtake.core.names import read_failure
-from longtake.core.timecodes import frame_number, timecode_of
+from longtake.core.media.timecodes import frame_number, timecode_of
+from longtake.core.text.stream_names import read_failure
 from longtake.ingest.container import MediaFile, open_file
 
 # Holds the index of a day of footage.

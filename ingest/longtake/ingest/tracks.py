@@ -7,8 +7,8 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition
 
 from longtake.core.errors import BadMedia
-from longtake.core.frames import MAX_FRAME_PIXELS
-from longtake.core.names import printable
+from longtake.core.media.frames import MAX_FRAME_PIXELS
+from longtake.core.text.stream_names import printable
 from longtake.ingest.container import STILL_FORMATS, MediaFile
 
 _STILL_BRANDS = {"avif", "heic", "heix", "mif1"}

@@ -4,7 +4,7 @@ import os
 
 import av
 
-from longtake.core.names import read_failure
+from longtake.core.text.stream_names import read_failure
 from longtake.ingest.container import MediaFile, open_file
 
 _EBML = b"\x1a\x45\xdf\xa3"

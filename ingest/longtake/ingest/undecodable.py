@@ -1,8 +1,8 @@
 """Keep the damage that only decoding finds, since a resumed run does not decode that part again."""
 
-from longtake.core.damage import Damage
+from longtake.core.media.damage import Damage
 from longtake.core.ranges import Ranges
-from longtake.core.records import Clip, Note
+from longtake.core.schema.streams import Clip, Note
 
 _ARRIVED_DAMAGED = Note(kind="source", text="some of the footage arrived damaged")
 

@@ -5,18 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
-from longtake.core import addresses, ranges
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.catalog_entries import DamagedStream
+from longtake.core import ranges
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
 from longtake.core.index import Index
+from longtake.core.media.pictures import from_upload
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, working
-from longtake.core.pictures import from_upload
-from longtake.core.recording import stream_prefix
-from longtake.core.records import Source, Stream
-from longtake.core.settings import Settings
+from longtake.core.schema.streams import Source, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.catalog_entries import DamagedStream
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.text import urls
 from longtake.query.analysis.ask import ask
 from longtake.query.analysis.budget import Budget, Cost
 from longtake.query.analysis.footage import Footage
@@ -186,7 +187,7 @@ def _state_of(
     state, cause = activity or ("done" if window.progress.finished else "stopped", None)
     address = window.stream.source.address
     # A cause that a cluster stored may quote the whole address.
-    return state, addresses.shown_in(cause, address.url) if cause and address else cause
+    return state, urls.shown_in(cause, address.url) if cause and address else cause
 
 
 def _signals_of(request: SearchRequest) -> list[Signal]:

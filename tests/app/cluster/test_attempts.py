@@ -5,9 +5,9 @@ from types import SimpleNamespace
 import pytest
 
 from longtake.app.cluster.attempts import Attempts
-from longtake.core.archive import Archive
 from longtake.core.errors import Stopped
 from longtake.core.models.turns import Urgency, working
+from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs import Finished, ScanJob
 from tests.support.processes import eventually
 

@@ -9,9 +9,9 @@ from prometheus_client import REGISTRY
 
 from longtake.app.cluster.monitor import serve_monitor
 from longtake.app.lane import Lane, Sender
-from longtake.core import pulse
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.models.turns import Urgency
+from longtake.core.telemetry import heartbeat
 from longtake.indexer.jobs import Finished, ScanJob
 from tests.support.processes import eventually
 
@@ -24,7 +24,7 @@ def run_job(impatient):
     lane = Lane("probed", 1)
 
     def stalled():
-        return [name for name in pulse.stalled(STALL_SECONDS) if name == "probed"]
+        return [name for name in heartbeat.stalled(STALL_SECONDS) if name == "probed"]
 
     port = serve_monitor(("127.0.0.1", 0), stalled, lambda: True)
 

@@ -3,12 +3,12 @@ import json
 import pytest
 from pydantic import SecretStr
 
+from longtake.core.config.settings import Service
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.core.models import Form, Meter, Request
 from longtake.core.models import endpoint as client_module
 from longtake.core.models.endpoint import ATTEMPTS, Endpoint
 from longtake.core.models.endpoint_replies import strict_schema
-from longtake.core.settings import Service
 from longtake.indexer.caption import Cast, Description
 from longtake.indexer.verdict import Comparison
 from longtake.query.analysis import ask

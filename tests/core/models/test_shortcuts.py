@@ -5,10 +5,10 @@ import pytest
 import torch
 from PIL import Image, ImageDraw
 
+from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.models.guessing import Guesses
 from longtake.core.models.int8 import FewTokens, ManyTokens
 from longtake.core.models.repeats import Repeats
-from longtake.core.pictures import from_jpeg, to_jpeg
 
 
 def slide(words):

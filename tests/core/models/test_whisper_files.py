@@ -4,12 +4,12 @@ from threading import Barrier
 import pytest
 from faster_whisper.tokenizer import _LANGUAGE_CODES
 
-from longtake.core.configuration import load_settings
+from longtake.core.config.loading import load_settings
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.languages import LANGUAGES
 from longtake.core.models import whisper_files
 from longtake.core.models.choice import absent_models
 from longtake.core.models.listener import LocalListener
+from longtake.core.text.languages import LANGUAGES
 
 
 @pytest.fixture

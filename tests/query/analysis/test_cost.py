@@ -6,7 +6,7 @@ import pytest
 
 from longtake.app import Library, LongtakeError
 from longtake.app.cli import run
-from longtake.core import metrics
+from longtake.core.telemetry import metrics
 from longtake.query.analysis import runs
 from tests.support.answers import STRATEGIES
 from tests.support.endpoint import says, sensibly

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from longtake.app import Library
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index import Item, Point
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.items import CaptionItem, read_progress
-from longtake.core.records import Scene
+from longtake.core.schema.items import CaptionItem, read_progress
+from longtake.core.schema.streams import Scene
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
 from longtake.indexer.points import progress_point
 from tests.support.answers import STRATEGIES, spans
 from tests.support.fake_text import Text

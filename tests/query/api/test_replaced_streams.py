@@ -4,7 +4,7 @@ import httpx2
 import pytest
 
 from longtake.app import InputError
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
 from tests.support.media import colour_of, make_programme
 
 QUICKLY = {"name": "film", "speech": False, "ocr": False}

@@ -6,9 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.archive import Archive
-from longtake.core.edits import EditLog, Rename
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.edits import EditLog, Rename
 from longtake.query.entities import listing
 from tests.support.media import colour_of
 

@@ -4,8 +4,8 @@ from fractions import Fraction
 import opentimelineio as otio
 import pytest
 
-from longtake.core.items import Done, Progress
-from longtake.core.records import Address
+from longtake.core.schema.items import Done, Progress
+from longtake.core.schema.streams import Address
 from longtake.query.export.cuts import cut_of
 from longtake.query.export.timeline import timeline
 from longtake.query.reading.windows import Window

@@ -4,11 +4,11 @@ import av
 import numpy as np
 import pytest
 
-from longtake.core.archive import Archive
 from longtake.core.errors import InputError, NotFound
-from longtake.core.items import Progress
-from longtake.core.journal import Expired, Horizon
-from longtake.core.recording import Recording
+from longtake.core.schema.items import Progress
+from longtake.core.schema.journal import Expired, Horizon
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
 from longtake.query.export.cuts import Cut, cut_of
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.windows import Window

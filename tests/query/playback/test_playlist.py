@@ -6,12 +6,12 @@ import httpx2
 import m3u8
 import pytest
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
-from longtake.core.items import Progress
-from longtake.core.journal import Expired, Horizon
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Ending, Source, Stream
+from longtake.core.schema.items import Progress
+from longtake.core.schema.journal import Expired, Horizon
+from longtake.core.schema.streams import Clip, Ending, Source, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.query.playback import playlist as playlists
 from longtake.query.reading import windows
 from tests.ingest.media import make_video, number_in

@@ -1,10 +1,10 @@
 from contextlib import closing
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.items import Progress
-from longtake.core.records import Source
+from longtake.core.schema.items import Progress
+from longtake.core.schema.streams import Source
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
 from longtake.indexer.points import foundation_points, progress_point
 from longtake.query.reading.windows import KeptWindows, windows_for
 from longtake.query.schemas.base import Scope

@@ -6,8 +6,8 @@ import shutil
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.folding import folded, starts, tokens
 from longtake.core.models import choice
+from longtake.core.text.folding import folded, starts, tokens
 from longtake.query import service
 from longtake.query.search import occurrences
 from longtake.query.search.parsing import parse

@@ -7,7 +7,7 @@ from PIL import Image
 
 from longtake.app import Library
 from longtake.core.errors import Unavailable
-from longtake.core.pictures import from_jpeg
+from longtake.core.media.pictures import from_jpeg
 from longtake.query.watches import desk, lanes
 from tests.ingest.media import make_sound
 from tests.support.endpoint import fails, says

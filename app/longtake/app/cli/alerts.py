@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from longtake.app.cli.terminal import tell
 from longtake.app.watching import Watching
 from longtake.core.errors import Unavailable
-from longtake.core.times import clock
+from longtake.core.text.times import clock
 from longtake.query.schemas.watches import Alert
 
 _ALERT_POLL_SECONDS = 2

@@ -15,7 +15,7 @@ from longtake.app.library import Library, source_path
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError
 from longtake.core.scratch import scratch_folder
-from longtake.core.times import clock
+from longtake.core.text.times import clock
 from longtake.query.schemas.streams import StreamInfo
 
 _SEARCH_AFTER_SECONDS = 16

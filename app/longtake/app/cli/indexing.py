@@ -14,7 +14,7 @@ from longtake.app.cli.reports import show_streams
 from longtake.app.cli.session import AsJson, StreamName, open_library
 from longtake.app.cli.terminal import plain, show_json
 from longtake.core.errors import InputError, NeedsConfirmation
-from longtake.core.names import check_name
+from longtake.core.text.stream_names import check_name
 from longtake.query.schemas.streams import StreamInfo, Streams
 
 _ONE_NAME = "--name names one stream; give it one source"

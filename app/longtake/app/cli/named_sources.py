@@ -7,10 +7,10 @@ from pathlib import Path
 from longtake.app.cli.piping import is_pipe
 from longtake.app.cli.terminal import tell
 from longtake.app.library import source_path
-from longtake.core.addresses import is_url
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.names import printable
-from longtake.core.settings import Settings
+from longtake.core.text.stream_names import printable
+from longtake.core.text.urls import is_url
 from longtake.query.schemas.streams import StreamInfo
 
 

@@ -8,9 +8,9 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from longtake.app.cli.terminal import plain
-from longtake.core import transfers
-from longtake.core.logs import get_logger
-from longtake.core.times import clock
+from longtake.core.telemetry import transfers
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.times import clock
 from longtake.query.schemas.ask import AskProgress
 from longtake.query.schemas.streams import StreamInfo
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from longtake.app.cli.terminal import show, show_table
-from longtake.core.times import clock, clock_range, clock_ranges
+from longtake.core.text.times import clock, clock_range, clock_ranges
 from longtake.query.schemas.ask import Answer
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.entities import Entities, EntityEdit

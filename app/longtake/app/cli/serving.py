@@ -13,9 +13,9 @@ from longtake.app.cli.piping import is_pipe
 from longtake.app.cli.progress import progress_bars
 from longtake.app.cli.session import CommandLibrary, settings_of
 from longtake.app.cli.terminal import show
+from longtake.core.config.listed_streams import ListedStream
 from longtake.core.errors import InputError
-from longtake.core.listed import ListedStream
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.watches import Alert
 
 log = get_logger()

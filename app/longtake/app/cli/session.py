@@ -7,9 +7,9 @@ import typer
 from longtake.app.cli.loading import load
 from longtake.app.cli.terminal import tell
 from longtake.app.library import Library
-from longtake.core.configuration import load_settings, misspelt_variables
-from longtake.core.logs import configure_logs
-from longtake.core.settings import Settings
+from longtake.core.config.loading import load_settings, misspelt_variables
+from longtake.core.config.settings import Settings
+from longtake.core.telemetry.logs import configure_logs
 
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""

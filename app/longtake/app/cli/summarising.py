@@ -9,7 +9,7 @@ import typer
 from longtake.app.cli.reports import show_coverage
 from longtake.app.cli.session import AsJson, AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.terminal import plain, show, show_json, tell
-from longtake.core.times import clock_range
+from longtake.core.text.times import clock_range
 from longtake.query.schemas.summaries import Summary
 
 _WIDEST = 100

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from longtake.core.names import is_printable
+from longtake.core.text.stream_names import is_printable
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

@@ -12,7 +12,7 @@ from longtake.app.cli.reports import show_coverage
 from longtake.app.cli.session import AsJson, AsOf, Since, Until, open_library
 from longtake.app.cli.terminal import show, show_json, show_table, tell
 from longtake.core.errors import InputError
-from longtake.core.times import clock
+from longtake.core.text.times import clock
 from longtake.query.schemas.watches import (
     DEFAULT_ALERTS,
     MAX_ALERTS,

@@ -12,7 +12,7 @@ from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from longtake.app.cluster.brokers import Brokers, RoleName, Topic
 from longtake.core.errors import Unavailable
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 
 # Long enough to outlast a holiday.
 DEAD_LETTER_HOURS = 14 * 24

@@ -5,10 +5,10 @@ from hashlib import sha256
 from uuid import uuid4
 
 from longtake.app.gate import Gate
-from longtake.core.archive import Archive
 from longtake.core.models.turns import pause
-from longtake.core.pulse import beat
-from longtake.core.recording import stream_prefix
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.telemetry.heartbeat import beat
 from longtake.indexer.jobs import Finished, Job
 from longtake.indexer.worker import ATTEMPTS, OUTAGES, Worker, fail
 

@@ -7,15 +7,15 @@ from contextlib import suppress
 from structlog.contextvars import bound_contextvars
 
 from longtake.app.cluster.orders import Orders
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog
 from longtake.core.errors import NotFound
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.logs import get_logger
-from longtake.core.recording import stream_prefix
-from longtake.core.records import Stream
-from longtake.core.retention import Retention
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.retention import Retention
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.ledger import bring_up_to_date
 from longtake.indexer.soundness import Soundness

@@ -10,9 +10,9 @@ from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
+from longtake.core.config.settings import Settings
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
-from longtake.core.metrics import dependency_up
-from longtake.core.settings import Settings
+from longtake.core.telemetry.metrics import dependency_up
 
 TIMEOUT_SECONDS = 10
 

@@ -14,8 +14,8 @@ from longtake.app.cluster.delivery import Delivery
 from longtake.app.cluster.messages import DeadLetter, Message, Work
 from longtake.app.cluster.patience import patiently
 from longtake.core.errors import LongtakeError
-from longtake.core.logs import get_logger
-from longtake.core.metrics import dead_letters
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.metrics import dead_letters
 from longtake.indexer.jobs import ScanJob, WindowJob
 
 METADATA_SECONDS = 10

@@ -6,8 +6,8 @@ from typing import get_args
 from longtake.app.cluster.admin import Admin
 from longtake.app.cluster.brokers import Brokers, RoleName, Topic
 from longtake.app.wiring import open_archive
+from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.settings import Settings
 from longtake.query.schemas.service import Check
 from longtake.query.watches.store import WatchStore
 

@@ -13,7 +13,7 @@ from longtake.app.cluster.brokers import TOPIC_OF, Brokers, RoleName
 from longtake.app.cluster.bus import METADATA_SECONDS
 from longtake.app.cluster.delivery import CommitGuard, Delivery
 from longtake.core.errors import InputError
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 
 # Longer than any role holds a rebalance up.
 REBALANCE_SECONDS = 60

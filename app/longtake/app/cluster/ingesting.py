@@ -15,7 +15,7 @@ from longtake.app.cluster.role import Station, in_thread
 from longtake.app.cluster.take import Take
 from longtake.app.embedded.runtime import FILES_READ_AT_ONCE
 from longtake.app.gate import Gate
-from longtake.core.metrics import stage_waiting
+from longtake.core.telemetry.metrics import stage_waiting
 from longtake.ingest.spool import SpoolSpace
 
 # Long enough for a successor to join the group and the broadcast. Both read meanwhile.

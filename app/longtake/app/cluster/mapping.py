@@ -14,10 +14,10 @@ from longtake.app.cluster.messages import BadMessage, HeldUp, Message, Observed,
 from longtake.app.cluster.patience import patiently
 from longtake.app.cluster.role import Station, in_thread
 from longtake.app.lane import Lane, Sender, threads_for, urgency_of
-from longtake.core.catalog import Catalog
 from longtake.core.errors import Stopped
-from longtake.core.logs import get_logger
-from longtake.core.recording import Recording
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs import Finished, Job, Stage
 
 # A rebalance pauses the whole group, so it waits only for a job of usual length.

@@ -11,7 +11,7 @@ from starlette.routing import Route
 
 from longtake.app.listening import listen_on, serve_in_thread
 from longtake.core.errors import AccessDenied
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.api.security.access import Access
 
 log = get_logger()

@@ -10,11 +10,11 @@ from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
 
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.journal import Plan
-from longtake.core.logs import get_logger
-from longtake.core.recording import stream_prefix
-from longtake.core.records import Record, Stream
+from longtake.core.schema.journal import Plan
+from longtake.core.schema.streams import Record, Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.streams import State
 
 _ORDERS = "orders"

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.worker import OUTAGES
 
 T = TypeVar("T")

@@ -34,11 +34,11 @@ from longtake.app.cluster.reducing import Reducing
 from longtake.app.cluster.role import SWEEP_SECONDS, Role, Station
 from longtake.app.cluster.watching import Watching
 from longtake.app.wiring import open_archive, open_index
-from longtake.core import metrics, pulse
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError, Unavailable
-from longtake.core.logs import get_logger
 from longtake.core.models import choice
-from longtake.core.settings import Settings
+from longtake.core.telemetry import heartbeat, metrics
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.worker import Worker
 
 # Far longer than any call may take, beside an endpoint's.
@@ -110,10 +110,10 @@ class _Process:
         settings = self._station.settings
         limit = STALL_SECONDS + settings.endpoint_timeout
         port = serve_monitor(
-            address, lambda: pulse.stalled(limit), self._is_ready, settings.server_names
+            address, lambda: heartbeat.stalled(limit), self._is_ready, settings.server_names
         )
         log.info("worker_started", port=port, client=self._client)
-        with pulse.watched():
+        with heartbeat.watched():
             self._spawn(self._keep_beating())
             work = self._spawn(self._work())
             try:
@@ -200,7 +200,7 @@ class _Process:
 
     async def _keep_beating(self) -> None:
         while True:
-            pulse.beat()
+            heartbeat.beat()
             await asyncio.sleep(1)
 
     def _spawn(self, work: Coroutine[Any, Any, None]) -> "asyncio.Task[None]":

@@ -9,7 +9,7 @@ from longtake.app.cluster.patience import Patience
 from longtake.app.cluster.reduction import Reduction
 from longtake.app.cluster.role import SWEEP_SECONDS, Station, in_thread
 from longtake.app.cluster.spread import Spread
-from longtake.core.metrics import stage_waiting
+from longtake.core.telemetry.metrics import stage_waiting
 
 DRAIN_SECONDS = 10.0
 

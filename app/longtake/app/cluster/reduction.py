@@ -15,9 +15,9 @@ from longtake.app.cluster.role import SWEEP_SECONDS, Station, in_thread
 from longtake.app.cluster.spread import Spread
 from longtake.app.failures import report_failure
 from longtake.app.planning import with_current_models
-from longtake.core.catalog import Catalog
-from longtake.core.logs import get_logger
-from longtake.core.recording import stream_prefix
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs import Finished, Job, Stage
 from longtake.indexer.reducer import Reducer, Supply
 from longtake.indexer.results import is_for, plan_for

@@ -12,8 +12,8 @@ from longtake.app.cluster.bus import Bus, slot_of
 from longtake.app.cluster.delivery import Delivery
 from longtake.app.cluster.messages import Message
 from longtake.app.cluster.orders import Orders
-from longtake.core.pulse import watched
-from longtake.core.settings import Settings
+from longtake.core.config.settings import Settings
+from longtake.core.telemetry.heartbeat import watched
 from longtake.indexer.worker import Worker
 
 T = TypeVar("T")

@@ -9,13 +9,13 @@ from longtake.app.cluster.bus import Bus
 from longtake.app.cluster.messages import Wake
 from longtake.app.cluster.orders import Orders
 from longtake.app.planning import as_requested, check_models, with_current_models
-from longtake.core.archive import Unreadable
-from longtake.core.catalog import Catalog
+from longtake.core.config.settings import Settings
 from longtake.core.errors import Unavailable
-from longtake.core.journal import Plan
-from longtake.core.logs import get_logger
-from longtake.core.records import Source, Stream
-from longtake.core.settings import Settings
+from longtake.core.schema.journal import Plan
+from longtake.core.schema.streams import Source, Stream
+from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.ledger import Ledger, index_is_behind, journalled_plan
 from longtake.indexer.soundness import Soundness
 from longtake.indexer.worker import Worker

@@ -16,14 +16,14 @@ from longtake.app.cluster.role import Station
 from longtake.app.failures import report_failure
 from longtake.app.gate import Gate
 from longtake.app.ingest_trial import IngestTrial
-from longtake.core.catalog import Catalog
 from longtake.core.errors import AccessDenied, Stopped, Unavailable
-from longtake.core.items import read_progress
-from longtake.core.logs import get_logger
-from longtake.core.names import read_failure
-from longtake.core.pulse import beat, watched
-from longtake.core.records import Clip
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.catalog import Catalog
 from longtake.core.subtitles.sidecars import beside
+from longtake.core.telemetry.heartbeat import beat, watched
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs import Issued, ScanJob
 from longtake.indexer.scene_reduction import SCANS_AHEAD
 from longtake.indexer.worker import OUTAGES

@@ -6,8 +6,8 @@ from collections import deque
 from longtake.app.cluster.delivery import Delivery
 from longtake.app.cluster.messages import BadMessage, Message, Wake
 from longtake.app.cluster.role import Station, in_thread
-from longtake.core.catalog import Catalog
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.catalog import Catalog
 from longtake.query.watches.store import WatchStore
 from longtake.query.watches.watcher import Watcher
 

@@ -16,10 +16,10 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from longtake.app.gate import Gate
-from longtake.core.archive import Archive
+from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models.turns import pause
-from longtake.core.settings import Settings
+from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs import Finished, Job
 from longtake.indexer.results import Results
 from longtake.indexer.worker import ATTEMPTS, Worker, fail

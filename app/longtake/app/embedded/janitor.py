@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.core.catalog import Catalog
 from longtake.core.errors import LongtakeError, NotFound
-from longtake.core.logs import get_logger
+from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry.logs import get_logger
 
 ROUND_SECONDS = 60.0
 

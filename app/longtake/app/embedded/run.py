@@ -12,12 +12,12 @@ from longtake.app.embedded.deaths import Deaths
 from longtake.app.failures import report_failure
 from longtake.app.ingest_trial import IngestTrial
 from longtake.app.lane import Lane, Sender, urgency_of
-from longtake.core.catalog import Catalog
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
-from longtake.core.journal import Plan
-from longtake.core.logs import get_logger
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Stream
+from longtake.core.schema.journal import Plan
+from longtake.core.schema.streams import Clip, Stream
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs import Issued, Job, Observation, ScanJob, Stage
 from longtake.indexer.reducer import Reducer, Supply
 from longtake.indexer.scene_reduction import SCANS_AHEAD

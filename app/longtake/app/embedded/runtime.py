@@ -10,15 +10,15 @@ from longtake.app.embedded.janitor import Janitor
 from longtake.app.embedded.run import Run
 from longtake.app.lane import Lane, threads_for
 from longtake.app.planning import as_requested, check_models, with_current_models
-from longtake.core.archive import Unreadable
-from longtake.core.catalog import Catalog
+from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
-from longtake.core.items import read_progress
-from longtake.core.journal import Plan
-from longtake.core.logs import get_logger
-from longtake.core.recording import stream_prefix
-from longtake.core.records import Source, Stream
-from longtake.core.settings import Settings
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import Plan
+from longtake.core.schema.streams import Source, Stream
+from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.jobs import Stage
 from longtake.indexer.ledger import bring_up_to_date

@@ -11,9 +11,9 @@ from longtake.app.evaluation.questions import Question, Subtitles, digest_of
 from longtake.app.evaluation.subtitles import as_sidecar
 from longtake.app.library import Library
 from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
-from longtake.core.fingerprints import fingerprint_of
-from longtake.core.names import default_name
+from longtake.core.media.fingerprints import fingerprint_of
 from longtake.core.scratch import scratch_folder
+from longtake.core.text.stream_names import default_name
 from longtake.query.schemas.streams import StreamInfo
 
 Wait = Callable[[StreamInfo], StreamInfo]

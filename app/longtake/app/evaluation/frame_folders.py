@@ -29,7 +29,7 @@ def encode(frames: list[Path], rate: float, video: Path) -> None:
     import av
     from PIL import Image, ImageOps
 
-    from longtake.core.pictures import from_upload
+    from longtake.core.media.pictures import from_upload
 
     def opened(frame: Path) -> Image.Image:
         try:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from longtake.app.evaluation.matching import matches
 from longtake.app.evaluation.questions import Question
 from longtake.app.evaluation.results import Attempt, Failure, Grade, Verdict
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError
 from longtake.core.models import Chat, Form, Meter, Request
-from longtake.core.prompts import as_data, prompt
-from longtake.core.settings import Settings
+from longtake.core.text.prompts import as_data, prompt
 from longtake.query.schemas.ask import Usage
 
 

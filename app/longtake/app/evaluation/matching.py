@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from longtake.app.evaluation.cells import unlettered
-from longtake.core.folding import folded, places
+from longtake.core.text.folding import folded, places
 
 _ARTICLES = {"a", "an", "the"}
 _DOUBTS = {

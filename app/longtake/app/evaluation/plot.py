@@ -6,7 +6,7 @@ from pathlib import Path
 from longtake.app.evaluation.report import Report
 from longtake.app.evaluation.tables import labelled, title
 from longtake.core.errors import InputError
-from longtake.core.names import printable
+from longtake.core.text.stream_names import printable
 
 SUFFIXES = (".png", ".svg", ".pdf")
 MAX_TYPES = 60

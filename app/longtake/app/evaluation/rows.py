@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from longtake.core.errors import InputError
-from longtake.core.text_files import text_in
+from longtake.core.text.charsets import text_in
 
 # The public sets' files hold a few megabytes, and the largest about 35,000 questions.
 MAX_FILE_BYTES = 200_000_000

@@ -8,7 +8,7 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 from longtake.app.evaluation.rows import decoded, read_bytes
 from longtake.core.errors import InputError
 from longtake.core.subtitles.sidecars import SubtitleFile
-from longtake.core.times import parse_time
+from longtake.core.text.times import parse_time
 
 # For a line with no end, which Whisper leaves at the end of a recording.
 _OPEN_ENDED_SECONDS = 5

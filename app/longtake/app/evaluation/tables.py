@@ -4,7 +4,7 @@ from collections import Counter
 
 from longtake.app.evaluation.report import Report, Score, Scores
 from longtake.app.evaluation.results import Setup
-from longtake.core.times import clock
+from longtake.core.text.times import clock
 
 Table = tuple[list[str], list[list[str]]]
 

@@ -12,9 +12,9 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from longtake.core.errors import AccessDenied, InputError, Unavailable
-from longtake.core.metrics import dependency_up
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
-from longtake.core.pulse import beat
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.metrics import dependency_up
 
 # Enough of a server's reply to tell its cause, and still one line.
 REASON_CHARACTERS = 200

@@ -16,8 +16,8 @@ from longtake.core.index.rows import Conditions, Dense, Row, of_stream, passing,
 from longtake.core.index.shard import Shard, ShardError
 from longtake.core.index.shards import Shards
 from longtake.core.index.words import Terms
-from longtake.core.logs import get_logger
 from longtake.core.ranges import Range
+from longtake.core.telemetry.logs import get_logger
 
 log = get_logger()
 

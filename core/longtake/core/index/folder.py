@@ -17,7 +17,7 @@ from pathlib import Path
 
 from longtake.core.disk import sync
 from longtake.core.errors import Unavailable
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 
 log = get_logger()
 

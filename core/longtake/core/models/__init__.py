@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from PIL.Image import Image
 from pydantic import BaseModel, ConfigDict
 
-from longtake.core.metrics import count_tokens
-from longtake.core.records import Box, EntityKind
-from longtake.core.settings import Ability
-from longtake.core.speech import Word
+from longtake.core.config.settings import Ability
+from longtake.core.schema.speech import Word
+from longtake.core.schema.streams import Box, EntityKind
+from longtake.core.telemetry.metrics import count_tokens
 from longtake.core.vectors import Vector
 
 

@@ -1,5 +1,6 @@
 """Which model plays each role, given the settings."""
 
+from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Service, Settings
 from longtake.core.models import Chat, Models
 from longtake.core.models.hub import cached_folder, model_folder
 from longtake.core.models.listener import LocalListener
@@ -14,7 +15,6 @@ from longtake.core.models.local import (
 )
 from longtake.core.models.reader import LocalReader
 from longtake.core.models.whisper_files import WEIGHTS, repository
-from longtake.core.settings import DEFAULT_FRAME_MODEL, Service, Settings
 
 
 def choose_models(settings: Settings) -> Models:

@@ -9,8 +9,8 @@ import httpx2
 import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
+from longtake.core.config.settings import Service
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
-from longtake.core.metrics import model_seconds
 from longtake.core.models import F, Form, Request
 from longtake.core.models.endpoint_errors import (
     Passing,
@@ -27,8 +27,8 @@ from longtake.core.models.endpoint_replies import (
 )
 from longtake.core.models.turns import pause
 from longtake.core.network import proxy_for
-from longtake.core.pulse import beat
-from longtake.core.settings import Service
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.metrics import model_seconds
 
 T = TypeVar("T")
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 import openai
 from pydantic import SecretStr
 
+from longtake.core.config.settings import Service
 from longtake.core.errors import AccessDenied, BadReply, LongtakeError, RateLimited, Unavailable
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted
-from longtake.core.settings import Service
 
 _DETAIL_LENGTH = 200
 _GEMINI_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')

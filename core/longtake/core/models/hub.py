@@ -10,10 +10,10 @@ from huggingface_hub import snapshot_download, try_to_load_from_cache
 from huggingface_hub.errors import HFValidationError
 from tqdm import tqdm
 
-from longtake.core import transfers
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.logs import get_logger
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, check_proxies, is_untrusted
+from longtake.core.telemetry import transfers
+from longtake.core.telemetry.logs import get_logger
 
 # Repositories also carry the same weights for other runtimes, in gigabytes that are never read.
 _SETTINGS_FILES = ["*.json", "*.txt"]

@@ -7,10 +7,10 @@ from pkgutil import resolve_name
 from typing import Any
 
 from longtake.core.errors import Unavailable
-from longtake.core.logs import get_logger, milliseconds_since
-from longtake.core.metrics import model_seconds
 from longtake.core.models.hub import model_folder
 from longtake.core.models.turns import turn
+from longtake.core.telemetry.logs import get_logger, milliseconds_since
+from longtake.core.telemetry.metrics import model_seconds
 
 log = get_logger()
 

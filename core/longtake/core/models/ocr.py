@@ -16,7 +16,7 @@ from PIL.Image import Image, Resampling, Transpose
 from longtake.core.models import TextLine, lettering
 from longtake.core.models.torch_runtime import THREADS_FOR_A_CALL
 from longtake.core.models.turns import turn
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 
 # The detector takes multiples of this.
 _STRIDE = 32

@@ -4,7 +4,7 @@ from PIL.Image import Image
 
 from longtake.core.models import TextLine
 from longtake.core.models.loading import OnFirstUse
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 
 
 class LocalReader:

@@ -7,6 +7,7 @@ from pathlib import Path
 import torch
 from tokenizers import Tokenizer
 
+from longtake.core.media.pictures import from_jpeg
 from longtake.core.models import Request
 from longtake.core.models.guessing import Guesses
 from longtake.core.models.int8 import FewTokens, ManyTokens
@@ -20,7 +21,6 @@ from longtake.core.models.torch_runtime import (
     prepare,
     pretrained,
 )
-from longtake.core.pictures import from_jpeg
 
 _SIZE = (512, 512)
 _PICTURE_TOKENS = 64

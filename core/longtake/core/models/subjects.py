@@ -18,7 +18,7 @@ from longtake.core.models.torch_runtime import (
     pretrained,
     unit,
 )
-from longtake.core.records import EntityKind
+from longtake.core.schema.streams import EntityKind
 from longtake.core.vectors import Vector
 
 _DETECTION_SIDE = 640

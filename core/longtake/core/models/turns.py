@@ -15,7 +15,7 @@ from enum import IntEnum
 from itertools import count
 
 from longtake.core.errors import Stopped
-from longtake.core.pulse import beat
+from longtake.core.telemetry.heartbeat import beat
 
 CALLS_AT_ONCE = 2
 _STOP_POLL_SECONDS = 0.2

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from faster_whisper.vad import get_vad_model
 
+from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models.turns import give_way, turn
 from longtake.core.ranges import Ranges
-from longtake.core.sound import SAMPLE_RATE, Samples
 
 _STEP = 512
 _STEP_SECONDS = _STEP / SAMPLE_RATE

@@ -14,14 +14,14 @@ from faster_whisper.tokenizer import Tokenizer
 from faster_whisper.transcribe import Segment
 
 from longtake.core import ranges
-from longtake.core.logs import get_logger
+from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models import Speech
 from longtake.core.models.torch_runtime import THREADS_FOR_A_CALL
 from longtake.core.models.turns import give_way, turn
 from longtake.core.models.voice import PADDING_SECONDS, levelled, voiced
 from longtake.core.models.whisper_files import converted
-from longtake.core.sound import SAMPLE_RATE, Samples
-from longtake.core.speech import Word
+from longtake.core.schema.speech import Word
+from longtake.core.telemetry.logs import get_logger
 
 # Whisper's own marks of a guess, and of no speech.
 GUESS_LOG_CHANCE, NO_SPEECH_CHANCE = -1.0, 0.6

@@ -10,9 +10,9 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from longtake.core.errors import InputError
-from longtake.core.logs import get_logger
 from longtake.core.models.hub import CTRANSLATE2_WEIGHTS, TORCH_WEIGHTS
 from longtake.core.scratch import scratch_folder
+from longtake.core.telemetry.logs import get_logger
 
 _SMALLER = [size + kind for size in ("tiny", "base", "small", "medium") for kind in ("", ".en")]
 _SIZES = {size: size for size in [*_SMALLER, "large-v2", "large-v3", "large-v3-turbo"]} | {

@@ -8,13 +8,13 @@ from hashlib import sha256
 from pathlib import Path
 from unicodedata import normalize
 
-from longtake.core.buckets import StoredFile
 from longtake.core.errors import InputError
-from longtake.core.language_tags import tagged_language
-from longtake.core.names import printable, read_failure
-from longtake.core.records import Cue, Note, Sidecar
+from longtake.core.schema.streams import Cue, Note, Sidecar
+from longtake.core.storage.buckets import StoredFile
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES, decoded, parse, unrolled
 from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
+from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.stream_names import printable, read_failure
 
 _SUFFIXES = (".srt", ".vtt")
 _UNREAD_SUFFIXES = (".ass", ".dfxp", ".sbv", ".scc", ".smi", ".ssa", ".sub", ".sup", ".ttml")

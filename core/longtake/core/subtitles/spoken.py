@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from longtake.core.records import Cue, Note
+from longtake.core.schema.streams import Cue, Note
 
 NOT_SPEECH = Note(
     kind="subtitles",

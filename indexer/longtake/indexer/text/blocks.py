@@ -7,7 +7,7 @@ from itertools import combinations, pairwise, permutations
 from math import inf
 from statistics import median_low
 
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text.likeness import (
     around,
     height,

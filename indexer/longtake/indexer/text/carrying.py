@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text import pixels
 from longtake.indexer.text.likeness import (
     height,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PIL.Image import Image, Resampling
 
 from longtake.core.models import TextReader
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text.glances import Glance
 from longtake.indexer.text.likeness import height, same_place, width
 

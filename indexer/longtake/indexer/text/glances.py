@@ -11,11 +11,11 @@ from av import VideoFrame
 from PIL.Image import Image, Resampling
 
 from longtake.core.errors import BadMedia
-from longtake.core.frames import PICTURE_SIDE, Frames, as_shown, decode
-from longtake.core.logs import get_logger
-from longtake.core.pictures import from_jpeg
-from longtake.core.recording import Recording
-from longtake.core.records import Clip, Thumbnail
+from longtake.core.media.frames import PICTURE_SIDE, Frames, as_shown, decode
+from longtake.core.media.pictures import from_jpeg
+from longtake.core.schema.streams import Clip, Thumbnail
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.changes import THUMBNAIL_SIZE, score
 
 log = get_logger()

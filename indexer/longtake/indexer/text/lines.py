@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from longtake.core.models import TextReader
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text import carrying, pixels
 from longtake.indexer.text.finding import WHOLE, Band, Finder, band_around, bands_around, is_small
 from longtake.indexer.text.glances import Glance

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text.pixels import Grey
 
 _WELL_READ = 0.9

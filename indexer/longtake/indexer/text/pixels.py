@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 
 Grey = NDArray[np.uint8]
 

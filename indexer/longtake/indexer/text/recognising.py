@@ -1,8 +1,8 @@
 """Reads the words in a box, within one window's allowance."""
 
+from longtake.core.media.pictures import crop
 from longtake.core.models import TextReader
-from longtake.core.pictures import crop
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text import pixels
 from longtake.indexer.text.glances import Glance
 from longtake.indexer.text.likeness import height

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import combinations, takewhile
 from statistics import median
 
-from longtake.core.records import Box
+from longtake.core.schema.streams import Box
 from longtake.indexer.text.blocks import Block
 from longtake.indexer.text.likeness import (
     around,

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from longtake.core.errors import BadMedia
-from longtake.core.frames import as_shown, decode
+from longtake.core.media.frames import as_shown, decode
 from longtake.core.ranges import Range
-from longtake.core.recording import Recording
-from longtake.core.records import Box, Clip
+from longtake.core.schema.streams import Box, Clip
+from longtake.core.storage.recording import Recording
 from longtake.indexer.text import pixels
 from longtake.indexer.text.blocks import Block
 from longtake.indexer.text.likeness import same_place

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 
-from longtake.core.records import Address
+from longtake.core.schema.streams import Address
 from longtake.ingest.live.web import Web
 
 # Recording starts at once, unless the stream is refused or another process records it.

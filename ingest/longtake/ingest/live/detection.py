@@ -7,10 +7,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from uuid import uuid4
 
-from longtake.core import addresses, url_paths
 from longtake.core.errors import InputError
-from longtake.core.names import printable
-from longtake.core.records import Address, Source
+from longtake.core.schema.streams import Address, Source
+from longtake.core.text import url_paths, urls
+from longtake.core.text.stream_names import printable
 from longtake.ingest.live.calls import Call
 from longtake.ingest.live.dialling import Dialler
 from longtake.ingest.live.local import growing_fingerprint
@@ -35,17 +35,17 @@ def source_at(
     programme: int | None = None,
 ) -> Source:
     """A source that is said to be live need not be up yet. A plain file is downloaded."""
-    scheme = addresses.parse(address.url).scheme
-    _, _, path = addresses.split(address.url)
+    scheme = urls.parse(address.url).scheme
+    _, _, path = urls.split(address.url)
     if url_paths.HIDDEN in path.split("/"):
         raise InputError("that address is as it is shown, with a part hidden; give the whole of it")
-    if addresses.pin_of(address.url) and not scheme.endswith("s"):
+    if urls.pin_of(address.url) and not scheme.endswith("s"):
         raise InputError(f"{scheme}:// has no certificate; use {scheme}s://, or leave out #sha256=")
     feed = Source(
         kind="feed",
-        path=addresses.shown(address.url),
+        path=urls.shown(address.url),
         address=address.model_copy(update={"endless": bool(live)}),
-        fingerprint=addresses.fingerprint(address.url),
+        fingerprint=urls.fingerprint(address.url),
         duration=None,
         audio_track=track,
         programme=programme,

@@ -8,7 +8,7 @@ from hashlib import sha256
 from itertools import chain
 from pathlib import Path
 
-from longtake.core.records import Address, Source
+from longtake.core.schema.streams import Address, Source
 from longtake.ingest.live import local
 from longtake.ingest.live.calls import call_to
 from longtake.ingest.live.hls import Bookmark, Rendition

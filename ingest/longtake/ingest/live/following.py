@@ -4,9 +4,9 @@ import time
 from dataclasses import replace
 
 from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
-from longtake.core.logs import get_logger
-from longtake.core.pulse import beat
-from longtake.core.records import Ending, Stream
+from longtake.core.schema.streams import Ending, Stream
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.live import local
 from longtake.ingest.live.dialling import Dialler
 from longtake.ingest.live.links import Link, Over

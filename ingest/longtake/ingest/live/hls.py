@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from statistics import median
 from zlib import crc32
 
-from longtake.core.damage import Damage
 from longtake.core.errors import BadMedia, LongtakeError, NotFound, Stopped, Unavailable
+from longtake.core.media.damage import Damage
 from longtake.ingest.live.playlists import Listing, Part, Segment, read_listing
 from longtake.ingest.live.web import Web
 from longtake.ingest.packed_sound import PackedSound

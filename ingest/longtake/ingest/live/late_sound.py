@@ -8,7 +8,7 @@ from typing import Any
 import av
 
 from longtake.core.errors import Unavailable
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
 from longtake.ingest.live.links import Link
 
 LEFT_OUT = Note(

@@ -8,7 +8,7 @@ import av
 from av.subtitles.stream import SubtitleStream
 
 from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
-from longtake.core.records import Clip, Note
+from longtake.core.schema.streams import Clip, Note
 
 
 @dataclass(frozen=True)

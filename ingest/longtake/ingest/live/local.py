@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from longtake.core.damage import Damage
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.fingerprints import content_of
-from longtake.core.names import printable, read_failure
-from longtake.core.pulse import beat
-from longtake.core.records import Ending, Source
+from longtake.core.media.damage import Damage
+from longtake.core.media.fingerprints import content_of
+from longtake.core.schema.streams import Ending, Source
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.container import open_container, open_file
 from longtake.ingest.contents import chunks_of
 from longtake.ingest.file_end import FileEnd

@@ -12,10 +12,10 @@ from urllib.parse import urljoin
 import av
 from av.container import InputContainer
 
-from longtake.core import addresses
 from longtake.core.errors import AccessDenied, BadMedia, InputError, Unavailable
-from longtake.core.logs import get_logger
-from longtake.core.records import Address, Note
+from longtake.core.schema.streams import Address, Note
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text import urls
 from longtake.ingest.container import SELF_CONTAINED, packets_of
 from longtake.ingest.live.links import Link, host_refusal, silence
 from longtake.ingest.live.programmes import Programmes
@@ -58,7 +58,7 @@ class Opener:
     programme: int | None = None
 
     def network(self, address: Address) -> Link:
-        protocol = addresses.parse(address.url).scheme.removesuffix("s")
+        protocol = urls.parse(address.url).scheme.removesuffix("s")
         container = self._dial(address, protocol)
         if not self.stack.enter_context(container).streams:
             raise self._broken(None)
@@ -78,7 +78,7 @@ class Opener:
 
     def _open(self, url: str, protocol: str) -> InputContainer:
         """FFmpeg's errors hold the whole URL, so they are neither quoted nor chained."""
-        parts, options, relay = addresses.parse(url), _PROBING | _NETWORK[protocol], None
+        parts, options, relay = urls.parse(url), _PROBING | _NETWORK[protocol], None
         if parts.scheme in ("rtsp", "rtsps", "rtmps"):
             # It gives up before FFmpeg does, so that it has the cause to tell.
             relay = self.stack.enter_context(closing(Relay(url, 0.9 * self.stall_seconds)))
@@ -173,17 +173,17 @@ class Opener:
 
 def _destination(address: Address, url: str, location: str) -> str:
     """Check where an RTSP redirect leads. The login and the pin stay with the source's own host."""
-    name, own = addresses.shown(address.url), addresses.parse(address.url)
+    name, own = urls.shown(address.url), urls.parse(address.url)
     try:
-        there = addresses.parse(urljoin(addresses.without_login(url), location))
+        there = urls.parse(urljoin(urls.without_login(url), location))
     except (InputError, ValueError):
         raise Unavailable(f"{name} redirects to a bad address; check its server") from None
     if there.scheme not in ("rtsps", own.scheme):
         raise AccessDenied(f"{name} redirects to {there.scheme}://, which is not followed")
-    if address.hosts is not None and not addresses.is_allowed(there.geturl(), address.hosts):
+    if address.hosts is not None and not urls.is_allowed(there.geturl(), address.hosts):
         raise host_refusal(name, there.hostname)
     there = there._replace(fragment="")
-    places = {(each.scheme, each.hostname, addresses.port_of(each)) for each in (own, there)}
+    places = {(each.scheme, each.hostname, urls.port_of(each)) for each in (own, there)}
     if len(places) == 1 and there.username is None:
         there = there._replace(netloc=own.netloc, fragment=own.fragment)
     return there.geturl()
@@ -191,8 +191,8 @@ def _destination(address: Address, url: str, location: str) -> str:
 
 def _application_url(url: str) -> str:
     """Return what FFmpeg would tell an RTMP server that it had dialled, were there no relay."""
-    scheme, host, _ = addresses.split(url)
-    path = addresses.without_pin(addresses.without_login(url)).partition(f"{host}/")[2]
+    scheme, host, _ = urls.split(url)
+    path = urls.without_pin(urls.without_login(url)).partition(f"{host}/")[2]
     application = re.match(r"[^/]*(/[^/:]*(?=/))?", path)
     return f"{scheme}://{host}/{application[0] if application else ''}"
 

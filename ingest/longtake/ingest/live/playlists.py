@@ -10,8 +10,8 @@ from urllib.parse import urljoin
 import m3u8
 
 from longtake.core.errors import BadMedia
-from longtake.core.language_tags import tagged_language
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
+from longtake.core.text.language_tags import tagged_language
 from longtake.ingest.left_out import labelled, left_out
 from longtake.ingest.playlist import MARK, MOST_PLAYLIST_BYTES
 from longtake.ingest.subtitles.choice import Offer, best_of, passed_over

@@ -12,7 +12,7 @@ from typing import Any, cast
 import av
 
 from longtake.core.errors import Stopped
-from longtake.core.pulse import beat
+from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.live.dialling import Dialler
 from longtake.ingest.live.links import Link, silence
 

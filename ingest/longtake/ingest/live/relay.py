@@ -11,9 +11,9 @@ from asyncio import StreamReader, StreamWriter
 from contextlib import closing, suppress
 from os import strerror
 
-from longtake.core import addresses
 from longtake.core.errors import LongtakeError, Unavailable
 from longtake.core.network import is_untrusted
+from longtake.core.text import urls
 from longtake.ingest.live import rtsp, trust
 from longtake.ingest.live.links import silence
 
@@ -32,7 +32,7 @@ class Relay:
         self.failure: Exception | None = None
         """Why it hung up on FFmpeg."""
         self._target = url
-        self._parts = parts = addresses.parse(addresses.without_pin(url))
+        self._parts = parts = urls.parse(urls.without_pin(url))
         self._timeout = timeout
         self._is_playing = False
         self._listener = socket.create_server(("127.0.0.1", 0))
@@ -80,10 +80,10 @@ class Relay:
         url, parts, timeout = self._target, self._parts, self._timeout
         try:
             context = trust.context_for(url, timeout) if parts.scheme.endswith("s") else None
-            opening = asyncio.open_connection(parts.hostname, addresses.port_of(parts), ssl=context)
+            opening = asyncio.open_connection(parts.hostname, urls.port_of(parts), ssl=context)
             return await asyncio.wait_for(opening, timeout)
         except TimeoutError:
-            raise silence(addresses.shown(url), timeout) from None
+            raise silence(urls.shown(url), timeout) from None
         except (OSError, UnicodeError) as error:
             if is_untrusted(error):
                 raise trust.distrust(url, timeout) from None
@@ -116,7 +116,7 @@ class Relay:
 
     def _unreadable(self, cause: str) -> Unavailable:
         return Unavailable(
-            f"{addresses.shown(self._target)} cannot be read ({cause}); check its address and its "
+            f"{urls.shown(self._target)} cannot be read ({cause}); check its address and its "
             "publisher"
         )
 

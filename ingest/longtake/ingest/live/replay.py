@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import timedelta
 
-from longtake.core.records import Clip, Stream
+from longtake.core.schema.streams import Clip, Stream
 from longtake.ingest.live.links import Link
 from longtake.ingest.live.runs import Runs
 from longtake.ingest.store import ClipStore

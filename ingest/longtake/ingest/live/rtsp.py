@@ -7,7 +7,7 @@ from hashlib import md5
 from urllib.parse import unquote, urlsplit
 from urllib.request import parse_http_list, parse_keqv_list
 
-from longtake.core.addresses import port_of
+from longtake.core.text.urls import port_of
 
 _MOST_HEADERS = 200
 _MOST_BODY_BYTES = 1_000_000

@@ -8,9 +8,9 @@ from typing import Any
 
 import av
 
-from longtake.core.damage import Damage
-from longtake.core.pulse import beat
-from longtake.core.records import Clip
+from longtake.core.media.damage import Damage
+from longtake.core.schema.streams import Clip
+from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.cutter import Place, cut_clips
 from longtake.ingest.demux import feed_of
 from longtake.ingest.live.breaks import Breaks

@@ -7,8 +7,8 @@ from typing import Any
 import av
 
 from longtake.core.errors import LongtakeError, Stopped
-from longtake.core.logs import get_logger
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
+from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.live.links import Link, stamp_of
 from longtake.ingest.sound_clock import FURTHEST_FROM_PICTURES, MOVED, WRAP_SECONDS
 

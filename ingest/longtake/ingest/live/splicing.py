@@ -5,7 +5,7 @@ from collections import deque
 from datetime import UTC, datetime
 from itertools import repeat
 
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
 from longtake.ingest.live.links import Link
 from longtake.ingest.live.runs import Piece
 from longtake.ingest.live.trimming import without_start

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import av
 
-from longtake.core.pulse import beat
+from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.container import packets_of
 from longtake.ingest.cutter import Place, cut_clips
 from longtake.ingest.demux import feed_of

@@ -6,9 +6,9 @@ from hashlib import sha256
 
 import httpx2
 
-from longtake.core import addresses
 from longtake.core.errors import Unavailable
 from longtake.core.network import UNTRUSTED
+from longtake.core.text import urls
 
 # OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A camera's clock, and so its certificate's dates, is its own.
 _AT_ANY_TIME = 0x200000
@@ -16,12 +16,12 @@ _AT_ANY_TIME = 0x200000
 
 def context_for(url: str, timeout: float) -> ssl.SSLContext:
     """Raises `OSError` if a pinned certificate cannot be fetched."""
-    if not (pin := addresses.pin_of(url)):
+    if not (pin := urls.pin_of(url)):
         return httpx2.create_ssl_context()
     certificate = _certificate_at(url, timeout)
     if (digest := sha256(certificate).hexdigest()) != pin:
         raise Unavailable(
-            f"{addresses.shown(url)} is not read, since {UNTRUSTED}: it is not the one in the "
+            f"{urls.shown(url)} is not read, since {UNTRUSTED}: it is not the one in the "
             f"address; if you have replaced it, end the address with #sha256={digest}"
         )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -37,12 +37,12 @@ def distrust(url: str, timeout: float) -> Unavailable:
     with suppress(OSError):
         digest = sha256(_certificate_at(url, timeout)).hexdigest()
     return Unavailable(
-        f"{addresses.shown(url)} is not read, since {UNTRUSTED}; if it is the source's own, end "
+        f"{urls.shown(url)} is not read, since {UNTRUSTED}; if it is the source's own, end "
         f"the address with #sha256={digest}"
     )
 
 
 def _certificate_at(url: str, timeout: float) -> bytes:
-    parts = addresses.parse(url)
-    place = (parts.hostname or "", addresses.port_of(parts) or 0)
+    parts = urls.parse(url)
+    place = (parts.hostname or "", urls.port_of(parts) or 0)
     return ssl.PEM_cert_to_DER_cert(ssl.get_server_certificate(place, timeout=timeout))

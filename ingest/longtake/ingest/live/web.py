@@ -10,11 +10,11 @@ from urllib.parse import unquote
 
 import httpx2
 
-from longtake.core import addresses, url_paths
 from longtake.core.errors import AccessDenied, InputError, NotFound, Unavailable
-from longtake.core.names import default_name
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
-from longtake.core.records import Address
+from longtake.core.schema.streams import Address
+from longtake.core.text import url_paths, urls
+from longtake.core.text.stream_names import default_name
 from longtake.ingest.live import trust
 from longtake.ingest.live.links import host_refusal
 
@@ -25,13 +25,13 @@ logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
 
 class Web:
     def __init__(self, address: Address, timeout: float) -> None:
-        self.url = addresses.without_login(addresses.without_pin(address.url))
-        self.name = addresses.shown(address.url)
+        self.url = urls.without_login(urls.without_pin(address.url))
+        self.name = urls.shown(address.url)
         self.states_length = False
         self._address = address
         self._timeout = timeout
         self._private = dict(address.headers)
-        parts = addresses.parse(address.url)
+        parts = urls.parse(address.url)
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._private["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
@@ -95,7 +95,7 @@ class Web:
 
     def _prepare(self, request: httpx2.Request) -> None:
         hosts = self._address.hosts
-        if hosts is not None and not addresses.is_allowed(str(request.url), hosts):
+        if hosts is not None and not urls.is_allowed(str(request.url), hosts):
             raise host_refusal(self.name, request.url.host)
         is_own = _is_own(request.url, self._address)
         for name, value in self._private.items():
@@ -132,8 +132,7 @@ class _Routes(httpx2.BaseTransport):
         if _is_own(url, self._address) and not proxy_for(source):
             raise trust.distrust(source, self._timeout)
         raise Unavailable(
-            f"{addresses.shown(source)} is not read from {url.host}, since {UNTRUSTED}; "
-            f"{TRUST_REMEDY}"
+            f"{urls.shown(source)} is not read from {url.host}, since {UNTRUSTED}; {TRUST_REMEDY}"
         )
 
     def close(self) -> None:
@@ -142,8 +141,8 @@ class _Routes(httpx2.BaseTransport):
 
     def _transport_to(self, url: httpx2.URL) -> httpx2.HTTPTransport:
         source = self._address.url
-        has_secret = url_paths.HIDDEN in addresses.shown(source, default_name(source))
-        is_public = not (has_secret or self._address.headers or addresses.has_credentials(source))
+        has_secret = url_paths.HIDDEN in urls.shown(source, default_name(source))
+        is_public = not (has_secret or self._address.headers or urls.has_credentials(source))
         if url.scheme != "https":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading authorities takes time.
         else:
@@ -156,5 +155,5 @@ class _Routes(httpx2.BaseTransport):
 
 
 def _is_own(url: httpx2.URL, address: Address) -> bool:
-    own = httpx2.URL(addresses.without_login(address.url))
+    own = httpx2.URL(urls.without_login(address.url))
     return (url.scheme, url.host, url.port) == (own.scheme, own.host, own.port)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from longtake.core.language_tags import tagged_language
-from longtake.core.records import Note
+from longtake.core.schema.streams import Note
+from longtake.core.text.language_tags import tagged_language
 
 T = TypeVar("T")
 _PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)

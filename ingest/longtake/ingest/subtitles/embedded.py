@@ -11,11 +11,11 @@ from av.stream import Discard, Disposition
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
-from longtake.core.language_tags import tagged_language
-from longtake.core.records import Clip, Cue, Note
+from longtake.core.schema.streams import Clip, Cue, Note
 from longtake.core.subtitles.markup import is_typeset, plain, plain_event
 from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unrolled
 from longtake.core.subtitles.spoken import NOT_SPEECH
+from longtake.core.text.language_tags import tagged_language
 from longtake.ingest.packets import Picture, Sound
 from longtake.ingest.subtitles.choice import Offer, best_of, passed_over
 from longtake.ingest.subtitles.closed_captions import ClosedCaptions, caption_data

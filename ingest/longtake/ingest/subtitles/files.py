@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 
 from longtake.core.errors import LongtakeError, NotFound
-from longtake.core.logs import get_logger
-from longtake.core.names import printable
-from longtake.core.records import Clip, Note, Sidecar, Source
+from longtake.core.schema.streams import Clip, Note, Sidecar, Source
 from longtake.core.subtitles.sidecars import recorded_cues
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.stream_names import printable
 from longtake.ingest.container import MediaFile, playlist_at
 from longtake.ingest.live.playlists import choose_renditions
 from longtake.ingest.playlist import Playlist

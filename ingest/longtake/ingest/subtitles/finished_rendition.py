@@ -3,10 +3,10 @@
 from collections import deque
 from itertools import accumulate
 
-from longtake.core.cues import LATEST_CUE_SECONDS
 from longtake.core.errors import LongtakeError, Unavailable
-from longtake.core.pulse import beat
-from longtake.core.records import Clip, Cue
+from longtake.core.schema.streams import Clip, Cue
+from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
+from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.live.playlists import Segment, Site, Subtitles, read_listing
 from longtake.ingest.subtitles.shelf import LONGEST_CUE_SECONDS, Shelf, with_notes
 from longtake.ingest.subtitles.webvtt import Pages, counted_from

@@ -5,9 +5,9 @@ import threading
 import time
 from contextlib import closing
 
-from longtake.core.cues import LATEST_CUE_SECONDS
 from longtake.core.errors import LongtakeError
-from longtake.core.records import Clip, Cue, Note
+from longtake.core.schema.streams import Clip, Cue, Note
+from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
 from longtake.ingest.live.playlists import Segment, Subtitles, read_listing
 from longtake.ingest.live.web import Web
 from longtake.ingest.subtitles.shelf import TOO_LATE, with_cues, with_notes

@@ -4,8 +4,8 @@ import heapq
 from collections.abc import Iterable
 from itertools import count
 
-from longtake.core.cues import LATEST_CUE_SECONDS
-from longtake.core.records import Clip, Cue, Note
+from longtake.core.schema.streams import Clip, Cue, Note
+from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
 
 # A cue is stored with each clip that it overlaps.
 LONGEST_CUE_SECONDS = 300.0

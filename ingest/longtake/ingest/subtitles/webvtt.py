@@ -4,8 +4,7 @@ import re
 from dataclasses import dataclass
 
 from longtake.core.errors import LongtakeError
-from longtake.core.logs import get_logger
-from longtake.core.records import Cue, Note
+from longtake.core.schema.streams import Cue, Note
 from longtake.core.subtitles.parsing import (
     MOST_SUBTITLE_BYTES,
     TIME,
@@ -13,6 +12,7 @@ from longtake.core.subtitles.parsing import (
     seconds_of,
     unrolled,
 )
+from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.live.playlists import Segment, Site, Subtitles
 from longtake.ingest.subtitles.shelf import bounded
 

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from longtake.core import metrics
 from longtake.core.errors import Stopped
+from longtake.core.telemetry import metrics
 from longtake.query.analysis.auto import auto
 from longtake.query.analysis.certainty import needs_reasoning, with_its_words
 from longtake.query.analysis.declining import decline, has_footage, is_about_an_absent_time

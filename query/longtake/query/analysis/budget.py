@@ -7,10 +7,10 @@ same footage however often it is asked.
 import threading
 from dataclasses import astuple, dataclass
 
-from longtake.core import metrics
+from longtake.core.config.settings import Ability
 from longtake.core.errors import LongtakeError
 from longtake.core.models import Meter, Request
-from longtake.core.settings import Ability
+from longtake.core.telemetry import metrics
 from longtake.query.schemas.ask import Usage
 
 # Tokens are known only after a call. These guesses are on the high side for English and JSON.

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from longtake.core.models import Form
-from longtake.core.prompts import prompt
+from longtake.core.text.prompts import prompt
 from longtake.query.analysis.conclusion import as_observations, gist, tally
 from longtake.query.analysis.findings import Finding
 from longtake.query.analysis.inquiry import Inquiry, places_of

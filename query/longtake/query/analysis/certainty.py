@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.findings import Finding
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.topics import news_in

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from longtake.core.folding import folded
 from longtake.core.models import Form
+from longtake.core.text.folding import folded
 from longtake.query.analysis.certainty import is_agreed
 from longtake.query.analysis.findings import Conclusion, Finding, in_order
 from longtake.query.analysis.inquiry import Inquiry, places_of

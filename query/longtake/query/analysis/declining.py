@@ -1,8 +1,8 @@
 """Says why a question has no answer."""
 
 from longtake.core import ranges
-from longtake.core.items import Done
-from longtake.core.times import clock
+from longtake.core.schema.items import Done
+from longtake.core.text.times import clock
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.leads import named_spans
 from longtake.query.analysis.present import is_halted

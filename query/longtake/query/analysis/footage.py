@@ -8,12 +8,12 @@ from itertools import pairwise
 from typing import NamedTuple, get_args
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
-from longtake.core.frames import Frames
 from longtake.core.index import Embedding, Index, Item, Kind
-from longtake.core.items import SpeechItem, TextItem
+from longtake.core.media.frames import Frames
 from longtake.core.models import Models
-from longtake.core.transcript import passages
+from longtake.core.schema.items import SpeechItem, TextItem
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.transcript import passages
 from longtake.core.vectors import Vector
 from longtake.query.analysis.segment import Segment
 from longtake.query.entities.name_matching import named_in

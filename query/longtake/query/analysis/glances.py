@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.budget import OverLimit
 from longtake.query.analysis.findings import Finding
 from longtake.query.analysis.inquiry import Inquiry

@@ -10,11 +10,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from longtake.core import metrics, ranges
+from longtake.core import ranges
 from longtake.core.errors import BadMedia, BadReply, LongtakeError, RateLimited
 from longtake.core.models import Chat, F, Models, Request
 from longtake.core.models.turns import pause
-from longtake.core.prompts import as_data, prompt
+from longtake.core.telemetry import metrics
+from longtake.core.text.prompts import as_data, prompt
 from longtake.query.analysis.budget import Budget, Cost, OverLimit
 from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.segment import Segment

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from longtake.core.models import Form
-from longtake.core.times import clock
+from longtake.core.text.times import clock
 from longtake.query.analysis.findings import Finding
 from longtake.query.analysis.glances import glance_at, listen_to
 from longtake.query.analysis.inquiry import Inquiry, places_of

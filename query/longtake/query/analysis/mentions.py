@@ -2,8 +2,8 @@
 
 from rapidfuzz import fuzz
 
-from longtake.core.folding import folded
 from longtake.core.index.words import is_common
+from longtake.core.text.folding import folded
 
 _MIN_LIKENESS = 80
 # In a shorter word, one wrong letter makes another word.

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from longtake.core.folding import folded
 from longtake.core.index.words import is_common
+from longtake.core.text.folding import folded
 
 _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen twenty"""

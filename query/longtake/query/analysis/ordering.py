@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.conclusion import gist, standings
 from longtake.query.analysis.findings import Conclusion, Finding
 from longtake.query.analysis.glances import listen_to, look_for

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from longtake.core.models import Form
-from longtake.core.prompts import prompt
+from longtake.core.text.prompts import prompt
 from longtake.query.analysis.budget import Cost
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.present import has_a_present

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.findings import Conclusion
 from longtake.query.analysis.glances import look_for
 from longtake.query.analysis.inquiry import Inquiry

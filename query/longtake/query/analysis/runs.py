@@ -6,7 +6,7 @@ from functools import cache
 from itertools import islice
 
 from longtake.core import ranges
-from longtake.core.times import clock_range
+from longtake.core.text.times import clock_range
 from longtake.query.analysis.budget import Cost
 from longtake.query.analysis.footage import Footage, as_fields, segment_of
 from longtake.query.analysis.inquiry import Inquiry, Place

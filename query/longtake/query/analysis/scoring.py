@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.certainty import asks_for_a_verdict, is_agreed
 from longtake.query.analysis.conclusion import by_vote, standings
 from longtake.query.analysis.findings import Conclusion, Finding

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from longtake.core import ranges
-from longtake.core.times import clock_range
+from longtake.core.text.times import clock_range
 from longtake.query.reading.windows import Window
 
 

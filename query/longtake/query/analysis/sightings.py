@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.counting import STEP, counted
 from longtake.query.analysis.findings import Conclusion, Finding
 from longtake.query.analysis.glances import look_for

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longtake.core.times import clock
+from longtake.core.text.times import clock
 from longtake.query.analysis.budget import Cost
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.segment import Segment, listed

@@ -3,8 +3,8 @@
 import re
 from itertools import takewhile
 
-from longtake.core.folding import folded
 from longtake.core.index.words import is_common
+from longtake.core.text.folding import folded
 
 # These are about the asking, or about footage of any kind.
 _OF_ANY_QUESTION = """colour colours color colors kind kinds type types sort many much often times

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from longtake.core.folding import folded
 from longtake.core.index.words import is_common, stems
+from longtake.core.text.folding import folded
 from longtake.query.analysis.spoken import asks_what_is_said
 from longtake.query.analysis.things import DETERMINERS, things_in
 

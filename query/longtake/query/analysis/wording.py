@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.analysis.spoken import Phrase, phrase_counted, signal_asked
 from longtake.query.analysis.tenses import is_lasting, says_now
 from longtake.query.analysis.things import things_in

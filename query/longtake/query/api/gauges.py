@@ -9,10 +9,10 @@ from prometheus_client.core import GaugeMetricFamily
 
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError
-from longtake.core.journal import SENSES
-from longtake.core.logs import get_logger
-from longtake.core.metrics import STREAM_GAUGES
-from longtake.core.records import Stream
+from longtake.core.schema.journal import SENSES
+from longtake.core.schema.streams import Stream
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.metrics import STREAM_GAUGES
 from longtake.query.reading.windows import whole
 from longtake.query.service import Service
 

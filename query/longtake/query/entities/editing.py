@@ -4,12 +4,12 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from longtake.core.archive import Archive
-from longtake.core.edits import Edit, Edits, Merge, Rename, Undo, edit_log
 from longtake.core.errors import InputError, NotFound
-from longtake.core.folding import folded
 from longtake.core.index import Index
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.edits import Edit, Edits, Merge, Rename, Undo, edit_log
+from longtake.core.text.folding import folded
 from longtake.query.reading.identities import Cast, Identity
 from longtake.query.reading.windows import Window, whole
 from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef

@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.errors import NotFound
-from longtake.core.frames import Frames
 from longtake.core.index import Index, Item
-from longtake.core.items import CaptionItem
-from longtake.core.pictures import crop, from_jpeg, to_jpeg
+from longtake.core.media.frames import Frames
+from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
+from longtake.core.schema.items import CaptionItem
 from longtake.query.reading.identities import Cast, Identity
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityInfo

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from longtake.core.claims import HONORIFICS
-from longtake.core.edits import edit_log
-from longtake.core.entities import Entity
-from longtake.core.folding import POSSESSIVE, Token, folded, places, tokens
 from longtake.core.index import Index, Item, Where
 from longtake.core.index.words import is_common
-from longtake.core.items import NAMED, name_tags
+from longtake.core.schema.entities import Entity
+from longtake.core.schema.entity_names import HONORIFICS
+from longtake.core.schema.items import NAMED, name_tags
+from longtake.core.storage.edits import edit_log
+from longtake.core.text.folding import POSSESSIVE, Token, folded, places, tokens
 from longtake.query.reading.identities import Cast, Identity
 from longtake.query.reading.windows import Window
 

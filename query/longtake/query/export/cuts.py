@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from longtake.core.errors import InputError
-from longtake.core.records import Clip
-from longtake.core.times import clock_range
+from longtake.core.schema.streams import Clip
+from longtake.core.text.times import clock_range
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from longtake.core.errors import InputError
-from longtake.core.times import clock_range
+from longtake.core.text.times import clock_range
 from longtake.query.export import subtitles, tables
 from longtake.query.export.cuts import Cut, cut_for, cut_of
 from longtake.query.export.quotes import as_exported

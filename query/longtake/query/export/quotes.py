@@ -3,11 +3,11 @@
 import unicodedata
 from collections.abc import Sequence
 
-from longtake.core.folding import folded, places
 from longtake.core.index import Index, Item, Where
-from longtake.core.items import SpeechItem, TextItem
-from longtake.core.speech import PHRASE_PAUSE_SECONDS, Word
-from longtake.core.transcript import every_item
+from longtake.core.schema.items import SpeechItem, TextItem
+from longtake.core.schema.speech import PHRASE_PAUSE_SECONDS, Word
+from longtake.core.storage.transcript import every_item
+from longtake.core.text.folding import folded, places
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import LEAD_IN_SECONDS

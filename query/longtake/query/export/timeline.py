@@ -14,10 +14,10 @@ import av
 import opentimelineio as otio
 from opentimelineio.opentime import RationalTime, TimeRange
 
-from longtake.core.addresses import is_url
 from longtake.core.errors import BadMedia
-from longtake.core.records import Clip, Stream
-from longtake.core.timecodes import frame_number
+from longtake.core.media.timecodes import frame_number
+from longtake.core.schema.streams import Clip, Stream
+from longtake.core.text.urls import is_url
 from longtake.query.export.cuts import Cut
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit

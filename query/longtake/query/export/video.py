@@ -10,11 +10,17 @@ from pathlib import Path
 
 import av
 
-from longtake.core.encoding import USUAL_RATE, add_aac, add_h264, encode_pictures, encode_sound
 from longtake.core.errors import BadMedia, InputError, NotFound
-from longtake.core.screen import BLACK_RATE, HD, UHD, Screen, Size, upright_size
-from longtake.core.sound import Samples, stream_sound
-from longtake.core.times import clock
+from longtake.core.media.encoding import (
+    USUAL_RATE,
+    add_aac,
+    add_h264,
+    encode_pictures,
+    encode_sound,
+)
+from longtake.core.media.rendering import BLACK_RATE, HD, UHD, Screen, Size, upright_size
+from longtake.core.media.sound import Samples, stream_sound
+from longtake.core.text.times import clock
 from longtake.query.export.cuts import Cut
 from longtake.query.schemas.search import MAX_HITS
 

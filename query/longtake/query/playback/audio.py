@@ -8,10 +8,10 @@ from typing import Any
 import av
 from av.container import OutputContainer
 
-from longtake.core.encoding import AAC_FRAME_SAMPLES, USUAL_RATE, add_aac, encode_sound
-from longtake.core.recording import Recording
-from longtake.core.records import Clip
-from longtake.core.sound import SHORTEST_HOLE_SECONDS, stream_sound
+from longtake.core.media.encoding import AAC_FRAME_SAMPLES, USUAL_RATE, add_aac, encode_sound
+from longtake.core.media.sound import SHORTEST_HOLE_SECONDS, stream_sound
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.recording import Recording
 
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
 _RATES = (8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)

@@ -2,8 +2,8 @@
 
 import math
 
-from longtake.core.overlap import map_at_once
-from longtake.core.records import Clip
+from longtake.core.parallel import map_at_once
+from longtake.core.schema.streams import Clip
 from longtake.query.reading.windows import Window, windows_for
 from longtake.query.schemas.base import Scope
 from longtake.query.service import Service

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import av
 
 from longtake.core.errors import BadMedia
-from longtake.core.recording import Recording
-from longtake.core.records import Clip
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.recording import Recording
 from longtake.query.playback.audio import add_sound
 from longtake.query.playback.video import add_pictures
 

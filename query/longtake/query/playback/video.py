@@ -8,12 +8,12 @@ from typing import Any
 import av
 from av.container import OutputContainer
 
-from longtake.core.encoding import add_h264, encode_pictures
-from longtake.core.frames import decode
-from longtake.core.recording import Recording
-from longtake.core.records import Clip
-from longtake.core.screen import BLACK_RATE, HD, UHD, Screen, upright_size
-from longtake.core.tones import is_hdr
+from longtake.core.media.encoding import add_h264, encode_pictures
+from longtake.core.media.frames import decode
+from longtake.core.media.rendering import BLACK_RATE, HD, UHD, Screen, upright_size
+from longtake.core.media.tonemap import is_hdr
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.recording import Recording
 
 _TICK = Fraction(1, 90_000)
 _PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from longtake.core.index import Index
-from longtake.core.items import CaptionItem, Mention
+from longtake.core.schema.items import CaptionItem, Mention
 from longtake.query.reading.identities import Cast
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityRef

@@ -5,8 +5,8 @@ from itertools import pairwise
 from typing import TYPE_CHECKING, get_args
 
 from longtake.core import ranges
-from longtake.core.journal import Plan
 from longtake.core.ranges import Ranges
+from longtake.core.schema.journal import Plan
 from longtake.query.reading.coverage_wording import Situation, describe
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.coverage import MAX_RANGES_LISTED, Coverage

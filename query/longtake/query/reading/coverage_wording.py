@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.records import Note
-from longtake.core.times import clock, clock_ranges
+from longtake.core.schema.streams import Note
+from longtake.core.text.times import clock, clock_ranges
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.streams import State

@@ -6,14 +6,21 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, product
 
-from longtake.core.claims import agreed
-from longtake.core.edits import Edits, edit_log
-from longtake.core.entities import Entity
 from longtake.core.errors import InputError, NotFound
-from longtake.core.folding import folded
 from longtake.core.index import Index, Item, Where
-from longtake.core.items import MERGED, CaptionItem, Mention, merged_into, name_tags, showing_entity
-from longtake.core.records import EntityKind
+from longtake.core.schema.entities import Entity
+from longtake.core.schema.entity_names import agreed
+from longtake.core.schema.items import (
+    MERGED,
+    CaptionItem,
+    Mention,
+    merged_into,
+    name_tags,
+    showing_entity,
+)
+from longtake.core.schema.streams import EntityKind
+from longtake.core.storage.edits import Edits, edit_log
+from longtake.core.text.folding import folded
 from longtake.query.reading import successors
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import NameSource

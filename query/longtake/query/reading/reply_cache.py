@@ -11,12 +11,12 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.errors import Unavailable
-from longtake.core.logs import get_logger
 from longtake.core.models import Chat, Request
-from longtake.core.recording import moment, stream_prefix
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import moment, stream_prefix
+from longtake.core.telemetry.logs import get_logger
 
 R = TypeVar("R", bound=BaseModel)
 log = get_logger()

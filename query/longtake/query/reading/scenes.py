@@ -8,8 +8,8 @@ from itertools import islice, takewhile
 from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.ranges import Range
-from longtake.core.records import Scene
-from longtake.core.transcript import passages
+from longtake.core.schema.streams import Scene
+from longtake.core.storage.transcript import passages
 from longtake.query.reading.captions import Captions
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo

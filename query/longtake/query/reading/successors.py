@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
-from longtake.core.edits import Edit, Edits, Merge, Rename
-from longtake.core.entities import Entity, formerly
-from longtake.core.items import Mention
+from longtake.core.schema.entities import Entity, formerly
+from longtake.core.schema.items import Mention
+from longtake.core.storage.edits import Edit, Edits, Merge, Rename
 from longtake.core.vectors import unpack
 
 # Each round goes on by one captioning.

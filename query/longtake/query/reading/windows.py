@@ -10,15 +10,15 @@ from typing import Any
 from urllib.parse import quote
 
 from longtake.core import ranges
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog
 from longtake.core.errors import InputError
 from longtake.core.index import Index, Kind, Where
-from longtake.core.items import Progress, progress_bodies, read_progress
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
-from longtake.core.times import When, parse_time
-from longtake.core.transcript import every_item
+from longtake.core.schema.items import Progress, progress_bodies, read_progress
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
+from longtake.core.storage.transcript import every_item
+from longtake.core.text.times import When, parse_time
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.schemas.base import Scope
 from longtake.query.schemas.coverage import Coverage

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from longtake.core.ages import Age
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES
+from longtake.core.text.ages import Age
 from longtake.query.schemas.base import (
     ApiModel,
     ApiRequest,

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from longtake.core.folding import folded, places
 from longtake.core.index import Index
 from longtake.core.index.words import is_common
+from longtake.core.text.folding import folded, places
 from longtake.query.entities.name_matching import Named, named_in
 from longtake.query.reading.scenes import Reader
 from longtake.query.reading.windows import Window

@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from longtake.core.folding import APOSTROPHE, places, readings
 from longtake.core.index import Index, Item, Where
+from longtake.core.text.folding import APOSTROPHE, places, readings
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.search.passages import Passage, overlaps, passage_of

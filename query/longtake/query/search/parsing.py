@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.schemas.base import Signal
 
 # A mark after a letter or digit is an inch sign or an apostrophe, and opens nothing.

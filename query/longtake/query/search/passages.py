@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from longtake.core.folding import Token, folded, starts, tokens
 from longtake.core.index import Item
-from longtake.core.items import CaptionItem, SpeechItem, TextItem
 from longtake.core.ranges import Range
-from longtake.core.speech import Word
+from longtake.core.schema.items import CaptionItem, SpeechItem, TextItem
+from longtake.core.schema.speech import Word
+from longtake.core.text.folding import Token, folded, starts, tokens
 from longtake.query.schemas.base import Signal
 
 _QUOTE_WORDS = 40

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.index import Index, Item, Where
-from longtake.core.transcript import LEAST_SHOWN_SECONDS
+from longtake.core.storage.transcript import LEAST_SHOWN_SECONDS
 from longtake.query.reading.windows import Window
 
 # Times are whole milliseconds.

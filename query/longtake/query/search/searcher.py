@@ -8,9 +8,9 @@ from typing import get_args
 from PIL.Image import Image
 
 from longtake.core.errors import InputError
-from longtake.core.folding import folded
 from longtake.core.index import Index
 from longtake.core.models import Models
+from longtake.core.text.folding import folded
 from longtake.query.entities.name_matching import may_name
 from longtake.query.reading.scenes import Reader
 from longtake.query.reading.windows import Window

@@ -12,10 +12,10 @@ from functools import cache
 from PIL.Image import Image
 
 from longtake.core.errors import InputError
-from longtake.core.folding import folded
 from longtake.core.index import Embedding, Index, Item, Kind, Match, Where
 from longtake.core.models import Models
 from longtake.core.ranges import Range
+from longtake.core.text.folding import folded
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.search.parsing import Phrasing

@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
-from longtake.core.folding import folded
 from longtake.core.index.words import is_common
+from longtake.core.text.folding import folded
 from longtake.query.search.parsing import Phrasing
 
 _COMMON_WEIGHT = 0.2

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from longtake.core.folding import folded
-from longtake.core.times import clock
+from longtake.core.text.folding import folded
+from longtake.core.text.times import clock
 from longtake.core.vectors import Vector
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.edges import chapters_in

@@ -7,8 +7,8 @@ from itertools import pairwise
 from pydantic import Field
 
 from longtake.core.models import Form, Request
-from longtake.core.prompts import as_data, prompt
-from longtake.core.times import clock
+from longtake.core.text.prompts import as_data, prompt
+from longtake.core.text.times import clock
 from longtake.query.schemas.streams import SceneInfo
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.pieces import Piece

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from longtake.core.index import Index, Item, Kind, Where
-from longtake.core.items import SpeechItem, TextItem
-from longtake.core.records import Box
-from longtake.core.transcript import LEAST_SHOWN_SECONDS, shows
+from longtake.core.schema.items import SpeechItem, TextItem
+from longtake.core.schema.streams import Box
+from longtake.core.storage.transcript import LEAST_SHOWN_SECONDS, shows
 from longtake.core.vectors import Vector
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo

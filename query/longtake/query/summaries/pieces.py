@@ -6,8 +6,8 @@ from itertools import groupby
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.records import time_key
-from longtake.core.transcript import passages
+from longtake.core.schema.streams import time_key
+from longtake.core.storage.transcript import passages
 from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo

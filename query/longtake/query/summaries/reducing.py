@@ -8,8 +8,8 @@ from itertools import groupby
 from pydantic import Field
 
 from longtake.core.models import Form, Request
-from longtake.core.prompts import as_data, prompt
-from longtake.core.times import clock
+from longtake.core.text.prompts import as_data, prompt
+from longtake.core.text.times import clock
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.extracting import extract_digest

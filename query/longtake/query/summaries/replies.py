@@ -6,10 +6,10 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
-from longtake.core.logs import get_logger
 from longtake.core.models import Chat, F, Meter, Request
 from longtake.core.models.turns import Urgency, pause, working
-from longtake.core.times import clock_range
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.times import clock_range
 from longtake.query.reading.reply_cache import Kept
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Usage

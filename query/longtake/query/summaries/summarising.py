@@ -11,7 +11,7 @@ from itertools import chain
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, pause, working
-from longtake.core.overlap import map_at_once
+from longtake.core.parallel import map_at_once
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.summaries import Chapter, Summary
 from longtake.query.summaries import pieces

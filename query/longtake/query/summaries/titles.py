@@ -2,7 +2,7 @@
 
 import re
 
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.summaries.drafts import shortened
 from longtake.query.summaries.material import Material, Shown
 

@@ -10,13 +10,13 @@ from itertools import islice
 from typing import NamedTuple
 from urllib.parse import quote
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog, ListedAlert, alerts_prefix
 from longtake.core.errors import InputError
-from longtake.core.former_names import current_name
-from longtake.core.overlap import map_at_once
-from longtake.core.recording import moment
-from longtake.core.records import time_key
+from longtake.core.parallel import map_at_once
+from longtake.core.schema.streams import time_key
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog, ListedAlert, alerts_prefix
+from longtake.core.storage.former_names import current_name
+from longtake.core.storage.recording import moment
 from longtake.query.schemas.watches import Alert, Alerts, Delivery
 
 _EPOCH = datetime.fromtimestamp(0, UTC)

@@ -7,9 +7,17 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 from longtake.core import ranges
-from longtake.core.items import Progress
-from longtake.core.journal import ClipReduced, Ended, Entry, Heard, Judged, Read, SceneCaptioned
-from longtake.core.records import Scene, time_key
+from longtake.core.schema.items import Progress
+from longtake.core.schema.journal import (
+    ClipReduced,
+    Ended,
+    Entry,
+    Heard,
+    Judged,
+    Read,
+    SceneCaptioned,
+)
+from longtake.core.schema.streams import Scene, time_key
 from longtake.query.schemas.watches import Alert
 from longtake.query.search.candidates import play_from
 from longtake.query.search.range_edges import INSTANT

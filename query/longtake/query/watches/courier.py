@@ -8,11 +8,11 @@ import threading
 import time
 from collections.abc import Callable
 
-from longtake.core import metrics
-from longtake.core.archive import Archive
 from longtake.core.errors import LongtakeError
-from longtake.core.logs import get_logger
-from longtake.core.records import Record
+from longtake.core.schema.streams import Record
+from longtake.core.storage.archive import Archive
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.watches import webhooks
 from longtake.query.watches.alerts import AlertKey, AlertLog
 from longtake.query.watches.store import WatchStore

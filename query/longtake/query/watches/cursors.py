@@ -2,8 +2,8 @@
 
 from pydantic import RootModel
 
-from longtake.core.archive import Archive
-from longtake.core.recording import stream_prefix
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import stream_prefix
 from longtake.query.watches.records import Lane, Start, Track, Watch
 
 _Tracks = RootModel[dict[str, Track]]

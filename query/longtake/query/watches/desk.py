@@ -7,19 +7,19 @@ from dataclasses import dataclass
 from typing import get_args
 
 from longtake.core import ranges
-from longtake.core.archive import Archive, Unreadable
-from longtake.core.catalog import Catalog
+from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
-from longtake.core.former_names import current_name
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.journal import Expired, Swept
 from longtake.core.models import Models
 from longtake.core.models.turns import Urgency, working
-from longtake.core.overlap import map_at_once
-from longtake.core.recording import Recording
-from longtake.core.records import Stream
-from longtake.core.settings import Settings
+from longtake.core.parallel import map_at_once
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import Expired, Swept
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.former_names import current_name
+from longtake.core.storage.recording import Recording
 from longtake.query.reading.identities import Cast
 from longtake.query.reading.windows import Window, whole
 from longtake.query.schemas.base import Scope

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longtake.core import ranges
-from longtake.core.folding import folded, places
-from longtake.core.journal import Judged
-from longtake.core.records import Scene
+from longtake.core.schema.journal import Judged
+from longtake.core.schema.streams import Scene
+from longtake.core.text.folding import folded, places
 from longtake.query.reading.captions import Captions
 from longtake.query.reading.identities import Cast
 from longtake.query.watches.footage import Footage, Sighting

@@ -3,7 +3,7 @@
 from rapidfuzz import fuzz
 
 from longtake.core import ranges
-from longtake.core.folding import folded
+from longtake.core.text.folding import folded
 from longtake.query.watches.footage import Sighting
 from longtake.query.watches.records import Shown, Track
 

@@ -6,17 +6,18 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
-from longtake.core import metrics, ranges
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
+from longtake.core import ranges
 from longtake.core.errors import BadReply, LongtakeError, Stopped
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.journal import SENSES, ClipReduced
-from longtake.core.logs import get_logger
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
-from longtake.core.records import Scene, Stream
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import SENSES, ClipReduced
+from longtake.core.schema.streams import Scene, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.reading.windows import whole
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches import misses

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, TypeVar
 
-from longtake.core.archive import Unreadable
 from longtake.core.index import Index
-from longtake.core.items import read_progress
-from longtake.core.journal import Entry, Journal
 from longtake.core.models import Models
-from longtake.core.recording import moment, numbered
-from longtake.core.records import Record, Scan
-from longtake.core.writing import Reading
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import Entry, Journal
+from longtake.core.schema.ocr import Reading
+from longtake.core.schema.streams import Record, Scan
+from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.recording import moment, numbered
 from longtake.query.reading.results import result_of
 from longtake.query.reading.windows import Window
 

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
-from longtake.core.logs import get_logger
 from longtake.core.models.turns import Urgency, working
-from longtake.core.pulse import watched
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
+from longtake.core.telemetry.heartbeat import watched
+from longtake.core.telemetry.logs import get_logger
 
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0

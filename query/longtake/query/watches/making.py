@@ -8,11 +8,11 @@ from unicodedata import normalize
 from uuid import uuid4
 
 from longtake.core.errors import InputError
-from longtake.core.folding import folded
-from longtake.core.frames import PICTURE_SIDE
-from longtake.core.names import check_name, is_printable
-from longtake.core.pictures import from_upload, to_jpeg
-from longtake.core.speech import MAX_PHRASE_WORDS
+from longtake.core.media.frames import PICTURE_SIDE
+from longtake.core.media.pictures import from_upload, to_jpeg
+from longtake.core.schema.speech import MAX_PHRASE_WORDS
+from longtake.core.text.folding import folded
+from longtake.core.text.stream_names import check_name, is_printable
 from longtake.query.schemas.watches import MAX_WATCH_NAME_LENGTH, WatchKind
 from longtake.query.watches.records import Watch
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from longtake.core import ranges
-from longtake.core.archive import Archive
+from longtake.core.storage.archive import Archive
 from longtake.query.watches.cursors import Cursor
 from longtake.query.watches.records import Start, Track, Watch
 

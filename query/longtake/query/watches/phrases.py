@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
-from longtake.core.folding import folded, places, tokens
 from longtake.core.index import Item
-from longtake.core.items import SpeechItem, TextItem, apart
-from longtake.core.journal import Heard, Read
-from longtake.core.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
-from longtake.core.writing import Showing
+from longtake.core.schema.items import SpeechItem, TextItem, apart
+from longtake.core.schema.journal import Heard, Read
+from longtake.core.schema.ocr import Showing
+from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
+from longtake.core.text.folding import folded, places, tokens
 from longtake.query.search.candidates import words_start
 from longtake.query.search.occurrences import in_item
 from longtake.query.search.passages import overlaps

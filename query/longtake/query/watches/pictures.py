@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from longtake.core.errors import InputError
+from longtake.core.media.pictures import from_jpeg
 from longtake.core.models import FrameEncoder
-from longtake.core.pictures import from_jpeg
 from longtake.core.ranges import Range
-from longtake.core.records import Keyframe, Scan
+from longtake.core.schema.streams import Keyframe, Scan
 from longtake.core.vectors import pack, unpack
 from longtake.query.search.range_edges import lasts_until
 from longtake.query.search.signals import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from longtake.core.frames import Frames
+from longtake.core.media.frames import Frames
 from longtake.core.models import Form, Request
-from longtake.core.prompts import as_data, prompt
 from longtake.core.ranges import Range
-from longtake.core.records import Keyframe, Record, Scene
-from longtake.core.transcript import passages
+from longtake.core.schema.streams import Keyframe, Record, Scene
+from longtake.core.storage.transcript import passages
+from longtake.core.text.prompts import as_data, prompt
 from longtake.query.analysis.spacing import evenly
 from longtake.query.reading.reply_cache import Kept
 from longtake.query.watches.footage import Footage, Sighting

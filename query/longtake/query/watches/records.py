@@ -8,7 +8,7 @@ from unicodedata import normalize
 from pydantic import BaseModel, Field
 
 from longtake.core.ranges import Ranges
-from longtake.core.records import Blob, Record, Stream
+from longtake.core.schema.streams import Blob, Record, Stream
 from longtake.query.schemas.watches import WatchKind
 
 ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)

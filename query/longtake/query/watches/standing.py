@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.errors import LongtakeError, NotFound
 from longtake.core.index import Index
-from longtake.core.times import clock_ranges
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.text.times import clock_ranges
 from longtake.query.reading.identities import Cast
 from longtake.query.reading.windows import Window, whole
 from longtake.query.watches import misses

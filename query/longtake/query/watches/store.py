@@ -4,10 +4,10 @@ import threading
 from contextlib import nullcontext
 from unicodedata import normalize
 
-from longtake.core.archive import Archive, Unreadable
 from longtake.core.errors import InputError, NotFound
-from longtake.core.logs import get_logger
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.watches import MAX_QUESTION_WATCHES, MAX_WATCHES
 from longtake.query.watches.records import Lane, Start, Watch
 

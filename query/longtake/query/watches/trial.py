@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import chain
 
 from longtake.core import ranges
-from longtake.core.archive import Unreadable
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.models.turns import pause
+from longtake.core.storage.archive import Unreadable
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal

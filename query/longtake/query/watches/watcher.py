@@ -4,12 +4,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from longtake.core.archive import Archive
-from longtake.core.catalog import Catalog
 from longtake.core.index import Index
-from longtake.core.metrics import stage_waiting
 from longtake.core.models import Models
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches.courier import Courier
 from longtake.query.watches.following import Following

@@ -14,8 +14,9 @@ from urllib.parse import unquote, urlsplit
 
 import httpx2
 
-from longtake.core import addresses, network
+from longtake.core import network
 from longtake.core.errors import AccessDenied, InputError
+from longtake.core.text import urls
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches.records import Webhook
 
@@ -37,15 +38,15 @@ def new_webhook(url: str, hosts: Sequence[str] | None) -> Webhook:
     """`hosts` are those that the caller may name, or None for any."""
     if not url.lower().startswith(("http://", "https://")):
         raise InputError(_MISSHAPEN)
-    parts = addresses.parse(url)
+    parts = urls.parse(url)
     try:
-        called = httpx2.URL(addresses.without_login(url)).host
+        called = httpx2.URL(urls.without_login(url)).host
     except (httpx2.InvalidURL, UnicodeError):
         raise InputError(_MISSHAPEN) from None
     # The host that is allowed, the one that is shown and the one that is called must be one.
-    if not called or _place(addresses.shown(url)) != parts.netloc.rpartition("@")[2]:
+    if not called or _place(urls.shown(url)) != parts.netloc.rpartition("@")[2]:
         raise InputError(_MISSHAPEN)
-    if hosts is not None and not addresses.is_allowed(url, hosts):
+    if hosts is not None and not urls.is_allowed(url, hosts):
         raise AccessDenied("that host is not in the service's webhook_hosts; add it there")
     key = base64.b64encode(secrets.token_bytes(_SECRET_BYTES)).decode()
     return Webhook(url=url, secret=_SECRET_PREFIX + key)
@@ -53,7 +54,7 @@ def new_webhook(url: str, hosts: Sequence[str] | None) -> Webhook:
 
 def shown(webhook: Webhook) -> str:
     """Chat services put the credential in the path, so that goes too."""
-    parts = urlsplit(addresses.without_login(webhook.url))
+    parts = urlsplit(urls.without_login(webhook.url))
     return f"{parts.scheme}://{parts.netloc}"
 
 
@@ -91,7 +92,7 @@ def _request(webhook: Webhook, alert: Alert) -> httpx2.Request:
     if (parts := urlsplit(webhook.url)).username is not None:
         login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
         headers["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
-    url = addresses.without_login(webhook.url)
+    url = urls.without_login(webhook.url)
     return httpx2.Request("POST", url, headers=headers, content=body.encode())
 
 

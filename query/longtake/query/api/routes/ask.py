@@ -10,7 +10,7 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.concurrency import run_in_threadpool
 
 from longtake.core.errors import LongtakeError, Stopped
-from longtake.core.logs import get_logger
+from longtake.core.telemetry.logs import get_logger
 from longtake.query.api.routes.common import POLL_SECONDS, hanging_up
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.problems import to_problem, unexpected

@@ -9,7 +9,7 @@ from fastapi import Query, Request
 from starlette.concurrency import run_in_threadpool
 
 from longtake.core.errors import NotFound, Stopped
-from longtake.core.records import Stream
+from longtake.core.schema.streams import Stream
 from longtake.query.service import Service
 
 T = TypeVar("T")

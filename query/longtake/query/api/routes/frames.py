@@ -6,9 +6,9 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from longtake.core.errors import BadMedia, NotFound
-from longtake.core.frames import PICTURE_SIDE, Frames
-from longtake.core.pictures import from_jpeg, to_jpeg
-from longtake.core.times import parse_time
+from longtake.core.media.frames import PICTURE_SIDE, Frames
+from longtake.core.media.pictures import from_jpeg, to_jpeg
+from longtake.core.text.times import parse_time
 from longtake.query.api.routes.common import StreamId, same_stream
 from longtake.query.reading.windows import no_wall_clock, seconds_in, whole
 from longtake.query.schemas.base import Text

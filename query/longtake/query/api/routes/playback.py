@@ -6,9 +6,9 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Path, Response
 
 from longtake.core.errors import NotFound
-from longtake.core.items import read_progress
-from longtake.core.recording import Recording, numbered
-from longtake.core.records import Scan
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.streams import Scan
+from longtake.core.storage.recording import Recording, numbered
 from longtake.query.api.routes.common import StreamId, same_stream
 from longtake.query.playback.playlist import playlist
 from longtake.query.playback.segments import Segment, SegmentCache, make_segment

@@ -9,8 +9,8 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Query, Request
 from starlette.requests import ClientDisconnect
 
-from longtake.core.catalog_entries import DamagedStream
 from longtake.core.errors import InputError, Unavailable
+from longtake.core.storage.catalog_entries import DamagedStream
 from longtake.query.api.security.access import Access
 from longtake.query.api.security.guard import Caller
 from longtake.query.schemas.base import Scope, Text

@@ -10,9 +10,9 @@ from typing import get_args
 
 from anyio import CapacityLimiter, to_thread
 
-from longtake.core import addresses
-from longtake.core.archive import Archive
 from longtake.core.errors import AccessDenied, InputError
+from longtake.core.storage.archive import Archive
+from longtake.core.text import urls
 from longtake.query.schemas.service import Role
 from longtake.query.schemas.streams import KNOWN_FILE
 
@@ -101,8 +101,8 @@ class Access:
             raise InputError("a path cannot hold a null character")
         if role == "owner" or source.startswith(KNOWN_FILE):
             return source
-        if addresses.is_url(source):
-            if not addresses.is_allowed(source, self.source_hosts):
+        if urls.is_url(source):
+            if not urls.is_allowed(source, self.source_hosts):
                 raise AccessDenied("that host is not in the service's source_hosts; add it there")
             return source
         place = _resolved(source)

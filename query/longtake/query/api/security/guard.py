@@ -11,7 +11,7 @@ from fastapi import Depends, Request, Response
 from fastapi.responses import JSONResponse
 
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped
-from longtake.core.metrics import request_seconds
+from longtake.core.telemetry.metrics import request_seconds
 from longtake.query.api.security.access import Access
 from longtake.query.schemas.base import MAX_IMAGE_BYTES
 from longtake.query.schemas.problems import to_problem

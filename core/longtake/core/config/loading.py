@@ -1,0 +1,79 @@
+"""Gathers the settings: from flags, then `LONGTAKE_*` variables, then a TOML file."""
+
+import json
+import os
+import re
+import tomllib
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from longtake.core.config.environment import PREFIX, read_variables
+from longtake.core.config.listed_streams import explain_stream
+from longtake.core.config.settings import Settings, default_home
+from longtake.core.errors import InputError
+from longtake.core.paths import absolute
+
+FILE_NAME = "settings.toml"
+# Such as 0x1F or 12_34, whose digits are not those that were typed.
+_RESPELT_NUMBER = re.compile(
+    r"^\s*(\w*(?:password|token|key|user|name))\s*=\s*(?:\+\d|0[xob]|\d+_)", re.MULTILINE
+)
+
+
+def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+    """Read the settings. Flags that are None were not given."""
+    try:
+        given = read_variables(Settings) | {k: v for k, v in flags.items() if v is not None}
+        if config is None and (named := os.environ.get(f"{PREFIX}CONFIG")):
+            config = Path(named)
+        if config is None:
+            home = given.get("home") or default_home()
+            beside = absolute(home) / FILE_NAME
+            config = beside if beside.is_file() else None
+        return Settings(**(_read_file(config) if config else {}) | given)
+    except ValidationError as error:
+        # Not chained, since pydantic's own text quotes the value, which may be a key.
+        raise InputError(_explain(error)) from None
+
+
+def misspelt_variables() -> dict[str, str]:
+    """Map each unknown variable that looks like a slip to the one that was probably meant."""
+    known = [f"{PREFIX}{name.upper()}" for name in (*Settings.model_fields, "config")]
+    unknown = [v for v in os.environ if v.startswith(PREFIX) and v.upper() not in known]
+    return {v: close[0] for v in unknown if (close := get_close_matches(v, known, 1, 0.85))}
+
+
+def _read_file(path: Path) -> dict[str, Any]:
+    try:
+        content = absolute(path).read_bytes()
+        text = content.decode(json.detect_encoding(content))
+        # As text, a password such as 1.50 keeps its last digit.
+        table = tomllib.loads(text, parse_float=str)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not TOML in UTF-8 or UTF-16 ({error}); correct it, and put any text, age "
+            "or password in quotes"
+        ) from error
+    if found := _RESPELT_NUMBER.search(text):
+        raise InputError(f"{path} has a {found[1]} that TOML reads as a number; put it in quotes")
+    for key in table.keys() - Settings.model_fields.keys():
+        close = get_close_matches(key.lower().removeprefix("longtake_"), Settings.model_fields, 1)
+        remedy = f"did you mean {close[0]}?" if close else "remove it"
+        raise InputError(f"{path} has an unknown setting {key!r}; {remedy}")
+    return table
+
+
+def _explain(error: ValidationError) -> str:
+    first = error.errors()[0]
+    reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if not first["loc"]:
+        return f"bad settings: {reason}"
+    name = str(first["loc"][0])
+    if name == "streams" and len(first["loc"]) > 2:
+        return explain_stream(error)
+    return f"bad setting {name} ({PREFIX}{name.upper()}): {reason}"

@@ -1,0 +1,352 @@
+"""Every setting, and the rules that hold between them. `configuration` loads them."""
+
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import platformdirs
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+from longtake.core.config.environment import read_variables
+from longtake.core.config.field_types import (
+    AbsolutePath,
+    AnyCase,
+    Brokers,
+    BucketUrl,
+    Key,
+    Mechanism,
+    SourceRoot,
+    Url,
+)
+from longtake.core.config.listed_streams import ListedStream
+from longtake.core.schema.retention import Limit, Retention
+from longtake.core.text.ages import Age
+from longtake.core.text.languages import language_code
+
+Ability = Literal["full", "small"]
+DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
+
+
+def default_home() -> Path:
+    return platformdirs.user_data_path("longtake")
+
+
+@dataclass(frozen=True)
+class Service:
+    """An OpenAI-compatible endpoint that the user named."""
+
+    role: Literal["VLM", "LLM"]
+    """Whose settings hold its address and key."""
+    url: str
+    model: str
+    key: SecretStr | None
+    ability: Ability
+
+
+class Settings(BaseModel):
+    """`make docs` writes each field's description into the manual."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        validate_default=True,
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+    )
+
+    home: AbsolutePath = Field(
+        default_factory=default_home,
+        description="The library's folder. By default `~/.local/share/longtake`, or on macOS "
+        "`~/Library/Application Support/longtake`.",
+    )
+    url: Url | None = Field(
+        default=None, description="A running service to use in place of the folder."
+    )
+    token: Key | None = Field(
+        default=None,
+        description="The token to send to `url`. For the process that serves, one more token to "
+        "accept.",
+    )
+    read_token: Key | None = Field(
+        default=None, description="A token that can look, and change nothing."
+    )
+    source_roots: list[SourceRoot] = Field(
+        default=[],
+        description="Folders, and `s3://bucket/prefix` addresses, whose files may be named with "
+        "`token`.",
+    )
+    source_hosts: list[str] = Field(
+        default=[],
+        description="Hosts whose URLs may be named with `token`, as `camera.local` or "
+        "`*.cdn.example:443`.",
+    )
+    webhook_hosts: list[str] = Field(
+        default=[],
+        description="Hosts to which a watch that is added with `token` may send alerts, written "
+        "likewise.",
+    )
+    streams: list[ListedStream] = Field(
+        default=[], description="Live sources for `serve` to keep running."
+    )
+    stall_seconds: float = Field(
+        default=10,
+        ge=1,
+        le=120,
+        description="How long a live source may send nothing before it is dialled again.",
+    )
+    max_live_streams: int = Field(
+        default=100, ge=1, description="How many live streams may run at once."
+    )
+    server_names: list[str] = Field(
+        default=[],
+        description="Host names that the API answers to, beside loopback's and `--host`.",
+    )
+    qdrant_url: Url | None = Field(default=None, description="A Qdrant server to hold the index.")
+    qdrant_key: Key | None = Field(default=None, description="That server's key.")
+    qdrant_collection: str = Field(
+        default="longtake",
+        # With the length in it, the pattern would take a tenth of a second to compile.
+        pattern=r"^[A-Za-z0-9][\w-]*$",
+        max_length=200,
+        description="The collection there.",
+    )
+    archive_url: BucketUrl | None = Field(
+        default=None, description="`s3://bucket/prefix`, to hold the archive."
+    )
+
+    kafka_brokers: Brokers = Field(
+        default=[],
+        description="`host:port` addresses, with commas between. Needs `archive_url` and "
+        "`qdrant_url`.",
+    )
+    kafka_prefix: str = Field(
+        default="longtake",
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$",
+        description="Begins the name of each topic and consumer group.",
+    )
+    kafka_partitions: int = Field(
+        default=12,
+        ge=1,
+        le=1000,
+        description="For each topic, and so the most workers of a role that get work. Raising it "
+        "adds some.",
+    )
+    kafka_replicas: int = Field(
+        default=1,
+        ge=1,
+        le=10,
+        description="For new topics. Writes go on while one replica of several is down.",
+    )
+    kafka_retention_hours: float = Field(
+        default=24,
+        ge=1,
+        le=100_000,
+        description="For new topics. Dead letters are kept for at least 14 days.",
+    )
+    kafka_session_seconds: float = Field(
+        default=15,
+        ge=1,
+        le=120,
+        description="How long a worker may be silent before its work moves. By default, brokers "
+        "refuse under 6.",
+    )
+    kafka_tls: bool = Field(
+        default=False,
+        description="Use TLS, with the system's authorities. Naming a certificate also turns "
+        "it on.",
+    )
+    kafka_ca_file: AbsolutePath | None = Field(
+        default=None, description="The authority to trust, as PEM."
+    )
+    kafka_cert_file: AbsolutePath | None = Field(
+        default=None, description="The client's certificate, as PEM."
+    )
+    kafka_key_file: AbsolutePath | None = Field(
+        default=None, description="Its unencrypted key, as PEM."
+    )
+    kafka_user: str | None = Field(default=None, description="A SASL login's name.")
+    kafka_password: SecretStr | None = Field(default=None, description="Its password.")
+    kafka_mechanism: Mechanism = Field(default="SCRAM-SHA-512", description="Its mechanism.")
+    spool_gigabytes: float = Field(
+        default=10,
+        gt=0,
+        le=100_000,
+        description="The live footage that an ingest worker keeps under `home` while S3 is down.",
+    )
+
+    frame_model: str = Field(
+        default=DEFAULT_FRAME_MODEL, description="Embeds frames and queries: any open_clip model."
+    )
+    text_model: str = Field(
+        default="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        description="Embeds captions, speech and text on screen.",
+    )
+    speech_model: str = Field(
+        default="base", description="Whisper's size, or a repository or folder."
+    )
+    speech_language: Annotated[str | None, AfterValidator(language_code)] = Field(
+        default=None, description="A code such as `en`. By default it is detected."
+    )
+    vlm_url: Url | None = Field(
+        default=None, description="The endpoint that sees frames, in place of the local model."
+    )
+    vlm_model: str | None = Field(default=None, description="Its model.")
+    vlm_key: Key | None = Field(default=None, description="Its key.")
+    vlm_ability: Annotated[Ability | None, AnyCase] = Field(
+        default=None, description="Which steps it is given. By default `full` for an endpoint."
+    )
+    llm_url: Url | None = Field(
+        default=None,
+        description="The endpoint that reasons. By default the VLM's, whose key goes to its own "
+        "address only.",
+    )
+    llm_model: str | None = Field(default=None, description="Its model.")
+    llm_key: Key | None = Field(default=None, description="Its key.")
+    llm_ability: Annotated[Ability | None, AnyCase] = Field(
+        default=None, description="Which steps it is given. By default `full` for an endpoint."
+    )
+    endpoint_timeout: float = Field(
+        default=120, gt=0, le=3600, description="Seconds to wait for a reply."
+    )
+    endpoint_concurrency: int = Field(
+        default=4,
+        ge=1,
+        le=64,
+        description="Calls at once, for captions and for each question or summary.",
+    )
+    frames_per_call: int = Field(
+        default=4, ge=1, le=32, description="Frames in one call to an endpoint."
+    )
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = Field(
+        default="auto",
+        description="Where the local models run. `auto` takes a GPU where there is one.",
+    )
+    caption_calls_per_hour: int | None = Field(
+        default=None,
+        ge=2,
+        le=1_000_000,
+        description="The most calls to the vision model for an hour of one stream's footage.",
+    )
+    summary_max_calls: int = Field(
+        default=600,
+        ge=1,
+        description="The most calls for one summary. The default is enough for a day of footage.",
+    )
+    ask_max_calls: int = Field(
+        default=120,
+        ge=1,
+        description="The most calls for one question. A request may ask for fewer.",
+    )
+    ask_max_frames: int = Field(default=256, ge=1, description="The same for frames.")
+    ask_max_tokens: int = Field(default=500_000, ge=1, description="The same for tokens.")
+
+    keep_video: Age | None = Field(
+        default=None,
+        description="The age, such as `12h`, `7d` or `6 months`, at which a stream's video is "
+        "deleted.",
+    )
+    keep_video_gigabytes: float | None = Field(
+        default=None, gt=0, description="The size past which a stream's oldest video is deleted."
+    )
+    keep_all: Age | None = Field(
+        default=None,
+        description="The age at which keyframes, captions, entities and alerts go too.",
+    )
+    keep_all_gigabytes: float | None = Field(
+        default=None, gt=0, description="The size past which they do."
+    )
+    min_free_gigabytes: float | None = Field(
+        default=None,
+        ge=0,
+        description="Recording waits while the disk has less free. By default 1, or a tenth of a "
+        "disk under 10 GB.",
+    )
+    overwrite_oldest_video: bool = Field(
+        default=False,
+        description="On a full disk, delete the library's oldest video so that recording goes on.",
+    )
+
+    clip_seconds: float = Field(
+        default=4, ge=1, le=30, description="The length to aim at for a new stream's clips."
+    )
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
+        default="info", description="The least level that is logged."
+    )
+
+    @property
+    def vlm(self) -> Service | None:
+        if not (self.vlm_url and self.vlm_model):
+            return None
+        return Service(
+            "VLM", self.vlm_url, self.vlm_model, self.vlm_key, self.vlm_ability or "full"
+        )
+
+    @property
+    def llm(self) -> Service | None:
+        """The VLM's endpoint by default. Its key is never sent to another address."""
+        if self.llm_url and self.llm_model:
+            key = self.llm_key or (self.vlm_key if self.llm_url == self.vlm_url else None)
+            return Service("LLM", self.llm_url, self.llm_model, key, self.llm_ability or "full")
+        if not (vlm := self.vlm):
+            return None
+        ability = self.llm_ability or ("full" if self.llm_model else vlm.ability)
+        role: Literal["VLM", "LLM"] = "LLM" if self.llm_key else "VLM"
+        return Service(role, vlm.url, self.llm_model or vlm.model, self.llm_key or vlm.key, ability)
+
+    @property
+    def retention(self) -> Retention:
+        return Retention(
+            Limit(self.keep_video, self.keep_video_gigabytes),
+            Limit(self.keep_all, self.keep_all_gigabytes),
+            self.overwrite_oldest_video,
+        )
+
+    def model_choices(self) -> dict[str, str]:
+        """What decides the models' results, for telling whether two processes agree."""
+        chats = {"vlm": self.vlm, "llm": self.llm}
+        speech = f"{self.speech_model} ({self.speech_language or 'any language'})"
+        return {"frames": self.frame_model, "text": self.text_model, "speech": speech} | {
+            role: f"{each.model} at {each.url} ({each.ability})" if each else "local"
+            for role, each in chats.items()
+        }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _over_the_variables(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return read_variables(cls) | given
+
+    @model_validator(mode="after")
+    def _endpoints_are_whole(self) -> Self:
+        if self.vlm_url and not self.vlm_model:
+            raise ValueError("LONGTAKE_VLM_URL is set, so name its model in LONGTAKE_VLM_MODEL")
+        if self.llm_url and not self.llm_model:
+            raise ValueError("LONGTAKE_LLM_URL is set, so name its model in LONGTAKE_LLM_MODEL")
+        if not self.vlm_url and (self.vlm_model or self.vlm_ability == "full"):
+            raise ValueError("the VLM's settings describe an endpoint; set LONGTAKE_VLM_URL too")
+        if not (self.llm_url or self.vlm_url) and (self.llm_model or self.llm_ability == "full"):
+            raise ValueError("the LLM's settings describe an endpoint; set LONGTAKE_LLM_URL too")
+        return self
+
+    @model_validator(mode="after")
+    def _tokens_differ(self) -> Self:
+        if self.read_token and self.read_token == self.token:
+            raise ValueError("LONGTAKE_READ_TOKEN is the same as LONGTAKE_TOKEN; change one")
+        return self
+
+    @model_validator(mode="after")
+    def _streams_are_distinct(self) -> Self:
+        for name, count in Counter(each.name for each in self.streams).most_common(1):
+            if count > 1:
+                raise ValueError(f"two of the streams are named {name!r}; rename one")
+        return self
+
+    @model_validator(mode="after")
+    def _cluster_is_whole(self) -> Self:
+        if self.kafka_brokers and not (self.archive_url and self.qdrant_url):
+            raise ValueError("a cluster needs LONGTAKE_ARCHIVE_URL and LONGTAKE_QDRANT_URL too")
+        if bool(self.kafka_user) != bool(self.kafka_password):
+            raise ValueError("set both LONGTAKE_KAFKA_USER and LONGTAKE_KAFKA_PASSWORD, or neither")
+        if self.kafka_key_file and not self.kafka_cert_file:
+            raise ValueError("LONGTAKE_KAFKA_KEY_FILE is set, so set LONGTAKE_KAFKA_CERT_FILE too")
+        return self

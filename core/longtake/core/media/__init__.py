@@ -1,0 +1,1 @@
+"""Decodes, encodes and identifies video, pictures and sound."""

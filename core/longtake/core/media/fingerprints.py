@@ -1,0 +1,111 @@
+"""How a finished file is known, wherever it lies and whatever it is called.
+
+Samples find the streams that it may have made, and a hash of all its bytes decides.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from longtake.core.schema.streams import Content
+
+# A megabyte in all: quick on a network share, and spread so that a shared header is not enough.
+SAMPLES = 16
+SAMPLE_BYTES = 64 * 1024
+CHUNK_BYTES = 4 * 1024 * 1024
+# Past the header that a recorder rewrites when it finishes.
+HEAD_BYTES = 8192
+_MOST_HOLES = 256
+_SHORTEST_HOLE = bytes(4096)
+_HOLE = re.compile(re.escape(_SHORTEST_HOLE) + b"\0*")
+
+
+def fingerprint_of(file: BinaryIO, size: int | None = None, filled_samples: int = SAMPLES) -> str:
+    """Return a file's size and a hash of samples.
+
+    The other arguments give what it would have had while it was shorter, or ended in zeros.
+    """
+    digest = hashlib.sha256()
+    size = file.seek(0, os.SEEK_END) if size is None else size
+    length = min(size, SAMPLE_BYTES)
+    for sample in range(SAMPLES):
+        file.seek((size - length) * sample // (SAMPLES - 1))
+        digest.update(file.read(length) if sample < filled_samples else bytes(length))
+    return f"{size}-{digest.hexdigest()[:32]}"
+
+
+def extended(sampled: str, whole: str) -> str:
+    """Make a fingerprint that tells apart files whose samples are alike."""
+    return f"{sampled}.{hashlib.sha256(whole.encode()).hexdigest()[:32]}"
+
+
+def sampled_part(fingerprint: str) -> str:
+    return fingerprint.partition(".")[0]
+
+
+def size_in(fingerprint: str) -> int:
+    size = fingerprint.partition("-")[0]
+    return int(size) if re.fullmatch("[0-9]{1,18}", size) else 0
+
+
+def is_all_sampled(fingerprint: str) -> bool:
+    return size_in(fingerprint) <= SAMPLES * SAMPLE_BYTES
+
+
+def version_of(status: os.stat_result) -> str:
+    """Return a text that changes whenever a file does, even if its date is set back."""
+    return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
+
+
+def content_of(chunks: Iterable[bytes]) -> Content:
+    head, body = hashlib.sha256(), hashlib.sha256()
+    holes: list[tuple[int, int]] = []
+    size = filled = 0
+    for chunk in chunks:
+        edge = max(0, HEAD_BYTES - size)
+        head.update(chunk[:edge])
+        body.update(chunk[edge:])
+        if inner := chunk.strip(b"\0"):
+            start = size + len(chunk) - len(chunk.lstrip(b"\0"))
+            if start - filled >= len(_SHORTEST_HOLE):
+                holes.append((filled, start))
+            if len(holes) < _MOST_HOLES and _SHORTEST_HOLE in inner:
+                holes += ((start + run.start(), start + run.end()) for run in _HOLE.finditer(inner))
+            del holes[_MOST_HOLES:]
+            filled = start + len(inner)
+        size += len(chunk)
+    holes += [(filled, size)] * (filled < size)
+    return Content(size=size, head=head.hexdigest()[:32], body=body.hexdigest()[:32], holes=holes)
+
+
+def content_key(content: Content) -> str:
+    """Return a text that two files share only if all their bytes are the same."""
+    return f"{content.size}-{content.head}-{content.body}"
+
+
+def completes(chunks: Iterable[bytes], size: int, earlier: Content, *, inner_holes: bool) -> bool:
+    """Say whether a file of this size is an earlier one, with its zeros filled or more added.
+
+    Without `inner_holes`, only zeros at the earlier file's end may have been filled.
+    """
+    holes = [(start, end) for start, end in earlier.holes if inner_holes or end == earlier.size]
+    then = content_of(_blanked(chunks, holes, earlier.size))
+    filled = earlier.size - sum(end - start for start, end in earlier.holes)
+    # A recorder rewrites its header, and then the rest must be long enough to go by.
+    same_start = then.head == earlier.head or (size > earlier.size and filled >= 2 * HEAD_BYTES)
+    return same_start and (then.size, then.body) == (earlier.size, earlier.body)
+
+
+def _blanked(chunks: Iterable[bytes], holes: list[tuple[int, int]], size: int) -> Iterator[bytes]:
+    offset = 0
+    for chunk in chunks:
+        kept = bytearray(chunk[: size - offset])
+        for start, end in holes:
+            first, last = max(start - offset, 0), min(end - offset, len(kept))
+            if first < last:
+                kept[first:last] = bytes(last - first)
+        yield bytes(kept)
+        if (offset := offset + len(kept)) >= size:
+            return

@@ -1,0 +1,113 @@
+"""What a player would show of a range, as frames of one size that any H.264 decoder takes."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
+from PIL import Image, ImageOps
+
+from longtake.core.media.fields import deinterlaced
+from longtake.core.media.frames import as_shown, decode
+from longtake.core.media.tonemap import is_hdr
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.recording import Recording
+
+BT709 = 1
+_UNSTATED, _BT601 = 2, 6
+# A player takes a picture that states no matrix for BT.709 if it has more lines than this.
+_SD_LINES = 576
+# Enough for a player to seek among, and cheap over an hour of sound.
+BLACK_RATE = Fraction(2)
+
+Size = tuple[int, int]
+HD: Size = (1280, 720)
+UHD: Size = (4096, 2304)
+_BLACK_SIZE: Size = (320, 180)
+
+
+@dataclass(frozen=True)
+class Shown:
+    time: float
+    """When it came on screen. The first of a range may have come before the range's start."""
+    frame: av.VideoFrame
+    rate: Fraction
+    """The source's frames a second."""
+
+
+def upright_size(clip: Clip, most: Size) -> Size:
+    if clip.is_sound_only:
+        return _BLACK_SIZE
+    sides = (clip.height, clip.width) if clip.rotation % 180 == 90 else (clip.width, clip.height)
+    return fitted(sides, most)
+
+
+def fitted(sides: Size, most: Size) -> Size:
+    """Return an even size of about the same shape, which fits in `most` either way up."""
+    scale = min(1, most[0] / max(sides), most[1] / min(sides))
+    width, height = (max(2, 2 * round(side * scale / 2)) for side in sides)
+    return width, height
+
+
+class Screen:
+    """A picture of another shape gets bars. Where there is no picture, the screen is black."""
+
+    def __init__(self, size: Size) -> None:
+        self.size = size
+        self._scaler = VideoReformatter()
+        self._black = self._converted(av.VideoFrame.from_image(Image.new("RGB", size)))
+
+    def play(self, recording: Recording, start: float, end: float) -> Iterator[Shown]:
+        """Yield each frame that is on screen at some time from `start` to just before `end`."""
+        reached = start
+        for clip in recording.between(start, end):
+            if clip.start < end and not clip.is_sound_only:
+                yield from self._blackness(reached, clip.start)
+                rate = Fraction(clip.frame_rate or 25)
+                for time, frame in _on_screen(clip, recording.video(clip), start, end):
+                    yield Shown(time, self._drawn(clip, frame), rate)
+                reached = clip.end
+        yield from self._blackness(reached, end)
+
+    def _blackness(self, start: float, end: float) -> Iterator[Shown]:
+        for number in range(math.ceil(round(end - start, 3) * BLACK_RATE)):
+            yield Shown(start + number / BLACK_RATE, self._black, BLACK_RATE)
+
+    def _drawn(self, clip: Clip, frame: av.VideoFrame) -> av.VideoFrame:
+        if frame.colorspace == _UNSTATED:
+            frame.colorspace = BT709 if clip.height > _SD_LINES else _BT601
+        width, height = self.size
+        fills = math.isclose(clip.width / clip.height, width / height, rel_tol=0.01)
+        if fills and not (clip.rotation or clip.mirrored or is_hdr(frame)):
+            return self._converted(deinterlaced(frame) if frame.interlaced_frame else frame)
+        picture = as_shown(clip, frame, max(self.size))
+        if picture.size != self.size:
+            picture = ImageOps.pad(picture, self.size)
+        return self._converted(av.VideoFrame.from_image(picture))
+
+    def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
+        return self._scaler.reformat(
+            frame,
+            *self.size,
+            "yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            interpolation=Interpolation.BICUBIC,
+        )
+
+
+def _on_screen(
+    clip: Clip, video: bytes, start: float, end: float
+) -> Iterator[tuple[float, av.VideoFrame]]:
+    frames = decode(clip, video)
+    # If the clip's own first picture is damaged, the next stands in for it.
+    held = clip.start, next(frames)[1]
+    for coming in frames:
+        if coming[0] >= end:
+            break
+        if coming[0] > start:
+            yield held
+        held = coming
+    yield held

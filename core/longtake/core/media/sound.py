@@ -1,0 +1,248 @@
+"""Sound from stored clips, as one run of samples on the stream's timeline."""
+
+import io
+from collections import defaultdict
+from collections.abc import Iterator
+from statistics import fmean
+
+import av
+import numpy as np
+from av.audio.codeccontext import AudioCodecContext
+from numpy.typing import NDArray
+
+from longtake.core.media.sound_copies import is_copy
+from longtake.core.schema.streams import Clip
+from longtake.core.storage.recording import Recording
+
+SAMPLE_RATE = 16_000
+# A decoder needs a few packets before its output is right.
+LEAD_IN_SECONDS = 0.5
+# A smaller step between packets is the jitter of their times, not a hole in the sound.
+SHORTEST_HOLE_SECONDS = 0.03
+# A clip that was encoded alone starts with this much that overlaps the clip before it.
+ENCODER_LEAD_IN_SECONDS = 0.02
+# Packets are timed to the millisecond. The mean of this many places a stretch to about a sample,
+# so that ranges which were read apart meet without a click.
+_PACKETS_TO_PLACE_BY = 24
+# A sum of tracks is left as it is up to this level, and is bent towards full scale above it.
+_LIMITER_KNEE = 0.7
+
+Samples = NDArray[np.float32]
+_Piece = tuple[int, Samples]
+"""The number of its first sample, and a row for each channel."""
+
+
+def read_tracks(recording: Recording, start: float, end: float) -> list[Samples]:
+    """Return each sound track from `start` to `end`, with a row for each of its channels.
+
+    Whatever is missing or damaged is silence.
+    """
+    count = max(0, round((end - start) * SAMPLE_RATE))
+    tracks: dict[str, Samples] = {}
+    for pieces, _ in _decoded(recording, start, end, SAMPLE_RATE, None):
+        for key, (first, piece) in pieces:
+            track = tracks.setdefault(key, np.zeros((1, count), np.float32))
+            if len(piece) > len(track):
+                track = tracks[key] = np.pad(track, ((0, len(piece) - len(track)), (0, 0)))
+            inside = piece[:, max(0, -first) : max(0, count - first)]
+            track[: len(piece), max(0, first) :][:, : inside.shape[1]] = inside
+    return [tracks[key] for key in sorted(tracks)]
+
+
+def read_sound(recording: Recording, start: float, end: float) -> Samples:
+    """Return the mono mix of all tracks from `start` to `end`, as it would be played."""
+    count = max(0, round((end - start) * SAMPLE_RATE))
+    blocks = stream_sound(recording, start, count, SAMPLE_RATE, "mono")
+    return np.concatenate([np.zeros(0, np.float32), *(block[0] for block in blocks)])
+
+
+def stream_sound(
+    recording: Recording, start: float, count: int, rate: int, layout: str
+) -> Iterator[Samples]:
+    """Yield exactly `count` samples of all tracks mixed, in blocks with a row for a channel."""
+    channels, done = av.AudioLayout(layout).nb_channels, 0
+    waiting: list[_Piece] = []
+    reached: defaultdict[str, int] = defaultdict(int)
+
+    def mixed(until: int) -> Iterator[Samples]:
+        nonlocal done
+        while (size := min(until - done, count - done, rate)) > 0:
+            block = np.zeros((channels, size), np.float32)
+            for first, piece in waiting:
+                inside = piece[:, max(0, done - first) : max(0, done + size - first)]
+                block[:, max(0, first - done) :][:, : inside.shape[1]] += inside
+            done += size
+            waiting[:] = [each for each in waiting if each[0] + each[1].shape[1] > done]
+            yield _limited(block) if len(reached) > 1 else block.clip(-1, 1)
+
+    for pieces, settled in _decoded(recording, start, start + count / rate, rate, layout):
+        for key, (first, piece) in _without_copies(pieces, rate):
+            overlap = max(0, reached[key] - first)
+            waiting.append((first + overlap, piece[:, overlap:]))
+            reached[key] = max(reached[key], first + piece.shape[1])
+        yield from mixed(round((settled - start) * rate))
+    yield from mixed(count)
+
+
+def _without_copies(pieces: list[tuple[str, _Piece]], rate: int) -> list[tuple[str, _Piece]]:
+    """Leave out a track that repeats an earlier one, since the two would echo."""
+    if len(keys := sorted({key for key, _ in pieces})) <= 1:
+        return pieces
+    origin = min(first for _, (first, _) in pieces)
+    size = max(first + piece.shape[1] for _, (first, piece) in pieces) - origin
+    sounds = {key: np.zeros(size, np.float32) for key in keys}
+    for key, (first, piece) in pieces:
+        sounds[key][first - origin :][: piece.shape[1]] = piece.mean(axis=0)
+    kept: list[str] = []
+    for key in keys:
+        if not any(is_copy(sounds[key], sounds[other], rate) for other in kept):
+            kept.append(key)
+    return [each for each in pieces if each[0] in kept]
+
+
+def _limited(samples: Samples) -> Samples:
+    """Keep a sum below full scale. It holds no state, so ranges that were read apart still meet."""
+    plain, room = samples.clip(-_LIMITER_KNEE, _LIMITER_KNEE), 1 - _LIMITER_KNEE
+    return np.asarray(plain + room * np.tanh((samples - plain) / room), np.float32)
+
+
+def _decoded(
+    recording: Recording, start: float, end: float, rate: int, layout: str | None
+) -> Iterator[tuple[list[tuple[str, _Piece]], float]]:
+    """Yield each clip's pieces by track, and the time before which no more will come.
+
+    Samples are counted from `start`. With no `layout`, each track keeps its own channels.
+    """
+    tracks: defaultdict[str, _Track] = defaultdict(lambda: _Track(start, rate, layout))
+    for clip in recording.between(start - LEAD_IN_SECONDS, end):
+        if clip.start >= end or not recording.video_bytes(clip):
+            continue
+        pieces, present = [], set()
+        for key, time, packet in _packets(clip, recording.video(clip)):
+            if start - LEAD_IN_SECONDS <= time < end:
+                present.add(key)
+                pieces += [(key, piece) for piece in tracks[key].add(time, packet)]
+        if present:
+            for key in sorted(tracks.keys() - present):
+                pieces += [(key, piece) for piece in tracks[key].finish()]
+        settled = min([clip.end, *(track.held_from for track in tracks.values())])
+        yield pieces, settled - LEAD_IN_SECONDS
+    yield [(key, piece) for key, track in tracks.items() for piece in track.finish()], end
+
+
+def _packets(clip: Clip, video: bytes) -> "Iterator[tuple[str, float, av.Packet[av.AudioStream]]]":
+    """A track is known by its tag, since a clip lacks one that has no packet in it."""
+    try:
+        with av.open(io.BytesIO(video), "r", format="matroska") as container:
+            keys = {e.index: e.metadata.get("SOURCE_TRACK", "") for e in container.streams.audio}
+            for packet in container.demux(container.streams.audio) if keys else ():
+                if packet.size and packet.stream.codec_context and packet.pts is not None:
+                    time = round(clip.start + float(packet.pts * packet.time_base), 3)
+                    yield keys[packet.stream_index], time, packet
+    except av.FFmpegError:
+        return  # SCAN reports a clip that cannot be read. The sound around it is still good.
+
+
+def _setup(context: AudioCodecContext) -> tuple[object, ...]:
+    return context.name, context.extradata, context.sample_rate, context.layout.nb_channels
+
+
+class _Track:
+    """Decodes across clips as if they were one file, since each packet leans on the one before."""
+
+    def __init__(self, origin: float, rate: int, layout: str | None) -> None:
+        self._output = origin, rate, layout
+        self._decoder: AudioCodecContext | None = None
+        self._setup: tuple[object, ...] = ()
+        self._reached = origin - LEAD_IN_SECONDS
+        self._run: _Run | None = None
+
+    @property
+    def held_from(self) -> float:
+        return self._run.held_from if self._run else float("inf")
+
+    def add(self, time: float, packet: "av.Packet[av.AudioStream]") -> Iterator[_Piece]:
+        own = packet.stream.codec_context
+        if self._decoder is None or (self._decoder is not own and _setup(own) != self._setup):
+            self._decoder, self._setup = own, _setup(own)
+            # Each copied clip repeats its source's order to skip the first samples.
+            own.options = {"flags2": "+skip_manual"}
+        try:
+            frames = self._decoder.decode(packet)
+        except av.FFmpegError:
+            yield from self.finish()
+            return
+        is_early = time < self._reached - ENCODER_LEAD_IN_SECONDS / 2
+        if is_early and packet.has_sidedata("skip_samples"):  # A clip that was encoded alone.
+            yield from self.finish()
+            return
+        self._reached = time
+        for frame in frames:
+            if self._run and not self._run.goes_on_with(self._reached, frame):
+                yield from self.finish()
+            self._run = self._run or _Run(self._reached, frame, *self._output)
+            yield from self._run.add(self._reached, frame)
+            self._reached += frame.samples / frame.rate
+
+    def finish(self) -> Iterator[_Piece]:
+        run, self._run = self._run, None
+        return run.finish() if run else iter(())
+
+
+class _Run:
+    """Resamples an unbroken stretch as one. Its packets' times are too coarse to place them by."""
+
+    def __init__(
+        self, time: float, first: av.AudioFrame, origin: float, rate: int, layout: str | None
+    ) -> None:
+        self._start = self._end = time
+        self._form = _form(first)
+        is_unlabelled = first.layout.nb_channels > 2 and first.layout.name.endswith("channels")
+        self._folded_to = av.AudioLayout(layout).nb_channels if layout and is_unlabelled else 0
+        self._resampler = av.AudioResampler("flt", None if is_unlabelled else layout, rate)
+        self._rate = rate
+        self._offset = time - origin
+        self._roundings: list[float] = []
+        self._held: list[av.AudioFrame] = []
+        self._given = 0
+
+    @property
+    def held_from(self) -> float:
+        return self._start + self._given / self._rate
+
+    def goes_on_with(self, time: float, frame: av.AudioFrame) -> bool:
+        return _form(frame) == self._form and abs(time - self._end) < SHORTEST_HOLE_SECONDS
+
+    def add(self, time: float, frame: av.AudioFrame) -> Iterator[_Piece]:
+        if len(self._roundings) < _PACKETS_TO_PLACE_BY:
+            self._roundings.append(time - self._end)
+        self._end += frame.samples / frame.rate
+        frame.pts = None
+        self._held += self._resampler.resample(frame)
+        if len(self._roundings) == _PACKETS_TO_PLACE_BY:
+            yield from self._release()
+
+    def finish(self) -> Iterator[_Piece]:
+        self._held += self._resampler.resample(None)
+        return self._release()
+
+    def _release(self) -> Iterator[_Piece]:
+        first = round((self._offset + fmean(self._roundings)) * self._rate)
+        for part in self._held:
+            rows = np.asarray(part.to_ndarray(), np.float32).reshape(part.samples, -1).T
+            rows = np.nan_to_num(rows, posinf=0, neginf=0)
+            yield first + self._given, _folded(rows, self._folded_to) if self._folded_to else rows
+            self._given += part.samples
+        self._held.clear()
+
+
+def _folded(rows: Samples, channels: int) -> Samples:
+    """Mix unlabelled channels down. FFmpeg would take the fourth for bass, and drop it."""
+    pair = _limited(rows[:2] + rows[2:].sum(axis=0) * 0.5**0.5)
+    if channels == 1:
+        return np.asarray(pair.mean(axis=0, keepdims=True), np.float32)
+    return np.pad(pair, ((0, channels - 2), (0, 0)))
+
+
+def _form(frame: av.AudioFrame) -> tuple[str, str, int]:
+    return frame.format.name, frame.layout.name, frame.rate

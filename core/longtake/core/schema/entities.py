@@ -1,0 +1,69 @@
+"""A character or object that recurs in one stream."""
+
+from typing import Literal
+
+from longtake.core.schema.streams import Blob, EntityKind, Look, Record
+
+
+class Claim(Record):
+    """One occasion on which the footage gave someone a name."""
+
+    name: str
+    source: Literal["strap", "speech"]
+    time: float
+    known_at: float
+
+
+class Former(Record):
+    """The sightings of an entity that an earlier captioning gave to one other."""
+
+    sightings: int
+    first: float
+    """The time of the first of them, as that captioning saw it."""
+
+    def plus(self, other: "Former") -> "Former":
+        sightings = self.sightings + other.sightings
+        return Former(sightings=sightings, first=min(self.first, other.first))
+
+
+def formerly(entity: str) -> str:
+    """Return the tag of the entities that have sightings which were this one's."""
+    return f"was:{entity}"
+
+
+class Entity(Record):
+    id: str
+    kind: EntityKind
+    names: list[tuple[float, str]]
+    """Each name that the models have given it, with the footage time from which that was known."""
+    votes: dict[str, float]
+    """What the models have called it, and how often."""
+    description: str
+    look: Look
+    sightings: int
+    last_seen: float
+    vector: Blob
+    """The mean of its sightings' unit vectors."""
+    merged: tuple[float, str] | None = None
+    """From what footage time it was known to be which other entity."""
+    claims: list[Claim] = []
+    formerly: dict[str, Former] = {}
+    """By the ids that its sightings had before their scenes were captioned again."""
+
+    @property
+    def number(self) -> int:
+        return int(self.id.removeprefix("e"))
+
+    @property
+    def name(self) -> str:
+        return self.names[-1][1]
+
+    def name_at(self, until: float) -> str | None:
+        return next((name for known_at, name in reversed(self.names) if known_at <= until), None)
+
+
+class Doubt(Record):
+    """A new entity that may be a known one. They stay apart unless the vision model says so."""
+
+    entity: Entity
+    candidate: Entity

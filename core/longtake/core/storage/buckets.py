@@ -1,0 +1,187 @@
+"""S3, with the standard `AWS_*` variables, and objects that read like files."""
+
+import errno
+import io
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from itertools import takewhile
+from typing import Any, BinaryIO
+from urllib.request import getproxies
+
+import obstore
+from obstore.exceptions import BaseError, PermissionDeniedError, UnauthenticatedError
+from obstore.store import ObjectStore, S3Store
+
+from longtake.core.errors import InputError
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.text.stream_names import is_printable
+
+SCHEME = "s3://"
+# With none of these, obstore would ask the machine's metadata service, which nobody has named.
+_CREDENTIALS = (
+    "AWS_ACCESS_KEY_ID",
+    "AWS_WEB_IDENTITY_TOKEN_FILE",
+    "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI",
+    "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+    "AWS_METADATA_ENDPOINT",
+    "AWS_SKIP_SIGNATURE",
+)
+_ENDPOINTS = ("AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT")
+_SENT_AS_GIVEN = (
+    "AWS_ACCESS_KEY",
+    "AWS_SECRET",
+    "AWS_SESSION_TOKEN",
+    "AWS_REGION",
+    "AWS_DEFAULT_REGION",
+    "AWS_ENDPOINT",
+)
+_AMAZON = "https://s3.amazonaws.com"
+_EVERYWHERE = "*,0.0.0.0/0,::/0"
+# Where a container or a machine is given its credentials, over plain HTTP.
+_NEARBY = "localhost,127.0.0.0/8,169.254.0.0/16,::1,fc00::/7"
+# Few requests for a long read, and little waste on a seek.
+_READ_AHEAD_BYTES = 2 * 1024 * 1024
+_CAUSE_CHARACTERS = 240
+
+REFUSALS = (PermissionDeniedError, UnauthenticatedError)
+
+
+def open_bucket(bucket: str, prefix: str = "") -> S3Store:
+    if not any(map(os.environ.get, _CREDENTIALS)):
+        raise InputError("S3 needs credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+    for name, value in os.environ.items():
+        # obstore would panic. A Secret that is made from a file often ends in a line break.
+        if name.startswith(_SENT_AS_GIVEN) and not re.fullmatch(r"[!-~]*", value):
+            raise InputError(
+                f"{name} holds a space, a line break or another odd character; remove it"
+            )
+    endpoint = next(filter(None, map(os.environ.get, _ENDPOINTS)), None)
+    if endpoint and ("@" in endpoint or not endpoint.startswith(("http://", "https://"))):
+        raise InputError("AWS_ENDPOINT_URL must look like https://host:port, with no password")
+    server = endpoint or _AMAZON
+    named = os.environ.get("AWS_PROXY_URL")
+    proxy = None if named else proxy_for(server)
+    # Only a proxy of its own keeps obstore from the environment's. One that excludes all is none.
+    excluded = f"{_NEARBY},{getproxies().get('no', '')}" if proxy else _EVERYWHERE
+    route: Any = {"proxy_url": proxy or server, "proxy_excludes": excluded}
+    try:
+        return S3Store(
+            bucket,
+            prefix=prefix.strip("/") or None,
+            client_options={
+                "allow_http": bool(endpoint and endpoint.startswith("http://")),
+                "connect_timeout": timedelta(seconds=5),
+                "timeout": timedelta(seconds=60),
+                **({} if named else route),
+            },
+            # Enough for a dropped connection. An outage is for the caller to show, and wait out.
+            retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
+        )
+    except (BaseError, ValueError) as error:
+        raise InputError(f"cannot use S3 ({cause_of(error)}); check the AWS_* variables") from None
+
+
+def split_url(url: str) -> tuple[str, str]:
+    """Return the bucket and the key, which is taken as written, as the AWS command line does."""
+    bucket, _, key = url.removeprefix(SCHEME).partition("/")
+    if not bucket or not all(each.isalnum() or each in ".-_" for each in bucket):
+        raise InputError("an S3 address must look like s3://bucket/key, with no password")
+    if not is_printable(key) or (key and {"", ".", ".."} & set(key.rstrip("/").split("/"))):
+        raise InputError(
+            "an S3 key cannot hold a control character, or a part that is empty or dots"
+        )
+    return bucket, key
+
+
+def cause_of(error: Exception) -> str:
+    """The first line of obstore's message. A server's reply follows it, and may quote a key."""
+    if is_untrusted(error):
+        return f"{UNTRUSTED}: {TRUST_REMEDY}"
+    return str(error).partition("\n")[0].partition("<?xml")[0].strip()[:_CAUSE_CHARACTERS]
+
+
+@dataclass(frozen=True)
+class StoredFile:
+    """An object that is read by ranges. Its failures are `OSError`s, as a file's would be."""
+
+    store: ObjectStore
+    key: str
+    shown_as: str
+
+    def __str__(self) -> str:
+        return self.shown_as
+
+    def open(self) -> BinaryIO:
+        return io.BufferedReader(_Ranges(self), _READ_AHEAD_BYTES)
+
+    def neighbours(self, start: str) -> list[str]:
+        """Return the names in its folder that begin so. S3 lists in order, so few are read."""
+        folder = posixpath.dirname(self.key)
+        first = posixpath.join(folder, start)
+        with _as_a_file_would_fail():
+            pages = obstore.list(self.store, folder or None, offset=first)
+            keys = takewhile(
+                lambda key: key.startswith(first), (o["path"] for p in pages for o in p)
+            )
+            return [posixpath.basename(key) for key in keys if posixpath.dirname(key) == folder]
+
+
+class SeekableReader(io.RawIOBase):
+    """Keeps a position in a file. A subclass sets `_size`, and reads from `_position`."""
+
+    _size: int
+    _position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        self._position = max(0, offset + (0, self._position, self._size)[whence])
+        return self._position
+
+
+class _Ranges(SeekableReader):
+    def __init__(self, file: StoredFile) -> None:
+        self._file = file
+        found = self._request(obstore.head)
+        self._size, self._version = found["size"], found["e_tag"]
+
+    def readinto(self, buffer: Any) -> int:
+        end = min(self._size, self._position + len(buffer))
+        if end <= self._position:
+            return 0
+        # An object that is replaced meanwhile must not be read as half of each.
+        options = {"range": (self._position, end), "if_match": self._version}
+        content = self._request(lambda *place: obstore.get(*place, options=options).bytes())  # type: ignore[arg-type]
+        buffer[: len(content)] = memoryview(content)
+        self._position += len(content)
+        return len(content)
+
+    def _request(self, send: Any) -> Any:
+        with _as_a_file_would_fail():
+            return send(self._file.store, self._file.key)
+
+
+@contextmanager
+def _as_a_file_would_fail() -> Iterator[None]:
+    beat()
+    try:
+        yield
+    except REFUSALS:
+        raise PermissionError(errno.EACCES, "access denied") from None
+    except FileNotFoundError:
+        raise FileNotFoundError(errno.ENOENT, "no such object") from None
+    except BaseError as error:
+        # A listing that is refused has no error of its own.
+        if "403 Forbidden" in str(error):
+            raise PermissionError(errno.EACCES, "access denied") from None
+        raise ConnectionError(errno.EIO, cause_of(error)) from None

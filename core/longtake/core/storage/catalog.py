@@ -1,0 +1,279 @@
+"""Which streams a library holds, and under what names."""
+
+import posixpath
+from contextlib import suppress
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from hashlib import sha256
+from itertools import count
+from uuid import uuid4
+
+from longtake.core.disk import DiskFull
+from longtake.core.errors import InputError, NotFound, Unavailable
+from longtake.core.index import Index
+from longtake.core.parallel import map_at_once
+from longtake.core.schema.streams import Record, Source, Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog_entries import (
+    DamagedStream,
+    entry_key,
+    name_key,
+    read_entries,
+    stored_ids,
+)
+from longtake.core.storage.recording import Recording, moment, stream_prefix
+from longtake.core.storage.uploads import delete_upload
+from longtake.core.text import urls
+from longtake.core.text.stream_names import MAX_NAME_LENGTH, check_name, default_name
+
+
+class ListedAlert(Record):
+    listings: list[str]
+    """The keys outside its stream's folder that point to it."""
+
+
+def alerts_prefix(stream_id: str) -> str:
+    return f"{stream_prefix(stream_id)}/alerts"
+
+
+class Catalog:
+    def __init__(self, archive: Archive) -> None:
+        self._archive = archive
+
+    def streams(self) -> list[Stream]:
+        """Return the streams, oldest first. One whose entry is unreadable is a `DamagedStream`."""
+        entries, removed = read_entries(self._archive), set(self.removed_ids())
+        return [stream for stream in entries if stream.id not in removed]
+
+    def named(self, name: str) -> Stream:
+        stream = self._entry(entry_key(name))
+        if stream and not self.is_removed(stream.id):
+            return stream
+        streams = self.streams()
+        if stream := next((each for each in streams if is_called(each, name)), None):
+            return stream
+        close = get_close_matches(name, [each.name for each in streams], 1)
+        remedy = f"did you mean {close[0]!r}?" if close else "`longtake streams` lists them"
+        raise NotFound(f"no stream is named {name!r}; {remedy}")
+
+    def made_from(self, fingerprint: str, name: str | None) -> Stream | None:
+        """Return the stream that a file with this fingerprint would resume."""
+        for known in self.streams():
+            if known.source.fingerprint == fingerprint and is_called(known, name):
+                return known
+        return None
+
+    def resumed_by(self, source: Source, name: str | None) -> Stream | None:
+        """Return the stream that this source would go on with, or replace."""
+        named = [stream for stream in self.streams() if is_called(stream, name)]
+        same = [stream for stream in named if stream.source.fingerprint == source.fingerprint]
+        if source.kind not in ("feed", "pipe"):
+            replaced = [stream for stream in named if stream.id == source.replaces]
+            return next(iter(replaced + same), None)
+        if name is None:
+            return next((stream for stream in reversed(same) if not self.has_ended(stream)), None)
+        # A named feed may move to another URL.
+        holder = next((stream for stream in named if stream.source.kind in ("feed", "pipe")), None)
+        if holder and self.has_ended(holder):
+            raise InputError(f"the stream {name!r} has ended; choose another name, or remove it")
+        return holder
+
+    def admit(self, source: Source, name: str | None, *, live: bool, clip_seconds: float) -> Stream:
+        """Return the stream that this source resumes, or a new one."""
+        if name is not None:
+            check_name(name)
+        if known := self.resumed_by(source, name):
+            return self._resume(known, source, live=live)
+        stem = name or default_name(source.address.url if source.address else source.path)
+        taken = self.streams() if name else []
+        for number in count(1):
+            stream = Stream(
+                id=uuid4().hex,
+                name=stem if number == 1 else f"{stem[: MAX_NAME_LENGTH - 8]}-{number}",
+                source=source,
+                live=live,
+                clip_seconds=clip_seconds,
+                created=datetime.now(UTC),
+            )
+            self._free(key := entry_key(stream.name))
+            is_taken = any(is_called(other, stream.name) for other in taken)
+            if not is_taken and self._archive.create(key, stream):
+                self._copy_name(stream)
+                return stream
+            # Another process may have just admitted the same source.
+            if known := self.resumed_by(source, name):
+                return known
+            if name is not None:
+                break
+        raise name_is_taken(stem)
+
+    def _resume(self, known: Stream, source: Source, *, live: bool) -> Stream:
+        choices = _agreed_choices(known, source)
+        if source.replaces == known.id:
+            changes = {"id": successor_id(known), "created": datetime.now(UTC), "live": live}
+        else:
+            choices |= {"replaces": known.source.replaces}
+            changes = {"live": known.live if self.has_ended(known) else live}
+        source = _with_credentials(source, known.source).model_copy(update=choices)
+        resumed = known.model_copy(update={"source": source, **changes})
+        if resumed != known:
+            self._store(resumed)
+        if resumed.id != known.id:
+            self._copy_name(resumed)
+        if source.upload != known.source.upload:
+            self.discard_upload(known.source)
+        return resumed
+
+    def has_ended(self, stream: Stream) -> bool:
+        return Recording(self._archive, stream.id).ending() is not None
+
+    def set_keep(self, stream: Stream, keep: str | None) -> Stream:
+        """With no age given, the stream keeps the one that it had."""
+        if keep not in (None, stream.keep):
+            self._store(stream := stream.model_copy(update={"keep": keep}))
+        return stream
+
+    def set_source(self, stream: Stream, source: Source) -> None:
+        """Change nothing if the entry has changed since `stream` was read."""
+        if self._entry(_key_of(stream)) == stream:
+            self._store(stream.model_copy(update={"source": source}))
+
+    def discard_upload(self, source: Source) -> None:
+        if source.upload:
+            delete_upload(self._archive, source.upload)
+            if source.sidecar:
+                self._archive.delete(f"{posixpath.dirname(source.upload)}/{source.sidecar.name}")
+
+    def mark_removed(self, stream: Stream) -> None:
+        try:
+            self._archive.create(f"tombstones/{stream.id}", b"")
+        except DiskFull:
+            # Even an empty file takes room, which only the stream itself can give.
+            self._archive.delete_under(stream_prefix(stream.id))
+            self._archive.create(f"tombstones/{stream.id}", b"")
+        if isinstance(stream, DamagedStream) and stream.key and not self._entry(stream.key):
+            self._archive.delete(stream.key)
+
+    def is_removed(self, stream_id: str) -> bool:
+        return self._archive.exists(f"tombstones/{stream_id}")
+
+    def purge(self, index: Index) -> None:
+        """Delete what removed streams left. Their names go last, so a crash here is made good."""
+        stored, entries = stored_ids(self._archive), read_entries(self._archive)
+        unlisted = stored - {stream.id for stream in entries}
+        for replaced in unlisted & {stream.source.replaces for stream in entries}:
+            with suppress(DiskFull):
+                self._archive.create(f"tombstones/{replaced}", b"")
+        removed = set(self.removed_ids())
+        for stream in entries:
+            if stream.id in removed:
+                self.delete_files(stream)
+                with suppress(DiskFull):  # Its name stays, so the next purge finishes this.
+                    index.drop(stream.id)
+                    self._free(_key_of(stream))
+        for stream_id in unlisted & removed:
+            with suppress(DiskFull):
+                self.erase(stream_id, index)
+
+    def delete_files(self, stream: Stream) -> None:
+        """Delete what a removed stream has in the archive. `purge` sees to its index and name."""
+        self.discard_upload(stream.source)
+        self.erase_alerts(stream.id)
+        self._archive.delete_under(stream_prefix(stream.id))
+
+    def erase(self, stream_id: str, index: Index) -> None:
+        """The archive goes first, since on a full disk that makes room for the index to work."""
+        self.erase_alerts(stream_id)
+        self._archive.delete_under(stream_prefix(stream_id))
+        index.drop(stream_id)
+
+    def erase_alerts(self, stream_id: str, before: float | None = None) -> None:
+        """Each goes after its listings, so that this can be cut short and repeated."""
+        archive, prefix = self._archive, alerts_prefix(stream_id)
+        edge = f"{prefix}/{':' if before is None else moment(before)}"
+
+        def erase(key: str) -> None:
+            alert = archive.read_result(key, ListedAlert) if key.endswith(".json") else None
+            for each in (*(alert.listings if alert else ()), key):
+                archive.delete_with_folders(each)
+
+        for folder in (f"{prefix}/{each}" for each in archive.folders(prefix)):
+            if folder < edge:
+                map_at_once(erase, [key for key in archive.keys(folder) if key < edge])
+
+    def erase_if_removed(self, stream_id: str, index: Index) -> None:
+        """For a writer that may have gone on after its stream was removed."""
+        if self.is_removed(stream_id):
+            self.erase(stream_id, index)
+
+    def removed_ids(self) -> list[str]:
+        return [key.rpartition("/")[2] for key in self._archive.keys("tombstones")]
+
+    def _free(self, key: str) -> None:
+        """Its holder is read afresh, since a new stream may have taken the name."""
+        if (holder := self._entry(key)) and self.is_removed(holder.id):
+            self._archive.delete(key)
+            self.discard_upload(holder.source)
+
+    def _copy_name(self, stream: Stream) -> None:
+        with suppress(Unavailable):  # The stream is admitted, and will report the outage itself.
+            self._archive.replace(name_key(stream.id), stream.name.encode())
+
+    def _store(self, stream: Stream) -> None:
+        self._archive.replace(_key_of(stream), stream)
+
+    def _entry(self, key: str) -> Stream | None:
+        with suppress(Unreadable):  # `streams` lists it as damaged.
+            return self._archive.read(key, Stream)
+        return None
+
+
+def is_called(stream: Stream, name: str | None) -> bool:
+    """Say whether a stream goes by this name. With no name, any stream will do."""
+    return name is None or entry_key(name) in (entry_key(stream.name), _key_of(stream))
+
+
+def successor_id(stream: Stream) -> str:
+    """Return the id of the stream that would replace this one, so that it can be prepared."""
+    return sha256(stream.id.encode()).hexdigest()[:32]
+
+
+def name_is_taken(name: str) -> InputError:
+    return InputError(f"the name {name!r} belongs to another file; choose another name")
+
+
+def _agreed_choices(known: Stream, source: Source) -> dict[str, object]:
+    """A feed may change to another sound track or programme, as it may to another URL."""
+    agreed: dict[str, object] = {}
+    for field, noun in (("audio_track", "sound track"), ("programme", "programme")):
+        had, wanted = getattr(known.source, field), getattr(source, field)
+        if wanted not in (None, had) and known.source.kind not in ("feed", "pipe"):
+            made_from = f"{noun} {had}" if had else f"the default {noun}"
+            raise InputError(
+                f"the stream {known.name!r} was made from {made_from} of this source; for {noun} "
+                f"{wanted}, remove it or choose another name"
+            )
+        agreed[field] = wanted or had
+    return agreed
+
+
+def _with_credentials(source: Source, known: Source) -> Source:
+    """A URL is shown without its login and token, and may well be pasted back so."""
+    new, old = source.address, known.address
+    if not (new and old and source.fingerprint == known.fingerprint):
+        return source
+    if not (new.headers or urls.has_credentials(new.url)):
+        return known if old.headers or urls.has_credentials(old.url) else source
+    login = urls.parse(old.url).netloc.rpartition("@")[0]
+    if new.headers or "@" in urls.parse(new.url).netloc:
+        return source
+    # Only its token is new.
+    url = new.url.replace("://", f"://{login}@", 1) if login else new.url
+    renewed = {"url": url, "headers": old.headers}
+    return source.model_copy(update={"address": new.model_copy(update=renewed)})
+
+
+def _key_of(stream: Stream) -> str:
+    if isinstance(stream, DamagedStream) and stream.key:
+        return stream.key
+    return entry_key(stream.former_name or stream.name)

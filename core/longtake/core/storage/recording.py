@@ -1,0 +1,182 @@
+"""One stream's clips in the archive. Ingest writes them, and everything else reads them."""
+
+import math
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from contextlib import suppress
+
+from longtake.core import ranges
+from longtake.core.errors import BadMedia, NotFound
+from longtake.core.schema.streams import Clip, Ending, time_key
+from longtake.core.storage.archive import Archive, Unreadable, missing
+from longtake.core.storage.numbering import end_of, numbered
+from longtake.core.storage.watermark import Watermark
+from longtake.core.text.times import clock_range
+
+_LONGEST_HOLE = 64
+
+
+def stream_prefix(stream: str) -> str:
+    return f"streams/{stream}"
+
+
+def moment(time: float) -> str:
+    """Spread things that are named by their time over folders of a thousand seconds."""
+    key = time_key(time)
+    return f"{key[:-6]}/{key[-6:]}"
+
+
+class _Manifest(Clip):
+    unbroken_from: tuple[int, float] | None = None
+    """The number and the start of a clip since which there has been no gap."""
+
+    @property
+    def run(self) -> tuple[int, float]:
+        return self.unbroken_from or (self.number, self.start)
+
+
+class Recording:
+    def __init__(self, archive: Archive, stream: str) -> None:
+        self._archive = archive
+        self._stream = stream
+        self._prefix = stream_prefix(stream)
+        self._first = Watermark(archive, f"{self._prefix}/first-clip")
+
+    def add(self, clip: Clip, video: bytes) -> bool:
+        """Store a clip, unless another ingester has taken its number."""
+        self._archive.check_room()
+        if not self._archive.create(self._video_key(clip), video):
+            if not self._is_missing(clip.number):
+                return False
+            self._archive.replace(self._video_key(clip), video)  # A crash left it with no manifest.
+        before = self._manifest(clip.number - 1) if clip.number else None
+        run = before.run if before and before.end == clip.start else None
+        manifest = _Manifest(**dict(clip), unbroken_from=run)
+        return self._archive.create(self._manifest_key(clip.number), manifest)
+
+    def finish(self, ending: Ending) -> None:
+        self._archive.create(f"{self._prefix}/ending.json", ending)
+
+    def ending(self) -> Ending | None:
+        return self._archive.read(f"{self._prefix}/ending.json", Ending)
+
+    def clip(self, number: int) -> Clip | None:
+        return self._archive.read_fixed(self._manifest_key(number), Clip)
+
+    def existing(self, number: int) -> Clip:
+        """Return a clip that is known to have been stored."""
+        if clip := self.clip(number):
+            return clip
+        raise missing(f"clip {number}")
+
+    def video(self, clip: Clip) -> bytes:
+        video = self._archive.get(self._video_key(clip))
+        if video is None:
+            raise BadMedia(_lost(clip))
+        return video
+
+    def lost_video(self, clip: Clip) -> NotFound:
+        """Mark the stream as damaged, since this video has gone and has not expired."""
+        self._archive.note_damage(self._prefix, _lost(clip))
+        return NotFound(_lost(clip))
+
+    def video_bytes(self, clip: Clip) -> int:
+        """Return 0 if the video has gone."""
+        found = self._archive.head(self._video_key(clip))
+        return found["size"] if found else 0
+
+    def stored_at(self, number: int) -> float | None:
+        found = self._archive.head(self._manifest_key(number))
+        return found["last_modified"].timestamp() if found else None
+
+    def first(self) -> int:
+        """Return the number of the oldest manifest that has not expired."""
+        return self._first.highest()
+
+    def start_at(self, number: int) -> None:
+        """Called before the manifests ahead of this one are deleted."""
+        self._first.raise_to(number)
+
+    def count(self) -> int:
+        """Find the end of the numbered manifests by their names, listing only the newest, once."""
+        known = self._archive.clip_counts.get(self._stream, 0)
+        if not known or self._is_missing(known - 1):
+            known = end_of(self._archive, f"{self._prefix}/clips")
+        count = self._first_missing(known)
+        # Asked afterwards, since expiry may have been deleting them meanwhile.
+        while count <= (first := self.first()) and first and known != first:
+            count = self._first_missing(known := first)
+        self._archive.clip_counts[self._stream] = count
+        return count
+
+    def _first_missing(self, known: int) -> int:
+        reach = 1
+        while not self._is_missing(known + reach - 1):
+            reach *= 2
+        return bisect_left(range(known + reach - 1), True, known + reach // 2, key=self._is_missing)
+
+    def last(self) -> Clip | None:
+        count = self.count()
+        return self.clip(count - 1) if count else None
+
+    def number_at(self, time: float) -> int:
+        """Find the first clip that ends after this time."""
+        return bisect_right(range(self.count()), time, self.first(), key=self._end_of)
+
+    def between(self, start: float, end: float) -> Iterator[Clip]:
+        """Yield the clips that hold any of the footage from `start` up to and including `end`."""
+        number = self.number_at(start)
+        while (clip := self.clip(number)) and clip.start <= end:
+            yield clip
+            if clip.end > end:
+                return
+            number += 1
+        if not clip and number < self._archive.clip_counts[self._stream] and number >= self.first():
+            self.existing(number)
+
+    def recorded_after(
+        self, time: float, until: float = math.inf, most: float = math.inf
+    ) -> ranges.Ranges:
+        """Return what is recorded from a time on, or the latest ranges of it.
+
+        It reads one manifest for each gap, and one for each clip that format 2 stored.
+        """
+        number, oldest = self.count() - 1, self.first()
+        if until < math.inf:
+            number = min(number, self.number_at(until))
+        spans: ranges.Ranges = []
+        while number >= oldest and len(spans) <= most:
+            if not (last := self._manifest(number)):
+                number -= 1
+                continue
+            first, start = last.run
+            spans[-1:] = reversed(ranges.add(spans[-1:], max(start, time), min(last.end, until)))
+            number = first - 1 if start > time else -1
+        return spans[: int(min(most, len(spans)))][::-1]
+
+    def _manifest(self, number: int) -> _Manifest | None:
+        with suppress(Unreadable):  # Whoever needs the clip itself reports it.
+            return self._archive.read_fixed(self._manifest_key(number), _Manifest)
+        return None
+
+    def _is_missing(self, number: int) -> bool:
+        return not self._archive.exists(self._manifest_key(number))
+
+    def _end_of(self, number: int) -> float:
+        """A clip that cannot be read ends where the next begins, so it hides no other."""
+        with suppress(Unreadable):
+            if clip := self.clip(number):
+                return clip.end
+        later = map(self._manifest, range(number + 1, number + 1 + _LONGEST_HOLE))
+        return next((each.start for each in later if each), float("inf"))
+
+    def _manifest_key(self, number: int) -> str:
+        return f"{self._prefix}/clips/{numbered(number)}.json"
+
+    def _video_key(self, clip: Clip) -> str:
+        # With the range in the name, a stale ingester cannot replace the winner's footage.
+        return f"{self._prefix}/clips/{numbered(clip.number)}-{clip.start:.3f}-{clip.end:.3f}.mkv"
+
+
+def _lost(clip: Clip) -> str:
+    return str(missing(f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"))

@@ -1,0 +1,1 @@
+"""Logs, metrics, thread heartbeats and progress reports."""

@@ -1,0 +1,1 @@
+"""Parses and formats text: URLs, stream names, times, ages, languages and search words."""

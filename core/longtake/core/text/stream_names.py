@@ -1,0 +1,70 @@
+"""What a stream may be called, and how a name is shown."""
+
+import re
+from pathlib import Path
+from unicodedata import category
+from urllib.parse import unquote
+
+from longtake.core.errors import InputError, Unavailable
+from longtake.core.text import url_paths, urls
+
+# As long as any file name, which is where default names come from.
+MAX_NAME_LENGTH = 255
+# Persian, the scripts of India and emoji are spelt with these.
+_JOINERS = "\u200c\u200d"
+_SHORTEST_RTMP_KEY = 8
+
+
+def check_name(name: str) -> None:
+    if not _is_usable(name):
+        raise InputError(
+            f"{name[:40]!r} cannot name a stream; use 1 to {MAX_NAME_LENGTH} printable characters, "
+            "with no slash and no space at either end"
+        )
+
+
+def is_printable(text: str) -> bool:
+    """Say whether it is one visible line. Unlike `str.isprintable`, it takes any kind of space."""
+    return all(c.isprintable() or c in _JOINERS or category(c) == "Zs" for c in text)
+
+
+def _is_usable(name: str) -> bool:
+    plain = is_printable(name) and name == name.strip() and "/" not in name
+    is_visible = bool(name.strip(_JOINERS))
+    return plain and is_visible and name not in (".", "..") and len(name) <= MAX_NAME_LENGTH
+
+
+def default_name(path: str) -> str:
+    plain = _name_in(path) if urls.is_url(path) else Path(path).stem
+    stem = "".join(c if is_printable(c) else " " for c in plain).strip()
+    return stem if _is_usable(stem) else "stream"
+
+
+def _name_in(url: str) -> str:
+    """The end of an RTMP address is the key to publish with, however plain it looks."""
+    scheme, host, path = urls.split(url)
+    return (None if scheme.startswith("rtmp") else url_paths.name_in(path)) or host
+
+
+def is_secret_from(url: str, name: str) -> bool:
+    """Say whether a stream's name is a part of its URL's path that looks like a key."""
+    scheme, _, path = urls.split(url)
+    stems = {Path(unquote(each)).stem.strip() for each in path.split("/")}
+    if not (stem := next((e for e in (name, re.sub(r"-\d+$", "", name)) if e in stems), None)):
+        return False
+    return may_be_a_key(stem) if scheme.startswith("rtmp") else not url_paths.reads_as_words(stem)
+
+
+def may_be_a_key(name: str) -> bool:
+    return len(name) >= _SHORTEST_RTMP_KEY or not url_paths.reads_as_words(name)
+
+
+def printable(path: object) -> str:
+    """Keep a message on one line whatever the file is called."""
+    return "".join(c if is_printable(c) else ascii(c)[1:-1] for c in str(path))
+
+
+def read_failure(path: object, error: OSError) -> Unavailable:
+    return Unavailable(
+        f"{printable(path)} could not be read ({error.strerror}); check its storage and try again"
+    )

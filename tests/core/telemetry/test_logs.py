@@ -1,0 +1,13 @@
+import structlog
+
+from longtake.core.telemetry.logs import get_logger
+
+
+def test_a_host_program_gets_tracebacks_without_their_variables(caplog):
+    structlog.reset_defaults()
+    key = "".join(["hunter", "2"])
+    try:
+        {}[len(key)]
+    except KeyError:
+        get_logger().exception("crashed")
+    assert ("KeyError" in caplog.text, key in caplog.text) == (True, False)
