@@ -36,7 +36,7 @@ from longtake.core.storage.recording import Recording
 from longtake.indexer.evidence import minute_tags
 from longtake.indexer.points import foundation_points, progress_point
 from longtake.query.schemas.search import SearchRequest
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 from tests.support.fakes import fake_models
 
 HOUR = 3600
@@ -273,7 +273,7 @@ def queries(count: int, hours: int) -> Iterator[str]:
             yield f'"{" ".join(passages[0][: rng.integers(2, 7)])}"'
 
 
-def service_on(archive: Archive, index: EmbeddedIndex, asked: Sequence[str]) -> Service:
+def service_on(archive: Archive, index: EmbeddedIndex, asked: Sequence[str]) -> QueryService:
     frames, text = Encoder(PICTURES), Encoder(MEANINGS)
     for query in asked:
         frames.embed_text(query)
@@ -281,10 +281,10 @@ def service_on(archive: Archive, index: EmbeddedIndex, asked: Sequence[str]) -> 
         text.embed(query.strip('"'))
     models = replace(fake_models(), frames=cast(Any, frames), text=cast(Any, text))
     unused: Any = None
-    return Service(archive, index, models, unused, Event(), Settings(), unused)
+    return QueryService(archive, index, models, unused, Event(), Settings(), unused)
 
 
-def recall(service: Service, asked: Sequence[str], **options: Any) -> float:
+def recall(service: QueryService, asked: Sequence[str], **options: Any) -> float:
     """Return the share of exact search's ten best moments that are among the product's."""
 
     def moments() -> set[tuple[str, str, float]]:

@@ -12,8 +12,8 @@ from longtake.indexer.results import plan_for
 from longtake.indexer.worker import Worker
 from longtake.ingest.record import record
 from longtake.ingest.source import probe
-from longtake.query.reading.scenes import Reader
-from longtake.query.reading.windows import whole
+from longtake.query.reading.scenes import SceneReader
+from longtake.query.reading.windows import whole_window
 from tests.support.fakes import fake_models
 
 
@@ -53,10 +53,10 @@ class Bench:
         return others
 
     def window(self):
-        return whole(self.archive, self.index, self.stream)
+        return whole_window(self.archive, self.index, self.stream)
 
     def scenes(self):
-        return Reader(self.index, self.window()).scenes(1000)
+        return SceneReader(self.index, self.window()).scenes(1000)
 
     def edges(self):
         return [(scene.start, scene.end) for scene in self.scenes()]

@@ -14,9 +14,9 @@ from longtake.indexer import memory
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.jobs import Finished
 from longtake.indexer.ledger import bring_up_to_date
-from longtake.query.entities.editing import Editor
+from longtake.query.entities.editing import EntityEditor
 from longtake.query.entities.listing import entities_in, picture_of
-from longtake.query.entities.name_matching import named_in
+from longtake.query.entities.name_matching import find_names
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
 from tests.support.fakes import fake_models
@@ -53,7 +53,7 @@ def test_a_strap_names_its_person_in_any_order_across_a_restart(bench, interview
     bench.index.drop(bench.stream.id)
     bring_up_to_date(bench.archive, bench.index, bench.stream.id)
     assert given_names(bench) == ADA
-    (ada,) = named_in(bench.index, bench.window(), "where is okafor's boat")
+    (ada,) = find_names(bench.index, bench.window(), "where is okafor's boat")
     assert [scene.start for scene in ada.scenes(10)] == [2, 16]
     assert bench.scenes()[3].caption == "A fox (Ada Okafor) rests."
     assert given_names(bench, until=11) == []
@@ -136,7 +136,7 @@ def test_someone_whom_a_user_has_named_is_not_forgotten(bench, interview, monkey
     monkeypatch.setattr(memory, "_RESERVED", 0)
     bench.record(interview)
     bench.drain(bench.reducer(ocr=False), lambda job: job.stage != "caption" or job.scene.end < 18)
-    Editor(bench.index, bench.window()).rename("fox", "Reynard")
+    EntityEditor(bench.index, bench.window()).rename("fox", "Reynard")
     bench.drain(bench.reducer(ocr=False))
     assert given_names(bench) == [("Reynard", "user", [(2, 12), (16, 18)])]
 

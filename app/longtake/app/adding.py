@@ -13,12 +13,12 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.text.stream_names import check_name
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 
 @dataclass(frozen=True)
 class StreamAdder:
-    service: Service
+    service: QueryService
     worker: Worker
     sources: CheckedSources
 

@@ -21,10 +21,10 @@ from longtake.core.models import choice
 from longtake.indexer.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
-from longtake.query.api.security.access import Access, EndedSessions
+from longtake.query.api.security.access import AccessPolicy, EndedSessions
 from longtake.query.schemas.base import build_validators
 from longtake.query.schemas.service import ServiceInfo
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 from longtake.query.watches.desk import WatchDesk
 from longtake.query.watches.store import WatchStore
 from longtake.query.watches.watcher import Watcher
@@ -72,7 +72,7 @@ class Owner:
             elif self._is_served:
                 keep_sweeping(archive, self._closing)
             self.token = secrets.token_urlsafe(32) if self._is_cluster else home.token()
-            self.access = Access(
+            self.access = AccessPolicy(
                 owner_token=self.token,
                 token=settings.token.get_secret_value() if settings.token else None,
                 read_token=settings.read_token.get_secret_value() if settings.read_token else None,
@@ -85,7 +85,7 @@ class Owner:
             seek = partial(entry_before, archive)
             watches = WatchDesk(archive, index, self.models, settings, store, seek, self.watcher)
             build_validators()
-            service = Service(
+            service = QueryService(
                 archive, index, self.models, self.runtime, self._closing, settings, watches
             )
             api = create_api(

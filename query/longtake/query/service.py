@@ -24,14 +24,14 @@ from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.inquiry import Inquiry
 from longtake.query.analysis.options import lettered
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.reading.scenes import Reader
-from longtake.query.reading.windows import KeptWindows, Window, whole, windows_for
+from longtake.query.reading.scenes import SceneReader
+from longtake.query.reading.windows import Window, WindowCache, whole_window, windows_for
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult
 from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
 from longtake.query.search import garbage_collection
-from longtake.query.search.searcher import Search
+from longtake.query.search.searcher import Searcher
 from longtake.query.watches.desk import WatchDesk
 
 
@@ -58,7 +58,7 @@ class Runtime(Protocol):
 
 
 @dataclass(frozen=True)
-class Service:
+class QueryService:
     archive: Archive
     index: Index
     models: Models
@@ -66,7 +66,7 @@ class Service:
     closing: threading.Event
     settings: Settings
     watches: WatchDesk
-    _kept: KeptWindows = field(default_factory=KeptWindows, init=False)
+    _kept: WindowCache = field(default_factory=WindowCache, init=False)
 
     def named(self, name: str) -> Stream:
         return Catalog(self.archive).named(name)
@@ -79,7 +79,7 @@ class Service:
     def describe(self, stream: Stream) -> StreamInfo:
         # Asked first: a run that ends in between has then already published all that it did.
         activity = self.runtime.activity(stream)
-        window = whole(self.archive, self.index, stream)
+        window = whole_window(self.archive, self.index, stream)
         progress = window.progress
         if progress.finished and not activity:
             activity = self.watches.activity(window)
@@ -103,7 +103,7 @@ class Service:
             coverage=coverage,
         )
 
-    def windows(self, scope: Scope, kept: KeptWindows | None = None) -> list[Window]:
+    def windows(self, scope: Scope, kept: WindowCache | None = None) -> list[Window]:
         """Return a window on each stream of the scope, with the stream's state."""
         windows = windows_for(self.archive, self.index, scope, kept)
         unsettled = [
@@ -124,7 +124,7 @@ class Service:
 
     def scenes(self, scope: Scope, limit: int) -> Scenes:
         (window,) = windows_for(self.archive, self.index, scope)
-        scenes = Reader(self.index, window).scenes(limit + 1)
+        scenes = SceneReader(self.index, window).scenes(limit + 1)
         return Scenes(scenes=scenes[:limit], next=scenes[limit].start if scenes[limit:] else None)
 
     @garbage_collection.paused()
@@ -139,7 +139,7 @@ class Service:
         windows = self.windows(request, self._kept)
         signals = _signals_of(request)
         with working(Urgency.SEARCH, self.closing):
-            search = Search(self.index, self.models, windows)
+            search = Searcher(self.index, self.models, windows)
             if request.all and request.text:
                 hits = search.every(request.text, request.signals, MAX_OCCURRENCES + 1)
             else:

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from longtake.app import InputError, Library
-from longtake.query.api.security.access import SESSION_SECONDS, Access
+from longtake.query.api.security.access import SESSION_SECONDS, AccessPolicy
 from tests.support.media import colour_of
 
 
@@ -67,7 +67,9 @@ def test_signing_out_revokes_each_copy_of_the_cookie_for_good(fakes, home):
 
 
 def test_a_link_works_once_and_links_and_cookies_run_out(monkeypatch):
-    access, changed = (Access("own", "shared", each, [], [], []) for each in ("reader", "new"))
+    access, changed = (
+        AccessPolicy("own", "shared", each, [], [], []) for each in ("reader", "new")
+    )
     used, unused, cookie = access.new_code(), access.new_code(), access.cookie_for("viewer")
     assert [access.role_of_code(used) for _ in range(2)] == ["owner", None]
     assert [each.role_of_cookie(cookie) for each in (access, changed)] == ["viewer", None]

@@ -2,7 +2,7 @@
 
 from contextlib import closing
 
-from longtake.query.entities.editing import Editor, carry_edits
+from longtake.query.entities.editing import EntityEditor, carry_edits
 from longtake.query.entities.listing import entities_in
 from tests.indexer.bench import Bench
 from tests.support.media import make_programme
@@ -12,7 +12,7 @@ def test_a_stream_that_replaces_another_takes_its_edits_by_looks_and_not_by_id(t
     with closing((bench := Bench(tmp_path)).index):
         bench.record(make_programme(tmp_path / "old.mp4", [("red", 2), ("green", 2), ("blue", 2)]))
         bench.drain(bench.reducer())
-        old, editor = bench.stream, Editor(bench.index, bench.window())
+        old, editor = bench.stream, EntityEditor(bench.index, bench.window())
         editor.rename("frog", "Kermit")
         editor.rename("whale", "山田\u3000太郎")
         bench.record(make_programme(tmp_path / "new.mp4", [("red", 2), ("white", 2), ("blue", 3)]))
@@ -21,5 +21,5 @@ def test_a_stream_that_replaces_another_takes_its_edits_by_looks_and_not_by_id(t
         bench.drain(bench.reducer())
         found = entities_in(bench.index, bench.window())
         assert sorted(each.name for each in found) == ["fox", "swan", "山田 太郎"]
-        lost = Editor(bench.index, bench.window()).not_carried()
+        lost = EntityEditor(bench.index, bench.window()).not_carried()
         assert [each.name for each in lost] == ["Kermit"]

@@ -9,7 +9,7 @@ from longtake.core.schema.items import Progress
 from longtake.core.schema.journal import Expired, Horizon
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from longtake.query.export.cuts import Cut, cut_of
+from longtake.query.export.cuts import ExportCut, cut_of
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.windows import Window
 from tests.ingest.harness import Take
@@ -118,10 +118,10 @@ def test_gaps_sound_alone_and_other_shapes_keep_their_time(tmp_path, film):
 
 def test_what_is_too_long_or_has_expired_is_refused(film):
     window = window_on(film, expired=Expired(video=Horizon(time=2, clip=1)))
-    check_video([Cut(window, 2, 7202)])
+    check_video([ExportCut(window, 2, 7202)])
     with pytest.raises(InputError, match="at most 2:00:00"):
-        check_video([Cut(window, 2, 3602), Cut(window, 2, 3603)])
+        check_video([ExportCut(window, 2, 3602), ExportCut(window, 2, 3603)])
     with pytest.raises(InputError, match="1,000 hits"):
-        check_video([Cut(window, 2, 3)] * 1001)
+        check_video([ExportCut(window, 2, 3)] * 1001)
     with pytest.raises(NotFound, match=r"has expired; what is kept starts at 2\.000 s"):
-        check_video([Cut(window, 1.9, 3)])
+        check_video([ExportCut(window, 1.9, 3)])

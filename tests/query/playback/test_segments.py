@@ -10,7 +10,7 @@ import av
 import numpy as np
 import pytest
 
-from longtake.query.playback.segments import Segment, SegmentCache, make_segment
+from longtake.query.playback.segments import HlsSegment, SegmentCache, make_segment
 from tests.ingest.harness import Take
 from tests.ingest.media import frame_of, make_sound, make_video, number_in
 from tests.support.fake_speech import with_sound
@@ -193,7 +193,7 @@ def test_the_cache_converts_once_and_forgets_the_oldest():
     cache, made, go = SegmentCache(max_bytes=25), [], Event()
 
     def get(key):
-        return cache.get(key, lambda: (made.append(key), go.wait(), Segment(b"", bytes(10)))[2])
+        return cache.get(key, lambda: (made.append(key), go.wait(), HlsSegment(b"", bytes(10)))[2])
 
     with ThreadPoolExecutor(4) as pool:
         waiting = [pool.submit(get, "a") for _ in range(4)]

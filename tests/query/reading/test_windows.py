@@ -6,12 +6,12 @@ from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.indexer.points import foundation_points, progress_point
-from longtake.query.reading.windows import KeptWindows, windows_for
+from longtake.query.reading.windows import WindowCache, windows_for
 from longtake.query.schemas.base import Scope
 
 
 def test_a_finished_window_is_kept_until_its_entry_or_its_progress_changes(tmp_path):
-    archive, kept = Archive(tmp_path / "archive"), KeptWindows()
+    archive, kept = Archive(tmp_path / "archive"), WindowCache()
     source = Source(path="a.mp4", fingerprint="a", duration=9)
     stream = Catalog(archive).admit(source, "a", live=False, clip_seconds=4)
     with closing(EmbeddedIndex(tmp_path / "index")) as index:

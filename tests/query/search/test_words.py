@@ -10,7 +10,7 @@ from longtake.core.models import choice
 from longtake.core.text.folding import folded, starts, tokens
 from longtake.query import service
 from longtake.query.search import occurrences
-from longtake.query.search.parsing import parse
+from longtake.query.search.parsing import parse_query
 from tests.ingest.subtitled import srt
 from tests.support.fake_text import Text
 from tests.support.fakes import fake_models
@@ -189,16 +189,16 @@ def test_a_rebuilt_index_finds_the_same(news):
     ],
 )
 def test_quotations_are_read_as_people_type_them(query, phrases):
-    assert parse(query).phrases == phrases
+    assert parse_query(query).phrases == phrases
 
 
 def test_a_query_may_say_how_the_words_appear():
-    said = parse("someone explains that the bridge is closed")
+    said = parse_query("someone explains that the bridge is closed")
     assert (said.subject, said.points_to) == ("the bridge is closed", {"speech"})
-    assert parse("she tells the driver to stop here").subject == "stop here"
-    assert parse("he says the way to go is north").subject == "the way to go is north"
-    assert parse("a slide about quarterly sales").points_to == {"text"}
-    assert parse("a fox by a river").points_to == set()
+    assert parse_query("she tells the driver to stop here").subject == "stop here"
+    assert parse_query("he says the way to go is north").subject == "the way to go is north"
+    assert parse_query("a slide about quarterly sales").points_to == {"text"}
+    assert parse_query("a fox by a river").points_to == set()
 
 
 @pytest.mark.parametrize(

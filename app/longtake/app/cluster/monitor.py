@@ -12,7 +12,7 @@ from starlette.routing import Route
 from longtake.app.listening import listen_on, serve_in_thread
 from longtake.core.errors import AccessDenied
 from longtake.core.telemetry.logs import get_logger
-from longtake.query.api.security.access import Access
+from longtake.query.api.security.access import AccessPolicy
 
 log = get_logger()
 
@@ -24,7 +24,7 @@ def serve_monitor(
     server_names: Sequence[str] = (),
 ) -> int:
     """Return the port. The probes answer everyone, and `/metrics` is guarded as the API's is."""
-    access = Access(
+    access = AccessPolicy(
         owner_token="",
         token=None,
         read_token=None,

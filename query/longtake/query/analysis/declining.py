@@ -11,10 +11,10 @@ from longtake.query.analysis.topics import topic_of
 from longtake.query.analysis.wording import Wording
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.ask import Silence
+from longtake.query.schemas.ask import DeclineReason
 from longtake.query.schemas.base import Signal
 
-_SILENCES: dict[Silence, str] = {
+_SILENCES: dict[DeclineReason, str] = {
     "not_in_footage": "It is not in what is indexed.",
     "not_indexed_yet": "No answer was found so far, and some footage is not indexed yet.",
     "not_all_read": "No answer was found, but not all of the footage was examined.",
@@ -36,7 +36,7 @@ def is_about_an_absent_time(inquiry: Inquiry, wording: Wording) -> bool:
     return all(e.isdigit() or e in _OF_ANY_MOMENT for e in topic_of(inquiry.question).words)
 
 
-def decline(inquiry: Inquiry, wording: Wording) -> tuple[Silence, str]:
+def decline(inquiry: Inquiry, wording: Wording) -> tuple[DeclineReason, str]:
     """Return the reason, and the sentence that stands in for the answer."""
     if not inquiry.footage.windows:
         return "not_indexed_yet", "The library is empty, so there is nothing to answer from."
@@ -57,7 +57,7 @@ def decline(inquiry: Inquiry, wording: Wording) -> tuple[Silence, str]:
     return why_not, _SILENCES["not_all_read" if is_in_vain else why_not]
 
 
-def _of_the_indexed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -> Silence:
+def _of_the_indexed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -> DeclineReason:
     signals: tuple[Signal, ...] = ()
     if wording.phrase:
         signals = wording.phrase.signals

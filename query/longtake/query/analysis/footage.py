@@ -16,8 +16,8 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.transcript import passages
 from longtake.core.vectors import Vector
 from longtake.query.analysis.segment import Segment
-from longtake.query.entities.name_matching import named_in
-from longtake.query.reading.scenes import Reader
+from longtake.query.entities.name_matching import find_names
+from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
 from longtake.query.schemas.ask import Part
 from longtake.query.schemas.base import Signal
@@ -27,8 +27,8 @@ from longtake.query.schemas.streams import SceneInfo
 from longtake.query.search.candidates import play_from
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
-from longtake.query.search.searcher import Search
-from longtake.query.search.signals import best
+from longtake.query.search.searcher import Searcher
+from longtake.query.search.signals import best_matches
 
 LONGEST_SCENE_SECONDS = 30
 # People talk across cuts.
@@ -70,7 +70,7 @@ class Footage:
         self._without = without
         self._by_name = {window.stream.name: window for window in self.windows}
         self._signals: list[Signal] = [each for each in get_args(Signal) if each not in without]
-        self._search = Search(index, models, [_settled(each) for each in self.windows])
+        self._search = Searcher(index, models, [_settled(each) for each in self.windows])
         self._hits = cache(
             lambda text, k: self._search.run(text, None, self._signals, k, for_question=True)
         )
@@ -87,7 +87,7 @@ class Footage:
         """Return the best scenes within some stretches of footage, cut to fit them."""
         first, last = min(each.start for each in spans), max(each.end for each in spans)
         windows = [each.between(first, min(last, each.end)) for each in map(_settled, self.windows)]
-        search = Search(self._index, self._models, windows)
+        search = Searcher(self._index, self._models, windows)
         hits = search.run(text, None, self._signals, count + _HITS_PAST_A_SPAN, for_question=True)
         inside = [
             (hit, span)
@@ -108,7 +108,7 @@ class Footage:
     def scenes(self, window: Window, start: float, end: float) -> list[SceneInfo]:
         """Return the scenes that overlap a range."""
         limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
-        reader = Reader(self._index, _from(_settled(window), start))
+        reader = SceneReader(self._index, _from(_settled(window), start))
         hidden = {field: None for field in ("speech", "text") if field in self._without}
         return [each.model_copy(update=hidden) for each in reader.scenes(limit, end, window.span)]
 
@@ -221,8 +221,12 @@ class Footage:
             return []
         text, index, kind = self._models.text, self._index, _KINDS[signal]
         meaning, searched = Embedding(text.name, text.embed(question)), list(windows.values())
-        near = best(searched, kind, lambda where: index.nearest(where, meaning, count))[:count]
-        worded = best(searched, kind, lambda where: index.matching(where, words, count))[:count]
+        near = best_matches(searched, kind, lambda where: index.nearest(where, meaning, count))[
+            :count
+        ]
+        worded = best_matches(searched, kind, lambda where: index.matching(where, words, count))[
+            :count
+        ]
         cosines = {(each.item.stream, each.item.key): each.score for each in near}
         items = {(e.item.stream, e.item.key): e.item for e in (*near, *worded)}
         return [
@@ -239,11 +243,11 @@ class Footage:
     def named_there(self, segment: Segment) -> list[EntityRef]:
         """Return the scene's entities that have a name of their own, which no picture shows."""
         window = _settled(segment.window)
-        reader = Reader(self._index, window)
+        reader = SceneReader(self._index, window)
         scene = reader.scene_at(segment.time)
         captions = reader.captions.of([scene.id] if scene else []).values()
         present = [each for caption in captions for each in caption.entities]
-        named = named_in(self._index, window, "; ".join(each.name for each in present))
+        named = find_names(self._index, window, "; ".join(each.name for each in present))
         return [each for each in present if any(each.name == one.name for one in named)]
 
     def without_names(self, text: str) -> str:

@@ -19,7 +19,7 @@ from longtake.core.text.prompts import as_data, prompt
 from longtake.query.analysis.budget import Budget, Cost, OverLimit
 from longtake.query.analysis.footage import Footage
 from longtake.query.analysis.segment import Segment
-from longtake.query.reading.reply_cache import Kept
+from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
 
@@ -190,7 +190,9 @@ class Inquiry:
     def _glance(self, name: str, segment: Segment, words: str, max_tokens: int) -> Request:
         window, vlm = segment.window, self.models.vlm
         (picture,) = self.footage.pictures(window, [segment.time])
-        shelf = Kept.at(self.footage.archive, window.stream.id, segment.time, vlm.name, picture)
+        shelf = ReplyCache.at(
+            self.footage.archive, window.stream.id, segment.time, vlm.name, picture
+        )
         instructions = prompt(__package__, name)
         features = shelf if self.reuses else None
         return Request(instructions, words, [picture], max_tokens, features=features)
@@ -219,12 +221,12 @@ class Inquiry:
 
     def _place_for(
         self, chat: Chat, request: Request, about: Iterable[Place], more: Sequence[str]
-    ) -> Kept | None:
+    ) -> ReplyCache | None:
         """A reply about several streams is not kept, since it would outlive all but one."""
         places = [(window.stream.id, time) for window, time in about]
         if not self.reuses or len({stream for stream, _ in places}) != 1:
             return None
-        return Kept.reply(self.footage.archive, *min(places), chat, request, *more)
+        return ReplyCache.reply(self.footage.archive, *min(places), chat, request, *more)
 
 
 def places_of(segments: Iterable[Segment]) -> list[Place]:

@@ -17,28 +17,32 @@ from longtake.query.api.routes.export import export_routes
 from longtake.query.api.routes.frames import frame_routes
 from longtake.query.api.routes.playback import playback_routes
 from longtake.query.api.routes.sessions import session_routes
-from longtake.query.api.routes.streams import Adder, stream_routes
+from longtake.query.api.routes.streams import SourceAdder, stream_routes
 from longtake.query.api.routes.summaries import summary_routes
 from longtake.query.api.routes.watches import watch_routes
-from longtake.query.api.security.access import Access
-from longtake.query.api.security.guard import Guard, respond
+from longtake.query.api.security.access import AccessPolicy
+from longtake.query.api.security.guard import RequestGuard, error_response
 from longtake.query.page import page_routes
 from longtake.query.schemas.problems import Problem, invalid_request, unexpected
 from longtake.query.schemas.search import SearchRequest, SearchResult
 from longtake.query.schemas.service import Checkup, ServiceInfo
 from longtake.query.schemas.streams import Streams
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 
 def create_api(
-    service: Service, adder: Adder, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
+    service: QueryService,
+    adder: SourceAdder,
+    access: AccessPolicy,
+    info: ServiceInfo,
+    doctor: Callable[[], Checkup],
 ) -> FastAPI:
     # The stock documentation pages load their scripts from other hosts.
     api = FastAPI(title="longtake", version=info.version, docs_url=None, redoc_url=None)
     api.include_router(_routes(service, adder, access, info, doctor))
     api.include_router(session_routes(access))
     api.include_router(page_routes())
-    api.middleware("http")(Guard(access, service.closing))
+    api.middleware("http")(RequestGuard(access, service.closing))
     gauges = StreamGauges(service)
 
     @api.get("/healthz")
@@ -53,25 +57,29 @@ def create_api(
 
     @api.exception_handler(LongtakeError)
     def known_error(_: Request, error: LongtakeError) -> Response:
-        return respond(error)
+        return error_response(error)
 
     @api.exception_handler(RequestValidationError)
     def bad_request(_: Request, error: RequestValidationError) -> Response:
-        return respond(invalid_request(error.errors()))
+        return error_response(invalid_request(error.errors()))
 
     @api.exception_handler(HTTPException)
     def bad_route(_: Request, error: HTTPException) -> Response:
-        return respond(InputError(f"{error.detail}; see /openapi.json"), error.status_code)
+        return error_response(InputError(f"{error.detail}; see /openapi.json"), error.status_code)
 
     @api.exception_handler(Exception)
     def fault(_: Request, error: Exception) -> Response:
-        return respond(unexpected(error))
+        return error_response(unexpected(error))
 
     return api
 
 
 def _routes(
-    service: Service, adder: Adder, access: Access, info: ServiceInfo, doctor: Callable[[], Checkup]
+    service: QueryService,
+    adder: SourceAdder,
+    access: AccessPolicy,
+    info: ServiceInfo,
+    doctor: Callable[[], Checkup],
 ) -> APIRouter:
     routes = APIRouter(
         prefix="/v1",

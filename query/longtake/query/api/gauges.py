@@ -13,8 +13,8 @@ from longtake.core.schema.journal import SENSES
 from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import STREAM_GAUGES
-from longtake.query.reading.windows import whole
-from longtake.query.service import Service
+from longtake.query.reading.windows import whole_window
+from longtake.query.service import QueryService
 
 # The route needs no token, so its callers must not be able to load the archive.
 FRESH_SECONDS = 2.0
@@ -25,7 +25,7 @@ log = get_logger()
 
 
 class StreamGauges:
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: QueryService) -> None:
         self._service = service
         self._reading = threading.Lock()
         self._text, self._stale_at = b"", 0.0
@@ -60,7 +60,7 @@ class StreamGauges:
         service = self._service
         state, _ = service.runtime.activity(stream) or ("indexing", None)
         yield "longtake_stream_state", (state,), 1
-        window = whole(service.archive, service.index, stream)
+        window = whole_window(service.archive, service.index, stream)
         done, plan, coverage = window.progress.done, window.progress.plan, window.coverage()
         yield "longtake_kept_bytes", ("video",), window.progress.kept_video_bytes
         yield "longtake_kept_bytes", ("other",), window.progress.kept_other_bytes

@@ -10,14 +10,14 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import Edit, Edits, Merge, Rename, Undo, edit_log
 from longtake.core.text.folding import folded
-from longtake.query.reading.identities import Cast, Identity
-from longtake.query.reading.windows import Window, whole
+from longtake.query.reading.identities import EntityResolver, Identity
+from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
 
 _CONTROLS = ("Cc", "Cs")
 
 
-class Editor:
+class EntityEditor:
     def __init__(self, index: Index, window: Window) -> None:
         self._index = index
         self._window = window
@@ -28,7 +28,7 @@ class Editor:
         return self._make(lambda cast: Rename(entity=cast.called(entity).id, name=name))
 
     def merge(self, entity: str, into: str) -> EntityEdit:
-        def decide(cast: Cast) -> Merge:
+        def decide(cast: EntityResolver) -> Merge:
             going, staying = cast.called(entity), cast.called(into)
             if going.id == staying.id:
                 raise InputError(f"those are both {going.id} already; name two entities")
@@ -40,7 +40,7 @@ class Editor:
         """Take back one edit, by default the latest. Doing so again changes nothing."""
         stream = self._window.stream.name
 
-        def decide(cast: Cast) -> Undo:
+        def decide(cast: EntityResolver) -> Undo:
             if number is None and not cast.edits.standing:
                 raise InputError(f"{stream} has no rename or merge to undo")
             return Undo(number=number)
@@ -51,7 +51,7 @@ class Editor:
 
     def not_carried(self) -> list[EntityEdit]:
         """Return the edits for which no entity of the present captions is surely the one meant."""
-        cast = Cast(self._index, self._window)
+        cast = EntityResolver(self._index, self._window)
         edits = cast.edits
         last = {e.entity: number for number, e in edits.standing.items() if isinstance(e, Rename)}
         given = {name for each, name in edits.names.items() if not cast.is_replaced(each)}
@@ -63,9 +63,11 @@ class Editor:
 
         return [self._described(*each, []) for each in edits.standing.items() if is_lost(*each)]
 
-    def _make(self, decide: Callable[[Cast], Edit | Undo]) -> EntityEdit:
-        number = self._log.append(lambda edits: decide(Cast(self._index, self._window, edits)))
-        edit, cast = self._numbered(number), Cast(self._index, self._window)
+    def _make(self, decide: Callable[[EntityResolver], Edit | Undo]) -> EntityEdit:
+        number = self._log.append(
+            lambda edits: decide(EntityResolver(self._index, self._window, edits))
+        )
+        edit, cast = self._numbered(number), EntityResolver(self._index, self._window)
         touched = (cast.identity(cast.latest(each)) for each in _touched(edit))
         now = {each.id: each for each in touched if each}.values()
         return self._described(number, edit, now)
@@ -90,7 +92,7 @@ class Editor:
 
 def carry_edits(archive: Archive, index: Index, old: Stream, new_id: str) -> None:
     """Give a stream's edits to the one that is to replace it, with the looks of their entities."""
-    cast, log = Cast(index, whole(archive, index, old)), edit_log(archive, new_id)
+    cast, log = EntityResolver(index, whole_window(archive, index, old)), edit_log(archive, new_id)
     standing = list(cast.edits.standing.values())
     brought = {key: each for edit in standing for key, each in edit.brought.items()}
     ids: dict[str, str] = {}

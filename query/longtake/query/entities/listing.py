@@ -10,7 +10,7 @@ from longtake.core.index import Index, Item
 from longtake.core.media.frames import Frames
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.schema.items import CaptionItem
-from longtake.query.reading.identities import Cast, Identity
+from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityInfo
 
@@ -18,7 +18,7 @@ _CAPTIONS_PER_READ = 2000
 
 
 def entities_in(index: Index, window: Window) -> list[EntityInfo]:
-    cast = Cast(index, window)
+    cast = EntityResolver(index, window)
     everyone = cast.everyone()
     whose = {member.id: each.id for each in everyone for member in each.members}
     scenes: dict[str, ranges.Ranges] = defaultdict(list)
@@ -31,7 +31,7 @@ def entities_in(index: Index, window: Window) -> list[EntityInfo]:
 
 def picture_of(index: Index, window: Window, entity: str) -> bytes:
     """Crop it from its first appearance that has not expired."""
-    cast = Cast(index, window)
+    cast = EntityResolver(index, window)
     identity = cast.called(entity)
     ids = {member.id for member in identity.members}
     # Only the first scene can have lost its keyframe.

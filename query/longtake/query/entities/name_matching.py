@@ -10,7 +10,7 @@ from longtake.core.schema.entity_names import HONORIFICS
 from longtake.core.schema.items import NAMED, name_tags
 from longtake.core.storage.edits import edit_log
 from longtake.core.text.folding import POSSESSIVE, Token, folded, places, tokens
-from longtake.query.reading.identities import Cast, Identity
+from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window
 
 _GENERIC = {"character": "person", "object": "thing"}
@@ -34,13 +34,13 @@ Span = tuple[int, int]
 
 
 @dataclass(frozen=True)
-class Named:
+class NameMatch:
     name: str
     span: Span
     """The characters of the text that name it, less any possessive ending."""
     called: str
     """A plain noun for it, which a model that does not know the name can look for."""
-    _cast: Cast
+    _cast: EntityResolver
     _members: list[Entity]
 
     def scenes(self, limit: int) -> list[Item]:
@@ -48,8 +48,8 @@ class Named:
         return self._cast.scenes(self._members, limit)
 
 
-def may_name(index: Index, windows: Sequence[Window], text: str) -> list[Window]:
-    """Return the windows in which `named_in` may find something, without asking each in turn."""
+def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> list[Window]:
+    """Return the windows in which `find_names` may find something, without asking each in turn."""
     words = {token.word for reading in _readings(text) for token in reading}
     anywhere, claimed = Where("entity", [window.stream.id for window in windows]), set[str]()
     for tags in (name_tags([word]) for word in words):
@@ -62,12 +62,12 @@ def may_name(index: Index, windows: Sequence[Window], text: str) -> list[Window]
     ]
 
 
-def named_in(index: Index, window: Window, text: str) -> list[Named]:
+def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
     """Return each place where the text has a name that a user, a strap or speech gave, in order.
 
-    Entities that have the same name are one `Named`.
+    Entities that have the same name are one `NameMatch`.
     """
-    cast = Cast(index, window)
+    cast = EntityResolver(index, window)
     any_claims = index.count(Where("entity", [window.stream.id]), [NAMED]) > 0
     if not (window.shared_names and (any_claims or cast.edits.names)):
         return []
@@ -86,7 +86,7 @@ def named_in(index: Index, window: Window, text: str) -> list[Named]:
         if not any(span[0] < end and start < span[1] for start, end in spans):
             spans[span] = same
     return [
-        Named(same[0].name, span, _called(same[0], window), cast, _members(same))
+        NameMatch(same[0].name, span, _called(same[0], window), cast, _members(same))
         for span, same in sorted(spans.items(), key=lambda each: each[0])
     ]
 

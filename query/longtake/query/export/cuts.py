@@ -15,7 +15,7 @@ _SHORTEST_HIT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
-class Cut:
+class ExportCut:
     window: Window
     start: float
     end: float
@@ -35,14 +35,16 @@ class Cut:
         return InputError(f"nothing of {self} is recorded; see the stream's coverage")
 
 
-def cut_of(window: Window, start: float, end: float | None) -> Cut:
+def cut_of(window: Window, start: float, end: float | None) -> ExportCut:
     """A range that runs past the newest footage ends there."""
-    asked = Cut(window, round(start, 3), round(max(start, end or 0), 3))
-    cut = Cut(window, asked.start, window.newest if end is None else min(asked.end, window.newest))
+    asked = ExportCut(window, round(start, 3), round(max(start, end or 0), 3))
+    cut = ExportCut(
+        window, asked.start, window.newest if end is None else min(asked.end, window.newest)
+    )
     if cut.seconds <= 0:
         raise asked.unrecorded()
     return cut
 
 
-def cut_for(window: Window, hit: Hit) -> Cut:
+def cut_for(window: Window, hit: Hit) -> ExportCut:
     return cut_of(window, hit.start, max(hit.end, hit.start + _SHORTEST_HIT_SECONDS))

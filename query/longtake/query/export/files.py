@@ -10,19 +10,19 @@ from typing import TypeVar
 from longtake.core.errors import InputError
 from longtake.core.text.times import clock_range
 from longtake.query.export import subtitles, tables
-from longtake.query.export.cuts import Cut, cut_for, cut_of
+from longtake.query.export.cuts import ExportCut, cut_for, cut_of
 from longtake.query.export.quotes import as_exported
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.coverage_wording import LISTS
 from longtake.query.reading.scenes import every_scene
-from longtake.query.reading.windows import Window, whole
+from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.export import HitsExport, RangeFormat, Words
 from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import SceneInfo
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 T = TypeVar("T")
 CheckStop = Callable[[], None]
@@ -41,7 +41,7 @@ class Export:
     write: Callable[[Path, CheckStop], None]
 
 
-def of_range(service: Service, scope: Scope, form: RangeFormat, what: Words) -> Export:
+def range_export(service: QueryService, scope: Scope, form: RangeFormat, what: Words) -> Export:
     (window,) = service.windows(scope)
     name = window.stream.name
     cut = cut_of(window, window.since or 0, window.until)  # Refuses a range past the footage.
@@ -56,12 +56,14 @@ def of_range(service: Service, scope: Scope, form: RangeFormat, what: Words) -> 
     return _text(name, form, lines)
 
 
-def of_hits(service: Service, request: HitsExport) -> Export:
+def hits_export(service: QueryService, request: HitsExport) -> Export:
     form = request.format
     if not request.hits:
         raise InputError("there are no hits to export; search for something else")
     names = list(dict.fromkeys(hit.stream for hit in request.hits))
-    windows = {name: whole(service.archive, service.index, service.named(name)) for name in names}
+    windows = {
+        name: whole_window(service.archive, service.index, service.named(name)) for name in names
+    }
     hits = [as_exported(service.index, windows[hit.stream], hit) for hit in request.hits]
     if form in ("csv", "jsonl"):
         return _text("hits", form, tables.table(Hit, hits) if form == "csv" else tables.jsonl(hits))
@@ -90,7 +92,7 @@ def _some(records: Iterator[T], window: Window, signal: Signal) -> Iterator[T]:
     raise InputError(f"{lack} of {window.stream.name!r}{where}: {cause[0].lower()}{cause[1:]}")
 
 
-def _video(stem: str, cuts: list[Cut]) -> Export:
+def _video(stem: str, cuts: list[ExportCut]) -> Export:
     check_video(cuts)
     return Export(stem, "mp4", partial(write_video, cuts))
 

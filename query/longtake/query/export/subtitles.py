@@ -11,7 +11,7 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.schema.items import SpeechItem
 from longtake.core.schema.speech import Word
 from longtake.core.schema.streams import Cue
-from longtake.query.reading.captions import Captions
+from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.export import Words
 
@@ -29,7 +29,9 @@ def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
     start, end = window.span
     for page in _pages(index, window.where("speech" if what == "speech" else "scene")):
         found = (
-            _said(page, start, end) if what == "speech" else _seen(page, Captions(index, window))
+            _said(page, start, end)
+            if what == "speech"
+            else _seen(page, CaptionReader(index, window))
         )
         for cue in found:
             first, last = max(cue.start, start), min(cue.end, end)
@@ -78,7 +80,7 @@ def _cue(words: list[Word]) -> Cue:
     return Cue(start=words[0].start, end=words[-1].end, text="".join(each.text for each in words))
 
 
-def _seen(scenes: list[Item], captions: Captions) -> Iterator[Cue]:
+def _seen(scenes: list[Item], captions: CaptionReader) -> Iterator[Cue]:
     found = captions.of([scene.key for scene in scenes])
     return (
         Cue(start=e.start, end=e.end, text=found[e.key].brief) for e in scenes if e.key in found

@@ -18,7 +18,7 @@ from longtake.core.errors import BadMedia
 from longtake.core.media.timecodes import frame_number
 from longtake.core.schema.streams import Clip, Stream
 from longtake.core.text.urls import is_url
-from longtake.query.export.cuts import Cut
+from longtake.query.export.cuts import ExportCut
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 
@@ -48,7 +48,7 @@ class _Original:
         return TimeRange(begin, RationalTime(max(1, stop - first), self.rate))
 
 
-def timeline(hits: Sequence[Hit], cuts: Sequence[Cut], check_stop: Callable[[], None]) -> str:
+def timeline(hits: Sequence[Hit], cuts: Sequence[ExportCut], check_stop: Callable[[], None]) -> str:
     schema = otio.schema
     video = schema.Track("V1", kind=schema.TrackKind.Video)
     audio = schema.Track("A1", kind=schema.TrackKind.Audio)

@@ -21,7 +21,7 @@ from longtake.core.media.encoding import (
 from longtake.core.media.rendering import BLACK_RATE, HD, UHD, Screen, Size, upright_size
 from longtake.core.media.sound import Samples, stream_sound
 from longtake.core.text.times import clock
-from longtake.query.export.cuts import Cut
+from longtake.query.export.cuts import ExportCut
 from longtake.query.schemas.search import MAX_HITS
 
 MAX_SECONDS = 2 * 3600
@@ -32,7 +32,7 @@ _ROUNDING_SECONDS = 0.00105
 _X264_OPTIONS = {"preset": "veryfast", "crf": "20"}
 
 
-def check_video(cuts: Sequence[Cut]) -> None:
+def check_video(cuts: Sequence[ExportCut]) -> None:
     """Refuse what can be refused without reading a clip."""
     if len(cuts) > MAX_HITS:
         raise InputError(f"a reel takes at most {MAX_HITS:,} hits; ask for fewer")
@@ -47,7 +47,7 @@ def check_video(cuts: Sequence[Cut]) -> None:
         )
 
 
-def write_video(cuts: Sequence[Cut], path: Path, check_stop: Callable[[], None]) -> None:
+def write_video(cuts: Sequence[ExportCut], path: Path, check_stop: Callable[[], None]) -> None:
     size, rate = _form(cuts, check_stop)
     edges = list(accumulate((cut.seconds for cut in cuts), initial=0.0))
     try:
@@ -69,7 +69,7 @@ def write_video(cuts: Sequence[Cut], path: Path, check_stop: Callable[[], None])
         raise BadMedia(f"the footage cannot be encoded ({error.strerror})") from error
 
 
-def _form(cuts: Sequence[Cut], check_stop: Callable[[], None]) -> tuple[Size, Fraction]:
+def _form(cuts: Sequence[ExportCut], check_stop: Callable[[], None]) -> tuple[Size, Fraction]:
     """Return the size and rate of most of the footage. A size known only in proxies is theirs."""
     lengths: Counter[tuple[Size, Size, Fraction]] = Counter()
     copied: set[Size] = set()
@@ -91,7 +91,7 @@ def _form(cuts: Sequence[Cut], check_stop: Callable[[], None]) -> tuple[Size, Fr
 
 
 def _frames(
-    cuts: Sequence[Cut], edges: list[float], screen: Screen
+    cuts: Sequence[ExportCut], edges: list[float], screen: Screen
 ) -> Iterator[tuple[int, av.VideoFrame]]:
     """Frames keep their times, less the rounding that would make a steady rate look uneven."""
     latest = -1
@@ -107,7 +107,7 @@ def _frames(
             yield latest, shown.frame
 
 
-def _sound(cuts: Sequence[Cut], edges: list[float]) -> Iterator[Samples]:
+def _sound(cuts: Sequence[ExportCut], edges: list[float]) -> Iterator[Samples]:
     samples = [round(edge * USUAL_RATE) for edge in edges]
     for cut, (first, stop) in zip(cuts, pairwise(samples), strict=True):
         yield from stream_sound(cut.window.recording, cut.start, stop - first, USUAL_RATE, "stereo")

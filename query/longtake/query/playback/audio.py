@@ -22,7 +22,7 @@ _ROUNDING_SECONDS = 0.002
 _MARGIN_PACKETS = 4
 
 
-def add_sound(
+def add_audio_track(
     output: OutputContainer, recording: Recording, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "Iterable[av.Packet[Any]]":
     """Add the track, and return its packets. Several tracks are mixed. `packets` are the clip's."""

@@ -6,14 +6,14 @@ from longtake.core.parallel import map_at_once
 from longtake.core.schema.streams import Clip
 from longtake.query.reading.windows import Window, windows_for
 from longtake.query.schemas.base import Scope
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 # About an hour, and about two minutes, of the usual clips.
 MAX_CLIPS, SLIDING_CLIPS = 900, 30
 
 
 def playlist(
-    service: Service,
+    service: QueryService,
     name: str,
     since: str | None,
     until: str | None,

@@ -12,8 +12,8 @@ import av
 from longtake.core.errors import BadMedia
 from longtake.core.schema.streams import Clip
 from longtake.core.storage.recording import Recording
-from longtake.query.playback.audio import add_sound
-from longtake.query.playback.video import add_pictures
+from longtake.query.playback.audio import add_audio_track
+from longtake.query.playback.video import add_video_track
 
 _MUXER_OPTIONS = {
     # frag_discont keeps the packets' own times, where a file would start again from 0.
@@ -26,7 +26,7 @@ _MUXER_OPTIONS = {
 
 
 @dataclass(frozen=True)
-class Segment:
+class HlsSegment:
     init: bytes
     """It depends on the clip alone, so it fits the media that another replica made."""
     media: bytes
@@ -35,7 +35,7 @@ class Segment:
         return len(self.init) + len(self.media)
 
 
-def make_segment(recording: Recording, clip: Clip, *, is_damaged: bool = False) -> Segment:
+def make_segment(recording: Recording, clip: Clip, *, is_damaged: bool = False) -> HlsSegment:
     """A damaged clip is encoded afresh, since a browser stops at a packet that it cannot decode."""
     content, buffer = recording.video(clip), io.BytesIO()
     try:
@@ -44,8 +44,10 @@ def make_segment(recording: Recording, clip: Clip, *, is_damaged: bool = False) 
             av.open(buffer, "w", format="mp4", container_options=_MUXER_OPTIONS) as output,
         ):
             packets = [packet for packet in source.demux() if packet.size]
-            pictures = add_pictures(output, recording, clip, content, [] if is_damaged else packets)
-            sound = add_sound(output, recording, clip, packets)
+            pictures = add_video_track(
+                output, recording, clip, content, [] if is_damaged else packets
+            )
+            sound = add_audio_track(output, recording, clip, packets)
             output.start_encoding()
             output.mux([*pictures, *sound])
     except av.FFmpegError as error:
@@ -53,7 +55,7 @@ def make_segment(recording: Recording, clip: Clip, *, is_damaged: bool = False) 
     whole, at = buffer.getvalue(), 0
     while whole[at + 4 : at + 8] in (b"ftyp", b"moov"):
         at += int.from_bytes(whole[at : at + 4])
-    return Segment(whole[:at], whole[at:])
+    return HlsSegment(whole[:at], whole[at:])
 
 
 MAX_BYTES = 64_000_000
@@ -63,12 +65,12 @@ class SegmentCache:
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self._max_bytes = max_bytes
         self._lock = threading.Lock()
-        self._kept: OrderedDict[Hashable, Segment] = OrderedDict()
-        self._coming: dict[Hashable, Future[Segment]] = {}
+        self._kept: OrderedDict[Hashable, HlsSegment] = OrderedDict()
+        self._coming: dict[Hashable, Future[HlsSegment]] = {}
 
-    def get(self, key: Hashable, make: Callable[[], Segment]) -> Segment:
+    def get(self, key: Hashable, make: Callable[[], HlsSegment]) -> HlsSegment:
         """Callers that want the same segment at once share one call of `make`."""
-        mine: Future[Segment] = Future()
+        mine: Future[HlsSegment] = Future()
         with self._lock:
             if key in self._kept:
                 self._kept.move_to_end(key)
@@ -88,7 +90,7 @@ class SegmentCache:
             with self._lock:
                 del self._coming[key]
 
-    def _keep(self, key: Hashable, segment: Segment) -> None:
+    def _keep(self, key: Hashable, segment: HlsSegment) -> None:
         with self._lock:
             self._kept[key] = segment
             # The newest stays whatever its size, since its other half is about to be asked for.

@@ -23,7 +23,7 @@ _LENGTH_BYTES = 4
 _DELIMITER = 9
 
 
-def add_pictures(
+def add_video_track(
     output: OutputContainer,
     recording: Recording,
     clip: Clip,

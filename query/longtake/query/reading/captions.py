@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from longtake.core.index import Index
 from longtake.core.schema.items import CaptionItem, Mention
-from longtake.query.reading.identities import Cast
+from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityRef
 
@@ -14,7 +14,7 @@ _ARTICLE = r"(?:(?:an?|the) )?"
 
 
 @dataclass(frozen=True)
-class ReadCaption:
+class ResolvedCaption:
     """A caption with each entity under its shared name."""
 
     brief: str
@@ -31,13 +31,13 @@ class _Present:
     """Its name is from a user or the footage, and not a model's word for it."""
 
 
-class Captions:
+class CaptionReader:
     def __init__(self, index: Index, window: Window) -> None:
         self._index = index
         self._window = window
-        self._cast = Cast(index, window)
+        self._cast = EntityResolver(index, window)
 
-    def of(self, scene_ids: list[str]) -> dict[str, ReadCaption]:
+    def of(self, scene_ids: list[str]) -> dict[str, ResolvedCaption]:
         items = self._index.get("caption", self._window.stream.id, scene_ids)
         stored = {
             item.key: CaptionItem.model_validate(item.body)
@@ -47,10 +47,10 @@ class Captions:
         self._cast.fetch(mention.entity for each in stored.values() for mention in each.mentions)
         return {key: self._named(caption) for key, caption in stored.items()}
 
-    def _named(self, caption: CaptionItem) -> ReadCaption:
+    def _named(self, caption: CaptionItem) -> ResolvedCaption:
         present = [self._resolve(mention) for mention in caption.mentions]
         in_text = [each for each in present if each.mention.in_text]
-        return ReadCaption(
+        return ResolvedCaption(
             brief=_introduced(_renamed(caption.brief, in_text), present),
             details=_renamed(caption.details, in_text),
             time=caption.time,

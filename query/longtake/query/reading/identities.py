@@ -42,7 +42,7 @@ class Identity:
     """The one that gives its kind and description comes first."""
 
 
-class Cast:
+class EntityResolver:
     def __init__(self, index: Index, window: Window, edits: Edits | None = None) -> None:
         self._index = index
         self._window = window
@@ -67,8 +67,8 @@ class Cast:
         items = (each for each in self._index.ordered(where, 1) if each.start <= time)
         return [each for item in items for each in CaptionItem.model_validate(item.body).mentions]
 
-    def _whole_under(self, edits: Edits) -> "Cast":
-        whole = Cast(self._index, self._window)
+    def _whole_under(self, edits: Edits) -> "EntityResolver":
+        whole = EntityResolver(self._index, self._window)
         whole.edits, whole._until = edits, math.inf
         whole._entities, whole._tagged = self._entities, self._tagged
         return whole

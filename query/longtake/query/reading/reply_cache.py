@@ -23,7 +23,7 @@ log = get_logger()
 
 
 @dataclass(frozen=True)
-class Kept:
+class ReplyCache:
     """One place in the archive."""
 
     archive: Archive
@@ -31,7 +31,7 @@ class Kept:
     key: str
 
     @classmethod
-    def at(cls, archive: Archive, stream: str, time: float, *content: str | bytes) -> "Kept":
+    def at(cls, archive: Archive, stream: str, time: float, *content: str | bytes) -> "ReplyCache":
         digest = sha256()
         for part in content:
             digest.update(sha256(part if isinstance(part, bytes) else part.encode()).digest())
@@ -41,7 +41,7 @@ class Kept:
     @classmethod
     def reply(
         cls, archive: Archive, stream: str, time: float, chat: Chat, request: Request, *more: str
-    ) -> "Kept":
+    ) -> "ReplyCache":
         """Where this model's reply to exactly this request goes."""
         words = (chat.name, request.instructions, request.data)
         return cls.at(archive, stream, time, *words, *request.pictures, *more)

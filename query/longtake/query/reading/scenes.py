@@ -10,7 +10,7 @@ from longtake.core.index import Index
 from longtake.core.ranges import Range
 from longtake.core.schema.streams import Scene
 from longtake.core.storage.transcript import passages
-from longtake.query.reading.captions import Captions
+from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
 
@@ -18,11 +18,11 @@ from longtake.query.schemas.streams import SceneInfo
 _SOUND_SCENE_SECONDS = 20
 
 
-class Reader:
+class SceneReader:
     def __init__(self, index: Index, window: Window) -> None:
         self._index = index
         self._window = window
-        self.captions = Captions(index, window)
+        self.captions = CaptionReader(index, window)
 
     def scenes(
         self, limit: int, before: float | None = None, words_in: ranges.Range = (0, math.inf)
@@ -93,7 +93,7 @@ def every_scene(
     index: Index, window: Window, words_in: Range = (0, math.inf)
 ) -> Iterator[SceneInfo]:
     while True:
-        page = Reader(index, window).scenes(SCENES_PER_READ, words_in=words_in)
+        page = SceneReader(index, window).scenes(SCENES_PER_READ, words_in=words_in)
         yield from page
         if len(page) < SCENES_PER_READ:
             return

@@ -125,7 +125,7 @@ class Window:
         return coverage_of(self)
 
 
-def whole(archive: Archive, index: Index, stream: Stream) -> Window:
+def whole_window(archive: Archive, index: Index, stream: Stream) -> Window:
     recording = Recording(archive, stream.id)
     progress = read_progress(index, stream.id)
     try:
@@ -138,7 +138,7 @@ def whole(archive: Archive, index: Index, stream: Stream) -> Window:
     return Window(stream, archive, recording, progress, last.end if last else 0, aired)
 
 
-class KeptWindows:
+class WindowCache:
     """A finished stream's recording is read again only when its entry or its progress changes."""
 
     def __init__(self) -> None:
@@ -151,7 +151,7 @@ class KeptWindows:
         bodies = progress_bodies(index, same) if same else {}
         windows = {id_: kept[id_] for id_ in same if kept[id_].progress_body == bodies.get(id_)}
         others = [stream for stream in streams if stream.id not in windows]
-        for window in archive.map_reads(lambda each: whole(archive, index, each), others):
+        for window in archive.map_reads(lambda each: whole_window(archive, index, each), others):
             windows[window.stream.id] = window
         known = kept | windows if len(kept) < _WINDOWS_KEPT else windows
         self._finished = {
@@ -161,14 +161,14 @@ class KeptWindows:
 
 
 def windows_for(
-    archive: Archive, index: Index, scope: Scope, kept: KeptWindows | None = None
+    archive: Archive, index: Index, scope: Scope, kept: WindowCache | None = None
 ) -> list[Window]:
     asked = (scope.since, scope.until, scope.as_of)
     since, until, as_of = times = [None if each is None else parse_time(each) for each in asked]
     catalog = Catalog(archive)
     named = [catalog.named(name) for name in scope.streams]
     streams = list({stream.id: stream for stream in named or catalog.streams()}.values())
-    windows = (kept or KeptWindows()).whole(archive, index, streams)
+    windows = (kept or WindowCache()).whole(archive, index, streams)
     if windows and any(isinstance(each, datetime) for each in times):
         windows = [window for window in windows if window.aired]
         if not windows:

@@ -18,7 +18,7 @@ from longtake.query.schemas.coverage import (
 MAX_OPTIONS = 26
 Strategy = Literal["auto", "mrvideo", "hicrew", "uniform"]
 Part = Literal["speech", "text", "names", "tree", "aware-captions", "planning"]
-Silence = Literal["not_in_footage", "not_indexed_yet", "not_all_read"]
+DeclineReason = Literal["not_in_footage", "not_indexed_yet", "not_all_read"]
 
 
 class AskRequest(Scope):
@@ -78,7 +78,7 @@ class Answer(ApiModel):
     choice: str | None = Field(description="The likeliest option's letter, even if not answered")
     answered: bool
     sure: bool = Field(default=False, description="If not, show the answer as a guess")
-    why_not: Silence | None = Field(default=None, description="Why it is not answered")
+    why_not: DeclineReason | None = Field(default=None, description="Why it is not answered")
     evidence: list[Evidence]
     examined: list[Examined] = []
     limited: bool = Field(default=False, description="A limit on cost left something out")

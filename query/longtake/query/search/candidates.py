@@ -5,10 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from longtake.query.reading.scenes import Reader
+from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
-from longtake.query.search.signals import Clue
+from longtake.query.search.signals import SignalMatch
 
 # The signals are not independent, so one that agrees with the best counts for only this much.
 _AGREEMENT = 0.5
@@ -24,15 +24,15 @@ _RUN_UP_SECONDS = 2.0
 
 
 @dataclass
-class Moment:
+class CandidateHit:
     stream: str
     start: float
     end: float
     scene: str | None
     has_edges: bool = True
-    clues: dict[Signal, Clue] = field(default_factory=dict)
+    clues: dict[Signal, SignalMatch] = field(default_factory=dict)
     """The best of each signal."""
-    taken: list[Clue] = field(default_factory=list)
+    taken: list[SignalMatch] = field(default_factory=list)
     presence: float = 0
     """Points for showing those whom the query names."""
 
@@ -41,7 +41,7 @@ class Moment:
         return {clue.phrase for clue in self.taken if clue.phrase is not None}
 
     @property
-    def lead(self) -> Clue:
+    def lead(self) -> SignalMatch:
         return max(self.clues.values(), key=_rank)
 
     @property
@@ -59,13 +59,13 @@ class Moment:
         return (self.clues.get("visual", lead) if lead.signal == "caption" else lead).time
 
     @property
-    def matched(self) -> list[Clue]:
+    def matched(self) -> list[SignalMatch]:
         bar = min(0, self.lead.points - _POINTS_BEHIND)
         clues = sorted(self.clues.values(), key=_rank, reverse=True)
         return [e for e in clues if e.points >= bar or (self.presence and e.signal == "caption")]
 
     @property
-    def spoken(self) -> list[Clue]:
+    def spoken(self) -> list[SignalMatch]:
         """Its matches in speech, in time order: one for each quotation, or else the best."""
         said = sorted((each for each in self.taken if each.signal == "speech"), key=_rank)
         quoted = {each.phrase: each for each in said if each.phrase is not None}
@@ -73,16 +73,16 @@ class Moment:
             return sorted(quoted.values(), key=lambda each: each.start)
         return [each for each in self.matched if each.signal == "speech"]
 
-    def holds(self, clue: Clue) -> bool:
+    def holds(self, clue: SignalMatch) -> bool:
         if not self.has_edges:
             return abs(clue.time - self.lead.time) < _SAME_MOMENT_SECONDS
         return self.start <= clue.time < self.end
 
-    def take(self, clue: Clue) -> None:
+    def take(self, clue: SignalMatch) -> None:
         self.clues[clue.signal] = max(self.clues.get(clue.signal, clue), clue, key=_rank)
         self.taken.append(clue)
 
-    def parts(self) -> list["Moment"]:
+    def parts(self) -> list["CandidateHit"]:
         """Divide a long scene in which the query comes true more than once."""
         peaks = _peaks([clue for clue in self.taken if clue.signal != "caption"])
         if len(peaks) < 2:
@@ -97,16 +97,16 @@ class Moment:
         return parts
 
 
-class Moments:
-    def __init__(self, windows: Mapping[str, Window], readers: Mapping[str, Reader]) -> None:
+class CandidateHits:
+    def __init__(self, windows: Mapping[str, Window], readers: Mapping[str, SceneReader]) -> None:
         self._windows = windows
         self._readers = readers
-        self._of_stream: dict[str, list[Moment]] = {stream: [] for stream in windows}
+        self._of_stream: dict[str, list[CandidateHit]] = {stream: [] for stream in windows}
 
-    def all(self) -> list[Moment]:
+    def all(self) -> list[CandidateHit]:
         return [moment for moments in self._of_stream.values() for moment in moments]
 
-    def add(self, clues: Sequence[Clue], most_new: int) -> None:
+    def add(self, clues: Sequence[SignalMatch], most_new: int) -> None:
         """Take clues best first. Past `most_new`, they only join moments that are there."""
         for clue in clues:
             known = self._of_stream[clue.stream]
@@ -117,13 +117,13 @@ class Moments:
             if moment:
                 moment.take(clue)
 
-    def around(self, clue: Clue) -> Moment:
+    def around(self, clue: SignalMatch) -> CandidateHit:
         if scene := self._readers[clue.stream].scene_at(clue.time):
-            return Moment(clue.stream, scene.start, scene.end, scene.id)
+            return CandidateHit(clue.stream, scene.start, scene.end, scene.id)
         running = self._windows[clue.stream].open_scene()
         if running and running[0] <= clue.time < running[1]:
-            return Moment(clue.stream, *running, None)
-        return Moment(clue.stream, clue.start, clue.end, None, has_edges=False)
+            return CandidateHit(clue.stream, *running, None)
+        return CandidateHit(clue.stream, clue.start, clue.end, None, has_edges=False)
 
 
 def play_from(start: float) -> float:
@@ -131,14 +131,14 @@ def play_from(start: float) -> float:
     return round(max(0, start - LEAD_IN_SECONDS), 3)
 
 
-def words_start(clue: Clue) -> float:
+def words_start(clue: SignalMatch) -> float:
     """Return where to begin listening to a match in speech."""
     opening = clue.sentence[0] if clue.sentence else clue.start
     is_far = clue.phrase is not None and clue.start - opening > _RUN_UP_SECONDS
     return clue.start if is_far else opening
 
 
-def _peaks(clues: list[Clue]) -> list[float]:
+def _peaks(clues: list[SignalMatch]) -> list[float]:
     """Return the times of the sure clues that have no better one near them, best first."""
     sure = sorted((clue for clue in clues if clue.points >= 0), key=_rank, reverse=True)
     return [
@@ -148,11 +148,11 @@ def _peaks(clues: list[Clue]) -> list[float]:
     ]
 
 
-def _seconds_between(one: Clue, other: Clue) -> float:
+def _seconds_between(one: SignalMatch, other: SignalMatch) -> float:
     return max(one.start, other.start) - min(one.end, other.end)
 
 
-def _rank(clue: Clue) -> tuple[bool, float]:
+def _rank(clue: SignalMatch) -> tuple[bool, float]:
     return clue.phrase is not None, clue.points
 
 

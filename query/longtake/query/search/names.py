@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from longtake.core.index import Index
 from longtake.core.index.words import is_common
 from longtake.core.text.folding import folded, places
-from longtake.query.entities.name_matching import Named, named_in
-from longtake.query.reading.scenes import Reader
+from longtake.query.entities.name_matching import NameMatch, find_names
+from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
-from longtake.query.search.candidates import Moment
+from longtake.query.search.candidates import CandidateHit
 from longtake.query.search.passages import passage_of
-from longtake.query.search.signals import Clue, clue_in
+from longtake.query.search.signals import SignalMatch, passage_match
 
 # For a scene that has everyone who is named.
 _PRESENCE_POINTS = 3.0
@@ -18,10 +18,10 @@ _PRESENCE_POINTS = 3.0
 _BARE_NAME_POINTS, _OTHER_POINTS = 1.0, -4.0
 
 
-class Appearances:
+class QueryNames:
     def __init__(self, index: Index, windows: Sequence[Window], text: str) -> None:
         self._text = text
-        self._named = {window.stream.id: named_in(index, window, text) for window in windows}
+        self._named = {window.stream.id: find_names(index, window, text) for window in windows}
         self._all = [each for named in self._named.values() for each in named]
 
     @property
@@ -33,17 +33,17 @@ class Appearances:
     def _is_bare(self) -> bool:
         return all(map(is_common, folded(self._with({each.span: "" for each in self._all}))))
 
-    def clues(self, limit: int) -> list[Clue]:
+    def clues(self, limit: int) -> list[SignalMatch]:
         points = _BARE_NAME_POINTS if self._is_bare else _OTHER_POINTS
         return [clue for each in self._all for clue in _scenes_of(each, points, limit)]
 
-    def quoted(self, phrase: list[str], points: float, limit: int) -> list[Clue]:
+    def quoted(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
         """Captions are read with names in them, so a quoted name is in each of its scenes."""
         typed = ((each, folded(self._text[slice(*each.span)])) for each in self._all)
         bearers = (each for each, words in typed if list(places(phrase, words)))
         return [clue for each in bearers for clue in _scenes_of(each, points, limit)]
 
-    def favour(self, moments: Sequence[Moment], readers: Mapping[str, Reader]) -> None:
+    def favour(self, moments: Sequence[CandidateHit], readers: Mapping[str, SceneReader]) -> None:
         for stream, named in self._named.items():
             if not (names := {each.name for each in named}):
                 continue
@@ -60,5 +60,5 @@ class Appearances:
         return text
 
 
-def _scenes_of(named: Named, points: float, limit: int) -> Iterator[Clue]:
-    return (clue_in(passage_of(item), [], points) for item in named.scenes(limit))
+def _scenes_of(named: NameMatch, points: float, limit: int) -> Iterator[SignalMatch]:
+    return (passage_match(passage_of(item), [], points) for item in named.scenes(limit))

@@ -8,8 +8,8 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.text.folding import APOSTROPHE, places, readings
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
-from longtake.query.search.passages import Passage, overlaps, passage_of
-from longtake.query.search.signals import Clue, clue_in, wheres
+from longtake.query.search.passages import SearchPassage, overlaps, passage_of
+from longtake.query.search.signals import SignalMatch, passage_match, range_filters
 
 # A caption only reports the words, so it ranks below the words themselves.
 POINTS: dict[Signal, float] = {"speech": 10.0, "text": 10.0, "caption": 6.0}
@@ -20,33 +20,33 @@ _WORDS_LOOKED_UP = 16
 
 def occurrences(
     index: Index, windows: Sequence[Window], signal: Signal, phrase: list[str], limit: int
-) -> list[Clue]:
+) -> list[SignalMatch]:
     """Return the first ones in time order, for each distinct range."""
     assert signal != "visual"
-    clues: list[Clue] = []
-    for where in wheres(windows, signal):
+    clues: list[SignalMatch] = []
+    for where in range_filters(windows, signal):
         span = where.since or 0, math.inf if where.until is None else where.until
         found = (
             clue
             for item in _holding(index, where, phrase)
-            for clue in in_item(item, phrase)
+            for clue in occurrences_in(item, phrase)
             if overlaps(clue.start, clue.end, span)
         )
         clues += (clue for _, clue in zip(range(limit), found, strict=False))
     return clues
 
 
-def in_item(item: Item, phrase: list[str]) -> Iterator[Clue]:
+def occurrences_in(item: Item, phrase: list[str]) -> Iterator[SignalMatch]:
     """A phrase that runs over two lines belongs to the one that it ends in."""
     passage = passage_of(item)
     for at in _places(phrase, passage):
         if (last := at + len(phrase) - 1) >= passage.lead:
-            yield clue_in(passage, [at, last], POINTS[passage.signal])
+            yield passage_match(passage, [at, last], POINTS[passage.signal])
             if passage.signal != "speech":
                 return
 
 
-def _places(phrase: list[str], passage: Passage) -> Iterator[int]:
+def _places(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
     if not APOSTROPHE.search(passage.text):  # Then each word has one reading.
         yield from places(phrase, passage.words)
         return

@@ -38,7 +38,7 @@ _LEAD_IN = re.compile(
 
 
 @dataclass(frozen=True)
-class Phrasing:
+class ParsedQuery:
     text: str
     phrases: list[list[str]]
     """The folded words of each quotation."""
@@ -53,13 +53,13 @@ class Phrasing:
         return "speech" in self.points_to and self.subject != self.text
 
 
-def parse(text: str) -> Phrasing:
+def parse_query(text: str) -> ParsedQuery:
     quoted = [found[1] or found[2] for found in _QUOTED.finditer(text)]
     quoted = [each for each in quoted if folded(each)]
     around = _QUOTED.sub(" ", text)
     subject = " ".join(quoted) or _LEAD_IN.sub("", text)
     framing = frozenset(folded(" ".join(_FRAMING.findall(around))))
-    return Phrasing(
+    return ParsedQuery(
         text=text,
         phrases=[folded(each) for each in quoted],
         subject=subject,

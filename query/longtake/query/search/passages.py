@@ -20,7 +20,7 @@ _SENTENCE_END = re.compile("[.?!\u3002]")
 
 
 @dataclass(frozen=True)
-class Passage:
+class SearchPassage:
     signal: Signal
     item: Item
     text: str
@@ -60,7 +60,7 @@ class Passage:
         start = max((found.end() for found in _SENTENCE_END.finditer(earlier)), default=0)
         return self.text[max(start, self.tokens[first].start if first else 0) :].strip()
 
-    def beside(self, others: Sequence["Passage"]) -> list[str]:
+    def beside(self, others: Sequence["SearchPassage"]) -> list[str]:
         """Return the words of the other blocks that are on screen with this one."""
         if self.signal != "text":
             return []
@@ -102,20 +102,20 @@ def overlaps(start: float, end: float, span: Range) -> bool:
     return start < span[1] and (end > span[0] or start >= span[0])
 
 
-def passage_of(item: Item) -> Passage:
+def passage_of(item: Item) -> SearchPassage:
     if item.kind == "caption":
         caption = CaptionItem.model_validate(item.body)
         text = f"{caption.brief} {caption.details}"
-        return Passage("caption", item, text, caption.time)
+        return SearchPassage("caption", item, text, caption.time)
     if item.kind == "text":
         shown = TextItem.model_validate(item.body)
-        return Passage("text", item, shown.text, shown.time)
+        return SearchPassage("text", item, shown.text, shown.time)
     line = SpeechItem.model_validate(item.body)
     words = [*line.before, *line.spaced_words]
     text = "".join(word.text for word in words)
     ends = list(accumulate(len(word.text) for word in words))
     numbers = [bisect_right(ends, start) for start in starts(text)]
-    return Passage(
+    return SearchPassage(
         "speech",
         item,
         text,

@@ -24,13 +24,17 @@ def frames_where(where: Where) -> Where:
     return replace(where, until=where.until + LONGEST_RUN_SECONDS)
 
 
-def standing_in(index: Index, window: Window, frame: Item) -> ranges.Range | None:
+def frame_span(index: Index, window: Window, frame: Item) -> ranges.Range | None:
     """Return the footage that a frame stands for, or None if none of that is in the window."""
     since, until = window.span
     if since >= until:
         return None
     if frame.start < since:
-        return (frame.start, frame.end) if lasts_until(index, window, frame.start, since) else None
+        return (
+            (frame.start, frame.end)
+            if scene_lasts_until(index, window, frame.start, since)
+            else None
+        )
     if frame.start < until:
         return frame.start, frame.end
     stream, last = window.stream.id, round(until - INSTANT, 3)
@@ -47,10 +51,10 @@ def is_shown_after(index: Index, window: Window, end: float, since: float) -> bo
     """Say whether a text that is timed as ending at `end` is still on screen at `since`."""
     if end <= since or end - since >= LEAST_SHOWN_SECONDS:
         return end > since
-    return lasts_until(index, window, end - LEAST_SHOWN_SECONDS, since)
+    return scene_lasts_until(index, window, end - LEAST_SHOWN_SECONDS, since)
 
 
-def lasts_until(index: Index, window: Window, time: float, later: float) -> bool:
+def scene_lasts_until(index: Index, window: Window, time: float, later: float) -> bool:
     """Say whether the scene that is running at one time is still running at a later one."""
     scene = index.span_at("scene", window.stream.id, time, window.as_of)
     return scene is None or scene[1] > later

@@ -11,18 +11,18 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models import Models
 from longtake.core.text.folding import folded
-from longtake.query.entities.name_matching import may_name
-from longtake.query.reading.scenes import Reader
+from longtake.query.entities.name_matching import windows_with_names
+from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.search import Hit
-from longtake.query.search.candidates import Moment, Moments, play_from, words_start
-from longtake.query.search.names import Appearances
+from longtake.query.search.candidates import CandidateHit, CandidateHits, play_from, words_start
+from longtake.query.search.names import QueryNames
 from longtake.query.search.occurrences import POINTS, occurrences
-from longtake.query.search.parsing import parse
+from longtake.query.search.parsing import parse_query
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS, is_shown_after
-from longtake.query.search.signals import Clue, Clues, without_repeats
+from longtake.query.search.signals import SignalMatch, SignalScorer, without_repeats
 
 # A long scene may have dozens of vectors, and they make one hit.
 _FRAMES_PER_HIT = 30
@@ -35,12 +35,12 @@ MAX_PHRASES = 8
 _REPORT_DOUBT = 2.0
 
 
-class Search:
+class Searcher:
     def __init__(self, index: Index, models: Models, windows: Sequence[Window]) -> None:
         self._index = index
-        self._clues = Clues(index, models, windows)
+        self._clues = SignalScorer(index, models, windows)
         self._windows = {window.stream.id: window for window in windows}
-        self._readers = {window.stream.id: Reader(index, window) for window in windows}
+        self._readers = {window.stream.id: SceneReader(index, window) for window in windows}
 
     def run(
         self,
@@ -54,9 +54,12 @@ class Search:
         """Return the best moments. For a question they are whole scenes, and need not quote it."""
         depth, wanted = max(k, _MIN_DEPTH), signals or get_args(Signal)
         verbal = [signal for signal in dict.fromkeys(wanted) if signal != "visual"]
-        phrasing, names = parse(text or ""), self._names(text if "caption" in wanted else None)
+        phrasing, names = (
+            parse_query(text or ""),
+            self._names(text if "caption" in wanted else None),
+        )
         plain = names.plain_text or text
-        moments = Moments(self._windows, self._readers)
+        moments = CandidateHits(self._windows, self._readers)
         shortlist = depth * _PASSAGES_PER_HIT
         if "visual" in wanted:
             frames = self._clues.visual(plain, image, depth * _FRAMES_PER_HIT)
@@ -64,7 +67,7 @@ class Search:
                 frames = [replace(each, points=each.points - _REPORT_DOUBT) for each in frames]
             moments.add(self._inside(frames), shortlist)
         for signal in verbal if text else ():
-            asked = parse(plain) if plain and signal == "caption" else phrasing
+            asked = parse_query(plain) if plain and signal == "caption" else phrasing
             moments.add(self._inside(self._clues.verbal(signal, asked, shortlist)), shortlist)
             quoted = self._occurrences(
                 signal, phrasing.phrases, names, depth * _OCCURRENCES_PER_HIT
@@ -90,7 +93,7 @@ class Search:
 
     def every(self, text: str, signals: Sequence[Signal], limit: int) -> list[Hit]:
         """Return each occurrence of the quoted phrases, or else of all the words, in time order."""
-        phrasing = parse(text)
+        phrasing = parse_query(text)
         if not (phrases := phrasing.phrases or list(filter(None, [folded(text)]))):
             raise InputError("there is no word to list the occurrences of; give some")
         names = self._names(text if "caption" in signals else None)
@@ -100,14 +103,14 @@ class Search:
             for clue in self._occurrences(signal, phrases, names, limit)
         ]
         clues.sort(key=lambda clue: (self._name(clue.stream), clue.start, clue.signal))
-        moments = Moments(self._windows, self._readers)
+        moments = CandidateHits(self._windows, self._readers)
         hits, around = [], None
         for clue in clues[:limit]:
             if not (
                 around and around.stream == clue.stream and around.start <= clue.time < around.end
             ):
                 around = moments.around(clue)
-            moment = Moment(clue.stream, clue.start, clue.end, around.scene)
+            moment = CandidateHit(clue.stream, clue.start, clue.end, around.scene)
             moment.take(clue)
             hits.append(self._holding(self._hit(moment, weak=False), moment, sentences=False))
         return hits
@@ -116,17 +119,19 @@ class Search:
         """Put a plain noun in place of each name."""
         return self._names(text).plain_text
 
-    def _names(self, text: str | None) -> Appearances:
-        windows = may_name(self._index, list(self._windows.values()), text) if text else []
-        return Appearances(self._index, windows, text or "")
+    def _names(self, text: str | None) -> QueryNames:
+        windows = (
+            windows_with_names(self._index, list(self._windows.values()), text) if text else []
+        )
+        return QueryNames(self._index, windows, text or "")
 
     def _occurrences(
-        self, signal: Signal, phrases: list[list[str]], names: Appearances, limit: int
-    ) -> list[Clue]:
+        self, signal: Signal, phrases: list[list[str]], names: QueryNames, limit: int
+    ) -> list[SignalMatch]:
         if len(phrases) > MAX_PHRASES:
             raise InputError(f"a query can quote at most {MAX_PHRASES} phrases; leave some out")
         windows = list(self._windows.values())
-        clues: list[Clue] = []
+        clues: list[SignalMatch] = []
         for number, phrase in enumerate(phrases):
             found = occurrences(self._index, windows, signal, phrase, limit)
             if signal == "caption":
@@ -134,7 +139,7 @@ class Search:
             clues += (replace(clue, phrase=number) for clue in found)
         return self._inside(clues)
 
-    def _inside(self, clues: list[Clue]) -> list[Clue]:
+    def _inside(self, clues: list[SignalMatch]) -> list[SignalMatch]:
         """Keep each clue's moment within its window: a line or a text may have begun before."""
         kept = []
         for clue in clues:
@@ -152,7 +157,7 @@ class Search:
     def _name(self, stream: str) -> str:
         return self._windows[stream].stream.name
 
-    def _hit(self, moment: Moment, *, weak: bool) -> Hit:
+    def _hit(self, moment: CandidateHit, *, weak: bool) -> Hit:
         window, matched = self._windows[moment.stream], moment.matched
         start, end = window.trim(moment.start, moment.end)
         scenes = [moment.scene] if moment.scene else []
@@ -171,7 +176,7 @@ class Search:
             weak=weak,
         )
 
-    def _holding(self, hit: Hit, moment: Moment, *, sentences: bool) -> Hit:
+    def _holding(self, hit: Hit, moment: CandidateHit, *, sentences: bool) -> Hit:
         """Widen a hit to the words that matched, which may run over a cut or the range's edge."""
         window, start, end = self._windows[moment.stream], hit.start, hit.end
         for clue in moment.spoken:
@@ -183,7 +188,7 @@ class Search:
         return hit.model_copy(update={"start": start, "end": min(end, window.known_by)})
 
 
-def _opening(moment: Moment, start: float) -> float:
+def _opening(moment: CandidateHit, start: float) -> float:
     """Return the time just before its match. `start` is that of its scene, within the range."""
     lead, spoken = moment.lead, moment.spoken
     if lead.signal == "speech":
@@ -194,7 +199,7 @@ def _opening(moment: Moment, start: float) -> float:
     return min([seen, *(play_from(words_start(each)) for each in spoken)])
 
 
-def _quote(moment: Moment) -> str | None:
+def _quote(moment: CandidateHit) -> str | None:
     if len(spoken := moment.spoken) > 1:
         return " \u2026 ".join(dict.fromkeys(each.quote or "" for each in spoken))
     return next((clue.quote for clue in moment.matched if clue.quote), None)

@@ -18,9 +18,9 @@ from longtake.core.ranges import Range
 from longtake.core.text.folding import folded
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
-from longtake.query.search.parsing import Phrasing
-from longtake.query.search.passages import Passage, passage_of
-from longtake.query.search.range_edges import frames_where, standing_in
+from longtake.query.search.parsing import ParsedQuery
+from longtake.query.search.passages import SearchPassage, passage_of
+from longtake.query.search.range_edges import frame_span, frames_where
 from longtake.query.search.word_match import WordMatch, WordMatcher
 
 # Contrastive models turn cosines into log-odds at about this rate.
@@ -42,7 +42,7 @@ _STAGE_OF: dict[Signal, str] = {"caption": "caption", "speech": "hear", "text": 
 
 
 @dataclass(frozen=True)
-class Clue:
+class SignalMatch:
     signal: Signal
     stream: str
     start: float
@@ -56,7 +56,7 @@ class Clue:
     """For speech, the whole line, and any of the match that comes before it."""
 
 
-class Clues:
+class SignalScorer:
     def __init__(self, index: Index, models: Models, windows: Sequence[Window]) -> None:
         self._index = index
         self._models = models
@@ -64,7 +64,7 @@ class Clues:
         self._by_id = {window.stream.id: window for window in windows}
         self._meaning = cache(lambda text: Embedding(models.text.name, models.text.embed(text)))
 
-    def visual(self, text: str | None, image: Image | None, limit: int) -> list[Clue]:
+    def visual(self, text: str | None, image: Image | None, limit: int) -> list[SignalMatch]:
         encoder = self._models.frames
         windows = [each for each in self._windows if each.progress.plan or each.newest]
         _check_model(windows, "scan", encoder.name, "FRAME")
@@ -77,16 +77,16 @@ class Clues:
         if image:
             even = (EVEN_PICTURE_COSINE + even) / 2**0.5 if text else EVEN_PICTURE_COSINE
             scale = PICTURE_SCALE
-        frames = best(
+        frames = best_matches(
             windows, "frame", lambda where: self._index.nearest(frames_where(where), query, limit)
         )
         return [
-            Clue("visual", item.stream, *span, span[0], scale * (cosine - even))
+            SignalMatch("visual", item.stream, *span, span[0], scale * (cosine - even))
             for item, cosine in ((match.item, match.score) for match in frames[:limit])
-            if (span := standing_in(self._index, self._by_id[item.stream], item))
+            if (span := frame_span(self._index, self._by_id[item.stream], item))
         ]
 
-    def verbal(self, signal: Signal, phrasing: Phrasing, limit: int) -> list[Clue]:
+    def verbal(self, signal: Signal, phrasing: ParsedQuery, limit: int) -> list[SignalMatch]:
         """Shortlist captions, speech or text by meaning and by words, and take the better score."""
         assert signal != "visual"
         done = {"caption": "captioned", "speech": "heard", "text": "read"}[signal]
@@ -97,8 +97,12 @@ class Clues:
         if signal == "caption":
             phrasing = replace(phrasing, subject=phrasing.text)
         meaning, words = self._meaning(phrasing.subject), phrasing.subject
-        near = best(windows, signal, lambda where: self._index.nearest(where, meaning, limit))
-        worded = best(windows, signal, lambda where: self._index.matching(where, words, limit))
+        near = best_matches(
+            windows, signal, lambda where: self._index.nearest(where, meaning, limit)
+        )
+        worded = best_matches(
+            windows, signal, lambda where: self._index.matching(where, words, limit)
+        )
         cosines = {_identity(match.item): match.score for match in near[:limit]}
         items = {_identity(match.item): match.item for match in (*near[:limit], *worded[:limit])}
         passages = [passage_of(item) for item in items.values()]
@@ -109,12 +113,17 @@ class Clues:
             key, span = _identity(passage.item), self._by_id[passage.item.stream].span
             cosine = self._cosine(passage, span, meaning, cosines.get(key), key in in_context)
             if found := _weighed(passage, span, passages, matcher, cosine):
-                clues.append(clue_in(passage, found.places, found.points + lean))
+                clues.append(passage_match(passage, found.places, found.points + lean))
         clues.sort(key=lambda clue: -clue.points)
         return list(without_repeats(clues)) if signal == "text" else clues
 
     def _cosine(
-        self, passage: Passage, span: Range, meaning: Embedding, stored: float | None, widen: bool
+        self,
+        passage: SearchPassage,
+        span: Range,
+        meaning: Embedding,
+        stored: float | None,
+        widen: bool,
     ) -> float | None:
         """Compare only what is said in the span. `widen` also tries the sentence before."""
         if stored is None or stored <= _UNRELATED:
@@ -131,15 +140,17 @@ class Clues:
         return float(self._meaning(text).vector @ meaning.vector)
 
 
-def clue_in(passage: Passage, places: Sequence[int], points: float) -> Clue:
+def passage_match(passage: SearchPassage, places: Sequence[int], points: float) -> SignalMatch:
     item = passage.item
     start, end, time = passage.times(places)
     quote = None if passage.signal == "caption" else passage.quote(places)
     sentence = (min(start, item.start), item.end) if passage.signal == "speech" else None
-    return Clue(passage.signal, item.stream, start, end, time, points, quote, sentence=sentence)
+    return SignalMatch(
+        passage.signal, item.stream, start, end, time, points, quote, sentence=sentence
+    )
 
 
-def without_repeats(clues: Sequence[Clue]) -> Iterator[Clue]:
+def without_repeats(clues: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
     seen: Counter[tuple[object, ...]] = Counter()
     for clue in clues:
         seen[key := (clue.stream, clue.phrase, *folded(clue.quote or ""))] += 1
@@ -147,14 +158,14 @@ def without_repeats(clues: Sequence[Clue]) -> Iterator[Clue]:
             yield clue
 
 
-def best(
+def best_matches(
     windows: Sequence[Window], kind: Kind, find: Callable[[Where], list[Match]]
 ) -> list[Match]:
-    matches = (match for where in wheres(windows, kind) for match in find(where))
+    matches = (match for where in range_filters(windows, kind) for match in find(where))
     return sorted(matches, key=lambda match: -match.score)
 
 
-def wheres(windows: Sequence[Window], kind: Kind) -> list[Where]:
+def range_filters(windows: Sequence[Window], kind: Kind) -> list[Where]:
     """One for each distinct range: `-10m` is a different one on each stream."""
     streams = defaultdict(list)
     for window in windows:
@@ -162,13 +173,17 @@ def wheres(windows: Sequence[Window], kind: Kind) -> list[Where]:
     return [Where(kind, ids, *span) for span, ids in streams.items()]
 
 
-def _is_cut(passage: Passage, span: Range) -> bool:
+def _is_cut(passage: SearchPassage, span: Range) -> bool:
     """Say whether some of a line is said outside a span."""
     return len(passage.own_places_in(span)) < len(passage.words) - passage.lead
 
 
 def _weighed(
-    passage: Passage, span: Range, others: list[Passage], matcher: WordMatcher, cosine: float | None
+    passage: SearchPassage,
+    span: Range,
+    others: list[SearchPassage],
+    matcher: WordMatcher,
+    cosine: float | None,
 ) -> WordMatch | None:
     """Return the better of its matches by meaning and by words.
 

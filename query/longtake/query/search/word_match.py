@@ -8,7 +8,7 @@ from rapidfuzz import fuzz, process
 
 from longtake.core.index.words import is_common
 from longtake.core.text.folding import folded
-from longtake.query.search.parsing import Phrasing
+from longtake.query.search.parsing import ParsedQuery
 
 _COMMON_WEIGHT = 0.2
 _SHORT_WEIGHT = 0.5
@@ -34,7 +34,7 @@ class WordMatch:
 
 
 class WordMatcher:
-    def __init__(self, phrasing: Phrasing) -> None:
+    def __init__(self, phrasing: ParsedQuery) -> None:
         self._words = folded(phrasing.subject)
         self._weights = {word: _weight(word) for word in self._words}
         self._fuzzy = {e for e in self._words if len(e) >= _LEAST_LETTERS and not e.isdigit()}

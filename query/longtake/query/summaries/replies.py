@@ -10,7 +10,7 @@ from longtake.core.models import Chat, F, Meter, Request
 from longtake.core.models.turns import Urgency, pause, working
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.times import clock_range
-from longtake.query.reading.reply_cache import Kept
+from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Usage
 
@@ -38,7 +38,7 @@ class Replies:
     ) -> F | None:
         """Return None, and note why, if there is no reply. `since` is its earliest footage."""
         window = self._window
-        kept = Kept.reply(window.archive, window.stream.id, since, self._llm, request)
+        kept = ReplyCache.reply(window.archive, window.stream.id, since, self._llm, request)
         with working(Urgency.ASK, self._stop):
             pause(0)
             if reply := kept.read(form):

@@ -20,8 +20,8 @@ from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
 from longtake.core.storage.recording import Recording
-from longtake.query.reading.identities import Cast
-from longtake.query.reading.windows import Window, whole
+from longtake.query.reading.identities import EntityResolver
+from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Scope
 from longtake.query.schemas.service import Role
 from longtake.query.schemas.streams import State
@@ -163,14 +163,16 @@ class WatchDesk:
                 return None
             return Start(time=last.end if (last := recording.last()) else 0, entry=position)
         except Unreadable:  # A damaged stream must not keep a watch from the others.
-            return Start(time=whole(self.archive, self.index, stream).newest, entry=position)
+            return Start(time=whole_window(self.archive, self.index, stream).newest, entry=position)
 
     def _check_entity(self, watch: Watch) -> None:
         if watch.entity_id:
             if len(watch.streams) != 1:
                 raise InputError("an entity's id belongs to one stream; name that, and no other")
             stream = Catalog(self.archive).named(watch.streams[0])
-            Cast(self.index, whole(self.archive, self.index, stream)).called(watch.entity_id)
+            EntityResolver(self.index, whole_window(self.archive, self.index, stream)).called(
+                watch.entity_id
+            )
 
     def _info(self, watch: Watch) -> WatchInfo:
         fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})

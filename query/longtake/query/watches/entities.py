@@ -7,8 +7,8 @@ from longtake.core import ranges
 from longtake.core.schema.journal import Judged
 from longtake.core.schema.streams import Scene
 from longtake.core.text.folding import folded, places
-from longtake.query.reading.captions import Captions
-from longtake.query.reading.identities import Cast
+from longtake.query.reading.captions import CaptionReader
+from longtake.query.reading.identities import EntityResolver
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import ENTITY_ID
 
@@ -19,10 +19,10 @@ _SCENES_AFTER_A_NAME = 32
 def in_scenes(
     text: str, footage: Footage, scenes: Sequence[Scene], since: float
 ) -> Iterator[Sighting]:
-    cast = Cast(footage.index, footage.window)
+    cast = EntityResolver(footage.index, footage.window)
     known = ENTITY_ID.fullmatch(text) and cast.identity(cast.latest(text.lower()))
     words = folded(text)
-    captions = Captions(footage.index, footage.window).of([scene.id for scene in scenes])
+    captions = CaptionReader(footage.index, footage.window).of([scene.id for scene in scenes])
     for scene in scenes:
         if scene.end <= since or not (caption := captions.get(scene.id)):
             continue
@@ -36,7 +36,7 @@ def in_scenes(
 
 def newly_named(footage: Footage, entry: Judged, checked: ranges.Ranges) -> list[Scene]:
     """Return the scenes that were checked before a strap or an introduction had named someone."""
-    cast = Cast(footage.index, replace(footage.window, since=entry.start))
+    cast = EntityResolver(footage.index, replace(footage.window, since=entry.start))
     items = cast.scenes(entry.entities, _SCENES_AFTER_A_NAME)
     return [
         Scene(start=item.start, end=item.end, cut=False, novelty=0)

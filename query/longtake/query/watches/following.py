@@ -18,7 +18,7 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
-from longtake.query.reading.windows import whole
+from longtake.query.reading.windows import whole_window
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches import misses
 from longtake.query.watches.alerts import AlertKey, AlertLog
@@ -59,7 +59,7 @@ class Following:
         tracks, published = cursor.read(watches), read_progress(self.index, stream.id).position
         if all(track.position >= published for track in tracks.values()):
             return False
-        footage = Footage(self.index, self.models, whole(self.archive, self.index, stream))
+        footage = Footage(self.index, self.models, whole_window(self.archive, self.index, stream))
         before, more, faults = [track.position for track in tracks.values()], False, []
         for watch, start in watches:
             # A copy, since a track must not be saved as past an alert that could not be stored.

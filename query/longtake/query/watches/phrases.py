@@ -12,7 +12,7 @@ from longtake.core.schema.ocr import Showing
 from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
 from longtake.core.text.folding import folded, places, tokens
 from longtake.query.search.candidates import words_start
-from longtake.query.search.occurrences import in_item
+from longtake.query.search.occurrences import occurrences_in
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import is_shown_after
 from longtake.query.watches.events import is_same_text
@@ -28,7 +28,9 @@ def said(text: str, entry: Heard, footage: Footage, since: float) -> Iterator[Si
         lead = earlier[-MAX_PHRASE_WORDS:] if runs_on else []
         body = SpeechItem(words=line.words, before=lead, source=line.source, language=None)
         item = Item("speech", "", line.id, line.start, line.end, line.known_at, dict(body))
-        for clue in in_item(item, phrase) if line.known_at <= footage.window.known_by else ():
+        for clue in (
+            occurrences_in(item, phrase) if line.known_at <= footage.window.known_by else ()
+        ):
             if overlaps(clue.start, clue.end, (since, math.inf)):
                 evidence = f'said: "{_from_near(phrase, clue.quote or "")}"'
                 time, opening = max(clue.time, since), words_start(replace(clue, phrase=0))
@@ -40,7 +42,7 @@ def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[
     phrase = folded(text)
     for each in sorted(entry.showings, key=lambda each: each.start):
         readings = chain([each], _read_again(each, entry, footage))
-        clues = (clue for reading in readings for clue in in_item(_as_item(reading), phrase))
+        clues = (clue for reading in readings for clue in occurrences_in(_as_item(reading), phrase))
         is_known = each.known_at <= footage.window.known_by
         is_shown = each.time >= since or is_shown_after(
             footage.index, footage.window, each.end, since

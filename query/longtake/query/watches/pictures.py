@@ -13,7 +13,7 @@ from longtake.core.models import FrameEncoder
 from longtake.core.ranges import Range
 from longtake.core.schema.streams import Keyframe, Scan
 from longtake.core.vectors import pack, unpack
-from longtake.query.search.range_edges import lasts_until
+from longtake.query.search.range_edges import scene_lasts_until
 from longtake.query.search.signals import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.records import Target, Watch
@@ -77,7 +77,9 @@ def stands_for(frame: Keyframe, footage: Footage, span: Range) -> bool:
     since, until = span
     if frame.start >= until or frame.until <= since or frame.time >= footage.window.known_by:
         return False
-    return frame.time >= since or lasts_until(footage.index, footage.window, frame.time, since)
+    return frame.time >= since or scene_lasts_until(
+        footage.index, footage.window, frame.time, since
+    )
 
 
 def _sighting(watch: Watch, run: Sequence[tuple[Keyframe, float]], since: float) -> Sighting:

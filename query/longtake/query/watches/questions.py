@@ -11,7 +11,7 @@ from longtake.core.schema.streams import Keyframe, Record, Scene
 from longtake.core.storage.transcript import passages
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.analysis.spacing import evenly
-from longtake.query.reading.reply_cache import Kept
+from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.watches.footage import Footage, Sighting
 from longtake.query.watches.pictures import scored, stands_for
 from longtake.query.watches.records import Watch
@@ -68,7 +68,7 @@ class Asking:
         vlm, question = self.footage.models.vlm, self.watch.text or ""
         archive, stream = self.footage.window.archive, self.footage.window.stream.id
         # Other questions about this frame then skip the vision tower, which is most of the cost.
-        features = Kept.at(archive, stream, frame.time, vlm.name, picture)
+        features = ReplyCache.at(archive, stream, frame.time, vlm.name, picture)
         instructions = prompt(__package__, "glance")
         request = Request(instructions, question, [picture], _GLANCE_TOKENS, features=features)
 
@@ -76,7 +76,7 @@ class Asking:
             self.before_call()
             return _Chance(yes=vlm.weigh(request, ["Yes", "No"])[0])
 
-        yes = Kept.reply(archive, stream, frame.time, vlm, request).once(_Chance, weigh).yes
+        yes = ReplyCache.reply(archive, stream, frame.time, vlm, request).once(_Chance, weigh).yes
         return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= YES_CHANCE else None
 
     def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
@@ -99,7 +99,7 @@ class Asking:
             self.before_call()
             return vlm.fill(request, Finding)
 
-        found = Kept.reply(window.archive, window.stream.id, start, vlm, request).once(
+        found = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request).once(
             Finding, fill
         )
         time = shown[found.picture - 1][0] if 0 < found.picture <= len(shown) else best

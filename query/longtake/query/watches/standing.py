@@ -7,8 +7,8 @@ from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.text.times import clock_ranges
-from longtake.query.reading.identities import Cast
-from longtake.query.reading.windows import Window, whole
+from longtake.query.reading.identities import EntityResolver
+from longtake.query.reading.windows import Window, whole_window
 from longtake.query.watches import misses
 from longtake.query.watches.records import Watch
 
@@ -39,7 +39,7 @@ def _on_stream(archive: Archive, index: Index, watch: Watch, name: str) -> tuple
         return False, str(error)
     if not watch.covers(stream):
         return False, removed_with_its_stream(watch)
-    window = whole(archive, index, stream)
+    window = whole_window(archive, index, stream)
     if window.damage:
         return False, window.damage
     if window.progress.finished or watch.start_in(stream) is None:
@@ -57,7 +57,7 @@ def _with_stages(index: Index, watch: Watch, window: Window) -> tuple[bool, str 
         return False, f"{name} is indexed without captions, so it has no entities"
     if watch.entity_id:
         try:
-            Cast(index, window).called(watch.entity_id)
+            EntityResolver(index, window).called(watch.entity_id)
         except NotFound:
             return False, f"new captions of {name} have no {watch.entity_id}; watch its new id"
     return True, None

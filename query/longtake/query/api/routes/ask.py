@@ -11,21 +11,21 @@ from starlette.concurrency import run_in_threadpool
 
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.telemetry.logs import get_logger
-from longtake.query.api.routes.common import POLL_SECONDS, hanging_up
+from longtake.query.api.routes.common import POLL_SECONDS, disconnect_task
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.problems import to_problem, unexpected
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 log = get_logger()
 
 
-def ask_routes(service: Service) -> APIRouter:
+def ask_routes(service: QueryService) -> APIRouter:
     routes = APIRouter()
 
     @routes.post("/ask")
     async def ask(request: AskRequest, http: Request) -> Answer:
         """Answer a question from what is indexed so far. Hanging up cancels it."""
-        hung_up = hanging_up(http)
+        hung_up = disconnect_task(http)
         try:
             async with aclosing(_events(service, request, hung_up.done)) as events:
                 return await anext(each async for each in events if isinstance(each, Answer))
@@ -50,7 +50,7 @@ def ask_routes(service: Service) -> APIRouter:
 
 
 async def _events(
-    service: Service, request: AskRequest, has_hung_up: Callable[[], bool]
+    service: QueryService, request: AskRequest, has_hung_up: Callable[[], bool]
 ) -> AsyncGenerator[AskProgress | Answer, None]:
     """Yield a question's progress and then its answer. Closing this stops its work."""
     stop, loop = threading.Event(), asyncio.get_running_loop()

@@ -10,14 +10,14 @@ from starlette.concurrency import run_in_threadpool
 
 from longtake.core.errors import NotFound, Stopped
 from longtake.core.schema.streams import Stream
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 T = TypeVar("T")
 
 POLL_SECONDS = 0.2
 
 
-def hanging_up(http: Request) -> asyncio.Task[None]:
+def disconnect_task(http: Request) -> asyncio.Task[None]:
     """Return a task that is done once the client has gone. Cancel it when the answer is ready."""
 
     async def wait() -> None:
@@ -27,11 +27,11 @@ def hanging_up(http: Request) -> asyncio.Task[None]:
     return asyncio.create_task(wait())
 
 
-async def while_wanted(
+async def run_cancellable(
     http: Request, closing: threading.Event, what: str, work: Callable[[threading.Event], T]
 ) -> T:
     """Do the work in a thread. The event that it is given tells it to stop."""
-    stop, hung_up = threading.Event(), hanging_up(http)
+    stop, hung_up = threading.Event(), disconnect_task(http)
     working = asyncio.ensure_future(run_in_threadpool(work, stop))
     try:
         while not (closing.is_set() or hung_up.done()):
@@ -51,7 +51,7 @@ StreamId = Annotated[
 ]
 
 
-def same_stream(service: Service, name: str, stream_id: str | None) -> Stream:
+def checked_stream(service: QueryService, name: str, stream_id: str | None) -> Stream:
     stream = service.named(name)
     if stream_id not in (None, stream.id):
         raise NotFound(f"that stream was removed, and {stream.name!r} is now another")

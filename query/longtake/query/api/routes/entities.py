@@ -4,10 +4,10 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
-from longtake.query.entities.editing import Editor
+from longtake.query.entities.editing import EntityEditor
 from longtake.query.entities.listing import entities_in, picture_of
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.reading.windows import Window, whole
+from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Text
 from longtake.query.schemas.entities import (
     Entities,
@@ -17,14 +17,14 @@ from longtake.query.schemas.entities import (
     RenameRequest,
     UndoRequest,
 )
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 
-def entity_routes(service: Service) -> APIRouter:
+def entity_routes(service: QueryService) -> APIRouter:
     routes, index = APIRouter(), service.index
 
     def window(name: str) -> Window:
-        return whole(service.archive, index, service.named(name))
+        return whole_window(service.archive, index, service.named(name))
 
     @routes.get("/entities")
     def list_entities(request: Annotated[EntitiesRequest, Query()]) -> Entities:
@@ -36,7 +36,9 @@ def entity_routes(service: Service) -> APIRouter:
             entities=found[: request.k],
             total=len(found),
             coverage=[coverage_of(each, ["caption"]) for each in windows],
-            not_carried=[edit for each in windows for edit in Editor(index, each).not_carried()],
+            not_carried=[
+                edit for each in windows for edit in EntityEditor(index, each).not_carried()
+            ],
         )
 
     @routes.get(
@@ -51,16 +53,16 @@ def entity_routes(service: Service) -> APIRouter:
     @routes.post("/streams/{name}/entities/rename")
     def rename_entity(name: str, request: RenameRequest) -> EntityEdit:
         """Give an entity a name, in place of any other."""
-        return Editor(index, window(name)).rename(request.entity, request.name)
+        return EntityEditor(index, window(name)).rename(request.entity, request.name)
 
     @routes.post("/streams/{name}/entities/merge")
     def merge_entities(name: str, request: MergeRequest) -> EntityEdit:
         """Make two entities one."""
-        return Editor(index, window(name)).merge(request.entity, request.into)
+        return EntityEditor(index, window(name)).merge(request.entity, request.into)
 
     @routes.post("/streams/{name}/entities/undo")
     def undo_entity_edit(name: str, request: UndoRequest | None = None) -> EntityEdit:
         """Take back one rename or merge, by default the latest that stands."""
-        return Editor(index, window(name)).undo(request.edit if request else None)
+        return EntityEditor(index, window(name)).undo(request.edit if request else None)
 
     return routes

@@ -12,11 +12,11 @@ from fastapi.responses import StreamingResponse
 
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.scratch import scratch_folder
-from longtake.query.api.routes.common import hanging_up
+from longtake.query.api.routes.common import disconnect_task
 from longtake.query.export import files
 from longtake.query.schemas.base import Scope, Text
 from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 _MEDIA_TYPES = {
     "mp4": "video/mp4",
@@ -32,12 +32,12 @@ _CHUNK_BYTES = 1 << 20
 _LONGEST_STEM = 60
 
 
-def export_routes(service: Service) -> APIRouter:
+def export_routes(service: QueryService) -> APIRouter:
     routes = APIRouter(default_response_class=Response)
     encoders = CapacityLimiter(_VIDEOS_AT_ONCE)
 
     async def send(export: files.Export, http: Request) -> Response:
-        hung_up = hanging_up(http)
+        hung_up = disconnect_task(http)
 
         def check_stop() -> None:
             if hung_up.done() or service.closing.is_set():
@@ -67,13 +67,13 @@ def export_routes(service: Service) -> APIRouter:
         """A range as video, subtitles, or a table of scenes. Hanging up cancels it."""
         scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
         return await send(
-            await to_thread.run_sync(files.of_range, service, scope, form, what), http
+            await to_thread.run_sync(files.range_export, service, scope, form, what), http
         )
 
     @routes.post("/exports", responses=_gives(HitsFormat))
     async def export_hits(request: HitsExport, http: Request) -> Response:
         """A search's hits as a reel, a timeline, or a table. Hanging up cancels it."""
-        return await send(await to_thread.run_sync(files.of_hits, service, request), http)
+        return await send(await to_thread.run_sync(files.hits_export, service, request), http)
 
     return routes
 

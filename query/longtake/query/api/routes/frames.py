@@ -9,16 +9,16 @@ from longtake.core.errors import BadMedia, NotFound
 from longtake.core.media.frames import PICTURE_SIDE, Frames
 from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.text.times import parse_time
-from longtake.query.api.routes.common import StreamId, same_stream
-from longtake.query.reading.windows import no_wall_clock, seconds_in, whole
+from longtake.query.api.routes.common import StreamId, checked_stream
+from longtake.query.reading.windows import no_wall_clock, seconds_in, whole_window
 from longtake.query.schemas.base import Text
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 # A clip's end lies just past its last frame.
 _LAST_INSTANT = timedelta(milliseconds=1)
 
 
-def frame_routes(service: Service) -> APIRouter:
+def frame_routes(service: QueryService) -> APIRouter:
     routes = APIRouter()
 
     @routes.get(
@@ -34,13 +34,13 @@ def frame_routes(service: Service) -> APIRouter:
         stream_id: StreamId = None,
     ) -> Response:
         """The picture that was on screen at a time."""
-        stream, when = same_stream(service, name, stream_id), parse_time(time)
+        stream, when = checked_stream(service, name, stream_id), parse_time(time)
         # Without an id, the same address may show another video at any moment.
         caching = "private, max-age=60" if stream_id else "private, no-cache"
         if isinstance(when, timedelta):
             when, caching = max(when, _LAST_INSTANT), "no-store"
         if not isinstance(when, float):
-            window = whole(service.archive, service.index, stream)
+            window = whole_window(service.archive, service.index, stream)
             if not (window.aired or time.startswith("-")):
                 raise no_wall_clock()
             when = seconds_in(when, window) or 0

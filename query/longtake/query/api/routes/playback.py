@@ -9,12 +9,12 @@ from longtake.core.errors import NotFound
 from longtake.core.schema.items import read_progress
 from longtake.core.schema.streams import Scan
 from longtake.core.storage.recording import Recording, numbered
-from longtake.query.api.routes.common import StreamId, same_stream
+from longtake.query.api.routes.common import StreamId, checked_stream
 from longtake.query.playback.playlist import playlist
-from longtake.query.playback.segments import Segment, SegmentCache, make_segment
+from longtake.query.playback.segments import HlsSegment, SegmentCache, make_segment
 from longtake.query.reading.results import result_of
 from longtake.query.schemas.base import Text
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 _PLAYLIST, _INIT, _MEDIA = "application/vnd.apple.mpegurl", "video/mp4", "video/iso.segment"
 # A name may pass to another stream, so nothing here is good for later.
@@ -25,12 +25,12 @@ _SEGMENTS_AT_ONCE = 4
 Number = Annotated[int, Path(ge=0, lt=1_000_000_000)]
 
 
-def playback_routes(service: Service) -> APIRouter:
+def playback_routes(service: QueryService) -> APIRouter:
     routes = APIRouter(default_response_class=Response)
     cache, turns = SegmentCache(), CapacityLimiter(_SEGMENTS_AT_ONCE)
 
-    def segment(name: str, number: int, stream_id: str | None) -> Segment:
-        stream = same_stream(service, name, stream_id)
+    def segment(name: str, number: int, stream_id: str | None) -> HlsSegment:
+        stream = checked_stream(service, name, stream_id)
         recording = Recording(service.archive, stream.id)
         clip = recording.clip(number)
         if clip is None or not recording.video_bytes(clip):
@@ -39,7 +39,7 @@ def playback_routes(service: Service) -> APIRouter:
                 raise recording.lost_video(clip)
             raise NotFound(f"clip {number} is not recorded, or has expired; see the playlist")
 
-        def make() -> Segment:
+        def make() -> HlsSegment:
             plan = read_progress(service.index, stream.id).plan
             scan = result_of(service.archive, stream.id, plan, "scan", numbered(number), Scan)
             return make_segment(recording, clip, is_damaged=bool(scan and scan.damaged))
@@ -55,7 +55,7 @@ def playback_routes(service: Service) -> APIRouter:
         stream_id: StreamId = None,
     ) -> Response:
         """An HLS playlist of the clips in a range. A segment's title is its start."""
-        same_stream(service, name, stream_id)
+        checked_stream(service, name, stream_id)
         query = f"?id={stream_id}" if stream_id else ""
         return Response(
             playlist(service, name, since, until, as_of, query), 200, _HEADERS, _PLAYLIST

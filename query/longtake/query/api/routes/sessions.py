@@ -3,13 +3,13 @@
 from fastapi import APIRouter, Request, Response
 
 from longtake.core.errors import AccessDenied
-from longtake.query.api.security.access import SESSION_SECONDS, Access
-from longtake.query.api.security.guard import Caller, cookie_name
+from longtake.query.api.security.access import SESSION_SECONDS, AccessPolicy
+from longtake.query.api.security.guard import CallerRole, cookie_name
 from longtake.query.schemas.problems import Problem
 from longtake.query.schemas.service import Session, SignIn
 
 
-def session_routes(access: Access) -> APIRouter:
+def session_routes(access: AccessPolicy) -> APIRouter:
     routes = APIRouter(
         responses={"4XX": {"model": Problem}}, generate_unique_id_function=lambda route: route.name
     )
@@ -20,7 +20,7 @@ def session_routes(access: Access) -> APIRouter:
             await access.ended.add(cookie)
 
     @routes.get("/session")
-    async def get_session(role: Caller) -> Session:
+    async def get_session(role: CallerRole) -> Session:
         """What the caller may do. Needs no token."""
         return Session(role=role)
 

@@ -11,8 +11,8 @@ from starlette.requests import ClientDisconnect
 
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.storage.catalog_entries import DamagedStream
-from longtake.query.api.security.access import Access
-from longtake.query.api.security.guard import Caller
+from longtake.query.api.security.access import AccessPolicy
+from longtake.query.api.security.guard import CallerRole
 from longtake.query.schemas.base import Scope, Text
 from longtake.query.schemas.streams import (
     MAX_SCENES_PER_PAGE,
@@ -22,14 +22,14 @@ from longtake.query.schemas.streams import (
     Streams,
     UploadRequest,
 )
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 _UPLOAD_SILENCE_SECONDS = 120
 # Each holds a thread for as long as its upload, download or checksum takes.
 MOST_ADDED_AT_ONCE = 200
 
 
-class Adder(Protocol):
+class SourceAdder(Protocol):
     """Checks that a source holds video, and starts its stream."""
 
     def index_source(
@@ -40,7 +40,7 @@ class Adder(Protocol):
     def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo: ...
 
 
-def stream_routes(service: Service, adder: Adder, access: Access) -> APIRouter:
+def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolicy) -> APIRouter:
     routes = APIRouter()
     adding = CapacityLimiter(MOST_ADDED_AT_ONCE)
 
@@ -56,7 +56,7 @@ def stream_routes(service: Service, adder: Adder, access: Access) -> APIRouter:
         return service.streams()
 
     @routes.post("/streams", status_code=202)
-    async def index_source(request: IndexRequest, role: Caller) -> StreamInfo:
+    async def index_source(request: IndexRequest, role: CallerRole) -> StreamInfo:
         """Start indexing a source, or resume the stream that it made before."""
         permit = partial(access.permitted_source, role)
 

@@ -5,14 +5,14 @@ from functools import partial
 
 from fastapi import APIRouter, Request
 
-from longtake.query.api.routes.common import while_wanted
+from longtake.query.api.routes.common import run_cancellable
 from longtake.query.schemas.base import Scope, Text
 from longtake.query.schemas.summaries import Summary
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 from longtake.query.summaries.summarising import Summariser
 
 
-def summary_routes(service: Service) -> APIRouter:
+def summary_routes(service: QueryService) -> APIRouter:
     routes = APIRouter()
 
     def summarise(scope: Scope, stop: threading.Event) -> Summary:
@@ -30,6 +30,6 @@ def summary_routes(service: Service) -> APIRouter:
     ) -> Summary:
         """Chapters and a digest of what is indexed so far. Hanging up cancels it."""
         work = partial(summarise, Scope(streams=[name], since=since, until=until, as_of=as_of))
-        return await while_wanted(http, service.closing, "summary", work)
+        return await run_cancellable(http, service.closing, "summary", work)
 
     return routes

@@ -5,8 +5,8 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Request
 
-from longtake.query.api.routes.common import while_wanted
-from longtake.query.api.security.guard import Caller
+from longtake.query.api.routes.common import run_cancellable
+from longtake.query.api.security.guard import CallerRole
 from longtake.query.schemas.base import Text
 from longtake.query.schemas.watches import (
     Alerts,
@@ -17,10 +17,10 @@ from longtake.query.schemas.watches import (
     WatchTest,
     WatchTestRequest,
 )
-from longtake.query.service import Service
+from longtake.query.service import QueryService
 
 
-def watch_routes(service: Service) -> APIRouter:
+def watch_routes(service: QueryService) -> APIRouter:
     routes, desk = APIRouter(), service.watches
 
     @routes.get("/watches")
@@ -29,14 +29,14 @@ def watch_routes(service: Service) -> APIRouter:
         return desk.watches()
 
     @routes.post("/watches", status_code=201)
-    def add_watch(request: WatchRequest, role: Caller) -> NewWatch:
+    def add_watch(request: WatchRequest, role: CallerRole) -> NewWatch:
         """Check the footage that is recorded from now on."""
         return desk.add(request, role, service.closing)
 
     @routes.post("/watches/test")
     async def test_watch(request: WatchTestRequest, http: Request) -> WatchTest:
         """What a watch would have caught in past footage. Hanging up cancels it."""
-        return await while_wanted(
+        return await run_cancellable(
             http, service.closing, "test", partial(desk.test, request, service.windows)
         )
 

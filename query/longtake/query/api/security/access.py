@@ -56,7 +56,7 @@ _CODE_SECONDS = 900
 
 
 @dataclass(frozen=True)
-class Access:
+class AccessPolicy:
     owner_token: str
     """From the library's own file. Whoever can read that can already read any source."""
     token: str | None

@@ -12,7 +12,7 @@ from fastapi.responses import JSONResponse
 
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped
 from longtake.core.telemetry.metrics import request_seconds
-from longtake.query.api.security.access import Access
+from longtake.query.api.security.access import AccessPolicy
 from longtake.query.schemas.base import MAX_IMAGE_BYTES
 from longtake.query.schemas.problems import to_problem
 from longtake.query.schemas.service import Role
@@ -38,12 +38,12 @@ async def _role(request: Request) -> Role | None:
     return role
 
 
-Caller = Annotated[Role, Depends(_role)]
+CallerRole = Annotated[Role, Depends(_role)]
 
 
 @dataclass(frozen=True, eq=False)
-class Guard:
-    access: Access
+class RequestGuard:
+    access: AccessPolicy
     closing: threading.Event
 
     async def __call__(
@@ -71,7 +71,7 @@ class Guard:
         try:
             self.access.check_place(hostname, headers.get("host", ""), headers.get("origin"))
         except AccessDenied as error:
-            return respond(error)
+            return error_response(error)
         return None
 
     async def _refusal(self, request: Request) -> Response | None:
@@ -83,22 +83,24 @@ class Guard:
         try:
             request.state.role = role = None if is_page else await self._role_of(request)
         except LongtakeError as error:
-            return respond(error)
+            return error_response(error)
         if not (role or is_open):
-            refused = respond(
+            refused = error_response(
                 AccessDenied("the token is missing or wrong; set LONGTAKE_TOKEN"), 401
             )
             refused.headers["WWW-Authenticate"] = "Bearer"
             return refused
         if role == "viewer" and not (is_open or _only_looks(request.method, path)):
-            return respond(AccessDenied("this token is read-only; use one that may make changes"))
+            return error_response(
+                AccessDenied("this token is read-only; use one that may make changes")
+            )
         if "transfer-encoding" in headers:
-            return respond(InputError("a request needs a Content-Length"), 411)
+            return error_response(InputError("a request needs a Content-Length"), 411)
         limit = MAX_UPLOAD_BYTES if path == _UPLOADS else MAX_BODY_BYTES
         limit = _MAX_STRANGERS_BYTES if is_open else limit
         if int(headers.get("content-length", 0)) > limit:
-            return respond(InputError(f"this request can be at most {limit:,} bytes"), 413)
-        return respond(Stopped("the service is stopping")) if self.closing.is_set() else None
+            return error_response(InputError(f"this request can be at most {limit:,} bytes"), 413)
+        return error_response(Stopped("the service is stopping")) if self.closing.is_set() else None
 
     async def _role_of(self, request: Request) -> Role | None:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -118,7 +120,7 @@ def cookie_name(request: Request) -> str:
     return f"longtake-{request.url.port or 0}"
 
 
-def respond(error: LongtakeError, status: int | None = None) -> Response:
+def error_response(error: LongtakeError, status: int | None = None) -> Response:
     usual_status, problem = to_problem(error)
     return JSONResponse(problem.model_dump(), status or usual_status)
 
