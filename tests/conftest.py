@@ -5,8 +5,9 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import HealthCheck, settings
 
-from longtake.app import Library, lane
-from longtake.app.embedded import run
+from longtake.app import Library
+from longtake.app.runtime.common import pool
+from longtake.app.runtime.embedded import run
 from longtake.core.models import choice
 from longtake.core.models import endpoint as endpoint_client
 from longtake.ingest.live import local
@@ -67,8 +68,8 @@ def indexed(library, programme):
 @pytest.fixture
 def impatient(monkeypatch):
     monkeypatch.setattr(endpoint_client, "FIRST_DELAY_SECONDS", 0.001)
-    monkeypatch.setattr(lane, "FIRST_PAUSE_SECONDS", 0.05)
-    monkeypatch.setattr(lane, "LONGEST_PAUSE_SECONDS", 0.1)
+    monkeypatch.setattr(pool, "FIRST_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(pool, "LONGEST_PAUSE_SECONDS", 0.1)
     monkeypatch.setattr(run, "PATIENCE_SECONDS", 0.3)
 
 

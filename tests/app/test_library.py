@@ -5,8 +5,8 @@ import threading
 import pytest
 
 from longtake.app import InputError, Library, Unavailable
-from longtake.app.embedded import run
-from longtake.app.embedded.runtime import FILES_READ_AT_ONCE
+from longtake.app.runtime.embedded import run
+from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
 from longtake.core.models import endpoint as endpoint_client
 from longtake.core.models.turns import give_way, pause
 from longtake.core.storage.archive import Archive

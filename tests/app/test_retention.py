@@ -9,7 +9,7 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.app.cli.reports import show_streams
-from longtake.app.embedded import janitor
+from longtake.app.runtime.embedded import janitor
 from longtake.core.config.loading import load_settings
 from tests.support.media import make_programme
 from tests.support.processes import eventually

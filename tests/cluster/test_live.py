@@ -7,7 +7,7 @@ from itertools import pairwise
 
 import pytest
 
-from longtake.app.cluster.bus import slot_of
+from longtake.app.runtime.cluster.kafka.producer import slot_of
 from tests.cluster.harness import PARTITIONS, ROLES
 from tests.support.camera import Camera, frames_in
 from tests.support.media import SHOTS, make_programme

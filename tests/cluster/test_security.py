@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from longtake.app.cluster.brokers import Brokers
+from longtake.app.runtime.cluster.kafka.brokers import Brokers
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from tests.cluster.services import KAFKA_PASSWORD, KAFKA_USER

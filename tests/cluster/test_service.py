@@ -18,7 +18,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 
 from longtake.app import InputError, Library
-from longtake.app.cluster.brokers import TOPIC_OF
+from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF
 from longtake.core.index.server import ServerIndex
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.items import read_progress

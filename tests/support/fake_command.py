@@ -86,7 +86,8 @@ if __name__ == "__main__":
         EmbeddedIndex.put = mortal(EmbeddedIndex.put)
     if "DEADLY_STREAM" in os.environ:
         for runtime in map(
-            import_module, ("longtake.app.embedded.run", "longtake.app.cluster.take")
+            import_module,
+            ("longtake.app.runtime.embedded.run", "longtake.app.runtime.cluster.roles.ingest_task"),
         ):
             runtime.record = deadly(runtime.record)
     main()

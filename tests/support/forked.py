@@ -20,8 +20,8 @@ _context.set_forkserver_preload(
     [
         __name__,
         "longtake.app.cli",
-        "longtake.app.cluster.process",
-        "longtake.app.cluster.runtime",
+        "longtake.app.runtime.cluster.worker",
+        "longtake.app.runtime.cluster.runtime",
         "longtake.app.doctor",
         "longtake.app.owner",
         "longtake.core.index.embedded",

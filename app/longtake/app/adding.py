@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from longtake.app.planning import as_requested
 from longtake.app.replacing import handed_over
+from longtake.app.runtime.common.planning import as_requested
 from longtake.app.sources import CheckedSources, Permit
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.schema.items import read_progress

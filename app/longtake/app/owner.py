@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING
 
 from longtake.app.adding import StreamAdder
 from longtake.app.doctor import examine
-from longtake.app.embedded.runtime import EmbeddedRuntime
 from longtake.app.home import Home
 from longtake.app.leftovers import keep_sweeping, sweep_leftovers
 from longtake.app.listening import listen_on, serve_in_thread
+from longtake.app.runtime.embedded.runtime import EmbeddedRuntime
 from longtake.app.sources import CheckedSources
 from longtake.app.wiring import open_archive, open_index
 from longtake.core.config.settings import Settings
@@ -30,7 +30,7 @@ from longtake.query.watches.store import WatchStore
 from longtake.query.watches.watcher import Watcher
 
 if TYPE_CHECKING:
-    from longtake.app.cluster.runtime import ClusterRuntime
+    from longtake.app.runtime.cluster.runtime import ClusterRuntime
 
 _DRAIN_SECONDS = 1.5
 # Nobody takes over a cluster's requests, so they get time to finish.
@@ -119,6 +119,6 @@ def _runtime(
 ) -> "EmbeddedRuntime | ClusterRuntime":
     if watcher:
         return EmbeddedRuntime(worker, settings, watcher)
-    from longtake.app.cluster.runtime import ClusterRuntime  # Imports Kafka's client.
+    from longtake.app.runtime.cluster.runtime import ClusterRuntime  # Imports Kafka's client.
 
     return ClusterRuntime(worker, settings)

@@ -23,6 +23,6 @@ def worker(
             "a worker needs a cluster; set LONGTAKE_KAFKA_BROKERS, LONGTAKE_ARCHIVE_URL and "
             "LONGTAKE_QDRANT_URL"
         )
-    from longtake.app.cluster.process import run_worker  # Imports Kafka's client.
+    from longtake.app.runtime.cluster.worker import run_worker  # Imports Kafka's client.
 
     return run_worker(role, settings, (host, port))

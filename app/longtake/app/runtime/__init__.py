@@ -1,0 +1,1 @@
+"""Runs the stages over streams: in one process (`embedded`), or on Kafka (`cluster`)."""

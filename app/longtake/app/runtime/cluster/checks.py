@@ -1,0 +1,71 @@
+"""The doctor's checks of Kafka: the brokers, the topics, and each role's workers."""
+
+import asyncio
+from typing import get_args
+
+from longtake.app.runtime.cluster.kafka.admin import Admin
+from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
+from longtake.app.wiring import open_archive
+from longtake.core.config.settings import Settings
+from longtake.core.errors import LongtakeError
+from longtake.query.schemas.service import Check
+from longtake.query.watches.store import WatchStore
+
+_WITHOUT: dict[RoleName, str] = {
+    "ingest": "nothing is recorded",
+    "scan": "nothing new can be searched",
+    "hear": "streams wait for their speech, unless indexed with --no-speech",
+    "read": "streams wait for their text on screen, unless indexed with --no-ocr",
+    "caption": "streams wait for their captions, unless indexed with --no-captions",
+    "reduce": "indexing stands still",
+    "watch": "no alert is raised, and streams wait for their watches",
+}
+
+
+async def examine_kafka(settings: Settings) -> list[Check]:
+    try:
+        admin = Admin(brokers := Brokers(settings))
+        try:
+            topics = await _topics(admin, brokers)
+            workers = [await _workers(admin, role, settings) for role in get_args(RoleName)]
+        finally:
+            await admin.close()
+    except LongtakeError as error:
+        return [Check(name="kafka", ok=False, detail=str(error))]
+    return [Check(name="kafka", ok=True, detail=f"{brokers} answers"), topics, *workers]
+
+
+async def _topics(admin: Admin, brokers: Brokers) -> Check:
+    found, replicas = await admin.partitions(), brokers.settings.kafka_replicas
+    for topic in get_args(Topic):
+        if topic not in found:
+            fault = "is missing; start a worker, which makes it or logs why it cannot"
+        elif any(each["leader"] < 0 for each in found[topic]):
+            fault = "has a partition with no leader; start the brokers that are down"
+        elif any(len(each["isr"]) < replicas for each in found[topic]):
+            fault = f"has fewer than {replicas} replicas in sync; start the brokers, or reassign it"
+        else:
+            continue
+        return Check(name="topics", ok=False, detail=f"{brokers.topic(topic)} {fault}")
+    return Check(name="topics", ok=True, detail=f"all {len(found)} are there, and in sync")
+
+
+async def _workers(admin: Admin, role: RoleName, settings: Settings) -> Check:
+    count = len(await admin.members(role))
+    if role == "watch" and not count and (excuse := await asyncio.to_thread(_unneeded, settings)):
+        return Check(name="watch workers", ok=True, detail=f"none, {excuse}")
+    missing = f"none, so {_WITHOUT[role]}; run `longtake worker {role}`"
+    detail = f"{count} in the group" if count else missing
+    if count > settings.kafka_partitions:
+        detail += (
+            f", of which {settings.kafka_partitions} get work; raise LONGTAKE_KAFKA_PARTITIONS"
+        )
+    return Check(name=f"{role} workers", ok=count > 0, detail=detail)
+
+
+def _unneeded(settings: Settings) -> str | None:
+    try:
+        watches = WatchStore(open_archive(settings), shared=True).all()
+    except LongtakeError:  # The archive's own check gives the cause.
+        return "and without the archive it is not known whether any is needed"
+    return None if watches else "and there are no watches"

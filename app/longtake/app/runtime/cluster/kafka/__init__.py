@@ -1,0 +1,1 @@
+"""The Kafka clients: connection settings, topics, the producer and the consumers."""

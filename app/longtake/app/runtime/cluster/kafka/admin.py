@@ -1,0 +1,129 @@
+"""Makes the topics, and asks who is in a consumer group."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from aiokafka import errors
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
+from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
+from tenacity import retry, retry_if_exception_type, wait_fixed
+
+from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
+from longtake.core.errors import Unavailable
+from longtake.core.telemetry.logs import get_logger
+
+# Long enough to outlast a holiday.
+DEAD_LETTER_HOURS = 14 * 24
+# What a broker says while it makes or loads the topic in which it keeps its groups.
+_NOT_YET = (
+    errors.GroupCoordinatorNotAvailableError,
+    errors.GroupLoadInProgressError,
+    errors.NotCoordinatorForGroupError,
+)
+
+log = get_logger()
+
+
+@dataclass(frozen=True)
+class Member:
+    client: str
+    partitions: list[int]
+    """Empty during a rebalance."""
+
+
+class Admin:
+    def __init__(self, brokers: Brokers) -> None:
+        self._brokers = brokers
+        self._client: Any = None
+
+    async def close(self) -> None:
+        client, self._client = self._client, None
+        if client:
+            await client.close()
+
+    async def partitions(self) -> dict[Topic, list[Any]]:
+        """Describe each topic that exists. Asking for one by name might make it, with defaults."""
+        async with self._connected() as client:
+            found = {each["topic"]: each["partitions"] for each in await client.describe_topics()}
+        names = {topic: self._brokers.topic(topic) for topic in get_args(Topic)}
+        return {topic: found[name] for topic, name in names.items() if name in found}
+
+    async def ensure_topics(self) -> dict[Topic, int]:
+        """Make whatever topic or partition is missing, and return how many each topic has."""
+        counts = {topic: len(each) for topic, each in (await self.partitions()).items()}
+        for topic in get_args(Topic):
+            wanted = 1 if topic == "dead-letters" else self._brokers.settings.kafka_partitions
+            if topic not in counts:
+                await self._create(topic, wanted)
+            elif counts[topic] < wanted:
+                async with self._connected() as client:
+                    with suppress(errors.InvalidPartitionsError):  # Another worker was first.
+                        await client.create_partitions(
+                            {self._brokers.topic(topic): NewPartitions(wanted)}
+                        )
+            counts[topic] = max(wanted, counts.get(topic, 0))
+        return counts
+
+    async def members(self, role: RoleName) -> list[Member]:
+        async with self._connected() as client:
+            group = await _describe(client, self._brokers.group(role))
+        return [
+            Member(each["client_id"], _partitions(each["member_assignment"]))
+            for each in group["members"]
+        ]
+
+    async def _create(self, topic: Topic, partitions: int) -> None:
+        settings, name = self._brokers.settings, self._brokers.topic(topic)
+        hours = max(settings.kafka_retention_hours, DEAD_LETTER_HOURS * (topic == "dead-letters"))
+        configs = {
+            "retention.ms": str(round(hours * 3_600_000)),
+            # One broker may be down, where there are enough to spare one.
+            "min.insync.replicas": str(max(1, settings.kafka_replicas - 1)),
+        }
+        new = NewTopic(name, partitions, settings.kafka_replicas, topic_configs=configs)
+        async with self._connected() as client:
+            ((_, code, reason),) = (await client.create_topics([new])).topic_errors
+            failure = errors.for_code(code)
+            if failure is errors.InvalidReplicationFactorError:
+                raise Unavailable(
+                    f"{self._brokers} has too few brokers for {settings.kafka_replicas} replicas; "
+                    "start more, or lower LONGTAKE_KAFKA_REPLICAS"
+                )
+            if not code:
+                log.info("topic_created", topic=name, partitions=partitions)
+            elif failure is not errors.TopicAlreadyExistsError:
+                raise failure(reason)
+
+    @asynccontextmanager
+    async def _connected(self) -> AsyncIterator[Any]:
+        """Connects afresh after a failure, since the brokers that it knew may all have moved."""
+        try:
+            if self._client is None:
+                await self._brokers.greet()
+                self._client = AIOKafkaAdminClient(**self._brokers.client_options())
+            async with self._brokers.calling():
+                await self._client.start()
+                yield self._client
+        except BaseException:
+            await self.close()
+            raise
+
+
+@retry(retry=retry_if_exception_type(_NOT_YET), wait=wait_fixed(0.25))
+async def _describe(client: Any, name: str) -> Any:
+    """Tries until the caller's time is up."""
+    (reply,) = await client.describe_consumer_groups([name])
+    (group,) = reply.to_object()["groups"]
+    if group["error_code"]:
+        raise errors.for_code(group["error_code"])()
+    return group
+
+
+def _partitions(assignment: bytes) -> list[int]:
+    if not assignment:
+        return []
+    return [
+        each.partition for each in ConsumerProtocolMemberAssignment.decode(assignment).partitions()
+    ]

@@ -1,0 +1,123 @@
+"""Publishes messages, and waits until every replica in sync has them."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextvars import copy_context
+from datetime import UTC, datetime
+from typing import Any
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.partitioner import murmur2
+
+from longtake.app.runtime.cluster.kafka.brokers import TIMEOUT_SECONDS, Brokers, Topic
+from longtake.app.runtime.cluster.kafka.delivery import Delivery
+from longtake.app.runtime.cluster.protocol.messages import DeadLetter, Message, Work
+from longtake.app.runtime.common.outages import patiently
+from longtake.core.errors import LongtakeError
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.metrics import dead_letters
+from longtake.indexer.jobs import ScanJob, WindowJob
+
+METADATA_SECONDS = 10
+# Enough to see what it was, and far below the size of message that a broker takes.
+_QUOTED_BYTES = 32_000
+
+log = get_logger()
+
+
+def slot_of(stream: str) -> int:
+    """A stream's partition is this modulo their number, as with any Kafka client."""
+    slot: int = murmur2(stream.encode()) & 0x7FFFFFFF
+    return slot
+
+
+class Bus:
+    """Belongs to the loop in which it is made."""
+
+    def __init__(self, brokers: Brokers) -> None:
+        self._brokers = brokers
+        self._loop = asyncio.get_running_loop()
+        self._producer: Any = None
+        # The producer's own log lines must not name the stream that happened to start it.
+        self._context = copy_context()
+        self._connecting = asyncio.Lock()
+        self._posted: set[asyncio.Task[None]] = set()
+
+    async def send(self, topic: Topic, message: Message, slot: int | None = None) -> None:
+        key, own_slot = message.stream, slot_of(message.stream)
+        if isinstance(message, Work):
+            key = f"{key}/{message.job.key}"
+            # One stream's clips and windows go round all the partitions.
+            if isinstance(message.job, ScanJob | WindowJob):
+                own_slot += message.job.number
+        await self._write(topic, key, message.model_dump_json(), own_slot if slot is None else slot)
+
+    def post(self, topic: Topic, message: Message) -> None:
+        """Send from any thread, without waiting. For what a sweep would find anyway."""
+        self.post_in_turn((topic, message))
+
+    def post_in_turn(self, *messages: tuple[Topic, Message]) -> None:
+        """Each is sent only if the one before it was."""
+
+        async def try_once() -> None:
+            try:
+                for topic, message in messages:
+                    await self.send(topic, message)
+            except LongtakeError as error:
+                log.debug("wake_up_lost", cause=str(error))
+
+        self._loop.call_soon_threadsafe(lambda: self._spawn(try_once()))
+
+    async def dead_letter(self, stage: str, delivery: Delivery, cause: str) -> None:
+        """Returns only once it is written, however long Kafka is down."""
+        place = {
+            "topic": delivery.topic,
+            "partition": delivery.partition,
+            "offset": delivery.offset,
+        }
+        quoted = delivery.value[:_QUOTED_BYTES].decode(errors="replace")
+        letter = DeadLetter.model_validate(
+            {"time": datetime.now(UTC), "stage": stage, "cause": cause, "message": quoted, **place}
+        )
+        await patiently(lambda: self._write("dead-letters", stage, letter.model_dump_json(), 0))
+        dead_letters.labels(stage).inc()
+        log.warning("dead_letter", stage=stage, cause=cause, **place)
+
+    async def close(self, seconds: float) -> None:
+        await asyncio.sleep(0)  # Lets what was just posted begin.
+        if self._posted:
+            await asyncio.wait(self._posted, timeout=seconds)
+        for unsent in self._posted:
+            unsent.cancel()
+        if self._producer:
+            await asyncio.wait([asyncio.create_task(self._producer.stop())], timeout=seconds)
+
+    def _spawn(self, work: Coroutine[None, None, None]) -> None:
+        self._posted.add(task := asyncio.create_task(work))
+        task.add_done_callback(self._posted.discard)
+
+    async def _write(self, topic: Topic, key: str, value: str, slot: int) -> None:
+        name = self._brokers.topic(topic)
+        async with self._brokers.calling():
+            producer = await self._connected()
+            partitions = sorted(await producer.partitions_for(name))
+            partition = partitions[slot % len(partitions)]
+            await producer.send_and_wait(name, value.encode(), key.encode(), partition)
+
+    async def _connected(self) -> Any:
+        async with self._connecting:
+            if self._producer is None:
+                # Not idempotent: a repeat is harmless, and that state does not survive a wipe.
+                producer = AIOKafkaProducer(
+                    acks="all",
+                    request_timeout_ms=TIMEOUT_SECONDS * 1000,
+                    metadata_max_age_ms=METADATA_SECONDS * 1000,
+                    **self._brokers.client_options(),
+                )
+                try:
+                    await asyncio.create_task(producer.start(), context=self._context.copy())
+                except BaseException:
+                    await producer.stop()
+                    raise
+                self._producer = producer
+        return self._producer

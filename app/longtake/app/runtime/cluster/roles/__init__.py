@@ -1,0 +1,1 @@
+"""What each kind of worker does: ingest, a map stage, reduce or watch."""

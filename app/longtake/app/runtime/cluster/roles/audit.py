@@ -1,0 +1,90 @@
+"""Goes round the streams that nobody is working on: refills, retention and unfinished removals."""
+
+from collections import deque
+from collections.abc import Callable
+from contextlib import suppress
+
+from structlog.contextvars import bound_contextvars
+
+from longtake.app.runtime.cluster.protocol.orders import Orders
+from longtake.core.errors import NotFound
+from longtake.core.index import Index
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.retention import Retention
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.telemetry.logs import get_logger
+from longtake.indexer.expiry import expire_at_rest
+from longtake.indexer.ledger import bring_up_to_date
+from longtake.indexer.soundness import Soundness
+
+log = get_logger()
+
+
+class Audit:
+    """A step ends at the first sound stream, so a library of any size costs the same while idle.
+
+    After a wipe none is sound, and the whole round is done at once.
+    """
+
+    def __init__(self, archive: Archive, index: Index, retention: Retention) -> None:
+        self._retention = retention
+        self._orders = Orders(archive)
+        self._archive = archive
+        self._index = index
+        self._catalog = Catalog(archive)
+        self._streams: deque[Stream] = deque()
+        self._removed: deque[str] = deque()
+        self._unreadable: set[str] = set()
+
+    def step(self, is_mine: Callable[[str], bool]) -> None:
+        self._streams = self._streams or deque(self._catalog.streams())
+        while self._streams:
+            stream = self._streams.popleft()
+            with bound_contextvars(stream=stream.name):
+                if is_mine(stream.id) and not self._mend(stream):
+                    break
+        self._removed = self._removed or deque(self._catalog.removed_ids())
+        while self._removed:
+            if is_mine(removed := self._removed.popleft()) and not self._erase(removed):
+                break
+
+    def _mend(self, stream: Stream) -> bool:
+        """Say whether the index was behind."""
+        try:
+            refilled_from = bring_up_to_date(self._archive, self._index, stream.id)
+            if behind := refilled_from is not None:
+                if refilled_from == 0 and not self._orders.of(stream.id):
+                    Soundness(self._archive, self._index).examine(stream.id)
+                log.info("index_refilled")
+                if stream.id in self._unreadable:
+                    self._unreadable.remove(stream.id)
+                    self._orders.set_note(stream.id, "reduce", None)
+            self._expire(stream)
+        except Unreadable as error:
+            if stream.id not in self._unreadable:
+                log.warning("stream_unreadable", cause=str(error))
+                self._orders.fail(stream.id, str(error))
+            self._unreadable.add(stream.id)
+            return False
+        return behind
+
+    def _expire(self, listed: Stream) -> None:
+        if self._orders.of(listed.id):
+            return
+        with suppress(NotFound):
+            # Read afresh, since its age may have been raised during this round.
+            stream = self._catalog.named(listed.name)
+            if stream.id == listed.id and expire_at_rest(
+                self._archive, self._index, stream, self._retention
+            ):
+                self._streams.appendleft(stream)
+
+    def _erase(self, stream: str) -> bool:
+        """A worker may have written after the removal, and died before it saw the tombstone."""
+        left = any(self._archive.keys(stream_prefix(stream)))
+        if left := left or read_progress(self._index, stream).position > 0:
+            self._catalog.erase(stream, self._index)
+        return left

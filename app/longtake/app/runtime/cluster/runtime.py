@@ -1,0 +1,132 @@
+"""The API's side of a cluster. It records what is wanted, and keeps nothing of its own."""
+
+from contextlib import ExitStack, suppress
+
+from anyio.from_thread import start_blocking_portal
+
+from longtake.app.runtime.cluster.kafka.brokers import Brokers
+from longtake.app.runtime.cluster.kafka.producer import Bus
+from longtake.app.runtime.cluster.protocol.messages import Wake
+from longtake.app.runtime.cluster.protocol.orders import Orders
+from longtake.app.runtime.common.planning import as_requested, check_models, with_current_models
+from longtake.core.config.settings import Settings
+from longtake.core.errors import Unavailable
+from longtake.core.schema.journal import Plan
+from longtake.core.schema.streams import Source, Stream
+from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry.logs import get_logger
+from longtake.indexer.ledger import Ledger, index_is_behind, journalled_plan
+from longtake.indexer.soundness import Soundness
+from longtake.indexer.worker import Worker
+from longtake.query.schemas.streams import IndexOptions, State
+
+_CLOSE_SECONDS = 1.0
+
+log = get_logger()
+
+
+class ClusterRuntime:
+    def __init__(self, worker: Worker, settings: Settings) -> None:
+        self._worker = worker
+        self._clip_seconds = settings.clip_seconds
+        self._catalog = Catalog(worker.archive)
+        self._orders = Orders(worker.archive)
+        self._soundness = Soundness(worker.archive, worker.index)
+        brokers = Brokers(settings)
+        self._opened = ExitStack()
+        portal = self._opened.enter_context(start_blocking_portal())
+        self._bus = portal.call(Bus, brokers)
+        self._opened.callback(portal.call, self._bus.close, _CLOSE_SECONDS)
+
+    def recover(self) -> None:
+        """Refuse wrong keys or a newer format at once. An outage may be over by the first call."""
+        with suppress(Unavailable):
+            self._worker.archive.check_format()
+
+    def resume_unfinished(self) -> None:
+        """The workers never left off."""
+
+    def add(self, source: Source, request: IndexOptions) -> Stream:
+        plan = as_requested(self._worker, request)
+        known = self._catalog.made_from(source.fingerprint, request.name)
+        check_models(self._worker, known, plan, load_frames=False)
+        live = request.realtime or source.is_live
+        stream = self._catalog.admit(
+            source, request.name, live=live, clip_seconds=self._clip_seconds
+        )
+        stream = self._catalog.set_keep(stream, request.keep)
+        self._order(stream, plan)
+        return stream
+
+    def retry(self, stream: Stream) -> None:
+        # Not from the index, which may have been wiped.
+        wanted = self._orders.of(stream.id)
+        before = wanted.order.plan if wanted else journalled_plan(self._worker.archive, stream.id)
+        plan = with_current_models(self._worker, before)
+        check_models(self._worker, stream, plan, load_frames=False)
+        self._order(stream, plan)
+
+    def stop(self, stream: Stream) -> None:
+        wanted = self._orders.of(stream.id)
+        self._orders.cancel(stream.id)
+        if wanted and wanted.order.stream.live and not wanted.order.stopped:
+            self._order(wanted.order.stream, wanted.order.plan, stopped=True)
+        else:
+            self._wake(stream)
+
+    def remove(self, stream: Stream) -> None:
+        self._orders.cancel(stream.id)
+        self._wake(stream)
+        self._catalog.mark_removed(stream)
+        self._catalog.purge(self._worker.index)
+
+    def reindex(self) -> None:
+        """Reducers go on meanwhile. Each ledger notices what the other has done to the index."""
+        archive, index = self._worker.archive, self._worker.index
+        for stream in self._catalog.streams():
+            index.drop(stream.id)
+            self._soundness.forget(stream.id)
+            try:
+                Ledger(archive, index, stream.id, republish=True)
+                self._soundness.examine(stream.id)
+            except Unreadable as error:
+                log.warning("stream_unreadable", stream=stream.name, cause=str(error))
+                self._orders.fail(stream.id, str(error))
+            self._bus.post("streams", Wake(stream=stream.id))  # Its watches wait for the index.
+
+    def activity(self, stream: Stream) -> tuple[State, str | None] | None:
+        wanted = self._orders.of(stream.id)
+        notes = filter(None, (self._orders.note(stream.id, role) for role in ("reduce", "ingest")))
+        if wanted and wanted.order.stopped:
+            return "stopped", None
+        if wanted:
+            # A failure shows once what was recorded before it has been indexed.
+            delays = (n for n in notes if n.order == wanted.order.id and n.state != "failed")
+            return next(((note.state, note.cause) for note in delays), ("indexing", None))
+        if failure := next((note for note in notes if note.state == "failed"), None):
+            return "failed", failure.cause
+        try:
+            behind = index_is_behind(self._worker.archive, self._worker.index, stream.id)
+        except Unreadable as error:
+            return "failed", str(error)
+        if damage := self._soundness.damage(stream.id):
+            return "failed", damage
+        return ("indexing", "its index is being refilled from the archive") if behind else None
+
+    def open_streams(self) -> list[Stream]:
+        return [each.order.stream for each in self._orders.all().values() if not each.order.stopped]
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def _order(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
+        self._soundness.forget(stream.id)
+        self._orders.place(stream, plan, stopped=stopped)
+        if self._catalog.is_removed(stream.id):  # Another replica has just removed it.
+            self._orders.cancel(stream.id)
+        self._wake(stream)
+
+    def _wake(self, stream: Stream) -> None:
+        self._bus.post("streams", Wake(stream=stream.id))
+        self._bus.post("observations", Wake(stream=stream.id))

@@ -1,0 +1,1 @@
+"""What both runtimes share: the stream driver, the job pool, and the handling of faults."""

@@ -1,0 +1,50 @@
+import threading
+from queue import SimpleQueue
+
+from longtake.app import Library
+from longtake.app.cli.reports import show_streams
+from longtake.app.runtime.common.pool import Lane, Sender, urgency_of
+from longtake.core import ranges
+from longtake.indexer import caption_reduction
+from longtake.indexer.jobs import CaptionJob, Finished, ScanJob
+from tests.app.test_library import held
+from tests.support.media import COLOURS, make_programme
+from tests.support.processes import eventually
+
+
+def test_scan_goes_before_captions_and_live_clips_before_files():
+    scan, caption = ScanJob.model_construct, CaptionJob.model_construct
+    names = ["live scan", "file scan", "live caption", "file caption"]
+    lane, release, done = Lane("scan", 1), threading.Event(), SimpleQueue()
+
+    def submit(name, perform=lambda job: Finished.model_construct(job=job)):
+        kind = caption() if name.endswith("caption") else scan()
+        sender = Sender(name, threading.Event(), perform, lambda _: done.put(name))
+        job = ScanJob(stream="s", recipe="r", clip=0)
+        lane.submit(job, urgency_of(kind, live=name.startswith("live")), sender)
+
+    submit("live scan at work", lambda job: release.wait() and Finished(job=job))
+    for name in reversed(names):
+        submit(name)
+    release.set()
+    assert [done.get() for _ in range(5)][1:] == names
+    lane.close()
+
+
+def test_a_live_stream_whose_captions_stall_is_recorded_and_says_what_it_skipped(
+    fakes, home, tmp_path, monkeypatch, capsys
+):
+    monkeypatch.setattr(caption_reduction, "LIVE_BACKLOG_SCENES", 2)
+    monkeypatch.setattr(caption_reduction, "_CAPTIONS_AHEAD", 1)
+    fakes.models.vlm.before = held(release := threading.Event())
+    feed = make_programme(tmp_path / "feed.mp4", [(colour, 1) for colour in COLOURS])
+    with Library(home, clip_seconds=1) as library:
+        library.index(feed, realtime=True, wait=False)
+        eventually(lambda: library.stream("feed").coverage.searchable == [(0, 5)])
+        assert (skipped := ranges.length(library.stream("feed").coverage.skipped))
+        show_streams(library.streams())
+        assert "skipped 0:0" in capsys.readouterr().out
+        release.set()
+        assert ranges.length(library.wait("feed").coverage.captioned) <= 5 - skipped
+        coverage = library.retry("feed").coverage
+        assert (coverage.captioned, coverage.skipped) == ([(0, 5)], [])
