@@ -10,7 +10,7 @@ import pytest
 
 from longtake.app import Library
 from longtake.core.storage.recording import Recording
-from longtake.ingest.live import dialling
+from longtake.ingest.live import connector
 from tests.ingest.media import frame_of, make_playlist, make_video, offset_of
 from tests.ingest.subtitled import srt
 from tests.support.media import make_programme
@@ -221,7 +221,7 @@ def test_a_finished_copy_replaces_a_half_that_has_only_samples(library, home, ra
 def test_a_file_that_was_followed_while_it_was_copied_gets_its_subtitles(
     library, film, monkeypatch, stalls
 ):
-    monkeypatch.setattr(dialling, "GROWTH_STALLS", 0.01)
+    monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
     film.with_suffix(".srt").write_text(srt(CUES))
     whole = unfinished(film, "short") if stalls else film.read_bytes()
     library.index(film, live=True, **WORDS)
@@ -232,13 +232,13 @@ def test_a_file_that_was_followed_while_it_was_copied_gets_its_subtitles(
 
 
 def test_a_stalled_copy_says_that_it_is_cut_short(library, film, monkeypatch):
-    monkeypatch.setattr(dialling, "GROWTH_STALLS", 0.01)
+    monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
     unfinished(film, "short")
     assert "nothing after 6.0 s" in (library.index(film, live=True, **LIGHT).problem or "")
 
 
 def test_an_edit_to_a_recording_that_was_followed_is_seen(library, film, monkeypatch):
-    monkeypatch.setattr(dialling, "GROWTH_STALLS", 0.01)
+    monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
     library.index(film, live=True, **LIGHT)
     assert library.index(film, **LIGHT).name == "film"
     edit(film)

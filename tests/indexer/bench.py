@@ -10,8 +10,8 @@ from longtake.core.storage.recording import Recording
 from longtake.indexer.reducer import Reducer
 from longtake.indexer.results import plan_for
 from longtake.indexer.worker import Worker
-from longtake.ingest.record import record
-from longtake.ingest.source import probe
+from longtake.ingest.recording.file_recorder import record
+from longtake.ingest.sources.probing import probe
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import whole_window
 from tests.support.fakes import fake_models

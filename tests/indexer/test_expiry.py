@@ -14,7 +14,7 @@ from longtake.indexer import contents, expiry, ledger
 from longtake.indexer.expiry import expire_at_rest
 from longtake.indexer.ledger import bring_up_to_date, journalled_plan
 from longtake.indexer.snapshots import Snapshots
-from longtake.ingest.record import record
+from longtake.ingest.recording.file_recorder import record
 from tests.indexer.test_reducer import failing, is_scan
 from tests.support.fakes import fake_models
 from tests.support.media import EDGES, SHOTS, colour_of, make_programme

@@ -1,7 +1,7 @@
 import pytest
 
 from tests.ingest.media import make_video
-from tests.ingest.sources import KINDS
+from tests.ingest.source_kinds import KINDS
 
 
 @pytest.fixture(scope="session", params=KINDS)

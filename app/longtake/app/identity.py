@@ -22,11 +22,11 @@ from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog, is_called
 from longtake.core.storage.recording import Recording
 from longtake.core.text.stream_names import printable, read_failure
-from longtake.ingest.container import MediaFile, open_file, playlist_at
-from longtake.ingest.contents import chunks_of, files_of, version_of
-from longtake.ingest.housekeeping import finished_name
 from longtake.ingest.live.local import AGAIN, growing_fingerprint
-from longtake.ingest.source import fingerprint, locate
+from longtake.ingest.sources.container import MediaFile, open_file, playlist_at
+from longtake.ingest.sources.contents import chunks_of, files_of, version_of
+from longtake.ingest.sources.housekeeping import finished_name
+from longtake.ingest.sources.probing import fingerprint, locate
 
 CHANGED = Note(kind="source", text="its file has changed since it was indexed")
 UNCHECKED = Note(

@@ -23,7 +23,7 @@ from longtake.core.text.language_tags import tagged_language
 from longtake.core.text.stream_names import printable
 from longtake.ingest.live import detection
 from longtake.ingest.live.local import is_growing
-from longtake.ingest.source import locate, probe, sidecar_of
+from longtake.ingest.sources.probing import locate, probe, sidecar_of
 from longtake.query.schemas.streams import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
 
 Permit = Callable[[str], object]

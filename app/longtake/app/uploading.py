@@ -76,7 +76,9 @@ def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | 
     """Also say which subtitle files are left out, since the service cannot see them."""
 
     def spoken() -> str | None:
-        from longtake.ingest.source import sound_language  # PyAV, only if there is a choice.
+        from longtake.ingest.sources.probing import (
+            sound_language,  # PyAV, only if there is a choice.
+        )
 
         return sound_language(path, request.audio_track, request.programme)
 

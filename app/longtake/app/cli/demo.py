@@ -32,7 +32,7 @@ def demo(
     """Index a short programme as if live, and search and ask meanwhile. Nothing is kept."""
     from longtake.app import programme  # These import PyAV and numpy.
     from longtake.core.models.choice import pull_models
-    from longtake.ingest.source import probe
+    from longtake.ingest.sources.probing import probe
 
     settings = settings_of(context)
     if video:

@@ -32,7 +32,7 @@ def gather(
     sources: dict[str, bool] = {}
 
     def check_file(source: str | Path) -> None:
-        from longtake.ingest.source import probe  # Imports PyAV.
+        from longtake.ingest.sources.probing import probe  # Imports PyAV.
 
         probe(source, audio_track, programme)
 
@@ -42,7 +42,7 @@ def gather(
             continue
         source = source_path(given)
         if os.path.isdir(source):  # noqa: PTH112  pathlib's raises on a folder that is closed to us.
-            from longtake.ingest.folders import media_in
+            from longtake.ingest.sources.folders import media_in
 
             archive = Home(settings.home).archive
             for file in media_in(Path(source), tell, archive=archive, check=check_file):

@@ -1,8 +1,8 @@
 """Tells footage that is missing from a feed from a new clock, and from a picture that is held."""
 
-from longtake.ingest.live.links import Link, stamp_of
-from longtake.ingest.live.pump import Arrival
-from longtake.ingest.timeline import LONGEST_BROADCAST_STEP
+from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
+from longtake.ingest.live.reader_thread import Arrival
+from longtake.ingest.network.connection import Link, stamp_of
 
 SHORTEST_BREAK_SECONDS = 1.0
 _STEPS_IN_A_JUMP = 4

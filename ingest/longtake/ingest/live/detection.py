@@ -11,13 +11,13 @@ from longtake.core.errors import InputError
 from longtake.core.schema.streams import Address, Source
 from longtake.core.text import url_paths, urls
 from longtake.core.text.stream_names import printable
-from longtake.ingest.live.calls import Call
-from longtake.ingest.live.dialling import Dialler
+from longtake.ingest.hls.playlists import choose_renditions, looks_like_playlist, read_listing
+from longtake.ingest.live.connector import Dialler
 from longtake.ingest.live.local import growing_fingerprint
-from longtake.ingest.live.opening import Opener
-from longtake.ingest.live.playlists import choose_renditions, looks_like_playlist, read_listing
-from longtake.ingest.live.web import Web
-from longtake.ingest.source import probe
+from longtake.ingest.live.opener import Opener
+from longtake.ingest.network.calls import Call
+from longtake.ingest.network.web import Web
+from longtake.ingest.sources.probing import probe
 
 MOST_DOWNLOAD_BYTES = 160_000_000_000
 _POLL_SECONDS = 0.2

@@ -11,14 +11,14 @@ import av
 from longtake.core.media.damage import Damage
 from longtake.core.schema.streams import Clip
 from longtake.core.telemetry.heartbeat import beat
-from longtake.ingest.cutter import Place, cut_clips
-from longtake.ingest.demux import feed_of
+from longtake.ingest.clips.cutter import Place, cut_clips
+from longtake.ingest.clips.feed import feed_of
+from longtake.ingest.demux.packets import Picture, Sound
 from longtake.ingest.live.breaks import Breaks
-from longtake.ingest.live.links import Link
-from longtake.ingest.live.pump import Arrival
-from longtake.ingest.packets import Picture, Sound
-from longtake.ingest.selection import Tracks
-from longtake.ingest.survey import survey_packets
+from longtake.ingest.live.reader_thread import Arrival
+from longtake.ingest.network.connection import Link
+from longtake.ingest.sources.selection import Tracks
+from longtake.ingest.sources.video_info import survey_packets
 
 _CLIPS_TIMED = 3
 _STALE_SECONDS = 0.5

@@ -16,12 +16,12 @@ from longtake.core.subtitles.markup import is_typeset, plain, plain_event
 from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unrolled
 from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.core.text.language_tags import tagged_language
-from longtake.ingest.packets import Picture, Sound
-from longtake.ingest.subtitles.choice import Offer, best_of, passed_over
+from longtake.ingest.demux.packets import Picture, Sound
+from longtake.ingest.sources.subtitle_tracks import Offer, best_of, passed_over
+from longtake.ingest.sources.tracks import codec_of
+from longtake.ingest.sources.video_info import Stamps, Survey
 from longtake.ingest.subtitles.closed_captions import ClosedCaptions, caption_data
-from longtake.ingest.subtitles.shelf import Shelf, with_notes
-from longtake.ingest.survey import Stamps, Survey
-from longtake.ingest.tracks import codec_of
+from longtake.ingest.subtitles.cue_buffer import Shelf, with_notes
 
 _CAPTIONED_CODECS = ("h264", "hevc", "mpeg2video", "av1")
 # For a cue that states no length.

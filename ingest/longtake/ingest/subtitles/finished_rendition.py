@@ -7,8 +7,8 @@ from longtake.core.errors import LongtakeError, Unavailable
 from longtake.core.schema.streams import Clip, Cue
 from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
 from longtake.core.telemetry.heartbeat import beat
-from longtake.ingest.live.playlists import Segment, Site, Subtitles, read_listing
-from longtake.ingest.subtitles.shelf import LONGEST_CUE_SECONDS, Shelf, with_notes
+from longtake.ingest.hls.playlists import Segment, Site, Subtitles, read_listing
+from longtake.ingest.subtitles.cue_buffer import LONGEST_CUE_SECONDS, Shelf, with_notes
 from longtake.ingest.subtitles.webvtt import Pages, counted_from
 
 # The playlists of one programme disagree a little on when each of its parts begins.

@@ -8,9 +8,9 @@ from contextlib import closing
 from longtake.core.errors import LongtakeError
 from longtake.core.schema.streams import Clip, Cue, Note
 from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
-from longtake.ingest.live.playlists import Segment, Subtitles, read_listing
-from longtake.ingest.live.web import Web
-from longtake.ingest.subtitles.shelf import TOO_LATE, with_cues, with_notes
+from longtake.ingest.hls.playlists import Segment, Subtitles, read_listing
+from longtake.ingest.network.web import Web
+from longtake.ingest.subtitles.cue_buffer import TOO_LATE, with_cues, with_notes
 from longtake.ingest.subtitles.webvtt import Pages, counted_from
 
 # A clip waits this long for a fresh look at the playlist. Later cues go with a later clip.

@@ -13,8 +13,8 @@ from longtake.core.subtitles.parsing import (
     unrolled,
 )
 from longtake.core.telemetry.logs import get_logger
-from longtake.ingest.live.playlists import Segment, Site, Subtitles
-from longtake.ingest.subtitles.shelf import bounded
+from longtake.ingest.hls.playlists import Segment, Site, Subtitles
+from longtake.ingest.subtitles.cue_buffer import bounded
 
 _TICKS_PER_SECOND = 90_000
 _WRAP_SECONDS = 2**33 / _TICKS_PER_SECOND

@@ -16,7 +16,7 @@ from longtake.app.runtime.cluster.roles.role import Station, in_thread
 from longtake.app.runtime.common.gate import Gate
 from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
 from longtake.core.telemetry.metrics import stage_waiting
-from longtake.ingest.spool import SpoolSpace
+from longtake.ingest.recording.spool import SpoolSpace
 
 # Long enough for a successor to join the group and the broadcast. Both read meanwhile.
 HANDOVER_SECONDS = 20.0

@@ -27,13 +27,13 @@ from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs import Issued, ScanJob
 from longtake.indexer.scene_reduction import SCANS_AHEAD
 from longtake.indexer.worker import OUTAGES
-from longtake.ingest.announcing import AnnouncedRecording
-from longtake.ingest.container import MediaFile, open_file
-from longtake.ingest.live.following import Follower
-from longtake.ingest.record import record
-from longtake.ingest.source import locate
-from longtake.ingest.spool import Spool, SpoolSpace
-from longtake.ingest.store import ClipStore, Terms
+from longtake.ingest.recording.announcing import AnnouncedRecording
+from longtake.ingest.recording.file_recorder import record
+from longtake.ingest.recording.live_recorder import Follower
+from longtake.ingest.recording.spool import Spool, SpoolSpace
+from longtake.ingest.recording.store import ClipStore, Terms
+from longtake.ingest.sources.container import MediaFile, open_file
+from longtake.ingest.sources.probing import locate
 
 _ROOM_POLL_SECONDS = 0.25
 # With two clips' length, the longest that a predecessor on the same feed goes between clips.

@@ -1,0 +1,1 @@
+"""Cuts timed packets into clips, by copying or re-encoding, and writes each as Matroska."""

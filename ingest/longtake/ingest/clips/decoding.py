@@ -1,0 +1,184 @@
+"""Decode pictures: single keyframes to learn their size, and stretches that need a proxy."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import cast
+from weakref import WeakKeyDictionary
+
+import av
+from av.video.codeccontext import VideoCodecContext
+
+from longtake.core.media.frames import prepare_decoder
+from longtake.ingest.clips.feed import Feed
+from longtake.ingest.clips.packet_buffer import Reel
+from longtake.ingest.demux.bitstream import Setup, with_prefix
+from longtake.ingest.demux.packets import REORDER_PACKETS, Picture
+from longtake.ingest.sources.video_info import Stamps
+
+_NOT_SHOWN = -1
+
+
+@dataclass(frozen=True)
+class Shape:
+    width: int
+    height: int
+    pixel_aspect: Fraction
+
+    @property
+    def shown_width(self) -> int:
+        return max(1, round(self.width * self.pixel_aspect))
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: int
+    shape: Shape
+    image: av.VideoFrame
+
+
+class Shapes:
+    """The size of the pictures from each keyframe on."""
+
+    def __init__(self, feed: Feed) -> None:
+        self._feed = feed
+        self._known: WeakKeyDictionary[Picture, Shape | None] = WeakKeyDictionary()
+        self._latest: tuple[bytes, Shape] | None = None
+
+    def of(self, keyframe: Picture) -> Shape | None:
+        """Return None for a keyframe that cannot be decoded alone."""
+        sizing = keyframe.setup.sizing
+        if self._latest and self._latest[0] == sizing:
+            return self._latest[1]
+        if keyframe not in self._known:
+            shape = self._known[keyframe] = self._measure(keyframe)
+            if shape and sizing:
+                self._latest = sizing, shape
+        return self._known[keyframe]
+
+    def _measure(self, keyframe: Picture) -> Shape | None:
+        self._feed.check_stop()
+        context = _new_context(keyframe.setup)
+        try:
+            images = context.decode(_opening_packet(keyframe)) + context.decode(None)
+        except av.FFmpegError:
+            return None
+        return _shape(keyframe.setup.header, context, images[0]) if images else None
+
+
+class Decoder:
+    """Decodes the reel from one packet on, and keeps its place from one clip to the next."""
+
+    def __init__(self, feed: Feed, reel: Reel, first: Picture) -> None:
+        self._feed = feed
+        self._reel = reel
+        self._header, self._crop = first.setup.header, first.setup.crop
+        self._context = _new_context(first.setup)
+        self._is_new = True
+        self._ready: deque[Frame] = deque()
+        self._unused_times: list[int] = []
+        self._drained = True
+        self._latest = -1
+        self.next_number = first.number
+
+    def frames_until(self, end: int) -> Iterator[Frame]:
+        """Yield the frames before `end`. One that the caller breaks at is yielded again."""
+        overrun = 0
+        while True:
+            while self._ready:
+                if self._ready[0].time >= end:
+                    return
+                yield self._ready[0]
+                self._ready.popleft()
+            picture = self._reel.picture(self.next_number)
+            # Starting afresh at each closed keyframe gives the same frames wherever decoding began.
+            is_apart = picture is None or picture.closed or picture.setup.header is not self._header
+            if not self._drained and is_apart:
+                self._drain()
+                continue
+            if picture is None or (picture.closed and picture.time >= end):
+                return
+            # Damage may yield no frames for a long time, and the reel must not grow with it.
+            overrun += picture.settled >= end
+            if overrun > REORDER_PACKETS:
+                return
+            self._decode(picture)
+
+    def _decode(self, picture: Picture) -> None:
+        self._feed.check_stop()
+        self.next_number += 1
+        self._drained = False
+        if picture.setup.header is not self._header:
+            self._header, self._crop = picture.setup.header, picture.setup.crop
+            self._context, self._is_new = _new_context(picture.setup), True
+        packet, self._is_new = _opening_packet(picture) if self._is_new else picture.packet, False
+        packet.pts, packet.dts = picture.time if picture.shown else _NOT_SHOWN, None
+        if picture.shown and self._feed.survey.stamps is not Stamps.SHOWN:
+            heapq.heappush(self._unused_times, picture.time)
+        try:
+            self._accept(self._context.decode(packet))
+        except av.FFmpegError:
+            if picture.shown:
+                self._feed.undecodable.note(picture.time)
+
+    def _drain(self) -> None:
+        try:
+            self._accept(self._context.decode(None))
+        except av.FFmpegError:
+            self._feed.undecodable.note(max(0, self._latest))
+        self._context.flush_buffers()
+        self._unused_times.clear()
+        self._drained = True
+
+    def _accept(self, images: list[av.VideoFrame]) -> None:
+        for image in images:
+            time = heapq.heappop(self._unused_times) if self._unused_times else image.pts
+            if time is not None and time > self._latest:
+                self._latest = time
+                if image.is_corrupt:
+                    self._feed.undecodable.note(time)
+                shown = self._crop.apply(image) if self._crop else image
+                self._ready.append(Frame(time, _shape(self._header, self._context, shown), shown))
+
+
+def _opening_packet(keyframe: Picture) -> "av.Packet[av.VideoStream]":
+    """Give a new decoder all that one which had read from the start would know."""
+    setup = keyframe.setup
+    packet = with_prefix(keyframe.packet, setup.preamble + setup.signature)
+    for extra in keyframe.packet.iter_sidedata():
+        packet.set_sidedata(extra)
+    if setup.palette:
+        packet.set_sidedata(setup.palette)
+    return packet
+
+
+def _new_context(setup: Setup) -> VideoCodecContext:
+    header = setup.header.codec_context
+    context = cast(VideoCodecContext, av.CodecContext.create(header.name, "r"))
+    context.extradata = setup.extradata or None
+    prepare_decoder(context)
+    context.width, context.height = header.width, header.height
+    # Left to find this out, a decoder drops the first frame that comes out of order.
+    context.reorder_depth = header.reorder_depth
+    context.field_order = header.field_order
+    # Only the container may hold these, as it does for VP9 in HDR.
+    context.color_primaries, context.color_trc = header.color_primaries, header.color_trc
+    context.colorspace, context.color_range = header.colorspace, header.color_range
+    context.bits_per_coded_sample = header.bits_per_coded_sample
+    if header.pix_fmt:
+        context.pix_fmt = header.pix_fmt
+    # Some codecs, ProRes among them, tell their variants apart by the container's tag.
+    with suppress(UnicodeDecodeError):  # A tag that is not text is only the container's own number.
+        context.codec_tag = header.codec_tag
+    return context
+
+
+def _shape(video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame) -> Shape:
+    # The container's ratio overrides the codec's, but only the codec's follows a change.
+    stated = video.sample_aspect_ratio
+    overridden = stated and stated != video.codec_context.sample_aspect_ratio
+    aspect = stated if overridden else context.sample_aspect_ratio or stated
+    return Shape(image.width, image.height, Fraction(aspect or 1))

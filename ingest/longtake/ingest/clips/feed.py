@@ -1,0 +1,176 @@
+"""Put a source's packets on the timeline, and keep what is found out on the way."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import av
+
+from longtake.core.errors import BadMedia
+from longtake.core.media.damage import Damage
+from longtake.core.schema.streams import Note
+from longtake.core.text.stream_names import printable
+from longtake.ingest.clips.notes import Notes
+from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
+from longtake.ingest.clips.undecodable import Undecodable
+from longtake.ingest.demux.audio_clock import MOVED
+from longtake.ingest.demux.audio_shifts import merged, moved
+from longtake.ingest.demux.file_reader import Read, Wanted, read_file
+from longtake.ingest.demux.packets import Picture, Sound, milliseconds
+from longtake.ingest.demux.timeline import Timeline, place_sound
+from longtake.ingest.demux.unpacking import Unpacker
+from longtake.ingest.sources.container import MediaFile, playlist_at
+from longtake.ingest.sources.file_end import FileEnd
+from longtake.ingest.sources.selection import Tracks
+from longtake.ingest.sources.video_info import Survey
+from longtake.ingest.subtitles.embedded import Embedded
+
+_SOUND_TOO_LATE = Note(
+    kind="sound_track", text="some sound is left out, since it comes long after its pictures"
+)
+
+
+@dataclass(frozen=True)
+class SoundFeed:
+    """All that cutting needs from a source with no pictures."""
+
+    sounds: Sequence[av.AudioStream]
+    """Those with which it starts."""
+    items: Iterator[Picture | Sound]
+    damage: Damage
+    undecodable: Undecodable
+    check_stop: Callable[[], None]
+    subtitles: Embedded
+    notes: Notes
+
+
+@dataclass(frozen=True)
+class Feed(SoundFeed):
+    """All that cutting needs from a source with pictures."""
+
+    survey: Survey
+
+
+@contextmanager
+def open_feed(
+    path: MediaFile,
+    track: int | None,
+    survey: Survey | None,
+    check_stop: Callable[[], None],
+    programme: int | None = None,
+) -> Iterator[SoundFeed]:
+    """Yield a `Feed` if there is a survey, which a source with no pictures does not have."""
+    wanted = Wanted(path, track, programme, check_stop)
+    with ExitStack() as stack:
+        reads, opening = stack.enter_context(read_file(wanted)), []
+        for tracks in reads:
+            opening.append(tracks)
+            if isinstance(tracks, Tracks) and (tracks.video or not survey):
+                break
+        else:
+            raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
+        reader = _Reader(tracks, path, survey, check_stop)
+        items = reader.unpacker.items(filter(reader.is_filled, chain(opening, reads)))
+        del opening
+        if moves := survey and survey.sound_moves:
+            items = moved(items, moves)
+            for place in (place for place, move in moves.items() if move.is_apart):
+                second = stack.enter_context(read_file(wanted))
+                again = Unpacker(has_pictures=False, is_file=True).items(second)
+                items = merged(items, moved(again, moves), place)
+        yield reader.feed(items, check_stop)
+
+
+def feed_of(
+    packets: "Iterator[av.Packet[Any]]",
+    tracks: Tracks,
+    survey: Survey | None,
+    check_stop: Callable[[], None],
+) -> SoundFeed:
+    """For packets that someone else is reading."""
+    reader, opening = _Reader(tracks, None, survey, check_stop), list[Read]([tracks])
+    return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
+
+
+class _Reader:
+    def __init__(
+        self,
+        tracks: Tracks,
+        path: MediaFile | None,
+        survey: Survey | None,
+        check_stop: Callable[[], None],
+    ) -> None:
+        self._tracks = tracks
+        self._survey = survey
+        self._notes = Notes(survey.notes if survey else ())
+        self._subtitles = Embedded(tracks.text, tracks.video, survey)
+        self._seen = 0
+        self._heard: defaultdict[int, int] = defaultdict(int)
+        self._damage = Damage()
+        playlist = playlist_at(path) if path else None
+        self._end = FileEnd(path, tracks.main, check_stop) if path and not playlist else None
+        missing = playlist.missing if playlist else []
+        for start, end in missing:
+            self._damage.note(milliseconds(start), milliseconds(end))
+        self._longest_hole = sum(end - start for start, end in missing)
+        self.unpacker = Unpacker(
+            has_pictures=survey is not None,
+            is_file=path is not None,
+            on_tracks=self._note_tracks,
+            on_subtitle=self._subtitles.read,
+        )
+
+    def feed(
+        self, unplaced: Iterator[Picture | Sound], check_stop: Callable[[], None]
+    ) -> SoundFeed:
+        survey, subtitles, damage = self._survey, self._subtitles, self._damage
+        sounds, notes, container = self._tracks.sounds, self._notes, self._tracks.main.container
+        undecodable = Undecodable(damage)
+        if survey:
+            items = self._following(Timeline(container, survey, self._longest_hole).place(unplaced))
+            return Feed(sounds, items, damage, undecodable, check_stop, subtitles, notes, survey)
+        placed = place_sound(unplaced, container, self._longest_hole, len(sounds))
+        return SoundFeed(
+            sounds, self._following(placed), damage, undecodable, check_stop, subtitles, notes
+        )
+
+    def is_filled(self, read: Read) -> bool:
+        """Say whether it is more than the zeros at the end of an unfinished download."""
+        return not (self._end and isinstance(read, av.Packet) and self._end.is_unfilled(read))
+
+    @property
+    def _reached(self) -> int:
+        return self._seen if self._survey else max(self._heard.values(), default=0)
+
+    def _note_tracks(self, tracks: Tracks) -> None:
+        for note in tracks.notes:
+            self._notes.add(note, self._reached)
+
+    def _following(self, items: Iterator[Picture | Sound]) -> Iterator[Picture | Sound]:
+        for item in items:
+            if isinstance(item, Picture) or not item.track:
+                self._subtitles.follow(item)
+            if item.damaged:
+                self._damage.note(min(self._reached, item.time), item.time)
+            if isinstance(item, Picture):
+                self._seen = max(self._seen, item.until)
+                yield item
+            elif item.format:
+                self._hear(item)
+                yield item
+            else:
+                self._damage.note(item.time)
+        self._subtitles.finish()
+        end, longest = self._end, max([self._seen, *self._heard.values()])
+        if self.unpacker.ended_badly or (end and end.is_cut_short(longest)):
+            self._damage.note_cut_short(self._reached, end.whole_length if end else None)
+
+    def _hear(self, sound: Sound) -> None:
+        self._heard[sound.track] = max(self._heard[sound.track], sound.until)
+        if sound.is_moved:
+            self._notes.add(MOVED, sound.time)
+        if sound.time < self._seen - LONGEST_SOUND_LAG_MS:
+            self._notes.add(_SOUND_TOO_LATE, self._seen - 1)

@@ -1,0 +1,96 @@
+"""The stretch of a source that is held in memory while it is cut."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+
+from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES
+from longtake.ingest.demux.packets import Picture, Sound
+
+# Muxers store sound up to about a second away from its pictures.
+SOUND_LAG_MS = 2000
+# A track that keeps coming is waited for as long as it can be on the pictures' clock.
+LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
+
+
+class Reel:
+    def __init__(self, items: Iterator[Picture | Sound], sound_tracks: Iterable[int]) -> None:
+        """`sound_tracks` are those to wait for, though nothing of them has come yet."""
+        self._items = items
+        self._complete_until = -1
+        self._forgotten_before = 0
+        self._latest = -1
+        self._until = 0
+        self._heard = dict.fromkeys(sound_tracks, (-1, 0))
+        """How far each track has got, and how far the pictures had got by then."""
+        self.pictures: deque[Picture] = deque()
+        """In decoding order, with none missing between the first and the last."""
+        self.sounds: list[Sound] = []
+        self.keyframe: Picture | None = None
+        """The latest keyframe that has been forgotten."""
+        self.end: int | None = None
+        """When the last picture ends, once the source has run out."""
+
+    def read_until(self, time: int) -> None:
+        """Read until no picture up to `time` is missing."""
+        while self._complete_until < time and self._read():
+            pass
+
+    def read_sound_until(self, time: int) -> None:
+        """Read until each sound track has reached `time`, or has paused."""
+
+        def is_awaited(reached: int, came_at: int) -> bool:
+            return reached < time and self._complete_until < max(time, came_at) + SOUND_LAG_MS
+
+        while self._complete_until < time + LONGEST_SOUND_LAG_MS:
+            if not (any(is_awaited(*each) for each in self._heard.values()) and self._read()):
+                return
+
+    def horizon(self, time: int) -> int:
+        """Read until `time`, and return how far that takes, however much had been read before."""
+        self.read_until(time)
+        in_order = (p.time for p in self.pictures if p.shown and time <= p.time == p.settled)
+        return next(in_order, self._until)
+
+    def picture(self, number: int) -> Picture | None:
+        while not self.pictures or self.pictures[-1].number < number:
+            if not self._read():
+                return None
+        return self.pictures[number - self.pictures[0].number]
+
+    def shown_at(self, time: int) -> Picture | None:
+        self.read_until(time)
+        return next((p for p in self.pictures if p.shown and p.time == time), None)
+
+    def forget_pictures(self, *, before: int, number: int) -> None:
+        """Drop what is both shown before a time and decoded before a packet."""
+        while self.pictures and (first := self.pictures[0]).number < number:
+            if first.shown and first.time >= before:
+                break
+            if first.packet.is_keyframe:
+                self.keyframe = first
+            self.pictures.popleft()
+
+    def forget_sounds(self, *, before: int) -> None:
+        self._forgotten_before = before
+        self.sounds = [sound for sound in self.sounds if sound.time >= before]
+
+    def skip_to(self, number: int) -> None:
+        while (not self.pictures or self.pictures[-1].number < number) and self._read():
+            if self.pictures and self.pictures[0].number < number:
+                self.pictures.popleft()
+
+    def _read(self) -> bool:
+        item = next(self._items, None)
+        if item is None:
+            self.end = self._until
+        elif isinstance(item, Sound):
+            self._heard[item.track] = item.time, self._complete_until
+            if item.time >= self._forgotten_before:
+                self.sounds.append(item)
+        else:
+            self.pictures.append(item)
+            if item.shown and item.time == item.settled:
+                self._complete_until = item.time
+            if item.shown and item.time > self._latest:
+                self._latest, self._until = item.time, item.until
+        return item is not None

@@ -1,0 +1,150 @@
+"""Bring to a file's pictures the sound that is stamped, or stored, far from them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import av
+
+from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES as FAR
+from longtake.ingest.demux.audio_clock import whole_wraps
+from longtake.ingest.demux.file_reader import Read
+from longtake.ingest.demux.packets import Picture, Sound
+from longtake.ingest.sources.selection import Tracks
+from longtake.ingest.sources.video_info import Move
+
+# Tracks that belong together start and end about this close, and are stored about this close.
+_NEAR = 2.0
+# An editor may delay sound by a while, but not by this much.
+_LONGEST_DELAY = 600.0
+# Formats in which a track is known only once its first packet has come.
+_UNLISTED_SOUND = ("mpeg", "flv")
+
+
+@dataclass
+class _Span:
+    """One track's stamps, in seconds."""
+
+    first: float
+    last: float
+    low: float
+    high: float
+    first_beside: float | None
+    """The stamp of the picture that is stored before its first packet."""
+    last_beside: float | None
+    longest_step: float = 0
+
+    def add(self, stamp: float, beside: float | None) -> None:
+        self.longest_step = max(self.longest_step, stamp - self.last)
+        self.last, self.last_beside = stamp, beside
+        self.low, self.high = min(self.low, stamp), max(self.high, stamp)
+
+
+def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
+    """Return a move for each track that needs one. An ordinary file is read only a little way."""
+    pictures: _Span | None = None
+    sounds: dict[int, _Span] = {}
+    tracks, is_suspect = None, False
+    for read in reads:
+        if isinstance(read, Tracks):
+            if tracks and tracks.video is not read.video:
+                break
+            tracks = read
+            is_suspect = is_suspect or _ends_far_apart(tracks)
+        if not (tracks and isinstance(read, av.Packet)) or read.is_discard or read.pts is None:
+            continue
+        stamp, beside = float(read.pts * read.time_base), pictures.last if pictures else None
+        new = _Span(stamp, stamp, stamp, stamp, beside, beside)
+        if read.stream is tracks.video:
+            (pictures := pictures or new).add(stamp, None)
+        elif read.stream in tracks.sounds:
+            sounds.setdefault(tracks.sounds.index(read.stream), new).add(stamp, beside)
+        # A broadcast may announce a second track and never send it.
+        awaited = [n for n, each in enumerate(tracks.sounds) if each.sample_rate or not n]
+        awaited = awaited or [0] * (tracks.main.container.format.name in _UNLISTED_SOUND)
+        if pictures and not is_suspect and all(place in sounds for place in awaited):
+            stamps = [each for span in sounds.values() for each in (span.first, span.last)]
+            leads = (each - pictures.first for each in [*stamps, pictures.last])
+            if all(abs(lead - whole_wraps(lead)) <= FAR for lead in leads):
+                return {}
+            is_suspect = True
+    if pictures is None:
+        return {}
+    return {place: move for place, span in sounds.items() if (move := _move(span, pictures))}
+
+
+def _ends_far_apart(tracks: Tracks) -> bool:
+    """Say whether the header has sound ending long after the pictures."""
+    end = _stated_end(tracks.video) if tracks.video else 0
+    return bool(end) and any(_stated_end(each) > end + FAR for each in tracks.sounds)
+
+
+def _stated_end(track: av.VideoStream | av.AudioStream) -> float:
+    hours, _, rest = track.metadata.get("DURATION", "").partition(":")
+    minutes, _, seconds = rest.partition(":")
+    if all(each.isdecimal() for each in (hours, minutes, seconds[:2])):  # Matroska's tag.
+        return 3600 * float(hours) + 60 * float(minutes) + float(seconds[:2])
+    return float(((track.start_time or 0) + (track.duration or 0)) * (track.time_base or 0))
+
+
+def _move(sound: _Span, pictures: _Span) -> Move | None:
+    first_beside, last_beside = (
+        pictures.first if each is None else each for each in (sound.first_beside, sound.last_beside)
+    )
+    ahead = sound.first - first_beside
+    keeps_step = abs(sound.last - last_beside - ahead) < _NEAR < last_beside - first_beside
+    if keeps_step and abs(ahead) > FAR > pictures.longest_step:
+        # It was recorded beside these pictures, whatever its clock says.
+        start = pictures.first if first_beside - pictures.first < _NEAR else first_beside
+        return Move(start - sound.first, False, pictures.high)
+    late, length = sound.first - pictures.first, pictures.high - pictures.low
+    misses_them = max(sound.low - pictures.high, pictures.low - sound.high) > FAR
+    is_as_long = abs(sound.last - pictures.last - late) < _NEAR
+    if abs(late) > FAR and (
+        misses_them or (is_as_long and abs(late) > min(length / 2, _LONGEST_DELAY))
+    ):
+        return Move(-late, True, pictures.high)
+    ends = ((sound.first, first_beside), (sound.last, last_beside))
+    is_apart = any(
+        abs(min(max(stamp, pictures.low), pictures.high) - beside) > FAR for stamp, beside in ends
+    )
+    jumps_past_them = sound.longest_step > FAR and sound.high > pictures.high + FAR
+    return Move(0, True, pictures.high) if is_apart or jumps_past_them else None
+
+
+def moved(items: Iterable[Picture | Sound], moves: Mapping[int, Move]) -> Iterator[Picture | Sound]:
+    """Restamp the sound that has a move, and close any jump that leaves the pictures behind."""
+    shifts = {place: move.seconds for place, move in moves.items()}
+    ends: dict[int, float] = {}
+    for item in items:
+        if isinstance(item, Sound) and item.track in moves and item.packet.pts is not None:
+            packet, place, last = item.packet, item.track, moves[item.track].pictures_end
+            stamp = _stamp(packet) + shifts[place]
+            if (end := ends.get(place, stamp)) < last and stamp > last + FAR:
+                shifts[place], stamp = shifts[place] + end - stamp, end
+            packet.pts = packet.dts = round(stamp / packet.time_base)
+            ends[place] = stamp + float((packet.duration or 0) * packet.time_base)
+            item.is_moved = bool(shifts[place])
+        yield item
+
+
+def merged(
+    items: Iterable[Picture | Sound], again: Iterable[Picture | Sound], place: int
+) -> Iterator[Picture | Sound]:
+    """Take one sound track from a second reading, and put it beside the pictures of its time."""
+    sounds = (each for each in again if isinstance(each, Sound) and each.track == place)
+    waiting = next(sounds, None)
+    for item in items:
+        if isinstance(item, Picture):
+            while waiting and _stamp(waiting.packet) <= _stamp(item.packet):
+                yield waiting
+                waiting = next(sounds, None)
+        if isinstance(item, Picture) or item.track != place:
+            yield item
+    if waiting:
+        yield waiting
+        yield from sounds
+
+
+def _stamp(packet: "av.Packet[Any]") -> float:
+    return float("-inf") if packet.pts is None else float(packet.pts * packet.time_base)

@@ -1,0 +1,184 @@
+"""Look inside video packets, since a container's keyframe flag promises too much."""
+
+import re
+from dataclasses import dataclass, replace
+from enum import IntEnum, auto
+from itertools import takewhile
+
+import av
+from av.packet import PacketSideData
+
+from longtake.ingest.demux.cropping import Crop, stated_crop
+from longtake.ingest.formats.nal_units import (
+    id_of,
+    is_intra_slice,
+    joined,
+    kind_of,
+    recovers_later,
+    units_in,
+)
+from longtake.ingest.sources.tracks import codec_of
+
+_DELIVERY_CODECS = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4"}
+_H264_SLICE, _H264_IDR, _H264_SEI, _H264_SEQUENCE = 1, 5, 6, 7
+_H264_FULL_CHROMA_PROFILES = (b"\xf4", b"\x2c")
+_X264_SIGNATURE = b"x264 - core"
+_HEVC_IDR, _HEVC_RANDOM_ACCESS = (19, 20), range(16, 24)
+_SLICES = {"h264": range(1, 6), "hevc": range(32)}
+# Each kind builds on the one before.
+_PARAMETER_SETS = {"h264": (7, 8), "hevc": (32, 33, 34)}
+# No stream has more. Damage could make up any number.
+_MOST_SET_IDS = 256
+_SEQUENCE_HEADER = re.compile(rb"\0*\0\0\x01\xb3.*?(?=\0\0\x01[\xb8\0])", re.DOTALL)
+_MPEG_HEADERS = {
+    "mpeg1video": _SEQUENCE_HEADER,
+    "mpeg2video": _SEQUENCE_HEADER,
+    "mpeg4": re.compile(rb"\0\0\x01[\xb0\0-\x2f].*?(?=\0\0\x01[\xb3\xb6])", re.DOTALL),
+}
+# Where avcC and hvcC state the width of each unit's length prefix.
+_PREFIX_WIDTH_AT = {"h264": 4, "hevc": 21}
+
+
+class Access(IntEnum):
+    """What a decoder can do when it starts at a packet."""
+
+    NONE = auto()
+    RECOVERY = auto()
+    """Decode what is shown from here on, though later packets may name earlier pictures."""
+    INTRA = auto()
+    """Start cleanly, but lose any later packets that are shown before this one."""
+    RESET = auto()
+    """Decode every later packet."""
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a decoder needs in order to start at one keyframe."""
+
+    header: av.VideoStream
+    extradata: bytes
+    out_of_band: bytes
+    """The part of `extradata` which the container supplies, and which one clip cannot vary."""
+    copyable: bool
+    crop: Crop | None
+    sizing: bytes | None = None
+    """Bytes that change whenever the picture's size does, if the codec has such."""
+    preamble: bytes = b""
+    """Headers that earlier packets brought, and which this one does not repeat."""
+    signature: bytes = b""
+    """The encoder's name and version, by which a decoder makes up for its faults."""
+    palette: PacketSideData | None = None
+
+
+def with_prefix(packet: "av.Packet[av.VideoStream]", prefix: bytes) -> "av.Packet[av.VideoStream]":
+    """Return a copy of a keyframe's bytes, after others. It has no times and no discard flag."""
+    copy: av.Packet[av.VideoStream] = av.Packet(len(prefix) + packet.size)  # type: ignore[assignment]
+    copy.update(prefix + bytes(packet))
+    copy.is_keyframe = True
+    return copy
+
+
+class Bitstream:
+    """Follows one track's packets, in order."""
+
+    def __init__(self, video: av.VideoStream) -> None:
+        self._codec = codec_of(video)
+        self._reorders = bool(video.codec_context.has_b_frames)
+        self._sets: dict[tuple[int, int], bytes] = {}
+        """The parameter sets in force that came in packets, by kind and id."""
+        self._mpeg_headers = b""
+        extradata = video.codec_context.extradata or b""
+        # x264 before build 151 wrote 4:4:4 wrongly. Decoders make up for it only after reading the
+        # build number, which is in the file's first frame and so in no later clip.
+        full_chroma = (video.codec_context.pix_fmt or "").startswith(("yuv444", "yuvj444", "gbr"))
+        copyable = self._codec in _DELIVERY_CODECS and not (self._codec == "h264" and full_chroma)
+        crop = stated_crop(video)
+        self.setup = Setup(video, extradata, extradata, copyable and not crop, crop)
+        """That of the latest keyframe."""
+
+    def follow(self, packet: "av.Packet[av.VideoStream]") -> Access:
+        if packet.has_sidedata("new_extradata"):
+            extradata = bytes(packet.get_sidedata("new_extradata"))
+            self.setup = replace(self.setup, extradata=extradata, out_of_band=extradata)
+            self._sets.clear()
+        if packet.has_sidedata("palette"):
+            self.setup = replace(self.setup, palette=packet.get_sidedata("palette"))
+        if self._codec in _PARAMETER_SETS:
+            return self._follow_units(packet)
+        if not packet.is_keyframe:
+            return Access.NONE
+        if pattern := _MPEG_HEADERS.get(self._codec):
+            found = pattern.match(memoryview(packet))
+            self._mpeg_headers = bytes(found[0]) if found else self._mpeg_headers
+            is_known = found or self._mpeg_headers in self.setup.extradata
+            self.setup = replace(self.setup, preamble=b"" if is_known else self._mpeg_headers)
+        return Access.INTRA if self._reorders else Access.RESET
+
+    def is_torn(self, packet: "av.Packet[av.VideoStream]") -> bool:
+        """Say whether the units' lengths fail to add up, which finds damage without decoding."""
+        if not (width := self._prefix_width()):
+            return False
+        data, position = memoryview(packet), 0
+        while position + width <= len(data):
+            length = int.from_bytes(data[position : position + width])
+            if not length:
+                # Some muxers pad a whole packet with zeros.
+                return not position or any(data[position:])
+            position += width + length
+        return position > len(data)
+
+    def _follow_units(self, packet: "av.Packet[av.VideoStream]") -> Access:
+        codec, width = self._codec, self._prefix_width()
+        every = units_in(bytes(packet), width)
+        opening = takewhile(lambda unit: kind_of(unit, codec) not in _SLICES[codec], every)
+        units = list(every if packet.is_keyframe else opening)
+        sets = [unit for unit in units if kind_of(unit, codec) in _PARAMETER_SETS[codec]]
+        if not (packet.is_corrupt or self.is_torn(packet)):
+            for unit in sets:
+                self._remember(unit)
+        if not packet.is_keyframe:
+            return Access.NONE
+        setup, in_force = self.setup, [unit for _, unit in sorted(self._sets.items())]
+        if not width and {kind_of(unit, codec) for unit in sets} == set(_PARAMETER_SETS[codec]):
+            setup = replace(setup, extradata=joined(sets, 0))
+        is_known = all(unit in sets or unit in setup.extradata for unit in in_force)
+        self.setup = replace(
+            setup,
+            sizing=setup.extradata + joined([*in_force, *sets], 0),
+            preamble=b"" if is_known else joined(in_force, width),
+        )
+        return self._h264_access(units) if codec == "h264" else _hevc_access(units)
+
+    def _remember(self, unit: bytes) -> None:
+        kind, number = key = kind_of(unit, self._codec), id_of(unit, self._codec)
+        if number >= _MOST_SET_IDS:
+            return
+        if self._sets.get(key, unit) != unit:
+            self._sets = {each: known for each, known in self._sets.items() if each[0] <= kind}
+        self._sets[key] = unit
+        if kind == _H264_SEQUENCE and not self.setup.crop:
+            self.setup = replace(self.setup, copyable=unit[1:2] not in _H264_FULL_CHROMA_PROFILES)
+
+    def _h264_access(self, units: list[bytes]) -> Access:
+        messages = [unit for unit in units if kind_of(unit, "h264") == _H264_SEI]
+        if signed := [unit for unit in messages if _X264_SIGNATURE in unit]:
+            self.setup = replace(self.setup, signature=joined(signed, self._prefix_width()))
+        if any(kind_of(unit, "h264") == _H264_IDR for unit in units):
+            return Access.RESET
+        is_intra = any(kind_of(u, "h264") == _H264_SLICE and is_intra_slice(u) for u in units)
+        is_entry = is_intra and not any(map(recovers_later, messages))
+        return Access.RECOVERY if is_entry else Access.NONE
+
+    def _prefix_width(self) -> int:
+        """Return 0 where units are divided by start codes, or the codec has no units."""
+        at, extradata = _PREFIX_WIDTH_AT.get(self._codec), self.setup.extradata
+        if at is None or len(extradata) <= at or extradata[0] != 1:
+            return 0
+        return (extradata[at] & 3) + 1
+
+
+def _hevc_access(units: list[bytes]) -> Access:
+    kinds = {kind_of(unit, "hevc") for unit in units}
+    if kinds.intersection(_HEVC_IDR):
+        return Access.RESET
+    return Access.INTRA if kinds.intersection(_HEVC_RANDOM_ACCESS) else Access.NONE

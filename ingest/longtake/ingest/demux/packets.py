@@ -1,0 +1,94 @@
+"""A source's packets, as the rest of ingest sees them. Times are milliseconds on the timeline."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+
+import av
+
+from longtake.ingest.demux.audio_formats import SoundFormat
+from longtake.ingest.demux.bitstream import Access, Setup
+
+MILLISECOND = Fraction(1, 1000)
+# H.264 and HEVC hold back at most 16 frames, which may come as 32 fields.
+REORDER_PACKETS = 32
+# Half as many are enough once they reach this far on, and a live source is then less late.
+_REORDER_SECONDS = 0.6
+
+
+@dataclass(slots=True, weakref_slot=True, eq=False)
+class Picture:
+    packet: "av.Packet[av.VideoStream]"
+    number: int
+    """Its place in decoding order."""
+    access: Access
+    setup: Setup
+    damaged: bool
+    after_unread_bytes: bool
+    """The demuxer passed over part of the file. With a hole in time too, that is damage."""
+    shown: bool = True
+    """False for a picture that is only there to decode others, as outside an edit list."""
+    time: int = 0
+    until: int = 0
+    """When it would end, if no picture followed."""
+    settled: int = 0
+    """Neither it nor any later packet is shown before this time."""
+    source_time: float | None = None
+    entry: bool = False
+    """Decoding from here gives every picture from `time` on."""
+    closed: bool = False
+    """An entry that also divides the packets cleanly, so that a copied clip can start here."""
+
+
+@dataclass(slots=True, eq=False)
+class Sound:
+    packet: "av.Packet[av.AudioStream]"
+    track: int
+    """Which of the sounds that are recorded it belongs to. The main one is 0."""
+    header: av.AudioStream
+    format: SoundFormat | None
+    """None if the packet is too damaged to tell."""
+    damaged: bool = False
+    """Something was lost before it, in a source where no picture can say so."""
+    is_moved: bool = False
+    """Its own clock was not believed."""
+    time: int = 0
+    until: int = 0
+
+
+def milliseconds(seconds: float) -> int:
+    # Rounding twice keeps float noise from deciding a tie, as every 15th frame at 29.97 is.
+    return int((round(seconds * 1_000_000) + 500) // 1000)
+
+
+def looking_ahead(
+    items: Iterable[Picture | Sound],
+) -> Iterator[tuple[Picture | Sound, deque[Picture]]]:
+    """Yield each item with the pictures that come next, itself excluded."""
+    waiting: deque[Picture | Sound] = deque()
+    coming: deque[Picture] = deque()
+
+    def release() -> tuple[Picture | Sound, deque[Picture]]:
+        item = waiting.popleft()
+        if isinstance(item, Picture):
+            coming.popleft()
+        return item, coming
+
+    for item in items:
+        waiting.append(item)
+        if isinstance(item, Picture):
+            coming.append(item)
+        while _sees_far_enough(coming):
+            yield release()
+    while waiting:
+        yield release()
+
+
+def _sees_far_enough(coming: deque[Picture]) -> bool:
+    if len(coming) <= REORDER_PACKETS // 2:
+        return False
+    first, last = coming[0].packet, coming[-1].packet
+    if len(coming) > REORDER_PACKETS or first.pts is None or last.pts is None:
+        return len(coming) > REORDER_PACKETS
+    return (last.pts - first.pts) * (first.time_base or 0) >= _REORDER_SECONDS

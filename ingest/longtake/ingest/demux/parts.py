@@ -1,0 +1,221 @@
+"""Divide a file where one demuxer cannot go on, since it knows only the tracks of its start."""
+
+import re
+import sys
+from collections import deque
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import ClassVar
+
+import av
+
+from longtake.ingest.formats import ebml
+from longtake.ingest.formats.mpegts import Programme, Tables, packet_stride
+from longtake.ingest.sources.container import MediaFile, chunks_of
+
+# A pack's header, of MPEG-2 or of MPEG-1, and the id of the first packet in it.
+_PACK = re.compile(
+    rb"\0\0\x01\xba(?:[\x44-\x7f].{9}\xff{0,7}|[\x21-\x2f].{7})\0\0\x01(.)", re.DOTALL
+)
+_PACK_HEAD_BYTES = 512
+_SYSTEM_HEADER, _PRIVATE = 0xBB, 0xBD
+# Those below 0xC0 are numbers within the private stream, for AC-3, DTS and PCM.
+_PROGRAM_SOUND_IDS = {*range(0x80, 0xB0), *range(0xC0, 0xE0)}
+_FLV_HEADER = b"FLV\1\5\0\0\0\x09\0\0\0\0"
+_FLV_SOUND, _FLV_VIDEO, _FLV_DATA = 8, 9, 18
+# Half a minute of poor sound. FFmpeg waits for a promised track for three times as long.
+_LATE_BYTES = 100_000
+_AAC_SETUP = (10, 0)
+_TAG_FRAMING_BYTES, _TAG_HEAD_BYTES = 15, 64
+
+
+@dataclass(frozen=True)
+class Start:
+    """A place in a file from which a demuxer can read."""
+
+    offset: int = 0
+    programme: Programme | None = None
+    """In MPEG-TS, the one that is followed, as it is here."""
+    prefix: bytes = b""
+    """What a demuxer must be given first, such as the tables that announce it."""
+
+
+class Part:
+    """The bytes from one start to the next, as a file for FFmpeg to read."""
+
+    format: ClassVar[str]
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        self.start = start
+        self.following: Start | None = None
+        """Known once it has been read to its end."""
+        self.additions: deque[Start] = deque()
+        """Where new tracks have joined those that go on."""
+        self._chunks = _chunks_from(files, start.offset)
+        self._rest = memoryview(start.prefix)
+        self._offset = start.offset
+
+    def read(self, size: int) -> bytes:
+        if not self._rest and self.following is None:
+            chunk = next(self._chunks, b"")
+            self.following = self._find_end(chunk)
+            end = max(0, self.following.offset - self._offset) if self.following else None
+            self._rest, self._offset = memoryview(chunk)[:end], self._offset + len(chunk)
+        taken, self._rest = self._rest[:size], self._rest[size:]
+        return bytes(taken)
+
+    def close(self) -> None:
+        self._chunks.close()
+
+    @staticmethod
+    def identity(track: av.AudioStream) -> object:
+        """Return what is the same for this track in any demuxer."""
+        return track.id
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        raise NotImplementedError
+
+
+class TransportPart(Part):
+    """Ends where the pictures change their codec or packet id, begin or cease."""
+
+    format = "mpegts"
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        super().__init__(files, start)
+        self._files = files
+        self._programme = start.programme
+        self._known = set(start.programme.pids if start.programme else ())
+        self._tables = Tables()
+        list(self._tables.read(start.prefix))
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        for at, new in self._tables.read(chunk):
+            if (ours := self._programme) is None or not self._tables.carries_on(ours, new):
+                continue
+            self._programme = new
+            opening = self.start.programme.pictures[:1] if self.start.programme else []
+            if opening[0] not in new.tracks if opening else new.pictures:
+                return self._start_at(self._offset + at, new)
+            if not self._known.issuperset(new.pids):
+                self._known.update(new.pids)
+                self.additions.append(self._start_at(self._offset + at, new))
+        return None
+
+    def _start_at(self, offset: int, programme: Programme) -> Start:
+        stride = packet_stride(b"".join(islice(_chunks_from(self._files, offset), 2)))
+        prefix = b"".join(packet.ljust(stride, b"\0") for packet in programme.packets)
+        return Start(offset, programme, prefix)
+
+
+class MatroskaPart(Part):
+    """Ends where another file has been joined on."""
+
+    format = "matroska"
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        super().__init__(files, start)
+        self._end = joined_matroska_at(files[0], start.offset)
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        return Start(self._end) if self._end and self._end <= self._offset + len(chunk) else None
+
+
+class ProgramStreamPart(Part):
+    """Ends where MPEG-PS lists other tracks than it did, as it does where files are joined."""
+
+    format = "mpeg"
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        super().__init__(files, start)
+        self._listed: bytes | None = None
+        self._sounds: set[int] = set()
+        self._tail = b""
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        data, offset = self._tail + chunk, self._offset - len(self._tail)
+        self._tail = data[-_PACK_HEAD_BYTES:]
+        for pack in _PACK.finditer(data):
+            start, kind = Start(offset + pack.start()), pack[1][0]
+            body = data[pack.end() : pack.end() + _PACK_HEAD_BYTES]
+            if kind == _SYSTEM_HEADER and len(body) >= (end := 2 + int.from_bytes(body[:2])):
+                self._listed = self._listed or body[8:end:3]
+                if self._listed != body[8:end:3]:
+                    return start
+            elif kind == _PRIVATE and len(body) > 4 and len(body) > 5 + body[4]:
+                kind = body[5 + body[4]]
+            if kind in _PROGRAM_SOUND_IDS and kind not in self._sounds:
+                self._sounds.add(kind)
+                self.additions.append(start)
+        return None
+
+
+class FlashPart(Part):
+    """Ends where the pictures of FLV change their codec, or begin late."""
+
+    format = "flv"
+
+    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+        super().__init__(files, start)
+        self._next_tag = start.offset
+        self._tail = b""
+        self._video: bytes | None = None
+        self._sounds: set[bytes] = set()
+        self._sound_setup = start.prefix[len(_FLV_HEADER) :]
+
+    @staticmethod
+    def identity(track: av.AudioStream) -> object:
+        return track.codec_context and track.codec_context.name
+
+    def _find_end(self, chunk: bytes) -> Start | None:
+        data, offset = self._tail + chunk, self._offset - len(self._tail)
+        self._tail = data[-_TAG_HEAD_BYTES:]
+        while (
+            len(tag := data[(at := self._next_tag - offset) : at + _TAG_HEAD_BYTES])
+            == _TAG_HEAD_BYTES
+        ):
+            at, size = self._next_tag, _TAG_FRAMING_BYTES + int.from_bytes(tag[1:4])
+            if tag.startswith(b"FLV"):
+                self._next_tag += len(_FLV_HEADER)
+                continue
+            if tag[0] not in (_FLV_SOUND, _FLV_VIDEO, _FLV_DATA) or any(tag[8:11]):
+                self._next_tag = sys.maxsize  # After damage, only the demuxer can find its place.
+                break
+            self._next_tag += size
+            if size == _TAG_FRAMING_BYTES:
+                continue
+            if tag[0] == _FLV_VIDEO:
+                # Codecs that were added later have a name in place of a number.
+                codec = tag[12:16] if tag[11] & 0x80 else bytes([tag[11] & 15])
+                is_late = self._video is None and at - self.start.offset > _LATE_BYTES
+                self._video = self._video or codec
+                if is_late or codec != self._video:
+                    return Start(at, prefix=_FLV_HEADER + self._sound_setup)
+            elif tag[0] == _FLV_SOUND:
+                if (tag[11] >> 4, tag[12]) == _AAC_SETUP and size <= _TAG_HEAD_BYTES:
+                    self._sound_setup = tag[:size]
+                if (codec := bytes([tag[11] >> 4])) not in self._sounds:
+                    self._sounds.add(codec)
+                    self.additions.append(Start(at, prefix=_FLV_HEADER))
+        return None
+
+
+def joined_matroska_at(file: MediaFile, offset: int = 0) -> int | None:
+    """Return where a second Matroska file starts, after that which starts at `offset`."""
+    head = next(chunks_of(file, offset), b"")
+    end = next((end for kind, _, end in ebml.elements(head) if kind == ebml.SEGMENT), None)
+    if end and next(chunks_of(file, offset + end), b"").startswith(ebml.HEADER.to_bytes(4)):
+        return offset + end
+    return None
+
+
+def _chunks_from(files: Sequence[MediaFile], offset: int) -> Generator[bytes, None, None]:
+    """Only files on disk come several at a time."""
+    for file in files:
+        if isinstance(file, Path) and offset >= (size := file.stat().st_size):
+            offset -= size
+        else:
+            yield from chunks_of(file, offset)
+            offset = 0

@@ -1,0 +1,221 @@
+"""Turn a source's timestamps into a timeline that starts at 0 and never goes backwards.
+
+The source is a series of runs, within each of which its clock can be believed. Each run is laid
+where the one before it ended. Times depend on the packets alone, never on where clips are cut.
+"""
+
+import heapq
+from collections import deque
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from av.container import Container
+
+from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES, SoundClocks
+from longtake.ingest.demux.bitstream import Access
+from longtake.ingest.demux.packets import (
+    REORDER_PACKETS,
+    Picture,
+    Sound,
+    looking_ahead,
+    milliseconds,
+)
+from longtake.ingest.sources.container import is_broadcast
+from longtake.ingest.sources.video_info import Stamps, Survey
+
+# In a broadcast format a longer step is a new clock. FFmpeg draws the line at the same place.
+LONGEST_BROADCAST_STEP = 10.0
+# Elsewhere it is a held frame, as in a screen recording, unless it is absurd.
+LONGEST_HELD_FRAME = 3600.0
+# Sound is stored close to its pictures, so it belongs to one of the last few runs.
+RUNS_REMEMBERED = 4
+# MPEG-TS marks up to two packets before a join of two files as corrupt, though they are whole.
+PACKETS_BEFORE_A_JOIN = 2
+
+
+def place_sound(
+    items: Iterable[Picture | Sound], container: Container, longest_hole: float, tracks: int
+) -> Iterator[Sound]:
+    """Place a source that has no pictures. Its tracks come out as one, in order of time."""
+    clocks = SoundClocks((), _longest_step(is_broadcast(container), longest_hole))
+    placed = (item for item in items if isinstance(item, Sound) and clocks.place(item))
+    return _in_order(placed, tracks)
+
+
+def _in_order(sounds: Iterator[Sound], tracks: int) -> Iterator[Sound]:
+    """Hold each back until every track has passed it, or is too far behind to wait for."""
+    waiting: list[tuple[int, int, Sound]] = []
+    reached = dict.fromkeys(range(tracks), 0)
+    for number, sound in enumerate(sounds):
+        heapq.heappush(waiting, (sound.time, number, sound))
+        reached[sound.track] = sound.time
+        settled = max(min(reached.values()), sound.time - FURTHEST_FROM_PICTURES * 1000)
+        while waiting and waiting[0][0] <= settled:
+            yield heapq.heappop(waiting)[2]
+    yield from (sound for *_, sound in sorted(waiting))
+
+
+def _longest_step(broadcast: bool, longest_hole: float) -> float:
+    return longest_hole + (LONGEST_BROADCAST_STEP if broadcast else LONGEST_HELD_FRAME)
+
+
+class Timeline:
+    def __init__(self, container: Container, survey: Survey, longest_hole: float) -> None:
+        """`longest_hole` is how many seconds are known to be missing from the source."""
+        self._survey = survey
+        self._container = container
+        self._tick = float(1 / survey.rate)
+        self._longest_step = _longest_step(is_broadcast(container), longest_hole)
+        # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
+        self._has_dts = "matroska" not in container.format.name
+        self._offsets: deque[float] = deque(maxlen=RUNS_REMEMBERED)
+        """Seconds to add to the source's clock, for the latest runs."""
+        self._taken: deque[int] = deque(maxlen=2 * REORDER_PACKETS)
+        self._run_start = 0
+        self._latest = -1
+        self._highest_stamp = self._stamp = self._exact_end = 0.0
+        self._decoded_at: float | None = None
+        self._heard_until = 0.0
+        """How far the sound has gone on this run's clock, without a jump."""
+        self._last_pts: int | None = None
+        self._stuck = False
+        self.end = survey.lead
+
+    def place(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
+        sounds = SoundClocks(self._offsets, self._longest_step)
+        alone = SoundClocks((), self._longest_step)
+        position = 0
+        for item, coming in looking_ahead(self._with_times(items)):
+            if isinstance(item, Picture):
+                self._relate(item, coming)
+                position = item.time
+                yield item
+            elif (
+                self._survey.lead and not position and item.header.container is not self._container
+            ):
+                # It comes from before the file had a video track, and may be on any clock.
+                if alone.place(item):
+                    yield item
+            elif self._offsets:
+                following = coming[0].time / 1000 if coming else None
+                if sounds.place(item, position / 1000, following):
+                    yield item
+
+    def _with_times(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
+        for item, coming in looking_ahead(items):
+            if isinstance(item, Picture):
+                self._time(item, coming)
+            elif item.packet.pts is not None:
+                self._hear(float(item.packet.pts * item.packet.time_base))
+            yield item
+
+    def _hear(self, stamp: float) -> None:
+        reached = max(self._heard_until, self._highest_stamp)
+        if reached < stamp < reached + LONGEST_BROADCAST_STEP:
+            self._heard_until = stamp
+
+    def _time(self, picture: Picture, coming: deque[Picture]) -> None:
+        packet, first = picture.packet, self._survey.first_pts
+        self._tick = float(packet.time_base or self._tick)
+        opening = picture.number < REORDER_PACKETS and len(self._offsets) <= 1
+        early = first is not None and packet.pts is not None and packet.pts < first
+        if packet.is_discard or (opening and early and not self._restarts(picture)):
+            picture.shown = False
+            picture.time = picture.until = self.end
+            return
+        # Some files give no duration, and some a token millisecond.
+        duration = (packet.duration or 0) * self._tick
+        duration = duration if duration > 0.001 else float(1 / self._survey.rate)
+        was_stuck, self._stuck = self._stuck, self._is_stuck(picture, coming)
+        self._last_pts = packet.pts
+        if self._survey.stamps is Stamps.ABSENT:
+            stamp, was_stuck = self._stamp_by_count(), False
+        elif packet.pts is None or self._stuck:
+            stamp = self._stamp + duration
+        else:
+            stamp = packet.pts * self._tick
+            picture.source_time = round(stamp, 6)
+        overtaken = was_stuck and stamp <= self._highest_stamp
+        if not self._offsets or overtaken or self._breaks(picture, stamp):
+            self._start_run(stamp, coming)
+        self._stamp, self._highest_stamp = stamp, max(stamp, self._highest_stamp)
+        if packet.dts is not None and self._has_dts:
+            self._decoded_at = packet.dts * self._tick
+        exact = stamp + self._offsets[-1]
+        picture.time = self._free_time(stamp, () if self._stuck else coming)
+        self._taken.append(picture.time)
+        picture.until = max(picture.time + 1, milliseconds(exact + duration))
+        if picture.after_unread_bytes and picture.time - self.end > duration * 1000:
+            picture.damaged = True
+        if picture.time > self._latest:
+            self._latest, self.end = picture.time, picture.until
+            self._exact_end = exact + duration
+
+    def _stamp_by_count(self) -> float:
+        if self._offsets:
+            return self._exact_end - self._offsets[-1]
+        return (self._survey.first_pts or 0) * self._tick
+
+    def _is_stuck(self, picture: Picture, coming: deque[Picture]) -> bool:
+        """Say whether the clock has stopped for longer than a burst of pictures would explain."""
+        pts = picture.packet.pts
+        if pts is None or pts != self._last_pts:
+            return False
+        return self._stuck or all(later.packet.pts == pts for later in coming)
+
+    def _free_time(self, stamp: float, coming: Iterable[Picture]) -> int:
+        """Give each picture a millisecond of its own, leaving room for those shown before it."""
+        stamps = (p.packet.pts * self._tick for p in coming if p.packet.pts is not None)
+        crowding = sorted(s for s in stamps if stamp - REORDER_PACKETS / 1000 < s < stamp)
+        time = self._run_start - 1
+        for each in [*crowding, stamp]:
+            time = max(time + 1, milliseconds(each + self._offsets[-1]))
+            while time in self._taken:
+                time += 1
+        return time
+
+    def _restarts(self, picture: Picture) -> bool:
+        """Say whether the decoding clock has gone back."""
+        dts, before = picture.packet.dts, self._decoded_at
+        return dts is not None and before is not None and dts * self._tick < before
+
+    def _breaks(self, picture: Picture, stamp: float) -> bool:
+        if self._survey.stamps is Stamps.ABSENT:
+            return False
+        step = stamp - self._highest_stamp
+        # Sound that goes on meanwhile shows that the clock is right, and a picture is held.
+        if abs(step) > self._longest_step and not (
+            step > 0 and abs(stamp - self._heard_until) < LONGEST_BROADCAST_STEP
+        ):
+            return True
+        # Pictures are reordered, but never across a keyframe or before their turn to be decoded.
+        return step < 0 and (picture.packet.is_keyframe or self._restarts(picture))
+
+    def _start_run(self, stamp: float, coming: deque[Picture]) -> None:
+        first = stamp
+        if self._offsets:
+            for picture in coming:
+                pts = picture.packet.pts
+                if picture.packet.is_keyframe or pts is None or pts * self._tick > stamp:
+                    break
+                if stamp - pts * self._tick < LONGEST_BROADCAST_STEP:
+                    first = min(first, pts * self._tick)
+        elif self._survey.first_pts is not None:
+            first = self._survey.first_pts * self._tick
+        self._run_start = self.end
+        self._offsets.append(self.end / 1000 - first)
+        self._highest_stamp, self._heard_until, self._decoded_at = stamp, stamp, None
+
+    def _relate(self, picture: Picture, coming: deque[Picture]) -> None:
+        """Fill in what depends on the pictures that follow."""
+        picture.settled = min([picture.time, *(later.time for later in coming if later.shown)])
+        if picture.packet.is_corrupt:
+            joined = any(p.packet.is_keyframe for p in islice(coming, PACKETS_BEFORE_A_JOIN))
+            picture.damaged |= not joined
+        if not picture.shown or picture.damaged:
+            return
+        if self._survey.stamps is Stamps.SHOWN:
+            picture.entry = picture.access >= Access.RECOVERY
+            picture.closed = picture.access >= Access.INTRA and picture.settled == picture.time
+        else:
+            picture.entry = picture.closed = picture.access is Access.RESET

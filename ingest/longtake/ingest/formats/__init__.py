@@ -1,0 +1,1 @@
+"""Parsers for the parts of media formats that PyAV does not expose."""

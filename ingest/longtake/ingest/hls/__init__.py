@@ -1,0 +1,1 @@
+"""Reads HLS playlists and follows their renditions, without FFmpeg's HLS demuxer."""

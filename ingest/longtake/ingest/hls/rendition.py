@@ -1,0 +1,223 @@
+"""Follows one HLS rendition, and gives its segments as one run of bytes."""
+
+import threading
+import time
+from collections.abc import Iterator
+from statistics import median
+from zlib import crc32
+
+from longtake.core.errors import BadMedia, LongtakeError, NotFound, Stopped, Unavailable
+from longtake.core.media.damage import Damage
+from longtake.ingest.demux.packets import milliseconds
+from longtake.ingest.formats.packed_audio import PackedSound
+from longtake.ingest.hls.playlists import Listing, Part, Segment, read_listing
+from longtake.ingest.network.web import Web
+
+MOST_SEGMENT_BYTES = 500_000_000
+# Where a player would begin.
+_SEGMENTS_FROM_THE_EDGE = 3
+# FFmpeg keeps an index of every MP4 sample that it has read, so a run is ended now and then.
+_SEGMENTS_PER_RUN = 900
+_SEGMENTS_BEFORE_A_RETRY = 5
+_TRIES_PER_SEGMENT = 4
+# A publisher may send sound well ahead of its pictures, which puts it in earlier segments.
+_SOUND_LEAD_SECONDS = 15
+
+
+class Bookmark:
+    """Outlives a connection, so that the next one goes on from the same segment."""
+
+    next_number: int | None = None
+    tries: int = 0
+    last_read: tuple[int, int, float] | None = None
+    """A segment's number, the checksum of its content, and when it was read."""
+
+    @property
+    def is_stuck(self) -> bool:
+        """A segment is tried only while its playlist answers, so an outage skips none."""
+        return self.tries >= _TRIES_PER_SEGMENT
+
+    def move_past(self, segment: Segment) -> None:
+        self.next_number, self.tries = segment.number + 1, 0
+
+
+class Rendition:
+    def __init__(
+        self, web: Web, url: str, bookmark: Bookmark, closed: threading.Event, stall_seconds: float
+    ) -> None:
+        self.has_ended = False
+        self.section = 0
+        """That of the segment at which it joined."""
+        self.goes_on = False
+        """It joined where the connection before it left off."""
+        self.missing = Damage()
+        self.has_skipped = False
+        self._packed = PackedSound()
+        self._joined: Segment | None = None
+        self._segments_left = _SEGMENTS_PER_RUN
+        self._web = web
+        self._url = url
+        self._bookmark = bookmark
+        self._closed = closed
+        self._listing: Listing = read_listing(web, url)
+        self.segment_seconds = self._listing.target_seconds
+        self.patience = max(stall_seconds, 3 * self.segment_seconds)
+
+    def whole(self) -> Iterator[bytes]:
+        """Read a finished playlist from its start, noting the segments that are not there."""
+        header, start, absence = None, 0, None
+        for segment in self._listing.segments:
+            end = start + milliseconds(segment.seconds)
+            try:
+                yield self._content(segment, with_header=segment.header != header)
+                header, self.has_ended = segment.header, True
+            except NotFound as error:
+                self.missing.note(start, end)
+                absence = error
+            start = end
+        if absence and not self.has_ended:
+            raise BadMedia(f"{self._web.name} lists only segments that are missing") from absence
+        self.has_ended = True
+
+    def end_soon(self) -> None:
+        self._segments_left = min(self._segments_left, _SEGMENTS_BEFORE_A_RETRY)
+
+    def join(self, since: float | None) -> float | None:
+        """Choose where to go on: after the last segment read, else at `since`, else near the edge.
+
+        Return when that segment went out, or None if the playlist has ended before it.
+        """
+        wanted, segments = self._bookmark.next_number, self._listing.segments
+        if wanted is not None and self._has_begun_again(wanted):
+            wanted = None
+        self.goes_on = wanted is not None
+        if wanted is None:
+            if not (segments and segments[-1].aired):
+                # Only a new segment shows that it is alive, and when its edge went out.
+                self._wait_for(edge := segments[-1].number + 1 if segments else 0)
+                if self.has_ended and since:
+                    self._bookmark.next_number = edge
+                    return None
+            wanted = self._number_at(since)
+        self._bookmark.next_number = wanted
+        if segment := self._wait_for(wanted):
+            self._bookmark.next_number, self.section = segment.number, segment.section
+            self._joined = segment
+            return self._aired()[segment.number]
+        if self._bookmark.next_number is None:
+            raise Unavailable(f"{self._web.name} has begun again")
+        return None
+
+    def join_beside(self, pictures: "Rendition", aired: float) -> float:
+        """Begin a little before these pictures, and return by how many seconds."""
+        if self.join(aired - _SOUND_LEAD_SECONDS) is None or not (first := self._joined):
+            return 0
+        later = [each for each in self._listing.segments if each.number >= first.number]
+        # What comes before a break is on another clock.
+        first = next((each for each in later if each.section == pictures.section), first)
+        if first.section < pictures.section and later[-1].number + 1 == pictures._joined_at():
+            first = self._wait_for(later[-1].number + 1) or first  # It is a segment behind.
+        self._bookmark.next_number = first.number
+        times = self._aired()
+        if not first.aired and (number := pictures._joined_at()) in times:
+            aired = times[number]  # Two estimates would each be out by up to a segment.
+        return aired - times[first.number]
+
+    def run(self, pictures: "Rendition | None" = None) -> Iterator[bytes]:
+        """End before a segment that does not follow on, since that needs a new demuxer.
+
+        Sound goes on for as long as it can, since its `pictures` decide when a run ends.
+        """
+        before: Segment | None = None
+        while pictures or self._segments_left:
+            self._segments_left -= 1
+            wanted = self._bookmark.next_number
+            if wanted is None or not (segment := self._wait_for(wanted)):
+                return
+            if before and not (
+                segment.header == before.header if pictures else segment.follows(before)
+            ):
+                return
+            try:
+                content = self._content(segment, with_header=before is None)
+            except LongtakeError as error:
+                self._bookmark.tries += 1
+                if pictures or isinstance(error, NotFound) or self._bookmark.is_stuck:
+                    self._bookmark.move_past(segment)
+                if pictures:
+                    self.has_skipped = True
+                    continue
+                raise
+            self._bookmark.move_past(segment)
+            before = segment
+            yield content
+
+    def _joined_at(self) -> int | None:
+        return self._joined.number if self._joined else None
+
+    def _has_begun_again(self, wanted: int) -> bool:
+        """Say whether the publisher's numbers now stand for other segments."""
+        segments = self._listing.segments
+        if segments and segments[-1].number + 1 < wanted:
+            return True
+        if self._bookmark.last_read is None or not self._wait_for(wanted):
+            return False
+        number, checksum, read_at = self._bookmark.last_read
+        again = next((each for each in self._listing.segments if each.number == number), None)
+        # New numbers need time to catch up with the old.
+        if again is None or time.monotonic() - read_at < again.seconds:
+            return False
+        try:
+            return crc32(self._read(again.part)) != checksum
+        except NotFound:
+            return False
+
+    def _number_at(self, since: float | None) -> int:
+        segments, aired = self._listing.segments, self._aired()
+        if not segments:
+            return 0
+        if since is None:
+            return segments[-_SEGMENTS_FROM_THE_EDGE:][0].number
+        # A time that was only estimated may be out by a segment. What overlaps is dropped later.
+        since -= 0 if segments[-1].aired else self.segment_seconds
+        later = (each for each in segments if aired[each.number] + each.seconds > since + 0.1)
+        return next((each.number for each in later), segments[-1].number + 1)
+
+    def _aired(self) -> dict[int, float]:
+        aired, edge = {}, time.time()
+        for segment in reversed(self._listing.segments):
+            aired[segment.number] = edge = segment.aired or edge - segment.seconds
+        return aired
+
+    def _wait_for(self, number: int) -> Segment | None:
+        """Return that segment or the next one listed, or None if it will never come."""
+        deadline = time.monotonic() + self.patience
+        while True:
+            segments = self._listing.segments
+            if found := next((each for each in segments if each.number >= number), None):
+                return found
+            if segments and segments[-1].number + 1 < number:
+                self._bookmark.next_number = None
+                return None
+            if self._listing.has_ended:
+                self.has_ended = True
+                return None
+            if time.monotonic() > deadline:
+                raise Unavailable(
+                    f"{self._web.name} has had no new segment for {self.patience:g} s; check its "
+                    "publisher"
+                )
+            # One long segment raises the target for good, though the window stays short.
+            usual = median(each.seconds for each in segments) if segments else self.segment_seconds
+            if self._closed.wait(max(0.25, usual / 2)):
+                raise Stopped("the source was closed")
+            self._listing = read_listing(self._web, self._url)
+
+    def _content(self, segment: Segment, *, with_header: bool) -> bytes:
+        header = self._read(segment.header) if segment.header and with_header else b""
+        content = self._read(segment.part)
+        self._bookmark.last_read = segment.number, crc32(content), time.monotonic()
+        return header + self._packed.unpacked(content)
+
+    def _read(self, part: Part) -> bytes:
+        return self._web.read(part.url, MOST_SEGMENT_BYTES, part.byte_range)[0]

@@ -1,0 +1,159 @@
+"""A source's HTTP requests. Each one, redirects too, is checked against the allowed hosts."""
+
+import base64
+import logging
+import ssl
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
+from urllib.parse import unquote
+
+import httpx2
+
+from longtake.core.errors import AccessDenied, InputError, NotFound, Unavailable
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
+from longtake.core.schema.streams import Address
+from longtake.core.text import url_paths, urls
+from longtake.core.text.stream_names import default_name
+from longtake.ingest.network import tls
+from longtake.ingest.network.connection import host_refusal
+
+# The client logs each URL whole, which a host program that logs at `INFO` would show.
+_is_sending = ContextVar("is_sending", default=False)
+logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
+
+
+class Web:
+    def __init__(self, address: Address, timeout: float) -> None:
+        self.url = urls.without_login(urls.without_pin(address.url))
+        self.name = urls.shown(address.url)
+        self.states_length = False
+        self._address = address
+        self._timeout = timeout
+        self._private = dict(address.headers)
+        parts = urls.parse(address.url)
+        if parts.username is not None:
+            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
+            self._private["Authorization"] = f"Basic {base64.b64encode(login.encode()).decode()}"
+        self._client = httpx2.Client(
+            timeout=timeout,
+            follow_redirects=True,
+            event_hooks={"request": [self._prepare]},
+            transport=_Routes(address, timeout),
+        )
+
+    def close(self) -> None:
+        self._client.close()
+
+    @contextmanager
+    def get(self, url: str, byte_range: str | None = None) -> Iterator[httpx2.Response]:
+        """The client's errors are not chained or quoted, since they may hold a URL."""
+        headers = {"Range": f"bytes={byte_range}"} if byte_range else {}
+        if not url.lower().startswith(("http://", "https://")):
+            raise AccessDenied(
+                f"{self.name} names something that is not on the web; it is not read"
+            )
+        try:
+            with closing(self._send(url, headers)) as response:
+                self._check(response.status_code)
+                yield response
+        except httpx2.TimeoutException:
+            raise Unavailable(
+                f"{self.name} sent nothing for {self._timeout:g} s; check the source"
+            ) from None
+        except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
+            raise Unavailable(
+                f"{self.name} cannot be read ({type(error).__name__}); check its address and its "
+                "server"
+            ) from None
+
+    def _send(self, url: str, headers: dict[str, str]) -> httpx2.Response:
+        mark = _is_sending.set(True)
+        try:
+            request = self._client.build_request("GET", url, headers=headers)
+            return self._client.send(request, stream=True)
+        finally:
+            _is_sending.reset(mark)
+
+    def chunks(self) -> Generator[bytes]:
+        """Yield the source's own content, as it comes."""
+        with self.get(self.url) as response:
+            self.states_length = "content-length" in response.headers
+            yield from response.iter_bytes()
+
+    def read(self, url: str, limit: int, byte_range: str | None = None) -> tuple[bytes, str]:
+        """Return the content, and the URL that it came from after any redirects."""
+        content = bytearray()
+        with self.get(url, byte_range) as response:
+            if byte_range and response.status_code != httpx2.codes.PARTIAL_CONTENT:
+                raise InputError(f"{self.name} lists byte ranges, which its server does not serve")
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > limit:
+                    raise InputError(f"{self.name} has a part of over {limit // 10**6} MB")
+            return bytes(content), str(response.url)
+
+    def _prepare(self, request: httpx2.Request) -> None:
+        hosts = self._address.hosts
+        if hosts is not None and not urls.is_allowed(str(request.url), hosts):
+            raise host_refusal(self.name, request.url.host)
+        is_own = _is_own(request.url, self._address)
+        for name, value in self._private.items():
+            request.headers.pop(name, None)
+            if is_own:
+                request.headers[name] = value
+
+    def _check(self, status: int) -> None:
+        if status in (httpx2.codes.UNAUTHORIZED, httpx2.codes.FORBIDDEN):
+            raise InputError(f"{self.name} refused access ({status}); check its login or headers")
+        if status in (httpx2.codes.NOT_FOUND, httpx2.codes.GONE):
+            raise NotFound(f"{self.name} is not there ({status}); check the path and the publisher")
+        if not httpx2.codes.is_success(status):
+            raise Unavailable(f"{self.name} answered {status}; check its server")
+
+
+class _Routes(httpx2.BaseTransport):
+    """Gives each request the proxy that it may use, and the certificates that it may meet."""
+
+    def __init__(self, address: Address, timeout: float) -> None:
+        self._address = address
+        self._timeout = timeout
+        self._transports: dict[tuple[str, bytes], httpx2.HTTPTransport] = {}
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        url, source = request.url, self._address.url
+        if (origin := (url.scheme, url.netloc)) not in self._transports:
+            self._transports[origin] = self._transport_to(url)
+        try:
+            return self._transports[origin].handle_request(request)
+        except httpx2.ConnectError as error:
+            if not is_untrusted(error):
+                raise
+        if _is_own(url, self._address) and not proxy_for(source):
+            raise tls.distrust(source, self._timeout)
+        raise Unavailable(
+            f"{urls.shown(source)} is not read from {url.host}, since {UNTRUSTED}; {TRUST_REMEDY}"
+        )
+
+    def close(self) -> None:
+        for transport in self._transports.values():
+            transport.close()
+
+    def _transport_to(self, url: httpx2.URL) -> httpx2.HTTPTransport:
+        source = self._address.url
+        has_secret = url_paths.HIDDEN in urls.shown(source, default_name(source))
+        is_public = not (has_secret or self._address.headers or urls.has_credentials(source))
+        if url.scheme != "https":
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading authorities takes time.
+        else:
+            try:
+                own = source if _is_own(url, self._address) else str(url.copy_with(fragment=None))
+                context = tls.context_for(own, self._timeout)
+            except OSError as error:
+                raise httpx2.ConnectError(type(error).__name__) from None
+        return httpx2.HTTPTransport(context, proxy=proxy_for(str(url), is_public=is_public))
+
+
+def _is_own(url: httpx2.URL, address: Address) -> bool:
+    own = httpx2.URL(urls.without_login(address.url))
+    return (url.scheme, url.host, url.port) == (own.scheme, own.host, own.port)

@@ -1,0 +1,140 @@
+"""Records a source that cannot be opened twice, through whatever outages it has."""
+
+import time
+from dataclasses import replace
+
+from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
+from longtake.core.schema.streams import Ending, Stream
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.logs import get_logger
+from longtake.ingest.live import local
+from longtake.ingest.live.connector import Dialler
+from longtake.ingest.live.reader_thread import Arrival, Pump
+from longtake.ingest.live.runs import Piece, Runs
+from longtake.ingest.network.connection import Link, Over
+from longtake.ingest.recording.replay import Replay
+from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
+from longtake.ingest.recording.store import ClipStore, Patient, Terms
+
+FIRST_PAUSE_SECONDS = 0.25
+# Footage is missed during a pause, so they stay short until an outage has lasted.
+SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, LASTING_SECONDS = 2.0, 15.0, 600.0
+
+log = get_logger()
+
+
+class Follower:
+    def __init__(self, stream: Stream, store: ClipStore, terms: Terms) -> None:
+        self._stream = stream
+        self._source = stream.source
+        self._store = Patient(store, terms)
+        self._terms = terms
+        self._dialler = Dialler(stream.source, terms.stall_seconds)
+        self._lost_at: float | None = None
+        self._has_reported = False
+        self._problem: str | None = None
+
+    def record(self) -> None:
+        splicer = Splicer(
+            self._store, self._terms.rival_seconds, may_repeat=self._source.kind == "feed"
+        )
+        while not self._terms.stop.is_set():
+            with Pump(self._dialler, splicer.aired_until, self._terms.stop) as pump:
+                failure = self._read(pump, splicer)
+            if isinstance(failure, Over) and not self._is_endless():
+                self._finish(failure)
+                return
+            if isinstance(failure, Stopped):
+                break
+            if failure and not self._may_come_back(failure):
+                raise failure
+            if failure:
+                self._report(failure)
+                self._pause()
+        raise Stopped(f"recording of {self._stream.name} was stopped")
+
+    def _read(self, pump: Pump, splicer: Splicer) -> Exception | None:
+        """Return what ended the connection. The archive's failures are raised instead."""
+        on_silence = self._report if self._source.address is None else None
+        is_replayable = self._source.kind in ("growing", "playlist")
+        replay = Replay(self._stream, self._store, self._terms.admit) if is_replayable else None
+        first = None
+        while not pump.has_broken_off and (link := pump.next_link()):
+            first = first or link
+            runs = Runs(link, map(self._heard, pump.arrivals(link, on_silence)), self._source.path)
+            try:
+                if replay:
+                    replay.store(runs, link, lambda: pump.has_broken_off)
+                    self._problem = link.problem() or self._problem or runs.damage.describe()
+                else:
+                    self._splice(runs, link, splicer)
+            except BadMedia as error:
+                return pump.failure or error
+        if pump.failure or first is None:
+            return pump.failure
+        if first.has_ended():
+            return Over(f"{self._source.path} has ended")
+        # A playlist ends a connection at each of its breaks.
+        closed = Unavailable(f"{self._source.path} closed the connection; check its publisher")
+        return None if first.aired else closed
+
+    def _splice(self, runs: Runs, link: Link, splicer: Splicer) -> None:
+        opening = stamp = runs.find_start()
+        if link.aired and stamp is not None and not link.is_new:
+            overlap = -splicer.gap_before(link.aired, stamp, link)
+            # More than a few segments back, it is the playlist's clock that has been changed.
+            if overlap <= 3 * link.slack:
+                stamp = runs.find_start(stamp + overlap - SHORTEST_GAP_SECONDS / 2)
+        while opening is not None and stamp is not None:
+            aired = link.aired and link.aired + stamp - opening
+            before: Piece | None = None
+            for cut in runs.cut(self._stream.clip_seconds, aired, split=True):
+                piece = replace(cut, clip=link.with_subtitles(cut.clip))
+                splicer.add(piece, link, before)
+                before = piece
+            stamp = runs.find_start()
+        if not self._terms.stop.is_set():
+            splicer.flush()
+
+    def _finish(self, over: Over) -> None:
+        if not (count := self._store.count()):
+            raise BadMedia(f"{over}, and no footage came; check what feeds it")
+        self._terms.report(None)
+        ending = Ending(clips=count, problem=self._problem)
+        if self._source.kind == "growing" and (last := self._store.last()):
+            ending = local.ending_of(self._source, ending, last.end)
+        self._store.finish(ending)
+
+    def _is_endless(self) -> bool:
+        address = self._source.address
+        return bool(address and address.endless) and not self._dialler.is_recording
+
+    def _may_come_back(self, failure: Exception) -> bool:
+        if self._source.kind == "feed":
+            return True
+        return self._source.kind == "playlist" and isinstance(failure, Unavailable)
+
+    def _heard(self, arrival: Arrival) -> Arrival:
+        if arrival.is_main and (self._lost_at is not None or not self._has_reported):
+            if self._lost_at is not None:
+                log.info("source_back")
+            self._lost_at, self._has_reported = None, True
+            self._terms.report(None)
+        return arrival
+
+    def _report(self, failure: Exception) -> None:
+        # A library's message may hold the URL.
+        unexpected = f"{self._source.path} cannot be read ({type(failure).__name__})"
+        cause = str(failure) if isinstance(failure, LongtakeError) else unexpected
+        if self._lost_at is None:
+            self._lost_at = time.monotonic()
+            log.warning("source_lost", cause=cause)
+        self._terms.report(cause)
+
+    def _pause(self) -> None:
+        beat()
+        lost_for = time.monotonic() - (self._lost_at or 0)
+        longest = LONG_PAUSE_SECONDS if lost_for > LASTING_SECONDS else SHORT_PAUSE_SECONDS
+        if self._source.path.startswith("udp:"):  # Listening troubles nobody.
+            longest = FIRST_PAUSE_SECONDS
+        self._terms.stop.wait(min(max(lost_for, FIRST_PAUSE_SECONDS), longest))

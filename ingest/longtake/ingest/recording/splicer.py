@@ -1,0 +1,135 @@
+"""Lays a live source's clips on its stream's timeline, with a gap for whatever was missed."""
+
+import time
+from collections import deque
+from datetime import UTC, datetime
+from itertools import repeat
+
+from longtake.core.schema.streams import Clip
+from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
+from longtake.ingest.live.runs import Piece
+from longtake.ingest.network.connection import Link
+from longtake.ingest.recording.store import ClipStore
+from longtake.ingest.recording.trimming import without_start
+
+# Shorter than this is the error of measuring, and not a gap.
+SHORTEST_GAP_SECONDS = 0.5
+# How far the time of arrival may be from the truth.
+_SLACK_SECONDS = 3.0
+# Another ingester that stored footage older than this has stopped.
+_RIVAL_IS_GONE_SECONDS = 60.0
+
+
+class Splicer:
+    """While another ingester is storing the same source, this one holds its clips and watches.
+
+    It takes over when that one has been quiet for `rival_seconds`, so a handover misses nothing.
+    """
+
+    def __init__(self, store: ClipStore, rival_seconds: float, *, may_repeat: bool = True) -> None:
+        """A feed `may_repeat` to a new connection what it gave another. A pipe never does."""
+        self._store = store
+        self._rival_seconds = rival_seconds
+        self._last = store.last()
+        self._laid: Piece | None = None
+        """What `_last` was made from, if that was ours."""
+        self._held: deque[tuple[Piece, Link, Piece | None]] = deque()
+        is_recent = may_repeat and time.time() - (self.aired_until or 0) < _RIVAL_IS_GONE_SECONDS
+        self._rival_seen = time.monotonic() if is_recent else None
+        self._follows_a_rival = is_recent
+        """The last clip is another ingester's, or an earlier run's, and so may overlap ours."""
+
+    @property
+    def aired_until(self) -> float | None:
+        last = self._last
+        return last.wall_clock.timestamp() + _length(last) if last and last.wall_clock else None
+
+    def add(self, piece: Piece, link: Link, after: Piece | None) -> None:
+        """`after` is the piece before it in the same run."""
+        self._held.append((piece, link, after))
+        while self._held and not self._has_rival():
+            self._lay_next()
+
+    def flush(self) -> None:
+        """For the end of a connection, after which there may be no more for a long time."""
+        self._has_rival()
+        while self._held:
+            self._lay_next()
+
+    def gap_before(self, aired: float, stamp: float | None, link: Link) -> float:
+        """Return the seconds from the last clip's end to this moment. An overlap is negative."""
+        last, until = self._last, self.aired_until
+        if last is None or until is None:
+            return 0
+        by_wall, slack = aired - until, _SLACK_SECONDS + link.slack
+        if link.keeps_clock and stamp is not None and last.source_time is not None:
+            by_source = stamp - last.source_time - _length(last)
+            longest = max(LONGEST_BROADCAST_STEP, by_wall + slack)
+            goes_on = -SHORTEST_GAP_SECONDS < by_source <= longest
+            if goes_on or (
+                abs(by_source - by_wall) <= slack and (by_source > 0 or not link.is_new)
+            ):
+                return by_source
+        return by_wall
+
+    def _has_rival(self) -> bool:
+        if self._rival_seen is None:
+            return False
+        if (last := self._store.last()) != self._last:
+            self._last, self._laid, self._rival_seen = last, None, time.monotonic()
+            self._follows_a_rival = True
+        while self._held and self._is_covered(*self._held[0][:2]):
+            self._held.popleft()
+        if time.monotonic() - self._rival_seen >= self._rival_seconds:
+            self._rival_seen = None
+        return self._rival_seen is not None or not self._held
+
+    def _is_covered(self, piece: Piece, link: Link) -> bool:
+        gap = self.gap_before(piece.aired, piece.clip.source_time, link)
+        return gap + _length(piece.clip) < SHORTEST_GAP_SECONDS
+
+    def _lay_next(self) -> None:
+        piece, link, after = self._held[0]
+        clip, last = piece.clip, self._last
+        if (
+            after
+            and self._laid
+            and (after.run, after.clip.end) == (self._laid.run, self._laid.clip.end)
+        ):
+            gap = clip.start - after.clip.end
+        else:
+            gap = self.gap_before(piece.aired, clip.source_time, link)
+            # Further back than that, it is a clock that has been changed.
+            overlaps = SHORTEST_GAP_SECONDS <= -gap < _RIVAL_IS_GONE_SECONDS
+            if overlaps and self._follows_a_rival and not link.is_new:
+                self._trim_next(-gap)
+                return
+            gap = gap if gap >= SHORTEST_GAP_SECONDS else 0
+        start = round(last.end + gap, 3) if last else 0
+        # Wall-clock times stay in order, since they are searched by bisection.
+        earliest = last.wall_clock.timestamp() + 0.001 if last and last.wall_clock else 0
+        placed = clip.model_copy(
+            update={
+                "number": last.number + 1 if last else 0,
+                "start": start,
+                "end": round(start + _length(clip), 3),
+                "wall_clock": datetime.fromtimestamp(max(piece.aired, earliest), UTC),
+            }
+        )
+        if self._store.add(placed, piece.video):
+            self._last, self._laid = placed, self._held.popleft()[0]
+            self._follows_a_rival = False
+        else:
+            self._rival_seen = time.monotonic()
+            self._has_rival()
+
+    def _trim_next(self, seconds: float) -> None:
+        piece, link, _ = self._held.popleft()
+        if _length(piece.clip) - seconds < SHORTEST_GAP_SECONDS:
+            return
+        rest, self._follows_a_rival = without_start(piece, seconds), False
+        self._held.extendleft(reversed([*zip(rest, repeat(link), [None, *rest], strict=False)]))
+
+
+def _length(clip: Clip) -> float:
+    return clip.end - clip.start

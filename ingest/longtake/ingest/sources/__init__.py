@@ -1,0 +1,1 @@
+"""Finds and opens media files, chooses their tracks, and says what is wrong with a bad one."""

@@ -1,0 +1,177 @@
+"""A finished HLS playlist on disk, and the files beside it that it names.
+
+FFmpeg reads the playlist, but opens nothing itself. It is handed the files that were listed here.
+"""
+
+import io
+import os
+import posixpath
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import unquote
+
+from longtake.core.errors import BadMedia
+from longtake.core.text.stream_names import printable
+from longtake.ingest.formats.packed_audio import TAG, PackedSound
+
+MARK = "#EXTM3U"
+# Weeks of two-second segments.
+MOST_PLAYLIST_BYTES = 64_000_000
+# FFmpeg resolves what a playlist names against this, so the folder's own name cannot confuse it.
+_NAME_FOR_FFMPEG = "longtake.m3u8"
+_VARIANT = re.compile(r"^#EXT-X-STREAM-INF:(?P<attributes>.*)\n+(?P<uri>[^#\n].*)$", re.MULTILINE)
+_SEGMENT_LENGTH = re.compile(r"#EXTINF:\s*(\d{1,9}(?:\.\d*)?)")
+_URI = re.compile(r'URI="([^"]*)"')
+_SUBTITLES = re.compile(r"^#EXT-X-MEDIA:.*TYPE=SUBTITLES.*", re.MULTILINE)
+_ENCRYPTED = re.compile(r"^#EXT-X-KEY:(?!.*METHOD=NONE)", re.MULTILINE)
+
+
+@dataclass
+class Playlist:
+    path: Path
+    text: str
+    """With only the best variant left, if it had several."""
+    files: dict[str, Path] = field(default_factory=dict)
+    """What it names that exists, in order, by its place in the playlist's folder."""
+    missing: list[tuple[float, float]] = field(default_factory=list)
+    """When the segments that do not exist would have played."""
+    has_byte_ranges: bool = False
+
+    def open(self) -> BinaryIO:
+        return _Text(_SUBTITLES.sub("", self.text).encode())
+
+    def file_named(self, uri: str) -> Path | None:
+        file = _beside(self.path, _place(uri, ""))
+        return file if file and os.path.isfile(file) else None  # noqa: PTH113
+
+    def open_part(self, uri: str, *_: object) -> BinaryIO:
+        """Give FFmpeg an empty file for anything that is not listed, and it goes on to the next."""
+        if not (file := self.files.get(_place(uri, ""))):
+            return io.BytesIO()
+        if is_playlist(file):
+            return _Text(_read(file).encode())
+        part = file.open("rb")
+        # FFmpeg reads the tags of bare sound too, but applies each several packets early.
+        if self.has_byte_ranges or not part.peek().startswith(TAG):
+            return part
+        with part:
+            return io.BytesIO(PackedSound().unpacked(part.read()))
+
+
+class _Text(io.BytesIO):
+    name = _NAME_FOR_FFMPEG
+
+
+def is_playlist(path: Path) -> bool:
+    try:
+        if not path.is_file():
+            return False
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return file.read(len(MARK)) == MARK
+    except OSError:
+        return False
+
+
+def read_playlist(path: Path) -> Playlist:
+    text = _read(path)
+    if "#EXT-X-" not in text:
+        raise _refusal(path, "is a playlist of separate files; name those, or their folder")
+    if variants := list(_VARIANT.finditer(text)):
+        best = max(
+            variants, key=lambda each: (_has(path, each["uri"]), _bandwidth(each["attributes"]))
+        )
+        playlist = Playlist(path, _VARIANT.sub(lambda m: m[0] if m[0] == best[0] else "", text))
+        sound = re.findall(r"^#EXT-X-MEDIA:.*TYPE=AUDIO.*", text, re.MULTILINE)
+        for uri in [best["uri"], *_URI.findall("\n".join(sound))]:
+            if file := _add(playlist, _place(uri, "")):
+                _add_segments(playlist, _read(file), posixpath.dirname(_place(uri, "")))
+    else:
+        playlist = Playlist(path, text)
+        _add_segments(playlist, text, "")
+    if all(map(is_playlist, playlist.files.values())):
+        raise _refusal(path, "is a playlist whose segments are missing; copy its whole folder")
+    return playlist
+
+
+def named_in(path: Path) -> set[Path]:
+    """Return every file that an HLS playlist names, whether or not it can be played."""
+    text = _read(path)
+    uris = [*_URI.findall(text), *re.findall(r"^[^#\n].*", text, re.MULTILINE)]
+    return {path.parent / _place(uri, "") for uri in uris} if "#EXT-X-" in text else set()
+
+
+def _add_segments(playlist: Playlist, text: str, folder: str) -> None:
+    if _ENCRYPTED.search(text):
+        raise _refusal(playlist.path, "is a playlist of encrypted segments; get a plain copy")
+    if "#EXT-X-ENDLIST" not in text:
+        raise _refusal(
+            playlist.path,
+            "is a playlist that has not ended; let its recording finish, or add the line "
+            "#EXT-X-ENDLIST",
+        )
+    playlist.has_byte_ranges |= "#EXT-X-BYTERANGE" in text
+    time = length = 0.0
+    for line in text.split("\n"):
+        if stated := _SEGMENT_LENGTH.match(line):
+            length = float(stated[1])
+        elif line.startswith("#EXT-X-MAP:") and (header := _URI.search(line)):
+            _add(playlist, _place(header[1], folder))
+        elif line and not line.startswith("#"):
+            if not _add(playlist, _place(line, folder)):
+                playlist.missing.append((time, time + length))
+            time += length
+
+
+def _add(playlist: Playlist, place: str) -> Path | None:
+    if place not in playlist.files:
+        file = _beside(playlist.path, place)
+        if file is None:
+            # What it names may hold a password, so it is not repeated.
+            raise _refusal(
+                playlist.path,
+                "is a playlist that names a URL or a file outside its folder; put its segments "
+                "beside it, and list them by name",
+            )
+        if os.path.isfile(file) and os.path.getsize(file):  # noqa: PTH113, PTH202
+            playlist.files[place] = file
+    return playlist.files.get(place)
+
+
+def _has(playlist: Path, uri: str) -> bool:
+    file = _beside(playlist, _place(uri, ""))
+    return file is not None and is_playlist(file)
+
+
+def _beside(playlist: Path, place: str) -> Path | None:
+    """Return None for anything that is not under the playlist's folder once links are followed."""
+    if ":/" in place or "\0" in place:
+        return None
+    folder = os.path.realpath(playlist.parent)
+    file = Path(os.path.realpath(Path(folder, place)))
+    return file if file.is_relative_to(folder) else None
+
+
+def _place(uri: str, folder: str) -> str:
+    return posixpath.normpath(posixpath.join(folder, unquote(uri.partition("?")[0])))
+
+
+def _bandwidth(attributes: str) -> int:
+    stated = re.search(r"(?<![-\w])BANDWIDTH=(\d{1,18})", attributes)
+    return int(stated[1]) if stated else 0
+
+
+def _read(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            text = file.read(MOST_PLAYLIST_BYTES + 1)
+    except OSError as error:
+        raise _refusal(path, f"cannot be read ({error.strerror}); check its permissions") from error
+    if len(text) > MOST_PLAYLIST_BYTES:
+        raise _refusal(path, f"is a playlist of over {MOST_PLAYLIST_BYTES // 10**6} MB; split it")
+    return "\n".join(line.strip() for line in text.split("\n"))
+
+
+def _refusal(path: Path, cause: str) -> BadMedia:
+    return BadMedia(f"{printable(path)} {cause}")

@@ -1,0 +1,118 @@
+"""Find a source, check that it holds video or sound, and say which file it is."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import av
+
+from longtake.core.errors import InputError
+from longtake.core.media.fingerprints import SAMPLES, fingerprint_of
+from longtake.core.schema.streams import Note, Sidecar, Source
+from longtake.core.storage import buckets
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog_entries import DAMAGED
+from longtake.core.storage.uploads import stored_upload
+from longtake.core.subtitles.sidecars import find_sidecar
+from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.stream_names import printable, read_failure
+from longtake.ingest.sources.container import (
+    MediaFile,
+    Reading,
+    open_container,
+    open_file,
+    playlist_at,
+)
+from longtake.ingest.sources.tracks import audio_track, no_such_track, sound_tracks, video_track
+from longtake.ingest.sources.video_info import check_sound, first_frames
+
+
+def locate(source: Source, archive: Archive) -> MediaFile:
+    if not source.path:
+        raise InputError(DAMAGED)
+    if source.upload:
+        return stored_upload(archive, source.upload, source.path)
+    return _named(source.path)
+
+
+def probe(
+    place: str | os.PathLike[str] | buckets.StoredFile,
+    track: int | None = None,
+    programme: int | None = None,
+) -> Source:
+    """Describe a media file, or raise an `InputError` that says what is wrong with it.
+
+    `track` and `programme` are the numbers of those that are wanted. Only samples are hashed.
+    """
+    file = place if isinstance(place, buckets.StoredFile) else _named(os.fspath(place))
+    with open_container(file, programme=programme) as container:
+        if video := video_track(container, file):
+            next(first_frames(video, file))
+        else:
+            check_sound(container, file, track)
+    with open_container(file, Reading.BOTH_ENDS, programme) as container:
+        duration = container.duration
+        if track and not audio_track(container, track):
+            raise no_such_track(file, track, len(sound_tracks(container)))
+    if not _is_unicode(str(file)):
+        raise InputError(f"{printable(file)} has a name that is not UTF-8; rename it")
+    return Source(
+        path=str(file),
+        fingerprint=fingerprint(file),
+        duration=duration / av.time_base if duration and duration > 0 else None,
+        audio_track=track,
+        programme=programme,
+    )
+
+
+def sidecar_of(
+    source: Source,
+    *,
+    needed: bool,
+    permit: Callable[[str], object] = str,
+    on_note: Callable[[Note], None] = lambda _: None,
+) -> Sidecar | None:
+    """Find and check the subtitle file beside a file that has been probed."""
+    file = _named(source.path)
+    spoken = partial(sound_language, file, source.audio_track, source.programme)
+    found = find_sidecar(file, spoken, needed=needed, permit=permit, on_note=on_note)
+    return found.record if found else None
+
+
+def sound_language(file: MediaFile, track: int | None, programme: int | None = None) -> str | None:
+    with open_container(file, programme=programme) as container:
+        audio = audio_track(container, track)
+        return tagged_language(audio.language) if audio else None
+
+
+def fingerprint(path: MediaFile) -> str:
+    if not (playlist := playlist_at(path)):
+        return _file_fingerprint(path)
+    # Two recordings can have the very same playlist.
+    parts = list(playlist.files.values())
+    sample = [path, *parts[:: 1 + len(parts) // SAMPLES], parts[-1]]
+    digest = hashlib.sha256(" ".join(map(_file_fingerprint, sample)).encode())
+    return f"{len(parts)}-{digest.hexdigest()[:32]}"
+
+
+def _file_fingerprint(path: MediaFile) -> str:
+    with open_file(path) as file:
+        try:
+            return fingerprint_of(file)
+        except OSError as error:
+            raise read_failure(path, error) from error
+
+
+def _named(name: str) -> MediaFile:
+    if name.startswith(buckets.SCHEME):
+        bucket, key = buckets.split_url(name)
+        if not key or key.endswith("/"):
+            raise InputError(f"{name} is a folder; name the video files in it")
+        return buckets.StoredFile(buckets.open_bucket(bucket), key, name)
+    return Path(name).absolute()
+
+
+def _is_unicode(name: str) -> bool:
+    return name.encode(errors="replace").decode() == name

@@ -1,0 +1,58 @@
+"""Take one programme of a source that has several."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from av.container import InputContainer
+from av.stream import Discard
+
+from longtake.core.errors import BadMedia
+from longtake.core.schema.streams import Note
+from longtake.ingest.formats.mpegts import Programme, Tables
+from longtake.ingest.sources.skip_notes import labelled, left_out
+
+
+@dataclass(frozen=True)
+class Taken:
+    programme: Programme | None = None
+    """None for a source with no tables."""
+    notes: Sequence[Note] = ()
+
+
+def take_programme(
+    container: InputContainer, tables: Tables, number: int | None, name: str
+) -> Taken:
+    """Mark the other programmes' tracks as discarded, so that no choice of tracks sees them.
+
+    `number` counts from 1. Without it, the first programme with pictures is taken.
+    """
+    streams = container.streams
+    # A recording of one channel may keep the tables of all, and a channel may be scrambled.
+    seen = tables.sent.intersection(each.id for each in streams.video)
+    heard = tables.sent.intersection(each.id for each in streams.audio)
+    playable = {each.id for each in (*streams.video, *streams.audio)}
+    listed = tables.programmes if container.format.name == "mpegts" else []
+    programmes = [each for each in listed if playable.intersection(each.pids)]
+    if number and number > max(1, len(programmes)):
+        count = len(programmes)
+        remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
+        raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
+    if len(programmes) < 2:
+        return Taken(next(iter(programmes), None))
+
+    def preference(programme: Programme) -> tuple[bool, ...]:
+        return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
+
+    taken = programmes[number - 1] if number else max(programmes, key=preference)
+    keep_only(container, taken)
+    others = [
+        labelled(place, tables.names.get(each.id))
+        for place, each in enumerate(programmes, 1)
+        if each is not taken and any(preference(each))
+    ]
+    return Taken(taken, left_out("programme", "programme", others, option="--programme"))
+
+
+def keep_only(container: InputContainer, programme: Programme) -> None:
+    for track in container.streams:
+        track.discard = Discard.default if track.id in programme.pids else Discard.all

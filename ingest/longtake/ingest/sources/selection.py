@@ -1,0 +1,105 @@
+"""Choose all that is recorded of one programme, and name what is left out."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import av
+from av.container import InputContainer
+from av.stream import Disposition
+from av.subtitles.stream import SubtitleStream
+
+from longtake.core.schema.streams import Note
+from longtake.core.text.language_tags import tagged_language
+from longtake.ingest.sources.skip_notes import labelled, left_out
+from longtake.ingest.sources.tracks import (
+    aside,
+    audio_track,
+    picture_tracks,
+    sound_tracks,
+    title_of,
+    video_track,
+)
+from longtake.ingest.subtitles.embedded import text_track, unread_tracks
+
+_NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
+_SURROUND = 6
+_DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Tracks:
+    video: av.VideoStream | None
+    audio: av.AudioStream | None
+    """The main sound."""
+    text: SubtitleStream | None
+    other_audio: Sequence[av.AudioStream] = ()
+    """The rest of the programme's own sound, such as each microphone of a call."""
+    notes: Sequence[Note] = ()
+
+    @property
+    def main(self) -> av.VideoStream | av.AudioStream:
+        main = self.video or self.audio
+        assert main
+        return main
+
+    @property
+    def sounds(self) -> list[av.AudioStream]:
+        return [self.audio, *self.other_audio] if self.audio else []
+
+
+def choose_tracks(container: InputContainer, name: str, track: int | None) -> Tracks:
+    """`track` is the number of the one sound track that is wanted."""
+    video, audio = video_track(container, name), audio_track(container, track)
+    others: list[av.AudioStream] = []
+    unwanted: list[str] = []
+    notes: list[Note] = []
+    for number, each in enumerate(sound_tracks(container), 1):
+        if not each.codec_context:
+            text = f"sound track {labelled(number, title_of(each))} is left out, since its codec "
+            notes.append(Note(kind="sound_track", text=text + "cannot be decoded"))
+        elif each is not audio:
+            kind = _alternative(each, audio) if audio else None
+            if kind or track:
+                unwanted.append(labelled(number, title_of(each), _language(each), kind))
+            else:
+                others.append(each)
+    notes += left_out("sound_track", "sound track", unwanted, option="--audio-track")
+    unseen = [
+        labelled(number, title_of(each))
+        for number, each in enumerate(picture_tracks(container), 1)
+        if each is not video
+    ]
+    notes += left_out("picture_track", "video track", unseen, option=None)
+    text_of = text_track(container, audio, is_chosen=track is not None)
+    notes += unread_tracks(container, text_of)
+    return Tracks(video, audio, text_of, others, notes)
+
+
+def _alternative(track: av.AudioStream, main: av.AudioStream) -> str | None:
+    """Say what it is, if it is meant to be played in place of the main sound."""
+    if kind := aside(track):
+        return kind
+    if _language(track) not in (None, _language(main)):
+        return "another language"
+    if _is_dub(track) != _is_dub(main):
+        return "a dub" if _is_dub(track) else "the original"
+    # MPEG-PS cannot name a DVD's languages, and each surround mix is whole by itself.
+    if track.container.format.name == "mpeg" or min(track.channels, main.channels) >= _SURROUND:
+        return "another version"
+    # FFmpeg keeps a rendition's name as its comment.
+    if track.container.format.name == "hls" and (
+        track.metadata.get("comment") != main.metadata.get("comment")
+    ):
+        return "another rendition"
+    return None
+
+
+def _is_dub(track: av.AudioStream) -> bool:
+    return bool(track.disposition & Disposition.dub or _DUB.search(title_of(track)))
+
+
+def _language(track: av.AudioStream) -> str | None:
+    # A broadcast lists one for each channel.
+    tag = (track.language or "").lower().partition(",")[0]
+    return None if tag in _NO_LANGUAGE else tagged_language(tag) or tag

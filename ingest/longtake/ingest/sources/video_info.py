@@ -1,0 +1,200 @@
+"""What a source's header and first frames say about how to read the rest."""
+
+import math
+import struct
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from fractions import Fraction
+from itertools import chain, dropwhile, islice, pairwise
+from typing import Any, cast
+
+import av
+from av.container import InputContainer
+from av.video.reformatter import ColorTrc
+
+from longtake.core.errors import BadMedia
+from longtake.core.media.frames import prepare_decoder
+from longtake.core.schema.streams import Note
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.stream_names import printable, read_failure
+from longtake.ingest.sources.container import MediaFile, packets_of
+from longtake.ingest.sources.tracks import (
+    audio_track,
+    codec_of,
+    no_such_track,
+    sound_tracks,
+    still_image,
+)
+
+# Longer than any usual run of B-frames, so that timestamps in the wrong order show themselves.
+SURVEY_FRAMES = 12
+# Minutes of footage: room for a capture that starts mid-GOP, without reading all of a ruined file.
+MOST_PACKETS_BEFORE_A_FRAME = 10_000
+# FFmpeg's own guess for a stream that states no rate.
+DEFAULT_RATE = Fraction(25)
+# Tracks seldom start or end together. Sound that is alone for longer gets clips of its own.
+SHORTEST_SOUND_ALONE_MS = 500
+
+_STILL_OR_MOVING_FORMATS = {"apng", "gif", "mjpeg"}
+_IPT_MATRIX = 15
+_WRONG_COLOURS = Note(
+    kind="picture_track",
+    text="the pictures are indexed in wrong colours, since they are Dolby Vision with no HDR10 or "
+    "HLG layer (convert the source to one of those)",
+)
+
+log = get_logger()
+
+
+class Stamps(Enum):
+    """What the timestamps on a source's packets mean."""
+
+    SHOWN = auto()
+    """Each says when its picture is shown."""
+    STORED = auto()
+    """They are the right times, but follow the order of storage, as in AVI."""
+    ABSENT = auto()
+    """Some or all have none, so frames are counted from the first."""
+
+
+@dataclass(frozen=True)
+class Move:
+    """What brings one sound track of a file to its pictures."""
+
+    seconds: float
+    """To add to the track's clock."""
+    is_apart: bool
+    """It is stored so far from its pictures that it needs a demuxer of its own."""
+    pictures_end: float
+
+
+@dataclass(frozen=True)
+class Survey:
+    stamps: Stamps
+    first_pts: int | None
+    """The timestamp of the first frame that is shown, where `stamps` can say."""
+    lead: int
+    """For how many milliseconds sound plays before that frame."""
+    rate: Fraction
+    rotation: int
+    mirrored: bool
+    timecode: str | None
+    unshown: float = 0
+    """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
+    sound_moves: Mapping[int, Move] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+
+
+def survey_packets(
+    video: av.VideoStream,
+    packets: "Iterator[av.Packet[Any]]",
+    path: MediaFile | str,
+    check_stop: Callable[[], None],
+) -> Survey:
+    container = cast(InputContainer, video.container)
+    stamped: list[int | None] = []
+    for frame in islice(first_frames(video, path, packets), SURVEY_FRAMES):
+        check_stop()
+        if not stamped:
+            rotation, mirrored = _orientation(frame)
+            notes = [_WRONG_COLOURS] if _needs_dolby_vision(frame, video) else []
+        stamped.append(frame.pts)
+    stamps = _judge(stamped, video)
+    tags = [video.metadata, container.metadata, *(s.metadata for s in container.streams.data)]
+    first_pts = None if stamps is Stamps.STORED else stamped[0]
+    return Survey(
+        stamps=stamps,
+        first_pts=first_pts,
+        lead=0,
+        rate=video.guessed_rate or video.average_rate or DEFAULT_RATE,
+        rotation=rotation,
+        mirrored=mirrored,
+        timecode=next((tag["timecode"] for tag in tags if "timecode" in tag), None),
+        notes=notes,
+    )
+
+
+def first_frames(
+    video: av.VideoStream, path: MediaFile | str, packets: "Iterator[av.Packet[Any]] | None" = None
+) -> Iterator[av.VideoFrame]:
+    """Yield frames from the first keyframe on: at least one, or raise `BadMedia`."""
+    container = cast(InputContainer, video.container)
+    if video.codec_context.is_open:
+        video.codec_context.flush_buffers()
+    else:
+        prepare_decoder(video.codec_context)
+    frames = _decode_opening(packets or packets_of(container), video, path)
+    needed = 2 if container.format.name in _STILL_OR_MOVING_FORMATS else 1
+    opening = list(islice(frames, needed))
+    if not opening:
+        raise BadMedia(
+            f"{printable(path)} holds no frame that can be decoded; it is damaged or encrypted, "
+            "so get another copy"
+        )
+    if len(opening) < needed:
+        raise still_image(path)
+    yield from opening
+    yield from frames
+
+
+def check_sound(container: InputContainer, path: MediaFile, track: int | None) -> None:
+    """Raise `BadMedia` unless a source that has no pictures has sound."""
+    if not sound_tracks(container):
+        raise BadMedia(f"{printable(path)} holds neither video nor sound; name a file that does")
+    audio = audio_track(container, track)
+    if track and not audio:
+        raise no_such_track(path, track, len(sound_tracks(container)))
+    if not (audio and next(_decode_opening(packets_of(container), audio, path), None)):
+        raise BadMedia(
+            f"{printable(path)} holds no video, and no sound that can be decoded; get another "
+            "copy, or convert it to FLAC"
+        )
+
+
+def _decode_opening(
+    every: "Iterator[av.Packet[Any]]", track: av.VideoStream | av.AudioStream, path: MediaFile | str
+) -> Iterator[Any]:
+    own = (packet for packet in every if packet.stream is track)
+    packets = dropwhile(lambda p: not p.is_keyframe, islice(own, MOST_PACKETS_BEFORE_A_FRAME))
+    try:
+        for packet in chain(packets, [None]):
+            try:
+                yield from track.decode(packet)
+            except av.FFmpegError as error:
+                log.debug("opening_packet_undecodable", cause=error.strerror)
+    except av.FFmpegError as error:
+        log.debug("opening_unreadable", cause=error.strerror)
+    except OSError as error:
+        raise read_failure(path, error) from error
+
+
+def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
+    """Return the turn, counter-clockwise, and whether left and right are swapped after it."""
+    matrix = frame.side_data.get("DISPLAYMATRIX")
+    if matrix is None:
+        return 0, False
+    a, b, _, c, d, *_ = struct.unpack("9i", bytes(matrix))
+    mirrored = a * d < b * c
+    return round(math.degrees(math.atan2(-b, -a if mirrored else a))) % 360, mirrored
+
+
+def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
+    """The profiles whose base layer can be shown by itself say how its light is coded."""
+    is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
+    is_tagged = codec_of(video) == "hevc" and video.codec_context.codec_tag in ("dvh1", "dvhe")
+    return is_unstated and (is_tagged or frame.side_data.get("DOVI_METADATA") is not None)
+
+
+def _judge(stamped: list[int | None], video: av.VideoStream) -> Stamps:
+    known = [pts for pts in stamped if pts is not None]
+    if len(known) < len(stamped):
+        return Stamps.ABSENT
+    # A clock that stands still cannot say in which order B-frames are shown.
+    if len(known) == SURVEY_FRAMES and len(set(known)) == 1 and video.codec_context.has_b_frames:
+        return Stamps.ABSENT
+    # AVI has no presentation times, and its B-frames may begin after the frames surveyed.
+    guessed = video.container.format.name == "avi" and video.codec_context.has_b_frames
+    if guessed or any(later < earlier for earlier, later in pairwise(known)):
+        return Stamps.STORED
+    return Stamps.SHOWN

@@ -1,0 +1,71 @@
+"""The subtitles that a finished file has outside its own packets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from longtake.core.errors import LongtakeError, NotFound
+from longtake.core.schema.streams import Clip, Note, Sidecar, Source
+from longtake.core.subtitles.sidecars import recorded_cues
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.stream_names import printable
+from longtake.ingest.hls.playlists import choose_renditions
+from longtake.ingest.sources.container import MediaFile, playlist_at
+from longtake.ingest.sources.local_playlist import Playlist
+from longtake.ingest.sources.video_info import Survey
+from longtake.ingest.subtitles.cue_buffer import Shelf, with_notes
+from longtake.ingest.subtitles.finished_rendition import FinishedRendition
+from longtake.ingest.subtitles.webvtt import UNREAD_SEGMENTS
+
+log = get_logger()
+
+
+def outside_subtitles(
+    source: Source, path: MediaFile, survey: Survey | None
+) -> Callable[[Clip], Clip]:
+    """Return what puts them into each clip in turn, in place of any that it has."""
+    if source.sidecar:
+        unshown = survey.unshown if survey else 0
+        cues, notes = recorded_cues(path, source.sidecar)
+        return partial(
+            _from_file, Shelf(cue.moved(-unshown) for cue in cues), notes, source.sidecar
+        )
+    if playlist := playlist_at(path):
+        folder = _Folder(playlist, printable(path))
+        try:
+            if rendition := choose_renditions(folder, source.audio_track).subtitles:
+                return FinishedRendition(folder, rendition).fill
+        except LongtakeError as error:
+            log.warning("subtitles_left_out", cause=str(error))
+            return lambda clip: with_notes(clip, [UNREAD_SEGMENTS])
+    return lambda clip: clip
+
+
+def _from_file(shelf: Shelf, notes: list[Note], file: Sidecar, clip: Clip) -> Clip:
+    replaced = {cue.language for cue in clip.cues} - {None, file.language}
+    text = "its own subtitles ({}) are left out, since a subtitle file is read in their place"
+    own = [Note(kind="subtitles", text=text.format(language)) for language in replaced]
+    return with_notes(shelf.fill(clip), notes + own)
+
+
+@dataclass
+class _Folder:
+    """A playlist's folder, read as if it were a web site."""
+
+    playlist: Playlist
+    name: str
+    url: str = ""
+
+    def read(self, url: str, limit: int, byte_range: str | None = None) -> tuple[bytes, str]:
+        if url == self.url:
+            return self.playlist.text.encode(), url
+        missing = NotFound(f"{self.name} names subtitles that are not in its folder; copy them")
+        if not (path := self.playlist.file_named(url)):
+            raise missing
+        first, last = map(int, byte_range.split("-")) if byte_range else (0, limit)
+        try:
+            with path.open("rb") as file:
+                file.seek(first)
+                return file.read(min(last - first, limit) + 1), url
+        except OSError as error:
+            raise missing from error
