@@ -9,8 +9,8 @@ from functools import partial
 from pathlib import Path
 from typing import get_args
 
-from benchmarks import labels
-from benchmarks.labels import report
+from benchmarks.support import labels
+from benchmarks.support.labels import report
 from longtake.app import Library, LongtakeError
 from longtake.query.schemas.base import Signal
 

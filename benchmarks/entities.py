@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.channel import PLAN, Channel, keyframe
+from benchmarks.support.synthetic_stream import PLAN, Channel, keyframe
 from longtake.core.schema.items import NAMED
 from longtake.core.schema.streams import Change, Scan
 from longtake.core.telemetry.logs import configure_logs

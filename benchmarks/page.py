@@ -23,7 +23,7 @@ from longtake.core.storage.recording import Recording
 from longtake.indexer.points import progress_point
 from tests.support.browser import chromium, sign_in
 from tests.support.fakes import fake_models
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 
 SCENE_SECONDS = 4.32
 CLIP_SECONDS = 20

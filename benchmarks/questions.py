@@ -12,7 +12,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
-from benchmarks.labels import Row, is_located, rows_of
+from benchmarks.support.labels import Row, is_located, rows_of
 from longtake.app import Library, LongtakeError
 from longtake.app.evaluation.report import wilson
 from longtake.core.config.settings import Settings

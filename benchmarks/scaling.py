@@ -11,12 +11,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from benchmarks.labels import report
+from benchmarks.support.labels import report
 from tests.cluster.harness import new_cluster
 from tests.cluster.services import Kafka, Minio
-from tests.support.endpoint import scripted_endpoint, sensibly
-from tests.support.media import SHOTS, make_programme
+from tests.support.media.programme import SHOTS, make_programme
 from tests.support.processes import eventually
+from tests.support.servers.endpoint import scripted_endpoint, sensibly
 
 CALL_SECONDS = 1.0
 # About two minutes for one worker, since a scene takes two calls.

@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 from unittest.mock import patch
 
-from benchmarks.marathon import check_whole, fake_library, make_source
+from benchmarks.support.synthetic_footage import check_whole, fake_library, make_source
 from longtake.core.telemetry.logs import configure_logs
 
 KEEP_VIDEO, KEEP_ALL = "20min", "1h"

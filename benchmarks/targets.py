@@ -13,9 +13,19 @@ from tempfile import TemporaryDirectory
 
 import av
 
-from benchmarks import costs, growth, labels, large_library, on_air, peer, plot, reducer, start_up
-from benchmarks import serving_speed as served
-from benchmarks.serving_speed import Results
+from benchmarks.speed import (
+    costs,
+    growth,
+    large_library,
+    live_latency,
+    peer,
+    plot,
+    reducer,
+    start_up,
+)
+from benchmarks.speed import serving_speed as served
+from benchmarks.speed.serving_speed import Results
+from benchmarks.support import labels
 from longtake.app import LongtakeError
 from longtake.core.telemetry.logs import configure_logs
 
@@ -99,9 +109,9 @@ def indexing_lines(found: dict[str, Results]) -> Iterator[Line]:
 
 
 def live_lines(found: dict[str, Results]) -> Iterator[Line]:
-    late, lags = on_air.p95(found["load"]["lags"]), found["streams"]["lags"]
+    late, lags = live_latency.p95(found["load"]["lags"]), found["streams"]["lags"]
     yield "on air to searchable, every stage on", "p95 8 s", f"{late:.1f} s", late <= 8
-    rise = on_air.growth(lags)
+    rise = live_latency.growth(lags)
     yield (
         f"{len(lags)} live streams, frames only",
         "a lag that does not grow",

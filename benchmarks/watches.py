@@ -8,8 +8,8 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from benchmarks.labels import HIT_TOLERANCE, Row, rows_of, within
 from benchmarks.questions import report_share
+from benchmarks.support.labels import HIT_TOLERANCE, Row, rows_of, within
 from longtake.app import Library, LongtakeError
 
 

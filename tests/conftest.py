@@ -1,19 +1,21 @@
 import gc
+import logging
 import os
 from types import SimpleNamespace
 
 import pytest
+import structlog
 from hypothesis import HealthCheck, settings
 
-from longtake.app import Library
+from longtake.app import Library, cli
 from longtake.app.runtime.common import pool
 from longtake.app.runtime.embedded import run
 from longtake.core.models import choice
 from longtake.core.models import endpoint as endpoint_client
 from longtake.ingest.live import local
-from tests.support.endpoint import scripted_endpoint
 from tests.support.fakes import fake_models, with_endpoints
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
+from tests.support.servers.endpoint import scripted_endpoint
 
 settings.register_profile(
     "seeded",
@@ -84,3 +86,17 @@ def remote_models(fakes, home, endpoint):
     """A library whose vision and language models are the scripted endpoint."""
     with Library(home, vlm_url=endpoint.url, vlm_model="able") as opened:
         yield opened
+
+
+@pytest.fixture
+def longtake(fakes, capsys, monkeypatch):
+    """Run a command in this process, and return its status, stdout and stderr."""
+    monkeypatch.setattr(logging.root, "handlers", [])
+
+    def command(*arguments):
+        status = cli.run([str(each) for each in arguments])
+        return status, *capsys.readouterr()
+
+    yield command
+    logging.captureWarnings(False)
+    structlog.reset_defaults()

@@ -9,8 +9,9 @@ import httpx2
 import typer
 
 from docs.reference import PAGE, reference
-from longtake.app.cli import app, run, session
-from tests.support.media import SHOTS, make_programme
+from longtake.app.cli import app, run
+from longtake.app.cli.shared import session
+from tests.support.media.programme import SHOTS, make_programme
 from tests.support.processes import ROOT, running
 
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -7,7 +7,7 @@ import pytest
 
 from longtake.app import Library
 from longtake.core.media.pictures import from_jpeg
-from tests.support.media import colour_of
+from tests.support.media.programme import colour_of
 from tests.support.processes import eventually
 
 # As that version reported them.

@@ -1,6 +1,7 @@
 import json
 
-from benchmarks import broadcast, labels, questions
+from benchmarks import broadcast, questions
+from benchmarks.support import labels
 from longtake.app import Library
 from longtake.query.schemas.ask import Evidence
 

@@ -2,8 +2,13 @@
 
 import pytest
 
-from benchmarks import reducer
-from benchmarks.marathon import ROUND_SECONDS, check_whole, fake_library, make_source
+from benchmarks.speed import reducer
+from benchmarks.support.synthetic_footage import (
+    ROUND_SECONDS,
+    check_whole,
+    fake_library,
+    make_source,
+)
 from tests.support.fakes import CREATURES
 
 

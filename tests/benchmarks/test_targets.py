@@ -5,7 +5,8 @@ import json
 import pytest
 from PIL import Image
 
-from benchmarks import peer, targets
+from benchmarks import targets
+from benchmarks.speed import peer
 
 STEADY = [(at, 5.0) for at in range(9)]
 INDEXED = {"length": 1800, "progress": [(0, 0, 0), (100, 1800, 1800)], "searchable": 100}

@@ -5,7 +5,7 @@ from collections import Counter
 from longtake.app import Library
 from tests.support.fake_speech import SECONDS_PER_WORD, VOCABULARY, make_talk
 from tests.support.fake_text import Text, make_text_programme
-from tests.support.media import COLOURS
+from tests.support.media.programme import COLOURS
 
 WORDS = [word for word in VOCABULARY if word.isalpha()]
 # So that some fall across the edges of clips, scenes and windows.

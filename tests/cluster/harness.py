@@ -21,7 +21,7 @@ from longtake.core.storage.recording import Recording
 from tests.cluster.services import BUCKET, S3_PASSWORD, S3_USER, Tap
 from tests.support.forked import Forked
 from tests.support.processes import ROOT, eventually, free_port
-from tests.support.qdrant_standin import qdrant_standin
+from tests.support.servers.qdrant_standin import qdrant_standin
 
 ROLES = ("ingest", "scan", "hear", "read", "caption", "reduce")
 TOKEN = "test-api-token"

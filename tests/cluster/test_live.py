@@ -9,9 +9,9 @@ import pytest
 
 from longtake.app.runtime.cluster.kafka.producer import slot_of
 from tests.cluster.harness import PARTITIONS, ROLES
-from tests.support.camera import Camera, frames_in
-from tests.support.media import SHOTS, make_programme
+from tests.support.media.programme import SHOTS, make_programme
 from tests.support.processes import eventually
+from tests.support.servers.camera import Camera, frames_in
 
 pytestmark = pytest.mark.cluster
 

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from longtake.app import Library, programme
+from longtake.app import Library
+from longtake.app.demo import programme
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE
 from tests.cluster.harness import edges, new_cluster

@@ -13,7 +13,7 @@ from longtake.core.models.turns import CALLS_AT_ONCE
 from tests.cluster.footage import assert_whole, random_talk, undisturbed, words_heard
 from tests.cluster.harness import edges
 from tests.support.fake_speech import make_talk
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.cluster

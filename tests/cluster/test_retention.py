@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.media import SHOTS, make_programme
+from tests.support.media.programme import SHOTS, make_programme
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.cluster

@@ -4,7 +4,7 @@ import pytest
 
 from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
 from tests.cluster.services import BUCKET
-from tests.support.media import SHOTS, make_programme
+from tests.support.media.programme import SHOTS, make_programme
 
 pytestmark = pytest.mark.cluster
 

@@ -28,7 +28,7 @@ from tests.cluster.footage import random_straps, random_talk, times_shown, words
 from tests.cluster.harness import PARTITIONS, QDRANT_KEY, ROLES, TOKEN, environment, new_cluster
 from tests.cluster.services import BUCKET, S3_PASSWORD
 from tests.support.forked import Forked
-from tests.support.media import EDGES, SHOTS, colour_of, make_programme
+from tests.support.media.programme import EDGES, SHOTS, colour_of, make_programme
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.cluster

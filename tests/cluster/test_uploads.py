@@ -8,12 +8,13 @@ import httpx2
 import obstore
 import pytest
 
-from longtake.app import Library, identity
+from longtake.app import Library
+from longtake.app.sources import identity
 from longtake.core.storage import buckets, uploads
 from tests.cluster.harness import ROLES
 from tests.cluster.services import BUCKET
 from tests.ingest.media import make_video, offset_of
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually, running
 
 pytestmark = pytest.mark.cluster

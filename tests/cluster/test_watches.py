@@ -3,7 +3,7 @@
 import pytest
 
 from tests.query.watches.receiver import is_signed, receiving
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.cluster

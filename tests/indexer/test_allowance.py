@@ -15,7 +15,7 @@ from longtake.indexer import allowance, ledger, spending
 from longtake.indexer.results import plan_for
 from longtake.indexer.state import State
 from tests.support.fakes import fake_models
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 
 SHOTS = [("red", 1), ("green", 2), ("blue", 1), ("white", 1)] * 6
 

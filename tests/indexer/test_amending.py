@@ -6,7 +6,7 @@ from longtake.core.storage.recording import Recording
 from longtake.indexer import window_reduction
 from longtake.indexer.jobs import Finished
 from tests.support.fake_text import Text
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
 
 SHOTS = [("red", 20), ("green", 25), ("blue", 25)]
 SAID = [

@@ -17,7 +17,7 @@ from longtake.indexer.snapshots import Snapshots
 from longtake.ingest.recording.file_recorder import record
 from tests.indexer.test_reducer import failing, is_scan
 from tests.support.fakes import fake_models
-from tests.support.media import EDGES, SHOTS, colour_of, make_programme
+from tests.support.media.programme import EDGES, SHOTS, colour_of, make_programme
 
 LAST_VIDEO = Retention(video=Limit("10s"))
 LAST_HALF = Retention(everything=Limit("10s"))

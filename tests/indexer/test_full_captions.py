@@ -1,8 +1,8 @@
 """The full method, through the real client and a scripted endpoint."""
 
 from longtake.app import Library
-from tests.support.endpoint import says, sensibly
-from tests.support.media import EDGES
+from tests.support.media.programme import EDGES
+from tests.support.servers.endpoint import says, sensibly
 
 
 def test_each_scene_gets_a_cast_and_then_a_description(remote_models, endpoint, programme):

@@ -8,7 +8,7 @@ from structlog.testing import capture_logs
 from longtake.core.schema.streams import Clip, Ending, Source
 from longtake.core.storage.archive import Unreadable
 from longtake.core.storage.recording import Recording
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 
 
 def on_air(bench, starts):

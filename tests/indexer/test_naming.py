@@ -20,7 +20,7 @@ from longtake.query.entities.name_matching import find_names
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
 from tests.support.fakes import fake_models
-from tests.support.media import colour_of
+from tests.support.media.programme import colour_of
 
 SHOTS = [("green", 2), ("red", 10), ("blue", 4), ("red", 2)]
 # It crosses the edge of a window.

@@ -12,7 +12,7 @@ from longtake.indexer import caption_reduction, contents, ledger
 from longtake.indexer.jobs import CaptionJob, ScanJob
 from longtake.indexer.leases import LEASE_SECONDS
 from tests.support.fakes import fake_models
-from tests.support.media import EDGES, SHOTS, make_programme
+from tests.support.media.programme import EDGES, SHOTS, make_programme
 
 NAMES = [["fox"], ["frog"], ["whale"], ["fox"], ["canary"]]
 

@@ -13,7 +13,7 @@ from longtake.indexer.caption import Captioner
 from longtake.indexer.jobs import CaptionJob
 from longtake.indexer.results import Results
 from tests.support.fakes import fake_models
-from tests.support.media import COLOURS, colour_of
+from tests.support.media.programme import COLOURS, colour_of
 
 BOX = (0.3, 0.3, 0.7, 0.9)
 PERSON, KITE = Detection("character", "person", BOX), Detection("object", "kite", BOX)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.support.media import colour_of
+from tests.support.media.programme import colour_of
 from tests.support.processes import eventually
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from tests.page.actions import landing, press, submit, visit
 from tests.support.browser import sign_in
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually, running
 
 MARKUP = "<img src=x onerror=hacked=1><b>bold"

@@ -10,9 +10,9 @@ from tests.ingest.media import make_playlist
 from tests.page.actions import landing, press, submit, visit
 from tests.support.browser import sign_in
 from tests.support.fake_speech import make_talk
-from tests.support.media import colour_of, make_programme
+from tests.support.media.programme import colour_of, make_programme
 from tests.support.processes import eventually
-from tests.support.web import served
+from tests.support.servers.web import served
 
 COLOUR_OF_IMAGE = """(image) => {
   const paint = new OffscreenCanvas(1, 1).getContext("2d");

@@ -12,9 +12,9 @@ from longtake.app.cli import run
 from longtake.query.api.routes import summaries
 from longtake.query.summaries import pieces
 from tests.query.test_summary import as_an_editor
-from tests.support.endpoint import says
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
+from tests.support.servers.endpoint import says
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import httpx2
 import pytest
 
 from longtake.app import Library
-from longtake.app.programme import photograph
+from longtake.app.demo.programme import photograph
 from longtake.core.models.hub import model_folder
 from longtake.core.models.local import SMOLVLM2
 from tests.support.processes import eventually, free_port, running

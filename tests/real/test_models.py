@@ -7,7 +7,7 @@ from PIL import Image
 from safetensors.torch import save_file
 from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor
 
-from longtake.app.programme import photograph
+from longtake.app.demo.programme import photograph
 from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.models import Meter, Request, subjects, torch_runtime

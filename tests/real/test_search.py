@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 
 pytestmark = pytest.mark.real_models
 

@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw
 
 from tests.indexer.bench import Bench
 from tests.indexer.studio import Studio
-from tests.support.news import NAVY, RED, WHITE, film, font, grass, plate, strap, ticker
+from tests.support.media.news import NAVY, RED, WHITE, film, font, grass, plate, strap, ticker
 
 pytestmark = pytest.mark.real_models
 

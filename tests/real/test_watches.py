@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from longtake.app.programme import photograph
-from tests.support.news import film, ticker
+from longtake.app.demo.programme import photograph
+from tests.support.media.news import film, ticker
 
 pytestmark = pytest.mark.real_models
 

@@ -1,7 +1,7 @@
 """Reads answers, and bends single replies of the scripted endpoint."""
 
 from tests.support.able_replies import filled
-from tests.support.endpoint import says, sensibly
+from tests.support.servers.endpoint import says, sensibly
 
 STRATEGIES = ("auto", "mrvideo", "hicrew", "uniform")
 

@@ -9,7 +9,7 @@ from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models import Speech
 from longtake.core.schema.speech import Word
 from tests.support.fake_model import Fake
-from tests.support.media import SHOTS, make_programme
+from tests.support.media.programme import SHOTS, make_programme
 
 _WORDS = """the a and is in on over under near then my name fox frog whale canary swan quick brown
 lazy dog jumps sings swims sleeps rests river hill moon purple elephants dance tonight hello

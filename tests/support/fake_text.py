@@ -9,7 +9,7 @@ import numpy as np
 
 from longtake.core.models import TextLine
 from tests.support.fake_model import Fake
-from tests.support.media import COLOURS, RATE, SHOTS
+from tests.support.media.programme import COLOURS, RATE, SHOTS
 
 WIDTH, HEIGHT = 640, 360
 CELL = 4

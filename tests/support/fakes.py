@@ -12,7 +12,7 @@ from longtake.core.models.local import LocalVlm
 from tests.support.fake_model import Fake
 from tests.support.fake_speech import FakeListener
 from tests.support.fake_text import FakeReader
-from tests.support.media import COLOURS, colour_of
+from tests.support.media.programme import COLOURS, colour_of
 
 CREATURES = {"red": "fox", "green": "frog", "blue": "whale", "yellow": "canary", "white": "swan"}
 ABSENT = {"hat", "unicorn"}

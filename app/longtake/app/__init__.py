@@ -7,14 +7,14 @@ from longtake.core.errors import InputError, LongtakeError, NeedsConfirmation, U
 __all__ = ["InputError", "Library", "LongtakeError", "NeedsConfirmation", "Unavailable"]
 
 if TYPE_CHECKING:
-    from longtake.app.library import Library
+    from longtake.app.client.library import Library
 else:
 
     def __getattr__(name: str) -> object:
         """Import `Library` when it is asked for, since every module below passes through here."""
         if name != "Library":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from longtake.app.library import Library
+        from longtake.app.client.library import Library
 
         return Library
 

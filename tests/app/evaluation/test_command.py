@@ -11,13 +11,13 @@ import pytest
 from PIL import Image
 
 from longtake.app import Library
-from longtake.app.cli import scoring
+from longtake.app.cli.commands.querying import eval_run
 from longtake.app.evaluation.results import total
-from longtake.app.evaluation.sitting import OUTAGES_IN_A_ROW
+from longtake.app.evaluation.run import OUTAGES_IN_A_ROW
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.query.schemas.ask import Answer, Step
-from tests.support.endpoint import fails, says
-from tests.support.media import COLOURS, make_programme
+from tests.support.media.programme import COLOURS, make_programme
+from tests.support.servers.endpoint import fails, says
 
 OPTIONS = ["A. fox", "B. whale"]
 
@@ -35,7 +35,7 @@ def reply(**fields):
 
 @pytest.fixture
 def bench(longtake, tmp_path, monkeypatch):
-    monkeypatch.setattr(scoring, "_POLL_SECONDS", 0.01)
+    monkeypatch.setattr(eval_run, "_POLL_SECONDS", 0.01)
     videos, file, output = (tmp_path / each for each in ("videos", "q.jsonl", "results.jsonl"))
     videos.mkdir()
     make_programme(videos / "sea.mp4", [("red", 2), ("blue", 2)])

@@ -10,8 +10,8 @@ import pytest
 from longtake.app import InputError, Library
 from tests.ingest.media import make_playlist
 from tests.support.processes import eventually
-from tests.support.tls import serving
-from tests.support.web import served
+from tests.support.servers.tls import serving
+from tests.support.servers.web import served
 
 KEY = "k7Qx2mZp9"
 FOLLOWED = {"live": True, "wait": False}

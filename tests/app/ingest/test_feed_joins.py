@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.ingest.media import make_video
-from tests.support.hls import beeps_in, picture_segments, write_playlist
+from tests.support.media.hls import beeps_in, picture_segments, write_playlist
 from tests.support.processes import eventually
-from tests.support.tls import serving
-from tests.support.web import served, served_once
+from tests.support.servers.tls import serving
+from tests.support.servers.web import served, served_once
 
 PLAIN = {"captions": False, "speech": False, "ocr": False, "wait": False}
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.hls import (
+from tests.support.media.hls import (
     TICKS,
     WRAP,
     beeps_in,
@@ -12,7 +12,7 @@ from tests.support.hls import (
     write_playlist,
 )
 from tests.support.processes import eventually
-from tests.support.web import served
+from tests.support.servers.web import served
 
 PLAIN = {"name": "a", "captions": False, "speech": False, "ocr": False}
 # An encoder's delay is not stated in bare sound.

@@ -15,8 +15,8 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from tests.support.fakes import CREATURES
+from tests.support.media.random_sources import make_source
 from tests.support.processes import eventually
-from tests.support.random_sources import make_source
 
 STAGES = {"speech": "speech", "ocr": "text", "captions": "caption"}
 LISTS = {"visual": "searchable", "speech": "heard", "text": "read", "caption": "captioned"}

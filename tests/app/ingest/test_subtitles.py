@@ -20,7 +20,7 @@ from tests.ingest.media import make_playlist, make_sound, make_video, offset_of
 from tests.ingest.subtitled import CUES, near, srt, stored, vtt, with_tracks
 from tests.support.processes import eventually, running
 from tests.support.said import notes_of, speech_in
-from tests.support.web import served
+from tests.support.servers.web import served
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 LIGHT = {"captions": False, "ocr": False}

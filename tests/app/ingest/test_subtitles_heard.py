@@ -5,7 +5,7 @@ import pytest
 from longtake.app import Library
 from tests.ingest.subtitled import srt, vtt, with_tracks
 from tests.support.fake_speech import make_talk
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.said import notes_of, speech_in, times_of
 
 LIGHT = {"captions": False, "ocr": False}

@@ -11,7 +11,7 @@ from longtake.core.media.sound import SAMPLE_RATE, read_sound
 from longtake.query.playback.segments import make_segment
 from tests.ingest.harness import Take
 from tests.support.fake_speech import FakeListener, voice
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.said import speech_in, times_of
 
 LIGHT = {"captions": False, "ocr": False}

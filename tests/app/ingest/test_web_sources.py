@@ -10,9 +10,9 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from tests.ingest.media import make_playlist, make_sound
-from tests.support.media import EDGES
+from tests.support.media.programme import EDGES
 from tests.support.processes import eventually
-from tests.support.web import served
+from tests.support.servers.web import served
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
 

@@ -5,7 +5,7 @@ import signal
 import threading
 
 from longtake.app import Library
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import running
 
 KILLED = -signal.SIGKILL

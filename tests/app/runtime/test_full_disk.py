@@ -11,14 +11,14 @@ import pytest
 
 from longtake.app import Library, Unavailable
 from longtake.app.runtime.embedded import janitor, run
-from longtake.app.sources import CheckedSources
+from longtake.app.sources.resolver import CheckedSources
 from longtake.core.index import room
 from longtake.core.index.embedded import EmbeddedIndex
 from longtake.core.storage.archive import Archive
 from longtake.query.schemas.streams import UploadRequest
 from tests.core.index.samples import FRAMES, frames, keys
 from tests.ingest.media import make_video
-from tests.support.media import EDGES
+from tests.support.media.programme import EDGES
 from tests.support.processes import eventually
 
 NO_SPACE = errno.ENOSPC, os.strerror(errno.ENOSPC)

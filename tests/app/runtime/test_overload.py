@@ -2,13 +2,13 @@ import threading
 from queue import SimpleQueue
 
 from longtake.app import Library
-from longtake.app.cli.reports import show_streams
+from longtake.app.cli.shared.reports import show_streams
 from longtake.app.runtime.common.pool import Lane, Sender, urgency_of
 from longtake.core import ranges
 from longtake.indexer import caption_reduction
 from longtake.indexer.jobs import CaptionJob, Finished, ScanJob
-from tests.app.test_library import held
-from tests.support.media import COLOURS, make_programme
+from tests.app.client.test_library import held
+from tests.support.media.programme import COLOURS, make_programme
 from tests.support.processes import eventually
 
 

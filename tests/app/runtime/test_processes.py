@@ -5,9 +5,9 @@ import signal
 from itertools import cycle
 
 from longtake.app import Library
-from tests.support.endpoint import HANG, sensibly
-from tests.support.media import EDGES, make_programme
+from tests.support.media.programme import EDGES, make_programme
 from tests.support.processes import eventually, free_port, running
+from tests.support.servers.endpoint import HANG, sensibly
 
 
 def has_footage(library):

@@ -4,7 +4,7 @@ import pytest
 
 from longtake.app import Library
 from tests.support.fake_text import Text
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
 from tests.support.processes import eventually
 
 

@@ -25,7 +25,7 @@ from tests.cluster.deploy.manifests import (
 from tests.cluster.harness import QDRANT_KEY, TOKEN
 from tests.cluster.services import KAFKA_PASSWORD, KAFKA_USER, S3_PASSWORD, S3_USER, Kafka
 from tests.support.forked import FAKE_COMMAND
-from tests.support.media import EDGES
+from tests.support.media.programme import EDGES
 
 pytestmark = pytest.mark.cluster
 

@@ -17,9 +17,9 @@ from longtake.app import InputError, Library
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
-from tests.support.camera import Camera, frames_in
 from tests.support.processes import eventually, free_port, running
-from tests.support.web import served
+from tests.support.servers.camera import Camera, frames_in
+from tests.support.servers.web import served
 
 pytestmark = [pytest.mark.cluster, pytest.mark.alone]
 

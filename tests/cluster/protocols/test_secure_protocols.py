@@ -7,9 +7,9 @@ import pytest
 
 from longtake.app import Unavailable
 from tests.cluster.services import MediaMtx
-from tests.support.camera import Camera
 from tests.support.processes import eventually, free_port
-from tests.support.tls import make_certificate
+from tests.support.servers.camera import Camera
+from tests.support.servers.tls import make_certificate
 
 pytestmark = [pytest.mark.cluster, pytest.mark.alone]
 

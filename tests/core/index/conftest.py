@@ -7,7 +7,7 @@ import pytest
 from longtake.core.index.connection import Connection
 from longtake.core.index.embedded import EmbeddedIndex
 from longtake.core.index.server import TIMEOUT_SECONDS, ServerIndex
-from tests.support.qdrant_standin import qdrant_standin
+from tests.support.servers.qdrant_standin import qdrant_standin
 
 # Read on import, before any fixture clears the environment.
 REAL_URL = os.environ.get("LONGTAKE_QDRANT_URL")

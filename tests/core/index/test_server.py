@@ -11,7 +11,7 @@ from qdrant_client import QdrantClient
 from longtake.core.errors import AccessDenied, InputError, Unavailable
 from longtake.core.index.server import ServerIndex
 from tests.core.index.samples import FRAMES, embedding, frames, keys, point
-from tests.support.qdrant_standin import SPEC, qdrant_standin, serving
+from tests.support.servers.qdrant_standin import SPEC, qdrant_standin, serving
 
 KEY, PASSWORD = "key-4711", "pass-0815"
 

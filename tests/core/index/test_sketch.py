@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from benchmarks.large_library import PICTURES
+from benchmarks.speed.large_library import PICTURES
 from longtake.core.errors import Unavailable
 from longtake.core.index import Embedding, Where, lookup, preload, shard, sketch
 from longtake.core.index.embedded import EmbeddedIndex

@@ -12,8 +12,8 @@ from longtake.core.models.endpoint_replies import strict_schema
 from longtake.indexer.caption import Cast, Description
 from longtake.indexer.verdict import Comparison
 from longtake.query.analysis import ask
-from tests.support.endpoint import HANG, HANG_UP, Reply, fails, says
 from tests.support.processes import free_port
+from tests.support.servers.endpoint import HANG, HANG_UP, Reply, fails, says
 
 KEY = "sk-very-secret"
 GOOD = says({"count": 2})

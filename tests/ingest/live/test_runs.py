@@ -16,7 +16,7 @@ from longtake.ingest.recording.splicer import Splicer
 from longtake.ingest.sources.container import packets_of
 from longtake.ingest.sources.tracks import audio_track, video_track
 from tests.ingest.media import make_video
-from tests.support.camera import frames_in
+from tests.support.servers.camera import frames_in
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from longtake.core.schema.streams import Address
 from longtake.ingest.network import calls
 from tests.ingest.media import make_playlist
 from tests.support.processes import eventually
-from tests.support.web import served_once
+from tests.support.servers.web import served_once
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ from longtake.app.cli import run
 from longtake.core.telemetry import metrics
 from longtake.query.analysis import runs
 from tests.support.answers import STRATEGIES
-from tests.support.endpoint import says, sensibly
 from tests.support.processes import eventually
+from tests.support.servers.endpoint import says, sensibly
 
 WHY = "Why does the fox meet the frog?"
 

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.answers import amending
 from tests.support.fake_speech import make_talk
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
 
 SEARCHING = ("auto", "mrvideo", "hicrew")

@@ -7,8 +7,8 @@ import pytest
 from longtake.app import LongtakeError, Unavailable
 from longtake.query.analysis import tree
 from tests.support.answers import STRATEGIES, calls_for, spans, steps
-from tests.support.endpoint import fails, says, sensibly
 from tests.support.fake_text import Text, make_text_programme
+from tests.support.servers.endpoint import fails, says, sensibly
 
 FAULTS = {
     "malformed": says('{"reasoning": 7'),

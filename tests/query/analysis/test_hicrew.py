@@ -10,7 +10,7 @@ from longtake.query.analysis.footage import FrameVector
 from longtake.query.analysis.hicrew import MAX_ROUNDS
 from tests.support.able_replies import filled
 from tests.support.answers import amending, calls_for, details, spans, steps
-from tests.support.endpoint import says, sensibly
+from tests.support.servers.endpoint import says, sensibly
 
 QUESTION, OPTIONS = "What colour is the whale?", ["red", "blue"]
 

@@ -14,8 +14,8 @@ from longtake.core.storage.catalog import Catalog
 from longtake.indexer.points import progress_point
 from tests.support.answers import STRATEGIES, spans
 from tests.support.fake_text import Text
-from tests.support.media import make_programme
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
+from tests.support.media.programme import make_programme
 
 SCENE_SECONDS = 5
 

@@ -7,8 +7,8 @@ import pytest
 from longtake.app import Library
 from longtake.query.analysis import runs
 from tests.support.answers import amending, calls_for, details, spans, steps
-from tests.support.endpoint import says, sensibly
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
+from tests.support.servers.endpoint import says, sensibly
 
 
 @pytest.fixture

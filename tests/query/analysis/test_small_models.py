@@ -8,8 +8,8 @@ from longtake.indexer import cuts
 from tests.support.answers import spans
 from tests.support.fake_speech import voice
 from tests.support.fake_text import Text
-from tests.support.media import make_programme
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
+from tests.support.media.programme import make_programme
 
 COLOURS = ["red", "green", "blue", "yellow"]
 

@@ -8,8 +8,8 @@ from tests.support.answers import spans
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text
 from tests.support.fakes import fake_models
-from tests.support.media import make_programme
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
+from tests.support.media.programme import make_programme
 
 SAID = {
     1: "I now work for Northwind Shipping.",

@@ -5,7 +5,7 @@ import pytest
 
 from longtake.app import InputError
 from longtake.core.media.pictures import from_jpeg
-from tests.support.media import colour_of, make_programme
+from tests.support.media.programme import colour_of, make_programme
 
 QUICKLY = {"name": "film", "speech": False, "ocr": False}
 

@@ -7,7 +7,7 @@ from PIL import Image
 
 from longtake.app import InputError, Library
 from longtake.query.api.security.access import SESSION_SECONDS, AccessPolicy
-from tests.support.media import colour_of
+from tests.support.media.programme import colour_of
 
 
 @pytest.fixture

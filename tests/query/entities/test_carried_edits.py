@@ -5,7 +5,7 @@ from contextlib import closing
 from longtake.query.entities.editing import EntityEditor, carry_edits
 from longtake.query.entities.listing import entities_in
 from tests.indexer.bench import Bench
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 
 
 def test_a_stream_that_replaces_another_takes_its_edits_by_looks_and_not_by_id(tmp_path):

@@ -10,7 +10,7 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import EditLog, Rename
 from longtake.query.entities import listing
-from tests.support.media import colour_of
+from tests.support.media.programme import colour_of
 
 
 def listed(library, **scope):

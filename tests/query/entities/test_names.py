@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.fake_text import Text
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
 
 # The fox is at 2, 10 and 14, and has her strap only at 2. The whale is at 7, and the canary at 12.
 SHOTS = [("green", 2), ("red", 5), ("blue", 3), ("red", 2), ("yellow", 2), ("red", 3)]

@@ -16,9 +16,8 @@ from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.subtitles.parsing import parse
 from longtake.query.export import files, subtitles
 from longtake.query.reading import scenes as paging
-from tests.app.conftest import longtake  # noqa: F401
 from tests.support.fake_speech import make_talk
-from tests.support.media import colour_of
+from tests.support.media.programme import colour_of
 from tests.support.processes import eventually
 
 SHOTS = [("red", 3), ("blue", 5), ("red", 3)]
@@ -89,7 +88,7 @@ def test_a_remote_client_gets_each_format(service, out, monkeypatch):
     assert len(list(out.iterdir())) == 5
 
 
-def test_the_commands_write_files_and_refuse_in_one_line(longtake, talk, out):  # noqa: F811
+def test_the_commands_write_files_and_refuse_in_one_line(longtake, talk, out):
     longtake("index", talk, "--no-ocr")
     for name in ("a.mp4", "a.otio", "a.jsonl"):
         status, shown, _ = longtake("search", "red", "-k", 2, "--json", "-o", out / name)

@@ -1,5 +1,5 @@
 from tests.support.fake_text import Text
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
 
 
 def test_words_are_quoted_listed_and_marked_weak(longtake, tmp_path):

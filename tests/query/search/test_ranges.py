@@ -7,7 +7,7 @@ from longtake.core import ranges
 from longtake.core.models import choice
 from tests.support.fake_text import Text
 from tests.support.fakes import fake_models
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
 
 SHOTS = [("red", 6), ("green", 6.3), ("blue", 5.7), ("yellow", 8)]
 SAID = [

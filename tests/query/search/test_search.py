@@ -5,7 +5,7 @@ from PIL import Image
 
 from longtake.app import InputError, Library, Unavailable
 from tests.support.fakes import fake_models
-from tests.support.media import COLOURS, EDGES, make_programme
+from tests.support.media.programme import COLOURS, EDGES, make_programme
 from tests.support.processes import eventually
 
 

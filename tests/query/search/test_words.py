@@ -14,7 +14,7 @@ from longtake.query.search.parsing import parse_query
 from tests.ingest.subtitled import srt
 from tests.support.fake_text import Text
 from tests.support.fakes import fake_models
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
 
 SHOTS = [("red", 10), ("green", 15), ("blue", 10), ("yellow", 10)]
 SAID = [

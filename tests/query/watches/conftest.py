@@ -1,7 +1,7 @@
 import pytest
 
 from tests.query.watches.receiver import receiving
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
 from types import SimpleNamespace
 
-from tests.support.web import listening
+from tests.support.servers.web import listening
 
 HANG = "hang"
 

@@ -13,7 +13,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches.alerts import AlertKey, AlertLog
 from tests.support.fakes import fake_models
-from tests.support.media import make_programme
+from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
 
 PICTURES_ONLY = {"captions": False, "speech": False, "ocr": False}

@@ -10,12 +10,12 @@ from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import from_jpeg
 from longtake.query.watches import desk, lanes
 from tests.ingest.media import make_sound
-from tests.support.endpoint import fails, says
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
-from tests.support.media import COLOURS, colour_of
-from tests.support.newscast import make_newscast
+from tests.support.media.newscast import make_newscast
+from tests.support.media.programme import COLOURS, colour_of
 from tests.support.processes import eventually
+from tests.support.servers.endpoint import fails, says
 
 PICTURES_ONLY = {"captions": False, "speech": False, "ocr": False}
 # Red is in view over three scenes and a cutaway, and again after a long absence.

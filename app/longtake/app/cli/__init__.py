@@ -8,13 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, NoReturn
 
-from longtake.app.cli.loading import importing
+from longtake.app.cli.shared.imports import importing
 
 with importing("typer"):
     import typer
 
     from longtake.app.cli.commands import LazyGroup
-    from longtake.app.cli.terminal import show, tell
+    from longtake.app.cli.shared.terminal import show, tell
     from longtake.core.errors import InputError, LongtakeError
 
 app = typer.Typer(

@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 
+from longtake.app.client.library import Library
 from longtake.app.evaluation.results import Attempt, Failure, Setup, total
-from longtake.app.library import Library
 from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
 from longtake.query.schemas.ask import Answer, AskProgress, Evidence
 

@@ -4,7 +4,7 @@ import re
 from fractions import Fraction
 from pathlib import Path
 
-from longtake.app.evaluation.folder import PICTURE_SUFFIXES
+from longtake.app.evaluation.video_folder import PICTURE_SUFFIXES
 from longtake.core.errors import InputError
 
 # Clips are cut at keyframes, so these must be no further apart than the shortest clip.

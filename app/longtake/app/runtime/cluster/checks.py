@@ -3,9 +3,9 @@
 import asyncio
 from typing import get_args
 
+from longtake.app.resources.stores import open_archive
 from longtake.app.runtime.cluster.kafka.admin import Admin
 from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
-from longtake.app.wiring import open_archive
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.query.schemas.service import Check

@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
-from longtake.app.listening import listen_on, serve_in_thread
+from longtake.app.resources.listening import listen_on, serve_in_thread
 from longtake.core.errors import AccessDenied
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.api.security.access import AccessPolicy

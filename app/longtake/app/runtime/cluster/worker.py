@@ -12,6 +12,7 @@ from uuid import uuid4
 
 from structlog.contextvars import bind_contextvars
 
+from longtake.app.resources.stores import open_archive, open_index
 from longtake.app.runtime.cluster.kafka.admin import Admin
 from longtake.app.runtime.cluster.kafka.agent import AgentFeed
 from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName
@@ -33,7 +34,6 @@ from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, Role, Station
 from longtake.app.runtime.cluster.roles.stage import Mapping
 from longtake.app.runtime.cluster.roles.watch import Watching
 from longtake.app.runtime.common.outages import Patience, patiently
-from longtake.app.wiring import open_archive, open_index
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError, Unavailable
 from longtake.core.models import choice

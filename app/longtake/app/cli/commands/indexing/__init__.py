@@ -1,0 +1,1 @@
+"""Commands that add, stop, list and remove streams."""

@@ -1,0 +1,20 @@
+"""`mcp`."""
+
+import typer
+
+from longtake.app.cli.shared.session import CommandLibrary, settings_of
+
+
+def mcp(context: typer.Context) -> None:
+    """Serve search, questions, summaries and frames to an assistant, by MCP on stdin and stdout."""
+    from longtake.app.client.mcp_server import (
+        Loan,
+        create_server,  # The SDK takes a second to import.
+    )
+
+    settings = settings_of(context)
+    loan = Loan(lambda: CommandLibrary(settings))
+    try:
+        create_server(loan).run("stdio")
+    finally:
+        loan.give_back()

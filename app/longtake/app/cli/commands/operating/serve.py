@@ -1,0 +1,85 @@
+"""`serve`."""
+
+import threading
+from contextlib import suppress
+from functools import partial
+from typing import Annotated
+
+import typer
+
+from longtake.app.cli.shared.alerts import alert_line
+from longtake.app.cli.shared.pipes import is_pipe
+from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.session import CommandLibrary, settings_of
+from longtake.app.cli.shared.sources import gather, unless_refused
+from longtake.app.cli.shared.terminal import show
+from longtake.core.config.listed_streams import ListedStream
+from longtake.core.errors import InputError
+from longtake.core.telemetry.logs import get_logger
+from longtake.query.schemas.watches import Alert
+
+log = get_logger()
+
+
+def serve(
+    context: typer.Context,
+    sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE")] = None,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8750,
+) -> None:
+    """Serve the page and the API, and index these sources, and listed or unfinished streams."""
+    settings = settings_of(context).model_copy(update={"url": None})
+    found = gather(sources or [], settings)
+    if any(map(is_pipe, found)):
+        raise InputError("`serve` does not read a pipe; give it to `longtake index` meanwhile")
+    with CommandLibrary(settings) as library, progress_bars():
+        try:
+            connection = library.connection
+            owner = connection.own((host, port))
+            if owner.watcher:
+                owner.watcher.listeners.append(_show_alert)
+            add = partial(library.index, wait=False)
+            for source in (source for source, in_folder in found.items() if not in_folder):
+                add(source)
+            for listed in settings.streams:
+                _start_listed(library, listed)
+            owner.runtime.resume_unfinished()
+            address = f"[{host}]" if ":" in host else host
+            url = f"http://{address}:{owner.port}"
+            token = {} if connection.is_remote else {"token_file": str(connection.home.token_file)}
+            log.info("serving", url=url, **token)
+            if not connection.is_remote:
+                here = f"http://localhost:{owner.port}" if host in ("0.0.0.0", "::") else url
+                show(f"Open {here}/#code={owner.access.new_code()}")
+            # Each new file is read through, so a large folder must not hold up the link.
+            for source in (source for source, in_folder in found.items() if in_folder):
+                unless_refused(partial(add, source), source)
+            threading.Event().wait()
+        except KeyboardInterrupt:
+            log.info("stopping")
+
+
+def _show_alert(alert: Alert) -> None:
+    with suppress(OSError):  # A closed pipe must not stop the watches. The log has it too.
+        show(alert_line(alert))
+
+
+def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
+    """One that is refused must not keep the others off the air."""
+    try:
+        library.index(
+            listed.address,
+            name=listed.name,
+            live=True,
+            headers=listed.plain_headers,
+            captions=listed.captions,
+            speech=listed.speech,
+            ocr=listed.ocr,
+            audio_track=listed.audio_track,
+            programme=listed.programme,
+            keep=listed.keep,
+            move=True,  # The user has written this address under this name.
+            wait=False,
+        )
+    except InputError as error:
+        log.error("stream_failed", stream=listed.name, stage="ingest", cause=str(error))

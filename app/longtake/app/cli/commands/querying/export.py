@@ -1,0 +1,52 @@
+"""`export`."""
+
+from pathlib import Path
+from typing import Annotated, cast
+
+import typer
+
+from longtake.app.cli.shared.session import AsOf, Since, StreamName, Until, open_library
+from longtake.app.cli.shared.terminal import tell
+from longtake.core import ranges
+from longtake.query.schemas.coverage import Coverage
+from longtake.query.schemas.export import Words
+
+
+def export(
+    context: typer.Context,
+    stream: StreamName,
+    output: Annotated[
+        Path,
+        typer.Option("--output", "-o", metavar="FILE", help="An .mp4, .srt, .vtt, .csv or .jsonl."),
+    ],
+    since: Since = None,
+    until: Until = None,
+    as_of: AsOf = None,
+    what: Annotated[
+        str | None,
+        typer.Option(metavar="WORDS", help="For .srt and .vtt: speech (the default) or captions."),
+    ] = None,
+) -> None:
+    """Write a stream or a range as video, as subtitles, or as a table of scenes."""
+    with open_library(context) as library:
+        library.export(
+            stream, output, since=since, until=until, as_of=as_of, what=cast("Words | None", what)
+        )
+        form = output.suffix.lower()
+        if form == ".mp4":
+            return
+        coverage = library.stream(stream).coverage
+    if not _is_all_there(coverage, (what or "speech") if form in (".srt", ".vtt") else None):
+        tell(f"{stream} is not fully indexed, so {output} holds only what is known so far")
+        for remark in coverage.remarks:
+            tell(remark)
+
+
+def _is_all_there(coverage: Coverage, words: str | None) -> bool:
+    """Say whether a stream has all its speech or captions, or for a table all it was to have."""
+    if not words:
+        return coverage.complete and not (coverage.failed or coverage.skipped)
+    done = coverage.heard if words == "speech" else coverage.captioned + coverage.sound_only
+    lacks_a_track = words == "speech" and any(e.kind == "sound_track" for e in coverage.notes)
+    lacking = ranges.minus(coverage.recorded, ranges.union(done))
+    return coverage.complete and not (lacking or lacks_a_track)

@@ -1,0 +1,61 @@
+"""`summary`."""
+
+import shutil
+import sys
+import textwrap
+
+import typer
+
+from longtake.app.cli.shared.reports import show_coverage
+from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamName, Until, open_library
+from longtake.app.cli.shared.terminal import plain, show, show_json, tell
+from longtake.core.text.times import clock_range
+from longtake.query.schemas.summaries import Summary
+
+_WIDEST = 100
+_METHODS = {
+    "written": "Written by the language model.",
+    "extracted": "Extracted from captions, speech and text on screen.",
+}
+
+
+def summary(
+    context: typer.Context,
+    stream: StreamName,
+    since: Since = None,
+    until: Until = None,
+    as_of: AsOf = None,
+    as_json: AsJson = False,
+) -> None:
+    """Give the chapters and a digest of a stream, or of a range."""
+    with open_library(context) as library:
+        made = library.summary(stream, since=since, until=until, as_of=as_of)
+    (show_json if as_json else _show_summary)(made)
+    for problem in made.problems:
+        tell(problem)
+
+
+def _show_summary(made: Summary) -> None:
+    if not made.chapters:
+        show("There is nothing there to summarise yet.")
+    elif made.digest and made.chapters[1:]:
+        _show_paragraph(made.digest)
+        show()
+    for chapter in made.chapters:
+        aired = (
+            f" ({chapter.wall_clock.astimezone():%Y-%m-%d %H:%M:%S})" if chapter.wall_clock else ""
+        )
+        odd = f" [{chapter.method}]" if chapter.method != made.method else ""
+        show(f"{clock_range(chapter.start, chapter.end)}{aired}  {chapter.title}{odd}")
+        _show_paragraph(chapter.text, "    ")
+    if made.chapters:
+        show()
+        show(_METHODS[made.method])
+    show_coverage([made.coverage])
+
+
+def _show_paragraph(text: str, indent: str = "") -> None:
+    """It wraps only on a terminal."""
+    width = min(_WIDEST, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
+    for line in textwrap.wrap(plain(text), max(20, width - len(indent))):
+        show(indent + line)

@@ -1,0 +1,211 @@
+"""`watch`: `add`, `list`, `test`, `remove` and `alerts`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from longtake.app.cli.commands.querying.ask import StreamNames
+from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.reports import show_coverage
+from longtake.app.cli.shared.session import AsJson, AsOf, Since, Until, open_library
+from longtake.app.cli.shared.terminal import show, show_json, show_table, tell
+from longtake.core.errors import InputError
+from longtake.core.text.times import clock
+from longtake.query.schemas.watches import (
+    DEFAULT_ALERTS,
+    MAX_ALERTS,
+    Alert,
+    Watches,
+    WatchKind,
+    WatchTest,
+)
+
+_KINDS = "--phrase, --description, --image, --entity or --question"
+
+Phrase = Annotated[str | None, typer.Option(metavar="TEXT", help="Words that are said or written.")]
+Description = Annotated[str | None, typer.Option(metavar="TEXT", help="Something that is shown.")]
+Image = Annotated[Path | None, typer.Option(metavar="FILE", help="Pictures like this one.")]
+Entity = Annotated[str | None, typer.Option(metavar="NAME", help="A character or an object.")]
+Question = Annotated[str | None, typer.Option(metavar="TEXT", help="A yes-or-no question.")]
+AnyWatch = Annotated[str | None, typer.Argument(metavar="WATCH", help="Its id or name.")]
+Count = Annotated[int, typer.Option("-k", metavar="N", help="How many alerts.")]
+
+app = typer.Typer(rich_markup_mode=None)
+
+
+@app.callback(invoke_without_command=True)
+def watch(context: typer.Context, as_json: AsJson = False) -> None:
+    """Be alerted to things in new footage. With no command, list the watches."""
+    if context.invoked_subcommand is None:
+        list_watches(context, as_json)
+
+
+@app.command()
+def add(
+    context: typer.Context,
+    phrase: Phrase = None,
+    description: Description = None,
+    image: Image = None,
+    entity: Entity = None,
+    question: Question = None,
+    name: Annotated[str | None, typer.Option(help="Default: its text.")] = None,
+    streams: StreamNames = None,
+    webhook: Annotated[str | None, typer.Option(metavar="URL", help="Post alerts here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check the footage that is recorded from now on."""
+    kind, text = _kind(phrase, description, image, entity, question)
+    if kind is None:
+        raise InputError(f"say what to watch for, with {_KINDS}")
+    with open_library(context) as library, progress_bars():
+        added = library.add_watch(
+            kind, text, image=image, name=name, streams=streams or (), webhook=webhook
+        )
+    for note in added.notes:
+        tell(note)
+    if as_json:
+        show_json(added)
+        return
+    show(f"Added the watch {added.name!r}, with the id {added.id}.")
+    if added.secret:
+        show(f"Its webhook's secret, which is not shown again: {added.secret}")
+
+
+@app.command("list")
+def list_watches(context: typer.Context, as_json: AsJson = False) -> None:
+    """List the watches."""
+    with open_library(context) as library:
+        (show_json if as_json else _show_watches)(library.watches())
+
+
+@app.command("test")
+def try_out(
+    context: typer.Context,
+    watch: AnyWatch = None,
+    phrase: Phrase = None,
+    description: Description = None,
+    image: Image = None,
+    entity: Entity = None,
+    question: Question = None,
+    streams: StreamNames = None,
+    since: Since = None,
+    until: Until = None,
+    as_of: AsOf = None,
+    k: Count = MAX_ALERTS,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a watch would have caught in past footage. Nothing is sent."""
+    kind, text = _kind(phrase, description, image, entity, question)
+    if (kind is None) == (watch is None):
+        raise InputError(f"name a watch to test, or else give one of {_KINDS}")
+    with open_library(context) as library, progress_bars():
+        found = library.test_watch(
+            kind,
+            text,
+            image=image,
+            watch=watch,
+            streams=streams or (),
+            since=since,
+            until=until,
+            as_of=as_of,
+            limit=k,
+        )
+    (show_json if as_json else _show_test)(found)
+
+
+@app.command()
+def remove(
+    context: typer.Context,
+    watch: Annotated[str, typer.Argument(metavar="WATCH", help="Its id or name.")],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the watches that are left.")
+    ] = False,
+) -> None:
+    """Remove a watch. Its alerts stay."""
+    with open_library(context) as library:
+        library.remove_watch(watch)
+        if as_json:
+            show_json(library.watches())
+        else:
+            show(f"Removed the watch {watch!r}.")
+
+
+@app.command()
+def alerts(
+    context: typer.Context,
+    watch: AnyWatch = None,
+    k: Count = DEFAULT_ALERTS,
+    before: Annotated[str | None, typer.Option(metavar="NEXT", help="Go on from a page.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the alerts, newest first."""
+    with open_library(context) as library:
+        page = library.alerts(watch, before=before, limit=k)
+    if as_json:
+        show_json(page)
+        return
+    if page.alerts:
+        rows = [
+            (_raised(each), each.watch_name, each.delivery or "", *_cells(each))
+            for each in page.alerts
+        ]
+        show_table(("raised", "watch", "webhook", "stream", "at", "evidence"), rows)
+    else:
+        show("There are no alerts.")
+    if page.next:
+        show(f"For older ones, add --before {page.next}")
+
+
+def _kind(
+    phrase: str | None,
+    description: str | None,
+    image: Path | None,
+    entity: str | None,
+    question: str | None,
+) -> tuple[WatchKind | None, str | None]:
+    texts: dict[WatchKind, str | None] = {
+        "phrase": phrase,
+        "description": description,
+        "entity": entity,
+        "question": question,
+    }
+    given: list[tuple[WatchKind, str | None]] = [e for e in texts.items() if e[1] is not None]
+    if image is not None:
+        given.append(("image", None))
+    if len(given) > 1:
+        raise InputError(f"a watch is for one thing; give only one of {_KINDS}")
+    return given[0] if given else (None, None)
+
+
+def _show_watches(found: Watches) -> None:
+    rows = [
+        (e.id, e.name, e.kind, ", ".join(e.streams) or "all", e.webhook or "", e.text or "")
+        for e in found.watches
+    ]
+    if rows:
+        show_table(("id", "name", "kind", "streams", "webhook", "text"), rows)
+        for each in found.watches:
+            for note in each.notes:
+                show(f"{each.name}{'' if each.active else ' is idle'}: {note}")
+    else:
+        show("There are no watches. Add one with `longtake watch add`.")
+
+
+def _show_test(found: WatchTest) -> None:
+    if found.alerts:
+        show_table(("stream", "at", "evidence"), map(_cells, found.alerts))
+    else:
+        show("It would have raised no alert.")
+    if found.more:
+        show("A limit ended the test early. Narrow it with --stream, --from or --until.")
+    show_coverage(found.coverage)
+
+
+def _cells(alert: Alert) -> Sequence[str]:
+    return alert.stream, clock(alert.time), alert.evidence
+
+
+def _raised(alert: Alert) -> str:
+    return f"{alert.raised.astimezone():%Y-%m-%d %H:%M:%S}"

@@ -1,0 +1,1 @@
+"""Code that several commands use: options, settings, progress bars and printing."""

@@ -1,0 +1,93 @@
+"""Follows the streams that a command has started, and says how each one ended."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+
+from longtake.app.cli.shared.alerts import AlertTail
+from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.reports import show_streams
+from longtake.app.cli.shared.session import INTERRUPTED, CommandLibrary
+from longtake.app.cli.shared.terminal import show, show_json, tell
+from longtake.core import ranges
+from longtake.core.errors import LongtakeError, NotFound
+from longtake.query.schemas.streams import StreamInfo, Streams
+
+_POLL_SECONDS = 0.4
+_MOST_NAMED = 5
+_RESUME = "run the same command to go on"
+
+
+def follow(
+    library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
+) -> int:
+    """Start each stream, wait for them all, and return the exit status. None is one left out."""
+    streams: dict[str, StreamInfo] = {}
+    starting, alerts = True, AlertTail(library)
+    try:
+        with progress_bars() as bars:
+            for start in starts:
+                if started := start():
+                    streams[started.name] = started
+            starting = False
+            while running := [name for name, info in streams.items() if info.state != "done"]:
+                for name in running:
+                    try:
+                        streams[name] = library.watch(name)
+                        bars.stream(streams[name])
+                    except NotFound:
+                        tell(f"{streams.pop(name).name} was removed meanwhile")
+                if all(info.state != "indexing" for info in streams.values()):
+                    break
+                alerts.look(streams)
+                time.sleep(_POLL_SECONDS)
+            alerts.look(streams, last=True)
+    except KeyboardInterrupt:
+        if library.connection.is_remote:  # Others may be relying on its streams.
+            tell("the service goes on with what it was given; `longtake stop` stops a stream")
+            return INTERRUPTED
+        # Work in this process ends with it. Another process would go on unless it was told.
+        works_here = library.connection.owner
+        for name in () if works_here else streams:
+            with suppress(LongtakeError):  # It has gone too, which is as good.
+                library.stop(name)
+        if starting and library.connection.generation and not works_here:
+            tell("the running longtake may go on with this source; `longtake streams` shows it")
+        else:
+            tell(f"stopped, and nothing is lost; {_RESUME}")
+        return INTERRUPTED
+    _show_known([info.name for info in streams.values() if info.already_indexed and not as_json])
+    (show_json if as_json else show_streams)(Streams(streams=list(streams.values())))
+    return max(map(_outcome, streams.values()), default=1)
+
+
+def _show_known(names: list[str]) -> None:
+    if names:
+        more = len(names) - _MOST_NAMED
+        rest = f", and {more} more" if more > 0 else ""
+        show(f"Already indexed as {', '.join(names[:_MOST_NAMED])}{rest}.")
+
+
+def _outcome(info: StreamInfo) -> int:
+    """Warn of anything short of a whole result, and return the exit status."""
+    scanned = ranges.length(ranges.union(info.coverage.searchable + info.coverage.sound_only))
+    match info.state:
+        case "done" if info.coverage.seconds("skipped", "failed", "gaps"):
+            cause = f" ({info.problem})" if info.problem else ""
+            again = "; `longtake retry` tries the rest again"
+            can_retry = info.coverage.failed or info.coverage.skipped
+            tell(f"{info.name} is done in part{cause}{again if can_retry else ''}")
+        case "done" if info.coverage.expired and not info.seconds:
+            tell(f"all of {info.name} has expired; remove it to index it again")
+            return 0
+        case "done" if info.problem:
+            tell(f"{info.name} is done in part: {info.problem}")
+        case "done" if not (info.coverage.searchable or info.speech):
+            tell(f"{info.name} holds only sound, so leave out --no-speech to search it")
+        case "waiting":
+            tell(f"{info.name} is waiting: {info.problem}; then {_RESUME}")
+            return 0 if scanned and scanned == info.seconds else 1
+        case "failed" | "stopped":
+            tell(f"{info.name} {info.state}: {info.problem or _RESUME}")
+            return 1
+    return 0 if scanned else 1

@@ -1,0 +1,128 @@
+"""What a running command shows: bars on a terminal, or else a log line now and then."""
+
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from longtake.app.cli.shared.terminal import plain
+from longtake.core.telemetry import transfers
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text.times import clock
+from longtake.query.schemas.ask import AskProgress
+from longtake.query.schemas.streams import StreamInfo
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
+
+_LOG_EVERY_SECONDS = 30
+# Captions arrive seconds apart and vary in length, so the rate is taken over minutes.
+_RATE_SECONDS = 300
+_LABEL_LENGTH = 32
+_ALSO_DEALT_WITH = {"heard": ["wordless"], "read": ["unread"]}
+
+log = get_logger()
+
+
+class Bars:
+    def __init__(self) -> None:
+        self._is_terminal = sys.stderr.isatty()
+        self._progress: Progress | None = None
+        self._starting = threading.Lock()  # Downloads report from threads of their own.
+        self._tasks: dict[tuple[str, str], TaskID] = {}
+        self._logged: dict[str, float] = {}
+
+    def transfer(self, direction: transfers.Direction, name: str, done: int, total: int) -> None:
+        amount = f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
+        self._draw(name.rpartition("/")[2], direction, done, total, amount)
+        if self._is_time_to_log(name):
+            log.info("transfer_progress", direction=direction, name=name, bytes=done, total=total)
+
+    def stream(self, info: StreamInfo) -> None:
+        coverage = info.coverage
+        gone = (
+            coverage.recorded[0][0]
+            if coverage.expired and coverage.recorded and not coverage.unlisted
+            else 0
+        )
+        expected = 0 if coverage.complete else info.expected_seconds or 0
+        total = max(gone + info.seconds, expected)
+        wanted = {
+            "searchable": True,
+            "heard": info.speech,
+            "read": info.ocr,
+            "captioned": info.captions,
+        }
+        stages = {
+            stage: gone + coverage.seconds(stage, *_ALSO_DEALT_WITH.get(stage, ()))
+            for stage, is_wanted in wanted.items()
+            if is_wanted
+        }
+        pictured = max(0, total - coverage.seconds("sound_only"))
+        for stage, done in stages.items():
+            whole = total if stage == "heard" else pictured
+            self._draw(info.name, stage, done, whole, f"{clock(done)} of {clock(whole)}")
+        if self._is_time_to_log(info.name):
+            log.info("progress", stream=info.name, seconds=total, **stages)
+
+    def question(self, progress: AskProgress) -> None:
+        amount = f"{progress.done} of {progress.total}, {progress.usage.calls} calls"
+        self._draw("question", progress.step, progress.done, progress.total, amount)
+        if self._is_time_to_log("question"):
+            log.info("question_progress", **progress.model_dump(exclude={"usage"}))
+
+    def close(self) -> None:
+        if self._progress:
+            self._progress.stop()
+
+    def _draw(self, name: str, stage: str, done: float, total: float, amount: str) -> None:
+        if not self._is_terminal:
+            return
+        with self._starting:
+            self._progress = self._progress or _new_progress()
+        if (name, stage) not in self._tasks:
+            label = f"{plain(name)[:_LABEL_LENGTH]}  {stage}"
+            task = self._progress.add_task(label, completed=done, total=None, amount=amount)  # type: ignore[arg-type]
+            self._tasks[name, stage] = task
+            self._progress.start()
+        task = self._tasks[name, stage]
+        self._progress.update(task, completed=done, total=total or None, amount=amount)
+
+    def _is_time_to_log(self, name: str) -> bool:
+        now = time.monotonic()
+        if self._is_terminal or now - self._logged.setdefault(name, now) < _LOG_EVERY_SECONDS:
+            return False
+        self._logged[name] = now
+        return True
+
+
+@contextmanager
+def progress_bars() -> Iterator[Bars]:
+    """Any download or upload in this process gets a bar too."""
+    bars = Bars()
+    transfers.watchers.append(bars.transfer)
+    try:
+        yield bars
+    finally:
+        transfers.watchers.remove(bars.transfer)
+        bars.close()
+
+
+def _new_progress() -> "Progress":
+    from rich.console import Console  # Most commands end without drawing a bar.
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        TextColumn("{task.fields[amount]}"),
+        TimeRemainingColumn(compact=True),
+        TextColumn("left"),
+        console=Console(file=sys.stderr),
+        redirect_stdout=sys.stdout.isatty(),
+        refresh_per_second=2,
+        speed_estimate_period=_RATE_SECONDS,
+        transient=True,
+    )

@@ -1,0 +1,156 @@
+"""The API's records, for people."""
+
+from pathlib import Path
+
+from longtake.app.cli.shared.terminal import show, show_table
+from longtake.core.text.times import clock, clock_range, clock_ranges
+from longtake.query.schemas.ask import Answer
+from longtake.query.schemas.coverage import Coverage
+from longtake.query.schemas.entities import Entities, EntityEdit
+from longtake.query.schemas.search import SearchResult
+from longtake.query.schemas.service import Checkup
+from longtake.query.schemas.streams import Scenes, StreamInfo, Streams
+
+STAGES = ("searchable", "heard", "read", "captioned")
+_MADE = {"rename": "Renamed", "merge": "Merged"}
+
+
+def show_streams(found: Streams) -> None:
+    if not found.streams:
+        show("The library is empty. Add a file with `longtake index FILE`.")
+        return
+    rows = [
+        (
+            each.name,
+            each.state,
+            clock(each.seconds),
+            *(clock(each.coverage.seconds(stage)) for stage in STAGES),
+            " ".join(filter(None, [_lag(each), *each.coverage.remarks])),
+        )
+        for each in found.streams
+    ]
+    show_table(("stream", "state", "recorded", *STAGES, "notes"), rows)
+
+
+def show_scenes(found: Scenes) -> None:
+    if not found.scenes:
+        show("There are no scenes there yet.")
+        return
+    rows = [
+        (
+            clock_range(scene.start, scene.end),
+            "cut" if scene.cut else "",
+            " ".join(
+                [
+                    scene.caption or "(no caption)",
+                    *(f"[{entity.id} {entity.name}]" for entity in scene.entities),
+                    *([f'Said: "{scene.speech}"'] if scene.speech else []),
+                    *([f"On screen: {' / '.join(scene.text.splitlines())}"] if scene.text else []),
+                ]
+            ),
+        )
+        for scene in found.scenes
+    ]
+    show_table(("scene", "", "caption, entities and words"), rows)
+
+
+def show_entities(found: Entities, pictures: list[Path | None]) -> None:
+    headers = ["stream", "id", "name", "kind", "named by", "scenes", "appearances"]
+    rows = [
+        [e.stream, e.id, e.name, e.kind, e.named_by, str(e.scenes), clock_ranges(e.appearances)]
+        for e in found.entities
+    ]
+    if pictures:
+        headers.append("picture")
+        rows = [[*row, str(path or "expired")] for row, path in zip(rows, pictures, strict=True)]
+    if rows:
+        show_table(headers, rows)
+    else:
+        show("There are no entities there. They come with captions.")
+    if found.total > len(rows):
+        show(f"These are {len(rows):,} of {found.total:,}. Ask for more with -k.")
+    if rows and not pictures:
+        show("Save a picture of each with --pictures FOLDER.")
+    for edit in found.not_carried:
+        show(
+            f"Edit {edit.edit} of {edit.stream}, the {edit.action} of {_edited(edit)}, is not "
+            "applied: the stream was captioned again, and no new entity is surely that one. Make "
+            "it again, or undo it."
+        )
+    show_coverage(found.coverage)
+
+
+def _edited(edit: EntityEdit) -> str:
+    return f"{edit.entity} into {edit.into}" if edit.into else f"{edit.entity} to {edit.name}"
+
+
+def show_edit(edit: EntityEdit) -> None:
+    done = f"Undid the {edit.action} of" if edit.undone else _MADE[edit.action]
+    show(f"{done} {_edited(edit)} (edit {edit.edit}).")
+    if edit.undone or edit.action == "merge":
+        for each in edit.entities:
+            show(f"{each.id} is now {each.name}.")
+
+
+def show_hits(result: SearchResult) -> None:
+    rows = [
+        (
+            hit.stream,
+            clock(hit.time),
+            clock_range(hit.start, hit.end),
+            "+".join(hit.matched) + (" (weak)" if hit.weak else ""),
+            f'"{hit.quote}"' if hit.quote else hit.caption or "",
+        )
+        for hit in result.hits
+    ]
+    if rows:
+        show_table(("stream", "at", "scene", "matched", "quote or caption"), rows)
+    else:
+        show("Nothing was found.")
+    if rows and all(hit.weak for hit in result.hits):
+        show("Nothing matches well. These are only the nearest.")
+    if result.more:
+        show("There are more. Narrow the search with --stream, --from or --until.")
+    show_coverage(result.coverage)
+
+
+def show_answer(answer: Answer, *, trace: bool = False) -> None:
+    picked = f"{answer.choice}. " if answer.choice and answer.answered else ""
+    guess = f" The best guess is {answer.choice}." if answer.choice and not picked else ""
+    show(f"{picked}{answer.answer}{guess}")
+    for each in answer.evidence:
+        where = f"{each.stream} {clock_range(each.start, each.end)}"
+        show(f"  {where}, at {clock(each.time)}: {each.note}")
+        if each.quote and each.quote not in each.note:
+            show(f'    "{each.quote}"')
+    if answer.answered and not answer.sure:
+        show("The answer is a guess: check it against the footage.")
+    for step in answer.trace:
+        if trace or step.failed:
+            how = " failed" if step.failed else " (substituted)" if step.substituted else ""
+            show(f"  {step.step}{how}: {step.detail}")
+    if trace:
+        show("  " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in answer.usage))
+    for part in answer.examined if answer.limited else ():
+        seen = f"read {clock_ranges(part.read)}; looked at {clock_ranges(part.looked_at)}"
+        show(f"A limit on cost was reached. Of {part.stream} it {seen}")
+    show_coverage(answer.coverage)
+
+
+def show_checkup(checkup: Checkup) -> None:
+    rows = [(each.name, "ok" if each.ok else "FIX", each.detail) for each in checkup.checks]
+    show_table(("check", "", "found"), rows)
+
+
+def _lag(info: StreamInfo) -> str | None:
+    return None if info.behind is None else f"{clock(info.behind)} behind."
+
+
+def show_coverage(coverages: list[Coverage]) -> None:
+    show()
+    if not coverages:
+        show_streams(Streams(streams=[]))
+    for each in coverages:
+        show(each.summary)
+        for remark in each.remarks:
+            show(f"  {remark}")

@@ -1,0 +1,49 @@
+"""What every command shares: its settings, its library and its common options."""
+
+from typing import Annotated
+
+import typer
+
+from longtake.app.cli.shared.imports import load
+from longtake.app.cli.shared.terminal import tell
+from longtake.app.client.library import Library
+from longtake.core.config.loading import load_settings, misspelt_variables
+from longtake.core.config.settings import Settings
+from longtake.core.telemetry.logs import configure_logs
+
+INTERRUPTED = 130
+"""The exit status after Ctrl-C."""
+_TIMES = "90, 1:30, 1:02:03, -10m or an ISO time"
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the HTTP API's body.")]
+Since = Annotated[str | None, typer.Option("--from", metavar="T", help=f"Start here: {_TIMES}.")]
+Until = Annotated[str | None, typer.Option(metavar="T", help="End here.")]
+AsOf = Annotated[
+    str | None,
+    typer.Option(metavar="T", help="Use only what was known at this time, as a replay would."),
+]
+StreamName = Annotated[str, typer.Argument(metavar="STREAM")]
+
+
+def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
+    flags = context.obj
+    settings = load_settings(**flags)
+    configure_logs(settings.log_level, trail=trail)
+    for typed, meant in misspelt_variables().items():
+        tell(f"{typed} is not a setting, and is ignored; did you mean {meant}?")
+    folder_was_named = flags["home"] and not flags["url"]
+    return settings.model_copy(update={"url": None}) if folder_was_named else settings
+
+
+class CommandLibrary(Library):
+    """A library whose connection the command line can see."""
+
+    def __init__(self, settings: Settings) -> None:
+        load("longtake.app.client.connection")
+        self._open(settings)
+        self.connection = self._connection
+        self.watch = self._watch
+
+
+def open_library(context: typer.Context) -> CommandLibrary:
+    return CommandLibrary(settings_of(context))

@@ -1,0 +1,83 @@
+"""What the parts of `Library` share: making requests, and reading replies."""
+
+import os
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+from urllib.parse import quote
+
+from pydantic import BaseModel, ValidationError
+
+from longtake.core.errors import InputError, LongtakeError
+from longtake.core.paths import absolute
+from longtake.core.text.stream_names import check_name
+from longtake.core.text.times import parse_time
+from longtake.query.schemas.base import MAX_IMAGE_BYTES
+from longtake.query.schemas.problems import invalid_request
+
+if TYPE_CHECKING:
+    from longtake.app.client.connection import Connection
+
+R = TypeVar("R", bound=BaseModel)
+Time = str | float | datetime | None
+PathName = str | os.PathLike[str]
+
+
+class Client:
+    _connection: "Connection"
+
+    def _call(
+        self, kind: type[R], method: str, path: str, body: BaseModel | None = None, **params: Any
+    ) -> R:
+        return parsed(kind, self._connection.call(method, path, body, **params))
+
+
+def parsed(kind: type[R], reply: bytes | str) -> R:
+    try:
+        return kind.model_validate_json(reply)
+    except ValidationError as error:
+        raise LongtakeError("the reply is not longtake's; check LONGTAKE_URL") from error
+
+
+def valid(kind: type[R], /, **fields: Any) -> R:
+    try:
+        return kind(**fields)
+    except ValidationError as error:
+        raise invalid_request(error.errors()) from None
+
+
+def stream_route(stream: str) -> str:
+    check_name(stream)
+    return f"/streams/{quote(stream, safe='')}"
+
+
+def names_of(streams: str | Sequence[str]) -> Sequence[str]:
+    return [streams] if isinstance(streams, str) else streams
+
+
+def scope_of(
+    streams: str | Sequence[str], since: Time, until: Time, as_of: Time = None
+) -> dict[str, Any]:
+    times = {"since": zoned(since), "until": zoned(until), "as_of": zoned(as_of)}
+    return {"streams": names_of(streams), **times}
+
+
+def zoned(time: Time) -> str | None:
+    """Give a wall-clock time its zone here, since the service may be in another."""
+    when = parse_time(time) if isinstance(time, str) else time
+    if isinstance(when, datetime):
+        return when.astimezone().isoformat()
+    return None if time is None else str(time)
+
+
+def image_bytes(image: PathName | bytes | None) -> bytes | None:
+    if image is None or isinstance(image, bytes):
+        return image
+    try:
+        with absolute(image).open("rb") as file:
+            return file.read(MAX_IMAGE_BYTES + 1)
+    except OSError as error:
+        raise InputError(
+            f"cannot read the image {Path(image)} ({error.strerror}); check the path"
+        ) from error

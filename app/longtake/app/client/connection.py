@@ -1,0 +1,241 @@
+"""Reaches a library's API: at a URL, in the process that owns its folder, or by becoming that."""
+
+import ssl
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast
+
+import httpx2
+from pydantic import BaseModel, ValidationError
+
+from longtake.app.resources.home import Home
+from longtake.core.config.settings import Settings
+from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped, Unavailable
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
+from longtake.core.telemetry.logs import get_logger
+from longtake.query.schemas.problems import Problem, from_problem
+from longtake.query.schemas.service import ServiceInfo
+
+if TYPE_CHECKING:
+    from longtake.app.server.library_server import Owner
+
+T = TypeVar("T")
+
+_CONNECT_SECONDS = 5
+_GREETING_SECONDS = 20
+_POLL_SECONDS = 0.1
+_QUIET_WAIT_SECONDS = 5
+_MAX_TAKEOVERS = 5
+
+log = get_logger()
+
+
+class Connection:
+    def __init__(self, settings: Settings) -> None:
+        self.owner: Owner | None = None
+        self.generation = 0
+        """Rises each time the library changes hands."""
+        self.models_differ = False
+        self.settings = settings
+        self.home = Home(settings.home)
+        self._client: httpx2.Client | None = None
+        self._lock = threading.RLock()
+
+    @property
+    def is_remote(self) -> bool:
+        """The work is done on other machines, which cannot see this one's files."""
+        return bool(self.settings.url or self.settings.kafka_brokers)
+
+    def upload(self, content: Iterator[bytes], size: int, options: BaseModel) -> bytes:
+        client = self.connect()
+        headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
+        try:
+            return _send(client, "POST", "/uploads", content, options.model_dump(), headers=headers)
+        except httpx2.TransportError as error:
+            raise _unreachable(client, error) from error
+
+    def call(self, method: str, path: str, body: BaseModel | None = None, **params: Any) -> bytes:
+        content = body.model_dump_json() if body else None
+        return self._through_takeovers(lambda client: _send(client, method, path, content, params))
+
+    def download(
+        self, file: BinaryIO, method: str, path: str, body: BaseModel | None = None, **params: Any
+    ) -> None:
+        """Write a route's file as it comes. Leaving hangs up."""
+        content = body.model_dump_json() if body else None
+
+        def fetch(client: httpx2.Client) -> None:
+            with client.stream(method, path, content=content, params=_given(params)) as response:
+                # Whatever else answers at this URL, its page must not replace the user's file.
+                if not response.is_success or "content-disposition" not in response.headers:
+                    raise _failure(client, response)
+                file.seek(0)
+                file.truncate()
+                file.writelines(response.iter_bytes())
+
+        self._through_takeovers(fetch)
+
+    def follow(self, path: str, body: BaseModel, on_progress: Callable[[str], object]) -> str:
+        """Pass on a route's progress events, and return its last one. Leaving hangs up."""
+
+        def listen(client: httpx2.Client) -> str:
+            with client.stream("POST", path, content=body.model_dump_json()) as response:
+                if not response.is_success:
+                    raise _failure(client, response)
+                for event in httpx2.EventSource(response, max_event_size=None):
+                    if event.event == "problem":
+                        raise from_problem(Problem.model_validate_json(event.data))
+                    if event.event != "progress":
+                        return event.data
+                    on_progress(event.data)
+            raise httpx2.ReadError("it hung up before its answer")
+
+        return self._through_takeovers(listen)
+
+    def _through_takeovers(self, exchange: Callable[[httpx2.Client], T]) -> T:
+        for _ in range(_MAX_TAKEOVERS):
+            client = self.connect()
+            try:
+                return exchange(client)
+            except (httpx2.TransportError, Stopped) as error:
+                if self.settings.url or self.owner:
+                    raise _unreachable(client, error) from error
+                with self._lock:
+                    if self._client is client:
+                        self._client = None
+        raise Unavailable(f"the processes that own {self.home.folder} keep exiting; see their logs")
+
+    def connect(self, *, fresh_index: bool = False) -> httpx2.Client:
+        with self._lock:
+            if self._client is None:
+                self.models_differ = False
+                if self.settings.url:
+                    self._client = self._remote()
+                else:
+                    self._client = self._open() if self.is_remote else self._local(fresh_index)
+                self.generation += 1
+            return self._client
+
+    def own(self, listen: tuple[str, int]) -> "Owner":
+        """Become the owner, as soon as the present one has gone."""
+        if self.is_remote:
+            if self.settings.token is None:
+                raise InputError("a cluster's API needs a token; set LONGTAKE_TOKEN")
+        elif not self.home.try_to_own():
+            log.info("waiting_for_library", cause="another longtake has it open, until it exits")
+            while not self.home.try_to_own():
+                time.sleep(_POLL_SECONDS)
+        self._client = self._open(listen=listen)
+        return cast("Owner", self.owner)
+
+    def close(self) -> None:
+        if self.owner:
+            try:
+                self.owner.close()
+            finally:
+                self.owner = None
+                self.home.disown()
+        if self._client:
+            self._client.close()
+            self._client = None
+
+    def _remote(self) -> httpx2.Client:
+        url, token = self.settings.url, self.settings.token
+        if url is None or token is None:
+            raise AccessDenied(f"{url} needs a token; set LONGTAKE_TOKEN")
+        return _client(url, token.get_secret_value())
+
+    def _local(self, fresh_index: bool) -> httpx2.Client:
+        tell_at: float | None = time.monotonic() + _QUIET_WAIT_SECONDS
+        while not self.home.try_to_own():
+            if address := self.home.address():
+                client = _client(address, self.home.token())
+                # An owner that is starting or leaving does not answer yet, or any more.
+                with suppress(httpx2.TransportError, Stopped):
+                    self._compare_models(client)
+                    return client
+                client.close()
+            if tell_at and time.monotonic() > tell_at:
+                log.info(
+                    "waiting_for_library", cause="another longtake has it, and is not answering"
+                )
+                tell_at = None
+            time.sleep(_POLL_SECONDS)
+        return self._open(fresh_index=fresh_index)
+
+    def _open(self, **options: Any) -> httpx2.Client:
+        try:
+            from longtake.app.server.library_server import (
+                Owner,  # A client never pays for these imports.
+            )
+
+            self.owner = Owner(self.settings, self.home, **options)
+        except BaseException:
+            self.home.disown()
+            raise
+        return _client(self.owner.url, self.owner.token)
+
+    def _compare_models(self, client: httpx2.Client) -> None:
+        body = _send(client, "GET", "/info", timeout=_GREETING_SECONDS)
+        theirs, ours = ServiceInfo.model_validate_json(body).models, self.settings.model_choices()
+        if differing := {role: model for role, model in theirs.items() if ours.get(role) != model}:
+            self.models_differ = True
+            cause = "the running longtake's models are used, not this command's; stop it to change"
+            log.warning("model_settings_differ", cause=cause, **differing)
+
+
+def _client(url: str, token: str) -> httpx2.Client:
+    return httpx2.Client(
+        base_url=f"{url}/v1",
+        headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+        # A question takes as long as its model calls, which have limits of their own.
+        timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
+        # With a transport of its own, the client takes no proxy from the environment.
+        transport=httpx2.HTTPTransport(
+            proxy=proxy_for(url),
+            limits=httpx2.Limits(keepalive_expiry=1),
+            # Loading the authorities takes longer than a request, and plain HTTP needs none.
+            verify=url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+        ),
+    )
+
+
+def _send(
+    client: httpx2.Client,
+    method: str,
+    path: str,
+    content: str | Iterator[bytes] | None = None,
+    params: dict[str, Any] | None = None,
+    **options: Any,
+) -> bytes:
+    response = client.request(method, path, content=content, params=_given(params), **options)
+    if response.is_success:
+        return response.content
+    raise _failure(client, response)
+
+
+def _given(params: dict[str, Any] | None) -> dict[str, Any]:
+    return {name: value for name, value in (params or {}).items() if value is not None}
+
+
+def _failure(client: httpx2.Client, response: httpx2.Response) -> LongtakeError:
+    try:
+        return from_problem(Problem.model_validate_json(response.read()))
+    except ValidationError:
+        # A proxy in front of the service gives these while no replica is up.
+        return (Unavailable if response.status_code in (502, 503, 504) else LongtakeError)(
+            f"{client.base_url} gave status {response.status_code}, and not as longtake would; "
+            "check LONGTAKE_URL"
+        )
+
+
+def _unreachable(client: httpx2.Client, error: Exception) -> Unavailable:
+    if is_untrusted(error):
+        return Unavailable(
+            f"the service at {client.base_url} is not used, since {UNTRUSTED}; {TRUST_REMEDY}"
+        )
+    return Unavailable(
+        f"cannot reach the service at {client.base_url} ({error}); start it, or check LONGTAKE_URL"
+    )

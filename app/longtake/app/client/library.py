@@ -1,0 +1,334 @@
+"""The Python interface. It speaks the HTTP API, whether the library is a folder or a service."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, Self
+
+from longtake.app.client.base import (
+    PathName,
+    Time,
+    image_bytes,
+    parsed,
+    scope_of,
+    stream_route,
+    valid,
+    zoned,
+)
+from longtake.app.client.exports import Exporting
+from longtake.app.client.watches import Watching
+from longtake.core.config.loading import load_settings
+from longtake.core.config.settings import Settings
+from longtake.core.errors import InputError, Unavailable
+from longtake.core.paths import absolute
+from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Part, Strategy
+from longtake.query.schemas.base import Signal
+from longtake.query.schemas.entities import (
+    DEFAULT_ENTITIES,
+    Entities,
+    EntitiesRequest,
+    EntityEdit,
+    MergeRequest,
+    RenameRequest,
+    UndoRequest,
+)
+from longtake.query.schemas.search import SearchRequest, SearchResult
+from longtake.query.schemas.service import Checkup
+from longtake.query.schemas.streams import IndexRequest, Scenes, StreamInfo, Streams
+from longtake.query.schemas.summaries import Summary
+
+_POLL_SECONDS = 0.25
+_OUTAGE_POLL_SECONDS = 2
+OUTAGE_PATIENCE_SECONDS = 300
+
+
+class Library(Exporting, Watching):
+    """A library folder, or a service at an http(s) URL. By default, what the settings name.
+
+    Any setting may be given by name, such as `token` or `vlm_url`. Use it in a `with` block, or
+    call `close`: work on an embedded library stops then, and can be resumed.
+    """
+
+    def __init__(
+        self, location: PathName | None = None, *, config: PathName | None = None, **settings: Any
+    ) -> None:
+        is_url = isinstance(location, str) and "://" in location
+        if location is not None:
+            settings["url" if is_url else "home"] = location
+        loaded = load_settings(Path(config) if config else None, **settings)
+        if location is not None and not is_url:
+            loaded = loaded.model_copy(update={"url": None})
+        self._open(loaded)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def index(
+        self,
+        source: PathName,
+        *,
+        name: str | None = None,
+        live: bool | None = None,
+        headers: Mapping[str, str] | None = None,
+        realtime: bool = False,
+        captions: bool = True,
+        speech: bool = True,
+        ocr: bool = True,
+        audio_track: int | None = None,
+        programme: int | None = None,
+        keep: str | None = None,
+        move: bool = False,
+        wait: bool = True,
+    ) -> StreamInfo:
+        """Index a file, an s3:// object or a URL, or resume it.
+
+        With `wait=False`, return at its start: a live source may never end. Whether it is `live`
+        is detected. A finished file on this machine is uploaded to a remote service. `keep` is
+        how long to keep the stream's video, such as "7d". `audio_track` and `programme` count
+        from 1. `move` lets the live stream called `name` go on from another address.
+        """
+        path = source_path(source)
+        request = valid(
+            IndexRequest,
+            source=path,
+            name=name,
+            live=live,
+            headers=headers or {},
+            realtime=realtime,
+            captions=captions,
+            speech=speech,
+            ocr=ocr,
+            audio_track=audio_track,
+            programme=programme,
+            keep=keep,
+            move=move,
+        )
+        if self._connection.is_remote and "://" not in path and not live:
+            from longtake.app.client.uploads import send_file  # Imports the client for S3.
+
+            return self._start(
+                lambda: parsed(StreamInfo, send_file(self._connection, request)), wait
+            )
+        return self._start(lambda: self._call(StreamInfo, "POST", "/streams", request), wait)
+
+    def retry(self, stream: str, *, wait: bool = True) -> StreamInfo:
+        """Go on with a stream, taking up what failed, was skipped, or lacks the current models."""
+        return self._start(
+            lambda: self._call(StreamInfo, "POST", f"{stream_route(stream)}/retry"), wait
+        )
+
+    def wait(self, stream: str) -> StreamInfo:
+        """Return once a stream is no longer indexing. Its `state` says why."""
+        while (info := self._watch(stream)).state == "indexing":
+            time.sleep(_POLL_SECONDS)
+        return info
+
+    def stop(self, stream: str) -> StreamInfo:
+        """Stop working on a stream, keeping what is done."""
+        self._started.pop(stream, None)
+        return self._call(StreamInfo, "POST", f"{stream_route(stream)}/stop")
+
+    def remove(self, stream: str) -> None:
+        """Delete a stream from the library. Its source is left alone."""
+        self._started.pop(stream, None)
+        try:
+            self._connection.connect()
+        except Unavailable:  # The disk may be too full for the library to open.
+            from longtake.app.server.removal import remove_unopened  # Imports the archive's client.
+
+            if not remove_unopened(self._connection.settings, stream):
+                raise
+        else:
+            self._connection.call("DELETE", stream_route(stream))
+
+    def reindex(self) -> Streams:
+        """Rebuild the index from the archive. No model is called."""
+        self._connection.connect(fresh_index=True)
+        return self._call(Streams, "POST", "/reindex")
+
+    def doctor(self) -> Checkup:
+        """Check each thing that the library depends on, and say what to fix."""
+        if self._connection.settings.url:
+            return self._call(Checkup, "GET", "/doctor")
+        from longtake.app.server.doctor import (
+            examine,  # Works even when the library cannot be opened.
+        )
+
+        return examine(self._connection.settings)
+
+    def streams(self) -> Streams:
+        return self._call(Streams, "GET", "/streams")
+
+    def stream(self, name: str) -> StreamInfo:
+        info = self._call(StreamInfo, "GET", stream_route(name))
+        if info.state == "stopped" and name in self._started:
+            # If its owner was just leaving, this second look finds the next one.
+            info = self._call(StreamInfo, "GET", stream_route(name))
+            generation, start = self._started[name]
+            if generation != self._connection.generation:
+                return self._start(start, wait=False)
+        return info
+
+    def scenes(
+        self, stream: str, *, since: Time = None, until: Time = None, as_of: Time = None
+    ) -> Scenes:
+        """Return every scene of a stream, or those that overlap a range."""
+        route = f"{stream_route(stream)}/scenes"
+        end: dict[str, Any] = {"until": zoned(until), "as_of": zoned(as_of)}
+        page = self._call(Scenes, "GET", route, since=zoned(since), **end)
+        scenes = page.scenes
+        while page.next is not None:
+            page = self._call(Scenes, "GET", route, since=page.next, **end)
+            scenes += page.scenes
+        return Scenes(scenes=scenes, next=None)
+
+    def frame(self, stream: str, time: Time, *, width: int | None = None) -> bytes:
+        """Return the picture that was on screen at a time, as JPEG."""
+        route = f"{stream_route(stream)}/frame"
+        return self._connection.call("GET", route, time=zoned(time), width=width)
+
+    def summary(
+        self, stream: str, *, since: Time = None, until: Time = None, as_of: Time = None
+    ) -> Summary:
+        """Return the chapters and a digest of a stream, or of a range."""
+        route = f"{stream_route(stream)}/summary"
+        return self._call(
+            Summary, "GET", route, since=zoned(since), until=zoned(until), as_of=zoned(as_of)
+        )
+
+    def entities(
+        self,
+        streams: str | Sequence[str] = (),
+        *,
+        since: Time = None,
+        until: Time = None,
+        as_of: Time = None,
+        k: int = DEFAULT_ENTITIES,
+    ) -> Entities:
+        """Return the `k` characters and objects that are in the most scenes."""
+        request = valid(EntitiesRequest, k=k, **scope_of(streams, since, until, as_of))
+        return self._call(Entities, "GET", "/entities", **request.model_dump())
+
+    def entity_picture(self, stream: str, entity_id: str) -> bytes:
+        """Return an entity's crop, as JPEG."""
+        if not entity_id.isalnum():
+            raise InputError(f"{entity_id[:40]!r} is not an entity's id, such as e12")
+        return self._connection.call("GET", f"{stream_route(stream)}/entities/{entity_id}/picture")
+
+    def rename_entity(self, stream: str, entity: str, name: str) -> EntityEdit:
+        """Name an entity, given by its id or its present name."""
+        request = valid(RenameRequest, entity=entity, name=name)
+        return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/rename", request)
+
+    def merge_entities(self, stream: str, entity: str, into: str) -> EntityEdit:
+        """Make two entities one, with the id of `into`."""
+        request = valid(MergeRequest, entity=entity, into=into)
+        return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/merge", request)
+
+    def undo_entity_edit(self, stream: str, edit: int | None = None) -> EntityEdit:
+        """Take back a rename or merge, given by its number, or else the latest that stands."""
+        request = valid(UndoRequest, edit=edit)
+        return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/undo", request)
+
+    def search(
+        self,
+        text: str | None = None,
+        *,
+        image: PathName | bytes | None = None,
+        streams: str | Sequence[str] = (),
+        since: Time = None,
+        until: Time = None,
+        as_of: Time = None,
+        signals: Sequence[Signal] = (),
+        k: int = 10,
+        all: bool = False,  # noqa: A002
+    ) -> SearchResult:
+        """Find the `k` moments that best match some text, an image, or both.
+
+        With `all`, list every occurrence of the words instead, in time order.
+        """
+        content = image_bytes(image)
+        scope = scope_of(streams, since, until, as_of)
+        request = valid(
+            SearchRequest, text=text, image=content, signals=signals, k=k, all=all, **scope
+        )
+        return self._call(SearchResult, "POST", "/search", request)
+
+    def ask(
+        self,
+        question: str,
+        *,
+        options: Sequence[str] = (),
+        streams: str | Sequence[str] = (),
+        since: Time = None,
+        until: Time = None,
+        as_of: Time = None,
+        strategy: Strategy = "auto",
+        without: Sequence[Part] = (),
+        max_calls: int | None = None,
+        max_frames: int | None = None,
+        max_tokens: int | None = None,
+        cache: bool = True,
+        on_progress: Callable[[AskProgress], object] = lambda _: None,
+    ) -> Answer:
+        """Answer a question from what is indexed so far.
+
+        An exception from `on_progress`, or Ctrl-C, cancels the question.
+        """
+        request = valid(
+            AskRequest,
+            question=question,
+            options=options,
+            strategy=strategy,
+            without=without,
+            max_calls=max_calls,
+            max_frames=max_frames,
+            max_tokens=max_tokens,
+            cache=cache,
+            **scope_of(streams, since, until, as_of),
+        )
+        answer = self._connection.follow(
+            "/ask/events", request, lambda event: on_progress(parsed(AskProgress, event))
+        )
+        return parsed(Answer, answer)
+
+    def _open(self, settings: Settings) -> None:
+        from longtake.app.client.connection import (
+            Connection,  # `--help` has no use for an HTTP client.
+        )
+
+        self._connection = Connection(settings)
+        self._started: dict[str, tuple[int, Callable[[], StreamInfo]]] = {}
+
+    def _watch(self, stream: str) -> StreamInfo:
+        """A service works on through a restart or an outage, so a watcher sits one out."""
+        deadline = time.monotonic() + (OUTAGE_PATIENCE_SECONDS if self._connection.is_remote else 0)
+        while True:
+            try:
+                return self.stream(stream)
+            except Unavailable:
+                if stream not in self._started or time.monotonic() >= deadline:
+                    raise
+            time.sleep(_OUTAGE_POLL_SECONDS)
+
+    def _start(self, start: Callable[[], StreamInfo], wait: bool) -> StreamInfo:
+        info = start()
+        if info.already_indexed:
+            return info
+        # Taking over with other models would redo the whole stream, which is for the user to say.
+        if not self._connection.models_differ:
+            self._started[info.name] = (self._connection.generation, start)
+        return self.wait(info.name) if wait else info
+
+
+def source_path(source: PathName) -> str:
+    """Name a source so that a process in another folder finds it too."""
+    path = os.fspath(source)
+    return path.strip() if "://" in path else str(absolute(path))

@@ -1,0 +1,87 @@
+"""`Library`'s methods for watches and their alerts."""
+
+from collections.abc import Sequence
+from urllib.parse import quote
+
+from longtake.app.client.base import Client, PathName, Time, image_bytes, names_of, scope_of, valid
+from longtake.core.errors import NotFound
+from longtake.core.text.stream_names import is_printable
+from longtake.query.schemas.watches import (
+    DEFAULT_ALERTS,
+    MAX_ALERTS,
+    Alerts,
+    AlertsRequest,
+    NewWatch,
+    Watches,
+    WatchKind,
+    WatchRequest,
+    WatchTest,
+    WatchTestRequest,
+)
+
+
+class Watching(Client):
+    def add_watch(
+        self,
+        kind: WatchKind,
+        text: str | None = None,
+        *,
+        image: PathName | bytes | None = None,
+        name: str | None = None,
+        streams: str | Sequence[str] = (),
+        webhook: str | None = None,
+    ) -> NewWatch:
+        """Check the footage that is recorded from now on. Only this result has the `secret`."""
+        request = valid(
+            WatchRequest,
+            kind=kind,
+            text=text,
+            image=image_bytes(image),
+            name=name,
+            streams=names_of(streams),
+            webhook=webhook,
+        )
+        return self._call(NewWatch, "POST", "/watches", request)
+
+    def watches(self) -> Watches:
+        return self._call(Watches, "GET", "/watches")
+
+    def remove_watch(self, watch: str) -> None:
+        """Remove a watch, given its id or name. Its alerts stay."""
+        if "/" in watch or not (is_printable(watch) and watch.strip(". ")):
+            raise NotFound(
+                f"no watch can be named {watch[:60]!r}; `longtake watch list` lists them"
+            )
+        self._connection.call("DELETE", f"/watches/{quote(watch, safe='')}")
+
+    def test_watch(
+        self,
+        kind: WatchKind | None = None,
+        text: str | None = None,
+        *,
+        image: PathName | bytes | None = None,
+        watch: str | None = None,
+        streams: str | Sequence[str] = (),
+        since: Time = None,
+        until: Time = None,
+        as_of: Time = None,
+        limit: int = MAX_ALERTS,
+    ) -> WatchTest:
+        """Return what a new watch, or else a stored `watch`, would have caught. Nothing is sent."""
+        request = valid(
+            WatchTestRequest,
+            kind=kind,
+            text=text,
+            image=image_bytes(image),
+            watch=watch,
+            limit=limit,
+            **scope_of(streams, since, until, as_of),
+        )
+        return self._call(WatchTest, "POST", "/watches/test", request)
+
+    def alerts(
+        self, watch: str | None = None, *, before: str | None = None, limit: int = DEFAULT_ALERTS
+    ) -> Alerts:
+        """Return the newest alerts. Pass `next` as `before` for older ones."""
+        request = valid(AlertsRequest, watch=watch, before=before, limit=limit)
+        return self._call(Alerts, "GET", "/alerts", **request.model_dump())

@@ -1,0 +1,1 @@
+"""The programme that `longtake demo` indexes."""

@@ -1,0 +1,94 @@
+"""Bring a question's video into the library, unless it is there already."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from longtake.app.client.library import Library
+from longtake.app.evaluation.frame_folders import encode, frames_in
+from longtake.app.evaluation.questions import Question, Subtitles, digest_of
+from longtake.app.evaluation.subtitles import as_sidecar
+from longtake.app.evaluation.video_folder import Folder
+from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
+from longtake.core.media.fingerprints import fingerprint_of
+from longtake.core.scratch import scratch_folder
+from longtake.core.text.stream_names import default_name
+from longtake.query.schemas.streams import StreamInfo
+
+Wait = Callable[[StreamInfo], StreamInfo]
+"""Returns once the stream is no longer indexing."""
+
+_STEM_LENGTH = 50
+
+
+@dataclass(frozen=True)
+class Indexed:
+    stream: str
+    subtitled: bool
+    """It was given the benchmark's subtitle file."""
+    in_part: bool
+
+
+@dataclass(frozen=True)
+class Footage:
+    library: Library
+    videos: Folder
+    subtitles: Folder | None
+    """Where to look for a subtitle file that is not with the videos."""
+    frame_rate: float
+    warn: Callable[[str], None]
+
+    def index(self, video: Path, question: Question, wait: Wait) -> Indexed:
+        try:
+            sidecar = self._sidecar(question.subtitles) if question.subtitles else None
+            with scratch_folder() as scratch:
+                info = wait(self._start(video, sidecar, scratch))
+        except OSError as error:
+            raise InputError(
+                f"{error.filename or video} cannot be used ({error.strerror}); check its "
+                "permissions, and the room in the temporary folder"
+            ) from error
+        if info.state != "done":
+            kind = Unavailable if info.state == "waiting" else LongtakeError
+            raise kind(f"indexing {info.name} did not finish: {info.problem or info.state}")
+        coverage = info.coverage
+        in_part = bool(info.problem or coverage.failed or coverage.skipped or coverage.expired)
+        if in_part:
+            self.warn(f"{info.name} is indexed in part; `longtake streams` shows what it lacks")
+        return Indexed(info.name, subtitled=sidecar is not None, in_part=in_part)
+
+    def _sidecar(self, subtitles: Subtitles) -> bytes | None:
+        for folder in filter(None, [self.videos, self.subtitles]):
+            if path := folder.file(subtitles.name):
+                return as_sidecar(path, subtitles.offset)
+        if subtitles.expected:
+            self.warn(f"{subtitles.name} is not under --videos, so the video's own speech is used")
+        return None
+
+    def _start(self, video: Path, sidecar: bytes | None, scratch: Path) -> StreamInfo:
+        frames = frames_in(video) if video.is_dir() else []
+        if not frames and sidecar is None:
+            return self.library.index(video, live=False, wait=False)
+        staged = scratch / f"video{'.mp4' if frames else video.suffix}"
+        # The name says what it was made of, since a stream keeps the subtitles that it began with.
+        parts = [_fingerprint(each) for each in frames or [video]]
+        made_of = digest_of(parts, self.frame_rate if frames else None, (sidecar or b"").hex())
+        name = f"{default_name(str(video))[:_STEM_LENGTH]}-{made_of}"
+        with suppress(NotFound):
+            if self.library.stream(name).coverage.complete:
+                return self.library.retry(name, wait=False)
+        if frames:
+            encode(frames, self.frame_rate, staged)
+        else:
+            staged.symlink_to(video)
+        if sidecar is not None:
+            staged.with_suffix(".vtt").write_bytes(sidecar)
+        return self.library.index(staged, name=name, live=False, wait=False)
+
+
+def _fingerprint(path: Path) -> str:
+    if not path.is_file():  # Opening a pipe would wait for ever.
+        raise InputError(f"{path} is not a regular file; restore it")
+    with path.open("rb") as file:
+        return fingerprint_of(file)

@@ -1,0 +1,1 @@
+"""What a process opens: the library folder, the archive, the index and a listening port."""

@@ -1,0 +1,22 @@
+"""Opens the archive and the index that the settings name."""
+
+from longtake.app.resources.home import Home
+from longtake.core.config.settings import Settings
+from longtake.core.index import Index
+from longtake.core.storage.archive import Archive
+
+
+def open_archive(settings: Settings) -> Archive:
+    return Archive(settings.archive_url or Home(settings.home).archive, settings.min_free_gigabytes)
+
+
+def open_index(settings: Settings) -> Index:
+    # Each client takes a while to import.
+    if settings.qdrant_url:
+        from longtake.core.index.server import ServerIndex
+
+        key = settings.qdrant_key.get_secret_value() if settings.qdrant_key else None
+        return ServerIndex(settings.qdrant_url, key, settings.qdrant_collection)
+    from longtake.core.index.embedded import EmbeddedIndex
+
+    return EmbeddedIndex(Home(settings.home).index)

@@ -1,0 +1,1 @@
+"""The composition root: builds a library from its settings, and serves its HTTP API."""

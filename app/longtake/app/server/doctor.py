@@ -1,0 +1,92 @@
+"""Checks each thing that longtake depends on, and says what to fix."""
+
+import asyncio
+import shutil
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from uuid import uuid4
+
+from longtake.app.resources.stores import open_archive, open_index
+from longtake.core.config.settings import Settings
+from longtake.core.errors import LongtakeError
+from longtake.core.models import Chat, Models, choice
+from longtake.core.schema.items import read_progress
+from longtake.query.schemas.service import Check, Checkup
+
+# Less than about ten minutes of a 1080p broadcast.
+LOW_DISK_BYTES = 1_000_000_000
+
+
+def examine(settings: Settings) -> Checkup:
+    models = choice.choose_models(settings)
+    tests: dict[str, Callable[[], str]] = {"archive": partial(_archive, settings)}
+    if settings.qdrant_url:
+        tests["index"] = partial(_index, settings)
+    if not settings.archive_url:
+        tests["disk"] = partial(_disk, settings)
+    tests["local models"] = partial(_local_models, settings, models)
+    if settings.vlm:
+        tests["vision endpoint"] = partial(_endpoint, models.vlm)
+    if settings.llm and settings.llm != settings.vlm:
+        tests["language endpoint"] = partial(_endpoint, models.llm)
+    with ThreadPoolExecutor(len(tests)) as pool:
+        checks = pool.map(_check, tests, tests.values())
+        kafka = _kafka(settings) if settings.kafka_brokers else []
+        return Checkup(checks=[*checks, *kafka])
+
+
+def _check(name: str, test: Callable[[], str]) -> Check:
+    try:
+        return Check(name=name, ok=True, detail=test())
+    except LongtakeError as error:
+        return Check(name=name, ok=False, detail=str(error))
+
+
+def _archive(settings: Settings) -> str:
+    archive, folder = open_archive(settings), f"doctor/{uuid4().hex}"
+    try:
+        won = [archive.create(f"{folder}/test", content) for content in (b"first", b"second")]
+        kept = [archive.get(key) for key in archive.keys(folder)]
+    finally:
+        archive.delete_under(folder)
+    if (won, kept) != ([True, False], [b"first"]):
+        raise LongtakeError(
+            f"{archive.place} lets one write replace another; use a store with conditional puts"
+        )
+    return f"{archive.place} takes writes, reads, lists and deletes"
+
+
+def _index(settings: Settings) -> str:
+    with closing(open_index(settings)) as index:
+        read_progress(index, "doctor")
+        index.drop("doctor")
+    return f"Qdrant at {settings.qdrant_url} takes reads and writes"
+
+
+def _disk(settings: Settings) -> str:
+    folder = next(each for each in (settings.home, *settings.home.parents) if each.exists())
+    free = shutil.disk_usage(folder).free
+    found = f"{free / 1e9:,.1f} GB is free for {settings.home}"
+    if free < LOW_DISK_BYTES:
+        raise LongtakeError(f"only {found}; remove streams, or move the library")
+    return found
+
+
+def _local_models(settings: Settings, models: Models) -> str:
+    models.ocr.load()  # It comes with a package, so no download would mend it.
+    if absent := choice.absent_models(settings):
+        return f"{', '.join(absent)} will be downloaded on first use, or by `longtake models pull`"
+    return "all are downloaded"
+
+
+def _endpoint(chat: Chat) -> str:
+    chat.load()
+    return f"{chat.name} answers"
+
+
+def _kafka(settings: Settings) -> list[Check]:
+    from longtake.app.runtime.cluster.checks import examine_kafka  # Imports Kafka's client.
+
+    return asyncio.run(examine_kafka(settings))

@@ -1,0 +1,124 @@
+"""Wires a library together and serves its API: as the holder of a folder, or for a cluster."""
+
+import secrets
+import shutil
+import threading
+from contextlib import ExitStack, closing
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from longtake.app.resources.home import Home
+from longtake.app.resources.listening import listen_on, serve_in_thread
+from longtake.app.resources.stores import open_archive, open_index
+from longtake.app.runtime.embedded.runtime import EmbeddedRuntime
+from longtake.app.server.doctor import examine
+from longtake.app.server.leftovers import keep_sweeping, sweep_leftovers
+from longtake.app.sources.adder import StreamAdder
+from longtake.app.sources.resolver import CheckedSources
+from longtake.core.config.settings import Settings
+from longtake.core.models import choice
+from longtake.indexer.snapshots import entry_before
+from longtake.indexer.worker import Worker
+from longtake.query.api.app import create_api
+from longtake.query.api.security.access import AccessPolicy, EndedSessions
+from longtake.query.schemas.base import build_validators
+from longtake.query.schemas.service import ServiceInfo
+from longtake.query.service import QueryService
+from longtake.query.watches.desk import WatchDesk
+from longtake.query.watches.store import WatchStore
+from longtake.query.watches.watcher import Watcher
+
+if TYPE_CHECKING:
+    from longtake.app.runtime.cluster.runtime import ClusterRuntime
+
+_DRAIN_SECONDS = 1.5
+# Nobody takes over a cluster's requests, so they get time to finish.
+_CLUSTER_DRAIN_SECONDS = 20
+
+
+class Owner:
+    """`listen` is an address to serve on, beside the loopback port that other commands find."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        home: Home,
+        *,
+        listen: tuple[str, int] | None = None,
+        fresh_index: bool = False,
+    ) -> None:
+        self._closing = threading.Event()
+        self._is_cluster = bool(settings.kafka_brokers)
+        self._is_served = listen is not None
+        with ExitStack() as opened:
+            addresses = [("127.0.0.1", 0), *([listen] if listen else [])]
+            sockets = [opened.enter_context(listen_on(*address)) for address in addresses]
+            archive = open_archive(settings)
+            if fresh_index and home.index.exists():
+                shutil.rmtree(home.index)
+            index = opened.enter_context(closing(open_index(settings)))
+            self.models = choice.choose_models(settings)
+            limits = settings.retention, settings.caption_calls_per_hour
+            store = WatchStore(archive, shared=self._is_cluster)
+            self.watcher = None if self._is_cluster else Watcher(archive, index, self.models, store)
+            worker = Worker(archive, index, self.models, *limits)
+            self.runtime = _runtime(worker, settings, self.watcher)
+            opened.callback(self.runtime.close)
+            if not fresh_index:
+                self.runtime.recover()
+            if not self._is_cluster:
+                sweep_leftovers(archive)
+            elif self._is_served:
+                keep_sweeping(archive, self._closing)
+            self.token = secrets.token_urlsafe(32) if self._is_cluster else home.token()
+            self.access = AccessPolicy(
+                owner_token=self.token,
+                token=settings.token.get_secret_value() if settings.token else None,
+                read_token=settings.read_token.get_secret_value() if settings.read_token else None,
+                source_roots=settings.source_roots,
+                source_hosts=settings.source_hosts,
+                server_names=[*settings.server_names, *([listen[0]] if listen else [])],
+                ended=EndedSessions(archive),
+            )
+            sources = CheckedSources(archive, settings.stall_seconds)
+            seek = partial(entry_before, archive)
+            watches = WatchDesk(archive, index, self.models, settings, store, seek, self.watcher)
+            build_validators()
+            service = QueryService(
+                archive, index, self.models, self.runtime, self._closing, settings, watches
+            )
+            api = create_api(
+                service,
+                StreamAdder(service, worker, sources),
+                self.access,
+                ServiceInfo(version=version("longtake"), models=settings.model_choices()),
+                partial(examine, settings),
+            )
+            self._server, self._serving = serve_in_thread(api, sockets, "api")
+            self.port: int = sockets[-1].getsockname()[1]
+            self.url = f"http://127.0.0.1:{sockets[0].getsockname()[1]}"
+            if not self._is_cluster:
+                home.announce(self.url)
+            self._opened = opened.pop_all()
+
+    def close(self) -> None:
+        if self._is_cluster and self._is_served:
+            self._server.should_exit = True
+            self._serving.join(_CLUSTER_DRAIN_SECONDS)
+        # Clients are turned away first, so that they take over and never see a stream stopped.
+        self._closing.set()
+        self._server.should_exit = True
+        self.runtime.close()
+        self._serving.join(_DRAIN_SECONDS)
+        self._opened.close()
+
+
+def _runtime(
+    worker: Worker, settings: Settings, watcher: Watcher | None
+) -> "EmbeddedRuntime | ClusterRuntime":
+    if watcher:
+        return EmbeddedRuntime(worker, settings, watcher)
+    from longtake.app.runtime.cluster.runtime import ClusterRuntime  # Imports Kafka's client.
+
+    return ClusterRuntime(worker, settings)

@@ -1,0 +1,1 @@
+"""Adds sources to a library, and recognises those that it has already."""

@@ -1,0 +1,90 @@
+"""Adds a source to a library: as a new stream, or to resume, replace or find an old one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from longtake.app.runtime.common.planning import as_requested
+from longtake.app.sources.replacement import handed_over
+from longtake.app.sources.resolver import CheckedSources, Permit
+from longtake.core.errors import InputError, NeedsConfirmation
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.streams import Source, Stream
+from longtake.core.storage.catalog import Catalog
+from longtake.core.text.stream_names import check_name
+from longtake.indexer.worker import Worker
+from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
+from longtake.query.service import QueryService
+
+
+@dataclass(frozen=True)
+class StreamAdder:
+    service: QueryService
+    worker: Worker
+    sources: CheckedSources
+
+    def index_source(
+        self, request: IndexRequest, hosts: list[str] | None, permit: Permit
+    ) -> StreamInfo:
+        return self._add(self.sources.named(request, hosts, permit), request, move=request.move)
+
+    def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo:
+        if request.name is not None:
+            check_name(request.name)
+        return self._add(self.sources.received(request, content), request, move=False)
+
+    def _add(self, source: Source, request: IndexOptions, *, move: bool) -> StreamInfo:
+        catalog = Catalog(self.service.archive)
+        try:
+            known = catalog.resumed_by(source, request.name)
+            is_replaced = bool(known and known.id == source.replaces)
+            is_recorded = bool(known and not is_replaced and catalog.has_ended(known))
+            if known and is_recorded and self._is_up_to_date(known, request):
+                # All that this can change is where a file that has moved is found.
+                stream = catalog.admit(source, known.name, live=known.live, clip_seconds=0)
+                return self.service.describe(stream).model_copy(update={"already_indexed": True})
+            if not is_recorded:
+                self._check(source, known, request, move=move)
+            if known and is_replaced:
+                with handed_over(self.service.archive, self.service.index, known):
+                    stream = self.service.runtime.add(source, request)
+                self.service.runtime.remove(known)
+            else:
+                stream = self.service.runtime.add(source, request)
+        except InputError:
+            if all(stream.source.upload != source.upload for stream in catalog.streams()):
+                catalog.discard_upload(source)
+            raise
+        return self.service.describe(stream)
+
+    def _is_up_to_date(self, stream: Stream, request: IndexOptions) -> bool:
+        info = self.service.describe(stream)
+        is_done = info.state == "done" and not info.coverage.seconds("failed", "skipped")
+        if not is_done or request.keep not in (None, stream.keep):
+            return False
+        plan = read_progress(self.service.index, stream.id).plan
+        wanted = as_requested(self.worker, request).recipes().values()
+        return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
+
+    def _check(
+        self, source: Source, known: Stream | None, request: IndexOptions, *, move: bool
+    ) -> None:
+        if request.realtime and source.kind == "playlist":
+            raise InputError("only a file can be played as live; leave out --realtime")
+        if known and not move and _is_another_feed(source, known.source):
+            raise NeedsConfirmation(
+                f"the stream {known.name!r} records {known.shown_source}, and this source would be "
+                "joined on to it; choose another name, or confirm the move (--move)"
+            )
+        if request.realtime or source.is_live:
+            live = {stream.id for stream in self.service.runtime.open_streams() if stream.live}
+            is_full = len(live) >= self.service.settings.max_live_streams
+            if is_full and not (known and known.id in live):
+                raise InputError(
+                    f"{len(live)} live streams are running, which is max_live_streams; stop one, "
+                    "or raise it"
+                )
+
+
+def _is_another_feed(source: Source, known: Source) -> bool:
+    """A pipe has no address, so it is taken to follow the pipe before it."""
+    return "feed" in (source.kind, known.kind) and source.fingerprint != known.fingerprint

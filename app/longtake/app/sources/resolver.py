@@ -1,0 +1,227 @@
+"""Turns what a request names or uploads into a source that is known to hold video."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain
+from pathlib import Path, PureWindowsPath
+from uuid import uuid4
+
+from longtake.app.sources.identity import FileMatcher, Match, confirmed, moved
+from longtake.core.errors import InputError, NotFound
+from longtake.core.media.file_claims import FileClaim
+from longtake.core.schema.streams import Address, Note, Sidecar, Source, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog, name_is_taken
+from longtake.core.storage.recording import Recording
+from longtake.core.storage.uploads import UPLOADS, store_upload
+from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
+from longtake.core.telemetry.logs import get_logger
+from longtake.core.text import urls
+from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.stream_names import printable
+from longtake.ingest.live import detection
+from longtake.ingest.live.local import is_growing
+from longtake.ingest.sources.probing import locate, probe, sidecar_of
+from longtake.query.schemas.streams import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
+
+Permit = Callable[[str], object]
+"""Raises if the caller may not name this file."""
+
+log = get_logger()
+
+
+class CheckedSources:
+    """A source that an old stream is to go on with gets that stream's fingerprint."""
+
+    def __init__(self, archive: Archive, stall_seconds: float) -> None:
+        self._stall_seconds = stall_seconds
+        self._archive = archive
+        self._catalog = Catalog(archive)
+
+    def named(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
+        """`hosts` are those to which a URL may lead, or None for any."""
+        return _as_chosen(self._at(request, hosts, permit), request)
+
+    def received(self, request: UploadRequest, content: Iterator[bytes]) -> Source:
+        head, video = _split(content, request.subtitle_bytes)
+        subtitles = SubtitleFile(uuid4().hex, head, tagged_language(request.subtitle_language))
+        cues, flaws = subtitles.read("the subtitle file")
+        notes = [] if cues else flaws  # Those of a file that is used go into the clips.
+        if request.subtitle_note:
+            notes.append(Note(kind="subtitles", text=printable(request.subtitle_note)))
+        source = self._stored(
+            request.filename, video, request, subtitles if cues else None, request.version, notes
+        )
+        return _as_chosen(source, request)
+
+    def _at(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
+        place = request.source
+        if request.headers and not place.lower().startswith(("http://", "https://")):
+            raise InputError("only an HTTP source takes headers; put a login in the URL")
+        if urls.is_url(place):
+            urls.check_headers(request.headers)
+            return detection.source_at(
+                Address(url=place, headers=request.headers, hosts=hosts),
+                request.audio_track,
+                live=request.live,
+                stall_seconds=self._stall_seconds,
+                download=partial(self._stored, request=request),
+                programme=request.programme,
+            )
+        if place.startswith(KNOWN_FILE):
+            return self._claimed(FileClaim.parse(place.removeprefix(KNOWN_FILE)), request)
+        if os.path.isfile(place):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
+            return self._local(Path(place).absolute(), request, permit)
+        with suppress(OSError):
+            if Path(place).is_fifo():
+                return detection.piped(Path(place).absolute())
+        source = probe(place, request.audio_track, request.programme)
+        if request.live:
+            raise InputError("an s3:// object cannot be live; use --realtime to play it as if")
+        return self._finished(source, FileMatcher(self._archive, request.name), request, permit)
+
+    def _local(self, path: Path, request: IndexRequest, permit: Permit) -> Source:
+        track, programme = request.audio_track, request.programme
+        is_live = is_growing(path) if request.live is None else request.live
+        matcher = FileMatcher(self._archive, request.name)
+        followed = matcher.open_recording(path) if request.live is not False else None
+        if is_live and followed:
+            return followed.source
+        if is_live:
+            source = detection.growing(path, track, self._stall_seconds, programme=programme)
+            match = matcher.growing(source, path)
+            return self._settled(match, matcher, None, request)
+        source = probe(path, track, programme)
+        # A recording that has since been finished goes on, unless it would lack its subtitles.
+        is_begun = followed and Recording(self._archive, followed.id).count()
+        if followed and is_begun and matcher.completes(followed, source, path):
+            sidecar, _ = _sidecar(source, followed, request, permit)
+            if not (sidecar and request.speech):
+                return followed.source
+        return self._finished(source, matcher, request, permit)
+
+    def _finished(
+        self, source: Source, matcher: FileMatcher, request: IndexOptions, permit: Permit
+    ) -> Source:
+        match = matcher.finished(source, locate(source, self._archive))
+        sidecar, notes = _sidecar(source, match.same or match.part, request, permit)
+        return self._settled(match, matcher, sidecar, request, notes)
+
+    def _settled(
+        self,
+        match: Match,
+        matcher: FileMatcher,
+        sidecar: Sidecar | None,
+        request: IndexOptions,
+        notes: Sequence[Note] = (),
+    ) -> Source:
+        """Return the source with which a file makes, resumes or replaces a stream."""
+        found = match.source.model_copy(
+            update={"sidecar": sidecar, "notes": [*match.source.notes, *notes]}
+        )
+        if not (known := match.same):
+            return found.model_copy(update={"replaces": match.part and match.part.id})
+        had, recording = confirmed(known, found), Recording(self._archive, known.id)
+        is_elsewhere = found.path != had.path and not (found.upload or had.upload)
+        has_moved = is_elsewhere and not matcher.is_in_place(known.source)
+        is_here = has_moved or found.path == had.path
+        if sidecar and request.speech and _lacks(known, sidecar.digest) and recording.count():
+            # Two copies with different subtitles must not replace each other in turn.
+            if is_here or not had.sidecar:
+                return found.model_copy(update={"replaces": known.id})
+            cause = "it has the subtitles of another copy; to index this one, choose another name"
+            log.warning("subtitles_left_out", stream=known.name, cause=cause)
+        if not self._catalog.has_ended(known):
+            kept = {"fingerprint": had.fingerprint, "versions": had.versions}
+            return found.model_copy(update=kept | {"notes": had.notes} if is_here else kept)
+        if has_moved and had.kind == "file":
+            return moved(had, found.path)
+        return had
+
+    def _claimed(self, claim: FileClaim, request: IndexRequest) -> Source:
+        matcher = FileMatcher(self._archive, request.name)
+        known = matcher.claimed(claim)
+        if known and self._can_go_on(known, matcher):
+            lacks_subtitles = request.speech and claim.subtitles and _lacks(known, claim.subtitles)
+            if not lacks_subtitles:
+                said = {"path": "", "content": claim.content, "versions": [claim.version]}
+                found = known.source.model_copy(update=said)
+                return confirmed(known, found) if claim.version else known.source
+        # Said now, before the file is sent in vain.
+        if request.name is not None and not known and (holder := matcher.rival(claim)):
+            raise name_is_taken(holder.name)
+        raise NotFound("the library does not have that file; upload it")
+
+    def _stored(
+        self,
+        filename: str,
+        content: Iterator[bytes],
+        request: IndexOptions,
+        subtitles: SubtitleFile | None = None,
+        version: str | None = None,
+        notes: Sequence[Note] = (),
+    ) -> Source:
+        key = f"{UPLOADS}/{uuid4().hex}"
+        # Either kind of slash ends a folder, since the client may be on any system.
+        name = PureWindowsPath(filename).name or "upload"
+        sidecar = subtitles.record if subtitles else None
+        upload = Source(path=name, upload=key, sidecar=sidecar, fingerprint="", duration=None)
+        source = None
+        try:
+            store_upload(self._archive, key, self._while_there_is_room(content))
+            if subtitles:
+                self._archive.replace(f"{UPLOADS}/{subtitles.name}", subtitles.content)
+            file = locate(upload, self._archive)
+            found = probe(file, request.audio_track, request.programme).model_copy(
+                update={"upload": key, "versions": [version] if version else []}
+            )
+            matcher = FileMatcher(self._archive, request.name)
+            source = self._settled(matcher.finished(found, file), matcher, sidecar, request, notes)
+        finally:
+            if not source or source.upload != key:
+                self._catalog.discard_upload(upload)
+        return source
+
+    def _while_there_is_room(self, content: Iterator[bytes]) -> Iterator[bytes]:
+        for chunk in content:
+            self._archive.check_room()
+            yield chunk
+
+    def _can_go_on(self, stream: Stream, matcher: FileMatcher) -> bool:
+        if self._catalog.has_ended(stream):
+            return True
+        try:
+            if stream.source.sidecar:
+                recorded_cues(locate(stream.source, self._archive), stream.source.sidecar)
+        except InputError:
+            return False
+        return matcher.is_in_place(stream.source)
+
+
+def _as_chosen(source: Source, request: IndexOptions) -> Source:
+    return source.model_copy(update=request.model_dump(include={"audio_track", "programme"}))
+
+
+def _sidecar(
+    source: Source, known: Stream | None, request: IndexOptions, permit: Permit
+) -> tuple[Sidecar | None, list[Note]]:
+    if known:  # The sound's language decides among several, and a stream keeps its sound.
+        track = source.audio_track or known.source.audio_track
+        programme = source.programme or known.source.programme
+        source = source.model_copy(update={"audio_track": track, "programme": programme})
+    notes: list[Note] = []
+    return sidecar_of(source, needed=request.speech, permit=permit, on_note=notes.append), notes
+
+
+def _lacks(stream: Stream, subtitles_digest: str) -> bool:
+    had = stream.source.sidecar
+    return not had or had.digest != subtitles_digest
+
+
+def _split(content: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:
+    head = bytearray()
+    while len(head) < size and (chunk := next(content, b"")):
+        head += chunk
+    return bytes(head[:size]), filter(None, chain([bytes(head[size:])], content))

@@ -1,0 +1,1 @@
+"""The measurements that `benchmarks.targets` puts in its table."""

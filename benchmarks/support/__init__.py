@@ -1,0 +1,1 @@
+"""Code that several benchmarks use: labels, synthetic footage, and a running service."""

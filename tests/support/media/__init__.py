@@ -1,0 +1,1 @@
+"""Generates test media whose content is known."""

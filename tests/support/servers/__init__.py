@@ -1,0 +1,1 @@
+"""Servers and publishers that the tests run on loopback."""

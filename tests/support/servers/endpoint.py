@@ -1,0 +1,122 @@
+"""A scripted OpenAI-compatible server on loopback."""
+
+import base64
+import json
+import threading
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from longtake.core.media.pictures import from_jpeg
+from tests.support.able_replies import filled
+from tests.support.fakes import CREATURES
+from tests.support.media.programme import colour_of
+
+
+@dataclass
+class Reply:
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+HANG = Reply(None)
+HANG_UP = Reply(None)
+
+
+def says(content, finish_reason="stop", **message):
+    text = content if isinstance(content, str | None) else json.dumps(content)
+    choice = {"message": {"content": text, **message}, "finish_reason": finish_reason}
+    return Reply({"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}})
+
+
+def fails(status, message, headers=None, **fields):
+    return Reply({"error": {"message": message, **fields}}, status, headers or {})
+
+
+class Call(dict):
+    @property
+    def form(self):
+        return self.get("response_format", {}).get("json_schema", {}).get("name")
+
+    @property
+    def parts(self):
+        content = self["messages"][-1]["content"]
+        return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+    @property
+    def data(self):
+        return json.loads(self.parts[-1]["text"])
+
+    @property
+    def colours(self):
+        urls = [part["image_url"]["url"] for part in self.parts[:-1]]
+        return [colour_of(from_jpeg(base64.b64decode(url.partition(",")[2]))) for url in urls]
+
+
+def sensibly(call):
+    if call.form:
+        return says(filled(call))
+    return says(f"A {CREATURES[call.colours[0]]}." if call.colours else "Hello")
+
+
+class Script:
+    """`queue` is replied from first, and then `rule` is asked."""
+
+    def __init__(self):
+        self.url = None
+        self.key = None
+        self.queue = []
+        self.rule = sensibly
+        self.calls = []
+        self.keys_seen = []
+        self.over = threading.Event()
+
+    def forms(self):
+        return [call.form for call in self.calls]
+
+
+@contextmanager
+def scripted_endpoint(port=0):
+    script = Script()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send(self.refusal() or Reply({"object": "list", "data": []}))
+
+        def do_POST(self):
+            call = Call(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            script.calls.append(call)
+            reply = self.refusal() or (script.queue.pop(0) if script.queue else script.rule(call))
+            if reply is HANG:
+                script.over.wait()
+            elif reply is not HANG_UP:
+                self.send(reply)
+
+        def refusal(self):
+            given = self.headers["authorization"].removeprefix("Bearer ")
+            script.keys_seen.append(given)
+            wrong = script.key and given != script.key
+            return fails(401, f"Incorrect API key provided: {given}") if wrong else None
+
+        def send(self, reply):
+            body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
+            headers = {"content-type": "application/json", "content-length": len(body)}
+            with suppress(ConnectionError):  # The client was killed, or gave up.
+                self.send_response(reply.status)
+                for name, value in (headers | reply.headers).items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(body)
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", port), Handler) as server:
+        script.url = f"http://127.0.0.1:{server.server_port}/v1"
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        try:
+            yield script
+        finally:
+            script.over.set()
+            server.shutdown()
