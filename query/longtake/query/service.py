@@ -141,7 +141,7 @@ class QueryService:
         with working(Urgency.SEARCH, self.closing):
             search = Searcher(self.index, self.models, windows)
             if request.all and request.text:
-                hits = search.every(request.text, request.signals, MAX_OCCURRENCES + 1)
+                hits = search.all_occurrences(request.text, request.signals, MAX_OCCURRENCES + 1)
             else:
                 hits = search.run(request.text, image, request.signals, request.k)
         return SearchResult(

@@ -102,7 +102,7 @@ class Footage:
     def every(self, phrase: str, signals: Sequence[Signal], limit: int) -> list[Segment]:
         """Return each place where a phrase is said or written, in time order."""
         wanted = [each for each in signals if each in self._signals]
-        hits = self._search.every(phrase, wanted, limit) if wanted else []
+        hits = self._search.all_occurrences(phrase, wanted, limit) if wanted else []
         return [self._found(hit, hit.score) for hit in hits]
 
     def scenes(self, window: Window, start: float, end: float) -> list[SceneInfo]:
@@ -252,7 +252,7 @@ class Footage:
 
     def without_names(self, text: str) -> str:
         """Put a plain noun for each name, for a model that knows only what things look like."""
-        return self._search.plain(text)
+        return self._search.without_names(text)
 
     def _found(self, hit: Hit, top: float) -> Segment:
         weight = math.exp(hit.score - top)

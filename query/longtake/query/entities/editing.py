@@ -25,11 +25,11 @@ class EntityEditor:
 
     def rename(self, entity: str, name: str) -> EntityEdit:
         name = _checked(name)
-        return self._make(lambda cast: Rename(entity=cast.called(entity).id, name=name))
+        return self._make(lambda cast: Rename(entity=cast.find(entity).id, name=name))
 
     def merge(self, entity: str, into: str) -> EntityEdit:
         def decide(cast: EntityResolver) -> Merge:
-            going, staying = cast.called(entity), cast.called(into)
+            going, staying = cast.find(entity), cast.called(into)
             if going.id == staying.id:
                 raise InputError(f"those are both {going.id} already; name two entities")
             return Merge(entity=going.id, into=staying.id)
@@ -59,7 +59,7 @@ class EntityEditor:
         def is_lost(number: int, edit: Edit) -> bool:
             if isinstance(edit, Rename) and (last[edit.entity] != number or edit.name in given):
                 return False
-            return any(cast.is_replaced(cast.latest(each)) for each in _touched(edit))
+            return any(cast.is_replaced(cast.current_id(each)) for each in _touched(edit))
 
         return [self._described(*each, []) for each in edits.standing.items() if is_lost(*each)]
 
@@ -68,7 +68,7 @@ class EntityEditor:
             lambda edits: decide(EntityResolver(self._index, self._window, edits))
         )
         edit, cast = self._numbered(number), EntityResolver(self._index, self._window)
-        touched = (cast.identity(cast.latest(each)) for each in _touched(edit))
+        touched = (cast.identity(cast.current_id(each)) for each in _touched(edit))
         now = {each.id: each for each in touched if each}.values()
         return self._described(number, edit, now)
 
@@ -97,7 +97,7 @@ def carry_edits(archive: Archive, index: Index, old: Stream, new_id: str) -> Non
     brought = {key: each for edit in standing for key, each in edit.brought.items()}
     ids: dict[str, str] = {}
     for place, edit in enumerate(standing):
-        ends = [cast.latest(each) for each in _touched(edit)]
+        ends = [cast.current_id(each) for each in _touched(edit)]
         new = [ids.setdefault(each, f"e-{len(ids) + 1}") for each in ends]
         entities = zip(new, (brought.get(each) or cast.stored(each) for each in ends), strict=True)
         fields = dict(zip(("entity", "into"), new, strict=False))

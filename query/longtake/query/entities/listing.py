@@ -19,7 +19,7 @@ _CAPTIONS_PER_READ = 2000
 
 def entities_in(index: Index, window: Window) -> list[EntityInfo]:
     cast = EntityResolver(index, window)
-    everyone = cast.everyone()
+    everyone = cast.identities()
     whose = {member.id: each.id for each in everyone for member in each.members}
     scenes: dict[str, ranges.Ranges] = defaultdict(list)
     for item in _captions(index, window):
@@ -32,7 +32,7 @@ def entities_in(index: Index, window: Window) -> list[EntityInfo]:
 def picture_of(index: Index, window: Window, entity: str) -> bytes:
     """Crop it from its first appearance that has not expired."""
     cast = EntityResolver(index, window)
-    identity = cast.called(entity)
+    identity = cast.find(entity)
     ids = {member.id for member in identity.members}
     # Only the first scene can have lost its keyframe.
     for item in cast.scenes(identity.members, 2):

@@ -93,7 +93,7 @@ class EntityResolver:
             self._tagged[tags] = self._keep(self._index.tagged(self._anywhere, tags, limit))
         return self._tagged[tags]
 
-    def everyone(self) -> list[Identity]:
+    def identities(self) -> list[Identity]:
         entities = self.tagged()
         self._absorbed = {}
         for entity in entities:
@@ -108,7 +108,7 @@ class EntityResolver:
     def is_replaced(self, entity_id: str) -> bool:
         return int(entity_id.removeprefix("e")) < self._window.progress.first_entity
 
-    def latest(self, entity_id: str) -> str:
+    def current_id(self, entity_id: str) -> str:
         """Return the id that an edited entity has now, if captions were made again since."""
         return successors.latest(entity_id, self.edits.heirs)
 
@@ -119,13 +119,13 @@ class EntityResolver:
             self._identities |= dict.fromkeys(ids, self._identify(ids))
         return self._identities[entity_id]
 
-    def called(self, id_or_name: str) -> Identity:
+    def find(self, id_or_name: str) -> Identity:
         """Return the one that a user means, or say why there is not just one."""
-        found = self.identity(self.latest(id_or_name.lower()))
+        found = self.identity(self.current_id(id_or_name.lower()))
         if found and self.is_current(found.members[0]):
             return found
         words, shown = folded(id_or_name), repr(id_or_name[:60])
-        bearers = [each for each in self.everyone() if words and folded(each.name) == words]
+        bearers = [each for each in self.identities() if words and folded(each.name) == words]
         if not bearers:
             stream = self._window.stream.name
             raise NotFound(f"{stream} has no entity {shown}; see `longtake entities`")

@@ -62,7 +62,7 @@ class ReplyCache:
             # It can be made again, so a full disk costs the saving and not the answer.
             log.warning("reply_not_kept", cause=str(error))
 
-    def once(self, kind: type[R], make: Callable[[], R]) -> R:
+    def get_or_make(self, kind: type[R], make: Callable[[], R]) -> R:
         if (found := self.read(kind)) is None:
             self.put(found := make())
         return found

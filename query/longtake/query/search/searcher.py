@@ -91,7 +91,7 @@ class Searcher:
             for hit, each in zip(hits, found[:k], strict=True)
         ]
 
-    def every(self, text: str, signals: Sequence[Signal], limit: int) -> list[Hit]:
+    def all_occurrences(self, text: str, signals: Sequence[Signal], limit: int) -> list[Hit]:
         """Return each occurrence of the quoted phrases, or else of all the words, in time order."""
         phrasing = parse_query(text)
         if not (phrases := phrasing.phrases or list(filter(None, [folded(text)]))):
@@ -115,7 +115,7 @@ class Searcher:
             hits.append(self._holding(self._hit(moment, weak=False), moment, sentences=False))
         return hits
 
-    def plain(self, text: str) -> str:
+    def without_names(self, text: str) -> str:
         """Put a plain noun in place of each name."""
         return self._names(text).plain_text
 

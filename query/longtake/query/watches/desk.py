@@ -83,7 +83,7 @@ class WatchDesk:
         return NewWatch(**dict(self._info(watch)), secret=webhook.secret if webhook else None)
 
     def remove(self, id_or_name: str) -> None:
-        self.store.remove(watch := self.store.called(id_or_name))
+        self.store.remove(watch := self.store.find(id_or_name))
         misses.forget(self.archive, watch)
 
     def test(
@@ -96,7 +96,7 @@ class WatchDesk:
         if request.watch is None and request.kind:
             self._check_entity(watch := drafted(request.kind, request.text, request.image, streams))
         elif request.watch and (request.kind, request.text, request.image) == (None, None, None):
-            watch = self.store.called(request.watch)
+            watch = self.store.find(request.watch)
         else:
             raise InputError("name a watch to test, or else give a kind with its text or image")
         scope = Scope(
@@ -121,7 +121,7 @@ class WatchDesk:
         watch = request.watch
         # A removed watch's alerts are still there, under its id.
         if watch and (self.store.find(watch) or not WATCH_ID.fullmatch(watch)):
-            watch = self.store.called(watch).id
+            watch = self.store.find(watch).id
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
     def activity(self, window: Window) -> tuple[State, str | None] | None:
@@ -170,7 +170,7 @@ class WatchDesk:
             if len(watch.streams) != 1:
                 raise InputError("an entity's id belongs to one stream; name that, and no other")
             stream = Catalog(self.archive).named(watch.streams[0])
-            EntityResolver(self.index, whole_window(self.archive, self.index, stream)).called(
+            EntityResolver(self.index, whole_window(self.archive, self.index, stream)).find(
                 watch.entity_id
             )
 

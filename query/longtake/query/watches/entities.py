@@ -20,7 +20,7 @@ def in_scenes(
     text: str, footage: Footage, scenes: Sequence[Scene], since: float
 ) -> Iterator[Sighting]:
     cast = EntityResolver(footage.index, footage.window)
-    known = ENTITY_ID.fullmatch(text) and cast.identity(cast.latest(text.lower()))
+    known = ENTITY_ID.fullmatch(text) and cast.identity(cast.current_id(text.lower()))
     words = folded(text)
     captions = CaptionReader(footage.index, footage.window).of([scene.id for scene in scenes])
     for scene in scenes:

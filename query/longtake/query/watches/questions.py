@@ -76,7 +76,11 @@ class Asking:
             self.before_call()
             return _Chance(yes=vlm.weigh(request, ["Yes", "No"])[0])
 
-        yes = ReplyCache.reply(archive, stream, frame.time, vlm, request).once(_Chance, weigh).yes
+        yes = (
+            ReplyCache.reply(archive, stream, frame.time, vlm, request)
+            .get_or_make(_Chance, weigh)
+            .yes
+        )
         return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= YES_CHANCE else None
 
     def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
@@ -99,7 +103,7 @@ class Asking:
             self.before_call()
             return vlm.fill(request, Finding)
 
-        found = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request).once(
+        found = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request).get_or_make(
             Finding, fill
         )
         time = shown[found.picture - 1][0] if 0 < found.picture <= len(shown) else best

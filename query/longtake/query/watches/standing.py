@@ -57,7 +57,7 @@ def _with_stages(index: Index, watch: Watch, window: Window) -> tuple[bool, str 
         return False, f"{name} is indexed without captions, so it has no entities"
     if watch.entity_id:
         try:
-            EntityResolver(index, window).called(watch.entity_id)
+            EntityResolver(index, window).find(watch.entity_id)
         except NotFound:
             return False, f"new captions of {name} have no {watch.entity_id}; watch its new id"
     return True, None
