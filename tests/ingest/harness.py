@@ -16,8 +16,8 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from longtake.ingest.recording.announcing import AnnouncedRecording
 from longtake.ingest.recording.file_recorder import record
+from longtake.ingest.recording.store import AnnouncedRecording
 from longtake.ingest.sources.probing import probe
 from tests.ingest.media import number_in
 

@@ -161,7 +161,7 @@ def test_the_settings_apply_to_every_stream_but_one_that_is_kept_for_ever(
 def test_wall_clock_times_work_once_the_first_clips_have_gone(fakes, home, programme, monkeypatch):
     monkeypatch.setattr("longtake.core.storage.recording.Recording.stored_at", lambda *_: 4e9)
     monkeypatch.setattr(
-        "longtake.ingest.recording.pacing.time",
+        "longtake.ingest.recording.file_recorder.time",
         SimpleNamespace(monotonic=iter(range(0, 10**6, 100)).__next__),
     )
     with Library(home, keep_all="12s") as library:

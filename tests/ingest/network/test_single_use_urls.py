@@ -5,7 +5,7 @@ import pytest
 from longtake.app import InputError
 from longtake.core.errors import Unavailable
 from longtake.core.schema.streams import Address
-from longtake.ingest.network import calls
+from longtake.ingest.network import web
 from tests.ingest.media import make_playlist
 from tests.support.processes import eventually
 from tests.support.servers.web import served_once
@@ -21,7 +21,7 @@ def broadcast(tmp_path):
 def test_a_feed_is_recorded_whole_from_the_connection_that_checked_it(
     library, broadcast, monkeypatch
 ):
-    monkeypatch.setattr(calls, "HOLD_SECONDS", 600)
+    monkeypatch.setattr(web, "HOLD_SECONDS", 600)
     with served_once(broadcast) as url:
         assert library.index(f"{url}/feed", captions=False, wait=False).live
         eventually(lambda: library.stream("feed").coverage.searchable == [(0, 12)])
@@ -39,22 +39,22 @@ def test_a_feed_that_is_not_video_is_still_refused(library):
 
 
 def test_a_held_call_serves_only_its_own_address_and_only_once(monkeypatch):
-    monkeypatch.setattr(calls, "HOLD_SECONDS", 600)
+    monkeypatch.setattr(web, "HOLD_SECONDS", 600)
     with served_once(b"footage") as url:
-        calls.Call(address := Address(url=url), 10).hold()
+        web.Call(address := Address(url=url), 10).hold()
         with pytest.raises(Unavailable):
-            calls.call_to(Address(url=url, headers={"X-Key": "other"}), 10)
-        call = calls.call_to(address, 10)
+            web.call_to(Address(url=url, headers={"X-Key": "other"}), 10)
+        call = web.call_to(address, 10)
         assert b"".join(call.content()) == b"footage"
         call.close()
         with pytest.raises(Unavailable):
-            calls.call_to(address, 10)
+            web.call_to(address, 10)
 
 
 def test_a_call_that_nobody_takes_is_closed(monkeypatch):
-    monkeypatch.setattr(calls, "HOLD_SECONDS", 0)
+    monkeypatch.setattr(web, "HOLD_SECONDS", 0)
     with served_once(b"footage") as url:
-        call, closed = calls.Call(Address(url=url), 10), []
+        call, closed = web.Call(Address(url=url), 10), []
         close = call.close
         call.close = lambda: closed.append(close())
         call.hold()

@@ -25,7 +25,7 @@ from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.live.local import AGAIN, growing_fingerprint
 from longtake.ingest.sources.container import MediaFile, open_file, playlist_at
 from longtake.ingest.sources.contents import chunks_of, files_of, version_of
-from longtake.ingest.sources.housekeeping import finished_name
+from longtake.ingest.sources.folders import finished_name
 from longtake.ingest.sources.probing import fingerprint, locate
 
 CHANGED = Note(kind="source", text="its file has changed since it was indexed")

@@ -1,6 +1,6 @@
 """Cut a feed into clips, copying where the source allows and making a proxy where it does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from longtake.core.errors import InputError
@@ -10,10 +10,41 @@ from longtake.ingest.clips.cut_points import Cuts
 from longtake.ingest.clips.decoding import Decoder, Frame, Shape, Shapes
 from longtake.ingest.clips.feed import Feed, SoundFeed
 from longtake.ingest.clips.packet_buffer import SOUND_LAG_MS, Reel
-from longtake.ingest.clips.sound_clips import sound_clips
 from longtake.ingest.clips.writer import ClipFile, new_clip_file
 from longtake.ingest.demux.packets import Picture, Sound
 from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS
+
+
+def sound_clips(
+    feed: SoundFeed,
+    sounds: Iterable[Sound],
+    clip_seconds: float,
+    *,
+    number: int,
+    start: int,
+    end: int | None = None,
+) -> Iterator[tuple[Clip, bytes]]:
+    """Cut from `start` to `end`, or to the last sound. A clip runs on through a hole."""
+    held: list[Sound] = []
+    for sound in sounds:
+        if sound.time < start or (end is not None and sound.time >= end):
+            continue
+        if held and sound.time >= start + clip_seconds * 1000:
+            yield _clip(feed, held, number, start, sound.time)
+            number, start, held = number + 1, sound.time, []
+        held.append(sound)
+    if held:
+        yield _clip(feed, held, number, start, end or max(sound.until for sound in held))
+
+
+def _clip(
+    feed: SoundFeed, sounds: list[Sound], number: int, start: int, end: int
+) -> tuple[Clip, bytes]:
+    with new_clip_file(feed, start) as file:
+        content = file.finish(sounds)
+    clip = Clip(number=number, start=start / 1000, end=end / 1000, width=0, height=0, copied=False)
+    return clip, content
+
 
 # How much is held at a time while decoding up to the place of a resume.
 CATCH_UP_STEP_MS = 2000

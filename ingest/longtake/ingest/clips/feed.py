@@ -1,7 +1,7 @@
 """Put a source's packets on the timeline, and keep what is found out on the way."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from itertools import chain
@@ -11,11 +11,10 @@ import av
 
 from longtake.core.errors import BadMedia
 from longtake.core.media.damage import Damage
-from longtake.core.schema.streams import Note
+from longtake.core.ranges import Ranges
+from longtake.core.schema.streams import Clip, Note
 from longtake.core.text.stream_names import printable
-from longtake.ingest.clips.notes import Notes
 from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
-from longtake.ingest.clips.undecodable import Undecodable
 from longtake.ingest.demux.audio_clock import MOVED
 from longtake.ingest.demux.audio_shifts import merged, moved
 from longtake.ingest.demux.file_reader import Read, Wanted, read_file
@@ -23,10 +22,63 @@ from longtake.ingest.demux.packets import Picture, Sound, milliseconds
 from longtake.ingest.demux.timeline import Timeline, place_sound
 from longtake.ingest.demux.unpacking import Unpacker
 from longtake.ingest.sources.container import MediaFile, playlist_at
-from longtake.ingest.sources.file_end import FileEnd
 from longtake.ingest.sources.selection import Tracks
+from longtake.ingest.sources.truncation import FileEnd
 from longtake.ingest.sources.video_info import Survey
 from longtake.ingest.subtitles.embedded import Embedded
+
+_ARRIVED_DAMAGED = Note(kind="source", text="some of the footage arrived damaged")
+
+
+class Undecodable:
+    """Times are milliseconds."""
+
+    def __init__(self, report: Damage) -> None:
+        self._report = report
+        self._so_far = Damage()
+        self._pending: list[tuple[int, int]] = []
+        self._resumed_at = 0
+
+    def resume(self, time: int, so_far: Ranges) -> None:
+        """What fails before `time` is only the decoder finding its place."""
+        self._resumed_at = time
+        for start, end in so_far:
+            self._so_far.note(round(start * 1000), round(end * 1000))
+            self._report.note(round(start * 1000), round(end * 1000))
+
+    def note(self, start: int, end: int | None = None) -> None:
+        if start >= self._resumed_at:
+            self._pending.append((start, end or start))
+            self._report.note(start, end)
+
+    def fill(self, clip: Clip, *, on_air: bool) -> Clip:
+        """A source on air has no ending to report in, and its clips get their times later."""
+        own = [each for each in self._pending if each[0] < clip.end * 1000]
+        self._pending = [each for each in self._pending if each[0] >= clip.end * 1000]
+        if on_air:
+            return (
+                clip.model_copy(update={"notes": [*clip.notes, _ARRIVED_DAMAGED]}) if own else clip
+            )
+        for start, end in own:
+            self._so_far.note(start, end)
+        so_far = [(start / 1000, end / 1000) for start, end in self._so_far.stretches]
+        return clip.model_copy(update={"damage_so_far": so_far})
+
+
+class Notes:
+    """Every clip repeats them, since any one clip may be dropped or may expire."""
+
+    def __init__(self, known: Iterable[Note]) -> None:
+        self._since = dict.fromkeys(known, 0)
+
+    def add(self, note: Note, time: int) -> None:
+        """`time` is the millisecond from which it is true."""
+        self._since.setdefault(note, time)
+
+    def fill(self, clip: Clip) -> Clip:
+        notes = [note for note, since in self._since.items() if since < clip.end * 1000]
+        return clip.model_copy(update={"notes": [*notes, *clip.notes]}) if notes else clip
+
 
 _SOUND_TOO_LATE = Note(
     kind="sound_track", text="some sound is left out, since it comes long after its pictures"

@@ -1,5 +1,6 @@
 """Look inside video packets, since a container's keyframe flag promises too much."""
 
+import io
 import re
 from dataclasses import dataclass, replace
 from enum import IntEnum, auto
@@ -8,7 +9,8 @@ from itertools import takewhile
 import av
 from av.packet import PacketSideData
 
-from longtake.ingest.demux.cropping import Crop, stated_crop
+from longtake.core.media.filters import filter_graph
+from longtake.ingest.formats import ebml
 from longtake.ingest.formats.nal_units import (
     id_of,
     is_intra_slice,
@@ -18,6 +20,49 @@ from longtake.ingest.formats.nal_units import (
     units_in,
 )
 from longtake.ingest.sources.tracks import codec_of
+
+_TRACKS, _TRACK, _VIDEO = 0x1654AE6B, 0xAE, 0xE0
+_LEFT, _TOP, _RIGHT, _BOTTOM = 0x54CC, 0x54BB, 0x54DD, 0x54AA
+# A thinner margin is a codec's padding. It shows nothing, and is not worth a proxy.
+_THINNEST_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class Crop:
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def apply(self, frame: av.VideoFrame) -> av.VideoFrame:
+        width, height = frame.width - self.left - self.right, frame.height - self.top - self.bottom
+        if min(width, height) < 2:
+            return frame
+        graph = filter_graph(frame, "crop", f"{width}:{height}:{self.left}:{self.top}")
+        graph.configure()
+        graph.vpush(frame)
+        return graph.vpull()
+
+
+def stated_crop(video: av.VideoStream) -> Crop | None:
+    """PyAV does not show a track's crop, but does pass it on to a Matroska header."""
+    if not video.container.format.name.startswith(("mov", "matroska")):
+        return None
+    buffer = io.BytesIO()
+    try:
+        with av.open(buffer, "w", format="matroska") as output:
+            output.add_stream_from_template(video, opaque=True)
+            output.start_encoding()
+    except (ValueError, av.FFmpegError):  # Matroska has no place for its codec.
+        return None
+    stated = ebml.content(buffer.getvalue(), ebml.SEGMENT, _TRACKS, _TRACK, _VIDEO)
+    crop = Crop(*(int.from_bytes(ebml.content(stated, s)) for s in (_LEFT, _TOP, _RIGHT, _BOTTOM)))
+    is_thin = (
+        crop.left + crop.right <= _THINNEST_MARGIN * video.codec_context.width
+        and crop.top + crop.bottom <= _THINNEST_MARGIN * video.codec_context.height
+    )
+    return None if is_thin else crop
+
 
 _DELIVERY_CODECS = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4"}
 _H264_SLICE, _H264_IDR, _H264_SEI, _H264_SEQUENCE = 1, 5, 6, 7

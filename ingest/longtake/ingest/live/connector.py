@@ -15,11 +15,9 @@ from longtake.ingest.hls.separate_audio import LOST, with_sound
 from longtake.ingest.live import local
 from longtake.ingest.live.late_audio import watching_for_sound
 from longtake.ingest.live.opener import Opener
-from longtake.ingest.network.calls import call_to
 from longtake.ingest.network.connection import Link, Over
-from longtake.ingest.network.web import Web
-from longtake.ingest.subtitles.finished_rendition import FinishedRendition
-from longtake.ingest.subtitles.live_rendition import LiveRendition
+from longtake.ingest.network.web import Web, call_to
+from longtake.ingest.subtitles.renditions import FinishedRendition, LiveRendition
 
 # A recorder may pause for longer than a feed may.
 GROWTH_STALLS = 3

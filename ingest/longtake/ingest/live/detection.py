@@ -15,8 +15,7 @@ from longtake.ingest.hls.playlists import choose_renditions, looks_like_playlist
 from longtake.ingest.live.connector import Dialler
 from longtake.ingest.live.local import growing_fingerprint
 from longtake.ingest.live.opener import Opener
-from longtake.ingest.network.calls import Call
-from longtake.ingest.network.web import Web
+from longtake.ingest.network.web import Call, Web
 from longtake.ingest.sources.probing import probe
 
 MOST_DOWNLOAD_BYTES = 160_000_000_000

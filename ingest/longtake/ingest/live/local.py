@@ -17,8 +17,8 @@ from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources.container import open_container, open_file
 from longtake.ingest.sources.contents import chunks_of
-from longtake.ingest.sources.file_end import FileEnd
 from longtake.ingest.sources.tracks import audio_track, video_track
+from longtake.ingest.sources.truncation import FileEnd
 
 # A file that was changed this lately is watched, to see whether it grows.
 WATCH_SECONDS = 2.0

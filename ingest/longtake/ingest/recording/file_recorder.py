@@ -1,21 +1,126 @@
 """Record a stream's source into the archive, from wherever an earlier run got to."""
 
 import threading
-from collections.abc import Callable
-from datetime import datetime
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
 from functools import partial
+from itertools import chain
+from pathlib import Path
 
-from longtake.core.errors import Stopped
+from longtake.core.errors import BadMedia, InputError, Stopped
+from longtake.core.media.fingerprints import content_key, content_of, sampled_part
 from longtake.core.schema.streams import Clip, Ending, Stream
 from longtake.core.telemetry.heartbeat import beat
+from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.cutter import Place, cut_clips, find_place
 from longtake.ingest.clips.feed import open_feed
 from longtake.ingest.demux.inspection import survey
-from longtake.ingest.recording.change_check import ChangeCheck
-from longtake.ingest.recording.pacing import Broadcast
 from longtake.ingest.recording.store import ClipStore
 from longtake.ingest.sources.container import MediaFile
+from longtake.ingest.sources.contents import chunks_of, files_of, version_of
+from longtake.ingest.sources.probing import fingerprint
 from longtake.ingest.subtitles.external import outside_subtitles
+
+# A longer playlist is looked at less often, or the cost would grow with its length squared.
+_FILES_PER_CLIP = 500
+
+
+class ChangeCheck:
+    """Reads the file again only when its storage says that it was touched."""
+
+    def __init__(self, stream: Stream, path: MediaFile, check_stop: Callable[[], None]) -> None:
+        self._stream = stream
+        self._path = path
+        self._check_stop = check_stop
+        self._files = files_of(path)
+        source = stream.source
+        is_copy = isinstance(path, Path) and str(path) != source.path
+        self._versions = set() if is_copy else set(source.versions)
+
+    @contextmanager
+    def around_reading(self) -> Iterator[None]:
+        """Check first, and again before footage that cannot be read is blamed."""
+        self.now()
+        try:
+            yield
+        except BadMedia:
+            self.now()
+            raise
+
+    def before_clip(self, number: int) -> None:
+        if number % (1 + len(self._files) // _FILES_PER_CLIP) == 0:
+            self.now()
+
+    def now(self) -> None:
+        source = self._stream.source
+        if source.upload:  # Nothing writes to it.
+            return
+        version = version_of(self._files)
+        if version in self._versions:
+            return
+        if not self._is_same(version):
+            raise InputError(
+                f"{printable(source.path)} has changed since the stream {self._stream.name} began; "
+                "restore the file, or index it again"
+            )
+        if version:
+            self._versions.add(version)
+
+    def _is_same(self, version: str | None) -> bool:
+        source = self._stream.source
+        if fingerprint(self._path) != sampled_part(source.fingerprint):
+            return False
+        if source.content:
+            content = content_of(chunks_of(self._files, self._check_stop))
+            return content_key(content) == content_key(source.content)
+        # With no hash to compare, only the first version that is seen can be trusted.
+        return not (version and self._versions)
+
+
+_BEAT_SECONDS = 30.0
+
+
+class Broadcast:
+    """Goes on air at once, from `position`. Every wait counts from that moment, so none drifts."""
+
+    def __init__(self, position: float, stop: threading.Event) -> None:
+        self._joined_at = position
+        self._stop = stop
+        self._monotonic_zero = time.monotonic() - position
+        self._wall_zero = datetime.now(UTC) - timedelta(seconds=position)
+
+    @classmethod
+    def after(
+        cls, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
+    ) -> "Broadcast":
+        """Join the broadcast that `last` was part of, or else start one where that clip ends."""
+        if not (last and last.wall_clock and on_air_since):
+            return cls(last.end if last else 0, stop)
+        ended = last.wall_clock + timedelta(seconds=last.end - last.start)
+        since_then = (datetime.now(UTC) - ended).total_seconds() if ended >= on_air_since else 0
+        return cls(last.end + max(0, since_then), stop)
+
+    def heard(self, clips: Iterator[tuple[Clip, bytes]]) -> Iterator[tuple[Clip, bytes]]:
+        """Leave out the clips that were over before this listener joined, and close the numbers.
+
+        The last clip is always kept, since a gap shows only between two clips.
+        """
+        missed, first = 0, next(clips, None)
+        while first and first[0].end <= self._joined_at and (following := next(clips, None)):
+            missed, first = missed + 1, following
+        for clip, video in chain([first] if first else [], clips):
+            yield clip.model_copy(update={"number": clip.number - missed}), video
+
+    def air(self, clip: Clip) -> Clip:
+        """Wait for the clip's end, or for a stop, and return it with the time that it went out."""
+        while (left := self._monotonic_zero + clip.end - time.monotonic()) > 0:
+            beat()
+            if self._stop.wait(min(left, _BEAT_SECONDS)):
+                break
+        wall_clock = self._wall_zero + timedelta(seconds=clip.start)
+        return clip.model_copy(update={"wall_clock": wall_clock})
 
 
 def record(

@@ -1,10 +1,12 @@
 """Records a source that cannot be opened twice, through whatever outages it has."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from datetime import timedelta
 
 from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
-from longtake.core.schema.streams import Ending, Stream
+from longtake.core.schema.streams import Clip, Ending, Stream
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.live import local
@@ -12,9 +14,39 @@ from longtake.ingest.live.connector import Dialler
 from longtake.ingest.live.reader_thread import Arrival, Pump
 from longtake.ingest.live.runs import Piece, Runs
 from longtake.ingest.network.connection import Link, Over
-from longtake.ingest.recording.replay import Replay
 from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
 from longtake.ingest.recording.store import ClipStore, Patient, Terms
+
+
+class Replay:
+    """One reading of a growing file or a finished playlist, from its start."""
+
+    def __init__(self, stream: Stream, store: ClipStore, admit: Callable[[Clip], None]) -> None:
+        self._stream = stream
+        self._store = store
+        self._admit = admit
+        self._stored = store.count()
+        self._number = 0
+        self._reached = 0.0
+
+    def store(self, runs: Runs, link: Link, has_broken_off: Callable[[], bool]) -> None:
+        """The clips that a broken read ends with are left out, since a whole one cuts others."""
+        stream, offset = self._stream, self._reached
+        began = stream.created - timedelta(seconds=stream.source.duration or 0)
+        if runs.find_start() is None:
+            return
+        for piece in runs.cut(stream.clip_seconds, 0, split=False):
+            if has_broken_off():
+                return
+            start, end = (round(offset + each, 3) for each in (piece.clip.start, piece.clip.end))
+            aired = began + timedelta(seconds=start) if stream.live else None
+            place = {"number": self._number, "start": start, "end": end, "wall_clock": aired}
+            if self._number >= self._stored:
+                self._admit(clip := link.with_subtitles(piece.clip.model_copy(update=place)))
+                if not self._store.add(clip, piece.video):
+                    self._stored = last.number + 1 if (last := self._store.last()) else 0
+            self._number, self._reached = self._number + 1, end
+
 
 FIRST_PAUSE_SECONDS = 0.25
 # Footage is missed during a pause, so they stay short until an outage has lasted.

@@ -1,14 +1,18 @@
 """What a runtime gives to ingest: somewhere to put clips, and the terms of one recording."""
 
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.schema.streams import Clip, Ending
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 
 _RETRY_SECONDS = 1.0
 
@@ -78,3 +82,25 @@ class Patient:
 
     def ending(self) -> Ending | None:
         return self.store.ending()
+
+
+trail = get_trail()
+
+
+class AnnouncedRecording(Recording):
+    """A clip that another ingester stored first is that ingester's to announce."""
+
+    def __init__(self, archive: Archive, stream: str, announce: Callable[[Clip], None]) -> None:
+        super().__init__(archive, stream)
+        self._announce = announce
+
+    def add(self, clip: Clip, video: bytes) -> bool:
+        started = time.monotonic()
+        if not super().add(clip, video):
+            return False
+        took = milliseconds_since(started)
+        metrics.job_seconds.labels("ingest").observe(took / 1000)
+        span = {"start": clip.start, "end": clip.end}
+        trail.info("clip_stored", stage="ingest", clip=clip.number, **span, duration_ms=took)
+        self._announce(clip)
+        return True

@@ -12,6 +12,7 @@ from av.subtitles.stream import SubtitleStream
 from longtake.core.schema.streams import Note
 from longtake.core.text.language_tags import tagged_language
 from longtake.ingest.sources.skip_notes import labelled, left_out
+from longtake.ingest.sources.subtitle_tracks import text_track, unread_tracks
 from longtake.ingest.sources.tracks import (
     aside,
     audio_track,
@@ -20,7 +21,6 @@ from longtake.ingest.sources.tracks import (
     title_of,
     video_track,
 )
-from longtake.ingest.subtitles.embedded import text_track, unread_tracks
 
 _NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
 _SURROUND = 6

@@ -5,6 +5,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+import av
+from av.container import InputContainer
+from av.stream import Discard, Disposition
+from av.subtitles.stream import SubtitleStream
+
 from longtake.core.schema.streams import Note
 from longtake.core.text.language_tags import tagged_language
 
@@ -55,3 +60,49 @@ def passed_over(offers: Iterable[Offer[T]], taken: T | None) -> list[Note]:
     else:
         return []
     return [Note(kind="subtitles", text=text)]
+
+
+_NOT_TEXT = Note(
+    kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
+)
+
+
+def text_track(
+    container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
+) -> SubtitleStream | None:
+    """`is_chosen` says that the user chose this sound."""
+    spoken = audio.language if audio else None
+    return best_of(_offers(container), spoken, is_chosen=is_chosen)
+
+
+def unread_tracks(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
+    """Name the subtitle tracks that are left out, unless the one that is taken stands for them."""
+    notes = passed_over(_offers(container), taken)
+    own = (None, tagged_language(taken.language)) if taken else ()
+    if any(not _is_text(e) and tagged_language(e.language) not in own for e in _tracks(container)):
+        notes.append(_NOT_TEXT)
+    return notes
+
+
+def _tracks(container: InputContainer) -> list[SubtitleStream]:
+    """Those of other programmes are discarded."""
+    return [track for track in container.streams.subtitles if track.discard != Discard.all]
+
+
+def _is_text(track: SubtitleStream) -> bool:
+    """QuickTime's caption tracks are not text, though FFmpeg counts them so."""
+    header = track.codec_context
+    return header is not None and header.codec.text_sub and header.name != "cc_dec"
+
+
+def _offers(container: InputContainer) -> list[Offer[SubtitleStream]]:
+    return [
+        Offer(
+            track,
+            track.language,
+            track.metadata.get("title") or track.metadata.get("name", ""),
+            is_default=bool(track.disposition & Disposition.default),
+            is_forced=bool(track.disposition & (Disposition.forced | Disposition.comment)),
+        )
+        for track in filter(_is_text, _tracks(container))
+    ]

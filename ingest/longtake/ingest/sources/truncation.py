@@ -1,8 +1,13 @@
-"""Tell whether a container promises bytes that its file lacks. Durations prove nothing."""
+"""Tells whether a file lacks its end: it is shorter than it says, or has zeros in its place."""
 
 import os
+from collections import deque
+from collections.abc import Callable
+from typing import Any, BinaryIO, cast
 
 import av
+from av.container import InputContainer
+from av.stream import Stream
 
 from longtake.core.text.stream_names import read_failure
 from longtake.ingest.sources.container import MediaFile, open_file
@@ -10,7 +15,7 @@ from longtake.ingest.sources.container import MediaFile, open_file
 _EBML = b"\x1a\x45\xdf\xa3"
 _SEGMENT = b"\x18\x53\x80\x67"
 # Reaches past the tags that may come before an ASF file's size.
-_HEAD_BYTES = 4096
+_SIZE_HEADER_BYTES = 4096
 # The largest Ogg page.
 _TAIL_BYTES = 65_307
 _TS_SYNC = 0x47
@@ -26,10 +31,10 @@ _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")
 _OGG_PAGE, _OGG_HEADER_BYTES = b"OggS\0", 27
 
 
-def is_cut_short(path: MediaFile, track: av.VideoStream | av.AudioStream) -> bool:
+def _lacks_promised_bytes(path: MediaFile, track: av.VideoStream | av.AudioStream) -> bool:
     with open_file(path) as file:
         try:
-            head = file.read(_HEAD_BYTES)
+            head = file.read(_SIZE_HEADER_BYTES)
             size = file.seek(0, os.SEEK_END)
             file.seek(max(0, size - _TAIL_BYTES))
             tail = file.read(_TAIL_BYTES)
@@ -110,3 +115,145 @@ def _ends_inside_a_page(tail: bytes) -> bool:
     count = page[_OGG_HEADER_BYTES - 1]
     lengths = page[_OGG_HEADER_BYTES : _OGG_HEADER_BYTES + count]
     return len(page) < _OGG_HEADER_BYTES + count + sum(lengths)
+
+
+# Formats whose header gives their length. FFmpeg works that of the others out from what is there.
+_TIMED = {"asf", "avi", "caf", "flv", "matroska", "mov", "mxf", "w64", "wav", "yuv4mpegpipe"}
+# Those whose header counts their samples or frames, which a whole file must then have.
+_COUNTED = {"aiff", "au", "flac", "ivf"}
+_BARE_FRAMES = {"aac", "ac3", "eac3", "flac", "mp3"}
+_SLACK_MS = 500
+# More than any padding: a whole sector of a video CD, or a tenth of a small file.
+_SHORTEST_ZERO_TAIL, _SMALL_FILE_SHARE, _SHORTEST_SMALL_TAIL = 4096, 0.1, 256
+_STEP_BYTES = 1024 * 1024
+_HEAD_BYTES = 64 * 1024
+_ID3_HEADER_BYTES = 10
+# Where an MP3 file's first frame may count the rest.
+_MP3_COUNT_BYTES = 44
+# In these pictures, and in any sound but these, a packet of zeros is black or silence.
+_RAW_VIDEO = ("rawvideo", "v210", "v308", "v408", "v410", "r210", "r10k", "y41p", "yuv4")
+_FRAMED_SOUND = ("aac", "ac3", "alac", "dts", "eac3", "flac", "mp", "opus", "vorbis", "wavpack")
+_FLAC_CRC_POLYNOMIAL = 0x18005
+_ADTS_HEADER_BYTES = 7
+# Frames of one bit rate differ by their padding.
+_PADDING_BYTES = 2
+
+
+class FileEnd:
+    """Is shown each packet as it is read, and asked at the end. `track` is the main one."""
+
+    def __init__(
+        self,
+        path: MediaFile,
+        track: av.VideoStream | av.AudioStream,
+        check_stop: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._path, self._track, self._index = path, track, track.index
+        container = cast(InputContainer, track.container)
+        self._format = container.format.name.partition(",")[0]
+        with open_file(path) as file:
+            try:
+                head, self._size = _head(file), file.seek(0, os.SEEK_END)
+                self._zeros = None if self._format == "hls" else _zero_tail(file, check_stop)
+            except OSError as error:
+                raise read_failure(path, error) from error
+        marks = (b"Xing", b"Info", b"VBRI") if self._format == "mp3" else ()
+        self._is_counted = self._format in _COUNTED or any(
+            mark in head[:_MP3_COUNT_BYTES] for mark in marks
+        )
+        is_fragmented = self._format == "mov" and b"mvex" in head
+        is_stated = self._is_counted or (self._format in _TIMED and not is_fragmented)
+        self._stated = (container.duration or 0) * 1000 // av.time_base if is_stated else 0
+        entries = track.index_entries
+        last = entries[len(entries) - 1].pos if len(entries) else None
+        self._has_lost_packets = _is_compressed(track) and self._is_in_zeros(last)
+        self._last_frames: deque[bytes] = deque(maxlen=2)
+        self._read_to = self._raw_to = 0
+
+    @property
+    def whole_length(self) -> int | None:
+        """Milliseconds, for a file that has its full size and so looks whole."""
+        looks_whole = self._zeros and _is_compressed(self._track)
+        return self._stated if looks_whole and self._stated else None
+
+    def is_unfilled(self, packet: "av.Packet[Any]") -> bool:
+        """Say whether a packet is only the zeros that stand in for the file's end."""
+        self._read_to = (packet.pos or 0) + packet.size
+        if self._zeros and not _is_compressed(packet.stream):
+            self._raw_to = max(self._raw_to, self._read_to)
+        if not self._is_in_zeros(packet.pos):
+            if self._format in _BARE_FRAMES and packet.stream_index == self._index:
+                self._last_frames.append(bytes(packet))
+            return False
+        # Uncompressed zeros are silence or black, unless the main track shows otherwise.
+        if packet.stream_index == self._index and _is_compressed(self._track):
+            self._has_lost_packets = True
+        return self._has_lost_packets
+
+    def is_cut_short(self, reached: int) -> bool:
+        """`reached` is the millisecond at which the longest track ended."""
+        falls_short = reached < self._stated - _SLACK_MS
+        # Only the packets can show that zeros are not silence.
+        is_silence = not self._read_to or self._size - self._raw_to < _SHORTEST_SMALL_TAIL
+        ends_in_zeros = self._zeros and not is_silence and (falls_short or not self._stated)
+        if self._has_lost_packets or ends_in_zeros:
+            return True
+        if self._format == "flac":
+            # An excerpt that was copied out keeps the count of the whole, and ends with a frame.
+            ends_whole = self._read_to == self._size and not _flac_crc(self._last_frames[-1])
+            return falls_short and not ends_whole
+        if self._is_counted and falls_short:
+            return True
+        return self._ends_inside_a_frame() or _lacks_promised_bytes(self._path, self._track)
+
+    def _is_in_zeros(self, position: int | None) -> bool:
+        return bool(self._zeros and position and position >= self._zeros)
+
+    def _ends_inside_a_frame(self) -> bool:
+        if len(self._last_frames) < 2:
+            return False
+        before, last = self._last_frames
+        if self._format == "aac":
+            is_adts = len(last) >= _ADTS_HEADER_BYTES and last[:2] == before[:2]
+            return is_adts and len(last) < int.from_bytes(last[3:6]) >> 5 & 0x1FFF
+        # An MP3 frame's bit rate, or an E-AC-3 frame's size, is in its third or fourth byte.
+        header = {"mp3": 0xFFFFFC00, "ac3": 0xFFFF0000, "eac3": 0xFFFFFFFF}[self._format]
+        is_alike = int.from_bytes(last[:4]) & header == int.from_bytes(before[:4]) & header
+        return is_alike and len(last) < len(before) - _PADDING_BYTES
+
+
+def _is_compressed(track: Stream) -> bool:
+    codec = track.codec_context.codec.canonical_name if track.codec_context else ""
+    return codec.startswith(_FRAMED_SOUND) if track.type == "audio" else codec not in _RAW_VIDEO
+
+
+def _flac_crc(frame: bytes) -> int:
+    """Return 0 for a whole frame, which ends with its own CRC-16."""
+    crc = 0
+    for byte in frame:
+        crc ^= byte << 8
+        for _ in range(8):
+            crc = crc << 1 ^ (_FLAC_CRC_POLYNOMIAL if crc & 0x8000 else 0)
+    return crc
+
+
+def _head(file: BinaryIO) -> bytes:
+    """Return the first bytes after any ID3 tag."""
+    tag = file.read(_ID3_HEADER_BYTES)
+    size = sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
+    file.seek(_ID3_HEADER_BYTES + size if tag.startswith(b"ID3") else 0)
+    return file.read(_HEAD_BYTES)
+
+
+def _zero_tail(file: BinaryIO, check_stop: Callable[[], None]) -> int | None:
+    """Return where the zeros at a file's end begin, if they are too many to be padding."""
+    filled = size = file.seek(0, os.SEEK_END)
+    while filled:
+        check_stop()
+        start = file.seek(max(0, filled - _STEP_BYTES))
+        kept = len(file.read(filled - start).rstrip(b"\0"))
+        filled = start + kept
+        if kept:
+            break
+    shortest = min(_SHORTEST_ZERO_TAIL, max(size * _SMALL_FILE_SHARE, _SHORTEST_SMALL_TAIL))
+    return filled if size - filled >= shortest else None

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from typing import Any
 
 import av
-from av.container import InputContainer
-from av.stream import Discard, Disposition
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
@@ -17,7 +15,6 @@ from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unroll
 from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.core.text.language_tags import tagged_language
 from longtake.ingest.demux.packets import Picture, Sound
-from longtake.ingest.sources.subtitle_tracks import Offer, best_of, passed_over
 from longtake.ingest.sources.tracks import codec_of
 from longtake.ingest.sources.video_info import Stamps, Survey
 from longtake.ingest.subtitles.closed_captions import ClosedCaptions, caption_data
@@ -29,51 +26,7 @@ _USUAL_CUE_SECONDS = 4.0
 _PLAIN_CODECS = ("subrip", "srt", "text", "webvtt")
 
 _DAMAGED = Note(kind="subtitles", text="subtitles that are damaged or not in UTF-8 were left out")
-_NOT_TEXT = Note(
-    kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
-)
 _OTHER_CAPTIONS = Note(kind="subtitles", text="closed captions other than CC1 are not read")
-
-
-def text_track(
-    container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
-) -> SubtitleStream | None:
-    """`is_chosen` says that the user chose this sound."""
-    spoken = audio.language if audio else None
-    return best_of(_offers(container), spoken, is_chosen=is_chosen)
-
-
-def unread_tracks(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
-    """Name the subtitle tracks that are left out, unless the one that is taken stands for them."""
-    notes = passed_over(_offers(container), taken)
-    own = (None, tagged_language(taken.language)) if taken else ()
-    if any(not _is_text(e) and tagged_language(e.language) not in own for e in _tracks(container)):
-        notes.append(_NOT_TEXT)
-    return notes
-
-
-def _tracks(container: InputContainer) -> list[SubtitleStream]:
-    """Those of other programmes are discarded."""
-    return [track for track in container.streams.subtitles if track.discard != Discard.all]
-
-
-def _is_text(track: SubtitleStream) -> bool:
-    """QuickTime's caption tracks are not text, though FFmpeg counts them so."""
-    header = track.codec_context
-    return header is not None and header.codec.text_sub and header.name != "cc_dec"
-
-
-def _offers(container: InputContainer) -> list[Offer[SubtitleStream]]:
-    return [
-        Offer(
-            track,
-            track.language,
-            track.metadata.get("title") or track.metadata.get("name", ""),
-            is_default=bool(track.disposition & Disposition.default),
-            is_forced=bool(track.disposition & (Disposition.forced | Disposition.comment)),
-        )
-        for track in filter(_is_text, _tracks(container))
-    ]
 
 
 class Embedded:

@@ -14,8 +14,7 @@ from longtake.ingest.sources.container import MediaFile, playlist_at
 from longtake.ingest.sources.local_playlist import Playlist
 from longtake.ingest.sources.video_info import Survey
 from longtake.ingest.subtitles.cue_buffer import Shelf, with_notes
-from longtake.ingest.subtitles.finished_rendition import FinishedRendition
-from longtake.ingest.subtitles.webvtt import UNREAD_SEGMENTS
+from longtake.ingest.subtitles.renditions import UNREAD_SEGMENTS, FinishedRendition
 
 log = get_logger()
 

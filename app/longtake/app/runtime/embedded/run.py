@@ -22,10 +22,9 @@ from longtake.indexer.jobs import Issued, Job, Observation, ScanJob, Stage
 from longtake.indexer.reducer import Reducer, Supply
 from longtake.indexer.scene_reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
-from longtake.ingest.recording.announcing import AnnouncedRecording
 from longtake.ingest.recording.file_recorder import record
 from longtake.ingest.recording.live_recorder import Follower
-from longtake.ingest.recording.store import Terms
+from longtake.ingest.recording.store import AnnouncedRecording, Terms
 from longtake.ingest.sources.probing import locate
 from longtake.query.schemas.streams import State
 

@@ -27,11 +27,10 @@ from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs import Issued, ScanJob
 from longtake.indexer.scene_reduction import SCANS_AHEAD
 from longtake.indexer.worker import OUTAGES
-from longtake.ingest.recording.announcing import AnnouncedRecording
 from longtake.ingest.recording.file_recorder import record
 from longtake.ingest.recording.live_recorder import Follower
 from longtake.ingest.recording.spool import Spool, SpoolSpace
-from longtake.ingest.recording.store import ClipStore, Terms
+from longtake.ingest.recording.store import AnnouncedRecording, ClipStore, Terms
 from longtake.ingest.sources.container import MediaFile, open_file
 from longtake.ingest.sources.probing import locate
 

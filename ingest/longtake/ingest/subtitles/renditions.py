@@ -1,0 +1,273 @@
+"""The segments of an HLS subtitle rendition, and the source's clock that they are timed by."""
+
+import contextvars
+import re
+import threading
+import time
+from collections import deque
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import accumulate
+
+from longtake.core.errors import LongtakeError, Unavailable
+from longtake.core.schema.streams import Clip, Cue, Note
+from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
+from longtake.core.subtitles.parsing import (
+    MOST_SUBTITLE_BYTES,
+    TIME,
+    parse,
+    seconds_of,
+    unrolled,
+)
+from longtake.core.telemetry.heartbeat import beat
+from longtake.core.telemetry.logs import get_logger
+from longtake.ingest.hls.playlists import Segment, Site, Subtitles, read_listing
+from longtake.ingest.network.web import Web
+from longtake.ingest.subtitles.cue_buffer import (
+    LONGEST_CUE_SECONDS,
+    TOO_LATE,
+    Shelf,
+    bounded,
+    with_cues,
+    with_notes,
+)
+
+_TICKS_PER_SECOND = 90_000
+_WRAP_SECONDS = 2**33 / _TICKS_PER_SECOND
+_MAP = re.compile(r"X-TIMESTAMP-MAP=.*")
+_LOCAL, _MPEGTS = re.compile(rf"LOCAL:{TIME}"), re.compile(r"MPEGTS:(\d{1,20})")
+_JOIN_SECONDS = 0.002
+
+UNREAD_SEGMENTS = Note(
+    kind="subtitles", text="some of the playlist's subtitles could not be read, and were left out"
+)
+
+log = get_logger()
+
+
+@dataclass(frozen=True)
+class Page:
+    """What one segment adds to those before it."""
+
+    cues: list[Cue]
+    """On the source's clock."""
+    is_mapped: bool
+
+
+class Pages:
+    """Reads a rendition's segments in order. Whatever fails is passed over, with one note."""
+
+    def __init__(self, site: Site, rendition: Subtitles) -> None:
+        self._site = site
+        self._language = rendition.language
+        self.notes: list[Note] = []
+        self._before: dict[str, tuple[Cue, Cue | None]] = {}
+        """The last segment's cues by their text: as they were sent, and as they were given out."""
+        self._last: Cue | None = None
+
+    def read(self, segment: Segment) -> Page:
+        name = f"a subtitle segment of {self._site.name}"
+        parts = filter(None, (segment.header, segment.part))
+        content = (self._site.read(p.url, MOST_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
+        text = b"\n".join(content).decode(errors="replace")
+        mapping = _MAP.search(text)
+        shift = _shift(mapping[0]) if mapping else 0
+        labelled = {"language": self._language}
+        read = parse(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
+        cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
+        return Page(self._new(cues), bool(mapping))
+
+    def warn(self, error: LongtakeError | str) -> None:
+        if not self.notes:
+            log.warning("subtitles_left_out", cause=str(error))
+        self.notes = [UNREAD_SEGMENTS]
+
+    def _new(self, cues: list[Cue]) -> list[Cue]:
+        """A cue that crosses a segment's edge is sent again, whole or from the edge on."""
+        before, self._before, new = self._before, {}, []
+        for cue in cues:
+            whole, given = before.get(cue.text, (None, None))
+            if whole and whole.start <= cue.start <= whole.end + _JOIN_SECONDS:
+                # It is given again with its new end, and the two are merged on reading.
+                end = {"end": max(whole.end, cue.end)}
+                whole, given = whole.model_copy(update=end), given and given.model_copy(update=end)
+            else:
+                whole, given = cue, unrolled(cue, self._last)
+            self._before[cue.text], self._last = (whole, given), whole
+            if given and (whole, given) != before.get(cue.text):
+                new.append(bounded(given))
+        return new
+
+
+def counted_from(stamp: float, cue: Cue) -> Cue:
+    """Time a cue from a moment on the source's clock, which wraps every 26.5 hours."""
+    return cue.moved(round((stamp - cue.start) / _WRAP_SECONDS) * _WRAP_SECONDS - stamp)
+
+
+def _shift(mapping: str) -> float:
+    local, ticks = _LOCAL.search(mapping), _MPEGTS.search(mapping)
+    stamp = int(ticks[1]) / _TICKS_PER_SECOND if ticks else 0
+    return stamp - (seconds_of(*local.groups()) if local else 0)
+
+
+# The playlists of one programme disagree a little on when each of its parts begins.
+_DRIFT_SECONDS = 0.5
+# A server that fails this often in a row is not asked again, since the footage is waiting.
+_MOST_FAILURES = 3
+
+
+class FinishedRendition:
+    """Each segment is read when the clips come near it, and timed by the clip at hand."""
+
+    def __init__(self, site: Site, rendition: Subtitles) -> None:
+        self._pages = Pages(site, rendition)
+        self._shelf = Shelf()
+        self._has_cues = False
+        self._failures = 0
+        self._section = 0
+        try:
+            segments = read_listing(site, rendition.url).segments
+        except LongtakeError as error:
+            self._pages.warn(error)
+            segments = []
+        starts = accumulate((each.seconds for each in segments), initial=0.0)
+        self._unread = deque(zip(starts, segments, strict=False))
+
+    def fill(self, clip: Clip) -> Clip:
+        while self._unread and self._failures < _MOST_FAILURES:
+            start, segment = self._unread[0]
+            if start <= clip.start + _DRIFT_SECONDS:
+                self._section = segment.section
+            # After a break the source's clock is another, which only a later clip can tell.
+            if start > clip.end + LATEST_CUE_SECONDS or segment.section != self._section:
+                break
+            self._unread.popleft()
+            if start + segment.seconds + LONGEST_CUE_SECONDS > clip.start:
+                for cue in self._placed(segment, start, clip):
+                    self._shelf.add(cue)
+                    self._has_cues = True
+        return with_notes(self._shelf.fill(clip) if self._has_cues else clip, self._pages.notes)
+
+    def _placed(self, segment: Segment, start: float, clip: Clip) -> list[Cue]:
+        beat()
+        try:
+            page = self._pages.read(segment)
+        except LongtakeError as error:
+            self._pages.warn(error)
+            self._failures += isinstance(error, Unavailable)
+            return []
+        self._failures = 0
+        # FFmpeg writes no map, and counts from the playlist's start.
+        first, last = start - LONGEST_CUE_SECONDS, start + segment.seconds + LATEST_CUE_SECONDS
+        is_plain = not page.is_mapped and all(first < cue.start < last for cue in page.cues)
+        if is_plain or clip.source_time is None:
+            return page.cues
+        return [counted_from(clip.source_time - clip.start, cue) for cue in page.cues]
+
+
+# A clip waits this long for a fresh look at the playlist. Later cues go with a later clip.
+WAIT_SECONDS = 1.0
+# An hour or so. Past this, fetching waits for the footage to catch up.
+_MOST_CUES_HELD = 2000
+_LOOK_BACK_SECONDS = 30.0
+_POLL_SECONDS = 2.0
+
+
+class LiveRendition:
+    """Follows one connection, which begins at the time `aired` and stays within one `section`."""
+
+    def __init__(
+        self, web: Web, rendition: Subtitles, aired: float, section: int, closed: threading.Event
+    ) -> None:
+        self._web = web
+        self._url = rendition.url
+        self._pages = Pages(web, rendition)
+        self._since = aired - _LOOK_BACK_SECONDS
+        self._section = section
+        self._closed = closed
+        self._seen: set[tuple[int, str]] | None = None
+        self._changed = threading.Condition()
+        self._waiting: list[tuple[int, Cue]] = []
+        self._showing: list[Cue] = []
+        self._has_cues = self._marks_sections = False
+        self._asked = self._answered = 0
+        self._first_start: float | None = None
+        self._notes: list[Note] = []
+        threading.Thread(
+            target=contextvars.copy_context().run, args=(self._follow,), name="cues", daemon=True
+        ).start()
+
+    def fill(self, clip: Clip) -> Clip:
+        if (stamp := clip.source_time) is None:
+            return clip
+        self._first_start = clip.start if self._first_start is None else self._first_start
+        with self._changed:
+            if self._answered == self._asked:  # Else it is slow, and has been waited for once.
+                self._asked += 1
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._answered == self._asked, WAIT_SECONDS)
+            self._showing = [cue for cue in self._showing if counted_from(stamp, cue).end > 0]
+            waiting, self._waiting = self._waiting, []
+            for section, cue in waiting:
+                if self._marks_sections and section != self._section:
+                    continue
+                placed = counted_from(stamp, cue)
+                if placed.start >= clip.end - clip.start:
+                    self._waiting.append((section, cue))
+                elif placed.end > -LATEST_CUE_SECONDS:
+                    self._showing.append(cue)
+                    self._has_cues = True
+                elif clip.start + placed.end > self._first_start:
+                    self._notes = [TOO_LATE]
+        cues = [counted_from(stamp, cue) for cue in self._showing]
+        clip = with_cues(clip, cues) if self._has_cues else clip
+        return with_notes(clip, self._pages.notes + self._notes)
+
+    def _follow(self) -> None:
+        with closing(self._web):
+            while not self._closed.is_set():
+                asked = self._asked
+                try:
+                    self._fetch_what_is_new()
+                except LongtakeError as error:
+                    self._pages.warn(error)
+                with self._changed:
+                    self._answered = asked
+                    self._changed.notify_all()
+                    self._changed.wait_for(lambda: self._asked > self._answered, _POLL_SECONDS)
+
+    def _fetch_what_is_new(self) -> None:
+        segments = read_listing(self._web, self._url).segments
+        # Some publishers mark breaks in the pictures' playlist only.
+        self._marks_sections |= any(each.section == self._section for each in segments)
+        if self._seen is None:
+            self._seen = set(map(_identity, self._too_old(segments)))
+        self._seen &= set(map(_identity, segments))
+        for segment in segments:
+            if self._closed.is_set() or len(self._waiting) > _MOST_CUES_HELD:
+                return
+            if _identity(segment) not in self._seen:
+                self._seen.add(_identity(segment))
+                self._fetch(segment)
+
+    def _fetch(self, segment: Segment) -> None:
+        try:
+            page = self._pages.read(segment)
+        except LongtakeError as error:
+            self._pages.warn(error)
+            return
+        with self._changed:
+            self._waiting += [(segment.section, cue) for cue in page.cues]
+
+    def _too_old(self, segments: list[Segment]) -> list[Segment]:
+        old, start = [], time.time()
+        for segment in reversed(segments):
+            start = segment.aired or start - segment.seconds
+            if start + segment.seconds < self._since:
+                old.append(segment)
+        return old
+
+
+def _identity(segment: Segment) -> tuple[int, str]:
+    """A publisher may begin its numbers again."""
+    return segment.number, segment.part.url.partition("?")[0]
