@@ -20,7 +20,7 @@ from longtake.core.schema.streams import Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
-from longtake.indexer.points import progress_point
+from longtake.indexer.state.points import progress_point
 from tests.support.browser import chromium, sign_in
 from tests.support.fakes import fake_models
 from tests.support.media.programme import make_programme

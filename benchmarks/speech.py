@@ -18,9 +18,9 @@ from longtake.core.models import Models
 from longtake.core.models.choice import choose_models
 from longtake.core.subtitles.sidecars import SubtitleFile
 from longtake.core.text.folding import folded
-from longtake.indexer.cue_words import phrases
-from longtake.indexer.hear import MARGIN_SECONDS
-from tests.indexer.hearing import heard
+from longtake.indexer.stages.speech.hear import MARGIN_SECONDS
+from longtake.indexer.stages.speech.phrases import phrases
+from tests.indexer.stages.speech.hearing import heard
 from tests.ingest.harness import Take
 
 

@@ -33,8 +33,8 @@ from longtake.core.schema.streams import Clip, Source, time_key
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
-from longtake.indexer.evidence import minute_tags
-from longtake.indexer.points import foundation_points, progress_point
+from longtake.indexer.state.points import foundation_points, progress_point
+from longtake.indexer.straps.lookup import minute_tags
 from longtake.query.schemas.search import SearchRequest
 from longtake.query.service import QueryService
 from tests.support.fakes import fake_models

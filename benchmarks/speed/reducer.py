@@ -26,8 +26,8 @@ from longtake.core.schema.ocr import Reading, Showing
 from longtake.core.schema.streams import Box, Change, Scan, Thumbnail, time_key
 from longtake.core.storage.archive import Archive
 from longtake.core.telemetry.logs import configure_logs
-from longtake.indexer.changes import HISTORY_FRAMES, THUMBNAIL_SIZE
-from longtake.indexer.jobs import Issued, Job, Observation, ScanJob, WindowJob
+from longtake.indexer.jobs.messages import Issued, Job, Observation, ScanJob, WindowJob
+from longtake.indexer.stages.scan.changes import HISTORY_FRAMES, THUMBNAIL_SIZE
 
 HOUR = 3600
 FRAMES_PER_SECOND = 25

@@ -37,10 +37,17 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
-from longtake.indexer.jobs import CaptionJob, Finished, Job, Observation, ScanJob, WindowJob
-from longtake.indexer.points import frame_points
-from longtake.indexer.reducer import Reducer
-from longtake.indexer.results import Results
+from longtake.indexer.jobs.messages import (
+    CaptionJob,
+    Finished,
+    Job,
+    Observation,
+    ScanJob,
+    WindowJob,
+)
+from longtake.indexer.jobs.results import Results
+from longtake.indexer.reducer.reducer import Reducer
+from longtake.indexer.state.points import frame_points
 
 REGULARS = 20
 SCENES_PER_GUEST = 4

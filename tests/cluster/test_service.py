@@ -23,7 +23,7 @@ from longtake.core.index.server import ServerIndex
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.items import read_progress
 from longtake.core.telemetry import transfers
-from longtake.indexer.points import foundation_points, progress_point
+from longtake.indexer.state.points import foundation_points, progress_point
 from tests.cluster.footage import random_straps, random_talk, times_shown, words_heard
 from tests.cluster.harness import PARTITIONS, QDRANT_KEY, ROLES, TOKEN, environment, new_cluster
 from tests.cluster.services import BUCKET, S3_PASSWORD

@@ -4,7 +4,7 @@ import pytest
 
 from longtake.core.schema.journal import Journal
 from longtake.core.storage.recording import Recording
-from longtake.indexer import ageing, notices
+from longtake.indexer.retention import ageing, notices
 from tests.indexer.bench import Bench
 
 

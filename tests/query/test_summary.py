@@ -19,8 +19,8 @@ from longtake.core.schema.speech import Word
 from longtake.core.schema.streams import Scene, Source, time_key
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.indexer import points
-from longtake.indexer.results import plan_for
+from longtake.indexer.jobs.results import plan_for
+from longtake.indexer.state import points
 from longtake.query.reading import scenes
 from longtake.query.reading.windows import whole_window
 from longtake.query.summaries import pieces

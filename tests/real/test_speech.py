@@ -17,8 +17,8 @@ from longtake.core.models.hub import model_folder
 from longtake.core.models.listener import LocalListener
 from longtake.core.models.turns import Urgency, working
 from longtake.core.models.whisper import Whisper
-from longtake.indexer import lines
-from longtake.indexer.hear import hear
+from longtake.indexer.stages.speech import joining
+from longtake.indexer.stages.speech.hear import hear
 from tests.ingest.harness import Take
 from tests.support.fake_speech import with_sound
 from tests.support.fakes import fake_models, words_in
@@ -64,8 +64,8 @@ def test_a_sentence_over_music_and_across_windows_comes_once_and_whole(models, t
     sound = over(over(music(30), 9, KEYS), 18.3, BRIDGE)
     recording = Take(with_sound(tmp_path / "talk.mp4", [("red", 30)], sound)).run().recording
     both = replace(fake_models(), speech=models.speech)
-    question, begun = lines.joined([], hear(0, 20, 25, recording, [], both)).lines
-    (whole,) = lines.joined([begun], hear(20, 30, 30, recording, [], both)).lines
+    question, begun = joining.joined([], hear(0, 20, 25, recording, [], both)).lines
+    (whole,) = joining.joined([begun], hear(20, 30, 30, recording, [], both)).lines
     assert " ".join(words_in(question.text)) == "where did you put the keys"
     assert " ".join(words_in(whole.text)) == "the old bridge will be closed until friday morning"
     assert (whole.id, whole.language) == (begun.id, "en")

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from tests.indexer.bench import Bench
-from tests.indexer.studio import Studio
+from tests.indexer.stages.ocr.studio import Studio
 from tests.support.media.news import NAVY, RED, WHITE, film, font, grass, plate, strap, ticker
 
 pytestmark = pytest.mark.real_models

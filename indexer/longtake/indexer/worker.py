@@ -20,15 +20,23 @@ from longtake.core.storage.transcript import passages
 from longtake.core.subtitles.cues import cues_between
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
-from longtake.indexer.caption import Captioner
-from longtake.indexer.hear import CUES_BEFORE_SECONDS, carried_over, hear
-from longtake.indexer.jobs import CaptionJob, Finished, Job, ScanJob, Stage, VerdictJob, WindowJob
-from longtake.indexer.points import frame_points
-from longtake.indexer.read import read
-from longtake.indexer.rescan import rescan
-from longtake.indexer.results import Results, plan_for
-from longtake.indexer.scan import scan
-from longtake.indexer.verdict import judge
+from longtake.indexer.jobs.messages import (
+    CaptionJob,
+    Finished,
+    Job,
+    ScanJob,
+    Stage,
+    VerdictJob,
+    WindowJob,
+)
+from longtake.indexer.jobs.results import Results, plan_for
+from longtake.indexer.stages.caption.caption import Captioner
+from longtake.indexer.stages.caption.verdict import judge
+from longtake.indexer.stages.ocr.read import read
+from longtake.indexer.stages.scan.rescan import rescan
+from longtake.indexer.stages.scan.scan import scan
+from longtake.indexer.stages.speech.hear import CUES_BEFORE_SECONDS, carried_over, hear
+from longtake.indexer.state.points import frame_points
 
 ATTEMPTS = 3
 # An InputError here is a refused key or a wrong setting, which no job is to blame for.

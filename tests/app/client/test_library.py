@@ -11,7 +11,7 @@ from longtake.core.models import endpoint as endpoint_client
 from longtake.core.models.turns import give_way, pause
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.indexer.scene_reduction import SCANS_AHEAD
+from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from tests.support.fakes import fake_models
 from tests.support.media.programme import EDGES, SHOTS, make_programme
 from tests.support.processes import eventually, free_port

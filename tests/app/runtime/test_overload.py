@@ -5,8 +5,8 @@ from longtake.app import Library
 from longtake.app.cli.shared.reports import show_streams
 from longtake.app.runtime.common.pool import Lane, Sender, urgency_of
 from longtake.core import ranges
-from longtake.indexer import caption_reduction
-from longtake.indexer.jobs import CaptionJob, Finished, ScanJob
+from longtake.indexer.jobs.messages import CaptionJob, Finished, ScanJob
+from longtake.indexer.stages.caption import reduction
 from tests.app.client.test_library import held
 from tests.support.media.programme import COLOURS, make_programme
 from tests.support.processes import eventually
@@ -34,8 +34,8 @@ def test_scan_goes_before_captions_and_live_clips_before_files():
 def test_a_live_stream_whose_captions_stall_is_recorded_and_says_what_it_skipped(
     fakes, home, tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.setattr(caption_reduction, "LIVE_BACKLOG_SCENES", 2)
-    monkeypatch.setattr(caption_reduction, "_CAPTIONS_AHEAD", 1)
+    monkeypatch.setattr(reduction, "LIVE_BACKLOG_SCENES", 2)
+    monkeypatch.setattr(reduction, "_CAPTIONS_AHEAD", 1)
     fakes.models.vlm.before = held(release := threading.Event())
     feed = make_programme(tmp_path / "feed.mp4", [(colour, 1) for colour in COLOURS])
     with Library(home, clip_seconds=1) as library:

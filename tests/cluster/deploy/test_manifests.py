@@ -13,7 +13,7 @@ from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName
 from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS
 from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
-from longtake.indexer.jobs import Stage
+from longtake.indexer.jobs.messages import Stage
 from tests.cluster.deploy.kubernetes import kubernetes
 from tests.cluster.deploy.manifests import EXIT_SECONDS, OVERLAYS, ROLES, named, render, roles
 from tests.support.processes import ROOT

@@ -9,8 +9,8 @@ from longtake.core.models import Form, Meter, Request
 from longtake.core.models import endpoint as client_module
 from longtake.core.models.endpoint import ATTEMPTS, Endpoint
 from longtake.core.models.endpoint_replies import strict_schema
-from longtake.indexer.caption import Cast, Description
-from longtake.indexer.verdict import Comparison
+from longtake.indexer.stages.caption.caption import Cast, Description
+from longtake.indexer.stages.caption.verdict import Comparison
 from longtake.query.analysis import ask
 from tests.support.processes import free_port
 from tests.support.servers.endpoint import HANG, HANG_UP, Reply, fails, says

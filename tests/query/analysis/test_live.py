@@ -11,7 +11,7 @@ from longtake.core.schema.items import CaptionItem, read_progress
 from longtake.core.schema.streams import Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.indexer.points import progress_point
+from longtake.indexer.state.points import progress_point
 from tests.support.answers import STRATEGIES, spans
 from tests.support.fake_text import Text
 from tests.support.media.newscast import make_newscast

@@ -4,7 +4,7 @@ import wave
 
 import pytest
 
-from longtake.indexer import cuts
+from longtake.indexer.stages.scan import cuts
 from tests.support.answers import spans
 from tests.support.fake_speech import voice
 from tests.support.fake_text import Text

@@ -5,7 +5,7 @@ from longtake.core.schema.items import Progress
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.indexer.points import foundation_points, progress_point
+from longtake.indexer.state.points import foundation_points, progress_point
 from longtake.query.reading.windows import WindowCache, windows_for
 from longtake.query.schemas.base import Scope
 

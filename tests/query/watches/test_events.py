@@ -1,4 +1,4 @@
-from longtake.indexer.contents import Contents
+from longtake.indexer.state.contents import Contents
 from longtake.query.watches.events import TEXT_QUIET_SECONDS, is_new
 from longtake.query.watches.footage import Sighting
 from longtake.query.watches.records import Track

@@ -18,7 +18,7 @@ from longtake.app.sources.adder import StreamAdder
 from longtake.app.sources.resolver import CheckedSources
 from longtake.core.config.settings import Settings
 from longtake.core.models import choice
-from longtake.indexer.snapshots import entry_before
+from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
 from longtake.query.api.security.access import AccessPolicy, EndedSessions

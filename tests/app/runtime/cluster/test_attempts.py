@@ -8,7 +8,7 @@ from longtake.app.runtime.cluster.roles.attempts import Attempts
 from longtake.core.errors import Stopped
 from longtake.core.models.turns import Urgency, working
 from longtake.core.storage.archive import Archive
-from longtake.indexer.jobs import Finished, ScanJob
+from longtake.indexer.jobs.messages import Finished, ScanJob
 from tests.support.processes import eventually
 
 JOBS = [ScanJob(stream="s", recipe="r", clip=number) for number in range(3)]

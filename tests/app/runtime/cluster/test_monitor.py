@@ -12,7 +12,7 @@ from longtake.app.runtime.common.pool import Lane, Sender
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.models.turns import Urgency
 from longtake.core.telemetry import heartbeat
-from longtake.indexer.jobs import Finished, ScanJob
+from longtake.indexer.jobs.messages import Finished, ScanJob
 from tests.support.processes import eventually
 
 STALL_SECONDS = 0.3

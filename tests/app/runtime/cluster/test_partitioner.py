@@ -1,7 +1,7 @@
 from collections import Counter
 
 from longtake.app.runtime.cluster.roles.partitioner import Spread
-from longtake.indexer.jobs import ScanJob
+from longtake.indexer.jobs.messages import ScanJob
 
 WORKERS = [[0, 1, 2, 3], [4], [5, 6]]
 

@@ -16,8 +16,8 @@ from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.ledger import Ledger, index_is_behind, journalled_plan
-from longtake.indexer.soundness import Soundness
+from longtake.indexer.state.integrity import Soundness
+from longtake.indexer.state.journal_writer import Ledger, index_is_behind, journalled_plan
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
 

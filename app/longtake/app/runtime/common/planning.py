@@ -5,7 +5,7 @@ from longtake.core.schema.items import Progress, read_progress
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.results import plan_for
+from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions
 

@@ -14,7 +14,7 @@ from longtake.core.models.turns import CALLS_AT_ONCE, Urgency, working
 from longtake.core.telemetry.heartbeat import watched
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
-from longtake.indexer.jobs import Finished, Job, Stage
+from longtake.indexer.jobs.messages import Finished, Job, Stage
 from longtake.indexer.worker import OUTAGES, Worker, fail
 
 FIRST_PAUSE_SECONDS = 1.0

@@ -20,8 +20,8 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models.turns import pause
 from longtake.core.storage.archive import Archive
-from longtake.indexer.jobs import Finished, Job
-from longtake.indexer.results import Results
+from longtake.indexer.jobs.messages import Finished, Job
+from longtake.indexer.jobs.results import Results
 from longtake.indexer.worker import ATTEMPTS, Worker, fail
 
 # Even if they came at different points.

@@ -18,9 +18,9 @@ from longtake.core.schema.streams import Clip, Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs import Issued, Job, Observation, ScanJob, Stage
-from longtake.indexer.reducer import Reducer, Supply
-from longtake.indexer.scene_reduction import SCANS_AHEAD
+from longtake.indexer.jobs.messages import Issued, Job, Observation, ScanJob, Stage
+from longtake.indexer.reducer.reducer import Reducer, Supply
+from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
 from longtake.ingest.recording.file_recorder import record
 from longtake.ingest.recording.live_recorder import Follower

@@ -19,11 +19,11 @@ from longtake.core.storage.archive import Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.expiry import expire_at_rest
-from longtake.indexer.jobs import Stage
-from longtake.indexer.ledger import bring_up_to_date
-from longtake.indexer.results import is_for
-from longtake.indexer.soundness import Soundness
+from longtake.indexer.jobs.messages import Stage
+from longtake.indexer.jobs.results import is_for
+from longtake.indexer.retention.expiry import expire_at_rest
+from longtake.indexer.state.integrity import Soundness
+from longtake.indexer.state.journal_writer import bring_up_to_date
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
 from longtake.query.watches.watcher import Watcher

@@ -16,7 +16,7 @@ from longtake.app.runtime.common.outages import patiently
 from longtake.core.errors import LongtakeError
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import dead_letters
-from longtake.indexer.jobs import ScanJob, WindowJob
+from longtake.indexer.jobs.messages import ScanJob, WindowJob
 
 METADATA_SECONDS = 10
 # Enough to see what it was, and far below the size of message that a broker takes.

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from longtake.core.errors import LongtakeError
 from longtake.core.schema.streams import Record
-from longtake.indexer.jobs import Job, Name, Observation, Stage
+from longtake.indexer.jobs.messages import Job, Name, Observation, Stage
 
 # Raise it for a change that an older worker would misread. A new optional field is not one.
 VERSION = 1

@@ -9,7 +9,7 @@ from longtake.core.models.turns import pause
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.telemetry.heartbeat import beat
-from longtake.indexer.jobs import Finished, Job
+from longtake.indexer.jobs.messages import Finished, Job
 from longtake.indexer.worker import ATTEMPTS, OUTAGES, Worker, fail
 
 

@@ -16,9 +16,9 @@ from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.expiry import expire_at_rest
-from longtake.indexer.ledger import bring_up_to_date
-from longtake.indexer.soundness import Soundness
+from longtake.indexer.retention.expiry import expire_at_rest
+from longtake.indexer.state.integrity import Soundness
+from longtake.indexer.state.journal_writer import bring_up_to_date
 
 log = get_logger()
 

@@ -24,8 +24,8 @@ from longtake.core.subtitles.sidecars import beside
 from longtake.core.telemetry.heartbeat import beat, watched
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import read_failure
-from longtake.indexer.jobs import Issued, ScanJob
-from longtake.indexer.scene_reduction import SCANS_AHEAD
+from longtake.indexer.jobs.messages import Issued, ScanJob
+from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import OUTAGES
 from longtake.ingest.recording.file_recorder import record
 from longtake.ingest.recording.live_recorder import Follower

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 from itertools import count
 
-from longtake.indexer.jobs import Job
+from longtake.indexer.jobs.messages import Job
 
 
 class Spread:

@@ -18,9 +18,9 @@ from longtake.app.runtime.common.planning import with_current_models
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs import Finished, Job, Stage
-from longtake.indexer.reducer import Reducer, Supply
-from longtake.indexer.results import is_for, plan_for
+from longtake.indexer.jobs.messages import Finished, Job, Stage
+from longtake.indexer.jobs.results import is_for, plan_for
+from longtake.indexer.reducer.reducer import Reducer, Supply
 from longtake.indexer.worker import OUTAGES
 
 # By then a rollout may have put the workers right.

@@ -24,7 +24,7 @@ from longtake.core.errors import Stopped
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs import Finished, Job, Stage
+from longtake.indexer.jobs.messages import Finished, Job, Stage
 
 # A rebalance pauses the whole group, so it waits only for a job of usual length.
 REVOKE_SECONDS = 15.0

@@ -1,0 +1,220 @@
+"""REDUCE: the one writer of a stream's scenes, entities and coverage. It calls no model."""
+
+import threading
+from collections.abc import Collection, Iterator
+from itertools import chain, islice
+from typing import Literal
+
+from longtake.core import ranges
+from longtake.core.index import Index
+from longtake.core.schema.items import Progress
+from longtake.core.schema.journal import SENSES, Entry, Passed, Plan, Planned, Sense
+from longtake.core.schema.retention import Retention
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
+from longtake.indexer.entities.naming import NameReduction
+from longtake.indexer.entities.tracing import Replaced
+from longtake.indexer.jobs.leases import Leases
+from longtake.indexer.jobs.messages import (
+    CaptionJob,
+    Finished,
+    Job,
+    Observation,
+    ScanJob,
+    VerdictJob,
+    WindowJob,
+)
+from longtake.indexer.reducer.window_reduction import WindowReduction
+from longtake.indexer.retention.expiry import Expiry
+from longtake.indexer.stages.caption.reduction import CaptionReduction
+from longtake.indexer.stages.scan.reduction import SceneReduction
+from longtake.indexer.state.journal_writer import Ledger
+
+Supply = Literal["coming", "lost", "stopped"]
+"""Whether footage is coming. Once it is stopped, only what was recorded is made searchable."""
+
+# A live source that gives no clip for this long, and for three clips' length, counts as lost.
+QUIET_SECONDS = 15.0
+
+
+class Reducer:
+    """A runtime calls `observe` for each wake-up, then `advance`, and sends the jobs it returns.
+
+    After an exception, make a new one: all that matters is in the archive.
+    """
+
+    def __init__(
+        self,
+        archive: Archive,
+        index: Index,
+        stream: Stream,
+        plan: Plan,
+        caption_workers: int,
+        retention: Retention,
+        caption_calls_per_hour: int | None = None,
+    ) -> None:
+        self._plan = plan
+        self._is_live = stream.live
+        self._quiet_seconds = max(QUIET_SECONDS, 3 * stream.clip_seconds)
+        self._last_clip: tuple[int, float] | None = None
+        self._ledger = Ledger(archive, index, stream.id)
+        self._state = self._ledger.state
+        self._leases = Leases()
+        self._recording = Recording(archive, stream.id)
+        while self._state.plan != plan:
+            self._replan()
+        self._expiry = Expiry(archive, index, stream, self._ledger, retention)
+        self._scenes = SceneReduction(archive, stream, plan, self._state, self._leases)
+        self._senses = [
+            WindowReduction(sense, archive, index, stream, recipe, self._ledger, self._leases)
+            for sense in SENSES
+            if (recipe := plan.recipe(sense))
+        ]
+        self._captions = plan.caption and CaptionReduction(
+            archive,
+            stream,
+            (plan.scan, plan.caption),
+            self._state,
+            self._leases,
+            caption_workers,
+            caption_calls_per_hour,
+            replaced=Replaced(index, stream.id, self._ledger),
+        )
+        self._names = NameReduction(index, stream.id, self._ledger)
+        self._later: list[WindowReduction | CaptionReduction] = [
+            *self._senses,
+            *([self._captions] if self._captions else []),
+        ]
+
+    @property
+    def progress(self) -> Progress:
+        return self._state.progress()
+
+    @property
+    def next_clip(self) -> int:
+        return self._state.next_clip
+
+    @property
+    def clips_cut(self) -> int:
+        return self._state.clips_cut
+
+    def only_waits_for(self, stages: Collection[str]) -> bool:
+        """Say whether all is recorded, and no job of any other stage is out."""
+        state = self._state
+        scanned = state.ending is not None and state.next_clip == state.clips_cut
+        return scanned and self._leases.stages_out <= set(stages)
+
+    @property
+    def is_idle(self) -> bool:
+        return not self._leases.any_out
+
+    @property
+    def has_caught_up(self) -> bool:
+        """All that is recorded has been scanned, heard and read, or has failed."""
+        return not (self._scenes.has_new_clip() or any(map(self._undone, SENSES)))
+
+    def is_urgent(self, job: Job) -> bool:
+        """Say whether it is for a live stream, and not for footage that is being done again."""
+        state = self._state
+        if not self._is_live or isinstance(job, CaptionJob | VerdictJob):
+            return self._is_live
+        if isinstance(job, ScanJob):
+            return job.clip >= state.clips_cut
+        return bool(ranges.within([(job.start, job.end)], state.undone(job.stage)))
+
+    def is_out(self, job: Job) -> bool:
+        return self._leases.is_out(job)
+
+    def expire_leases(self) -> None:
+        """Have `advance` return again the jobs that are out, since messages may have been lost."""
+        self._leases.expire()
+
+    def set_caption_workers(self, count: int) -> None:
+        if self._captions:
+            self._captions.workers = count
+
+    def retry(self) -> None:
+        """Take up again whatever failed or was skipped."""
+        if self._state.done.scan_failed or any(each.is_worth_retrying() for each in self._later):
+            self._replan()
+
+    def observe(self, observation: Observation, now: float) -> None:
+        job = observation.job
+        unreduced = isinstance(job, ScanJob) and job.clip >= self._state.clips_cut
+        if not isinstance(observation, Finished):
+            if unreduced:
+                self._leases.grant(job, now)
+        elif unreduced or self._leases.is_out(job):
+            self._leases.finish(observation)
+
+    def advance(
+        self, now: float, stop: threading.Event | None = None, supply: Supply = "coming"
+    ) -> list[Job]:
+        """Reduce whatever has come in, and return the jobs to send."""
+        while (entry := self._next_entry()) or self._expire():
+            if entry and not self._ledger.commit(entry):
+                self._leases.clear()
+            if isinstance(entry, Passed):
+                self._leases.forget(self._is_unwanted)
+            if stop and stop.is_set():
+                return []
+        if any(each.takes_the_tail for each in self._senses):
+            self._leases.forget(self._is_outgrown)
+        is_quiet = self._is_quiet(now) or supply != "coming"
+        takes_the_tail = is_quiet and not self._scenes.has_new_clip()
+        for each in self._senses:
+            each.takes_the_tail = takes_the_tail
+        wanted: list[Job] = [*self._scenes.wanted(), *(j for e in self._senses for j in e.wanted())]
+        if supply != "stopped":
+            wanted += self._wanted_again()
+            wanted += self._captions.wanted() if self._captions else ()
+        return [job for job in wanted if self._leases.grant(job, now)]
+
+    def _replan(self) -> None:
+        since, until = self._state.expired.everything.time, self._state.gaps_listed_from
+        span = ranges.add([], since, until)
+        gaps = ranges.minus(span, self._recording.recorded_after(since, until)) if span else []
+        self._ledger.commit(Planned(plan=self._plan, gaps=gaps))
+
+    def _is_quiet(self, now: float) -> bool:
+        if self._last_clip is None or self._last_clip[0] != self._state.clips_cut:
+            self._last_clip = (self._state.clips_cut, now)
+        return self._is_live and now - self._last_clip[1] >= self._quiet_seconds
+
+    def _wanted_again(self) -> Iterator[Job]:
+        """A live stream has one out at a time, which leaves room for its new footage."""
+        jobs = chain[Job](*(e.wanted_again() for e in self._senses), self._scenes.wanted_again())
+        return islice(jobs, 1) if self._is_live and not self._state.ending else jobs
+
+    def _undone(self, sense: Sense) -> bool:
+        return bool(self._plan.recipe(sense) and self._state.undone(sense))
+
+    def _next_entry(self) -> Entry | None:
+        later = (each.next_entry() for each in self._later)
+        return (
+            self._scenes.next_entry() or self._names.next_entry() or next(filter(None, later), None)
+        )
+
+    def _is_outgrown(self, job: Job) -> bool:
+        state = self._state
+        if not (isinstance(job, WindowJob) and job.early):
+            return False
+        return state.ending is not None or job.until < state.done.recorded[-1][1]
+
+    def _expire(self) -> bool:
+        if expired := self._expiry.step():
+            self._leases.forget(self._is_unwanted)
+        return expired
+
+    def _is_unwanted(self, job: Job) -> bool:
+        if isinstance(job, ScanJob):
+            return job.clip < self._state.expired.everything.clip
+        if isinstance(job, WindowJob):
+            return self._is_outgrown(job) or not ranges.within(
+                [(job.start, job.end)],
+                ranges.union([*self._state.undone(job.stage), *self._state.to_redo(job.stage)]),
+            )
+        if isinstance(job, CaptionJob):
+            return not self._state.awaits_caption(job.scene)
+        return job.doubt not in self._state.doubts

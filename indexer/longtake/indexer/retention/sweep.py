@@ -1,0 +1,49 @@
+"""Deletes what the journal says has expired. It may be cut short, and repeated."""
+
+from longtake.core.index import Index
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording, moment, numbered, stream_prefix
+from longtake.indexer.stages.scan.cuts import MAX_SCENE_SECONDS
+from longtake.indexer.state.stream_state import State
+
+
+def sweep(archive: Archive, index: Index, stream: str, state: State) -> None:
+    prefix = stream_prefix(stream)
+
+    def delete(folder: str, start: str, end: str, suffix: str = "") -> None:
+        _delete_between(archive, f"{prefix}/{folder}", start, end, suffix)
+
+    video = numbered(state.swept.video.clip), numbered(state.expired.video.clip)
+    delete("clips", *video, ".mkv")
+    old, new = state.swept.everything, state.expired.everything
+    if new == old:
+        return
+    index.drop(stream, until=new.time)
+    Catalog(archive).erase_alerts(stream, new.time)
+    # The newest manifest stays, since ingest goes on from it.
+    first_manifest = min(new.clip, state.clips_cut - 1)
+    Recording(archive, stream).start_at(first_manifest)
+    delete("clips", numbered(old.clip), numbered(first_manifest))
+    delete("keyframes", moment(old.time), moment(new.time))
+    # A caption is stored under its scene's start, and that scene may run on past the horizon.
+    nothing_is_left = new.clip == state.clips_cut
+    scenes_start = new.time if nothing_is_left else max(0, new.time - MAX_SCENE_SECONDS)
+    for recipe in archive.folders(f"{prefix}/results"):
+        if recipe.startswith("scan-"):
+            delete(f"results/{recipe}", numbered(old.clip), numbered(new.clip))
+        else:
+            delete(f"results/{recipe}", moment(old.time), moment(scenes_start))
+    delete("journal", numbered(old.entry), numbered(new.entry))
+
+
+def _delete_between(archive: Archive, prefix: str, start: str, end: str, suffix: str) -> None:
+    """Start a folder early, for what a late job wrote behind the last sweep."""
+    first, last = (int(name.partition("/")[0]) for name in (start, end))
+    for number in range(max(0, first - 1), last + 1):
+        folder = f"{prefix}/{number:06d}"
+        if number < last and not suffix:
+            archive.delete_under(folder)
+        else:
+            keys = archive.keys(folder)
+            archive.delete_all([k for k in keys if k < f"{prefix}/{end}" and k.endswith(suffix)])

@@ -1,0 +1,1 @@
+"""CAPTION: has a vision model describe each scene, and list its characters and objects."""

@@ -1,0 +1,213 @@
+"""CAPTION: MR. Video's map step for one scene. Who and what is in it, then what happens."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from longtake.core.media.frames import Frames
+from longtake.core.media.pictures import crop, from_jpeg
+from longtake.core.models import Detection, Form, Models, Request
+from longtake.core.schema.streams import Box, Caption, EntityKind, Keyframe, Look, Scene, Sighting
+from longtake.core.storage.transcript import Passage
+from longtake.core.text.prompts import as_data, prompt
+from longtake.core.vectors import pack, unpack
+from longtake.indexer.jobs.messages import CaptionJob
+from longtake.indexer.jobs.results import Results
+
+# Each costs a crop's vector, and beyond these a subject is rarely what a scene is about.
+MAX_SUBJECTS = {"small": 3, "full": 6}
+_MAX_NAME_LENGTH = 60
+_PLACES: dict[str, Box] = {
+    "left": (0, 0, 0.5, 1),
+    "middle": (0.25, 0, 0.75, 1),
+    "right": (0.5, 0, 1, 1),
+}
+_PREAMBLE = re.compile(r"^(?:.*\b(?:is|are) )?(?:(?:an?|the) )?")
+
+
+class Subject(Form):
+    name: str = Field(min_length=1)
+    kind: EntityKind
+    description: str
+    frame: int
+    place: Literal["left", "middle", "right"]
+
+
+class Cast(Form):
+    subjects: list[Subject]
+
+
+class Description(Form):
+    brief: str = Field(min_length=1)
+    present: list[str]
+    details: str
+
+
+class _Words(Form):
+    text: str
+
+
+@dataclass(frozen=True)
+class Captioner:
+    models: Models
+    frames: Frames
+    results: Results
+
+    def caption(
+        self, job: CaptionJob, keyframes: Sequence[Keyframe], words: Passage | None
+    ) -> Caption:
+        times = _by_typicality(job.scene, keyframes)
+        if self.models.vlm.ability == "full":
+            brief, details, sightings = self._in_full(job, times, words)
+        else:
+            brief, details, sightings = self._from_one_frame(job.scene, times[0])
+        return Caption(
+            model=self.models.vlm.name,
+            text_model=self.models.text.name,
+            subject_model=self.models.subjects.name,
+            time=times[0],
+            brief=brief,
+            details=details,
+            sightings=sightings,
+            vector=pack(self.models.text.embed(f"{brief} {details}".strip())),
+            known_at=words.known_at if words else 0,
+        )
+
+    def _from_one_frame(self, scene: Scene, time: float) -> tuple[str, str, list[Sighting]]:
+        """A small model describes one frame and names its subject. A detector does the rest."""
+        jpeg = self.frames.at(time)
+        brief = _whole_sentences(self._say("brief", time, jpeg, max_tokens=48))
+        sightings: list[Sighting] = []
+        for at, found in self._detect(scene, time, jpeg):
+            is_main = at == time and not sightings
+            name = _bare_name(self._say("subject", time, jpeg, max_tokens=12)) if is_main else ""
+            # Asked for a subject, it makes one up. It is believed if its caption says so too.
+            name = name if name in brief.lower() else ""
+            look = Look(time=at, box=found.box)
+            sightings.append(
+                Sighting(
+                    kind=found.kind,
+                    name=name or _generic_name(found),
+                    named_by="small" if name else "detector",
+                    description=brief if name else "",
+                    look=look,
+                    vector=self._vector(look),
+                )
+            )
+        return brief, "", sightings
+
+    def _detect(self, scene: Scene, time: float, jpeg: bytes) -> list[tuple[float, Detection]]:
+        """One frame may catch a figure turned away or blurred, so with none it tries a second."""
+        detect, most = self.models.subjects.detect, MAX_SUBJECTS["small"]
+        seen = [(time, each) for each in detect(from_jpeg(jpeg))[:most]]
+        if any(each.kind == "character" for _, each in seen):
+            return seen
+        if others := [each for each in self.frames.kept_in(scene) if each != time]:
+            middle = min(others, key=lambda each: abs(each - (scene.start + scene.end) / 2))
+            found = detect(from_jpeg(self.frames.at(middle)))
+            seen[1:1] = [(middle, each) for each in found if each.kind == "character"]
+        return seen[:most]
+
+    def _in_full(
+        self, job: CaptionJob, ranked: list[float], words: Passage | None
+    ) -> tuple[str, str, list[Sighting]]:
+        vlm = self.models.vlm
+        # Keyframes that share a vector still show what moves.
+        others = [time for time in self.frames.kept_in(job.scene) if time not in ranked]
+        times = _spread([*ranked, *others], vlm.max_pictures)
+        pictures = [self.frames.at(time) for time in times]
+        known = [each.model_dump() for each in job.known]
+        quoted = {"speech": words.speech, "text_on_screen": words.text} if words else {}
+        step = f"{len(times)}-{round(sum(times) * 1000)}"
+        request = Request(prompt(__package__, "cast"), as_data(known=known, **quoted), pictures)
+        cast = self.results.reply_once(
+            vlm, job.scene.start, f"cast-{step}", Cast, lambda: vlm.fill(request, Cast)
+        ).subjects[: MAX_SUBJECTS["full"]]
+        noted = [each.model_dump(include={"name", "kind", "description"}) for each in cast]
+        data = as_data(in_this_scene=noted, known=known, previous_scene=job.previous, **quoted)
+        request = Request(prompt(__package__, "describe"), data, pictures)
+        said = self.results.reply_once(
+            vlm,
+            job.scene.start,
+            f"text-{step}",
+            Description,
+            lambda: vlm.fill(request, Description),
+        )
+        present = {name.casefold() for name in said.present}
+        confirmed = [each for each in cast if each.name.casefold() in present]
+        return said.brief, said.details, self._locate(confirmed or cast, times)
+
+    def _locate(self, cast: list[Subject], times: list[float]) -> list[Sighting]:
+        """Give each subject the detector's box where the model saw it, or else that whole side."""
+        free: dict[float, list[Detection]] = {}
+        sightings = []
+        for subject in cast:
+            time = times[min(max(subject.frame, 1), len(times)) - 1]
+            if time not in free:
+                free[time] = self.models.subjects.detect(from_jpeg(self.frames.at(time)))
+            box = _PLACES[subject.place]
+            for found in free[time]:
+                if found.kind == subject.kind and box[0] <= sum(found.box[::2]) / 2 <= box[2]:
+                    free[time].remove(found)
+                    box = found.box
+                    break
+            look = Look(time=time, box=box)
+            sightings.append(
+                Sighting(
+                    kind=subject.kind,
+                    name=subject.name[:_MAX_NAME_LENGTH],
+                    named_by="full",
+                    description=subject.description,
+                    look=look,
+                    vector=self._vector(look),
+                )
+            )
+        return sightings
+
+    def _say(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
+        vlm = self.models.vlm
+        request = Request(prompt(__package__, step), pictures=[jpeg], max_tokens=max_tokens)
+        return self.results.reply_once(
+            vlm, time, step, _Words, lambda: _Words(text=vlm.say(request))
+        ).text
+
+    def _vector(self, look: Look) -> bytes:
+        return pack(
+            self.models.subjects.embed(crop(from_jpeg(self.frames.at(look.time)), look.box))
+        )
+
+
+def _by_typicality(scene: Scene, keyframes: Sequence[Keyframe]) -> list[float]:
+    """Return the times of the scene's keyframes, nearest to their centroid first."""
+    inside = [each for each in keyframes if scene.start <= each.time < scene.end]
+    if not inside:
+        return [round((scene.start + scene.end) / 2, 3)]
+    vectors = np.stack([unpack(each.vector) for each in inside])
+    seconds = np.array([min(e.until, scene.end) - max(e.start, scene.start) for e in inside])
+    return [inside[n].time for n in np.argsort(-vectors @ (seconds @ vectors), kind="stable")]
+
+
+def _spread(ranked: list[float], count: int) -> list[float]:
+    """Take the most typical frame from each of `count` equal runs of the scene's keyframes."""
+    runs = np.array_split(sorted(ranked), min(count, len(ranked)))
+    return [min(run.tolist(), key=ranked.index) for run in runs]
+
+
+def _whole_sentences(text: str) -> str:
+    """Drop the sentence that the token limit cut, unless it is the only one."""
+    line = " ".join(text.split())
+    return line if line.endswith(".") or ". " not in line else line[: line.rindex(". ") + 1]
+
+
+def _bare_name(reply: str) -> str:
+    name = _PREAMBLE.sub("", re.split(r"[.,\n]", reply.lower())[0].strip())
+    return name if len(name.split()) <= 3 else ""
+
+
+def _generic_name(found: Detection) -> str:
+    # The detector knows ten animals, and calls every other creature by one of their names.
+    return found.label if found.kind == "object" or found.label == "person" else "figure"

@@ -1,0 +1,1 @@
+"""READ: finds the text on screen by OCR, window by window."""

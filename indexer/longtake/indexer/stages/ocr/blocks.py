@@ -1,0 +1,251 @@
+"""Joins lines that belong together, such as a name and a job title, into blocks."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from itertools import combinations, pairwise, permutations
+from math import inf
+from statistics import median_low
+
+from longtake.core.schema.streams import Box
+from longtake.indexer.stages.ocr.pages import Page
+from longtake.indexer.stages.ocr.similarity import (
+    around,
+    height,
+    same_place,
+    same_row,
+    shared_height,
+    shared_width,
+    width,
+)
+from longtake.indexer.stages.ocr.tracks import Track
+
+# A block is quoted whole, and has one vector.
+_MAX_ROWS = 8
+# Lines are drawn on and taken off one after another, over up to this many glances.
+_STAGGER = 1
+_SCORE = re.compile(r"[\d\W]+")
+# In heights of the smaller line.
+_WORD_GAP, _SCORE_GAP, _COLUMN_GAP, _LINE_GAP = 1.0, 3.0, 8.0, 0.9
+_PARAGRAPH_DROP = 1.4
+_MIN_LETTERS = 3
+_MIN_TABLE_ROWS, _MAX_CELL = 3, 32
+
+Rows = tuple[tuple[Track, ...], ...]
+
+
+@dataclass(frozen=True)
+class Block:
+    text: str
+    box: Box
+    start: float
+    end: float
+    time: float
+    known_at: float
+    moving: bool
+
+
+def blocks(tracks: list[Track], pages: list[Page]) -> list[Block]:
+    rolling = _rolling(tracks, pages)
+    standing = [track for track in tracks if track not in rolling]
+    slots = _slots(standing)
+    pairs = [
+        (one, other)
+        for one, other in combinations(tracks, 2)
+        if (one in rolling) == (other in rolling) and _belong(one, other, pages, slots)
+    ]
+    pairs += _table_cells(standing)
+    seen: dict[frozenset[Track], tuple[Rows, list[int]]] = {}
+    for number in range(len(pages)):
+        present = [track for track in standing if track.first <= number <= track.last]
+        for group in _groups(present, pairs):
+            for rows in _paragraphs(group):
+                key = frozenset(track for row in rows for track in row)
+                seen.setdefault(key, (rows, []))[1].append(number)
+    found = [_block(rows, numbers, pages) for rows, numbers in _without_parts(seen, pages)]
+    for group in _groups([track for track in tracks if track in rolling], pairs):
+        for rows in _paragraphs(group, rolling=True):
+            numbers = sorted({number for row in rows for track in row for number in track.sights})
+            found.append(_block(rows, numbers, pages, moving=True))
+    return [block for block in found if _says_something(block.text)]
+
+
+def _rolling(tracks: list[Track], pages: list[Page]) -> set[Track]:
+    """A line that has only just come in goes with the credits above it."""
+    busy = {
+        number for number, page in enumerate(pages) if sum(each.rise > 0 for each in page.lines) > 1
+    }
+    return {t for t in tracks if t.rolls or (t.first == t.last and busy & {t.first, t.first + 1})}
+
+
+def _table_cells(tracks: list[Track]) -> list[tuple[Track, Track]]:
+    """Pair up the cells of each row, where several rows have a space in the same place."""
+    cells = [track for track in tracks if len(track.text) <= _MAX_CELL]
+    spaces = {}
+    for one, other in combinations(cells, 2):
+        if (met := _together(one, other)) and _come_together([one], [other]):
+            a, b = sorted(met[1:])
+            if same_row(a, b) and 0 < b[0] - a[2] < _COLUMN_GAP * min(height(a), height(b)):
+                spaces[one, other] = a[2], a[1], b[0], a[3]
+    return [
+        pair
+        for pair, space in spaces.items()
+        if sum(_is_stacked(space, each) for each in spaces.values()) >= _MIN_TABLE_ROWS - 1
+    ]
+
+
+def _is_stacked(one: Box, other: Box) -> bool:
+    is_near = -shared_height(one, other) < 3 * height(one)
+    return is_near and shared_width(one, other) > 0 and not same_row(one, other)
+
+
+def _together(one: Track, other: Track) -> tuple[int, Box, Box] | None:
+    shared = sorted(one.sights.keys() & other.sights.keys())
+    if not shared:
+        return None
+    number = shared[len(shared) // 2]
+    return number, one.sights[number].box, other.sights[number].box
+
+
+def _slots(standing: list[Track]) -> dict[Track, list[Track]]:
+    """Gather the lines that replace each other in one place, as names do over one job title."""
+    relays = [
+        (one, other)
+        for one, other in permutations(standing, 2)
+        if other.first == one.last + 1
+        and same_place(one.sights[one.last].box, other.sights[other.first].box)
+    ]
+    return {track: slot for slot in _groups(standing, relays) for track in slot}
+
+
+def _belong(one: Track, other: Track, pages: list[Page], slots: dict[Track, list[Track]]) -> bool:
+    if not (met := _together(one, other)):
+        return False
+    number, a, b = met
+    low, high = sorted((height(a), height(b)))
+    gap, drop = -shared_width(a, b) * pages[number].aspect / low, -shared_height(a, b) / low
+    if drop > _LINE_GAP or high > 3 * low:
+        return False
+    rolling = one not in slots
+    in_step = rolling or _come_together([one], [other]) or _come_together(slots[one], slots[other])
+    if not same_row(a, b):
+        return gap < 0 and in_step
+    if rolling:
+        return gap < _COLUMN_GAP
+    if high > 1.6 * low:
+        return False
+    if _SCORE.fullmatch(one.text) or _SCORE.fullmatch(other.text):
+        return gap < _SCORE_GAP
+    return gap < _WORD_GAP and in_step
+
+
+def _come_together(one: list[Track], other: list[Track]) -> bool:
+    """This is what keeps a logo apart from the strap beside it."""
+    firsts = [min(track.first for track in side) for side in (one, other)]
+    lasts = [max(track.last for track in side) for side in (one, other)]
+    come, go = max(firsts) - min(firsts) <= _STAGGER, max(lasts) - min(lasts) <= _STAGGER
+    # What is up at either end of the window may be up for any time beyond it.
+    is_seen_to_come = min(firsts) > 0
+    is_seen_to_go = not any(track.stays for track in one + other)
+    return (come and go) or (come and is_seen_to_come) or (go and is_seen_to_go)
+
+
+def _groups(tracks: list[Track], pairs: list[tuple[Track, Track]]) -> list[list[Track]]:
+    group_of = {track: [track] for track in tracks}
+    for one, other in pairs:
+        if one in group_of and other in group_of and group_of[one] is not group_of[other]:
+            joined = group_of[one] + group_of[other]
+            group_of.update(dict.fromkeys(joined, joined))
+    return [group for track, group in group_of.items() if group[0] is track]
+
+
+def _levels(group: list[Track]) -> dict[Track, float]:
+    """Say how far down each line is. Those that roll may never all be on screen at once."""
+    levels: dict[Track, float] = {}
+    for track in sorted(group, key=lambda each: each.first):
+        box = track.sights[track.first].box
+        levels[track] = (box[1] + box[3]) / 2
+        for placed in reversed(list(levels)[:-1]):
+            if met := _together(placed, track):
+                levels[track] = levels[placed] + (met[2][1] + met[2][3] - met[1][1] - met[1][3]) / 2
+                break
+    return levels
+
+
+def _paragraphs(group: list[Track], *, rolling: bool = False) -> list[Rows]:
+    """Put lines in reading order. Credits are also parted at their wider spaces."""
+    levels = _levels(group)
+    rows: list[list[Track]] = []
+    for track in sorted(group, key=levels.__getitem__):
+        if rows and levels[track] - levels[rows[-1][0]] < height(track.near(0).box) / 2:
+            rows[-1].append(track)
+        else:
+            rows.append([track])
+    drops = [levels[lower[0]] - levels[upper[0]] for upper, lower in pairwise(rows)]
+    widest = _PARAGRAPH_DROP * median_low(drops) if rolling and drops else 1
+    paragraphs: list[list[tuple[Track, ...]]] = []
+    for row, drop in zip(rows, [inf, *drops], strict=True):
+        if drop > widest or len(paragraphs[-1]) == _MAX_ROWS:
+            paragraphs.append([])
+        paragraphs[-1].append(_across(row))
+    return [tuple(paragraph) for paragraph in paragraphs]
+
+
+def _across(row: list[Track]) -> tuple[Track, ...]:
+    """Where one place has been read twice, keep the fuller reading."""
+    kept: dict[Track, Box] = {}
+    for track in sorted(row, key=lambda each: -len(each.text)):
+        box = track.sights[track.read_in].box
+        if all(shared_width(box, other) < width(box) / 2 for other in kept.values()):
+            kept[track] = box
+    return tuple(sorted(kept, key=kept.__getitem__))
+
+
+def _without_parts(
+    seen: dict[frozenset[Track], tuple[Rows, list[int]]], pages: list[Page]
+) -> list[tuple[Rows, list[int]]]:
+    """Count the moments when a block is half drawn, or half gone, as that block's."""
+    wholes: dict[frozenset[Track], tuple[Rows, list[int]]] = {}
+    for part in sorted(seen, key=len, reverse=True):
+        rows, numbers = seen[part]
+        left = set(numbers)
+        for whole, (_, theirs) in wholes.items():
+            if part < whole:
+                first, after = min(seen[whole][1]), max(seen[whole][1]) + 1
+                beside = left & {first - 1} if not pages[first].follows_a_cut else set()
+                beside |= {each for each in left & {after} if not pages[each].follows_a_cut}
+                theirs += beside
+                left -= beside
+        if left:
+            wholes[part] = rows, list(numbers if len(left) > 1 else left)
+    return list(wholes.values())
+
+
+def _block(rows: Rows, numbers: list[int], pages: list[Page], *, moving: bool = False) -> Block:
+    members = [track for row in rows for track in row]
+    clarity = {number: sum(_clarity(track, number) for track in members) for number in numbers}
+    best = min(number for number in numbers if clarity[number] >= 0.92 * max(clarity.values()))
+    return Block(
+        text="\n".join(" ".join(track.text for track in row) for row in rows),
+        box=around(track.near(best).box for track in members),
+        start=pages[min(numbers)].time,
+        end=pages[max(numbers)].until,
+        time=pages[best].time,
+        known_at=pages[max(best, *(track.read_in for track in members))].time,
+        moving=moving,
+    )
+
+
+def _clarity(track: Track, number: int) -> float:
+    line = track.sights.get(number)
+    if line is None:
+        return 0
+    strongest = max(1, *(each.contrast for each in track.sights.values()))
+    return line.contrast / strongest * (1 if line.text == track.text else 0.5)
+
+
+def _says_something(text: str) -> bool:
+    """An ideograph counts as two letters, and a score of two figures is enough."""
+    signs = [sign for sign in text if sign.isalnum()]
+    letters = sum(1 + (unicodedata.east_asian_width(sign) == "W") for sign in signs)
+    return (letters >= _MIN_LETTERS and len(set(signs)) > 1) or bool(re.search(r"\d ?- ?\d", text))

@@ -1,0 +1,153 @@
+"""Joins up what READ saw in one window after another. The reducer calls it, in window order."""
+
+from longtake.core.schema.ocr import Reading, Showing
+from longtake.indexer.stages.ocr.similarity import (
+    gist,
+    is_in_corner,
+    is_part,
+    resembles,
+    same_place,
+    says_the_same,
+    shared_height,
+    shared_width,
+)
+
+MAX_REMEMBERED = 64
+# Text may be lost for a moment. The longer it has been up, the longer that moment.
+_MIN_LAPSE_SECONDS, _MAX_LAPSE_SECONDS = 2.5, 30
+# A logo fades into every bright sky, and goes away for the advertisements.
+_CORNER_LAPSE_SECONDS = 300
+_STANDING_SECONDS = 10
+# A window's first glance comes at most this late.
+_BLINK_SECONDS = 0.4
+
+
+def follow(recent: list[Showing], reading: Reading) -> list[Showing]:
+    """Return the showings that are new, and the earlier ones that go on, with their later ends."""
+    known = {showing.id: showing for showing in recent}
+    published: dict[str, Showing] = {}
+    for seen in reading.showings:
+        # READ has already told apart the lookalikes within its window.
+        live = [
+            (old, old.id not in published)
+            for old in known.values()
+            if _could_go_on(old, seen, reading)
+        ]
+        carried, is_new = _account_for(seen, live, reading)
+        for old in carried:
+            if seen.end > old.end:
+                known[old.id] = published[old.id] = old.model_copy(update={"end": seen.end})
+        if is_new:
+            known[seen.id] = published[seen.id] = seen
+    for each in known.values():
+        is_gone = reading.end - each.end > _BLINK_SECONDS and not each.is_over
+        if is_gone and _lapses_at(each) >= reading.end and _is_cut(each.end, reading.end, reading):
+            published[each.id] = each.model_copy(update={"is_over": True})
+    return list(published.values())
+
+
+def remembered(recent: list[Showing], published: list[Showing]) -> list[Showing]:
+    """Keep the showings that a later window could carry on."""
+    known = {showing.id: showing for showing in (*recent, *published)}.values()
+    now = max((showing.end for showing in known), default=0)
+    live = sorted(
+        (each for each in known if _lapses_at(each) >= now and not each.is_over), key=_lapses_at
+    )
+    return sorted(live[-MAX_REMEMBERED:], key=lambda showing: showing.id)
+
+
+def _lapses_at(showing: Showing) -> float:
+    if _is_in_corner(showing):
+        return showing.end + _CORNER_LAPSE_SECONDS
+    patience = (showing.end - showing.start) / 2
+    return showing.end + min(_MAX_LAPSE_SECONDS, max(_MIN_LAPSE_SECONDS, patience))
+
+
+def _is_in_corner(showing: Showing) -> bool:
+    return is_in_corner(showing.box) and not showing.moving
+
+
+def _is_like_a_logo(old: Showing, seen: Showing) -> bool:
+    """A watermark comes and goes in brief fragments, as the picture behind it changes."""
+    is_brief = seen.end - seen.start < (old.end - old.start) / 2
+    return _is_in_corner(old) or (is_brief and old.end - old.start >= _STANDING_SECONDS)
+
+
+def _could_go_on(old: Showing, seen: Showing, reading: Reading) -> bool:
+    """Text that was away while the picture was cut is not given to the scenes between."""
+    was_away = seen.start - old.end > _BLINK_SECONDS and _is_cut(old.end, seen.start, reading)
+    return old.start <= seen.start <= _lapses_at(old) and not was_away
+
+
+def _is_cut(start: float, end: float, reading: Reading) -> bool:
+    return any(start <= each <= end for each in reading.cuts)
+
+
+def _account_for(
+    seen: Showing, live: list[tuple[Showing, bool]], reading: Reading
+) -> tuple[list[Showing], bool]:
+    """Return the earlier showings that go on in this one, and whether it says anything more.
+
+    They are compared line by line, since two windows need not group lines alike.
+    """
+    lines = seen.text.split("\n")
+    carried: list[Showing] = []
+    unexplained = set(lines)
+    there = [old for old, _ in live if same_place(old.box, seen.box)]
+    for old, loosely in live:
+        is_cut = not old.moving and _is_cut(old.end, seen.start + _BLINK_SECONDS, reading)
+        match = says_the_same if loosely and not is_cut else _is_identical
+        is_there = same_place(old.box, seen.box)
+        is_faint = is_there and _is_like_a_logo(old, seen) and is_part(seen.text, old.text)
+        is_whole = match(old.text, seen.text) and _is_alike_by_line(old.text, seen.text)
+        is_tail = old.moving and not seen.moving and is_there and gist(seen.text) in gist(old.text)
+        if (
+            is_faint
+            or is_tail
+            or (is_whole and (is_there or seen.start <= old.end + _MIN_LAPSE_SECONDS))
+        ):
+            carried.append(old)
+            unexplained.clear()
+            continue
+        if not (old.moving or seen.moving or is_there):
+            continue
+        theirs = old.text.split("\n")
+        alike = resembles if old.moving and seen.moving and loosely else match
+        pairs = [(a, b) for a in theirs for b in lines if alike(a, b)]
+        still_up, shared = {a for a, _ in pairs}, {b for _, b in pairs}
+        is_old = bool(shared) and not is_cut and shared | _beside(old, there, lines) == set(lines)
+        is_most = is_old and 2 * sum(map(len, still_up)) >= len(old.text)
+        goes_on = still_up == set(theirs) or (is_most and not _is_overwritten(old, reading))
+        is_remnant = is_old and seen.end <= old.end + _MIN_LAPSE_SECONDS
+        if goes_on:
+            carried.append(old)
+        if goes_on or is_remnant or old.moving or seen.moving:
+            unexplained -= shared
+    return carried, bool(unexplained)
+
+
+def _beside(old: Showing, there: list[Showing], lines: list[str]) -> set[str]:
+    """Return those of the lines that were up already, in a block next to `old`."""
+    neighbours = [each for each in there if not same_place(each.box, old.box)]
+    theirs = [line for each in neighbours for line in each.text.split("\n")]
+    return {line for line in lines if any(says_the_same(each, line) for each in theirs)}
+
+
+def _is_alike_by_line(one: str, other: str) -> bool:
+    """Two slips in a whole block may be one short line that says something else."""
+    ours, theirs = one.split("\n"), other.split("\n")
+    return len(ours) != len(theirs) or all(map(resembles, ours, theirs))
+
+
+def _is_identical(one: str, other: str) -> bool:
+    return gist(one) == gist(other)
+
+
+def _is_overwritten(old: Showing, reading: Reading) -> bool:
+    """Say whether other words have come where its missing lines were."""
+    theirs = old.text.split("\n")
+    return any(
+        min(shared_width(old.box, other.box), shared_height(old.box, other.box)) > 0
+        and not any(says_the_same(a, b) for a in theirs for b in other.text.split("\n"))
+        for other in reading.showings
+    )

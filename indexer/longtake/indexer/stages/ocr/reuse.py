@@ -1,0 +1,110 @@
+"""Carries lines from one glance to another by their pixels, so that each is read once."""
+
+from dataclasses import replace
+
+from longtake.core.schema.streams import Box
+from longtake.indexer.stages.ocr import pixels
+from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.pixels import Grey
+from longtake.indexer.stages.ocr.similarity import (
+    height,
+    raised,
+    same_place,
+    same_row,
+    shared_height,
+    shared_width,
+    width,
+)
+
+MIN_ROLLING_LINES = 4
+# Rolling lines are left until they are this far inside the picture, and so whole.
+_ENTRANCE = 0.01
+
+
+def carried(lines: list[Line], grey: Grey) -> list[Line]:
+    """Return the lines that are as they were, or have only rolled."""
+    kept, others = [], []
+    for line in lines:
+        if pixels.is_unchanged(grey, line.box, line.pixels):
+            kept.append(replace(line, rise=0))
+        else:
+            others.append(line)
+    legible = [line for line in others if line.is_well_read]
+    rise = pixels.rise(grey, [(line.box, line.pixels) for line in legible])
+    for line in others if rise else []:
+        box = raised(line.box, rise)
+        if pixels.is_at(grey, box, line.pixels):
+            kept.append(replace(line, box=box, rise=rise, pixels=pixels.patch(grey, box)))
+    return kept
+
+
+def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[Line]:
+    """Return, without their words, the credits that the window before has read."""
+    found = [(box, patch) for box in boxes if (patch := pixels.patch(grey, box)).size]
+    moved = [each for each in found if not pixels.is_unchanged(before, *each)]
+    fall = pixels.rise(before, moved)
+    lines = [
+        Line("", 1, box, 0, patch, -fall)
+        for box, patch in moved
+        if fall < 0 and box[3] - fall < 0.95 and pixels.is_at(before, raised(box, fall), patch)
+    ]
+    return lines if len(lines) >= MIN_ROLLING_LINES else []
+
+
+def disturbed(before: list[Line], kept: list[Line]) -> list[Box]:
+    """Return the places of the lines that have changed or gone."""
+    if any(line.rise for line in kept):
+        return []
+    return [
+        line.box
+        for line in before
+        if line.is_well_read and all(line.box != each.box for each in kept)
+    ]
+
+
+def backdate(lines: list[Line], page: Page, grey: Grey) -> None:
+    """Add to a page that was only skimmed the lines that turn out to have been on it."""
+    for line in lines:
+        is_known = line.rise or any(same_place(line.box, each.box) for each in page.lines)
+        if not is_known and pixels.is_at(grey, line.box, line.pixels):
+            page.lines.append(replace(line, contrast=pixels.contrast(pixels.patch(grey, line.box))))
+
+
+def unread(boxes: list[Box], lines: list[Line]) -> list[Box]:
+    known = [line for line in lines if not _deserves_another_try(line)]
+    rolling = [line.box for line in known if line.rise]
+    return [
+        box
+        for box in boxes
+        if not any(_covers(line, box) for line in known)
+        and sum(_shared_area(box, each) for each in rolling) < _shared_area(box, box) / 2
+        and not (rolling and (box[3] > 1 - _ENTRANCE or box[1] < _ENTRANCE))
+    ]
+
+
+def with_read(lines: list[Line], box: Box, found: list[Line]) -> list[Line]:
+    """Put what was found in a box in the place of what was there."""
+    old = [line for line in lines if _is_within(line.box, box)]
+    if old:
+        found = [replace(line, rise=old[0].rise, tries=old[0].tries + 1) for line in found]
+    return [line for line in lines if line not in old] + found
+
+
+def _is_within(known: Box, box: Box) -> bool:
+    return same_place(known, box) and height(box) < 2 * height(known)
+
+
+def _deserves_another_try(line: Line) -> bool:
+    is_cut = line.box[3] + line.rise > 1 - _ENTRANCE and line.rise > 0
+    return is_cut or (not line.is_well_read and line.tries == 1)
+
+
+def _covers(line: Line, box: Box) -> bool:
+    """A box that is much lower than a doubtful line may be one of several run together."""
+    is_as_wide = width(box) - shared_width(line.box, box) < min(height(box) / 3, width(box) / 4)
+    lowest = 0 if line.is_well_read else 0.6
+    return is_as_wide and same_row(line.box, box) and lowest < height(box) / height(line.box) < 1.7
+
+
+def _shared_area(one: Box, other: Box) -> float:
+    return max(0, shared_width(one, other)) * max(0, shared_height(one, other))

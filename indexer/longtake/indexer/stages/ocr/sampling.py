@@ -1,0 +1,131 @@
+"""The pictures that READ looks at: about one a second, decoded only when they must be."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import pairwise
+
+import numpy as np
+from av import VideoFrame
+from PIL.Image import Image, Resampling
+
+from longtake.core.errors import BadMedia
+from longtake.core.media.frames import PICTURE_SIDE, Frames, as_shown, decode
+from longtake.core.media.pictures import from_jpeg
+from longtake.core.schema.streams import Clip, Thumbnail
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry.logs import get_logger
+from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, score
+
+log = get_logger()
+
+# Text that is meant to be read stays up for longer.
+_STEP_SECONDS = 1.0
+_MIN_STEP_SECONDS, _LEEWAY = 0.4, 0.1
+_SHARP_SIDE = 1920
+# Fast motion passes this too, which costs only a search.
+_CUT_RESIDUE = 10
+_PAPER = 0.1
+
+
+@dataclass(frozen=True)
+class Glance:
+    time: float
+    until: float
+    rough: Image
+    """The size of a keyframe."""
+    sharp: Callable[[], Image]
+    """The same picture from the video, if that is still there. Ask before the next glance."""
+    closing: Callable[[], Image | None]
+    """The last frame before `until`, at the size of `rough`. Ask after `sharp`."""
+
+
+def glances(start: float, end: float, recording: Recording, frames: Frames) -> Iterator[Glance]:
+    for clip in recording.between(start, end):
+        first, last = max(start, clip.start), min(end, clip.end)
+        if first < last and not clip.is_sound_only:
+            yield from _in_clip(first, last, clip, _Player(clip, recording), frames)
+
+
+def kept_before(time: float, recording: Recording, frames: Frames) -> Image | None:
+    """Return the last keyframe before a time, unless a gap lies between."""
+    clip = next(recording.between(time - 0.001, time - 0.001), None) if time else None
+    earlier = [each for each in frames.kept_in(clip) if each < time] if clip else []
+    jpeg = frames.kept(earlier[-1]) if earlier else None
+    return from_jpeg(jpeg) if jpeg else None
+
+
+def is_cut(before: Image, after: Image) -> bool:
+    """Say whether the whole picture has changed between two glances."""
+    one, other = (
+        Thumbnail(
+            time=0, pixels=each.convert("RGB").resize(THUMBNAIL_SIZE, Resampling.BOX).tobytes()
+        )
+        for each in (before, after)
+    )
+    residue = score(other, [one]).residue
+    if residue is None or residue >= _CUT_RESIDUE:
+        return residue is not None
+    # One slide gives way to another on the same paper.
+    first, second = (np.frombuffer(each.pixels, np.uint8) for each in (one, other))
+    is_paper = (first == second) & (first == np.median(first))
+    return bool(is_paper.mean() >= _PAPER)
+
+
+def _in_clip(
+    first: float, last: float, clip: Clip, player: "_Player", frames: Frames
+) -> Iterator[Glance]:
+    kept = frames.kept_in(clip)
+    for time, until in pairwise([*_times(first, last, kept), last]):
+        rough = None if time in kept else player.picture(time, PICTURE_SIDE)
+        if rough is None:
+            jpeg = frames.kept(max((each for each in kept if each <= time), default=time))
+            if jpeg is None:
+                continue
+            rough = from_jpeg(jpeg)
+        sharp = cache(partial(_sharpest, clip, player, time, rough))
+        yield Glance(
+            time, until, rough, sharp, partial(player.picture, until - 0.001, PICTURE_SIDE)
+        )
+
+
+def _times(first: float, last: float, kept: list[float]) -> list[float]:
+    """Take the keyframes, which cost no decoding, and fill the stretches between them."""
+    stops = [first, *(time for time in kept if first < time < last), last]
+    times: list[float] = []
+    for time, following in pairwise(stops):
+        if following - time >= _MIN_STEP_SECONDS or following == last:
+            steps = max(1, math.ceil((following - time) / _STEP_SECONDS - _LEEWAY))
+            between = (time + step * (following - time) / steps for step in range(1, steps))
+            times += [time, *(round(each, 3) for each in between)]
+    return times if times[0] - first < _MIN_STEP_SECONDS else [first, *times]
+
+
+def _sharpest(clip: Clip, player: "_Player", time: float, rough: Image) -> Image:
+    is_larger = max(clip.width, clip.height) > max(rough.size)
+    return (is_larger and player.picture(time, _SHARP_SIDE)) or rough
+
+
+class _Player:
+    """Decodes a clip forwards, no further than it is asked to."""
+
+    def __init__(self, clip: Clip, recording: Recording) -> None:
+        self._clip = clip
+        self._frames = self._decoded(recording)
+        self._shown: tuple[float, VideoFrame] | None = None
+        self._coming: tuple[float, VideoFrame] | None = None
+
+    def picture(self, time: float, side: int) -> Image | None:
+        self._coming = self._coming or next(self._frames, None)
+        while self._coming and self._coming[0] <= time:
+            self._shown, self._coming = self._coming, next(self._frames, None)
+        return as_shown(self._clip, self._shown[1], side) if self._shown else None
+
+    def _decoded(self, recording: Recording) -> Iterator[tuple[float, VideoFrame]]:
+        try:
+            yield from decode(self._clip, recording.video(self._clip))
+        except BadMedia as error:
+            # Expired or damaged. Coverage says so already, and the keyframes may be there.
+            log.debug("reading_keyframes_only", clip=self._clip.number, cause=str(error))
+            self._shown = None

@@ -1,0 +1,228 @@
+"""Text that crawls leftwards: its pieces are spliced together, and cut again into its items."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from itertools import combinations, takewhile
+from statistics import median
+
+from longtake.core.schema.streams import Box
+from longtake.indexer.stages.ocr.blocks import Block
+from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.pixels import Grey, inked
+from longtake.indexer.stages.ocr.similarity import (
+    around,
+    gist,
+    height,
+    resembles,
+    same_row,
+    shared_width,
+    width,
+)
+from longtake.indexer.stages.ocr.splicing import (
+    BREAK,
+    agreed,
+    item_spans,
+    overlap,
+    spliced,
+    with_breaks,
+)
+
+# In characters.
+_MIN_ITEM, _MAX_LABEL = 4, 24
+_LEGIBLE = 0.7
+# In widths of the picture. Anything narrower is a sign going by.
+_MIN_WIDTH, _MIN_SPEED = 0.4, 0.02
+_ALIGNED = 0.015
+# In widths of the ticker: how much is new when it is read again, and each step back in time.
+_STRIDE, _HOP = 0.4, 0.6
+_MAX_HOPS = 4
+# In heights of the line.
+_ITEM_GAP = 0.8
+# A lower line has lost the tops or the tails of its letters.
+_MIN_HEIGHT = 0.6
+
+
+@dataclass(frozen=True)
+class _Piece:
+    page: Page
+    text: str
+
+
+@dataclass(frozen=True)
+class Ticker:
+    band: Box
+    speed: float
+    label: str = ""
+    """What stands still at its left end, and may be read as the start of its line."""
+
+    def holds(self, box: Box) -> bool:
+        is_inside = shared_width(self.band, box) > min(width(box), width(self.band)) / 2
+        return is_inside and same_row(self.band, box) and height(box) < 2 * height(self.band)
+
+    def whole(self, boxes: list[Box], grey: Grey) -> list[Box]:
+        """Put its whole row in place of the pieces found there, which may leave words out."""
+        held = list(filter(self.holds, boxes))
+        left, _, right, _ = around([self.band, *held])
+        row = inked(grey, (left, self.band[1], right, self.band[3]))
+        return [box for box in boxes if box not in held] + ([row] if row else [])
+
+    def standing_part(self, line: Line) -> Line:
+        """Cut a line down to the label, if it runs on from there into the crawl."""
+        rest = _less(self.label, line)
+        if rest is line or not same_row(self.band, line.box):
+            return line
+        return replace(line, text=self.label, box=(*line.box[:2], rest.box[0], line.box[3]))
+
+    def is_due(self, time: float, pages: list[Page]) -> bool:
+        since = max((piece.page.time for piece in self._pieces(pages)), default=0)
+        return (time - since) * self.speed >= _STRIDE * width(self.band)
+
+    def items(self, pages: list[Page], recall: Callable[[float], Page | None]) -> list[Block]:
+        """Return the items that are seen to end in these pages. `recall` reads an earlier time."""
+        pieces = self._pieces(pages)
+        if not pieces:
+            return []
+        opening, *others = agreed([piece.text for piece in pieces])[0].split(BREAK)
+        was_running = pieces[0].page is pages[0] and pages[0].time > 0
+        # Unless it has only just ended, the first item was the last window's.
+        is_told = was_running and bool(others) and len(opening) < 0.6 * len(pieces[0].text)
+        earlier = self._lead_up(pieces[0], recall) if was_running and not is_told else []
+        text, offsets = spliced(agreed([piece.text for piece in earlier + pieces]))
+        spans = list(item_spans(text))
+        if is_told or (earlier and BREAK in earlier[0].text):
+            spans = spans[1:]
+        if len(spans) > 1 and pieces[-1].page is pages[-1]:
+            spans = spans[:-1]
+        placed = list(zip(pieces, offsets[len(earlier) :], strict=True))
+        found = [block for span in spans if (block := self._block(text, span, placed))]
+        return [one for one in found if not any(_is_part(one.text, each.text) for each in found)]
+
+    def _pieces(self, pages: list[Page]) -> list[_Piece]:
+        return [piece for page in pages if (piece := self._piece(page))]
+
+    def _piece(self, page: Page) -> _Piece | None:
+        """Join up the band's lines, with a break wherever there is a wide space."""
+        gap = _ITEM_GAP * height(self.band) / page.aspect
+        text, edge = "", self.band[0] + gap
+        for line in sorted(_legible(page), key=lambda line: line.box[0]):
+            if self.holds(line.box) and height(line.box) > _MIN_HEIGHT * height(self.band):
+                words = _less(self.label, line).text
+                text += (BREAK if line.box[0] - edge > gap else " ") + words
+                edge = line.box[2]
+        ending = BREAK if self.band[2] - edge > 2 * gap else ""
+        return _Piece(page, with_breaks((text + ending).strip())) if text else None
+
+    def _lead_up(self, first: _Piece, recall: Callable[[float], Page | None]) -> list[_Piece]:
+        """Go back to where the first item began. Where there are no items, there is no need."""
+        pieces = [first]
+        for hop in range(1, _MAX_HOPS + 1):
+            page = recall(max(0, first.page.time - hop * _HOP * width(self.band) / self.speed))
+            piece = page and self._piece(page)
+            if not piece or not overlap(piece.text, pieces[0].text):
+                return pieces[:-1]
+            pieces.insert(0, piece)
+            if BREAK in piece.text or not piece.page.time:
+                return pieces[:-1]
+        return []
+
+    def _block(
+        self, text: str, span: tuple[int, int], placed: list[tuple[_Piece, int]]
+    ) -> Block | None:
+        shown = [
+            (visible, piece.page)
+            for piece, offset in placed
+            if (visible := min(span[1], offset + len(piece.text)) - max(span[0], offset)) > 0
+        ]
+        item = text[span[0] : span[1]].strip(" _-\u2212")
+        if not shown or len(gist(item)) < _MIN_ITEM:
+            return None
+        best = max(shown, key=lambda each: each[0])[1]
+        first, last = shown[0][1], shown[-1][1]
+        return Block(item, self.band, first.time, last.until, best.time, last.time, moving=True)
+
+
+def tickers(pages: list[Page]) -> list[Ticker]:
+    found = []
+    for ticker in _crawls(pages):
+        rows = [
+            replace(
+                page, lines=[each for each in _legible(page) if same_row(ticker.band, each.box)]
+            )
+            for page in pages
+        ]
+        label = _label([line for row in rows for line in row.lines], ticker.band)
+        bare = [replace(row, lines=[_less(label, line) for line in row.lines]) for row in rows]
+        found += [replace(each, label=label) for each in _crawls(bare)[:1]]
+    return found
+
+
+def _crawls(pages: list[Page]) -> list[Ticker]:
+    """Find the rows in which words have moved left at a steady speed, at least twice."""
+    steps = [step for number in range(len(pages)) for step in _steps(pages, number)]
+    kinds = [
+        [step for step in steps if same_row(step[2], box) and 0.6 < step[1] / speed < 1.6]
+        for _, speed, box in steps
+    ]
+    found: list[Ticker] = []
+    for alike in sorted(kinds, key=len, reverse=True):
+        numbers, speeds, boxes = zip(*alike, strict=True)
+        left, _, right, _ = around(boxes)
+        band = left, median(box[1] for box in boxes), right, median(box[3] for box in boxes)
+        is_new = not any(same_row(ticker.band, band) for ticker in found)
+        if is_new and len(set(numbers)) > 1 and right - left >= _MIN_WIDTH:
+            found.append(Ticker(band, median(speeds)))
+    return found
+
+
+def _label(row: list[Line], band: Box) -> str:
+    """Words that open two lines in the same place are not part of the crawl."""
+    for one, other in combinations(row, 2):
+        is_aligned = abs(one.box[0] - other.box[0]) < _ALIGNED and one.box[0] < band[0] + _ALIGNED
+        pairs = zip(one.text.split(), other.text.split(), strict=False)
+        label = " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+        if is_aligned and _MIN_ITEM <= len(label) <= _MAX_LABEL:
+            return label
+    return ""
+
+
+def _less(label: str, line: Line) -> Line:
+    if not label or not resembles(label, line.text[: len(label)]):
+        return line
+    words = line.text[len(label) :].strip()
+    left = line.box[2] - width(line.box) * len(words) / len(line.text)
+    return replace(line, text=words, box=(left, *line.box[1:]))
+
+
+def _steps(pages: list[Page], number: int) -> Iterator[tuple[int, float, Box]]:
+    for new in _legible(pages[number]):
+        earlier = ((old, page) for page in reversed(pages[:number]) for old in _legible(page))
+        for old, page in earlier:
+            if same_row(old.box, new.box) and (shift := _shift(old, new)) is not None:
+                if (speed := shift / (pages[number].time - page.time)) > _MIN_SPEED:
+                    yield number, speed, around((old.box, new.box))
+                break
+
+
+def _shift(old: Line, new: Line) -> float | None:
+    """Return how far left the words that both lines have in common have moved."""
+    if old.text == new.text:
+        return old.box[0] - new.box[0]
+    if not (match := overlap(old.text, new.text)):
+        return None
+    # A crawl keeps the end of one piece as the start of the next. A changed word does not.
+    if match.b > match.a or len(new.text) - match.b < len(old.text) - match.a - 2:
+        return None
+    was = old.box[0] + width(old.box) * (match.a + match.size / 2) / len(old.text)
+    return was - new.box[0] - width(new.box) * (match.b + match.size / 2) / len(new.text)
+
+
+def _legible(page: Page) -> list[Line]:
+    return [
+        line
+        for line in page.lines
+        if line.text and line.confidence >= _LEGIBLE and not line.is_partial
+    ]
+
+
+def _is_part(one: str, other: str) -> bool:
+    return len(gist(one)) < len(gist(other)) and gist(one) in gist(other)

@@ -1,0 +1,104 @@
+"""Finds the frames, between two glances, at which each block comes and goes."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import pairwise, takewhile
+
+import cv2
+import numpy as np
+
+from longtake.core.errors import BadMedia
+from longtake.core.media.frames import as_shown, decode
+from longtake.core.ranges import Range
+from longtake.core.schema.streams import Box, Clip
+from longtake.core.storage.recording import Recording
+from longtake.indexer.stages.ocr import pixels
+from longtake.indexer.stages.ocr.blocks import Block
+from longtake.indexer.stages.ocr.pages import Page
+from longtake.indexer.stages.ocr.similarity import same_place
+
+_SIDE = 320
+
+_Frames = list[tuple[float, pixels.Grey]]
+
+
+def timed(
+    found: list[Block], pages: list[Page], gone: list[Box], recording: Recording
+) -> list[Block]:
+    """Move the blocks' ends from glances to frames. `gone` is what the last frame has lost."""
+    coming: dict[Range, list[int]] = defaultdict(list)
+    going: dict[Range, list[int]] = defaultdict(list)
+    for number, block in enumerate(found):
+        for before, after in pairwise(pages):
+            # What crawls or rolls has no first frame, unless a cut brings it.
+            if before.until != after.time or (block.moving and not after.follows_a_cut):
+                continue
+            if block.start == after.time:
+                coming[before.time, after.time].append(number)
+            if block.end == after.time:
+                going[before.time, after.time].append(number)
+        last = pages[-1]
+        if block.end == last.until and any(same_place(block.box, box) for box in gone):
+            going[last.time, last.last_moment].append(number)
+    exact = list(found)
+    for span, frames in _played(sorted(coming.keys() | going.keys()), recording):
+        for number in going[span]:
+            if (count := _still_shown(frames, found[number].box)) < len(frames):
+                exact[number] = replace(exact[number], end=frames[count][0])
+        for number in coming[span]:
+            count = _still_shown(frames[::-1], found[number].box)
+            if count < len(frames):
+                exact[number] = replace(exact[number], start=frames[-count][0])
+    return exact
+
+
+def _still_shown(frames: _Frames, box: Box) -> int:
+    """Count the frames that are more like the first, which shows a block, than like the last."""
+    patches = [pixels.patch(grey, box, 1) for _, grey in frames]
+    shown, absent = patches[0], patches[-1]
+
+    def shows_it(patch: pixels.Grey) -> bool:
+        if patch.shape != shown.shape or patch.shape != absent.shape:
+            return patch.shape == shown.shape
+        return cv2.norm(patch, shown, cv2.NORM_L1) <= cv2.norm(patch, absent, cv2.NORM_L1)
+
+    return len(list(takewhile(shows_it, patches)))
+
+
+def _played(spans: list[Range], recording: Recording) -> Iterator[tuple[Range, _Frames]]:
+    """Yield each span's frames, from the one on screen at its start, decoding a clip once."""
+    pictures: _Frames = []
+    waiting = list(spans)
+    for time, grey in _greys(spans, recording):
+        while waiting and time > waiting[0][1]:
+            if pictures:
+                yield waiting[0], pictures
+            waiting.pop(0)
+            pictures = pictures[-1:]
+        if waiting:
+            pictures = [*pictures, (time, grey)] if time > waiting[0][0] else [(time, grey)]
+    if waiting and pictures and pictures[-1][0] > waiting[0][0]:
+        yield waiting[0], pictures
+
+
+def _greys(spans: list[Range], recording: Recording) -> Iterator[tuple[float, pixels.Grey]]:
+    clips = {clip.number: clip for span in spans for clip in recording.between(*span)}
+    for clip in clips.values():
+        inside = [(start, end) for start, end in spans if start < clip.end and end >= clip.start]
+        if inside and not clip.is_sound_only:
+            try:
+                yield from _in_clip(clip, inside, recording.video(clip))
+            except BadMedia:
+                return  # Expired or damaged, as coverage says. The glances' times stand.
+
+
+def _in_clip(clip: Clip, spans: list[Range], video: bytes) -> Iterator[tuple[float, pixels.Grey]]:
+    frames = decode(clip, video, hasty=True)
+    shown = next(frames, None)
+    while shown and shown[0] <= spans[-1][1]:
+        coming = next(frames, None)
+        time, until = shown[0], coming[0] if coming else clip.end
+        if any(time <= end and until > start for start, end in spans):
+            yield time, np.asarray(as_shown(clip, shown[1], _SIDE).convert("L"))
+        shown = coming

@@ -1,0 +1,182 @@
+"""Follows each line from glance to glance, and settles what it says."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise
+
+from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.similarity import (
+    CLOCK,
+    gist,
+    height,
+    is_part,
+    raised,
+    resembles,
+    same_place,
+    says_the_same,
+    width,
+)
+
+# Glances for which a line may be missed or misread.
+_MAX_MISSED = 2
+# A line that is seen once, this near the edge, is cut off by it.
+_EDGE = 0.004
+# In letters. So long a line is kept all the same: it may be a crawl that could not be followed.
+_LONG_LINE = 24
+_LEGIBLE, _LIKELY, _SURE = 0.6, 0.85, 0.95
+_FIGURE = re.compile(r"(\d+(?:\s?[:.\uff1a]\s?\d\d+)*)")
+_ONLY_CLOCK = re.compile(rf"\W*{CLOCK.pattern}\W*(?-i:[A-Z]{{1,3}}T|UTC)?", re.IGNORECASE)
+
+Sights = dict[int, Line]
+"""By the number of the glance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Track:
+    text: str
+    read_in: int
+    sights: Sights
+    stays: bool
+    """It is still up when the window ends."""
+
+    @property
+    def first(self) -> int:
+        return min(self.sights)
+
+    @property
+    def last(self) -> int:
+        return max(self.sights)
+
+    @property
+    def rolls(self) -> bool:
+        return 2 * sum(line.rise > 0 for line in self.sights.values()) >= len(self.sights) - 1 > 0
+
+    def near(self, number: int) -> Line:
+        return self.sights[min(self.sights, key=lambda each: abs(each - number))]
+
+
+def tracks(pages: list[Page]) -> list[Track]:
+    runs = (run for sights in _linked(pages) for run in _versions(_without_counters(sights)))
+    settled = (_settled(run, stays=len(pages) - 1 in run) for run in runs)
+    return list(filter(_is_writing, settled))
+
+
+def _linked(pages: list[Page]) -> list[Sights]:
+    linked: list[Sights] = []
+    for number, page in enumerate(pages):
+        waiting = [sights for sights in linked if number - max(sights) <= _MAX_MISSED + 1]
+        lines = [line for line in page.lines if line.confidence >= _LEGIBLE and gist(line.text)]
+        pairs = sorted(
+            (rank, at, place)
+            for at, line in enumerate(lines)
+            for place, sights in enumerate(waiting)
+            if _may_go_on(sights, line, pages[max(sights) + 1 : number + 1])
+            if (rank := _rank(sights[max(sights)], line))
+        )
+        taken = set()
+        for _, at, place in pairs:
+            if at not in taken and number not in waiting[place]:
+                waiting[place][number] = lines[at]
+                taken.add(at)
+        linked += [{number: line} for at, line in enumerate(lines) if at not in taken]
+    return linked
+
+
+def _may_go_on(sights: Sights, new: Line, since: list[Page]) -> bool:
+    """Across a cut, only the same words do, and only if they were never away."""
+    if not any(page.follows_a_cut for page in since):
+        return True
+    old = sights[max(sights)]
+    is_sure = old.is_well_read and new.is_well_read
+    return len(since) == 1 and (not is_sure or says_the_same(old.text, new.text))
+
+
+def _rank(old: Line, new: Line) -> tuple[int, float] | None:
+    """Say how well a line continues an earlier one, if it does. Lower is better."""
+    expected = raised(old.box, new.rise)
+    distance = abs(expected[0] - new.box[0]) + abs(expected[1] - new.box[1])
+    before, now = gist(old.text), gist(new.text)
+    stays = same_place(expected, new.box)
+    if before == now and stays:
+        return 0, distance
+    recounted = _FIGURE.sub("0", old.text) == _FIGURE.sub("0", new.text)
+    is_alike = resembles(old.text, new.text)
+    if stays and (is_alike or recounted or before in now or now in before):
+        return 1, distance
+    # A sign moves with the camera. Credits that repeat a name are followed by their roll instead.
+    is_as_wide = abs(width(old.box) - width(new.box)) < height(new.box)
+    if is_alike and is_as_wide and len(now) > 2 and not (old.rise or new.rise):
+        return 2, distance
+    return None
+
+
+def _without_counters(sights: Sights) -> Sights:
+    """Take out a clock that ticks, and any figure that changes at most glances."""
+    pieces = {number: _FIGURE.split(line.text) for number, line in sights.items()}
+    usual = Counter(map(len, pieces.values())).most_common(1)[0][0]
+    pieces = {number: parts for number, parts in pieces.items() if len(parts) == usual}
+    running = set()
+    for place in range(1, usual, 2):
+        figures = [parts[place] for parts in pieces.values()]
+        changes = sum(one != other for one, other in pairwise(figures))
+        if changes > max(2, len(figures) / 2) or (changes and any(map(CLOCK.match, figures))):
+            running.add(place)
+    if not running:
+        return sights
+    return {
+        number: replace(sights[number], text=_without(parts, running))
+        for number, parts in pieces.items()
+    }
+
+
+def _without(parts: list[str], places: set[int]) -> str:
+    kept = "".join(part for place, part in enumerate(parts) if place not in places)
+    return " ".join(kept.split()).strip(" |-:")
+
+
+def _versions(sights: Sights) -> list[Sights]:
+    """Split a line where it comes to say something else for good, as a score does."""
+    groups = [dict(group) for _, group in groupby(sights.items(), lambda each: gist(each[1].text))]
+    versions: list[Sights] = [{}]
+    held = ""
+    for place, group in enumerate(groups):
+        best = max(group.values(), key=lambda line: line.confidence)
+        returns = any(gist(later[min(later)].text) == gist(held) for later in groups[place + 1 :])
+        is_figure = _FIGURE.findall(best.text) and best.confidence >= _LIKELY
+        if len(group) > 1 and (best.confidence >= _SURE or is_figure) and not returns:
+            if held and not (is_part(held, best.text) or is_part(best.text, held)):
+                versions.append({})
+            held = best.text
+        versions[-1].update(group)
+    return versions
+
+
+def _settled(sights: Sights, *, stays: bool) -> Track:
+    """Take the wording that was read most often and most surely, or a fuller one that is sure."""
+    votes: dict[str, float] = {}
+    for line in sights.values():
+        votes[line.text] = votes.get(line.text, 0) + line.confidence**8 * line.contrast
+    text = max(votes, key=votes.__getitem__)
+    for line in sights.values():
+        is_longer = len(gist(line.text)) > len(gist(text)) + 1
+        if is_longer and line.confidence >= _SURE and is_part(text, line.text):
+            text = line.text
+    return Track(text, min(at for at, line in sights.items() if line.text == text), sights, stays)
+
+
+def _is_writing(track: Track) -> bool:
+    """Texture reads as a few doubtful characters, and seldom as the same ones twice."""
+    alike = [line for line in track.sights.values() if line.text == track.text]
+    confidence = max(line.confidence for line in alike)
+    if not gist(track.text) or _ONLY_CLOCK.fullmatch(track.text):
+        return False
+    if len(alike) > 1:
+        return confidence >= _LIKELY
+    left, top, right, bottom = alike[0].box
+    is_crawl = len(gist(track.text)) >= _LONG_LINE and confidence >= _SURE
+    if min(top, 1 - bottom) < _EDGE or (min(left, 1 - right) < _EDGE and not is_crawl):
+        return False
+    # What is fading in at the window's end will be read better in the next.
+    is_risky = len(gist(track.text)) < 6 or track.stays
+    return confidence >= (_SURE if is_risky else _LIKELY)

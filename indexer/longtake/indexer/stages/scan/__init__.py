@@ -1,0 +1,1 @@
+"""SCAN: scores each frame's change, keeps and embeds keyframes, and cuts a stream into scenes."""

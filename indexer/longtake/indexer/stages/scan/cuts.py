@@ -1,0 +1,195 @@
+"""Decides where scenes start, from change scores in time order with a short look-ahead.
+
+A jump is compared with the frames around it that moved, so repeats of a picture count for nothing.
+"""
+
+import math
+from bisect import bisect_right
+from collections.abc import Sequence
+from operator import attrgetter
+from statistics import median
+
+from longtake.core.schema.journal import OpenScene
+from longtake.core.schema.streams import Change, Scene
+from longtake.indexer.stages.scan.changes import FLASH_SECONDS, MIN_CUT_CHANGE
+
+MAX_SCENE_SECONDS = 30
+# A long shot is split short of the limit, so that what is left of it is never a sliver.
+_SPLIT_SECONDS = 25
+MIN_SHOT_SECONDS = 0.3
+_LOOK_FRAMES = 4
+# A cut stands out from the motion around it by this much.
+MIN_CONTRAST = 3.0
+# Amid fast motion nothing can, so a large jump need stand out less if the colours jump too.
+_LARGE_JUMP, _LARGE_CONTRAST, _PALETTE_CONTRAST = 24.0, 1.5, 2.0
+# A frame that changes less repeats the one before it, with the noise of compression.
+_MIN_MOTION = 1.0
+# Motion is fluid at 20 pictures a second, and is still taken for motion at one.
+_FLUID_SECONDS, _FLUID_AROUND_SECONDS, _SLOWEST_SECONDS = 0.05, 0.17, 1.1
+_RESIDUE_CONTRAST = 2.0
+# A few dropped frames give a jump of up to this many times the motion.
+_JERK = 5.0
+# A still picture changes by less as the encoder sharpens it.
+_STIR = 2.0
+# Pictures of one shot, a second apart, seldom differ by this much.
+_NEW_RESIDUE, _NEW_PALETTE = 22.0, 12.0
+# Beside a jump this many times as large, a movement leaves the picture standing.
+_DWARFED = 20.0
+# A freeze lasts from this many of the usual intervals between pictures, up to this long.
+_UNEVEN, _FREEZE_SECONDS = 1.5, 2.1
+_time = attrgetter("time")
+
+
+def extend(scene: OpenScene, changes: Sequence[Change]) -> tuple[list[Scene], OpenScene]:
+    """Take in the next frames. Return the scenes that they close, and the one left open."""
+    return _decide(scene, [*scene.undecided, *changes], is_all=False)
+
+
+def close(scene: OpenScene, end: float) -> list[Scene]:
+    """Finish the open scene, at the end of the footage or at a gap."""
+    closed, scene = _decide(scene, scene.undecided, is_all=True)
+    split, scene = _split_long(scene, end)
+    return [*closed, *split, _ended(scene, end)]
+
+
+def _decide(
+    scene: OpenScene, frames: list[Change], *, is_all: bool
+) -> tuple[list[Scene], OpenScene]:
+    closed: list[Scene] = []
+    before, count = scene.decided, 0
+    for frame in frames:
+        beyond = bisect_right(frames, frame.time + _look_ahead(before, frame), count, key=_time)
+        last = count + _LOOK_FRAMES
+        if max(beyond, last) >= len(frames) and not is_all:
+            break
+        count += 1
+        split, scene = _split_long(scene, frame.time)
+        closed += split
+        after = frames[count : max(beyond, last + 1)]
+        if frame.time - scene.start >= MIN_SHOT_SECONDS and _is_cut(before, frame, after):
+            closed.append(_ended(scene, frame.time))
+            scene = OpenScene(start=frame.time, cut=True)
+        scene = scene.model_copy(update={"novelty": scene.novelty + frame.novelty})
+        before = _remembered([*before, frame])
+    return closed, scene.model_copy(update={"decided": before, "undecided": frames[count:]})
+
+
+def _look_ahead(before: list[Change], frame: Change) -> float:
+    if frame.novelty < MIN_CUT_CHANGE:
+        return 0
+    is_plain = _held(before, frame) <= _FLUID_SECONDS or _is_unrelated(before, frame)
+    return FLASH_SECONDS if is_plain else 2 * _SLOWEST_SECONDS
+
+
+def _remembered(frames: list[Change]) -> list[Change]:
+    """Keep the last few frames, and before them enough that moved to make up as many."""
+    older, last = frames[:-_LOOK_FRAMES], frames[-_LOOK_FRAMES:]
+    lately = [each for each in _moved(older) if last[-1].time - each.time <= _FREEZE_SECONDS]
+    room = _LOOK_FRAMES - len(_moved(last))
+    return [*lately[max(0, len(lately) - room) :], *last]
+
+
+def _is_cut(before: list[Change], frame: Change, after: list[Change]) -> bool:
+    if frame.novelty < MIN_CUT_CHANGE or _is_return(frame):
+        return False
+    # A flash is followed by a jump as large, back to a picture that was just seen.
+    soon = after[: max(_LOOK_FRAMES, bisect_right(after, frame.time + FLASH_SECONDS, key=_time))]
+    if any(_is_return(later) and later.step > frame.step / 2 for later in soon):
+        return False
+    if _held(before, frame) <= _FLUID_SECONDS:
+        around = _motion_around(before, frame, after, _FLUID_AROUND_SECONDS)
+        is_jerk = frame.step < _JERK * _usual([each.step for each in around])
+        return _stands_out(frame, around) and not (is_jerk and _residue(frame) < MIN_CUT_CHANGE)
+    if _is_unrelated(before, frame):
+        return True
+    # Much can move between pictures that are far apart, so motion must not explain the jump.
+    around = _motion_around(before, frame, after, _SLOWEST_SECONDS)
+    usual = _usual(list(map(_residue, around)))
+    if _is_new(frame) and _residue(frame) >= _LARGE_CONTRAST * usual:
+        return True
+    is_astir = any(each.step >= _STIR for each in around)
+    is_motion = is_astir and _residue(frame) < max(MIN_CUT_CHANGE, _RESIDUE_CONTRAST * usual)
+    return _stands_out(frame, around) and not (is_motion or _catches_up(before, frame, after))
+
+
+def _stands_out(frame: Change, around: list[Change]) -> bool:
+    motion = _usual([each.step for each in around])
+    drift = _usual([each.palette for each in around])
+    return frame.step >= MIN_CONTRAST * motion or (
+        frame.step >= max(_LARGE_JUMP, _LARGE_CONTRAST * motion)
+        and frame.palette >= max(MIN_CUT_CHANGE, _PALETTE_CONTRAST * drift)
+    )
+
+
+def _is_unrelated(before: list[Change], frame: Change) -> bool:
+    """A picture that stood as long as a shot has given way to one that has nothing of it."""
+    telling = [each for each in before if each.step * _DWARFED >= frame.step]
+    return _is_new(frame) and _held(telling, frame) >= MIN_SHOT_SECONDS
+
+
+def _is_new(frame: Change) -> bool:
+    return _residue(frame) >= _NEW_RESIDUE and frame.palette >= _NEW_PALETTE
+
+
+def _catches_up(before: list[Change], frame: Change, after: list[Change]) -> bool:
+    """Say whether motion froze, and then jumped by no more than it had missed."""
+    earlier, later = _moved(before), _moved(after)[:_LOOK_FRAMES]
+    if len(earlier) < 2 or not later:
+        return False
+    missed = _held(before, frame) * (len(earlier) - 1) / (earlier[-1].time - earlier[0].time)
+    motion = min(median(each.step for each in side) for side in (earlier, later))
+    # The difference between two pictures grows more slowly than the time between them.
+    return missed > _UNEVEN and frame.step < MIN_CONTRAST * motion * math.sqrt(missed)
+
+
+def _motion_around(
+    before: list[Change], frame: Change, after: list[Change], seconds: float
+) -> list[Change]:
+    """Return the frames that moved on each side, as far as the first rest of this long."""
+    around: list[Change] = []
+    for side in (before[::-1], after):
+        chain, has_rested = [frame], False
+        for each in side:
+            if each.step < _MIN_MOTION:
+                has_rested = True
+            elif has_rested and abs(each.time - chain[-1].time) > seconds:
+                break
+            else:
+                chain, has_rested = [*chain, each], False
+        around += chain[1 : 1 + _LOOK_FRAMES]
+    return around
+
+
+def _moved(frames: list[Change]) -> list[Change]:
+    return [each for each in frames if each.step >= _MIN_MOTION]
+
+
+def _held(before: list[Change], frame: Change) -> float:
+    """Return for how long the picture before a frame had stood."""
+    return round(frame.time - moved[-1].time, 3) if (moved := _moved(before)) else math.inf
+
+
+def _residue(frame: Change) -> float:
+    return frame.step / 2 if frame.residue is None else frame.residue
+
+
+def _usual(scores: list[float]) -> float:
+    """The largest is left out: it may be another cut."""
+    return sum(sorted(scores)[-2:-1])
+
+
+def _is_return(frame: Change) -> bool:
+    return frame.novelty < frame.step / 2
+
+
+def _split_long(scene: OpenScene, time: float) -> tuple[list[Scene], OpenScene]:
+    split = []
+    while time - scene.start > MAX_SCENE_SECONDS:
+        edge = round(scene.start + _SPLIT_SECONDS, 3)
+        split.append(_ended(scene, edge))
+        scene = OpenScene(start=edge, cut=False)
+    return split, scene
+
+
+def _ended(scene: OpenScene, end: float) -> Scene:
+    return Scene(start=scene.start, end=end, cut=scene.cut, novelty=round(scene.novelty, 1))

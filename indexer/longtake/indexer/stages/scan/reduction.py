@@ -1,0 +1,150 @@
+"""The reducer's first half: scans, in clip order, become scenes."""
+
+from collections.abc import Iterator
+
+from longtake.core import ranges
+from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene, Plan
+from longtake.core.schema.streams import Clip, Scan, Scene, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
+from longtake.core.telemetry.logs import get_logger
+from longtake.indexer.jobs.leases import Leases
+from longtake.indexer.jobs.messages import ScanJob
+from longtake.indexer.jobs.results import Results
+from longtake.indexer.stages.scan import cuts
+from longtake.indexer.stages.scan.changes import joined
+from longtake.indexer.state.stream_state import State
+
+SCANS_AHEAD = 16
+_BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
+
+log = get_logger()
+
+
+class SceneReduction:
+    def __init__(
+        self, archive: Archive, stream: Stream, plan: Plan, state: State, leases: Leases
+    ) -> None:
+        self._stream = stream.id
+        self._is_live = stream.live
+        self._is_behind = False
+        self._recipe = plan.scan.key
+        self._state = state
+        self._leases = leases
+        self._recording = Recording(archive, stream.id)
+        self._promised = self._recording.count()
+        self._results = Results(archive, stream.id)
+
+    def next_entry(self) -> Entry | None:
+        state = self._state
+        old = self._next_old_clip()
+        if old and (entry := self._reduce_clip(old)):
+            return entry
+        if old and not self._is_on_air():
+            return None
+        if clip := self._recording.clip(state.clips_cut):
+            return self._reduce_clip(clip)
+        ending = self._recording.ending()
+        if state.clips_cut < max(self._promised, ending.clips if ending else 0):
+            # Looked for again, since ingest may have stored it and ended meanwhile.
+            self._recording.existing(state.clips_cut)
+        if ending and not state.ending and ending.clips == state.clips_cut:
+            scenes = self._close_open_scene()
+            return Ended(scenes=scenes, problem=ending.problem, notes=ending.notes)
+        return None
+
+    def _next_old_clip(self) -> Clip | None:
+        """A retry goes back to the first clip, and must not read every manifest since."""
+        state = self._state
+        while state.next_clip < state.clips_cut:
+            clip = self._recording.existing(state.next_clip)
+            if state.awaits_scan(clip.start, clip.end):
+                return clip
+            later = ranges.remove(state.to_scan(), 0, clip.end)
+            number = self._recording.number_at(later[0][0]) if later else state.clips_cut
+            state.next_clip = max(clip.number + 1, min(number, state.clips_cut))
+        return None
+
+    def _reduce_clip(self, clip: Clip) -> ClipReduced | None:
+        finished = self._leases.collect(self._scan_job(clip))
+        scan = self._results.scan(self._recipe, clip.number) if finished else None
+        if not finished or not (scan or finished.problem):
+            return None
+        if clip.is_sound_only:
+            scan = None  # It ends a scene as a gap does, and has none of its own.
+        if clip.number < self._state.clips_cut:
+            scenes, open_scene = self._recovered_scenes(clip, scan), self._state.open_scene
+        else:
+            scenes, open_scene = self._cut(clip, scan)
+        return ClipReduced(
+            number=clip.number,
+            start=clip.start,
+            end=clip.end,
+            video_bytes=self._recording.video_bytes(clip),
+            other_bytes=scan.picture_bytes + len(scan.model_dump_json()) if scan else 0,
+            recipe=self._recipe,
+            problem=None if scan or clip.is_sound_only else finished.problem,
+            scenes=scenes,
+            open_scene=open_scene,
+            sound_only=clip.is_sound_only,
+            damaged=scan.damaged if scan else [],
+            notes=clip.notes,
+        )
+
+    def _cut(self, clip: Clip, scan: Scan | None) -> tuple[list[Scene], OpenScene | None]:
+        open_scene = self._state.open_scene
+        if scan and open_scene and self._state.done.recorded[-1][1] == clip.start:
+            previous = self._results.scan(self._recipe, clip.number - 1)
+            return cuts.extend(open_scene, joined(previous, scan))
+        before_gap = self._close_open_scene()
+        if scan is None:
+            return before_gap, None
+        scenes, open_scene = cuts.extend(OpenScene(start=clip.start, cut=True), scan.changes)
+        return before_gap + scenes, open_scene
+
+    def _close_open_scene(self) -> list[Scene]:
+        state = self._state
+        return cuts.close(state.open_scene, state.done.recorded[-1][1]) if state.open_scene else []
+
+    def _recovered_scenes(self, clip: Clip, scan: Scan | None) -> list[Scene]:
+        """A clip that once failed gets scenes of its own, since edges that are out stay put."""
+        state = self._state
+        in_open_scene = state.open_scene and clip.end > state.open_scene.start
+        if not scan or in_open_scene or ranges.covers(state.done.in_scenes, clip.start, clip.end):
+            return []
+        scenes, last = cuts.extend(OpenScene(start=clip.start, cut=False), scan.changes)
+        return scenes + cuts.close(last, clip.end)
+
+    def wanted(self) -> list[ScanJob]:
+        state = self._state
+        if not self._is_on_air():
+            return list(self._jobs(range(state.next_clip, state.next_clip + SCANS_AHEAD)))
+        jobs = list(self._jobs(range(state.clips_cut, state.clips_cut + SCANS_AHEAD)))
+        if len(jobs) == SCANS_AHEAD and not self._is_behind:
+            log.warning("scan_behind", cause=_BEHIND)
+            self._is_behind = True
+        elif self._is_behind and len(jobs) <= 1:
+            log.info("scan_caught_up")
+            self._is_behind = False
+        return jobs
+
+    def wanted_again(self) -> Iterator[ScanJob]:
+        """Yield a live stream's next old clip, which its new ones do not wait for."""
+        if self._is_on_air() and (clip := self._next_old_clip()):
+            yield self._scan_job(clip)
+
+    def has_new_clip(self) -> bool:
+        return self._recording.clip(self._state.clips_cut) is not None
+
+    def _jobs(self, numbers: range) -> Iterator[ScanJob]:
+        for number in numbers:
+            if not (clip := self._recording.clip(number)):
+                return
+            if self._state.awaits_scan(clip.start, clip.end):
+                yield self._scan_job(clip)
+
+    def _is_on_air(self) -> bool:
+        return self._is_live and not self._state.ending
+
+    def _scan_job(self, clip: Clip) -> ScanJob:
+        return ScanJob(stream=self._stream, recipe=self._recipe, clip=clip.number)

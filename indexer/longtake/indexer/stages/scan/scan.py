@@ -1,0 +1,76 @@
+"""SCAN: one clip's change scores, keyframes and vectors."""
+
+from av import VideoFrame
+from av.video.reformatter import Interpolation, VideoReformatter
+from PIL.Image import Image
+
+from longtake.core import ranges
+from longtake.core.media.frames import Frames, as_shown, decode
+from longtake.core.media.pictures import to_jpeg
+from longtake.core.media.tonemap import is_hdr, tone_mapped
+from longtake.core.models import FrameEncoder
+from longtake.core.models.turns import give_way, turn
+from longtake.core.schema.streams import Change, Clip, Keyframe, Scan, Thumbnail
+from longtake.core.vectors import pack
+from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, history, reaches_back, score
+from longtake.indexer.stages.scan.keyframes import is_news, runs
+
+
+def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Scan:
+    if clip.is_sound_only:
+        return Scan(model=encoder.name, keyframes=[], changes=[], head=[], tail=[])
+    scaler = VideoReformatter()
+    faults: list[float] = []
+    fresh_starts: list[float] = []
+    head: list[Thumbnail] = []
+    tail: list[Thumbnail] = []
+    changes: list[Change] = []
+    kept: list[Thumbnail] = []
+    pictures: dict[float, Image] = {}
+    # Decoding is over a third of the work, so it counts against the cores as a model does.
+    with turn():
+        for time, frame in decode(clip, video, faults.append, hasty=True):
+            give_way()
+            if frame.key_frame:
+                fresh_starts.append(time)
+            thumbnail = Thumbnail(time=time, pixels=_thumbnail_pixels(frame, scaler))
+            changes.append(score(thumbnail, tail))
+            if reaches_back(head):
+                head.append(thumbnail)
+            tail = history([*tail, thumbnail])
+            if not kept or is_news(thumbnail, kept[-1], changes):
+                kept.append(thumbnail)
+                pictures[time] = as_shown(clip, frame)
+    found = list(runs(kept, changes))
+    keyframes = [
+        Keyframe(
+            time=run.typical,
+            lead=round(run.typical - run.start, 3),
+            until=until,
+            vector=pack(encoder.embed_picture(pictures[run.typical])),
+        )
+        for run, until in zip(found, [*(each.start for each in found[1:]), clip.end], strict=True)
+    ]
+    for time, picture in pictures.items():
+        frames.keep(time, to_jpeg(picture))
+    # A fault is handed on from picture to picture, until the codec's next keyframe.
+    damaged = ranges.union(
+        (fault, next((time for time in fresh_starts if time > fault), clip.end)) for fault in faults
+    )
+    return Scan(
+        model=encoder.name,
+        keyframes=keyframes,
+        changes=changes,
+        head=head,
+        tail=tail,
+        damaged=damaged,
+    )
+
+
+def _thumbnail_pixels(frame: VideoFrame, scaler: VideoReformatter) -> bytes:
+    small = scaler.reformat(
+        frame, *THUMBNAIL_SIZE, "rgb24", interpolation=Interpolation.AREA, threads=1
+    )
+    # HDR's own values have less contrast than the thresholds for cuts expect.
+    pixels = tone_mapped(small.to_image(), frame) if is_hdr(frame) else small.to_ndarray()
+    return pixels.tobytes()

@@ -1,0 +1,1 @@
+"""HEAR: transcribes speech window by window, and merges it with the source's subtitles."""

@@ -1,0 +1,100 @@
+"""Find written words among heard ones, allowing for mishearing and for what either leaves out."""
+
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from rapidfuzz.fuzz import ratio
+
+from longtake.core.schema.speech import Word
+from longtake.core.text.folding import folded
+from longtake.indexer.stages.speech.sentences import runs_on
+
+# A phrase is known by its words alone, at any time, if it has this many and this share is heard.
+SHORTEST_SURE, FAR_SHARE = 3, 0.7
+_LONGEST_PAUSE_SECONDS = 4
+# Spellings this alike, of 100, count as part of a match: "Proog" and "Prog", "jewel" and "jewels".
+_ALIKE = 75
+_SAME, _NEARLY, _OTHER, _SKIPPED = 1.0, 0.45, -0.3, -0.25
+# Passing over a sentence's edge costs more, or a last "in" would be taken from the next sentence.
+_EDGE = -0.6
+
+_Cell = tuple[float, tuple[tuple[int, int], ...]]
+"""The score of an alignment so far, and its pairs."""
+
+
+class Token(NamedTuple):
+    """A word as it is compared. One `Word` of a script without spaces may hold several."""
+
+    text: str
+    word: int
+    """The number of its word."""
+    start: float
+    end: float
+    is_edge: bool
+    """Its word is beside a full stop or a long pause."""
+
+    @property
+    def middle(self) -> float:
+        return (self.start + self.end) / 2
+
+
+class Match(NamedTuple):
+    share: float
+    pairs: list[tuple[int, int]]
+    """The numbers of the written and heard tokens that agree, in order."""
+
+
+def tokens_of(words: Sequence[Word]) -> list[Token]:
+    tokens = []
+    breaks = [False, *(not runs_on([one], [other]) for one, other in pairwise(words)), False]
+    for number, word in enumerate(words):
+        texts = folded(word.text)
+        for place, text in enumerate(texts):
+            step = (word.end - word.start) / len(texts)
+            start = word.start + place * step
+            tokens.append(
+                Token(text, number, start, start + step, any(breaks[number : number + 2]))
+            )
+    return tokens
+
+
+def best_match(written: Sequence[Token], heard: Sequence[Token], free: Iterable[int]) -> Match:
+    """Align the written tokens with the run of `free` heard ones that suits them best.
+
+    Of runs that suit them alike, the nearest in time is taken. This is Smith and Waterman's method.
+    """
+    nothing: _Cell = (0, ())
+    best, best_rank = nothing, (0.0, 0.0)
+    places = sorted(free)
+    above: dict[int, _Cell] = {}
+    for number, token in enumerate(written):
+        row: dict[int, _Cell] = {}
+        for place in places:
+            worth = _worth(token.text, heard[place].text)
+            is_close = heard[place].start - heard[place - 1].end < _LONGEST_PAUSE_SECONDS
+            before = place - 1 if is_close else -1
+            score, pairs = above.get(before, nothing)
+            edge = _EDGE * heard[place].is_edge
+            cell = (score + worth + edge, pairs)
+            if worth > 0:
+                cell = (score + worth, (*pairs, (number, place)))
+                rank = (round(cell[0], 2), -abs(token.middle - heard[place].middle))
+                best, best_rank = (cell, rank) if rank > best_rank else (best, best_rank)
+            skips = (
+                (above.get(place, nothing), _SKIPPED),
+                (row.get(before, nothing), _SKIPPED + edge),
+            )
+            for (score, pairs), cost in skips:
+                cell = (score + cost, pairs) if score + cost > cell[0] else cell
+            if cell[0] > 0:
+                row[place] = cell
+        above = row
+    agreed = sum(_worth(written[one].text, heard[other].text) for one, other in best[1])
+    return Match(agreed / max(1, len(written)), list(best[1]))
+
+
+def _worth(written: str, heard: str) -> float:
+    if written == heard:
+        return _SAME
+    return _NEARLY if ratio(written, heard, score_cutoff=_ALIKE) else _OTHER

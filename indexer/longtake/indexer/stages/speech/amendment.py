@@ -1,0 +1,103 @@
+"""Puts a window's lines among those that are published: in a hole, or in place of older ones."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from longtake.core.index import Index, Item, Where
+from longtake.core.schema.items import SpeechItem, apart
+from longtake.core.schema.journal import Heard
+from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Hearing, Line, Word
+from longtake.core.vectors import pack
+from longtake.indexer.stages.speech import joining
+
+# On each side. Joining looks no further back than these reach.
+NEIGHBOURS = 3
+_MOST_LINES = 1000
+
+
+@dataclass(frozen=True)
+class LineAmendment:
+    index: Index
+    stream: str
+    earlier: list[Hearing]
+    later: list[Hearing]
+    """The windows on either side that the same models have heard, in order and with no hole."""
+    is_last: bool
+    """Nothing later is heard, so the next window goes on from this entry alone."""
+    sound_from: float
+    """Earlier sound has expired."""
+
+    def of(self, hearing: Hearing) -> Heard:
+        """Join the windows as if they had come in order, and say how the index differs."""
+        run = [*self.earlier, hearing, *self.later]
+        joined = _in_order(run)
+        by_id = {line.id: line for line in joined}
+        before = {line.id: line for line in [*_in_order(self.earlier), *_in_order(self.later)]}
+        since, until = hearing.start - PHRASE_PAUSE_SECONDS, hearing.end + PHRASE_PAUSE_SECONDS
+        remembered = joining.remembered([], joined, [], hearing.end) if self.is_last else []
+        touched = [
+            number
+            for number, line in enumerate(joined)
+            if before.get(line.id) != line
+            or (line.end > since and line.start < until)
+            or line in remembered
+        ]
+        first, stop = (touched[0], touched[-1] + 1) if touched else (0, 0)
+        gone, kept = self._displaced(Where("speech", [self.stream], since, until), run, joined)
+        kept = joining.with_distinct_ids(kept, taken=by_id)
+        lead = [word for line in joined[:first] for word in apart(line.words)]
+        return Heard(
+            start=hearing.start,
+            end=hearing.end,
+            text_model=hearing.text_model,
+            before=lead[-MAX_PHRASE_WORDS:],
+            lines=joined[first:stop],
+            kept=kept,
+            withdrawn=sorted({*gone, *before} - {*by_id, *(line.id for line in kept)}),
+        )
+
+    def _displaced(
+        self, where: Where, run: list[Hearing], joined: list[Line]
+    ) -> tuple[list[str], list[Line]]:
+        """Return the keys of the published lines that the run replaces, and their parts outside."""
+        start = min([run[0].start, *(line.start for line in joined)])
+        end = max([run[-1].end, *(line.end for line in joined)])
+        window_start = run[len(self.earlier)].start
+        if not any(line.end > window_start and line.start < self.sound_from for line in joined):
+            start = max(start, self.sound_from)
+        embedded = self.index.embedded(where, run[0].text_model, _MOST_LINES)
+        vectors = {item.key: pack(vector) for item, vector in embedded}
+        ids = {line.id for line in joined}
+        gone, kept = list[str](), list[Line]()
+        for item in self.index.ordered(where, _MOST_LINES):
+            words = SpeechItem.model_validate(item.body).words
+            head = [word for word in words if word.middle < start]
+            tail = [word for word in words if word.middle >= max(start, end)]
+            if item.key in ids or words not in (head, tail):
+                gone.append(item.key)
+                kept += _parts(item, (head, tail), vectors.get(item.key, b""))
+        return gone, kept
+
+
+def _in_order(hearings: list[Hearing]) -> list[Line]:
+    published: dict[str, Line] = {}
+    recent: list[Line] = []
+    for hearing in hearings:
+        joined = joining.joined(recent, hearing)
+        withdrawn = [line.id for line in joined.withdrawn]
+        published = {key: line for key, line in published.items() if key not in withdrawn}
+        published |= {line.id: line for line in joined.lines}
+        recent = joining.remembered(recent, joined.lines, withdrawn, hearing.end)
+    return sorted(published.values(), key=lambda line: line.start)
+
+
+def _parts(item: Item, parts: tuple[list[Word], ...], vector: bytes) -> Iterator[Line]:
+    said = SpeechItem.model_validate(item.body)
+    for words in filter(None, parts):
+        yield Line(
+            words=words,
+            source=said.source,
+            language=said.language,
+            vector=vector,
+            known_at=item.known_at,
+        )

@@ -1,0 +1,98 @@
+"""The words that subtitles say are spoken, with a time for each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from longtake.core.schema.speech import Word
+from longtake.core.schema.streams import Cue
+from longtake.indexer.stages.speech.sentences import runs_on
+
+# A cue may stay up long after its words have been said.
+SLOWEST_SECONDS_PER_WORD = 2
+_HURRIED_SECONDS = 1
+
+_DESCRIPTION = re.compile(
+    r"\[[^\[\]]*\]|\([^()]*\)|\uff08[^\uff08\uff09]*\uff09|\u3010[^\u3010\u3011]*\u3011"
+    r"|(?<!\S)\*[^*]+\*(?!\S)|[\u2669-\u266c\U0001f3b5\U0001f3b6]|(?<!\S)#(?!\S)"
+)
+_NEW_SPEAKER = re.compile(
+    r">{2,}|(?:^|(?<=[.!?\u00bb\"]\s))[^\S\n]?[-\u2010-\u2015](?![-\d])", re.MULTILINE
+)
+# Thai, Lao, Burmese, Khmer, Japanese and Chinese, in which each character stands for a word.
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3041-\u30ff\u3400-\u9fff\uf900-\ufaff\uff66-\uff9f"
+)
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}\u3000-\u303f\uff01-\uff1f]")
+_TOKEN = re.compile(rf" ?(?:[{_UNSPACED}]|[^ {_UNSPACED}]+)")
+_OPENERS = tuple("\u00ab\u201c\u00bf\u00a1\u300c\u300e")
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """Words of one cue and one sentence, which are never parted."""
+
+    words: list[Word]
+    cue: Cue
+    new_speaker: bool
+
+    @property
+    def start(self) -> float:
+        return self.words[0].start
+
+
+def phrases(cue: Cue, longest: float) -> Iterator[Phrase]:
+    """Cut a cue into phrases of at most `longest` seconds, sharing its time out by letters."""
+    speakers = [_split(part) for part in _NEW_SPEAKER.split(_DESCRIPTION.sub(" ", cue.text))]
+    texts = [text for speaker in speakers for text in speaker]
+    if not texts:
+        return
+    seconds = min(max(0, cue.end - cue.start), SLOWEST_SECONDS_PER_WORD * len(texts))
+    pace, time = seconds / sum(map(len, texts)), cue.start
+    for number, speaker in enumerate(speakers):
+        held: list[Word] = []
+        new_speaker = number > 0
+        for text in speaker:
+            end = time + pace * len(text)
+            word = Word(round(time, 3), round(min(end, time + SLOWEST_SECONDS_PER_WORD), 3), text)
+            time = end
+            if held and not (runs_on(held, [word]) and word.end - held[0].start <= longest):
+                yield Phrase(held, cue, new_speaker)
+                held, new_speaker = [], False
+            held.append(word)
+        if held:
+            yield Phrase(held, cue, new_speaker)
+
+
+def ending_by(end: float, written: list[Phrase]) -> list[Phrase]:
+    """Fit one cue's words into the footage. Earlier times stay, as earlier windows gave them."""
+    if not written or (last := written[-1].words[-1].end) <= end:
+        return written
+    pivot = max(written[0].cue.start, end - _HURRIED_SECONDS)
+    scale = (end - pivot) / (last - pivot)
+
+    def hurried(time: float) -> float:
+        return min(time, round(pivot + max(0, time - pivot) * scale, 3))
+
+    return [
+        replace(each, words=[Word(hurried(w.start), hurried(w.end), w.text) for w in each.words])
+        for each in written
+    ]
+
+
+def _split(text: str) -> list[str]:
+    spaced = ""
+    for row in filter(None, (" ".join(row.split()) for row in text.splitlines())):
+        joined = _IS_UNSPACED.match(row) and _IS_UNSPACED.match(spaced[-1:] or row)
+        spaced += row if joined else f" {row}"
+    words, marks = [], ""
+    # A mark is no word, even with the spaces that French puts around it.
+    for token in _TOKEN.findall(spaced):
+        if any(map(str.isalnum, token)):
+            words.append(marks + token)
+            marks = ""
+        elif marks or not words or token.lstrip().startswith(_OPENERS):
+            marks += token
+        else:
+            words[-1] += token
+    return words

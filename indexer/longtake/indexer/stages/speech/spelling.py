@@ -1,0 +1,250 @@
+"""Put subtitles' words in place of the heard words that they match, at the heard times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+from typing import NamedTuple
+
+from rapidfuzz.fuzz import ratio
+
+from longtake.core.models import Speech
+from longtake.core.schema.speech import Word
+from longtake.core.text.folding import folded
+from longtake.indexer.stages.speech.alignment import (
+    FAR_SHARE,
+    SHORTEST_SURE,
+    Token,
+    best_match,
+    tokens_of,
+)
+from longtake.indexer.stages.speech.phrases import Phrase
+from longtake.indexer.stages.speech.sentences import runs_on
+
+# How far from its cue's times a phrase is said, in subtitles that are in step.
+IN_STEP_SECONDS = 1.5
+# The share of a phrase that must be heard at its time. A translation shares names and little else.
+NEAR_SHARE, TRANSLATION_SHARE = 0.55, 0.9
+# Subtitles that match less of a window than this are taken for a translation.
+_LEAST_MATCHED = 0.35
+# Letters this alike, of 100, are the same words misheard.
+_MISHEARD = 55
+# Among phrases that match, one that shares this much with the words at its very time is misheard.
+_MISHEARD_SHARE = 0.3
+_SECONDS_PER_UNHEARD_WORD = 0.25
+
+
+class Found(NamedTuple):
+    """A phrase of the subtitles, and where it was heard."""
+
+    phrase: Phrase
+    start: float
+    end: float
+    offset: float | None
+    """Seconds from its cue's times to the sound's. None if it is too short to tell."""
+
+
+@dataclass
+class Spelt:
+    words: list[Word] = field(default_factory=list)
+    others: list[list[Word]] = field(default_factory=list)
+    """What was heard where the subtitles say something else."""
+    found: list[Found] = field(default_factory=list)
+
+
+class _Anchor(NamedTuple):
+    written: int
+    heard: int
+    """The numbers of two words that agree."""
+    start: float
+    end: float
+    is_exact: bool = True
+
+
+def respelt(speech: Speech, written: Sequence[Phrase]) -> Spelt:
+    """Return the heard words, with each phrase that is among them as its subtitle has it."""
+    matcher = _Matcher(speech, written)
+    matcher.match()
+    spelt, heard, done = Spelt(), speech.words, 0
+    placed = sorted(matcher.anchors.items(), key=lambda each: each[1][0].heard)
+    limits = [anchors[0].heard for _, anchors in placed] + [len(heard)]
+    for (number, anchors), limit in zip(placed, limits[1:], strict=True):
+        phrase = written[number]
+        earliest = spelt.words[-1].end if spelt.words else 0
+        first = _opening(phrase, anchors[0], heard, done, earliest)
+        last = _closing(phrase, anchors[-1], heard, limit)
+        spelt.words += heard[done : first.heard + 1]
+        _write(spelt, phrase.words, [first, *anchors, last], heard)
+        spelt.found.append(Found(phrase, first.start, last.end, matcher.offsets.get(number)))
+        done = max(done, last.heard)
+    spelt.words += heard[done:]
+    return spelt
+
+
+def offset_near(time: float, found: Sequence[Found]) -> float:
+    """Return how far out of step the subtitles are at this time on their own clock."""
+    known = [each for each in found if each.offset is not None]
+    nearest = min(known, key=lambda each: abs(each.phrase.start - time), default=None)
+    return (nearest and nearest.offset) or 0
+
+
+class _Matcher:
+    def __init__(self, speech: Speech, written: Sequence[Phrase]) -> None:
+        self._speech = speech
+        self._written = written
+        self._heard = tokens_of(speech.words)
+        self._tokens = [
+            [token for token in tokens_of(each.words) if token.word >= _label_length(each)]
+            for each in written
+        ]
+        self._free = set(range(len(self._heard)))
+        self.anchors: dict[int, list[_Anchor]] = {}
+        self.offsets: dict[int, float] = {}
+
+    def match(self) -> None:
+        self._match_words(NEAR_SHARE)
+        matched = sum(len(self._tokens[number]) for number in self.anchors)
+        if matched >= _LEAST_MATCHED * min(len(self._heard), sum(map(len, self._tokens))):
+            self._match_letters()
+            for number in range(len(self._written)):
+                places = self._near(number, self._offset(number), IN_STEP_SECONDS / 3)
+                self._try(number, places, _MISHEARD_SHARE)
+        else:
+            self._free, self.anchors, self.offsets = set(range(len(self._heard))), {}, {}
+            self._match_words(TRANSLATION_SHARE)
+
+    def _match_words(self, least: float) -> None:
+        """Long phrases go first, since they show where to look for the short ones."""
+        long = [n for n, tokens in enumerate(self._tokens) if len(tokens) >= SHORTEST_SURE]
+        for number in long:
+            self._try(number, self._near(number, 0, IN_STEP_SECONDS), max(least, FAR_SHARE))
+        for number in sorted(long, key=lambda number: -len(self._tokens[number])):
+            self._try(number, self._free, max(least, FAR_SHARE))
+        for number in range(len(self._written)):
+            self._try(number, self._near(number, self._offset(number), IN_STEP_SECONDS), least)
+        for number in range(len(self._written)) if not self.offsets else ():
+            self._try(number, self._whole_sentences(len(self._tokens[number])), 1)
+
+    def _match_letters(self) -> None:
+        """Match a phrase that was misheard throughout, as a name on its own often is."""
+        for number, tokens in enumerate(self._tokens):
+            places = sorted(self._near(number, self._offset(number), IN_STEP_SECONDS / 3))
+            is_run = places and places[-1] - places[0] == len(places) - 1
+            if number in self.anchors or not is_run or self._is_translation(number):
+                continue
+            heard = "".join(self._heard[place].text for place in places)
+            if ratio("".join(token.text for token in tokens), heard) >= _MISHEARD:
+                first, last = self._heard[places[0]], self._heard[places[-1]]
+                if len(tokens) > 1 and len(places) > 1:
+                    self._take(number, [(0, places[0]), (len(tokens) - 1, places[-1])])
+                elif first.word == last.word or len(tokens) == 1:
+                    self._take(number, [(0, place) for place in places])
+
+    def _try(self, number: int, places: set[int], least: float) -> None:
+        if number in self.anchors or not places:
+            return
+        tokens = self._tokens[number]
+        share, pairs = best_match(tokens, self._heard, places)
+        if pairs and share >= (
+            max(least, TRANSLATION_SHARE) if self._is_translation(number) else least
+        ):
+            self._take(number, pairs)
+            if len(pairs) >= SHORTEST_SURE:
+                offsets = [self._heard[b].middle - tokens[a].middle for a, b in pairs]
+                is_in_step = min(map(abs, offsets)) <= IN_STEP_SECONDS
+                self.offsets[number] = 0 if is_in_step else round(median(offsets), 3)
+
+    def _take(self, number: int, pairs: list[tuple[int, int]]) -> None:
+        anchors: list[_Anchor] = []
+        for one, other in pairs:
+            written, heard = self._tokens[number][one], self._heard[other]
+            is_exact = written.text == heard.text
+            anchors.append(_Anchor(written.word, heard.word, heard.start, heard.end, is_exact))
+        self.anchors[number] = anchors
+        self._free -= set(range(pairs[0][1], pairs[-1][1] + 1))
+
+    def _near(self, number: int, offset: float, slack: float) -> set[int]:
+        phrase = self._written[number]
+        start, end = phrase.start + offset - slack, phrase.words[-1].end + offset + slack
+        return {place for place in self._free if start <= self._heard[place].middle <= end}
+
+    def _whole_sentences(self, length: int) -> set[int]:
+        """Return the free tokens of the heard sentences that have just so many."""
+        words = self._speech.words
+
+        def breaks(one: Token, other: Token) -> bool:
+            return one.word != other.word and not runs_on([words[one.word]], [words[other.word]])
+
+        inner = (n for n, pair in enumerate(pairwise(self._heard), 1) if breaks(*pair))
+        spans = pairwise([0, *inner, len(self._heard)])
+        return self._free & {n for a, b in spans if b - a == length for n in range(a, b)}
+
+    def _offset(self, number: int) -> float:
+        nearest = min(self.offsets, key=lambda other: abs(other - number), default=None)
+        return 0 if nearest is None else self.offsets[nearest]
+
+    def _is_translation(self, number: int) -> bool:
+        return self._written[number].cue.language not in (None, self._speech.language)
+
+
+def _label_length(phrase: Phrase) -> int:
+    """Count the words of a speaker's label, such as "MRS HALL:", which nobody says."""
+    opening = [word.text for word in phrase.words[:-1][:2]]
+    ends = (n for n, text in enumerate(opening, 1) if text.endswith(":") and text.isupper())
+    return next(ends, 0)
+
+
+def _opening(
+    phrase: Phrase, anchor: _Anchor, heard: list[Word], limit: int, earliest: float
+) -> _Anchor:
+    """Return a mark before the phrase. Its unmatched first words replace as many heard ones."""
+    first = anchor.heard
+    lowest = max(limit, first - max(0, anchor.written - _label_length(phrase)))
+    while first > lowest and runs_on([heard[first - 1]], [heard[first]]):
+        first -= 1
+    if first < anchor.heard:
+        start = heard[first].start
+    else:
+        earliest = max(earliest, heard[first - 1].end) if first > limit else earliest
+        start = max(earliest, anchor.start - anchor.written * _SECONDS_PER_UNHEARD_WORD)
+    return _Anchor(-1, first - 1, min(start, anchor.start), min(start, anchor.start))
+
+
+def _closing(phrase: Phrase, anchor: _Anchor, heard: list[Word], limit: int) -> _Anchor:
+    stop, unmatched = anchor.heard + 1, len(phrase.words) - 1 - anchor.written
+    highest = min(limit, stop + unmatched)
+    while stop < highest and runs_on([heard[stop - 1]], [heard[stop]]):
+        stop += 1
+    if stop > anchor.heard + 1:
+        end = heard[stop - 1].end
+    else:
+        end = anchor.end + unmatched * _SECONDS_PER_UNHEARD_WORD
+        end = min(end, heard[stop].start) if stop < len(heard) else end
+    return _Anchor(len(phrase.words), stop, max(end, anchor.end), max(end, anchor.end))
+
+
+def _write(spelt: Spelt, written: list[Word], anchors: list[_Anchor], heard: list[Word]) -> None:
+    for one, other in pairwise(anchors):
+        unmatched = written[one.written + 1 : other.written]
+        instead = heard[one.heard + 1 : other.heard]
+        if other.written == one.written:
+            spelt.words[-1] = spelt.words[-1]._replace(end=round(other.end, 3))
+            continue
+        if unmatched:
+            step = max(0, other.start - one.end) / len(unmatched)
+            for number, word in enumerate(unmatched):
+                start = one.end + number * step
+                spelt.words.append(Word(round(start, 3), round(start + step, 3), word.text))
+            is_other = ratio(_letters(unmatched), _letters(instead)) < _MISHEARD
+            if len(instead) >= SHORTEST_SURE and is_other:
+                spelt.others.append(instead)
+        # Beside an inexact match, one more word is its other half: "must have" for "must've".
+        elif len(instead) > 1 or (one.is_exact and other.is_exact):
+            spelt.words += instead
+        if other.written < len(written):
+            text = written[other.written].text
+            spelt.words.append(Word(round(other.start, 3), round(other.end, 3), text))
+
+
+def _letters(words: list[Word]) -> str:
+    return "".join(folded("".join(word.text for word in words)))

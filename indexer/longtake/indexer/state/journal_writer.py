@@ -1,0 +1,242 @@
+"""Makes the reducer's decisions durable, then visible: the journal first, the index second."""
+
+import time
+from collections.abc import Callable, Iterator
+from typing import Literal, TypeVar
+
+from longtake.core.index import Index, Point
+from longtake.core.ranges import Range
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import (
+    ClipReduced,
+    DoubtSettled,
+    Ended,
+    Entry,
+    Heard,
+    Journal,
+    Judged,
+    Passed,
+    Plan,
+    Planned,
+    Read,
+    SceneCaptioned,
+)
+from longtake.core.storage.archive import Archive, missing
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
+from longtake.indexer.jobs.results import Results
+from longtake.indexer.state import points
+from longtake.indexer.state.snapshots import Snapshots
+
+# The most entries that a restart has to replay.
+SNAPSHOT_EVERY = 128
+_POINTS_PER_PUT = 512
+
+log, trail = get_logger(), get_trail()
+
+T = TypeVar("T")
+_Loss = tuple[Literal["scan_failed", "caption_failed"], Range]
+
+
+class Ledger:
+    """Makes good an index that was wiped under it, or that a stale reducer has written to."""
+
+    def __init__(
+        self, archive: Archive, index: Index, stream: str, *, republish: bool = False
+    ) -> None:
+        self._index = index
+        self._stream = stream
+        self._results = Results(archive, stream)
+        self._snapshots = Snapshots(archive, stream)
+        self._lost: set[_Loss] = set()
+        self.journal = Journal(archive, stream)
+        self.state = self._snapshots.latest()
+        self._known_end = self.journal.end()
+        self._catch_up(0 if republish else None)
+
+    def commit(self, entry: Entry) -> bool:
+        """Return False if another reducer has written too. The state is then that reducer's."""
+        started, position = time.monotonic(), self.state.position
+        if won := self.journal.append(position, entry):
+            self.state.apply(entry)
+            if position and self._published() == position:
+                batch = self._with(entry, self._frames(entry, only_missing=True))
+                self._publish(batch)
+                # A reducer that slept before that write has just put old points over newer ones.
+                won = self._is_at_the_end()
+            else:
+                self._catch_up()
+            _report(entry, started)
+        if not won:
+            log.warning("reducer_superseded")
+            self._catch_up()
+        if self.state.position // SNAPSHOT_EVERY > position // SNAPSHOT_EVERY:
+            self._snapshots.save(self.state)
+        return won and self.state.position == position + 1
+
+    def mend_index(self) -> bool:
+        """Say whether the index had been wiped or overtaken. It is then brought up to date."""
+        if is_astray := self._published() != self.state.position:
+            self._catch_up()
+        return is_astray
+
+    def read_whole(self, read: Callable[[], T]) -> T:
+        """Read from the index, and again if it needed mending, since it may have been partial."""
+        while True:
+            found = read()
+            if not self.mend_index():
+                return found
+
+    def checkpoint(self) -> None:
+        """Let the entries so far be deleted."""
+        self._snapshots.checkpoint(self.state)
+
+    def _is_at_the_end(self) -> bool:
+        return not _goes_past(self.journal, self._snapshots, self.state.position)
+
+    def _published(self) -> int:
+        return read_progress(self._index, self._stream).position
+
+    def _catch_up(self, published: int | None = None) -> None:
+        """Bring the state, and then the index, up to the end of the journal."""
+        while True:
+            # Read first: whoever published it had by then written all those entries.
+            published = self._published() if published is None else published
+            for entry in self.journal.since(self.state.position):
+                self.state.apply(entry)
+            if self.state.position < self._snapshots.checkpointed():
+                # In place, since the reducer's halves hold it too.
+                vars(self.state).update(vars(self._snapshots.latest()))
+                continue
+            if self.state.position < self._known_end:
+                raise missing(f"entry {self.state.position} of its journal")
+            if published == self.state.position:
+                break
+            self._replay(published)
+            if self._is_at_the_end():
+                break
+            published = self.state.position
+        self._report_losses()
+
+    def _replay(self, published: int) -> None:
+        if not published:
+            self._index.put(points.foundation_points(self._stream))
+        batch: list[Point] = []
+        horizon = self.state.expired.everything
+        for position in range(max(published, horizon.entry), self.state.position):
+            if entry := self.journal.at(position):
+                batch = self._with(entry, [*batch, *self._frames(entry)])
+            elif position >= self._snapshots.latest().expired.everything.entry:
+                raise missing(f"entry {position} of its journal")
+            if len(batch) >= _POINTS_PER_PUT:
+                self._index.put(batch)
+                batch = []
+        self._publish(batch)
+        if horizon.time:
+            self._index.drop(self._stream, until=horizon.time)
+
+    def _with(self, entry: Entry, batch: list[Point]) -> list[Point]:
+        """Add an entry's points. Those before a deletion are written, so that no word is away."""
+        batch = [*batch, *self._points(entry)]
+        if isinstance(entry, Planned) and entry.replaces:
+            self._index.put(batch)
+            for sense in entry.replaces:
+                self._index.drop(self._stream, kind=points.KIND_OF[sense])
+            return []
+        if isinstance(entry, Heard | Read) and entry.withdrawn:
+            self._index.put(batch)
+            new = entry.lines if isinstance(entry, Heard) else entry.showings
+            gone = sorted(set(entry.withdrawn) - {each.id for each in new})
+            self._index.delete("speech" if isinstance(entry, Heard) else "text", self._stream, gone)
+            return []
+        return batch
+
+    def _publish(self, batch: list[Point]) -> None:
+        kept = [point for point in batch if point.item.end > self.state.expired.everything.time]
+        self._index.put([*kept, points.progress_point(self._stream, self.state.progress())])
+
+    def _frames(self, entry: Entry, *, only_missing: bool = False) -> list[Point]:
+        """SCAN publishes its own frames, so these are wanted only when the index has lost them."""
+        if not isinstance(entry, ClipReduced) or entry.problem:
+            return []
+        scan = self._results.scan(entry.recipe, entry.number)
+        self._note(("scan_failed", (entry.start, entry.end)), lost=scan is None)
+        frames = points.frame_points(self._stream, scan) if scan else []
+        keys = [frame.item.key for frame in frames]
+        if only_missing and len(self._index.get("frame", self._stream, keys)) == len(keys):
+            return []
+        return frames
+
+    def _points(self, entry: Entry) -> Iterator[Point]:
+        match entry:
+            case ClipReduced() | Ended():
+                yield from (points.scene_point(self._stream, scene) for scene in entry.scenes)
+            case Heard():
+                yield from points.speech_points(self._stream, entry)
+            case Read():
+                yield from points.text_points(self._stream, entry)
+            case SceneCaptioned(scene=scene):
+                caption = self._results.caption(entry.recipe, scene)
+                # A result that was lost and made again has a later entry of its own.
+                fits = caption is not None and len(caption.sightings) == len(entry.entities)
+                self._note(("caption_failed", (scene.start, scene.end)), lost=not fits)
+                if caption and fits:
+                    yield points.caption_point(self._stream, entry, caption)
+                yield from (points.entity_point(self._stream, each) for each in entry.entities)
+            case Judged():
+                yield from (points.entity_point(self._stream, each) for each in entry.entities)
+            case DoubtSettled(merge=merge):
+                yield from (points.entity_point(self._stream, each) for each in merge or ())
+
+    def _note(self, loss: _Loss, *, lost: bool) -> None:
+        lost = lost and loss[1][0] >= self.state.expired.everything.time
+        (self._lost.add if lost else self._lost.discard)(loss)
+
+    def _report_losses(self) -> None:
+        """Show lost results as failed ranges, which the next `index` or `retry` makes again."""
+        lost, self._lost = self._lost, set()
+        for outcome in sorted({outcome for outcome, _ in lost}):
+            spans = sorted(span for each, span in lost if each == outcome)
+            log.warning("results_lost", stream=self._stream, count=len(spans))
+            self.commit(Passed(outcome=outcome, ranges=spans, problem="stored results were lost"))
+
+
+def _report(entry: Entry, started: float) -> None:
+    took = milliseconds_since(started)
+    metrics.job_seconds.labels("reduce").observe(took / 1000)
+    if isinstance(entry, ClipReduced):
+        scenes = [scene.id for scene in entry.scenes]
+        trail.info(
+            "clip_reduced", stage="reduce", clip=entry.number, scenes=scenes, duration_ms=took
+        )
+    elif isinstance(entry, SceneCaptioned):
+        trail.info("scene_linked", stage="reduce", scene=entry.scene.id, duration_ms=took)
+
+
+def _goes_past(journal: Journal, snapshots: Snapshots, position: int) -> bool:
+    return journal.at(position) is not None or position < snapshots.checkpointed()
+
+
+def journalled_plan(archive: Archive, stream: str) -> Plan | None:
+    state = Snapshots(archive, stream).latest()
+    for entry in Journal(archive, stream).since(state.position):
+        state.apply(entry)
+    return state.plan
+
+
+def index_is_behind(archive: Archive, index: Index, stream: str) -> bool:
+    published = read_progress(index, stream).position
+    journal = Journal(archive, stream)
+    # With nothing published, a first entry that is missing would pass for an empty journal.
+    return _goes_past(journal, Snapshots(archive, stream), published) or (
+        not published and journal.end() > 0
+    )
+
+
+def bring_up_to_date(archive: Archive, index: Index, stream: str) -> int | None:
+    """Give the index whatever part of a stream's journal it lacks, and say where that began."""
+    if not index_is_behind(archive, index, stream):
+        return None
+    published = read_progress(index, stream).position
+    Ledger(archive, index, stream)
+    return published

@@ -1,0 +1,38 @@
+"""The reducer's saved state, which stands for the journal up to its position."""
+
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.watermark import Watermark
+from longtake.indexer.state.stream_state import State
+
+
+class Snapshots:
+    """A snapshot only saves time. A checkpoint replaces entries that expiry has deleted."""
+
+    def __init__(self, archive: Archive, stream: str) -> None:
+        self._archive = archive
+        self._key = f"{stream_prefix(stream)}/snapshot.json"
+        self._checkpoints = Watermark(archive, f"{stream_prefix(stream)}/checkpoints")
+
+    def save(self, state: State) -> None:
+        self._archive.replace(self._key, state)
+
+    def checkpoint(self, state: State) -> None:
+        self._checkpoints.raise_to(state.position, state)
+        self.save(state)
+
+    def checkpointed(self) -> int:
+        """A reader behind this position cannot trust the journal to bring it up to date."""
+        return self._checkpoints.highest()
+
+    def latest(self) -> State:
+        state = self._archive.read_result(self._key, State) or State()
+        while state.position < (position := self.checkpointed()):
+            # If it has just been deleted, there is a newer one.
+            state = self._archive.read(self._checkpoints.key(position), State) or state
+        return state
+
+
+def entry_before(archive: Archive, stream: str, time: float) -> int:
+    """Find where in the journal to start reading about the footage after a time."""
+    return Snapshots(archive, stream).latest().contents.entry_before(time)

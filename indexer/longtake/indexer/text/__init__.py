@@ -1,1 +1,0 @@
-"""The steps of READ, from pictures to blocks of text."""

@@ -1,0 +1,89 @@
+import numpy as np
+
+from longtake.core.schema.journal import DoubtSettled, SceneCaptioned
+from longtake.core.schema.streams import Look, Scene, Sighting
+from longtake.core.vectors import pack
+from longtake.indexer.entities import linking
+from longtake.indexer.state import memory
+from longtake.indexer.state.stream_state import State
+
+
+def like(cosine, axis=1):
+    """A vector at this cosine to `like(1)`."""
+    vector = np.zeros(8, np.float32)
+    vector[0], vector[axis] = cosine, np.sqrt(1 - cosine**2)
+    return vector
+
+
+def sighting(vector, name="fox", named_by="small", kind="character"):
+    look = Look(time=0, box=(0, 0, 1, 1))
+    return Sighting(
+        kind=kind, name=name, named_by=named_by, description="", look=look, vector=pack(vector)
+    )
+
+
+def see(state, *sightings):
+    scene = Scene(start=state.position, end=state.position + 1, cut=True, novelty=0)
+    entities, doubts = linking.link(sightings, state.entities, state.entities_made + 1, scene.end)
+    state.apply(SceneCaptioned(scene=scene, recipe="r", brief="", entities=entities, doubts=doubts))
+    return [entity.id for entity in entities]
+
+
+def after_a_fox(*sightings, named_by="small"):
+    state = State()
+    see(state, sighting(like(1), named_by=named_by))
+    return see(state, *sightings), state
+
+
+def test_a_likeness_joins_and_anything_less_starts_an_entity():
+    assert after_a_fox(sighting(like(0.6), "dog"))[0] == ["e1"]
+    assert after_a_fox(sighting(like(0.45), "dog"))[0] == ["e2"]
+    assert after_a_fox(sighting(like(1), kind="object"))[0] == ["e2"]
+
+
+def test_the_same_name_tips_a_close_call_but_is_not_enough_alone():
+    assert after_a_fox(sighting(like(0.45)))[0] == ["e1"]
+    assert after_a_fox(sighting(like(0.2)))[0] == ["e2"]
+
+
+def test_two_in_one_scene_are_two_and_the_better_match_is_the_known_one():
+    assert after_a_fox(sighting(like(0.7)), sighting(like(0.9)))[0] == ["e2", "e1"]
+
+
+def test_the_commonest_name_is_shared_from_when_it_was_known():
+    _, state = after_a_fox(sighting(like(1), "dog"))
+    assert state.entities["e1"].name == "fox"
+    see(state, sighting(like(1), "dog"))
+    entity = state.entities["e1"]
+    assert [entity.name_at(time) for time in (0, 2, 3)] == [None, "fox", "dog"]
+
+
+def test_an_able_model_is_asked_about_a_close_call_and_a_merge_redirects_later_doubts():
+    ids, state = after_a_fox(sighting(like(0.6), "vixen", "full"), named_by="full")
+    assert ids == ["e2"]
+    see(state, sighting(like(0.1, axis=2), "cub", "full"), sighting(like(1), "fox", "full"))
+    state.doubts[1:] = [
+        state.doubts[0].model_copy(
+            update={"entity": state.entities["e3"], "candidate": state.entities["e2"]}
+        )
+    ]
+    state.apply(DoubtSettled(merge=linking.merge(state.entities["e2"], state.entities["e1"])))
+    assert state.entities.keys() == {"e1", "e3"}
+    assert state.entities["e1"].sightings == 3
+    assert [(each.entity.id, each.candidate.id) for each in state.doubts] == [("e3", "e1")]
+
+
+def test_memory_is_bounded_and_keeps_a_main_character_through_a_crowd():
+    random = np.random.default_rng(0)
+
+    def stranger():
+        vector = random.normal(size=384).astype(np.float32)
+        return sighting(vector / np.linalg.norm(vector), "extra")
+
+    state, lead = State(), stranger()
+    for _ in range(4):
+        see(state, lead)
+    for _ in range(memory.MAX_REMEMBERED // 6 + 20):
+        see(state, *(stranger() for _ in range(6)))
+    assert len(state.entities) == memory.MAX_REMEMBERED < state.entities_made
+    assert see(state, lead) == ["e1"]
