@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from longtake.app import Library, cli
 from longtake.app.runtime.common import pool
-from longtake.app.runtime.embedded import run
+from longtake.app.runtime.embedded import runner
 from longtake.core.models import choice
 from longtake.core.models import endpoint as endpoint_client
 from longtake.ingest.live import local
@@ -72,7 +72,7 @@ def impatient(monkeypatch):
     monkeypatch.setattr(endpoint_client, "FIRST_DELAY_SECONDS", 0.001)
     monkeypatch.setattr(pool, "FIRST_PAUSE_SECONDS", 0.05)
     monkeypatch.setattr(pool, "LONGEST_PAUSE_SECONDS", 0.1)
-    monkeypatch.setattr(run, "PATIENCE_SECONDS", 0.3)
+    monkeypatch.setattr(runner, "PATIENCE_SECONDS", 0.3)
 
 
 @pytest.fixture

@@ -87,7 +87,10 @@ if __name__ == "__main__":
     if "DEADLY_STREAM" in os.environ:
         for runtime in map(
             import_module,
-            ("longtake.app.runtime.embedded.run", "longtake.app.runtime.cluster.roles.ingest_task"),
+            (
+                "longtake.app.runtime.embedded.runner",
+                "longtake.app.runtime.cluster.roles.ingest_task",
+            ),
         ):
             runtime.record = deadly(runtime.record)
     main()

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from longtake.app import InputError, Library, Unavailable
-from longtake.app.runtime.embedded import run
+from longtake.app.runtime.embedded import runner
 from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
 from longtake.core.models import endpoint as endpoint_client
 from longtake.core.models.turns import give_way, pause
@@ -62,7 +62,7 @@ def test_a_file_is_read_a_bounded_distance_ahead(fakes, home, tmp_path):
 
 
 def test_a_live_source_is_recorded_whatever_the_models_do(fakes, home, tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "SCANS_AHEAD", 1)
+    monkeypatch.setattr(runner, "SCANS_AHEAD", 1)
     fakes.models.frames.before = held(threading.Event())
     with Library(home, clip_seconds=1) as library:
         library.index(
@@ -73,7 +73,7 @@ def test_a_live_source_is_recorded_whatever_the_models_do(fakes, home, tmp_path,
 
 
 def test_many_files_are_opened_a_few_at_a_time(fakes, home, tmp_path, monkeypatch):
-    monkeypatch.setattr(run, "SCANS_AHEAD", 1)
+    monkeypatch.setattr(runner, "SCANS_AHEAD", 1)
     fakes.models.frames.before = held(release := threading.Event())
     names = [str(number) for number in range(FILES_READ_AT_ONCE + 2)]
     with Library(home, clip_seconds=1) as library:
@@ -183,7 +183,7 @@ def test_a_refused_key_adds_no_stream(remote_models, endpoint, programme):
 
 
 def test_work_waits_out_a_full_disk(library, fakes, programme, monkeypatch, impatient):
-    monkeypatch.setattr(run, "_STORAGE_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(runner, "_STORAGE_PAUSE_SECONDS", 0.05)
     full, sync = threading.Event(), os.fsync
 
     def fsync(descriptor):
@@ -227,7 +227,7 @@ def test_a_mistyped_model_leaves_a_captioned_stream_as_it_was(indexed, home, end
 
 def test_a_rate_limit_is_waited_out(remote_models, endpoint, programme, monkeypatch):
     monkeypatch.setattr(endpoint_client, "MAX_DELAY_SECONDS", 0)
-    monkeypatch.setattr(run, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(runner, "PATIENCE_SECONDS", 0)
     endpoint.queue = [fails(429, "Slow down", {"retry-after": "0.5"})] * 4
     assert remote_models.index(programme).state == "done"
 

@@ -9,7 +9,7 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.app.cli.shared.reports import show_streams
-from longtake.app.runtime.embedded import janitor
+from longtake.app.runtime.embedded import retention
 from longtake.core.config.loading import load_settings
 from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
@@ -17,7 +17,7 @@ from tests.support.processes import eventually
 
 @pytest.fixture
 def an_hour_passes(monkeypatch):
-    monkeypatch.setattr(janitor, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
 
     def let_pass(seconds=3600):
         before = time.time
@@ -29,9 +29,9 @@ def an_hour_passes(monkeypatch):
 @pytest.fixture
 def rounds(monkeypatch):
     """Wait until the janitor has been right round the streams."""
-    monkeypatch.setattr(janitor, "ROUND_SECONDS", 0.05)
-    visits, visit = [], janitor.Janitor._visit
-    monkeypatch.setattr(janitor.Janitor, "_visit", lambda *e: visits.append(visit(*e)))
+    monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
+    visits, visit = [], retention.RetentionThread._visit
+    monkeypatch.setattr(retention.RetentionThread, "_visit", lambda *e: visits.append(visit(*e)))
 
     def wait():
         visits.clear()

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from longtake.app import Library, Unavailable
-from longtake.app.runtime.embedded import janitor, run
+from longtake.app.runtime.embedded import retention, runner
 from longtake.app.sources.resolver import CheckedSources
 from longtake.core.index import room
 from longtake.core.index.embedded import EmbeddedIndex
@@ -27,7 +27,7 @@ NO_SPACE = errno.ENOSPC, os.strerror(errno.ENOSPC)
 @pytest.fixture
 def disk(monkeypatch, impatient):
     """A disk of 100 GB, with as much free as the test says."""
-    monkeypatch.setattr(run, "_STORAGE_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(runner, "_STORAGE_PAUSE_SECONDS", 0.05)
     usage = SimpleNamespace(total=100e9, free=50e9)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     return usage
@@ -64,7 +64,7 @@ def test_a_full_disk_deletes_nothing_that_a_limit_does_not_name(disk, fakes, hom
 def test_overwriting_takes_the_librarys_oldest_video_and_only_for_a_recording(
     disk, fakes, home, programme, monkeypatch
 ):
-    monkeypatch.setattr(janitor, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
     with Library(home) as library:
         for name, days, keep in (("dear", 9, "forever"), ("old", 8, None), ("new", 7, None)):
             known = set(home.rglob("*.json"))

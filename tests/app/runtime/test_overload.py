@@ -3,7 +3,7 @@ from queue import SimpleQueue
 
 from longtake.app import Library
 from longtake.app.cli.shared.reports import show_streams
-from longtake.app.runtime.common.pool import Lane, Sender, urgency_of
+from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority
 from longtake.core import ranges
 from longtake.indexer.jobs.messages import CaptionJob, Finished, ScanJob
 from longtake.indexer.stages.caption import reduction
@@ -15,13 +15,13 @@ from tests.support.processes import eventually
 def test_scan_goes_before_captions_and_live_clips_before_files():
     scan, caption = ScanJob.model_construct, CaptionJob.model_construct
     names = ["live scan", "file scan", "live caption", "file caption"]
-    lane, release, done = Lane("scan", 1), threading.Event(), SimpleQueue()
+    lane, release, done = JobPool("scan", 1), threading.Event(), SimpleQueue()
 
     def submit(name, perform=lambda job: Finished.model_construct(job=job)):
         kind = caption() if name.endswith("caption") else scan()
-        sender = Sender(name, threading.Event(), perform, lambda _: done.put(name))
+        sender = JobOwner(name, threading.Event(), perform, lambda _: done.put(name))
         job = ScanJob(stream="s", recipe="r", clip=0)
-        lane.submit(job, urgency_of(kind, live=name.startswith("live")), sender)
+        lane.submit(job, job_priority(kind, live=name.startswith("live")), sender)
 
     submit("live scan at work", lambda job: release.wait() and Finished(job=job))
     for name in reversed(names):

@@ -10,7 +10,7 @@ import pytest
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.protocol.admin import CreateAclsRequest
 
-from longtake.app.runtime.cluster.kafka.admin import Admin
+from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
 from longtake.app.runtime.cluster.kafka.brokers import Brokers
 from longtake.core.config.settings import Settings
 from longtake.core.errors import AccessDenied
@@ -168,7 +168,7 @@ def test_productions_kafka_user_has_no_right_to_other_topics(kafka):
     async def make_topics():
         login = {"kafka_user": KAFKA_USER, "kafka_password": KAFKA_PASSWORD, "kafka_tls": True}
         settings = Settings(kafka_prefix="other", kafka_ca_file=kafka.certificate, **login)
-        admin = Admin(Brokers(settings.model_copy(update={"kafka_brokers": [kafka.sasl]})))
+        admin = KafkaAdmin(Brokers(settings.model_copy(update={"kafka_brokers": [kafka.sasl]})))
         try:
             await admin.ensure_topics()
         finally:

@@ -87,6 +87,6 @@ def _endpoint(chat: Chat) -> str:
 
 
 def _kafka(settings: Settings) -> list[Check]:
-    from longtake.app.runtime.cluster.checks import examine_kafka  # Imports Kafka's client.
+    from longtake.app.runtime.cluster.checks import check_kafka  # Imports Kafka's client.
 
-    return asyncio.run(examine_kafka(settings))
+    return asyncio.run(check_kafka(settings))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from longtake.app.runtime.common.planning import as_requested
+from longtake.app.runtime.common.planning import requested_plan
 from longtake.app.sources.replacement import handed_over
 from longtake.app.sources.resolver import CheckedSources, Permit
 from longtake.core.errors import InputError, NeedsConfirmation
@@ -62,7 +62,7 @@ class StreamAdder:
         if not is_done or request.keep not in (None, stream.keep):
             return False
         plan = read_progress(self.service.index, stream.id).plan
-        wanted = as_requested(self.worker, request).recipes().values()
+        wanted = requested_plan(self.worker, request).recipes().values()
         return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
 
     def _check(

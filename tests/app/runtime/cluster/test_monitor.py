@@ -8,7 +8,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from longtake.app.runtime.cluster.monitor import serve_monitor
-from longtake.app.runtime.common.pool import Lane, Sender
+from longtake.app.runtime.common.pool import JobOwner, JobPool
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.models.turns import Urgency
 from longtake.core.telemetry import heartbeat
@@ -21,7 +21,7 @@ STALL_SECONDS = 0.3
 @pytest.fixture
 def run_job(impatient):
     """Give a job to a lane, and return a function that asks for its process's health."""
-    lane = Lane("probed", 1)
+    lane = JobPool("probed", 1)
 
     def stalled():
         return [name for name in heartbeat.stalled(STALL_SECONDS) if name == "probed"]
@@ -29,7 +29,7 @@ def run_job(impatient):
     port = serve_monitor(("127.0.0.1", 0), stalled, lambda: True)
 
     def run(perform):
-        sender = Sender("stream", threading.Event(), perform, lambda finished: None)
+        sender = JobOwner("stream", threading.Event(), perform, lambda finished: None)
         lane.submit(ScanJob(stream="a", recipe="r", clip=0), Urgency.FILE_SCAN, sender)
         return lambda: httpx2.get(f"http://127.0.0.1:{port}/healthz", trust_env=False)
 

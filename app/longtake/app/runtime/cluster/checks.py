@@ -4,7 +4,7 @@ import asyncio
 from typing import get_args
 
 from longtake.app.resources.stores import open_archive
-from longtake.app.runtime.cluster.kafka.admin import Admin
+from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
 from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
@@ -22,9 +22,9 @@ _WITHOUT: dict[RoleName, str] = {
 }
 
 
-async def examine_kafka(settings: Settings) -> list[Check]:
+async def check_kafka(settings: Settings) -> list[Check]:
     try:
-        admin = Admin(brokers := Brokers(settings))
+        admin = KafkaAdmin(brokers := Brokers(settings))
         try:
             topics = await _topics(admin, brokers)
             workers = [await _workers(admin, role, settings) for role in get_args(RoleName)]
@@ -35,7 +35,7 @@ async def examine_kafka(settings: Settings) -> list[Check]:
     return [Check(name="kafka", ok=True, detail=f"{brokers} answers"), topics, *workers]
 
 
-async def _topics(admin: Admin, brokers: Brokers) -> Check:
+async def _topics(admin: KafkaAdmin, brokers: Brokers) -> Check:
     found, replicas = await admin.partitions(), brokers.settings.kafka_replicas
     for topic in get_args(Topic):
         if topic not in found:
@@ -50,7 +50,7 @@ async def _topics(admin: Admin, brokers: Brokers) -> Check:
     return Check(name="topics", ok=True, detail=f"all {len(found)} are there, and in sync")
 
 
-async def _workers(admin: Admin, role: RoleName, settings: Settings) -> Check:
+async def _workers(admin: KafkaAdmin, role: RoleName, settings: Settings) -> Check:
     count = len(await admin.members(role))
     if role == "watch" and not count and (excuse := await asyncio.to_thread(_unneeded, settings)):
         return Check(name="watch workers", ok=True, detail=f"none, {excuse}")

@@ -5,10 +5,10 @@ from contextlib import ExitStack, suppress
 from anyio.from_thread import start_blocking_portal
 
 from longtake.app.runtime.cluster.kafka.brokers import Brokers
-from longtake.app.runtime.cluster.kafka.producer import Bus
-from longtake.app.runtime.cluster.protocol.messages import Wake
-from longtake.app.runtime.cluster.protocol.orders import Orders
-from longtake.app.runtime.common.planning import as_requested, check_models, with_current_models
+from longtake.app.runtime.cluster.kafka.producer import Producer
+from longtake.app.runtime.cluster.protocol.messages import WakeMessage
+from longtake.app.runtime.cluster.protocol.orders import OrderStore
+from longtake.app.runtime.common.planning import check_models, requested_plan, updated_plan
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Unavailable
 from longtake.core.schema.journal import Plan
@@ -31,12 +31,12 @@ class ClusterRuntime:
         self._worker = worker
         self._clip_seconds = settings.clip_seconds
         self._catalog = Catalog(worker.archive)
-        self._orders = Orders(worker.archive)
+        self._orders = OrderStore(worker.archive)
         self._soundness = Soundness(worker.archive, worker.index)
         brokers = Brokers(settings)
         self._opened = ExitStack()
         portal = self._opened.enter_context(start_blocking_portal())
-        self._bus = portal.call(Bus, brokers)
+        self._bus = portal.call(Producer, brokers)
         self._opened.callback(portal.call, self._bus.close, _CLOSE_SECONDS)
 
     def recover(self) -> None:
@@ -48,7 +48,7 @@ class ClusterRuntime:
         """The workers never left off."""
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
-        plan = as_requested(self._worker, request)
+        plan = requested_plan(self._worker, request)
         known = self._catalog.made_from(source.fingerprint, request.name)
         check_models(self._worker, known, plan, load_frames=False)
         live = request.realtime or source.is_live
@@ -63,7 +63,7 @@ class ClusterRuntime:
         # Not from the index, which may have been wiped.
         wanted = self._orders.of(stream.id)
         before = wanted.order.plan if wanted else journalled_plan(self._worker.archive, stream.id)
-        plan = with_current_models(self._worker, before)
+        plan = updated_plan(self._worker, before)
         check_models(self._worker, stream, plan, load_frames=False)
         self._order(stream, plan)
 
@@ -93,7 +93,9 @@ class ClusterRuntime:
             except Unreadable as error:
                 log.warning("stream_unreadable", stream=stream.name, cause=str(error))
                 self._orders.fail(stream.id, str(error))
-            self._bus.post("streams", Wake(stream=stream.id))  # Its watches wait for the index.
+            self._bus.post(
+                "streams", WakeMessage(stream=stream.id)
+            )  # Its watches wait for the index.
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
         wanted = self._orders.of(stream.id)
@@ -128,5 +130,5 @@ class ClusterRuntime:
         self._wake(stream)
 
     def _wake(self, stream: Stream) -> None:
-        self._bus.post("streams", Wake(stream=stream.id))
-        self._bus.post("observations", Wake(stream=stream.id))
+        self._bus.post("streams", WakeMessage(stream=stream.id))
+        self._bus.post("observations", WakeMessage(stream=stream.id))

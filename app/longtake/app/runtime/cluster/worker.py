@@ -13,27 +13,27 @@ from uuid import uuid4
 from structlog.contextvars import bind_contextvars
 
 from longtake.app.resources.stores import open_archive, open_index
-from longtake.app.runtime.cluster.kafka.admin import Admin
-from longtake.app.runtime.cluster.kafka.agent import AgentFeed
+from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
+from longtake.app.runtime.cluster.kafka.agent import FaustConsumer
 from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName
 from longtake.app.runtime.cluster.kafka.consumer import (
     POLL_LIMIT_SECONDS,
     SESSION_REMEDY,
-    Feed,
+    Consumer,
     Membership,
-    PlainFeed,
+    PlainConsumer,
 )
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
-from longtake.app.runtime.cluster.kafka.producer import Bus
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.kafka.producer import Producer
 from longtake.app.runtime.cluster.monitor import serve_monitor
 from longtake.app.runtime.cluster.protocol.messages import BadMessage, decode
-from longtake.app.runtime.cluster.protocol.orders import Orders
-from longtake.app.runtime.cluster.roles.ingest import Ingesting
-from longtake.app.runtime.cluster.roles.reduce import Reducing
-from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, Role, Station
-from longtake.app.runtime.cluster.roles.stage import Mapping
-from longtake.app.runtime.cluster.roles.watch import Watching
-from longtake.app.runtime.common.outages import Patience, patiently
+from longtake.app.runtime.cluster.protocol.orders import OrderStore
+from longtake.app.runtime.cluster.roles.ingest import IngestRole
+from longtake.app.runtime.cluster.roles.reduce import ReduceRole
+from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, Role, WorkerContext
+from longtake.app.runtime.cluster.roles.stage import StageRole
+from longtake.app.runtime.cluster.roles.watch import WatchRole
+from longtake.app.runtime.common.outages import OutageRetry, retry_outages
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError, Unavailable
 from longtake.core.models import choice
@@ -75,7 +75,7 @@ class _Process:
         self._name = role
         self._client = f"{socket.gethostname()}-{uuid4().hex[:8]}"
         self._brokers = Brokers(settings)
-        self._admin = Admin(self._brokers)
+        self._admin = KafkaAdmin(self._brokers)
         self._tasks: set[asyncio.Task[None]] = set()
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         worker = Worker(
@@ -85,15 +85,17 @@ class _Process:
             settings.retention,
             settings.caption_calls_per_hour,
         )
-        orders, bus = Orders(worker.archive), Bus(self._brokers)
-        self._station = Station(role, settings, worker, orders, bus, self._spawn)
+        orders, bus = OrderStore(worker.archive), Producer(self._brokers)
+        self._station = WorkerContext(role, settings, worker, orders, bus, self._spawn)
         try:
             settings.home.mkdir(parents=True, exist_ok=True)
             self._role = _role(self._station)
             membership = Membership(
                 self._brokers, role, self._client, self._receive, self._role.revoked, self._assigned
             )
-            self._feed: Feed = (PlainFeed if role in ("ingest", "watch") else AgentFeed)(membership)
+            self._feed: Consumer = (
+                PlainConsumer if role in ("ingest", "watch") else FaustConsumer
+            )(membership)
         except OSError as error:
             raise InputError(
                 f"cannot use {settings.home} ({error.strerror}); set LONGTAKE_HOME to a folder "
@@ -131,8 +133,8 @@ class _Process:
     async def _work(self) -> None:
         with suppress(Unavailable):  # Wrong keys and a newer format end the worker at once.
             await asyncio.to_thread(self._station.worker.archive.check_format)
-        await patiently(self._role.prepare)
-        await patiently(self._look_at_kafka)
+        await retry_outages(self._role.prepare)
+        await retry_outages(self._look_at_kafka)
         async with asyncio.TaskGroup() as group:
             group.create_task(self._keep_house())
             group.create_task(self._keep_sweeping())
@@ -146,13 +148,13 @@ class _Process:
         await self._role.linger()
         await self._station.bus.close(1)
 
-    def _receive(self, delivery: Delivery) -> None:
+    def _receive(self, delivery: ReceivedMessage) -> None:
         try:
             self._role.receive(decode(delivery.value), delivery)
         except BadMessage as error:
             self._spawn(self._set_aside(delivery, str(error)))
 
-    async def _set_aside(self, delivery: Delivery, cause: str) -> None:
+    async def _set_aside(self, delivery: ReceivedMessage, cause: str) -> None:
         await self._station.bus.dead_letter(self._name, delivery, cause)
         delivery.done()
 
@@ -175,7 +177,7 @@ class _Process:
 
     async def _keep_house(self) -> None:
         """A consumer can fall out of its group and stay alive, doing nothing."""
-        patience, seen = Patience(), time.monotonic()
+        patience, seen = OutageRetry(), time.monotonic()
         while time.monotonic() - seen < POLL_LIMIT_SECONDS:
             await asyncio.sleep(SWEEP_SECONDS)
             asked = time.monotonic()
@@ -189,7 +191,7 @@ class _Process:
         raise LongtakeError("this worker has fallen out of its consumer group")
 
     async def _keep_sweeping(self) -> None:
-        patience, sweep_now = Patience(), self._station.sweep_now
+        patience, sweep_now = OutageRetry(), self._station.sweep_now
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(sweep_now.wait(), SWEEP_SECONDS)
@@ -222,16 +224,16 @@ class _Process:
             self._over.set_result(None)
 
 
-def _role(station: Station) -> Role:
+def _role(station: WorkerContext) -> Role:
     match station.role:
         case "ingest":
-            return Ingesting(station)
+            return IngestRole(station)
         case "reduce":
-            return Reducing(station)
+            return ReduceRole(station)
         case "watch":
-            return Watching(station)
+            return WatchRole(station)
         case stage:
-            return Mapping(stage, station)
+            return StageRole(stage, station)
 
 
 async def _at_most(seconds: float, step: str, work: Coroutine[Any, Any, None]) -> None:

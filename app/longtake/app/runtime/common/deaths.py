@@ -1,13 +1,46 @@
 """Counts the processes that died while reading a source, so that it cannot kill them for ever."""
 
 import threading
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Protocol
 
-from longtake.app.runtime.common.gate import Gate
 from longtake.core.errors import BadMedia, Stopped
 from longtake.core.telemetry.heartbeat import beat
 from longtake.indexer.worker import ATTEMPTS
+
+_POLL_SECONDS = 0.1
+
+
+class IsolationLock:
+    """Work that wants to be alone waits for what is running, and what comes later waits for it."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._inside = 0
+        self._is_claimed = False
+
+    @contextmanager
+    def passed(self, *, alone: bool, check: Callable[[], None]) -> Iterator[None]:
+        """`check` is called while this waits, and may raise."""
+        with self._changed:
+            self._wait(lambda: not self._is_claimed, check)
+            self._is_claimed = alone
+            self._inside += 1
+        try:
+            with self._changed:
+                self._wait(lambda: not alone or self._inside == 1, check)
+            yield
+        finally:
+            with self._changed:
+                self._inside -= 1
+                self._is_claimed &= not alone
+                self._changed.notify_all()
+
+    def _wait(self, is_ready: Callable[[], bool], check: Callable[[], None]) -> None:
+        while not self._changed.wait_for(is_ready, _POLL_SECONDS):
+            check()
+
 
 # A live source that has been read for this long is not what killed the last process.
 SURVIVAL_SECONDS = 30.0
@@ -26,10 +59,12 @@ class Marks(Protocol):
         """Forget the deaths."""
 
 
-class IngestTrial:
+class IngestGuard:
     """Only deaths with no new clip between them count. The last try runs alone at first."""
 
-    def __init__(self, marks: Marks, gate: Gate, stop: threading.Event, *, live: bool) -> None:
+    def __init__(
+        self, marks: Marks, gate: IsolationLock, stop: threading.Event, *, live: bool
+    ) -> None:
         self._marks = marks
         self._gate = gate
         self._stop = stop

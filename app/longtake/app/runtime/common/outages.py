@@ -15,7 +15,7 @@ PAUSE_SECONDS = 2.0
 log = get_logger()
 
 
-class Patience:
+class OutageRetry:
     """For work that is tried again and again."""
 
     def __init__(self) -> None:
@@ -36,8 +36,10 @@ class Patience:
             self.cause = None
 
 
-async def patiently(attempt: Callable[[], Awaitable[T]], patience: Patience | None = None) -> T:
-    patience = patience or Patience()
+async def retry_outages(
+    attempt: Callable[[], Awaitable[T]], patience: OutageRetry | None = None
+) -> T:
+    patience = patience or OutageRetry()
     while True:
         with patience.trying():
             result = await attempt()

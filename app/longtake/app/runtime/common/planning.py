@@ -12,7 +12,7 @@ from longtake.query.schemas.streams import IndexOptions
 log = get_logger()
 
 
-def with_current_models(worker: Worker, before: Plan | None) -> Plan:
+def updated_plan(worker: Worker, before: Plan | None) -> Plan:
     if before is None:
         return plan_for(worker.models)
     return plan_for(
@@ -23,7 +23,7 @@ def with_current_models(worker: Worker, before: Plan | None) -> Plan:
     )
 
 
-def as_requested(worker: Worker, request: IndexOptions) -> Plan:
+def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
     return plan_for(
         worker.models, captions=request.captions, speech=request.speech, ocr=request.ocr
     )

@@ -28,7 +28,7 @@ _arrivals = count()
 
 
 @dataclass(frozen=True, eq=False)
-class Sender:
+class JobOwner:
     """The stream that a job is for."""
 
     name: str
@@ -53,10 +53,10 @@ class _Ticket:
     urgency: Urgency
     arrival: int
     job: Job = field(compare=False)
-    sender: Sender = field(compare=False)
+    sender: JobOwner = field(compare=False)
 
 
-def urgency_of(job: Job, *, live: bool) -> Urgency:
+def job_priority(job: Job, *, live: bool) -> Urgency:
     return Urgency[f"{'LIVE' if live else 'FILE'}_{job.stage.upper()}"]
 
 
@@ -67,21 +67,21 @@ def threads_for(stage: Stage, worker: Worker) -> int:
     return CALLS_AT_ONCE + 1 if stage == "scan" else 1
 
 
-class Lane:
+class JobPool:
     def __init__(self, stage: str, threads: int) -> None:
         self.outage: Outage | None = None
         self._stage = stage
         self._changed = threading.Condition()
         self._queue: list[_Ticket] = []
-        self._held: set[tuple[Sender, str]] = set()
-        self._running: list[Sender] = []
+        self._held: set[tuple[JobOwner, str]] = set()
+        self._running: list[JobOwner] = []
         self._paused_until = 0.0
         self._closed = False
         stage_waiting.labels(stage).set_function(lambda: self.outage is not None)
         for _ in range(threads):
             threading.Thread(target=self._work, name=stage, daemon=True).start()
 
-    def submit(self, job: Job, urgency: Urgency, sender: Sender) -> None:
+    def submit(self, job: Job, urgency: Urgency, sender: JobOwner) -> None:
         with self._changed:
             if (sender, job.key) not in self._held:
                 self._held.add((sender, job.key))
@@ -93,7 +93,7 @@ class Lane:
             self.outage, self._paused_until = None, 0.0
             self._changed.notify_all()
 
-    def wait_idle(self, sender: Sender, deadline: float) -> None:
+    def wait_idle(self, sender: JobOwner, deadline: float) -> None:
         with self._changed:
             self._changed.wait_for(lambda: sender not in self._running, deadline - time.monotonic())
 

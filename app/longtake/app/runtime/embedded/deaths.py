@@ -15,7 +15,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from longtake.app.runtime.common.gate import Gate
+from longtake.app.runtime.common.deaths import IsolationLock
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models.turns import pause
@@ -78,7 +78,7 @@ class Deaths:
     """For the sole owner of a library's folder, to whom every mark found there is a death."""
 
     def __init__(self, settings: Settings, worker: Worker) -> None:
-        self.gate = Gate()
+        self.gate = IsolationLock()
         self._folder = settings.home / "attempts"
         self._has_endpoint = bool(settings.vlm)
         self._worker = worker

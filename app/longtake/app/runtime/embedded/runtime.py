@@ -5,11 +5,11 @@ import time
 from collections.abc import Iterable
 from typing import get_args
 
-from longtake.app.runtime.common.planning import as_requested, check_models, with_current_models
-from longtake.app.runtime.common.pool import Lane, threads_for
+from longtake.app.runtime.common.planning import check_models, requested_plan, updated_plan
+from longtake.app.runtime.common.pool import JobPool, threads_for
 from longtake.app.runtime.embedded.deaths import Deaths
-from longtake.app.runtime.embedded.janitor import Janitor
-from longtake.app.runtime.embedded.run import Run
+from longtake.app.runtime.embedded.retention import RetentionThread
+from longtake.app.runtime.embedded.runner import StreamRunner
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.schema.items import read_progress
@@ -44,15 +44,17 @@ class EmbeddedRuntime:
         self._clip_seconds = settings.clip_seconds
         self._stall_seconds = settings.stall_seconds
         self._catalog = Catalog(worker.archive)
-        self._lanes = {stage: Lane(stage, threads_for(stage, worker)) for stage in get_args(Stage)}
+        self._lanes = {
+            stage: JobPool(stage, threads_for(stage, worker)) for stage in get_args(Stage)
+        }
         self._deaths = Deaths(settings, worker)
-        self._runs: dict[str, Run] = {}
+        self._runs: dict[str, StreamRunner] = {}
         self._soundness = Soundness(worker.archive, worker.index)
         self._unreadable: set[str] = set()
         self._open_files = threading.Semaphore(FILES_READ_AT_ONCE)
         self._lock = threading.Lock()
         self._closed = False
-        self._janitor = Janitor(self._catalog, self._expire)
+        self._janitor = RetentionThread(self._catalog, self._expire)
 
     def recover(self) -> None:
         """Finish what the last owner was in the middle of."""
@@ -64,7 +66,7 @@ class EmbeddedRuntime:
         self._janitor.start()
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
-        plan = as_requested(self._worker, request)
+        plan = requested_plan(self._worker, request)
         known = self._catalog.made_from(source.fingerprint, request.name)
         live = request.realtime or source.is_live
         check_models(self._worker, known, plan, load_frames=not live)
@@ -77,7 +79,7 @@ class EmbeddedRuntime:
         return stream
 
     def retry(self, stream: Stream) -> None:
-        plan = with_current_models(self._worker, read_progress(self._worker.index, stream.id).plan)
+        plan = updated_plan(self._worker, read_progress(self._worker.index, stream.id).plan)
         check_models(self._worker, stream, plan, load_frames=not stream.live)
         with self._lock:
             self._deaths.allow(stream.id, 1)
@@ -87,7 +89,7 @@ class EmbeddedRuntime:
         """Go on with every stream that was begun with these models, by any version."""
         for stream in self._catalog.streams():
             progress = read_progress(self._worker.index, stream.id)
-            plan = with_current_models(self._worker, progress.plan)
+            plan = updated_plan(self._worker, progress.plan)
             if progress.finished or self._worker.archive.exists(_stopped_key(stream)):
                 continue
             if progress.plan is None or is_for(progress.plan, self._worker.models):
@@ -153,7 +155,7 @@ class EmbeddedRuntime:
         for lane in self._lanes.values():
             lane.close()
 
-    def _wind_down(self, runs: list[Run]) -> None:
+    def _wind_down(self, runs: list[StreamRunner]) -> None:
         for run in runs:
             (run.wind_down if run.stream.live else run.stop)()
         deadline = time.monotonic() + LEAVING_SECONDS
@@ -194,7 +196,7 @@ class EmbeddedRuntime:
             run.retry()
             return
         self._halt([stream.id])
-        self._runs[stream.id] = Run(
+        self._runs[stream.id] = StreamRunner(
             stream,
             plan,
             self._worker,

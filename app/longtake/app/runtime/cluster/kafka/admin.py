@@ -27,13 +27,13 @@ log = get_logger()
 
 
 @dataclass(frozen=True)
-class Member:
+class GroupMember:
     client: str
     partitions: list[int]
     """Empty during a rebalance."""
 
 
-class Admin:
+class KafkaAdmin:
     def __init__(self, brokers: Brokers) -> None:
         self._brokers = brokers
         self._client: Any = None
@@ -66,11 +66,11 @@ class Admin:
             counts[topic] = max(wanted, counts.get(topic, 0))
         return counts
 
-    async def members(self, role: RoleName) -> list[Member]:
+    async def members(self, role: RoleName) -> list[GroupMember]:
         async with self._connected() as client:
             group = await _describe(client, self._brokers.group(role))
         return [
-            Member(each["client_id"], _partitions(each["member_assignment"]))
+            GroupMember(each["client_id"], _partitions(each["member_assignment"]))
             for each in group["members"]
         ]
 

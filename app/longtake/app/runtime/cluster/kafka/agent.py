@@ -33,7 +33,7 @@ class _NothingSeen(dict[TP, int | None]):
         return None
 
 
-class AgentFeed:
+class FaustConsumer:
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
         self._guard = CommitGuard()

@@ -10,7 +10,7 @@ from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitio
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
 from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, Brokers, RoleName
-from longtake.app.runtime.cluster.kafka.delivery import CommitGuard, Delivery
+from longtake.app.runtime.cluster.kafka.delivery import CommitGuard, ReceivedMessage
 from longtake.app.runtime.cluster.kafka.producer import METADATA_SECONDS
 from longtake.core.errors import InputError
 from longtake.core.telemetry.logs import get_logger
@@ -31,7 +31,7 @@ class Membership:
     brokers: Brokers
     role: RoleName
     client: str
-    receive: Callable[[Delivery], None]
+    receive: Callable[[ReceivedMessage], None]
     revoked: Callable[[], Awaitable[None]]
     assigned: Callable[[frozenset[int]], None]
 
@@ -44,7 +44,7 @@ class Membership:
         return self.brokers.group(self.role)
 
 
-class Feed(Protocol):
+class Consumer(Protocol):
     async def run(self) -> None:
         """Join the group and deliver messages. It ends only by raising."""
 
@@ -52,7 +52,7 @@ class Feed(Protocol):
         """Commit what is done, and leave the group."""
 
 
-class PlainFeed(ConsumerRebalanceListener):  # type: ignore[misc]
+class PlainConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     """Its assignment is sticky, so that a new pod moves as few streams as it can."""
 
     def __init__(self, membership: Membership) -> None:

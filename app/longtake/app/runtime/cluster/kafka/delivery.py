@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Delivery:
+class ReceivedMessage:
     topic: str
     partition: int
     offset: int
@@ -22,11 +22,13 @@ class CommitGuard:
         self._next: dict[int, int] = {}
         self._open: dict[int, set[int]] = defaultdict(set)
 
-    def open(self, topic: str, partition: int, offset: int, value: bytes | None) -> Delivery:
+    def open(self, topic: str, partition: int, offset: int, value: bytes | None) -> ReceivedMessage:
         offsets = self._open[partition]
         offsets.add(offset)
         self._next[partition] = offset + 1
-        return Delivery(topic, partition, offset, value or b"", lambda: offsets.discard(offset))
+        return ReceivedMessage(
+            topic, partition, offset, value or b"", lambda: offsets.discard(offset)
+        )
 
     def committable(self) -> dict[int, int]:
         return {each: min(self._open[each], default=end) for each, end in self._next.items()}

@@ -10,9 +10,9 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import murmur2
 
 from longtake.app.runtime.cluster.kafka.brokers import TIMEOUT_SECONDS, Brokers, Topic
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
-from longtake.app.runtime.cluster.protocol.messages import DeadLetter, Message, Work
-from longtake.app.runtime.common.outages import patiently
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.protocol.messages import DeadLetter, JobMessage, Message
+from longtake.app.runtime.common.outages import retry_outages
 from longtake.core.errors import LongtakeError
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import dead_letters
@@ -31,7 +31,7 @@ def slot_of(stream: str) -> int:
     return slot
 
 
-class Bus:
+class Producer:
     """Belongs to the loop in which it is made."""
 
     def __init__(self, brokers: Brokers) -> None:
@@ -45,7 +45,7 @@ class Bus:
 
     async def send(self, topic: Topic, message: Message, slot: int | None = None) -> None:
         key, own_slot = message.stream, slot_of(message.stream)
-        if isinstance(message, Work):
+        if isinstance(message, JobMessage):
             key = f"{key}/{message.job.key}"
             # One stream's clips and windows go round all the partitions.
             if isinstance(message.job, ScanJob | WindowJob):
@@ -68,7 +68,7 @@ class Bus:
 
         self._loop.call_soon_threadsafe(lambda: self._spawn(try_once()))
 
-    async def dead_letter(self, stage: str, delivery: Delivery, cause: str) -> None:
+    async def dead_letter(self, stage: str, delivery: ReceivedMessage, cause: str) -> None:
         """Returns only once it is written, however long Kafka is down."""
         place = {
             "topic": delivery.topic,
@@ -79,7 +79,7 @@ class Bus:
         letter = DeadLetter.model_validate(
             {"time": datetime.now(UTC), "stage": stage, "cause": cause, "message": quoted, **place}
         )
-        await patiently(lambda: self._write("dead-letters", stage, letter.model_dump_json(), 0))
+        await retry_outages(lambda: self._write("dead-letters", stage, letter.model_dump_json(), 0))
         dead_letters.labels(stage).inc()
         log.warning("dead_letter", stage=stage, cause=cause, **place)
 

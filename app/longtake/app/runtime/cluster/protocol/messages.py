@@ -21,14 +21,14 @@ class _Versioned(Record):
     version: int = Field(default=VERSION, ge=1)
 
 
-class Wake(_Versioned):
+class WakeMessage(_Versioned):
     """A stream's orders have changed."""
 
     kind: Literal["wake"] = "wake"
     stream: Name
 
 
-class Work(_Versioned):
+class JobMessage(_Versioned):
     kind: Literal["work"] = "work"
     name: str
     """The stream's name, for the logs."""
@@ -40,7 +40,7 @@ class Work(_Versioned):
         return self.job.stream
 
 
-class Observed(_Versioned):
+class ObservationMessage(_Versioned):
     kind: Literal["observed"] = "observed"
     order: str
     """The order in force when it happened."""
@@ -51,7 +51,7 @@ class Observed(_Versioned):
         return self.observation.job.stream
 
 
-class HeldUp(_Versioned):
+class HeldUpMessage(_Versioned):
     """A worker has a job of this stream, and cannot do it now."""
 
     kind: Literal["held_up"] = "held_up"
@@ -75,7 +75,7 @@ class DeadLetter(_Versioned):
     message: str
 
 
-Message = Wake | Work | Observed | HeldUp
+Message = WakeMessage | JobMessage | ObservationMessage | HeldUpMessage
 
 _MESSAGES: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discriminator="kind")])
 

@@ -35,7 +35,7 @@ class Order(Record):
     """Nothing more is recorded, and the last of a live stream is only scanned, heard and read."""
 
 
-class Note(Record):
+class StatusNote(Record):
     """Why a stream has failed, or is held up, under one order."""
 
     order: str
@@ -44,7 +44,7 @@ class Note(Record):
 
 
 @dataclass(frozen=True)
-class Wanted:
+class OpenOrders:
     """A stream's open orders. The latest says what to do."""
 
     order: Order
@@ -54,7 +54,7 @@ class Wanted:
     """There while the reducer has yet to take failed ranges up again."""
 
 
-class Orders:
+class OrderStore:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
 
@@ -74,25 +74,25 @@ class Orders:
         self._archive.delete_under(f"{_ORDERS}/{stream_id}")
         self.clear_notes(stream_id)
 
-    def mark_retried(self, wanted: Wanted) -> None:
+    def mark_retried(self, wanted: OpenOrders) -> None:
         for key in wanted.retry_keys:
             self._archive.delete(key)
 
-    def close(self, wanted: Wanted) -> None:
+    def close(self, wanted: OpenOrders) -> None:
         """Oldest first, so that no earlier order comes back into force."""
         for key in wanted.order_keys:
             self._archive.delete(key)
 
-    def all(self) -> dict[str, Wanted]:
+    def all(self) -> dict[str, OpenOrders]:
         return self._under(_ORDERS)
 
-    def of(self, stream_id: str) -> Wanted | None:
+    def of(self, stream_id: str) -> OpenOrders | None:
         return self._under(f"{_ORDERS}/{stream_id}").get(stream_id)
 
-    def note(self, stream_id: str, writer: Writer) -> Note | None:
-        return self._archive.read_result(_note_key(stream_id, writer), Note)
+    def note(self, stream_id: str, writer: Writer) -> StatusNote | None:
+        return self._archive.read_result(_note_key(stream_id, writer), StatusNote)
 
-    def set_note(self, stream_id: str, writer: Writer, note: Note | None) -> None:
+    def set_note(self, stream_id: str, writer: Writer, note: StatusNote | None) -> None:
         if note:
             self._archive.replace(_note_key(stream_id, writer), note)
         else:
@@ -100,18 +100,18 @@ class Orders:
 
     def fail(self, stream_id: str, cause: str) -> None:
         """Say why a stream that has no order cannot be read. Its next order clears this."""
-        self.set_note(stream_id, "reduce", Note(order="", state="failed", cause=cause))
+        self.set_note(stream_id, "reduce", StatusNote(order="", state="failed", cause=cause))
 
     def clear_notes(self, stream_id: str) -> None:
         self._archive.delete_under(f"{stream_prefix(stream_id)}/notes")
 
-    def _under(self, prefix: str) -> dict[str, Wanted]:
+    def _under(self, prefix: str) -> dict[str, OpenOrders]:
         keys: dict[str, list[str]] = defaultdict(list)
         for key in sorted(self._archive.keys(prefix)):
             keys[key.split("/")[1]].append(key)
         return {stream: wanted for stream in keys if (wanted := self._wanted(keys[stream]))}
 
-    def _wanted(self, keys: list[str]) -> Wanted | None:
+    def _wanted(self, keys: list[str]) -> OpenOrders | None:
         if not (order_keys := tuple(key for key in keys if key.endswith(_ORDER))):
             return None
         first, last = self._read(order_keys[0]), self._read(order_keys[-1])
@@ -120,7 +120,7 @@ class Orders:
         # A mark is written before its order, and counts once that is there.
         retries = (key for key in keys if key.replace(_RETRY, _ORDER) in order_keys)
         retry_keys = tuple(key for key in retries if key.endswith(_RETRY))
-        return Wanted(last, (first or last).placed, order_keys, retry_keys)
+        return OpenOrders(last, (first or last).placed, order_keys, retry_keys)
 
     def _read(self, key: str) -> Order | None:
         try:

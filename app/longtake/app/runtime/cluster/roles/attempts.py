@@ -4,7 +4,7 @@ from contextlib import suppress
 from hashlib import sha256
 from uuid import uuid4
 
-from longtake.app.runtime.common.gate import Gate
+from longtake.app.runtime.common.deaths import IsolationLock
 from longtake.core.models.turns import pause
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import stream_prefix
@@ -21,7 +21,7 @@ class Attempts:
         self._archive: Archive = worker.archive
         self._process = uuid4().hex
         self._marks: set[str] = set()
-        self._gate = Gate()
+        self._gate = IsolationLock()
 
     def perform(self, job: Job, order: str) -> Finished:
         """Each order starts the count again."""

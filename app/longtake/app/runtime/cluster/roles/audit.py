@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.app.runtime.cluster.protocol.orders import Orders
+from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.errors import NotFound
 from longtake.core.index import Index
 from longtake.core.schema.items import read_progress
@@ -31,7 +31,7 @@ class Audit:
 
     def __init__(self, archive: Archive, index: Index, retention: Retention) -> None:
         self._retention = retention
-        self._orders = Orders(archive)
+        self._orders = OrderStore(archive)
         self._archive = archive
         self._index = index
         self._catalog = Catalog(archive)

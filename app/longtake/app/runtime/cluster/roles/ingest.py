@@ -8,12 +8,12 @@ from pathlib import Path
 
 from filelock import BaseFileLock, FileLock, Timeout
 
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
-from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, Wake
-from longtake.app.runtime.cluster.protocol.orders import Wanted
-from longtake.app.runtime.cluster.roles.ingest_task import Take
-from longtake.app.runtime.cluster.roles.role import Station, in_thread
-from longtake.app.runtime.common.gate import Gate
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, WakeMessage
+from longtake.app.runtime.cluster.protocol.orders import OpenOrders
+from longtake.app.runtime.cluster.roles.ingest_task import IngestTask
+from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
+from longtake.app.runtime.common.deaths import IsolationLock
 from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.ingest.recording.spool import SpoolSpace
@@ -24,16 +24,16 @@ _FLUSH_SECONDS = 10.0
 _POLL_SECONDS = 0.1
 
 
-class Ingesting:
-    def __init__(self, station: Station) -> None:
+class IngestRole:
+    def __init__(self, station: WorkerContext) -> None:
         self._station = station
         folder, self._lock = _free_folder(station.settings.home / "spool")
         self._space = SpoolSpace(folder, round(station.settings.spool_gigabytes * 1e9))
-        self._takes: dict[str, Take] = {}
+        self._takes: dict[str, IngestTask] = {}
         self._ended: dict[str, str] = {}
         self._handovers: dict[str, asyncio.TimerHandle] = {}
         self._leaving = False
-        self._gate = Gate()
+        self._gate = IsolationLock()
         stage_waiting.labels("ingest").set_function(
             lambda: any(take.is_waiting for take in self._takes.copy().values())
         )
@@ -41,8 +41,8 @@ class Ingesting:
     async def prepare(self) -> None:
         """Ingest has no model."""
 
-    def receive(self, message: Message, delivery: Delivery) -> None:
-        if not isinstance(message, Wake):
+    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
+        if not isinstance(message, WakeMessage):
             raise BadMessage("it is not a wake-up")
         self._station.sweep_now.set()
         delivery.done()
@@ -102,7 +102,7 @@ class Ingesting:
     def _is_mine(self, stream: str) -> bool:
         return not self._leaving and self._station.owns(stream)
 
-    async def _waits(self, wanted: Wanted) -> bool:
+    async def _waits(self, wanted: OpenOrders) -> bool:
         """A file that cannot be scanned gives up its place to one that can."""
         stream = wanted.order.stream
         if stream.live:
@@ -110,20 +110,20 @@ class Ingesting:
         note = await in_thread(self._station.orders.note, stream.id, "reduce")
         return note is not None and (note.order, note.state) == (wanted.order.id, "waiting")
 
-    def _may_resume(self, wanted: Wanted | None) -> bool:
+    def _may_resume(self, wanted: OpenOrders | None) -> bool:
         """What a killed worker spooled is kept until its successor knows its partitions."""
         return bool(wanted) and not self._station.assigned
 
-    def _should_start(self, wanted: Wanted) -> bool:
+    def _should_start(self, wanted: OpenOrders) -> bool:
         stream = wanted.order.stream
         if stream.id in self._takes or self._ended.get(stream.id) == wanted.order.id:
             return False
         files = sum(not take.stream.live for take in self._takes.values())
         return self._is_mine(stream.id) and (stream.live or files < FILES_READ_AT_ONCE)
 
-    def _start(self, wanted: Wanted) -> None:
+    def _start(self, wanted: OpenOrders) -> None:
         loop, sweep_now = asyncio.get_running_loop(), self._station.sweep_now
-        take = Take(
+        take = IngestTask(
             self._station,
             wanted,
             self._space,

@@ -8,14 +8,17 @@ from pathlib import Path
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.app.runtime.cluster.protocol.messages import Observed, Wake, Work
-from longtake.app.runtime.cluster.protocol.orders import Note, Wanted
+from longtake.app.runtime.cluster.protocol.messages import (
+    JobMessage,
+    ObservationMessage,
+    WakeMessage,
+)
+from longtake.app.runtime.cluster.protocol.orders import OpenOrders, StatusNote
 from longtake.app.runtime.cluster.roles.attempts import ArchiveMarks
-from longtake.app.runtime.cluster.roles.role import Station
-from longtake.app.runtime.common.deaths import IngestTrial
+from longtake.app.runtime.cluster.roles.role import WorkerContext
+from longtake.app.runtime.common.deaths import IngestGuard, IsolationLock
 from longtake.app.runtime.common.failures import report_failure
-from longtake.app.runtime.common.gate import Gate
-from longtake.app.runtime.common.outages import PAUSE_SECONDS, Patience
+from longtake.app.runtime.common.outages import PAUSE_SECONDS, OutageRetry
 from longtake.core.errors import AccessDenied, Stopped, Unavailable
 from longtake.core.schema.items import read_progress
 from longtake.core.schema.streams import Clip
@@ -41,13 +44,13 @@ _RIVAL_SLACK_SECONDS = 6.0
 log = get_logger()
 
 
-class Take:
+class IngestTask:
     def __init__(
         self,
-        station: Station,
-        wanted: Wanted,
+        station: WorkerContext,
+        wanted: OpenOrders,
         space: SpoolSpace,
-        gate: Gate,
+        gate: IsolationLock,
         on_over: Callable[[], object],
     ) -> None:
         self.wanted = wanted
@@ -63,11 +66,11 @@ class Take:
         self._archive = station.worker.archive
         self._recording = AnnouncedRecording(self._archive, self.stream.id, self._announce)
         marks = ArchiveMarks(self._archive, self.stream.id, wanted.order.id)
-        self.trial = IngestTrial(marks, gate, self.stop, live=self.stream.live)
+        self.trial = IngestGuard(marks, gate, self.stop, live=self.stream.live)
         self._spool: Spool | None = None
-        self._patience = Patience()
+        self._patience = OutageRetry()
         self._reduced_until = 0.0
-        self._noted: list[Note | None] = []
+        self._noted: list[StatusNote | None] = []
         self.is_over = False
         threading.Thread(target=self._run, args=(on_over,), name="ingest", daemon=True).start()
 
@@ -107,10 +110,10 @@ class Take:
         except (Unavailable, AccessDenied):
             raise
         except Exception as error:  # noqa: BLE001  One source's fault must not stop the others.
-            note = Note(order=order, state="failed", cause=report_failure("ingest", error))
+            note = StatusNote(order=order, state="failed", cause=report_failure("ingest", error))
             self._station.orders.set_note(self.stream.id, "ingest", note)
         self.ended_under = order
-        self._station.bus.post("observations", Wake(stream=self.stream.id))
+        self._station.bus.post("observations", WakeMessage(stream=self.stream.id))
 
     def _record(self) -> None:
         if self.stream.source.kind == "file":
@@ -125,7 +128,7 @@ class Take:
     def _report_source(self, cause: str | None) -> None:
         self.trial.waits(cause is not None)
         order = self.wanted.order.id
-        note = Note(order=order, state="indexing", cause=cause) if cause else None
+        note = StatusNote(order=order, state="indexing", cause=cause) if cause else None
         if self._noted != [note]:
             with suppress(*OUTAGES):  # Reading goes on without S3.
                 self._station.orders.set_note(self.stream.id, "ingest", note)
@@ -185,8 +188,8 @@ class Take:
         order, stream = self.wanted.order, self.stream
         job = ScanJob(stream=stream.id, recipe=order.plan.scan.key, clip=clip.number)
         self._station.bus.post_in_turn(
-            ("scan", Work(name=stream.name, live=stream.live, job=job)),
-            ("observations", Observed(order=order.id, observation=Issued(job=job))),
+            ("scan", JobMessage(name=stream.name, live=stream.live, job=job)),
+            ("observations", ObservationMessage(order=order.id, observation=Issued(job=job))),
         )
 
 

@@ -7,7 +7,7 @@ from itertools import count
 from longtake.indexer.jobs.messages import Job
 
 
-class Spread:
+class CaptionPartitioner:
     def __init__(self) -> None:
         self._out: dict[str, dict[str, tuple[Job, int]]] = {}
         self._last_used: dict[int, int] = {}

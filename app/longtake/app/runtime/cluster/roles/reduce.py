@@ -2,23 +2,28 @@
 
 import asyncio
 
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
-from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, Wake, Work
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.protocol.messages import (
+    BadMessage,
+    JobMessage,
+    Message,
+    WakeMessage,
+)
 from longtake.app.runtime.cluster.roles.audit import Audit
-from longtake.app.runtime.cluster.roles.partitioner import Spread
-from longtake.app.runtime.cluster.roles.reduction import Reduction
-from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, Station, in_thread
-from longtake.app.runtime.common.outages import Patience
+from longtake.app.runtime.cluster.roles.partitioner import CaptionPartitioner
+from longtake.app.runtime.cluster.roles.reduce_task import ReduceTask
+from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, WorkerContext, in_thread
+from longtake.app.runtime.common.outages import OutageRetry
 from longtake.core.telemetry.metrics import stage_waiting
 
 DRAIN_SECONDS = 10.0
 
 
-class Reducing:
-    def __init__(self, station: Station) -> None:
+class ReduceRole:
+    def __init__(self, station: WorkerContext) -> None:
         self._station = station
-        self._spread = Spread()
-        self._reductions: dict[str, Reduction] = {}
+        self._spread = CaptionPartitioner()
+        self._reductions: dict[str, ReduceTask] = {}
         self._leaving = False
         stage_waiting.labels("reduce").set_function(
             lambda: any(each.patience.cause for each in self._reductions.copy().values())
@@ -27,14 +32,14 @@ class Reducing:
     async def prepare(self) -> None:
         self._station.spawn(self._keep_auditing())
 
-    def receive(self, message: Message, delivery: Delivery) -> None:
+    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
         """A successor reissues every open job, so an observation need not be kept for it."""
-        if isinstance(message, Work):
+        if isinstance(message, JobMessage):
             raise BadMessage("it is not an observation")
         reduction = self._reductions.get(message.stream)
         if reduction:
             reduction.hear(message)
-        if reduction is None or isinstance(message, Wake):
+        if reduction is None or isinstance(message, WakeMessage):
             self._station.sweep_now.set()
         delivery.done()
 
@@ -47,7 +52,7 @@ class Reducing:
             elif stream not in wanted or wanted[stream].order != reduction.wanted.order:
                 reduction.stop()
         for stream in wanted.keys() - self._reductions.keys():
-            self._reductions[stream] = reduction = Reduction(
+            self._reductions[stream] = reduction = ReduceTask(
                 self._station, wanted[stream], self._spread
             )
             reduction.task.add_done_callback(lambda _: self._station.sweep_now.set())
@@ -76,7 +81,7 @@ class Reducing:
 
     async def _keep_auditing(self) -> None:
         worker = self._station.worker
-        audit, patience = Audit(worker.archive, worker.index, worker.retention), Patience()
+        audit, patience = Audit(worker.archive, worker.index, worker.retention), OutageRetry()
 
         def is_at_rest(stream: str) -> bool:
             reduction = self._reductions.get(stream)

@@ -6,12 +6,12 @@ from contextvars import copy_context
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
-from longtake.app.runtime.cluster.kafka.admin import Member
+from longtake.app.runtime.cluster.kafka.admin import GroupMember
 from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, RoleName, Topic
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
-from longtake.app.runtime.cluster.kafka.producer import Bus, slot_of
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.kafka.producer import Producer, slot_of
 from longtake.app.runtime.cluster.protocol.messages import Message
-from longtake.app.runtime.cluster.protocol.orders import Orders
+from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.config.settings import Settings
 from longtake.core.telemetry.heartbeat import watched
 from longtake.indexer.worker import Worker
@@ -23,18 +23,18 @@ SWEEP_SECONDS = 5.0
 
 
 @dataclass
-class Station:
+class WorkerContext:
     role: RoleName
     settings: Settings
     worker: Worker
-    orders: Orders
-    bus: Bus
+    orders: OrderStore
+    bus: Producer
     spawn: Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
     """Starts a task whose failure ends the process."""
     sweep_now: asyncio.Event = field(default_factory=asyncio.Event)
     assigned: frozenset[int] = frozenset()
     partitions: dict[Topic, int] = field(default_factory=dict)
-    members: dict[RoleName, list[Member]] = field(default_factory=dict)
+    members: dict[RoleName, list[GroupMember]] = field(default_factory=dict)
     """These two are as Kafka last said."""
 
     def owns(self, stream: str) -> bool:
@@ -47,7 +47,7 @@ class Role(Protocol):
     async def prepare(self) -> None:
         """Get ready to work, before joining the group. Called again after an outage."""
 
-    def receive(self, message: Message, delivery: Delivery) -> None:
+    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
         """Take a message, or raise `BadMessage`."""
 
     async def sweep(self) -> None:

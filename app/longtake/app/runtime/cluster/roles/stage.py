@@ -8,18 +8,18 @@ from functools import partial
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
 from longtake.app.runtime.cluster.protocol.messages import (
     BadMessage,
-    HeldUp,
+    HeldUpMessage,
+    JobMessage,
     Message,
-    Observed,
-    Work,
+    ObservationMessage,
 )
 from longtake.app.runtime.cluster.roles.attempts import Attempts
-from longtake.app.runtime.cluster.roles.role import Station, in_thread
-from longtake.app.runtime.common.outages import patiently
-from longtake.app.runtime.common.pool import Lane, Sender, threads_for, urgency_of
+from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
+from longtake.app.runtime.common.outages import retry_outages
+from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority, threads_for
 from longtake.core.errors import Stopped
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
@@ -43,8 +43,8 @@ log = get_logger()
 
 @dataclass(eq=False)
 class _Task:
-    work: Work
-    deliveries: list[Delivery]
+    work: JobMessage
+    deliveries: list[ReceivedMessage]
     stop: threading.Event = field(default_factory=threading.Event)
     running: bool = False
     order: str = ""
@@ -54,12 +54,12 @@ class _Task:
         return self.work.stream, self.work.job.key
 
 
-class Mapping:
-    def __init__(self, stage: Stage, station: Station) -> None:
+class StageRole:
+    def __init__(self, stage: Stage, station: WorkerContext) -> None:
         self._stage = stage
         self._station = station
         self._loop = asyncio.get_running_loop()
-        self._lane = Lane(stage, threads_for(stage, station.worker))
+        self._lane = JobPool(stage, threads_for(stage, station.worker))
         self._attempts = Attempts(station.worker)
         self._tasks: dict[tuple[str, str], _Task] = {}
         self._reporting: set[asyncio.Task[None]] = set()
@@ -73,8 +73,8 @@ class Mapping:
         ):
             await asyncio.to_thread(model.load)
 
-    def receive(self, message: Message, delivery: Delivery) -> None:
-        if not (isinstance(message, Work) and message.job.stage == self._stage):
+    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
+        if not (isinstance(message, JobMessage) and message.job.stage == self._stage):
             raise BadMessage(f"it is not a job for {self._stage}")
         if self._leaving:
             return
@@ -83,16 +83,16 @@ class Mapping:
             known.deliveries.append(delivery)
             return
         self._tasks[task.key] = task
-        sender = Sender(
+        sender = JobOwner(
             message.name, task.stop, partial(self._perform, task), partial(self._hand_in, task)
         )
-        self._lane.submit(message.job, urgency_of(message.job, live=message.live), sender)
+        self._lane.submit(message.job, job_priority(message.job, live=message.live), sender)
 
     async def sweep(self) -> None:
         if outage := self._lane.outage:
             patience = outage.patience(PATIENCE_SECONDS)
             for stream in {stream for stream, _ in self._tasks}:
-                held_up = HeldUp(
+                held_up = HeldUpMessage(
                     stream=stream, stage=self._stage, cause=outage.cause, patience=patience
                 )
                 self._station.bus.post("observations", held_up)
@@ -161,8 +161,8 @@ class Mapping:
         if finished:
             if finished.problem:
                 await bus.dead_letter(self._stage, task.deliveries[0], finished.problem)
-            observed = Observed(order=task.order, observation=finished)
-            await patiently(lambda: bus.send("observations", observed))
+            observed = ObservationMessage(order=task.order, observation=finished)
+            await retry_outages(lambda: bus.send("observations", observed))
         for delivery in task.deliveries:
             delivery.done()
 
@@ -172,7 +172,7 @@ class Mapping:
 
     def _refuse(self, job: Job, cause: str) -> None:
         log.warning("job_refused", job=job.key, cause=cause)
-        held_up = HeldUp(
+        held_up = HeldUpMessage(
             stream=job.stream, stage=self._stage, cause=cause, patience=0, dropped=True
         )
         self._station.bus.post("observations", held_up)

@@ -3,9 +3,9 @@
 import time
 from collections import deque
 
-from longtake.app.runtime.cluster.kafka.delivery import Delivery
-from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, Wake
-from longtake.app.runtime.cluster.roles.role import Station, in_thread
+from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, WakeMessage
+from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.query.watches.store import WatchStore
@@ -15,8 +15,8 @@ from longtake.query.watches.watcher import Watcher
 _OUTBOX_SECONDS = 60.0
 
 
-class Watching:
-    def __init__(self, station: Station) -> None:
+class WatchRole:
+    def __init__(self, station: WorkerContext) -> None:
         self._station = station
         worker = station.worker
         self._catalog = Catalog(worker.archive)
@@ -32,8 +32,8 @@ class Watching:
     async def prepare(self) -> None:
         """Only a question needs a model, which is loaded when one is first asked."""
 
-    def receive(self, message: Message, delivery: Delivery) -> None:
-        if not isinstance(message, Wake):
+    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
+        if not isinstance(message, WakeMessage):
             raise BadMessage("it is not a wake-up")
         self._woken.add(message.stream)
         self._station.sweep_now.set()

@@ -8,13 +8,18 @@ from contextlib import suppress
 
 from structlog.contextvars import bind_contextvars
 
-from longtake.app.runtime.cluster.protocol.messages import HeldUp, Observed, Wake, Work
-from longtake.app.runtime.cluster.protocol.orders import Note, Wanted
-from longtake.app.runtime.cluster.roles.partitioner import Spread
-from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, Station, in_thread
+from longtake.app.runtime.cluster.protocol.messages import (
+    HeldUpMessage,
+    JobMessage,
+    ObservationMessage,
+    WakeMessage,
+)
+from longtake.app.runtime.cluster.protocol.orders import OpenOrders, StatusNote
+from longtake.app.runtime.cluster.roles.partitioner import CaptionPartitioner
+from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, WorkerContext, in_thread
 from longtake.app.runtime.common.failures import report_failure
-from longtake.app.runtime.common.outages import PAUSE_SECONDS, Patience
-from longtake.app.runtime.common.planning import with_current_models
+from longtake.app.runtime.common.outages import PAUSE_SECONDS, OutageRetry
+from longtake.app.runtime.common.planning import updated_plan
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.telemetry.logs import get_logger
@@ -29,25 +34,27 @@ REFUSED_JOB_SECONDS = 10.0
 log = get_logger()
 
 
-class Reduction:
+class ReduceTask:
     """Lasts as long as one order is the stream's latest, and this worker has its partition."""
 
-    def __init__(self, station: Station, wanted: Wanted, spread: Spread) -> None:
+    def __init__(
+        self, station: WorkerContext, wanted: OpenOrders, spread: CaptionPartitioner
+    ) -> None:
         self.wanted = wanted
-        self.patience = Patience()
+        self.patience = OutageRetry()
         self._station = station
         self._spread = spread
         self._order = wanted.order
         self._stream = wanted.order.stream
-        self._inbox: list[Observed | HeldUp] = []
+        self._inbox: list[ObservationMessage | HeldUpMessage] = []
         self._woken = asyncio.Event()
         self._stop = threading.Event()
         self._reducer: Reducer | None = None
         self._leases_are_stale = False
         self._reissue_at = math.inf
         self._retry_wanted = bool(wanted.retry_keys)
-        self._held_up: dict[Stage, tuple[float, HeldUp]] = {}
-        self._noted: list[Note | None] = []
+        self._held_up: dict[Stage, tuple[float, HeldUpMessage]] = {}
+        self._noted: list[StatusNote | None] = []
         self._wrote_at = time.monotonic()
         self.task = station.spawn(self._run())
 
@@ -56,8 +63,8 @@ class Reduction:
         """It has written nothing for a while, so it would not notice a wiped index."""
         return time.monotonic() - self._wrote_at > 2 * SWEEP_SECONDS and self._reducer is not None
 
-    def hear(self, message: Wake | Observed | HeldUp) -> None:
-        if not isinstance(message, Wake):
+    def hear(self, message: WakeMessage | ObservationMessage | HeldUpMessage) -> None:
+        if not isinstance(message, WakeMessage):
             self._inbox.append(message)
         self._woken.set()
 
@@ -87,7 +94,7 @@ class Reduction:
         with suppress(*OUTAGES):  # The audit looks again.
             await in_thread(Catalog(worker.archive).erase_if_removed, self._stream.id, worker.index)
 
-    def _step(self, inbox: list[Observed | HeldUp]) -> list[Job]:
+    def _step(self, inbox: list[ObservationMessage | HeldUpMessage]) -> list[Job]:
         try:
             return self._advance(inbox)
         except OUTAGES:
@@ -97,11 +104,11 @@ class Reduction:
             self._reducer = None
             if not Catalog(self._station.worker.archive).is_removed(self._stream.id):
                 cause = report_failure("reduce", error)
-                self._set_note(Note(order=self._order.id, state="failed", cause=cause))
+                self._set_note(StatusNote(order=self._order.id, state="failed", cause=cause))
             self._close()
             return []
 
-    def _advance(self, inbox: list[Observed | HeldUp]) -> list[Job]:
+    def _advance(self, inbox: list[ObservationMessage | HeldUpMessage]) -> list[Job]:
         worker, orders, now = self._station.worker, self._station.orders, time.monotonic()
         if self._reducer is None:
             # An order that was replaced meanwhile must not put its plan back.
@@ -109,9 +116,9 @@ class Reduction:
                 self._stop.set()
                 return []
             if self._is_from_an_earlier_version():
-                plan = with_current_models(worker, self._order.plan)
+                plan = updated_plan(worker, self._order.plan)
                 orders.place(self._stream, plan, stopped=self._order.stopped)
-                self._station.bus.post("streams", Wake(stream=self._stream.id))
+                self._station.bus.post("streams", WakeMessage(stream=self._stream.id))
                 self._stop.set()
                 return []
             self._reducer = Reducer(
@@ -166,8 +173,10 @@ class Reduction:
         is_current = all(current.includes(each.key) for each in plan.recipes().values())
         return not is_current and is_for(plan, models)
 
-    def _take(self, message: Observed | HeldUp, reducer: Reducer, now: float) -> None:
-        if isinstance(message, HeldUp):
+    def _take(
+        self, message: ObservationMessage | HeldUpMessage, reducer: Reducer, now: float
+    ) -> None:
+        if isinstance(message, HeldUpMessage):
             since, _ = self._held_up.get(message.stage, (now, message))
             self._held_up[message.stage] = (since, message)
             if message.dropped:
@@ -188,12 +197,12 @@ class Reduction:
         note = self._station.orders.note(self._stream.id, "ingest")
         return note is not None and (note.order, note.state) == (self._order.id, "failed")
 
-    def _delay(self, reducer: Reducer, now: float) -> Note | None:
+    def _delay(self, reducer: Reducer, now: float) -> StatusNote | None:
         """A stream is waiting when a lasting outage leaves nothing else to do."""
         stuck = dict.fromkeys(self._held_up, reducer.only_waits_for(self._held_up))
         stuck["scan"] = not self._stream.live
         notes = [
-            Note(
+            StatusNote(
                 order=self._order.id,
                 state="waiting" if stuck[stage] and now - since >= held.patience else "indexing",
                 cause=held.cause,
@@ -202,7 +211,7 @@ class Reduction:
         ]
         return max(notes, key=lambda note: note.state == "waiting", default=None)
 
-    def _set_note(self, note: Note | None) -> None:
+    def _set_note(self, note: StatusNote | None) -> None:
         if self._noted != [note]:
             self._station.orders.set_note(self._stream.id, "reduce", note)
             self._noted = [note]
@@ -210,7 +219,7 @@ class Reduction:
     def _close(self) -> None:
         self._station.orders.close(self.wanted)
         # Its last entries have yet to be watched, and it is no longer among the open streams.
-        self._station.bus.post("streams", Wake(stream=self._stream.id))
+        self._station.bus.post("streams", WakeMessage(stream=self._stream.id))
         self._stop.set()
 
     def _caption_workers(self) -> list[list[int]]:
@@ -227,7 +236,7 @@ class Reduction:
         sends = [
             self._station.bus.send(
                 job.stage,
-                Work(name=stream.name, live=reducer.is_urgent(job), job=job),
+                JobMessage(name=stream.name, live=reducer.is_urgent(job), job=job),
                 self._spread.place(job, workers) if job.stage == "caption" else None,
             )
             for job in jobs

@@ -14,7 +14,7 @@ ROUND_SECONDS = 60.0
 log = get_logger()
 
 
-class Janitor:
+class RetentionThread:
     """`expire` takes one step for a named stream, and says whether there may be more."""
 
     def __init__(self, catalog: Catalog, expire: Callable[[str], bool]) -> None:

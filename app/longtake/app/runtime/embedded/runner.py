@@ -8,9 +8,9 @@ from queue import Empty, SimpleQueue
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.app.runtime.common.deaths import IngestTrial
+from longtake.app.runtime.common.deaths import IngestGuard
 from longtake.app.runtime.common.failures import report_failure
-from longtake.app.runtime.common.pool import Lane, Sender, urgency_of
+from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority
 from longtake.app.runtime.embedded.deaths import Deaths
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
 from longtake.core.schema.journal import Plan
@@ -40,14 +40,14 @@ _NEAR_CLIPS = 8
 log = get_logger()
 
 
-class Run:
+class StreamRunner:
     def __init__(
         self,
         stream: Stream,
         plan: Plan,
         worker: Worker,
         deaths: Deaths,
-        lanes: Mapping[Stage, Lane],
+        lanes: Mapping[Stage, JobPool],
         open_files: threading.Semaphore,
         stall_seconds: float,
         on_journalled: Callable[[Stream], None],
@@ -63,12 +63,12 @@ class Run:
         """Ends the recording, and all work but that which makes the last of it searchable."""
         self._deaths = deaths
         marks = deaths.marks(stream.id, "ingest")
-        self._trial = IngestTrial(marks, deaths.gate, self._off_air, live=stream.live)
+        self._trial = IngestGuard(marks, deaths.gate, self._off_air, live=stream.live)
         self._terms = Terms(self._off_air, self._admit, self._report_source, stall_seconds)
         self._source_trouble: str | None = None
         self._inbox: SimpleQueue[Observation | None] = SimpleQueue()
-        self._sender = Sender(stream.name, self._stop, deaths.perform, self._inbox.put)
-        self._other_sender = Sender(stream.name, self._off_air, deaths.perform, self._inbox.put)
+        self._sender = JobOwner(stream.name, self._stop, deaths.perform, self._inbox.put)
+        self._other_sender = JobOwner(stream.name, self._off_air, deaths.perform, self._inbox.put)
         self._reducer: Reducer | None = None
         self._retry_wanted = True
         self._failure: str | None = None
@@ -263,4 +263,4 @@ class Run:
 
     def _send(self, job: Job, *, urgent: bool) -> None:
         sender = self._sender if urgent and job.stage != "caption" else self._other_sender
-        self._lanes[job.stage].submit(job, urgency_of(job, live=urgent), sender)
+        self._lanes[job.stage].submit(job, job_priority(job, live=urgent), sender)
