@@ -18,11 +18,11 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.catalog_entries import DamagedStream
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.text import urls
-from longtake.query.analysis.ask import ask
-from longtake.query.analysis.budget import Budget, Cost
-from longtake.query.analysis.footage import Footage
-from longtake.query.analysis.inquiry import Inquiry
-from longtake.query.analysis.options import lettered
+from longtake.query.ask.context.budget import Budget, Cost
+from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.footage import Footage
+from longtake.query.ask.pipeline import ask
+from longtake.query.ask.wording.options import lettered
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window, WindowCache, whole_window, windows_for
@@ -32,7 +32,7 @@ from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, Search
 from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
 from longtake.query.search import garbage_collection
 from longtake.query.search.searcher import Searcher
-from longtake.query.watches.desk import WatchDesk
+from longtake.query.watches.service import WatchDesk
 
 
 class Runtime(Protocol):

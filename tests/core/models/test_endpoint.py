@@ -11,14 +11,14 @@ from longtake.core.models.endpoint import ATTEMPTS, Endpoint
 from longtake.core.models.endpoint_replies import strict_schema
 from longtake.indexer.stages.caption.caption import Cast, Description
 from longtake.indexer.stages.caption.verdict import Comparison
-from longtake.query.analysis import ask
+from longtake.query.ask import pipeline
 from tests.support.processes import free_port
 from tests.support.servers.endpoint import HANG, HANG_UP, Reply, fails, says
 
 KEY = "sk-very-secret"
 GOOD = says({"count": 2})
 REQUEST = Request("Count them.", "words from footage", [b"jpeg"], max_tokens=100)
-OF_QUESTIONS = [each for each in Form.__subclasses__() if ask.__package__ in each.__module__]
+OF_QUESTIONS = [each for each in Form.__subclasses__() if pipeline.__package__ in each.__module__]
 FORMS = [Cast, Description, Comparison, *OF_QUESTIONS]
 
 

@@ -1,7 +1,7 @@
 from longtake.indexer.state.contents import Contents
-from longtake.query.watches.events import TEXT_QUIET_SECONDS, is_new
-from longtake.query.watches.footage import Sighting
-from longtake.query.watches.records import Track
+from longtake.query.watches.checks.events import TEXT_QUIET_SECONDS, is_new
+from longtake.query.watches.checks.stream import Sighting
+from longtake.query.watches.storage.records import Track
 
 
 def begun(*sightings):

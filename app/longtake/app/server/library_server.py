@@ -25,8 +25,8 @@ from longtake.query.api.security.access import AccessPolicy, EndedSessions
 from longtake.query.schemas.base import build_validators
 from longtake.query.schemas.service import ServiceInfo
 from longtake.query.service import QueryService
-from longtake.query.watches.desk import WatchDesk
-from longtake.query.watches.store import WatchStore
+from longtake.query.watches.service import WatchDesk
+from longtake.query.watches.storage.store import WatchStore
 from longtake.query.watches.watcher import Watcher
 
 if TYPE_CHECKING:

@@ -9,10 +9,10 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, alerts_prefix, successor_id
 from longtake.query.entities.editing import carry_edits
-from longtake.query.watches.alerts import AlertKey, AlertLog
-from longtake.query.watches.cursors import Cursor
-from longtake.query.watches.records import Lane, Start, Track
-from longtake.query.watches.store import WatchStore
+from longtake.query.watches.storage.alerts import AlertKey, AlertLog
+from longtake.query.watches.storage.cursors import Cursor
+from longtake.query.watches.storage.records import Lane, Start, Track
+from longtake.query.watches.storage.store import WatchStore
 
 
 @contextmanager

@@ -12,8 +12,8 @@ from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft, shortened
-from longtake.query.summaries.extracting import extract_digest
-from longtake.query.summaries.replies import Replies
+from longtake.query.summaries.extractive import extract_digest
+from longtake.query.summaries.llm_calls import Replies
 
 # Five minutes make an hour, and hours half a day.
 FAN_IN = 12

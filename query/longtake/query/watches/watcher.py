@@ -11,11 +11,11 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.schemas.watches import Alert
-from longtake.query.watches.courier import Courier
-from longtake.query.watches.following import Following
+from longtake.query.watches.dispatcher import Courier
+from longtake.query.watches.follower import Following
 from longtake.query.watches.lanes import Trouble, WatchLane
-from longtake.query.watches.records import Lane
-from longtake.query.watches.store import WatchStore
+from longtake.query.watches.storage.records import Lane
+from longtake.query.watches.storage.store import WatchStore
 
 # They mostly wait for the archive.
 _FAST_THREADS = 4

@@ -18,7 +18,7 @@ from longtake.core import network
 from longtake.core.errors import AccessDenied, InputError
 from longtake.core.text import urls
 from longtake.query.schemas.watches import Alert
-from longtake.query.watches.records import Webhook
+from longtake.query.watches.storage.records import Webhook
 
 # For the whole request, so that a receiver cannot hold it open by trickling.
 TIMEOUT_SECONDS = 15.0

@@ -9,7 +9,7 @@ from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.query.schemas.service import Check
-from longtake.query.watches.store import WatchStore
+from longtake.query.watches.storage.store import WatchStore
 
 _WITHOUT: dict[RoleName, str] = {
     "ingest": "nothing is recorded",

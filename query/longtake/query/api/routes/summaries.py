@@ -9,7 +9,7 @@ from longtake.query.api.routes.common import run_cancellable
 from longtake.query.schemas.base import Scope, Text
 from longtake.query.schemas.summaries import Summary
 from longtake.query.service import QueryService
-from longtake.query.summaries.summarising import Summariser
+from longtake.query.summaries.summariser import Summariser
 
 
 def summary_routes(service: QueryService) -> APIRouter:

@@ -8,7 +8,7 @@ from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, 
 from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
-from longtake.query.watches.store import WatchStore
+from longtake.query.watches.storage.store import WatchStore
 from longtake.query.watches.watcher import Watcher
 
 # The worker that had a stream before may have added to its outbox after the handover.

@@ -1,0 +1,1 @@
+"""Answers questions: the strategies, and the steps that they share."""

@@ -1,0 +1,97 @@
+"""Divides the scenes into the runs that a language model reads, one call each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from itertools import islice
+
+from longtake.core import ranges
+from longtake.core.text.times import clock_range
+from longtake.query.ask.context.budget import Cost
+from longtake.query.ask.context.context import Inquiry, Place
+from longtake.query.ask.context.footage import Footage, as_fields, segment_of
+from longtake.query.ask.context.segment import Segment
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.streams import SceneInfo
+
+SCENES_PER_RUN = 32
+# Runs start afresh at each multiple of this, so that they stay the same, and their replies stay
+# of use, while footage arrives, expires or slides out of `--from -1h`.
+_BLOCK_SECONDS = 900
+_CHARACTERS_PER_SCENE = 350
+# The rest of the budget is for looking.
+_SHARE = 0.6
+
+
+@dataclass(frozen=True)
+class Run:
+    window: Window
+    start: float
+    end: float
+    scenes: list[SceneInfo]
+    """Those that have any words."""
+
+    @property
+    def place(self) -> Place:
+        return self.window, self.start
+
+    def as_data(self) -> list[dict[str, object]]:
+        return [
+            {
+                "scene": number,
+                "time": clock_range(scene.start, scene.end),
+                "present": [entity.name for entity in scene.entities],
+                "caption": f"{scene.caption or ''} {scene.details or ''}".strip(),
+                **as_fields(scene.speech, (scene.text or "").splitlines()),
+            }
+            for number, scene in enumerate(self.scenes, 1)
+        ]
+
+    def segment(self, number: int, weight: float) -> Segment | None:
+        """Return None for a number that the model made up."""
+        if not 1 <= number <= len(self.scenes):
+            return None
+        return segment_of(self.window, self.scenes[number - 1], weight)
+
+    def __str__(self) -> str:
+        return f"{self.window.stream.name} {clock_range(self.start, self.end)}"
+
+
+def runs_to_read(inquiry: Inquiry, step: str) -> list[Run]:
+    """Return every run, or past the budget those that hold the best search hits."""
+    footage = inquiry.footage
+    each = Cost.guess(0, SCENES_PER_RUN * _CHARACTERS_PER_SCENE, "full")
+    room = inquiry.budget.room(each, _SHARE)
+    if len(runs := list(islice(_every_run(footage), room + 1))) <= room:
+        return runs
+    inquiry.cut_short(step, f"the limits leave room for {room} runs of scenes: those search chose")
+    windows = {window.stream.name: window for window in footage.windows}
+    block = cache(lambda name, number: _runs_in(footage, windows[name], number))
+    chosen: dict[tuple[str, float], Run] = {}
+    for hit, _ in footage.search(inquiry.question, 4 * room) if room else ():
+        name = hit.window.stream.name
+        for run in block(name, int(hit.start // _BLOCK_SECONDS)) if len(chosen) < room else ():
+            if run.start <= hit.time < run.end:
+                chosen[name, run.start] = run
+    return [chosen[key] for key in sorted(chosen)]
+
+
+def _every_run(footage: Footage) -> Iterator[Run]:
+    for window in footage.windows:
+        done = window.progress.done.of("captioned", "heard", "read")
+        spans = ranges.within(footage.recorded(window), done)
+        edges = ((int(time // _BLOCK_SECONDS) for time in span) for span in spans)
+        for number in sorted({n for first, last in edges for n in range(first, last + 1)}):
+            yield from _runs_in(footage, window, number)
+
+
+def _runs_in(footage: Footage, window: Window, block: int) -> list[Run]:
+    start, end = block * _BLOCK_SECONDS, (block + 1) * _BLOCK_SECONDS
+    found = footage.scenes(window, start, end)
+    scenes = [each for each in found if window.trim(each.start, each.end)[0] >= start]
+    groups = (scenes[at : at + SCENES_PER_RUN] for at in range(0, len(scenes), SCENES_PER_RUN))
+    return [
+        Run(window, *window.trim(group[0].start, group[-1].end), worded)
+        for group in groups
+        if (worded := [each for each in group if each.caption or each.speech or each.text])
+    ]

@@ -1,0 +1,1 @@
+"""Parses English questions and their options with rules. It calls no model."""

@@ -1,0 +1,99 @@
+"""Chapters and a digest in the footage's own words, for when no model can write them."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from longtake.core.text.folding import folded
+from longtake.core.text.times import clock
+from longtake.core.vectors import Vector
+from longtake.query.summaries.boundaries import chapters_in
+from longtake.query.summaries.drafts import Draft, shortened
+from longtake.query.summaries.material import Material
+from longtake.query.summaries.titles import title_from, title_on_screen
+
+_MOST_CAPTIONS, _MOST_QUOTES, _MOST_IN_DIGEST = 3, 2, 8
+_SENTENCE_CHARACTERS = 240
+_MOST_CANDIDATES = 400
+# Another sentence must bring the chosen ones this much nearer to all the rest, in mean cosine.
+_WORTH_ADDING = 0.06
+_WORDS_IN_A_STATEMENT = 5
+_PICTURE = "(?:the|this) (?:image|picture|scene|video|frame)"
+_PREAMBLE = re.compile(
+    rf"^(?:in {_PICTURE},? (?:we (?:can )?see |there (?:is|are) )?"
+    rf"|{_PICTURE} (?:shows|depicts|features|displays|is of) )",
+    re.IGNORECASE,
+)
+
+
+def extract_chapters(pieces: Iterable[list[Material]]) -> list[Draft]:
+    return [_chapter(scenes) for scenes in chapters_in(pieces)]
+
+
+def extract_digest(chapters: Sequence[Draft]) -> Draft:
+    """List the longest chapter of each stretch, so that all parts of the range are in it."""
+    start, end = chapters[0].start, chapters[-1].end
+    told = [each for each in chapters if each.text]
+    if len(told) > _MOST_IN_DIGEST:
+        stretches: dict[int, Draft] = {}
+        for each in sorted(told, key=lambda each: each.end - each.start):
+            middle = (each.start + each.end) / 2
+            stretches[int(_MOST_IN_DIGEST * (middle - start) / (end - start))] = each
+        told = [stretches[number] for number in sorted(stretches)]
+    listed = " ".join(_closed(f"{each.title} ({clock(each.start)})") for each in told)
+    longest = max(told or chapters, key=lambda each: each.end - each.start)
+    return Draft(start, end, longest.title, longest.text if len(told) == 1 else listed, "extracted")
+
+
+def _chapter(scenes: list[Material]) -> Draft:
+    start, end = scenes[0].scene.start, scenes[-1].scene.end
+    captions = [
+        (_first_sentence(each.scene.caption), each.caption, each.seconds)
+        for each in scenes
+        if each.scene.caption and each.caption is not None
+    ]
+    lines = [line for each in scenes for line in each.said]
+    statements = [each for each in lines if len(folded(each.text)) >= _WORDS_IN_A_STATEMENT]
+    quotes = [(each.text, each.vector, each.end - each.start) for each in statements or lines]
+    seen, said = _central(captions, _MOST_CAPTIONS), _central(quotes, _MOST_QUOTES)
+    sentences = [_closed(captions[number][0]) for number in sorted(seen)]
+    if said:
+        quoted = (shortened(quotes[number][0], _SENTENCE_CHARACTERS) for number in sorted(said))
+        sentences.append("Said: " + " ".join(f'"{each}"' for each in quoted))
+    if heading := title_on_screen(scenes):
+        sentences.append(f'On screen: "{heading}"')
+    shows, tells = [captions[n][0] for n in seen], [quotes[n][0] for n in said]
+    # Under a picture that hardly changes, it is the talk that tells one chapter from the next.
+    is_talk = len(seen) == 1 and sum(each[2] for each in quotes) > (end - start) / 2
+    leads = tells if is_talk else shows + tells
+    title = title_from(heading or next(iter(leads), "Nothing described"))
+    return Draft(start, end, title, " ".join(sentences), "extracted")
+
+
+def _central(candidates: Sequence[tuple[str, Vector, float]], most: int) -> list[int]:
+    """Pick the one that is most like the rest, and then those that stand for what it does not."""
+    if not candidates:
+        return []
+    seconds = np.array([max(each[2], 0.01) for each in candidates])
+    kept = np.argsort(-seconds, kind="stable")[:_MOST_CANDIDATES]
+    vectors = np.stack([candidates[number][1] for number in kept])
+    likeness, shares = np.einsum("iv,jv->ij", vectors, vectors), seconds[kept] / seconds[kept].sum()
+    picked: list[int] = []
+    reached = np.full(len(kept), -1.0)
+    while len(picked) < most:
+        gains = ((likeness - reached).clip(0) * shares).sum(axis=1)
+        if gains[best := gains.argmax()] < _WORTH_ADDING:
+            break
+        picked.append(int(kept[best]))
+        reached = np.maximum(reached, likeness[best])
+    return picked
+
+
+def _first_sentence(caption: str) -> str:
+    sentence = re.split(r"(?<=[a-z]{3}\.) (?=[A-Z])", _PREAMBLE.sub("", caption))[0]
+    return shortened(sentence[:1].upper() + sentence[1:], _SENTENCE_CHARACTERS)
+
+
+def _closed(sentence: str) -> str:
+    return f"{sentence}." if sentence[-1:].isalnum() or re.search(r"\w\)$", sentence) else sentence

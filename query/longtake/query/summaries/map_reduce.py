@@ -1,0 +1,99 @@
+"""The map step: the language model divides one piece into chapters, and writes them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+from pydantic import Field
+
+from longtake.core.models import Form, Request
+from longtake.core.text.prompts import as_data, prompt
+from longtake.core.text.times import clock
+from longtake.query.schemas.streams import SceneInfo
+from longtake.query.summaries.drafts import Draft, shortened
+from longtake.query.summaries.llm_calls import Replies
+from longtake.query.summaries.pieces import Piece
+from longtake.query.summaries.reducing import Synopsis, written
+
+MOST_CHAPTERS = 8
+# Shorter scenes share a row, and a row's words are cut to its length, so a request is bounded.
+_ROW_SECONDS = 4
+_CHARACTERS_A_SECOND = {"seen": 35, "said": 30, "on_screen": 12, "present": 10}
+_LEAD_IN_SECONDS = 30
+_LONGEST_ROW_SECONDS = 35
+
+
+class Part(Synopsis):
+    first_row: int
+
+
+class Outline(Form):
+    continues: bool
+    chapters: list[Part] = Field(min_length=1)
+    overall: str = Field(min_length=1)
+
+
+@dataclass(frozen=True)
+class Mapped:
+    chapters: list[Draft]
+    digest: Draft
+    continues: bool = False
+    """Its first chapter is the rest of the last one before it."""
+
+
+def write_piece(replies: Replies, before: Piece | None, piece: Piece) -> Mapped | None:
+    if not any(scene.caption or scene.speech or scene.text for scene in piece.scenes):
+        return None
+    earlier = before.scenes if before else []
+    lead_in = [each for each in earlier if each.end > piece.start - _LEAD_IN_SECONDS]
+    rows = _rows(piece.scenes)
+    data = as_data(
+        just_before=[_quoted(row) for row in _rows(lead_in)],
+        rows=[{"row": number, **_quoted(row)} for number, row in enumerate(rows, 1)],
+    )
+    request = Request(prompt(__package__, "outline"), data, max_tokens=1536)
+    since = lead_in[0].start if lead_in else piece.start
+    outline = replies.fill(request, Outline, "chapters", (piece.start, piece.end), since)
+    if outline is None:
+        return None
+    # A model may number them out of order, twice, or past the end.
+    parts = {min(max(e.first_row, 1), len(rows)) - 1: e for e in reversed(outline.chapters)}
+    firsts = sorted(parts)[:MOST_CHAPTERS]
+    spans = pairwise([0, *firsts[1:], len(rows)])
+    chapters = [
+        written(rows[first][0].start, rows[stop - 1][-1].end, parts[key].title, parts[key].text)
+        for key, (first, stop) in zip(firsts, spans, strict=True)
+    ]
+    titles = "; ".join(each.title for each in chapters)
+    digest = written(piece.start, piece.end, titles, outline.overall)
+    return Mapped(chapters, digest, outline.continues and bool(lead_in))
+
+
+def _rows(scenes: list[SceneInfo]) -> list[list[SceneInfo]]:
+    rows: list[list[SceneInfo]] = []
+    for scene in scenes:
+        if rows and scene.start - rows[-1][0].start < _ROW_SECONDS > scene.end - scene.start:
+            rows[-1].append(scene)
+        else:
+            rows.append([scene])
+    return rows
+
+
+def _quoted(row: list[SceneInfo]) -> dict[str, str]:
+    start = row[0].start
+    seconds = min(max(row[-1].end - start, _ROW_SECONDS), _LONGEST_ROW_SECONDS)
+    fields = {
+        "seen": _joined([*(e.caption for e in row), *(e.details for e in row)], " "),
+        "said": " ".join(each.speech for each in row if each.speech),
+        "on_screen": _joined((line for e in row for line in (e.text or "").splitlines()), " | "),
+        "present": _joined((entity.name for each in row for entity in each.entities), ", "),
+    }
+    return {"at": clock(start)} | {
+        name: shortened(text, round(seconds * _CHARACTERS_A_SECOND[name]))
+        for name, text in fields.items()
+        if text
+    }
+
+
+def _joined(texts: Iterable[str | None], between: str) -> str:
+    return between.join(dict.fromkeys(filter(None, texts)))

@@ -1,0 +1,1 @@
+"""Matches a watch against journal entries. Each kind of watch has its own module."""

@@ -1,0 +1,45 @@
+"""Entities are known from captions, so these checks are as far behind as captions are."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from longtake.core import ranges
+from longtake.core.schema.journal import Judged
+from longtake.core.schema.streams import Scene
+from longtake.core.text.folding import folded, places
+from longtake.query.reading.captions import CaptionReader
+from longtake.query.reading.identities import EntityResolver
+from longtake.query.watches.checks.stream import Footage, Sighting
+from longtake.query.watches.storage.records import ENTITY_ID
+
+# Names come within a few scenes of their captions, unless speech or text is far behind.
+_SCENES_AFTER_A_NAME = 32
+
+
+def in_scenes(
+    text: str, footage: Footage, scenes: Sequence[Scene], since: float
+) -> Iterator[Sighting]:
+    cast = EntityResolver(footage.index, footage.window)
+    known = ENTITY_ID.fullmatch(text) and cast.identity(cast.current_id(text.lower()))
+    words = folded(text)
+    captions = CaptionReader(footage.index, footage.window).of([scene.id for scene in scenes])
+    for scene in scenes:
+        if scene.end <= since or not (caption := captions.get(scene.id)):
+            continue
+        for entity in caption.entities:
+            if (entity.id == known.id) if known else list(places(words, folded(entity.name))):
+                evidence = f"{entity.name} ({entity.id}) is in shot: {caption.brief}"
+                start, time = max(scene.start, since), max(caption.time, since)
+                yield Sighting(start, scene.end, time, evidence)
+                break
+
+
+def newly_named(footage: Footage, entry: Judged, checked: ranges.Ranges) -> list[Scene]:
+    """Return the scenes that were checked before a strap or an introduction had named someone."""
+    cast = EntityResolver(footage.index, replace(footage.window, since=entry.start))
+    items = cast.scenes(entry.entities, _SCENES_AFTER_A_NAME)
+    return [
+        Scene(start=item.start, end=item.end, cut=False, novelty=0)
+        for item in items
+        if ranges.covers(checked, item.start, item.end)
+    ]

@@ -1,0 +1,73 @@
+"""Tells a new event from more of one that has had its alert."""
+
+from rapidfuzz import fuzz
+
+from longtake.core import ranges
+from longtake.core.text.folding import folded
+from longtake.query.watches.checks.stream import Sighting
+from longtake.query.watches.storage.records import Shown, Track
+
+# Longer than a cutaway, or than it takes to say something twice over.
+QUIET_SECONDS = 10.0
+# A ticker comes round within minutes, and a logo is back after the advertisements.
+TEXT_QUIET_SECONDS = 1800.0
+# Speech may be heard long after the text of the same moment was read, and a retry comes later yet.
+_EVENTS_REMEMBERED = 256
+_TEXTS_REMEMBERED = 32
+_LETTERS_COMPARED = 400
+# About one letter in eight may be misread. "Lifted" for "issued" is more than that.
+_SAME_TEXT, _PART_OF_TEXT = 88, 95
+
+
+def is_new(track: Track, sighting: Sighting) -> bool:
+    """Note a sighting, and say whether it begins an event."""
+    start, end = sighting.start, sighting.end
+    if sighting.text is not None:
+        if _was_shown(track, sighting):
+            return False
+        # Only its coming counts, or a logo would hide each time that its words are said.
+        end = start
+    goes_on = bool(ranges.within([(start - QUIET_SECONDS, end + QUIET_SECONDS)], track.events))
+    if goes_on or sighting.is_sure:
+        # A range needs a length, and times are whole milliseconds.
+        events = ranges.add(track.events, start, max(end, start + 0.001))
+        track.events = _joined(events)[-_EVENTS_REMEMBERED:]
+    return sighting.is_sure and not goes_on
+
+
+def is_same_text(one: str, other: str) -> bool:
+    return fuzz.ratio(_letters(one), _letters(other)) >= _SAME_TEXT
+
+
+def _letters(text: str) -> str:
+    return "".join(folded(text))[:_LETTERS_COMPARED]
+
+
+def _joined(events: ranges.Ranges) -> ranges.Ranges:
+    joined: ranges.Ranges = []
+    for start, end in events:
+        if joined and start - joined[-1][1] < QUIET_SECONDS:
+            start = joined.pop()[0]
+        joined.append((start, end))
+    return joined
+
+
+def _was_shown(track: Track, sighting: Sighting) -> bool:
+    letters = _letters(sighting.text or "")
+
+    def is_same(old: Shown) -> bool:
+        lapse = sighting.start - old.end
+        # A slide is built up in steps, and a ticker's item may be caught in part.
+        may_be_part = lapse < QUIET_SECONDS or (old.moving and sighting.moving)
+        return lapse < TEXT_QUIET_SECONDS and (
+            fuzz.ratio(old.letters, letters) >= _SAME_TEXT
+            or (may_be_part and fuzz.partial_ratio(old.letters, letters) >= _PART_OF_TEXT)
+        )
+
+    same = [each for each in track.texts if is_same(each)]
+    now = Shown(letters=letters, moving=sighting.moving, end=sighting.end)
+    # The fullest reading stands for them all, so that a fragment matches no other item.
+    fullest = max([now, *same], key=lambda each: len(each.letters))
+    kept = fullest.model_copy(update={"end": max(each.end for each in [now, *same])})
+    track.texts = [*(each for each in track.texts if each not in same), kept][-_TEXTS_REMEMBERED:]
+    return bool(same)

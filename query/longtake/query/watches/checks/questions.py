@@ -1,0 +1,115 @@
+"""A yes-or-no question is put to the vision model, at most once for each scene."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from longtake.core.media.frames import Frames
+from longtake.core.models import Form, Request
+from longtake.core.ranges import Range
+from longtake.core.schema.streams import Keyframe, Record, Scene
+from longtake.core.storage.transcript import passages
+from longtake.core.text.prompts import as_data, prompt
+from longtake.query.ask.steps.candidates import evenly
+from longtake.query.reading.reply_cache import ReplyCache
+from longtake.query.watches.checks.pictures import scored, stands_for
+from longtake.query.watches.checks.stream import Footage, Sighting
+from longtake.query.watches.storage.records import Watch
+
+# A small model leans to yes, so it sees only frames that have about one chance in four already,
+SHORTLIST_POINTS = -1.0
+# and must itself give odds of 3 to 1.
+YES_CHANCE = 0.75
+_GLANCE_TOKENS = 16
+_MOST_CHARACTERS = 2000
+_OBSERVATION_CHARACTERS = 300
+
+
+class Finding(Form):
+    observation: str
+    yes: bool
+    picture: int
+
+
+class _Chance(Record):
+    yes: float
+
+
+@dataclass(frozen=True)
+class Asking:
+    watch: Watch
+    footage: Footage
+    before_call: Callable[[], None]
+    """May raise, to forbid a call. A reply that was kept needs none."""
+    until: float = math.inf
+
+    def about(self, scene: Scene, since: float) -> Sighting | None:
+        footage, start = self.footage, max(scene.start, since)
+        end = min(scene.end, self.until)
+        clips = footage.window.recording.between(start, end)
+        frames = [
+            (keyframe, points)
+            for scan in filter(None, (footage.scan(clip.number) for clip in clips))
+            for keyframe, points in scored(self.watch, footage, scan)
+            if stands_for(keyframe, footage, (start, end))
+        ]
+        if not frames:
+            return None
+        best, points = max(frames, key=lambda each: each[1])
+        if footage.models.vlm.ability == "full":
+            found = self._look(scene, best.time, (start, end))
+        else:
+            found = self._glance(best) if points >= SHORTLIST_POINTS else None
+        return Sighting(start, scene.end, max(found[0], start), found[1]) if found else None
+
+    def _glance(self, frame: Keyframe) -> tuple[float, str] | None:
+        if not (picture := self._frames.kept(frame.time)):
+            return None  # It has just expired.
+        vlm, question = self.footage.models.vlm, self.watch.text or ""
+        archive, stream = self.footage.window.archive, self.footage.window.stream.id
+        # Other questions about this frame then skip the vision tower, which is most of the cost.
+        features = ReplyCache.at(archive, stream, frame.time, vlm.name, picture)
+        instructions = prompt(__package__, "glance")
+        request = Request(instructions, question, [picture], _GLANCE_TOKENS, features=features)
+
+        def weigh() -> _Chance:
+            self.before_call()
+            return _Chance(yes=vlm.weigh(request, ["Yes", "No"])[0])
+
+        yes = (
+            ReplyCache.reply(archive, stream, frame.time, vlm, request)
+            .get_or_make(_Chance, weigh)
+            .yes
+        )
+        return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= YES_CHANCE else None
+
+    def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
+        vlm, window = self.footage.models.vlm, self.footage.window
+        start, end = span
+        kept = [time for time in self._frames.kept_in(scene) if start <= time < end]
+        chosen = sorted({best, *evenly(kept, vlm.max_pictures - 1)})
+        shown = [(time, picture) for time in chosen if (picture := self._frames.kept(time))]
+        if not shown:
+            return None
+        (words,) = passages(self.footage.index, window.stream.id, [span], window.as_of)
+        data = as_data(
+            question=self.watch.text,
+            speech=words.speech[:_MOST_CHARACTERS],
+            text_on_screen="\n".join(words.text)[:_MOST_CHARACTERS],
+        )
+        request = Request(prompt(__package__, "look"), data, [picture for _, picture in shown])
+
+        def fill() -> Finding:
+            self.before_call()
+            return vlm.fill(request, Finding)
+
+        found = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request).get_or_make(
+            Finding, fill
+        )
+        time = shown[found.picture - 1][0] if 0 < found.picture <= len(shown) else best
+        evidence = found.observation[:_OBSERVATION_CHARACTERS] or f"{self.watch.text} Yes"
+        return (time, evidence) if found.yes else None
+
+    @property
+    def _frames(self) -> Frames:
+        return Frames(self.footage.window.archive, self.footage.window.stream.id)

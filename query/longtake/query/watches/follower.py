@@ -1,0 +1,146 @@
+"""One pass over what is new in a stream's journal: alerts are stored, and then the cursor."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+
+from longtake.core import ranges
+from longtake.core.errors import BadReply, LongtakeError, Stopped
+from longtake.core.index import Index
+from longtake.core.models import Models
+from longtake.core.models.turns import pause
+from longtake.core.schema.items import read_progress
+from longtake.core.schema.journal import SENSES, ClipReduced
+from longtake.core.schema.streams import Scene, Stream
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger
+from longtake.query.reading.windows import whole_window
+from longtake.query.schemas.watches import Alert
+from longtake.query.watches.checks.check import Check
+from longtake.query.watches.checks.questions import Asking
+from longtake.query.watches.checks.stream import ENTRIES_PER_PASS, Footage, Sighting
+from longtake.query.watches.dispatcher import Courier
+from longtake.query.watches.storage import misses
+from longtake.query.watches.storage.alerts import AlertKey, AlertLog
+from longtake.query.watches.storage.cursors import Cursor
+from longtake.query.watches.storage.records import Lane, Track, Watch
+from longtake.query.watches.storage.store import WatchStore
+
+# A question that is further behind a live stream would never catch up, as with speech and text.
+LIVE_BACKLOG_SECONDS = 1800
+# Then the other watches and streams have their turn.
+_TURN_SECONDS = 1.0
+
+log = get_logger()
+
+
+class _WordsToCome(Exception):
+    """A scene's speech or text is still being worked on. Its journal entry wakes the lane."""
+
+
+@dataclass(frozen=True)
+class Following:
+    archive: Archive
+    index: Index
+    models: Models
+    store: WatchStore
+    courier: Courier
+    announce: Callable[[Alert], None]
+
+    def advance(self, stream: Stream, lane: Lane) -> bool:
+        """Say whether there is more to do now. One watch's fault is raised after the others."""
+        if not (watches := self.store.on(stream, lane)):
+            return False
+        cursor, started = Cursor(self.archive, stream.id, lane), time.monotonic()
+        tracks, published = cursor.read(watches), read_progress(self.index, stream.id).position
+        if all(track.position >= published for track in tracks.values()):
+            return False
+        footage = Footage(self.index, self.models, whole_window(self.archive, self.index, stream))
+        before, more, faults = [track.position for track in tracks.values()], False, []
+        for watch, start in watches:
+            # A copy, since a track must not be saved as past an alert that could not be stored.
+            track = tracks[watch.id].model_copy(deep=True)
+            try:
+                more |= self._follow(watch, footage, track, start.time)
+                tracks[watch.id] = track
+            except Stopped:
+                raise
+            except LongtakeError as error:
+                faults.append(error)
+        self._check_wanted(footage)
+        if before != [track.position for track in tracks.values()]:
+            cursor.save(tracks)
+            Catalog(self.archive).erase_if_removed(stream.id, self.index)
+            metrics.job_seconds.labels("watch").observe(time.monotonic() - started)
+        if faults and not more:
+            raise faults[0]
+        return more
+
+    def _follow(self, watch: Watch, footage: Footage, track: Track, since: float) -> bool:
+        asking = Asking(watch, footage, lambda: pause(0))
+        deadline = time.monotonic() + _TURN_SECONDS
+        check = Check(watch, footage, track, since, partial(_ask, asking, track, since))
+        for position, entry in islice(footage.entries(track.position), ENTRIES_PER_PASS):
+            try:
+                alerts = check.take(position, entry)
+            except _WordsToCome:
+                return False
+            if watch.kind == "question" and isinstance(entry, ClipReduced) and entry.sound_only:
+                stream, span = footage.window.stream.id, (max(entry.start, since), entry.end)
+                if span[0] < span[1]:
+                    misses.note(self.archive, watch, stream, track, span, "it has only sound")
+            for alert in alerts:
+                self._raise(watch, footage, alert)
+            if time.monotonic() > deadline:
+                break
+        return next(footage.entries(track.position), None) is not None
+
+    def _check_wanted(self, footage: Footage) -> None:
+        """Entities and words come from the index, so a pass during a wipe is done again."""
+        pause(0)
+        window = footage.window
+        if read_progress(self.index, window.stream.id).position < window.progress.position:
+            raise Stopped("the stream's index is being refilled, or it was removed")
+
+    def _raise(self, watch: Watch, footage: Footage, alert: Alert) -> None:
+        self._check_wanted(footage)
+        stream = footage.window.stream.id
+        key, delivery = AlertKey.of(stream, alert), "pending" if watch.webhook else None
+        alert, is_new = AlertLog(self.archive).add(
+            key, alert.model_copy(update={"delivery": delivery})
+        )
+        # Its footage may have been swept while it was being checked.
+        if alert.time < (horizon := read_progress(self.index, stream).expired.everything.time):
+            Catalog(self.archive).erase_alerts(stream, horizon)
+        if is_new:
+            fields = alert.model_dump(include={"time", "evidence", "picture"})
+            log.info("alert_raised", watch=watch.name, alert=alert.id, **fields)
+            metrics.alerts.labels(watch.kind).inc()
+            self.announce(alert)
+        if alert.delivery == "pending":
+            self.courier.post(key)
+
+
+def _ask(asking: Asking, track: Track, since: float, scene: Scene) -> Sighting | None:
+    window, watch = asking.footage.window, asking.watch
+    progress, place = window.progress, {"start": scene.start, "end": scene.end}
+    is_on_air = window.stream.live and not window.recording.ending()
+    if is_on_air and window.newest - scene.end > LIVE_BACKLOG_SECONDS:
+        cause = f"the vision model is over {LIVE_BACKLOG_SECONDS // 60} minutes behind"
+    else:
+        if asking.footage.models.vlm.ability == "full" and (plan := progress.plan):
+            waiting = (progress.done.waiting_for(each) for each in SENSES if plan.recipe(each))
+            if any(ranges.within([(scene.start, scene.end)], each) for each in waiting):
+                raise _WordsToCome
+        try:
+            return asking.about(scene, since)
+        except BadReply as error:
+            cause = str(error)
+    log.warning("scene_not_checked", watch=watch.name, cause=cause, **place)
+    metrics.failures.labels("watch").inc()
+    misses.note(window.archive, watch, window.stream.id, track, (scene.start, scene.end), cause)
+    return None

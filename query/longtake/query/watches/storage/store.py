@@ -1,0 +1,93 @@
+"""Which watches a library has."""
+
+import threading
+from contextlib import nullcontext
+from unicodedata import normalize
+
+from longtake.core.errors import InputError, NotFound
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.telemetry.logs import get_logger
+from longtake.query.schemas.watches import MAX_QUESTION_WATCHES, MAX_WATCHES
+from longtake.query.watches.storage.records import Lane, Start, Watch
+
+log = get_logger()
+
+
+class WatchStore:
+    """A watch never changes, so it is read once. A sole owner need not even list them again."""
+
+    def __init__(self, archive: Archive, *, shared: bool) -> None:
+        self._archive = archive
+        self._shared = shared
+        self._known: dict[str, Watch | None] | None = None
+        self._writing = threading.RLock()
+
+    def all(self) -> list[Watch]:
+        """Return them oldest first."""
+        known = self._read_all() if self._shared or self._known is None else self._known
+        return sorted(filter(None, known.values()), key=lambda each: (each.created, each.id))
+
+    def on(self, stream: Stream, lane: Lane) -> list[tuple[Watch, Start]]:
+        found = ((each, each.start_in(stream)) for each in self.all() if each.lane == lane)
+        return [(watch, start) for watch, start in found if start]
+
+    def find(self, id_or_name: str) -> Watch | None:
+        watches, name = self.all(), normalize("NFC", id_or_name)
+        found = [e for e in watches if e.id == id_or_name] or [e for e in watches if e.name == name]
+        return next(iter(found), None)
+
+    def called(self, id_or_name: str) -> Watch:
+        if watch := self.find(id_or_name):
+            return watch
+        raise NotFound(f"there is no watch {id_or_name[:60]!r}; `longtake watch list` lists them")
+
+    def add(self, watch: Watch) -> None:
+        with self._writing:
+            self._check_room(watch)
+            self._archive.create(_key(watch.id), watch)
+            self._read_all()
+            try:
+                self._check_room(watch)  # Another replica may have added one meanwhile.
+            except InputError:
+                self.remove(watch)
+                raise
+
+    def remove(self, watch: Watch) -> None:
+        with self._writing:
+            self._archive.delete(_key(watch.id))
+            self._read_all()
+
+    def _check_room(self, watch: Watch) -> None:
+        others = [each for each in self.all() if each.id != watch.id]
+        if any(each.name == watch.name for each in others):
+            raise InputError(f"a watch is already named {watch.name!r}; choose another name")
+        if len(others) >= MAX_WATCHES:
+            raise InputError(f"a library can have {MAX_WATCHES} watches; remove one first")
+        questions = sum(each.kind == "question" for each in others)
+        if watch.kind == "question" and questions >= MAX_QUESTION_WATCHES:
+            raise InputError(
+                f"a library can have {MAX_QUESTION_WATCHES} question watches; remove one first"
+            )
+
+    def _read_all(self) -> dict[str, Watch | None]:
+        # A sole owner's first listing must not overwrite a later one. Others list each time.
+        with nullcontext() if self._shared else self._writing:
+            before = self._known or {}
+            self._known = known = {
+                key: before[key] if key in before else self._read(key)
+                for key in self._archive.keys("watches")
+            }
+        return known
+
+    def _read(self, key: str) -> Watch | None:
+        try:
+            return self._archive.read(key, Watch)
+        except Unreadable:
+            cause = f"{key} in the archive is damaged; delete it, and add the watch again"
+            log.warning("watch_unreadable", cause=cause)
+            return None
+
+
+def _key(watch_id: str) -> str:
+    return f"watches/{watch_id}.json"
