@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from longtake.app.evaluation import rows
 from longtake.app.evaluation.formats import read_questions
-from longtake.app.evaluation.selection import matching, worth_asking
+from longtake.app.evaluation.questions import matching, worth_asking
 from longtake.core.errors import InputError
 
 ANIMALS = ["fox", "whale", "frog"]

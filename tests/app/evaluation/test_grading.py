@@ -1,9 +1,9 @@
 import pytest
 from scipy.stats import binomtest
 
-from longtake.app.evaluation.asking import is_located
-from longtake.app.evaluation.matching import matches
+from longtake.app.evaluation.grading import matches
 from longtake.app.evaluation.report import wilson
+from longtake.app.evaluation.run import is_located
 from longtake.query.schemas.ask import Evidence
 
 

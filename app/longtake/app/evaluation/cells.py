@@ -1,17 +1,68 @@
 """Read one field of a row, or say what is wrong with it."""
 
+import ast
+import io
+import json
 import math
 import re
+import tokenize
+from contextlib import suppress
 from itertools import count, takewhile
 from string import ascii_uppercase
+from typing import Any
 from unicodedata import normalize
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
-from longtake.app.evaluation.literals import unpacked
 from longtake.app.evaluation.rows import Row, field_name
 from longtake.query.schemas.ask import MAX_OPTIONS
 from longtake.query.schemas.base import MAX_TEXT_LENGTH
+
+_VALUES = (tokenize.STRING, tokenize.NUMBER)
+_NOT_A_LITERAL = (
+    ValueError,
+    SyntaxError,
+    TypeError,
+    RecursionError,
+    MemoryError,
+    tokenize.TokenError,
+)
+
+
+def unpacked(value: Any) -> Any:
+    """Return the value itself unless it spells a list or an object."""
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return value
+    with suppress(ValueError, RecursionError):
+        return json.loads(value)
+    with suppress(*_NOT_A_LITERAL):
+        tree = ast.parse(_with_commas(value.strip()), mode="eval")
+        return ast.literal_eval(_Plain().visit(tree))
+    return value
+
+
+def _with_commas(text: str) -> str:
+    """NumPy prints none, and Python would join 'A. one' 'B. two' into one string."""
+    pieces, follows_a_value = [], False
+    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+        if not token.string.strip():
+            continue
+        if follows_a_value and (token.type in _VALUES or token.string in ("[", "{")):
+            pieces.append(",")
+        pieces.append(token.string)
+        follows_a_value = token.type in _VALUES or token.string in ("]", "}")
+    return " ".join(pieces)
+
+
+class _Plain(ast.NodeTransformer):
+    """Takes `array(x)` and `np.float64(x)` for x, and `nan` for nothing. Nothing is run."""
+
+    def visit_Call(self, node: ast.Call) -> Any:
+        return self.visit(node.args[0]) if len(node.args) == 1 else node
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        return ast.Constant(None) if node.id == "nan" else node
+
 
 _LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s*(.*)", re.DOTALL)
 _LETTER = re.compile(r"\(?([A-Za-z])(?:[.):]+(?:\s.*)?)?", re.DOTALL)

@@ -3,8 +3,7 @@
 import os
 from pathlib import Path
 
-from longtake.app.evaluation.report import Report
-from longtake.app.evaluation.tables import labelled, title
+from longtake.app.evaluation.report import Report, labelled, title
 from longtake.core.errors import InputError
 from longtake.core.text.stream_names import printable
 

@@ -1,20 +1,67 @@
 """Bring a question's video into the library, unless it is there already."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 
 from longtake.app.client.library import Library
-from longtake.app.evaluation.frame_folders import encode, frames_in
 from longtake.app.evaluation.questions import Question, Subtitles, digest_of
 from longtake.app.evaluation.subtitles import as_sidecar
-from longtake.app.evaluation.video_folder import Folder
+from longtake.app.evaluation.video_folder import PICTURE_SUFFIXES, Folder
 from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
 from longtake.core.media.fingerprints import fingerprint_of
 from longtake.core.scratch import scratch_folder
 from longtake.core.text.stream_names import default_name
 from longtake.query.schemas.streams import StreamInfo
+
+# Clips are cut at keyframes, so these must be no further apart than the shortest clip.
+_KEYFRAME_SECONDS = 1
+_LONGEST_SIDE = 1920
+
+
+def frames_in(folder: Path) -> list[Path]:
+    """Return the pictures in the order of their numbers, padded with zeros or not."""
+
+    def order(path: Path) -> list[str]:
+        return [part.zfill(20) for part in re.split(r"(\d+)", path.name)]
+
+    shown = (each for each in folder.iterdir() if not each.name.startswith("."))
+    frames = [each for each in shown if each.name.lower().endswith(PICTURE_SUFFIXES)]
+    if not frames:
+        raise InputError(f"{folder} holds no frame; extract them again")
+    return sorted(frames, key=order)
+
+
+def encode(frames: list[Path], rate: float, video: Path) -> None:
+    import av
+    from PIL import Image, ImageOps
+
+    from longtake.core.media.pictures import from_upload
+
+    def opened(frame: Path) -> Image.Image:
+        try:
+            return from_upload(frame.read_bytes())
+        except InputError as error:
+            raise InputError(f"{frame}: {error}") from None
+
+    first = opened(frames[0])
+    first.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    size = (first.width + first.width % 2, first.height + first.height % 2)
+    # With a fixed number of threads the bytes are the same each time, so the stream resumes.
+    options = {"preset": "veryfast", "crf": "18", "threads": "2"}
+    options["g"] = str(max(1, round(rate * _KEYFRAME_SECONDS)))
+    with av.open(video, "w") as container:
+        track = container.add_stream("libx264", Fraction(rate).limit_denominator(1001), options)
+        assert isinstance(track, av.VideoStream)
+        track.width, track.height = size
+        for frame in frames:
+            picture = ImageOps.pad(opened(frame), size)
+            container.mux(track.encode(av.VideoFrame.from_image(picture)))
+        container.mux(track.encode())
+
 
 Wait = Callable[[StreamInfo], StreamInfo]
 """Returns once the stream is no longer indexing."""

@@ -19,11 +19,11 @@ COMMANDS = {
         "operating.serve:serve",
         "Serve the page and the API, and index these sources, and listed or unfinished streams.",
     ),
-    "search": ("querying.ask:search", "Find what is shown, said or written."),
+    "search": ("querying.search:search", "Find what is shown, said or written."),
     "ask": ("querying.ask:ask", "Answer a question from what is indexed so far."),
     "streams": ("indexing.streams:streams", "List the streams, with their state and coverage."),
     "scenes": (
-        "indexing.streams:scenes",
+        "querying.scenes:scenes",
         "List a stream's scenes, with their captions and entities.",
     ),
     "summary": (
@@ -34,19 +34,19 @@ COMMANDS = {
         "querying.export:export",
         "Write a stream or a range as video, as subtitles, or as a table of scenes.",
     ),
-    "stop": ("indexing.streams:stop", "Stop working on a stream, keeping what is done."),
-    "resume": ("indexing.index:resume", "Go on with a stopped stream."),
+    "stop": ("indexing.stop:stop", "Stop working on a stream, keeping what is done."),
+    "resume": ("indexing.resume:resume", "Go on with a stopped stream."),
     "retry": (
-        "indexing.index:retry",
+        "indexing.retry:retry",
         "Finish a stream, and redo what failed, was skipped or used other models.",
     ),
-    "remove": ("indexing.streams:remove", "Delete a stream from the library."),
+    "remove": ("indexing.remove:remove", "Delete a stream from the library."),
     "reindex": (
-        "indexing.streams:reindex",
+        "indexing.reindex:reindex",
         "Rebuild the index from the archive, without any model.",
     ),
     "doctor": (
-        "indexing.streams:doctor",
+        "operating.doctor:doctor",
         "Check each thing that longtake depends on, and say what to fix.",
     ),
     "mcp": (
@@ -61,7 +61,7 @@ COMMANDS = {
     ),
     "entities": ("querying.entities:app", "List, rename and merge characters and objects."),
     "watch": ("querying.watch:app", "Be alerted to things in new footage."),
-    "models": ("indexing.streams:models", "Manage the local models."),
+    "models": ("operating.models:models", "Manage the local models."),
 }
 
 

@@ -47,3 +47,8 @@ class CommandLibrary(Library):
 
 def open_library(context: typer.Context) -> CommandLibrary:
     return CommandLibrary(settings_of(context))
+
+
+StreamNames = Annotated[
+    list[str] | None, typer.Option("--stream", metavar="NAME", help="Only here. May be repeated.")
+]

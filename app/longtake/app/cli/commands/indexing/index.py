@@ -8,14 +8,12 @@ from typing import Annotated
 import typer
 
 from longtake.app.cli.shared.follow import follow
-from longtake.app.cli.shared.pipes import is_pipe, relayed
-from longtake.app.cli.shared.reports import show_streams
-from longtake.app.cli.shared.session import AsJson, StreamName, open_library
-from longtake.app.cli.shared.sources import gather, unless_refused
-from longtake.app.cli.shared.terminal import plain, show_json
+from longtake.app.cli.shared.session import AsJson, open_library
+from longtake.app.cli.shared.sources import gather, is_pipe, relayed, unless_refused
+from longtake.app.cli.shared.terminal import plain
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.text.stream_names import check_name
-from longtake.query.schemas.streams import StreamInfo, Streams
+from longtake.query.schemas.streams import StreamInfo
 
 _ONE_NAME = "--name names one stream; give it one source"
 
@@ -104,20 +102,3 @@ def _confirms(error: NeedsConfirmation) -> bool:
     cause = plain(str(error).rpartition(";")[0])
     print(f"longtake: {cause}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-
-def retry(context: typer.Context, stream: StreamName, as_json: AsJson = False) -> int:
-    """Finish a stream, and redo what failed, was skipped or used other models."""
-    with open_library(context) as library:
-        return follow(library, [partial(library.retry, stream, wait=False)], as_json)
-
-
-def resume(context: typer.Context, stream: StreamName, as_json: AsJson = False) -> int:
-    """Go on with a stopped stream. Returns at once if another process does the work."""
-    with open_library(context) as library:
-        library.connection.connect()
-        if library.connection.owner and not library.connection.is_remote:
-            return follow(library, [partial(library.retry, stream, wait=False)], as_json)
-        resumed = Streams(streams=[library.retry(stream, wait=False)])
-    (show_json if as_json else show_streams)(resumed)
-    return 0

@@ -7,11 +7,10 @@ from typing import Annotated
 
 import typer
 
-from longtake.app.cli.shared.alerts import alert_line
-from longtake.app.cli.shared.pipes import is_pipe
+from longtake.app.cli.shared.follow import alert_line
 from longtake.app.cli.shared.progress import progress_bars
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
-from longtake.app.cli.shared.sources import gather, unless_refused
+from longtake.app.cli.shared.sources import gather, is_pipe, unless_refused
 from longtake.app.cli.shared.terminal import show
 from longtake.core.config.listed_streams import ListedStream
 from longtake.core.errors import InputError

@@ -15,16 +15,15 @@ from longtake.app.cli.shared.progress import Bars, progress_bars
 from longtake.app.cli.shared.session import INTERRUPTED, CommandLibrary, open_library
 from longtake.app.cli.shared.terminal import show, show_json, show_table, tell
 from longtake.app.client.base import parsed, valid
-from longtake.app.evaluation import tables
+from longtake.app.evaluation import report as tables
 from longtake.app.evaluation.formats import EGOSCHEMA_ANSWERS, read_questions
 from longtake.app.evaluation.grading import judge_model
 from longtake.app.evaluation.plot import check_plot, draw
-from longtake.app.evaluation.questions import Question
+from longtake.app.evaluation.questions import Question, matching, worth_asking
 from longtake.app.evaluation.report import Report, report
 from longtake.app.evaluation.results import Setup
 from longtake.app.evaluation.results_file import open_results
 from longtake.app.evaluation.run import Sitting
-from longtake.app.evaluation.selection import matching, worth_asking
 from longtake.app.evaluation.video_folder import Folder
 from longtake.app.evaluation.videos import Footage
 from longtake.core.errors import InputError

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from longtake.app.cli.commands.querying.ask import StreamNames
 from longtake.app.cli.shared.progress import progress_bars
 from longtake.app.cli.shared.reports import show_coverage
-from longtake.app.cli.shared.session import AsJson, AsOf, Since, Until, open_library
+from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamNames, Until, open_library
 from longtake.app.cli.shared.terminal import show, show_json, show_table, tell
 from longtake.core.errors import InputError
 from longtake.core.text.times import clock

@@ -1,0 +1,23 @@
+"""TODO."""
+
+import typer
+
+from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.session import (
+    settings_of,
+)
+from longtake.app.cli.shared.terminal import show
+
+models = typer.Typer(help="Manage the local models.", rich_markup_mode=None)
+
+
+@models.command()
+def pull(context: typer.Context) -> None:
+    """Download the local models now, so that longtake then works offline."""
+    from longtake.core.models.choice import pull_models  # Imports numpy and the hub's client.
+
+    settings = settings_of(context)
+    with progress_bars():
+        names = pull_models(settings)
+    for name in names:
+        show(f"{name} is ready.")
