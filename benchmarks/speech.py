@@ -21,7 +21,7 @@ from longtake.core.text.folding import folded
 from longtake.indexer.stages.speech.hear import MARGIN_SECONDS
 from longtake.indexer.stages.speech.phrases import phrases
 from tests.indexer.stages.speech.hearing import heard
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 
 
 def written(subtitles: Path, seconds: float) -> list[str]:
@@ -33,7 +33,7 @@ def written(subtitles: Path, seconds: float) -> list[str]:
 def measure(file: Path, subtitles: Path | None, models: Models) -> None:
     with TemporaryDirectory() as scratch:
         (link := Path(scratch, file.name)).symlink_to(file.absolute())
-        take = Take(link).run()
+        take = RecordedFile(link).run()
         seconds, started = take.clips[-1].end, time.process_time()
         lines = heard(take.recording, seconds, models=models)
         cost = (time.process_time() - started) / seconds

@@ -10,7 +10,7 @@ from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.reducer.reducer import Reducer
 from longtake.indexer.worker import Worker
-from longtake.ingest.recording.file_recorder import record
+from longtake.ingest.recording.file_recorder import record_file
 from longtake.ingest.sources.probing import probe
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import whole_window
@@ -31,7 +31,7 @@ class Bench:
         self.stream = self.catalog.admit(probe(path), name, live=live, clip_seconds=clip_seconds)
         self.recording = Recording(self.archive, self.stream.id)
         unpaced = self.stream.model_copy(update={"live": False})
-        record(unpaced, path, self.recording, stop=threading.Event(), admit=bool)
+        record_file(unpaced, path, self.recording, stop=threading.Event(), admit=bool)
 
     def reducer(self, workers=1, calls_per_hour=None, **stages):
         plan = plan_for(self.models, **stages)

@@ -16,13 +16,13 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from longtake.ingest.recording.file_recorder import record
-from longtake.ingest.recording.store import AnnouncedRecording
+from longtake.ingest.recording.file_recorder import record_file
+from longtake.ingest.recording.store import NotifyingRecording
 from longtake.ingest.sources.probing import probe
 from tests.ingest.media import number_in
 
 
-class Take:
+class RecordedFile:
     """One stream of a file, in an archive of its own beside the file."""
 
     def __init__(self, path: Path, clip_seconds=4.0, *, live=False, **chosen):
@@ -42,8 +42,8 @@ class Take:
 
     def run(self, *, stop=None, admit=lambda clip: None, stored=lambda clip: None, **options):
         stop = stop or threading.Event()
-        store = AnnouncedRecording(self.archive, "take", stored)
-        record(self.stream, self.path, store, stop=stop, admit=admit, **options)
+        store = NotifyingRecording(self.archive, "take", stored)
+        record_file(self.stream, self.path, store, stop=stop, admit=admit, **options)
         return self
 
     @property
@@ -83,7 +83,7 @@ class Take:
         def crash(clip):
             raise KeyboardInterrupt
 
-        broken = Take(self.path, self.stream.clip_seconds, **self.chosen)
+        broken = RecordedFile(self.path, self.stream.clip_seconds, **self.chosen)
         for _ in self.clips:
             with pytest.raises(KeyboardInterrupt):
                 broken.run(stored=crash)

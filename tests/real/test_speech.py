@@ -19,7 +19,7 @@ from longtake.core.models.turns import Urgency, working
 from longtake.core.models.whisper import Whisper
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.stages.speech.hear import hear
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import with_sound
 from tests.support.fakes import fake_models, words_in
 
@@ -62,7 +62,9 @@ def over(background, time, phonemes):
 
 def test_a_sentence_over_music_and_across_windows_comes_once_and_whole(models, tmp_path):
     sound = over(over(music(30), 9, KEYS), 18.3, BRIDGE)
-    recording = Take(with_sound(tmp_path / "talk.mp4", [("red", 30)], sound)).run().recording
+    recording = (
+        RecordedFile(with_sound(tmp_path / "talk.mp4", [("red", 30)], sound)).run().recording
+    )
     both = replace(fake_models(), speech=models.speech)
     question, begun = joining.joined([], hear(0, 20, 25, recording, [], both)).lines
     (whole,) = joining.joined([begun], hear(20, 30, 30, recording, [], both)).lines

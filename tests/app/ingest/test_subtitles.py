@@ -15,7 +15,7 @@ from longtake.core.storage.recording import Recording
 from longtake.ingest.live import connector
 from longtake.ingest.sources.probing import probe, sidecar_of
 from longtake.ingest.subtitles import renditions
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_playlist, make_sound, make_video, offset_of
 from tests.ingest.subtitled import CUES, near, srt, stored, vtt, with_tracks
 from tests.support.processes import eventually, running
@@ -64,7 +64,7 @@ def sound_rate(home, name):
 
 
 def take_with_sidecar(path):
-    take = Take(path)
+    take = RecordedFile(path)
     source = probe(path).model_copy(update={"sidecar": sidecar_of(probe(path), needed=True)})
     take.stream = take.stream.model_copy(update={"source": source})
     return take
@@ -164,7 +164,7 @@ def test_a_finished_playlist_gives_each_cue_once(library, home, site, form):
 
 def test_a_playlist_on_disk_keeps_its_cues_through_a_break(site):
     publish(site, [*range(6), *range(6)])
-    take = Take(site.folder / "show.m3u8").run()
+    take = RecordedFile(site.folder / "show.m3u8").run()
     twice = near(CUES + [(a + 12, b + 12, text) for a, b, text in CUES])
     assert stored(take.archive, "take") == twice
     assert stored(take.resumed_after_every_clip().archive, "take") == twice

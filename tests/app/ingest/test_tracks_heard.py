@@ -9,7 +9,7 @@ import pytest
 
 from longtake.core.media.sound import SAMPLE_RATE, read_sound
 from longtake.query.playback.segments import make_segment
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import FakeListener, voice
 from tests.support.media.programme import make_programme
 from tests.support.said import speech_in, times_of
@@ -119,7 +119,7 @@ def test_a_voice_that_gives_no_words_is_reported(library, tmp_path):
 )
 def test_all_the_sound_is_played_and_exported(library, tmp_path, tracks, codec):
     indexed(library, tmp_path, *tracks, codec=codec)
-    take = Take(tmp_path / "talk.mkv").run()
+    take = RecordedFile(tmp_path / "talk.mkv").run()
     segments = [make_segment(take.recording, clip) for clip in take.clips]
     played = segments[0].init + b"".join(each.media for each in segments)
     for content in (played, library.export("talk", tmp_path / "out.mp4").read_bytes()):
@@ -131,11 +131,13 @@ def test_all_the_sound_is_played_and_exported(library, tmp_path, tracks, codec):
 
 
 def test_tracks_that_add_up_to_too_much_are_not_clipped(tmp_path):
-    take = Take(with_channels(tmp_path / "loud.mkv", [hum(200, 0.6)], [hum(310, 0.6)])).run()
+    take = RecordedFile(
+        with_channels(tmp_path / "loud.mkv", [hum(200, 0.6)], [hum(310, 0.6)])
+    ).run()
     assert 0.9 < read_sound(take.recording, 1, 7).max() < 1
 
 
 def test_a_track_that_repeats_another_makes_no_echo(tmp_path):
     one = np.random.default_rng(0).normal(0, 0.1, len(SILENCE)).astype(np.float32)
-    take = Take(with_channels(tmp_path / "twice.mkv", [one], [np.roll(one, 640)])).run()
+    take = RecordedFile(with_channels(tmp_path / "twice.mkv", [one], [np.roll(one, 640)])).run()
     assert read_sound(take.recording, 1, 7).std() == pytest.approx(0.1, rel=0.05)

@@ -6,7 +6,7 @@ import pytest
 from longtake.core.media.sound import SAMPLE_RATE, read_sound
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import FakeListener, make_talk, with_sound
 
 SHOTS = [("red", 6)]
@@ -14,7 +14,7 @@ SAID = [(second + 0.3, word) for second, word in enumerate(["the", "fox", "is", 
 
 
 def clips_of(path, **options):
-    take = Take(make_talk(path, SAID, SHOTS, **options), 1).run()
+    take = RecordedFile(make_talk(path, SAID, SHOTS, **options), 1).run()
     return list(zip(take.clips, take.videos, strict=True))
 
 
@@ -37,7 +37,9 @@ def test_clip_edges_leave_no_trace_in_the_sound(tmp_path, codec, rate):
     turn = 2 * np.pi * 437
     tone = (0.5 * np.sin(turn * np.arange(6 * rate) / rate)).astype(np.float32)
     path = with_sound(tmp_path / "tone.mkv", SHOTS, tone, codec=codec, rate=rate)
-    cut, whole = (read_sound(Take(path, length).run().recording, 1.7, 5.5) for length in (1, 30))
+    cut, whole = (
+        read_sound(RecordedFile(path, length).run().recording, 1.7, 5.5) for length in (1, 30)
+    )
     assert np.array_equal(cut, whole)
     # Each sample of a pure tone follows from the two before it.
     clicks = cut[2:] - 2 * np.cos(turn / SAMPLE_RATE) * cut[1:-1] + cut[:-2]
@@ -47,7 +49,7 @@ def test_clip_edges_leave_no_trace_in_the_sound(tmp_path, codec, rate):
 def test_sound_that_was_encoded_clip_by_clip_has_no_holes_and_does_not_drift(tmp_path):
     tone = (0.5 * np.sin(np.arange(44_000) * 0.3)).astype(np.float32)
     path = with_sound(tmp_path / "g711.mov", SHOTS, tone, codec="pcm_mulaw", rate=8000)
-    samples = read_sound(Take(path, 1).run().recording, 0, 6)
+    samples = read_sound(RecordedFile(path, 1).run().recording, 0, 6)
     loud = np.abs(samples).reshape(-1, SAMPLE_RATE // 200).max(axis=1) > 0.1
     assert loud[: 5500 // 5].all()
     assert not loud[5505 // 5 :].any()

@@ -15,7 +15,7 @@ from longtake.indexer.retention.expiry import expire_at_rest
 from longtake.indexer.state import contents, journal_writer
 from longtake.indexer.state.journal_writer import bring_up_to_date, journalled_plan
 from longtake.indexer.state.snapshots import Snapshots
-from longtake.ingest.recording.file_recorder import record
+from longtake.ingest.recording.file_recorder import record_file
 from tests.indexer.reducer.test_reducer import failing, is_scan
 from tests.support.fakes import fake_models
 from tests.support.media.programme import EDGES, SHOTS, colour_of, make_programme
@@ -227,7 +227,9 @@ def test_ingest_goes_on_from_the_right_place_after_all_has_expired(bench, progra
     assert bench.window().coverage().expired == [(0, 12)]
     bench.archive.clip_counts.clear()
     added, clock.idle = [], 0
-    record(bench.stream, programme, bench.recording, stop=threading.Event(), admit=added.append)
+    record_file(
+        bench.stream, programme, bench.recording, stop=threading.Event(), admit=added.append
+    )
     assert [(clip.number, clip.start) for clip in added] == [(6, 12), (7, 14), (8, 16), (9, 18)]
     bench.drain(bench.reducer())
     coverage = bench.window().coverage()

@@ -5,7 +5,7 @@ from itertools import pairwise
 import av
 import pytest
 
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import join, make_sound, make_video
 
 
@@ -33,7 +33,7 @@ def layout(take):
     ],
 )
 def test_sound_alone_is_recorded(tmp_path, name, codec, cover):
-    take = Take(make_sound(tmp_path / name, codec, cover=cover)).run()
+    take = RecordedFile(make_sound(tmp_path / name, codec, cover=cover)).run()
 
     assert [clip.is_sound_only for clip in take.clips] == [True] * 3
     assert take.clips[-1].end == pytest.approx(10, abs=0.06)
@@ -43,7 +43,7 @@ def test_sound_alone_is_recorded(tmp_path, name, codec, cover):
 
 def test_sound_alone_goes_on_through_a_reset(tmp_path):
     part = make_sound(tmp_path / "part.ts", "mp2")
-    take = Take(join(tmp_path / "a.ts", part, part)).run()
+    take = RecordedFile(join(tmp_path / "a.ts", part, part)).run()
 
     assert take.beeps() == pytest.approx([5, 15], abs=0.05)
     assert take.resumed_after_every_clip().videos == take.videos
@@ -61,22 +61,22 @@ def test_one_bad_aac_header_costs_only_its_packet(tmp_path, spoilt):
         content[at + offset] = value
     path.write_bytes(content)
 
-    assert Take(path).run().beeps() == pytest.approx([5], abs=0.1)
+    assert RecordedFile(path).run().beeps() == pytest.approx([5], abs=0.1)
 
 
 def test_stray_bytes_after_an_mp3_are_not_sound(tmp_path):
     path = make_sound(tmp_path / "a.mp3", "mp3")
-    whole = Take(path).run()
+    whole = RecordedFile(path).run()
     path.write_bytes(path.read_bytes() + b"\n")
 
-    assert Take(path).run().videos == whole.videos
+    assert RecordedFile(path).run().videos == whole.videos
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.flv"])
 def test_sound_before_and_after_the_pictures_is_kept(tmp_path, name):
     sound = {"start": 0, "end": 21, "rate": 44_100}
     path = make_video(tmp_path / name, range(60, 110), audio="mp3", beep_at=19, sound=sound)
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert layout(take) == [(6, True), (11, False), (21, True)]
     assert [number for _, number in take.frames()] == list(range(50))
@@ -89,7 +89,7 @@ def test_sound_before_and_after_the_pictures_is_kept(tmp_path, name):
 def test_sound_goes_on_long_after_the_last_picture(tmp_path, name, frames):
     ticks = range(10, 10 + frames)
     path = make_video(tmp_path / name, ticks, audio="mp2", beep_at=25, sound={"end": 31})
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert layout(take) == [(frames / 10, False), (30, True)]
     assert take.beeps() == pytest.approx([25], abs=0.03)
@@ -97,7 +97,9 @@ def test_sound_goes_on_long_after_the_last_picture(tmp_path, name, frames):
 
 def test_a_broadcast_holds_its_picture_while_its_sound_goes_on(tmp_path):
     ticks = [*range(10, 50), *range(300, 340)]
-    take = Take(make_video(tmp_path / "a.ts", ticks, audio="mp2", beep_at=20, x264="bframes=0"))
+    take = RecordedFile(
+        make_video(tmp_path / "a.ts", ticks, audio="mp2", beep_at=20, x264="bframes=0")
+    )
 
     assert [time for time, _ in take.run().frames()] == [(tick - 10) / 10 for tick in ticks]
     assert take.beeps() == pytest.approx([20], abs=0.03)
@@ -109,7 +111,7 @@ def test_a_broadcast_holds_its_picture_while_its_sound_goes_on(tmp_path):
 def test_a_hole_does_not_move_the_sound_after_it(tmp_path, name, codec):
     path = make_video(tmp_path / name, audio=codec, beep_at=7, sound={"hole": (1, 6)})
 
-    assert Take(path, 10).run().beeps() == pytest.approx([7], abs=0.03)
+    assert RecordedFile(path, 10).run().beeps() == pytest.approx([7], abs=0.03)
 
 
 def test_sound_on_its_own_clock_plays_where_it_is_stored(tmp_path):
@@ -118,7 +120,9 @@ def test_sound_on_its_own_clock_plays_where_it_is_stored(tmp_path):
             packet.pts = packet.dts = packet.pts + round(5000 / packet.time_base)
 
     muxer = {"max_interleave_delta": "1", "pes_payload_size": "0"}
-    take = Take(make_video(tmp_path / "a.ts", audio="mp2", retime=retime, muxer=muxer)).run()
+    take = RecordedFile(
+        make_video(tmp_path / "a.ts", audio="mp2", retime=retime, muxer=muxer)
+    ).run()
 
     assert take.beeps() == pytest.approx([5], abs=0.5)
     assert take.clips[-1].end == pytest.approx(12, abs=0.5)
@@ -141,7 +145,7 @@ def test_sound_may_change_its_format(tmp_path, before, after, clip_seconds):
         make_video(tmp_path / f"{n}.ts", range(10, 90), audio=codec, sound=sound, beep_at=1.1)
         for n, (codec, sound) in enumerate([before, after])
     )
-    take = Take(join(tmp_path / "a.ts", first, second), clip_seconds).run()
+    take = RecordedFile(join(tmp_path / "a.ts", first, second), clip_seconds).run()
 
     assert take.beeps() == pytest.approx([1.1, 9.1] if before[0] else [9.1], abs=0.07)
     assert take.problem is None

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import frame_of, make_video
 
 
@@ -22,11 +22,11 @@ def cropped(folder, left):
 
 
 def test_what_a_player_would_crop_is_not_indexed(tmp_path):
-    take = Take(cropped(tmp_path, 32)).run()
+    take = RecordedFile(cropped(tmp_path, 32)).run()
 
     assert take.shown().shape[:2] == (64, 64)
     assert take.shown().max() < 100
 
 
 def test_a_thin_margin_does_not_cost_the_sources_own_video(tmp_path):
-    assert [clip.copied for clip in Take(cropped(tmp_path, 2)).run().clips] == [True]
+    assert [clip.copied for clip in RecordedFile(cropped(tmp_path, 2)).run().clips] == [True]

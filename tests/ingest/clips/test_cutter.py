@@ -4,7 +4,7 @@ import av
 import pytest
 
 from longtake.ingest.clips import packet_buffer
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_video
 from tests.ingest.source_kinds import KINDS
 
@@ -17,7 +17,7 @@ def payloads(container):
 
 
 def test_ordinary_video_keeps_its_packets(video):
-    take = Take(video).run()
+    take = RecordedFile(video).run()
 
     assert [(clip.start, clip.end) for clip in take.clips] == [(0, 4), (4, 8), (8, 12)]
     stored = [payload for clip in take.clips for payload in payloads(take.open(clip))]
@@ -25,14 +25,14 @@ def test_ordinary_video_keeps_its_packets(video):
 
 
 def test_copying_returns_after_a_long_gop(tmp_path):
-    clips = Take(KINDS["one long gop"].make(tmp_path)).run().clips
+    clips = RecordedFile(KINDS["one long gop"].make(tmp_path)).run().clips
 
     assert [clip.end for clip in clips] == [4, 8, 12, 14.5, 20]
     assert [clip.copied for clip in clips] == [False, False, False, False, True]
 
 
 def test_a_size_change_starts_a_clip_with_its_own_header(tmp_path):
-    take = Take(KINDS["size change"].make(tmp_path), 10).run()
+    take = RecordedFile(KINDS["size change"].make(tmp_path), 10).run()
 
     assert [(c.start, c.width, c.height) for c in take.clips] == [(0, 96, 64), (4.5, 192, 128)]
     headers = []
@@ -50,7 +50,7 @@ def test_the_manifest_describes_the_source(tmp_path, settings):
         track.metadata["timecode"] = "01:02:03:04"
 
     path = make_video(tmp_path / "a.mov", range(250, 400), rate=25, prepare=prepare, **settings)
-    take = Take(path).run()
+    take = RecordedFile(path).run()
     clip = take.clips[1]
 
     assert (clip.width, clip.height, clip.rotation) == (144, 64, 90)
@@ -66,7 +66,7 @@ def test_the_manifest_describes_the_source(tmp_path, settings):
     ("size", "proxy"), [((1920, 1080), (1280, 720)), ((1080, 1920), (720, 1280))]
 )
 def test_a_master_becomes_a_small_proxy(tmp_path, size, proxy):
-    take = Take(make_video(tmp_path / "a.mov", range(2), size=size, **PRORES)).run()
+    take = RecordedFile(make_video(tmp_path / "a.mov", range(2), size=size, **PRORES)).run()
     (clip,) = take.clips
 
     assert (clip.width, clip.height) == size
@@ -77,15 +77,15 @@ def test_a_master_becomes_a_small_proxy(tmp_path, size, proxy):
 
 def test_one_keyframe_is_never_held_whole_even_on_resume(tmp_path, monkeypatch):
     held = []
-    forget = packet_buffer.Reel.forget_pictures
+    forget = packet_buffer.PacketBuffer.forget_pictures
 
     def counting(self, **limits):
         held.append(len(self.pictures))
         forget(self, **limits)
 
-    monkeypatch.setattr(packet_buffer.Reel, "forget_pictures", counting)
+    monkeypatch.setattr(packet_buffer.PacketBuffer, "forget_pictures", counting)
     path = make_video(tmp_path / "a.mp4", range(800), gop=9999)
-    whole, resumed = Take(path).run(), Take(path)
+    whole, resumed = RecordedFile(path).run(), RecordedFile(path)
     for clip in whole.clips[:-2]:
         resumed.recording.add(clip, whole.recording.video(clip))
 

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_sound, make_video, offset_of
 
 
@@ -19,7 +19,7 @@ def times_in(problem):
 def test_a_truncated_file_keeps_its_beginning(tmp_path, name):
     path = write(tmp_path, name)
     path.write_bytes(path.read_bytes()[: offset_of(path, 7) + 7])
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert take.frames() == [(tick / 10, tick) for tick in range(70)]
     assert "cut short" in take.problem
@@ -33,7 +33,7 @@ def test_a_hole_costs_only_its_own_frames(tmp_path, name):
     content = bytearray(path.read_bytes())
     content[start:end] = bytes(end - start)
     path.write_bytes(content)
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert set(take.frames()) >= {(tick / 10, tick) for tick in [*range(44), *range(80, 120)]}
     assert all(take.frames_of(clip)[0][0] == clip.start for clip in take.clips)
@@ -47,7 +47,7 @@ def test_footage_with_no_picture_left_is_a_gap(tmp_path):
     content = bytearray(path.read_bytes())
     content[start:end] = bytes(end - start)
     path.write_bytes(content)
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert take.frames() == [(tick / 10, tick) for tick in [*range(40), *range(80, 120)]]
     assert (take.clips[-2].end, take.clips[-1].start) == (6, 8)
@@ -60,9 +60,9 @@ def test_footage_with_no_picture_left_is_a_gap(tmp_path):
 )
 def test_other_containers_show_that_they_are_cut_short(tmp_path, name, codec):
     path = make_video(tmp_path / name, range(250), rate=25, codec=codec)
-    assert Take(path).run().problem is None
+    assert RecordedFile(path).run().problem is None
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert "cut short" in take.problem
     assert times_in(take.problem) == pytest.approx([take.clips[-1].end], abs=0.15)
@@ -73,7 +73,7 @@ def test_other_containers_show_that_they_are_cut_short(tmp_path, name, codec):
 def test_sound_shows_that_it_is_cut_short(tmp_path, name, codec):
     path = make_sound(tmp_path / name, codec)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 7 // 10])
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert "cut short" in take.problem
     assert times_in(take.problem) == pytest.approx([7], abs=0.15)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from av.video.reformatter import ColorPrimaries, ColorTrc
 
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import frame_of, join, make_video
 
 PRORES = {"codec": "prores_ks", "pix_fmt": "yuv422p10le"}
@@ -39,7 +39,7 @@ def test_a_picture_is_upright(tmp_path, name, settings, turns, mirrored):
     turned = np.rot90(corner(96, 64), turns)
 
     expected = np.fliplr(turned) if mirrored else turned
-    assert np.abs(Take(path).run().shown()[..., 1] - expected).mean() < 5
+    assert np.abs(RecordedFile(path).run().shown()[..., 1] - expected).mean() < 5
 
 
 def test_pixels_are_square_through_a_change_of_aspect(tmp_path):
@@ -49,7 +49,7 @@ def test_pixels_are_square_through_a_change_of_aspect(tmp_path):
 
         return make_video(tmp_path / f"{aspect.numerator}.ts", range(10, 40), prepare=prepare)
 
-    take = Take(join(tmp_path / "a.ts", part(Fraction(4, 3)), part(Fraction(2)))).run()
+    take = RecordedFile(join(tmp_path / "a.ts", part(Fraction(4, 3)), part(Fraction(2)))).run()
 
     assert [take.shown(time).shape for time in (2.9, 3)] == [(64, 128, 3), (64, 192, 3)]
 
@@ -94,7 +94,7 @@ def test_interlaced_video_shows_its_first_field(tmp_path, name, settings, order)
         draw=lambda *size: flagged(woven(*size), order),
         **settings,
     )
-    shown = Take(path).run().shown(0.1)[4:-4, :, 1]
+    shown = RecordedFile(path).run().shown(0.1)[4:-4, :, 1]
     first, second = (shown[:, 20], shown[:, 76])[:: 1 if order == TOP_FIRST else -1]
 
     assert first.min() > 215
@@ -102,7 +102,9 @@ def test_interlaced_video_shows_its_first_field(tmp_path, name, settings, order)
 
 
 def test_fine_lines_in_progressive_video_are_kept(tmp_path):
-    shown = Take(make_video(tmp_path / "a.mp4", range(2), draw=woven)).run().shown()[:, 20, 1]
+    shown = (
+        RecordedFile(make_video(tmp_path / "a.mp4", range(2), draw=woven)).run().shown()[:, 20, 1]
+    )
 
     assert (shown[0::2] - shown[1::2]).min() > 200
 
@@ -143,7 +145,7 @@ def test_hdr_is_tone_mapped(tmp_path, name, settings, transfer):
     path = make_video(
         tmp_path / name, range(2), size=(160, 64), draw=draw, prepare=prepare, **settings
     )
-    black, grey, white, highlight, red = Take(path).run().shown()[32, 16::32]
+    black, grey, white, highlight, red = RecordedFile(path).run().shown()[32, 16::32]
 
     assert black.max() < 8
     assert grey == pytest.approx([105] * 3, abs=12)

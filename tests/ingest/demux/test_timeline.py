@@ -3,14 +3,14 @@ from itertools import pairwise
 import pytest
 
 from longtake.core.schema.streams import Ending
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import join, make_video, offset_of
 
 
 @pytest.mark.parametrize("clip_seconds", [2, 4, 10])
 def test_every_frame_appears_once_at_its_own_time(source, clip_seconds):
     kind, path = source
-    take = Take(path, clip_seconds).run()
+    take = RecordedFile(path, clip_seconds).run()
     clips = take.clips
 
     assert take.frames() == [(time, n) for n, time in enumerate(kind.times, kind.first_number)]
@@ -26,7 +26,7 @@ def test_every_frame_appears_once_at_its_own_time(source, clip_seconds):
 def test_a_capture_that_starts_mid_gop_begins_at_its_first_keyframe(tmp_path):
     path = make_video(tmp_path / "a.ts")
     path.write_bytes(path.read_bytes()[offset_of(path, 0.5) :])
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert take.frames() == [(tick / 10, tick + 20) for tick in range(100)]
     assert all(clip.copied for clip in take.clips)
@@ -37,7 +37,7 @@ def test_a_track_that_is_renumbered_is_followed(tmp_path):
     second = make_video(
         tmp_path / "second.ts", range(10, 70), first_number=100, muxer={"mpegts_start_pid": "512"}
     )
-    take = Take(join(tmp_path / "a.ts", first, second)).run()
+    take = RecordedFile(join(tmp_path / "a.ts", first, second)).run()
 
     # The demuxer holds the old track's last packet back.
     assert {number for _, number in take.frames()} >= {*range(96), *range(100, 160)}
@@ -47,7 +47,7 @@ def test_a_track_that_is_renumbered_is_followed(tmp_path):
 def test_frames_within_one_millisecond_are_all_kept(tmp_path):
     path = make_video(tmp_path / "a.mp4", [0, 1, 2, *range(400, 8000, 400)], rate=4000)
 
-    assert Take(path).run().frames()[:4] == [(0, 0), (0.001, 1), (0.002, 2), (0.1, 3)]
+    assert RecordedFile(path).run().frames()[:4] == [(0, 0), (0.001, 1), (0.002, 2), (0.1, 3)]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_frames_within_one_millisecond_are_all_kept(tmp_path):
     ],
 )
 def test_sound_shares_the_timeline(tmp_path, name, codec, stored_as):
-    take = Take(make_video(tmp_path / name, range(50, 140), audio=codec)).run()
+    take = RecordedFile(make_video(tmp_path / name, range(50, 140), audio=codec)).run()
 
     assert take.beeps() == pytest.approx([5], abs=0.03)
     assert take.frames() == [(tick / 10, tick) for tick in range(90)]
@@ -73,6 +73,6 @@ def test_sound_shares_the_timeline(tmp_path, name, codec, stored_as):
 def test_sound_follows_its_pictures_through_a_reset(tmp_path):
     part = make_video(tmp_path / "part.ts", range(10, 70), audio="aac", beep_at=0.3)
 
-    beeps = Take(join(tmp_path / "a.ts", part, part, part)).run().beeps()
+    beeps = RecordedFile(join(tmp_path / "a.ts", part, part, part)).run().beeps()
 
     assert beeps == pytest.approx([0.3, 6.3, 12.3], abs=0.03)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.ingest.harness import Take, assert_resumes
+from tests.ingest.harness import RecordedFile, assert_resumes
 from tests.ingest.media import frame_of, join, make_sound, make_video
 
 CODECS = {
@@ -46,7 +46,7 @@ def assert_whole(take, count):
 )
 def test_a_change_of_codec_is_indexed(tmp_path, suffix, codecs):
     files = parts(tmp_path, suffix, *(CODECS[name] for name in codecs))
-    take = Take(join(tmp_path / f"a{suffix}", *files)).run()
+    take = RecordedFile(join(tmp_path / f"a{suffix}", *files)).run()
 
     assert_whole(take, len(codecs))
     assert take.beeps() == pytest.approx([1 + 3 * n for n in range(len(codecs))], abs=0.05)
@@ -56,7 +56,7 @@ def test_a_change_of_codec_is_indexed(tmp_path, suffix, codecs):
 def test_a_program_stream_may_change_its_codec(tmp_path):
     small = {"muxer": {"packetsize": "256"}}  # Or one packet holds seconds of these pictures.
     files = parts(tmp_path, ".mpg", CODECS["mpeg2"] | small, {"x264": "bframes=0"} | small)
-    take = Take(join(tmp_path / "a.mpg", *files)).run()
+    take = RecordedFile(join(tmp_path / "a.mpg", *files)).run()
 
     assert [number for _, number in take.frames()] == list(range(60))
     assert take.problem is None
@@ -78,7 +78,7 @@ def test_sound_whose_first_packet_comes_late_is_kept(tmp_path, name, codec):
         content[4] = 1
         path.write_bytes(content)
 
-    assert Take(path, 10).run().beeps() == pytest.approx([19], abs=0.05)
+    assert RecordedFile(path, 10).run().beeps() == pytest.approx([19], abs=0.05)
 
 
 def test_a_playlist_may_change_its_codec_at_a_discontinuity(tmp_path):
@@ -87,12 +87,12 @@ def test_a_playlist_may_change_its_codec_at_a_discontinuity(tmp_path):
     path = tmp_path / "a.m3u8"
     path.write_text(f"#EXTM3U\n#EXT-X-TARGETDURATION:3\n{segments}#EXT-X-ENDLIST\n")
 
-    assert_whole(Take(path).run(), 3)
+    assert_whole(RecordedFile(path).run(), 3)
 
 
 def test_tracks_are_followed_to_other_packet_ids_and_back(tmp_path):
     elsewhere = {"muxer": {"mpegts_start_pid": "512", "mpegts_service_id": "7"}}
-    take = Take(join(tmp_path / "a.ts", *parts(tmp_path, ".ts", {}, elsewhere, {}))).run()
+    take = RecordedFile(join(tmp_path / "a.ts", *parts(tmp_path, ".ts", {}, elsewhere, {}))).run()
 
     assert_whole(take, 3)
     assert take.beeps() == pytest.approx([1, 4, 7], abs=0.05)
@@ -103,7 +103,7 @@ def test_sound_that_is_only_in_the_middle_is_kept(tmp_path):
     loud = make_video(tmp_path / "loud.ts", range(110, 150), audio="aac", beep_at=2)
     padding = tmp_path / "padding"  # FFmpeg looks for tracks in a file's last 16 MB too.
     padding.write_bytes(b"\x47\x1f\xff\x10".ljust(188, b"\xff") * 100_000)
-    take = Take(join(tmp_path / "a.ts", mute, loud, mute, padding)).run()
+    take = RecordedFile(join(tmp_path / "a.ts", mute, loud, mute, padding)).run()
 
     assert take.beeps() == pytest.approx([12], abs=0.05)
     assert len(take.frames()) == 240
@@ -113,7 +113,7 @@ def test_sound_that_is_only_in_the_middle_is_kept(tmp_path):
 def test_pictures_that_begin_late_are_kept(tmp_path):
     radio = make_sound(tmp_path / "radio.ts", "mp2")
     television = make_video(tmp_path / "television.ts", range(10, 70), audio="mp2", beep_at=2)
-    take = Take(join(tmp_path / "a.ts", radio, television)).run()
+    take = RecordedFile(join(tmp_path / "a.ts", radio, television)).run()
 
     assert [number for _, number in take.frames()] == list(range(60))
     assert take.frames()[0][0] == pytest.approx(10, abs=0.1)

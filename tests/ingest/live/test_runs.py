@@ -8,13 +8,13 @@ import pytest
 
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from longtake.ingest.live.reader_thread import Arrival
-from longtake.ingest.live.runs import Runs
-from longtake.ingest.live.timestamps import steadied
-from longtake.ingest.network.connection import Link, stamp_of
+from longtake.ingest.live.reader_thread import ReceivedPacket
+from longtake.ingest.live.runs import RunCutter
+from longtake.ingest.live.timestamps import smooth_timestamps
+from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.recording.splicer import Splicer
-from longtake.ingest.sources.container import packets_of
-from longtake.ingest.sources.tracks import audio_track, video_track
+from longtake.ingest.sources.container import demux_packets
+from longtake.ingest.sources.tracks import choose_audio_track, choose_video_track
 from tests.ingest.media import make_video
 from tests.support.servers.camera import frames_in
 
@@ -27,11 +27,17 @@ def recording(tmp_path):
 def pieces(path, arrives, **traits):
     """`arrives` takes a packet's number and stamp, and gives its time, or None if it is lost."""
     with av.open(path) as container:
-        link = Link(video_track(container, path), audio_track(container), iter(()), 10, **traits)
-        timed = ((p, arrives(n, stamp_of(p))) for n, p in enumerate(packets_of(container)))
-        runs = Runs(
+        link = SourceConnection(
+            choose_video_track(container, path),
+            choose_audio_track(container),
+            iter(()),
+            10,
+            **traits,
+        )
+        timed = ((p, arrives(n, decode_time(p))) for n, p in enumerate(demux_packets(container)))
+        runs = RunCutter(
             link,
-            (Arrival(p, at, p.stream.type == "video") for p, at in timed if at is not None),
+            (ReceivedPacket(p, at, p.stream.type == "video") for p, at in timed if at is not None),
             "feed",
         )
         found = []
@@ -65,9 +71,11 @@ def test_a_new_clock_is_a_gap_only_if_time_went_by(tmp_path, recording, away, ex
 
 def test_a_clip_is_cut_as_soon_as_no_reordered_picture_can_be_missing(tmp_path):
     with av.open(path := make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0")) as file:
-        packets = list(packets_of(file))
-        arrivals = (Arrival(packet, 1e9, is_main=True) for packet in packets)
-        runs = Runs(Link(video_track(file, path), None, iter(()), 10), arrivals, "feed")
+        packets = list(demux_packets(file))
+        arrivals = (ReceivedPacket(packet, 1e9, is_main=True) for packet in packets)
+        runs = RunCutter(
+            SourceConnection(choose_video_track(file, path), None, iter(()), 10), arrivals, "feed"
+        )
         runs.find_start()
         cuts = runs.cut(4, None, split=True)
         next(cuts)
@@ -114,9 +122,11 @@ def test_a_jump_of_one_tracks_clock_is_kept_only_if_time_went_by(tmp_path, waite
     path = make_video(tmp_path / "a.mkv", [*range(20), *range(110, 130)], x264="bframes=0")
     arrivals = (n / 10 + waited * (n >= 20) for n in range(40))
     with av.open(path) as container:
-        packets = list(packets_of(container))
+        packets = list(demux_packets(container))
         packets[0].pts = packets[0].dts = None
-        times = [float(p.pts * p.time_base) for p in steadied(iter(packets), arrivals.__next__)]
+        times = [
+            float(p.pts * p.time_base) for p in smooth_timestamps(iter(packets), arrivals.__next__)
+        ]
     assert [b - a for a, b in pairwise(times)] == pytest.approx([0.1] * 19 + [kept] + [0.1] * 19)
 
 

@@ -1,13 +1,13 @@
 import pytest
 
-from longtake.ingest.formats.mpegts import Tables
-from longtake.ingest.live.track_changes import Programmes
+from longtake.ingest.formats.mpegts import MpegTsTables
+from longtake.ingest.live.track_changes import TrackChangeSplitter
 from tests.ingest.media import make_video
 from tests.ingest.mixed import multiplex, picture_track, sound_track
 
 
 def parts_of(content, size):
-    programmes = Programmes(content[at : at + size] for at in range(0, len(content), size))
+    programmes = TrackChangeSplitter(content[at : at + size] for at in range(0, len(content), size))
     parts = []
     while programmes.has_more:
         parts.append(b"".join(programmes.until_a_change()))
@@ -32,8 +32,8 @@ def test_a_change_in_another_programme_does_not_divide_it(tmp_path):
     ours, sound = [picture_track(tmp_path)], sound_track(tmp_path, 1)
     before = multiplex(tmp_path / "a.ts", {"One": ours, "Two": [sound]}).read_bytes()
     after = multiplex(tmp_path / "b.ts", {"One": ours, "Two": [sound, sound]}).read_bytes()
-    (_, one), *_ = Tables().read(before)
-    programmes = Programmes(iter([before, after]))
+    (_, one), *_ = MpegTsTables().read(before)
+    programmes = TrackChangeSplitter(iter([before, after]))
     chunks = filter(None, programmes.until_a_change())
     opening = next(chunks)
     programmes.follow(one)

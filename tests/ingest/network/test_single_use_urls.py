@@ -41,20 +41,20 @@ def test_a_feed_that_is_not_video_is_still_refused(library):
 def test_a_held_call_serves_only_its_own_address_and_only_once(monkeypatch):
     monkeypatch.setattr(web, "HOLD_SECONDS", 600)
     with served_once(b"footage") as url:
-        web.Call(address := Address(url=url), 10).hold()
+        web.FirstResponse(address := Address(url=url), 10).hold()
         with pytest.raises(Unavailable):
-            web.call_to(Address(url=url, headers={"X-Key": "other"}), 10)
-        call = web.call_to(address, 10)
+            web.first_response(Address(url=url, headers={"X-Key": "other"}), 10)
+        call = web.first_response(address, 10)
         assert b"".join(call.content()) == b"footage"
         call.close()
         with pytest.raises(Unavailable):
-            web.call_to(address, 10)
+            web.first_response(address, 10)
 
 
 def test_a_call_that_nobody_takes_is_closed(monkeypatch):
     monkeypatch.setattr(web, "HOLD_SECONDS", 0)
     with served_once(b"footage") as url:
-        call, closed = web.Call(Address(url=url), 10), []
+        call, closed = web.FirstResponse(Address(url=url), 10), []
         close = call.close
         call.close = lambda: closed.append(close())
         call.hold()

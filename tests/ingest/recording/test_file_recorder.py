@@ -5,7 +5,7 @@ import pytest
 
 from longtake.core.errors import InputError, Stopped
 from longtake.ingest.clips import decoding
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_video
 from tests.ingest.source_kinds import KINDS
 
@@ -18,7 +18,7 @@ def run_one_clip(take):
 
 def test_stopping_after_every_clip_changes_nothing(source):
     _, path = source
-    whole = Take(path).run()
+    whole = RecordedFile(path).run()
     broken = whole.resumed_after_every_clip()
 
     assert broken.clips == whole.clips
@@ -27,24 +27,24 @@ def test_stopping_after_every_clip_changes_nothing(source):
 
 
 def test_a_resume_decodes_only_from_the_keyframe_before(tmp_path, monkeypatch):
-    take = Take(KINDS["open gop"].make(tmp_path))
+    take = RecordedFile(KINDS["open gop"].make(tmp_path))
     run_one_clip(take)
     run_one_clip(take)
     decoded = []
-    decode = decoding.Decoder._decode
+    decode = decoding.VideoDecoder._decode
 
     def noting(self, picture):
         decoded.append(picture.time)
         decode(self, picture)
 
-    monkeypatch.setattr(decoding.Decoder, "_decode", noting)
+    monkeypatch.setattr(decoding.VideoDecoder, "_decode", noting)
     take.run()
 
     assert decoded[0] == 7500
 
 
 def test_each_clip_is_admitted_then_stored_then_announced(video):
-    take, events = Take(video), []
+    take, events = RecordedFile(video), []
 
     def note(event):
         return lambda clip: events.append((event, clip.number, take.recording.count()))
@@ -58,21 +58,21 @@ def test_a_clip_that_is_not_admitted_is_not_stored(video):
     def refuse(clip):
         raise Stopped("full")
 
-    take = Take(video)
+    take = RecordedFile(video)
     with pytest.raises(Stopped, match="full"):
         take.run(admit=refuse)
     assert (take.clips, take.recording.ending()) == ([], None)
 
 
 def test_a_finished_recording_does_not_need_its_file(video):
-    take = Take(video).run()
+    take = RecordedFile(video).run()
     video.unlink()
 
     assert len(take.run(admit=pytest.fail).clips) == 3
 
 
 def test_a_changed_file_is_not_resumed(video):
-    take = Take(video)
+    take = RecordedFile(video)
     run_one_clip(take)
     make_video(video, first_number=1)
 
@@ -83,7 +83,7 @@ def test_a_changed_file_is_not_resumed(video):
 
 @pytest.mark.parametrize("taken", [1, 3])
 def test_the_loser_goes_on_after_the_winner(video, taken):
-    winner, loser, announced = Take(video, 2).run(), Take(video, 2), []
+    winner, loser, announced = RecordedFile(video, 2).run(), RecordedFile(video, 2), []
 
     def overtake(clip):
         if clip.number == 1:
@@ -110,7 +110,10 @@ class Waits(threading.Event):
 
 
 def test_a_live_clip_is_stored_once_it_has_aired(tmp_path):
-    take, stored_at = Take(make_video(tmp_path / "a.mp4", range(12), gop=10), 1, live=True), []
+    take, stored_at = (
+        RecordedFile(make_video(tmp_path / "a.mp4", range(12), gop=10), 1, live=True),
+        [],
+    )
     began = datetime.now(UTC)
     take.run(stored=lambda clip: stored_at.append(datetime.now(UTC)))
     first, second = take.clips
@@ -122,7 +125,7 @@ def test_a_live_clip_is_stored_once_it_has_aired(tmp_path):
 
 
 def test_a_live_stream_resumes_at_once(video):
-    whole, take, waits = Take(video).run(), Take(video, live=True), Waits()
+    whole, take, waits = RecordedFile(video).run(), RecordedFile(video, live=True), Waits()
     take.recording.add(whole.clips[0], whole.videos[0])
     began = datetime.now(UTC)
     take.run(stop=waits)
@@ -132,7 +135,7 @@ def test_a_live_stream_resumes_at_once(video):
 
 
 def test_a_stop_ends_the_wait_for_a_live_clip(tmp_path):
-    take = Take(make_video(tmp_path / "a.mkv", [0, 30_000, 30_001]), live=True)
+    take = RecordedFile(make_video(tmp_path / "a.mkv", [0, 30_000, 30_001]), live=True)
     stop = threading.Event()
     threading.Timer(0.2, stop.set).start()
 

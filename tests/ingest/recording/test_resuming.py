@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.ingest.harness import Take, assert_resumes
+from tests.ingest.harness import RecordedFile, assert_resumes
 from tests.ingest.media import frame_of, join, make_video, offset_of, picture
 
 _SETS = re.compile(rb"\0?\0\0\x01[\x67\x68].*?(?=\0?\0\0\x01)", re.DOTALL)
@@ -38,7 +38,7 @@ def test_an_encoders_version_that_is_stated_once_holds_after_a_resume(tmp_path):
     # Decoders read 4:4:4 in another way if it is said to come from a build before 151.
     path.write_bytes(re.sub(rb"x264 - core \d{3}", b"x264 - core 142", path.read_bytes()))
 
-    assert_resumes(Take(path).run())
+    assert_resumes(RecordedFile(path).run())
 
 
 @pytest.mark.parametrize(
@@ -55,7 +55,9 @@ def test_headers_that_are_sent_once_hold_for_every_later_clip(tmp_path, settings
         return bytes(packet) if number in (0, 40) else headers.sub(b"", bytes(packet))
 
     name = "a.ts" if settings else "a.mkv"
-    take = Take(rewritten(join(tmp_path / "b.ts", first, second), tmp_path / name, once)).run()
+    take = RecordedFile(
+        rewritten(join(tmp_path / "b.ts", first, second), tmp_path / name, once)
+    ).run()
 
     assert take.frames() == [(tick / 10, tick) for tick in range(160)]
     assert [clip.width for clip in take.clips] == [96, 192, 192, 192]
@@ -69,7 +71,9 @@ def test_a_palette_that_is_sent_once_holds_after_a_resume(tmp_path):
     def draw(*arguments):
         return frame_of((picture(*arguments).to_ndarray(), greys), "pal8")
 
-    take = Take(make_video(tmp_path / "a.avi", codec="rawvideo", pix_fmt="pal8", draw=draw)).run()
+    take = RecordedFile(
+        make_video(tmp_path / "a.avi", codec="rawvideo", pix_fmt="pal8", draw=draw)
+    ).run()
 
     assert take.frames() == [(tick / 10, tick) for tick in range(120)]
     assert_resumes(take)
@@ -80,7 +84,7 @@ def test_damage_that_a_proxys_decoder_met_is_reported_after_a_resume(tmp_path):
     content, start = bytearray(path.read_bytes()), offset_of(path, 2)
     content[start : start + 40] = bytes(40)
     path.write_bytes(content)
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert take.resumed_after_every_clip().problem == take.problem == "the file is damaged at 2.0 s"
 
@@ -94,7 +98,7 @@ def test_damage_in_copied_sound_is_reported(tmp_path, codec):
             if packet.size and 5 <= packet.pts * packet.time_base < 6:
                 content[packet.pos : packet.pos + packet.size] = b"\x2a" * packet.size
     path.write_bytes(content)
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert re.fullmatch(r"the file is damaged from 5\.\d s to (5\.9|6\.0) s", take.problem or "")
     assert_resumes(take)

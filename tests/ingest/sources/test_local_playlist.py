@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from longtake.ingest.sources.probing import probe
-from tests.ingest.harness import Take, refusal
+from tests.ingest.harness import RecordedFile, refusal
 from tests.ingest.media import make_playlist, make_sound, make_video
 
 EVERY_FRAME = [(tick / 10, tick) for tick in range(120)]
@@ -24,7 +24,7 @@ def edit(path, old, new):
 )
 def test_a_playlist_is_one_source(tmp_path, muxer):
     make_playlist(tmp_path / "made", muxer=muxer, audio="aac")
-    take = Take((tmp_path / "made").rename(tmp_path / "#2? 100%") / "a.m3u8").run()
+    take = RecordedFile((tmp_path / "made").rename(tmp_path / "#2? 100%") / "a.m3u8").run()
 
     assert take.stream.source.duration == pytest.approx(12, abs=0.1)
     assert [number for _, number in take.frames()] == list(range(120))
@@ -39,7 +39,7 @@ def test_a_playlist_saved_on_windows_reads_like_a_clean_one(tmp_path):
     text = path.read_text().replace("a0.ts", "./part%20é.bin?token=1")
     path.write_text(text, encoding="utf-8-sig", newline="\r\n")
 
-    assert Take(path).run().frames() == EVERY_FRAME
+    assert RecordedFile(path).run().frames() == EVERY_FRAME
 
 
 def test_the_best_variant_that_is_there_is_played_with_its_sound(tmp_path):
@@ -57,7 +57,7 @@ def test_the_best_variant_that_is_there_is_played_with_its_sound(tmp_path):
             for name, rate in variants.items()
         )
     )
-    take = Take(tmp_path / "master.m3u8").run()
+    take = RecordedFile(tmp_path / "master.m3u8").run()
 
     assert {clip.width for clip in take.clips} == {192}
     assert take.frames() == EVERY_FRAME
@@ -68,7 +68,7 @@ def test_missing_segments_keep_their_time_and_are_reported(tmp_path):
     path = make_playlist(tmp_path, range(10, 210))
     for number in range(2, 8):
         (tmp_path / f"a{number}.ts").unlink()
-    take = Take(path).run()
+    take = RecordedFile(path).run()
 
     assert take.frames() == [(tick / 10, tick) for tick in [*range(40), *range(160, 200)]]
     assert take.problem == "the file is damaged from 4.0 s to 16.0 s"

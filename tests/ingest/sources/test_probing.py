@@ -9,7 +9,7 @@ from PIL import Image
 
 from longtake.ingest.sources import tracks
 from longtake.ingest.sources.probing import probe
-from tests.ingest.harness import Take, refusal
+from tests.ingest.harness import RecordedFile, refusal
 from tests.ingest.media import make_sound, make_video, offset_of
 
 
@@ -33,7 +33,7 @@ def test_a_name_is_only_a_name(video, tmp_path, monkeypatch, name):
     monkeypatch.chdir(tmp_path)
     video.rename(name)
 
-    assert len(Take(Path(name)).run().frames()) == 120
+    assert len(RecordedFile(Path(name)).run().frames()) == 120
 
 
 @pytest.mark.parametrize(

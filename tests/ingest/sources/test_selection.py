@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from av.stream import Disposition
 
-from tests.ingest.harness import Take, assert_resumes
+from tests.ingest.harness import RecordedFile, assert_resumes
 from tests.ingest.media import make_video
 from tests.ingest.mixed import combine, multiplex, picture_track, sound_track
 
@@ -24,7 +24,7 @@ from tests.ingest.mixed import combine, multiplex, picture_track, sound_track
 def test_all_of_a_programmes_own_sound_is_kept(tmp_path, name, codec, has_pictures):
     silent, guest, host = (sound_track(tmp_path, at, codec) for at in (99, 2, 7.9))
     pictures = [picture_track(tmp_path)] * has_pictures
-    take = Take(combine(tmp_path / name, *pictures, silent, guest, host)).run()
+    take = RecordedFile(combine(tmp_path / name, *pictures, silent, guest, host)).run()
 
     assert take.beeps() == pytest.approx([2, 7.9], abs=0.03)
     assert (take.notes, take.problem) == ({}, None)
@@ -37,14 +37,14 @@ def test_all_of_a_programmes_own_sound_is_kept(tmp_path, name, codec, has_pictur
 def test_a_track_that_is_stored_late_loses_nothing(tmp_path, lag, has_pictures):
     tracks = [sound_track(tmp_path, 2), sound_track(tmp_path, 3.7)]
     tracks += [picture_track(tmp_path)] * has_pictures
-    take = Take(combine(tmp_path / "a.ts", *tracks, stored_late={1: lag})).run()
+    take = RecordedFile(combine(tmp_path / "a.ts", *tracks, stored_late={1: lag})).run()
 
     assert take.beeps() == pytest.approx([2, 3.7], abs=0.03)
 
 
 def test_the_default_sound_comes_first(tmp_path):
     other, main = sound_track(tmp_path, 2, disposition=0), sound_track(tmp_path, 7, "pcm_s16le")
-    take = Take(combine(tmp_path / "a.mkv", picture_track(tmp_path), other, main)).run()
+    take = RecordedFile(combine(tmp_path / "a.mkv", picture_track(tmp_path), other, main)).run()
 
     with take.open(take.clips[0]) as clip:
         tracks = [(each.name, each.metadata.get("SOURCE_TRACK")) for each in clip.streams.audio]
@@ -65,7 +65,7 @@ def test_the_default_sound_comes_first(tmp_path):
 def test_sound_that_plays_in_place_of_the_main_is_left_out_and_named(tmp_path, tags, named):
     main, other = sound_track(tmp_path, 2, language="eng"), sound_track(tmp_path, 7, **tags)
     path = combine(tmp_path / "a.mkv", picture_track(tmp_path), main, other)
-    take, chosen = Take(path).run(), Take(path, audio_track=2).run()
+    take, chosen = RecordedFile(path).run(), RecordedFile(path, audio_track=2).run()
 
     assert take.beeps() == pytest.approx([2], abs=0.03)
     remedy = "to index it, use --audio-track 2 and another name"
@@ -78,7 +78,7 @@ def test_sound_that_plays_in_place_of_the_main_is_left_out_and_named(tmp_path, t
 def test_a_discs_untagged_languages_are_not_mixed(tmp_path, name, layout):
     sounds = [sound_track(tmp_path, at, "ac3", sound={"layout": layout}) for at in (2, 7)]
     picture = make_video(tmp_path / "picture.mkv", codec="mpeg2video"), "video", {}
-    take = Take(combine(tmp_path / name, picture, *sounds)).run()
+    take = RecordedFile(combine(tmp_path / name, picture, *sounds)).run()
 
     with take.open(take.clips[0]) as clip:
         assert len(clip.streams.audio) == 1
@@ -87,7 +87,7 @@ def test_a_discs_untagged_languages_are_not_mixed(tmp_path, name, layout):
 
 def test_a_second_video_track_is_named(tmp_path):
     pictures = picture_track(tmp_path), picture_track(tmp_path, 500)
-    take = Take(combine(tmp_path / "a.mkv", *pictures)).run()
+    take = RecordedFile(combine(tmp_path / "a.mkv", *pictures)).run()
 
     assert take.frames()[0] == (0, 0)
     assert take.notes["picture_track"].startswith("video track 2 is left out")
@@ -106,7 +106,7 @@ def channels(tmp_path_factory):
 
 
 def test_the_first_programme_with_pictures_is_taken_whole(channels):
-    take = Take(channels).run()
+    take = RecordedFile(channels).run()
 
     assert take.beeps() == pytest.approx([1], abs=0.03)
     assert [number for _, number in take.frames()] == list(range(120))
@@ -117,10 +117,10 @@ def test_the_first_programme_with_pictures_is_taken_whole(channels):
 def test_dolby_vision_with_no_layer_that_can_be_shown_is_named(tmp_path):
     options = {"preset": "ultrafast", "x265-params": "log-level=none:pools=none"}
     path = make_video(tmp_path / "a.mp4", range(10), codec="libx265", options=options)
-    assert Take(path).run().notes == {}
+    assert RecordedFile(path).run().notes == {}
     path.write_bytes(path.read_bytes().replace(b"hev1", b"dvhe"))
 
-    assert "wrong colours" in Take(path).run().notes["picture_track"]
+    assert "wrong colours" in RecordedFile(path).run().notes["picture_track"]
 
 
 def test_each_channel_of_a_recorder_is_kept_when_its_codec_cannot_be_copied(tmp_path):
@@ -131,7 +131,7 @@ def test_each_channel_of_a_recorder_is_kept_when_its_codec_cannot_be_copied(tmp_
     with av.open(str(tmp_path / "a.au"), "w") as output:
         track = output.add_stream("pcm_mulaw", 8000, layout="5.1")
         output.mux(track.encode(frame) + track.encode(None))
-    take = Take(tmp_path / "a.au").run()
+    take = RecordedFile(tmp_path / "a.au").run()
 
     with take.open(take.clips[0]) as clip:
         stored = list(clip.decode(audio=0))[2]

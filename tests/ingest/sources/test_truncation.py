@@ -6,7 +6,7 @@ import av
 import numpy as np
 import pytest
 
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import frame_of, make_sound, make_video
 
 
@@ -46,9 +46,9 @@ STATE_A_LENGTH = ["a.mp4", "a.mov", "a.mkv", "a.avi", "a.flv", "a.wmv", "a.mp3"]
 
 def halved(path, *, zeros):
     whole = MAKERS[path.name](path).read_bytes()
-    assert Take(path).run().problem is None
+    assert RecordedFile(path).run().problem is None
     path.write_bytes(whole[: len(whole) // 2 + 33].ljust(len(whole) * zeros, b"\0"))
-    take = Take(path).run()
+    take = RecordedFile(path).run()
     assert "cut short" in (take.problem or "")
     assert take.clips[-1].end == pytest.approx(6, abs=0.8)
     return [float(time) for time in re.findall(r"([\d.]+) s", take.problem.rpartition(";")[2])]
@@ -70,11 +70,11 @@ def test_more_formats_show_that_they_are_cut_short(tmp_path, name):
 @pytest.mark.parametrize(("name", "codec"), [("a.flac", "flac"), ("a.aac", "aac")])
 def test_sound_that_lacks_its_last_frames_is_cut_short(tmp_path, name, codec):
     path = make_sound(tmp_path / name, codec)
-    assert Take(path).run().problem is None
+    assert RecordedFile(path).run().problem is None
     with av.open(path) as container:
         largest = max(container.demux(), key=lambda packet: packet.size)
     path.write_bytes(path.read_bytes()[: largest.pos + largest.size // 2])
-    assert "cut short" in (Take(path).run().problem or "")
+    assert "cut short" in (RecordedFile(path).run().problem or "")
 
 
 def test_silence_or_padding_at_the_end_is_no_loss(tmp_path):
@@ -83,7 +83,7 @@ def test_silence_or_padding_at_the_end_is_no_loss(tmp_path):
     codecs = ("pcm_s16le", "adpcm_ima_wav")
     silent = [make_sound(tmp_path / f"{codec}.wav", codec, seconds=12) for codec in codecs]
     for path in (padded, *silent):
-        take = Take(path).run()
+        take = RecordedFile(path).run()
         assert (take.problem, take.clips[-1].end) == (None, pytest.approx(12, abs=0.1))
 
 
@@ -92,4 +92,4 @@ def test_an_excerpt_whose_header_counts_the_whole_is_not_cut_short(tmp_path):
     with av.open(path) as container:
         middle = next(packet.pos for packet in container.demux() if packet.pts > 6 * 48_000)
     path.write_bytes(path.read_bytes()[:middle])
-    assert Take(path).run().problem is None
+    assert RecordedFile(path).run().problem is None

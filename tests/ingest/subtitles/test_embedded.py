@@ -6,8 +6,8 @@ from av.stream import Disposition
 
 from longtake.core.subtitles.cues import cues_between
 from longtake.core.subtitles.markup import plain_event
-from longtake.ingest.subtitles.closed_captions import ClosedCaptions
-from tests.ingest.harness import Take
+from longtake.ingest.subtitles.closed_captions import Cea608Decoder
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import join, make_sound, make_video
 from tests.ingest.subtitled import (
     CUES,
@@ -43,7 +43,7 @@ def cues_of(take, *span):
 
 def decoded(*items):
     cues = []
-    captions = ClosedCaptions(cues.append)
+    captions = Cea608Decoder(cues.append)
     for number, pair in enumerate(pairs(*items)):
         captions.read(number / 30, triplets([pair]))
     captions.erase()
@@ -56,7 +56,7 @@ def decoded(*items):
 )
 def test_a_text_track_comes_out_whole_and_once(tmp_path, video, name, codec):
     track = {"cues": CUES, "language": "fra"}
-    take = Take(with_tracks(tmp_path / name, video, subtitles=[track], codec=codec)).run()
+    take = RecordedFile(with_tracks(tmp_path / name, video, subtitles=[track], codec=codec)).run()
     assert cues_of(take) == near(CUES)
     assert cues_of(take, 8.5, 10) == near(CUES[1:2])
     assert cues_of(take, 2.5, 3.5) == []
@@ -67,15 +67,15 @@ def test_a_text_track_comes_out_whole_and_once(tmp_path, video, name, codec):
 def test_cues_move_with_a_late_start(tmp_path):
     late = make_video(tmp_path / "late.mkv", range(600, 720))
     track = {"cues": [(a + 60, b + 60, text) for a, b, text in [(-5, -4, "Before"), *CUES]]}
-    assert cues_of(Take(with_tracks(tmp_path / "a.mkv", late, subtitles=[track])).run()) == near(
-        CUES
-    )
+    assert cues_of(
+        RecordedFile(with_tracks(tmp_path / "a.mkv", late, subtitles=[track])).run()
+    ) == near(CUES)
 
 
 def test_sound_alone_has_subtitles_too(tmp_path):
     sound = make_sound(tmp_path / "a.flac", seconds=12)
     path = with_tracks(tmp_path / "a.mkv", sound, subtitles=[{"cues": CUES}])
-    assert cues_of(Take(path).run()) == near(CUES)
+    assert cues_of(RecordedFile(path).run()) == near(CUES)
 
 
 def test_markup_goes_and_a_damaged_cue_costs_only_itself(tmp_path, video):
@@ -86,7 +86,7 @@ def test_markup_goes_and_a_damaged_cue_costs_only_itself(tmp_path, video):
         (7, 8, "\x1b[31mRed, really"),
     ]
     path = with_tracks(tmp_path / "a.mkv", video, subtitles=[{"cues": cues}], codec="ass")
-    assert cues_of(Take(path).run()) == [(1, 2, "Tom & Jerry !"), (7, 8, "Red, really")]
+    assert cues_of(RecordedFile(path).run()) == [(1, 2, "Tom & Jerry !"), (7, 8, "Red, really")]
 
 
 @pytest.mark.parametrize(
@@ -102,7 +102,9 @@ def test_markup_goes_and_a_damaged_cue_costs_only_itself(tmp_path, video):
 def test_the_track_nearest_to_what_is_said_is_taken(tmp_path, tracks, taken):
     base = make_video(tmp_path / "a.mp4", range(10), audio="aac")
     subtitles = [{"cues": [(0, 1, str(n))], **track} for n, track in enumerate(tracks)]
-    take = Take(with_tracks(tmp_path / "a.mkv", base, subtitles=subtitles, spoken=["ger"])).run()
+    take = RecordedFile(
+        with_tracks(tmp_path / "a.mkv", base, subtitles=subtitles, spoken=["ger"])
+    ).run()
     assert [text for *_, text in cues_of(take)] == ([taken] if taken else [])
 
 
@@ -111,21 +113,21 @@ def test_the_track_nearest_to_what_is_said_is_taken(tmp_path, tracks, taken):
     [("a.ts", {}), ("a.mp4", {}), ("a.ts", {"codec": "mpeg2video", "options": {"bf": "2"}})],
 )
 def test_pop_on_captions_are_read_from_reordered_pictures(tmp_path, name, settings):
-    take = Take(captioned(tmp_path / name, POP_ON, **settings), 2).run()
+    take = RecordedFile(captioned(tmp_path / name, POP_ON, **settings), 2).run()
     assert cues_of(take) == near(POPPED)
     assert cues_of(take, 4, 5) == near(POPPED[1:])
 
 
 def test_captions_follow_a_reset_and_a_resume(tmp_path):
     part = captioned(tmp_path / "part.ts", POP_ON)
-    take = Take(join(tmp_path / "a.ts", part, part)).run()
+    take = RecordedFile(join(tmp_path / "a.ts", part, part)).run()
     twice = POPPED + [(a + 12, b + 12, text) for a, b, text in POPPED]
     assert cues_of(take) == cues_of(take.resumed_after_every_clip()) == near(twice)
 
 
 def test_a_caption_that_is_still_showing_is_given_so_far(tmp_path):
     script = {0: [LOAD, LOWER_ROW, "Stays"], 10: [SHOW], 150: [ERASE]}
-    take, seen = Take(captioned(tmp_path / "a.ts", script, range(10, 210)), 2), []
+    take, seen = RecordedFile(captioned(tmp_path / "a.ts", script, range(10, 210)), 2), []
     take.run(stored=lambda clip: seen.append(cues_of(take)))
     ((start, end, text),) = seen[0]
     assert (start, text) == (1, "Stays")
@@ -137,7 +139,7 @@ def test_each_rolled_up_row_comes_out_once(tmp_path):
     rows = ["The first row", "Go!", "Go!", "And one that crosses a clip"]
     script = {10 * n: [ROLL_UP, RETURN, LOWER_ROW, row] for n, row in enumerate(rows)}
     script[34] = script.pop(30)
-    cues = cues_of(Take(captioned(tmp_path / "a.ts", script)).run())
+    cues = cues_of(RecordedFile(captioned(tmp_path / "a.ts", script)).run())
     assert cues == near(zip([0.3, 1.3, 2.3, 3.7], [1.1, 2.1, 3.5, 7.3], rows, strict=True))
 
 

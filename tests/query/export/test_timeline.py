@@ -10,14 +10,14 @@ from longtake.query.export.cuts import cut_of
 from longtake.query.export.timeline import timeline
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_sound, make_video
 
 NTSC = Fraction(30_000, 1001)
 
 
 def window_on(path):
-    take = Take(path, 1).run()
+    take = RecordedFile(path, 1).run()
     done = Done(sound_only=[(0, c.end) for c in take.clips if c.is_sound_only][-1:])
     newest = take.clips[-1].end
     stream = take.stream.model_copy(update={"id": path.stem})

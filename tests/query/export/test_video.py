@@ -12,7 +12,7 @@ from longtake.core.storage.recording import Recording
 from longtake.query.export.cuts import ExportCut, cut_of
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.windows import Window
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_sound, make_video, number_in
 
 
@@ -53,7 +53,7 @@ class Exported:
 @pytest.fixture(scope="module")
 def film(tmp_path_factory):
     path = tmp_path_factory.mktemp("film") / "film.mp4"
-    return Take(make_video(path, range(60), audio="aac", beep_at=3.9), 2).run()
+    return RecordedFile(make_video(path, range(60), audio="aac", beep_at=3.9), 2).run()
 
 
 @pytest.mark.parametrize(
@@ -76,12 +76,14 @@ def test_a_reel_plays_its_cuts_in_their_order(tmp_path, film):
 
 
 def test_a_held_frame_is_held_and_a_steady_rate_stays_steady(tmp_path):
-    held = Take(make_video(tmp_path / "held.mp4", [0, 1, 2, 15, 16, 30, 31, 32], gop=3), 1).run()
+    held = RecordedFile(
+        make_video(tmp_path / "held.mp4", [0, 1, 2, 15, 16, 30, 31, 32], gop=3), 1
+    ).run()
     exported = Exported(tmp_path, window_on(held), (1, 2.5))
     assert (exported.shown, exported.lengths[0]) == ([(0, 2), (0.5, 3), (0.6, 4)], 1.5)
 
     rate = Fraction(30_000, 1001)
-    ntsc = Take(make_video(tmp_path / "ntsc.mp4", range(70), rate=rate, gop=30), 1).run()
+    ntsc = RecordedFile(make_video(tmp_path / "ntsc.mp4", range(70), rate=rate, gop=30), 1).run()
     frames = Exported(tmp_path, window_on(ntsc), (0.334, 2.002)).frames
     assert [number_in(frame) for frame in frames] == list(range(10, 60))
     assert [frame.pts * frame.time_base * rate for frame in frames] == list(range(50))
@@ -89,9 +91,11 @@ def test_a_held_frame_is_held_and_a_steady_rate_stays_steady(tmp_path):
 
 def test_gaps_sound_alone_and_other_shapes_keep_their_time(tmp_path, film):
     def take(name, **options):
-        return Take(make_video(tmp_path / name, range(10), first_number=100, **options)).run()
+        return RecordedFile(
+            make_video(tmp_path / name, range(10), first_number=100, **options)
+        ).run()
 
-    radio = Take(make_sound(tmp_path / "radio.flac", seconds=6, rate=16_000)).run()
+    radio = RecordedFile(make_sound(tmp_path / "radio.flac", seconds=6, rate=16_000)).run()
     large = take("large.mkv", size=(192, 128), codec="mpeg4", audio="ac3", beep_at=0.5)
     turned = take("turned.mp4", prepare=lambda track: track.set_display_rotation(90))
     window = spliced(tmp_path, (film, 0), (large, 8), (radio, 9), (turned, 15))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from longtake.query.playback.segments import HlsSegment, SegmentCache, make_segment
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import frame_of, make_sound, make_video, number_in
 from tests.support.fake_speech import with_sound
 
@@ -117,7 +117,7 @@ def beeps(segments):
 )
 def test_every_frame_and_sound_is_at_its_time_on_the_stream(tmp_path, name, options, copies):
     options = {"ticks": range(40), "beep_at": BEEP} | options
-    take = Take(make_video(tmp_path / name, **options), 2).run()
+    take = RecordedFile(make_video(tmp_path / name, **options), 2).run()
     segments = segments_of(take)
     assert len(segments) > 1
     check_playable(take, segments)
@@ -132,7 +132,7 @@ def test_every_frame_and_sound_is_at_its_time_on_the_stream(tmp_path, name, opti
 
 
 def test_sound_alone_gets_a_black_picture(tmp_path):
-    take = Take(make_sound(tmp_path / "radio.mp3", "libmp3lame", seconds=6), 2).run()
+    take = RecordedFile(make_sound(tmp_path / "radio.mp3", "libmp3lame", seconds=6), 2).run()
     segments = segments_of(take)
     check_playable(take, segments)
     assert max(frame.to_ndarray(format="rgb24").max() for frame in frames_in(*segments)) == 0
@@ -142,7 +142,7 @@ def test_sound_alone_gets_a_black_picture(tmp_path):
 def test_converted_sound_runs_through_the_joins(tmp_path):
     tone = (0.5 * np.sin(2 * np.pi * 437 * np.arange(144_000) / 48_000)).astype(np.float32)
     path = with_sound(tmp_path / "tone.mkv", [("red", 3)], tone, codec="pcm_s16le", rate=48_000)
-    segments = segments_of(Take(path, 1).run())
+    segments = segments_of(RecordedFile(path, 1).run())
     sound, _ = sound_in(*segments)
     loudness = np.abs(sound[4800:139_200]).reshape(-1, 120).max(axis=1)
     assert len(segments) == 3
@@ -160,7 +160,7 @@ def test_a_large_turned_picture_comes_upright_at_720p(tmp_path):
         draw=lit_on_the_right,
         prepare=lambda track: track.set_display_rotation(90),
     )
-    frame = frames_in(*segments_of(Take(path).run()))[0]
+    frame = frames_in(*segments_of(RecordedFile(path).run()))[0]
     pixels = frame.to_ndarray(format="gray")
     assert (frame.width, frame.height, frame.rotation) == (720, 1280, 0)
     assert pixels[:600].min() > 200 > 50 > pixels[680:].max()
@@ -174,18 +174,22 @@ def test_hdr_is_tone_mapped(tmp_path):
         return frame_of(np.full((height, width), 148, np.uint8))
 
     path = make_video(tmp_path / "pq.mp4", range(2), draw=white, prepare=as_pq)
-    frame = frames_in(*segments_of(Take(path).run()))[0]
+    frame = frames_in(*segments_of(RecordedFile(path).run()))[0]
     assert frame.color_trc == 1
     assert frame.to_ndarray(format="rgb24").mean() == pytest.approx(205, abs=8)
 
 
 def test_one_replicas_init_fits_anothers_media_and_any_init_fits_any_clip(tmp_path):
     # The first GOP is too long to copy, so the stream goes from a proxy to copied clips.
-    take = Take(make_video(tmp_path / "a.mp4", range(160), gop=130, x264="cabac=0"), 4).run()
+    take = RecordedFile(
+        make_video(tmp_path / "a.mp4", range(160), gop=130, x264="cabac=0"), 4
+    ).run()
     segments = segments_of(take)
     assert {clip.copied for clip in take.clips} == {False, True}
     assert [number_in(frame) for frame in frames_in(*segments)] == list(range(160))
-    converted = Take(make_video(tmp_path / "b.mkv", range(20), codec="mpeg4", audio="ac3")).run()
+    converted = RecordedFile(
+        make_video(tmp_path / "b.mkv", range(20), codec="mpeg4", audio="ac3")
+    ).run()
     assert segments_of(converted)[0].init == segments_of(converted)[0].init
 
 

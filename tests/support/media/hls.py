@@ -8,7 +8,7 @@ import av
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.ingest.media import RATE, make_playlist, make_video
 
 NOON = datetime(2026, 3, 1, 12, tzinfo=UTC)
@@ -61,7 +61,7 @@ def write_playlist(path, segments, *, first=0, aired=None, ended=True, head=()):
 
 
 def beeps_in(home, name):
-    archive, take = Archive(home / "archive"), Take.__new__(Take)
+    archive, take = Archive(home / "archive"), RecordedFile.__new__(RecordedFile)
     take.recording = Recording(archive, Catalog(archive).named(name).id)
     return take.beeps()
 

@@ -76,11 +76,9 @@ def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | 
     """Also say which subtitle files are left out, since the service cannot see them."""
 
     def spoken() -> str | None:
-        from longtake.ingest.sources.probing import (
-            sound_language,  # PyAV, only if there is a choice.
-        )
+        from longtake.ingest.sources.probing import audio_language
 
-        return sound_language(path, request.audio_track, request.programme)
+        return audio_language(path, request.audio_track, request.programme)
 
     notes: list[Note] = []
     found = find_sidecar(path, spoken, needed=request.speech, on_note=notes.append)

@@ -22,9 +22,9 @@ from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog, is_called
 from longtake.core.storage.recording import Recording
 from longtake.core.text.stream_names import printable, read_failure
-from longtake.ingest.live.local import AGAIN, growing_fingerprint
+from longtake.ingest.live.local import REGROWN_SUFFIX, growing_fingerprint
 from longtake.ingest.sources.container import MediaFile, open_file, playlist_at
-from longtake.ingest.sources.contents import chunks_of, files_of, version_of
+from longtake.ingest.sources.contents import content_chunks, files_of, version_of
 from longtake.ingest.sources.folders import finished_name
 from longtake.ingest.sources.probing import fingerprint, locate
 
@@ -70,8 +70,8 @@ class FileMatcher:
         """Match a file that is still being written, and has no open stream."""
         taken, key = {stream.source.fingerprint for stream in self._streams}, source.fingerprint
         while key in taken:
-            key += AGAIN
-        content = content_of(chunks_of([path]))
+            key += REGROWN_SUFFIX
+        content = content_of(content_chunks([path]))
         source = source.model_copy(update={"fingerprint": key, "content": content})
         same = next((s for s in self._named if self._ended_as(s, source, path)), None)
         part = None if same else self._part_of(source, path)
@@ -136,7 +136,7 @@ class FileMatcher:
         elif is_large_object and not (source.upload or alike):
             content = None
         else:
-            content = content_of(chunks_of(files))
+            content = content_of(content_chunks(files))
         if not version or (fingerprint(file), version_of(files)) != (sampled, version):
             raise InputError(f"{printable(file)} is being written; index it when it is whole")
         identity = {
@@ -162,7 +162,7 @@ class FileMatcher:
         known = stream.source
         earlier = known.content
         if not earlier and self.is_in_place(known):
-            earlier = content_of(chunks_of(files_of(locate(known, self._archive))))
+            earlier = content_of(content_chunks(files_of(locate(known, self._archive))))
         # A stream with neither a hash nor a version is known only by its samples.
         return content_key(earlier) == content_key(content) if earlier else not known.versions
 
@@ -198,7 +198,7 @@ class FileMatcher:
         is_flawed = not ending or ending.problem is not None
         if earlier := (ending and ending.content) or known.content:
             size = source.content.size if source.content else size_in(source.fingerprint)
-            return completes(chunks_of(files_of(file)), size, earlier, inner_holes=is_flawed)
+            return completes(content_chunks(files_of(file)), size, earlier, inner_holes=is_flawed)
         if known.kind == "growing":
             return _began_with(stream, file)
         return not playlist_at(file) and _had_samples(file, known.fingerprint)
@@ -248,7 +248,7 @@ def _began_with(stream: Stream, file: MediaFile) -> bool:
     known = stream.source
     if known.kind != "growing" or not isinstance(file, Path) or known.path != str(file):
         return False
-    return growing_fingerprint(file) == known.fingerprint.rstrip(AGAIN)
+    return growing_fingerprint(file) == known.fingerprint.rstrip(REGROWN_SUFFIX)
 
 
 def _had_samples(path: MediaFile, earlier: str) -> bool:

@@ -10,9 +10,9 @@ import av
 from av.audio.codeccontext import AudioCodecContext
 from av.container import OutputContainer
 
-from longtake.ingest.clips.feed import SoundFeed
-from longtake.ingest.demux.audio_formats import SoundFormat, stated_format
-from longtake.ingest.demux.packets import MILLISECOND, Sound
+from longtake.ingest.clips.feed import PacketFeed
+from longtake.ingest.demux.audio_formats import AudioFormat, stated_format
+from longtake.ingest.demux.packets import MILLISECOND, AudioPacket
 
 _MATROSKA_CODECS = {
     *("aac", "ac3", "alac", "dts", "eac3", "flac", "mp2", "mp3", "opus", "truehd", "vorbis"),
@@ -26,8 +26,8 @@ ENCODED_RATE = 48_000
 SHORTEST_HOLE_MS = 30
 
 
-def add_sound(
-    output: OutputContainer, feed: SoundFeed, sounds: list[Sound], start: int
+def add_audio(
+    output: OutputContainer, feed: PacketFeed, sounds: list[AudioPacket], start: int
 ) -> "list[av.Packet[Any]]":
     """Add a track for each that these sounds belong to, and return the packets."""
     packets: list[av.Packet[Any]] = []
@@ -45,7 +45,7 @@ def add_sound(
 
 
 def _encode(
-    output: OutputContainer, feed: SoundFeed, sounds: list[Sound], start: int
+    output: OutputContainer, feed: PacketFeed, sounds: list[AudioPacket], start: int
 ) -> "list[av.Packet[Any]]":
     source = sounds[0].header.codec_context
     if source.channels > 2 and source.name.startswith(_RECORDERS_CODECS):
@@ -70,7 +70,7 @@ def _encode(
     return packets + track.encode(None)
 
 
-def _can_copy(feed: SoundFeed, sounds: list[Sound]) -> bool:
+def _can_copy(feed: PacketFeed, sounds: list[AudioPacket]) -> bool:
     """Say whether Matroska takes the codec, and the track's header is true of all these sounds."""
     source = sounds[0].header
     stated, (actual, *others) = stated_format(source), {sound.format for sound in sounds}
@@ -85,7 +85,7 @@ def _can_copy(feed: SoundFeed, sounds: list[Sound]) -> bool:
     return next(found, header) == header
 
 
-def _copy(output: OutputContainer, sounds: list[Sound], start: int) -> "list[av.Packet[Any]]":
+def _copy(output: OutputContainer, sounds: list[AudioPacket], start: int) -> "list[av.Packet[Any]]":
     track = output.add_stream_from_template(sounds[0].header, opaque=True)
     track.time_base = MILLISECOND
     latest = 0
@@ -98,11 +98,11 @@ def _copy(output: OutputContainer, sounds: list[Sound], start: int) -> "list[av.
     return [sound.packet for sound in sounds]
 
 
-def _check(feed: SoundFeed, sounds: list[Sound]) -> None:
+def _check(feed: PacketFeed, sounds: list[AudioPacket]) -> None:
     """Decode sound that is only copied, to find its damage."""
     if sounds[0].header.codec_context.name.startswith("pcm_"):
         return
-    failed: set[Sound] = set()
+    failed: set[AudioPacket] = set()
     for _ in _decode(feed, sounds, failed.add):
         pass
     # One packet may be torn at a join, or lean on the clip before. The last may be a tag.
@@ -113,7 +113,9 @@ def _check(feed: SoundFeed, sounds: list[Sound]) -> None:
 
 
 def _decode(
-    feed: SoundFeed, sounds: list[Sound], on_failure: Callable[[Sound], None] = lambda _: None
+    feed: PacketFeed,
+    sounds: list[AudioPacket],
+    on_failure: Callable[[AudioPacket], None] = lambda _: None,
 ) -> Iterator[tuple[int, av.AudioFrame]]:
     for (source, sound_format), group in groupby(sounds, lambda each: (each.header, each.format)):
         context, run = _decoder(source, sound_format), list(group)
@@ -128,7 +130,7 @@ def _decode(
                 yield sound.time, frame
 
 
-def _decoder(source: av.AudioStream, sound_format: SoundFormat | None) -> AudioCodecContext:
+def _decoder(source: av.AudioStream, sound_format: AudioFormat | None) -> AudioCodecContext:
     if sound_format is None or sound_format == stated_format(source):
         # Only the track's own context knows the block size that WMA and ADPCM need.
         source.codec_context.flush_buffers()

@@ -8,11 +8,11 @@ import math
 from dataclasses import dataclass
 from itertools import dropwhile, takewhile
 
-from longtake.ingest.clips.decoding import Shapes
-from longtake.ingest.clips.feed import Feed
-from longtake.ingest.clips.packet_buffer import Reel
-from longtake.ingest.demux.packets import Picture
-from longtake.ingest.sources.video_info import Stamps
+from longtake.ingest.clips.decoding import FrameSizes
+from longtake.ingest.clips.feed import VideoFeed
+from longtake.ingest.clips.packet_buffer import PacketBuffer
+from longtake.ingest.demux.packets import VideoPacket
+from longtake.ingest.sources.video_info import TimestampKind
 
 # Each clip costs a manifest and a job, however short it is.
 SHORTEST_MS = 1000
@@ -24,39 +24,45 @@ HEAVIEST_COPY_BITS_PER_MS = 120_000
 
 
 @dataclass(frozen=True)
-class Cut:
+class CutPoint:
     end: int
-    copies: list[Picture]
+    copies: list[VideoPacket]
     """The packets to copy, or none if the clip has to be re-encoded."""
 
 
-class Cuts:
+class CutChooser:
     def __init__(
-        self, feed: Feed, reel: Reel, shapes: Shapes, clip_seconds: float, *, on_air: bool
+        self,
+        feed: VideoFeed,
+        reel: PacketBuffer,
+        shapes: FrameSizes,
+        clip_seconds: float,
+        *,
+        on_air: bool,
     ) -> None:
         self._reel = reel
         self._shapes = shapes
-        self._is_timed = feed.survey.stamps is Stamps.SHOWN
+        self._is_timed = feed.survey.stamps is TimestampKind.SHOWN
         self._target = max(SHORTEST_MS, round(clip_seconds * 1000))
         # Looking out for a change of size saves a rare short clip, and would make every one late.
         self._lookout = 0 if on_air else SHORTEST_MS
 
-    def after(self, first: Picture) -> Cut:
+    def after(self, first: VideoPacket) -> CutPoint:
         copyable = self._is_timed and first.setup.copyable
         if copyable and first.closed and self._shapes.of(first):
             longest = max(LONGEST_COPY_MS, 2 * self._target)
             if clean := self._clean_ends(first, longest):
                 end = self._nearest_target(first, clean)
                 if copies := self._copies(first, end):
-                    return Cut(end, copies)
+                    return CutPoint(end, copies)
         # Ending at a keyframe lets the next clip be copied.
         clean, anywhere = self._ends(first, self._target + SHORTEST_MS)
         if copyable and clean:
-            return Cut(self._nearest_target(first, clean), [])
+            return CutPoint(self._nearest_target(first, clean), [])
         aim = first.time + self._target
-        return Cut(next((end for end in anywhere if end >= aim), anywhere[-1]), [])
+        return CutPoint(next((end for end in anywhere if end >= aim), anywhere[-1]), [])
 
-    def _clean_ends(self, first: Picture, longest: int) -> list[int]:
+    def _clean_ends(self, first: VideoPacket, longest: int) -> list[int]:
         """Read no further than the first at or past the target, since a live source is waiting."""
         for reach in (*range(self._target, longest, _READ_STEP_MS), longest):
             clean = self._ends(first, reach)[0]
@@ -64,7 +70,7 @@ class Cuts:
                 break
         return clean
 
-    def _ends(self, first: Picture, longest: int) -> tuple[list[int], list[int]]:
+    def _ends(self, first: VideoPacket, longest: int) -> tuple[list[int], list[int]]:
         """Return the clean ends no further than `longest`, and all possible ends, in order."""
         start = first.time
         known = self._reel.horizon(start + longest + self._lookout)
@@ -79,7 +85,7 @@ class Cuts:
         clean = [end for end, closed in ends.items() if closed and end <= start + longest]
         return sorted(clean), sorted(ends)
 
-    def _change(self, first: Picture, later: list[Picture]) -> Picture | None:
+    def _change(self, first: VideoPacket, later: list[VideoPacket]) -> VideoPacket | None:
         """Find the first keyframe that cannot share a clip with what comes before it."""
         if first.setup.header.codec_context.codec.intra_only:
             # Measuring would decode everything twice. The proxy stops at a change by itself.
@@ -101,10 +107,10 @@ class Cuts:
                 return picture
         return None
 
-    def _nearest_target(self, first: Picture, ends: list[int]) -> int:
+    def _nearest_target(self, first: VideoPacket, ends: list[int]) -> int:
         return min(ends, key=lambda end: abs(math.log((end - first.time) / self._target)))
 
-    def _copies(self, first: Picture, end: int) -> list[Picture]:
+    def _copies(self, first: VideoPacket, end: int) -> list[VideoPacket]:
         onward = dropwhile(lambda picture: picture is not first, self._reel.pictures)
         pictures = list(takewhile(lambda p: not (p.closed and p.time >= end), onward))
         whole = all(p.shown and not p.damaged and first.time <= p.time < end for p in pictures)
@@ -114,6 +120,6 @@ class Cuts:
         return pictures if whole and light else []
 
 
-def _shares_a_track(picture: Picture, other: Picture) -> bool:
+def _shares_a_track(picture: VideoPacket, other: VideoPacket) -> bool:
     ours, theirs = picture.setup, other.setup
     return ours.header is theirs.header and ours.copyable == theirs.copyable

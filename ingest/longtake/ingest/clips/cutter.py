@@ -6,18 +6,18 @@ from dataclasses import dataclass, field
 from longtake.core.errors import InputError
 from longtake.core.ranges import Ranges
 from longtake.core.schema.streams import Clip
-from longtake.ingest.clips.cut_points import Cuts
-from longtake.ingest.clips.decoding import Decoder, Frame, Shape, Shapes
-from longtake.ingest.clips.feed import Feed, SoundFeed
-from longtake.ingest.clips.packet_buffer import SOUND_LAG_MS, Reel
-from longtake.ingest.clips.writer import ClipFile, new_clip_file
-from longtake.ingest.demux.packets import Picture, Sound
+from longtake.ingest.clips.cut_points import CutChooser
+from longtake.ingest.clips.decoding import DecodedFrame, FrameSize, FrameSizes, VideoDecoder
+from longtake.ingest.clips.feed import PacketFeed, VideoFeed
+from longtake.ingest.clips.packet_buffer import SOUND_LAG_MS, PacketBuffer
+from longtake.ingest.clips.writer import ClipWriter, open_clip_writer
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS
 
 
-def sound_clips(
-    feed: SoundFeed,
-    sounds: Iterable[Sound],
+def _audio_only_clips(
+    feed: PacketFeed,
+    sounds: Iterable[AudioPacket],
     clip_seconds: float,
     *,
     number: int,
@@ -25,7 +25,7 @@ def sound_clips(
     end: int | None = None,
 ) -> Iterator[tuple[Clip, bytes]]:
     """Cut from `start` to `end`, or to the last sound. A clip runs on through a hole."""
-    held: list[Sound] = []
+    held: list[AudioPacket] = []
     for sound in sounds:
         if sound.time < start or (end is not None and sound.time >= end):
             continue
@@ -38,9 +38,9 @@ def sound_clips(
 
 
 def _clip(
-    feed: SoundFeed, sounds: list[Sound], number: int, start: int, end: int
+    feed: PacketFeed, sounds: list[AudioPacket], number: int, start: int, end: int
 ) -> tuple[Clip, bytes]:
-    with new_clip_file(feed, start) as file:
+    with open_clip_writer(feed, start) as file:
         content = file.finish(sounds)
     clip = Clip(number=number, start=start / 1000, end=end / 1000, width=0, height=0, copied=False)
     return clip, content
@@ -53,7 +53,7 @@ LONGEST_STAND_IN_MS = 500
 
 
 @dataclass(frozen=True)
-class Place:
+class ResumePoint:
     """Where cutting begins."""
 
     clip_number: int = 0
@@ -63,12 +63,12 @@ class Place:
     damage_so_far: Ranges = field(default_factory=list)
 
 
-def find_place(feed: SoundFeed, last: Clip) -> Place:
+def find_resume_point(feed: PacketFeed, last: Clip) -> ResumePoint:
     """Find where to go on after a clip. This uses the feed up, but decodes nothing."""
     time, entry = round(last.end * 1000), 0
     stamp = None
-    for item in feed.items if isinstance(feed, Feed) else ():
-        if isinstance(item, Picture):
+    for item in feed.items if isinstance(feed, VideoFeed) else ():
+        if isinstance(item, VideoPacket):
             if item.shown and item.time == round(last.start * 1000):
                 stamp = item.source_time
             if item.settled > time:
@@ -80,34 +80,36 @@ def find_place(feed: SoundFeed, last: Clip) -> Place:
             "an earlier version of longtake began this stream on another timeline, so it cannot "
             "go on; remove it, and index its source again"
         )
-    return Place(last.number + 1, time, entry, last.damage_so_far)
+    return ResumePoint(last.number + 1, time, entry, last.damage_so_far)
 
 
 def cut_clips(
-    feed: SoundFeed, clip_seconds: float, place: Place, *, on_air: bool = False
+    feed: PacketFeed, clip_seconds: float, place: ResumePoint, *, on_air: bool = False
 ) -> Iterator[tuple[Clip, bytes]]:
     feed.undecodable.resume(place.time, place.damage_so_far)
-    if isinstance(feed, Feed):
-        clips = Cutter(feed, clip_seconds, on_air=on_air).clips(place)
+    if isinstance(feed, VideoFeed):
+        clips = ClipCutter(feed, clip_seconds, on_air=on_air).clips(place)
     else:
-        sounds = (item for item in feed.items if isinstance(item, Sound))
-        clips = sound_clips(feed, sounds, clip_seconds, number=place.clip_number, start=place.time)
+        sounds = (item for item in feed.items if isinstance(item, AudioPacket))
+        clips = _audio_only_clips(
+            feed, sounds, clip_seconds, number=place.clip_number, start=place.time
+        )
     for clip, video in clips:
         filled = feed.notes.fill(feed.subtitles.fill(clip))
         yield feed.undecodable.fill(filled, on_air=on_air), video
 
 
-class Cutter:
-    def __init__(self, feed: Feed, clip_seconds: float, *, on_air: bool) -> None:
+class ClipCutter:
+    def __init__(self, feed: VideoFeed, clip_seconds: float, *, on_air: bool) -> None:
         self._feed = feed
         self._clip_seconds = clip_seconds
         sent = (place for place, track in enumerate(feed.sounds) if track.sample_rate)
-        self._reel = Reel(feed.items, sent)
-        self._shapes = Shapes(feed)
-        self._cuts = Cuts(feed, self._reel, self._shapes, clip_seconds, on_air=on_air)
-        self._decoder: Decoder | None = None
+        self._reel = PacketBuffer(feed.items, sent)
+        self._shapes = FrameSizes(feed)
+        self._cuts = CutChooser(feed, self._reel, self._shapes, clip_seconds, on_air=on_air)
+        self._decoder: VideoDecoder | None = None
 
-    def clips(self, place: Place) -> Iterator[tuple[Clip, bytes]]:
+    def clips(self, place: ResumePoint) -> Iterator[tuple[Clip, bytes]]:
         number, start = place.clip_number, place.time
         self._catch_up(place)
         if start < (lead := self._feed.survey.lead):
@@ -121,7 +123,7 @@ class Cutter:
                 self._decoder = None
                 self._reel.forget_pictures(before=start + 1, number=first.number)
             cut = self._cuts.after(first)
-            with new_clip_file(self._feed, start) as file:
+            with open_clip_writer(self._feed, start) as file:
                 if cut.copies and (shape := self._shapes.of(first)):
                     file.copy(cut.copies, shape)
                     end = cut.end
@@ -144,11 +146,11 @@ class Cutter:
         self, number: int, start: int, end: int | None
     ) -> Iterator[tuple[Clip, bytes]]:
         sounds = sorted(self._reel.sounds, key=lambda sound: sound.time)
-        return sound_clips(
+        return _audio_only_clips(
             self._feed, sounds, self._clip_seconds, number=number, start=start, end=end
         )
 
-    def _catch_up(self, place: Place) -> None:
+    def _catch_up(self, place: ResumePoint) -> None:
         self._reel.forget_sounds(before=place.time)
         self._reel.skip_to(place.entry_number)
         if not self._reel.pictures:
@@ -164,20 +166,22 @@ class Cutter:
                 pass
             self._reel.forget_pictures(before=reached, number=decoder.next_number)
 
-    def _open_decoder(self) -> Decoder:
+    def _open_decoder(self) -> VideoDecoder:
         if self._decoder is None:
-            self._decoder = Decoder(self._feed, self._reel, self._reel.pictures[0])
+            self._decoder = VideoDecoder(self._feed, self._reel, self._reel.pictures[0])
         return self._decoder
 
-    def _encode(self, file: ClipFile, opening: Picture, end: int) -> tuple[Shape | None, int]:
+    def _encode(
+        self, file: ClipWriter, opening: VideoPacket, end: int
+    ) -> tuple[FrameSize | None, int]:
         """Encode up to `end` or a change of size. A stretch with no picture has no shape."""
         start = opening.time
         decoder = self._open_decoder()
-        # Where frames are reordered, a new aspect ratio shows early, so `Cuts` looks for that.
+        # Where frames are reordered, a new aspect ratio shows early, so `CutChooser` looks for that.
         all_keyframes = opening.setup.header.codec_context.codec.intra_only
         first = next(decoder.frames_until(end), None)
 
-        def same_size(shape: Shape) -> Iterator[Frame]:
+        def same_size(shape: FrameSize) -> Iterator[DecodedFrame]:
             nonlocal end
             for frame in decoder.frames_until(end):
                 size = (frame.shape.width, frame.shape.height)
@@ -193,13 +197,13 @@ class Cutter:
         self._reel.forget_pictures(before=end, number=decoder.next_number)
         return first.shape if first else None, end
 
-    def _finish(self, file: ClipFile, start: int, end: int) -> bytes:
+    def _finish(self, file: ClipWriter, start: int, end: int) -> bytes:
         self._reel.read_sound_until(end)
         sounds = [sound for sound in self._reel.sounds if start <= sound.time < end]
         return file.finish(sorted(sounds, key=lambda sound: sound.time))
 
     def _manifest(
-        self, number: int, first: Picture, end: int, shape: Shape, *, copied: bool
+        self, number: int, first: VideoPacket, end: int, shape: FrameSize, *, copied: bool
     ) -> Clip:
         survey = self._feed.survey
         return Clip(

@@ -13,17 +13,17 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from longtake.core.media.frames import prepare_decoder
-from longtake.ingest.clips.feed import Feed
-from longtake.ingest.clips.packet_buffer import Reel
-from longtake.ingest.demux.bitstream import Setup, with_prefix
-from longtake.ingest.demux.packets import REORDER_PACKETS, Picture
-from longtake.ingest.sources.video_info import Stamps
+from longtake.ingest.clips.feed import VideoFeed
+from longtake.ingest.clips.packet_buffer import PacketBuffer
+from longtake.ingest.demux.bitstream import DecoderSetup, with_prefix
+from longtake.ingest.demux.packets import REORDER_PACKETS, VideoPacket
+from longtake.ingest.sources.video_info import TimestampKind
 
 _NOT_SHOWN = -1
 
 
 @dataclass(frozen=True)
-class Shape:
+class FrameSize:
     width: int
     height: int
     pixel_aspect: Fraction
@@ -34,21 +34,21 @@ class Shape:
 
 
 @dataclass(frozen=True)
-class Frame:
+class DecodedFrame:
     time: int
-    shape: Shape
+    shape: FrameSize
     image: av.VideoFrame
 
 
-class Shapes:
+class FrameSizes:
     """The size of the pictures from each keyframe on."""
 
-    def __init__(self, feed: Feed) -> None:
+    def __init__(self, feed: VideoFeed) -> None:
         self._feed = feed
-        self._known: WeakKeyDictionary[Picture, Shape | None] = WeakKeyDictionary()
-        self._latest: tuple[bytes, Shape] | None = None
+        self._known: WeakKeyDictionary[VideoPacket, FrameSize | None] = WeakKeyDictionary()
+        self._latest: tuple[bytes, FrameSize] | None = None
 
-    def of(self, keyframe: Picture) -> Shape | None:
+    def of(self, keyframe: VideoPacket) -> FrameSize | None:
         """Return None for a keyframe that cannot be decoded alone."""
         sizing = keyframe.setup.sizing
         if self._latest and self._latest[0] == sizing:
@@ -59,7 +59,7 @@ class Shapes:
                 self._latest = sizing, shape
         return self._known[keyframe]
 
-    def _measure(self, keyframe: Picture) -> Shape | None:
+    def _measure(self, keyframe: VideoPacket) -> FrameSize | None:
         self._feed.check_stop()
         context = _new_context(keyframe.setup)
         try:
@@ -69,22 +69,22 @@ class Shapes:
         return _shape(keyframe.setup.header, context, images[0]) if images else None
 
 
-class Decoder:
+class VideoDecoder:
     """Decodes the reel from one packet on, and keeps its place from one clip to the next."""
 
-    def __init__(self, feed: Feed, reel: Reel, first: Picture) -> None:
+    def __init__(self, feed: VideoFeed, reel: PacketBuffer, first: VideoPacket) -> None:
         self._feed = feed
         self._reel = reel
         self._header, self._crop = first.setup.header, first.setup.crop
         self._context = _new_context(first.setup)
         self._is_new = True
-        self._ready: deque[Frame] = deque()
+        self._ready: deque[DecodedFrame] = deque()
         self._unused_times: list[int] = []
         self._drained = True
         self._latest = -1
         self.next_number = first.number
 
-    def frames_until(self, end: int) -> Iterator[Frame]:
+    def frames_until(self, end: int) -> Iterator[DecodedFrame]:
         """Yield the frames before `end`. One that the caller breaks at is yielded again."""
         overrun = 0
         while True:
@@ -107,7 +107,7 @@ class Decoder:
                 return
             self._decode(picture)
 
-    def _decode(self, picture: Picture) -> None:
+    def _decode(self, picture: VideoPacket) -> None:
         self._feed.check_stop()
         self.next_number += 1
         self._drained = False
@@ -116,7 +116,7 @@ class Decoder:
             self._context, self._is_new = _new_context(picture.setup), True
         packet, self._is_new = _opening_packet(picture) if self._is_new else picture.packet, False
         packet.pts, packet.dts = picture.time if picture.shown else _NOT_SHOWN, None
-        if picture.shown and self._feed.survey.stamps is not Stamps.SHOWN:
+        if picture.shown and self._feed.survey.stamps is not TimestampKind.SHOWN:
             heapq.heappush(self._unused_times, picture.time)
         try:
             self._accept(self._context.decode(packet))
@@ -141,10 +141,12 @@ class Decoder:
                 if image.is_corrupt:
                     self._feed.undecodable.note(time)
                 shown = self._crop.apply(image) if self._crop else image
-                self._ready.append(Frame(time, _shape(self._header, self._context, shown), shown))
+                self._ready.append(
+                    DecodedFrame(time, _shape(self._header, self._context, shown), shown)
+                )
 
 
-def _opening_packet(keyframe: Picture) -> "av.Packet[av.VideoStream]":
+def _opening_packet(keyframe: VideoPacket) -> "av.Packet[av.VideoStream]":
     """Give a new decoder all that one which had read from the start would know."""
     setup = keyframe.setup
     packet = with_prefix(keyframe.packet, setup.preamble + setup.signature)
@@ -155,7 +157,7 @@ def _opening_packet(keyframe: Picture) -> "av.Packet[av.VideoStream]":
     return packet
 
 
-def _new_context(setup: Setup) -> VideoCodecContext:
+def _new_context(setup: DecoderSetup) -> VideoCodecContext:
     header = setup.header.codec_context
     context = cast(VideoCodecContext, av.CodecContext.create(header.name, "r"))
     context.extradata = setup.extradata or None
@@ -176,9 +178,9 @@ def _new_context(setup: Setup) -> VideoCodecContext:
     return context
 
 
-def _shape(video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame) -> Shape:
+def _shape(video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame) -> FrameSize:
     # The container's ratio overrides the codec's, but only the codec's follows a change.
     stated = video.sample_aspect_ratio
     overridden = stated and stated != video.codec_context.sample_aspect_ratio
     aspect = stated if overridden else context.sample_aspect_ratio or stated
-    return Shape(image.width, image.height, Fraction(aspect or 1))
+    return FrameSize(image.width, image.height, Fraction(aspect or 1))

@@ -15,22 +15,22 @@ from longtake.core.ranges import Ranges
 from longtake.core.schema.streams import Clip, Note
 from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
-from longtake.ingest.demux.audio_clock import MOVED
-from longtake.ingest.demux.audio_shifts import merged, moved
-from longtake.ingest.demux.file_reader import Read, Wanted, read_file
-from longtake.ingest.demux.packets import Picture, Sound, milliseconds
-from longtake.ingest.demux.timeline import Timeline, place_sound
+from longtake.ingest.demux.audio_clock import AUDIO_MOVED
+from longtake.ingest.demux.audio_shifts import apply_shifts, merge_audio_track
+from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket, milliseconds
+from longtake.ingest.demux.timeline import TimelineBuilder, place_audio_only
 from longtake.ingest.demux.unpacking import Unpacker
 from longtake.ingest.sources.container import MediaFile, playlist_at
-from longtake.ingest.sources.selection import Tracks
-from longtake.ingest.sources.truncation import FileEnd
-from longtake.ingest.sources.video_info import Survey
-from longtake.ingest.subtitles.embedded import Embedded
+from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.truncation import TruncationCheck
+from longtake.ingest.sources.video_info import VideoInfo
+from longtake.ingest.subtitles.embedded import EmbeddedSubtitles
 
 _ARRIVED_DAMAGED = Note(kind="source", text="some of the footage arrived damaged")
 
 
-class Undecodable:
+class DecodeFailures:
     """Times are milliseconds."""
 
     def __init__(self, report: Damage) -> None:
@@ -65,7 +65,7 @@ class Undecodable:
         return clip.model_copy(update={"damage_so_far": so_far})
 
 
-class Notes:
+class SourceNotes:
     """Every clip repeats them, since any one clip may be dropped or may expire."""
 
     def __init__(self, known: Iterable[Note]) -> None:
@@ -86,84 +86,86 @@ _SOUND_TOO_LATE = Note(
 
 
 @dataclass(frozen=True)
-class SoundFeed:
+class PacketFeed:
     """All that cutting needs from a source with no pictures."""
 
     sounds: Sequence[av.AudioStream]
     """Those with which it starts."""
-    items: Iterator[Picture | Sound]
+    items: Iterator[VideoPacket | AudioPacket]
     damage: Damage
-    undecodable: Undecodable
+    undecodable: DecodeFailures
     check_stop: Callable[[], None]
-    subtitles: Embedded
-    notes: Notes
+    subtitles: EmbeddedSubtitles
+    notes: SourceNotes
 
 
 @dataclass(frozen=True)
-class Feed(SoundFeed):
+class VideoFeed(PacketFeed):
     """All that cutting needs from a source with pictures."""
 
-    survey: Survey
+    survey: VideoInfo
 
 
 @contextmanager
 def open_feed(
     path: MediaFile,
     track: int | None,
-    survey: Survey | None,
+    survey: VideoInfo | None,
     check_stop: Callable[[], None],
     programme: int | None = None,
-) -> Iterator[SoundFeed]:
-    """Yield a `Feed` if there is a survey, which a source with no pictures does not have."""
-    wanted = Wanted(path, track, programme, check_stop)
+) -> Iterator[PacketFeed]:
+    """Yield a `VideoFeed` if there is a survey, which a source with no pictures does not have."""
+    wanted = ReadOptions(path, track, programme, check_stop)
     with ExitStack() as stack:
         reads, opening = stack.enter_context(read_file(wanted)), []
         for tracks in reads:
             opening.append(tracks)
-            if isinstance(tracks, Tracks) and (tracks.video or not survey):
+            if isinstance(tracks, SelectedTracks) and (tracks.video or not survey):
                 break
         else:
             raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
-        reader = _Reader(tracks, path, survey, check_stop)
+        reader = _FeedBuilder(tracks, path, survey, check_stop)
         items = reader.unpacker.items(filter(reader.is_filled, chain(opening, reads)))
         del opening
         if moves := survey and survey.sound_moves:
-            items = moved(items, moves)
+            items = apply_shifts(items, moves)
             for place in (place for place, move in moves.items() if move.is_apart):
                 second = stack.enter_context(read_file(wanted))
                 again = Unpacker(has_pictures=False, is_file=True).items(second)
-                items = merged(items, moved(again, moves), place)
+                items = merge_audio_track(items, apply_shifts(again, moves), place)
         yield reader.feed(items, check_stop)
 
 
-def feed_of(
+def feed_from_packets(
     packets: "Iterator[av.Packet[Any]]",
-    tracks: Tracks,
-    survey: Survey | None,
+    tracks: SelectedTracks,
+    survey: VideoInfo | None,
     check_stop: Callable[[], None],
-) -> SoundFeed:
+) -> PacketFeed:
     """For packets that someone else is reading."""
-    reader, opening = _Reader(tracks, None, survey, check_stop), list[Read]([tracks])
+    reader, opening = _FeedBuilder(tracks, None, survey, check_stop), list[DemuxItem]([tracks])
     return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
 
 
-class _Reader:
+class _FeedBuilder:
     def __init__(
         self,
-        tracks: Tracks,
+        tracks: SelectedTracks,
         path: MediaFile | None,
-        survey: Survey | None,
+        survey: VideoInfo | None,
         check_stop: Callable[[], None],
     ) -> None:
         self._tracks = tracks
         self._survey = survey
-        self._notes = Notes(survey.notes if survey else ())
-        self._subtitles = Embedded(tracks.text, tracks.video, survey)
+        self._notes = SourceNotes(survey.notes if survey else ())
+        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, survey)
         self._seen = 0
         self._heard: defaultdict[int, int] = defaultdict(int)
         self._damage = Damage()
         playlist = playlist_at(path) if path else None
-        self._end = FileEnd(path, tracks.main, check_stop) if path and not playlist else None
+        self._end = (
+            TruncationCheck(path, tracks.main, check_stop) if path and not playlist else None
+        )
         missing = playlist.missing if playlist else []
         for start, end in missing:
             self._damage.note(milliseconds(start), milliseconds(end))
@@ -176,20 +178,24 @@ class _Reader:
         )
 
     def feed(
-        self, unplaced: Iterator[Picture | Sound], check_stop: Callable[[], None]
-    ) -> SoundFeed:
+        self, unplaced: Iterator[VideoPacket | AudioPacket], check_stop: Callable[[], None]
+    ) -> PacketFeed:
         survey, subtitles, damage = self._survey, self._subtitles, self._damage
         sounds, notes, container = self._tracks.sounds, self._notes, self._tracks.main.container
-        undecodable = Undecodable(damage)
+        undecodable = DecodeFailures(damage)
         if survey:
-            items = self._following(Timeline(container, survey, self._longest_hole).place(unplaced))
-            return Feed(sounds, items, damage, undecodable, check_stop, subtitles, notes, survey)
-        placed = place_sound(unplaced, container, self._longest_hole, len(sounds))
-        return SoundFeed(
+            items = self._following(
+                TimelineBuilder(container, survey, self._longest_hole).place(unplaced)
+            )
+            return VideoFeed(
+                sounds, items, damage, undecodable, check_stop, subtitles, notes, survey
+            )
+        placed = place_audio_only(unplaced, container, self._longest_hole, len(sounds))
+        return PacketFeed(
             sounds, self._following(placed), damage, undecodable, check_stop, subtitles, notes
         )
 
-    def is_filled(self, read: Read) -> bool:
+    def is_filled(self, read: DemuxItem) -> bool:
         """Say whether it is more than the zeros at the end of an unfinished download."""
         return not (self._end and isinstance(read, av.Packet) and self._end.is_unfilled(read))
 
@@ -197,17 +203,19 @@ class _Reader:
     def _reached(self) -> int:
         return self._seen if self._survey else max(self._heard.values(), default=0)
 
-    def _note_tracks(self, tracks: Tracks) -> None:
+    def _note_tracks(self, tracks: SelectedTracks) -> None:
         for note in tracks.notes:
             self._notes.add(note, self._reached)
 
-    def _following(self, items: Iterator[Picture | Sound]) -> Iterator[Picture | Sound]:
+    def _following(
+        self, items: Iterator[VideoPacket | AudioPacket]
+    ) -> Iterator[VideoPacket | AudioPacket]:
         for item in items:
-            if isinstance(item, Picture) or not item.track:
+            if isinstance(item, VideoPacket) or not item.track:
                 self._subtitles.follow(item)
             if item.damaged:
                 self._damage.note(min(self._reached, item.time), item.time)
-            if isinstance(item, Picture):
+            if isinstance(item, VideoPacket):
                 self._seen = max(self._seen, item.until)
                 yield item
             elif item.format:
@@ -220,9 +228,9 @@ class _Reader:
         if self.unpacker.ended_badly or (end and end.is_cut_short(longest)):
             self._damage.note_cut_short(self._reached, end.whole_length if end else None)
 
-    def _hear(self, sound: Sound) -> None:
+    def _hear(self, sound: AudioPacket) -> None:
         self._heard[sound.track] = max(self._heard[sound.track], sound.until)
         if sound.is_moved:
-            self._notes.add(MOVED, sound.time)
+            self._notes.add(AUDIO_MOVED, sound.time)
         if sound.time < self._seen - LONGEST_SOUND_LAG_MS:
             self._notes.add(_SOUND_TOO_LATE, self._seen - 1)

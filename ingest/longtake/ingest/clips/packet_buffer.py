@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 
 from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES
-from longtake.ingest.demux.packets import Picture, Sound
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 
 # Muxers store sound up to about a second away from its pictures.
 SOUND_LAG_MS = 2000
@@ -12,8 +12,10 @@ SOUND_LAG_MS = 2000
 LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 
 
-class Reel:
-    def __init__(self, items: Iterator[Picture | Sound], sound_tracks: Iterable[int]) -> None:
+class PacketBuffer:
+    def __init__(
+        self, items: Iterator[VideoPacket | AudioPacket], sound_tracks: Iterable[int]
+    ) -> None:
         """`sound_tracks` are those to wait for, though nothing of them has come yet."""
         self._items = items
         self._complete_until = -1
@@ -22,10 +24,10 @@ class Reel:
         self._until = 0
         self._heard = dict.fromkeys(sound_tracks, (-1, 0))
         """How far each track has got, and how far the pictures had got by then."""
-        self.pictures: deque[Picture] = deque()
+        self.pictures: deque[VideoPacket] = deque()
         """In decoding order, with none missing between the first and the last."""
-        self.sounds: list[Sound] = []
-        self.keyframe: Picture | None = None
+        self.sounds: list[AudioPacket] = []
+        self.keyframe: VideoPacket | None = None
         """The latest keyframe that has been forgotten."""
         self.end: int | None = None
         """When the last picture ends, once the source has run out."""
@@ -51,13 +53,13 @@ class Reel:
         in_order = (p.time for p in self.pictures if p.shown and time <= p.time == p.settled)
         return next(in_order, self._until)
 
-    def picture(self, number: int) -> Picture | None:
+    def picture(self, number: int) -> VideoPacket | None:
         while not self.pictures or self.pictures[-1].number < number:
             if not self._read():
                 return None
         return self.pictures[number - self.pictures[0].number]
 
-    def shown_at(self, time: int) -> Picture | None:
+    def shown_at(self, time: int) -> VideoPacket | None:
         self.read_until(time)
         return next((p for p in self.pictures if p.shown and p.time == time), None)
 
@@ -83,7 +85,7 @@ class Reel:
         item = next(self._items, None)
         if item is None:
             self.end = self._until
-        elif isinstance(item, Sound):
+        elif isinstance(item, AudioPacket):
             self._heard[item.track] = item.time, self._complete_until
             if item.time >= self._forgotten_before:
                 self.sounds.append(item)

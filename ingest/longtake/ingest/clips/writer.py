@@ -15,12 +15,12 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from longtake.core.errors import BadMedia
 from longtake.core.media.fields import deinterlaced
 from longtake.core.media.rendering import HD, fitted
-from longtake.ingest.clips.audio import add_sound
-from longtake.ingest.clips.decoding import Frame, Shape
-from longtake.ingest.clips.feed import SoundFeed
+from longtake.ingest.clips.audio import add_audio
+from longtake.ingest.clips.decoding import DecodedFrame, FrameSize
+from longtake.ingest.clips.feed import PacketFeed
 from longtake.ingest.demux.bitstream import with_prefix
-from longtake.ingest.demux.packets import MILLISECOND, Picture, Sound
-from longtake.ingest.sources.video_info import Survey
+from longtake.ingest.demux.packets import MILLISECOND, AudioPacket, VideoPacket
+from longtake.ingest.sources.video_info import VideoInfo
 
 _X264_OPTIONS = {
     "preset": "veryfast",
@@ -38,11 +38,11 @@ _MUXER_OPTIONS = {
 _RGB_MATRIX, _BT601_MATRIX = 0, 6
 
 
-class ClipFile:
+class ClipWriter:
     """Takes the video, if there is any, then the sound, and then gives the bytes."""
 
     def __init__(
-        self, feed: SoundFeed, output: OutputContainer, buffer: io.BytesIO, start: int
+        self, feed: PacketFeed, output: OutputContainer, buffer: io.BytesIO, start: int
     ) -> None:
         self._feed = feed
         self._output = output
@@ -50,7 +50,7 @@ class ClipFile:
         self._start = start
         self._packets: list[av.Packet[Any]] = []
 
-    def copy(self, pictures: list[Picture], shape: Shape) -> None:
+    def copy(self, pictures: list[VideoPacket], shape: FrameSize) -> None:
         setup = pictures[0].setup
         track = self._output.add_stream_from_template(setup.header, opaque=True)
         track.time_base = MILLISECOND
@@ -70,7 +70,9 @@ class ClipFile:
             packet.duration = picture.until - picture.time
             self._packets.append(packet)
 
-    def encode(self, survey: Survey, first: Frame, frames: Iterable[Frame]) -> None:
+    def encode(
+        self, survey: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]
+    ) -> None:
         """Encode a proxy of `frames`, the earliest of which is `first`."""
         track = self._output.add_stream(
             "libx264", survey.rate, _X264_OPTIONS, time_base=MILLISECOND
@@ -87,7 +89,7 @@ class ClipFile:
             track.set_display_rotation(survey.rotation, hflip=survey.mirrored)
         scaler = VideoReformatter()
 
-        def put(frame: Frame, time: int) -> None:
+        def put(frame: DecodedFrame, time: int) -> None:
             self._feed.check_stop()
             # Scaling would blend the fields, which nothing could part again.
             whole = deinterlaced(frame.image) if frame.image.interlaced_frame else frame.image
@@ -105,8 +107,8 @@ class ClipFile:
             put(frame, frame.time)
         self._packets += track.encode(None)
 
-    def finish(self, sounds: list[Sound]) -> bytes:
-        audible = add_sound(self._output, self._feed, sounds, self._start)
+    def finish(self, sounds: list[AudioPacket]) -> bytes:
+        audible = add_audio(self._output, self._feed, sounds, self._start)
         self._output.start_encoding()
         for packet in sorted(self._packets + audible, key=lambda p: (p.dts or 0) * p.time_base):
             self._output.mux(packet)
@@ -115,11 +117,11 @@ class ClipFile:
 
 
 @contextmanager
-def new_clip_file(feed: SoundFeed, start: int) -> Iterator[ClipFile]:
+def open_clip_writer(feed: PacketFeed, start: int) -> Iterator[ClipWriter]:
     buffer = io.BytesIO()
     try:
         with av.open(buffer, "w", format="matroska", container_options=_MUXER_OPTIONS) as output:
-            yield ClipFile(feed, output, buffer, start)
+            yield ClipWriter(feed, output, buffer, start)
     except av.FFmpegError as error:
         raise BadMedia(
             f"the footage at {start / 1000:.1f} s cannot be stored as a clip ({error.strerror}); "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from longtake.core.schema.streams import Note
-from longtake.ingest.demux.packets import Sound, milliseconds
+from longtake.ingest.demux.packets import AudioPacket, milliseconds
 
 # Matroska rounds timestamps, so a smaller step back is no reset.
 SOUND_JITTER = 0.05
@@ -11,7 +11,7 @@ SOUND_JITTER = 0.05
 FURTHEST_FROM_PICTURES = 10.0
 WRAP_SECONDS = 2**33 / 90_000
 
-MOVED = Note(
+AUDIO_MOVED = Note(
     kind="clock",
     text="the sound's clock is far from the pictures', so the sound was moved, and may be out of "
     "step with them",
@@ -22,28 +22,30 @@ def whole_wraps(seconds: float) -> float:
     return round(seconds / WRAP_SECONDS) * WRAP_SECONDS
 
 
-class SoundClocks:
+class AudioClocks:
     """A clock for each track."""
 
     def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs
         self._longest_step = longest_step
-        self._clocks: dict[int, _Clock] = {}
-        self._latest: _Clock | None = None
+        self._clocks: dict[int, _TrackClock] = {}
+        self._latest: _TrackClock | None = None
 
-    def place(self, sound: Sound, after: float | None = None, before: float | None = None) -> bool:
+    def place(
+        self, sound: AudioPacket, after: float | None = None, before: float | None = None
+    ) -> bool:
         """Time a sound, given the times of the pictures stored around it. Say whether it plays."""
         if sound.packet.is_discard:
             return False
         if sound.track not in self._clocks:
             # With no pictures, a track starts on the clock of the one that is stored before it.
             runs = [self._latest.offset or 0] if self._latest and not self._runs else self._runs
-            self._clocks[sound.track] = _Clock(runs, self._longest_step)
+            self._clocks[sound.track] = _TrackClock(runs, self._longest_step)
         self._latest = self._clocks[sound.track]
         return self._latest.place(sound, after, before)
 
 
-class _Clock:
+class _TrackClock:
     """Keeps one track with its run of pictures, though the two meet a reset at different places."""
 
     def __init__(self, runs: Sequence[float], longest_step: float) -> None:
@@ -54,7 +56,7 @@ class _Clock:
         self._own_offset: list[float] = []
         self._stamp = self._next_stamp = 0.0
 
-    def place(self, sound: Sound, after: float | None, before: float | None) -> bool:
+    def place(self, sound: AudioPacket, after: float | None, before: float | None) -> bool:
         packet = sound.packet
         tick = float(packet.time_base)
         stamp = self._next_stamp if packet.pts is None else packet.pts * tick

@@ -15,18 +15,18 @@ _AAC_BLOCK_SAMPLES = 1024
 
 
 @dataclass(frozen=True)
-class SoundFormat:
+class AudioFormat:
     codec: str
     extradata: bytes = b""
     setup: tuple[int, ...] = ()
     """The bits of each packet's header that give its sample rate, channels and framing."""
 
 
-def stated_format(track: av.AudioStream) -> SoundFormat:
-    return SoundFormat(codec_of(track), track.codec_context.extradata or b"")
+def stated_format(track: av.AudioStream) -> AudioFormat:
+    return AudioFormat(codec_of(track), track.codec_context.extradata or b"")
 
 
-class SoundFormats:
+class AudioFormatParser:
     """Follows one track's packets, in order."""
 
     def __init__(self, track: av.AudioStream) -> None:
@@ -37,11 +37,11 @@ class SoundFormats:
         """Say whether it is a few stray bytes, such as taggers leave at the end of an MP3."""
         return self._in_band and packet.size <= _HEADER_BYTES
 
-    def follow(self, packet: "av.Packet[av.AudioStream]") -> SoundFormat | None:
+    def follow(self, packet: "av.Packet[av.AudioStream]") -> AudioFormat | None:
         """Return None for broadcast AAC that has lost its header, which a muxer would stop at."""
         if packet.has_sidedata("new_extradata"):
             extradata = bytes(packet.get_sidedata("new_extradata"))
-            self._current, self._in_band = SoundFormat(self._current.codec, extradata), False
+            self._current, self._in_band = AudioFormat(self._current.codec, extradata), False
         if not self._in_band:
             return self._current
         header = bytes(memoryview(packet)[:_HEADER_BYTES])
@@ -53,19 +53,19 @@ class SoundFormats:
         return found
 
 
-def _format_in(header: bytes) -> SoundFormat | None:
+def _format_in(header: bytes) -> AudioFormat | None:
     if header[0] == 0xFF and header[1] & 0xF6 == 0xF0:
         length = int.from_bytes(header[3:6]) >> 5 & 0x1FFF
         setup = (header[1] & 1, header[2] & 0xFD, header[3] >> 6, header[6] & 3)
-        return SoundFormat("aac", setup=setup) if length > _HEADER_BYTES else None
+        return AudioFormat("aac", setup=setup) if length > _HEADER_BYTES else None
     if header[0] == 0xFF and header[1] >= 0xE0 and (layer := header[1] >> 1 & 3):
         is_mono = header[3] >> 6 == 3
-        return SoundFormat(_MPEG_LAYERS[layer], setup=(header[1] & 0x18, header[2] & 0x0C, is_mono))
+        return AudioFormat(_MPEG_LAYERS[layer], setup=(header[1] & 0x18, header[2] & 0x0C, is_mono))
     if header.startswith(b"\x0b\x77"):
         if header[5] >> 3 <= _LAST_AC3_VERSION:
-            return SoundFormat("ac3", setup=(header[4] >> 6, header[6] >> 5))
-        return SoundFormat("eac3", setup=(header[4] & 0xCF,))
-    return SoundFormat("aac_latm") if header[0] == 0x56 and header[1] >= 0xE0 else None
+            return AudioFormat("ac3", setup=(header[4] >> 6, header[6] >> 5))
+        return AudioFormat("eac3", setup=(header[4] & 0xCF,))
+    return AudioFormat("aac_latm") if header[0] == 0x56 and header[1] >= 0xE0 else None
 
 
 def _retime(packet: "av.Packet[av.AudioStream]", header: bytes) -> None:

@@ -8,10 +8,10 @@ import av
 
 from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES as FAR
 from longtake.ingest.demux.audio_clock import whole_wraps
-from longtake.ingest.demux.file_reader import Read
-from longtake.ingest.demux.packets import Picture, Sound
-from longtake.ingest.sources.selection import Tracks
-from longtake.ingest.sources.video_info import Move
+from longtake.ingest.demux.file_reader import DemuxItem
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.video_info import AudioShift
 
 # Tracks that belong together start and end about this close, and are stored about this close.
 _NEAR = 2.0
@@ -22,7 +22,7 @@ _UNLISTED_SOUND = ("mpeg", "flv")
 
 
 @dataclass
-class _Span:
+class _TrackSpan:
     """One track's stamps, in seconds."""
 
     first: float
@@ -40,13 +40,13 @@ class _Span:
         self.low, self.high = min(self.low, stamp), max(self.high, stamp)
 
 
-def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
+def find_audio_shifts(reads: Iterable[DemuxItem]) -> dict[int, AudioShift]:
     """Return a move for each track that needs one. An ordinary file is read only a little way."""
-    pictures: _Span | None = None
-    sounds: dict[int, _Span] = {}
+    pictures: _TrackSpan | None = None
+    sounds: dict[int, _TrackSpan] = {}
     tracks, is_suspect = None, False
     for read in reads:
-        if isinstance(read, Tracks):
+        if isinstance(read, SelectedTracks):
             if tracks and tracks.video is not read.video:
                 break
             tracks = read
@@ -54,7 +54,7 @@ def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
         if not (tracks and isinstance(read, av.Packet)) or read.is_discard or read.pts is None:
             continue
         stamp, beside = float(read.pts * read.time_base), pictures.last if pictures else None
-        new = _Span(stamp, stamp, stamp, stamp, beside, beside)
+        new = _TrackSpan(stamp, stamp, stamp, stamp, beside, beside)
         if read.stream is tracks.video:
             (pictures := pictures or new).add(stamp, None)
         elif read.stream in tracks.sounds:
@@ -70,10 +70,10 @@ def find_moves(reads: Iterable[Read]) -> dict[int, Move]:
             is_suspect = True
     if pictures is None:
         return {}
-    return {place: move for place, span in sounds.items() if (move := _move(span, pictures))}
+    return {place: move for place, span in sounds.items() if (move := _shift_for(span, pictures))}
 
 
-def _ends_far_apart(tracks: Tracks) -> bool:
+def _ends_far_apart(tracks: SelectedTracks) -> bool:
     """Say whether the header has sound ending long after the pictures."""
     end = _stated_end(tracks.video) if tracks.video else 0
     return bool(end) and any(_stated_end(each) > end + FAR for each in tracks.sounds)
@@ -87,7 +87,7 @@ def _stated_end(track: av.VideoStream | av.AudioStream) -> float:
     return float(((track.start_time or 0) + (track.duration or 0)) * (track.time_base or 0))
 
 
-def _move(sound: _Span, pictures: _Span) -> Move | None:
+def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
     first_beside, last_beside = (
         pictures.first if each is None else each for each in (sound.first_beside, sound.last_beside)
     )
@@ -96,28 +96,30 @@ def _move(sound: _Span, pictures: _Span) -> Move | None:
     if keeps_step and abs(ahead) > FAR > pictures.longest_step:
         # It was recorded beside these pictures, whatever its clock says.
         start = pictures.first if first_beside - pictures.first < _NEAR else first_beside
-        return Move(start - sound.first, False, pictures.high)
+        return AudioShift(start - sound.first, False, pictures.high)
     late, length = sound.first - pictures.first, pictures.high - pictures.low
     misses_them = max(sound.low - pictures.high, pictures.low - sound.high) > FAR
     is_as_long = abs(sound.last - pictures.last - late) < _NEAR
     if abs(late) > FAR and (
         misses_them or (is_as_long and abs(late) > min(length / 2, _LONGEST_DELAY))
     ):
-        return Move(-late, True, pictures.high)
+        return AudioShift(-late, True, pictures.high)
     ends = ((sound.first, first_beside), (sound.last, last_beside))
     is_apart = any(
         abs(min(max(stamp, pictures.low), pictures.high) - beside) > FAR for stamp, beside in ends
     )
     jumps_past_them = sound.longest_step > FAR and sound.high > pictures.high + FAR
-    return Move(0, True, pictures.high) if is_apart or jumps_past_them else None
+    return AudioShift(0, True, pictures.high) if is_apart or jumps_past_them else None
 
 
-def moved(items: Iterable[Picture | Sound], moves: Mapping[int, Move]) -> Iterator[Picture | Sound]:
+def apply_shifts(
+    items: Iterable[VideoPacket | AudioPacket], moves: Mapping[int, AudioShift]
+) -> Iterator[VideoPacket | AudioPacket]:
     """Restamp the sound that has a move, and close any jump that leaves the pictures behind."""
     shifts = {place: move.seconds for place, move in moves.items()}
     ends: dict[int, float] = {}
     for item in items:
-        if isinstance(item, Sound) and item.track in moves and item.packet.pts is not None:
+        if isinstance(item, AudioPacket) and item.track in moves and item.packet.pts is not None:
             packet, place, last = item.packet, item.track, moves[item.track].pictures_end
             stamp = _stamp(packet) + shifts[place]
             if (end := ends.get(place, stamp)) < last and stamp > last + FAR:
@@ -128,18 +130,20 @@ def moved(items: Iterable[Picture | Sound], moves: Mapping[int, Move]) -> Iterat
         yield item
 
 
-def merged(
-    items: Iterable[Picture | Sound], again: Iterable[Picture | Sound], place: int
-) -> Iterator[Picture | Sound]:
+def merge_audio_track(
+    items: Iterable[VideoPacket | AudioPacket],
+    again: Iterable[VideoPacket | AudioPacket],
+    place: int,
+) -> Iterator[VideoPacket | AudioPacket]:
     """Take one sound track from a second reading, and put it beside the pictures of its time."""
-    sounds = (each for each in again if isinstance(each, Sound) and each.track == place)
+    sounds = (each for each in again if isinstance(each, AudioPacket) and each.track == place)
     waiting = next(sounds, None)
     for item in items:
-        if isinstance(item, Picture):
+        if isinstance(item, VideoPacket):
             while waiting and _stamp(waiting.packet) <= _stamp(item.packet):
                 yield waiting
                 waiting = next(sounds, None)
-        if isinstance(item, Picture) or item.track != place:
+        if isinstance(item, VideoPacket) or item.track != place:
             yield item
     if waiting:
         yield waiting

@@ -12,12 +12,12 @@ from av.packet import PacketSideData
 from longtake.core.media.filters import filter_graph
 from longtake.ingest.formats import ebml
 from longtake.ingest.formats.nal_units import (
-    id_of,
     is_intra_slice,
-    joined,
-    kind_of,
+    join_units,
+    parameter_set_id,
     recovers_later,
-    units_in,
+    split_units,
+    unit_type,
 )
 from longtake.ingest.sources.tracks import codec_of
 
@@ -84,7 +84,7 @@ _MPEG_HEADERS = {
 _PREFIX_WIDTH_AT = {"h264": 4, "hevc": 21}
 
 
-class Access(IntEnum):
+class RandomAccess(IntEnum):
     """What a decoder can do when it starts at a packet."""
 
     NONE = auto()
@@ -97,7 +97,7 @@ class Access(IntEnum):
 
 
 @dataclass(frozen=True)
-class Setup:
+class DecoderSetup:
     """What a decoder needs in order to start at one keyframe."""
 
     header: av.VideoStream
@@ -123,7 +123,7 @@ def with_prefix(packet: "av.Packet[av.VideoStream]", prefix: bytes) -> "av.Packe
     return copy
 
 
-class Bitstream:
+class BitstreamParser:
     """Follows one track's packets, in order."""
 
     def __init__(self, video: av.VideoStream) -> None:
@@ -138,10 +138,10 @@ class Bitstream:
         full_chroma = (video.codec_context.pix_fmt or "").startswith(("yuv444", "yuvj444", "gbr"))
         copyable = self._codec in _DELIVERY_CODECS and not (self._codec == "h264" and full_chroma)
         crop = stated_crop(video)
-        self.setup = Setup(video, extradata, extradata, copyable and not crop, crop)
+        self.setup = DecoderSetup(video, extradata, extradata, copyable and not crop, crop)
         """That of the latest keyframe."""
 
-    def follow(self, packet: "av.Packet[av.VideoStream]") -> Access:
+    def follow(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
         if packet.has_sidedata("new_extradata"):
             extradata = bytes(packet.get_sidedata("new_extradata"))
             self.setup = replace(self.setup, extradata=extradata, out_of_band=extradata)
@@ -151,13 +151,13 @@ class Bitstream:
         if self._codec in _PARAMETER_SETS:
             return self._follow_units(packet)
         if not packet.is_keyframe:
-            return Access.NONE
+            return RandomAccess.NONE
         if pattern := _MPEG_HEADERS.get(self._codec):
             found = pattern.match(memoryview(packet))
             self._mpeg_headers = bytes(found[0]) if found else self._mpeg_headers
             is_known = found or self._mpeg_headers in self.setup.extradata
             self.setup = replace(self.setup, preamble=b"" if is_known else self._mpeg_headers)
-        return Access.INTRA if self._reorders else Access.RESET
+        return RandomAccess.INTRA if self._reorders else RandomAccess.RESET
 
     def is_torn(self, packet: "av.Packet[av.VideoStream]") -> bool:
         """Say whether the units' lengths fail to add up, which finds damage without decoding."""
@@ -172,30 +172,30 @@ class Bitstream:
             position += width + length
         return position > len(data)
 
-    def _follow_units(self, packet: "av.Packet[av.VideoStream]") -> Access:
+    def _follow_units(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
         codec, width = self._codec, self._prefix_width()
-        every = units_in(bytes(packet), width)
-        opening = takewhile(lambda unit: kind_of(unit, codec) not in _SLICES[codec], every)
+        every = split_units(bytes(packet), width)
+        opening = takewhile(lambda unit: unit_type(unit, codec) not in _SLICES[codec], every)
         units = list(every if packet.is_keyframe else opening)
-        sets = [unit for unit in units if kind_of(unit, codec) in _PARAMETER_SETS[codec]]
+        sets = [unit for unit in units if unit_type(unit, codec) in _PARAMETER_SETS[codec]]
         if not (packet.is_corrupt or self.is_torn(packet)):
             for unit in sets:
                 self._remember(unit)
         if not packet.is_keyframe:
-            return Access.NONE
+            return RandomAccess.NONE
         setup, in_force = self.setup, [unit for _, unit in sorted(self._sets.items())]
-        if not width and {kind_of(unit, codec) for unit in sets} == set(_PARAMETER_SETS[codec]):
-            setup = replace(setup, extradata=joined(sets, 0))
+        if not width and {unit_type(unit, codec) for unit in sets} == set(_PARAMETER_SETS[codec]):
+            setup = replace(setup, extradata=join_units(sets, 0))
         is_known = all(unit in sets or unit in setup.extradata for unit in in_force)
         self.setup = replace(
             setup,
-            sizing=setup.extradata + joined([*in_force, *sets], 0),
-            preamble=b"" if is_known else joined(in_force, width),
+            sizing=setup.extradata + join_units([*in_force, *sets], 0),
+            preamble=b"" if is_known else join_units(in_force, width),
         )
         return self._h264_access(units) if codec == "h264" else _hevc_access(units)
 
     def _remember(self, unit: bytes) -> None:
-        kind, number = key = kind_of(unit, self._codec), id_of(unit, self._codec)
+        kind, number = key = unit_type(unit, self._codec), parameter_set_id(unit, self._codec)
         if number >= _MOST_SET_IDS:
             return
         if self._sets.get(key, unit) != unit:
@@ -204,15 +204,15 @@ class Bitstream:
         if kind == _H264_SEQUENCE and not self.setup.crop:
             self.setup = replace(self.setup, copyable=unit[1:2] not in _H264_FULL_CHROMA_PROFILES)
 
-    def _h264_access(self, units: list[bytes]) -> Access:
-        messages = [unit for unit in units if kind_of(unit, "h264") == _H264_SEI]
+    def _h264_access(self, units: list[bytes]) -> RandomAccess:
+        messages = [unit for unit in units if unit_type(unit, "h264") == _H264_SEI]
         if signed := [unit for unit in messages if _X264_SIGNATURE in unit]:
-            self.setup = replace(self.setup, signature=joined(signed, self._prefix_width()))
-        if any(kind_of(unit, "h264") == _H264_IDR for unit in units):
-            return Access.RESET
-        is_intra = any(kind_of(u, "h264") == _H264_SLICE and is_intra_slice(u) for u in units)
+            self.setup = replace(self.setup, signature=join_units(signed, self._prefix_width()))
+        if any(unit_type(unit, "h264") == _H264_IDR for unit in units):
+            return RandomAccess.RESET
+        is_intra = any(unit_type(u, "h264") == _H264_SLICE and is_intra_slice(u) for u in units)
         is_entry = is_intra and not any(map(recovers_later, messages))
-        return Access.RECOVERY if is_entry else Access.NONE
+        return RandomAccess.RECOVERY if is_entry else RandomAccess.NONE
 
     def _prefix_width(self) -> int:
         """Return 0 where units are divided by start codes, or the codec has no units."""
@@ -222,8 +222,8 @@ class Bitstream:
         return (extradata[at] & 3) + 1
 
 
-def _hevc_access(units: list[bytes]) -> Access:
-    kinds = {kind_of(unit, "hevc") for unit in units}
+def _hevc_access(units: list[bytes]) -> RandomAccess:
+    kinds = {unit_type(unit, "hevc") for unit in units}
     if kinds.intersection(_HEVC_IDR):
-        return Access.RESET
-    return Access.INTRA if kinds.intersection(_HEVC_RANDOM_ACCESS) else Access.NONE
+        return RandomAccess.RESET
+    return RandomAccess.INTRA if kinds.intersection(_HEVC_RANDOM_ACCESS) else RandomAccess.NONE

@@ -14,27 +14,27 @@ from longtake.core.errors import BadMedia
 from longtake.core.schema.streams import Note
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.demux.parts import (
-    FlashPart,
+    FilePart,
+    FlvPart,
     MatroskaPart,
-    Part,
+    MpegTsPart,
+    PartStart,
     ProgramStreamPart,
-    Start,
-    TransportPart,
     joined_matroska_at,
 )
 from longtake.ingest.sources.container import (
     SELF_CONTAINED,
     MediaFile,
-    Reading,
+    ProbeDepth,
+    demux_packets,
     open_container,
     opening_tables,
-    packets_of,
     playlist_at,
-    tables_of,
+    read_tables,
 )
-from longtake.ingest.sources.programmes import keep_only, take_programme
-from longtake.ingest.sources.selection import Tracks, choose_tracks
-from longtake.ingest.sources.tracks import audio_track, sound_tracks
+from longtake.ingest.sources.programmes import keep_only, select_programme
+from longtake.ingest.sources.selection import SelectedTracks, choose_tracks
+from longtake.ingest.sources.tracks import audio_tracks, choose_audio_track
 
 # A demuxer that fails this often in a row is not going to find its place again.
 MOST_READ_ERRORS = 100
@@ -47,12 +47,12 @@ _LATE_ALTERNATIVE = Note(
     kind="sound_track", text="another version of the sound, which begins on the way, is left out"
 )
 
-Read: TypeAlias = "Tracks | av.Packet[Any] | None"
+DemuxItem: TypeAlias = "SelectedTracks | av.Packet[Any] | None"
 """The tracks come first, and again when they change. None stands for what could not be read."""
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ReadOptions:
     path: MediaFile
     track: int | None
     programme: int | None
@@ -60,39 +60,39 @@ class Wanted:
 
 
 @contextmanager
-def read_file(wanted: Wanted) -> Iterator[Iterator[Read]]:
+def read_file(wanted: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
     """Each packet's `stream` is a track whose header stays as it was at the track's start."""
     path, name = wanted.path, printable(wanted.path)
     with ExitStack() as stack:
         header = stack.enter_context(open_container(path, programme=wanted.programme))
         tables = opening_tables(header, path)
-        taken = take_programme(header, tables, wanted.programme, name)
+        taken = select_programme(header, tables, wanted.programme, name)
         if taken.programme:
-            first = Start(0, taken.programme)
-            parts = _Parts(wanted, [path], TransportPart, taken.notes, len(tables.listed) > 1)
+            first = PartStart(0, taken.programme)
+            parts = _PartsReader(wanted, [path], MpegTsPart, taken.notes, len(tables.listed) > 1)
         elif (segments := _joined_segments(path)) and (
-            programmes := tables_of(segments[0]).programmes
+            programmes := read_tables(segments[0]).programmes
         ):
-            first, parts = Start(0, programmes[0]), _Parts(wanted, segments, TransportPart)
+            first, parts = PartStart(0, programmes[0]), _PartsReader(wanted, segments, MpegTsPart)
         elif "matroska" in header.format.name and joined_matroska_at(path):
-            first, parts = Start(), _Parts(wanted, [path], MatroskaPart)
-        elif kind := {"mpeg": ProgramStreamPart, "flv": FlashPart}.get(header.format.name):
-            first, parts = Start(), _Parts(wanted, [path], kind)
+            first, parts = PartStart(), _PartsReader(wanted, [path], MatroskaPart)
+        elif kind := {"mpeg": ProgramStreamPart, "flv": FlvPart}.get(header.format.name):
+            first, parts = PartStart(), _PartsReader(wanted, [path], kind)
         else:
             yield _whole(wanted, header, stack)
             return
         yield parts.read(first)
 
 
-def _whole(wanted: Wanted, header: InputContainer, stack: ExitStack) -> Iterator[Read]:
+def _whole(wanted: ReadOptions, header: InputContainer, stack: ExitStack) -> Iterator[DemuxItem]:
     path, container = wanted.path, header
     tracks = choose_tracks(header, printable(path), wanted.track)
     if header.format.name in ("mpegts", "hls"):
         # Their demuxer rewrites its tracks as it goes, so the header is kept apart.
-        container = stack.enter_context(open_container(path, Reading.BOTH_ENDS))
+        container = stack.enter_context(open_container(path, ProbeDepth.BOTH_ENDS))
         if len(container.streams.video) > len(header.streams.video):
-            container = stack.enter_context(open_container(path, Reading.RENUMBERED))
-        tracks = replace(tracks, audio=tracks.audio or audio_track(container, wanted.track))
+            container = stack.enter_context(open_container(path, ProbeDepth.RENUMBERED))
+        tracks = replace(tracks, audio=tracks.audio or choose_audio_track(container, wanted.track))
     yield tracks
     yield from _packets(container, header, wanted)
 
@@ -115,12 +115,12 @@ def _joined_segments(path: MediaFile) -> list[MediaFile]:
     return [file for file in files if file and file.stat().st_size]
 
 
-class _Parts:
+class _PartsReader:
     def __init__(
         self,
-        wanted: Wanted,
+        wanted: ReadOptions,
         files: Sequence[MediaFile],
-        kind: type[Part],
+        kind: type[FilePart],
         notes: Sequence[Note] = (),
         is_multiplex: bool = False,
     ) -> None:
@@ -130,8 +130,8 @@ class _Parts:
         self._notes = notes
         self._is_multiplex = is_multiplex
 
-    def read(self, first: Start) -> Iterator[Read]:
-        start: Start | None = first
+    def read(self, first: PartStart) -> Iterator[DemuxItem]:
+        start: PartStart | None = first
         while start:
             with closing(self._kind(self._files, start)) as part:
                 if header := self._header(start):
@@ -140,18 +140,18 @@ class _Parts:
                     self._wanted.check_stop()
             start = part.following
 
-    def _read_part(self, part: Part, header: InputContainer) -> Iterator[Read]:
+    def _read_part(self, part: FilePart, header: InputContainer) -> Iterator[DemuxItem]:
         """Sound that begins on the way has a demuxer of its own, which reads alongside."""
         tracks = self._tracks(header)
         if not (tracks.video or tracks.audio):
             return
         yield tracks
-        known = set(map(part.identity, sound_tracks(header)))
-        alongside: list[_Alongside] = []
+        known = set(map(part.identity, audio_tracks(header)))
+        alongside: list[_LateAudioReader] = []
         for packet in self._demuxed(part, header):
             while part.additions:
                 later = self._header(start := part.additions.popleft())
-                if not later or known.issuperset(map(part.identity, sound_tracks(later))):
+                if not later or known.issuperset(map(part.identity, audio_tracks(later))):
                     continue
                 chosen = self._tracks(later)
                 new = [each for each in chosen.sounds if part.identity(each) not in known]
@@ -164,7 +164,7 @@ class _Parts:
                 yield tracks
                 if new:
                     packets = self._demuxed(self._kind(self._files, start), later)
-                    alongside.append(_Alongside(start, packets, new))
+                    alongside.append(_LateAudioReader(start, packets, new))
             if packet is not None and packet.pos is not None:
                 for each in alongside:
                     yield from each.until(_offset_of(packet.pos, part.start))
@@ -172,7 +172,7 @@ class _Parts:
         for each in alongside:
             yield from each.until(part.following.offset if part.following else float("inf"))
 
-    def _tracks(self, header: InputContainer) -> Tracks:
+    def _tracks(self, header: InputContainer) -> SelectedTracks:
         name, track, notes = printable(self._wanted.path), self._wanted.track, [*self._notes]
         try:
             tracks = choose_tracks(header, name, track)
@@ -183,7 +183,7 @@ class _Parts:
             notes.append(_UNUSABLE_PICTURES)
         return replace(tracks, notes=[*notes, *tracks.notes])
 
-    def _header(self, start: Start) -> InputContainer | None:
+    def _header(self, start: PartStart) -> InputContainer | None:
         """It is never closed, since its tracks are in use for as long as their packets are held."""
         with closing(self._kind(self._files, start)) as part:
             header = self._open(part)
@@ -191,12 +191,12 @@ class _Parts:
             keep_only(header, start.programme)
         return header
 
-    def _demuxed(self, part: Part, header: InputContainer) -> "Iterator[av.Packet[Any] | None]":
+    def _demuxed(self, part: FilePart, header: InputContainer) -> "Iterator[av.Packet[Any] | None]":
         if container := self._open(part):
             with container:
                 yield from _packets(container, header, self._wanted)
 
-    def _open(self, part: Part) -> InputContainer | None:
+    def _open(self, part: FilePart) -> InputContainer | None:
         """Return None for a part that is too short to hold anything."""
         try:
             return av.open(
@@ -212,10 +212,10 @@ class _Parts:
             raise read_failure(self._wanted.path, error) from error
 
 
-class _Alongside:
+class _LateAudioReader:
     def __init__(
         self,
-        start: Start,
+        start: PartStart,
         packets: "Iterator[av.Packet[Any] | None]",
         tracks: Sequence[av.AudioStream],
     ) -> None:
@@ -230,18 +230,18 @@ class _Alongside:
             self._next = next(self._packets, None)
 
 
-def _offset_of(position: int, start: Start) -> int:
+def _offset_of(position: int, start: PartStart) -> int:
     return start.offset + position - len(start.prefix)
 
 
 def _packets(
-    container: InputContainer, header: InputContainer, wanted: Wanted
+    container: InputContainer, header: InputContainer, wanted: ReadOptions
 ) -> "Iterator[av.Packet[Any] | None]":
     tracks = {(each.index, each.type): each for each in header.streams}
     errors = 0
     while errors < MOST_READ_ERRORS:
         try:
-            for packet in packets_of(container):
+            for packet in demux_packets(container):
                 wanted.check_stop()
                 errors = 0
                 packet.stream = tracks.get((packet.stream_index, packet.stream.type), packet.stream)

@@ -8,13 +8,18 @@ import av
 from av.container import InputContainer
 
 from longtake.core.errors import BadMedia
-from longtake.ingest.demux.audio_shifts import find_moves
-from longtake.ingest.demux.file_reader import Read, Wanted, read_file
+from longtake.ingest.demux.audio_shifts import find_audio_shifts
+from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
 from longtake.ingest.demux.packets import milliseconds
-from longtake.ingest.sources.container import MediaFile, is_broadcast
-from longtake.ingest.sources.selection import Tracks
+from longtake.ingest.sources.container import MediaFile, has_discontinuous_clock
+from longtake.ingest.sources.selection import SelectedTracks
 from longtake.ingest.sources.timecodes import at_frame_rate
-from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS, Move, Survey, survey_packets
+from longtake.ingest.sources.video_info import (
+    SHORTEST_SOUND_ALONE_MS,
+    AudioShift,
+    VideoInfo,
+    inspect_packets,
+)
 
 # Sound that starts earlier than this is on another clock.
 LONGEST_LEAD_MS = 3_600_000
@@ -25,18 +30,18 @@ LONGEST_UNSHOWN_SECONDS = 30
 _TRACKS_MAY_BEGIN_LATE = ("mpegts", "mpeg", "flv")
 
 
-def survey(
+def inspect_file(
     path: MediaFile, track: int | None, check_stop: Callable[[], None], programme: int | None = None
-) -> Survey | None:
+) -> VideoInfo | None:
     """Return None for a source that has no pictures."""
-    wanted = Wanted(path, track, programme, check_stop)
+    wanted = ReadOptions(path, track, programme, check_stop)
     with read_file(wanted) as reads:
-        opening = _Opening(reads)
+        opening = _FirstVideoSearch(reads)
         if not (found := opening.find_pictures(wanted)):
             return None
         tracks, video, surveyed = found
         with read_file(wanted) as again:
-            moves = find_moves(again)
+            moves = find_audio_shifts(again)
         surveyed = replace(
             surveyed,
             sound_moves=moves,
@@ -45,7 +50,7 @@ def survey(
         if surveyed.first_pts is None:
             return surveyed
         first = float(surveyed.first_pts * (video.time_base or 0))
-        if is_broadcast(video.container) or opening.earlier:
+        if has_discontinuous_clock(video.container) or opening.earlier:
             lead = 0 if 0 in moves else milliseconds(opening.sound_before(first))
             lead = lead if lead > LONGEST_WAIT_FOR_A_KEYFRAME_MS or opening.earlier else 0
         else:
@@ -54,25 +59,27 @@ def survey(
         return replace(surveyed, lead=lead, unshown=0 if is_moved else _unshown(video, first, lead))
 
 
-class _Opening:
+class _FirstVideoSearch:
     """Reads up to the first pictures, and keeps count of the main sound on the way."""
 
-    def __init__(self, reads: Iterator[Read]) -> None:
+    def __init__(self, reads: Iterator[DemuxItem]) -> None:
         self._reads = reads
-        self._tracks = cast(Tracks | None, next(reads, None))
+        self._tracks = cast(SelectedTracks | None, next(reads, None))
         self.earlier = 0.0
         """Seconds of it that came before there was a video track."""
         self._sounds: list[tuple[float, float]] = []
         """The stamp and length of each packet since."""
 
-    def find_pictures(self, wanted: Wanted) -> tuple[Tracks, av.VideoStream, Survey] | None:
+    def find_pictures(
+        self, wanted: ReadOptions
+    ) -> tuple[SelectedTracks, av.VideoStream, VideoInfo] | None:
         """A broadcast's pictures may begin late, or its first part may hold no whole one."""
         refusal = None
         while tracks := self._tracks:
             packets = self._until_other_pictures(tracks)
             if video := tracks.video:
                 try:
-                    surveyed = survey_packets(video, packets, wanted.path, wanted.check_stop)
+                    surveyed = inspect_packets(video, packets, wanted.path, wanted.check_stop)
                 except BadMedia as error:
                     refusal = error
                 else:
@@ -90,10 +97,10 @@ class _Opening:
     def sound_before(self, stamp: float) -> float:
         return self.earlier + sum(length for at, length in self._sounds if at < stamp)
 
-    def _until_other_pictures(self, tracks: Tracks) -> "Iterator[av.Packet[Any]]":
+    def _until_other_pictures(self, tracks: SelectedTracks) -> "Iterator[av.Packet[Any]]":
         self._tracks = None
         for read in self._reads:
-            if isinstance(read, Tracks):
+            if isinstance(read, SelectedTracks):
                 if read.video is not tracks.video:
                     self._tracks = read
                     return
@@ -107,7 +114,7 @@ class _Opening:
                 yield read
 
 
-def _stated_lead(tracks: Tracks, first: float, moves: Mapping[int, Move]) -> int:
+def _stated_lead(tracks: SelectedTracks, first: float, moves: Mapping[int, AudioShift]) -> int:
     leads = (
         milliseconds(first - float(sound.start_time * (sound.time_base or 0)))
         for place, sound in enumerate(tracks.sounds)

@@ -7,8 +7,8 @@ from fractions import Fraction
 
 import av
 
-from longtake.ingest.demux.audio_formats import SoundFormat
-from longtake.ingest.demux.bitstream import Access, Setup
+from longtake.ingest.demux.audio_formats import AudioFormat
+from longtake.ingest.demux.bitstream import DecoderSetup, RandomAccess
 
 MILLISECOND = Fraction(1, 1000)
 # H.264 and HEVC hold back at most 16 frames, which may come as 32 fields.
@@ -18,12 +18,12 @@ _REORDER_SECONDS = 0.6
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
-class Picture:
+class VideoPacket:
     packet: "av.Packet[av.VideoStream]"
     number: int
     """Its place in decoding order."""
-    access: Access
-    setup: Setup
+    access: RandomAccess
+    setup: DecoderSetup
     damaged: bool
     after_unread_bytes: bool
     """The demuxer passed over part of the file. With a hole in time too, that is damage."""
@@ -42,12 +42,12 @@ class Picture:
 
 
 @dataclass(slots=True, eq=False)
-class Sound:
+class AudioPacket:
     packet: "av.Packet[av.AudioStream]"
     track: int
     """Which of the sounds that are recorded it belongs to. The main one is 0."""
     header: av.AudioStream
-    format: SoundFormat | None
+    format: AudioFormat | None
     """None if the packet is too damaged to tell."""
     damaged: bool = False
     """Something was lost before it, in a source where no picture can say so."""
@@ -62,22 +62,22 @@ def milliseconds(seconds: float) -> int:
     return int((round(seconds * 1_000_000) + 500) // 1000)
 
 
-def looking_ahead(
-    items: Iterable[Picture | Sound],
-) -> Iterator[tuple[Picture | Sound, deque[Picture]]]:
+def with_lookahead(
+    items: Iterable[VideoPacket | AudioPacket],
+) -> Iterator[tuple[VideoPacket | AudioPacket, deque[VideoPacket]]]:
     """Yield each item with the pictures that come next, itself excluded."""
-    waiting: deque[Picture | Sound] = deque()
-    coming: deque[Picture] = deque()
+    waiting: deque[VideoPacket | AudioPacket] = deque()
+    coming: deque[VideoPacket] = deque()
 
-    def release() -> tuple[Picture | Sound, deque[Picture]]:
+    def release() -> tuple[VideoPacket | AudioPacket, deque[VideoPacket]]:
         item = waiting.popleft()
-        if isinstance(item, Picture):
+        if isinstance(item, VideoPacket):
             coming.popleft()
         return item, coming
 
     for item in items:
         waiting.append(item)
-        if isinstance(item, Picture):
+        if isinstance(item, VideoPacket):
             coming.append(item)
         while _sees_far_enough(coming):
             yield release()
@@ -85,7 +85,7 @@ def looking_ahead(
         yield release()
 
 
-def _sees_far_enough(coming: deque[Picture]) -> bool:
+def _sees_far_enough(coming: deque[VideoPacket]) -> bool:
     if len(coming) <= REORDER_PACKETS // 2:
         return False
     first, last = coming[0].packet, coming[-1].packet

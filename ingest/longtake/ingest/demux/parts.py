@@ -12,8 +12,8 @@ from typing import ClassVar
 import av
 
 from longtake.ingest.formats import ebml
-from longtake.ingest.formats.mpegts import Programme, Tables, packet_stride
-from longtake.ingest.sources.container import MediaFile, chunks_of
+from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap, packet_stride
+from longtake.ingest.sources.container import MediaFile, read_chunks
 
 # A pack's header, of MPEG-2 or of MPEG-1, and the id of the first packet in it.
 _PACK = re.compile(
@@ -32,26 +32,26 @@ _TAG_FRAMING_BYTES, _TAG_HEAD_BYTES = 15, 64
 
 
 @dataclass(frozen=True)
-class Start:
+class PartStart:
     """A place in a file from which a demuxer can read."""
 
     offset: int = 0
-    programme: Programme | None = None
+    programme: ProgrammeMap | None = None
     """In MPEG-TS, the one that is followed, as it is here."""
     prefix: bytes = b""
     """What a demuxer must be given first, such as the tables that announce it."""
 
 
-class Part:
+class FilePart:
     """The bytes from one start to the next, as a file for FFmpeg to read."""
 
     format: ClassVar[str]
 
-    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+    def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         self.start = start
-        self.following: Start | None = None
+        self.following: PartStart | None = None
         """Known once it has been read to its end."""
-        self.additions: deque[Start] = deque()
+        self.additions: deque[PartStart] = deque()
         """Where new tracks have joined those that go on."""
         self._chunks = _chunks_from(files, start.offset)
         self._rest = memoryview(start.prefix)
@@ -74,24 +74,24 @@ class Part:
         """Return what is the same for this track in any demuxer."""
         return track.id
 
-    def _find_end(self, chunk: bytes) -> Start | None:
+    def _find_end(self, chunk: bytes) -> PartStart | None:
         raise NotImplementedError
 
 
-class TransportPart(Part):
+class MpegTsPart(FilePart):
     """Ends where the pictures change their codec or packet id, begin or cease."""
 
     format = "mpegts"
 
-    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+    def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         super().__init__(files, start)
         self._files = files
         self._programme = start.programme
         self._known = set(start.programme.pids if start.programme else ())
-        self._tables = Tables()
+        self._tables = MpegTsTables()
         list(self._tables.read(start.prefix))
 
-    def _find_end(self, chunk: bytes) -> Start | None:
+    def _find_end(self, chunk: bytes) -> PartStart | None:
         for at, new in self._tables.read(chunk):
             if (ours := self._programme) is None or not self._tables.carries_on(ours, new):
                 continue
@@ -104,41 +104,43 @@ class TransportPart(Part):
                 self.additions.append(self._start_at(self._offset + at, new))
         return None
 
-    def _start_at(self, offset: int, programme: Programme) -> Start:
+    def _start_at(self, offset: int, programme: ProgrammeMap) -> PartStart:
         stride = packet_stride(b"".join(islice(_chunks_from(self._files, offset), 2)))
         prefix = b"".join(packet.ljust(stride, b"\0") for packet in programme.packets)
-        return Start(offset, programme, prefix)
+        return PartStart(offset, programme, prefix)
 
 
-class MatroskaPart(Part):
+class MatroskaPart(FilePart):
     """Ends where another file has been joined on."""
 
     format = "matroska"
 
-    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+    def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         super().__init__(files, start)
         self._end = joined_matroska_at(files[0], start.offset)
 
-    def _find_end(self, chunk: bytes) -> Start | None:
-        return Start(self._end) if self._end and self._end <= self._offset + len(chunk) else None
+    def _find_end(self, chunk: bytes) -> PartStart | None:
+        return (
+            PartStart(self._end) if self._end and self._end <= self._offset + len(chunk) else None
+        )
 
 
-class ProgramStreamPart(Part):
+class ProgramStreamPart(FilePart):
     """Ends where MPEG-PS lists other tracks than it did, as it does where files are joined."""
 
     format = "mpeg"
 
-    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+    def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         super().__init__(files, start)
         self._listed: bytes | None = None
         self._sounds: set[int] = set()
         self._tail = b""
 
-    def _find_end(self, chunk: bytes) -> Start | None:
+    def _find_end(self, chunk: bytes) -> PartStart | None:
         data, offset = self._tail + chunk, self._offset - len(self._tail)
         self._tail = data[-_PACK_HEAD_BYTES:]
         for pack in _PACK.finditer(data):
-            start, kind = Start(offset + pack.start()), pack[1][0]
+            start, kind = PartStart(offset + pack.start()), pack[1][0]
             body = data[pack.end() : pack.end() + _PACK_HEAD_BYTES]
             if kind == _SYSTEM_HEADER and len(body) >= (end := 2 + int.from_bytes(body[:2])):
                 self._listed = self._listed or body[8:end:3]
@@ -152,12 +154,12 @@ class ProgramStreamPart(Part):
         return None
 
 
-class FlashPart(Part):
+class FlvPart(FilePart):
     """Ends where the pictures of FLV change their codec, or begin late."""
 
     format = "flv"
 
-    def __init__(self, files: Sequence[MediaFile], start: Start) -> None:
+    def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         super().__init__(files, start)
         self._next_tag = start.offset
         self._tail = b""
@@ -169,7 +171,7 @@ class FlashPart(Part):
     def identity(track: av.AudioStream) -> object:
         return track.codec_context and track.codec_context.name
 
-    def _find_end(self, chunk: bytes) -> Start | None:
+    def _find_end(self, chunk: bytes) -> PartStart | None:
         data, offset = self._tail + chunk, self._offset - len(self._tail)
         self._tail = data[-_TAG_HEAD_BYTES:]
         while (
@@ -192,21 +194,21 @@ class FlashPart(Part):
                 is_late = self._video is None and at - self.start.offset > _LATE_BYTES
                 self._video = self._video or codec
                 if is_late or codec != self._video:
-                    return Start(at, prefix=_FLV_HEADER + self._sound_setup)
+                    return PartStart(at, prefix=_FLV_HEADER + self._sound_setup)
             elif tag[0] == _FLV_SOUND:
                 if (tag[11] >> 4, tag[12]) == _AAC_SETUP and size <= _TAG_HEAD_BYTES:
                     self._sound_setup = tag[:size]
                 if (codec := bytes([tag[11] >> 4])) not in self._sounds:
                     self._sounds.add(codec)
-                    self.additions.append(Start(at, prefix=_FLV_HEADER))
+                    self.additions.append(PartStart(at, prefix=_FLV_HEADER))
         return None
 
 
 def joined_matroska_at(file: MediaFile, offset: int = 0) -> int | None:
     """Return where a second Matroska file starts, after that which starts at `offset`."""
-    head = next(chunks_of(file, offset), b"")
+    head = next(read_chunks(file, offset), b"")
     end = next((end for kind, _, end in ebml.elements(head) if kind == ebml.SEGMENT), None)
-    if end and next(chunks_of(file, offset + end), b"").startswith(ebml.HEADER.to_bytes(4)):
+    if end and next(read_chunks(file, offset + end), b"").startswith(ebml.HEADER.to_bytes(4)):
         return offset + end
     return None
 
@@ -217,5 +219,5 @@ def _chunks_from(files: Sequence[MediaFile], offset: int) -> Generator[bytes, No
         if isinstance(file, Path) and offset >= (size := file.stat().st_size):
             offset -= size
         else:
-            yield from chunks_of(file, offset)
+            yield from read_chunks(file, offset)
             offset = 0

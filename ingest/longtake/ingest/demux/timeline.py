@@ -11,17 +11,17 @@ from itertools import islice
 
 from av.container import Container
 
-from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES, SoundClocks
-from longtake.ingest.demux.bitstream import Access
+from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES, AudioClocks
+from longtake.ingest.demux.bitstream import RandomAccess
 from longtake.ingest.demux.packets import (
     REORDER_PACKETS,
-    Picture,
-    Sound,
-    looking_ahead,
+    AudioPacket,
+    VideoPacket,
     milliseconds,
+    with_lookahead,
 )
-from longtake.ingest.sources.container import is_broadcast
-from longtake.ingest.sources.video_info import Stamps, Survey
+from longtake.ingest.sources.container import has_discontinuous_clock
+from longtake.ingest.sources.video_info import TimestampKind, VideoInfo
 
 # In a broadcast format a longer step is a new clock. FFmpeg draws the line at the same place.
 LONGEST_BROADCAST_STEP = 10.0
@@ -33,18 +33,21 @@ RUNS_REMEMBERED = 4
 PACKETS_BEFORE_A_JOIN = 2
 
 
-def place_sound(
-    items: Iterable[Picture | Sound], container: Container, longest_hole: float, tracks: int
-) -> Iterator[Sound]:
+def place_audio_only(
+    items: Iterable[VideoPacket | AudioPacket],
+    container: Container,
+    longest_hole: float,
+    tracks: int,
+) -> Iterator[AudioPacket]:
     """Place a source that has no pictures. Its tracks come out as one, in order of time."""
-    clocks = SoundClocks((), _longest_step(is_broadcast(container), longest_hole))
-    placed = (item for item in items if isinstance(item, Sound) and clocks.place(item))
+    clocks = AudioClocks((), _longest_step(has_discontinuous_clock(container), longest_hole))
+    placed = (item for item in items if isinstance(item, AudioPacket) and clocks.place(item))
     return _in_order(placed, tracks)
 
 
-def _in_order(sounds: Iterator[Sound], tracks: int) -> Iterator[Sound]:
+def _in_order(sounds: Iterator[AudioPacket], tracks: int) -> Iterator[AudioPacket]:
     """Hold each back until every track has passed it, or is too far behind to wait for."""
-    waiting: list[tuple[int, int, Sound]] = []
+    waiting: list[tuple[int, int, AudioPacket]] = []
     reached = dict.fromkeys(range(tracks), 0)
     for number, sound in enumerate(sounds):
         heapq.heappush(waiting, (sound.time, number, sound))
@@ -59,13 +62,13 @@ def _longest_step(broadcast: bool, longest_hole: float) -> float:
     return longest_hole + (LONGEST_BROADCAST_STEP if broadcast else LONGEST_HELD_FRAME)
 
 
-class Timeline:
-    def __init__(self, container: Container, survey: Survey, longest_hole: float) -> None:
+class TimelineBuilder:
+    def __init__(self, container: Container, survey: VideoInfo, longest_hole: float) -> None:
         """`longest_hole` is how many seconds are known to be missing from the source."""
         self._survey = survey
         self._container = container
         self._tick = float(1 / survey.rate)
-        self._longest_step = _longest_step(is_broadcast(container), longest_hole)
+        self._longest_step = _longest_step(has_discontinuous_clock(container), longest_hole)
         # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
         self._has_dts = "matroska" not in container.format.name
         self._offsets: deque[float] = deque(maxlen=RUNS_REMEMBERED)
@@ -81,12 +84,14 @@ class Timeline:
         self._stuck = False
         self.end = survey.lead
 
-    def place(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
-        sounds = SoundClocks(self._offsets, self._longest_step)
-        alone = SoundClocks((), self._longest_step)
+    def place(
+        self, items: Iterable[VideoPacket | AudioPacket]
+    ) -> Iterator[VideoPacket | AudioPacket]:
+        sounds = AudioClocks(self._offsets, self._longest_step)
+        alone = AudioClocks((), self._longest_step)
         position = 0
-        for item, coming in looking_ahead(self._with_times(items)):
-            if isinstance(item, Picture):
+        for item, coming in with_lookahead(self._with_times(items)):
+            if isinstance(item, VideoPacket):
                 self._relate(item, coming)
                 position = item.time
                 yield item
@@ -101,9 +106,11 @@ class Timeline:
                 if sounds.place(item, position / 1000, following):
                     yield item
 
-    def _with_times(self, items: Iterable[Picture | Sound]) -> Iterator[Picture | Sound]:
-        for item, coming in looking_ahead(items):
-            if isinstance(item, Picture):
+    def _with_times(
+        self, items: Iterable[VideoPacket | AudioPacket]
+    ) -> Iterator[VideoPacket | AudioPacket]:
+        for item, coming in with_lookahead(items):
+            if isinstance(item, VideoPacket):
                 self._time(item, coming)
             elif item.packet.pts is not None:
                 self._hear(float(item.packet.pts * item.packet.time_base))
@@ -114,7 +121,7 @@ class Timeline:
         if reached < stamp < reached + LONGEST_BROADCAST_STEP:
             self._heard_until = stamp
 
-    def _time(self, picture: Picture, coming: deque[Picture]) -> None:
+    def _time(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
         packet, first = picture.packet, self._survey.first_pts
         self._tick = float(packet.time_base or self._tick)
         opening = picture.number < REORDER_PACKETS and len(self._offsets) <= 1
@@ -128,7 +135,7 @@ class Timeline:
         duration = duration if duration > 0.001 else float(1 / self._survey.rate)
         was_stuck, self._stuck = self._stuck, self._is_stuck(picture, coming)
         self._last_pts = packet.pts
-        if self._survey.stamps is Stamps.ABSENT:
+        if self._survey.stamps is TimestampKind.ABSENT:
             stamp, was_stuck = self._stamp_by_count(), False
         elif packet.pts is None or self._stuck:
             stamp = self._stamp + duration
@@ -156,14 +163,14 @@ class Timeline:
             return self._exact_end - self._offsets[-1]
         return (self._survey.first_pts or 0) * self._tick
 
-    def _is_stuck(self, picture: Picture, coming: deque[Picture]) -> bool:
+    def _is_stuck(self, picture: VideoPacket, coming: deque[VideoPacket]) -> bool:
         """Say whether the clock has stopped for longer than a burst of pictures would explain."""
         pts = picture.packet.pts
         if pts is None or pts != self._last_pts:
             return False
         return self._stuck or all(later.packet.pts == pts for later in coming)
 
-    def _free_time(self, stamp: float, coming: Iterable[Picture]) -> int:
+    def _free_time(self, stamp: float, coming: Iterable[VideoPacket]) -> int:
         """Give each picture a millisecond of its own, leaving room for those shown before it."""
         stamps = (p.packet.pts * self._tick for p in coming if p.packet.pts is not None)
         crowding = sorted(s for s in stamps if stamp - REORDER_PACKETS / 1000 < s < stamp)
@@ -174,13 +181,13 @@ class Timeline:
                 time += 1
         return time
 
-    def _restarts(self, picture: Picture) -> bool:
+    def _restarts(self, picture: VideoPacket) -> bool:
         """Say whether the decoding clock has gone back."""
         dts, before = picture.packet.dts, self._decoded_at
         return dts is not None and before is not None and dts * self._tick < before
 
-    def _breaks(self, picture: Picture, stamp: float) -> bool:
-        if self._survey.stamps is Stamps.ABSENT:
+    def _breaks(self, picture: VideoPacket, stamp: float) -> bool:
+        if self._survey.stamps is TimestampKind.ABSENT:
             return False
         step = stamp - self._highest_stamp
         # Sound that goes on meanwhile shows that the clock is right, and a picture is held.
@@ -191,7 +198,7 @@ class Timeline:
         # Pictures are reordered, but never across a keyframe or before their turn to be decoded.
         return step < 0 and (picture.packet.is_keyframe or self._restarts(picture))
 
-    def _start_run(self, stamp: float, coming: deque[Picture]) -> None:
+    def _start_run(self, stamp: float, coming: deque[VideoPacket]) -> None:
         first = stamp
         if self._offsets:
             for picture in coming:
@@ -206,7 +213,7 @@ class Timeline:
         self._offsets.append(self.end / 1000 - first)
         self._highest_stamp, self._heard_until, self._decoded_at = stamp, stamp, None
 
-    def _relate(self, picture: Picture, coming: deque[Picture]) -> None:
+    def _relate(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
         """Fill in what depends on the pictures that follow."""
         picture.settled = min([picture.time, *(later.time for later in coming if later.shown)])
         if picture.packet.is_corrupt:
@@ -214,8 +221,10 @@ class Timeline:
             picture.damaged |= not joined
         if not picture.shown or picture.damaged:
             return
-        if self._survey.stamps is Stamps.SHOWN:
-            picture.entry = picture.access >= Access.RECOVERY
-            picture.closed = picture.access >= Access.INTRA and picture.settled == picture.time
+        if self._survey.stamps is TimestampKind.SHOWN:
+            picture.entry = picture.access >= RandomAccess.RECOVERY
+            picture.closed = (
+                picture.access >= RandomAccess.INTRA and picture.settled == picture.time
+            )
         else:
-            picture.entry = picture.closed = picture.access is Access.RESET
+            picture.entry = picture.closed = picture.access is RandomAccess.RESET

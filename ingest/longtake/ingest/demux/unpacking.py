@@ -6,11 +6,11 @@ from typing import Any
 
 import av
 
-from longtake.ingest.demux.audio_formats import SoundFormats
-from longtake.ingest.demux.bitstream import Bitstream
-from longtake.ingest.demux.file_reader import Read
-from longtake.ingest.demux.packets import Picture, Sound
-from longtake.ingest.sources.selection import Tracks
+from longtake.ingest.demux.audio_formats import AudioFormatParser
+from longtake.ingest.demux.bitstream import BitstreamParser
+from longtake.ingest.demux.file_reader import DemuxItem
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.sources.selection import SelectedTracks
 
 # Matroska's demuxer skips damage in silence. Its own framing between packets is far smaller.
 MOST_FRAMING_BYTES = 1024
@@ -22,7 +22,7 @@ class Unpacker:
         *,
         has_pictures: bool,
         is_file: bool,
-        on_tracks: Callable[[Tracks], None] = lambda _: None,
+        on_tracks: Callable[[SelectedTracks], None] = lambda _: None,
         on_subtitle: "Callable[[av.Packet[Any], int], None]" = lambda *_: None,
     ) -> None:
         """`on_subtitle` is also given the number of the next picture."""
@@ -31,18 +31,18 @@ class Unpacker:
         self._on_tracks = on_tracks
         self._on_subtitle = on_subtitle
         self._video: av.VideoStream | None = None
-        self._bitstream: Bitstream | None = None
-        self._sounds: dict[av.AudioStream, tuple[int, SoundFormats]] = {}
+        self._bitstream: BitstreamParser | None = None
+        self._sounds: dict[av.AudioStream, tuple[int, AudioFormatParser]] = {}
         self._format = ""
         self._read_to: int | None = None
         self._furthest: defaultdict[object, int] = defaultdict(int)
         self.ended_badly = False
 
-    def items(self, reads: Iterable[Read]) -> Iterator[Picture | Sound]:
+    def items(self, reads: Iterable[DemuxItem]) -> Iterator[VideoPacket | AudioPacket]:
         number = 0
         lost = skipped = torn = False
         for packet in reads:
-            if isinstance(packet, Tracks):
+            if isinstance(packet, SelectedTracks):
                 self._take(packet)
                 continue
             if packet is None:
@@ -59,24 +59,24 @@ class Unpacker:
                 if formats.is_padding(packet):
                     continue
                 damaged = not self._has_pictures and (lost or skipped)
-                yield Sound(packet, place, track, formats.follow(packet), damaged)
+                yield AudioPacket(packet, place, track, formats.follow(packet), damaged)
                 if not self._has_pictures:
                     lost = skipped = False
             elif self._video and track is self._video and (self._bitstream or packet.is_keyframe):
-                bitstream = self._bitstream = self._bitstream or Bitstream(self._video)
+                bitstream = self._bitstream = self._bitstream or BitstreamParser(self._video)
                 access = bitstream.follow(packet)
                 damaged = lost or bitstream.is_torn(packet)
-                yield Picture(packet, number, access, bitstream.setup, damaged, skipped)
+                yield VideoPacket(packet, number, access, bitstream.setup, damaged, skipped)
                 number += 1
                 lost = skipped = False
         # A whole WAV file may end in a short packet too.
         self.ended_badly = lost or (torn and self._has_pictures)
 
-    def _take(self, tracks: Tracks) -> None:
+    def _take(self, tracks: SelectedTracks) -> None:
         if self._has_pictures and tracks.video is not self._video:
             self._video, self._bitstream = tracks.video, None
         self._sounds = {
-            each: self._sounds.get(each) or (place, SoundFormats(each))
+            each: self._sounds.get(each) or (place, AudioFormatParser(each))
             for place, each in enumerate(tracks.sounds)
         }
         self._format, self._read_to = tracks.main.container.format.name, None

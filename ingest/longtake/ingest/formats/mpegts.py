@@ -20,7 +20,7 @@ _UTF8_MARK = b"\x15"
 
 
 @dataclass(frozen=True)
-class Programme:
+class ProgrammeMap:
     """One version of a programme's map."""
 
     id: int
@@ -38,7 +38,7 @@ class Programme:
         return [track for track in self.tracks if track[1] in _VIDEO_TYPES]
 
 
-class Tables:
+class MpegTsTables:
     """Is shown a source's bytes in order. In any other format it finds nothing."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class Tables:
         """The tracks of which a frame has come in the clear, until the tables are complete."""
         self._bytes = 0
         self._opening: list[int] = []
-        self._first_maps: dict[int, Programme] = {}
+        self._first_maps: dict[int, ProgrammeMap] = {}
         self._association: tuple[bytes, ...] = ()
         self._begun: dict[int, list[bytes]] = {}
         self._latest: dict[tuple[int, bytes], bytes] = {}
@@ -57,7 +57,7 @@ class Tables:
         self._rest = b""
 
     @property
-    def programmes(self) -> list[Programme]:
+    def programmes(self) -> list[ProgrammeMap]:
         """Those with which the source begins, as far as their maps have come."""
         return [self._first_maps[each] for each in self._opening if each in self._first_maps]
 
@@ -70,7 +70,7 @@ class Tables:
         is_sent = all(self.sent.intersection(dict(each.pictures) or each.pids) for each in known)
         return len(known) == 1 or (is_sent and bool(self.names)) or self._bytes > _OPENING_BYTES
 
-    def carries_on(self, followed: Programme, new: Programme) -> bool:
+    def carries_on(self, followed: ProgrammeMap, new: ProgrammeMap) -> bool:
         """Say whether a map is that of a programme, or of one that has taken its place."""
         has_gone = followed.id not in self.listed
         return new.id == followed.id or (has_gone and (len(self.listed) == 1 or bool(new.pictures)))
@@ -82,7 +82,7 @@ class Tables:
                 list(self.read(chunk))
             yield chunk
 
-    def read(self, chunk: bytes) -> Iterator[tuple[int, Programme]]:
+    def read(self, chunk: bytes) -> Iterator[tuple[int, ProgrammeMap]]:
         """Yield each map that is new or has changed, with where its last packet is in `chunk`."""
         data, at = self._rest + chunk, 0
         if not self.is_complete:
@@ -96,7 +96,7 @@ class Tables:
                 yield found.start() - len(self._rest), programme
         self._rest = data[max(at, len(data) + 1 - PACKET_BYTES) :]
 
-    def _take(self, packet: bytes) -> Iterator[Programme]:
+    def _take(self, packet: bytes) -> Iterator[ProgrammeMap]:
         pid = _pid(packet[1:3])
         begun = [*self._begun.pop(pid, []), packet]
         is_start = bool(packet[1] & 0x40)
@@ -112,7 +112,7 @@ class Tables:
                 yield from self._parse(pid, payload[:size], tuple(packets))
                 payload = payload[size:]
 
-    def _parse(self, pid: int, table: bytes, packets: tuple[bytes, ...]) -> Iterator[Programme]:
+    def _parse(self, pid: int, table: bytes, packets: tuple[bytes, ...]) -> Iterator[ProgrammeMap]:
         is_in_force = len(table) >= _HEADER_BYTES + _CHECKSUM_BYTES and table[5] & 1
         if table[0] not in (_ASSOCIATION, _MAP, _SERVICES) or not is_in_force:
             return
@@ -126,7 +126,7 @@ class Tables:
         elif (pid, table[0]) == (_SERVICES_PID, _SERVICES):
             self.names = dict(_service_names(body)) | self.names
         elif table[0] == _MAP and number in self.listed:
-            programme = Programme(number, tuple(_tracks(body)), self._association + packets)
+            programme = ProgrammeMap(number, tuple(_tracks(body)), self._association + packets)
             self._first_maps.setdefault(number, programme)
             yield programme
 

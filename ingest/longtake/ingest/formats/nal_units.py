@@ -9,7 +9,7 @@ _ID_WITHIN_BYTES = 128
 _PROFILE_BITS, _LEVEL_BITS = 88, 8
 
 
-def units_in(data: bytes, prefix_width: int) -> Iterator[bytes]:
+def split_units(data: bytes, prefix_width: int) -> Iterator[bytes]:
     """Units follow their lengths, or start codes if `prefix_width` is 0."""
     if prefix_width:
         position = 0
@@ -26,22 +26,22 @@ def units_in(data: bytes, prefix_width: int) -> Iterator[bytes]:
         start = end
 
 
-def joined(units: Iterable[bytes], prefix_width: int) -> bytes:
+def join_units(units: Iterable[bytes], prefix_width: int) -> bytes:
     return b"".join(
         (len(unit).to_bytes(prefix_width) if prefix_width else b"\0" + START_CODE) + unit
         for unit in units
     )
 
 
-def kind_of(unit: bytes, codec: str) -> int:
+def unit_type(unit: bytes, codec: str) -> int:
     return unit[0] & 0x1F if codec == "h264" else unit[0] >> 1 & 0x3F
 
 
-def id_of(parameter_set: bytes, codec: str) -> int:
+def parameter_set_id(parameter_set: bytes, codec: str) -> int:
     """Return the number by which a later set of its kind replaces it."""
     body = _unescaped(parameter_set[:_ID_WITHIN_BYTES])[1 if codec == "h264" else 2 :]
     bits = "".join(f"{byte:08b}" for byte in body.ljust(3, b"\0"))
-    match codec, kind_of(parameter_set, codec):
+    match codec, unit_type(parameter_set, codec):
         case "h264", 7:
             bits = bits[24:]
         case "hevc", 32:

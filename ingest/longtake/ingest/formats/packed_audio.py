@@ -6,7 +6,7 @@ from fractions import Fraction
 
 import av
 
-TAG = b"ID3"
+ID3_MARK = b"ID3"
 _TIMESTAMP = re.compile(rb"com\.apple\.streaming\.transportStreamTimestamp\0(.{8})", re.DOTALL)
 _TAG_HEADER_BYTES = 10
 _TICK = Fraction(1, 90_000)
@@ -14,7 +14,7 @@ _WRAP_TICKS = 2**33
 _AS_STAMPED = {"mpegts_copyts": "1", "max_delay": "0", "mpegts_flags": "initial_discontinuity"}
 
 
-class PackedSound:
+class PackedAudio:
     """Turns one run of such segments into MPEG-TS, which keeps their time. Others pass through."""
 
     def __init__(self) -> None:
@@ -57,7 +57,7 @@ class PackedSound:
 def _split(segment: bytes) -> tuple[bytes, bytes]:
     """Return the tags with which it begins, and the rest."""
     at = 0
-    while segment.startswith(TAG, at) and len(segment) >= at + _TAG_HEADER_BYTES:
+    while segment.startswith(ID3_MARK, at) and len(segment) >= at + _TAG_HEADER_BYTES:
         size = sum(byte << 7 * (3 - n) for n, byte in enumerate(segment[at + 6 : at + 10]))
         has_footer = segment[at + 5] & 0x10
         at += size + _TAG_HEADER_BYTES * (2 if has_footer else 1)

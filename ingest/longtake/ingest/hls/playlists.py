@@ -12,13 +12,17 @@ import m3u8
 from longtake.core.errors import BadMedia
 from longtake.core.schema.streams import Note
 from longtake.core.text.language_tags import tagged_language
-from longtake.ingest.sources.local_playlist import MARK, MOST_PLAYLIST_BYTES
-from longtake.ingest.sources.skip_notes import labelled, left_out
-from longtake.ingest.sources.subtitle_tracks import Offer, best_of, passed_over
+from longtake.ingest.sources.local_playlist import MOST_PLAYLIST_BYTES, PLAYLIST_MARK
+from longtake.ingest.sources.skip_notes import left_out_notes, track_label
+from longtake.ingest.sources.subtitle_tracks import (
+    SubtitleCandidate,
+    choose_subtitles,
+    unchosen_subtitle_notes,
+)
 from longtake.ingest.sources.tracks import no_such_track
 
 
-class Site(Protocol):
+class PlaylistFetcher(Protocol):
     """The web, or a folder."""
 
     url: str
@@ -28,16 +32,16 @@ class Site(Protocol):
 
 
 @dataclass(frozen=True)
-class Part:
+class PlaylistResource:
     url: str
     byte_range: str | None
 
 
 @dataclass(frozen=True)
-class Segment:
+class PlaylistSegment:
     number: int
-    part: Part
-    header: Part | None
+    part: PlaylistResource
+    header: PlaylistResource | None
     seconds: float
     aired: float | None
     """Seconds since the epoch, where the playlist says."""
@@ -45,45 +49,45 @@ class Segment:
     section: int
     """How many breaks have come before it. Every rendition counts alike."""
 
-    def follows(self, before: "Segment") -> bool:
+    def follows(self, before: "PlaylistSegment") -> bool:
         same = (self.number, self.header) == (before.number + 1, before.header)
         return same and not self.is_break
 
 
 @dataclass(frozen=True)
-class Listing:
-    segments: list[Segment]
+class MediaPlaylist:
+    segments: list[PlaylistSegment]
     target_seconds: float
     has_ended: bool
 
 
 @dataclass(frozen=True)
-class Subtitles:
+class SubtitleRendition:
     url: str
     language: str | None
 
 
 @dataclass(frozen=True)
-class Renditions:
+class ChosenRenditions:
     main: str
     sound: str | None = None
     """If it comes apart from the pictures."""
     track: int | None = None
     """Which of the sound tracks within their segments is wanted."""
-    subtitles: Subtitles | None = None
+    subtitles: SubtitleRendition | None = None
     notes: Sequence[Note] = ()
     """Names those that are left out."""
 
 
 def looks_like_playlist(head: bytes) -> bool:
-    return head.decode("utf-8-sig", errors="replace").lstrip().startswith(MARK)
+    return head.decode("utf-8-sig", errors="replace").lstrip().startswith(PLAYLIST_MARK)
 
 
-def choose_renditions(web: Site, track: int | None = None) -> Renditions:
+def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenRenditions:
     """`track` counts the best variant's audio renditions, if it has several."""
     master, base = _parsed(web, web.url)
     if not master["playlists"]:
-        return Renditions(web.url, track=track)
+        return ChosenRenditions(web.url, track=track)
     best = max(master["playlists"], key=lambda each: each["stream_info"].get("bandwidth") or 0)
     sounds = _media_of(master, best, "AUDIO")
     is_chosen = track is not None
@@ -99,15 +103,17 @@ def choose_renditions(web: Site, track: int | None = None) -> Renditions:
     except ValueError:
         raise _malformed(web) from None
     offers = list(_subtitle_offers(_media_of(master, best, "SUBTITLES"), base))
-    subtitles = best_of(offers, sound.get("language"), is_chosen=is_chosen)
+    subtitles = choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
     angles = _media_of(master, best, "VIDEO")
     seen = next((e for e in angles if e.get("uri") in (None, best["uri"])), None)
     notes = [
-        *left_out("sound_track", "sound track", _all_but(sound, sounds), option="--audio-track"),
-        *left_out("picture_track", "video track", _all_but(seen, angles), option=None),
-        *passed_over(offers, subtitles),
+        *left_out_notes(
+            "sound_track", "sound track", _all_but(sound, sounds), option="--audio-track"
+        ),
+        *left_out_notes("picture_track", "video track", _all_but(seen, angles), option=None),
+        *unchosen_subtitle_notes(offers, subtitles),
     ]
-    return Renditions(main, sound_url, track, subtitles, notes)
+    return ChosenRenditions(main, sound_url, track, subtitles, notes)
 
 
 def _preference(sound: dict[str, Any]) -> tuple[bool, bool]:
@@ -117,18 +123,20 @@ def _preference(sound: dict[str, Any]) -> tuple[bool, bool]:
 
 def _all_but(taken: dict[str, Any] | None, media: list[dict[str, Any]]) -> list[str]:
     return [
-        labelled(number, each.get("name"), each.get("language"))
+        track_label(number, each.get("name"), each.get("language"))
         for number, each in enumerate(media, 1)
         if each is not taken and len(media) > 1
     ]
 
 
-def _subtitle_offers(media: list[dict[str, Any]], base: str) -> Iterator[Offer[Subtitles]]:
+def _subtitle_offers(
+    media: list[dict[str, Any]], base: str
+) -> Iterator[SubtitleCandidate[SubtitleRendition]]:
     for each in media:
         with suppress(ValueError, KeyError):  # With no usable URL it is not on offer.
             language = tagged_language(each.get("language"))
-            yield Offer(
-                Subtitles(urljoin(base, each["uri"]), language),
+            yield SubtitleCandidate(
+                SubtitleRendition(urljoin(base, each["uri"]), language),
                 language,
                 each.get("name", ""),
                 is_default=each.get("default") == "YES",
@@ -141,18 +149,18 @@ def _media_of(master: dict[str, Any], variant: dict[str, Any], kind: str) -> lis
     return [m for m in master["media"] if (m.get("type"), m.get("group_id")) == (kind, group)]
 
 
-def read_listing(web: Site, url: str) -> Listing:
+def read_media_playlist(web: PlaylistFetcher, url: str) -> MediaPlaylist:
     playlist, base = _parsed(web, url)
     if any(key and key.get("method") != "NONE" for key in playlist["keys"]):
         raise BadMedia(f"{web.name} has encrypted segments; relay it through ffmpeg or MediaMTX")
-    segments: list[Segment] = []
+    segments: list[PlaylistSegment] = []
     # The last of a low-latency playlist is unfinished, and has no URI.
     whole = (each for each in playlist["segments"] if each.get("uri"))
     section = playlist.get("discontinuity_sequence") or 0
     try:
         for number, each in enumerate(whole, playlist.get("media_sequence") or 0):
             header, aired = each.get("init_section"), each.get("current_program_date_time")
-            segment = Segment(
+            segment = PlaylistSegment(
                 number,
                 _part(each, base, segments[-1].part if segments else None),
                 header and _part(header, base, None),
@@ -165,20 +173,20 @@ def read_listing(web: Site, url: str) -> Listing:
                 segments.append(segment)
     except (ValueError, KeyError):
         raise _malformed(web) from None
-    return Listing(segments, playlist.get("targetduration") or 1, playlist["is_endlist"])
+    return MediaPlaylist(segments, playlist.get("targetduration") or 1, playlist["is_endlist"])
 
 
-def _part(entry: dict[str, Any], base: str, before: Part | None) -> Part:
+def _part(entry: dict[str, Any], base: str, before: PlaylistResource | None) -> PlaylistResource:
     url = urljoin(base, entry["uri"])
     if not entry.get("byterange"):
-        return Part(url, None)
+        return PlaylistResource(url, None)
     length, _, offset = entry["byterange"].partition("@")
     follows = int(before.byte_range.partition("-")[2]) + 1 if before and before.byte_range else 0
     start = int(offset) if offset else follows
-    return Part(url, f"{start}-{start + int(length) - 1}")
+    return PlaylistResource(url, f"{start}-{start + int(length) - 1}")
 
 
-def _parsed(web: Site, url: str) -> tuple[dict[str, Any], str]:
+def _parsed(web: PlaylistFetcher, url: str) -> tuple[dict[str, Any], str]:
     content, base = web.read(url, MOST_PLAYLIST_BYTES)
     if not looks_like_playlist(content) or b"#EXT-X-" not in content:
         raise _malformed(web)
@@ -188,5 +196,5 @@ def _parsed(web: Site, url: str) -> tuple[dict[str, Any], str]:
         raise _malformed(web) from None
 
 
-def _malformed(web: Site) -> BadMedia:
+def _malformed(web: PlaylistFetcher) -> BadMedia:
     return BadMedia(f"{web.name} is not a sound HLS playlist; check it in a player")

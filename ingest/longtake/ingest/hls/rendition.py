@@ -9,9 +9,14 @@ from zlib import crc32
 from longtake.core.errors import BadMedia, LongtakeError, NotFound, Stopped, Unavailable
 from longtake.core.media.damage import Damage
 from longtake.ingest.demux.packets import milliseconds
-from longtake.ingest.formats.packed_audio import PackedSound
-from longtake.ingest.hls.playlists import Listing, Part, Segment, read_listing
-from longtake.ingest.network.web import Web
+from longtake.ingest.formats.packed_audio import PackedAudio
+from longtake.ingest.hls.playlists import (
+    MediaPlaylist,
+    PlaylistResource,
+    PlaylistSegment,
+    read_media_playlist,
+)
+from longtake.ingest.network.web import WebClient
 
 MOST_SEGMENT_BYTES = 500_000_000
 # Where a player would begin.
@@ -24,7 +29,7 @@ _TRIES_PER_SEGMENT = 4
 _SOUND_LEAD_SECONDS = 15
 
 
-class Bookmark:
+class PlaylistCursor:
     """Outlives a connection, so that the next one goes on from the same segment."""
 
     next_number: int | None = None
@@ -37,13 +42,18 @@ class Bookmark:
         """A segment is tried only while its playlist answers, so an outage skips none."""
         return self.tries >= _TRIES_PER_SEGMENT
 
-    def move_past(self, segment: Segment) -> None:
+    def move_past(self, segment: PlaylistSegment) -> None:
         self.next_number, self.tries = segment.number + 1, 0
 
 
-class Rendition:
+class RenditionReader:
     def __init__(
-        self, web: Web, url: str, bookmark: Bookmark, closed: threading.Event, stall_seconds: float
+        self,
+        web: WebClient,
+        url: str,
+        bookmark: PlaylistCursor,
+        closed: threading.Event,
+        stall_seconds: float,
     ) -> None:
         self.has_ended = False
         self.section = 0
@@ -52,14 +62,14 @@ class Rendition:
         """It joined where the connection before it left off."""
         self.missing = Damage()
         self.has_skipped = False
-        self._packed = PackedSound()
-        self._joined: Segment | None = None
+        self._packed = PackedAudio()
+        self._joined: PlaylistSegment | None = None
         self._segments_left = _SEGMENTS_PER_RUN
         self._web = web
         self._url = url
         self._bookmark = bookmark
         self._closed = closed
-        self._listing: Listing = read_listing(web, url)
+        self._listing: MediaPlaylist = read_media_playlist(web, url)
         self.segment_seconds = self._listing.target_seconds
         self.patience = max(stall_seconds, 3 * self.segment_seconds)
 
@@ -108,7 +118,7 @@ class Rendition:
             raise Unavailable(f"{self._web.name} has begun again")
         return None
 
-    def join_beside(self, pictures: "Rendition", aired: float) -> float:
+    def join_beside(self, pictures: "RenditionReader", aired: float) -> float:
         """Begin a little before these pictures, and return by how many seconds."""
         if self.join(aired - _SOUND_LEAD_SECONDS) is None or not (first := self._joined):
             return 0
@@ -123,12 +133,12 @@ class Rendition:
             aired = times[number]  # Two estimates would each be out by up to a segment.
         return aired - times[first.number]
 
-    def run(self, pictures: "Rendition | None" = None) -> Iterator[bytes]:
+    def run(self, pictures: "RenditionReader | None" = None) -> Iterator[bytes]:
         """End before a segment that does not follow on, since that needs a new demuxer.
 
         Sound goes on for as long as it can, since its `pictures` decide when a run ends.
         """
-        before: Segment | None = None
+        before: PlaylistSegment | None = None
         while pictures or self._segments_left:
             self._segments_left -= 1
             wanted = self._bookmark.next_number
@@ -189,7 +199,7 @@ class Rendition:
             aired[segment.number] = edge = segment.aired or edge - segment.seconds
         return aired
 
-    def _wait_for(self, number: int) -> Segment | None:
+    def _wait_for(self, number: int) -> PlaylistSegment | None:
         """Return that segment or the next one listed, or None if it will never come."""
         deadline = time.monotonic() + self.patience
         while True:
@@ -211,13 +221,13 @@ class Rendition:
             usual = median(each.seconds for each in segments) if segments else self.segment_seconds
             if self._closed.wait(max(0.25, usual / 2)):
                 raise Stopped("the source was closed")
-            self._listing = read_listing(self._web, self._url)
+            self._listing = read_media_playlist(self._web, self._url)
 
-    def _content(self, segment: Segment, *, with_header: bool) -> bytes:
+    def _content(self, segment: PlaylistSegment, *, with_header: bool) -> bytes:
         header = self._read(segment.header) if segment.header and with_header else b""
         content = self._read(segment.part)
         self._bookmark.last_read = segment.number, crc32(content), time.monotonic()
         return header + self._packed.unpacked(content)
 
-    def _read(self, part: Part) -> bytes:
+    def _read(self, part: PlaylistResource) -> bytes:
         return self._web.read(part.url, MOST_SEGMENT_BYTES, part.byte_range)[0]

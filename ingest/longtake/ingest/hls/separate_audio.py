@@ -9,21 +9,23 @@ import av
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.schema.streams import Note
 from longtake.core.telemetry.logs import get_logger
-from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES, MOVED, WRAP_SECONDS
-from longtake.ingest.network.connection import Link, stamp_of
+from longtake.ingest.demux.audio_clock import AUDIO_MOVED, FURTHEST_FROM_PICTURES, WRAP_SECONDS
+from longtake.ingest.network.connection import SourceConnection, decode_time
 
-LOST = Note(kind="sound_track", text="some of its sound could not be fetched, and is not heard")
+AUDIO_LOST = Note(
+    kind="sound_track", text="some of its sound could not be fetched, and is not heard"
+)
 # A smaller step back is the order in which packets are stored.
 _RESET_SECONDS = 1.0
 
 log = get_logger()
 
 
-def with_sound(
-    pictures: Link,
-    open_sound: Callable[[], tuple[Link, float]],
+def with_separate_audio(
+    pictures: SourceConnection,
+    open_sound: Callable[[], tuple[SourceConnection, float]],
     on_loss: Callable[[], None] | None,
-) -> Link:
+) -> SourceConnection:
     """With `on_loss`, which is for a live source, the pictures go on when the sound fails.
 
     `open_sound` also gives how many seconds before the pictures its playlist has it begin.
@@ -34,7 +36,7 @@ def with_sound(
         if on_loss is None or isinstance(error, Stopped):
             raise error
         log.warning("sound_lost", cause=str(error))
-        met.append(LOST)
+        met.append(AUDIO_LOST)
         on_loss()
 
     try:
@@ -51,7 +53,7 @@ def with_sound(
         if abs(shift - wraps) <= FURTHEST_FROM_PICTURES + sound.slack:
             shift = wraps
         else:
-            met.append(MOVED)
+            met.append(AUDIO_MOVED)
 
     def shifted() -> "Iterator[av.Packet[Any]]":
         try:
@@ -78,7 +80,7 @@ def _start_of(track: av.VideoStream | av.AudioStream) -> float:
     return float((track.start_time or 0) * (track.time_base or 0))
 
 
-class _Progress:
+class _MergeClock:
     """How far one side has got, on a clock that goes on when its own is reset."""
 
     def __init__(self) -> None:
@@ -86,12 +88,12 @@ class _Progress:
         self._stamp = float("-inf")
 
     def follow(self, packet: "av.Packet[Any]") -> None:
-        if (stamp := stamp_of(packet)) is not None:
+        if (stamp := decode_time(packet)) is not None:
             if stamp < self._stamp - _RESET_SECONDS:
                 self.resets, self.offset = self.resets + 1, self.offset + self._stamp - stamp
             self._stamp = stamp
 
-    def is_behind(self, other: "_Progress") -> bool:
+    def is_behind(self, other: "_MergeClock") -> bool:
         if self.resets == other.resets:
             return self._stamp <= other._stamp
         return self._stamp + self.offset <= other._stamp + other.offset
@@ -101,7 +103,7 @@ def _merged(
     pictures: "Iterator[av.Packet[Any]]", sounds: "Iterator[av.Packet[Any]]", *, to_the_end: bool
 ) -> "Iterator[av.Packet[Any]]":
     """Unless the sound is read `to_the_end`, the pictures decide when it ends."""
-    seen, heard = _Progress(), _Progress()
+    seen, heard = _MergeClock(), _MergeClock()
 
     def next_sound() -> "av.Packet[Any] | None":
         if (sound := next(sounds, None)) is not None:

@@ -11,11 +11,15 @@ from longtake.core.errors import InputError
 from longtake.core.schema.streams import Address, Source
 from longtake.core.text import url_paths, urls
 from longtake.core.text.stream_names import printable
-from longtake.ingest.hls.playlists import choose_renditions, looks_like_playlist, read_listing
-from longtake.ingest.live.connector import Dialler
+from longtake.ingest.hls.playlists import (
+    choose_renditions,
+    looks_like_playlist,
+    read_media_playlist,
+)
+from longtake.ingest.live.connector import Connector
 from longtake.ingest.live.local import growing_fingerprint
-from longtake.ingest.live.opener import Opener
-from longtake.ingest.network.web import Call, Web
+from longtake.ingest.live.opener import ConnectionOpener
+from longtake.ingest.network.web import FirstResponse, WebClient
 from longtake.ingest.sources.probing import probe
 
 MOST_DOWNLOAD_BYTES = 160_000_000_000
@@ -55,7 +59,7 @@ def source_at(
         return feed
     if scheme.startswith("http"):
         with ExitStack() as stack:
-            call = stack.enter_context(closing(Call(address, stall_seconds)))
+            call = stack.enter_context(closing(FirstResponse(address, stall_seconds)))
             if looks_like_playlist(call.head):
                 call.hang_up()
                 feed = _listed(call.web, feed, is_file=live is False)
@@ -71,21 +75,23 @@ def source_at(
             return feed
     closed = threading.Event()
     try:
-        with Dialler(feed, stall_seconds).connect(closed):
+        with Connector(feed, stall_seconds).connect(closed):
             return feed
     finally:
         closed.set()
 
 
-def _check_footage(call: Call, feed: Source, stall_seconds: float) -> None:
+def _check_footage(call: FirstResponse, feed: Source, stall_seconds: float) -> None:
     with ExitStack() as stack:
         track, closed = feed.audio_track, threading.Event()
-        opener = Opener(feed.path, stall_seconds, stack, closed, track, True, feed.programme)
+        opener = ConnectionOpener(
+            feed.path, stall_seconds, stack, closed, track, True, feed.programme
+        )
         opener.demuxed(call.preview())
 
 
-def _listed(web: Web, feed: Source, *, is_file: bool) -> Source:
-    listing = read_listing(web, choose_renditions(web).main)
+def _listed(web: WebClient, feed: Source, *, is_file: bool) -> Source:
+    listing = read_media_playlist(web, choose_renditions(web).main)
     if listing.has_ended:
         seconds = sum(each.seconds for each in listing.segments)
         return feed.model_copy(update={"kind": "playlist", "duration": seconds})
@@ -94,7 +100,7 @@ def _listed(web: Web, feed: Source, *, is_file: bool) -> Source:
     return feed
 
 
-def _limited(call: Call) -> Iterator[bytes]:
+def _limited(call: FirstResponse) -> Iterator[bytes]:
     size = 0
     for chunk in call.content():
         if (size := size + len(chunk)) > MOST_DOWNLOAD_BYTES:

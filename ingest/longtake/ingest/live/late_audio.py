@@ -9,7 +9,7 @@ import av
 
 from longtake.core.errors import Unavailable
 from longtake.core.schema.streams import Note
-from longtake.ingest.network.connection import Link
+from longtake.ingest.network.connection import SourceConnection
 
 LEFT_OUT = Note(
     kind="sound_track",
@@ -20,7 +20,9 @@ _FRAMING_BYTES = 32
 _PICTURES_WATCHED = 20
 
 
-def watching_for_sound(link: Link, name: str, may_redial: Callable[[], bool]) -> Link:
+def watch_for_late_audio(
+    link: SourceConnection, name: str, may_redial: Callable[[], bool]
+) -> SourceConnection:
     """End the connection when sound begins, so that the next has it. Otherwise note it."""
     if link.audio or "flv" not in link.main.container.format.name:
         return link

@@ -16,14 +16,14 @@ from longtake.core.schema.streams import Ending, Source
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources.container import open_container, open_file
-from longtake.ingest.sources.contents import chunks_of
-from longtake.ingest.sources.tracks import audio_track, video_track
-from longtake.ingest.sources.truncation import FileEnd
+from longtake.ingest.sources.contents import content_chunks
+from longtake.ingest.sources.tracks import choose_audio_track, choose_video_track
+from longtake.ingest.sources.truncation import TruncationCheck
 
 # A file that was changed this lately is watched, to see whether it grows.
 WATCH_SECONDS = 2.0
 # Added to the fingerprint of a file that has grown again after its stream ended.
-AGAIN = "+"
+REGROWN_SUFFIX = "+"
 _CHUNK_BYTES = 256 * 1024
 _POLL_SECONDS = 0.1
 # Past the header that a recorder rewrites when it finishes.
@@ -54,7 +54,7 @@ def growing_file(
     path: Path, fingerprint: str, closed: threading.Event, patience: float
 ) -> Iterator[bytes]:
     """End once the file has been left alone for `patience` seconds."""
-    if growing_fingerprint(path) != fingerprint.rstrip(AGAIN):
+    if growing_fingerprint(path) != fingerprint.rstrip(REGROWN_SUFFIX):
         raise InputError(f"{printable(path)} has been replaced; index it as a new stream")
     with open_file(path) as file:
         grew_at = time.monotonic()
@@ -78,13 +78,15 @@ def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
         suppress(InputError, Unavailable),  # It has been moved, or deleted.
         open_container(path, programme=source.programme) as container,
     ):
-        track = video_track(container, path) or audio_track(container, source.audio_track)
+        track = choose_video_track(container, path) or choose_audio_track(
+            container, source.audio_track
+        )
         problems = [ending.problem]
-        if track and (end := FileEnd(path, track, beat)).is_cut_short(reached):
+        if track and (end := TruncationCheck(path, track, beat)).is_cut_short(reached):
             (damage := Damage()).note_cut_short(reached, end.whole_length)
             problems += [damage.describe()] * ("cut short" not in (ending.problem or ""))
         problem = "; ".join(filter(None, problems)) or None
-        content = content_of(chunks_of([path], beat))
+        content = content_of(content_chunks([path], beat))
         return ending.model_copy(update={"content": content, "problem": problem})
     return ending
 

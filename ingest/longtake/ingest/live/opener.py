@@ -16,15 +16,15 @@ from longtake.core.errors import AccessDenied, BadMedia, InputError, Unavailable
 from longtake.core.schema.streams import Address, Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
-from longtake.ingest.formats.mpegts import Tables
-from longtake.ingest.live.timestamps import steadied
-from longtake.ingest.live.track_changes import Programmes
-from longtake.ingest.network.connection import Link, host_refusal, silence
-from longtake.ingest.network.relay import Redirected, Relay
-from longtake.ingest.sources.container import SELF_CONTAINED, packets_of
-from longtake.ingest.sources.programmes import Taken, take_programme
+from longtake.ingest.formats.mpegts import MpegTsTables
+from longtake.ingest.live.timestamps import smooth_timestamps
+from longtake.ingest.live.track_changes import TrackChangeSplitter
+from longtake.ingest.network.connection import SourceConnection, host_not_allowed, silence_error
+from longtake.ingest.network.relay import LoopbackRelay, Redirected
+from longtake.ingest.sources.container import SELF_CONTAINED, demux_packets
+from longtake.ingest.sources.programmes import ProgrammeChoice, select_programme
 from longtake.ingest.sources.selection import choose_tracks
-from longtake.ingest.sources.tracks import no_such_track, sound_tracks
+from longtake.ingest.sources.tracks import audio_tracks, no_such_track
 
 # Room for a keyframe to come by, without which the picture's size is unknown.
 _PROBING = {"analyzeduration": "3000000", "fpsprobesize": "0"}
@@ -45,7 +45,7 @@ log = get_logger()
 
 
 @dataclass(frozen=True)
-class Opener:
+class ConnectionOpener:
     name: str
     stall_seconds: float
     stack: ExitStack
@@ -57,15 +57,17 @@ class Opener:
     """Without that track it fails, rather than record no sound."""
     programme: int | None = None
 
-    def network(self, address: Address) -> Link:
+    def network(self, address: Address) -> SourceConnection:
         protocol = urls.parse(address.url).scheme.removesuffix("s")
         container = self._dial(address, protocol)
         if not self.stack.enter_context(container).streams:
             raise self._broken(None)
         if protocol == "udp":
             return replace(self.demuxed(map(bytes, self._packets(container))), drops_packets=True)
-        link = self._link(container, take_programme(container, Tables(), self.programme, self.name))
-        return replace(link, packets=steadied(link.packets), keeps_clock=False)
+        link = self._link(
+            container, select_programme(container, MpegTsTables(), self.programme, self.name)
+        )
+        return replace(link, packets=smooth_timestamps(link.packets), keeps_clock=False)
 
     def _dial(self, address: Address, protocol: str) -> InputContainer:
         url = address.url
@@ -81,7 +83,7 @@ class Opener:
         parts, options, relay = urls.parse(url), _PROBING | _NETWORK[protocol], None
         if parts.scheme in ("rtsp", "rtsps", "rtmps"):
             # It gives up before FFmpeg does, so that it has the cause to tell.
-            relay = self.stack.enter_context(closing(Relay(url, 0.9 * self.stall_seconds)))
+            relay = self.stack.enter_context(closing(LoopbackRelay(url, 0.9 * self.stall_seconds)))
         if parts.scheme == "rtmps":
             options["rtmp_tcurl"] = _application_url(url)
         try:
@@ -98,12 +100,14 @@ class Opener:
         except av.FFmpegError as error:
             raise (relay and relay.failure) or self._broken(error) from None
 
-    def demuxed(self, chunks: Iterator[bytes]) -> Link:
-        return self._next_in(Programmes(takewhile(lambda _: not self.closed.is_set(), chunks)))
+    def demuxed(self, chunks: Iterator[bytes]) -> SourceConnection:
+        return self._next_in(
+            TrackChangeSplitter(takewhile(lambda _: not self.closed.is_set(), chunks))
+        )
 
-    def _next_in(self, programmes: Programmes) -> Link:
-        tables = Tables()
-        reader = _Chunks(tables.watching(programmes.until_a_change()))
+    def _next_in(self, programmes: TrackChangeSplitter) -> SourceConnection:
+        tables = MpegTsTables()
+        reader = _ChunkFile(tables.watching(programmes.until_a_change()))
         try:
             container = av.open(
                 reader, "r", container_options=SELF_CONTAINED | _PROBING, metadata_errors="replace"
@@ -117,7 +121,7 @@ class Opener:
                 "MPEG-TS, Matroska or fragmented MP4"
             ) from None
         self.stack.enter_context(container)
-        taken = take_programme(container, tables, self.programme, self.name)
+        taken = select_programme(container, tables, self.programme, self.name)
         programmes.follow(taken.programme)
         link = self._link(container, taken)
         later = replace(self, insists=False)
@@ -126,16 +130,16 @@ class Opener:
             yield from link.packets
             reader.raise_failure()
 
-        def successor() -> Link | None:
+        def successor() -> SourceConnection | None:
             return later._next_in(programmes) if programmes.has_more else None
 
         return replace(link, packets=packets(), successor=successor)
 
-    def _link(self, container: InputContainer, taken: Taken) -> Link:
+    def _link(self, container: InputContainer, taken: ProgrammeChoice) -> SourceConnection:
         tracks = choose_tracks(container, self.name, self.track)
         notes = [*taken.notes, *tracks.notes]
         if self.track and not tracks.audio:
-            error = no_such_track(self.name, self.track, len(sound_tracks(container)))
+            error = no_such_track(self.name, self.track, len(audio_tracks(container)))
             if self.insists:
                 raise error
             log.warning("sound_lost", cause=str(error))
@@ -147,7 +151,7 @@ class Opener:
             raise BadMedia(f"{self.name} holds neither video nor sound; check its publisher")
         if tracks.text:
             wanted.add(tracks.text.index)
-        return Link(
+        return SourceConnection(
             tracks.video,
             next(iter(sounds), None),
             (each for each in self._packets(container) if each.stream_index in wanted),
@@ -159,13 +163,13 @@ class Opener:
 
     def _packets(self, container: InputContainer) -> "Iterator[av.Packet[Any]]":
         try:
-            yield from packets_of(container)
+            yield from demux_packets(container)
         except av.FFmpegError as error:
             raise self._broken(error) from None
 
     def _broken(self, error: av.FFmpegError | None) -> Unavailable:
         if error is None or isinstance(error, av.ExitError):
-            return silence(self.name, self.stall_seconds)
+            return silence_error(self.name, self.stall_seconds)
         return Unavailable(
             f"{self.name} cannot be read ({error.strerror}); check its address and its publisher"
         )
@@ -181,7 +185,7 @@ def _destination(address: Address, url: str, location: str) -> str:
     if there.scheme not in ("rtsps", own.scheme):
         raise AccessDenied(f"{name} redirects to {there.scheme}://, which is not followed")
     if address.hosts is not None and not urls.is_allowed(there.geturl(), address.hosts):
-        raise host_refusal(name, there.hostname)
+        raise host_not_allowed(name, there.hostname)
     there = there._replace(fragment="")
     places = {(each.scheme, each.hostname, urls.port_of(each)) for each in (own, there)}
     if len(places) == 1 and there.username is None:
@@ -197,7 +201,7 @@ def _application_url(url: str) -> str:
     return f"{scheme}://{host}/{application[0] if application else ''}"
 
 
-class _Chunks:
+class _ChunkFile:
     """A failure reaches FFmpeg as the end, so that it gives up the packets that it holds."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:

@@ -13,8 +13,8 @@ import av
 
 from longtake.core.errors import Stopped
 from longtake.core.telemetry.heartbeat import beat
-from longtake.ingest.live.connector import Dialler
-from longtake.ingest.network.connection import Link, silence
+from longtake.ingest.live.connector import Connector
+from longtake.ingest.network.connection import SourceConnection, silence_error
 
 # Minutes of a broadcast. Past this the reader waits, which a pipe or a playlist allows.
 MOST_BYTES_WAITING = 128_000_000
@@ -25,17 +25,17 @@ _GRACE_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True)
-class Arrival:
+class ReceivedPacket:
     packet: "av.Packet[Any]"
     time: float
     """Seconds since the epoch."""
     is_main: bool
 
 
-class Pump:
+class ReaderThread:
     """One connection. Use it in a `with` block."""
 
-    def __init__(self, dialler: Dialler, since: float | None, stop: threading.Event) -> None:
+    def __init__(self, dialler: Connector, since: float | None, stop: threading.Event) -> None:
         self.failure: Exception | None = None
         self.has_broken_off = False
         """The arrivals have ended short of the source's own end."""
@@ -43,7 +43,7 @@ class Pump:
         self._stop = stop
         self._closed = threading.Event()
         self._changed = threading.Condition()
-        self._waiting: deque[Arrival | Link] = deque()
+        self._waiting: deque[ReceivedPacket | SourceConnection] = deque()
         self._bytes = 0
         self._is_dry = False
         arguments = (self._read, dialler, since)
@@ -51,46 +51,46 @@ class Pump:
             target=contextvars.copy_context().run, args=arguments, name="source", daemon=True
         ).start()
 
-    def __enter__(self) -> "Pump":
+    def __enter__(self) -> "ReaderThread":
         return self
 
     def __exit__(self, *_: object) -> None:
         self._closed.set()
 
-    def next_link(self) -> Link | None:
+    def next_link(self) -> SourceConnection | None:
         """Return None when there are no more, with any cause in `failure`."""
         while not self._stop.is_set():
             if self._wait(lambda: self._waiting or self._is_dry):
                 if not self._waiting:
                     return None
-                if isinstance(item := self._take(), Link):
+                if isinstance(item := self._take(), SourceConnection):
                     return item
         self.failure = Stopped("the stream was stopped")
         return None
 
     def arrivals(
-        self, link: Link, on_silence: Callable[[Exception], None] | None
-    ) -> Iterator[Arrival]:
+        self, link: SourceConnection, on_silence: Callable[[Exception], None] | None
+    ) -> Iterator[ReceivedPacket]:
         """End quietly, leaving any cause in `failure`. With no `on_silence`, silence ends it."""
         heard_at = time.time()
         while not self._stop.is_set():
             if self._wait(lambda: self._waiting or self._is_dry):
-                if not self._waiting or isinstance(self._waiting[0], Link):
+                if not self._waiting or isinstance(self._waiting[0], SourceConnection):
                     self.has_broken_off = not self._waiting and self.failure is not None
                     return
-                arrival, left_at = cast(Arrival, self._take()), time.time()
+                arrival, left_at = cast(ReceivedPacket, self._take()), time.time()
                 yield arrival
                 # Time spent on cutting and storing is not the source's silence.
                 heard_at = time.time() - (0 if arrival.is_main else left_at - heard_at)
             if time.time() - heard_at > link.patience + _GRACE_SECONDS:
                 if on_silence is None:
                     break
-                on_silence(silence(self._name, link.patience))
+                on_silence(silence_error(self._name, link.patience))
         stopped = Stopped("the stream was stopped")
-        self.failure = stopped if self._stop.is_set() else silence(self._name, link.patience)
+        self.failure = stopped if self._stop.is_set() else silence_error(self._name, link.patience)
         self.has_broken_off = True
 
-    def _take(self) -> Arrival | Link:
+    def _take(self) -> ReceivedPacket | SourceConnection:
         with self._changed:
             item = self._waiting.popleft()
             self._bytes -= _weight(item)
@@ -102,7 +102,7 @@ class Pump:
         with self._changed:
             return bool(self._changed.wait_for(condition, _POLL_SECONDS))
 
-    def _read(self, dialler: Dialler, since: float | None) -> None:
+    def _read(self, dialler: Connector, since: float | None) -> None:
         with ExitStack() as stack:
             try:
                 for item in _flow(stack.enter_context(dialler.connect(self._closed, since))):
@@ -113,7 +113,7 @@ class Pump:
             self._run_dry()
             self._closed.wait()  # The tracks are in use until then.
 
-    def _put(self, item: Arrival | Link) -> bool:
+    def _put(self, item: ReceivedPacket | SourceConnection) -> bool:
         while not self._closed.is_set():
             if self._wait(lambda: self._bytes < MOST_BYTES_WAITING):
                 with self._changed:
@@ -129,11 +129,11 @@ class Pump:
             self._changed.notify_all()
 
 
-def _flow(link: Link) -> Iterator[Arrival | Link]:
+def _flow(link: SourceConnection) -> Iterator[ReceivedPacket | SourceConnection]:
     while True:
         yield link
         for packet in link.packets:
-            yield Arrival(packet, time.time(), packet.stream is link.main)
+            yield ReceivedPacket(packet, time.time(), packet.stream is link.main)
         if not (new := link.successor()):
             return
         link = replace(
@@ -149,5 +149,5 @@ def _flow(link: Link) -> Iterator[Arrival | Link]:
         )
 
 
-def _weight(item: Arrival | Link) -> int:
-    return _OVERHEAD_BYTES + (item.packet.size if isinstance(item, Arrival) else 0)
+def _weight(item: ReceivedPacket | SourceConnection) -> int:
+    return _OVERHEAD_BYTES + (item.packet.size if isinstance(item, ReceivedPacket) else 0)

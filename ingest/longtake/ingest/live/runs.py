@@ -11,33 +11,33 @@ import av
 from longtake.core.media.damage import Damage
 from longtake.core.schema.streams import Clip
 from longtake.core.telemetry.heartbeat import beat
-from longtake.ingest.clips.cutter import Place, cut_clips
-from longtake.ingest.clips.feed import feed_of
-from longtake.ingest.demux.packets import Picture, Sound
+from longtake.ingest.clips.cutter import ResumePoint, cut_clips
+from longtake.ingest.clips.feed import feed_from_packets
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
-from longtake.ingest.live.reader_thread import Arrival
-from longtake.ingest.network.connection import Link, stamp_of
-from longtake.ingest.sources.selection import Tracks
-from longtake.ingest.sources.video_info import survey_packets
+from longtake.ingest.live.reader_thread import ReceivedPacket
+from longtake.ingest.network.connection import SourceConnection, decode_time
+from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.video_info import inspect_packets
 
 SHORTEST_BREAK_SECONDS = 1.0
 _STEPS_IN_A_JUMP = 4
 
 
-class Breaks:
-    def __init__(self, link: Link) -> None:
+class GapDetector:
+    def __init__(self, link: SourceConnection) -> None:
         self._link = link
         self._step = 0.0
 
-    def begin_run(self, first: Arrival) -> None:
+    def begin_run(self, first: ReceivedPacket) -> None:
         self._before = first
-        self._heard_until = stamp_of(first.packet) or 0
+        self._heard_until = decode_time(first.packet) or 0
 
-    def comes_before(self, arrival: Arrival) -> bool:
+    def comes_before(self, arrival: ReceivedPacket) -> bool:
         """Call this with each arrival, in order."""
         if arrival.packet.stream.type == "subtitle":
             return False
-        stamp, earlier = stamp_of(arrival.packet), stamp_of(self._before.packet)
+        stamp, earlier = decode_time(arrival.packet), decode_time(self._before.packet)
         if not arrival.is_main:
             if stamp is not None and stamp < self._heard_until + SHORTEST_BREAK_SECONDS:
                 self._heard_until = max(stamp, self._heard_until)
@@ -63,7 +63,7 @@ class Breaks:
     def _usual(self) -> float:
         return _STEPS_IN_A_JUMP * self._step
 
-    def _loses_footage(self, arrival: Arrival, earlier: float, jump: float) -> bool:
+    def _loses_footage(self, arrival: ReceivedPacket, earlier: float, jump: float) -> bool:
         link, packet = self._link, arrival.packet
         if not 0 < jump <= max(LONGEST_BROADCAST_STEP, link.patience):
             # A playlist is silent between its segments, and marks its own breaks.
@@ -81,7 +81,7 @@ _EARLY_CUES = 8
 
 
 @dataclass(frozen=True)
-class Piece:
+class RunClip:
     """A clip whose times still count from the start of its run."""
 
     clip: Clip
@@ -92,14 +92,16 @@ class Piece:
     """The same for all the pieces of one run."""
 
 
-class Runs:
-    def __init__(self, link: Link, arrivals: Iterator[Arrival], name: str) -> None:
+class RunCutter:
+    def __init__(
+        self, link: SourceConnection, arrivals: Iterator[ReceivedPacket], name: str
+    ) -> None:
         self.damage = Damage()
         self._link = link
         self._arrivals = arrivals
-        self._breaks = Breaks(link)
+        self._breaks = GapDetector(link)
         self._name = name
-        self._opening: Arrival | None = None
+        self._opening: ReceivedPacket | None = None
         self._early_cues: deque[av.Packet[Any]] = deque(maxlen=_EARLY_CUES)
         self._arrived: dict[int, float] = {}
 
@@ -117,21 +119,23 @@ class Runs:
                     return stamp
         return None
 
-    def cut(self, clip_seconds: float, aired: float | None, *, split: bool) -> Iterator[Piece]:
+    def cut(self, clip_seconds: float, aired: float | None, *, split: bool) -> Iterator[RunClip]:
         """Cut the run that `find_start` found. Without `aired`, go by when its packets came."""
         link, packets = self._link, self._packets(split=split)
         surveyed, run = None, object()
         if link.video:
             opening: deque[av.Packet[Any]] = deque()
-            surveyed = survey_packets(link.video, _noting(packets, opening), self._name, beat)
+            surveyed = inspect_packets(link.video, _noting(packets, opening), self._name, beat)
             packets = chain(_emptying(opening), packets)
-        tracks = Tracks(link.video, link.audio, link.text, link.other_audio, link.notes)
-        feed = feed_of(packets, tracks, surveyed, beat)
+        tracks = SelectedTracks(link.video, link.audio, link.text, link.other_audio, link.notes)
+        feed = feed_from_packets(packets, tracks, surveyed, beat)
         self.damage = feed.damage
         # When the run began, by the least delayed packet of each of the last few clips.
         began = deque([float("inf")], _CLIPS_TIMED)
 
-        def timed(items: Iterator[Picture | Sound]) -> Iterator[Picture | Sound]:
+        def timed(
+            items: Iterator[VideoPacket | AudioPacket],
+        ) -> Iterator[VideoPacket | AudioPacket]:
             for item in items:
                 if (arrived := self._arrived.pop(id(item.packet), None)) is not None:
                     began[-1] = min(began[-1], arrived - item.time / 1000)
@@ -139,7 +143,7 @@ class Runs:
 
         zero = stated = float("inf") if aired is None else aired
         feed = replace(feed, items=timed(feed.items))
-        for clip, video in cut_clips(feed, clip_seconds, Place(), on_air=split):
+        for clip, video in cut_clips(feed, clip_seconds, ResumePoint(), on_air=split):
             if began[-1] != float("inf"):
                 zero = min(stated, *began)  # Nothing goes out after it has arrived.
                 began.append(float("inf"))
@@ -150,7 +154,9 @@ class Runs:
             is_overrun = split and link.video and clip.is_sound_only and not link.has_ended()
             if not (is_stale or is_overrun):
                 notes = list(dict.fromkeys([*clip.notes, *link.later_notes()]))
-                yield Piece(clip.model_copy(update={"notes": notes}), video, zero + clip.start, run)
+                yield RunClip(
+                    clip.model_copy(update={"notes": notes}), video, zero + clip.start, run
+                )
 
     def _packets(self, *, split: bool) -> "Iterator[av.Packet[Any]]":
         assert self._opening

@@ -11,22 +11,22 @@ _LONGEST_WOBBLE_SECONDS = 1.0
 
 
 @dataclass
-class _Track:
+class _TrackTiming:
     ticks: int
     arrived: float
     step: int = 1
     shift: int = 0
 
 
-def steadied(
+def smooth_timestamps(
     packets: "Iterator[av.Packet[Any]]", now: Callable[[], float] = time.monotonic
 ) -> "Iterator[av.Packet[Any]]":
     """Take out jumps in which no time went by, as when RTSP's first sender report comes."""
-    tracks: dict[int, _Track] = {}
+    tracks: dict[int, _TrackTiming] = {}
     for packet in _stamped(packets):
         if packet.pts is not None:
             ticks, arrived = packet.pts if packet.dts is None else packet.dts, now()
-            track = tracks.setdefault(packet.stream_index, _Track(ticks, arrived))
+            track = tracks.setdefault(packet.stream_index, _TrackTiming(ticks, arrived))
             step, waited = ticks - track.ticks, arrived - track.arrived
             if (
                 -_LONGEST_WOBBLE_SECONDS

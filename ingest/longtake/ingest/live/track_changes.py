@@ -3,14 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from longtake.ingest.formats.mpegts import PACKET_BYTES, Programme, Tables
+from longtake.ingest.formats.mpegts import PACKET_BYTES, MpegTsTables, ProgrammeMap
 
 # A packet that has not all come, and in which a table or a frame may begin.
 _TORN_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f]|([\x40-\x5f].?)?\Z)", re.DOTALL)
 _SOUND_TYPES = {0x03, 0x04, 0x0F, 0x11, 0x81, 0x87}
 
 
-class Programmes:
+class TrackChangeSplitter:
     """Any other format comes through whole, since a table counts only if its checksum is right."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
@@ -19,15 +19,15 @@ class Programmes:
         self._held = b""
         self._read = 0
         """How much of what is held the tables have seen."""
-        self._followed: Programme | None = None
+        self._followed: ProgrammeMap | None = None
 
-    def follow(self, programme: Programme | None) -> None:
+    def follow(self, programme: ProgrammeMap | None) -> None:
         """Until the next change, pass over the changes in any other programme."""
         self._followed = programme
 
     def until_a_change(self) -> Iterator[bytes]:
         self.has_more, self._followed, self._read = False, None, 0
-        tables = Tables()
+        tables = MpegTsTables()
         while (change := self._find_change(tables)) is None:
             torn = _TORN_START.search(self._held, max(0, len(self._held) + 1 - PACKET_BYTES))
             whole = torn.start() if torn else len(self._held)
@@ -47,7 +47,7 @@ class Programmes:
         self.has_more = True
         yield ready
 
-    def _find_change(self, tables: Tables) -> tuple[int, Programme] | None:
+    def _find_change(self, tables: MpegTsTables) -> tuple[int, ProgrammeMap] | None:
         """Read what is held and new, and return where in it a map of other tracks is."""
         skipped, self._read = self._read, len(self._held)
         for at, new in tables.read(self._held[skipped:]):
@@ -58,5 +58,5 @@ class Programmes:
         return None
 
 
-def _playable(programme: Programme) -> set[tuple[int, int]]:
+def _playable(programme: ProgrammeMap) -> set[tuple[int, int]]:
     return {*programme.pictures, *(each for each in programme.tracks if each[1] in _SOUND_TYPES)}

@@ -12,7 +12,7 @@ from longtake.core.schema.streams import Clip, Note
 
 
 @dataclass(frozen=True)
-class Link:
+class SourceConnection:
     video: av.VideoStream | None
     audio: av.AudioStream | None
     packets: "Iterator[av.Packet[Any]]"
@@ -32,7 +32,7 @@ class Link:
     """Says, once the packets have run out, that there will never be more."""
 
     problem: Callable[[], str | None] = lambda: None
-    successor: "Callable[[], Link | None]" = lambda: None
+    successor: "Callable[[], SourceConnection | None]" = lambda: None
     """Opens what follows a change of tracks, once the packets have run out."""
     text: SubtitleStream | None = None
     other_audio: Sequence[av.AudioStream] = ()
@@ -50,21 +50,21 @@ class Link:
         return main
 
 
-class Over(LongtakeError):
+class EndOfStream(LongtakeError):
     """The source has ended, and holds nothing new."""
 
 
-def silence(name: str, seconds: float) -> Unavailable:
+def silence_error(name: str, seconds: float) -> Unavailable:
     return Unavailable(f"{name} sent nothing for {seconds:g} s; check its publisher")
 
 
-def host_refusal(name: str, host: str | None) -> AccessDenied:
+def host_not_allowed(name: str, host: str | None) -> AccessDenied:
     return AccessDenied(
         f"{name} leads to {host}, which is not in the service's source_hosts; add it there"
     )
 
 
-def stamp_of(packet: "av.Packet[Any]") -> float | None:
+def decode_time(packet: "av.Packet[Any]") -> float | None:
     """Return when it is decoded, in seconds on the source's clock."""
     ticks = packet.pts if packet.dts is None else packet.dts
     return None if ticks is None else float(ticks * packet.time_base)

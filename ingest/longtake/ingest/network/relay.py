@@ -15,7 +15,7 @@ from longtake.core.errors import LongtakeError, Unavailable
 from longtake.core.network import is_untrusted
 from longtake.core.text import urls
 from longtake.ingest.network import rtsp, tls
-from longtake.ingest.network.connection import silence
+from longtake.ingest.network.connection import silence_error
 
 _CHUNK_BYTES = 256 * 1024
 _ENDINGS = (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError)
@@ -27,7 +27,7 @@ class Redirected(LongtakeError):
         self.location = location
 
 
-class Relay:
+class LoopbackRelay:
     def __init__(self, url: str, timeout: float) -> None:
         self.failure: Exception | None = None
         """Why it hung up on FFmpeg."""
@@ -83,16 +83,16 @@ class Relay:
             opening = asyncio.open_connection(parts.hostname, urls.port_of(parts), ssl=context)
             return await asyncio.wait_for(opening, timeout)
         except TimeoutError:
-            raise silence(urls.shown(url), timeout) from None
+            raise silence_error(urls.shown(url), timeout) from None
         except (OSError, UnicodeError) as error:
             if is_untrusted(error):
-                raise tls.distrust(url, timeout) from None
+                raise tls.untrusted_error(url, timeout) from None
             raise self._unreadable(_cause_of(error)) from None
 
     async def _pass_requests(self, reader: StreamReader, writer: StreamWriter) -> None:
         with suppress(*_ENDINGS, rtsp.NotRtsp, KeyError):
             while True:
-                if isinstance(message := await rtsp.read_message(reader), rtsp.Message):
+                if isinstance(message := await rtsp.read_message(reader), rtsp.RtspMessage):
                     self._is_playing |= message.method == "PLAY"
                     message = rtsp.readdressed(message, self._origin, self._target)
                 writer.write(bytes(message))
@@ -107,7 +107,7 @@ class Relay:
                 except rtsp.NotRtsp:
                     self.failure = self._unreadable("it does not answer in RTSP")
                     return
-                if isinstance(message, rtsp.Message) and 300 <= (message.status or 0) < 400:
+                if isinstance(message, rtsp.RtspMessage) and 300 <= (message.status or 0) < 400:
                     self.failure = Redirected(message.header("location") or "")
                     return
                 writer.write(bytes(message))

@@ -22,7 +22,7 @@ class NotRtsp(Exception):
 
 
 @dataclass(frozen=True)
-class Message:
+class RtspMessage:
     """It is written out afresh, so that FFmpeg cannot find in it what was not found here."""
 
     line: str
@@ -47,7 +47,7 @@ class Message:
         return "\r\n".join(lines).encode("latin-1") + self.body
 
 
-async def read_message(reader: StreamReader) -> Message | bytes:
+async def read_message(reader: StreamReader) -> RtspMessage | bytes:
     """Return the next message, or the bytes of a packet that comes between messages."""
     while (first := await reader.readexactly(1)) in b"\r\n":
         pass
@@ -62,7 +62,7 @@ async def read_message(reader: StreamReader) -> Message | bytes:
             break
         if header := _HEADER.fullmatch(text):
             headers.append((header[1], header[2]))
-    message = Message(line, headers, b"")
+    message = RtspMessage(line, headers, b"")
     length = (message.header("content-length") or "0").strip()
     if text or not re.fullmatch("[0-9]{1,9}", length) or int(length) > _MOST_BODY_BYTES:
         raise NotRtsp
@@ -73,7 +73,7 @@ async def _line(reader: StreamReader) -> str:
     return re.sub("[\r\n\0]", "", (await reader.readuntil(b"\n")).decode("latin-1"))
 
 
-def readdressed(request: Message, relay: str, url: str) -> Message:
+def readdressed(request: RtspMessage, relay: str, url: str) -> RtspMessage:
     """Make a request to the `relay` what it would have been if sent straight to the `url`."""
     method, _, rest = request.line.partition(" ")
     old, _, version = rest.rpartition(" ")
@@ -87,7 +87,7 @@ def readdressed(request: Message, relay: str, url: str) -> Message:
         (name, _signed_anew(value, password, method, new) if name == "Authorization" else value)
         for name, value in request.headers
     ]
-    return Message(f"{method} {new} {version}", headers, request.body)
+    return RtspMessage(f"{method} {new} {version}", headers, request.body)
 
 
 def _signed_anew(authorization: str, password: str, method: str, uri: str) -> str:

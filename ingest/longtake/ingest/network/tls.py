@@ -31,7 +31,7 @@ def context_for(url: str, timeout: float) -> ssl.SSLContext:
     return context
 
 
-def distrust(url: str, timeout: float) -> Unavailable:
+def untrusted_error(url: str, timeout: float) -> Unavailable:
     """Say that a source's certificate was refused, and how to trust it."""
     digest = "its SHA-256"
     with suppress(OSError):

@@ -17,14 +17,14 @@ from longtake.core.schema.streams import Address
 from longtake.core.text import url_paths, urls
 from longtake.core.text.stream_names import default_name
 from longtake.ingest.network import tls
-from longtake.ingest.network.connection import host_refusal
+from longtake.ingest.network.connection import host_not_allowed
 
 # The client logs each URL whole, which a host program that logs at `INFO` would show.
 _is_sending = ContextVar("is_sending", default=False)
 logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
 
 
-class Web:
+class WebClient:
     def __init__(self, address: Address, timeout: float) -> None:
         self.url = urls.without_login(urls.without_pin(address.url))
         self.name = urls.shown(address.url)
@@ -40,7 +40,7 @@ class Web:
             timeout=timeout,
             follow_redirects=True,
             event_hooks={"request": [self._prepare]},
-            transport=_Routes(address, timeout),
+            transport=_PerOriginTransport(address, timeout),
         )
 
     def close(self) -> None:
@@ -97,7 +97,7 @@ class Web:
     def _prepare(self, request: httpx2.Request) -> None:
         hosts = self._address.hosts
         if hosts is not None and not urls.is_allowed(str(request.url), hosts):
-            raise host_refusal(self.name, request.url.host)
+            raise host_not_allowed(self.name, request.url.host)
         is_own = _is_own(request.url, self._address)
         for name, value in self._private.items():
             request.headers.pop(name, None)
@@ -113,7 +113,7 @@ class Web:
             raise Unavailable(f"{self.name} answered {status}; check its server")
 
 
-class _Routes(httpx2.BaseTransport):
+class _PerOriginTransport(httpx2.BaseTransport):
     """Gives each request the proxy that it may use, and the certificates that it may meet."""
 
     def __init__(self, address: Address, timeout: float) -> None:
@@ -131,7 +131,7 @@ class _Routes(httpx2.BaseTransport):
             if not is_untrusted(error):
                 raise
         if _is_own(url, self._address) and not proxy_for(source):
-            raise tls.distrust(source, self._timeout)
+            raise tls.untrusted_error(source, self._timeout)
         raise Unavailable(
             f"{urls.shown(source)} is not read from {url.host}, since {UNTRUSTED}; {TRUST_REMEDY}"
         )
@@ -163,15 +163,15 @@ def _is_own(url: httpx2.URL, address: Address) -> bool:
 # Recording starts at once, unless the stream is refused or another process records it.
 HOLD_SECONDS = 5.0
 
-_held: dict[str, "Call"] = {}
+_held: dict[str, "FirstResponse"] = {}
 _lock = threading.Lock()
 
 
-class Call:
+class FirstResponse:
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
         with ExitStack() as opened:
-            self.web = opened.enter_context(closing(Web(address, timeout)))
+            self.web = opened.enter_context(closing(WebClient(address, timeout)))
             self._rest = opened.enter_context(closing(self.web.chunks()))
             self.head = next(self._rest, b"")
             self._opened = opened.pop_all()
@@ -197,7 +197,7 @@ class Call:
         self._opened.close()
 
     def hold(self) -> None:
-        """Keep it for `call_to`, or close it if that is not asked in time."""
+        """Keep it for `first_response`, or close it if that is not asked in time."""
         key = self._address.model_dump_json()
 
         def give_up() -> None:
@@ -214,8 +214,8 @@ class Call:
         timer.start()
 
 
-def call_to(address: Address, timeout: float) -> Call:
+def first_response(address: Address, timeout: float) -> FirstResponse:
     """A held call serves only the same URL, headers and allowed hosts."""
     with _lock:
         held = _held.pop(address.model_dump_json(), None)
-    return held or Call(address, timeout)
+    return held or FirstResponse(address, timeout)

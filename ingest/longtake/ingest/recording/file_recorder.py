@@ -14,14 +14,14 @@ from longtake.core.media.fingerprints import content_key, content_of, sampled_pa
 from longtake.core.schema.streams import Clip, Ending, Stream
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable
-from longtake.ingest.clips.cutter import Place, cut_clips, find_place
+from longtake.ingest.clips.cutter import ResumePoint, cut_clips, find_resume_point
 from longtake.ingest.clips.feed import open_feed
-from longtake.ingest.demux.inspection import survey
+from longtake.ingest.demux.inspection import inspect_file
 from longtake.ingest.recording.store import ClipStore
 from longtake.ingest.sources.container import MediaFile
-from longtake.ingest.sources.contents import chunks_of, files_of, version_of
+from longtake.ingest.sources.contents import content_chunks, files_of, version_of
 from longtake.ingest.sources.probing import fingerprint
-from longtake.ingest.subtitles.external import outside_subtitles
+from longtake.ingest.subtitles.external import external_subtitles
 
 # A longer playlist is looked at less often, or the cost would grow with its length squared.
 _FILES_PER_CLIP = 500
@@ -73,7 +73,7 @@ class ChangeCheck:
         if fingerprint(self._path) != sampled_part(source.fingerprint):
             return False
         if source.content:
-            content = content_of(chunks_of(self._files, self._check_stop))
+            content = content_of(content_chunks(self._files, self._check_stop))
             return content_key(content) == content_key(source.content)
         # With no hash to compare, only the first version that is seen can be trusted.
         return not (version and self._versions)
@@ -82,7 +82,7 @@ class ChangeCheck:
 _BEAT_SECONDS = 30.0
 
 
-class Broadcast:
+class RealTimePacer:
     """Goes on air at once, from `position`. Every wait counts from that moment, so none drifts."""
 
     def __init__(self, position: float, stop: threading.Event) -> None:
@@ -94,7 +94,7 @@ class Broadcast:
     @classmethod
     def after(
         cls, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
-    ) -> "Broadcast":
+    ) -> "RealTimePacer":
         """Join the broadcast that `last` was part of, or else start one where that clip ends."""
         if not (last and last.wall_clock and on_air_since):
             return cls(last.end if last else 0, stop)
@@ -123,7 +123,7 @@ class Broadcast:
         return clip.model_copy(update={"wall_clock": wall_clock})
 
 
-def record(
+def record_file(
     stream: Stream,
     path: MediaFile,
     store: ClipStore,
@@ -152,15 +152,15 @@ def record(
     while store.ending() is None:
         check_stop()
         with changes.around_reading():
-            surveyed = survey(path, track, check_stop, programme)
-            with_subtitles = outside_subtitles(stream.source, path, surveyed)
+            surveyed = inspect_file(path, track, check_stop, programme)
+            with_subtitles = external_subtitles(stream.source, path, surveyed)
             opened = partial(open_feed, path, track, surveyed, check_stop, programme)
-            place = Place()
+            place = ResumePoint()
             if last := store.last():
                 with opened() as feed:
-                    place = find_place(feed, last)
+                    place = find_resume_point(feed, last)
             if stream.live and broadcast is None:
-                broadcast = Broadcast.after(last, on_air_since, stop)
+                broadcast = RealTimePacer.after(last, on_air_since, stop)
             with opened() as feed:
                 bare = cut_clips(feed, stream.clip_seconds, place)
                 cuts = ((with_subtitles(clip), video) for clip, video in bare)

@@ -10,15 +10,15 @@ from longtake.core.schema.streams import Clip, Ending, Stream
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.live import local
-from longtake.ingest.live.connector import Dialler
-from longtake.ingest.live.reader_thread import Arrival, Pump
-from longtake.ingest.live.runs import Piece, Runs
-from longtake.ingest.network.connection import Link, Over
+from longtake.ingest.live.connector import Connector
+from longtake.ingest.live.reader_thread import ReaderThread, ReceivedPacket
+from longtake.ingest.live.runs import RunClip, RunCutter
+from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
-from longtake.ingest.recording.store import ClipStore, Patient, Terms
+from longtake.ingest.recording.store import ClipStore, RecordOptions, RetryingStore
 
 
-class Replay:
+class RereadWriter:
     """One reading of a growing file or a finished playlist, from its start."""
 
     def __init__(self, stream: Stream, store: ClipStore, admit: Callable[[Clip], None]) -> None:
@@ -29,7 +29,9 @@ class Replay:
         self._number = 0
         self._reached = 0.0
 
-    def store(self, runs: Runs, link: Link, has_broken_off: Callable[[], bool]) -> None:
+    def store(
+        self, runs: RunCutter, link: SourceConnection, has_broken_off: Callable[[], bool]
+    ) -> None:
         """The clips that a broken read ends with are left out, since a whole one cuts others."""
         stream, offset = self._stream, self._reached
         began = stream.created - timedelta(seconds=stream.source.duration or 0)
@@ -55,13 +57,13 @@ SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, LASTING_SECONDS = 2.0, 15.0, 600.0
 log = get_logger()
 
 
-class Follower:
-    def __init__(self, stream: Stream, store: ClipStore, terms: Terms) -> None:
+class LiveRecorder:
+    def __init__(self, stream: Stream, store: ClipStore, terms: RecordOptions) -> None:
         self._stream = stream
         self._source = stream.source
-        self._store = Patient(store, terms)
+        self._store = RetryingStore(store, terms)
         self._terms = terms
-        self._dialler = Dialler(stream.source, terms.stall_seconds)
+        self._dialler = Connector(stream.source, terms.stall_seconds)
         self._lost_at: float | None = None
         self._has_reported = False
         self._problem: str | None = None
@@ -71,9 +73,9 @@ class Follower:
             self._store, self._terms.rival_seconds, may_repeat=self._source.kind == "feed"
         )
         while not self._terms.stop.is_set():
-            with Pump(self._dialler, splicer.aired_until, self._terms.stop) as pump:
+            with ReaderThread(self._dialler, splicer.aired_until, self._terms.stop) as pump:
                 failure = self._read(pump, splicer)
-            if isinstance(failure, Over) and not self._is_endless():
+            if isinstance(failure, EndOfStream) and not self._is_endless():
                 self._finish(failure)
                 return
             if isinstance(failure, Stopped):
@@ -85,15 +87,19 @@ class Follower:
                 self._pause()
         raise Stopped(f"recording of {self._stream.name} was stopped")
 
-    def _read(self, pump: Pump, splicer: Splicer) -> Exception | None:
+    def _read(self, pump: ReaderThread, splicer: Splicer) -> Exception | None:
         """Return what ended the connection. The archive's failures are raised instead."""
         on_silence = self._report if self._source.address is None else None
         is_replayable = self._source.kind in ("growing", "playlist")
-        replay = Replay(self._stream, self._store, self._terms.admit) if is_replayable else None
+        replay = (
+            RereadWriter(self._stream, self._store, self._terms.admit) if is_replayable else None
+        )
         first = None
         while not pump.has_broken_off and (link := pump.next_link()):
             first = first or link
-            runs = Runs(link, map(self._heard, pump.arrivals(link, on_silence)), self._source.path)
+            runs = RunCutter(
+                link, map(self._heard, pump.arrivals(link, on_silence)), self._source.path
+            )
             try:
                 if replay:
                     replay.store(runs, link, lambda: pump.has_broken_off)
@@ -105,12 +111,12 @@ class Follower:
         if pump.failure or first is None:
             return pump.failure
         if first.has_ended():
-            return Over(f"{self._source.path} has ended")
+            return EndOfStream(f"{self._source.path} has ended")
         # A playlist ends a connection at each of its breaks.
         closed = Unavailable(f"{self._source.path} closed the connection; check its publisher")
         return None if first.aired else closed
 
-    def _splice(self, runs: Runs, link: Link, splicer: Splicer) -> None:
+    def _splice(self, runs: RunCutter, link: SourceConnection, splicer: Splicer) -> None:
         opening = stamp = runs.find_start()
         if link.aired and stamp is not None and not link.is_new:
             overlap = -splicer.gap_before(link.aired, stamp, link)
@@ -119,7 +125,7 @@ class Follower:
                 stamp = runs.find_start(stamp + overlap - SHORTEST_GAP_SECONDS / 2)
         while opening is not None and stamp is not None:
             aired = link.aired and link.aired + stamp - opening
-            before: Piece | None = None
+            before: RunClip | None = None
             for cut in runs.cut(self._stream.clip_seconds, aired, split=True):
                 piece = replace(cut, clip=link.with_subtitles(cut.clip))
                 splicer.add(piece, link, before)
@@ -128,7 +134,7 @@ class Follower:
         if not self._terms.stop.is_set():
             splicer.flush()
 
-    def _finish(self, over: Over) -> None:
+    def _finish(self, over: EndOfStream) -> None:
         if not (count := self._store.count()):
             raise BadMedia(f"{over}, and no footage came; check what feeds it")
         self._terms.report(None)
@@ -146,7 +152,7 @@ class Follower:
             return True
         return self._source.kind == "playlist" and isinstance(failure, Unavailable)
 
-    def _heard(self, arrival: Arrival) -> Arrival:
+    def _heard(self, arrival: ReceivedPacket) -> ReceivedPacket:
         if arrival.is_main and (self._lost_at is not None or not self._has_reported):
             if self._lost_at is not None:
                 log.info("source_back")

@@ -11,31 +11,31 @@ import av
 
 from longtake.core.schema.streams import Clip
 from longtake.core.telemetry.heartbeat import beat
-from longtake.ingest.clips.cutter import Place, cut_clips
-from longtake.ingest.clips.feed import feed_of
+from longtake.ingest.clips.cutter import ResumePoint, cut_clips
+from longtake.ingest.clips.feed import feed_from_packets
 from longtake.ingest.demux.packets import milliseconds
 from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
-from longtake.ingest.live.runs import Piece
-from longtake.ingest.network.connection import Link
+from longtake.ingest.live.runs import RunClip
+from longtake.ingest.network.connection import SourceConnection
 from longtake.ingest.recording.store import ClipStore
-from longtake.ingest.sources.container import packets_of
-from longtake.ingest.sources.selection import Tracks
-from longtake.ingest.sources.video_info import survey_packets
+from longtake.ingest.sources.container import demux_packets
+from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.video_info import inspect_packets
 
 
-def without_start(piece: Piece, seconds: float) -> list[Piece]:
+def without_start(piece: RunClip, seconds: float) -> list[RunClip]:
     """Return what follows those seconds. The pictures up to its next keyframe are encoded anew."""
     whole = piece.clip
     with av.open(io.BytesIO(piece.video), "r", "matroska") as container:
-        packets = list(packets_of(container))
+        packets = list(demux_packets(container))
         video, sounds = next(iter(container.streams.video), None), container.streams.audio
-        tracks = Tracks(video, next(iter(sounds), None), None, sounds[1:])
+        tracks = SelectedTracks(video, next(iter(sounds), None), None, sounds[1:])
         main = video or sounds[0]
         times = (float((each.pts or 0) * each.time_base) for each in packets if each.stream is main)
         start = milliseconds(min(times, key=lambda time: abs(time - seconds)))
-        surveyed = survey_packets(video, iter(packets), "a clip", beat) if video else None
-        feed = feed_of(iter(packets), tracks, surveyed, beat)
-        cuts = list(cut_clips(feed, whole.end - whole.start, Place(0, start, 0)))
+        surveyed = inspect_packets(video, iter(packets), "a clip", beat) if video else None
+        feed = feed_from_packets(iter(packets), tracks, surveyed, beat)
+        cuts = list(cut_clips(feed, whole.end - whole.start, ResumePoint(0, start, 0)))
     pieces = []
     for cut, content in cuts:
         end = whole.end if cut is cuts[-1][0] else round(whole.start + cut.end, 3)
@@ -74,9 +74,9 @@ class Splicer:
         self._store = store
         self._rival_seconds = rival_seconds
         self._last = store.last()
-        self._laid: Piece | None = None
+        self._laid: RunClip | None = None
         """What `_last` was made from, if that was ours."""
-        self._held: deque[tuple[Piece, Link, Piece | None]] = deque()
+        self._held: deque[tuple[RunClip, SourceConnection, RunClip | None]] = deque()
         is_recent = may_repeat and time.time() - (self.aired_until or 0) < _RIVAL_IS_GONE_SECONDS
         self._rival_seen = time.monotonic() if is_recent else None
         self._follows_a_rival = is_recent
@@ -87,7 +87,7 @@ class Splicer:
         last = self._last
         return last.wall_clock.timestamp() + _length(last) if last and last.wall_clock else None
 
-    def add(self, piece: Piece, link: Link, after: Piece | None) -> None:
+    def add(self, piece: RunClip, link: SourceConnection, after: RunClip | None) -> None:
         """`after` is the piece before it in the same run."""
         self._held.append((piece, link, after))
         while self._held and not self._has_rival():
@@ -99,7 +99,7 @@ class Splicer:
         while self._held:
             self._lay_next()
 
-    def gap_before(self, aired: float, stamp: float | None, link: Link) -> float:
+    def gap_before(self, aired: float, stamp: float | None, link: SourceConnection) -> float:
         """Return the seconds from the last clip's end to this moment. An overlap is negative."""
         last, until = self._last, self.aired_until
         if last is None or until is None:
@@ -127,7 +127,7 @@ class Splicer:
             self._rival_seen = None
         return self._rival_seen is not None or not self._held
 
-    def _is_covered(self, piece: Piece, link: Link) -> bool:
+    def _is_covered(self, piece: RunClip, link: SourceConnection) -> bool:
         gap = self.gap_before(piece.aired, piece.clip.source_time, link)
         return gap + _length(piece.clip) < SHORTEST_GAP_SECONDS
 

@@ -35,7 +35,7 @@ class ClipStore(Protocol):
 
 
 @dataclass(frozen=True)
-class Terms:
+class RecordOptions:
     stop: threading.Event
     admit: Callable[[Clip], None]
     """Called just before each new clip of a source that can wait. It may block or raise."""
@@ -47,11 +47,11 @@ class Terms:
 
 
 @dataclass(frozen=True)
-class Patient:
+class RetryingStore:
     """Waits for room, since what a pipe or a feed has given cannot be asked for again."""
 
     store: ClipStore
-    terms: Terms
+    terms: RecordOptions
 
     def add(self, clip: Clip, video: bytes) -> bool:
         waited = False
@@ -87,7 +87,7 @@ class Patient:
 trail = get_trail()
 
 
-class AnnouncedRecording(Recording):
+class NotifyingRecording(Recording):
     """A clip that another ingester stored first is that ingester's to announce."""
 
     def __init__(self, archive: Archive, stream: str, announce: Callable[[Clip], None]) -> None:

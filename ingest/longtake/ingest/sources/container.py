@@ -16,9 +16,9 @@ from longtake.core.errors import BadMedia, InputError
 from longtake.core.storage.buckets import StoredFile
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.core.text.urls import without_password
-from longtake.ingest.formats.mpegts import Tables
-from longtake.ingest.sources.local_playlist import Playlist, is_playlist, read_playlist
-from longtake.ingest.sources.programmes import take_programme
+from longtake.ingest.formats.mpegts import MpegTsTables
+from longtake.ingest.sources.local_playlist import LocalPlaylist, is_playlist, read_playlist
+from longtake.ingest.sources.programmes import select_programme
 
 # Only demuxers that read the bytes they are given: no playlists, and none that draws text. Raw
 # H.261 and H.263 are left out, since FFmpeg finds them in any binary file.
@@ -35,7 +35,7 @@ SELF_CONTAINED = {
 }
 _PLAYLIST_OPTIONS = {
     "format_whitelist": "hls,mpegts,mov,aac,ac3,eac3,mp3,webvtt",
-    # `Playlist` decides what is opened, and goes by place, not by name.
+    # `LocalPlaylist` decides what is opened, and goes by place, not by name.
     "allowed_extensions": "ALL",
     "allowed_segment_extensions": "ALL",
     "extension_picky": "0",
@@ -49,7 +49,7 @@ _CHUNK_BYTES = 65_536
 MediaFile = Path | StoredFile
 
 
-class Reading(Enum):
+class ProbeDepth(Enum):
     """How much of a transport stream is looked at in order to list its tracks."""
 
     START = auto()
@@ -59,7 +59,7 @@ class Reading(Enum):
     """The start, with any track that later takes another's place read as that track."""
 
 
-def playlist_at(path: MediaFile) -> Playlist | None:
+def playlist_at(path: MediaFile) -> LocalPlaylist | None:
     return read_playlist(path) if isinstance(path, Path) and is_playlist(path) else None
 
 
@@ -96,12 +96,12 @@ def _open_regular(path: Path) -> BinaryIO:
 
 @contextmanager
 def open_container(
-    path: MediaFile, reading: Reading = Reading.START, programme: int | None = None
+    path: MediaFile, reading: ProbeDepth = ProbeDepth.START, programme: int | None = None
 ) -> Iterator[InputContainer]:
     """Open a file with one programme taken: that of this number, or else the default."""
     options = SELF_CONTAINED | {
-        "skip_estimate_duration_from_pts": str(int(reading is not Reading.BOTH_ENDS)),
-        "merge_pmt_versions": str(int(reading is Reading.RENUMBERED)),
+        "skip_estimate_duration_from_pts": str(int(reading is not ProbeDepth.BOTH_ENDS)),
+        "merge_pmt_versions": str(int(reading is ProbeDepth.RENUMBERED)),
     }
     with open_file(path) as file:
         playlist = playlist_at(path)
@@ -125,24 +125,24 @@ def open_container(
         except OSError as error:
             raise read_failure(path, error) from error
         with container:
-            take_programme(container, opening_tables(container, path), programme, printable(path))
+            select_programme(container, opening_tables(container, path), programme, printable(path))
             yield container
 
 
-def opening_tables(container: InputContainer, path: MediaFile) -> Tables:
-    return tables_of(path) if container.format.name == "mpegts" else Tables()
+def opening_tables(container: InputContainer, path: MediaFile) -> MpegTsTables:
+    return read_tables(path) if container.format.name == "mpegts" else MpegTsTables()
 
 
-def tables_of(path: MediaFile) -> Tables:
-    tables = Tables()
-    for chunk in chunks_of(path):
+def read_tables(path: MediaFile) -> MpegTsTables:
+    tables = MpegTsTables()
+    for chunk in read_chunks(path):
         list(tables.read(chunk))
         if tables.is_complete:
             break
     return tables
 
 
-def chunks_of(path: MediaFile, offset: int = 0) -> Iterator[bytes]:
+def read_chunks(path: MediaFile, offset: int = 0) -> Iterator[bytes]:
     with open_file(path) as file:
         try:
             if offset >= file.seek(0, os.SEEK_END):
@@ -154,12 +154,12 @@ def chunks_of(path: MediaFile, offset: int = 0) -> Iterator[bytes]:
             raise read_failure(path, error) from error
 
 
-def is_broadcast(container: Container) -> bool:
+def has_discontinuous_clock(container: Container) -> bool:
     """Say whether the format's clock may be reset or may jump, as that of MPEG-TS may."""
     return Flags.ts_discont in Flags(container.format.flags)
 
 
-def packets_of(container: InputContainer) -> "Iterator[av.Packet[Any]]":
+def demux_packets(container: InputContainer) -> "Iterator[av.Packet[Any]]":
     """Yield the packets of every track, from where the container has got to."""
     for packet in container.demux():
         # PyAV ends with a dummy for each track, and fails at a track that appeared mid-file.

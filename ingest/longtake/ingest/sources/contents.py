@@ -20,7 +20,7 @@ def files_of(path: MediaFile) -> list[MediaFile]:
     return [path, *(playlist.files.values() if playlist else ())]
 
 
-def chunks_of(
+def content_chunks(
     files: Sequence[MediaFile], check_stop: Callable[[], None] = lambda: None
 ) -> Iterator[bytes]:
     """Yield the bytes that each file has when it is opened."""

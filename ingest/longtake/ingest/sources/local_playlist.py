@@ -14,9 +14,9 @@ from urllib.parse import unquote
 
 from longtake.core.errors import BadMedia
 from longtake.core.text.stream_names import printable
-from longtake.ingest.formats.packed_audio import TAG, PackedSound
+from longtake.ingest.formats.packed_audio import ID3_MARK, PackedAudio
 
-MARK = "#EXTM3U"
+PLAYLIST_MARK = "#EXTM3U"
 # Weeks of two-second segments.
 MOST_PLAYLIST_BYTES = 64_000_000
 # FFmpeg resolves what a playlist names against this, so the folder's own name cannot confuse it.
@@ -29,7 +29,7 @@ _ENCRYPTED = re.compile(r"^#EXT-X-KEY:(?!.*METHOD=NONE)", re.MULTILINE)
 
 
 @dataclass
-class Playlist:
+class LocalPlaylist:
     path: Path
     text: str
     """With only the best variant left, if it had several."""
@@ -40,7 +40,7 @@ class Playlist:
     has_byte_ranges: bool = False
 
     def open(self) -> BinaryIO:
-        return _Text(_SUBTITLES.sub("", self.text).encode())
+        return _PlaylistFile(_SUBTITLES.sub("", self.text).encode())
 
     def file_named(self, uri: str) -> Path | None:
         file = _beside(self.path, _place(uri, ""))
@@ -51,16 +51,16 @@ class Playlist:
         if not (file := self.files.get(_place(uri, ""))):
             return io.BytesIO()
         if is_playlist(file):
-            return _Text(_read(file).encode())
+            return _PlaylistFile(_read(file).encode())
         part = file.open("rb")
         # FFmpeg reads the tags of bare sound too, but applies each several packets early.
-        if self.has_byte_ranges or not part.peek().startswith(TAG):
+        if self.has_byte_ranges or not part.peek().startswith(ID3_MARK):
             return part
         with part:
-            return io.BytesIO(PackedSound().unpacked(part.read()))
+            return io.BytesIO(PackedAudio().unpacked(part.read()))
 
 
-class _Text(io.BytesIO):
+class _PlaylistFile(io.BytesIO):
     name = _NAME_FOR_FFMPEG
 
 
@@ -69,12 +69,12 @@ def is_playlist(path: Path) -> bool:
         if not path.is_file():
             return False
         with path.open(encoding="utf-8-sig", errors="replace") as file:
-            return file.read(len(MARK)) == MARK
+            return file.read(len(PLAYLIST_MARK)) == PLAYLIST_MARK
     except OSError:
         return False
 
 
-def read_playlist(path: Path) -> Playlist:
+def read_playlist(path: Path) -> LocalPlaylist:
     text = _read(path)
     if "#EXT-X-" not in text:
         raise _refusal(path, "is a playlist of separate files; name those, or their folder")
@@ -82,13 +82,15 @@ def read_playlist(path: Path) -> Playlist:
         best = max(
             variants, key=lambda each: (_has(path, each["uri"]), _bandwidth(each["attributes"]))
         )
-        playlist = Playlist(path, _VARIANT.sub(lambda m: m[0] if m[0] == best[0] else "", text))
+        playlist = LocalPlaylist(
+            path, _VARIANT.sub(lambda m: m[0] if m[0] == best[0] else "", text)
+        )
         sound = re.findall(r"^#EXT-X-MEDIA:.*TYPE=AUDIO.*", text, re.MULTILINE)
         for uri in [best["uri"], *_URI.findall("\n".join(sound))]:
             if file := _add(playlist, _place(uri, "")):
                 _add_segments(playlist, _read(file), posixpath.dirname(_place(uri, "")))
     else:
-        playlist = Playlist(path, text)
+        playlist = LocalPlaylist(path, text)
         _add_segments(playlist, text, "")
     if all(map(is_playlist, playlist.files.values())):
         raise _refusal(path, "is a playlist whose segments are missing; copy its whole folder")
@@ -102,7 +104,7 @@ def named_in(path: Path) -> set[Path]:
     return {path.parent / _place(uri, "") for uri in uris} if "#EXT-X-" in text else set()
 
 
-def _add_segments(playlist: Playlist, text: str, folder: str) -> None:
+def _add_segments(playlist: LocalPlaylist, text: str, folder: str) -> None:
     if _ENCRYPTED.search(text):
         raise _refusal(playlist.path, "is a playlist of encrypted segments; get a plain copy")
     if "#EXT-X-ENDLIST" not in text:
@@ -124,7 +126,7 @@ def _add_segments(playlist: Playlist, text: str, folder: str) -> None:
             time += length
 
 
-def _add(playlist: Playlist, place: str) -> Path | None:
+def _add(playlist: LocalPlaylist, place: str) -> Path | None:
     if place not in playlist.files:
         file = _beside(playlist.path, place)
         if file is None:

@@ -20,13 +20,18 @@ from longtake.core.text.language_tags import tagged_language
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources.container import (
     MediaFile,
-    Reading,
+    ProbeDepth,
     open_container,
     open_file,
     playlist_at,
 )
-from longtake.ingest.sources.tracks import audio_track, no_such_track, sound_tracks, video_track
-from longtake.ingest.sources.video_info import check_sound, first_frames
+from longtake.ingest.sources.tracks import (
+    audio_tracks,
+    choose_audio_track,
+    choose_video_track,
+    no_such_track,
+)
+from longtake.ingest.sources.video_info import check_audio, first_frames
 
 
 def locate(source: Source, archive: Archive) -> MediaFile:
@@ -48,14 +53,14 @@ def probe(
     """
     file = place if isinstance(place, buckets.StoredFile) else _named(os.fspath(place))
     with open_container(file, programme=programme) as container:
-        if video := video_track(container, file):
+        if video := choose_video_track(container, file):
             next(first_frames(video, file))
         else:
-            check_sound(container, file, track)
-    with open_container(file, Reading.BOTH_ENDS, programme) as container:
+            check_audio(container, file, track)
+    with open_container(file, ProbeDepth.BOTH_ENDS, programme) as container:
         duration = container.duration
-        if track and not audio_track(container, track):
-            raise no_such_track(file, track, len(sound_tracks(container)))
+        if track and not choose_audio_track(container, track):
+            raise no_such_track(file, track, len(audio_tracks(container)))
     if not _is_unicode(str(file)):
         raise InputError(f"{printable(file)} has a name that is not UTF-8; rename it")
     return Source(
@@ -76,14 +81,14 @@ def sidecar_of(
 ) -> Sidecar | None:
     """Find and check the subtitle file beside a file that has been probed."""
     file = _named(source.path)
-    spoken = partial(sound_language, file, source.audio_track, source.programme)
+    spoken = partial(audio_language, file, source.audio_track, source.programme)
     found = find_sidecar(file, spoken, needed=needed, permit=permit, on_note=on_note)
     return found.record if found else None
 
 
-def sound_language(file: MediaFile, track: int | None, programme: int | None = None) -> str | None:
+def audio_language(file: MediaFile, track: int | None, programme: int | None = None) -> str | None:
     with open_container(file, programme=programme) as container:
-        audio = audio_track(container, track)
+        audio = choose_audio_track(container, track)
         return tagged_language(audio.language) if audio else None
 
 

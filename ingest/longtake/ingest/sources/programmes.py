@@ -8,20 +8,20 @@ from av.stream import Discard
 
 from longtake.core.errors import BadMedia
 from longtake.core.schema.streams import Note
-from longtake.ingest.formats.mpegts import Programme, Tables
-from longtake.ingest.sources.skip_notes import labelled, left_out
+from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
+from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 
 
 @dataclass(frozen=True)
-class Taken:
-    programme: Programme | None = None
+class ProgrammeChoice:
+    programme: ProgrammeMap | None = None
     """None for a source with no tables."""
     notes: Sequence[Note] = ()
 
 
-def take_programme(
-    container: InputContainer, tables: Tables, number: int | None, name: str
-) -> Taken:
+def select_programme(
+    container: InputContainer, tables: MpegTsTables, number: int | None, name: str
+) -> ProgrammeChoice:
     """Mark the other programmes' tracks as discarded, so that no choice of tracks sees them.
 
     `number` counts from 1. Without it, the first programme with pictures is taken.
@@ -38,21 +38,23 @@ def take_programme(
         remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
         raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
     if len(programmes) < 2:
-        return Taken(next(iter(programmes), None))
+        return ProgrammeChoice(next(iter(programmes), None))
 
-    def preference(programme: Programme) -> tuple[bool, ...]:
+    def preference(programme: ProgrammeMap) -> tuple[bool, ...]:
         return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
 
     taken = programmes[number - 1] if number else max(programmes, key=preference)
     keep_only(container, taken)
     others = [
-        labelled(place, tables.names.get(each.id))
+        track_label(place, tables.names.get(each.id))
         for place, each in enumerate(programmes, 1)
         if each is not taken and any(preference(each))
     ]
-    return Taken(taken, left_out("programme", "programme", others, option="--programme"))
+    return ProgrammeChoice(
+        taken, left_out_notes("programme", "programme", others, option="--programme")
+    )
 
 
-def keep_only(container: InputContainer, programme: Programme) -> None:
+def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:
     for track in container.streams:
         track.discard = Discard.default if track.id in programme.pids else Discard.all

@@ -11,15 +11,15 @@ from av.subtitles.stream import SubtitleStream
 
 from longtake.core.schema.streams import Note
 from longtake.core.text.language_tags import tagged_language
-from longtake.ingest.sources.skip_notes import labelled, left_out
-from longtake.ingest.sources.subtitle_tracks import text_track, unread_tracks
+from longtake.ingest.sources.skip_notes import left_out_notes, track_label
+from longtake.ingest.sources.subtitle_tracks import choose_subtitle_track, unread_subtitle_notes
 from longtake.ingest.sources.tracks import (
-    aside,
-    audio_track,
-    picture_tracks,
-    sound_tracks,
+    audio_tracks,
+    choose_audio_track,
+    choose_video_track,
+    commentary_kind,
     title_of,
-    video_track,
+    video_tracks,
 )
 
 _NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
@@ -28,7 +28,7 @@ _DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Tracks:
+class SelectedTracks:
     video: av.VideoStream | None
     audio: av.AudioStream | None
     """The main sound."""
@@ -48,37 +48,39 @@ class Tracks:
         return [self.audio, *self.other_audio] if self.audio else []
 
 
-def choose_tracks(container: InputContainer, name: str, track: int | None) -> Tracks:
+def choose_tracks(container: InputContainer, name: str, track: int | None) -> SelectedTracks:
     """`track` is the number of the one sound track that is wanted."""
-    video, audio = video_track(container, name), audio_track(container, track)
+    video, audio = choose_video_track(container, name), choose_audio_track(container, track)
     others: list[av.AudioStream] = []
     unwanted: list[str] = []
     notes: list[Note] = []
-    for number, each in enumerate(sound_tracks(container), 1):
+    for number, each in enumerate(audio_tracks(container), 1):
         if not each.codec_context:
-            text = f"sound track {labelled(number, title_of(each))} is left out, since its codec "
+            text = (
+                f"sound track {track_label(number, title_of(each))} is left out, since its codec "
+            )
             notes.append(Note(kind="sound_track", text=text + "cannot be decoded"))
         elif each is not audio:
             kind = _alternative(each, audio) if audio else None
             if kind or track:
-                unwanted.append(labelled(number, title_of(each), _language(each), kind))
+                unwanted.append(track_label(number, title_of(each), _language(each), kind))
             else:
                 others.append(each)
-    notes += left_out("sound_track", "sound track", unwanted, option="--audio-track")
+    notes += left_out_notes("sound_track", "sound track", unwanted, option="--audio-track")
     unseen = [
-        labelled(number, title_of(each))
-        for number, each in enumerate(picture_tracks(container), 1)
+        track_label(number, title_of(each))
+        for number, each in enumerate(video_tracks(container), 1)
         if each is not video
     ]
-    notes += left_out("picture_track", "video track", unseen, option=None)
-    text_of = text_track(container, audio, is_chosen=track is not None)
-    notes += unread_tracks(container, text_of)
-    return Tracks(video, audio, text_of, others, notes)
+    notes += left_out_notes("picture_track", "video track", unseen, option=None)
+    text_of = choose_subtitle_track(container, audio, is_chosen=track is not None)
+    notes += unread_subtitle_notes(container, text_of)
+    return SelectedTracks(video, audio, text_of, others, notes)
 
 
 def _alternative(track: av.AudioStream, main: av.AudioStream) -> str | None:
     """Say what it is, if it is meant to be played in place of the main sound."""
-    if kind := aside(track):
+    if kind := commentary_kind(track):
         return kind
     if _language(track) not in (None, _language(main)):
         return "another language"

@@ -10,14 +10,14 @@ _LONGEST_LABEL = 40
 _MOST_NAMED = 16
 
 
-def labelled(number: int, *labels: str | None) -> str:
+def track_label(number: int, *labels: str | None) -> str:
     """Return such as "2 (fr, a dub)". A label may come from the source, so it is made safe."""
     plain = ("".join(filter(str.isprintable, label or "")).strip() for label in labels)
     said = ", ".join(label[:_LONGEST_LABEL] for label in plain if label)
     return f"{number} ({said})" if said else str(number)
 
 
-def left_out(
+def left_out_notes(
     kind: Literal["sound_track", "picture_track", "programme"],
     noun: str,
     named: Sequence[str],

@@ -18,7 +18,7 @@ _PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Offer(Generic[T]):
+class SubtitleCandidate(Generic[T]):
     subtitles: T
     language: str | None
     title: str
@@ -26,17 +26,19 @@ class Offer(Generic[T]):
     is_forced: bool
 
 
-def best_of(offers: Iterable[Offer[T]], spoken: str | None, *, is_chosen: bool) -> T | None:
+def choose_subtitles(
+    offers: Iterable[SubtitleCandidate[T]], spoken: str | None, *, is_chosen: bool
+) -> T | None:
     """A translation will do, unless the user has chosen the sound in order to get its words.
 
     Forced subtitles hold a few lines only, which are often signs.
     """
     spoken = tagged_language(spoken)
 
-    def is_translation(offer: Offer[T]) -> bool:
+    def is_translation(offer: SubtitleCandidate[T]) -> bool:
         return spoken is not None and tagged_language(offer.language) not in (None, spoken)
 
-    def preference(offer: Offer[T]) -> tuple[bool, ...]:
+    def preference(offer: SubtitleCandidate[T]) -> tuple[bool, ...]:
         is_spoken = spoken is not None and tagged_language(offer.language) == spoken
         return is_spoken, not is_translation(offer), offer.is_default
 
@@ -46,7 +48,7 @@ def best_of(offers: Iterable[Offer[T]], spoken: str | None, *, is_chosen: bool) 
     return best.subtitles if best else None
 
 
-def passed_over(offers: Iterable[Offer[T]], taken: T | None) -> list[Note]:
+def unchosen_subtitle_notes(offers: Iterable[SubtitleCandidate[T]], taken: T | None) -> list[Note]:
     """Name the languages whose subtitles are left out, or say that all are."""
     offers = list(offers)
     own = [tagged_language(each.language) for each in offers if each.subtitles == taken]
@@ -67,17 +69,17 @@ _NOT_TEXT = Note(
 )
 
 
-def text_track(
+def choose_subtitle_track(
     container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
 ) -> SubtitleStream | None:
     """`is_chosen` says that the user chose this sound."""
     spoken = audio.language if audio else None
-    return best_of(_offers(container), spoken, is_chosen=is_chosen)
+    return choose_subtitles(_offers(container), spoken, is_chosen=is_chosen)
 
 
-def unread_tracks(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
+def unread_subtitle_notes(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
     """Name the subtitle tracks that are left out, unless the one that is taken stands for them."""
-    notes = passed_over(_offers(container), taken)
+    notes = unchosen_subtitle_notes(_offers(container), taken)
     own = (None, tagged_language(taken.language)) if taken else ()
     if any(not _is_text(e) and tagged_language(e.language) not in own for e in _tracks(container)):
         notes.append(_NOT_TEXT)
@@ -95,9 +97,9 @@ def _is_text(track: SubtitleStream) -> bool:
     return header is not None and header.codec.text_sub and header.name != "cc_dec"
 
 
-def _offers(container: InputContainer) -> list[Offer[SubtitleStream]]:
+def _offers(container: InputContainer) -> list[SubtitleCandidate[SubtitleStream]]:
     return [
-        Offer(
+        SubtitleCandidate(
             track,
             track.language,
             track.metadata.get("title") or track.metadata.get("name", ""),

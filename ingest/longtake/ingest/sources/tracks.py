@@ -36,7 +36,7 @@ def title_of(track: av.VideoStream | av.AudioStream) -> str:
     return named or ("" if _STOCK_HANDLER.search(handler) else handler)
 
 
-def aside(track: av.AudioStream) -> str | None:
+def commentary_kind(track: av.AudioStream) -> str | None:
     """Say what it is, if it talks about the programme."""
     kind, title = track.disposition, title_of(track)
     if kind & Disposition.comment or _COMMENTARY_TITLE.search(title):
@@ -45,24 +45,24 @@ def aside(track: av.AudioStream) -> str | None:
     return "an audio description" if describes or _DESCRIPTION_TITLE.search(title) else None
 
 
-def picture_tracks(container: InputContainer) -> list[av.VideoStream]:
+def video_tracks(container: InputContainer) -> list[av.VideoStream]:
     """Return those of the programme that was taken. Cover art is not video."""
     own = (track for track in container.streams.video if track.discard != Discard.all)
     return [track for track in own if not track.disposition & _ARTWORK]
 
 
-def sound_tracks(container: InputContainer) -> list[av.AudioStream]:
+def audio_tracks(container: InputContainer) -> list[av.AudioStream]:
     """Return those of the programme that was taken."""
     return [track for track in container.streams.audio if track.discard != Discard.all]
 
 
-def video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStream | None:
+def choose_video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStream | None:
     """Return None for a source that holds only sound."""
     name = printable(path)
     brand = container.metadata.get("major_brand")
     if container.format.name in STILL_FORMATS or brand in _STILL_BRANDS:
         raise still_image(path)
-    if not (tracks := picture_tracks(container)):
+    if not (tracks := video_tracks(container)):
         return None
     track = max(tracks, key=lambda each: bool(each.disposition & Disposition.default))
     if not (header := track.codec_context):
@@ -75,15 +75,17 @@ def video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStr
     return track
 
 
-def audio_track(container: InputContainer, number: int | None = None) -> av.AudioStream | None:
+def choose_audio_track(
+    container: InputContainer, number: int | None = None
+) -> av.AudioStream | None:
     """Return the main sound. `number` counts from 1. Without it, choose as a player would."""
 
     def preference(track: av.AudioStream) -> tuple[bool, ...]:
         # A track that is announced but not sent, or not yet, has no sample rate.
         sent, kind = bool(track.sample_rate), track.disposition
-        return sent, not aside(track), bool(kind & Disposition.default)
+        return sent, not commentary_kind(track), bool(kind & Disposition.default)
 
-    tracks = sound_tracks(container)[number - 1 : number] if number else sound_tracks(container)
+    tracks = audio_tracks(container)[number - 1 : number] if number else audio_tracks(container)
     return max((track for track in tracks if track.codec_context), key=preference, default=None)
 
 

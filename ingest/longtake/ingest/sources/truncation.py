@@ -139,7 +139,7 @@ _ADTS_HEADER_BYTES = 7
 _PADDING_BYTES = 2
 
 
-class FileEnd:
+class TruncationCheck:
     """Is shown each packet as it is read, and asked at the end. `track` is the main one."""
 
     def __init__(

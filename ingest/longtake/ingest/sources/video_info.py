@@ -18,17 +18,17 @@ from longtake.core.media.frames import prepare_decoder
 from longtake.core.schema.streams import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable, read_failure
-from longtake.ingest.sources.container import MediaFile, packets_of
+from longtake.ingest.sources.container import MediaFile, demux_packets
 from longtake.ingest.sources.tracks import (
-    audio_track,
+    audio_tracks,
+    choose_audio_track,
     codec_of,
     no_such_track,
-    sound_tracks,
     still_image,
 )
 
 # Longer than any usual run of B-frames, so that timestamps in the wrong order show themselves.
-SURVEY_FRAMES = 12
+INSPECTED_FRAMES = 12
 # Minutes of footage: room for a capture that starts mid-GOP, without reading all of a ruined file.
 MOST_PACKETS_BEFORE_A_FRAME = 10_000
 # FFmpeg's own guess for a stream that states no rate.
@@ -47,7 +47,7 @@ _WRONG_COLOURS = Note(
 log = get_logger()
 
 
-class Stamps(Enum):
+class TimestampKind(Enum):
     """What the timestamps on a source's packets mean."""
 
     SHOWN = auto()
@@ -59,7 +59,7 @@ class Stamps(Enum):
 
 
 @dataclass(frozen=True)
-class Move:
+class AudioShift:
     """What brings one sound track of a file to its pictures."""
 
     seconds: float
@@ -70,8 +70,8 @@ class Move:
 
 
 @dataclass(frozen=True)
-class Survey:
-    stamps: Stamps
+class VideoInfo:
+    stamps: TimestampKind
     first_pts: int | None
     """The timestamp of the first frame that is shown, where `stamps` can say."""
     lead: int
@@ -82,19 +82,19 @@ class Survey:
     timecode: str | None
     unshown: float = 0
     """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
-    sound_moves: Mapping[int, Move] = field(default_factory=dict)
+    sound_moves: Mapping[int, AudioShift] = field(default_factory=dict)
     notes: Sequence[Note] = ()
 
 
-def survey_packets(
+def inspect_packets(
     video: av.VideoStream,
     packets: "Iterator[av.Packet[Any]]",
     path: MediaFile | str,
     check_stop: Callable[[], None],
-) -> Survey:
+) -> VideoInfo:
     container = cast(InputContainer, video.container)
     stamped: list[int | None] = []
-    for frame in islice(first_frames(video, path, packets), SURVEY_FRAMES):
+    for frame in islice(first_frames(video, path, packets), INSPECTED_FRAMES):
         check_stop()
         if not stamped:
             rotation, mirrored = _orientation(frame)
@@ -102,8 +102,8 @@ def survey_packets(
         stamped.append(frame.pts)
     stamps = _judge(stamped, video)
     tags = [video.metadata, container.metadata, *(s.metadata for s in container.streams.data)]
-    first_pts = None if stamps is Stamps.STORED else stamped[0]
-    return Survey(
+    first_pts = None if stamps is TimestampKind.STORED else stamped[0]
+    return VideoInfo(
         stamps=stamps,
         first_pts=first_pts,
         lead=0,
@@ -124,7 +124,7 @@ def first_frames(
         video.codec_context.flush_buffers()
     else:
         prepare_decoder(video.codec_context)
-    frames = _decode_opening(packets or packets_of(container), video, path)
+    frames = _decode_opening(packets or demux_packets(container), video, path)
     needed = 2 if container.format.name in _STILL_OR_MOVING_FORMATS else 1
     opening = list(islice(frames, needed))
     if not opening:
@@ -138,14 +138,14 @@ def first_frames(
     yield from frames
 
 
-def check_sound(container: InputContainer, path: MediaFile, track: int | None) -> None:
+def check_audio(container: InputContainer, path: MediaFile, track: int | None) -> None:
     """Raise `BadMedia` unless a source that has no pictures has sound."""
-    if not sound_tracks(container):
+    if not audio_tracks(container):
         raise BadMedia(f"{printable(path)} holds neither video nor sound; name a file that does")
-    audio = audio_track(container, track)
+    audio = choose_audio_track(container, track)
     if track and not audio:
-        raise no_such_track(path, track, len(sound_tracks(container)))
-    if not (audio and next(_decode_opening(packets_of(container), audio, path), None)):
+        raise no_such_track(path, track, len(audio_tracks(container)))
+    if not (audio and next(_decode_opening(demux_packets(container), audio, path), None)):
         raise BadMedia(
             f"{printable(path)} holds no video, and no sound that can be decoded; get another "
             "copy, or convert it to FLAC"
@@ -186,15 +186,15 @@ def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
     return is_unstated and (is_tagged or frame.side_data.get("DOVI_METADATA") is not None)
 
 
-def _judge(stamped: list[int | None], video: av.VideoStream) -> Stamps:
+def _judge(stamped: list[int | None], video: av.VideoStream) -> TimestampKind:
     known = [pts for pts in stamped if pts is not None]
     if len(known) < len(stamped):
-        return Stamps.ABSENT
+        return TimestampKind.ABSENT
     # A clock that stands still cannot say in which order B-frames are shown.
-    if len(known) == SURVEY_FRAMES and len(set(known)) == 1 and video.codec_context.has_b_frames:
-        return Stamps.ABSENT
+    if len(known) == INSPECTED_FRAMES and len(set(known)) == 1 and video.codec_context.has_b_frames:
+        return TimestampKind.ABSENT
     # AVI has no presentation times, and its B-frames may begin after the frames surveyed.
     guessed = video.container.format.name == "avi" and video.codec_context.has_b_frames
     if guessed or any(later < earlier for earlier, later in pairwise(known)):
-        return Stamps.STORED
-    return Stamps.SHOWN
+        return TimestampKind.STORED
+    return TimestampKind.SHOWN

@@ -33,7 +33,7 @@ _Screen = dict[tuple[int, int], str]
 """Characters by row and column."""
 
 
-class _Mode(Enum):
+class _CaptionMode(Enum):
     POP_ON = auto()
     TYPED = auto()
     """Roll-up and paint-on."""
@@ -47,10 +47,10 @@ def caption_data(packet: memoryview) -> bytes:
     return b"".join(packet[each.end() : each.end() + 3 * (each[1][0] & 0x1F)] for each in found)
 
 
-class ClosedCaptions:
+class Cea608Decoder:
     def __init__(self, on_cue: Callable[[Cue], None]) -> None:
         self._on_cue = on_cue
-        self._mode: _Mode | None = None
+        self._mode: _CaptionMode | None = None
         self._is_ours = True
         self._last_command: tuple[int, int] | None = None
         self._shown: _Screen = {}
@@ -101,7 +101,7 @@ class ClosedCaptions:
     def _obey(self, first: int, second: int) -> None:
         if first == 0x14 and 0x20 <= second < 0x30:
             self._control(second)
-        elif self._mode is _Mode.TEXT:
+        elif self._mode is _CaptionMode.TEXT:
             return
         elif second >= 0x40:
             self._row = _UPPER_ROWS[first & 7] + (second >= 0x60)
@@ -117,34 +117,34 @@ class ClosedCaptions:
     def _control(self, code: int) -> None:
         match code:
             case 0x20:
-                self._mode = _Mode.POP_ON
-            case 0x21 if self._mode is not _Mode.TEXT:
+                self._mode = _CaptionMode.POP_ON
+            case 0x21 if self._mode is not _CaptionMode.TEXT:
                 self._backspace()
             case 0x25 | 0x26 | 0x27 | 0x29:
-                if self._mode is _Mode.POP_ON:
+                if self._mode is _CaptionMode.POP_ON:
                     self.erase()
-                self._mode = _Mode.TYPED
+                self._mode = _CaptionMode.TYPED
             case 0x2A | 0x2B:
-                self._mode = _Mode.TEXT
+                self._mode = _CaptionMode.TEXT
             case 0x2C:
                 self.erase()
-            case 0x2D if self._mode in (None, _Mode.TYPED):
+            case 0x2D if self._mode in (None, _CaptionMode.TYPED):
                 self.erase()
-                self._mode, self._column = _Mode.TYPED, 0
+                self._mode, self._column = _CaptionMode.TYPED, 0
             case 0x2E:
                 self._loading = {}
             case 0x2F:
                 self.erase()
-                self._mode, self._shown, self._loading = _Mode.POP_ON, self._loading, {}
+                self._mode, self._shown, self._loading = _CaptionMode.POP_ON, self._loading, {}
                 self._start, self._expiry = self._now, self._now + LONGEST_CAPTION_SECONDS
 
     def _write(self, characters: str) -> None:
         """What comes before the first command is the end of a caption whose kind is unknown."""
-        if not self._is_ours or self._mode in (None, _Mode.TEXT):
+        if not self._is_ours or self._mode in (None, _CaptionMode.TEXT):
             return
         for character in characters:
             self._has_written = True
-            if self._mode is _Mode.TYPED:
+            if self._mode is _CaptionMode.TYPED:
                 self._make_room()
             self._screen[self._row, self._column] = character
             self._column += 1
@@ -162,7 +162,7 @@ class ClosedCaptions:
 
     @property
     def _screen(self) -> _Screen:
-        return self._loading if self._mode is _Mode.POP_ON else self._shown
+        return self._loading if self._mode is _CaptionMode.POP_ON else self._shown
 
 
 def _pairs(data: bytes) -> Iterator[tuple[int, int]]:

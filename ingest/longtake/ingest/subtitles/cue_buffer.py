@@ -16,7 +16,7 @@ TOO_LATE = Note(
 )
 
 
-class Shelf:
+class CueBuffer:
     def __init__(self, cues: Iterable[Cue] = ()) -> None:
         self._order = count()
         self._waiting: list[tuple[float, int, Cue]] = []

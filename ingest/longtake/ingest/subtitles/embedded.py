@@ -14,11 +14,11 @@ from longtake.core.subtitles.markup import is_typeset, plain, plain_event
 from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unrolled
 from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.core.text.language_tags import tagged_language
-from longtake.ingest.demux.packets import Picture, Sound
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.sources.tracks import codec_of
-from longtake.ingest.sources.video_info import Stamps, Survey
-from longtake.ingest.subtitles.closed_captions import ClosedCaptions, caption_data
-from longtake.ingest.subtitles.cue_buffer import Shelf, with_notes
+from longtake.ingest.sources.video_info import TimestampKind, VideoInfo
+from longtake.ingest.subtitles.closed_captions import Cea608Decoder, caption_data
+from longtake.ingest.subtitles.cue_buffer import CueBuffer, with_notes
 
 _CAPTIONED_CODECS = ("h264", "hevc", "mpeg2video", "av1")
 # For a cue that states no length.
@@ -29,21 +29,21 @@ _DAMAGED = Note(kind="subtitles", text="subtitles that are damaged or not in UTF
 _OTHER_CAPTIONS = Note(kind="subtitles", text="closed captions other than CC1 are not read")
 
 
-class Embedded:
+class EmbeddedSubtitles:
     """Is shown the packets as they are read, and the pictures and sounds once they are placed."""
 
     def __init__(
-        self, text: SubtitleStream | None, video: av.VideoStream | None, survey: Survey | None
+        self, text: SubtitleStream | None, video: av.VideoStream | None, survey: VideoInfo | None
     ) -> None:
         self._text = text
         self._has_pictures = video is not None
-        self._shelf = Shelf()
+        self._shelf = CueBuffer()
         self._unplaced: deque[tuple[int, Cue]] = deque()
         self._offset: float | None = None
         self._last: Cue | None = None
         self._notes: dict[Note, None] = {}
         has_captions = not text and video and survey and _may_hold_captions(video, survey)
-        self._captions = ClosedCaptions(self._shelf.add) if has_captions else None
+        self._captions = Cea608Decoder(self._shelf.add) if has_captions else None
         self._unordered: list[tuple[int, bytes]] = []
         self._end = 0
 
@@ -63,8 +63,8 @@ class Embedded:
                 self._unplaced.append((next_picture, added))
             self._last = cue
 
-    def follow(self, item: Picture | Sound) -> None:
-        if isinstance(item, Picture) and item.shown:
+    def follow(self, item: VideoPacket | AudioPacket) -> None:
+        if isinstance(item, VideoPacket) and item.shown:
             self._place(item.time / 1000, item.source_time, item.number)
             if self._captions:
                 heapq.heappush(self._unordered, (item.time, caption_data(memoryview(item.packet))))
@@ -125,7 +125,7 @@ class Embedded:
             self._captions.read(time / 1000, data)
 
 
-def _may_hold_captions(video: av.VideoStream, survey: Survey) -> bool:
+def _may_hold_captions(video: av.VideoStream, survey: VideoInfo) -> bool:
     """Their letters come in the order in which the pictures are shown, so that must be known."""
-    is_ordered = survey.stamps is Stamps.SHOWN or not video.codec_context.has_b_frames
+    is_ordered = survey.stamps is TimestampKind.SHOWN or not video.codec_context.has_b_frames
     return codec_of(video) in _CAPTIONED_CODECS and is_ordered

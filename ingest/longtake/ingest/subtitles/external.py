@@ -11,36 +11,36 @@ from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable
 from longtake.ingest.hls.playlists import choose_renditions
 from longtake.ingest.sources.container import MediaFile, playlist_at
-from longtake.ingest.sources.local_playlist import Playlist
-from longtake.ingest.sources.video_info import Survey
-from longtake.ingest.subtitles.cue_buffer import Shelf, with_notes
-from longtake.ingest.subtitles.renditions import UNREAD_SEGMENTS, FinishedRendition
+from longtake.ingest.sources.local_playlist import LocalPlaylist
+from longtake.ingest.sources.video_info import VideoInfo
+from longtake.ingest.subtitles.cue_buffer import CueBuffer, with_notes
+from longtake.ingest.subtitles.renditions import UNREAD_SEGMENTS, FinishedSubtitles
 
 log = get_logger()
 
 
-def outside_subtitles(
-    source: Source, path: MediaFile, survey: Survey | None
+def external_subtitles(
+    source: Source, path: MediaFile, survey: VideoInfo | None
 ) -> Callable[[Clip], Clip]:
     """Return what puts them into each clip in turn, in place of any that it has."""
     if source.sidecar:
         unshown = survey.unshown if survey else 0
         cues, notes = recorded_cues(path, source.sidecar)
         return partial(
-            _from_file, Shelf(cue.moved(-unshown) for cue in cues), notes, source.sidecar
+            _from_file, CueBuffer(cue.moved(-unshown) for cue in cues), notes, source.sidecar
         )
     if playlist := playlist_at(path):
-        folder = _Folder(playlist, printable(path))
+        folder = _FolderFetcher(playlist, printable(path))
         try:
             if rendition := choose_renditions(folder, source.audio_track).subtitles:
-                return FinishedRendition(folder, rendition).fill
+                return FinishedSubtitles(folder, rendition).fill
         except LongtakeError as error:
             log.warning("subtitles_left_out", cause=str(error))
             return lambda clip: with_notes(clip, [UNREAD_SEGMENTS])
     return lambda clip: clip
 
 
-def _from_file(shelf: Shelf, notes: list[Note], file: Sidecar, clip: Clip) -> Clip:
+def _from_file(shelf: CueBuffer, notes: list[Note], file: Sidecar, clip: Clip) -> Clip:
     replaced = {cue.language for cue in clip.cues} - {None, file.language}
     text = "its own subtitles ({}) are left out, since a subtitle file is read in their place"
     own = [Note(kind="subtitles", text=text.format(language)) for language in replaced]
@@ -48,10 +48,10 @@ def _from_file(shelf: Shelf, notes: list[Note], file: Sidecar, clip: Clip) -> Cl
 
 
 @dataclass
-class _Folder:
+class _FolderFetcher:
     """A playlist's folder, read as if it were a web site."""
 
-    playlist: Playlist
+    playlist: LocalPlaylist
     name: str
     url: str = ""
 

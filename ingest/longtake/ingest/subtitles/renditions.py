@@ -21,12 +21,17 @@ from longtake.core.subtitles.parsing import (
 )
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
-from longtake.ingest.hls.playlists import Segment, Site, Subtitles, read_listing
-from longtake.ingest.network.web import Web
+from longtake.ingest.hls.playlists import (
+    PlaylistFetcher,
+    PlaylistSegment,
+    SubtitleRendition,
+    read_media_playlist,
+)
+from longtake.ingest.network.web import WebClient
 from longtake.ingest.subtitles.cue_buffer import (
     LONGEST_CUE_SECONDS,
     TOO_LATE,
-    Shelf,
+    CueBuffer,
     bounded,
     with_cues,
     with_notes,
@@ -46,7 +51,7 @@ log = get_logger()
 
 
 @dataclass(frozen=True)
-class Page:
+class SegmentCues:
     """What one segment adds to those before it."""
 
     cues: list[Cue]
@@ -54,10 +59,10 @@ class Page:
     is_mapped: bool
 
 
-class Pages:
+class WebVttReader:
     """Reads a rendition's segments in order. Whatever fails is passed over, with one note."""
 
-    def __init__(self, site: Site, rendition: Subtitles) -> None:
+    def __init__(self, site: PlaylistFetcher, rendition: SubtitleRendition) -> None:
         self._site = site
         self._language = rendition.language
         self.notes: list[Note] = []
@@ -65,7 +70,7 @@ class Pages:
         """The last segment's cues by their text: as they were sent, and as they were given out."""
         self._last: Cue | None = None
 
-    def read(self, segment: Segment) -> Page:
+    def read(self, segment: PlaylistSegment) -> SegmentCues:
         name = f"a subtitle segment of {self._site.name}"
         parts = filter(None, (segment.header, segment.part))
         content = (self._site.read(p.url, MOST_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
@@ -75,7 +80,7 @@ class Pages:
         labelled = {"language": self._language}
         read = parse(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
         cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
-        return Page(self._new(cues), bool(mapping))
+        return SegmentCues(self._new(cues), bool(mapping))
 
     def warn(self, error: LongtakeError | str) -> None:
         if not self.notes:
@@ -116,17 +121,17 @@ _DRIFT_SECONDS = 0.5
 _MOST_FAILURES = 3
 
 
-class FinishedRendition:
+class FinishedSubtitles:
     """Each segment is read when the clips come near it, and timed by the clip at hand."""
 
-    def __init__(self, site: Site, rendition: Subtitles) -> None:
-        self._pages = Pages(site, rendition)
-        self._shelf = Shelf()
+    def __init__(self, site: PlaylistFetcher, rendition: SubtitleRendition) -> None:
+        self._pages = WebVttReader(site, rendition)
+        self._shelf = CueBuffer()
         self._has_cues = False
         self._failures = 0
         self._section = 0
         try:
-            segments = read_listing(site, rendition.url).segments
+            segments = read_media_playlist(site, rendition.url).segments
         except LongtakeError as error:
             self._pages.warn(error)
             segments = []
@@ -148,7 +153,7 @@ class FinishedRendition:
                     self._has_cues = True
         return with_notes(self._shelf.fill(clip) if self._has_cues else clip, self._pages.notes)
 
-    def _placed(self, segment: Segment, start: float, clip: Clip) -> list[Cue]:
+    def _placed(self, segment: PlaylistSegment, start: float, clip: Clip) -> list[Cue]:
         beat()
         try:
             page = self._pages.read(segment)
@@ -173,15 +178,20 @@ _LOOK_BACK_SECONDS = 30.0
 _POLL_SECONDS = 2.0
 
 
-class LiveRendition:
+class LiveSubtitles:
     """Follows one connection, which begins at the time `aired` and stays within one `section`."""
 
     def __init__(
-        self, web: Web, rendition: Subtitles, aired: float, section: int, closed: threading.Event
+        self,
+        web: WebClient,
+        rendition: SubtitleRendition,
+        aired: float,
+        section: int,
+        closed: threading.Event,
     ) -> None:
         self._web = web
         self._url = rendition.url
-        self._pages = Pages(web, rendition)
+        self._pages = WebVttReader(web, rendition)
         self._since = aired - _LOOK_BACK_SECONDS
         self._section = section
         self._closed = closed
@@ -237,7 +247,7 @@ class LiveRendition:
                     self._changed.wait_for(lambda: self._asked > self._answered, _POLL_SECONDS)
 
     def _fetch_what_is_new(self) -> None:
-        segments = read_listing(self._web, self._url).segments
+        segments = read_media_playlist(self._web, self._url).segments
         # Some publishers mark breaks in the pictures' playlist only.
         self._marks_sections |= any(each.section == self._section for each in segments)
         if self._seen is None:
@@ -250,7 +260,7 @@ class LiveRendition:
                 self._seen.add(_identity(segment))
                 self._fetch(segment)
 
-    def _fetch(self, segment: Segment) -> None:
+    def _fetch(self, segment: PlaylistSegment) -> None:
         try:
             page = self._pages.read(segment)
         except LongtakeError as error:
@@ -259,7 +269,7 @@ class LiveRendition:
         with self._changed:
             self._waiting += [(segment.section, cue) for cue in page.cues]
 
-    def _too_old(self, segments: list[Segment]) -> list[Segment]:
+    def _too_old(self, segments: list[PlaylistSegment]) -> list[PlaylistSegment]:
         old, start = [], time.time()
         for segment in reversed(segments):
             start = segment.aired or start - segment.seconds
@@ -268,6 +278,6 @@ class LiveRendition:
         return old
 
 
-def _identity(segment: Segment) -> tuple[int, str]:
+def _identity(segment: PlaylistSegment) -> tuple[int, str]:
     """A publisher may begin its numbers again."""
     return segment.number, segment.part.url.partition("?")[0]

@@ -6,7 +6,7 @@ import pytest
 from longtake.core.schema.streams import Cue
 from longtake.indexer.stages.speech.sentences import LONGEST_LINE_SECONDS
 from tests.indexer.stages.speech.hearing import heard
-from tests.ingest.harness import Take
+from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import make_talk
 from tests.support.fakes import fake_models
 
@@ -37,7 +37,9 @@ def texts(*cues):
 
 
 def test_speech_is_heard_at_its_times_whatever_the_clip_length(talk):
-    lines, with_long_clips = (heard(Take(talk, length).run().recording, 30) for length in (1, 7))
+    lines, with_long_clips = (
+        heard(RecordedFile(talk, length).run().recording, 30) for length in (1, 7)
+    )
     assert [line.text for line in lines] == [text for _, text in SAID]
     assert [line.start for line in lines] == pytest.approx([time for time, _ in SAID], abs=0.02)
     assert [line.known_at for line in lines] == [25, 25, 30, 30]
@@ -47,12 +49,12 @@ def test_speech_is_heard_at_its_times_whatever_the_clip_length(talk):
 
 def test_a_programme_with_no_sound_calls_no_model(programme):
     models = fake_models()
-    assert heard(Take(programme).run().recording, 20, models=models) == []
+    assert heard(RecordedFile(programme).run().recording, 20, models=models) == []
     assert models.speech.calls == models.text.calls == []
 
 
 def test_a_translation_stands_beside_what_is_heard(talk):
-    recording, models = Take(talk).run().recording, fake_models()
+    recording, models = RecordedFile(talk).run().recording, fake_models()
     cues = [Cue(start=2, end=4, text="UN RENARD", language="fr"), Cue(start=26, end=29, text="♪ ♪")]
     lines = heard(recording, 30, cues, models)
     written = lines.pop(1)

@@ -22,9 +22,9 @@ from longtake.indexer.jobs.messages import Issued, Job, Observation, ScanJob, St
 from longtake.indexer.reducer.reducer import Reducer, Supply
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
-from longtake.ingest.recording.file_recorder import record
-from longtake.ingest.recording.live_recorder import Follower
-from longtake.ingest.recording.store import AnnouncedRecording, Terms
+from longtake.ingest.recording.file_recorder import record_file
+from longtake.ingest.recording.live_recorder import LiveRecorder
+from longtake.ingest.recording.store import NotifyingRecording, RecordOptions
 from longtake.ingest.sources.probing import locate
 from longtake.query.schemas.streams import State
 
@@ -64,7 +64,7 @@ class StreamRunner:
         self._deaths = deaths
         marks = deaths.marks(stream.id, "ingest")
         self._trial = IngestGuard(marks, deaths.gate, self._off_air, live=stream.live)
-        self._terms = Terms(self._off_air, self._admit, self._report_source, stall_seconds)
+        self._terms = RecordOptions(self._off_air, self._admit, self._report_source, stall_seconds)
         self._source_trouble: str | None = None
         self._inbox: SimpleQueue[Observation | None] = SimpleQueue()
         self._sender = JobOwner(stream.name, self._stop, deaths.perform, self._inbox.put)
@@ -176,14 +176,16 @@ class StreamRunner:
 
     def _ingest(self) -> None:
         archive = self._worker.archive
-        recording = AnnouncedRecording(archive, self.stream.id, self._stored)
+        recording = NotifyingRecording(archive, self.stream.id, self._stored)
         if recording.ending() is None:
             with nullcontext() if self.stream.live else self._file_slot(), self._trial:
                 if self.stream.source.kind == "file":
                     source = locate(self.stream.source, archive)
-                    record(self.stream, source, recording, stop=self._off_air, admit=self._admit)
+                    record_file(
+                        self.stream, source, recording, stop=self._off_air, admit=self._admit
+                    )
                 else:
-                    Follower(self.stream, recording, self._terms).record()
+                    LiveRecorder(self.stream, recording, self._terms).record()
         self._inbox.put(None)
 
     def _report_source(self, cause: str | None) -> None:

@@ -30,10 +30,10 @@ from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs.messages import Issued, ScanJob
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import OUTAGES
-from longtake.ingest.recording.file_recorder import record
-from longtake.ingest.recording.live_recorder import Follower
+from longtake.ingest.recording.file_recorder import record_file
+from longtake.ingest.recording.live_recorder import LiveRecorder
 from longtake.ingest.recording.spool import Spool, SpoolSpace
-from longtake.ingest.recording.store import AnnouncedRecording, ClipStore, Terms
+from longtake.ingest.recording.store import ClipStore, NotifyingRecording, RecordOptions
 from longtake.ingest.sources.container import MediaFile, open_file
 from longtake.ingest.sources.probing import locate
 
@@ -64,7 +64,7 @@ class IngestTask:
         self._station = station
         self._space = space
         self._archive = station.worker.archive
-        self._recording = AnnouncedRecording(self._archive, self.stream.id, self._announce)
+        self._recording = NotifyingRecording(self._archive, self.stream.id, self._announce)
         marks = ArchiveMarks(self._archive, self.stream.id, wanted.order.id)
         self.trial = IngestGuard(marks, gate, self.stop, live=self.stream.live)
         self._spool: Spool | None = None
@@ -121,9 +121,11 @@ class IngestTask:
             return
         rival_seconds = 2 * self.stream.clip_seconds + _RIVAL_SLACK_SECONDS
         stall_seconds = self._station.settings.stall_seconds
-        terms = Terms(self.stop, self._admit, self._report_source, stall_seconds, rival_seconds)
+        terms = RecordOptions(
+            self.stop, self._admit, self._report_source, stall_seconds, rival_seconds
+        )
         with self._store() as store:
-            Follower(self.stream, store, terms).record()
+            LiveRecorder(self.stream, store, terms).record()
 
     def _report_source(self, cause: str | None) -> None:
         self.trial.waits(cause is not None)
@@ -137,7 +139,7 @@ class IngestTask:
     def _record_file(self) -> None:
         source = locate(self.stream.source, self._archive)
         with self._store() as store:
-            record(
+            record_file(
                 self.stream,
                 self._on_disk(source) if self.stream.live else source,
                 store,
