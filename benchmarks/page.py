@@ -13,8 +13,8 @@ from unittest.mock import patch
 
 from longtake.app import Library
 from longtake.core.index import Embedding, Item, Point, Where
-from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.models import choice
+from longtake.core.index.edge.embedded import EmbeddedIndex
+from longtake.core.models import factory
 from longtake.core.schema.items import CaptionItem, read_progress, showing_entity
 from longtake.core.schema.streams import Scene
 from longtake.core.storage.archive import Archive
@@ -103,7 +103,7 @@ def main() -> None:
     measured = []
     with (
         TemporaryDirectory() as folder,
-        patch.object(choice, "choose_models", lambda _: fake_models()),
+        patch.object(factory, "choose_models", lambda _: fake_models()),
         chromium() as browser,
     ):
         for hours in (1, 24):

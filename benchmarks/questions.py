@@ -17,8 +17,8 @@ from longtake.app import Library, LongtakeError
 from longtake.app.evaluation.report import wilson
 from longtake.core.config.settings import Settings
 from longtake.core.media.frames import Frames
-from longtake.core.models import Request
-from longtake.core.models.choice import choose_models
+from longtake.core.models.factory import choose_models
+from longtake.core.models.protocols import Request
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.query.schemas.ask import Strategy

@@ -14,8 +14,8 @@ from rapidfuzz.distance import Levenshtein
 
 from longtake.core.config.loading import load_settings
 from longtake.core.errors import LongtakeError
-from longtake.core.models import Models
-from longtake.core.models.choice import choose_models
+from longtake.core.models.factory import choose_models
+from longtake.core.models.protocols import Models
 from longtake.core.subtitles.sidecars import SubtitleFile
 from longtake.core.text.folding import folded
 from longtake.indexer.stages.speech.hear import MARGIN_SECONDS

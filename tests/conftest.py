@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, settings
 from longtake.app import Library, cli
 from longtake.app.runtime.common import pool
 from longtake.app.runtime.embedded import runner
-from longtake.core.models import choice
-from longtake.core.models import endpoint as endpoint_client
+from longtake.core.models import factory
+from longtake.core.models.endpoint import client as endpoint_client
 from longtake.ingest.live import local
 from tests.support.fakes import fake_models, with_endpoints
 from tests.support.media.programme import make_programme
@@ -50,8 +50,10 @@ def programme(tmp_path_factory):
 @pytest.fixture
 def fakes(monkeypatch):
     """Libraries that are opened in this process use `fakes.models`."""
-    holder, choose = SimpleNamespace(models=fake_models()), choice.choose_models
-    monkeypatch.setattr(choice, "choose_models", lambda s: with_endpoints(holder.models, choose(s)))
+    holder, choose = SimpleNamespace(models=fake_models()), factory.choose_models
+    monkeypatch.setattr(
+        factory, "choose_models", lambda s: with_endpoints(holder.models, choose(s))
+    )
     return holder
 
 

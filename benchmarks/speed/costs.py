@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.support.labels import Figures
 from benchmarks.support.service import following, serving
-from longtake.core.models.local import SMOLVLM2
+from longtake.core.models.local.adapters import SMOLVLM2
 
 
 def of_words(folder: Path, home: Path) -> Figures:

@@ -24,9 +24,10 @@ from unittest.mock import patch
 import numpy as np
 
 from longtake.core.config.settings import Settings
-from longtake.core.index import Embedding, Item, Kind, Point, lookup
-from longtake.core.index.arrays import Array
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index import Embedding, Item, Kind, Point
+from longtake.core.index.edge import lookup
+from longtake.core.index.edge.arrays import Array
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.items import NAMED, Done, Progress, name_tags, showing_entity
 from longtake.core.schema.journal import Plan, Recipe
 from longtake.core.schema.streams import Clip, Source, time_key

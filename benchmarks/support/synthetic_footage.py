@@ -17,7 +17,7 @@ import numpy as np
 
 from longtake.app import Library
 from longtake.core.media.sound import SAMPLE_RATE
-from longtake.core.models import choice
+from longtake.core.models import factory
 from longtake.core.vectors import Vector
 from longtake.query.schemas.streams import StreamInfo
 from tests.support.fake_speech import voice
@@ -98,7 +98,7 @@ def fake_library(home: Path, **settings: str) -> Iterator[Library]:
     models.frames.embed_text = _lifelike(models.frames.embed_text, FRAME_SIZE)
     models.text.embed = _lifelike(models.text.embed, TEXT_SIZE)
     with (
-        patch.object(choice, "choose_models", lambda _: models),
+        patch.object(factory, "choose_models", lambda _: models),
         Library(home, clip_seconds=CLIP_SECONDS, **settings) as library,
     ):
         yield library

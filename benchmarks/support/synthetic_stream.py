@@ -16,7 +16,7 @@ import numpy as np
 
 from benchmarks.support.synthetic_footage import FRAME_SIZE, TEXT_SIZE
 from longtake.core.index import Index, Kind, Where
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.journal import Plan, Recipe
 from longtake.core.schema.ocr import Reading, Showing
 from longtake.core.schema.retention import Retention

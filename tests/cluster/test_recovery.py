@@ -9,7 +9,7 @@ from typing import get_args
 import pytest
 
 from longtake.app.runtime.cluster.kafka.brokers import Topic
-from longtake.core.models.turns import CALLS_AT_ONCE
+from longtake.core.models.scheduler import CALLS_AT_ONCE
 from tests.cluster.footage import assert_whole, random_talk, undisturbed, words_heard
 from tests.cluster.harness import edges
 from tests.support.fake_speech import make_talk

@@ -2,7 +2,7 @@
 
 import threading
 
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.retention import Retention
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog

@@ -3,7 +3,7 @@
 import pytest
 
 from longtake.core.config.settings import Settings
-from longtake.core.models.choice import choose_models
+from longtake.core.models.factory import choose_models
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import pytest
 
 from longtake.app import Library
 from longtake.app.demo.programme import photograph
-from longtake.core.models.hub import model_folder
-from longtake.core.models.local import SMOLVLM2
+from longtake.core.models.local.adapters import SMOLVLM2
+from longtake.core.models.local.hub import model_folder
 from tests.support.processes import eventually, free_port, running
 
 pytestmark = [pytest.mark.real_models, pytest.mark.timeout(1200)]

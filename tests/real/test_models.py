@@ -10,9 +10,16 @@ from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor
 from longtake.app.demo.programme import photograph
 from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
-from longtake.core.models import Meter, Request, subjects, torch_runtime
-from longtake.core.models.hub import model_folder
-from longtake.core.models.local import DINOV2, SMOLVLM2, LocalFrames, LocalSubjects, LocalVlm
+from longtake.core.models.local import subjects, torch_runtime
+from longtake.core.models.local.adapters import (
+    DINOV2,
+    SMOLVLM2,
+    LocalFrames,
+    LocalSubjects,
+    LocalVlm,
+)
+from longtake.core.models.local.hub import model_folder
+from longtake.core.models.protocols import Meter, Request
 from longtake.core.telemetry import transfers
 from tests.support.processes import running
 

@@ -12,11 +12,11 @@ from huggingface_hub import hf_hub_download
 
 from longtake.core.errors import Stopped
 from longtake.core.media.sound import SAMPLE_RATE
-from longtake.core.models import whisper_files
-from longtake.core.models.hub import model_folder
-from longtake.core.models.listener import LocalListener
-from longtake.core.models.turns import Urgency, working
-from longtake.core.models.whisper import Whisper
+from longtake.core.models.local import whisper_files
+from longtake.core.models.local.hub import model_folder
+from longtake.core.models.local.listener import LocalListener
+from longtake.core.models.local.whisper import Whisper
+from longtake.core.models.scheduler import Urgency, working
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.stages.speech.hear import hear
 from tests.ingest.harness import RecordedFile
@@ -84,8 +84,8 @@ def test_speech_recorded_very_low_is_heard_alike_each_time(models):
 
 def test_words_from_a_slowed_hearing_keep_their_true_times(models, monkeypatch):
     fits = count(-1)  # Each hearing seems surer than the one before.
-    monkeypatch.setattr("longtake.core.models.whisper._fit", lambda _: next(fits))
-    monkeypatch.setattr("longtake.core.models.whisper.SLOWER", 0.8)
+    monkeypatch.setattr("longtake.core.models.local.whisper._fit", lambda _: next(fits))
+    monkeypatch.setattr("longtake.core.models.local.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
     last = models.speech.hear(np.pad(said, (0, SAMPLE_RATE))).words[-1]
     assert words_in(last.text) == ["keys"]
@@ -100,7 +100,7 @@ def test_silence_hiss_and_music_give_no_words_and_need_no_whisper():
 
 
 def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models, monkeypatch):
-    monkeypatch.setattr("longtake.core.models.voice.find_voices", lambda _: [slice(0, None)])
+    monkeypatch.setattr("longtake.core.models.local.voice.find_voices", lambda _: [slice(0, None)])
     heard = models.speech.hear(music(5))
     assert (heard.words, heard.wordless) == ([], [])
 
@@ -130,7 +130,7 @@ def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(models, monke
 
 
 def test_a_voice_that_gives_only_guesses_is_wordless(models, monkeypatch):
-    monkeypatch.setattr("longtake.core.models.whisper.GUESS_LOG_CHANCE", 0)
+    monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_CHANCE", 0)
     heard = models.speech.hear(over(music(8), 2, BRIDGE))
     ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])

@@ -17,8 +17,8 @@ from itertools import count
 from pathlib import Path
 
 from longtake.app.cli import main
-from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.models import choice
+from longtake.core.index.edge.embedded import EmbeddedIndex
+from longtake.core.models import factory
 from longtake.core.storage.archive import Archive
 from tests.support.fakes import fake_models, with_endpoints
 
@@ -77,10 +77,10 @@ def deadly(record):
 
 
 if __name__ == "__main__":
-    fakes, choose = fake_models(os.environ.get("FRAME_MODEL", "frames")), choice.choose_models
+    fakes, choose = fake_models(os.environ.get("FRAME_MODEL", "frames")), factory.choose_models
     fakes.vlm.before = log_call
     fakes.frames.before = fakes.speech.before = fakes.ocr.before = linger
-    choice.choose_models = lambda settings: with_endpoints(fakes, choose(settings))
+    factory.choose_models = lambda settings: with_endpoints(fakes, choose(settings))
     if "KILL_AT" in os.environ:
         Archive.create, Archive.replace = mortal(Archive.create), mortal(Archive.replace)
         EmbeddedIndex.put = mortal(EmbeddedIndex.put)

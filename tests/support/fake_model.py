@@ -1,6 +1,6 @@
 """What every fake model shares."""
 
-from longtake.core.models.turns import turn
+from longtake.core.models.scheduler import turn
 
 
 class Fake:

@@ -6,7 +6,7 @@ import av
 import numpy as np
 
 from longtake.core.media.sound import SAMPLE_RATE
-from longtake.core.models import Speech
+from longtake.core.models.protocols import Speech
 from longtake.core.schema.speech import Word
 from tests.support.fake_model import Fake
 from tests.support.media.programme import SHOTS, make_programme

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from longtake.core.models import TextLine
+from longtake.core.models.protocols import TextLine
 from tests.support.fake_model import Fake
 from tests.support.media.programme import COLOURS, RATE, SHOTS
 

@@ -7,8 +7,8 @@ from hashlib import sha256
 import numpy as np
 
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.models import Detection, Models
-from longtake.core.models.local import LocalVlm
+from longtake.core.models.local.adapters import LocalVlm
+from longtake.core.models.protocols import Detection, Models
 from tests.support.fake_model import Fake
 from tests.support.fake_speech import FakeListener
 from tests.support.fake_text import FakeReader

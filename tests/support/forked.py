@@ -24,7 +24,7 @@ _context.set_forkserver_preload(
         "longtake.app.runtime.cluster.runtime",
         "longtake.app.server.doctor",
         "longtake.app.server.library_server",
-        "longtake.core.index.embedded",
+        "longtake.core.index.edge.embedded",
         "longtake.core.index.server",
         "tests.support.fakes",
         "faust.app",

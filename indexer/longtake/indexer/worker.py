@@ -8,7 +8,7 @@ from structlog.contextvars import bound_contextvars
 from longtake.core.errors import BadMedia, BadReply, InputError, Stopped, Unavailable
 from longtake.core.index import Index
 from longtake.core.media.frames import Frames
-from longtake.core.models import Model, Models
+from longtake.core.models.protocols import Model, Models
 from longtake.core.schema.ocr import Reading
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.speech import Hearing

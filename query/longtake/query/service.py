@@ -10,8 +10,8 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.media.pictures import from_upload
-from longtake.core.models import Models
-from longtake.core.models.turns import Urgency, working
+from longtake.core.models.protocols import Models
+from longtake.core.models.scheduler import Urgency, working
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog

@@ -7,8 +7,8 @@ import pytest
 from longtake.app import InputError, Library, Unavailable
 from longtake.app.runtime.embedded import runner
 from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
-from longtake.core.models import endpoint as endpoint_client
-from longtake.core.models.turns import give_way, pause
+from longtake.core.models.endpoint import client as endpoint_client
+from longtake.core.models.scheduler import give_way, pause
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD

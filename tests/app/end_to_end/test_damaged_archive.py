@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from longtake.app import Library, LongtakeError
-from longtake.core.models import choice
+from longtake.core.models import factory
 from longtake.ingest.live import local
 from tests.support.fake_speech import make_talk
 from tests.support.fakes import fake_models
@@ -39,7 +39,7 @@ def made(tmp_path_factory):
     """Return a closed library, and the folder in its archive of the stream to be damaged."""
     folder, models = tmp_path_factory.mktemp("sound"), fake_models()
     with (
-        patch.object(choice, "choose_models", lambda _: models),
+        patch.object(factory, "choose_models", lambda _: models),
         patch.object(local, "WATCH_SECONDS", 0),
         Library(folder / "home") as library,
     ):

@@ -12,8 +12,8 @@ import pytest
 from longtake.app import Library, Unavailable
 from longtake.app.runtime.embedded import retention, runner
 from longtake.app.sources.resolver import CheckedSources
-from longtake.core.index import room
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge import disk_space
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.storage.archive import Archive
 from longtake.query.schemas.streams import UploadRequest
 from tests.core.index.samples import FRAMES, frames, keys
@@ -176,7 +176,7 @@ def test_the_index_is_kept_off_the_last_of_the_disk(disk, tmp_path, monkeypatch)
             index.put(frames(2, 1))
         index.drop("s", until=1)
         assert keys(index.ordered(FRAMES, 5)) == ["1"]
-    monkeypatch.setattr(room, "_reading_fills_holes", lambda _: True)
+    monkeypatch.setattr(disk_space, "_reading_fills_holes", lambda _: True)
     with pytest.raises(Unavailable, match="nearly full"):
         EmbeddedIndex(tmp_path / "index")
 

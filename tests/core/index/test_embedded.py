@@ -10,10 +10,11 @@ import pytest
 from structlog.testing import capture_logs
 
 from longtake.core.errors import Unavailable
-from longtake.core.index import Where, embedded, optimiser
-from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.index.folder import Folder
-from longtake.core.index.shard import Shard, ShardError
+from longtake.core.index import Where
+from longtake.core.index.edge import embedded, optimiser
+from longtake.core.index.edge.embedded import EmbeddedIndex
+from longtake.core.index.edge.folder import Folder
+from longtake.core.index.edge.shard import Shard, ShardError
 from tests.core.index.samples import FRAMES, embedding, frames, keys, point
 from tests.core.index.writer import FRAMES_PER_STEP
 
@@ -48,7 +49,7 @@ def answers(index):
 
 
 def test_the_embedded_index_does_not_import_the_server_client():
-    code = "import sys, longtake.core.index.embedded; print('qdrant_client' in sys.modules)"
+    code = "import sys, longtake.core.index.edge.embedded; print('qdrant_client' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
@@ -196,7 +197,7 @@ input()
 def test_dropping_a_shards_only_stream_spares_a_later_one_when_the_log_is_replayed(tmp_path):
     code = f"""
 import os, pathlib
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from tests.core.index.samples import frames
 index = EmbeddedIndex(pathlib.Path({str(tmp_path)!r}))
 index.put(frames(0, 2, stream="gone"))

@@ -11,9 +11,10 @@ import pytest
 
 from benchmarks.speed.large_library import PICTURES
 from longtake.core.errors import Unavailable
-from longtake.core.index import Embedding, Where, lookup, preload, shard, sketch
-from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.index.folder import copy_sparsely
+from longtake.core.index import Embedding, Where
+from longtake.core.index.edge import lookup, preload, shard, sketch
+from longtake.core.index.edge.embedded import EmbeddedIndex
+from longtake.core.index.edge.folder import copy_sparsely
 from tests.core.index.samples import FRAMES, embedding, keys, point
 from tests.core.index.test_embedded import wait_until
 

@@ -4,7 +4,7 @@ import itertools
 import sys
 from pathlib import Path
 
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from tests.core.index.samples import frames, point
 
 FRAMES_PER_STEP = 3

@@ -5,10 +5,10 @@ from pydantic import SecretStr
 
 from longtake.core.config.settings import Service
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
-from longtake.core.models import Form, Meter, Request
-from longtake.core.models import endpoint as client_module
-from longtake.core.models.endpoint import ATTEMPTS, Endpoint
-from longtake.core.models.endpoint_replies import strict_schema
+from longtake.core.models.endpoint import client as client_module
+from longtake.core.models.endpoint.client import ATTEMPTS, Endpoint
+from longtake.core.models.endpoint.replies import strict_schema
+from longtake.core.models.protocols import Form, Meter, Request
 from longtake.indexer.stages.caption.caption import Cast, Description
 from longtake.indexer.stages.caption.verdict import Comparison
 from longtake.query.ask import pipeline

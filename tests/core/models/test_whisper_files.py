@@ -6,9 +6,9 @@ from faster_whisper.tokenizer import _LANGUAGE_CODES
 
 from longtake.core.config.loading import load_settings
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.models import whisper_files
-from longtake.core.models.choice import absent_models
-from longtake.core.models.listener import LocalListener
+from longtake.core.models.factory import absent_models
+from longtake.core.models.local import whisper_files
+from longtake.core.models.local.listener import LocalListener
 from longtake.core.text.languages import LANGUAGES
 
 

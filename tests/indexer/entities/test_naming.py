@@ -7,7 +7,7 @@ import pytest
 
 from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.models import Detection
+from longtake.core.models.protocols import Detection
 from longtake.core.schema.journal import Journal
 from longtake.core.schema.retention import Limit, Retention
 from longtake.indexer.jobs.messages import Finished

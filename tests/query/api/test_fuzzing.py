@@ -8,7 +8,7 @@ from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
 from longtake.app import Library
-from longtake.core.models import choice
+from longtake.core.models import factory
 from tests.support.fakes import fake_models
 
 # Half of the requests name what exists, so that they get past the first check.
@@ -19,7 +19,7 @@ KNOWN = {"name": "programme", "entity": "e1", "number": 1}
 def served(programme, tmp_path_factory):
     home = tmp_path_factory.mktemp("fuzzed")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "choose_models", lambda _: fake_models())
+        patch.setattr(factory, "choose_models", lambda _: fake_models())
         # This token may name no file and no host, so no request can make the service reach out.
         with Library(home, token="shared") as library:
             library.index(programme)

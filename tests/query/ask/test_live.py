@@ -6,7 +6,7 @@ import pytest
 
 from longtake.app import Library
 from longtake.core.index import Item, Point
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.items import CaptionItem, read_progress
 from longtake.core.schema.streams import Scene
 from longtake.core.storage.archive import Archive

@@ -3,7 +3,7 @@
 import pytest
 
 from longtake.app import Library
-from longtake.core.models import choice
+from longtake.core.models import factory
 from tests.support.answers import spans
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text
@@ -32,7 +32,7 @@ def film(tmp_path_factory):
     folder = tmp_path_factory.mktemp("film")
     with Library(folder / "home") as library:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(choice, "choose_models", lambda _: fake_models())
+            patch.setattr(factory, "choose_models", lambda _: fake_models())
             library.index(subtitled(folder), live=False)
         yield library
 

@@ -8,7 +8,7 @@ import opentimelineio as otio
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.models import choice
+from longtake.core.models import factory
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
 from tests.support.fakes import fake_models
@@ -28,7 +28,7 @@ SAID = [
 def talk(tmp_path_factory):
     folder = tmp_path_factory.mktemp("quotes")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "choose_models", lambda _: fake_models())
+        patch.setattr(factory, "choose_models", lambda _: fake_models())
         with Library(folder / "home") as library:
             path = make_talk(folder / "talk.mkv", SAID, SHOTS, codec="flac")
             library.index(path, ocr=False)

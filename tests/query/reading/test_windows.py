@@ -1,6 +1,6 @@
 from contextlib import closing
 
-from longtake.core.index.embedded import EmbeddedIndex
+from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.items import Progress
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive

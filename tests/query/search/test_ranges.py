@@ -4,7 +4,7 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.core import ranges
-from longtake.core.models import choice
+from longtake.core.models import factory
 from tests.support.fake_text import Text
 from tests.support.fakes import fake_models
 from tests.support.media.newscast import make_newscast
@@ -26,7 +26,7 @@ TEXTS = [
 def news(tmp_path_factory):
     folder = tmp_path_factory.mktemp("ranges")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "choose_models", lambda _: fake_models())
+        patch.setattr(factory, "choose_models", lambda _: fake_models())
         with Library(folder / "home") as library:
             path = make_newscast(folder / "news.mkv", SHOTS, SAID, TEXTS)
             assert library.index(path, live=False).state == "done"

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.models import choice
+from longtake.core.models import factory
 from longtake.core.text.folding import folded, starts, tokens
 from longtake.query import service
 from longtake.query.search import occurrences
@@ -37,7 +37,7 @@ TEXTS = [
 def news(tmp_path_factory):
     folder = tmp_path_factory.mktemp("news")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(choice, "choose_models", lambda _: fake_models())
+        patch.setattr(factory, "choose_models", lambda _: fake_models())
         with Library(folder / "home") as library:
             path = make_newscast(folder / "news.mkv", SHOTS, SAID, TEXTS)
             assert library.index(path, live=False).state == "done"

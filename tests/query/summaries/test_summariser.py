@@ -12,8 +12,8 @@ import pytest
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.index import Embedding, Item, Point
-from longtake.core.index.embedded import EmbeddedIndex
-from longtake.core.models.endpoint import Endpoint
+from longtake.core.index.edge.embedded import EmbeddedIndex
+from longtake.core.models.endpoint.client import Endpoint
 from longtake.core.schema.items import CaptionItem, Done, Progress, SpeechItem, TextItem
 from longtake.core.schema.speech import Word
 from longtake.core.schema.streams import Scene, Source, time_key

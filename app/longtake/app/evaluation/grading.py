@@ -10,7 +10,7 @@ from longtake.app.evaluation.questions import Question
 from longtake.app.evaluation.results import Attempt, Failure, Grade, Verdict
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError
-from longtake.core.models import Chat, Form, Meter, Request
+from longtake.core.models.protocols import Chat, Form, Meter, Request
 from longtake.core.text.folding import folded, places
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.schemas.ask import Usage
@@ -101,7 +101,7 @@ def judge_model(name: str, settings: Settings) -> Chat:
             "--judge names a model at the language model's endpoint, and there is none; set "
             "LONGTAKE_LLM_URL and LONGTAKE_LLM_MODEL, or leave out --judge"
         )
-    from longtake.core.models.endpoint import Endpoint  # openai takes a second to import.
+    from longtake.core.models.endpoint.client import Endpoint  # openai takes a second to import.
 
     service = replace(settings.llm, model=name.strip(), ability="full")
     judge = Endpoint(service, timeout=settings.endpoint_timeout, concurrency=1, max_pictures=0)

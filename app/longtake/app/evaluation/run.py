@@ -14,7 +14,7 @@ from longtake.app.evaluation.results import Attempt, Failure, Result, Setup, Ver
 from longtake.app.evaluation.results_file import Results
 from longtake.app.evaluation.videos import Footage, Indexed
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
-from longtake.core.models import Chat
+from longtake.core.models.protocols import Chat
 from longtake.query.schemas.ask import Answer, AskProgress, Evidence
 from longtake.query.schemas.streams import StreamInfo
 

@@ -17,6 +17,6 @@ def open_index(settings: Settings) -> Index:
 
         key = settings.qdrant_key.get_secret_value() if settings.qdrant_key else None
         return ServerIndex(settings.qdrant_url, key, settings.qdrant_collection)
-    from longtake.core.index.embedded import EmbeddedIndex
+    from longtake.core.index.edge.embedded import EmbeddedIndex
 
     return EmbeddedIndex(Home(settings.home).index)

@@ -11,7 +11,8 @@ from uuid import uuid4
 from longtake.app.resources.stores import open_archive, open_index
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.models import Chat, Models, choice
+from longtake.core.models import factory
+from longtake.core.models.protocols import Chat, Models
 from longtake.core.schema.items import read_progress
 from longtake.query.schemas.service import Check, Checkup
 
@@ -20,7 +21,7 @@ LOW_DISK_BYTES = 1_000_000_000
 
 
 def examine(settings: Settings) -> Checkup:
-    models = choice.choose_models(settings)
+    models = factory.choose_models(settings)
     tests: dict[str, Callable[[], str]] = {"archive": partial(_archive, settings)}
     if settings.qdrant_url:
         tests["index"] = partial(_index, settings)
@@ -76,7 +77,7 @@ def _disk(settings: Settings) -> str:
 
 def _local_models(settings: Settings, models: Models) -> str:
     models.ocr.load()  # It comes with a package, so no download would mend it.
-    if absent := choice.absent_models(settings):
+    if absent := factory.absent_models(settings):
         return f"{', '.join(absent)} will be downloaded on first use, or by `longtake models pull`"
     return "all are downloaded"
 

@@ -17,7 +17,7 @@ from longtake.app.server.leftovers import keep_sweeping, sweep_leftovers
 from longtake.app.sources.adder import StreamAdder
 from longtake.app.sources.resolver import CheckedSources
 from longtake.core.config.settings import Settings
-from longtake.core.models import choice
+from longtake.core.models import factory
 from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
@@ -58,7 +58,7 @@ class Owner:
             if fresh_index and home.index.exists():
                 shutil.rmtree(home.index)
             index = opened.enter_context(closing(open_index(settings)))
-            self.models = choice.choose_models(settings)
+            self.models = factory.choose_models(settings)
             limits = settings.retention, settings.caption_calls_per_hour
             store = WatchStore(archive, shared=self._is_cluster)
             self.watcher = None if self._is_cluster else Watcher(archive, index, self.models, store)

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from longtake.core.index import Embedding, Index, Item, Kind, Match, Point, Where, rows, words
+from longtake.core.index import Embedding, Index, Item, Kind, Match, Point, Where, bm25, rows
+from longtake.core.index.bm25 import Terms
 from longtake.core.index.rows import Conditions, Dense, Row
-from longtake.core.index.words import Terms
 from longtake.core.ranges import Range
 from longtake.core.vectors import Vector
 
@@ -82,10 +82,10 @@ class QdrantIndex(Index, ABC):
         if not where.streams or limit <= 0:
             return []
         # Qdrant's own IDF would be per shard, and would count texts that were since deleted.
-        terms, at_any_time = words.query_terms(text), Where(where.kind, where.streams)
+        terms, at_any_time = bm25.query_terms(text), Where(where.kind, where.streams)
         texts, *counts = self._frequencies(rows.passing(at_any_time), [rows.ANY_TERM, *terms])
         counted = zip(terms, counts, strict=True)
-        rarities = {term: words.rarity(count, texts) for term, count in counted if count}
+        rarities = {term: bm25.rarity(count, texts) for term, count in counted if count}
         return self._ranked(where, rarities, limit) if rarities else []
 
     def _ranked(self, where: Where, query: Dense | Terms, limit: int) -> list[Match]:

@@ -11,7 +11,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 
 from longtake.core.index import Embedding, Item, Kind, Point, Where
-from longtake.core.index.words import Terms, document_terms
+from longtake.core.index.bm25 import Terms, document_terms
 from longtake.core.vectors import Vector
 
 # The name of the sparse vector. Each model's dense vector has a name of its own.

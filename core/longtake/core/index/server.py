@@ -12,6 +12,7 @@ from qdrant_client.http.exceptions import UnexpectedResponse
 from longtake.core.errors import Unavailable
 from longtake.core.index import Item, Kind, Match
 from longtake.core.index.base import QdrantIndex, best_with_ties, earliest_with_ties
+from longtake.core.index.bm25 import Terms
 from longtake.core.index.connection import Connection
 from longtake.core.index.rows import (
     INDEXED_FIELDS,
@@ -22,7 +23,6 @@ from longtake.core.index.rows import (
     of_stream,
     to_item,
 )
-from longtake.core.index.words import Terms
 
 T = TypeVar("T")
 

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from longtake.core.models import Chat, Models
+from longtake.core.models.protocols import Chat, Models
 from longtake.core.schema.journal import SENSES, Plan, Recipe
 from longtake.core.schema.ocr import Reading
 from longtake.core.schema.speech import Hearing

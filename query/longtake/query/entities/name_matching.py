@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Where
-from longtake.core.index.words import is_common
+from longtake.core.index.bm25 import is_common
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import HONORIFICS
 from longtake.core.schema.items import NAMED, name_tags

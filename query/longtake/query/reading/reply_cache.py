@@ -12,7 +12,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from longtake.core.errors import Unavailable
-from longtake.core.models import Chat, Request
+from longtake.core.models.protocols import Chat, Request
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import moment, stream_prefix

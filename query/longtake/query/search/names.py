@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from longtake.core.index import Index
-from longtake.core.index.words import is_common
+from longtake.core.index.bm25 import is_common
 from longtake.core.text.folding import folded, places
 from longtake.query.entities.name_matching import NameMatch, find_names
 from longtake.query.reading.scenes import SceneReader

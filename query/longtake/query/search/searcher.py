@@ -9,7 +9,7 @@ from PIL.Image import Image
 
 from longtake.core.errors import InputError
 from longtake.core.index import Index
-from longtake.core.models import Models
+from longtake.core.models.protocols import Models
 from longtake.core.text.folding import folded
 from longtake.query.entities.name_matching import windows_with_names
 from longtake.query.reading.scenes import SceneReader

@@ -13,7 +13,7 @@ from PIL.Image import Image
 
 from longtake.core.errors import InputError
 from longtake.core.index import Embedding, Index, Item, Kind, Match, Where
-from longtake.core.models import Models
+from longtake.core.models.protocols import Models
 from longtake.core.ranges import Range
 from longtake.core.text.folding import folded
 from longtake.query.reading.windows import Window

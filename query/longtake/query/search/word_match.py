@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
-from longtake.core.index.words import is_common
+from longtake.core.index.bm25 import is_common
 from longtake.core.text.folding import folded
 from longtake.query.search.parsing import ParsedQuery
 

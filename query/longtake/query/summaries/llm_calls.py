@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
-from longtake.core.models import Chat, F, Meter, Request
-from longtake.core.models.turns import Urgency, pause, working
+from longtake.core.models.protocols import Chat, F, Meter, Request
+from longtake.core.models.scheduler import Urgency, pause, working
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.times import clock_range
 from longtake.query.reading.reply_cache import ReplyCache

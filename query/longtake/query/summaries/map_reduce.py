@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from pydantic import Field
 
-from longtake.core.models import Form, Request
+from longtake.core.models.protocols import Form, Request
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock
 from longtake.query.schemas.streams import SceneInfo

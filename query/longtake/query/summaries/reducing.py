@@ -7,7 +7,7 @@ from itertools import groupby
 
 from pydantic import Field
 
-from longtake.core.models import Form, Request
+from longtake.core.models.protocols import Form, Request
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock
 from longtake.query.summaries import pieces

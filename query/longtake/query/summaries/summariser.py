@@ -9,8 +9,8 @@ from functools import partial
 from itertools import chain
 
 from longtake.core.index import Index
-from longtake.core.models import Models
-from longtake.core.models.turns import Urgency, pause, working
+from longtake.core.models.protocols import Models
+from longtake.core.models.scheduler import Urgency, pause, working
 from longtake.core.parallel import map_at_once
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.summaries import Chapter, Summary

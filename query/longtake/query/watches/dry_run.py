@@ -6,8 +6,8 @@ from itertools import chain
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.models import Models
-from longtake.core.models.turns import pause
+from longtake.core.models.protocols import Models
+from longtake.core.models.scheduler import pause
 from longtake.core.storage.archive import Unreadable
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window

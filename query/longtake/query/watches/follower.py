@@ -9,8 +9,8 @@ from itertools import islice
 from longtake.core import ranges
 from longtake.core.errors import BadReply, LongtakeError, Stopped
 from longtake.core.index import Index
-from longtake.core.models import Models
-from longtake.core.models.turns import pause
+from longtake.core.models.protocols import Models
+from longtake.core.models.scheduler import pause
 from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import SENSES, ClipReduced
 from longtake.core.schema.streams import Scene, Stream

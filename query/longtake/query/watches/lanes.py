@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
-from longtake.core.models.turns import Urgency, working
+from longtake.core.models.scheduler import Urgency, working
 from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.heartbeat import watched
 from longtake.core.telemetry.logs import get_logger

@@ -10,8 +10,8 @@ from longtake.core import ranges
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
 from longtake.core.index import Index
-from longtake.core.models import Models
-from longtake.core.models.turns import Urgency, working
+from longtake.core.models.protocols import Models
+from longtake.core.models.scheduler import Urgency, working
 from longtake.core.parallel import map_at_once
 from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import Expired, Swept

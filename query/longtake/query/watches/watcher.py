@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 
 from longtake.core.index import Index
-from longtake.core.models import Models
+from longtake.core.models.protocols import Models
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog

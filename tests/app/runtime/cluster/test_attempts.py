@@ -6,7 +6,7 @@ import pytest
 
 from longtake.app.runtime.cluster.roles.attempts import Attempts
 from longtake.core.errors import Stopped
-from longtake.core.models.turns import Urgency, working
+from longtake.core.models.scheduler import Urgency, working
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.messages import Finished, ScanJob
 from tests.support.processes import eventually

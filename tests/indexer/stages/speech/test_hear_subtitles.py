@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from longtake.core.media.sound import SAMPLE_RATE
-from longtake.core.models import Speech
+from longtake.core.models.protocols import Speech
 from longtake.core.schema.speech import Word
 from longtake.core.schema.streams import Cue
 from tests.indexer.stages.speech.hearing import heard

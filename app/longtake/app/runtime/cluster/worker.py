@@ -36,7 +36,7 @@ from longtake.app.runtime.cluster.roles.watch import WatchRole
 from longtake.app.runtime.common.outages import OutageRetry, retry_outages
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError, Unavailable
-from longtake.core.models import choice
+from longtake.core.models import factory
 from longtake.core.telemetry import heartbeat, metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.worker import Worker
@@ -81,7 +81,7 @@ class _Process:
         worker = Worker(
             open_archive(settings),
             open_index(settings),
-            choice.choose_models(settings),
+            factory.choose_models(settings),
             settings.retention,
             settings.caption_calls_per_hour,
         )

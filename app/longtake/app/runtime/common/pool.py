@@ -10,7 +10,7 @@ from itertools import count
 from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import LongtakeError, RateLimited, Stopped, Unavailable
-from longtake.core.models.turns import CALLS_AT_ONCE, Urgency, working
+from longtake.core.models.scheduler import CALLS_AT_ONCE, Urgency, working
 from longtake.core.telemetry.heartbeat import watched
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting

@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from longtake.app.runtime.common.deaths import IsolationLock
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.models.turns import pause
+from longtake.core.models.scheduler import pause
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.messages import Finished, Job
 from longtake.indexer.jobs.results import Results

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from longtake.core.media.frames import Frames
 from longtake.core.media.pictures import crop, from_jpeg
-from longtake.core.models import Detection, Form, Models, Request
+from longtake.core.models.protocols import Detection, Form, Models, Request
 from longtake.core.schema.streams import Box, Caption, EntityKind, Keyframe, Look, Scene, Sighting
 from longtake.core.storage.transcript import Passage
 from longtake.core.text.prompts import as_data, prompt

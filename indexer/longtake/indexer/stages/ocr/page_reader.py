@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from longtake.core.models import TextReader
+from longtake.core.models.protocols import TextReader
 from longtake.core.schema.streams import Box
 from longtake.indexer.stages.ocr import pixels, reuse
 from longtake.indexer.stages.ocr.pages import Line, Page

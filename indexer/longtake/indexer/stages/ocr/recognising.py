@@ -1,7 +1,7 @@
 """Reads the words in a box, within one window's allowance."""
 
 from longtake.core.media.pictures import crop
-from longtake.core.models import TextReader
+from longtake.core.models.protocols import TextReader
 from longtake.core.schema.streams import Box
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.pages import Line

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from PIL.Image import Image, Resampling
 
-from longtake.core.models import TextReader
+from longtake.core.models.protocols import TextReader
 from longtake.core.schema.streams import Box
 from longtake.indexer.stages.ocr.sampling import Glance
 from longtake.indexer.stages.ocr.similarity import height, same_place, width

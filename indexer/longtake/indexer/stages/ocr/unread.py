@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from longtake.core import ranges
-from longtake.core.models.lettering import may_be_cyrillic
+from longtake.core.models.local.lettering import may_be_cyrillic
 from longtake.indexer.stages.ocr.pages import Line, Page
 from longtake.indexer.stages.ocr.similarity import height, resembles, same_place, width
 

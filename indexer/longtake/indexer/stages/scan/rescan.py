@@ -6,7 +6,7 @@ It embeds every one, since only the video could say which may share a vector.
 from longtake.core.errors import BadMedia
 from longtake.core.media.frames import Frames
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.models import FrameEncoder
+from longtake.core.models.protocols import FrameEncoder
 from longtake.core.schema.streams import Clip, Keyframe, Scan
 from longtake.core.vectors import pack
 

@@ -8,8 +8,8 @@ from longtake.core import ranges
 from longtake.core.media.frames import Frames, as_shown, decode
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.media.tonemap import is_hdr, tone_mapped
-from longtake.core.models import FrameEncoder
-from longtake.core.models.turns import give_way, turn
+from longtake.core.models.protocols import FrameEncoder
+from longtake.core.models.scheduler import give_way, turn
 from longtake.core.schema.streams import Change, Clip, Keyframe, Scan, Thumbnail
 from longtake.core.vectors import pack
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, history, reaches_back, score

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from longtake.core import ranges
-from longtake.core.models import Models
+from longtake.core.models.protocols import Models
 from longtake.core.schema.speech import Hearing, Line, Word
 from longtake.core.schema.streams import Cue, Note
 from longtake.core.storage.recording import Recording

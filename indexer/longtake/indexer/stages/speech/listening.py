@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field, replace
 
 from longtake.core.media.sound import SAMPLE_RATE, Samples, read_tracks
-from longtake.core.models import Listener
+from longtake.core.models.protocols import Listener
 from longtake.core.ranges import Ranges
 from longtake.core.schema.speech import Word
 from longtake.core.storage.recording import Recording

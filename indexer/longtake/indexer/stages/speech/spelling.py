@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
 
-from longtake.core.models import Speech
+from longtake.core.models.protocols import Speech
 from longtake.core.schema.speech import Word
 from longtake.core.text.folding import folded
 from longtake.indexer.stages.speech.alignment import (

@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 
 from longtake.core.config.settings import Ability
 from longtake.core.errors import LongtakeError
-from longtake.core.models import Meter, Request
+from longtake.core.models.protocols import Meter, Request
 from longtake.core.telemetry import metrics
 from longtake.query.schemas.ask import Usage
 

@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from longtake.core import ranges
 from longtake.core.errors import BadMedia, BadReply, LongtakeError, RateLimited
-from longtake.core.models import Chat, F, Models, Request
-from longtake.core.models.turns import pause
+from longtake.core.models.protocols import Chat, F, Models, Request
+from longtake.core.models.scheduler import pause
 from longtake.core.telemetry import metrics
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.ask.context.budget import Budget, Cost, OverLimit

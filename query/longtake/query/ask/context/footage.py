@@ -10,7 +10,7 @@ from typing import NamedTuple, get_args
 from longtake.core import ranges
 from longtake.core.index import Embedding, Index, Item, Kind
 from longtake.core.media.frames import Frames
-from longtake.core.models import Models
+from longtake.core.models.protocols import Models
 from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.transcript import passages

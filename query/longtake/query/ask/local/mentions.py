@@ -2,7 +2,7 @@
 
 from rapidfuzz import fuzz
 
-from longtake.core.index.words import is_common
+from longtake.core.index.bm25 import is_common
 from longtake.core.text.folding import folded
 
 _MIN_LIKENESS = 80

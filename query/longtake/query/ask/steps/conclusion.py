@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from longtake.core.models import Form
+from longtake.core.models.protocols import Form
 from longtake.core.text.folding import folded
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import Inquiry, places_of

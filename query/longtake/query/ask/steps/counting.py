@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longtake.core.models import Form
+from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import Inquiry, places_of
 from longtake.query.ask.context.findings import Conclusion, Finding

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from longtake.core.models import Form
+from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.core.text.times import clock
 from longtake.query.ask.context.context import Inquiry, places_of

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from longtake.core.index.words import is_common
+from longtake.core.index.bm25 import is_common
 from longtake.core.text.folding import folded
 
 _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen

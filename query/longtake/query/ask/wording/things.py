@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from longtake.core.index.words import is_common
+from longtake.core.index.bm25 import is_common
 from longtake.core.text.folding import folded
 
 # These are about the asking, or about footage of any kind.

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from longtake.core.index.words import is_common, stems
+from longtake.core.index.bm25 import is_common, stems
 from longtake.core.text.folding import folded
 from longtake.query.ask.wording.spoken import asks_what_is_said
 from longtake.query.ask.wording.things import DETERMINERS, things_in

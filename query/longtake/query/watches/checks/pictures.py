@@ -9,7 +9,7 @@ import numpy as np
 
 from longtake.core.errors import InputError
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.models import FrameEncoder
+from longtake.core.models.protocols import FrameEncoder
 from longtake.core.ranges import Range
 from longtake.core.schema.streams import Keyframe, Scan
 from longtake.core.vectors import pack, unpack

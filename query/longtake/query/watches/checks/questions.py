@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from longtake.core.media.frames import Frames
-from longtake.core.models import Form, Request
+from longtake.core.models.protocols import Form, Request
 from longtake.core.ranges import Range
 from longtake.core.schema.streams import Keyframe, Record, Scene
 from longtake.core.storage.transcript import passages

@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Literal, TypeVar
 
 from longtake.core.index import Index
-from longtake.core.models import Models
+from longtake.core.models.protocols import Models
 from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import Entry, Journal
 from longtake.core.schema.ocr import Reading

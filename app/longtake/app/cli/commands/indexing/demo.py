@@ -31,7 +31,7 @@ def demo(
 ) -> None:
     """Index a short programme as if live, and search and ask meanwhile. Nothing is kept."""
     from longtake.app.demo import programme  # These import PyAV and numpy.
-    from longtake.core.models.choice import pull_models
+    from longtake.core.models.factory import pull_models
     from longtake.ingest.sources.probing import probe
 
     settings = settings_of(context)

@@ -14,7 +14,7 @@ models = typer.Typer(help="Manage the local models.", rich_markup_mode=None)
 @models.command()
 def pull(context: typer.Context) -> None:
     """Download the local models now, so that longtake then works offline."""
-    from longtake.core.models.choice import pull_models  # Imports numpy and the hub's client.
+    from longtake.core.models.factory import pull_models  # Imports numpy and the hub's client.
 
     settings = settings_of(context)
     with progress_bars():

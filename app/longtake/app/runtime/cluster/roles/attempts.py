@@ -5,7 +5,7 @@ from hashlib import sha256
 from uuid import uuid4
 
 from longtake.app.runtime.common.deaths import IsolationLock
-from longtake.core.models.turns import pause
+from longtake.core.models.scheduler import pause
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import stream_prefix
 from longtake.core.telemetry.heartbeat import beat

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from longtake.core.models import Form
+from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import Inquiry, Place, places_of
 from longtake.query.ask.context.findings import Finding, in_order

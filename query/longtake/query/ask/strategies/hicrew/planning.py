@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from longtake.core.models import Form
+from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.budget import Cost
 from longtake.query.ask.context.context import Inquiry

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from longtake.core.models import Form
+from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import Inquiry, places_of
 from longtake.query.ask.context.replies import chance, numbered

@@ -8,8 +8,7 @@ from PIL.Image import Image
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 from torchvision.ops import box_convert, nms
 
-from longtake.core.models import Detection
-from longtake.core.models.torch_runtime import (
+from longtake.core.models.local.torch_runtime import (
     IMAGENET_COLOURS,
     choose_device,
     computing,
@@ -18,6 +17,7 @@ from longtake.core.models.torch_runtime import (
     pretrained,
     unit,
 )
+from longtake.core.models.protocols import Detection
 from longtake.core.schema.streams import EntityKind
 from longtake.core.vectors import Vector
 

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from PIL import ImageOps
 from PIL.Image import Image, Resampling, Transpose
 
-from longtake.core.models import TextLine, lettering
-from longtake.core.models.torch_runtime import THREADS_FOR_A_CALL
-from longtake.core.models.turns import turn
+from longtake.core.models.local import lettering
+from longtake.core.models.local.torch_runtime import THREADS_FOR_A_CALL
+from longtake.core.models.protocols import TextLine
+from longtake.core.models.scheduler import turn
 from longtake.core.schema.streams import Box
 
 # The detector takes multiples of this.

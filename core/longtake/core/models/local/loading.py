@@ -7,8 +7,8 @@ from pkgutil import resolve_name
 from typing import Any
 
 from longtake.core.errors import Unavailable
-from longtake.core.models.hub import model_folder
-from longtake.core.models.turns import turn
+from longtake.core.models.local.hub import model_folder
+from longtake.core.models.scheduler import turn
 from longtake.core.telemetry.logs import get_logger, milliseconds_since
 from longtake.core.telemetry.metrics import model_seconds
 

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longtake.core.errors import InputError
-from longtake.core.models import Speech
-from longtake.core.models.hub import model_folder
-from longtake.core.models.loading import OnFirstUse
-from longtake.core.models.whisper_files import WEIGHTS, repository
+from longtake.core.models.local.hub import model_folder
+from longtake.core.models.local.loading import OnFirstUse
+from longtake.core.models.local.whisper_files import WEIGHTS, repository
+from longtake.core.models.protocols import Speech
 
 
 class LocalListener:
@@ -27,7 +27,7 @@ class LocalListener:
             )
 
     def hear(self, samples: NDArray[np.float32]) -> Speech:
-        from longtake.core.models.voice import find_voices  # Imports PyAV and two runtimes.
+        from longtake.core.models.local.voice import find_voices  # Imports PyAV and two runtimes.
 
         if not (voices := find_voices(samples)):
             return Speech([], None)

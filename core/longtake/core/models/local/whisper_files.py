@@ -10,7 +10,7 @@ from pathlib import Path
 from huggingface_hub import constants
 
 from longtake.core.errors import InputError
-from longtake.core.models.hub import CTRANSLATE2_WEIGHTS, TORCH_WEIGHTS
+from longtake.core.models.local.hub import CTRANSLATE2_WEIGHTS, TORCH_WEIGHTS
 from longtake.core.scratch import scratch_folder
 from longtake.core.telemetry.logs import get_logger
 

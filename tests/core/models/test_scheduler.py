@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from longtake.core.errors import Stopped
-from longtake.core.models.turns import Urgency, give_way, has_all_cores, pause, turn, working
+from longtake.core.models.scheduler import Urgency, give_way, has_all_cores, pause, turn, working
 
 
 def endless_call(started, stop, urgency=Urgency.FILE_CAPTION):

@@ -8,12 +8,11 @@ import torch
 from tokenizers import Tokenizer
 
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.models import Request
-from longtake.core.models.guessing import Guesses
-from longtake.core.models.int8 import FewTokens, ManyTokens
-from longtake.core.models.llama import Decoder, State, length, without_last
-from longtake.core.models.local import SMOLVLM2
-from longtake.core.models.torch_runtime import (
+from longtake.core.models.local.adapters import SMOLVLM2
+from longtake.core.models.local.kernels.linear import FewTokens, ManyTokens
+from longtake.core.models.local.kernels.llama import Decoder, State, length, without_last
+from longtake.core.models.local.kernels.speculative import Guesses
+from longtake.core.models.local.torch_runtime import (
     CENTRED_COLOURS,
     choose_device,
     computing,
@@ -21,6 +20,7 @@ from longtake.core.models.torch_runtime import (
     prepare,
     pretrained,
 )
+from longtake.core.models.protocols import Request
 
 _SIZE = (512, 512)
 _PICTURE_TOKENS = 64

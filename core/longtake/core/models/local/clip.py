@@ -3,7 +3,7 @@
 import open_clip
 from PIL.Image import Image
 
-from longtake.core.models.torch_runtime import choose_device, computing, prepare, unit
+from longtake.core.models.local.torch_runtime import choose_device, computing, prepare, unit
 from longtake.core.vectors import Vector
 
 

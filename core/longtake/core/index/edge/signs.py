@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from longtake.core.index.arrays import Array
+from longtake.core.index.edge.arrays import Array
 
 _WORD_BITS = 64
 # What a sign loses of a normal variable, against what it keeps.

@@ -9,13 +9,13 @@ from itertools import pairwise
 import numpy as np
 
 from longtake.core.index import Item, Match
-from longtake.core.index.arrays import Array
 from longtake.core.index.base import best_with_ties, earliest_with_ties
+from longtake.core.index.bm25 import LEAST_SCORE, Terms
+from longtake.core.index.edge.arrays import Array
+from longtake.core.index.edge.shard import Shard
+from longtake.core.index.edge.signs import Lens
+from longtake.core.index.edge.sketch import Selection, Table
 from longtake.core.index.rows import MAX_TICKS, Conditions, Dense, ticks
-from longtake.core.index.shard import Shard
-from longtake.core.index.signs import Lens
-from longtake.core.index.sketch import Selection, Table
-from longtake.core.index.words import LEAST_SCORE, Terms
 from longtake.core.ranges import Range
 
 # Edge compares this many vectors in full in some ten milliseconds.

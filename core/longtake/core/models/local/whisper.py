@@ -15,11 +15,11 @@ from faster_whisper.transcribe import Segment
 
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples
-from longtake.core.models import Speech
-from longtake.core.models.torch_runtime import THREADS_FOR_A_CALL
-from longtake.core.models.turns import give_way, turn
-from longtake.core.models.voice import PADDING_SECONDS, levelled, voiced
-from longtake.core.models.whisper_files import converted
+from longtake.core.models.local.torch_runtime import THREADS_FOR_A_CALL
+from longtake.core.models.local.voice import PADDING_SECONDS, levelled, voiced
+from longtake.core.models.local.whisper_files import converted
+from longtake.core.models.protocols import Speech
+from longtake.core.models.scheduler import give_way, turn
 from longtake.core.schema.speech import Word
 from longtake.core.telemetry.logs import get_logger
 

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from longtake.core.errors import BadReply, Unavailable
-from longtake.core.models import F, Form, Request
+from longtake.core.models.protocols import F, Form, Request
 
 _THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _SCHEMA_WORDS = ("type", "enum", "items", "properties")

@@ -2,8 +2,8 @@
 
 from PIL.Image import Image
 
-from longtake.core.models import TextLine
-from longtake.core.models.loading import OnFirstUse
+from longtake.core.models.local.loading import OnFirstUse
+from longtake.core.models.protocols import TextLine
 from longtake.core.schema.streams import Box
 
 

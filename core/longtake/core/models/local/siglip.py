@@ -10,8 +10,8 @@ from PIL.Image import Image
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from longtake.core.models.int8 import ManyTokens
-from longtake.core.models.torch_runtime import (
+from longtake.core.models.local.kernels.linear import ManyTokens
+from longtake.core.models.local.torch_runtime import (
     CENTRED_COLOURS,
     choose_device,
     computing,

@@ -13,10 +13,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from longtake.core.disk import sync
-from longtake.core.index.shard import ShardError, optimise
+from longtake.core.index.edge.shard import ShardError, optimise
 
 # -P keeps the user's working folder off the import path.
-_COMMAND = (sys.executable, "-P", "-m", "longtake.core.index.optimiser")
+_COMMAND = (sys.executable, "-P", "-m", "longtake.core.index.edge.optimiser")
 # Recording and the models come first.
 NICENESS = 10
 

@@ -11,10 +11,11 @@ import numpy as np
 import qdrant_edge as edge
 
 from longtake.core.disk import sync
-from longtake.core.index import Item, Match, room, sketch
-from longtake.core.index.folder import OPTIMISED
+from longtake.core.index import Item, Match
+from longtake.core.index.bm25 import Terms
+from longtake.core.index.edge import disk_space, sketch
+from longtake.core.index.edge.folder import OPTIMISED
 from longtake.core.index.rows import INDEXED_FIELDS, WORDS, Conditions, Dense, Row, to_item
-from longtake.core.index.words import Terms
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -50,7 +51,7 @@ def _edge_errors(call: Callable[P, R]) -> Callable[P, R]:
 class Shard:
     def __init__(self, path: Path) -> None:
         self.path = path
-        room.to_open(path)
+        disk_space.to_open(path)
         self.sketch = sketch.Sketch(path) if path.suffix == OPTIMISED else None
         self._edge = _load(path)
         self.streams = self._held_streams()

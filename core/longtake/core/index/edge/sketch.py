@@ -16,10 +16,11 @@ from typing import Any
 
 import numpy as np
 
-from longtake.core.index import Item, Kind, arrays, signs
-from longtake.core.index.arrays import Array
+from longtake.core.index import Item, Kind
+from longtake.core.index.bm25 import Terms
+from longtake.core.index.edge import arrays, signs
+from longtake.core.index.edge.arrays import Array
 from longtake.core.index.rows import TIMES, Conditions, Row, row_uuid, to_item
-from longtake.core.index.words import Terms
 from longtake.core.ranges import Range
 
 # A new number has every full shard sketched again, for a change to the columns or the signs.

@@ -5,7 +5,13 @@ from pathlib import Path
 import torch
 from tokenizers import Tokenizer
 
-from longtake.core.models.torch_runtime import choose_device, computing, prepare, pretrained, unit
+from longtake.core.models.local.torch_runtime import (
+    choose_device,
+    computing,
+    prepare,
+    pretrained,
+    unit,
+)
 from longtake.core.vectors import Vector
 
 # Twice what the default model was trained on. The rest of a long caption is found by BM25.

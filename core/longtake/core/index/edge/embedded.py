@@ -7,15 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from longtake.core.errors import Unavailable
-from longtake.core.index import Item, Kind, Match, room
+from longtake.core.index import Item, Kind, Match
 from longtake.core.index.base import QdrantIndex, running_at
-from longtake.core.index.folder import Folder
-from longtake.core.index.optimiser import Optimiser
-from longtake.core.index.preload import Preload
+from longtake.core.index.bm25 import Terms
+from longtake.core.index.edge import disk_space
+from longtake.core.index.edge.folder import Folder
+from longtake.core.index.edge.optimiser import Optimiser
+from longtake.core.index.edge.preload import Preload
+from longtake.core.index.edge.shard import Shard, ShardError
+from longtake.core.index.edge.shards import Shards
 from longtake.core.index.rows import Conditions, Dense, Row, of_stream, passing, ticks
-from longtake.core.index.shard import Shard, ShardError
-from longtake.core.index.shards import Shards
-from longtake.core.index.words import Terms
 from longtake.core.ranges import Range
 from longtake.core.telemetry.logs import get_logger
 
@@ -86,7 +87,7 @@ class EmbeddedIndex(QdrantIndex):
 
     def _write(self, batch: Sequence[Row]) -> None:
         with self._using() as shards:
-            room.to_write(self._folder.path)
+            disk_space.to_write(self._folder.path)
             shards.write(batch)
             self._turn.notify()
 
@@ -170,7 +171,7 @@ class EmbeddedIndex(QdrantIndex):
             with self._turn:
                 if self._closed or shard not in self._shards:
                     return
-                room.to_optimise(shard.path)
+                disk_space.to_optimise(shard.path)
                 self._shards.copy(shard, copy)
                 self._optimiser = Optimiser(copy)
             self._optimiser.wait()

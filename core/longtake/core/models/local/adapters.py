@@ -7,10 +7,10 @@ from PIL.Image import Image
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
 from longtake.core.errors import BadReply
-from longtake.core.models import Detection, F, Request
-from longtake.core.models.loading import OnFirstUse
-from longtake.core.models.repeats import Repeats
-from longtake.core.models.turns import CALLS_AT_ONCE
+from longtake.core.models.local.loading import OnFirstUse
+from longtake.core.models.local.repeats import Repeats
+from longtake.core.models.protocols import Detection, F, Request
+from longtake.core.models.scheduler import CALLS_AT_ONCE
 from longtake.core.vectors import Vector
 
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"

@@ -11,13 +11,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from longtake.core.config.settings import Service
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
-from longtake.core.models import F, Form, Request
-from longtake.core.models.endpoint_errors import (
-    Passing,
-    Rejected,
-    classify,
-)
-from longtake.core.models.endpoint_replies import (
+from longtake.core.models.endpoint.errors import Passing, Rejected, classify
+from longtake.core.models.endpoint.replies import (
     Malformed,
     Truncated,
     parse_form,
@@ -25,7 +20,8 @@ from longtake.core.models.endpoint_replies import (
     read_reply,
     strict_schema,
 )
-from longtake.core.models.turns import pause
+from longtake.core.models.protocols import F, Form, Request
+from longtake.core.models.scheduler import pause
 from longtake.core.network import proxy_for
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.metrics import model_seconds

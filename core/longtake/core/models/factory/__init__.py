@@ -1,10 +1,7 @@
 """Which model plays each role, given the settings."""
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Service, Settings
-from longtake.core.models import Chat, Models
-from longtake.core.models.hub import cached_folder, model_folder
-from longtake.core.models.listener import LocalListener
-from longtake.core.models.local import (
+from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
     SMOLVLM2,
@@ -13,8 +10,11 @@ from longtake.core.models.local import (
     LocalText,
     LocalVlm,
 )
-from longtake.core.models.reader import LocalReader
-from longtake.core.models.whisper_files import WEIGHTS, repository
+from longtake.core.models.local.hub import cached_folder, model_folder
+from longtake.core.models.local.listener import LocalListener
+from longtake.core.models.local.reader import LocalReader
+from longtake.core.models.local.whisper_files import WEIGHTS, repository
+from longtake.core.models.protocols import Chat, Models
 
 
 def choose_models(settings: Settings) -> Models:
@@ -59,7 +59,7 @@ def _listener(settings: Settings) -> LocalListener:
 
 
 def _endpoint(service: Service, settings: Settings) -> Chat:
-    from longtake.core.models.endpoint import Endpoint  # openai takes a second to import.
+    from longtake.core.models.endpoint.client import Endpoint  # openai takes a second to import.
 
     return Endpoint(
         service,

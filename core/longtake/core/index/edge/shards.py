@@ -6,11 +6,11 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from longtake.core.index import room, sketch
-from longtake.core.index.folder import OPTIMISED, PLAIN, Folder, copy_sparsely
-from longtake.core.index.lookup import Lookup
+from longtake.core.index.edge import disk_space, sketch
+from longtake.core.index.edge.folder import OPTIMISED, PLAIN, Folder, copy_sparsely
+from longtake.core.index.edge.lookup import Lookup
+from longtake.core.index.edge.shard import Deletion, Shard
 from longtake.core.index.rows import Conditions, Row
-from longtake.core.index.shard import Deletion, Shard
 
 # Fewer dropped points than this share of a full shard are not worth a new one.
 _DROPPED_SHARE = 0.1
@@ -118,7 +118,7 @@ class Shards:
     def _add_shard(self) -> None:
         name = self._folder.after(self._shards[-1].path if self._shards else None)
         if not name.exists():
-            room.to_create(self._folder.path)
+            disk_space.to_create(self._folder.path)
             scratch = self._folder.scratch()
             scratch.mkdir()
             Shard.create(scratch)
@@ -127,7 +127,7 @@ class Shards:
         self.lookup = Lookup(self._shards)
 
     def _delete(self, shard: Shard, deletion: Deletion) -> None:
-        room.to_delete(self._folder.path)
+        disk_space.to_delete(self._folder.path)
         if self._copy and self._copy.original is shard:
             self._copy.missed.append(deletion)
         self.lookup.forget()

@@ -6,7 +6,7 @@ import numpy as np
 from faster_whisper.vad import get_vad_model
 
 from longtake.core.media.sound import SAMPLE_RATE, Samples
-from longtake.core.models.turns import give_way, turn
+from longtake.core.models.scheduler import give_way, turn
 from longtake.core.ranges import Ranges
 
 _STEP = 512

@@ -1,0 +1,1 @@
+"""The models that run in this process. Start at `adapters.py`; each other file runs a network."""
