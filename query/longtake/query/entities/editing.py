@@ -29,7 +29,7 @@ class EntityEditor:
 
     def merge(self, entity: str, into: str) -> EntityEdit:
         def decide(cast: EntityResolver) -> Merge:
-            going, staying = cast.find(entity), cast.called(into)
+            going, staying = cast.find(entity), cast.find(into)
             if going.id == staying.id:
                 raise InputError(f"those are both {going.id} already; name two entities")
             return Merge(entity=going.id, into=staying.id)

@@ -84,7 +84,7 @@ class WatchDesk:
         return NewWatch(**dict(self._info(watch)), secret=webhook.secret if webhook else None)
 
     def remove(self, id_or_name: str) -> None:
-        self.store.remove(watch := self.store.find(id_or_name))
+        self.store.remove(watch := self.store.called(id_or_name))
         misses.forget(self.archive, watch)
 
     def test(
@@ -97,7 +97,7 @@ class WatchDesk:
         if request.watch is None and request.kind:
             self._check_entity(watch := drafted(request.kind, request.text, request.image, streams))
         elif request.watch and (request.kind, request.text, request.image) == (None, None, None):
-            watch = self.store.find(request.watch)
+            watch = self.store.called(request.watch)
         else:
             raise InputError("name a watch to test, or else give a kind with its text or image")
         scope = Scope(
@@ -121,8 +121,8 @@ class WatchDesk:
     def alerts(self, request: AlertsRequest) -> Alerts:
         watch = request.watch
         # A removed watch's alerts are still there, under its id.
-        if watch and (self.store.find(watch) or not WATCH_ID.fullmatch(watch)):
-            watch = self.store.find(watch).id
+        if watch and (self.store.called(watch) or not WATCH_ID.fullmatch(watch)):
+            watch = self.store.called(watch).id
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
     def activity(self, window: Window) -> tuple[State, str | None] | None:
