@@ -24,7 +24,7 @@ from longtake.indexer.state import points
 from longtake.query.reading import scenes
 from longtake.query.reading.windows import whole_window
 from longtake.query.summaries import pieces
-from longtake.query.summaries.material import material_of
+from longtake.query.summaries.pieces import material_of
 from longtake.query.summaries.summariser import Summariser
 from tests.support.fakes import fake_models
 from tests.support.servers.endpoint import fails, says

@@ -1,13 +1,18 @@
 """Reads a window's scenes in pieces, on a grid that does not move as footage arrives."""
 
+from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 
+import numpy as np
+
 from longtake.core import ranges
-from longtake.core.index import Index
-from longtake.core.schema.streams import time_key
-from longtake.core.storage.transcript import passages
+from longtake.core.index import Index, Item, Kind, Where
+from longtake.core.schema.items import SpeechItem, TextItem
+from longtake.core.schema.streams import Box, time_key
+from longtake.core.storage.transcript import LEAST_SHOWN_SECONDS, passages, shows
+from longtake.core.vectors import Vector
 from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
@@ -61,3 +66,90 @@ def _still_running(index: Index, window: Window, since: float) -> Iterator[Scene
             text="\n".join(passage.text) or None,
             entities=[],
         )
+
+
+@dataclass(frozen=True)
+class Said:
+    start: float
+    end: float
+    text: str
+    vector: Vector
+
+
+@dataclass(frozen=True)
+class Shown:
+    start: float
+    end: float
+    text: str
+    box: Box
+
+
+@dataclass
+class Material:
+    scene: SceneInfo
+    look: Vector | None = None
+    """The mean of its frames' vectors over time."""
+    caption: Vector | None = None
+    said: list[Said] = field(default_factory=list)
+    shown: list[Shown] = field(default_factory=list)
+    """What comes on screen during it."""
+
+    @property
+    def seconds(self) -> float:
+        return self.scene.end - self.scene.start
+
+
+def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> list[Material]:
+    found = [Material(scene) for scene in piece.scenes]
+    starts, plan = [scene.start for scene in piece.scenes], window.progress.plan
+    if plan is None:
+        return found
+
+    since, until = window.span
+
+    def where(kind: Kind) -> Where:
+        return Where(
+            kind, [window.stream.id], max(piece.start, since), min(piece.end, until), window.as_of
+        )
+
+    def embedded(kind: Kind, stage: str) -> list[tuple[Item, Vector]]:
+        recipe = plan.recipe(stage)
+        model = recipe.model if recipe else text_model
+        return index.embedded(where(kind), model, index.count(where(kind)))
+
+    def holding(time: float) -> Material | None:
+        at = bisect_right(starts, time) - 1
+        return found[at] if at >= 0 and time < found[at].scene.end else None
+
+    # A vector is taken part-way through its run, which begins where the one before it ends.
+    reached = piece.start
+    for item, vector in embedded("frame", "scan"):
+        if each := holding(item.start):
+            seconds = min(item.end, each.scene.end) - max(reached, each.scene.start)
+            weighted = vector * np.float32(seconds)
+            each.look = weighted if each.look is None else each.look + weighted
+        reached = item.end
+    for each in found:
+        each.look = None if each.look is None else unit(each.look)
+    for item, vector in embedded("caption", "caption"):
+        if (each := holding(item.start)) and each.scene.caption:
+            each.caption = vector
+    for item, vector in embedded("speech", "hear"):
+        words = [e for e in SpeechItem.model_validate(item.body).words if since <= e.middle < until]
+        if words and (each := holding((words[0].start + words[-1].end) / 2)):
+            text = "".join(word.text for word in words).strip()
+            each.said.append(Said(words[0].start, words[-1].end, text, vector))
+    for item in index.ordered(where("text"), index.count(where("text"))):
+        body, start = TextItem.model_validate(item.body), max(item.start, since)
+        # What came on in an earlier piece belongs to that.
+        if piece.start - start >= LEAST_SHOWN_SECONDS:
+            continue
+        later = found[max(0, bisect_right(starts, start) - 1) :]
+        showing = (e for e in later if shows((e.scene.start, e.scene.end), item, body.time))
+        if each := next(showing, None):
+            each.shown.append(Shown(item.start, item.end, body.text, body.box))
+    return found
+
+
+def unit(vector: Vector) -> Vector:
+    return vector / np.float32(np.linalg.norm(vector) or 1)

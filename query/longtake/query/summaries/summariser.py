@@ -18,10 +18,14 @@ from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft
 from longtake.query.summaries.extractive import extract_chapters, extract_digest
 from longtake.query.summaries.llm_calls import Replies
-from longtake.query.summaries.map_reduce import Mapped, write_piece
-from longtake.query.summaries.material import Material, material_of
-from longtake.query.summaries.pieces import Piece, pieces_of
-from longtake.query.summaries.reducing import FAN_IN, join_chapter, write_digest
+from longtake.query.summaries.map_reduce import (
+    FAN_IN,
+    Mapped,
+    join_chapter,
+    write_digest,
+    write_piece,
+)
+from longtake.query.summaries.pieces import Material, Piece, material_of, pieces_of
 
 # Pieces read ahead of the oldest unanswered one, for each call at once.
 _READ_AHEAD = 4

@@ -24,7 +24,7 @@ from longtake.query.watches.checks.check import Check
 from longtake.query.watches.checks.questions import Asking
 from longtake.query.watches.checks.stream import ENTRIES_PER_PASS, Footage, Sighting
 from longtake.query.watches.dispatcher import Courier
-from longtake.query.watches.storage import misses
+from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from longtake.query.watches.storage.cursors import Cursor
 from longtake.query.watches.storage.records import Lane, Track, Watch
@@ -92,7 +92,7 @@ class Following:
             if watch.kind == "question" and isinstance(entry, ClipReduced) and entry.sound_only:
                 stream, span = footage.window.stream.id, (max(entry.start, since), entry.end)
                 if span[0] < span[1]:
-                    misses.note(self.archive, watch, stream, track, span, "it has only sound")
+                    cursors.note(self.archive, watch, stream, track, span, "it has only sound")
             for alert in alerts:
                 self._raise(watch, footage, alert)
             if time.monotonic() > deadline:
@@ -142,5 +142,5 @@ def _ask(asking: Asking, track: Track, since: float, scene: Scene) -> Sighting |
             cause = str(error)
     log.warning("scene_not_checked", watch=watch.name, cause=cause, **place)
     metrics.failures.labels("watch").inc()
-    misses.note(window.archive, watch, window.stream.id, track, (scene.start, scene.end), cause)
+    cursors.note(window.archive, watch, window.stream.id, track, (scene.start, scene.end), cause)
     return None

@@ -41,7 +41,7 @@ from longtake.query.watches.checks.pictures import aimed
 from longtake.query.watches.checks.stream import Footage
 from longtake.query.watches.dry_run import EntryBefore, Trial
 from longtake.query.watches.status import removed_with_its_stream, standing_of
-from longtake.query.watches.storage import misses
+from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.alerts import AlertLog
 from longtake.query.watches.storage.cursors import Cursor
 from longtake.query.watches.storage.records import Lane, Start, Track, Watch
@@ -85,7 +85,7 @@ class WatchDesk:
 
     def remove(self, id_or_name: str) -> None:
         self.store.remove(watch := self.store.called(id_or_name))
-        misses.forget(self.archive, watch)
+        cursors.forget(self.archive, watch)
 
     def test(
         self,

@@ -9,7 +9,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.text.times import clock_ranges
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window
-from longtake.query.watches.storage import misses
+from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.records import Watch
 
 # A watch on more streams than this is taken to be active, so that a list of watches stays quick.
@@ -64,7 +64,7 @@ def _with_stages(index: Index, watch: Watch, window: Window) -> tuple[bool, str 
 
 
 def _missed(archive: Archive, watch: Watch) -> Iterator[str]:
-    tracks = dict(misses.tracks(archive, watch)) if watch.kind == "question" else {}
+    tracks = dict(cursors.tracks(archive, watch)) if watch.kind == "question" else {}
     for stream in Catalog(archive).streams() if tracks else ():
         for cause, spans in tracks[stream.id].missed.items() if stream.id in tracks else ():
             yield f"{clock_ranges(spans)} of {stream.name!r} was not checked: {cause}"

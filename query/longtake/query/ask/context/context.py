@@ -17,8 +17,8 @@ from longtake.core.models.scheduler import pause
 from longtake.core.telemetry import metrics
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.ask.context.budget import Budget, Cost, OverLimit
+from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import Footage
-from longtake.query.ask.context.segment import Segment
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
@@ -231,3 +231,15 @@ class Inquiry:
 
 def places_of(segments: Iterable[Segment]) -> list[Place]:
     return [(each.window, each.start) for each in segments]
+
+
+T = TypeVar("T")
+
+
+def numbered(numbers: Iterable[int], things: Sequence[T]) -> list[T]:
+    """Return the things that these numbers, counted from 1, stand for."""
+    return [things[n - 1] for n in dict.fromkeys(numbers) if 1 <= n <= len(things)]
+
+
+def chance(confidence: float) -> float:
+    return min(1.0, max(0.0, confidence))

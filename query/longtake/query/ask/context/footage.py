@@ -15,7 +15,7 @@ from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.transcript import passages
 from longtake.core.vectors import Vector
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Segment
 from longtake.query.entities.name_matching import find_names
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window

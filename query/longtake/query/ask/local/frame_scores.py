@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from longtake.core import ranges
 from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import FrameVector
-from longtake.query.ask.context.segment import Segment
 from longtake.query.search.signals import VISUAL_SCALE
 
 Points = NDArray[np.float64]

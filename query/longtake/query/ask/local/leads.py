@@ -6,10 +6,10 @@ import numpy as np
 
 from longtake.core import ranges
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.local.frame_scores import Points, Reel
-from longtake.query.ask.steps.candidates import evenly
 from longtake.query.ask.wording.question import Anchor, Wording
+from longtake.query.reading.sampling import evenly
 
 _HITS = 5
 # A question tells of a moment in words that suit others too, so its hits are less sure than a

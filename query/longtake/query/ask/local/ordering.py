@@ -9,8 +9,7 @@ import numpy as np
 
 from longtake.core.text.folding import folded
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion, Finding
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.local.frame_scores import Points
 from longtake.query.ask.local.premises import LEAST_CHANCE, LEAST_POINTS
 from longtake.query.ask.local.vision import listen_to, look_for

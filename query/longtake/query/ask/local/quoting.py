@@ -2,9 +2,8 @@
 
 from longtake.core import ranges
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion, Finding
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.context.footage import EARSHOT_SECONDS
-from longtake.query.ask.context.segment import Segment, listed
 from longtake.query.ask.local.leads import named_spans
 from longtake.query.ask.steps.counting import STEP, counted
 from longtake.query.ask.steps.present import newest_footage

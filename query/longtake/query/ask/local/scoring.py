@@ -7,8 +7,7 @@ import numpy as np
 
 from longtake.core.text.folding import folded
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion, Finding
-from longtake.query.ask.context.segment import Segment, listed
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.local.frame_scores import Points
 from longtake.query.ask.local.leads import Leads, find_leads
 from longtake.query.ask.local.mentions import mentions

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from longtake.core.text.folding import folded
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion, Finding
-from longtake.query.ask.context.segment import Segment, listed
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.local.frame_scores import Points, Reel
 from longtake.query.ask.local.leads import named_scenes
 from longtake.query.ask.local.vision import look_for

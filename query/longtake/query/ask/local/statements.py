@@ -3,8 +3,7 @@
 from dataclasses import dataclass, replace
 
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion, Finding
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.wording.question import Wording
 from longtake.query.ask.wording.topics import Topic, topic_of
 from longtake.query.schemas.base import Signal

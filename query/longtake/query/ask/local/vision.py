@@ -8,8 +8,7 @@ from string import ascii_uppercase
 from longtake.core.text.folding import folded
 from longtake.query.ask.context.budget import OverLimit
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Finding
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.wording.options import letter_quoted
 
 _SHORT_REPLY_TOKENS = 16

@@ -1,21 +1,11 @@
 """Even spacing, of things in a list and of moments in footage."""
 
-from collections.abc import Sequence
-from typing import TypeVar
-
 from longtake.core import ranges
+from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import Footage
-from longtake.query.ask.context.segment import Segment
-
-T = TypeVar("T")
 
 # One frame stands for no more of the footage around it than this.
 _REACH_SECONDS = 2
-
-
-def evenly(things: Sequence[T], most: int) -> list[T]:
-    count = min(most, len(things))
-    return [things[int((n + 0.5) * len(things) / count)] for n in range(count)]
 
 
 def even_moments(footage: Footage, most: int) -> list[Segment]:

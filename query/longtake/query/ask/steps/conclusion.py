@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from longtake.core.models.protocols import Form
 from longtake.core.text.folding import folded
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, places_of
+from longtake.query.ask.context.context import Inquiry, numbered, places_of
 from longtake.query.ask.context.findings import Conclusion, Finding, in_order
-from longtake.query.ask.context.replies import numbered
 from longtake.query.ask.steps.certainty import is_agreed
 from longtake.query.ask.wording.options import letter_in
 

@@ -5,11 +5,9 @@ from dataclasses import dataclass, replace
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, places_of
-from longtake.query.ask.context.findings import Conclusion, Finding
-from longtake.query.ask.context.replies import numbered
-from longtake.query.ask.context.segment import Segment
-from longtake.query.ask.steps.stretches import Stretch, dense_stretches
+from longtake.query.ask.context.context import Inquiry, numbered, places_of
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment
+from longtake.query.ask.steps.inspection import Stretch, dense_stretches
 from longtake.query.ask.wording.options import letter_nearest
 
 STEP = "inspect.count"

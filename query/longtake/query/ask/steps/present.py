@@ -3,8 +3,7 @@
 from dataclasses import replace
 
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion
-from longtake.query.ask.context.segment import Segment, listed
+from longtake.query.ask.context.findings import Conclusion, Segment, listed
 from longtake.query.ask.steps.conclusion import conclude
 from longtake.query.ask.steps.inspection import inspect_each
 from longtake.query.ask.wording.question import Wording

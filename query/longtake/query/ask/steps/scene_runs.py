@@ -9,8 +9,8 @@ from longtake.core import ranges
 from longtake.core.text.times import clock_range
 from longtake.query.ask.context.budget import Cost
 from longtake.query.ask.context.context import Inquiry, Place
+from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import Footage, as_fields, segment_of
-from longtake.query.ask.context.segment import Segment
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
 

@@ -1,8 +1,7 @@
 """The default strategy: what suits the models at hand, from both methods."""
 
 from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Conclusion, Segment
 from longtake.query.ask.local.scoring import answer_by_scores
 from longtake.query.ask.local.sightings import count_sightings
 from longtake.query.ask.steps.conclusion import conclude

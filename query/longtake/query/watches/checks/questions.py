@@ -10,8 +10,8 @@ from longtake.core.ranges import Range
 from longtake.core.schema.streams import Keyframe, Record, Scene
 from longtake.core.storage.transcript import passages
 from longtake.core.text.prompts import as_data, prompt
-from longtake.query.ask.steps.candidates import evenly
 from longtake.query.reading.reply_cache import ReplyCache
+from longtake.query.reading.sampling import evenly
 from longtake.query.watches.checks.pictures import scored, stands_for
 from longtake.query.watches.checks.stream import Footage, Sighting
 from longtake.query.watches.storage.records import Watch

@@ -5,10 +5,8 @@ from dataclasses import dataclass, field
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, Place, places_of
-from longtake.query.ask.context.findings import Finding, in_order
-from longtake.query.ask.context.replies import chance, numbered
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.context import Inquiry, Place, chance, numbered, places_of
+from longtake.query.ask.context.findings import Finding, Segment, in_order
 from longtake.query.ask.local.language import skim
 from longtake.query.ask.steps.conclusion import gist, standings, tally
 from longtake.query.ask.steps.inspection import inspect_each

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, places_of
-from longtake.query.ask.context.findings import Finding
-from longtake.query.ask.context.replies import numbered
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.context import Inquiry, numbered, places_of
+from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.local.vision import describe
-from longtake.query.ask.steps.stretches import Stretch
+from longtake.query.ask.steps.inspection import Stretch
 from longtake.query.ask.strategies.hicrew.planning import Profile
 from longtake.query.ask.strategies.hicrew.tree import Branch
 

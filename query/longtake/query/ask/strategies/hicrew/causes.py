@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import Inquiry, places_of
-from longtake.query.ask.context.findings import Finding
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.steps.conclusion import as_observations, gist, tally
 from longtake.query.ask.steps.inspection import inspect_each
 

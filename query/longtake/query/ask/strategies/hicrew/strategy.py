@@ -1,10 +1,8 @@
 """HiCrew: a plan, the tree, question-aware captions, and agents that reason and act in rounds."""
 
 from longtake.query.ask.context.budget import Cost
-from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.findings import Conclusion, Finding
-from longtake.query.ask.context.replies import numbered
-from longtake.query.ask.context.segment import Segment
+from longtake.query.ask.context.context import Inquiry, numbered
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.local.sightings import count_sightings
 from longtake.query.ask.local.vision import listen_to
 from longtake.query.ask.steps.candidates import even_moments

@@ -8,12 +8,12 @@ import numpy as np
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import FrameVector
-from longtake.query.ask.context.segment import Segment
 from longtake.query.ask.local.leads import named_scenes
-from longtake.query.ask.steps.candidates import evenly
 from longtake.query.ask.steps.scene_runs import Run, runs_to_read
 from longtake.query.ask.wording.question import Wording
+from longtake.query.reading.sampling import evenly
 
 RELEVANT = 2.5
 GLOBAL_SHARE = 0.4

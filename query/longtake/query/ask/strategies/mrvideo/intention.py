@@ -6,9 +6,8 @@ from typing import Literal
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, places_of
-from longtake.query.ask.context.replies import chance, numbered
-from longtake.query.ask.context.segment import Segment, listed
+from longtake.query.ask.context.context import Inquiry, chance, numbered, places_of
+from longtake.query.ask.context.findings import Segment, listed
 from longtake.query.ask.local.leads import named_scenes
 from longtake.query.ask.steps.scene_runs import Run, runs_to_read
 from longtake.query.ask.wording.question import Wording
