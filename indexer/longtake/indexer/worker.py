@@ -33,8 +33,7 @@ from longtake.indexer.jobs.results import Results, plan_for
 from longtake.indexer.stages.caption.caption import Captioner
 from longtake.indexer.stages.caption.verdict import judge
 from longtake.indexer.stages.ocr.read import read
-from longtake.indexer.stages.scan.rescan import rescan
-from longtake.indexer.stages.scan.scan import scan
+from longtake.indexer.stages.scan.scan import rescan, scan
 from longtake.indexer.stages.speech.hear import CUES_BEFORE_SECONDS, carried_over, hear
 from longtake.indexer.state.points import frame_points
 

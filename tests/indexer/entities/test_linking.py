@@ -83,7 +83,7 @@ def test_memory_is_bounded_and_keeps_a_main_character_through_a_crowd():
     state, lead = State(), stranger()
     for _ in range(4):
         see(state, lead)
-    for _ in range(memory.MAX_REMEMBERED // 6 + 20):
+    for _ in range(memory.MAX_ENTITIES // 6 + 20):
         see(state, *(stranger() for _ in range(6)))
-    assert len(state.entities) == memory.MAX_REMEMBERED < state.entities_made
+    assert len(state.entities) == memory.MAX_ENTITIES < state.entities_made
     assert see(state, lead) == ["e1"]

@@ -114,7 +114,7 @@ def test_a_name_comes_with_a_retry_and_again_with_another_model(bench, interview
 
 
 def test_someone_forgotten_before_the_strap_is_read_is_still_named(bench, interview, monkeypatch):
-    monkeypatch.setattr(memory, "MAX_REMEMBERED", 1)
+    monkeypatch.setattr(memory, "MAX_ENTITIES", 1)
     monkeypatch.setattr(memory, "_RESERVED", 0)
     bench.record(interview)
     bench.drain(bench.reducer(), lambda job: job.stage != "read")
@@ -132,7 +132,7 @@ def test_a_voice_over_names_nobody(bench, tmp_path):
 
 
 def test_someone_whom_a_user_has_named_is_not_forgotten(bench, interview, monkeypatch):
-    monkeypatch.setattr(memory, "MAX_REMEMBERED", 1)
+    monkeypatch.setattr(memory, "MAX_ENTITIES", 1)
     monkeypatch.setattr(memory, "_RESERVED", 0)
     bench.record(interview)
     bench.drain(bench.reducer(ocr=False), lambda job: job.stage != "caption" or job.scene.end < 18)

@@ -4,7 +4,7 @@ from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording, moment, numbered, stream_prefix
-from longtake.indexer.stages.scan.cuts import MAX_SCENE_SECONDS
+from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.stream_state import State
 
 

@@ -3,7 +3,9 @@
 from pydantic import BaseModel, Field
 
 from longtake.core.ranges import Range
-from longtake.indexer.stages.scan.cuts import MAX_SCENE_SECONDS
+
+MAX_SCENE_SECONDS = 30
+
 
 FIRST_CHAPTER_ENTRIES = 256
 MOST_CHAPTERS = 2048

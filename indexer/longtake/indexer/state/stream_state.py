@@ -31,8 +31,6 @@ from longtake.core.schema.speech import Line, Word
 from longtake.core.schema.streams import Note, Scene
 from longtake.core.text.times import clock
 from longtake.indexer.jobs.messages import Stage
-from longtake.indexer.stages.ocr import joining as showings
-from longtake.indexer.stages.speech import joining
 from longtake.indexer.state import bridging, memory
 from longtake.indexer.state.contents import Contents
 from longtake.indexer.state.spending import SCENE_CALLS, Spending
@@ -292,7 +290,7 @@ class State(BaseModel):
         if entry.start != self.heard_until or not entry.start:
             self.recent_lines, self.last_words = [], []
         self.heard_until = entry.end
-        self.recent_lines = joining.remembered(
+        self.recent_lines = memory.recent_lines(
             self.recent_lines, entry.lines, entry.withdrawn, entry.end
         )
         if entry.lines:
@@ -302,7 +300,7 @@ class State(BaseModel):
     def _take_showings(self, entry: Read) -> None:
         self._mark_window("read", entry, entry.unread)
         standing = [each for each in self.showings if each.id not in entry.withdrawn]
-        self.showings = showings.remembered(standing, [*entry.showings, *entry.kept])
+        self.showings = memory.open_blocks(standing, [*entry.showings, *entry.kept])
         for showing in filter(lookup.is_strap, entry.showings):
             self._note_evidence("read", showing.start)
 
@@ -320,7 +318,7 @@ class State(BaseModel):
 
     def _remember(self, entities: list[Entity]) -> None:
         self.entities |= {entity.id: entity for entity in entities}
-        while len(self.entities) > memory.MAX_REMEMBERED:
+        while len(self.entities) > memory.MAX_ENTITIES:
             del self.entities[memory.first_to_forget(self.entities.values()).id]
 
     def _take_caption(self, entry: SceneCaptioned) -> None:

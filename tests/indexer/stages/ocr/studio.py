@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from longtake.core.media.frames import Frames
-from longtake.indexer.stages.ocr.joining import follow, remembered
+from longtake.indexer.stages.ocr.joining import follow
 from longtake.indexer.stages.ocr.read import WINDOW_SECONDS, read
 from longtake.indexer.stages.scan.scan import scan
+from longtake.indexer.state.memory import open_blocks
 from tests.support.fake_text import FakeReader, make_text_programme
 
 
@@ -33,7 +34,7 @@ class Studio:
         recent, found, end = [], {}, self.clips[-1].end
         for start in range(0, round(end), WINDOW_SECONDS):
             published = follow(recent, self.read(start, min(end, start + WINDOW_SECONDS)))
-            recent = remembered(recent, published)
+            recent = open_blocks(recent, published)
             found |= {showing.id: showing for showing in published}
         return list(found.values())
 

@@ -8,7 +8,8 @@ from longtake.indexer.stages.speech.hear import (
     WINDOW_SECONDS,
     hear,
 )
-from longtake.indexer.stages.speech.joining import joined, remembered
+from longtake.indexer.stages.speech.joining import joined
+from longtake.indexer.state.memory import recent_lines
 from tests.support.fakes import fake_models
 
 
@@ -32,4 +33,4 @@ def publish(lines, recent, hearing):
         earlier = lines[line.id].words if line.id in lines else []
         assert line.words[: len(earlier)] == earlier
         lines[line.id] = line
-    return remembered(recent, new, [line.id for line in withdrawn], hearing.end)
+    return recent_lines(recent, new, [line.id for line in withdrawn], hearing.end)

@@ -38,7 +38,7 @@ def lines_of(monkeypatch):
             inside = (word for word in words if start <= word.start and word.end <= end)
             return Speech([Word(a - start, b - start, text) for a, b, text in inside], "en")
 
-        monkeypatch.setattr("longtake.indexer.stages.speech.listening.read_tracks", read_tracks)
+        monkeypatch.setattr("longtake.indexer.stages.speech.hear.read_tracks", read_tracks)
         models = replace(fake_models(), speech=SimpleNamespace(hear=hear))
         cues = [
             Cue(start=time, end=time + 0.4 * len(text.split()) + 0.3, text=text, language=language)

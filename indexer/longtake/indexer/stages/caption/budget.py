@@ -13,7 +13,7 @@ from longtake.core import ranges
 from longtake.core.schema.journal import Passed
 from longtake.core.schema.streams import Scene
 from longtake.indexer.stages.caption.caption import MAX_SUBJECTS
-from longtake.indexer.stages.scan.cuts import MAX_SCENE_SECONDS
+from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.spending import HOUR_MINUTES, MINUTE_SECONDS, SCENE_CALLS, minute_of
 from longtake.indexer.state.stream_state import State
 

@@ -110,7 +110,7 @@ class CaptionReduction:
 
     def _known(self) -> dict[str, Entity]:
         state = self._state
-        may_have_forgotten = state.entities_made - state.first_entity + 1 > memory.MAX_REMEMBERED
+        may_have_forgotten = state.entities_made - state.first_entity + 1 > memory.MAX_ENTITIES
         if not (self._replaced and may_have_forgotten):
             return state.entities
         edits = edit_log(self._archive, self._stream.id).read()

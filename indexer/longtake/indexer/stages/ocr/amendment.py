@@ -9,6 +9,7 @@ from longtake.core.schema.ocr import Reading, Showing
 from longtake.core.schema.streams import time_key
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr import joining
+from longtake.indexer.state import memory
 
 # The longest that a text may be away, and still be the same showing.
 _REACH_SECONDS = 300
@@ -22,10 +23,10 @@ def amend_showings(index: Index, stream: str, reading: Reading) -> Read:
     stored = _published(index, where, reading.text_model)
     heads = [_until(each, start) for each in stored if each.start < start]
     tails = [_from(each, end) for each in stored if each.end > end]
-    recent = joining.remembered([], heads)
+    recent = memory.open_blocks([], heads)
     shown = joining.follow(recent, reading)
     result = {each.id: each for each in (*heads, *shown)}
-    before = [each.id for each in joining.remembered(recent, shown)]
+    before = [each.id for each in memory.open_blocks(recent, shown)]
     for tail in sorted(tails, key=lambda each: each.start):
         rest = reading.model_copy(update={"showings": [tail]})
         result |= {each.id: each for each in joining.follow([result[k] for k in before], rest)}

@@ -3,7 +3,6 @@
 from longtake.core.schema.ocr import Reading, Showing
 from longtake.indexer.stages.ocr.similarity import (
     gist,
-    is_in_corner,
     is_part,
     resembles,
     same_place,
@@ -11,12 +10,12 @@ from longtake.indexer.stages.ocr.similarity import (
     shared_height,
     shared_width,
 )
+from longtake.indexer.state.memory import (
+    MIN_LAPSE_SECONDS,
+    is_corner_text,
+    lapses_at,
+)
 
-MAX_REMEMBERED = 64
-# Text may be lost for a moment. The longer it has been up, the longer that moment.
-_MIN_LAPSE_SECONDS, _MAX_LAPSE_SECONDS = 2.5, 30
-# A logo fades into every bright sky, and goes away for the advertisements.
-_CORNER_LAPSE_SECONDS = 300
 _STANDING_SECONDS = 10
 # A window's first glance comes at most this late.
 _BLINK_SECONDS = 0.4
@@ -41,42 +40,21 @@ def follow(recent: list[Showing], reading: Reading) -> list[Showing]:
             known[seen.id] = published[seen.id] = seen
     for each in known.values():
         is_gone = reading.end - each.end > _BLINK_SECONDS and not each.is_over
-        if is_gone and _lapses_at(each) >= reading.end and _is_cut(each.end, reading.end, reading):
+        if is_gone and lapses_at(each) >= reading.end and _is_cut(each.end, reading.end, reading):
             published[each.id] = each.model_copy(update={"is_over": True})
     return list(published.values())
-
-
-def remembered(recent: list[Showing], published: list[Showing]) -> list[Showing]:
-    """Keep the showings that a later window could carry on."""
-    known = {showing.id: showing for showing in (*recent, *published)}.values()
-    now = max((showing.end for showing in known), default=0)
-    live = sorted(
-        (each for each in known if _lapses_at(each) >= now and not each.is_over), key=_lapses_at
-    )
-    return sorted(live[-MAX_REMEMBERED:], key=lambda showing: showing.id)
-
-
-def _lapses_at(showing: Showing) -> float:
-    if _is_in_corner(showing):
-        return showing.end + _CORNER_LAPSE_SECONDS
-    patience = (showing.end - showing.start) / 2
-    return showing.end + min(_MAX_LAPSE_SECONDS, max(_MIN_LAPSE_SECONDS, patience))
-
-
-def _is_in_corner(showing: Showing) -> bool:
-    return is_in_corner(showing.box) and not showing.moving
 
 
 def _is_like_a_logo(old: Showing, seen: Showing) -> bool:
     """A watermark comes and goes in brief fragments, as the picture behind it changes."""
     is_brief = seen.end - seen.start < (old.end - old.start) / 2
-    return _is_in_corner(old) or (is_brief and old.end - old.start >= _STANDING_SECONDS)
+    return is_corner_text(old) or (is_brief and old.end - old.start >= _STANDING_SECONDS)
 
 
 def _could_go_on(old: Showing, seen: Showing, reading: Reading) -> bool:
     """Text that was away while the picture was cut is not given to the scenes between."""
     was_away = seen.start - old.end > _BLINK_SECONDS and _is_cut(old.end, seen.start, reading)
-    return old.start <= seen.start <= _lapses_at(old) and not was_away
+    return old.start <= seen.start <= lapses_at(old) and not was_away
 
 
 def _is_cut(start: float, end: float, reading: Reading) -> bool:
@@ -104,7 +82,7 @@ def _account_for(
         if (
             is_faint
             or is_tail
-            or (is_whole and (is_there or seen.start <= old.end + _MIN_LAPSE_SECONDS))
+            or (is_whole and (is_there or seen.start <= old.end + MIN_LAPSE_SECONDS))
         ):
             carried.append(old)
             unexplained.clear()
@@ -118,7 +96,7 @@ def _account_for(
         is_old = bool(shared) and not is_cut and shared | _beside(old, there, lines) == set(lines)
         is_most = is_old and 2 * sum(map(len, still_up)) >= len(old.text)
         goes_on = still_up == set(theirs) or (is_most and not _is_overwritten(old, reading))
-        is_remnant = is_old and seen.end <= old.end + _MIN_LAPSE_SECONDS
+        is_remnant = is_old and seen.end <= old.end + MIN_LAPSE_SECONDS
         if goes_on:
             carried.append(old)
         if goes_on or is_remnant or old.moving or seen.moving:

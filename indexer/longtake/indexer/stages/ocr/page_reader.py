@@ -8,20 +8,19 @@ import numpy as np
 from longtake.core.models.protocols import TextReader
 from longtake.core.schema.streams import Box
 from longtake.indexer.stages.ocr import pixels, reuse
-from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.pages import Line, Page, without_lookalikes
 from longtake.indexer.stages.ocr.pixels import Grey
-from longtake.indexer.stages.ocr.recognising import Recogniser
 from longtake.indexer.stages.ocr.recognition import (
     WHOLE,
     Band,
     Finder,
+    Recogniser,
     band_around,
     bands_around,
     is_small,
 )
 from longtake.indexer.stages.ocr.sampling import Glance
 from longtake.indexer.stages.ocr.similarity import height, shared_height
-from longtake.indexer.stages.ocr.unread import without_lookalikes
 
 # Searching a whole picture is most of the cost. In between, only known lines are looked at again.
 _SEARCH_SECONDS = 1.6

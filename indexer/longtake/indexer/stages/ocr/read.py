@@ -14,14 +14,14 @@ from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr.blocks import Block, blocks
 from longtake.indexer.stages.ocr.page_reader import LineReader
-from longtake.indexer.stages.ocr.pages import Page
+from longtake.indexer.stages.ocr.pages import Page, unread
 from longtake.indexer.stages.ocr.pixels import is_at, is_unchanged
 from longtake.indexer.stages.ocr.sampling import Glance, glances, is_cut, kept_before
-from longtake.indexer.stages.ocr.similarity import height, is_in_corner
+from longtake.indexer.stages.ocr.similarity import height
 from longtake.indexer.stages.ocr.tickers import Ticker, tickers
 from longtake.indexer.stages.ocr.timing import timed
 from longtake.indexer.stages.ocr.tracks import tracks
-from longtake.indexer.stages.ocr.unread import unread
+from longtake.indexer.state.memory import is_in_corner
 
 WINDOW_SECONDS = 10
 # Fast credits have about half as many.

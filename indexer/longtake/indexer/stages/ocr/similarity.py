@@ -73,11 +73,6 @@ def same_place(one: Box, other: Box) -> bool:
     return same_row(one, other) and shared_width(one, other) >= 0.6 * min(width(one), width(other))
 
 
-def is_in_corner(box: Box) -> bool:
-    left, top, right, bottom = box
-    return (right < 0.25 or left > 0.75) and (bottom < 0.2 or top > 0.8)
-
-
 def around(boxes: Iterable[Box]) -> Box:
     lefts, tops, rights, bottoms = zip(*boxes, strict=True)
     return min(lefts), min(tops), max(rights), max(bottoms)

@@ -12,8 +12,8 @@ from statistics import median
 from longtake.core.schema.journal import OpenScene
 from longtake.core.schema.streams import Change, Scene
 from longtake.indexer.stages.scan.changes import FLASH_SECONDS, MIN_CUT_CHANGE
+from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 
-MAX_SCENE_SECONDS = 30
 # A long shot is split short of the limit, so that what is left of it is never a sliver.
 _SPLIT_SECONDS = 25
 MIN_SHOT_SECONDS = 0.3

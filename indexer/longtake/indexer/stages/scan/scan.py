@@ -5,8 +5,9 @@ from av.video.reformatter import Interpolation, VideoReformatter
 from PIL.Image import Image
 
 from longtake.core import ranges
+from longtake.core.errors import BadMedia
 from longtake.core.media.frames import Frames, as_shown, decode
-from longtake.core.media.pictures import to_jpeg
+from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.media.tonemap import is_hdr, tone_mapped
 from longtake.core.models.protocols import FrameEncoder
 from longtake.core.models.scheduler import give_way, turn
@@ -74,3 +75,15 @@ def _thumbnail_pixels(frame: VideoFrame, scaler: VideoReformatter) -> bytes:
     # HDR's own values have less contrast than the thresholds for cuts expect.
     pixels = tone_mapped(small.to_image(), frame) if is_hdr(frame) else small.to_ndarray()
     return pixels.tobytes()
+
+
+def rescan(clip: Clip, frames: Frames, encoder: FrameEncoder) -> Scan:
+    if not (times := frames.kept_in(clip)):
+        raise BadMedia(f"the video of clip {clip.number} has expired, or is missing")
+    keyframes = [
+        Keyframe(
+            time=time, until=until, vector=pack(encoder.embed_picture(from_jpeg(frames.at(time))))
+        )
+        for time, until in zip(times, [*times[1:], clip.end], strict=True)
+    ]
+    return Scan(model=encoder.name, keyframes=keyframes, changes=[], head=[], tail=[])

@@ -9,6 +9,7 @@ from longtake.core.schema.journal import Heard
 from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Hearing, Line, Word
 from longtake.core.vectors import pack
 from longtake.indexer.stages.speech import joining
+from longtake.indexer.state import memory
 
 # On each side. Joining looks no further back than these reach.
 NEIGHBOURS = 3
@@ -34,7 +35,7 @@ class LineAmendment:
         by_id = {line.id: line for line in joined}
         before = {line.id: line for line in [*_in_order(self.earlier), *_in_order(self.later)]}
         since, until = hearing.start - PHRASE_PAUSE_SECONDS, hearing.end + PHRASE_PAUSE_SECONDS
-        remembered = joining.remembered([], joined, [], hearing.end) if self.is_last else []
+        remembered = memory.recent_lines([], joined, [], hearing.end) if self.is_last else []
         touched = [
             number
             for number, line in enumerate(joined)
@@ -87,7 +88,7 @@ def _in_order(hearings: list[Hearing]) -> list[Line]:
         withdrawn = [line.id for line in joined.withdrawn]
         published = {key: line for key, line in published.items() if key not in withdrawn}
         published |= {line.id: line for line in joined.lines}
-        recent = joining.remembered(recent, joined.lines, withdrawn, hearing.end)
+        recent = memory.recent_lines(recent, joined.lines, withdrawn, hearing.end)
     return sorted(published.values(), key=lambda line: line.start)
 
 

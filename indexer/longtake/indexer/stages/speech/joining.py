@@ -1,6 +1,6 @@
 """Join the hearings of overlapping windows, so that each word comes once and sentences whole."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -15,8 +15,6 @@ from longtake.indexer.stages.speech.sentences import ends_sentence, fits, runs_o
 DISAGREEMENT_SECONDS = 1.5
 # A few words, which tell one "no" from the next.
 COMPARED_LETTERS = 24
-# Subtitles that are this far out of step are still known for the same speech.
-REMEMBERED_SECONDS = 45
 # Lines that overlap by no more than this are one voice, timed carelessly.
 _OVERLAP_SECONDS = 0.25
 
@@ -29,7 +27,7 @@ class Joined(NamedTuple):
 
 
 def joined(recent: Sequence[Line], hearing: Hearing) -> Joined:
-    """Return a window's lines to publish, given those that are `remembered` from before it."""
+    """Return a window's lines to publish, given those that are `recent_lines` from before it."""
     written = [line for line in recent if line.source == "subtitles"]
     earlier = _lanes(recent)
     lanes = _lanes(hearing.lines)
@@ -61,15 +59,6 @@ def joined(recent: Sequence[Line], hearing: Hearing) -> Joined:
             fresh.append(line.model_copy(update={"follows": None}))
     fresh = with_distinct_ids(sorted(fresh, key=_start), taken=[line.id for line in recent])
     return Joined(sorted(longer + fresh, key=_start), withdrawn)
-
-
-def remembered(
-    recent: Sequence[Line], lines: Sequence[Line], withdrawn: Container[str], end: float
-) -> list[Line]:
-    """Return the lines that the window after `end` is joined with."""
-    kept = {line.id: line for line in recent if line.id not in withdrawn}
-    kept |= {line.id: line for line in lines}
-    return sorted((e for e in kept.values() if e.end > end - REMEMBERED_SECONDS), key=_start)
 
 
 def with_distinct_ids(lines: list[Line], taken: Iterable[str] = ()) -> list[Line]:

@@ -1,6 +1,6 @@
 import pytest
 
-from longtake.indexer.stages.ocr.splicing import agreed, item_spans, spliced, with_breaks
+from longtake.indexer.stages.ocr.tickers import agreed, item_spans, spliced, with_breaks
 
 
 def items(*pieces):
