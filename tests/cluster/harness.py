@@ -15,7 +15,7 @@ from obstore.store import S3Store
 from prometheus_client.parser import text_string_to_metric_families
 
 from longtake.app import Library, Unavailable
-from longtake.core.index.connection import Connection
+from longtake.core.index.server import Connection
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from tests.cluster.services import BUCKET, S3_PASSWORD, S3_USER, Tap

@@ -13,8 +13,8 @@ from huggingface_hub import hf_hub_download
 from longtake.core.errors import Stopped
 from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.local import whisper_files
+from longtake.core.models.local.adapters import LocalListener
 from longtake.core.models.local.hub import model_folder
-from longtake.core.models.local.listener import LocalListener
 from longtake.core.models.local.whisper import Whisper
 from longtake.core.models.scheduler import Urgency, working
 from longtake.indexer.stages.speech import joining

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from longtake.app import InputError, Library, LongtakeError, Unavailable
-from longtake.core.index.connection import Connection
+from longtake.core.index.server import Connection
 from longtake.core.storage.archive import Archive
 from tests.ingest.media import make_playlist
 from tests.support.processes import eventually

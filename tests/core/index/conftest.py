@@ -4,9 +4,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from longtake.core.index.connection import Connection
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.index.server import TIMEOUT_SECONDS, ServerIndex
+from longtake.core.index.server import TIMEOUT_SECONDS, Connection, ServerIndex
 from tests.support.servers.qdrant_standin import qdrant_standin
 
 # Read on import, before any fixture clears the environment.

@@ -6,9 +6,9 @@ import torch
 from PIL import Image, ImageDraw
 
 from longtake.core.media.pictures import from_jpeg, to_jpeg
+from longtake.core.models.local.adapters import Repeats
 from longtake.core.models.local.kernels.linear import FewTokens, ManyTokens
 from longtake.core.models.local.kernels.speculative import Guesses
-from longtake.core.models.local.repeats import Repeats
 
 
 def slide(words):

@@ -8,7 +8,7 @@ from longtake.core.config.loading import load_settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.models.factory import absent_models
 from longtake.core.models.local import whisper_files
-from longtake.core.models.local.listener import LocalListener
+from longtake.core.models.local.adapters import LocalListener
 from longtake.core.text.languages import LANGUAGES
 
 

@@ -6,13 +6,13 @@ from longtake.core.models.local.adapters import (
     DINOV2,
     SMOLVLM2,
     LocalFrames,
+    LocalListener,
+    LocalReader,
     LocalSubjects,
     LocalText,
     LocalVlm,
 )
 from longtake.core.models.local.hub import cached_folder, model_folder
-from longtake.core.models.local.listener import LocalListener
-from longtake.core.models.local.reader import LocalReader
 from longtake.core.models.local.whisper_files import WEIGHTS, repository
 from longtake.core.models.protocols import Chat, Models
 

@@ -1,17 +1,43 @@
 """The local models behind their interfaces."""
 
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from PIL.Image import Image
+import numpy as np
+from numpy.typing import NDArray
+from PIL.Image import Image, Resampling
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
-from longtake.core.errors import BadReply
+from longtake.core.errors import BadReply, InputError
+from longtake.core.models.local.hub import model_folder
 from longtake.core.models.local.loading import OnFirstUse
-from longtake.core.models.local.repeats import Repeats
-from longtake.core.models.protocols import Detection, F, Request
+from longtake.core.models.local.whisper_files import WEIGHTS, repository
+from longtake.core.models.protocols import Detection, F, Request, Speech, TextLine
 from longtake.core.models.scheduler import CALLS_AT_ONCE
+from longtake.core.schema.streams import Box
 from longtake.core.vectors import Vector
+
+_SIZE = (64, 64)
+# Of 255, in any one cell: above what compression leaves, and below a changed word.
+_MOST_DIFFERENCE = 6
+_REMEMBERED = 64
+
+
+class Repeats:
+    def __init__(self, embed: Callable[[Image], Vector]) -> None:
+        self._embed = embed
+        self._seen: deque[tuple[NDArray[np.int16], Vector]] = deque(maxlen=_REMEMBERED)
+
+    def __call__(self, picture: Image) -> Vector:
+        cells = np.asarray(picture.convert("RGB").resize(_SIZE, Resampling.BOX), np.int16)
+        for earlier, vector in self._seen.copy():
+            if np.abs(cells - earlier).max() <= _MOST_DIFFERENCE:
+                return vector
+        vector = self._embed(picture)
+        self._seen.appendleft((cells, vector))
+        return vector
+
 
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
@@ -101,3 +127,47 @@ class LocalVlm:
 
     def fill(self, request: Request, form: type[F]) -> F:
         raise TypeError("a small model cannot fill in a form")
+
+
+class LocalListener:
+    def __init__(self, name: str, language: str | None, device: str) -> None:
+        self.name = f"{name} ({language})" if language else name
+        self._language = language
+        self._model = OnFirstUse(
+            "whisper:Whisper", name, device, lambda name: model_folder(repository(name), WEIGHTS)
+        )
+
+    def load(self) -> None:
+        known = self._model().languages
+        if self._language and self._language not in known:
+            raise InputError(
+                f"the speech model {self.name} does not know that language; "
+                "change LONGTAKE_SPEECH_MODEL or LONGTAKE_SPEECH_LANGUAGE"
+            )
+
+    def hear(self, samples: NDArray[np.float32]) -> Speech:
+        from longtake.core.models.local.voice import find_voices  # Imports PyAV and two runtimes.
+
+        if not (voices := find_voices(samples)):
+            return Speech([], None)
+        self.load()
+        speech: Speech = self._model.run("__call__", samples, voices, self._language)
+        return speech
+
+
+class LocalReader:
+    name = "PP-OCRv6-small"
+
+    def __init__(self) -> None:
+        self._model = OnFirstUse("ocr:Ocr", self.name, "cpu", fetch=str)
+
+    def load(self) -> None:
+        self._model()
+
+    def find(self, picture: Image) -> list[Box]:
+        boxes: list[Box] = self._model.run("find", picture)
+        return boxes
+
+    def read(self, crop: Image) -> TextLine:
+        line: TextLine = self._model.run("read", crop)
+        return line

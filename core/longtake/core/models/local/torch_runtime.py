@@ -9,8 +9,7 @@ import torch
 from PIL.Image import Image, Resampling
 from torchvision.transforms.functional import normalize, to_tensor
 
-from longtake.core.models.local.kernels.linear import Int8Linear
-from longtake.core.models.local.kernels.onednn import OneDnnLinear
+from longtake.core.models.local.kernels.linear import Int8Linear, OneDnnLinear
 from longtake.core.models.scheduler import CALLS_AT_ONCE, give_way, has_all_cores, turn
 from longtake.core.vectors import Vector
 
