@@ -4,7 +4,7 @@ import argparse
 
 from benchmarks.support.synthetic_stream import PLAN, Channel, keyframe
 from longtake.core.schema.items import NAMED
-from longtake.core.schema.streams import Change, Scan
+from longtake.core.schema.scans import Change, Scan
 from longtake.core.telemetry.logs import configure_logs
 
 MOST_GROWTH = 1.2

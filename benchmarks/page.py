@@ -15,10 +15,11 @@ from longtake.app import Library
 from longtake.core.index import Embedding, Item, Point, Where
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.models import factory
-from longtake.core.schema.items import CaptionItem, read_progress, showing_entity
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.items import CaptionItem, showing_entity
+from longtake.core.schema.scans import Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import Recording
 from longtake.indexer.state.points import progress_point
 from tests.support.browser import chromium, sign_in

@@ -28,9 +28,12 @@ from longtake.core.index import Embedding, Item, Kind, Point
 from longtake.core.index.edge import lookup
 from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.schema.items import NAMED, Done, Progress, name_tags, showing_entity
+from longtake.core.schema.base import time_key
+from longtake.core.schema.clips import Clip
+from longtake.core.schema.items import NAMED, name_tags, showing_entity
 from longtake.core.schema.journal import Plan, Recipe
-from longtake.core.schema.streams import Clip, Source, time_key
+from longtake.core.schema.progress import Done, Progress
+from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording

@@ -22,8 +22,9 @@ from benchmarks.support.synthetic_stream import (
 )
 from longtake.core.config.settings import Settings
 from longtake.core.index import Index, Kind
+from longtake.core.schema.base import Box, time_key
 from longtake.core.schema.ocr import Reading, Showing
-from longtake.core.schema.streams import Box, Change, Scan, Thumbnail, time_key
+from longtake.core.schema.scans import Change, Scan, Thumbnail
 from longtake.core.storage.archive import Archive
 from longtake.core.telemetry.logs import configure_logs
 from longtake.indexer.jobs.messages import Issued, Job, Observation, ScanJob, WindowJob

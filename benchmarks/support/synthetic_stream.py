@@ -17,22 +17,15 @@ import numpy as np
 from benchmarks.support.synthetic_footage import FRAME_SIZE, TEXT_SIZE
 from longtake.core.index import Index, Kind, Where
 from longtake.core.index.edge.embedded import EmbeddedIndex
+from longtake.core.schema.base import Box, time_key
+from longtake.core.schema.captions import Caption, Look, Sighting
+from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import Plan, Recipe
 from longtake.core.schema.ocr import Reading, Showing
 from longtake.core.schema.retention import Retention
+from longtake.core.schema.scans import Keyframe, Scan, Scene
 from longtake.core.schema.speech import Hearing, Line, Word
-from longtake.core.schema.streams import (
-    Box,
-    Caption,
-    Clip,
-    Keyframe,
-    Look,
-    Scan,
-    Scene,
-    Sighting,
-    Source,
-    time_key,
-)
+from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording

@@ -21,7 +21,7 @@ from longtake.app import InputError, Library
 from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF
 from longtake.core.index.server import ServerIndex
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.schema.items import read_progress
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import transfers
 from longtake.indexer.state.points import foundation_points, progress_point
 from tests.cluster.footage import random_straps, random_talk, times_shown, words_heard

@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from longtake.core.schema.journal import Journal
+from longtake.core.storage.journal import Journal
 from longtake.core.storage.recording import Recording
 from longtake.indexer.retention import ageing, notices
 from tests.indexer.bench import Bench

@@ -9,10 +9,11 @@ from longtake.core.errors import BadMedia, BadReply, InputError, Stopped, Unavai
 from longtake.core.index import Index
 from longtake.core.media.frames import Frames
 from longtake.core.models.protocols import Model, Models
+from longtake.core.schema.captions import Caption, Verdict
 from longtake.core.schema.ocr import Reading
 from longtake.core.schema.retention import Retention
+from longtake.core.schema.scans import Scan
 from longtake.core.schema.speech import Hearing
-from longtake.core.schema.streams import Caption, Scan, Verdict
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording

@@ -16,7 +16,7 @@ from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.catalog_entries import DamagedStream
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
 from longtake.core.text import urls
 from longtake.query.ask.context.budget import Budget, Cost
 from longtake.query.ask.context.context import Inquiry

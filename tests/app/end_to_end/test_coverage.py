@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from longtake.core.errors import Unavailable
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.core.text.times import clock
 from longtake.query.reading.coverage_wording import Situation, describe
 from longtake.query.schemas.coverage import Coverage

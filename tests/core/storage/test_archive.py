@@ -4,8 +4,9 @@ import os
 import pytest
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.schema.streams import Ending
-from longtake.core.storage.archive import FORMAT_VERSION, Archive, Unreadable
+from longtake.core.schema.base import FORMAT_VERSION
+from longtake.core.schema.clips import Ending
+from longtake.core.storage.archive import Archive, Unreadable
 
 
 @pytest.fixture

@@ -1,7 +1,8 @@
 import numpy as np
 
+from longtake.core.schema.captions import Look, Sighting
 from longtake.core.schema.journal import DoubtSettled, SceneCaptioned
-from longtake.core.schema.streams import Look, Scene, Sighting
+from longtake.core.schema.scans import Scene
 from longtake.core.vectors import pack
 from longtake.indexer.entities import linking
 from longtake.indexer.state import memory

@@ -8,8 +8,8 @@ import pytest
 from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.protocols import Detection
-from longtake.core.schema.journal import Journal
 from longtake.core.schema.retention import Limit, Retention
+from longtake.core.storage.journal import Journal
 from longtake.indexer.jobs.messages import Finished
 from longtake.indexer.retention.expiry import expire_at_rest
 from longtake.indexer.state import memory

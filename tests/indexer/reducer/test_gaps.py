@@ -5,7 +5,8 @@ from dataclasses import replace
 import pytest
 from structlog.testing import capture_logs
 
-from longtake.core.schema.streams import Clip, Ending, Source
+from longtake.core.schema.clips import Clip, Ending
+from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Unreadable
 from longtake.core.storage.recording import Recording
 from tests.support.media.programme import make_programme

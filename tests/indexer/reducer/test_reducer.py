@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from longtake.core.errors import BadMedia, BadReply, Unavailable
 from longtake.core.index import Where
-from longtake.core.schema.journal import Journal, SceneCaptioned
+from longtake.core.schema.journal import SceneCaptioned
+from longtake.core.storage.journal import Journal
 from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.leases import LEASE_SECONDS
 from longtake.indexer.jobs.messages import CaptionJob, ScanJob

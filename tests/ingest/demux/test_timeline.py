@@ -2,7 +2,7 @@ from itertools import pairwise
 
 import pytest
 
-from longtake.core.schema.streams import Ending
+from longtake.core.schema.clips import Ending
 from tests.ingest.harness import RecordedFile
 from tests.ingest.media import join, make_video, offset_of
 

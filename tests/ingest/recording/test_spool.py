@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from longtake.core.errors import Unavailable
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.ingest.recording import spool

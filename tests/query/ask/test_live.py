@@ -7,10 +7,11 @@ import pytest
 from longtake.app import Library
 from longtake.core.index import Item, Point
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.schema.items import CaptionItem, read_progress
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.items import CaptionItem
+from longtake.core.schema.scans import Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import read_progress
 from longtake.indexer.state.points import progress_point
 from tests.support.answers import STRATEGIES, spans
 from tests.support.fake_text import Text

@@ -7,8 +7,9 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.core.media.pictures import from_jpeg
+from longtake.core.schema.edits import Rename
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.edits import EditLog, Rename
+from longtake.core.storage.edits import EditLog
 from longtake.query.entities import listing
 from tests.support.media.programme import colour_of
 

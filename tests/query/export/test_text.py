@@ -7,7 +7,7 @@ import re
 import av
 import pytest
 
-from longtake.core.schema.streams import Cue
+from longtake.core.schema.clips import Cue
 from longtake.query.export import subtitles, tables
 from longtake.query.schemas.search import Hit
 

@@ -4,7 +4,7 @@ from fractions import Fraction
 import opentimelineio as otio
 import pytest
 
-from longtake.core.schema.items import Done, Progress
+from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.streams import Address
 from longtake.query.export.cuts import cut_of
 from longtake.query.export.timeline import timeline

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from longtake.core.errors import InputError, NotFound
-from longtake.core.schema.items import Progress
 from longtake.core.schema.journal import Expired, Horizon
+from longtake.core.schema.progress import Progress
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.query.export.cuts import ExportCut, cut_of

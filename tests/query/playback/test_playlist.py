@@ -6,9 +6,10 @@ import httpx2
 import m3u8
 import pytest
 
-from longtake.core.schema.items import Progress
+from longtake.core.schema.clips import Clip, Ending
 from longtake.core.schema.journal import Expired, Horizon
-from longtake.core.schema.streams import Clip, Ending, Source, Stream
+from longtake.core.schema.progress import Progress
+from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording

@@ -1,7 +1,7 @@
 from contextlib import closing
 
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.schema.items import Progress
+from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog

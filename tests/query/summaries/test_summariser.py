@@ -14,9 +14,12 @@ from longtake.core.errors import Stopped
 from longtake.core.index import Embedding, Item, Point
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.models.endpoint.client import Endpoint
-from longtake.core.schema.items import CaptionItem, Done, Progress, SpeechItem, TextItem
+from longtake.core.schema.base import time_key
+from longtake.core.schema.items import CaptionItem, SpeechItem, TextItem
+from longtake.core.schema.progress import Done, Progress
+from longtake.core.schema.scans import Scene
 from longtake.core.schema.speech import Word
-from longtake.core.schema.streams import Scene, Source, time_key
+from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.indexer.jobs.results import plan_for

@@ -7,9 +7,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.core.schema.journal import Journal
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.journal import Journal
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from tests.support.fakes import fake_models

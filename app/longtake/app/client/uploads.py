@@ -10,9 +10,8 @@ from typing import BinaryIO
 
 from longtake.app.client.connection import Connection
 from longtake.core.errors import AccessDenied, InputError, NotFound
-from longtake.core.media.file_claims import FileClaim
-from longtake.core.media.fingerprints import content_of, fingerprint_of, version_of
-from longtake.core.schema.streams import Note
+from longtake.core.media.fingerprints import FileClaim, content_of, fingerprint_of, version_of
+from longtake.core.schema.base import Note
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
 from longtake.core.telemetry import transfers
 from longtake.core.text.stream_names import printable

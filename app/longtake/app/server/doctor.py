@@ -13,7 +13,7 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models import factory
 from longtake.core.models.protocols import Chat, Models
-from longtake.core.schema.items import read_progress
+from longtake.core.storage.progress import read_progress
 from longtake.query.schemas.service import Check, Checkup
 
 # Less than about ten minutes of a 1080p broadcast.

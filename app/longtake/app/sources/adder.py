@@ -7,9 +7,9 @@ from longtake.app.runtime.common.planning import requested_plan
 from longtake.app.sources.replacement import handed_over
 from longtake.app.sources.resolver import CheckedSources, Permit
 from longtake.core.errors import InputError, NeedsConfirmation
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import read_progress
 from longtake.core.text.stream_names import check_name
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.media.file_claims import FileClaim
 from longtake.core.media.fingerprints import (
     SAMPLES,
+    FileClaim,
     completes,
     content_key,
     content_of,
@@ -17,7 +17,9 @@ from longtake.core.media.fingerprints import (
     sampled_part,
     size_in,
 )
-from longtake.core.schema.streams import Content, Ending, Note, Source, Stream
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Ending
+from longtake.core.schema.streams import Content, Source, Stream
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog, is_called
 from longtake.core.storage.recording import Recording

@@ -7,7 +7,8 @@ from typing import get_args
 from longtake.core.index import Index
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.catalog import Catalog, alerts_prefix, successor_id
+from longtake.core.storage.catalog import Catalog, successor_id
+from longtake.core.storage.keys import alerts_prefix
 from longtake.query.entities.editing import carry_edits
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from longtake.query.watches.storage.cursors import Cursor

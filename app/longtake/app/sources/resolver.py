@@ -10,8 +10,9 @@ from uuid import uuid4
 
 from longtake.app.sources.identity import FileMatcher, Match, confirmed, moved
 from longtake.core.errors import InputError, NotFound
-from longtake.core.media.file_claims import FileClaim
-from longtake.core.schema.streams import Address, Note, Sidecar, Source, Stream
+from longtake.core.media.fingerprints import FileClaim
+from longtake.core.schema.base import Note
+from longtake.core.schema.streams import Address, Sidecar, Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, name_is_taken
 from longtake.core.storage.recording import Recording
@@ -19,7 +20,7 @@ from longtake.core.storage.uploads import UPLOADS, store_upload
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable
 from longtake.ingest.live import detection
 from longtake.ingest.live.local import is_growing

@@ -10,12 +10,14 @@ from av.video.reformatter import Interpolation
 from PIL import Image, ImageOps
 
 from longtake.core.errors import BadMedia
-from longtake.core.media.fields import deinterlaced
+from longtake.core.media.filters import deinterlaced
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.media.tonemap import tone_mapped
-from longtake.core.schema.streams import Clip, Scene
+from longtake.core.schema.clips import Clip
+from longtake.core.schema.scans import Scene
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import Recording, moment, stream_prefix
+from longtake.core.storage.keys import moment, stream_prefix
+from longtake.core.storage.recording import Recording
 
 # Above the 512 px that SmolVLM2 reads, and small enough to keep one a second for good.
 PICTURE_SIDE = 768

@@ -5,7 +5,7 @@ import io
 from PIL import Image, ImageOps
 
 from longtake.core.errors import InputError
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 
 _QUALITY = 80
 # Above a 100-megapixel camera, and still a few hundred megabytes once decoded.

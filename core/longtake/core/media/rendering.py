@@ -9,10 +9,10 @@ import av
 from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoReformatter
 from PIL import Image, ImageOps
 
-from longtake.core.media.fields import deinterlaced
+from longtake.core.media.filters import deinterlaced
 from longtake.core.media.frames import as_shown, decode
 from longtake.core.media.tonemap import is_hdr
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 
 BT709 = 1

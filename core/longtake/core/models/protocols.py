@@ -10,8 +10,8 @@ from PIL.Image import Image
 from pydantic import BaseModel, ConfigDict
 
 from longtake.core.config.settings import Ability
+from longtake.core.schema.base import Box, EntityKind
 from longtake.core.schema.speech import Word
-from longtake.core.schema.streams import Box, EntityKind
 from longtake.core.telemetry.metrics import count_tokens
 from longtake.core.vectors import Vector
 

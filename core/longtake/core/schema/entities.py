@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from longtake.core.schema.streams import Blob, EntityKind, Look, Record
+from longtake.core.schema.base import Blob, EntityKind, Record
+from longtake.core.schema.captions import Look
 
 
 class Claim(Record):
@@ -24,11 +25,6 @@ class Former(Record):
     def plus(self, other: "Former") -> "Former":
         sightings = self.sightings + other.sightings
         return Former(sightings=sightings, first=min(self.first, other.first))
-
-
-def formerly(entity: str) -> str:
-    """Return the tag of the entities that have sightings which were this one's."""
-    return f"was:{entity}"
 
 
 class Entity(Record):

@@ -1,19 +1,16 @@
 """The reducer's decisions about one stream, numbered in the order that they were made."""
 
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import Field, RootModel
+from pydantic import Field
 
 from longtake.core.ranges import Ranges
+from longtake.core.schema.base import Note, Record
 from longtake.core.schema.entities import Doubt, Entity
 from longtake.core.schema.ocr import Showing
 from longtake.core.schema.retention import Notice
+from longtake.core.schema.scans import Change, Scene
 from longtake.core.schema.speech import Line, Word
-from longtake.core.schema.streams import Change, Note, Record, Scene
-from longtake.core.storage.archive import Archive
-from longtake.core.storage.numbering import end_of, numbered
-from longtake.core.storage.recording import stream_prefix
 
 Sense = Literal["hear", "read"]
 SENSES: tuple[Sense, ...] = ("hear", "read")
@@ -214,37 +211,3 @@ Entry = (
     | Expired
     | Swept
 )
-
-
-class _Stored(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
-    pass
-
-
-class Journal:
-    def __init__(self, archive: Archive, stream: str) -> None:
-        self._archive = archive
-        self._prefix = f"{stream_prefix(stream)}/journal"
-
-    def append(self, position: int, entry: Entry) -> bool:
-        """Write an entry, unless another reducer has taken its position."""
-        return self._archive.create(self._key(position), entry)
-
-    def at(self, position: int) -> Entry | None:
-        stored = self._archive.read(self._key(position), _Stored)
-        return stored.root if stored else None
-
-    def stored_at(self, position: int) -> float | None:
-        found = self._archive.head(self._key(position))
-        return found["last_modified"].timestamp() if found else None
-
-    def end(self) -> int:
-        """Find the position after the last entry by a listing, so that a hole is no end."""
-        return end_of(self._archive, self._prefix)
-
-    def since(self, position: int) -> Iterator[Entry]:
-        while entry := self.at(position):
-            yield entry
-            position += 1
-
-    def _key(self, position: int) -> str:
-        return f"{self._prefix}/{numbered(position)}.json"

@@ -1,7 +1,7 @@
 """What READ stores. A change here is a change of the archive's format."""
 
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Blob, Box, Record
+from longtake.core.schema.base import Blob, Box, Record
 
 
 class Showing(Record):

@@ -4,7 +4,8 @@ import math
 import time
 from dataclasses import dataclass, replace
 
-from longtake.core.schema.streams import Record, Stream
+from longtake.core.schema.base import Record
+from longtake.core.schema.streams import Stream
 from longtake.core.text.ages import FOREVER, seconds_in
 
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Blob, Note, Record, time_key
+from longtake.core.schema.base import Blob, Note, Record, time_key
 
 # A quoted phrase may run over from earlier lines by this many words, unless a pause ends it.
 MAX_PHRASE_WORDS = 24

@@ -17,13 +17,13 @@ from pydantic import BaseModel, ValidationError
 from longtake.core.disk import DiskFull, Floor, says_no_room, sync
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.parallel import map_at_once
-from longtake.core.schema.streams import Record
+from longtake.core.schema.base import FORMAT_VERSION, ArchiveFormat
 from longtake.core.storage import buckets
+from longtake.core.storage.keys import damage_key
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
 
-FORMAT_VERSION = 3
 _FORMAT_KEY = "format.json"
 _STAGING = "staging"
 # A day of one stream's manifests, in about 30 MB.
@@ -42,19 +42,11 @@ class Unreadable(LongtakeError):
     """A stored record does not parse, or is missing."""
 
 
-def damage_key(folder: str) -> str:
-    return f"{folder}/damaged"
-
-
 def missing(what: str) -> Unreadable:
     return Unreadable(
         f"{what} is missing from the archive; restore it from a backup, or remove the stream and "
         "index it again"
     )
-
-
-class _Format(Record):
-    version: int
 
 
 class Archive:
@@ -84,8 +76,8 @@ class Archive:
     def check_format(self) -> None:
         with self._reporting():
             while (stored := self._get(_FORMAT_KEY)) is None:
-                self._put(_FORMAT_KEY, _Format(version=FORMAT_VERSION), overwrite=False)
-        found = self._parse(_FORMAT_KEY, stored, _Format)
+                self._put(_FORMAT_KEY, ArchiveFormat(version=FORMAT_VERSION), overwrite=False)
+        found = self._parse(_FORMAT_KEY, stored, ArchiveFormat)
         if found.version > FORMAT_VERSION:
             raise InputError(
                 f"the archive in {self.place} has format {found.version}, and this longtake reads "
@@ -94,7 +86,7 @@ class Archive:
         if found.version < FORMAT_VERSION:
             # Every record of an older format reads as it is. This only keeps older programs out.
             with self._reporting():
-                self._put(_FORMAT_KEY, _Format(version=FORMAT_VERSION), overwrite=True)
+                self._put(_FORMAT_KEY, ArchiveFormat(version=FORMAT_VERSION), overwrite=True)
         self._format_is_known = True
 
     def get(self, key: str) -> bytes | None:

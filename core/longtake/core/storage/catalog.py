@@ -12,28 +12,14 @@ from longtake.core.disk import DiskFull
 from longtake.core.errors import InputError, NotFound, Unavailable
 from longtake.core.index import Index
 from longtake.core.parallel import map_at_once
-from longtake.core.schema.streams import Record, Source, Stream
+from longtake.core.schema.streams import ListedAlert, Source, Stream
 from longtake.core.storage.archive import Archive, Unreadable
-from longtake.core.storage.catalog_entries import (
-    DamagedStream,
-    entry_key,
-    name_key,
-    read_entries,
-    stored_ids,
-)
-from longtake.core.storage.recording import Recording, moment, stream_prefix
+from longtake.core.storage.catalog_entries import DamagedStream, read_entries, stored_ids
+from longtake.core.storage.keys import alerts_prefix, entry_key, moment, name_key, stream_prefix
+from longtake.core.storage.recording import Recording
 from longtake.core.storage.uploads import delete_upload
 from longtake.core.text import urls
 from longtake.core.text.stream_names import MAX_NAME_LENGTH, check_name, default_name
-
-
-class ListedAlert(Record):
-    listings: list[str]
-    """The keys outside its stream's folder that point to it."""
-
-
-def alerts_prefix(stream_id: str) -> str:
-    return f"{stream_prefix(stream_id)}/alerts"
 
 
 class Catalog:

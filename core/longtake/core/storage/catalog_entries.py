@@ -5,12 +5,11 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime
 from hashlib import sha256
-from unicodedata import normalize
 
 from longtake.core.errors import InputError
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive, Unreadable
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import entry_key, name_key, stream_prefix
 from longtake.core.text.ages import FOREVER
 from longtake.core.text.stream_names import check_name
 
@@ -28,16 +27,6 @@ class DamagedStream(Stream):
     problem: str = DAMAGED
     key: str | None
     """Its entry's, unless that is missing."""
-
-
-def entry_key(name: str) -> str:
-    # macOS gives file names with their accents apart, and keyboards type them joined.
-    return f"catalog/{sha256(normalize('NFC', name).encode(errors='replace')).hexdigest()}.json"
-
-
-def name_key(stream_id: str) -> str:
-    """Return the key of a second copy of a stream's name, which outlasts its entry."""
-    return f"{stream_prefix(stream_id)}/name"
 
 
 def stored_ids(archive: Archive) -> set[str]:

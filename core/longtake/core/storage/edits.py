@@ -4,55 +4,14 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
 from uuid import uuid4
 
-from longtake.core.schema.entities import Entity
-from longtake.core.schema.streams import Record
+from longtake.core.schema.edits import Edit, EditEntry, EditSnapshot, Rename, Undo
 from longtake.core.storage.archive import Archive, Unreadable
-from longtake.core.storage.recording import numbered, stream_prefix
+from longtake.core.storage.keys import numbered, stream_prefix
 from longtake.core.text.folding import folded
 
 _STREAMS_REMEMBERED = 256
-
-
-class _Edit(Record):
-    brought: dict[str, Entity] = {}
-    """Its entities, if they are those of a stream that this one replaced. Their numbers are < 0."""
-
-
-class Rename(_Edit):
-    kind: Literal["rename"] = "rename"
-    entity: str
-    name: str
-
-
-class Merge(_Edit):
-    kind: Literal["merge"] = "merge"
-    entity: str
-    into: str
-
-
-Edit = Rename | Merge
-
-
-class Undo(Record):
-    """Takes back an edit that stands."""
-
-    kind: Literal["undo"] = "undo"
-    number: int | None = None
-    """With none, the latest."""
-
-
-class _Entry(Record):
-    edit: Edit | Undo
-    writer: str
-    """Lets a writer whose reply from S3 was lost know its own entry."""
-
-
-class _Snapshot(Record):
-    position: int = 0
-    numbered: dict[int, Edit] | None = None
 
 
 @dataclass
@@ -92,7 +51,7 @@ class EditLog:
         self._archive = archive
         self._prefix = f"{stream_prefix(stream)}/edits"
         self._snapshot_key = f"{self._prefix}/snapshot.json"
-        saved = archive.read_result(self._snapshot_key, _Snapshot) or _Snapshot()
+        saved = archive.read_result(self._snapshot_key, EditSnapshot) or EditSnapshot()
         self._edits = (
             Edits(0, {}) if saved.numbered is None else Edits(saved.position, saved.numbered)
         )
@@ -123,7 +82,7 @@ class EditLog:
         """
         while True:
             before = self.read()
-            entry = _Entry(edit=decide(before), writer=uuid4().hex)
+            entry = EditEntry(edit=decide(before), writer=uuid4().hex)
             number = before.position + 1
             if isinstance(entry.edit, Undo):
                 number = entry.edit.number or max(before.standing)
@@ -133,17 +92,17 @@ class EditLog:
             if created or self._at(before.position) == entry:
                 break
         now = self.read()
-        snapshot = _Snapshot(position=now.position, numbered=now.standing)
+        snapshot = EditSnapshot(position=now.position, numbered=now.standing)
         self._archive.replace(self._snapshot_key, snapshot)
         return number
 
-    def _readable(self, position: int) -> _Entry | None:
+    def _readable(self, position: int) -> EditEntry | None:
         with suppress(Unreadable):  # The archive remembers it, so the stream shows as failed.
             return self._at(position)
         return None
 
-    def _at(self, position: int) -> _Entry | None:
-        return self._archive.read(self._key(position), _Entry)
+    def _at(self, position: int) -> EditEntry | None:
+        return self._archive.read(self._key(position), EditEntry)
 
     def _key(self, position: int) -> str:
         return f"{self._prefix}/{numbered(position)}.json"

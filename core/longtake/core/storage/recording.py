@@ -7,32 +7,13 @@ from contextlib import suppress
 
 from longtake.core import ranges
 from longtake.core.errors import BadMedia, NotFound
-from longtake.core.schema.streams import Clip, Ending, time_key
+from longtake.core.schema.clips import Clip, Ending, StoredManifest
 from longtake.core.storage.archive import Archive, Unreadable, missing
-from longtake.core.storage.numbering import end_of, numbered
-from longtake.core.storage.watermark import Watermark
+from longtake.core.storage.keys import numbered, stream_prefix
+from longtake.core.storage.numbering import Watermark, end_of
 from longtake.core.text.times import clock_range
 
 _LONGEST_HOLE = 64
-
-
-def stream_prefix(stream: str) -> str:
-    return f"streams/{stream}"
-
-
-def moment(time: float) -> str:
-    """Spread things that are named by their time over folders of a thousand seconds."""
-    key = time_key(time)
-    return f"{key[:-6]}/{key[-6:]}"
-
-
-class _Manifest(Clip):
-    unbroken_from: tuple[int, float] | None = None
-    """The number and the start of a clip since which there has been no gap."""
-
-    @property
-    def run(self) -> tuple[int, float]:
-        return self.unbroken_from or (self.number, self.start)
 
 
 class Recording:
@@ -51,7 +32,7 @@ class Recording:
             self._archive.replace(self._video_key(clip), video)  # A crash left it with no manifest.
         before = self._manifest(clip.number - 1) if clip.number else None
         run = before.run if before and before.end == clip.start else None
-        manifest = _Manifest(**dict(clip), unbroken_from=run)
+        manifest = StoredManifest(**dict(clip), unbroken_from=run)
         return self._archive.create(self._manifest_key(clip.number), manifest)
 
     def finish(self, ending: Ending) -> None:
@@ -154,9 +135,9 @@ class Recording:
             number = first - 1 if start > time else -1
         return spans[: int(min(most, len(spans)))][::-1]
 
-    def _manifest(self, number: int) -> _Manifest | None:
+    def _manifest(self, number: int) -> StoredManifest | None:
         with suppress(Unreadable):  # Whoever needs the clip itself reports it.
-            return self._archive.read_fixed(self._manifest_key(number), _Manifest)
+            return self._archive.read_fixed(self._manifest_key(number), StoredManifest)
         return None
 
     def _is_missing(self, number: int) -> bool:

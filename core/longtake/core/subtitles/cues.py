@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from longtake.core.schema.streams import Cue
+from longtake.core.schema.clips import Cue
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import groupby
 
 from longtake.core.errors import InputError
-from longtake.core.schema.streams import Cue
+from longtake.core.schema.clips import Cue
 from longtake.core.subtitles.markup import plain
 from longtake.core.subtitles.spoken import ABUTTING_SECONDS
 

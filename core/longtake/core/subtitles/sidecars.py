@@ -9,11 +9,13 @@ from pathlib import Path
 from unicodedata import normalize
 
 from longtake.core.errors import InputError
-from longtake.core.schema.streams import Cue, Note, Sidecar
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Cue
+from longtake.core.schema.streams import Sidecar
 from longtake.core.storage.buckets import StoredFile
 from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES, decoded, parse, unrolled
 from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable, read_failure
 
 _SUFFIXES = (".srt", ".vtt")

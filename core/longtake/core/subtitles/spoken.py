@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 
-from longtake.core.schema.streams import Cue, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Cue
 
 NOT_SPEECH = Note(
     kind="subtitles",

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from longtake.core.schema.captions import Sighting
 from longtake.core.schema.entities import Claim, Doubt, Entity, Former
 from longtake.core.schema.entity_names import kept
-from longtake.core.schema.streams import Sighting
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.entities import tracing
 

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from longtake.core.index import Index
+from longtake.core.schema.base import Box
+from longtake.core.schema.captions import Sighting
 from longtake.core.schema.entities import Entity, Former
 from longtake.core.schema.items import CaptionItem, Mention
-from longtake.core.schema.streams import Box, Scene, Sighting
+from longtake.core.schema.scans import Scene
 from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
 from longtake.indexer.state.journal_writer import Ledger

@@ -4,9 +4,10 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from longtake.core.schema.base import EntityKind, Record, time_key
 from longtake.core.schema.entities import Doubt
 from longtake.core.schema.journal import Sense
-from longtake.core.schema.streams import EntityKind, Record, Scene, time_key
+from longtake.core.schema.scans import Scene
 
 Stage = Literal["scan", "hear", "read", "caption"]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]

@@ -7,12 +7,13 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from longtake.core.models.protocols import Chat, Models
+from longtake.core.schema.captions import Caption, Verdict
 from longtake.core.schema.journal import SENSES, Plan, Recipe
 from longtake.core.schema.ocr import Reading
+from longtake.core.schema.scans import Scan, Scene
 from longtake.core.schema.speech import Hearing
-from longtake.core.schema.streams import Caption, Scan, Scene, Verdict
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import moment, numbered, stream_prefix
+from longtake.core.storage.keys import moment, numbered, stream_prefix
 from longtake.core.subtitles.cues import cues_between
 from longtake.indexer.jobs.messages import CaptionJob, Job, ScanJob, VerdictJob, WindowJob
 

@@ -7,8 +7,8 @@ from typing import Literal
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.schema.items import Progress
 from longtake.core.schema.journal import SENSES, Entry, Passed, Plan, Planned, Sense
+from longtake.core.schema.progress import Progress
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive

@@ -6,12 +6,12 @@ from contextlib import suppress
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import SENSES, ClipReduced, Expired, Horizon, Swept
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger

@@ -3,7 +3,8 @@
 from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import Recording, moment, numbered, stream_prefix
+from longtake.core.storage.keys import moment, numbered, stream_prefix
+from longtake.core.storage.recording import Recording
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.stream_state import State
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.schema.items import Done
+from longtake.core.schema.progress import Done
 
 GAPS_LISTED = 500
 _INSTANT = 0.0005

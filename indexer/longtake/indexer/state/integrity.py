@@ -4,11 +4,12 @@ import time
 from collections.abc import Iterator
 
 from longtake.core.index import Index
-from longtake.core.schema.items import read_progress
-from longtake.core.schema.journal import Journal
-from longtake.core.storage.archive import Archive, Unreadable, damage_key, missing
-from longtake.core.storage.numbering import PER_FOLDER, end_of, numbers_in
-from longtake.core.storage.recording import Recording, stream_prefix
+from longtake.core.storage.archive import Archive, Unreadable, missing
+from longtake.core.storage.journal import Journal
+from longtake.core.storage.keys import PER_FOLDER, damage_key, stream_prefix
+from longtake.core.storage.numbering import end_of, numbers_in
+from longtake.core.storage.progress import read_progress
+from longtake.core.storage.recording import Recording
 from longtake.indexer.state.snapshots import Snapshots
 
 # How long a stream that was found sound is taken to be so.

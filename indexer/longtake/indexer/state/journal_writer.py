@@ -6,14 +6,12 @@ from typing import Literal, TypeVar
 
 from longtake.core.index import Index, Point
 from longtake.core.ranges import Range
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import (
     ClipReduced,
     DoubtSettled,
     Ended,
     Entry,
     Heard,
-    Journal,
     Judged,
     Passed,
     Plan,
@@ -22,6 +20,8 @@ from longtake.core.schema.journal import (
     SceneCaptioned,
 )
 from longtake.core.storage.archive import Archive, missing
+from longtake.core.storage.journal import Journal
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 from longtake.indexer.jobs.results import Results

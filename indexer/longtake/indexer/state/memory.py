@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Container, Sequence
 
+from longtake.core.schema.base import Box
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.ocr import Showing
 from longtake.core.schema.speech import Line
-from longtake.core.schema.streams import Box
 
 # This is what keeps a scene's cost level. Each one more is also one more chance of a wrong match.
 MAX_ENTITIES = 512

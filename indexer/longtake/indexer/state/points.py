@@ -5,26 +5,28 @@ from collections.abc import Iterator
 from pydantic import BaseModel
 
 from longtake.core.index import Embedding, Item, Kind, Point
-from longtake.core.schema.entities import Entity, formerly
+from longtake.core.schema.base import time_key
+from longtake.core.schema.captions import Caption
+from longtake.core.schema.entities import Entity
 from longtake.core.schema.items import (
-    FOUNDATION_KEY,
     MERGED,
     NAMED,
-    PROGRESS_KEY,
     CaptionItem,
     Mention,
-    Progress,
     SpeechItem,
     TextItem,
     apart,
+    formerly,
     merged_into,
     name_tags,
     showing_entity,
 )
 from longtake.core.schema.journal import Heard, Read, SceneCaptioned, Sense
 from longtake.core.schema.ocr import Showing
+from longtake.core.schema.progress import Progress
+from longtake.core.schema.scans import Scan, Scene
 from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Line, Word
-from longtake.core.schema.streams import Caption, Scan, Scene, time_key
+from longtake.core.storage.progress import FOUNDATION_KEY, PROGRESS_KEY
 from longtake.core.text.folding import folded, word_tags
 from longtake.core.vectors import unpack
 from longtake.indexer.straps import lookup

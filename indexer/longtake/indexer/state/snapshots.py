@@ -1,8 +1,8 @@
 """The reducer's saved state, which stands for the journal up to its position."""
 
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import stream_prefix
-from longtake.core.storage.watermark import Watermark
+from longtake.core.storage.keys import stream_prefix
+from longtake.core.storage.numbering import Watermark
 from longtake.indexer.state.stream_state import State
 
 

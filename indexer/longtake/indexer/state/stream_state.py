@@ -6,8 +6,9 @@ from pydantic import BaseModel, Field
 
 from longtake.core import ranges
 from longtake.core.media.damage import TORN_ENDING_MS, Damage
+from longtake.core.schema.base import Note
 from longtake.core.schema.entities import Doubt, Entity
-from longtake.core.schema.items import Done, Progress, apart
+from longtake.core.schema.items import apart
 from longtake.core.schema.journal import (
     SENSES,
     ClipReduced,
@@ -27,8 +28,9 @@ from longtake.core.schema.journal import (
     Swept,
 )
 from longtake.core.schema.ocr import Showing
+from longtake.core.schema.progress import Done, Progress
+from longtake.core.schema.scans import Scene
 from longtake.core.schema.speech import Line, Word
-from longtake.core.schema.streams import Note, Scene
 from longtake.core.text.times import clock
 from longtake.indexer.jobs.messages import Stage
 from longtake.indexer.state import bridging, memory

@@ -2,8 +2,8 @@
 
 import re
 
+from longtake.core.schema.base import Box
 from longtake.core.schema.entity_names import HONORIFICS
-from longtake.core.schema.streams import Box
 from longtake.core.text.folding import folded
 from longtake.indexer.straps.vocabulary import CREDITS, NOT_NAMES, PARTICLES, PLACES, ROLES
 

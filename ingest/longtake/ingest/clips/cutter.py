@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from longtake.core.errors import InputError
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.ingest.clips.cut_points import CutChooser
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize, FrameSizes, VideoDecoder
 from longtake.ingest.clips.feed import PacketFeed, VideoFeed

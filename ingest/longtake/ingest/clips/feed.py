@@ -12,7 +12,8 @@ import av
 from longtake.core.errors import BadMedia
 from longtake.core.media.damage import Damage
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Clip, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Clip
 from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
 from longtake.ingest.demux.audio_clock import AUDIO_MOVED

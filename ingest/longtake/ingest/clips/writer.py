@@ -13,7 +13,7 @@ from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, VideoReformatter
 
 from longtake.core.errors import BadMedia
-from longtake.core.media.fields import deinterlaced
+from longtake.core.media.filters import deinterlaced
 from longtake.core.media.rendering import HD, fitted
 from longtake.ingest.clips.audio import add_audio
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.ingest.demux.packets import AudioPacket, milliseconds
 
 # Matroska rounds timestamps, so a smaller step back is no reset.

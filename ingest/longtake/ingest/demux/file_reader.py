@@ -11,7 +11,7 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from longtake.core.errors import BadMedia
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.demux.parts import (
     FilePart,

@@ -10,8 +10,8 @@ from urllib.parse import urljoin
 import m3u8
 
 from longtake.core.errors import BadMedia
-from longtake.core.schema.streams import Note
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.schema.base import Note
+from longtake.core.text.languages import tagged_language
 from longtake.ingest.sources.local_playlist import MOST_PLAYLIST_BYTES, PLAYLIST_MARK
 from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 from longtake.ingest.sources.subtitle_tracks import (

@@ -7,7 +7,7 @@ from typing import Any
 import av
 
 from longtake.core.errors import LongtakeError, Stopped
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.demux.audio_clock import AUDIO_MOVED, FURTHEST_FROM_PICTURES, WRAP_SECONDS
 from longtake.ingest.network.connection import SourceConnection, decode_time

@@ -8,7 +8,7 @@ from typing import Any
 import av
 
 from longtake.core.errors import Unavailable
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.ingest.network.connection import SourceConnection
 
 LEFT_OUT = Note(

@@ -12,7 +12,8 @@ from pathlib import Path
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.media.damage import Damage
 from longtake.core.media.fingerprints import content_of
-from longtake.core.schema.streams import Ending, Source
+from longtake.core.schema.clips import Ending
+from longtake.core.schema.streams import Source
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources.container import open_container, open_file

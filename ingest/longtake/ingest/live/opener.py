@@ -13,7 +13,8 @@ import av
 from av.container import InputContainer
 
 from longtake.core.errors import AccessDenied, BadMedia, InputError, Unavailable
-from longtake.core.schema.streams import Address, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.streams import Address
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
 from longtake.ingest.formats.mpegts import MpegTsTables

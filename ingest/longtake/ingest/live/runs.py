@@ -9,7 +9,7 @@ from typing import Any
 import av
 
 from longtake.core.media.damage import Damage
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.clips.cutter import ResumePoint, cut_clips
 from longtake.ingest.clips.feed import feed_from_packets

@@ -8,7 +8,8 @@ import av
 from av.subtitles.stream import SubtitleStream
 
 from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
-from longtake.core.schema.streams import Clip, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Clip
 
 
 @dataclass(frozen=True)

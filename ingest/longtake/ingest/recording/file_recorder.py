@@ -11,7 +11,8 @@ from pathlib import Path
 
 from longtake.core.errors import BadMedia, InputError, Stopped
 from longtake.core.media.fingerprints import content_key, content_of, sampled_part
-from longtake.core.schema.streams import Clip, Ending, Stream
+from longtake.core.schema.clips import Clip, Ending
+from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.cutter import ResumePoint, cut_clips, find_resume_point

@@ -6,7 +6,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
-from longtake.core.schema.streams import Clip, Ending, Stream
+from longtake.core.schema.clips import Clip, Ending
+from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.live import local

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from longtake.core.errors import InputError, Stopped, Unavailable
-from longtake.core.schema.streams import Clip, Ending
+from longtake.core.schema.clips import Clip, Ending
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat

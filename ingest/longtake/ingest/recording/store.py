@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from longtake.core.errors import Stopped, Unavailable
-from longtake.core.schema.streams import Clip, Ending
+from longtake.core.schema.clips import Clip, Ending
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics

@@ -10,13 +10,14 @@ import av
 
 from longtake.core.errors import InputError
 from longtake.core.media.fingerprints import SAMPLES, fingerprint_of
-from longtake.core.schema.streams import Note, Sidecar, Source
+from longtake.core.schema.base import Note
+from longtake.core.schema.streams import Sidecar, Source
 from longtake.core.storage import buckets
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog_entries import DAMAGED
 from longtake.core.storage.uploads import stored_upload
 from longtake.core.subtitles.sidecars import find_sidecar
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources.container import (
     MediaFile,

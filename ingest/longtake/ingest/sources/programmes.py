@@ -7,7 +7,7 @@ from av.container import InputContainer
 from av.stream import Discard
 
 from longtake.core.errors import BadMedia
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
 from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 

@@ -9,8 +9,8 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 
-from longtake.core.schema.streams import Note
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.schema.base import Note
+from longtake.core.text.languages import tagged_language
 from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 from longtake.ingest.sources.subtitle_tracks import choose_subtitle_track, unread_subtitle_notes
 from longtake.ingest.sources.tracks import (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 
 _LONGEST_LABEL = 40
 # A note is one line. A cable multiplex has about this many programmes.

@@ -10,8 +10,8 @@ from av.container import InputContainer
 from av.stream import Discard, Disposition
 from av.subtitles.stream import SubtitleStream
 
-from longtake.core.schema.streams import Note
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.schema.base import Note
+from longtake.core.text.languages import tagged_language
 
 T = TypeVar("T")
 _PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)

@@ -15,7 +15,7 @@ from av.video.reformatter import ColorTrc
 
 from longtake.core.errors import BadMedia
 from longtake.core.media.frames import prepare_decoder
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources.container import MediaFile, demux_packets

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
-from longtake.core.schema.streams import Cue
+from longtake.core.schema.clips import Cue
 
 # A caption that is never erased. Televisions time it out at about this age.
 LONGEST_CAPTION_SECONDS = 15.0

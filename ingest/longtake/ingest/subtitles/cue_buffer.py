@@ -4,7 +4,8 @@ import heapq
 from collections.abc import Iterable
 from itertools import count
 
-from longtake.core.schema.streams import Clip, Cue, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Clip, Cue
 from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
 
 # A cue is stored with each clip that it overlaps.

@@ -9,11 +9,12 @@ import av
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
 
-from longtake.core.schema.streams import Clip, Cue, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Clip, Cue
 from longtake.core.subtitles.markup import is_typeset, plain, plain_event
 from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unrolled
 from longtake.core.subtitles.spoken import NOT_SPEECH
-from longtake.core.text.language_tags import tagged_language
+from longtake.core.text.languages import tagged_language
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.sources.tracks import codec_of
 from longtake.ingest.sources.video_info import TimestampKind, VideoInfo

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 
 from longtake.core.errors import LongtakeError, NotFound
-from longtake.core.schema.streams import Clip, Note, Sidecar, Source
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Clip
+from longtake.core.schema.streams import Sidecar, Source
 from longtake.core.subtitles.sidecars import recorded_cues
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable

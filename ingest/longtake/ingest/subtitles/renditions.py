@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 from longtake.core.errors import LongtakeError, Unavailable
-from longtake.core.schema.streams import Clip, Cue, Note
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Clip, Cue
 from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
 from longtake.core.subtitles.parsing import (
     MOST_SUBTITLE_BYTES,

@@ -1,7 +1,7 @@
 """Says why a question has no answer."""
 
 from longtake.core import ranges
-from longtake.core.schema.items import Done
+from longtake.core.schema.progress import Done
 from longtake.core.text.times import clock
 from longtake.query.ask.context.context import Inquiry
 from longtake.query.ask.local.leads import named_spans

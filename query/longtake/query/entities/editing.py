@@ -6,9 +6,10 @@ from functools import partial
 
 from longtake.core.errors import InputError, NotFound
 from longtake.core.index import Index
+from longtake.core.schema.edits import Edit, Merge, Rename, Undo
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.edits import Edit, Edits, Merge, Rename, Undo, edit_log
+from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.text.folding import folded
 from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window, whole_window

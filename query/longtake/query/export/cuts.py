@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import takewhile
 
 from longtake.core.errors import InputError
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.text.times import clock_range
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit

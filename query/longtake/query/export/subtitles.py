@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from longtake.core.index import Index, Item, Where
+from longtake.core.schema.clips import Cue
 from longtake.core.schema.items import SpeechItem
 from longtake.core.schema.speech import Word
-from longtake.core.schema.streams import Cue
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.export import Words

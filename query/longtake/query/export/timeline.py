@@ -16,7 +16,8 @@ from opentimelineio.opentime import RationalTime, TimeRange
 
 from longtake.core.errors import BadMedia
 from longtake.core.media.timecodes import frame_number
-from longtake.core.schema.streams import Clip, Stream
+from longtake.core.schema.clips import Clip
+from longtake.core.schema.streams import Stream
 from longtake.core.text.urls import is_url
 from longtake.query.export.cuts import ExportCut
 from longtake.query.reading.windows import Window

@@ -10,7 +10,7 @@ from av.container import OutputContainer
 
 from longtake.core.media.encoding import AAC_FRAME_SAMPLES, USUAL_RATE, add_aac, encode_sound
 from longtake.core.media.sound import SHORTEST_HOLE_SECONDS, stream_sound
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}

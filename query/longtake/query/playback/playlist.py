@@ -3,7 +3,7 @@
 import math
 
 from longtake.core.parallel import map_at_once
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.query.reading.windows import Window, windows_for
 from longtake.query.schemas.base import Scope
 from longtake.query.service import QueryService

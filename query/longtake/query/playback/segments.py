@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import av
 
 from longtake.core.errors import BadMedia
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 from longtake.query.playback.audio import add_audio_track
 from longtake.query.playback.video import add_video_track

@@ -12,7 +12,7 @@ from longtake.core.media.encoding import add_h264, encode_pictures
 from longtake.core.media.frames import decode
 from longtake.core.media.rendering import BLACK_RATE, HD, UHD, Screen, upright_size
 from longtake.core.media.tonemap import is_hdr
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 
 _TICK = Fraction(1, 90_000)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.core.text.times import clock, clock_ranges
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.coverage import Coverage

@@ -8,6 +8,7 @@ from itertools import islice, product
 
 from longtake.core.errors import InputError, NotFound
 from longtake.core.index import Index, Item, Where
+from longtake.core.schema.base import EntityKind
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import agreed
 from longtake.core.schema.items import (
@@ -18,7 +19,6 @@ from longtake.core.schema.items import (
     name_tags,
     showing_entity,
 )
-from longtake.core.schema.streams import EntityKind
 from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.text.folding import folded
 from longtake.query.reading import successors

@@ -15,7 +15,7 @@ from longtake.core.errors import Unavailable
 from longtake.core.models.protocols import Chat, Request
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import moment, stream_prefix
+from longtake.core.storage.keys import moment, stream_prefix
 from longtake.core.telemetry.logs import get_logger
 
 R = TypeVar("R", bound=BaseModel)

@@ -2,10 +2,10 @@
 
 from typing import Literal, TypeVar
 
+from longtake.core.schema.base import Record
 from longtake.core.schema.journal import Plan
-from longtake.core.schema.streams import Record
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
 
 R = TypeVar("R", bound=Record)
 

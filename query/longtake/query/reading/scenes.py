@@ -8,7 +8,7 @@ from itertools import islice, takewhile
 from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.ranges import Range
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.scans import Scene
 from longtake.core.storage.transcript import passages
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.windows import Window

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
 
-from longtake.core.schema.entities import Entity, formerly
-from longtake.core.schema.items import Mention
-from longtake.core.storage.edits import Edit, Edits, Merge, Rename
+from longtake.core.schema.edits import Edit, Merge, Rename
+from longtake.core.schema.entities import Entity
+from longtake.core.schema.items import Mention, formerly
+from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
 
 # Each round goes on by one captioning.

@@ -12,10 +12,11 @@ from urllib.parse import quote
 from longtake.core import ranges
 from longtake.core.errors import InputError
 from longtake.core.index import Index, Kind, Where
-from longtake.core.schema.items import Progress, progress_bodies, read_progress
+from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import progress_bodies, read_progress
 from longtake.core.storage.recording import Recording
 from longtake.core.storage.transcript import every_item
 from longtake.core.text.times import When, parse_time

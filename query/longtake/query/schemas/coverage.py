@@ -6,7 +6,7 @@ from pydantic import AfterValidator, Field
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Note
+from longtake.core.schema.base import Note
 from longtake.query.schemas.base import ApiModel, Signal
 
 MAX_RANGES_LISTED = 200

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import EntityKind
+from longtake.core.schema.base import EntityKind
 from longtake.query.schemas.base import ApiModel, ApiRequest, Scope, Text
 from longtake.query.schemas.coverage import ReportedCoverage
 

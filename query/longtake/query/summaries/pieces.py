@@ -9,8 +9,8 @@ import numpy as np
 
 from longtake.core import ranges
 from longtake.core.index import Index, Item, Kind, Where
+from longtake.core.schema.base import Box, time_key
 from longtake.core.schema.items import SpeechItem, TextItem
-from longtake.core.schema.streams import Box, time_key
 from longtake.core.storage.transcript import LEAST_SHOWN_SECONDS, passages, shows
 from longtake.core.vectors import Vector
 from longtake.query.reading.scenes import every_scene

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable
 
 from longtake.core.errors import LongtakeError
-from longtake.core.schema.streams import Record
+from longtake.core.schema.base import Record
 from longtake.core.storage.archive import Archive
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger

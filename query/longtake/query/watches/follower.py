@@ -11,11 +11,12 @@ from longtake.core.errors import BadReply, LongtakeError, Stopped
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import pause
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import SENSES, ClipReduced
-from longtake.core.schema.streams import Scene, Stream
+from longtake.core.schema.scans import Scene
+from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.reading.windows import whole_window

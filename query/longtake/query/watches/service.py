@@ -13,12 +13,12 @@ from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import Urgency, working
 from longtake.core.parallel import map_at_once
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
+from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import Recording
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window

@@ -9,7 +9,7 @@ from longtake.app import InputError, Library
 from longtake.core.errors import BadReply
 from longtake.core.index import Where
 from longtake.core.schema.journal import ClipReduced, Passed, Planned, SceneCaptioned
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.scans import Scene
 from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.stages.caption import budget

@@ -6,7 +6,7 @@ from PIL import Image
 from longtake.core.media.frames import Frames
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.models.protocols import Detection
-from longtake.core.schema.streams import Keyframe, Scene
+from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.vectors import pack
 from longtake.indexer.jobs.messages import CaptionJob

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from longtake.core.schema.journal import OpenScene
-from longtake.core.schema.streams import Scan, Thumbnail
+from longtake.core.schema.scans import Scan, Thumbnail
 from longtake.indexer.stages.scan import cuts
 from longtake.indexer.stages.scan.changes import history, joined, reaches_back, score
 

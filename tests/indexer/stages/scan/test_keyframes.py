@@ -1,6 +1,6 @@
 import numpy as np
 
-from longtake.core.schema.streams import Thumbnail
+from longtake.core.schema.scans import Thumbnail
 from longtake.indexer.stages.scan.changes import HISTORY_FRAMES, score
 from longtake.indexer.stages.scan.keyframes import runs
 

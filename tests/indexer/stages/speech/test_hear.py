@@ -3,7 +3,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from longtake.core.schema.streams import Cue
+from longtake.core.schema.clips import Cue
 from longtake.indexer.stages.speech.sentences import LONGEST_LINE_SECONDS
 from tests.indexer.stages.speech.hearing import heard
 from tests.ingest.harness import RecordedFile

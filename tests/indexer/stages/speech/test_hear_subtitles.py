@@ -9,8 +9,8 @@ import pytest
 
 from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.protocols import Speech
+from longtake.core.schema.clips import Cue
 from longtake.core.schema.speech import Word
-from longtake.core.schema.streams import Cue
 from tests.indexer.stages.speech.hearing import heard
 from tests.support.fakes import fake_models
 

@@ -1,9 +1,10 @@
 """Which work a stream is to get, and whether the models for it are there."""
 
 from longtake.core.errors import Unavailable
-from longtake.core.schema.items import Progress, read_progress
 from longtake.core.schema.journal import Plan
+from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.worker import Worker

@@ -13,8 +13,9 @@ from longtake.app.runtime.common.failures import report_failure
 from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority
 from longtake.app.runtime.embedded.deaths import Deaths
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
+from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import Plan
-from longtake.core.schema.streams import Clip, Stream
+from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger

@@ -12,12 +12,12 @@ from longtake.app.runtime.embedded.retention import RetentionThread
 from longtake.app.runtime.embedded.runner import StreamRunner
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Unreadable
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.messages import Stage
 from longtake.indexer.jobs.results import is_for

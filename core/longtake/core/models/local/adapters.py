@@ -15,7 +15,7 @@ from longtake.core.models.local.loading import OnFirstUse
 from longtake.core.models.local.whisper_files import WEIGHTS, repository
 from longtake.core.models.protocols import Detection, F, Request, Speech, TextLine
 from longtake.core.models.scheduler import CALLS_AT_ONCE
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.core.vectors import Vector
 
 _SIZE = (64, 64)

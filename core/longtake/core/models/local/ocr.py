@@ -17,7 +17,7 @@ from longtake.core.models.local import lettering
 from longtake.core.models.local.torch_runtime import THREADS_FOR_A_CALL
 from longtake.core.models.protocols import TextLine
 from longtake.core.models.scheduler import turn
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 
 # The detector takes multiples of this.
 _STRIDE = 32

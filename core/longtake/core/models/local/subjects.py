@@ -18,7 +18,7 @@ from longtake.core.models.local.torch_runtime import (
     unit,
 )
 from longtake.core.models.protocols import Detection
-from longtake.core.schema.streams import EntityKind
+from longtake.core.schema.base import EntityKind
 from longtake.core.vectors import Vector
 
 _DETECTION_SIDE = 640

@@ -1,8 +1,9 @@
 """The scenes that await captions, read from the journal a bounded distance ahead."""
 
 from longtake.core import ranges
-from longtake.core.schema.journal import ClipReduced, Ended, Journal
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.journal import ClipReduced, Ended
+from longtake.core.schema.scans import Scene
+from longtake.core.storage.journal import Journal
 from longtake.indexer.state.stream_state import State
 
 

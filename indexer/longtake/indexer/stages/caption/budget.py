@@ -11,7 +11,7 @@ from itertools import accumulate, groupby
 
 from longtake.core import ranges
 from longtake.core.schema.journal import Passed
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.scans import Scene
 from longtake.indexer.stages.caption.caption import MAX_SUBJECTS
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.spending import HOUR_MINUTES, MINUTE_SECONDS, SCENE_CALLS, minute_of

@@ -11,7 +11,9 @@ from pydantic import Field
 from longtake.core.media.frames import Frames
 from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models.protocols import Detection, Form, Models, Request
-from longtake.core.schema.streams import Box, Caption, EntityKind, Keyframe, Look, Scene, Sighting
+from longtake.core.schema.base import Box, EntityKind
+from longtake.core.schema.captions import Caption, Look, Sighting
+from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.transcript import Passage
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.vectors import pack, unpack

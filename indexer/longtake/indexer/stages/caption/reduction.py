@@ -6,18 +6,12 @@ from itertools import chain, islice, takewhile
 from longtake.core import ranges
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import agreed
-from longtake.core.schema.journal import (
-    SENSES,
-    DoubtSettled,
-    Entry,
-    Journal,
-    Passed,
-    Recipe,
-    SceneCaptioned,
-)
-from longtake.core.schema.streams import Scene, Stream
+from longtake.core.schema.journal import SENSES, DoubtSettled, Entry, Passed, Recipe, SceneCaptioned
+from longtake.core.schema.scans import Scene
+from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import edit_log
+from longtake.core.storage.journal import Journal
 from longtake.indexer.entities import linking
 from longtake.indexer.entities.tracing import Replaced
 from longtake.indexer.jobs.leases import Leases

@@ -3,8 +3,8 @@
 from longtake.core.media.frames import Frames
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.models.protocols import Chat, Form, Request
+from longtake.core.schema.captions import Verdict
 from longtake.core.schema.entities import Doubt
-from longtake.core.schema.streams import Verdict
 from longtake.core.text.prompts import as_data, prompt
 
 

@@ -3,10 +3,10 @@
 from hashlib import sha256
 
 from longtake.core.index import Index, Where
+from longtake.core.schema.base import time_key
 from longtake.core.schema.items import TextItem
 from longtake.core.schema.journal import Read
 from longtake.core.schema.ocr import Reading, Showing
-from longtake.core.schema.streams import time_key
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr import joining
 from longtake.indexer.state import memory

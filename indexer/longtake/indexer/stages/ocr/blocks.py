@@ -7,7 +7,7 @@ from itertools import combinations, pairwise, permutations
 from math import inf
 from statistics import median_low
 
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.pages import Page
 from longtake.indexer.stages.ocr.similarity import (
     around,

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from longtake.core.models.protocols import TextReader
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels, reuse
 from longtake.indexer.stages.ocr.pages import Line, Page, without_lookalikes
 from longtake.indexer.stages.ocr.pixels import Grey

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from longtake.core import ranges
 from longtake.core.models.local.lettering import may_be_cyrillic
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.ocr.similarity import height, resembles, same_place, width
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 
 Grey = NDArray[np.uint8]
 

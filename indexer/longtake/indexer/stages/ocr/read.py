@@ -8,8 +8,8 @@ import numpy as np
 from longtake.core import ranges
 from longtake.core.media.frames import Frames
 from longtake.core.models.protocols import Models
+from longtake.core.schema.base import Box, time_key
 from longtake.core.schema.ocr import Reading, Showing
-from longtake.core.schema.streams import Box, time_key
 from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr.blocks import Block, blocks

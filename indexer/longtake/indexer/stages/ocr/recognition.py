@@ -6,7 +6,7 @@ from PIL.Image import Image, Resampling
 
 from longtake.core.media.pictures import crop
 from longtake.core.models.protocols import TextReader
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.pages import Line
 from longtake.indexer.stages.ocr.pixels import Grey

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.pages import Line, Page
 from longtake.indexer.stages.ocr.pixels import Grey

@@ -13,7 +13,8 @@ from PIL.Image import Image, Resampling
 from longtake.core.errors import BadMedia
 from longtake.core.media.frames import PICTURE_SIDE, Frames, as_shown, decode
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.schema.streams import Clip, Thumbnail
+from longtake.core.schema.clips import Clip
+from longtake.core.schema.scans import Thumbnail
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, score

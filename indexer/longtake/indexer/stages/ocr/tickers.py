@@ -7,7 +7,7 @@ from difflib import Match, SequenceMatcher
 from itertools import combinations, pairwise, takewhile
 from statistics import median
 
-from longtake.core.schema.streams import Box
+from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.blocks import Block
 from longtake.indexer.stages.ocr.pages import Line, Page
 from longtake.indexer.stages.ocr.pixels import Grey, inked

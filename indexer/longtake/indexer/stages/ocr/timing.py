@@ -11,7 +11,8 @@ import numpy as np
 from longtake.core.errors import BadMedia
 from longtake.core.media.frames import as_shown, decode
 from longtake.core.ranges import Range
-from longtake.core.schema.streams import Box, Clip
+from longtake.core.schema.base import Box
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.blocks import Block

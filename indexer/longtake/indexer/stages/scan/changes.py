@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from longtake.core.schema.streams import Change, Scan, Thumbnail
+from longtake.core.schema.scans import Change, Scan, Thumbnail
 
 THUMBNAIL_SIZE = (32, 18)
 # A flash of up to three frames still has the picture from before it within reach.

@@ -10,7 +10,7 @@ from operator import attrgetter
 from statistics import median
 
 from longtake.core.schema.journal import OpenScene
-from longtake.core.schema.streams import Change, Scene
+from longtake.core.schema.scans import Change, Scene
 from longtake.indexer.stages.scan.changes import FLASH_SECONDS, MIN_CUT_CHANGE
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from longtake.core.schema.journal import OpenScene
-from longtake.core.schema.streams import Change, Thumbnail
+from longtake.core.schema.scans import Change, Thumbnail
 from longtake.indexer.stages.scan import cuts
 from longtake.indexer.stages.scan.changes import MIN_CUT_CHANGE, distance, recolouring
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 
 from longtake.core import ranges
+from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene, Plan
-from longtake.core.schema.streams import Clip, Scan, Scene, Stream
+from longtake.core.schema.scans import Scan, Scene
+from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger

@@ -11,7 +11,8 @@ from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.media.tonemap import is_hdr, tone_mapped
 from longtake.core.models.protocols import FrameEncoder
 from longtake.core.models.scheduler import give_way, turn
-from longtake.core.schema.streams import Change, Clip, Keyframe, Scan, Thumbnail
+from longtake.core.schema.clips import Clip
+from longtake.core.schema.scans import Change, Keyframe, Scan, Thumbnail
 from longtake.core.vectors import pack
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, history, reaches_back, score
 from longtake.indexer.stages.scan.keyframes import is_news, runs

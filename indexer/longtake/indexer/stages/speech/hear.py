@@ -8,8 +8,9 @@ from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples, read_tracks
 from longtake.core.models.protocols import Listener, Models
 from longtake.core.ranges import Ranges
+from longtake.core.schema.base import Note
+from longtake.core.schema.clips import Cue
 from longtake.core.schema.speech import Hearing, Line, Word
-from longtake.core.schema.streams import Cue, Note
 from longtake.core.storage.recording import Recording
 from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
 from longtake.core.vectors import pack

@@ -6,8 +6,7 @@ Channels that share a sound are added up, so ordinary stereo is one mix. The oth
 import numpy as np
 from numpy.typing import NDArray
 
-from longtake.core.media.sound import SAMPLE_RATE, Samples
-from longtake.core.media.sound_copies import best_delay
+from longtake.core.media.sound import SAMPLE_RATE, Samples, best_delay
 
 # -80 dB, from which the listener's gain would not bring a voice.
 SILENT_PEAK = 1e-4

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from longtake.core.schema.clips import Cue
 from longtake.core.schema.speech import Word
-from longtake.core.schema.streams import Cue
 from longtake.indexer.stages.speech.sentences import runs_on
 
 # A cue may stay up long after its words have been said.

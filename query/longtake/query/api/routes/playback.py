@@ -6,9 +6,10 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Path, Response
 
 from longtake.core.errors import NotFound
-from longtake.core.schema.items import read_progress
-from longtake.core.schema.streams import Scan
-from longtake.core.storage.recording import Recording, numbered
+from longtake.core.schema.scans import Scan
+from longtake.core.storage.keys import numbered
+from longtake.core.storage.progress import read_progress
+from longtake.core.storage.recording import Recording
 from longtake.query.api.routes.common import StreamId, checked_stream
 from longtake.query.playback.playlist import playlist
 from longtake.query.playback.segments import HlsSegment, SegmentCache, make_segment

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from hashlib import sha256
 
 from longtake.core import ranges
-from longtake.core.schema.items import Progress
+from longtake.core.schema.base import time_key
 from longtake.core.schema.journal import (
     ClipReduced,
     Ended,
@@ -17,7 +17,8 @@ from longtake.core.schema.journal import (
     Read,
     SceneCaptioned,
 )
-from longtake.core.schema.streams import Scene, time_key
+from longtake.core.schema.progress import Progress
+from longtake.core.schema.scans import Scene
 from longtake.query.schemas.watches import Alert
 from longtake.query.search.candidates import play_from
 from longtake.query.search.range_edges import INSTANT

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.schema.journal import Judged
-from longtake.core.schema.streams import Scene
+from longtake.core.schema.scans import Scene
 from longtake.core.text.folding import folded, places
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.identities import EntityResolver

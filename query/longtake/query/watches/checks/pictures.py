@@ -11,7 +11,7 @@ from longtake.core.errors import InputError
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.protocols import FrameEncoder
 from longtake.core.ranges import Range
-from longtake.core.schema.streams import Keyframe, Scan
+from longtake.core.schema.scans import Keyframe, Scan
 from longtake.core.vectors import pack, unpack
 from longtake.query.search.range_edges import scene_lasts_until
 from longtake.query.search.signals import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE

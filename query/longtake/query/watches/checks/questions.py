@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from longtake.core.media.frames import Frames
 from longtake.core.models.protocols import Form, Request
 from longtake.core.ranges import Range
-from longtake.core.schema.streams import Keyframe, Record, Scene
+from longtake.core.schema.base import Record
+from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.transcript import passages
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.reading.reply_cache import ReplyCache

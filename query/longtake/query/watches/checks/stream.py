@@ -7,12 +7,14 @@ from typing import Literal, TypeVar
 
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.schema.items import read_progress
-from longtake.core.schema.journal import Entry, Journal
+from longtake.core.schema.base import Record
+from longtake.core.schema.journal import Entry
 from longtake.core.schema.ocr import Reading
-from longtake.core.schema.streams import Record, Scan
+from longtake.core.schema.scans import Scan
 from longtake.core.storage.archive import Unreadable
-from longtake.core.storage.recording import moment, numbered
+from longtake.core.storage.journal import Journal
+from longtake.core.storage.keys import moment, numbered
+from longtake.core.storage.progress import read_progress
 from longtake.query.reading.results import result_of
 from longtake.query.reading.windows import Window
 

@@ -12,11 +12,12 @@ from urllib.parse import quote
 
 from longtake.core.errors import InputError
 from longtake.core.parallel import map_at_once
-from longtake.core.schema.streams import time_key
+from longtake.core.schema.base import time_key
+from longtake.core.schema.streams import ListedAlert
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.catalog import Catalog, ListedAlert, alerts_prefix
+from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
-from longtake.core.storage.recording import moment
+from longtake.core.storage.keys import alerts_prefix, moment
 from longtake.query.schemas.watches import Alert, Alerts, Delivery
 
 _EPOCH = datetime.fromtimestamp(0, UTC)

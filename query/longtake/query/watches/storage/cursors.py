@@ -7,7 +7,7 @@ from pydantic import RootModel
 
 from longtake.core import ranges
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
 from longtake.query.watches.storage.records import Lane, Start, Track, Watch
 
 _Tracks = RootModel[dict[str, Track]]

@@ -8,7 +8,8 @@ from unicodedata import normalize
 from pydantic import BaseModel, Field
 
 from longtake.core.ranges import Ranges
-from longtake.core.schema.streams import Blob, Record, Stream
+from longtake.core.schema.base import Blob, Record
+from longtake.core.schema.streams import Stream
 from longtake.query.schemas.watches import WatchKind
 
 ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)

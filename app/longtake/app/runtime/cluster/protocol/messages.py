@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, TypeAdapter, ValidationError
 
 from longtake.core.errors import LongtakeError
-from longtake.core.schema.streams import Record
+from longtake.core.schema.base import Record
 from longtake.indexer.jobs.messages import Job, Name, Observation, Stage
 
 # Raise it for a change that an older worker would misread. A new optional field is not one.

@@ -10,10 +10,11 @@ from datetime import UTC, datetime
 from typing import Literal
 from uuid import uuid4
 
+from longtake.core.schema.base import Record
 from longtake.core.schema.journal import Plan
-from longtake.core.schema.streams import Record, Stream
+from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, Unreadable
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.streams import State
 

@@ -7,7 +7,7 @@ from uuid import uuid4
 from longtake.app.runtime.common.deaths import IsolationLock
 from longtake.core.models.scheduler import pause
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.heartbeat import beat
 from longtake.indexer.jobs.messages import Finished, Job
 from longtake.indexer.worker import ATTEMPTS, OUTAGES, Worker, fail

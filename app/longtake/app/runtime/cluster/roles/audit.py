@@ -9,12 +9,12 @@ from structlog.contextvars import bound_contextvars
 from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.errors import NotFound
 from longtake.core.index import Index
-from longtake.core.schema.items import read_progress
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.retention.expiry import expire_at_rest
 from longtake.indexer.state.integrity import Soundness

@@ -20,9 +20,9 @@ from longtake.app.runtime.common.deaths import IngestGuard, IsolationLock
 from longtake.app.runtime.common.failures import report_failure
 from longtake.app.runtime.common.outages import PAUSE_SECONDS, OutageRetry
 from longtake.core.errors import AccessDenied, Stopped, Unavailable
-from longtake.core.schema.items import read_progress
-from longtake.core.schema.streams import Clip
+from longtake.core.schema.clips import Clip
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.progress import read_progress
 from longtake.core.subtitles.sidecars import beside
 from longtake.core.telemetry.heartbeat import beat, watched
 from longtake.core.telemetry.logs import get_logger

@@ -21,7 +21,7 @@ from longtake.app.runtime.common.failures import report_failure
 from longtake.app.runtime.common.outages import PAUSE_SECONDS, OutageRetry
 from longtake.app.runtime.common.planning import updated_plan
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import stream_prefix
+from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.messages import Finished, Job, Stage
 from longtake.indexer.jobs.results import is_for, plan_for

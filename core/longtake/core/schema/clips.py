@@ -1,0 +1,85 @@
+"""What ingest stores: each clip's manifest, and the stream's ending."""
+
+from datetime import datetime
+
+from longtake.core.ranges import Ranges
+from longtake.core.schema.base import Note, Record
+from longtake.core.schema.streams import Content
+
+
+class Cue(Record):
+    """One of a source's own subtitles."""
+
+    start: float
+    end: float
+    text: str
+    """Plain words, with no markup."""
+    language: str | None = None
+
+    def moved(self, seconds: float) -> "Cue":
+        times = {"start": round(self.start + seconds, 3), "end": round(self.end + seconds, 3)}
+        return self.model_copy(update=times)
+
+
+class Clip(Record):
+    """The manifest of a Matroska file that plays alone. Its timestamps count from `start`.
+
+    `start` and `end` are whole milliseconds. A clip starts where the one before it ended, unless
+    footage was missed between them: that is a gap.
+    """
+
+    number: int
+    start: float
+    end: float
+    width: int
+    height: int
+    """The size that a player shows: after the pixel aspect ratio, before `rotation`.
+
+    Both are 0 for a clip that holds only sound.
+    """
+    rotation: int = 0
+    """Degrees counter-clockwise that turn the stored picture upright."""
+    mirrored: bool = False
+    """Left and right are swapped, after `rotation`."""
+    copied: bool
+    """The source's own video packets, as opposed to a re-encoded proxy."""
+    source_time: float | None = None
+    """The source's own timestamp at `start`."""
+    frame_rate: str | None = None
+    """The source's rate as a fraction, such as 30000/1001."""
+    timecode: str | None = None
+    """The timecode of the source's first frame."""
+    wall_clock: datetime | None = None
+    """When `start` went out, on a live stream."""
+    cues: list[Cue] = []
+    """Those that overlap it, and any that came too late for their own clip. Timed from `start`."""
+    open_cue: Cue | None = None
+    """A caption that is still showing at its end, as far as it has got. The next clip has more."""
+    damage_so_far: Ranges = []
+    """The first few stretches of a file that ingest could not decode. A resume starts from them."""
+    notes: list[Note] = []
+    """What came to light while it was recorded. A later clip may repeat one."""
+
+    @property
+    def is_sound_only(self) -> bool:
+        return not self.width
+
+
+class Ending(Record):
+    """Written once the whole source has been cut."""
+
+    clips: int
+    problem: str | None = None
+    """What could not be read, when the source was damaged."""
+    notes: list[Note] = []
+    content: Content | None = None
+    """What a growing file held by then."""
+
+
+class StoredManifest(Clip):
+    unbroken_from: tuple[int, float] | None = None
+    """The number and the start of a clip since which there has been no gap."""
+
+    @property
+    def run(self) -> tuple[int, float]:
+        return self.unbroken_from or (self.number, self.start)

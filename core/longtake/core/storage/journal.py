@@ -1,0 +1,47 @@
+"""Reads and appends to a stream's journal."""
+
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field, RootModel
+
+from longtake.core.schema.journal import (
+    Entry,
+)
+from longtake.core.storage.archive import Archive
+from longtake.core.storage.keys import numbered, stream_prefix
+from longtake.core.storage.numbering import end_of
+
+
+class _Stored(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
+    pass
+
+
+class Journal:
+    def __init__(self, archive: Archive, stream: str) -> None:
+        self._archive = archive
+        self._prefix = f"{stream_prefix(stream)}/journal"
+
+    def append(self, position: int, entry: Entry) -> bool:
+        """Write an entry, unless another reducer has taken its position."""
+        return self._archive.create(self._key(position), entry)
+
+    def at(self, position: int) -> Entry | None:
+        stored = self._archive.read(self._key(position), _Stored)
+        return stored.root if stored else None
+
+    def stored_at(self, position: int) -> float | None:
+        found = self._archive.head(self._key(position))
+        return found["last_modified"].timestamp() if found else None
+
+    def end(self) -> int:
+        """Find the position after the last entry by a listing, so that a hole is no end."""
+        return end_of(self._archive, self._prefix)
+
+    def since(self, position: int) -> Iterator[Entry]:
+        while entry := self.at(position):
+            yield entry
+            position += 1
+
+    def _key(self, position: int) -> str:
+        return f"{self._prefix}/{numbered(position)}.json"
