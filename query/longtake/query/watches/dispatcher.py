@@ -104,7 +104,7 @@ class Courier:
 
     def _attempt(self, key: AlertKey, due: _Due) -> _Due | None:
         """Return when to try again, if at all."""
-        alert, watch = self._alerts.get(key), self._store.called(key.watch)
+        alert, watch = self._alerts.get(key), self._store.find(key.watch)
         if alert and alert.delivery == "pending":
             failure: webhooks.Failure | None = webhooks.Failure("its watch was removed", True)
             if watch and watch.webhook:

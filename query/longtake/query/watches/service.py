@@ -121,7 +121,7 @@ class WatchDesk:
     def alerts(self, request: AlertsRequest) -> Alerts:
         watch = request.watch
         # A removed watch's alerts are still there, under its id.
-        if watch and (self.store.called(watch) or not WATCH_ID.fullmatch(watch)):
+        if watch and (self.store.find(watch) or not WATCH_ID.fullmatch(watch)):
             watch = self.store.called(watch).id
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
