@@ -18,9 +18,9 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.catalog_entries import DamagedStream
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.text import urls
-from longtake.query.ask.context.budget import Budget, Cost
-from longtake.query.ask.context.context import Inquiry
-from longtake.query.ask.context.footage import Footage
+from longtake.query.ask.context.budget import Budget, CallCost
+from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.footage import AskFootage
 from longtake.query.ask.pipeline import ask
 from longtake.query.ask.wording.options import lettered
 from longtake.query.reading.coverage import coverage_of
@@ -32,7 +32,7 @@ from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, Search
 from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
 from longtake.query.search import garbage_collection
 from longtake.query.search.searcher import Searcher
-from longtake.query.watches.service import WatchDesk
+from longtake.query.watches.service import WatchService
 
 
 class Runtime(Protocol):
@@ -65,7 +65,7 @@ class QueryService:
     runtime: Runtime
     closing: threading.Event
     settings: Settings
-    watches: WatchDesk
+    watches: WatchService
     _kept: WindowCache = field(default_factory=WindowCache, init=False)
 
     def named(self, name: str) -> Stream:
@@ -156,8 +156,8 @@ class QueryService:
         if len(request.options) == 1:
             raise InputError("one option is no choice; give two or more, or none")
         windows = self.windows(request)
-        inquiry = Inquiry(
-            Footage(self.archive, self.index, self.models, windows, request.without),
+        inquiry = AskContext(
+            AskFootage(self.archive, self.index, self.models, windows, request.without),
             self.models,
             Budget(self._limit(request), ends_with_a_call=self.models.llm.ability == "full"),
             request.question,
@@ -169,12 +169,12 @@ class QueryService:
         with working(Urgency.ASK, stop):
             return ask(inquiry, request.strategy)
 
-    def _limit(self, request: AskRequest) -> Cost:
+    def _limit(self, request: AskRequest) -> CallCost:
         """A question may lower the service's limits, and not raise them."""
         settings = self.settings
         most = (settings.ask_max_calls, settings.ask_max_frames, settings.ask_max_tokens)
         asked = (request.max_calls, request.max_frames, request.max_tokens)
-        return Cost(*(min(one, other or one) for one, other in zip(most, asked, strict=True)))
+        return CallCost(*(min(one, other or one) for one, other in zip(most, asked, strict=True)))
 
 
 def _state_of(

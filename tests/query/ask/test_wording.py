@@ -1,8 +1,8 @@
 import pytest
 
 from longtake.query.ask.wording.options import letter_in, letter_nearest, letter_quoted, lettered
-from longtake.query.ask.wording.question import Anchor, read_wording
-from longtake.query.ask.wording.spoken import Phrase
+from longtake.query.ask.wording.question import TimeAnchor, read_wording
+from longtake.query.ask.wording.spoken import CountedPhrase
 
 
 @pytest.mark.parametrize(
@@ -26,7 +26,7 @@ from longtake.query.ask.wording.spoken import Phrase
         ('Who shouts "go now"?', "about_now", False),
         ("How many times does the bell ring?", "counted", "the bell ring"),
         ("How many candles are on the cake?", "counted", None),
-        ("After the bell rings, who comes?", "anchor", Anchor("the bell rings", "after")),
+        ("After the bell rings, who comes?", "anchor", TimeAnchor("the bell rings", "after")),
         ("Which animal appears last?", "place", -1),
         ("Who is the second to speak?", "place", 1),
         ("Which scene comes after all the others?", "place", -1),
@@ -40,10 +40,14 @@ from longtake.query.ask.wording.spoken import Phrase
         ("What does the old man in the red hat wear?", "things", ["old man", "red hat"]),
         ("Why is the girl leaving the tall building?", "things", ["girl", "tall building"]),
         ("Was steht an der Wand?", "things", []),
-        ("How many times is the swan mentioned?", "phrase", Phrase("swan", ("speech",))),
-        ("How often has he said hello in the video?", "phrase", Phrase("hello", ("speech",))),
-        ('How many times is "on air" written?', "phrase", Phrase("on air", ("text",))),
-        ('How often does "swan" appear?', "phrase", Phrase("swan", ("speech", "text"))),
+        ("How many times is the swan mentioned?", "phrase", CountedPhrase("swan", ("speech",))),
+        (
+            "How often has he said hello in the video?",
+            "phrase",
+            CountedPhrase("hello", ("speech",)),
+        ),
+        ('How many times is "on air" written?', "phrase", CountedPhrase("on air", ("text",))),
+        ('How often does "swan" appear?', "phrase", CountedPhrase("swan", ("speech", "text"))),
         ('How often does the man in the "STAFF" shirt appear?', "phrase", None),
         ("What does the sign say?", "words", "text"),
         ("What colour is the sign?", "words", None),

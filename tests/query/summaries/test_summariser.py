@@ -27,7 +27,7 @@ from longtake.indexer.state import points
 from longtake.query.reading import scenes
 from longtake.query.reading.windows import whole_window
 from longtake.query.summaries import pieces
-from longtake.query.summaries.pieces import material_of
+from longtake.query.summaries.pieces import scene_contents
 from longtake.query.summaries.summariser import Summariser
 from tests.support.fakes import fake_models
 from tests.support.servers.endpoint import fails, says
@@ -164,7 +164,7 @@ def test_a_vector_weighs_as_much_as_its_run_wherever_in_that_it_was_taken(channe
     channel.index.put([channel.point("frame", at, end, None, shown) for at, end, shown in runs])
     window = whole_window(channel.archive, channel.index, channel.stream)
     (piece,) = pieces.pieces_of(channel.index, window)
-    (scene,) = material_of(channel.index, window, piece, "text")
+    (scene,) = scene_contents(channel.index, window, piece, "text")
     assert scene.look @ like("fox", 0) == pytest.approx(scene.look @ like("frog", 7), abs=0.01)
 
 

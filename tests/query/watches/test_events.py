@@ -1,16 +1,16 @@
 from longtake.indexer.state.contents import Contents
 from longtake.query.watches.checks.events import TEXT_QUIET_SECONDS, is_new
-from longtake.query.watches.checks.stream import Sighting
-from longtake.query.watches.storage.records import Track
+from longtake.query.watches.checks.stream import WatchMatch
+from longtake.query.watches.storage.records import WatchProgress
 
 
 def begun(*sightings):
-    track = Track(position=0, checked={})
+    track = WatchProgress(position=0, checked={})
     return [each.start for each in sightings if is_new(track, each)]
 
 
 def seen(start, end, **fields):
-    return Sighting(start, end, start, "", **fields)
+    return WatchMatch(start, end, start, "", **fields)
 
 
 def test_a_doubtful_sighting_keeps_an_event_going_and_begins_none():

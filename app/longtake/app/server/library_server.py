@@ -25,7 +25,7 @@ from longtake.query.api.security.access import AccessPolicy, EndedSessions
 from longtake.query.schemas.base import build_validators
 from longtake.query.schemas.service import ServiceInfo
 from longtake.query.service import QueryService
-from longtake.query.watches.service import WatchDesk
+from longtake.query.watches.service import WatchService
 from longtake.query.watches.storage.store import WatchStore
 from longtake.query.watches.watcher import Watcher
 
@@ -83,7 +83,7 @@ class Owner:
             )
             sources = CheckedSources(archive, settings.stall_seconds)
             seek = partial(entry_before, archive)
-            watches = WatchDesk(archive, index, self.models, settings, store, seek, self.watcher)
+            watches = WatchService(archive, index, self.models, settings, store, seek, self.watcher)
             build_validators()
             service = QueryService(
                 archive, index, self.models, self.runtime, self._closing, settings, watches

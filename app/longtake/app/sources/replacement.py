@@ -11,8 +11,8 @@ from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
 from longtake.query.entities.editing import carry_edits
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
-from longtake.query.watches.storage.cursors import Cursor
-from longtake.query.watches.storage.records import Lane, Start, Track
+from longtake.query.watches.storage.cursors import WatchCursor
+from longtake.query.watches.storage.records import WatchLane, WatchProgress, WatchStart
 from longtake.query.watches.storage.store import WatchStore
 
 
@@ -42,11 +42,11 @@ def _carry_alerts(archive: Archive, old: Stream, new_id: str) -> None:
 
 def _carry_events(archive: Archive, old: Stream, new_id: str) -> None:
     """Have each watch begin again, and raise no second alert for an event that has had one."""
-    for lane in get_args(Lane):
+    for lane in get_args(WatchLane):
         watches = WatchStore(archive, shared=True).on(old, lane)
-        tracks = Cursor(archive, old.id, lane).read(watches)
-        fresh = {watch.id: Track.fresh(watch, Start()) for watch, _ in watches}
+        tracks = WatchCursor(archive, old.id, lane).read(watches)
+        fresh = {watch.id: WatchProgress.fresh(watch, WatchStart()) for watch, _ in watches}
         for watch_id, track in fresh.items():
             track.events = tracks[watch_id].events
         if fresh:
-            Cursor(archive, new_id, lane).save(fresh)
+            WatchCursor(archive, new_id, lane).save(fresh)

@@ -3,7 +3,7 @@
 from longtake.core import ranges
 from longtake.core.schema.progress import Done
 from longtake.core.text.times import clock
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.local.leads import named_spans
 from longtake.query.ask.steps.present import is_halted
 from longtake.query.ask.wording.question import Wording
@@ -22,11 +22,11 @@ _SILENCES: dict[DeclineReason, str] = {
 _OF_ANY_MOMENT = {"happen", "happens", "happened", "happening", "going", "see", "seen", "around"}
 
 
-def has_footage(inquiry: Inquiry) -> bool:
+def has_footage(inquiry: AskContext) -> bool:
     return any(map(inquiry.footage.recorded, inquiry.footage.windows))
 
 
-def is_about_an_absent_time(inquiry: Inquiry, wording: Wording) -> bool:
+def is_about_an_absent_time(inquiry: AskContext, wording: Wording) -> bool:
     """Say whether the question asks only what there is at a time that no stream has.
 
     With anything else in it, the time may be one that is spoken or written, as in a timetable.
@@ -36,7 +36,7 @@ def is_about_an_absent_time(inquiry: Inquiry, wording: Wording) -> bool:
     return all(e.isdigit() or e in _OF_ANY_MOMENT for e in topic_of(inquiry.question).words)
 
 
-def decline(inquiry: Inquiry, wording: Wording) -> tuple[DeclineReason, str]:
+def decline(inquiry: AskContext, wording: Wording) -> tuple[DeclineReason, str]:
     """Return the reason, and the sentence that stands in for the answer."""
     if not inquiry.footage.windows:
         return "not_indexed_yet", "The library is empty, so there is nothing to answer from."
@@ -57,7 +57,7 @@ def decline(inquiry: Inquiry, wording: Wording) -> tuple[DeclineReason, str]:
     return why_not, _SILENCES["not_all_read" if is_in_vain else why_not]
 
 
-def _of_the_indexed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -> DeclineReason:
+def _of_the_indexed(inquiry: AskContext, wording: Wording, windows: list[Window]) -> DeclineReason:
     signals: tuple[Signal, ...] = ()
     if wording.phrase:
         signals = wording.phrase.signals
@@ -70,7 +70,7 @@ def _of_the_indexed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -
     return "not_in_footage" if all(_is_whole(e, signals) for e in windows) else "not_all_read"
 
 
-def _may_be_missed(inquiry: Inquiry, wording: Wording, windows: list[Window]) -> bool:
+def _may_be_missed(inquiry: AskContext, wording: Wording, windows: list[Window]) -> bool:
     """Small models can look for a thing that is named, but they only match speech."""
     if inquiry.can_reason or wording.phrase:
         return False

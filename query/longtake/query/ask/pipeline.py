@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from longtake.core.errors import Stopped
 from longtake.core.telemetry import metrics
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.declining import decline, has_footage, is_about_an_absent_time
 from longtake.query.ask.local.leads import named_spans
@@ -22,7 +22,7 @@ from longtake.query.ask.wording.question import Wording, read_wording
 from longtake.query.ask.wording.spoken import asks_what_is_said
 from longtake.query.schemas.ask import Answer, Strategy
 
-STRATEGIES: dict[Strategy, Callable[[Inquiry, Wording], Conclusion]] = {
+STRATEGIES: dict[Strategy, Callable[[AskContext, Wording], Conclusion]] = {
     "auto": auto,
     "mrvideo": mrvideo,
     "hicrew": hicrew,
@@ -30,7 +30,7 @@ STRATEGIES: dict[Strategy, Callable[[Inquiry, Wording], Conclusion]] = {
 }
 
 
-def ask(inquiry: Inquiry, strategy: Strategy) -> Answer:
+def ask(inquiry: AskContext, strategy: Strategy) -> Answer:
     outcome = "failed"
     try:
         wording = read_wording(inquiry.question)
@@ -45,7 +45,7 @@ def ask(inquiry: Inquiry, strategy: Strategy) -> Answer:
         metrics.questions.labels(strategy, outcome).inc()
 
 
-def _conclude(inquiry: Inquiry, wording: Wording, strategy: Strategy) -> Conclusion:
+def _conclude(inquiry: AskContext, wording: Wording, strategy: Strategy) -> Conclusion:
     if not has_footage(inquiry) or is_about_an_absent_time(inquiry, wording):
         return Conclusion()
     if strategy != "uniform" and (verbatim := answer_verbatim(inquiry, wording)):
@@ -67,7 +67,9 @@ def _conclude(inquiry: Inquiry, wording: Wording, strategy: Strategy) -> Conclus
     return conclusion
 
 
-def _from_words(inquiry: Inquiry, wording: Wording, look: Callable[[], Conclusion]) -> Conclusion:
+def _from_words(
+    inquiry: AskContext, wording: Wording, look: Callable[[], Conclusion]
+) -> Conclusion:
     """Prefer a sentence that answers to a small model's guess at a frame."""
     named = named_spans(inquiry, wording)
     for signal in ("speech", "text"):
@@ -86,7 +88,7 @@ def _from_words(inquiry: Inquiry, wording: Wording, look: Callable[[], Conclusio
     return seen if seen.answer else stated.conclusion
 
 
-def _answer(inquiry: Inquiry, wording: Wording, conclusion: Conclusion) -> Answer:
+def _answer(inquiry: AskContext, wording: Wording, conclusion: Conclusion) -> Answer:
     why_not, said = (None, conclusion.answer) if conclusion.answer else decline(inquiry, wording)
     choice = conclusion.choice
     if choice is None and inquiry.options and has_footage(inquiry):

@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from longtake.core.vectors import Vector
-from longtake.query.summaries.pieces import Material, Said, unit
+from longtake.query.summaries.pieces import SceneContent, SpokenLine, unit
 
 # How far to each side is compared. Talk needs longer than pictures to show its subject.
 _PICTURE_SECONDS, _TALK_SECONDS = 30, 60
@@ -20,11 +20,11 @@ _LINES_FOR_A_SUBJECT = 8
 # A sentence that runs on over a cut ties its two sides together.
 _RUN_ON_SECONDS, _WITHOUT_A_PAUSE = 1.0, 0.85
 
-_Side = Sequence[tuple[Material, float]]
+_Side = Sequence[tuple[SceneContent, float]]
 """Scenes, each with how many of its seconds count."""
 
 
-def change_at(time: float, scenes: Sequence[Material]) -> float:
+def change_at(time: float, scenes: Sequence[SceneContent]) -> float:
     near = [each for each in scenes if _overlap(each, time - _TALK_SECONDS, time + _TALK_SECONDS)]
     before, after = (
         [(each, seconds) for each in near if (seconds := _overlap(each, *span))]
@@ -36,7 +36,7 @@ def change_at(time: float, scenes: Sequence[Material]) -> float:
     return change * _WITHOUT_A_PAUSE if runs_on else change
 
 
-def _overlap(material: Material, start: float, end: float) -> float:
+def _overlap(material: SceneContent, start: float, end: float) -> float:
     return max(0, min(material.scene.end, end) - max(material.scene.start, start))
 
 
@@ -52,7 +52,9 @@ def _seen(before: _Side, after: _Side) -> float:
     return sum(value * weight for value, weight in known) / max(1, sum(w for _, w in known))
 
 
-def _apart(before: _Side, after: _Side, of: Callable[[Material], Vector | None]) -> float | None:
+def _apart(
+    before: _Side, after: _Side, of: Callable[[SceneContent], Vector | None]
+) -> float | None:
     """Take each scene's distance from the nearest across the edge, so that intercutting is none."""
     sides = [
         [(v, s) for each, s in side if (v := of(each)) is not None] for side in (before, after)
@@ -76,7 +78,7 @@ def _turnover(before: _Side, after: _Side) -> float | None:
     return 1 - len(left & right) / min(len(left), len(right)) if left and right else None
 
 
-def _heard(time: float, lines: list[Said]) -> float:
+def _heard(time: float, lines: list[SpokenLine]) -> float:
     before, after = (
         [e.vector for e in lines if 0 < sign * ((e.start + e.end) / 2 - time) <= _TALK_SECONDS]
         for sign in (-1, 1)
@@ -88,7 +90,7 @@ def _heard(time: float, lines: list[Said]) -> float:
 
 
 T = TypeVar("T")
-_Scored = tuple[Material, float]
+_Scored = tuple[SceneContent, float]
 
 # An edge is the greatest change for so many seconds around it. A slight one must stand for longer.
 _CHANGES, _CLEAR_SECONDS = (0.35, 0.6, 1.0), (150, 45, 10)
@@ -96,12 +98,12 @@ _LONGEST_SECONDS = 1800
 _GAP_SECONDS = 30
 
 
-def chapters_in(pieces: Iterable[list[Material]]) -> Iterator[list[Material]]:
+def chapters_in(pieces: Iterable[list[SceneContent]]) -> Iterator[list[SceneContent]]:
     scored = (
         [(each, change_at(each.scene.start, around)) for each in piece]
         for piece, around in _with_neighbours(pieces)
     )
-    chapter: list[Material] = []
+    chapter: list[SceneContent] = []
     for piece, around in _with_neighbours(scored):
         for each, change in piece:
             if chapter and (_must_end(chapter, each) or _stands_out(each, change, around)):
@@ -119,12 +121,12 @@ def _with_neighbours(pieces: Iterable[list[T]]) -> Iterator[tuple[list[T], list[
         before = piece
 
 
-def _must_end(chapter: list[Material], following: Material) -> bool:
+def _must_end(chapter: list[SceneContent], following: SceneContent) -> bool:
     start, end = chapter[0].scene.start, chapter[-1].scene.end
     return following.scene.start - end >= _GAP_SECONDS or end - start >= _LONGEST_SECONDS
 
 
-def _stands_out(material: Material, change: float, around: list[_Scored]) -> bool:
+def _stands_out(material: SceneContent, change: float, around: list[_Scored]) -> bool:
     if change < _CHANGES[0]:
         return False
     time, clear = material.scene.start, np.interp(change, _CHANGES, _CLEAR_SECONDS)

@@ -10,7 +10,7 @@ from longtake.core.text.times import clock
 from longtake.core.vectors import Vector
 from longtake.query.summaries.boundaries import chapters_in
 from longtake.query.summaries.drafts import Draft, shortened
-from longtake.query.summaries.pieces import Material, Shown
+from longtake.query.summaries.pieces import OnScreenText, SceneContent
 
 TITLE_CHARACTERS = 70
 # Of the picture's height. Credits, tickers and subtitles are smaller.
@@ -20,7 +20,7 @@ _LEAST_SECONDS = 1.5
 _CLAUSE = re.compile(r"[,;:] |\. | (?:with|while|and|which|that|as|in|on|at|against) ")
 
 
-def title_on_screen(scenes: list[Material]) -> str | None:
+def title_on_screen(scenes: list[SceneContent]) -> str | None:
     shown = [each for scene in scenes for each in scene.shown if _is_heading(each)]
     best = max(shown, key=_line_height, default=None)
     return " ".join(best.text.split()) if best else None
@@ -35,7 +35,7 @@ def title_from(sentence: str) -> str:
     return sentence[: fitting[-1]] if fitting else shortened(sentence, TITLE_CHARACTERS)
 
 
-def _is_heading(shown: Shown) -> bool:
+def _is_heading(shown: OnScreenText) -> bool:
     left, _, right, _ = shown.box
     is_logo = right < 0.3 or left > 0.7
     return (
@@ -48,7 +48,7 @@ def _is_heading(shown: Shown) -> bool:
     )
 
 
-def _line_height(shown: Shown) -> float:
+def _line_height(shown: OnScreenText) -> float:
     return (shown.box[3] - shown.box[1]) / len(shown.text.splitlines())
 
 
@@ -66,7 +66,7 @@ _PREAMBLE = re.compile(
 )
 
 
-def extract_chapters(pieces: Iterable[list[Material]]) -> list[Draft]:
+def extract_chapters(pieces: Iterable[list[SceneContent]]) -> list[Draft]:
     return [_chapter(scenes) for scenes in chapters_in(pieces)]
 
 
@@ -85,7 +85,7 @@ def extract_digest(chapters: Sequence[Draft]) -> Draft:
     return Draft(start, end, longest.title, longest.text if len(told) == 1 else listed, "extracted")
 
 
-def _chapter(scenes: list[Material]) -> Draft:
+def _chapter(scenes: list[SceneContent]) -> Draft:
     start, end = scenes[0].scene.start, scenes[-1].scene.end
     captions = [
         (_first_sentence(each.scene.caption), each.caption, each.seconds)

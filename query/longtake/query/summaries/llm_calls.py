@@ -19,7 +19,7 @@ _RANGES_NAMED = 3
 log = get_logger()
 
 
-class Replies:
+class SummaryCalls:
     """May be asked from several threads."""
 
     def __init__(self, llm: Chat, window: Window, max_calls: int, stop: threading.Event) -> None:

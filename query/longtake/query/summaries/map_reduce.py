@@ -15,8 +15,8 @@ from longtake.query.schemas.streams import SceneInfo
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.extractive import extract_digest
-from longtake.query.summaries.llm_calls import Replies
-from longtake.query.summaries.pieces import Piece
+from longtake.query.summaries.llm_calls import SummaryCalls
+from longtake.query.summaries.pieces import SummaryPiece
 
 # Five minutes make an hour, and hours half a day.
 FAN_IN = 12
@@ -38,13 +38,13 @@ def written(start: float, end: float, title: str, text: str) -> Draft:
     )
 
 
-def join_chapter(replies: Replies, parts: list[Draft]) -> list[Draft]:
+def join_chapter(replies: SummaryCalls, parts: list[Draft]) -> list[Draft]:
     """Make one chapter of its parts in consecutive pieces. If that fails, they stay apart."""
     joined = _condensed(replies, parts, "join", "joined chapter") if parts[1:] else None
     return [joined] if joined else parts
 
 
-def write_digest(replies: Replies, pool: Executor, digests: list[Draft]) -> Draft:
+def write_digest(replies: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:
     """Reduce the pieces' digests on ever coarser grids, so new footage changes one of each."""
     seconds = pieces.PIECE_SECONDS
     while len(digests) > 1:
@@ -57,13 +57,13 @@ def _on_grid(drafts: list[Draft], seconds: float) -> list[list[Draft]]:
     return [list(group) for _, group in groupby(drafts, lambda each: each.start // seconds)]
 
 
-def _digest(replies: Replies, parts: list[Draft]) -> Draft:
+def _digest(replies: SummaryCalls, parts: list[Draft]) -> Draft:
     if len(told := [each for each in parts if each.text]) < 2:
         return (told or parts)[0]
     return _condensed(replies, told, "digest", "digest") or extract_digest(told)
 
 
-def _condensed(replies: Replies, parts: Sequence[Draft], step: str, what: str) -> Draft | None:
+def _condensed(replies: SummaryCalls, parts: Sequence[Draft], step: str, what: str) -> Draft | None:
     quoted = [
         {"from": clock(each.start), "to": clock(each.end), "title": each.title, "text": each.text}
         for each in parts
@@ -82,25 +82,27 @@ _LEAD_IN_SECONDS = 30
 _LONGEST_ROW_SECONDS = 35
 
 
-class Part(Synopsis):
+class OutlineChapter(Synopsis):
     first_row: int
 
 
 class Outline(Form):
     continues: bool
-    chapters: list[Part] = Field(min_length=1)
+    chapters: list[OutlineChapter] = Field(min_length=1)
     overall: str = Field(min_length=1)
 
 
 @dataclass(frozen=True)
-class Mapped:
+class PieceSummary:
     chapters: list[Draft]
     digest: Draft
     continues: bool = False
     """Its first chapter is the rest of the last one before it."""
 
 
-def write_piece(replies: Replies, before: Piece | None, piece: Piece) -> Mapped | None:
+def write_piece(
+    replies: SummaryCalls, before: SummaryPiece | None, piece: SummaryPiece
+) -> PieceSummary | None:
     if not any(scene.caption or scene.speech or scene.text for scene in piece.scenes):
         return None
     earlier = before.scenes if before else []
@@ -125,7 +127,7 @@ def write_piece(replies: Replies, before: Piece | None, piece: Piece) -> Mapped 
     ]
     titles = "; ".join(each.title for each in chapters)
     digest = written(piece.start, piece.end, titles, outline.overall)
-    return Mapped(chapters, digest, outline.continues and bool(lead_in))
+    return PieceSummary(chapters, digest, outline.continues and bool(lead_in))
 
 
 def _rows(scenes: list[SceneInfo]) -> list[list[SceneInfo]]:

@@ -21,7 +21,7 @@ PIECE_SECONDS = 300
 
 
 @dataclass(frozen=True)
-class Piece:
+class SummaryPiece:
     """The scenes that start in one step of the grid. There is at least one."""
 
     scenes: list[SceneInfo]
@@ -35,9 +35,9 @@ class Piece:
         return self.scenes[-1].end
 
 
-def pieces_of(index: Index, window: Window) -> Iterator[Piece]:
+def pieces_of(index: Index, window: Window) -> Iterator[SummaryPiece]:
     for _, scenes in groupby(_scenes(index, window), lambda each: each.start // PIECE_SECONDS):
-        yield Piece(list(scenes))
+        yield SummaryPiece(list(scenes))
 
 
 def _scenes(index: Index, window: Window) -> Iterator[SceneInfo]:
@@ -69,7 +69,7 @@ def _still_running(index: Index, window: Window, since: float) -> Iterator[Scene
 
 
 @dataclass(frozen=True)
-class Said:
+class SpokenLine:
     start: float
     end: float
     text: str
@@ -77,7 +77,7 @@ class Said:
 
 
 @dataclass(frozen=True)
-class Shown:
+class OnScreenText:
     start: float
     end: float
     text: str
@@ -85,13 +85,13 @@ class Shown:
 
 
 @dataclass
-class Material:
+class SceneContent:
     scene: SceneInfo
     look: Vector | None = None
     """The mean of its frames' vectors over time."""
     caption: Vector | None = None
-    said: list[Said] = field(default_factory=list)
-    shown: list[Shown] = field(default_factory=list)
+    said: list[SpokenLine] = field(default_factory=list)
+    shown: list[OnScreenText] = field(default_factory=list)
     """What comes on screen during it."""
 
     @property
@@ -99,8 +99,10 @@ class Material:
         return self.scene.end - self.scene.start
 
 
-def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> list[Material]:
-    found = [Material(scene) for scene in piece.scenes]
+def scene_contents(
+    index: Index, window: Window, piece: SummaryPiece, text_model: str
+) -> list[SceneContent]:
+    found = [SceneContent(scene) for scene in piece.scenes]
     starts, plan = [scene.start for scene in piece.scenes], window.progress.plan
     if plan is None:
         return found
@@ -117,7 +119,7 @@ def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> 
         model = recipe.model if recipe else text_model
         return index.embedded(where(kind), model, index.count(where(kind)))
 
-    def holding(time: float) -> Material | None:
+    def holding(time: float) -> SceneContent | None:
         at = bisect_right(starts, time) - 1
         return found[at] if at >= 0 and time < found[at].scene.end else None
 
@@ -138,7 +140,7 @@ def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> 
         words = [e for e in SpeechItem.model_validate(item.body).words if since <= e.middle < until]
         if words and (each := holding((words[0].start + words[-1].end) / 2)):
             text = "".join(word.text for word in words).strip()
-            each.said.append(Said(words[0].start, words[-1].end, text, vector))
+            each.said.append(SpokenLine(words[0].start, words[-1].end, text, vector))
     for item in index.ordered(where("text"), index.count(where("text"))):
         body, start = TextItem.model_validate(item.body), max(item.start, since)
         # What came on in an earlier piece belongs to that.
@@ -147,7 +149,7 @@ def material_of(index: Index, window: Window, piece: Piece, text_model: str) -> 
         later = found[max(0, bisect_right(starts, start) - 1) :]
         showing = (e for e in later if shows((e.scene.start, e.scene.end), item, body.time))
         if each := next(showing, None):
-            each.shown.append(Shown(item.start, item.end, body.text, body.box))
+            each.shown.append(OnScreenText(item.start, item.end, body.text, body.box))
     return found
 
 

@@ -17,15 +17,15 @@ from longtake.query.schemas.summaries import Chapter, Summary
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft
 from longtake.query.summaries.extractive import extract_chapters, extract_digest
-from longtake.query.summaries.llm_calls import Replies
+from longtake.query.summaries.llm_calls import SummaryCalls
 from longtake.query.summaries.map_reduce import (
     FAN_IN,
-    Mapped,
+    PieceSummary,
     join_chapter,
     write_digest,
     write_piece,
 )
-from longtake.query.summaries.pieces import Material, Piece, material_of, pieces_of
+from longtake.query.summaries.pieces import SceneContent, SummaryPiece, pieces_of, scene_contents
 
 # Pieces read ahead of the oldest unanswered one, for each call at once.
 _READ_AHEAD = 4
@@ -39,7 +39,7 @@ class Summariser:
 
     def summary(self, max_calls: int, stop: threading.Event) -> Summary:
         llm = self.models.llm
-        replies = Replies(llm, self.window, max_calls, stop)
+        replies = SummaryCalls(llm, self.window, max_calls, stop)
         with working(Urgency.ASK, stop):
             if llm.ability == "full":
                 with ThreadPoolExecutor(llm.concurrency, "summary") as pool:
@@ -56,7 +56,7 @@ class Summariser:
             usage=replies.usage(),
         )
 
-    def _written(self, replies: Replies, pool: Executor) -> tuple[list[Draft], Draft | None]:
+    def _written(self, replies: SummaryCalls, pool: Executor) -> tuple[list[Draft], Draft | None]:
         runs: list[list[Draft]] = []
         digests: list[Draft] = []
         for mapped in self._mapped(replies, pool):
@@ -70,14 +70,14 @@ class Summariser:
         chapters = list(chain.from_iterable(pool.map(partial(join_chapter, replies), runs)))
         return chapters, write_digest(replies, pool, digests) if digests else None
 
-    def _mapped(self, replies: Replies, pool: Executor) -> Iterator[Mapped]:
-        def one(before: Piece | None, piece: Piece) -> Mapped:
+    def _mapped(self, replies: SummaryCalls, pool: Executor) -> Iterator[PieceSummary]:
+        def one(before: SummaryPiece | None, piece: SummaryPiece) -> PieceSummary:
             if mapped := write_piece(replies, before, piece):
                 return mapped
             chapters = extract_chapters([self._material(piece)])
-            return Mapped(chapters, extract_digest(chapters))
+            return PieceSummary(chapters, extract_digest(chapters))
 
-        running: deque[Future[Mapped]] = deque()
+        running: deque[Future[PieceSummary]] = deque()
         before = None
         for piece in self._pieces():
             running.append(pool.submit(one, before, piece))
@@ -86,13 +86,13 @@ class Summariser:
                 yield running.popleft().result()
         yield from (each.result() for each in running)
 
-    def _pieces(self) -> Iterator[Piece]:
+    def _pieces(self) -> Iterator[SummaryPiece]:
         for piece in pieces_of(self.index, self.window):
             pause(0)  # Raises if the summary has been cancelled.
             yield piece
 
-    def _material(self, piece: Piece) -> list[Material]:
-        return material_of(self.index, self.window, piece, self.models.text.name)
+    def _material(self, piece: SummaryPiece) -> list[SceneContent]:
+        return scene_contents(self.index, self.window, piece, self.models.text.name)
 
     def _chapter(self, draft: Draft) -> Chapter:
         start, end = self.window.trim(draft.start, draft.end)

@@ -30,7 +30,7 @@ class _Due(Record):
     at: float = 0
 
 
-class Courier:
+class WebhookDispatcher:
     def __init__(self, archive: Archive, store: WatchStore, is_mine: Callable[[str], bool]) -> None:
         self._archive = archive
         self._store = store
@@ -106,7 +106,9 @@ class Courier:
         """Return when to try again, if at all."""
         alert, watch = self._alerts.get(key), self._store.find(key.watch)
         if alert and alert.delivery == "pending":
-            failure: webhooks.Failure | None = webhooks.Failure("its watch was removed", True)
+            failure: webhooks.DeliveryFailure | None = webhooks.DeliveryFailure(
+                "its watch was removed", True
+            )
             if watch and watch.webhook:
                 failure = webhooks.send(watch.webhook, alert)
             if self._closed:

@@ -13,10 +13,10 @@ from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.watches import Alert, WatchKind, WatchTest
-from longtake.query.watches.checks.check import MARGIN_SECONDS, Check, unchecked
-from longtake.query.watches.checks.questions import Asking
-from longtake.query.watches.checks.stream import Footage
-from longtake.query.watches.storage.records import Start, Track, Watch
+from longtake.query.watches.checks.check import MARGIN_SECONDS, WatchCheck, unchecked
+from longtake.query.watches.checks.questions import SceneQuestioner
+from longtake.query.watches.checks.stream import WatchedStream
+from longtake.query.watches.storage.records import Watch, WatchProgress, WatchStart
 
 EntryBefore = Callable[[str, float], int]
 """Given a stream's id and a time, finds an entry of its journal ahead of all that follows."""
@@ -34,7 +34,7 @@ class _OutOfCalls(Exception):
     pass
 
 
-class Trial:
+class DryRun:
     def __init__(
         self, index: Index, models: Models, entry_before: EntryBefore, max_calls: int
     ) -> None:
@@ -68,12 +68,14 @@ class Trial:
 
     def _alerts(self, watch: Watch, window: Window) -> Iterator[Alert]:
         since, until = window.span
-        footage = Footage(self._index, self._models, replace(window, since=None, until=None))
+        footage = WatchedStream(self._index, self._models, replace(window, since=None, until=None))
         first = max(0, since - MARGIN_SECONDS) if watch.kind == "phrase" else since
         entry = self._entry_before(window.stream.id, first) if first else 0
-        track = Track.fresh(watch, Start(time=first, entry=entry))
-        asking = Asking(watch, footage, self._spend, until)
-        check = Check(watch, footage, track, since, lambda scene: asking.about(scene, since), until)
+        track = WatchProgress.fresh(watch, WatchStart(time=first, entry=entry))
+        asking = SceneQuestioner(watch, footage, self._spend, until)
+        check = WatchCheck(
+            watch, footage, track, since, lambda scene: asking.about(scene, since), until
+        )
         for position, each in footage.entries(entry):
             if not ranges.before(unchecked(track, window.progress), check.reach):
                 return

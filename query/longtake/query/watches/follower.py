@@ -21,14 +21,14 @@ from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.reading.windows import whole_window
 from longtake.query.schemas.watches import Alert
-from longtake.query.watches.checks.check import Check
-from longtake.query.watches.checks.questions import Asking
-from longtake.query.watches.checks.stream import ENTRIES_PER_PASS, Footage, Sighting
-from longtake.query.watches.dispatcher import Courier
+from longtake.query.watches.checks.check import WatchCheck
+from longtake.query.watches.checks.questions import SceneQuestioner
+from longtake.query.watches.checks.stream import ENTRIES_PER_PASS, WatchedStream, WatchMatch
+from longtake.query.watches.dispatcher import WebhookDispatcher
 from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
-from longtake.query.watches.storage.cursors import Cursor
-from longtake.query.watches.storage.records import Lane, Track, Watch
+from longtake.query.watches.storage.cursors import WatchCursor
+from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress
 from longtake.query.watches.storage.store import WatchStore
 
 # A question that is further behind a live stream would never catch up, as with speech and text.
@@ -44,23 +44,25 @@ class _WordsToCome(Exception):
 
 
 @dataclass(frozen=True)
-class Following:
+class JournalFollower:
     archive: Archive
     index: Index
     models: Models
     store: WatchStore
-    courier: Courier
+    courier: WebhookDispatcher
     announce: Callable[[Alert], None]
 
-    def advance(self, stream: Stream, lane: Lane) -> bool:
+    def advance(self, stream: Stream, lane: WatchLane) -> bool:
         """Say whether there is more to do now. One watch's fault is raised after the others."""
         if not (watches := self.store.on(stream, lane)):
             return False
-        cursor, started = Cursor(self.archive, stream.id, lane), time.monotonic()
+        cursor, started = WatchCursor(self.archive, stream.id, lane), time.monotonic()
         tracks, published = cursor.read(watches), read_progress(self.index, stream.id).position
         if all(track.position >= published for track in tracks.values()):
             return False
-        footage = Footage(self.index, self.models, whole_window(self.archive, self.index, stream))
+        footage = WatchedStream(
+            self.index, self.models, whole_window(self.archive, self.index, stream)
+        )
         before, more, faults = [track.position for track in tracks.values()], False, []
         for watch, start in watches:
             # A copy, since a track must not be saved as past an alert that could not be stored.
@@ -81,10 +83,12 @@ class Following:
             raise faults[0]
         return more
 
-    def _follow(self, watch: Watch, footage: Footage, track: Track, since: float) -> bool:
-        asking = Asking(watch, footage, lambda: pause(0))
+    def _follow(
+        self, watch: Watch, footage: WatchedStream, track: WatchProgress, since: float
+    ) -> bool:
+        asking = SceneQuestioner(watch, footage, lambda: pause(0))
         deadline = time.monotonic() + _TURN_SECONDS
-        check = Check(watch, footage, track, since, partial(_ask, asking, track, since))
+        check = WatchCheck(watch, footage, track, since, partial(_ask, asking, track, since))
         for position, entry in islice(footage.entries(track.position), ENTRIES_PER_PASS):
             try:
                 alerts = check.take(position, entry)
@@ -100,14 +104,14 @@ class Following:
                 break
         return next(footage.entries(track.position), None) is not None
 
-    def _check_wanted(self, footage: Footage) -> None:
+    def _check_wanted(self, footage: WatchedStream) -> None:
         """Entities and words come from the index, so a pass during a wipe is done again."""
         pause(0)
         window = footage.window
         if read_progress(self.index, window.stream.id).position < window.progress.position:
             raise Stopped("the stream's index is being refilled, or it was removed")
 
-    def _raise(self, watch: Watch, footage: Footage, alert: Alert) -> None:
+    def _raise(self, watch: Watch, footage: WatchedStream, alert: Alert) -> None:
         self._check_wanted(footage)
         stream = footage.window.stream.id
         key, delivery = AlertKey.of(stream, alert), "pending" if watch.webhook else None
@@ -126,7 +130,9 @@ class Following:
             self.courier.post(key)
 
 
-def _ask(asking: Asking, track: Track, since: float, scene: Scene) -> Sighting | None:
+def _ask(
+    asking: SceneQuestioner, track: WatchProgress, since: float, scene: Scene
+) -> WatchMatch | None:
     window, watch = asking.footage.window, asking.watch
     progress, place = window.progress, {"start": scene.start, "end": scene.end}
     is_on_air = window.stream.live and not window.recording.ending()

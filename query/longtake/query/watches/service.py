@@ -38,13 +38,13 @@ from longtake.query.schemas.watches import (
 from longtake.query.watches import webhooks
 from longtake.query.watches.checks.check import unchecked
 from longtake.query.watches.checks.pictures import aimed
-from longtake.query.watches.checks.stream import Footage
-from longtake.query.watches.dry_run import EntryBefore, Trial
+from longtake.query.watches.checks.stream import WatchedStream
+from longtake.query.watches.dry_run import DryRun, EntryBefore
 from longtake.query.watches.status import removed_with_its_stream, standing_of
 from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.alerts import AlertLog
-from longtake.query.watches.storage.cursors import Cursor
-from longtake.query.watches.storage.records import Lane, Start, Track, Watch
+from longtake.query.watches.storage.cursors import WatchCursor
+from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
 from longtake.query.watches.storage.store import WatchStore
 from longtake.query.watches.validation import WATCH_ID, chosen_name, drafted
 from longtake.query.watches.watcher import Watcher
@@ -54,7 +54,7 @@ PATIENCE_SECONDS = 10.0
 
 
 @dataclass(frozen=True)
-class WatchDesk:
+class WatchService:
     archive: Archive
     index: Index
     models: Models
@@ -104,7 +104,7 @@ class WatchDesk:
             streams=streams, since=request.since, until=request.until, as_of=request.as_of
         )
         windows = windows_for(scope)
-        trial = Trial(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
+        trial = DryRun(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
         with working(Urgency.ASK, stop):
             watch = watch if watch.target else aimed(watch, self.models.frames)
             chosen = [each for each in windows if streams or watch.covers(each.stream)]
@@ -127,7 +127,7 @@ class WatchDesk:
 
     def activity(self, window: Window) -> tuple[State, str | None] | None:
         """Say what keeps a stream that is wholly indexed from being done, if anything does."""
-        stream, footage = window.stream, Footage(self.index, self.models, window)
+        stream, footage = window.stream, WatchedStream(self.index, self.models, window)
         positions = {track.position for _, track in self._tracks(stream)}
         entries = (entry for position in positions for _, entry in footage.entries(position))
         try:
@@ -143,28 +143,30 @@ class WatchDesk:
         is_busy = is_behind or self.watcher.courier.is_busy_with(stream.id)
         return ("indexing", None) if is_busy else None
 
-    def backlogs(self, window: Window) -> dict[Lane, float]:
+    def backlogs(self, window: Window) -> dict[WatchLane, float]:
         """Return the seconds of footage that are ready, and that a watch has yet to see."""
-        seconds: dict[Lane, float] = {}
+        seconds: dict[WatchLane, float] = {}
         for lane, track in self._tracks(window.stream):
             left = ranges.length(unchecked(track, window.progress))
             seconds[lane] = max(left, seconds.get(lane, 0))
         return seconds
 
-    def _tracks(self, stream: Stream) -> Iterator[tuple[Lane, Track]]:
-        for lane in get_args(Lane) if self.store.all() else ():
-            tracks = Cursor(self.archive, stream.id, lane).read(self.store.on(stream, lane))
+    def _tracks(self, stream: Stream) -> Iterator[tuple[WatchLane, WatchProgress]]:
+        for lane in get_args(WatchLane) if self.store.all() else ():
+            tracks = WatchCursor(self.archive, stream.id, lane).read(self.store.on(stream, lane))
             yield from ((lane, track) for track in tracks.values())
 
-    def _start(self, stream: Stream) -> Start | None:
+    def _start(self, stream: Stream) -> WatchStart | None:
         # Read first: no entry so far can speak of a clip that is recorded afterwards.
         position = read_progress(self.index, stream.id).position
         try:
             if (recording := Recording(self.archive, stream.id)).ending():
                 return None
-            return Start(time=last.end if (last := recording.last()) else 0, entry=position)
+            return WatchStart(time=last.end if (last := recording.last()) else 0, entry=position)
         except Unreadable:  # A damaged stream must not keep a watch from the others.
-            return Start(time=whole_window(self.archive, self.index, stream).newest, entry=position)
+            return WatchStart(
+                time=whole_window(self.archive, self.index, stream).newest, entry=position
+            )
 
     def _check_entity(self, watch: Watch) -> None:
         if watch.entity_id:

@@ -19,9 +19,9 @@ from longtake.core.telemetry.heartbeat import watched
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.schemas.watches import Alert
-from longtake.query.watches.dispatcher import Courier
-from longtake.query.watches.follower import Following
-from longtake.query.watches.storage.records import Lane
+from longtake.query.watches.dispatcher import WebhookDispatcher
+from longtake.query.watches.follower import JournalFollower
+from longtake.query.watches.storage.records import WatchLane
 from longtake.query.watches.storage.store import WatchStore
 
 FIRST_PAUSE_SECONDS = 1.0
@@ -32,16 +32,16 @@ log = get_logger()
 
 
 @dataclass(frozen=True)
-class Trouble:
+class WatchFault:
     cause: str
     since: float
 
 
-class WatchLane:
+class LaneWorkers:
     """`advance` does a little for one stream, and says whether there is more."""
 
     def __init__(self, advance: Callable[[Stream], bool], threads: int, *, eager: bool) -> None:
-        self.troubles: dict[str, Trouble] = {}
+        self.troubles: dict[str, WatchFault] = {}
         self._advance = advance
         self._eager = eager
         """New footage cuts a pause short, since one watch's fault must not delay the others."""
@@ -105,7 +105,7 @@ class WatchLane:
         if before is None:
             log.warning("stage_waiting", cause=cause)
         since = before.since if before else now
-        self.troubles[stream.id] = Trouble(cause, since)
+        self.troubles[stream.id] = WatchFault(cause, since)
         usual = min(max(now - since, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
         return now + max(usual, min(asked, _LONGEST_ASKED_PAUSE_SECONDS))
 
@@ -138,14 +138,16 @@ class Watcher:
     ) -> None:
         self.listeners: list[Callable[[Alert], None]] = []
         """Each is called with every alert that this process raises."""
-        self.courier = Courier(archive, store, is_mine)
+        self.courier = WebhookDispatcher(archive, store, is_mine)
         self._catalog = Catalog(archive)
         self._store = store
         self._is_mine = is_mine
-        self._following = Following(archive, index, models, store, self.courier, self._announce)
+        self._following = JournalFollower(
+            archive, index, models, store, self.courier, self._announce
+        )
         self._lanes = [
-            WatchLane(partial(self._advance, "fast"), _FAST_THREADS, eager=True),
-            WatchLane(partial(self._advance, "question"), models.vlm.concurrency, eager=False),
+            LaneWorkers(partial(self._advance, "fast"), _FAST_THREADS, eager=True),
+            LaneWorkers(partial(self._advance, "question"), models.vlm.concurrency, eager=False),
         ]
         stage_waiting.labels("watch").set_function(lambda: any(e.troubles for e in self._lanes))
 
@@ -160,7 +162,7 @@ class Watcher:
         for stream in self._catalog.streams() if self._store.all() else ():
             self.wake(stream)
 
-    def trouble(self, stream: Stream) -> Trouble | None:
+    def trouble(self, stream: Stream) -> WatchFault | None:
         return next(filter(None, (lane.troubles.get(stream.id) for lane in self._lanes)), None)
 
     def close(self) -> None:
@@ -171,7 +173,7 @@ class Watcher:
             lane.wait_stopped(deadline)
         self.courier.close()
 
-    def _advance(self, lane: Lane, stream: Stream) -> bool:
+    def _advance(self, lane: WatchLane, stream: Stream) -> bool:
         return self._is_mine(stream.id) and self._following.advance(stream, lane)
 
     def _announce(self, alert: Alert) -> None:

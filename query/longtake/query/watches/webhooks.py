@@ -28,7 +28,7 @@ _MISSHAPEN = "a webhook must look like https://host/path, with a password's sign
 
 
 @dataclass(frozen=True)
-class Failure:
+class DeliveryFailure:
     cause: str
     """Never quotes the URL or the reply."""
     is_final: bool = False
@@ -58,19 +58,19 @@ def shown(webhook: Webhook) -> str:
     return f"{parts.scheme}://{parts.netloc}"
 
 
-def send(webhook: Webhook, alert: Alert) -> Failure | None:
+def send(webhook: Webhook, alert: Alert) -> DeliveryFailure | None:
     try:
         status = asyncio.run(asyncio.wait_for(_post(_request(webhook, alert)), TIMEOUT_SECONDS))
     except TimeoutError:
-        return Failure(f"it did not answer in {TIMEOUT_SECONDS:g} s")
+        return DeliveryFailure(f"it did not answer in {TIMEOUT_SECONDS:g} s")
     except Exception as error:  # noqa: BLE001  The text of any of them may hold the URL.
         if network.is_untrusted(error):
-            return Failure(network.UNTRUSTED)
-        return Failure(f"it cannot be reached ({type(error).__name__})")
+            return DeliveryFailure(network.UNTRUSTED)
+        return DeliveryFailure(f"it cannot be reached ({type(error).__name__})")
     if httpx2.codes.is_success(status):
         return None
     remark = ", and redirects are not followed" if httpx2.codes.is_redirect(status) else ""
-    return Failure(f"it answered {status}{remark}", is_final=status == httpx2.codes.GONE)
+    return DeliveryFailure(f"it answered {status}{remark}", is_final=status == httpx2.codes.GONE)
 
 
 def _place(shown_url: str) -> str:

@@ -26,33 +26,35 @@ class OverLimit(LongtakeError):
 
 
 @dataclass(frozen=True)
-class Cost:
+class CallCost:
     calls: int = 0
     frames: int = 0
     tokens: int = 0
 
     @classmethod
-    def of(cls, request: Request, ability: Ability) -> "Cost":
+    def of(cls, request: Request, ability: Ability) -> "CallCost":
         words = len(request.instructions) + len(request.data)
         return cls.guess(len(request.pictures), words, ability, request.max_tokens)
 
     @classmethod
     def guess(
         cls, frames: int, characters: int, ability: Ability, most_written: int = _REPLY_TOKENS
-    ) -> "Cost":
+    ) -> "CallCost":
         read = frames * _TOKENS_PER_FRAME[ability] + characters // _CHARACTERS_PER_TOKEN
         return cls(1, frames, read + min(most_written, _REPLY_TOKENS))
 
-    def __add__(self, other: "Cost") -> "Cost":
-        return Cost(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+    def __add__(self, other: "CallCost") -> "CallCost":
+        return CallCost(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
 
 
 class Budget:
-    def __init__(self, limit: Cost, *, ends_with_a_call: bool) -> None:
+    def __init__(self, limit: CallCost, *, ends_with_a_call: bool) -> None:
         self._limit = limit
         held_back = ends_with_a_call and limit.calls > 1
-        self._for_last = Cost(1, 0, int(limit.tokens * _LAST_CALL_SHARE)) if held_back else Cost()
-        self._promised = Cost()
+        self._for_last = (
+            CallCost(1, 0, int(limit.tokens * _LAST_CALL_SHARE)) if held_back else CallCost()
+        )
+        self._promised = CallCost()
         self._usage = Usage(calls=0, frames=0, input_tokens=0, output_tokens=0)
         self._lock = threading.RLock()
 
@@ -60,12 +62,12 @@ class Budget:
         with self._lock:
             return self._usage.model_copy()
 
-    def room(self, each: Cost, share: float = 1) -> int:
+    def room(self, each: CallCost, share: float = 1) -> int:
         """Say how many pieces of this cost fit in a share of what is left."""
         pairs = zip(astuple(self._left(last=False)), astuple(each), strict=True)
         return max(0, min(int(left * share // cost) for left, cost in pairs if cost))
 
-    def admit(self, cost: Cost, *, last: bool = False) -> None:
+    def admit(self, cost: CallCost, *, last: bool = False) -> None:
         with self._lock:
             left = self._left(last=last)
             for name, limit in vars(self._limit).items():
@@ -74,7 +76,7 @@ class Budget:
                     raise OverLimit(f"left out, at the limit of {limit:,} {name}")
             self._promised += cost
 
-    def meter(self, cost: Cost, *, last: bool = False) -> Meter:
+    def meter(self, cost: CallCost, *, last: bool = False) -> Meter:
         """For a call that has been admitted. Each further attempt at it is admitted anew."""
         return _Tab(self, cost, last)
 
@@ -91,16 +93,16 @@ class Budget:
             self._usage.input_tokens += input_tokens
             self._usage.output_tokens += output_tokens
 
-    def _left(self, *, last: bool) -> Cost:
+    def _left(self, *, last: bool) -> CallCost:
         with self._lock:
             counted = self._usage.input_tokens + self._usage.output_tokens
-            taken = self._promised + Cost(tokens=max(0, counted - self._promised.tokens))
-        taken += Cost() if last else self._for_last
-        return Cost(*(a - b for a, b in zip(astuple(self._limit), astuple(taken), strict=True)))
+            taken = self._promised + CallCost(tokens=max(0, counted - self._promised.tokens))
+        taken += CallCost() if last else self._for_last
+        return CallCost(*(a - b for a, b in zip(astuple(self._limit), astuple(taken), strict=True)))
 
 
 class _Tab(Meter):
-    def __init__(self, budget: Budget, cost: Cost, last: bool) -> None:
+    def __init__(self, budget: Budget, cost: CallCost, last: bool) -> None:
         super().__init__()
         self._budget, self._cost, self._last = budget, cost, last
 

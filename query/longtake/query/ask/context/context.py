@@ -16,9 +16,9 @@ from longtake.core.models.protocols import Chat, F, Models, Request
 from longtake.core.models.scheduler import pause
 from longtake.core.telemetry import metrics
 from longtake.core.text.prompts import as_data, prompt
-from longtake.query.ask.context.budget import Budget, Cost, OverLimit
+from longtake.query.ask.context.budget import Budget, CallCost, OverLimit
 from longtake.query.ask.context.findings import Segment
-from longtake.query.ask.context.footage import Footage
+from longtake.query.ask.context.footage import AskFootage
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
@@ -35,7 +35,7 @@ _OF_ONE_PIECE = (BadReply, BadMedia, RateLimited, OverLimit)
 _WEIGHED_TOKENS = 16
 
 
-class _Said(BaseModel):
+class _ShortReply(BaseModel):
     text: str
 
 
@@ -44,8 +44,8 @@ class _Weighed(BaseModel):
 
 
 @dataclass
-class Inquiry:
-    footage: Footage
+class AskContext:
+    footage: AskFootage
     models: Models
     budget: Budget
     question: str
@@ -129,7 +129,9 @@ class Inquiry:
         """Ask a small model about a segment's frame."""
         vlm, request = self.models.vlm, self._glance(name, segment, words, max_tokens)
         about = [(segment.window, segment.time)]
-        return self._call(vlm, request, about, _Said, lambda e: _Said(text=vlm.say(e))).text
+        return self._call(
+            vlm, request, about, _ShortReply, lambda e: _ShortReply(text=vlm.say(e))
+        ).text
 
     def weigh(self, name: str, segment: Segment, words: str, replies: list[str]) -> list[float]:
         """Find how likely a small model is to give each reply about a segment's frame."""
@@ -208,7 +210,7 @@ class Inquiry:
         last: bool = False,
     ) -> M:
         pause(0)
-        cost = Cost.of(request, chat.ability)
+        cost = CallCost.of(request, chat.ability)
         self.budget.admit(cost, last=last)
         kept = self._place_for(chat, request, about, more)
         if kept and (reply := kept.read(kind)) is not None:

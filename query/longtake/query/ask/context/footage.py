@@ -54,7 +54,7 @@ class FrameVector(NamedTuple):
     vector: Vector
 
 
-class Footage:
+class AskFootage:
     def __init__(
         self,
         archive: Archive,

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longtake.core import ranges
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import FrameVector
 from longtake.query.search.signals import VISUAL_SCALE
@@ -16,10 +16,10 @@ from longtake.query.search.signals import VISUAL_SCALE
 Points = NDArray[np.float64]
 
 
-class Reel:
+class FrameScorer:
     """The keyframes in and around some segments, in order. Each is its scene, at its own time."""
 
-    def __init__(self, inquiry: Inquiry, segments: Iterable[Segment], reach: float = 0) -> None:
+    def __init__(self, inquiry: AskContext, segments: Iterable[Segment], reach: float = 0) -> None:
         self._footage, self._encoder = inquiry.footage, inquiry.models.frames
         self.frames: list[Segment] = []
         self._stored: list[FrameVector] = []

@@ -4,13 +4,13 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Finding
 from longtake.query.ask.wording.options import letter_quoted
 from longtake.query.search.signals import MEANING_SCALE
 
 
-def skim(inquiry: Inquiry, summaries: Sequence[Finding]) -> list[Finding]:
+def skim(inquiry: AskContext, summaries: Sequence[Finding]) -> list[Finding]:
     if not inquiry.options:
         return [replace(each, backing={each.observation: 1}) for each in summaries]
     embed = inquiry.models.text.embed

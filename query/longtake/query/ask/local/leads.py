@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from longtake.core import ranges
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
-from longtake.query.ask.local.frame_scores import Points, Reel
-from longtake.query.ask.wording.question import Anchor, Wording
+from longtake.query.ask.local.frame_scores import FrameScorer, Points
+from longtake.query.ask.wording.question import TimeAnchor, Wording
 from longtake.query.reading.sampling import evenly
 
 _HITS = 5
@@ -24,32 +24,32 @@ _MAX_NAMED_SCENES = 32
 
 
 @dataclass(frozen=True)
-class Leads:
+class Candidates:
     scenes: list[Segment]
     """Best first."""
-    reel: Reel
+    reel: FrameScorer
     odds: Points
     """For each of the reel's frames, the log-odds that the answer is there."""
 
 
-def find_leads(inquiry: Inquiry, wording: Wording) -> Leads:
+def find_leads(inquiry: AskContext, wording: Wording) -> Candidates:
     if named := named_scenes(inquiry, wording):
-        reel = Reel(inquiry, named)
+        reel = FrameScorer(inquiry, named)
         fit = reel.points(inquiry.question)
-        return Leads(named, reel, _WITHIN_SCENE_SHARE * (fit - fit.max(initial=-np.inf)))
+        return Candidates(named, reel, _WITHIN_SCENE_SHARE * (fit - fit.max(initial=-np.inf)))
     hits = [hit for hit, _ in inquiry.footage.search(inquiry.question, _HITS)]
     hits = [replace(each, weight=each.weight**_HIT_SHARE) for each in hits if each.weight]
-    reel = Reel(inquiry, hits, _REACH_SECONDS)
+    reel = FrameScorer(inquiry, hits, _REACH_SECONDS)
     if not reel.frames:
-        return Leads(hits, reel, np.zeros(0))
+        return Candidates(hits, reel, np.zeros(0))
     fit = reel.points(inquiry.question)
     odds = np.max([_near(hit, reel, fit) for hit in hits], axis=0)
     if wording.anchor:
         odds += _ANCHOR_POINTS * _on_the_asked_side(wording.anchor, reel, odds)
-    return Leads(hits, reel, odds)
+    return Candidates(hits, reel, odds)
 
 
-def named_spans(inquiry: Inquiry, wording: Wording) -> list[Segment]:
+def named_spans(inquiry: AskContext, wording: Wording) -> list[Segment]:
     """A time that no stream has, such as the 18:30 of a timetable, names nothing."""
     if wording.span is None:
         return []
@@ -61,7 +61,7 @@ def named_spans(inquiry: Inquiry, wording: Wording) -> list[Segment]:
 
 
 def named_scenes(
-    inquiry: Inquiry, wording: Wording, most: int = _MAX_NAMED_SCENES
+    inquiry: AskContext, wording: Wording, most: int = _MAX_NAMED_SCENES
 ) -> list[Segment]:
     """Return the scenes at the time that it names, or the best of them if there are too many."""
     footage, spans = inquiry.footage, named_spans(inquiry, wording)
@@ -73,7 +73,7 @@ def named_scenes(
     return [footage.quoting(each, wording.words) for each in found]
 
 
-def _near(hit: Segment, reel: Reel, fit: Points) -> Points:
+def _near(hit: Segment, reel: FrameScorer, fit: Points) -> Points:
     after, before = reel.seconds_after(hit.at(hit.end)), -reel.seconds_after(hit.at(hit.start))
     away = np.nan_to_num(np.maximum(0, np.maximum(after, before)), nan=np.inf)
     inside = (before <= 0) & (after < 0)
@@ -83,7 +83,7 @@ def _near(hit: Segment, reel: Reel, fit: Points) -> Points:
     return odds
 
 
-def _on_the_asked_side(anchor: Anchor, reel: Reel, odds: Points) -> Points:
+def _on_the_asked_side(anchor: TimeAnchor, reel: FrameScorer, odds: Points) -> Points:
     event = reel.frames[int(np.argmax(odds + reel.points(anchor.event)))]
     seconds = reel.seconds_after(event) * (1 if anchor.side == "after" else -1)
     return ((seconds > 0) & (seconds <= _ANCHOR_SECONDS)).astype(np.float64)

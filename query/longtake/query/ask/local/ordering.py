@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from longtake.core.text.folding import folded
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.local.frame_scores import Points
 from longtake.query.ask.local.premises import LEAST_CHANCE, LEAST_POINTS
@@ -27,7 +27,7 @@ _SETTING_HITS, _SETTING_SECONDS, _ASTRAY_POINTS = 3, 240, 2.0
 
 
 @dataclass(frozen=True)
-class _Hit:
+class _EventHit:
     moment: Segment
     points: float
     astray: float
@@ -45,7 +45,7 @@ class _Event:
     is_found: bool
 
 
-def answer_by_order(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
+def answer_by_order(inquiry: AskContext, wording: Wording) -> Conclusion | None:
     """Return None unless the options are events to rank, or orders of the same events."""
     is_of_time = wording.kind == "temporal" or wording.events
     orders = _orders(inquiry.options, wording.events) if is_of_time else {}
@@ -107,7 +107,7 @@ def _orders(options: dict[str, str], labelled: dict[str, str]) -> dict[str, list
     return orders if is_one_set else {}
 
 
-def _find(inquiry: Inquiry, words: str) -> list[_Hit]:
+def _find(inquiry: AskContext, words: str) -> list[_EventHit]:
     setting = [hit for hit, _ in inquiry.footage.search(inquiry.question, _SETTING_HITS)]
 
     def astray(moment: Segment) -> float:
@@ -115,10 +115,10 @@ def _find(inquiry: Inquiry, words: str) -> list[_Hit]:
         return min(1, min(near, default=math.inf) / _SETTING_SECONDS) * _ASTRAY_POINTS
 
     hits = inquiry.footage.search(words, _HITS)
-    return [_Hit(moment, points, astray(moment)) for moment, points in hits]
+    return [_EventHit(moment, points, astray(moment)) for moment, points in hits]
 
 
-def _best_stream(inquiry: Inquiry, found: Sequence[list[_Hit]]) -> Window:
+def _best_stream(inquiry: AskContext, found: Sequence[list[_EventHit]]) -> Window:
     """Times in two streams cannot be compared, so take the one that has most of the events."""
 
     def merit(window: Window) -> tuple[int, int, float]:
@@ -129,7 +129,7 @@ def _best_stream(inquiry: Inquiry, found: Sequence[list[_Hit]]) -> Window:
     return max(inquiry.footage.windows, key=merit)
 
 
-def _within(window: Window, words: str, hits: list[_Hit]) -> _Event:
+def _within(window: Window, words: str, hits: list[_EventHit]) -> _Event:
     hits = [each for each in hits if each.moment.window is window]
     odds = np.exp([each.points - hits[0].points - each.astray for each in hits])
     is_found = any(each.is_found for each in hits)
@@ -166,7 +166,7 @@ def _chance_at(place: int, event: int, rows: Sequence[Points]) -> float:
     return float(ahead[place].sum())
 
 
-def _look_at(inquiry: Inquiry, events: Sequence[_Event]) -> tuple[list[Finding], set[str]]:
+def _look_at(inquiry: AskContext, events: Sequence[_Event]) -> tuple[list[Finding], set[str]]:
     """Return each event's likeliest moment, and the events that the vision model sees there."""
     best = sorted(
         ((each.moments[int(each.chances.argmax())], each.words) for each in events),

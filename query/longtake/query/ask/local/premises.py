@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longtake.core.text.folding import folded
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.local.leads import find_leads, named_spans
 from longtake.query.ask.local.vision import look_for
@@ -19,7 +19,7 @@ LEAST_CHANCE = 0.6
 _MOST_DOUBTS = 3
 
 
-def checked(inquiry: Inquiry, wording: Wording, conclusion: Conclusion) -> Conclusion:
+def checked(inquiry: AskContext, wording: Wording, conclusion: Conclusion) -> Conclusion:
     if inquiry.can_reason or inquiry.can_compare or conclusion.answer is None:
         return conclusion
     if wording.about_now or not has_subject(inquiry.question) or named_spans(inquiry, wording):
@@ -33,11 +33,11 @@ def checked(inquiry: Inquiry, wording: Wording, conclusion: Conclusion) -> Concl
     return replace(conclusion, answer=None)
 
 
-def _is_found(inquiry: Inquiry, text: str) -> bool:
+def _is_found(inquiry: AskContext, text: str) -> bool:
     return any(points >= LEAST_POINTS for _, points in inquiry.footage.search(text, 1))
 
 
-def _missing(inquiry: Inquiry, wording: Wording) -> list[str]:
+def _missing(inquiry: AskContext, wording: Wording) -> list[str]:
     """Return the question's things that are neither in the words nor in the frames near it."""
     if not wording.things or not (leads := find_leads(inquiry, wording)).reel.frames:
         return []

@@ -1,7 +1,7 @@
 """Questions that the words alone answer: how often some are said, and which are said when."""
 
 from longtake.core import ranges
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.context.footage import EARSHOT_SECONDS
 from longtake.query.ask.local.leads import named_spans
@@ -9,7 +9,7 @@ from longtake.query.ask.steps.counting import STEP, counted
 from longtake.query.ask.steps.present import newest_footage
 from longtake.query.ask.wording.options import takes_a_count
 from longtake.query.ask.wording.question import Wording
-from longtake.query.ask.wording.spoken import Phrase, is_recital
+from longtake.query.ask.wording.spoken import CountedPhrase, is_recital
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.schemas.base import Signal
 
@@ -19,7 +19,7 @@ _MOST_RECITED = 8
 _MOMENT_SECONDS = 1
 
 
-def answer_verbatim(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
+def answer_verbatim(inquiry: AskContext, wording: Wording) -> Conclusion | None:
     """Return None if the question takes more than the words."""
     if wording.phrase and takes_a_count(inquiry.options):
         return _count(inquiry, wording.phrase, named_spans(inquiry, wording))
@@ -36,7 +36,7 @@ def answer_verbatim(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
     return _recite_speech(inquiry, spans, 0 if is_a_range else EARSHOT_SECONDS)
 
 
-def _count(inquiry: Inquiry, phrase: Phrase, named: list[Segment]) -> Conclusion | None:
+def _count(inquiry: AskContext, phrase: CountedPhrase, named: list[Segment]) -> Conclusion | None:
     footage, spans = inquiry.footage, named or everywhere(inquiry)
     every = footage.every(phrase.words, phrase.signals, _MAX_OCCURRENCES)
     found = [each for each in every if any(each.overlaps(span) for span in spans)]
@@ -54,7 +54,7 @@ def _count(inquiry: Inquiry, phrase: Phrase, named: list[Segment]) -> Conclusion
     return counted(inquiry, listing, sure=is_whole)
 
 
-def _recite_text(inquiry: Inquiry, spans: list[Segment]) -> Conclusion | None:
+def _recite_text(inquiry: AskContext, spans: list[Segment]) -> Conclusion | None:
     quoted = (inquiry.footage.quoting(each, "text") for each in spans)
     findings = [Finding(each, each.quote) for each in quoted if each.quote]
     if not findings:
@@ -62,7 +62,7 @@ def _recite_text(inquiry: Inquiry, spans: list[Segment]) -> Conclusion | None:
     return _recited(inquiry, "text", spans, findings, sure=True)
 
 
-def _recite_speech(inquiry: Inquiry, spans: list[Segment], reach: float) -> Conclusion:
+def _recite_speech(inquiry: AskContext, spans: list[Segment], reach: float) -> Conclusion:
     """Give the sentences that are said then, or else, as a guess, those within `reach`."""
 
     def said(margin: float) -> list[Finding]:
@@ -80,7 +80,12 @@ def _recite_speech(inquiry: Inquiry, spans: list[Segment], reach: float) -> Conc
 
 
 def _recited(
-    inquiry: Inquiry, signal: Signal, spans: list[Segment], findings: list[Finding], *, sure: bool
+    inquiry: AskContext,
+    signal: Signal,
+    spans: list[Segment],
+    findings: list[Finding],
+    *,
+    sure: bool,
 ) -> Conclusion:
     inquiry.substitute("answer", f"the {signal} itself, in place of reasoning: {listed(spans)}")
     mark_read(inquiry, signal, spans)
@@ -88,7 +93,7 @@ def _recited(
     return Conclusion(words or None, None, findings, sure)
 
 
-def recite_all(inquiry: Inquiry) -> Conclusion:
+def recite_all(inquiry: AskContext) -> Conclusion:
     """Give what is said, or how it starts. Which part was meant, or who says it, is not known."""
     lines: list[Segment] = []
     for span in everywhere(inquiry):
@@ -101,12 +106,12 @@ def recite_all(inquiry: Inquiry) -> Conclusion:
     return Conclusion(f"{words} \u2026" if lines[_MOST_RECITED:] else words or None, None, findings)
 
 
-def everywhere(inquiry: Inquiry) -> list[Segment]:
+def everywhere(inquiry: AskContext) -> list[Segment]:
     footage = inquiry.footage
     return [Segment(e, *span, 0) for e in footage.windows for span in footage.recorded(e)]
 
 
-def mark_read(inquiry: Inquiry, signal: Signal, spans: list[Segment]) -> None:
+def mark_read(inquiry: AskContext, signal: Signal, spans: list[Segment]) -> None:
     for span in spans if signal not in inquiry.without else ():
         coverage = span.window.coverage()
         indexed = coverage.heard if signal == "speech" else coverage.read

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from longtake.core.text.folding import folded
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.local.frame_scores import Points
-from longtake.query.ask.local.leads import Leads, find_leads
+from longtake.query.ask.local.leads import Candidates, find_leads
 from longtake.query.ask.local.mentions import mentions
 from longtake.query.ask.local.ordering import answer_by_order
 from longtake.query.ask.steps.certainty import asks_for_a_verdict, is_agreed
@@ -31,7 +31,7 @@ _LEAST_CHANCE = 0.01
 _SURE_POINTS = 1.5
 
 
-def answer_by_scores(inquiry: Inquiry, wording: Wording) -> Conclusion:
+def answer_by_scores(inquiry: AskContext, wording: Wording) -> Conclusion:
     if ordered := answer_by_order(inquiry, wording):
         return ordered
     leads = find_leads(inquiry, wording)
@@ -64,13 +64,13 @@ def answer_by_scores(inquiry: Inquiry, wording: Wording) -> Conclusion:
     return Conclusion(answer, winner, _by_scene(backers_first), sure)
 
 
-def _fit(inquiry: Inquiry, leads: Leads, option: str) -> Points:
+def _fit(inquiry: AskContext, leads: Candidates, option: str) -> Points:
     """Return the log-odds, for each frame, that it is the one asked about and shows the option."""
     together, alone = (leads.reel.points(e) for e in (f"{inquiry.question} {option}", option))
     return leads.odds + together + _OPTION_ALONE_SHARE * alone
 
 
-def _worth_a_look(leads: Leads, promise: Points) -> list[Segment]:
+def _worth_a_look(leads: Candidates, promise: Points) -> list[Segment]:
     """Take the best hit, the best frames that differ, and then hits in further scenes."""
     reel, moments = leads.reel, leads.scenes[:1]
     if reel.frames:
@@ -93,7 +93,7 @@ def _worth_a_look(leads: Leads, promise: Points) -> list[Segment]:
     return moments + likely[: max(0, _SCENES - len(seen))]
 
 
-def _seen(inquiry: Inquiry, findings: list[Finding]) -> dict[str, float]:
+def _seen(inquiry: AskContext, findings: list[Finding]) -> dict[str, float]:
     total = sum(each.segment.weight for each in findings) or 1
     return {
         letter: sum(each.segment.weight * each.backing.get(letter, 0) for each in findings) / total
@@ -101,7 +101,7 @@ def _seen(inquiry: Inquiry, findings: list[Finding]) -> dict[str, float]:
     }
 
 
-def _worded(inquiry: Inquiry, leads: Leads) -> dict[str, float]:
+def _worded(inquiry: AskContext, leads: Candidates) -> dict[str, float]:
     shares = dict.fromkeys(inquiry.options, 0.0)
     for scene in () if asks_for_a_verdict(inquiry) else leads.scenes:
         speech, text = inquiry.footage.words(scene)

@@ -4,9 +4,9 @@ import math
 from dataclasses import replace
 
 from longtake.core.text.folding import folded
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
-from longtake.query.ask.local.frame_scores import Points, Reel
+from longtake.query.ask.local.frame_scores import FrameScorer, Points
 from longtake.query.ask.local.leads import named_scenes
 from longtake.query.ask.local.vision import look_for
 from longtake.query.ask.steps.counting import STEP, counted
@@ -24,7 +24,7 @@ _DOUBTED = 0.2
 _OF_IDENTITY = {"different", "distinct"}
 
 
-def count_sightings(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
+def count_sightings(inquiry: AskContext, wording: Wording) -> Conclusion | None:
     """Return None if there is nothing to count, no option is a number, or no frame is indexed."""
     if not (thing := wording.counted) or _OF_IDENTITY & set(folded(inquiry.question)):
         return None
@@ -34,7 +34,7 @@ def count_sightings(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
         hit for hit, _ in inquiry.footage.search(thing, MAX_COUNTED_SEGMENTS)
     ]
     near = [each for each in hits if each.weight >= math.exp(-_MAX_HIT_POINTS_BEHIND)]
-    if not (reel := Reel(inquiry, near)).frames:
+    if not (reel := FrameScorer(inquiry, near)).frames:
         return None
     sightings = _sightings(reel, reel.points(thing))
     inquiry.substitute(STEP, f"runs of frames that score well: {listed(sightings)}")
@@ -48,7 +48,7 @@ def count_sightings(inquiry: Inquiry, wording: Wording) -> Conclusion | None:
     return counted(inquiry, seen) if looks else Conclusion()
 
 
-def _sightings(reel: Reel, points: Points) -> list[Segment]:
+def _sightings(reel: FrameScorer, points: Points) -> list[Segment]:
     """A run goes on across a cut, so what crosses a scene's edge is counted once."""
     frames, runs = reel.frames, list[list[int]]()
     for at in (points >= points.max() - _MAX_FRAME_POINTS_BEHIND).nonzero()[0].tolist():

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.wording.question import Wording
 from longtake.query.ask.wording.topics import Topic, topic_of
@@ -44,7 +44,7 @@ class Stated:
     """It stands whatever the pictures show."""
 
 
-def find_statement(inquiry: Inquiry, wording: Wording, spans: list[Segment]) -> Stated | None:
+def find_statement(inquiry: AskContext, wording: Wording, spans: list[Segment]) -> Stated | None:
     """Return None unless some words may answer the question. `spans` narrow where to look."""
     topic = topic_of(inquiry.question)
     if topic.is_of_pictures or not topic.words:
@@ -68,7 +68,7 @@ def find_statement(inquiry: Inquiry, wording: Wording, spans: list[Segment]) -> 
     return Stated(Conclusion(best.words, None, support, sure), is_outright or is_asked_for)
 
 
-def _candidates(inquiry: Inquiry, topic: Topic, asked: Signal | None) -> list[Statement]:
+def _candidates(inquiry: AskContext, topic: Topic, asked: Signal | None) -> list[Statement]:
     signals: tuple[Signal, ...] = ("text",) if asked == "text" else ("speech", "text")
     found = []
     for signal in signals:
@@ -94,7 +94,7 @@ def _is_about_it(statement: Statement, topic: Topic) -> bool:
     return cosine >= (_NEAR_MEANING if topic.has_its_things(statement.words) else _SAME_MEANING)
 
 
-def _completed(inquiry: Inquiry, statement: Statement, topic: Topic) -> Statement:
+def _completed(inquiry: AskContext, statement: Statement, topic: Topic) -> Statement:
     """Add the next sentence to one that only raises the matter, or has only a part of it."""
     said, words = statement.segment, statement.words
     if statement.signal != "speech":

@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from longtake.core.text.folding import folded
 from longtake.query.ask.context.budget import OverLimit
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.wording.options import letter_quoted
 
@@ -24,7 +24,7 @@ class _Sought:
         return f"{self.thing} in {self.frame}"
 
 
-def glance_at(inquiry: Inquiry, step: str, segments: Sequence[Segment]) -> list[Finding]:
+def glance_at(inquiry: AskContext, step: str, segments: Sequence[Segment]) -> list[Finding]:
     looks = inquiry.map(
         step, inquiry.models.vlm, lambda each: _glance(inquiry, step, each), segments
     )
@@ -34,7 +34,9 @@ def glance_at(inquiry: Inquiry, step: str, segments: Sequence[Segment]) -> list[
     return [finding for _, finding in looks]
 
 
-def describe(inquiry: Inquiry, step: str, frames: Sequence[Segment]) -> list[tuple[Segment, str]]:
+def describe(
+    inquiry: AskContext, step: str, frames: Sequence[Segment]
+) -> list[tuple[Segment, str]]:
     def caption(frame: Segment) -> str:
         return inquiry.say("answer_briefly", frame, inquiry.question, _CAPTION_TOKENS)
 
@@ -42,7 +44,7 @@ def describe(inquiry: Inquiry, step: str, frames: Sequence[Segment]) -> list[tup
 
 
 def look_for(
-    inquiry: Inquiry, step: str, sought: Sequence[tuple[Segment, str]]
+    inquiry: AskContext, step: str, sought: Sequence[tuple[Segment, str]]
 ) -> list[tuple[Segment, str, float]]:
     """Return the chance that each frame shows what is sought in it."""
 
@@ -57,7 +59,7 @@ def look_for(
     return [(search.frame, search.thing, chance) for search, chance in looks]
 
 
-def listen_to(inquiry: Inquiry, step: str, segment: Segment) -> Finding:
+def listen_to(inquiry: AskContext, step: str, segment: Segment) -> Finding:
     """Where there is no picture, what is said is all that there is to find."""
     said = segment.quote or inquiry.footage.words(segment)[0]
     inquiry.has_looked_at(segment)
@@ -66,7 +68,7 @@ def listen_to(inquiry: Inquiry, step: str, segment: Segment) -> Finding:
     return Finding(segment, said, {answer: 1} if answer else {}, relevant=bool(said))
 
 
-def _glance(inquiry: Inquiry, step: str, segment: Segment) -> Finding:
+def _glance(inquiry: AskContext, step: str, segment: Segment) -> Finding:
     options, quote = inquiry.options, segment.quote or ""
     name = _who(inquiry, segment)
     if letter := letter_quoted(f"{quote} {name or ''}", inquiry.question, options):
@@ -80,7 +82,9 @@ def _glance(inquiry: Inquiry, step: str, segment: Segment) -> Finding:
     return Finding(segment, said, {said: 1})
 
 
-def _weigh_options(inquiry: Inquiry, step: str, segment: Segment, words: str) -> dict[str, float]:
+def _weigh_options(
+    inquiry: AskContext, step: str, segment: Segment, words: str
+) -> dict[str, float]:
     """Ask in both orders, since a small model leans to the first letters."""
     letters, replies = list(inquiry.options), list[dict[str, float]]()
     for order in (letters, letters[::-1]):
@@ -98,7 +102,7 @@ def _weigh_options(inquiry: Inquiry, step: str, segment: Segment, words: str) ->
     return {letter: sum(each[letter] for each in replies) / len(replies) for letter in letters}
 
 
-def _who(inquiry: Inquiry, segment: Segment) -> str | None:
+def _who(inquiry: AskContext, segment: Segment) -> str | None:
     """Answer "who" with a name, where the scene has just one named character."""
     asked = folded(inquiry.question)
     if asked[:1] not in (["who"], ["whos"]):

@@ -2,13 +2,13 @@
 
 from longtake.core import ranges
 from longtake.query.ask.context.findings import Segment
-from longtake.query.ask.context.footage import Footage
+from longtake.query.ask.context.footage import AskFootage
 
 # One frame stands for no more of the footage around it than this.
 _REACH_SECONDS = 2
 
 
-def even_moments(footage: Footage, most: int) -> list[Segment]:
+def even_moments(footage: AskFootage, most: int) -> list[Segment]:
     """Spread moments over all the recorded pictures, at most one a second."""
     spans = [
         (window, *span)

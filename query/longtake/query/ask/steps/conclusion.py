@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from longtake.core.models.protocols import Form
 from longtake.core.text.folding import folded
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, numbered, places_of
+from longtake.query.ask.context.context import AskContext, numbered, places_of
 from longtake.query.ask.context.findings import Conclusion, Finding, in_order
 from longtake.query.ask.steps.certainty import is_agreed
 from longtake.query.ask.wording.options import letter_in
@@ -21,7 +21,7 @@ class Settled(Form):
 
 
 def conclude(
-    inquiry: Inquiry, findings: Sequence[Finding], overview: Sequence[str] = ()
+    inquiry: AskContext, findings: Sequence[Finding], overview: Sequence[str] = ()
 ) -> Conclusion:
     """`overview` is what was found across several scenes."""
     if not findings:
@@ -33,7 +33,7 @@ def conclude(
     return by_vote(inquiry, findings)
 
 
-def by_vote(inquiry: Inquiry, findings: Sequence[Finding]) -> Conclusion:
+def by_vote(inquiry: AskContext, findings: Sequence[Finding]) -> Conclusion:
     relevant = [each for each in findings if each.relevant]
     votes = tally(relevant) or tally(findings)
     if not votes:
@@ -79,7 +79,7 @@ def gist(answer: str) -> str:
     return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
 
 
-def as_observations(inquiry: Inquiry, findings: Sequence[Finding]) -> list[dict[str, object]]:
+def as_observations(inquiry: AskContext, findings: Sequence[Finding]) -> list[dict[str, object]]:
     return [
         {
             "number": number,
@@ -93,7 +93,7 @@ def as_observations(inquiry: Inquiry, findings: Sequence[Finding]) -> list[dict[
 
 
 def _by_reasoning(
-    inquiry: Inquiry, findings: Sequence[Finding], overview: Sequence[str]
+    inquiry: AskContext, findings: Sequence[Finding], overview: Sequence[str]
 ) -> Conclusion:
     ordered, options = in_order(findings), inquiry.options
     settled = inquiry.fill(

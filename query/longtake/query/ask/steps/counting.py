@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, numbered, places_of
+from longtake.query.ask.context.context import AskContext, numbered, places_of
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.steps.inspection import Stretch, dense_stretches
 from longtake.query.ask.wording.options import letter_nearest
@@ -40,7 +40,7 @@ class _Occurrence:
     what: str
 
 
-def count_in(inquiry: Inquiry, segments: Sequence[Segment], query: str) -> Conclusion:
+def count_in(inquiry: AskContext, segments: Sequence[Segment], query: str) -> Conclusion:
     """For a vision model that can compare frames."""
     overlap = int(inquiry.models.vlm.max_pictures > 1)
     pictured = [each for each in segments if each.has_picture]
@@ -69,7 +69,9 @@ def count_in(inquiry: Inquiry, segments: Sequence[Segment], query: str) -> Concl
     return counted(inquiry, found) if tallies else Conclusion()
 
 
-def counted(inquiry: Inquiry, occurrences: Sequence[Finding], *, sure: bool = False) -> Conclusion:
+def counted(
+    inquiry: AskContext, occurrences: Sequence[Finding], *, sure: bool = False
+) -> Conclusion:
     count = len(occurrences)
     listing = [
         replace(each, observation=f"{number} of {count}: {each.observation}")
@@ -124,7 +126,7 @@ def _touch(one: Segment, following: Segment) -> bool:
     return one.window is following.window and abs(following.start - one.end) < _TOUCHING_SECONDS
 
 
-def _distinct(inquiry: Inquiry, found: list[Finding]) -> list[Finding]:
+def _distinct(inquiry: AskContext, found: list[Finding]) -> list[Finding]:
     listing = [
         {"number": number, "where": str(each.segment), "what": each.observation}
         for number, each in enumerate(found, 1)

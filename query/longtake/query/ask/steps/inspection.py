@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
 from longtake.core.text.times import clock
-from longtake.query.ask.context.budget import Cost
-from longtake.query.ask.context.context import Inquiry, chance, places_of
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import AskContext, chance, places_of
 from longtake.query.ask.context.findings import Finding, Segment, listed
 from longtake.query.ask.local.vision import glance_at, listen_to
 from longtake.query.ask.wording.options import as_answer
@@ -35,7 +35,7 @@ class Stretch:
 
 
 def dense_stretches(
-    inquiry: Inquiry, step: str, segments: Sequence[Segment], share: float, *, spare: int = 0
+    inquiry: AskContext, step: str, segments: Sequence[Segment], share: float, *, spare: int = 0
 ) -> list[Stretch]:
     """Take segments best first. Short of budget, thin out their frames before leaving one out.
 
@@ -44,7 +44,7 @@ def dense_stretches(
     budget, most = inquiry.budget, inquiry.models.vlm.max_pictures
 
     def room(frames: int) -> int:
-        return budget.room(Cost.guess(frames + spare, _PROMPT_CHARACTERS, "full"), share)
+        return budget.room(CallCost.guess(frames + spare, _PROMPT_CHARACTERS, "full"), share)
 
     size = next((n for n in range(most - spare, 1, -1) if room(n) >= len(segments)), 1)
     kept = segments[: room(size)]
@@ -104,7 +104,7 @@ class Lineup:
 
 
 def inspect_each(
-    inquiry: Inquiry, step: str, segments: Sequence[Segment], query: str, share: float = 1
+    inquiry: AskContext, step: str, segments: Sequence[Segment], query: str, share: float = 1
 ) -> list[Finding]:
     """Ask a query of each segment, best first, within a share of what is left of the budget."""
     pictured = [each for each in segments if each.has_picture]
@@ -122,7 +122,7 @@ def inspect_each(
 
 
 def inspect_together(
-    inquiry: Inquiry, step: str, segments: Sequence[Segment], query: str
+    inquiry: AskContext, step: str, segments: Sequence[Segment], query: str
 ) -> list[tuple[Lineup, Finding]]:
     """Ask a query of one frame from each segment, in order. A finding is the whole lineup's."""
     ordered = sorted((each for each in segments if each.has_picture), key=lambda each: each.place)
@@ -151,7 +151,7 @@ def inspect_together(
     return looks
 
 
-def _look(inquiry: Inquiry, stretch: Stretch, query: str) -> Finding:
+def _look(inquiry: AskContext, stretch: Stretch, query: str) -> Finding:
     segment, footage = stretch.segment, inquiry.footage
     seen = inquiry.fill(
         prompt(__package__, "look"),
@@ -166,7 +166,7 @@ def _look(inquiry: Inquiry, stretch: Stretch, query: str) -> Finding:
     return _finding(inquiry, segment, seen)
 
 
-def _finding(inquiry: Inquiry, segment: Segment, seen: Seen) -> Finding:
+def _finding(inquiry: AskContext, segment: Segment, seen: Seen) -> Finding:
     answer = as_answer(seen.answer, inquiry.options)
     backing = {answer: chance(seen.confidence)} if answer else {}
     return Finding(segment, seen.observation, backing, seen.relevant)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Segment, listed
 from longtake.query.ask.steps.conclusion import conclude
 from longtake.query.ask.steps.inspection import inspect_each
@@ -14,14 +14,14 @@ _NEWEST_SECONDS = 4
 _BEFORE_THE_END_SECONDS = 0.01
 
 
-def has_a_present(inquiry: Inquiry) -> bool:
+def has_a_present(inquiry: AskContext) -> bool:
     """Say whether "now" can mean the newest footage. All of a file is equally now."""
     windows = inquiry.footage.windows
     has_edge = any(each.until is not None or _is_unended(each) for each in windows)
     return has_edge or not has_a_subject_of_its_own(inquiry.question)
 
 
-def answer_about_now(inquiry: Inquiry, wording: Wording) -> Conclusion:
+def answer_about_now(inquiry: AskContext, wording: Wording) -> Conclusion:
     newest = [inquiry.footage.quoting(each, wording.words) for each in newest_footage(inquiry)]
     inquiry.note("now", f"the newest footage: {listed(newest)}")
     found = conclude(inquiry, inspect_each(inquiry, "inspect.now", newest, inquiry.question))
@@ -34,7 +34,7 @@ def is_halted(window: Window) -> bool:
     return bool(window.damage or (window.activity and window.activity[0] in ("stopped", "failed")))
 
 
-def newest_footage(inquiry: Inquiry) -> list[Segment]:
+def newest_footage(inquiry: AskContext) -> list[Segment]:
     newest = []
     for window in _on_air(inquiry):
         for start, end in inquiry.footage.recorded(window)[-1:]:
@@ -43,7 +43,7 @@ def newest_footage(inquiry: Inquiry) -> list[Segment]:
     return newest
 
 
-def _on_air(inquiry: Inquiry) -> list[Window]:
+def _on_air(inquiry: AskContext) -> list[Window]:
     """Where some streams are still running, the end of an old recording is not now."""
     windows = inquiry.footage.windows
     unended = [each for each in windows if each.until is None and _is_unended(each)]

@@ -7,10 +7,10 @@ from itertools import islice
 
 from longtake.core import ranges
 from longtake.core.text.times import clock_range
-from longtake.query.ask.context.budget import Cost
-from longtake.query.ask.context.context import Inquiry, Place
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import AskContext, Place
 from longtake.query.ask.context.findings import Segment
-from longtake.query.ask.context.footage import Footage, as_fields, segment_of
+from longtake.query.ask.context.footage import AskFootage, as_fields, segment_of
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
 
@@ -24,7 +24,7 @@ _SHARE = 0.6
 
 
 @dataclass(frozen=True)
-class Run:
+class SceneRun:
     window: Window
     start: float
     end: float
@@ -57,17 +57,17 @@ class Run:
         return f"{self.window.stream.name} {clock_range(self.start, self.end)}"
 
 
-def runs_to_read(inquiry: Inquiry, step: str) -> list[Run]:
+def runs_to_read(inquiry: AskContext, step: str) -> list[SceneRun]:
     """Return every run, or past the budget those that hold the best search hits."""
     footage = inquiry.footage
-    each = Cost.guess(0, SCENES_PER_RUN * _CHARACTERS_PER_SCENE, "full")
+    each = CallCost.guess(0, SCENES_PER_RUN * _CHARACTERS_PER_SCENE, "full")
     room = inquiry.budget.room(each, _SHARE)
     if len(runs := list(islice(_every_run(footage), room + 1))) <= room:
         return runs
     inquiry.cut_short(step, f"the limits leave room for {room} runs of scenes: those search chose")
     windows = {window.stream.name: window for window in footage.windows}
     block = cache(lambda name, number: _runs_in(footage, windows[name], number))
-    chosen: dict[tuple[str, float], Run] = {}
+    chosen: dict[tuple[str, float], SceneRun] = {}
     for hit, _ in footage.search(inquiry.question, 4 * room) if room else ():
         name = hit.window.stream.name
         for run in block(name, int(hit.start // _BLOCK_SECONDS)) if len(chosen) < room else ():
@@ -76,7 +76,7 @@ def runs_to_read(inquiry: Inquiry, step: str) -> list[Run]:
     return [chosen[key] for key in sorted(chosen)]
 
 
-def _every_run(footage: Footage) -> Iterator[Run]:
+def _every_run(footage: AskFootage) -> Iterator[SceneRun]:
     for window in footage.windows:
         done = window.progress.done.of("captioned", "heard", "read")
         spans = ranges.within(footage.recorded(window), done)
@@ -85,13 +85,13 @@ def _every_run(footage: Footage) -> Iterator[Run]:
             yield from _runs_in(footage, window, number)
 
 
-def _runs_in(footage: Footage, window: Window, block: int) -> list[Run]:
+def _runs_in(footage: AskFootage, window: Window, block: int) -> list[SceneRun]:
     start, end = block * _BLOCK_SECONDS, (block + 1) * _BLOCK_SECONDS
     found = footage.scenes(window, start, end)
     scenes = [each for each in found if window.trim(each.start, each.end)[0] >= start]
     groups = (scenes[at : at + SCENES_PER_RUN] for at in range(0, len(scenes), SCENES_PER_RUN))
     return [
-        Run(window, *window.trim(group[0].start, group[-1].end), worded)
+        SceneRun(window, *window.trim(group[0].start, group[-1].end), worded)
         for group in groups
         if (worded := [each for each in group if each.caption or each.speech or each.text])
     ]

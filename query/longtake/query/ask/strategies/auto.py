@@ -1,6 +1,6 @@
 """The default strategy: what suits the models at hand, from both methods."""
 
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Segment
 from longtake.query.ask.local.scoring import answer_by_scores
 from longtake.query.ask.local.sightings import count_sightings
@@ -16,7 +16,7 @@ from longtake.query.ask.wording.options import takes_a_count
 from longtake.query.ask.wording.question import Wording
 
 
-def auto(inquiry: Inquiry, wording: Wording) -> Conclusion:
+def auto(inquiry: AskContext, wording: Wording) -> Conclusion:
     """HiCrew's plan, then MR. Video's two analyses, widened as the question's profile asks."""
     plan = classify(inquiry, wording)
     if plan.about_now:

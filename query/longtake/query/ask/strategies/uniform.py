@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from longtake.query.ask.context.budget import Cost
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.local.vision import glance_at
 from longtake.query.ask.steps.candidates import even_moments
@@ -16,11 +16,11 @@ STEP = "uniform"
 _FRAMES = {"full": 32, "small": 8}
 
 
-def uniform(inquiry: Inquiry, _: Wording) -> Conclusion:
+def uniform(inquiry: AskContext, _: Wording) -> Conclusion:
     vlm = inquiry.models.vlm
     wanted, size = _FRAMES[vlm.ability], vlm.max_pictures if inquiry.can_compare else 1
-    whole_calls = inquiry.budget.room(Cost.guess(size, 0, vlm.ability))
-    count = min(wanted, whole_calls * size or inquiry.budget.room(Cost(frames=1)))
+    whole_calls = inquiry.budget.room(CallCost.guess(size, 0, vlm.ability))
+    count = min(wanted, whole_calls * size or inquiry.budget.room(CallCost(frames=1)))
     if count < wanted:
         inquiry.cut_short(STEP, f"the limits leave room for {count} frames")
     moments = even_moments(inquiry.footage, count)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longtake.core.text.folding import folded
-from longtake.query.ask.wording.spoken import Phrase, phrase_counted, signal_asked
+from longtake.query.ask.wording.spoken import CountedPhrase, phrase_counted, signal_asked
 from longtake.query.ask.wording.tenses import is_lasting, says_now
 from longtake.query.ask.wording.things import things_in
 from longtake.query.schemas.base import Signal
@@ -85,7 +85,7 @@ _BOUND = _pattern(rf"\b(?:(before|until|up to|by)|after|since) ({_CLOCK})(?![:\d
 
 
 @dataclass(frozen=True)
-class Anchor:
+class TimeAnchor:
     """The event that a question counts from, as in "after the bell rings"."""
 
     event: str
@@ -100,7 +100,7 @@ class Wording:
     """It asks about a state of affairs, so that a "now" in it means "these days"."""
     counted: str | None
     """What is to be counted over time. A number that one frame shows is no count."""
-    anchor: Anchor | None
+    anchor: TimeAnchor | None
     place: int | None
     """Which of the options it asks for, in the order of their showing, as an index."""
     negated: bool
@@ -112,7 +112,7 @@ class Wording:
     things: list[str]
     words: Signal | None
     """Whether it asks about what is said, or what is written."""
-    phrase: Phrase | None
+    phrase: CountedPhrase | None
     """The words to be counted."""
 
 
@@ -183,8 +183,8 @@ def _seconds(clock: str) -> float:
     return sum(int(part) * 60.0**power for power, part in enumerate(reversed(clock.split(":"))))
 
 
-def _anchor(question: str, own: str) -> Anchor | None:
+def _anchor(question: str, own: str) -> TimeAnchor | None:
     if not (found := _ANCHOR.search(own)):
         return None
     side: Side = "before" if found[1].lower() == "before" else "after"
-    return Anchor(question[slice(*found.span(2))], side)
+    return TimeAnchor(question[slice(*found.span(2))], side)

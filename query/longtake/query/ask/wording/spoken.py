@@ -42,7 +42,7 @@ _INTRODUCTION = re.compile(r"^\s*(?:(?:the|an?) )?(?:(?:word|phrase|name) )?", r
 
 
 @dataclass(frozen=True)
-class Phrase:
+class CountedPhrase:
     words: str
     signals: tuple[Signal, ...]
 
@@ -63,7 +63,7 @@ def asks_what_is_said(question: str) -> bool:
     )
 
 
-def phrase_counted(counted: str) -> Phrase | None:
+def phrase_counted(counted: str) -> CountedPhrase | None:
     """Find the words in "swan said", "he say the word swan" or "the word swan appear"."""
     quotation, own = _QUOTATION.search(counted), _QUOTATION.sub('"_"', counted)
     signals: tuple[Signal, ...]
@@ -75,4 +75,4 @@ def phrase_counted(counted: str) -> Phrase | None:
     else:
         return None
     words = quotation[1] if quotation else _INTRODUCTION.sub("", named)
-    return Phrase(" ".join(folded(words)), signals) if folded(words) else None
+    return CountedPhrase(" ".join(folded(words)), signals) if folded(words) else None

@@ -23,8 +23,8 @@ from longtake.query.schemas.watches import Alert
 from longtake.query.search.candidates import play_from
 from longtake.query.search.range_edges import INSTANT
 from longtake.query.watches.checks import entities, events, phrases, pictures
-from longtake.query.watches.checks.stream import Footage, Sighting
-from longtake.query.watches.storage.records import Basis, Track, Watch
+from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
+from longtake.query.watches.storage.records import Basis, Watch, WatchProgress
 
 # Each gap or failure leaves a hole in what is checked. The oldest are given up.
 _HOLES_REMEMBERED = 64
@@ -33,12 +33,12 @@ MARGIN_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Check:
+class WatchCheck:
     watch: Watch
-    footage: Footage
-    track: Track
+    footage: WatchedStream
+    track: WatchProgress
     since: float
-    ask: Callable[[Scene], Sighting | None]
+    ask: Callable[[Scene], WatchMatch | None]
     """Answers a question watch about one scene."""
     until: float = math.inf
 
@@ -61,11 +61,11 @@ class Check:
         self.track.position = position + 1
         return [self._alert(each) for each in begun if expired <= each.time]
 
-    def _before_the_end(self, sighting: Sighting) -> Sighting:
+    def _before_the_end(self, sighting: WatchMatch) -> WatchMatch:
         time = min(sighting.time, max(sighting.start, self.until - INSTANT))
         return replace(sighting, time=time, end=min(sighting.end, self.footage.window.known_by))
 
-    def _examine(self, entry: Entry) -> tuple[Basis, ranges.Ranges, list[Sighting]] | None:
+    def _examine(self, entry: Entry) -> tuple[Basis, ranges.Ranges, list[WatchMatch]] | None:
         watch, footage, since = self.watch, self.footage, self.since
         text = watch.text or ""
         match watch.kind, entry:
@@ -100,7 +100,7 @@ class Check:
         """Footage that a new model goes over again is not new."""
         return start < self.reach and not ranges.covers(self.track.checked[basis], start, end)
 
-    def _alert(self, sighting: Sighting) -> Alert:
+    def _alert(self, sighting: WatchMatch) -> Alert:
         watch, window, time = self.watch, self.footage.window, round(sighting.time, 3)
         clip = next(window.recording.between(time, time), None)
         route = f"{window.route}/frame?time={time}"
@@ -121,7 +121,7 @@ class Check:
         )
 
 
-def unchecked(track: Track, progress: Progress) -> ranges.Ranges:
+def unchecked(track: WatchProgress, progress: Progress) -> ranges.Ranges:
     """Return the footage that is ready for a watch, and that it has yet to see."""
     done, horizon = progress.done, progress.expired.everything.time
     left = (ranges.minus(done.of(basis), spans) for basis, spans in track.checked.items())

@@ -9,7 +9,7 @@ from longtake.core.schema.scans import Scene
 from longtake.core.text.folding import folded, places
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.identities import EntityResolver
-from longtake.query.watches.checks.stream import Footage, Sighting
+from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import ENTITY_ID
 
 # Names come within a few scenes of their captions, unless speech or text is far behind.
@@ -17,8 +17,8 @@ _SCENES_AFTER_A_NAME = 32
 
 
 def in_scenes(
-    text: str, footage: Footage, scenes: Sequence[Scene], since: float
-) -> Iterator[Sighting]:
+    text: str, footage: WatchedStream, scenes: Sequence[Scene], since: float
+) -> Iterator[WatchMatch]:
     cast = EntityResolver(footage.index, footage.window)
     known = ENTITY_ID.fullmatch(text) and cast.identity(cast.current_id(text.lower()))
     words = folded(text)
@@ -30,11 +30,11 @@ def in_scenes(
             if (entity.id == known.id) if known else list(places(words, folded(entity.name))):
                 evidence = f"{entity.name} ({entity.id}) is in shot: {caption.brief}"
                 start, time = max(scene.start, since), max(caption.time, since)
-                yield Sighting(start, scene.end, time, evidence)
+                yield WatchMatch(start, scene.end, time, evidence)
                 break
 
 
-def newly_named(footage: Footage, entry: Judged, checked: ranges.Ranges) -> list[Scene]:
+def newly_named(footage: WatchedStream, entry: Judged, checked: ranges.Ranges) -> list[Scene]:
     """Return the scenes that were checked before a strap or an introduction had named someone."""
     cast = EntityResolver(footage.index, replace(footage.window, since=entry.start))
     items = cast.scenes(entry.entities, _SCENES_AFTER_A_NAME)

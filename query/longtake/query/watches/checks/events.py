@@ -4,8 +4,8 @@ from rapidfuzz import fuzz
 
 from longtake.core import ranges
 from longtake.core.text.folding import folded
-from longtake.query.watches.checks.stream import Sighting
-from longtake.query.watches.storage.records import Shown, Track
+from longtake.query.watches.checks.stream import WatchMatch
+from longtake.query.watches.storage.records import AlertedText, WatchProgress
 
 # Longer than a cutaway, or than it takes to say something twice over.
 QUIET_SECONDS = 10.0
@@ -19,7 +19,7 @@ _LETTERS_COMPARED = 400
 _SAME_TEXT, _PART_OF_TEXT = 88, 95
 
 
-def is_new(track: Track, sighting: Sighting) -> bool:
+def is_new(track: WatchProgress, sighting: WatchMatch) -> bool:
     """Note a sighting, and say whether it begins an event."""
     start, end = sighting.start, sighting.end
     if sighting.text is not None:
@@ -52,10 +52,10 @@ def _joined(events: ranges.Ranges) -> ranges.Ranges:
     return joined
 
 
-def _was_shown(track: Track, sighting: Sighting) -> bool:
+def _was_shown(track: WatchProgress, sighting: WatchMatch) -> bool:
     letters = _letters(sighting.text or "")
 
-    def is_same(old: Shown) -> bool:
+    def is_same(old: AlertedText) -> bool:
         lapse = sighting.start - old.end
         # A slide is built up in steps, and a ticker's item may be caught in part.
         may_be_part = lapse < QUIET_SECONDS or (old.moving and sighting.moving)
@@ -65,7 +65,7 @@ def _was_shown(track: Track, sighting: Sighting) -> bool:
         )
 
     same = [each for each in track.texts if is_same(each)]
-    now = Shown(letters=letters, moving=sighting.moving, end=sighting.end)
+    now = AlertedText(letters=letters, moving=sighting.moving, end=sighting.end)
     # The fullest reading stands for them all, so that a fragment matches no other item.
     fullest = max([now, *same], key=lambda each: len(each.letters))
     kept = fullest.model_copy(update={"end": max(each.end for each in [now, *same])})

@@ -16,12 +16,12 @@ from longtake.query.search.occurrences import occurrences_in
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import is_shown_after
 from longtake.query.watches.checks.events import is_same_text
-from longtake.query.watches.checks.stream import Footage, Sighting
+from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 
 _WORDS_BEFORE = 4
 
 
-def said(text: str, entry: Heard, footage: Footage, since: float) -> Iterator[Sighting]:
+def said(text: str, entry: Heard, footage: WatchedStream, since: float) -> Iterator[WatchMatch]:
     phrase, earlier = folded(text), entry.before
     for line in entry.lines:
         runs_on = earlier and line.start - earlier[-1].end <= PHRASE_PAUSE_SECONDS
@@ -34,11 +34,11 @@ def said(text: str, entry: Heard, footage: Footage, since: float) -> Iterator[Si
             if overlaps(clue.start, clue.end, (since, math.inf)):
                 evidence = f'said: "{_from_near(phrase, clue.quote or "")}"'
                 time, opening = max(clue.time, since), words_start(replace(clue, phrase=0))
-                yield Sighting(clue.start, clue.end, time, evidence, opening=opening)
+                yield WatchMatch(clue.start, clue.end, time, evidence, opening=opening)
         earlier = [*lead, *apart(line.words)]
 
 
-def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[Sighting]:
+def written(text: str, entry: Read, footage: WatchedStream, since: float) -> Iterator[WatchMatch]:
     phrase = folded(text)
     for each in sorted(entry.showings, key=lambda each: each.start):
         readings = chain([each], _read_again(each, entry, footage))
@@ -50,7 +50,7 @@ def written(text: str, entry: Read, footage: Footage, since: float) -> Iterator[
         if is_known and is_shown and (clue := next(clues, None)):
             start, time = max(each.start, since), max(clue.time, since)
             evidence = f'on screen: "{_from_near(phrase, clue.quote or "")}"'
-            yield Sighting(start, each.end, time, evidence, text=each.text, moving=each.moving)
+            yield WatchMatch(start, each.end, time, evidence, text=each.text, moving=each.moving)
 
 
 def _from_near(phrase: list[str], quote: str) -> str:
@@ -61,7 +61,7 @@ def _from_near(phrase: list[str], quote: str) -> str:
     return f"\u2026{quote[tokens(quote)[at - _WORDS_BEFORE].start :]}"
 
 
-def _read_again(showing: Showing, entry: Read, footage: Footage) -> Iterator[Showing]:
+def _read_again(showing: Showing, entry: Read, footage: WatchedStream) -> Iterator[Showing]:
     """A text keeps its first reading, which may be from while it was still fading in."""
     if showing.start < entry.start and (reading := footage.reading(entry.start)):
         known = (each for each in reading.showings if each.known_at <= footage.window.known_by)

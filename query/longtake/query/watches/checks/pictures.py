@@ -15,7 +15,7 @@ from longtake.core.schema.scans import Keyframe, Scan
 from longtake.core.vectors import pack, unpack
 from longtake.query.search.range_edges import scene_lasts_until
 from longtake.query.search.signals import EVEN_PICTURE_COSINE, PICTURE_SCALE, VISUAL_SCALE
-from longtake.query.watches.checks.stream import Footage, Sighting
+from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Target, Watch
 
 # Points are log-odds. A watch tries every frame there is, so it wants odds of about 3 to 1.
@@ -47,7 +47,7 @@ def aimed(watch: Watch, encoder: FrameEncoder) -> Watch:
     return watch.model_copy(update={"target": target})
 
 
-def scored(watch: Watch, footage: Footage, scan: Scan) -> list[tuple[Keyframe, float]]:
+def scored(watch: Watch, footage: WatchedStream, scan: Scan) -> list[tuple[Keyframe, float]]:
     """Return each keyframe with its points."""
     target, encoder = watch.target, footage.models.frames
     if not (target and target.model == scan.model) and encoder.name == scan.model:
@@ -65,14 +65,14 @@ def scored(watch: Watch, footage: Footage, scan: Scan) -> list[tuple[Keyframe, f
     return list(zip(scan.keyframes, points, strict=True))
 
 
-def in_clip(watch: Watch, footage: Footage, scan: Scan, span: Range) -> list[Sighting]:
+def in_clip(watch: Watch, footage: WatchedStream, scan: Scan, span: Range) -> list[WatchMatch]:
     since = span[0]
     frames = [each for each in scored(watch, footage, scan) if stands_for(each[0], footage, span)]
     runs = groupby(frames, key=lambda each: each[1] >= HOLDING_POINTS)
     return [_sighting(watch, list(run), since) for is_held, run in runs if is_held]
 
 
-def stands_for(frame: Keyframe, footage: Footage, span: Range) -> bool:
+def stands_for(frame: Keyframe, footage: WatchedStream, span: Range) -> bool:
     """Say whether a keyframe stands for any of the footage in a span."""
     since, until = span
     if frame.start >= until or frame.until <= since or frame.time >= footage.window.known_by:
@@ -82,8 +82,8 @@ def stands_for(frame: Keyframe, footage: Footage, span: Range) -> bool:
     )
 
 
-def _sighting(watch: Watch, run: Sequence[tuple[Keyframe, float]], since: float) -> Sighting:
+def _sighting(watch: Watch, run: Sequence[tuple[Keyframe, float]], since: float) -> WatchMatch:
     best, points = max(run, key=lambda each: each[1])
     evidence = f"looks like {watch.text or 'the image'} (score {points:.1f})"
     start, end = max(run[0][0].start, since), run[-1][0].until
-    return Sighting(start, end, max(best.time, since), evidence, points >= RAISING_POINTS)
+    return WatchMatch(start, end, max(best.time, since), evidence, points >= RAISING_POINTS)

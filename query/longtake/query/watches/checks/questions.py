@@ -14,7 +14,7 @@ from longtake.core.text.prompts import as_data, prompt
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.sampling import evenly
 from longtake.query.watches.checks.pictures import scored, stands_for
-from longtake.query.watches.checks.stream import Footage, Sighting
+from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Watch
 
 # A small model leans to yes, so it sees only frames that have about one chance in four already,
@@ -37,14 +37,14 @@ class _Chance(Record):
 
 
 @dataclass(frozen=True)
-class Asking:
+class SceneQuestioner:
     watch: Watch
-    footage: Footage
+    footage: WatchedStream
     before_call: Callable[[], None]
     """May raise, to forbid a call. A reply that was kept needs none."""
     until: float = math.inf
 
-    def about(self, scene: Scene, since: float) -> Sighting | None:
+    def about(self, scene: Scene, since: float) -> WatchMatch | None:
         footage, start = self.footage, max(scene.start, since)
         end = min(scene.end, self.until)
         clips = footage.window.recording.between(start, end)
@@ -61,7 +61,7 @@ class Asking:
             found = self._look(scene, best.time, (start, end))
         else:
             found = self._glance(best) if points >= SHORTLIST_POINTS else None
-        return Sighting(start, scene.end, max(found[0], start), found[1]) if found else None
+        return WatchMatch(start, scene.end, max(found[0], start), found[1]) if found else None
 
     def _glance(self, frame: Keyframe) -> tuple[float, str] | None:
         if not (picture := self._frames.kept(frame.time)):

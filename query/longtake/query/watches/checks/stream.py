@@ -23,7 +23,7 @@ R = TypeVar("R", bound=Record)
 ENTRIES_PER_PASS = 64
 
 
-class Footage:
+class WatchedStream:
     def __init__(self, index: Index, models: Models, window: Window) -> None:
         self.index = index
         self.models = models
@@ -56,7 +56,7 @@ class Footage:
 
 
 @dataclass(frozen=True)
-class Sighting:
+class WatchMatch:
     """One match. Those that are close together make one event."""
 
     start: float

@@ -25,7 +25,7 @@ _PLACE = re.compile(r"[0-9]{16}-[0-9a-f]{32}-[0-9]{12}-[0-9a-f]{12}")
 _MOST_FOLDERS_AT_ONCE = 16
 
 
-class _Stored(ListedAlert):
+class _StoredAlert(ListedAlert):
     alert: Alert
 
 
@@ -61,9 +61,9 @@ class AlertLog:
         """Return the alert as it was first stored, and whether that was now."""
         place = f"{(alert.raised - _EPOCH) // timedelta(microseconds=1):016d}-{key}"
         listings = [_listing(feed, place) for feed in ("all", alert.watch)]
-        stored = ours = _Stored(alert=alert, listings=listings)
+        stored = ours = _StoredAlert(alert=alert, listings=listings)
         if not self._archive.create(key.record, ours):
-            stored = self._archive.read_result(key.record, _Stored) or ours
+            stored = self._archive.read_result(key.record, _StoredAlert) or ours
             self._archive.create(key.record, stored)  # In case it was damaged.
         # Even for one that was there: its writer may have died before listing it.
         for listing in stored.listings:
@@ -72,7 +72,7 @@ class AlertLog:
         return stored.alert, stored == ours
 
     def get(self, key: AlertKey) -> Alert | None:
-        stored = self._archive.read_result(key.record, _Stored)
+        stored = self._archive.read_result(key.record, _StoredAlert)
         if stored is None:
             return None
         alert = stored.alert
@@ -83,7 +83,7 @@ class AlertLog:
         return alert.model_copy(update={"stream": name, "picture": picture})
 
     def settle(self, key: AlertKey, delivery: Delivery) -> None:
-        if stored := self._archive.read_result(key.record, _Stored):
+        if stored := self._archive.read_result(key.record, _StoredAlert):
             alert = stored.alert.model_copy(update={"delivery": delivery})
             self._archive.replace(key.record, stored.model_copy(update={"alert": alert}))
             self._undo_if_removed(key, stored)
@@ -111,7 +111,7 @@ class AlertLog:
                 yield from sorted(older, reverse=True)
                 at_once = min(2 * at_once, _MOST_FOLDERS_AT_ONCE)
 
-    def _undo_if_removed(self, key: AlertKey, stored: _Stored) -> None:
+    def _undo_if_removed(self, key: AlertKey, stored: _StoredAlert) -> None:
         if Catalog(self._archive).is_removed(key.stream):
             for each in (*stored.listings, key.record):
                 self._archive.delete_with_folders(each)

@@ -8,24 +8,27 @@ from pydantic import RootModel
 from longtake.core import ranges
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
-from longtake.query.watches.storage.records import Lane, Start, Track, Watch
+from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
 
-_Tracks = RootModel[dict[str, Track]]
+_Tracks = RootModel[dict[str, WatchProgress]]
 
 
-class Cursor:
+class WatchCursor:
     """Written after the alerts that it stands for. One that is lost or stale costs only time."""
 
-    def __init__(self, archive: Archive, stream: str, lane: Lane) -> None:
+    def __init__(self, archive: Archive, stream: str, lane: WatchLane) -> None:
         self._archive = archive
         self._key = f"{stream_prefix(stream)}/watched/{lane}.json"
 
-    def read(self, watches: list[tuple[Watch, Start]]) -> dict[str, Track]:
+    def read(self, watches: list[tuple[Watch, WatchStart]]) -> dict[str, WatchProgress]:
         stored = self._archive.read_result(self._key, _Tracks) if watches else None
         tracks = stored.root if stored else {}
-        return {each.id: tracks.get(each.id) or Track.fresh(each, start) for each, start in watches}
+        return {
+            each.id: tracks.get(each.id) or WatchProgress.fresh(each, start)
+            for each, start in watches
+        }
 
-    def save(self, tracks: dict[str, Track]) -> None:
+    def save(self, tracks: dict[str, WatchProgress]) -> None:
         self._archive.replace(self._key, _Tracks(tracks))
 
 
@@ -35,7 +38,12 @@ _STREAMS_LISTED = 20
 
 
 def note(
-    archive: Archive, watch: Watch, stream: str, track: Track, span: ranges.Range, cause: str
+    archive: Archive,
+    watch: Watch,
+    stream: str,
+    track: WatchProgress,
+    span: ranges.Range,
+    cause: str,
 ) -> None:
     if not track.missed:
         archive.create(f"{_prefix(watch)}/{stream}", b"")
@@ -46,11 +54,12 @@ def note(
     track.missed = {**track.missed, cause: spans[-_RANGES_REMEMBERED:]}
 
 
-def tracks(archive: Archive, watch: Watch) -> Iterator[tuple[str, Track]]:
+def tracks(archive: Archive, watch: Watch) -> Iterator[tuple[str, WatchProgress]]:
     """Yield the ids of some of those streams, each with the watch's track."""
     streams = sorted(key.rpartition("/")[2] for key in archive.keys(_prefix(watch)))
     read = (
-        Cursor(archive, each, watch.lane).read([(watch, Start())])[watch.id] for each in streams
+        WatchCursor(archive, each, watch.lane).read([(watch, WatchStart())])[watch.id]
+        for each in streams
     )
     # The cursor of a removed stream has gone with it.
     missing = (each for each in zip(streams, read, strict=True) if each[1].missed)

@@ -14,7 +14,7 @@ from longtake.query.schemas.watches import WatchKind
 
 ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
 
-Lane = Literal["fast", "question"]
+WatchLane = Literal["fast", "question"]
 """Questions call a model, so they are followed apart from the rest."""
 
 Basis = Literal["searchable", "in_scenes", "heard", "read", "captioned"]
@@ -46,7 +46,7 @@ class Target(Record):
     scale: float
 
 
-class Start(Record):
+class WatchStart(Record):
     """Where a stream's new footage begins."""
 
     time: float = 0
@@ -64,11 +64,11 @@ class Watch(Record):
     created: datetime
     target: Target | None = None
     webhook: Webhook | None = None
-    starts: dict[str, Start | None] = {}
+    starts: dict[str, WatchStart | None] = {}
     """For the streams that there were when it was added. None for one that had ended."""
 
     @property
-    def lane(self) -> Lane:
+    def lane(self) -> WatchLane:
         return "question" if self.kind == "question" else "fast"
 
     @property
@@ -83,11 +83,11 @@ class Watch(Record):
         names = {normalize("NFC", each) for each in (stream.name, stream.former_name) if each}
         return not self.streams or not names.isdisjoint(self.streams)
 
-    def start_in(self, stream: Stream) -> Start | None:
-        return self.starts.get(stream.id, Start()) if self.covers(stream) else None
+    def start_in(self, stream: Stream) -> WatchStart | None:
+        return self.starts.get(stream.id, WatchStart()) if self.covers(stream) else None
 
 
-class Shown(Record):
+class AlertedText(Record):
     """A text on screen that has had its alert."""
 
     letters: str
@@ -95,18 +95,18 @@ class Shown(Record):
     end: float
 
 
-class Track(BaseModel):
+class WatchProgress(BaseModel):
     """How far one watch has followed one stream. It stays small, however long the stream."""
 
     position: int
     checked: dict[Basis, Ranges]
     events: Ranges = []
     """The latest ones, each from its first sighting to its last."""
-    texts: list[Shown] = []
+    texts: list[AlertedText] = []
     missed: dict[str, Ranges] = {}
     """The latest footage that a question was not asked of, by cause."""
 
     @classmethod
-    def fresh(cls, watch: Watch, start: Start) -> "Track":
+    def fresh(cls, watch: Watch, start: WatchStart) -> "WatchProgress":
         before = [(0.0, start.time)] if start.time else []
         return cls(position=start.entry, checked=dict.fromkeys(BASES[watch.kind], before))

@@ -9,7 +9,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, Unreadable
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.watches import MAX_QUESTION_WATCHES, MAX_WATCHES
-from longtake.query.watches.storage.records import Lane, Start, Watch
+from longtake.query.watches.storage.records import Watch, WatchLane, WatchStart
 
 log = get_logger()
 
@@ -28,7 +28,7 @@ class WatchStore:
         known = self._read_all() if self._shared or self._known is None else self._known
         return sorted(filter(None, known.values()), key=lambda each: (each.created, each.id))
 
-    def on(self, stream: Stream, lane: Lane) -> list[tuple[Watch, Start]]:
+    def on(self, stream: Stream, lane: WatchLane) -> list[tuple[Watch, WatchStart]]:
         found = ((each, each.start_in(stream)) for each in self.all() if each.lane == lane)
         return [(watch, start) for watch, start in found if start]
 

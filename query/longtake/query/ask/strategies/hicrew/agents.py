@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, Place, chance, numbered, places_of
+from longtake.query.ask.context.context import AskContext, Place, chance, numbered, places_of
 from longtake.query.ask.context.findings import Finding, Segment, in_order
 from longtake.query.ask.local.language import skim
 from longtake.query.ask.steps.conclusion import gist, standings, tally
@@ -81,7 +81,7 @@ class Board:
         checks = [each for each in inside(self.checks) if each.relevant]
         return checks or inside(self.summaries)
 
-    def as_data(self, inquiry: Inquiry) -> dict[str, object]:
+    def as_data(self, inquiry: AskContext) -> dict[str, object]:
         summaries = {each.segment.place: each.observation for each in self.summaries}
         timeline = [
             {"scene": number, "where": str(each), "caption": each.caption}
@@ -93,7 +93,7 @@ class Board:
         return {"timeline": timeline, "checks": checks, "remarks": self.remarks}
 
 
-def text_agent(inquiry: Inquiry, board: Board) -> None:
+def text_agent(inquiry: AskContext, board: Board) -> None:
     step = "agent.text"
 
     def read() -> Opinion:
@@ -114,7 +114,7 @@ def text_agent(inquiry: Inquiry, board: Board) -> None:
         inquiry.note(step, opinion.reasoning)
 
 
-def visual_agent(inquiry: Inquiry, board: Board) -> None:
+def visual_agent(inquiry: AskContext, board: Board) -> None:
     scenes, is_first = board.to_check[:_SCENES_PER_CHECK], not board.checked
     board.checked |= {(each.place, board.query) for each in scenes}
     query = f"{board.query} {board.profile.focus}"
@@ -126,7 +126,7 @@ def visual_agent(inquiry: Inquiry, board: Board) -> None:
     board.opinions["visual"] = tally([each for each in board.checks if each.relevant])
 
 
-def integration_agent(inquiry: Inquiry, board: Board) -> dict[str, float]:
+def integration_agent(inquiry: AskContext, board: Board) -> dict[str, float]:
     """Score each answer as the sum of weight, confidence and evidence multiplied."""
     wordings: dict[str, str] = {}
     scores: dict[str, float] = defaultdict(float)
@@ -138,7 +138,7 @@ def integration_agent(inquiry: Inquiry, board: Board) -> dict[str, float]:
     return dict(scores)
 
 
-def answer_agent(inquiry: Inquiry, board: Board, proposed: str | None) -> Verdict | None:
+def answer_agent(inquiry: AskContext, board: Board, proposed: str | None) -> Verdict | None:
     step = "agent.answer"
     if not inquiry.can_reason:
         inquiry.substitute(step, "the best score stands, in place of a check of its support")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, numbered, places_of
+from longtake.query.ask.context.context import AskContext, numbered, places_of
 from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.local.vision import describe
 from longtake.query.ask.steps.inspection import Stretch
@@ -29,7 +29,9 @@ class Summary(Form):
     summary: str
 
 
-def aware_captions(inquiry: Inquiry, profile: Profile, branches: Sequence[Branch]) -> list[Finding]:
+def aware_captions(
+    inquiry: AskContext, profile: Profile, branches: Sequence[Branch]
+) -> list[Finding]:
     """Return one summary for each scene whose frames were captioned."""
     pictured = [each for each in branches if each.segment.has_picture]
     if not pictured:
@@ -55,7 +57,7 @@ def aware_captions(inquiry: Inquiry, profile: Profile, branches: Sequence[Branch
     ]
 
 
-def _visual_prompt(inquiry: Inquiry, profile: Profile) -> str:
+def _visual_prompt(inquiry: AskContext, profile: Profile) -> str:
     def write() -> Brief:
         return inquiry.fill(
             prompt(__package__, "visual_prompt"), Brief, inquiry.anywhere(), attend_to=profile.focus
@@ -68,7 +70,9 @@ def _visual_prompt(inquiry: Inquiry, profile: Profile) -> str:
     return profile.focus
 
 
-def _caption(inquiry: Inquiry, branches: list[Branch], look_for: str) -> list[tuple[Segment, str]]:
+def _caption(
+    inquiry: AskContext, branches: list[Branch], look_for: str
+) -> list[tuple[Segment, str]]:
     def caption(stretch: Stretch) -> FrameCaptions:
         segment = stretch.segment
         return inquiry.fill(
@@ -96,7 +100,7 @@ def _caption(inquiry: Inquiry, branches: list[Branch], look_for: str) -> list[tu
 
 
 def _summarise(
-    inquiry: Inquiry, segments: list[Segment], captions: dict[tuple[str, float], list[str]]
+    inquiry: AskContext, segments: list[Segment], captions: dict[tuple[str, float], list[str]]
 ) -> dict[tuple[str, float], str]:
     step = "captions.summary"
     if not inquiry.can_reason:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, places_of
+from longtake.query.ask.context.context import AskContext, places_of
 from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.steps.conclusion import as_observations, gist, tally
 from longtake.query.ask.steps.inspection import inspect_each
@@ -28,7 +28,7 @@ class Chain:
     verdict: list[str]
 
 
-def trace_cause(inquiry: Inquiry, event: Segment, at_event: Sequence[Finding]) -> Chain:
+def trace_cause(inquiry: AskContext, event: Segment, at_event: Sequence[Finding]) -> Chain:
     footage = inquiry.footage
     trigger = _search(inquiry, "trigger", event, footage.before(event, _REACH_SECONDS))
     consequence = _search(inquiry, "consequence", event, footage.after(event, _REACH_SECONDS))
@@ -47,7 +47,7 @@ def trace_cause(inquiry: Inquiry, event: Segment, at_event: Sequence[Finding]) -
     return Chain(weighed, [verdict])
 
 
-def _search(inquiry: Inquiry, sought: str, event: Segment, path: list[Segment]) -> list[Finding]:
+def _search(inquiry: AskContext, sought: str, event: Segment, path: list[Segment]) -> list[Finding]:
     """Go scene by scene away from the event, until one shows what is sought."""
     step, query = f"why.{sought}", prompt(__package__, f"seek_{sought}")
     for segment in path[: _MOST_STEPS if inquiry.can_compare else 1]:
@@ -59,7 +59,7 @@ def _search(inquiry: Inquiry, sought: str, event: Segment, path: list[Segment]) 
 
 
 def _check(
-    inquiry: Inquiry,
+    inquiry: AskContext,
     trigger: list[Finding],
     at_event: Sequence[Finding],
     consequence: list[Finding],

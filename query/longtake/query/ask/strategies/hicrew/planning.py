@@ -5,8 +5,8 @@ from typing import Literal
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.budget import Cost
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.steps.present import has_a_present
 from longtake.query.ask.wording.question import Kind, Wording
 
@@ -42,7 +42,7 @@ PROFILES = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class QuestionPlan:
     profile: Profile
     agents: tuple[Agent, ...] = BOTH
     counting: bool = False
@@ -62,11 +62,13 @@ class Ordered(Form):
     order: list[Agent]
 
 
-def classify(inquiry: Inquiry, wording: Wording) -> Plan:
+def classify(inquiry: AskContext, wording: Wording) -> QuestionPlan:
     step = "plan.classify"
     if "planning" in inquiry.without:
         inquiry.note(step, "switched off: both agents, with equal weights")
-        return Plan(Profile("descriptive", dict.fromkeys(BOTH, 0.5)), about_now=wording.about_now)
+        return QuestionPlan(
+            Profile("descriptive", dict.fromkeys(BOTH, 0.5)), about_now=wording.about_now
+        )
     if _may_plan(inquiry) and (
         reply := inquiry.one(
             step,
@@ -76,12 +78,14 @@ def classify(inquiry: Inquiry, wording: Wording) -> Plan:
         agents = tuple(dict.fromkeys(reply.agents)) or BOTH
         inquiry.note(step, f"{reply.kind}, for {' and '.join(agents)}: {reply.reasoning}")
         about_now = reply.about_now and not wording.is_lasting and has_a_present(inquiry)
-        return Plan(PROFILES[reply.kind], agents, reply.counting, about_now)
+        return QuestionPlan(PROFILES[reply.kind], agents, reply.counting, about_now)
     inquiry.substitute(step, f"{wording.kind}, by the question's wording")
-    return Plan(PROFILES[wording.kind], BOTH, wording.counted is not None, wording.about_now)
+    return QuestionPlan(
+        PROFILES[wording.kind], BOTH, wording.counted is not None, wording.about_now
+    )
 
 
-def order_agents(inquiry: Inquiry, plan: Plan) -> Plan:
+def order_agents(inquiry: AskContext, plan: QuestionPlan) -> QuestionPlan:
     step = "plan.order"
     if len(plan.agents) == 1 or "planning" in inquiry.without:
         return plan
@@ -100,5 +104,5 @@ def order_agents(inquiry: Inquiry, plan: Plan) -> Plan:
     return replace(plan, agents=BOTH)
 
 
-def _may_plan(inquiry: Inquiry) -> bool:
-    return inquiry.can_reason and inquiry.budget.room(Cost.guess(0, 0, "full"), _SHARE) > 0
+def _may_plan(inquiry: AskContext) -> bool:
+    return inquiry.can_reason and inquiry.budget.room(CallCost.guess(0, 0, "full"), _SHARE) > 0

@@ -1,7 +1,7 @@
 """HiCrew: a plan, the tree, question-aware captions, and agents that reason and act in rounds."""
 
-from longtake.query.ask.context.budget import Cost
-from longtake.query.ask.context.context import Inquiry, numbered
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import AskContext, numbered
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.local.sightings import count_sightings
 from longtake.query.ask.local.vision import listen_to
@@ -12,7 +12,7 @@ from longtake.query.ask.steps.counting import count_in
 from longtake.query.ask.steps.present import answer_about_now
 from longtake.query.ask.strategies.hicrew import agents
 from longtake.query.ask.strategies.hicrew.captions import aware_captions
-from longtake.query.ask.strategies.hicrew.planning import Plan, classify, order_agents
+from longtake.query.ask.strategies.hicrew.planning import QuestionPlan, classify, order_agents
 from longtake.query.ask.strategies.hicrew.tree import Branch, choose_branches
 from longtake.query.ask.wording.options import takes_a_count
 from longtake.query.ask.wording.question import Wording
@@ -22,7 +22,7 @@ _MOST_FRAMES = {"full": 32, "small": 4}
 _NEIGHBOURS_OF = 3
 
 
-def hicrew(inquiry: Inquiry, wording: Wording) -> Conclusion:
+def hicrew(inquiry: AskContext, wording: Wording) -> Conclusion:
     plan = classify(inquiry, wording)
     if plan.about_now:
         return answer_about_now(inquiry, wording)
@@ -45,7 +45,7 @@ def hicrew(inquiry: Inquiry, wording: Wording) -> Conclusion:
     )
 
 
-def _branches(inquiry: Inquiry, wording: Wording) -> list[Branch]:
+def _branches(inquiry: AskContext, wording: Wording) -> list[Branch]:
     most = _MOST_FRAMES[inquiry.models.vlm.ability]
     if "tree" not in inquiry.without:
         return choose_branches(inquiry, wording, most)
@@ -54,13 +54,13 @@ def _branches(inquiry: Inquiry, wording: Wording) -> list[Branch]:
     return [Branch(inquiry.footage.with_caption(each), [each.time]) for each in moments]
 
 
-def _timeline(inquiry: Inquiry, plan: Plan, scenes: list[Segment]) -> list[Segment]:
+def _timeline(inquiry: AskContext, plan: QuestionPlan, scenes: list[Segment]) -> list[Segment]:
     count = _NEIGHBOURS_OF if plan.profile.reads_neighbours else 0
     timeline = inquiry.footage.with_neighbours(scenes, of=count, each_way=2)
     return sorted(timeline, key=lambda each: each.place)
 
 
-def _rounds(inquiry: Inquiry, plan: Plan, board: agents.Board) -> Conclusion:
+def _rounds(inquiry: AskContext, plan: QuestionPlan, board: agents.Board) -> Conclusion:
     acting = {"text": agents.text_agent, "visual": agents.visual_agent}
     # With no summaries, nothing has been looked at that an answer could rest on.
     crew = plan.agents if board.summaries else tuple(dict.fromkeys([*plan.agents, "visual"]))
@@ -72,7 +72,7 @@ def _rounds(inquiry: Inquiry, plan: Plan, board: agents.Board) -> Conclusion:
         verdict = agents.answer_agent(inquiry, board, proposed)
         if not verdict or verdict.supported or not board.ask_to_check(verdict.check, verdict.query):
             break
-        if inquiry.budget.room(Cost(calls=3, frames=1), 1) == 0:
+        if inquiry.budget.room(CallCost(calls=3, frames=1), 1) == 0:
             inquiry.cut_short("agent.answer", "it asks for another round, which is past a limit")
             break
         crew = ("visual", "text") if "text" in plan.agents else ("visual",)
@@ -80,7 +80,7 @@ def _rounds(inquiry: Inquiry, plan: Plan, board: agents.Board) -> Conclusion:
 
 
 def _conclusion(
-    inquiry: Inquiry, board: agents.Board, proposed: str | None, verdict: agents.Verdict | None
+    inquiry: AskContext, board: agents.Board, proposed: str | None, verdict: agents.Verdict | None
 ) -> Conclusion:
     cited = numbered(verdict.evidence, board.timeline) if verdict else []
     support: list[Finding] = [seen for scene in cited for seen in board.seen_in(scene)]

@@ -7,11 +7,11 @@ import numpy as np
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import FrameVector
 from longtake.query.ask.local.leads import named_scenes
-from longtake.query.ask.steps.scene_runs import Run, runs_to_read
+from longtake.query.ask.steps.scene_runs import SceneRun, runs_to_read
 from longtake.query.ask.wording.question import Wording
 from longtake.query.reading.sampling import evenly
 
@@ -48,7 +48,7 @@ class Branch:
         return str(self.segment)
 
 
-def choose_branches(inquiry: Inquiry, wording: Wording, most_frames: int) -> list[Branch]:
+def choose_branches(inquiry: AskContext, wording: Wording, most_frames: int) -> list[Branch]:
     graded = _by_reading(inquiry) if inquiry.can_reason else []
     if not inquiry.can_reason:
         inquiry.substitute("tree.score", "search scored the scenes, in place of reading them")
@@ -67,8 +67,8 @@ def choose_branches(inquiry: Inquiry, wording: Wording, most_frames: int) -> lis
     return branches
 
 
-def _by_reading(inquiry: Inquiry) -> list[Segment]:
-    def grade(run: Run) -> Grades:
+def _by_reading(inquiry: AskContext) -> list[Segment]:
+    def grade(run: SceneRun) -> Grades:
         return inquiry.fill(
             prompt(__package__, "grade_scenes"), Grades, [run.place], scenes=run.as_data()
         )
@@ -83,7 +83,7 @@ def _by_reading(inquiry: Inquiry) -> list[Segment]:
     return graded
 
 
-def _with_hits(inquiry: Inquiry, graded: list[Segment]) -> list[Segment]:
+def _with_hits(inquiry: AskContext, graded: list[Segment]) -> list[Segment]:
     """Search grades what no reader did: footage may have no caption yet. Best first."""
     scenes = {each.place: each for each in graded}
     hits = inquiry.footage.search(inquiry.question, _HITS_GRADED)
@@ -96,7 +96,7 @@ def _with_hits(inquiry: Inquiry, graded: list[Segment]) -> list[Segment]:
     return sorted(scenes.values(), key=lambda each: -each.weight)
 
 
-def _deep(inquiry: Inquiry, segments: list[Segment], most_frames: int) -> list[Branch]:
+def _deep(inquiry: AskContext, segments: list[Segment], most_frames: int) -> list[Branch]:
     branches: list[Branch] = []
     for segment in segments:
         if (room := most_frames - sum(len(each.times) for each in branches)) <= 0:
@@ -106,7 +106,7 @@ def _deep(inquiry: Inquiry, segments: list[Segment], most_frames: int) -> list[B
     return branches
 
 
-def _branch(inquiry: Inquiry, segment: Segment, depth: int) -> Branch:
+def _branch(inquiry: AskContext, segment: Segment, depth: int) -> Branch:
     frames = inquiry.footage.keyframes(segment.window, segment.start, segment.end)
     times = sorted(map(_central, _leaves(frames, depth))) if frames else [segment.time]
     return Branch(segment.at(min(times, key=lambda time: abs(time - segment.time))), times)

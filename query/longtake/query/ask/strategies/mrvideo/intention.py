@@ -6,10 +6,10 @@ from typing import Literal
 
 from longtake.core.models.protocols import Form
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import Inquiry, chance, numbered, places_of
+from longtake.query.ask.context.context import AskContext, chance, numbered, places_of
 from longtake.query.ask.context.findings import Segment, listed
 from longtake.query.ask.local.leads import named_scenes
-from longtake.query.ask.steps.scene_runs import Run, runs_to_read
+from longtake.query.ask.steps.scene_runs import SceneRun, runs_to_read
 from longtake.query.ask.wording.question import Wording
 
 MAX_SEGMENTS = 8
@@ -22,14 +22,14 @@ _MAX_POINTS_BEHIND = 3.0
 _MAX_SUSPECTS = 64
 
 
-class Suspect(Form):
+class Candidate(Form):
     scene: int
     confidence: float
 
 
 class Reading(Form):
     reasoning: str
-    candidates: list[Suspect]
+    candidates: list[Candidate]
     subjects: list[str]
     open_points: str
 
@@ -52,7 +52,7 @@ class Intention:
     counting: bool = False
 
 
-def read_intention(inquiry: Inquiry) -> Intention | None:
+def read_intention(inquiry: AskContext) -> Intention | None:
     """Return None if there is no model to read the scenes, or nothing came of it."""
     if not inquiry.can_reason:
         return None
@@ -68,20 +68,20 @@ def read_intention(inquiry: Inquiry) -> Intention | None:
     return Intention(surest, inquiry.question)
 
 
-def score_intention(inquiry: Inquiry, wording: Wording) -> Intention:
+def score_intention(inquiry: AskContext, wording: Wording) -> Intention:
     inquiry.substitute("intention.map", "search scored the scenes, in place of reading them")
     segments = named_scenes(inquiry, wording, _MAX_SCORED_SEGMENTS) or likeliest(inquiry)
     inquiry.substitute("intention.reduce", f"the best scores: {listed(segments)}")
     return Intention(segments, inquiry.question)
 
 
-def likeliest(inquiry: Inquiry) -> list[Segment]:
+def likeliest(inquiry: AskContext) -> list[Segment]:
     hits = inquiry.footage.search(inquiry.question, _MAX_SCORED_SEGMENTS)
     return [hit for hit, _ in hits if hit.weight >= math.exp(-_MAX_POINTS_BEHIND)]
 
 
-def _map(inquiry: Inquiry) -> list[tuple[Run, Reading]]:
-    def read(run: Run) -> Reading:
+def _map(inquiry: AskContext) -> list[tuple[SceneRun, Reading]]:
+    def read(run: SceneRun) -> Reading:
         return inquiry.fill(
             prompt(__package__, "read_scenes"), Reading, [run.place], scenes=run.as_data()
         )
@@ -95,7 +95,7 @@ def _map(inquiry: Inquiry) -> list[tuple[Run, Reading]]:
 
 
 def _reduce(
-    inquiry: Inquiry, readings: list[tuple[Run, Reading]], suspects: list[Segment]
+    inquiry: AskContext, readings: list[tuple[SceneRun, Reading]], suspects: list[Segment]
 ) -> Intention:
     aim = inquiry.fill(
         prompt(__package__, "merge_readings"),
@@ -126,7 +126,7 @@ def _reduce(
     return Intention(segments, aim.local_query or inquiry.question, global_query, aim.counting)
 
 
-def _suspects(readings: list[tuple[Run, Reading]], hits: list[Segment]) -> list[Segment]:
+def _suspects(readings: list[tuple[SceneRun, Reading]], hits: list[Segment]) -> list[Segment]:
     """What the readers found, with the best search hits: footage may have no caption yet."""
     named = (
         run.segment(each.scene, chance(each.confidence))

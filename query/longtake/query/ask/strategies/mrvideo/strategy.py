@@ -1,6 +1,6 @@
 """MR. Video: intention analysis over every scene, then goal-aware analysis of the candidates."""
 
-from longtake.query.ask.context.context import Inquiry
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.local.sightings import count_sightings
 from longtake.query.ask.steps.conclusion import conclude
@@ -19,7 +19,7 @@ from longtake.query.ask.wording.question import Wording
 LOCAL_SHARE = 0.8
 
 
-def mrvideo(inquiry: Inquiry, wording: Wording) -> Conclusion:
+def mrvideo(inquiry: AskContext, wording: Wording) -> Conclusion:
     if wording.about_now:
         return answer_about_now(inquiry, wording)
     intention = read_intention(inquiry)
@@ -36,7 +36,7 @@ def mrvideo(inquiry: Inquiry, wording: Wording) -> Conclusion:
     return conclude(inquiry, findings, overview(inquiry, intention))
 
 
-def overview(inquiry: Inquiry, intention: Intention) -> list[str]:
+def overview(inquiry: AskContext, intention: Intention) -> list[str]:
     """Ask the global query, if there is one."""
     step = "inspect.global"
     if not inquiry.can_compare:
