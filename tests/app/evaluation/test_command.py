@@ -12,7 +12,7 @@ from PIL import Image
 
 from longtake.app import Library
 from longtake.app.cli.commands.querying import eval_run
-from longtake.app.evaluation.results import total
+from longtake.app.evaluation.results import sum_usage
 from longtake.app.evaluation.run import OUTAGES_IN_A_ROW
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.query.schemas.ask import Answer, Step
@@ -28,7 +28,7 @@ def row(question="What is blue?", **fields):
 
 
 def reply(**fields):
-    usage = total().model_copy(update={"calls": 2, "frames": 3})
+    usage = sum_usage().model_copy(update={"calls": 2, "frames": 3})
     given = {"answer": "A whale.", "choice": "B", "answered": True, "usage": usage}
     return Answer(**given | {"evidence": [], "coverage": [], "trace": []} | fields)
 

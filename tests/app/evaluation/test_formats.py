@@ -10,7 +10,7 @@ from pyarrow import parquet
 
 from longtake.app.evaluation import rows
 from longtake.app.evaluation.formats import read_questions
-from longtake.app.evaluation.questions import matching, worth_asking
+from longtake.app.evaluation.questions import filter_questions, select_gradable
 from longtake.core.errors import InputError
 
 ANIMALS = ["fox", "whale", "frog"]
@@ -80,9 +80,9 @@ def test_egoschema_takes_its_answers_from_beside_it(read, tmp_path):
     both = [EGO, EGO | {"q_uid": "sea-2"}]
     name, found = read(both)
     assert (name, [each.answer for each in found]) == ("EgoSchema", [None, None])
-    assert worth_asking(found, ask_open=True) == found
+    assert select_gradable(found, ask_open=True) == found
     (tmp_path / "subset_answers.json").write_text('{"sea-2": 0, "other": 1}')
-    (graded,) = worth_asking(read(both)[1], ask_open=True)
+    (graded,) = select_gradable(read(both)[1], ask_open=True)
     assert (graded.video, graded.options, graded.answer) == ("sea-2", ANIMALS, "A")
 
 
@@ -230,7 +230,7 @@ def test_only_takes_any_value_of_a_field_and_every_field(read):
     questions = read(NEXT, "val.csv")[1]
 
     def ids(*conditions):
-        return [each.id for each in matching(questions, conditions)]
+        return [each.id for each in filter_questions(questions, conditions)]
 
     assert ids("Category=Temporal") == ids("type=TP") == ids("id=7001_4") == ["7001_4"]
     assert ids("video=7001", "video=7002", "qid=4") == ["7001_4", "7002_4"]

@@ -1,6 +1,6 @@
 import pytest
 
-from longtake.app.evaluation.video_folder import Folder
+from longtake.app.evaluation.video_folder import VideoFolder
 from longtake.core.errors import InputError
 
 
@@ -11,7 +11,7 @@ def folder(tmp_path):
         (path := tmp_path / "videos" / name).parent.mkdir(parents=True, exist_ok=True)
         path.touch()
     (tmp_path / "videos/link").symlink_to(tmp_path / "away")
-    return Folder(tmp_path / "videos", pytest.fail)
+    return VideoFolder(tmp_path / "videos", pytest.fail)
 
 
 def test_a_video_is_found_at_any_depth_and_in_any_container(folder):

@@ -11,7 +11,7 @@ import pytest
 
 from longtake.app import Library, Unavailable
 from longtake.app.runtime.embedded import retention, runner
-from longtake.app.sources.resolver import CheckedSources
+from longtake.app.sources.resolver import SourceResolver
 from longtake.core.index.edge import disk_space
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.storage.archive import Archive
@@ -162,7 +162,7 @@ def test_an_upload_stops_at_the_floor_and_leaves_nothing(disk, tmp_path):
 
     archive = Archive(tmp_path / "archive")
     with pytest.raises(Unavailable, match="nearly full"):
-        CheckedSources(archive, stall_seconds=10).received(
+        SourceResolver(archive, stall_seconds=10).received(
             UploadRequest(filename="film.mp4"), chunks()
         )
     assert [p.name for p in (tmp_path / "archive").rglob("*") if p.is_file()] == ["format.json"]

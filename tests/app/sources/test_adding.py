@@ -56,14 +56,14 @@ def test_a_file_that_goes_while_its_folder_is_added_is_a_warning(longtake, tmp_p
     (folder := tmp_path / "films").mkdir()
     for seconds, name in enumerate("abc", 1):
         make_programme(folder / f"{name}.mp4", [("red", seconds)])
-    gather = index.gather
+    expand_sources = index.expand_sources
 
     def gather_and_delete(*arguments, **options):
-        found = gather(*arguments, **options)
+        found = expand_sources(*arguments, **options)
         (folder / "b.mp4").unlink()
         return found
 
-    monkeypatch.setattr(index, "gather", gather_and_delete)
+    monkeypatch.setattr(index, "expand_sources", gather_and_delete)
     status, out, err = longtake("index", folder, *FLAGS)
     assert (status, names_in(out)) == (0, ["a", "c"])
     assert f"left out: {folder / 'b.mp4'} does not exist" in err

@@ -14,7 +14,7 @@ with importing("typer"):
     import typer
 
     from longtake.app.cli.commands import LazyGroup
-    from longtake.app.cli.shared.terminal import show, tell
+    from longtake.app.cli.shared.terminal import notify, show
     from longtake.core.errors import InputError, LongtakeError
 
 app = typer.Typer(
@@ -49,10 +49,10 @@ def run(arguments: list[str]) -> int:
     try:
         return app(arguments, prog_name="longtake", standalone_mode=False) or 0
     except typer.TyperException as error:
-        tell(f"{error.format_message().rstrip('.')}; see `longtake --help`")
+        notify(f"{error.format_message().rstrip('.')}; see `longtake --help`")
         return 2
     except LongtakeError as error:
-        tell(str(error))
+        notify(str(error))
         return 2 if isinstance(error, InputError) else 1
 
 

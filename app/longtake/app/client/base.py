@@ -17,30 +17,30 @@ from longtake.query.schemas.base import MAX_IMAGE_BYTES
 from longtake.query.schemas.problems import invalid_request
 
 if TYPE_CHECKING:
-    from longtake.app.client.connection import Connection
+    from longtake.app.client.connection import LibraryConnection
 
 R = TypeVar("R", bound=BaseModel)
 Time = str | float | datetime | None
 PathName = str | os.PathLike[str]
 
 
-class Client:
-    _connection: "Connection"
+class ClientBase:
+    _connection: "LibraryConnection"
 
     def _call(
         self, kind: type[R], method: str, path: str, body: BaseModel | None = None, **params: Any
     ) -> R:
-        return parsed(kind, self._connection.call(method, path, body, **params))
+        return parse_reply(kind, self._connection.call(method, path, body, **params))
 
 
-def parsed(kind: type[R], reply: bytes | str) -> R:
+def parse_reply(kind: type[R], reply: bytes | str) -> R:
     try:
         return kind.model_validate_json(reply)
     except ValidationError as error:
         raise LongtakeError("the reply is not longtake's; check LONGTAKE_URL") from error
 
 
-def valid(kind: type[R], /, **fields: Any) -> R:
+def build_request(kind: type[R], /, **fields: Any) -> R:
     try:
         return kind(**fields)
     except ValidationError as error:
@@ -59,11 +59,11 @@ def names_of(streams: str | Sequence[str]) -> Sequence[str]:
 def scope_of(
     streams: str | Sequence[str], since: Time, until: Time, as_of: Time = None
 ) -> dict[str, Any]:
-    times = {"since": zoned(since), "until": zoned(until), "as_of": zoned(as_of)}
+    times = {"since": with_zone(since), "until": with_zone(until), "as_of": with_zone(as_of)}
     return {"streams": names_of(streams), **times}
 
 
-def zoned(time: Time) -> str | None:
+def with_zone(time: Time) -> str | None:
     """Give a wall-clock time its zone here, since the service may be in another."""
     when = parse_time(time) if isinstance(time, str) else time
     if isinstance(when, datetime):

@@ -19,7 +19,7 @@ from longtake.query.schemas.problems import Problem, from_problem
 from longtake.query.schemas.service import ServiceInfo
 
 if TYPE_CHECKING:
-    from longtake.app.server.library_server import Owner
+    from longtake.app.server.library_server import LibraryServer
 
 T = TypeVar("T")
 
@@ -32,9 +32,9 @@ _MAX_TAKEOVERS = 5
 log = get_logger()
 
 
-class Connection:
+class LibraryConnection:
     def __init__(self, settings: Settings) -> None:
-        self.owner: Owner | None = None
+        self.owner: LibraryServer | None = None
         self.generation = 0
         """Rises each time the library changes hands."""
         self.models_differ = False
@@ -118,7 +118,7 @@ class Connection:
                 self.generation += 1
             return self._client
 
-    def own(self, listen: tuple[str, int]) -> "Owner":
+    def own(self, listen: tuple[str, int]) -> "LibraryServer":
         """Become the owner, as soon as the present one has gone."""
         if self.is_remote:
             if self.settings.token is None:
@@ -128,7 +128,7 @@ class Connection:
             while not self.home.try_to_own():
                 time.sleep(_POLL_SECONDS)
         self._client = self._open(listen=listen)
-        return cast("Owner", self.owner)
+        return cast("LibraryServer", self.owner)
 
     def close(self) -> None:
         if self.owner:
@@ -167,11 +167,9 @@ class Connection:
 
     def _open(self, **options: Any) -> httpx2.Client:
         try:
-            from longtake.app.server.library_server import (
-                Owner,  # A client never pays for these imports.
-            )
+            from longtake.app.server.library_server import LibraryServer
 
-            self.owner = Owner(self.settings, self.home, **options)
+            self.owner = LibraryServer(self.settings, self.home, **options)
         except BaseException:
             self.home.disown()
             raise

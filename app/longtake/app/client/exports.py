@@ -8,7 +8,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, get_args
 
-from longtake.app.client.base import Client, PathName, Time, stream_route, valid, zoned
+from longtake.app.client.base import (
+    ClientBase,
+    PathName,
+    Time,
+    build_request,
+    stream_route,
+    with_zone,
+)
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
 from longtake.core.scratch import scratch_folder
@@ -18,7 +25,7 @@ from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import Streams
 
 
-class Exporting(Client):
+class ExportMethods(ClientBase):
     def export(
         self,
         stream: str,
@@ -38,7 +45,7 @@ class Exporting(Client):
         if what is not None and form not in ("srt", "vtt"):
             raise InputError("only .srt and .vtt hold speech or captions; leave out --what")
         route = f"{stream_route(stream)}/export"
-        times = {"since": zoned(since), "until": zoned(until), "as_of": zoned(as_of)}
+        times = {"since": with_zone(since), "until": with_zone(until), "as_of": with_zone(as_of)}
         query = {"format": form, "what": what, **times}
         with _replacing(target := self._target(path)) as file:
             self._connection.download(file, "GET", route, None, **query)
@@ -49,7 +56,7 @@ class Exporting(Client):
 
         .mp4 is a reel, .otio a timeline for an editor, and .csv and .jsonl list them.
         """
-        request = valid(HitsExport, format=format_of(path, HitsFormat), hits=list(hits))
+        request = build_request(HitsExport, format=format_of(path, HitsFormat), hits=list(hits))
         with _replacing(target := self._target(path)) as file:
             self._connection.download(file, "POST", "/exports", request)
         return target

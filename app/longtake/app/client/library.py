@@ -9,15 +9,15 @@ from typing import Any, Self
 from longtake.app.client.base import (
     PathName,
     Time,
+    build_request,
     image_bytes,
-    parsed,
+    parse_reply,
     scope_of,
     stream_route,
-    valid,
-    zoned,
+    with_zone,
 )
-from longtake.app.client.exports import Exporting
-from longtake.app.client.watches import Watching
+from longtake.app.client.exports import ExportMethods
+from longtake.app.client.watches import WatchMethods
 from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
@@ -43,7 +43,7 @@ _OUTAGE_POLL_SECONDS = 2
 OUTAGE_PATIENCE_SECONDS = 300
 
 
-class Library(Exporting, Watching):
+class Library(ExportMethods, WatchMethods):
     """A library folder, or a service at an http(s) URL. By default, what the settings name.
 
     Any setting may be given by name, such as `token` or `vlm_url`. Use it in a `with` block, or
@@ -95,7 +95,7 @@ class Library(Exporting, Watching):
         from 1. `move` lets the live stream called `name` go on from another address.
         """
         path = source_path(source)
-        request = valid(
+        request = build_request(
             IndexRequest,
             source=path,
             name=name,
@@ -114,7 +114,7 @@ class Library(Exporting, Watching):
             from longtake.app.client.uploads import send_file  # Imports the client for S3.
 
             return self._start(
-                lambda: parsed(StreamInfo, send_file(self._connection, request)), wait
+                lambda: parse_reply(StreamInfo, send_file(self._connection, request)), wait
             )
         return self._start(lambda: self._call(StreamInfo, "POST", "/streams", request), wait)
 
@@ -157,11 +157,9 @@ class Library(Exporting, Watching):
         """Check each thing that the library depends on, and say what to fix."""
         if self._connection.settings.url:
             return self._call(Checkup, "GET", "/doctor")
-        from longtake.app.server.doctor import (
-            examine,  # Works even when the library cannot be opened.
-        )
+        from longtake.app.server.doctor import run_checks
 
-        return examine(self._connection.settings)
+        return run_checks(self._connection.settings)
 
     def streams(self) -> Streams:
         return self._call(Streams, "GET", "/streams")
@@ -181,8 +179,8 @@ class Library(Exporting, Watching):
     ) -> Scenes:
         """Return every scene of a stream, or those that overlap a range."""
         route = f"{stream_route(stream)}/scenes"
-        end: dict[str, Any] = {"until": zoned(until), "as_of": zoned(as_of)}
-        page = self._call(Scenes, "GET", route, since=zoned(since), **end)
+        end: dict[str, Any] = {"until": with_zone(until), "as_of": with_zone(as_of)}
+        page = self._call(Scenes, "GET", route, since=with_zone(since), **end)
         scenes = page.scenes
         while page.next is not None:
             page = self._call(Scenes, "GET", route, since=page.next, **end)
@@ -192,7 +190,7 @@ class Library(Exporting, Watching):
     def frame(self, stream: str, time: Time, *, width: int | None = None) -> bytes:
         """Return the picture that was on screen at a time, as JPEG."""
         route = f"{stream_route(stream)}/frame"
-        return self._connection.call("GET", route, time=zoned(time), width=width)
+        return self._connection.call("GET", route, time=with_zone(time), width=width)
 
     def summary(
         self, stream: str, *, since: Time = None, until: Time = None, as_of: Time = None
@@ -200,7 +198,12 @@ class Library(Exporting, Watching):
         """Return the chapters and a digest of a stream, or of a range."""
         route = f"{stream_route(stream)}/summary"
         return self._call(
-            Summary, "GET", route, since=zoned(since), until=zoned(until), as_of=zoned(as_of)
+            Summary,
+            "GET",
+            route,
+            since=with_zone(since),
+            until=with_zone(until),
+            as_of=with_zone(as_of),
         )
 
     def entities(
@@ -213,7 +216,7 @@ class Library(Exporting, Watching):
         k: int = DEFAULT_ENTITIES,
     ) -> Entities:
         """Return the `k` characters and objects that are in the most scenes."""
-        request = valid(EntitiesRequest, k=k, **scope_of(streams, since, until, as_of))
+        request = build_request(EntitiesRequest, k=k, **scope_of(streams, since, until, as_of))
         return self._call(Entities, "GET", "/entities", **request.model_dump())
 
     def entity_picture(self, stream: str, entity_id: str) -> bytes:
@@ -224,17 +227,17 @@ class Library(Exporting, Watching):
 
     def rename_entity(self, stream: str, entity: str, name: str) -> EntityEdit:
         """Name an entity, given by its id or its present name."""
-        request = valid(RenameRequest, entity=entity, name=name)
+        request = build_request(RenameRequest, entity=entity, name=name)
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/rename", request)
 
     def merge_entities(self, stream: str, entity: str, into: str) -> EntityEdit:
         """Make two entities one, with the id of `into`."""
-        request = valid(MergeRequest, entity=entity, into=into)
+        request = build_request(MergeRequest, entity=entity, into=into)
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/merge", request)
 
     def undo_entity_edit(self, stream: str, edit: int | None = None) -> EntityEdit:
         """Take back a rename or merge, given by its number, or else the latest that stands."""
-        request = valid(UndoRequest, edit=edit)
+        request = build_request(UndoRequest, edit=edit)
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/undo", request)
 
     def search(
@@ -256,7 +259,7 @@ class Library(Exporting, Watching):
         """
         content = image_bytes(image)
         scope = scope_of(streams, since, until, as_of)
-        request = valid(
+        request = build_request(
             SearchRequest, text=text, image=content, signals=signals, k=k, all=all, **scope
         )
         return self._call(SearchResult, "POST", "/search", request)
@@ -282,7 +285,7 @@ class Library(Exporting, Watching):
 
         An exception from `on_progress`, or Ctrl-C, cancels the question.
         """
-        request = valid(
+        request = build_request(
             AskRequest,
             question=question,
             options=options,
@@ -295,16 +298,14 @@ class Library(Exporting, Watching):
             **scope_of(streams, since, until, as_of),
         )
         answer = self._connection.follow(
-            "/ask/events", request, lambda event: on_progress(parsed(AskProgress, event))
+            "/ask/events", request, lambda event: on_progress(parse_reply(AskProgress, event))
         )
-        return parsed(Answer, answer)
+        return parse_reply(Answer, answer)
 
     def _open(self, settings: Settings) -> None:
-        from longtake.app.client.connection import (
-            Connection,  # `--help` has no use for an HTTP client.
-        )
+        from longtake.app.client.connection import LibraryConnection
 
-        self._connection = Connection(settings)
+        self._connection = LibraryConnection(settings)
         self._started: dict[str, tuple[int, Callable[[], StreamInfo]]] = {}
 
     def _watch(self, stream: str) -> StreamInfo:

@@ -33,7 +33,7 @@ Names = Annotated[Sequence[str], Field(description="Streams' names. Empty means 
 AsOf = Annotated[Time | None, Field(description="Use only what was known at this time")]
 
 
-class Loan:
+class IdleClosingLibrary:
     """Lets go of the library when idle, since `serve` waits for whoever has its folder."""
 
     def __init__(self, open_library: Callable[[], Library]) -> None:
@@ -67,7 +67,7 @@ class Loan:
                 self._library = None
 
 
-def create_server(borrowed: Loan) -> MCPServer:
+def create_server(borrowed: IdleClosingLibrary) -> MCPServer:
     server = MCPServer(
         "longtake", instructions=_INSTRUCTIONS, version=version("longtake"), log_level=None
     )

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from longtake.app.client.connection import Connection
+from longtake.app.client.connection import LibraryConnection
 from longtake.core.errors import AccessDenied, InputError, NotFound
 from longtake.core.media.fingerprints import FileClaim, content_of, fingerprint_of, version_of
 from longtake.core.schema.base import Note
@@ -28,7 +28,7 @@ _CHUNK_BYTES = 1024 * 1024
 _LONGEST_NOTE = 1000
 
 
-def send_file(connection: Connection, request: IndexRequest) -> bytes:
+def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
     """Return the service's reply. A path that names no file here may name one there."""
     path = Path(request.source)
     if not os.path.isfile(path):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
@@ -84,7 +84,7 @@ def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | 
     return found, "; ".join(note.text for note in notes)[:_LONGEST_NOTE] or None
 
 
-def _ask(connection: Connection, request: IndexRequest, claim: FileClaim) -> bytes:
+def _ask(connection: LibraryConnection, request: IndexRequest, claim: FileClaim) -> bytes:
     known = request.model_copy(update={"source": f"{KNOWN_FILE}{claim}"})
     return connection.call("POST", "/streams", known)
 

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 from urllib.parse import quote
 
-from longtake.app.client.base import Client, PathName, Time, image_bytes, names_of, scope_of, valid
+from longtake.app.client.base import (
+    ClientBase,
+    PathName,
+    Time,
+    build_request,
+    image_bytes,
+    names_of,
+    scope_of,
+)
 from longtake.core.errors import NotFound
 from longtake.core.text.stream_names import is_printable
 from longtake.query.schemas.watches import (
@@ -20,7 +28,7 @@ from longtake.query.schemas.watches import (
 )
 
 
-class Watching(Client):
+class WatchMethods(ClientBase):
     def add_watch(
         self,
         kind: WatchKind,
@@ -32,7 +40,7 @@ class Watching(Client):
         webhook: str | None = None,
     ) -> NewWatch:
         """Check the footage that is recorded from now on. Only this result has the `secret`."""
-        request = valid(
+        request = build_request(
             WatchRequest,
             kind=kind,
             text=text,
@@ -68,7 +76,7 @@ class Watching(Client):
         limit: int = MAX_ALERTS,
     ) -> WatchTest:
         """Return what a new watch, or else a stored `watch`, would have caught. Nothing is sent."""
-        request = valid(
+        request = build_request(
             WatchTestRequest,
             kind=kind,
             text=text,
@@ -83,5 +91,5 @@ class Watching(Client):
         self, watch: str | None = None, *, before: str | None = None, limit: int = DEFAULT_ALERTS
     ) -> Alerts:
         """Return the newest alerts. Pass `next` as `before` for older ones."""
-        request = valid(AlertsRequest, watch=watch, before=before, limit=limit)
+        request = build_request(AlertsRequest, watch=watch, before=before, limit=limit)
         return self._call(Alerts, "GET", "/alerts", **request.model_dump())

@@ -14,7 +14,7 @@ from unicodedata import normalize
 
 from pydantic import FiniteFloat, TypeAdapter, ValidationError
 
-from longtake.app.evaluation.rows import Row, field_name
+from longtake.app.evaluation.rows import FileRow, field_name
 from longtake.query.schemas.ask import MAX_OPTIONS
 from longtake.query.schemas.base import MAX_TEXT_LENGTH
 
@@ -69,12 +69,12 @@ _LETTER = re.compile(r"\(?([A-Za-z])(?:[.):]+(?:\s.*)?)?", re.DOTALL)
 _SPANS = TypeAdapter(list[tuple[FiniteFloat, FiniteFloat]])
 
 
-def text(row: Row, *names: str) -> str:
+def text(row: FileRow, *names: str) -> str:
     """Return the first of these fields that is filled in, or an empty string."""
     return next(filter(None, (_as_text(row, name, row.fields.get(name)) for name in names)), "")
 
 
-def required(row: Row, *names: str) -> str:
+def required(row: FileRow, *names: str) -> str:
     if not (found := text(row, *names)):
         raise row.fault(f"`{names[0]}` is empty or missing; fill it in, or remove the row")
     return found
@@ -85,7 +85,7 @@ def keyword(typed: str) -> str:
     return " ".join(normalize("NFKC", typed).split()).removesuffix(".")
 
 
-def identifier(row: Row, name: str) -> str:
+def identifier(row: FileRow, name: str) -> str:
     """Read a name that is made of digits, which a spreadsheet takes for a number."""
     found = keyword(required(row, name))
     if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+|\d{1,3}(?:[,. ]\d{3})+", found, re.I):
@@ -93,7 +93,7 @@ def identifier(row: Row, name: str) -> str:
     return re.sub(r"^(\d+)[.,]0+$", r"\1", found)
 
 
-def number(row: Row, name: str) -> float:
+def number(row: FileRow, name: str) -> float:
     try:
         value = float(text(row, name) or 0)
     except ValueError:
@@ -103,14 +103,14 @@ def number(row: Row, name: str) -> float:
     return value
 
 
-def texts(row: Row, name: str) -> list[str]:
+def texts(row: FileRow, name: str) -> list[str]:
     """Read a list, of which a single value may stand alone."""
     value = unpacked(row.fields.get(name))
     found = [_as_text(row, name, each) for each in (value if isinstance(value, list) else [value])]
     return found if any(found) else []
 
 
-def numbered_options(row: Row, prefix: str) -> list[str]:
+def numbered_options(row: FileRow, prefix: str) -> list[str]:
     names = takewhile(row.fields.__contains__, (f"{prefix}{n}" for n in count()))
     found = [text(row, name) for name in names]
     while found and not found[-1]:
@@ -118,7 +118,7 @@ def numbered_options(row: Row, prefix: str) -> list[str]:
     return found
 
 
-def checked_options(row: Row, options: list[str]) -> list[str]:
+def checked_options(row: FileRow, options: list[str]) -> list[str]:
     if not 2 <= len(options) <= MAX_OPTIONS:
         raise row.fault(
             f"a question takes 2 to {MAX_OPTIONS} options, and this has {len(options)}; in one "
@@ -136,7 +136,7 @@ def unlettered(option: str) -> str:
     return found[2] if (found := _LETTERED.fullmatch(option)) else option
 
 
-def answer(row: Row, name: str, options: list[str], *, from_zero: bool = False) -> str | None:
+def answer(row: FileRow, name: str, options: list[str], *, from_zero: bool = False) -> str | None:
     """Return the right option's letter. A number is read only where the format counts from 0."""
     given, letters = keyword(text(row, name)), ascii_uppercase[: len(options)]
     if not given or (from_zero and given == "-1"):
@@ -150,7 +150,7 @@ def answer(row: Row, name: str, options: list[str], *, from_zero: bool = False) 
     raise row.fault(f"`{name}` is {given[:40]!r}, which names no option; write {wanted}")
 
 
-def spans(row: Row) -> list[tuple[float, float]]:
+def spans(row: FileRow) -> list[tuple[float, float]]:
     """pandas may have spread `meta` over columns, of which one is `meta.spans`."""
     meta = unpacked(row.fields.get("meta"))
     if isinstance(meta, str) and "spans" in meta.casefold():
@@ -169,7 +169,7 @@ def spans(row: Row) -> list[tuple[float, float]]:
     return found
 
 
-def _as_text(row: Row, name: str, value: object) -> str:
+def _as_text(row: FileRow, name: str, value: object) -> str:
     if isinstance(value, list | dict | bytes):
         raise row.fault(f"`{name}` should be plain text or a number; correct it")
     if isinstance(value, float):  # pandas makes floats of whole numbers, and NaN of a blank.

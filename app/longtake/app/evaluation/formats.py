@@ -8,8 +8,8 @@ from pathlib import Path
 from string import ascii_uppercase
 
 from longtake.app.evaluation import cells
-from longtake.app.evaluation.questions import Question, Subtitles, digest_of
-from longtake.app.evaluation.rows import Row, field_name, is_empty, read_rows, row_of
+from longtake.app.evaluation.questions import Question, SubtitleReference, digest_of
+from longtake.app.evaluation.rows import FileRow, field_name, is_empty, read_rows, row_of
 from longtake.core.errors import InputError
 
 EGOSCHEMA_ANSWERS = "subset_answers.json"
@@ -17,7 +17,7 @@ _NEXTQA_CATEGORIES = {"C": "causal", "T": "temporal", "D": "descriptive"}
 _FIELDS_SHOWN = 12
 
 
-def _videoeval_pro(row: Row) -> Question:
+def _videoeval_pro(row: FileRow) -> Question:
     video, question = cells.required(row, "video"), cells.required(row, "question")
     options, answer_text = cells.texts(row, "options"), cells.text(row, "answer_text")
     if options or not answer_text:
@@ -35,7 +35,7 @@ def _videoeval_pro(row: Row) -> Question:
     )
 
 
-def _nextqa(row: Row) -> Question:
+def _nextqa(row: FileRow) -> Question:
     video, kind = cells.identifier(row, "video"), cells.keyword(cells.text(row, "type")).upper()
     options = cells.checked_options(row, cells.numbered_options(row, "a"))
     # Its authors score "previous" together with "next".
@@ -51,7 +51,7 @@ def _nextqa(row: Row) -> Question:
     )
 
 
-def _egoschema(row: Row) -> Question:
+def _egoschema(row: FileRow) -> Question:
     options = cells.checked_options(row, cells.numbered_options(row, "option_"))
     return Question(
         row,
@@ -63,7 +63,7 @@ def _egoschema(row: Row) -> Question:
     )
 
 
-def _videomme(row: Row) -> Question:
+def _videomme(row: FileRow) -> Question:
     video = cells.required(row, "videoid", "video_id")
     options = cells.checked_options(row, cells.texts(row, "options") or cells.texts(row, "choices"))
     return Question(
@@ -74,11 +74,11 @@ def _videomme(row: Row) -> Question:
         options=options,
         answer=cells.answer(row, "answer", options),
         types=_types(row, "duration", "task_type"),
-        subtitles=Subtitles(f"{video}.srt"),
+        subtitles=SubtitleReference(f"{video}.srt"),
     )
 
 
-def _longvideobench(row: Row) -> Question:
+def _longvideobench(row: FileRow) -> Question:
     options = cells.checked_options(row, cells.texts(row, "candidates"))
     name = cells.text(row, "subtitle_path")
     offset = cells.number(row, "starting_timestamp_for_subtitles")
@@ -90,11 +90,11 @@ def _longvideobench(row: Row) -> Question:
         options=options,
         answer=cells.answer(row, "correct_choice", options, from_zero=True),
         types=_types(row, "duration_group", "question_category"),
-        subtitles=Subtitles(name, offset, expected=True) if name else None,
+        subtitles=SubtitleReference(name, offset, expected=True) if name else None,
     )
 
 
-def _lvbench(row: Row) -> Question:
+def _lvbench(row: FileRow) -> Question:
     question, *options = _split_at_letters(cells.required(row, "question"))
     if not question or len(options) < 2:
         raise row.fault("`question` should go on with lines that begin (A), (B) and so on")
@@ -110,20 +110,20 @@ def _lvbench(row: Row) -> Question:
 
 
 @dataclass(frozen=True)
-class Format:
+class BenchmarkFormat:
     name: str
     marks: set[str]
     """Fields that no format further down the list has together."""
-    read: Callable[[Row], Question]
+    read: Callable[[FileRow], Question]
 
 
 FORMATS = (
-    Format("EgoSchema", {"q_uid"}, _egoschema),
-    Format("LongVideoBench", {"candidates"}, _longvideobench),
-    Format("LVBench", {"key", "uid"}, _lvbench),
-    Format("NExT-QA", {"video", "a0"}, _nextqa),
-    Format("VideoEval-Pro", {"video", "question"}, _videoeval_pro),
-    Format("Video-MME", {"question_id", "question"}, _videomme),
+    BenchmarkFormat("EgoSchema", {"q_uid"}, _egoschema),
+    BenchmarkFormat("LongVideoBench", {"candidates"}, _longvideobench),
+    BenchmarkFormat("LVBench", {"key", "uid"}, _lvbench),
+    BenchmarkFormat("NExT-QA", {"video", "a0"}, _nextqa),
+    BenchmarkFormat("VideoEval-Pro", {"video", "question"}, _videoeval_pro),
+    BenchmarkFormat("Video-MME", {"question_id", "question"}, _videomme),
 )
 
 
@@ -145,7 +145,7 @@ def read_questions(path: Path) -> tuple[str, list[Question]]:
     return form.name, list(_distinct(questions))
 
 
-def _flattened(row: Row) -> Iterator[Row]:
+def _flattened(row: FileRow) -> Iterator[FileRow]:
     """LVBench, and Video-MME's template, list each video's questions inside the video's row."""
     name = next((n for n in ("qa", "questions") if isinstance(row.fields.get(n), list)), None)
     if name is None:
@@ -154,7 +154,7 @@ def _flattened(row: Row) -> Iterator[Row]:
     shared = {key: value for key, value in row.fields.items() if key != name}
     for number, each in enumerate(row.fields[name], 1):
         if not is_empty(inner := row_of(f"{row.place}, question {number}", each)):
-            yield Row(inner.place, shared | inner.fields)
+            yield FileRow(inner.place, shared | inner.fields)
 
 
 def _with_answers_beside(path: Path, questions: list[Question]) -> list[Question]:
@@ -202,5 +202,5 @@ def _split_at_letters(text: str) -> list[str]:
     return [*parts, text.strip()]
 
 
-def _types(row: Row, *names: str) -> dict[str, list[str]]:
+def _types(row: FileRow, *names: str) -> dict[str, list[str]]:
     return {name: [cells.keyword(e) for e in cells.texts(row, name) if e] for name in names}

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from longtake.app.evaluation.cells import unlettered
 from longtake.app.evaluation.questions import Question
-from longtake.app.evaluation.results import Attempt, Failure, Grade, Verdict
+from longtake.app.evaluation.results import AskAttempt, EvalFailure, Grade, Grading
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError
 from longtake.core.models.protocols import Chat, Form, Meter, Request
@@ -109,21 +109,21 @@ def judge_model(name: str, settings: Settings) -> Chat:
     return judge
 
 
-def grade(question: Question, attempt: Attempt, judge: Chat | None) -> Verdict:
+def grade(question: Question, attempt: AskAttempt, judge: Chat | None) -> Grading:
     name = judge.name if judge else None
     if not attempt.answered:
-        return Verdict(judge=name, grade="not_attempted")
+        return Grading(judge=name, grade="not_attempted")
     if judge is None:
         is_right = matches(attempt.answer, question.answer_text, question.options)
-        return Verdict(judge=None, grade="correct" if is_right else "incorrect")
+        return Grading(judge=None, grade="correct" if is_right else "incorrect")
     meter, started = Meter(), time.monotonic()
     data = as_data(question=question.text, reference=question.answer_text, answer=attempt.answer)
     try:
         mark = judge.fill(Request(prompt(__package__, "judge"), data, meter=meter), Mark)
-        verdict = Verdict(judge=name, grade=mark.grade, reasoning=mark.reasoning)
+        verdict = Grading(judge=name, grade=mark.grade, reasoning=mark.reasoning)
     except LongtakeError as error:
-        failure = Failure(kind="failed_judge", cause=str(error))
-        verdict = Verdict(judge=name, grade=None, failure=failure)
+        failure = EvalFailure(kind="failed_judge", cause=str(error))
+        verdict = Grading(judge=name, grade=None, failure=failure)
     verdict.seconds = round(time.monotonic() - started, 3)
     verdict.usage = Usage(
         calls=len(meter.calls),

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from hashlib import sha256
 
-from longtake.app.evaluation.rows import Row, field_name
+from longtake.app.evaluation.rows import FileRow, field_name
 from longtake.core.errors import InputError
 
 
 @dataclass(frozen=True)
-class Subtitles:
+class SubtitleReference:
     name: str
     offset: float = 0
     """The time in the subtitle file at which the video starts."""
@@ -21,7 +21,7 @@ class Subtitles:
 
 @dataclass(frozen=True)
 class Question:
-    row: Row
+    row: FileRow
     id: str
     video: str
     text: str
@@ -32,7 +32,7 @@ class Question:
     """With this, the question is also asked open."""
     types: dict[str, list[str]] = field(default_factory=dict)
     spans: list[tuple[float, float]] = field(default_factory=list)
-    subtitles: Subtitles | None = None
+    subtitles: SubtitleReference | None = None
 
     @property
     def digest(self) -> str:
@@ -48,7 +48,7 @@ def digest_of(*parts: object) -> str:
 _SHOWN = 20
 
 
-def matching(questions: list[Question], conditions: Sequence[str]) -> list[Question]:
+def filter_questions(questions: list[Question], conditions: Sequence[str]) -> list[Question]:
     """Apply each FIELD=VALUE. Every field must match, in any one of the values given for it."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for condition in conditions:
@@ -69,7 +69,7 @@ def matching(questions: list[Question], conditions: Sequence[str]) -> list[Quest
     return chosen
 
 
-def worth_asking(questions: list[Question], *, ask_open: bool) -> list[Question]:
+def select_gradable(questions: list[Question], *, ask_open: bool) -> list[Question]:
     """Keep those that can be graded. A test set has none, and is asked whole for its choices."""
     graded = [each for each in questions if each.answer or (ask_open and each.answer_text)]
     if not (chosen := graded or [each for each in questions if each.options]):

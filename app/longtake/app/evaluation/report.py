@@ -9,7 +9,14 @@ from typing import Literal
 from pydantic import BaseModel
 
 from longtake.app.evaluation.questions import Question
-from longtake.app.evaluation.results import Attempt, Failure, Result, Setup, Verdict, total
+from longtake.app.evaluation.results import (
+    AskAttempt,
+    EvalFailure,
+    EvalSetup,
+    Grading,
+    Result,
+    sum_usage,
+)
 from longtake.core.text.times import clock
 from longtake.query.schemas.ask import Usage
 
@@ -38,13 +45,13 @@ class TypeScores(Scores):
     type: str
 
 
-class Cost(Usage):
+class StepCost(Usage):
     questions: int
     seconds: float
     median_seconds: float
 
 
-class FailedQuestion(Failure):
+class FailedQuestion(EvalFailure):
     id: str
     video: str
 
@@ -63,9 +70,9 @@ class Report(Scores):
     indexed_in_part: int
     left_out: int
     resumed: int
-    cost: dict[str, Cost]
+    cost: dict[str, StepCost]
     index_seconds: float
-    setup: Setup
+    setup: EvalSetup
 
 
 def wilson(correct: int, questions: int) -> tuple[float, float]:
@@ -148,13 +155,13 @@ def _score(marks: Iterable[bool | None]) -> Score | None:
     return Score(questions=count, correct=correct, accuracy=correct / count, interval=interval)
 
 
-def _cost(steps: Iterable[Attempt | Verdict | None]) -> Cost | None:
+def _cost(steps: Iterable[AskAttempt | Grading | None]) -> StepCost | None:
     taken = [(each.usage, each.seconds) for each in steps if each and each.seconds is not None]
     if not taken:
         return None
     seconds = [each for _, each in taken]
-    return Cost(
-        **dict(total(usage for usage, _ in taken)),
+    return StepCost(
+        **dict(sum_usage(usage for usage, _ in taken)),
         questions=len(taken),
         seconds=round(sum(seconds), 3),
         median_seconds=round(statistics.median(seconds), 3),
@@ -166,7 +173,7 @@ Table = tuple[list[str], list[list[str]]]
 _LABEL_LENGTH = 48
 
 
-def title(setup: Setup) -> str:
+def title(setup: EvalSetup) -> str:
     without = f", without {', '.join(setup.without)}" if setup.without else ""
     return f"{setup.benchmark}, strategy {setup.strategy}{without}"
 

@@ -13,12 +13,12 @@ FailureKind = Literal[
 ]
 
 
-def total(usages: Iterable[Usage] = ()) -> Usage:
+def sum_usage(usages: Iterable[Usage] = ()) -> Usage:
     listed = list(usages)
     return Usage(**{name: sum(getattr(e, name) for e in listed) for name in Usage.model_fields})
 
 
-class Setup(BaseModel):
+class EvalSetup(BaseModel):
     """All that decides the answers. Results are only ever added to those of the same setup."""
 
     benchmark: str
@@ -33,7 +33,7 @@ class Setup(BaseModel):
     cache: bool
     fps: float
 
-    def changes_to(self, other: "Setup") -> list[str]:
+    def changes_to(self, other: "EvalSetup") -> list[str]:
         before, now = self._flat(), other._flat()
         return [
             f"{name} was {before.get(name, 'unknown')}, and is now {now.get(name, 'unknown')}"
@@ -46,12 +46,12 @@ class Setup(BaseModel):
         return {**self.model_dump(exclude={"models", "settings"}), **models, **self.settings}
 
 
-class Failure(BaseModel):
+class EvalFailure(BaseModel):
     kind: FailureKind
     cause: str
 
 
-class Attempt(BaseModel):
+class AskAttempt(BaseModel):
     """One asking of a question."""
 
     answer: str = ""
@@ -59,20 +59,20 @@ class Attempt(BaseModel):
     answered: bool = False
     limited: bool = False
     evidence: list[Evidence] = []
-    usage: Usage = total()
+    usage: Usage = sum_usage()
     seconds: float | None = None
     """None if it never came to asking."""
-    failure: Failure | None = None
+    failure: EvalFailure | None = None
 
 
-class Verdict(BaseModel):
+class Grading(BaseModel):
     judge: str | None
     """The model, or None for normalised matching."""
     grade: Grade | None
     reasoning: str = ""
-    usage: Usage = total()
+    usage: Usage = sum_usage()
     seconds: float | None = None
-    failure: Failure | None = None
+    failure: EvalFailure | None = None
 
 
 class Result(BaseModel):
@@ -84,10 +84,10 @@ class Result(BaseModel):
     subtitled: bool = False
     indexed_in_part: bool = False
     located: bool | None = None
-    mcq: Attempt | None = None
-    textqa: Attempt | None = None
-    verdict: Verdict | None = None
-    setup: Setup
+    mcq: AskAttempt | None = None
+    textqa: AskAttempt | None = None
+    verdict: Grading | None = None
+    setup: EvalSetup
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -113,5 +113,5 @@ class Result(BaseModel):
             return None
         return bool(self.verdict and self.verdict.grade == "correct")
 
-    def failures(self) -> list[Failure]:
+    def failures(self) -> list[EvalFailure]:
         return [e.failure for e in (self.mcq, self.textqa, self.verdict) if e and e.failure]

@@ -12,14 +12,14 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from longtake.app.evaluation.questions import Question
-from longtake.app.evaluation.results import Result, Setup
+from longtake.app.evaluation.results import EvalSetup, Result
 from longtake.core.errors import InputError, Unavailable
 
 _OPENING = b'{"id": '
 _SPREADSHEETS = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 
 
-class Results:
+class ResultStore:
     """The latest result for each id. With no file, they last as long as the run."""
 
     def __init__(self, file: BinaryIO | None = None) -> None:
@@ -47,7 +47,7 @@ class Results:
             raise _unwritable(self._file.name, error) from error
         self._lines[result.id] = line
 
-    def load(self, file: BinaryIO, path: Path, setup: Setup) -> None:
+    def load(self, file: BinaryIO, path: Path, setup: EvalSetup) -> None:
         whole = file.seek(0)
         line = b"\n"
         for number, line in enumerate(file, 1):
@@ -91,9 +91,9 @@ class Results:
 
 
 @contextmanager
-def open_results(path: Path | None, setup: Setup) -> Iterator[Results]:
+def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultStore]:
     if path is None:
-        yield Results()
+        yield ResultStore()
         return
     if path.suffix.lower() in _SPREADSHEETS:
         raise InputError(f"results are JSON Lines; give -o a name such as {path.stem}.jsonl")
@@ -108,7 +108,7 @@ def open_results(path: Path | None, setup: Setup) -> Iterator[Results]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"another run is writing {path}; give -o another file") from None
-        results = Results(file)
+        results = ResultStore(file)
         results.load(file, path, setup)
         yield results
         results.compact(path.resolve())

@@ -23,7 +23,7 @@ _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 
 
 @dataclass(frozen=True)
-class Row:
+class FileRow:
     place: str
     """The file, and the line or item in it."""
     fields: dict[str, Any]
@@ -36,7 +36,7 @@ def field_name(spelt: str) -> str:
     return re.sub(r"[\s_-]+", "_", spelt.strip().casefold())
 
 
-def read_rows(path: Path) -> list[Row]:
+def read_rows(path: Path) -> list[FileRow]:
     content = read_bytes(path)
     if content.startswith(b"PAR1"):
         found = _parquet_rows(content, path)
@@ -93,18 +93,18 @@ def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
         yield line, value
 
 
-def row_of(place: str, value: object) -> Row:
+def row_of(place: str, value: object) -> FileRow:
     if not isinstance(value, dict):
         raise InputError(f"{place}: this is not an object with named fields; correct it")
     _check_distinct(place, [field_name(name) for name in value])
-    return Row(place, {field_name(name): each for name, each in value.items()})
+    return FileRow(place, {field_name(name): each for name, each in value.items()})
 
 
-def is_empty(row: Row) -> bool:
+def is_empty(row: FileRow) -> bool:
     return all(each is None or not str(each).strip() for each in row.fields.values())
 
 
-def _json_rows(text: str, path: Path) -> Iterator[Row]:
+def _json_rows(text: str, path: Path) -> Iterator[FileRow]:
     for line, value in json_values(text, path):
         if isinstance(value := _by_rows(value), list):
             numbered = ((n, each) for n, each in enumerate(value, 1) if each is not None)
@@ -122,7 +122,7 @@ def _by_rows(value: Any) -> Any:
     return [{name: column.get(number) for name, column in value.items()} for number in numbers]
 
 
-def _parquet_rows(content: bytes, path: Path) -> Iterator[Row]:
+def _parquet_rows(content: bytes, path: Path) -> Iterator[FileRow]:
     import pyarrow  # A tenth of a second, and NumPy with it.
     from pyarrow import parquet
 
@@ -138,7 +138,7 @@ def _parquet_rows(content: bytes, path: Path) -> Iterator[Row]:
     return (row_of(f"{path}, row {n}", each) for n, each in enumerate(values, 1))
 
 
-def _csv_rows(text: str, path: Path) -> Iterator[Row]:
+def _csv_rows(text: str, path: Path) -> Iterator[FileRow]:
     if not text.strip():
         return
     separator, skipped, header = _header(text, path)
@@ -161,7 +161,9 @@ def _csv_rows(text: str, path: Path) -> Iterator[Row]:
                 f"{place}: this has {len(cells)} cells, and the header has {needed}; check its "
                 "quotes and separators, or remove it if it is not a question"
             )
-        yield Row(place, {name: cell for name, cell in zip(header, cells, strict=False) if name})
+        yield FileRow(
+            place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
+        )
 
 
 def _header(text: str, path: Path) -> tuple[str, int, list[str]]:

@@ -9,10 +9,17 @@ from typing import Literal, Protocol
 
 from longtake.app.client.library import Library
 from longtake.app.evaluation.grading import grade
-from longtake.app.evaluation.questions import Question, Subtitles
-from longtake.app.evaluation.results import Attempt, Failure, Result, Setup, Verdict, total
-from longtake.app.evaluation.results_file import Results
-from longtake.app.evaluation.videos import Footage, Indexed
+from longtake.app.evaluation.questions import Question, SubtitleReference
+from longtake.app.evaluation.results import (
+    AskAttempt,
+    EvalFailure,
+    EvalSetup,
+    Grading,
+    Result,
+    sum_usage,
+)
+from longtake.app.evaluation.results_file import ResultStore
+from longtake.app.evaluation.videos import IndexedVideo, VideoIndexer
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.models.protocols import Chat
 from longtake.query.schemas.ask import Answer, AskProgress, Evidence
@@ -25,14 +32,14 @@ LOCATING_SECONDS = 30
 
 def ask(
     library: Library,
-    setup: Setup,
+    setup: EvalSetup,
     stream: str,
     question: str,
     options: Sequence[str],
     on_progress: Callable[[AskProgress], object],
-) -> tuple[Attempt, bool]:
+) -> tuple[AskAttempt, bool]:
     """Return the attempt, and whether it met an outage."""
-    spent, started = [total()], time.monotonic()
+    spent, started = [sum_usage()], time.monotonic()
 
     def progressed(progress: AskProgress) -> None:
         spent[0] = progress.usage
@@ -54,11 +61,11 @@ def ask(
     except AccessDenied:
         raise  # Every other question would be refused too.
     except LongtakeError as error:
-        failure = Failure(kind="failed_call", cause=str(error))
-        attempt = Attempt(usage=spent[0], seconds=_since(started), failure=failure)
+        failure = EvalFailure(kind="failed_call", cause=str(error))
+        attempt = AskAttempt(usage=spent[0], seconds=_since(started), failure=failure)
         return attempt, isinstance(error, Unavailable)
-    kept = answer.model_dump(include=set(Attempt.model_fields))
-    return Attempt(**kept, seconds=_since(started), failure=_failure(answer, options)), False
+    kept = answer.model_dump(include=set(AskAttempt.model_fields))
+    return AskAttempt(**kept, seconds=_since(started), failure=_failure(answer, options)), False
 
 
 def is_located(evidence: Sequence[Evidence], spans: Sequence[tuple[float, float]]) -> bool:
@@ -66,12 +73,12 @@ def is_located(evidence: Sequence[Evidence], spans: Sequence[tuple[float, float]
     return any(each.start < end and each.end > start for each in short for start, end in spans)
 
 
-def _failure(answer: Answer, options: Sequence[str]) -> Failure | None:
+def _failure(answer: Answer, options: Sequence[str]) -> EvalFailure | None:
     # What is picked without a call that the method wanted may be no more than a guess.
     if step := next((each for each in answer.trace if each.failed), None):
-        return Failure(kind="failed_call", cause=f"{step.step} failed: {step.detail}")
+        return EvalFailure(kind="failed_call", cause=f"{step.step} failed: {step.detail}")
     if options and not answer.choice:
-        return Failure(kind="no_choice", cause=f"no option was picked: {answer.answer}")
+        return EvalFailure(kind="no_choice", cause=f"no option was picked: {answer.answer}")
     return None
 
 
@@ -86,7 +93,7 @@ Pass = Literal["mcq", "textqa"]
 """With options, and open, by VideoEval-Pro's names for them."""
 
 
-class Watcher(Protocol):
+class ProgressDisplay(Protocol):
     def wait(self, info: StreamInfo) -> StreamInfo:
         """Return once the stream is no longer indexing."""
 
@@ -94,15 +101,15 @@ class Watcher(Protocol):
 
 
 @dataclass
-class Sitting:
-    footage: Footage
-    results: Results
-    setup: Setup
+class EvalRun:
+    footage: VideoIndexer
+    results: ResultStore
+    setup: EvalSetup
     judge: Chat | None
     ask_open: bool
-    current_setup: Callable[[], Setup]
+    current_setup: Callable[[], EvalSetup]
     """Asks the service, which may be given other models during a run."""
-    watch: Callable[[], AbstractContextManager[Watcher]]
+    watch: Callable[[], AbstractContextManager[ProgressDisplay]]
     tell: Callable[[str], None]
     index_seconds: float = 0
     resumed: int = 0
@@ -117,7 +124,7 @@ class Sitting:
     def run(self, questions: list[Question]) -> list[Result]:
         """Return a result for every question, whatever became of it."""
         self._check_judge(questions)
-        videos: dict[tuple[str, Subtitles | None], list[Question]] = defaultdict(list)
+        videos: dict[tuple[str, SubtitleReference | None], list[Question]] = defaultdict(list)
         for each in questions:
             if self._is_done(each):
                 self.resumed += 1
@@ -131,10 +138,10 @@ class Sitting:
                     self._take_video(group, f"video {number:,} of {len(videos):,}", watcher)
         return list(map(self._outcome, questions))
 
-    def _take_video(self, questions: list[Question], label: str, watcher: Watcher) -> None:
+    def _take_video(self, questions: list[Question], label: str, watcher: ProgressDisplay) -> None:
         lacking = [each for each in questions if self._to_ask(each, self._kept(each))]
         indexed = self._index(lacking[0], label, watcher) if lacking else None
-        spent = total()
+        spent = sum_usage()
         for done, question in enumerate(questions):
             step = AskProgress(step=label, done=done, total=len(questions), usage=spent)
             watcher.question(step)
@@ -144,7 +151,7 @@ class Sitting:
             if self._lacks_verdict(result) and result.textqa:
                 result.verdict = grade(question, result.textqa, self.judge)
             self.results.add(question, result)
-            spent = total([spent, *(e.usage for e in (result.mcq, result.textqa) if e)])
+            spent = sum_usage([spent, *(e.usage for e in (result.mcq, result.textqa) if e)])
             for failure in result.failures():
                 if failure.cause not in self._told:
                     self._told.add(failure.cause)
@@ -152,11 +159,13 @@ class Sitting:
             if self.gave_up:
                 return
 
-    def _index(self, question: Question, label: str, watcher: Watcher) -> Indexed | Failure:
+    def _index(
+        self, question: Question, label: str, watcher: ProgressDisplay
+    ) -> IndexedVideo | EvalFailure:
         try:
             video = self.footage.videos.video(question.video)
         except InputError as error:
-            return Failure(kind="missing_video", cause=str(error))
+            return EvalFailure(kind="missing_video", cause=str(error))
         self.tell(f"{label}: {question.video}")
         started = time.monotonic()
         try:
@@ -165,16 +174,20 @@ class Sitting:
             raise
         except LongtakeError as error:
             self._outages += isinstance(error, Unavailable)
-            return Failure(kind="not_indexed", cause=str(error))
+            return EvalFailure(kind="not_indexed", cause=str(error))
         finally:
             self.index_seconds += time.monotonic() - started
 
     def _ask(
-        self, question: Question, result: Result, indexed: Indexed | Failure, watcher: Watcher
+        self,
+        question: Question,
+        result: Result,
+        indexed: IndexedVideo | EvalFailure,
+        watcher: ProgressDisplay,
     ) -> None:
         for name in self._to_ask(question, result):
-            if isinstance(indexed, Failure):
-                attempt = Attempt(failure=indexed)
+            if isinstance(indexed, EvalFailure):
+                attempt = AskAttempt(failure=indexed)
             else:
                 result.stream, result.subtitled = indexed.stream, indexed.subtitled
                 result.indexed_in_part |= indexed.in_part
@@ -182,7 +195,9 @@ class Sitting:
                 attempt = self._attempt(indexed.stream, question.text, options, watcher)
             _record(question, result, name, attempt)
 
-    def _attempt(self, stream: str, text: str, options: list[str], watcher: Watcher) -> Attempt:
+    def _attempt(
+        self, stream: str, text: str, options: list[str], watcher: ProgressDisplay
+    ) -> AskAttempt:
         library = self.footage.library
         attempt, outage = ask(library, self.setup, stream, text, options, watcher.question)
         self._outages = self._outages + 1 if outage else 0
@@ -200,14 +215,14 @@ class Sitting:
     def _outcome(self, question: Question) -> Result:
         """Return this run's view of a result, in which what was never reached has failed."""
         result = self._kept(question)
-        unreached = Failure(kind="not_asked", cause="the run stopped at an outage")
+        unreached = EvalFailure(kind="not_asked", cause="the run stopped at an outage")
         for name in self._to_ask(question, result):
             if getattr(result, name) is None:
-                _record(question, result, name, Attempt(failure=unreached))
+                _record(question, result, name, AskAttempt(failure=unreached))
         if not self.ask_open:
             result.textqa = result.verdict = None
         elif result.textqa and not result.textqa.failure and not self._is_by_this_judge(result):
-            result.verdict = Verdict(judge=self.judge_name, grade=None, failure=unreached)
+            result.verdict = Grading(judge=self.judge_name, grade=None, failure=unreached)
         return result
 
     def _is_done(self, question: Question) -> bool:
@@ -215,7 +230,7 @@ class Sitting:
         return not (self._to_ask(question, result) or self._lacks_verdict(result))
 
     def _to_ask(self, question: Question, result: Result) -> list[Pass]:
-        passes: list[tuple[Pass, bool, Attempt | None]] = [
+        passes: list[tuple[Pass, bool, AskAttempt | None]] = [
             ("mcq", bool(question.options), result.mcq),
             ("textqa", self.ask_open and bool(question.answer_text), result.textqa),
         ]
@@ -246,7 +261,7 @@ class Sitting:
         self.tell(f"the open answers that were kept are graded again, by {self.judge.name}")
 
 
-def _record(question: Question, result: Result, name: Pass, attempt: Attempt) -> None:
+def _record(question: Question, result: Result, name: Pass, attempt: AskAttempt) -> None:
     if name == "textqa":
         result.textqa, result.verdict = attempt, None
         return

@@ -16,7 +16,7 @@ _VIDEO_SUFFIXES = (
 )
 
 
-class Folder:
+class VideoFolder:
     """Lists files at any depth. As `index` does, it passes over links to folders."""
 
     def __init__(self, root: Path, warn: Callable[[str], None]) -> None:

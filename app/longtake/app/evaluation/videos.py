@@ -8,9 +8,9 @@ from fractions import Fraction
 from pathlib import Path
 
 from longtake.app.client.library import Library
-from longtake.app.evaluation.questions import Question, Subtitles, digest_of
+from longtake.app.evaluation.questions import Question, SubtitleReference, digest_of
 from longtake.app.evaluation.subtitles import as_sidecar
-from longtake.app.evaluation.video_folder import PICTURE_SUFFIXES, Folder
+from longtake.app.evaluation.video_folder import PICTURE_SUFFIXES, VideoFolder
 from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
 from longtake.core.media.fingerprints import fingerprint_of
 from longtake.core.scratch import scratch_folder
@@ -70,7 +70,7 @@ _STEM_LENGTH = 50
 
 
 @dataclass(frozen=True)
-class Indexed:
+class IndexedVideo:
     stream: str
     subtitled: bool
     """It was given the benchmark's subtitle file."""
@@ -78,15 +78,15 @@ class Indexed:
 
 
 @dataclass(frozen=True)
-class Footage:
+class VideoIndexer:
     library: Library
-    videos: Folder
-    subtitles: Folder | None
+    videos: VideoFolder
+    subtitles: VideoFolder | None
     """Where to look for a subtitle file that is not with the videos."""
     frame_rate: float
     warn: Callable[[str], None]
 
-    def index(self, video: Path, question: Question, wait: Wait) -> Indexed:
+    def index(self, video: Path, question: Question, wait: Wait) -> IndexedVideo:
         try:
             sidecar = self._sidecar(question.subtitles) if question.subtitles else None
             with scratch_folder() as scratch:
@@ -103,9 +103,9 @@ class Footage:
         in_part = bool(info.problem or coverage.failed or coverage.skipped or coverage.expired)
         if in_part:
             self.warn(f"{info.name} is indexed in part; `longtake streams` shows what it lacks")
-        return Indexed(info.name, subtitled=sidecar is not None, in_part=in_part)
+        return IndexedVideo(info.name, subtitled=sidecar is not None, in_part=in_part)
 
-    def _sidecar(self, subtitles: Subtitles) -> bytes | None:
+    def _sidecar(self, subtitles: SubtitleReference) -> bytes | None:
         for folder in filter(None, [self.videos, self.subtitles]):
             if path := folder.file(subtitles.name):
                 return as_sidecar(path, subtitles.offset)

@@ -20,7 +20,7 @@ from longtake.query.schemas.service import Check, Checkup
 LOW_DISK_BYTES = 1_000_000_000
 
 
-def examine(settings: Settings) -> Checkup:
+def run_checks(settings: Settings) -> Checkup:
     models = factory.choose_models(settings)
     tests: dict[str, Callable[[], str]] = {"archive": partial(_archive, settings)}
     if settings.qdrant_url:

@@ -36,7 +36,7 @@ def sweep_leftovers(archive: Archive, idle_seconds: float = 0) -> None:
         log.warning("sweep_put_off", cause=str(error))
 
 
-def keep_sweeping(archive: Archive, closing: threading.Event) -> None:
+def sweep_periodically(archive: Archive, closing: threading.Event) -> None:
     """Sweep a cluster's archive now and then, in a thread."""
 
     def go_round() -> None:

@@ -12,10 +12,10 @@ from longtake.app.resources.home import Home
 from longtake.app.resources.listening import listen_on, serve_in_thread
 from longtake.app.resources.stores import open_archive, open_index
 from longtake.app.runtime.embedded.runtime import EmbeddedRuntime
-from longtake.app.server.doctor import examine
-from longtake.app.server.leftovers import keep_sweeping, sweep_leftovers
+from longtake.app.server.doctor import run_checks
+from longtake.app.server.leftovers import sweep_leftovers, sweep_periodically
 from longtake.app.sources.adder import StreamAdder
-from longtake.app.sources.resolver import CheckedSources
+from longtake.app.sources.resolver import SourceResolver
 from longtake.core.config.settings import Settings
 from longtake.core.models import factory
 from longtake.indexer.state.snapshots import entry_before
@@ -37,7 +37,7 @@ _DRAIN_SECONDS = 1.5
 _CLUSTER_DRAIN_SECONDS = 20
 
 
-class Owner:
+class LibraryServer:
     """`listen` is an address to serve on, beside the loopback port that other commands find."""
 
     def __init__(
@@ -70,7 +70,7 @@ class Owner:
             if not self._is_cluster:
                 sweep_leftovers(archive)
             elif self._is_served:
-                keep_sweeping(archive, self._closing)
+                sweep_periodically(archive, self._closing)
             self.token = secrets.token_urlsafe(32) if self._is_cluster else home.token()
             self.access = AccessPolicy(
                 owner_token=self.token,
@@ -81,7 +81,7 @@ class Owner:
                 server_names=[*settings.server_names, *([listen[0]] if listen else [])],
                 ended=EndedSessions(archive),
             )
-            sources = CheckedSources(archive, settings.stall_seconds)
+            sources = SourceResolver(archive, settings.stall_seconds)
             seek = partial(entry_before, archive)
             watches = WatchService(archive, index, self.models, settings, store, seek, self.watcher)
             build_validators()
@@ -93,7 +93,7 @@ class Owner:
                 StreamAdder(service, worker, sources),
                 self.access,
                 ServiceInfo(version=version("longtake"), models=settings.model_choices()),
-                partial(examine, settings),
+                partial(run_checks, settings),
             )
             self._server, self._serving = serve_in_thread(api, sockets, "api")
             self.port: int = sockets[-1].getsockname()[1]

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from longtake.app.runtime.common.planning import requested_plan
-from longtake.app.sources.replacement import handed_over
-from longtake.app.sources.resolver import CheckedSources, Permit
+from longtake.app.sources.replacement import preparing_replacement
+from longtake.app.sources.resolver import PathCheck, SourceResolver
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.catalog import Catalog
@@ -20,10 +20,10 @@ from longtake.query.service import QueryService
 class StreamAdder:
     service: QueryService
     worker: Worker
-    sources: CheckedSources
+    sources: SourceResolver
 
     def index_source(
-        self, request: IndexRequest, hosts: list[str] | None, permit: Permit
+        self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck
     ) -> StreamInfo:
         return self._add(self.sources.named(request, hosts, permit), request, move=request.move)
 
@@ -45,7 +45,7 @@ class StreamAdder:
             if not is_recorded:
                 self._check(source, known, request, move=move)
             if known and is_replaced:
-                with handed_over(self.service.archive, self.service.index, known):
+                with preparing_replacement(self.service.archive, self.service.index, known):
                     stream = self.service.runtime.add(source, request)
                 self.service.runtime.remove(known)
             else:

@@ -42,7 +42,7 @@ _ROUNDING_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Match:
+class FileMatch:
     """A file's source, and the stream that was made from the `same` bytes or from a `part`."""
 
     source: Source
@@ -60,15 +60,15 @@ class FileMatcher:
         self._streams = self._catalog.streams()
         self._named = [stream for stream in self._streams if is_called(stream, name)]
 
-    def finished(self, source: Source, file: MediaFile) -> Match:
+    def finished(self, source: Source, file: MediaFile) -> FileMatch:
         """Match a file that has been probed."""
         source = self._hashed(source, file)
         same = next((s for s in self._named if self._is_same(s, source, file)), None)
         part = None if same else self._part_of(source, file)
         self._note_change(source, file, part or same)
-        return Match(source, same, part)
+        return FileMatch(source, same, part)
 
-    def growing(self, source: Source, path: Path) -> Match:
+    def growing(self, source: Source, path: Path) -> FileMatch:
         """Match a file that is still being written, and has no open stream."""
         taken, key = {stream.source.fingerprint for stream in self._streams}, source.fingerprint
         while key in taken:
@@ -78,7 +78,7 @@ class FileMatcher:
         same = next((s for s in self._named if self._ended_as(s, source, path)), None)
         part = None if same else self._part_of(source, path)
         self._note_change(source, path, part or same)
-        return Match(source, same, part)
+        return FileMatch(source, same, part)
 
     def open_recording(self, path: Path) -> Stream | None:
         """Return the stream that began while this file grew, and has not ended."""
@@ -219,7 +219,7 @@ class FileMatcher:
                 self._catalog.set_source(stream, noted)
 
 
-def confirmed(stream: Stream, found: Source) -> Source:
+def updated_source(stream: Stream, found: Source) -> Source:
     """Return a stream's source with what has been learnt from a file of the same content."""
     known = stream.source
     versions = list(dict.fromkeys([*found.versions, *known.versions]))[:_VERSIONS_KEPT]
@@ -232,7 +232,7 @@ def confirmed(stream: Stream, found: Source) -> Source:
     return known.model_copy(update={"content": content, "versions": versions, "notes": notes})
 
 
-def moved(source: Source, path: str) -> Source:
+def moved_source(source: Source, path: str) -> Source:
     notes = [note for note in source.notes if note != CHANGED]
     return source.model_copy(update={"path": path, "notes": notes})
 

@@ -17,7 +17,7 @@ from longtake.query.watches.storage.store import WatchStore
 
 
 @contextmanager
-def handed_over(archive: Archive, index: Index, old: Stream) -> Iterator[None]:
+def preparing_replacement(archive: Archive, index: Index, old: Stream) -> Iterator[None]:
     """Prepare the successor, which is to be started inside the block."""
     catalog, new_id = Catalog(archive), successor_id(old)
     try:

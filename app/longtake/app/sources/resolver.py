@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path, PureWindowsPath
 from uuid import uuid4
 
-from longtake.app.sources.identity import FileMatcher, Match, confirmed, moved
+from longtake.app.sources.identity import FileMatch, FileMatcher, moved_source, updated_source
 from longtake.core.errors import InputError, NotFound
 from longtake.core.media.fingerprints import FileClaim
 from longtake.core.schema.base import Note
@@ -27,13 +27,13 @@ from longtake.ingest.live.local import is_growing
 from longtake.ingest.sources.probing import locate, probe, sidecar_of
 from longtake.query.schemas.streams import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
 
-Permit = Callable[[str], object]
+PathCheck = Callable[[str], object]
 """Raises if the caller may not name this file."""
 
 log = get_logger()
 
 
-class CheckedSources:
+class SourceResolver:
     """A source that an old stream is to go on with gets that stream's fingerprint."""
 
     def __init__(self, archive: Archive, stall_seconds: float) -> None:
@@ -41,7 +41,7 @@ class CheckedSources:
         self._archive = archive
         self._catalog = Catalog(archive)
 
-    def named(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
+    def named(self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck) -> Source:
         """`hosts` are those to which a URL may lead, or None for any."""
         return _as_chosen(self._at(request, hosts, permit), request)
 
@@ -57,7 +57,7 @@ class CheckedSources:
         )
         return _as_chosen(source, request)
 
-    def _at(self, request: IndexRequest, hosts: list[str] | None, permit: Permit) -> Source:
+    def _at(self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck) -> Source:
         place = request.source
         if request.headers and not place.lower().startswith(("http://", "https://")):
             raise InputError("only an HTTP source takes headers; put a login in the URL")
@@ -83,7 +83,7 @@ class CheckedSources:
             raise InputError("an s3:// object cannot be live; use --realtime to play it as if")
         return self._finished(source, FileMatcher(self._archive, request.name), request, permit)
 
-    def _local(self, path: Path, request: IndexRequest, permit: Permit) -> Source:
+    def _local(self, path: Path, request: IndexRequest, permit: PathCheck) -> Source:
         track, programme = request.audio_track, request.programme
         is_live = is_growing(path) if request.live is None else request.live
         matcher = FileMatcher(self._archive, request.name)
@@ -104,7 +104,7 @@ class CheckedSources:
         return self._finished(source, matcher, request, permit)
 
     def _finished(
-        self, source: Source, matcher: FileMatcher, request: IndexOptions, permit: Permit
+        self, source: Source, matcher: FileMatcher, request: IndexOptions, permit: PathCheck
     ) -> Source:
         match = matcher.finished(source, locate(source, self._archive))
         sidecar, notes = _sidecar(source, match.same or match.part, request, permit)
@@ -112,7 +112,7 @@ class CheckedSources:
 
     def _settled(
         self,
-        match: Match,
+        match: FileMatch,
         matcher: FileMatcher,
         sidecar: Sidecar | None,
         request: IndexOptions,
@@ -124,7 +124,7 @@ class CheckedSources:
         )
         if not (known := match.same):
             return found.model_copy(update={"replaces": match.part and match.part.id})
-        had, recording = confirmed(known, found), Recording(self._archive, known.id)
+        had, recording = updated_source(known, found), Recording(self._archive, known.id)
         is_elsewhere = found.path != had.path and not (found.upload or had.upload)
         has_moved = is_elsewhere and not matcher.is_in_place(known.source)
         is_here = has_moved or found.path == had.path
@@ -138,7 +138,7 @@ class CheckedSources:
             kept = {"fingerprint": had.fingerprint, "versions": had.versions}
             return found.model_copy(update=kept | {"notes": had.notes} if is_here else kept)
         if has_moved and had.kind == "file":
-            return moved(had, found.path)
+            return moved_source(had, found.path)
         return had
 
     def _claimed(self, claim: FileClaim, request: IndexRequest) -> Source:
@@ -149,7 +149,7 @@ class CheckedSources:
             if not lacks_subtitles:
                 said = {"path": "", "content": claim.content, "versions": [claim.version]}
                 found = known.source.model_copy(update=said)
-                return confirmed(known, found) if claim.version else known.source
+                return updated_source(known, found) if claim.version else known.source
         # Said now, before the file is sent in vain.
         if request.name is not None and not known and (holder := matcher.rival(claim)):
             raise name_is_taken(holder.name)
@@ -206,7 +206,7 @@ def _as_chosen(source: Source, request: IndexOptions) -> Source:
 
 
 def _sidecar(
-    source: Source, known: Stream | None, request: IndexOptions, permit: Permit
+    source: Source, known: Stream | None, request: IndexOptions, permit: PathCheck
 ) -> tuple[Sidecar | None, list[Note]]:
     if known:  # The sound's language decides among several, and a stream keeps its sound.
         track = source.audio_track or known.source.audio_track

@@ -8,8 +8,8 @@ from datetime import UTC, datetime, timedelta
 from longtake.app.cli.shared.progress import progress_bars
 from longtake.app.cli.shared.reports import show_streams
 from longtake.app.cli.shared.session import INTERRUPTED, CommandLibrary
-from longtake.app.cli.shared.terminal import show, show_json, tell
-from longtake.app.client.watches import Watching
+from longtake.app.cli.shared.terminal import notify, show, show_json
+from longtake.app.client.watches import WatchMethods
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError, NotFound, Unavailable
 from longtake.core.text.times import clock
@@ -28,7 +28,7 @@ def alert_line(alert: Alert) -> str:
 class AlertTail:
     """Tells of new alerts, whichever process raised them."""
 
-    def __init__(self, library: Watching) -> None:
+    def __init__(self, library: WatchMethods) -> None:
         self._library = library
         self._since = datetime.now(UTC)
         self._told: set[str] = set()
@@ -42,15 +42,15 @@ class AlertTail:
             recent = self._recent()
         except Unavailable as error:  # The next look makes up for it.
             if last:
-                tell(f"the latest alerts could not be read: {error}")
+                notify(f"the latest alerts could not be read: {error}")
             return
         ours = [each for each in reversed(recent) if each.stream in streams]
         for alert in (each for each in ours if each.id not in self._told):
-            tell(alert_line(alert))
+            notify(alert_line(alert))
         self._told = {each.id for each in recent}
         self._since = max([self._since, *(each.raised - _ALERT_LAG for each in recent)])
         if last and any(each.delivery == "pending" for each in ours):
-            tell("some alerts are not delivered yet; they are tried again while longtake runs")
+            notify("some alerts are not delivered yet; they are tried again while longtake runs")
 
     def _recent(self) -> list[Alert]:
         page = self._library.alerts()
@@ -66,7 +66,7 @@ _MOST_NAMED = 5
 _RESUME = "run the same command to go on"
 
 
-def follow(
+def follow_streams(
     library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
 ) -> int:
     """Start each stream, wait for them all, and return the exit status. None is one left out."""
@@ -84,7 +84,7 @@ def follow(
                         streams[name] = library.watch(name)
                         bars.stream(streams[name])
                     except NotFound:
-                        tell(f"{streams.pop(name).name} was removed meanwhile")
+                        notify(f"{streams.pop(name).name} was removed meanwhile")
                 if all(info.state != "indexing" for info in streams.values()):
                     break
                 alerts.look(streams)
@@ -92,7 +92,7 @@ def follow(
             alerts.look(streams, last=True)
     except KeyboardInterrupt:
         if library.connection.is_remote:  # Others may be relying on its streams.
-            tell("the service goes on with what it was given; `longtake stop` stops a stream")
+            notify("the service goes on with what it was given; `longtake stop` stops a stream")
             return INTERRUPTED
         # Work in this process ends with it. Another process would go on unless it was told.
         works_here = library.connection.owner
@@ -100,9 +100,9 @@ def follow(
             with suppress(LongtakeError):  # It has gone too, which is as good.
                 library.stop(name)
         if starting and library.connection.generation and not works_here:
-            tell("the running longtake may go on with this source; `longtake streams` shows it")
+            notify("the running longtake may go on with this source; `longtake streams` shows it")
         else:
-            tell(f"stopped, and nothing is lost; {_RESUME}")
+            notify(f"stopped, and nothing is lost; {_RESUME}")
         return INTERRUPTED
     _show_known([info.name for info in streams.values() if info.already_indexed and not as_json])
     (show_json if as_json else show_streams)(Streams(streams=list(streams.values())))
@@ -124,18 +124,18 @@ def _outcome(info: StreamInfo) -> int:
             cause = f" ({info.problem})" if info.problem else ""
             again = "; `longtake retry` tries the rest again"
             can_retry = info.coverage.failed or info.coverage.skipped
-            tell(f"{info.name} is done in part{cause}{again if can_retry else ''}")
+            notify(f"{info.name} is done in part{cause}{again if can_retry else ''}")
         case "done" if info.coverage.expired and not info.seconds:
-            tell(f"all of {info.name} has expired; remove it to index it again")
+            notify(f"all of {info.name} has expired; remove it to index it again")
             return 0
         case "done" if info.problem:
-            tell(f"{info.name} is done in part: {info.problem}")
+            notify(f"{info.name} is done in part: {info.problem}")
         case "done" if not (info.coverage.searchable or info.speech):
-            tell(f"{info.name} holds only sound, so leave out --no-speech to search it")
+            notify(f"{info.name} holds only sound, so leave out --no-speech to search it")
         case "waiting":
-            tell(f"{info.name} is waiting: {info.problem}; then {_RESUME}")
+            notify(f"{info.name} is waiting: {info.problem}; then {_RESUME}")
             return 0 if scanned and scanned == info.seconds else 1
         case "failed" | "stopped":
-            tell(f"{info.name} {info.state}: {info.problem or _RESUME}")
+            notify(f"{info.name} {info.state}: {info.problem or _RESUME}")
             return 1
     return 0 if scanned else 1

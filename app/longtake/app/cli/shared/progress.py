@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from longtake.app.cli.shared.terminal import plain
+from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.telemetry import transfers
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.times import clock
@@ -26,7 +26,7 @@ _ALSO_DEALT_WITH = {"heard": ["wordless"], "read": ["unread"]}
 log = get_logger()
 
 
-class Bars:
+class ProgressBars:
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
         self._progress: Progress | None = None
@@ -83,7 +83,7 @@ class Bars:
         with self._starting:
             self._progress = self._progress or _new_progress()
         if (name, stage) not in self._tasks:
-            label = f"{plain(name)[:_LABEL_LENGTH]}  {stage}"
+            label = f"{sanitize(name)[:_LABEL_LENGTH]}  {stage}"
             task = self._progress.add_task(label, completed=done, total=None, amount=amount)  # type: ignore[arg-type]
             self._tasks[name, stage] = task
             self._progress.start()
@@ -99,9 +99,9 @@ class Bars:
 
 
 @contextmanager
-def progress_bars() -> Iterator[Bars]:
+def progress_bars() -> Iterator[ProgressBars]:
     """Any download or upload in this process gets a bar too."""
-    bars = Bars()
+    bars = ProgressBars()
     transfers.watchers.append(bars.transfer)
     try:
         yield bars

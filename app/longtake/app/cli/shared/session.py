@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from longtake.app.cli.shared.imports import load
-from longtake.app.cli.shared.terminal import tell
+from longtake.app.cli.shared.terminal import notify
 from longtake.app.client.library import Library
 from longtake.core.config.loading import load_settings, misspelt_variables
 from longtake.core.config.settings import Settings
@@ -30,7 +30,7 @@ def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
     settings = load_settings(**flags)
     configure_logs(settings.log_level, trail=trail)
     for typed, meant in misspelt_variables().items():
-        tell(f"{typed} is not a setting, and is ignored; did you mean {meant}?")
+        notify(f"{typed} is not a setting, and is ignored; did you mean {meant}?")
     folder_was_named = flags["home"] and not flags["url"]
     return settings.model_copy(update={"url": None}) if folder_was_named else settings
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from longtake.app.cli.shared.terminal import tell
+from longtake.app.cli.shared.terminal import notify
 from longtake.app.client.library import source_path
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
@@ -28,7 +28,7 @@ def is_pipe(source: str) -> bool:
 
 
 @contextmanager
-def relayed(source: str, *, is_remote: bool) -> Iterator[str]:
+def relay_pipe(source: str, *, is_remote: bool) -> Iterator[str]:
     """Yield a named pipe that carries the source, since another process cannot open ours."""
     if is_remote:
         raise InputError("a pipe cannot reach a service; publish it by RTMP or UDP, and name that")
@@ -52,7 +52,7 @@ def _copy(source: str, relay: Path) -> None:
                 relay.unlink(missing_ok=True)
 
 
-def gather(
+def expand_sources(
     named: Sequence[str],
     settings: Settings,
     *,
@@ -83,7 +83,7 @@ def gather(
             from longtake.ingest.sources.folders import media_in
 
             archive = Home(settings.home).archive
-            for file in media_in(Path(source), tell, archive=archive, check=check_file):
+            for file in media_in(Path(source), notify, archive=archive, check=check_file):
                 sources.setdefault(str(file), True)
             continue
         if check:
@@ -92,7 +92,7 @@ def gather(
     return sources
 
 
-def unless_refused(add: Callable[[], StreamInfo], source: str) -> StreamInfo | None:
+def add_or_skip(add: Callable[[], StreamInfo], source: str) -> StreamInfo | None:
     """Add a file that was found in a folder. If it is at fault itself, only warn."""
     try:
         return add()
@@ -100,5 +100,5 @@ def unless_refused(add: Callable[[], StreamInfo], source: str) -> StreamInfo | N
         # A wrong token, model or setting is not about one file, and would refuse them all.
         if printable(Path(source).name) not in str(error):
             raise
-        tell(f"left out: {error}")
+        notify(f"left out: {error}")
         return None

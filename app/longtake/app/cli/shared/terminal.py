@@ -14,17 +14,17 @@ if TYPE_CHECKING:
     from pydantic import BaseModel
 
 
-def plain(text: str) -> str:
+def sanitize(text: str) -> str:
     """Leave out what a terminal would act on, such as escape sequences and line breaks."""
     return "".join(each if is_printable(each) else " " for each in text)
 
 
-def tell(message: str) -> None:
-    print(f"longtake: {plain(message)}", file=sys.stderr)
+def notify(message: str) -> None:
+    print(f"longtake: {sanitize(message)}", file=sys.stderr)
 
 
 def show(line: str = "") -> None:
-    print(plain(line), flush=True)
+    print(sanitize(line), flush=True)
 
 
 def show_json(record: "BaseModel") -> None:
@@ -35,7 +35,7 @@ def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     """Only the last column wraps, and only on a terminal."""
     from rich.cells import cell_len, set_cell_size
 
-    table = [list(map(plain, row)) for row in (headers, *rows)]
+    table = [list(map(sanitize, row)) for row in (headers, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*table, strict=True)]
     lines = ["  ".join(map(set_cell_size, row, widths)) for row in table]
     if sys.stdout.isatty():

@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from longtake.app.cli.shared.progress import Bars, progress_bars
+from longtake.app.cli.shared.progress import ProgressBars, progress_bars
 from longtake.app.cli.shared.reports import show_answer, show_hits, show_scenes
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
 from longtake.app.cli.shared.terminal import show
@@ -90,7 +90,9 @@ def _searchable(info: StreamInfo) -> float:
     return ranges.length(info.coverage.searchable)
 
 
-def _wait(library: Library, name: str, bars: Bars, ready: Callable[[StreamInfo], bool]) -> None:
+def _wait(
+    library: Library, name: str, bars: ProgressBars, ready: Callable[[StreamInfo], bool]
+) -> None:
     while (info := library.stream(name)).state == "indexing" and not ready(info):
         bars.stream(info)
         time.sleep(_POLL_SECONDS)

@@ -7,10 +7,10 @@ from typing import Annotated
 
 import typer
 
-from longtake.app.cli.shared.follow import follow
+from longtake.app.cli.shared.follow import follow_streams
 from longtake.app.cli.shared.session import AsJson, open_library
-from longtake.app.cli.shared.sources import gather, is_pipe, relayed, unless_refused
-from longtake.app.cli.shared.terminal import plain
+from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe, relay_pipe
+from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.text.stream_names import check_name
 from longtake.query.schemas.streams import StreamInfo
@@ -57,7 +57,7 @@ def index(
             raise InputError(_ONE_NAME)
     with open_library(context) as library, ExitStack() as pipes:
         is_remote = library.connection.is_remote
-        found = gather(
+        found = expand_sources(
             sources,
             library.connection.settings,
             check=not (is_remote or live),
@@ -83,9 +83,11 @@ def index(
 
         def add(source: str) -> StreamInfo | None:
             if found[source]:
-                return unless_refused(partial(start, source), source)
+                return add_or_skip(partial(start, source), source)
             if is_pipe(source):
-                return start(pipes.enter_context(relayed(source, is_remote=is_remote)), move=move)
+                return start(
+                    pipes.enter_context(relay_pipe(source, is_remote=is_remote)), move=move
+                )
             try:
                 return start(source, move=move)
             except NeedsConfirmation as error:
@@ -93,12 +95,12 @@ def index(
                     raise
             return start(source, move=True)
 
-        return follow(library, [partial(add, source) for source in found], as_json)
+        return follow_streams(library, [partial(add, source) for source in found], as_json)
 
 
 def _confirms(error: NeedsConfirmation) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
-    cause = plain(str(error).rpartition(";")[0])
+    cause = sanitize(str(error).rpartition(";")[0])
     print(f"longtake: {cause}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

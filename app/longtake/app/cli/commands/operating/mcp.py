@@ -7,13 +7,10 @@ from longtake.app.cli.shared.session import CommandLibrary, settings_of
 
 def mcp(context: typer.Context) -> None:
     """Serve search, questions, summaries and frames to an assistant, by MCP on stdin and stdout."""
-    from longtake.app.client.mcp_server import (
-        Loan,
-        create_server,  # The SDK takes a second to import.
-    )
+    from longtake.app.client.mcp_server import IdleClosingLibrary, create_server
 
     settings = settings_of(context)
-    loan = Loan(lambda: CommandLibrary(settings))
+    loan = IdleClosingLibrary(lambda: CommandLibrary(settings))
     try:
         create_server(loan).run("stdio")
     finally:

@@ -10,7 +10,7 @@ import typer
 from longtake.app.cli.shared.follow import alert_line
 from longtake.app.cli.shared.progress import progress_bars
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
-from longtake.app.cli.shared.sources import gather, is_pipe, unless_refused
+from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe
 from longtake.app.cli.shared.terminal import show
 from longtake.core.config.listed_streams import ListedStream
 from longtake.core.errors import InputError
@@ -28,7 +28,7 @@ def serve(
 ) -> None:
     """Serve the page and the API, and index these sources, and listed or unfinished streams."""
     settings = settings_of(context).model_copy(update={"url": None})
-    found = gather(sources or [], settings)
+    found = expand_sources(sources or [], settings)
     if any(map(is_pipe, found)):
         raise InputError("`serve` does not read a pipe; give it to `longtake index` meanwhile")
     with CommandLibrary(settings) as library, progress_bars():
@@ -52,7 +52,7 @@ def serve(
                 show(f"Open {here}/#code={owner.access.new_code()}")
             # Each new file is read through, so a large folder must not hold up the link.
             for source in (source for source, in_folder in found.items() if in_folder):
-                unless_refused(partial(add, source), source)
+                add_or_skip(partial(add, source), source)
             threading.Event().wait()
         except KeyboardInterrupt:
             log.info("stopping")

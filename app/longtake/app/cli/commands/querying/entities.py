@@ -8,7 +8,7 @@ from typer.core import TyperGroup
 
 from longtake.app.cli.shared.reports import show_edit, show_entities
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamName, Until, open_library
-from longtake.app.cli.shared.terminal import show_json, tell
+from longtake.app.cli.shared.terminal import notify, show_json
 from longtake.app.client.library import Library
 from longtake.core.errors import InputError, NotFound
 from longtake.core.paths import absolute
@@ -99,7 +99,7 @@ def _save(library: Library, entity: EntityInfo, folder: Path) -> Path | None:
     try:
         jpeg = library.entity_picture(entity.stream, entity.id)
     except NotFound as error:
-        tell(str(error))
+        notify(str(error))
         return None
     path = absolute(folder) / entity.stream / f"{entity.id}.jpg"
     try:

@@ -47,12 +47,9 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Print the report as JSON.")] = False,
 ) -> int:
     """Score the answers to a benchmark's questions, indexing its videos as needed."""
-    from longtake.app.cli.commands.querying.eval_run import (
-        Flags,
-        score,  # Imports all of evaluation, and NumPy.
-    )
+    from longtake.app.cli.commands.querying.eval_run import EvalOptions, run_eval
 
-    flags = Flags(
+    flags = EvalOptions(
         file=absolute(file),
         videos=absolute(videos),
         asking={
@@ -71,4 +68,4 @@ def evaluate(
         plot=plot and absolute(plot),
         as_json=as_json,
     )
-    return score(context, flags)
+    return run_eval(context, flags)

@@ -11,21 +11,21 @@ from typing import Any
 
 import typer
 
-from longtake.app.cli.shared.progress import Bars, progress_bars
+from longtake.app.cli.shared.progress import ProgressBars, progress_bars
 from longtake.app.cli.shared.session import INTERRUPTED, CommandLibrary, open_library
-from longtake.app.cli.shared.terminal import show, show_json, show_table, tell
-from longtake.app.client.base import parsed, valid
+from longtake.app.cli.shared.terminal import notify, show, show_json, show_table
+from longtake.app.client.base import build_request, parse_reply
 from longtake.app.evaluation import report as tables
 from longtake.app.evaluation.formats import EGOSCHEMA_ANSWERS, read_questions
 from longtake.app.evaluation.grading import judge_model
 from longtake.app.evaluation.plot import check_plot, draw
-from longtake.app.evaluation.questions import Question, matching, worth_asking
+from longtake.app.evaluation.questions import Question, filter_questions, select_gradable
 from longtake.app.evaluation.report import Report, report
-from longtake.app.evaluation.results import Setup
+from longtake.app.evaluation.results import EvalSetup
 from longtake.app.evaluation.results_file import open_results
-from longtake.app.evaluation.run import Sitting
-from longtake.app.evaluation.video_folder import Folder
-from longtake.app.evaluation.videos import Footage
+from longtake.app.evaluation.run import EvalRun
+from longtake.app.evaluation.video_folder import VideoFolder
+from longtake.app.evaluation.videos import VideoIndexer
 from longtake.core.errors import InputError
 from longtake.query.schemas.ask import AskRequest
 from longtake.query.schemas.service import ServiceInfo
@@ -38,7 +38,7 @@ _RECORDED = {"ask_max_calls", "ask_max_frames", "ask_max_tokens", "frames_per_ca
 
 
 @dataclass(frozen=True)
-class Flags:
+class EvalOptions:
     file: Path
     videos: Path
     asking: dict[str, Any]
@@ -52,14 +52,14 @@ class Flags:
     as_json: bool
 
 
-def score(context: typer.Context, flags: Flags) -> int:
+def run_eval(context: typer.Context, flags: EvalOptions) -> int:
     """Return the exit status."""
     asking = _checked_asking(flags.asking)
     _check_flags(flags)
     file, videos, fps, output = flags.file, flags.videos, flags.fps, flags.output
     benchmark, questions = read_questions(file)
-    wanted = matching(questions, flags.only)
-    questions = worth_asking(wanted, ask_open=flags.ask_open)
+    wanted = filter_questions(questions, flags.only)
+    questions = select_gradable(wanted, ask_open=flags.ask_open)
     ask_open = flags.ask_open and any(each.answer_text for each in questions)
     _tell_of_grading(benchmark, questions, len(wanted), unjudged=bool(flags.judge) and not ask_open)
     try:
@@ -70,23 +70,23 @@ def score(context: typer.Context, flags: Flags) -> int:
             info = _service_info(library)
             # A service does not report these, and this command's own would be beside the point.
             own = settings.model_dump(include=_RECORDED) if library.connection.owner else {}
-            setup = Setup(benchmark=benchmark, settings=own, fps=fps, **info, **asking)
+            setup = EvalSetup(benchmark=benchmark, settings=own, fps=fps, **info, **asking)
             subtitles = file.parent / "subtitles"
-            beside = Folder(subtitles, tell) if subtitles.is_dir() else None
+            beside = VideoFolder(subtitles, notify) if subtitles.is_dir() else None
             with open_results(output, setup) as results:
-                sitting = Sitting(
-                    Footage(library, Folder(videos, tell), beside, fps, tell),
+                sitting = EvalRun(
+                    VideoIndexer(library, VideoFolder(videos, notify), beside, fps, notify),
                     results,
                     setup,
                     chat,
                     ask_open,
                     current_setup=lambda: setup.model_copy(update=_service_info(library)),
                     watch=partial(_watching, library),
-                    tell=tell,
+                    tell=notify,
                 )
                 outcomes = sitting.run(questions)
     except KeyboardInterrupt:
-        tell(f"stopped; {_how_to_go_on(output)}")
+        notify(f"stopped; {_how_to_go_on(output)}")
         return INTERRUPTED
     found = report(
         questions,
@@ -101,15 +101,15 @@ def score(context: typer.Context, flags: Flags) -> int:
         draw(found, flags.plot)
     if found.failed:
         stopped = "stopped at an outage: " if sitting.gave_up else ""
-        tell(f"{stopped}{found.failed:,} of {found.questions:,} failed; {_how_to_go_on(output)}")
+        notify(f"{stopped}{found.failed:,} of {found.questions:,} failed; {_how_to_go_on(output)}")
     if sum(each.kind == "missing_video" for each in found.failures) == found.questions:
         return 2
     answered = any(a and not a.failure for each in outcomes for a in (each.mcq, each.textqa))
     return 0 if answered and not sitting.gave_up else 1
 
 
-class _Watcher:
-    def __init__(self, library: CommandLibrary, bars: Bars) -> None:
+class _VideoBars:
+    def __init__(self, library: CommandLibrary, bars: ProgressBars) -> None:
         self._library = library
         self._bars = bars
         self.question = bars.question
@@ -122,18 +122,18 @@ class _Watcher:
 
 
 @contextmanager
-def _watching(library: CommandLibrary) -> Iterator[_Watcher]:
+def _watching(library: CommandLibrary) -> Iterator[_VideoBars]:
     """Each video has bars of its own, since hundreds would not fit on a screen."""
     with progress_bars() as bars:
-        yield _Watcher(library, bars)
+        yield _VideoBars(library, bars)
 
 
 def _checked_asking(given: dict[str, Any]) -> dict[str, Any]:
     """Refuse what `ask` would, before anything is indexed."""
-    return valid(AskRequest, question="?", **given).model_dump(include=set(given))
+    return build_request(AskRequest, question="?", **given).model_dump(include=set(given))
 
 
-def _check_flags(flags: Flags) -> None:
+def _check_flags(flags: EvalOptions) -> None:
     # pathlib's raises on a folder that is closed to us.
     if not os.path.isdir(flags.videos):  # noqa: PTH112
         raise InputError(
@@ -151,16 +151,16 @@ def _tell_of_grading(
     benchmark: str, questions: list[Question], wanted: int, *, unjudged: bool
 ) -> None:
     if left_out := wanted - len(questions):
-        tell(f"{left_out:,} of {wanted:,} questions have no answer to grade by, and are left out")
+        notify(f"{left_out:,} of {wanted:,} questions have no answer to grade by, and are left out")
     if not any(each.answer or each.answer_text for each in questions):
         beside = f"; put {EGOSCHEMA_ANSWERS} beside the file" if benchmark == "EgoSchema" else ""
-        tell(f"no question has an answer, so there will be choices and no score{beside}")
+        notify(f"no question has an answer, so there will be choices and no score{beside}")
     if unjudged:
-        tell("no question is asked open, so --judge has nothing to grade")
+        notify("no question is asked open, so --judge has nothing to grade")
 
 
 def _service_info(library: CommandLibrary) -> dict[str, Any]:
-    info = parsed(ServiceInfo, library.connection.call("GET", "/info"))
+    info = parse_reply(ServiceInfo, library.connection.call("GET", "/info"))
     return {"version": info.version, "models": info.models}
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, cast
 import typer
 
 from longtake.app.cli.shared.session import AsOf, Since, StreamName, Until, open_library
-from longtake.app.cli.shared.terminal import tell
+from longtake.app.cli.shared.terminal import notify
 from longtake.core import ranges
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.export import Words
@@ -37,9 +37,9 @@ def export(
             return
         coverage = library.stream(stream).coverage
     if not _is_all_there(coverage, (what or "speech") if form in (".srt", ".vtt") else None):
-        tell(f"{stream} is not fully indexed, so {output} holds only what is known so far")
+        notify(f"{stream} is not fully indexed, so {output} holds only what is known so far")
         for remark in coverage.remarks:
-            tell(remark)
+            notify(remark)
 
 
 def _is_all_there(coverage: Coverage, words: str | None) -> bool:

@@ -8,7 +8,7 @@ import typer
 
 from longtake.app.cli.shared.reports import show_coverage
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamName, Until, open_library
-from longtake.app.cli.shared.terminal import plain, show, show_json, tell
+from longtake.app.cli.shared.terminal import notify, sanitize, show, show_json
 from longtake.core.text.times import clock_range
 from longtake.query.schemas.summaries import Summary
 
@@ -32,7 +32,7 @@ def summary(
         made = library.summary(stream, since=since, until=until, as_of=as_of)
     (show_json if as_json else _show_summary)(made)
     for problem in made.problems:
-        tell(problem)
+        notify(problem)
 
 
 def _show_summary(made: Summary) -> None:
@@ -57,5 +57,5 @@ def _show_summary(made: Summary) -> None:
 def _show_paragraph(text: str, indent: str = "") -> None:
     """It wraps only on a terminal."""
     width = min(_WIDEST, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
-    for line in textwrap.wrap(plain(text), max(20, width - len(indent))):
+    for line in textwrap.wrap(sanitize(text), max(20, width - len(indent))):
         show(indent + line)

@@ -9,7 +9,7 @@ import typer
 from longtake.app.cli.shared.progress import progress_bars
 from longtake.app.cli.shared.reports import show_coverage
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamNames, Until, open_library
-from longtake.app.cli.shared.terminal import show, show_json, show_table, tell
+from longtake.app.cli.shared.terminal import notify, show, show_json, show_table
 from longtake.core.errors import InputError
 from longtake.core.text.times import clock
 from longtake.query.schemas.watches import (
@@ -63,7 +63,7 @@ def add(
             kind, text, image=image, name=name, streams=streams or (), webhook=webhook
         )
     for note in added.notes:
-        tell(note)
+        notify(note)
     if as_json:
         show_json(added)
         return
