@@ -53,7 +53,7 @@ def soak(source: Path, home: Path, hours: int) -> list[Sample]:
     """Print and return the peaks of each part of the footage."""
     peaks = [Sample(0, 0, 0, 0)] * ROWS
     # The file stands in for a day of a live stream, so its footage must age as that would.
-    as_live = patch("longtake.indexer.retention.ageing.ages_as_it_goes", lambda _: True)
+    as_live = patch("longtake.indexer.retention.ageing.ages_continuously", lambda _: True)
     with as_live, fake_library(home, keep_video=KEEP_VIDEO, keep_all=KEEP_ALL) as library:
         print(f"{'until hour':>12}", *(f"{name:>12}" for name in (*Sample._fields, "seconds")))
         started, info = time.monotonic(), library.index(source, wait=False)

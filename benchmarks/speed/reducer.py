@@ -27,7 +27,7 @@ from longtake.core.schema.ocr import Reading, Showing
 from longtake.core.schema.scans import Change, Scan, Thumbnail
 from longtake.core.storage.archive import Archive
 from longtake.core.telemetry.logs import configure_logs
-from longtake.indexer.jobs.messages import Issued, Job, Observation, ScanJob, WindowJob
+from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob, WindowJob
 from longtake.indexer.stages.scan.changes import HISTORY_FRAMES, THUMBNAIL_SIZE
 
 HOUR = 3600
@@ -129,7 +129,7 @@ class Broadcast(Channel):
     def _work_off(self, clip: int) -> None:
         """Wake the reducer for each message, as the embedded runtime does: the dearest case."""
         scan = ScanJob(stream=self._stream, recipe=PLAN.scan.key, clip=clip)
-        jobs = deque([scan, *self._reduce([Issued(job=scan)])])
+        jobs = deque([scan, *self._reduce([JobIssued(job=scan)])])
         while jobs:
             jobs += self._reduce([self._perform(jobs.popleft())])
 

@@ -32,13 +32,13 @@ from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
 from longtake.indexer.jobs.messages import (
     CaptionJob,
-    Finished,
     Job,
+    JobFinished,
     Observation,
     ScanJob,
     WindowJob,
 )
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.reducer.reducer import Reducer
 from longtake.indexer.state.points import frame_points
 
@@ -145,7 +145,7 @@ class Channel(ABC):
         self._index = index
         self._stream = stream.id
         self._recording = Recording(archive, stream.id)
-        self._results = Results(archive, stream.id)
+        self._results = ResultStore(archive, stream.id)
         self._reducer = Reducer(archive, index, stream, PLAN, 1, Retention())
         self.clips = 0
         self.seconds = 0.0
@@ -187,16 +187,16 @@ class Channel(ABC):
         self.seconds += time.process_time() - started
         return jobs
 
-    def _perform(self, job: Job) -> Finished:
+    def _perform(self, job: Job) -> JobFinished:
         match job:
             case ScanJob():
-                scan = self._results.once(job, Scan, lambda: self._scan(job.clip))
+                scan = self._results.get_or_make(job, Scan, lambda: self._scan(job.clip))
                 self._index.put(frame_points(job.stream, scan))
             case WindowJob(stage="hear"):
-                self._results.once(job, Hearing, lambda: hearing_of(job))
+                self._results.get_or_make(job, Hearing, lambda: hearing_of(job))
             case WindowJob():
-                self._results.once(job, Reading, lambda: self._reading(job))
+                self._results.get_or_make(job, Reading, lambda: self._reading(job))
             case CaptionJob():
                 number = round(job.scene.start / self.scene_seconds)
-                self._results.once(job, Caption, lambda: caption_of(job.scene, number))
-        return Finished(job=job)
+                self._results.get_or_make(job, Caption, lambda: caption_of(job.scene, number))
+        return JobFinished(job=job)

@@ -66,8 +66,8 @@ def test_a_sentence_over_music_and_across_windows_comes_once_and_whole(models, t
         RecordedFile(with_sound(tmp_path / "talk.mp4", [("red", 30)], sound)).run().recording
     )
     both = replace(fake_models(), speech=models.speech)
-    question, begun = joining.joined([], hear(0, 20, 25, recording, [], both)).lines
-    (whole,) = joining.joined([begun], hear(20, 30, 30, recording, [], both)).lines
+    question, begun = joining.join_lines([], hear(0, 20, 25, recording, [], both)).lines
+    (whole,) = joining.join_lines([begun], hear(20, 30, 30, recording, [], both)).lines
     assert " ".join(words_in(question.text)) == "where did you put the keys"
     assert " ".join(words_in(whole.text)) == "the old bridge will be closed until friday morning"
     assert (whole.id, whole.language) == (begun.id, "en")

@@ -23,32 +23,32 @@ from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 from longtake.indexer.jobs.messages import (
     CaptionJob,
-    Finished,
     Job,
+    JobFinished,
     ScanJob,
     Stage,
     VerdictJob,
     WindowJob,
 )
-from longtake.indexer.jobs.results import Results, plan_for
+from longtake.indexer.jobs.results import ResultStore, plan_for
 from longtake.indexer.stages.caption.caption import Captioner
-from longtake.indexer.stages.caption.verdict import judge
+from longtake.indexer.stages.caption.verdict import compare_entities
 from longtake.indexer.stages.ocr.read import read
 from longtake.indexer.stages.scan.scan import rescan, scan
-from longtake.indexer.stages.speech.hear import CUES_BEFORE_SECONDS, carried_over, hear
+from longtake.indexer.stages.speech.hear import CUES_BEFORE_SECONDS, hear, with_new_vectors
 from longtake.indexer.state.points import frame_points
 
-ATTEMPTS = 3
+MAX_ATTEMPTS = 3
 # An InputError here is a refused key or a wrong setting, which no job is to blame for.
-OUTAGES = (Unavailable, InputError)
+OUTAGE_ERRORS = (Unavailable, InputError)
 
 log, trail = get_logger(), get_trail()
 
 
-def fail(job: Job, problem: str) -> Finished:
+def fail_job(job: Job, problem: str) -> JobFinished:
     log.warning("job_failed", stage=job.stage, job=job.key, cause=problem)
     metrics.failures.labels(job.stage).inc()
-    return Finished(job=job, problem=problem)
+    return JobFinished(job=job, problem=problem)
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Worker:
     caption_calls_per_hour: int | None = None
     """These two are for the reducers that are made from it."""
 
-    def perform(self, job: Job) -> Finished:
+    def perform(self, job: Job) -> JobFinished:
         """Store the job's result, or say why it failed for good.
 
         An outage is not an attempt: it is raised, and the runtime runs the job again later.
@@ -74,11 +74,11 @@ class Worker:
             finally:
                 Catalog(self.archive).erase_if_removed(job.stream, self.index)
             if problem:
-                return fail(job, problem)
+                return fail_job(job, problem)
             took = milliseconds_since(started)
             metrics.job_seconds.labels(job.stage).observe(took / 1000)
             trail.info("job_done", job=job.key, duration_ms=took)
-        return Finished(job=job)
+        return JobFinished(job=job)
 
     def can_do(self, job: Job) -> bool:
         return plan_for(self.models).includes(job.recipe)
@@ -107,13 +107,13 @@ class Worker:
         return {"clip": clip.number if clip else None, **scene}
 
     def _attempt(self, job: Job) -> str | None:
-        for _ in range(ATTEMPTS):
+        for _ in range(MAX_ATTEMPTS):
             try:
                 self._run(job)
                 return None
             except (BadMedia, BadReply, Unreadable) as error:
                 return str(error)
-            except (*OUTAGES, Stopped):
+            except (*OUTAGE_ERRORS, Stopped):
                 raise
             except Exception as error:
                 log.exception("job_died", job=job.key)
@@ -121,19 +121,21 @@ class Worker:
         return problem
 
     def _run(self, job: Job) -> None:
-        results, frames = Results(self.archive, job.stream), Frames(self.archive, job.stream)
+        results, frames = ResultStore(self.archive, job.stream), Frames(self.archive, job.stream)
         match job:
             case ScanJob():
-                scanned = results.once(job, Scan, lambda: self._scan(job, frames))
+                scanned = results.get_or_make(job, Scan, lambda: self._scan(job, frames))
                 self.index.put(frame_points(job.stream, scanned))
             case WindowJob(stage="hear"):
-                results.once(job, Hearing, lambda: self._hear(job, results))
+                results.get_or_make(job, Hearing, lambda: self._hear(job, results))
             case WindowJob():
-                results.once(job, Reading, lambda: self._read(job, frames))
+                results.get_or_make(job, Reading, lambda: self._read(job, frames))
             case CaptionJob():
-                results.once(job, Caption, lambda: self._caption(job, frames, results))
+                results.get_or_make(job, Caption, lambda: self._caption(job, frames, results))
             case VerdictJob():
-                results.once(job, Verdict, lambda: judge(job.doubt, frames, self.models.vlm))
+                results.get_or_make(
+                    job, Verdict, lambda: compare_entities(job.doubt, frames, self.models.vlm)
+                )
 
     def _scan(self, job: ScanJob, frames: Frames) -> Scan:
         recording = Recording(self.archive, job.stream)
@@ -145,19 +147,19 @@ class Worker:
         scanned = scan(clip, recording.video(clip), frames, self.models.frames)
         return scanned.model_copy(update={"picture_bytes": frames.bytes_kept})
 
-    def _hear(self, job: WindowJob, results: Results) -> Hearing:
+    def _hear(self, job: WindowJob, results: ResultStore) -> Hearing:
         recording = Recording(self.archive, job.stream)
         first = next(recording.between(job.start, job.end), None)
         has_expired = first and not recording.video_bytes(first)
         if has_expired and (earlier := results.earlier_hearing(job)):
-            return carried_over(earlier, self.models)
+            return with_new_vectors(earlier, self.models)
         cues = cues_between(self.archive, job.stream, job.start - CUES_BEFORE_SECONDS, job.until)
         return hear(job.start, job.end, job.until, recording, cues, self.models)
 
     def _read(self, job: WindowJob, frames: Frames) -> Reading:
         return read(job.start, job.end, Recording(self.archive, job.stream), frames, self.models)
 
-    def _caption(self, job: CaptionJob, frames: Frames, results: Results) -> Caption:
+    def _caption(self, job: CaptionJob, frames: Frames, results: ResultStore) -> Caption:
         clips = Recording(self.archive, job.stream).between(job.scene.start, job.scene.end)
         scans = (results.any_scan(job.scan_recipe, clip.number) for clip in clips)
         keyframes = [keyframe for each in scans if each for keyframe in each.keyframes]

@@ -5,7 +5,7 @@ from longtake.app import Library
 from longtake.app.cli.shared.reports import show_streams
 from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority
 from longtake.core import ranges
-from longtake.indexer.jobs.messages import CaptionJob, Finished, ScanJob
+from longtake.indexer.jobs.messages import CaptionJob, JobFinished, ScanJob
 from longtake.indexer.stages.caption import reduction
 from tests.app.client.test_library import held
 from tests.support.media.programme import COLOURS, make_programme
@@ -17,13 +17,13 @@ def test_scan_goes_before_captions_and_live_clips_before_files():
     names = ["live scan", "file scan", "live caption", "file caption"]
     lane, release, done = JobPool("scan", 1), threading.Event(), SimpleQueue()
 
-    def submit(name, perform=lambda job: Finished.model_construct(job=job)):
+    def submit(name, perform=lambda job: JobFinished.model_construct(job=job)):
         kind = caption() if name.endswith("caption") else scan()
         sender = JobOwner(name, threading.Event(), perform, lambda _: done.put(name))
         job = ScanJob(stream="s", recipe="r", clip=0)
         lane.submit(job, job_priority(kind, live=name.startswith("live")), sender)
 
-    submit("live scan at work", lambda job: release.wait() and Finished(job=job))
+    submit("live scan at work", lambda job: release.wait() and JobFinished(job=job))
     for name in reversed(names):
         submit(name)
     release.set()

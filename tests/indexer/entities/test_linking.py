@@ -6,7 +6,7 @@ from longtake.core.schema.scans import Scene
 from longtake.core.vectors import pack
 from longtake.indexer.entities import linking
 from longtake.indexer.state import memory
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.stream_state import StreamState
 
 
 def like(cosine, axis=1):
@@ -31,7 +31,7 @@ def see(state, *sightings):
 
 
 def after_a_fox(*sightings, named_by="small"):
-    state = State()
+    state = StreamState()
     see(state, sighting(like(1), named_by=named_by))
     return see(state, *sightings), state
 
@@ -81,7 +81,7 @@ def test_memory_is_bounded_and_keeps_a_main_character_through_a_crowd():
         vector = random.normal(size=384).astype(np.float32)
         return sighting(vector / np.linalg.norm(vector), "extra")
 
-    state, lead = State(), stranger()
+    state, lead = StreamState(), stranger()
     for _ in range(4):
         see(state, lead)
     for _ in range(memory.MAX_ENTITIES // 6 + 20):

@@ -10,10 +10,10 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.protocols import Detection
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.storage.journal import Journal
-from longtake.indexer.jobs.messages import Finished
-from longtake.indexer.retention.expiry import expire_at_rest
+from longtake.indexer.jobs.messages import JobFinished
+from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state import memory
-from longtake.indexer.state.journal_writer import bring_up_to_date
+from longtake.indexer.state.journal_writer import update_index
 from longtake.query.entities.editing import EntityEditor
 from longtake.query.entities.listing import entities_in, picture_of
 from longtake.query.entities.name_matching import find_names
@@ -51,7 +51,7 @@ def test_a_strap_names_its_person_in_any_order_across_a_restart(bench, interview
     assert given_names(bench) == ADA
 
     bench.index.drop(bench.stream.id)
-    bring_up_to_date(bench.archive, bench.index, bench.stream.id)
+    update_index(bench.archive, bench.index, bench.stream.id)
     assert given_names(bench) == ADA
     (ada,) = find_names(bench.index, bench.window(), "where is okafor's boat")
     assert [scene.start for scene in ada.scenes(10)] == [2, 16]
@@ -82,7 +82,7 @@ def test_a_name_outlasts_a_crash_after_each_entry_of_the_journal(bench, intervie
 def test_a_name_outlasts_the_footage_that_gave_it(bench, interview):
     bench.record(interview, live=True)
     bench.drain(bench.reducer())
-    while expire_at_rest(
+    while expire_idle_stream(
         bench.archive, bench.index, bench.stream, Retention(everything=Limit("5s"))
     ):
         pass
@@ -91,7 +91,7 @@ def test_a_name_outlasts_the_footage_that_gave_it(bench, interview):
         assert given_names(bench) == [("Ada Okafor", "strap", [(16, 18)])]
         assert colour_of(from_jpeg(picture_of(bench.index, bench.window(), "Ada Okafor"))) == "red"
         bench.index.drop(bench.stream.id)
-        bring_up_to_date(bench.archive, bench.index, bench.stream.id)
+        update_index(bench.archive, bench.index, bench.stream.id)
 
 
 def test_a_name_comes_with_a_retry_and_again_with_another_model(bench, interview):
@@ -100,7 +100,9 @@ def test_a_name_comes_with_a_retry_and_again_with_another_model(bench, interview
     while jobs := reducer.advance(0):
         for job in jobs:
             refused = job.stage == "caption" and job.scene.start == 2
-            reducer.observe(Finished(job=job, problem="no") if refused else bench.perform(job), 0)
+            reducer.observe(
+                JobFinished(job=job, problem="no") if refused else bench.perform(job), 0
+            )
     assert reducer.progress.finished
     assert given_names(bench) == []
     reducer.retry()

@@ -3,7 +3,7 @@
 import pytest
 
 from longtake.core.storage.recording import Recording
-from longtake.indexer.jobs.messages import Finished
+from longtake.indexer.jobs.messages import JobFinished
 from longtake.indexer.reducer import window_reduction
 from tests.support.fake_text import Text
 from tests.support.media.newscast import make_newscast
@@ -90,7 +90,7 @@ def test_a_window_that_a_retry_fills_is_joined_to_its_neighbours(bench, news, ho
     while jobs := reducer.advance(0):
         for job in jobs:
             fails = job.stage != "scan" and job.start in holes
-            reducer.observe(Finished(job=job, problem="no") if fails else bench.perform(job), 0)
+            reducer.observe(JobFinished(job=job, problem="no") if fails else bench.perform(job), 0)
     assert bench.window().coverage().failed
     reducer.retry()
     bench.drain(reducer)
@@ -131,7 +131,7 @@ def test_words_stand_where_the_new_model_fails(bench, news):
     reducer = bench.reducer(captions=False)
     while jobs := reducer.advance(0):
         for job in jobs:
-            failed = Finished(job=job, problem="it cannot be heard")
+            failed = JobFinished(job=job, problem="it cannot be heard")
             reducer.observe(failed if job.start == 20 else bench.perform(job), 0)
     assert " ".join(lines(bench)) == " ".join(LINES)
     assert bench.window().coverage().failed == [(20, 40)]

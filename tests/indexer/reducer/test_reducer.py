@@ -118,7 +118,7 @@ def test_a_wipe_just_before_a_write_is_noticed(bench, programme, monkeypatch, pu
     monkeypatch.setattr(bench.index, "put", put_after_a_wipe)
     bench.drain(bench.reducer())
     assert next(puts) > puts_before
-    journal_writer.bring_up_to_date(bench.archive, bench.index, bench.stream.id)
+    journal_writer.update_index(bench.archive, bench.index, bench.stream.id)
     assert_whole(bench)
 
 

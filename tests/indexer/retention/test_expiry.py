@@ -11,9 +11,9 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.journal import Passed
 from longtake.core.schema.retention import Limit, Retention
 from longtake.indexer.retention import expiry
-from longtake.indexer.retention.expiry import expire_at_rest
+from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state import contents, journal_writer
-from longtake.indexer.state.journal_writer import bring_up_to_date, journalled_plan
+from longtake.indexer.state.journal_writer import journalled_plan, update_index
 from longtake.indexer.state.snapshots import Snapshots
 from longtake.ingest.recording.file_recorder import record_file
 from tests.indexer.reducer.test_reducer import failing, is_scan
@@ -48,7 +48,7 @@ def items(bench):
 
 
 def at_rest(bench, retention):
-    while expire_at_rest(bench.archive, bench.index, bench.stream, retention):
+    while expire_idle_stream(bench.archive, bench.index, bench.stream, retention):
         pass
 
 
@@ -76,7 +76,7 @@ def test_everything_old_goes_and_a_rebuilt_index_does_not_bring_it_back(bench, p
     assert not stored(bench, "journal")[0].endswith("/000.json")
     bench.index.drop(bench.stream.id)
     bench.archive.delete(f"streams/{bench.stream.id}/snapshot.json")
-    bring_up_to_date(bench.archive, bench.index, bench.stream.id)
+    update_index(bench.archive, bench.index, bench.stream.id)
     assert (bench.window().coverage(), items(bench)) == (coverage, left)
     assert journalled_plan(bench.archive, bench.stream.id) == plan
 
@@ -210,7 +210,7 @@ def test_a_reducer_that_slept_while_its_entries_were_deleted_is_fenced(
     before = bench.window().progress, items(bench)
     bench.archive.clip_counts.clear()
     entry = Passed(outcome="scan_failed", ranges=[(0, 20)])
-    assert not stale._ledger.commit(entry)
+    assert not stale._writer.commit(entry)
     for each in its_results:
         stale.observe(each, 0)
     assert stale.advance(0) == []

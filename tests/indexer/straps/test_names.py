@@ -2,7 +2,7 @@ import pytest
 
 from longtake.core.schema.entities import Claim
 from longtake.core.schema.entity_names import agreed
-from longtake.indexer.straps.names import on_strap
+from longtake.indexer.straps.names import name_on_strap
 
 LOWER_LEFT = (0.05, 0.75, 0.4, 0.9)
 
@@ -37,12 +37,12 @@ LOWER_LEFT = (0.05, 0.75, 0.4, 0.9)
     ],
 )
 def test_a_strap_is_told_from_other_text(text, name):
-    assert on_strap(text, LOWER_LEFT) == name
+    assert name_on_strap(text, LOWER_LEFT) == name
 
 
 @pytest.mark.parametrize("box", [(0.05, 0.1, 0.4, 0.2), (0.8, 0.9, 1, 1), (0.3, 0.8, 0.7, 0.9)])
 def test_a_heading_a_logo_or_a_title_is_no_strap(box):
-    assert on_strap("Ada Okafor", box) is None
+    assert name_on_strap("Ada Okafor", box) is None
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-from longtake.indexer.state.contents import Contents
+from longtake.indexer.state.contents import TableOfContents
 from longtake.query.watches.checks.events import TEXT_QUIET_SECONDS, is_new
 from longtake.query.watches.checks.stream import WatchMatch
 from longtake.query.watches.storage.records import WatchProgress
@@ -38,7 +38,7 @@ def test_words_that_are_said_as_they_appear_are_one_event_and_a_logo_hides_no_la
 
 
 def test_a_test_of_recent_footage_starts_late_in_the_journal_and_ahead_of_that_footage():
-    contents = Contents(chapter_entries=10)
+    contents = TableOfContents(chapter_entries=10)
     for position in range(100):  # Each entry closes a scene of 10 s.
         contents.note(position, (position * 10, position * 10 + 10))
     contents.note(105, (40, 50))  # A retry.

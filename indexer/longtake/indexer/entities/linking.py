@@ -21,7 +21,7 @@ _SAME_NAME_BONUS = 0.1
 
 
 @dataclass(frozen=True)
-class _Bars:
+class _LinkThresholds:
     """Mean cosines between a sighting's crop and an entity's."""
 
     join: float
@@ -29,9 +29,9 @@ class _Bars:
 
 
 # Crops of different characters pass 0.5 about one time in a hundred.
-_UNAIDED = _Bars(join=0.5, doubt=math.inf)
+_UNAIDED = _LinkThresholds(join=0.5, doubt=math.inf)
 # A model that can compare pictures is asked about all but the plain cases.
-_WITH_VERDICTS = _Bars(join=0.8, doubt=0.35)
+_WITH_VERDICTS = _LinkThresholds(join=0.8, doubt=0.35)
 
 
 def link(
@@ -80,7 +80,7 @@ def claimed(entity: Entity, claims: Iterable[Claim], known_at: float) -> Entity:
     return entity.model_copy(update={"claims": kept([*entity.claims, *later])})
 
 
-def _bars(sighting: Sighting) -> _Bars:
+def _bars(sighting: Sighting) -> _LinkThresholds:
     return _WITH_VERDICTS if sighting.named_by == "full" else _UNAIDED
 
 

@@ -13,9 +13,9 @@ from longtake.core.schema.items import CaptionItem, Mention, TextItem
 from longtake.core.schema.journal import SENSES, Judged, Sense
 from longtake.core.text.folding import folded
 from longtake.indexer.entities import linking
-from longtake.indexer.state.journal_writer import Ledger
+from longtake.indexer.state.journal_writer import JournalWriter
 from longtake.indexer.straps import lookup
-from longtake.indexer.straps.names import as_name, on_strap
+from longtake.indexer.straps.names import as_name, name_on_strap
 from longtake.indexer.straps.vocabulary import NOT_PEOPLE
 
 # A strap may go on after a lapse of this long, or of half its length.
@@ -28,11 +28,11 @@ _MINUTES_PER_STEP = 10
 
 
 class NameReduction:
-    def __init__(self, index: Index, stream: str, ledger: Ledger) -> None:
+    def __init__(self, index: Index, stream: str, writer: JournalWriter) -> None:
         self._index = index
         self._stream = stream
-        self._ledger = ledger
-        self._state = ledger.state
+        self._writer = writer
+        self._state = writer.state
 
     def next_entry(self) -> Judged | None:
         state = self._state
@@ -40,7 +40,7 @@ class NameReduction:
             return None
         while entry := next(filter(None, map(self._next, SENSES)), None):
             # What was read from an index that needed mending may have been partial.
-            if not self._ledger.mend_index():
+            if not self._writer.repair_index():
                 break
         return entry
 
@@ -53,7 +53,7 @@ class NameReduction:
         if not self._is_captioned(start, start + lookup.INSTANT):
             return None
         end = min(end, start + _MINUTES_PER_STEP * lookup.MINUTE)
-        found = self._during("text", start, end, lookup.NAMING)
+        found = self._during("text", start, end, lookup.STRAP_TAG)
         if not (item := next((each for each in found if each.start >= start), None)):
             return Judged(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if item.start > start:
@@ -100,7 +100,7 @@ class NameReduction:
             others = (line for line in lines if line not in shown.text)
             if 2 * shared > strap.end - strap.start and any(map(as_name, others)):
                 return None
-        return on_strap(shown.text, shown.box)
+        return name_on_strap(shown.text, shown.box)
 
     def _named(self, entity_id: str, claim: Claim) -> list[Entity]:
         """Name it, and whichever it has been merged into, as a merge would have done later."""
@@ -120,7 +120,7 @@ class NameReduction:
         return entity if entity and entity.number >= self._state.first_entity else None
 
     def _during(self, kind: Kind, start: float, end: float, *tags: str) -> list[Item]:
-        return lookup.during(self._index, kind, self._stream, start, end, *tags)
+        return lookup.items_during(self._index, kind, self._stream, start, end, *tags)
 
 
 def _only_person(caption: CaptionItem) -> str | None:

@@ -11,7 +11,7 @@ from longtake.core.schema.items import CaptionItem, Mention
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
-from longtake.indexer.state.journal_writer import Ledger
+from longtake.indexer.state.journal_writer import JournalWriter
 
 # Of the area that two boxes in one frame cover.
 _SAME_BOX = 0.5
@@ -22,17 +22,17 @@ _MOST_RECALLED = 128
 Earlier = Sequence[tuple[Mention, Entity]]
 
 
-class Replaced:
+class EntityHistory:
     """Reads what the reducer's state no longer holds: earlier captions, and forgotten entities."""
 
-    def __init__(self, index: Index, stream: str, ledger: Ledger) -> None:
+    def __init__(self, index: Index, stream: str, writer: JournalWriter) -> None:
         self._index = index
         self._stream = stream
-        self._ledger = ledger
+        self._writer = writer
 
     def forgotten(self, edits: Edits) -> dict[str, Entity]:
         """Return those that a user has lately named or merged, and that memory has no room for."""
-        state = self._ledger.state
+        state = self._writer.state
         edited = list(edits.joined | edits.names)[-_MOST_RECALLED:]
         ids = [each for each in edited if each not in state.entities]
         stored = self._index.get("entity", self._stream, ids) if ids else []
@@ -41,7 +41,7 @@ class Replaced:
 
     def mentions(self, scene: Scene) -> Earlier | None:
         """Return who was in the scene, or None if the index had to be mended first."""
-        first_entity = self._ledger.state.first_entity
+        first_entity = self._writer.state.first_entity
         if first_entity <= 1:
             return []
         items = self._index.get("caption", self._stream, [scene.id])
@@ -50,7 +50,7 @@ class Replaced:
         stored = self._index.get("entity", self._stream, list(mentions)) if mentions else []
         entities = (Entity.model_validate(item.body) for item in stored)
         earlier = [(mentions[each.id], each) for each in entities if each.number < first_entity]
-        return None if self._ledger.mend_index() else earlier
+        return None if self._writer.repair_index() else earlier
 
 
 def traced(sightings: Sequence[Sighting], earlier: Earlier) -> dict[int, dict[str, Former]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from longtake.indexer.jobs.messages import Finished, Job
+from longtake.indexer.jobs.messages import Job, JobFinished
 
 # Reissuing a job that is merely slow does no harm: its worker knows it, and takes it once.
 LEASE_SECONDS = 60
@@ -19,7 +19,7 @@ class _Lease(NamedTuple):
 class Leases:
     def __init__(self) -> None:
         self._out: dict[str, _Lease] = {}
-        self._finished: dict[str, Finished] = {}
+        self._finished: dict[str, JobFinished] = {}
 
     def grant(self, job: Job, now: float) -> bool:
         """Say whether a job needs sending: it never was, or it is overdue."""
@@ -30,7 +30,7 @@ class Leases:
         self._out[job.key] = _Lease(now + seconds, seconds, job)
         return True
 
-    def finish(self, finished: Finished) -> None:
+    def finish(self, finished: JobFinished) -> None:
         self._out.pop(finished.job.key, None)
         if finished.problem is None or finished.job.key not in self._finished:
             self._finished[finished.job.key] = finished
@@ -62,5 +62,5 @@ class Leases:
     def is_finished(self, job: Job) -> bool:
         return job.key in self._finished
 
-    def collect(self, job: Job) -> Finished | None:
+    def collect(self, job: Job) -> JobFinished | None:
         return self._finished.pop(job.key, None)

@@ -10,14 +10,14 @@ from longtake.core.schema.journal import Sense
 from longtake.core.schema.scans import Scene
 
 Stage = Literal["scan", "hear", "read", "caption"]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]
+KeyPart = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]
 """Becomes part of a key in the archive."""
 
 
 class ScanJob(Record):
     stage: ClassVar[Stage] = "scan"
-    stream: Name
-    recipe: Name
+    stream: KeyPart
+    recipe: KeyPart
     clip: int = Field(ge=0)
 
     @property
@@ -31,8 +31,8 @@ class ScanJob(Record):
 
 class WindowJob(Record):
     stage: Sense
-    stream: Name
-    recipe: Name
+    stream: KeyPart
+    recipe: KeyPart
     number: int = Field(ge=0)
     start: float = Field(ge=0)
     end: float
@@ -50,7 +50,7 @@ class WindowJob(Record):
         return f"-{time_key(self.until)}" if self.early else ""
 
 
-class Known(Record):
+class KnownEntity(Record):
     """An entity from earlier scenes, as a caption prompt describes it."""
 
     name: str
@@ -60,11 +60,11 @@ class Known(Record):
 
 class CaptionJob(Record):
     stage: ClassVar[Stage] = "caption"
-    stream: Name
-    recipe: Name
-    scan_recipe: Name
+    stream: KeyPart
+    recipe: KeyPart
+    scan_recipe: KeyPart
     scene: Scene
-    known: list[Known]
+    known: list[KnownEntity]
     previous: str
 
     @property
@@ -74,8 +74,8 @@ class CaptionJob(Record):
 
 class VerdictJob(Record):
     stage: ClassVar[Stage] = "caption"
-    stream: Name
-    recipe: Name
+    stream: KeyPart
+    recipe: KeyPart
     doubt: Doubt
 
     @property
@@ -86,17 +86,17 @@ class VerdictJob(Record):
 Job = ScanJob | WindowJob | CaptionJob | VerdictJob
 
 
-class Issued(Record):
+class JobIssued(Record):
     """Ingest has stored a clip and sent it to SCAN."""
 
     job: ScanJob
 
 
-class Finished(Record):
+class JobFinished(Record):
     """A job's result is in the archive, or the job failed for good."""
 
     job: Job
     problem: str | None = None
 
 
-Observation = Issued | Finished
+Observation = JobIssued | JobFinished

@@ -40,7 +40,7 @@ def plan_for(
     )
 
 
-def is_for(plan: Plan, models: Models) -> bool:
+def plan_matches(plan: Plan, models: Models) -> bool:
     """Say whether a plan is for these models, in this version of each stage or an earlier one."""
     newest = max(SCAN_VERSION, HEAR_VERSION, READ_VERSION, *CAPTION_VERSIONS.values())
     known = {key for age in range(newest) for key in _recipe_keys(models, age)}
@@ -56,7 +56,7 @@ def _recipe_keys(models: Models, age: int = 0) -> tuple[str, str, str, str]:
     )
 
 
-class Results:
+class ResultStore:
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
         self._stream = stream
@@ -104,11 +104,11 @@ class Results:
     def has(self, job: Job) -> bool:
         return self._archive.exists(self._key_of(job))
 
-    def once(self, job: Job, kind: type[R], make: Callable[[], R]) -> R:
+    def get_or_make(self, job: Job, kind: type[R], make: Callable[[], R]) -> R:
         """Return the job's stored result, making and storing it first if there is none."""
         return self._once(self._key_of(job), kind, make)
 
-    def reply_once(
+    def cached_reply(
         self, vlm: Chat, time: float, step: str, kind: type[R], ask: Callable[[], R]
     ) -> R:
         """Keep one step's reply, so that a job cut short does not pay for it again."""

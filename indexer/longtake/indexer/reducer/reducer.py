@@ -14,12 +14,12 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.indexer.entities.naming import NameReduction
-from longtake.indexer.entities.tracing import Replaced
+from longtake.indexer.entities.tracing import EntityHistory
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import (
     CaptionJob,
-    Finished,
     Job,
+    JobFinished,
     Observation,
     ScanJob,
     VerdictJob,
@@ -29,7 +29,7 @@ from longtake.indexer.reducer.window_reduction import WindowReduction
 from longtake.indexer.retention.expiry import Expiry
 from longtake.indexer.stages.caption.reduction import CaptionReduction
 from longtake.indexer.stages.scan.reduction import SceneReduction
-from longtake.indexer.state.journal_writer import Ledger
+from longtake.indexer.state.journal_writer import JournalWriter
 
 Supply = Literal["coming", "lost", "stopped"]
 """Whether footage is coming. Once it is stopped, only what was recorded is made searchable."""
@@ -58,16 +58,16 @@ class Reducer:
         self._is_live = stream.live
         self._quiet_seconds = max(QUIET_SECONDS, 3 * stream.clip_seconds)
         self._last_clip: tuple[int, float] | None = None
-        self._ledger = Ledger(archive, index, stream.id)
-        self._state = self._ledger.state
+        self._writer = JournalWriter(archive, index, stream.id)
+        self._state = self._writer.state
         self._leases = Leases()
         self._recording = Recording(archive, stream.id)
         while self._state.plan != plan:
             self._replan()
-        self._expiry = Expiry(archive, index, stream, self._ledger, retention)
+        self._expiry = Expiry(archive, index, stream, self._writer, retention)
         self._scenes = SceneReduction(archive, stream, plan, self._state, self._leases)
         self._senses = [
-            WindowReduction(sense, archive, index, stream, recipe, self._ledger, self._leases)
+            WindowReduction(sense, archive, index, stream, recipe, self._writer, self._leases)
             for sense in SENSES
             if (recipe := plan.recipe(sense))
         ]
@@ -79,9 +79,9 @@ class Reducer:
             self._leases,
             caption_workers,
             caption_calls_per_hour,
-            replaced=Replaced(index, stream.id, self._ledger),
+            replaced=EntityHistory(index, stream.id, self._writer),
         )
-        self._names = NameReduction(index, stream.id, self._ledger)
+        self._names = NameReduction(index, stream.id, self._writer)
         self._later: list[WindowReduction | CaptionReduction] = [
             *self._senses,
             *([self._captions] if self._captions else []),
@@ -142,7 +142,7 @@ class Reducer:
     def observe(self, observation: Observation, now: float) -> None:
         job = observation.job
         unreduced = isinstance(job, ScanJob) and job.clip >= self._state.clips_cut
-        if not isinstance(observation, Finished):
+        if not isinstance(observation, JobFinished):
             if unreduced:
                 self._leases.grant(job, now)
         elif unreduced or self._leases.is_out(job):
@@ -153,7 +153,7 @@ class Reducer:
     ) -> list[Job]:
         """Reduce whatever has come in, and return the jobs to send."""
         while (entry := self._next_entry()) or self._expire():
-            if entry and not self._ledger.commit(entry):
+            if entry and not self._writer.commit(entry):
                 self._leases.clear()
             if isinstance(entry, Passed):
                 self._leases.forget(self._is_unwanted)
@@ -165,17 +165,20 @@ class Reducer:
         takes_the_tail = is_quiet and not self._scenes.has_new_clip()
         for each in self._senses:
             each.takes_the_tail = takes_the_tail
-        wanted: list[Job] = [*self._scenes.wanted(), *(j for e in self._senses for j in e.wanted())]
+        wanted: list[Job] = [
+            *self._scenes.pending_jobs(),
+            *(j for e in self._senses for j in e.pending_jobs()),
+        ]
         if supply != "stopped":
             wanted += self._wanted_again()
-            wanted += self._captions.wanted() if self._captions else ()
+            wanted += self._captions.pending_jobs() if self._captions else ()
         return [job for job in wanted if self._leases.grant(job, now)]
 
     def _replan(self) -> None:
         since, until = self._state.expired.everything.time, self._state.gaps_listed_from
         span = ranges.add([], since, until)
         gaps = ranges.minus(span, self._recording.recorded_after(since, until)) if span else []
-        self._ledger.commit(Planned(plan=self._plan, gaps=gaps))
+        self._writer.commit(Planned(plan=self._plan, gaps=gaps))
 
     def _is_quiet(self, now: float) -> bool:
         if self._last_clip is None or self._last_clip[0] != self._state.clips_cut:
@@ -184,7 +187,7 @@ class Reducer:
 
     def _wanted_again(self) -> Iterator[Job]:
         """A live stream has one out at a time, which leaves room for its new footage."""
-        jobs = chain[Job](*(e.wanted_again() for e in self._senses), self._scenes.wanted_again())
+        jobs = chain[Job](*(e.redo_jobs() for e in self._senses), self._scenes.redo_jobs())
         return islice(jobs, 1) if self._is_live and not self._state.ending else jobs
 
     def _undone(self, sense: Sense) -> bool:

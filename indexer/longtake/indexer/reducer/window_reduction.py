@@ -13,13 +13,13 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import WindowJob
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.ocr import joining as showings
 from longtake.indexer.stages.ocr import read
-from longtake.indexer.stages.ocr.amendment import amend_showings
+from longtake.indexer.stages.ocr.amendment import amend_blocks
 from longtake.indexer.stages.speech import hear, joining
 from longtake.indexer.stages.speech.amendment import NEIGHBOURS, LineAmendment
-from longtake.indexer.state.journal_writer import Ledger
+from longtake.indexer.state.journal_writer import JournalWriter
 
 WINDOWS_AHEAD = 16
 # A live stream further behind would never catch up.
@@ -47,7 +47,7 @@ class WindowReduction:
         index: Index,
         stream: Stream,
         recipe: Recipe,
-        ledger: Ledger,
+        writer: JournalWriter,
         leases: Leases,
     ) -> None:
         self.takes_the_tail = False
@@ -57,21 +57,23 @@ class WindowReduction:
         self._index = index
         self._stream = stream
         self._recipe = recipe
-        self._ledger = ledger
-        self._state = ledger.state
+        self._writer = writer
+        self._state = writer.state
         self._leases = leases
-        self._results = Results(archive, stream.id)
+        self._results = ResultStore(archive, stream.id)
 
     def next_entry(self) -> Entry | None:
-        if (job := next(self.wanted(), None)) and (entry := self._entry(job, self.wanted())):
+        if (job := next(self.pending_jobs(), None)) and (
+            entry := self._entry(job, self.pending_jobs())
+        ):
             return entry
-        job = next(self.wanted_again(), None)
-        return self._entry(job, self.wanted_again()) if job else None
+        job = next(self.redo_jobs(), None)
+        return self._entry(job, self.redo_jobs()) if job else None
 
-    def wanted(self) -> Iterator[WindowJob]:
+    def pending_jobs(self) -> Iterator[WindowJob]:
         return islice(self._windows(self._state.undone(self._sense)), WINDOWS_AHEAD)
 
-    def wanted_again(self) -> Iterator[WindowJob]:
+    def redo_jobs(self) -> Iterator[WindowJob]:
         """Yield the windows whose results are other models', and stand until these replace them."""
         return islice(self._windows(self._state.to_redo(self._sense)), WINDOWS_AHEAD)
 
@@ -130,14 +132,14 @@ class WindowReduction:
                 is_last=last <= job.end,
                 sound_from=state.expired.video.time,
             )
-            entry = self._ledger.read_whole(lambda: amendment.of(hearing))
+            entry = self._writer.read_consistently(lambda: amendment.of(hearing))
         return entry.model_copy(
             update={"early": job.early, "wordless": hearing.wordless, "notes": hearing.notes}
         )
 
     def _following_on(self, hearing: Hearing, *, is_next: bool) -> Heard:
         state = self._state
-        joined = joining.joined(state.recent_lines if is_next else [], hearing)
+        joined = joining.join_lines(state.recent_lines if is_next else [], hearing)
         first = joined.lines[0].start if joined.lines and is_next else 0
         return Heard(
             start=hearing.start,
@@ -167,11 +169,11 @@ class WindowReduction:
             return None
         state = self._state
         if state.done.read and state.done.read[-1][1] > job.start:
-            entry = self._ledger.read_whole(
-                lambda: amend_showings(self._index, self._stream.id, reading)
+            entry = self._writer.read_consistently(
+                lambda: amend_blocks(self._index, self._stream.id, reading)
             )
         else:
-            shown = showings.follow(state.showings, reading)
+            shown = showings.join_blocks(state.showings, reading)
             entry = Read(
                 start=job.start, end=job.end, text_model=reading.text_model, showings=shown
             )
@@ -181,7 +183,7 @@ class WindowReduction:
         """Yield each window that holds some of this footage, once all that it reads is there."""
         size, number = self._grid.seconds, 0
         # READ must not overtake the keyframes that SCAN is making again.
-        scanning = self._state.to_scan() if self._sense == "read" else []
+        scanning = self._state.to_rescan() if self._sense == "read" else []
         for start, end in spans:
             first = max(number, int(start // size))
             for number in range(first, math.ceil(end / size)):

@@ -6,23 +6,23 @@ import time
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.recording import Recording
-from longtake.indexer.state.journal_writer import Ledger
+from longtake.indexer.state.journal_writer import JournalWriter
 
 
-def ages_as_it_goes(stream: Stream) -> bool:
+def ages_continuously(stream: Stream) -> bool:
     return stream.live
 
 
-class Ageing:
+class FootageAge:
     """A live stream's footage ages from when it went out, and a file from when it was indexed."""
 
     def __init__(
-        self, stream: Stream, recording: Recording, ledger: Ledger, *, is_at_rest: bool
+        self, stream: Stream, recording: Recording, writer: JournalWriter, *, is_at_rest: bool
     ) -> None:
         self._stream = stream
         self._recording = recording
-        self._journal = ledger.journal
-        self._state = ledger.state
+        self._journal = writer.journal
+        self._state = writer.state
         self._is_at_rest = is_at_rest
         self._newest_stored = (0, 0.0)
 
@@ -30,7 +30,7 @@ class Ageing:
         """Return the stream time before which footage is past this age."""
         if seconds == math.inf or not self._state.clips_cut:
             return 0
-        if ages_as_it_goes(self._stream):
+        if ages_continuously(self._stream):
             return self._present() - seconds
         if not (self._is_at_rest or self._state.progress().finished):
             return 0

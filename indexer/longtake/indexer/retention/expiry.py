@@ -16,11 +16,11 @@ from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.ages import FOREVER
-from longtake.indexer.retention.ageing import Ageing
-from longtake.indexer.retention.notices import Effect, give_notice
+from longtake.indexer.retention.ageing import FootageAge
+from longtake.indexer.retention.notices import LimitEffect, give_notice
 from longtake.indexer.retention.sweep import sweep
 from longtake.indexer.stages.speech.hear import MARGIN_SECONDS
-from longtake.indexer.state.journal_writer import Ledger
+from longtake.indexer.state.journal_writer import JournalWriter
 
 
 def oldest_elsewhere(archive: Archive, index: Index, stream: str) -> float:
@@ -68,7 +68,7 @@ class Expiry:
         archive: Archive,
         index: Index,
         stream: Stream,
-        ledger: Ledger,
+        writer: JournalWriter,
         retention: Retention,
         *,
         is_at_rest: bool = False,
@@ -76,13 +76,13 @@ class Expiry:
         self._archive = archive
         self._index = index
         self._stream = stream
-        self._ledger = ledger
-        self._state = ledger.state
+        self._writer = writer
+        self._state = writer.state
         self._limits = retention.of(stream)
         self._is_at_rest = is_at_rest
-        self._had_footage = ledger.state.clips_cut > 0
+        self._had_footage = writer.state.clips_cut > 0
         self._recording = Recording(archive, stream.id)
-        self._ageing = Ageing(stream, self._recording, ledger, is_at_rest=is_at_rest)
+        self._ageing = FootageAge(stream, self._recording, writer, is_at_rest=is_at_rest)
 
     def step(self) -> bool:
         """Give notice of a change of limits, or delete one batch. Say whether there was either."""
@@ -90,15 +90,15 @@ class Expiry:
         if state.swept == state.expired:
             if not (state.plan and (due := self._announcement() or self._due())):
                 return False
-            if not self._ledger.commit(due):
+            if not self._writer.commit(due):
                 return True
         swept, expired = state.swept, state.expired
         if expired.everything != swept.everything:
-            self._ledger.checkpoint()
+            self._writer.checkpoint()
         if (expired.video, expired.everything) != (swept.video, swept.everything):
             sweep(self._archive, self._index, self._stream.id, state)
             _report(self._stream, swept, expired)
-        self._ledger.commit(Swept())
+        self._writer.commit(Swept())
         return True
 
     def _announcement(self) -> Expired | None:
@@ -120,7 +120,7 @@ class Expiry:
             log.info("limits_set", stream=self._stream.name, cause=notice.text)
         return expired.model_copy(update={"notice": notice})
 
-    def _effects(self) -> list[Effect]:
+    def _effects(self) -> list[LimitEffect]:
         limits, progress = self._limits, self._state.progress()
         end = progress.done.recorded[-1][1] if progress.done.recorded else 0
 
@@ -128,14 +128,14 @@ class Expiry:
             return horizon.time, min(end, self._ageing.older_than(limit.seconds))
 
         return [
-            Effect(
+            LimitEffect(
                 self._video_setting,
                 "its video",
                 limits.video,
                 too_old(limits.video, progress.expired.video),
                 progress.kept_video_bytes,
             ),
-            Effect(
+            LimitEffect(
                 "keep_all",
                 "its video and all that is indexed",
                 limits.everything,
@@ -249,7 +249,7 @@ class Expiry:
         if start.clip >= last:
             return start
         while position < self._state.position:
-            clip = self._ledger.journal.at(position)
+            clip = self._writer.journal.at(position)
             if isinstance(clip, ClipReduced) and clip.number == horizon.clip:
                 # A retry or a new model may have it scanned again.
                 wanted = self._state.awaits_scan(clip.start, clip.end)
@@ -265,12 +265,14 @@ class Expiry:
         return start if horizon is start else horizon.model_copy(update={"entry": position})
 
 
-def expire_at_rest(archive: Archive, index: Index, stream: Stream, retention: Retention) -> bool:
+def expire_idle_stream(
+    archive: Archive, index: Index, stream: Stream, retention: Retention
+) -> bool:
     """Take one step for a stream that has no reducer, and say whether there may be more."""
     if not (retention.of(stream) or read_progress(index, stream.id).expired.notice):
         return False
-    ledger = Ledger(archive, index, stream.id)
-    return Expiry(archive, index, stream, ledger, retention, is_at_rest=True).step()
+    writer = JournalWriter(archive, index, stream.id)
+    return Expiry(archive, index, stream, writer, retention, is_at_rest=True).step()
 
 
 def _report(stream: Stream, before: Expired, after: Expired) -> None:

@@ -16,7 +16,7 @@ SHORTEST_SECONDS = 60.0
 
 
 @dataclass(frozen=True)
-class Effect:
+class LimitEffect:
     """One limit, and what it finds in a stream now."""
 
     setting: str
@@ -26,7 +26,7 @@ class Effect:
     kept_bytes: int
 
 
-def give_notice(limits: Retention, effects: list[Effect], *, wait: bool) -> Notice:
+def give_notice(limits: Retention, effects: list[LimitEffect], *, wait: bool) -> Notice:
     """The wait is as long as the shortest age, so that a limit of minutes is not held for ten."""
     clauses = [clause for effect in effects for clause in _clauses(effect)]
     if limits.overwrite:
@@ -40,7 +40,7 @@ def give_notice(limits: Retention, effects: list[Effect], *, wait: bool) -> Noti
     return Notice(limits=limits, text="; ".join(clauses), starts=starts)
 
 
-def _clauses(effect: Effect) -> Iterator[str]:
+def _clauses(effect: LimitEffect) -> Iterator[str]:
     limit, (start, end) = effect.limit, effect.too_old
     if limit.age and limit.seconds < math.inf:
         now = f", which is now {clock_range(start, end)}" if end > start else ""

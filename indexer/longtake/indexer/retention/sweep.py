@@ -6,10 +6,10 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import moment, numbered, stream_prefix
 from longtake.core.storage.recording import Recording
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.stream_state import StreamState
 
 
-def sweep(archive: Archive, index: Index, stream: str, state: State) -> None:
+def sweep(archive: Archive, index: Index, stream: str, state: StreamState) -> None:
     prefix = stream_prefix(stream)
 
     def delete(folder: str, start: str, end: str, suffix: str = "") -> None:

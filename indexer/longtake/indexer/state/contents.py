@@ -11,7 +11,7 @@ FIRST_CHAPTER_ENTRIES = 256
 MOST_CHAPTERS = 2048
 
 
-class Contents(BaseModel):
+class TableOfContents(BaseModel):
     """The time that the scenes of each chapter span. Chapters lengthen as the journal does."""
 
     chapter_entries: int = Field(default_factory=lambda: FIRST_CHAPTER_ENTRIES)

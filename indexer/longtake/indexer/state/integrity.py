@@ -16,7 +16,7 @@ from longtake.indexer.state.snapshots import Snapshots
 TRUST_SECONDS = 600.0
 
 
-class Soundness:
+class IntegrityChecker:
     """A look lists only a stream's newest thousand clips and entries. `examine` reads them all."""
 
     def __init__(self, archive: Archive, index: Index) -> None:
@@ -32,7 +32,7 @@ class Soundness:
         found = self._found.get(stream, (0, None))[1]
         return found or self._archive.damage_met.get(stream_prefix(stream))
 
-    def examine(self, stream: str) -> None:
+    def check_fully(self, stream: str) -> None:
         """Read all of a stream. Each later look at a damaged one does too, until it is mended."""
         if cause := self._look(stream, at_all=True):
             self.note(stream, cause)

@@ -24,7 +24,7 @@ from longtake.core.storage.journal import Journal
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.state import points
 from longtake.indexer.state.snapshots import Snapshots
 
@@ -38,7 +38,7 @@ T = TypeVar("T")
 _Loss = tuple[Literal["scan_failed", "caption_failed"], Range]
 
 
-class Ledger:
+class JournalWriter:
     """Makes good an index that was wiped under it, or that a stale reducer has written to."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Ledger:
     ) -> None:
         self._index = index
         self._stream = stream
-        self._results = Results(archive, stream)
+        self._results = ResultStore(archive, stream)
         self._snapshots = Snapshots(archive, stream)
         self._lost: set[_Loss] = set()
         self.journal = Journal(archive, stream)
@@ -74,17 +74,17 @@ class Ledger:
             self._snapshots.save(self.state)
         return won and self.state.position == position + 1
 
-    def mend_index(self) -> bool:
+    def repair_index(self) -> bool:
         """Say whether the index had been wiped or overtaken. It is then brought up to date."""
         if is_astray := self._published() != self.state.position:
             self._catch_up()
         return is_astray
 
-    def read_whole(self, read: Callable[[], T]) -> T:
+    def read_consistently(self, read: Callable[[], T]) -> T:
         """Read from the index, and again if it needed mending, since it may have been partial."""
         while True:
             found = read()
-            if not self.mend_index():
+            if not self.repair_index():
                 return found
 
     def checkpoint(self) -> None:
@@ -233,10 +233,10 @@ def index_is_behind(archive: Archive, index: Index, stream: str) -> bool:
     )
 
 
-def bring_up_to_date(archive: Archive, index: Index, stream: str) -> int | None:
+def update_index(archive: Archive, index: Index, stream: str) -> int | None:
     """Give the index whatever part of a stream's journal it lacks, and say where that began."""
     if not index_is_behind(archive, index, stream):
         return None
     published = read_progress(index, stream).position
-    Ledger(archive, index, stream)
+    JournalWriter(archive, index, stream)
     return published

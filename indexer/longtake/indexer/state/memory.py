@@ -16,11 +16,11 @@ _RESERVED = 128
 _SECONDS_PER_DOUBLING = 3600
 
 
-def memorability(entity: Entity) -> float:
+def importance(entity: Entity) -> float:
     return entity.last_seen + _SECONDS_PER_DOUBLING * math.log2(entity.sightings)
 
 
-def first_to_forget(entities: Collection[Entity]) -> Entity:
+def entity_to_evict(entities: Collection[Entity]) -> Entity:
     """Passers-by make room for one another, so no crowd pushes out someone who has come back."""
     unnamed = [each for each in entities if not each.claims]
     ranks = (
@@ -28,7 +28,7 @@ def first_to_forget(entities: Collection[Entity]) -> Entity:
         [each for each in unnamed if each.sightings > 1],
     )
     crowded = next((rank for rank in ranks if len(rank) > _RESERVED), None)
-    return min(crowded or (each for each in entities if each.claims), key=memorability)
+    return min(crowded or (each for each in entities if each.claims), key=importance)
 
 
 def is_in_corner(box: Box) -> bool:

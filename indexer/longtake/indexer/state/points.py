@@ -128,7 +128,7 @@ def _text_tags(showing: Showing) -> list[str]:
     if showing.end - showing.start > lookup.MAX_STRAP_SECONDS:
         return []
     tags = lookup.minute_tags(showing.start, showing.end)
-    return [*tags, lookup.NAMING] if lookup.is_strap(showing) else tags
+    return [*tags, lookup.STRAP_TAG] if lookup.is_strap(showing) else tags
 
 
 def entity_point(stream: str, entity: Entity) -> Point:

@@ -3,7 +3,7 @@
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.numbering import Watermark
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.stream_state import StreamState
 
 
 class Snapshots:
@@ -14,10 +14,10 @@ class Snapshots:
         self._key = f"{stream_prefix(stream)}/snapshot.json"
         self._checkpoints = Watermark(archive, f"{stream_prefix(stream)}/checkpoints")
 
-    def save(self, state: State) -> None:
+    def save(self, state: StreamState) -> None:
         self._archive.replace(self._key, state)
 
-    def checkpoint(self, state: State) -> None:
+    def checkpoint(self, state: StreamState) -> None:
         self._checkpoints.raise_to(state.position, state)
         self.save(state)
 
@@ -25,11 +25,11 @@ class Snapshots:
         """A reader behind this position cannot trust the journal to bring it up to date."""
         return self._checkpoints.highest()
 
-    def latest(self) -> State:
-        state = self._archive.read_result(self._key, State) or State()
+    def latest(self) -> StreamState:
+        state = self._archive.read_result(self._key, StreamState) or StreamState()
         while state.position < (position := self.checkpointed()):
             # If it has just been deleted, there is a newer one.
-            state = self._archive.read(self._checkpoints.key(position), State) or state
+            state = self._archive.read(self._checkpoints.key(position), StreamState) or state
         return state
 
 

@@ -5,7 +5,7 @@ from pydantic import BaseModel, Field
 from longtake.core import ranges
 
 MINUTE_SECONDS, HOUR_MINUTES = 60, 60
-SCENE_CALLS = 2
+CALLS_PER_SCENE = 2
 """The most that a caption costs, and so what is set aside for one."""
 
 
@@ -13,8 +13,8 @@ def minute_of(time: float) -> int:
     return int(time // MINUTE_SECONDS)
 
 
-class Spending(BaseModel):
-    """A scene is entered at `SCENE_CALLS` in the minute in which it starts.
+class CallsSpent(BaseModel):
+    """A scene is entered at `CALLS_PER_SCENE` in the minute in which it starts.
 
     What it really cost more or less is entered one place later. So the choice among a minute's
     scenes never depends on their own results, and comes out the same after a restart.
@@ -25,8 +25,8 @@ class Spending(BaseModel):
     def note(self, time: float, calls: int) -> None:
         hour, minute = divmod(minute_of(time), HOUR_MINUTES)
         entered = self.hours[hour] = self.in_hour(hour)
-        entered[minute] += SCENE_CALLS
-        entered[minute + 1] += calls - SCENE_CALLS
+        entered[minute] += CALLS_PER_SCENE
+        entered[minute + 1] += calls - CALLS_PER_SCENE
 
     def in_hour(self, hour: int) -> list[int]:
         return self.hours.get(hour) or [0] * (HOUR_MINUTES + 1)

@@ -34,8 +34,8 @@ from longtake.core.schema.speech import Line, Word
 from longtake.core.text.times import clock
 from longtake.indexer.jobs.messages import Stage
 from longtake.indexer.state import bridging, memory
-from longtake.indexer.state.contents import Contents
-from longtake.indexer.state.spending import SCENE_CALLS, Spending
+from longtake.indexer.state.contents import TableOfContents
+from longtake.indexer.state.spending import CALLS_PER_SCENE, CallsSpent
 from longtake.indexer.straps import lookup
 
 # The longest line, and the words that lead up to it.
@@ -44,7 +44,7 @@ _WORDS_REMEMBERED = 128
 NOTES_KEPT = 8
 
 
-class State(BaseModel):
+class StreamState(BaseModel):
     position: int = 0
     plan: Plan | None = None
     done: Done = Done()
@@ -78,8 +78,8 @@ class State(BaseModel):
     backlog: list[Scene] = Field(default_factory=list)
     backlog_from: int = 0
     """The rest of the backlog is in the journal, from this entry on."""
-    contents: Contents = Field(default_factory=Contents)
-    spending: Spending = Field(default_factory=Spending)
+    contents: TableOfContents = Field(default_factory=TableOfContents)
+    spending: CallsSpent = Field(default_factory=CallsSpent)
     why_skipped: str | None = None
     last_caption: tuple[float, str] = (0, "")
     entities: dict[str, Entity] = Field(default_factory=dict)
@@ -132,7 +132,7 @@ class State(BaseModel):
         is_outdated = ranges.covers(self.outdated.get("scan", []), start, end)
         return is_outdated or not any(ranges.covers(each, start, end) for each in dealt_with)
 
-    def to_scan(self) -> ranges.Ranges:
+    def to_rescan(self) -> ranges.Ranges:
         """Return the footage that is cut into scenes, and is to be scanned again."""
         return ranges.union([*self.done.unscanned(), *self.outdated.get("scan", [])])
 
@@ -174,7 +174,7 @@ class State(BaseModel):
 
     def progress(self) -> Progress:
         done = self.done
-        waiting = self.to_scan() or any(map(self.awaiting, SENSES))
+        waiting = self.to_rescan() or any(map(self.awaiting, SENSES))
         wanted = self.plan is not None and self.plan.caption is not None
         is_open = self.doubts or any(self.unjudged.values())
         captioned = not wanted or (self.captions_settled() == done.in_scenes and not is_open)
@@ -203,7 +203,7 @@ class State(BaseModel):
     def _bridge_gaps(self) -> None:
         if not (self.plan and bridging.is_due(self.done)):
             return
-        unsettled = [*self.to_scan(), (self.uncut_from(), math.inf)]
+        unsettled = [*self.to_rescan(), (self.uncut_from(), math.inf)]
         unsettled += [span for sense in SENSES for span in self.awaiting(sense)]
         if self.plan.caption:
             unsettled += ranges.minus(self.done.in_scenes, self.captions_settled())
@@ -245,7 +245,7 @@ class State(BaseModel):
             if self.captioned_with != plan.caption.key:
                 self.captioned_with, self.backlog, self.backlog_from = plan.caption.key, [], 0
                 self.entities, self.doubts, self.last_caption = {}, [], (0, "")
-                self.first_entity, self.spending = self.entities_made + 1, Spending()
+                self.first_entity, self.spending = self.entities_made + 1, CallsSpent()
                 self._forget("captioned")
         self.plan, self.problem = plan, None
         self._bridge_gaps()
@@ -321,12 +321,12 @@ class State(BaseModel):
     def _remember(self, entities: list[Entity]) -> None:
         self.entities |= {entity.id: entity for entity in entities}
         while len(self.entities) > memory.MAX_ENTITIES:
-            del self.entities[memory.first_to_forget(self.entities.values()).id]
+            del self.entities[memory.entity_to_evict(self.entities.values()).id]
 
     def _take_caption(self, entry: SceneCaptioned) -> None:
         # A small model is asked for a subject only where the detector has found one.
         asked_twice = entry.entities or (self.plan and self.plan.captions_take_words)
-        self._spend(entry.scene.start, (SCENE_CALLS if asked_twice else 1) + len(entry.doubts))
+        self._spend(entry.scene.start, (CALLS_PER_SCENE if asked_twice else 1) + len(entry.doubts))
         self._mark("captioned", entry.scene.start, entry.scene.end)
         self.last_caption = (entry.scene.end, entry.brief)
         self.entities_made = max([self.entities_made, *(each.number for each in entry.entities)])
@@ -359,7 +359,7 @@ class State(BaseModel):
         for start, end in entry.ranges:
             was_captioned = ranges.covers(self.done.captioned, start, end)
             if entry.outcome == "caption_failed" and not was_captioned:
-                self._spend(start, SCENE_CALLS)
+                self._spend(start, CALLS_PER_SCENE)
             self._mark(entry.outcome, start, end)
             self._unmark(undone, start, end)
 

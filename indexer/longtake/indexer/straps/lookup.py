@@ -2,9 +2,9 @@
 
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.schema.ocr import Showing
-from longtake.indexer.straps.names import on_strap
+from longtake.indexer.straps.names import name_on_strap
 
-NAMING = "is:naming"
+STRAP_TAG = "is:naming"
 # Less is a misreading, and more is a logo or a programme's title.
 MIN_STRAP_SECONDS, MAX_STRAP_SECONDS = 1, 45
 # Times are whole milliseconds, so a range this long holds just one.
@@ -15,14 +15,14 @@ _MOST_IN_A_MINUTE = 1000
 
 def is_strap(showing: Showing) -> bool:
     is_held = MIN_STRAP_SECONDS <= showing.end - showing.start <= MAX_STRAP_SECONDS
-    return is_held and not showing.moving and on_strap(showing.text, showing.box) is not None
+    return is_held and not showing.moving and name_on_strap(showing.text, showing.box) is not None
 
 
 def minute_tags(start: float, end: float) -> list[str]:
     return [f"minute:{number}" for number in range(int(start // MINUTE), int(end // MINUTE) + 1)]
 
 
-def during(
+def items_during(
     index: Index, kind: Kind, stream: str, start: float, end: float, *tags: str
 ) -> list[Item]:
     """Go by the minutes' tags, since a filter on time alone costs more in a longer stream."""

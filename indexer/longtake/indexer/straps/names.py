@@ -20,7 +20,7 @@ _LIKE_A_NOUN = re.compile(r"\w{3}(?:tion|sion|ment|ness|ology|ity|ship|ical|ics|
 _LIKE_A_ROLE = re.compile(r"\w{3}(?:er|or|ist|ian|ant|ent|man)$")
 
 
-def on_strap(text: str, box: Box) -> str | None:
+def name_on_strap(text: str, box: Box) -> str | None:
     """Return the name that heads a block of text, if the block is laid out as a name strap."""
     first, *lines = text.split("\n")
     head, *beside = _BEFORE_A_ROLE.split(first, maxsplit=1)

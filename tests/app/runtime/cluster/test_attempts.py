@@ -8,7 +8,7 @@ from longtake.app.runtime.cluster.roles.attempts import Attempts
 from longtake.core.errors import Stopped
 from longtake.core.models.scheduler import Urgency, working
 from longtake.core.storage.archive import Archive
-from longtake.indexer.jobs.messages import Finished, ScanJob
+from longtake.indexer.jobs.messages import JobFinished, ScanJob
 from tests.support.processes import eventually
 
 JOBS = [ScanJob(stream="s", recipe="r", clip=number) for number in range(3)]
@@ -25,7 +25,7 @@ def successor(tmp_path):
     def perform(job):
         begun.append(job)
         release.wait()
-        return Finished(job=job)
+        return JobFinished(job=job)
 
     def attempt(attempts, job, stop):
         with working(Urgency.FILE_SCAN, stop):
@@ -60,7 +60,7 @@ def test_jobs_that_were_in_hand_at_a_death_run_alone_and_are_then_cleared(succes
     with pytest.raises(AssertionError, match="never happened"):
         eventually(lambda: len(successor.begun) > 1, 0.3)
     successor.release.set()
-    assert [each.result() for each in successor.results] == [Finished(job=job) for job in JOBS]
+    assert [each.result() for each in successor.results] == [JobFinished(job=job) for job in JOBS]
     assert not successor.marks()
 
 

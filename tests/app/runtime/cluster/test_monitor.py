@@ -12,7 +12,7 @@ from longtake.app.runtime.common.pool import JobOwner, JobPool
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.models.scheduler import Urgency
 from longtake.core.telemetry import heartbeat
-from longtake.indexer.jobs.messages import Finished, ScanJob
+from longtake.indexer.jobs.messages import JobFinished, ScanJob
 from tests.support.processes import eventually
 
 STALL_SECONDS = 0.3
@@ -56,7 +56,7 @@ def test_metrics_refuse_a_foreign_host_or_origin_and_probes_do_not():
 
 def test_a_hung_job_fails_the_probe_until_it_moves(run_job):
     moves = threading.Event()
-    health = run_job(lambda job: moves.wait() and Finished(job=job))
+    health = run_job(lambda job: moves.wait() and JobFinished(job=job))
     eventually(lambda: health().status_code == 503)
     assert health().text == "stalled: probed"
     moves.set()

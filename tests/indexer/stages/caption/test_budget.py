@@ -14,7 +14,7 @@ from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.stages.caption import budget
 from longtake.indexer.state import journal_writer, spending
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.stream_state import StreamState
 from tests.support.fakes import fake_models
 from tests.support.media.programme import make_programme
 
@@ -149,7 +149,7 @@ def test_streams_says_why_and_retry_with_no_limit_takes_them_up(fakes, home, pro
 
 
 def test_only_hours_with_something_left_to_caption_are_remembered():
-    state = State()
+    state = StreamState()
     state.apply(Planned(plan=plan_for(fake_models())))
     for number in range(100):
         scene = Scene(start=number * 1800, end=(number + 1) * 1800, cut=True, novelty=1)

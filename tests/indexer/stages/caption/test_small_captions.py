@@ -10,7 +10,7 @@ from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.vectors import pack
 from longtake.indexer.jobs.messages import CaptionJob
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.caption.caption import Captioner
 from tests.support.fakes import fake_models
 from tests.support.media.programme import COLOURS, colour_of
@@ -35,7 +35,7 @@ def caption(folder, detections, kept=KEPT):
     scene = Scene(start=0, end=9, cut=True, novelty=1)
     job = CaptionJob(stream="s", recipe="r", scan_recipe="r", scene=scene, known=[], previous="")
     keyframe = Keyframe(time=0, until=9, vector=pack(models.text.embed("any")))
-    made = Captioner(models, frames, Results(archive, "s")).caption(job, [keyframe], None)
+    made = Captioner(models, frames, ResultStore(archive, "s")).caption(job, [keyframe], None)
     assert (made.time, made.brief) == (0, "A fox rests.")
     return [(each.look.time, each.kind, each.name) for each in made.sightings], looked_at
 

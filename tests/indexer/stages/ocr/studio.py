@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longtake.core.media.frames import Frames
-from longtake.indexer.stages.ocr.joining import follow
+from longtake.indexer.stages.ocr.joining import join_blocks
 from longtake.indexer.stages.ocr.read import WINDOW_SECONDS, read
 from longtake.indexer.stages.scan.scan import scan
 from longtake.indexer.state.memory import open_blocks
@@ -33,7 +33,7 @@ class Studio:
     def showings(self):
         recent, found, end = [], {}, self.clips[-1].end
         for start in range(0, round(end), WINDOW_SECONDS):
-            published = follow(recent, self.read(start, min(end, start + WINDOW_SECONDS)))
+            published = join_blocks(recent, self.read(start, min(end, start + WINDOW_SECONDS)))
             recent = open_blocks(recent, published)
             found |= {showing.id: showing for showing in published}
         return list(found.values())

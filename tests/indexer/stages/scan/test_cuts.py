@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from longtake.core.schema.journal import OpenScene
 from longtake.core.schema.scans import Scan, Thumbnail
 from longtake.indexer.stages.scan import cuts
-from longtake.indexer.stages.scan.changes import history, joined, reaches_back, score
+from longtake.indexer.stages.scan.changes import history, joined_scores, reaches_back, score
 
 
 def pixels_of(level):
@@ -39,7 +39,7 @@ def scenes_of(frames, clip_seconds=1e9):
         head = [frame for n, frame in enumerate(clip) if reaches_back(clip[:n])]
         edges = {"head": head, "tail": history(clip)}
         scan = Scan(model="none", keyframes=[], changes=changes, **edges)
-        closed, scene = cuts.extend(scene, joined(previous, scan))
+        closed, scene = cuts.extend(scene, joined_scores(previous, scan))
         scenes, previous = scenes + closed, scan
         scene = OpenScene.model_validate_json(scene.model_dump_json())
     return scenes + cuts.close(scene, round(frames[-1].time + 0.1, 3))

@@ -8,7 +8,7 @@ from longtake.indexer.stages.speech.hear import (
     WINDOW_SECONDS,
     hear,
 )
-from longtake.indexer.stages.speech.joining import joined
+from longtake.indexer.stages.speech.joining import join_lines
 from longtake.indexer.state.memory import recent_lines
 from tests.support.fakes import fake_models
 
@@ -26,7 +26,7 @@ def heard(recording, seconds, cues=(), models=None):
 
 def publish(lines, recent, hearing):
     """Put a hearing into `lines`, by id, and return what the next is joined with."""
-    new, withdrawn = joined(recent, hearing)
+    new, withdrawn = join_lines(recent, hearing)
     for line in withdrawn:
         del lines[line.id]
     for line in new:

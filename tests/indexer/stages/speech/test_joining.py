@@ -5,7 +5,7 @@ import pytest
 
 from longtake.core.schema.speech import Hearing, Line, Word
 from longtake.core.vectors import pack, unpack
-from longtake.indexer.stages.speech.joining import joined
+from longtake.indexer.stages.speech.joining import join_lines
 from longtake.indexer.stages.speech.sentences import LONGEST_LINE_SECONDS, sentences
 from tests.indexer.stages.speech.hearing import publish
 
@@ -63,8 +63,8 @@ def test_each_word_comes_once_and_each_sentence_whole_however_windows_time_them(
 
 def test_a_sentence_across_an_edge_keeps_its_id_and_blends_its_vectors():
     words = spoken(19.2, "the old big dog.")
-    (begun,) = joined([], hearing(0, words)).lines
-    (whole,) = joined([begun], hearing(20, words, vector=(0, 1))).lines
+    (begun,) = join_lines([], hearing(0, words)).lines
+    (whole,) = join_lines([begun], hearing(20, words, vector=(0, 1))).lines
     assert (begun.text, begun.known_at) == ("the old", 25)
     assert (whole.id, whole.words, whole.known_at) == (begun.id, words, 45)
     assert unpack(whole.vector) == pytest.approx([0.66, 0.75], abs=0.01)

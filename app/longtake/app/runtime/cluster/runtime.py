@@ -16,8 +16,8 @@ from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Unreadable
 from longtake.core.storage.catalog import Catalog
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.state.integrity import Soundness
-from longtake.indexer.state.journal_writer import Ledger, index_is_behind, journalled_plan
+from longtake.indexer.state.integrity import IntegrityChecker
+from longtake.indexer.state.journal_writer import JournalWriter, index_is_behind, journalled_plan
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
 
@@ -32,7 +32,7 @@ class ClusterRuntime:
         self._clip_seconds = settings.clip_seconds
         self._catalog = Catalog(worker.archive)
         self._orders = OrderStore(worker.archive)
-        self._soundness = Soundness(worker.archive, worker.index)
+        self._integrity = IntegrityChecker(worker.archive, worker.index)
         brokers = Brokers(settings)
         self._opened = ExitStack()
         portal = self._opened.enter_context(start_blocking_portal())
@@ -86,10 +86,10 @@ class ClusterRuntime:
         archive, index = self._worker.archive, self._worker.index
         for stream in self._catalog.streams():
             index.drop(stream.id)
-            self._soundness.forget(stream.id)
+            self._integrity.forget(stream.id)
             try:
-                Ledger(archive, index, stream.id, republish=True)
-                self._soundness.examine(stream.id)
+                JournalWriter(archive, index, stream.id, republish=True)
+                self._integrity.check_fully(stream.id)
             except Unreadable as error:
                 log.warning("stream_unreadable", stream=stream.name, cause=str(error))
                 self._orders.fail(stream.id, str(error))
@@ -112,7 +112,7 @@ class ClusterRuntime:
             behind = index_is_behind(self._worker.archive, self._worker.index, stream.id)
         except Unreadable as error:
             return "failed", str(error)
-        if damage := self._soundness.damage(stream.id):
+        if damage := self._integrity.damage(stream.id):
             return "failed", damage
         return ("indexing", "its index is being refilled from the archive") if behind else None
 
@@ -123,7 +123,7 @@ class ClusterRuntime:
         self._opened.close()
 
     def _order(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
-        self._soundness.forget(stream.id)
+        self._integrity.forget(stream.id)
         self._orders.place(stream, plan, stopped=stopped)
         if self._catalog.is_removed(stream.id):  # Another replica has just removed it.
             self._orders.cancel(stream.id)

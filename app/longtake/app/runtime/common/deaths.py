@@ -7,7 +7,7 @@ from typing import Protocol
 
 from longtake.core.errors import BadMedia, Stopped
 from longtake.core.telemetry.heartbeat import beat
-from longtake.indexer.worker import ATTEMPTS
+from longtake.indexer.worker import MAX_ATTEMPTS
 
 _POLL_SECONDS = 0.1
 
@@ -77,12 +77,12 @@ class IngestGuard:
         self._timer: threading.Timer | None = None
 
     def __enter__(self) -> None:
-        if (deaths := self._marks.deaths()) >= ATTEMPTS:
+        if (deaths := self._marks.deaths()) >= MAX_ATTEMPTS:
             raise BadMedia(
                 f"longtake died {deaths} times while it read this source, and got no further; see "
                 "whether it ran out of memory, then retry the stream"
             )
-        if deaths == ATTEMPTS - 1:
+        if deaths == MAX_ATTEMPTS - 1:
             self._alone.enter_context(self._gate.passed(alone=True, check=self._check_stop))
         self._is_suspect, self._is_running = deaths > 0, True
         self.waits(False)

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.worker import OUTAGES
+from longtake.indexer.worker import OUTAGE_ERRORS
 
 T = TypeVar("T")
 
@@ -26,7 +26,7 @@ class OutageRetry:
         """An outage ends the block, and is kept as `cause`."""
         try:
             yield
-        except OUTAGES as error:
+        except OUTAGE_ERRORS as error:
             if self.cause is None:
                 log.warning("stage_waiting", cause=str(error))
             self.cause = str(error)

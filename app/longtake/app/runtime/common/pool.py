@@ -14,8 +14,8 @@ from longtake.core.models.scheduler import CALLS_AT_ONCE, Urgency, working
 from longtake.core.telemetry.heartbeat import watched
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
-from longtake.indexer.jobs.messages import Finished, Job, Stage
-from longtake.indexer.worker import OUTAGES, Worker, fail
+from longtake.indexer.jobs.messages import Job, JobFinished, Stage
+from longtake.indexer.worker import OUTAGE_ERRORS, Worker, fail_job
 
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0
@@ -33,8 +33,8 @@ class JobOwner:
 
     name: str
     stop: threading.Event
-    perform: Callable[[Job], Finished]
-    deliver: Callable[[Finished], None]
+    perform: Callable[[Job], JobFinished]
+    deliver: Callable[[JobFinished], None]
 
 
 @dataclass(frozen=True)
@@ -114,11 +114,11 @@ class JobPool:
                     finished = None if sender.stop.is_set() else sender.perform(ticket.job)
             except Stopped:
                 log.debug("job_stopped", stream=sender.name, job=ticket.job.key)
-            except OUTAGES as error:
+            except OUTAGE_ERRORS as error:
                 outage = error
             except Exception as error:
                 log.exception("job_died", stream=sender.name, job=ticket.job.key)
-                finished = fail(ticket.job, repr(error))
+                finished = fail_job(ticket.job, repr(error))
             with self._changed:
                 self._running.remove(sender)
                 if outage and not sender.stop.is_set():

@@ -20,12 +20,12 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models.scheduler import pause
 from longtake.core.storage.archive import Archive
-from longtake.indexer.jobs.messages import Finished, Job
-from longtake.indexer.jobs.results import Results
-from longtake.indexer.worker import ATTEMPTS, Worker, fail
+from longtake.indexer.jobs.messages import Job, JobFinished
+from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.worker import MAX_ATTEMPTS, Worker, fail_job
 
 # Even if they came at different points.
-_MOST_DEATHS = 2 * ATTEMPTS
+_MOST_DEATHS = 2 * MAX_ATTEMPTS
 # Lets the rest of the process come to rest before a job's last try.
 _SETTLE_SECONDS = 2.0
 
@@ -41,7 +41,7 @@ class FileMarks:
         return len(self._left)
 
     def is_deadly(self) -> bool:
-        if self.deaths() < ATTEMPTS:
+        if self.deaths() < MAX_ATTEMPTS:
             return False
         points = {each.read_bytes() for each in self._left[-2:]}
         return len(points) == 1 or self.deaths() >= _MOST_DEATHS
@@ -91,17 +91,17 @@ class Deaths:
         name = f"{stream}-{sha256(work.encode()).hexdigest()[:24]}"
         return FileMarks(self._folder / f"{name}{self._process}", self._left.get(name, []))
 
-    def perform(self, job: Job) -> Finished:
+    def perform(self, job: Job) -> JobFinished:
         marks = self.marks(job.stream, job.key)
         archive = self._worker.archive
-        if marks.is_deadly() and not Results(archive, job.stream).has(job):
-            return fail(
+        if marks.is_deadly() and not ResultStore(archive, job.stream).has(job):
+            return fail_job(
                 job,
                 f"longtake died {marks.deaths()} times on a job of {job.stage.upper()}; see "
                 "whether it ran out of memory, then retry the stream",
             )
         # Alone, the jobs beside it do not share the blame.
-        alone = marks.deaths() >= ATTEMPTS - 1
+        alone = marks.deaths() >= MAX_ATTEMPTS - 1
         worker = replace(self._worker, archive=_MarkingArchive(archive, marks))
         with self.gate.passed(alone=alone, check=lambda: pause(0)):
             if alone:
@@ -119,11 +119,11 @@ class Deaths:
         """Give each piece of a stream's work at least this many more tries."""
         for name, left in self._left.items():
             if name.startswith(stream):
-                FileMarks(self._folder, left).clear(but_for=ATTEMPTS - tries)
+                FileMarks(self._folder, left).clear(but_for=MAX_ATTEMPTS - tries)
 
     def forget(self, stream: str) -> None:
         """Clear all the marks of a stream that is finished or removed."""
-        self.allow(stream, ATTEMPTS)
+        self.allow(stream, MAX_ATTEMPTS)
 
     def withdraw(self) -> None:
         """Leaving on request is not a death."""

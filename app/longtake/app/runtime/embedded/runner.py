@@ -19,7 +19,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Issued, Job, Observation, ScanJob, Stage
+from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob, Stage
 from longtake.indexer.reducer.reducer import Reducer, Supply
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
@@ -218,7 +218,7 @@ class StreamRunner:
         self._storage_outages.pop("ingest", None)
         self._trial.progressed()
         job = ScanJob(stream=self.stream.id, recipe=self.plan.scan.key, clip=clip.number)
-        self._inbox.put(Issued(job=job))
+        self._inbox.put(JobIssued(job=job))
         self._send(job, urgent=self.stream.live)
 
     def _reduce(self) -> None:

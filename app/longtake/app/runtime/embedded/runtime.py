@@ -20,10 +20,10 @@ from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.messages import Stage
-from longtake.indexer.jobs.results import is_for
-from longtake.indexer.retention.expiry import expire_at_rest
-from longtake.indexer.state.integrity import Soundness
-from longtake.indexer.state.journal_writer import bring_up_to_date
+from longtake.indexer.jobs.results import plan_matches
+from longtake.indexer.retention.expiry import expire_idle_stream
+from longtake.indexer.state.integrity import IntegrityChecker
+from longtake.indexer.state.journal_writer import update_index
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
 from longtake.query.watches.watcher import Watcher
@@ -49,7 +49,7 @@ class EmbeddedRuntime:
         }
         self._deaths = Deaths(settings, worker)
         self._runs: dict[str, StreamRunner] = {}
-        self._soundness = Soundness(worker.archive, worker.index)
+        self._integrity = IntegrityChecker(worker.archive, worker.index)
         self._unreadable: set[str] = set()
         self._open_files = threading.Semaphore(FILES_READ_AT_ONCE)
         self._lock = threading.Lock()
@@ -92,7 +92,7 @@ class EmbeddedRuntime:
             plan = updated_plan(self._worker, progress.plan)
             if progress.finished or self._worker.archive.exists(_stopped_key(stream)):
                 continue
-            if progress.plan is None or is_for(progress.plan, self._worker.models):
+            if progress.plan is None or plan_matches(progress.plan, self._worker.models):
                 with self._lock:
                     self._start(stream, plan)
             else:
@@ -124,7 +124,7 @@ class EmbeddedRuntime:
                 was_running = run is not None and run.is_healthy
                 self._halt([stream.id])
                 self._worker.index.drop(stream.id)
-                self._soundness.forget(stream.id)
+                self._integrity.forget(stream.id)
                 self._bring_up_to_date(stream)
                 if run and was_running:
                     self._start(stream, run.plan)
@@ -136,7 +136,7 @@ class EmbeddedRuntime:
             run = self._runs.get(stream.id)
             if run and (activity := run.activity()):
                 return activity
-        damage = self._soundness.damage(stream.id)
+        damage = self._integrity.damage(stream.id)
         return ("failed", damage) if damage else None
 
     def open_streams(self) -> list[Stream]:
@@ -169,25 +169,25 @@ class EmbeddedRuntime:
             run = self._runs.get(stream.id)
             if (run and (run.is_healthy or run.is_winding_down)) or stream.id in self._unreadable:
                 return False
-            return expire_at_rest(worker.archive, worker.index, stream, worker.retention)
+            return expire_idle_stream(worker.archive, worker.index, stream, worker.retention)
 
     def _bring_up_to_date(self, stream: Stream) -> None:
         """One damaged stream must not lock the user out of the others, or out of removing it."""
         self._unreadable.discard(stream.id)
         try:
-            is_refilled = bring_up_to_date(self._worker.archive, self._worker.index, stream.id) == 0
-            if is_refilled or self._soundness.is_marked(stream.id):
-                self._soundness.examine(stream.id)
+            is_refilled = update_index(self._worker.archive, self._worker.index, stream.id) == 0
+            if is_refilled or self._integrity.is_marked(stream.id):
+                self._integrity.check_fully(stream.id)
         except Unreadable as error:
             log.warning("stream_unreadable", stream=stream.name, cause=str(error))
             self._unreadable.add(stream.id)
-            self._soundness.note(stream.id, str(error))
+            self._integrity.note(stream.id, str(error))
 
     def _start(self, stream: Stream, plan: Plan) -> None:
         if self._closed:
             raise Stopped("the library is closing")
         self._worker.archive.delete(_stopped_key(stream))
-        self._soundness.forget(stream.id)
+        self._integrity.forget(stream.id)
         self._unreadable.discard(stream.id)
         for lane in self._lanes.values():
             lane.try_again_now()

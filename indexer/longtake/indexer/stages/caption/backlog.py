@@ -4,10 +4,10 @@ from longtake.core import ranges
 from longtake.core.schema.journal import ClipReduced, Ended
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.journal import Journal
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.stream_state import StreamState
 
 
-def next_scenes(state: State, journal: Journal, count: int) -> list[Scene]:
+def next_scenes(state: StreamState, journal: Journal, count: int) -> list[Scene]:
     """Return the first scenes of the backlog, in order."""
     state.backlog = [scene for scene in state.backlog if state.awaits_caption(scene)]
     while len(state.backlog) < count and state.backlog_from < state.position:
@@ -21,7 +21,7 @@ def next_scenes(state: State, journal: Journal, count: int) -> list[Scene]:
     return state.backlog[:count]
 
 
-def _chapter_is_settled(state: State) -> bool:
+def _chapter_is_settled(state: StreamState) -> bool:
     """Say whether a whole chapter starts at the backlog's place, with no scene that waits."""
     start, length = state.backlog_from, state.contents.chapter_entries
     if start % length or start + length > state.position:

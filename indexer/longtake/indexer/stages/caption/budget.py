@@ -14,23 +14,23 @@ from longtake.core.schema.journal import Passed
 from longtake.core.schema.scans import Scene
 from longtake.indexer.stages.caption.caption import MAX_SUBJECTS
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
-from longtake.indexer.state.spending import HOUR_MINUTES, MINUTE_SECONDS, SCENE_CALLS, minute_of
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.spending import CALLS_PER_SCENE, HOUR_MINUTES, MINUTE_SECONDS, minute_of
+from longtake.indexer.state.stream_state import StreamState
 
 # More than can start in a minute, so this far past a scene the backlog has all its rivals.
 SCENES_IN_A_MINUTE = 256
-_WITH_CLOSE_CALLS = SCENE_CALLS + MAX_SUBJECTS["full"]
+_WITH_CLOSE_CALLS = CALLS_PER_SCENE + MAX_SUBJECTS["full"]
 
 
 @dataclass(frozen=True)
-class Allowance:
+class CaptionBudget:
     calls_per_hour: int
-    state: State
+    state: StreamState
 
     def refused(self, waiting: list[Scene]) -> Passed | None:
         """Skip those of the first minute's scenes that it has no calls for."""
         for minute, scenes in self._whole_minutes(waiting):
-            dullest = _by_novelty(scenes)[self._room(minute) // SCENE_CALLS :]
+            dullest = _by_novelty(scenes)[self._room(minute) // CALLS_PER_SCENE :]
             spans = ranges.union((scene.start, scene.end) for scene in dullest)
             cause = f"captions are held to caption_calls_per_hour, {self.calls_per_hour}"
             return Passed(outcome="caption_skipped", ranges=spans, problem=cause) if spans else None
@@ -42,14 +42,14 @@ class Allowance:
         earlier = 0
         for minute, scenes in self._whole_minutes(waiting):
             room = max(0, self._room(minute) - earlier * _WITH_CLOSE_CALLS)
-            sure.update(_by_novelty(scenes)[: room // SCENE_CALLS])
+            sure.update(_by_novelty(scenes)[: room // CALLS_PER_SCENE])
             earlier += len(scenes)
         return sure
 
     def close_calls(self, waiting: list[Scene]) -> int:
         """Say how many the first scene may have. They come out of the next minute's calls."""
         minute, scenes = next(self._whole_minutes(waiting))
-        return max(0, self._room(minute, later=1) - len(scenes) * SCENE_CALLS)
+        return max(0, self._room(minute, later=1) - len(scenes) * CALLS_PER_SCENE)
 
     def has_room_in(self, spans: ranges.Ranges) -> bool:
         """Say whether there are calls for any of the scenes that make up these ranges."""
@@ -60,7 +60,7 @@ class Allowance:
             for last_start in [max(start, end - MAX_SCENE_SECONDS)]
             for minute in range(minute_of(start), minute_of(last_start) + 1)
         }
-        return any(self._room(minute) >= SCENE_CALLS for minute in minutes)
+        return any(self._room(minute) >= CALLS_PER_SCENE for minute in minutes)
 
     def _whole_minutes(self, waiting: list[Scene]) -> Iterator[tuple[int, list[Scene]]]:
         for minute, scenes in groupby(waiting, lambda scene: minute_of(scene.start)):
@@ -76,8 +76,8 @@ class Allowance:
 
     def _due(self, minute: int) -> int:
         """Rounded up to whole scenes, so that even a short file gets a caption."""
-        scenes = math.ceil(self.calls_per_hour * (minute + 1) / (HOUR_MINUTES * SCENE_CALLS))
-        return min(self.calls_per_hour, scenes * SCENE_CALLS)
+        scenes = math.ceil(self.calls_per_hour * (minute + 1) / (HOUR_MINUTES * CALLS_PER_SCENE))
+        return min(self.calls_per_hour, scenes * CALLS_PER_SCENE)
 
 
 def _by_novelty(scenes: list[Scene]) -> list[Scene]:

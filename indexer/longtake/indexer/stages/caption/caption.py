@@ -18,7 +18,7 @@ from longtake.core.storage.transcript import Passage
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.jobs.messages import CaptionJob
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.results import ResultStore
 
 # Each costs a crop's vector, and beyond these a subject is rarely what a scene is about.
 MAX_SUBJECTS = {"small": 3, "full": 6}
@@ -57,7 +57,7 @@ class _Words(Form):
 class Captioner:
     models: Models
     frames: Frames
-    results: Results
+    results: ResultStore
 
     def caption(
         self, job: CaptionJob, keyframes: Sequence[Keyframe], words: Passage | None
@@ -126,13 +126,13 @@ class Captioner:
         quoted = {"speech": words.speech, "text_on_screen": words.text} if words else {}
         step = f"{len(times)}-{round(sum(times) * 1000)}"
         request = Request(prompt(__package__, "cast"), as_data(known=known, **quoted), pictures)
-        cast = self.results.reply_once(
+        cast = self.results.cached_reply(
             vlm, job.scene.start, f"cast-{step}", Cast, lambda: vlm.fill(request, Cast)
         ).subjects[: MAX_SUBJECTS["full"]]
         noted = [each.model_dump(include={"name", "kind", "description"}) for each in cast]
         data = as_data(in_this_scene=noted, known=known, previous_scene=job.previous, **quoted)
         request = Request(prompt(__package__, "describe"), data, pictures)
-        said = self.results.reply_once(
+        said = self.results.cached_reply(
             vlm,
             job.scene.start,
             f"text-{step}",
@@ -173,7 +173,7 @@ class Captioner:
     def _say(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
         vlm = self.models.vlm
         request = Request(prompt(__package__, step), pictures=[jpeg], max_tokens=max_tokens)
-        return self.results.reply_once(
+        return self.results.cached_reply(
             vlm, time, step, _Words, lambda: _Words(text=vlm.say(request))
         ).text
 

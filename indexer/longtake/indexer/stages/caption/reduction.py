@@ -13,14 +13,14 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import edit_log
 from longtake.core.storage.journal import Journal
 from longtake.indexer.entities import linking
-from longtake.indexer.entities.tracing import Replaced
+from longtake.indexer.entities.tracing import EntityHistory
 from longtake.indexer.jobs.leases import Leases
-from longtake.indexer.jobs.messages import CaptionJob, Job, Known, VerdictJob
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.messages import CaptionJob, Job, KnownEntity, VerdictJob
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.caption.backlog import next_scenes
-from longtake.indexer.stages.caption.budget import SCENES_IN_A_MINUTE, Allowance
+from longtake.indexer.stages.caption.budget import SCENES_IN_A_MINUTE, CaptionBudget
 from longtake.indexer.state import memory
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.state.stream_state import StreamState
 
 # About half an hour of a busy broadcast. A live stream further behind would never catch up.
 LIVE_BACKLOG_SCENES = 500
@@ -35,11 +35,11 @@ class CaptionReduction:
         archive: Archive,
         stream: Stream,
         recipes: tuple[Recipe, Recipe],
-        state: State,
+        state: StreamState,
         leases: Leases,
         workers: int,
         calls_per_hour: int | None,
-        replaced: Replaced | None = None,
+        replaced: EntityHistory | None = None,
     ) -> None:
         self._archive = archive
         self._stream = stream
@@ -48,9 +48,9 @@ class CaptionReduction:
         self._leases = leases
         self._replaced = replaced
         self.workers = workers
-        self._allowance = Allowance(calls_per_hour, state) if calls_per_hour else None
+        self._allowance = CaptionBudget(calls_per_hour, state) if calls_per_hour else None
         self._journal = Journal(archive, stream.id)
-        self._results = Results(archive, stream.id)
+        self._results = ResultStore(archive, stream.id)
 
     def next_entry(self) -> Entry | None:
         return self._next_verdict() or self._next_caption()
@@ -123,7 +123,7 @@ class CaptionReduction:
             return DoubtSettled(merge=linking.merge(going, staying))
         return DoubtSettled(merge=None)
 
-    def wanted(self) -> Iterator[Job]:
+    def pending_jobs(self) -> Iterator[Job]:
         """Just enough to keep the workers busy: a later job learns more from earlier scenes."""
         ready = takewhile(self._has_its_words, self._granted(self.workers * _CAPTIONS_AHEAD))
         jobs: Iterator[Job] = chain(self._verdict_jobs(), map(self._caption_job, ready))
@@ -157,7 +157,7 @@ class CaptionReduction:
 
     def _caption_job(self, scene: Scene) -> CaptionJob:
         earlier = (each for each in self._state.entities.values() if each.last_seen <= scene.start)
-        recent = sorted(earlier, key=memory.memorability, reverse=True)
+        recent = sorted(earlier, key=memory.importance, reverse=True)
         # The main characters, and whoever was there a moment ago.
         half = _NAMES_IN_PROMPT // 2
         known = recent[:half] + sorted(recent[half:], key=lambda each: -each.last_seen)[:half]
@@ -185,6 +185,6 @@ class CaptionReduction:
             yield VerdictJob(stream=self._stream.id, recipe=self._recipe, doubt=doubt)
 
 
-def _as_known(entity: Entity, until: float) -> Known:
+def _as_known(entity: Entity, until: float) -> KnownEntity:
     name = (agreed(entity.claims, until) or entity).name
-    return Known(name=name, kind=entity.kind, description=entity.description)
+    return KnownEntity(name=name, kind=entity.kind, description=entity.description)

@@ -13,7 +13,7 @@ class Comparison(Form):
     same: bool
 
 
-def judge(doubt: Doubt, frames: Frames, vlm: Chat) -> Verdict:
+def compare_entities(doubt: Doubt, frames: Frames, vlm: Chat) -> Verdict:
     pair = (doubt.candidate, doubt.entity)
     crops = [to_jpeg(crop(from_jpeg(frames.at(each.look.time)), each.look.box)) for each in pair]
     first, second = ({"name": each.name, "description": each.description} for each in pair)

@@ -16,7 +16,7 @@ _REACH_SECONDS = 300
 _MOST_SHOWINGS = 4000
 
 
-def amend_showings(index: Index, stream: str, reading: Reading) -> Read:
+def amend_blocks(index: Index, stream: str, reading: Reading) -> Read:
     """Cut the window out of what is published, and join the reading to both sides of the cut."""
     start, end = reading.start, reading.end
     where = Where("text", [stream], start - _REACH_SECONDS, end + _REACH_SECONDS)
@@ -24,12 +24,12 @@ def amend_showings(index: Index, stream: str, reading: Reading) -> Read:
     heads = [_until(each, start) for each in stored if each.start < start]
     tails = [_from(each, end) for each in stored if each.end > end]
     recent = memory.open_blocks([], heads)
-    shown = joining.follow(recent, reading)
+    shown = joining.join_blocks(recent, reading)
     result = {each.id: each for each in (*heads, *shown)}
     before = [each.id for each in memory.open_blocks(recent, shown)]
     for tail in sorted(tails, key=lambda each: each.start):
         rest = reading.model_copy(update={"showings": [tail]})
-        result |= {each.id: each for each in joining.follow([result[k] for k in before], rest)}
+        result |= {each.id: each for each in joining.join_blocks([result[k] for k in before], rest)}
     settled = {each.id: each for each in stored} | {each.id: result[each.id] for each in shown}
     return Read(
         start=start,

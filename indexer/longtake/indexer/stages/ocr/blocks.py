@@ -8,7 +8,7 @@ from math import inf
 from statistics import median_low
 
 from longtake.core.schema.base import Box
-from longtake.indexer.stages.ocr.pages import Page
+from longtake.indexer.stages.ocr.pages import OcrPage
 from longtake.indexer.stages.ocr.similarity import (
     around,
     height,
@@ -18,7 +18,7 @@ from longtake.indexer.stages.ocr.similarity import (
     shared_width,
     width,
 )
-from longtake.indexer.stages.ocr.tracks import Track
+from longtake.indexer.stages.ocr.tracks import LineTrack
 
 # A block is quoted whole, and has one vector.
 _MAX_ROWS = 8
@@ -31,11 +31,11 @@ _PARAGRAPH_DROP = 1.4
 _MIN_LETTERS = 3
 _MIN_TABLE_ROWS, _MAX_CELL = 3, 32
 
-Rows = tuple[tuple[Track, ...], ...]
+Rows = tuple[tuple[LineTrack, ...], ...]
 
 
 @dataclass(frozen=True)
-class Block:
+class OcrBlock:
     text: str
     box: Box
     start: float
@@ -45,7 +45,7 @@ class Block:
     moving: bool
 
 
-def blocks(tracks: list[Track], pages: list[Page]) -> list[Block]:
+def blocks(tracks: list[LineTrack], pages: list[OcrPage]) -> list[OcrBlock]:
     rolling = _rolling(tracks, pages)
     standing = [track for track in tracks if track not in rolling]
     slots = _slots(standing)
@@ -55,7 +55,7 @@ def blocks(tracks: list[Track], pages: list[Page]) -> list[Block]:
         if (one in rolling) == (other in rolling) and _belong(one, other, pages, slots)
     ]
     pairs += _table_cells(standing)
-    seen: dict[frozenset[Track], tuple[Rows, list[int]]] = {}
+    seen: dict[frozenset[LineTrack], tuple[Rows, list[int]]] = {}
     for number in range(len(pages)):
         present = [track for track in standing if track.first <= number <= track.last]
         for group in _groups(present, pairs):
@@ -70,7 +70,7 @@ def blocks(tracks: list[Track], pages: list[Page]) -> list[Block]:
     return [block for block in found if _says_something(block.text)]
 
 
-def _rolling(tracks: list[Track], pages: list[Page]) -> set[Track]:
+def _rolling(tracks: list[LineTrack], pages: list[OcrPage]) -> set[LineTrack]:
     """A line that has only just come in goes with the credits above it."""
     busy = {
         number for number, page in enumerate(pages) if sum(each.rise > 0 for each in page.lines) > 1
@@ -78,7 +78,7 @@ def _rolling(tracks: list[Track], pages: list[Page]) -> set[Track]:
     return {t for t in tracks if t.rolls or (t.first == t.last and busy & {t.first, t.first + 1})}
 
 
-def _table_cells(tracks: list[Track]) -> list[tuple[Track, Track]]:
+def _table_cells(tracks: list[LineTrack]) -> list[tuple[LineTrack, LineTrack]]:
     """Pair up the cells of each row, where several rows have a space in the same place."""
     cells = [track for track in tracks if len(track.text) <= _MAX_CELL]
     spaces = {}
@@ -99,7 +99,7 @@ def _is_stacked(one: Box, other: Box) -> bool:
     return is_near and shared_width(one, other) > 0 and not same_row(one, other)
 
 
-def _together(one: Track, other: Track) -> tuple[int, Box, Box] | None:
+def _together(one: LineTrack, other: LineTrack) -> tuple[int, Box, Box] | None:
     shared = sorted(one.sights.keys() & other.sights.keys())
     if not shared:
         return None
@@ -107,7 +107,7 @@ def _together(one: Track, other: Track) -> tuple[int, Box, Box] | None:
     return number, one.sights[number].box, other.sights[number].box
 
 
-def _slots(standing: list[Track]) -> dict[Track, list[Track]]:
+def _slots(standing: list[LineTrack]) -> dict[LineTrack, list[LineTrack]]:
     """Gather the lines that replace each other in one place, as names do over one job title."""
     relays = [
         (one, other)
@@ -118,7 +118,9 @@ def _slots(standing: list[Track]) -> dict[Track, list[Track]]:
     return {track: slot for slot in _groups(standing, relays) for track in slot}
 
 
-def _belong(one: Track, other: Track, pages: list[Page], slots: dict[Track, list[Track]]) -> bool:
+def _belong(
+    one: LineTrack, other: LineTrack, pages: list[OcrPage], slots: dict[LineTrack, list[LineTrack]]
+) -> bool:
     if not (met := _together(one, other)):
         return False
     number, a, b = met
@@ -139,7 +141,7 @@ def _belong(one: Track, other: Track, pages: list[Page], slots: dict[Track, list
     return gap < _WORD_GAP and in_step
 
 
-def _come_together(one: list[Track], other: list[Track]) -> bool:
+def _come_together(one: list[LineTrack], other: list[LineTrack]) -> bool:
     """This is what keeps a logo apart from the strap beside it."""
     firsts = [min(track.first for track in side) for side in (one, other)]
     lasts = [max(track.last for track in side) for side in (one, other)]
@@ -150,7 +152,9 @@ def _come_together(one: list[Track], other: list[Track]) -> bool:
     return (come and go) or (come and is_seen_to_come) or (go and is_seen_to_go)
 
 
-def _groups(tracks: list[Track], pairs: list[tuple[Track, Track]]) -> list[list[Track]]:
+def _groups(
+    tracks: list[LineTrack], pairs: list[tuple[LineTrack, LineTrack]]
+) -> list[list[LineTrack]]:
     group_of = {track: [track] for track in tracks}
     for one, other in pairs:
         if one in group_of and other in group_of and group_of[one] is not group_of[other]:
@@ -159,9 +163,9 @@ def _groups(tracks: list[Track], pairs: list[tuple[Track, Track]]) -> list[list[
     return [group for track, group in group_of.items() if group[0] is track]
 
 
-def _levels(group: list[Track]) -> dict[Track, float]:
+def _levels(group: list[LineTrack]) -> dict[LineTrack, float]:
     """Say how far down each line is. Those that roll may never all be on screen at once."""
-    levels: dict[Track, float] = {}
+    levels: dict[LineTrack, float] = {}
     for track in sorted(group, key=lambda each: each.first):
         box = track.sights[track.first].box
         levels[track] = (box[1] + box[3]) / 2
@@ -172,10 +176,10 @@ def _levels(group: list[Track]) -> dict[Track, float]:
     return levels
 
 
-def _paragraphs(group: list[Track], *, rolling: bool = False) -> list[Rows]:
+def _paragraphs(group: list[LineTrack], *, rolling: bool = False) -> list[Rows]:
     """Put lines in reading order. Credits are also parted at their wider spaces."""
     levels = _levels(group)
-    rows: list[list[Track]] = []
+    rows: list[list[LineTrack]] = []
     for track in sorted(group, key=levels.__getitem__):
         if rows and levels[track] - levels[rows[-1][0]] < height(track.near(0).box) / 2:
             rows[-1].append(track)
@@ -183,7 +187,7 @@ def _paragraphs(group: list[Track], *, rolling: bool = False) -> list[Rows]:
             rows.append([track])
     drops = [levels[lower[0]] - levels[upper[0]] for upper, lower in pairwise(rows)]
     widest = _PARAGRAPH_DROP * median_low(drops) if rolling and drops else 1
-    paragraphs: list[list[tuple[Track, ...]]] = []
+    paragraphs: list[list[tuple[LineTrack, ...]]] = []
     for row, drop in zip(rows, [inf, *drops], strict=True):
         if drop > widest or len(paragraphs[-1]) == _MAX_ROWS:
             paragraphs.append([])
@@ -191,9 +195,9 @@ def _paragraphs(group: list[Track], *, rolling: bool = False) -> list[Rows]:
     return [tuple(paragraph) for paragraph in paragraphs]
 
 
-def _across(row: list[Track]) -> tuple[Track, ...]:
+def _across(row: list[LineTrack]) -> tuple[LineTrack, ...]:
     """Where one place has been read twice, keep the fuller reading."""
-    kept: dict[Track, Box] = {}
+    kept: dict[LineTrack, Box] = {}
     for track in sorted(row, key=lambda each: -len(each.text)):
         box = track.sights[track.read_in].box
         if all(shared_width(box, other) < width(box) / 2 for other in kept.values()):
@@ -202,10 +206,10 @@ def _across(row: list[Track]) -> tuple[Track, ...]:
 
 
 def _without_parts(
-    seen: dict[frozenset[Track], tuple[Rows, list[int]]], pages: list[Page]
+    seen: dict[frozenset[LineTrack], tuple[Rows, list[int]]], pages: list[OcrPage]
 ) -> list[tuple[Rows, list[int]]]:
     """Count the moments when a block is half drawn, or half gone, as that block's."""
-    wholes: dict[frozenset[Track], tuple[Rows, list[int]]] = {}
+    wholes: dict[frozenset[LineTrack], tuple[Rows, list[int]]] = {}
     for part in sorted(seen, key=len, reverse=True):
         rows, numbers = seen[part]
         left = set(numbers)
@@ -221,11 +225,13 @@ def _without_parts(
     return list(wholes.values())
 
 
-def _block(rows: Rows, numbers: list[int], pages: list[Page], *, moving: bool = False) -> Block:
+def _block(
+    rows: Rows, numbers: list[int], pages: list[OcrPage], *, moving: bool = False
+) -> OcrBlock:
     members = [track for row in rows for track in row]
     clarity = {number: sum(_clarity(track, number) for track in members) for number in numbers}
     best = min(number for number in numbers if clarity[number] >= 0.92 * max(clarity.values()))
-    return Block(
+    return OcrBlock(
         text="\n".join(" ".join(track.text for track in row) for row in rows),
         box=around(track.near(best).box for track in members),
         start=pages[min(numbers)].time,
@@ -236,7 +242,7 @@ def _block(rows: Rows, numbers: list[int], pages: list[Page], *, moving: bool = 
     )
 
 
-def _clarity(track: Track, number: int) -> float:
+def _clarity(track: LineTrack, number: int) -> float:
     line = track.sights.get(number)
     if line is None:
         return 0

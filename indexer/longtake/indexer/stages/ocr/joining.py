@@ -21,7 +21,7 @@ _STANDING_SECONDS = 10
 _BLINK_SECONDS = 0.4
 
 
-def follow(recent: list[Showing], reading: Reading) -> list[Showing]:
+def join_blocks(recent: list[Showing], reading: Reading) -> list[Showing]:
     """Return the showings that are new, and the earlier ones that go on, with their later ends."""
     known = {showing.id: showing for showing in recent}
     published: dict[str, Showing] = {}

@@ -8,18 +8,18 @@ import numpy as np
 from longtake.core.models.protocols import TextReader
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels, reuse
-from longtake.indexer.stages.ocr.pages import Line, Page, without_lookalikes
+from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage, without_lookalikes
 from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.ocr.recognition import (
     WHOLE,
     Band,
-    Finder,
-    Recogniser,
+    LineDetector,
+    LineRecogniser,
     band_around,
     bands_around,
     is_small,
 )
-from longtake.indexer.stages.ocr.sampling import Glance
+from longtake.indexer.stages.ocr.sampling import SampledFrame
 from longtake.indexer.stages.ocr.similarity import height, shared_height
 
 # Searching a whole picture is most of the cost. In between, only known lines are looked at again.
@@ -30,29 +30,29 @@ _NARROW = 0.3
 _STILL = 0.01
 
 
-class LineReader:
+class PageReader:
     """Takes one window's glances, in order. `earlier` gives one from just before the window."""
 
-    def __init__(self, model: TextReader, earlier: Callable[[], Glance | None]) -> None:
-        self.pages: list[Page] = []
+    def __init__(self, model: TextReader, earlier: Callable[[], SampledFrame | None]) -> None:
+        self.pages: list[OcrPage] = []
         self._earlier = earlier
-        self._finder = Finder(model)
-        self._recogniser = Recogniser(model)
+        self._finder = LineDetector(model)
+        self._recogniser = LineRecogniser(model)
         self._searched: Grey | None = None
         self._searched_at = -inf
-        self._skimmed: list[tuple[Page, Grey]] = []
-        self._lines: list[Line] = []
+        self._skimmed: list[tuple[OcrPage, Grey]] = []
+        self._lines: list[OcrLine] = []
         self._is_studied = False
 
     def read(
         self,
-        glance: Glance,
+        glance: SampledFrame,
         wanted: Callable[[Box], bool],
         amends: Sequence[Callable[[list[Box], Grey], list[Box]]],
         *,
         thorough: bool,
         follows_a_cut: bool = False,
-    ) -> Page:
+    ) -> OcrPage:
         """`amends` may correct the boxes that are found, before they are read."""
         grey = _grey(glance)
         is_first = self._searched is None
@@ -86,7 +86,7 @@ class LineReader:
                 self._lines = reuse.with_read(self._lines, box, found)
         aspect = glance.rough.width / glance.rough.height
         partial = [line for line in self._lines if line.is_partial]
-        page = Page(
+        page = OcrPage(
             glance.time,
             glance.until,
             aspect,
@@ -102,7 +102,7 @@ class LineReader:
         self.pages.append(page)
         return page
 
-    def _study(self, glance: Glance, band: Band | None, is_still: bool) -> list[Box] | None:
+    def _study(self, glance: SampledFrame, band: Band | None, is_still: bool) -> list[Box] | None:
         """Still words may be a slide's, with print too small for a quick look to notice."""
         legible = [line for line in self._lines if line.is_wording]
         is_slide = is_still and bool(legible)
@@ -114,7 +114,11 @@ class LineReader:
         return None
 
     def _search(
-        self, glance: Glance, band: Band, wanted: Callable[[Box], bool], is_first: bool = False
+        self,
+        glance: SampledFrame,
+        band: Band,
+        wanted: Callable[[Box], bool],
+        is_first: bool = False,
     ) -> list[Box]:
         boxes = self._new(self._finder.quickly(glance, band), wanted)
         if is_first and len(boxes) >= reuse.MIN_ROLLING_LINES and (earlier := self._earlier()):
@@ -146,5 +150,5 @@ class LineReader:
         self._searched_at = time
 
 
-def _grey(glance: Glance) -> Grey:
+def _grey(glance: SampledFrame) -> Grey:
     return np.asarray(glance.rough.convert("L"))

@@ -13,7 +13,7 @@ _WELL_READ = 0.9
 
 
 @dataclass(frozen=True)
-class Line:
+class OcrLine:
     text: str
     confidence: float
     box: Box
@@ -35,14 +35,14 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Page:
+class OcrPage:
     """The lines of one glance."""
 
     time: float
     until: float
     aspect: float
-    lines: list[Line]
-    partial: list[Line] = field(default_factory=list)
+    lines: list[OcrLine]
+    partial: list[OcrLine] = field(default_factory=list)
     """Those with lettering that could not be read, even if they gave no words."""
     follows_a_cut: bool = False
     is_skimmed: bool = False
@@ -61,21 +61,21 @@ _MIN_HEIGHT, _MAX_HEIGHT = 0.04, 0.3
 _NEARBY_PAGES = 2
 
 
-def unread(pages: list[Page]) -> ranges.Ranges:
+def unread(pages: list[OcrPage]) -> ranges.Ranges:
     return ranges.union(_spans(pages))
 
 
-def without_lookalikes(lines: list[Line], aspect: float) -> list[Line]:
+def without_lookalikes(lines: list[OcrLine], aspect: float) -> list[OcrLine]:
     """Beside a line that gives no words, one of letters that Cyrillic shares is likely Cyrillic."""
     is_foreign = any(e.is_partial and not e.text and _is_long(e, aspect) for e in lines)
     return [line for line in lines if line.text and not (is_foreign and may_be_cyrillic(line.text))]
 
 
-def _is_long(line: Line, aspect: float) -> bool:
+def _is_long(line: OcrLine, aspect: float) -> bool:
     return aspect * width(line.box) >= _LONG * height(line.box)
 
 
-def _spans(pages: list[Page]) -> Iterator[ranges.Range]:
+def _spans(pages: list[OcrPage]) -> Iterator[ranges.Range]:
     for number, page in enumerate(pages):
         nearby = pages[max(0, number - _NEARBY_PAGES) : number + _NEARBY_PAGES + 1]
         others = [each for each in nearby if each is not page]
@@ -86,7 +86,7 @@ def _spans(pages: list[Page]) -> Iterator[ranges.Range]:
             yield from ((each.time, each.until) for each in beside if each.is_skimmed)
 
 
-def _counts(line: Line, page: Page, others: list[Page]) -> bool:
+def _counts(line: OcrLine, page: OcrPage, others: list[OcrPage]) -> bool:
     """A title that fades in is doubtful too, but is read a moment later."""
     is_long = _is_long(line, page.aspect)
     if not (is_long or _MIN_HEIGHT <= height(line.box) <= _MAX_HEIGHT):

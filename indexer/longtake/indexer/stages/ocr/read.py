@@ -12,11 +12,11 @@ from longtake.core.schema.base import Box, time_key
 from longtake.core.schema.ocr import Reading, Showing
 from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
-from longtake.indexer.stages.ocr.blocks import Block, blocks
-from longtake.indexer.stages.ocr.page_reader import LineReader
-from longtake.indexer.stages.ocr.pages import Page, unread
+from longtake.indexer.stages.ocr.blocks import OcrBlock, blocks
+from longtake.indexer.stages.ocr.page_reader import PageReader
+from longtake.indexer.stages.ocr.pages import OcrPage, unread
 from longtake.indexer.stages.ocr.pixels import is_at, is_unchanged
-from longtake.indexer.stages.ocr.sampling import Glance, glances, is_cut, kept_before
+from longtake.indexer.stages.ocr.sampling import SampledFrame, is_cut, kept_before, sample_frames
 from longtake.indexer.stages.ocr.similarity import height
 from longtake.indexer.stages.ocr.tickers import Ticker, tickers
 from longtake.indexer.stages.ocr.timing import timed
@@ -31,18 +31,18 @@ _LEAD_SECONDS = 1.5
 
 
 def read(start: float, end: float, recording: Recording, frames: Frames, models: Models) -> Reading:
-    def glance_at(time: float) -> Glance | None:
-        return next(glances(round(time, 3), start, recording, frames), None)
+    def glance_at(time: float) -> SampledFrame | None:
+        return next(sample_frames(round(time, 3), start, recording, frames), None)
 
-    def recall(ticker: Ticker, time: float) -> Page | None:
+    def recall(ticker: Ticker, time: float) -> OcrPage | None:
         glance = glance_at(time)
-        afresh = LineReader(models.ocr, lambda: None)
+        afresh = PageReader(models.ocr, lambda: None)
         return afresh.read(glance, ticker.holds, [ticker.whole], thorough=True) if glance else None
 
-    reader = LineReader(models.ocr, partial(glance_at, start - _LEAD_SECONDS))
+    reader = PageReader(models.ocr, partial(glance_at, start - _LEAD_SECONDS))
     pages = reader.pages
     before, gone = kept_before(start, recording, frames), list[Box]()
-    for glance in glances(start, end, recording, frames):
+    for glance in sample_frames(start, end, recording, frames):
         is_last = glance.until >= end
         follows_a_cut = is_cut(before, glance.rough) if before else start > 0
         before = glance.rough
@@ -80,7 +80,7 @@ def read(start: float, end: float, recording: Recording, frames: Frames, models:
     )
 
 
-def _gone(page: Page, glance: Glance) -> list[Box]:
+def _gone(page: OcrPage, glance: SampledFrame) -> list[Box]:
     """Return the places of the last page's lines that the window's last frame does not show."""
     lines = [
         line for line in page.lines if line.is_wording and not (line.rise or is_in_corner(line.box))
@@ -92,7 +92,7 @@ def _gone(page: Page, glance: Glance) -> list[Box]:
     return [line.box for line in lines if not stays(grey, line.box, line.pixels)]
 
 
-def _standing(page: Page, crawling: list[Ticker]) -> Page:
+def _standing(page: OcrPage, crawling: list[Ticker]) -> OcrPage:
     """Only in a ticker does a wide space mean more than a narrow one."""
     lines = page.lines
     for ticker in crawling:
@@ -104,5 +104,5 @@ def _is_outside(crawling: list[Ticker], box: Box) -> bool:
     return not any(ticker.holds(box) for ticker in crawling)
 
 
-def _prominence(block: Block) -> float:
+def _prominence(block: OcrBlock) -> float:
     return (block.end - block.start) * height(block.box)

@@ -8,9 +8,9 @@ from longtake.core.media.pictures import crop
 from longtake.core.models.protocols import TextReader
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels
-from longtake.indexer.stages.ocr.pages import Line
+from longtake.indexer.stages.ocr.pages import OcrLine
 from longtake.indexer.stages.ocr.pixels import Grey
-from longtake.indexer.stages.ocr.sampling import Glance
+from longtake.indexer.stages.ocr.sampling import SampledFrame
 from longtake.indexer.stages.ocr.similarity import height, same_place, width
 
 Band = tuple[float, float]
@@ -28,28 +28,28 @@ _MIN_LENGTH = 3
 _MARGIN = 0.04
 
 
-class Finder:
+class LineDetector:
     def __init__(self, model: TextReader) -> None:
         self._model = model
         self._close_looks = 0.0
 
-    def quickly(self, glance: Glance, band: Band) -> list[Box]:
+    def quickly(self, glance: SampledFrame, band: Band) -> list[Box]:
         return self._find(glance.rough, _QUICK_PIXELS, band)
 
-    def roughly(self, glance: Glance, band: Band) -> list[Box]:
+    def roughly(self, glance: SampledFrame, band: Band) -> list[Box]:
         """Return the lines that are large enough to be seen at a quarter of the cost."""
         boxes = self._find(glance.rough, _QUICK_PIXELS // 4, band)
         aspect = glance.rough.width / glance.rough.height
         return [box for box in boxes if aspect * width(box) > _MIN_LENGTH * height(box)]
 
-    def closely(self, glance: Glance, band: Band) -> list[Box] | None:
+    def closely(self, glance: SampledFrame, band: Band) -> list[Box] | None:
         """Return None if the picture has no more to give, or the window has had its share."""
         if self._close_looks >= _CLOSE_LOOKS or _area(glance.sharp()) < 1.5 * _QUICK_PIXELS:
             return None
         self._close_looks += band[1] - band[0]
         return self._find(glance.sharp(), _CLOSE_PIXELS, band)
 
-    def refined(self, glance: Glance, boxes: list[Box]) -> list[Box]:
+    def refined(self, glance: SampledFrame, boxes: list[Box]) -> list[Box]:
         """Look again, closely, where a quick look has found small print."""
         aspect = glance.rough.width / glance.rough.height
         lines = [box for box in boxes if aspect * width(box) > _MIN_LENGTH * height(box)]
@@ -76,7 +76,7 @@ class Finder:
         ]
 
 
-def is_small(box: Box, glance: Glance) -> bool:
+def is_small(box: Box, glance: SampledFrame) -> bool:
     scale: float = (_QUICK_PIXELS / _area(glance.rough)) ** 0.5
     sides = height(box) * glance.rough.height, width(box) * glance.rough.width
     return scale * min(sides) < _SMALL_LINE
@@ -108,7 +108,7 @@ _LARGE_LINE = 26
 _MAX_LENGTH = 1400
 
 
-class Recogniser:
+class LineRecogniser:
     def __init__(self, model: TextReader) -> None:
         self._model = model
         self._length = 0.0
@@ -117,13 +117,13 @@ class Recogniser:
     def is_spent(self) -> bool:
         return self._length >= _MAX_LENGTH
 
-    def lines(self, box: Box, glance: Glance, grey: Grey) -> list[Line]:
+    def lines(self, box: Box, glance: SampledFrame, grey: Grey) -> list[OcrLine]:
         """Once the allowance is spent, return a line with no words, which stays while it is up."""
         patch = pixels.patch(grey, box)
         if not patch.size:
             return []
         if self.is_spent:
-            return [Line("", 0, box, 0, patch, is_partial=True)]
+            return [OcrLine("", 0, box, 0, patch, is_partial=True)]
         line = self._line(box, glance, grey)
         is_squat = 1 < patch.shape[1] / patch.shape[0] < 4 and patch.shape[0] > _LARGE_LINE
         if is_squat and len(line.text) > 2 and not line.is_well_read:
@@ -133,13 +133,13 @@ class Recogniser:
                 return halves
         return [line]
 
-    def _line(self, box: Box, glance: Glance, grey: Grey) -> Line:
+    def _line(self, box: Box, glance: SampledFrame, grey: Grey) -> OcrLine:
         patch = pixels.patch(grey, box)
         self._length += max(patch.shape) / min(patch.shape)
         picture = glance.rough if min(patch.shape) >= _LARGE_LINE else glance.sharp()
         found = self._model.read(crop(picture, box))
         text = "".join(filter(str.isprintable, found.text))
-        return Line(
+        return OcrLine(
             text, found.confidence, box, pixels.contrast(patch), patch, is_partial=found.is_partial
         )
 

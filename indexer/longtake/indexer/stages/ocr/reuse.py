@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels
-from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
 from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.ocr.similarity import (
     height,
@@ -21,7 +21,7 @@ MIN_ROLLING_LINES = 4
 _ENTRANCE = 0.01
 
 
-def carried(lines: list[Line], grey: Grey) -> list[Line]:
+def carried(lines: list[OcrLine], grey: Grey) -> list[OcrLine]:
     """Return the lines that are as they were, or have only rolled."""
     kept, others = [], []
     for line in lines:
@@ -38,20 +38,20 @@ def carried(lines: list[Line], grey: Grey) -> list[Line]:
     return kept
 
 
-def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[Line]:
+def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[OcrLine]:
     """Return, without their words, the credits that the window before has read."""
     found = [(box, patch) for box in boxes if (patch := pixels.patch(grey, box)).size]
     moved = [each for each in found if not pixels.is_unchanged(before, *each)]
     fall = pixels.rise(before, moved)
     lines = [
-        Line("", 1, box, 0, patch, -fall)
+        OcrLine("", 1, box, 0, patch, -fall)
         for box, patch in moved
         if fall < 0 and box[3] - fall < 0.95 and pixels.is_at(before, raised(box, fall), patch)
     ]
     return lines if len(lines) >= MIN_ROLLING_LINES else []
 
 
-def disturbed(before: list[Line], kept: list[Line]) -> list[Box]:
+def disturbed(before: list[OcrLine], kept: list[OcrLine]) -> list[Box]:
     """Return the places of the lines that have changed or gone."""
     if any(line.rise for line in kept):
         return []
@@ -62,7 +62,7 @@ def disturbed(before: list[Line], kept: list[Line]) -> list[Box]:
     ]
 
 
-def backdate(lines: list[Line], page: Page, grey: Grey) -> None:
+def backdate(lines: list[OcrLine], page: OcrPage, grey: Grey) -> None:
     """Add to a page that was only skimmed the lines that turn out to have been on it."""
     for line in lines:
         is_known = line.rise or any(same_place(line.box, each.box) for each in page.lines)
@@ -70,7 +70,7 @@ def backdate(lines: list[Line], page: Page, grey: Grey) -> None:
             page.lines.append(replace(line, contrast=pixels.contrast(pixels.patch(grey, line.box))))
 
 
-def unread(boxes: list[Box], lines: list[Line]) -> list[Box]:
+def unread(boxes: list[Box], lines: list[OcrLine]) -> list[Box]:
     known = [line for line in lines if not _deserves_another_try(line)]
     rolling = [line.box for line in known if line.rise]
     return [
@@ -82,7 +82,7 @@ def unread(boxes: list[Box], lines: list[Line]) -> list[Box]:
     ]
 
 
-def with_read(lines: list[Line], box: Box, found: list[Line]) -> list[Line]:
+def with_read(lines: list[OcrLine], box: Box, found: list[OcrLine]) -> list[OcrLine]:
     """Put what was found in a box in the place of what was there."""
     old = [line for line in lines if _is_within(line.box, box)]
     if old:
@@ -94,12 +94,12 @@ def _is_within(known: Box, box: Box) -> bool:
     return same_place(known, box) and height(box) < 2 * height(known)
 
 
-def _deserves_another_try(line: Line) -> bool:
+def _deserves_another_try(line: OcrLine) -> bool:
     is_cut = line.box[3] + line.rise > 1 - _ENTRANCE and line.rise > 0
     return is_cut or (not line.is_well_read and line.tries == 1)
 
 
-def _covers(line: Line, box: Box) -> bool:
+def _covers(line: OcrLine, box: Box) -> bool:
     """A box that is much lower than a doubtful line may be one of several run together."""
     is_as_wide = width(box) - shared_width(line.box, box) < min(height(box) / 3, width(box) / 4)
     lowest = 0 if line.is_well_read else 0.6

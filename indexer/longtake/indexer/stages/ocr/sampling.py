@@ -31,7 +31,7 @@ _PAPER = 0.1
 
 
 @dataclass(frozen=True)
-class Glance:
+class SampledFrame:
     time: float
     until: float
     rough: Image
@@ -42,11 +42,13 @@ class Glance:
     """The last frame before `until`, at the size of `rough`. Ask after `sharp`."""
 
 
-def glances(start: float, end: float, recording: Recording, frames: Frames) -> Iterator[Glance]:
+def sample_frames(
+    start: float, end: float, recording: Recording, frames: Frames
+) -> Iterator[SampledFrame]:
     for clip in recording.between(start, end):
         first, last = max(start, clip.start), min(end, clip.end)
         if first < last and not clip.is_sound_only:
-            yield from _in_clip(first, last, clip, _Player(clip, recording), frames)
+            yield from _in_clip(first, last, clip, _ForwardDecoder(clip, recording), frames)
 
 
 def kept_before(time: float, recording: Recording, frames: Frames) -> Image | None:
@@ -75,8 +77,8 @@ def is_cut(before: Image, after: Image) -> bool:
 
 
 def _in_clip(
-    first: float, last: float, clip: Clip, player: "_Player", frames: Frames
-) -> Iterator[Glance]:
+    first: float, last: float, clip: Clip, player: "_ForwardDecoder", frames: Frames
+) -> Iterator[SampledFrame]:
     kept = frames.kept_in(clip)
     for time, until in pairwise([*_times(first, last, kept), last]):
         rough = None if time in kept else player.picture(time, PICTURE_SIDE)
@@ -86,7 +88,7 @@ def _in_clip(
                 continue
             rough = from_jpeg(jpeg)
         sharp = cache(partial(_sharpest, clip, player, time, rough))
-        yield Glance(
+        yield SampledFrame(
             time, until, rough, sharp, partial(player.picture, until - 0.001, PICTURE_SIDE)
         )
 
@@ -103,12 +105,12 @@ def _times(first: float, last: float, kept: list[float]) -> list[float]:
     return times if times[0] - first < _MIN_STEP_SECONDS else [first, *times]
 
 
-def _sharpest(clip: Clip, player: "_Player", time: float, rough: Image) -> Image:
+def _sharpest(clip: Clip, player: "_ForwardDecoder", time: float, rough: Image) -> Image:
     is_larger = max(clip.width, clip.height) > max(rough.size)
     return (is_larger and player.picture(time, _SHARP_SIDE)) or rough
 
 
-class _Player:
+class _ForwardDecoder:
     """Decodes a clip forwards, no further than it is asked to."""
 
     def __init__(self, clip: Clip, recording: Recording) -> None:

@@ -8,8 +8,8 @@ from itertools import combinations, pairwise, takewhile
 from statistics import median
 
 from longtake.core.schema.base import Box
-from longtake.indexer.stages.ocr.blocks import Block
-from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.blocks import OcrBlock
+from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
 from longtake.indexer.stages.ocr.pixels import Grey, inked
 from longtake.indexer.stages.ocr.similarity import (
     around,
@@ -88,8 +88,8 @@ _MIN_HEIGHT = 0.6
 
 
 @dataclass(frozen=True)
-class _Piece:
-    page: Page
+class _TickerPiece:
+    page: OcrPage
     text: str
 
 
@@ -111,18 +111,20 @@ class Ticker:
         row = inked(grey, (left, self.band[1], right, self.band[3]))
         return [box for box in boxes if box not in held] + ([row] if row else [])
 
-    def standing_part(self, line: Line) -> Line:
+    def standing_part(self, line: OcrLine) -> OcrLine:
         """Cut a line down to the label, if it runs on from there into the crawl."""
         rest = _less(self.label, line)
         if rest is line or not same_row(self.band, line.box):
             return line
         return replace(line, text=self.label, box=(*line.box[:2], rest.box[0], line.box[3]))
 
-    def is_due(self, time: float, pages: list[Page]) -> bool:
+    def is_due(self, time: float, pages: list[OcrPage]) -> bool:
         since = max((piece.page.time for piece in self._pieces(pages)), default=0)
         return (time - since) * self.speed >= _STRIDE * width(self.band)
 
-    def items(self, pages: list[Page], recall: Callable[[float], Page | None]) -> list[Block]:
+    def items(
+        self, pages: list[OcrPage], recall: Callable[[float], OcrPage | None]
+    ) -> list[OcrBlock]:
         """Return the items that are seen to end in these pages. `recall` reads an earlier time."""
         pieces = self._pieces(pages)
         if not pieces:
@@ -142,10 +144,10 @@ class Ticker:
         found = [block for span in spans if (block := self._block(text, span, placed))]
         return [one for one in found if not any(_is_part(one.text, each.text) for each in found)]
 
-    def _pieces(self, pages: list[Page]) -> list[_Piece]:
+    def _pieces(self, pages: list[OcrPage]) -> list[_TickerPiece]:
         return [piece for page in pages if (piece := self._piece(page))]
 
-    def _piece(self, page: Page) -> _Piece | None:
+    def _piece(self, page: OcrPage) -> _TickerPiece | None:
         """Join up the band's lines, with a break wherever there is a wide space."""
         gap = _ITEM_GAP * height(self.band) / page.aspect
         text, edge = "", self.band[0] + gap
@@ -155,9 +157,11 @@ class Ticker:
                 text += (BREAK if line.box[0] - edge > gap else " ") + words
                 edge = line.box[2]
         ending = BREAK if self.band[2] - edge > 2 * gap else ""
-        return _Piece(page, with_breaks((text + ending).strip())) if text else None
+        return _TickerPiece(page, with_breaks((text + ending).strip())) if text else None
 
-    def _lead_up(self, first: _Piece, recall: Callable[[float], Page | None]) -> list[_Piece]:
+    def _lead_up(
+        self, first: _TickerPiece, recall: Callable[[float], OcrPage | None]
+    ) -> list[_TickerPiece]:
         """Go back to where the first item began. Where there are no items, there is no need."""
         pieces = [first]
         for hop in range(1, _MAX_HOPS + 1):
@@ -171,8 +175,8 @@ class Ticker:
         return []
 
     def _block(
-        self, text: str, span: tuple[int, int], placed: list[tuple[_Piece, int]]
-    ) -> Block | None:
+        self, text: str, span: tuple[int, int], placed: list[tuple[_TickerPiece, int]]
+    ) -> OcrBlock | None:
         shown = [
             (visible, piece.page)
             for piece, offset in placed
@@ -183,10 +187,10 @@ class Ticker:
             return None
         best = max(shown, key=lambda each: each[0])[1]
         first, last = shown[0][1], shown[-1][1]
-        return Block(item, self.band, first.time, last.until, best.time, last.time, moving=True)
+        return OcrBlock(item, self.band, first.time, last.until, best.time, last.time, moving=True)
 
 
-def tickers(pages: list[Page]) -> list[Ticker]:
+def tickers(pages: list[OcrPage]) -> list[Ticker]:
     found = []
     for ticker in _crawls(pages):
         rows = [
@@ -201,7 +205,7 @@ def tickers(pages: list[Page]) -> list[Ticker]:
     return found
 
 
-def _crawls(pages: list[Page]) -> list[Ticker]:
+def _crawls(pages: list[OcrPage]) -> list[Ticker]:
     """Find the rows in which words have moved left at a steady speed, at least twice."""
     steps = [step for number in range(len(pages)) for step in _steps(pages, number)]
     kinds = [
@@ -219,7 +223,7 @@ def _crawls(pages: list[Page]) -> list[Ticker]:
     return found
 
 
-def _label(row: list[Line], band: Box) -> str:
+def _label(row: list[OcrLine], band: Box) -> str:
     """Words that open two lines in the same place are not part of the crawl."""
     for one, other in combinations(row, 2):
         is_aligned = abs(one.box[0] - other.box[0]) < _ALIGNED and one.box[0] < band[0] + _ALIGNED
@@ -230,7 +234,7 @@ def _label(row: list[Line], band: Box) -> str:
     return ""
 
 
-def _less(label: str, line: Line) -> Line:
+def _less(label: str, line: OcrLine) -> OcrLine:
     if not label or not resembles(label, line.text[: len(label)]):
         return line
     words = line.text[len(label) :].strip()
@@ -238,7 +242,7 @@ def _less(label: str, line: Line) -> Line:
     return replace(line, text=words, box=(left, *line.box[1:]))
 
 
-def _steps(pages: list[Page], number: int) -> Iterator[tuple[int, float, Box]]:
+def _steps(pages: list[OcrPage], number: int) -> Iterator[tuple[int, float, Box]]:
     for new in _legible(pages[number]):
         earlier = ((old, page) for page in reversed(pages[:number]) for old in _legible(page))
         for old, page in earlier:
@@ -248,7 +252,7 @@ def _steps(pages: list[Page], number: int) -> Iterator[tuple[int, float, Box]]:
                 break
 
 
-def _shift(old: Line, new: Line) -> float | None:
+def _shift(old: OcrLine, new: OcrLine) -> float | None:
     """Return how far left the words that both lines have in common have moved."""
     if old.text == new.text:
         return old.box[0] - new.box[0]
@@ -261,7 +265,7 @@ def _shift(old: Line, new: Line) -> float | None:
     return was - new.box[0] - width(new.box) * (match.b + match.size / 2) / len(new.text)
 
 
-def _legible(page: Page) -> list[Line]:
+def _legible(page: OcrPage) -> list[OcrLine]:
     return [
         line
         for line in page.lines

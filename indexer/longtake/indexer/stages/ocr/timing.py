@@ -15,8 +15,8 @@ from longtake.core.schema.base import Box
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 from longtake.indexer.stages.ocr import pixels
-from longtake.indexer.stages.ocr.blocks import Block
-from longtake.indexer.stages.ocr.pages import Page
+from longtake.indexer.stages.ocr.blocks import OcrBlock
+from longtake.indexer.stages.ocr.pages import OcrPage
 from longtake.indexer.stages.ocr.similarity import same_place
 
 _SIDE = 320
@@ -25,8 +25,8 @@ _Frames = list[tuple[float, pixels.Grey]]
 
 
 def timed(
-    found: list[Block], pages: list[Page], gone: list[Box], recording: Recording
-) -> list[Block]:
+    found: list[OcrBlock], pages: list[OcrPage], gone: list[Box], recording: Recording
+) -> list[OcrBlock]:
     """Move the blocks' ends from glances to frames. `gone` is what the last frame has lost."""
     coming: dict[Range, list[int]] = defaultdict(list)
     going: dict[Range, list[int]] = defaultdict(list)

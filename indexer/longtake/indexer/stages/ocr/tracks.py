@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
-from longtake.indexer.stages.ocr.pages import Line, Page
+from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
 from longtake.indexer.stages.ocr.similarity import (
     CLOCK,
     gist,
@@ -28,12 +28,12 @@ _LEGIBLE, _LIKELY, _SURE = 0.6, 0.85, 0.95
 _FIGURE = re.compile(r"(\d+(?:\s?[:.\uff1a]\s?\d\d+)*)")
 _ONLY_CLOCK = re.compile(rf"\W*{CLOCK.pattern}\W*(?-i:[A-Z]{{1,3}}T|UTC)?", re.IGNORECASE)
 
-Sights = dict[int, Line]
+Sights = dict[int, OcrLine]
 """By the number of the glance."""
 
 
 @dataclass(frozen=True, eq=False)
-class Track:
+class LineTrack:
     text: str
     read_in: int
     sights: Sights
@@ -52,17 +52,17 @@ class Track:
     def rolls(self) -> bool:
         return 2 * sum(line.rise > 0 for line in self.sights.values()) >= len(self.sights) - 1 > 0
 
-    def near(self, number: int) -> Line:
+    def near(self, number: int) -> OcrLine:
         return self.sights[min(self.sights, key=lambda each: abs(each - number))]
 
 
-def tracks(pages: list[Page]) -> list[Track]:
+def tracks(pages: list[OcrPage]) -> list[LineTrack]:
     runs = (run for sights in _linked(pages) for run in _versions(_without_counters(sights)))
     settled = (_settled(run, stays=len(pages) - 1 in run) for run in runs)
     return list(filter(_is_writing, settled))
 
 
-def _linked(pages: list[Page]) -> list[Sights]:
+def _linked(pages: list[OcrPage]) -> list[Sights]:
     linked: list[Sights] = []
     for number, page in enumerate(pages):
         waiting = [sights for sights in linked if number - max(sights) <= _MAX_MISSED + 1]
@@ -83,7 +83,7 @@ def _linked(pages: list[Page]) -> list[Sights]:
     return linked
 
 
-def _may_go_on(sights: Sights, new: Line, since: list[Page]) -> bool:
+def _may_go_on(sights: Sights, new: OcrLine, since: list[OcrPage]) -> bool:
     """Across a cut, only the same words do, and only if they were never away."""
     if not any(page.follows_a_cut for page in since):
         return True
@@ -92,7 +92,7 @@ def _may_go_on(sights: Sights, new: Line, since: list[Page]) -> bool:
     return len(since) == 1 and (not is_sure or says_the_same(old.text, new.text))
 
 
-def _rank(old: Line, new: Line) -> tuple[int, float] | None:
+def _rank(old: OcrLine, new: OcrLine) -> tuple[int, float] | None:
     """Say how well a line continues an earlier one, if it does. Lower is better."""
     expected = raised(old.box, new.rise)
     distance = abs(expected[0] - new.box[0]) + abs(expected[1] - new.box[1])
@@ -152,7 +152,7 @@ def _versions(sights: Sights) -> list[Sights]:
     return versions
 
 
-def _settled(sights: Sights, *, stays: bool) -> Track:
+def _settled(sights: Sights, *, stays: bool) -> LineTrack:
     """Take the wording that was read most often and most surely, or a fuller one that is sure."""
     votes: dict[str, float] = {}
     for line in sights.values():
@@ -162,10 +162,12 @@ def _settled(sights: Sights, *, stays: bool) -> Track:
         is_longer = len(gist(line.text)) > len(gist(text)) + 1
         if is_longer and line.confidence >= _SURE and is_part(text, line.text):
             text = line.text
-    return Track(text, min(at for at, line in sights.items() if line.text == text), sights, stays)
+    return LineTrack(
+        text, min(at for at, line in sights.items() if line.text == text), sights, stays
+    )
 
 
-def _is_writing(track: Track) -> bool:
+def _is_writing(track: LineTrack) -> bool:
     """Texture reads as a few doubtful characters, and seldom as the same ones twice."""
     alike = [line for line in track.sights.values() if line.text == track.text]
     confidence = max(line.confidence for line in alike)

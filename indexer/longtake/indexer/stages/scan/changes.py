@@ -58,7 +58,7 @@ def reaches_back(head: Sequence[Thumbnail]) -> bool:
     return is_few or (len(head) < _MOST_FRAMES and head[-1].time - head[0].time < FLASH_SECONDS)
 
 
-def joined(previous: Scan | None, scan: Scan) -> list[Change]:
+def joined_scores(previous: Scan | None, scan: Scan) -> list[Change]:
     """Return a clip's scores as they would be had the previous clip not ended where it did."""
     before = previous.tail if previous else []
     head = [score(frame, [*before, *scan.head[:n]]) for n, frame in enumerate(scan.head)]

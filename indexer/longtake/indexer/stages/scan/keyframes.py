@@ -22,7 +22,7 @@ _LONGEST_RUN_SECONDS = 4.0
 
 
 @dataclass(frozen=True)
-class Run:
+class KeyframeRun:
     """Kept pictures that are alike enough to share a vector."""
 
     start: float
@@ -44,7 +44,7 @@ def is_news(frame: Thumbnail, last_kept: Thumbnail, changes: list[Change]) -> bo
     return jumped and waited >= cuts.MIN_SHOT_SECONDS
 
 
-def runs(kept: Sequence[Thumbnail], changes: Sequence[Change]) -> Iterator[Run]:
+def runs(kept: Sequence[Thumbnail], changes: Sequence[Change]) -> Iterator[KeyframeRun]:
     """Divide a clip's kept pictures, never across a cut."""
     # The shot that the clip opens in began earlier, and may end at once.
     opening = OpenScene(start=kept[0].time - cuts.MIN_SHOT_SECONDS, cut=False)
@@ -54,10 +54,10 @@ def runs(kept: Sequence[Thumbnail], changes: Sequence[Change]) -> Iterator[Run]:
         run: list[Thumbnail] = []
         for picture in shot:
             if run and not _are_alike([*run, picture]):
-                yield Run(run[0].time, _most_typical(run).time)
+                yield KeyframeRun(run[0].time, _most_typical(run).time)
                 run = []
             run.append(picture)
-        yield Run(run[0].time, _most_typical(run).time)
+        yield KeyframeRun(run[0].time, _most_typical(run).time)
 
 
 def _are_alike(run: list[Thumbnail]) -> bool:

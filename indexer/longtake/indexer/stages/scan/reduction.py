@@ -12,10 +12,10 @@ from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import ScanJob
-from longtake.indexer.jobs.results import Results
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.scan import cuts
-from longtake.indexer.stages.scan.changes import joined
-from longtake.indexer.state.stream_state import State
+from longtake.indexer.stages.scan.changes import joined_scores
+from longtake.indexer.state.stream_state import StreamState
 
 SCANS_AHEAD = 16
 _BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
@@ -25,7 +25,7 @@ log = get_logger()
 
 class SceneReduction:
     def __init__(
-        self, archive: Archive, stream: Stream, plan: Plan, state: State, leases: Leases
+        self, archive: Archive, stream: Stream, plan: Plan, state: StreamState, leases: Leases
     ) -> None:
         self._stream = stream.id
         self._is_live = stream.live
@@ -35,7 +35,7 @@ class SceneReduction:
         self._leases = leases
         self._recording = Recording(archive, stream.id)
         self._promised = self._recording.count()
-        self._results = Results(archive, stream.id)
+        self._results = ResultStore(archive, stream.id)
 
     def next_entry(self) -> Entry | None:
         state = self._state
@@ -62,7 +62,7 @@ class SceneReduction:
             clip = self._recording.existing(state.next_clip)
             if state.awaits_scan(clip.start, clip.end):
                 return clip
-            later = ranges.remove(state.to_scan(), 0, clip.end)
+            later = ranges.remove(state.to_rescan(), 0, clip.end)
             number = self._recording.number_at(later[0][0]) if later else state.clips_cut
             state.next_clip = max(clip.number + 1, min(number, state.clips_cut))
         return None
@@ -97,7 +97,7 @@ class SceneReduction:
         open_scene = self._state.open_scene
         if scan and open_scene and self._state.done.recorded[-1][1] == clip.start:
             previous = self._results.scan(self._recipe, clip.number - 1)
-            return cuts.extend(open_scene, joined(previous, scan))
+            return cuts.extend(open_scene, joined_scores(previous, scan))
         before_gap = self._close_open_scene()
         if scan is None:
             return before_gap, None
@@ -117,7 +117,7 @@ class SceneReduction:
         scenes, last = cuts.extend(OpenScene(start=clip.start, cut=False), scan.changes)
         return scenes + cuts.close(last, clip.end)
 
-    def wanted(self) -> list[ScanJob]:
+    def pending_jobs(self) -> list[ScanJob]:
         state = self._state
         if not self._is_on_air():
             return list(self._jobs(range(state.next_clip, state.next_clip + SCANS_AHEAD)))
@@ -130,7 +130,7 @@ class SceneReduction:
             self._is_behind = False
         return jobs
 
-    def wanted_again(self) -> Iterator[ScanJob]:
+    def redo_jobs(self) -> Iterator[ScanJob]:
         """Yield a live stream's next old clip, which its new ones do not wait for."""
         if self._is_on_air() and (clip := self._next_old_clip()):
             yield self._scan_job(clip)

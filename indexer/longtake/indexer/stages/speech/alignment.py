@@ -23,7 +23,7 @@ _Cell = tuple[float, tuple[tuple[int, int], ...]]
 """The score of an alignment so far, and its pairs."""
 
 
-class Token(NamedTuple):
+class AlignmentToken(NamedTuple):
     """A word as it is compared. One `Word` of a script without spaces may hold several."""
 
     text: str
@@ -39,13 +39,13 @@ class Token(NamedTuple):
         return (self.start + self.end) / 2
 
 
-class Match(NamedTuple):
+class Alignment(NamedTuple):
     share: float
     pairs: list[tuple[int, int]]
     """The numbers of the written and heard tokens that agree, in order."""
 
 
-def tokens_of(words: Sequence[Word]) -> list[Token]:
+def tokens_of(words: Sequence[Word]) -> list[AlignmentToken]:
     tokens = []
     breaks = [False, *(not runs_on([one], [other]) for one, other in pairwise(words)), False]
     for number, word in enumerate(words):
@@ -54,12 +54,14 @@ def tokens_of(words: Sequence[Word]) -> list[Token]:
             step = (word.end - word.start) / len(texts)
             start = word.start + place * step
             tokens.append(
-                Token(text, number, start, start + step, any(breaks[number : number + 2]))
+                AlignmentToken(text, number, start, start + step, any(breaks[number : number + 2]))
             )
     return tokens
 
 
-def best_match(written: Sequence[Token], heard: Sequence[Token], free: Iterable[int]) -> Match:
+def align(
+    written: Sequence[AlignmentToken], heard: Sequence[AlignmentToken], free: Iterable[int]
+) -> Alignment:
     """Align the written tokens with the run of `free` heard ones that suits them best.
 
     Of runs that suit them alike, the nearest in time is taken. This is Smith and Waterman's method.
@@ -91,7 +93,7 @@ def best_match(written: Sequence[Token], heard: Sequence[Token], free: Iterable[
                 row[place] = cell
         above = row
     agreed = sum(_worth(written[one].text, heard[other].text) for one, other in best[1])
-    return Match(agreed / max(1, len(written)), list(best[1]))
+    return Alignment(agreed / max(1, len(written)), list(best[1]))
 
 
 def _worth(written: str, heard: str) -> float:

@@ -84,7 +84,7 @@ def _in_order(hearings: list[Hearing]) -> list[Line]:
     published: dict[str, Line] = {}
     recent: list[Line] = []
     for hearing in hearings:
-        joined = joining.joined(recent, hearing)
+        joined = joining.join_lines(recent, hearing)
         withdrawn = [line.id for line in joined.withdrawn]
         published = {key: line for key, line in published.items() if key not in withdrawn}
         published |= {line.id: line for line in joined.lines}

@@ -14,12 +14,12 @@ from longtake.core.schema.speech import Hearing, Line, Word
 from longtake.core.storage.recording import Recording
 from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
 from longtake.core.vectors import pack
-from longtake.indexer.stages.speech.alignment import best_match, tokens_of
+from longtake.indexer.stages.speech.alignment import align, tokens_of
 from longtake.indexer.stages.speech.joining import with_distinct_ids
 from longtake.indexer.stages.speech.mixes import correlation, mixes
-from longtake.indexer.stages.speech.phrases import Phrase, ending_by, phrases
+from longtake.indexer.stages.speech.phrases import CuePhrase, ending_by, phrases
 from longtake.indexer.stages.speech.sentences import runs_on, sentences
-from longtake.indexer.stages.speech.spelling import Found, offset_near, respelt
+from longtake.indexer.stages.speech.spelling import MatchedPhrase, offset_near, respelt
 
 # A sentence is another mix's again if this share of its words is, and its sound is this alike.
 _SAME_SPEECH = ((0.85, 0.0), (0.4, 0.3), (0.0, 0.8))
@@ -27,7 +27,7 @@ _SLACK_SECONDS = 0.75
 
 
 @dataclass(frozen=True)
-class Sentence:
+class HeardSentence:
     words: list[Word]
     language: str | None
     mix: int
@@ -36,17 +36,17 @@ class Sentence:
 
 
 @dataclass
-class Listening:
-    sentences: list[Sentence] = field(default_factory=list)
-    found: list[Found] = field(default_factory=list)
+class WindowSpeech:
+    sentences: list[HeardSentence] = field(default_factory=list)
+    found: list[MatchedPhrase] = field(default_factory=list)
     wordless: Ranges = field(default_factory=list)
 
 
 def listen(
-    recording: Recording, start: float, until: float, written: list[Phrase], listener: Listener
-) -> Listening:
+    recording: Recording, start: float, until: float, written: list[CuePhrase], listener: Listener
+) -> WindowSpeech:
     """Hear the sound from `start` to `until`, and spell it as `written` does where they match."""
-    sounds, heard = mixes(read_tracks(recording, start, until)), Listening()
+    sounds, heard = mixes(read_tracks(recording, start, until)), WindowSpeech()
 
     def placed(time: float) -> float:
         return round(min(time, until - 0.001), 3)
@@ -62,16 +62,18 @@ def listen(
                 if each.start < said[-1].end and each.end > said[0].start
             ]
             inside = [Word(placed(word.start), placed(word.end), word.text) for word in said]
-            heard.sentences.append(Sentence(inside, speech.language, number, cued))
+            heard.sentences.append(HeardSentence(inside, speech.language, number, cued))
         heard.found += spelt.found
         heard.wordless += [(placed(start + a), placed(start + b)) for a, b in speech.wordless]
     heard.sentences = _once_each(heard.sentences, sounds, start)
     return heard
 
 
-def _once_each(said: list[Sentence], sounds: list[Samples], origin: float) -> list[Sentence]:
+def _once_each(
+    said: list[HeardSentence], sounds: list[Samples], origin: float
+) -> list[HeardSentence]:
     """Of a sentence that several mixes carry, keep the hearing with the most words."""
-    kept: list[Sentence] = []
+    kept: list[HeardSentence] = []
     for sentence in sorted(said, key=lambda each: (-len(each.words), each.mix)):
         start, end = sentence.words[0].start, sentence.words[-1].end
         span = slice(round((start - origin) * SAMPLE_RATE), round((end - origin) * SAMPLE_RATE))
@@ -84,7 +86,7 @@ def _once_each(said: list[Sentence], sounds: list[Samples], origin: float) -> li
             )
             if 2 * len(theirs) >= len(sentence.words):
                 others = tokens_of(theirs)
-                share = best_match(tokens_of(sentence.words), others, range(len(others))).share
+                share = align(tokens_of(sentence.words), others, range(len(others))).share
                 alike = correlation(sounds[sentence.mix][span], sounds[mix][span])
                 if any(share >= words and alike >= sound for words, sound in _SAME_SPEECH):
                     break
@@ -154,14 +156,14 @@ def hear(
     )
 
 
-def carried_over(earlier: Hearing, models: Models) -> Hearing:
+def with_new_vectors(earlier: Hearing, models: Models) -> Hearing:
     """Keep another model's words for sound that has expired. Only their vectors are new."""
     lines = [e.model_copy(update={"vector": _embed(e.words, models)}) for e in earlier.lines]
     return earlier.model_copy(update={"text_model": models.text.name, "lines": lines})
 
 
 def _from_subtitles(
-    start: float, end: float, until: float, written: list[Phrase], models: Models
+    start: float, end: float, until: float, written: list[CuePhrase], models: Models
 ) -> Iterator[Line]:
     """Every window times a cue alike, so each keeps only the phrases that start in it."""
     for sentence in _gathered(written):
@@ -178,8 +180,8 @@ def _from_subtitles(
             )
 
 
-def _gathered(written: Iterable[Phrase]) -> list[list[Phrase]]:
-    gathered: list[list[Phrase]] = []
+def _gathered(written: Iterable[CuePhrase]) -> list[list[CuePhrase]]:
+    gathered: list[list[CuePhrase]] = []
     for phrase in written:
         said = _words(gathered[-1]) if gathered and not phrase.new_speaker else []
         in_turn = said and phrase.start >= said[-1].end - CUE_SLACK_SECONDS
@@ -206,7 +208,7 @@ def _without_lines(wordless: ranges.Ranges, lines: list[Line]) -> ranges.Ranges:
     return [(start, end) for start, end in left if end - start >= _SHORTEST_WORDLESS_SECONDS]
 
 
-def _words(written: Iterable[Phrase]) -> list[Word]:
+def _words(written: Iterable[CuePhrase]) -> list[Word]:
     return [word for phrase in written for word in phrase.words]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from longtake.core.schema.speech import Hearing, Line, Word
 from longtake.core.vectors import pack, unpack
-from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, best_match, tokens_of
+from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
 from longtake.indexer.stages.speech.sentences import ends_sentence, fits, runs_on
 
 # How far apart two windows may time one word. The first after a pause is the least sure.
@@ -19,14 +19,14 @@ COMPARED_LETTERS = 24
 _OVERLAP_SECONDS = 0.25
 
 
-class Joined(NamedTuple):
+class JoinedLines(NamedTuple):
     lines: list[Line]
     """In the order of their starts. One with the id of a recent line is a longer version of it."""
     withdrawn: list[Line]
     """Recent lines of subtitles whose speech has now been heard."""
 
 
-def joined(recent: Sequence[Line], hearing: Hearing) -> Joined:
+def join_lines(recent: Sequence[Line], hearing: Hearing) -> JoinedLines:
     """Return a window's lines to publish, given those that are `recent_lines` from before it."""
     written = [line for line in recent if line.source == "subtitles"]
     earlier = _lanes(recent)
@@ -58,7 +58,7 @@ def joined(recent: Sequence[Line], hearing: Hearing) -> Joined:
         else:
             fresh.append(line.model_copy(update={"follows": None}))
     fresh = with_distinct_ids(sorted(fresh, key=_start), taken=[line.id for line in recent])
-    return Joined(sorted(longer + fresh, key=_start), withdrawn)
+    return JoinedLines(sorted(longer + fresh, key=_start), withdrawn)
 
 
 def with_distinct_ids(lines: list[Line], taken: Iterable[str] = ()) -> list[Line]:
@@ -128,7 +128,7 @@ def _place_of(written: Line, lane: list[Line]) -> int | None:
 
     is_open = [is_held for line in lane for is_held in [may_hold(line)] * len(line.words)]
     heard = tokens_of(words)
-    share, pairs = best_match(own, heard, (n for n, e in enumerate(heard) if is_open[e.word]))
+    share, pairs = align(own, heard, (n for n, e in enumerate(heard) if is_open[e.word]))
     return heard[pairs[0][1]].word if share >= FAR_SHARE else None
 
 

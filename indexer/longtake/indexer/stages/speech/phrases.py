@@ -29,7 +29,7 @@ _OPENERS = tuple("\u00ab\u201c\u00bf\u00a1\u300c\u300e")
 
 
 @dataclass(frozen=True)
-class Phrase:
+class CuePhrase:
     """Words of one cue and one sentence, which are never parted."""
 
     words: list[Word]
@@ -41,7 +41,7 @@ class Phrase:
         return self.words[0].start
 
 
-def phrases(cue: Cue, longest: float) -> Iterator[Phrase]:
+def phrases(cue: Cue, longest: float) -> Iterator[CuePhrase]:
     """Cut a cue into phrases of at most `longest` seconds, sharing its time out by letters."""
     speakers = [_split(part) for part in _NEW_SPEAKER.split(_DESCRIPTION.sub(" ", cue.text))]
     texts = [text for speaker in speakers for text in speaker]
@@ -57,14 +57,14 @@ def phrases(cue: Cue, longest: float) -> Iterator[Phrase]:
             word = Word(round(time, 3), round(min(end, time + SLOWEST_SECONDS_PER_WORD), 3), text)
             time = end
             if held and not (runs_on(held, [word]) and word.end - held[0].start <= longest):
-                yield Phrase(held, cue, new_speaker)
+                yield CuePhrase(held, cue, new_speaker)
                 held, new_speaker = [], False
             held.append(word)
         if held:
-            yield Phrase(held, cue, new_speaker)
+            yield CuePhrase(held, cue, new_speaker)
 
 
-def ending_by(end: float, written: list[Phrase]) -> list[Phrase]:
+def ending_by(end: float, written: list[CuePhrase]) -> list[CuePhrase]:
     """Fit one cue's words into the footage. Earlier times stay, as earlier windows gave them."""
     if not written or (last := written[-1].words[-1].end) <= end:
         return written

@@ -14,11 +14,11 @@ from longtake.core.text.folding import folded
 from longtake.indexer.stages.speech.alignment import (
     FAR_SHARE,
     SHORTEST_SURE,
-    Token,
-    best_match,
+    AlignmentToken,
+    align,
     tokens_of,
 )
-from longtake.indexer.stages.speech.phrases import Phrase
+from longtake.indexer.stages.speech.phrases import CuePhrase
 from longtake.indexer.stages.speech.sentences import runs_on
 
 # How far from its cue's times a phrase is said, in subtitles that are in step.
@@ -34,10 +34,10 @@ _MISHEARD_SHARE = 0.3
 _SECONDS_PER_UNHEARD_WORD = 0.25
 
 
-class Found(NamedTuple):
+class MatchedPhrase(NamedTuple):
     """A phrase of the subtitles, and where it was heard."""
 
-    phrase: Phrase
+    phrase: CuePhrase
     start: float
     end: float
     offset: float | None
@@ -45,14 +45,14 @@ class Found(NamedTuple):
 
 
 @dataclass
-class Spelt:
+class RespeltSpeech:
     words: list[Word] = field(default_factory=list)
     others: list[list[Word]] = field(default_factory=list)
     """What was heard where the subtitles say something else."""
-    found: list[Found] = field(default_factory=list)
+    found: list[MatchedPhrase] = field(default_factory=list)
 
 
-class _Anchor(NamedTuple):
+class _WordPair(NamedTuple):
     written: int
     heard: int
     """The numbers of two words that agree."""
@@ -61,11 +61,11 @@ class _Anchor(NamedTuple):
     is_exact: bool = True
 
 
-def respelt(speech: Speech, written: Sequence[Phrase]) -> Spelt:
+def respelt(speech: Speech, written: Sequence[CuePhrase]) -> RespeltSpeech:
     """Return the heard words, with each phrase that is among them as its subtitle has it."""
-    matcher = _Matcher(speech, written)
+    matcher = _PhraseMatcher(speech, written)
     matcher.match()
-    spelt, heard, done = Spelt(), speech.words, 0
+    spelt, heard, done = RespeltSpeech(), speech.words, 0
     placed = sorted(matcher.anchors.items(), key=lambda each: each[1][0].heard)
     limits = [anchors[0].heard for _, anchors in placed] + [len(heard)]
     for (number, anchors), limit in zip(placed, limits[1:], strict=True):
@@ -75,21 +75,23 @@ def respelt(speech: Speech, written: Sequence[Phrase]) -> Spelt:
         last = _closing(phrase, anchors[-1], heard, limit)
         spelt.words += heard[done : first.heard + 1]
         _write(spelt, phrase.words, [first, *anchors, last], heard)
-        spelt.found.append(Found(phrase, first.start, last.end, matcher.offsets.get(number)))
+        spelt.found.append(
+            MatchedPhrase(phrase, first.start, last.end, matcher.offsets.get(number))
+        )
         done = max(done, last.heard)
     spelt.words += heard[done:]
     return spelt
 
 
-def offset_near(time: float, found: Sequence[Found]) -> float:
+def offset_near(time: float, found: Sequence[MatchedPhrase]) -> float:
     """Return how far out of step the subtitles are at this time on their own clock."""
     known = [each for each in found if each.offset is not None]
     nearest = min(known, key=lambda each: abs(each.phrase.start - time), default=None)
     return (nearest and nearest.offset) or 0
 
 
-class _Matcher:
-    def __init__(self, speech: Speech, written: Sequence[Phrase]) -> None:
+class _PhraseMatcher:
+    def __init__(self, speech: Speech, written: Sequence[CuePhrase]) -> None:
         self._speech = speech
         self._written = written
         self._heard = tokens_of(speech.words)
@@ -98,7 +100,7 @@ class _Matcher:
             for each in written
         ]
         self._free = set(range(len(self._heard)))
-        self.anchors: dict[int, list[_Anchor]] = {}
+        self.anchors: dict[int, list[_WordPair]] = {}
         self.offsets: dict[int, float] = {}
 
     def match(self) -> None:
@@ -144,7 +146,7 @@ class _Matcher:
         if number in self.anchors or not places:
             return
         tokens = self._tokens[number]
-        share, pairs = best_match(tokens, self._heard, places)
+        share, pairs = align(tokens, self._heard, places)
         if pairs and share >= (
             max(least, TRANSLATION_SHARE) if self._is_translation(number) else least
         ):
@@ -155,11 +157,11 @@ class _Matcher:
                 self.offsets[number] = 0 if is_in_step else round(median(offsets), 3)
 
     def _take(self, number: int, pairs: list[tuple[int, int]]) -> None:
-        anchors: list[_Anchor] = []
+        anchors: list[_WordPair] = []
         for one, other in pairs:
             written, heard = self._tokens[number][one], self._heard[other]
             is_exact = written.text == heard.text
-            anchors.append(_Anchor(written.word, heard.word, heard.start, heard.end, is_exact))
+            anchors.append(_WordPair(written.word, heard.word, heard.start, heard.end, is_exact))
         self.anchors[number] = anchors
         self._free -= set(range(pairs[0][1], pairs[-1][1] + 1))
 
@@ -172,7 +174,7 @@ class _Matcher:
         """Return the free tokens of the heard sentences that have just so many."""
         words = self._speech.words
 
-        def breaks(one: Token, other: Token) -> bool:
+        def breaks(one: AlignmentToken, other: AlignmentToken) -> bool:
             return one.word != other.word and not runs_on([words[one.word]], [words[other.word]])
 
         inner = (n for n, pair in enumerate(pairwise(self._heard), 1) if breaks(*pair))
@@ -187,7 +189,7 @@ class _Matcher:
         return self._written[number].cue.language not in (None, self._speech.language)
 
 
-def _label_length(phrase: Phrase) -> int:
+def _label_length(phrase: CuePhrase) -> int:
     """Count the words of a speaker's label, such as "MRS HALL:", which nobody says."""
     opening = [word.text for word in phrase.words[:-1][:2]]
     ends = (n for n, text in enumerate(opening, 1) if text.endswith(":") and text.isupper())
@@ -195,8 +197,8 @@ def _label_length(phrase: Phrase) -> int:
 
 
 def _opening(
-    phrase: Phrase, anchor: _Anchor, heard: list[Word], limit: int, earliest: float
-) -> _Anchor:
+    phrase: CuePhrase, anchor: _WordPair, heard: list[Word], limit: int, earliest: float
+) -> _WordPair:
     """Return a mark before the phrase. Its unmatched first words replace as many heard ones."""
     first = anchor.heard
     lowest = max(limit, first - max(0, anchor.written - _label_length(phrase)))
@@ -207,10 +209,10 @@ def _opening(
     else:
         earliest = max(earliest, heard[first - 1].end) if first > limit else earliest
         start = max(earliest, anchor.start - anchor.written * _SECONDS_PER_UNHEARD_WORD)
-    return _Anchor(-1, first - 1, min(start, anchor.start), min(start, anchor.start))
+    return _WordPair(-1, first - 1, min(start, anchor.start), min(start, anchor.start))
 
 
-def _closing(phrase: Phrase, anchor: _Anchor, heard: list[Word], limit: int) -> _Anchor:
+def _closing(phrase: CuePhrase, anchor: _WordPair, heard: list[Word], limit: int) -> _WordPair:
     stop, unmatched = anchor.heard + 1, len(phrase.words) - 1 - anchor.written
     highest = min(limit, stop + unmatched)
     while stop < highest and runs_on([heard[stop - 1]], [heard[stop]]):
@@ -220,10 +222,12 @@ def _closing(phrase: Phrase, anchor: _Anchor, heard: list[Word], limit: int) -> 
     else:
         end = anchor.end + unmatched * _SECONDS_PER_UNHEARD_WORD
         end = min(end, heard[stop].start) if stop < len(heard) else end
-    return _Anchor(len(phrase.words), stop, max(end, anchor.end), max(end, anchor.end))
+    return _WordPair(len(phrase.words), stop, max(end, anchor.end), max(end, anchor.end))
 
 
-def _write(spelt: Spelt, written: list[Word], anchors: list[_Anchor], heard: list[Word]) -> None:
+def _write(
+    spelt: RespeltSpeech, written: list[Word], anchors: list[_WordPair], heard: list[Word]
+) -> None:
     for one, other in pairwise(anchors):
         unmatched = written[one.written + 1 : other.written]
         instead = heard[one.heard + 1 : other.heard]

@@ -7,7 +7,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from longtake.core.errors import LongtakeError
 from longtake.core.schema.base import Record
-from longtake.indexer.jobs.messages import Job, Name, Observation, Stage
+from longtake.indexer.jobs.messages import Job, KeyPart, Observation, Stage
 
 # Raise it for a change that an older worker would misread. A new optional field is not one.
 VERSION = 1
@@ -25,7 +25,7 @@ class WakeMessage(_Versioned):
     """A stream's orders have changed."""
 
     kind: Literal["wake"] = "wake"
-    stream: Name
+    stream: KeyPart
 
 
 class JobMessage(_Versioned):
@@ -55,7 +55,7 @@ class HeldUpMessage(_Versioned):
     """A worker has a job of this stream, and cannot do it now."""
 
     kind: Literal["held_up"] = "held_up"
-    stream: Name
+    stream: KeyPart
     stage: Stage
     cause: str
     patience: float

@@ -9,8 +9,8 @@ from longtake.core.models.scheduler import pause
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.heartbeat import beat
-from longtake.indexer.jobs.messages import Finished, Job
-from longtake.indexer.worker import ATTEMPTS, OUTAGES, Worker, fail
+from longtake.indexer.jobs.messages import Job, JobFinished
+from longtake.indexer.worker import MAX_ATTEMPTS, OUTAGE_ERRORS, Worker, fail_job
 
 
 class Attempts:
@@ -23,14 +23,14 @@ class Attempts:
         self._marks: set[str] = set()
         self._gate = IsolationLock()
 
-    def perform(self, job: Job, order: str) -> Finished:
+    def perform(self, job: Job, order: str) -> JobFinished:
         """Each order starts the count again."""
         name = sha256(job.key.encode()).hexdigest()[:24]
         folder = f"{stream_prefix(job.stream)}/attempts/{order}/{name}"
         ours = f"{folder}/{self._process}"
         deaths = [key for key in self._archive.keys(folder) if key != ours]
-        if len(deaths) >= ATTEMPTS:
-            return fail(
+        if len(deaths) >= MAX_ATTEMPTS:
+            return fail_job(
                 job, f"{len(deaths)} workers died on it; see whether they ran out of memory"
             )
         # A suspect runs alone, so that the jobs beside it do not share the blame again.
@@ -52,7 +52,7 @@ class Attempts:
             self._unmark(key)
 
     def _unmark(self, key: str) -> None:
-        with suppress(*OUTAGES):  # It is our own mark, so our next try does not count it.
+        with suppress(*OUTAGE_ERRORS):  # It is our own mark, so our next try does not count it.
             self._archive.delete(key)
             self._marks.discard(key)
 
@@ -66,20 +66,20 @@ class ArchiveMarks:
         self._ours = f"{self._folder}/{uuid4().hex}"
 
     def deaths(self) -> int:
-        with suppress(*OUTAGES):
+        with suppress(*OUTAGE_ERRORS):
             return len(self._left())
         return 0
 
     def mark(self) -> None:
-        with suppress(*OUTAGES):
+        with suppress(*OUTAGE_ERRORS):
             self._archive.replace(self._ours, b"")
 
     def unmark(self) -> None:
-        with suppress(*OUTAGES):
+        with suppress(*OUTAGE_ERRORS):
             self._archive.delete(self._ours)
 
     def clear(self) -> None:
-        with suppress(*OUTAGES):
+        with suppress(*OUTAGE_ERRORS):
             self._archive.delete_all(self._left())
 
     def _left(self) -> list[str]:

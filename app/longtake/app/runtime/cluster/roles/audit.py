@@ -16,9 +16,9 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.retention.expiry import expire_at_rest
-from longtake.indexer.state.integrity import Soundness
-from longtake.indexer.state.journal_writer import bring_up_to_date
+from longtake.indexer.retention.expiry import expire_idle_stream
+from longtake.indexer.state.integrity import IntegrityChecker
+from longtake.indexer.state.journal_writer import update_index
 
 log = get_logger()
 
@@ -54,10 +54,10 @@ class Audit:
     def _mend(self, stream: Stream) -> bool:
         """Say whether the index was behind."""
         try:
-            refilled_from = bring_up_to_date(self._archive, self._index, stream.id)
+            refilled_from = update_index(self._archive, self._index, stream.id)
             if behind := refilled_from is not None:
                 if refilled_from == 0 and not self._orders.of(stream.id):
-                    Soundness(self._archive, self._index).examine(stream.id)
+                    IntegrityChecker(self._archive, self._index).check_fully(stream.id)
                 log.info("index_refilled")
                 if stream.id in self._unreadable:
                     self._unreadable.remove(stream.id)
@@ -77,7 +77,7 @@ class Audit:
         with suppress(NotFound):
             # Read afresh, since its age may have been raised during this round.
             stream = self._catalog.named(listed.name)
-            if stream.id == listed.id and expire_at_rest(
+            if stream.id == listed.id and expire_idle_stream(
                 self._archive, self._index, stream, self._retention
             ):
                 self._streams.appendleft(stream)

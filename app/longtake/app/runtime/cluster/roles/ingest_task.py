@@ -27,9 +27,9 @@ from longtake.core.subtitles.sidecars import beside
 from longtake.core.telemetry.heartbeat import beat, watched
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import read_failure
-from longtake.indexer.jobs.messages import Issued, ScanJob
+from longtake.indexer.jobs.messages import JobIssued, ScanJob
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
-from longtake.indexer.worker import OUTAGES
+from longtake.indexer.worker import OUTAGE_ERRORS
 from longtake.ingest.recording.file_recorder import record_file
 from longtake.ingest.recording.live_recorder import LiveRecorder
 from longtake.ingest.recording.spool import Spool, SpoolSpace
@@ -93,7 +93,7 @@ class IngestTask:
                 if self._patience.cause is None:
                     break
                 self.stop.wait(PAUSE_SECONDS)
-            with suppress(*OUTAGES):  # The reducers' audit looks again.
+            with suppress(*OUTAGE_ERRORS):  # The reducers' audit looks again.
                 Catalog(self._archive).erase_if_removed(self.stream.id, self._station.worker.index)
 
     def _attempt(self) -> None:
@@ -132,7 +132,7 @@ class IngestTask:
         order = self.wanted.order.id
         note = StatusNote(order=order, state="indexing", cause=cause) if cause else None
         if self._noted != [note]:
-            with suppress(*OUTAGES):  # Reading goes on without S3.
+            with suppress(*OUTAGE_ERRORS):  # Reading goes on without S3.
                 self._station.orders.set_note(self.stream.id, "ingest", note)
                 self._noted = [note]
 
@@ -191,7 +191,7 @@ class IngestTask:
         job = ScanJob(stream=stream.id, recipe=order.plan.scan.key, clip=clip.number)
         self._station.bus.post_in_turn(
             ("scan", JobMessage(name=stream.name, live=stream.live, job=job)),
-            ("observations", ObservationMessage(order=order.id, observation=Issued(job=job))),
+            ("observations", ObservationMessage(order=order.id, observation=JobIssued(job=job))),
         )
 
 

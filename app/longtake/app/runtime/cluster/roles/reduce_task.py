@@ -23,10 +23,10 @@ from longtake.app.runtime.common.planning import updated_plan
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Finished, Job, Stage
-from longtake.indexer.jobs.results import is_for, plan_for
+from longtake.indexer.jobs.messages import Job, JobFinished, Stage
+from longtake.indexer.jobs.results import plan_for, plan_matches
 from longtake.indexer.reducer.reducer import Reducer, Supply
-from longtake.indexer.worker import OUTAGES
+from longtake.indexer.worker import OUTAGE_ERRORS
 
 # By then a rollout may have put the workers right.
 REFUSED_JOB_SECONDS = 10.0
@@ -91,13 +91,13 @@ class ReduceTask:
                     await asyncio.wait_for(self._woken.wait(), SWEEP_SECONDS)
         self._spread.keep(self._stream.id, lambda _: False)
         worker = self._station.worker
-        with suppress(*OUTAGES):  # The audit looks again.
+        with suppress(*OUTAGE_ERRORS):  # The audit looks again.
             await in_thread(Catalog(worker.archive).erase_if_removed, self._stream.id, worker.index)
 
     def _step(self, inbox: list[ObservationMessage | HeldUpMessage]) -> list[Job]:
         try:
             return self._advance(inbox)
-        except OUTAGES:
+        except OUTAGE_ERRORS:
             self._reducer = None
             raise
         except Exception as error:  # noqa: BLE001  One stream's fault must not stop the others.
@@ -171,7 +171,7 @@ class ReduceTask:
         plan, models = self._order.plan, self._station.worker.models
         current = plan_for(models)
         is_current = all(current.includes(each.key) for each in plan.recipes().values())
-        return not is_current and is_for(plan, models)
+        return not is_current and plan_matches(plan, models)
 
     def _take(
         self, message: ObservationMessage | HeldUpMessage, reducer: Reducer, now: float
@@ -185,7 +185,7 @@ class ReduceTask:
         observation = message.observation
         if not self._order.plan.includes(observation.job.recipe):
             return
-        if isinstance(observation, Finished):
+        if isinstance(observation, JobFinished):
             self._held_up.pop(observation.job.stage, None)
             # It failed before the user asked for it to be tried again.
             if observation.problem and message.order < self._order.id:

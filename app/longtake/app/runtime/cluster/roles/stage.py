@@ -24,7 +24,7 @@ from longtake.core.errors import Stopped
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Finished, Job, Stage
+from longtake.indexer.jobs.messages import Job, JobFinished, Stage
 
 # A rebalance pauses the whole group, so it waits only for a job of usual length.
 REVOKE_SECONDS = 15.0
@@ -126,7 +126,7 @@ class StageRole:
                 return
             await asyncio.sleep(_POLL_SECONDS)
 
-    def _perform(self, task: _Task, job: Job) -> Finished:
+    def _perform(self, task: _Task, job: Job) -> JobFinished:
         """Runs in the lane's threads, and again after each outage."""
         task.running = True
         try:
@@ -144,7 +144,7 @@ class StageRole:
         self._hand_in(task, None)
         raise Stopped("the job is not wanted here")
 
-    def _hand_in(self, task: _Task, finished: Finished | None) -> None:
+    def _hand_in(self, task: _Task, finished: JobFinished | None) -> None:
         def begin() -> None:
             # From here on, a repeat of the job gets a report of its own.
             if self._tasks.get(task.key) is task:
@@ -155,7 +155,7 @@ class StageRole:
 
         self._loop.call_soon_threadsafe(begin)
 
-    async def _report(self, task: _Task, finished: Finished | None) -> None:
+    async def _report(self, task: _Task, finished: JobFinished | None) -> None:
         """The result is durable by now. Then comes the report, and last the offset."""
         bus = self._station.bus
         if finished:
