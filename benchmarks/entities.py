@@ -3,8 +3,8 @@
 import argparse
 
 from benchmarks.support.synthetic_stream import PLAN, Channel, keyframe
-from longtake.core.schema.items import NAMED
-from longtake.core.schema.scans import Change, Scan
+from longtake.core.schema.items import NAMED_TAG
+from longtake.core.schema.scans import FrameChange, Scan
 from longtake.core.telemetry.logs import configure_logs
 
 MOST_GROWTH = 1.2
@@ -21,12 +21,12 @@ class Crowd(Channel):
 
     def census(self) -> tuple[int, int, int]:
         """Count the captioned scenes, the entities and the named ones, as the index has them."""
-        return self.count("caption"), self.count("entity"), self.count("entity", NAMED)
+        return self.count("caption"), self.count("entity"), self.count("entity", NAMED_TAG)
 
     def _scan(self, clip: int) -> Scan:
         start = clip * SCENE_SECONDS
         changes = [
-            Change(time=start + frame / FRAMES_PER_SECOND, step=change, novelty=change)
+            FrameChange(time=start + frame / FRAMES_PER_SECOND, step=change, novelty=change)
             for frame, change in enumerate([80, *[1] * (SCENE_SECONDS * FRAMES_PER_SECOND - 1)])
         ]
         keyframes = [keyframe(start, start + SCENE_SECONDS)]

@@ -15,7 +15,7 @@ from longtake.app import Library
 from longtake.core.index import Embedding, Item, Point, Where
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.models import factory
-from longtake.core.schema.items import CaptionItem, showing_entity
+from longtake.core.schema.items import CaptionItem, entity_tag
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
@@ -61,7 +61,7 @@ def scene_points(index: EmbeddedIndex, stream: str, end: int) -> Iterator[Point]
         caption = captions[number % len(captions)].model_copy(update={"time": start})
         place = (stream, scene.id, scene.start, scene.end, scene.end)
         meaning = Embedding(models.text.name, models.text.embed(caption.brief))
-        tags = [showing_entity(each.entity) for each in caption.mentions]
+        tags = [entity_tag(each.entity) for each in caption.mentions]
         yield Point(Item("scene", *place, scene.model_dump(mode="json")))
         body = caption.model_dump(mode="json")
         yield Point(Item("caption", *place, body), meaning, caption.brief, tags)

@@ -16,7 +16,7 @@ from benchmarks.support.labels import Row, is_located, rows_of
 from longtake.app import Library, LongtakeError
 from longtake.app.evaluation.report import wilson
 from longtake.core.config.settings import Settings
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.models.factory import choose_models
 from longtake.core.models.protocols import Request
 from longtake.core.storage.archive import Archive
@@ -37,7 +37,7 @@ def report_share(name: str, outcomes: Sequence[bool]) -> None:
 def yardstick(library: Library, home: Path) -> Callable[[str], float]:
     """Time one search and one look, by a model of its own that shares nothing with `ask`."""
     archive, vlm = Archive(home / "archive"), choose_models(Settings()).vlm
-    frames = Frames(archive, Catalog(archive).named("broadcast").id)
+    frames = StreamFrames(archive, Catalog(archive).named("broadcast").id)
 
     def seconds_for(question: str) -> float:
         started = time.monotonic()

@@ -17,7 +17,7 @@ from longtake.core.errors import LongtakeError
 from longtake.core.models.factory import choose_models
 from longtake.core.models.protocols import Models
 from longtake.core.subtitles.sidecars import SubtitleFile
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.indexer.stages.speech.hear import MARGIN_SECONDS
 from longtake.indexer.stages.speech.phrases import phrases
 from tests.indexer.stages.speech.hearing import heard
@@ -27,7 +27,7 @@ from tests.ingest.harness import RecordedFile
 def written(subtitles: Path, seconds: float) -> list[str]:
     cues = SubtitleFile(subtitles.name, subtitles.read_bytes()).cues(subtitles)
     said = (each for cue in cues if cue.start < seconds for each in phrases(cue, MARGIN_SECONDS))
-    return folded("".join(word.text for phrase in said for word in phrase.words))
+    return folded_words("".join(word.text for phrase in said for word in phrase.words))
 
 
 def measure(file: Path, subtitles: Path | None, models: Models) -> None:
@@ -37,7 +37,7 @@ def measure(file: Path, subtitles: Path | None, models: Models) -> None:
         seconds, started = take.clips[-1].end, time.process_time()
         lines = heard(take.recording, seconds, models=models)
         cost = (time.process_time() - started) / seconds
-    words = folded(" ".join(line.text for line in lines))
+    words = folded_words(" ".join(line.text for line in lines))
     right = written(subtitles, seconds) if subtitles else []
     errors = Levenshtein.distance(right, words)
     rate = f" ({errors / len(right):.0%})" if right else ""

@@ -30,7 +30,7 @@ from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.base import time_key
 from longtake.core.schema.clips import Clip
-from longtake.core.schema.items import NAMED, name_tags, showing_entity
+from longtake.core.schema.items import NAMED_TAG, entity_tag, name_tags
 from longtake.core.schema.journal import Plan, Recipe
 from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.streams import Source
@@ -183,7 +183,7 @@ class Hour:
                 "claims": [claim | {"known_at": start}] if name else [],
             }
             item = Item("entity", self._stream, f"e{number}", start, end, start, body)
-            yield Point(item, tags=[NAMED, *name_tags(name)] if name else [])
+            yield Point(item, tags=[NAMED_TAG, *name_tags(name)] if name else [])
 
     def _captions(self) -> Iterator[Point]:
         for number, ((start, end), words, meaning) in enumerate(self._worded("caption")):
@@ -194,7 +194,7 @@ class Hour:
             mentions = [mention | {"look": {"time": start, "box": _BOX}}]
             text = " ".join(words)
             body = {"time": start, "brief": text, "details": "", "mentions": mentions}
-            tags = [*words, showing_entity(entity), *minute_tags(start, end)]
+            tags = [*words, entity_tag(entity), *minute_tags(start, end)]
             yield Point(self._item("caption", (start, end), body), meaning, text, tags)
 
     def _lines(self) -> Iterator[Point]:

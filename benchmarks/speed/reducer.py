@@ -23,8 +23,8 @@ from benchmarks.support.synthetic_stream import (
 from longtake.core.config.settings import Settings
 from longtake.core.index import Index, Kind
 from longtake.core.schema.base import Box, time_key
-from longtake.core.schema.ocr import Reading, Showing
-from longtake.core.schema.scans import Change, Scan, Thumbnail
+from longtake.core.schema.ocr import OcrResult, TextBlock
+from longtake.core.schema.scans import FrameChange, Scan, Thumbnail
 from longtake.core.storage.archive import Archive
 from longtake.core.telemetry.logs import configure_logs
 from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob, WindowJob
@@ -51,9 +51,9 @@ def thumbnail(frame: int) -> Thumbnail:
     return Thumbnail(time=frame / FRAMES_PER_SECOND, pixels=pixels)
 
 
-def change(frame: int) -> Change:
+def change(frame: int) -> FrameChange:
     step = 1.25 if frame % FRAMES_PER_SHOT else 80
-    return Change(time=frame / FRAMES_PER_SECOND, step=step, novelty=step, palette=step)
+    return FrameChange(time=frame / FRAMES_PER_SECOND, step=step, novelty=step, palette=step)
 
 
 class Broadcast(Channel):
@@ -105,11 +105,11 @@ class Broadcast(Channel):
             tail=list(map(thumbnail, frames[-HISTORY_FRAMES:])),
         )
 
-    def _reading(self, job: WindowJob) -> Reading:
+    def _reading(self, job: WindowJob) -> OcrResult:
         """Beside the straps, there is a logo that stays and a headline that changes."""
 
-        def showing(number: int, text: str, box: Box) -> Showing:
-            return Showing(
+        def showing(number: int, text: str, box: Box) -> TextBlock:
+            return TextBlock(
                 id=f"{time_key(job.start)}-{number:02d}",
                 start=job.start,
                 end=job.end,

@@ -18,13 +18,13 @@ from benchmarks.support.synthetic_footage import FRAME_SIZE, TEXT_SIZE
 from longtake.core.index import Index, Kind, Where
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.base import Box, time_key
-from longtake.core.schema.captions import Caption, Look, Sighting
+from longtake.core.schema.captions import Caption, FrameRegion, Sighting
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import Plan, Recipe
-from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.scans import Keyframe, Scan, Scene
-from longtake.core.schema.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Line, SpeechResult, Word
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
@@ -85,7 +85,7 @@ def caption_of(scene: Scene, number: int) -> Caption:
             name="person",
             named_by="detector",
             description="",
-            look=Look(time=scene.start, box=box),
+            look=FrameRegion(time=scene.start, box=box),
             vector=unit_vector(CROP_SIZE, person),
         )
 
@@ -102,7 +102,7 @@ def caption_of(scene: Scene, number: int) -> Caption:
     )
 
 
-def hearing_of(job: WindowJob) -> Hearing:
+def hearing_of(job: WindowJob) -> SpeechResult:
     def line(start: int) -> Line:
         said = " ".join(sentence(start + 1)) + "."
         words = [
@@ -113,12 +113,12 @@ def hearing_of(job: WindowJob) -> Hearing:
         return Line(words=words, source="model", language="en", vector=vector, known_at=job.until)
 
     lines = [line(start) for start in range(int(job.start), int(job.end), SECONDS_PER_LINE)]
-    return Hearing(text_model="text", start=job.start, end=job.end, lines=lines)
+    return SpeechResult(text_model="text", start=job.start, end=job.end, lines=lines)
 
 
-def reading_of(job: WindowJob) -> Reading:
+def reading_of(job: WindowJob) -> OcrResult:
     number, late = divmod(int(job.start), SECONDS_PER_STRAP)
-    strap = Showing(
+    strap = TextBlock(
         id=time_key(job.start + 1),
         start=job.start + 1,
         end=job.start + 4,
@@ -129,7 +129,7 @@ def reading_of(job: WindowJob) -> Reading:
         known_at=job.until,
     )
     showings = [] if late else [strap]
-    return Reading(text_model="text", start=job.start, end=job.end, showings=showings)
+    return OcrResult(text_model="text", start=job.start, end=job.end, showings=showings)
 
 
 class Channel(ABC):
@@ -170,7 +170,7 @@ class Channel(ABC):
     @abstractmethod
     def _scan(self, clip: int) -> Scan: ...
 
-    def _reading(self, job: WindowJob) -> Reading:
+    def _reading(self, job: WindowJob) -> OcrResult:
         return reading_of(job)
 
     def _work_off(self, clip: int) -> None:
@@ -193,9 +193,9 @@ class Channel(ABC):
                 scan = self._results.get_or_make(job, Scan, lambda: self._scan(job.clip))
                 self._index.put(frame_points(job.stream, scan))
             case WindowJob(stage="hear"):
-                self._results.get_or_make(job, Hearing, lambda: hearing_of(job))
+                self._results.get_or_make(job, SpeechResult, lambda: hearing_of(job))
             case WindowJob():
-                self._results.get_or_make(job, Reading, lambda: self._reading(job))
+                self._results.get_or_make(job, OcrResult, lambda: self._reading(job))
             case CaptionJob():
                 number = round(job.scene.start / self.scene_seconds)
                 self._results.get_or_make(job, Caption, lambda: caption_of(job.scene, number))

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from longtake.core.errors import InputError
-from longtake.core.media.frames import Frames, decode
+from longtake.core.media.frames import StreamFrames, decode_clip
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
@@ -66,7 +66,7 @@ class RecordedFile:
 
     def frames_of(self, clip):
         """Return each frame's time and the number that it shows."""
-        frames = decode(clip, self.recording.video(clip))
+        frames = decode_clip(clip, self.recording.video(clip))
         return [(time, number_in(frame)) for time, frame in frames]
 
     def frames(self):
@@ -75,7 +75,7 @@ class RecordedFile:
 
     def shown(self, time=0):
         """Return the picture that a model would get, as an array."""
-        return np.asarray(from_jpeg(Frames(self.archive, "take").at(time))).astype(int)
+        return np.asarray(from_jpeg(StreamFrames(self.archive, "take").at(time))).astype(int)
 
     def resumed_after_every_clip(self):
         """Return another take of the file, which was interrupted as often as it could be."""

@@ -24,7 +24,7 @@ class DiskFull(Unavailable):
     """There is no room for a write."""
 
 
-def says_no_room(error: Exception) -> str | None:
+def disk_full_reason(error: Exception) -> str | None:
     """Return the system's words for a full disk or a spent quota, if the error holds them."""
     words = (os.strerror(code) for code in (errno.ENOSPC, errno.EDQUOT))
     return next((each for each in words if each in str(error)), None)
@@ -48,7 +48,7 @@ def require_room(folder: Path, needed: float, remedy: str = "free some space") -
 
 
 @dataclass
-class Floor:
+class MinFreeSpace:
     """The free space that new footage must leave, so that indexing and expiry can go on."""
 
     folder: Path

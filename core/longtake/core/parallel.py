@@ -10,6 +10,6 @@ R = TypeVar("R")
 _AT_ONCE = 16
 
 
-def map_at_once(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
+def parallel_map(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         return list(pool.map(call, items))

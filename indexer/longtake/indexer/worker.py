@@ -7,17 +7,17 @@ from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import BadMedia, BadReply, InputError, Stopped, Unavailable
 from longtake.core.index import Index
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Model, Models
-from longtake.core.schema.captions import Caption, Verdict
-from longtake.core.schema.ocr import Reading
+from longtake.core.schema.captions import Caption, MergeVerdict
+from longtake.core.schema.ocr import OcrResult
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.scans import Scan
-from longtake.core.schema.speech import Hearing
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.schema.speech import SpeechResult
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
-from longtake.core.storage.transcript import passages
+from longtake.core.storage.transcript import read_transcripts
 from longtake.core.subtitles.cues import cues_between
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
@@ -111,7 +111,7 @@ class Worker:
             try:
                 self._run(job)
                 return None
-            except (BadMedia, BadReply, Unreadable) as error:
+            except (BadMedia, BadReply, UnreadableRecord) as error:
                 return str(error)
             except (*OUTAGE_ERRORS, Stopped):
                 raise
@@ -121,23 +121,26 @@ class Worker:
         return problem
 
     def _run(self, job: Job) -> None:
-        results, frames = ResultStore(self.archive, job.stream), Frames(self.archive, job.stream)
+        results, frames = (
+            ResultStore(self.archive, job.stream),
+            StreamFrames(self.archive, job.stream),
+        )
         match job:
             case ScanJob():
                 scanned = results.get_or_make(job, Scan, lambda: self._scan(job, frames))
                 self.index.put(frame_points(job.stream, scanned))
             case WindowJob(stage="hear"):
-                results.get_or_make(job, Hearing, lambda: self._hear(job, results))
+                results.get_or_make(job, SpeechResult, lambda: self._hear(job, results))
             case WindowJob():
-                results.get_or_make(job, Reading, lambda: self._read(job, frames))
+                results.get_or_make(job, OcrResult, lambda: self._read(job, frames))
             case CaptionJob():
                 results.get_or_make(job, Caption, lambda: self._caption(job, frames, results))
             case VerdictJob():
                 results.get_or_make(
-                    job, Verdict, lambda: compare_entities(job.doubt, frames, self.models.vlm)
+                    job, MergeVerdict, lambda: compare_entities(job.doubt, frames, self.models.vlm)
                 )
 
-    def _scan(self, job: ScanJob, frames: Frames) -> Scan:
+    def _scan(self, job: ScanJob, frames: StreamFrames) -> Scan:
         recording = Recording(self.archive, job.stream)
         clip = recording.clip(job.clip)
         if clip is None:
@@ -145,9 +148,9 @@ class Worker:
         if not recording.video_bytes(clip):
             return rescan(clip, frames, self.models.frames)
         scanned = scan(clip, recording.video(clip), frames, self.models.frames)
-        return scanned.model_copy(update={"picture_bytes": frames.bytes_kept})
+        return scanned.model_copy(update={"picture_bytes": frames.keyframe_bytes})
 
-    def _hear(self, job: WindowJob, results: ResultStore) -> Hearing:
+    def _hear(self, job: WindowJob, results: ResultStore) -> SpeechResult:
         recording = Recording(self.archive, job.stream)
         first = next(recording.between(job.start, job.end), None)
         has_expired = first and not recording.video_bytes(first)
@@ -156,14 +159,14 @@ class Worker:
         cues = cues_between(self.archive, job.stream, job.start - CUES_BEFORE_SECONDS, job.until)
         return hear(job.start, job.end, job.until, recording, cues, self.models)
 
-    def _read(self, job: WindowJob, frames: Frames) -> Reading:
+    def _read(self, job: WindowJob, frames: StreamFrames) -> OcrResult:
         return read(job.start, job.end, Recording(self.archive, job.stream), frames, self.models)
 
-    def _caption(self, job: CaptionJob, frames: Frames, results: ResultStore) -> Caption:
+    def _caption(self, job: CaptionJob, frames: StreamFrames, results: ResultStore) -> Caption:
         clips = Recording(self.archive, job.stream).between(job.scene.start, job.scene.end)
         scans = (results.any_scan(job.scan_recipe, clip.number) for clip in clips)
         keyframes = [keyframe for each in scans if each for keyframe in each.keyframes]
         words = None
         if self.models.vlm.ability == "full":  # A small model would only repeat them.
-            (words,) = passages(self.index, job.stream, [(job.scene.start, job.scene.end)])
+            (words,) = read_transcripts(self.index, job.stream, [(job.scene.start, job.scene.end)])
         return Captioner(self.models, frames, results).caption(job, keyframes, words)

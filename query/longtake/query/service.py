@@ -111,7 +111,7 @@ class QueryService:
             for window in windows
             if not window.progress.finished
             or isinstance(window.stream, DamagedStream)
-            or stream_prefix(window.stream.id) in self.archive.damage_met
+            or stream_prefix(window.stream.id) in self.archive.damage_found
         ]
         asked = self.archive.map_reads(lambda each: self.runtime.activity(each.stream), unsettled)
         activities = {each.stream.id: found for each, found in zip(unsettled, asked, strict=True)}
@@ -187,7 +187,7 @@ def _state_of(
     state, cause = activity or ("done" if window.progress.finished else "stopped", None)
     address = window.stream.source.address
     # A cause that a cluster stored may quote the whole address.
-    return state, urls.shown_in(cause, address.url) if cause and address else cause
+    return state, urls.redacted_in(cause, address.url) if cause and address else cause
 
 
 def _signals_of(request: SearchRequest) -> list[Signal]:

@@ -3,7 +3,7 @@ import json
 import pytest
 from pydantic import SecretStr
 
-from longtake.core.config.settings import Service
+from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.core.models.endpoint import client as client_module
 from longtake.core.models.endpoint.client import ATTEMPTS, Endpoint
@@ -27,7 +27,7 @@ class Count(Form):
 
 
 def client(url, *, key=KEY, timeout=30):
-    service = Service("VLM", url, "able", SecretStr(key) if key else None, "full")
+    service = EndpointSettings("VLM", url, "able", SecretStr(key) if key else None, "full")
     return Endpoint(service, timeout=timeout, concurrency=1, max_pictures=4)
 
 

@@ -6,7 +6,7 @@ import pytest
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.schema.base import FORMAT_VERSION
 from longtake.core.schema.clips import Ending
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 
 
 @pytest.fixture
@@ -59,7 +59,7 @@ def test_a_damaged_result_is_set_aside_so_that_it_can_be_made_again(archive, tmp
 
 def test_a_damaged_record_that_cannot_be_made_again_is_named(archive):
     archive.create("ending.json", b"")
-    with pytest.raises(Unreadable, match=r"ending\.json is damaged"):
+    with pytest.raises(UnreadableRecord, match=r"ending\.json is damaged"):
         archive.read("ending.json", Ending)
 
 

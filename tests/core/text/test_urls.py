@@ -32,7 +32,7 @@ from longtake.core.text.stream_names import default_name
     ],
 )
 def test_what_is_shown_holds_no_secret(url, shown, name):
-    assert (urls.shown(url, default_name(url)), default_name(url)) == (shown, name)
+    assert (urls.redacted(url, default_name(url)), default_name(url)) == (shown, name)
 
 
 @pytest.mark.parametrize(

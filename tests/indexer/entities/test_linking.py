@@ -1,7 +1,7 @@
 import numpy as np
 
-from longtake.core.schema.captions import Look, Sighting
-from longtake.core.schema.journal import DoubtSettled, SceneCaptioned
+from longtake.core.schema.captions import FrameRegion, Sighting
+from longtake.core.schema.journal import MergeDecided, SceneCaptioned
 from longtake.core.schema.scans import Scene
 from longtake.core.vectors import pack
 from longtake.indexer.entities import linking
@@ -17,7 +17,7 @@ def like(cosine, axis=1):
 
 
 def sighting(vector, name="fox", named_by="small", kind="character"):
-    look = Look(time=0, box=(0, 0, 1, 1))
+    look = FrameRegion(time=0, box=(0, 0, 1, 1))
     return Sighting(
         kind=kind, name=name, named_by=named_by, description="", look=look, vector=pack(vector)
     )
@@ -68,7 +68,7 @@ def test_an_able_model_is_asked_about_a_close_call_and_a_merge_redirects_later_d
             update={"entity": state.entities["e3"], "candidate": state.entities["e2"]}
         )
     ]
-    state.apply(DoubtSettled(merge=linking.merge(state.entities["e2"], state.entities["e1"])))
+    state.apply(MergeDecided(merge=linking.merge(state.entities["e2"], state.entities["e1"])))
     assert state.entities.keys() == {"e1", "e3"}
     assert state.entities["e1"].sightings == 3
     assert [(each.entity.id, each.candidate.id) for each in state.doubts] == [("e3", "e1")]

@@ -7,7 +7,7 @@ from structlog.testing import capture_logs
 
 from longtake.core.schema.clips import Clip, Ending
 from longtake.core.schema.streams import Source
-from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.recording import Recording
 from tests.support.media.programme import make_programme
 
@@ -49,7 +49,7 @@ def test_a_missing_manifest_is_not_taken_for_the_end(bench, hole):
     bench.archive.delete(f"streams/{bench.stream.id}/clips/000000/{hole:03d}.json")
     assert recording.last().end == 48
     assert [clip.number for clip in recording.between(37, 45)] == [9, 10, 11]
-    with pytest.raises(Unreadable, match=f"clip {hole} is missing"):
+    with pytest.raises(UnreadableRecord, match=f"clip {hole} is missing"):
         list(recording.between(0, 48))
 
 

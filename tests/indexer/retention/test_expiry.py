@@ -6,9 +6,9 @@ import pytest
 
 from longtake.core.errors import BadMedia, Unavailable
 from longtake.core.index import Where
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.schema.journal import Passed
+from longtake.core.schema.journal import RangesSkipped
 from longtake.core.schema.retention import Limit, Retention
 from longtake.indexer.retention import expiry
 from longtake.indexer.retention.expiry import expire_idle_stream
@@ -60,7 +60,7 @@ def test_old_video_goes_and_its_keyframes_and_captions_stay(bench, programme):
     assert [key.split("-")[1] for key in stored(bench, "clips", ".mkv")] == [
         f"{start}.000" for start in range(10, 20, 2)
     ]
-    pictures = Frames(bench.archive, bench.stream.id).several([0.5, 5.55, 9.9, 15.5])
+    pictures = StreamFrames(bench.archive, bench.stream.id).several([0.5, 5.55, 9.9, 15.5])
     assert [colour_of(from_jpeg(each)) for each in pictures] == ["red", "green", "blue", "yellow"]
 
 
@@ -209,7 +209,7 @@ def test_a_reducer_that_slept_while_its_entries_were_deleted_is_fenced(
     bench.drain(bench.reducer())
     before = bench.window().progress, items(bench)
     bench.archive.clip_counts.clear()
-    entry = Passed(outcome="scan_failed", ranges=[(0, 20)])
+    entry = RangesSkipped(outcome="scan_failed", ranges=[(0, 20)])
     assert not stale._writer.commit(entry)
     for each in its_results:
         stale.observe(each, 0)

@@ -1,7 +1,7 @@
 import pytest
 
-from longtake.core.schema.entities import Claim
-from longtake.core.schema.entity_names import agreed
+from longtake.core.schema.entities import NameEvidence
+from longtake.core.schema.entity_names import agreed_name
 from longtake.indexer.straps.names import name_on_strap
 
 LOWER_LEFT = (0.05, 0.75, 0.4, 0.9)
@@ -57,7 +57,9 @@ def test_a_heading_a_logo_or_a_title_is_no_strap(box):
 )
 def test_names_that_disagree_need_a_clear_majority(straps, speech, name):
     given = [*((each, "strap") for each in straps), *((each, "speech") for each in speech)]
-    claims = [Claim(name=n, source=s, time=at, known_at=at) for at, (n, s) in enumerate(given)]
+    claims = [
+        NameEvidence(name=n, source=s, time=at, known_at=at) for at, (n, s) in enumerate(given)
+    ]
     for order in (claims, claims[::-1]):
-        found = agreed(order, 100)
+        found = agreed_name(order, 100)
         assert (found and found.name) == name

@@ -5,7 +5,7 @@ import pytest
 from av.stream import Disposition
 
 from longtake.core.subtitles.cues import cues_between
-from longtake.core.subtitles.markup import plain_event
+from longtake.core.subtitles.markup import ass_event_text
 from longtake.ingest.subtitles.closed_captions import Cea608Decoder
 from tests.ingest.harness import RecordedFile
 from tests.ingest.media import join, make_sound, make_video
@@ -162,7 +162,7 @@ def test_letters_are_those_that_ffmpeg_reads():
         items = [LOAD, LOWER_ROW, "a", *letter, SHOW]
         ffmpeg = av.CodecContext.create("cc_dec", "r")
         ffmpeg.options = {"real_time": "1"}
-        theirs = plain_event(ffmpeg.decode(av.Packet(triplets(pairs(*items))))[-1].ass)
+        theirs = ass_event_text(ffmpeg.decode(av.Packet(triplets(pairs(*items))))[-1].ass)
         if theirs[-1].isalpha():
             assert decoded(*items) == [theirs]
             compared += 1

@@ -13,7 +13,7 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.core.errors import LongtakeError, Stopped
-from longtake.core.subtitles.parsing import parse
+from longtake.core.subtitles.parsing import parse_subtitles
 from longtake.query.export import files, subtitles
 from longtake.query.reading import scenes as paging
 from tests.support.fake_speech import make_talk
@@ -56,7 +56,7 @@ def colours_in(path):
 
 
 def cues_in(path):
-    cues = parse(path.read_text(), path.name)
+    cues = parse_subtitles(path.read_text(), path.name)
     return [(round(e.start, 1), round(e.end, 1), " ".join(e.text.split())) for e in cues]
 
 

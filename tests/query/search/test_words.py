@@ -7,7 +7,7 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.core.models import factory
-from longtake.core.text.folding import folded, starts, tokens
+from longtake.core.text.folding import folded_words, token_starts, tokens
 from longtake.query import service
 from longtake.query.search import occurrences
 from longtake.query.search.parsing import parse_query
@@ -211,7 +211,7 @@ def test_a_query_may_say_how_the_words_appear():
     ],
 )
 def test_folding_ignores_case_accents_and_width(one, other):
-    assert folded(one) == folded(other)
+    assert folded_words(one) == folded_words(other)
 
 
 def test_ascii_is_folded_as_any_other_text():
@@ -220,14 +220,14 @@ def test_ascii_is_folded_as_any_other_text():
         text = "".join(rng.choices("aZ7'' _-.\n", k=12))
         general = tokens(f"{text} \u00e9")[:-1]
         assert tokens(text) == general
-        assert starts(text) == [token.start for token in general]
-        assert folded(text) == [token.word for token in general]
+        assert token_starts(text) == [token.start for token in general]
+        assert folded_words(text) == [token.word for token in general]
 
 
 def test_folding_keeps_marks_that_are_letters():
-    assert folded("किताब") != folded("कताब")
-    assert len(folded("किताब")) == 1
-    assert folded("ガ") != folded("カ")
+    assert folded_words("किताब") != folded_words("कताब")
+    assert len(folded_words("किताब")) == 1
+    assert folded_words("ガ") != folded_words("カ")
 
 
 def test_a_possessive_or_an_elided_article_does_not_hide_a_phrase(library, programme, tmp_path):

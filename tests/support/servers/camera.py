@@ -13,7 +13,7 @@ from fractions import Fraction
 import av
 import numpy as np
 
-from longtake.core.media.frames import decode
+from longtake.core.media.frames import decode_clip
 from tests.ingest.media import RATE, number_in, picture
 from tests.support.processes import ROOT
 
@@ -64,7 +64,7 @@ def frames_in(recording):
     return [
         (time, number_in(frame) / RATE)
         for clip in clips
-        for time, frame in decode(clip, recording.video(clip))
+        for time, frame in decode_clip(clip, recording.video(clip))
     ]
 
 

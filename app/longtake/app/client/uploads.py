@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from longtake.app.client.connection import LibraryConnection
 from longtake.core.errors import AccessDenied, InputError, NotFound
-from longtake.core.media.fingerprints import FileClaim, content_of, fingerprint_of, version_of
+from longtake.core.media.fingerprints import FileIdentity, content_of, fingerprint_of, version_of
 from longtake.core.schema.base import Note
 from longtake.core.subtitles.sidecars import SubtitleFile, find_sidecar
 from longtake.core.telemetry import transfers
@@ -44,7 +44,7 @@ def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
     try:
         with path.open("rb") as file:
             status, digest = os.fstat(file.fileno()), sidecar.record.digest if sidecar else None
-            claim = FileClaim(fingerprint_of(file), version_of(status), subtitles=digest)
+            claim = FileIdentity(fingerprint_of(file), version_of(status), subtitles=digest)
             with suppress(NotFound):
                 return _ask(connection, request, claim)
             if status.st_size > MAX_UPLOAD_BYTES:
@@ -84,7 +84,7 @@ def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | 
     return found, "; ".join(note.text for note in notes)[:_LONGEST_NOTE] or None
 
 
-def _ask(connection: LibraryConnection, request: IndexRequest, claim: FileClaim) -> bytes:
+def _ask(connection: LibraryConnection, request: IndexRequest, claim: FileIdentity) -> bytes:
     known = request.model_copy(update={"source": f"{KNOWN_FILE}{claim}"})
     return connection.call("POST", "/streams", known)
 

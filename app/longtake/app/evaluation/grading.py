@@ -11,7 +11,7 @@ from longtake.app.evaluation.results import AskAttempt, EvalFailure, Grade, Grad
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError
 from longtake.core.models.protocols import Chat, Form, Meter, Request
-from longtake.core.text.folding import folded, places
+from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.schemas.ask import Usage
 
@@ -65,12 +65,12 @@ def matches(answer: str, target: str, options: Sequence[str] = ()) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    words = [_DIGITS.get(word, word) for word in folded(_ungrouped(text))]
+    words = [_DIGITS.get(word, word) for word in folded_words(_ungrouped(text))]
     return [word for word in words if word not in _ARTICLES] or words
 
 
 def _numbers(text: str) -> set[str]:
-    spelt = {_DIGITS[word] for word in folded(text) if word in _DIGITS}
+    spelt = {_DIGITS[word] for word in folded_words(text) if word in _DIGITS}
     return spelt | set(_NUMBER.findall(_ungrouped(text)))
 
 
@@ -84,7 +84,7 @@ def _ungrouped(text: str) -> str:
 
 
 def _holds(words: list[str], phrase: list[str]) -> bool:
-    return next(places(phrase, words), None) is not None
+    return next(phrase_positions(phrase, words), None) is not None
 
 
 class Mark(Form):

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from longtake.core.errors import InputError
-from longtake.core.text.charsets import text_in
+from longtake.core.text.charsets import decode_text
 
 # The public sets' files hold a few megabytes, and the largest about 35,000 questions.
 MAX_FILE_BYTES = 200_000_000
@@ -64,7 +64,7 @@ def read_bytes(path: Path) -> bytes:
 def decoded(content: bytes, path: Path) -> str:
     """Return the text, with every kind of line end as a line feed."""
     try:
-        return io.StringIO(text_in(content), newline=None).read()
+        return io.StringIO(decode_text(content), newline=None).read()
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
         raise InputError(

@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from longtake.core.errors import LongtakeError
 from longtake.core.scratch import sweep_scratch
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.catalog_entries import DamagedStream
 from longtake.core.storage.uploads import UPLOADS, delete_upload, upload_of
@@ -53,7 +53,7 @@ def _unwanted(catalog: Catalog, uploads: set[str]) -> set[str]:
         if isinstance(stream, DamagedStream):  # Any may be its own.
             return set()
         if (source := stream.source).upload in uploads:
-            with suppress(Unreadable):
+            with suppress(UnreadableRecord):
                 if catalog.has_ended(stream):
                     continue
             subtitles = source.sidecar and posixpath.join(UPLOADS, source.sidecar.name)

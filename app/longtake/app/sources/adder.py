@@ -35,7 +35,7 @@ class StreamAdder:
     def _add(self, source: Source, request: IndexOptions, *, move: bool) -> StreamInfo:
         catalog = Catalog(self.service.archive)
         try:
-            known = catalog.resumed_by(source, request.name)
+            known = catalog.find_resumable(source, request.name)
             is_replaced = bool(known and known.id == source.replaces)
             is_recorded = bool(known and not is_replaced and catalog.has_ended(known))
             if known and is_recorded and self._is_up_to_date(known, request):

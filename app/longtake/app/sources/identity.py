@@ -7,21 +7,21 @@ from pathlib import Path
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.media.fingerprints import (
     SAMPLES,
-    FileClaim,
-    completes,
+    FileIdentity,
     content_key,
     content_of,
-    extended,
+    extend_fingerprint,
     fingerprint_of,
     is_all_sampled,
+    is_completion_of,
     sampled_part,
     size_in,
 )
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Ending
-from longtake.core.schema.streams import Content, Source, Stream
-from longtake.core.storage.archive import Archive, Unreadable
-from longtake.core.storage.catalog import Catalog, is_called
+from longtake.core.schema.streams import ContentHashes, Source, Stream
+from longtake.core.storage.archive import Archive, UnreadableRecord
+from longtake.core.storage.catalog import Catalog, has_name
 from longtake.core.storage.recording import Recording
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.live.local import REGROWN_SUFFIX, growing_fingerprint
@@ -58,7 +58,7 @@ class FileMatcher:
         self._catalog = Catalog(archive)
         self._name = name
         self._streams = self._catalog.streams()
-        self._named = [stream for stream in self._streams if is_called(stream, name)]
+        self._named = [stream for stream in self._streams if has_name(stream, name)]
 
     def finished(self, source: Source, file: MediaFile) -> FileMatch:
         """Match a file that has been probed."""
@@ -85,7 +85,7 @@ class FileMatcher:
         begun = (stream for stream in self._named if _began_with(stream, path))
         return next((stream for stream in begun if not self._ending(stream)), None)
 
-    def claimed(self, claim: FileClaim) -> Stream | None:
+    def claimed(self, claim: FileIdentity) -> Stream | None:
         """Match a file on a client's machine by what the client says of it."""
         for stream in self._named:
             known = stream.source
@@ -101,7 +101,7 @@ class FileMatcher:
                 return stream
         return None
 
-    def rival(self, claim: FileClaim) -> Stream | None:
+    def rival(self, claim: FileIdentity) -> Stream | None:
         """Return the stream that has the wanted name, if this file can be no form of its own."""
         for stream in self._named:
             known, ending = stream.source, self._ending(stream)
@@ -123,7 +123,7 @@ class FileMatcher:
         return False
 
     def _ending(self, stream: Stream) -> Ending | None:
-        with suppress(Unreadable):  # One damaged stream must not keep other files out.
+        with suppress(UnreadableRecord):  # One damaged stream must not keep other files out.
             return Recording(self._archive, stream.id).ending()
         return None
 
@@ -142,7 +142,9 @@ class FileMatcher:
         if not version or (fingerprint(file), version_of(files)) != (sampled, version):
             raise InputError(f"{printable(file)} is being written; index it when it is whole")
         identity = {
-            "fingerprint": extended(sampled, content_key(content) if content else version),
+            "fingerprint": extend_fingerprint(
+                sampled, content_key(content) if content else version
+            ),
             "content": content,
             "versions": source.versions if source.upload else [version],
         }
@@ -160,7 +162,7 @@ class FileMatcher:
             return True
         return bool(source.content and self._holds(stream, source.content))
 
-    def _holds(self, stream: Stream, content: Content) -> bool:
+    def _holds(self, stream: Stream, content: ContentHashes) -> bool:
         known = stream.source
         earlier = known.content
         if not earlier and self.is_in_place(known):
@@ -200,7 +202,9 @@ class FileMatcher:
         is_flawed = not ending or ending.problem is not None
         if earlier := (ending and ending.content) or known.content:
             size = source.content.size if source.content else size_in(source.fingerprint)
-            return completes(content_chunks(files_of(file)), size, earlier, inner_holes=is_flawed)
+            return is_completion_of(
+                content_chunks(files_of(file)), size, earlier, inner_holes=is_flawed
+            )
         if known.kind == "growing":
             return _began_with(stream, file)
         return not playlist_at(file) and _had_samples(file, known.fingerprint)

@@ -10,11 +10,11 @@ from uuid import uuid4
 
 from longtake.app.sources.identity import FileMatch, FileMatcher, moved_source, updated_source
 from longtake.core.errors import InputError, NotFound
-from longtake.core.media.fingerprints import FileClaim
+from longtake.core.media.fingerprints import FileIdentity
 from longtake.core.schema.base import Note
 from longtake.core.schema.streams import Address, Sidecar, Source, Stream
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.catalog import Catalog, name_is_taken
+from longtake.core.storage.catalog import Catalog, name_taken_error
 from longtake.core.storage.recording import Recording
 from longtake.core.storage.uploads import UPLOADS, store_upload
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
@@ -72,7 +72,7 @@ class SourceResolver:
                 programme=request.programme,
             )
         if place.startswith(KNOWN_FILE):
-            return self._claimed(FileClaim.parse(place.removeprefix(KNOWN_FILE)), request)
+            return self._claimed(FileIdentity.parse(place.removeprefix(KNOWN_FILE)), request)
         if os.path.isfile(place):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
             return self._local(Path(place).absolute(), request, permit)
         with suppress(OSError):
@@ -141,7 +141,7 @@ class SourceResolver:
             return moved_source(had, found.path)
         return had
 
-    def _claimed(self, claim: FileClaim, request: IndexRequest) -> Source:
+    def _claimed(self, claim: FileIdentity, request: IndexRequest) -> Source:
         matcher = FileMatcher(self._archive, request.name)
         known = matcher.claimed(claim)
         if known and self._can_go_on(known, matcher):
@@ -152,7 +152,7 @@ class SourceResolver:
                 return updated_source(known, found) if claim.version else known.source
         # Said now, before the file is sent in vain.
         if request.name is not None and not known and (holder := matcher.rival(claim)):
-            raise name_is_taken(holder.name)
+            raise name_taken_error(holder.name)
         raise NotFound("the library does not have that file; upload it")
 
     def _stored(

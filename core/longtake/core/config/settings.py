@@ -33,7 +33,7 @@ def default_home() -> Path:
 
 
 @dataclass(frozen=True)
-class Service:
+class EndpointSettings:
     """An OpenAI-compatible endpoint that the user named."""
 
     role: Literal["VLM", "LLM"]
@@ -275,24 +275,28 @@ class Settings(BaseModel):
     )
 
     @property
-    def vlm(self) -> Service | None:
+    def vlm(self) -> EndpointSettings | None:
         if not (self.vlm_url and self.vlm_model):
             return None
-        return Service(
+        return EndpointSettings(
             "VLM", self.vlm_url, self.vlm_model, self.vlm_key, self.vlm_ability or "full"
         )
 
     @property
-    def llm(self) -> Service | None:
+    def llm(self) -> EndpointSettings | None:
         """The VLM's endpoint by default. Its key is never sent to another address."""
         if self.llm_url and self.llm_model:
             key = self.llm_key or (self.vlm_key if self.llm_url == self.vlm_url else None)
-            return Service("LLM", self.llm_url, self.llm_model, key, self.llm_ability or "full")
+            return EndpointSettings(
+                "LLM", self.llm_url, self.llm_model, key, self.llm_ability or "full"
+            )
         if not (vlm := self.vlm):
             return None
         ability = self.llm_ability or ("full" if self.llm_model else vlm.ability)
         role: Literal["VLM", "LLM"] = "LLM" if self.llm_key else "VLM"
-        return Service(role, vlm.url, self.llm_model or vlm.model, self.llm_key or vlm.key, ability)
+        return EndpointSettings(
+            role, vlm.url, self.llm_model or vlm.model, self.llm_key or vlm.key, ability
+        )
 
     @property
     def retention(self) -> Retention:

@@ -10,7 +10,7 @@ MOST_STRETCHES_NAMED = 5
 TORN_ENDING_MS = 500
 
 
-class Damage:
+class DamageReport:
     def __init__(self, stretches: Iterable[tuple[int, int]] = ()) -> None:
         self._stretches = list(stretches)
         self._cut_short_at: int | None = None

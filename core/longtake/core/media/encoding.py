@@ -15,7 +15,7 @@ from longtake.core.media.rendering import BT709, Size
 from longtake.core.media.sound import Samples
 
 AAC_FRAME_SAMPLES = 1024
-USUAL_RATE = 48_000
+DEFAULT_SAMPLE_RATE = 48_000
 _BITS_PER_CHANNEL = 96_000
 
 
@@ -33,7 +33,7 @@ def add_h264(
 
 
 def add_aac(output: OutputContainer, rate: int, layout: str) -> av.AudioStream:
-    bit_rate = av.AudioLayout(layout).nb_channels * _BITS_PER_CHANNEL * rate // USUAL_RATE
+    bit_rate = av.AudioLayout(layout).nb_channels * _BITS_PER_CHANNEL * rate // DEFAULT_SAMPLE_RATE
     return output.add_stream("aac", rate, {"aac_coder": "fast"}, layout=layout, bit_rate=bit_rate)
 
 

@@ -12,7 +12,7 @@ from typing import BinaryIO, Self
 from urllib.parse import parse_qsl, urlencode
 
 from longtake.core.errors import InputError
-from longtake.core.schema.streams import Content
+from longtake.core.schema.streams import ContentHashes
 
 # A megabyte in all: quick on a network share, and spread so that a shared header is not enough.
 SAMPLES = 16
@@ -39,7 +39,7 @@ def fingerprint_of(file: BinaryIO, size: int | None = None, filled_samples: int 
     return f"{size}-{digest.hexdigest()[:32]}"
 
 
-def extended(sampled: str, whole: str) -> str:
+def extend_fingerprint(sampled: str, whole: str) -> str:
     """Make a fingerprint that tells apart files whose samples are alike."""
     return f"{sampled}.{hashlib.sha256(whole.encode()).hexdigest()[:32]}"
 
@@ -62,7 +62,7 @@ def version_of(status: os.stat_result) -> str:
     return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
 
 
-def content_of(chunks: Iterable[bytes]) -> Content:
+def content_of(chunks: Iterable[bytes]) -> ContentHashes:
     head, body = hashlib.sha256(), hashlib.sha256()
     holes: list[tuple[int, int]] = []
     size = filled = 0
@@ -80,15 +80,19 @@ def content_of(chunks: Iterable[bytes]) -> Content:
             filled = start + len(inner)
         size += len(chunk)
     holes += [(filled, size)] * (filled < size)
-    return Content(size=size, head=head.hexdigest()[:32], body=body.hexdigest()[:32], holes=holes)
+    return ContentHashes(
+        size=size, head=head.hexdigest()[:32], body=body.hexdigest()[:32], holes=holes
+    )
 
 
-def content_key(content: Content) -> str:
+def content_key(content: ContentHashes) -> str:
     """Return a text that two files share only if all their bytes are the same."""
     return f"{content.size}-{content.head}-{content.body}"
 
 
-def completes(chunks: Iterable[bytes], size: int, earlier: Content, *, inner_holes: bool) -> bool:
+def is_completion_of(
+    chunks: Iterable[bytes], size: int, earlier: ContentHashes, *, inner_holes: bool
+) -> bool:
     """Say whether a file of this size is an earlier one, with its zeros filled or more added.
 
     Without `inner_holes`, only zeros at the earlier file's end may have been filled.
@@ -118,10 +122,10 @@ _CONTENT = re.compile("([0-9]{1,18})-([0-9a-f]{32})-([0-9a-f]{32})")
 
 
 @dataclass(frozen=True)
-class FileClaim:
+class FileIdentity:
     fingerprint: str
     version: str | None = None
-    content: Content | None = None
+    content: ContentHashes | None = None
     subtitles: str | None = None
     """The digest of the subtitle file beside it."""
 
@@ -137,5 +141,5 @@ class FileClaim:
         if "content" in fields:
             if not (found := _CONTENT.fullmatch(fields["content"])):
                 raise InputError("that fingerprint's content is malformed; upload the file")
-            content = Content(size=int(found[1]), head=found[2], body=found[3])
+            content = ContentHashes(size=int(found[1]), head=found[2], body=found[3])
         return cls(fingerprint, fields.get("version"), content, fields.get("subtitles"))

@@ -16,7 +16,7 @@ from longtake.core.media.tonemap import tone_mapped
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.keys import moment, stream_prefix
+from longtake.core.storage.keys import stream_prefix, time_path
 from longtake.core.storage.recording import Recording
 
 # Above the 512 px that SmolVLM2 reads, and small enough to keep one a second for good.
@@ -33,7 +33,7 @@ def prepare_decoder(context: VideoCodecContext) -> None:
         context.thread_type = "NONE"
 
 
-def decode(
+def decode_clip(
     clip: Clip,
     video: bytes,
     on_damage: Callable[[float], None] = lambda _: None,
@@ -70,7 +70,7 @@ def decode(
         raise BadMedia(f"clip {clip.number} holds no picture that can be decoded")
 
 
-def as_shown(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) -> Image.Image:
+def display_picture(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) -> Image.Image:
     """Scale a frame down, and make it what a player would show."""
     if frame.interlaced_frame:
         frame = deinterlaced(frame)
@@ -88,20 +88,20 @@ def as_shown(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) -> Imag
     return ImageOps.mirror(picture) if clip.mirrored else picture
 
 
-class Frames:
+class StreamFrames:
     """One stream's pictures, as JPEG."""
 
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
         self._stream = stream
         self._recording = Recording(archive, stream)
-        self.bytes_kept = 0
+        self.keyframe_bytes = 0
 
     def keep(self, time: float, jpeg: bytes) -> None:
         self._archive.create(self._key(time), jpeg)
-        self.bytes_kept += len(jpeg)
+        self.keyframe_bytes += len(jpeg)
 
-    def kept_in(self, part: Clip | Scene) -> list[float]:
+    def keyframe_times(self, part: Clip | Scene) -> list[float]:
         """Return the times of its keyframes in order, with those that share another's vector."""
         folders = {self._key(time).rpartition("/")[0] for time in (part.start, part.end)}
         paths = (key.split("/") for folder in folders for key in self._archive.keys(folder))
@@ -120,7 +120,7 @@ class Frames:
     def near(self, time: float) -> bytes:
         """Return the keyframe that stands for this time, and decode only if there is none yet."""
         clip = next(self._recording.between(time, time), None)
-        kept = self.kept_in(clip) if clip else []
+        kept = self.keyframe_times(clip) if clip else []
         return (kept and self.kept(_standing_for(time, kept))) or self.at(time)
 
     def several(self, times: Iterable[float]) -> list[bytes]:
@@ -139,16 +139,16 @@ class Frames:
         if not self._recording.video_bytes(clip):
             return self._from_keyframes(clip, times)
         pictures: list[bytes] = []
-        frames = decode(clip, self._recording.video(clip))
+        frames = decode_clip(clip, self._recording.video(clip))
         shown, coming = next(frames), next(frames, None)
         for time in times:
             while coming and coming[0] <= time:
                 shown, coming = coming, next(frames, None)
-            pictures.append(to_jpeg(as_shown(clip, shown[1])))
+            pictures.append(to_jpeg(display_picture(clip, shown[1])))
         return pictures
 
     def _from_keyframes(self, clip: Clip, times: list[float]) -> list[bytes]:
-        kept = self.kept_in(clip)
+        kept = self.keyframe_times(clip)
         shown = (_standing_for(time, kept) for time in times if kept)
         pictures = [jpeg for time in shown if (jpeg := self.kept(time))]
         if len(pictures) < len(times):
@@ -156,7 +156,7 @@ class Frames:
         return pictures
 
     def _key(self, time: float) -> str:
-        return f"{stream_prefix(self._stream)}/keyframes/{moment(time)}.jpg"
+        return f"{stream_prefix(self._stream)}/keyframes/{time_path(time)}.jpg"
 
 
 def _standing_for(time: float, kept: list[float]) -> float:

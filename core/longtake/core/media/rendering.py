@@ -10,7 +10,7 @@ from av.video.reformatter import ColorRange, Colorspace, Interpolation, VideoRef
 from PIL import Image, ImageOps
 
 from longtake.core.media.filters import deinterlaced
-from longtake.core.media.frames import as_shown, decode
+from longtake.core.media.frames import decode_clip, display_picture
 from longtake.core.media.tonemap import is_hdr
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
@@ -29,7 +29,7 @@ _BLACK_SIZE: Size = (320, 180)
 
 
 @dataclass(frozen=True)
-class Shown:
+class RenderedFrame:
     time: float
     """When it came on screen. The first of a range may have come before the range's start."""
     frame: av.VideoFrame
@@ -41,17 +41,17 @@ def upright_size(clip: Clip, most: Size) -> Size:
     if clip.is_sound_only:
         return _BLACK_SIZE
     sides = (clip.height, clip.width) if clip.rotation % 180 == 90 else (clip.width, clip.height)
-    return fitted(sides, most)
+    return fit_size(sides, most)
 
 
-def fitted(sides: Size, most: Size) -> Size:
+def fit_size(sides: Size, most: Size) -> Size:
     """Return an even size of about the same shape, which fits in `most` either way up."""
     scale = min(1, most[0] / max(sides), most[1] / min(sides))
     width, height = (max(2, 2 * round(side * scale / 2)) for side in sides)
     return width, height
 
 
-class Screen:
+class FrameRenderer:
     """A picture of another shape gets bars. Where there is no picture, the screen is black."""
 
     def __init__(self, size: Size) -> None:
@@ -59,7 +59,7 @@ class Screen:
         self._scaler = VideoReformatter()
         self._black = self._converted(av.VideoFrame.from_image(Image.new("RGB", size)))
 
-    def play(self, recording: Recording, start: float, end: float) -> Iterator[Shown]:
+    def play(self, recording: Recording, start: float, end: float) -> Iterator[RenderedFrame]:
         """Yield each frame that is on screen at some time from `start` to just before `end`."""
         reached = start
         for clip in recording.between(start, end):
@@ -67,13 +67,13 @@ class Screen:
                 yield from self._blackness(reached, clip.start)
                 rate = Fraction(clip.frame_rate or 25)
                 for time, frame in _on_screen(clip, recording.video(clip), start, end):
-                    yield Shown(time, self._drawn(clip, frame), rate)
+                    yield RenderedFrame(time, self._drawn(clip, frame), rate)
                 reached = clip.end
         yield from self._blackness(reached, end)
 
-    def _blackness(self, start: float, end: float) -> Iterator[Shown]:
+    def _blackness(self, start: float, end: float) -> Iterator[RenderedFrame]:
         for number in range(math.ceil(round(end - start, 3) * BLACK_RATE)):
-            yield Shown(start + number / BLACK_RATE, self._black, BLACK_RATE)
+            yield RenderedFrame(start + number / BLACK_RATE, self._black, BLACK_RATE)
 
     def _drawn(self, clip: Clip, frame: av.VideoFrame) -> av.VideoFrame:
         if frame.colorspace == _UNSTATED:
@@ -82,7 +82,7 @@ class Screen:
         fills = math.isclose(clip.width / clip.height, width / height, rel_tol=0.01)
         if fills and not (clip.rotation or clip.mirrored or is_hdr(frame)):
             return self._converted(deinterlaced(frame) if frame.interlaced_frame else frame)
-        picture = as_shown(clip, frame, max(self.size))
+        picture = display_picture(clip, frame, max(self.size))
         if picture.size != self.size:
             picture = ImageOps.pad(picture, self.size)
         return self._converted(av.VideoFrame.from_image(picture))
@@ -101,7 +101,7 @@ class Screen:
 def _on_screen(
     clip: Clip, video: bytes, start: float, end: float
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    frames = decode(clip, video)
+    frames = decode_clip(clip, video)
     # If the clip's own first picture is damaged, the next stands in for it.
     held = clip.start, next(frames)[1]
     for coming in frames:

@@ -51,7 +51,7 @@ SAMPLE_RATE = 16_000
 # A decoder needs a few packets before its output is right.
 LEAD_IN_SECONDS = 0.5
 # A smaller step between packets is the jitter of their times, not a hole in the sound.
-SHORTEST_HOLE_SECONDS = 0.03
+MIN_GAP_SECONDS = 0.03
 # A clip that was encoded alone starts with this much that overlaps the clip before it.
 ENCODER_LEAD_IN_SECONDS = 0.02
 # Packets are timed to the millisecond. The mean of this many places a stretch to about a sample,
@@ -145,7 +145,9 @@ def _decoded(
 
     Samples are counted from `start`. With no `layout`, each track keeps its own channels.
     """
-    tracks: defaultdict[str, _Track] = defaultdict(lambda: _Track(start, rate, layout))
+    tracks: defaultdict[str, _TrackDecoder] = defaultdict(
+        lambda: _TrackDecoder(start, rate, layout)
+    )
     for clip in recording.between(start - LEAD_IN_SECONDS, end):
         if clip.start >= end or not recording.video_bytes(clip):
             continue
@@ -179,7 +181,7 @@ def _setup(context: AudioCodecContext) -> tuple[object, ...]:
     return context.name, context.extradata, context.sample_rate, context.layout.nb_channels
 
 
-class _Track:
+class _TrackDecoder:
     """Decodes across clips as if they were one file, since each packet leans on the one before."""
 
     def __init__(self, origin: float, rate: int, layout: str | None) -> None:
@@ -187,7 +189,7 @@ class _Track:
         self._decoder: AudioCodecContext | None = None
         self._setup: tuple[object, ...] = ()
         self._reached = origin - LEAD_IN_SECONDS
-        self._run: _Run | None = None
+        self._run: _ResampledRun | None = None
 
     @property
     def held_from(self) -> float:
@@ -212,7 +214,7 @@ class _Track:
         for frame in frames:
             if self._run and not self._run.goes_on_with(self._reached, frame):
                 yield from self.finish()
-            self._run = self._run or _Run(self._reached, frame, *self._output)
+            self._run = self._run or _ResampledRun(self._reached, frame, *self._output)
             yield from self._run.add(self._reached, frame)
             self._reached += frame.samples / frame.rate
 
@@ -221,7 +223,7 @@ class _Track:
         return run.finish() if run else iter(())
 
 
-class _Run:
+class _ResampledRun:
     """Resamples an unbroken stretch as one. Its packets' times are too coarse to place them by."""
 
     def __init__(
@@ -243,7 +245,7 @@ class _Run:
         return self._start + self._given / self._rate
 
     def goes_on_with(self, time: float, frame: av.AudioFrame) -> bool:
-        return _form(frame) == self._form and abs(time - self._end) < SHORTEST_HOLE_SECONDS
+        return _form(frame) == self._form and abs(time - self._end) < MIN_GAP_SECONDS
 
     def add(self, time: float, frame: av.AudioFrame) -> Iterator[_Piece]:
         if len(self._roundings) < _PACKETS_TO_PLACE_BY:

@@ -5,7 +5,7 @@ from typing import Literal
 from longtake.core.schema.base import Blob, Box, EntityKind, Record
 
 
-class Look(Record):
+class FrameRegion(Record):
     """Where something can be seen."""
 
     time: float
@@ -19,7 +19,7 @@ class Sighting(Record):
     name: str
     named_by: Literal["detector", "small", "full"]
     description: str
-    look: Look
+    look: FrameRegion
     vector: Blob
 
 
@@ -39,7 +39,7 @@ class Caption(Record):
     """Past the scene's end, when the model was given words that rest on later footage."""
 
 
-class Verdict(Record):
+class MergeVerdict(Record):
     """The vision model's answer to a close call between two entities."""
 
     model: str

@@ -4,7 +4,7 @@ from datetime import datetime
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note, Record
-from longtake.core.schema.streams import Content
+from longtake.core.schema.streams import ContentHashes
 
 
 class Cue(Record):
@@ -72,7 +72,7 @@ class Ending(Record):
     problem: str | None = None
     """What could not be read, when the source was damaged."""
     notes: list[Note] = []
-    content: Content | None = None
+    content: ContentHashes | None = None
     """What a growing file held by then."""
 
 

@@ -3,10 +3,10 @@
 from typing import Literal
 
 from longtake.core.schema.base import Blob, EntityKind, Record
-from longtake.core.schema.captions import Look
+from longtake.core.schema.captions import FrameRegion
 
 
-class Claim(Record):
+class NameEvidence(Record):
     """One occasion on which the footage gave someone a name."""
 
     name: str
@@ -15,16 +15,16 @@ class Claim(Record):
     known_at: float
 
 
-class Former(Record):
+class FormerSightings(Record):
     """The sightings of an entity that an earlier captioning gave to one other."""
 
     sightings: int
     first: float
     """The time of the first of them, as that captioning saw it."""
 
-    def plus(self, other: "Former") -> "Former":
+    def plus(self, other: "FormerSightings") -> "FormerSightings":
         sightings = self.sightings + other.sightings
-        return Former(sightings=sightings, first=min(self.first, other.first))
+        return FormerSightings(sightings=sightings, first=min(self.first, other.first))
 
 
 class Entity(Record):
@@ -35,15 +35,15 @@ class Entity(Record):
     votes: dict[str, float]
     """What the models have called it, and how often."""
     description: str
-    look: Look
+    look: FrameRegion
     sightings: int
     last_seen: float
     vector: Blob
     """The mean of its sightings' unit vectors."""
     merged: tuple[float, str] | None = None
     """From what footage time it was known to be which other entity."""
-    claims: list[Claim] = []
-    formerly: dict[str, Former] = {}
+    claims: list[NameEvidence] = []
+    formerly: dict[str, FormerSightings] = {}
     """By the ids that its sightings had before their scenes were captioned again."""
 
     @property
@@ -58,7 +58,7 @@ class Entity(Record):
         return next((name for known_at, name in reversed(self.names) if known_at <= until), None)
 
 
-class Doubt(Record):
+class MergeCandidate(Record):
     """A new entity that may be a known one. They stay apart unless the vision model says so."""
 
     entity: Entity

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 
-from longtake.core.schema.entities import Claim
-from longtake.core.text.folding import folded
+from longtake.core.schema.entities import NameEvidence
+from longtake.core.text.folding import folded_words
 
 _HONORIFICS = """
 capt captain cllr col councillor dame dr gen gov governor lt mayor miss mr mrs ms president prof
@@ -20,28 +20,30 @@ _NAMES_KEPT = 8
 _SAME_SPELLING = 0.87
 
 
-def kept(claims: Iterable[Claim]) -> list[Claim]:
+def prune_evidence(claims: Iterable[NameEvidence]) -> list[NameEvidence]:
     """Keep each occasion once, and only the first few of the first few spellings."""
-    occasions: dict[tuple[str, float], Claim] = {}
+    occasions: dict[tuple[str, float], NameEvidence] = {}
     for claim in sorted(claims, key=lambda each: (each.known_at, each.time, each.source)):
         occasions.setdefault((claim.source, claim.time), claim)
-    spellings: dict[tuple[str, str], list[Claim]] = {}
+    spellings: dict[tuple[str, str], list[NameEvidence]] = {}
     for claim in occasions.values():
         spellings.setdefault((claim.source, claim.name), []).append(claim)
     first = sorted(spellings.values(), key=lambda same: same[0].source != "strap")[:_NAMES_KEPT]
     return [claim for same in first for claim in same[:_KEPT_FOR_A_NAME]]
 
 
-def agreed(claims: Iterable[Claim], until: float) -> Claim | None:
+def agreed_name(claims: Iterable[NameEvidence], until: float) -> NameEvidence | None:
     """Return the name that was clear by then, if one was.
 
     One that was stored from speech counts for nothing: it may have been a voice-over's.
     """
-    known = kept(each for each in claims if each.known_at <= until and each.source == "strap")
+    known = prune_evidence(
+        each for each in claims if each.known_at <= until and each.source == "strap"
+    )
     if not known:
         return None
 
-    def support(claim: Claim) -> tuple[int, int, int]:
+    def support(claim: NameEvidence) -> tuple[int, int, int]:
         alike = sum(is_same_name(claim.name, other.name) for other in known)
         return len(claim.name.split()) > 1, alike, sum(claim.name == each.name for each in known)
 
@@ -51,7 +53,7 @@ def agreed(claims: Iterable[Claim], until: float) -> Claim | None:
 
 
 def is_same_name(one: str, other: str) -> bool:
-    shorter, longer = sorted((folded(one), folded(other)), key=len)
+    shorter, longer = sorted((folded_words(one), folded_words(other)), key=len)
     if set(shorter) <= set(longer):
         return True
     spellings = "".join(shorter), "".join(longer)

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from longtake.core.schema.base import Box, EntityKind, Record
-from longtake.core.schema.captions import Look
+from longtake.core.schema.captions import FrameRegion
 from longtake.core.schema.speech import Word
 
 """Written before a stream's first entry. Progress without it was written across a wipe.
@@ -12,10 +12,10 @@ Raising its number has every index refilled from its archive, for a change to th
 """
 
 # Tags of entities.
-NAMED, MERGED = "is:named", "is:merged"
+NAMED_TAG, MERGED_TAG = "is:named", "is:merged"
 
 
-def showing_entity(entity: str) -> str:
+def entity_tag(entity: str) -> str:
     """The tag of the captions that it is in. No folded word has a colon."""
     return f"entity:{entity}"
 
@@ -25,7 +25,7 @@ def name_tags(words: list[str]) -> list[str]:
     return [f"name:{word}" for word in words]
 
 
-def merged_into(entity: str) -> str:
+def merged_into_tag(entity: str) -> str:
     return f"into:{entity}"
 
 
@@ -35,7 +35,7 @@ class Mention(Record):
     called: str
     in_text: bool
     """The caption's words use `called` for this entity, so its shared name can stand in."""
-    look: Look
+    look: FrameRegion
 
 
 class CaptionItem(Record):
@@ -54,10 +54,10 @@ class SpeechItem(Record):
 
     @property
     def spaced_words(self) -> list[Word]:
-        return apart(self.words)
+        return with_leading_space(self.words)
 
 
-def apart(words: list[Word]) -> list[Word]:
+def with_leading_space(words: list[Word]) -> list[Word]:
     """Put a space before a line's first word, so that it can follow another line."""
     return [word._replace(text=f" {word.text.lstrip()}") for word in words[:1]] + words[1:]
 
@@ -69,6 +69,6 @@ class TextItem(Record):
     moving: bool = False
 
 
-def formerly(entity: str) -> str:
+def former_entity_tag(entity: str) -> str:
     """Return the tag of the entities that have sightings which were this one's."""
     return f"was:{entity}"

@@ -6,10 +6,10 @@ from pydantic import Field
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note, Record
-from longtake.core.schema.entities import Doubt, Entity
-from longtake.core.schema.ocr import Showing
-from longtake.core.schema.retention import Notice
-from longtake.core.schema.scans import Change, Scene
+from longtake.core.schema.entities import Entity, MergeCandidate
+from longtake.core.schema.ocr import TextBlock
+from longtake.core.schema.retention import RetentionNotice
+from longtake.core.schema.scans import FrameChange, Scene
 from longtake.core.schema.speech import Line, Word
 
 Sense = Literal["hear", "read"]
@@ -58,8 +58,8 @@ class OpenScene(Record):
     start: float
     cut: bool
     novelty: float = 0
-    decided: list[Change] = Field(default_factory=list)
-    undecided: list[Change] = Field(default_factory=list)
+    decided: list[FrameChange] = Field(default_factory=list)
+    undecided: list[FrameChange] = Field(default_factory=list)
 
 
 class Planned(Record):
@@ -105,10 +105,10 @@ class SceneCaptioned(Record):
     brief: str
     entities: list[Entity]
     """One for each of the caption's sightings, as it stands after this scene."""
-    doubts: list[Doubt]
+    doubts: list[MergeCandidate]
 
 
-class Heard(Record):
+class SpeechRecognized(Record):
     kind: Literal["heard"] = "heard"
     start: float
     end: float
@@ -127,21 +127,21 @@ class Heard(Record):
     notes: list[Note] = []
 
 
-class Read(Record):
+class TextRecognized(Record):
     kind: Literal["read"] = "read"
     start: float
     end: float
     text_model: str
-    showings: list[Showing]
+    showings: list[TextBlock]
     """New ones, and earlier ones that are still on screen."""
-    kept: list[Showing] = []
+    kept: list[TextBlock] = []
     """Those on either side whose ends have moved. None is new."""
     withdrawn: list[str] = []
     early: bool = False
     unread: Ranges = []
 
 
-class Passed(Record):
+class RangesSkipped(Record):
     """A stage is done with these ranges, and has nothing to show for them."""
 
     kind: Literal["passed"] = "passed"
@@ -150,14 +150,14 @@ class Passed(Record):
     problem: str | None = None
 
 
-class DoubtSettled(Record):
+class MergeDecided(Record):
     """The oldest doubt is settled. A merge gives the entity that went, then the one that stays."""
 
     kind: Literal["settled"] = "settled"
     merge: tuple[Entity, Entity] | None
 
 
-class Judged(Record):
+class NamesDecided(Record):
     """Each strap or introduction that starts in this range has named someone, or will not."""
 
     kind: Literal["judged"] = "judged"
@@ -189,7 +189,7 @@ class Expired(Record):
     everything: Horizon = Horizon()
     cause: str = ""
     """The limits that moved the horizons."""
-    notice: Notice | None = None
+    notice: RetentionNotice | None = None
 
 
 class Swept(Record):
@@ -202,12 +202,12 @@ Entry = (
     Planned
     | ClipReduced
     | Ended
-    | Heard
-    | Read
+    | SpeechRecognized
+    | TextRecognized
     | SceneCaptioned
-    | Passed
-    | DoubtSettled
-    | Judged
+    | RangesSkipped
+    | MergeDecided
+    | NamesDecided
     | Expired
     | Swept
 )

@@ -4,7 +4,7 @@ from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Blob, Box, Record
 
 
-class Showing(Record):
+class TextBlock(Record):
     """One block of text, for as long as it stays on screen."""
 
     id: str
@@ -23,13 +23,13 @@ class Showing(Record):
     """The picture has been cut since it went, so the same words would be a new showing."""
 
 
-class Reading(Record):
+class OcrResult(Record):
     """READ's result for one window."""
 
     text_model: str
     start: float
     end: float
-    showings: list[Showing]
+    showings: list[TextBlock]
     unread: Ranges = []
     """Where, between `start` and `end`, text was seen and could not be read."""
     cuts: list[float] = []

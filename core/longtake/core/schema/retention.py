@@ -64,7 +64,7 @@ class Retention:
         return replace(self, video=replace(self.video, age=stream.keep or self.video.age))
 
 
-class Notice(Record):
+class RetentionNotice(Record):
     """The limits on a stream that its user has been told of."""
 
     limits: Retention

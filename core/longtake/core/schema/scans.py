@@ -23,7 +23,7 @@ class Thumbnail(Record):
     pixels: Blob
 
 
-class Change(Record):
+class FrameChange(Record):
     time: float
     step: float
     """How far this frame is from the one before it."""
@@ -41,7 +41,7 @@ class Scan(Record):
     model: str
     keyframes: list[Keyframe]
     picture_bytes: int = 0
-    changes: list[Change]
+    changes: list[FrameChange]
     head: list[Thumbnail]
     tail: list[Thumbnail]
     """The first and last frames, from which the reducer scores the joins between clips."""

@@ -52,7 +52,7 @@ class Line(Record):
         return time_key(self.start)
 
 
-class Hearing(Record):
+class SpeechResult(Record):
     """HEAR's result for one window. A model's lines run on into the margins."""
 
     text_model: str

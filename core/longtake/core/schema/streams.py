@@ -10,7 +10,7 @@ from longtake.core.text import urls
 from longtake.core.text.stream_names import is_secret_from
 
 
-def as_of_today(stream: Any) -> Any:
+def _migrate_feed(stream: Any) -> Any:
     """Take a stream's JSON. What is not such a stream is left for its validation to judge."""
     match stream:
         case {
@@ -18,7 +18,7 @@ def as_of_today(stream: Any) -> Any:
             "name": str(name),
             "source": {"address": {"url": str(url)}} as source,
         }:
-            derived = {"path": urls.shown(url), "fingerprint": urls.fingerprint(url)}
+            derived = {"path": urls.redacted(url), "fingerprint": urls.fingerprint(url)}
             stream = stream | {"source": source | derived}
             # An entry with no such field was named after its URL's last part, whatever that was.
             if "former_name" not in stream and is_secret_from(url, name):
@@ -48,7 +48,7 @@ class Sidecar(Record):
     language: str | None = None
 
 
-class Content(Record):
+class ContentHashes(Record):
     """Hashes of every byte of a file, from which its finished form can be recognised too."""
 
     size: int
@@ -73,7 +73,7 @@ class Source(Record):
     """Where an upload lies in the archive, until all of it is recorded."""
     fingerprint: str
     """The same source has the same one. A file's begins with its size and a hash of samples."""
-    content: Content | None = None
+    content: ContentHashes | None = None
     versions: list[str] = []
     """What storage has said of files that hold this content, so that they need not be read."""
     replaces: str | None = None
@@ -109,13 +109,13 @@ class Stream(Record):
     @model_validator(mode="before")
     @classmethod
     def _migrated(cls, stored: Any) -> Any:
-        return as_of_today(stored)
+        return _migrate_feed(stored)
 
     @property
     def shown_source(self) -> str:
         """Its source's path, with the part of a URL that is its name left in."""
         address = self.source.address
-        return urls.shown(address.url, self.name) if address else self.source.path
+        return urls.redacted(address.url, self.name) if address else self.source.path
 
 
 class ListedAlert(Record):

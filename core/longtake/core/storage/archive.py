@@ -14,9 +14,9 @@ from obstore.exceptions import AlreadyExistsError, BaseError
 from obstore.store import LocalStore, ObjectStore
 from pydantic import BaseModel, ValidationError
 
-from longtake.core.disk import DiskFull, Floor, says_no_room, sync
+from longtake.core.disk import DiskFull, MinFreeSpace, disk_full_reason, sync
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
-from longtake.core.parallel import map_at_once
+from longtake.core.parallel import parallel_map
 from longtake.core.schema.base import FORMAT_VERSION, ArchiveFormat
 from longtake.core.storage import buckets
 from longtake.core.storage.keys import damage_key
@@ -38,12 +38,12 @@ Content = bytes | BaseModel | Iterator[bytes]
 log = get_logger()
 
 
-class Unreadable(LongtakeError):
+class UnreadableRecord(LongtakeError):
     """A stored record does not parse, or is missing."""
 
 
-def missing(what: str) -> Unreadable:
-    return Unreadable(
+def missing_record_error(what: str) -> UnreadableRecord:
+    return UnreadableRecord(
         f"{what} is missing from the archive; restore it from a backup, or remove the stream and "
         "index it again"
     )
@@ -57,10 +57,10 @@ class Archive:
 
     def __init__(self, place: Path | str, min_free_gigabytes: float | None = None) -> None:
         self.place = place
-        self.floor = Floor(place, min_free_gigabytes) if isinstance(place, Path) else None
+        self.floor = MinFreeSpace(place, min_free_gigabytes) if isinstance(place, Path) else None
         self.clip_counts: dict[str, int] = {}
         """The most clips that each stream was seen to have, to start the next count from."""
-        self.damage_met: dict[str, str] = {}
+        self.damage_found: dict[str, str] = {}
         """Why a record could not be read, under its stream's folder."""
         self._folder = place if isinstance(place, Path) else None
         self._format_is_known = False
@@ -95,7 +95,7 @@ class Archive:
 
     def map_reads(self, read: Callable[[T], V], items: Iterable[T]) -> list[V]:
         """Threads hide a bucket's delay. On a folder they only add their own."""
-        return list(map(read, items)) if self._folder else map_at_once(read, items)
+        return list(map(read, items)) if self._folder else parallel_map(read, items)
 
     def exists(self, key: str) -> bool:
         return self.head(key) is not None
@@ -114,19 +114,19 @@ class Archive:
     def read(self, key: str, kind: type[R]) -> R | None:
         try:
             return self._read(key, kind)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             if key.startswith("streams/"):
                 self.note_damage("/".join(key.split("/")[:2]), str(error))
             raise
 
     def note_damage(self, folder: str, cause: str) -> None:
         """Remember that a stream is damaged, and leave a mark for other processes to check it."""
-        if folder not in self.damage_met:
-            self.damage_met[folder] = cause
+        if folder not in self.damage_found:
+            self.damage_found[folder] = cause
             with suppress(Unavailable):  # The caller reports the damage, which matters more.
                 self.replace(damage_key(folder), b"")
 
-    def read_fixed(self, key: str, kind: type[R]) -> R | None:
+    def read_immutable(self, key: str, kind: type[R]) -> R | None:
         """Read a record that never changes once written. A bucket is asked for it only once."""
         with suppress(KeyError):
             return cast(R, self._remembered(key, kind))
@@ -136,7 +136,7 @@ class Archive:
         """Read something that can be made again. If it is damaged, set it aside as if absent."""
         try:
             return self._read(key, kind)
-        except Unreadable:
+        except UnreadableRecord:
             log.warning("damaged_record_set_aside", key=key)
             with self._storage(), suppress(FileNotFoundError):
                 obstore.rename(self._store, key, f"{key}.damaged")
@@ -234,7 +234,7 @@ class Archive:
         try:
             return kind.model_validate_json(stored)
         except ValidationError as error:
-            raise Unreadable(
+            raise UnreadableRecord(
                 f"{self.place}/{key} is damaged; restore it from a backup, or remove its stream "
                 "and index it again"
             ) from error
@@ -295,7 +295,7 @@ class Archive:
             up.set(1)
         except (BaseError, OSError) as error:
             up.set(0)
-            if self._folder and (full := says_no_room(error)):
+            if self._folder and (full := disk_full_reason(error)):
                 raise DiskFull(
                     f"the disk of {self.place} is full ({full}); free some space"
                 ) from None

@@ -11,11 +11,11 @@ from uuid import uuid4
 from longtake.core.disk import DiskFull
 from longtake.core.errors import InputError, NotFound, Unavailable
 from longtake.core.index import Index
-from longtake.core.parallel import map_at_once
+from longtake.core.parallel import parallel_map
 from longtake.core.schema.streams import ListedAlert, Source, Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog_entries import DamagedStream, read_entries, stored_ids
-from longtake.core.storage.keys import alerts_prefix, entry_key, moment, name_key, stream_prefix
+from longtake.core.storage.keys import alerts_prefix, entry_key, name_key, stream_prefix, time_path
 from longtake.core.storage.recording import Recording
 from longtake.core.storage.uploads import delete_upload
 from longtake.core.text import urls
@@ -36,22 +36,22 @@ class Catalog:
         if stream and not self.is_removed(stream.id):
             return stream
         streams = self.streams()
-        if stream := next((each for each in streams if is_called(each, name)), None):
+        if stream := next((each for each in streams if has_name(each, name)), None):
             return stream
         close = get_close_matches(name, [each.name for each in streams], 1)
         remedy = f"did you mean {close[0]!r}?" if close else "`longtake streams` lists them"
         raise NotFound(f"no stream is named {name!r}; {remedy}")
 
-    def made_from(self, fingerprint: str, name: str | None) -> Stream | None:
+    def find_by_fingerprint(self, fingerprint: str, name: str | None) -> Stream | None:
         """Return the stream that a file with this fingerprint would resume."""
         for known in self.streams():
-            if known.source.fingerprint == fingerprint and is_called(known, name):
+            if known.source.fingerprint == fingerprint and has_name(known, name):
                 return known
         return None
 
-    def resumed_by(self, source: Source, name: str | None) -> Stream | None:
+    def find_resumable(self, source: Source, name: str | None) -> Stream | None:
         """Return the stream that this source would go on with, or replace."""
-        named = [stream for stream in self.streams() if is_called(stream, name)]
+        named = [stream for stream in self.streams() if has_name(stream, name)]
         same = [stream for stream in named if stream.source.fingerprint == source.fingerprint]
         if source.kind not in ("feed", "pipe"):
             replaced = [stream for stream in named if stream.id == source.replaces]
@@ -68,7 +68,7 @@ class Catalog:
         """Return the stream that this source resumes, or a new one."""
         if name is not None:
             check_name(name)
-        if known := self.resumed_by(source, name):
+        if known := self.find_resumable(source, name):
             return self._resume(known, source, live=live)
         stem = name or default_name(source.address.url if source.address else source.path)
         taken = self.streams() if name else []
@@ -82,16 +82,16 @@ class Catalog:
                 created=datetime.now(UTC),
             )
             self._free(key := entry_key(stream.name))
-            is_taken = any(is_called(other, stream.name) for other in taken)
+            is_taken = any(has_name(other, stream.name) for other in taken)
             if not is_taken and self._archive.create(key, stream):
                 self._copy_name(stream)
                 return stream
             # Another process may have just admitted the same source.
-            if known := self.resumed_by(source, name):
+            if known := self.find_resumable(source, name):
                 return known
             if name is not None:
                 break
-        raise name_is_taken(stem)
+        raise name_taken_error(stem)
 
     def _resume(self, known: Stream, source: Source, *, live: bool) -> Stream:
         choices = _agreed_choices(known, source)
@@ -176,7 +176,7 @@ class Catalog:
     def erase_alerts(self, stream_id: str, before: float | None = None) -> None:
         """Each goes after its listings, so that this can be cut short and repeated."""
         archive, prefix = self._archive, alerts_prefix(stream_id)
-        edge = f"{prefix}/{':' if before is None else moment(before)}"
+        edge = f"{prefix}/{':' if before is None else time_path(before)}"
 
         def erase(key: str) -> None:
             alert = archive.read_result(key, ListedAlert) if key.endswith(".json") else None
@@ -185,7 +185,7 @@ class Catalog:
 
         for folder in (f"{prefix}/{each}" for each in archive.folders(prefix)):
             if folder < edge:
-                map_at_once(erase, [key for key in archive.keys(folder) if key < edge])
+                parallel_map(erase, [key for key in archive.keys(folder) if key < edge])
 
     def erase_if_removed(self, stream_id: str, index: Index) -> None:
         """For a writer that may have gone on after its stream was removed."""
@@ -209,12 +209,12 @@ class Catalog:
         self._archive.replace(_key_of(stream), stream)
 
     def _entry(self, key: str) -> Stream | None:
-        with suppress(Unreadable):  # `streams` lists it as damaged.
+        with suppress(UnreadableRecord):  # `streams` lists it as damaged.
             return self._archive.read(key, Stream)
         return None
 
 
-def is_called(stream: Stream, name: str | None) -> bool:
+def has_name(stream: Stream, name: str | None) -> bool:
     """Say whether a stream goes by this name. With no name, any stream will do."""
     return name is None or entry_key(name) in (entry_key(stream.name), _key_of(stream))
 
@@ -224,7 +224,7 @@ def successor_id(stream: Stream) -> str:
     return sha256(stream.id.encode()).hexdigest()[:32]
 
 
-def name_is_taken(name: str) -> InputError:
+def name_taken_error(name: str) -> InputError:
     return InputError(f"the name {name!r} belongs to another file; choose another name")
 
 

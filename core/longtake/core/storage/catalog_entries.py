@@ -8,7 +8,7 @@ from hashlib import sha256
 
 from longtake.core.errors import InputError
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.keys import entry_key, name_key, stream_prefix
 from longtake.core.text.ages import FOREVER
 from longtake.core.text.stream_names import check_name
@@ -39,7 +39,7 @@ def read_entries(archive: Archive) -> list[Stream]:
     def read(key: str) -> Stream | str | None:
         try:
             return archive.read(key, Stream)
-        except Unreadable:
+        except UnreadableRecord:
             return key
 
     # Listed first, since a stream has its entry before its folder.

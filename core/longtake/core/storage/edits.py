@@ -7,9 +7,9 @@ from functools import lru_cache
 from uuid import uuid4
 
 from longtake.core.schema.edits import Edit, EditEntry, EditSnapshot, Rename, Undo
-from longtake.core.storage.archive import Archive, Unreadable
-from longtake.core.storage.keys import numbered, stream_prefix
-from longtake.core.text.folding import folded
+from longtake.core.storage.archive import Archive, UnreadableRecord
+from longtake.core.storage.keys import number_path, stream_prefix
+from longtake.core.text.folding import folded_words
 
 _STREAMS_REMEMBERED = 256
 
@@ -40,7 +40,7 @@ class Edits:
                 self.joined.setdefault(edit.entity, []).append(edit.into)
                 self.joined.setdefault(edit.into, []).append(edit.entity)
         for entity, name in self.names.items():
-            for word in folded(name):
+            for word in folded_words(name):
                 self.by_word.setdefault(word, []).append(entity)
 
 
@@ -97,7 +97,7 @@ class EditLog:
         return number
 
     def _readable(self, position: int) -> EditEntry | None:
-        with suppress(Unreadable):  # The archive remembers it, so the stream shows as failed.
+        with suppress(UnreadableRecord):  # The archive remembers it, so the stream shows as failed.
             return self._at(position)
         return None
 
@@ -105,7 +105,7 @@ class EditLog:
         return self._archive.read(self._key(position), EditEntry)
 
     def _key(self, position: int) -> str:
-        return f"{self._prefix}/{numbered(position)}.json"
+        return f"{self._prefix}/{number_path(position)}.json"
 
 
 @lru_cache(_STREAMS_REMEMBERED)

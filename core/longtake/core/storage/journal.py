@@ -9,11 +9,11 @@ from longtake.core.schema.journal import (
     Entry,
 )
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.keys import numbered, stream_prefix
+from longtake.core.storage.keys import number_path, stream_prefix
 from longtake.core.storage.numbering import end_of
 
 
-class _Stored(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
+class _StoredEntry(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
     pass
 
 
@@ -27,7 +27,7 @@ class Journal:
         return self._archive.create(self._key(position), entry)
 
     def at(self, position: int) -> Entry | None:
-        stored = self._archive.read(self._key(position), _Stored)
+        stored = self._archive.read(self._key(position), _StoredEntry)
         return stored.root if stored else None
 
     def stored_at(self, position: int) -> float | None:
@@ -44,4 +44,4 @@ class Journal:
             position += 1
 
     def _key(self, position: int) -> str:
-        return f"{self._prefix}/{numbered(position)}.json"
+        return f"{self._prefix}/{number_path(position)}.json"

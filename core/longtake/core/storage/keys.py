@@ -19,7 +19,7 @@ def name_key(stream_id: str) -> str:
 PER_FOLDER = 1000
 
 
-def numbered(number: int) -> str:
+def number_path(number: int) -> str:
     return f"{number // PER_FOLDER:06d}/{number % PER_FOLDER:03d}"
 
 
@@ -27,7 +27,7 @@ def stream_prefix(stream: str) -> str:
     return f"streams/{stream}"
 
 
-def moment(time: float) -> str:
+def time_path(time: float) -> str:
     """Spread things that are named by their time over folders of a thousand seconds."""
     key = time_key(time)
     return f"{key[:-6]}/{key[-6:]}"

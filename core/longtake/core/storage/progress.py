@@ -7,14 +7,14 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.schema.progress import Progress
 
 PROGRESS_KEY = "progress"
-FOUNDATION_KEY = "foundation-4"
+MARKER_KEY = "foundation-4"
 
 # More than a stream has: its progress, its foundation, and those of earlier versions.
 _PROGRESS_ITEMS = 8
 
 
 def read_progress(index: Index, stream: str) -> Progress:
-    items = index.get("progress", stream, [FOUNDATION_KEY, PROGRESS_KEY])
+    items = index.get("progress", stream, [MARKER_KEY, PROGRESS_KEY])
     return Progress.model_validate(_founded(items).get(stream, {}))
 
 
@@ -24,5 +24,5 @@ def progress_bodies(index: Index, streams: Sequence[str]) -> dict[str, dict[str,
 
 
 def _founded(items: list[Item]) -> dict[str, dict[str, Any]]:
-    founded = {item.stream for item in items if item.key == FOUNDATION_KEY}
+    founded = {item.stream for item in items if item.key == MARKER_KEY}
     return {e.stream: e.body for e in items if e.key == PROGRESS_KEY and e.stream in founded}

@@ -8,8 +8,8 @@ from contextlib import suppress
 from longtake.core import ranges
 from longtake.core.errors import BadMedia, NotFound
 from longtake.core.schema.clips import Clip, Ending, StoredManifest
-from longtake.core.storage.archive import Archive, Unreadable, missing
-from longtake.core.storage.keys import numbered, stream_prefix
+from longtake.core.storage.archive import Archive, UnreadableRecord, missing_record_error
+from longtake.core.storage.keys import number_path, stream_prefix
 from longtake.core.storage.numbering import Watermark, end_of
 from longtake.core.text.times import clock_range
 
@@ -42,13 +42,13 @@ class Recording:
         return self._archive.read(f"{self._prefix}/ending.json", Ending)
 
     def clip(self, number: int) -> Clip | None:
-        return self._archive.read_fixed(self._manifest_key(number), Clip)
+        return self._archive.read_immutable(self._manifest_key(number), Clip)
 
     def existing(self, number: int) -> Clip:
         """Return a clip that is known to have been stored."""
         if clip := self.clip(number):
             return clip
-        raise missing(f"clip {number}")
+        raise missing_record_error(f"clip {number}")
 
     def video(self, clip: Clip) -> bytes:
         video = self._archive.get(self._video_key(clip))
@@ -136,8 +136,8 @@ class Recording:
         return spans[: int(min(most, len(spans)))][::-1]
 
     def _manifest(self, number: int) -> StoredManifest | None:
-        with suppress(Unreadable):  # Whoever needs the clip itself reports it.
-            return self._archive.read_fixed(self._manifest_key(number), StoredManifest)
+        with suppress(UnreadableRecord):  # Whoever needs the clip itself reports it.
+            return self._archive.read_immutable(self._manifest_key(number), StoredManifest)
         return None
 
     def _is_missing(self, number: int) -> bool:
@@ -145,19 +145,25 @@ class Recording:
 
     def _end_of(self, number: int) -> float:
         """A clip that cannot be read ends where the next begins, so it hides no other."""
-        with suppress(Unreadable):
+        with suppress(UnreadableRecord):
             if clip := self.clip(number):
                 return clip.end
         later = map(self._manifest, range(number + 1, number + 1 + _LONGEST_HOLE))
         return next((each.start for each in later if each), float("inf"))
 
     def _manifest_key(self, number: int) -> str:
-        return f"{self._prefix}/clips/{numbered(number)}.json"
+        return f"{self._prefix}/clips/{number_path(number)}.json"
 
     def _video_key(self, clip: Clip) -> str:
         # With the range in the name, a stale ingester cannot replace the winner's footage.
-        return f"{self._prefix}/clips/{numbered(clip.number)}-{clip.start:.3f}-{clip.end:.3f}.mkv"
+        return (
+            f"{self._prefix}/clips/{number_path(clip.number)}-{clip.start:.3f}-{clip.end:.3f}.mkv"
+        )
 
 
 def _lost(clip: Clip) -> str:
-    return str(missing(f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"))
+    return str(
+        missing_record_error(
+            f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"
+        )
+    )

@@ -10,11 +10,11 @@ from longtake.core.schema.items import SpeechItem, TextItem
 
 _FIRST_PAGE = 256
 # A block may be timed by keyframes, and the first one after a cut comes this much later.
-LEAST_SHOWN_SECONDS = 0.35
+MIN_VISIBLE_SECONDS = 0.35
 
 
 @dataclass(frozen=True)
-class Passage:
+class SpanTranscript:
     speech: str
     blocks: list[str]
     """The text on screen, with its line breaks."""
@@ -26,9 +26,9 @@ class Passage:
         return list(dict.fromkeys(" ".join(each.split()) for each in self.blocks))
 
 
-def passages(
+def read_transcripts(
     index: Index, stream: str, spans: Sequence[Range], as_of: float | None = None
-) -> list[Passage]:
+) -> list[SpanTranscript]:
     """Return one for each span. The spans are in order, and do not overlap.
 
     A word belongs to the span that holds its midpoint, and text to each that it is seen in.
@@ -41,7 +41,7 @@ def passages(
     known = [0.0] * len(spans)
 
     def items(kind: Kind) -> Iterator[Item]:
-        return every_item(index, Where(kind, [stream], starts[0], spans[-1][1], as_of))
+        return all_items(index, Where(kind, [stream], starts[0], spans[-1][1], as_of))
 
     for item in items("speech"):
         for word in SpeechItem.model_validate(item.body).spaced_words:
@@ -54,24 +54,24 @@ def passages(
         for at in range(max(0, bisect_right(starts, item.start) - 1), len(spans)):
             if starts[at] >= item.end:
                 break
-            if shows(spans[at], item, block.time):
+            if is_text_visible(spans[at], item, block.time):
                 shown[at][block.text] = None
                 known[at] = max(known[at], item.known_at)
     return [
-        Passage("".join(words).strip(), list(blocks), known_at)
+        SpanTranscript("".join(words).strip(), list(blocks), known_at)
         for words, blocks, known_at in zip(said, shown, known, strict=True)
     ]
 
 
-def shows(span: Range, block: Item, read_at: float) -> bool:
+def is_text_visible(span: Range, block: Item, read_at: float) -> bool:
     """Say whether a block of text is on screen in a span, and does not merely seem to touch it."""
     start, end = span
     seconds = min(end, block.end) - max(start, block.start)
     is_throughout = block.start <= start < end <= block.end
-    return start <= read_at < end or is_throughout or seconds >= LEAST_SHOWN_SECONDS
+    return start <= read_at < end or is_throughout or seconds >= MIN_VISIBLE_SECONDS
 
 
-def every_item(index: Index, where: Where) -> Iterator[Item]:
+def all_items(index: Index, where: Where) -> Iterator[Item]:
     """Yield all the items of a short range, in time order."""
     limit = _FIRST_PAGE
     while len(found := index.ordered(where, limit)) == limit:

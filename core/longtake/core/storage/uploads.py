@@ -66,10 +66,10 @@ class _PartedFile(StoredFile):
 
     def open(self) -> BinaryIO:
         parts = [StoredFile(self.store, key, self.shown_as) for key in (self.key, *self.later)]
-        return io.BufferedReader(_Joined(parts))
+        return io.BufferedReader(_PartsReader(parts))
 
 
-class _Joined(SeekableReader):
+class _PartsReader(SeekableReader):
     """Reads parts as one file. All but the last have the size of the first."""
 
     def __init__(self, parts: list[StoredFile]) -> None:

@@ -7,7 +7,7 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 
 # A live source may send a cue after its footage. One that is later than this is not kept.
-LATEST_CUE_SECONDS = 15.0
+MAX_CUE_DELAY_SECONDS = 15.0
 
 
 def cues_between(archive: Archive, stream_id: str, start: float, end: float) -> list[Cue]:
@@ -17,7 +17,7 @@ def cues_between(archive: Archive, stream_id: str, start: float, end: float) -> 
     """
     cues: list[Cue] = []
     unfinished: list[Cue] = []
-    for clip in Recording(archive, stream_id).between(start, end + LATEST_CUE_SECONDS):
+    for clip in Recording(archive, stream_id).between(start, end + MAX_CUE_DELAY_SECONDS):
         finished = [cue.moved(clip.start) for cue in clip.cues]
         showing = [clip.open_cue.moved(clip.start)] if clip.open_cue else []
         taken_up = {cue.start for cue in finished + showing}

@@ -42,7 +42,7 @@ _LIKE_A_SENTENCE = re.compile(
 )
 
 
-def plain(text: str) -> str:
+def strip_markup(text: str) -> str:
     """Only the tags that subtitles use are dropped, so "a<b and c>d" stays."""
     text = _HIDDEN.sub("", _BREAK.sub("\n", text)).replace("\\h", " ")
     closed = {tag[2].lower() for tag in _TAG.finditer(text) if tag[1]}
@@ -60,11 +60,11 @@ def plain(text: str) -> str:
     return "\n".join(filter(None, (" ".join(line.split()) for line in lines)))
 
 
-def plain_event(event: bytes) -> str:
+def ass_event_text(event: bytes) -> str:
     """FFmpeg decodes every kind of text subtitle to an ASS event."""
     text = event.decode(errors="replace").split(",", _ASS_FIELDS_BEFORE_TEXT)[-1]
     text = _ASS_COMMENT.sub("", _ASS_DRAWING.sub("", text))
-    return plain(text.replace("\\{", "{").replace("\\}", "}"))
+    return strip_markup(text.replace("\\{", "{").replace("\\}", "}"))
 
 
 def is_typeset(event: bytes) -> bool:
@@ -77,7 +77,7 @@ def is_typeset(event: bytes) -> bool:
         return True
     # Dialogue is placed too, in subtitles that were made from a broadcast's captions.
     return bool(_PLACED.search(text)) and bool(
-        _TURNED.search(text) or not _LIKE_A_SENTENCE.search(plain_event(event)[-200:])
+        _TURNED.search(text) or not _LIKE_A_SENTENCE.search(ass_event_text(event)[-200:])
     )
 
 

@@ -11,12 +11,12 @@ from itertools import groupby
 
 from longtake.core.errors import InputError
 from longtake.core.schema.clips import Cue
-from longtake.core.subtitles.markup import plain
+from longtake.core.subtitles.markup import strip_markup
 from longtake.core.subtitles.spoken import ABUTTING_SECONDS
 
 # A hundred feature films, or a day of captions with a time on every word.
-MOST_SUBTITLE_BYTES = 20_000_000
-MOST_CUE_CHARACTERS = 10_000
+MAX_SUBTITLE_BYTES = 20_000_000
+MAX_CUE_CHARACTERS = 10_000
 TIME = r"(?:(\d{1,9}):)?(\d\d?):(\d\d?)(?:[,.:](\d{1,9}))?"
 _ARROW = r"(?:[-\u2013\u2014]{1,3} ?(?:>|&gt;)|\u2192)"
 _TIMING = re.compile(rf"{TIME}\s*{_ARROW}\s*{TIME}(?:\s.*)?")
@@ -40,7 +40,7 @@ OnFlaw = Callable[[str, int | None], None]
 
 
 @dataclass
-class _Block:
+class _CueBlock:
     line: int
     start: float
     end: float
@@ -49,7 +49,7 @@ class _Block:
     """Up to the next cue's times, so with that cue's number."""
 
 
-def decoded(content: bytes) -> str:
+def decode_subtitles(content: bytes) -> str:
     """Read Unicode, or a code page that is plain from the text. What is not read is U+FFFD."""
     import chardet  # It takes a sixth of a second, and most commands read no subtitles.
 
@@ -64,7 +64,7 @@ def decoded(content: bytes) -> str:
     return content.decode((is_sure and found["encoding"]) or "utf-8", errors="replace")
 
 
-def parse(text: str, name: str, on_flaw: OnFlaw | None = None) -> list[Cue]:
+def parse_subtitles(text: str, name: str, on_flaw: OnFlaw | None = None) -> list[Cue]:
     """Return the cues that can be read, in the order of their starts.
 
     Without `on_flaw`, the first flaw raises an `InputError`.
@@ -85,18 +85,18 @@ def parse(text: str, name: str, on_flaw: OnFlaw | None = None) -> list[Cue]:
     for block in blocks:
         if block is not blocks[-1]:
             is_numbered |= _drop_next_name(block.lines, is_numbered=is_numbered, is_vtt=is_vtt)
-        words = plain("\n".join(_without_notes(block.lines) if is_vtt else block.lines))
-        if len(words) > MOST_CUE_CHARACTERS:
-            on_flaw(f"has a cue of over {MOST_CUE_CHARACTERS:,} characters", block.line)
+        words = strip_markup("\n".join(_without_notes(block.lines) if is_vtt else block.lines))
+        if len(words) > MAX_CUE_CHARACTERS:
+            on_flaw(f"has a cue of over {MAX_CUE_CHARACTERS:,} characters", block.line)
             continue
-        if words != (words := legible(words)):
+        if words != (words := without_garbled_words(words)):
             on_flaw("has words that are not in UTF-8", block.line)
         if words and block.is_timed:
             cues.append(Cue(start=block.start, end=block.end, text=words))
     return sorted(cues, key=lambda cue: cue.start)
 
 
-def legible(text: str) -> str:
+def without_garbled_words(text: str) -> str:
     """Return the text without its words that were decoded wrongly, or not at all."""
     if not _GARBLED.search(text):
         return text
@@ -104,7 +104,7 @@ def legible(text: str) -> str:
     return "\n".join(row for row in rows if any(map(str.isalnum, row)))
 
 
-def unrolled(cue: Cue, before: Cue | None) -> Cue | None:
+def without_repeated_text(cue: Cue, before: Cue | None) -> Cue | None:
     """Return what a cue adds. Captions that scroll or grow begin with the end of the one before."""
     if not before or abs(cue.start - before.end) > ABUTTING_SECONDS:
         return cue
@@ -128,18 +128,18 @@ def seconds_of(hours: str | None, minutes: str, seconds: str, fraction: str | No
     return round(whole + int(fraction or 0) / 10.0 ** len(fraction or ""), 3)
 
 
-def _blocks(lines: list[str], on_flaw: OnFlaw) -> list[_Block]:
+def _blocks(lines: list[str], on_flaw: OnFlaw) -> list[_CueBlock]:
     """The first is whatever comes before any cue."""
-    blocks = [_Block(0, 0, 0)]
+    blocks = [_CueBlock(0, 0, 0)]
     for number, line in enumerate(lines, 1):
         if timing := _TIMING.fullmatch(line.strip()):
             start, end = seconds_of(*timing.groups()[:4]), seconds_of(*timing.groups()[4:])
             if end < start:
                 on_flaw("has a cue that ends before it starts", number)
-            blocks.append(_Block(number, start, end, is_timed=start <= end))
+            blocks.append(_CueBlock(number, start, end, is_timed=start <= end))
         elif _MEANT_AS_TIMING.match(line.strip()) and _has_fractions_or_arrow(line):
             on_flaw("has times that cannot be read", number)
-            blocks.append(_Block(number, 0, 0, is_timed=False))
+            blocks.append(_CueBlock(number, 0, 0, is_timed=False))
         else:
             blocks[-1].lines.append(line)
     return blocks

@@ -13,8 +13,13 @@ from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Cue
 from longtake.core.schema.streams import Sidecar
 from longtake.core.storage.buckets import StoredFile
-from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES, decoded, parse, unrolled
-from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
+from longtake.core.subtitles.parsing import (
+    MAX_SUBTITLE_BYTES,
+    decode_subtitles,
+    parse_subtitles,
+    without_repeated_text,
+)
+from longtake.core.subtitles.spoken import NOT_SPEECH, speech_cues
 from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable, read_failure
 
@@ -26,7 +31,7 @@ _KINDS = {"captions", "cc", "default", "sdh", "subs", "subtitles", "und"}
 File = Path | StoredFile
 
 
-class _Unreadable(Exception):
+class _UnreadableFile(Exception):
     """Says why, in words that follow the file's name."""
 
 
@@ -43,17 +48,19 @@ class SubtitleFile:
 
     def cues(self, shown_as: object) -> list[Cue]:
         """Return its cues, or raise an `InputError` at its first flaw."""
-        return _each_once(parse(decoded(self.content), printable(str(shown_as))))
+        return _each_once(parse_subtitles(decode_subtitles(self.content), printable(str(shown_as))))
 
     def read(self, shown_as: str) -> tuple[list[Cue], list[Note]]:
         """Return the cues that can be read and are speech, and notes of what was left out."""
         flaws: dict[str, list[int | None]] = {}
-        text = decoded(self.content)
-        if len(self.content) >= MOST_SUBTITLE_BYTES:
+        text = decode_subtitles(self.content)
+        if len(self.content) >= MAX_SUBTITLE_BYTES:
             text = text[: text.rfind("\n") + 1]
-            flaws[f"has more than the {MOST_SUBTITLE_BYTES // 10**6} MB that are read"] = [None]
-        cues = parse(text, shown_as, lambda flaw, line: flaws.setdefault(flaw, []).append(line))
-        speech = spoken(cues)
+            flaws[f"has more than the {MAX_SUBTITLE_BYTES // 10**6} MB that are read"] = [None]
+        cues = parse_subtitles(
+            text, shown_as, lambda flaw, line: flaws.setdefault(flaw, []).append(line)
+        )
+        speech = speech_cues(cues)
         outcome = "part of it is left out" if cues else "it is left out"
         notes = [
             _note(f"{shown_as} {e}{_places(lines)}, so {outcome}") for e, lines in flaws.items()
@@ -90,7 +97,7 @@ def find_sidecar(
     found = None
     while untried and not found:
         name = untried.pop(0)
-        if _is_permitted(place := beside(video, name), permit, needed=needed):
+        if _is_permitted(place := sibling_file(video, name), permit, needed=needed):
             found = _usable(place, name, languages[name], on_note)
     unread = sorted(offered.keys() - languages.keys())
     for names, why in ((untried, "only one is read"), (unread, "only SRT and WebVTT are read")):
@@ -104,10 +111,10 @@ def find_sidecar(
 
 def recorded_cues(video: File, sidecar: Sidecar) -> tuple[list[Cue], list[Note]]:
     """Read the very file that was checked when the stream was added."""
-    place = beside(video, sidecar.name)
+    place = sibling_file(video, sidecar.name)
     try:
         file = SubtitleFile(sidecar.name, _read(place))
-    except _Unreadable as error:
+    except _UnreadableFile as error:
         raise InputError(
             f"{printable(place)} {error}; restore it, or index the video again"
         ) from None
@@ -118,7 +125,7 @@ def recorded_cues(video: File, sidecar: Sidecar) -> tuple[list[Cue], list[Note]]
     return [cue.model_copy(update={"language": sidecar.language}) for cue in cues], notes
 
 
-def beside(video: File, name: str) -> File:
+def sibling_file(video: File, name: str) -> File:
     if isinstance(video, Path):
         return video.with_name(name)
     key, shown = (posixpath.join(posixpath.dirname(p), name) for p in (video.key, video.shown_as))
@@ -177,7 +184,7 @@ def _usable(
 ) -> SubtitleFile | None:
     try:
         file = SubtitleFile(name, _read(place), language)
-    except _Unreadable as error:
+    except _UnreadableFile as error:
         on_note(_note(f"{name} {error}, so it is left out"))
         return None
     cues, notes = file.read(name)
@@ -190,18 +197,18 @@ def _usable(
 
 def _read(place: File) -> bytes:
     if isinstance(place, Path) and not os.path.isfile(place):  # noqa: PTH113  A pipe would block.
-        raise _Unreadable("is missing, or is not a regular file")
+        raise _UnreadableFile("is missing, or is not a regular file")
     try:
         with place.open("rb") if isinstance(place, Path) else place.open() as file:
-            return file.read(MOST_SUBTITLE_BYTES)
+            return file.read(MAX_SUBTITLE_BYTES)
     except (PermissionError, FileNotFoundError) as error:
-        raise _Unreadable(f"cannot be read ({error.strerror})") from error
+        raise _UnreadableFile(f"cannot be read ({error.strerror})") from error
     except OSError as error:
         raise read_failure(place, error) from error
 
 
 def _each_once(cues: list[Cue]) -> list[Cue]:
-    return list(filter(None, map(unrolled, cues, [None, *cues])))
+    return list(filter(None, map(without_repeated_text, cues, [None, *cues])))
 
 
 def _places(lines: list[int | None]) -> str:

@@ -25,7 +25,7 @@ _DRAWING = re.compile(r"m(?: -?\d+(?:\.\d+)?){2}(?: [mnlbspc]| -?\d+(?:\.\d+)?){
 _READINGS = re.compile(r"\$G[PN][A-Z]{3},|\b(?:FrameCnt|SrtCnt) ?:|\bGPS ?\( ?-?\d")
 
 
-def spoken(cues: Sequence[Cue]) -> list[Cue]:
+def speech_cues(cues: Sequence[Cue]) -> list[Cue]:
     """Return those that may be speech. The cues are in the order of their starts."""
     left_out = set(_syllables(cues))
     for run in _runs(cues, lambda cue: cue.text if _seconds(cue) < _FRAME_SECONDS else None):

@@ -12,7 +12,7 @@ _beats: dict[threading.Thread, float] = {}
 
 
 @contextmanager
-def watched() -> Iterator[None]:
+def monitored() -> Iterator[None]:
     """Expect beats from this thread until the block ends."""
     _beats[threading.current_thread()] = time.monotonic()
     try:
@@ -26,7 +26,7 @@ def beat() -> None:
         _beats[thread] = time.monotonic()
 
 
-def stalled(seconds: float) -> list[str]:
+def stalled_threads(seconds: float) -> list[str]:
     """Name the watched threads that have been silent for this long."""
     now = time.monotonic()
     return [thread.name for thread, last in _beats.copy().items() if now - last > seconds]

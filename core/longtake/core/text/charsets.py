@@ -1,7 +1,7 @@
 """Turns the bytes of a file that a person saved into text."""
 
 
-def text_in(content: bytes) -> str:
+def decode_text(content: bytes) -> str:
     """Read Unicode or a legacy code page. Raises `UnicodeDecodeError` if the bytes are not text."""
     import chardet  # It takes a sixth of a second, and most commands read no such file.
 

@@ -27,34 +27,34 @@ _ELIDED = re.compile(
 )
 
 
-class Token(NamedTuple):
+class WordToken(NamedTuple):
     word: str
     start: int
     end: int
 
 
-def tokens(text: str) -> list[Token]:
+def tokens(text: str) -> list[WordToken]:
     """Return each folded word, with its place in the text."""
     if text.isascii():
         found = _ASCII_WORD.finditer(text.lower())
-        return [Token(each[0].replace("'", ""), *each.span()) for each in found]
-    return [Token(word, *e.span()) for e in _WORD.finditer(text) if (word := _fold(e[0]))]
+        return [WordToken(each[0].replace("'", ""), *each.span()) for each in found]
+    return [WordToken(word, *e.span()) for e in _WORD.finditer(text) if (word := _fold(e[0]))]
 
 
-def folded(text: str) -> list[str]:
+def folded_words(text: str) -> list[str]:
     if text.isascii() and "'" not in text:
         return _ASCII_WORD.findall(text.lower())
     return [token.word for token in tokens(text)]
 
 
-def starts(text: str) -> list[int]:
+def token_starts(text: str) -> list[int]:
     """Return where each of its tokens starts."""
     if text.isascii():
         return [each.start() for each in _ASCII_WORD.finditer(text.lower())]
     return [token.start for token in tokens(text)]
 
 
-def readings(spelt: str, *, opens: bool = True, closes: bool = True) -> set[str]:
+def word_variants(spelt: str, *, opens: bool = True, closes: bool = True) -> set[str]:
     """Fold one word. A phrase may open after its elided article, or close before its possessive."""
     forms = {spelt, _ELIDED.sub("", spelt)} if opens else {spelt}
     forms |= {POSSESSIVE.sub("", form) for form in forms if closes}
@@ -63,10 +63,10 @@ def readings(spelt: str, *, opens: bool = True, closes: bool = True) -> set[str]
 
 def word_tags(text: str) -> list[str]:
     """Return each word by which a phrase may be looked up in this text."""
-    return [word for each in _WORD.findall(text) for word in sorted(readings(each)) if word]
+    return [word for each in _WORD.findall(text) for word in sorted(word_variants(each)) if word]
 
 
-def places(phrase: Sequence[str], words: Sequence[str]) -> Iterator[int]:
+def phrase_positions(phrase: Sequence[str], words: Sequence[str]) -> Iterator[int]:
     """Yield each position at which the phrase starts."""
     for at in range(len(words) - len(phrase) + 1):
         if words[at] == phrase[0] and list(words[at : at + len(phrase)]) == list(phrase):

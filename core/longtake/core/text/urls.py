@@ -39,7 +39,7 @@ def without_password(text: str) -> str:
     if mistyped := re.search(r"\b(rtsps?|rtmps?|https?)(:/?|//?)(?=[^/\s]+/)", text, re.IGNORECASE):
         rest = text[mistyped.end() :]
         if ":" in mistyped[2] or re.match(r"[^/]*[.:@]", rest):
-            text = text[: mistyped.end()] + shown(f"{mistyped[1]}://{rest}").partition("://")[2]
+            text = text[: mistyped.end()] + redacted(f"{mistyped[1]}://{rest}").partition("://")[2]
     return re.sub(r":[^:/@\s]+@", ":***@", text)
 
 
@@ -102,7 +102,7 @@ def without_login(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
 
 
-def shown(url: str, name: str | None = None) -> str:
+def redacted(url: str, name: str | None = None) -> str:
     """Leave out the login, the query, and whatever in the path may be a secret.
 
     The part that is the stream's `name` is none.
@@ -112,10 +112,10 @@ def shown(url: str, name: str | None = None) -> str:
     return f"{scheme}://{host}{url_paths.without_secrets(path, name, ends_in_a_key=is_rtmp)}"
 
 
-def shown_in(text: str, url: str) -> str:
+def redacted_in(text: str, url: str) -> str:
     """Hide the secrets of this URL's path wherever a message quotes it."""
     scheme, host, _ = split(url)
-    return re.sub(rf"{re.escape(f'{scheme}://{host}')}/\S*[^\s,;]", lambda m: shown(m[0]), text)
+    return re.sub(rf"{re.escape(f'{scheme}://{host}')}/\S*[^\s,;]", lambda m: redacted(m[0]), text)
 
 
 def split(url: str) -> tuple[str, str, str]:

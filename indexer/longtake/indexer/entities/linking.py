@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from longtake.core.schema.captions import Sighting
-from longtake.core.schema.entities import Claim, Doubt, Entity, Former
-from longtake.core.schema.entity_names import kept
+from longtake.core.schema.entities import Entity, FormerSightings, MergeCandidate, NameEvidence
+from longtake.core.schema.entity_names import prune_evidence
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.entities import tracing
 
@@ -40,7 +40,7 @@ def link(
     next_id: int,
     known_at: float,
     earlier: tracing.Earlier = (),
-) -> tuple[list[Entity], list[Doubt]]:
+) -> tuple[list[Entity], list[MergeCandidate]]:
     """Return each sighting's entity as it now stands, and the close calls."""
     pairs = [
         (likeness, number, entity.id)
@@ -64,7 +64,7 @@ def link(
         next_id += 1
         entities.append(fresh)
         if candidate:
-            doubts.append(Doubt(entity=fresh, candidate=candidate))
+            doubts.append(MergeCandidate(entity=fresh, candidate=candidate))
     return entities, doubts
 
 
@@ -74,10 +74,10 @@ def merge(going: Entity, staying: Entity) -> tuple[Entity, Entity]:
     return gone, claimed(_joined(staying, going, known_at), going.claims, known_at)
 
 
-def claimed(entity: Entity, claims: Iterable[Claim], known_at: float) -> Entity:
+def claimed(entity: Entity, claims: Iterable[NameEvidence], known_at: float) -> Entity:
     """Give it these names too, as known no sooner than a time."""
     later = (each.model_copy(update={"known_at": max(each.known_at, known_at)}) for each in claims)
-    return entity.model_copy(update={"claims": kept([*entity.claims, *later])})
+    return entity.model_copy(update={"claims": prune_evidence([*entity.claims, *later])})
 
 
 def _bars(sighting: Sighting) -> _LinkThresholds:
@@ -111,7 +111,7 @@ def _answers_to(entity: Entity, sighting: Sighting) -> bool:
 
 
 def _first_sighting(
-    entity_id: str, sighting: Sighting, known_at: float, formerly: dict[str, Former]
+    entity_id: str, sighting: Sighting, known_at: float, formerly: dict[str, FormerSightings]
 ) -> Entity:
     return Entity(
         id=entity_id,

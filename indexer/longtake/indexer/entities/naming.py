@@ -8,10 +8,10 @@ from collections import defaultdict
 
 from longtake.core import ranges
 from longtake.core.index import Index, Item, Kind
-from longtake.core.schema.entities import Claim, Entity
+from longtake.core.schema.entities import Entity, NameEvidence
 from longtake.core.schema.items import CaptionItem, Mention, TextItem
-from longtake.core.schema.journal import SENSES, Judged, Sense
-from longtake.core.text.folding import folded
+from longtake.core.schema.journal import SENSES, NamesDecided, Sense
+from longtake.core.text.folding import folded_words
 from longtake.indexer.entities import linking
 from longtake.indexer.state.journal_writer import JournalWriter
 from longtake.indexer.straps import lookup
@@ -34,7 +34,7 @@ class NameReduction:
         self._writer = writer
         self._state = writer.state
 
-    def next_entry(self) -> Judged | None:
+    def next_entry(self) -> NamesDecided | None:
         state = self._state
         if not (state.plan and state.plan.caption):
             return None
@@ -44,25 +44,25 @@ class NameReduction:
                 break
         return entry
 
-    def _next(self, sense: Sense) -> Judged | None:
+    def _next(self, sense: Sense) -> NamesDecided | None:
         if not (spans := self._state.unjudged.get(sense)):
             return None
         start, end = spans[0]
         if sense == "hear":
-            return Judged(sense=sense, start=start, end=end, rests_on=0, entities=[])
+            return NamesDecided(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if not self._is_captioned(start, start + lookup.INSTANT):
             return None
         end = min(end, start + _MINUTES_PER_STEP * lookup.MINUTE)
         found = self._during("text", start, end, lookup.STRAP_TAG)
         if not (item := next((each for each in found if each.start >= start), None)):
-            return Judged(sense=sense, start=start, end=end, rests_on=0, entities=[])
+            return NamesDecided(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if item.start > start:
-            return Judged(sense=sense, start=start, end=item.start, rests_on=0, entities=[])
+            return NamesDecided(sense=sense, start=start, end=item.start, rests_on=0, entities=[])
         if not (self._is_final(sense, item) and self._is_captioned(item.start, item.end)):
             return None
         end = next((each.start for each in found if each.start > start), end)
         named = self._judge(item)
-        return Judged(sense=sense, start=start, end=end, rests_on=item.end, entities=named)
+        return NamesDecided(sense=sense, start=start, end=end, rests_on=item.end, entities=named)
 
     def _is_final(self, sense: Sense, item: Item) -> bool:
         state = self._state
@@ -88,7 +88,7 @@ class NameReduction:
         person = next((each for each, time in seconds.items() if time >= enough), None)
         if not (name and person):
             return []
-        claim = Claim(name=name, source="strap", time=item.start, known_at=known_at)
+        claim = NameEvidence(name=name, source="strap", time=item.start, known_at=known_at)
         return self._named(person, claim)
 
     def _on_strap(self, strap: Item) -> str | None:
@@ -102,7 +102,7 @@ class NameReduction:
                 return None
         return name_on_strap(shown.text, shown.box)
 
-    def _named(self, entity_id: str, claim: Claim) -> list[Entity]:
+    def _named(self, entity_id: str, claim: NameEvidence) -> list[Entity]:
         """Name it, and whichever it has been merged into, as a merge would have done later."""
         named, known_at = [], claim.known_at
         while entity := self._entity(entity_id):
@@ -127,7 +127,7 @@ def _only_person(caption: CaptionItem) -> str | None:
     people = [
         each
         for each in caption.mentions
-        if each.kind == "character" and NOT_PEOPLE.isdisjoint(folded(each.called)[-1:])
+        if each.kind == "character" and NOT_PEOPLE.isdisjoint(folded_words(each.called)[-1:])
     ]
     largest = max(map(_area, people), default=0)
     prominent = [each for each in people if _area(each) >= _RIVAL_AREA * largest]

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from longtake.core.index import Index
 from longtake.core.schema.base import Box
 from longtake.core.schema.captions import Sighting
-from longtake.core.schema.entities import Entity, Former
+from longtake.core.schema.entities import Entity, FormerSightings
 from longtake.core.schema.items import CaptionItem, Mention
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.edits import Edits
@@ -53,7 +53,9 @@ class EntityHistory:
         return None if self._writer.repair_index() else earlier
 
 
-def traced(sightings: Sequence[Sighting], earlier: Earlier) -> dict[int, dict[str, Former]]:
+def traced(
+    sightings: Sequence[Sighting], earlier: Earlier
+) -> dict[int, dict[str, FormerSightings]]:
     """Match by place in the same frame, then by looks. What fits two is matched with neither."""
     matches: dict[int, Mention] = {}
     for fits in (_is_in_the_same_place, _looks_the_same):
@@ -67,12 +69,14 @@ def traced(sightings: Sequence[Sighting], earlier: Earlier) -> dict[int, dict[st
         uses = Counter(side for pair in pairs for side in pair)
         matches |= {number: each for number, each in pairs if uses[number] == uses[each] == 1}
     return {
-        number: {each.entity: Former(sightings=1, first=each.look.time)}
+        number: {each.entity: FormerSightings(sightings=1, first=each.look.time)}
         for number, each in matches.items()
     }
 
 
-def added(one: Mapping[str, Former], other: Mapping[str, Former], most: int) -> dict[str, Former]:
+def added(
+    one: Mapping[str, FormerSightings], other: Mapping[str, FormerSightings], most: int
+) -> dict[str, FormerSightings]:
     """Sum two entities' former ids. Those past the `most` frequent are counted under no id."""
     both = dict(one)
     for entity, former in other.items():

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field
 
 from longtake.core.schema.base import EntityKind, Record, time_key
-from longtake.core.schema.entities import Doubt
+from longtake.core.schema.entities import MergeCandidate
 from longtake.core.schema.journal import Sense
 from longtake.core.schema.scans import Scene
 
@@ -76,7 +76,7 @@ class VerdictJob(Record):
     stage: ClassVar[Stage] = "caption"
     stream: KeyPart
     recipe: KeyPart
-    doubt: Doubt
+    doubt: MergeCandidate
 
     @property
     def key(self) -> str:

@@ -7,13 +7,13 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from longtake.core.models.protocols import Chat, Models
-from longtake.core.schema.captions import Caption, Verdict
+from longtake.core.schema.captions import Caption, MergeVerdict
 from longtake.core.schema.journal import SENSES, Plan, Recipe
-from longtake.core.schema.ocr import Reading
+from longtake.core.schema.ocr import OcrResult
 from longtake.core.schema.scans import Scan, Scene
-from longtake.core.schema.speech import Hearing
+from longtake.core.schema.speech import SpeechResult
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.keys import moment, numbered, stream_prefix
+from longtake.core.storage.keys import number_path, stream_prefix, time_path
 from longtake.core.subtitles.cues import cues_between
 from longtake.indexer.jobs.messages import CaptionJob, Job, ScanJob, VerdictJob, WindowJob
 
@@ -75,10 +75,10 @@ class ResultStore:
     def caption(self, recipe: str, scene: Scene) -> Caption | None:
         return self._archive.read_result(self._caption_key(recipe, scene), Caption)
 
-    def hearing(self, job: WindowJob) -> Hearing | None:
-        return self._archive.read_result(self._key_of(job), Hearing)
+    def hearing(self, job: WindowJob) -> SpeechResult | None:
+        return self._archive.read_result(self._key_of(job), SpeechResult)
 
-    def earlier_hearing(self, job: WindowJob) -> Hearing | None:
+    def earlier_hearing(self, job: WindowJob) -> SpeechResult | None:
         """Return what other models last made of this window."""
         keys = [
             self._key_of(job.model_copy(update={"recipe": recipe, "early": False}))
@@ -86,7 +86,7 @@ class ResultStore:
             if recipe.startswith("hear-") and recipe != job.recipe
         ]
         stored = [(head["last_modified"], key) for key in keys if (head := self._archive.head(key))]
-        return self._archive.read_result(max(stored)[1], Hearing) if stored else None
+        return self._archive.read_result(max(stored)[1], SpeechResult) if stored else None
 
     def needs_sound(self, job: WindowJob) -> bool:
         """Subtitles and earlier hearings outlast the video."""
@@ -95,11 +95,11 @@ class ResultStore:
             or cues_between(self._archive, self._stream, job.start, job.end)
         )
 
-    def reading(self, job: WindowJob) -> Reading | None:
-        return self._archive.read_result(self._key_of(job), Reading)
+    def reading(self, job: WindowJob) -> OcrResult | None:
+        return self._archive.read_result(self._key_of(job), OcrResult)
 
-    def verdict(self, job: VerdictJob) -> Verdict | None:
-        return self._archive.read_result(self._key_of(job), Verdict)
+    def verdict(self, job: VerdictJob) -> MergeVerdict | None:
+        return self._archive.read_result(self._key_of(job), MergeVerdict)
 
     def has(self, job: Job) -> bool:
         return self._archive.exists(self._key_of(job))
@@ -112,7 +112,7 @@ class ResultStore:
         self, vlm: Chat, time: float, step: str, kind: type[R], ask: Callable[[], R]
     ) -> R:
         """Keep one step's reply, so that a job cut short does not pay for it again."""
-        key = f"{self._prefix}/{_replies_key(vlm)}/{moment(time)}-{step}.json"
+        key = f"{self._prefix}/{_replies_key(vlm)}/{time_path(time)}-{step}.json"
         return self._once(key, kind, ask)
 
     def _once(self, key: str, kind: type[R], make: Callable[[], R]) -> R:
@@ -125,18 +125,20 @@ class ResultStore:
             case ScanJob():
                 return self._scan_key(job.recipe, job.clip)
             case WindowJob():
-                return f"{self._prefix}/{job.recipe}/{moment(job.start)}{job.suffix}.json"
+                return f"{self._prefix}/{job.recipe}/{time_path(job.start)}{job.suffix}.json"
             case CaptionJob():
                 return self._caption_key(job.recipe, job.scene)
             case VerdictJob(doubt=doubt):
                 pair = _key("verdict", doubt.entity.look, doubt.candidate.look)
-                return f"{self._prefix}/{job.recipe}/{moment(doubt.entity.look.time)}-{pair}.json"
+                return (
+                    f"{self._prefix}/{job.recipe}/{time_path(doubt.entity.look.time)}-{pair}.json"
+                )
 
     def _scan_key(self, recipe: str, clip: int) -> str:
-        return f"{self._prefix}/{recipe}/{numbered(clip)}.json"
+        return f"{self._prefix}/{recipe}/{number_path(clip)}.json"
 
     def _caption_key(self, recipe: str, scene: Scene) -> str:
-        return f"{self._prefix}/{recipe}/{moment(scene.start)}.json"
+        return f"{self._prefix}/{recipe}/{time_path(scene.start)}.json"
 
 
 def _replies_key(vlm: Chat, age: int = 0) -> str:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.schema.journal import SENSES, Entry, Passed, Plan, Planned, Sense
+from longtake.core.schema.journal import SENSES, Entry, Plan, Planned, RangesSkipped, Sense
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
@@ -155,7 +155,7 @@ class Reducer:
         while (entry := self._next_entry()) or self._expire():
             if entry and not self._writer.commit(entry):
                 self._leases.clear()
-            if isinstance(entry, Passed):
+            if isinstance(entry, RangesSkipped):
                 self._leases.forget(self._is_unwanted)
             if stop and stop.is_set():
                 return []

@@ -7,8 +7,15 @@ from itertools import islice
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.schema.journal import Entry, Heard, Passed, Read, Recipe, Sense
-from longtake.core.schema.speech import Hearing
+from longtake.core.schema.journal import (
+    Entry,
+    RangesSkipped,
+    Recipe,
+    Sense,
+    SpeechRecognized,
+    TextRecognized,
+)
+from longtake.core.schema.speech import SpeechResult
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.leases import Leases
@@ -88,14 +95,16 @@ class WindowReduction:
 
     def _entry(self, job: WindowJob, queue: Iterable[WindowJob]) -> Entry | None:
         if skipped := self._past_hope(job, queue):
-            return Passed(outcome=self._state.done.SKIPPED[self._sense], ranges=skipped)
+            return RangesSkipped(outcome=self._state.done.SKIPPED[self._sense], ranges=skipped)
         if not (finished := self._leases.collect(job)):
             return None
         if entry := self._heard(job) if self._sense == "hear" else self._read(job):
             return entry
         if finished.problem:
             outcome = self._state.done.FAILED[self._sense]
-            return Passed(outcome=outcome, ranges=[(job.start, job.end)], problem=finished.problem)
+            return RangesSkipped(
+                outcome=outcome, ranges=[(job.start, job.end)], problem=finished.problem
+            )
         return None
 
     def _past_hope(self, first: WindowJob, queue: Iterable[WindowJob]) -> ranges.Ranges:
@@ -116,7 +125,7 @@ class WindowReduction:
         is_all = self._state.ending and recorded and gone >= recorded[-1][1]
         return gone if is_all else gone // size * size
 
-    def _heard(self, job: WindowJob) -> Heard | None:
+    def _heard(self, job: WindowJob) -> SpeechRecognized | None:
         if not (hearing := self._results.hearing(job)):
             return None
         state = self._state
@@ -137,11 +146,11 @@ class WindowReduction:
             update={"early": job.early, "wordless": hearing.wordless, "notes": hearing.notes}
         )
 
-    def _following_on(self, hearing: Hearing, *, is_next: bool) -> Heard:
+    def _following_on(self, hearing: SpeechResult, *, is_next: bool) -> SpeechRecognized:
         state = self._state
         joined = joining.join_lines(state.recent_lines if is_next else [], hearing)
         first = joined.lines[0].start if joined.lines and is_next else 0
-        return Heard(
+        return SpeechRecognized(
             start=hearing.start,
             end=hearing.end,
             text_model=hearing.text_model,
@@ -150,9 +159,9 @@ class WindowReduction:
             withdrawn=[line.id for line in joined.withdrawn],
         )
 
-    def _neighbours(self, job: WindowJob, step: int) -> list[Hearing]:
+    def _neighbours(self, job: WindowJob, step: int) -> list[SpeechResult]:
         """Return the hearings on one side that are published and stand, nearest first."""
-        state, found = self._state, list[Hearing]()
+        state, found = self._state, list[SpeechResult]()
         standing = ranges.minus(state.done.heard, state.replaceable("hear"))
         for number in range(job.number + step, max(-1, job.number + step * (NEIGHBOURS + 1)), step):
             other = self._window(number)
@@ -164,7 +173,7 @@ class WindowReduction:
             found.append(hearing)
         return found
 
-    def _read(self, job: WindowJob) -> Read | None:
+    def _read(self, job: WindowJob) -> TextRecognized | None:
         if not (reading := self._results.reading(job)):
             return None
         state = self._state
@@ -174,7 +183,7 @@ class WindowReduction:
             )
         else:
             shown = showings.join_blocks(state.showings, reading)
-            entry = Read(
+            entry = TextRecognized(
                 start=job.start, end=job.end, text_model=reading.text_model, showings=shown
             )
         return entry.model_copy(update={"early": job.early, "unread": reading.unread})

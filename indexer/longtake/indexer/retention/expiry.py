@@ -9,7 +9,7 @@ from longtake.core.index import Index
 from longtake.core.schema.journal import SENSES, ClipReduced, Expired, Horizon, Swept
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import Recording
@@ -30,7 +30,7 @@ def oldest_elsewhere(archive: Archive, index: Index, stream: str) -> float:
         if other.created.timestamp() > oldest:
             break
         if other.id != stream and other.keep != FOREVER:
-            with suppress(Unreadable):  # It gives up nothing, and `streams` says why.
+            with suppress(UnreadableRecord):  # It gives up nothing, and `streams` says why.
                 oldest = min(oldest, _oldest_of(archive, index, other))
     return oldest
 

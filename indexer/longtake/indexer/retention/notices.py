@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from longtake.core.ranges import Range
-from longtake.core.schema.retention import Limit, Notice, Retention, size_setting
+from longtake.core.schema.retention import Limit, Retention, RetentionNotice, size_setting
 from longtake.core.text.ages import in_words
 from longtake.core.text.times import clock_range
 
@@ -26,18 +26,18 @@ class LimitEffect:
     kept_bytes: int
 
 
-def give_notice(limits: Retention, effects: list[LimitEffect], *, wait: bool) -> Notice:
+def give_notice(limits: Retention, effects: list[LimitEffect], *, wait: bool) -> RetentionNotice:
     """The wait is as long as the shortest age, so that a limit of minutes is not held for ten."""
     clauses = [clause for effect in effects for clause in _clauses(effect)]
     if limits.overwrite:
         clauses.append("overwrite_oldest_video will delete the oldest video when the disk is full")
     if not wait:
-        return Notice(limits=limits, text="; ".join(clauses))
+        return RetentionNotice(limits=limits, text="; ".join(clauses))
     shortest = min(limits.video.seconds, limits.everything.seconds)
     starts = time.time() + min(max(shortest, SHORTEST_SECONDS), LONGEST_SECONDS)
     when = f"{datetime.fromtimestamp(starts, UTC).astimezone():%H:%M %Z}"
     clauses.append(f"nothing goes before {when}, so raise or remove the limit to keep it")
-    return Notice(limits=limits, text="; ".join(clauses), starts=starts)
+    return RetentionNotice(limits=limits, text="; ".join(clauses), starts=starts)
 
 
 def _clauses(effect: LimitEffect) -> Iterator[str]:

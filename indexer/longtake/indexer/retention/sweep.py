@@ -3,7 +3,7 @@
 from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.keys import moment, numbered, stream_prefix
+from longtake.core.storage.keys import number_path, stream_prefix, time_path
 from longtake.core.storage.recording import Recording
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.stream_state import StreamState
@@ -15,7 +15,7 @@ def sweep(archive: Archive, index: Index, stream: str, state: StreamState) -> No
     def delete(folder: str, start: str, end: str, suffix: str = "") -> None:
         _delete_between(archive, f"{prefix}/{folder}", start, end, suffix)
 
-    video = numbered(state.swept.video.clip), numbered(state.expired.video.clip)
+    video = number_path(state.swept.video.clip), number_path(state.expired.video.clip)
     delete("clips", *video, ".mkv")
     old, new = state.swept.everything, state.expired.everything
     if new == old:
@@ -25,17 +25,17 @@ def sweep(archive: Archive, index: Index, stream: str, state: StreamState) -> No
     # The newest manifest stays, since ingest goes on from it.
     first_manifest = min(new.clip, state.clips_cut - 1)
     Recording(archive, stream).start_at(first_manifest)
-    delete("clips", numbered(old.clip), numbered(first_manifest))
-    delete("keyframes", moment(old.time), moment(new.time))
+    delete("clips", number_path(old.clip), number_path(first_manifest))
+    delete("keyframes", time_path(old.time), time_path(new.time))
     # A caption is stored under its scene's start, and that scene may run on past the horizon.
     nothing_is_left = new.clip == state.clips_cut
     scenes_start = new.time if nothing_is_left else max(0, new.time - MAX_SCENE_SECONDS)
     for recipe in archive.folders(f"{prefix}/results"):
         if recipe.startswith("scan-"):
-            delete(f"results/{recipe}", numbered(old.clip), numbered(new.clip))
+            delete(f"results/{recipe}", number_path(old.clip), number_path(new.clip))
         else:
-            delete(f"results/{recipe}", moment(old.time), moment(scenes_start))
-    delete("journal", numbered(old.entry), numbered(new.entry))
+            delete(f"results/{recipe}", time_path(old.time), time_path(scenes_start))
+    delete("journal", number_path(old.entry), number_path(new.entry))
 
 
 def _delete_between(archive: Archive, prefix: str, start: str, end: str, suffix: str) -> None:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 
 from longtake.core.index import Index
-from longtake.core.storage.archive import Archive, Unreadable, missing
+from longtake.core.storage.archive import Archive, UnreadableRecord, missing_record_error
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.keys import PER_FOLDER, damage_key, stream_prefix
 from longtake.core.storage.numbering import end_of, numbers_in
@@ -30,7 +30,7 @@ class IntegrityChecker:
             cause = self._look(stream, at_all=self.is_marked(stream))
             self._found[stream] = (time.monotonic() + TRUST_SECONDS, cause)
         found = self._found.get(stream, (0, None))[1]
-        return found or self._archive.damage_met.get(stream_prefix(stream))
+        return found or self._archive.damage_found.get(stream_prefix(stream))
 
     def check_fully(self, stream: str) -> None:
         """Read all of a stream. Each later look at a damaged one does too, until it is mended."""
@@ -48,14 +48,14 @@ class IntegrityChecker:
     def forget(self, stream: str) -> None:
         """Its files may have been restored."""
         self._found.pop(stream, None)
-        self._archive.damage_met.pop(stream_prefix(stream), None)
+        self._archive.damage_found.pop(stream_prefix(stream), None)
 
     def _look(self, stream: str, *, at_all: bool = False) -> str | None:
         try:
             lost = next(self._lost(stream, at_all=at_all), None)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             return str(error)
-        return lost and str(missing(lost))
+        return lost and str(missing_record_error(lost))
 
     def _lost(self, stream: str, *, at_all: bool) -> Iterator[str]:
         archive, prefix = self._archive, stream_prefix(stream)

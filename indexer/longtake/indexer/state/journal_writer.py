@@ -8,18 +8,18 @@ from longtake.core.index import Index, Point
 from longtake.core.ranges import Range
 from longtake.core.schema.journal import (
     ClipReduced,
-    DoubtSettled,
     Ended,
     Entry,
-    Heard,
-    Judged,
-    Passed,
+    MergeDecided,
+    NamesDecided,
     Plan,
     Planned,
-    Read,
+    RangesSkipped,
     SceneCaptioned,
+    SpeechRecognized,
+    TextRecognized,
 )
-from longtake.core.storage.archive import Archive, missing
+from longtake.core.storage.archive import Archive, missing_record_error
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
@@ -109,7 +109,7 @@ class JournalWriter:
                 vars(self.state).update(vars(self._snapshots.latest()))
                 continue
             if self.state.position < self._known_end:
-                raise missing(f"entry {self.state.position} of its journal")
+                raise missing_record_error(f"entry {self.state.position} of its journal")
             if published == self.state.position:
                 break
             self._replay(published)
@@ -127,7 +127,7 @@ class JournalWriter:
             if entry := self.journal.at(position):
                 batch = self._with(entry, [*batch, *self._frames(entry)])
             elif position >= self._snapshots.latest().expired.everything.entry:
-                raise missing(f"entry {position} of its journal")
+                raise missing_record_error(f"entry {position} of its journal")
             if len(batch) >= _POINTS_PER_PUT:
                 self._index.put(batch)
                 batch = []
@@ -143,11 +143,13 @@ class JournalWriter:
             for sense in entry.replaces:
                 self._index.drop(self._stream, kind=points.KIND_OF[sense])
             return []
-        if isinstance(entry, Heard | Read) and entry.withdrawn:
+        if isinstance(entry, SpeechRecognized | TextRecognized) and entry.withdrawn:
             self._index.put(batch)
-            new = entry.lines if isinstance(entry, Heard) else entry.showings
+            new = entry.lines if isinstance(entry, SpeechRecognized) else entry.showings
             gone = sorted(set(entry.withdrawn) - {each.id for each in new})
-            self._index.delete("speech" if isinstance(entry, Heard) else "text", self._stream, gone)
+            self._index.delete(
+                "speech" if isinstance(entry, SpeechRecognized) else "text", self._stream, gone
+            )
             return []
         return batch
 
@@ -171,9 +173,9 @@ class JournalWriter:
         match entry:
             case ClipReduced() | Ended():
                 yield from (points.scene_point(self._stream, scene) for scene in entry.scenes)
-            case Heard():
+            case SpeechRecognized():
                 yield from points.speech_points(self._stream, entry)
-            case Read():
+            case TextRecognized():
                 yield from points.text_points(self._stream, entry)
             case SceneCaptioned(scene=scene):
                 caption = self._results.caption(entry.recipe, scene)
@@ -183,9 +185,9 @@ class JournalWriter:
                 if caption and fits:
                     yield points.caption_point(self._stream, entry, caption)
                 yield from (points.entity_point(self._stream, each) for each in entry.entities)
-            case Judged():
+            case NamesDecided():
                 yield from (points.entity_point(self._stream, each) for each in entry.entities)
-            case DoubtSettled(merge=merge):
+            case MergeDecided(merge=merge):
                 yield from (points.entity_point(self._stream, each) for each in merge or ())
 
     def _note(self, loss: _Loss, *, lost: bool) -> None:
@@ -198,7 +200,9 @@ class JournalWriter:
         for outcome in sorted({outcome for outcome, _ in lost}):
             spans = sorted(span for each, span in lost if each == outcome)
             log.warning("results_lost", stream=self._stream, count=len(spans))
-            self.commit(Passed(outcome=outcome, ranges=spans, problem="stored results were lost"))
+            self.commit(
+                RangesSkipped(outcome=outcome, ranges=spans, problem="stored results were lost")
+            )
 
 
 def _report(entry: Entry, started: float) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Container, Sequence
 
 from longtake.core.schema.base import Box
 from longtake.core.schema.entities import Entity
-from longtake.core.schema.ocr import Showing
+from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.speech import Line
 
 # This is what keeps a scene's cost level. Each one more is also one more chance of a wrong match.
@@ -43,7 +43,7 @@ MIN_LAPSE_SECONDS, _MAX_LAPSE_SECONDS = 2.5, 30
 _CORNER_LAPSE_SECONDS = 300
 
 
-def open_blocks(recent: list[Showing], published: list[Showing]) -> list[Showing]:
+def open_blocks(recent: list[TextBlock], published: list[TextBlock]) -> list[TextBlock]:
     """Keep the showings that a later window could carry on."""
     known = {showing.id: showing for showing in (*recent, *published)}.values()
     now = max((showing.end for showing in known), default=0)
@@ -53,14 +53,14 @@ def open_blocks(recent: list[Showing], published: list[Showing]) -> list[Showing
     return sorted(live[-MAX_OPEN_BLOCKS:], key=lambda showing: showing.id)
 
 
-def lapses_at(showing: Showing) -> float:
+def lapses_at(showing: TextBlock) -> float:
     if is_corner_text(showing):
         return showing.end + _CORNER_LAPSE_SECONDS
     patience = (showing.end - showing.start) / 2
     return showing.end + min(_MAX_LAPSE_SECONDS, max(MIN_LAPSE_SECONDS, patience))
 
 
-def is_corner_text(showing: Showing) -> bool:
+def is_corner_text(showing: TextBlock) -> bool:
     return is_in_corner(showing.box) and not showing.moving
 
 

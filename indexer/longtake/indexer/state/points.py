@@ -9,25 +9,25 @@ from longtake.core.schema.base import time_key
 from longtake.core.schema.captions import Caption
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.items import (
-    MERGED,
-    NAMED,
+    MERGED_TAG,
+    NAMED_TAG,
     CaptionItem,
     Mention,
     SpeechItem,
     TextItem,
-    apart,
-    formerly,
-    merged_into,
+    entity_tag,
+    former_entity_tag,
+    merged_into_tag,
     name_tags,
-    showing_entity,
+    with_leading_space,
 )
-from longtake.core.schema.journal import Heard, Read, SceneCaptioned, Sense
-from longtake.core.schema.ocr import Showing
+from longtake.core.schema.journal import SceneCaptioned, Sense, SpeechRecognized, TextRecognized
+from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.scans import Scan, Scene
 from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Line, Word
-from longtake.core.storage.progress import FOUNDATION_KEY, PROGRESS_KEY
-from longtake.core.text.folding import folded, word_tags
+from longtake.core.storage.progress import MARKER_KEY, PROGRESS_KEY
+from longtake.core.text.folding import folded_words, word_tags
 from longtake.core.vectors import unpack
 from longtake.indexer.straps import lookup
 
@@ -69,13 +69,13 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
         text,
         [
             *word_tags(text),
-            *(showing_entity(entity.id) for entity in entry.entities),
+            *(entity_tag(entity.id) for entity in entry.entities),
             *lookup.minute_tags(entry.scene.start, entry.scene.end),
         ],
     )
 
 
-def speech_points(stream: str, entry: Heard) -> Iterator[Point]:
+def speech_points(stream: str, entry: SpeechRecognized) -> Iterator[Point]:
     yield from _line_points(stream, entry.text_model, entry.before, entry.lines)
     for line in entry.kept:
         yield from _line_points(stream, entry.text_model, [], [line])
@@ -94,7 +94,7 @@ def _line_points(
             line.text,
             word_tags(f"{''.join(word.text for word in lead)} {line.text}"),
         )
-        earlier = [*lead, *apart(line.words)]
+        earlier = [*lead, *with_leading_space(line.words)]
 
 
 def _leading_up(words: list[Word], time: float) -> list[Word]:
@@ -106,7 +106,7 @@ def _leading_up(words: list[Word], time: float) -> list[Word]:
     return lead
 
 
-def text_points(stream: str, entry: Read) -> Iterator[Point]:
+def text_points(stream: str, entry: TextRecognized) -> Iterator[Point]:
     for each in (*entry.showings, *entry.kept):
         body = TextItem(text=each.text, time=each.time, box=each.box, moving=each.moving)
         fields = body.model_dump(mode="json")
@@ -123,7 +123,7 @@ def _embedding(model: str, vector: bytes) -> Embedding | None:
     return Embedding(model, unpack(vector)) if vector else None
 
 
-def _text_tags(showing: Showing) -> list[str]:
+def _text_tags(showing: TextBlock) -> list[str]:
     """Text that stays up for long is not looked up by time, which keeps its tags few."""
     if showing.end - showing.start > lookup.MAX_STRAP_SECONDS:
         return []
@@ -133,10 +133,10 @@ def _text_tags(showing: Showing) -> list[str]:
 
 def entity_point(stream: str, entity: Entity) -> Point:
     first_seen, body = entity.names[0][0], entity.model_dump(mode="json")
-    tags = [NAMED] if entity.claims else []
-    tags += [tag for claim in entity.claims for tag in name_tags(folded(claim.name))]
-    tags += [MERGED, merged_into(entity.merged[1])] if entity.merged else []
-    tags += [formerly(each) for each in entity.formerly if each]
+    tags = [NAMED_TAG] if entity.claims else []
+    tags += [tag for claim in entity.claims for tag in name_tags(folded_words(claim.name))]
+    tags += [MERGED_TAG, merged_into_tag(entity.merged[1])] if entity.merged else []
+    tags += [former_entity_tag(each) for each in entity.formerly if each]
     item = Item("entity", stream, entity.id, first_seen, entity.last_seen, first_seen, body)
     return Point(item, tags=tags)
 
@@ -146,7 +146,7 @@ def progress_point(stream: str, progress: Progress) -> Point:
 
 
 def foundation_points(stream: str) -> list[Point]:
-    foundation = Point(Item("progress", stream, FOUNDATION_KEY, 0, 0, 0, {}))
+    foundation = Point(Item("progress", stream, MARKER_KEY, 0, 0, 0, {}))
     return [progress_point(stream, Progress()), foundation]
 
 

@@ -5,29 +5,29 @@ import math
 from pydantic import BaseModel, Field
 
 from longtake.core import ranges
-from longtake.core.media.damage import TORN_ENDING_MS, Damage
+from longtake.core.media.damage import TORN_ENDING_MS, DamageReport
 from longtake.core.schema.base import Note
-from longtake.core.schema.entities import Doubt, Entity
-from longtake.core.schema.items import apart
+from longtake.core.schema.entities import Entity, MergeCandidate
+from longtake.core.schema.items import with_leading_space
 from longtake.core.schema.journal import (
     SENSES,
     ClipReduced,
-    DoubtSettled,
     Ended,
     Entry,
     Expired,
-    Heard,
-    Judged,
+    MergeDecided,
+    NamesDecided,
     OpenScene,
-    Passed,
     Plan,
     Planned,
-    Read,
+    RangesSkipped,
     SceneCaptioned,
     Sense,
+    SpeechRecognized,
     Swept,
+    TextRecognized,
 )
-from longtake.core.schema.ocr import Showing
+from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.speech import Line, Word
@@ -66,7 +66,7 @@ class StreamState(BaseModel):
     heard_until: float = 0
     recent_lines: list[Line] = Field(default_factory=list)
     last_words: list[Word] = Field(default_factory=list)
-    showings: list[Showing] = Field(default_factory=list)
+    showings: list[TextBlock] = Field(default_factory=list)
     outdated: dict[Stage, ranges.Ranges] = Field(default_factory=dict)
     """Done by another model or version, whose results stand until they are replaced."""
     early: dict[Sense, ranges.Ranges] = Field(default_factory=dict)
@@ -85,7 +85,7 @@ class StreamState(BaseModel):
     entities: dict[str, Entity] = Field(default_factory=dict)
     entities_made: int = 0
     first_entity: int = 0
-    doubts: list[Doubt] = Field(default_factory=list)
+    doubts: list[MergeCandidate] = Field(default_factory=list)
     unjudged: dict[Sense, ranges.Ranges] = Field(default_factory=dict)
     """Where straps or introductions start that have yet to be matched with who was in shot."""
     judged_until: float = 0
@@ -107,17 +107,17 @@ class StreamState(BaseModel):
                 self._outgrow()
                 self.notes = _with_notes(self.notes, entry.notes)
                 self._take_scenes(entry.scenes)
-            case Heard():
+            case SpeechRecognized():
                 self._take_lines(entry)
-            case Read():
+            case TextRecognized():
                 self._take_showings(entry)
             case SceneCaptioned():
                 self._take_caption(entry)
-            case Passed():
+            case RangesSkipped():
                 self._pass(entry)
-            case DoubtSettled():
+            case MergeDecided():
                 self._settle(entry)
-            case Judged():
+            case NamesDecided():
                 self._take_names(entry)
             case Expired():
                 self._expire(entry)
@@ -215,7 +215,7 @@ class StreamState(BaseModel):
         # A file that is cut short ends in a torn picture, which is not a second fault.
         last = self.done.recorded[-1][1] * 1000 if self.done.recorded else 0
         other = (each for each in self.damaged if not in_file or each[0] < last - TORN_ENDING_MS)
-        return "; ".join(filter(None, [in_file, Damage(other).describe("picture")])) or None
+        return "; ".join(filter(None, [in_file, DamageReport(other).describe("picture")])) or None
 
     def _replan(self, entry: Planned) -> None:
         plan = entry.plan
@@ -275,7 +275,7 @@ class StreamState(BaseModel):
         self._mark("recorded", clip.start, clip.end)
         scanned = "sound_only" if clip.sound_only else "searchable"
         self._mark("scan_failed" if clip.problem else scanned, clip.start, clip.end)
-        damage = Damage(self.damaged)
+        damage = DamageReport(self.damaged)
         for start, end in clip.damaged:
             damage.note(round(start * 1000), round(end * 1000))
         self.damaged = damage.stretches
@@ -286,7 +286,7 @@ class StreamState(BaseModel):
             self._mark("in_scenes", scene.start, scene.end)
             self.contents.note(self.position, (scene.start, scene.end))
 
-    def _take_lines(self, entry: Heard) -> None:
+    def _take_lines(self, entry: SpeechRecognized) -> None:
         self._mark_window("hear", entry, entry.wordless)
         self.hearing_notes = _with_notes(self.hearing_notes, entry.notes)
         if entry.start != self.heard_until or not entry.start:
@@ -296,10 +296,10 @@ class StreamState(BaseModel):
             self.recent_lines, entry.lines, entry.withdrawn, entry.end
         )
         if entry.lines:
-            words = (word for line in entry.lines for word in apart(line.words))
+            words = (word for line in entry.lines for word in with_leading_space(line.words))
             self.last_words = [*entry.before, *words][-_WORDS_REMEMBERED:]
 
-    def _take_showings(self, entry: Read) -> None:
+    def _take_showings(self, entry: TextRecognized) -> None:
         self._mark_window("read", entry, entry.unread)
         standing = [each for each in self.showings if each.id not in entry.withdrawn]
         self.showings = memory.open_blocks(standing, [*entry.showings, *entry.kept])
@@ -312,7 +312,7 @@ class StreamState(BaseModel):
         start = min(time, spans[-1][1]) if spans else time
         self.unjudged[sense] = ranges.add(spans, start, time + lookup.INSTANT)
 
-    def _take_names(self, entry: Judged) -> None:
+    def _take_names(self, entry: NamesDecided) -> None:
         spans = self.unjudged.get(entry.sense, [])
         self.unjudged[entry.sense] = ranges.remove(spans, entry.start, entry.end)
         self.judged_until = max(self.judged_until, entry.rests_on)
@@ -345,7 +345,7 @@ class StreamState(BaseModel):
             self.spending.keep_only(ranges.add(uncaptioned, self.uncut_from(), math.inf))
         self.spending.note(time, calls)
 
-    def _pass(self, entry: Passed) -> None:
+    def _pass(self, entry: RangesSkipped) -> None:
         if entry.outcome == "caption_skipped":
             self.why_skipped = entry.problem or self.why_skipped
         else:
@@ -363,7 +363,7 @@ class StreamState(BaseModel):
             self._mark(entry.outcome, start, end)
             self._unmark(undone, start, end)
 
-    def _pass_windows(self, sense: Sense, entry: Passed) -> None:
+    def _pass_windows(self, sense: Sense, entry: RangesSkipped) -> None:
         """What was found before stands, whether its replacement failed or cannot be made."""
         spans = ranges.union(entry.ranges)
         if entry.outcome == Done.SKIPPED[sense]:
@@ -373,14 +373,14 @@ class StreamState(BaseModel):
         for span in spans:
             self._mark(entry.outcome, *span)
 
-    def _settle(self, entry: DoubtSettled) -> None:
+    def _settle(self, entry: MergeDecided) -> None:
         self.doubts = self.doubts[1:]
         if entry.merge:
             gone, stayed = entry.merge
             self.entities.pop(gone.id, None)
             self._remember([stayed])
             self.doubts = [
-                Doubt(
+                MergeCandidate(
                     entity=each.entity,
                     candidate=each.candidate.model_copy(update={"id": stayed.id}),
                 )
@@ -433,7 +433,9 @@ class StreamState(BaseModel):
         for sense in self.outgrown.keys() & {stage}:
             self.outgrown[sense] = ranges.remove(self.outgrown[sense], start, end)
 
-    def _mark_window(self, sense: Sense, entry: Heard | Read, missed: ranges.Ranges) -> None:
+    def _mark_window(
+        self, sense: Sense, entry: SpeechRecognized | TextRecognized, missed: ranges.Ranges
+    ) -> None:
         start, end = entry.start, entry.end
         self._mark(Done.DONE[sense], start, end)
         self._renew(sense, start, end)

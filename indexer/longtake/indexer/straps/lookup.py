@@ -1,7 +1,7 @@
 """Marks the text that may name someone, and looks items up at a level cost."""
 
 from longtake.core.index import Index, Item, Kind, Where
-from longtake.core.schema.ocr import Showing
+from longtake.core.schema.ocr import TextBlock
 from longtake.indexer.straps.names import name_on_strap
 
 STRAP_TAG = "is:naming"
@@ -13,7 +13,7 @@ MINUTE = 60
 _MOST_IN_A_MINUTE = 1000
 
 
-def is_strap(showing: Showing) -> bool:
+def is_strap(showing: TextBlock) -> bool:
     is_held = MIN_STRAP_SECONDS <= showing.end - showing.start <= MAX_STRAP_SECONDS
     return is_held and not showing.moving and name_on_strap(showing.text, showing.box) is not None
 

@@ -4,7 +4,7 @@ import re
 
 from longtake.core.schema.base import Box
 from longtake.core.schema.entity_names import HONORIFICS
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.indexer.straps.vocabulary import CREDITS, NOT_NAMES, PARTICLES, PLACES, ROLES
 
 _LOWER_THIRD = 0.55
@@ -26,12 +26,12 @@ def name_on_strap(text: str, box: Box) -> str | None:
     head, *beside = _BEFORE_A_ROLE.split(first, maxsplit=1)
     if box[1] < _LOWER_THIRD or len(lines) >= _MAX_LINES or not (name := as_name(head)):
         return None
-    about = folded(" ".join([*beside, *lines]))
+    about = folded_words(" ".join([*beside, *lines]))
     if not CREDITS.isdisjoint(about):
         return None
-    if not ROLES.isdisjoint(about) or folded(head)[0] in HONORIFICS:
+    if not ROLES.isdisjoint(about) or folded_words(head)[0] in HONORIFICS:
         return name
-    words = [word for word in folded(name) if word not in PARTICLES and len(word) > 2]
+    words = [word for word in folded_words(name) if word not in PARTICLES and len(word) > 2]
     if beside or len(words) > 2 or any(map(_LIKE_A_NOUN.search, words)):
         return None
     if lines:
@@ -44,12 +44,12 @@ def name_on_strap(text: str, box: Box) -> str | None:
 def as_name(text: str) -> str | None:
     """Return a name without its honorifics, and not all in capitals, or None if it is not one."""
     words = text.split()
-    while words and "".join(folded(words[0])) in HONORIFICS:
+    while words and "".join(folded_words(words[0])) in HONORIFICS:
         words = words[1:]
     if len(text) > _MAX_LENGTH or not all(map(_WORD.fullmatch, words)):
         return None
     proper = [word for word in words if word.lower() not in PARTICLES or word.istitle()]
-    spelt = folded(" ".join(word for word in proper if not _INITIALS.fullmatch(word)))
+    spelt = folded_words(" ".join(word for word in proper if not _INITIALS.fullmatch(word)))
     is_formed = (
         2 <= len(proper) <= _MAX_WORDS
         and all(word[0].isupper() for word in proper)

@@ -10,7 +10,7 @@ from typing import Any
 import av
 
 from longtake.core.errors import BadMedia
-from longtake.core.media.damage import Damage
+from longtake.core.media.damage import DamageReport
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip
@@ -34,9 +34,9 @@ _ARRIVED_DAMAGED = Note(kind="source", text="some of the footage arrived damaged
 class DecodeFailures:
     """Times are milliseconds."""
 
-    def __init__(self, report: Damage) -> None:
+    def __init__(self, report: DamageReport) -> None:
         self._report = report
-        self._so_far = Damage()
+        self._so_far = DamageReport()
         self._pending: list[tuple[int, int]] = []
         self._resumed_at = 0
 
@@ -93,7 +93,7 @@ class PacketFeed:
     sounds: Sequence[av.AudioStream]
     """Those with which it starts."""
     items: Iterator[VideoPacket | AudioPacket]
-    damage: Damage
+    damage: DamageReport
     undecodable: DecodeFailures
     check_stop: Callable[[], None]
     subtitles: EmbeddedSubtitles
@@ -162,7 +162,7 @@ class _FeedBuilder:
         self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, survey)
         self._seen = 0
         self._heard: defaultdict[int, int] = defaultdict(int)
-        self._damage = Damage()
+        self._damage = DamageReport()
         playlist = playlist_at(path) if path else None
         self._end = (
             TruncationCheck(path, tracks.main, check_stop) if path and not playlist else None

@@ -14,7 +14,7 @@ from av.video.reformatter import ColorRange, VideoReformatter
 
 from longtake.core.errors import BadMedia
 from longtake.core.media.filters import deinterlaced
-from longtake.core.media.rendering import HD, fitted
+from longtake.core.media.rendering import HD, fit_size
 from longtake.ingest.clips.audio import add_audio
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize
 from longtake.ingest.clips.feed import PacketFeed
@@ -77,7 +77,7 @@ class ClipWriter:
         track = self._output.add_stream(
             "libx264", survey.rate, _X264_OPTIONS, time_base=MILLISECOND
         )
-        track.width, track.height = fitted((first.shape.shown_width, first.shape.height), HD)
+        track.width, track.height = fit_size((first.shape.shown_width, first.shape.height), HD)
         context = track.codec_context
         context.sample_aspect_ratio = Fraction(1)
         context.color_range = ColorRange.MPEG

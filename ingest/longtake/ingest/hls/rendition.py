@@ -7,7 +7,7 @@ from statistics import median
 from zlib import crc32
 
 from longtake.core.errors import BadMedia, LongtakeError, NotFound, Stopped, Unavailable
-from longtake.core.media.damage import Damage
+from longtake.core.media.damage import DamageReport
 from longtake.ingest.demux.packets import milliseconds
 from longtake.ingest.formats.packed_audio import PackedAudio
 from longtake.ingest.hls.playlists import (
@@ -60,7 +60,7 @@ class RenditionReader:
         """That of the segment at which it joined."""
         self.goes_on = False
         """It joined where the connection before it left off."""
-        self.missing = Damage()
+        self.missing = DamageReport()
         self.has_skipped = False
         self._packed = PackedAudio()
         self._joined: PlaylistSegment | None = None

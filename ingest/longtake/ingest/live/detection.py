@@ -46,7 +46,7 @@ def source_at(
         raise InputError(f"{scheme}:// has no certificate; use {scheme}s://, or leave out #sha256=")
     feed = Source(
         kind="feed",
-        path=urls.shown(address.url),
+        path=urls.redacted(address.url),
         address=address.model_copy(update={"endless": bool(live)}),
         fingerprint=urls.fingerprint(address.url),
         duration=None,

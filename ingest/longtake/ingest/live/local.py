@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.media.damage import Damage
+from longtake.core.media.damage import DamageReport
 from longtake.core.media.fingerprints import content_of
 from longtake.core.schema.clips import Ending
 from longtake.core.schema.streams import Source
@@ -84,7 +84,7 @@ def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
         )
         problems = [ending.problem]
         if track and (end := TruncationCheck(path, track, beat)).is_cut_short(reached):
-            (damage := Damage()).note_cut_short(reached, end.whole_length)
+            (damage := DamageReport()).note_cut_short(reached, end.whole_length)
             problems += [damage.describe()] * ("cut short" not in (ending.problem or ""))
         problem = "; ".join(filter(None, problems)) or None
         content = content_of(content_chunks([path], beat))

@@ -178,7 +178,7 @@ class ConnectionOpener:
 
 def _destination(address: Address, url: str, location: str) -> str:
     """Check where an RTSP redirect leads. The login and the pin stay with the source's own host."""
-    name, own = urls.shown(address.url), urls.parse(address.url)
+    name, own = urls.redacted(address.url), urls.parse(address.url)
     try:
         there = urls.parse(urljoin(urls.without_login(url), location))
     except (InputError, ValueError):

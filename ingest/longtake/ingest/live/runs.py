@@ -8,7 +8,7 @@ from typing import Any
 
 import av
 
-from longtake.core.media.damage import Damage
+from longtake.core.media.damage import DamageReport
 from longtake.core.schema.clips import Clip
 from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.clips.cutter import ResumePoint, cut_clips
@@ -96,7 +96,7 @@ class RunCutter:
     def __init__(
         self, link: SourceConnection, arrivals: Iterator[ReceivedPacket], name: str
     ) -> None:
-        self.damage = Damage()
+        self.damage = DamageReport()
         self._link = link
         self._arrivals = arrivals
         self._breaks = GapDetector(link)

@@ -83,7 +83,7 @@ class LoopbackRelay:
             opening = asyncio.open_connection(parts.hostname, urls.port_of(parts), ssl=context)
             return await asyncio.wait_for(opening, timeout)
         except TimeoutError:
-            raise silence_error(urls.shown(url), timeout) from None
+            raise silence_error(urls.redacted(url), timeout) from None
         except (OSError, UnicodeError) as error:
             if is_untrusted(error):
                 raise tls.untrusted_error(url, timeout) from None
@@ -116,7 +116,7 @@ class LoopbackRelay:
 
     def _unreadable(self, cause: str) -> Unavailable:
         return Unavailable(
-            f"{urls.shown(self._target)} cannot be read ({cause}); check its address and its "
+            f"{urls.redacted(self._target)} cannot be read ({cause}); check its address and its "
             "publisher"
         )
 

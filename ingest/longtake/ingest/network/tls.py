@@ -21,7 +21,7 @@ def context_for(url: str, timeout: float) -> ssl.SSLContext:
     certificate = _certificate_at(url, timeout)
     if (digest := sha256(certificate).hexdigest()) != pin:
         raise Unavailable(
-            f"{urls.shown(url)} is not read, since {UNTRUSTED}: it is not the one in the "
+            f"{urls.redacted(url)} is not read, since {UNTRUSTED}: it is not the one in the "
             f"address; if you have replaced it, end the address with #sha256={digest}"
         )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -37,7 +37,7 @@ def untrusted_error(url: str, timeout: float) -> Unavailable:
     with suppress(OSError):
         digest = sha256(_certificate_at(url, timeout)).hexdigest()
     return Unavailable(
-        f"{urls.shown(url)} is not read, since {UNTRUSTED}; if it is the source's own, end "
+        f"{urls.redacted(url)} is not read, since {UNTRUSTED}; if it is the source's own, end "
         f"the address with #sha256={digest}"
     )
 

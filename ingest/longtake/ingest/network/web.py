@@ -27,7 +27,7 @@ logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
 class WebClient:
     def __init__(self, address: Address, timeout: float) -> None:
         self.url = urls.without_login(urls.without_pin(address.url))
-        self.name = urls.shown(address.url)
+        self.name = urls.redacted(address.url)
         self.states_length = False
         self._address = address
         self._timeout = timeout
@@ -133,7 +133,7 @@ class _PerOriginTransport(httpx2.BaseTransport):
         if _is_own(url, self._address) and not proxy_for(source):
             raise tls.untrusted_error(source, self._timeout)
         raise Unavailable(
-            f"{urls.shown(source)} is not read from {url.host}, since {UNTRUSTED}; {TRUST_REMEDY}"
+            f"{urls.redacted(source)} is not read from {url.host}, since {UNTRUSTED}; {TRUST_REMEDY}"
         )
 
     def close(self) -> None:
@@ -142,7 +142,7 @@ class _PerOriginTransport(httpx2.BaseTransport):
 
     def _transport_to(self, url: httpx2.URL) -> httpx2.HTTPTransport:
         source = self._address.url
-        has_secret = url_paths.HIDDEN in urls.shown(source, default_name(source))
+        has_secret = url_paths.HIDDEN in urls.redacted(source, default_name(source))
         is_public = not (has_secret or self._address.headers or urls.has_credentials(source))
         if url.scheme != "https":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading authorities takes time.

@@ -6,14 +6,14 @@ from itertools import count
 
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
-from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
+from longtake.core.subtitles.cues import MAX_CUE_DELAY_SECONDS
 
 # A cue is stored with each clip that it overlaps.
 LONGEST_CUE_SECONDS = 300.0
 
 TOO_LATE = Note(
     kind="subtitles",
-    text=f"subtitles that came over {LATEST_CUE_SECONDS:.0f} s after their footage were left out",
+    text=f"subtitles that came over {MAX_CUE_DELAY_SECONDS:.0f} s after their footage were left out",
 )
 
 
@@ -28,7 +28,7 @@ class CueBuffer:
             self.add(cue)
 
     def add(self, cue: Cue) -> None:
-        if self._filled and self._filled[0] < cue.end <= self._filled[1] - LATEST_CUE_SECONDS:
+        if self._filled and self._filled[0] < cue.end <= self._filled[1] - MAX_CUE_DELAY_SECONDS:
             self._notes = [TOO_LATE]
         heapq.heappush(self._waiting, (cue.start, next(self._order), bounded(cue)))
 
@@ -37,7 +37,7 @@ class CueBuffer:
         self._showing = [cue for cue in self._showing if cue.end > clip.start]
         while self._waiting and self._waiting[0][0] < clip.end:
             cue = heapq.heappop(self._waiting)[2]
-            if cue.end > max(0, clip.start - LATEST_CUE_SECONDS):
+            if cue.end > max(0, clip.start - MAX_CUE_DELAY_SECONDS):
                 self._showing.append(cue)
         self._filled = (self._filled[0] if self._filled else clip.start, clip.end)
         cues = [cue.moved(-clip.start) for cue in self._showing]

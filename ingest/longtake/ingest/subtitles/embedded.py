@@ -11,8 +11,12 @@ from av.subtitles.subtitle import AssSubtitle
 
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
-from longtake.core.subtitles.markup import is_typeset, plain, plain_event
-from longtake.core.subtitles.parsing import MOST_CUE_CHARACTERS, legible, unrolled
+from longtake.core.subtitles.markup import ass_event_text, is_typeset, strip_markup
+from longtake.core.subtitles.parsing import (
+    MAX_CUE_CHARACTERS,
+    without_garbled_words,
+    without_repeated_text,
+)
 from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.core.text.languages import tagged_language
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket
@@ -55,12 +59,12 @@ class EmbeddedSubtitles:
         end = start + (float((packet.duration or 0) * packet.time_base) or _USUAL_CUE_SECONDS)
         language = tagged_language(self._text.language)
         for text in self._texts(self._text, packet):
-            if text != (text := legible(text[:MOST_CUE_CHARACTERS])):
+            if text != (text := without_garbled_words(text[:MAX_CUE_CHARACTERS])):
                 self._notes[_DAMAGED] = None
             if not text:
                 continue
             cue = Cue(start=start, end=end, text=text, language=language)
-            if added := unrolled(cue, self._last):
+            if added := without_repeated_text(cue, self._last):
                 self._unplaced.append((next_picture, added))
             self._last = cue
 
@@ -94,7 +98,7 @@ class EmbeddedSubtitles:
     def _texts(self, track: SubtitleStream, packet: "av.Packet[Any]") -> Iterator[str]:
         if track.codec_context.codec.canonical_name in _PLAIN_CODECS:
             # FFmpeg's decoders drop whatever stands between angle brackets.
-            yield plain(bytes(packet).decode(errors="replace"))
+            yield strip_markup(bytes(packet).decode(errors="replace"))
             return
         try:
             events = track.codec_context.decode(packet)
@@ -105,7 +109,7 @@ class EmbeddedSubtitles:
             if is_typeset(event):
                 self._notes[NOT_SPEECH] = None
             else:
-                yield plain_event(event)
+                yield ass_event_text(event)
 
     def _place(self, time: float, stamp: float | None, number: int) -> None:
         """A cue that is stored at a reset of the clock may be on the clock before it, or after."""

@@ -12,13 +12,13 @@ from itertools import accumulate
 from longtake.core.errors import LongtakeError, Unavailable
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
-from longtake.core.subtitles.cues import LATEST_CUE_SECONDS
+from longtake.core.subtitles.cues import MAX_CUE_DELAY_SECONDS
 from longtake.core.subtitles.parsing import (
-    MOST_SUBTITLE_BYTES,
+    MAX_SUBTITLE_BYTES,
     TIME,
-    parse,
+    parse_subtitles,
     seconds_of,
-    unrolled,
+    without_repeated_text,
 )
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
@@ -74,12 +74,12 @@ class WebVttReader:
     def read(self, segment: PlaylistSegment) -> SegmentCues:
         name = f"a subtitle segment of {self._site.name}"
         parts = filter(None, (segment.header, segment.part))
-        content = (self._site.read(p.url, MOST_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
+        content = (self._site.read(p.url, MAX_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
         text = b"\n".join(content).decode(errors="replace")
         mapping = _MAP.search(text)
         shift = _shift(mapping[0]) if mapping else 0
         labelled = {"language": self._language}
-        read = parse(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
+        read = parse_subtitles(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
         cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
         return SegmentCues(self._new(cues), bool(mapping))
 
@@ -98,7 +98,7 @@ class WebVttReader:
                 end = {"end": max(whole.end, cue.end)}
                 whole, given = whole.model_copy(update=end), given and given.model_copy(update=end)
             else:
-                whole, given = cue, unrolled(cue, self._last)
+                whole, given = cue, without_repeated_text(cue, self._last)
             self._before[cue.text], self._last = (whole, given), whole
             if given and (whole, given) != before.get(cue.text):
                 new.append(bounded(given))
@@ -145,7 +145,7 @@ class FinishedSubtitles:
             if start <= clip.start + _DRIFT_SECONDS:
                 self._section = segment.section
             # After a break the source's clock is another, which only a later clip can tell.
-            if start > clip.end + LATEST_CUE_SECONDS or segment.section != self._section:
+            if start > clip.end + MAX_CUE_DELAY_SECONDS or segment.section != self._section:
                 break
             self._unread.popleft()
             if start + segment.seconds + LONGEST_CUE_SECONDS > clip.start:
@@ -164,7 +164,7 @@ class FinishedSubtitles:
             return []
         self._failures = 0
         # FFmpeg writes no map, and counts from the playlist's start.
-        first, last = start - LONGEST_CUE_SECONDS, start + segment.seconds + LATEST_CUE_SECONDS
+        first, last = start - LONGEST_CUE_SECONDS, start + segment.seconds + MAX_CUE_DELAY_SECONDS
         is_plain = not page.is_mapped and all(first < cue.start < last for cue in page.cues)
         if is_plain or clip.source_time is None:
             return page.cues
@@ -225,7 +225,7 @@ class LiveSubtitles:
                 placed = counted_from(stamp, cue)
                 if placed.start >= clip.end - clip.start:
                     self._waiting.append((section, cue))
-                elif placed.end > -LATEST_CUE_SECONDS:
+                elif placed.end > -MAX_CUE_DELAY_SECONDS:
                     self._showing.append(cue)
                     self._has_cues = True
                 elif clip.start + placed.end > self._first_start:

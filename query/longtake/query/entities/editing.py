@@ -10,7 +10,7 @@ from longtake.core.schema.edits import Edit, Merge, Rename, Undo
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import Edits, edit_log
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
@@ -121,6 +121,6 @@ def _checked(typed: str) -> str:
         raise InputError(f"a name can have at most {MAX_ENTITY_NAME_LENGTH} characters")
     if any(unicodedata.category(each) in _CONTROLS for each in name):
         raise InputError("a name cannot hold control characters")
-    if not folded(name):
+    if not folded_words(name):
         raise InputError("a name needs a letter or a digit, so that it can be searched for")
     return name

@@ -7,7 +7,7 @@ from dataclasses import replace
 from longtake.core import ranges
 from longtake.core.errors import NotFound
 from longtake.core.index import Index, Item
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.schema.items import CaptionItem
 from longtake.query.reading.identities import EntityResolver, Identity
@@ -39,7 +39,7 @@ def picture_of(index: Index, window: Window, entity: str) -> bytes:
         for mention in CaptionItem.model_validate(item.body).mentions:
             look = mention.look
             if mention.entity in ids and look.time >= window.progress.expired.everything.time:
-                frame = Frames(window.archive, window.stream.id).at(look.time)
+                frame = StreamFrames(window.archive, window.stream.id).at(look.time)
                 return to_jpeg(crop(from_jpeg(frame), look.box))
     raise NotFound(f"every picture of {identity.id} has expired")
 

@@ -7,9 +7,9 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.index.bm25 import is_common
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import HONORIFICS
-from longtake.core.schema.items import NAMED, name_tags
+from longtake.core.schema.items import NAMED_TAG, name_tags
 from longtake.core.storage.edits import edit_log
-from longtake.core.text.folding import POSSESSIVE, Token, folded, places, tokens
+from longtake.core.text.folding import POSSESSIVE, WordToken, folded_words, phrase_positions, tokens
 from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window
 
@@ -68,7 +68,7 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
     Entities that have the same name are one `NameMatch`.
     """
     cast = EntityResolver(index, window)
-    any_claims = index.count(Where("entity", [window.stream.id]), [NAMED]) > 0
+    any_claims = index.count(Where("entity", [window.stream.id]), [NAMED_TAG]) > 0
     if not (window.shared_names and (any_claims or cast.edits.names)):
         return []
     readings = _readings(text)
@@ -79,7 +79,7 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
         cast.fetch(ids)
         for each in filter(None, map(cast.identity, ids)):
             if each.named_by != "model" and cast.is_current(each.members[0]):
-                bearers.setdefault(tuple(folded(each.name)), {})[each.id] = each
+                bearers.setdefault(tuple(folded_words(each.name)), {})[each.id] = each
     names = {words: list(same.values()) for words, same in bearers.items() if words}
     spans: dict[Span, list[Identity]] = {}
     for span, same in (*_whole(names, readings, text), *_in_part(names, readings[1], text)):
@@ -91,22 +91,22 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
     ]
 
 
-def _readings(text: str) -> list[list[Token]]:
+def _readings(text: str) -> list[list[WordToken]]:
     return [tokens(text), [_bare(token, text) for token in tokens(text)]]
 
 
-def _bare(token: Token, text: str) -> Token:
+def _bare(token: WordToken, text: str) -> WordToken:
     if POSSESSIVE.search(text[token.start : token.end]):
-        return Token(token.word[:-1], token.start, token.end - 2)
+        return WordToken(token.word[:-1], token.start, token.end - 2)
     return token
 
 
 def _whole(
-    names: dict[tuple[str, ...], list[Identity]], readings: list[list[Token]], text: str
+    names: dict[tuple[str, ...], list[Identity]], readings: list[list[WordToken]], text: str
 ) -> Iterator[tuple[Span, list[Identity]]]:
     for words in sorted(names, key=len, reverse=True):
         for reading in readings:
-            for at in places(words, [token.word for token in reading]):
+            for at in phrase_positions(words, [token.word for token in reading]):
                 name = names[words][0].name
                 if len(words) == 1 and name[0].isupper() and _is_plain_word(reading[at], text):
                     continue
@@ -114,7 +114,7 @@ def _whole(
 
 
 def _in_part(
-    names: dict[tuple[str, ...], list[Identity]], reading: list[Token], text: str
+    names: dict[tuple[str, ...], list[Identity]], reading: list[WordToken], text: str
 ) -> Iterator[tuple[Span, list[Identity]]]:
     parts = [(_parts(same[0].name), same) for same in names.values()]
     for token in reading:
@@ -122,15 +122,15 @@ def _in_part(
         if len(fitting) != 1 or _is_plain_word(token, text):
             continue
         # "Ada Lovelace" is not Ada Okafor.
-        if _names_beside(token, reading, text) <= set(folded(fitting[0][0].name)):
+        if _names_beside(token, reading, text) <= set(folded_words(fitting[0][0].name)):
             yield (token.start, token.end), fitting[0]
 
 
-def _is_plain_word(token: Token, text: str) -> bool:
+def _is_plain_word(token: WordToken, text: str) -> bool:
     return token.word in _NEEDS_CAPITAL and not text[token.start].isupper()
 
 
-def _names_beside(token: Token, reading: list[Token], text: str) -> set[str]:
+def _names_beside(token: WordToken, reading: list[WordToken], text: str) -> set[str]:
     beside = (
         other
         for other in reading
@@ -154,12 +154,12 @@ def _members(same: list[Identity]) -> list[Entity]:
 def _called(identity: Identity, window: Window) -> str:
     """An able model takes up the names that it reads or is told, so those are passed over."""
     given = (claim.name for member in identity.members for claim in member.claims)
-    taken = {word for name in given for word in folded(name)}
+    taken = {word for name in given for word in folded_words(name)}
     nouns = (
         name
         for member in identity.members
         for known_at, name in reversed(member.names)
         if known_at <= window.known_by
-        if taken.isdisjoint(folded(name)) and not name.istitle()
+        if taken.isdisjoint(folded_words(name)) and not name.istitle()
     )
     return next(nouns, _GENERIC[identity.kind])

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from longtake.core.index import Index, Item, Where
 from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.schema.speech import PHRASE_PAUSE_SECONDS, Word
-from longtake.core.storage.transcript import every_item
-from longtake.core.text.folding import folded, places
+from longtake.core.storage.transcript import all_items
+from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import LEAD_IN_SECONDS
@@ -27,7 +27,7 @@ def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
     start, end, quote = hit.start, hit.end, hit.quote
     if "speech" in hit.matched:
         near = Where("speech", [window.stream.id], start - _REACH_SECONDS, end + _REACH_SECONDS)
-        lines = list(every_item(index, near))
+        lines = list(all_items(index, near))
         if quoted := _whole_sentences(lines, _quoted_lines(lines, hit)):
             words = [word for line in lines for word in _words(line)]
             first = _handle_before(quoted[0].start, words)
@@ -46,12 +46,12 @@ def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
 
 def _while_shown(index: Index, window: Window, hit: Hit) -> tuple[float, float]:
     """Return the part of a hit in which its text is on screen, with handles."""
-    quote = set(folded(hit.quote or ""))
+    quote = set(folded_words(hit.quote or ""))
     blocks = [
         block
-        for block in every_item(index, Where("text", [window.stream.id], hit.start, hit.end))
+        for block in all_items(index, Where("text", [window.stream.id], hit.start, hit.end))
         if block.start <= hit.time <= block.end
-        and quote.intersection(folded(TextItem.model_validate(block.body).text))
+        and quote.intersection(folded_words(TextItem.model_validate(block.body).text))
     ]
     start = max(hit.start, min((each.start for each in blocks), default=0) - HANDLE_SECONDS)
     end = min(hit.end, max((each.end for each in blocks), default=hit.end) + HANDLE_SECONDS)
@@ -61,7 +61,7 @@ def _while_shown(index: Index, window: Window, hit: Hit) -> tuple[float, float]:
 
 def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
     """Find the lines of its match, among all that are said during a hit."""
-    quote, opening = folded(hit.quote or ""), hit.time
+    quote, opening = folded_words(hit.quote or ""), hit.time
     if hit.play_from is not None:
         opening = min(opening, hit.play_from + LEAD_IN_SECONDS + 0.001)
     during = [n for n, e in enumerate(lines) if overlaps(e.start, e.end, (hit.start, hit.end))]
@@ -75,8 +75,8 @@ def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
 
 
 def _is_in(line: Item, quote: list[str]) -> bool:
-    words = folded(_text(line))
-    return bool(words) and next(places(words, quote), None) is not None
+    words = folded_words(_text(line))
+    return bool(words) and next(phrase_positions(words, quote), None) is not None
 
 
 def _whole_sentences(lines: Sequence[Item], quoted: list[int]) -> list[Item]:

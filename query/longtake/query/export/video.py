@@ -12,13 +12,13 @@ import av
 
 from longtake.core.errors import BadMedia, InputError, NotFound
 from longtake.core.media.encoding import (
-    USUAL_RATE,
+    DEFAULT_SAMPLE_RATE,
     add_aac,
     add_h264,
     encode_pictures,
     encode_sound,
 )
-from longtake.core.media.rendering import BLACK_RATE, HD, UHD, Screen, Size, upright_size
+from longtake.core.media.rendering import BLACK_RATE, HD, UHD, FrameRenderer, Size, upright_size
 from longtake.core.media.sound import Samples, stream_sound
 from longtake.core.text.times import clock
 from longtake.query.export.cuts import ExportCut
@@ -53,9 +53,9 @@ def write_video(cuts: Sequence[ExportCut], path: Path, check_stop: Callable[[], 
     try:
         with av.open(str(path), "w", "mp4", container_options={"movflags": "faststart"}) as output:
             video = add_h264(output, size, rate, _TICK, _X264_OPTIONS)
-            audio = add_aac(output, USUAL_RATE, "stereo")
+            audio = add_aac(output, DEFAULT_SAMPLE_RATE, "stereo")
             output.start_encoding()
-            frames = _frames(cuts, edges, Screen(size))
+            frames = _frames(cuts, edges, FrameRenderer(size))
             for packet in heapq.merge(
                 encode_pictures(video, frames, round(edges[-1] / _TICK)),
                 encode_sound(audio, _sound(cuts, edges)),
@@ -91,7 +91,7 @@ def _form(cuts: Sequence[ExportCut], check_stop: Callable[[], None]) -> tuple[Si
 
 
 def _frames(
-    cuts: Sequence[ExportCut], edges: list[float], screen: Screen
+    cuts: Sequence[ExportCut], edges: list[float], screen: FrameRenderer
 ) -> Iterator[tuple[int, av.VideoFrame]]:
     """Frames keep their times, less the rounding that would make a steady rate look uneven."""
     latest = -1
@@ -108,6 +108,8 @@ def _frames(
 
 
 def _sound(cuts: Sequence[ExportCut], edges: list[float]) -> Iterator[Samples]:
-    samples = [round(edge * USUAL_RATE) for edge in edges]
+    samples = [round(edge * DEFAULT_SAMPLE_RATE) for edge in edges]
     for cut, (first, stop) in zip(cuts, pairwise(samples), strict=True):
-        yield from stream_sound(cut.window.recording, cut.start, stop - first, USUAL_RATE, "stereo")
+        yield from stream_sound(
+            cut.window.recording, cut.start, stop - first, DEFAULT_SAMPLE_RATE, "stereo"
+        )

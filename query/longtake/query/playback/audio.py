@@ -8,8 +8,13 @@ from typing import Any
 import av
 from av.container import OutputContainer
 
-from longtake.core.media.encoding import AAC_FRAME_SAMPLES, USUAL_RATE, add_aac, encode_sound
-from longtake.core.media.sound import SHORTEST_HOLE_SECONDS, stream_sound
+from longtake.core.media.encoding import (
+    AAC_FRAME_SAMPLES,
+    DEFAULT_SAMPLE_RATE,
+    add_aac,
+    encode_sound,
+)
+from longtake.core.media.sound import MIN_GAP_SECONDS, stream_sound
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
 
@@ -29,7 +34,7 @@ def add_audio_track(
     own = [packet for packet in packets if packet.stream.type == "audio"]
     own.sort(key=lambda packet: packet.stream_index)
     if not (own and _is_plain_aac(source := own[0].stream)):
-        return _encoded(add_aac(output, USUAL_RATE, "stereo"), recording, clip)
+        return _encoded(add_aac(output, DEFAULT_SAMPLE_RATE, "stereo"), recording, clip)
     is_alone = len({packet.stream_index for packet in own}) == 1
     if is_alone and _fills(clip, own, source.rate):
         return _copied(output, clip, own)
@@ -55,7 +60,7 @@ def _fills(clip: Clip, packets: "list[av.Packet[Any]]", rate: int) -> bool:
     strays = (abs(time - times[0] - number * step) for number, time in enumerate(times))
     return (
         0 <= times[0] <= step + _ROUNDING_SECONDS
-        and max(strays) < SHORTEST_HOLE_SECONDS
+        and max(strays) < MIN_GAP_SECONDS
         and times[-1] + step + _ROUNDING_SECONDS >= clip.end - clip.start
     )
 

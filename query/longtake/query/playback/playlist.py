@@ -2,7 +2,7 @@
 
 import math
 
-from longtake.core.parallel import map_at_once
+from longtake.core.parallel import parallel_map
 from longtake.core.schema.clips import Clip
 from longtake.query.reading.windows import Window, windows_for
 from longtake.query.schemas.base import Scope
@@ -34,7 +34,7 @@ def playlist(
     is_full = not slides and len(listed) == MAX_CLIPS
     is_reached = window.until is not None and window.until <= window.newest
     is_final = not is_running or is_full or is_reached
-    clips = [clip for clip in map_at_once(window.recording.clip, listed) if clip]
+    clips = [clip for clip in parallel_map(window.recording.clip, listed) if clip]
     moves = slides or (since or "").startswith("-")
     text = _written(window, clips, query, is_final=is_final, moves=moves and not is_final)
     if clips and not slides and len(numbers) > MAX_CLIPS:

@@ -9,8 +9,8 @@ import av
 from av.container import OutputContainer
 
 from longtake.core.media.encoding import add_h264, encode_pictures
-from longtake.core.media.frames import decode
-from longtake.core.media.rendering import BLACK_RATE, HD, UHD, Screen, upright_size
+from longtake.core.media.frames import decode_clip
+from longtake.core.media.rendering import BLACK_RATE, HD, UHD, FrameRenderer, upright_size
 from longtake.core.media.tonemap import is_hdr
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import Recording
@@ -34,7 +34,7 @@ def add_video_track(
     own = [packet for packet in packets if packet.stream.type == "video"]
     if own and _plays_as_it_is(clip, content, own[0].stream):
         return _copied(output, clip, own)
-    screen = Screen(upright_size(clip, HD))
+    screen = FrameRenderer(upright_size(clip, HD))
     rate = Fraction(clip.frame_rate or BLACK_RATE)
     track = add_h264(output, screen.size, rate, _TICK, _X264_OPTIONS)
     shown = screen.play(recording, clip.start, clip.end)
@@ -48,7 +48,7 @@ def _plays_as_it_is(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
     header = context.extradata or b""
     if context.profile not in _PROFILES or len(header) < 7 or header[4] & 3 != _LENGTH_BYTES - 1:
         return False
-    _, frame = next(decode(clip, content))
+    _, frame = next(decode_clip(clip, content))
     return (
         frame.format.name in ("yuv420p", "yuvj420p")
         and frame.width * frame.height <= UHD[0] * UHD[1]

@@ -10,17 +10,17 @@ from longtake.core.errors import InputError, NotFound
 from longtake.core.index import Index, Item, Where
 from longtake.core.schema.base import EntityKind
 from longtake.core.schema.entities import Entity
-from longtake.core.schema.entity_names import agreed
+from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.items import (
-    MERGED,
+    MERGED_TAG,
     CaptionItem,
     Mention,
-    merged_into,
+    entity_tag,
+    merged_into_tag,
     name_tags,
-    showing_entity,
 )
 from longtake.core.storage.edits import Edits, edit_log
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.reading import successors
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import NameSource
@@ -124,8 +124,8 @@ class EntityResolver:
         found = self.identity(self.current_id(id_or_name.lower()))
         if found and self.is_current(found.members[0]):
             return found
-        words, shown = folded(id_or_name), repr(id_or_name[:60])
-        bearers = [each for each in self.identities() if words and folded(each.name) == words]
+        words, shown = folded_words(id_or_name), repr(id_or_name[:60])
+        bearers = [each for each in self.identities() if words and folded_words(each.name) == words]
         if not bearers:
             stream = self._window.stream.name
             raise NotFound(f"{stream} has no entity {shown}; see `longtake entities`")
@@ -138,7 +138,7 @@ class EntityResolver:
         """Return the first caption items in the window that show any of these."""
         where, found = self._window.where("caption"), list[Item]()
         for member in members:
-            more = self._index.tagged(where, [showing_entity(member.id)], limit)
+            more = self._index.tagged(where, [entity_tag(member.id)], limit)
             distinct = {item.key: item for item in (*found, *more)}.values()
             found = sorted(distinct, key=lambda item: item.start)[:limit]
         return found
@@ -169,11 +169,11 @@ class EntityResolver:
             return self._absorbed.get(entity_id, [])
         if (entity and entity.sightings == 1) or not self._has_merges:
             return []
-        return [each.id for each in self.tagged_ever(merged_into(entity_id))]
+        return [each.id for each in self.tagged_ever(merged_into_tag(entity_id))]
 
     @cached_property
     def _has_merges(self) -> bool:
-        return self._index.count(self._anywhere, [MERGED]) > 0
+        return self._index.count(self._anywhere, [MERGED_TAG]) > 0
 
     def _went_into(self, entity_id: str) -> str | None:
         entity, names = self._entities.get(entity_id), self.edits.names
@@ -201,9 +201,9 @@ class EntityResolver:
     def _name(self, ids: list[str], members: list[Entity]) -> tuple[str, NameSource]:
         if chosen := next(filter(None, map(self.edits.names.get, ids)), None):
             return chosen, "user"
-        claim = agreed((each for member in members for each in member.claims), self._until)
+        claim = agreed_name((each for member in members for each in member.claims), self._until)
         if ids[0] in self.edits.joined:
-            claim = agreed(members[0].claims, self._until) or claim
+            claim = agreed_name(members[0].claims, self._until) or claim
         if claim and not self._is_contested(claim.name, ids, members):
             return claim.name, claim.source
         return members[0].name_at(self._until) or members[0].name, "model"
@@ -212,13 +212,13 @@ class EntityResolver:
         """Two who share a scene are two people, so a name that both were given is not sure."""
         rivals = (
             entity
-            for entity in self.tagged(*name_tags(folded(name)))
+            for entity in self.tagged(*name_tags(folded_words(name)))
             if entity.id not in ids and entity.id not in self.edits.names
-            if (claim := agreed(entity.claims, self._until)) and claim.name == name
+            if (claim := agreed_name(entity.claims, self._until)) and claim.name == name
         )
         where = Where("caption", [self._window.stream.id], as_of=self._window.as_of)
         pairs = product(rivals, (member for member in members if member.claims))
         return any(
-            self._index.count(where, [showing_entity(each.id) for each in pair])
+            self._index.count(where, [entity_tag(each.id) for each in pair])
             for pair in islice(pairs, _NAMESAKES_CHECKED)
         )

@@ -15,7 +15,7 @@ from longtake.core.errors import Unavailable
 from longtake.core.models.protocols import Chat, Request
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.keys import moment, stream_prefix
+from longtake.core.storage.keys import stream_prefix, time_path
 from longtake.core.telemetry.logs import get_logger
 
 R = TypeVar("R", bound=BaseModel)
@@ -35,7 +35,7 @@ class ReplyCache:
         digest = sha256()
         for part in content:
             digest.update(sha256(part if isinstance(part, bytes) else part.encode()).digest())
-        name = f"{moment(time)}-{digest.hexdigest()[:32]}"
+        name = f"{time_path(time)}-{digest.hexdigest()[:32]}"
         return cls(archive, stream, f"{stream_prefix(stream)}/results/queries/{name}")
 
     @classmethod

@@ -9,7 +9,7 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.ranges import Range
 from longtake.core.schema.scans import Scene
-from longtake.core.storage.transcript import passages
+from longtake.core.storage.transcript import read_transcripts
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
@@ -40,7 +40,7 @@ class SceneReader:
         scenes = sorted([*seen, *heard], key=lambda each: each.start)[:limit]
         captions = self.captions.of([scene.id for scene in scenes])
         spans = [(_held(e.start, words_in), _held(e.end, words_in)) for e in scenes]
-        words = passages(self._index, window.stream.id, spans, window.as_of)
+        words = read_transcripts(self._index, window.stream.id, spans, window.as_of)
         return [
             SceneInfo(
                 id=scene.id,

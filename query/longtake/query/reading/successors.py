@@ -5,7 +5,7 @@ from typing import Protocol
 
 from longtake.core.schema.edits import Edit, Merge, Rename
 from longtake.core.schema.entities import Entity
-from longtake.core.schema.items import Mention, formerly
+from longtake.core.schema.items import Mention, former_entity_tag
 from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
 
@@ -87,7 +87,9 @@ def _heirs_of(entity_id: str, edits: Edits, unmerged: Who, merged: Who) -> list[
     own = unmerged.connected(entity_id)
     same = {other for each in merged.connected(entity_id) for other in _line(each, edits.heirs)}
     name = {edits.names[each] for each in same if each in edits.names}
-    later = {e.id: e for each in own for e in merged.tagged_ever(formerly(each)) if not e.merged}
+    later = {
+        e.id: e for each in own for e in merged.tagged_ever(former_entity_tag(each)) if not e.merged
+    }
     shares = {
         key: sum(former.sightings for was, former in each.formerly.items() if was in own)
         for key, each in later.items()

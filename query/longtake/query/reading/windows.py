@@ -14,11 +14,11 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index, Kind, Where
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import progress_bodies, read_progress
 from longtake.core.storage.recording import Recording
-from longtake.core.storage.transcript import every_item
+from longtake.core.storage.transcript import all_items
 from longtake.core.text.times import When, parse_time
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.schemas.base import Scope
@@ -102,7 +102,9 @@ class Window:
 
     def wall_clock(self, time: float) -> datetime | None:
         clip = None
-        with suppress(Unreadable):  # One damaged manifest must not fail a search of every stream.
+        with suppress(
+            UnreadableRecord
+        ):  # One damaged manifest must not fail a search of every stream.
             clip = next(self.recording.between(time, time), None) if self.aired else None
         if clip is None or clip.wall_clock is None:
             return None
@@ -132,7 +134,7 @@ def whole_window(archive: Archive, index: Index, stream: Stream) -> Window:
     try:
         first, last = recording.clip(recording.first()), recording.last()
         recording.ending()
-    except Unreadable as error:
+    except UnreadableRecord as error:
         newest = progress.done.recorded[-1][1] if progress.done.recorded else 0
         return Window(stream, archive, recording, progress, newest, stream.live, damage=str(error))
     aired = stream.live or any(clip and clip.wall_clock for clip in (first, last))
@@ -191,7 +193,7 @@ def _narrowed(window: Window, since: When | None, until: When | None, as_of: Whe
         known = seconds_in(as_of, window)
         then = window if known is None else replace(window, newest=min(known, window.newest))
         start, end = seconds_in(since, then), seconds_in(until, then)
-    except Unreadable as error:
+    except UnreadableRecord as error:
         return replace(window, since=0, until=0, damage=str(error))
     if known is not None:
         end = known if end is None else min(end, known)
@@ -205,7 +207,7 @@ def _with_known(index: Index, window: Window) -> Window:
         return window
     known = {}
     for name, kind in _KIND_IN.items():
-        latest = every_item(
+        latest = all_items(
             index, Where(kind, [window.stream.id], as_of - _LONGEST_DELAY_SECONDS, as_of)
         )
         settled = as_of - CUT_DELAY_SECONDS if kind == "caption" else as_of

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from longtake.core.subtitles.parsing import MOST_SUBTITLE_BYTES
+from longtake.core.subtitles.parsing import MAX_SUBTITLE_BYTES
 from longtake.core.text.ages import Age
 from longtake.query.schemas.base import (
     ApiModel,
@@ -57,7 +57,7 @@ class UploadRequest(IndexOptions):
     subtitle_bytes: int = Field(
         default=0,
         ge=0,
-        le=MOST_SUBTITLE_BYTES,
+        le=MAX_SUBTITLE_BYTES,
         description="The body begins with an SRT or WebVTT file of this size",
     )
     subtitle_language: Text | None = None

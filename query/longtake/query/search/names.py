@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from longtake.core.index import Index
 from longtake.core.index.bm25 import is_common
-from longtake.core.text.folding import folded, places
+from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.entities.name_matching import NameMatch, find_names
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
@@ -31,7 +31,7 @@ class QueryNames:
 
     @property
     def _is_bare(self) -> bool:
-        return all(map(is_common, folded(self._with({each.span: "" for each in self._all}))))
+        return all(map(is_common, folded_words(self._with({each.span: "" for each in self._all}))))
 
     def clues(self, limit: int) -> list[SignalMatch]:
         points = _BARE_NAME_POINTS if self._is_bare else _OTHER_POINTS
@@ -39,8 +39,8 @@ class QueryNames:
 
     def quoted(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
         """Captions are read with names in them, so a quoted name is in each of its scenes."""
-        typed = ((each, folded(self._text[slice(*each.span)])) for each in self._all)
-        bearers = (each for each, words in typed if list(places(phrase, words)))
+        typed = ((each, folded_words(self._text[slice(*each.span)])) for each in self._all)
+        bearers = (each for each, words in typed if list(phrase_positions(phrase, words)))
         return [clue for each in bearers for clue in _scenes_of(each, points, limit)]
 
     def favour(self, moments: Sequence[CandidateHit], readers: Mapping[str, SceneReader]) -> None:

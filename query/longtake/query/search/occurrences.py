@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longtake.core.index import Index, Item, Where
-from longtake.core.text.folding import APOSTROPHE, places, readings
+from longtake.core.text.folding import APOSTROPHE, phrase_positions, word_variants
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.search.passages import SearchPassage, overlaps, passage_of
@@ -48,12 +48,12 @@ def occurrences_in(item: Item, phrase: list[str]) -> Iterator[SignalMatch]:
 
 def _places(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
     if not APOSTROPHE.search(passage.text):  # Then each word has one reading.
-        yield from places(phrase, passage.words)
+        yield from phrase_positions(phrase, passage.words)
         return
     spelt, last = [passage.text[each.start : each.end] for each in passage.tokens], len(phrase) - 1
     for at in range(len(spelt) - last):
         if all(
-            word in readings(spelt[at + number], opens=number == 0, closes=number == last)
+            word in word_variants(spelt[at + number], opens=number == 0, closes=number == last)
             for number, word in enumerate(phrase)
         ):
             yield at

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.schemas.base import Signal
 
 # A mark after a letter or digit is an inch sign or an apostrophe, and opens nothing.
@@ -55,14 +55,14 @@ class ParsedQuery:
 
 def parse_query(text: str) -> ParsedQuery:
     quoted = [found[1] or found[2] for found in _QUOTED.finditer(text)]
-    quoted = [each for each in quoted if folded(each)]
+    quoted = [each for each in quoted if folded_words(each)]
     around = _QUOTED.sub(" ", text)
     subject = " ".join(quoted) or _LEAD_IN.sub("", text)
-    framing = frozenset(folded(" ".join(_FRAMING.findall(around))))
+    framing = frozenset(folded_words(" ".join(_FRAMING.findall(around))))
     return ParsedQuery(
         text=text,
-        phrases=[folded(each) for each in quoted],
+        phrases=[folded_words(each) for each in quoted],
         subject=subject,
-        framing=frozenset() if quoted or framing >= set(folded(subject)) else framing,
+        framing=frozenset() if quoted or framing >= set(folded_words(subject)) else framing,
         points_to=frozenset(signal for signal, cue in _CUES.items() if cue.search(around)),
     )

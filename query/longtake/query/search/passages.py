@@ -11,7 +11,7 @@ from longtake.core.index import Item
 from longtake.core.ranges import Range
 from longtake.core.schema.items import CaptionItem, SpeechItem, TextItem
 from longtake.core.schema.speech import Word
-from longtake.core.text.folding import Token, folded, starts, tokens
+from longtake.core.text.folding import WordToken, folded_words, token_starts, tokens
 from longtake.query.schemas.base import Signal
 
 _QUOTE_WORDS = 40
@@ -31,12 +31,12 @@ class SearchPassage:
     """The word that each token is in."""
 
     @cached_property
-    def tokens(self) -> list[Token]:
+    def tokens(self) -> list[WordToken]:
         return tokens(self.text)
 
     @cached_property
     def words(self) -> list[str]:
-        return folded(self.text)
+        return folded_words(self.text)
 
     def places_in(self, span: Range) -> range:
         """Return those of its tokens that are said in a span. What is written is all there."""
@@ -114,7 +114,7 @@ def passage_of(item: Item) -> SearchPassage:
     words = [*line.before, *line.spaced_words]
     text = "".join(word.text for word in words)
     ends = list(accumulate(len(word.text) for word in words))
-    numbers = [bisect_right(ends, start) for start in starts(text)]
+    numbers = [bisect_right(ends, start) for start in token_starts(text)]
     return SearchPassage(
         "speech",
         item,

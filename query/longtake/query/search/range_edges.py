@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.index import Index, Item, Where
-from longtake.core.storage.transcript import LEAST_SHOWN_SECONDS
+from longtake.core.storage.transcript import MIN_VISIBLE_SECONDS
 from longtake.query.reading.windows import Window
 
 # Times are whole milliseconds.
@@ -49,9 +49,9 @@ def frame_span(index: Index, window: Window, frame: Item) -> ranges.Range | None
 
 def is_shown_after(index: Index, window: Window, end: float, since: float) -> bool:
     """Say whether a text that is timed as ending at `end` is still on screen at `since`."""
-    if end <= since or end - since >= LEAST_SHOWN_SECONDS:
+    if end <= since or end - since >= MIN_VISIBLE_SECONDS:
         return end > since
-    return scene_lasts_until(index, window, end - LEAST_SHOWN_SECONDS, since)
+    return scene_lasts_until(index, window, end - MIN_VISIBLE_SECONDS, since)
 
 
 def scene_lasts_until(index: Index, window: Window, time: float, later: float) -> bool:

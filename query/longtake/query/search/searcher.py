@@ -10,7 +10,7 @@ from PIL.Image import Image
 from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.entities.name_matching import windows_with_names
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
@@ -94,7 +94,7 @@ class Searcher:
     def all_occurrences(self, text: str, signals: Sequence[Signal], limit: int) -> list[Hit]:
         """Return each occurrence of the quoted phrases, or else of all the words, in time order."""
         phrasing = parse_query(text)
-        if not (phrases := phrasing.phrases or list(filter(None, [folded(text)]))):
+        if not (phrases := phrasing.phrases or list(filter(None, [folded_words(text)]))):
             raise InputError("there is no word to list the occurrences of; give some")
         names = self._names(text if "caption" in signals else None)
         clues = [

@@ -15,7 +15,7 @@ from longtake.core.errors import InputError
 from longtake.core.index import Embedding, Index, Item, Kind, Match, Where
 from longtake.core.models.protocols import Models
 from longtake.core.ranges import Range
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.search.parsing import ParsedQuery
@@ -153,7 +153,7 @@ def passage_match(passage: SearchPassage, places: Sequence[int], points: float) 
 def without_repeats(clues: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
     seen: Counter[tuple[object, ...]] = Counter()
     for clue in clues:
-        seen[key := (clue.stream, clue.phrase, *folded(clue.quote or ""))] += 1
+        seen[key := (clue.stream, clue.phrase, *folded_words(clue.quote or ""))] += 1
         if seen[key] <= _REPEATS_OF_A_TEXT:
             yield clue
 

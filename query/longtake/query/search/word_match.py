@@ -7,7 +7,7 @@ from itertools import pairwise
 from rapidfuzz import fuzz, process
 
 from longtake.core.index.bm25 import is_common
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.search.parsing import ParsedQuery
 
 _COMMON_WEIGHT = 0.2
@@ -35,7 +35,7 @@ class WordMatch:
 
 class WordMatcher:
     def __init__(self, phrasing: ParsedQuery) -> None:
-        self._words = folded(phrasing.subject)
+        self._words = folded_words(phrasing.subject)
         self._weights = {word: _weight(word) for word in self._words}
         self._fuzzy = {e for e in self._words if len(e) >= _LEAST_LETTERS and not e.isdigit()}
         self._optional = phrasing.framing

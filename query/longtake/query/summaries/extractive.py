@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.core.text.times import clock
 from longtake.core.vectors import Vector
 from longtake.query.summaries.boundaries import chapters_in
@@ -44,7 +44,7 @@ def _is_heading(shown: OnScreenText) -> bool:
         and _line_height(shown) >= _LEAST_LINE_HEIGHT
         and len(shown.text.splitlines()) <= _MOST_LINES
         and len(shown.text) <= TITLE_CHARACTERS
-        and len("".join(folded(shown.text))) >= 4
+        and len("".join(folded_words(shown.text))) >= 4
     )
 
 
@@ -93,7 +93,7 @@ def _chapter(scenes: list[SceneContent]) -> Draft:
         if each.scene.caption and each.caption is not None
     ]
     lines = [line for each in scenes for line in each.said]
-    statements = [each for each in lines if len(folded(each.text)) >= _WORDS_IN_A_STATEMENT]
+    statements = [each for each in lines if len(folded_words(each.text)) >= _WORDS_IN_A_STATEMENT]
     quotes = [(each.text, each.vector, each.end - each.start) for each in statements or lines]
     seen, said = _central(captions, _MOST_CAPTIONS), _central(quotes, _MOST_QUOTES)
     sentences = [_closed(captions[number][0]) for number in sorted(seen)]

@@ -11,7 +11,7 @@ from longtake.core import ranges
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.schema.base import Box, time_key
 from longtake.core.schema.items import SpeechItem, TextItem
-from longtake.core.storage.transcript import LEAST_SHOWN_SECONDS, passages, shows
+from longtake.core.storage.transcript import MIN_VISIBLE_SECONDS, is_text_visible, read_transcripts
 from longtake.core.vectors import Vector
 from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
@@ -52,7 +52,7 @@ def _scenes(index: Index, window: Window) -> Iterator[SceneInfo]:
 def _still_running(index: Index, window: Window, since: float) -> Iterator[SceneInfo]:
     """The scene that has not ended yet has no caption, but may have words."""
     spans = ranges.before(ranges.remove(window.progress.done.searchable, 0, since), window.end)[-1:]
-    words = passages(index, window.stream.id, spans, window.as_of)
+    words = read_transcripts(index, window.stream.id, spans, window.as_of)
     for (start, end), passage in zip(spans, words, strict=True):
         yield SceneInfo(
             id=time_key(start),
@@ -144,10 +144,12 @@ def scene_contents(
     for item in index.ordered(where("text"), index.count(where("text"))):
         body, start = TextItem.model_validate(item.body), max(item.start, since)
         # What came on in an earlier piece belongs to that.
-        if piece.start - start >= LEAST_SHOWN_SECONDS:
+        if piece.start - start >= MIN_VISIBLE_SECONDS:
             continue
         later = found[max(0, bisect_right(starts, start) - 1) :]
-        showing = (e for e in later if shows((e.scene.start, e.scene.end), item, body.time))
+        showing = (
+            e for e in later if is_text_visible((e.scene.start, e.scene.end), item, body.time)
+        )
         if each := next(showing, None):
             each.shown.append(OnScreenText(item.start, item.end, body.text, body.box))
     return found

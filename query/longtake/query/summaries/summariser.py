@@ -11,7 +11,7 @@ from itertools import chain
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import Urgency, pause, working
-from longtake.core.parallel import map_at_once
+from longtake.core.parallel import parallel_map
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.summaries import Chapter, Summary
 from longtake.query.summaries import pieces
@@ -50,7 +50,7 @@ class Summariser:
         return Summary(
             digest=digest.text if digest else "",
             method=digest.method if digest else "extracted",
-            chapters=map_at_once(self._chapter, chapters),
+            chapters=parallel_map(self._chapter, chapters),
             problems=replies.problems(),
             coverage=self.window.coverage(),
             usage=replies.usage(),

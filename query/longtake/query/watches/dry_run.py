@@ -8,7 +8,7 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import pause
-from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
@@ -50,7 +50,9 @@ class DryRun:
         def alerts_in(window: Window) -> Iterator[Alert]:
             try:
                 yield from self._alerts(watch, window)
-            except Unreadable as error:  # Its coverage says so, and the other streams are tested.
+            except (
+                UnreadableRecord
+            ) as error:  # Its coverage says so, and the other streams are tested.
                 damage[window.stream.id] = str(error)
 
         try:

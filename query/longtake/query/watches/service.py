@@ -12,10 +12,10 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import Urgency, working
-from longtake.core.parallel import map_at_once
+from longtake.core.parallel import parallel_map
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
 from longtake.core.storage.progress import read_progress
@@ -76,7 +76,7 @@ class WatchService:
         with working(Urgency.SEARCH, stop):
             watch = aimed(watch, self.models.frames)
         streams = [each for each in Catalog(self.archive).streams() if watch.covers(each)]
-        starts = dict(zip((e.id for e in streams), map_at_once(self._start, streams), strict=True))
+        starts = dict(zip((e.id for e in streams), parallel_map(self._start, streams), strict=True))
         watch = watch.model_copy(update={"name": name, "webhook": webhook, "starts": starts})
         self.store.add(watch)
         if self.watcher:  # A stream may have moved on, or ended, since its start was read.
@@ -132,7 +132,7 @@ class WatchService:
         entries = (entry for position in positions for _, entry in footage.entries(position))
         try:
             is_behind = any(not isinstance(entry, Expired | Swept) for entry in entries)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             return "failed", str(error)
         if not self.watcher:
             return ("indexing", "its watches are still being checked") if is_behind else None
@@ -163,7 +163,7 @@ class WatchService:
             if (recording := Recording(self.archive, stream.id)).ending():
                 return None
             return WatchStart(time=last.end if (last := recording.last()) else 0, entry=position)
-        except Unreadable:  # A damaged stream must not keep a watch from the others.
+        except UnreadableRecord:  # A damaged stream must not keep a watch from the others.
             return WatchStart(
                 time=whole_window(self.archive, self.index, stream).newest, entry=position
             )

@@ -11,7 +11,7 @@ from longtake.core.errors import InputError
 from longtake.core.media.frames import PICTURE_SIDE
 from longtake.core.media.pictures import from_upload, to_jpeg
 from longtake.core.schema.speech import MAX_PHRASE_WORDS
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.core.text.stream_names import check_name, is_printable
 from longtake.query.schemas.watches import MAX_WATCH_NAME_LENGTH, WatchKind
 from longtake.query.watches.storage.records import Watch
@@ -27,9 +27,9 @@ def drafted(
         raise InputError("an image watch takes an image, and no text")
     if kind != "image" and (text is None or image is not None):
         raise InputError(f"a watch of the kind {kind} takes some text, and no image")
-    if text is not None and not folded(text):
+    if text is not None and not folded_words(text):
         raise InputError("there is no word to watch for; give some")
-    if kind == "phrase" and len(folded(text or "")) > MAX_PHRASE_WORDS:
+    if kind == "phrase" and len(folded_words(text or "")) > MAX_PHRASE_WORDS:
         raise InputError(f"a phrase can have {MAX_PHRASE_WORDS} words; watch for a part of it")
     for stream in streams:
         check_name(stream)

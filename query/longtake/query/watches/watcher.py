@@ -15,7 +15,7 @@ from longtake.core.models.scheduler import Urgency, working
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.telemetry.heartbeat import watched
+from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.schemas.watches import Alert
@@ -85,7 +85,7 @@ class LaneWorkers:
         """Return when to come back, if before the next wake-up."""
         urgency = Urgency.LIVE_WATCH if stream.live else Urgency.FILE_WATCH
         try:
-            with working(urgency, self._stop), watched():
+            with working(urgency, self._stop), monitored():
                 more = self._advance(stream)
         except Stopped as error:
             log.debug("stage_stopped", cause=str(error))

@@ -44,7 +44,7 @@ def new_webhook(url: str, hosts: Sequence[str] | None) -> Webhook:
     except (httpx2.InvalidURL, UnicodeError):
         raise InputError(_MISSHAPEN) from None
     # The host that is allowed, the one that is shown and the one that is called must be one.
-    if not called or _place(urls.shown(url)) != parts.netloc.rpartition("@")[2]:
+    if not called or _place(urls.redacted(url)) != parts.netloc.rpartition("@")[2]:
         raise InputError(_MISSHAPEN)
     if hosts is not None and not urls.is_allowed(url, hosts):
         raise AccessDenied("that host is not in the service's webhook_hosts; add it there")

@@ -24,7 +24,7 @@ def run_job(impatient):
     lane = JobPool("probed", 1)
 
     def stalled():
-        return [name for name in heartbeat.stalled(STALL_SECONDS) if name == "probed"]
+        return [name for name in heartbeat.stalled_threads(STALL_SECONDS) if name == "probed"]
 
     port = serve_monitor(("127.0.0.1", 0), stalled, lambda: True)
 

@@ -8,7 +8,7 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.core.errors import BadReply
 from longtake.core.index import Where
-from longtake.core.schema.journal import ClipReduced, Passed, Planned, SceneCaptioned
+from longtake.core.schema.journal import ClipReduced, Planned, RangesSkipped, SceneCaptioned
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.results import plan_for
@@ -156,7 +156,7 @@ def test_only_hours_with_something_left_to_caption_are_remembered():
         clip = {"number": number, "start": scene.start, "end": scene.end, "recipe": "scan"}
         state.apply(ClipReduced(**clip, problem=None, scenes=[scene], open_scene=None))
         state.apply(
-            Passed(outcome="caption_skipped", ranges=[(scene.start, scene.end)])
+            RangesSkipped(outcome="caption_skipped", ranges=[(scene.start, scene.end)])
             if number == 7
             else SceneCaptioned(scene=scene, recipe="caption", brief="", entities=[], doubts=[])
         )

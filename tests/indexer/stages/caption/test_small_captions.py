@@ -3,7 +3,7 @@
 import pytest
 from PIL import Image
 
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.models.protocols import Detection
 from longtake.core.schema.scans import Keyframe, Scene
@@ -29,7 +29,7 @@ def caption(folder, detections, kept=KEPT):
         return detections.get(looked_at[-1], [])
 
     models.subjects.detect = detect
-    frames = Frames(archive, "s")
+    frames = StreamFrames(archive, "s")
     for time, colour in kept.items():
         frames.keep(time, to_jpeg(Image.new("RGB", (64, 36), COLOURS[colour])))
     scene = Scene(start=0, end=9, cut=True, novelty=1)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.indexer.stages.ocr.joining import join_blocks
 from longtake.indexer.stages.ocr.read import WINDOW_SECONDS, read
 from longtake.indexer.stages.scan.scan import scan
@@ -21,7 +21,7 @@ class Studio:
     def record(self, path):
         self.bench.record(path)
         self.recording = self.bench.recording
-        self.frames = Frames(self.bench.archive, self.bench.stream.id)
+        self.frames = StreamFrames(self.bench.archive, self.bench.stream.id)
         self.clips = list(self.recording.between(0, 1000))
         for clip in self.clips:
             scan(clip, self.recording.video(clip), self.frames, self.bench.models.frames)

@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from longtake.core.schema.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Line, SpeechResult, Word
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.stages.speech.joining import join_lines
 from longtake.indexer.stages.speech.sentences import LONGEST_LINE_SECONDS, sentences
@@ -30,7 +30,7 @@ def hearing(start, words, vector=(1, 0)):
         )
         for sentence in sentences(w for w in words if start - 5 <= w.start and w.end <= start + 25)
     ]
-    return Hearing(text_model="text", start=start, end=start + 20, lines=lines)
+    return SpeechResult(text_model="text", start=start, end=start + 20, lines=lines)
 
 
 def published(*hearings):

@@ -13,7 +13,7 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import Unavailable
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.state.integrity import IntegrityChecker
@@ -49,7 +49,7 @@ class ClusterRuntime:
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
         plan = requested_plan(self._worker, request)
-        known = self._catalog.made_from(source.fingerprint, request.name)
+        known = self._catalog.find_by_fingerprint(source.fingerprint, request.name)
         check_models(self._worker, known, plan, load_frames=False)
         live = request.realtime or source.is_live
         stream = self._catalog.admit(
@@ -90,7 +90,7 @@ class ClusterRuntime:
             try:
                 JournalWriter(archive, index, stream.id, republish=True)
                 self._integrity.check_fully(stream.id)
-            except Unreadable as error:
+            except UnreadableRecord as error:
                 log.warning("stream_unreadable", stream=stream.name, cause=str(error))
                 self._orders.fail(stream.id, str(error))
             self._bus.post(
@@ -110,7 +110,7 @@ class ClusterRuntime:
             return "failed", failure.cause
         try:
             behind = index_is_behind(self._worker.archive, self._worker.index, stream.id)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             return "failed", str(error)
         if damage := self._integrity.damage(stream.id):
             return "failed", damage

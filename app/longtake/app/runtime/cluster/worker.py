@@ -112,10 +112,10 @@ class _Process:
         settings = self._station.settings
         limit = STALL_SECONDS + settings.endpoint_timeout
         port = serve_monitor(
-            address, lambda: heartbeat.stalled(limit), self._is_ready, settings.server_names
+            address, lambda: heartbeat.stalled_threads(limit), self._is_ready, settings.server_names
         )
         log.info("worker_started", port=port, client=self._client)
-        with heartbeat.watched():
+        with heartbeat.monitored():
             self._spawn(self._keep_beating())
             work = self._spawn(self._work())
             try:

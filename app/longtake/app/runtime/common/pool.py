@@ -11,7 +11,7 @@ from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import LongtakeError, RateLimited, Stopped, Unavailable
 from longtake.core.models.scheduler import CALLS_AT_ONCE, Urgency, working
-from longtake.core.telemetry.heartbeat import watched
+from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.indexer.jobs.messages import Job, JobFinished, Stage
@@ -109,7 +109,7 @@ class JobPool:
                 with (
                     bound_contextvars(stream=sender.name, stage=self._stage),
                     working(ticket.urgency, sender.stop),
-                    watched(),
+                    monitored(),
                 ):
                     finished = None if sender.stop.is_set() else sender.perform(ticket.job)
             except Stopped:

@@ -14,7 +14,7 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
@@ -67,7 +67,7 @@ class EmbeddedRuntime:
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
         plan = requested_plan(self._worker, request)
-        known = self._catalog.made_from(source.fingerprint, request.name)
+        known = self._catalog.find_by_fingerprint(source.fingerprint, request.name)
         live = request.realtime or source.is_live
         check_models(self._worker, known, plan, load_frames=not live)
         with self._lock:
@@ -178,7 +178,7 @@ class EmbeddedRuntime:
             is_refilled = update_index(self._worker.archive, self._worker.index, stream.id) == 0
             if is_refilled or self._integrity.is_marked(stream.id):
                 self._integrity.check_fully(stream.id)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             log.warning("stream_unreadable", stream=stream.name, cause=str(error))
             self._unreadable.add(stream.id)
             self._integrity.note(stream.id, str(error))

@@ -9,7 +9,7 @@ import httpx2
 import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
-from longtake.core.config.settings import Service
+from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
 from longtake.core.models.endpoint.errors import Passing, Rejected, classify
 from longtake.core.models.endpoint.replies import (
@@ -42,7 +42,7 @@ _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 class Endpoint:
     def __init__(
-        self, service: Service, *, timeout: float, concurrency: int, max_pictures: int
+        self, service: EndpointSettings, *, timeout: float, concurrency: int, max_pictures: int
     ) -> None:
         self.name = service.model
         self.ability = service.ability

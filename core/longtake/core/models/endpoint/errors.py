@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import openai
 from pydantic import SecretStr
 
-from longtake.core.config.settings import Service
+from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, LongtakeError, RateLimited, Unavailable
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted
 
@@ -32,7 +32,7 @@ class Rejected(BadReply):
         return found[0] if found else None
 
 
-def classify(error: openai.APIError, service: Service) -> LongtakeError:
+def classify(error: openai.APIError, service: EndpointSettings) -> LongtakeError:
     endpoint, setting = f"the endpoint {service.url}", f"LONGTAKE_{service.role}"
     if isinstance(error, openai.APITimeoutError):
         return Passing(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")

@@ -1,6 +1,6 @@
 """Which model plays each role, given the settings."""
 
-from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Service, Settings
+from longtake.core.config.settings import DEFAULT_FRAME_MODEL, EndpointSettings, Settings
 from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
@@ -58,7 +58,7 @@ def _listener(settings: Settings) -> LocalListener:
     return LocalListener(settings.speech_model, settings.speech_language, settings.device)
 
 
-def _endpoint(service: Service, settings: Settings) -> Chat:
+def _endpoint(service: EndpointSettings, settings: Settings) -> Chat:
     from longtake.core.models.endpoint.client import Endpoint  # openai takes a second to import.
 
     return Endpoint(

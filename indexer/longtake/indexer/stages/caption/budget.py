@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from itertools import accumulate, groupby
 
 from longtake.core import ranges
-from longtake.core.schema.journal import Passed
+from longtake.core.schema.journal import RangesSkipped
 from longtake.core.schema.scans import Scene
 from longtake.indexer.stages.caption.caption import MAX_SUBJECTS
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
@@ -27,13 +27,17 @@ class CaptionBudget:
     calls_per_hour: int
     state: StreamState
 
-    def refused(self, waiting: list[Scene]) -> Passed | None:
+    def refused(self, waiting: list[Scene]) -> RangesSkipped | None:
         """Skip those of the first minute's scenes that it has no calls for."""
         for minute, scenes in self._whole_minutes(waiting):
             dullest = _by_novelty(scenes)[self._room(minute) // CALLS_PER_SCENE :]
             spans = ranges.union((scene.start, scene.end) for scene in dullest)
             cause = f"captions are held to caption_calls_per_hour, {self.calls_per_hour}"
-            return Passed(outcome="caption_skipped", ranges=spans, problem=cause) if spans else None
+            return (
+                RangesSkipped(outcome="caption_skipped", ranges=spans, problem=cause)
+                if spans
+                else None
+            )
         return None
 
     def granted(self, waiting: list[Scene]) -> set[Scene]:

@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models.protocols import Detection, Form, Models, Request
 from longtake.core.schema.base import Box, EntityKind
-from longtake.core.schema.captions import Caption, Look, Sighting
+from longtake.core.schema.captions import Caption, FrameRegion, Sighting
 from longtake.core.schema.scans import Keyframe, Scene
-from longtake.core.storage.transcript import Passage
+from longtake.core.storage.transcript import SpanTranscript
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.jobs.messages import CaptionJob
@@ -56,11 +56,11 @@ class _Words(Form):
 @dataclass(frozen=True)
 class Captioner:
     models: Models
-    frames: Frames
+    frames: StreamFrames
     results: ResultStore
 
     def caption(
-        self, job: CaptionJob, keyframes: Sequence[Keyframe], words: Passage | None
+        self, job: CaptionJob, keyframes: Sequence[Keyframe], words: SpanTranscript | None
     ) -> Caption:
         times = _by_typicality(job.scene, keyframes)
         if self.models.vlm.ability == "full":
@@ -89,7 +89,7 @@ class Captioner:
             name = _bare_name(self._say("subject", time, jpeg, max_tokens=12)) if is_main else ""
             # Asked for a subject, it makes one up. It is believed if its caption says so too.
             name = name if name in brief.lower() else ""
-            look = Look(time=at, box=found.box)
+            look = FrameRegion(time=at, box=found.box)
             sightings.append(
                 Sighting(
                     kind=found.kind,
@@ -108,18 +108,18 @@ class Captioner:
         seen = [(time, each) for each in detect(from_jpeg(jpeg))[:most]]
         if any(each.kind == "character" for _, each in seen):
             return seen
-        if others := [each for each in self.frames.kept_in(scene) if each != time]:
+        if others := [each for each in self.frames.keyframe_times(scene) if each != time]:
             middle = min(others, key=lambda each: abs(each - (scene.start + scene.end) / 2))
             found = detect(from_jpeg(self.frames.at(middle)))
             seen[1:1] = [(middle, each) for each in found if each.kind == "character"]
         return seen[:most]
 
     def _in_full(
-        self, job: CaptionJob, ranked: list[float], words: Passage | None
+        self, job: CaptionJob, ranked: list[float], words: SpanTranscript | None
     ) -> tuple[str, str, list[Sighting]]:
         vlm = self.models.vlm
         # Keyframes that share a vector still show what moves.
-        others = [time for time in self.frames.kept_in(job.scene) if time not in ranked]
+        others = [time for time in self.frames.keyframe_times(job.scene) if time not in ranked]
         times = _spread([*ranked, *others], vlm.max_pictures)
         pictures = [self.frames.at(time) for time in times]
         known = [each.model_dump() for each in job.known]
@@ -157,7 +157,7 @@ class Captioner:
                     free[time].remove(found)
                     box = found.box
                     break
-            look = Look(time=time, box=box)
+            look = FrameRegion(time=time, box=box)
             sightings.append(
                 Sighting(
                     kind=subject.kind,
@@ -177,7 +177,7 @@ class Captioner:
             vlm, time, step, _Words, lambda: _Words(text=vlm.say(request))
         ).text
 
-    def _vector(self, look: Look) -> bytes:
+    def _vector(self, look: FrameRegion) -> bytes:
         return pack(
             self.models.subjects.embed(crop(from_jpeg(self.frames.at(look.time)), look.box))
         )

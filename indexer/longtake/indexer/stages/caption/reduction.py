@@ -5,8 +5,15 @@ from itertools import chain, islice, takewhile
 
 from longtake.core import ranges
 from longtake.core.schema.entities import Entity
-from longtake.core.schema.entity_names import agreed
-from longtake.core.schema.journal import SENSES, DoubtSettled, Entry, Passed, Recipe, SceneCaptioned
+from longtake.core.schema.entity_names import agreed_name
+from longtake.core.schema.journal import (
+    SENSES,
+    Entry,
+    MergeDecided,
+    RangesSkipped,
+    Recipe,
+    SceneCaptioned,
+)
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
@@ -71,7 +78,7 @@ class CaptionReduction:
         if len(waiting) > LIVE_BACKLOG_SCENES:
             unsent = waiting[self.workers * _CAPTIONS_AHEAD :] or waiting
             dullest = min(unsent, key=lambda scene: scene.novelty)
-            return Passed(outcome="caption_skipped", ranges=[(dullest.start, dullest.end)])
+            return RangesSkipped(outcome="caption_skipped", ranges=[(dullest.start, dullest.end)])
         job = self._bare_job(waiting[0])
         scene = job.scene
         earlier = (
@@ -99,7 +106,7 @@ class CaptionReduction:
             )
         if finished.problem:
             span = (scene.start, scene.end)
-            return Passed(outcome="caption_failed", ranges=[span], problem=finished.problem)
+            return RangesSkipped(outcome="caption_failed", ranges=[span], problem=finished.problem)
         return None
 
     def _known(self) -> dict[str, Entity]:
@@ -110,7 +117,7 @@ class CaptionReduction:
         edits = edit_log(self._archive, self._stream.id).read()
         return state.entities | self._replaced.forgotten(edits)
 
-    def _next_verdict(self) -> DoubtSettled | None:
+    def _next_verdict(self) -> MergeDecided | None:
         job = next(self._verdict_jobs(), None)
         if not job or not (finished := self._leases.collect(job)):
             return None
@@ -120,8 +127,8 @@ class CaptionReduction:
         going = self._state.entities.get(job.doubt.entity.id)
         staying = self._state.entities.get(job.doubt.candidate.id)
         if verdict and verdict.same and going and staying:
-            return DoubtSettled(merge=linking.merge(going, staying))
-        return DoubtSettled(merge=None)
+            return MergeDecided(merge=linking.merge(going, staying))
+        return MergeDecided(merge=None)
 
     def pending_jobs(self) -> Iterator[Job]:
         """Just enough to keep the workers busy: a later job learns more from earlier scenes."""
@@ -186,5 +193,5 @@ class CaptionReduction:
 
 
 def _as_known(entity: Entity, until: float) -> KnownEntity:
-    name = (agreed(entity.claims, until) or entity).name
+    name = (agreed_name(entity.claims, until) or entity).name
     return KnownEntity(name=name, kind=entity.kind, description=entity.description)

@@ -1,10 +1,10 @@
 """The vision model settles a close call: are these two the same character or object?"""
 
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.models.protocols import Chat, Form, Request
-from longtake.core.schema.captions import Verdict
-from longtake.core.schema.entities import Doubt
+from longtake.core.schema.captions import MergeVerdict
+from longtake.core.schema.entities import MergeCandidate
 from longtake.core.text.prompts import as_data, prompt
 
 
@@ -13,9 +13,9 @@ class Comparison(Form):
     same: bool
 
 
-def compare_entities(doubt: Doubt, frames: Frames, vlm: Chat) -> Verdict:
+def compare_entities(doubt: MergeCandidate, frames: StreamFrames, vlm: Chat) -> MergeVerdict:
     pair = (doubt.candidate, doubt.entity)
     crops = [to_jpeg(crop(from_jpeg(frames.at(each.look.time)), each.look.box)) for each in pair]
     first, second = ({"name": each.name, "description": each.description} for each in pair)
     request = Request(prompt(__package__, "compare"), as_data(first=first, second=second), crops)
-    return Verdict(model=vlm.name, same=vlm.fill(request, Comparison).same)
+    return MergeVerdict(model=vlm.name, same=vlm.fill(request, Comparison).same)

@@ -5,8 +5,8 @@ from hashlib import sha256
 from longtake.core.index import Index, Where
 from longtake.core.schema.base import time_key
 from longtake.core.schema.items import TextItem
-from longtake.core.schema.journal import Read
-from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.journal import TextRecognized
+from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr import joining
 from longtake.indexer.state import memory
@@ -16,7 +16,7 @@ _REACH_SECONDS = 300
 _MOST_SHOWINGS = 4000
 
 
-def amend_blocks(index: Index, stream: str, reading: Reading) -> Read:
+def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognized:
     """Cut the window out of what is published, and join the reading to both sides of the cut."""
     start, end = reading.start, reading.end
     where = Where("text", [stream], start - _REACH_SECONDS, end + _REACH_SECONDS)
@@ -31,7 +31,7 @@ def amend_blocks(index: Index, stream: str, reading: Reading) -> Read:
         rest = reading.model_copy(update={"showings": [tail]})
         result |= {each.id: each for each in joining.join_blocks([result[k] for k in before], rest)}
     settled = {each.id: each for each in stored} | {each.id: result[each.id] for each in shown}
-    return Read(
+    return TextRecognized(
         start=start,
         end=end,
         text_model=reading.text_model,
@@ -41,11 +41,11 @@ def amend_blocks(index: Index, stream: str, reading: Reading) -> Read:
     )
 
 
-def _published(index: Index, where: Where, model: str) -> list[Showing]:
+def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
     """Those that another model embedded get no vector."""
     vectors = {item.key: pack(each) for item, each in index.embedded(where, model, _MOST_SHOWINGS)}
     return [
-        Showing(
+        TextBlock(
             id=item.key,
             start=item.start,
             end=item.end,
@@ -57,11 +57,11 @@ def _published(index: Index, where: Where, model: str) -> list[Showing]:
     ]
 
 
-def _until(showing: Showing, time: float) -> Showing:
+def _until(showing: TextBlock, time: float) -> TextBlock:
     return showing.model_copy(update={"end": min(showing.end, time)})
 
 
-def _from(showing: Showing, time: float) -> Showing:
+def _from(showing: TextBlock, time: float) -> TextBlock:
     if showing.start >= time:
         return showing
     return showing.model_copy(

@@ -1,6 +1,6 @@
 """Joins up what READ saw in one window after another. The reducer calls it, in window order."""
 
-from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.indexer.stages.ocr.similarity import (
     gist,
     is_part,
@@ -21,10 +21,10 @@ _STANDING_SECONDS = 10
 _BLINK_SECONDS = 0.4
 
 
-def join_blocks(recent: list[Showing], reading: Reading) -> list[Showing]:
+def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
     """Return the showings that are new, and the earlier ones that go on, with their later ends."""
     known = {showing.id: showing for showing in recent}
-    published: dict[str, Showing] = {}
+    published: dict[str, TextBlock] = {}
     for seen in reading.showings:
         # READ has already told apart the lookalikes within its window.
         live = [
@@ -45,31 +45,31 @@ def join_blocks(recent: list[Showing], reading: Reading) -> list[Showing]:
     return list(published.values())
 
 
-def _is_like_a_logo(old: Showing, seen: Showing) -> bool:
+def _is_like_a_logo(old: TextBlock, seen: TextBlock) -> bool:
     """A watermark comes and goes in brief fragments, as the picture behind it changes."""
     is_brief = seen.end - seen.start < (old.end - old.start) / 2
     return is_corner_text(old) or (is_brief and old.end - old.start >= _STANDING_SECONDS)
 
 
-def _could_go_on(old: Showing, seen: Showing, reading: Reading) -> bool:
+def _could_go_on(old: TextBlock, seen: TextBlock, reading: OcrResult) -> bool:
     """Text that was away while the picture was cut is not given to the scenes between."""
     was_away = seen.start - old.end > _BLINK_SECONDS and _is_cut(old.end, seen.start, reading)
     return old.start <= seen.start <= lapses_at(old) and not was_away
 
 
-def _is_cut(start: float, end: float, reading: Reading) -> bool:
+def _is_cut(start: float, end: float, reading: OcrResult) -> bool:
     return any(start <= each <= end for each in reading.cuts)
 
 
 def _account_for(
-    seen: Showing, live: list[tuple[Showing, bool]], reading: Reading
-) -> tuple[list[Showing], bool]:
+    seen: TextBlock, live: list[tuple[TextBlock, bool]], reading: OcrResult
+) -> tuple[list[TextBlock], bool]:
     """Return the earlier showings that go on in this one, and whether it says anything more.
 
     They are compared line by line, since two windows need not group lines alike.
     """
     lines = seen.text.split("\n")
-    carried: list[Showing] = []
+    carried: list[TextBlock] = []
     unexplained = set(lines)
     there = [old for old, _ in live if same_place(old.box, seen.box)]
     for old, loosely in live:
@@ -104,7 +104,7 @@ def _account_for(
     return carried, bool(unexplained)
 
 
-def _beside(old: Showing, there: list[Showing], lines: list[str]) -> set[str]:
+def _beside(old: TextBlock, there: list[TextBlock], lines: list[str]) -> set[str]:
     """Return those of the lines that were up already, in a block next to `old`."""
     neighbours = [each for each in there if not same_place(each.box, old.box)]
     theirs = [line for each in neighbours for line in each.text.split("\n")]
@@ -121,7 +121,7 @@ def _is_identical(one: str, other: str) -> bool:
     return gist(one) == gist(other)
 
 
-def _is_overwritten(old: Showing, reading: Reading) -> bool:
+def _is_overwritten(old: TextBlock, reading: OcrResult) -> bool:
     """Say whether other words have come where its missing lines were."""
     theirs = old.text.split("\n")
     return any(

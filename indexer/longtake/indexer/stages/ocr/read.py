@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from longtake.core import ranges
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.base import Box, time_key
-from longtake.core.schema.ocr import Reading, Showing
+from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr.blocks import OcrBlock, blocks
@@ -30,7 +30,9 @@ MAX_SHOWINGS = 48
 _LEAD_SECONDS = 1.5
 
 
-def read(start: float, end: float, recording: Recording, frames: Frames, models: Models) -> Reading:
+def read(
+    start: float, end: float, recording: Recording, frames: StreamFrames, models: Models
+) -> OcrResult:
     def glance_at(time: float) -> SampledFrame | None:
         return next(sample_frames(round(time, 3), start, recording, frames), None)
 
@@ -63,14 +65,14 @@ def read(start: float, end: float, recording: Recording, frames: Frames, models:
     dropped = [(block.start, block.end) for block in found[MAX_SHOWINGS:]]
     kept.sort(key=lambda block: (block.start, block.box[1], block.box[0]))
     showings = [
-        Showing(
+        TextBlock(
             id=f"{time_key(block.start)}-{number:02d}",
             vector=pack(models.text.embed(block.text)),
             **vars(block),
         )
         for number, block in enumerate(kept)
     ]
-    return Reading(
+    return OcrResult(
         text_model=models.text.name,
         start=start,
         end=end,

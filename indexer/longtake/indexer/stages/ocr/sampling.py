@@ -11,7 +11,7 @@ from av import VideoFrame
 from PIL.Image import Image, Resampling
 
 from longtake.core.errors import BadMedia
-from longtake.core.media.frames import PICTURE_SIDE, Frames, as_shown, decode
+from longtake.core.media.frames import PICTURE_SIDE, StreamFrames, decode_clip, display_picture
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import Thumbnail
@@ -43,7 +43,7 @@ class SampledFrame:
 
 
 def sample_frames(
-    start: float, end: float, recording: Recording, frames: Frames
+    start: float, end: float, recording: Recording, frames: StreamFrames
 ) -> Iterator[SampledFrame]:
     for clip in recording.between(start, end):
         first, last = max(start, clip.start), min(end, clip.end)
@@ -51,10 +51,10 @@ def sample_frames(
             yield from _in_clip(first, last, clip, _ForwardDecoder(clip, recording), frames)
 
 
-def kept_before(time: float, recording: Recording, frames: Frames) -> Image | None:
+def kept_before(time: float, recording: Recording, frames: StreamFrames) -> Image | None:
     """Return the last keyframe before a time, unless a gap lies between."""
     clip = next(recording.between(time - 0.001, time - 0.001), None) if time else None
-    earlier = [each for each in frames.kept_in(clip) if each < time] if clip else []
+    earlier = [each for each in frames.keyframe_times(clip) if each < time] if clip else []
     jpeg = frames.kept(earlier[-1]) if earlier else None
     return from_jpeg(jpeg) if jpeg else None
 
@@ -77,9 +77,9 @@ def is_cut(before: Image, after: Image) -> bool:
 
 
 def _in_clip(
-    first: float, last: float, clip: Clip, player: "_ForwardDecoder", frames: Frames
+    first: float, last: float, clip: Clip, player: "_ForwardDecoder", frames: StreamFrames
 ) -> Iterator[SampledFrame]:
-    kept = frames.kept_in(clip)
+    kept = frames.keyframe_times(clip)
     for time, until in pairwise([*_times(first, last, kept), last]):
         rough = None if time in kept else player.picture(time, PICTURE_SIDE)
         if rough is None:
@@ -123,11 +123,11 @@ class _ForwardDecoder:
         self._coming = self._coming or next(self._frames, None)
         while self._coming and self._coming[0] <= time:
             self._shown, self._coming = self._coming, next(self._frames, None)
-        return as_shown(self._clip, self._shown[1], side) if self._shown else None
+        return display_picture(self._clip, self._shown[1], side) if self._shown else None
 
     def _decoded(self, recording: Recording) -> Iterator[tuple[float, VideoFrame]]:
         try:
-            yield from decode(self._clip, recording.video(self._clip))
+            yield from decode_clip(self._clip, recording.video(self._clip))
         except BadMedia as error:
             # Expired or damaged. Coverage says so already, and the keyframes may be there.
             log.debug("reading_keyframes_only", clip=self._clip.number, cause=str(error))

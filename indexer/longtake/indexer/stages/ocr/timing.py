@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from longtake.core.errors import BadMedia
-from longtake.core.media.frames import as_shown, decode
+from longtake.core.media.frames import decode_clip, display_picture
 from longtake.core.ranges import Range
 from longtake.core.schema.base import Box
 from longtake.core.schema.clips import Clip
@@ -95,11 +95,11 @@ def _greys(spans: list[Range], recording: Recording) -> Iterator[tuple[float, pi
 
 
 def _in_clip(clip: Clip, spans: list[Range], video: bytes) -> Iterator[tuple[float, pixels.Grey]]:
-    frames = decode(clip, video, hasty=True)
+    frames = decode_clip(clip, video, hasty=True)
     shown = next(frames, None)
     while shown and shown[0] <= spans[-1][1]:
         coming = next(frames, None)
         time, until = shown[0], coming[0] if coming else clip.end
         if any(time <= end and until > start for start, end in spans):
-            yield time, np.asarray(as_shown(clip, shown[1], _SIDE).convert("L"))
+            yield time, np.asarray(display_picture(clip, shown[1], _SIDE).convert("L"))
         shown = coming

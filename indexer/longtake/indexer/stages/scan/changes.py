@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from longtake.core.schema.scans import Change, Scan, Thumbnail
+from longtake.core.schema.scans import FrameChange, Scan, Thumbnail
 
 THUMBNAIL_SIZE = (32, 18)
 # A flash of up to three frames still has the picture from before it within reach.
@@ -31,9 +31,9 @@ def recolouring(one: Thumbnail, other: Thumbnail) -> float:
     return float(np.sqrt(np.square(_palette(one).astype(np.float32) - _palette(other)).mean()))
 
 
-def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> Change:
+def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> FrameChange:
     if not earlier:
-        return Change(time=frame.time, step=0, novelty=0)
+        return FrameChange(time=frame.time, step=0, novelty=0)
     previous = earlier[-1]
     step = distance(frame, previous)
     is_jump = step >= MIN_CUT_CHANGE
@@ -42,7 +42,9 @@ def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> Change:
     novelty = min([step, *(distance(frame, each) for each in recent)])
     palette = _apart(_palette(frame), _palette(previous))
     residue = _residue(frame, previous) if is_jump else None
-    return Change(time=frame.time, step=step, novelty=novelty, palette=palette, residue=residue)
+    return FrameChange(
+        time=frame.time, step=step, novelty=novelty, palette=palette, residue=residue
+    )
 
 
 def history(frames: Sequence[Thumbnail]) -> list[Thumbnail]:
@@ -58,7 +60,7 @@ def reaches_back(head: Sequence[Thumbnail]) -> bool:
     return is_few or (len(head) < _MOST_FRAMES and head[-1].time - head[0].time < FLASH_SECONDS)
 
 
-def joined_scores(previous: Scan | None, scan: Scan) -> list[Change]:
+def joined_scores(previous: Scan | None, scan: Scan) -> list[FrameChange]:
     """Return a clip's scores as they would be had the previous clip not ended where it did."""
     before = previous.tail if previous else []
     head = [score(frame, [*before, *scan.head[:n]]) for n, frame in enumerate(scan.head)]

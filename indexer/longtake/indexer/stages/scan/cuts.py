@@ -10,7 +10,7 @@ from operator import attrgetter
 from statistics import median
 
 from longtake.core.schema.journal import OpenScene
-from longtake.core.schema.scans import Change, Scene
+from longtake.core.schema.scans import FrameChange, Scene
 from longtake.indexer.stages.scan.changes import FLASH_SECONDS, MIN_CUT_CHANGE
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 
@@ -40,7 +40,7 @@ _UNEVEN, _FREEZE_SECONDS = 1.5, 2.1
 _time = attrgetter("time")
 
 
-def extend(scene: OpenScene, changes: Sequence[Change]) -> tuple[list[Scene], OpenScene]:
+def extend(scene: OpenScene, changes: Sequence[FrameChange]) -> tuple[list[Scene], OpenScene]:
     """Take in the next frames. Return the scenes that they close, and the one left open."""
     return _decide(scene, [*scene.undecided, *changes], is_all=False)
 
@@ -53,7 +53,7 @@ def close(scene: OpenScene, end: float) -> list[Scene]:
 
 
 def _decide(
-    scene: OpenScene, frames: list[Change], *, is_all: bool
+    scene: OpenScene, frames: list[FrameChange], *, is_all: bool
 ) -> tuple[list[Scene], OpenScene]:
     closed: list[Scene] = []
     before, count = scene.decided, 0
@@ -74,14 +74,14 @@ def _decide(
     return closed, scene.model_copy(update={"decided": before, "undecided": frames[count:]})
 
 
-def _look_ahead(before: list[Change], frame: Change) -> float:
+def _look_ahead(before: list[FrameChange], frame: FrameChange) -> float:
     if frame.novelty < MIN_CUT_CHANGE:
         return 0
     is_plain = _held(before, frame) <= _FLUID_SECONDS or _is_unrelated(before, frame)
     return FLASH_SECONDS if is_plain else 2 * _SLOWEST_SECONDS
 
 
-def _remembered(frames: list[Change]) -> list[Change]:
+def _remembered(frames: list[FrameChange]) -> list[FrameChange]:
     """Keep the last few frames, and before them enough that moved to make up as many."""
     older, last = frames[:-_LOOK_FRAMES], frames[-_LOOK_FRAMES:]
     lately = [each for each in _moved(older) if last[-1].time - each.time <= _FREEZE_SECONDS]
@@ -89,7 +89,7 @@ def _remembered(frames: list[Change]) -> list[Change]:
     return [*lately[max(0, len(lately) - room) :], *last]
 
 
-def _is_cut(before: list[Change], frame: Change, after: list[Change]) -> bool:
+def _is_cut(before: list[FrameChange], frame: FrameChange, after: list[FrameChange]) -> bool:
     if frame.novelty < MIN_CUT_CHANGE or _is_return(frame):
         return False
     # A flash is followed by a jump as large, back to a picture that was just seen.
@@ -112,7 +112,7 @@ def _is_cut(before: list[Change], frame: Change, after: list[Change]) -> bool:
     return _stands_out(frame, around) and not (is_motion or _catches_up(before, frame, after))
 
 
-def _stands_out(frame: Change, around: list[Change]) -> bool:
+def _stands_out(frame: FrameChange, around: list[FrameChange]) -> bool:
     motion = _usual([each.step for each in around])
     drift = _usual([each.palette for each in around])
     return frame.step >= MIN_CONTRAST * motion or (
@@ -121,17 +121,17 @@ def _stands_out(frame: Change, around: list[Change]) -> bool:
     )
 
 
-def _is_unrelated(before: list[Change], frame: Change) -> bool:
+def _is_unrelated(before: list[FrameChange], frame: FrameChange) -> bool:
     """A picture that stood as long as a shot has given way to one that has nothing of it."""
     telling = [each for each in before if each.step * _DWARFED >= frame.step]
     return _is_new(frame) and _held(telling, frame) >= MIN_SHOT_SECONDS
 
 
-def _is_new(frame: Change) -> bool:
+def _is_new(frame: FrameChange) -> bool:
     return _residue(frame) >= _NEW_RESIDUE and frame.palette >= _NEW_PALETTE
 
 
-def _catches_up(before: list[Change], frame: Change, after: list[Change]) -> bool:
+def _catches_up(before: list[FrameChange], frame: FrameChange, after: list[FrameChange]) -> bool:
     """Say whether motion froze, and then jumped by no more than it had missed."""
     earlier, later = _moved(before), _moved(after)[:_LOOK_FRAMES]
     if len(earlier) < 2 or not later:
@@ -143,10 +143,10 @@ def _catches_up(before: list[Change], frame: Change, after: list[Change]) -> boo
 
 
 def _motion_around(
-    before: list[Change], frame: Change, after: list[Change], seconds: float
-) -> list[Change]:
+    before: list[FrameChange], frame: FrameChange, after: list[FrameChange], seconds: float
+) -> list[FrameChange]:
     """Return the frames that moved on each side, as far as the first rest of this long."""
-    around: list[Change] = []
+    around: list[FrameChange] = []
     for side in (before[::-1], after):
         chain, has_rested = [frame], False
         for each in side:
@@ -160,16 +160,16 @@ def _motion_around(
     return around
 
 
-def _moved(frames: list[Change]) -> list[Change]:
+def _moved(frames: list[FrameChange]) -> list[FrameChange]:
     return [each for each in frames if each.step >= _MIN_MOTION]
 
 
-def _held(before: list[Change], frame: Change) -> float:
+def _held(before: list[FrameChange], frame: FrameChange) -> float:
     """Return for how long the picture before a frame had stood."""
     return round(frame.time - moved[-1].time, 3) if (moved := _moved(before)) else math.inf
 
 
-def _residue(frame: Change) -> float:
+def _residue(frame: FrameChange) -> float:
     return frame.step / 2 if frame.residue is None else frame.residue
 
 
@@ -178,7 +178,7 @@ def _usual(scores: list[float]) -> float:
     return sum(sorted(scores)[-2:-1])
 
 
-def _is_return(frame: Change) -> bool:
+def _is_return(frame: FrameChange) -> bool:
     return frame.novelty < frame.step / 2
 
 

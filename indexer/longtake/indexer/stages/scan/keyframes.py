@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from longtake.core.schema.journal import OpenScene
-from longtake.core.schema.scans import Change, Thumbnail
+from longtake.core.schema.scans import FrameChange, Thumbnail
 from longtake.indexer.stages.scan import cuts
 from longtake.indexer.stages.scan.changes import MIN_CUT_CHANGE, distance, recolouring
 
@@ -29,7 +29,7 @@ class KeyframeRun:
     typical: float
 
 
-def is_news(frame: Thumbnail, last_kept: Thumbnail, changes: list[Change]) -> bool:
+def is_news(frame: Thumbnail, last_kept: Thumbnail, changes: list[FrameChange]) -> bool:
     """Say whether a frame shows something that the last one kept does not."""
     waited = frame.time - last_kept.time
     if waited >= _KEPT_EVERY_SECONDS - 1e-6:
@@ -44,7 +44,7 @@ def is_news(frame: Thumbnail, last_kept: Thumbnail, changes: list[Change]) -> bo
     return jumped and waited >= cuts.MIN_SHOT_SECONDS
 
 
-def runs(kept: Sequence[Thumbnail], changes: Sequence[Change]) -> Iterator[KeyframeRun]:
+def runs(kept: Sequence[Thumbnail], changes: Sequence[FrameChange]) -> Iterator[KeyframeRun]:
     """Divide a clip's kept pictures, never across a cut."""
     # The shot that the clip opens in began earlier, and may end at once.
     opening = OpenScene(start=kept[0].time - cuts.MIN_SHOT_SECONDS, cut=False)

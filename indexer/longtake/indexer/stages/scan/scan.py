@@ -6,19 +6,19 @@ from PIL.Image import Image
 
 from longtake.core import ranges
 from longtake.core.errors import BadMedia
-from longtake.core.media.frames import Frames, as_shown, decode
+from longtake.core.media.frames import StreamFrames, decode_clip, display_picture
 from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.media.tonemap import is_hdr, tone_mapped
 from longtake.core.models.protocols import FrameEncoder
 from longtake.core.models.scheduler import give_way, turn
 from longtake.core.schema.clips import Clip
-from longtake.core.schema.scans import Change, Keyframe, Scan, Thumbnail
+from longtake.core.schema.scans import FrameChange, Keyframe, Scan, Thumbnail
 from longtake.core.vectors import pack
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, history, reaches_back, score
 from longtake.indexer.stages.scan.keyframes import is_news, runs
 
 
-def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Scan:
+def scan(clip: Clip, video: bytes, frames: StreamFrames, encoder: FrameEncoder) -> Scan:
     if clip.is_sound_only:
         return Scan(model=encoder.name, keyframes=[], changes=[], head=[], tail=[])
     scaler = VideoReformatter()
@@ -26,12 +26,12 @@ def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Sca
     fresh_starts: list[float] = []
     head: list[Thumbnail] = []
     tail: list[Thumbnail] = []
-    changes: list[Change] = []
+    changes: list[FrameChange] = []
     kept: list[Thumbnail] = []
     pictures: dict[float, Image] = {}
     # Decoding is over a third of the work, so it counts against the cores as a model does.
     with turn():
-        for time, frame in decode(clip, video, faults.append, hasty=True):
+        for time, frame in decode_clip(clip, video, faults.append, hasty=True):
             give_way()
             if frame.key_frame:
                 fresh_starts.append(time)
@@ -42,7 +42,7 @@ def scan(clip: Clip, video: bytes, frames: Frames, encoder: FrameEncoder) -> Sca
             tail = history([*tail, thumbnail])
             if not kept or is_news(thumbnail, kept[-1], changes):
                 kept.append(thumbnail)
-                pictures[time] = as_shown(clip, frame)
+                pictures[time] = display_picture(clip, frame)
     found = list(runs(kept, changes))
     keyframes = [
         Keyframe(
@@ -78,8 +78,8 @@ def _thumbnail_pixels(frame: VideoFrame, scaler: VideoReformatter) -> bytes:
     return pixels.tobytes()
 
 
-def rescan(clip: Clip, frames: Frames, encoder: FrameEncoder) -> Scan:
-    if not (times := frames.kept_in(clip)):
+def rescan(clip: Clip, frames: StreamFrames, encoder: FrameEncoder) -> Scan:
+    if not (times := frames.keyframe_times(clip)):
         raise BadMedia(f"the video of clip {clip.number} has expired, or is missing")
     keyframes = [
         Keyframe(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rapidfuzz.fuzz import ratio
 
 from longtake.core.schema.speech import Word
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.indexer.stages.speech.sentences import runs_on
 
 # A phrase is known by its words alone, at any time, if it has this many and this share is heard.
@@ -49,7 +49,7 @@ def tokens_of(words: Sequence[Word]) -> list[AlignmentToken]:
     tokens = []
     breaks = [False, *(not runs_on([one], [other]) for one, other in pairwise(words)), False]
     for number, word in enumerate(words):
-        texts = folded(word.text)
+        texts = folded_words(word.text)
         for place, text in enumerate(texts):
             step = (word.end - word.start) / len(texts)
             start = word.start + place * step

@@ -4,9 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Where
-from longtake.core.schema.items import SpeechItem, apart
-from longtake.core.schema.journal import Heard
-from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS, Hearing, Line, Word
+from longtake.core.schema.items import SpeechItem, with_leading_space
+from longtake.core.schema.journal import SpeechRecognized
+from longtake.core.schema.speech import (
+    MAX_PHRASE_WORDS,
+    PHRASE_PAUSE_SECONDS,
+    Line,
+    SpeechResult,
+    Word,
+)
 from longtake.core.vectors import pack
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.state import memory
@@ -20,15 +26,15 @@ _MOST_LINES = 1000
 class LineAmendment:
     index: Index
     stream: str
-    earlier: list[Hearing]
-    later: list[Hearing]
+    earlier: list[SpeechResult]
+    later: list[SpeechResult]
     """The windows on either side that the same models have heard, in order and with no hole."""
     is_last: bool
     """Nothing later is heard, so the next window goes on from this entry alone."""
     sound_from: float
     """Earlier sound has expired."""
 
-    def of(self, hearing: Hearing) -> Heard:
+    def of(self, hearing: SpeechResult) -> SpeechRecognized:
         """Join the windows as if they had come in order, and say how the index differs."""
         run = [*self.earlier, hearing, *self.later]
         joined = _in_order(run)
@@ -46,8 +52,8 @@ class LineAmendment:
         first, stop = (touched[0], touched[-1] + 1) if touched else (0, 0)
         gone, kept = self._displaced(Where("speech", [self.stream], since, until), run, joined)
         kept = joining.with_distinct_ids(kept, taken=by_id)
-        lead = [word for line in joined[:first] for word in apart(line.words)]
-        return Heard(
+        lead = [word for line in joined[:first] for word in with_leading_space(line.words)]
+        return SpeechRecognized(
             start=hearing.start,
             end=hearing.end,
             text_model=hearing.text_model,
@@ -58,7 +64,7 @@ class LineAmendment:
         )
 
     def _displaced(
-        self, where: Where, run: list[Hearing], joined: list[Line]
+        self, where: Where, run: list[SpeechResult], joined: list[Line]
     ) -> tuple[list[str], list[Line]]:
         """Return the keys of the published lines that the run replaces, and their parts outside."""
         start = min([run[0].start, *(line.start for line in joined)])
@@ -80,7 +86,7 @@ class LineAmendment:
         return gone, kept
 
 
-def _in_order(hearings: list[Hearing]) -> list[Line]:
+def _in_order(hearings: list[SpeechResult]) -> list[Line]:
     published: dict[str, Line] = {}
     recent: list[Line] = []
     for hearing in hearings:

@@ -10,9 +10,9 @@ from longtake.core.models.protocols import Listener, Models
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Cue
-from longtake.core.schema.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Line, SpeechResult, Word
 from longtake.core.storage.recording import Recording
-from longtake.core.subtitles.spoken import NOT_SPEECH, spoken
+from longtake.core.subtitles.spoken import NOT_SPEECH, speech_cues
 from longtake.core.vectors import pack
 from longtake.indexer.stages.speech.alignment import align, tokens_of
 from longtake.indexer.stages.speech.joining import with_distinct_ids
@@ -116,10 +116,10 @@ SOUND_GONE = Note(
 
 def hear(
     start: float, end: float, until: float, recording: Recording, cues: list[Cue], models: Models
-) -> Hearing:
+) -> SpeechResult:
     """Hear the window from `start` to `end`, reading no footage after `until`."""
     in_order = sorted((c for c in dict.fromkeys(cues) if c.start < until), key=lambda c: c.start)
-    speech = spoken(in_order)
+    speech = speech_cues(in_order)
     timed = [list(phrases(cue, MARGIN_SECONDS)) for cue in speech]
     if until < end + MARGIN_SECONDS:  # Only the footage's end cuts a margin short.
         timed = [ending_by(until, each) for each in timed]
@@ -146,7 +146,7 @@ def hear(
     notes += [SOUND_GONE] * any(
         not recording.video_bytes(e) for e in recording.between(start, end) if e.start < end
     )
-    return Hearing(
+    return SpeechResult(
         text_model=models.text.name,
         start=start,
         end=end,
@@ -156,7 +156,7 @@ def hear(
     )
 
 
-def with_new_vectors(earlier: Hearing, models: Models) -> Hearing:
+def with_new_vectors(earlier: SpeechResult, models: Models) -> SpeechResult:
     """Keep another model's words for sound that has expired. Only their vectors are new."""
     lines = [e.model_copy(update={"vector": _embed(e.words, models)}) for e in earlier.lines]
     return earlier.model_copy(update={"text_model": models.text.name, "lines": lines})

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtake.core.schema.speech import Hearing, Line, Word
+from longtake.core.schema.speech import Line, SpeechResult, Word
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
 from longtake.indexer.stages.speech.sentences import ends_sentence, fits, runs_on
@@ -26,7 +26,7 @@ class JoinedLines(NamedTuple):
     """Recent lines of subtitles whose speech has now been heard."""
 
 
-def join_lines(recent: Sequence[Line], hearing: Hearing) -> JoinedLines:
+def join_lines(recent: Sequence[Line], hearing: SpeechResult) -> JoinedLines:
     """Return a window's lines to publish, given those that are `recent_lines` from before it."""
     written = [line for line in recent if line.source == "subtitles"]
     earlier = _lanes(recent)

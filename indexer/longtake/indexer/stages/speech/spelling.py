@@ -10,7 +10,7 @@ from rapidfuzz.fuzz import ratio
 
 from longtake.core.models.protocols import Speech
 from longtake.core.schema.speech import Word
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.indexer.stages.speech.alignment import (
     FAR_SHARE,
     SHORTEST_SURE,
@@ -251,4 +251,4 @@ def _write(
 
 
 def _letters(words: list[Word]) -> str:
-    return "".join(folded("".join(word.text for word in words)))
+    return "".join(folded_words("".join(word.text for word in words)))

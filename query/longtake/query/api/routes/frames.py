@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from longtake.core.errors import BadMedia, NotFound
-from longtake.core.media.frames import PICTURE_SIDE, Frames
+from longtake.core.media.frames import PICTURE_SIDE, StreamFrames
 from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.text.times import parse_time
 from longtake.query.api.routes.common import StreamId, checked_stream
@@ -44,7 +44,7 @@ def frame_routes(service: QueryService) -> APIRouter:
             if not (window.aired or time.startswith("-")):
                 raise no_wall_clock()
             when = seconds_in(when, window) or 0
-        frames = Frames(service.archive, stream.id)
+        frames = StreamFrames(service.archive, stream.id)
         try:
             jpeg = frames.at(when) if exact else frames.near(when)
         except BadMedia as error:

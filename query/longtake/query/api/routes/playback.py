@@ -7,7 +7,7 @@ from fastapi import APIRouter, Path, Response
 
 from longtake.core.errors import NotFound
 from longtake.core.schema.scans import Scan
-from longtake.core.storage.keys import numbered
+from longtake.core.storage.keys import number_path
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import Recording
 from longtake.query.api.routes.common import StreamId, checked_stream
@@ -42,7 +42,7 @@ def playback_routes(service: QueryService) -> APIRouter:
 
         def make() -> HlsSegment:
             plan = read_progress(service.index, stream.id).plan
-            scan = result_of(service.archive, stream.id, plan, "scan", numbered(number), Scan)
+            scan = result_of(service.archive, stream.id, plan, "scan", number_path(number), Scan)
             return make_segment(recording, clip, is_damaged=bool(scan and scan.damaged))
 
         return cache.get((stream.id, number), make)

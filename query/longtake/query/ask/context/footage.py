@@ -9,11 +9,11 @@ from typing import NamedTuple, get_args
 
 from longtake.core import ranges
 from longtake.core.index import Embedding, Index, Item, Kind
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.transcript import passages
+from longtake.core.storage.transcript import read_transcripts
 from longtake.core.vectors import Vector
 from longtake.query.ask.context.findings import Segment
 from longtake.query.entities.name_matching import find_names
@@ -164,7 +164,7 @@ class AskFootage:
         ]
 
     def pictures(self, window: Window, times: Iterable[float]) -> list[bytes]:
-        frames, times = Frames(self.archive, window.stream.id), list(times)
+        frames, times = StreamFrames(self.archive, window.stream.id), list(times)
         return [frames.at(times[0])] if len(times) == 1 else frames.several(times)
 
     def words_of(self, segment: Segment) -> dict[str, object]:
@@ -178,7 +178,7 @@ class AskFootage:
         window = segment.window
         around = window.trim(segment.start - EARSHOT_SECONDS, segment.end + EARSHOT_SECONDS)
         heard, seen = (
-            passages(self._index, window.stream.id, [span], window.as_of)[0]
+            read_transcripts(self._index, window.stream.id, [span], window.as_of)[0]
             for span in (around, (segment.start, segment.end))
         )
         return (

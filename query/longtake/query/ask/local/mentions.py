@@ -3,7 +3,7 @@
 from rapidfuzz import fuzz
 
 from longtake.core.index.bm25 import is_common
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 
 _MIN_LIKENESS = 80
 # In a shorter word, one wrong letter makes another word.
@@ -15,9 +15,9 @@ _LINE_BREAK = [""] * _HALVING_WORDS
 
 def mentions(words: str, question: str, options: dict[str, str]) -> dict[str, float]:
     """Return the share of each option that is there, going by the words that only it has."""
-    said = [word for line in words.splitlines() for word in (*folded(line), *_LINE_BREAK)]
-    asked = set(folded(question))
-    own = {letter: set(folded(option)) - asked for letter, option in options.items()}
+    said = [word for line in words.splitlines() for word in (*folded_words(line), *_LINE_BREAK)]
+    asked = set(folded_words(question))
+    own = {letter: set(folded_words(option)) - asked for letter, option in options.items()}
     shared = set.intersection(*own.values())
     cues = _cues(said, {word for word in asked if not is_common(word)})
     shares, gaps = {}, {}

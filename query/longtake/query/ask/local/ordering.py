@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.local.frame_scores import Points
@@ -96,7 +96,7 @@ def _of_places(options: dict[str, str], place: int, events: Sequence[_Event]) ->
 
 def _orders(options: dict[str, str], labelled: dict[str, str]) -> dict[str, list[str]]:
     def events_in(option: str) -> list[str]:
-        labels = [each for word in folded(option) if word != "then" for each in word]
+        labels = [each for word in folded_words(option) if word != "then" for each in word]
         if labels and set(labels) <= set(labelled):
             return [labelled[each] for each in labels]
         return [part for part in _THEN.split(option) if gist(part)]

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.local.leads import find_leads, named_spans
@@ -42,8 +42,10 @@ def _missing(inquiry: AskContext, wording: Wording) -> list[str]:
     if not wording.things or not (leads := find_leads(inquiry, wording)).reel.frames:
         return []
     passages = map(inquiry.footage.words, leads.scenes)
-    said = {word for speech, text in passages for word in folded(" ".join([speech, *text]))}
-    fits = {e: leads.reel.points(f"a {e}") for e in wording.things if said.isdisjoint(folded(e))}
+    said = {word for speech, text in passages for word in folded_words(" ".join([speech, *text]))}
+    fits = {
+        e: leads.reel.points(f"a {e}") for e in wording.things if said.isdisjoint(folded_words(e))
+    }
     doubted = sorted(fits, key=lambda each: fits[each].max())[:_MOST_DOUBTS]
     sought = [
         (leads.reel.frames[int((fits[each] + leads.odds).argmax())], f"a {each}")

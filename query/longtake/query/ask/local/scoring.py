@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.local.frame_scores import Points
@@ -106,7 +106,7 @@ def _worded(inquiry: AskContext, leads: Candidates) -> dict[str, float]:
     for scene in () if asks_for_a_verdict(inquiry) else leads.scenes:
         speech, text = inquiry.footage.words(scene)
         words = "\n".join([speech, *text])
-        trust = 1 if scene.quote else min(1, _TELLING_WORDS / max(1, len(folded(words))))
+        trust = 1 if scene.quote else min(1, _TELLING_WORDS / max(1, len(folded_words(words))))
         for letter, share in mentions(words, inquiry.question, inquiry.options).items():
             shares[letter] = max(shares[letter], share * trust * scene.weight)
     return shares

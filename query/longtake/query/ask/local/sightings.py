@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
 from longtake.query.ask.local.frame_scores import FrameScorer, Points
@@ -26,7 +26,7 @@ _OF_IDENTITY = {"different", "distinct"}
 
 def count_sightings(inquiry: AskContext, wording: Wording) -> Conclusion | None:
     """Return None if there is nothing to count, no option is a number, or no frame is indexed."""
-    if not (thing := wording.counted) or _OF_IDENTITY & set(folded(inquiry.question)):
+    if not (thing := wording.counted) or _OF_IDENTITY & set(folded_words(inquiry.question)):
         return None
     if not takes_a_count(inquiry.options):
         return None

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from string import ascii_uppercase
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.budget import OverLimit
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Finding, Segment
@@ -104,9 +104,9 @@ def _weigh_options(
 
 def _who(inquiry: AskContext, segment: Segment) -> str | None:
     """Answer "who" with a name, where the scene has just one named character."""
-    asked = folded(inquiry.question)
+    asked = folded_words(inquiry.question)
     if asked[:1] not in (["who"], ["whos"]):
         return None
     named = inquiry.footage.named_there(segment)
     names = {each.name for each in named if each.kind == "character"}
-    return names.pop() if len(names) == 1 and not set(folded(*names)) & set(asked) else None
+    return names.pop() if len(names) == 1 and not set(folded_words(*names)) & set(asked) else None

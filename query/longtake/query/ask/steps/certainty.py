@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Finding
 from longtake.query.ask.wording.topics import news_in
@@ -18,7 +18,7 @@ _VERDICTS = {"yes", "no", "true", "false"}
 
 def asks_for_a_verdict(inquiry: AskContext) -> bool:
     """Say whether an option is a yes or a no, which is not borne out by being said."""
-    return any(" ".join(folded(each)) in _VERDICTS for each in inquiry.options.values())
+    return any(" ".join(folded_words(each)) in _VERDICTS for each in inquiry.options.values())
 
 
 def needs_reasoning(inquiry: AskContext) -> bool:
@@ -61,7 +61,7 @@ def _backing(inquiry: AskContext, finding: Finding, answer: str) -> float:
 def _is_alike(inquiry: AskContext, one: str, other: str) -> bool:
     first, second = (news_in(each, inquiry.question) for each in (one, other))
     if not (first and second):
-        return folded(one) == folded(other)
+        return folded_words(one) == folded_words(other)
     return first <= second or second <= first
 
 

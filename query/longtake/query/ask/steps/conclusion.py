@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from longtake.core.models.protocols import Form
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, numbered, places_of
 from longtake.query.ask.context.findings import Conclusion, Finding, in_order
@@ -75,7 +75,7 @@ def standings(votes: dict[str, float]) -> str:
 
 
 def gist(answer: str) -> str:
-    words = folded(answer)
+    words = folded_words(answer)
     return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
 
 

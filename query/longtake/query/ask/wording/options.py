@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from string import ascii_uppercase
 
 from longtake.core.index.bm25 import is_common
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 
 _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
 fifteen sixteen seventeen eighteen nineteen twenty"""
@@ -42,9 +42,9 @@ def letter_in(reply: str, options: dict[str, str]) -> str | None:
 
 def letter_quoted(quote: str, question: str, options: dict[str, str]) -> str | None:
     """Find the one option that is in a quote, going by words that the question does not have."""
-    said, asked = set(folded(quote)), set(folded(question))
+    said, asked = set(folded_words(quote)), set(folded_words(question))
     telling = {
-        letter: {word for word in folded(option) if not is_common(word)} - asked
+        letter: {word for word in folded_words(option) if not is_common(word)} - asked
         for letter, option in options.items()
     }
     present = [letter for letter, words in telling.items() if words and words <= said]
@@ -64,7 +64,7 @@ def letter_nearest(count: int, options: dict[str, str]) -> str | None:
 
 def _counts_in(option: str) -> tuple[float, float] | None:
     """Return the least and the most that an option such as "2", "2-4" or "over 4" allows."""
-    words = folded(option.replace("+", " or more "))
+    words = folded_words(option.replace("+", " or more "))
     values = (int(w) if w.isdecimal() and len(w) < 10 else _VALUES.get(w) for w in words)
     if not (numbers := [value for value in values if value is not None]):
         return None

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.wording.spoken import CountedPhrase, phrase_counted, signal_asked
 from longtake.query.ask.wording.tenses import is_lasting, says_now
 from longtake.query.ask.wording.things import things_in
@@ -161,7 +161,7 @@ def _events(question: str, own: str) -> dict[str, str]:
     labels = list(_LABEL.finditer(own))
     ends = [*(each.start() for each in labels[1:]), len(question)]
     return {
-        folded(label[0])[0]: _LOOSE_ENDS.sub("", question[label.end() : end])
+        folded_words(label[0])[0]: _LOOSE_ENDS.sub("", question[label.end() : end])
         for label, end in zip(labels, ends, strict=False)
     }
 

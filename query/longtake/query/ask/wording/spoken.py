@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.schemas.base import Signal
 
 _WRITTEN = re.compile(
@@ -75,4 +75,4 @@ def phrase_counted(counted: str) -> CountedPhrase | None:
     else:
         return None
     words = quotation[1] if quotation else _INTRODUCTION.sub("", named)
-    return CountedPhrase(" ".join(folded(words)), signals) if folded(words) else None
+    return CountedPhrase(" ".join(folded_words(words)), signals) if folded_words(words) else None

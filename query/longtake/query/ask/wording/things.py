@@ -4,7 +4,7 @@ import re
 from itertools import takewhile
 
 from longtake.core.index.bm25 import is_common
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 
 # These are about the asking, or about footage of any kind.
 _OF_ANY_QUESTION = """colour colours color colors kind kinds type types sort many much often times
@@ -71,8 +71,8 @@ def _is_verb(word: str) -> bool:
 
 
 def _is_content(piece: str) -> bool:
-    return not all(map(is_common, folded(piece)))
+    return not all(map(is_common, folded_words(piece)))
 
 
 def _tells(piece: str) -> bool:
-    return any(word not in _IDLE and not is_common(word) for word in folded(piece))
+    return any(word not in _IDLE and not is_common(word) for word in folded_words(piece))

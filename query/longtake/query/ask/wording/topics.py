@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from longtake.core.index.bm25 import is_common, stems
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.ask.wording.spoken import asks_what_is_said
 from longtake.query.ask.wording.things import DETERMINERS, things_in
 
@@ -77,11 +77,13 @@ class Topic:
     @property
     def is_mere_thing(self) -> bool:
         """A sentence may name "the table" and say nothing of what is on it."""
-        named = (word for before, word in pairwise(folded(self.question)) if before in DETERMINERS)
+        named = (
+            word for before, word in pairwise(folded_words(self.question)) if before in DETERMINERS
+        )
         return len(self.words) == 1 and self.words[0] in named
 
     def share_in(self, sentence: str) -> float:
-        said = stems(" ".join(folded(sentence)))
+        said = stems(" ".join(folded_words(sentence)))
         return sum(stems(word) <= said for word in self.words) / max(1, len(self.words))
 
     def has_its_things(self, sentence: str) -> bool:
@@ -91,8 +93,10 @@ class Topic:
 
     def fits(self, sentence: str) -> bool:
         """Say whether it holds a colour for a colour, a number for a number, and so on."""
-        asked = set(folded(self.question))
-        new = " ".join(word for word in folded(sentence) if word not in asked or is_common(word))
+        asked = set(folded_words(self.question))
+        new = " ".join(
+            word for word in folded_words(sentence) if word not in asked or is_common(word)
+        )
         return all(given.search(new) for kind, given in _KINDS if kind.search(self.question))
 
     def is_settled_by(self, sentence: str) -> bool:
@@ -105,7 +109,7 @@ class Topic:
 
 
 def topic_of(question: str) -> Topic:
-    sought = set(folded(found[1])) if (found := _SOUGHT.search(question)) else set()
+    sought = set(folded_words(found[1])) if (found := _SOUGHT.search(question)) else set()
     words = _telling(question)
     return Topic(
         question,
@@ -116,11 +120,11 @@ def topic_of(question: str) -> Topic:
 
 def news_in(text: str, question: str) -> frozenset[int]:
     """Return the stems of a text that the question does not have."""
-    return stems(" ".join(_telling(text))) - stems(" ".join(folded(question)))
+    return stems(" ".join(_telling(text))) - stems(" ".join(folded_words(question)))
 
 
 def _telling(text: str) -> list[str]:
-    return [e for e in dict.fromkeys(folded(text)) if not (_is_idle(e) or is_common(e))]
+    return [e for e in dict.fromkeys(folded_words(text)) if not (_is_idle(e) or is_common(e))]
 
 
 def _is_idle(word: str) -> bool:

@@ -12,10 +12,10 @@ from longtake.core.schema.journal import (
     ClipReduced,
     Ended,
     Entry,
-    Heard,
-    Judged,
-    Read,
+    NamesDecided,
     SceneCaptioned,
+    SpeechRecognized,
+    TextRecognized,
 )
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.scans import Scene
@@ -69,11 +69,13 @@ class WatchCheck:
         watch, footage, since = self.watch, self.footage, self.since
         text = watch.text or ""
         match watch.kind, entry:
-            case "phrase", Heard(start=start, end=end) as heard if self._is_due(
+            case "phrase", SpeechRecognized(start=start, end=end) as heard if self._is_due(
                 "heard", start, end
             ):
                 return "heard", [(start, end)], list(phrases.said(text, heard, footage, since))
-            case "phrase", Read(start=start, end=end) as read if self._is_due("read", start, end):
+            case "phrase", TextRecognized(start=start, end=end) as read if self._is_due(
+                "read", start, end
+            ):
                 return "read", [(start, end)], list(phrases.written(text, read, footage, since))
             case "description" | "image", ClipReduced(start=start, end=end, problem=None) as clip:
                 # A clip with no scan by the current model will come again in a later entry.
@@ -84,7 +86,7 @@ class WatchCheck:
                 if self._is_due("captioned", scene.start, scene.end):
                     seen = list(entities.in_scenes(text, footage, [scene], since))
                     return "captioned", [(scene.start, scene.end)], seen
-            case "entity", Judged(entities=[_, *_]) as judged:
+            case "entity", NamesDecided(entities=[_, *_]) as judged:
                 scenes = entities.newly_named(footage, judged, self.track.checked["captioned"])
                 return "captioned", [], list(entities.in_scenes(text, footage, scenes, since))
             case "question", ClipReduced(scenes=closed) | Ended(scenes=closed):

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from longtake.core import ranges
-from longtake.core.schema.journal import Judged
+from longtake.core.schema.journal import NamesDecided
 from longtake.core.schema.scans import Scene
-from longtake.core.text.folding import folded, places
+from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
@@ -21,20 +21,24 @@ def in_scenes(
 ) -> Iterator[WatchMatch]:
     cast = EntityResolver(footage.index, footage.window)
     known = ENTITY_ID.fullmatch(text) and cast.identity(cast.current_id(text.lower()))
-    words = folded(text)
+    words = folded_words(text)
     captions = CaptionReader(footage.index, footage.window).of([scene.id for scene in scenes])
     for scene in scenes:
         if scene.end <= since or not (caption := captions.get(scene.id)):
             continue
         for entity in caption.entities:
-            if (entity.id == known.id) if known else list(places(words, folded(entity.name))):
+            if (
+                (entity.id == known.id)
+                if known
+                else list(phrase_positions(words, folded_words(entity.name)))
+            ):
                 evidence = f"{entity.name} ({entity.id}) is in shot: {caption.brief}"
                 start, time = max(scene.start, since), max(caption.time, since)
                 yield WatchMatch(start, scene.end, time, evidence)
                 break
 
 
-def newly_named(footage: WatchedStream, entry: Judged, checked: ranges.Ranges) -> list[Scene]:
+def newly_named(footage: WatchedStream, entry: NamesDecided, checked: ranges.Ranges) -> list[Scene]:
     """Return the scenes that were checked before a strap or an introduction had named someone."""
     cast = EntityResolver(footage.index, replace(footage.window, since=entry.start))
     items = cast.scenes(entry.entities, _SCENES_AFTER_A_NAME)

@@ -3,7 +3,7 @@
 from rapidfuzz import fuzz
 
 from longtake.core import ranges
-from longtake.core.text.folding import folded
+from longtake.core.text.folding import folded_words
 from longtake.query.watches.checks.stream import WatchMatch
 from longtake.query.watches.storage.records import AlertedText, WatchProgress
 
@@ -40,7 +40,7 @@ def is_same_text(one: str, other: str) -> bool:
 
 
 def _letters(text: str) -> str:
-    return "".join(folded(text))[:_LETTERS_COMPARED]
+    return "".join(folded_words(text))[:_LETTERS_COMPARED]
 
 
 def _joined(events: ranges.Ranges) -> ranges.Ranges:

@@ -6,11 +6,11 @@ from dataclasses import replace
 from itertools import chain
 
 from longtake.core.index import Item
-from longtake.core.schema.items import SpeechItem, TextItem, apart
-from longtake.core.schema.journal import Heard, Read
-from longtake.core.schema.ocr import Showing
+from longtake.core.schema.items import SpeechItem, TextItem, with_leading_space
+from longtake.core.schema.journal import SpeechRecognized, TextRecognized
+from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
-from longtake.core.text.folding import folded, places, tokens
+from longtake.core.text.folding import folded_words, phrase_positions, tokens
 from longtake.query.search.candidates import words_start
 from longtake.query.search.occurrences import occurrences_in
 from longtake.query.search.passages import overlaps
@@ -21,8 +21,10 @@ from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 _WORDS_BEFORE = 4
 
 
-def said(text: str, entry: Heard, footage: WatchedStream, since: float) -> Iterator[WatchMatch]:
-    phrase, earlier = folded(text), entry.before
+def said(
+    text: str, entry: SpeechRecognized, footage: WatchedStream, since: float
+) -> Iterator[WatchMatch]:
+    phrase, earlier = folded_words(text), entry.before
     for line in entry.lines:
         runs_on = earlier and line.start - earlier[-1].end <= PHRASE_PAUSE_SECONDS
         lead = earlier[-MAX_PHRASE_WORDS:] if runs_on else []
@@ -35,11 +37,13 @@ def said(text: str, entry: Heard, footage: WatchedStream, since: float) -> Itera
                 evidence = f'said: "{_from_near(phrase, clue.quote or "")}"'
                 time, opening = max(clue.time, since), words_start(replace(clue, phrase=0))
                 yield WatchMatch(clue.start, clue.end, time, evidence, opening=opening)
-        earlier = [*lead, *apart(line.words)]
+        earlier = [*lead, *with_leading_space(line.words)]
 
 
-def written(text: str, entry: Read, footage: WatchedStream, since: float) -> Iterator[WatchMatch]:
-    phrase = folded(text)
+def written(
+    text: str, entry: TextRecognized, footage: WatchedStream, since: float
+) -> Iterator[WatchMatch]:
+    phrase = folded_words(text)
     for each in sorted(entry.showings, key=lambda each: each.start):
         readings = chain([each], _read_again(each, entry, footage))
         clues = (clue for reading in readings for clue in occurrences_in(_as_item(reading), phrase))
@@ -55,19 +59,21 @@ def written(text: str, entry: Read, footage: WatchedStream, since: float) -> Ite
 
 def _from_near(phrase: list[str], quote: str) -> str:
     """Begin close to the match, since a notification or a row shows only a quote's start."""
-    at = next(iter(places(phrase, folded(quote))), 0)
+    at = next(iter(phrase_positions(phrase, folded_words(quote))), 0)
     if at <= 2 * _WORDS_BEFORE:
         return quote
     return f"\u2026{quote[tokens(quote)[at - _WORDS_BEFORE].start :]}"
 
 
-def _read_again(showing: Showing, entry: Read, footage: WatchedStream) -> Iterator[Showing]:
+def _read_again(
+    showing: TextBlock, entry: TextRecognized, footage: WatchedStream
+) -> Iterator[TextBlock]:
     """A text keeps its first reading, which may be from while it was still fading in."""
     if showing.start < entry.start and (reading := footage.reading(entry.start)):
         known = (each for each in reading.showings if each.known_at <= footage.window.known_by)
         yield from (each for each in known if is_same_text(each.text, showing.text))
 
 
-def _as_item(showing: Showing) -> Item:
+def _as_item(showing: TextBlock) -> Item:
     body = TextItem(text=showing.text, time=showing.time, box=showing.box)
     return Item("text", "", showing.id, showing.start, showing.end, showing.known_at, dict(body))

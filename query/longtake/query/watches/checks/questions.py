@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from longtake.core.media.frames import Frames
+from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Form, Request
 from longtake.core.ranges import Range
 from longtake.core.schema.base import Record
 from longtake.core.schema.scans import Keyframe, Scene
-from longtake.core.storage.transcript import passages
+from longtake.core.storage.transcript import read_transcripts
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.sampling import evenly
@@ -87,12 +87,12 @@ class SceneQuestioner:
     def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
         vlm, window = self.footage.models.vlm, self.footage.window
         start, end = span
-        kept = [time for time in self._frames.kept_in(scene) if start <= time < end]
+        kept = [time for time in self._frames.keyframe_times(scene) if start <= time < end]
         chosen = sorted({best, *evenly(kept, vlm.max_pictures - 1)})
         shown = [(time, picture) for time in chosen if (picture := self._frames.kept(time))]
         if not shown:
             return None
-        (words,) = passages(self.footage.index, window.stream.id, [span], window.as_of)
+        (words,) = read_transcripts(self.footage.index, window.stream.id, [span], window.as_of)
         data = as_data(
             question=self.watch.text,
             speech=words.speech[:_MOST_CHARACTERS],
@@ -112,5 +112,5 @@ class SceneQuestioner:
         return (time, evidence) if found.yes else None
 
     @property
-    def _frames(self) -> Frames:
-        return Frames(self.footage.window.archive, self.footage.window.stream.id)
+    def _frames(self) -> StreamFrames:
+        return StreamFrames(self.footage.window.archive, self.footage.window.stream.id)

@@ -9,11 +9,11 @@ from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.schema.base import Record
 from longtake.core.schema.journal import Entry
-from longtake.core.schema.ocr import Reading
+from longtake.core.schema.ocr import OcrResult
 from longtake.core.schema.scans import Scan
-from longtake.core.storage.archive import Unreadable
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.journal import Journal
-from longtake.core.storage.keys import moment, numbered
+from longtake.core.storage.keys import number_path, time_path
 from longtake.core.storage.progress import read_progress
 from longtake.query.reading.results import result_of
 from longtake.query.reading.windows import Window
@@ -39,16 +39,16 @@ class WatchedStream:
             if entry := self._entry(position):
                 yield position, entry
             elif position >= read_progress(self.index, stream.id).expired.everything.entry:
-                raise Unreadable(
+                raise UnreadableRecord(
                     f"entry {position} of the journal of {stream.name!r} is missing; restore it "
                     "from a backup, or remove the stream"
                 )
 
     def _scan(self, clip: int) -> Scan | None:
-        return self._result("scan", numbered(clip), Scan)
+        return self._result("scan", number_path(clip), Scan)
 
-    def _reading(self, start: float) -> Reading | None:
-        return self._result("read", moment(start), Reading)
+    def _reading(self, start: float) -> OcrResult | None:
+        return self._result("read", time_path(start), OcrResult)
 
     def _result(self, stage: Literal["scan", "read"], name: str, kind: type[R]) -> R | None:
         window = self.window

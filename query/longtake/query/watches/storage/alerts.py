@@ -11,13 +11,13 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from longtake.core.errors import InputError
-from longtake.core.parallel import map_at_once
+from longtake.core.parallel import parallel_map
 from longtake.core.schema.base import time_key
 from longtake.core.schema.streams import ListedAlert
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
-from longtake.core.storage.keys import alerts_prefix, moment
+from longtake.core.storage.keys import alerts_prefix, time_path
 from longtake.query.schemas.watches import Alert, Alerts, Delivery
 
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -50,7 +50,7 @@ class AlertKey(NamedTuple):
     @property
     def record(self) -> str:
         time = int(self.millisecond) / 1000
-        return f"{alerts_prefix(self.stream)}/{moment(time)}-{self.watch}.json"
+        return f"{alerts_prefix(self.stream)}/{time_path(time)}-{self.watch}.json"
 
 
 class AlertLog:
@@ -92,7 +92,7 @@ class AlertLog:
         if before is not None and not _PLACE.fullmatch(before):
             raise InputError("bad before: it must be the `next` of an earlier page")
         places = list(islice(self._newest_first(watch or "all", before), limit + 1))
-        alerts = map_at_once(lambda each: self.get(AlertKey.ending(each)), places[:limit])
+        alerts = parallel_map(lambda each: self.get(AlertKey.ending(each)), places[:limit])
         return Alerts(
             alerts=list(filter(None, alerts)), next=places[limit - 1] if places[limit:] else None
         )
@@ -105,7 +105,7 @@ class AlertLog:
             folders = (f"{root}/{top}/{each}" for each in sorted(inner, reverse=True))
             # Where alerts are sparse, a page takes many folders.
             while some := list(islice(folders, at_once)):
-                keys = map_at_once(lambda folder: list(archive.keys(folder)), some)
+                keys = parallel_map(lambda folder: list(archive.keys(folder)), some)
                 places = ("".join(key.split("/")[2:]) for each in keys for key in each)
                 older = (each for each in places if each < latest and _PLACE.fullmatch(each))
                 yield from sorted(older, reverse=True)

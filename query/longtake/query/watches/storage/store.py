@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from longtake.core.errors import InputError, NotFound
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.watches import MAX_QUESTION_WATCHES, MAX_WATCHES
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchStart
@@ -83,7 +83,7 @@ class WatchStore:
     def _read(self, key: str) -> Watch | None:
         try:
             return self._archive.read(key, Watch)
-        except Unreadable:
+        except UnreadableRecord:
             cause = f"{key} in the archive is damaged; delete it, and add the watch again"
             log.warning("watch_unreadable", cause=cause)
             return None

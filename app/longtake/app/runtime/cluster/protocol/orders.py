@@ -13,7 +13,7 @@ from uuid import uuid4
 from longtake.core.schema.base import Record
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.streams import State
@@ -125,8 +125,8 @@ class OrderStore:
 
     def _read(self, key: str) -> Order | None:
         try:
-            return self._archive.read_fixed(key, Order)
-        except Unreadable as error:
+            return self._archive.read_immutable(key, Order)
+        except UnreadableRecord as error:
             log.warning("stream_unreadable", cause=str(error))
             return None
 

@@ -11,7 +11,7 @@ from longtake.core.errors import NotFound
 from longtake.core.index import Index
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, Unreadable
+from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
@@ -63,7 +63,7 @@ class Audit:
                     self._unreadable.remove(stream.id)
                     self._orders.set_note(stream.id, "reduce", None)
             self._expire(stream)
-        except Unreadable as error:
+        except UnreadableRecord as error:
             if stream.id not in self._unreadable:
                 log.warning("stream_unreadable", cause=str(error))
                 self._orders.fail(stream.id, str(error))

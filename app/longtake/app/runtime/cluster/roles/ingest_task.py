@@ -23,8 +23,8 @@ from longtake.core.errors import AccessDenied, Stopped, Unavailable
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
-from longtake.core.subtitles.sidecars import beside
-from longtake.core.telemetry.heartbeat import beat, watched
+from longtake.core.subtitles.sidecars import sibling_file
+from longtake.core.telemetry.heartbeat import beat, monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs.messages import JobIssued, ScanJob
@@ -86,7 +86,7 @@ class IngestTask:
             on_over()
 
     def _keep_trying(self) -> None:
-        with bound_contextvars(stream=self.stream.name, stage="ingest"), watched():
+        with bound_contextvars(stream=self.stream.name, stage="ingest"), monitored():
             while not self.stop.is_set():
                 with self._patience.trying():
                     self._attempt()
@@ -166,7 +166,7 @@ class IngestTask:
         if not copy.exists():
             _download(source, copy)
         if sidecar := self.stream.source.sidecar:
-            _download(beside(source, sidecar.name), copy.with_name(sidecar.name))
+            _download(sibling_file(source, sidecar.name), copy.with_name(sidecar.name))
         return copy
 
     def _admit(self, clip: Clip) -> None:

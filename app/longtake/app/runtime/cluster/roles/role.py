@@ -13,7 +13,7 @@ from longtake.app.runtime.cluster.kafka.producer import Producer, slot_of
 from longtake.app.runtime.cluster.protocol.messages import Message
 from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.config.settings import Settings
-from longtake.core.telemetry.heartbeat import watched
+from longtake.core.telemetry.heartbeat import monitored
 from longtake.indexer.worker import Worker
 
 T = TypeVar("T")
@@ -69,7 +69,7 @@ async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
     """Run blocking work, with liveness resting on its progress."""
 
     def run() -> T:
-        with watched():
+        with monitored():
             return work(*arguments)
 
     return await asyncio.get_running_loop().run_in_executor(None, copy_context().run, run)
