@@ -18,7 +18,7 @@ from longtake.app.evaluation.report import wilson
 from longtake.core.config.settings import Settings
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.factory import choose_models
-from longtake.core.models.protocols import Request
+from longtake.core.models.protocols import ChatRequest
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.query.schemas.ask import Strategy
@@ -42,8 +42,8 @@ def yardstick(library: Library, home: Path) -> Callable[[str], float]:
     def seconds_for(question: str) -> float:
         started = time.monotonic()
         (hit,) = library.search(question, k=1).hits
-        vlm.say(
-            Request("Answer in one word.", question, [frames.at(hit.time)], _SHORT_REPLY_TOKENS)
+        vlm.generate(
+            ChatRequest("Answer in one word.", question, [frames.at(hit.time)], _SHORT_REPLY_TOKENS)
         )
         return time.monotonic() - started
 

@@ -15,7 +15,7 @@ from obstore.store import S3Store
 from prometheus_client.parser import text_string_to_metric_families
 
 from longtake.app import Library, Unavailable
-from longtake.core.index.server import Connection
+from longtake.core.index.server import QdrantConnection
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from tests.cluster.services import BUCKET, S3_PASSWORD, S3_USER, Tap
@@ -199,7 +199,7 @@ class Cluster:
         return [json.loads(self.read(key)) for key in keys]
 
     def wipe_index(self):
-        with closing(Connection(self.qdrant.url, QDRANT_KEY, 30).client) as client:
+        with closing(QdrantConnection(self.qdrant.url, QDRANT_KEY, 30).client) as client:
             if client.collection_exists(self.name):
                 client.delete_collection(self.name)
 

@@ -9,7 +9,7 @@ from typing import get_args
 import pytest
 
 from longtake.app.runtime.cluster.kafka.brokers import Topic
-from longtake.core.models.scheduler import CALLS_AT_ONCE
+from longtake.core.models.scheduler import CONCURRENT_CALLS
 from tests.cluster.footage import assert_whole, random_talk, undisturbed, words_heard
 from tests.cluster.harness import edges
 from tests.support.fake_speech import make_talk
@@ -144,7 +144,7 @@ def test_sigterm_finishes_the_jobs_in_hand_and_hands_back_the_rest(cluster, prog
     eventually(lambda: leaver.events("job_done") and cluster.keys(attempts))
     assert leaver.terminate() == 0
     events = [line["event"] for line in leaver.events()]
-    assert 1 <= events[events.index("worker_stopping") :].count("job_done") <= CALLS_AT_ONCE + 1
+    assert 1 <= events[events.index("worker_stopping") :].count("job_done") <= CONCURRENT_CALLS + 1
     assert cluster.keys(attempts) == []
     finished = {line["clip"] for line in leaver.events("job_done")}
     heard = [json.loads(each.value).get("observation") for each in cluster.messages("observations")]

@@ -184,7 +184,7 @@ def test_a_long_watch_name_leaves_room_for_the_streams(library, page, programme)
 def test_markup_stays_text_and_a_viewer_on_a_phone_asks_for_ranges(
     library, fakes, stranger, address, programme, tmp_path
 ):
-    fakes.models.vlm.say = lambda _: MARKUP
+    fakes.models.vlm.generate = lambda _: MARKUP
     shutil.copy(programme, tmp_path / "a.mp4")
     (tmp_path / "a.srt").write_text("1\n00:00:01,000 --> 00:00:02,000\nwhen 1 <2 & 3> 2 holds\n")
     name = f"{MARKUP} #?%+"

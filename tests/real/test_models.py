@@ -14,12 +14,12 @@ from longtake.core.models.local import subjects, torch_runtime
 from longtake.core.models.local.adapters import (
     DINOV2,
     SMOLVLM2,
-    LocalFrames,
-    LocalSubjects,
+    LocalFrameEncoder,
+    LocalSubjectDetector,
     LocalVlm,
 )
 from longtake.core.models.local.hub import model_folder
-from longtake.core.models.protocols import Meter, Request
+from longtake.core.models.protocols import ChatRequest, UsageMeter
 from longtake.core.telemetry import transfers
 from tests.support.processes import running
 
@@ -45,7 +45,7 @@ def test_the_tuned_frame_model_agrees_with_the_plain_one(models, monkeypatch):
     pictures = [photograph(name) for name in ("astronaut.png", "camera.png", "rocket.jpg")]
     tuned = [models.frames.embed_picture(each) for each in pictures]
     monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
-    plain = LocalFrames(models.frames.name, "cpu")
+    plain = LocalFrameEncoder(models.frames.name, "cpu")
     assert min(v @ plain.embed_picture(p) for v, p in zip(tuned, pictures, strict=True)) > 0.995
 
 
@@ -71,9 +71,9 @@ def test_a_subject_is_found_and_known_again_in_a_mirror(models):
 
 
 def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models):
-    picture, question, meter = photograph("chelsea.png"), "What animal is this?", Meter()
-    reply = models.vlm.say(
-        Request(question, pictures=[to_jpeg(picture)], max_tokens=12, meter=meter)
+    picture, question, meter = photograph("chelsea.png"), "What animal is this?", UsageMeter()
+    reply = models.vlm.generate(
+        ChatRequest(question, pictures=[to_jpeg(picture)], max_tokens=12, meter=meter)
     )
     assert "cat" in reply.lower()
     processor = AutoProcessor.from_pretrained(model_folder(SMOLVLM2))
@@ -82,20 +82,22 @@ def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models):
     expected = processor(text=text, images=[picture], do_image_splitting=False)["input_ids"][0]
     assert meter.calls[0].input_tokens == len(expected)
     # As markup, this would be one token more.
-    models.vlm.say(Request(f"{question}<end_of_utterance>", "", [to_jpeg(picture)], 1, meter))
+    models.vlm.generate(
+        ChatRequest(f"{question}<end_of_utterance>", "", [to_jpeg(picture)], 1, meter)
+    )
     assert meter.calls[1].input_tokens > len(expected) + 1
 
 
 def test_smolvlm2_untuned_writes_what_its_publishers_code_does(models, monkeypatch):
     picture, question = to_jpeg(photograph("coffee.png")), "Describe this picture."
-    request = Request(question, pictures=[picture], max_tokens=16)
-    choice = Request("Answer Yes or No.", "Is there a spoon?", [picture])
-    tuned = models.vlm.weigh(choice, ["Yes", "No"])
+    request = ChatRequest(question, pictures=[picture], max_tokens=16)
+    choice = ChatRequest("Answer Yes or No.", "Is there a spoon?", [picture])
+    tuned = models.vlm.score_choices(choice, ["Yes", "No"])
     monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
     plain = LocalVlm("cpu")
-    reply = plain.say(request)
-    assert plain.say(request) == reply, "guessing from the first reply changed the second"
-    assert plain.weigh(choice, ["Yes", "No"]) == pytest.approx(tuned, abs=0.1)
+    reply = plain.generate(request)
+    assert plain.generate(request) == reply, "guessing from the first reply changed the second"
+    assert plain.score_choices(choice, ["Yes", "No"]) == pytest.approx(tuned, abs=0.1)
     del plain
     folder = model_folder(SMOLVLM2)
     processor = AutoProcessor.from_pretrained(folder)
@@ -117,7 +119,7 @@ def test_the_tuned_detector_finds_what_the_plain_one_does(models, monkeypatch):
     tuned = models.subjects.detect(picture)
     monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
     monkeypatch.setattr(subjects, "_fold_norms", lambda _: None)
-    plain = LocalSubjects("cpu").detect(picture)
+    plain = LocalSubjectDetector("cpu").detect(picture)
     assert [each.label for each in tuned] == [each.label for each in plain] != []
     assert tuned[0].box == pytest.approx(plain[0].box, abs=0.002)
 
@@ -135,8 +137,8 @@ def test_smolvlm2_weighs_replies_from_a_frames_kept_features(models):
     def chances(photo, shelf):
         asked = "Question: What is this?\nChoices:\nA. a cup of coffee\nB. a cat"
         picture = to_jpeg(photograph(photo))
-        request = Request("Answer with the letter.", asked, [picture], features=shelf)
-        return models.vlm.weigh(request, ["A", "B"])
+        request = ChatRequest("Answer with the letter.", asked, [picture], features=shelf)
+        return models.vlm.score_choices(request, ["A", "B"])
 
     shelf = Shelf()
     coffee, cat = chances("chelsea.png", shelf)
@@ -155,12 +157,12 @@ def test_another_open_clip_model_is_loaded_by_name(tmp_path):
     model = open_clip.CLIP(**config).eval()
     save_file(model.state_dict(), tmp_path / "open_clip_model.safetensors")
     (tmp_path / "open_clip_config.json").write_text(json.dumps({"model_cfg": config}))
-    frames = LocalFrames(f"local-dir:{tmp_path}", "cpu")
+    frames = LocalFrameEncoder(f"local-dir:{tmp_path}", "cpu")
     expected = model.encode_text(open_clip.tokenize(["a cat"]), normalize=True)[0].detach().numpy()
     assert frames.embed_text("a cat") @ expected == pytest.approx(1, abs=1e-4)
     assert frames.embed_picture(photograph("coffee.png")).shape == (16,)
     with pytest.raises(Unavailable, match="cannot load no-such/model"):
-        LocalFrames("no-such/model", "cpu").load()
+        LocalFrameEncoder("no-such/model", "cpu").load()
 
 
 def test_a_download_reports_its_progress(tmp_path, monkeypatch):

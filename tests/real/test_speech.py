@@ -13,10 +13,10 @@ from huggingface_hub import hf_hub_download
 from longtake.core.errors import Stopped
 from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.local import whisper_files
-from longtake.core.models.local.adapters import LocalListener
+from longtake.core.models.local.adapters import LocalSpeechRecognizer
 from longtake.core.models.local.hub import model_folder
 from longtake.core.models.local.whisper import Whisper
-from longtake.core.models.scheduler import Urgency, working
+from longtake.core.models.scheduler import Priority, model_priority
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.stages.speech.hear import hear
 from tests.ingest.harness import RecordedFile
@@ -77,7 +77,7 @@ def test_a_sentence_over_music_and_across_windows_comes_once_and_whole(models, t
 
 def test_speech_recorded_very_low_is_heard_alike_each_time(models):
     quiet = over(np.zeros(5 * SAMPLE_RATE, np.float32), 1, KEYS) / 200
-    first, again = (models.speech.hear(quiet) for _ in range(2))
+    first, again = (models.speech.transcribe(quiet) for _ in range(2))
     assert words_in(first.words[-1].text) == ["keys"]
     assert first == again
 
@@ -87,21 +87,21 @@ def test_words_from_a_slowed_hearing_keep_their_true_times(models, monkeypatch):
     monkeypatch.setattr("longtake.core.models.local.whisper._fit", lambda _: next(fits))
     monkeypatch.setattr("longtake.core.models.local.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
-    last = models.speech.hear(np.pad(said, (0, SAMPLE_RATE))).words[-1]
+    last = models.speech.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
     assert words_in(last.text) == ["keys"]
     assert last.end == pytest.approx(len(said) / SAMPLE_RATE, abs=0.5)
 
 
 def test_silence_hiss_and_music_give_no_words_and_need_no_whisper():
-    absent = LocalListener("no-such-model", None, "cpu")
+    absent = LocalSpeechRecognizer("no-such-model", None, "cpu")
     hiss = np.random.default_rng(0).normal(0, 0.1, 20 * SAMPLE_RATE).astype(np.float32)
     for sound in (hiss * 0, hiss, hiss / 1000, music(20), hiss[:10]):
-        assert absent.hear(sound).words == []
+        assert absent.transcribe(sound).words == []
 
 
 def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models, monkeypatch):
     monkeypatch.setattr("longtake.core.models.local.voice.find_voices", lambda _: [slice(0, None)])
-    heard = models.speech.hear(music(5))
+    heard = models.speech.transcribe(music(5))
     assert (heard.words, heard.wordless) == ([], [])
 
 
@@ -118,35 +118,35 @@ def test_speech_whose_language_is_in_doubt_is_still_heard(models, monkeypatch):
 
     real = network.model
     monkeypatch.setattr(network, "model", Unsure())
-    assert words_in(models.speech.hear(speech(KEYS)).words[-1].text) == ["keys"]
+    assert words_in(models.speech.transcribe(speech(KEYS)).words[-1].text) == ["keys"]
 
 
 def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(models, monkeypatch):
     said, calls = Whisper._said, count()
     monkeypatch.setattr(Whisper, "_said", lambda *given: said(*given) if next(calls) else [])
-    heard = models.speech.hear(speech(BRIDGE))
+    heard = models.speech.transcribe(speech(BRIDGE))
     assert "bridge" in words_in("".join(word.text for word in heard.words))
     assert not heard.wordless
 
 
 def test_a_voice_that_gives_only_guesses_is_wordless(models, monkeypatch):
     monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_CHANCE", 0)
-    heard = models.speech.hear(over(music(8), 2, BRIDGE))
+    heard = models.speech.transcribe(over(music(8), 2, BRIDGE))
     ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])
 
 
 def test_a_fixed_language_is_used_and_mps_means_the_cpu():
-    assert LocalListener("base", "fr", "mps").hear(speech(KEYS)).language == "fr"
+    assert LocalSpeechRecognizer("base", "fr", "mps").transcribe(speech(KEYS)).language == "fr"
 
 
 def test_a_stop_is_honoured(models):
     (stop := Event()).set()
-    with working(Urgency.FILE_SCAN, stop), pytest.raises(Stopped):
-        models.speech.hear(speech(KEYS))
+    with model_priority(Priority.FILE_SCAN, stop), pytest.raises(Stopped):
+        models.speech.transcribe(speech(KEYS))
 
 
 def test_a_converted_folder_serves_as_the_model():
     with whisper_files.converted(model_folder("openai/whisper-base")) as folder:
-        LocalListener(str(folder), None, "cpu").load()
+        LocalSpeechRecognizer(str(folder), None, "cpu").load()
         assert (folder / "model.bin").stat().st_size < 200e6

@@ -1,6 +1,6 @@
 """What every fake model shares."""
 
-from longtake.core.models.scheduler import turn
+from longtake.core.models.scheduler import compute_slot
 
 
 class Fake:
@@ -15,6 +15,6 @@ class Fake:
         pass
 
     def called(self, call):
-        with turn():
+        with compute_slot():
             self.before(call)
             self.calls.append(call)

@@ -67,7 +67,7 @@ class FakeVlm(Fake):
     def check(self):
         pass
 
-    def say(self, request):
+    def generate(self, request):
         (jpeg,) = request.pictures
         colour = colour_of(from_jpeg(jpeg))
         self.called((colour, request.instructions, request.data, sha256(jpeg).hexdigest()))
@@ -81,11 +81,11 @@ class FakeVlm(Fake):
             return option[1]
         return f"A {creature} rests." if "Describe" in request.instructions else f"A {creature}."
 
-    def weigh(self, request, replies):
-        said = self.say(request)
+    def score_choices(self, request, replies):
+        said = self.generate(request)
         return [float(said == each) if said in replies else 1 / len(replies) for each in replies]
 
-    def fill(self, request, form):
+    def generate_json(self, request, form):
         raise TypeError("a small model cannot fill in a form")
 
 

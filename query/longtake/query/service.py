@@ -11,7 +11,7 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.media.pictures import from_upload
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Urgency, working
+from longtake.core.models.scheduler import Priority, model_priority
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
@@ -138,7 +138,7 @@ class QueryService:
         image = None if request.image is None else from_upload(request.image)
         windows = self.windows(request, self._kept)
         signals = _signals_of(request)
-        with working(Urgency.SEARCH, self.closing):
+        with model_priority(Priority.SEARCH, self.closing):
             search = Searcher(self.index, self.models, windows)
             if request.all and request.text:
                 hits = search.all_occurrences(request.text, request.signals, MAX_OCCURRENCES + 1)
@@ -166,7 +166,7 @@ class QueryService:
             request.cache,
             report,
         )
-        with working(Urgency.ASK, stop):
+        with model_priority(Priority.ASK, stop):
             return ask(inquiry, request.strategy)
 
     def _limit(self, request: AskRequest) -> CallCost:

@@ -9,7 +9,7 @@ from contextlib import ExitStack
 import pytest
 
 from longtake.app import InputError, Library, LongtakeError, Unavailable
-from longtake.core.index.server import Connection
+from longtake.core.index.server import QdrantConnection
 from longtake.core.storage.archive import Archive
 from tests.ingest.media import make_playlist
 from tests.support.processes import eventually
@@ -112,7 +112,7 @@ def test_an_endpoint_cannot_pass_a_request_on_to_another_server(remote_models, e
 
 
 def test_a_qdrant_url_with_no_port_has_that_of_its_scheme():
-    client = Connection("https://qdrant.test/vectors", None, 1).client
+    client = QdrantConnection("https://qdrant.test/vectors", None, 1).client
     assert client._client.rest_uri == "https://qdrant.test/vectors"
 
 

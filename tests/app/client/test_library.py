@@ -8,7 +8,7 @@ from longtake.app import InputError, Library, Unavailable
 from longtake.app.runtime.embedded import runner
 from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
 from longtake.core.models.endpoint import client as endpoint_client
-from longtake.core.models.scheduler import give_way, pause
+from longtake.core.models.scheduler import interruptible_sleep, preemption_point
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
@@ -26,8 +26,8 @@ def held(release, only=lambda call: True):
 
     def before(call):
         while only(call) and not release.is_set():
-            pause(0.005)
-            give_way()
+            interruptible_sleep(0.005)
+            preemption_point()
 
     return before
 

@@ -126,7 +126,7 @@ def test_all_the_sound_is_played_and_exported(library, tmp_path, tracks, codec):
         resampler = av.AudioResampler("fltp", "mono", SAMPLE_RATE)
         with av.open(io.BytesIO(content)) as container:
             frames = [e for frame in container.decode(audio=0) for e in resampler.resample(frame)]
-        speech = FakeListener("speech").hear(np.hstack([e.to_ndarray()[0] for e in frames]))
+        speech = FakeListener("speech").transcribe(np.hstack([e.to_ndarray()[0] for e in frames]))
         assert "".join(word.text for word in speech.words) == f" {FOX[1]} {MOON[1]}"
 
 

@@ -5,7 +5,7 @@ from contextlib import ExitStack, closing
 import pytest
 
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.index.server import TIMEOUT_SECONDS, Connection, ServerIndex
+from longtake.core.index.server import TIMEOUT_SECONDS, QdrantConnection, ServerIndex
 from tests.support.servers.qdrant_standin import qdrant_standin
 
 # Read on import, before any fixture clears the environment.
@@ -37,5 +37,5 @@ def index(new_index):
 
 
 def _remove(collection):
-    with closing(Connection(REAL_URL, REAL_KEY, TIMEOUT_SECONDS).client) as client:
+    with closing(QdrantConnection(REAL_URL, REAL_KEY, TIMEOUT_SECONDS).client) as client:
         client.delete_collection(collection)

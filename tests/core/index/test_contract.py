@@ -68,7 +68,7 @@ def test_vectors_come_back_in_time_order_for_their_own_model(index):
     other, words = point("other", 1, vector=embedding(1, 0, model="n")), point("none", 2, text="a")
     late, early = (point(k, t, vector=embedding(t, 4), text="a") for k, t in (("b", 3), ("a", 0)))
     index.put([late, early, other, words])
-    found = [(item.key, vector.tolist()) for item, vector in index.embedded(FRAMES, "m", 9)]
+    found = [(item.key, vector.tolist()) for item, vector in index.with_vectors(FRAMES, "m", 9)]
     assert found == [("a", [0, 1]), ("b", pytest.approx([0.6, 0.8]))]
 
 

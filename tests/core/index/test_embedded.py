@@ -13,7 +13,7 @@ from longtake.core.errors import Unavailable
 from longtake.core.index import Where
 from longtake.core.index.edge import embedded, optimiser
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.index.edge.folder import Folder
+from longtake.core.index.edge.folder import IndexFolder
 from longtake.core.index.edge.shard import Shard, ShardError
 from tests.core.index.samples import FRAMES, embedding, frames, keys, point
 from tests.core.index.writer import FRAMES_PER_STEP
@@ -155,7 +155,7 @@ def test_a_replacement_across_shards_that_breaks_off_leaves_one_version(
 def test_opening_finishes_a_swap_and_clears_scratch(tmp_path):
     for name in ("000001.plain", "000001.optimised", "000002.plain", "scratch-1"):
         (tmp_path / name).mkdir()
-    with closing(Folder(tmp_path)) as folder:
+    with closing(IndexFolder(tmp_path)) as folder:
         recovered = [path.name for path in folder.recover()]
     assert recovered == layout(tmp_path) == ["000001.optimised", "000002.plain"]
 

@@ -26,7 +26,7 @@ def stored(folder, clips):
 
 
 def said_in(recording):
-    words = FakeListener("speech").hear(read_sound(recording, 0, 6)).words
+    words = FakeListener("speech").transcribe(read_sound(recording, 0, 6)).words
     return [(round(word.start, 1), word.text.strip()) for word in words]
 
 

@@ -6,9 +6,9 @@ from pydantic import SecretStr
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.core.models.endpoint import client as client_module
-from longtake.core.models.endpoint.client import ATTEMPTS, Endpoint
+from longtake.core.models.endpoint.client import ATTEMPTS, EndpointModel
 from longtake.core.models.endpoint.replies import strict_schema
-from longtake.core.models.protocols import Form, Meter, Request
+from longtake.core.models.protocols import ChatRequest, ResponseSchema, UsageMeter
 from longtake.indexer.stages.caption.caption import Cast, Description
 from longtake.indexer.stages.caption.verdict import Comparison
 from longtake.query.ask import pipeline
@@ -17,18 +17,20 @@ from tests.support.servers.endpoint import HANG, HANG_UP, Reply, fails, says
 
 KEY = "sk-very-secret"
 GOOD = says({"count": 2})
-REQUEST = Request("Count them.", "words from footage", [b"jpeg"], max_tokens=100)
-OF_QUESTIONS = [each for each in Form.__subclasses__() if pipeline.__package__ in each.__module__]
+REQUEST = ChatRequest("Count them.", "words from footage", [b"jpeg"], max_tokens=100)
+OF_QUESTIONS = [
+    each for each in ResponseSchema.__subclasses__() if pipeline.__package__ in each.__module__
+]
 FORMS = [Cast, Description, Comparison, *OF_QUESTIONS]
 
 
-class Count(Form):
+class Count(ResponseSchema):
     count: int
 
 
 def client(url, *, key=KEY, timeout=30):
     service = EndpointSettings("VLM", url, "able", SecretStr(key) if key else None, "full")
-    return Endpoint(service, timeout=timeout, concurrency=1, max_pictures=4)
+    return EndpointModel(service, timeout=timeout, concurrency=1, max_pictures=4)
 
 
 @pytest.fixture
@@ -40,9 +42,9 @@ def pauses(monkeypatch):
 
 def test_a_call_has_its_instructions_in_the_system_message_and_no_exotic_field(endpoint):
     endpoint.queue = [GOOD]
-    meter = Meter()
-    request = Request(REQUEST.instructions, REQUEST.data, REQUEST.pictures, meter=meter)
-    assert client(endpoint.url).fill(request, Count).count == 2
+    meter = UsageMeter()
+    request = ChatRequest(REQUEST.instructions, REQUEST.data, REQUEST.pictures, meter=meter)
+    assert client(endpoint.url).generate_json(request, Count).count == 2
     (call,) = endpoint.calls
     assert call.keys() == {"model", "messages", "max_tokens", "temperature", "response_format"}
     assert call["messages"][0] == {"role": "system", "content": "Count them."}
@@ -70,7 +72,7 @@ def test_every_form_is_strict_and_has_no_references(form):
 )
 def test_a_server_that_ignores_the_response_format_is_understood(endpoint, text):
     endpoint.queue = [says(text)]
-    assert client(endpoint.url).fill(REQUEST, Count).count == 2
+    assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
 
 
 PASSING = {
@@ -90,15 +92,18 @@ PASSING = {
 
 def test_a_reply_to_part_of_a_request_is_refused(endpoint):
     endpoint.rule = lambda _: Reply(GOOD.body | {"usage": {"prompt_tokens": 4096}})
-    assert client(endpoint.url).fill(Request("Count them.", "word " * 3500), Count).count == 2
+    assert (
+        client(endpoint.url).generate_json(ChatRequest("Count them.", "word " * 3500), Count).count
+        == 2
+    )
     with pytest.raises(BadReply, match="read only 4096 tokens"):
-        client(endpoint.url).fill(Request("Count them.", "word " * 9000), Count)
+        client(endpoint.url).generate_json(ChatRequest("Count them.", "word " * 9000), Count)
 
 
 @pytest.mark.parametrize("name", PASSING)
 def test_a_passing_failure_is_tried_again(endpoint, name):
     endpoint.queue = [PASSING[name][0], GOOD]
-    assert client(endpoint.url).fill(REQUEST, Count).count == 2
+    assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
 
 
 @pytest.mark.parametrize("name", PASSING)
@@ -106,7 +111,7 @@ def test_one_that_lasts_is_named_after_one_layer_of_retries(endpoint, name):
     reply, kind, message = PASSING[name]
     endpoint.rule = lambda _: reply
     with pytest.raises(kind, match=message):
-        client(endpoint.url).fill(REQUEST, Count)
+        client(endpoint.url).generate_json(REQUEST, Count)
     assert endpoint.forms().count("Count") == ATTEMPTS
 
 
@@ -131,7 +136,7 @@ GEMINI_BAD_KEY = Reply([{"error": {"code": 400, "message": "API key not valid."}
 def test_a_final_failure_is_not_tried_again_and_never_shows_the_key(endpoint, reply, kind, message):
     endpoint.rule = lambda _: reply
     with pytest.raises(kind, match=message) as failure:
-        client(endpoint.url).fill(REQUEST, Count)
+        client(endpoint.url).generate_json(REQUEST, Count)
     assert endpoint.forms().count("Count") == 1
     assert KEY not in str(failure.value)
     assert failure.value.__cause__ is None
@@ -146,25 +151,25 @@ def test_a_final_failure_is_not_tried_again_and_never_shows_the_key(endpoint, re
 )
 def test_the_delay_that_a_server_asks_for_is_kept(endpoint, pauses, reply):
     endpoint.queue = [reply, GOOD]
-    client(endpoint.url).fill(REQUEST, Count)
+    client(endpoint.url).generate_json(REQUEST, Count)
     assert pauses == [7]
 
 
 def test_a_server_that_never_answers_times_out(endpoint):
     endpoint.rule = lambda _: HANG
     with pytest.raises(Unavailable, match="LONGTAKE_ENDPOINT_TIMEOUT"):
-        client(endpoint.url, timeout=0.2).fill(REQUEST, Count)
+        client(endpoint.url, timeout=0.2).generate_json(REQUEST, Count)
 
 
 def test_a_truncated_form_is_asked_for_with_more_room(endpoint):
     endpoint.queue = [says("", "length"), GOOD]
-    client(endpoint.url).fill(REQUEST, Count)
+    client(endpoint.url).generate_json(REQUEST, Count)
     assert [call["max_tokens"] for call in endpoint.calls] == [100, 400]
 
 
 def test_plain_words_may_be_cut_short(endpoint):
     endpoint.queue = [says("A fox and", "length")]
-    assert client(endpoint.url).say(REQUEST) == "A fox and"
+    assert client(endpoint.url).generate(REQUEST) == "A fox and"
 
 
 def test_refused_parameters_are_dropped_and_stay_dropped(endpoint):
@@ -175,29 +180,29 @@ def test_refused_parameters_are_dropped_and_stay_dropped(endpoint):
 
     endpoint.rule = like_gpt5
     model = client(endpoint.url)
-    assert [model.fill(REQUEST, Count).count for _ in range(2)] == [2, 2]
+    assert [model.generate_json(REQUEST, Count).count for _ in range(2)] == [2, 2]
     assert len(endpoint.calls) == 4
     assert endpoint.calls[-1]["max_completion_tokens"] == 100
 
 
 def test_a_server_without_schemas_is_asked_in_words_alone(endpoint):
     endpoint.rule = lambda call: fails(422, "Unused field: response_format") if call.form else GOOD
-    assert client(endpoint.url).fill(REQUEST, Count).count == 2
+    assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
 
 
 @pytest.mark.parametrize("fault", [fails(500, "Bad"), fails(502, "Bad"), fails(403, "No"), HANG_UP])
 def test_a_fault_on_one_request_is_told_from_a_fault_on_all(endpoint, fault):
     endpoint.rule = lambda call: fault if call.form else says("Hello")
     with pytest.raises(BadReply):
-        client(endpoint.url).fill(REQUEST, Count)
+        client(endpoint.url).generate_json(REQUEST, Count)
     endpoint.rule = lambda _: fault
     with pytest.raises((Unavailable, AccessDenied)):
-        client(endpoint.url).fill(REQUEST, Count)
+        client(endpoint.url).generate_json(REQUEST, Count)
 
 
 def test_an_outage_that_ends_after_the_last_try_fails_nothing(endpoint):
     endpoint.queue = [*[fails(503, "Restarting")] * ATTEMPTS, says("Hello"), GOOD]
-    assert client(endpoint.url).fill(REQUEST, Count).count == 2
+    assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
 
 
 def test_another_services_key_is_not_sent(endpoint, monkeypatch):
@@ -224,11 +229,11 @@ def test_the_check_finds_a_wrong_key_and_a_closed_port(endpoint):
 )
 def test_the_reply_that_a_server_gives_takes_all_the_weight(endpoint, said, replies, chances):
     endpoint.queue = [says(said)]
-    assert client(endpoint.url).weigh(REQUEST, replies) == chances
+    assert client(endpoint.url).score_choices(REQUEST, replies) == chances
 
 
 @pytest.mark.parametrize(("said", "replies"), [("A dog", ["A", "B"]), ("Nothing", ["Yes", "No"])])
 def test_a_reply_that_was_not_offered_is_an_error(endpoint, said, replies):
     endpoint.rule = lambda _: says(said)
     with pytest.raises(BadReply, match="none of the replies"):
-        client(endpoint.url).weigh(REQUEST, replies)
+        client(endpoint.url).score_choices(REQUEST, replies)

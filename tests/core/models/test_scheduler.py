@@ -5,15 +5,22 @@ from contextlib import contextmanager
 import pytest
 
 from longtake.core.errors import Stopped
-from longtake.core.models.scheduler import Urgency, give_way, has_all_cores, pause, turn, working
+from longtake.core.models.scheduler import (
+    Priority,
+    compute_slot,
+    has_all_cores,
+    interruptible_sleep,
+    model_priority,
+    preemption_point,
+)
 
 
-def endless_call(started, stop, urgency=Urgency.FILE_CAPTION):
-    with working(urgency, stop), turn():
+def endless_call(started, stop, urgency=Priority.FILE_CAPTION):
+    with model_priority(urgency, stop), compute_slot():
         started.set()
         while True:
-            pause(0.001)
-            give_way()
+            interruptible_sleep(0.001)
+            preemption_point()
 
 
 def test_a_search_runs_in_the_middle_of_a_caption_which_stops_when_told():
@@ -21,7 +28,7 @@ def test_a_search_runs_in_the_middle_of_a_caption_which_stops_when_told():
     with ThreadPoolExecutor() as pool:
         caption = pool.submit(endless_call, started, stop)
         started.wait()
-        with working(Urgency.SEARCH, threading.Event()), turn():
+        with model_priority(Priority.SEARCH, threading.Event()), compute_slot():
             assert caption.running()
         stop.set()
         with pytest.raises(Stopped):
@@ -45,9 +52,9 @@ def holding(*urgencies):
 @pytest.mark.parametrize(
     "urgencies",
     [
-        (Urgency.FILE_SCAN, Urgency.FILE_CAPTION),
-        (Urgency.LIVE_SCAN, Urgency.LIVE_SCAN),
-        (Urgency.ASK, Urgency.LIVE_SCAN),
+        (Priority.FILE_SCAN, Priority.FILE_CAPTION),
+        (Priority.LIVE_SCAN, Priority.LIVE_SCAN),
+        (Priority.ASK, Priority.LIVE_SCAN),
     ],
     ids=["indexing", "two live streams", "a question and a live stream"],
 )
@@ -59,10 +66,10 @@ def test_two_calls_compute_at_once(urgencies):
 @pytest.mark.parametrize(
     ("ahead", "behind"),
     [
-        ((Urgency.LIVE_HEAR, Urgency.FILE_SCAN), Urgency.FILE_CAPTION),
-        ((Urgency.LIVE_SCAN,), Urgency.LIVE_HEAR),
-        ((Urgency.SEARCH,), Urgency.LIVE_SCAN),
-        ((Urgency.ASK,), Urgency.FILE_SCAN),
+        ((Priority.LIVE_HEAR, Priority.FILE_SCAN), Priority.FILE_CAPTION),
+        ((Priority.LIVE_SCAN,), Priority.LIVE_HEAR),
+        ((Priority.SEARCH,), Priority.LIVE_SCAN),
+        ((Priority.ASK,), Priority.FILE_SCAN),
     ],
 )
 def test_a_call_waits_until_those_that_it_cannot_share_with_are_over(ahead, behind):
@@ -79,15 +86,15 @@ def test_a_call_waits_until_those_that_it_cannot_share_with_are_over(ahead, behi
 
 
 def test_a_turn_within_a_turn_does_not_wait_for_itself():
-    with turn(), turn():
+    with compute_slot(), compute_slot():
         assert has_all_cores()
-    with working(Urgency.FILE_SCAN, threading.Event()), turn():
+    with model_priority(Priority.FILE_SCAN, threading.Event()), compute_slot():
         assert not has_all_cores()
 
 
 def test_a_live_scan_has_all_cores_until_another_begins():
-    with working(Urgency.LIVE_SCAN, threading.Event()), turn():
+    with model_priority(Priority.LIVE_SCAN, threading.Event()), compute_slot():
         assert has_all_cores()
-        with holding(Urgency.LIVE_SCAN) as (other,):
+        with holding(Priority.LIVE_SCAN) as (other,):
             assert other.wait(60)
             assert not has_all_cores()

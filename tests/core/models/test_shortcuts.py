@@ -6,9 +6,9 @@ import torch
 from PIL import Image, ImageDraw
 
 from longtake.core.media.pictures import from_jpeg, to_jpeg
-from longtake.core.models.local.adapters import Repeats
-from longtake.core.models.local.kernels.linear import FewTokens, ManyTokens
-from longtake.core.models.local.kernels.speculative import Guesses
+from longtake.core.models.local.adapters import EmbeddingCache
+from longtake.core.models.local.kernels.linear import FbgemmInt8Linear, OneDnnInt8Linear
+from longtake.core.models.local.kernels.speculative import NgramDrafter
 
 
 def slide(words):
@@ -24,13 +24,13 @@ def test_a_picture_that_comes_back_is_not_embedded_again_but_a_changed_word_is()
         embedded.append(picture)
         return np.array([len(embedded)])
 
-    repeats, first = Repeats(embed), slide("Harbour open")
+    repeats, first = EmbeddingCache(embed), slide("Harbour open")
     shown = [first, slide("Harbour shut"), from_jpeg(to_jpeg(first))]
     assert [repeats(each).item() for each in shown] == [1, 2, 1]
 
 
 def test_guesses_follow_the_longest_ending_that_was_seen():
-    guesses = Guesses()
+    guesses = NgramDrafter()
     assert guesses.after([1]) == []
     guesses.learn([1, 2, 3, 4])
     guesses.learn([9, 2, 7])
@@ -41,7 +41,7 @@ def test_guesses_follow_the_longest_ending_that_was_seen():
 @pytest.mark.skipif(
     not torch.backends.cpu.get_cpu_capability().startswith("AVX"), reason="8 bits are for x86"
 )
-@pytest.mark.parametrize("rough", [ManyTokens, FewTokens])
+@pytest.mark.parametrize("rough", [OneDnnInt8Linear, FbgemmInt8Linear])
 def test_eight_bits_stay_close_to_floats_beside_a_huge_activation(rough):
     torch.manual_seed(0)
     plain, given = torch.nn.Linear(256, 64), torch.randn(1, 5, 256)

@@ -8,7 +8,7 @@ from longtake.core.config.loading import load_settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.models.factory import absent_models
 from longtake.core.models.local import whisper_files
-from longtake.core.models.local.adapters import LocalListener
+from longtake.core.models.local.adapters import LocalSpeechRecognizer
 from longtake.core.text.languages import LANGUAGES
 
 
@@ -57,9 +57,9 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, conversions):
 
 def test_a_wrong_model_is_named_with_its_remedy(tmp_path):
     with pytest.raises(InputError, match=r"'bse'.*LONGTAKE_SPEECH_MODEL to tiny, base"):
-        LocalListener("bse", None, "cpu").load()
+        LocalSpeechRecognizer("bse", None, "cpu").load()
     with pytest.raises(Unavailable, match=r"no tokenizer\.json"):
-        LocalListener(str(tmp_path), None, "cpu").load()
+        LocalSpeechRecognizer(str(tmp_path), None, "cpu").load()
 
 
 def test_the_speech_model_is_among_those_to_download(tmp_path, monkeypatch):

@@ -108,9 +108,9 @@ def test_a_live_streams_past_words_stand_until_another_model_replaces_them(
         bench.drain(bench.reducer(captions=False))
     before = " ".join(lines(bench))
     assert before == " ".join(LINES[:3])
-    hear = models.speech.hear
+    hear = models.speech.transcribe
     models.speech.name = models.ocr.name = models.text.name = "later"
-    models.speech.hear = lambda samples: hear(samples[1600:])
+    models.speech.transcribe = lambda samples: hear(samples[1600:])
     reducer = bench.reducer(captions=False)
     while jobs := reducer.advance(0):
         assert " ".join(lines(bench)) == before

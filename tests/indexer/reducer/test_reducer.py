@@ -152,8 +152,8 @@ def test_a_worker_with_other_models_stores_nothing(bench, programme):
 
 def test_a_small_models_name_counts_only_if_its_caption_agrees(bench, programme):
     bench.record(programme)
-    say = bench.models.vlm.say
-    bench.models.vlm.say = lambda asked: (
+    say = bench.models.vlm.generate
+    bench.models.vlm.generate = lambda asked: (
         say(asked) if "Describe" in asked.instructions else "A fox."
     )
     bench.drain(bench.reducer())

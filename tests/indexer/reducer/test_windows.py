@@ -71,9 +71,9 @@ def test_a_failed_window_is_passed_and_a_retry_fills_it(bench, talk):
 def test_another_model_replaces_what_the_last_one_heard(bench, talk, rebuilt):
     bench.record(talk)
     bench.drain(bench.reducer())
-    hear = bench.models.speech.hear
+    hear = bench.models.speech.transcribe
     bench.models.speech.name = "later"
-    bench.models.speech.hear = lambda samples: hear(samples[1600:])
+    bench.models.speech.transcribe = lambda samples: hear(samples[1600:])
     bench.drain(bench.reducer())
     if rebuilt:
         bench.index.drop(bench.stream.id)

@@ -153,7 +153,9 @@ def test_a_new_frame_model_embeds_the_keyframes_of_video_that_has_gone(bench, pr
     assert [e for e in after if e.kind != "frame"] == [e for e in before if e.kind != "frame"]
     frames = [each for each in after if each.kind == "frame"]
     assert {e.key for e in before if e.kind == "frame"} <= {e.key for e in frames}
-    assert len(bench.index.embedded(Where("frame", [bench.stream.id]), "newer", 999)) == len(frames)
+    assert len(bench.index.with_vectors(Where("frame", [bench.stream.id]), "newer", 999)) == len(
+        frames
+    )
     assert "green" in bench.models.frames.calls
 
 

@@ -18,7 +18,7 @@ def test_an_answer_is_sure_only_if_the_looks_agree(indexed, fakes, monkeypatch, 
         )
 
     assert ((answer := ask()).answer, answer.sure) == ("frog", True)
-    monkeypatch.setattr(fakes.models.vlm, "weigh", lambda _, replies: [0.5] * len(replies))
+    monkeypatch.setattr(fakes.models.vlm, "score_choices", lambda _, replies: [0.5] * len(replies))
     assert not ask().sure
 
 
@@ -26,7 +26,7 @@ def test_an_option_on_which_the_two_models_differ_is_not_sure(indexed, fakes, mo
     def sees_white(request, replies):
         return [0.95 if f"{each}. white" in request.data else 0.05 for each in replies]
 
-    monkeypatch.setattr(fakes.models.vlm, "weigh", sees_white)
+    monkeypatch.setattr(fakes.models.vlm, "score_choices", sees_white)
     answer = indexed.ask("What colour is the one at 0:05?", options=["green", "white"])
     assert (answer.answered, answer.evidence[0].note, answer.sure) == (True, "white", False)
 
@@ -35,7 +35,7 @@ def test_a_small_models_own_words_are_sure_only_if_borne_out(indexed, fakes, mon
     assert indexed.ask("What is blue?").sure
     assert not indexed.ask("How many times is red seen?").sure
     assert not indexed.ask("What is green?", strategy="uniform").sure
-    monkeypatch.setattr(fakes.models.vlm, "say", lambda _: "A submarine.")
+    monkeypatch.setattr(fakes.models.vlm, "generate", lambda _: "A submarine.")
     answer = indexed.ask("What is blue?", cache=False)
     assert (answer.answer, answer.sure) == ("A submarine.", False)
 

@@ -54,7 +54,7 @@ def test_a_hit_just_after_a_cut_is_looked_at_once(indexed, tmp_path):
 
 
 def test_a_frames_features_are_kept_for_the_next_question(indexed, fakes, monkeypatch):
-    say, found = fakes.models.vlm.say, []
+    say, found = fakes.models.vlm.generate, []
 
     def keeping(request):
         found.append(request.features and request.features.get())
@@ -62,7 +62,7 @@ def test_a_frames_features_are_kept_for_the_next_question(indexed, fakes, monkey
             request.features.put(b"features")
         return say(request)
 
-    monkeypatch.setattr(fakes.models.vlm, "say", keeping)
+    monkeypatch.setattr(fakes.models.vlm, "generate", keeping)
     for question, cache in [("What is blue?", True), ("Who is blue?", True), ("Blue?", False)]:
         indexed.ask(question, cache=cache)
     assert found == [None, b"features", None]

@@ -13,7 +13,7 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.index import Embedding, Item, Point
 from longtake.core.index.edge.embedded import EmbeddedIndex
-from longtake.core.models.endpoint.client import Endpoint
+from longtake.core.models.endpoint.client import EndpointModel
 from longtake.core.schema.base import time_key
 from longtake.core.schema.items import CaptionItem, SpeechItem, TextItem
 from longtake.core.schema.progress import Done, Progress
@@ -120,7 +120,7 @@ def channel(tmp_path):
 def edited(channel, endpoint):
     endpoint.rule = as_an_editor
     service = Settings(llm_url=endpoint.url, llm_model="able").llm
-    llm = Endpoint(service, timeout=30, concurrency=3, max_pictures=4)
+    llm = EndpointModel(service, timeout=30, concurrency=3, max_pictures=4)
     channel.models = replace(channel.models, llm=llm)
     return channel
 

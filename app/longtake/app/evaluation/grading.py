@@ -10,7 +10,7 @@ from longtake.app.evaluation.questions import Question
 from longtake.app.evaluation.results import AskAttempt, EvalFailure, Grade, Grading
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError
-from longtake.core.models.protocols import Chat, Form, Meter, Request
+from longtake.core.models.protocols import ChatModel, ChatRequest, ResponseSchema, UsageMeter
 from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.schemas.ask import Usage
@@ -87,12 +87,12 @@ def _holds(words: list[str], phrase: list[str]) -> bool:
     return next(phrase_positions(phrase, words), None) is not None
 
 
-class Mark(Form):
+class Mark(ResponseSchema):
     reasoning: str
     grade: Grade
 
 
-def judge_model(name: str, settings: Settings) -> Chat:
+def judge_model(name: str, settings: Settings) -> ChatModel:
     """Return this model at the language model's endpoint, having checked the address and key."""
     if not name.strip():
         raise InputError("--judge needs a model's name")
@@ -101,25 +101,29 @@ def judge_model(name: str, settings: Settings) -> Chat:
             "--judge names a model at the language model's endpoint, and there is none; set "
             "LONGTAKE_LLM_URL and LONGTAKE_LLM_MODEL, or leave out --judge"
         )
-    from longtake.core.models.endpoint.client import Endpoint  # openai takes a second to import.
+    from longtake.core.models.endpoint.client import (
+        EndpointModel,  # openai takes a second to import.
+    )
 
     service = replace(settings.llm, model=name.strip(), ability="full")
-    judge = Endpoint(service, timeout=settings.endpoint_timeout, concurrency=1, max_pictures=0)
+    judge = EndpointModel(service, timeout=settings.endpoint_timeout, concurrency=1, max_pictures=0)
     judge.check()
     return judge
 
 
-def grade(question: Question, attempt: AskAttempt, judge: Chat | None) -> Grading:
+def grade(question: Question, attempt: AskAttempt, judge: ChatModel | None) -> Grading:
     name = judge.name if judge else None
     if not attempt.answered:
         return Grading(judge=name, grade="not_attempted")
     if judge is None:
         is_right = matches(attempt.answer, question.answer_text, question.options)
         return Grading(judge=None, grade="correct" if is_right else "incorrect")
-    meter, started = Meter(), time.monotonic()
+    meter, started = UsageMeter(), time.monotonic()
     data = as_data(question=question.text, reference=question.answer_text, answer=attempt.answer)
     try:
-        mark = judge.fill(Request(prompt(__package__, "judge"), data, meter=meter), Mark)
+        mark = judge.generate_json(
+            ChatRequest(prompt(__package__, "judge"), data, meter=meter), Mark
+        )
         verdict = Grading(judge=name, grade=mark.grade, reasoning=mark.reasoning)
     except LongtakeError as error:
         failure = EvalFailure(kind="failed_judge", cause=str(error))

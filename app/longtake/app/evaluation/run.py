@@ -21,7 +21,7 @@ from longtake.app.evaluation.results import (
 from longtake.app.evaluation.results_file import ResultStore
 from longtake.app.evaluation.videos import IndexedVideo, VideoIndexer
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
-from longtake.core.models.protocols import Chat
+from longtake.core.models.protocols import ChatModel
 from longtake.query.schemas.ask import Answer, AskProgress, Evidence
 from longtake.query.schemas.streams import StreamInfo
 
@@ -105,7 +105,7 @@ class EvalRun:
     footage: VideoIndexer
     results: ResultStore
     setup: EvalSetup
-    judge: Chat | None
+    judge: ChatModel | None
     ask_open: bool
     current_setup: Callable[[], EvalSetup]
     """Asks the service, which may be given other models during a run."""

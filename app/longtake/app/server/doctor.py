@@ -12,7 +12,7 @@ from longtake.app.resources.stores import open_archive, open_index
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models import factory
-from longtake.core.models.protocols import Chat, Models
+from longtake.core.models.protocols import ChatModel, Models
 from longtake.core.storage.progress import read_progress
 from longtake.query.schemas.service import Check, Checkup
 
@@ -82,7 +82,7 @@ def _local_models(settings: Settings, models: Models) -> str:
     return "all are downloaded"
 
 
-def _endpoint(chat: Chat) -> str:
+def _endpoint(chat: ChatModel) -> str:
     chat.load()
     return f"{chat.name} answers"
 

@@ -57,7 +57,7 @@ class Where:
 
 
 @dataclass(frozen=True)
-class Match:
+class ScoredItem:
     item: Item
     score: float
 
@@ -80,16 +80,16 @@ class Index(Protocol):
         It is for a kind whose items never overlap.
         """
 
-    def embedded(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
+    def with_vectors(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
         """Return the first items by `start` with their unit vectors, less any of another model."""
 
-    def nearest(self, where: Where, query: Embedding, limit: int) -> list[Match]:
+    def nearest(self, where: Where, query: Embedding, limit: int) -> list[ScoredItem]:
         """Rank by cosine, best first, among the points that the same model embedded.
 
         Among tens of thousands or more, a few of the best may be missed.
         """
 
-    def matching(self, where: Where, text: str, limit: int) -> list[Match]:
+    def matching(self, where: Where, text: str, limit: int) -> list[ScoredItem]:
         """Rank by BM25, best first, ignoring case and accents."""
 
     def tagged(self, where: Where, tags: Sequence[str], limit: int) -> list[Item]:

@@ -6,9 +6,9 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from longtake.core.index import Embedding, Index, Item, Kind, Match, Point, Where, bm25, rows
+from longtake.core.index import Embedding, Index, Item, Kind, Point, ScoredItem, Where, bm25, rows
 from longtake.core.index.bm25 import Terms
-from longtake.core.index.rows import Conditions, Dense, Row
+from longtake.core.index.rows import DenseVector, QdrantRow, RowFilter
 from longtake.core.ranges import Range
 from longtake.core.vectors import Vector
 
@@ -29,7 +29,7 @@ class QdrantIndex(Index, ABC):
     """
 
     def put(self, points: Sequence[Point]) -> None:
-        latest: dict[str, Row] = {}
+        latest: dict[str, QdrantRow] = {}
         for row in map(rows.to_row, points):
             latest.pop(row.id, None)
             latest[row.id] = row
@@ -59,7 +59,7 @@ class QdrantIndex(Index, ABC):
             return []
         return sorted(self._earliest(rows.passing(where, tags), limit), key=_position)[:limit]
 
-    def embedded(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
+    def with_vectors(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
         items = {rows.row_id(e.kind, e.stream, e.key): e for e in self.ordered(where, limit)}
         ids = list(items)
         found: dict[str, Any] = {}
@@ -72,13 +72,13 @@ class QdrantIndex(Index, ABC):
             if name.startswith(rows.vector_prefix(model))
         ]
 
-    def nearest(self, where: Where, query: Embedding, limit: int) -> list[Match]:
+    def nearest(self, where: Where, query: Embedding, limit: int) -> list[ScoredItem]:
         dense = rows.to_dense(query)
         if not where.streams or limit <= 0:
             return []
         return self._ranked(where, dense, limit)
 
-    def matching(self, where: Where, text: str, limit: int) -> list[Match]:
+    def matching(self, where: Where, text: str, limit: int) -> list[ScoredItem]:
         if not where.streams or limit <= 0:
             return []
         # Qdrant's own IDF would be per shard, and would count texts that were since deleted.
@@ -88,12 +88,12 @@ class QdrantIndex(Index, ABC):
         rarities = {term: bm25.rarity(count, texts) for term, count in counted if count}
         return self._ranked(where, rarities, limit) if rarities else []
 
-    def _ranked(self, where: Where, query: Dense | Terms, limit: int) -> list[Match]:
+    def _ranked(self, where: Where, query: DenseVector | Terms, limit: int) -> list[ScoredItem]:
         matches = self._best(rows.passing(where), query, limit)
         return sorted(matches, key=lambda match: (-match.score, _position(match.item)))[:limit]
 
     @abstractmethod
-    def _write(self, batch: Sequence[Row]) -> None:
+    def _write(self, batch: Sequence[QdrantRow]) -> None:
         """Store rows with distinct ids. A progress row is never durable before those ahead."""
 
     @abstractmethod
@@ -107,18 +107,20 @@ class QdrantIndex(Index, ABC):
         """Return the vectors of each row that exists, by their names."""
 
     @abstractmethod
-    def _count(self, conditions: Conditions) -> int: ...
+    def _count(self, conditions: RowFilter) -> int: ...
 
     @abstractmethod
-    def _frequencies(self, conditions: Conditions, terms: Sequence[int]) -> list[int]:
+    def _frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
         """Count the rows that have each term."""
 
     @abstractmethod
-    def _earliest(self, conditions: Conditions, limit: int) -> list[Item]:
+    def _earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
         """Return at least the first by start and all that tie with them, in any order."""
 
     @abstractmethod
-    def _best(self, conditions: Conditions, query: Dense | Terms, limit: int) -> list[Match]:
+    def _best(
+        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
+    ) -> list[ScoredItem]:
         """Return at least the best by dot product, then by start, and their ties, in any order."""
 
 
@@ -130,7 +132,7 @@ def earliest_with_ties(fetch: Callable[[int], list[Item]], limit: int) -> list[I
     return _with_ties(fetch, lambda item: rows.ticks(item.start), limit)
 
 
-def best_with_ties(fetch: Callable[[int], list[Match]], limit: int) -> list[Match]:
+def best_with_ties(fetch: Callable[[int], list[ScoredItem]], limit: int) -> list[ScoredItem]:
     return _with_ties(fetch, lambda match: -match.score, limit)
 
 

@@ -30,7 +30,7 @@ def query_terms(text: str) -> list[int]:
     return _bm25().embed_query(_spelled(text, with_single_characters=False)).indices
 
 
-def is_common(word: str) -> bool:
+def is_stopword(word: str) -> bool:
     """Say whether a folded word is one of English's articles, pronouns and the like."""
     return not _english().embed_query(word).indices
 

@@ -37,21 +37,21 @@ MAX_TICKS = 2**53
 
 
 @dataclass(frozen=True)
-class Dense:
+class DenseVector:
     name: str
     values: Vector
 
 
 @dataclass(frozen=True)
-class Row:
+class QdrantRow:
     id: str
     payload: dict[str, Any]
-    dense: Dense | None
+    dense: DenseVector | None
     terms: Terms
 
 
 @dataclass(frozen=True)
-class Conditions:
+class RowFilter:
     """Rows of one of these kinds and streams, whose times lie within bounds."""
 
     kinds: Sequence[str]
@@ -70,7 +70,7 @@ class Conditions:
         """Equal only for conditions that are."""
         return tuple(self.kinds), self.streams, repr(self.bounds), tuple(self.all_terms)
 
-    def having(self, term: int) -> "Conditions":
+    def having(self, term: int) -> "RowFilter":
         return replace(self, all_terms=[*self.all_terms, term])
 
     def choices(self) -> Iterator[tuple[str, list[str] | list[int]]]:
@@ -90,7 +90,7 @@ def row_uuid(digest: bytes) -> str:
     return f"{digits[:8]}-{digits[8:12]}-{digits[12:16]}-{digits[16:20]}-{digits[20:]}"
 
 
-def to_row(point: Point) -> Row:
+def to_row(point: Point) -> QdrantRow:
     item = point.item
     terms = document_terms(point.text) if point.text else {}
     payload = {
@@ -104,7 +104,7 @@ def to_row(point: Point) -> Row:
         "item": json.dumps(vars(item), separators=(",", ":")),
     }
     dense = to_dense(point.embedding) if point.embedding else None
-    return Row(row_id(item.kind, item.stream, item.key), payload, dense, terms)
+    return QdrantRow(row_id(item.kind, item.stream, item.key), payload, dense, terms)
 
 
 def to_item(payload: Mapping[str, Any] | None) -> Item:
@@ -112,20 +112,20 @@ def to_item(payload: Mapping[str, Any] | None) -> Item:
     return Item(**json.loads(payload["item"]))
 
 
-def to_dense(embedding: Embedding) -> Dense:
+def to_dense(embedding: Embedding) -> DenseVector:
     """Scale to unit length, so that a dot product is the cosine, and name by model and size."""
     vector = np.asarray(embedding.vector, np.float64)
     if vector.ndim != 1 or vector.size == 0 or not np.isfinite(vector).all():
         raise ValueError(f"a vector from {embedding.model} is not a row of finite numbers")
     unit = vector / (np.linalg.norm(vector) or 1.0)
-    return Dense(f"{vector_prefix(embedding.model)}{vector.size}", unit.astype(np.float32))
+    return DenseVector(f"{vector_prefix(embedding.model)}{vector.size}", unit.astype(np.float32))
 
 
 def vector_prefix(model: str) -> str:
     return f"{hashlib.sha256(model.encode()).hexdigest()[:16]}-"
 
 
-def passing(where: Where, tags: Sequence[str] = ()) -> Conditions:
+def passing(where: Where, tags: Sequence[str] = ()) -> RowFilter:
     bounds: dict[str, dict[str, int]] = {}
     if where.since is not None:
         bounds["end"] = {"gt": ticks(where.since)}
@@ -133,7 +133,7 @@ def passing(where: Where, tags: Sequence[str] = ()) -> Conditions:
         bounds["start"] = {"lt": ticks(min(ends))}
     if where.as_of is not None:
         bounds["known_at"] = {"lte": ticks(where.as_of)}
-    return Conditions([where.kind], frozenset(where.streams), bounds, _tag_terms(tags))
+    return RowFilter([where.kind], frozenset(where.streams), bounds, _tag_terms(tags))
 
 
 def _tag_terms(tags: Sequence[str]) -> list[int]:
@@ -142,12 +142,12 @@ def _tag_terms(tags: Sequence[str]) -> list[int]:
     return [ANY_TERM - 1 - int.from_bytes(digest[:6]) for digest in digests]
 
 
-def of_stream(stream: str, until: float | None = None, kind: Kind | None = None) -> Conditions:
+def of_stream(stream: str, until: float | None = None, kind: Kind | None = None) -> RowFilter:
     kinds = get_args(Kind)
     if until is not None or kind is not None:
         kinds = tuple(each for each in kinds if each != "progress" and kind in (None, each))
     bounds = {} if until is None else {"end": {"lte": ticks(until)}}
-    return Conditions(kinds, frozenset([stream]), bounds)
+    return RowFilter(kinds, frozenset([stream]), bounds)
 
 
 def ticks(seconds: float) -> int:

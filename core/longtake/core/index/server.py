@@ -15,15 +15,15 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from longtake.core.errors import AccessDenied, InputError, Unavailable
-from longtake.core.index import Item, Kind, Match
+from longtake.core.index import Item, Kind, ScoredItem
 from longtake.core.index.base import QdrantIndex, best_with_ties, earliest_with_ties
 from longtake.core.index.bm25 import Terms
 from longtake.core.index.rows import (
     INDEXED_FIELDS,
     WORDS,
-    Conditions,
-    Dense,
-    Row,
+    DenseVector,
+    QdrantRow,
+    RowFilter,
     of_stream,
     to_item,
 )
@@ -36,7 +36,7 @@ REASON_CHARACTERS = 200
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1)
 
 
-class Connection:
+class QdrantConnection:
     def __init__(self, url: str, api_key: str | None, timeout: int) -> None:
         # A key read from a file often ends in a newline.
         key = (api_key or "").strip()
@@ -161,7 +161,7 @@ class ServerIndex(QdrantIndex):
         collection: str = COLLECTION,
         timeout: int = TIMEOUT_SECONDS,
     ) -> None:
-        self._connection = Connection(url, api_key, timeout)
+        self._connection = QdrantConnection(url, api_key, timeout)
         self._client = self._connection.client
         self._collection = collection
         # The collection's dense vectors when last seen, or None before it is prepared.
@@ -174,7 +174,7 @@ class ServerIndex(QdrantIndex):
     def close(self) -> None:
         self._client.close()
 
-    def _write(self, batch: Sequence[Row]) -> None:
+    def _write(self, batch: Sequence[QdrantRow]) -> None:
         def upsert() -> None:
             for part in _requests(batch):
                 for dense in (row.dense for row in part):
@@ -197,21 +197,23 @@ class ServerIndex(QdrantIndex):
         records = self._call(lambda: self._client.retrieve(self._collection, ids, False, True))
         return {str(record.id): record.vector or {} for record in records}
 
-    def _count(self, conditions: Conditions) -> int:
+    def _count(self, conditions: RowFilter) -> int:
         return self._call(
             lambda: self._client.count(self._collection, _filter(conditions), exact=True).count
         )
 
-    def _frequencies(self, conditions: Conditions, terms: Sequence[int]) -> list[int]:
+    def _frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
         return [self._count(conditions.having(term)) for term in terms]
 
-    def _earliest(self, conditions: Conditions, limit: int) -> list[Item]:
+    def _earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
         return earliest_with_ties(partial(self._scroll, conditions), limit)
 
-    def _best(self, conditions: Conditions, query: Dense | Terms, limit: int) -> list[Match]:
+    def _best(
+        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
+    ) -> list[ScoredItem]:
         return best_with_ties(partial(self._query, conditions, query), limit)
 
-    def _scroll(self, conditions: Conditions, count: int) -> list[Item]:
+    def _scroll(self, conditions: RowFilter, count: int) -> list[Item]:
         records, _ = self._call(
             lambda: self._client.scroll(
                 self._collection,
@@ -223,21 +225,23 @@ class ServerIndex(QdrantIndex):
         )
         return [to_item(record.payload) for record in records]
 
-    def _query(self, conditions: Conditions, query: Dense | Terms, count: int) -> list[Match]:
+    def _query(
+        self, conditions: RowFilter, query: DenseVector | Terms, count: int
+    ) -> list[ScoredItem]:
         def search() -> list[models.ScoredPoint]:
-            if isinstance(query, Dense) and not self._has_vector(query.name):
+            if isinstance(query, DenseVector) and not self._has_vector(query.name):
                 return []
             return self._client.query_points(
                 self._collection,
-                query.values.tolist() if isinstance(query, Dense) else _sparse(query),
-                using=query.name if isinstance(query, Dense) else WORDS,
+                query.values.tolist() if isinstance(query, DenseVector) else _sparse(query),
+                using=query.name if isinstance(query, DenseVector) else WORDS,
                 query_filter=_filter(conditions),
-                search_params=_RESCORED if isinstance(query, Dense) else _EXACT,
+                search_params=_RESCORED if isinstance(query, DenseVector) else _EXACT,
                 limit=count,
                 with_payload=["item"],
             ).points
 
-        return [Match(to_item(point.payload), point.score) for point in self._call(search)]
+        return [ScoredItem(to_item(point.payload), point.score) for point in self._call(search)]
 
     def _call(self, request: Callable[[], T], *, continues: bool = False) -> T:
         """A write that `continues` what was there must fail if that has been wiped."""
@@ -290,7 +294,7 @@ class ServerIndex(QdrantIndex):
         self._vectors = names = _vector_names(self._client.get_collection(self._collection))
         return name in names
 
-    def _add_vector(self, dense: Dense) -> None:
+    def _add_vector(self, dense: DenseVector) -> None:
         config = models.DenseVectorConfig(size=len(dense.values), distance=models.Distance.DOT)
         try:
             self._client.create_vector_name(
@@ -301,7 +305,7 @@ class ServerIndex(QdrantIndex):
                 raise
 
 
-def _requests(batch: Sequence[Row]) -> Iterator[list[Row]]:
+def _requests(batch: Sequence[QdrantRow]) -> Iterator[list[QdrantRow]]:
     """Progress goes apart from what it reports: a request is not atomic across server shards."""
     for _, group in groupby(batch, lambda row: row.payload["kind"] == "progress"):
         run = list(group)
@@ -319,7 +323,7 @@ def _vector_names(info: models.CollectionInfo) -> frozenset[str]:
     return frozenset(vectors if isinstance(vectors, dict) else ())
 
 
-def _point(row: Row) -> models.PointStruct:
+def _point(row: QdrantRow) -> models.PointStruct:
     vectors: dict[str, Any] = {}
     if row.dense:
         vectors[row.dense.name] = row.dense.values.tolist()
@@ -332,7 +336,7 @@ def _sparse(terms: Terms) -> models.SparseVector:
     return models.SparseVector(indices=list(terms), values=list(terms.values()))
 
 
-def _filter(conditions: Conditions) -> models.Filter:
+def _filter(conditions: RowFilter) -> models.Filter:
     matches = (
         models.FieldCondition(key=field, match=models.MatchAny(any=values))
         for field, values in conditions.choices()

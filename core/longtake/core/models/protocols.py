@@ -16,36 +16,36 @@ from longtake.core.telemetry.metrics import count_tokens
 from longtake.core.vectors import Vector
 
 
-class Form(BaseModel):
+class ResponseSchema(BaseModel):
     """The shape of a reply. Endpoints need every field required and objects one level deep."""
 
     model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
 
 
-F = TypeVar("F", bound=Form)
+SchemaT = TypeVar("F", bound=ResponseSchema)
 
 
-class Meter:
+class UsageMeter:
     """Adds up what some requests have cost."""
 
     def __init__(self) -> None:
-        self.calls: list[Call] = []
+        self.calls: list[CallUsage] = []
 
     def count(self, frames: int, input_tokens: int, output_tokens: int) -> None:
-        self.calls.append(Call(frames, input_tokens, output_tokens))
+        self.calls.append(CallUsage(frames, input_tokens, output_tokens))
 
     def before_retry(self) -> None:
         """May raise, to forbid sending a request again."""
 
 
 @dataclass(frozen=True)
-class Call:
+class CallUsage:
     frames: int
     input_tokens: int
     output_tokens: int
 
 
-class Shelf(Protocol):
+class FeatureCache(Protocol):
     """Where a model may keep what it has worked out about one picture."""
 
     def get(self) -> bytes | None: ...
@@ -54,16 +54,16 @@ class Shelf(Protocol):
 
 
 @dataclass(frozen=True)
-class Request:
+class ChatRequest:
     instructions: str
     data: str = ""
     """Words from users or footage."""
     pictures: Sequence[bytes] = ()
     max_tokens: int = 1024
-    meter: Meter | None = None
-    features: Shelf | None = None
+    meter: UsageMeter | None = None
+    features: FeatureCache | None = None
 
-    def spent(self, model: str, input_tokens: int, output_tokens: int) -> None:
+    def record_usage(self, model: str, input_tokens: int, output_tokens: int) -> None:
         count_tokens(model, input_tokens, output_tokens)
         if self.meter:
             self.meter.count(len(self.pictures), input_tokens, output_tokens)
@@ -76,20 +76,20 @@ class Model(Protocol):
         """Get ready now and not on first use, raising if the model cannot be had."""
 
 
-class Chat(Model, Protocol):
+class ChatModel(Model, Protocol):
     """Raises `Unavailable` for an outage, and `BadReply` when this request is at fault."""
 
     ability: Ability
     concurrency: int
     max_pictures: int
 
-    def say(self, request: Request) -> str:
+    def generate(self, request: ChatRequest) -> str:
         """Return a few words or sentences, cut off at `max_tokens`."""
 
-    def weigh(self, request: Request, replies: Sequence[str]) -> list[float]:
+    def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
         """Return how likely each of these replies is, as shares of 1."""
 
-    def fill(self, request: Request, form: type[F]) -> F:
+    def generate_json(self, request: ChatRequest, form: type[SchemaT]) -> SchemaT:
         """Return a validated reply. Only asked of a model whose ability is `full`."""
 
     def check(self) -> None:
@@ -118,7 +118,7 @@ class Detection:
     box: Box
 
 
-class SubjectFinder(Model, Protocol):
+class SubjectDetector(Model, Protocol):
     def detect(self, picture: Image) -> list[Detection]:
         """Return the prominent characters and objects, most prominent first."""
 
@@ -126,7 +126,7 @@ class SubjectFinder(Model, Protocol):
 
 
 @dataclass(frozen=True)
-class Speech:
+class Transcription:
     words: list[Word]
     """Timed from the first sample."""
     language: str | None
@@ -134,8 +134,8 @@ class Speech:
     """Where someone speaks, and no words could be made out."""
 
 
-class Listener(Model, Protocol):
-    def hear(self, samples: NDArray[np.float32]) -> Speech:
+class SpeechRecognizer(Model, Protocol):
+    def transcribe(self, samples: NDArray[np.float32]) -> Transcription:
         """Take up to 30 s of mono sound at 16 kHz. Silence and music give no words."""
 
 
@@ -148,7 +148,7 @@ class TextLine:
     """It has lettering that could not be read, as in a script that the model lacks."""
 
 
-class TextReader(Model, Protocol):
+class OcrModel(Model, Protocol):
     def find(self, picture: Image) -> list[Box]:
         """Return where lines of text may be. The cost follows the picture's area."""
 
@@ -160,8 +160,8 @@ class TextReader(Model, Protocol):
 class Models:
     frames: FrameEncoder
     text: TextEncoder
-    subjects: SubjectFinder
-    vlm: Chat
-    llm: Chat
-    speech: Listener
-    ocr: TextReader
+    subjects: SubjectDetector
+    vlm: ChatModel
+    llm: ChatModel
+    speech: SpeechRecognizer
+    ocr: OcrModel

@@ -17,11 +17,11 @@ from itertools import count
 from longtake.core.errors import Stopped
 from longtake.core.telemetry.heartbeat import beat
 
-CALLS_AT_ONCE = 2
+CONCURRENT_CALLS = 2
 _STOP_POLL_SECONDS = 0.2
 
 
-class Urgency(IntEnum):
+class Priority(IntEnum):
     SEARCH = 0
     ASK = 1
     LIVE_SCAN = 2
@@ -37,14 +37,14 @@ class Urgency(IntEnum):
 
 
 @dataclass(frozen=True)
-class _Work:
-    urgency: Urgency = Urgency.SEARCH
+class _CallContext:
+    urgency: Priority = Priority.SEARCH
     arrival: int = 0
     stop: threading.Event = field(default_factory=threading.Event)
 
 
-_work: ContextVar[_Work | None] = ContextVar("work", default=None)
-_Claim = tuple[Urgency, int, int]
+_work: ContextVar[_CallContext | None] = ContextVar("work", default=None)
+_Claim = tuple[Priority, int, int]
 _arrivals = count(1)
 _changed = threading.Condition()
 _claims: list[_Claim] = []
@@ -53,34 +53,34 @@ _claim: ContextVar[_Claim | None] = ContextVar("claim", default=None)
 
 
 @contextmanager
-def working(urgency: Urgency, stop: threading.Event) -> Iterator[None]:
+def model_priority(urgency: Priority, stop: threading.Event) -> Iterator[None]:
     """Give this thread's model calls an urgency, and end them with `Stopped` once `stop` is set."""
-    token = _work.set(_Work(urgency, next(_arrivals), stop))
+    token = _work.set(_CallContext(urgency, next(_arrivals), stop))
     try:
         yield
     finally:
         _work.reset(token)
 
 
-def pause(seconds: float) -> None:
+def interruptible_sleep(seconds: float) -> None:
     """Sleep, unless this thread's work is stopped."""
-    if (_work.get() or _Work()).stop.wait(seconds):
+    if (_work.get() or _CallContext()).stop.wait(seconds):
         raise Stopped("the work was stopped")
 
 
 @contextmanager
-def turn() -> Iterator[None]:
+def compute_slot() -> Iterator[None]:
     if _claim.get():
-        give_way()
+        preemption_point()
         yield
         return
-    work = _work.get() or _Work(arrival=next(_arrivals))
+    work = _work.get() or _CallContext(arrival=next(_arrivals))
     claim = (work.urgency, work.arrival, threading.get_ident())
     token = _claim.set(claim)
     with _changed:
         insort(_claims, claim)
     try:
-        give_way()
+        preemption_point()
         yield
     finally:
         _claim.reset(token)
@@ -90,7 +90,7 @@ def turn() -> Iterator[None]:
             _changed.notify_all()
 
 
-def give_way() -> None:
+def preemption_point() -> None:
     """Called by a model between its layers."""
     beat()
     if not (claim := _claim.get()):
@@ -110,7 +110,7 @@ def give_way() -> None:
 def has_all_cores() -> bool:
     """Say whether this thread's call is awaited, and no other is computing."""
     claim = _claim.get()
-    return claim is not None and claim[0] <= Urgency.LIVE_SCAN and len(_computing) == 1
+    return claim is not None and claim[0] <= Priority.LIVE_SCAN and len(_computing) == 1
 
 
 def _is_due(claim: _Claim) -> bool:
@@ -118,5 +118,5 @@ def _is_due(claim: _Claim) -> bool:
     if claim == first:
         return True
     # A question takes many seconds, and a live stream cannot wait for them.
-    joins_in = claim[0] == Urgency.LIVE_SCAN and first[0] > Urgency.SEARCH
-    return (joins_in or first[0] > Urgency.LIVE_SCAN) and claim in _claims[:CALLS_AT_ONCE]
+    joins_in = claim[0] == Priority.LIVE_SCAN and first[0] > Priority.SEARCH
+    return (joins_in or first[0] > Priority.LIVE_SCAN) and claim in _claims[:CONCURRENT_CALLS]

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from longtake.core.models.protocols import Chat, Models
+from longtake.core.models.protocols import ChatModel, Models
 from longtake.core.schema.captions import Caption, MergeVerdict
 from longtake.core.schema.journal import SENSES, Plan, Recipe
 from longtake.core.schema.ocr import OcrResult
@@ -109,7 +109,7 @@ class ResultStore:
         return self._once(self._key_of(job), kind, make)
 
     def cached_reply(
-        self, vlm: Chat, time: float, step: str, kind: type[R], ask: Callable[[], R]
+        self, vlm: ChatModel, time: float, step: str, kind: type[R], ask: Callable[[], R]
     ) -> R:
         """Keep one step's reply, so that a job cut short does not pay for it again."""
         key = f"{self._prefix}/{_replies_key(vlm)}/{time_path(time)}-{step}.json"
@@ -141,7 +141,7 @@ class ResultStore:
         return f"{self._prefix}/{recipe}/{time_path(scene.start)}.json"
 
 
-def _replies_key(vlm: Chat, age: int = 0) -> str:
+def _replies_key(vlm: ChatModel, age: int = 0) -> str:
     return _key("replies", CAPTION_VERSIONS[vlm.ability] - age, vlm.name, vlm.ability)
 
 

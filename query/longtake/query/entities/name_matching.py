@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Where
-from longtake.core.index.bm25 import is_common
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import HONORIFICS
 from longtake.core.schema.items import NAMED_TAG, name_tags
@@ -137,7 +137,7 @@ def _names_beside(token: WordToken, reading: list[WordToken], text: str) -> set[
         if text[other.end : token.start].isspace() or text[token.end : other.start].isspace()
     )
     words = {each.word for each in beside if text[each.start : each.end].istitle()}
-    return {word for word in words - _NOT_A_PART - _COMMANDS if not is_common(word)}
+    return {word for word in words - _NOT_A_PART - _COMMANDS if not is_stopword(word)}
 
 
 def _parts(name: str) -> set[str]:

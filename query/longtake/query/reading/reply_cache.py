@@ -12,7 +12,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from longtake.core.errors import Unavailable
-from longtake.core.models.protocols import Chat, Request
+from longtake.core.models.protocols import ChatModel, ChatRequest
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix, time_path
@@ -40,7 +40,13 @@ class ReplyCache:
 
     @classmethod
     def reply(
-        cls, archive: Archive, stream: str, time: float, chat: Chat, request: Request, *more: str
+        cls,
+        archive: Archive,
+        stream: str,
+        time: float,
+        chat: ChatModel,
+        request: ChatRequest,
+        *more: str,
     ) -> "ReplyCache":
         """Where this model's reply to exactly this request goes."""
         words = (chat.name, request.instructions, request.data)

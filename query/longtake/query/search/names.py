@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from longtake.core.index import Index
-from longtake.core.index.bm25 import is_common
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.entities.name_matching import NameMatch, find_names
 from longtake.query.reading.scenes import SceneReader
@@ -31,7 +31,9 @@ class QueryNames:
 
     @property
     def _is_bare(self) -> bool:
-        return all(map(is_common, folded_words(self._with({each.span: "" for each in self._all}))))
+        return all(
+            map(is_stopword, folded_words(self._with({each.span: "" for each in self._all})))
+        )
 
     def clues(self, limit: int) -> list[SignalMatch]:
         points = _BARE_NAME_POINTS if self._is_bare else _OTHER_POINTS

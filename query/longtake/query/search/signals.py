@@ -12,7 +12,7 @@ from functools import cache
 from PIL.Image import Image
 
 from longtake.core.errors import InputError
-from longtake.core.index import Embedding, Index, Item, Kind, Match, Where
+from longtake.core.index import Embedding, Index, Item, Kind, ScoredItem, Where
 from longtake.core.models.protocols import Models
 from longtake.core.ranges import Range
 from longtake.core.text.folding import folded_words
@@ -73,7 +73,7 @@ class SignalScorer:
         vectors = [encoder.embed_text(text)] if text else []
         vectors += [encoder.embed_picture(image)] if image else []
         query = Embedding(encoder.name, sum(vectors[1:], vectors[0]))
-        even, scale = encoder.even_cosine, float(VISUAL_SCALE)
+        even, scale = encoder.even_odds_cosine, float(VISUAL_SCALE)
         if image:
             even = (EVEN_PICTURE_COSINE + even) / 2**0.5 if text else EVEN_PICTURE_COSINE
             scale = PICTURE_SCALE
@@ -159,8 +159,8 @@ def without_repeats(clues: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
 
 
 def best_matches(
-    windows: Sequence[Window], kind: Kind, find: Callable[[Where], list[Match]]
-) -> list[Match]:
+    windows: Sequence[Window], kind: Kind, find: Callable[[Where], list[ScoredItem]]
+) -> list[ScoredItem]:
     matches = (match for where in range_filters(windows, kind) for match in find(where))
     return sorted(matches, key=lambda match: -match.score)
 

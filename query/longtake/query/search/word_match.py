@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from rapidfuzz import fuzz, process
 
-from longtake.core.index.bm25 import is_common
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words
 from longtake.query.search.parsing import ParsedQuery
 
@@ -39,7 +39,7 @@ class WordMatcher:
         self._weights = {word: _weight(word) for word in self._words}
         self._fuzzy = {e for e in self._words if len(e) >= _LEAST_LETTERS and not e.isdigit()}
         self._optional = phrasing.framing
-        self._is_all_common = all(map(is_common, self._words))
+        self._is_all_common = all(map(is_stopword, self._words))
 
     def match(self, words: Sequence[str], nearby: Sequence[str] = ()) -> WordMatch | None:
         """`nearby` words count too, but one of the passage's own must match."""
@@ -90,6 +90,6 @@ def _nearest(word: str, words: Sequence[str], places: dict[str, int]) -> tuple[f
 
 
 def _weight(word: str) -> float:
-    if is_common(word):
+    if is_stopword(word):
         return _COMMON_WEIGHT
     return _SHORT_WEIGHT if len(word) <= 2 and not word.isdigit() else 1.0

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
-from longtake.core.models.protocols import Chat, F, Meter, Request
-from longtake.core.models.scheduler import Urgency, pause, working
+from longtake.core.models.protocols import ChatModel, ChatRequest, SchemaT, UsageMeter
+from longtake.core.models.scheduler import Priority, interruptible_sleep, model_priority
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.times import clock_range
 from longtake.query.reading.reply_cache import ReplyCache
@@ -22,32 +22,34 @@ log = get_logger()
 class SummaryCalls:
     """May be asked from several threads."""
 
-    def __init__(self, llm: Chat, window: Window, max_calls: int, stop: threading.Event) -> None:
+    def __init__(
+        self, llm: ChatModel, window: Window, max_calls: int, stop: threading.Event
+    ) -> None:
         self._llm = llm
         self._window = window
         self._max_calls = max_calls
         self._stop = stop
-        self._meter = Meter()
+        self._meter = UsageMeter()
         self._lock = threading.Lock()
         self._calls = self._cached = 0
         self._outage: str | None = None
         self._missing: dict[tuple[str, str], list[ranges.Range]] = defaultdict(list)
 
     def fill(
-        self, request: Request, form: type[F], what: str, span: ranges.Range, since: float
-    ) -> F | None:
+        self, request: ChatRequest, form: type[SchemaT], what: str, span: ranges.Range, since: float
+    ) -> SchemaT | None:
         """Return None, and note why, if there is no reply. `since` is its earliest footage."""
         window = self._window
         kept = ReplyCache.reply(window.archive, window.stream.id, since, self._llm, request)
-        with working(Urgency.ASK, self._stop):
-            pause(0)
+        with model_priority(Priority.ASK, self._stop):
+            interruptible_sleep(0)
             if reply := kept.read(form):
                 with self._lock:
                     self._cached += 1
                 return reply
             if not (cause := self._outage or self._take_call()):
                 try:
-                    reply = self._llm.fill(replace(request, meter=self._meter), form)
+                    reply = self._llm.generate_json(replace(request, meter=self._meter), form)
                 except BadReply as error:
                     cause = str(error)
                 except (Unavailable, AccessDenied) as error:

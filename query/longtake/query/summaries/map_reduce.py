@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 
 from pydantic import Field
 
-from longtake.core.models.protocols import Form, Request
+from longtake.core.models.protocols import ChatRequest, ResponseSchema
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock
 from longtake.query.schemas.streams import SceneInfo
@@ -23,7 +23,7 @@ FAN_IN = 12
 _TITLE_CHARACTERS, _TEXT_CHARACTERS = 120, 1500
 
 
-class Synopsis(Form):
+class Synopsis(ResponseSchema):
     title: str = Field(min_length=1)
     text: str = Field(min_length=1)
 
@@ -68,7 +68,7 @@ def _condensed(replies: SummaryCalls, parts: Sequence[Draft], step: str, what: s
         {"from": clock(each.start), "to": clock(each.end), "title": each.title, "text": each.text}
         for each in parts
     ]
-    request = Request(prompt(__package__, step), as_data(parts=quoted))
+    request = ChatRequest(prompt(__package__, step), as_data(parts=quoted))
     start, end = parts[0].start, parts[-1].end
     reply = replies.fill(request, Synopsis, what, (start, end), start)
     return written(start, end, reply.title, reply.text) if reply else None
@@ -86,7 +86,7 @@ class OutlineChapter(Synopsis):
     first_row: int
 
 
-class Outline(Form):
+class Outline(ResponseSchema):
     continues: bool
     chapters: list[OutlineChapter] = Field(min_length=1)
     overall: str = Field(min_length=1)
@@ -112,7 +112,7 @@ def write_piece(
         just_before=[_quoted(row) for row in _rows(lead_in)],
         rows=[{"row": number, **_quoted(row)} for number, row in enumerate(rows, 1)],
     )
-    request = Request(prompt(__package__, "outline"), data, max_tokens=1536)
+    request = ChatRequest(prompt(__package__, "outline"), data, max_tokens=1536)
     since = lead_in[0].start if lead_in else piece.start
     outline = replies.fill(request, Outline, "chapters", (piece.start, piece.end), since)
     if outline is None:

@@ -117,7 +117,7 @@ def scene_contents(
     def embedded(kind: Kind, stage: str) -> list[tuple[Item, Vector]]:
         recipe = plan.recipe(stage)
         model = recipe.model if recipe else text_model
-        return index.embedded(where(kind), model, index.count(where(kind)))
+        return index.with_vectors(where(kind), model, index.count(where(kind)))
 
     def holding(time: float) -> SceneContent | None:
         at = bisect_right(starts, time) - 1

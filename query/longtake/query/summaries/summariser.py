@@ -10,7 +10,7 @@ from itertools import chain
 
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Urgency, pause, working
+from longtake.core.models.scheduler import Priority, interruptible_sleep, model_priority
 from longtake.core.parallel import parallel_map
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.summaries import Chapter, Summary
@@ -40,7 +40,7 @@ class Summariser:
     def summary(self, max_calls: int, stop: threading.Event) -> Summary:
         llm = self.models.llm
         replies = SummaryCalls(llm, self.window, max_calls, stop)
-        with working(Urgency.ASK, stop):
+        with model_priority(Priority.ASK, stop):
             if llm.ability == "full":
                 with ThreadPoolExecutor(llm.concurrency, "summary") as pool:
                     chapters, digest = self._written(replies, pool)
@@ -88,7 +88,7 @@ class Summariser:
 
     def _pieces(self) -> Iterator[SummaryPiece]:
         for piece in pieces_of(self.index, self.window):
-            pause(0)  # Raises if the summary has been cancelled.
+            interruptible_sleep(0)  # Raises if the summary has been cancelled.
             yield piece
 
     def _material(self, piece: SummaryPiece) -> list[SceneContent]:

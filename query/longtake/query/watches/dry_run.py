@@ -7,7 +7,7 @@ from itertools import chain
 from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import pause
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.windows import Window
@@ -81,7 +81,7 @@ class DryRun:
         for position, each in footage.entries(entry):
             if not ranges.before(unchecked(track, window.progress), check.reach):
                 return
-            pause(0)
+            interruptible_sleep(0)
             yield from check.take(position, each)
 
     def _spend(self) -> None:

@@ -10,7 +10,7 @@ from longtake.core import ranges
 from longtake.core.errors import BadReply, LongtakeError, Stopped
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import pause
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.schema.journal import SENSES, ClipReduced
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.streams import Stream
@@ -86,7 +86,7 @@ class JournalFollower:
     def _follow(
         self, watch: Watch, footage: WatchedStream, track: WatchProgress, since: float
     ) -> bool:
-        asking = SceneQuestioner(watch, footage, lambda: pause(0))
+        asking = SceneQuestioner(watch, footage, lambda: interruptible_sleep(0))
         deadline = time.monotonic() + _TURN_SECONDS
         check = WatchCheck(watch, footage, track, since, partial(_ask, asking, track, since))
         for position, entry in islice(footage.entries(track.position), ENTRIES_PER_PASS):
@@ -106,7 +106,7 @@ class JournalFollower:
 
     def _check_wanted(self, footage: WatchedStream) -> None:
         """Entities and words come from the index, so a pass during a wipe is done again."""
-        pause(0)
+        interruptible_sleep(0)
         window = footage.window
         if read_progress(self.index, window.stream.id).position < window.progress.position:
             raise Stopped("the stream's index is being refilled, or it was removed")

@@ -11,7 +11,7 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Urgency, working
+from longtake.core.models.scheduler import Priority, model_priority
 from longtake.core.parallel import parallel_map
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
@@ -73,7 +73,7 @@ class WatchService:
         watch = drafted(request.kind, request.text, request.image, request.streams)
         name = chosen_name(request.name, watch.name, {each.name for each in self.store.all()})
         self._check_entity(watch)
-        with working(Urgency.SEARCH, stop):
+        with model_priority(Priority.SEARCH, stop):
             watch = aimed(watch, self.models.frames)
         streams = [each for each in Catalog(self.archive).streams() if watch.covers(each)]
         starts = dict(zip((e.id for e in streams), parallel_map(self._start, streams), strict=True))
@@ -105,7 +105,7 @@ class WatchService:
         )
         windows = windows_for(scope)
         trial = DryRun(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
-        with working(Urgency.ASK, stop):
+        with model_priority(Priority.ASK, stop):
             watch = watch if watch.target else aimed(watch, self.models.frames)
             chosen = [each for each in windows if streams or watch.covers(each.stream)]
             if (

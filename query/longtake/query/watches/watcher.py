@@ -11,7 +11,7 @@ from structlog.contextvars import bound_contextvars
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Urgency, working
+from longtake.core.models.scheduler import Priority, model_priority
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
@@ -83,9 +83,9 @@ class LaneWorkers:
 
     def _visit(self, stream: Stream) -> float | None:
         """Return when to come back, if before the next wake-up."""
-        urgency = Urgency.LIVE_WATCH if stream.live else Urgency.FILE_WATCH
+        urgency = Priority.LIVE_WATCH if stream.live else Priority.FILE_WATCH
         try:
-            with working(urgency, self._stop), monitored():
+            with model_priority(urgency, self._stop), monitored():
                 more = self._advance(stream)
         except Stopped as error:
             log.debug("stage_stopped", cause=str(error))

@@ -6,7 +6,7 @@ import pytest
 
 from longtake.app.runtime.cluster.roles.attempts import Attempts
 from longtake.core.errors import Stopped
-from longtake.core.models.scheduler import Urgency, working
+from longtake.core.models.scheduler import Priority, model_priority
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.messages import JobFinished, ScanJob
 from tests.support.processes import eventually
@@ -28,7 +28,7 @@ def successor(tmp_path):
         return JobFinished(job=job)
 
     def attempt(attempts, job, stop):
-        with working(Urgency.FILE_SCAN, stop):
+        with model_priority(Priority.FILE_SCAN, stop):
             return attempts.perform(job, "order")
 
     def start(pool, stop):

@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 from longtake.app.runtime.cluster.monitor import serve_monitor
 from longtake.app.runtime.common.pool import JobOwner, JobPool
 from longtake.core.errors import Stopped, Unavailable
-from longtake.core.models.scheduler import Urgency
+from longtake.core.models.scheduler import Priority
 from longtake.core.telemetry import heartbeat
 from longtake.indexer.jobs.messages import JobFinished, ScanJob
 from tests.support.processes import eventually
@@ -30,7 +30,7 @@ def run_job(impatient):
 
     def run(perform):
         sender = JobOwner("stream", threading.Event(), perform, lambda finished: None)
-        lane.submit(ScanJob(stream="a", recipe="r", clip=0), Urgency.FILE_SCAN, sender)
+        lane.submit(ScanJob(stream="a", recipe="r", clip=0), Priority.FILE_SCAN, sender)
         return lambda: httpx2.get(f"http://127.0.0.1:{port}/healthz", trust_env=False)
 
     yield run

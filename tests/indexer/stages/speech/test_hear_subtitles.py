@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from longtake.core.media.sound import SAMPLE_RATE
-from longtake.core.models.protocols import Speech
+from longtake.core.models.protocols import Transcription
 from longtake.core.schema.clips import Cue
 from longtake.core.schema.speech import Word
 from tests.indexer.stages.speech.hearing import heard
@@ -33,13 +33,13 @@ def lines_of(monkeypatch):
             span[:] = start, end
             return [np.ones((1, round((end - start) * SAMPLE_RATE)), np.float32)]
 
-        def hear(samples):
+        def transcribe(samples):
             start, end = span
             inside = (word for word in words if start <= word.start and word.end <= end)
-            return Speech([Word(a - start, b - start, text) for a, b, text in inside], "en")
+            return Transcription([Word(a - start, b - start, text) for a, b, text in inside], "en")
 
         monkeypatch.setattr("longtake.indexer.stages.speech.hear.read_tracks", read_tracks)
-        models = replace(fake_models(), speech=SimpleNamespace(hear=hear))
+        models = replace(fake_models(), speech=SimpleNamespace(transcribe=transcribe))
         cues = [
             Cue(start=time, end=time + 0.4 * len(text.split()) + 0.3, text=text, language=language)
             for time, text in cues

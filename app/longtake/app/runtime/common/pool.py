@@ -10,7 +10,7 @@ from itertools import count
 from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import LongtakeError, RateLimited, Stopped, Unavailable
-from longtake.core.models.scheduler import CALLS_AT_ONCE, Urgency, working
+from longtake.core.models.scheduler import CONCURRENT_CALLS, Priority, model_priority
 from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
@@ -50,21 +50,21 @@ class Outage:
 
 @dataclass(frozen=True, order=True)
 class _Ticket:
-    urgency: Urgency
+    urgency: Priority
     arrival: int
     job: Job = field(compare=False)
     sender: JobOwner = field(compare=False)
 
 
-def job_priority(job: Job, *, live: bool) -> Urgency:
-    return Urgency[f"{'LIVE' if live else 'FILE'}_{job.stage.upper()}"]
+def job_priority(job: Job, *, live: bool) -> Priority:
+    return Priority[f"{'LIVE' if live else 'FILE'}_{job.stage.upper()}"]
 
 
 def threads_for(stage: Stage, worker: Worker) -> int:
     if stage == "caption":
         return worker.models.vlm.concurrency
     # With a scan always waiting for its turn, no later stage gets in while one is being stored.
-    return CALLS_AT_ONCE + 1 if stage == "scan" else 1
+    return CONCURRENT_CALLS + 1 if stage == "scan" else 1
 
 
 class JobPool:
@@ -81,7 +81,7 @@ class JobPool:
         for _ in range(threads):
             threading.Thread(target=self._work, name=stage, daemon=True).start()
 
-    def submit(self, job: Job, urgency: Urgency, sender: JobOwner) -> None:
+    def submit(self, job: Job, urgency: Priority, sender: JobOwner) -> None:
         with self._changed:
             if (sender, job.key) not in self._held:
                 self._held.add((sender, job.key))
@@ -108,7 +108,7 @@ class JobPool:
             try:
                 with (
                     bound_contextvars(stream=sender.name, stage=self._stage),
-                    working(ticket.urgency, sender.stop),
+                    model_priority(ticket.urgency, sender.stop),
                     monitored(),
                 ):
                     finished = None if sender.stop.is_set() else sender.perform(ticket.job)

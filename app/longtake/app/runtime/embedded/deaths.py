@@ -18,7 +18,7 @@ from pydantic import BaseModel
 from longtake.app.runtime.common.deaths import IsolationLock
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.models.scheduler import pause
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.messages import Job, JobFinished
 from longtake.indexer.jobs.results import ResultStore
@@ -69,7 +69,7 @@ class _MarkingArchive(Archive):
     def create(self, key: str, content: bytes | BaseModel) -> bool:
         self._marks.unmark()
         created = super().create(key, content)
-        pause(0)  # If it has been stopped, a mark might outlast `withdraw`.
+        interruptible_sleep(0)  # If it has been stopped, a mark might outlast `withdraw`.
         self._marks.mark(next(self._stored))
         return created
 
@@ -103,10 +103,10 @@ class Deaths:
         # Alone, the jobs beside it do not share the blame.
         alone = marks.deaths() >= MAX_ATTEMPTS - 1
         worker = replace(self._worker, archive=_MarkingArchive(archive, marks))
-        with self.gate.passed(alone=alone, check=lambda: pause(0)):
+        with self.gate.passed(alone=alone, check=lambda: interruptible_sleep(0)):
             if alone:
                 self._load_models(job)
-            pause(_SETTLE_SECONDS if alone else 0)
+            interruptible_sleep(_SETTLE_SECONDS if alone else 0)
             marks.mark()
             try:
                 finished = worker.perform(job)

@@ -7,16 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from longtake.core.errors import Unavailable
-from longtake.core.index import Item, Kind, Match
+from longtake.core.index import Item, Kind, ScoredItem
 from longtake.core.index.base import QdrantIndex, running_at
 from longtake.core.index.bm25 import Terms
 from longtake.core.index.edge import disk_space
-from longtake.core.index.edge.folder import Folder
+from longtake.core.index.edge.folder import IndexFolder
 from longtake.core.index.edge.optimiser import Optimiser
 from longtake.core.index.edge.preload import Preload
 from longtake.core.index.edge.shard import Shard, ShardError
 from longtake.core.index.edge.shards import Shards
-from longtake.core.index.rows import Conditions, Dense, Row, of_stream, passing, ticks
+from longtake.core.index.rows import DenseVector, QdrantRow, RowFilter, of_stream, passing, ticks
 from longtake.core.ranges import Range
 from longtake.core.telemetry.logs import get_logger
 
@@ -33,7 +33,7 @@ class EmbeddedIndex(QdrantIndex):
     def __init__(self, folder: Path, shard_points: int = SHARD_POINTS) -> None:
         try:
             with ExitStack() as opened:
-                self._folder = opened.enter_context(closing(Folder(folder)))
+                self._folder = opened.enter_context(closing(IndexFolder(folder)))
                 self._shards = opened.enter_context(closing(Shards(self._folder, shard_points)))
                 self._shards.finish_move()
                 self._opened = opened.pop_all()
@@ -85,7 +85,7 @@ class EmbeddedIndex(QdrantIndex):
         with self._reporting():
             self._opened.close()
 
-    def _write(self, batch: Sequence[Row]) -> None:
+    def _write(self, batch: Sequence[QdrantRow]) -> None:
         with self._using() as shards:
             disk_space.to_write(self._folder.path)
             shards.write(batch)
@@ -107,19 +107,21 @@ class EmbeddedIndex(QdrantIndex):
         with self._using() as shards:
             return {row: found for shard in shards for row, found in shard.vectors(ids).items()}
 
-    def _count(self, conditions: Conditions) -> int:
+    def _count(self, conditions: RowFilter) -> int:
         with self._using() as shards:
             return shards.lookup.count(conditions)
 
-    def _frequencies(self, conditions: Conditions, terms: Sequence[int]) -> list[int]:
+    def _frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
         with self._using() as shards:
             return shards.lookup.frequencies(conditions, terms)
 
-    def _earliest(self, conditions: Conditions, limit: int) -> list[Item]:
+    def _earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
         with self._using() as shards:
             return shards.lookup.earliest(conditions, limit)
 
-    def _best(self, conditions: Conditions, query: Dense | Terms, limit: int) -> list[Match]:
+    def _best(
+        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
+    ) -> list[ScoredItem]:
         with self._using() as shards:
             if not self._preload:  # Not on opening, since many commands never search.
                 self._preload = Preload([path for each in shards for path in each.searched_files()])

@@ -27,7 +27,7 @@ OPTIMISED = ".optimised"
 COPY_BYTES = 1 << 20
 
 
-class Folder:
+class IndexFolder:
     def __init__(self, path: Path) -> None:
         self.path = path.absolute()
         self.path.mkdir(parents=True, exist_ok=True)

@@ -8,14 +8,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from longtake.core.index import Item, Match
+from longtake.core.index import Item, ScoredItem
 from longtake.core.index.base import best_with_ties, earliest_with_ties
 from longtake.core.index.bm25 import LEAST_SCORE, Terms
 from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.shard import Shard
 from longtake.core.index.edge.signs import Lens
 from longtake.core.index.edge.sketch import Selection, Table
-from longtake.core.index.rows import MAX_TICKS, Conditions, Dense, ticks
+from longtake.core.index.rows import MAX_TICKS, DenseVector, RowFilter, ticks
 from longtake.core.ranges import Range
 
 # Edge compares this many vectors in full in some ten milliseconds.
@@ -71,16 +71,16 @@ class Lookup:
                 return span
         return None
 
-    def count(self, conditions: Conditions) -> int:
+    def count(self, conditions: RowFilter) -> int:
         sketched = sum(each.count() for each in self._select(conditions))
         return sketched + sum(shard.count(conditions) for shard in self._plain)
 
-    def frequencies(self, conditions: Conditions, terms: Sequence[int]) -> list[int]:
+    def frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
         counts = [each.frequencies(terms) for each in self._select(conditions)]
         counts += ([shard.count(conditions.having(e)) for e in terms] for shard in self._plain)
         return [sum(each) for each in zip([0] * len(terms), *counts, strict=True)]
 
-    def earliest(self, conditions: Conditions, limit: int) -> list[Item]:
+    def earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
         found = [
             (each.table, rows, -each.table.columns["start"][rows])
             for each in self._select(conditions)
@@ -91,9 +91,11 @@ class Lookup:
             items += earliest_with_ties(partial(shard.earliest, conditions), limit)
         return items
 
-    def best(self, conditions: Conditions, query: Dense | Terms, limit: int) -> list[Match]:
+    def best(
+        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
+    ) -> list[ScoredItem]:
         chosen, asked = self._select(conditions), self._plain
-        if isinstance(query, Dense):
+        if isinstance(query, DenseVector):
             chosen = [each for each in chosen if each.table.vector == query.name and each.count()]
             if sum(each.count() for each in chosen) <= EXACT_VECTORS:
                 asked = [*dict.fromkeys(self._shard_of[each.table] for each in chosen), *asked]
@@ -107,7 +109,7 @@ class Lookup:
             matches += best_with_ties(partial(shard.best, conditions, query, floor), limit)
         return matches
 
-    def _select(self, conditions: Conditions) -> list[Selection]:
+    def _select(self, conditions: RowFilter) -> list[Selection]:
         if (chosen := self._selections.pop(key := conditions.key, None)) is None:
             tables = (table for kind in conditions.kinds for table in self._of_kind.get(kind, ()))
             held = (table for table in tables if not conditions.streams.isdisjoint(table.streams))
@@ -117,7 +119,7 @@ class Lookup:
             del self._selections[next(iter(self._selections))]
         return chosen
 
-    def _nearest(self, chosen: list[Selection], query: Dense, limit: int) -> list[Scored]:
+    def _nearest(self, chosen: list[Selection], query: DenseVector, limit: int) -> list[Scored]:
         """Guess every cosine from the signs, and work out those of the best guesses."""
         if not chosen:
             return []
@@ -140,21 +142,21 @@ class Lookup:
             self._lenses[key] = Lens(np.vstack([table.differences(stride) for table in tables]))
         return self._lenses[key]
 
-    def _fetch(self, found: list[Scored], limit: int) -> list[Match]:
+    def _fetch(self, found: list[Scored], limit: int) -> list[ScoredItem]:
         """Read the best rows, then the earliest, with all that tie with the last in both."""
         if not found:
             return []
         if sum(len(rows) for _, rows, _ in found) > limit:
             found = _leading(found, limit)
-        matches: list[Match] = []
+        matches: list[ScoredItem] = []
         for table, rows, scores in found:
             if "keys" in table.columns:
-                matches += map(Match, table.items(rows), scores.tolist())
+                matches += map(ScoredItem, table.items(rows), scores.tolist())
                 continue
             ids = table.ids(rows)
             items = self._shard_of[table].read(ids)
             scored = zip(ids, scores.tolist(), strict=True)
-            matches += [Match(items[row], score) for row, score in scored if row in items]
+            matches += [ScoredItem(items[row], score) for row, score in scored if row in items]
         return matches
 
 

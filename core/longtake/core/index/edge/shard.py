@@ -11,15 +11,22 @@ import numpy as np
 import qdrant_edge as edge
 
 from longtake.core.disk import sync
-from longtake.core.index import Item, Match
+from longtake.core.index import Item, ScoredItem
 from longtake.core.index.bm25 import Terms
 from longtake.core.index.edge import disk_space, sketch
 from longtake.core.index.edge.folder import OPTIMISED
-from longtake.core.index.rows import INDEXED_FIELDS, WORDS, Conditions, Dense, Row, to_item
+from longtake.core.index.rows import (
+    INDEXED_FIELDS,
+    WORDS,
+    DenseVector,
+    QdrantRow,
+    RowFilter,
+    to_item,
+)
 
 P = ParamSpec("P")
 R = TypeVar("R")
-Deletion = Sequence[str] | Conditions
+Deletion = Sequence[str] | RowFilter
 
 # Opening replays what was not flushed, and this many points replay in about a second.
 FLUSH_EVERY_POINTS = 2_000
@@ -84,7 +91,7 @@ class Shard:
             shard.close()
 
     @_edge_errors
-    def write(self, batch: Sequence[Row]) -> None:
+    def write(self, batch: Sequence[QdrantRow]) -> None:
         """Store the rows as one entry of the write-ahead log: a crash keeps all or none."""
         self._counts.clear()
         self.streams.update(row.payload["stream"] for row in batch)
@@ -103,7 +110,7 @@ class Shard:
     def delete(self, *deletions: Deletion) -> None:
         self._counts.clear()
         for deletion in deletions:
-            if isinstance(deletion, Conditions):
+            if isinstance(deletion, RowFilter):
                 self._edge.update(
                     edge.UpdateOperation.delete_points_by_filter(self._filter(deletion))
                 )
@@ -148,7 +155,7 @@ class Shard:
         return self._edge.info().points_count
 
     @_edge_errors
-    def count(self, conditions: Conditions) -> int:
+    def count(self, conditions: RowFilter) -> int:
         if self.streams.isdisjoint(conditions.streams):
             return 0
         if (key := conditions.key) not in self._counts:
@@ -159,7 +166,7 @@ class Shard:
         return self._counts[key]
 
     @_edge_errors
-    def earliest(self, conditions: Conditions, count: int) -> list[Item]:
+    def earliest(self, conditions: RowFilter, count: int) -> list[Item]:
         if self.streams.isdisjoint(conditions.streams):
             return []
         request = edge.ScrollRequest(
@@ -172,11 +179,11 @@ class Shard:
         return [to_item(record.payload) for record in records]
 
     def best(
-        self, conditions: Conditions, query: Dense | Terms, floor: float | None, count: int
-    ) -> list[Match]:
+        self, conditions: RowFilter, query: DenseVector | Terms, floor: float | None, count: int
+    ) -> list[ScoredItem]:
         if self.streams.isdisjoint(conditions.streams):
             return []
-        if isinstance(query, Dense):
+        if isinstance(query, DenseVector):
             nearest = edge.Query.Nearest(query.values.tolist(), query.name)
         else:
             nearest = edge.Query.Nearest(_sparse(query), WORDS)
@@ -195,7 +202,7 @@ class Shard:
             if "Not existing vector name" in str(error):
                 return []
             raise
-        return [Match(to_item(point.payload), point.score) for point in found]
+        return [ScoredItem(to_item(point.payload), point.score) for point in found]
 
     @_edge_errors
     def close(self) -> None:
@@ -206,7 +213,7 @@ class Shard:
         request = edge.FacetRequest("stream", limit=self.size() + 1, exact=True)
         return {str(hit.value) for hit in self._edge.facet(request)}
 
-    def _filter(self, conditions: Conditions) -> edge.Filter:
+    def _filter(self, conditions: RowFilter) -> edge.Filter:
         """Each condition costs Edge more than a vector does, so leave out one that all pass."""
         matches = (
             edge.FieldCondition(field, match=_match(values))
@@ -254,7 +261,7 @@ def optimise(path: Path) -> None:
         shard.close()
 
 
-def _rows(shard: edge.EdgeShard) -> Iterator[Row]:
+def _rows(shard: edge.EdgeShard) -> Iterator[QdrantRow]:
     offset = None
     while True:
         records, offset = shard.scroll(
@@ -264,8 +271,10 @@ def _rows(shard: edge.EdgeShard) -> Iterator[Row]:
             vectors: Any = record.vector or {}
             words = vectors.pop(WORDS, None)
             terms = dict(zip(words.indices, words.values, strict=True)) if words else {}
-            dense = (Dense(name, np.array(each, np.float32)) for name, each in vectors.items())
-            yield Row(str(record.id), record.payload or {}, next(dense, None), terms)
+            dense = (
+                DenseVector(name, np.array(each, np.float32)) for name, each in vectors.items()
+            )
+            yield QdrantRow(str(record.id), record.payload or {}, next(dense, None), terms)
         if offset is None:
             return
 
@@ -297,7 +306,7 @@ def _config() -> edge.EdgeConfig:
     )
 
 
-def _point(row: Row) -> edge.Point:
+def _point(row: QdrantRow) -> edge.Point:
     vectors: dict[str, Any] = {}
     if row.dense:
         vectors[row.dense.name] = row.dense.values.tolist()

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from longtake.core.index.edge import disk_space, sketch
-from longtake.core.index.edge.folder import OPTIMISED, PLAIN, Folder, copy_sparsely
+from longtake.core.index.edge.folder import OPTIMISED, PLAIN, IndexFolder, copy_sparsely
 from longtake.core.index.edge.lookup import Lookup
 from longtake.core.index.edge.shard import Deletion, Shard
-from longtake.core.index.rows import Conditions, Row
+from longtake.core.index.rows import QdrantRow, RowFilter
 
 # Fewer dropped points than this share of a full shard are not worth a new one.
 _DROPPED_SHARE = 0.1
@@ -28,7 +28,7 @@ class Copy:
 class Shards:
     """The caller does the locking."""
 
-    def __init__(self, folder: Folder, shard_points: int) -> None:
+    def __init__(self, folder: IndexFolder, shard_points: int) -> None:
         self._folder = folder
         self._shard_points = shard_points
         self._copy: Copy | None = None
@@ -43,7 +43,7 @@ class Shards:
     def __iter__(self) -> Iterator[Shard]:
         return iter(self._shards)
 
-    def write(self, batch: Sequence[Row]) -> None:
+    def write(self, batch: Sequence[QdrantRow]) -> None:
         if not self._shards or self._is_used_up(self._shards[-1]):
             self._add_shard()
         newest, ids = self._shards[-1], [row.id for row in batch]
@@ -64,7 +64,7 @@ class Shards:
                     self._delete(shard, replaced)
             self._folder.end_move()
 
-    def delete(self, conditions: Conditions) -> None:
+    def delete(self, conditions: RowFilter) -> None:
         for shard in self._shards[::-1]:
             if count := shard.count(conditions):
                 shard.note_dropped(count)

@@ -20,7 +20,7 @@ from longtake.core.index import Item, Kind
 from longtake.core.index.bm25 import Terms
 from longtake.core.index.edge import arrays, signs
 from longtake.core.index.edge.arrays import Array
-from longtake.core.index.rows import TIMES, Conditions, Row, row_uuid, to_item
+from longtake.core.index.rows import TIMES, QdrantRow, RowFilter, row_uuid, to_item
 from longtake.core.ranges import Range
 
 # A new number has every full shard sketched again, for a change to the columns or the signs.
@@ -53,7 +53,7 @@ class Table:
         self._places: dict[int, tuple[int, int] | None] = {}
         self._spread: dict[int, Array] = {}
 
-    def select(self, conditions: Conditions) -> "Selection | None":
+    def select(self, conditions: RowFilter) -> "Selection | None":
         """Return None if it is plain that no row passes."""
         if not conditions.bounds and conditions.streams.issuperset(self._names):
             spans = [(0, self.size)]
@@ -235,10 +235,10 @@ class Sketch:
             struck = struck - table.size
         return True
 
-    def strike(self, deletion: Sequence[str] | Conditions) -> None:
+    def strike(self, deletion: Sequence[str] | RowFilter) -> None:
         struck, passed = [np.zeros(0, np.int64)], 0
         for table in self.tables:
-            if not isinstance(deletion, Conditions):
+            if not isinstance(deletion, RowFilter):
                 table.strike(table.rows_of(deletion))
             elif table.kind in deletion.kinds and (chosen := table.select(deletion)):
                 table.strike(chosen.rows())
@@ -249,7 +249,7 @@ class Sketch:
             self._struck.write_bytes(np.concatenate(struck).astype("<i8").tobytes())
 
 
-def write(shard: Path, rows: Iterable[Row]) -> None:
+def write(shard: Path, rows: Iterable[QdrantRow]) -> None:
     groups = defaultdict(list)
     for row in rows:
         groups[row.payload["kind"], row.dense and row.dense.name].append(row)
@@ -264,7 +264,7 @@ def write(shard: Path, rows: Iterable[Row]) -> None:
     (shard / _STRUCK_FILE).unlink(missing_ok=True)
 
 
-def _streams(group: list[Row]) -> dict[str, tuple[int, int, int, int]]:
+def _streams(group: list[QdrantRow]) -> dict[str, tuple[int, int, int, int]]:
     streams, first = {}, 0
     for stream, run in groupby((row.payload for row in group), lambda each: each["stream"]):
         own = list(run)
@@ -273,7 +273,7 @@ def _streams(group: list[Row]) -> dict[str, tuple[int, int, int, int]]:
     return streams
 
 
-def _item_columns(group: list[Row]) -> dict[str, Array]:
+def _item_columns(group: list[QdrantRow]) -> dict[str, Array]:
     items = [to_item(row.payload) for row in group]
     columns = {field: np.array([row.payload[field] for row in group], "<i8") for field in TIMES}
     columns["ids"] = _id_column([row.id for row in group])
@@ -287,7 +287,7 @@ def _id_column(ids: Sequence[str]) -> Array:
     return np.frombuffer(bytes.fromhex("".join(ids).replace("-", "")), "<u8").reshape(-1, 2)
 
 
-def _posting_columns(group: list[Row]) -> dict[str, Array]:
+def _posting_columns(group: list[QdrantRow]) -> dict[str, Array]:
     """Tags are terms too, with no weight."""
     terms = np.array([term for row in group for term in row.payload["terms"]], "<i8")
     weights = [row.terms.get(term, 0) for row in group for term in row.payload["terms"]]
@@ -302,7 +302,7 @@ def _posting_columns(group: list[Row]) -> dict[str, Array]:
     }
 
 
-def _vector_columns(group: list[Row]) -> dict[str, Array]:
+def _vector_columns(group: list[QdrantRow]) -> dict[str, Array]:
     vectors = np.array([row.dense.values for row in group if row.dense], np.float32)
     mean = vectors.mean(0)
     differences = vectors - mean

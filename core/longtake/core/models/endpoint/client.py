@@ -11,17 +11,17 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
-from longtake.core.models.endpoint.errors import Passing, Rejected, classify
+from longtake.core.models.endpoint.errors import RequestRejected, TransientError, classify
 from longtake.core.models.endpoint.replies import (
-    Malformed,
-    Truncated,
-    parse_form,
-    parse_pick,
+    MalformedReply,
+    TruncatedReply,
+    parse_choice,
+    parse_json,
     read_reply,
     strict_schema,
 )
-from longtake.core.models.protocols import F, Form, Request
-from longtake.core.models.scheduler import pause
+from longtake.core.models.protocols import ChatRequest, ResponseSchema, SchemaT
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.network import proxy_for
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.metrics import model_seconds
@@ -40,7 +40,7 @@ _ROOM_AFTER_TRUNCATION = 4
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 
-class Endpoint:
+class EndpointModel:
     def __init__(
         self, service: EndpointSettings, *, timeout: float, concurrency: int, max_pictures: int
     ) -> None:
@@ -99,19 +99,21 @@ class Endpoint:
 
     def load(self) -> None:
         """Make one tiny call, which shows that the address, the key and the model are right."""
-        self._post(Request("Reply with one word.", "Hello"), None, _GREETING_TOKENS)
+        self._post(ChatRequest("Reply with one word.", "Hello"), None, _GREETING_TOKENS)
 
-    def say(self, request: Request) -> str:
+    def generate(self, request: ChatRequest) -> str:
         return self._call(request, None, str)
 
-    def weigh(self, request: Request, replies: Sequence[str]) -> list[float]:
+    def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
         # Few servers give probabilities, so the reply that it does give takes them all.
-        return self._call(request, None, lambda text: parse_pick(text, replies, self.name))
+        return self._call(request, None, lambda text: parse_choice(text, replies, self.name))
 
-    def fill(self, request: Request, form: type[F]) -> F:
-        return self._call(request, form, lambda text: parse_form(text, form, self.name))
+    def generate_json(self, request: ChatRequest, form: type[SchemaT]) -> SchemaT:
+        return self._call(request, form, lambda text: parse_json(text, form, self.name))
 
-    def _call(self, request: Request, form: type[Form] | None, parse: Callable[[str], T]) -> T:
+    def _call(
+        self, request: ChatRequest, form: type[ResponseSchema] | None, parse: Callable[[str], T]
+    ) -> T:
         max_tokens, attempts = request.max_tokens, count()
 
         def attempt() -> T:
@@ -121,20 +123,20 @@ class Endpoint:
             body = self._post(request, form, max_tokens)
             try:
                 return parse(read_reply(body, request, self.name, may_be_cut=form is None))
-            except Truncated:
+            except TruncatedReply:
                 max_tokens *= _ROOM_AFTER_TRUNCATION
                 raise
 
         retrying = Retrying(
-            retry=retry_if_exception_type((Passing, RateLimited, Malformed)),
+            retry=retry_if_exception_type((TransientError, RateLimited, MalformedReply)),
             stop=_should_give_up,
             wait=_delay,
-            sleep=pause,
+            sleep=interruptible_sleep,
             reraise=True,
         )
         try:
             return retrying(attempt)
-        except (Passing, AccessDenied):
+        except (TransientError, AccessDenied):
             if not self._answers_at_all():
                 raise
         # The server is up. If it fails again, this request is at fault, and must not pass for an
@@ -143,7 +145,7 @@ class Endpoint:
             return attempt()
         except AccessDenied:
             raise BadReply(f"{self.name} forbids this request, though it takes the key") from None
-        except Passing as error:
+        except TransientError as error:
             raise BadReply(
                 f"{self.name} answers other requests, but on this one: {error}"
             ) from None
@@ -155,7 +157,9 @@ class Endpoint:
             return False
         return True
 
-    def _post(self, request: Request, form: type[Form] | None, max_tokens: int) -> bytes:
+    def _post(
+        self, request: ChatRequest, form: type[ResponseSchema] | None, max_tokens: int
+    ) -> bytes:
         """Send one call. A parameter that the server refuses by name is left out from then on."""
         while True:
             beat()
@@ -167,12 +171,12 @@ class Endpoint:
                     ).content
             except openai.APIError as error:
                 failure = classify(error, self._service)
-                named = failure.names(options) if isinstance(failure, Rejected) else None
+                named = failure.names(options) if isinstance(failure, RequestRejected) else None
                 if named is None:
                     raise failure from None
                 self._refused.add(named)
 
-    def _options(self, form: type[Form] | None, max_tokens: int) -> dict[str, Any]:
+    def _options(self, form: type[ResponseSchema] | None, max_tokens: int) -> dict[str, Any]:
         # Ollama reads only max_tokens, and GPT-5 refuses it.
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         options: dict[str, Any] = {limit: max_tokens, "temperature": 0}
@@ -182,7 +186,7 @@ class Endpoint:
         return {name: value for name, value in options.items() if name not in self._refused}
 
 
-def _messages(request: Request) -> list[Any]:
+def _messages(request: ChatRequest) -> list[Any]:
     # Ollama drops the oldest parts past its context, but never the system message.
     parts: list[dict[str, Any]] = [
         {

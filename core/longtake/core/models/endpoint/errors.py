@@ -15,11 +15,11 @@ _GEMINI_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
 _SECONDS = re.compile(r"\d+(?:\.\d+)?")
 
 
-class Passing(Unavailable):
+class TransientError(Unavailable):
     """Worth another try in a moment."""
 
 
-class Rejected(BadReply):
+class RequestRejected(BadReply):
     """The server will not take this request as it stands."""
 
     def __init__(self, message: str, detail: str) -> None:
@@ -35,11 +35,11 @@ class Rejected(BadReply):
 def classify(error: openai.APIError, service: EndpointSettings) -> LongtakeError:
     endpoint, setting = f"the endpoint {service.url}", f"LONGTAKE_{service.role}"
     if isinstance(error, openai.APITimeoutError):
-        return Passing(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")
+        return TransientError(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")
     if not isinstance(error, openai.APIStatusError):
         if is_untrusted(error):
             return Unavailable(f"{endpoint} is not used, since {UNTRUSTED}; {TRUST_REMEDY}")
-        return Passing(f"cannot reach {endpoint}; start it, or correct {setting}_URL")
+        return TransientError(f"cannot reach {endpoint}; start it, or correct {setting}_URL")
     status, body, detail = error.status_code, error.response.text, _detail(error, service.key)
     if 300 <= status < 400:
         return Unavailable(
@@ -61,8 +61,10 @@ def classify(error: openai.APIError, service: EndpointSettings) -> LongtakeError
         return RateLimited(message, _asked_delay(error))
     if status >= 500 or status in (408, 409):
         message = f"{endpoint} failed with status {status} ({detail}); see its logs"
-        return Passing(message, _asked_delay(error))
-    return Rejected(f"{endpoint} rejected the request with status {status}: {detail}", detail)
+        return TransientError(message, _asked_delay(error))
+    return RequestRejected(
+        f"{endpoint} rejected the request with status {status}: {detail}", detail
+    )
 
 
 def _detail(error: openai.APIStatusError, key: SecretStr | None) -> str:

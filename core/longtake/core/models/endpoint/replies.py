@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from longtake.core.errors import BadReply, Unavailable
-from longtake.core.models.protocols import F, Form, Request
+from longtake.core.models.protocols import ChatRequest, ResponseSchema, SchemaT
 
 _THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 _SCHEMA_WORDS = ("type", "enum", "items", "properties")
@@ -18,81 +18,81 @@ _CONTEXT_SIZES = [2**power for power in range(11, 19)]
 _MOST_CHARACTERS_PER_TOKEN = 5
 
 
-class Malformed(BadReply):
+class MalformedReply(BadReply):
     """Asking again may well give a usable reply."""
 
 
-class Truncated(Malformed):
+class TruncatedReply(MalformedReply):
     """Asking again needs a higher token limit."""
 
 
-class _Message(BaseModel):
+class _CompletionMessage(BaseModel):
     content: str | None = None
     refusal: str | None = None
 
 
-class _Choice(BaseModel):
-    message: _Message | None = None
+class _CompletionChoice(BaseModel):
+    message: _CompletionMessage | None = None
     finish_reason: str | None = None
 
 
-class _Usage(BaseModel):
+class _CompletionUsage(BaseModel):
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
 
 
 class _Completion(BaseModel):
-    choices: list[_Choice] | None
-    usage: _Usage | None = None
+    choices: list[_CompletionChoice] | None
+    usage: _CompletionUsage | None = None
 
 
-def read_reply(body: bytes, request: Request, model: str, *, may_be_cut: bool) -> str:
+def read_reply(body: bytes, request: ChatRequest, model: str, *, may_be_cut: bool) -> str:
     try:
         completion = _Completion.model_validate_json(body)
     except ValidationError:
         raise Unavailable(
             f"the endpoint for {model} does not answer with chat completions; check its URL"
         ) from None
-    usage = completion.usage or _Usage()
-    request.spent(model, usage.prompt_tokens or 0, usage.completion_tokens or 0)
+    usage = completion.usage or _CompletionUsage()
+    request.record_usage(model, usage.prompt_tokens or 0, usage.completion_tokens or 0)
     if _was_cut_to_fit(request, usage.prompt_tokens or 0):
         raise BadReply(
             f"{model} read only {usage.prompt_tokens} tokens of a longer request; raise its "
             "context, as with OLLAMA_CONTEXT_LENGTH"
         )
     if not completion.choices:
-        raise Malformed(f"{model} returned no choices")
+        raise MalformedReply(f"{model} returned no choices")
     choice = completion.choices[0]
     if choice.finish_reason == "content_filter" or (choice.message and choice.message.refusal):
         raise BadReply(f"{model} refused to answer")
     if choice.message is None:
-        raise Malformed(f"{model} returned no message")
+        raise MalformedReply(f"{model} returned no message")
     text = _THOUGHT.sub("", choice.message.content or "").strip()
     if choice.finish_reason == "length" and not (text and may_be_cut):
-        raise Truncated(f"{model} was cut off at its token limit")
+        raise TruncatedReply(f"{model} was cut off at its token limit")
     if not text:
-        raise Malformed(f"{model} returned an empty reply")
+        raise MalformedReply(f"{model} returned an empty reply")
     return text
 
 
-def _was_cut_to_fit(request: Request, tokens_read: int) -> bool:
+def _was_cut_to_fit(request: ChatRequest, tokens_read: int) -> bool:
     """Ollama drops what is past its context, and shows that only in its count of tokens."""
     is_a_context = any(abs(tokens_read - size) <= size // 100 for size in _CONTEXT_SIZES)
     characters = len(request.instructions) + len(request.data)
     return is_a_context and characters > _MOST_CHARACTERS_PER_TOKEN * tokens_read
 
 
-def parse_form(text: str, form: type[F], model: str) -> F:
+def parse_json(text: str, form: type[SchemaT], model: str) -> SchemaT:
     # A server that ignores `response_format` lets its model wrap the object in prose or a fence.
     with suppress(ValidationError):
         return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
-    raise Malformed(
+    raise MalformedReply(
         f"{model} did not reply in the JSON form asked for; if it is a small model, set its "
         "ability to small"
     )
 
 
-def parse_pick(text: str, replies: Sequence[str], model: str) -> list[float]:
+def parse_choice(text: str, replies: Sequence[str], model: str) -> list[float]:
     said = re.sub(r"^\W*(?:(?:the )?(?:answer|option)(?: is)?\W*)?", "", text, flags=re.I)
     # "A dog" does not pick the reply "A".
     ends = (r"\b" if len(reply) > 1 else r"(?:$|[.):,\n])" for reply in replies)
@@ -106,7 +106,7 @@ def parse_pick(text: str, replies: Sequence[str], model: str) -> list[float]:
 
 
 @cache
-def strict_schema(form: type[Form]) -> dict[str, Any]:
+def strict_schema(form: type[ResponseSchema]) -> dict[str, Any]:
     """Return the schema with no references, no optional field and no extra properties."""
     schema = form.model_json_schema()
 

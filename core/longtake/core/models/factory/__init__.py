@@ -5,28 +5,28 @@ from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
     SMOLVLM2,
-    LocalFrames,
-    LocalListener,
-    LocalReader,
-    LocalSubjects,
-    LocalText,
+    LocalFrameEncoder,
+    LocalOcr,
+    LocalSpeechRecognizer,
+    LocalSubjectDetector,
+    LocalTextEncoder,
     LocalVlm,
 )
 from longtake.core.models.local.hub import cached_folder, model_folder
 from longtake.core.models.local.whisper_files import WEIGHTS, repository
-from longtake.core.models.protocols import Chat, Models
+from longtake.core.models.protocols import ChatModel, Models
 
 
 def choose_models(settings: Settings) -> Models:
     vlm = _endpoint(settings.vlm, settings) if settings.vlm else LocalVlm(settings.device)
     return Models(
-        frames=LocalFrames(settings.frame_model, settings.device),
-        text=LocalText(settings.text_model, settings.device),
-        subjects=LocalSubjects(settings.device),
+        frames=LocalFrameEncoder(settings.frame_model, settings.device),
+        text=LocalTextEncoder(settings.text_model, settings.device),
+        subjects=LocalSubjectDetector(settings.device),
         vlm=vlm,
         llm=_endpoint(settings.llm, settings) if settings.llm else vlm,
         speech=_listener(settings),
-        ocr=LocalReader(),
+        ocr=LocalOcr(),
     )
 
 
@@ -46,22 +46,26 @@ def pull_models(settings: Settings) -> list[str]:
     """Download the local models that these settings use, and return their names."""
     names, speech = _hub_models(settings), repository(settings.speech_model)
     if settings.frame_model not in names:
-        LocalFrames(settings.frame_model, settings.device).load()  # open_clip fetches as it loads.
+        LocalFrameEncoder(
+            settings.frame_model, settings.device
+        ).load()  # open_clip fetches as it loads.
     for name in names:
         model_folder(name)
     _listener(settings).load()  # It is converted as it loads.
-    LocalReader().load()  # Its files come with RapidOCR.
-    return list(dict.fromkeys([settings.frame_model, *names, speech, LocalReader.name]))
+    LocalOcr().load()  # Its files come with RapidOCR.
+    return list(dict.fromkeys([settings.frame_model, *names, speech, LocalOcr.name]))
 
 
-def _listener(settings: Settings) -> LocalListener:
-    return LocalListener(settings.speech_model, settings.speech_language, settings.device)
+def _listener(settings: Settings) -> LocalSpeechRecognizer:
+    return LocalSpeechRecognizer(settings.speech_model, settings.speech_language, settings.device)
 
 
-def _endpoint(service: EndpointSettings, settings: Settings) -> Chat:
-    from longtake.core.models.endpoint.client import Endpoint  # openai takes a second to import.
+def _endpoint(service: EndpointSettings, settings: Settings) -> ChatModel:
+    from longtake.core.models.endpoint.client import (
+        EndpointModel,  # openai takes a second to import.
+    )
 
-    return Endpoint(
+    return EndpointModel(
         service,
         timeout=settings.endpoint_timeout,
         concurrency=settings.endpoint_concurrency,

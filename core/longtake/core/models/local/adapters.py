@@ -11,10 +11,10 @@ from PIL.Image import Image, Resampling
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
 from longtake.core.errors import BadReply, InputError
 from longtake.core.models.local.hub import model_folder
-from longtake.core.models.local.loading import OnFirstUse
+from longtake.core.models.local.loading import LazyModel
 from longtake.core.models.local.whisper_files import WEIGHTS, repository
-from longtake.core.models.protocols import Detection, F, Request, Speech, TextLine
-from longtake.core.models.scheduler import CALLS_AT_ONCE
+from longtake.core.models.protocols import ChatRequest, Detection, SchemaT, TextLine, Transcription
+from longtake.core.models.scheduler import CONCURRENT_CALLS
 from longtake.core.schema.base import Box
 from longtake.core.vectors import Vector
 
@@ -24,7 +24,7 @@ _MOST_DIFFERENCE = 6
 _REMEMBERED = 64
 
 
-class Repeats:
+class EmbeddingCache:
     def __init__(self, embed: Callable[[Image], Vector]) -> None:
         self._embed = embed
         self._seen: deque[tuple[NDArray[np.int16], Vector]] = deque(maxlen=_REMEMBERED)
@@ -44,17 +44,17 @@ DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
 
 
-class LocalFrames:
+class LocalFrameEncoder:
     def __init__(self, name: str, device: str) -> None:
         self.name = name
         # SigLIP's loss leaves its pairs much further apart than CLIP's does.
-        self.even_cosine = 0.11 if "siglip" in name.lower() else 0.25
+        self.even_odds_cosine = 0.11 if "siglip" in name.lower() else 0.25
         if name == DEFAULT_FRAME_MODEL:
-            self._pictures = OnFirstUse("siglip:PictureTower", name, device)
-            self._text = OnFirstUse("siglip:TextTower", name, device)
+            self._pictures = LazyModel("siglip:PictureTower", name, device)
+            self._text = LazyModel("siglip:TextTower", name, device)
         else:
-            self._pictures = self._text = OnFirstUse("clip:Clip", name, device, fetch=str)
-        self._embed = Repeats(partial(self._pictures.run, "embed_picture"))
+            self._pictures = self._text = LazyModel("clip:OpenClipModel", name, device, fetch=str)
+        self._embed = EmbeddingCache(partial(self._pictures.run, "embed_picture"))
 
     def load(self) -> None:
         self._pictures()
@@ -67,10 +67,10 @@ class LocalFrames:
         return vector
 
 
-class LocalText:
+class LocalTextEncoder:
     def __init__(self, name: str, device: str) -> None:
         self.name = name
-        self._model = OnFirstUse("minilm:SentenceModel", name, device)
+        self._model = LazyModel("minilm:SentenceModel", name, device)
 
     def load(self) -> None:
         self._model()
@@ -80,12 +80,12 @@ class LocalText:
         return vector
 
 
-class LocalSubjects:
+class LocalSubjectDetector:
     name = f"{DETR} + {DINOV2}"
 
     def __init__(self, device: str) -> None:
-        self._detector = OnFirstUse("subjects:Detr", DETR, device)
-        self._encoder = OnFirstUse("subjects:Dino", DINOV2, device)
+        self._detector = LazyModel("subjects:Detr", DETR, device)
+        self._encoder = LazyModel("subjects:Dino", DINOV2, device)
 
     def load(self) -> None:
         self._detector()
@@ -103,11 +103,11 @@ class LocalSubjects:
 class LocalVlm:
     name = SMOLVLM2
     ability: Ability = "small"
-    concurrency = CALLS_AT_ONCE
+    concurrency = CONCURRENT_CALLS
     max_pictures = 1
 
     def __init__(self, device: str) -> None:
-        self._model = OnFirstUse("smolvlm:SmolVlm", SMOLVLM2, device)
+        self._model = LazyModel("smolvlm:SmolVlm", SMOLVLM2, device)
 
     def load(self) -> None:
         self._model()
@@ -115,25 +115,25 @@ class LocalVlm:
     def check(self) -> None:
         """There is no key or connection to check."""
 
-    def say(self, request: Request) -> str:
+    def generate(self, request: ChatRequest) -> str:
         reply: str = self._model.run("__call__", request)
         if not reply:
             raise BadReply(f"{self.name} returned an empty reply")
         return reply
 
-    def weigh(self, request: Request, replies: Sequence[str]) -> list[float]:
-        chances: list[float] = self._model.run("weigh", request, replies)
+    def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
+        chances: list[float] = self._model.run("score_choices", request, replies)
         return chances
 
-    def fill(self, request: Request, form: type[F]) -> F:
+    def generate_json(self, request: ChatRequest, form: type[SchemaT]) -> SchemaT:
         raise TypeError("a small model cannot fill in a form")
 
 
-class LocalListener:
+class LocalSpeechRecognizer:
     def __init__(self, name: str, language: str | None, device: str) -> None:
         self.name = f"{name} ({language})" if language else name
         self._language = language
-        self._model = OnFirstUse(
+        self._model = LazyModel(
             "whisper:Whisper", name, device, lambda name: model_folder(repository(name), WEIGHTS)
         )
 
@@ -145,21 +145,21 @@ class LocalListener:
                 "change LONGTAKE_SPEECH_MODEL or LONGTAKE_SPEECH_LANGUAGE"
             )
 
-    def hear(self, samples: NDArray[np.float32]) -> Speech:
+    def transcribe(self, samples: NDArray[np.float32]) -> Transcription:
         from longtake.core.models.local.voice import find_voices  # Imports PyAV and two runtimes.
 
         if not (voices := find_voices(samples)):
-            return Speech([], None)
+            return Transcription([], None)
         self.load()
-        speech: Speech = self._model.run("__call__", samples, voices, self._language)
+        speech: Transcription = self._model.run("__call__", samples, voices, self._language)
         return speech
 
 
-class LocalReader:
+class LocalOcr:
     name = "PP-OCRv6-small"
 
     def __init__(self) -> None:
-        self._model = OnFirstUse("ocr:Ocr", self.name, "cpu", fetch=str)
+        self._model = LazyModel("ocr:Ocr", self.name, "cpu", fetch=str)
 
     def load(self) -> None:
         self._model()

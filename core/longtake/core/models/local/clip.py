@@ -7,7 +7,7 @@ from longtake.core.models.local.torch_runtime import choose_device, computing, p
 from longtake.core.vectors import Vector
 
 
-class Clip:
+class OpenClipModel:
     """`name` is `ARCHITECTURE/PRETRAINED`, `hf-hub:REPOSITORY` or `local-dir:FOLDER`."""
 
     def __init__(self, name: str, device: str) -> None:

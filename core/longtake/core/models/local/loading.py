@@ -8,7 +8,7 @@ from typing import Any
 
 from longtake.core.errors import Unavailable
 from longtake.core.models.local.hub import model_folder
-from longtake.core.models.scheduler import turn
+from longtake.core.models.scheduler import compute_slot
 from longtake.core.telemetry.logs import get_logger, milliseconds_since
 from longtake.core.telemetry.metrics import model_seconds
 
@@ -18,7 +18,7 @@ log = get_logger()
 _one_at_a_time = threading.Lock()
 
 
-class OnFirstUse:
+class LazyModel:
     """Returns the one instance of `module:Class`, made from a model's files and a device."""
 
     def __init__(
@@ -36,7 +36,7 @@ class OnFirstUse:
             with self._fetching:
                 files = self._fetch(self._model)
             # The turn comes first: a search must not wait for a lock whose holder waits for a turn.
-            with turn(), self._building:
+            with compute_slot(), self._building:
                 if self._loaded is None:
                     self._loaded = self._build(files)
         return self._loaded

@@ -14,9 +14,9 @@ from PIL import ImageOps
 from PIL.Image import Image, Resampling, Transpose
 
 from longtake.core.models.local import lettering
-from longtake.core.models.local.torch_runtime import THREADS_FOR_A_CALL
+from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
 from longtake.core.models.protocols import TextLine
-from longtake.core.models.scheduler import turn
+from longtake.core.models.scheduler import compute_slot
 from longtake.core.schema.base import Box
 
 # The detector takes multiples of this.
@@ -118,7 +118,7 @@ def _padded(crop: Image) -> Image:
 def _session(name: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = THREADS_FOR_A_CALL
+    options.intra_op_num_threads = THREADS_PER_CALL
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     weights = (files("rapidocr") / "models" / name).read_bytes()
     return onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
@@ -133,6 +133,6 @@ def _run(
     if size[0] * size[1] > _USUAL_PIXELS:
         # Reusing memory saves a third of the time, but the largest picture's need not be kept.
         options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
-    with turn():
+    with compute_slot():
         output: NDArray[np.float32] = session.run(None, {"x": blue_first}, options)[0][0]
     return output

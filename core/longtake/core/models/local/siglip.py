@@ -10,7 +10,7 @@ from PIL.Image import Image
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from longtake.core.models.local.kernels.linear import ManyTokens
+from longtake.core.models.local.kernels.linear import OneDnnInt8Linear
 from longtake.core.models.local.torch_runtime import (
     CENTRED_COLOURS,
     choose_device,
@@ -62,7 +62,7 @@ class PictureTower:
             weights[f"attn_pool.kv.{part}"] = joined[third:]
         tower = _empty_model().visual
         tower.trunk.load_state_dict(weights, assign=True)
-        self._tower = prepare(tower, choose_device(device), ManyTokens)
+        self._tower = prepare(tower, choose_device(device), OneDnnInt8Linear)
 
     def embed_picture(self, picture: Image) -> Vector:
         with computing():

@@ -9,9 +9,9 @@ from tokenizers import Tokenizer
 
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.local.adapters import SMOLVLM2
-from longtake.core.models.local.kernels.linear import FewTokens, ManyTokens
-from longtake.core.models.local.kernels.llama import Decoder, State, length, without_last
-from longtake.core.models.local.kernels.speculative import Guesses
+from longtake.core.models.local.kernels.linear import FbgemmInt8Linear, OneDnnInt8Linear
+from longtake.core.models.local.kernels.llama import LlamaDecoder, State, length, without_last
+from longtake.core.models.local.kernels.speculative import NgramDrafter
 from longtake.core.models.local.torch_runtime import (
     CENTRED_COLOURS,
     choose_device,
@@ -20,7 +20,7 @@ from longtake.core.models.local.torch_runtime import (
     prepare,
     pretrained,
 )
-from longtake.core.models.protocols import Request
+from longtake.core.models.protocols import ChatRequest
 
 _SIZE = (512, 512)
 _PICTURE_TOKENS = 64
@@ -39,19 +39,19 @@ class SmolVlm:
         plain = pretrained("AutoModelForImageTextToText", folder)
         self._width = plain.config.text_config.hidden_size
         self._end = plain.generation_config.eos_token_id
-        decoder = Decoder(plain.model.text_model, plain.lm_head)
-        self._decoder = prepare(decoder, self._device, FewTokens)
-        self._eye = prepare(plain.model.vision_model, self._device, ManyTokens)
-        self._connector = prepare(plain.model.connector, self._device, ManyTokens)
+        decoder = LlamaDecoder(plain.model.text_model, plain.lm_head)
+        self._decoder = prepare(decoder, self._device, FbgemmInt8Linear)
+        self._eye = prepare(plain.model.vision_model, self._device, OneDnnInt8Linear)
+        self._connector = prepare(plain.model.connector, self._device, OneDnnInt8Linear)
         self._markup = Tokenizer.from_file(str(folder / "tokenizer.json"))
         # Words from a user that look like the model's own markup stay words.
         self._words = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._words.encode_special_tokens = True
-        self._guesses = Guesses()
+        self._guesses = NgramDrafter()
         self._see = lru_cache(_FRAMES_REMEMBERED)(self._features_of)
         self._read = lru_cache(_PICTURES_READ_REMEMBERED)(self._state_after)
 
-    def __call__(self, request: Request) -> str:
+    def __call__(self, request: ChatRequest) -> str:
         features = self._features(request)
         asking = self._asking(request)
         with computing():
@@ -61,10 +61,10 @@ class SmolVlm:
                 state = self._write_on(tokens, state)
         written = tokens[len(asking) :][: request.max_tokens]
         self._guesses.learn(written)
-        request.spent(SMOLVLM2, read, len(written))
+        request.record_usage(SMOLVLM2, read, len(written))
         return str(self._words.decode(written)).strip()
 
-    def weigh(self, request: Request, replies: Sequence[str]) -> list[float]:
+    def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
         """Each reply must begin with a token of its own, as letters, digits, Yes and No do."""
         features = self._features(request)
         firsts = [self._words.encode(f" {each}").ids[0] for each in replies]
@@ -72,7 +72,7 @@ class SmolVlm:
             asking = self._embedded(self._asking(request))
             logits, state = self._decoder(asking, self._read(features), 1)
             chances: list[float] = logits[0, firsts].float().softmax(0).tolist()
-        request.spent(SMOLVLM2, length(state), 1)
+        request.record_usage(SMOLVLM2, length(state), 1)
         return chances
 
     def _write_on(self, tokens: list[int], state: State) -> State:
@@ -88,7 +88,7 @@ class SmolVlm:
             del guesses[0]
         return without_last(state, len(guesses))
 
-    def _features(self, request: Request) -> bytes:
+    def _features(self, request: ChatRequest) -> bytes:
         (jpeg,) = request.pictures
         size = _PICTURE_TOKENS * self._width * 2
         kept = request.features.get() if request.features else None
@@ -115,7 +115,7 @@ class SmolVlm:
         state: State = self._decoder(opening, [], 1)[1]
         return state
 
-    def _asking(self, request: Request) -> list[int]:
+    def _asking(self, request: ChatRequest) -> list[int]:
         words = self._words.encode(f"{request.data}\n{request.instructions}".strip())
         return [*words.ids, *self._markup.encode(_AFTER_WORDS).ids]
 

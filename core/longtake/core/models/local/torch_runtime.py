@@ -10,7 +10,12 @@ from PIL.Image import Image, Resampling
 from torchvision.transforms.functional import normalize, to_tensor
 
 from longtake.core.models.local.kernels.linear import Int8Linear, OneDnnLinear
-from longtake.core.models.scheduler import CALLS_AT_ONCE, give_way, has_all_cores, turn
+from longtake.core.models.scheduler import (
+    CONCURRENT_CALLS,
+    compute_slot,
+    has_all_cores,
+    preemption_point,
+)
 from longtake.core.vectors import Vector
 
 M = TypeVar("M", bound=torch.nn.Module)
@@ -18,7 +23,7 @@ M = TypeVar("M", bound=torch.nn.Module)
 IMAGENET_COLOURS = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 CENTRED_COLOURS = ((0.5,) * 3, (0.5,) * 3)
 _CORES = torch.get_num_threads()
-THREADS_FOR_A_CALL = max(1, _CORES // CALLS_AT_ONCE)
+THREADS_PER_CALL = max(1, _CORES // CONCURRENT_CALLS)
 
 
 def choose_device(setting: str) -> torch.device:
@@ -75,15 +80,15 @@ def pretrained(loader: str, folder: Path) -> Any:
 
 @contextmanager
 def computing() -> Iterator[None]:
-    with turn(), torch.inference_mode():
+    with compute_slot(), torch.inference_mode():
         _take_share()
         yield
 
 
 def _take_share() -> None:
-    give_way()
+    preemption_point()
     # OpenMP keeps a count for each thread that calls it.
-    if torch.get_num_threads() != (threads := _CORES if has_all_cores() else THREADS_FOR_A_CALL):
+    if torch.get_num_threads() != (threads := _CORES if has_all_cores() else THREADS_PER_CALL):
         torch.set_num_threads(threads)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from faster_whisper.vad import get_vad_model
 
 from longtake.core.media.sound import SAMPLE_RATE, Samples
-from longtake.core.models.scheduler import give_way, turn
+from longtake.core.models.scheduler import compute_slot, preemption_point
 from longtake.core.ranges import Ranges
 
 _STEP = 512
@@ -27,7 +27,7 @@ SHORTEST_BREAK_SECONDS = 2.5
 
 def find_voices(samples: Samples) -> list[slice]:
     """Return the stretches of these samples that are worth listening to."""
-    with turn():
+    with compute_slot():
         chances = _chances(np.pad(samples, (0, -len(samples) % _STEP)))
     edges = np.flatnonzero(np.diff(chances > FAINT, prepend=False, append=False))
     voices = [
@@ -67,7 +67,7 @@ def levelled(samples: Samples) -> Samples:
 def _chances(samples: Samples) -> Samples:
     chances = np.zeros(len(samples) // _STEP, np.float32)
     for first in range(0, len(chances), _PIECE_STEPS // 2):
-        give_way()
+        preemption_point()
         piece = samples[first * _STEP : (first + _PIECE_STEPS) * _STEP]
         if piece.any():
             known = chances[first : first + _PIECE_STEPS]

@@ -15,11 +15,11 @@ from faster_whisper.transcribe import Segment
 
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples
-from longtake.core.models.local.torch_runtime import THREADS_FOR_A_CALL
+from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
 from longtake.core.models.local.voice import PADDING_SECONDS, levelled, voiced
 from longtake.core.models.local.whisper_files import converted
-from longtake.core.models.protocols import Speech
-from longtake.core.models.scheduler import give_way, turn
+from longtake.core.models.protocols import Transcription
+from longtake.core.models.scheduler import compute_slot, preemption_point
 from longtake.core.schema.speech import Word
 from longtake.core.telemetry.logs import get_logger
 
@@ -47,7 +47,7 @@ _LOOP = re.compile(r"(.{10,100}?)\1\1|( \S+)\2{3}", re.IGNORECASE)
 log = get_logger()
 
 
-class _Attempt(NamedTuple):
+class _Hypothesis(NamedTuple):
     """One hearing of a stretch. One that misses no voice is better, and then a surer one."""
 
     is_whole: bool
@@ -61,7 +61,7 @@ class _Network(WhisperModel):  # type: ignore[misc]
     _features: Samples | None = None
 
     def encode(self, features: Samples) -> Any:
-        give_way()
+        preemption_point()
         if self._features is None or not np.array_equal(features, self._features):
             self._encoded, self._features = super().encode(features), features
         return self._encoded
@@ -85,16 +85,16 @@ class Whisper:
         with converted(folder) as ready:
             on_cuda = _on_cuda(ready) if device in ("auto", "cuda") else None
             self._network = on_cuda or _Network(
-                str(ready), "cpu", compute_type="int8", cpu_threads=THREADS_FOR_A_CALL
+                str(ready), "cpu", compute_type="int8", cpu_threads=THREADS_PER_CALL
             )
         self.languages: list[str] = self._network.supported_languages
 
-    def __call__(self, samples: Samples, voices: list[slice], fixed: str | None) -> Speech:
+    def __call__(self, samples: Samples, voices: list[slice], fixed: str | None) -> Transcription:
         """Hear each stretch alone: with them spliced, Whisper skips some and mistimes others."""
         sounds = [levelled(samples[voice]) for voice in voices]
         words: list[Word] = []
         wordless: ranges.Ranges = []
-        with turn():
+        with compute_slot():
             # One exclamation says little of its language, so that is judged from them all.
             together = np.concatenate(sounds)
             chances = self._network.languages_in(_with_noise(together))
@@ -113,10 +113,10 @@ class Whisper:
                 offset = voice.start / SAMPLE_RATE
                 words += _placed(said, offset)
                 wordless += [(offset + start, offset + end) for start, end in missed]
-        return Speech(words, language if language and words else None, wordless)
+        return Transcription(words, language if language and words else None, wordless)
 
     def _words(
-        self, sound: Samples, language: str, known: _Attempt | None
+        self, sound: Samples, language: str, known: _Hypothesis | None
     ) -> tuple[list[Word], ranges.Ranges]:
         """Return a stretch's words, and where it has a voice that still gave none."""
         voice = voiced(sound)
@@ -137,11 +137,11 @@ class Whisper:
                 words.sort(key=lambda word: word.middle)
         return words, _missed(words, voice)
 
-    def _surest(self, sound: Samples, language: str, voice: ranges.Ranges) -> _Attempt:
-        def attempt(heard: Samples, speed: float) -> _Attempt:
+    def _surest(self, sound: Samples, language: str, voice: ranges.Ranges) -> _Hypothesis:
+        def attempt(heard: Samples, speed: float) -> _Hypothesis:
             said = self._said(_with_noise(heard), language)
             words = _timed(said, speed, 0)
-            return _Attempt(not _missed(words, voice), _fit(said), words)
+            return _Hypothesis(not _missed(words, voice), _fit(said), words)
 
         first = attempt(sound, 1)
         if first.is_whole and first.fit >= SURE_LOG_CHANCE:
@@ -150,7 +150,7 @@ class Whisper:
         again = attempt(levelled(slowed.astype(np.float32)), SLOWER)
         return again if again[:2] > first[:2] else first
 
-    def _rivals(self, sound: Samples, chances: dict[str, float]) -> dict[str, _Attempt]:
+    def _rivals(self, sound: Samples, chances: dict[str, float]) -> dict[str, _Hypothesis]:
         """Hear the sound in the two likeliest languages, if the first is in doubt."""
         if not chances or max(chances.values()) >= DOUBTED_LANGUAGE:
             return {}

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg
-from longtake.core.models.protocols import Detection, Form, Models, Request
+from longtake.core.models.protocols import ChatRequest, Detection, Models, ResponseSchema
 from longtake.core.schema.base import Box, EntityKind
 from longtake.core.schema.captions import Caption, FrameRegion, Sighting
 from longtake.core.schema.scans import Keyframe, Scene
@@ -31,7 +31,7 @@ _PLACES: dict[str, Box] = {
 _PREAMBLE = re.compile(r"^(?:.*\b(?:is|are) )?(?:(?:an?|the) )?")
 
 
-class Subject(Form):
+class Subject(ResponseSchema):
     name: str = Field(min_length=1)
     kind: EntityKind
     description: str
@@ -39,17 +39,17 @@ class Subject(Form):
     place: Literal["left", "middle", "right"]
 
 
-class Cast(Form):
+class Cast(ResponseSchema):
     subjects: list[Subject]
 
 
-class Description(Form):
+class Description(ResponseSchema):
     brief: str = Field(min_length=1)
     present: list[str]
     details: str
 
 
-class _Words(Form):
+class _Words(ResponseSchema):
     text: str
 
 
@@ -125,19 +125,19 @@ class Captioner:
         known = [each.model_dump() for each in job.known]
         quoted = {"speech": words.speech, "text_on_screen": words.text} if words else {}
         step = f"{len(times)}-{round(sum(times) * 1000)}"
-        request = Request(prompt(__package__, "cast"), as_data(known=known, **quoted), pictures)
+        request = ChatRequest(prompt(__package__, "cast"), as_data(known=known, **quoted), pictures)
         cast = self.results.cached_reply(
-            vlm, job.scene.start, f"cast-{step}", Cast, lambda: vlm.fill(request, Cast)
+            vlm, job.scene.start, f"cast-{step}", Cast, lambda: vlm.generate_json(request, Cast)
         ).subjects[: MAX_SUBJECTS["full"]]
         noted = [each.model_dump(include={"name", "kind", "description"}) for each in cast]
         data = as_data(in_this_scene=noted, known=known, previous_scene=job.previous, **quoted)
-        request = Request(prompt(__package__, "describe"), data, pictures)
+        request = ChatRequest(prompt(__package__, "describe"), data, pictures)
         said = self.results.cached_reply(
             vlm,
             job.scene.start,
             f"text-{step}",
             Description,
-            lambda: vlm.fill(request, Description),
+            lambda: vlm.generate_json(request, Description),
         )
         present = {name.casefold() for name in said.present}
         confirmed = [each for each in cast if each.name.casefold() in present]
@@ -172,9 +172,9 @@ class Captioner:
 
     def _say(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
         vlm = self.models.vlm
-        request = Request(prompt(__package__, step), pictures=[jpeg], max_tokens=max_tokens)
+        request = ChatRequest(prompt(__package__, step), pictures=[jpeg], max_tokens=max_tokens)
         return self.results.cached_reply(
-            vlm, time, step, _Words, lambda: _Words(text=vlm.say(request))
+            vlm, time, step, _Words, lambda: _Words(text=vlm.generate(request))
         ).text
 
     def _vector(self, look: FrameRegion) -> bytes:

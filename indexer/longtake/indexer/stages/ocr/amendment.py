@@ -43,7 +43,9 @@ def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognize
 
 def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
     """Those that another model embedded get no vector."""
-    vectors = {item.key: pack(each) for item, each in index.embedded(where, model, _MOST_SHOWINGS)}
+    vectors = {
+        item.key: pack(each) for item, each in index.with_vectors(where, model, _MOST_SHOWINGS)
+    }
     return [
         TextBlock(
             id=item.key,

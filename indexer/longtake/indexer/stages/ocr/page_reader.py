@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from longtake.core.models.protocols import TextReader
+from longtake.core.models.protocols import OcrModel
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels, reuse
 from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage, without_lookalikes
@@ -33,7 +33,7 @@ _STILL = 0.01
 class PageReader:
     """Takes one window's glances, in order. `earlier` gives one from just before the window."""
 
-    def __init__(self, model: TextReader, earlier: Callable[[], SampledFrame | None]) -> None:
+    def __init__(self, model: OcrModel, earlier: Callable[[], SampledFrame | None]) -> None:
         self.pages: list[OcrPage] = []
         self._earlier = earlier
         self._finder = LineDetector(model)

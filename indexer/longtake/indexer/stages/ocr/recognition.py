@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PIL.Image import Image, Resampling
 
 from longtake.core.media.pictures import crop
-from longtake.core.models.protocols import TextReader
+from longtake.core.models.protocols import OcrModel
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.pages import OcrLine
@@ -29,7 +29,7 @@ _MARGIN = 0.04
 
 
 class LineDetector:
-    def __init__(self, model: TextReader) -> None:
+    def __init__(self, model: OcrModel) -> None:
         self._model = model
         self._close_looks = 0.0
 
@@ -109,7 +109,7 @@ _MAX_LENGTH = 1400
 
 
 class LineRecogniser:
-    def __init__(self, model: TextReader) -> None:
+    def __init__(self, model: OcrModel) -> None:
         self._model = model
         self._length = 0.0
 

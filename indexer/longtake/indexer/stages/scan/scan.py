@@ -10,7 +10,7 @@ from longtake.core.media.frames import StreamFrames, decode_clip, display_pictur
 from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.media.tonemap import is_hdr, tone_mapped
 from longtake.core.models.protocols import FrameEncoder
-from longtake.core.models.scheduler import give_way, turn
+from longtake.core.models.scheduler import compute_slot, preemption_point
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import FrameChange, Keyframe, Scan, Thumbnail
 from longtake.core.vectors import pack
@@ -30,9 +30,9 @@ def scan(clip: Clip, video: bytes, frames: StreamFrames, encoder: FrameEncoder) 
     kept: list[Thumbnail] = []
     pictures: dict[float, Image] = {}
     # Decoding is over a third of the work, so it counts against the cores as a model does.
-    with turn():
+    with compute_slot():
         for time, frame in decode_clip(clip, video, faults.append, hasty=True):
-            give_way()
+            preemption_point()
             if frame.key_frame:
                 fresh_starts.append(time)
             thumbnail = Thumbnail(time=time, pixels=_thumbnail_pixels(frame, scaler))

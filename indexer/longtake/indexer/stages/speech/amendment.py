@@ -72,7 +72,7 @@ class LineAmendment:
         window_start = run[len(self.earlier)].start
         if not any(line.end > window_start and line.start < self.sound_from for line in joined):
             start = max(start, self.sound_from)
-        embedded = self.index.embedded(where, run[0].text_model, _MOST_LINES)
+        embedded = self.index.with_vectors(where, run[0].text_model, _MOST_LINES)
         vectors = {item.key: pack(vector) for item, vector in embedded}
         ids = {line.id for line in joined}
         gone, kept = list[str](), list[Line]()

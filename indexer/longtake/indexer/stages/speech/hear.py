@@ -6,7 +6,7 @@ from itertools import chain
 
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples, read_tracks
-from longtake.core.models.protocols import Listener, Models
+from longtake.core.models.protocols import Models, SpeechRecognizer
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Cue
@@ -43,7 +43,11 @@ class WindowSpeech:
 
 
 def listen(
-    recording: Recording, start: float, until: float, written: list[CuePhrase], listener: Listener
+    recording: Recording,
+    start: float,
+    until: float,
+    written: list[CuePhrase],
+    listener: SpeechRecognizer,
 ) -> WindowSpeech:
     """Hear the sound from `start` to `until`, and spell it as `written` does where they match."""
     sounds, heard = mixes(read_tracks(recording, start, until)), WindowSpeech()
@@ -52,7 +56,7 @@ def listen(
         return round(min(time, until - 0.001), 3)
 
     for number, samples in enumerate(sounds):
-        speech = listener.hear(samples)
+        speech = listener.transcribe(samples)
         words = [Word(start + word.start, start + word.end, word.text) for word in speech.words]
         spelt = respelt(replace(speech, words=words), written)
         for said in [*sentences(spelt.words), *spelt.others]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from rapidfuzz.fuzz import ratio
 
-from longtake.core.models.protocols import Speech
+from longtake.core.models.protocols import Transcription
 from longtake.core.schema.speech import Word
 from longtake.core.text.folding import folded_words
 from longtake.indexer.stages.speech.alignment import (
@@ -61,7 +61,7 @@ class _WordPair(NamedTuple):
     is_exact: bool = True
 
 
-def respelt(speech: Speech, written: Sequence[CuePhrase]) -> RespeltSpeech:
+def respelt(speech: Transcription, written: Sequence[CuePhrase]) -> RespeltSpeech:
     """Return the heard words, with each phrase that is among them as its subtitle has it."""
     matcher = _PhraseMatcher(speech, written)
     matcher.match()
@@ -91,7 +91,7 @@ def offset_near(time: float, found: Sequence[MatchedPhrase]) -> float:
 
 
 class _PhraseMatcher:
-    def __init__(self, speech: Speech, written: Sequence[CuePhrase]) -> None:
+    def __init__(self, speech: Transcription, written: Sequence[CuePhrase]) -> None:
         self._speech = speech
         self._written = written
         self._heard = tokens_of(speech.words)

@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 
 from longtake.core.config.settings import Ability
 from longtake.core.errors import LongtakeError
-from longtake.core.models.protocols import Meter, Request
+from longtake.core.models.protocols import ChatRequest, UsageMeter
 from longtake.core.telemetry import metrics
 from longtake.query.schemas.ask import Usage
 
@@ -32,7 +32,7 @@ class CallCost:
     tokens: int = 0
 
     @classmethod
-    def of(cls, request: Request, ability: Ability) -> "CallCost":
+    def of(cls, request: ChatRequest, ability: Ability) -> "CallCost":
         words = len(request.instructions) + len(request.data)
         return cls.guess(len(request.pictures), words, ability, request.max_tokens)
 
@@ -76,7 +76,7 @@ class Budget:
                     raise OverLimit(f"left out, at the limit of {limit:,} {name}")
             self._promised += cost
 
-    def meter(self, cost: CallCost, *, last: bool = False) -> Meter:
+    def meter(self, cost: CallCost, *, last: bool = False) -> UsageMeter:
         """For a call that has been admitted. Each further attempt at it is admitted anew."""
         return _Tab(self, cost, last)
 
@@ -101,7 +101,7 @@ class Budget:
         return CallCost(*(a - b for a, b in zip(astuple(self._limit), astuple(taken), strict=True)))
 
 
-class _Tab(Meter):
+class _Tab(UsageMeter):
     def __init__(self, budget: Budget, cost: CallCost, last: bool) -> None:
         super().__init__()
         self._budget, self._cost, self._last = budget, cost, last

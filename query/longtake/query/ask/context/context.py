@@ -12,8 +12,8 @@ from pydantic import BaseModel
 
 from longtake.core import ranges
 from longtake.core.errors import BadMedia, BadReply, LongtakeError, RateLimited
-from longtake.core.models.protocols import Chat, F, Models, Request
-from longtake.core.models.scheduler import pause
+from longtake.core.models.protocols import ChatModel, ChatRequest, Models, SchemaT
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.telemetry import metrics
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.ask.context.budget import Budget, CallCost, OverLimit
@@ -112,25 +112,27 @@ class AskContext:
     def fill(
         self,
         instructions: str,
-        form: type[F],
+        form: type[SchemaT],
         about: Iterable[Place],
         pictures: Sequence[bytes] = (),
         *,
         last: bool = False,
         **data: object,
-    ) -> F:
+    ) -> SchemaT:
         """Send a prompt to an able model, with the question and all else as data."""
         chat = self.models.vlm if pictures else self.models.llm
         asked = as_data(question=self.question, options=self.options, **data)
-        request = Request(instructions, asked, pictures)
-        return self._call(chat, request, about, form, lambda each: chat.fill(each, form), last=last)
+        request = ChatRequest(instructions, asked, pictures)
+        return self._call(
+            chat, request, about, form, lambda each: chat.generate_json(each, form), last=last
+        )
 
     def say(self, name: str, segment: Segment, words: str, max_tokens: int) -> str:
         """Ask a small model about a segment's frame."""
         vlm, request = self.models.vlm, self._glance(name, segment, words, max_tokens)
         about = [(segment.window, segment.time)]
         return self._call(
-            vlm, request, about, _ShortReply, lambda e: _ShortReply(text=vlm.say(e))
+            vlm, request, about, _ShortReply, lambda e: _ShortReply(text=vlm.generate(e))
         ).text
 
     def weigh(self, name: str, segment: Segment, words: str, replies: list[str]) -> list[float]:
@@ -141,12 +143,12 @@ class AskContext:
             request,
             [(segment.window, segment.time)],
             _Weighed,
-            lambda each: _Weighed(chances=vlm.weigh(each, replies)),
+            lambda each: _Weighed(chances=vlm.score_choices(each, replies)),
             *replies,
         ).chances
 
     def map(
-        self, step: str, chat: Chat, work: Callable[[T], R], pieces: Sequence[T]
+        self, step: str, chat: ChatModel, work: Callable[[T], R], pieces: Sequence[T]
     ) -> list[tuple[T, R]]:
         """Work on each piece. One that fails costs only itself, and shows in the trace."""
         pool = ThreadPoolExecutor(chat.concurrency)
@@ -189,7 +191,7 @@ class AskContext:
         if total:
             self.report(AskProgress(step=step, done=done, total=total, usage=self.budget.usage()))
 
-    def _glance(self, name: str, segment: Segment, words: str, max_tokens: int) -> Request:
+    def _glance(self, name: str, segment: Segment, words: str, max_tokens: int) -> ChatRequest:
         window, vlm = segment.window, self.models.vlm
         (picture,) = self.footage.pictures(window, [segment.time])
         shelf = ReplyCache.at(
@@ -197,19 +199,19 @@ class AskContext:
         )
         instructions = prompt("longtake.query.ask.local", name)
         features = shelf if self.reuses else None
-        return Request(instructions, words, [picture], max_tokens, features=features)
+        return ChatRequest(instructions, words, [picture], max_tokens, features=features)
 
     def _call(
         self,
-        chat: Chat,
-        request: Request,
+        chat: ChatModel,
+        request: ChatRequest,
         about: Iterable[Place],
         kind: type[M],
-        send: Callable[[Request], M],
+        send: Callable[[ChatRequest], M],
         *more: str,
         last: bool = False,
     ) -> M:
-        pause(0)
+        interruptible_sleep(0)
         cost = CallCost.of(request, chat.ability)
         self.budget.admit(cost, last=last)
         kept = self._place_for(chat, request, about, more)
@@ -222,7 +224,7 @@ class AskContext:
         return reply
 
     def _place_for(
-        self, chat: Chat, request: Request, about: Iterable[Place], more: Sequence[str]
+        self, chat: ChatModel, request: ChatRequest, about: Iterable[Place], more: Sequence[str]
     ) -> ReplyCache | None:
         """A reply about several streams is not kept, since it would outlive all but one."""
         places = [(window.stream.id, time) for window, time in about]

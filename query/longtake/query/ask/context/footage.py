@@ -155,7 +155,7 @@ class AskFootage:
         reach = end + LONGEST_RUN_SECONDS
         where = replace(_from(window, start).where("frame"), until=reach)
         limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
-        items = self._index.embedded(where, self._models.frames.name, limit)
+        items = self._index.with_vectors(where, self._models.frames.name, limit)
         found = [FrameVector(item.start, item.end, vector) for item, vector in items]
         return [each for each in found if start <= each.time < end] or [
             each._replace(time=start)

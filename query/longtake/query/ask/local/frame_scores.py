@@ -43,7 +43,7 @@ class FrameScorer:
             return np.zeros(0)
         words = self._encoder.embed_text(self._footage.without_names(text))
         cosines = (np.stack([each.vector for each in self._stored]) @ words).astype(np.float64)
-        return VISUAL_SCALE * (cosines - self._encoder.even_cosine)
+        return VISUAL_SCALE * (cosines - self._encoder.even_odds_cosine)
 
     def seconds_after(self, moment: Segment) -> Points:
         """Return how much later each frame is. One from another stream is NaN."""

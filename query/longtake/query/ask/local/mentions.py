@@ -2,7 +2,7 @@
 
 from rapidfuzz import fuzz
 
-from longtake.core.index.bm25 import is_common
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words
 
 _MIN_LIKENESS = 80
@@ -19,7 +19,7 @@ def mentions(words: str, question: str, options: dict[str, str]) -> dict[str, fl
     asked = set(folded_words(question))
     own = {letter: set(folded_words(option)) - asked for letter, option in options.items()}
     shared = set.intersection(*own.values())
-    cues = _cues(said, {word for word in asked if not is_common(word)})
+    cues = _cues(said, {word for word in asked if not is_stopword(word)})
     shares, gaps = {}, {}
     for letter, option in own.items():
         places = [_places(word, said) for word in _telling(option - shared)]
@@ -34,7 +34,7 @@ def mentions(words: str, question: str, options: dict[str, str]) -> dict[str, fl
 
 def _telling(words: set[str]) -> set[str]:
     """Common words tell only in an option such as "I don't", which has no others."""
-    return {word for word in words if not is_common(word)} or (words if len(words) > 1 else set())
+    return {word for word in words if not is_stopword(word)} or (words if len(words) > 1 else set())
 
 
 def _cues(said: list[str], asked: set[str]) -> list[int]:

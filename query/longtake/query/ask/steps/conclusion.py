@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.folding import folded_words
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, numbered, places_of
@@ -12,7 +12,7 @@ from longtake.query.ask.steps.certainty import is_agreed
 from longtake.query.ask.wording.options import letter_in
 
 
-class Settled(Form):
+class Settled(ResponseSchema):
     reasoning: str
     answered: bool
     answer: str

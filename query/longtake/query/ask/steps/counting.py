@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, numbered, places_of
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
@@ -14,22 +14,22 @@ STEP = "inspect.count"
 _TOUCHING_SECONDS = 0.01
 
 
-class Marked(Form):
+class Marked(ResponseSchema):
     what: str
     first_picture: int
     last_picture: int
 
 
-class Tally(Form):
+class Tally(ResponseSchema):
     observation: str
     occurrences: list[Marked]
 
 
-class Same(Form):
+class Same(ResponseSchema):
     numbers: list[int]
 
 
-class Counted(Form):
+class Counted(ResponseSchema):
     reasoning: str
     distinct: list[Same]
 

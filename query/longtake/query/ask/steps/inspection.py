@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.core.text.times import clock
 from longtake.query.ask.context.budget import CallCost
@@ -86,7 +86,7 @@ def _divided(segment: Segment, count: int, calls: int) -> list[Stretch]:
     return stretches
 
 
-class Seen(Form):
+class Seen(ResponseSchema):
     observation: str
     relevant: bool
     answer: str

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from longtake.core.index.bm25 import is_common
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words
 
 _NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen
@@ -44,7 +44,7 @@ def letter_quoted(quote: str, question: str, options: dict[str, str]) -> str | N
     """Find the one option that is in a quote, going by words that the question does not have."""
     said, asked = set(folded_words(quote)), set(folded_words(question))
     telling = {
-        letter: {word for word in folded_words(option) if not is_common(word)} - asked
+        letter: {word for word in folded_words(option) if not is_stopword(word)} - asked
         for letter, option in options.items()
     }
     present = [letter for letter, words in telling.items() if words and words <= said]

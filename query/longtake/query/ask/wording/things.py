@@ -3,7 +3,7 @@
 import re
 from itertools import takewhile
 
-from longtake.core.index.bm25 import is_common
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words
 
 # These are about the asking, or about footage of any kind.
@@ -71,8 +71,8 @@ def _is_verb(word: str) -> bool:
 
 
 def _is_content(piece: str) -> bool:
-    return not all(map(is_common, folded_words(piece)))
+    return not all(map(is_stopword, folded_words(piece)))
 
 
 def _tells(piece: str) -> bool:
-    return any(word not in _IDLE and not is_common(word) for word in folded_words(piece))
+    return any(word not in _IDLE and not is_stopword(word) for word in folded_words(piece))

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from itertools import pairwise
 
-from longtake.core.index.bm25 import is_common, stems
+from longtake.core.index.bm25 import is_stopword, stems
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.wording.spoken import asks_what_is_said
 from longtake.query.ask.wording.things import DETERMINERS, things_in
@@ -95,7 +95,7 @@ class Topic:
         """Say whether it holds a colour for a colour, a number for a number, and so on."""
         asked = set(folded_words(self.question))
         new = " ".join(
-            word for word in folded_words(sentence) if word not in asked or is_common(word)
+            word for word in folded_words(sentence) if word not in asked or is_stopword(word)
         )
         return all(given.search(new) for kind, given in _KINDS if kind.search(self.question))
 
@@ -124,7 +124,7 @@ def news_in(text: str, question: str) -> frozenset[int]:
 
 
 def _telling(text: str) -> list[str]:
-    return [e for e in dict.fromkeys(folded_words(text)) if not (_is_idle(e) or is_common(e))]
+    return [e for e in dict.fromkeys(folded_words(text)) if not (_is_idle(e) or is_stopword(e))]
 
 
 def _is_idle(word: str) -> bool:

@@ -39,7 +39,7 @@ def aimed(watch: Watch, encoder: FrameEncoder) -> Watch:
         return watch
     if watch.image is None:
         text = _ASKING.sub("", watch.text or "") if watch.kind == "question" else watch.text
-        vector, even, scale = encoder.embed_text(text or ""), encoder.even_cosine, VISUAL_SCALE
+        vector, even, scale = encoder.embed_text(text or ""), encoder.even_odds_cosine, VISUAL_SCALE
     else:
         vector = encoder.embed_picture(from_jpeg(watch.image))
         even, scale = EVEN_PICTURE_COSINE, PICTURE_SCALE

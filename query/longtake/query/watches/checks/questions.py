@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from longtake.core.media.frames import StreamFrames
-from longtake.core.models.protocols import Form, Request
+from longtake.core.models.protocols import ChatRequest, ResponseSchema
 from longtake.core.ranges import Range
 from longtake.core.schema.base import Record
 from longtake.core.schema.scans import Keyframe, Scene
@@ -26,7 +26,7 @@ _MOST_CHARACTERS = 2000
 _OBSERVATION_CHARACTERS = 300
 
 
-class Finding(Form):
+class Finding(ResponseSchema):
     observation: str
     yes: bool
     picture: int
@@ -71,11 +71,11 @@ class SceneQuestioner:
         # Other questions about this frame then skip the vision tower, which is most of the cost.
         features = ReplyCache.at(archive, stream, frame.time, vlm.name, picture)
         instructions = prompt(__package__, "glance")
-        request = Request(instructions, question, [picture], _GLANCE_TOKENS, features=features)
+        request = ChatRequest(instructions, question, [picture], _GLANCE_TOKENS, features=features)
 
         def weigh() -> _Chance:
             self.before_call()
-            return _Chance(yes=vlm.weigh(request, ["Yes", "No"])[0])
+            return _Chance(yes=vlm.score_choices(request, ["Yes", "No"])[0])
 
         yes = (
             ReplyCache.reply(archive, stream, frame.time, vlm, request)
@@ -98,11 +98,11 @@ class SceneQuestioner:
             speech=words.speech[:_MOST_CHARACTERS],
             text_on_screen="\n".join(words.text)[:_MOST_CHARACTERS],
         )
-        request = Request(prompt(__package__, "look"), data, [picture for _, picture in shown])
+        request = ChatRequest(prompt(__package__, "look"), data, [picture for _, picture in shown])
 
         def fill() -> Finding:
             self.before_call()
-            return vlm.fill(request, Finding)
+            return vlm.generate_json(request, Finding)
 
         found = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request).get_or_make(
             Finding, fill

@@ -5,7 +5,7 @@ from hashlib import sha256
 from uuid import uuid4
 
 from longtake.app.runtime.common.deaths import IsolationLock
-from longtake.core.models.scheduler import pause
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.heartbeat import beat
@@ -35,7 +35,9 @@ class Attempts:
             )
         # A suspect runs alone, so that the jobs beside it do not share the blame again.
         with self._gate.passed(alone=bool(deaths), check=beat):
-            pause(0)  # If it was stopped while it waited, a mark might outlast `withdraw`.
+            interruptible_sleep(
+                0
+            )  # If it was stopped while it waited, a mark might outlast `withdraw`.
             self._marks.add(ours)
             try:
                 self._archive.replace(ours, b"")

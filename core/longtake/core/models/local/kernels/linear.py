@@ -41,7 +41,7 @@ class Int8Linear(torch.nn.Module, ABC):
     def _times(self, levels: torch.Tensor) -> torch.Tensor: ...
 
 
-class ManyTokens(Int8Linear):
+class OneDnnInt8Linear(Int8Linear):
     """For a picture's patches, through oneDNN."""
 
     def _packed(self, weight: torch.Tensor) -> Any:
@@ -56,7 +56,7 @@ class ManyTokens(Int8Linear):
         return product
 
 
-class FewTokens(Int8Linear):
+class FbgemmInt8Linear(Int8Linear):
     """For writing, through FBGEMM, which takes a third of oneDNN's time over one token."""
 
     def _packed(self, weight: torch.Tensor) -> Any:

@@ -47,7 +47,7 @@ class _Layer(torch.nn.Module):
         return tokens + self.down(functional.silu(gate) * up), (keys, values)
 
 
-class Decoder(torch.nn.Module):
+class LlamaDecoder(torch.nn.Module):
     def __init__(self, plain: Any, head: torch.nn.Linear) -> None:
         """Take the weights out of transformers' `LlamaModel`, which is left empty."""
         super().__init__()

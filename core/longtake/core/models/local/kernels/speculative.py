@@ -12,7 +12,7 @@ _AHEAD = 4
 _MOST_REMEMBERED = 50_000
 
 
-class Guesses:
+class NgramDrafter:
     def __init__(self) -> None:
         self._next: dict[tuple[int, ...], int] = {}
 

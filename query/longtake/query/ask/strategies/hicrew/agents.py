@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, Place, chance, numbered, places_of
 from longtake.query.ask.context.findings import Finding, Segment, in_order
@@ -19,12 +19,12 @@ _SCENES_PER_CHECK = 3
 _SHARE_PER_CHECK = 0.5
 
 
-class Guess(Form):
+class Guess(ResponseSchema):
     answer: str
     confidence: float
 
 
-class Opinion(Form):
+class Opinion(ResponseSchema):
     reasoning: str
     answers: list[Guess]
     evidence: list[int]
@@ -33,7 +33,7 @@ class Opinion(Form):
     query: str
 
 
-class Verdict(Form):
+class Verdict(ResponseSchema):
     reasoning: str
     supported: bool
     answer: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, numbered, places_of
 from longtake.query.ask.context.findings import Finding, Segment
@@ -12,20 +12,20 @@ from longtake.query.ask.strategies.hicrew.planning import Profile
 from longtake.query.ask.strategies.hicrew.tree import Branch
 
 
-class Brief(Form):
+class Brief(ResponseSchema):
     look_for: str
 
 
-class FrameCaption(Form):
+class FrameCaption(ResponseSchema):
     picture: int
     caption: str
 
 
-class FrameCaptions(Form):
+class FrameCaptions(ResponseSchema):
     captions: list[FrameCaption]
 
 
-class Summary(Form):
+class Summary(ResponseSchema):
     summary: str
 
 

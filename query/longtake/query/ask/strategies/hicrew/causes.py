@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, places_of
 from longtake.query.ask.context.findings import Finding, Segment
@@ -17,7 +17,7 @@ _SHARE_PER_STEP = 0.25
 _WEIGHT_IN_CONFLICT = 0.5
 
 
-class Agreement(Form):
+class Agreement(ResponseSchema):
     reasoning: str
     agree: bool
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext
@@ -49,7 +49,7 @@ class QuestionPlan:
     about_now: bool = False
 
 
-class Classified(Form):
+class Classified(ResponseSchema):
     reasoning: str
     kind: Kind
     counting: bool
@@ -57,7 +57,7 @@ class Classified(Form):
     agents: list[Agent]
 
 
-class Ordered(Form):
+class Ordered(ResponseSchema):
     reasoning: str
     order: list[Agent]
 

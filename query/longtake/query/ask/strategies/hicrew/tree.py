@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
@@ -28,12 +28,12 @@ _KMEANS_STEPS = 20
 Keyframes = list[FrameVector]
 
 
-class Grade(Form):
+class Grade(ResponseSchema):
     scene: int
     relevance: float
 
 
-class Grades(Form):
+class Grades(ResponseSchema):
     scenes: list[Grade]
 
 

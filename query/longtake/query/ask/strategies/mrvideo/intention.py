@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from longtake.core.models.protocols import Form
+from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, chance, numbered, places_of
 from longtake.query.ask.context.findings import Segment, listed
@@ -22,19 +22,19 @@ _MAX_POINTS_BEHIND = 3.0
 _MAX_SUSPECTS = 64
 
 
-class Candidate(Form):
+class Candidate(ResponseSchema):
     scene: int
     confidence: float
 
 
-class Reading(Form):
+class Reading(ResponseSchema):
     reasoning: str
     candidates: list[Candidate]
     subjects: list[str]
     open_points: str
 
 
-class Aim(Form):
+class Aim(ResponseSchema):
     reasoning: str
     candidates: list[int]
     subjects: list[str]
