@@ -27,7 +27,7 @@ from longtake.query.schemas.service import ServiceInfo
 from longtake.query.service import QueryService
 from longtake.query.watches.service import WatchService
 from longtake.query.watches.storage.store import WatchStore
-from longtake.query.watches.watcher import Watcher
+from longtake.query.watches.watcher import WatchRunner
 
 if TYPE_CHECKING:
     from longtake.app.runtime.cluster.runtime import ClusterRuntime
@@ -61,7 +61,9 @@ class LibraryServer:
             self.models = factory.choose_models(settings)
             limits = settings.retention, settings.caption_calls_per_hour
             store = WatchStore(archive, shared=self._is_cluster)
-            self.watcher = None if self._is_cluster else Watcher(archive, index, self.models, store)
+            self.watcher = (
+                None if self._is_cluster else WatchRunner(archive, index, self.models, store)
+            )
             worker = Worker(archive, index, self.models, *limits)
             self.runtime = _runtime(worker, settings, self.watcher)
             opened.callback(self.runtime.close)
@@ -115,7 +117,7 @@ class LibraryServer:
 
 
 def _runtime(
-    worker: Worker, settings: Settings, watcher: Watcher | None
+    worker: Worker, settings: Settings, watcher: WatchRunner | None
 ) -> "EmbeddedRuntime | ClusterRuntime":
     if watcher:
         return EmbeddedRuntime(worker, settings, watcher)

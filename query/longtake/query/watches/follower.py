@@ -127,7 +127,7 @@ class JournalFollower:
             metrics.alerts.labels(watch.kind).inc()
             self.announce(alert)
         if alert.delivery == "pending":
-            self.courier.post(key)
+            self.dispatcher.post(key)
 
 
 def _ask(

@@ -47,7 +47,7 @@ from longtake.query.watches.storage.cursors import WatchCursor
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
 from longtake.query.watches.storage.store import WatchStore
 from longtake.query.watches.validation import WATCH_ID, chosen_name, drafted
-from longtake.query.watches.watcher import Watcher
+from longtake.query.watches.watcher import WatchRunner
 
 # How long a fault may hold up a finished stream's checks before it counts as waiting.
 PATIENCE_SECONDS = 10.0
@@ -61,7 +61,7 @@ class WatchService:
     settings: Settings
     store: WatchStore
     entry_before: EntryBefore
-    watcher: Watcher | None
+    watcher: WatchRunner | None
     """The one in this process. A cluster's are elsewhere."""
 
     def watches(self) -> Watches:
@@ -140,7 +140,7 @@ class WatchService:
             is_lasting = time.monotonic() - trouble.since >= PATIENCE_SECONDS
             return "waiting" if is_lasting else "indexing", trouble.cause
         # Asked last: an alert is handed to the courier before its cursor is saved.
-        is_busy = is_behind or self.watcher.courier.is_busy_with(stream.id)
+        is_busy = is_behind or self.watcher.dispatcher.is_busy_with(stream.id)
         return ("indexing", None) if is_busy else None
 
     def backlogs(self, window: Window) -> dict[WatchLane, float]:

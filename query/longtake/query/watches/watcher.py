@@ -127,7 +127,7 @@ _FAST_THREADS = 4
 _STOP_SECONDS = 2.0
 
 
-class Watcher:
+class WatchRunner:
     def __init__(
         self,
         archive: Archive,
@@ -138,12 +138,12 @@ class Watcher:
     ) -> None:
         self.listeners: list[Callable[[Alert], None]] = []
         """Each is called with every alert that this process raises."""
-        self.courier = WebhookDispatcher(archive, store, is_mine)
+        self.dispatcher = WebhookDispatcher(archive, store, is_mine)
         self._catalog = Catalog(archive)
         self._store = store
         self._is_mine = is_mine
         self._following = JournalFollower(
-            archive, index, models, store, self.courier, self._announce
+            archive, index, models, store, self.dispatcher, self._announce
         )
         self._lanes = [
             LaneWorkers(partial(self._advance, "fast"), _FAST_THREADS, eager=True),
@@ -158,7 +158,7 @@ class Watcher:
 
     def resume(self) -> None:
         """Take up whatever was left, in any stream."""
-        self.courier.resume()
+        self.dispatcher.resume()
         for stream in self._catalog.streams() if self._store.all() else ():
             self.wake(stream)
 
@@ -171,7 +171,7 @@ class Watcher:
             lane.stop()
         for lane in self._lanes:
             lane.wait_stopped(deadline)
-        self.courier.close()
+        self.dispatcher.close()
 
     def _advance(self, lane: WatchLane, stream: Stream) -> bool:
         return self._is_mine(stream.id) and self._following.advance(stream, lane)

@@ -26,7 +26,7 @@ from longtake.indexer.state.integrity import IntegrityChecker
 from longtake.indexer.state.journal_writer import update_index
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
-from longtake.query.watches.watcher import Watcher
+from longtake.query.watches.watcher import WatchRunner
 
 _STOP_SECONDS = 2.0
 # How long `stop`, and then leaving, wait for the last words of a live stream to be heard.
@@ -38,7 +38,7 @@ log = get_logger()
 
 
 class EmbeddedRuntime:
-    def __init__(self, worker: Worker, settings: Settings, watcher: Watcher) -> None:
+    def __init__(self, worker: Worker, settings: Settings, watcher: WatchRunner) -> None:
         self._worker = worker
         self._watcher = watcher
         self._clip_seconds = settings.clip_seconds

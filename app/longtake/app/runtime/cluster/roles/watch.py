@@ -9,7 +9,7 @@ from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.query.watches.storage.store import WatchStore
-from longtake.query.watches.watcher import Watcher
+from longtake.query.watches.watcher import WatchRunner
 
 # The worker that had a stream before may have added to its outbox after the handover.
 _OUTBOX_SECONDS = 60.0
@@ -21,7 +21,7 @@ class WatchRole:
         worker = station.worker
         self._catalog = Catalog(worker.archive)
         self._store = WatchStore(worker.archive, shared=True)
-        self._watcher = Watcher(
+        self._watcher = WatchRunner(
             worker.archive, worker.index, worker.models, self._store, self._is_mine
         )
         self._woken: set[str] = set()
@@ -69,7 +69,7 @@ class WatchRole:
         if not self._store.all():
             return
         if time.monotonic() >= self._outbox_at:
-            self._watcher.courier.resume()
+            self._watcher.dispatcher.resume()
             self._outbox_at = time.monotonic() + _OUTBOX_SECONDS
         streams = [wanted.order.stream for wanted in self._station.orders.all().values()]
         if at_rest := woken - {each.id for each in streams}:
