@@ -107,7 +107,7 @@ PLAN = Plan(
 class Encoder:
     """Stands in for a model. It works a vector out once, before that query is timed."""
 
-    even_cosine = 0.11
+    even_odds_cosine = 0.11
 
     def __init__(self, space: Space) -> None:
         self.name = space.name

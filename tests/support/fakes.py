@@ -28,7 +28,7 @@ def words_in(text):
 
 
 class FakeFrames(Fake):
-    even_cosine = 0.5
+    even_odds_cosine = 0.5
 
     def embed_picture(self, picture):
         self.called(colour_of(picture))

@@ -19,7 +19,7 @@ _OPENING = b'{"id": '
 _SPREADSHEETS = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 
 
-class ResultStore:
+class ResultsFile:
     """The latest result for each id. With no file, they last as long as the run."""
 
     def __init__(self, file: BinaryIO | None = None) -> None:
@@ -91,9 +91,9 @@ class ResultStore:
 
 
 @contextmanager
-def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultStore]:
+def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultsFile]:
     if path is None:
-        yield ResultStore()
+        yield ResultsFile()
         return
     if path.suffix.lower() in _SPREADSHEETS:
         raise InputError(f"results are JSON Lines; give -o a name such as {path.stem}.jsonl")
@@ -108,7 +108,7 @@ def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultStore]:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(f"another run is writing {path}; give -o another file") from None
-        results = ResultStore(file)
+        results = ResultsFile(file)
         results.load(file, path, setup)
         yield results
         results.compact(path.resolve())

@@ -18,7 +18,7 @@ from longtake.app.evaluation.results import (
     Result,
     sum_usage,
 )
-from longtake.app.evaluation.results_file import ResultStore
+from longtake.app.evaluation.results_file import ResultsFile
 from longtake.app.evaluation.videos import IndexedVideo, VideoIndexer
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.models.protocols import ChatModel
@@ -103,7 +103,7 @@ class ProgressDisplay(Protocol):
 @dataclass
 class EvalRun:
     footage: VideoIndexer
-    results: ResultStore
+    results: ResultsFile
     setup: EvalSetup
     judge: ChatModel | None
     ask_open: bool
