@@ -22,7 +22,7 @@ ROOT = Path(__file__).resolve().parents[3]
 # Stands in for a long `optimize()`, under the real guard. It holds a pipe open while it lives.
 ENDLESS_WORKER = """
 import sys
-from longtake.core.index import optimiser
+from longtake.core.index.edge import optimiser
 optimiser._COMMAND = (sys.executable, "-c", "import time; f = open(%r, 'w'); time.sleep(300)")
 sys.exit(optimiser._guard(sys.argv[2]))
 """
@@ -176,7 +176,7 @@ def test_the_optimiser_ends_with_its_owner(tmp_path, ending):
     os.mkfifo(alive)
     owner_code = f"""
 import os, pathlib, sys
-from longtake.core.index import embedded, optimiser
+from longtake.core.index.edge import embedded, optimiser
 from tests.core.index.samples import frames
 optimiser._COMMAND = (sys.executable, "-c", {ENDLESS_WORKER % str(alive)!r})
 index = embedded.EmbeddedIndex(pathlib.Path({str(tmp_path / "index")!r}), shard_points=1)

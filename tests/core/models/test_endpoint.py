@@ -36,7 +36,7 @@ def client(url, *, key=KEY, timeout=30):
 @pytest.fixture
 def pauses(monkeypatch):
     waited = []
-    monkeypatch.setattr(client_module, "pause", waited.append)
+    monkeypatch.setattr(client_module, "interruptible_sleep", waited.append)
     return waited
 
 

@@ -99,7 +99,7 @@ class ChatModel(Model, Protocol):
 class FrameEncoder(Model, Protocol):
     """Puts pictures and search text in one space, as unit vectors."""
 
-    even_cosine: float
+    even_odds_cosine: float
     """A text and a picture this close are as likely as not to be of the same thing."""
 
     def embed_picture(self, picture: Image) -> Vector: ...

@@ -181,7 +181,11 @@ class EndpointModel:
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         options: dict[str, Any] = {limit: max_tokens, "temperature": 0}
         if form:
-            schema = {"name": form.__name__, "strict": True, "schema": strict_schema(form)}
+            schema = {
+                "name": form.model_config.get("title") or form.__name__,
+                "strict": True,
+                "schema": strict_schema(form),
+            }
             options["response_format"] = {"type": "json_schema", "json_schema": schema}
         return {name: value for name, value in options.items() if name not in self._refused}
 
