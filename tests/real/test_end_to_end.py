@@ -61,9 +61,9 @@ def real_endpoint(tmp_path):
 def test_a_real_endpoint_captions_and_answers(real_endpoint, home, tmp_path):
     with av.open(str(tmp_path / "cat.mp4"), "w") as container:
         video = container.add_stream("libx264", 5)
-        video.width, video.height = photograph("chelsea.png").size
+        video.width, video.height = photograph("cat").size
         for _ in range(10):
-            container.mux(video.encode(av.VideoFrame.from_image(photograph("chelsea.png"))))
+            container.mux(video.encode(av.VideoFrame.from_image(photograph("cat"))))
         container.mux(video.encode())
     with Library(home, **real_endpoint, vlm_ability="small") as library:
         assert library.index(tmp_path / "cat.mp4").coverage.captioned == [(0, 2)]

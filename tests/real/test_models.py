@@ -27,7 +27,7 @@ pytestmark = pytest.mark.real_models
 
 
 def test_siglip2_in_open_clip_agrees_with_its_publishers_code(models):
-    folder, picture = model_folder(models.frames.name), photograph("chelsea.png")
+    folder, picture = model_folder(models.frames.name), photograph("cat")
     inputs = AutoProcessor.from_pretrained(folder)(
         text=["a tabby cat"],
         images=picture,
@@ -42,7 +42,7 @@ def test_siglip2_in_open_clip_agrees_with_its_publishers_code(models):
 
 
 def test_the_tuned_frame_model_agrees_with_the_plain_one(models, monkeypatch):
-    pictures = [photograph(name) for name in ("astronaut.png", "camera.png", "rocket.jpg")]
+    pictures = [photograph(name) for name in ("astronaut", "cameraman", "rocket")]
     tuned = [models.frames.embed_picture(each) for each in pictures]
     monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
     plain = LocalFrameEncoder(models.frames.name, "cpu")
@@ -61,17 +61,17 @@ def test_a_subject_is_found_and_known_again_in_a_mirror(models):
         found = models.subjects.detect(picture)[0]
         return found, models.subjects.embed(crop(picture, found.box))
 
-    astronaut = photograph("astronaut.png")
+    astronaut = photograph("astronaut")
     person, vector = main_subject(astronaut)
     _, mirrored = main_subject(astronaut.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
-    motorcycle, other = main_subject(photograph("motorcycle_left.png"))
-    assert (person.kind, motorcycle.kind, motorcycle.label) == ("character", "object", "motorcycle")
+    cup, other = main_subject(photograph("coffee"))
+    assert (person.kind, cup.kind, cup.label) == ("character", "object", "cup")
     assert vector @ mirrored > 0.8 > 0.3 > vector @ other
     assert models.subjects.detect(Image.new("RGB", (640, 360))) == []
 
 
 def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models):
-    picture, question, meter = photograph("chelsea.png"), "What animal is this?", UsageMeter()
+    picture, question, meter = photograph("cat"), "What animal is this?", UsageMeter()
     reply = models.vlm.generate(
         ChatRequest(question, pictures=[to_jpeg(picture)], max_tokens=12, meter=meter)
     )
@@ -89,7 +89,7 @@ def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models):
 
 
 def test_smolvlm2_untuned_writes_what_its_publishers_code_does(models, monkeypatch):
-    picture, question = to_jpeg(photograph("coffee.png")), "Describe this picture."
+    picture, question = to_jpeg(photograph("coffee")), "Describe this picture."
     request = ChatRequest(question, pictures=[picture], max_tokens=16)
     choice = ChatRequest("Answer Yes or No.", "Is there a spoon?", [picture])
     tuned = models.vlm.score_choices(choice, ["Yes", "No"])
@@ -115,7 +115,7 @@ def test_smolvlm2_untuned_writes_what_its_publishers_code_does(models, monkeypat
 
 
 def test_the_tuned_detector_finds_what_the_plain_one_does(models, monkeypatch):
-    picture = photograph("motorcycle_left.png")
+    picture = photograph("coffee")
     tuned = models.subjects.detect(picture)
     monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
     monkeypatch.setattr(subjects, "_fold_norms", lambda _: None)
@@ -141,10 +141,10 @@ def test_smolvlm2_weighs_replies_from_a_frames_kept_features(models):
         return models.vlm.score_choices(request, ["A", "B"])
 
     shelf = Shelf()
-    coffee, cat = chances("chelsea.png", shelf)
+    coffee, cat = chances("cat", shelf)
     assert (cat > 0.8, coffee + cat) == (True, pytest.approx(1))
     # With the cat's features on the shelf, the coffee is never looked at.
-    assert chances("coffee.png", shelf) == pytest.approx([coffee, cat])
+    assert chances("coffee", shelf) == pytest.approx([coffee, cat])
 
 
 def test_another_open_clip_model_is_loaded_by_name(tmp_path):
@@ -160,7 +160,7 @@ def test_another_open_clip_model_is_loaded_by_name(tmp_path):
     frames = LocalFrameEncoder(f"local-dir:{tmp_path}", "cpu")
     expected = model.encode_text(open_clip.tokenize(["a cat"]), normalize=True)[0].detach().numpy()
     assert frames.embed_text("a cat") @ expected == pytest.approx(1, abs=1e-4)
-    assert frames.embed_picture(photograph("coffee.png")).shape == (16,)
+    assert frames.embed_picture(photograph("coffee")).shape == (16,)
     with pytest.raises(Unavailable, match="cannot load no-such/model"):
         LocalFrameEncoder("no-such/model", "cpu").load()
 

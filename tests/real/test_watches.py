@@ -11,7 +11,7 @@ pytestmark = pytest.mark.real_models
 
 
 def bulletin(time):
-    picture = photograph("chelsea.png" if 6 <= time < 18 else "coffee.png").resize((1280, 720))
+    picture = photograph("cat" if 6 <= time < 18 else "coffee").resize((1280, 720))
     ticker(picture, "Storm closes the northern bridge  |  Oil falls to $71  |  " * 6, 200 * time)
     return picture
 

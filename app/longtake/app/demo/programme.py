@@ -1,11 +1,11 @@
-"""The demo's programme: slow zooms on photographs that scikit-image ships."""
+"""Makes the demo's video: a slow zoom on each of a few photographs."""
 
 from collections.abc import Iterator
-from importlib.metadata import distribution
+from importlib.resources import files
 from pathlib import Path
 
 import av
-from PIL import Image, ImageOps
+from PIL import Image
 
 QUERIES = ("a cup of coffee", "a rocket on its launch pad")
 QUESTION = "What animal has green eyes?"
@@ -14,15 +14,7 @@ _SHOT_SECONDS = 9
 _RATE = 12
 _SIZE = (640, 360)
 _ZOOM = 0.12
-_PHOTOGRAPHS = (
-    "astronaut.png",
-    "coffee.png",
-    "chelsea.png",
-    "motorcycle_left.png",
-    "camera.png",
-    "rocket.jpg",
-    "astronaut.png",
-)
+_SHOTS = ("astronaut", "coffee", "cat", "galaxies", "cameraman", "rocket", "astronaut")
 
 
 def compose(path: Path) -> Path:
@@ -31,7 +23,7 @@ def compose(path: Path) -> Path:
         video = container.add_stream("libx264", _RATE, options)
         assert isinstance(video, av.VideoStream)
         video.width, video.height = _SIZE
-        for name in _PHOTOGRAPHS:
+        for name in _SHOTS:
             for picture in _zoom(photograph(name)):
                 container.mux(video.encode(av.VideoFrame.from_image(picture)))
         container.mux(video.encode())
@@ -39,9 +31,8 @@ def compose(path: Path) -> Path:
 
 
 def photograph(name: str) -> Image.Image:
-    path = distribution("scikit-image").locate_file(f"skimage/data/{name}")
-    with Image.open(str(path)) as picture:
-        return ImageOps.fit(picture.convert("RGB"), _SIZE, centering=(0.5, 0.2))
+    with (files(__package__) / "photographs" / f"{name}.jpg").open("rb") as file:
+        return Image.open(file).convert("RGB")
 
 
 def _zoom(picture: Image.Image) -> Iterator[Image.Image]:
