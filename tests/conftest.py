@@ -1,6 +1,5 @@
 import gc
 import logging
-import os
 from types import SimpleNamespace
 
 import pytest
@@ -14,8 +13,10 @@ from longtake.core.models import factory
 from longtake.core.models.endpoint import client as endpoint_client
 from longtake.ingest.live import local
 from tests.support.fakes import fake_models, with_endpoints
+from tests.support.libraries import clear_settings, copy_library, shared_library
 from tests.support.media.programme import make_programme
 from tests.support.servers.endpoint import scripted_endpoint
+from tests.support.speed import keep_temporary_files_in_memory, speed_up
 
 settings.register_profile(
     "seeded",
@@ -27,18 +28,28 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    keep_temporary_files_in_memory()
+
+
 def pytest_collection_finish():
     gc.freeze()  # Or each collection walks all that the whole suite imports.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _short_waits():
+    with pytest.MonkeyPatch.context() as patch:
+        speed_up(patch)
+        # Most files here are a moment old, and would be watched to see whether they grow.
+        patch.setattr(local, "WATCH_SECONDS", 0)
+        yield
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     """Keep every test away from the user's own library and settings."""
-    for name in [name for name in os.environ if name.startswith("LONGTAKE_")]:
-        monkeypatch.delenv(name)
+    clear_settings(monkeypatch)
     monkeypatch.setenv("LONGTAKE_HOME", str(tmp_path / "home"))
-    # Most files here are a moment old, and would be watched to see whether they grow.
-    monkeypatch.setattr(local, "WATCH_SECONDS", 0)
     return tmp_path / "home"
 
 
@@ -63,14 +74,28 @@ def library(fakes, home):
         yield opened
 
 
+@pytest.fixture(scope="session")
+def indexed_home(tmp_path_factory, programme):
+    """The folder of a closed library that holds `programme`. Copy it, and never open it."""
+    with shared_library(folder := tmp_path_factory.mktemp("indexed")) as library:
+        assert library.index(programme).state == "done"
+    return folder
+
+
 @pytest.fixture
-def indexed(library, programme):
-    assert library.index(programme).state == "done"
+def indexed(library, programme, home, indexed_home):
+    """`library`, with `programme` in it. Unless it is open already, that is done by copying."""
+    if home.exists():
+        library.index(programme)
+    else:
+        copy_library(indexed_home, home)
+    assert library.stream("programme").state == "done"
     return library
 
 
 @pytest.fixture
 def impatient(monkeypatch):
+    """Shorten the waits between retries, and the wait before a stream is called `waiting`."""
     monkeypatch.setattr(endpoint_client, "FIRST_DELAY_SECONDS", 0.001)
     monkeypatch.setattr(pool, "FIRST_PAUSE_SECONDS", 0.05)
     monkeypatch.setattr(pool, "LONGEST_PAUSE_SECONDS", 0.1)

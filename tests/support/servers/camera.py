@@ -1,5 +1,6 @@
-"""A publisher in a process of its own: `python -m tests.support.servers.camera ZERO FORMAT URL [K=V]...`.
+"""A publisher in a process of its own.
 
+Run it as `python -m tests.support.servers.camera ZERO FORMAT URL [K=V]...`.
 Each frame shows how many tenths of a second after ZERO it was taken. Like a camera, it starts its
 own clock at 0, and takes no pictures while it is frozen.
 """
