@@ -21,6 +21,7 @@ from longtake.core.models.factory import choose_models
 from longtake.core.models.protocols import ChatRequest
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import Recording
 from longtake.query.schemas.ask import Strategy
 
 _WARMING = "What is shown?"
@@ -37,7 +38,7 @@ def report_share(name: str, outcomes: Sequence[bool]) -> None:
 def yardstick(library: Library, home: Path) -> Callable[[str], float]:
     """Time one search and one look, by a model of its own that shares nothing with `ask`."""
     archive, vlm = Archive(home / "archive"), choose_models(Settings()).vlm
-    frames = StreamFrames(archive, Catalog(archive).named("broadcast").id)
+    frames = StreamFrames(Recording(archive, Catalog(archive).named("broadcast").id))
 
     def seconds_for(question: str) -> float:
         started = time.monotonic()

@@ -36,7 +36,7 @@ from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ArchiveClipSource, Recording
 from longtake.indexer.state.points import foundation_points, progress_point
 from longtake.indexer.straps.lookup import minute_tags
 from longtake.query.schemas.search import SearchRequest
@@ -285,7 +285,9 @@ def service_on(archive: Archive, index: EmbeddedIndex, asked: Sequence[str]) -> 
         text.embed(query.strip('"'))
     models = replace(fake_models(), frames=cast(Any, frames), text=cast(Any, text))
     unused: Any = None
-    return QueryService(archive, index, models, unused, Event(), Settings(), unused)
+    return QueryService(
+        archive, ArchiveClipSource(archive), index, models, unused, Event(), Settings(), unused
+    )
 
 
 def recall(service: QueryService, asked: Sequence[str], **options: Any) -> float:

@@ -28,7 +28,7 @@ from longtake.core.schema.speech import Line, SpeechResult, Word
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ArchiveClipSource, Recording
 from longtake.core.vectors import pack
 from longtake.indexer.jobs.messages import (
     CaptionJob,
@@ -146,7 +146,9 @@ class Channel(ABC):
         self._stream = stream.id
         self._recording = Recording(archive, stream.id)
         self._results = ResultStore(archive, stream.id)
-        self._reducer = Reducer(archive, index, stream, PLAN, 1, Retention())
+        self._reducer = Reducer(
+            archive, ArchiveClipSource(archive), index, stream, PLAN, 1, Retention()
+        )
         self.clips = 0
         self.seconds = 0.0
 

@@ -6,7 +6,7 @@ from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.retention import Retention
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ArchiveClipSource, Recording
 from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.reducer.reducer import Reducer
 from longtake.indexer.worker import Worker
@@ -20,6 +20,7 @@ from tests.support.fakes import fake_models
 class Bench:
     def __init__(self, folder):
         self.archive = Archive(folder / "archive")
+        self.clips = ArchiveClipSource(self.archive)
         self.index = EmbeddedIndex(folder / "index")
         self.models = fake_models()
         self.retention = Retention()
@@ -36,10 +37,10 @@ class Bench:
     def reducer(self, workers=1, calls_per_hour=None, **stages):
         plan = plan_for(self.models, **stages)
         limits = self.retention, calls_per_hour
-        return Reducer(self.archive, self.index, self.stream, plan, workers, *limits)
+        return Reducer(self.archive, self.clips, self.index, self.stream, plan, workers, *limits)
 
     def perform(self, job):
-        return Worker(self.archive, self.index, self.models).perform(job)
+        return Worker(self.archive, self.clips, self.index, self.models).perform(job)
 
     def drain(self, reducer, wanted=lambda job: True):
         """Do the wanted jobs until there are no more, and return the others."""
@@ -53,7 +54,7 @@ class Bench:
         return others
 
     def window(self):
-        return whole_window(self.archive, self.index, self.stream)
+        return whole_window(self.clips, self.index, self.stream)
 
     def scenes(self):
         return SceneReader(self.index, self.window()).scenes(1000)

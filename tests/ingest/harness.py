@@ -75,7 +75,7 @@ class RecordedFile:
 
     def shown(self, time=0):
         """Return the picture that a model would get, as an array."""
-        return np.asarray(from_jpeg(StreamFrames(self.archive, "take").at(time))).astype(int)
+        return np.asarray(from_jpeg(StreamFrames(self.recording).at(time))).astype(int)
 
     def resumed_after_every_clip(self):
         """Return another take of the file, which was interrupted as often as it could be."""

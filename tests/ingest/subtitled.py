@@ -5,6 +5,7 @@ from fractions import Fraction
 import av
 import pytest
 
+from longtake.core.storage.recording import Recording
 from longtake.core.subtitles.cues import cues_between
 from tests.ingest.media import make_video
 
@@ -27,7 +28,10 @@ def near(cues, slack=0.002):
 
 
 def stored(archive, stream, start=0, end=1e6):
-    return [(cue.start, cue.end, cue.text) for cue in cues_between(archive, stream, start, end)]
+    return [
+        (cue.start, cue.end, cue.text)
+        for cue in cues_between(Recording(archive, stream), start, end)
+    ]
 
 
 def clock(seconds, mark=","):

@@ -16,7 +16,7 @@ from longtake.core.schema.scans import Scan
 from longtake.core.schema.speech import SpeechResult
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ClipSource
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.subtitles.cues import cues_between
 from longtake.core.telemetry import metrics
@@ -54,6 +54,7 @@ def fail_job(job: Job, problem: str) -> JobFinished:
 @dataclass(frozen=True)
 class Worker:
     archive: Archive
+    clips: ClipSource
     index: Index
     models: Models
     retention: Retention = field(default_factory=Retention)
@@ -102,7 +103,7 @@ class Worker:
             start = job.start
         else:
             start = job.scene.start if isinstance(job, CaptionJob) else job.doubt.entity.look.time
-        clip = next(Recording(self.archive, job.stream).between(start, start), None)
+        clip = next(self.clips.open(job.stream).between(start, start), None)
         scene = {"scene": job.scene.id} if isinstance(job, CaptionJob) else {}
         return {"clip": clip.number if clip else None, **scene}
 
@@ -121,10 +122,8 @@ class Worker:
         return problem
 
     def _run(self, job: Job) -> None:
-        results, frames = (
-            ResultStore(self.archive, job.stream),
-            StreamFrames(self.archive, job.stream),
-        )
+        results = ResultStore(self.archive, job.stream)
+        frames = StreamFrames(self.clips.open(job.stream))
         match job:
             case ScanJob():
                 scanned = results.get_or_make(job, Scan, lambda: self._scan(job, frames))
@@ -141,29 +140,29 @@ class Worker:
                 )
 
     def _scan(self, job: ScanJob, frames: StreamFrames) -> Scan:
-        recording = Recording(self.archive, job.stream)
+        recording = self.clips.open(job.stream)
         clip = recording.clip(job.clip)
         if clip is None:
             raise BadMedia(f"clip {job.clip} is missing from the archive")
-        if not recording.video_bytes(clip):
+        if not recording.has_video(clip):
             return rescan(clip, frames, self.models.frames)
         scanned = scan(clip, recording.video(clip), frames, self.models.frames)
         return scanned.model_copy(update={"picture_bytes": frames.keyframe_bytes})
 
     def _hear(self, job: WindowJob, results: ResultStore) -> SpeechResult:
-        recording = Recording(self.archive, job.stream)
+        recording = self.clips.open(job.stream)
         first = next(recording.between(job.start, job.end), None)
-        has_expired = first and not recording.video_bytes(first)
+        has_expired = first and not recording.has_video(first)
         if has_expired and (earlier := results.earlier_hearing(job)):
             return with_new_vectors(earlier, self.models)
-        cues = cues_between(self.archive, job.stream, job.start - CUES_BEFORE_SECONDS, job.until)
+        cues = cues_between(recording, job.start - CUES_BEFORE_SECONDS, job.until)
         return hear(job.start, job.end, job.until, recording, cues, self.models)
 
     def _read(self, job: WindowJob, frames: StreamFrames) -> OcrResult:
-        return read(job.start, job.end, Recording(self.archive, job.stream), frames, self.models)
+        return read(job.start, job.end, self.clips.open(job.stream), frames, self.models)
 
     def _caption(self, job: CaptionJob, frames: StreamFrames, results: ResultStore) -> Caption:
-        clips = Recording(self.archive, job.stream).between(job.scene.start, job.scene.end)
+        clips = self.clips.open(job.stream).between(job.scene.start, job.scene.end)
         scans = (results.any_scan(job.scan_recipe, clip.number) for clip in clips)
         keyframes = [keyframe for each in scans if each for keyframe in each.keyframes]
         words = None

@@ -17,6 +17,7 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.catalog_entries import DamagedStream
 from longtake.core.storage.keys import stream_prefix
+from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls
 from longtake.query.ask.context.budget import Budget, CallCost
 from longtake.query.ask.context.context import AskContext
@@ -60,6 +61,7 @@ class Runtime(Protocol):
 @dataclass(frozen=True)
 class QueryService:
     archive: Archive
+    clips: ClipSource
     index: Index
     models: Models
     runtime: Runtime
@@ -79,7 +81,7 @@ class QueryService:
     def describe(self, stream: Stream) -> StreamInfo:
         # Asked first: a run that ends in between has then already published all that it did.
         activity = self.runtime.activity(stream)
-        window = whole_window(self.archive, self.index, stream)
+        window = whole_window(self.clips, self.index, stream)
         progress = window.progress
         if progress.finished and not activity:
             activity = self.watches.activity(window)
@@ -105,7 +107,7 @@ class QueryService:
 
     def windows(self, scope: Scope, kept: WindowCache | None = None) -> list[Window]:
         """Return a window on each stream of the scope, with the stream's state."""
-        windows = windows_for(self.archive, self.index, scope, kept)
+        windows = windows_for(self.archive, self.clips, self.index, scope, kept)
         unsettled = [
             window
             for window in windows
@@ -123,7 +125,7 @@ class QueryService:
         ]
 
     def scenes(self, scope: Scope, limit: int) -> Scenes:
-        (window,) = windows_for(self.archive, self.index, scope)
+        (window,) = windows_for(self.archive, self.clips, self.index, scope)
         scenes = SceneReader(self.index, window).scenes(limit + 1)
         return Scenes(scenes=scenes[:limit], next=scenes[limit].start if scenes[limit:] else None)
 

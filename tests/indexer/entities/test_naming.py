@@ -83,7 +83,7 @@ def test_a_name_outlasts_the_footage_that_gave_it(bench, interview):
     bench.record(interview, live=True)
     bench.drain(bench.reducer())
     while expire_idle_stream(
-        bench.archive, bench.index, bench.stream, Retention(everything=Limit("5s"))
+        bench.archive, bench.clips, bench.index, bench.stream, Retention(everything=Limit("5s"))
     ):
         pass
     for _ in range(2):

@@ -48,7 +48,7 @@ def items(bench):
 
 
 def at_rest(bench, retention):
-    while expire_idle_stream(bench.archive, bench.index, bench.stream, retention):
+    while expire_idle_stream(bench.archive, bench.clips, bench.index, bench.stream, retention):
         pass
 
 
@@ -60,7 +60,7 @@ def test_old_video_goes_and_its_keyframes_and_captions_stay(bench, programme):
     assert [key.split("-")[1] for key in stored(bench, "clips", ".mkv")] == [
         f"{start}.000" for start in range(10, 20, 2)
     ]
-    pictures = StreamFrames(bench.archive, bench.stream.id).several([0.5, 5.55, 9.9, 15.5])
+    pictures = StreamFrames(bench.recording).several([0.5, 5.55, 9.9, 15.5])
     assert [colour_of(from_jpeg(each)) for each in pictures] == ["red", "green", "blue", "yellow"]
 
 

@@ -60,7 +60,7 @@ def test_a_text_track_comes_out_whole_and_once(tmp_path, video, name, codec):
     assert cues_of(take) == near(CUES)
     assert cues_of(take, 8.5, 10) == near(CUES[1:2])
     assert cues_of(take, 2.5, 3.5) == []
-    assert {cue.language for cue in cues_between(take.archive, "take", 0, 12)} == {"fr"}
+    assert {cue.language for cue in cues_between(take.recording, 0, 12)} == {"fr"}
     assert cues_of(take.resumed_after_every_clip()) == near(CUES)
 
 

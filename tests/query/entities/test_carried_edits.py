@@ -17,7 +17,7 @@ def test_a_stream_that_replaces_another_takes_its_edits_by_looks_and_not_by_id(t
         editor.rename("whale", "山田\u3000太郎")
         bench.record(make_programme(tmp_path / "new.mp4", [("red", 2), ("white", 2), ("blue", 3)]))
         for _ in range(2):
-            carry_edits(bench.archive, bench.index, old, bench.stream.id)
+            carry_edits(bench.archive, bench.clips, bench.index, old, bench.stream.id)
         bench.drain(bench.reducer())
         found = entities_in(bench.index, bench.window())
         assert sorted(each.name for each in found) == ["fox", "swan", "山田 太郎"]

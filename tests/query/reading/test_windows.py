@@ -5,6 +5,7 @@ from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import ArchiveClipSource
 from longtake.indexer.state.points import foundation_points, progress_point
 from longtake.query.reading.windows import WindowCache, windows_for
 from longtake.query.schemas.base import Scope
@@ -17,7 +18,7 @@ def test_a_finished_window_is_kept_until_its_entry_or_its_progress_changes(tmp_p
     with closing(EmbeddedIndex(tmp_path / "index")) as index:
 
         def window(**scope):
-            (found,) = windows_for(archive, index, Scope(**scope), kept)
+            (found,) = windows_for(archive, ArchiveClipSource(archive), index, Scope(**scope), kept)
             return found
 
         index.put(foundation_points(stream.id))

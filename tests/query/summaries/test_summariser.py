@@ -22,6 +22,7 @@ from longtake.core.schema.speech import Word
 from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import ArchiveClipSource
 from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.state import points
 from longtake.query.reading import scenes
@@ -82,7 +83,9 @@ class Channel:
 
     def summary(self, since=None, until=None, as_of=None, max_calls=1000, stop=None):
         window = replace(
-            whole_window(self.archive, self.index, self.stream), since=since, until=until
+            whole_window(ArchiveClipSource(self.archive), self.index, self.stream),
+            since=since,
+            until=until,
         )
         window = window if as_of is None else window.known_at(as_of)
         summariser = Summariser(self.index, self.models, window)
@@ -153,7 +156,7 @@ def test_chapters_start_where_the_footage_changes_and_not_at_every_cut(channel):
 def test_scenes_are_read_once_each_across_pages(channel, monkeypatch):
     monkeypatch.setattr(scenes, "SCENES_PER_READ", 4)
     channel.air(*minutes("fox", 6))
-    window = whole_window(channel.archive, channel.index, channel.stream)
+    window = whole_window(ArchiveClipSource(channel.archive), channel.index, channel.stream)
     starts = [[e.start for e in each.scenes] for each in pieces.pieces_of(channel.index, window)]
     assert starts == [list(range(0, 300, 30)), [300, 330]]
 
@@ -162,7 +165,7 @@ def test_a_vector_weighs_as_much_as_its_run_wherever_in_that_it_was_taken(channe
     channel.air(("fox", 8))
     runs = [(0, 4, "fox"), (7, 8, "frog")]
     channel.index.put([channel.point("frame", at, end, None, shown) for at, end, shown in runs])
-    window = whole_window(channel.archive, channel.index, channel.stream)
+    window = whole_window(ArchiveClipSource(channel.archive), channel.index, channel.stream)
     (piece,) = pieces.pieces_of(channel.index, window)
     (scene,) = scene_contents(channel.index, window, piece, "text")
     assert scene.look @ like("fox", 0) == pytest.approx(scene.look @ like("frog", 7), abs=0.01)

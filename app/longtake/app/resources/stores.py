@@ -1,13 +1,19 @@
-"""Opens the archive and the index that the settings name."""
+"""Opens the archive, the source of clips and the index that the settings name."""
 
 from longtake.app.resources.home import Home
 from longtake.core.config.settings import Settings
 from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import ArchiveClipSource, ClipSource
 
 
 def open_archive(settings: Settings) -> Archive:
     return Archive(settings.archive_url or Home(settings.home).archive, settings.min_free_gigabytes)
+
+
+def open_clip_source(archive: Archive) -> ClipSource:
+    """Choose where the indexer and queries get clips' video from."""
+    return ArchiveClipSource(archive)
 
 
 def open_index(settings: Settings) -> Index:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from longtake.app.resources.home import Home
 from longtake.app.resources.listening import listen_on, serve_in_thread
-from longtake.app.resources.stores import open_archive, open_index
+from longtake.app.resources.stores import open_archive, open_clip_source, open_index
 from longtake.app.runtime.embedded.runtime import EmbeddedRuntime
 from longtake.app.server.doctor import run_checks
 from longtake.app.server.leftovers import sweep_leftovers, sweep_periodically
@@ -55,6 +55,7 @@ class LibraryServer:
             addresses = [("127.0.0.1", 0), *([listen] if listen else [])]
             sockets = [opened.enter_context(listen_on(*address)) for address in addresses]
             archive = open_archive(settings)
+            clips = open_clip_source(archive)
             if fresh_index and home.index.exists():
                 shutil.rmtree(home.index)
             index = opened.enter_context(closing(open_index(settings)))
@@ -62,9 +63,9 @@ class LibraryServer:
             limits = settings.retention, settings.caption_calls_per_hour
             store = WatchStore(archive, shared=self._is_cluster)
             self.watcher = (
-                None if self._is_cluster else WatchRunner(archive, index, self.models, store)
+                None if self._is_cluster else WatchRunner(archive, clips, index, self.models, store)
             )
-            worker = Worker(archive, index, self.models, *limits)
+            worker = Worker(archive, clips, index, self.models, *limits)
             self.runtime = _runtime(worker, settings, self.watcher)
             opened.callback(self.runtime.close)
             if not fresh_index:
@@ -85,10 +86,12 @@ class LibraryServer:
             )
             sources = SourceResolver(archive, settings.stall_seconds)
             seek = partial(entry_before, archive)
-            watches = WatchService(archive, index, self.models, settings, store, seek, self.watcher)
+            watches = WatchService(
+                archive, clips, index, self.models, settings, store, seek, self.watcher
+            )
             build_validators()
             service = QueryService(
-                archive, index, self.models, self.runtime, self._closing, settings, watches
+                archive, clips, index, self.models, self.runtime, self._closing, settings, watches
             )
             api = create_api(
                 service,

@@ -45,7 +45,9 @@ class StreamAdder:
             if not is_recorded:
                 self._check(source, known, request, move=move)
             if known and is_replaced:
-                with preparing_replacement(self.service.archive, self.service.index, known):
+                with preparing_replacement(
+                    self.service.archive, self.service.clips, self.service.index, known
+                ):
                     stream = self.service.runtime.add(source, request)
                 self.service.runtime.remove(known)
             else:

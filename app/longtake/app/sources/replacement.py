@@ -9,6 +9,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
+from longtake.core.storage.recording import ClipSource
 from longtake.query.entities.editing import carry_edits
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from longtake.query.watches.storage.cursors import WatchCursor
@@ -17,11 +18,13 @@ from longtake.query.watches.storage.store import WatchStore
 
 
 @contextmanager
-def preparing_replacement(archive: Archive, index: Index, old: Stream) -> Iterator[None]:
+def preparing_replacement(
+    archive: Archive, clips: ClipSource, index: Index, old: Stream
+) -> Iterator[None]:
     """Prepare the successor, which is to be started inside the block."""
     catalog, new_id = Catalog(archive), successor_id(old)
     try:
-        carry_edits(archive, index, old, new_id)
+        carry_edits(archive, clips, index, old, new_id)
         _carry_alerts(archive, old, new_id)
         _carry_events(archive, old, new_id)
         yield

@@ -15,9 +15,8 @@ from longtake.core.media.pictures import to_jpeg
 from longtake.core.media.tonemap import tone_mapped
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import Scene
-from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix, time_path
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 
 # Above the 512 px that SmolVLM2 reads, and small enough to keep one a second for good.
 PICTURE_SIDE = 768
@@ -91,10 +90,9 @@ def display_picture(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) 
 class StreamFrames:
     """One stream's pictures, as JPEG."""
 
-    def __init__(self, archive: Archive, stream: str) -> None:
-        self._archive = archive
-        self._stream = stream
-        self._recording = Recording(archive, stream)
+    def __init__(self, recording: RecordingReader) -> None:
+        self._archive = recording.archive
+        self._recording = recording
         self.keyframe_bytes = 0
 
     def keep(self, time: float, jpeg: bytes) -> None:
@@ -136,7 +134,7 @@ class StreamFrames:
         return pictures
 
     def _from_clip(self, clip: Clip, times: list[float]) -> list[bytes]:
-        if not self._recording.video_bytes(clip):
+        if not self._recording.has_video(clip):
             return self._from_keyframes(clip, times)
         pictures: list[bytes] = []
         frames = decode_clip(clip, self._recording.video(clip))
@@ -156,7 +154,7 @@ class StreamFrames:
         return pictures
 
     def _key(self, time: float) -> str:
-        return f"{stream_prefix(self._stream)}/keyframes/{time_path(time)}.jpg"
+        return f"{stream_prefix(self._recording.stream)}/keyframes/{time_path(time)}.jpg"
 
 
 def _standing_for(time: float, kept: list[float]) -> float:

@@ -13,7 +13,7 @@ from longtake.core.media.filters import deinterlaced
 from longtake.core.media.frames import decode_clip, display_picture
 from longtake.core.media.tonemap import is_hdr
 from longtake.core.schema.clips import Clip
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 
 BT709 = 1
 _UNSTATED, _BT601 = 2, 6
@@ -59,7 +59,7 @@ class FrameRenderer:
         self._scaler = VideoReformatter()
         self._black = self._converted(av.VideoFrame.from_image(Image.new("RGB", size)))
 
-    def play(self, recording: Recording, start: float, end: float) -> Iterator[RenderedFrame]:
+    def play(self, recording: RecordingReader, start: float, end: float) -> Iterator[RenderedFrame]:
         """Yield each frame that is on screen at some time from `start` to just before `end`."""
         reached = start
         for clip in recording.between(start, end):

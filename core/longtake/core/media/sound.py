@@ -11,7 +11,7 @@ from av.audio.codeccontext import AudioCodecContext
 from numpy.typing import NDArray
 
 from longtake.core.schema.clips import Clip
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 
 Samples = NDArray[np.float32]
 
@@ -64,7 +64,7 @@ _Piece = tuple[int, Samples]
 """The number of its first sample, and a row for each channel."""
 
 
-def read_tracks(recording: Recording, start: float, end: float) -> list[Samples]:
+def read_tracks(recording: RecordingReader, start: float, end: float) -> list[Samples]:
     """Return each sound track from `start` to `end`, with a row for each of its channels.
 
     Whatever is missing or damaged is silence.
@@ -81,7 +81,7 @@ def read_tracks(recording: Recording, start: float, end: float) -> list[Samples]
     return [tracks[key] for key in sorted(tracks)]
 
 
-def read_sound(recording: Recording, start: float, end: float) -> Samples:
+def read_sound(recording: RecordingReader, start: float, end: float) -> Samples:
     """Return the mono mix of all tracks from `start` to `end`, as it would be played."""
     count = max(0, round((end - start) * SAMPLE_RATE))
     blocks = stream_sound(recording, start, count, SAMPLE_RATE, "mono")
@@ -89,7 +89,7 @@ def read_sound(recording: Recording, start: float, end: float) -> Samples:
 
 
 def stream_sound(
-    recording: Recording, start: float, count: int, rate: int, layout: str
+    recording: RecordingReader, start: float, count: int, rate: int, layout: str
 ) -> Iterator[Samples]:
     """Yield exactly `count` samples of all tracks mixed, in blocks with a row for a channel."""
     channels, done = av.AudioLayout(layout).nb_channels, 0
@@ -139,7 +139,7 @@ def _limited(samples: Samples) -> Samples:
 
 
 def _decoded(
-    recording: Recording, start: float, end: float, rate: int, layout: str | None
+    recording: RecordingReader, start: float, end: float, rate: int, layout: str | None
 ) -> Iterator[tuple[list[tuple[str, _Piece]], float]]:
     """Yield each clip's pieces by track, and the time before which no more will come.
 
@@ -149,7 +149,7 @@ def _decoded(
         lambda: _TrackDecoder(start, rate, layout)
     )
     for clip in recording.between(start - LEAD_IN_SECONDS, end):
-        if clip.start >= end or not recording.video_bytes(clip):
+        if clip.start >= end or not recording.has_video(clip):
             continue
         pieces, present = [], set()
         for key, time, packet in _packets(clip, recording.video(clip)):

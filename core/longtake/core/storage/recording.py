@@ -1,9 +1,12 @@
-"""One stream's clips in the archive. Ingest writes them, and everything else reads them."""
+"""Stored clips. Ingest writes them, and the indexer and queries read them from a `ClipSource`."""
 
 import math
+from abc import ABC, abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from typing import Protocol
 
 from longtake.core import ranges
 from longtake.core.errors import BadMedia, NotFound
@@ -16,58 +19,47 @@ from longtake.core.text.times import clock_range
 _LONGEST_HOLE = 64
 
 
-class Recording:
+class RecordingReader(ABC):
+    """Reads one stream's clips: its manifests from the archive, and its video as a subclass says."""
+
     def __init__(self, archive: Archive, stream: str) -> None:
-        self._archive = archive
-        self._stream = stream
+        self.archive = archive
+        self.stream = stream
         self._prefix = stream_prefix(stream)
         self._first = Watermark(archive, f"{self._prefix}/first-clip")
 
-    def add(self, clip: Clip, video: bytes) -> bool:
-        """Store a clip, unless another ingester has taken its number."""
-        self._archive.check_room()
-        if not self._archive.create(self._video_key(clip), video):
-            if not self._is_missing(clip.number):
-                return False
-            self._archive.replace(self._video_key(clip), video)  # A crash left it with no manifest.
-        before = self._manifest(clip.number - 1) if clip.number else None
-        run = before.run if before and before.end == clip.start else None
-        manifest = StoredManifest(**dict(clip), unbroken_from=run)
-        return self._archive.create(self._manifest_key(clip.number), manifest)
+    @abstractmethod
+    def has_video(self, clip: Clip) -> bool:
+        """Say whether a clip's video can still be read. Its manifest may outlast it."""
 
-    def finish(self, ending: Ending) -> None:
-        self._archive.create(f"{self._prefix}/ending.json", ending)
+    @abstractmethod
+    def video(self, clip: Clip) -> bytes:
+        """Return a clip as a Matroska file. Raises `BadMedia` if its video has gone."""
+
+    def archived_bytes(self, clip: Clip) -> int:
+        """Return the space that a clip's video takes in the archive, which retention counts."""
+        found = self.archive.head(self._video_key(clip))
+        return found["size"] if found else 0
 
     def ending(self) -> Ending | None:
-        return self._archive.read(f"{self._prefix}/ending.json", Ending)
+        return self.archive.read(f"{self._prefix}/ending.json", Ending)
 
     def clip(self, number: int) -> Clip | None:
-        return self._archive.read_immutable(self._manifest_key(number), Clip)
+        return self.archive.read_immutable(self._manifest_key(number), Clip)
 
-    def existing(self, number: int) -> Clip:
+    def required_clip(self, number: int) -> Clip:
         """Return a clip that is known to have been stored."""
         if clip := self.clip(number):
             return clip
         raise missing_record_error(f"clip {number}")
 
-    def video(self, clip: Clip) -> bytes:
-        video = self._archive.get(self._video_key(clip))
-        if video is None:
-            raise BadMedia(_lost(clip))
-        return video
-
     def lost_video(self, clip: Clip) -> NotFound:
         """Mark the stream as damaged, since this video has gone and has not expired."""
-        self._archive.note_damage(self._prefix, _lost(clip))
+        self.archive.note_damage(self._prefix, _lost(clip))
         return NotFound(_lost(clip))
 
-    def video_bytes(self, clip: Clip) -> int:
-        """Return 0 if the video has gone."""
-        found = self._archive.head(self._video_key(clip))
-        return found["size"] if found else 0
-
     def stored_at(self, number: int) -> float | None:
-        found = self._archive.head(self._manifest_key(number))
+        found = self.archive.head(self._manifest_key(number))
         return found["last_modified"].timestamp() if found else None
 
     def first(self) -> int:
@@ -80,14 +72,14 @@ class Recording:
 
     def count(self) -> int:
         """Find the end of the numbered manifests by their names, listing only the newest, once."""
-        known = self._archive.clip_counts.get(self._stream, 0)
+        known = self.archive.clip_counts.get(self.stream, 0)
         if not known or self._is_missing(known - 1):
-            known = end_of(self._archive, f"{self._prefix}/clips")
+            known = end_of(self.archive, f"{self._prefix}/clips")
         count = self._first_missing(known)
         # Asked afterwards, since expiry may have been deleting them meanwhile.
         while count <= (first := self.first()) and first and known != first:
             count = self._first_missing(known := first)
-        self._archive.clip_counts[self._stream] = count
+        self.archive.clip_counts[self.stream] = count
         return count
 
     def _first_missing(self, known: int) -> int:
@@ -112,8 +104,8 @@ class Recording:
             if clip.end > end:
                 return
             number += 1
-        if not clip and number < self._archive.clip_counts[self._stream] and number >= self.first():
-            self.existing(number)
+        if not clip and number < self.archive.clip_counts[self.stream] and number >= self.first():
+            self.required_clip(number)
 
     def recorded_after(
         self, time: float, until: float = math.inf, most: float = math.inf
@@ -137,11 +129,11 @@ class Recording:
 
     def _manifest(self, number: int) -> StoredManifest | None:
         with suppress(UnreadableRecord):  # Whoever needs the clip itself reports it.
-            return self._archive.read_immutable(self._manifest_key(number), StoredManifest)
+            return self.archive.read_immutable(self._manifest_key(number), StoredManifest)
         return None
 
     def _is_missing(self, number: int) -> bool:
-        return not self._archive.exists(self._manifest_key(number))
+        return not self.archive.exists(self._manifest_key(number))
 
     def _end_of(self, number: int) -> float:
         """A clip that cannot be read ends where the next begins, so it hides no other."""
@@ -159,6 +151,51 @@ class Recording:
         return (
             f"{self._prefix}/clips/{number_path(clip.number)}-{clip.start:.3f}-{clip.end:.3f}.mkv"
         )
+
+
+class ClipSource(Protocol):
+    """Gives the indexer and queries each stream's clips and video. `app` builds it once."""
+
+    def open(self, stream: str) -> RecordingReader:
+        """Return a reader for the stream with this id. It is called for each job and request."""
+
+
+class Recording(RecordingReader):
+    """One stream's clips, with their video stored in the archive."""
+
+    def add(self, clip: Clip, video: bytes) -> bool:
+        """Store a clip, unless another ingester has taken its number."""
+        self.archive.check_room()
+        if not self.archive.create(self._video_key(clip), video):
+            if not self._is_missing(clip.number):
+                return False
+            self.archive.replace(self._video_key(clip), video)  # A crash left it with no manifest.
+        before = self._manifest(clip.number - 1) if clip.number else None
+        run = before.run if before and before.end == clip.start else None
+        manifest = StoredManifest(**dict(clip), unbroken_from=run)
+        return self.archive.create(self._manifest_key(clip.number), manifest)
+
+    def finish(self, ending: Ending) -> None:
+        self.archive.create(f"{self._prefix}/ending.json", ending)
+
+    def has_video(self, clip: Clip) -> bool:
+        return self.archived_bytes(clip) > 0
+
+    def video(self, clip: Clip) -> bytes:
+        video = self.archive.get(self._video_key(clip))
+        if video is None:
+            raise BadMedia(_lost(clip))
+        return video
+
+
+@dataclass(frozen=True)
+class ArchiveClipSource:
+    """The `ClipSource` that reads video from the archive."""
+
+    archive: Archive
+
+    def open(self, stream: str) -> Recording:
+        return Recording(self.archive, stream)
 
 
 def _lost(clip: Clip) -> str:

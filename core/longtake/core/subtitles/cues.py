@@ -3,21 +3,20 @@
 from collections.abc import Iterable
 
 from longtake.core.schema.clips import Cue
-from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 
 # A live source may send a cue after its footage. One that is later than this is not kept.
 MAX_CUE_DELAY_SECONDS = 15.0
 
 
-def cues_between(archive: Archive, stream_id: str, start: float, end: float) -> list[Cue]:
+def cues_between(recording: RecordingReader, start: float, end: float) -> list[Cue]:
     """Return the cues that overlap a range, whole, once each, and in the order of their starts.
 
     A closed caption that is still showing when the last stored clip ends is given up to there.
     """
     cues: list[Cue] = []
     unfinished: list[Cue] = []
-    for clip in Recording(archive, stream_id).between(start, end + MAX_CUE_DELAY_SECONDS):
+    for clip in recording.between(start, end + MAX_CUE_DELAY_SECONDS):
         finished = [cue.moved(clip.start) for cue in clip.cues]
         showing = [clip.open_cue.moved(clip.start)] if clip.open_cue else []
         taken_up = {cue.start for cue in finished + showing}

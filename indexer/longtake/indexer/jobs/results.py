@@ -14,6 +14,7 @@ from longtake.core.schema.scans import Scan, Scene
 from longtake.core.schema.speech import SpeechResult
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import number_path, stream_prefix, time_path
+from longtake.core.storage.recording import RecordingReader
 from longtake.core.subtitles.cues import cues_between
 from longtake.indexer.jobs.messages import CaptionJob, Job, ScanJob, VerdictJob, WindowJob
 
@@ -59,7 +60,6 @@ def _recipe_keys(models: Models, age: int = 0) -> tuple[str, str, str, str]:
 class ResultStore:
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
-        self._stream = stream
         self._prefix = f"{stream_prefix(stream)}/results"
 
     def scan(self, recipe: str, clip: int) -> Scan | None:
@@ -88,12 +88,9 @@ class ResultStore:
         stored = [(head["last_modified"], key) for key in keys if (head := self._archive.head(key))]
         return self._archive.read_result(max(stored)[1], SpeechResult) if stored else None
 
-    def needs_sound(self, job: WindowJob) -> bool:
+    def needs_sound(self, job: WindowJob, recording: RecordingReader) -> bool:
         """Subtitles and earlier hearings outlast the video."""
-        return not (
-            self.earlier_hearing(job)
-            or cues_between(self._archive, self._stream, job.start, job.end)
-        )
+        return not (self.earlier_hearing(job) or cues_between(recording, job.start, job.end))
 
     def reading(self, job: WindowJob) -> OcrResult | None:
         return self._archive.read_result(self._key_of(job), OcrResult)

@@ -12,7 +12,7 @@ from longtake.core.schema.progress import Progress
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ClipSource
 from longtake.indexer.entities.naming import NameReduction
 from longtake.indexer.entities.tracing import EntityHistory
 from longtake.indexer.jobs.leases import Leases
@@ -47,6 +47,7 @@ class Reducer:
     def __init__(
         self,
         archive: Archive,
+        clips: ClipSource,
         index: Index,
         stream: Stream,
         plan: Plan,
@@ -61,13 +62,13 @@ class Reducer:
         self._writer = JournalWriter(archive, index, stream.id)
         self._state = self._writer.state
         self._leases = Leases()
-        self._recording = Recording(archive, stream.id)
+        self._recording = recording = clips.open(stream.id)
         while self._state.plan != plan:
             self._replan()
-        self._expiry = Expiry(archive, index, stream, self._writer, retention)
-        self._scenes = SceneReduction(archive, stream, plan, self._state, self._leases)
+        self._expiry = Expiry(archive, clips, index, stream, self._writer, retention)
+        self._scenes = SceneReduction(recording, stream, plan, self._state, self._leases)
         self._senses = [
-            WindowReduction(sense, archive, index, stream, recipe, self._writer, self._leases)
+            WindowReduction(sense, recording, index, stream, recipe, self._writer, self._leases)
             for sense in SENSES
             if (recipe := plan.recipe(sense))
         ]

@@ -17,7 +17,7 @@ from longtake.core.schema.journal import (
 )
 from longtake.core.schema.speech import SpeechResult
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import RecordingReader
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
@@ -50,7 +50,7 @@ class WindowReduction:
     def __init__(
         self,
         sense: Sense,
-        archive: Archive,
+        recording: RecordingReader,
         index: Index,
         stream: Stream,
         recipe: Recipe,
@@ -67,7 +67,8 @@ class WindowReduction:
         self._writer = writer
         self._state = writer.state
         self._leases = leases
-        self._results = ResultStore(archive, stream.id)
+        self._recording = recording
+        self._results = ResultStore(recording.archive, stream.id)
 
     def next_entry(self) -> Entry | None:
         if (job := next(self.pending_jobs(), None)) and (
@@ -110,7 +111,9 @@ class WindowReduction:
     def _past_hope(self, first: WindowJob, queue: Iterable[WindowJob]) -> ranges.Ranges:
         if self._sense == "hear" and first.start < (until := self._soundless_until()):
             lost = (job for job in queue if job.start < until)
-            if spans := [(e.start, e.end) for e in lost if self._results.needs_sound(e)]:
+            if spans := [
+                (e.start, e.end) for e in lost if self._results.needs_sound(e, self._recording)
+            ]:
                 return ranges.union(spans)
         if self._is_on_air() and self._backlog() > LIVE_BACKLOG_SECONDS:
             waiting = self._windows(self._state.undone(self._sense))

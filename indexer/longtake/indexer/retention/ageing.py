@@ -5,7 +5,7 @@ import time
 
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.indexer.state.journal_writer import JournalWriter
 
 
@@ -17,7 +17,7 @@ class FootageAge:
     """A live stream's footage ages from when it went out, and a file from when it was indexed."""
 
     def __init__(
-        self, stream: Stream, recording: Recording, writer: JournalWriter, *, is_at_rest: bool
+        self, stream: Stream, recording: RecordingReader, writer: JournalWriter, *, is_at_rest: bool
     ) -> None:
         self._stream = stream
         self._recording = recording

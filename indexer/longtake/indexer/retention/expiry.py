@@ -12,7 +12,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.ages import FOREVER
@@ -23,7 +23,7 @@ from longtake.indexer.stages.speech.hear import MARGIN_SECONDS
 from longtake.indexer.state.journal_writer import JournalWriter
 
 
-def oldest_elsewhere(archive: Archive, index: Index, stream: str) -> float:
+def oldest_elsewhere(archive: Archive, clips: ClipSource, index: Index, stream: str) -> float:
     """Return the Unix time at which the oldest video that another stream can spare was stored."""
     oldest = math.inf
     for other in Catalog(archive).streams():
@@ -31,12 +31,12 @@ def oldest_elsewhere(archive: Archive, index: Index, stream: str) -> float:
             break
         if other.id != stream and other.keep != FOREVER:
             with suppress(UnreadableRecord):  # It gives up nothing, and `streams` says why.
-                oldest = min(oldest, _oldest_of(archive, index, other))
+                oldest = min(oldest, _oldest_of(clips, index, other))
     return oldest
 
 
-def _oldest_of(archive: Archive, index: Index, stream: Stream) -> float:
-    progress, recording = read_progress(index, stream.id), Recording(archive, stream.id)
+def _oldest_of(clips: ClipSource, index: Index, stream: Stream) -> float:
+    progress, recording = read_progress(index, stream.id), clips.open(stream.id)
     number = progress.expired.video.clip
     scanned = progress.done.of("searchable", "scan_failed", "sound_only")
     if (clip := recording.clip(number)) and ranges.covers(scanned, clip.start, clip.end):
@@ -66,6 +66,7 @@ class Expiry:
     def __init__(
         self,
         archive: Archive,
+        clips: ClipSource,
         index: Index,
         stream: Stream,
         writer: JournalWriter,
@@ -74,6 +75,7 @@ class Expiry:
         is_at_rest: bool = False,
     ) -> None:
         self._archive = archive
+        self._clips = clips
         self._index = index
         self._stream = stream
         self._writer = writer
@@ -81,7 +83,7 @@ class Expiry:
         self._limits = retention.of(stream)
         self._is_at_rest = is_at_rest
         self._had_footage = writer.state.clips_cut > 0
-        self._recording = Recording(archive, stream.id)
+        self._recording = clips.open(stream.id)
         self._ageing = FootageAge(stream, self._recording, writer, is_at_rest=is_at_rest)
 
     def step(self) -> bool:
@@ -96,7 +98,7 @@ class Expiry:
         if expired.everything != swept.everything:
             self._writer.checkpoint()
         if (expired.video, expired.everything) != (swept.video, swept.everything):
-            sweep(self._archive, self._index, self._stream.id, state)
+            sweep(self._recording, self._index, state)
             _report(self._stream, swept, expired)
         self._writer.commit(Swept())
         return True
@@ -187,7 +189,7 @@ class Expiry:
             self._limits.overwrite and has_video and floor and (short := floor.bytes_to_free())
         ):
             return None
-        others = oldest_elsewhere(self._archive, self._index, self._stream.id)
+        others = oldest_elsewhere(self._archive, self._clips, self._index, self._stream.id)
 
         def is_due(horizon: Horizon, _: float) -> bool:
             is_needed = horizon.video_bytes < old.video.video_bytes + short
@@ -266,13 +268,13 @@ class Expiry:
 
 
 def expire_idle_stream(
-    archive: Archive, index: Index, stream: Stream, retention: Retention
+    archive: Archive, clips: ClipSource, index: Index, stream: Stream, retention: Retention
 ) -> bool:
     """Take one step for a stream that has no reducer, and say whether there may be more."""
     if not (retention.of(stream) or read_progress(index, stream.id).expired.notice):
         return False
     writer = JournalWriter(archive, index, stream.id)
-    return Expiry(archive, index, stream, writer, retention, is_at_rest=True).step()
+    return Expiry(archive, clips, index, stream, writer, retention, is_at_rest=True).step()
 
 
 def _report(stream: Stream, before: Expired, after: Expired) -> None:

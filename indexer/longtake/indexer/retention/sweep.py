@@ -4,12 +4,13 @@ from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import number_path, stream_prefix, time_path
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.stream_state import StreamState
 
 
-def sweep(archive: Archive, index: Index, stream: str, state: StreamState) -> None:
+def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
+    archive, stream = recording.archive, recording.stream
     prefix = stream_prefix(stream)
 
     def delete(folder: str, start: str, end: str, suffix: str = "") -> None:
@@ -24,7 +25,7 @@ def sweep(archive: Archive, index: Index, stream: str, state: StreamState) -> No
     Catalog(archive).erase_alerts(stream, new.time)
     # The newest manifest stays, since ingest goes on from it.
     first_manifest = min(new.clip, state.clips_cut - 1)
-    Recording(archive, stream).start_at(first_manifest)
+    recording.start_at(first_manifest)
     delete("clips", number_path(old.clip), number_path(first_manifest))
     delete("keyframes", time_path(old.time), time_path(new.time))
     # A caption is stored under its scene's start, and that scene may run on past the horizon.

@@ -9,7 +9,7 @@ from longtake.core.storage.journal import Journal
 from longtake.core.storage.keys import PER_FOLDER, damage_key, stream_prefix
 from longtake.core.storage.numbering import end_of, numbers_in
 from longtake.core.storage.progress import read_progress
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ClipSource
 from longtake.indexer.state.snapshots import Snapshots
 
 # How long a stream that was found sound is taken to be so.
@@ -19,8 +19,9 @@ TRUST_SECONDS = 600.0
 class IntegrityChecker:
     """A look lists only a stream's newest thousand clips and entries. `examine` reads them all."""
 
-    def __init__(self, archive: Archive, index: Index) -> None:
+    def __init__(self, archive: Archive, clips: ClipSource, index: Index) -> None:
         self._archive = archive
+        self._clips = clips
         self._index = index
         self._found: dict[str, tuple[float, str | None]] = {}
 
@@ -59,7 +60,7 @@ class IntegrityChecker:
 
     def _lost(self, stream: str, *, at_all: bool) -> Iterator[str]:
         archive, prefix = self._archive, stream_prefix(stream)
-        progress, recording = read_progress(self._index, stream), Recording(archive, stream)
+        progress, recording = read_progress(self._index, stream), self._clips.open(stream)
         ending, count, last = recording.ending(), recording.count(), recording.last()
         recorded = progress.done.recorded[-1][1] if progress.done.recorded else 0
         if recorded > (last.end if last else 0):

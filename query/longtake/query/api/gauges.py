@@ -60,7 +60,7 @@ class StreamGauges:
         service = self._service
         state, _ = service.runtime.activity(stream) or ("indexing", None)
         yield "longtake_stream_state", (state,), 1
-        window = whole_window(service.archive, service.index, stream)
+        window = whole_window(service.clips, service.index, stream)
         done, plan, coverage = window.progress.done, window.progress.plan, window.coverage()
         yield "longtake_kept_bytes", ("video",), window.progress.kept_video_bytes
         yield "longtake_kept_bytes", ("other",), window.progress.kept_other_bytes

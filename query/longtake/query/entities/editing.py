@@ -10,6 +10,7 @@ from longtake.core.schema.edits import Edit, Merge, Rename, Undo
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import Edits, edit_log
+from longtake.core.storage.recording import ClipSource
 from longtake.core.text.folding import folded_words
 from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window, whole_window
@@ -91,9 +92,11 @@ class EntityEditor:
         )
 
 
-def carry_edits(archive: Archive, index: Index, old: Stream, new_id: str) -> None:
+def carry_edits(
+    archive: Archive, clips: ClipSource, index: Index, old: Stream, new_id: str
+) -> None:
     """Give a stream's edits to the one that is to replace it, with the looks of their entities."""
-    cast, log = EntityResolver(index, whole_window(archive, index, old)), edit_log(archive, new_id)
+    cast, log = EntityResolver(index, whole_window(clips, index, old)), edit_log(archive, new_id)
     standing = list(cast.edits.standing.values())
     brought = {key: each for edit in standing for key, each in edit.brought.items()}
     ids: dict[str, str] = {}

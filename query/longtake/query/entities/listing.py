@@ -39,7 +39,7 @@ def picture_of(index: Index, window: Window, entity: str) -> bytes:
         for mention in CaptionItem.model_validate(item.body).mentions:
             look = mention.look
             if mention.entity in ids and look.time >= window.progress.expired.everything.time:
-                frame = StreamFrames(window.archive, window.stream.id).at(look.time)
+                frame = StreamFrames(window.recording).at(look.time)
                 return to_jpeg(crop(from_jpeg(frame), look.box))
     raise NotFound(f"every picture of {identity.id} has expired")
 

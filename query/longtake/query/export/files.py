@@ -62,7 +62,7 @@ def hits_export(service: QueryService, request: HitsExport) -> Export:
         raise InputError("there are no hits to export; search for something else")
     names = list(dict.fromkeys(hit.stream for hit in request.hits))
     windows = {
-        name: whole_window(service.archive, service.index, service.named(name)) for name in names
+        name: whole_window(service.clips, service.index, service.named(name)) for name in names
     }
     hits = [as_exported(service.index, windows[hit.stream], hit) for hit in request.hits]
     if form in ("csv", "jsonl"):

@@ -16,7 +16,7 @@ from longtake.core.media.encoding import (
 )
 from longtake.core.media.sound import MIN_GAP_SECONDS, stream_sound
 from longtake.core.schema.clips import Clip
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 
 _LAYOUTS = {1: "mono", 2: "stereo", 6: "5.1"}
 _RATES = (8000, 11_025, 12_000, 16_000, 22_050, 24_000, 32_000, 44_100, 48_000)
@@ -28,7 +28,7 @@ _MARGIN_PACKETS = 4
 
 
 def add_audio_track(
-    output: OutputContainer, recording: Recording, clip: Clip, packets: "list[av.Packet[Any]]"
+    output: OutputContainer, recording: RecordingReader, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "Iterable[av.Packet[Any]]":
     """Add the track, and return its packets. Several tracks are mixed. `packets` are the clip's."""
     own = [packet for packet in packets if packet.stream.type == "audio"]
@@ -79,7 +79,9 @@ def _copied(
     return packets
 
 
-def _encoded(track: av.AudioStream, recording: Recording, clip: Clip) -> "Iterable[av.Packet[Any]]":
+def _encoded(
+    track: av.AudioStream, recording: RecordingReader, clip: Clip
+) -> "Iterable[av.Packet[Any]]":
     """Packets lie on one grid for the whole stream, so that neighbours meet exactly."""
     size, rate = AAC_FRAME_SAMPLES, track.rate
     first, stop = (math.ceil(round(time * rate) / size) * size for time in (clip.start, clip.end))

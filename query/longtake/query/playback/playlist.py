@@ -24,7 +24,7 @@ def playlist(
     # Asked before the clips are counted, so that a stream's last clips are never left out.
     activity = service.runtime.activity(service.named(name))
     scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
-    (window,) = windows_for(service.archive, service.index, scope)
+    (window,) = windows_for(service.archive, service.clips, service.index, scope)
     ending = window.recording.ending()
     numbers = _numbers(window)
     has_ended = ending is not None and window.recording.count() >= ending.clips

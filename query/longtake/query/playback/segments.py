@@ -11,7 +11,7 @@ import av
 
 from longtake.core.errors import BadMedia
 from longtake.core.schema.clips import Clip
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.query.playback.audio import add_audio_track
 from longtake.query.playback.video import add_video_track
 
@@ -35,7 +35,7 @@ class HlsSegment:
         return len(self.init) + len(self.media)
 
 
-def make_segment(recording: Recording, clip: Clip, *, is_damaged: bool = False) -> HlsSegment:
+def make_segment(recording: RecordingReader, clip: Clip, *, is_damaged: bool = False) -> HlsSegment:
     """A damaged clip is encoded afresh, since a browser stops at a packet that it cannot decode."""
     content, buffer = recording.video(clip), io.BytesIO()
     try:

@@ -13,7 +13,7 @@ from longtake.core.media.frames import decode_clip
 from longtake.core.media.rendering import BLACK_RATE, HD, UHD, FrameRenderer, upright_size
 from longtake.core.media.tonemap import is_hdr
 from longtake.core.schema.clips import Clip
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 
 _TICK = Fraction(1, 90_000)
 _PROFILES = ("Constrained Baseline", "Baseline", "Main", "High")
@@ -25,7 +25,7 @@ _DELIMITER = 9
 
 def add_video_track(
     output: OutputContainer,
-    recording: Recording,
+    recording: RecordingReader,
     clip: Clip,
     content: bytes,
     packets: "list[av.Packet[Any]]",

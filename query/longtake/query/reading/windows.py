@@ -17,7 +17,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import progress_bodies, read_progress
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.core.storage.transcript import all_items
 from longtake.core.text.times import When, parse_time
 from longtake.query.reading.coverage import coverage_of
@@ -37,7 +37,7 @@ _KIND_IN: dict[str, Kind] = {"captioned": "caption", "heard": "speech", "read": 
 class Window:
     stream: Stream
     archive: Archive
-    recording: Recording
+    recording: RecordingReader
     progress: Progress
     newest: float
     """The end of what has been recorded."""
@@ -128,8 +128,9 @@ class Window:
         return coverage_of(self)
 
 
-def whole_window(archive: Archive, index: Index, stream: Stream) -> Window:
-    recording = Recording(archive, stream.id)
+def whole_window(clips: ClipSource, index: Index, stream: Stream) -> Window:
+    recording = clips.open(stream.id)
+    archive = recording.archive
     progress = read_progress(index, stream.id)
     try:
         first, last = recording.clip(recording.first()), recording.last()
@@ -148,13 +149,15 @@ class WindowCache:
         self._finished: dict[str, Window] = {}
         """Replaced and never changed, so that threads can share it."""
 
-    def whole(self, archive: Archive, index: Index, streams: list[Stream]) -> list[Window]:
+    def whole(
+        self, archive: Archive, clips: ClipSource, index: Index, streams: list[Stream]
+    ) -> list[Window]:
         kept = self._finished
         same = [each.id for each in streams if each.id in kept and kept[each.id].stream == each]
         bodies = progress_bodies(index, same) if same else {}
         windows = {id_: kept[id_] for id_ in same if kept[id_].progress_body == bodies.get(id_)}
         others = [stream for stream in streams if stream.id not in windows]
-        for window in archive.map_reads(lambda each: whole_window(archive, index, each), others):
+        for window in archive.map_reads(lambda each: whole_window(clips, index, each), others):
             windows[window.stream.id] = window
         known = kept | windows if len(kept) < _WINDOWS_KEPT else windows
         self._finished = {
@@ -164,14 +167,14 @@ class WindowCache:
 
 
 def windows_for(
-    archive: Archive, index: Index, scope: Scope, kept: WindowCache | None = None
+    archive: Archive, clips: ClipSource, index: Index, scope: Scope, kept: WindowCache | None = None
 ) -> list[Window]:
     asked = (scope.since, scope.until, scope.as_of)
     since, until, as_of = times = [None if each is None else parse_time(each) for each in asked]
     catalog = Catalog(archive)
     named = [catalog.named(name) for name in scope.streams]
     streams = list({stream.id: stream for stream in named or catalog.streams()}.values())
-    windows = (kept or WindowCache()).whole(archive, index, streams)
+    windows = (kept or WindowCache()).whole(archive, clips, index, streams)
     if windows and any(isinstance(each, datetime) for each in times):
         windows = [window for window in windows if window.aired]
         if not windows:

@@ -17,6 +17,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
+from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.reading.windows import whole_window
@@ -46,6 +47,7 @@ class _WordsToCome(Exception):
 @dataclass(frozen=True)
 class JournalFollower:
     archive: Archive
+    clips: ClipSource
     index: Index
     models: Models
     store: WatchStore
@@ -61,7 +63,7 @@ class JournalFollower:
         if all(track.position >= published for track in tracks.values()):
             return False
         footage = WatchedStream(
-            self.index, self.models, whole_window(self.archive, self.index, stream)
+            self.index, self.models, whole_window(self.clips, self.index, stream)
         )
         before, more, faults = [track.position for track in tracks.values()], False, []
         for watch, start in watches:

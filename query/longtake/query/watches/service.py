@@ -19,7 +19,7 @@ from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
 from longtake.core.storage.progress import read_progress
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ClipSource
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Scope
@@ -56,6 +56,7 @@ PATIENCE_SECONDS = 10.0
 @dataclass(frozen=True)
 class WatchService:
     archive: Archive
+    clips: ClipSource
     index: Index
     models: Models
     settings: Settings
@@ -160,12 +161,12 @@ class WatchService:
         # Read first: no entry so far can speak of a clip that is recorded afterwards.
         position = read_progress(self.index, stream.id).position
         try:
-            if (recording := Recording(self.archive, stream.id)).ending():
+            if (recording := self.clips.open(stream.id)).ending():
                 return None
             return WatchStart(time=last.end if (last := recording.last()) else 0, entry=position)
         except UnreadableRecord:  # A damaged stream must not keep a watch from the others.
             return WatchStart(
-                time=whole_window(self.archive, self.index, stream).newest, entry=position
+                time=whole_window(self.clips, self.index, stream).newest, entry=position
             )
 
     def _check_entity(self, watch: Watch) -> None:
@@ -173,7 +174,7 @@ class WatchService:
             if len(watch.streams) != 1:
                 raise InputError("an entity's id belongs to one stream; name that, and no other")
             stream = Catalog(self.archive).named(watch.streams[0])
-            EntityResolver(self.index, whole_window(self.archive, self.index, stream)).find(
+            EntityResolver(self.index, whole_window(self.clips, self.index, stream)).find(
                 watch.entity_id
             )
 
@@ -181,5 +182,5 @@ class WatchService:
         fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})
         fields["streams"] = [current_name(self.archive, each) for each in watch.streams]
         webhook = webhooks.shown(watch.webhook) if watch.webhook else None
-        active, notes = standing_of(self.archive, self.index, watch)
+        active, notes = standing_of(self.archive, self.clips, self.index, watch)
         return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)

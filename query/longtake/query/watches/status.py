@@ -6,6 +6,7 @@ from longtake.core.errors import LongtakeError, NotFound
 from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import ClipSource
 from longtake.core.text.times import clock_ranges
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window
@@ -16,10 +17,12 @@ from longtake.query.watches.storage.records import Watch
 _STREAMS_EXAMINED = 20
 
 
-def standing_of(archive: Archive, index: Index, watch: Watch) -> tuple[bool, list[str]]:
+def standing_of(
+    archive: Archive, clips: ClipSource, index: Index, watch: Watch
+) -> tuple[bool, list[str]]:
     """Return whether it is active, and its notes."""
     names = watch.streams[:_STREAMS_EXAMINED]
-    found = [_on_stream(archive, index, watch, name) for name in names]
+    found = [_on_stream(archive, clips, index, watch, name) for name in names]
     active = not names or names != watch.streams or any(can_fire for can_fire, _ in found)
     return active, [*(note for _, note in found if note), *_missed(archive, watch)]
 
@@ -28,7 +31,9 @@ def removed_with_its_stream(watch: Watch) -> str:
     return f"{watch.entity_id} was an entity of a stream that is removed, so this watch is over"
 
 
-def _on_stream(archive: Archive, index: Index, watch: Watch, name: str) -> tuple[bool, str | None]:
+def _on_stream(
+    archive: Archive, clips: ClipSource, index: Index, watch: Watch, name: str
+) -> tuple[bool, str | None]:
     try:
         stream = Catalog(archive).named(name)
     except NotFound:
@@ -39,7 +44,7 @@ def _on_stream(archive: Archive, index: Index, watch: Watch, name: str) -> tuple
         return False, str(error)
     if not watch.covers(stream):
         return False, removed_with_its_stream(watch)
-    window = whole_window(archive, index, stream)
+    window = whole_window(clips, index, stream)
     if window.damage:
         return False, window.damage
     if window.progress.finished or watch.start_in(stream) is None:

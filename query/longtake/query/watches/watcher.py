@@ -15,6 +15,7 @@ from longtake.core.models.scheduler import Priority, model_priority
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
@@ -131,6 +132,7 @@ class WatchRunner:
     def __init__(
         self,
         archive: Archive,
+        clips: ClipSource,
         index: Index,
         models: Models,
         store: WatchStore,
@@ -143,7 +145,7 @@ class WatchRunner:
         self._store = store
         self._is_mine = is_mine
         self._following = JournalFollower(
-            archive, index, models, store, self.dispatcher, self._announce
+            archive, clips, index, models, store, self.dispatcher, self._announce
         )
         self._lanes = [
             LaneWorkers(partial(self._advance, "fast"), _FAST_THREADS, eager=True),

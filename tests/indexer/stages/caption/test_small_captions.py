@@ -8,6 +8,7 @@ from longtake.core.media.pictures import to_jpeg
 from longtake.core.models.protocols import Detection
 from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
 from longtake.indexer.jobs.messages import CaptionJob
 from longtake.indexer.jobs.results import ResultStore
@@ -29,7 +30,7 @@ def caption(folder, detections, kept=KEPT):
         return detections.get(looked_at[-1], [])
 
     models.subjects.detect = detect
-    frames = StreamFrames(archive, "s")
+    frames = StreamFrames(Recording(archive, "s"))
     for time, colour in kept.items():
         frames.keep(time, to_jpeg(Image.new("RGB", (64, 36), COLOURS[colour])))
     scene = Scene(start=0, end=9, cut=True, novelty=1)

@@ -21,7 +21,7 @@ class Studio:
     def record(self, path):
         self.bench.record(path)
         self.recording = self.bench.recording
-        self.frames = StreamFrames(self.bench.archive, self.bench.stream.id)
+        self.frames = StreamFrames(self.bench.recording)
         self.clips = list(self.recording.between(0, 1000))
         for clip in self.clips:
             scan(clip, self.recording.video(clip), self.frames, self.bench.models.frames)

@@ -32,7 +32,7 @@ class ClusterRuntime:
         self._clip_seconds = settings.clip_seconds
         self._catalog = Catalog(worker.archive)
         self._orders = OrderStore(worker.archive)
-        self._integrity = IntegrityChecker(worker.archive, worker.index)
+        self._integrity = IntegrityChecker(worker.archive, worker.clips, worker.index)
         brokers = Brokers(settings)
         self._opened = ExitStack()
         portal = self._opened.enter_context(start_blocking_portal())

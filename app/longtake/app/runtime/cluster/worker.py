@@ -12,7 +12,7 @@ from uuid import uuid4
 
 from structlog.contextvars import bind_contextvars
 
-from longtake.app.resources.stores import open_archive, open_index
+from longtake.app.resources.stores import open_archive, open_clip_source, open_index
 from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
 from longtake.app.runtime.cluster.kafka.agent import FaustConsumer
 from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName
@@ -78,8 +78,10 @@ class _Process:
         self._admin = KafkaAdmin(self._brokers)
         self._tasks: set[asyncio.Task[None]] = set()
         self._over: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        archive = open_archive(settings)
         worker = Worker(
-            open_archive(settings),
+            archive,
+            open_clip_source(archive),
             open_index(settings),
             factory.choose_models(settings),
             settings.retention,

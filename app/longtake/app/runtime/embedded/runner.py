@@ -225,6 +225,7 @@ class StreamRunner:
         worker = self._worker
         reducer = self._reducer = Reducer(
             worker.archive,
+            worker.clips,
             worker.index,
             self.stream,
             self.plan,

@@ -49,7 +49,7 @@ class EmbeddedRuntime:
         }
         self._deaths = Deaths(settings, worker)
         self._runs: dict[str, StreamRunner] = {}
-        self._integrity = IntegrityChecker(worker.archive, worker.index)
+        self._integrity = IntegrityChecker(worker.archive, worker.clips, worker.index)
         self._unreadable: set[str] = set()
         self._open_files = threading.Semaphore(FILES_READ_AT_ONCE)
         self._lock = threading.Lock()
@@ -169,7 +169,9 @@ class EmbeddedRuntime:
             run = self._runs.get(stream.id)
             if (run and (run.is_healthy or run.is_winding_down)) or stream.id in self._unreadable:
                 return False
-            return expire_idle_stream(worker.archive, worker.index, stream, worker.retention)
+            return expire_idle_stream(
+                worker.archive, worker.clips, worker.index, stream, worker.retention
+            )
 
     def _bring_up_to_date(self, stream: Stream) -> None:
         """One damaged stream must not lock the user out of the others, or out of removing it."""

@@ -10,7 +10,7 @@ from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.base import Box, time_key
 from longtake.core.schema.ocr import OcrResult, TextBlock
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr.blocks import OcrBlock, blocks
 from longtake.indexer.stages.ocr.page_reader import PageReader
@@ -31,7 +31,7 @@ _LEAD_SECONDS = 1.5
 
 
 def read(
-    start: float, end: float, recording: Recording, frames: StreamFrames, models: Models
+    start: float, end: float, recording: RecordingReader, frames: StreamFrames, models: Models
 ) -> OcrResult:
     def glance_at(time: float) -> SampledFrame | None:
         return next(sample_frames(round(time, 3), start, recording, frames), None)

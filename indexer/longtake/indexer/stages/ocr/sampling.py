@@ -15,7 +15,7 @@ from longtake.core.media.frames import PICTURE_SIDE, StreamFrames, decode_clip, 
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import Thumbnail
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, score
 
@@ -43,7 +43,7 @@ class SampledFrame:
 
 
 def sample_frames(
-    start: float, end: float, recording: Recording, frames: StreamFrames
+    start: float, end: float, recording: RecordingReader, frames: StreamFrames
 ) -> Iterator[SampledFrame]:
     for clip in recording.between(start, end):
         first, last = max(start, clip.start), min(end, clip.end)
@@ -51,7 +51,7 @@ def sample_frames(
             yield from _in_clip(first, last, clip, _ForwardDecoder(clip, recording), frames)
 
 
-def kept_before(time: float, recording: Recording, frames: StreamFrames) -> Image | None:
+def kept_before(time: float, recording: RecordingReader, frames: StreamFrames) -> Image | None:
     """Return the last keyframe before a time, unless a gap lies between."""
     clip = next(recording.between(time - 0.001, time - 0.001), None) if time else None
     earlier = [each for each in frames.keyframe_times(clip) if each < time] if clip else []
@@ -113,7 +113,7 @@ def _sharpest(clip: Clip, player: "_ForwardDecoder", time: float, rough: Image) 
 class _ForwardDecoder:
     """Decodes a clip forwards, no further than it is asked to."""
 
-    def __init__(self, clip: Clip, recording: Recording) -> None:
+    def __init__(self, clip: Clip, recording: RecordingReader) -> None:
         self._clip = clip
         self._frames = self._decoded(recording)
         self._shown: tuple[float, VideoFrame] | None = None
@@ -125,7 +125,7 @@ class _ForwardDecoder:
             self._shown, self._coming = self._coming, next(self._frames, None)
         return display_picture(self._clip, self._shown[1], side) if self._shown else None
 
-    def _decoded(self, recording: Recording) -> Iterator[tuple[float, VideoFrame]]:
+    def _decoded(self, recording: RecordingReader) -> Iterator[tuple[float, VideoFrame]]:
         try:
             yield from decode_clip(self._clip, recording.video(self._clip))
         except BadMedia as error:

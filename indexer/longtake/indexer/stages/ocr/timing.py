@@ -13,7 +13,7 @@ from longtake.core.media.frames import decode_clip, display_picture
 from longtake.core.ranges import Range
 from longtake.core.schema.base import Box
 from longtake.core.schema.clips import Clip
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.blocks import OcrBlock
 from longtake.indexer.stages.ocr.pages import OcrPage
@@ -25,7 +25,7 @@ _Frames = list[tuple[float, pixels.Grey]]
 
 
 def timed(
-    found: list[OcrBlock], pages: list[OcrPage], gone: list[Box], recording: Recording
+    found: list[OcrBlock], pages: list[OcrPage], gone: list[Box], recording: RecordingReader
 ) -> list[OcrBlock]:
     """Move the blocks' ends from glances to frames. `gone` is what the last frame has lost."""
     coming: dict[Range, list[int]] = defaultdict(list)
@@ -67,7 +67,7 @@ def _still_shown(frames: _Frames, box: Box) -> int:
     return len(list(takewhile(shows_it, patches)))
 
 
-def _played(spans: list[Range], recording: Recording) -> Iterator[tuple[Range, _Frames]]:
+def _played(spans: list[Range], recording: RecordingReader) -> Iterator[tuple[Range, _Frames]]:
     """Yield each span's frames, from the one on screen at its start, decoding a clip once."""
     pictures: _Frames = []
     waiting = list(spans)
@@ -83,7 +83,7 @@ def _played(spans: list[Range], recording: Recording) -> Iterator[tuple[Range, _
         yield waiting[0], pictures
 
 
-def _greys(spans: list[Range], recording: Recording) -> Iterator[tuple[float, pixels.Grey]]:
+def _greys(spans: list[Range], recording: RecordingReader) -> Iterator[tuple[float, pixels.Grey]]:
     clips = {clip.number: clip for span in spans for clip in recording.between(*span)}
     for clip in clips.values():
         inside = [(start, end) for start, end in spans if start < clip.end and end >= clip.start]

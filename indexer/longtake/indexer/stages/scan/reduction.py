@@ -7,8 +7,7 @@ from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene, Plan
 from longtake.core.schema.scans import Scan, Scene
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import ScanJob
@@ -25,7 +24,12 @@ log = get_logger()
 
 class SceneReduction:
     def __init__(
-        self, archive: Archive, stream: Stream, plan: Plan, state: StreamState, leases: Leases
+        self,
+        recording: RecordingReader,
+        stream: Stream,
+        plan: Plan,
+        state: StreamState,
+        leases: Leases,
     ) -> None:
         self._stream = stream.id
         self._is_live = stream.live
@@ -33,9 +37,9 @@ class SceneReduction:
         self._recipe = plan.scan.key
         self._state = state
         self._leases = leases
-        self._recording = Recording(archive, stream.id)
+        self._recording = recording
         self._promised = self._recording.count()
-        self._results = ResultStore(archive, stream.id)
+        self._results = ResultStore(recording.archive, stream.id)
 
     def next_entry(self) -> Entry | None:
         state = self._state
@@ -49,7 +53,7 @@ class SceneReduction:
         ending = self._recording.ending()
         if state.clips_cut < max(self._promised, ending.clips if ending else 0):
             # Looked for again, since ingest may have stored it and ended meanwhile.
-            self._recording.existing(state.clips_cut)
+            self._recording.required_clip(state.clips_cut)
         if ending and not state.ending and ending.clips == state.clips_cut:
             scenes = self._close_open_scene()
             return Ended(scenes=scenes, problem=ending.problem, notes=ending.notes)
@@ -59,7 +63,7 @@ class SceneReduction:
         """A retry goes back to the first clip, and must not read every manifest since."""
         state = self._state
         while state.next_clip < state.clips_cut:
-            clip = self._recording.existing(state.next_clip)
+            clip = self._recording.required_clip(state.next_clip)
             if state.awaits_scan(clip.start, clip.end):
                 return clip
             later = ranges.remove(state.to_rescan(), 0, clip.end)
@@ -82,7 +86,7 @@ class SceneReduction:
             number=clip.number,
             start=clip.start,
             end=clip.end,
-            video_bytes=self._recording.video_bytes(clip),
+            video_bytes=self._recording.archived_bytes(clip),
             other_bytes=scan.picture_bytes + len(scan.model_dump_json()) if scan else 0,
             recipe=self._recipe,
             problem=None if scan or clip.is_sound_only else finished.problem,

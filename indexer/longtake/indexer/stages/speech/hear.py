@@ -11,7 +11,7 @@ from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Cue
 from longtake.core.schema.speech import Line, SpeechResult, Word
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import RecordingReader
 from longtake.core.subtitles.spoken import NOT_SPEECH, speech_cues
 from longtake.core.vectors import pack
 from longtake.indexer.stages.speech.alignment import align, tokens_of
@@ -43,7 +43,7 @@ class WindowSpeech:
 
 
 def listen(
-    recording: Recording,
+    recording: RecordingReader,
     start: float,
     until: float,
     written: list[CuePhrase],
@@ -119,7 +119,12 @@ SOUND_GONE = Note(
 
 
 def hear(
-    start: float, end: float, until: float, recording: Recording, cues: list[Cue], models: Models
+    start: float,
+    end: float,
+    until: float,
+    recording: RecordingReader,
+    cues: list[Cue],
+    models: Models,
 ) -> SpeechResult:
     """Hear the window from `start` to `end`, reading no footage after `until`."""
     in_order = sorted((c for c in dict.fromkeys(cues) if c.start < until), key=lambda c: c.start)
@@ -148,7 +153,7 @@ def hear(
     notes = [NOT_SPEECH] * (len(speech) < len(in_order))
     notes += [OUT_OF_STEP] * any(each.offset and start <= each.start < end for each in heard.found)
     notes += [SOUND_GONE] * any(
-        not recording.video_bytes(e) for e in recording.between(start, end) if e.start < end
+        not recording.has_video(e) for e in recording.between(start, end) if e.start < end
     )
     return SpeechResult(
         text_model=models.text.name,

@@ -24,7 +24,7 @@ def entity_routes(service: QueryService) -> APIRouter:
     routes, index = APIRouter(), service.index
 
     def window(name: str) -> Window:
-        return whole_window(service.archive, index, service.named(name))
+        return whole_window(service.clips, index, service.named(name))
 
     @routes.get("/entities")
     def list_entities(request: Annotated[EntitiesRequest, Query()]) -> Entities:

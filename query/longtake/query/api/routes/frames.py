@@ -40,11 +40,11 @@ def frame_routes(service: QueryService) -> APIRouter:
         if isinstance(when, timedelta):
             when, caching = max(when, _LAST_INSTANT), "no-store"
         if not isinstance(when, float):
-            window = whole_window(service.archive, service.index, stream)
+            window = whole_window(service.clips, service.index, stream)
             if not (window.aired or time.startswith("-")):
                 raise no_wall_clock()
             when = seconds_in(when, window) or 0
-        frames = StreamFrames(service.archive, stream.id)
+        frames = StreamFrames(service.clips.open(stream.id))
         try:
             jpeg = frames.at(when) if exact else frames.near(when)
         except BadMedia as error:

@@ -9,7 +9,6 @@ from longtake.core.errors import NotFound
 from longtake.core.schema.scans import Scan
 from longtake.core.storage.keys import number_path
 from longtake.core.storage.progress import read_progress
-from longtake.core.storage.recording import Recording
 from longtake.query.api.routes.common import StreamId, checked_stream
 from longtake.query.playback.playlist import playlist
 from longtake.query.playback.segments import HlsSegment, SegmentCache, make_segment
@@ -32,9 +31,9 @@ def playback_routes(service: QueryService) -> APIRouter:
 
     def segment(name: str, number: int, stream_id: str | None) -> HlsSegment:
         stream = checked_stream(service, name, stream_id)
-        recording = Recording(service.archive, stream.id)
+        recording = service.clips.open(stream.id)
         clip = recording.clip(number)
-        if clip is None or not recording.video_bytes(clip):
+        if clip is None or not recording.has_video(clip):
             # Read afterwards, since expiry is published before anything is deleted.
             if clip and number >= read_progress(service.index, stream.id).expired.video.clip:
                 raise recording.lost_video(clip)

@@ -164,7 +164,7 @@ class AskFootage:
         ]
 
     def pictures(self, window: Window, times: Iterable[float]) -> list[bytes]:
-        frames, times = StreamFrames(self.archive, window.stream.id), list(times)
+        frames, times = StreamFrames(window.recording), list(times)
         return [frames.at(times[0])] if len(times) == 1 else frames.several(times)
 
     def words_of(self, segment: Segment) -> dict[str, object]:

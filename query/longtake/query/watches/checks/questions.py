@@ -113,4 +113,4 @@ class SceneQuestioner:
 
     @property
     def _frames(self) -> StreamFrames:
-        return StreamFrames(self.footage.window.archive, self.footage.window.stream.id)
+        return StreamFrames(self.footage.window.recording)

@@ -15,6 +15,7 @@ from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
+from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state.integrity import IntegrityChecker
@@ -29,10 +30,13 @@ class Audit:
     After a wipe none is sound, and the whole round is done at once.
     """
 
-    def __init__(self, archive: Archive, index: Index, retention: Retention) -> None:
+    def __init__(
+        self, archive: Archive, clips: ClipSource, index: Index, retention: Retention
+    ) -> None:
         self._retention = retention
         self._orders = OrderStore(archive)
         self._archive = archive
+        self._clips = clips
         self._index = index
         self._catalog = Catalog(archive)
         self._streams: deque[Stream] = deque()
@@ -57,7 +61,7 @@ class Audit:
             refilled_from = update_index(self._archive, self._index, stream.id)
             if behind := refilled_from is not None:
                 if refilled_from == 0 and not self._orders.of(stream.id):
-                    IntegrityChecker(self._archive, self._index).check_fully(stream.id)
+                    IntegrityChecker(self._archive, self._clips, self._index).check_fully(stream.id)
                 log.info("index_refilled")
                 if stream.id in self._unreadable:
                     self._unreadable.remove(stream.id)
@@ -78,7 +82,7 @@ class Audit:
             # Read afresh, since its age may have been raised during this round.
             stream = self._catalog.named(listed.name)
             if stream.id == listed.id and expire_idle_stream(
-                self._archive, self._index, stream, self._retention
+                self._archive, self._clips, self._index, stream, self._retention
             ):
                 self._streams.appendleft(stream)
 

@@ -81,7 +81,10 @@ class ReduceRole:
 
     async def _keep_auditing(self) -> None:
         worker = self._station.worker
-        audit, patience = Audit(worker.archive, worker.index, worker.retention), OutageRetry()
+        audit, patience = (
+            Audit(worker.archive, worker.clips, worker.index, worker.retention),
+            OutageRetry(),
+        )
 
         def is_at_rest(stream: str) -> bool:
             reduction = self._reductions.get(stream)

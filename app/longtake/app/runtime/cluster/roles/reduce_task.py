@@ -123,6 +123,7 @@ class ReduceTask:
                 return []
             self._reducer = Reducer(
                 worker.archive,
+                worker.clips,
                 worker.index,
                 self._stream,
                 self._order.plan,

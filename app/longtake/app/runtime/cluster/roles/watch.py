@@ -22,7 +22,7 @@ class WatchRole:
         self._catalog = Catalog(worker.archive)
         self._store = WatchStore(worker.archive, shared=True)
         self._watcher = WatchRunner(
-            worker.archive, worker.index, worker.models, self._store, self._is_mine
+            worker.archive, worker.clips, worker.index, worker.models, self._store, self._is_mine
         )
         self._woken: set[str] = set()
         self._round: deque[Stream] = deque()
