@@ -63,10 +63,15 @@ def test_a_damaged_record_that_cannot_be_made_again_is_named(archive):
         archive.read("ending.json", Ending)
 
 
-def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "format.json").write_text(json.dumps({"version": FORMAT_VERSION + 1}))
-    with pytest.raises(InputError, match="upgrade longtake"):
+@pytest.mark.parametrize(
+    ("version", "remedy"),
+    [(FORMAT_VERSION + 1, "upgrade longtake"), (1, "index its sources again")],
+)
+def test_a_format_that_cannot_be_read_is_refused_and_left_as_it_is(tmp_path, version, remedy):
+    (tmp_path / "format.json").write_text(stored := json.dumps({"version": version}))
+    with pytest.raises(InputError, match=f"has format {version}, .*{remedy}"):
         Archive(tmp_path)
+    assert (tmp_path / "format.json").read_text() == stored
 
 
 @pytest.mark.parametrize(

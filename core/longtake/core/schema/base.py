@@ -40,6 +40,7 @@ class Note(Record):
 
 
 FORMAT_VERSION = 3
+OLDEST_FORMAT_VERSION = 2
 
 
 class ArchiveFormat(Record):

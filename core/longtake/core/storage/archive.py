@@ -17,7 +17,7 @@ from pydantic import BaseModel, ValidationError
 from longtake.core.disk import DiskFull, MinFreeSpace, disk_full_reason, sync
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.parallel import parallel_map
-from longtake.core.schema.base import FORMAT_VERSION, ArchiveFormat
+from longtake.core.schema.base import FORMAT_VERSION, OLDEST_FORMAT_VERSION, ArchiveFormat
 from longtake.core.storage import buckets
 from longtake.core.storage.keys import damage_key
 from longtake.core.telemetry import metrics
@@ -82,6 +82,11 @@ class Archive:
             raise InputError(
                 f"the archive in {self.place} has format {found.version}, and this longtake reads "
                 f"up to {FORMAT_VERSION}; upgrade longtake"
+            )
+        if found.version < OLDEST_FORMAT_VERSION:
+            raise InputError(
+                f"the archive in {self.place} has format {found.version}, which this longtake no "
+                "longer reads; move it away, and index its sources again"
             )
         if found.version < FORMAT_VERSION:
             # Every record of an older format reads as it is. This only keeps older programs out.
