@@ -16,7 +16,8 @@ from longtake.core.models.local import whisper_files
 from longtake.core.models.local.adapters import LocalSpeechRecognizer
 from longtake.core.models.local.hub import model_folder
 from longtake.core.models.local.whisper import Whisper
-from longtake.core.models.scheduler import Priority, model_priority
+from longtake.core.models.scheduler import model_priority
+from longtake.core.priority import Priority
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.stages.speech.hear import hear
 from tests.ingest.harness import RecordedFile

@@ -11,7 +11,8 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.media.pictures import from_upload
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Priority, model_priority
+from longtake.core.models.scheduler import model_priority
+from longtake.core.priority import Priority
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog

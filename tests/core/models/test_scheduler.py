@@ -6,13 +6,13 @@ import pytest
 
 from longtake.core.errors import Stopped
 from longtake.core.models.scheduler import (
-    Priority,
     compute_slot,
     has_all_cores,
     interruptible_sleep,
     model_priority,
     preemption_point,
 )
+from longtake.core.priority import Priority
 
 
 def endless_call(started, stop, urgency=Priority.FILE_CAPTION):

@@ -11,29 +11,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from enum import IntEnum
 from itertools import count
 
 from longtake.core.errors import Stopped
+from longtake.core.priority import Priority
 from longtake.core.telemetry.heartbeat import beat
 
 CONCURRENT_CALLS = 2
 _STOP_POLL_SECONDS = 0.2
-
-
-class Priority(IntEnum):
-    SEARCH = 0
-    ASK = 1
-    LIVE_SCAN = 2
-    LIVE_HEAR = 3
-    LIVE_READ = 4
-    FILE_SCAN = 5
-    FILE_HEAR = 6
-    FILE_READ = 7
-    LIVE_WATCH = 8
-    FILE_WATCH = 9
-    LIVE_CAPTION = 10
-    FILE_CAPTION = 11
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from dataclasses import replace
 from longtake.core import ranges
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.core.models.protocols import ChatModel, ChatRequest, SchemaT, UsageMeter
-from longtake.core.models.scheduler import Priority, interruptible_sleep, model_priority
+from longtake.core.models.scheduler import interruptible_sleep, model_priority
+from longtake.core.priority import Priority
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.times import clock_range
 from longtake.query.reading.reply_cache import ReplyCache

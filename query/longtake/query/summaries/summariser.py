@@ -10,8 +10,9 @@ from itertools import chain
 
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Priority, interruptible_sleep, model_priority
+from longtake.core.models.scheduler import interruptible_sleep, model_priority
 from longtake.core.parallel import parallel_map
+from longtake.core.priority import Priority
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.summaries import Chapter, Summary
 from longtake.query.summaries import pieces

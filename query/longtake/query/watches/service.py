@@ -11,8 +11,9 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Priority, model_priority
+from longtake.core.models.scheduler import model_priority
 from longtake.core.parallel import parallel_map
+from longtake.core.priority import Priority
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord

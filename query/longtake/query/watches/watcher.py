@@ -11,7 +11,8 @@ from structlog.contextvars import bound_contextvars
 from longtake.core.errors import LongtakeError, Stopped, Unavailable
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
-from longtake.core.models.scheduler import Priority, model_priority
+from longtake.core.models.scheduler import model_priority
+from longtake.core.priority import Priority
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog

@@ -6,7 +6,8 @@ import pytest
 
 from longtake.app.runtime.cluster.roles.attempts import Attempts
 from longtake.core.errors import Stopped
-from longtake.core.models.scheduler import Priority, model_priority
+from longtake.core.models.scheduler import model_priority
+from longtake.core.priority import Priority
 from longtake.core.storage.archive import Archive
 from longtake.indexer.jobs.messages import JobFinished, ScanJob
 from tests.support.processes import eventually

@@ -10,7 +10,7 @@ from prometheus_client import REGISTRY
 from longtake.app.runtime.cluster.monitor import serve_monitor
 from longtake.app.runtime.common.pool import JobOwner, JobPool
 from longtake.core.errors import Stopped, Unavailable
-from longtake.core.models.scheduler import Priority
+from longtake.core.priority import Priority
 from longtake.core.telemetry import heartbeat
 from longtake.indexer.jobs.messages import JobFinished, ScanJob
 from tests.support.processes import eventually

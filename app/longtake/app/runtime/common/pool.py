@@ -10,7 +10,8 @@ from itertools import count
 from structlog.contextvars import bound_contextvars
 
 from longtake.core.errors import LongtakeError, RateLimited, Stopped, Unavailable
-from longtake.core.models.scheduler import CONCURRENT_CALLS, Priority, model_priority
+from longtake.core.models.scheduler import CONCURRENT_CALLS, model_priority
+from longtake.core.priority import Priority
 from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
