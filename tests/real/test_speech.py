@@ -85,7 +85,7 @@ def test_speech_recorded_very_low_is_heard_alike_each_time(models):
 
 def test_words_from_a_slowed_hearing_keep_their_true_times(models, monkeypatch):
     fits = count(-1)  # Each hearing seems surer than the one before.
-    monkeypatch.setattr("longtake.core.models.local.whisper._fit", lambda _: next(fits))
+    monkeypatch.setattr("longtake.core.models.local.whisper._log_prob", lambda _: next(fits))
     monkeypatch.setattr("longtake.core.models.local.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
     last = models.speech.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
@@ -108,7 +108,7 @@ def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models
 
 def test_speech_whose_language_is_in_doubt_is_still_heard(models, monkeypatch):
     models.speech.load()
-    network = models.speech._model()._network
+    network = models.speech._model.load()._network
 
     class Unsure:
         def __getattr__(self, name):
@@ -123,15 +123,17 @@ def test_speech_whose_language_is_in_doubt_is_still_heard(models, monkeypatch):
 
 
 def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(models, monkeypatch):
-    said, calls = Whisper._said, count()
-    monkeypatch.setattr(Whisper, "_said", lambda *given: said(*given) if next(calls) else [])
+    said, calls = Whisper._confident_segments, count()
+    monkeypatch.setattr(
+        Whisper, "_confident_segments", lambda *given: said(*given) if next(calls) else []
+    )
     heard = models.speech.transcribe(speech(BRIDGE))
     assert "bridge" in words_in("".join(word.text for word in heard.words))
     assert not heard.wordless
 
 
 def test_a_voice_that_gives_only_guesses_is_wordless(models, monkeypatch):
-    monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_CHANCE", 0)
+    monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_PROB", 0)
     heard = models.speech.transcribe(over(music(8), 2, BRIDGE))
     ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])

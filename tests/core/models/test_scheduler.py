@@ -15,8 +15,8 @@ from longtake.core.models.scheduler import (
 from longtake.core.priority import Priority
 
 
-def endless_call(started, stop, urgency=Priority.FILE_CAPTION):
-    with model_priority(urgency, stop), compute_slot():
+def endless_call(started, stop, priority=Priority.FILE_CAPTION):
+    with model_priority(priority, stop), compute_slot():
         started.set()
         while True:
             interruptible_sleep(0.001)
@@ -36,13 +36,13 @@ def test_a_search_runs_in_the_middle_of_a_caption_which_stops_when_told():
 
 
 @contextmanager
-def holding(*urgencies):
-    """Start a call of each urgency in turn. Yields an event for each, set once it computes."""
-    stop, started = threading.Event(), [threading.Event() for _ in urgencies]
+def holding(*priorities):
+    """Start a call of each priority in turn. Yields an event for each, set once it computes."""
+    stop, started = threading.Event(), [threading.Event() for _ in priorities]
     with ThreadPoolExecutor() as pool:
         try:
-            for urgency, each in zip(urgencies, started, strict=True):
-                pool.submit(endless_call, each, stop, urgency)
+            for priority, each in zip(priorities, started, strict=True):
+                pool.submit(endless_call, each, stop, priority)
                 each.wait(0.1)
             yield started
         finally:
@@ -50,7 +50,7 @@ def holding(*urgencies):
 
 
 @pytest.mark.parametrize(
-    "urgencies",
+    "priorities",
     [
         (Priority.FILE_SCAN, Priority.FILE_CAPTION),
         (Priority.LIVE_SCAN, Priority.LIVE_SCAN),
@@ -58,8 +58,8 @@ def holding(*urgencies):
     ],
     ids=["indexing", "two live streams", "a question and a live stream"],
 )
-def test_two_calls_compute_at_once(urgencies):
-    with holding(*urgencies) as started:
+def test_two_calls_compute_at_once(priorities):
+    with holding(*priorities) as started:
         assert all(each.wait(60) for each in started)
 
 
@@ -85,7 +85,7 @@ def test_a_call_waits_until_those_that_it_cannot_share_with_are_over(ahead, behi
             stop.set()
 
 
-def test_a_turn_within_a_turn_does_not_wait_for_itself():
+def test_a_slot_within_a_slot_does_not_wait_for_itself():
     with compute_slot(), compute_slot():
         assert has_all_cores()
     with model_priority(Priority.FILE_SCAN, threading.Event()), compute_slot():

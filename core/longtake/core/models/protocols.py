@@ -1,4 +1,4 @@
-"""What the stages and queries ask of models. Importing this loads none of them."""
+"""The interfaces that stages and queries use to call models. Importing this loads no model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,7 +17,10 @@ from longtake.core.vectors import Vector
 
 
 class ResponseSchema(BaseModel):
-    """The shape of a reply. Endpoints need every field required and objects one level deep."""
+    """The base class of a chat model's JSON reply.
+
+    Endpoints need every field to be required, and objects to nest at most one level deep.
+    """
 
     model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
 
@@ -26,7 +29,7 @@ SchemaT = TypeVar("F", bound=ResponseSchema)
 
 
 class UsageMeter:
-    """Adds up what some requests have cost."""
+    """Collects the frames and tokens used by each call of the requests that carry it."""
 
     def __init__(self) -> None:
         self.calls: list[CallUsage] = []
@@ -35,7 +38,7 @@ class UsageMeter:
         self.calls.append(CallUsage(frames, input_tokens, output_tokens))
 
     def before_retry(self) -> None:
-        """May raise, to forbid sending a request again."""
+        """Run before a request is sent again. A subclass may raise to forbid the retry."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class CallUsage:
 
 
 class FeatureCache(Protocol):
-    """Where a model may keep what it has worked out about one picture."""
+    """Stores the features that a local vision model computed for one picture."""
 
     def get(self) -> bytes | None: ...
 
@@ -57,7 +60,7 @@ class FeatureCache(Protocol):
 class ChatRequest:
     instructions: str
     data: str = ""
-    """Words from users or footage."""
+    """Untrusted text from users or footage, which is kept apart from the instructions."""
     pictures: Sequence[bytes] = ()
     max_tokens: int = 1024
     meter: UsageMeter | None = None
@@ -73,11 +76,11 @@ class Model(Protocol):
     name: str
 
     def load(self) -> None:
-        """Get ready now and not on first use, raising if the model cannot be had."""
+        """Load the model now rather than on first use. Raise if it is not available."""
 
 
 class ChatModel(Model, Protocol):
-    """Raises `Unavailable` for an outage, and `BadReply` when this request is at fault."""
+    """A vision or language model. An outage raises `Unavailable`, and a bad request `BadReply`."""
 
     ability: Ability
     concurrency: int
@@ -87,20 +90,20 @@ class ChatModel(Model, Protocol):
         """Return a few words or sentences, cut off at `max_tokens`."""
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        """Return how likely each of these replies is, as shares of 1."""
+        """Return the probability of each of these replies. They sum to 1."""
 
-    def generate_json(self, request: ChatRequest, form: type[SchemaT]) -> SchemaT:
-        """Return a validated reply. Only asked of a model whose ability is `full`."""
+    def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
+        """Return a reply validated against `schema`. Only a `full` model supports this."""
 
     def check(self) -> None:
         """Raise `AccessDenied` or `Unavailable` if calls are bound to fail."""
 
 
 class FrameEncoder(Model, Protocol):
-    """Puts pictures and search text in one space, as unit vectors."""
+    """Embeds pictures and search text as unit vectors in one shared space."""
 
     even_odds_cosine: float
-    """A text and a picture this close are as likely as not to be of the same thing."""
+    """The cosine at which a text and a picture have a 50% chance of matching."""
 
     def embed_picture(self, picture: Image) -> Vector: ...
 
@@ -128,15 +131,15 @@ class SubjectDetector(Model, Protocol):
 @dataclass(frozen=True)
 class Transcription:
     words: list[Word]
-    """Timed from the first sample."""
+    """Their times are in seconds from the first sample."""
     language: str | None
     wordless: Sequence[tuple[float, float]] = ()
-    """Where someone speaks, and no words could be made out."""
+    """The time ranges in which someone speaks but no words were recognised."""
 
 
 class SpeechRecognizer(Model, Protocol):
     def transcribe(self, samples: NDArray[np.float32]) -> Transcription:
-        """Take up to 30 s of mono sound at 16 kHz. Silence and music give no words."""
+        """Transcribe up to 30 s of mono sound at 16 kHz. Silence and music give no words."""
 
 
 @dataclass(frozen=True)
@@ -145,15 +148,15 @@ class TextLine:
     """Two spaces stand for a wide gap."""
     confidence: float
     is_partial: bool = False
-    """It has lettering that could not be read, as in a script that the model lacks."""
+    """Whether some of the line could not be read, as in a script that the model lacks."""
 
 
 class OcrModel(Model, Protocol):
     def find(self, picture: Image) -> list[Box]:
-        """Return where lines of text may be. The cost follows the picture's area."""
+        """Return the boxes that may hold lines of text. The cost grows with the picture's area."""
 
     def read(self, crop: Image) -> TextLine:
-        """Read one line."""
+        """Recognise the text in a crop of one line."""
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,8 @@
-"""The one place that divides the processor among local models.
+"""Shares the processor among calls to local models, by priority.
 
-The two most urgent calls compute, each on half of the cores, which gets more done than one after
-the other on all of them. A call gives way between its layers, so a search or a scan never waits
-for a whole caption. What a person waits for has the cores to itself, and so do live scans.
+The two most urgent calls run at once, each on half of the cores, which is faster than running them
+in turn on all. A call can be preempted between its layers, so a search or a scan never waits for a
+whole caption. A search, a question or a live scan gets all the cores when it runs alone.
 """
 
 import threading
@@ -23,85 +23,87 @@ _STOP_POLL_SECONDS = 0.2
 
 @dataclass(frozen=True)
 class _CallContext:
-    urgency: Priority = Priority.SEARCH
+    priority: Priority = Priority.SEARCH
     arrival: int = 0
     stop: threading.Event = field(default_factory=threading.Event)
 
 
-_work: ContextVar[_CallContext | None] = ContextVar("work", default=None)
-_Claim = tuple[Priority, int, int]
+_context: ContextVar[_CallContext | None] = ContextVar("context", default=None)
+_Ticket = tuple[Priority, int, int]
 _arrivals = count(1)
 _changed = threading.Condition()
-_claims: list[_Claim] = []
-_computing: set[_Claim] = set()
-_claim: ContextVar[_Claim | None] = ContextVar("claim", default=None)
+_queue: list[_Ticket] = []
+_running: set[_Ticket] = set()
+_ticket: ContextVar[_Ticket | None] = ContextVar("ticket", default=None)
 
 
 @contextmanager
-def model_priority(urgency: Priority, stop: threading.Event) -> Iterator[None]:
-    """Give this thread's model calls an urgency, and end them with `Stopped` once `stop` is set."""
-    token = _work.set(_CallContext(urgency, next(_arrivals), stop))
+def model_priority(priority: Priority, stop: threading.Event) -> Iterator[None]:
+    """Set the priority of this thread's model calls. They raise `Stopped` once `stop` is set."""
+    token = _context.set(_CallContext(priority, next(_arrivals), stop))
     try:
         yield
     finally:
-        _work.reset(token)
+        _context.reset(token)
 
 
 def interruptible_sleep(seconds: float) -> None:
-    """Sleep, unless this thread's work is stopped."""
-    if (_work.get() or _CallContext()).stop.wait(seconds):
+    """Sleep, but raise `Stopped` as soon as the `stop` given to `model_priority` is set."""
+    if (_context.get() or _CallContext()).stop.wait(seconds):
         raise Stopped("the work was stopped")
 
 
 @contextmanager
 def compute_slot() -> Iterator[None]:
-    if _claim.get():
+    """Wait until this thread's call may compute, and hold its place. It is re-entrant."""
+    if _ticket.get():
         preemption_point()
         yield
         return
-    work = _work.get() or _CallContext(arrival=next(_arrivals))
-    claim = (work.urgency, work.arrival, threading.get_ident())
-    token = _claim.set(claim)
+    context = _context.get() or _CallContext(arrival=next(_arrivals))
+    ticket = (context.priority, context.arrival, threading.get_ident())
+    token = _ticket.set(ticket)
     with _changed:
-        insort(_claims, claim)
+        insort(_queue, ticket)
     try:
         preemption_point()
         yield
     finally:
-        _claim.reset(token)
+        _ticket.reset(token)
         with _changed:
-            _claims.remove(claim)
-            _computing.discard(claim)
+            _queue.remove(ticket)
+            _running.discard(ticket)
             _changed.notify_all()
 
 
 def preemption_point() -> None:
-    """Called by a model between its layers."""
+    """Wait here while more urgent calls need the cores. Models call this between layers."""
     beat()
-    if not (claim := _claim.get()):
+    if not (ticket := _ticket.get()):
         return
-    work = _work.get()
+    context = _context.get()
     with _changed:
-        while not (work and work.stop.is_set()):
-            if _is_due(claim):
-                _computing.add(claim)
+        while not (context and context.stop.is_set()):
+            if _may_run(ticket):
+                _running.add(ticket)
                 return
-            _computing.discard(claim)
+            _running.discard(ticket)
             _changed.wait(_STOP_POLL_SECONDS)
             beat()
     raise Stopped("the work was stopped")
 
 
 def has_all_cores() -> bool:
-    """Say whether this thread's call is awaited, and no other is computing."""
-    claim = _claim.get()
-    return claim is not None and claim[0] <= Priority.LIVE_SCAN and len(_computing) == 1
+    """Say whether this thread's call may use every core: it is urgent, and is running alone."""
+    ticket = _ticket.get()
+    return ticket is not None and ticket[0] <= Priority.LIVE_SCAN and len(_running) == 1
 
 
-def _is_due(claim: _Claim) -> bool:
-    first = _claims[0]
-    if claim == first:
+def _may_run(ticket: _Ticket) -> bool:
+    """Say whether a queued call may compute now."""
+    first = _queue[0]
+    if ticket == first:
         return True
-    # A question takes many seconds, and a live stream cannot wait for them.
-    joins_in = claim[0] == Priority.LIVE_SCAN and first[0] > Priority.SEARCH
-    return (joins_in or first[0] > Priority.LIVE_SCAN) and claim in _claims[:CONCURRENT_CALLS]
+    # A live scan may run beside a question, which takes too long to wait for.
+    joins_in = ticket[0] == Priority.LIVE_SCAN and first[0] > Priority.SEARCH
+    return (joins_in or first[0] > Priority.LIVE_SCAN) and ticket in _queue[:CONCURRENT_CALLS]

@@ -1,6 +1,6 @@
-"""Any OpenAI-compatible endpoint: one timeout, one layer of retries, and validated replies."""
+"""Calls an OpenAI-compatible endpoint, with one timeout, one layer of retries and validation."""
 
-import base64
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from itertools import count
 from typing import Any, TypeVar
@@ -34,9 +34,9 @@ FIRST_DELAY_SECONDS = 0.5
 MAX_DELAY_SECONDS = 30
 _CONNECT_SECONDS = 5
 # The least that every server accepts.
-_GREETING_TOKENS = 16
+_TEST_CALL_TOKENS = 16
 # Reasoning models spend the token limit on thought before they write a word.
-_ROOM_AFTER_TRUNCATION = 4
+_TOKEN_LIMIT_GROWTH = 4
 _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 
@@ -48,7 +48,7 @@ class EndpointModel:
         self.ability = service.ability
         self.concurrency = concurrency
         self.max_pictures = max_pictures
-        self._service = service
+        self._settings = service
         self._refused: set[str] = set()
         self._client = openai.OpenAI(
             base_url=service.url,
@@ -64,8 +64,8 @@ class EndpointModel:
         )
 
     def _set_headers(self, request: httpx2.Request) -> None:
-        """Replace the SDK's, to which it adds whatever the `OPENAI_*` variables hold."""
-        key = self._service.key
+        """Replace the SDK's headers, which include whatever the `OPENAI_*` variables hold."""
+        key = self._settings.key
         request.headers = httpx2.Headers(
             {
                 "Host": request.url.netloc.decode(),
@@ -80,7 +80,7 @@ class EndpointModel:
             request.headers["Content-Length"] = str(len(body))
 
     def _check_redirect(self, response: httpx2.Response) -> None:
-        """Frames and the key go only to the server that the user named."""
+        """Cancel a redirect to another server, so that frames and the key are never sent there."""
         if response.has_redirect_location:
             here = response.request.url
             there = here.join(response.headers["Location"])
@@ -92,27 +92,27 @@ class EndpointModel:
         try:
             self._client.with_options(timeout=_CONNECT_SECONDS).models.with_raw_response.list()
         except openai.APIError as error:
-            failure = classify(error, self._service)
+            failure = classify(error, self._settings)
             # Any other status says nothing: many servers, and restricted keys, cannot list models.
             if isinstance(error, openai.APIConnectionError | openai.AuthenticationError):
                 raise failure from None
 
     def load(self) -> None:
-        """Make one tiny call, which shows that the address, the key and the model are right."""
-        self._post(ChatRequest("Reply with one word.", "Hello"), None, _GREETING_TOKENS)
+        """Make one tiny call, to check that the address, the key and the model's name are right."""
+        self._post(ChatRequest("Reply with one word.", "Hello"), None, _TEST_CALL_TOKENS)
 
     def generate(self, request: ChatRequest) -> str:
         return self._call(request, None, str)
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        # Few servers give probabilities, so the reply that it does give takes them all.
+        # Few servers give probabilities, so the reply that the model writes gets all of the weight.
         return self._call(request, None, lambda text: parse_choice(text, replies, self.name))
 
-    def generate_json(self, request: ChatRequest, form: type[SchemaT]) -> SchemaT:
-        return self._call(request, form, lambda text: parse_json(text, form, self.name))
+    def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
+        return self._call(request, schema, lambda text: parse_json(text, schema, self.name))
 
     def _call(
-        self, request: ChatRequest, form: type[ResponseSchema] | None, parse: Callable[[str], T]
+        self, request: ChatRequest, schema: type[ResponseSchema] | None, parse: Callable[[str], T]
     ) -> T:
         max_tokens, attempts = request.max_tokens, count()
 
@@ -120,11 +120,11 @@ class EndpointModel:
             nonlocal max_tokens
             if next(attempts) and request.meter:
                 request.meter.before_retry()
-            body = self._post(request, form, max_tokens)
+            body = self._post(request, schema, max_tokens)
             try:
-                return parse(read_reply(body, request, self.name, may_be_cut=form is None))
+                return parse(read_reply(body, request, self.name, allow_truncated=schema is None))
             except TruncatedReply:
-                max_tokens *= _ROOM_AFTER_TRUNCATION
+                max_tokens *= _TOKEN_LIMIT_GROWTH
                 raise
 
         retrying = Retrying(
@@ -137,10 +137,10 @@ class EndpointModel:
         try:
             return retrying(attempt)
         except (TransientError, AccessDenied):
-            if not self._answers_at_all():
+            if not self._is_up():
                 raise
-        # The server is up. If it fails again, this request is at fault, and must not pass for an
-        # outage that would hold up all those behind it.
+        # The server is up, so another failure is this request's fault. Reporting it as an outage
+        # would hold up all the requests behind it.
         try:
             return attempt()
         except AccessDenied:
@@ -150,7 +150,7 @@ class EndpointModel:
                 f"{self.name} answers other requests, but on this one: {error}"
             ) from None
 
-    def _answers_at_all(self) -> bool:
+    def _is_up(self) -> bool:
         try:
             self.load()
         except (Unavailable, AccessDenied, BadReply):
@@ -158,57 +158,53 @@ class EndpointModel:
         return True
 
     def _post(
-        self, request: ChatRequest, form: type[ResponseSchema] | None, max_tokens: int
+        self, request: ChatRequest, schema: type[ResponseSchema] | None, max_tokens: int
     ) -> bytes:
         """Send one call. A parameter that the server refuses by name is left out from then on."""
         while True:
             beat()
-            options = self._options(form, max_tokens)
+            options = self._options(schema, max_tokens)
             try:
                 with model_seconds.labels(self.name).time():
                     return self._client.chat.completions.with_raw_response.create(
                         model=self.name, messages=_messages(request), **options
                     ).content
             except openai.APIError as error:
-                failure = classify(error, self._service)
-                named = failure.names(options) if isinstance(failure, RequestRejected) else None
-                if named is None:
+                failure = classify(error, self._settings)
+                blamed = (
+                    failure.blamed_parameter(options)
+                    if isinstance(failure, RequestRejected)
+                    else None
+                )
+                if blamed is None:
                     raise failure from None
-                self._refused.add(named)
+                self._refused.add(blamed)
 
-    def _options(self, form: type[ResponseSchema] | None, max_tokens: int) -> dict[str, Any]:
+    def _options(self, schema: type[ResponseSchema] | None, max_tokens: int) -> dict[str, Any]:
         # Ollama reads only max_tokens, and GPT-5 refuses it.
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         options: dict[str, Any] = {limit: max_tokens, "temperature": 0}
-        if form:
-            schema = {
-                "name": form.model_config.get("title") or form.__name__,
+        if schema:
+            json_schema = {
+                "name": schema.model_config.get("title") or schema.__name__,
                 "strict": True,
-                "schema": strict_schema(form),
+                "schema": strict_schema(schema),
             }
-            options["response_format"] = {"type": "json_schema", "json_schema": schema}
+            options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
         return {name: value for name, value in options.items() if name not in self._refused}
 
 
 def _messages(request: ChatRequest) -> list[Any]:
     # Ollama drops the oldest parts past its context, but never the system message.
-    parts: list[dict[str, Any]] = [
-        {
-            "type": "image_url",
-            "image_url": {"url": f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"},
-        }
-        for jpeg in request.pictures
-    ]
+    urls = (f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" for jpeg in request.pictures)
+    pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
+    parts = [*pictures, {"type": "text", "text": request.data or request.instructions}]
     if not request.data:
-        return [{"role": "user", "content": [*parts, _text(request.instructions)]}]
+        return [{"role": "user", "content": parts}]
     return [
         {"role": "system", "content": request.instructions},
-        {"role": "user", "content": [*parts, _text(request.data)] if parts else request.data},
+        {"role": "user", "content": parts if pictures else request.data},
     ]
-
-
-def _text(text: str) -> dict[str, str]:
-    return {"type": "text", "text": text}
 
 
 def _delay(state: RetryCallState) -> float:

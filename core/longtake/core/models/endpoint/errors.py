@@ -1,4 +1,4 @@
-"""Sorts an endpoint's failures by what to do next, and words them without the key."""
+"""Classifies an endpoint's failures as transient or final, in messages that omit the API key."""
 
 import re
 from collections.abc import Iterable
@@ -16,18 +16,18 @@ _SECONDS = re.compile(r"\d+(?:\.\d+)?")
 
 
 class TransientError(Unavailable):
-    """Worth another try in a moment."""
+    """A failure that may soon pass, such as a timeout or a server error, and so is retried."""
 
 
 class RequestRejected(BadReply):
-    """The server will not take this request as it stands."""
+    """The server refused this request as invalid. `detail` is its reason."""
 
     def __init__(self, message: str, detail: str) -> None:
         super().__init__(message)
         self.detail = detail
 
-    def names(self, parameters: Iterable[str]) -> str | None:
-        """Return the parameter that the complaint mentions first."""
+    def blamed_parameter(self, parameters: Iterable[str]) -> str | None:
+        """Return the first of these parameters that the server's reason mentions, if any."""
         found = re.search("|".join(parameters) or "(?!)", self.detail)
         return found[0] if found else None
 
@@ -58,10 +58,10 @@ def classify(error: openai.APIError, service: EndpointSettings) -> LongtakeError
         )
     if status == 429:
         message = f"{endpoint} is limiting requests; wait, or lower LONGTAKE_ENDPOINT_CONCURRENCY"
-        return RateLimited(message, _asked_delay(error))
+        return RateLimited(message, _retry_after(error))
     if status >= 500 or status in (408, 409):
         message = f"{endpoint} failed with status {status} ({detail}); see its logs"
-        return TransientError(message, _asked_delay(error))
+        return TransientError(message, _retry_after(error))
     return RequestRejected(
         f"{endpoint} rejected the request with status {status}: {detail}", detail
     )
@@ -80,7 +80,7 @@ def _detail(error: openai.APIStatusError, key: SecretStr | None) -> str:
     return " ".join(text.split())[:_DETAIL_LENGTH]
 
 
-def _asked_delay(error: openai.APIStatusError) -> float | None:
+def _retry_after(error: openai.APIStatusError) -> float | None:
     if header := _SECONDS.fullmatch(error.response.headers.get("retry-after", "")):
         return float(header[0])
     in_body = _GEMINI_DELAY.search(error.response.text)

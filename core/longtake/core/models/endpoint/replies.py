@@ -1,4 +1,4 @@
-"""Reads an endpoint's reply, trusting nothing about its shape."""
+"""Validates an endpoint's chat completion, and parses its text as JSON or as a choice."""
 
 import re
 from collections.abc import Sequence
@@ -12,18 +12,18 @@ from longtake.core.errors import BadReply, Unavailable
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, SchemaT
 
 _THOUGHT = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
-_SCHEMA_WORDS = ("type", "enum", "items", "properties")
+_SCHEMA_KEYWORDS = ("type", "enum", "items", "properties")
 _CONTEXT_SIZES = [2**power for power in range(11, 19)]
 # English has about four, and other languages and JSON fewer.
-_MOST_CHARACTERS_PER_TOKEN = 5
+_MAX_CHARACTERS_PER_TOKEN = 5
 
 
 class MalformedReply(BadReply):
-    """Asking again may well give a usable reply."""
+    """A reply that is empty or in the wrong shape. A retry may give a usable one."""
 
 
 class TruncatedReply(MalformedReply):
-    """Asking again needs a higher token limit."""
+    """A reply that hit the token limit. A retry needs a higher limit."""
 
 
 class _CompletionMessage(BaseModel):
@@ -46,7 +46,7 @@ class _Completion(BaseModel):
     usage: _CompletionUsage | None = None
 
 
-def read_reply(body: bytes, request: ChatRequest, model: str, *, may_be_cut: bool) -> str:
+def read_reply(body: bytes, request: ChatRequest, model: str, *, allow_truncated: bool) -> str:
     try:
         completion = _Completion.model_validate_json(body)
     except ValidationError:
@@ -55,7 +55,7 @@ def read_reply(body: bytes, request: ChatRequest, model: str, *, may_be_cut: boo
         ) from None
     usage = completion.usage or _CompletionUsage()
     request.record_usage(model, usage.prompt_tokens or 0, usage.completion_tokens or 0)
-    if _was_cut_to_fit(request, usage.prompt_tokens or 0):
+    if _was_prompt_truncated(request, usage.prompt_tokens or 0):
         raise BadReply(
             f"{model} read only {usage.prompt_tokens} tokens of a longer request; raise its "
             "context, as with OLLAMA_CONTEXT_LENGTH"
@@ -68,24 +68,24 @@ def read_reply(body: bytes, request: ChatRequest, model: str, *, may_be_cut: boo
     if choice.message is None:
         raise MalformedReply(f"{model} returned no message")
     text = _THOUGHT.sub("", choice.message.content or "").strip()
-    if choice.finish_reason == "length" and not (text and may_be_cut):
+    if choice.finish_reason == "length" and not (text and allow_truncated):
         raise TruncatedReply(f"{model} was cut off at its token limit")
     if not text:
         raise MalformedReply(f"{model} returned an empty reply")
     return text
 
 
-def _was_cut_to_fit(request: ChatRequest, tokens_read: int) -> bool:
-    """Ollama drops what is past its context, and shows that only in its count of tokens."""
+def _was_prompt_truncated(request: ChatRequest, tokens_read: int) -> bool:
+    """Say whether the server truncated the prompt, which Ollama shows only in its token count."""
     is_a_context = any(abs(tokens_read - size) <= size // 100 for size in _CONTEXT_SIZES)
     characters = len(request.instructions) + len(request.data)
-    return is_a_context and characters > _MOST_CHARACTERS_PER_TOKEN * tokens_read
+    return is_a_context and characters > _MAX_CHARACTERS_PER_TOKEN * tokens_read
 
 
-def parse_json(text: str, form: type[SchemaT], model: str) -> SchemaT:
+def parse_json(text: str, schema: type[SchemaT], model: str) -> SchemaT:
     # A server that ignores `response_format` lets its model wrap the object in prose or a fence.
     with suppress(ValidationError):
-        return form.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
+        return schema.model_validate_json(text[text.find("{") : text.rfind("}") + 1])
     raise MalformedReply(
         f"{model} did not reply in the JSON form asked for; if it is a small model, set its "
         "ability to small"
@@ -93,32 +93,32 @@ def parse_json(text: str, form: type[SchemaT], model: str) -> SchemaT:
 
 
 def parse_choice(text: str, replies: Sequence[str], model: str) -> list[float]:
-    said = re.sub(r"^\W*(?:(?:the )?(?:answer|option)(?: is)?\W*)?", "", text, flags=re.I)
+    answer = re.sub(r"^\W*(?:(?:the )?(?:answer|option)(?: is)?\W*)?", "", text, flags=re.I)
     # "A dog" does not pick the reply "A".
     ends = (r"\b" if len(reply) > 1 else r"(?:$|[.):,\n])" for reply in replies)
     picked = [
-        float(bool(re.match(re.escape(reply) + end, said, re.IGNORECASE)))
+        float(bool(re.match(re.escape(reply) + end, answer, re.IGNORECASE)))
         for reply, end in zip(replies, ends, strict=True)
     ]
     if not any(picked):
         raise BadReply(f"{model} gave none of the replies that it was offered")
-    return [each / sum(picked) for each in picked]
+    return [score / sum(picked) for score in picked]
 
 
 @cache
-def strict_schema(form: type[ResponseSchema]) -> dict[str, Any]:
-    """Return the schema with no references, no optional field and no extra properties."""
-    schema = form.model_json_schema()
+def strict_schema(schema: type[ResponseSchema]) -> dict[str, Any]:
+    """Return the JSON schema with references inlined, all fields required and no others allowed."""
+    full = schema.model_json_schema()
 
     def plain(node: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in node:
-            node = schema["$defs"][node["$ref"].rpartition("/")[2]]
-        kept = {word: node[word] for word in _SCHEMA_WORDS if word in node}
+            node = full["$defs"][node["$ref"].rpartition("/")[2]]
+        kept = {word: node[word] for word in _SCHEMA_KEYWORDS if word in node}
         if "items" in kept:
             kept["items"] = plain(kept["items"])
         if "properties" in kept:
-            kept["properties"] = {name: plain(each) for name, each in kept["properties"].items()}
+            kept["properties"] = {name: plain(field) for name, field in kept["properties"].items()}
             kept |= {"required": list(kept["properties"]), "additionalProperties": False}
         return kept
 
-    return plain(schema)
+    return plain(full)

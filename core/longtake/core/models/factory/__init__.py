@@ -1,4 +1,7 @@
-"""Which model plays each role, given the settings."""
+"""Builds the models that the settings name, and downloads their files.
+
+This is the top layer of `core/models`: it imports both `local/` and `endpoint/`.
+"""
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, EndpointSettings, Settings
 from longtake.core.models.local.adapters import (
@@ -25,13 +28,13 @@ def choose_models(settings: Settings) -> Models:
         subjects=LocalSubjectDetector(settings.device),
         vlm=vlm,
         llm=_endpoint(settings.llm, settings) if settings.llm else vlm,
-        speech=_listener(settings),
+        speech=_speech_model(settings),
         ocr=LocalOcr(),
     )
 
 
 def _hub_models(settings: Settings) -> list[str]:
-    """Name the local models that these settings use, less any that open_clip fetches itself."""
+    """Name the Hugging Face models that these settings use, except Whisper and open_clip's own."""
     frames = [DEFAULT_FRAME_MODEL] if settings.frame_model == DEFAULT_FRAME_MODEL else []
     return [*frames, settings.text_model, DETR, DINOV2, *([] if settings.vlm else [SMOLVLM2])]
 
@@ -51,22 +54,22 @@ def pull_models(settings: Settings) -> list[str]:
         ).load()  # open_clip fetches as it loads.
     for name in names:
         model_folder(name)
-    _listener(settings).load()  # It is converted as it loads.
+    _speech_model(settings).load()  # It is converted as it loads.
     LocalOcr().load()  # Its files come with RapidOCR.
     return list(dict.fromkeys([settings.frame_model, *names, speech, LocalOcr.name]))
 
 
-def _listener(settings: Settings) -> LocalSpeechRecognizer:
+def _speech_model(settings: Settings) -> LocalSpeechRecognizer:
     return LocalSpeechRecognizer(settings.speech_model, settings.speech_language, settings.device)
 
 
-def _endpoint(service: EndpointSettings, settings: Settings) -> ChatModel:
+def _endpoint(endpoint: EndpointSettings, settings: Settings) -> ChatModel:
     from longtake.core.models.endpoint.client import (
         EndpointModel,  # openai takes a second to import.
     )
 
     return EndpointModel(
-        service,
+        endpoint,
         timeout=settings.endpoint_timeout,
         concurrency=settings.endpoint_concurrency,
         max_pictures=settings.frames_per_call,

@@ -1,4 +1,11 @@
-"""The local models behind their interfaces."""
+"""Implements each interface in `protocols.py` by a local network, which loads on first use.
+
+To add a local model, write its network in a file of this folder, wrap it here in a `LazyModel`,
+and choose it in `factory`.
+"""
+
+# mypy: warn-return-any=False
+# The networks are named in strings, so that importing this does not import torch.
 
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -18,30 +25,33 @@ from longtake.core.models.scheduler import CONCURRENT_CALLS
 from longtake.core.schema.base import Box
 from longtake.core.vectors import Vector
 
-_SIZE = (64, 64)
-# Of 255, in any one cell: above what compression leaves, and below a changed word.
-_MOST_DIFFERENCE = 6
-_REMEMBERED = 64
-
-
-class EmbeddingCache:
-    def __init__(self, embed: Callable[[Image], Vector]) -> None:
-        self._embed = embed
-        self._seen: deque[tuple[NDArray[np.int16], Vector]] = deque(maxlen=_REMEMBERED)
-
-    def __call__(self, picture: Image) -> Vector:
-        cells = np.asarray(picture.convert("RGB").resize(_SIZE, Resampling.BOX), np.int16)
-        for earlier, vector in self._seen.copy():
-            if np.abs(cells - earlier).max() <= _MOST_DIFFERENCE:
-                return vector
-        vector = self._embed(picture)
-        self._seen.appendleft((cells, vector))
-        return vector
-
-
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
+
+_THUMBNAIL_SIZE = (64, 64)
+# Out of 255, in any one thumbnail pixel: more than compression causes, less than a changed word.
+_MAX_DIFFERENCE = 6
+_CACHED_PICTURES = 64
+
+
+class EmbeddingCache:
+    """Reuses the vector of a recent picture that looks the same, as on a slide or still camera."""
+
+    def __init__(self, embed: Callable[[Image], Vector]) -> None:
+        self._embed = embed
+        self._seen: deque[tuple[NDArray[np.int16], Vector]] = deque(maxlen=_CACHED_PICTURES)
+
+    def __call__(self, picture: Image) -> Vector:
+        thumbnail = np.asarray(
+            picture.convert("RGB").resize(_THUMBNAIL_SIZE, Resampling.BOX), np.int16
+        )
+        for earlier, vector in self._seen.copy():
+            if np.abs(thumbnail - earlier).max() <= _MAX_DIFFERENCE:
+                return vector
+        vector = self._embed(picture)
+        self._seen.appendleft((thumbnail, vector))
+        return vector
 
 
 class LocalFrameEncoder:
@@ -50,21 +60,20 @@ class LocalFrameEncoder:
         # SigLIP's loss leaves its pairs much further apart than CLIP's does.
         self.even_odds_cosine = 0.11 if "siglip" in name.lower() else 0.25
         if name == DEFAULT_FRAME_MODEL:
-            self._pictures = LazyModel("siglip:PictureTower", name, device)
-            self._text = LazyModel("siglip:TextTower", name, device)
+            self._pictures = LazyModel("frames:PictureTower", name, device)
+            self._text = LazyModel("frames:TextTower", name, device)
         else:
-            self._pictures = self._text = LazyModel("clip:OpenClipModel", name, device, fetch=str)
+            self._pictures = self._text = LazyModel("frames:OpenClipModel", name, device, fetch=str)
         self._embed = EmbeddingCache(partial(self._pictures.run, "embed_picture"))
 
     def load(self) -> None:
-        self._pictures()
+        self._pictures.load()
 
     def embed_picture(self, picture: Image) -> Vector:
         return self._embed(picture)
 
     def embed_text(self, text: str) -> Vector:
-        vector: Vector = self._text.run("embed_text", text)
-        return vector
+        return self._text.run("embed_text", text)
 
 
 class LocalTextEncoder:
@@ -73,11 +82,10 @@ class LocalTextEncoder:
         self._model = LazyModel("minilm:SentenceModel", name, device)
 
     def load(self) -> None:
-        self._model()
+        self._model.load()
 
     def embed(self, text: str) -> Vector:
-        vector: Vector = self._model.run("__call__", text)
-        return vector
+        return self._model.run("embed", text)
 
 
 class LocalSubjectDetector:
@@ -88,16 +96,14 @@ class LocalSubjectDetector:
         self._encoder = LazyModel("subjects:Dino", DINOV2, device)
 
     def load(self) -> None:
-        self._detector()
-        self._encoder()
+        self._detector.load()
+        self._encoder.load()
 
     def detect(self, picture: Image) -> list[Detection]:
-        found: list[Detection] = self._detector.run("__call__", picture)
-        return found
+        return self._detector.run("detect", picture)
 
     def embed(self, crop: Image) -> Vector:
-        vector: Vector = self._encoder.run("__call__", crop)
-        return vector
+        return self._encoder.run("embed", crop)
 
 
 class LocalVlm:
@@ -110,22 +116,20 @@ class LocalVlm:
         self._model = LazyModel("smolvlm:SmolVlm", SMOLVLM2, device)
 
     def load(self) -> None:
-        self._model()
+        self._model.load()
 
     def check(self) -> None:
-        """There is no key or connection to check."""
+        """Do nothing, since a local model has no key or connection to check."""
 
     def generate(self, request: ChatRequest) -> str:
-        reply: str = self._model.run("__call__", request)
-        if not reply:
+        if not (reply := self._model.run("generate", request)):
             raise BadReply(f"{self.name} returned an empty reply")
         return reply
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        chances: list[float] = self._model.run("score_choices", request, replies)
-        return chances
+        return self._model.run("score_choices", request, replies)
 
-    def generate_json(self, request: ChatRequest, form: type[SchemaT]) -> SchemaT:
+    def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
         raise TypeError("a small model cannot fill in a form")
 
 
@@ -138,7 +142,7 @@ class LocalSpeechRecognizer:
         )
 
     def load(self) -> None:
-        known = self._model().languages
+        known = self._model.load().languages
         if self._language and self._language not in known:
             raise InputError(
                 f"the speech model {self.name} does not know that language; "
@@ -151,8 +155,7 @@ class LocalSpeechRecognizer:
         if not (voices := find_voices(samples)):
             return Transcription([], None)
         self.load()
-        speech: Transcription = self._model.run("__call__", samples, voices, self._language)
-        return speech
+        return self._model.run("transcribe", samples, voices, self._language)
 
 
 class LocalOcr:
@@ -162,12 +165,10 @@ class LocalOcr:
         self._model = LazyModel("ocr:Ocr", self.name, "cpu", fetch=str)
 
     def load(self) -> None:
-        self._model()
+        self._model.load()
 
     def find(self, picture: Image) -> list[Box]:
-        boxes: list[Box] = self._model.run("find", picture)
-        return boxes
+        return self._model.run("find", picture)
 
     def read(self, crop: Image) -> TextLine:
-        line: TextLine = self._model.run("read", crop)
-        return line
+        return self._model.run("read", crop)

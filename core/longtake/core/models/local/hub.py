@@ -1,4 +1,4 @@
-"""Model files: a local folder, the Hugging Face cache, or a download."""
+"""Finds a model's files in a local folder or the Hugging Face cache, or downloads them."""
 
 import io
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from longtake.core.telemetry import transfers
 from longtake.core.telemetry.logs import get_logger
 
 # Repositories also carry the same weights for other runtimes, in gigabytes that are never read.
-_SETTINGS_FILES = ["*.json", "*.txt"]
+_CONFIG_FILES = ["*.json", "*.txt"]
 TORCH_WEIGHTS = "model.safetensors"
 CTRANSLATE2_WEIGHTS = "model.bin"
 
@@ -32,13 +32,13 @@ def cached_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path 
         raise InputError(f"{name!r} is neither a folder nor a Hugging Face model") from error
     # Another program may have fetched the weights alone.
     folders = (Path(file).parent for file in cached if isinstance(file, str))
-    return next(filter(_has_its_tokenizer, folders), None)
+    return next(filter(_is_complete, folders), None)
 
 
 def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
-    """Return the folder of a model's files, with any one of these `weights`.
+    """Return the folder of a model's files, downloading them unless they are cached.
 
-    A cached model needs no network.
+    The model may have any one of the `weights` files.
     """
     try:
         if cached := cached_folder(name, weights):
@@ -46,8 +46,10 @@ def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
         check_proxies()  # The hub's client sets up every proxy, whether it needs it or not.
         log.info("model_download_started", model=name)
         # The weights come last, so that their presence says that the rest is there too.
-        for patterns in (_SETTINGS_FILES, list(weights)):
-            folder = snapshot_download(name, allow_patterns=patterns, tqdm_class=_bar_for(name))
+        for patterns in (_CONFIG_FILES, list(weights)):
+            folder = snapshot_download(
+                name, allow_patterns=patterns, tqdm_class=_progress_bar(name)
+            )
     except (OSError, httpx.HTTPError) as error:
         if is_untrusted(error):
             raise Unavailable(
@@ -62,22 +64,22 @@ def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
     return Path(folder)
 
 
-def _has_its_tokenizer(folder: Path) -> bool:
+def _is_complete(folder: Path) -> bool:
     config = folder / "config.json"
     if not config.exists():
         return False
     return b'"vocab_size"' not in config.read_bytes() or (folder / "tokenizer.json").exists()
 
 
-def _bar_for(name: str) -> Any:
+def _progress_bar(name: str) -> Any:
     class Bar(tqdm):  # type: ignore[type-arg]
         def __init__(self, *args: Any, **options: Any) -> None:
-            self._watched = options.get("unit") == "B"  # The hub's other bar counts files.
+            self._counts_bytes = options.get("unit") == "B"  # The hub's other bar counts files.
             options.update(file=io.StringIO(), disable=False)
             super().__init__(*args, **options)
 
         def display(self, msg: str | None = None, pos: int | None = None) -> None:
-            if self._watched and self.total:
+            if self._counts_bytes and self.total:
                 transfers.report("download", name, int(self.n), int(self.total))
 
     return Bar

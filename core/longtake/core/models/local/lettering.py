@@ -1,4 +1,4 @@
-"""Tells where the recogniser has passed over lettering, as it does in a script that it lacks."""
+"""Detects text that the OCR model skipped or misread, as it does in a script that it lacks."""
 
 import re
 
@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image, Resampling
 
-# In the recogniser's steps, of which a letter takes three to six.
-_REACH, _MIN_PASSED_OVER = 3, 5
-# Beside a word, this many may be an emblem.
+# In the recogniser's output steps, of which a letter takes three to six.
+_REACH, _MIN_SKIPPED = 3, 5
+# Beside a word of `_WORD` letters, up to `_EMBLEM` skipped steps may be a logo and not text.
 _EMBLEM, _WORD = 12, 3
-_MIN_SHARE_PASSED_OVER = 0.15
+_MIN_SHARE_SKIPPED = 0.15
 _STEP_PIXELS, _LINE_HEIGHT = 4, 24
 _SURE_WORD = 0.85
 _SAMPLE_HEIGHT, _STROKE = 32, np.ones((7, 7), np.uint8)
@@ -25,8 +25,8 @@ _ONLY_VIETNAMESE, _VIETNAMESE_TOO = re.compile("[ơưƠƯ]"), re.compile("[àì�
 _NO_VOWEL = re.compile(r"\b[B-DG-HK-NP-TVXb-dg-hk-np-tvxĐđ][b-dg-hk-np-tvxy]+\b")
 
 
-def looks_written(crop: Image) -> bool:
-    """Say whether it has two tones, or many thin strokes. A row of cars has neither."""
+def looks_like_text(crop: Image) -> bool:
+    """Say whether a crop looks like text: it has two tones, or many thin strokes."""
     size = max(1, round(_SAMPLE_HEIGHT * crop.width / crop.height)), _SAMPLE_HEIGHT
     grey = np.asarray(crop.convert("L").resize(size, Resampling.BOX))
     is_light = cv2.threshold(grey, 0, 1, cv2.THRESH_OTSU)[1] > 0
@@ -36,11 +36,11 @@ def looks_written(crop: Image) -> bool:
     if share * (1 - share) * apart**2 >= _TWO_TONES * grey.var():
         return True
     dark, light = np.percentile(grey, (1, 99))
-    thin = (cv2.morphologyEx(grey, e, _STROKE) for e in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
-    return any((each > (light - dark) / 2).mean() >= _THIN_SHARE for each in thin)
+    thin = (cv2.morphologyEx(grey, op, _STROKE) for op in (cv2.MORPH_TOPHAT, cv2.MORPH_BLACKHAT))
+    return any((strokes > (light - dark) / 2).mean() >= _THIN_SHARE for strokes in thin)
 
 
-def passes_over_some(crop: Image, letters: NDArray[np.intp], steps: int) -> bool:
+def has_skipped_text(crop: Image, letters: NDArray[np.intp], steps: int) -> bool:
     """Say whether many of a line's strokes lie far from the steps at which letters were read."""
     size = steps * _STEP_PIXELS, _LINE_HEIGHT
     grey = np.asarray(crop.convert("L").resize(size, Resampling.BILINEAR))
@@ -49,22 +49,22 @@ def passes_over_some(crop: Image, letters: NDArray[np.intp], steps: int) -> bool
     strokes = strong.reshape(_LINE_HEIGHT, steps, _STEP_PIXELS).sum(axis=(0, 2))
     is_far = np.abs(np.arange(steps)[:, None] - letters).min(axis=1, initial=steps) > _REACH
     # A row of dots, or a rule, has far fewer strokes to a step than letters have.
-    passed = strokes[is_far & (strokes > np.percentile(strokes, 75) / 3)]
-    least = _EMBLEM if len(letters) >= _WORD else _MIN_PASSED_OVER
-    return len(passed) >= least and bool(passed.sum() >= _MIN_SHARE_PASSED_OVER * strokes.sum())
+    skipped = strokes[is_far & (strokes > np.percentile(strokes, 75) / 3)]
+    least = _EMBLEM if len(letters) >= _WORD else _MIN_SKIPPED
+    return len(skipped) >= least and bool(skipped.sum() >= _MIN_SHARE_SKIPPED * strokes.sum())
 
 
 def lacks_letters(text: str) -> bool:
-    """Say whether a reading is of Greek or Vietnamese, and so has lost some of its vowels."""
+    """Say whether recognised text is Greek or Vietnamese, whose accented vowels the model drops."""
     has_lost_vowels = _VIETNAMESE_TOO.search(text) and len(_NO_VOWEL.findall(text)) > 1
     return bool(has_lost_vowels or _ONLY_VIETNAMESE.search(text) or _GREEK.search(text))
 
 
-def sure_words(text: str, certainties: NDArray[np.float32]) -> str:
-    """Keep the figures and the Latin words of a line in another script, and no lookalikes."""
+def confident_words(text: str, confidences: NDArray[np.float32]) -> str:
+    """Keep the confident numbers and Latin words of a line that is mostly in another script."""
     kept, at = [], 0
     for word in text.split():
-        is_sure = certainties[at : at + len(word)].mean() >= _SURE_WORD
+        is_sure = confidences[at : at + len(word)].mean() >= _SURE_WORD
         at += len(word)
         if is_sure and sum(map(str.isalnum, word)) > 1 and not may_be_cyrillic(word):
             kept.append(word)

@@ -1,4 +1,4 @@
-"""Loading a local model on first use, so that nothing imports torch until it must."""
+"""Loads a local model on first use, so that torch is imported only when it is needed."""
 
 import threading
 import time
@@ -15,11 +15,14 @@ from longtake.core.telemetry.metrics import model_seconds
 log = get_logger()
 
 # transformers changes torch's global state while it imports and builds a model.
-_one_at_a_time = threading.Lock()
+_build_lock = threading.Lock()
 
 
 class LazyModel:
-    """Returns the one instance of `module:Class`, made from a model's files and a device."""
+    """Builds a network on first use, as `Class(fetch(model), device)`, and times calls to it.
+
+    `runner` is "module:Class", for a module in this folder.
+    """
 
     def __init__(
         self, runner: str, model: str, device: str, fetch: Callable[[str], object] = model_folder
@@ -31,28 +34,28 @@ class LazyModel:
         self._fetching, self._building = threading.Lock(), threading.Lock()
         self._loaded: Any = None
 
-    def __call__(self) -> Any:
+    def load(self) -> Any:
         if self._loaded is None:
             with self._fetching:
                 files = self._fetch(self._model)
-            # The turn comes first: a search must not wait for a lock whose holder waits for a turn.
+            # Take the slot first, or a search could wait for a lock whose holder waits for a slot.
             with compute_slot(), self._building:
                 if self._loaded is None:
                     self._loaded = self._build(files)
         return self._loaded
 
     def run(self, method: str, *arguments: object) -> Any:
-        loaded = self()
+        loaded = self.load()
         with model_seconds.labels(self._model).time():
             return getattr(loaded, method)(*arguments)
 
     def _build(self, files: object) -> Any:
-        with _one_at_a_time:
+        with _build_lock:
             started = time.monotonic()
             try:
                 loaded = resolve_name(self._runner)(files, self._device)
             except Exception as error:
-                # The fault is the model's and not the job's, so the job must wait for it.
+                # The model is at fault and not the job, so report an outage, which jobs wait out.
                 cause = str(error).strip().partition("\n")[0][:200]
                 raise Unavailable(
                     f"cannot load {self._model} ({cause}); check the model and device settings"

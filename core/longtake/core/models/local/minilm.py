@@ -1,4 +1,4 @@
-"""A sentence-transformers model with mean pooling."""
+"""Embeds text with a mean-pooled sentence-transformers model, MiniLM by default."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from tokenizers import Tokenizer
 
 from longtake.core.models.local.torch_runtime import (
     choose_device,
-    computing,
+    inference,
     prepare,
     pretrained,
     unit,
@@ -26,7 +26,7 @@ class SentenceModel:
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         self._tokenizer.no_padding()
 
-    def __call__(self, text: str) -> Vector:
+    def embed(self, text: str) -> Vector:
         ids = torch.tensor([self._tokenizer.encode(text).ids], device=self._device)
-        with computing():
+        with inference():
             return unit(self._model(input_ids=ids).last_hidden_state.mean(dim=1))

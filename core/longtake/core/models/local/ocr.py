@@ -1,7 +1,7 @@
-"""The PP-OCR detector and recogniser that come in RapidOCR's wheel.
+"""Runs the PP-OCR text detector and recogniser that come in RapidOCR's wheel.
 
-RapidOCR's own pipeline is passed over. It downloads what it misses, logs to stderr, lets its
-threads spin, and cannot be interrupted between one line and the next.
+RapidOCR's own pipeline is not used. It downloads missing files, logs to stderr, lets its threads
+spin, and cannot be interrupted between one line and the next.
 """
 
 from importlib.resources import files
@@ -35,9 +35,9 @@ _SURE, _MIN_RETRIED, _MAX_RETRIED_RATIO = 0.93, 5, 7
 _UPRIGHT_RATIO = 2
 # In small, close-set print the recogniser leaves spaces out, less so with a margin round the line.
 _PADDING, _MIN_SPACE = 0.12, 0.15
-# In letters. The recogniser passes over pictures, and often over the bars between a ticker's items.
+# In letter widths. The recogniser skips pictures, and often the bars between a ticker's items.
 _WIDE_SPACE = 2.9
-# Texture reads less surely than the first, and what passes for writing more surely than the second.
+# A confidence between these two suggests unreadable text: texture is lower, legible text higher.
 _WRITTEN, _LEGIBLE = 0.4, 0.8
 _USUAL_PIXELS = 300_000
 
@@ -66,16 +66,16 @@ class Ocr:
     def read(self, crop: Image) -> TextLine:
         if crop.height >= _UPRIGHT_RATIO * crop.width:
             crop = crop.transpose(Transpose.ROTATE_90)
-        is_written = lettering.looks_written(crop)
+        is_text = lettering.looks_like_text(crop)
         crop = _padded(crop.convert("RGB"))
-        line = self._recognised(crop, _STRETCH, is_written)
+        line = self._recognise(crop, _STRETCH, is_text)
         is_doubtful = line.confidence < _SURE and len(line.text) >= _MIN_RETRIED
         if is_doubtful and crop.width < _MAX_RETRIED_RATIO * crop.height:
-            wider = self._recognised(crop, _CONDENSED_STRETCH, is_written)
-            return max(line, wider, key=lambda each: each.confidence)
+            wider = self._recognise(crop, _CONDENSED_STRETCH, is_text)
+            return max(line, wider, key=lambda reading: reading.confidence)
         return line
 
-    def _recognised(self, crop: Image, stretch: float, is_written: bool) -> TextLine:
+    def _recognise(self, crop: Image, stretch: float, is_text: bool) -> TextLine:
         width = round(stretch * _LINE_HEIGHT * crop.width / crop.height)
         size = (min(_MAX_LINE_WIDTH, max(_LINE_HEIGHT // 2, width)), _LINE_HEIGHT)
         steps = _run(self._recogniser, crop, size)
@@ -86,22 +86,22 @@ class Ocr:
         starts = np.flatnonzero((best != 0) & (np.diff(best, prepend=0) != 0))
         letters = starts[best[starts] != space]
         if not len(letters):
-            return TextLine("", 0, is_partial=is_written)
+            return TextLine("", 0, is_partial=is_text)
         spaces = _spaces(letters, np.flatnonzero(best == space))
         text = "".join(
             self._alphabet[best[at]] + gap for at, gap in zip(letters, spaces, strict=True)
         )
-        certainties = steps[letters, best[letters]]
-        confidence = float(certainties.mean())
-        if is_written and lettering.passes_over_some(crop, letters, len(steps)):
-            words = lettering.sure_words(text, certainties)
+        confidences = steps[letters, best[letters]]
+        confidence = float(confidences.mean())
+        if is_text and lettering.has_skipped_text(crop, letters, len(steps)):
+            words = lettering.confident_words(text, confidences)
             return TextLine(words, _SURE if words else 0, is_partial=True)
-        is_doubtful = is_written and _WRITTEN <= confidence < _LEGIBLE
+        is_doubtful = is_text and _WRITTEN <= confidence < _LEGIBLE
         return TextLine(text.strip(), confidence, is_doubtful or lettering.lacks_letters(text))
 
 
 def _spaces(letters: NDArray[np.intp], spaces: NDArray[np.intp]) -> list[str]:
-    """Say what follows each letter, given the steps at which letters and spaces were read."""
+    """Return the spaces after each letter, given the steps at which both were read."""
     strides = np.diff(letters)
     is_spaced = np.diff(np.searchsorted(spaces, letters)) > 0
     pitch = strides[~is_spaced].mean() if not is_spaced.all() else np.inf

@@ -1,4 +1,4 @@
-"""SmolVLM2, given one whole frame at 512 px: it invents things when given more, or smaller."""
+"""Runs SmolVLM2 on one whole frame at 512 px. With more or smaller frames it invents things."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,12 +10,12 @@ from tokenizers import Tokenizer
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.local.adapters import SMOLVLM2
 from longtake.core.models.local.kernels.linear import FbgemmInt8Linear, OneDnnInt8Linear
-from longtake.core.models.local.kernels.llama import LlamaDecoder, State, length, without_last
+from longtake.core.models.local.kernels.llama import KvCache, LlamaDecoder, length, without_last
 from longtake.core.models.local.kernels.speculative import NgramDrafter
 from longtake.core.models.local.torch_runtime import (
     CENTRED_COLOURS,
     choose_device,
-    computing,
+    inference,
     pixels,
     prepare,
     pretrained,
@@ -26,11 +26,11 @@ _SIZE = (512, 512)
 _PICTURE_TOKENS = 64
 _BEFORE_PICTURE = "<|im_start|>User:<fake_token_around_image><global-img>"
 _AFTER_PICTURE = "<fake_token_around_image>"
-_AFTER_WORDS = "<end_of_utterance>\nAssistant:"
-# Seeing a frame costs more than a short reply, and frames are asked about more than once.
-_FRAMES_REMEMBERED = 512
-# The state after reading a picture is fifty times the size of its features.
-_PICTURES_READ_REMEMBERED = 8
+_AFTER_TEXT = "<end_of_utterance>\nAssistant:"
+# Encoding a frame costs more than a short reply, and frames are asked about more than once.
+_FEATURE_CACHE_SIZE = 512
+# The decoder's KV cache for a picture is fifty times the size of its features.
+_PREFIX_CACHE_SIZE = 8
 
 
 class SmolVlm:
@@ -41,83 +41,81 @@ class SmolVlm:
         self._end = plain.generation_config.eos_token_id
         decoder = LlamaDecoder(plain.model.text_model, plain.lm_head)
         self._decoder = prepare(decoder, self._device, FbgemmInt8Linear)
-        self._eye = prepare(plain.model.vision_model, self._device, OneDnnInt8Linear)
+        self._vision = prepare(plain.model.vision_model, self._device, OneDnnInt8Linear)
         self._connector = prepare(plain.model.connector, self._device, OneDnnInt8Linear)
-        self._markup = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        # Words from a user that look like the model's own markup stay words.
-        self._words = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._words.encode_special_tokens = True
-        self._guesses = NgramDrafter()
-        self._see = lru_cache(_FRAMES_REMEMBERED)(self._features_of)
-        self._read = lru_cache(_PICTURES_READ_REMEMBERED)(self._state_after)
+        self._markup_tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        # This one treats special tokens in a user's text as plain text.
+        self._text_tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._text_tokenizer.encode_special_tokens = True
+        self._drafter = NgramDrafter()
+        self._cached_features = lru_cache(_FEATURE_CACHE_SIZE)(self._encode_picture)
+        self._cached_prefix = lru_cache(_PREFIX_CACHE_SIZE)(self._picture_prefix)
 
-    def __call__(self, request: ChatRequest) -> str:
+    def generate(self, request: ChatRequest) -> str:
         features = self._features(request)
-        asking = self._asking(request)
-        with computing():
-            logits, state = self._decoder(self._embedded(asking), self._read(features), 1)
-            read, tokens = length(state), [*asking, int(logits.argmax())]
-            while tokens[-1] != self._end and len(tokens) - len(asking) < request.max_tokens:
-                state = self._write_on(tokens, state)
-        written = tokens[len(asking) :][: request.max_tokens]
-        self._guesses.learn(written)
-        request.record_usage(SMOLVLM2, read, len(written))
-        return str(self._words.decode(written)).strip()
+        prompt = self._prompt(request)
+        with inference():
+            logits, cache = self._decoder(self._embedded(prompt), self._cached_prefix(features), 1)
+            prompt_length, tokens = length(cache), [*prompt, int(logits.argmax())]
+            while tokens[-1] != self._end and len(tokens) - len(prompt) < request.max_tokens:
+                cache = self._decode_step(tokens, cache)
+        written = tokens[len(prompt) :][: request.max_tokens]
+        self._drafter.learn(written)
+        request.record_usage(SMOLVLM2, prompt_length, len(written))
+        return str(self._text_tokenizer.decode(written)).strip()
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        """Each reply must begin with a token of its own, as letters, digits, Yes and No do."""
+        """Score replies by their first tokens, which must differ, as letters or Yes and No do."""
         features = self._features(request)
-        firsts = [self._words.encode(f" {each}").ids[0] for each in replies]
-        with computing():
-            asking = self._embedded(self._asking(request))
-            logits, state = self._decoder(asking, self._read(features), 1)
-            chances: list[float] = logits[0, firsts].float().softmax(0).tolist()
-        request.record_usage(SMOLVLM2, length(state), 1)
-        return chances
+        firsts = [self._text_tokenizer.encode(f" {reply}").ids[0] for reply in replies]
+        with inference():
+            prompt = self._embedded(self._prompt(request))
+            logits, cache = self._decoder(prompt, self._cached_prefix(features), 1)
+            probabilities: list[float] = logits[0, firsts].float().softmax(0).tolist()
+        request.record_usage(SMOLVLM2, length(cache), 1)
+        return probabilities
 
-    def _write_on(self, tokens: list[int], state: State) -> State:
-        """Add the likeliest next token, and another for each guess that proves right."""
-        guesses = self._guesses.after(tokens)
-        logits, state = self._decoder(
-            self._embedded([tokens[-1], *guesses]), state, len(guesses) + 1
-        )
+    def _decode_step(self, tokens: list[int], cache: KvCache) -> KvCache:
+        """Append the likeliest next token, and one more for each drafted token that it confirms."""
+        draft = self._drafter.draft(tokens)
+        logits, cache = self._decoder(self._embedded([tokens[-1], *draft]), cache, len(draft) + 1)
         for likeliest in logits.argmax(-1).tolist():
             tokens.append(likeliest)
-            if likeliest == self._end or guesses[:1] != [likeliest]:
+            if likeliest == self._end or draft[:1] != [likeliest]:
                 break
-            del guesses[0]
-        return without_last(state, len(guesses))
+            del draft[0]
+        return without_last(cache, len(draft))
 
     def _features(self, request: ChatRequest) -> bytes:
         (jpeg,) = request.pictures
         size = _PICTURE_TOKENS * self._width * 2
-        kept = request.features.get() if request.features else None
-        if kept and len(kept) == size:
-            return kept
-        features = self._see(jpeg)
+        stored = request.features.get() if request.features else None
+        if stored and len(stored) == size:
+            return stored
+        features = self._cached_features(jpeg)
         if request.features:
             request.features.put(features)
         return features
 
-    def _features_of(self, jpeg: bytes) -> bytes:
-        with computing():
-            seen = self._eye(pixels(from_jpeg(jpeg), _SIZE, CENTRED_COLOURS, self._eye))
-            features = self._connector(seen.last_hidden_state)[0]
+    def _encode_picture(self, jpeg: bytes) -> bytes:
+        with inference():
+            encoded = self._vision(pixels(from_jpeg(jpeg), _SIZE, CENTRED_COLOURS, self._vision))
+            features = self._connector(encoded.last_hidden_state)[0]
         return bytes(features.half().cpu().numpy().tobytes())
 
-    def _state_after(self, features: bytes) -> State:
+    def _picture_prefix(self, features: bytes) -> KvCache:
         before, after = (
-            self._embedded(self._markup.encode(each).ids)
-            for each in (_BEFORE_PICTURE, _AFTER_PICTURE)
+            self._embedded(self._markup_tokenizer.encode(markup).ids)
+            for markup in (_BEFORE_PICTURE, _AFTER_PICTURE)
         )
         picture = torch.frombuffer(bytearray(features), dtype=torch.float16)
         opening = torch.cat([before, picture.view(_PICTURE_TOKENS, -1).to(before), after])
-        state: State = self._decoder(opening, [], 1)[1]
-        return state
+        cache: KvCache = self._decoder(opening, [], 1)[1]
+        return cache
 
-    def _asking(self, request: ChatRequest) -> list[int]:
-        words = self._words.encode(f"{request.data}\n{request.instructions}".strip())
-        return [*words.ids, *self._markup.encode(_AFTER_WORDS).ids]
+    def _prompt(self, request: ChatRequest) -> list[int]:
+        words = self._text_tokenizer.encode(f"{request.data}\n{request.instructions}".strip())
+        return [*words.ids, *self._markup_tokenizer.encode(_AFTER_TEXT).ids]
 
     def _embedded(self, tokens: list[int]) -> torch.Tensor:
         embedded: torch.Tensor = self._decoder.embed(torch.tensor(tokens, device=self._device))

@@ -1,4 +1,4 @@
-"""Finds characters and objects with DETR, and describes their crops with DINOv2."""
+"""Detects characters and objects with DETR, and embeds their crops with DINOv2."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -11,7 +11,7 @@ from torchvision.ops import box_convert, nms
 from longtake.core.models.local.torch_runtime import (
     IMAGENET_COLOURS,
     choose_device,
-    computing,
+    inference,
     pixels,
     prepare,
     pretrained,
@@ -41,28 +41,28 @@ class Detr:
         _fold_norms(plain)
         self._model = prepare(plain.to(memory_format=torch.channels_last), choose_device(device))
 
-    def __call__(self, picture: Image) -> list[Detection]:
+    def detect(self, picture: Image) -> list[Detection]:
         scale = _DETECTION_SIDE / max(picture.size)
         size = (max(32, round(picture.width * scale)), max(32, round(picture.height * scale)))
-        with computing():
-            seen = self._model(pixels(picture, size, IMAGENET_COLOURS, self._model))
-        classes = seen.logits[0].softmax(-1)[:, :-1].cpu()
+        with inference():
+            output = self._model(pixels(picture, size, IMAGENET_COLOURS, self._model))
+        classes = output.logits[0].softmax(-1)[:, :-1].cpu()
         # Summed over classes: a cartoon rabbit is surely something, though no class is sure.
         confidence = classes.sum(-1)
-        centred = seen.pred_boxes[0].cpu()
+        centred = output.pred_boxes[0].cpu()
         area = centred[:, 2] * centred[:, 3]
         boxes = box_convert(centred, "cxcywh", "xyxy").clamp(0, 1)
         kept = [
-            each
-            for each in nms(boxes, confidence, _MAX_OVERLAP).tolist()
-            if confidence[each] >= _MIN_CONFIDENCE and area[each] >= _MIN_AREA
+            index
+            for index in nms(boxes, confidence, _MAX_OVERLAP).tolist()
+            if confidence[index] >= _MIN_CONFIDENCE and area[index] >= _MIN_AREA
         ]
-        kept.sort(key=lambda each: -float(area[each].sqrt() * confidence[each]))
-        whole: list[Detection] = []
-        for found in (self._detection(classes[each], boxes[each]) for each in kept):
-            if not any(_is_part(found, larger) for larger in whole):
-                whole.append(found)
-        return whole
+        kept.sort(key=lambda index: -float(area[index].sqrt() * confidence[index]))
+        detections: list[Detection] = []
+        for found in (self._detection(classes[index], boxes[index]) for index in kept):
+            if not any(_is_part(found, larger) for larger in detections):
+                detections.append(found)
+        return detections
 
     def _detection(self, classes: torch.Tensor, box: torch.Tensor) -> Detection:
         label = self._model.config.id2label[int(classes.argmax())]
@@ -72,7 +72,7 @@ class Detr:
 
 
 def _fold_norms(model: torch.nn.Module) -> None:
-    """Make each fixed norm part of the convolution before it, which saves a pass over memory."""
+    """Fuse each frozen batch norm into the convolution before it, to save a pass over memory."""
     for (_, convolution), (name, norm) in pairwise(list(model.named_modules())):
         if isinstance(convolution, torch.nn.Conv2d) and hasattr(norm, "running_var"):
             convolution.weight, convolution.bias = fuse_conv_bn_weights(
@@ -83,7 +83,7 @@ def _fold_norms(model: torch.nn.Module) -> None:
 
 
 def _is_part(one: Detection, other: Detection) -> bool:
-    """The detector also boxes a head or a wing, as a second creature."""
+    """Say whether a box lies mostly inside another of its kind, as a detected head or wing does."""
     width = min(one.box[2], other.box[2]) - max(one.box[0], other.box[0])
     height = min(one.box[3], other.box[3]) - max(one.box[1], other.box[1])
     area = (one.box[2] - one.box[0]) * (one.box[3] - one.box[1])
@@ -94,7 +94,7 @@ class Dino:
     def __init__(self, folder: Path, device: str) -> None:
         self._model = prepare(pretrained("AutoModel", folder), choose_device(device))
 
-    def __call__(self, crop: Image) -> Vector:
-        with computing():
+    def embed(self, crop: Image) -> Vector:
+        with inference():
             batch = pixels(crop, _CROP_SIZE, IMAGENET_COLOURS, self._model)
             return unit(self._model(batch).pooler_output)

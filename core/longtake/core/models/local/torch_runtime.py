@@ -1,4 +1,4 @@
-"""What all torch models share: the device, the precision, and taking turns."""
+"""Helpers for all torch models: device, precision, scheduling and input conversion."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,32 +34,33 @@ def choose_device(setting: str) -> torch.device:
     return torch.device("mps" if torch.backends.mps.is_available() else "cpu")
 
 
-def prepare(model: M, device: torch.device, rough: type[Int8Linear] | None = None) -> M:
-    """Ready a model for inference, and let it give way at the start of each layer.
+def prepare(model: M, device: torch.device, quantised: type[Int8Linear] | None = None) -> M:
+    """Ready a model for inference, with a preemption point before each layer.
 
-    With a `rough` kind of layer, it multiplies in 8 bits on x86, and in 16 on a GPU.
+    With `quantised`, its linear layers become that 8-bit class on x86, and float16 on a GPU.
     """
     is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     for layer in _layers(model):
-        layer.register_forward_pre_hook(lambda *_: _take_share())
+        layer.register_forward_pre_hook(lambda *_: _reschedule())
         if is_x86:
-            tune(layer, rough)
-        if rough:
-            # Patches come transposed from their convolution, and each layer would copy them twice.
-            layer.register_forward_pre_hook(lambda _, given: (given[0].contiguous(), *given[1:]))
-    if rough and is_x86:
-        for each in model.parameters():
-            each.data = each.data.clone()  # Lets go of the file, most of which is no longer used.
-    is_half = rough and device.type != "cpu"
+            tune(layer, quantised)
+        if quantised:
+            # The patch convolution's output is transposed, and each layer would copy it twice.
+            layer.register_forward_pre_hook(lambda _, inputs: (inputs[0].contiguous(), *inputs[1:]))
+    if quantised and is_x86:
+        for weight in model.parameters():
+            weight.data = weight.data.clone()  # Unmaps the file, most of which is no longer used.
+    is_half = quantised and device.type != "cpu"
     return model.eval().to(device, torch.float16) if is_half else model.eval().to(device)
 
 
-def tune(layer: torch.nn.Module, rough: type[Int8Linear] | None) -> None:
+def tune(layer: torch.nn.Module, quantised: type[Int8Linear] | None) -> None:
+    """Replace a layer's linear parts, and its GELU if `quantised`, with faster ones for x86."""
     for name, part in list(layer.named_modules()):
         # Not a subclass, whose owner reads its weights.
         if name and type(part) is torch.nn.Linear:
-            layer.set_submodule(name, rough(part) if rough else OneDnnLinear(part))
-        elif rough and type(part).__name__ == "GELUTanh":
+            layer.set_submodule(name, quantised(part) if quantised else OneDnnLinear(part))
+        elif quantised and type(part).__name__ == "GELUTanh":
             # Within 0.0005 of it, and three times as fast.
             layer.set_submodule(name, torch.nn.GELU())
 
@@ -69,23 +70,28 @@ def _layers(model: torch.nn.Module) -> list[torch.nn.Module]:
     return [layer for stack in model.modules() if isinstance(stack, stacks) for layer in stack]
 
 
-def pretrained(loader: str, folder: Path) -> Any:
-    """Load a transformers model through the class named `loader`."""
-    import transformers  # Seconds of imports, which a search by picture alone does not need.
+def quiet_transformers() -> Any:
+    """Import transformers with its logs and progress bars off. The import takes seconds."""
+    import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    return getattr(transformers, loader).from_pretrained(folder, dtype=torch.float32)
+    return transformers
+
+
+def pretrained(loader: str, folder: Path) -> Any:
+    """Load a model through the transformers class named `loader`."""
+    return getattr(quiet_transformers(), loader).from_pretrained(folder, dtype=torch.float32)
 
 
 @contextmanager
-def computing() -> Iterator[None]:
+def inference() -> Iterator[None]:
     with compute_slot(), torch.inference_mode():
-        _take_share()
+        _reschedule()
         yield
 
 
-def _take_share() -> None:
+def _reschedule() -> None:
     preemption_point()
     # OpenMP keeps a count for each thread that calls it.
     if torch.get_num_threads() != (threads := _CORES if has_all_cores() else THREADS_PER_CALL):
@@ -98,7 +104,7 @@ def pixels(
     colours: tuple[tuple[float, ...], tuple[float, ...]],
     model: torch.nn.Module,
 ) -> torch.Tensor:
-    """Squash a picture to `size`, as a batch of one on the model's device and at its precision."""
+    """Resize a picture to `size`, as a batch of one on the model's device and at its precision."""
     scaled: torch.Tensor = normalize(to_tensor(picture.resize(size, Resampling.BICUBIC)), *colours)
     return scaled[None].to(next(model.parameters()))
 

@@ -1,9 +1,10 @@
-"""Where in some sound there is a voice, by the Silero model that comes with faster-whisper."""
+"""Voice activity detection, by the Silero model that comes with faster-whisper."""
 
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from faster_whisper.vad import get_vad_model
+from numpy.typing import NDArray
 
 from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models.scheduler import compute_slot, preemption_point
@@ -13,27 +14,26 @@ _STEP = 512
 _STEP_SECONDS = _STEP / SAMPLE_RATE
 # After some seconds of music Silero stops noticing a quiet voice, so it starts afresh this often.
 _PIECE_STEPS = 64
-# A voice goes on while its chance is above the first, and counts if it ever reaches the second.
+# A voice continues while its probability is above FAINT, and counts if it ever reaches LIKELY.
 FAINT, LIKELY = 0.35, 0.7
 SHORTEST_SECONDS = 0.2
 LONGEST_PAUSE_SECONDS = 0.5
 # 40 dB. Any more would make a voice of what a codec leaves in silence.
-MOST_GAIN = 100
+MAX_GAIN = 100
 # Detection is late for a soft first sound, and early for a last one.
 PADDING_SECONDS = 0.4
-# Whisper hears better with more to go on, and each stretch costs it as much as a whole window.
+# Whisper does better with more context, and each stretch costs it as much as a whole window.
 SHORTEST_BREAK_SECONDS = 2.5
 
 
 def find_voices(samples: Samples) -> list[slice]:
-    """Return the stretches of these samples that are worth listening to."""
+    """Return the stretches of these samples that hold a voice, padded and joined for Whisper."""
     with compute_slot():
-        chances = _chances(np.pad(samples, (0, -len(samples) % _STEP)))
-    edges = np.flatnonzero(np.diff(chances > FAINT, prepend=False, append=False))
+        probabilities = _probabilities(samples)
     voices = [
         (first, stop)
-        for first, stop in _joined(edges.reshape(-1, 2).tolist(), LONGEST_PAUSE_SECONDS)
-        if chances[first:stop].max() >= LIKELY
+        for first, stop in _joined(_runs(probabilities > FAINT), LONGEST_PAUSE_SECONDS)
+        if probabilities[first:stop].max() >= LIKELY
         and (stop - first) * _STEP_SECONDS >= SHORTEST_SECONDS
     ]
     padding = round(PADDING_SECONDS * SAMPLE_RATE)
@@ -43,11 +43,16 @@ def find_voices(samples: Samples) -> list[slice]:
     ]
 
 
-def voiced(samples: Samples, chance: float = LIKELY) -> Ranges:
-    """Return the times at which a voice is at least this likely, with no pause filled in."""
-    chances = _chances(np.pad(samples, (0, -len(samples) % _STEP)))
-    edges = np.flatnonzero(np.diff(chances >= chance, prepend=False, append=False)) * _STEP_SECONDS
-    return [(start, end) for start, end in edges.reshape(-1, 2).tolist()]
+def voiced(samples: Samples, threshold: float = LIKELY) -> Ranges:
+    """Return the times at which a voice is at least this probable, with no pause filled in."""
+    runs = _runs(_probabilities(samples) >= threshold)
+    return [(first * _STEP_SECONDS, stop * _STEP_SECONDS) for first, stop in runs]
+
+
+def _runs(mask: NDArray[np.bool_]) -> Iterable[Sequence[int]]:
+    """Return the first index of each run of true values, and the index after its last."""
+    edges: list[int] = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
+    return zip(edges[::2], edges[1::2], strict=True)
 
 
 def _joined(spans: Iterable[Sequence[int]], seconds: float) -> list[tuple[int, int]]:
@@ -59,17 +64,18 @@ def _joined(spans: Iterable[Sequence[int]], seconds: float) -> list[tuple[int, i
     return joined
 
 
-def levelled(samples: Samples) -> Samples:
-    """Both models miss speech that was recorded low."""
-    return samples / max(float(np.abs(samples).max()), 1 / MOST_GAIN)
+def normalised(samples: Samples) -> Samples:
+    """Scale a sound up to full volume, since Silero and Whisper both miss quiet speech."""
+    return samples / max(float(np.abs(samples).max()), 1 / MAX_GAIN)
 
 
-def _chances(samples: Samples) -> Samples:
-    chances = np.zeros(len(samples) // _STEP, np.float32)
-    for first in range(0, len(chances), _PIECE_STEPS // 2):
+def _probabilities(samples: Samples) -> Samples:
+    samples = np.pad(samples, (0, -len(samples) % _STEP))
+    probabilities = np.zeros(len(samples) // _STEP, np.float32)
+    for first in range(0, len(probabilities), _PIECE_STEPS // 2):
         preemption_point()
         piece = samples[first * _STEP : (first + _PIECE_STEPS) * _STEP]
         if piece.any():
-            known = chances[first : first + _PIECE_STEPS]
-            np.maximum(known, get_vad_model()(levelled(piece)).ravel(), out=known)
-    return chances
+            known = probabilities[first : first + _PIECE_STEPS]
+            np.maximum(known, get_vad_model()(normalised(piece)).ravel(), out=known)
+    return probabilities

@@ -1,6 +1,5 @@
-"""Whisper's files. OpenAI publishes weights for torch, which are converted once and kept."""
+"""Finds Whisper's files, and converts OpenAI's torch weights for CTranslate2 once, with a cache."""
 
-import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 
 from huggingface_hub import constants
 
+from longtake.core.disk import sync
 from longtake.core.errors import InputError
 from longtake.core.models.local.hub import CTRANSLATE2_WEIGHTS, TORCH_WEIGHTS
 from longtake.core.scratch import scratch_folder
@@ -25,7 +25,7 @@ log = get_logger()
 
 
 def repository(name: str) -> str:
-    """Return the repository or folder that the setting stands for."""
+    """Return the repository or folder that a `speech_model` setting, such as "base", names."""
     if size := _SIZES.get(name.strip().lower()):
         return f"openai/whisper-{size}"
     if name.count("/") != 1 and not Path(name).is_dir():
@@ -38,49 +38,49 @@ def repository(name: str) -> str:
 
 @contextmanager
 def converted(folder: Path) -> Iterator[Path]:
-    """Give a folder of this model that CTranslate2 can load before the block ends."""
+    """Yield a folder of this model in CTranslate2's format. Load it before the block ends."""
     if not (folder / "tokenizer.json").exists():
         # faster-whisper would fetch another model's.
         raise FileNotFoundError("it has no tokenizer.json")
     if (folder / CTRANSLATE2_WEIGHTS).exists():
         yield folder
-    elif (kept := _place_for(folder)).is_dir():
-        yield kept
+    elif (cached := _cache_path(folder)).is_dir():
+        yield cached
     else:
         with scratch_folder() as scratch:
-            _convert(folder, made := Path(scratch, "model"))
-            _keep(made, kept)
-            yield made
+            _convert(folder, output := Path(scratch, "model"))
+            _store(output, cached)
+            yield output
 
 
-def _place_for(folder: Path) -> Path:
+def _cache_path(folder: Path) -> Path:
     weights = (folder / TORCH_WEIGHTS).resolve()
     found = weights.stat()
     version = sha256(repr((str(weights), found.st_size, int(found.st_mtime))).encode())
     return Path(constants.HF_ASSETS_CACHE, "longtake", f"whisper-{version.hexdigest()[:16]}")
 
 
-def _convert(folder: Path, made: Path) -> None:
-    import transformers  # Seconds of imports, which only the first use needs.
+def _convert(folder: Path, output: Path) -> None:
+    # Seconds of imports, which only the first use needs.
     from ctranslate2.converters import TransformersConverter
 
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    beside = ["tokenizer.json", "preprocessor_config.json"]
-    converter = TransformersConverter(str(folder), copy_files=beside, load_as_float16=True)
-    converter.convert(str(made), quantization="float16")
+    from longtake.core.models.local.torch_runtime import quiet_transformers
+
+    quiet_transformers()
+    extras = ["tokenizer.json", "preprocessor_config.json"]
+    converter = TransformersConverter(str(folder), copy_files=extras, load_as_float16=True)
+    converter.convert(str(output), quantization="float16")
 
 
-def _keep(made: Path, kept: Path) -> None:
-    """The folder appears whole or not at all. Of two processes, the first to finish wins."""
+def _store(output: Path, cached: Path) -> None:
+    """Copy a converted model into the cache atomically. If two processes race, the first wins."""
     try:
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        with scratch_folder(kept.parent) as scratch:
-            copy = shutil.copytree(made, Path(scratch, "model"))
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(cached.parent) as scratch:
+            copy = shutil.copytree(output, Path(scratch, "model"))
             for file in copy.iterdir():
-                with file.open("rb") as written:
-                    os.fsync(written)
-            copy.rename(kept)
+                sync(file)
+            copy.rename(cached)
     except OSError as error:
-        if not kept.is_dir():
-            log.warning("speech_model_not_cached", folder=str(kept.parent), cause=error.strerror)
+        if not cached.is_dir():
+            log.warning("speech_model_not_cached", folder=str(cached.parent), cause=error.strerror)

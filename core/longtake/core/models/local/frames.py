@@ -1,4 +1,8 @@
-"""Google's SigLIP2 weights in open_clip's towers, each loaded alone."""
+"""The frame encoders: SigLIP2 by default, or any other model that open_clip can load.
+
+SigLIP2's Hugging Face weights are renamed to fit open_clip's picture and text towers, so that each
+tower can be loaded without the other.
+"""
 
 import re
 from pathlib import Path
@@ -14,7 +18,7 @@ from longtake.core.models.local.kernels.linear import OneDnnInt8Linear
 from longtake.core.models.local.torch_runtime import (
     CENTRED_COLOURS,
     choose_device,
-    computing,
+    inference,
     pixels,
     prepare,
     unit,
@@ -65,7 +69,7 @@ class PictureTower:
         self._tower = prepare(tower, choose_device(device), OneDnnInt8Linear)
 
     def embed_picture(self, picture: Image) -> Vector:
-        with computing():
+        with inference():
             return unit(self._tower(pixels(picture, _SIZE, CENTRED_COLOURS, self._tower)))
 
 
@@ -81,7 +85,7 @@ class TextTower:
 
     def embed_text(self, text: str) -> Vector:
         ids = self._tokenizer.encode(canonicalize_text(text)).ids
-        with computing():
+        with inference():
             return unit(self._tower(torch.tensor([ids], device=self._device)))
 
 
@@ -103,3 +107,25 @@ def _weights(folder: Path, prefix: str, names: dict[str, str]) -> dict[str, torc
         weights[key.replace("q_proj.", "in_proj_")] = torch.cat(parts)
     old_names = re.compile("|".join(map(re.escape, names)))
     return {old_names.sub(lambda old: names[old[0]], key): value for key, value in weights.items()}
+
+
+class OpenClipModel:
+    """Any open_clip model: `ARCHITECTURE/PRETRAINED`, `hf-hub:REPOSITORY` or `local-dir:FOLDER`."""
+
+    def __init__(self, name: str, device: str) -> None:
+        has_scheme = name.startswith(("hf-hub:", "local-dir:"))
+        architecture, _, pretrained = (name, "", "") if has_scheme else name.partition("/")
+        model, self._preprocess = open_clip.create_model_from_pretrained(
+            architecture, pretrained or None
+        )
+        self._device = choose_device(device)
+        self._model = prepare(model, self._device)
+        self._tokenizer = open_clip.get_tokenizer(architecture)
+
+    def embed_picture(self, picture: Image) -> Vector:
+        with inference():
+            return unit(self._model.encode_image(self._preprocess(picture)[None].to(self._device)))
+
+    def embed_text(self, text: str) -> Vector:
+        with inference():
+            return unit(self._model.encode_text(self._tokenizer([text]).to(self._device)))
