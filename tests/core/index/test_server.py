@@ -11,7 +11,7 @@ from qdrant_client import QdrantClient
 from longtake.core.errors import AccessDenied, InputError, Unavailable
 from longtake.core.index.server import ServerIndex
 from tests.core.index.samples import FRAMES, embedding, frames, keys, point
-from tests.support.servers.qdrant_standin import SPEC, qdrant_standin, serving
+from tests.support.servers.qdrant_standin import qdrant_standin, serving
 
 KEY, PASSWORD = "key-4711", "pass-0815"
 
@@ -126,8 +126,20 @@ def test_the_stand_in_demands_payload_indexes():
         assert "Index required" in http.post("c/points/scroll", json={"order_by": "start"}).text
 
 
-@pytest.mark.skipif(not SPEC.exists(), reason="needs Qdrant's OpenAPI file")
-def test_the_stand_in_refuses_what_the_openapi_file_does_not_allow():
+@pytest.mark.parametrize(
+    ("method", "path", "body", "complaint"),
+    [
+        ("PUT", "d", {"vektors": {}}, "vektors"),
+        ("PUT", "d?wiat=true", {"vectors": {}}, "wiat"),
+        ("PUT", "c/index", {"field_name": "a", "field_schema": {"tipe": "integer"}}, "tipe"),
+        ("POST", "c/points", {"ids": [], "with_vectors": True}, "with_vectors"),
+        ("POST", "c/points/query", {"params": {"quantization": {"rescor": True}}}, "rescor"),
+        ("POST", "c/points/count", {"exact": "yes"}, "valid boolean"),
+    ],
+)
+def test_the_stand_in_refuses_what_qdrants_schema_does_not_allow(method, path, body, complaint):
     with qdrant_standin() as url, httpx.Client(base_url=f"{url}/collections") as http:
-        assert "Additional properties" in http.put("c", json={"vektors": {}}).text
-        assert "unknown parameters" in http.put("c?wiat=true", json={"vectors": {}}).text
+        http.put("c", json={"vectors": {}}).raise_for_status()
+        reply = http.request(method, path, json=body)
+    assert reply.status_code == 400
+    assert complaint in reply.text

@@ -1,7 +1,8 @@
 """A strict stand-in for a Qdrant server: qdrant-client's local mode, behind HTTP on loopback.
 
 Local mode is more lenient than a server. So this also refuses a filter or an order without a
-fitting payload index, and, where Qdrant's OpenAPI file is at hand, whatever that does not allow.
+fitting payload index, and any parameter, key or type that qdrant-client's models do not allow.
+Those models are generated from Qdrant's OpenAPI description.
 """
 
 import json
@@ -12,16 +13,33 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
-from typing import Any
+from typing import Any, get_type_hints
 from urllib.parse import parse_qs, urlsplit
 
-import jsonschema
+from pydantic import TypeAdapter
 from pydantic_core import to_jsonable_python
 from qdrant_client import models
+from qdrant_client.http.api.collections_api import SyncCollectionsApi
+from qdrant_client.http.api.indexes_api import SyncIndexesApi
+from qdrant_client.http.api.points_api import SyncPointsApi
+from qdrant_client.http.api.search_api import SyncSearchApi
 from qdrant_client.local.qdrant_local import QdrantLocal
 
-SPEC = Path(__file__).resolve().parents[4] / "shared" / "specs" / "qdrant-1.19-openapi.json"
+# The client's generated method for each route. Its arguments are the route's parameters and body.
+_OPERATIONS = {
+    "GET": SyncCollectionsApi.get_collection,
+    "PUT": SyncCollectionsApi.create_collection,
+    "DELETE": SyncCollectionsApi.delete_collection,
+    "GET /exists": SyncCollectionsApi.collection_exists,
+    "PUT /vectors/{vector_name}": SyncCollectionsApi.create_vector_name,
+    "PUT /index": SyncIndexesApi.create_field_index,
+    "PUT /points": SyncPointsApi.upsert_points,
+    "POST /points": SyncPointsApi.get_points,
+    "POST /points/delete": SyncPointsApi.delete_points,
+    "POST /points/count": SyncPointsApi.count_points,
+    "POST /points/scroll": SyncPointsApi.scroll_points,
+    "POST /points/query": SyncSearchApi.query_points,
+}
 
 
 class Refused(Exception):
@@ -42,7 +60,7 @@ def qdrant_standin(api_key: str | None = None, port: int = 0) -> Iterator[str]:
                 if api_key is not None and self.headers.get("api-key") != api_key:
                     raise Refused(401, "Must provide an API key or an Authorization bearer token")
                 with lock:
-                    result = qdrant.serve(self.command, self.path, json.loads(raw or "{}"))
+                    result = qdrant.serve(self.command, self.path, raw or b"{}")
                 status, reply = 200, {"status": "ok", "time": 0.0, "result": result}
             except Refused as error:
                 status, reply = error.status, {"status": {"error": str(error)}}
@@ -79,26 +97,26 @@ class _Qdrant:
         self._local = QdrantLocal(":memory:")
         self._indexes: dict[str, dict[str, dict[str, Any]]] = {}
 
-    def serve(self, method: str, target: str, body: dict[str, Any]) -> Any:
+    def serve(self, method: str, target: str, raw_body: bytes) -> Any:
         url = urlsplit(target)
         route = re.fullmatch(r"/collections/([^/]+)(/vectors/([^/]+)|.*)", url.path)
         if not route:
             raise Refused(404, f"the stand-in does not serve {url.path}")
-        name, action, vector = route.groups()
-        action = "/vectors/{vector_name}" if vector else action
-        parameters = parse_qs(url.query)
-        _check_against_spec(method, "/collections/{collection_name}" + action, parameters, body)
+        name, path, vector = route.groups()
+        action = f"{method} {'/vectors/{vector_name}' if vector else path}".strip()
+        parameters, body = parse_qs(url.query), json.loads(raw_body)
+        _validate(action, parameters, raw_body)
 
-        if (method, action) == ("GET", "/exists"):
+        if action == "GET /exists":
             return {"exists": name in self._indexes}
-        if (method, action) == ("PUT", ""):
+        if action == "PUT":
             return self._create(name, models.CreateCollection(**body))
         if name not in self._indexes:
             raise Refused(404, f"Collection `{name}` doesn't exist!")
         self._demand_indexes(name, body)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Local mode warns that it is local.
-            result = self._act(name, f"{method} {action}".strip(), vector, body)
+            result = self._act(name, action, vector, body)
         if isinstance(result, models.UpdateResult) and parameters.get("wait") != ["true"]:
             return {"status": "acknowledged"}
         return result
@@ -201,33 +219,21 @@ def _serves(index: dict[str, Any] | None, condition: dict[str, Any]) -> bool:
     return needed <= {index["type"]} and index.get("lookup", True)
 
 
-def _check_against_spec(method: str, path: str, parameters: dict[str, Any], body: Any) -> None:
-    if not SPEC.exists():
-        return
-    operation = _spec()["paths"].get(path, {}).get(method.lower())
-    if operation is None:
-        raise Refused(404, f"Qdrant has no {method} {path}")
-    if unknown := set(parameters) - {known["name"] for known in operation.get("parameters", [])}:
+def _validate(action: str, parameters: dict[str, Any], raw_body: bytes) -> None:
+    if action not in _OPERATIONS:
+        raise Refused(404, f"the stand-in does not serve {action}")
+    known, body_schema = _schema(action)
+    if unknown := parameters.keys() - known:
         raise Refused(400, f"unknown parameters {sorted(unknown)}")
-    if "requestBody" in operation:
-        schema = operation["requestBody"]["content"]["application/json"]["schema"]
-        validator = jsonschema.Draft7Validator({"components": _spec()["components"], **schema})
-        if error := jsonschema.exceptions.best_match(validator.iter_errors(body)):
-            raise Refused(400, f"{error.json_path}: {error.message}")
+    if body_schema:
+        body_schema.validate_json(raw_body, strict=True, extra="forbid")  # Raises `ValueError`.
 
 
 @cache
-def _spec() -> dict[str, Any]:
-    return json.loads(SPEC.read_text(), object_hook=_strict)
-
-
-def _strict(schema: dict[str, Any]) -> dict[str, Any]:
-    """Forbid unknown keys, and say `nullable` in a way that JSON Schema understands."""
-    if schema.get("type") == "object" and "properties" in schema:
-        schema.setdefault("additionalProperties", False)
-    if schema.get("nullable") is True:
-        rest = {
-            key: value for key, value in schema.items() if key not in ("nullable", "description")
-        }
-        return {"anyOf": [rest, {"type": "null"}]} if rest else {"type": "null"}
-    return schema
+def _schema(action: str) -> tuple[set[str], TypeAdapter[Any] | None]:
+    """Return a route's query parameters, and the schema of its body if it takes one."""
+    arguments = get_type_hints(_OPERATIONS[action])
+    for name in ("return", "collection_name", "vector_name"):
+        arguments.pop(name, None)
+    body = TypeAdapter(arguments.popitem()[1]) if action.startswith(("PUT", "POST")) else None
+    return set(arguments), body
