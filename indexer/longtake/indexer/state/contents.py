@@ -1,29 +1,32 @@
-"""A journal's table of contents, so that a retry need not read all of it."""
+"""A table of contents for a stream's journal, so that a reader can skip most of its entries."""
 
 from pydantic import BaseModel, Field
 
 from longtake.core.ranges import Range
 
+# A longer shot is split into several scenes.
 MAX_SCENE_SECONDS = 30
-
-
 FIRST_CHAPTER_ENTRIES = 256
 MOST_CHAPTERS = 2048
 
 
 class TableOfContents(BaseModel):
-    """The time that the scenes of each chapter span. Chapters lengthen as the journal does."""
+    """Maps each chapter (a fixed number of journal entries) to the time that its scenes span.
+
+    Chapters double in length as the journal grows, so that the table's size is bounded.
+    """
 
     chapter_entries: int = Field(default_factory=lambda: FIRST_CHAPTER_ENTRIES)
     spans: dict[int, Range] = Field(default_factory=dict)
     first_entry: int = 0
 
     def note(self, position: int, span: Range) -> None:
+        """Record that the entry at `position` holds a scene with this span."""
         while position - self.first_entry >= self.chapter_entries * MOST_CHAPTERS:
             shorter, self.spans = self.spans, {}
             self.chapter_entries *= 2
-            for chapter, each in shorter.items():
-                self._widen(chapter // 2, each)
+            for chapter, short_span in shorter.items():
+                self._widen(chapter // 2, short_span)
         self._widen(position // self.chapter_entries, span)
 
     def start_at(self, entry: int) -> None:
@@ -34,7 +37,7 @@ class TableOfContents(BaseModel):
         return self.spans.get(position // self.chapter_entries)
 
     def entry_before(self, time: float) -> int:
-        """Find a late entry that comes ahead of all those about later footage."""
+        """Return a journal position, as late as is safe, from which to read about later footage."""
         entry, reached = self.first_entry, 0.0
         for chapter, (_, end) in sorted(self.spans.items()):
             # A scene is closed some way past its end, and a retry goes back to earlier ones.

@@ -1,4 +1,4 @@
-"""The vision model's calls for each minute of footage, as the journal tells them."""
+"""Counts the vision model's calls for each minute of footage, for the caption budget."""
 
 from pydantic import BaseModel, Field
 
@@ -6,7 +6,7 @@ from longtake.core import ranges
 
 MINUTE_SECONDS, HOUR_MINUTES = 60, 60
 CALLS_PER_SCENE = 2
-"""The most that a caption costs, and so what is set aside for one."""
+"""The most calls that one caption takes, and so the number that is reserved for a scene."""
 
 
 def minute_of(time: float) -> int:
@@ -14,10 +14,11 @@ def minute_of(time: float) -> int:
 
 
 class CallsSpent(BaseModel):
-    """A scene is entered at `CALLS_PER_SCENE` in the minute in which it starts.
+    """The calls spent in each minute of each hour of footage.
 
-    What it really cost more or less is entered one place later. So the choice among a minute's
-    scenes never depends on their own results, and comes out the same after a restart.
+    A scene is charged `CALLS_PER_SCENE` in the minute in which it starts, and the difference from
+    its real cost in the next minute. So the choice among a minute's scenes never depends on their
+    own results, and is the same after a restart.
     """
 
     hours: dict[int, list[int]] = Field(default_factory=dict)

@@ -1,11 +1,11 @@
-"""Marks the text that may name someone, and looks items up at a level cost."""
+"""Tags for the index, by which the naming step finds straps and what was on screen with them."""
 
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.schema.ocr import TextBlock
 from longtake.indexer.straps.names import name_on_strap
 
 STRAP_TAG = "is:naming"
-# Less is a misreading, and more is a logo or a programme's title.
+# Anything shorter is a misreading, and anything longer is a logo or a programme's title.
 MIN_STRAP_SECONDS, MAX_STRAP_SECONDS = 1, 45
 # Times are whole milliseconds, so a range this long holds just one.
 INSTANT = 0.0005
@@ -13,9 +13,9 @@ MINUTE = 60
 _MOST_IN_A_MINUTE = 1000
 
 
-def is_strap(showing: TextBlock) -> bool:
-    is_held = MIN_STRAP_SECONDS <= showing.end - showing.start <= MAX_STRAP_SECONDS
-    return is_held and not showing.moving and name_on_strap(showing.text, showing.box) is not None
+def is_strap(block: TextBlock) -> bool:
+    is_in_range = MIN_STRAP_SECONDS <= block.end - block.start <= MAX_STRAP_SECONDS
+    return is_in_range and not block.moving and name_on_strap(block.text, block.box) is not None
 
 
 def minute_tags(start: float, end: float) -> list[str]:
@@ -25,7 +25,10 @@ def minute_tags(start: float, end: float) -> list[str]:
 def items_during(
     index: Index, kind: Kind, stream: str, start: float, end: float, *tags: str
 ) -> list[Item]:
-    """Go by the minutes' tags, since a filter on time alone costs more in a longer stream."""
+    """Return the items that overlap a time range and have these tags, in time order.
+
+    They are looked up by their minute tags, since a filter on time costs more in a longer stream.
+    """
     found = {
         item.key: item
         for minute in minute_tags(start, end)

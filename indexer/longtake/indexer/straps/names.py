@@ -1,4 +1,4 @@
-"""Finds people's names on straps, by their form. It prefers to miss one."""
+"""Decides whether text is a person's name, from its layout and its words. In doubt, it is not."""
 
 import re
 
@@ -64,4 +64,4 @@ def as_name(text: str) -> str | None:
 
 
 def _is_ordinary(word: str) -> bool:
-    return any(each in NOT_NAMES or each in CREDITS for each in (word, word.removesuffix("s")))
+    return any(form in NOT_NAMES or form in CREDITS for form in (word, word.removesuffix("s")))

@@ -1,4 +1,4 @@
-"""The folded words by which a person's name is told from other words in capitals."""
+"""Lists of English words, in lower case and unaccented, for telling a name from other text."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -7,7 +7,7 @@ def _words(text: str) -> frozenset[str]:
 
 PARTICLES = _words("al bin da de del della der di dos du el ibn la le ten ter van von")
 
-# What a strap says of its person.
+# Job titles and roles, which a strap gives beside a name.
 ROLES = _words("""
 activist actor actress adviser advisor ambassador analyst anchor architect artist astronaut athlete
 attorney author biologist campaigner candidate captain ceo cfo chair chairman chairwoman champion
@@ -20,7 +20,7 @@ reporter representative researcher resident scientist secretary senator sheriff 
 spokesman spokesperson spokeswoman student surgeon teacher volunteer witness writer
 """)
 
-# Beside a name, these say that its bearer is not the one in the picture.
+# Beside a name, these words mean that it is a credit, and not the person in the picture.
 CREDITS = _words("""
 animation archive by cast copyright courtesy credit credits directed edited featuring footage
 memoriam memory narrated narrator phone photo presents produced producer production productions
@@ -69,7 +69,7 @@ japanese korea korean mexico moscow russia russian spain texas tokyo ukraine
 """
 NOT_NAMES = _words(_GRAMMAR + _NEWS + _PLACES_AND_BODIES) | ROLES
 
-# Places that have the form of a name, and no word that gives them away.
+# Places that look like a person's name, and contain none of the words above.
 PLACES = _words("""
 abu-dhabi addis-ababa ann-arbor aston-villa baton-rouge beverly-hills buenos-aires burkina-faso
 cape-canaveral capitol-hill costa-brava costa-rica des-moines el-paso el-salvador gaza-strip
@@ -78,5 +78,5 @@ palo-alto phnom-penh puerto-rico rio-grande rio-janeiro sao-paulo sierra-leone s
 sri-lanka tel-aviv washington-dc west-ham
 """)
 
-# The detector's own animals. A strap over one of them is not its name.
+# The detector's labels for animals. A strap over one of them does not name it.
 NOT_PEOPLE = _words("figure animal bird cat dog horse sheep cow elephant bear zebra giraffe")

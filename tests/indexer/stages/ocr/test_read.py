@@ -113,7 +113,7 @@ def test_rolling_credits_come_out_in_order_though_names_recur(studio):
 
 
 def test_a_crowded_window_keeps_what_is_up_longest(studio, monkeypatch):
-    monkeypatch.setattr("longtake.indexer.stages.ocr.read.MAX_SHOWINGS", 2)
+    monkeypatch.setattr("longtake.indexer.stages.ocr.read.MAX_BLOCKS", 2)
     texts = [Text(name, 0, 2 + 2 * n, top=0.2 * n) for n, name in enumerate(NAMES)]
     assert [text for text, *_ in studio.air(texts, 10).spans()] == NAMES[-2:]
     assert studio.read(0, 10).unread == [(0, 6)]

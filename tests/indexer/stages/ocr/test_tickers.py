@@ -1,10 +1,10 @@
 import pytest
 
-from longtake.indexer.stages.ocr.tickers import agreed, item_spans, spliced, with_breaks
+from longtake.indexer.stages.ocr.tickers import item_spans, spliced, with_breaks, with_shared_breaks
 
 
 def items(*pieces):
-    text, _ = spliced(agreed([with_breaks(piece) for piece in pieces]))
+    text, _ = spliced(with_shared_breaks([with_breaks(piece) for piece in pieces]))
     return [text[start:end] for start, end in item_spans(text)]
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from longtake.core.schema.journal import OpenScene
 from longtake.core.schema.scans import Scan, Thumbnail
 from longtake.indexer.stages.scan import cuts
-from longtake.indexer.stages.scan.changes import history, joined_scores, reaches_back, score
+from longtake.indexer.stages.scan.changes import history, joined_scores, needs_previous_clip, score
 
 
 def pixels_of(level):
@@ -36,7 +36,7 @@ def scenes_of(frames, clip_seconds=1e9):
     scenes, scene, previous = [], OpenScene(start=0, cut=True), None
     for clip in clips:
         changes = [score(frame, history(clip[:n])) for n, frame in enumerate(clip)]
-        head = [frame for n, frame in enumerate(clip) if reaches_back(clip[:n])]
+        head = [frame for n, frame in enumerate(clip) if needs_previous_clip(clip[:n])]
         edges = {"head": head, "tail": history(clip)}
         scan = Scan(model="none", keyframes=[], changes=changes, **edges)
         closed, scene = cuts.extend(scene, joined_scores(previous, scan))

@@ -1,9 +1,10 @@
-"""CAPTION: MR. Video's map step for one scene. Who and what is in it, then what happens."""
+"""CAPTION's job: describes one scene and lists its subjects. This is MR. Video's map step."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -30,7 +31,10 @@ _PLACES: dict[str, Box] = {
 }
 _PREAMBLE = re.compile(r"^(?:.*\b(?:is|are) )?(?:(?:an?|the) )?")
 
+R = TypeVar("R", bound=ResponseSchema)
 
+
+# The names of these schemas, and any docstring, are sent to the model.
 class Subject(ResponseSchema):
     name: str = Field(min_length=1)
     kind: EntityKind
@@ -49,12 +53,14 @@ class Description(ResponseSchema):
     details: str
 
 
-class _Words(ResponseSchema):
+class _TextReply(ResponseSchema):
     text: str
 
 
 @dataclass(frozen=True)
 class Captioner:
+    """Captions a scene: from several frames with a `full` model, or from one with a `small`."""
+
     models: Models
     frames: StreamFrames
     results: ResultStore
@@ -64,7 +70,7 @@ class Captioner:
     ) -> Caption:
         times = _by_typicality(job.scene, keyframes)
         if self.models.vlm.ability == "full":
-            brief, details, sightings = self._in_full(job, times, words)
+            brief, details, sightings = self._from_several_frames(job, times, words)
         else:
             brief, details, sightings = self._from_one_frame(job.scene, times[0])
         return Caption(
@@ -80,14 +86,16 @@ class Captioner:
         )
 
     def _from_one_frame(self, scene: Scene, time: float) -> tuple[str, str, list[Sighting]]:
-        """A small model describes one frame and names its subject. A detector does the rest."""
+        """Have a small model describe one frame and name its subject. A detector adds boxes."""
         jpeg = self.frames.at(time)
-        brief = _whole_sentences(self._say("brief", time, jpeg, max_tokens=48))
+        brief = _whole_sentences(self._generate("brief", time, jpeg, max_tokens=48))
         sightings: list[Sighting] = []
         for at, found in self._detect(scene, time, jpeg):
             is_main = at == time and not sightings
-            name = _bare_name(self._say("subject", time, jpeg, max_tokens=12)) if is_main else ""
-            # Asked for a subject, it makes one up. It is believed if its caption says so too.
+            name = (
+                _bare_name(self._generate("subject", time, jpeg, max_tokens=12)) if is_main else ""
+            )
+            # A small model invents subjects, so a name counts only if it is in the caption too.
             name = name if name in brief.lower() else ""
             look = FrameRegion(time=at, box=found.box)
             sightings.append(
@@ -103,48 +111,45 @@ class Captioner:
         return brief, "", sightings
 
     def _detect(self, scene: Scene, time: float, jpeg: bytes) -> list[tuple[float, Detection]]:
-        """One frame may catch a figure turned away or blurred, so with none it tries a second."""
+        """Detect subjects. If none is a character, who may be turned away, try a second frame."""
         detect, most = self.models.subjects.detect, MAX_SUBJECTS["small"]
-        seen = [(time, each) for each in detect(from_jpeg(jpeg))[:most]]
-        if any(each.kind == "character" for _, each in seen):
+        seen = [(time, found) for found in detect(from_jpeg(jpeg))[:most]]
+        if any(found.kind == "character" for _, found in seen):
             return seen
-        if others := [each for each in self.frames.keyframe_times(scene) if each != time]:
-            middle = min(others, key=lambda each: abs(each - (scene.start + scene.end) / 2))
+        if others := [kept for kept in self.frames.keyframe_times(scene) if kept != time]:
+            middle = min(others, key=lambda kept: abs(kept - (scene.start + scene.end) / 2))
             found = detect(from_jpeg(self.frames.at(middle)))
-            seen[1:1] = [(middle, each) for each in found if each.kind == "character"]
+            seen[1:1] = [(middle, hit) for hit in found if hit.kind == "character"]
         return seen[:most]
 
-    def _in_full(
+    def _from_several_frames(
         self, job: CaptionJob, ranked: list[float], words: SpanTranscript | None
     ) -> tuple[str, str, list[Sighting]]:
         vlm = self.models.vlm
-        # Keyframes that share a vector still show what moves.
+
+        def ask(step: str, request: ChatRequest, schema: type[R]) -> R:
+            generate = partial(vlm.generate_json, request, schema)
+            return self.results.cached_reply(vlm, job.scene.start, step, schema, generate)
+
+        # Keyframes with no vector of their own are shown too, since they show the motion.
         others = [time for time in self.frames.keyframe_times(job.scene) if time not in ranked]
         times = _spread([*ranked, *others], vlm.max_pictures)
         pictures = [self.frames.at(time) for time in times]
-        known = [each.model_dump() for each in job.known]
+        known = [entity.model_dump() for entity in job.known]
         quoted = {"speech": words.speech, "text_on_screen": words.text} if words else {}
         step = f"{len(times)}-{round(sum(times) * 1000)}"
         request = ChatRequest(prompt(__package__, "cast"), as_data(known=known, **quoted), pictures)
-        cast = self.results.cached_reply(
-            vlm, job.scene.start, f"cast-{step}", Cast, lambda: vlm.generate_json(request, Cast)
-        ).subjects[: MAX_SUBJECTS["full"]]
-        noted = [each.model_dump(include={"name", "kind", "description"}) for each in cast]
+        cast = ask(f"cast-{step}", request, Cast).subjects[: MAX_SUBJECTS["full"]]
+        noted = [subject.model_dump(include={"name", "kind", "description"}) for subject in cast]
         data = as_data(in_this_scene=noted, known=known, previous_scene=job.previous, **quoted)
         request = ChatRequest(prompt(__package__, "describe"), data, pictures)
-        said = self.results.cached_reply(
-            vlm,
-            job.scene.start,
-            f"text-{step}",
-            Description,
-            lambda: vlm.generate_json(request, Description),
-        )
+        said = ask(f"text-{step}", request, Description)
         present = {name.casefold() for name in said.present}
-        confirmed = [each for each in cast if each.name.casefold() in present]
+        confirmed = [subject for subject in cast if subject.name.casefold() in present]
         return said.brief, said.details, self._locate(confirmed or cast, times)
 
     def _locate(self, cast: list[Subject], times: list[float]) -> list[Sighting]:
-        """Give each subject the detector's box where the model saw it, or else that whole side."""
+        """Give each subject the detected box on the side that the model named, or that side."""
         free: dict[float, list[Detection]] = {}
         sightings = []
         for subject in cast:
@@ -170,26 +175,25 @@ class Captioner:
             )
         return sightings
 
-    def _say(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
+    def _generate(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
         vlm = self.models.vlm
         request = ChatRequest(prompt(__package__, step), pictures=[jpeg], max_tokens=max_tokens)
         return self.results.cached_reply(
-            vlm, time, step, _Words, lambda: _Words(text=vlm.generate(request))
+            vlm, time, step, _TextReply, lambda: _TextReply(text=vlm.generate(request))
         ).text
 
     def _vector(self, look: FrameRegion) -> bytes:
-        return pack(
-            self.models.subjects.embed(crop(from_jpeg(self.frames.at(look.time)), look.box))
-        )
+        picture = from_jpeg(self.frames.at(look.time))
+        return pack(self.models.subjects.embed(crop(picture, look.box)))
 
 
 def _by_typicality(scene: Scene, keyframes: Sequence[Keyframe]) -> list[float]:
     """Return the times of the scene's keyframes, nearest to their centroid first."""
-    inside = [each for each in keyframes if scene.start <= each.time < scene.end]
+    inside = [frame for frame in keyframes if scene.start <= frame.time < scene.end]
     if not inside:
         return [round((scene.start + scene.end) / 2, 3)]
-    vectors = np.stack([unpack(each.vector) for each in inside])
-    seconds = np.array([min(e.until, scene.end) - max(e.start, scene.start) for e in inside])
+    vectors = np.stack([unpack(frame.vector) for frame in inside])
+    seconds = np.array([min(f.until, scene.end) - max(f.start, scene.start) for f in inside])
     return [inside[n].time for n in np.argsort(-vectors @ (seconds @ vectors), kind="stable")]
 
 

@@ -1,4 +1,4 @@
-"""The vision model settles a close call: are these two the same character or object?"""
+"""Asks the vision model whether two entities that look alike are the same character or object."""
 
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
@@ -15,9 +15,8 @@ class Comparison(ResponseSchema):
 
 def compare_entities(doubt: MergeCandidate, frames: StreamFrames, vlm: ChatModel) -> MergeVerdict:
     pair = (doubt.candidate, doubt.entity)
-    crops = [to_jpeg(crop(from_jpeg(frames.at(each.look.time)), each.look.box)) for each in pair]
-    first, second = ({"name": each.name, "description": each.description} for each in pair)
-    request = ChatRequest(
-        prompt(__package__, "compare"), as_data(first=first, second=second), crops
-    )
+    crops = [to_jpeg(crop(from_jpeg(frames.at(one.look.time)), one.look.box)) for one in pair]
+    first, second = ({"name": one.name, "description": one.description} for one in pair)
+    data = as_data(first=first, second=second)
+    request = ChatRequest(prompt(__package__, "compare"), data, crops)
     return MergeVerdict(model=vlm.name, same=vlm.generate_json(request, Comparison).same)

@@ -1,4 +1,7 @@
-"""Puts a window's text among what is published: in a hole, or in place of older text."""
+"""Fits a window of text that was read out of order among the blocks that are already indexed.
+
+This happens when a retry fills a hole, and when a new model replaces older text.
+"""
 
 from hashlib import sha256
 
@@ -11,41 +14,42 @@ from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr import joining
 from longtake.indexer.state import memory
 
-# The longest that a text may be away, and still be the same showing.
+# The longest that text may be away and still be the same block.
 _REACH_SECONDS = 300
-_MOST_SHOWINGS = 4000
+_MAX_BLOCKS = 4000
 
 
 def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognized:
-    """Cut the window out of what is published, and join the reading to both sides of the cut."""
+    """Cut the window's time out of the indexed blocks, and join the new ones to both sides."""
     start, end = reading.start, reading.end
     where = Where("text", [stream], start - _REACH_SECONDS, end + _REACH_SECONDS)
     stored = _published(index, where, reading.text_model)
-    heads = [_until(each, start) for each in stored if each.start < start]
-    tails = [_from(each, end) for each in stored if each.end > end]
+    heads = [_until(block, start) for block in stored if block.start < start]
+    tails = [_from(block, end) for block in stored if block.end > end]
     recent = memory.open_blocks([], heads)
     shown = joining.join_blocks(recent, reading)
-    result = {each.id: each for each in (*heads, *shown)}
-    before = [each.id for each in memory.open_blocks(recent, shown)]
-    for tail in sorted(tails, key=lambda each: each.start):
+    result = {block.id: block for block in (*heads, *shown)}
+    before = [block.id for block in memory.open_blocks(recent, shown)]
+    for tail in sorted(tails, key=lambda block: block.start):
         rest = reading.model_copy(update={"showings": [tail]})
-        result |= {each.id: each for each in joining.join_blocks([result[k] for k in before], rest)}
-    settled = {each.id: each for each in stored} | {each.id: result[each.id] for each in shown}
+        joined = joining.join_blocks([result[key] for key in before], rest)
+        result |= {block.id: block for block in joined}
+    own = [result[block.id] for block in shown]
+    settled = {block.id: block for block in (*stored, *own)}
     return TextRecognized(
         start=start,
         end=end,
         text_model=reading.text_model,
-        showings=[result[each.id] for each in shown],
-        kept=[each for each in result.values() if each != settled.get(each.id)],
-        withdrawn=[each.id for each in stored if each.id not in result],
+        showings=own,
+        kept=[block for block in result.values() if block != settled.get(block.id)],
+        withdrawn=[block.id for block in stored if block.id not in result],
     )
 
 
 def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
-    """Those that another model embedded get no vector."""
-    vectors = {
-        item.key: pack(each) for item, each in index.with_vectors(where, model, _MOST_SHOWINGS)
-    }
+    """Read blocks back from the index. Those that another model embedded get no vector."""
+    embedded = index.with_vectors(where, model, _MAX_BLOCKS)
+    vectors = {item.key: pack(vector) for item, vector in embedded}
     return [
         TextBlock(
             id=item.key,
@@ -55,22 +59,22 @@ def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
             vector=vectors.get(item.key, b""),
             **dict(TextItem.model_validate(item.body)),
         )
-        for item in index.ordered(where, _MOST_SHOWINGS)
+        for item in index.ordered(where, _MAX_BLOCKS)
     ]
 
 
-def _until(showing: TextBlock, time: float) -> TextBlock:
-    return showing.model_copy(update={"end": min(showing.end, time)})
+def _until(block: TextBlock, time: float) -> TextBlock:
+    return block.model_copy(update={"end": min(block.end, time)})
 
 
-def _from(showing: TextBlock, time: float) -> TextBlock:
-    if showing.start >= time:
-        return showing
-    return showing.model_copy(
+def _from(block: TextBlock, time: float) -> TextBlock:
+    if block.start >= time:
+        return block
+    return block.model_copy(
         update={
-            "id": f"{time_key(time)}-{sha256(showing.id.encode()).hexdigest()[:8]}",
+            "id": f"{time_key(time)}-{sha256(block.id.encode()).hexdigest()[:8]}",
             "start": time,
-            "time": max(showing.time, time),
-            "known_at": max(showing.known_at, time),
+            "time": max(block.time, time),
+            "known_at": max(block.known_at, time),
         }
     )

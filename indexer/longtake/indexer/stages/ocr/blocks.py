@@ -1,4 +1,4 @@
-"""Joins lines that belong together, such as a name and a job title, into blocks."""
+"""Groups the lines that belong together, such as a name and a job title, into blocks."""
 
 import re
 import unicodedata
@@ -7,9 +7,7 @@ from itertools import combinations, pairwise, permutations
 from math import inf
 from statistics import median_low
 
-from longtake.core.schema.base import Box
-from longtake.indexer.stages.ocr.pages import OcrPage
-from longtake.indexer.stages.ocr.similarity import (
+from longtake.core.media.boxes import (
     around,
     height,
     same_place,
@@ -18,14 +16,16 @@ from longtake.indexer.stages.ocr.similarity import (
     shared_width,
     width,
 )
+from longtake.core.schema.base import Box
+from longtake.indexer.stages.ocr.pages import OcrPage
 from longtake.indexer.stages.ocr.tracks import LineTrack
 
-# A block is quoted whole, and has one vector.
+# A block is kept short, since it is quoted whole and has one vector.
 _MAX_ROWS = 8
-# Lines are drawn on and taken off one after another, over up to this many glances.
+# A block's lines may be drawn on and taken off one after another, over this many samples.
 _STAGGER = 1
 _SCORE = re.compile(r"[\d\W]+")
-# In heights of the smaller line.
+# The widest gaps within a block, in heights of the smaller line.
 _WORD_GAP, _SCORE_GAP, _COLUMN_GAP, _LINE_GAP = 1.0, 3.0, 8.0, 0.9
 _PARAGRAPH_DROP = 1.4
 _MIN_LETTERS = 3
@@ -36,6 +36,8 @@ Rows = tuple[tuple[LineTrack, ...], ...]
 
 @dataclass(frozen=True)
 class OcrBlock:
+    """A `TextBlock` before it has its id and vector."""
+
     text: str
     box: Box
     start: float
@@ -45,19 +47,19 @@ class OcrBlock:
     moving: bool
 
 
-def blocks(tracks: list[LineTrack], pages: list[OcrPage]) -> list[OcrBlock]:
+def group_into_blocks(tracks: list[LineTrack], pages: list[OcrPage]) -> list[OcrBlock]:
     rolling = _rolling(tracks, pages)
-    standing = [track for track in tracks if track not in rolling]
-    slots = _slots(standing)
+    static = [track for track in tracks if track not in rolling]
+    slots = _slots(static)
     pairs = [
         (one, other)
         for one, other in combinations(tracks, 2)
-        if (one in rolling) == (other in rolling) and _belong(one, other, pages, slots)
+        if (one in rolling) == (other in rolling) and _belong_together(one, other, pages, slots)
     ]
-    pairs += _table_cells(standing)
+    pairs += _table_cells(static)
     seen: dict[frozenset[LineTrack], tuple[Rows, list[int]]] = {}
     for number in range(len(pages)):
-        present = [track for track in standing if track.first <= number <= track.last]
+        present = [track for track in static if track.first <= number <= track.last]
         for group in _groups(present, pairs):
             for rows in _paragraphs(group):
                 key = frozenset(track for row in rows for track in row)
@@ -65,15 +67,15 @@ def blocks(tracks: list[LineTrack], pages: list[OcrPage]) -> list[OcrBlock]:
     found = [_block(rows, numbers, pages) for rows, numbers in _without_parts(seen, pages)]
     for group in _groups([track for track in tracks if track in rolling], pairs):
         for rows in _paragraphs(group, rolling=True):
-            numbers = sorted({number for row in rows for track in row for number in track.sights})
+            numbers = sorted({number for row in rows for track in row for number in track.readings})
             found.append(_block(rows, numbers, pages, moving=True))
-    return [block for block in found if _says_something(block.text)]
+    return [block for block in found if _has_content(block.text)]
 
 
 def _rolling(tracks: list[LineTrack], pages: list[OcrPage]) -> set[LineTrack]:
-    """A line that has only just come in goes with the credits above it."""
+    """Return the tracks of rolling credits, including a line that has only just come in below."""
     busy = {
-        number for number, page in enumerate(pages) if sum(each.rise > 0 for each in page.lines) > 1
+        number for number, page in enumerate(pages) if sum(line.rise > 0 for line in page.lines) > 1
     }
     return {t for t in tracks if t.rolls or (t.first == t.last and busy & {t.first, t.first + 1})}
 
@@ -83,14 +85,14 @@ def _table_cells(tracks: list[LineTrack]) -> list[tuple[LineTrack, LineTrack]]:
     cells = [track for track in tracks if len(track.text) <= _MAX_CELL]
     spaces = {}
     for one, other in combinations(cells, 2):
-        if (met := _together(one, other)) and _come_together([one], [other]):
+        if (met := _shared_sample(one, other)) and _in_step([one], [other]):
             a, b = sorted(met[1:])
             if same_row(a, b) and 0 < b[0] - a[2] < _COLUMN_GAP * min(height(a), height(b)):
                 spaces[one, other] = a[2], a[1], b[0], a[3]
     return [
         pair
         for pair, space in spaces.items()
-        if sum(_is_stacked(space, each) for each in spaces.values()) >= _MIN_TABLE_ROWS - 1
+        if sum(_is_stacked(space, other) for other in spaces.values()) >= _MIN_TABLE_ROWS - 1
     ]
 
 
@@ -99,29 +101,29 @@ def _is_stacked(one: Box, other: Box) -> bool:
     return is_near and shared_width(one, other) > 0 and not same_row(one, other)
 
 
-def _together(one: LineTrack, other: LineTrack) -> tuple[int, Box, Box] | None:
-    shared = sorted(one.sights.keys() & other.sights.keys())
+def _shared_sample(one: LineTrack, other: LineTrack) -> tuple[int, Box, Box] | None:
+    shared = sorted(one.readings.keys() & other.readings.keys())
     if not shared:
         return None
     number = shared[len(shared) // 2]
-    return number, one.sights[number].box, other.sights[number].box
+    return number, one.readings[number].box, other.readings[number].box
 
 
-def _slots(standing: list[LineTrack]) -> dict[LineTrack, list[LineTrack]]:
+def _slots(static: list[LineTrack]) -> dict[LineTrack, list[LineTrack]]:
     """Gather the lines that replace each other in one place, as names do over one job title."""
-    relays = [
+    successors = [
         (one, other)
-        for one, other in permutations(standing, 2)
+        for one, other in permutations(static, 2)
         if other.first == one.last + 1
-        and same_place(one.sights[one.last].box, other.sights[other.first].box)
+        and same_place(one.readings[one.last].box, other.readings[other.first].box)
     ]
-    return {track: slot for slot in _groups(standing, relays) for track in slot}
+    return {track: slot for slot in _groups(static, successors) for track in slot}
 
 
-def _belong(
+def _belong_together(
     one: LineTrack, other: LineTrack, pages: list[OcrPage], slots: dict[LineTrack, list[LineTrack]]
 ) -> bool:
-    if not (met := _together(one, other)):
+    if not (met := _shared_sample(one, other)):
         return False
     number, a, b = met
     low, high = sorted((height(a), height(b)))
@@ -129,7 +131,7 @@ def _belong(
     if drop > _LINE_GAP or high > 3 * low:
         return False
     rolling = one not in slots
-    in_step = rolling or _come_together([one], [other]) or _come_together(slots[one], slots[other])
+    in_step = rolling or _in_step([one], [other]) or _in_step(slots[one], slots[other])
     if not same_row(a, b):
         return gap < 0 and in_step
     if rolling:
@@ -141,8 +143,8 @@ def _belong(
     return gap < _WORD_GAP and in_step
 
 
-def _come_together(one: list[LineTrack], other: list[LineTrack]) -> bool:
-    """This is what keeps a logo apart from the strap beside it."""
+def _in_step(one: list[LineTrack], other: list[LineTrack]) -> bool:
+    """Say whether two sets of lines come or go together, which a logo and a strap do not."""
     firsts = [min(track.first for track in side) for side in (one, other)]
     lasts = [max(track.last for track in side) for side in (one, other)]
     come, go = max(firsts) - min(firsts) <= _STAGGER, max(lasts) - min(lasts) <= _STAGGER
@@ -164,20 +166,20 @@ def _groups(
 
 
 def _levels(group: list[LineTrack]) -> dict[LineTrack, float]:
-    """Say how far down each line is. Those that roll may never all be on screen at once."""
+    """Return each line's vertical position, as if all were on screen at once, even if they roll."""
     levels: dict[LineTrack, float] = {}
-    for track in sorted(group, key=lambda each: each.first):
-        box = track.sights[track.first].box
+    for track in sorted(group, key=lambda track: track.first):
+        box = track.readings[track.first].box
         levels[track] = (box[1] + box[3]) / 2
         for placed in reversed(list(levels)[:-1]):
-            if met := _together(placed, track):
+            if met := _shared_sample(placed, track):
                 levels[track] = levels[placed] + (met[2][1] + met[2][3] - met[1][1] - met[1][3]) / 2
                 break
     return levels
 
 
 def _paragraphs(group: list[LineTrack], *, rolling: bool = False) -> list[Rows]:
-    """Put lines in reading order. Credits are also parted at their wider spaces."""
+    """Put lines in reading order, in blocks of a few rows. Credits are also split at wide gaps."""
     levels = _levels(group)
     rows: list[list[LineTrack]] = []
     for track in sorted(group, key=levels.__getitem__):
@@ -196,10 +198,10 @@ def _paragraphs(group: list[LineTrack], *, rolling: bool = False) -> list[Rows]:
 
 
 def _across(row: list[LineTrack]) -> tuple[LineTrack, ...]:
-    """Where one place has been read twice, keep the fuller reading."""
+    """Order a row from left to right. Where one place was read twice, keep the longer reading."""
     kept: dict[LineTrack, Box] = {}
-    for track in sorted(row, key=lambda each: -len(each.text)):
-        box = track.sights[track.read_in].box
+    for track in sorted(row, key=lambda track: -len(track.text)):
+        box = track.readings[track.read_in].box
         if all(shared_width(box, other) < width(box) / 2 for other in kept.values()):
             kept[track] = box
     return tuple(sorted(kept, key=kept.__getitem__))
@@ -208,7 +210,7 @@ def _across(row: list[LineTrack]) -> tuple[LineTrack, ...]:
 def _without_parts(
     seen: dict[frozenset[LineTrack], tuple[Rows, list[int]]], pages: list[OcrPage]
 ) -> list[tuple[Rows, list[int]]]:
-    """Count the moments when a block is half drawn, or half gone, as that block's."""
+    """Merge into a block the samples just before and after it in which only part of it shows."""
     wholes: dict[frozenset[LineTrack], tuple[Rows, list[int]]] = {}
     for part in sorted(seen, key=len, reverse=True):
         rows, numbers = seen[part]
@@ -217,7 +219,7 @@ def _without_parts(
             if part < whole:
                 first, after = min(seen[whole][1]), max(seen[whole][1]) + 1
                 beside = left & {first - 1} if not pages[first].follows_a_cut else set()
-                beside |= {each for each in left & {after} if not pages[each].follows_a_cut}
+                beside |= {n for n in left & {after} if not pages[n].follows_a_cut}
                 theirs += beside
                 left -= beside
         if left:
@@ -243,15 +245,15 @@ def _block(
 
 
 def _clarity(track: LineTrack, number: int) -> float:
-    line = track.sights.get(number)
+    line = track.readings.get(number)
     if line is None:
         return 0
-    strongest = max(1, *(each.contrast for each in track.sights.values()))
+    strongest = max(1, *(seen.contrast for seen in track.readings.values()))
     return line.contrast / strongest * (1 if line.text == track.text else 0.5)
 
 
-def _says_something(text: str) -> bool:
-    """An ideograph counts as two letters, and a score of two figures is enough."""
+def _has_content(text: str) -> bool:
+    """Say whether text has three letters, or is a score. An ideograph counts as two letters."""
     signs = [sign for sign in text if sign.isalnum()]
     letters = sum(1 + (unicodedata.east_asian_width(sign) == "W") for sign in signs)
     return (letters >= _MIN_LETTERS and len(set(signs)) > 1) or bool(re.search(r"\d ?- ?\d", text))

@@ -1,90 +1,82 @@
-"""Joins up what READ saw in one window after another. The reducer calls it, in window order."""
+"""Joins each window's text blocks to the previous windows', so that a block is indexed once."""
 
+from longtake.core.media.boxes import same_place, shared_height, shared_width
 from longtake.core.schema.ocr import OcrResult, TextBlock
-from longtake.indexer.stages.ocr.similarity import (
-    gist,
-    is_part,
-    resembles,
-    same_place,
-    says_the_same,
-    shared_height,
-    shared_width,
-)
-from longtake.indexer.state.memory import (
-    MIN_LAPSE_SECONDS,
-    is_corner_text,
-    lapses_at,
-)
+from longtake.indexer.stages.ocr.similarity import is_part, normalised, resembles, says_the_same
+from longtake.indexer.state.memory import MIN_LAPSE_SECONDS, is_corner_text, lapses_at
 
-_STANDING_SECONDS = 10
-# A window's first glance comes at most this late.
-_BLINK_SECONDS = 0.4
+_WATERMARK_SECONDS = 10
+# A shorter gap is not a gap: a window's first sample can come this late.
+_GAP_SECONDS = 0.4
 
 
 def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
-    """Return the showings that are new, and the earlier ones that go on, with their later ends."""
-    known = {showing.id: showing for showing in recent}
+    """Return the blocks to publish for a window: new ones, and earlier ones with later ends."""
+    known = {block.id: block for block in recent}
     published: dict[str, TextBlock] = {}
     for seen in reading.showings:
-        # READ has already told apart the lookalikes within its window.
-        live = [
+        # Blocks within one window are already distinct, so only older ones may match loosely.
+        candidates = [
             (old, old.id not in published)
             for old in known.values()
-            if _could_go_on(old, seen, reading)
+            if _may_extend(old, seen, reading)
         ]
-        carried, is_new = _account_for(seen, live, reading)
-        for old in carried:
+        extended, is_new = _match_to_open(seen, candidates, reading)
+        for old in extended:
             if seen.end > old.end:
                 known[old.id] = published[old.id] = old.model_copy(update={"end": seen.end})
         if is_new:
             known[seen.id] = published[seen.id] = seen
-    for each in known.values():
-        is_gone = reading.end - each.end > _BLINK_SECONDS and not each.is_over
-        if is_gone and lapses_at(each) >= reading.end and _is_cut(each.end, reading.end, reading):
-            published[each.id] = each.model_copy(update={"is_over": True})
+    for old in known.values():
+        is_gone = reading.end - old.end > _GAP_SECONDS and not old.is_over
+        if is_gone and lapses_at(old) >= reading.end and _is_cut(old.end, reading.end, reading):
+            published[old.id] = old.model_copy(update={"is_over": True})
     return list(published.values())
 
 
 def _is_like_a_logo(old: TextBlock, seen: TextBlock) -> bool:
-    """A watermark comes and goes in brief fragments, as the picture behind it changes."""
+    """Say whether `old` may be a logo or watermark, which OCR sees only in brief fragments."""
     is_brief = seen.end - seen.start < (old.end - old.start) / 2
-    return is_corner_text(old) or (is_brief and old.end - old.start >= _STANDING_SECONDS)
+    return is_corner_text(old) or (is_brief and old.end - old.start >= _WATERMARK_SECONDS)
 
 
-def _could_go_on(old: TextBlock, seen: TextBlock, reading: OcrResult) -> bool:
-    """Text that was away while the picture was cut is not given to the scenes between."""
-    was_away = seen.start - old.end > _BLINK_SECONDS and _is_cut(old.end, seen.start, reading)
+def _may_extend(old: TextBlock, seen: TextBlock, reading: OcrResult) -> bool:
+    """Say whether `seen` is soon enough to extend `old`, with no cut while the text was away."""
+    was_away = seen.start - old.end > _GAP_SECONDS and _is_cut(old.end, seen.start, reading)
     return old.start <= seen.start <= lapses_at(old) and not was_away
 
 
 def _is_cut(start: float, end: float, reading: OcrResult) -> bool:
-    return any(start <= each <= end for each in reading.cuts)
+    return any(start <= cut <= end for cut in reading.cuts)
 
 
-def _account_for(
-    seen: TextBlock, live: list[tuple[TextBlock, bool]], reading: OcrResult
+def _match_to_open(
+    seen: TextBlock, candidates: list[tuple[TextBlock, bool]], reading: OcrResult
 ) -> tuple[list[TextBlock], bool]:
-    """Return the earlier showings that go on in this one, and whether it says anything more.
+    """Return the earlier blocks that `seen` extends, and whether it has any new text as well.
 
-    They are compared line by line, since two windows need not group lines alike.
+    Each candidate comes with whether it may match loosely. They are compared line by line, since
+    two windows need not group lines alike.
     """
     lines = seen.text.split("\n")
-    carried: list[TextBlock] = []
+    extended: list[TextBlock] = []
     unexplained = set(lines)
-    there = [old for old, _ in live if same_place(old.box, seen.box)]
-    for old, loosely in live:
-        is_cut = not old.moving and _is_cut(old.end, seen.start + _BLINK_SECONDS, reading)
+    there = [old for old, _ in candidates if same_place(old.box, seen.box)]
+    for old, loosely in candidates:
+        is_cut = not old.moving and _is_cut(old.end, seen.start + _GAP_SECONDS, reading)
         match = says_the_same if loosely and not is_cut else _is_identical
         is_there = same_place(old.box, seen.box)
         is_faint = is_there and _is_like_a_logo(old, seen) and is_part(seen.text, old.text)
         is_whole = match(old.text, seen.text) and _is_alike_by_line(old.text, seen.text)
-        is_tail = old.moving and not seen.moving and is_there and gist(seen.text) in gist(old.text)
-        if (
-            is_faint
-            or is_tail
-            or (is_whole and (is_there or seen.start <= old.end + MIN_LAPSE_SECONDS))
-        ):
-            carried.append(old)
+        is_tail = (
+            old.moving
+            and not seen.moving
+            and is_there
+            and normalised(seen.text) in normalised(old.text)
+        )
+        is_near = is_there or seen.start <= old.end + MIN_LAPSE_SECONDS
+        if is_faint or is_tail or (is_whole and is_near):
+            extended.append(old)
             unexplained.clear()
             continue
         if not (old.moving or seen.moving or is_there):
@@ -98,31 +90,31 @@ def _account_for(
         goes_on = still_up == set(theirs) or (is_most and not _is_overwritten(old, reading))
         is_remnant = is_old and seen.end <= old.end + MIN_LAPSE_SECONDS
         if goes_on:
-            carried.append(old)
+            extended.append(old)
         if goes_on or is_remnant or old.moving or seen.moving:
             unexplained -= shared
-    return carried, bool(unexplained)
+    return extended, bool(unexplained)
 
 
 def _beside(old: TextBlock, there: list[TextBlock], lines: list[str]) -> set[str]:
     """Return those of the lines that were up already, in a block next to `old`."""
-    neighbours = [each for each in there if not same_place(each.box, old.box)]
-    theirs = [line for each in neighbours for line in each.text.split("\n")]
-    return {line for line in lines if any(says_the_same(each, line) for each in theirs)}
+    neighbours = [other for other in there if not same_place(other.box, old.box)]
+    theirs = [line for other in neighbours for line in other.text.split("\n")]
+    return {line for line in lines if any(says_the_same(old_line, line) for old_line in theirs)}
 
 
 def _is_alike_by_line(one: str, other: str) -> bool:
-    """Two slips in a whole block may be one short line that says something else."""
+    """Compare two blocks line by line: two wrong letters in all may be one changed short line."""
     ours, theirs = one.split("\n"), other.split("\n")
     return len(ours) != len(theirs) or all(map(resembles, ours, theirs))
 
 
 def _is_identical(one: str, other: str) -> bool:
-    return gist(one) == gist(other)
+    return normalised(one) == normalised(other)
 
 
 def _is_overwritten(old: TextBlock, reading: OcrResult) -> bool:
-    """Say whether other words have come where its missing lines were."""
+    """Say whether different words now overlap the block's place."""
     theirs = old.text.split("\n")
     return any(
         min(shared_width(old.box, other.box), shared_height(old.box, other.box)) > 0

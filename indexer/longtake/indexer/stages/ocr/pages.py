@@ -1,15 +1,21 @@
-"""What the steps of READ pass to each other."""
+"""The lines that OCR found in each sampled frame, and the times at which text could not be read."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from longtake.core import ranges
+from longtake.core.media.boxes import height, same_place, width
 from longtake.core.models.local.lettering import may_be_cyrillic
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.pixels import Grey
-from longtake.indexer.stages.ocr.similarity import height, resembles, same_place, width
+from longtake.indexer.stages.ocr.similarity import resembles
 
 _WELL_READ = 0.9
+# A line is long at this many times its height. A shorter one counts as unread only if it stays.
+_LONG = 4
+# As shares of the picture. The detector may take a speck, or a whole landscape, for a word.
+_MIN_HEIGHT, _MAX_HEIGHT = 0.04, 0.3
+_NEARBY_PAGES = 2
 
 
 @dataclass(frozen=True)
@@ -20,7 +26,7 @@ class OcrLine:
     contrast: float
     pixels: Grey = field(compare=False, repr=False)
     rise: float = 0
-    """How far it has rolled since the glance before."""
+    """How far it has scrolled up since the previous sample, as a share of the picture."""
     tries: int = 1
     is_partial: bool = False
     """It has lettering that could not be read."""
@@ -30,13 +36,13 @@ class OcrLine:
         return self.confidence >= _WELL_READ
 
     @property
-    def is_wording(self) -> bool:
+    def is_clear_text(self) -> bool:
         return self.is_well_read and len(self.text) > 2
 
 
 @dataclass(frozen=True)
 class OcrPage:
-    """The lines of one glance."""
+    """The lines of one sampled frame, which stands for the time from `time` to `until`."""
 
     time: float
     until: float
@@ -46,28 +52,14 @@ class OcrPage:
     """Those with lettering that could not be read, even if they gave no words."""
     follows_a_cut: bool = False
     is_skimmed: bool = False
-    is_cut_short: bool = False
-    """The window's allowance ran out before its last line."""
-
-    @property
-    def last_moment(self) -> float:
-        return round(self.until - 0.001, 3)
-
-
-# In heights. A shorter line counts only if it stays.
-_LONG = 4
-# Of the picture. The detector may take a speck, or a whole landscape, for a word.
-_MIN_HEIGHT, _MAX_HEIGHT = 0.04, 0.3
-_NEARBY_PAGES = 2
-
-
-def unread(pages: list[OcrPage]) -> ranges.Ranges:
-    return ranges.union(_spans(pages))
+    """Only parts of the picture were searched."""
+    is_over_budget: bool = False
+    """The window's OCR budget ran out before this page's last line."""
 
 
 def without_lookalikes(lines: list[OcrLine], aspect: float) -> list[OcrLine]:
-    """Beside a line that gives no words, one of letters that Cyrillic shares is likely Cyrillic."""
-    is_foreign = any(e.is_partial and not e.text and _is_long(e, aspect) for e in lines)
+    """Drop empty lines and, beside an unreadable line, those that may be Cyrillic read as Latin."""
+    is_foreign = any(line.is_partial and not line.text and _is_long(line, aspect) for line in lines)
     return [line for line in lines if line.text and not (is_foreign and may_be_cyrillic(line.text))]
 
 
@@ -75,25 +67,29 @@ def _is_long(line: OcrLine, aspect: float) -> bool:
     return aspect * width(line.box) >= _LONG * height(line.box)
 
 
-def _spans(pages: list[OcrPage]) -> Iterator[ranges.Range]:
+def unread_spans(pages: list[OcrPage]) -> Iterator[ranges.Range]:
+    """Yield the ranges in which there was text on screen that could not be read."""
     for number, page in enumerate(pages):
         nearby = pages[max(0, number - _NEARBY_PAGES) : number + _NEARBY_PAGES + 1]
-        others = [each for each in nearby if each is not page]
-        if page.is_cut_short or any(_counts(line, page, others) for line in page.partial):
+        others = [other for other in nearby if other is not page]
+        if page.is_over_budget or any(
+            _counts_as_unread(line, page, others) for line in page.partial
+        ):
             yield page.time, page.until
-            # It may have been up as well in a picture that was not searched in full.
+            # The text may also have been in a neighbouring sample that was not searched in full.
             beside = pages[max(0, number - 1) : number + 2]
-            yield from ((each.time, each.until) for each in beside if each.is_skimmed)
+            yield from ((other.time, other.until) for other in beside if other.is_skimmed)
 
 
-def _counts(line: OcrLine, page: OcrPage, others: list[OcrPage]) -> bool:
-    """A title that fades in is doubtful too, but is read a moment later."""
+def _counts_as_unread(line: OcrLine, page: OcrPage, others: list[OcrPage]) -> bool:
+    """Say whether a partly read line is lost text, and not noise or a title that is fading in."""
     is_long = _is_long(line, page.aspect)
     if not (is_long or _MIN_HEIGHT <= height(line.box) <= _MAX_HEIGHT):
         return False
     if is_long and (line.is_well_read or not line.text):
         return True
-    there = [each for other in others for each in other.lines if same_place(line.box, each.box)]
-    if any(e.is_wording and not e.is_partial and resembles(line.text, e.text) for e in there):
+    there = [seen for other in others for seen in other.lines if same_place(line.box, seen.box)]
+    read = (seen.text for seen in there if seen.is_clear_text and not seen.is_partial)
+    if any(resembles(line.text, text) for text in read):
         return False
-    return any(same_place(line.box, each.box) for other in others for each in other.partial)
+    return any(same_place(line.box, seen.box) for other in others for seen in other.partial)

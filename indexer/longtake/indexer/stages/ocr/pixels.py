@@ -1,4 +1,4 @@
-"""Cheap comparisons of grey pictures, which spare the model most of its work."""
+"""Cheap comparisons of grey pictures, which avoid most calls to the OCR model."""
 
 import cv2
 import numpy as np
@@ -35,18 +35,19 @@ def changes(one: Grey, other: Grey, noise: float = NOISE) -> NDArray[np.bool_]:
 
 
 def is_unchanged(grey: Grey, box: Box, pixels: Grey) -> bool:
-    """One new figure in a long line is a change."""
+    """Say whether a box still has these pixels. One new digit in a long line is a change."""
     now = patch(grey, box)
     noise = max(NOISE / 2, contrast(pixels) / 6)
     return now.shape == pixels.shape and not changes(now, pixels, noise).any()
 
 
 def is_at(grey: Grey, box: Box, pixels: Grey) -> bool:
+    """Say whether these pixels correlate with the box, give or take a small shift."""
     return bool(_matches(patch(grey, box, _SLACK_PIXELS), pixels).max() >= _CONFIRMED)
 
 
 def rise(grey: Grey, lines: list[tuple[Box, Grey]]) -> float:
-    """Return how far up the picture these lines have moved together, or 0."""
+    """Return how far up these lines have moved together, as a share of the picture, or 0."""
     # A name that comes twice in the credits is found at both places, so each place has a vote.
     votes, scores = np.zeros((2, 2 * len(grey) + 1))
     found = 0
@@ -64,7 +65,7 @@ def rise(grey: Grey, lines: list[tuple[Box, Grey]]) -> float:
 
 
 def inked(grey: Grey, box: Box) -> Box | None:
-    """Trim the blank ends off a row."""
+    """Return a row's box without its blank ends, or None if it is all blank."""
     area = patch(grey, box)
     quarter = len(area) // 4
     columns = np.flatnonzero(np.ptp(area[quarter : len(area) - quarter], axis=0) > 2 * NOISE)
@@ -75,7 +76,7 @@ def inked(grey: Grey, box: Box) -> Box | None:
 
 
 def _matches(area: Grey, pixels: Grey) -> NDArray[np.float32]:
-    """Say how well the pixels fit at each row of the area."""
+    """Return the best correlation of the pixels with the area, at each of its rows."""
     if area.shape[0] < pixels.shape[0] or area.shape[1] < pixels.shape[1]:
         return np.zeros(1, np.float32)
     return np.asarray(cv2.matchTemplate(area, pixels, cv2.TM_CCOEFF_NORMED).max(axis=1))

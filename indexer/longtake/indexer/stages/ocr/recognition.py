@@ -1,9 +1,10 @@
-"""Looks for lines of text, at the scale that their size calls for."""
+"""Calls the OCR model, within each window's budget: detects lines of text, and recognises them."""
 
 from collections.abc import Iterable
 
 from PIL.Image import Image, Resampling
 
+from longtake.core.media.boxes import height, same_place, width
 from longtake.core.media.pictures import crop
 from longtake.core.models.protocols import OcrModel
 from longtake.core.schema.base import Box
@@ -11,50 +12,52 @@ from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.pages import OcrLine
 from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.ocr.sampling import SampledFrame
-from longtake.indexer.stages.ocr.similarity import height, same_place, width
 
 Band = tuple[float, float]
-"""A top and a bottom, as fractions of the picture."""
+"""A horizontal strip of a picture: its top and bottom, as fractions of the height."""
 WHOLE = (0.0, 1.0)
 
-# The areas to which a picture is scaled down. The cost is in proportion.
+# The areas to which a picture is scaled down for detection. The cost is in proportion.
 _QUICK_PIXELS, _CLOSE_PIXELS = 640 * 360, 1280 * 720
-# Whole pictures, in one window.
+# The budget for close searches in one window, in whole pictures.
 _CLOSE_LOOKS = 2.0
-# In pixels of the quick look, which breaks up lower lines.
+# A quick search breaks up lines that are less than this many of its pixels high.
 _SMALL_LINE = 13
-# In heights. Small specks that are shorter are texture.
+# A box that is less than this many times as wide as it is high may be texture.
 _MIN_LENGTH = 3
 _MARGIN = 0.04
+# A line this many pixels high reads as well from the keyframe as from the video.
+_LARGE_LINE = 26
+# The budget for recognition in one window, in widths over heights: about 4,000 characters.
+_MAX_LENGTH = 1400
 
 
 class LineDetector:
+    """Finds the boxes of text lines in a band of a frame, at one of three resolutions."""
+
     def __init__(self, model: OcrModel) -> None:
         self._model = model
         self._close_looks = 0.0
 
-    def quickly(self, glance: SampledFrame, band: Band) -> list[Box]:
-        return self._find(glance.rough, _QUICK_PIXELS, band)
+    def quickly(self, sample: SampledFrame, band: Band) -> list[Box]:
+        return self._find(sample.rough, _QUICK_PIXELS, band)
 
-    def roughly(self, glance: SampledFrame, band: Band) -> list[Box]:
+    def roughly(self, sample: SampledFrame, band: Band) -> list[Box]:
         """Return the lines that are large enough to be seen at a quarter of the cost."""
-        boxes = self._find(glance.rough, _QUICK_PIXELS // 4, band)
-        aspect = glance.rough.width / glance.rough.height
-        return [box for box in boxes if aspect * width(box) > _MIN_LENGTH * height(box)]
+        return _line_shaped(self._find(sample.rough, _QUICK_PIXELS // 4, band), sample)
 
-    def closely(self, glance: SampledFrame, band: Band) -> list[Box] | None:
-        """Return None if the picture has no more to give, or the window has had its share."""
-        if self._close_looks >= _CLOSE_LOOKS or _area(glance.sharp()) < 1.5 * _QUICK_PIXELS:
+    def closely(self, sample: SampledFrame, band: Band) -> list[Box] | None:
+        """Search at high resolution. Return None if the video is small or the budget is spent."""
+        if self._close_looks >= _CLOSE_LOOKS or _area(sample.sharp()) < 1.5 * _QUICK_PIXELS:
             return None
         self._close_looks += band[1] - band[0]
-        return self._find(glance.sharp(), _CLOSE_PIXELS, band)
+        return self._find(sample.sharp(), _CLOSE_PIXELS, band)
 
-    def refined(self, glance: SampledFrame, boxes: list[Box]) -> list[Box]:
-        """Look again, closely, where a quick look has found small print."""
-        aspect = glance.rough.width / glance.rough.height
-        lines = [box for box in boxes if aspect * width(box) > _MIN_LENGTH * height(box)]
-        for top, bottom in bands_around(box for box in lines if is_small(box, glance)):
-            if closer := self.closely(glance, (top, bottom)):
+    def refined(self, sample: SampledFrame, boxes: list[Box]) -> list[Box]:
+        """Search again at high resolution wherever a quick search has found small print."""
+        small = [box for box in _line_shaped(boxes, sample) if is_small(box, sample)]
+        for band in bands_around(small):
+            if closer := self.closely(sample, band):
                 boxes = [box for box in boxes if not any(same_place(box, b) for b in closer)]
                 boxes += closer
         return boxes
@@ -71,14 +74,14 @@ class LineDetector:
         return [
             (left, top + upper * (bottom - top), right, top + lower * (bottom - top))
             for left, upper, right, lower in self._model.find(strip)
-            # What the band cuts through lies outside the part that was asked about.
+            # A line that the band's edge cuts through is outside the part that was asked about.
             if (upper > 0 or top == 0) and (lower < 1 or bottom == 1)
         ]
 
 
-def is_small(box: Box, glance: SampledFrame) -> bool:
-    scale: float = (_QUICK_PIXELS / _area(glance.rough)) ** 0.5
-    sides = height(box) * glance.rough.height, width(box) * glance.rough.width
+def is_small(box: Box, sample: SampledFrame) -> bool:
+    scale: float = (_QUICK_PIXELS / _area(sample.rough)) ** 0.5
+    sides = height(box) * sample.rough.height, width(box) * sample.rough.width
     return scale * min(sides) < _SMALL_LINE
 
 
@@ -98,14 +101,12 @@ def bands_around(boxes: Iterable[Box]) -> list[Band]:
     return bands
 
 
+def _line_shaped(boxes: list[Box], sample: SampledFrame) -> list[Box]:
+    return [box for box in boxes if sample.aspect * width(box) > _MIN_LENGTH * height(box)]
+
+
 def _area(picture: Image) -> int:
     return picture.width * picture.height
-
-
-# A line of this many pixels reads as well from the keyframe as from the video.
-_LARGE_LINE = 26
-# Reading costs by a line's width over its height. This is about 4,000 characters a window.
-_MAX_LENGTH = 1400
 
 
 class LineRecogniser:
@@ -117,26 +118,26 @@ class LineRecogniser:
     def is_spent(self) -> bool:
         return self._length >= _MAX_LENGTH
 
-    def lines(self, box: Box, glance: SampledFrame, grey: Grey) -> list[OcrLine]:
-        """Once the allowance is spent, return a line with no words, which stays while it is up."""
+    def lines(self, box: Box, sample: SampledFrame, grey: Grey) -> list[OcrLine]:
+        """Read the text in a box. Past the budget, return an empty line that is marked partial."""
         patch = pixels.patch(grey, box)
         if not patch.size:
             return []
         if self.is_spent:
             return [OcrLine("", 0, box, 0, patch, is_partial=True)]
-        line = self._line(box, glance, grey)
+        line = self._line(box, sample, grey)
         is_squat = 1 < patch.shape[1] / patch.shape[0] < 4 and patch.shape[0] > _LARGE_LINE
         if is_squat and len(line.text) > 2 and not line.is_well_read:
-            # The detector takes the close-set lines of a title for one.
-            halves = [self._line(half, glance, grey) for half in _halves(box)]
-            if all(half.is_wording for half in halves):
+            # The detector can take two close lines of a title for one.
+            halves = [self._line(half, sample, grey) for half in _halves(box)]
+            if all(half.is_clear_text for half in halves):
                 return halves
         return [line]
 
-    def _line(self, box: Box, glance: SampledFrame, grey: Grey) -> OcrLine:
+    def _line(self, box: Box, sample: SampledFrame, grey: Grey) -> OcrLine:
         patch = pixels.patch(grey, box)
         self._length += max(patch.shape) / min(patch.shape)
-        picture = glance.rough if min(patch.shape) >= _LARGE_LINE else glance.sharp()
+        picture = sample.rough if min(patch.shape) >= _LARGE_LINE else sample.sharp()
         found = self._model.read(crop(picture, box))
         text = "".join(filter(str.isprintable, found.text))
         return OcrLine(

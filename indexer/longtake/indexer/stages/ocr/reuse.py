@@ -1,28 +1,29 @@
-"""Carries lines from one glance to another by their pixels, so that each is read once."""
+"""Reuses lines from one sampled frame in the next, by their pixels, so that each is read once."""
 
 from dataclasses import replace
 
-from longtake.core.schema.base import Box
-from longtake.indexer.stages.ocr import pixels
-from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
-from longtake.indexer.stages.ocr.pixels import Grey
-from longtake.indexer.stages.ocr.similarity import (
+from longtake.core.media.boxes import (
+    area,
     height,
     raised,
     same_place,
     same_row,
-    shared_height,
+    shared_area,
     shared_width,
     width,
 )
+from longtake.core.schema.base import Box
+from longtake.indexer.stages.ocr import pixels
+from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
+from longtake.indexer.stages.ocr.pixels import Grey
 
 MIN_ROLLING_LINES = 4
-# Rolling lines are left until they are this far inside the picture, and so whole.
+# A rolling line is not read until it is this far inside the picture, and so is whole.
 _ENTRANCE = 0.01
 
 
-def carried(lines: list[OcrLine], grey: Grey) -> list[OcrLine]:
-    """Return the lines that are as they were, or have only rolled."""
+def still_present(lines: list[OcrLine], grey: Grey) -> list[OcrLine]:
+    """Return the lines whose pixels are unchanged in a new picture, or have only scrolled."""
     kept, others = [], []
     for line in lines:
         if pixels.is_unchanged(grey, line.box, line.pixels):
@@ -39,9 +40,9 @@ def carried(lines: list[OcrLine], grey: Grey) -> list[OcrLine]:
 
 
 def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[OcrLine]:
-    """Return, without their words, the credits that the window before has read."""
+    """Return empty lines in place of the rolling credits that the previous window has read."""
     found = [(box, patch) for box in boxes if (patch := pixels.patch(grey, box)).size]
-    moved = [each for each in found if not pixels.is_unchanged(before, *each)]
+    moved = [pair for pair in found if not pixels.is_unchanged(before, *pair)]
     fall = pixels.rise(before, moved)
     lines = [
         OcrLine("", 1, box, 0, patch, -fall)
@@ -52,38 +53,39 @@ def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[OcrLine]
 
 
 def disturbed(before: list[OcrLine], kept: list[OcrLine]) -> list[Box]:
-    """Return the places of the lines that have changed or gone."""
+    """Return the boxes of the lines that have changed or gone."""
     if any(line.rise for line in kept):
         return []
     return [
         line.box
         for line in before
-        if line.is_well_read and all(line.box != each.box for each in kept)
+        if line.is_well_read and all(line.box != other.box for other in kept)
     ]
 
 
 def backdate(lines: list[OcrLine], page: OcrPage, grey: Grey) -> None:
     """Add to a page that was only skimmed the lines that turn out to have been on it."""
     for line in lines:
-        is_known = line.rise or any(same_place(line.box, each.box) for each in page.lines)
+        is_known = line.rise or any(same_place(line.box, other.box) for other in page.lines)
         if not is_known and pixels.is_at(grey, line.box, line.pixels):
             page.lines.append(replace(line, contrast=pixels.contrast(pixels.patch(grey, line.box))))
 
 
-def unread(boxes: list[Box], lines: list[OcrLine]) -> list[Box]:
+def new_boxes(boxes: list[Box], lines: list[OcrLine]) -> list[Box]:
+    """Return the boxes that no known line accounts for, and so are to be read."""
     known = [line for line in lines if not _deserves_another_try(line)]
     rolling = [line.box for line in known if line.rise]
     return [
         box
         for box in boxes
         if not any(_covers(line, box) for line in known)
-        and sum(_shared_area(box, each) for each in rolling) < _shared_area(box, box) / 2
+        and sum(shared_area(box, other) for other in rolling) < area(box) / 2
         and not (rolling and (box[3] > 1 - _ENTRANCE or box[1] < _ENTRANCE))
     ]
 
 
 def with_read(lines: list[OcrLine], box: Box, found: list[OcrLine]) -> list[OcrLine]:
-    """Put what was found in a box in the place of what was there."""
+    """Replace the lines in a box with those that have just been read there."""
     old = [line for line in lines if _is_within(line.box, box)]
     if old:
         found = [replace(line, rise=old[0].rise, tries=old[0].tries + 1) for line in found]
@@ -100,11 +102,7 @@ def _deserves_another_try(line: OcrLine) -> bool:
 
 
 def _covers(line: OcrLine, box: Box) -> bool:
-    """A box that is much lower than a doubtful line may be one of several run together."""
+    """Say whether a line accounts for a box. A much lower box may be one row of a misread line."""
     is_as_wide = width(box) - shared_width(line.box, box) < min(height(box) / 3, width(box) / 4)
     lowest = 0 if line.is_well_read else 0.6
     return is_as_wide and same_row(line.box, box) and lowest < height(box) / height(line.box) < 1.7
-
-
-def _shared_area(one: Box, other: Box) -> float:
-    return max(0, shared_width(one, other)) * max(0, shared_height(one, other))

@@ -1,4 +1,4 @@
-"""The pictures that READ looks at: about one a second, decoded only when they must be."""
+"""Samples about one frame a second for OCR. Stored keyframes come first, to save decoding."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -17,6 +17,7 @@ from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import Thumbnail
 from longtake.core.storage.recording import RecordingReader
 from longtake.core.telemetry.logs import get_logger
+from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, score
 
 log = get_logger()
@@ -25,21 +26,30 @@ log = get_logger()
 _STEP_SECONDS = 1.0
 _MIN_STEP_SECONDS, _LEEWAY = 0.4, 0.1
 _SHARP_SIDE = 1920
-# Fast motion passes this too, which costs only a search.
+# Fast motion passes for a cut too, which costs only an extra search.
 _CUT_RESIDUE = 10
-_PAPER = 0.1
+_BACKGROUND_SHARE = 0.1
 
 
 @dataclass(frozen=True)
 class SampledFrame:
+    """A frame for OCR, which stands for the time from `time` to `until`."""
+
     time: float
     until: float
     rough: Image
-    """The size of a keyframe."""
+    """The picture at a keyframe's size."""
     sharp: Callable[[], Image]
-    """The same picture from the video, if that is still there. Ask before the next glance."""
-    closing: Callable[[], Image | None]
-    """The last frame before `until`, at the size of `rough`. Ask after `sharp`."""
+    """The picture at full size, if the video is still there. Call it before the next sample."""
+    last_frame: Callable[[], Image | None]
+    """The last frame before `until`, at the size of `rough`. Call it after `sharp`."""
+
+    @property
+    def aspect(self) -> float:
+        return self.rough.width / self.rough.height
+
+    def grey(self) -> Grey:
+        return np.asarray(self.rough.convert("L"))
 
 
 def sample_frames(
@@ -54,60 +64,56 @@ def sample_frames(
 def kept_before(time: float, recording: RecordingReader, frames: StreamFrames) -> Image | None:
     """Return the last keyframe before a time, unless a gap lies between."""
     clip = next(recording.between(time - 0.001, time - 0.001), None) if time else None
-    earlier = [each for each in frames.keyframe_times(clip) if each < time] if clip else []
+    earlier = [kept for kept in frames.keyframe_times(clip) if kept < time] if clip else []
     jpeg = frames.kept(earlier[-1]) if earlier else None
     return from_jpeg(jpeg) if jpeg else None
 
 
 def is_cut(before: Image, after: Image) -> bool:
-    """Say whether the whole picture has changed between two glances."""
-    one, other = (
-        Thumbnail(
-            time=0, pixels=each.convert("RGB").resize(THUMBNAIL_SIZE, Resampling.BOX).tobytes()
-        )
-        for each in (before, after)
-    )
+    """Say whether the whole picture has changed between two samples."""
+    small = (im.convert("RGB").resize(THUMBNAIL_SIZE, Resampling.BOX) for im in (before, after))
+    one, other = (Thumbnail(time=0, pixels=image.tobytes()) for image in small)
     residue = score(other, [one]).residue
     if residue is None or residue >= _CUT_RESIDUE:
         return residue is not None
-    # One slide gives way to another on the same paper.
-    first, second = (np.frombuffer(each.pixels, np.uint8) for each in (one, other))
-    is_paper = (first == second) & (first == np.median(first))
-    return bool(is_paper.mean() >= _PAPER)
+    # It is also a cut if one slide gives way to another on the same background.
+    first, second = (np.frombuffer(thumb.pixels, np.uint8) for thumb in (one, other))
+    is_background = (first == second) & (first == np.median(first))
+    return bool(is_background.mean() >= _BACKGROUND_SHARE)
 
 
 def _in_clip(
-    first: float, last: float, clip: Clip, player: "_ForwardDecoder", frames: StreamFrames
+    first: float, last: float, clip: Clip, decoder: "_ForwardDecoder", frames: StreamFrames
 ) -> Iterator[SampledFrame]:
     kept = frames.keyframe_times(clip)
     for time, until in pairwise([*_times(first, last, kept), last]):
-        rough = None if time in kept else player.picture(time, PICTURE_SIDE)
+        rough = None if time in kept else decoder.picture(time, PICTURE_SIDE)
         if rough is None:
-            jpeg = frames.kept(max((each for each in kept if each <= time), default=time))
+            jpeg = frames.kept(max((at for at in kept if at <= time), default=time))
             if jpeg is None:
                 continue
             rough = from_jpeg(jpeg)
-        sharp = cache(partial(_sharpest, clip, player, time, rough))
+        sharp = cache(partial(_sharpest, clip, decoder, time, rough))
         yield SampledFrame(
-            time, until, rough, sharp, partial(player.picture, until - 0.001, PICTURE_SIDE)
+            time, until, rough, sharp, partial(decoder.picture, until - 0.001, PICTURE_SIDE)
         )
 
 
 def _times(first: float, last: float, kept: list[float]) -> list[float]:
-    """Take the keyframes, which cost no decoding, and fill the stretches between them."""
+    """Choose the sample times: the keyframes, and enough others to fill the gaps between them."""
     stops = [first, *(time for time in kept if first < time < last), last]
     times: list[float] = []
     for time, following in pairwise(stops):
         if following - time >= _MIN_STEP_SECONDS or following == last:
             steps = max(1, math.ceil((following - time) / _STEP_SECONDS - _LEEWAY))
             between = (time + step * (following - time) / steps for step in range(1, steps))
-            times += [time, *(round(each, 3) for each in between)]
+            times += [time, *(round(at, 3) for at in between)]
     return times if times[0] - first < _MIN_STEP_SECONDS else [first, *times]
 
 
-def _sharpest(clip: Clip, player: "_ForwardDecoder", time: float, rough: Image) -> Image:
+def _sharpest(clip: Clip, decoder: "_ForwardDecoder", time: float, rough: Image) -> Image:
     is_larger = max(clip.width, clip.height) > max(rough.size)
-    return (is_larger and player.picture(time, _SHARP_SIDE)) or rough
+    return (is_larger and decoder.picture(time, _SHARP_SIDE)) or rough
 
 
 class _ForwardDecoder:

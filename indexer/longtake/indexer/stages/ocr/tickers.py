@@ -1,4 +1,4 @@
-"""Text that crawls leftwards: its pieces are spliced together, and cut again into its items."""
+"""Reads tickers: finds text that crawls leftwards, splices its readings, and splits the items."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,24 +6,29 @@ from dataclasses import dataclass, replace
 from difflib import Match, SequenceMatcher
 from itertools import combinations, pairwise, takewhile
 from statistics import median
+from typing import NamedTuple
 
+from longtake.core.media.boxes import around, height, same_row, shared_width, width
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.blocks import OcrBlock
 from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
 from longtake.indexer.stages.ocr.pixels import Grey, inked
-from longtake.indexer.stages.ocr.similarity import (
-    around,
-    gist,
-    height,
-    resembles,
-    same_row,
-    shared_width,
-    width,
-)
+from longtake.indexer.stages.ocr.similarity import normalised, resembles
 
 BREAK = " | "
 # In characters.
-_MIN_OVERLAP = 6
+_MIN_OVERLAP, _MIN_ITEM, _MAX_LABEL = 6, 4, 24
+_LEGIBLE = 0.7
+# In widths of the picture. Anything narrower is a sign going by.
+_MIN_WIDTH, _MIN_SPEED = 0.4, 0.02
+_ALIGNED = 0.015
+# In widths of the ticker: how far it moves before it is read again, and each step back in time.
+_STRIDE, _HOP = 0.4, 0.6
+_MAX_HOPS = 4
+# The gap between two items, in heights of the line.
+_ITEM_GAP = 0.8
+# A line below this share of the band's height has lost the tops or the tails of its letters.
+_MIN_HEIGHT = 0.6
 # Bars, bullets, shapes, stars, runs such as +++, and wide spaces.
 _SEPARATOR = re.compile(
     r"(?:\s*(?:[|\u2022\u2219\u25a0-\u27bf]|[+*/>\-]{2,}|(?<=\s)[*+\xb7\u30fb]|\xb7(?=\s)|\s\s)\s*)+"
@@ -40,7 +45,10 @@ def overlap(old: str, new: str) -> Match | None:
 
 
 def spliced(pieces: list[str]) -> tuple[str, list[int]]:
-    """Join pieces in the middle of what they share, since the letters at their ends are cut."""
+    """Join overlapping readings. Return the text, and the offset of each reading in it.
+
+    Each join is in the middle of the overlap, since the letters at a reading's ends are cut off.
+    """
     text, offsets = pieces[0], [0]
     for piece, following in pairwise([*pieces[1:], ""]):
         tail = max(0, offsets[-1])
@@ -57,8 +65,8 @@ def spliced(pieces: list[str]) -> tuple[str, list[int]]:
     return text, offsets
 
 
-def agreed(pieces: list[str]) -> list[str]:
-    """Give every piece the breaks that any has, since one is missed more often than imagined."""
+def with_shared_breaks(pieces: list[str]) -> list[str]:
+    """Copy each reading's item breaks to the others: OCR misses more breaks than it invents."""
     for before, after in re.findall(r"(?<=([^|]{5})) \| (?=([^|]{5}))", "|".join(pieces)):
         pieces = [piece.replace(f"{before} {after}", before + BREAK + after) for piece in pieces]
     return pieces
@@ -72,48 +80,37 @@ def item_spans(text: str) -> Iterator[tuple[int, int]]:
     yield start, len(text)
 
 
-# In characters.
-_MIN_ITEM, _MAX_LABEL = 4, 24
-_LEGIBLE = 0.7
-# In widths of the picture. Anything narrower is a sign going by.
-_MIN_WIDTH, _MIN_SPEED = 0.4, 0.02
-_ALIGNED = 0.015
-# In widths of the ticker: how much is new when it is read again, and each step back in time.
-_STRIDE, _HOP = 0.4, 0.6
-_MAX_HOPS = 4
-# In heights of the line.
-_ITEM_GAP = 0.8
-# A lower line has lost the tops or the tails of its letters.
-_MIN_HEIGHT = 0.6
+ReadEarlier = Callable[[float], OcrPage | None]
 
 
-@dataclass(frozen=True)
-class _TickerPiece:
+class _TickerPiece(NamedTuple):
     page: OcrPage
     text: str
 
 
 @dataclass(frozen=True)
 class Ticker:
+    """A row of text that crawls leftwards, at `speed` picture widths a second."""
+
     band: Box
     speed: float
     label: str = ""
-    """What stands still at its left end, and may be read as the start of its line."""
+    """Fixed text at its left end, which OCR may read as the start of the line."""
 
-    def holds(self, box: Box) -> bool:
+    def contains(self, box: Box) -> bool:
         is_inside = shared_width(self.band, box) > min(width(box), width(self.band)) / 2
         return is_inside and same_row(self.band, box) and height(box) < 2 * height(self.band)
 
-    def whole(self, boxes: list[Box], grey: Grey) -> list[Box]:
-        """Put its whole row in place of the pieces found there, which may leave words out."""
-        held = list(filter(self.holds, boxes))
+    def as_whole_row(self, boxes: list[Box], grey: Grey) -> list[Box]:
+        """Replace the boxes found in the ticker, which may leave words out, with its whole row."""
+        held = list(filter(self.contains, boxes))
         left, _, right, _ = around([self.band, *held])
         row = inked(grey, (left, self.band[1], right, self.band[3]))
         return [box for box in boxes if box not in held] + ([row] if row else [])
 
-    def standing_part(self, line: OcrLine) -> OcrLine:
-        """Cut a line down to the label, if it runs on from there into the crawl."""
-        rest = _less(self.label, line)
+    def label_part(self, line: OcrLine) -> OcrLine:
+        """Cut a line down to the ticker's label, if it runs on from there into the crawl."""
+        rest = _without_label(self.label, line)
         if rest is line or not same_row(self.band, line.box):
             return line
         return replace(line, text=self.label, box=(*line.box[:2], rest.box[0], line.box[3]))
@@ -122,27 +119,27 @@ class Ticker:
         since = max((piece.page.time for piece in self._pieces(pages)), default=0)
         return (time - since) * self.speed >= _STRIDE * width(self.band)
 
-    def items(
-        self, pages: list[OcrPage], recall: Callable[[float], OcrPage | None]
-    ) -> list[OcrBlock]:
-        """Return the items that are seen to end in these pages. `recall` reads an earlier time."""
+    def items(self, pages: list[OcrPage], read_at: ReadEarlier) -> list[OcrBlock]:
+        """Return the items that end in these pages. `read_at` reads the ticker at earlier times."""
         pieces = self._pieces(pages)
         if not pieces:
             return []
-        opening, *others = agreed([piece.text for piece in pieces])[0].split(BREAK)
+        opening, *others = with_shared_breaks([piece.text for piece in pieces])[0].split(BREAK)
         was_running = pieces[0].page is pages[0] and pages[0].time > 0
-        # Unless it has only just ended, the first item was the last window's.
-        is_told = was_running and bool(others) and len(opening) < 0.6 * len(pieces[0].text)
-        earlier = self._lead_up(pieces[0], recall) if was_running and not is_told else []
-        text, offsets = spliced(agreed([piece.text for piece in earlier + pieces]))
+        # The previous window has reported the first item, unless that item has only just ended.
+        is_reported = was_running and bool(others) and len(opening) < 0.6 * len(pieces[0].text)
+        earlier = (
+            self._earlier_pieces(pieces[0], read_at) if was_running and not is_reported else []
+        )
+        text, offsets = spliced(with_shared_breaks([piece.text for piece in earlier + pieces]))
         spans = list(item_spans(text))
-        if is_told or (earlier and BREAK in earlier[0].text):
+        if is_reported or (earlier and BREAK in earlier[0].text):
             spans = spans[1:]
         if len(spans) > 1 and pieces[-1].page is pages[-1]:
             spans = spans[:-1]
         placed = list(zip(pieces, offsets[len(earlier) :], strict=True))
         found = [block for span in spans if (block := self._block(text, span, placed))]
-        return [one for one in found if not any(_is_part(one.text, each.text) for each in found)]
+        return [one for one in found if not any(_is_part(one.text, other.text) for other in found)]
 
     def _pieces(self, pages: list[OcrPage]) -> list[_TickerPiece]:
         return [piece for page in pages if (piece := self._piece(page))]
@@ -152,20 +149,18 @@ class Ticker:
         gap = _ITEM_GAP * height(self.band) / page.aspect
         text, edge = "", self.band[0] + gap
         for line in sorted(_legible(page), key=lambda line: line.box[0]):
-            if self.holds(line.box) and height(line.box) > _MIN_HEIGHT * height(self.band):
-                words = _less(self.label, line).text
+            if self.contains(line.box) and height(line.box) > _MIN_HEIGHT * height(self.band):
+                words = _without_label(self.label, line).text
                 text += (BREAK if line.box[0] - edge > gap else " ") + words
                 edge = line.box[2]
         ending = BREAK if self.band[2] - edge > 2 * gap else ""
         return _TickerPiece(page, with_breaks((text + ending).strip())) if text else None
 
-    def _lead_up(
-        self, first: _TickerPiece, recall: Callable[[float], OcrPage | None]
-    ) -> list[_TickerPiece]:
-        """Go back to where the first item began. Where there are no items, there is no need."""
+    def _earlier_pieces(self, first: _TickerPiece, read_at: ReadEarlier) -> list[_TickerPiece]:
+        """Read back to the start of the first item. Return nothing if no item break is found."""
         pieces = [first]
         for hop in range(1, _MAX_HOPS + 1):
-            page = recall(max(0, first.page.time - hop * _HOP * width(self.band) / self.speed))
+            page = read_at(max(0, first.page.time - hop * _HOP * width(self.band) / self.speed))
             piece = page and self._piece(page)
             if not piece or not overlap(piece.text, pieces[0].text):
                 return pieces[:-1]
@@ -183,25 +178,23 @@ class Ticker:
             if (visible := min(span[1], offset + len(piece.text)) - max(span[0], offset)) > 0
         ]
         item = text[span[0] : span[1]].strip(" _-\u2212")
-        if not shown or len(gist(item)) < _MIN_ITEM:
+        if not shown or len(normalised(item)) < _MIN_ITEM:
             return None
-        best = max(shown, key=lambda each: each[0])[1]
+        best = max(shown, key=lambda pair: pair[0])[1]
         first, last = shown[0][1], shown[-1][1]
         return OcrBlock(item, self.band, first.time, last.until, best.time, last.time, moving=True)
 
 
-def tickers(pages: list[OcrPage]) -> list[Ticker]:
+def find_tickers(pages: list[OcrPage]) -> list[Ticker]:
     found = []
     for ticker in _crawls(pages):
-        rows = [
-            replace(
-                page, lines=[each for each in _legible(page) if same_row(ticker.band, each.box)]
-            )
-            for page in pages
+        rows = [[ln for ln in _legible(page) if same_row(ticker.band, ln.box)] for page in pages]
+        label = _label([line for row in rows for line in row], ticker.band)
+        bare = [
+            replace(page, lines=[_without_label(label, line) for line in row])
+            for page, row in zip(pages, rows, strict=True)
         ]
-        label = _label([line for row in rows for line in row.lines], ticker.band)
-        bare = [replace(row, lines=[_less(label, line) for line in row.lines]) for row in rows]
-        found += [replace(each, label=label) for each in _crawls(bare)[:1]]
+        found += [replace(crawl, label=label) for crawl in _crawls(bare)[:1]]
     return found
 
 
@@ -224,7 +217,7 @@ def _crawls(pages: list[OcrPage]) -> list[Ticker]:
 
 
 def _label(row: list[OcrLine], band: Box) -> str:
-    """Words that open two lines in the same place are not part of the crawl."""
+    """Return the ticker's fixed label: the words that open two readings in the same place."""
     for one, other in combinations(row, 2):
         is_aligned = abs(one.box[0] - other.box[0]) < _ALIGNED and one.box[0] < band[0] + _ALIGNED
         pairs = zip(one.text.split(), other.text.split(), strict=False)
@@ -234,7 +227,7 @@ def _label(row: list[OcrLine], band: Box) -> str:
     return ""
 
 
-def _less(label: str, line: OcrLine) -> OcrLine:
+def _without_label(label: str, line: OcrLine) -> OcrLine:
     if not label or not resembles(label, line.text[: len(label)]):
         return line
     words = line.text[len(label) :].strip()
@@ -266,12 +259,9 @@ def _shift(old: OcrLine, new: OcrLine) -> float | None:
 
 
 def _legible(page: OcrPage) -> list[OcrLine]:
-    return [
-        line
-        for line in page.lines
-        if line.text and line.confidence >= _LEGIBLE and not line.is_partial
-    ]
+    whole = (line for line in page.lines if line.text and not line.is_partial)
+    return [line for line in whole if line.confidence >= _LEGIBLE]
 
 
 def _is_part(one: str, other: str) -> bool:
-    return len(gist(one)) < len(gist(other)) and gist(one) in gist(other)
+    return len(normalised(one)) < len(normalised(other)) and normalised(one) in normalised(other)

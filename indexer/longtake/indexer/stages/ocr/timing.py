@@ -1,4 +1,4 @@
-"""Finds the frames, between two glances, at which each block comes and goes."""
+"""Finds the exact frames, between two samples, at which each block appears and disappears."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from longtake.core.errors import BadMedia
+from longtake.core.media.boxes import same_place
 from longtake.core.media.frames import decode_clip, display_picture
 from longtake.core.ranges import Range
 from longtake.core.schema.base import Box
@@ -17,22 +18,21 @@ from longtake.core.storage.recording import RecordingReader
 from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.blocks import OcrBlock
 from longtake.indexer.stages.ocr.pages import OcrPage
-from longtake.indexer.stages.ocr.similarity import same_place
 
 _SIDE = 320
 
 _Frames = list[tuple[float, pixels.Grey]]
 
 
-def timed(
+def with_exact_times(
     found: list[OcrBlock], pages: list[OcrPage], gone: list[Box], recording: RecordingReader
 ) -> list[OcrBlock]:
-    """Move the blocks' ends from glances to frames. `gone` is what the last frame has lost."""
+    """Return the blocks with exact times. `gone` has the boxes that the last frame has lost."""
     coming: dict[Range, list[int]] = defaultdict(list)
     going: dict[Range, list[int]] = defaultdict(list)
     for number, block in enumerate(found):
         for before, after in pairwise(pages):
-            # What crawls or rolls has no first frame, unless a cut brings it.
+            # Moving text has no exact first frame, unless it comes in with a cut.
             if before.until != after.time or (block.moving and not after.follows_a_cut):
                 continue
             if block.start == after.time:
@@ -41,7 +41,7 @@ def timed(
                 going[before.time, after.time].append(number)
         last = pages[-1]
         if block.end == last.until and any(same_place(block.box, box) for box in gone):
-            going[last.time, last.last_moment].append(number)
+            going[last.time, round(last.until - 0.001, 3)].append(number)
     exact = list(found)
     for span, frames in _played(sorted(coming.keys() | going.keys()), recording):
         for number in going[span]:
@@ -91,7 +91,7 @@ def _greys(spans: list[Range], recording: RecordingReader) -> Iterator[tuple[flo
             try:
                 yield from _in_clip(clip, inside, recording.video(clip))
             except BadMedia:
-                return  # Expired or damaged, as coverage says. The glances' times stand.
+                return  # Expired or damaged, as coverage says. The samples' times stand.
 
 
 def _in_clip(clip: Clip, spans: list[Range], video: bytes) -> Iterator[tuple[float, pixels.Grey]]:

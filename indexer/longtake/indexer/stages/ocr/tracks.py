@@ -1,78 +1,81 @@
-"""Follows each line from glance to glance, and settles what it says."""
+"""Follows each line of text from sample to sample, and chooses the best reading of it."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
+from longtake.core.media.boxes import height, raised, same_place, width
 from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
 from longtake.indexer.stages.ocr.similarity import (
     CLOCK,
-    gist,
-    height,
     is_part,
-    raised,
+    normalised,
     resembles,
-    same_place,
     says_the_same,
-    width,
 )
 
-# Glances for which a line may be missed or misread.
+# The number of samples in which a line may be missed or misread.
 _MAX_MISSED = 2
 # A line that is seen once, this near the edge, is cut off by it.
 _EDGE = 0.004
-# In letters. So long a line is kept all the same: it may be a crawl that could not be followed.
+# A line of this many letters is kept even so: it may be a ticker that could not be followed.
 _LONG_LINE = 24
 _LEGIBLE, _LIKELY, _SURE = 0.6, 0.85, 0.95
 _FIGURE = re.compile(r"(\d+(?:\s?[:.\uff1a]\s?\d\d+)*)")
 _ONLY_CLOCK = re.compile(rf"\W*{CLOCK.pattern}\W*(?-i:[A-Z]{{1,3}}T|UTC)?", re.IGNORECASE)
 
-Sights = dict[int, OcrLine]
-"""By the number of the glance."""
+Readings = dict[int, OcrLine]
+"""A line's reading in each sample, by the sample's number."""
 
 
 @dataclass(frozen=True, eq=False)
 class LineTrack:
+    """One line of text over time. `read_in` is the first sample that gave its chosen `text`."""
+
     text: str
     read_in: int
-    sights: Sights
+    readings: Readings
     stays: bool
     """It is still up when the window ends."""
 
     @property
     def first(self) -> int:
-        return min(self.sights)
+        return min(self.readings)
 
     @property
     def last(self) -> int:
-        return max(self.sights)
+        return max(self.readings)
 
     @property
     def rolls(self) -> bool:
-        return 2 * sum(line.rise > 0 for line in self.sights.values()) >= len(self.sights) - 1 > 0
+        return (
+            2 * sum(line.rise > 0 for line in self.readings.values()) >= len(self.readings) - 1 > 0
+        )
 
     def near(self, number: int) -> OcrLine:
-        return self.sights[min(self.sights, key=lambda each: abs(each - number))]
+        return self.readings[min(self.readings, key=lambda at: abs(at - number))]
 
 
-def tracks(pages: list[OcrPage]) -> list[LineTrack]:
-    runs = (run for sights in _linked(pages) for run in _versions(_without_counters(sights)))
-    settled = (_settled(run, stays=len(pages) - 1 in run) for run in runs)
-    return list(filter(_is_writing, settled))
+def track_lines(pages: list[OcrPage]) -> list[LineTrack]:
+    runs = (run for readings in _linked(pages) for run in _versions(_without_counters(readings)))
+    settled = (_track_of(run, stays=len(pages) - 1 in run) for run in runs)
+    return list(filter(_is_real_text, settled))
 
 
-def _linked(pages: list[OcrPage]) -> list[Sights]:
-    linked: list[Sights] = []
+def _linked(pages: list[OcrPage]) -> list[Readings]:
+    linked: list[Readings] = []
     for number, page in enumerate(pages):
-        waiting = [sights for sights in linked if number - max(sights) <= _MAX_MISSED + 1]
-        lines = [line for line in page.lines if line.confidence >= _LEGIBLE and gist(line.text)]
+        waiting = [readings for readings in linked if number - max(readings) <= _MAX_MISSED + 1]
+        lines = [
+            line for line in page.lines if line.confidence >= _LEGIBLE and normalised(line.text)
+        ]
         pairs = sorted(
             (rank, at, place)
             for at, line in enumerate(lines)
-            for place, sights in enumerate(waiting)
-            if _may_go_on(sights, line, pages[max(sights) + 1 : number + 1])
-            if (rank := _rank(sights[max(sights)], line))
+            for place, readings in enumerate(waiting)
+            if _may_continue(readings, line, pages[max(readings) + 1 : number + 1])
+            if (rank := _rank(readings[max(readings)], line))
         )
         taken = set()
         for _, at, place in pairs:
@@ -83,20 +86,20 @@ def _linked(pages: list[OcrPage]) -> list[Sights]:
     return linked
 
 
-def _may_go_on(sights: Sights, new: OcrLine, since: list[OcrPage]) -> bool:
-    """Across a cut, only the same words do, and only if they were never away."""
+def _may_continue(readings: Readings, new: OcrLine, since: list[OcrPage]) -> bool:
+    """Say whether a line may extend a track. Across a cut it must be the same, with no gap."""
     if not any(page.follows_a_cut for page in since):
         return True
-    old = sights[max(sights)]
+    old = readings[max(readings)]
     is_sure = old.is_well_read and new.is_well_read
     return len(since) == 1 and (not is_sure or says_the_same(old.text, new.text))
 
 
 def _rank(old: OcrLine, new: OcrLine) -> tuple[int, float] | None:
-    """Say how well a line continues an earlier one, if it does. Lower is better."""
+    """Rank how well a line continues an earlier one, lowest first. Return None if it does not."""
     expected = raised(old.box, new.rise)
     distance = abs(expected[0] - new.box[0]) + abs(expected[1] - new.box[1])
-    before, now = gist(old.text), gist(new.text)
+    before, now = normalised(old.text), normalised(new.text)
     stays = same_place(expected, new.box)
     if before == now and stays:
         return 0, distance
@@ -111,9 +114,9 @@ def _rank(old: OcrLine, new: OcrLine) -> tuple[int, float] | None:
     return None
 
 
-def _without_counters(sights: Sights) -> Sights:
-    """Take out a clock that ticks, and any figure that changes at most glances."""
-    pieces = {number: _FIGURE.split(line.text) for number, line in sights.items()}
+def _without_counters(readings: Readings) -> Readings:
+    """Take out a clock that ticks, and any figure that changes at most samples."""
+    pieces = {number: _FIGURE.split(line.text) for number, line in readings.items()}
     usual = Counter(map(len, pieces.values())).most_common(1)[0][0]
     pieces = {number: parts for number, parts in pieces.items() if len(parts) == usual}
     running = set()
@@ -123,9 +126,9 @@ def _without_counters(sights: Sights) -> Sights:
         if changes > max(2, len(figures) / 2) or (changes and any(map(CLOCK.match, figures))):
             running.add(place)
     if not running:
-        return sights
+        return readings
     return {
-        number: replace(sights[number], text=_without(parts, running))
+        number: replace(readings[number], text=_without(parts, running))
         for number, parts in pieces.items()
     }
 
@@ -135,14 +138,18 @@ def _without(parts: list[str], places: set[int]) -> str:
     return " ".join(kept.split()).strip(" |-:")
 
 
-def _versions(sights: Sights) -> list[Sights]:
-    """Split a line where it comes to say something else for good, as a score does."""
-    groups = [dict(group) for _, group in groupby(sights.items(), lambda each: gist(each[1].text))]
-    versions: list[Sights] = [{}]
+def _versions(readings: Readings) -> list[Readings]:
+    """Split a track wherever its text changes for good, as a score does."""
+    groups = [
+        dict(group) for _, group in groupby(readings.items(), lambda item: normalised(item[1].text))
+    ]
+    versions: list[Readings] = [{}]
     held = ""
     for place, group in enumerate(groups):
         best = max(group.values(), key=lambda line: line.confidence)
-        returns = any(gist(later[min(later)].text) == gist(held) for later in groups[place + 1 :])
+        returns = any(
+            normalised(later[min(later)].text) == normalised(held) for later in groups[place + 1 :]
+        )
         is_figure = _FIGURE.findall(best.text) and best.confidence >= _LIKELY
         if len(group) > 1 and (best.confidence >= _SURE or is_figure) and not returns:
             if held and not (is_part(held, best.text) or is_part(best.text, held)):
@@ -152,33 +159,33 @@ def _versions(sights: Sights) -> list[Sights]:
     return versions
 
 
-def _settled(sights: Sights, *, stays: bool) -> LineTrack:
-    """Take the wording that was read most often and most surely, or a fuller one that is sure."""
+def _track_of(readings: Readings, *, stays: bool) -> LineTrack:
+    """Choose the text that was read most often and most surely, or a longer one that is sure."""
     votes: dict[str, float] = {}
-    for line in sights.values():
+    for line in readings.values():
         votes[line.text] = votes.get(line.text, 0) + line.confidence**8 * line.contrast
     text = max(votes, key=votes.__getitem__)
-    for line in sights.values():
-        is_longer = len(gist(line.text)) > len(gist(text)) + 1
+    for line in readings.values():
+        is_longer = len(normalised(line.text)) > len(normalised(text)) + 1
         if is_longer and line.confidence >= _SURE and is_part(text, line.text):
             text = line.text
     return LineTrack(
-        text, min(at for at, line in sights.items() if line.text == text), sights, stays
+        text, min(at for at, line in readings.items() if line.text == text), readings, stays
     )
 
 
-def _is_writing(track: LineTrack) -> bool:
-    """Texture reads as a few doubtful characters, and seldom as the same ones twice."""
-    alike = [line for line in track.sights.values() if line.text == track.text]
+def _is_real_text(track: LineTrack) -> bool:
+    """Reject clocks, and texture, which reads as a few doubtful characters that seldom repeat."""
+    alike = [line for line in track.readings.values() if line.text == track.text]
     confidence = max(line.confidence for line in alike)
-    if not gist(track.text) or _ONLY_CLOCK.fullmatch(track.text):
+    if not normalised(track.text) or _ONLY_CLOCK.fullmatch(track.text):
         return False
     if len(alike) > 1:
         return confidence >= _LIKELY
     left, top, right, bottom = alike[0].box
-    is_crawl = len(gist(track.text)) >= _LONG_LINE and confidence >= _SURE
+    is_crawl = len(normalised(track.text)) >= _LONG_LINE and confidence >= _SURE
     if min(top, 1 - bottom) < _EDGE or (min(left, 1 - right) < _EDGE and not is_crawl):
         return False
     # What is fading in at the window's end will be read better in the next.
-    is_risky = len(gist(track.text)) < 6 or track.stays
+    is_risky = len(normalised(track.text)) < 6 or track.stays
     return confidence >= (_SURE if is_risky else _LIKELY)

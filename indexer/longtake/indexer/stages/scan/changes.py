@@ -1,4 +1,4 @@
-"""Change scores: how far each frame is from those just before it, from 0 to 255."""
+"""Scores how much each frame differs from those just before it, from 0 to 255, on thumbnails."""
 
 from collections.abc import Sequence
 
@@ -10,37 +10,38 @@ from numpy.typing import NDArray
 from longtake.core.schema.scans import FrameChange, Scan, Thumbnail
 
 THUMBNAIL_SIZE = (32, 18)
-# A flash of up to three frames still has the picture from before it within reach.
+# A frame is compared with enough earlier ones to see past a flash of up to three frames, or of
+# `FLASH_SECONDS` at up to 60 frames a second.
 HISTORY_FRAMES = 4
-# Shorter than any clip, so that a frame's history never reaches past the previous one.
-_HISTORY_SECONDS = 0.5
-# So has one of this long, at up to 60 frames a second.
 FLASH_SECONDS, _MOST_FRAMES = 0.25, 16
+# Shorter than any clip, so that a frame's history never reaches past the previous clip.
+_HISTORY_SECONDS = 0.5
 MIN_CUT_CHANGE = 8.0
-# The parts of a thumbnail that may each move, across and down, and by how many pixels.
+# The grid of parts that may each move, and how far they may, in pixels: across and down.
 _PARTS, _REACH = (8, 6), (8, 4)
 _BLACK = 8
 
 
 def distance(one: Thumbnail, other: Thumbnail) -> float:
-    return _apart(_levels(one), _levels(other))
+    return _mean_difference(_levels(one), _levels(other))
 
 
-def recolouring(one: Thumbnail, other: Thumbnail) -> float:
-    """As a root mean square, in which a small thing of a new colour still counts."""
+def colour_distance(one: Thumbnail, other: Thumbnail) -> float:
+    """Compare two palettes by root mean square, so that a small object of a new colour counts."""
     return float(np.sqrt(np.square(_palette(one).astype(np.float32) - _palette(other)).mean()))
 
 
 def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> FrameChange:
+    """Score a frame against the ones before it. `FrameChange` describes each score."""
     if not earlier:
         return FrameChange(time=frame.time, step=0, novelty=0)
     previous = earlier[-1]
     step = distance(frame, previous)
     is_jump = step >= MIN_CUT_CHANGE
     older = history(earlier) if is_jump else list(earlier)[-HISTORY_FRAMES:]
-    recent = (each for each in older[:-1] if frame.time - each.time <= _HISTORY_SECONDS)
-    novelty = min([step, *(distance(frame, each) for each in recent)])
-    palette = _apart(_palette(frame), _palette(previous))
+    recent = (old for old in older[:-1] if frame.time - old.time <= _HISTORY_SECONDS)
+    novelty = min([step, *(distance(frame, old) for old in recent)])
+    palette = _mean_difference(_palette(frame), _palette(previous))
     residue = _residue(frame, previous) if is_jump else None
     return FrameChange(
         time=frame.time, step=step, novelty=novelty, palette=palette, residue=residue
@@ -50,12 +51,12 @@ def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> FrameChange:
 def history(frames: Sequence[Thumbnail]) -> list[Thumbnail]:
     """Return the last of these frames, with which the next is compared."""
     last = list(frames)[-_MOST_FRAMES:]
-    recent = sum(last[-1].time - each.time < FLASH_SECONDS for each in last)
+    recent = sum(last[-1].time - frame.time < FLASH_SECONDS for frame in last)
     return last[-max(recent, HISTORY_FRAMES) :]
 
 
-def reaches_back(head: Sequence[Thumbnail]) -> bool:
-    """Say whether the frame after these first ones may be compared with the clip before."""
+def needs_previous_clip(head: Sequence[Thumbnail]) -> bool:
+    """Say whether scoring the frame after `head`, a clip's first frames, needs the clip before."""
     is_few = len(head) < HISTORY_FRAMES
     return is_few or (len(head) < _MOST_FRAMES and head[-1].time - head[0].time < FLASH_SECONDS)
 
@@ -68,10 +69,10 @@ def joined_scores(previous: Scan | None, scan: Scan) -> list[FrameChange]:
 
 
 def _residue(frame: Thumbnail, previous: Thumbnail) -> float:
-    """Return the change in a typical part of the picture, once it is matched where it fits best."""
-    one, other = (_levels(each).reshape(-1, THUMBNAIL_SIZE[0], 3) for each in (frame, previous))
+    """Return the change that motion does not explain: the median over parts, each best shifted."""
+    one, other = (_levels(side).reshape(-1, THUMBNAIL_SIZE[0], 3) for side in (frame, previous))
     left = (_unmatched(one, other) + _unmatched(other, one)) / 2
-    # Bars at the picture's edges never change.
+    # Black bars at the picture's edges never change, so they are left out.
     is_lit = _by_part(np.maximum(one, other), 1)[0] > _BLACK
     return round(float(np.median(left[is_lit] if is_lit.any() else left)), 2)
 
@@ -97,10 +98,10 @@ def _levels(frame: Thumbnail) -> NDArray[np.uint8]:
 
 
 def _palette(frame: Thumbnail) -> NDArray[np.uint8]:
-    """Each channel's levels in order, which motion within the picture leaves as they are."""
+    """Return each channel's levels, sorted. Motion within the picture does not change them."""
     return np.sort(_levels(frame).reshape(-1, 3), axis=0, kind="stable")
 
 
-def _apart(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
+def _mean_difference(first: NDArray[np.uint8], second: NDArray[np.uint8]) -> float:
     # Not `mean`, which takes longer to choose its types than to add.
     return round(int(np.abs(first.astype(np.int16) - second).sum()) / first.size, 2)

@@ -1,6 +1,6 @@
-"""Decides where scenes start, from change scores in time order with a short look-ahead.
+"""Detects cuts from change scores, in time order and with a short look-ahead, to make scenes.
 
-A jump is compared with the frames around it that moved, so repeats of a picture count for nothing.
+A jump is compared with the frames around it that moved, so repeated pictures are ignored.
 """
 
 import math
@@ -14,53 +14,54 @@ from longtake.core.schema.scans import FrameChange, Scene
 from longtake.indexer.stages.scan.changes import FLASH_SECONDS, MIN_CUT_CHANGE
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 
-# A long shot is split short of the limit, so that what is left of it is never a sliver.
+# A long shot is split short of the limit, so that the rest of it is never very short.
 _SPLIT_SECONDS = 25
 MIN_SHOT_SECONDS = 0.3
+# The frames on each side that a jump is compared with.
 _LOOK_FRAMES = 4
-# A cut stands out from the motion around it by this much.
+# A cut's change is this many times the motion around it.
 MIN_CONTRAST = 3.0
-# Amid fast motion nothing can, so a large jump need stand out less if the colours jump too.
+# Amid fast motion no cut reaches that, so a large jump needs less if the colours jump too.
 _LARGE_JUMP, _LARGE_CONTRAST, _PALETTE_CONTRAST = 24.0, 1.5, 2.0
-# A frame that changes less repeats the one before it, with the noise of compression.
+# A frame that changes less is a repeat of the one before it, with compression noise.
 _MIN_MOTION = 1.0
-# Motion is fluid at 20 pictures a second, and is still taken for motion at one.
+# Motion is fluid at 20 pictures a second, and still counts as motion at one a second.
 _FLUID_SECONDS, _FLUID_AROUND_SECONDS, _SLOWEST_SECONDS = 0.05, 0.17, 1.1
 _RESIDUE_CONTRAST = 2.0
 # A few dropped frames give a jump of up to this many times the motion.
-_JERK = 5.0
-# A still picture changes by less as the encoder sharpens it.
-_STIR = 2.0
+_DROP_CONTRAST = 5.0
+# A still picture changes by less than this as the encoder sharpens it.
+_MIN_REAL_MOTION = 2.0
 # Pictures of one shot, a second apart, seldom differ by this much.
 _NEW_RESIDUE, _NEW_PALETTE = 22.0, 12.0
-# Beside a jump this many times as large, a movement leaves the picture standing.
-_DWARFED = 20.0
-# A freeze lasts from this many of the usual intervals between pictures, up to this long.
-_UNEVEN, _FREEZE_SECONDS = 1.5, 2.1
+# A movement is ignored if the jump after it is this many times as large.
+_NEGLIGIBLE_RATIO = 20.0
+# A freeze is longer than this many of the usual intervals between pictures, and up to this long.
+_FREEZE_INTERVALS, _FREEZE_SECONDS = 1.5, 2.1
 _time = attrgetter("time")
 
 
 def extend(scene: OpenScene, changes: Sequence[FrameChange]) -> tuple[list[Scene], OpenScene]:
     """Take in the next frames. Return the scenes that they close, and the one left open."""
-    return _decide(scene, [*scene.undecided, *changes], is_all=False)
+    return _decide(scene, [*scene.undecided, *changes], is_final=False)
 
 
 def close(scene: OpenScene, end: float) -> list[Scene]:
     """Finish the open scene, at the end of the footage or at a gap."""
-    closed, scene = _decide(scene, scene.undecided, is_all=True)
+    closed, scene = _decide(scene, scene.undecided, is_final=True)
     split, scene = _split_long(scene, end)
     return [*closed, *split, _ended(scene, end)]
 
 
 def _decide(
-    scene: OpenScene, frames: list[FrameChange], *, is_all: bool
+    scene: OpenScene, frames: list[FrameChange], *, is_final: bool
 ) -> tuple[list[Scene], OpenScene]:
     closed: list[Scene] = []
     before, count = scene.decided, 0
     for frame in frames:
         beyond = bisect_right(frames, frame.time + _look_ahead(before, frame), count, key=_time)
         last = count + _LOOK_FRAMES
-        if max(beyond, last) >= len(frames) and not is_all:
+        if max(beyond, last) >= len(frames) and not is_final:
             break
         count += 1
         split, scene = _split_long(scene, frame.time)
@@ -70,21 +71,21 @@ def _decide(
             closed.append(_ended(scene, frame.time))
             scene = OpenScene(start=frame.time, cut=True)
         scene = scene.model_copy(update={"novelty": scene.novelty + frame.novelty})
-        before = _remembered([*before, frame])
+        before = _context([*before, frame])
     return closed, scene.model_copy(update={"decided": before, "undecided": frames[count:]})
 
 
 def _look_ahead(before: list[FrameChange], frame: FrameChange) -> float:
     if frame.novelty < MIN_CUT_CHANGE:
         return 0
-    is_plain = _held(before, frame) <= _FLUID_SECONDS or _is_unrelated(before, frame)
-    return FLASH_SECONDS if is_plain else 2 * _SLOWEST_SECONDS
+    is_clear = _still_for(before, frame) <= _FLUID_SECONDS or _is_unrelated(before, frame)
+    return FLASH_SECONDS if is_clear else 2 * _SLOWEST_SECONDS
 
 
-def _remembered(frames: list[FrameChange]) -> list[FrameChange]:
-    """Keep the last few frames, and before them enough that moved to make up as many."""
+def _context(frames: list[FrameChange]) -> list[FrameChange]:
+    """Return the frames to keep for the next decision: the last few, and the last that moved."""
     older, last = frames[:-_LOOK_FRAMES], frames[-_LOOK_FRAMES:]
-    lately = [each for each in _moved(older) if last[-1].time - each.time <= _FREEZE_SECONDS]
+    lately = [change for change in _moved(older) if last[-1].time - change.time <= _FREEZE_SECONDS]
     room = _LOOK_FRAMES - len(_moved(last))
     return [*lately[max(0, len(lately) - room) :], *last]
 
@@ -96,10 +97,10 @@ def _is_cut(before: list[FrameChange], frame: FrameChange, after: list[FrameChan
     soon = after[: max(_LOOK_FRAMES, bisect_right(after, frame.time + FLASH_SECONDS, key=_time))]
     if any(_is_return(later) and later.step > frame.step / 2 for later in soon):
         return False
-    if _held(before, frame) <= _FLUID_SECONDS:
+    if _still_for(before, frame) <= _FLUID_SECONDS:
         around = _motion_around(before, frame, after, _FLUID_AROUND_SECONDS)
-        is_jerk = frame.step < _JERK * _usual([each.step for each in around])
-        return _stands_out(frame, around) and not (is_jerk and _residue(frame) < MIN_CUT_CHANGE)
+        is_drop = frame.step < _DROP_CONTRAST * _usual([change.step for change in around])
+        return _stands_out(frame, around) and not (is_drop and _residue(frame) < MIN_CUT_CHANGE)
     if _is_unrelated(before, frame):
         return True
     # Much can move between pictures that are far apart, so motion must not explain the jump.
@@ -107,14 +108,14 @@ def _is_cut(before: list[FrameChange], frame: FrameChange, after: list[FrameChan
     usual = _usual(list(map(_residue, around)))
     if _is_new(frame) and _residue(frame) >= _LARGE_CONTRAST * usual:
         return True
-    is_astir = any(each.step >= _STIR for each in around)
-    is_motion = is_astir and _residue(frame) < max(MIN_CUT_CHANGE, _RESIDUE_CONTRAST * usual)
+    is_moving = any(change.step >= _MIN_REAL_MOTION for change in around)
+    is_motion = is_moving and _residue(frame) < max(MIN_CUT_CHANGE, _RESIDUE_CONTRAST * usual)
     return _stands_out(frame, around) and not (is_motion or _catches_up(before, frame, after))
 
 
 def _stands_out(frame: FrameChange, around: list[FrameChange]) -> bool:
-    motion = _usual([each.step for each in around])
-    drift = _usual([each.palette for each in around])
+    motion = _usual([change.step for change in around])
+    drift = _usual([change.palette for change in around])
     return frame.step >= MIN_CONTRAST * motion or (
         frame.step >= max(_LARGE_JUMP, _LARGE_CONTRAST * motion)
         and frame.palette >= max(MIN_CUT_CHANGE, _PALETTE_CONTRAST * drift)
@@ -122,9 +123,9 @@ def _stands_out(frame: FrameChange, around: list[FrameChange]) -> bool:
 
 
 def _is_unrelated(before: list[FrameChange], frame: FrameChange) -> bool:
-    """A picture that stood as long as a shot has given way to one that has nothing of it."""
-    telling = [each for each in before if each.step * _DWARFED >= frame.step]
-    return _is_new(frame) and _held(telling, frame) >= MIN_SHOT_SECONDS
+    """Say whether a picture that was still for a shot's length gives way to a wholly new one."""
+    notable = [change for change in before if change.step * _NEGLIGIBLE_RATIO >= frame.step]
+    return _is_new(frame) and _still_for(notable, frame) >= MIN_SHOT_SECONDS
 
 
 def _is_new(frame: FrameChange) -> bool:
@@ -136,36 +137,36 @@ def _catches_up(before: list[FrameChange], frame: FrameChange, after: list[Frame
     earlier, later = _moved(before), _moved(after)[:_LOOK_FRAMES]
     if len(earlier) < 2 or not later:
         return False
-    missed = _held(before, frame) * (len(earlier) - 1) / (earlier[-1].time - earlier[0].time)
-    motion = min(median(each.step for each in side) for side in (earlier, later))
+    missed = _still_for(before, frame) * (len(earlier) - 1) / (earlier[-1].time - earlier[0].time)
+    motion = min(median(change.step for change in side) for side in (earlier, later))
     # The difference between two pictures grows more slowly than the time between them.
-    return missed > _UNEVEN and frame.step < MIN_CONTRAST * motion * math.sqrt(missed)
+    return missed > _FREEZE_INTERVALS and frame.step < MIN_CONTRAST * motion * math.sqrt(missed)
 
 
 def _motion_around(
     before: list[FrameChange], frame: FrameChange, after: list[FrameChange], seconds: float
 ) -> list[FrameChange]:
-    """Return the frames that moved on each side, as far as the first rest of this long."""
+    """Return the frames that moved on each side of a frame, up to a pause of over `seconds`."""
     around: list[FrameChange] = []
     for side in (before[::-1], after):
         chain, has_rested = [frame], False
-        for each in side:
-            if each.step < _MIN_MOTION:
+        for change in side:
+            if change.step < _MIN_MOTION:
                 has_rested = True
-            elif has_rested and abs(each.time - chain[-1].time) > seconds:
+            elif has_rested and abs(change.time - chain[-1].time) > seconds:
                 break
             else:
-                chain, has_rested = [*chain, each], False
+                chain, has_rested = [*chain, change], False
         around += chain[1 : 1 + _LOOK_FRAMES]
     return around
 
 
 def _moved(frames: list[FrameChange]) -> list[FrameChange]:
-    return [each for each in frames if each.step >= _MIN_MOTION]
+    return [change for change in frames if change.step >= _MIN_MOTION]
 
 
-def _held(before: list[FrameChange], frame: FrameChange) -> float:
-    """Return for how long the picture before a frame had stood."""
+def _still_for(before: list[FrameChange], frame: FrameChange) -> float:
+    """Return how long the picture had been still before a frame."""
     return round(frame.time - moved[-1].time, 3) if (moved := _moved(before)) else math.inf
 
 
@@ -174,11 +175,12 @@ def _residue(frame: FrameChange) -> float:
 
 
 def _usual(scores: list[float]) -> float:
-    """The largest is left out: it may be another cut."""
+    """Return the second largest score, or 0. The largest may be another cut."""
     return sum(sorted(scores)[-2:-1])
 
 
 def _is_return(frame: FrameChange) -> bool:
+    """Say whether a frame goes back to a picture that was just seen, as after a flash."""
     return frame.novelty < frame.step / 2
 
 

@@ -1,4 +1,4 @@
-"""The reducer's first half: scans, in clip order, become scenes."""
+"""The reducer's side of SCAN: takes scans in clip order, and cuts them into scenes."""
 
 from collections.abc import Iterator
 
@@ -23,6 +23,8 @@ log = get_logger()
 
 
 class SceneReduction:
+    """Gives the reducer the next scan jobs, and the journal entries for their results."""
+
     def __init__(
         self,
         recording: RecordingReader,
@@ -38,7 +40,7 @@ class SceneReduction:
         self._state = state
         self._leases = leases
         self._recording = recording
-        self._promised = self._recording.count()
+        self._clips_at_start = self._recording.count()
         self._results = ResultStore(recording.archive, stream.id)
 
     def next_entry(self) -> Entry | None:
@@ -51,8 +53,8 @@ class SceneReduction:
         if clip := self._recording.clip(state.clips_cut):
             return self._reduce_clip(clip)
         ending = self._recording.ending()
-        if state.clips_cut < max(self._promised, ending.clips if ending else 0):
-            # Looked for again, since ingest may have stored it and ended meanwhile.
+        if state.clips_cut < max(self._clips_at_start, ending.clips if ending else 0):
+            # Raises if the clip is lost. Ingest may instead have stored it since the last look.
             self._recording.required_clip(state.clips_cut)
         if ending and not state.ending and ending.clips == state.clips_cut:
             scenes = self._close_open_scene()
@@ -60,7 +62,7 @@ class SceneReduction:
         return None
 
     def _next_old_clip(self) -> Clip | None:
-        """A retry goes back to the first clip, and must not read every manifest since."""
+        """Return the next clip to scan again, skipping the others without reading each manifest."""
         state = self._state
         while state.next_clip < state.clips_cut:
             clip = self._recording.required_clip(state.next_clip)
@@ -113,7 +115,7 @@ class SceneReduction:
         return cuts.close(state.open_scene, state.done.recorded[-1][1]) if state.open_scene else []
 
     def _recovered_scenes(self, clip: Clip, scan: Scan | None) -> list[Scene]:
-        """A clip that once failed gets scenes of its own, since edges that are out stay put."""
+        """Cut a clip that once failed into scenes of its own, since published edges never move."""
         state = self._state
         in_open_scene = state.open_scene and clip.end > state.open_scene.start
         if not scan or in_open_scene or ranges.covers(state.done.in_scenes, clip.start, clip.end):

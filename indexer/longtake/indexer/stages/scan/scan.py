@@ -1,4 +1,6 @@
-"""SCAN: one clip's change scores, keyframes and vectors."""
+"""SCAN's job: decodes one clip, scores each frame's change, and stores and embeds keyframes."""
+
+from itertools import pairwise
 
 from av import VideoFrame
 from av.video.reformatter import Interpolation, VideoReformatter
@@ -14,16 +16,16 @@ from longtake.core.models.scheduler import compute_slot, preemption_point
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import FrameChange, Keyframe, Scan, Thumbnail
 from longtake.core.vectors import pack
-from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, history, reaches_back, score
-from longtake.indexer.stages.scan.keyframes import is_news, runs
+from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, history, needs_previous_clip, score
+from longtake.indexer.stages.scan.keyframes import runs, should_keep
 
 
 def scan(clip: Clip, video: bytes, frames: StreamFrames, encoder: FrameEncoder) -> Scan:
     if clip.is_sound_only:
         return Scan(model=encoder.name, keyframes=[], changes=[], head=[], tail=[])
     scaler = VideoReformatter()
-    faults: list[float] = []
-    fresh_starts: list[float] = []
+    errors: list[float] = []
+    intra_frames: list[float] = []
     head: list[Thumbnail] = []
     tail: list[Thumbnail] = []
     changes: list[FrameChange] = []
@@ -31,16 +33,16 @@ def scan(clip: Clip, video: bytes, frames: StreamFrames, encoder: FrameEncoder) 
     pictures: dict[float, Image] = {}
     # Decoding is over a third of the work, so it counts against the cores as a model does.
     with compute_slot():
-        for time, frame in decode_clip(clip, video, faults.append, hasty=True):
+        for time, frame in decode_clip(clip, video, errors.append, hasty=True):
             preemption_point()
             if frame.key_frame:
-                fresh_starts.append(time)
+                intra_frames.append(time)
             thumbnail = Thumbnail(time=time, pixels=_thumbnail_pixels(frame, scaler))
             changes.append(score(thumbnail, tail))
-            if reaches_back(head):
+            if needs_previous_clip(head):
                 head.append(thumbnail)
             tail = history([*tail, thumbnail])
-            if not kept or is_news(thumbnail, kept[-1], changes):
+            if not kept or should_keep(thumbnail, kept[-1], changes):
                 kept.append(thumbnail)
                 pictures[time] = display_picture(clip, frame)
     found = list(runs(kept, changes))
@@ -51,13 +53,13 @@ def scan(clip: Clip, video: bytes, frames: StreamFrames, encoder: FrameEncoder) 
             until=until,
             vector=pack(encoder.embed_picture(pictures[run.typical])),
         )
-        for run, until in zip(found, [*(each.start for each in found[1:]), clip.end], strict=True)
+        for run, until in zip(found, [*(run.start for run in found[1:]), clip.end], strict=True)
     ]
     for time, picture in pictures.items():
         frames.keep(time, to_jpeg(picture))
-    # A fault is handed on from picture to picture, until the codec's next keyframe.
+    # A decoding error spoils each later picture, up to the codec's next intra frame.
     damaged = ranges.union(
-        (fault, next((time for time in fresh_starts if time > fault), clip.end)) for fault in faults
+        (error, next((time for time in intra_frames if time > error), clip.end)) for error in errors
     )
     return Scan(
         model=encoder.name,
@@ -79,12 +81,14 @@ def _thumbnail_pixels(frame: VideoFrame, scaler: VideoReformatter) -> bytes:
 
 
 def rescan(clip: Clip, frames: StreamFrames, encoder: FrameEncoder) -> Scan:
+    """Embed a clip's stored keyframes with a new model, once its video has expired.
+
+    Each gets a vector, since only the video could show which may share one.
+    """
     if not (times := frames.keyframe_times(clip)):
         raise BadMedia(f"the video of clip {clip.number} has expired, or is missing")
-    keyframes = [
-        Keyframe(
-            time=time, until=until, vector=pack(encoder.embed_picture(from_jpeg(frames.at(time))))
-        )
-        for time, until in zip(times, [*times[1:], clip.end], strict=True)
-    ]
+    keyframes = []
+    for time, until in pairwise([*times, clip.end]):
+        vector = pack(encoder.embed_picture(from_jpeg(frames.at(time))))
+        keyframes.append(Keyframe(time=time, until=until, vector=vector))
     return Scan(model=encoder.name, keyframes=keyframes, changes=[], head=[], tail=[])

@@ -1,4 +1,4 @@
-"""Find written words among heard ones, allowing for mishearing and for what either leaves out."""
+"""Aligns subtitle words with transcribed words, allowing for errors and omissions in either."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -10,13 +10,13 @@ from longtake.core.schema.speech import Word
 from longtake.core.text.folding import folded_words
 from longtake.indexer.stages.speech.sentences import runs_on
 
-# A phrase is known by its words alone, at any time, if it has this many and this share is heard.
+# A phrase can be matched far from its cue's time if it has this many words and this share agree.
 SHORTEST_SURE, FAR_SHARE = 3, 0.7
 _LONGEST_PAUSE_SECONDS = 4
 # Spellings this alike, of 100, count as part of a match: "Proog" and "Prog", "jewel" and "jewels".
 _ALIKE = 75
 _SAME, _NEARLY, _OTHER, _SKIPPED = 1.0, 0.45, -0.3, -0.25
-# Passing over a sentence's edge costs more, or a last "in" would be taken from the next sentence.
+# Crossing a sentence's edge costs more, or a last "in" would be taken from the next sentence.
 _EDGE = -0.6
 
 _Cell = tuple[float, tuple[tuple[int, int], ...]]
@@ -24,7 +24,7 @@ _Cell = tuple[float, tuple[tuple[int, int], ...]]
 
 
 class AlignmentToken(NamedTuple):
-    """A word as it is compared. One `Word` of a script without spaces may hold several."""
+    """A normalised word, for comparison. In a script without spaces, a `Word` gives several."""
 
     text: str
     word: int
@@ -49,22 +49,20 @@ def tokens_of(words: Sequence[Word]) -> list[AlignmentToken]:
     tokens = []
     breaks = [False, *(not runs_on([one], [other]) for one, other in pairwise(words)), False]
     for number, word in enumerate(words):
-        texts = folded_words(word.text)
+        texts, is_edge = folded_words(word.text), any(breaks[number : number + 2])
         for place, text in enumerate(texts):
             step = (word.end - word.start) / len(texts)
             start = word.start + place * step
-            tokens.append(
-                AlignmentToken(text, number, start, start + step, any(breaks[number : number + 2]))
-            )
+            tokens.append(AlignmentToken(text, number, start, start + step, is_edge))
     return tokens
 
 
 def align(
     written: Sequence[AlignmentToken], heard: Sequence[AlignmentToken], free: Iterable[int]
 ) -> Alignment:
-    """Align the written tokens with the run of `free` heard ones that suits them best.
+    """Align the written tokens with the best run of heard ones, by Smith-Waterman local alignment.
 
-    Of runs that suit them alike, the nearest in time is taken. This is Smith and Waterman's method.
+    Only the heard tokens whose numbers are in `free` are used. The nearest in time wins a tie.
     """
     nothing: _Cell = (0, ())
     best, best_rank = nothing, (0.0, 0.0)
@@ -73,14 +71,14 @@ def align(
     for number, token in enumerate(written):
         row: dict[int, _Cell] = {}
         for place in places:
-            worth = _worth(token.text, heard[place].text)
+            gain = _pair_score(token.text, heard[place].text)
             is_close = heard[place].start - heard[place - 1].end < _LONGEST_PAUSE_SECONDS
             before = place - 1 if is_close else -1
             score, pairs = above.get(before, nothing)
             edge = _EDGE * heard[place].is_edge
-            cell = (score + worth + edge, pairs)
-            if worth > 0:
-                cell = (score + worth, (*pairs, (number, place)))
+            cell = (score + gain + edge, pairs)
+            if gain > 0:
+                cell = (score + gain, (*pairs, (number, place)))
                 rank = (round(cell[0], 2), -abs(token.middle - heard[place].middle))
                 best, best_rank = (cell, rank) if rank > best_rank else (best, best_rank)
             skips = (
@@ -92,11 +90,11 @@ def align(
             if cell[0] > 0:
                 row[place] = cell
         above = row
-    agreed = sum(_worth(written[one].text, heard[other].text) for one, other in best[1])
+    agreed = sum(_pair_score(written[one].text, heard[other].text) for one, other in best[1])
     return Alignment(agreed / max(1, len(written)), list(best[1]))
 
 
-def _worth(written: str, heard: str) -> float:
+def _pair_score(written: str, heard: str) -> float:
     if written == heard:
         return _SAME
     return _NEARLY if ratio(written, heard, score_cutoff=_ALIKE) else _OTHER

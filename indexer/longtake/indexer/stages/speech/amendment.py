@@ -1,4 +1,7 @@
-"""Puts a window's lines among those that are published: in a hole, or in place of older ones."""
+"""Fits a window of speech that was done out of order among the lines that are already indexed.
+
+This happens when a retry fills a hole, and when a new model replaces older lines.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,31 +20,33 @@ from longtake.core.vectors import pack
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.state import memory
 
-# On each side. Joining looks no further back than these reach.
+# The windows to join again on each side. Joining never looks back further than these.
 NEIGHBOURS = 3
 _MOST_LINES = 1000
 
 
 @dataclass(frozen=True)
 class LineAmendment:
+    """The results and the index around one window, from which its journal entry is worked out."""
+
     index: Index
     stream: str
     earlier: list[SpeechResult]
     later: list[SpeechResult]
-    """The windows on either side that the same models have heard, in order and with no hole."""
+    """The neighbouring windows that the same models have done, in order and with no hole."""
     is_last: bool
-    """Nothing later is heard, so the next window goes on from this entry alone."""
+    """No later window is done, so the next one will be joined to this entry alone."""
     sound_from: float
     """Earlier sound has expired."""
 
-    def of(self, hearing: SpeechResult) -> SpeechRecognized:
-        """Join the windows as if they had come in order, and say how the index differs."""
-        run = [*self.earlier, hearing, *self.later]
+    def of(self, result: SpeechResult) -> SpeechRecognized:
+        """Join the windows as if they had come in order, and return the changes to the index."""
+        run = [*self.earlier, result, *self.later]
         joined = _in_order(run)
         by_id = {line.id: line for line in joined}
         before = {line.id: line for line in [*_in_order(self.earlier), *_in_order(self.later)]}
-        since, until = hearing.start - PHRASE_PAUSE_SECONDS, hearing.end + PHRASE_PAUSE_SECONDS
-        remembered = memory.recent_lines([], joined, [], hearing.end) if self.is_last else []
+        since, until = result.start - PHRASE_PAUSE_SECONDS, result.end + PHRASE_PAUSE_SECONDS
+        remembered = memory.recent_lines([], joined, [], result.end) if self.is_last else []
         touched = [
             number
             for number, line in enumerate(joined)
@@ -54,9 +59,9 @@ class LineAmendment:
         kept = joining.with_distinct_ids(kept, taken=by_id)
         lead = [word for line in joined[:first] for word in with_leading_space(line.words)]
         return SpeechRecognized(
-            start=hearing.start,
-            end=hearing.end,
-            text_model=hearing.text_model,
+            start=result.start,
+            end=result.end,
+            text_model=result.text_model,
             before=lead[-MAX_PHRASE_WORDS:],
             lines=joined[first:stop],
             kept=kept,
@@ -66,7 +71,7 @@ class LineAmendment:
     def _displaced(
         self, where: Where, run: list[SpeechResult], joined: list[Line]
     ) -> tuple[list[str], list[Line]]:
-        """Return the keys of the published lines that the run replaces, and their parts outside."""
+        """Return the keys of the indexed lines that `run` replaces, and their parts outside it."""
         start = min([run[0].start, *(line.start for line in joined)])
         end = max([run[-1].end, *(line.end for line in joined)])
         window_start = run[len(self.earlier)].start
@@ -86,15 +91,15 @@ class LineAmendment:
         return gone, kept
 
 
-def _in_order(hearings: list[SpeechResult]) -> list[Line]:
+def _in_order(results: list[SpeechResult]) -> list[Line]:
     published: dict[str, Line] = {}
     recent: list[Line] = []
-    for hearing in hearings:
-        joined = joining.join_lines(recent, hearing)
+    for result in results:
+        joined = joining.join_lines(recent, result)
         withdrawn = [line.id for line in joined.withdrawn]
         published = {key: line for key, line in published.items() if key not in withdrawn}
         published |= {line.id: line for line in joined.lines}
-        recent = memory.recent_lines(recent, joined.lines, withdrawn, hearing.end)
+        recent = memory.recent_lines(recent, joined.lines, withdrawn, result.end)
     return sorted(published.values(), key=lambda line: line.start)
 
 

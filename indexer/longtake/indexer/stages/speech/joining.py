@@ -1,7 +1,8 @@
-"""Join the hearings of overlapping windows, so that each word comes once and sentences whole."""
+"""Joins the results of overlapping windows, so that no word is doubled and no sentence is split."""
 
 from collections.abc import Iterable, Sequence
 from itertools import takewhile
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -11,48 +12,53 @@ from longtake.core.vectors import pack, unpack
 from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
 from longtake.indexer.stages.speech.sentences import ends_sentence, fits, runs_on
 
-# How far apart two windows may time one word. The first after a pause is the least sure.
+# How far two windows may disagree on a word's time. The first word after a pause is the worst.
 DISAGREEMENT_SECONDS = 1.5
-# A few words, which tell one "no" from the next.
+# Enough letters, a few words' worth, to tell one "no" from the next.
 COMPARED_LETTERS = 24
-# Lines that overlap by no more than this are one voice, timed carelessly.
+# Lines that overlap by no more than this are one speaker, timed loosely.
 _OVERLAP_SECONDS = 0.25
+_start = attrgetter("start")
 
 
 class JoinedLines(NamedTuple):
     lines: list[Line]
-    """In the order of their starts. One with the id of a recent line is a longer version of it."""
+    """In time order. A line with the id of a recent line is a longer version of it."""
     withdrawn: list[Line]
     """Recent lines of subtitles whose speech has now been heard."""
 
 
-def join_lines(recent: Sequence[Line], hearing: SpeechResult) -> JoinedLines:
-    """Return a window's lines to publish, given those that are `recent_lines` from before it."""
+def join_lines(recent: Sequence[Line], result: SpeechResult) -> JoinedLines:
+    """Return the lines to publish for a window, given the recent lines from before it."""
     written = [line for line in recent if line.source == "subtitles"]
     earlier = _lanes(recent)
-    lanes = _lanes(hearing.lines)
+    lanes = _lanes(result.lines)
     longer: list[Line] = []
     fresh: list[Line] = []
     withdrawn: list[Line] = []
     for lane, last in zip(lanes, _predecessors(lanes, earlier), strict=True):
         words = _words(lane)
-        first = _resumption(last, words, hearing.start) if last else _before(words, hearing.start)
-        stop = _before(words, hearing.end)
+        first = (
+            _count_published(last, words, result.start)
+            if last
+            else _count_before(words, result.start)
+        )
+        stop = _count_before(words, result.end)
         for line in (line for line in written if line not in withdrawn):
-            place = _place_of(line, lane)
+            place = _word_where_said(line, lane)
             if place is None or place >= stop:
                 continue
             if place >= first or not last or words[place].start >= last.end:
                 withdrawn.append(line)
                 first = min(first, place)
         own = _cut(lane, first, stop)
-        if last and own and _carries_on(last, own[0], words[first - 1] if first else None):
+        if last and own and _continues(last, own[0], words[first - 1] if first else None):
             longer.append(_extended(last, own.pop(0)))
         fresh += own
-    for line in (line for line in hearing.lines if line.source == "subtitles"):
-        if any(_place_of(line, lane) is not None for lane in earlier):
+    for line in (line for line in result.lines if line.source == "subtitles"):
+        if any(_word_where_said(line, lane) is not None for lane in earlier):
             continue
-        if begun := next((e for e in written if e not in withdrawn and _follows(e, line)), None):
+        if begun := next((w for w in written if w not in withdrawn and _follows(w, line)), None):
             longer.append(_extended(begun, line))
             written.remove(begun)
         else:
@@ -62,7 +68,7 @@ def join_lines(recent: Sequence[Line], hearing: SpeechResult) -> JoinedLines:
 
 
 def with_distinct_ids(lines: list[Line], taken: Iterable[str] = ()) -> list[Line]:
-    """A line's id is its start, so lines that start together are set a millisecond apart."""
+    """Move apart, by a millisecond, lines that start together, since a line's id is its start."""
     ids, distinct = set(taken), []
     for line in lines:
         while line.id in ids:
@@ -79,17 +85,17 @@ def _follows(last: Line, line: Line) -> bool:
     return same_word and fits(last.words + line.words)
 
 
-def _carries_on(last: Line, line: Line, word_before: Word | None) -> bool:
-    """Either window's full stop ends the sentence."""
+def _continues(last: Line, line: Line, word_before: Word | None) -> bool:
+    """Say whether a line continues the last one's sentence. A stop in either window ends it."""
     stopped = word_before is not None and ends_sentence(word_before, line.words[0])
     return not stopped and runs_on(last.words, line.words)
 
 
 def _lanes(lines: Iterable[Line]) -> list[list[Line]]:
-    """Sort the heard lines into runs that do not overlap. Most sound makes just one."""
+    """Sort transcribed lines into lanes, in which no two overlap. Most sound needs only one."""
     lanes: list[list[Line]] = []
     for line in sorted((line for line in lines if line.source == "model"), key=_start):
-        lane = next((each for each in lanes if each[-1].end <= line.start + _OVERLAP_SECONDS), None)
+        lane = next((run for run in lanes if run[-1].end <= line.start + _OVERLAP_SECONDS), None)
         if lane is None:
             lanes.append(lane := [])
         lane.append(line)
@@ -97,12 +103,14 @@ def _lanes(lines: Iterable[Line]) -> list[list[Line]]:
 
 
 def _predecessors(lanes: list[list[Line]], earlier: list[list[Line]]) -> list[Line | None]:
-    """Return the published line that each lane goes on from: by its words, or else the latest."""
+    """Return the published line that each lane continues: by its words, or else the latest."""
     ends = sorted((lane[-1] for lane in earlier), key=lambda line: -line.end)
     found: list[Line | None] = []
     for lane in lanes:
         words = _words(lane)
-        found.append(next((e for e in ends if e not in found and _repeated(e, words)), None))
+        found.append(
+            next((end for end in ends if end not in found and _count_repeated(end, words)), None)
+        )
     unclaimed = (line for line in ends if line not in found)
     return [line or next(unclaimed, None) for line in found]
 
@@ -116,29 +124,29 @@ def _cut(lane: list[Line], first: int, stop: int) -> list[Line]:
     return lines
 
 
-def _place_of(written: Line, lane: list[Line]) -> int | None:
-    """Return the number of the word at which a line of subtitles is said, if it is."""
+def _word_where_said(written: Line, lane: list[Line]) -> int | None:
+    """Return the number of the word in a lane at which a subtitle line is said, or None."""
     own, words = tokens_of(written.words), _words(lane)
     is_moved = bool(written.cued) and abs(written.cued[0] - written.start) > DISAGREEMENT_SECONDS
 
-    def may_hold(line: Line) -> bool:
-        """Words that have a cue of their own are the same thing said again."""
+    def may_match(line: Line) -> bool:
+        """Reject a line that has its own cue: it is the same words said a second time."""
         is_free = is_moved or not line.cued or not set(line.cued).isdisjoint(written.cued)
         return is_free and (len(own) >= SHORTEST_SURE or len(tokens_of(line.words)) == len(own))
 
-    is_open = [is_held for line in lane for is_held in [may_hold(line)] * len(line.words)]
+    is_open = [is_held for line in lane for is_held in [may_match(line)] * len(line.words)]
     heard = tokens_of(words)
-    share, pairs = align(own, heard, (n for n, e in enumerate(heard) if is_open[e.word]))
+    share, pairs = align(own, heard, (n for n, token in enumerate(heard) if is_open[token.word]))
     return heard[pairs[0][1]].word if share >= FAR_SHARE else None
 
 
-def _resumption(last: Line, words: list[Word], edge: float) -> int:
+def _count_published(last: Line, words: list[Word], edge: float) -> int:
     """Count the words that are published already: by their text if it agrees, or else by time."""
-    earliest = _before(words, edge - DISAGREEMENT_SECONDS)
-    return max(earliest, _repeated(last, words) or _before(words, last.end + 0.001))
+    earliest = _count_before(words, edge - DISAGREEMENT_SECONDS)
+    return max(earliest, _count_repeated(last, words) or _count_before(words, last.end + 0.001))
 
 
-def _repeated(last: Line, words: list[Word]) -> int | None:
+def _count_repeated(last: Line, words: list[Word]) -> int | None:
     """Count the words up to where they repeat the end of a published line."""
     final, said = last.words[-1], _letters(last.words)
 
@@ -161,22 +169,14 @@ def _repeated(last: Line, words: list[Word]) -> int | None:
         if distance(count) <= DISAGREEMENT_SECONDS
         and agreement(count) >= max(1, len(_letters([final])))
     ]
-    return max(
-        same,
-        key=lambda count: (agreement(count), starts_alike(count), -distance(count)),
-        default=None,
-    )
+    return max(same, key=lambda n: (agreement(n), starts_alike(n), -distance(n)), default=None)
 
 
 def _words(lines: list[Line]) -> list[Word]:
     return [word for line in lines for word in line.words]
 
 
-def _start(line: Line) -> float:
-    return line.start
-
-
-def _before(words: list[Word], time: float) -> int:
+def _count_before(words: list[Word], time: float) -> int:
     return next((number for number, word in enumerate(words) if word.middle >= time), len(words))
 
 

@@ -1,4 +1,4 @@
-"""The mono mixes in which a window's tracks and channels are heard, so that no voice is lost.
+"""Mixes a window's tracks and channels down to the mono signals to transcribe, losing no voice.
 
 Channels that share a sound are added up, so ordinary stereo is one mix. The others stay apart.
 """
@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from longtake.core.media.sound import SAMPLE_RATE, Samples, best_delay
 
-# -80 dB, from which the listener's gain would not bring a voice.
+# -80 dB. Below it, the recogniser's gain could not bring out a voice.
 SILENT_PEAK = 1e-4
-# Likeness is 1 for equal channels, 0 for unrelated ones and -1 for opposite ones. One microphone
+# Similarity is 1 for equal channels, 0 for unrelated ones and -1 for opposite ones. One microphone
 # that picks up another's speaker 20 dB down gives this much.
-SHARED_LIKENESS = 0.2
-# A second that is 40 dB below the loudest is hum or a codec's noise, and says nothing of likeness.
+SHARED_SIMILARITY = 0.2
+# A second that is 40 dB below the loudest is hum or codec noise, and is not compared.
 _QUIET_SHARE = 1e-4
 # What two lossy encodings of one sound differ by, as a share of its energy.
 _CODEC_NOISE_SHARE = 0.03
@@ -21,7 +21,7 @@ _LONGEST_DELAY_SECONDS = 0.5
 
 
 def mixes(tracks: list[Samples]) -> list[Samples]:
-    """Return the sounds to listen to. None is silent, or is a copy or a sum of the others."""
+    """Return the mixes to transcribe. None is silent, or is a copy or a sum of the others."""
     found = [mix for track in tracks for mix in _of_track(track) if _is_audible(mix)]
     for number in reversed(range(len(found))):
         if _is_made_of(found[number], found[:number] + found[number + 1 :]):
@@ -42,8 +42,8 @@ def _of_track(track: Samples) -> list[Samples]:
     products = _products(channels)
     energies = products.diagonal(axis1=1, axis2=2)
     sums = energies[:, :, None] + energies[:, None, :]
-    likeness = np.abs(2 * products) / np.maximum(sums, sums.max(axis=0) * _QUIET_SHARE)
-    linked = likeness.max(axis=0) > SHARED_LIKENESS
+    similarity = np.abs(2 * products) / np.maximum(sums, sums.max(axis=0) * _QUIET_SHARE)
+    linked = similarity.max(axis=0) > SHARED_SIMILARITY
     groups = np.linalg.matrix_power(linked, len(channels))
     found = []
     for group in dict.fromkeys(tuple(np.flatnonzero(row)) for row in groups):
@@ -53,14 +53,14 @@ def _of_track(track: Samples) -> list[Samples]:
 
 
 def _of_group(channels: Samples, products: NDArray[np.float64]) -> list[Samples]:
-    """Return the sum, with inverted channels put right, and what cancels out in it, if any does."""
+    """Return related channels' sum, with any inverted one flipped, and what cancels out in it."""
     if len(channels) <= 1:
         return list(channels)
     whole = products.sum(axis=0)
     signs = np.where(whole[whole.diagonal().argmax()] < 0, -1, 1).astype(np.float32)
     upright, scale = channels * signs[:, None], len(channels) ** 0.5
     energy = products.trace(axis1=1, axis2=2)
-    cancels = signs @ products @ signs < (1 + SHARED_LIKENESS) * energy
+    cancels = signs @ products @ signs < (1 + SHARED_SIMILARITY) * energy
     cancels &= energy > energy.max() * _QUIET_SHARE
     differences = upright - upright.mean(axis=0)
     rest = differences[np.square(differences).sum(axis=1).argmax()] * scale
@@ -70,7 +70,7 @@ def _of_group(channels: Samples, products: NDArray[np.float64]) -> list[Samples]
 
 
 def _is_made_of(sound: Samples, others: list[Samples]) -> bool:
-    """Say whether it is a copy of another, or a sum of some, in every second."""
+    """Say whether a sound is, in every second, a copy of one of the others or a sum of some."""
     if not others:
         return False
     products = _products(np.stack([sound, *others]))
@@ -91,7 +91,7 @@ def _products(rows: Samples) -> NDArray[np.float64]:
 
 
 def _emphasised(samples: Samples) -> Samples:
-    """Weaken hum and bass, which would otherwise outweigh a voice."""
+    """Apply pre-emphasis, to weaken the hum and bass that would otherwise outweigh a voice."""
     emphasised = samples.copy()
     emphasised[..., 1:] -= 0.9 * samples[..., :-1]
     return emphasised

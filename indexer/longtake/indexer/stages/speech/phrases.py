@@ -1,4 +1,4 @@
-"""The words that subtitles say are spoken, with a time for each."""
+"""Splits subtitle cues into phrases of spoken words, and estimates a time for each word."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from longtake.indexer.stages.speech.sentences import runs_on
 
 # A cue may stay up long after its words have been said.
 SLOWEST_SECONDS_PER_WORD = 2
-_HURRIED_SECONDS = 1
+_COMPRESSED_SECONDS = 1
 
 _DESCRIPTION = re.compile(
     r"\[[^\[\]]*\]|\([^()]*\)|\uff08[^\uff08\uff09]*\uff09|\u3010[^\u3010\u3011]*\u3011"
@@ -30,7 +30,7 @@ _OPENERS = tuple("\u00ab\u201c\u00bf\u00a1\u300c\u300e")
 
 @dataclass(frozen=True)
 class CuePhrase:
-    """Words of one cue and one sentence, which are never parted."""
+    """Words of one cue and one sentence, which are matched and placed as a unit."""
 
     words: list[Word]
     cue: Cue
@@ -65,18 +65,21 @@ def phrases(cue: Cue, longest: float) -> Iterator[CuePhrase]:
 
 
 def ending_by(end: float, written: list[CuePhrase]) -> list[CuePhrase]:
-    """Fit one cue's words into the footage. Earlier times stay, as earlier windows gave them."""
+    """Compress the last times of a cue's words so that it ends with the footage.
+
+    Earlier times are unchanged, since earlier windows have published them.
+    """
     if not written or (last := written[-1].words[-1].end) <= end:
         return written
-    pivot = max(written[0].cue.start, end - _HURRIED_SECONDS)
+    pivot = max(written[0].cue.start, end - _COMPRESSED_SECONDS)
     scale = (end - pivot) / (last - pivot)
 
-    def hurried(time: float) -> float:
+    def scaled(time: float) -> float:
         return min(time, round(pivot + max(0, time - pivot) * scale, 3))
 
     return [
-        replace(each, words=[Word(hurried(w.start), hurried(w.end), w.text) for w in each.words])
-        for each in written
+        replace(phrase, words=[Word(scaled(a), scaled(b), text) for a, b, text in phrase.words])
+        for phrase in written
     ]
 
 
@@ -86,7 +89,7 @@ def _split(text: str) -> list[str]:
         joined = _IS_UNSPACED.match(row) and _IS_UNSPACED.match(spaced[-1:] or row)
         spaced += row if joined else f" {row}"
     words, marks = [], ""
-    # A mark is no word, even with the spaces that French puts around it.
+    # Punctuation joins a neighbouring word, even across the spaces that French puts around it.
     for token in _TOKEN.findall(spaced):
         if any(map(str.isalnum, token)):
             words.append(marks + token)

@@ -1,4 +1,4 @@
-"""Where one line of speech ends and the next begins."""
+"""Decides where one line of speech ends and the next begins: at a stop, a pause or a limit."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,7 +7,7 @@ from longtake.core.schema.speech import Word
 
 # Longer than a breath, or than the gap between two cues of one sentence.
 LONG_PAUSE_SECONDS = 1.5
-# Speech without punctuation still has to make hits that are moments, and quotes that fit a line.
+# Unpunctuated speech is split too, so that a hit is a short moment with a short quote.
 LONGEST_LINE_SECONDS = 15
 LONGEST_LINE_CHARACTERS = 300
 
@@ -28,7 +28,7 @@ def ends_sentence(word: Word, following: Word) -> bool:
 
 
 def runs_on(line: Sequence[Word], more: Sequence[Word]) -> bool:
-    """Say whether these words belong at the end of the line."""
+    """Say whether `more` continues the line, as opposed to starting a new one."""
     return (
         not ends_sentence(line[-1], more[0])
         and more[0].start - line[-1].end < LONG_PAUSE_SECONDS

@@ -1,4 +1,4 @@
-"""Put subtitles' words in place of the heard words that they match, at the heard times."""
+"""Replaces transcribed words with the subtitles' words that they match, keeping the heard times."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,25 +11,19 @@ from rapidfuzz.fuzz import ratio
 from longtake.core.models.protocols import Transcription
 from longtake.core.schema.speech import Word
 from longtake.core.text.folding import folded_words
-from longtake.indexer.stages.speech.alignment import (
-    FAR_SHARE,
-    SHORTEST_SURE,
-    AlignmentToken,
-    align,
-    tokens_of,
-)
+from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
 from longtake.indexer.stages.speech.phrases import CuePhrase
 from longtake.indexer.stages.speech.sentences import runs_on
 
-# How far from its cue's times a phrase is said, in subtitles that are in step.
+# Subtitles count as in step if a phrase is said within this long of its cue's times.
 IN_STEP_SECONDS = 1.5
-# The share of a phrase that must be heard at its time. A translation shares names and little else.
+# The share of a phrase that must agree. A translation needs more, since its names agree anyway.
 NEAR_SHARE, TRANSLATION_SHARE = 0.55, 0.9
 # Subtitles that match less of a window than this are taken for a translation.
 _LEAST_MATCHED = 0.35
 # Letters this alike, of 100, are the same words misheard.
 _MISHEARD = 55
-# Among phrases that match, one that shares this much with the words at its very time is misheard.
+# Where most phrases match, one that shares this much with the words at its time was misheard.
 _MISHEARD_SHARE = 0.3
 _SECONDS_PER_UNHEARD_WORD = 0.25
 
@@ -62,11 +56,11 @@ class _WordPair(NamedTuple):
 
 
 def respelt(speech: Transcription, written: Sequence[CuePhrase]) -> RespeltSpeech:
-    """Return the heard words, with each phrase that is among them as its subtitle has it."""
+    """Return the heard words, with the subtitles' spelling for each phrase found in them."""
     matcher = _PhraseMatcher(speech, written)
     matcher.match()
     spelt, heard, done = RespeltSpeech(), speech.words, 0
-    placed = sorted(matcher.anchors.items(), key=lambda each: each[1][0].heard)
+    placed = sorted(matcher.anchors.items(), key=lambda item: item[1][0].heard)
     limits = [anchors[0].heard for _, anchors in placed] + [len(heard)]
     for (number, anchors), limit in zip(placed, limits[1:], strict=True):
         phrase = written[number]
@@ -75,29 +69,30 @@ def respelt(speech: Transcription, written: Sequence[CuePhrase]) -> RespeltSpeec
         last = _closing(phrase, anchors[-1], heard, limit)
         spelt.words += heard[done : first.heard + 1]
         _write(spelt, phrase.words, [first, *anchors, last], heard)
-        spelt.found.append(
-            MatchedPhrase(phrase, first.start, last.end, matcher.offsets.get(number))
-        )
+        offset = matcher.offsets.get(number)
+        spelt.found.append(MatchedPhrase(phrase, first.start, last.end, offset))
         done = max(done, last.heard)
     spelt.words += heard[done:]
     return spelt
 
 
 def offset_near(time: float, found: Sequence[MatchedPhrase]) -> float:
-    """Return how far out of step the subtitles are at this time on their own clock."""
-    known = [each for each in found if each.offset is not None]
-    nearest = min(known, key=lambda each: abs(each.phrase.start - time), default=None)
+    """Return the subtitles' offset from the sound, at the match nearest to this subtitle time."""
+    known = [match for match in found if match.offset is not None]
+    nearest = min(known, key=lambda match: abs(match.phrase.start - time), default=None)
     return (nearest and nearest.offset) or 0
 
 
 class _PhraseMatcher:
+    """Finds each subtitle phrase among the heard words, in passes from the surest to the least."""
+
     def __init__(self, speech: Transcription, written: Sequence[CuePhrase]) -> None:
         self._speech = speech
         self._written = written
         self._heard = tokens_of(speech.words)
         self._tokens = [
-            [token for token in tokens_of(each.words) if token.word >= _label_length(each)]
-            for each in written
+            [token for token in tokens_of(phrase.words) if token.word >= _label_length(phrase)]
+            for phrase in written
         ]
         self._free = set(range(len(self._heard)))
         self.anchors: dict[int, list[_WordPair]] = {}
@@ -110,25 +105,27 @@ class _PhraseMatcher:
             self._match_letters()
             for number in range(len(self._written)):
                 places = self._near(number, self._offset(number), IN_STEP_SECONDS / 3)
-                self._try(number, places, _MISHEARD_SHARE)
+                self._try_match(number, places, _MISHEARD_SHARE)
         else:
             self._free, self.anchors, self.offsets = set(range(len(self._heard))), {}, {}
             self._match_words(TRANSLATION_SHARE)
 
     def _match_words(self, least: float) -> None:
-        """Long phrases go first, since they show where to look for the short ones."""
+        """Match word by word. Long phrases go first, as their offsets show where short ones are."""
         long = [n for n, tokens in enumerate(self._tokens) if len(tokens) >= SHORTEST_SURE]
         for number in long:
-            self._try(number, self._near(number, 0, IN_STEP_SECONDS), max(least, FAR_SHARE))
+            self._try_match(number, self._near(number, 0, IN_STEP_SECONDS), max(least, FAR_SHARE))
         for number in sorted(long, key=lambda number: -len(self._tokens[number])):
-            self._try(number, self._free, max(least, FAR_SHARE))
+            self._try_match(number, self._free, max(least, FAR_SHARE))
         for number in range(len(self._written)):
-            self._try(number, self._near(number, self._offset(number), IN_STEP_SECONDS), least)
+            self._try_match(
+                number, self._near(number, self._offset(number), IN_STEP_SECONDS), least
+            )
         for number in range(len(self._written)) if not self.offsets else ():
-            self._try(number, self._whole_sentences(len(self._tokens[number])), 1)
+            self._try_match(number, self._whole_sentences(len(self._tokens[number])), 1)
 
     def _match_letters(self) -> None:
-        """Match a phrase that was misheard throughout, as a name on its own often is."""
+        """Match by letters a phrase whose every word was misheard, as a lone name often is."""
         for number, tokens in enumerate(self._tokens):
             places = sorted(self._near(number, self._offset(number), IN_STEP_SECONDS / 3))
             is_run = places and places[-1] - places[0] == len(places) - 1
@@ -138,25 +135,24 @@ class _PhraseMatcher:
             if ratio("".join(token.text for token in tokens), heard) >= _MISHEARD:
                 first, last = self._heard[places[0]], self._heard[places[-1]]
                 if len(tokens) > 1 and len(places) > 1:
-                    self._take(number, [(0, places[0]), (len(tokens) - 1, places[-1])])
+                    self._accept(number, [(0, places[0]), (len(tokens) - 1, places[-1])])
                 elif first.word == last.word or len(tokens) == 1:
-                    self._take(number, [(0, place) for place in places])
+                    self._accept(number, [(0, place) for place in places])
 
-    def _try(self, number: int, places: set[int], least: float) -> None:
+    def _try_match(self, number: int, places: set[int], least: float) -> None:
         if number in self.anchors or not places:
             return
         tokens = self._tokens[number]
         share, pairs = align(tokens, self._heard, places)
-        if pairs and share >= (
-            max(least, TRANSLATION_SHARE) if self._is_translation(number) else least
-        ):
-            self._take(number, pairs)
+        least = max(least, TRANSLATION_SHARE) if self._is_translation(number) else least
+        if pairs and share >= least:
+            self._accept(number, pairs)
             if len(pairs) >= SHORTEST_SURE:
                 offsets = [self._heard[b].middle - tokens[a].middle for a, b in pairs]
                 is_in_step = min(map(abs, offsets)) <= IN_STEP_SECONDS
                 self.offsets[number] = 0 if is_in_step else round(median(offsets), 3)
 
-    def _take(self, number: int, pairs: list[tuple[int, int]]) -> None:
+    def _accept(self, number: int, pairs: list[tuple[int, int]]) -> None:
         anchors: list[_WordPair] = []
         for one, other in pairs:
             written, heard = self._tokens[number][one], self._heard[other]
@@ -171,13 +167,13 @@ class _PhraseMatcher:
         return {place for place in self._free if start <= self._heard[place].middle <= end}
 
     def _whole_sentences(self, length: int) -> set[int]:
-        """Return the free tokens of the heard sentences that have just so many."""
+        """Return the unmatched tokens of the heard sentences that are exactly this many long."""
         words = self._speech.words
-
-        def breaks(one: AlignmentToken, other: AlignmentToken) -> bool:
-            return one.word != other.word and not runs_on([words[one.word]], [words[other.word]])
-
-        inner = (n for n, pair in enumerate(pairwise(self._heard), 1) if breaks(*pair))
+        inner = (
+            number
+            for number, (one, other) in enumerate(pairwise(self._heard), 1)
+            if one.word != other.word and not runs_on([words[one.word]], [words[other.word]])
+        )
         spans = pairwise([0, *inner, len(self._heard)])
         return self._free & {n for a, b in spans if b - a == length for n in range(a, b)}
 
@@ -199,7 +195,7 @@ def _label_length(phrase: CuePhrase) -> int:
 def _opening(
     phrase: CuePhrase, anchor: _WordPair, heard: list[Word], limit: int, earliest: float
 ) -> _WordPair:
-    """Return a mark before the phrase. Its unmatched first words replace as many heard ones."""
+    """Return the anchor before a phrase. Its unmatched first words replace as many heard ones."""
     first = anchor.heard
     lowest = max(limit, first - max(0, anchor.written - _label_length(phrase)))
     while first > lowest and runs_on([heard[first - 1]], [heard[first]]):
