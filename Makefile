@@ -2,8 +2,13 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 UV_VERSION := 0.13.15
+# One of uv's torch backends, such as cpu or cu130. Empty takes the usual build.
+TORCH ?= $(shell scripts/torch-backend $(BIN))
+# Where `make install` needs no compiler. opentimelineio has no wheel for a later Python.
+PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin
+PYTHON_VERSIONS := 3.11 3.12 3.13
 
-.PHONY: install demo test test-cluster lint bench bench-cluster bench-entities bench-page soak docs lock
+.PHONY: install demo test test-cluster lint bench bench-cluster bench-entities bench-page soak docs lock check-platforms
 
 install: $(VENV)/installed
 
@@ -47,17 +52,29 @@ lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml --output-file constraints.txt
 
+# Resolves the lock from wheels alone. Two packages may come as source, since that needs no compiler
+# either: docopt is pure Python, and Faust, which has no wheel for Linux on Arm, falls back to it.
+check-platforms: $(BIN)/uv
+	@for platform in $(PLATFORMS); do for version in $(PYTHON_VERSIONS); do \
+		echo "Python $$version on $$platform"; \
+		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet --python $(BIN)/python \
+			--python-platform $$platform --python-version $$version \
+			--only-binary :all: --no-binary docopt --no-binary faust-streaming \
+			--constraints constraints.txt --group dev pyproject.toml >/dev/null || exit; \
+	done; done
+
 .servers/installed: tests/cluster/servers/install tests/cluster/servers/pom.xml
 	tests/cluster/servers/install .servers
 	touch $@
 
 $(BIN)/uv:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("longtake needs Python 3.11 or later: make PYTHON=python3.12")'
+	@$(PYTHON) -c 'import sys; v = "%d.%d" % sys.version_info[:2]; v in sys.argv or print(f"Python {v} lacks some wheels, and needs a C++ compiler. To do without, delete $(VENV) and run make PYTHON=python{sys.argv[-1]}")' $(PYTHON_VERSIONS)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv==$(UV_VERSION)
 
 # The lock is applied as constraints, so that a CPU build of torch brings no CUDA libraries.
 $(VENV)/installed: Makefile pyproject.toml constraints.txt | $(BIN)/uv
 	$(BIN)/uv pip install --compile-bytecode --python $(BIN)/python --constraints constraints.txt \
-		$(if $(TORCH),--torch-backend $(TORCH)) --group dev --editable .
+		$(addprefix --torch-backend=,$(TORCH)) --group dev --editable .
 	touch $@
