@@ -59,13 +59,13 @@ def hit(words):
     "words", ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r\n =1", "\uff1d1", "\u200b=1"]
 )
 def test_a_formula_stays_text_in_csv(words):
-    (row,) = csv.DictReader(io.StringIO("".join(tables.table(Hit, [hit(words)])), newline=""))
+    (row,) = csv.DictReader(io.StringIO("".join(tables.csv_lines(Hit, [hit(words)])), newline=""))
     assert row["stream"] == row["caption"] == row["quote"] == "'" + re.sub("[\t\r]", " ", words)
     assert (row["score"], row["matched"]) == ("-0.5", "speech, text")
 
 
 def test_other_words_are_kept_as_they_are():
     words = 'a "b", c\n=d\u2028é'
-    (row,) = csv.DictReader(io.StringIO("".join(tables.table(Hit, [hit(words)])), newline=""))
-    (line,) = "".join(tables.jsonl([hit(words)])).splitlines()
+    (row,) = csv.DictReader(io.StringIO("".join(tables.csv_lines(Hit, [hit(words)])), newline=""))
+    (line,) = "".join(tables.jsonl_lines([hit(words)])).splitlines()
     assert row["quote"] == json.loads(line)["quote"] == words

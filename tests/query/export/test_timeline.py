@@ -6,7 +6,7 @@ import pytest
 
 from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.streams import Address
-from longtake.query.export.cuts import cut_of
+from longtake.query.export.cuts import range_cut
 from longtake.query.export.timeline import timeline
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
@@ -30,7 +30,7 @@ def edited(*spans):
         Hit(stream="take", start=start, end=end, time=start, quote=None, **found)
         for _, start, end in spans
     ]
-    text = timeline(hits, [cut_of(*span) for span in spans], lambda: None)
+    text = timeline(hits, [range_cut(*span) for span in spans], lambda: None)
     return otio.adapters.read_from_string(text)
 
 

@@ -9,7 +9,7 @@ from longtake.core.schema.journal import Expired, Horizon
 from longtake.core.schema.progress import Progress
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from longtake.query.export.cuts import ExportCut, cut_of
+from longtake.query.export.cuts import ExportCut, range_cut
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.windows import Window
 from tests.ingest.harness import RecordedFile
@@ -35,7 +35,7 @@ def spliced(folder, *parts):
 class Exported:
     def __init__(self, folder, window, *spans):
         path = folder / "exported.mp4"
-        write_video([cut_of(window, *span) for span in spans], path, lambda: None)
+        write_video([range_cut(window, *span) for span in spans], path, lambda: None)
         with av.open(str(path)) as container:
             self.lengths = [float(each.duration * each.time_base) for each in container.streams]
             decoded = list(container.decode())

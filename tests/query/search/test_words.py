@@ -194,11 +194,11 @@ def test_quotations_are_read_as_people_type_them(query, phrases):
 
 def test_a_query_may_say_how_the_words_appear():
     said = parse_query("someone explains that the bridge is closed")
-    assert (said.subject, said.points_to) == ("the bridge is closed", {"speech"})
+    assert (said.subject, said.hinted_signals) == ("the bridge is closed", {"speech"})
     assert parse_query("she tells the driver to stop here").subject == "stop here"
     assert parse_query("he says the way to go is north").subject == "the way to go is north"
-    assert parse_query("a slide about quarterly sales").points_to == {"text"}
-    assert parse_query("a fox by a river").points_to == set()
+    assert parse_query("a slide about quarterly sales").hinted_signals == {"text"}
+    assert parse_query("a fox by a river").hinted_signals == set()
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The HTTP API."""
+"""Assembles the FastAPI application from its routes, middleware and error handlers."""
 
 from collections.abc import Callable
 
@@ -14,8 +14,8 @@ from longtake.query.api.gauges import StreamGauges
 from longtake.query.api.routes.ask import ask_routes
 from longtake.query.api.routes.entities import entity_routes
 from longtake.query.api.routes.export import export_routes
-from longtake.query.api.routes.frames import frame_routes
 from longtake.query.api.routes.playback import playback_routes
+from longtake.query.api.routes.search import search_routes
 from longtake.query.api.routes.sessions import session_routes
 from longtake.query.api.routes.streams import SourceAdder, stream_routes
 from longtake.query.api.routes.summaries import summary_routes
@@ -24,9 +24,7 @@ from longtake.query.api.security.access import AccessPolicy
 from longtake.query.api.security.guard import RequestGuard, error_response
 from longtake.query.page import page_routes
 from longtake.query.schemas.problems import Problem, invalid_request, unexpected
-from longtake.query.schemas.search import SearchRequest, SearchResult
 from longtake.query.schemas.service import Checkup, ServiceInfo
-from longtake.query.schemas.streams import Streams
 from longtake.query.service import QueryService
 
 
@@ -37,9 +35,35 @@ def create_api(
     info: ServiceInfo,
     doctor: Callable[[], Checkup],
 ) -> FastAPI:
+    v1 = APIRouter(
+        prefix="/v1",
+        dependencies=[Depends(HTTPBearer(auto_error=False))],
+        responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
+        generate_unique_id_function=lambda route: route.name,
+    )
+
+    @v1.get("/info")
+    def service_info() -> ServiceInfo:
+        """The service's version and models."""
+        return info
+
+    @v1.get("/doctor")
+    def check_dependencies() -> Checkup:
+        """Check each thing that the service depends on."""
+        return doctor()
+
+    v1.include_router(stream_routes(service, adder, access))
+    v1.include_router(search_routes(service))
+    v1.include_router(ask_routes(service))
+    v1.include_router(entity_routes(service))
+    v1.include_router(summary_routes(service))
+    v1.include_router(playback_routes(service))
+    v1.include_router(export_routes(service))
+    v1.include_router(watch_routes(service))
+
     # The stock documentation pages load their scripts from other hosts.
     api = FastAPI(title="longtake", version=info.version, docs_url=None, redoc_url=None)
-    api.include_router(_routes(service, adder, access, info, doctor))
+    api.include_router(v1)
     api.include_router(session_routes(access))
     api.include_router(page_routes())
     api.middleware("http")(RequestGuard(access, service.closing))
@@ -72,50 +96,3 @@ def create_api(
         return error_response(unexpected(error))
 
     return api
-
-
-def _routes(
-    service: QueryService,
-    adder: SourceAdder,
-    access: AccessPolicy,
-    info: ServiceInfo,
-    doctor: Callable[[], Checkup],
-) -> APIRouter:
-    routes = APIRouter(
-        prefix="/v1",
-        dependencies=[Depends(HTTPBearer(auto_error=False))],
-        responses={"4XX": {"model": Problem}, "5XX": {"model": Problem}},
-        generate_unique_id_function=lambda route: route.name,
-    )
-
-    @routes.get("/info")
-    def service_info() -> ServiceInfo:
-        """The service's version and models."""
-        return info
-
-    @routes.get("/doctor")
-    def check_dependencies() -> Checkup:
-        """Check each thing that the service depends on."""
-        return doctor()
-
-    routes.include_router(stream_routes(service, adder, access))
-
-    @routes.post("/search")
-    def search(request: SearchRequest) -> SearchResult:
-        """Find moments by text, by an image in base64, or by both."""
-        return service.search(request)
-
-    @routes.post("/reindex")
-    def reindex() -> Streams:
-        """Rebuild the index from the archive. No model is called."""
-        service.runtime.reindex()
-        return service.streams()
-
-    routes.include_router(ask_routes(service))
-    routes.include_router(entity_routes(service))
-    routes.include_router(summary_routes(service))
-    routes.include_router(frame_routes(service))
-    routes.include_router(playback_routes(service))
-    routes.include_router(export_routes(service))
-    routes.include_router(watch_routes(service))
-    return routes

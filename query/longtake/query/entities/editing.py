@@ -1,4 +1,4 @@
-"""Checks a user's rename, merge or undo against who is known, and logs it."""
+"""Checks a user's rename, merge or undo of entities, and appends it to the stream's edit log."""
 
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -13,8 +13,9 @@ from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text.folding import folded_words
 from longtake.query.reading.identities import EntityResolver, Identity
+from longtake.query.reading.successors import brought_entities, edited_ids
 from longtake.query.reading.windows import Window, whole_window
-from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityRef
+from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit
 
 _CONTROLS = ("Cc", "Cs")
 
@@ -26,55 +27,59 @@ class EntityEditor:
         self._log = edit_log(window.archive, window.stream.id)
 
     def rename(self, entity: str, name: str) -> EntityEdit:
-        name = _checked(name)
-        return self._make(lambda cast: Rename(entity=cast.find(entity).id, name=name))
+        name = _valid_name(name)
+        return self._append(lambda resolver: Rename(entity=resolver.find(entity).id, name=name))
 
     def merge(self, entity: str, into: str) -> EntityEdit:
-        def decide(cast: EntityResolver) -> Merge:
-            going, staying = cast.find(entity), cast.find(into)
-            if going.id == staying.id:
-                raise InputError(f"those are both {going.id} already; name two entities")
-            return Merge(entity=going.id, into=staying.id)
+        def decide(resolver: EntityResolver) -> Merge:
+            source, target = resolver.find(entity), resolver.find(into)
+            if source.id == target.id:
+                raise InputError(f"those are both {source.id} already; name two entities")
+            return Merge(entity=source.id, into=target.id)
 
-        return self._make(decide)
+        return self._append(decide)
 
     def undo(self, number: int | None = None) -> EntityEdit:
         """Take back one edit, by default the latest. Doing so again changes nothing."""
         stream = self._window.stream.name
 
-        def decide(cast: EntityResolver) -> Undo:
-            if number is None and not cast.edits.standing:
+        def decide(resolver: EntityResolver) -> Undo:
+            if number is None and not resolver.edits.standing:
                 raise InputError(f"{stream} has no rename or merge to undo")
             return Undo(number=number)
 
         if number is not None:
-            self._numbered(number)
-        return self._make(decide).model_copy(update={"undone": True})
+            self._edit_number(number)
+        return self._append(decide).model_copy(update={"undone": True})
 
     def not_carried(self) -> list[EntityEdit]:
-        """Return the edits for which no entity of the present captions is surely the one meant."""
-        cast = EntityResolver(self._index, self._window)
-        edits = cast.edits
-        last = {e.entity: number for number, e in edits.standing.items() if isinstance(e, Rename)}
-        given = {name for each, name in edits.names.items() if not cast.is_replaced(each)}
+        """Return the edits that were lost when the stream was captioned again."""
+        resolver = EntityResolver(self._index, self._window)
+        edits = resolver.edits
+        last = {
+            edit.entity: number
+            for number, edit in edits.standing.items()
+            if isinstance(edit, Rename)
+        }
+        given = {name for key, name in edits.names.items() if not resolver.is_replaced(key)}
 
         def is_lost(number: int, edit: Edit) -> bool:
             if isinstance(edit, Rename) and (last[edit.entity] != number or edit.name in given):
                 return False
-            return any(cast.is_replaced(cast.current_id(each)) for each in _touched(edit))
+            return any(map(resolver.is_replaced, map(resolver.current_id, edited_ids(edit))))
 
-        return [self._described(*each, []) for each in edits.standing.items() if is_lost(*each)]
+        return [self._described(*entry, []) for entry in edits.standing.items() if is_lost(*entry)]
 
-    def _make(self, decide: Callable[[EntityResolver], Edit | Undo]) -> EntityEdit:
+    def _append(self, decide: Callable[[EntityResolver], Edit | Undo]) -> EntityEdit:
         number = self._log.append(
             lambda edits: decide(EntityResolver(self._index, self._window, edits))
         )
-        edit, cast = self._numbered(number), EntityResolver(self._index, self._window)
-        touched = (cast.identity(cast.current_id(each)) for each in _touched(edit))
-        now = {each.id: each for each in touched if each}.values()
+        edit, resolver = self._edit_number(number), EntityResolver(self._index, self._window)
+        touched = map(resolver.identity, map(resolver.current_id, edited_ids(edit)))
+        now = {identity.id: identity for identity in touched if identity}.values()
         return self._described(number, edit, now)
 
-    def _numbered(self, number: int) -> Edit:
+    def _edit_number(self, number: int) -> Edit:
         if not (edit := self._log.edit(number)):
             raise NotFound(f"{self._window.stream.name} has no rename or merge number {number}")
         return edit
@@ -88,41 +93,37 @@ class EntityEditor:
             name=edit.name if isinstance(edit, Rename) else None,
             into=edit.into if isinstance(edit, Merge) else None,
             undone=False,
-            entities=[EntityRef(id=each.id, name=each.name, kind=each.kind) for each in now],
+            entities=[identity.ref for identity in now],
         )
 
 
 def carry_edits(
     archive: Archive, clips: ClipSource, index: Index, old: Stream, new_id: str
 ) -> None:
-    """Give a stream's edits to the one that is to replace it, with the looks of their entities."""
-    cast, log = EntityResolver(index, whole_window(clips, index, old)), edit_log(archive, new_id)
-    standing = list(cast.edits.standing.values())
-    brought = {key: each for edit in standing for key, each in edit.brought.items()}
-    ids: dict[str, str] = {}
-    for place, edit in enumerate(standing):
-        ends = [cast.current_id(each) for each in _touched(edit)]
-        new = [ids.setdefault(each, f"e-{len(ids) + 1}") for each in ends]
-        entities = zip(new, (brought.get(each) or cast.stored(each) for each in ends), strict=True)
-        fields = dict(zip(("entity", "into"), new, strict=False))
-        moved = edit.model_copy(update={**fields, "brought": {k: e for k, e in entities if e}})
-        if log.read().position <= place:
-            log.append(partial(_given, moved))
+    """Copy a stream's edits to its replacement, with the entity records to match them by."""
+    resolver = EntityResolver(index, whole_window(clips, index, old))
+    log, brought = edit_log(archive, new_id), brought_entities(resolver.edits)
+    new_ids: dict[str, str] = {}
+    for position, edit in enumerate(resolver.edits.standing.values()):
+        ids, entities = {}, {}
+        for field, edited in zip(("entity", "into"), edited_ids(edit), strict=False):
+            old_id = resolver.current_id(edited)
+            ids[field] = new_ids.setdefault(old_id, f"e-{len(new_ids) + 1}")
+            if entity := brought.get(old_id) or resolver.stored(old_id):
+                entities[ids[field]] = entity
+        if log.read().position <= position:  # Else an interrupted call has copied it.
+            log.append(partial(_given, edit.model_copy(update={**ids, "brought": entities})))
 
 
 def _given(edit: Edit, _: Edits) -> Edit:
     return edit
 
 
-def _touched(edit: Edit) -> list[str]:
-    return [edit.entity, edit.into] if isinstance(edit, Merge) else [edit.entity]
-
-
-def _checked(typed: str) -> str:
+def _valid_name(typed: str) -> str:
     name = " ".join(typed.split())
     if len(name) > MAX_ENTITY_NAME_LENGTH:
         raise InputError(f"a name can have at most {MAX_ENTITY_NAME_LENGTH} characters")
-    if any(unicodedata.category(each) in _CONTROLS for each in name):
+    if any(unicodedata.category(character) in _CONTROLS for character in name):
         raise InputError("a name cannot hold control characters")
     if not folded_words(name):
         raise InputError("a name needs a letter or a digit, so that it can be searched for")

@@ -1,54 +1,49 @@
-"""Lists who and what is in a window, with each one's appearances and its picture."""
+"""Lists the entities in a window, with each one's appearances and picture."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+from itertools import chain
 
 from longtake.core import ranges
 from longtake.core.errors import NotFound
-from longtake.core.index import Index, Item
+from longtake.core.index import Index
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
 from longtake.core.schema.items import CaptionItem
 from longtake.query.reading.identities import EntityResolver, Identity
+from longtake.query.reading.scenes import pages
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityInfo
 
-_CAPTIONS_PER_READ = 2000
-
 
 def entities_in(index: Index, window: Window) -> list[EntityInfo]:
-    cast = EntityResolver(index, window)
-    everyone = cast.identities()
-    whose = {member.id: each.id for each in everyone for member in each.members}
+    resolver = EntityResolver(index, window)
+    identities = resolver.identities()
+    identity_of = {member.id: identity.id for identity in identities for member in identity.members}
     scenes: dict[str, ranges.Ranges] = defaultdict(list)
-    for item in _captions(index, window):
+    for item in chain.from_iterable(pages(index, window.where("caption"))):
         shown = (mention.entity for mention in CaptionItem.model_validate(item.body).mentions)
-        for identity in {whose[each] for each in shown if each in whose}:
+        for identity in {identity_of[entity_id] for entity_id in shown if entity_id in identity_of}:
             scenes[identity].append(window.trim(item.start, item.end))
-    return [_described(each, scenes[each.id], window) for each in everyone if each.id in scenes]
+    return [
+        _described(identity, scenes[identity.id], window)
+        for identity in identities
+        if identity.id in scenes
+    ]
 
 
 def picture_of(index: Index, window: Window, entity: str) -> bytes:
-    """Crop it from its first appearance that has not expired."""
-    cast = EntityResolver(index, window)
-    identity = cast.find(entity)
+    """Return a JPEG of an entity, cropped from its first appearance that has not expired."""
+    resolver = EntityResolver(index, window)
+    identity = resolver.find(entity)
     ids = {member.id for member in identity.members}
     # Only the first scene can have lost its keyframe.
-    for item in cast.scenes(identity.members, 2):
+    for item in resolver.scenes(identity.members, 2):
         for mention in CaptionItem.model_validate(item.body).mentions:
             look = mention.look
             if mention.entity in ids and look.time >= window.progress.expired.everything.time:
                 frame = StreamFrames(window.recording).at(look.time)
                 return to_jpeg(crop(from_jpeg(frame), look.box))
     raise NotFound(f"every picture of {identity.id} has expired")
-
-
-def _captions(index: Index, window: Window) -> Iterator[Item]:
-    where = window.where("caption")
-    while page := index.ordered(where, _CAPTIONS_PER_READ):
-        yield from page
-        where = replace(where, since=page[-1].end)
 
 
 def _described(identity: Identity, scenes: ranges.Ranges, window: Window) -> EntityInfo:

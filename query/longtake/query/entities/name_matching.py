@@ -14,7 +14,7 @@ from longtake.query.reading.identities import EntityResolver, Identity
 from longtake.query.reading.windows import Window
 
 _GENERIC = {"character": "person", "object": "thing"}
-_NEVER_ALONE = "a an the of in on at and my our his her jr sr"
+_FILLER_WORDS = "a an the of in on at and my our his her jr sr"
 # These open a query, and so have a capital without being a first name.
 _COMMANDS = frozenset({"find", "show", "list", "describe", "count"})
 # As a name or a part of one, each of these counts only when it is typed with a capital.
@@ -27,7 +27,7 @@ north old park pat penny price queen rain ray red rice rich river rob rock rose 
 stone storm street strong sue summer sun swift tree wall waters wells west white will winter wolf
 woman wood woods young
 """
-_NOT_A_PART = HONORIFICS.union(_NEVER_ALONE.split())
+_NOT_A_PART = HONORIFICS.union(_FILLER_WORDS.split())
 _NEEDS_CAPITAL = frozenset(_ALSO_WORDS.split())
 
 Span = tuple[int, int]
@@ -40,20 +40,22 @@ class NameMatch:
     """The characters of the text that name it, less any possessive ending."""
     called: str
     """A plain noun for it, which a model that does not know the name can look for."""
-    _cast: EntityResolver
+    _resolver: EntityResolver
     _members: list[Entity]
 
     def scenes(self, limit: int) -> list[Item]:
-        """Return its first caption items inside the window, in time order."""
-        return self._cast.scenes(self._members, limit)
+        """Return the first caption items in the window that show it, in time order."""
+        return self._resolver.scenes(self._members, limit)
 
 
 def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> list[Window]:
-    """Return the windows in which `find_names` may find something, without asking each in turn."""
-    words = {token.word for reading in _readings(text) for token in reading}
+    """Return the windows in which `find_names` may find something, by a few shared lookups."""
+    words = {token.word for text_tokens in _tokenisations(text) for token in text_tokens}
     anywhere, claimed = Where("entity", [window.stream.id for window in windows]), set[str]()
     for tags in (name_tags([word]) for word in words):
-        claimed.update(e.stream for e in index.tagged(anywhere, tags, index.count(anywhere, tags)))
+        claimed.update(
+            item.stream for item in index.tagged(anywhere, tags, index.count(anywhere, tags))
+        )
     return [
         window
         for window in windows
@@ -67,62 +69,65 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
 
     Entities that have the same name are one `NameMatch`.
     """
-    cast = EntityResolver(index, window)
+    resolver = EntityResolver(index, window)
     any_claims = index.count(Where("entity", [window.stream.id]), [NAMED_TAG]) > 0
-    if not (window.shared_names and (any_claims or cast.edits.names)):
+    if not (window.shared_names and (any_claims or resolver.edits.names)):
         return []
-    readings = _readings(text)
-    bearers: dict[tuple[str, ...], dict[str, Identity]] = {}
-    for word in dict.fromkeys(token.word for reading in readings for token in reading):
-        claimed = cast.tagged(*name_tags([word])) if any_claims else []
-        ids = [*cast.edits.by_word.get(word, ()), *(entity.id for entity in claimed)]
-        cast.fetch(ids)
-        for each in filter(None, map(cast.identity, ids)):
-            if each.named_by != "model" and cast.is_current(each.members[0]):
-                bearers.setdefault(tuple(folded_words(each.name)), {})[each.id] = each
-    names = {words: list(same.values()) for words, same in bearers.items() if words}
+    tokenisations = _tokenisations(text)
+    by_name: dict[tuple[str, ...], dict[str, Identity]] = {}
+    for word in dict.fromkeys(token.word for text_tokens in tokenisations for token in text_tokens):
+        claimed = resolver.tagged(*name_tags([word])) if any_claims else []
+        ids = [*resolver.edits.by_word.get(word, ()), *(entity.id for entity in claimed)]
+        resolver.prefetch(ids)
+        for identity in filter(None, map(resolver.identity, ids)):
+            if identity.named_by != "model" and resolver.is_current(identity.members[0]):
+                by_name.setdefault(tuple(folded_words(identity.name)), {})[identity.id] = identity
+    names = {words: list(same.values()) for words, same in by_name.items() if words}
     spans: dict[Span, list[Identity]] = {}
-    for span, same in (*_whole(names, readings, text), *_in_part(names, readings[1], text)):
+    for span, same in (
+        *_full_names(names, tokenisations, text),
+        *_partial_names(names, tokenisations[1], text),
+    ):
         if not any(span[0] < end and start < span[1] for start, end in spans):
             spans[span] = same
     return [
-        NameMatch(same[0].name, span, _called(same[0], window), cast, _members(same))
-        for span, same in sorted(spans.items(), key=lambda each: each[0])
+        NameMatch(same[0].name, span, _plain_noun(same[0], window), resolver, _members(same))
+        for span, same in sorted(spans.items(), key=lambda entry: entry[0])
     ]
 
 
-def _readings(text: str) -> list[list[WordToken]]:
-    return [tokens(text), [_bare(token, text) for token in tokens(text)]]
+def _tokenisations(text: str) -> list[list[WordToken]]:
+    return [tokens(text), [_without_possessive(token, text) for token in tokens(text)]]
 
 
-def _bare(token: WordToken, text: str) -> WordToken:
+def _without_possessive(token: WordToken, text: str) -> WordToken:
     if POSSESSIVE.search(text[token.start : token.end]):
         return WordToken(token.word[:-1], token.start, token.end - 2)
     return token
 
 
-def _whole(
-    names: dict[tuple[str, ...], list[Identity]], readings: list[list[WordToken]], text: str
+def _full_names(
+    names: dict[tuple[str, ...], list[Identity]], tokenisations: list[list[WordToken]], text: str
 ) -> Iterator[tuple[Span, list[Identity]]]:
     for words in sorted(names, key=len, reverse=True):
-        for reading in readings:
-            for at in phrase_positions(words, [token.word for token in reading]):
+        for text_tokens in tokenisations:
+            for at in phrase_positions(words, [token.word for token in text_tokens]):
                 name = names[words][0].name
-                if len(words) == 1 and name[0].isupper() and _is_plain_word(reading[at], text):
+                if len(words) == 1 and name[0].isupper() and _is_plain_word(text_tokens[at], text):
                     continue
-                yield (reading[at].start, reading[at + len(words) - 1].end), names[words]
+                yield (text_tokens[at].start, text_tokens[at + len(words) - 1].end), names[words]
 
 
-def _in_part(
-    names: dict[tuple[str, ...], list[Identity]], reading: list[WordToken], text: str
+def _partial_names(
+    names: dict[tuple[str, ...], list[Identity]], text_tokens: list[WordToken], text: str
 ) -> Iterator[tuple[Span, list[Identity]]]:
     parts = [(_parts(same[0].name), same) for same in names.values()]
-    for token in reading:
+    for token in text_tokens:
         fitting = [same for words, same in parts if token.word in words]
         if len(fitting) != 1 or _is_plain_word(token, text):
             continue
         # "Ada Lovelace" is not Ada Okafor.
-        if _names_beside(token, reading, text) <= set(folded_words(fitting[0][0].name)):
+        if _names_beside(token, text_tokens, text) <= set(folded_words(fitting[0][0].name)):
             yield (token.start, token.end), fitting[0]
 
 
@@ -130,29 +135,29 @@ def _is_plain_word(token: WordToken, text: str) -> bool:
     return token.word in _NEEDS_CAPITAL and not text[token.start].isupper()
 
 
-def _names_beside(token: WordToken, reading: list[WordToken], text: str) -> set[str]:
+def _names_beside(token: WordToken, text_tokens: list[WordToken], text: str) -> set[str]:
     beside = (
         other
-        for other in reading
+        for other in text_tokens
         if text[other.end : token.start].isspace() or text[token.end : other.start].isspace()
     )
-    words = {each.word for each in beside if text[each.start : each.end].istitle()}
+    words = {other.word for other in beside if text[other.start : other.end].istitle()}
     return {word for word in words - _NOT_A_PART - _COMMANDS if not is_stopword(word)}
 
 
 def _parts(name: str) -> set[str]:
-    """A first and a last name. A label such as "the man in red" has neither."""
+    """Return a name's first and last words. A label such as "the man in red" has none."""
     words = [token for token in tokens(name) if token.word not in _NOT_A_PART]
     ends = words[:1] + words[-1:]
-    return {each.word for each in ends if name[each.start].isupper() and len(each.word) > 1}
+    return {token.word for token in ends if name[token.start].isupper() and len(token.word) > 1}
 
 
 def _members(same: list[Identity]) -> list[Entity]:
     return [member for identity in same for member in identity.members]
 
 
-def _called(identity: Identity, window: Window) -> str:
-    """An able model takes up the names that it reads or is told, so those are passed over."""
+def _plain_noun(identity: Identity, window: Window) -> str:
+    """Return the model's noun for an entity, skipping names that it copied from the footage."""
     given = (claim.name for member in identity.members for claim in member.claims)
     taken = {word for name in given for word in folded_words(name)}
     nouns = (

@@ -1,4 +1,4 @@
-"""The stretches of footage that a video or a timeline is made of."""
+"""The ranges of footage that an exported video or timeline is made of."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 
 # A word may be timed as an instant, and still has to be seen.
-_SHORTEST_HIT_SECONDS = 0.1
+_MIN_HIT_SECONDS = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,20 +31,20 @@ class ExportCut:
     def __str__(self) -> str:
         return f"{self.window.stream.name!r} {clock_range(self.start, self.end)}"
 
-    def unrecorded(self) -> InputError:
+    def not_recorded_error(self) -> InputError:
         return InputError(f"nothing of {self} is recorded; see the stream's coverage")
 
 
-def cut_of(window: Window, start: float, end: float | None) -> ExportCut:
-    """A range that runs past the newest footage ends there."""
+def range_cut(window: Window, start: float, end: float | None) -> ExportCut:
+    """Return the recorded part of a range. Raise if it starts past the newest footage."""
     asked = ExportCut(window, round(start, 3), round(max(start, end or 0), 3))
     cut = ExportCut(
         window, asked.start, window.newest if end is None else min(asked.end, window.newest)
     )
     if cut.seconds <= 0:
-        raise asked.unrecorded()
+        raise asked.not_recorded_error()
     return cut
 
 
-def cut_for(window: Window, hit: Hit) -> ExportCut:
-    return cut_of(window, hit.start, max(hit.end, hit.start + _SHORTEST_HIT_SECONDS))
+def hit_cut(window: Window, hit: Hit) -> ExportCut:
+    return range_cut(window, hit.start, max(hit.end, hit.start + _MIN_HIT_SECONDS))

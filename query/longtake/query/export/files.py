@@ -1,4 +1,4 @@
-"""Checks a request, and says how its file is made."""
+"""Checks an export request, and returns the function that writes its file."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -8,26 +8,26 @@ from pathlib import Path
 from typing import TypeVar
 
 from longtake.core.errors import InputError
+from longtake.core.index import Index
 from longtake.core.text.times import clock_range
 from longtake.query.export import subtitles, tables
-from longtake.query.export.cuts import ExportCut, cut_for, cut_of
+from longtake.query.export.cuts import ExportCut, hit_cut, range_cut
 from longtake.query.export.quotes import as_exported
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.coverage_wording import LISTS
 from longtake.query.reading.scenes import every_scene
-from longtake.query.reading.windows import Window, whole_window
-from longtake.query.schemas.base import Scope, Signal
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.base import ApiModel, Signal
 from longtake.query.schemas.export import HitsExport, RangeFormat, Words
 from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import SceneInfo
-from longtake.query.service import QueryService
 
 T = TypeVar("T")
 CheckStop = Callable[[], None]
 
-_NOTHING: dict[Signal, tuple[str, str]] = {
+_EMPTY_MESSAGES: dict[Signal, tuple[str, str]] = {
     "speech": ("there is no transcript", "no speech was heard in it"),
     "caption": ("there are no captions", "it has no pictures to describe"),
     "visual": ("there are no scenes", "none has ended yet"),
@@ -41,47 +41,42 @@ class Export:
     write: Callable[[Path, CheckStop], None]
 
 
-def range_export(service: QueryService, scope: Scope, form: RangeFormat, what: Words) -> Export:
-    (window,) = service.windows(scope)
+def range_export(index: Index, window: Window, suffix: RangeFormat, what: Words) -> Export:
     name = window.stream.name
-    cut = cut_of(window, window.since or 0, window.until)  # Refuses a range past the footage.
-    if form == "mp4":
+    cut = range_cut(window, window.since or 0, window.until)  # Refuses a range past the footage.
+    if suffix == "mp4":
         return _video(name, [cut])
-    if form in ("srt", "vtt"):
+    if suffix in ("srt", "vtt"):
         signal: Signal = "speech" if what == "speech" else "caption"
-        cues = _some(subtitles.cues(service.index, window, what), window, signal)
-        return _text(name, form, subtitles.srt(cues) if form == "srt" else subtitles.vtt(cues))
-    scenes = _some(every_scene(service.index, window), window, "visual")
-    lines = tables.table(SceneInfo, scenes) if form == "csv" else tables.jsonl(scenes)
-    return _text(name, form, lines)
+        cues = _not_empty(subtitles.cues(index, window, what), window, signal)
+        return _text(name, suffix, subtitles.srt(cues) if suffix == "srt" else subtitles.vtt(cues))
+    scenes = _not_empty(every_scene(index, window), window, "visual")
+    return _table(name, suffix, SceneInfo, scenes)
 
 
-def hits_export(service: QueryService, request: HitsExport) -> Export:
-    form = request.format
+def hits_export(index: Index, window_of: Callable[[str], Window], request: HitsExport) -> Export:
+    suffix = request.format
     if not request.hits:
         raise InputError("there are no hits to export; search for something else")
-    names = list(dict.fromkeys(hit.stream for hit in request.hits))
-    windows = {
-        name: whole_window(service.clips, service.index, service.named(name)) for name in names
-    }
-    hits = [as_exported(service.index, windows[hit.stream], hit) for hit in request.hits]
-    if form in ("csv", "jsonl"):
-        return _text("hits", form, tables.table(Hit, hits) if form == "csv" else tables.jsonl(hits))
-    cuts = [cut_for(windows[hit.stream], hit) for hit in hits]
-    if form == "mp4":
+    windows = {name: window_of(name) for name in dict.fromkeys(hit.stream for hit in request.hits)}
+    hits = [as_exported(index, windows[hit.stream], hit) for hit in request.hits]
+    if suffix in ("csv", "jsonl"):
+        return _table("hits", suffix, Hit, hits)
+    cuts = [hit_cut(windows[hit.stream], hit) for hit in hits]
+    if suffix == "mp4":
         # Two occurrences in one sentence are played once.
         spans = groupby(cuts, lambda cut: (cut.window.stream.id, cut.start, cut.end))
         return _video("hits", [next(same) for _, same in spans])
     return Export(
-        "hits", form, lambda path, check: _write([timeline(hits, cuts, check)], path, check)
+        "hits", suffix, lambda path, check: _write([timeline(hits, cuts, check)], path, check)
     )
 
 
-def _some(records: Iterator[T], window: Window, signal: Signal) -> Iterator[T]:
-    """Refuse to make an empty file, and say why there is nothing for it."""
+def _not_empty(records: Iterator[T], window: Window, signal: Signal) -> Iterator[T]:
+    """Return the records, or raise an error that says why there are none."""
     for first in records:
         return chain([first], records)
-    lack, plain_cause = _NOTHING[signal]
+    lack, plain_cause = _EMPTY_MESSAGES[signal]
     coverage = coverage_of(window, [signal])
     causes = [] if coverage.whole else list(coverage.remarks)
     if getattr(coverage, LISTS[signal]) or not causes:
@@ -97,8 +92,13 @@ def _video(stem: str, cuts: list[ExportCut]) -> Export:
     return Export(stem, "mp4", partial(write_video, cuts))
 
 
-def _text(stem: str, form: str, parts: Iterable[str]) -> Export:
-    return Export(stem, form, partial(_write, parts))
+def _table(stem: str, suffix: str, kind: type[ApiModel], records: Iterable[ApiModel]) -> Export:
+    lines = tables.csv_lines(kind, records) if suffix == "csv" else tables.jsonl_lines(records)
+    return _text(stem, suffix, lines)
+
+
+def _text(stem: str, suffix: str, parts: Iterable[str]) -> Export:
+    return Export(stem, suffix, partial(_write, parts))
 
 
 def _write(parts: Iterable[str], path: Path, check_stop: CheckStop) -> None:

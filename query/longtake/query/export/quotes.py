@@ -1,4 +1,4 @@
-"""Turns a hit on words into what an editor needs: its whole sentences, with handles."""
+"""Widens a hit on words to whole sentences, with a handle (spare footage) at each end."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -15,10 +15,10 @@ from longtake.query.search.passages import overlaps
 
 HANDLE_SECONDS = 0.5
 # A handle stops at the next word, if the pause before that is at least this long.
-_SHORTEST_HANDLE_SECONDS = 0.2
+_MIN_HANDLE_SECONDS = 0.2
 # A sentence that is longer than a line is followed this far.
 _REACH_SECONDS = 30
-_SHORTEST_TEXT_SECONDS = 1.0
+_MIN_TEXT_SECONDS = 1.0
 _WITHIN_A_SENTENCE = ",;:\u3001\uff0c\u060c"
 
 
@@ -53,25 +53,29 @@ def _while_shown(index: Index, window: Window, hit: Hit) -> tuple[float, float]:
         if block.start <= hit.time <= block.end
         and quote.intersection(folded_words(TextItem.model_validate(block.body).text))
     ]
-    start = max(hit.start, min((each.start for each in blocks), default=0) - HANDLE_SECONDS)
-    end = min(hit.end, max((each.end for each in blocks), default=hit.end) + HANDLE_SECONDS)
-    is_brief = end - start < _SHORTEST_TEXT_SECONDS
+    start = max(hit.start, min((block.start for block in blocks), default=0) - HANDLE_SECONDS)
+    end = min(hit.end, max((block.end for block in blocks), default=hit.end) + HANDLE_SECONDS)
+    is_brief = end - start < _MIN_TEXT_SECONDS
     return (start - HANDLE_SECONDS, end + HANDLE_SECONDS) if is_brief else (start, end)
 
 
 def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
-    """Find the lines of its match, among all that are said during a hit."""
+    """Return the numbers of the lines that a hit matched, among those said during it."""
     quote, opening = folded_words(hit.quote or ""), hit.time
     if hit.play_from is not None:
         opening = min(opening, hit.play_from + LEAD_IN_SECONDS + 0.001)
-    during = [n for n, e in enumerate(lines) if overlaps(e.start, e.end, (hit.start, hit.end))]
-    is_led = hit.matched[0] == "speech"
+    during = [
+        number
+        for number, line in enumerate(lines)
+        if overlaps(line.start, line.end, (hit.start, hit.end))
+    ]
+    is_speech_hit = hit.matched[0] == "speech"
     return [
         number
         for number in during
-        if (is_led and lines[number].start <= hit.time and lines[number].end > opening)
+        if (is_speech_hit and lines[number].start <= hit.time and lines[number].end > opening)
         or _is_in(lines[number], quote)
-    ] or (during if is_led else [])
+    ] or (during if is_speech_hit else [])
 
 
 def _is_in(line: Item, quote: list[str]) -> bool:
@@ -80,37 +84,39 @@ def _is_in(line: Item, quote: list[str]) -> bool:
 
 
 def _whole_sentences(lines: Sequence[Item], quoted: list[int]) -> list[Item]:
-    """A long sentence, or one with a pause in it, is stored as several lines."""
+    """Widen the quoted lines to whole sentences, which may each be stored as several lines."""
     if not quoted:
         return []
 
     def runs_on(number: int) -> bool:
         pause = lines[number + 1].start - lines[number].end
-        return pause <= PHRASE_PAUSE_SECONDS and not _has_stop(lines[number])
+        return pause <= PHRASE_PAUSE_SECONDS and not _ends_sentence(lines[number])
 
     first, last = quoted[0], quoted[-1]
     while first and runs_on(first - 1):
         first -= 1
     while last + 1 < len(lines) and runs_on(last):
         last += 1
-    # Words without punctuation show no sentences, so there the lines must do.
+    # Without punctuation there are no sentence ends, so keep to the quoted lines.
     return list(
-        lines[first : last + 1] if _has_stop(lines[last]) else lines[quoted[0] : quoted[-1] + 1]
+        lines[first : last + 1]
+        if _ends_sentence(lines[last])
+        else lines[quoted[0] : quoted[-1] + 1]
     )
 
 
-def _has_stop(line: Item) -> bool:
+def _ends_sentence(line: Item) -> bool:
     sign = _text(line)[-1:] or " "
     return unicodedata.category(sign) in ("Po", "Pe", "Pf") and sign not in _WITHIN_A_SENTENCE
 
 
 def _handle_after(end: float, words: Sequence[Word]) -> float:
-    """End in a pause, or else between two words."""
+    """Return where the handle after `end` stops: in a pause, or else between two words."""
     edge = end + HANDLE_SECONDS
     following = [word for word in words if word.end > end and word.start < edge]
     if not following:
         return edge
-    if (pause_ends := min(word.start for word in following)) >= end + _SHORTEST_HANDLE_SECONDS:
+    if (pause_ends := min(word.start for word in following)) >= end + _MIN_HANDLE_SECONDS:
         return pause_ends
     return max(word.end for word in following)
 

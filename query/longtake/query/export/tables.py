@@ -1,4 +1,4 @@
-"""Scenes and hits as CSV or JSONL."""
+"""Writes scenes and hits as CSV or JSONL."""
 
 import csv
 import io
@@ -14,12 +14,12 @@ _FORMULA_SIGNS = ("=", "+", "-", "@")
 _CONTROLS = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def jsonl(records: Iterable[BaseModel]) -> Iterator[str]:
+def jsonl_lines(records: Iterable[BaseModel]) -> Iterator[str]:
     # In ASCII, since some readers also end a line at U+2028.
     return (record.model_dump_json(ensure_ascii=True) + "\n" for record in records)
 
 
-def table(kind: type[BaseModel], records: Iterable[BaseModel]) -> Iterator[str]:
+def csv_lines(kind: type[BaseModel], records: Iterable[BaseModel]) -> Iterator[str]:
     rows = (map(_cell, record.model_dump(mode="json").values()) for record in records)
     for row in chain([kind.model_fields], rows):
         line = io.StringIO()
@@ -30,7 +30,7 @@ def table(kind: type[BaseModel], records: Iterable[BaseModel]) -> Iterator[str]:
 
 def _cell(value: object) -> object:
     if isinstance(value, list):
-        value = ", ".join(each["name"] if isinstance(each, dict) else each for each in value)
+        value = ", ".join(part["name"] if isinstance(part, dict) else part for part in value)
     if not isinstance(value, str):
         return value
     value = _CONTROLS.sub(" ", value)

@@ -1,4 +1,4 @@
-"""Hits as an OpenTimelineIO timeline, whose clips are ranges of the original sources."""
+"""Writes hits as an OpenTimelineIO timeline, whose clips are ranges of the original sources."""
 
 import io
 import math
@@ -23,18 +23,18 @@ from longtake.query.export.cuts import ExportCut
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 
-# For sound alone, which has no frames.
-_USUAL_RATE = 25
+# Frames a second to count in where there is no picture.
+_SOUND_ONLY_RATE = 25
 # A frame's time on the stream is rounded to the millisecond.
 _ROUNDING_SECONDS = 0.001
 
 
 @dataclass(frozen=True)
-class _Original:
-    """A source, counted in its own frames."""
+class _SourceTiming:
+    """Converts a stream's times to the frame numbers of its original source."""
 
     rate: float
-    lead: float
+    offset: float
     """The time on the stream of its first frame."""
     first: int
     """That frame's number: its timecode, or else its timestamp."""
@@ -42,9 +42,9 @@ class _Original:
     has_sound: bool
 
     def range(self, start: float, end: float) -> Any:
-        """Cover every frame that is on screen between two times of the stream."""
-        first = math.floor((start - self.lead + _ROUNDING_SECONDS) * self.rate)
-        stop = math.ceil((end - self.lead - _ROUNDING_SECONDS) * self.rate)
+        """Return the range of every frame that is on screen between two times of the stream."""
+        first = math.floor((start - self.offset + _ROUNDING_SECONDS) * self.rate)
+        stop = math.ceil((end - self.offset - _ROUNDING_SECONDS) * self.rate)
         begin = RationalTime(self.first + first, self.rate)
         return TimeRange(begin, RationalTime(max(1, stop - first), self.rate))
 
@@ -53,22 +53,22 @@ def timeline(hits: Sequence[Hit], cuts: Sequence[ExportCut], check_stop: Callabl
     schema = otio.schema
     video = schema.Track("V1", kind=schema.TrackKind.Video)
     audio = schema.Track("A1", kind=schema.TrackKind.Audio)
-    files: dict[str, _Original] = {}
+    files: dict[str, _SourceTiming] = {}
     for hit, cut in zip(hits, cuts, strict=True):
         check_stop()
         stream = cut.window.stream
         if (clip := next(cut.clips(), None)) is None:
-            raise cut.unrecorded()
+            raise cut.not_recorded_error()
         if stream.source.kind in ("feed", "pipe"):
             # Its clock may have been reset at any time, so only this clip's is to be believed.
-            original, whole = _original(cut.window, clip, clip.start, None), None
+            timing, whole = _timing(cut.window, clip, clip.start, None), None
         else:
-            original = files[stream.id] = files.get(stream.id) or _file(cut.window, clip)
-            whole = original.range(0, max(cut.window.newest, _stated_end(cut.window)))
-        span = original.range(cut.start, cut.end)
-        for track, is_there in ((video, original.has_pictures), (audio, original.has_sound)):
+            timing = files[stream.id] = files.get(stream.id) or _file_timing(cut.window, clip)
+            whole = timing.range(0, max(cut.window.newest, _stated_end(cut.window)))
+        span = timing.range(cut.start, cut.end)
+        for track, is_there in ((video, timing.has_pictures), (audio, timing.has_sound)):
             track.append(
-                _clip(hit, stream, original, span, whole)
+                _clip(hit, stream, timing, span, whole)
                 if is_there
                 else schema.Gap(duration=span.duration)
             )
@@ -78,28 +78,28 @@ def timeline(hits: Sequence[Hit], cuts: Sequence[ExportCut], check_stop: Callabl
     return text
 
 
-def _file(window: Window, fallback: Clip) -> _Original:
-    """An editor counts a file's frames from its first, as the stream's timeline does."""
+def _file_timing(window: Window, fallback: Clip) -> _SourceTiming:
+    """Return a file's timing, counted from its first frame as a video editor counts it."""
     sound_only = window.progress.done.sound_only
-    lead = sound_only[0][1] if sound_only and sound_only[0][0] == 0 else 0
+    offset = sound_only[0][1] if sound_only and sound_only[0][0] == 0 else 0
     recording = window.recording
-    clip = recording.clip(recording.number_at(lead))
+    clip = recording.clip(recording.number_at(offset))
     if clip is None or clip.is_sound_only:
-        return _original(window, fallback, 0, fallback.timecode)
-    return _original(window, clip, lead, clip.timecode)
+        return _timing(window, fallback, 0, fallback.timecode)
+    return _timing(window, clip, offset, clip.timecode)
 
 
 def _stated_end(window: Window) -> float:
     return 0 if window.recording.ending() else window.stream.source.duration or 0
 
 
-def _original(window: Window, clip: Clip, lead: float, timecode: str | None) -> _Original:
-    rate = float(Fraction(clip.frame_rate or _USUAL_RATE))
-    stamp = lead if clip.source_time is None else clip.source_time - (clip.start - lead)
+def _timing(window: Window, clip: Clip, offset: float, timecode: str | None) -> _SourceTiming:
+    rate = float(Fraction(clip.frame_rate or _SOUND_ONLY_RATE))
+    stamp = offset if clip.source_time is None else clip.source_time - (clip.start - offset)
     first = frame_number(timecode or "", round(rate))
-    return _Original(
+    return _SourceTiming(
         rate,
-        lead,
+        offset,
         round(stamp * rate) if first is None else first,
         has_pictures=not clip.is_sound_only,
         has_sound=_has_sound(window, clip),
@@ -107,7 +107,7 @@ def _original(window: Window, clip: Clip, lead: float, timecode: str | None) -> 
 
 
 def _has_sound(window: Window, clip: Clip) -> bool:
-    """Once the video has expired there is no telling, and most sources have."""
+    """Say whether a clip has a sound track. Assume so, as is usual, once it has expired."""
     with suppress(BadMedia, av.FFmpegError):
         content = io.BytesIO(window.recording.video(clip))
         with av.open(content, "r", format="matroska") as container:
@@ -115,14 +115,14 @@ def _has_sound(window: Window, clip: Clip) -> bool:
     return True
 
 
-def _clip(hit: Hit, stream: Stream, original: _Original, span: Any, whole: Any) -> Any:
+def _clip(hit: Hit, stream: Stream, timing: _SourceTiming, span: Any, whole: Any) -> Any:
     schema = otio.schema
     if stream.source.kind == "pipe":
         reference = schema.MissingReference(hit.stream)
     else:
         reference = schema.ExternalReference(_url(stream.shown_source), whole)
     clip = schema.Clip(hit.stream, reference, span, {"longtake": hit.model_dump(mode="json")})
-    best = original.range(hit.time, hit.time)
+    best = timing.range(hit.time, hit.time)
     clip.markers.append(schema.Marker(hit.quote or hit.caption or hit.stream, best))
     return clip
 

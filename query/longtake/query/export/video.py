@@ -1,4 +1,4 @@
-"""Cuts as one MP4. It is encoded afresh, since a cut seldom begins on a keyframe."""
+"""Writes cuts as one MP4. The video is re-encoded, since a cut seldom begins on a keyframe."""
 
 import heapq
 import math
@@ -33,7 +33,7 @@ _X264_OPTIONS = {"preset": "veryfast", "crf": "20"}
 
 
 def check_video(cuts: Sequence[ExportCut]) -> None:
-    """Refuse what can be refused without reading a clip."""
+    """Raise if the cuts are too many, too long or expired. No clip is read."""
     if len(cuts) > MAX_HITS:
         raise InputError(f"a reel takes at most {MAX_HITS:,} hits; ask for fewer")
     for cut in cuts:
@@ -48,7 +48,7 @@ def check_video(cuts: Sequence[ExportCut]) -> None:
 
 
 def write_video(cuts: Sequence[ExportCut], path: Path, check_stop: Callable[[], None]) -> None:
-    size, rate = _form(cuts, check_stop)
+    size, rate = _size_and_rate(cuts, check_stop)
     edges = list(accumulate((cut.seconds for cut in cuts), initial=0.0))
     try:
         with av.open(str(path), "w", "mp4", container_options={"movflags": "faststart"}) as output:
@@ -69,8 +69,10 @@ def write_video(cuts: Sequence[ExportCut], path: Path, check_stop: Callable[[], 
         raise BadMedia(f"the footage cannot be encoded ({error.strerror})") from error
 
 
-def _form(cuts: Sequence[ExportCut], check_stop: Callable[[], None]) -> tuple[Size, Fraction]:
-    """Return the size and rate of most of the footage. A size known only in proxies is theirs."""
+def _size_and_rate(
+    cuts: Sequence[ExportCut], check_stop: Callable[[], None]
+) -> tuple[Size, Fraction]:
+    """Return the size and frame rate of most of the footage, or its proxies' if none is copied."""
     lengths: Counter[tuple[Size, Size, Fraction]] = Counter()
     copied: set[Size] = set()
     for cut in cuts:
@@ -83,7 +85,7 @@ def _form(cuts: Sequence[ExportCut], check_stop: Callable[[], None]) -> tuple[Si
                 lengths[full, upright_size(clip, HD), rate] += round(seconds * 1000)
                 copied |= {full} if clip.copied else set()
         if clip is None:
-            raise cut.unrecorded()
+            raise cut.not_recorded_error()
     if clip and not lengths:
         return upright_size(clip, HD), BLACK_RATE
     ((full, proxy, rate), _), *_ = lengths.most_common(1)
@@ -93,7 +95,7 @@ def _form(cuts: Sequence[ExportCut], check_stop: Callable[[], None]) -> tuple[Si
 def _frames(
     cuts: Sequence[ExportCut], edges: list[float], screen: FrameRenderer
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Frames keep their times, less the rounding that would make a steady rate look uneven."""
+    """Yield each frame and its tick, undoing the rounding that makes a steady rate uneven."""
     latest = -1
     for cut, (edge, next_edge) in zip(cuts, pairwise(edges), strict=True):
         anchor, last_tick = -math.inf, round(next_edge / _TICK) - 1

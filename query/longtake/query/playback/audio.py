@@ -1,4 +1,4 @@
-"""A segment's AAC track. It holds the packets that begin in the clip, as the clip itself does."""
+"""Makes a segment's AAC track, from the packets that begin within the clip."""
 
 import math
 from collections.abc import Iterable
@@ -30,15 +30,15 @@ _MARGIN_PACKETS = 4
 def add_audio_track(
     output: OutputContainer, recording: RecordingReader, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "Iterable[av.Packet[Any]]":
-    """Add the track, and return its packets. Several tracks are mixed. `packets` are the clip's."""
+    """Add the track and return its packets. If the clip has several tracks, they are mixed."""
     own = [packet for packet in packets if packet.stream.type == "audio"]
     own.sort(key=lambda packet: packet.stream_index)
     if not (own and _is_plain_aac(source := own[0].stream)):
         return _encoded(add_aac(output, DEFAULT_SAMPLE_RATE, "stereo"), recording, clip)
     is_alone = len({packet.stream_index for packet in own}) == 1
-    if is_alone and _fills(clip, own, source.rate):
+    if is_alone and _covers_clip(clip, own, source.rate):
         return _copied(output, clip, own)
-    # In the form of its copied neighbours, since FFmpeg reads only the first init segment.
+    # Keep the rate and layout of the copied clips, since FFmpeg reads only the first init segment.
     return _encoded(add_aac(output, source.rate, _LAYOUTS[source.channels]), recording, clip)
 
 
@@ -53,8 +53,8 @@ def _is_plain_aac(track: av.AudioStream) -> bool:
     )
 
 
-def _fills(clip: Clip, packets: "list[av.Packet[Any]]", rate: int) -> bool:
-    """A hole in the sound would stall a browser, and an encoder's lead-in is not to be heard."""
+def _covers_clip(clip: Clip, packets: "list[av.Packet[Any]]", rate: int) -> bool:
+    """Say whether the sound has no hole, which would stall a browser, and no encoder's lead-in."""
     step = AAC_FRAME_SAMPLES / rate
     times = [float((packet.pts or 0) * packet.time_base) for packet in packets]
     strays = (abs(time - times[0] - number * step) for number, time in enumerate(times))
@@ -82,7 +82,7 @@ def _copied(
 def _encoded(
     track: av.AudioStream, recording: RecordingReader, clip: Clip
 ) -> "Iterable[av.Packet[Any]]":
-    """Packets lie on one grid for the whole stream, so that neighbours meet exactly."""
+    """Encode a clip's sound on one packet grid for the whole stream, so that clips meet exactly."""
     size, rate = AAC_FRAME_SAMPLES, track.rate
     first, stop = (math.ceil(round(time * rate) / size) * size for time in (clip.start, clip.end))
     stop = max(stop, first + size)

@@ -1,34 +1,21 @@
-"""A media playlist with one segment for each clip."""
+"""Writes a stream's HLS media playlist, with one segment for each clip."""
 
 import math
 
 from longtake.core.parallel import parallel_map
 from longtake.core.schema.clips import Clip
-from longtake.query.reading.windows import Window, windows_for
-from longtake.query.schemas.base import Scope
-from longtake.query.service import QueryService
+from longtake.query.reading.windows import Window
 
 # About an hour, and about two minutes, of the usual clips.
 MAX_CLIPS, SLIDING_CLIPS = 900, 30
 
 
-def playlist(
-    service: QueryService,
-    name: str,
-    since: str | None,
-    until: str | None,
-    as_of: str | None = None,
-    query: str = "",
-) -> str:
-    """`query` is added to the address of each segment."""
-    # Asked before the clips are counted, so that a stream's last clips are never left out.
-    activity = service.runtime.activity(service.named(name))
-    scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
-    (window,) = windows_for(service.archive, service.clips, service.index, scope)
+def playlist(window: Window, since: str | None, query: str = "", *, is_active: bool) -> str:
+    """Return a window's playlist. `since` is as typed, and `query` ends each segment's URL."""
     ending = window.recording.ending()
-    numbers = _numbers(window)
+    numbers = _clip_numbers(window)
     has_ended = ending is not None and window.recording.count() >= ending.clips
-    is_running = activity is not None and activity[0] != "failed" and not has_ended
+    is_running = is_active and not has_ended
     slides = is_running and window.stream.live and since is None and window.until is None
     listed = numbers[-SLIDING_CLIPS:] if slides else numbers[:MAX_CLIPS]
     is_full = not slides and len(listed) == MAX_CLIPS
@@ -36,13 +23,13 @@ def playlist(
     is_final = not is_running or is_full or is_reached
     clips = [clip for clip in parallel_map(window.recording.clip, listed) if clip]
     moves = slides or (since or "").startswith("-")
-    text = _written(window, clips, query, is_final=is_final, moves=moves and not is_final)
+    text = _playlist_text(window, clips, query, is_final=is_final, moves=moves and not is_final)
     if clips and not slides and len(numbers) > MAX_CLIPS:
         text += f"# This playlist is full. Ask with since={clips[-1].end:.3f} for more.\n"
     return text
 
 
-def _numbers(window: Window) -> range:
+def _clip_numbers(window: Window) -> range:
     recording = window.recording
     # Counted first: the clips that come meanwhile are for the next request.
     stop = recording.count()
@@ -54,7 +41,9 @@ def _numbers(window: Window) -> range:
     return range(first, stop)
 
 
-def _written(window: Window, clips: list[Clip], query: str, *, is_final: bool, moves: bool) -> str:
+def _playlist_text(
+    window: Window, clips: list[Clip], query: str, *, is_final: bool, moves: bool
+) -> str:
     first = clips[0].number if clips else 0
     longest = max([window.stream.clip_seconds, *(clip.end - clip.start for clip in clips)])
     lines = [
@@ -68,7 +57,7 @@ def _written(window: Window, clips: list[Clip], query: str, *, is_final: bool, m
         "#EXT-X-INDEPENDENT-SEGMENTS",
     ]
     for before, clip in zip([None, *clips], clips, strict=False):
-        if before and (moves or not _follows(before, clip)):
+        if before and (moves or not _is_continuous(before, clip)):
             lines.append("#EXT-X-DISCONTINUITY")
         if clip.wall_clock:
             aired = clip.wall_clock.isoformat(timespec="milliseconds")
@@ -81,7 +70,7 @@ def _written(window: Window, clips: list[Clip], query: str, *, is_final: bool, m
     return "\n".join([*lines, *(["#EXT-X-ENDLIST"] if is_final else []), ""])
 
 
-def _follows(before: Clip, clip: Clip) -> bool:
+def _is_continuous(before: Clip, clip: Clip) -> bool:
     form = {"width", "height", "rotation", "mirrored", "copied", "frame_rate"}
     is_alike = before.model_dump(include=form) == clip.model_dump(include=form)
     return is_alike and before.end == clip.start

@@ -1,4 +1,4 @@
-"""One clip as fragmented MP4."""
+"""Converts a clip to an HLS segment in fragmented MP4, and caches the latest segments."""
 
 import io
 import threading
@@ -28,7 +28,7 @@ _MUXER_OPTIONS = {
 @dataclass(frozen=True)
 class HlsSegment:
     init: bytes
-    """It depends on the clip alone, so it fits the media that another replica made."""
+    """The header. It depends only on the clip, so it fits the media that another replica made."""
     media: bytes
 
     def __len__(self) -> int:
@@ -36,7 +36,7 @@ class HlsSegment:
 
 
 def make_segment(recording: RecordingReader, clip: Clip, *, is_damaged: bool = False) -> HlsSegment:
-    """A damaged clip is encoded afresh, since a browser stops at a packet that it cannot decode."""
+    """Convert a clip. A damaged one is re-encoded, since a browser stops at a bad packet."""
     content, buffer = recording.video(clip), io.BytesIO()
     try:
         with (
@@ -65,34 +65,36 @@ class SegmentCache:
     def __init__(self, max_bytes: int = MAX_BYTES) -> None:
         self._max_bytes = max_bytes
         self._lock = threading.Lock()
-        self._kept: OrderedDict[Hashable, HlsSegment] = OrderedDict()
-        self._coming: dict[Hashable, Future[HlsSegment]] = {}
+        self._segments: OrderedDict[Hashable, HlsSegment] = OrderedDict()
+        self._in_progress: dict[Hashable, Future[HlsSegment]] = {}
 
     def get(self, key: Hashable, make: Callable[[], HlsSegment]) -> HlsSegment:
-        """Callers that want the same segment at once share one call of `make`."""
+        """Return a segment. Callers that want the same one at once share one call of `make`."""
         mine: Future[HlsSegment] = Future()
         with self._lock:
-            if key in self._kept:
-                self._kept.move_to_end(key)
-                return self._kept[key]
-            coming = self._coming.setdefault(key, mine)
-        if coming is not mine:
-            return coming.result()
+            if key in self._segments:
+                self._segments.move_to_end(key)
+                return self._segments[key]
+            future = self._in_progress.setdefault(key, mine)
+        if future is not mine:
+            return future.result()
         try:
             mine.set_result(segment := make())
         except BaseException as error:
             mine.set_exception(error)
             raise
         else:
-            self._keep(key, segment)
+            self._store(key, segment)
             return segment
         finally:
             with self._lock:
-                del self._coming[key]
+                del self._in_progress[key]
 
-    def _keep(self, key: Hashable, segment: HlsSegment) -> None:
+    def _store(self, key: Hashable, segment: HlsSegment) -> None:
         with self._lock:
-            self._kept[key] = segment
+            self._segments[key] = segment
             # The newest stays whatever its size, since its other half is about to be asked for.
-            while len(self._kept) > 1 and sum(map(len, self._kept.values())) > self._max_bytes:
-                self._kept.popitem(last=False)
+            while (
+                len(self._segments) > 1 and sum(map(len, self._segments.values())) > self._max_bytes
+            ):
+                self._segments.popitem(last=False)

@@ -1,4 +1,4 @@
-"""A segment's H.264 track."""
+"""Makes a segment's H.264 track: a copy if browsers can play the clip, or else a re-encoding."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -30,18 +30,20 @@ def add_video_track(
     content: bytes,
     packets: "list[av.Packet[Any]]",
 ) -> "Iterable[av.Packet[Any]]":
-    """Add the track, and return its packets. `packets` are those of `content` to copy."""
+    """Add the track and return its packets. With no `packets` to copy, it is re-encoded."""
     own = [packet for packet in packets if packet.stream.type == "video"]
-    if own and _plays_as_it_is(clip, content, own[0].stream):
+    if own and _can_copy(clip, content, own[0].stream):
         return _copied(output, clip, own)
     screen = FrameRenderer(upright_size(clip, HD))
     rate = Fraction(clip.frame_rate or BLACK_RATE)
     track = add_h264(output, screen.size, rate, _TICK, _X264_OPTIONS)
     shown = screen.play(recording, clip.start, clip.end)
-    return encode_pictures(track, ((_ticks(e.time), e.frame) for e in shown), _ticks(clip.end))
+    return encode_pictures(
+        track, ((_ticks(picture.time), picture.frame) for picture in shown), _ticks(clip.end)
+    )
 
 
-def _plays_as_it_is(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
+def _can_copy(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
     context = track.codec_context
     if clip.rotation or clip.mirrored or context is None or context.name != "h264":
         return False
@@ -59,7 +61,7 @@ def _plays_as_it_is(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
 def _copied(
     output: OutputContainer, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "list[av.Packet[Any]]":
-    """Time the packets so that decoding, like showing, runs from the clip's start to its end.
+    """Copy the packets, timed so that decoding runs from the clip's start to its end.
 
     A browser takes a frame's length from the step to the next decoding time. So each step is the
     length of its own frame, and no frame reaches into the next clip, which would evict that.
@@ -68,7 +70,7 @@ def _copied(
     track = output.add_stream_from_template(source, opaque=True)
     track.time_base = _TICK
     track.codec_context.sample_aspect_ratio = _pixel_aspect(clip, source)
-    shown = [_ticks(clip.start + float((each.pts or 0) * each.time_base)) for each in packets]
+    shown = [_ticks(clip.start + float((packet.pts or 0) * packet.time_base)) for packet in packets]
     until = dict(pairwise([*sorted(shown), _ticks(clip.end)]))
     lengths = [max(1, until[time] - time) for time in shown]
     decoded = list(accumulate(lengths[:-1], initial=shown[0]))
@@ -89,14 +91,17 @@ def _pixel_aspect(clip: Clip, source: av.VideoStream) -> Fraction:
 
 
 def _with_parameter_sets(keyframe: bytes, header: bytes) -> bytes:
-    sets = b"".join(len(each).to_bytes(_LENGTH_BYTES) + each for each in _parameter_sets(header))
+    sets = b"".join(
+        len(parameters).to_bytes(_LENGTH_BYTES) + parameters
+        for parameters in _parameter_sets(header)
+    )
     is_delimited = keyframe[_LENGTH_BYTES] & 0x1F == _DELIMITER
     at = _LENGTH_BYTES + int.from_bytes(keyframe[:_LENGTH_BYTES]) if is_delimited else 0
     return keyframe[:at] + sets + keyframe[at:]
 
 
 def _parameter_sets(header: bytes) -> Iterator[bytes]:
-    """An avcC lists the sequence's sets and then the pictures', each after a count."""
+    """Yield the SPS and then the PPS units of an avcC header. Each group follows its count."""
     at = 5
     for mask in (0x1F, 0xFF):
         count, at = int.from_bytes(header[at : at + 1]) & mask, at + 1

@@ -1,4 +1,4 @@
-"""Reads captions with each entity under its shared name, as a window knows them."""
+"""Reads captions, and puts each entity's current name in them."""
 
 import re
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ _ARTICLE = r"(?:(?:an?|the) )?"
 
 @dataclass(frozen=True)
 class ResolvedCaption:
-    """A caption with each entity under its shared name."""
+    """A caption in which each entity has the name that it has throughout the stream."""
 
     brief: str
     details: str
@@ -24,10 +24,10 @@ class ResolvedCaption:
 
 
 @dataclass(frozen=True)
-class _Present:
-    mention: Mention
+class _ResolvedMention:
+    stored: Mention
     entity: EntityRef
-    is_given: bool
+    has_proper_name: bool
     """Its name is from a user or the footage, and not a model's word for it."""
 
 
@@ -35,7 +35,7 @@ class CaptionReader:
     def __init__(self, index: Index, window: Window) -> None:
         self._index = index
         self._window = window
-        self._cast = EntityResolver(index, window)
+        self._resolver = EntityResolver(index, window)
 
     def of(self, scene_ids: list[str]) -> dict[str, ResolvedCaption]:
         items = self._index.get("caption", self._window.stream.id, scene_ids)
@@ -44,52 +44,56 @@ class CaptionReader:
             for item in items
             if item.known_at <= self._window.known_by
         }
-        self._cast.fetch(mention.entity for each in stored.values() for mention in each.mentions)
+        self._resolver.prefetch(
+            mention.entity for caption in stored.values() for mention in caption.mentions
+        )
         return {key: self._named(caption) for key, caption in stored.items()}
 
     def _named(self, caption: CaptionItem) -> ResolvedCaption:
-        present = [self._resolve(mention) for mention in caption.mentions]
-        in_text = [each for each in present if each.mention.in_text]
+        resolved = [self._resolve(stored) for stored in caption.mentions]
+        in_text = [mention for mention in resolved if mention.stored.in_text]
         return ResolvedCaption(
-            brief=_introduced(_renamed(caption.brief, in_text), present),
+            brief=_with_names_added(_renamed(caption.brief, in_text), resolved),
             details=_renamed(caption.details, in_text),
             time=caption.time,
-            entities=list({each.entity.id: each.entity for each in present}.values()),
+            entities=list({mention.entity.id: mention.entity for mention in resolved}.values()),
         )
 
-    def _resolve(self, mention: Mention) -> _Present:
-        if self._window.shared_names and (who := self._cast.identity(mention.entity)):
-            entity = EntityRef(id=who.id, name=who.name, kind=who.kind)
-            return _Present(mention, entity, who.named_by != "model")
+    def _resolve(self, mention: Mention) -> _ResolvedMention:
+        if self._window.shared_names and (identity := self._resolver.identity(mention.entity)):
+            return _ResolvedMention(mention, identity.ref, identity.named_by != "model")
         entity = EntityRef(id=mention.entity, name=mention.called, kind=mention.kind)
-        return _Present(mention, entity, is_given=False)
+        return _ResolvedMention(mention, entity, has_proper_name=False)
 
 
-def _renamed(text: str, present: list[_Present]) -> str:
-    if all(each.mention.called == each.entity.name for each in present):
+def _renamed(text: str, resolved: list[_ResolvedMention]) -> str:
+    """Replace the model's word for each entity with that entity's name."""
+    if all(mention.stored.called == mention.entity.name for mention in resolved):
         return text
     # Longest first, so that "red fox" is not taken for "fox".
-    present = sorted(present, key=lambda each: -len(each.mention.called))
+    resolved = sorted(resolved, key=lambda mention: -len(mention.stored.called))
     pattern = "|".join(
-        f"({_ARTICLE if each.is_given else ''}{re.escape(each.mention.called)})" for each in present
+        f"({_ARTICLE if mention.has_proper_name else ''}{re.escape(mention.stored.called)})"
+        for mention in resolved
     )
     return re.sub(
         rf"(?<!\w)(?:{pattern})(?!\w)",
-        lambda found: present[(found.lastindex or 1) - 1].entity.name,
+        lambda found: resolved[(found.lastindex or 1) - 1].entity.name,
         text,
         flags=re.IGNORECASE,
     )
 
 
-def _introduced(brief: str, present: list[_Present]) -> str:
-    """Put each given name after the noun that is surely its own, or else after the caption."""
+def _with_names_added(brief: str, resolved: list[_ResolvedMention]) -> str:
+    """Add each proper name after its noun, or after the caption if the noun is ambiguous."""
     placed: dict[int, str] = {}
     unplaced: list[str] = []
-    for each in {each.entity.id: each for each in reversed(present) if each.is_given}.values():
-        name = each.entity.name
+    named = (mention for mention in reversed(resolved) if mention.has_proper_name)
+    for mention in {mention.entity.id: mention for mention in named}.values():
+        name = mention.entity.name
         if re.search(rf"(?<!\w){re.escape(name)}(?!\w)", brief, re.IGNORECASE):
             continue
-        if (end := _end_of_noun(brief, each.mention, present)) and end not in placed:
+        if (end := _end_of_noun(brief, mention.stored, resolved)) and end not in placed:
             placed[end] = name
         else:
             unplaced.insert(0, name)
@@ -98,13 +102,13 @@ def _introduced(brief: str, present: list[_Present]) -> str:
     return f"{brief} (In shot: {', '.join(unplaced)}.)".lstrip() if unplaced else brief
 
 
-def _end_of_noun(brief: str, mention: Mention, present: list[_Present]) -> int | None:
-    peers = [each.mention for each in present if each.mention.kind == mention.kind]
+def _end_of_noun(brief: str, mention: Mention, resolved: list[_ResolvedMention]) -> int | None:
+    peers = [other.stored for other in resolved if other.stored.kind == mention.kind]
     if mention.called == "person":
         noun, is_sure = _PERSON, len(peers) == 1
     else:
         noun = re.escape(mention.called)
-        is_sure = sum(each.called == mention.called for each in peers) == 1
+        is_sure = sum(peer.called == mention.called for peer in peers) == 1
     found = list(re.finditer(rf"(?<!\w)(?:{noun})(?![\w'\u2019-])", brief, re.IGNORECASE))
-    is_one = len({each[0].casefold() for each in found}) == 1
+    is_one = len({noun_match[0].casefold() for noun_match in found}) == 1
     return found[0].end() if is_sure and is_one else None

@@ -1,7 +1,7 @@
-"""Keeps what a model made of some footage, so that asking it again costs nothing.
+"""Caches models' replies about footage in the archive, so that asking again costs nothing.
 
-It lies among its stream's results, under the time of its earliest footage. So every replica finds
-it, and it is deleted with that footage.
+An entry is stored among its stream's results, under the time of its earliest footage. So every
+replica finds it, and it is deleted with that footage.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,7 @@ from longtake.core.errors import Unavailable
 from longtake.core.models.protocols import ChatModel, ChatRequest
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.keys import stream_prefix, time_path
+from longtake.core.storage.keys import query_cache_prefix, time_path
 from longtake.core.telemetry.logs import get_logger
 
 R = TypeVar("R", bound=BaseModel)
@@ -24,7 +24,7 @@ log = get_logger()
 
 @dataclass(frozen=True)
 class ReplyCache:
-    """One place in the archive."""
+    """One entry of the cache, whose key is a hash of what the model was asked."""
 
     archive: Archive
     stream: str
@@ -36,7 +36,7 @@ class ReplyCache:
         for part in content:
             digest.update(sha256(part if isinstance(part, bytes) else part.encode()).digest())
         name = f"{time_path(time)}-{digest.hexdigest()[:32]}"
-        return cls(archive, stream, f"{stream_prefix(stream)}/results/queries/{name}")
+        return cls(archive, stream, f"{query_cache_prefix(stream)}/{name}")
 
     @classmethod
     def reply(
@@ -48,7 +48,7 @@ class ReplyCache:
         request: ChatRequest,
         *more: str,
     ) -> "ReplyCache":
-        """Where this model's reply to exactly this request goes."""
+        """Return the entry for this model's reply to exactly this request."""
         words = (chat.name, request.instructions, request.data)
         return cls.at(archive, stream, time, *words, *request.pictures, *more)
 
@@ -63,9 +63,9 @@ class ReplyCache:
             self.archive.check_room()
             self.archive.replace(self.key, content)
             if Catalog(self.archive).is_removed(self.stream):
-                self.archive.delete_under(f"{stream_prefix(self.stream)}/results/queries")
+                self.archive.delete_under(query_cache_prefix(self.stream))
         except Unavailable as error:
-            # It can be made again, so a full disk costs the saving and not the answer.
+            # The reply can be made again, so a full disk must not fail the request.
             log.warning("reply_not_kept", cause=str(error))
 
     def get_or_make(self, kind: type[R], make: Callable[[], R]) -> R:

@@ -1,4 +1,4 @@
-"""The one reader of scenes. It sees nothing known after a window's `as_of`."""
+"""Reads a window's scenes with their captions, speech and text, as known at its `as_of`."""
 
 import math
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import islice, takewhile
 
 from longtake.core import ranges
-from longtake.core.index import Index
+from longtake.core.index import Index, Item, Where
 from longtake.core.ranges import Range
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.transcript import read_transcripts
@@ -16,6 +16,7 @@ from longtake.query.schemas.streams import SceneInfo
 
 # Sound with no picture has no cuts, so its scenes lie on a grid.
 _SOUND_SCENE_SECONDS = 20
+SCENES_PER_READ = ITEMS_PER_READ = 500
 
 
 class SceneReader:
@@ -36,10 +37,12 @@ class SceneReader:
         where = replace(window.where("scene"), until=None if end == math.inf else end)
         seen = (Scene.model_validate(item.body) for item in self._index.ordered(where, limit))
         sounds = islice(self._sound_scenes(window.since or 0), limit)
-        heard = takewhile(lambda each: each.start < end, sounds)
-        scenes = sorted([*seen, *heard], key=lambda each: each.start)[:limit]
+        heard = takewhile(lambda scene: scene.start < end, sounds)
+        scenes = sorted([*seen, *heard], key=lambda scene: scene.start)[:limit]
         captions = self.captions.of([scene.id for scene in scenes])
-        spans = [(_held(e.start, words_in), _held(e.end, words_in)) for e in scenes]
+        spans = [
+            (_clamped(scene.start, words_in), _clamped(scene.end, words_in)) for scene in scenes
+        ]
         words = read_transcripts(self._index, window.stream.id, spans, window.as_of)
         return [
             SceneInfo(
@@ -59,14 +62,15 @@ class SceneReader:
         ]
 
     def scene_at(self, time: float) -> Scene | None:
-        """Only its edges and its id are filled in."""
+        """Return the scene at a time, with only its edges and its id filled in."""
         if span := self._index.span_at("scene", self._window.stream.id, time, self._window.as_of):
-            return _between(*span)
+            return _scene(*span)
         return next(
-            (each for each in islice(self._sound_scenes(time), 1) if each.start <= time), None
+            (scene for scene in islice(self._sound_scenes(time), 1) if scene.start <= time), None
         )
 
     def _sound_scenes(self, since: float) -> Iterator[Scene]:
+        """Yield the scenes of footage that has sound and no picture."""
         progress, size = self._window.progress, _SOUND_SCENE_SECONDS
         spans = ranges.remove(progress.done.sound_only, 0, progress.expired.everything.time)
         if self._window.as_of is not None:
@@ -75,23 +79,30 @@ class SceneReader:
             for number in range(int(max(start, since) // size), math.ceil(end / size)):
                 edges = max(start, number * size), min(end, (number + 1) * size)
                 if edges[1] > since:
-                    yield _between(*edges)
+                    yield _scene(*edges)
 
 
-def _held(time: float, span: ranges.Range) -> float:
+def pages(index: Index, where: Where) -> Iterator[list[Item]]:
+    """Yield all the items of a range in time order, a page at a time."""
+    latest = -math.inf
+    while page := [item for item in index.ordered(where, ITEMS_PER_READ) if item.start > latest]:
+        yield page
+        latest = page[-1].start
+        where = replace(where, since=max(latest, where.since or 0))
+
+
+def _clamped(time: float, span: ranges.Range) -> float:
     return min(max(time, span[0]), span[1])
 
 
-def _between(start: float, end: float) -> Scene:
+def _scene(start: float, end: float) -> Scene:
     return Scene(start=start, end=end, cut=False, novelty=0)
-
-
-SCENES_PER_READ = 500
 
 
 def every_scene(
     index: Index, window: Window, words_in: Range = (0, math.inf)
 ) -> Iterator[SceneInfo]:
+    """Yield all the scenes of a window, reading them a page at a time."""
     while True:
         page = SceneReader(index, window).scenes(SCENES_PER_READ, words_in=words_in)
         yield from page

@@ -1,4 +1,4 @@
-"""Carries users' edits over to the entities that a later captioning made."""
+"""Carries users' edits over to the new entities that are made when a stream is captioned again."""
 
 from collections.abc import Callable, Iterator, Mapping
 from typing import Protocol
@@ -9,129 +9,147 @@ from longtake.core.schema.items import Mention, former_entity_tag
 from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
 
-# Each round goes on by one captioning.
-_MOST_ROUNDS = 16
-# A stray sighting does not outweigh this many.
+# Each round follows the entities through one more captioning.
+_MAX_ROUNDS = 16
+# Sightings of one entity must outnumber the others this many times over.
 _MAJORITY = 3
-# The cosine at which a crop joins an entity unaided.
-_SAME_LOOKS = 0.5
+# The cosine at which the indexer links two crops without asking a model.
+_SAME_LOOK_COSINE = 0.5
 
-Heirs = Mapping[str, list[str]]
-"""For an entity of an earlier captioning, the later ones that are surely it."""
+Successors = Mapping[str, list[str]]
+"""Maps an entity of an earlier captioning to the later entities that are surely the same."""
 
 
-class Who(Protocol):
-    """The entities of a whole stream, under some edits."""
+class EntityLookup(Protocol):
+    """Looks up the entities of a whole stream, with some edits applied."""
 
-    def connected(self, entity_id: str) -> list[str]: ...
+    def merge_group(self, entity_id: str) -> list[str]: ...
 
     def stored(self, entity_id: str) -> Entity | None: ...
 
-    def tagged_ever(self, *tags: str) -> list[Entity]: ...
+    def all_tagged(self, *tags: str) -> list[Entity]: ...
 
 
-def carried(
+def carry_forward(
     edits: Edits,
     first_entity: int,
-    under: Callable[[Edits], Who],
+    resolver_under: Callable[[Edits], EntityLookup],
     mentions_at: Callable[[float], list[Mention]],
 ) -> Edits:
-    """Return the edits with, after each on a replaced entity, its like on that one's heirs."""
-    heirs: Heirs = {}
+    """Return the edits, following each one on a replaced entity with a copy for its successor."""
+    successors: Successors = {}
     now = edits
-    brought = {key: each for edit in edits.standing.values() for key, each in edit.brought.items()}
-    for _ in range(_MOST_ROUNDS):
-        replaced = [e for e in now.names | now.joined if int(e.removeprefix("e")) < first_entity]
-        if not replaced:
+    brought = brought_entities(edits)
+    renames: dict[int, Edit] = {
+        number: edit for number, edit in edits.standing.items() if isinstance(edit, Rename)
+    }
+    for _ in range(_MAX_ROUNDS):
+        edited = now.names | now.joined
+        if not (replaced := [key for key in edited if int(key.removeprefix("e")) < first_entity]):
             break
-        renames: dict[int, Edit] = {
-            number: e for number, e in edits.standing.items() if isinstance(e, Rename)
-        }
-        unmerged, merged = under(Edits(edits.position, renames)), under(now)
+        unmerged, merged = resolver_under(Edits(edits.position, renames)), resolver_under(now)
         found = {
-            each: _found_again(brought[each], mentions_at, merged)
-            if each in brought
-            else _heirs_of(each, now, unmerged, merged)
-            for each in replaced
+            key: _match_in_replacement(brought[key], mentions_at, merged)
+            if key in brought
+            else _successors_of(key, now, unmerged, merged)
+            for key in replaced
         }
-        if found == heirs:
+        if found == successors:
             break
-        heirs = found
-        applied = [each for edit in edits.standing.values() for each in _with_likes(edit, heirs)]
-        now = Edits(edits.position, edits.standing, applied, heirs)
+        successors = found
+        applied = [
+            copy for edit in edits.standing.values() for copy in _with_copies(edit, successors)
+        ]
+        now = Edits(edits.position, edits.standing, applied, successors)
     return now
 
 
-def latest(entity_id: str, heirs: Heirs) -> str:
-    while later := heirs.get(entity_id):
-        entity_id = later[0]
-    return entity_id
+def edited_ids(edit: Edit) -> list[str]:
+    return [edit.entity, edit.into] if isinstance(edit, Merge) else [edit.entity]
 
 
-def _with_likes(edit: Edit, heirs: Heirs) -> Iterator[Edit]:
+def brought_entities(edits: Edits) -> dict[str, Entity]:
+    """Return the entity records that came with the edits from a replaced stream."""
+    return {key: entity for edit in edits.standing.values() for key, entity in edit.brought.items()}
+
+
+def _with_copies(edit: Edit, successors: Successors) -> Iterator[Edit]:
     yield edit
-    ends = [edit.entity, edit.into] if isinstance(edit, Merge) else [edit.entity]
-    # One that the user took for one stays one, however the new model parts it.
-    for first, *others in filter(None, map(heirs.get, ends)):
+    ends = edited_ids(edit)
+    # If the new captions split an edited entity, merge its parts again.
+    for first, *others in filter(None, map(successors.get, ends)):
         for other in others:
-            yield from _with_likes(Merge(entity=other, into=first), heirs)
-    later = [each[0] for each in map(heirs.get, ends) if each]
+            yield from _with_copies(Merge(entity=other, into=first), successors)
+    later = [ids[0] for ids in map(successors.get, ends) if ids]
     if isinstance(edit, Rename) and later:
-        yield from _with_likes(Rename(entity=later[0], name=edit.name), heirs)
+        yield from _with_copies(Rename(entity=later[0], name=edit.name), successors)
     elif len(set(later)) == 2:
-        yield from _with_likes(Merge(entity=later[0], into=later[1]), heirs)
+        yield from _with_copies(Merge(entity=later[0], into=later[1]), successors)
 
 
-def _heirs_of(entity_id: str, edits: Edits, unmerged: Who, merged: Who) -> list[str]:
-    """Take the one with its picture or most of its sightings, and others that look like that."""
-    own = unmerged.connected(entity_id)
-    same = {other for each in merged.connected(entity_id) for other in _line(each, edits.heirs)}
-    name = {edits.names[each] for each in same if each in edits.names}
+def _successors_of(
+    entity_id: str, edits: Edits, unmerged: EntityLookup, merged: EntityLookup
+) -> list[str]:
+    """Return the new entity with an old one's picture or most of its sightings, and lookalikes."""
+    own = unmerged.merge_group(entity_id)
+    group = merged.merge_group(entity_id)
+    same = {other for member in group for other in _lineage(member, edits.heirs)}
+    name = {edits.names[member] for member in same if member in edits.names}
     later = {
-        e.id: e for each in own for e in merged.tagged_ever(former_entity_tag(each)) if not e.merged
+        entity.id: entity
+        for member in own
+        for entity in merged.all_tagged(former_entity_tag(member))
+        if not entity.merged
     }
     shares = {
-        key: sum(former.sightings for was, former in each.formerly.items() if was in own)
-        for key, each in later.items()
+        key: sum(former.sightings for was, former in entity.formerly.items() if was in own)
+        for key, entity in later.items()
     }
 
-    def is_only_it(entity: Entity) -> bool:
-        others = {was: each for was, each in entity.formerly.items() if was not in same}
-        strays = sum(each.sightings for each in others.values())
-        total = sum(each.sightings for each in entity.formerly.values())
-        named = (edits.names.get(each) for was in others if was for each in merged.connected(was))
+    def is_unmixed(entity: Entity) -> bool:
+        others = {was: former for was, former in entity.formerly.items() if was not in same}
+        strays = sum(former.sightings for former in others.values())
+        total = sum(former.sightings for former in entity.formerly.values())
+        named = (edits.names.get(key) for was in others if was for key in merged.merge_group(was))
         return total - strays >= _MAJORITY * strays and name.issuperset(filter(None, named))
 
-    def is_surely_it(entity: Entity) -> bool:
+    def is_sure_match(entity: Entity) -> bool:
         was, first = entity.formerly.get(entity_id), merged.stored(entity_id)
         has_its_picture = was is not None and first is not None and was.first == first.look.time
         share = shares[entity.id]
         return has_its_picture or share >= _MAJORITY * (sum(shares.values()) - share)
 
-    candidates = sorted(filter(is_only_it, later.values()), key=lambda each: each.number)
-    sure = list(filter(is_surely_it, candidates))
-    return [e.id for e in candidates if sure and all(e is o or _look_alike(e, o) for o in sure)]
+    candidates = sorted(filter(is_unmixed, later.values()), key=lambda entity: entity.number)
+    sure = list(filter(is_sure_match, candidates))
+    return [
+        entity.id
+        for entity in candidates
+        if sure and all(entity is other or _look_alike(entity, other) for other in sure)
+    ]
 
 
-def _found_again(old: Entity, mentions_at: Callable[[float], list[Mention]], who: Who) -> list[str]:
-    """Look for an entity of a replaced stream where it first appeared."""
+def _match_in_replacement(
+    old: Entity, mentions_at: Callable[[float], list[Mention]], lookup: EntityLookup
+) -> list[str]:
+    """Find an entity of a replaced stream in the new one, at the time when it first appeared."""
     there = (
-        who.stored(each.entity)
-        for each in mentions_at(old.look.time)
-        if each.kind == old.kind and (each.look.time != old.look.time or each.look == old.look)
+        lookup.stored(mention.entity)
+        for mention in mentions_at(old.look.time)
+        if mention.kind == old.kind
+        and (mention.look.time != old.look.time or mention.look == old.look)
     )
-    alike = [each.id for each in there if each and _look_alike(each, old)]
+    alike = [entity.id for entity in there if entity and _look_alike(entity, old)]
     return alike if len(alike) == 1 else []
 
 
-def _line(entity_id: str, heirs: Heirs) -> Iterator[str]:
-    """A captioning that was cut short leaves scenes with the entity, and scenes with its heirs."""
+def _lineage(entity_id: str, successors: Successors) -> Iterator[str]:
+    """Yield an entity and its successors. After a cut-short captioning, scenes may hold either."""
     yield entity_id
-    for each in heirs.get(entity_id, ()):
-        yield from _line(each, heirs)
+    for successor in successors.get(entity_id, ()):
+        yield from _lineage(successor, successors)
 
 
 def _look_alike(one: Entity, other: Entity) -> bool:
     if len(one.vector) != len(other.vector):
         return False
-    return float(unpack(one.vector) @ unpack(other.vector)) >= _SAME_LOOKS
+    return float(unpack(one.vector) @ unpack(other.vector)) >= _SAME_LOOK_COSINE

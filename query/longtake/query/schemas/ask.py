@@ -6,14 +6,8 @@ from typing import Literal
 from pydantic import Field
 
 from longtake.core.ranges import Ranges
-from longtake.query.schemas.base import (
-    ApiModel,
-    Scope,
-    Text,
-)
-from longtake.query.schemas.coverage import (
-    ReportedCoverage,
-)
+from longtake.query.schemas.base import ApiModel, Scope, Text
+from longtake.query.schemas.coverage import ReportedCoverage
 
 MAX_OPTIONS = 26
 Strategy = Literal["auto", "mrvideo", "hicrew", "uniform"]

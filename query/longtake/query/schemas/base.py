@@ -23,11 +23,11 @@ class ApiModel(BaseModel):
 
 
 def build_validators(base: type[ApiModel] = ApiModel) -> None:
-    """Call before making routes, or FastAPI builds each one's validator unlocked, with warnings."""
-    for view in base.__subclasses__():
-        view.model_config["defer_build"] = False
-        view.model_rebuild()
-        build_validators(view)
+    """Build every schema's validator. Call it before FastAPI does so unlocked, with warnings."""
+    for model in base.__subclasses__():
+        model.model_config["defer_build"] = False
+        model.model_rebuild()
+        build_validators(model)
 
 
 class ApiRequest(ApiModel):

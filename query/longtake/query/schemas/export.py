@@ -1,4 +1,4 @@
-"""What an export is asked for with. Clients import this, so it needs no video library."""
+"""Schemas for exporting a range or a search's hits."""
 
 from typing import Annotated, Literal, Self
 

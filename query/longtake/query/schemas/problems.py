@@ -1,4 +1,4 @@
-"""Errors as they cross HTTP, in both directions."""
+"""Converts errors to HTTP statuses and response bodies, and back."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,9 +6,7 @@ from typing import Any
 from pydantic import Field
 
 from longtake.core import errors
-from longtake.query.schemas.base import (
-    ApiModel,
-)
+from longtake.query.schemas.base import ApiModel
 
 
 class Problem(ApiModel):
@@ -41,12 +39,12 @@ def from_problem(problem: Problem) -> errors.LongtakeError:
 
 
 def unexpected(error: Exception) -> errors.LongtakeError:
-    """Word a fault of the service's own, whose text may hold anything."""
+    """Make the error for a bug in the service. It hides the original text, which may be secret."""
     return errors.LongtakeError(f"the service failed ({type(error).__name__}); see its log")
 
 
 def invalid_request(faults: Sequence[Mapping[str, Any]]) -> errors.InputError:
-    """Word pydantic's first complaint, without quoting the value."""
+    """Make an error from pydantic's first complaint, without quoting the value."""
     path = (part for part in faults[0]["loc"] if isinstance(part, str))
     field = next((part for part in path if part not in ("body", "query", "path")), "request")
     return errors.InputError(f"bad {field[:40]}: {faults[0]['msg'].removeprefix('Value error, ')}")

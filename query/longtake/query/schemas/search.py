@@ -4,16 +4,8 @@ from datetime import datetime
 
 from pydantic import Field
 
-from longtake.query.schemas.base import (
-    MAX_IMAGE_BYTES,
-    ApiModel,
-    Scope,
-    Signal,
-    Text,
-)
-from longtake.query.schemas.coverage import (
-    ReportedCoverage,
-)
+from longtake.query.schemas.base import MAX_IMAGE_BYTES, ApiModel, Scope, Signal, Text
+from longtake.query.schemas.coverage import ReportedCoverage
 
 MAX_HITS = 1000
 MAX_OCCURRENCES = 10_000

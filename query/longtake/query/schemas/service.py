@@ -4,11 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from longtake.query.schemas.base import (
-    ApiModel,
-    ApiRequest,
-    Text,
-)
+from longtake.query.schemas.base import ApiModel, ApiRequest, Text
 
 Role = Literal["owner", "editor", "viewer"]
 

@@ -1,4 +1,4 @@
-"""The API's records for summaries."""
+"""Schemas for summaries."""
 
 from datetime import datetime
 from typing import Literal

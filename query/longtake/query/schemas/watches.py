@@ -1,4 +1,4 @@
-"""The API's requests and responses for watches and alerts."""
+"""Schemas for watches and alerts."""
 
 from datetime import datetime
 from typing import Annotated, Literal

@@ -1,7 +1,7 @@
-"""Holds Python's cycle collector off during a search.
+"""Pauses Python's cycle collector during a search.
 
-A search keeps thousands of objects alive, and frees them all as it ends. The collector takes them
-for long-lived ones, and so walks the whole heap every few dozen searches, for as long as one takes.
+A search keeps thousands of objects alive until it ends. The collector treats them as long-lived,
+and so walks the whole heap every few dozen searches, which takes as long as a search does.
 """
 
 import gc
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def paused() -> Iterator[None]:
-    """The search that paused it resumes it, so overlapping ones cannot keep it off for good."""
+    """Disable the collector. Only its disabler enables it, so overlaps cannot keep it off."""
     if not gc.isenabled():
         yield
         return

@@ -1,11 +1,11 @@
-"""What the names in a query add to a search: the scenes that their bearers are in."""
+"""Scores the scenes that show the entities that a query names."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 from longtake.core.index import Index
 from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words, phrase_positions
-from longtake.query.entities.name_matching import NameMatch, find_names
+from longtake.query.entities.name_matching import NameMatch, find_names, windows_with_names
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
 from longtake.query.search.candidates import CandidateHit
@@ -13,48 +13,49 @@ from longtake.query.search.passages import passage_of
 from longtake.query.search.signals import SignalMatch, passage_match
 
 # For a scene that has everyone who is named.
-_PRESENCE_POINTS = 3.0
-# Being there is all that a bare name asks for. It is too little when the query asks for more.
+_ALL_PRESENT_POINTS = 3.0
+# Showing the entity answers a query that is only its name, but not one that asks for more.
 _BARE_NAME_POINTS, _OTHER_POINTS = 1.0, -4.0
 
 
 class QueryNames:
     def __init__(self, index: Index, windows: Sequence[Window], text: str) -> None:
+        windows = windows_with_names(index, windows, text) if text else []
         self._text = text
-        self._named = {window.stream.id: find_names(index, window, text) for window in windows}
-        self._all = [each for named in self._named.values() for each in named]
+        self._by_stream = {window.stream.id: find_names(index, window, text) for window in windows}
+        self._all = [name for names in self._by_stream.values() for name in names]
+        rest = self._replaced({name.span: "" for name in self._all})
+        self._is_only_names = all(map(is_stopword, folded_words(rest)))
 
     @property
     def plain_text(self) -> str:
-        """The query for models that do not know the names. A bare name is left as it is."""
-        return self._text if self._is_bare else self._with({e.span: e.called for e in self._all})
+        """The query with a plain noun for each name, unless it holds nothing but names."""
+        nouns = {name.span: name.called for name in self._all}
+        return self._text if self._is_only_names else self._replaced(nouns)
 
-    @property
-    def _is_bare(self) -> bool:
-        return all(
-            map(is_stopword, folded_words(self._with({each.span: "" for each in self._all})))
-        )
+    def matches(self, limit: int) -> list[SignalMatch]:
+        points = _BARE_NAME_POINTS if self._is_only_names else _OTHER_POINTS
+        return [scene for match in self._all for scene in _scenes_of(match, points, limit)]
 
-    def clues(self, limit: int) -> list[SignalMatch]:
-        points = _BARE_NAME_POINTS if self._is_bare else _OTHER_POINTS
-        return [clue for each in self._all for clue in _scenes_of(each, points, limit)]
+    def quoted_matches(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
+        """Match a quoted name in each of its entity's scenes, since captions are shown with it."""
+        typed = ((match, folded_words(self._text[slice(*match.span)])) for match in self._all)
+        in_phrase = (match for match, words in typed if list(phrase_positions(phrase, words)))
+        return [scene for match in in_phrase for scene in _scenes_of(match, points, limit)]
 
-    def quoted(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
-        """Captions are read with names in them, so a quoted name is in each of its scenes."""
-        typed = ((each, folded_words(self._text[slice(*each.span)])) for each in self._all)
-        bearers = (each for each, words in typed if list(phrase_positions(phrase, words)))
-        return [clue for each in bearers for clue in _scenes_of(each, points, limit)]
-
-    def favour(self, moments: Sequence[CandidateHit], readers: Mapping[str, SceneReader]) -> None:
-        for stream, named in self._named.items():
-            if not (names := {each.name for each in named}):
+    def add_name_points(
+        self, candidates: Sequence[CandidateHit], readers: Mapping[str, SceneReader]
+    ) -> None:
+        """Give each candidate points for the share of the named entities that its scene shows."""
+        for stream, named in self._by_stream.items():
+            if not (names := {match.name for match in named}):
                 continue
-            scenes = {each.scene: each for each in moments if each.stream == stream and each.scene}
+            scenes = {hit.scene: hit for hit in candidates if hit.stream == stream and hit.scene}
             for scene, caption in readers[stream].captions.of(list(scenes)).items():
                 present = names & {entity.name for entity in caption.entities}
-                scenes[scene].presence = _PRESENCE_POINTS * len(present) / len(names)
+                scenes[scene].name_points = _ALL_PRESENT_POINTS * len(present) / len(names)
 
-    def _with(self, words: dict[tuple[int, int], str]) -> str:
+    def _replaced(self, words: dict[tuple[int, int], str]) -> str:
         text, edge = self._text, len(self._text)
         for (start, end), word in sorted(words.items(), reverse=True):
             if end <= edge:

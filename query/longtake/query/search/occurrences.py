@@ -1,4 +1,4 @@
-"""Finds each place where a phrase is said or written, exactly but for case and accents."""
+"""Finds each place where a phrase is said or written, ignoring only case and accents."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -21,45 +21,48 @@ _WORDS_LOOKED_UP = 16
 def occurrences(
     index: Index, windows: Sequence[Window], signal: Signal, phrase: list[str], limit: int
 ) -> list[SignalMatch]:
-    """Return the first ones in time order, for each distinct range."""
+    """Return a phrase's first `limit` occurrences, in time order, in each distinct range."""
     assert signal != "visual"
-    clues: list[SignalMatch] = []
+    matches: list[SignalMatch] = []
     for where in range_filters(windows, signal):
         span = where.since or 0, math.inf if where.until is None else where.until
         found = (
-            clue
-            for item in _holding(index, where, phrase)
-            for clue in occurrences_in(item, phrase)
-            if overlaps(clue.start, clue.end, span)
+            match
+            for item in _items_with_words(index, where, phrase)
+            for match in occurrences_in(item, phrase)
+            if overlaps(match.start, match.end, span)
         )
-        clues += (clue for _, clue in zip(range(limit), found, strict=False))
-    return clues
+        matches += (match for _, match in zip(range(limit), found, strict=False))
+    return matches
 
 
 def occurrences_in(item: Item, phrase: list[str]) -> Iterator[SignalMatch]:
-    """A phrase that runs over two lines belongs to the one that it ends in."""
+    """Yield a phrase's occurrences in an item. One that spans two lines belongs to the second."""
     passage = passage_of(item)
-    for at in _places(phrase, passage):
-        if (last := at + len(phrase) - 1) >= passage.lead:
+    for at in _phrase_starts(phrase, passage):
+        if (last := at + len(phrase) - 1) >= passage.context_length:
             yield passage_match(passage, [at, last], POINTS[passage.signal])
             if passage.signal != "speech":
                 return
 
 
-def _places(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
+def _phrase_starts(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
     if not APOSTROPHE.search(passage.text):  # Then each word has one reading.
         yield from phrase_positions(phrase, passage.words)
         return
-    spelt, last = [passage.text[each.start : each.end] for each in passage.tokens], len(phrase) - 1
-    for at in range(len(spelt) - last):
+    spellings, last = (
+        [passage.text[token.start : token.end] for token in passage.tokens],
+        len(phrase) - 1,
+    )
+    for at in range(len(spellings) - last):
         if all(
-            word in word_variants(spelt[at + number], opens=number == 0, closes=number == last)
+            word in word_variants(spellings[at + number], opens=number == 0, closes=number == last)
             for number, word in enumerate(phrase)
         ):
             yield at
 
 
-def _holding(index: Index, where: Where, phrase: list[str]) -> Iterator[Item]:
+def _items_with_words(index: Index, where: Where, phrase: list[str]) -> Iterator[Item]:
     """Page through the items that have the phrase's words in any order."""
     tags = sorted(set(phrase), key=lambda word: (-len(word), word))[:_WORDS_LOOKED_UP]
     seen: set[tuple[str, str]] = set()
@@ -69,7 +72,7 @@ def _holding(index: Index, where: Where, phrase: list[str]) -> Iterator[Item]:
         yield from (item for item in page if (item.stream, item.key) not in seen)
         if len(page) < limit:
             return
-        # Those that are still running at the last one's start come again.
+        # The next page repeats the items that overlap the start of this page's last one.
         since = max(where.since or 0, page[-1].start - 1e-3)
         seen = {(item.stream, item.key) for item in page if item.end > since}
         where, limit = replace(where, since=since), len(seen) + _PAGE

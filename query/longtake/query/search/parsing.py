@@ -1,4 +1,4 @@
-"""What the wording of a query asks for: exact phrases, and words that are said or shown."""
+"""Parses a query into its quoted phrases, its subject, and hints such as "says" or "title"."""
 
 import re
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _OF_TEXT = (
     r"|(?:name )?straps?|lower third|slides?|banners?|signs?|labels?|logos?|scoreboards?"
     r"|words?|writing|written|reads|reading|say(?:s|ing)?"
 )
-_CUES: dict[Signal, re.Pattern[str]] = {
+_HINTS: dict[Signal, re.Pattern[str]] = {
     "speech": re.compile(rf"\b(?:{_OF_SPEECH})\b", re.IGNORECASE),
     "text": re.compile(rf"\b(?:{_OF_TEXT})\b", re.IGNORECASE),
 }
@@ -45,24 +45,26 @@ class ParsedQuery:
     subject: str
     """What is said or written, without the words that introduce it."""
     framing: frozenset[str]
-    """Words that tell how it appears, and need not be in it."""
-    points_to: frozenset[Signal]
+    """Words such as "says" or "sign", which a matching passage need not contain."""
+    hinted_signals: frozenset[Signal]
 
     @property
     def reports_speech(self) -> bool:
-        return "speech" in self.points_to and self.subject != self.text
+        return "speech" in self.hinted_signals and self.subject != self.text
 
 
 def parse_query(text: str) -> ParsedQuery:
     quoted = [found[1] or found[2] for found in _QUOTED.finditer(text)]
-    quoted = [each for each in quoted if folded_words(each)]
+    quoted = [phrase for phrase in quoted if folded_words(phrase)]
     around = _QUOTED.sub(" ", text)
     subject = " ".join(quoted) or _LEAD_IN.sub("", text)
     framing = frozenset(folded_words(" ".join(_FRAMING.findall(around))))
     return ParsedQuery(
         text=text,
-        phrases=[folded_words(each) for each in quoted],
+        phrases=[folded_words(phrase) for phrase in quoted],
         subject=subject,
         framing=frozenset() if quoted or framing >= set(folded_words(subject)) else framing,
-        points_to=frozenset(signal for signal, cue in _CUES.items() if cue.search(around)),
+        hinted_signals=frozenset(
+            signal for signal, pattern in _HINTS.items() if pattern.search(around)
+        ),
     )

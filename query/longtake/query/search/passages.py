@@ -1,4 +1,4 @@
-"""A caption, a line of speech or a block of text, as words that each have a place and a time."""
+"""Splits a caption, a line of speech or a block of on-screen text into timed tokens."""
 
 import re
 from bisect import bisect_right
@@ -25,10 +25,10 @@ class SearchPassage:
     item: Item
     text: str
     time: float
-    lead: int = 0
-    """So many of the tokens were said just before the line."""
-    spoken: Sequence[Word] = ()
-    """The word that each token is in."""
+    context_length: int = 0
+    """How many of the first tokens were said just before the line, and are not its own."""
+    timed_words: Sequence[Word] = ()
+    """For speech, the timed word that each token is in."""
 
     @cached_property
     def tokens(self) -> list[WordToken]:
@@ -38,29 +38,34 @@ class SearchPassage:
     def words(self) -> list[str]:
         return folded_words(self.text)
 
-    def places_in(self, span: Range) -> range:
-        """Return those of its tokens that are said in a span. What is written is all there."""
-        if not self.spoken:
+    def positions_in(self, span: Range) -> range:
+        """Return the positions of the tokens said in a span, or all of them for written text."""
+        if not self.timed_words:
             return range(len(self.words))
-        found = [at for at, word in enumerate(self.spoken) if overlaps(word.start, word.end, span)]
+        found = [
+            at for at, word in enumerate(self.timed_words) if overlaps(word.start, word.end, span)
+        ]
         return range(found[0], found[-1] + 1) if found else range(0)
 
-    def own_places_in(self, span: Range) -> range:
-        places = self.places_in(span)
-        return range(max(places.start, self.lead), places.stop)
+    def own_positions_in(self, span: Range) -> range:
+        positions = self.positions_in(span)
+        return range(max(positions.start, self.context_length), positions.stop)
 
-    def text_of(self, places: range) -> str:
-        return self.text[self.tokens[places[0]].start : self.tokens[places[-1]].end]
+    def text_of(self, positions: range) -> str:
+        return self.text[self.tokens[positions[0]].start : self.tokens[positions[-1]].end]
 
     def with_context(self, span: Range) -> str | None:
-        """A line after the sentence before it, or after two if that is a mere exclamation."""
-        if not self.lead or (first := self.places_in(span).start) >= self.lead:
+        """Return a line with the sentence before it, or with two if that one is very short."""
+        if (
+            not self.context_length
+            or (first := self.positions_in(span).start) >= self.context_length
+        ):
             return None
-        earlier = self.text[: self.tokens[max(0, self.lead - _CONTEXT_WORDS)].start]
+        earlier = self.text[: self.tokens[max(0, self.context_length - _CONTEXT_WORDS)].start]
         start = max((found.end() for found in _SENTENCE_END.finditer(earlier)), default=0)
         return self.text[max(start, self.tokens[first].start if first else 0) :].strip()
 
-    def beside(self, others: Sequence["SearchPassage"]) -> list[str]:
+    def words_beside(self, others: Sequence["SearchPassage"]) -> list[str]:
         """Return the words of the other blocks that are on screen with this one."""
         if self.signal != "text":
             return []
@@ -73,32 +78,32 @@ class SearchPassage:
             for word in other.words
         ]
 
-    def times(self, places: Sequence[int]) -> tuple[float, float, float]:
+    def times(self, positions: Sequence[int]) -> tuple[float, float, float]:
         """Return the start, the end and the best moment of these tokens, or of the whole."""
-        if not (self.spoken and places):
+        if not (self.timed_words and positions):
             return self.item.start, self.item.end, self.time
-        start, end = self.spoken[places[0]].start, self.spoken[places[-1]].end
+        start, end = self.timed_words[positions[0]].start, self.timed_words[positions[-1]].end
         return start, end, round((start + end) / 2, 3)
 
-    def quote(self, places: Sequence[int]) -> str:
+    def quote(self, positions: Sequence[int]) -> str:
         """Return the whole passage, or the part of a long text that starts near these tokens."""
         if not self.words:
             return self.text.strip()
-        if not self.lead and len(self.words) <= _QUOTE_WORDS:
+        if not self.context_length and len(self.words) <= _QUOTE_WORDS:
             return " ".join(self.text.split())
-        first = min([self.lead, *places, len(self.tokens) - 1])
-        if self.spoken:
+        first = min([self.context_length, *positions, len(self.tokens) - 1])
+        if self.timed_words:
             return " ".join(self.text[self.tokens[first].start if first else 0 :].split())
-        if places and len(self.tokens) - first > _QUOTE_WORDS:
-            first = max(first, places[0] - _QUOTE_WORDS // 4)
-        last = max([first + _QUOTE_WORDS, *(at + 1 for at in places[-1:])])
+        if positions and len(self.tokens) - first > _QUOTE_WORDS:
+            first = max(first, positions[0] - _QUOTE_WORDS // 4)
+        last = max([first + _QUOTE_WORDS, *(at + 1 for at in positions[-1:])])
         start = self.tokens[first].start if first else 0
         end = self.tokens[last].start if last < len(self.tokens) else len(self.text)
         return " ".join(self.text[start:end].split())
 
 
 def overlaps(start: float, end: float, span: Range) -> bool:
-    """A word may be timed as an instant."""
+    """Say whether a range overlaps a span. It may have no length, as some words do."""
     return start < span[1] and (end > span[0] or start >= span[0])
 
 
@@ -120,6 +125,6 @@ def passage_of(item: Item) -> SearchPassage:
         item,
         text,
         time=round((item.start + item.end) / 2, 3),
-        lead=sum(number < len(line.before) for number in numbers),
-        spoken=[words[number] for number in numbers],
+        context_length=sum(number < len(line.before) for number in numbers),
+        timed_words=[words[number] for number in numbers],
     )

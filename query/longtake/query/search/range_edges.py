@@ -1,7 +1,7 @@
-"""Decides which frames and texts stand for the footage at the edges of a range.
+"""Decides which frames and on-screen texts count as inside a range, at its two edges.
 
-A frame's vector is taken part-way through a run of alike pictures, and the run may be timed as
-going on a few frames past the cut that ends it.
+One frame's vector represents a run of similar pictures. It is taken part-way through the run, and
+the run may be timed as going on a few frames past the cut that ends it.
 """
 
 from dataclasses import replace
@@ -18,14 +18,14 @@ LONGEST_RUN_SECONDS = 4
 
 
 def frames_where(where: Where) -> Where:
-    """Reach far enough for the frame that stands for a range's last moment."""
+    """Extend a range's end to include the frame that represents its last moment."""
     if where.until is None:
         return where
     return replace(where, until=where.until + LONGEST_RUN_SECONDS)
 
 
 def frame_span(index: Index, window: Window, frame: Item) -> ranges.Range | None:
-    """Return the footage that a frame stands for, or None if none of that is in the window."""
+    """Return the footage that a frame represents, or None if none of that is in the window."""
     since, until = window.span
     if since >= until:
         return None
@@ -41,9 +41,9 @@ def frame_span(index: Index, window: Window, frame: Item) -> ranges.Range | None
     if not ranges.covers(window.progress.done.searchable, last, frame.start):
         return None
     scene = index.span_at("scene", stream, frame.start, None) or window.open_scene()
-    opening = scene[0] if scene and scene[0] <= frame.start else 0
-    rivals = index.ordered(Where("frame", [stream], last, frame.start), 2)
-    is_first = opening < until and all(each.start < opening for each in rivals)
+    scene_start = scene[0] if scene and scene[0] <= frame.start else 0
+    earlier = index.ordered(Where("frame", [stream], last, frame.start), 2)
+    is_first = scene_start < until and all(other.start < scene_start for other in earlier)
     return (last, frame.end) if is_first else None
 
 

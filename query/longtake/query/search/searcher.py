@@ -1,4 +1,4 @@
-"""One ranking over frames, captions, speech and text on screen."""
+"""Runs a search: ranks scenes by their matches in frames, captions, speech and on-screen text."""
 
 import math
 from collections.abc import Sequence
@@ -11,7 +11,6 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.text.folding import folded_words
-from longtake.query.entities.name_matching import windows_with_names
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
@@ -31,14 +30,14 @@ _PASSAGES_PER_HIT = 3
 _MIN_DEPTH = 10
 _OCCURRENCES_PER_HIT = 20
 MAX_PHRASES = 8
-# Any picture of people is somewhat like "he tells her to leave".
-_REPORT_DOUBT = 2.0
+# Frames lose this much for a query like "he tells her to leave", which suits any picture of people.
+_SAID_PENALTY = 2.0
 
 
 class Searcher:
     def __init__(self, index: Index, models: Models, windows: Sequence[Window]) -> None:
         self._index = index
-        self._clues = SignalScorer(index, models, windows)
+        self._scorer = SignalScorer(index, models, windows)
         self._windows = {window.stream.id: window for window in windows}
         self._readers = {window.stream.id: SceneReader(index, window) for window in windows}
 
@@ -51,79 +50,68 @@ class Searcher:
         *,
         for_question: bool = False,
     ) -> list[Hit]:
-        """Return the best moments. For a question they are whole scenes, and need not quote it."""
+        """Return the best `k` hits. With `for_question`, they are whole scenes, quotes or not."""
         depth, wanted = max(k, _MIN_DEPTH), signals or get_args(Signal)
         verbal = [signal for signal in dict.fromkeys(wanted) if signal != "visual"]
-        phrasing, names = (
-            parse_query(text or ""),
-            self._names(text if "caption" in wanted else None),
-        )
+        parsed, names = parse_query(text or ""), self._names(text if "caption" in wanted else None)
         plain = names.plain_text or text
-        moments = CandidateHits(self._windows, self._readers)
+        candidates = CandidateHits(self._windows, self._readers)
         shortlist = depth * _PASSAGES_PER_HIT
         if "visual" in wanted:
-            frames = self._clues.visual(plain, image, depth * _FRAMES_PER_HIT)
-            if phrasing.reports_speech and "speech" in wanted:
-                frames = [replace(each, points=each.points - _REPORT_DOUBT) for each in frames]
-            moments.add(self._inside(frames), shortlist)
+            frames = self._scorer.visual(plain, image, depth * _FRAMES_PER_HIT)
+            if parsed.reports_speech and "speech" in wanted:
+                frames = [replace(frame, points=frame.points - _SAID_PENALTY) for frame in frames]
+            candidates.add(self._in_windows(frames), shortlist)
         for signal in verbal if text else ():
-            asked = parse_query(plain) if plain and signal == "caption" else phrasing
-            moments.add(self._inside(self._clues.verbal(signal, asked, shortlist)), shortlist)
-            quoted = self._occurrences(
-                signal, phrasing.phrases, names, depth * _OCCURRENCES_PER_HIT
-            )
-            moments.add(list(without_repeats(quoted)) if signal == "text" else quoted, len(quoted))
-        moments.add(self._inside(names.clues(depth * _OCCURRENCES_PER_HIT)), shortlist)
-        found = moments.all()
-        names.favour(found, self._readers)
+            asked = parse_query(plain) if plain and signal == "caption" else parsed
+            similar = self._scorer.verbal(signal, asked, shortlist)
+            candidates.add(self._in_windows(similar), shortlist)
+            exact = self._occurrences(signal, parsed.phrases, names, depth * _OCCURRENCES_PER_HIT)
+            candidates.add(list(without_repeats(exact)) if signal == "text" else exact, len(exact))
+        candidates.add(self._in_windows(names.matches(depth * _OCCURRENCES_PER_HIT)), shortlist)
+        found = candidates.all()
+        names.add_name_points(found, self._readers)
         lacks_phrases = False
-        if not for_question and len(phrasing.phrases) < 2:
-            found = [part for each in found for part in each.parts()]
-        if not for_question and verbal and phrasing.phrases:
-            whole = [each for each in found if len(each.phrases) == len(phrasing.phrases)]
-            found, lacks_phrases = whole or found, not whole
-        found.sort(key=lambda each: (-each.score, self._name(each.stream), each.time))
-        hits = [self._hit(each, weak=lacks_phrases or each.score < 0) for each in found[:k]]
-        if for_question:
-            return hits
-        return [
-            self._holding(hit, each, sentences=True)
-            for hit, each in zip(hits, found[:k], strict=True)
-        ]
+        if not for_question and len(parsed.phrases) < 2:
+            found = [part for candidate in found for part in candidate.split()]
+        if not for_question and verbal and parsed.phrases:
+            with_all = [hit for hit in found if len(hit.phrases) == len(parsed.phrases)]
+            found, lacks_phrases = with_all or found, not with_all
+        found.sort(key=lambda hit: (-hit.score, self._stream_name(hit.stream), hit.time))
+        hits = []
+        for candidate in found[:k]:
+            hit = self._hit(candidate, weak=lacks_phrases or candidate.score < 0)
+            hits.append(hit if for_question else self._widened(hit, candidate, sentences=True))
+        return hits
 
     def all_occurrences(self, text: str, signals: Sequence[Signal], limit: int) -> list[Hit]:
         """Return each occurrence of the quoted phrases, or else of all the words, in time order."""
-        phrasing = parse_query(text)
-        if not (phrases := phrasing.phrases or list(filter(None, [folded_words(text)]))):
+        parsed = parse_query(text)
+        if not (phrases := parsed.phrases or list(filter(None, [folded_words(text)]))):
             raise InputError("there is no word to list the occurrences of; give some")
         names = self._names(text if "caption" in signals else None)
-        clues = [
-            clue
+        matches = [
+            match
             for signal in dict.fromkeys(signals or ("speech", "text"))
-            for clue in self._occurrences(signal, phrases, names, limit)
+            for match in self._occurrences(signal, phrases, names, limit)
         ]
-        clues.sort(key=lambda clue: (self._name(clue.stream), clue.start, clue.signal))
-        moments = CandidateHits(self._windows, self._readers)
+        matches.sort(key=lambda match: (self._stream_name(match.stream), match.start, match.signal))
+        candidates = CandidateHits(self._windows, self._readers)
         hits, around = [], None
-        for clue in clues[:limit]:
-            if not (
-                around and around.stream == clue.stream and around.start <= clue.time < around.end
-            ):
-                around = moments.around(clue)
-            moment = CandidateHit(clue.stream, clue.start, clue.end, around.scene)
-            moment.take(clue)
-            hits.append(self._holding(self._hit(moment, weak=False), moment, sentences=False))
+        for match in matches[:limit]:
+            if not (around and around.stream == match.stream and around.spans(match.time)):
+                around = candidates.around(match)
+            candidate = CandidateHit(match.stream, match.start, match.end, around.scene)
+            candidate.add(match)
+            hits.append(self._widened(self._hit(candidate, weak=False), candidate, sentences=False))
         return hits
 
     def without_names(self, text: str) -> str:
-        """Put a plain noun in place of each name."""
+        """Return the text with a plain noun in place of each entity's name."""
         return self._names(text).plain_text
 
     def _names(self, text: str | None) -> QueryNames:
-        windows = (
-            windows_with_names(self._index, list(self._windows.values()), text) if text else []
-        )
-        return QueryNames(self._index, windows, text or "")
+        return QueryNames(self._index, list(self._windows.values()), text or "")
 
     def _occurrences(
         self, signal: Signal, phrases: list[list[str]], names: QueryNames, limit: int
@@ -131,75 +119,76 @@ class Searcher:
         if len(phrases) > MAX_PHRASES:
             raise InputError(f"a query can quote at most {MAX_PHRASES} phrases; leave some out")
         windows = list(self._windows.values())
-        clues: list[SignalMatch] = []
+        matches: list[SignalMatch] = []
         for number, phrase in enumerate(phrases):
             found = occurrences(self._index, windows, signal, phrase, limit)
             if signal == "caption":
-                found = list(dict.fromkeys([*found, *names.quoted(phrase, POINTS[signal], limit)]))
-            clues += (replace(clue, phrase=number) for clue in found)
-        return self._inside(clues)
+                by_name = names.quoted_matches(phrase, POINTS[signal], limit)
+                found = list(dict.fromkeys([*found, *by_name]))
+            matches += (replace(match, phrase=number) for match in found)
+        return self._in_windows(matches)
 
-    def _inside(self, clues: list[SignalMatch]) -> list[SignalMatch]:
-        """Keep each clue's moment within its window: a line or a text may have begun before."""
+    def _in_windows(self, matches: list[SignalMatch]) -> list[SignalMatch]:
+        """Drop the matches outside their window, and move the others' times inside it."""
         kept = []
-        for clue in clues:
-            window = self._windows[clue.stream]
-            start, end = window.trim(clue.start, clue.end)
-            if not overlaps(clue.start, clue.end, window.trim(0, math.inf)) or start > end:
+        for match in matches:
+            window = self._windows[match.stream]
+            start, end = window.trim(match.start, match.end)
+            if not overlaps(match.start, match.end, window.trim(0, math.inf)) or start > end:
                 continue
-            is_earlier_text = clue.signal == "text" and clue.time < start
-            if is_earlier_text and not is_shown_after(self._index, window, clue.end, start):
+            is_earlier_text = match.signal == "text" and match.time < start
+            if is_earlier_text and not is_shown_after(self._index, window, match.end, start):
                 continue
-            time = max(start, min(clue.time, round(end - INSTANT, 3)))
-            kept.append(clue if time == clue.time else replace(clue, time=time))
+            time = max(start, min(match.time, round(end - INSTANT, 3)))
+            kept.append(match if time == match.time else replace(match, time=time))
         return kept
 
-    def _name(self, stream: str) -> str:
+    def _stream_name(self, stream: str) -> str:
         return self._windows[stream].stream.name
 
-    def _hit(self, moment: CandidateHit, *, weak: bool) -> Hit:
-        window, matched = self._windows[moment.stream], moment.matched
-        start, end = window.trim(moment.start, moment.end)
-        scenes = [moment.scene] if moment.scene else []
-        captions = self._readers[moment.stream].captions.of(scenes)
+    def _hit(self, candidate: CandidateHit, *, weak: bool) -> Hit:
+        window, matched = self._windows[candidate.stream], candidate.matched
+        start, end = window.trim(candidate.start, candidate.end)
+        scenes = [candidate.scene] if candidate.scene else []
+        captions = self._readers[candidate.stream].captions.of(scenes)
         return Hit(
             stream=window.stream.name,
             start=start,
             end=end,
-            time=moment.time,
-            play_from=max(_opening(moment, start), window.progress.expired.everything.time),
-            wall_clock=window.wall_clock(moment.time),
-            score=round(moment.score, 3),
-            matched=[clue.signal for clue in matched],
-            caption=next((each.brief for each in captions.values()), None),
-            quote=_quote(moment),
+            time=candidate.time,
+            play_from=max(_play_time(candidate, start), window.progress.expired.everything.time),
+            wall_clock=window.wall_clock(candidate.time),
+            score=round(candidate.score, 3),
+            matched=[match.signal for match in matched],
+            caption=next((caption.brief for caption in captions.values()), None),
+            quote=_quote(candidate),
             weak=weak,
         )
 
-    def _holding(self, hit: Hit, moment: CandidateHit, *, sentences: bool) -> Hit:
+    def _widened(self, hit: Hit, candidate: CandidateHit, *, sentences: bool) -> Hit:
         """Widen a hit to the words that matched, which may run over a cut or the range's edge."""
-        window, start, end = self._windows[moment.stream], hit.start, hit.end
-        for clue in moment.spoken:
+        window, start, end = self._windows[candidate.stream], hit.start, hit.end
+        for match in candidate.speech_matches:
             first, last = (
-                window.trim(*clue.sentence) if sentences and clue.sentence else (start, end)
+                window.trim(*match.sentence) if sentences and match.sentence else (start, end)
             )
-            start, end = min(start, first, clue.start), max(end, last, clue.end)
+            start, end = min(start, first, match.start), max(end, last, match.end)
         start = max(start, window.progress.expired.everything.time)
         return hit.model_copy(update={"start": start, "end": min(end, window.known_by)})
 
 
-def _opening(moment: CandidateHit, start: float) -> float:
-    """Return the time just before its match. `start` is that of its scene, within the range."""
-    lead, spoken = moment.lead, moment.spoken
-    if lead.signal == "speech":
-        return play_from(words_start(spoken[0]))
+def _play_time(candidate: CandidateHit, start: float) -> float:
+    """Return the time to play a hit from. `start` is that of its scene, within the range."""
+    best, speech_matches = candidate.best, candidate.speech_matches
+    if best.signal == "speech":
+        return play_from(words_start(speech_matches[0]))
     # A frame is taken part-way through its run of alike pictures.
-    earliest = moment.time - LONGEST_RUN_SECONDS / 2 if lead.signal == "visual" else lead.start
+    earliest = candidate.time - LONGEST_RUN_SECONDS / 2 if best.signal == "visual" else best.start
     seen = max(start, play_from(earliest))
-    return min([seen, *(play_from(words_start(each)) for each in spoken)])
+    return min([seen, *(play_from(words_start(match)) for match in speech_matches)])
 
 
-def _quote(moment: CandidateHit) -> str | None:
-    if len(spoken := moment.spoken) > 1:
-        return " \u2026 ".join(dict.fromkeys(each.quote or "" for each in spoken))
-    return next((clue.quote for clue in moment.matched if clue.quote), None)
+def _quote(candidate: CandidateHit) -> str | None:
+    if len(speech_matches := candidate.speech_matches) > 1:
+        return " \u2026 ".join(dict.fromkeys(match.quote or "" for match in speech_matches))
+    return next((match.quote for match in candidate.matched if match.quote), None)

@@ -1,7 +1,7 @@
-"""What each signal has to say about a query, on one scale.
+"""Scores a query against each signal (frames, captions, speech, text on screen) on one scale.
 
-A clue's points are the log-odds that it is what was asked for. They depend on no other clue, so a
-signal with nothing to say gives only negative ones, however they rank among themselves.
+A match's points are the log-odds that it is what was asked for. They depend on no other match, so a
+signal with no good match gives only negative points, however those rank among themselves.
 """
 
 from collections import Counter, defaultdict
@@ -25,19 +25,19 @@ from longtake.query.search.word_match import WordMatch, WordMatcher
 
 # Contrastive models turn cosines into log-odds at about this rate.
 VISUAL_SCALE = 100
-# Pictures are far nearer to each other than to any text.
+# An "even" cosine scores 0 points. Pictures are far nearer to each other than to any text.
 EVEN_PICTURE_COSINE, PICTURE_SCALE = 0.75, 30
 # Sentences on one topic reach this cosine. Paraphrases and translations pass it.
-_EVEN_MEANING, MEANING_SCALE = 0.6, 15
-_UNRELATED = 0.25
-# Each costs the text model a call.
+_EVEN_MEANING_COSINE, MEANING_SCALE = 0.6, 15
+_UNRELATED_COSINE = 0.25
+# How many lines are also compared with the sentence before them. Each costs the text model a call.
 _LINES_IN_CONTEXT = 4
 # A caption is a model's guess at one frame, in stock phrases that suit many queries.
-_CAPTION_DOUBT = 2.0
+_CAPTION_PENALTY = 2.0
 # For the signal that the query names, as in "someone says".
-_CUE_POINTS = 2.0
-# A logo comes back after every break.
-_REPEATS_OF_A_TEXT = 3
+_HINT_POINTS = 2.0
+# One on-screen text gives at most this many matches, since a logo comes back after every break.
+_MAX_TEXT_REPEATS = 3
 _STAGE_OF: dict[Signal, str] = {"caption": "caption", "speech": "hear", "text": "read"}
 
 
@@ -51,9 +51,9 @@ class SignalMatch:
     points: float
     quote: str | None = None
     phrase: int | None = None
-    """Which of the query's quotations it has exactly."""
+    """The number of the query's quoted phrase that it contains exactly."""
     sentence: Range | None = None
-    """For speech, the whole line, and any of the match that comes before it."""
+    """For speech: the range of the whole line, widened to any matched words before it."""
 
 
 class SignalScorer:
@@ -62,11 +62,12 @@ class SignalScorer:
         self._models = models
         self._windows = windows
         self._by_id = {window.stream.id: window for window in windows}
-        self._meaning = cache(lambda text: Embedding(models.text.name, models.text.embed(text)))
+        self._embed = cache(lambda text: Embedding(models.text.name, models.text.embed(text)))
 
     def visual(self, text: str | None, image: Image | None, limit: int) -> list[SignalMatch]:
+        """Score the frames that are nearest to a text, an image, or the sum of both."""
         encoder = self._models.frames
-        windows = [each for each in self._windows if each.progress.plan or each.newest]
+        windows = [window for window in self._windows if window.progress.plan or window.newest]
         _check_model(windows, "scan", encoder.name, "FRAME")
         if not windows:
             return []
@@ -86,36 +87,34 @@ class SignalScorer:
             if (span := frame_span(self._index, self._by_id[item.stream], item))
         ]
 
-    def verbal(self, signal: Signal, phrasing: ParsedQuery, limit: int) -> list[SignalMatch]:
+    def verbal(self, signal: Signal, parsed: ParsedQuery, limit: int) -> list[SignalMatch]:
         """Shortlist captions, speech or text by meaning and by words, and take the better score."""
         assert signal != "visual"
         done = {"caption": "captioned", "speech": "heard", "text": "read"}[signal]
-        windows = [each for each in self._windows if each.progress.done.of(done)]
+        windows = [window for window in self._windows if window.progress.done.of(done)]
         _check_model(windows, _STAGE_OF[signal], self._models.text.name, "TEXT")
         if not windows:
             return []
         if signal == "caption":
-            phrasing = replace(phrasing, subject=phrasing.text)
-        meaning, words = self._meaning(phrasing.subject), phrasing.subject
-        near = best_matches(
-            windows, signal, lambda where: self._index.nearest(where, meaning, limit)
-        )
-        worded = best_matches(
-            windows, signal, lambda where: self._index.matching(where, words, limit)
-        )
-        cosines = {_identity(match.item): match.score for match in near[:limit]}
-        items = {_identity(match.item): match.item for match in (*near[:limit], *worded[:limit])}
+            parsed = replace(parsed, subject=parsed.text)
+        meaning, words = self._embed(parsed.subject), parsed.subject
+        index = self._index
+        near = best_matches(windows, signal, lambda where: index.nearest(where, meaning, limit))
+        by_words = best_matches(windows, signal, lambda where: index.matching(where, words, limit))
+        cosines = {_item_id(match.item): match.score for match in near[:limit]}
+        items = {_item_id(match.item): match.item for match in (*near[:limit], *by_words[:limit])}
         passages = [passage_of(item) for item in items.values()]
-        in_context = {_identity(match.item) for match in near[:_LINES_IN_CONTEXT]}
-        lean = _CUE_POINTS * (signal in phrasing.points_to) - _CAPTION_DOUBT * (signal == "caption")
-        matcher, clues = WordMatcher(phrasing), []
+        in_context = {_item_id(match.item) for match in near[:_LINES_IN_CONTEXT]}
+        bonus = _HINT_POINTS * (signal in parsed.hinted_signals)
+        bonus -= _CAPTION_PENALTY * (signal == "caption")
+        matcher, matches = WordMatcher(parsed), []
         for passage in passages:
-            key, span = _identity(passage.item), self._by_id[passage.item.stream].span
+            key, span = _item_id(passage.item), self._by_id[passage.item.stream].span
             cosine = self._cosine(passage, span, meaning, cosines.get(key), key in in_context)
-            if found := _weighed(passage, span, passages, matcher, cosine):
-                clues.append(passage_match(passage, found.places, found.points + lean))
-        clues.sort(key=lambda clue: -clue.points)
-        return list(without_repeats(clues)) if signal == "text" else clues
+            if found := _best_word_match(passage, span, passages, matcher, cosine):
+                matches.append(passage_match(passage, found.positions, found.points + bonus))
+        matches.sort(key=lambda match: -match.points)
+        return list(without_repeats(matches)) if signal == "text" else matches
 
     def _cosine(
         self,
@@ -125,48 +124,47 @@ class SignalScorer:
         stored: float | None,
         widen: bool,
     ) -> float | None:
-        """Compare only what is said in the span. `widen` also tries the sentence before."""
-        if stored is None or stored <= _UNRELATED:
+        """Compare the query with the words inside `span`. `widen` adds the sentence before."""
+        if stored is None or stored <= _UNRELATED_COSINE:
             return None
         if _is_cut(passage, span):
-            own = passage.own_places_in(span)
-            return self._likeness(passage.text_of(own), meaning) if own else None
+            own = passage.own_positions_in(span)
+            return self._similarity(passage.text_of(own), meaning) if own else None
         # People spread one thought over several short sentences.
         if widen and (text := passage.with_context(span)):
-            return max(stored, self._likeness(text, meaning))
+            return max(stored, self._similarity(text, meaning))
         return stored
 
-    def _likeness(self, text: str, meaning: Embedding) -> float:
-        return float(self._meaning(text).vector @ meaning.vector)
+    def _similarity(self, text: str, meaning: Embedding) -> float:
+        return float(self._embed(text).vector @ meaning.vector)
 
 
-def passage_match(passage: SearchPassage, places: Sequence[int], points: float) -> SignalMatch:
-    item = passage.item
-    start, end, time = passage.times(places)
-    quote = None if passage.signal == "caption" else passage.quote(places)
-    sentence = (min(start, item.start), item.end) if passage.signal == "speech" else None
-    return SignalMatch(
-        passage.signal, item.stream, start, end, time, points, quote, sentence=sentence
-    )
+def passage_match(passage: SearchPassage, positions: Sequence[int], points: float) -> SignalMatch:
+    item, signal = passage.item, passage.signal
+    start, end, time = passage.times(positions)
+    quote = None if signal == "caption" else passage.quote(positions)
+    sentence = (min(start, item.start), item.end) if signal == "speech" else None
+    return SignalMatch(signal, item.stream, start, end, time, points, quote, sentence=sentence)
 
 
-def without_repeats(clues: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
+def without_repeats(matches: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
     seen: Counter[tuple[object, ...]] = Counter()
-    for clue in clues:
-        seen[key := (clue.stream, clue.phrase, *folded_words(clue.quote or ""))] += 1
-        if seen[key] <= _REPEATS_OF_A_TEXT:
-            yield clue
+    for match in matches:
+        seen[key := (match.stream, match.phrase, *folded_words(match.quote or ""))] += 1
+        if seen[key] <= _MAX_TEXT_REPEATS:
+            yield match
 
 
 def best_matches(
     windows: Sequence[Window], kind: Kind, find: Callable[[Where], list[ScoredItem]]
 ) -> list[ScoredItem]:
+    """Run `find` once for each distinct range of the windows, and sort the results best first."""
     matches = (match for where in range_filters(windows, kind) for match in find(where))
     return sorted(matches, key=lambda match: -match.score)
 
 
 def range_filters(windows: Sequence[Window], kind: Kind) -> list[Where]:
-    """One for each distinct range: `-10m` is a different one on each stream."""
+    """Return one filter for each distinct range: `-10m` is a different range on each stream."""
     streams = defaultdict(list)
     for window in windows:
         streams[window.since, window.until, window.as_of].append(window.stream.id)
@@ -175,31 +173,31 @@ def range_filters(windows: Sequence[Window], kind: Kind) -> list[Where]:
 
 def _is_cut(passage: SearchPassage, span: Range) -> bool:
     """Say whether some of a line is said outside a span."""
-    return len(passage.own_places_in(span)) < len(passage.words) - passage.lead
+    return len(passage.own_positions_in(span)) < len(passage.words) - passage.context_length
 
 
-def _weighed(
+def _best_word_match(
     passage: SearchPassage,
     span: Range,
     others: list[SearchPassage],
     matcher: WordMatcher,
     cosine: float | None,
 ) -> WordMatch | None:
-    """Return the better of its matches by meaning and by words.
+    """Return the better of a passage's match by meaning and its match by words.
 
-    Words outside the span only add to a match that is inside it.
+    Words outside the span count only towards a match that is inside it.
     """
-    own, words, matches = passage.own_places_in(span), passage.words, []
-    if cosine is not None and cosine > _UNRELATED:
-        places = [own[0], own[-1]] if _is_cut(passage, span) else []
-        matches.append(WordMatch(MEANING_SCALE * (cosine - _EVEN_MEANING), places))
-    nearby = [*words[own.stop :], *words[: own.start]] or passage.beside(others)
+    own, words, matches = passage.own_positions_in(span), passage.words, []
+    if cosine is not None and cosine > _UNRELATED_COSINE:
+        positions = [own[0], own[-1]] if _is_cut(passage, span) else []
+        matches.append(WordMatch(MEANING_SCALE * (cosine - _EVEN_MEANING_COSINE), positions))
+    nearby = [*words[own.stop :], *words[: own.start]] or passage.words_beside(others)
     if found := matcher.match(words[own.start : own.stop], nearby):
-        matches.append(WordMatch(found.points, [own.start + at for at in found.places]))
+        matches.append(WordMatch(found.points, [own.start + at for at in found.positions]))
     return max(matches, key=lambda match: match.points, default=None)
 
 
-def _identity(item: Item) -> tuple[str, str]:
+def _item_id(item: Item) -> tuple[str, str]:
     return item.stream, item.key
 
 

@@ -1,4 +1,4 @@
-"""How much of a query's wording a passage has, allowing for words misheard or misread."""
+"""Scores how many of a query's words a passage has, allowing for misheard or misread words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,43 +14,49 @@ _COMMON_WEIGHT = 0.2
 _SHORT_WEIGHT = 0.5
 # In a shorter word, one wrong letter makes another word.
 _FUZZY_LETTERS = 5
-_MIN_LIKENESS = 80
-# A shorter word is never that like one of `_FUZZY_LETTERS`.
-_LEAST_LETTERS = 4
+_MIN_SIMILARITY = 80
+# A shorter word can never reach that similarity with a word of `_FUZZY_LETTERS` letters.
+_MIN_LETTERS = 4
 # A passage with this share of the query is as likely as not to be what was meant.
 _EVEN_SHARE = 0.7
 _POINTS_FOR_SHARE = 8.0
 _POINTS_PER_WORD = 1.0
 _POINTS_PER_PAIR = 0.7
-_MOST_WORDS = 5
-_MOST_PAIRS = 4
+_MAX_WORDS = 5
+_MAX_PAIRS = 4
 
 
 @dataclass(frozen=True)
 class WordMatch:
     points: float
-    places: list[int]
+    positions: list[int]
     """Where in the passage the words are, leaving out common ones if there are others."""
 
 
 class WordMatcher:
-    def __init__(self, phrasing: ParsedQuery) -> None:
-        self._words = folded_words(phrasing.subject)
+    def __init__(self, query: ParsedQuery) -> None:
+        self._words = folded_words(query.subject)
         self._weights = {word: _weight(word) for word in self._words}
-        self._fuzzy = {e for e in self._words if len(e) >= _LEAST_LETTERS and not e.isdigit()}
-        self._optional = phrasing.framing
+        self._fuzzy = {
+            word for word in self._words if len(word) >= _MIN_LETTERS and not word.isdigit()
+        }
+        self._optional = query.framing
         self._is_all_common = all(map(is_stopword, self._words))
 
     def match(self, words: Sequence[str], nearby: Sequence[str] = ()) -> WordMatch | None:
-        """`nearby` words count too, but one of the passage's own must match."""
-        own = self._found(words)
-        telling = [at for word, (_, at) in own.items() if self._weights[word] > _COMMON_WEIGHT]
-        if not (telling or (own and self._is_all_common)):
+        """Score a passage's words. `nearby` ones count too, once one of its own has matched."""
+        own = self._locate(words)
+        distinctive = [at for word, (_, at) in own.items() if self._weights[word] > _COMMON_WEIGHT]
+        if not (distinctive or (own and self._is_all_common)):
             return None
-        credit = {word: 0.8 * share for word, (share, _) in self._found(nearby).items()}
+        credit = {word: 0.8 * share for word, (share, _) in self._locate(nearby).items()}
         credit |= {word: max(share, credit.get(word, 0)) for word, (share, _) in own.items()}
         matched = sum(self._weights[word] * share for word, share in credit.items())
-        asked = sum(w for e, w in self._weights.items() if e in credit or e not in self._optional)
+        asked = sum(
+            weight
+            for word, weight in self._weights.items()
+            if word in credit or word not in self._optional
+        )
         in_order = set(pairwise([*nearby, *words]))
         pairs = sum(
             (self._weights[first] + self._weights[second]) / 2
@@ -58,34 +64,36 @@ class WordMatcher:
         )
         points = (
             _POINTS_FOR_SHARE * (matched / asked - _EVEN_SHARE)
-            + _POINTS_PER_WORD * (min(matched, _MOST_WORDS) - 1)
-            + _POINTS_PER_PAIR * min(pairs, _MOST_PAIRS)
+            + _POINTS_PER_WORD * (min(matched, _MAX_WORDS) - 1)
+            + _POINTS_PER_PAIR * min(pairs, _MAX_PAIRS)
         )
-        return WordMatch(points, sorted(telling or [at for _, at in own.values()]))
+        return WordMatch(points, sorted(distinctive or [at for _, at in own.values()]))
 
-    def _found(self, words: Sequence[str]) -> dict[str, tuple[float, int]]:
-        """Map each word of the query to how surely it is there, and where."""
+    def _locate(self, words: Sequence[str]) -> dict[str, tuple[float, int]]:
+        """Map each query word that is in `words` to its similarity, from 0 to 1, and position."""
         if not words:
             return {}
         # A compound may be written as one word or as two, on either side.
-        places = {first + second: at for at, (first, second) in enumerate(pairwise(words))}
-        places |= {word: at for at, word in reversed(list(enumerate(words)))}
+        positions = {first + second: at for at, (first, second) in enumerate(pairwise(words))}
+        positions |= {word: at for at, word in reversed(list(enumerate(words)))}
         found = {}
         for word in self._weights:
-            if word in places:
-                found[word] = (1.0, places[word])
-            elif word in self._fuzzy and (near := _nearest(word, words, places)):
+            if word in positions:
+                found[word] = (1.0, positions[word])
+            elif word in self._fuzzy and (near := _nearest(word, words, positions)):
                 found[word] = near
         for first, second in pairwise(self._words):
             if len(joined := first + second) >= _FUZZY_LETTERS and joined in words:
-                found[first] = found[second] = (1.0, places[joined])
+                found[first] = found[second] = (1.0, positions[joined])
         return found
 
 
-def _nearest(word: str, words: Sequence[str], places: dict[str, int]) -> tuple[float, int] | None:
-    best = process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=_MIN_LIKENESS)
+def _nearest(
+    word: str, words: Sequence[str], positions: dict[str, int]
+) -> tuple[float, int] | None:
+    best = process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=_MIN_SIMILARITY)
     if best and max(len(word), len(best[0])) >= _FUZZY_LETTERS:
-        return (best[1] / 100) ** 2, places[best[0]]
+        return (best[1] / 100) ** 2, positions[best[0]]
     return None
 
 

@@ -1,9 +1,9 @@
-"""Long requests end when their client hangs up, or the service closes."""
+"""What several routes share: cancelling long work, and checking which stream a name means."""
 
 import asyncio
 import threading
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Query, Request
 from starlette.concurrency import run_in_threadpool
@@ -15,6 +15,16 @@ from longtake.query.service import QueryService
 T = TypeVar("T")
 
 POLL_SECONDS = 0.2
+
+StreamId = Annotated[
+    str | None,
+    Query(alias="id", max_length=64, description="Refuse any other stream that has this name"),
+]
+
+
+def responds_with(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    """Describe a route's successful response to OpenAPI, where it is not JSON."""
+    return {200: {"content": {media_type: {} for media_type in media_types}}}
 
 
 def disconnect_task(http: Request) -> asyncio.Task[None]:
@@ -30,7 +40,7 @@ def disconnect_task(http: Request) -> asyncio.Task[None]:
 async def run_cancellable(
     http: Request, closing: threading.Event, what: str, work: Callable[[threading.Event], T]
 ) -> T:
-    """Do the work in a thread. The event that it is given tells it to stop."""
+    """Run `work` in a thread, and set its event if the client hangs up or the service closes."""
     stop, hung_up = threading.Event(), disconnect_task(http)
     working = asyncio.ensure_future(run_in_threadpool(work, stop))
     try:
@@ -43,12 +53,6 @@ async def run_cancellable(
         stop.set()
         working.cancel()
         hung_up.cancel()
-
-
-StreamId = Annotated[
-    str | None,
-    Query(alias="id", max_length=64, description="Refuse any other stream that has this name"),
-]
 
 
 def checked_stream(service: QueryService, name: str, stream_id: str | None) -> Stream:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
+from longtake.query.api.routes.common import responds_with
 from longtake.query.entities.editing import EntityEditor
 from longtake.query.entities.listing import entities_in, picture_of
 from longtake.query.reading.coverage import coverage_of
@@ -23,46 +24,48 @@ from longtake.query.service import QueryService
 def entity_routes(service: QueryService) -> APIRouter:
     routes, index = APIRouter(), service.index
 
-    def window(name: str) -> Window:
+    def whole(name: str) -> Window:
         return whole_window(service.clips, index, service.named(name))
 
     @routes.get("/entities")
     def list_entities(request: Annotated[EntitiesRequest, Query()]) -> Entities:
         """The characters and objects, with those in the most scenes first."""
         windows = service.windows(request)
-        found = [entity for each in windows for entity in entities_in(index, each)]
-        found.sort(key=lambda each: (-each.scenes, each.stream, each.appearances[0], each.id))
+        found = [entity for window in windows for entity in entities_in(index, window)]
+        found.sort(
+            key=lambda entity: (-entity.scenes, entity.stream, entity.appearances[0], entity.id)
+        )
         return Entities(
             entities=found[: request.k],
             total=len(found),
-            coverage=[coverage_of(each, ["caption"]) for each in windows],
+            coverage=[coverage_of(window, ["caption"]) for window in windows],
             not_carried=[
-                edit for each in windows for edit in EntityEditor(index, each).not_carried()
+                edit for window in windows for edit in EntityEditor(index, window).not_carried()
             ],
         )
 
     @routes.get(
         "/streams/{name}/entities/{entity}/picture",
         response_class=Response,
-        responses={200: {"content": {"image/jpeg": {}}}},
+        responses=responds_with("image/jpeg"),
     )
     def entity_picture(name: str, entity: Text) -> Response:
         """An entity's crop from its first appearance."""
-        return Response(picture_of(index, window(name), entity), media_type="image/jpeg")
+        return Response(picture_of(index, whole(name), entity), media_type="image/jpeg")
 
     @routes.post("/streams/{name}/entities/rename")
     def rename_entity(name: str, request: RenameRequest) -> EntityEdit:
         """Give an entity a name, in place of any other."""
-        return EntityEditor(index, window(name)).rename(request.entity, request.name)
+        return EntityEditor(index, whole(name)).rename(request.entity, request.name)
 
     @routes.post("/streams/{name}/entities/merge")
     def merge_entities(name: str, request: MergeRequest) -> EntityEdit:
         """Make two entities one."""
-        return EntityEditor(index, window(name)).merge(request.entity, request.into)
+        return EntityEditor(index, whole(name)).merge(request.entity, request.into)
 
     @routes.post("/streams/{name}/entities/undo")
     def undo_entity_edit(name: str, request: UndoRequest | None = None) -> EntityEdit:
         """Take back one rename or merge, by default the latest that stands."""
-        return EntityEditor(index, window(name)).undo(request.edit if request else None)
+        return EntityEditor(index, whole(name)).undo(request.edit if request else None)
 
     return routes

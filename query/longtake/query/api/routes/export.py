@@ -12,8 +12,9 @@ from fastapi.responses import StreamingResponse
 
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.scratch import scratch_folder
-from longtake.query.api.routes.common import disconnect_task
+from longtake.query.api.routes.common import disconnect_task, responds_with
 from longtake.query.export import files
+from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Scope, Text
 from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
 from longtake.query.service import QueryService
@@ -29,12 +30,15 @@ _MEDIA_TYPES = {
 # An encoder takes every core, and the temporary folder holds each file whole.
 _VIDEOS_AT_ONCE = 2
 _CHUNK_BYTES = 1 << 20
-_LONGEST_STEM = 60
+_MAX_STEM_LENGTH = 60
 
 
 def export_routes(service: QueryService) -> APIRouter:
     routes = APIRouter(default_response_class=Response)
     encoders = CapacityLimiter(_VIDEOS_AT_ONCE)
+
+    def window_of(name: str) -> Window:
+        return whole_window(service.clips, service.index, service.named(name))
 
     async def send(export: files.Export, http: Request) -> Response:
         hung_up = disconnect_task(http)
@@ -45,7 +49,7 @@ def export_routes(service: QueryService) -> APIRouter:
 
         try:
             limiter = encoders if export.format == "mp4" else None
-            file = await to_thread.run_sync(_made, export, check_stop, limiter=limiter)
+            file = await to_thread.run_sync(_written_file, export, check_stop, limiter=limiter)
         finally:
             hung_up.cancel()
         headers = {
@@ -54,7 +58,7 @@ def export_routes(service: QueryService) -> APIRouter:
         }
         return StreamingResponse(_chunks(file), 200, headers, _MEDIA_TYPES[export.format])
 
-    @routes.get("/streams/{name}/export", responses=_gives(RangeFormat))
+    @routes.get("/streams/{name}/export", responses=_responses(RangeFormat))
     async def export_range(
         name: Text,
         http: Request,
@@ -66,24 +70,25 @@ def export_routes(service: QueryService) -> APIRouter:
     ) -> Response:
         """A range as video, subtitles, or a table of scenes. Hanging up cancels it."""
         scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
-        return await send(
-            await to_thread.run_sync(files.range_export, service, scope, form, what), http
-        )
+        (window,) = await to_thread.run_sync(service.windows, scope)
+        export = await to_thread.run_sync(files.range_export, service.index, window, form, what)
+        return await send(export, http)
 
-    @routes.post("/exports", responses=_gives(HitsFormat))
+    @routes.post("/exports", responses=_responses(HitsFormat))
     async def export_hits(request: HitsExport, http: Request) -> Response:
         """A search's hits as a reel, a timeline, or a table. Hanging up cancels it."""
-        return await send(await to_thread.run_sync(files.hits_export, service, request), http)
+        export = await to_thread.run_sync(files.hits_export, service.index, window_of, request)
+        return await send(export, http)
 
     return routes
 
 
-def _gives(formats: Any) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {_MEDIA_TYPES[each]: {} for each in get_args(formats)}}}
+def _responses(formats: Any) -> dict[int | str, dict[str, Any]]:
+    return responds_with(*(_MEDIA_TYPES[name] for name in get_args(formats)))
 
 
-def _made(export: files.Export, check_stop: files.CheckStop) -> BinaryIO:
-    """Return the file open and already deleted, so that nothing is left however sending ends."""
+def _written_file(export: files.Export, check_stop: files.CheckStop) -> BinaryIO:
+    """Write the file, and return it open but deleted, so that a failed send leaves nothing."""
     try:
         with scratch_folder() as folder:
             export.write(path := folder / "export", check_stop)
@@ -102,7 +107,7 @@ def _chunks(file: BinaryIO) -> Iterator[bytes]:
 
 
 def _attachment(export: files.Export) -> str:
-    stem = re.sub(r"[^\w -]", "_", export.stem[:_LONGEST_STEM]).strip(" -") or "export"
+    stem = re.sub(r"[^\w -]", "_", export.stem[:_MAX_STEM_LENGTH]).strip(" -") or "export"
     name = f"{stem}.{export.format}"
     plain = re.sub(r"[^ -~]", "_", name)
     return f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"

@@ -1,4 +1,4 @@
-"""The routes by which the page swaps a token, or a one-time link, for a cookie."""
+"""The HTTP routes that swap a token, or a one-time link, for the page's cookie."""
 
 from fastapi import APIRouter, Request, Response
 

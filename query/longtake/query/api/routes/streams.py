@@ -24,9 +24,9 @@ from longtake.query.schemas.streams import (
 )
 from longtake.query.service import QueryService
 
-_UPLOAD_SILENCE_SECONDS = 120
+_UPLOAD_TIMEOUT_SECONDS = 120
 # Each holds a thread for as long as its upload, download or checksum takes.
-MOST_ADDED_AT_ONCE = 200
+MAX_ADDED_AT_ONCE = 200
 
 
 class SourceAdder(Protocol):
@@ -35,19 +35,19 @@ class SourceAdder(Protocol):
     def index_source(
         self, request: IndexRequest, hosts: list[str] | None, permit: Callable[[str], object]
     ) -> StreamInfo:
-        """`hosts` are those to which a URL may lead. `permit` raises at a forbidden file."""
+        """Add a source. A URL may lead only to `hosts`. `permit` raises for a forbidden file."""
 
     def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo: ...
 
 
 def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolicy) -> APIRouter:
     routes = APIRouter()
-    adding = CapacityLimiter(MOST_ADDED_AT_ONCE)
+    adding = CapacityLimiter(MAX_ADDED_AT_ONCE)
 
     async def add(work: Callable[[], StreamInfo]) -> StreamInfo:
-        """Work apart from the threads that serve other requests, which a stall would use up."""
+        """Run `work` in a thread of its own pool, so that stalled sources block no other route."""
         if not adding.available_tokens:
-            raise Unavailable(f"{MOST_ADDED_AT_ONCE} sources are being added; try again later")
+            raise Unavailable(f"{MAX_ADDED_AT_ONCE} sources are being added; try again later")
         return await to_thread.run_sync(work, limiter=adding)
 
     @routes.get("/streams")
@@ -116,7 +116,7 @@ def _body_for_a_thread(request: Request, loop: asyncio.AbstractEventLoop) -> Ite
     chunks = request.stream()
 
     async def next_chunk() -> bytes:
-        return await asyncio.wait_for(anext(chunks), _UPLOAD_SILENCE_SECONDS)
+        return await asyncio.wait_for(anext(chunks), _UPLOAD_TIMEOUT_SECONDS)
 
     try:
         # Starlette ends the body with an empty chunk.

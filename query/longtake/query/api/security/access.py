@@ -1,4 +1,4 @@
-"""Who may call the API, from where, and which sources they may name."""
+"""Decides who may call the API, from where, and which sources they may name."""
 
 import hmac
 import secrets
@@ -12,20 +12,23 @@ from anyio import CapacityLimiter, to_thread
 
 from longtake.core.errors import AccessDenied, InputError
 from longtake.core.storage.archive import Archive
+from longtake.core.storage.keys import ENDED_SESSIONS_PREFIX
 from longtake.core.text import urls
 from longtake.query.schemas.service import Role
 from longtake.query.schemas.streams import KNOWN_FILE
 
-_PREFIX = "ended-sessions"
+LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+SESSION_SECONDS = 30 * 86400
+_CODE_SECONDS = 900
 _LOOKUPS_AT_ONCE = 16
 
 
 class EndedSessions:
-    """Takes only cookies whose signature has been checked."""
+    """Lists the signed-out cookies in the archive. Pass only those with a checked signature."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
-        # Its own, so that long requests cannot keep the page from being let in.
+        # A limiter of its own, so that long requests cannot hold up the page's sign-in checks.
         self._threads = CapacityLimiter(_LOOKUPS_AT_ONCE)
 
     async def has(self, cookie: str) -> bool:
@@ -38,8 +41,8 @@ class EndedSessions:
         archive = self._archive
         archive.create(_key(cookie), b"")
         # A day is left for the clocks of replicas to differ by.
-        edge = f"{_PREFIX}/{int(time.time()) - 86400:012d}"
-        archive.delete_all([key for key in archive.keys(_PREFIX) if key < edge])
+        edge = f"{ENDED_SESSIONS_PREFIX}/{int(time.time()) - 86400:012d}"
+        archive.delete_all([key for key in archive.keys(ENDED_SESSIONS_PREFIX) if key < edge])
 
 
 def expiry_of(cookie: str) -> int:
@@ -47,12 +50,7 @@ def expiry_of(cookie: str) -> int:
 
 
 def _key(cookie: str) -> str:
-    return f"{_PREFIX}/{expiry_of(cookie):012d}-{sha256(cookie.encode()).hexdigest()}"
-
-
-LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
-SESSION_SECONDS = 30 * 86400
-_CODE_SECONDS = 900
+    return f"{ENDED_SESSIONS_PREFIX}/{expiry_of(cookie):012d}-{sha256(cookie.encode()).hexdigest()}"
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ class AccessPolicy:
     source_hosts: list[str]
     server_names: list[str]
     ended: EndedSessions | None = None
-    """Without it no cookie is taken, as on a worker."""
+    """Without this, as on a worker, no cookie is accepted."""
     _codes: dict[str, float] = field(default_factory=dict)
 
     def role_of_token(self, token: str) -> Role | None:
@@ -80,23 +78,26 @@ class AccessPolicy:
         return "owner" if self._codes.pop(code, 0) > time.time() else None
 
     def cookie_for(self, role: Role) -> str:
-        """It is signed with the role's token, so every replica takes it, until that is changed."""
+        """Make a cookie, signed with the role's token so that it works on every replica."""
         return self._signed(role, f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(12)}")
 
     def role_of_cookie(self, cookie: str) -> Role | None:
-        """Whether its user has since signed out is for `ended` to say."""
+        """Check a cookie's signature and expiry. The caller must also look it up in `ended`."""
         session = cookie.rpartition(".")[0]
-        signer = next((e for e in self._keys() if _equal(cookie, self._signed(e, session))), None)
+        signer = next(
+            (role for role in self._keys() if _equal(cookie, self._signed(role, session))), None
+        )
         return signer if signer and expiry_of(cookie) > time.time() else None
 
     def check_place(self, hostname: str | None, host: str, origin: str | None) -> None:
-        """Refuse a web page from elsewhere, and a foreign name that was pointed at this machine."""
+        """Refuse a request from another site's page, or to an unknown host name (DNS rebinding)."""
         if hostname not in (*LOOPBACK_NAMES, *(name.lower() for name in self.server_names)):
             raise AccessDenied("this service does not answer to that name; add it to server_names")
         if origin is not None and origin not in (f"http://{host}", f"https://{host}"):
             raise AccessDenied("requests from another site's pages are refused")
 
     def permitted_source(self, role: Role, source: str) -> str:
+        """Return the source to open, with links resolved. Raise if the role may not name it."""
         if "\0" in source:
             raise InputError("a path cannot hold a null character")
         if role == "owner" or source.startswith(KNOWN_FILE):
@@ -105,15 +106,15 @@ class AccessPolicy:
             if not urls.is_allowed(source, self.source_hosts):
                 raise AccessDenied("that host is not in the service's source_hosts; add it there")
             return source
-        place = _resolved(source)
+        path = _real_path(source)
         if not any(
-            place.startswith(_resolved(root).rstrip("/") + "/") for root in self.source_roots
+            path.startswith(_real_path(root).rstrip("/") + "/") for root in self.source_roots
         ):
             raise AccessDenied("that source is outside the service's source_roots; add its folder")
-        return place
+        return path
 
     def permitted_hosts(self, role: Role) -> list[str] | None:
-        """None means any."""
+        """Return the hosts that a role's source URL may lead to. None means any."""
         return None if role == "owner" else list(self.source_hosts)
 
     def _keys(self) -> dict[Role, str]:
@@ -125,9 +126,9 @@ class AccessPolicy:
         return f"{session}.{signature.hex()}"
 
 
-def _resolved(place: str) -> str:
+def _real_path(path: str) -> str:
     # S3 has no links, and a key with dots for a part is refused when it is opened.
-    return place if place.startswith("s3://") else realpath(place)
+    return path if path.startswith("s3://") else realpath(path)
 
 
 def _equal(given: str, expected: str) -> bool:

@@ -1,4 +1,4 @@
-"""Checks each request before its body is read, so that a stranger cannot have one parsed."""
+"""Middleware that checks a request's host, origin, role and size before its body is read."""
 
 import threading
 import time
@@ -20,9 +20,9 @@ from longtake.query.schemas.streams import MAX_UPLOAD_BYTES
 
 # The largest image in base64, and room for the rest of a request.
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 1_000_000
-_MAX_STRANGERS_BYTES = 20_000
+_MAX_ANONYMOUS_BYTES = 20_000
 _UPLOADS = "/v1/uploads"
-_POSTED_TO_LOOK = ("/v1/search", "/v1/ask", "/v1/ask/events", "/v1/exports", "/v1/watches/test")
+_READ_ONLY_POSTS = ("/v1/search", "/v1/ask", "/v1/ask/events", "/v1/exports", "/v1/watches/test")
 _NOT_FOR_VIEWERS = ("/v1/doctor",)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; "
@@ -52,9 +52,9 @@ class RequestGuard:
         if request.scope["path"] == "/healthz":
             return await proceed(request)
         if request.scope["path"] == "/metrics":
-            # Prometheus calls a pod by its address. Only a name can be pointed here by a stranger.
+            # Prometheus calls a pod by IP address. DNS rebinding needs a name, so that is safe.
             name = request.url.hostname
-            refusal = self._misplaced(request, "localhost" if _is_address(name) else name)
+            refusal = self._host_refusal(request, "localhost" if _is_address(name) else name)
             return refusal or await proceed(request)
         started, status = time.monotonic(), 500
         try:
@@ -66,7 +66,7 @@ class RequestGuard:
             route = getattr(request.scope.get("route"), "name", "other")
             request_seconds.labels(route, status).observe(time.monotonic() - started)
 
-    def _misplaced(self, request: Request, hostname: str | None) -> Response | None:
+    def _host_refusal(self, request: Request, hostname: str | None) -> Response | None:
         headers = request.headers
         try:
             self.access.check_place(hostname, headers.get("host", ""), headers.get("origin"))
@@ -76,7 +76,7 @@ class RequestGuard:
 
     async def _refusal(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
-        if refusal := self._misplaced(request, request.url.hostname):
+        if refusal := self._host_refusal(request, request.url.hostname):
             return refusal
         is_page = path == "/" or path.startswith("/page/")
         is_open = is_page or path == "/session"
@@ -90,14 +90,14 @@ class RequestGuard:
             )
             refused.headers["WWW-Authenticate"] = "Bearer"
             return refused
-        if role == "viewer" and not (is_open or _only_looks(request.method, path)):
+        if role == "viewer" and not (is_open or _is_read_only(request.method, path)):
             return error_response(
                 AccessDenied("this token is read-only; use one that may make changes")
             )
         if "transfer-encoding" in headers:
             return error_response(InputError("a request needs a Content-Length"), 411)
         limit = MAX_UPLOAD_BYTES if path == _UPLOADS else MAX_BODY_BYTES
-        limit = _MAX_STRANGERS_BYTES if is_open else limit
+        limit = _MAX_ANONYMOUS_BYTES if is_open else limit
         if int(headers.get("content-length", 0)) > limit:
             return error_response(InputError(f"this request can be at most {limit:,} bytes"), 413)
         return error_response(Stopped("the service is stopping")) if self.closing.is_set() else None
@@ -106,7 +106,7 @@ class RequestGuard:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return self.access.role_of_token(token)
-        # A browser names the page behind any other request, and that has been checked.
+        # A browser sends Origin, checked above, with every request but a GET.
         if request.method == "GET" or "origin" in request.headers:
             cookie = request.cookies.get(cookie_name(request), "")
             role, ended = self.access.role_of_cookie(cookie), self.access.ended
@@ -116,7 +116,7 @@ class RequestGuard:
 
 
 def cookie_name(request: Request) -> str:
-    """A browser shares a host's cookies among its ports, each of which may be another library."""
+    """Name the cookie by its port: a browser sends it to every port, and so to other libraries."""
     return f"longtake-{request.url.port or 0}"
 
 
@@ -133,7 +133,7 @@ def _is_address(hostname: str | None) -> bool:
     return True
 
 
-def _only_looks(method: str, path: str) -> bool:
+def _is_read_only(method: str, path: str) -> bool:
     if method == "GET":
         return path not in _NOT_FOR_VIEWERS
-    return method == "POST" and path in _POSTED_TO_LOOK
+    return method == "POST" and path in _READ_ONLY_POSTS
