@@ -7,28 +7,23 @@ from hypothesis import HealthCheck, given, settings, strategies
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
-from longtake.app import Library
-from longtake.core.models import factory
-from tests.support.fakes import fake_models
+from tests.support.libraries import copy_library, shared_library
 
 # Half of the requests name what exists, so that they get past the first check.
 KNOWN = {"name": "programme", "entity": "e1", "number": 1}
 
 
 @pytest.fixture(scope="module")
-def served(programme, tmp_path_factory):
-    home = tmp_path_factory.mktemp("fuzzed")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(factory, "choose_models", lambda _: fake_models())
-        # This token may name no file and no host, so no request can make the service reach out.
-        with Library(home, token="shared") as library:
-            library.index(programme)
-            address = (home / "address").read_text().strip()
-            headers = {"Authorization": "Bearer shared"}
-            described = httpx2.get(f"{address}/openapi.json", headers=headers, trust_env=False)
-            api = schemathesis.openapi.from_dict(described.json())
-            api.config.update(base_url=address, headers=headers)
-            yield api
+def served(indexed_home, tmp_path_factory):
+    copy_library(indexed_home, home := tmp_path_factory.mktemp("fuzzed"))
+    # This token may name no file and no host, so no request can make the service reach out.
+    with shared_library(home, token="shared"):
+        address = (home / "address").read_text().strip()
+        headers = {"Authorization": "Bearer shared"}
+        described = httpx2.get(f"{address}/openapi.json", headers=headers, trust_env=False)
+        api = schemathesis.openapi.from_dict(described.json())
+        api.config.update(base_url=address, headers=headers)
+        yield api
 
 
 def test_no_request_gives_a_server_error(served):

@@ -1,10 +1,10 @@
 """A stream is removed, and another video is added under its name."""
 
-import httpx2
 import pytest
 
 from longtake.app import InputError
 from longtake.core.media.pictures import from_jpeg
+from tests.query.client import owner_client
 from tests.support.media.programme import colour_of, make_programme
 
 QUICKLY = {"name": "film", "speech": False, "ocr": False}
@@ -23,9 +23,7 @@ def replace(library, tmp_path):
 
 @pytest.fixture
 def http(replace, home):
-    url, token = ((home / name).read_text().strip() for name in ("address", "token"))
-    headers = {"Authorization": f"Bearer {token}"}
-    with httpx2.Client(base_url=f"{url}/v1/streams", headers=headers, trust_env=False) as client:
+    with owner_client(home, "/v1/streams") as client:
         yield client
 
 

@@ -7,11 +7,13 @@ from PIL import Image
 
 from longtake.app import InputError, Library
 from longtake.query.api.security.access import SESSION_SECONDS, AccessPolicy
+from tests.support.libraries import copy_library
 from tests.support.media.programme import colour_of
 
 
 @pytest.fixture
-def library(fakes, home):
+def library(fakes, home, indexed_home):
+    copy_library(indexed_home, home)
     with Library(home, token="shared", read_token="reader") as opened:
         opened.streams()
         yield opened
@@ -79,7 +81,7 @@ def test_a_link_works_once_and_links_and_cookies_run_out(monkeypatch):
     assert (access.role_of_code(unused), access.role_of_cookie(cookie)) == (None, None)
 
 
-def test_the_read_only_token_can_look_and_change_nothing(indexed, browser):
+def test_the_read_only_token_can_look_and_change_nothing(library, browser):
     assert browser.post("/session", json={"secret": "reader"}).json() == {"role": "viewer"}
     paths = browser.get("/openapi.json").json()["paths"]
     allowed = {
@@ -95,13 +97,13 @@ def test_the_read_only_token_can_look_and_change_nothing(indexed, browser):
             viewer.remove("programme")
 
 
-def test_a_frame_is_the_picture_that_was_on_screen(indexed, browser):
+def test_a_frame_is_the_picture_that_was_on_screen(library, browser):
     times = {2.95: "red", 3: "green", "0:12": "red", "-1": "yellow", "-0s": "yellow"}
-    pictures = [Image.open(io.BytesIO(indexed.frame("programme", t, width=32))) for t in times]
+    pictures = [Image.open(io.BytesIO(library.frame("programme", t, width=32))) for t in times]
     assert [(colour_of(each), each.width) for each in pictures] == [(e, 32) for e in times.values()]
     for when, cause in ((99, "no picture was recorded"), ("2026-01-01T10:00", "only a live")):
         with pytest.raises(InputError, match=cause):
-            indexed.frame("programme", when)
+            library.frame("programme", when)
     browser.post("/session", json={"secret": "reader"})
     near = browser.get("/v1/streams/programme/frame", params={"time": 10, "exact": False})
     assert colour_of(Image.open(io.BytesIO(near.content))) == "blue"

@@ -10,7 +10,8 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.edits import Rename
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import EditLog
-from longtake.query.entities import listing
+from longtake.query.reading import scenes
+from tests.support.libraries import copy_library
 from tests.support.media.programme import colour_of
 
 
@@ -21,7 +22,7 @@ def listed(library, **scope):
 def test_each_entity_is_listed_with_its_picture_and_appearances(
     indexed, longtake, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(listing, "_CAPTIONS_PER_READ", 2)
+    monkeypatch.setattr(scenes, "ITEMS_PER_READ", 2)
     assert listed(indexed) == [
         ("e1", "fox", [(0, 3), (11.9, 14)]),
         ("e2", "frog", [(3, 8)]),
@@ -74,9 +75,9 @@ def test_edits_show_at_once_and_are_undone_in_turn(indexed, longtake):
     assert indexed.entities() == before
 
 
-def test_edits_outlast_a_restart_and_a_reindex(fakes, home, programme):
+def test_edits_outlast_a_restart_and_a_reindex(fakes, home, indexed_home):
+    copy_library(indexed_home, home)
     with Library(home) as library:
-        library.index(programme)
         library.rename_entity("programme", "fox", "Reynard")
         library.merge_entities("programme", "frog", "whale")
         edited = library.entities()

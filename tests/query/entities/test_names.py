@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.fake_text import Text
+from tests.support.libraries import copy_library, shared_library
 from tests.support.media.newscast import make_newscast
 
 # The fox is at 2, 10 and 14, and has her strap only at 2. The whale is at 7, and the canary at 12.
@@ -16,9 +17,16 @@ def bulletin(tmp_path_factory):
     return make_newscast(tmp_path_factory.mktemp("media") / "news.mkv", SHOTS, SAID, [STRAP])
 
 
+@pytest.fixture(scope="module")
+def news_home(bulletin, tmp_path_factory):
+    with shared_library(home := tmp_path_factory.mktemp("news")) as library:
+        assert library.index(bulletin).state == "done"
+    return home
+
+
 @pytest.fixture
-def news(library, bulletin):
-    assert library.index(bulletin).state == "done"
+def news(library, home, news_home):
+    copy_library(news_home, home)
     return library
 
 

@@ -14,9 +14,11 @@ import pytest
 from longtake.app import InputError, Library
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.subtitles.parsing import parse_subtitles
-from longtake.query.export import files, subtitles
+from longtake.query.export import files
 from longtake.query.reading import scenes as paging
+from tests.query.client import owner_client
 from tests.support.fake_speech import make_talk
+from tests.support.libraries import copy_library, shared_library
 from tests.support.media.programme import colour_of
 from tests.support.processes import eventually
 
@@ -36,17 +38,23 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+@pytest.fixture(scope="module")
+def talk_home(talk, tmp_path_factory):
+    with shared_library(home := tmp_path_factory.mktemp("library")) as library:
+        library.index(talk, ocr=False)
+    return home
+
+
 @pytest.fixture
-def service(library, talk, home):
-    library.index(talk, ocr=False)
+def service(library, talk_home, home):
+    copy_library(talk_home, home)
+    library.streams()
     return (home / "address").read_text().strip(), (home / "token").read_text().strip()
 
 
 @pytest.fixture
-def http(service):
-    url, token = service
-    headers = {"Authorization": f"Bearer {token}"}
-    with httpx2.Client(base_url=f"{url}/v1", headers=headers, trust_env=False) as client:
+def http(service, home):
+    with owner_client(home, "/v1") as client:
         yield client
 
 
@@ -61,7 +69,7 @@ def cues_in(path):
 
 
 def test_a_remote_client_gets_each_format(service, out, monkeypatch):
-    monkeypatch.setattr(subtitles, "_PAGE", 2)
+    monkeypatch.setattr(paging, "ITEMS_PER_READ", 2)
     monkeypatch.setattr(paging, "SCENES_PER_READ", 2)
     with Library(service[0], token=service[1]) as remote:
         video = remote.export("talk", out / "a.MP4", since="0:02.5", until=4.2)
@@ -88,8 +96,7 @@ def test_a_remote_client_gets_each_format(service, out, monkeypatch):
     assert len(list(out.iterdir())) == 5
 
 
-def test_the_commands_write_files_and_refuse_in_one_line(longtake, talk, out):
-    longtake("index", talk, "--no-ocr")
+def test_the_commands_write_files_and_refuse_in_one_line(longtake, service, talk, out):
     for name in ("a.mp4", "a.otio", "a.jsonl"):
         status, shown, _ = longtake("search", "red", "-k", 2, "--json", "-o", out / name)
         assert status == 0

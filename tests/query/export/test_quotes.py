@@ -7,11 +7,9 @@ import av
 import opentimelineio as otio
 import pytest
 
-from longtake.app import InputError, Library
-from longtake.core.models import factory
+from longtake.app import InputError
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme
-from tests.support.fakes import fake_models
 
 SHOTS = [("red", 4), ("blue", 16), ("green", 5)]
 SAID = [
@@ -25,15 +23,11 @@ SAID = [
 
 
 @pytest.fixture(scope="module")
-def talk(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("quotes")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(factory, "choose_models", lambda _: fake_models())
-        with Library(folder / "home") as library:
-            path = make_talk(folder / "talk.mkv", SAID, SHOTS, codec="flac")
-            library.index(path, ocr=False)
-            library.index(path, name="mute", speech=False, captions=False, ocr=False)
-            yield library
+def talk(module_library, tmp_path_factory):
+    path = make_talk(tmp_path_factory.mktemp("media") / "talk.mkv", SAID, SHOTS, codec="flac")
+    module_library.index(path, ocr=False)
+    module_library.index(path, name="mute", speech=False, captions=False, ocr=False)
+    return module_library
 
 
 def hits(library, phrase, **options):

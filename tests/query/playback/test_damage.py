@@ -1,12 +1,12 @@
 import io
 
 import av
-import httpx2
 import numpy as np
 import pytest
 
 from longtake.app import InputError
 from tests.ingest.media import frame_of, make_video, offset_of
+from tests.query.client import owner_client
 
 
 def noise(number, width, height):
@@ -21,10 +21,8 @@ def test_a_player_is_given_no_damaged_picture(library, home, tmp_path):
     path.write_bytes(content)
     assert "damaged" in library.index(path, captions=False, speech=False, ocr=False).problem
 
-    url, token = ((home / name).read_text().strip() for name in ("address", "token"))
-    with httpx2.Client(headers={"Authorization": f"Bearer {token}"}, trust_env=False) as http:
-        parts = (http.get(f"{url}/v1/streams/a/clips/1/{e}") for e in ("init.mp4", "media.m4s"))
-        segment = b"".join(part.content for part in parts)
+    with owner_client(home, "/v1/streams/a/clips/1") as http:
+        segment = http.get("init.mp4").content + http.get("media.m4s").content
     with av.open(io.BytesIO(segment)) as container:
         container.streams.video[0].thread_type = "NONE"
         frames = list(container.decode(video=0))

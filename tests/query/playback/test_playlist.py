@@ -12,9 +12,10 @@ from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import Recording
+from longtake.core.storage.recording import ArchiveClipSource, Recording
 from longtake.query.playback import playlist as playlists
 from longtake.query.reading import windows
+from longtake.query.schemas.base import Scope
 from tests.ingest.media import make_video, number_in
 
 AIRED = datetime(2026, 1, 2, 3, 4, 5, tzinfo=UTC)
@@ -38,15 +39,17 @@ def camera(tmp_path, monkeypatch):
             wall_clock=AIRED + timedelta(seconds=start),
         )
         recording.add(clip, b"video")
-    camera = SimpleNamespace(recording=recording, activity=("indexing", None), progress=Progress())
-    runtime = SimpleNamespace(activity=lambda _: camera.activity)
-    service = SimpleNamespace(archive=archive, index=None, runtime=runtime, named=lambda _: stream)
+    camera = SimpleNamespace(recording=recording, is_active=True, progress=Progress())
     monkeypatch.setattr(Catalog, "named", lambda *_: stream)
     monkeypatch.setattr(windows, "read_progress", lambda *_: camera.progress)
     monkeypatch.setattr(playlists, "SLIDING_CLIPS", 3)
-    camera.list = lambda since=None, until=None: m3u8.loads(
-        playlists.playlist(service, "c", since, until)
-    )
+
+    def listed(since=None, until=None):
+        scope = Scope(streams=["c"], since=since, until=until)
+        (window,) = windows.windows_for(archive, ArchiveClipSource(archive), None, scope)
+        return m3u8.loads(playlists.playlist(window, since, is_active=camera.is_active))
+
+    camera.list = listed
     return camera
 
 
@@ -61,9 +64,9 @@ def test_a_running_stream_slides_until_it_ends_or_stops(camera):
     assert [segment.discontinuity for segment in listed.segments] == [False, True, True]
     assert listed.segments[0].program_date_time == AIRED + timedelta(seconds=14)
     everything = ([0, 2, 4, 10, 12, 14, 16, 18], True)
-    camera.activity = None
+    camera.is_active = False
     assert starts(camera.list()) == everything
-    camera.activity = ("indexing", None)
+    camera.is_active = True
     camera.recording.finish(Ending(clips=8))
     assert starts(camera.list()) == everything
 

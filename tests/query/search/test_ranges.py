@@ -2,11 +2,9 @@
 
 import pytest
 
-from longtake.app import InputError, Library
+from longtake.app import InputError
 from longtake.core import ranges
-from longtake.core.models import factory
 from tests.support.fake_text import Text
-from tests.support.fakes import fake_models
 from tests.support.media.newscast import make_newscast
 
 SHOTS = [("red", 6), ("green", 6.3), ("blue", 5.7), ("yellow", 8)]
@@ -23,14 +21,10 @@ TEXTS = [
 
 
 @pytest.fixture(scope="module")
-def news(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ranges")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(factory, "choose_models", lambda _: fake_models())
-        with Library(folder / "home") as library:
-            path = make_newscast(folder / "news.mkv", SHOTS, SAID, TEXTS)
-            assert library.index(path, live=False).state == "done"
-            yield library
+def news(module_library, tmp_path_factory):
+    path = make_newscast(tmp_path_factory.mktemp("media") / "news.mkv", SHOTS, SAID, TEXTS)
+    assert module_library.index(path, live=False).state == "done"
+    return module_library
 
 
 def sure(library, text, **options):

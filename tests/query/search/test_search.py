@@ -5,29 +5,39 @@ from PIL import Image
 
 from longtake.app import InputError, Library, Unavailable
 from tests.support.fakes import fake_models
+from tests.support.libraries import copy_library, shared_library
 from tests.support.media.programme import COLOURS, EDGES, make_programme
 from tests.support.processes import eventually
+
+
+@pytest.fixture(scope="module")
+def shared(indexed_home, tmp_path_factory):
+    """Like `indexed`, for the tests that change nothing."""
+    copy_library(indexed_home, home := tmp_path_factory.mktemp("shared"))
+    with shared_library(home) as library:
+        yield library
 
 
 def spans(result):
     return [(hit.start, hit.end) for hit in result.hits]
 
 
-def test_each_scene_is_one_hit_and_the_best_come_first(indexed):
-    result = indexed.search("something red")
+def test_each_scene_is_one_hit_and_the_best_come_first(shared):
+    result = shared.search("something red")
     assert sorted(spans(result)) == EDGES
     assert spans(result)[:2] == [(0, 3), (11.9, 14)]
     best = result.hits[0]
     assert (best.stream, best.caption, best.matched) == ("programme", "A fox rests.", ["visual"])
     assert all(hit.start <= hit.time < hit.end for hit in result.hits)
     assert result.coverage[0].complete
-    assert indexed.search("something red", k=2).hits == result.hits[:2]
+    assert shared.search("something red", k=2).hits == result.hits[:2]
 
 
-def test_a_search_sees_streams_come_and_go_since_the_last(library, programme):
+def test_a_search_sees_streams_come_and_go_since_the_last(library, tmp_path):
     def covered():
         return [(each.stream, each.complete) for each in library.search("red").coverage]
 
+    programme = make_programme(tmp_path / "short.mp4", [("red", 1)])
     library.index(programme, name="first")
     assert covered() == covered() == [("first", True)]
     library.index(programme, name="second")
@@ -36,35 +46,35 @@ def test_a_search_sees_streams_come_and_go_since_the_last(library, programme):
     assert covered() == [("second", True)]
 
 
-def test_a_caption_finds_what_pictures_cannot(indexed):
-    assert spans(indexed.search("whale", k=1)) == [(8, 11.9)]
-    (hit,) = indexed.search("whale", signals=["caption"]).hits
+def test_a_caption_finds_what_pictures_cannot(shared):
+    assert spans(shared.search("whale", k=1)) == [(8, 11.9)]
+    (hit,) = shared.search("whale", signals=["caption"]).hits
     assert (hit.start, hit.matched) == (8, ["caption"])
 
 
-def test_a_caption_does_not_outvote_a_picture_that_is_sure(indexed):
-    assert spans(indexed.search("green whale", k=1)) == [(3, 8)]
+def test_a_caption_does_not_outvote_a_picture_that_is_sure(shared):
+    assert spans(shared.search("green whale", k=1)) == [(3, 8)]
 
 
-def test_an_image_finds_its_like(indexed, tmp_path):
+def test_an_image_finds_its_like(shared, tmp_path):
     Image.new("RGB", (30, 30), COLOURS["yellow"]).save(tmp_path / "query.png")
-    assert spans(indexed.search(image=tmp_path / "query.png", k=1)) == [(14, 20)]
+    assert spans(shared.search(image=tmp_path / "query.png", k=1)) == [(14, 20)]
 
 
-def test_a_range_bounds_the_hits(indexed):
-    assert spans(indexed.search("red", since="0:05", k=1)) == [(11.9, 14)]
-    assert sorted(spans(indexed.search("red", since="-7s"))) == [(13, 14), (14, 20)]
-    assert all(hit.time >= 13 for hit in indexed.search("red", since=13).hits)
-    assert indexed.search("red", since=100).hits == []
-    assert indexed.search("yellow", since=14.8, until="-5.5").hits == []
+def test_a_range_bounds_the_hits(shared):
+    assert spans(shared.search("red", since="0:05", k=1)) == [(11.9, 14)]
+    assert sorted(spans(shared.search("red", since="-7s"))) == [(13, 14), (14, 20)]
+    assert all(hit.time >= 13 for hit in shared.search("red", since=13).hits)
+    assert shared.search("red", since=100).hits == []
+    assert shared.search("yellow", since=14.8, until="-5.5").hits == []
 
 
-def test_as_of_sees_nothing_later(indexed):
-    result = indexed.search("blue whale", as_of=9.5)
+def test_as_of_sees_nothing_later(shared):
+    result = shared.search("blue whale", as_of=9.5)
     assert (spans(result)[0], result.hits[0].caption) == ((8, 9.5), None)
     assert all(hit.end <= 9.5 for hit in result.hits)
     assert result.coverage[0].searchable == [(0, 9.5)]
-    assert [scene.end for scene in indexed.scenes("programme", as_of=9).scenes] == [3, 8]
+    assert [scene.end for scene in shared.scenes("programme", as_of=9).scenes] == [3, 8]
 
 
 def test_streams_are_searched_together_or_apart(indexed, tmp_path):
@@ -115,7 +125,7 @@ def test_vectors_of_another_model_are_not_compared(indexed, fakes, home):
         assert spans(library.search("red", k=1)) == [(0, 3)]
 
 
-def test_bad_requests_are_explained(indexed):
+def test_bad_requests_are_explained(shared):
     for arguments, message in [
         ({"text": None}, "nothing to search for"),
         ({"text": " "}, "bad text"),
@@ -130,4 +140,4 @@ def test_bad_requests_are_explained(indexed):
         ({"image": "missing.png"}, "missing.png"),
     ]:
         with pytest.raises(InputError, match=message):
-            indexed.search(**{"text": "red"} | arguments)
+            shared.search(**{"text": "red"} | arguments)

@@ -5,15 +5,14 @@ import shutil
 
 import pytest
 
-from longtake.app import InputError, Library
-from longtake.core.models import factory
+from longtake.app import InputError
 from longtake.core.text.folding import folded_words, token_starts, tokens
 from longtake.query import service
 from longtake.query.search import occurrences
 from longtake.query.search.parsing import parse_query
 from tests.ingest.subtitled import srt
+from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text
-from tests.support.fakes import fake_models
 from tests.support.media.newscast import make_newscast
 
 SHOTS = [("red", 10), ("green", 15), ("blue", 10), ("yellow", 10)]
@@ -34,14 +33,10 @@ TEXTS = [
 
 
 @pytest.fixture(scope="module")
-def news(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("news")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(factory, "choose_models", lambda _: fake_models())
-        with Library(folder / "home") as library:
-            path = make_newscast(folder / "news.mkv", SHOTS, SAID, TEXTS)
-            assert library.index(path, live=False).state == "done"
-            yield library
+def news(module_library, tmp_path_factory):
+    path = make_newscast(tmp_path_factory.mktemp("media") / "news.mkv", SHOTS, SAID, TEXTS)
+    assert module_library.index(path, live=False).state == "done"
+    return module_library
 
 
 def test_scenes_carry_what_is_said_and_written(news):
@@ -93,7 +88,7 @@ def test_hits_are_distinct_and_a_logo_is_one_of_them(news):
 
 def test_a_long_scene_gives_a_hit_for_each_separate_match(library, tmp_path):
     said = [(2, "the lazy dog rests."), (5, "the lazy dog sleeps."), (20, "the lazy dog swims.")]
-    library.index(make_newscast(tmp_path / "long.mkv", [("red", 25)], said, []))
+    library.index(make_talk(tmp_path / "long.mkv", said, [("red", 25)], codec="flac"), ocr=False)
     first, second = sorted(library.search("lazy dog").hits, key=lambda hit: hit.start)
     assert (first.start, first.end, second.end) == (0, second.start, 25)
     assert first.time < 7 < first.end < 20 < second.time
