@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, given, settings, strategies
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
+from longtake.core.models import factory
 from tests.support.libraries import copy_library, shared_library
 
 # Half of the requests name what exists, so that they get past the first check.
@@ -26,7 +27,8 @@ def served(indexed_home, tmp_path_factory):
         yield api
 
 
-def test_no_request_gives_a_server_error(served):
+def test_no_request_gives_a_server_error(served, fakes, monkeypatch):
+    monkeypatch.setattr(factory, "absent_models", lambda _: [])  # It would import torch.
     statuses = set()
 
     def send(case):
