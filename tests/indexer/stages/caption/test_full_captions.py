@@ -4,6 +4,8 @@ from longtake.app import Library
 from tests.support.media.programme import EDGES
 from tests.support.servers.endpoint import says, sensibly
 
+PICTURES_ONLY = {"speech": False, "ocr": False}
+
 
 def test_each_scene_gets_a_cast_and_then_a_description(remote_models, endpoint, programme):
     assert remote_models.index(programme).coverage.captioned == [(0, 20)]
@@ -19,7 +21,7 @@ def test_each_scene_gets_a_cast_and_then_a_description(remote_models, endpoint, 
 def test_a_prompt_has_the_names_and_caption_so_far_as_data(fakes, home, endpoint, programme):
     settings = {"endpoint_concurrency": 1, "frames_per_call": 2}
     with Library(home, vlm_url=endpoint.url, vlm_model="able", **settings) as library:
-        library.index(programme)
+        library.index(programme, **PICTURES_ONLY)
     last = endpoint.calls[-1]
     assert {each["name"] for each in last.data["known"]} == {"fox", "frog", "whale"}
     assert last.data["previous_scene"] == "The fox rests."
@@ -46,7 +48,7 @@ def test_a_verdict_gives_one_character_one_name_everywhere(fakes, home, endpoint
 
     fakes.models.subjects.embed, endpoint.rule = blurred, renaming
     with Library(home, vlm_url=endpoint.url, vlm_model="able", endpoint_concurrency=1) as library:
-        library.index(programme)
+        library.index(programme, **PICTURES_ONLY)
         scenes = library.scenes("programme").scenes
     (verdict,) = [call for call in endpoint.calls if call.form == "Comparison"]
     assert (verdict.data["first"]["name"], verdict.data["second"]["name"]) == ("fox", "vixen")
@@ -56,7 +58,7 @@ def test_a_verdict_gives_one_character_one_name_everywhere(fakes, home, endpoint
 
 def test_a_small_endpoint_gets_one_frame_and_no_forms(fakes, home, endpoint, programme):
     with Library(home, vlm_url=endpoint.url, vlm_model="tiny", vlm_ability="small") as library:
-        library.index(programme)
+        library.index(programme, **PICTURES_ONLY)
         first = library.scenes("programme").scenes[0]
         assert library.ask("What is red?").answer == "A fox."
     assert (first.caption, first.entities[0].name) == ("A fox.", "fox")
@@ -67,7 +69,7 @@ def test_a_refusal_costs_its_own_scene_only(remote_models, endpoint, programme):
     endpoint.rule = lambda call: (
         says(None, refusal="No") if "green" in call.colours else sensibly(call)
     )
-    info = remote_models.index(programme)
+    info = remote_models.index(programme, **PICTURES_ONLY)
     assert (info.state, info.coverage.failed, info.problem) == (
         "done",
         [(3, 8)],

@@ -16,8 +16,8 @@ def studio(bench, tmp_path):
     return Studio(bench, tmp_path)
 
 
-def test_a_strap_across_two_windows_is_one_showing(studio):
-    (strap,) = studio.air([Text("Inés Sánchez\n東京 fox keeper", 7, 13)]).showings()
+def test_a_strap_across_two_windows_is_one_block(studio):
+    (strap,) = studio.air([Text("Inés Sánchez\n東京 fox keeper", 7, 13)], 14).showings()
     assert (strap.text, strap.start, strap.end) == ("Inés Sánchez\n東京 fox keeper", 7, 13)
     assert 7 <= strap.time <= strap.known_at < 10
     assert strap.vector == pack(studio.models.text.embed(strap.text))
@@ -34,9 +34,9 @@ def test_a_still_picture_is_read_once_in_a_window(studio):
 
 
 @pytest.mark.parametrize("change", [6, 9, 10, 11])
-def test_a_strap_that_follows_another_is_its_own_showing(studio, change):
+def test_a_strap_that_follows_another_is_its_own_block(studio, change):
     first, second = "Maria Okafor\nHarbour master", "Tomas Lindqvist\nHarbour master"
-    studio.air([Text(first, 3, change), Text(second, change, 15)])
+    studio.air([Text(first, 3, change), Text(second, change, 15)], 16)
     assert studio.spans() == [(first, 3, change), (second, change, 15)]
 
 
@@ -56,7 +56,7 @@ def test_a_score_is_read_when_it_changes_and_its_clock_is_left_out(studio, goal)
     assert before.end == after.start == pytest.approx(goal, abs=1)
 
 
-def test_a_logo_is_one_showing_even_across_a_break(studio):
+def test_a_logo_is_one_block_even_across_a_break(studio):
     studio.air([Text("NEWS 24", 0, 6, **LOGO), Text("NEWS 24", 21, 25, **LOGO)], 25)
     assert studio.spans() == [("NEWS 24", 0, 25)]
 
@@ -119,7 +119,7 @@ def test_a_crowded_window_keeps_what_is_up_longest(studio, monkeypatch):
     assert studio.read(0, 10).unread == [(0, 6)]
 
 
-def test_lines_past_a_window_s_allowance_are_unread(studio, monkeypatch):
+def test_lines_past_a_window_s_budget_are_unread(studio, monkeypatch):
     monkeypatch.setattr("longtake.indexer.stages.ocr.recognition._MAX_LENGTH", 1)
     studio.air([Text("Maria Okafor", 0, 3), Text("Tomas Lindqvist", 5, 8)], 10)
     assert studio.read(0, 10).unread == [(5, 8)]
