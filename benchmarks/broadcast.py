@@ -17,7 +17,10 @@ from longtake.query.schemas.base import Signal
 _SIGNALS = get_args(Signal)
 _ABLATIONS = {
     "Search, frames only": ["visual"],
-    **{f"Search without {off}": [each for each in _SIGNALS if each != off] for off in _SIGNALS},
+    **{
+        f"Search without {off}": [signal for signal in _SIGNALS if signal != off]
+        for off in _SIGNALS
+    },
 }
 
 

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks.support.synthetic_stream import PLAN, Channel, keyframe
+from benchmarks.support.synthetic_stream import PLAN, SyntheticStream, keyframe
 from longtake.core.schema.items import NAMED_TAG
 from longtake.core.schema.scans import FrameChange, Scan
 from longtake.core.telemetry.logs import configure_logs
@@ -14,8 +14,8 @@ FRAMES_PER_SECOND = 5
 _SCENES_PER_TURN = 10
 
 
-class Crowd(Channel):
-    """Each clip is one scene."""
+class Crowd(SyntheticStream):
+    """A stream with ever more entities, in which each clip is one scene."""
 
     clip_seconds = scene_seconds = SCENE_SECONDS
 
@@ -46,7 +46,7 @@ def compare(early: int, late: int, span: int) -> float:
         print(*(f"{name:>12}" for name in ("captioned", "entities", "named", "CPU ms/scene")))
         for channel in ends:
             figures = (*channel.census(), round(1000 * channel.seconds / span, 1))
-            print(*(f"{each:>12}" for each in figures))
+            print(*(f"{figure:>12}" for figure in figures))
         return old.seconds / young.seconds
 
 

@@ -54,14 +54,14 @@ def make_library(home: Path, hours: int) -> None:
 
 def scene_points(index: EmbeddedIndex, stream: str, end: int) -> Iterator[Point]:
     models = fake_models()
-    captions = [CaptionItem(**e.body) for e in index.ordered(Where("caption", [stream]), 5)]
+    captions = [CaptionItem(**item.body) for item in index.ordered(Where("caption", [stream]), 5)]
     for number in range(round(end / SCENE_SECONDS) - len(captions)):
         start, stop = (round(CLIP_SECONDS + n * SCENE_SECONDS, 3) for n in (number, number + 1))
         scene = Scene(start=start, end=min(stop, end), cut=True, novelty=1)
         caption = captions[number % len(captions)].model_copy(update={"time": start})
         place = (stream, scene.id, scene.start, scene.end, scene.end)
         meaning = Embedding(models.text.name, models.text.embed(caption.brief))
-        tags = [entity_tag(each.entity) for each in caption.mentions]
+        tags = [entity_tag(mention.entity) for mention in caption.mentions]
         yield Point(Item("scene", *place, scene.model_dump(mode="json")))
         body = caption.model_dump(mode="json")
         yield Point(Item("caption", *place, body), meaning, caption.brief, tags)

@@ -12,9 +12,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import get_args
 
-from benchmarks.support.labels import Row, is_located, rows_of
+from benchmarks.support.labels import Row, rows_of
 from longtake.app import Library, LongtakeError
 from longtake.app.evaluation.report import wilson
+from longtake.app.evaluation.run import is_located
 from longtake.core.config.settings import Settings
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.factory import choose_models
@@ -35,8 +36,8 @@ def report_share(name: str, outcomes: Sequence[bool]) -> None:
         print(f"  {name:<40}{sum(outcomes):>3} of {len(outcomes):<4}{share}", flush=True)
 
 
-def yardstick(library: Library, home: Path) -> Callable[[str], float]:
-    """Time one search and one look, by a model of its own that shares nothing with `ask`."""
+def baseline_timer(library: Library, home: Path) -> Callable[[str], float]:
+    """Return a timer of one search and one look at a frame, sharing no cache with `ask`."""
     archive, vlm = Archive(home / "archive"), choose_models(Settings()).vlm
     frames = StreamFrames(Recording(archive, Catalog(archive).named("broadcast").id))
 
@@ -68,8 +69,8 @@ def with_options(
         outcomes["located"].append(is_located(answer.evidence, row["meta"]["spans"]))
         for group in ("right", f"right, {row['qa_type'].lower()}"):
             outcomes[group].append(answer.choice == row["answer"])
-    for name, each in outcomes.items():
-        report_share(name, each)
+    for name, rights in outcomes.items():
+        report_share(name, rights)
     if units:
         question, one = statistics.median(seconds), statistics.median(units)
         print(f"  median {question:.1f} s: {question / one:.1f} times a search and a look")
@@ -80,14 +81,16 @@ def run(library: Library, folder: Path, home: Path, strategies: Sequence[Strateg
     # Only the first is timed: later ones find their frames' features ready.
     for number, strategy in enumerate(strategies):
         print(f"Questions with options, by {strategy}")
-        with_options(library, questions, strategy, None if number else yardstick(library, home))
+        with_options(
+            library, questions, strategy, None if number else baseline_timer(library, home)
+        )
     print(f"Open questions, by {strategies[0]}")
     for name, rows, wanted in (
         ("unanswerable, and declined", rows_of(folder, "unanswerable"), False),
         ("answerable, and answered", questions, True),
     ):
         answers = (library.ask(row["question"], strategy=strategies[0]) for row in rows)
-        report_share(name, [each.answered == wanted for each in answers])
+        report_share(name, [answer.answered == wanted for answer in answers])
 
 
 def main() -> None:

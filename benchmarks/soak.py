@@ -67,7 +67,7 @@ def soak(source: Path, home: Path, hours: int) -> list[Sample]:
                 if row < ROWS - 1 and searchable and searchable[-1][1] >= until * 3600:
                     break
             figures = (until, *peaks[row], time.monotonic() - started)
-            print(*(f"{round(each, 1):>12g}" for each in figures), flush=True)
+            print(*(f"{round(figure, 1):>12g}" for figure in figures), flush=True)
         print(f"{info.state}: {info.coverage}")
         check_whole(library, info)
     return peaks

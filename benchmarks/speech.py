@@ -26,7 +26,9 @@ from tests.ingest.harness import RecordedFile
 
 def written(subtitles: Path, seconds: float) -> list[str]:
     cues = SubtitleFile(subtitles.name, subtitles.read_bytes()).cues(subtitles)
-    said = (each for cue in cues if cue.start < seconds for each in phrases(cue, MARGIN_SECONDS))
+    said = (
+        phrase for cue in cues if cue.start < seconds for phrase in phrases(cue, MARGIN_SECONDS)
+    )
     return folded_words("".join(word.text for phrase in said for word in phrase.words))
 
 

@@ -39,7 +39,7 @@ _RECALL, _RIGHT, _LOCATED = (0.80, 0.93), 0.56, 0.77
 
 
 def plain_decoding(video: Path) -> Results:
-    """The yardstick for this machine: every frame decoded on one thread, and nothing else."""
+    """Time decoding every frame on one thread, as a baseline for this machine."""
     started = time.monotonic()
     with av.open(video) as container:
         container.streams.video[0].thread_count = 1
@@ -67,7 +67,9 @@ def parts(folder: Path, home: Path) -> dict[str, Callable[[], Results]]:
 
 
 def indexing_lines(found: dict[str, Results]) -> Iterator[Line]:
-    rival, frames, stages, answers = (found[e] for e in ("peer", "frames", "stages", "answers"))
+    rival, frames, stages, answers = (
+        found[part] for part in ("peer", "frames", "stages", "answers")
+    )
     lead, pace = rival["seconds"] / frames["seconds"], stages["seconds"] / stages["length"]
     yield (
         "searchable by picture, against framesieve",
@@ -96,10 +98,12 @@ def indexing_lines(found: dict[str, Results]) -> Iterator[Line]:
             (_RIGHT, _LOCATED),
         ),
     ):
-        target, measured = (" / ".join(f"{e:.2f}" for e in each) for each in (held, figures))
+        target, measured = (
+            " / ".join(f"{figure:.2f}" for figure in pair) for pair in (held, figures)
+        )
         is_held = all(round(now, 2) >= then for now, then in zip(figures, held, strict=True))
         yield measure, target, measured, is_held
-    most = max(found[each]["gigabytes"] for each in ("stages", "answers", "load"))
+    most = max(found[part]["gigabytes"] for part in ("stages", "answers", "load"))
     yield (
         "peak memory, frames only / every stage",
         "2 GB / 6 GB",
@@ -145,7 +149,7 @@ def other_lines(found: dict[str, Results]) -> Iterator[Line]:
     yield (
         "10 hours against 1: time per hour / memory / restart",
         f"{growth.MOST_GROWTH} times",
-        " / ".join(f"{each:.2f}" for each in ratios),
+        " / ".join(f"{ratio:.2f}" for ratio in ratios),
         max(ratios) <= growth.MOST_GROWTH,
     )
 

@@ -18,7 +18,7 @@ def run(library: Library, rows: list[Row], *, verbose: bool) -> None:
     astray: dict[str, int] = defaultdict(int)
     for row in rows:
         alerts = library.test_watch("description", row["query"], streams="broadcast").alerts
-        right = [within(each.time, row.get("spans") or [], HIT_TOLERANCE) for each in alerts]
+        right = [within(alert.time, row.get("spans") or [], HIT_TOLERANCE) for alert in alerts]
         caught[row["kind"]].append(any(right))
         astray[row["kind"]] += right.count(False)
         if verbose:

@@ -1,4 +1,4 @@
-"""What each stage costs for an hour of the broadcast, from which a cluster is sized."""
+"""Works out what each stage costs for an hour of the broadcast, for sizing a cluster."""
 
 from collections import Counter
 from pathlib import Path
@@ -26,16 +26,17 @@ def of_words(folder: Path, home: Path) -> Figures:
 
 def of_vision_model(metrics: str) -> Figures:
     amounts: Counter[str] = Counter()
-    for sample in (e for family in text_string_to_metric_families(metrics) for e in family.samples):
+    families = text_string_to_metric_families(metrics)
+    for sample in (sample for family in families for sample in family.samples):
         if sample.name.endswith(("_count", "_total")) and sample.labels.get("model") == SMOLVLM2:
             direction = sample.labels.get("direction")
             amounts[f"{direction} tokens" if direction else "calls"] += round(sample.value)
-    return {f"vision model, {name}": each for name, each in amounts.items()}
+    return {f"vision model, {name}": amount for name, amount in amounts.items()}
 
 
 def of_storage(home: Path) -> Figures:
     sizes = {
-        folder.name: sum(each.stat().st_size for each in folder.rglob("*") if each.is_file())
+        folder.name: sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
         for folder in sorted(home.glob("archive/streams/*/*/"))
     }
     return {f"MB of {name}": size / 1e6 for name, size in sizes.items()}
@@ -45,6 +46,6 @@ def hourly(found: dict[str, Any]) -> Figures:
     stages = found["stages"]
     before_captions = {"ingest, SCAN and REDUCE": found["frames"]["cpu_seconds"], **found["words"]}
     cpu = before_captions | {"CAPTION": stages["cpu_seconds"] - sum(before_captions.values())}
-    amounts = {f"CPU seconds, {stage}": each for stage, each in cpu.items()}
+    amounts = {f"CPU seconds, {stage}": seconds for stage, seconds in cpu.items()}
     amounts |= {"scenes": stages["scenes"], **stages["amounts"]}
-    return {name: round(each * 3600 / stages["length"]) for name, each in amounts.items()}
+    return {name: round(amount * 3600 / stages["length"]) for name, amount in amounts.items()}

@@ -45,7 +45,7 @@ def timed(figures: Figures, name: str) -> Iterator[None]:
 
 
 def memory() -> Figures:
-    """The peak counts the index's mapped files. Private memory, as it is now, does not."""
+    """Return peak memory, which counts the index's mapped files, and present private memory."""
     # Not `getrusage`, which counts the parent's peak too.
     kilobytes = dict(re.findall(r"(\w+):\s*(\d+) kB", Path("/proc/self/status").read_text()))
     fields = {"memory_mb": "VmHWM", "private_memory_mb": "RssAnon"}
@@ -63,11 +63,13 @@ def index(folder: Path) -> Figures:
             info = library.index(folder / "footage.mkv")
         check_whole(library, info)
         held = memory()
-    return {f"{name}_per_hour": each * 3600 / info.seconds for name, each in taken.items()} | held
+    return {
+        f"{name}_per_hour": figure * 3600 / info.seconds for name, figure in taken.items()
+    } | held
 
 
 def restart(folder: Path) -> Figures:
-    """A restart imports the server's code. To reopen is to do the same again, without that."""
+    """Time two openings of the library. Only `restart` includes importing the server."""
     figures: Figures = {}
     for name in ("restart", "reopen"):
         with fake_library(folder / "library") as library, timed(figures, name):
@@ -91,14 +93,16 @@ def measure(hours: float = 1, times: int = 10) -> Figures:
             make_source(folder / "footage.mkv", round(length * 3600))
             found[folder] = in_new_process(index, folder)
         # In turns, so that whatever else the machine does weighs on both.
-        turns = [{each: in_new_process(restart, each) for each in found} for _ in range(_RESTARTS)]
+        turns = [
+            {folder: in_new_process(restart, folder) for folder in found} for _ in range(_RESTARTS)
+        ]
     for folder, figures in found.items():
         figures |= {name: median(turn[folder][name] for turn in turns) for name in turns[0][folder]}
     first, second = found.values()
     return {
-        **{f"short_{name}": each for name, each in first.items()},
-        **{f"long_{name}": each for name, each in second.items()},
-        **{f"{name}_ratio": second[name] / each for name, each in first.items()},
+        **{f"short_{name}": figure for name, figure in first.items()},
+        **{f"long_{name}": figure for name, figure in second.items()},
+        **{f"{name}_ratio": second[name] / figure for name, figure in first.items()},
     }
 
 
@@ -106,10 +110,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=float, default=1, help="the shorter stream's length")
     figures = measure(parser.parse_args().hours)
-    print(f"{'':28}", *(f"{each:>10}" for each in ("short", "long", "ratio")))
-    for name in (each.removesuffix("_ratio") for each in figures if each.endswith("_ratio")):
-        row = (figures[each] for each in (f"short_{name}", f"long_{name}", f"{name}_ratio"))
-        print(f"{name:28}", *(f"{each:>10.2f}" for each in row))
+    print(f"{'':28}", *(f"{title:>10}" for title in ("short", "long", "ratio")))
+    for name in (key.removesuffix("_ratio") for key in figures if key.endswith("_ratio")):
+        row = (figures[key] for key in (f"short_{name}", f"long_{name}", f"{name}_ratio"))
+        print(f"{name:28}", *(f"{figure:>10.2f}" for figure in row))
     if grown := [name for name in JUDGED if figures[f"{name}_ratio"] > MOST_GROWTH]:
         raise SystemExit(f"{' and '.join(grown)} did not stay level")
 

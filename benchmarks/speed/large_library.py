@@ -51,12 +51,12 @@ WARM_UPS, TIMED, COMPARED = 20, 200, 50
 QUOTED_EVERY = 6
 _BOX = [0.2, 0.1, 0.6, 0.8]
 _COMMON = "a with in is the and on of at by or its to an his her from that are it"
-_SYLLABLES = ["".join(each) for each in product("bdfgklmnprtvz", "aeiou")]
+_SYLLABLES = ["".join(letters) for letters in product("bdfgklmnprtvz", "aeiou")]
 
 
 @dataclass(frozen=True)
 class Space:
-    """A model's vectors. Each share is of a unit vector's squared length."""
+    """Draws vectors like a model's. Each share is a part of a unit vector's squared length."""
 
     name: str
     size: int
@@ -70,8 +70,8 @@ class Space:
     """From 0, for queries that ignore the spectrum, to 1."""
 
     def stored(self, rng: np.random.Generator, *levels: tuple[float, Array]) -> Array:
-        """Each level is a share, and the group of each vector that has that part in common."""
-        vectors = sum(self._draw(rng, each.max() + 1, share)[each] for share, each in levels)
+        """Draw vectors. Each level is a share, and which vectors have that part in common."""
+        vectors = sum(self._draw(rng, group.max() + 1, share)[group] for share, group in levels)
         return self._placed(cast(Array, vectors), self.shared, 0)
 
     def query(self, text: str) -> Array:
@@ -116,7 +116,7 @@ class Encoder:
 
 @cache
 def _vocabulary() -> list[str]:
-    made_up = ("".join(each) for each in product(_SYLLABLES, repeat=3))
+    made_up = ("".join(parts) for parts in product(_SYLLABLES, repeat=3))
     return [*_COMMON.split(), *np.random.default_rng(0).permutation(list(made_up)).tolist()]
 
 
@@ -125,7 +125,8 @@ def sentences(rng: np.random.Generator, count: int, words: int, vocabulary: int)
     known, lengths = _vocabulary(), 1 + rng.poisson(words - 1, count)
     ranks = (0.5 * (2 * vocabulary) ** rng.random(lengths.sum()) - 0.5).astype(int)
     return [
-        [known[rank] for rank in each.tolist()] for each in np.split(ranks, lengths.cumsum()[:-1])
+        [known[rank] for rank in ranked.tolist()]
+        for ranked in np.split(ranks, lengths.cumsum()[:-1])
     ]
 
 
@@ -159,16 +160,21 @@ class Hour:
 
     def _frames(self) -> Iterator[Point]:
         spans = self._spans(FRAMES)
-        scenes = np.searchsorted([e[0] for e in self._scenes], [e[0] for e in spans], "right") - 1
+        scenes = (
+            np.searchsorted(
+                [scene[0] for scene in self._scenes], [span[0] for span in spans], "right"
+            )
+            - 1
+        )
         levels = (0.135, self._runs(SCENES)[scenes]), (0.15, scenes), (0.115, np.arange(FRAMES))
         for span, vector in zip(spans, PICTURES.stored(self._rng, *levels), strict=True):
             yield Point(self._item("frame", span, {}), Embedding(PICTURES.name, vector))
 
     def _entities(self) -> Iterator[Point]:
-        """One in thirty has been given a name."""
+        """Make the hour's entities, of which one in thirty has a name."""
         for number, (start, end) in enumerate(self._spans(ENTITIES), self._first_entity):
             names = [] if number % 30 else self._rng.choice(len(_vocabulary()), 2).tolist()
-            name = [_vocabulary()[each] for each in names]
+            name = [_vocabulary()[word] for word in names]
             claim = {"name": " ".join(name).title(), "source": "strap", "time": start}
             body = {
                 "id": f"e{number}",
@@ -204,7 +210,9 @@ class Hour:
             said = [(*span, f" {word}") for span, word in zip(times, words, strict=True)]
             body = {"words": said, "before": before, "source": "model", "language": "en"}
             item = self._item("speech", (start, said[-1][1]), body)
-            yield Point(item, meaning, " ".join(words), [*(e[2][1:] for e in before), *words])
+            yield Point(
+                item, meaning, " ".join(words), [*(earlier[2][1:] for earlier in before), *words]
+            )
             before = said
 
     def _texts(self) -> Iterator[Point]:
@@ -222,10 +230,12 @@ class Hour:
 
     def _spans(self, count: int) -> list[tuple[float, float]]:
         cuts = np.sort(self._rng.choice(5 * HOUR - 1, count - 1, replace=False) + 1) / 5
-        return list(pairwise(round(self._offset * HOUR + e, 3) for e in (0, *cuts.tolist(), HOUR)))
+        return list(
+            pairwise(round(self._offset * HOUR + time, 3) for time in (0, *cuts.tolist(), HOUR))
+        )
 
     def _runs(self, count: int) -> Array:
-        """A setting or a topic lasts for about ten in a row."""
+        """Group consecutive items into settings or topics of about ten."""
         return np.cumsum(self._rng.random(count) < 0.1)
 
     def _item(self, kind: Kind, span: tuple[float, float], body: dict[str, Any]) -> Item:
@@ -236,7 +246,10 @@ def build(archive: Archive, index: EmbeddedIndex, hours: int) -> None:
     """Index a few streams at a time, an hour of each in turn, and wait for the optimiser."""
     firsts = range(0, hours, HOURS_PER_STREAM)
     for at in range(0, len(firsts), STREAMS_AT_ONCE):
-        lengths = {e: min(HOURS_PER_STREAM, hours - e) for e in firsts[at : at + STREAMS_AT_ONCE]}
+        lengths = {
+            start: min(HOURS_PER_STREAM, hours - start)
+            for start in firsts[at : at + STREAMS_AT_ONCE]
+        }
         ids = {first: _admit(archive, index, first, length) for first, length in lengths.items()}
         still_showing: dict[int, list[Point]] = {}
         for offset, first in product(range(HOURS_PER_STREAM), lengths):
@@ -258,7 +271,7 @@ def build(archive: Archive, index: EmbeddedIndex, hours: int) -> None:
 
 
 def _admit(archive: Archive, index: EmbeddedIndex, first: int, hours: int) -> str:
-    """A search reads only a stream's first and last manifests, so one stands for all."""
+    """Add a stream with one long clip, since a search reads only the first and last manifests."""
     source = Source(path=f"from-{first}.mp4", fingerprint=str(first), duration=hours * HOUR)
     stream = Catalog(archive).admit(source, None, live=False, clip_seconds=4)
     clip = Clip(number=0, start=0, end=hours * HOUR, width=1280, height=720, copied=True)
@@ -294,7 +307,7 @@ def recall(service: QueryService, asked: Sequence[str], **options: Any) -> float
     """Return the share of exact search's ten best moments that are among the product's."""
 
     def moments() -> set[tuple[str, str, float]]:
-        found = ((e, service.search(SearchRequest(text=e, **options)).hits) for e in asked)
+        found = ((text, service.search(SearchRequest(text=text, **options)).hits) for text in asked)
         return {(query, hit.stream, hit.time) for query, hits in found for hit in hits}
 
     with patch.object(lookup, "EXACT_VECTORS", sys.maxsize):
@@ -317,7 +330,7 @@ def searched(archive: Archive, index: EmbeddedIndex, hours: int) -> dict[str, fl
 
 
 def _memory() -> dict[str, float]:
-    """Mapped pages are the system's cache of the index, which it can take back."""
+    """Return resident memory, and how much of it is mapped files that the system can take back."""
     if not (status := Path("/proc/self/status")).exists():  # macOS, which counts in bytes.
         return {"resident_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6}
     fields = dict(line.split(":", 1) for line in status.read_text().splitlines())
@@ -326,7 +339,7 @@ def _memory() -> dict[str, float]:
 
 
 def measure(hours: int = 1000, home: Path | None = None) -> dict[str, float]:
-    """A library in `home` is kept, and used again."""
+    """Build the library and search it. One that is built in `home` is kept, and used again."""
     if home is None:
         with TemporaryDirectory() as scratch:
             return measure(hours, Path(scratch))

@@ -1,4 +1,4 @@
-"""How long a live picture takes to become searchable, with a file sent as MPEG-TS on loopback."""
+"""Measures how long a live picture takes to become searchable, sent as MPEG-TS on loopback."""
 
 import math
 import threading
@@ -31,7 +31,7 @@ def remux(video: Path, start: float, target: Any) -> Iterator[float]:
     unbuffered = {"flush_packets": "1"}
     with av.open(video) as source, av.open(target, "w", "mpegts", unbuffered) as sent:
         tracks = [*source.streams.video[:1], *source.streams.audio[:1]]
-        copies = {each: sent.add_stream_from_template(each) for each in tracks}
+        copies = {track: sent.add_stream_from_template(track) for track in tracks}
         source.seek(round(start * av.time_base))
         first = None
         for packet in source.demux(tracks):
@@ -45,7 +45,7 @@ def remux(video: Path, start: float, target: Any) -> Iterator[float]:
 
 @contextmanager
 def _transmitter(video: Path, went_out: dict[str, float]) -> Iterator[str]:
-    """Each path is the second of the file to begin at, and goes on air when it is asked for."""
+    """Serve the file in real time. A request's path is the second at which to begin."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
@@ -69,13 +69,15 @@ def measure(
     library: Library, video: Path, starts: list[int], seconds: float, *, every_stage: bool
 ) -> list[Lags]:
     went_out: dict[str, float] = {}
-    reached: dict[str, list[tuple[float, float]]] = {str(each): [(0, 0)] for each in starts}
+    reached: dict[str, list[tuple[float, float]]] = {str(start): [(0, 0)] for start in starts}
     stages: dict[str, Any] = dict.fromkeys(("captions", "speech", "ocr"), every_stage)
     with _transmitter(video, went_out) as url:
         for name in reached:
             library.index(f"{url}/{name}", name=name, live=True, wait=False, **stages)
         deadline = time.monotonic() + seconds + _PATIENCE_SECONDS
-        while any(e[-1][0] <= seconds for e in reached.values()) and time.monotonic() < deadline:
+        while (
+            any(seen[-1][0] <= seconds for seen in reached.values()) and time.monotonic() < deadline
+        ):
             time.sleep(_POLL_SECONDS * len(starts))  # Asking costs the service for each stream.
             for info in library.streams().streams:
                 if info.coverage.gaps or info.state == "failed":

@@ -1,4 +1,4 @@
-"""framesieve, which embeds a frame a second with the same model, in an environment of its own."""
+"""Installs and measures framesieve, a tool that embeds a frame a second with the same model."""
 
 import json
 import subprocess

@@ -12,7 +12,7 @@ def draw(found: dict[str, Results], path: Path) -> None:
     figure = Figure((11, 4), layout="constrained")
     file, live = figure.subplots(1, 2)
     length = found["frames"]["length"]
-    frames, stages = (np.array(found[each]["progress"]).T for each in ("frames", "stages"))
+    frames, stages = (np.array(found[part]["progress"]).T for part in ("frames", "stages"))
     file.plot(frames[0], frames[1], label="frames only: searchable")
     file.plot(stages[0], stages[1], label="every stage: searchable")
     file.plot(stages[0], stages[2], label="every stage: captioned")

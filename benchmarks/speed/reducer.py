@@ -14,9 +14,9 @@ import numpy as np
 from benchmarks.support.synthetic_footage import TEXT_SIZE
 from benchmarks.support.synthetic_stream import (
     PLAN,
-    Channel,
+    SyntheticStream,
     keyframe,
-    reading_of,
+    ocr_result,
     sentence,
     unit_vector,
 )
@@ -56,8 +56,8 @@ def change(frame: int) -> FrameChange:
     return FrameChange(time=frame / FRAMES_PER_SECOND, step=step, novelty=step, palette=step)
 
 
-class Broadcast(Channel):
-    """`spent` counts the reducer's calls to the archive and the index."""
+class Broadcast(SyntheticStream):
+    """A stream as busy as a broadcast. `spent` counts the reducer's archive and index calls."""
 
     clip_seconds = Settings.model_fields["clip_seconds"].default
     scene_seconds = FRAMES_PER_SHOT / FRAMES_PER_SECOND
@@ -92,9 +92,9 @@ class Broadcast(Channel):
         length = round(self.clip_seconds * FRAMES_PER_SECOND)
         frames = range(clip * length, (clip + 1) * length)
         kept = [
-            each / FRAMES_PER_SECOND
-            for each in frames
-            if each == frames[0] or each % FRAMES_PER_SHOT == 0 or each % FRAMES_PER_MOVE == 0
+            frame / FRAMES_PER_SECOND
+            for frame in frames
+            if frame == frames[0] or frame % FRAMES_PER_SHOT == 0 or frame % FRAMES_PER_MOVE == 0
         ]
         ends = [*kept[1:], frames.stop / FRAMES_PER_SECOND]
         return Scan(
@@ -105,10 +105,10 @@ class Broadcast(Channel):
             tail=list(map(thumbnail, frames[-HISTORY_FRAMES:])),
         )
 
-    def _reading(self, job: WindowJob) -> OcrResult:
-        """Beside the straps, there is a logo that stays and a headline that changes."""
+    def _ocr_result(self, job: WindowJob) -> OcrResult:
+        """Add a fixed logo and a changing headline to the name straps."""
 
-        def showing(number: int, text: str, box: Box) -> TextBlock:
+        def block(number: int, text: str, box: Box) -> TextBlock:
             return TextBlock(
                 id=f"{time_key(job.start)}-{number:02d}",
                 start=job.start,
@@ -120,14 +120,14 @@ class Broadcast(Channel):
                 known_at=job.start,
             )
 
-        logo = showing(0, "news 24", (0.85, 0.05, 0.95, 0.1))
+        logo = block(0, "news 24", (0.85, 0.05, 0.95, 0.1))
         words = sentence(int(job.start // SECONDS_PER_HEADLINE))
-        headline = showing(1, " ".join(words), (0.05, 0.9, 0.95, 0.95))
-        straps = reading_of(job)
+        headline = block(1, " ".join(words), (0.05, 0.9, 0.95, 0.95))
+        straps = ocr_result(job)
         return straps.model_copy(update={"showings": [logo, headline, *straps.showings]})
 
-    def _work_off(self, clip: int) -> None:
-        """Wake the reducer for each message, as the embedded runtime does: the dearest case."""
+    def _run_jobs(self, clip: int) -> None:
+        """Wake the reducer for each message, as the embedded runtime does: the costliest case."""
         scan = ScanJob(stream=self._stream, recipe=PLAN.scan.key, clip=clip)
         jobs = deque([scan, *self._reduce([JobIssued(job=scan)])])
         while jobs:
@@ -151,7 +151,7 @@ def measure(seconds: float = HOUR) -> dict[str, float]:
             **channel.spent,
             **{f"{kind}_items": channel.count(kind) for kind in _KINDS},
         }
-    hourly = {f"{name}_per_hour": each * HOUR / seconds for name, each in amounts.items()}
+    hourly = {f"{name}_per_hour": amount * HOUR / seconds for name, amount in amounts.items()}
     return {"streams_per_core": seconds / channel.seconds, **hourly}
 
 

@@ -1,4 +1,4 @@
-"""What `longtake serve` does with the broadcast and the configured models: as a file, and live."""
+"""Measures `longtake serve` on the broadcast with the configured models, as a file and live."""
 
 import time
 from collections.abc import Iterator
@@ -13,6 +13,7 @@ from benchmarks.speed import costs, live_latency
 from benchmarks.support import labels
 from benchmarks.support.service import Usage, following, serving
 from longtake.app import Library
+from longtake.app.evaluation.run import is_located
 from longtake.core import ranges
 
 Results = dict[str, Any]
@@ -45,13 +46,15 @@ def every_stage(folder: Path, home: Path) -> Results:
 
 
 def answers(folder: Path, home: Path) -> Results:
-    """`home` holds the broadcast, indexed by every stage."""
+    """Score the answers to the questions. `home` holds the broadcast, indexed by every stage."""
     rows = labels.rows_of(folder, "questions")
     with serving(home) as (library, usage):
-        given = [(library.ask(e["question"], options=e["options"], cache=False), e) for e in rows]
+        given = [
+            (library.ask(row["question"], options=row["options"], cache=False), row) for row in rows
+        ]
     return {
         "right": mean(answer.choice == row["answer"] for answer, row in given),
-        "located": mean(labels.is_located(a.evidence, row["meta"]["spans"]) for a, row in given),
+        "located": mean(is_located(a.evidence, row["meta"]["spans"]) for a, row in given),
         "gigabytes": usage.peak_gigabytes,
     }
 
@@ -70,12 +73,12 @@ def under_load(folder: Path, home: Path) -> Results:
         )
         library.remove(name)
         lags = live_latency.measure(library, video, [0], _LIVE_SECONDS, every_stage=True)
-    idle_p95, busy_p95 = (float(np.percentile(each, 95)) for each in (idle, busy))
+    idle_p95, busy_p95 = (float(np.percentile(times, 95)) for times in (idle, busy))
     return {"idle": idle_p95, "busy": busy_p95, "lags": lags, "gigabytes": usage.peak_gigabytes}
 
 
 def several_live(folder: Path, home: Path) -> Results:
-    """Each stream is another part of the broadcast."""
+    """Measure the lag of several live streams at once, each another part of the broadcast."""
     starts = [number * _LIVE_SECONDS for number in range(_LIVE_STREAMS)]
     with serving(home) as (library, usage):
         video = folder / "broadcast.mp4"
@@ -84,11 +87,14 @@ def several_live(folder: Path, home: Path) -> Results:
 
 
 def _index(library: Library, usage: Usage, folder: Path, **stages: Any) -> Results:
-    """Times count from the launch of the service, so loading the models is in them."""
+    """Index the broadcast. Times count from the service's launch, so they include model loading."""
     info = library.index(folder / "broadcast.mp4", wait=False, **stages)
     progress = [
-        (usage.seconds(), *map(ranges.length, (e.coverage.searchable, e.coverage.captioned)))
-        for e in following(library, info)
+        (
+            usage.seconds(),
+            *map(ranges.length, (state.coverage.searchable, state.coverage.captioned)),
+        )
+        for state in following(library, info)
     ]
     length = progress[-1][1]
     return {

@@ -38,7 +38,7 @@ def measure() -> dict[str, float]:
                 {name: _seconds(command, environment) for name, command in _COMMANDS.items()}
                 for _ in range(1 + RUNS)
             )
-    return {name: statistics.median(each[name] for each in rounds) for name in _COMMANDS}
+    return {name: statistics.median(times[name] for times in rounds) for name in _COMMANDS}
 
 
 @contextmanager

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from longtake.app import Library
-from longtake.query.schemas.ask import Evidence
 from longtake.query.schemas.streams import SceneInfo
 
 Row = dict[str, Any]
@@ -19,8 +18,6 @@ Spans = Sequence[Sequence[float]]
 
 HIT_TOLERANCE = 1.0
 CUT_TOLERANCE = 0.3
-MAX_EVIDENCE = 3
-MAX_EVIDENCE_SECONDS = 30
 
 
 def rows_of(folder: Path, name: str) -> list[Row]:
@@ -33,12 +30,8 @@ def within(moment: float, spans: Spans, tolerance: float = 0) -> bool:
     return any(start - tolerance <= moment <= end + tolerance for start, end in spans)
 
 
-def is_located(evidence: Sequence[Evidence], spans: Spans) -> bool:
-    short = (e for e in evidence[:MAX_EVIDENCE] if e.end - e.start <= MAX_EVIDENCE_SECONDS)
-    return any(each.start < end and each.end > start for each in short for start, end in spans)
-
-
 def rightness(library: Library, row: Row, k: int, **options: Any) -> list[bool]:
+    """Say for each of a query's first `k` hits whether it lies in a labelled span."""
     hits = library.search(row["query"], k=k, **options).hits
     return [within(hit.time, row["spans"], HIT_TOLERANCE) for hit in hits]
 
@@ -71,7 +64,7 @@ def score_weakness(library: Library, rows: list[Row]) -> Figures:
         else:
             right += (hit.weak for hit in best if within(hit.time, row["spans"], HIT_TOLERANCE))
     groups = {"absent, with a weak best hit": absent, "right first hits marked weak": right}
-    return {f"{name} ({len(each)})": statistics.mean(each) for name, each in groups.items() if each}
+    return {f"{name} ({len(weak)})": statistics.mean(weak) for name, weak in groups.items() if weak}
 
 
 def score_cuts(scenes: Sequence[SceneInfo], rows: list[Row]) -> Figures:
@@ -87,7 +80,7 @@ def score_cuts(scenes: Sequence[SceneInfo], rows: list[Row]) -> Figures:
     found = [scene.start for scene in scenes if scene.cut and counts(scene.start)]
     unmatched = list(found)
     for moment in labelled:
-        near = [each for each in unmatched if abs(each - moment) <= CUT_TOLERANCE]
+        near = [cut for cut in unmatched if abs(cut - moment) <= CUT_TOLERANCE]
         if near:
             unmatched.remove(near[0])
     matched = len(found) - len(unmatched)
@@ -96,7 +89,7 @@ def score_cuts(scenes: Sequence[SceneInfo], rows: list[Row]) -> Figures:
 
 def score_characters(scenes: Sequence[SceneInfo], rows: list[Row]) -> Figures:
     def characters(moment: float) -> set[str]:
-        scene = scenes[bisect_right(scenes, moment, key=lambda each: each.start) - 1]
+        scene = scenes[bisect_right(scenes, moment, key=lambda scene: scene.start) - 1]
         return {entity.id for entity in scene.entities if entity.kind == "character"}
 
     if not rows:

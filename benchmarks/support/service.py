@@ -1,4 +1,4 @@
-"""`longtake serve` in a process of its own, with what it and its children use."""
+"""Runs `longtake serve` in its own process, and measures its memory and CPU time."""
 
 import subprocess
 import sys
@@ -34,7 +34,9 @@ class Usage:
 
     def listens_on(self) -> int | None:
         sockets = self._process.net_connections("tcp")
-        return next((e.laddr.port for e in sockets if e.status == psutil.CONN_LISTEN), None)
+        return next(
+            (socket.laddr.port for socket in sockets if socket.status == psutil.CONN_LISTEN), None
+        )
 
     def metrics(self) -> str:
         with urlopen(f"http://127.0.0.1:{self.listens_on()}/metrics") as reply:
@@ -44,7 +46,7 @@ class Usage:
         while process.returncode is None:
             with suppress(psutil.NoSuchProcess):
                 family = [self._process, *self._process.children(recursive=True)]
-                resident = sum(each.memory_info().rss for each in family)
+                resident = sum(member.memory_info().rss for member in family)
                 self.peak_gigabytes = max(self.peak_gigabytes, resident / 1e9)
             time.sleep(_SAMPLE_SECONDS)
 

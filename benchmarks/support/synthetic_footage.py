@@ -1,4 +1,4 @@
-"""Hours of footage that cost little to make and decode, and a library that indexes it with fakes.
+"""Makes hours of footage that are cheap to decode, and a library with fake models for it.
 
 Every stage has work in it: a new picture every 2 s, a sentence every 7 s, and a colour every 14 s.
 Each colour has a strap, and some of those count as cuts, so an hour has about 500 scenes.
@@ -83,7 +83,7 @@ def _sound() -> av.AudioFrame:
         for creature in CREATURES.values()
         for rest in ("sings under the purple moon tonight.", "rests on a hill near the river.")
     ]
-    said = [(1 + number * SHOT_SECONDS / 2, each) for number, each in enumerate(sentences)]
+    said = [(1 + number * SHOT_SECONDS / 2, sentence) for number, sentence in enumerate(sentences)]
     frame = av.AudioFrame.from_ndarray(voice(said, ROUND_SECONDS)[None], "flt", "mono")
     frame.rate, frame.pts = SAMPLE_RATE, 0
     return frame
@@ -105,7 +105,7 @@ def fake_library(home: Path, **settings: str) -> Iterator[Library]:
 
 
 def _lifelike(embed: Callable[[T], Vector], size: int) -> Callable[[T], Vector]:
-    """Real vectors are long, and no two are the same, however often the footage comes round."""
+    """Lengthen a fake's vectors and add noise, so that repeated footage gives no equal vectors."""
     random = np.random.default_rng(size)
 
     def lengthened(subject: T) -> Vector:
@@ -122,7 +122,7 @@ def check_whole(library: Library, info: StreamInfo) -> None:
     """Fail unless each stage has done all that is kept, and what it found can be searched for."""
     coverage = info.coverage
     stages = coverage.searchable, coverage.captioned, coverage.heard, coverage.read
-    if info.state != "done" or info.problem or any(each != coverage.recorded for each in stages):
+    if info.state != "done" or info.problem or any(stage != coverage.recorded for stage in stages):
         raise SystemExit(f"what is kept was not indexed in full: {info.problem or coverage}")
     for signal in ("visual", "caption", "speech", "text"):
         if not library.search(QUERY if signal == "visual" else "whale", signals=[signal]).hits:

@@ -77,7 +77,7 @@ def keyframe(start: float, until: float) -> Keyframe:
 
 
 def caption_of(scene: Scene, number: int) -> Caption:
-    """A guest is large, and one of the regulars is small."""
+    """Make a caption with two characters: a large guest, and a small regular."""
 
     def sighting(person: int, box: Box) -> Sighting:
         return Sighting(
@@ -102,7 +102,7 @@ def caption_of(scene: Scene, number: int) -> Caption:
     )
 
 
-def hearing_of(job: WindowJob) -> SpeechResult:
+def speech_result(job: WindowJob) -> SpeechResult:
     def line(start: int) -> Line:
         said = " ".join(sentence(start + 1)) + "."
         words = [
@@ -116,7 +116,7 @@ def hearing_of(job: WindowJob) -> SpeechResult:
     return SpeechResult(text_model="text", start=job.start, end=job.end, lines=lines)
 
 
-def reading_of(job: WindowJob) -> OcrResult:
+def ocr_result(job: WindowJob) -> OcrResult:
     number, late = divmod(int(job.start), SECONDS_PER_STRAP)
     strap = TextBlock(
         id=time_key(job.start + 1),
@@ -132,8 +132,8 @@ def reading_of(job: WindowJob) -> OcrResult:
     return OcrResult(text_model="text", start=job.start, end=job.end, showings=showings)
 
 
-class Channel(ABC):
-    """`seconds` is the CPU time that its reducer took."""
+class SyntheticStream(ABC):
+    """Feeds made-up results to a real reducer. `seconds` is the CPU time that it has taken."""
 
     clip_seconds: float
     scene_seconds: float
@@ -163,7 +163,7 @@ class Channel(ABC):
             start, end = number * self.clip_seconds, (number + 1) * self.clip_seconds
             clip = Clip(number=number, start=start, end=end, width=1280, height=720, copied=True)
             self._recording.add(clip, b"video")
-            self._work_off(number)
+            self._run_jobs(number)
             self.clips += 1
 
     def count(self, kind: Kind, *tags: str) -> int:
@@ -172,10 +172,10 @@ class Channel(ABC):
     @abstractmethod
     def _scan(self, clip: int) -> Scan: ...
 
-    def _reading(self, job: WindowJob) -> OcrResult:
-        return reading_of(job)
+    def _ocr_result(self, job: WindowJob) -> OcrResult:
+        return ocr_result(job)
 
-    def _work_off(self, clip: int) -> None:
+    def _run_jobs(self, clip: int) -> None:
         """Do all the jobs that a new clip leads to."""
         jobs = self._reduce([])
         while jobs:
@@ -183,8 +183,8 @@ class Channel(ABC):
 
     def _reduce(self, observations: list[Observation]) -> list[Job]:
         started = time.process_time()
-        for each in observations:
-            self._reducer.observe(each, 0)
+        for observation in observations:
+            self._reducer.observe(observation, 0)
         jobs = self._reducer.advance(0)
         self.seconds += time.process_time() - started
         return jobs
@@ -195,9 +195,9 @@ class Channel(ABC):
                 scan = self._results.get_or_make(job, Scan, lambda: self._scan(job.clip))
                 self._index.put(frame_points(job.stream, scan))
             case WindowJob(stage="hear"):
-                self._results.get_or_make(job, SpeechResult, lambda: hearing_of(job))
+                self._results.get_or_make(job, SpeechResult, lambda: speech_result(job))
             case WindowJob():
-                self._results.get_or_make(job, OcrResult, lambda: self._reading(job))
+                self._results.get_or_make(job, OcrResult, lambda: self._ocr_result(job))
             case CaptionJob():
                 number = round(job.scene.start / self.scene_seconds)
                 self._results.get_or_make(job, Caption, lambda: caption_of(job.scene, number))

@@ -1,8 +1,8 @@
 import json
 
 from benchmarks import broadcast, questions
-from benchmarks.support import labels
 from longtake.app import Library
+from longtake.app.evaluation.run import is_located
 from longtake.query.schemas.ask import Evidence
 
 
@@ -10,9 +10,9 @@ def test_evidence_locates_only_if_it_is_early_and_short():
     def at(start, end):
         return Evidence(stream="a", start=start, end=end, time=start, wall_clock=None, note="")
 
-    assert labels.is_located([at(0, 1), at(9, 11)], [[10, 12]])
-    assert not labels.is_located([at(0, 31)], [[10, 12]])
-    assert not labels.is_located([at(0, 1)] * 3 + [at(9, 11)], [[10, 12]])
+    assert is_located([at(0, 1), at(9, 11)], [[10, 12]])
+    assert not is_located([at(0, 31)], [[10, 12]])
+    assert not is_located([at(0, 1)] * 3 + [at(9, 11)], [[10, 12]])
 
 
 def test_a_folder_is_scored_by_the_rules(fakes, programme, tmp_path, capsys):

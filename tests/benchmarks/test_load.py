@@ -22,7 +22,7 @@ def test_the_reducers_hour_is_as_busy_as_a_broadcast():
     )
 
 
-def test_each_stage_finds_something_in_each_shot_of_the_marathon(tmp_path):
+def test_each_stage_finds_something_in_each_shot_of_the_synthetic_footage(tmp_path):
     with fake_library(tmp_path / "library") as library:
         info = library.index(make_source(tmp_path / "footage.mkv", ROUND_SECONDS))
         check_whole(library, info)

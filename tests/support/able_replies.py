@@ -1,4 +1,4 @@
-"""What an able model would put in each form, in the world of `fakes`."""
+"""The replies that an able model would give for each response schema, about `fakes`' footage."""
 
 from tests.support.fakes import CREATURES
 

@@ -1,4 +1,4 @@
-"""Reads answers, and bends single replies of the scripted endpoint."""
+"""Helpers to inspect an answer, and to alter single replies of the scripted endpoint."""
 
 from tests.support.able_replies import filled
 from tests.support.servers.endpoint import says, sensibly

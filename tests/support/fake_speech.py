@@ -1,4 +1,4 @@
-"""A language of pure tones, in which each pitch is a word, and a listener who knows it."""
+"""Fake speech, in which each word is a pure tone, and a recogniser for it."""
 
 from dataclasses import replace
 

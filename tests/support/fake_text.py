@@ -1,4 +1,4 @@
-"""Text for the world of plain colours: a line is its UTF-8 bytes, as cells on a magenta plate."""
+"""Fake text on screen, drawn as UTF-8 bits on a magenta plate, and an OCR model for it."""
 
 import re
 from dataclasses import dataclass

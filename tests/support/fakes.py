@@ -1,4 +1,4 @@
-"""Models for a world of plain colours, in which each colour is a creature."""
+"""Fake models for footage of plain colours. They take each colour for a creature: red is a fox."""
 
 import re
 from dataclasses import replace

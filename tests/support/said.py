@@ -1,4 +1,4 @@
-"""What a library says was said in its stream "talk"."""
+"""Reads back the speech that a library holds for its stream "talk"."""
 
 
 def speech_in(library):

@@ -8,8 +8,7 @@ from types import SimpleNamespace
 import uvicorn.server
 from fastapi._compat.v2 import ModelField
 
-from longtake.app.cli.commands.querying import eval_run
-from longtake.app.cli.shared import follow
+from longtake.app.cli.shared import follow, session
 from longtake.app.client import connection, library
 
 _POLL_SECONDS = 0.06  # Any shorter, and the polls slow the work that they wait for.
@@ -24,7 +23,7 @@ def keep_temporary_files_in_memory():
 
 
 def speed_up(monkeypatch):
-    for module in (library, connection, follow, eval_run):
+    for module in (library, connection, follow, session):
         monkeypatch.setattr(module, "_POLL_SECONDS", _POLL_SECONDS)
     # Syncing matters only if the power fails. `fstat` still refuses a closed file.
     monkeypatch.setattr(os, "fsync", os.fstat)

@@ -3,6 +3,7 @@ import re
 import sys
 
 from longtake.app.cli.shared.terminal import show_table
+from tests.support.media.programme import make_programme
 from tests.support.processes import free_port
 
 
@@ -57,13 +58,10 @@ def test_columns_line_up_and_the_last_wraps_on_a_narrow_terminal(capsys, monkeyp
     assert drawn() == whole
 
 
-def test_bad_input_gets_one_line_and_changes_nothing(
-    longtake, programme, home, tmp_path, monkeypatch
-):
+def test_bad_input_gets_one_line_and_changes_nothing(longtake, indexed, programme, home, tmp_path):
     def archive():
         return {path: path.read_bytes() for path in (home / "archive").rglob("*") if path.is_file()}
 
-    longtake("index", programme)
     (tmp_path / "page.mp4").write_text("<html>403</html>")
     (tmp_path / "bad.toml").write_text("clip_seconds = 'long'")
     before = archive()
@@ -108,7 +106,8 @@ def test_an_endpoint_that_is_down_leaves_a_warning_and_searchable_frames(
     assert (status, err.count("\n"), "LONGTAKE_VLM_URL" in err) == (1, 1, True)
 
 
-def test_no_log_level_shows_a_key(longtake, programme, endpoint, monkeypatch):
+def test_no_log_level_shows_a_key(longtake, tmp_path, endpoint, monkeypatch):
+    programme = make_programme(tmp_path / "short.mp4", [("red", 2)])
     endpoint.key = "sk-right"
     for name, value in {"VLM_URL": endpoint.url, "VLM_MODEL": "able", "LOG_LEVEL": "debug"}.items():
         monkeypatch.setenv(f"LONGTAKE_{name}", value)

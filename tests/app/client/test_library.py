@@ -13,12 +13,13 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from tests.support.fakes import fake_models
-from tests.support.media.programme import EDGES, SHOTS, make_programme
+from tests.support.media.programme import EDGES, make_programme
 from tests.support.processes import eventually, free_port
 from tests.support.servers.endpoint import HANG, fails, scripted_endpoint, sensibly
 from tests.support.servers.qdrant_standin import qdrant_standin
 
 QUERIES = ("red", "whale", "a green frog rests")
+LIGHT = {"captions": False, "ocr": False, "speech": False}
 
 
 def held(release, only=lambda call: True):
@@ -51,25 +52,26 @@ def test_a_slow_caption_holds_up_neither_frames_nor_a_search(library, fakes, pro
     assert library.wait("programme").coverage.captioned == [(0, 20)]
 
 
-def test_a_file_is_read_a_bounded_distance_ahead(fakes, home, tmp_path):
+def test_a_file_is_read_a_bounded_distance_ahead(fakes, home, programme):
     fakes.models.frames.before = held(release := threading.Event())
     with Library(home, clip_seconds=1) as library:
-        library.index(make_programme(tmp_path / "long.mp4", SHOTS * 2), wait=False)
-        eventually(lambda: library.stream("long").seconds >= SCANS_AHEAD)
-        assert library.stop("long").seconds == SCANS_AHEAD
+        library.index(programme, wait=False, **LIGHT)
+        eventually(lambda: library.stream("programme").seconds >= SCANS_AHEAD)
+        assert library.stop("programme").seconds == SCANS_AHEAD < 20
         release.set()
-        assert library.retry("long").seconds == 40
+        assert library.retry("programme").seconds == 20
 
 
 def test_a_live_source_is_recorded_whatever_the_models_do(fakes, home, tmp_path, monkeypatch):
     monkeypatch.setattr(runner, "SCANS_AHEAD", 1)
-    fakes.models.frames.before = held(threading.Event())
+    fakes.models.frames.before = held(release := threading.Event())
     with Library(home, clip_seconds=1) as library:
         library.index(
-            make_programme(tmp_path / "live.mp4", [("red", 3)]), realtime=True, wait=False
+            make_programme(tmp_path / "live.mp4", [("red", 2)]), realtime=True, wait=False
         )
-        eventually(lambda: library.stream("live").coverage.recorded == [(0, 3)])
+        eventually(lambda: library.stream("live").coverage.recorded == [(0, 2)])
         assert library.stream("live").coverage.searchable == []
+        release.set()
 
 
 def test_many_files_are_opened_a_few_at_a_time(fakes, home, tmp_path, monkeypatch):
@@ -81,9 +83,9 @@ def test_many_files_are_opened_a_few_at_a_time(fakes, home, tmp_path, monkeypatc
         def begun():
             return sum(each.seconds > 0 for each in library.streams().streams)
 
-        path = make_programme(tmp_path / "a.mp4", [("red", 3)])
+        path = make_programme(tmp_path / "a.mp4", [("red", 2)])
         for name in names:
-            library.index(path, name=name, wait=False)
+            library.index(path, name=name, wait=False, **LIGHT)
         eventually(lambda: begun() >= FILES_READ_AT_ONCE)
         assert begun() == FILES_READ_AT_ONCE
         release.set()
@@ -203,9 +205,9 @@ def test_work_waits_out_a_full_disk(library, fakes, programme, monkeypatch, impa
 
 def test_a_source_that_has_gone_is_named_and_what_was_recorded_is_indexed(fakes, home, tmp_path):
     fakes.models.frames.before = held(release := threading.Event())
-    path = make_programme(tmp_path / "long.mp4", SHOTS * 2)
+    path = make_programme(tmp_path / "long.mp4")
     with Library(home, clip_seconds=1) as library:
-        library.index(path, wait=False)
+        library.index(path, ocr=False, speech=False, wait=False)
         eventually(lambda: library.stream("long").seconds == SCANS_AHEAD)
         assert library.stop("long").state == "stopped"
         path.unlink()
@@ -228,7 +230,7 @@ def test_a_mistyped_model_leaves_a_captioned_stream_as_it_was(indexed, home, end
 def test_a_rate_limit_is_waited_out(remote_models, endpoint, programme, monkeypatch):
     monkeypatch.setattr(endpoint_client, "MAX_DELAY_SECONDS", 0)
     monkeypatch.setattr(runner, "PATIENCE_SECONDS", 0)
-    endpoint.queue = [fails(429, "Slow down", {"retry-after": "0.5"})] * 4
+    endpoint.queue = [fails(429, "Slow down", {"retry-after": "0.2"})] * 4
     assert remote_models.index(programme).state == "done"
 
 

@@ -45,8 +45,8 @@ def test_the_sdks_client_calls_each_tool(indexed, home):
 
 def test_an_idle_server_lets_go_of_the_library(fakes, home, monkeypatch):
     monkeypatch.setattr(mcp_server, "IDLE_SECONDS", 0.05)
-    loan, rival = mcp_server.IdleClosingLibrary(lambda: Library(home)), Home(home)
-    with loan() as library:
+    use_library, rival = mcp_server.IdleClosingLibrary(lambda: Library(home)), Home(home)
+    with use_library() as library:
         library.streams()
         assert not rival.try_to_own()
     eventually(rival.try_to_own)

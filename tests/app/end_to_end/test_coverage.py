@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from longtake.app import Library
 from longtake.core.errors import Unavailable
 from longtake.core.schema.base import Note
 from longtake.core.text.times import clock
@@ -60,22 +61,22 @@ def test_a_stage_that_is_off_is_named_beside_what_it_could_change(longtake, tmp_
         (["--from", "0:10", "--until", "0:15"], "is complete: searchable 0:10-0:15"),
     ],
 )
-def test_the_words_fit_the_range(longtake, programme, flags, words):
-    longtake("index", programme)
+def test_the_words_fit_the_range(longtake, indexed, flags, words):
     out = longtake("search", "red", "--in", "visual", *flags)[1]
     assert out.endswith(f"Coverage of programme {words}\n")
 
 
-def test_the_words_fit_the_state(library, programme):
+def test_the_words_fit_the_state(fakes, home, programme):
     def remarks(**scope):
         return library.search("red", signals=["visual"], **scope).coverage[0].remarks
 
-    library.index(programme, realtime=True, wait=False)
-    eventually(lambda: library.stream("programme").coverage.searchable)
-    assert remarks() == ["Indexing goes on, so there may be more later."]
-    end = clock(library.stop("programme").seconds)
-    assert remarks() == [f"It is stopped, and nothing after {end} is recorded."]
-    assert remarks(until=1) == []
+    with Library(home, clip_seconds=1) as library:
+        library.index(programme, realtime=True, wait=False)
+        eventually(lambda: library.stream("programme").coverage.searchable)
+        assert remarks() == ["Indexing goes on, so there may be more later."]
+        end = clock(library.stop("programme").seconds)
+        assert remarks() == [f"It is stopped, and nothing after {end} is recorded."]
+        assert remarks(until=0.5) == []
 
 
 def test_time_off_air_is_a_gap_before_indexing_reaches_it(library, fakes, tmp_path):

@@ -1,16 +1,10 @@
 """Each kind of file in the archive, damaged or missing in turn. The fault stays in its stream."""
 
-import shutil
-from unittest.mock import patch
-
-import httpx
 import pytest
 
 from longtake.app import Library, LongtakeError
-from longtake.core.models import factory
-from longtake.ingest.live import local
 from tests.support.fake_speech import make_talk
-from tests.support.fakes import fake_models
+from tests.support.libraries import copy_library, shared_library
 
 # Where it lies in the stream's folder, and which of the files there it is.
 NEEDED = {
@@ -37,12 +31,8 @@ SPARE = {
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     """Return a closed library, and the folder in its archive of the stream to be damaged."""
-    folder, models = tmp_path_factory.mktemp("sound"), fake_models()
-    with (
-        patch.object(factory, "choose_models", lambda _: models),
-        patch.object(local, "WATCH_SECONDS", 0),
-        Library(folder / "home") as library,
-    ):
+    folder = tmp_path_factory.mktemp("sound")
+    with shared_library(folder / "home") as library:
         library.add_watch("phrase", "hello")
         shots = [("red", 4), ("green", 4), ("red", 4), ("green", 4)]
         library.index(make_talk(folder / "hurt.mp4", [(1, "hello Ada.")], shots))
@@ -54,7 +44,7 @@ def made(tmp_path_factory):
 
 @pytest.fixture
 def hurt(made, fakes, home):
-    shutil.copytree(made[0], home, ignore=shutil.ignore_patterns("index"))
+    copy_library(made[0], home)
     return home / made[1]
 
 
@@ -62,17 +52,15 @@ def spoil(path, how):
     path.unlink() if how == "missing" else path.write_bytes(path.read_bytes()[:20])
 
 
-def assert_the_other_works(library, home):
+def assert_the_other_works(library):
     assert library.stream("other").state == "done"
     assert "other" in [each.name for each in library.streams().streams]
     assert library.search('"goodbye Boris"').hits[0].stream == "other"
     assert library.search("blue").hits[0].stream == "other"
     assert "whale" in [each.name for each in library.entities().entities]
     library.alerts()
-    headers = {"Authorization": f"Bearer {(home / 'token').read_text().strip()}"}
     for part in ("playlist.m3u8", "clips/0/media.m4s"):
-        url = f"{library._connection.owner.url}/v1/streams/other/{part}"
-        assert httpx.get(url, headers=headers, timeout=60).status_code == 200
+        assert library._connection.call("GET", f"/streams/other/{part}")
 
 
 def assert_it_can_be_removed(library, folder, name="hurt"):
@@ -87,7 +75,7 @@ def test_a_stream_that_lacks_what_it_needs_is_named_and_can_be_removed(hurt, hom
     pattern, number = NEEDED[kind]
     spoil(sorted(hurt.glob(pattern))[number], how)
     with Library(home) as library:
-        assert_the_other_works(library, home)
+        assert_the_other_works(library)
         info = library.stream("hurt")
         assert (info.state, how in (info.problem or "")) == ("failed", True)
         assert not info.coverage.gaps
@@ -108,7 +96,7 @@ def test_damage_that_a_reader_meets_is_remembered_and_told_beside_results(hurt, 
 def test_missing_video_is_named(hurt, home):
     spoil(sorted(hurt.glob("clips/*/*.mkv"))[1], "missing")
     with Library(home) as library:
-        assert_the_other_works(library, home)
+        assert_the_other_works(library)
         info = library.stream("hurt")
         assert (info.state, "video of clip 1 is missing" in info.problem) == ("failed", True)
         assert_it_can_be_removed(library, hurt)
@@ -120,7 +108,7 @@ def test_what_can_be_made_again_is(hurt, home, how):
         spoil(sorted(hurt.glob(pattern))[number], how)
     (hurt / "snapshot.json").write_text("{")
     with Library(home) as library:
-        assert_the_other_works(library, home)
+        assert_the_other_works(library)
         assert library.stream("hurt").problem == "stored results were lost"
         info = library.retry("hurt")
         assert (info.state, info.problem, info.coverage.captioned) == ("done", None, [(0, 16)])
@@ -138,7 +126,7 @@ def test_other_damage_stays_where_it_is(hurt, home, kind):
         spoil(min(folder.glob(patterns[kind])), "damaged")
         (hurt / "edits/snapshot.json").unlink()
     with Library(home) as library:
-        assert_the_other_works(library, home)
+        assert_the_other_works(library)
         if kind in ("edit", "checkpoint"):
             info = library.stream("hurt")
             assert (info.state, "is damaged" in (info.problem or "")) == ("failed", True)
@@ -148,7 +136,7 @@ def test_other_damage_stays_where_it_is(hurt, home, kind):
 def test_a_damaged_catalog_entry_is_named_and_can_be_removed(hurt, home):
     spoil(next(e for e in home.glob("archive/catalog/*") if hurt.name in e.read_text()), "damaged")
     with Library(home) as library:
-        assert_the_other_works(library, home)
+        assert_the_other_works(library)
         (info,) = (each for each in library.streams().streams if each.name != "other")
         assert (info.state, "damaged" in info.problem) == ("failed", True)
         assert_it_can_be_removed(library, hurt, info.name)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from longtake.app import InputError, Library
+from tests.support.libraries import copy_library, shared_library
 from tests.support.media.programme import make_programme
 
 LIGHT = {"captions": False, "ocr": False, "speech": False}
@@ -15,13 +16,22 @@ HARMS = {
 }
 
 
-@pytest.mark.parametrize("harm", HARMS)
-@pytest.mark.parametrize("has_second_name", [True, False], ids=["new", "older"])
-def test_it_is_listed_as_failed_and_can_be_removed(fakes, home, tmp_path, harm, has_second_name):
-    paths = [make_programme(tmp_path / f"{name}.mp4", [(name, 2)]) for name in ("red", "blue")]
-    with Library(home) as library:
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """Return a closed library, and the files of its two streams."""
+    folder = tmp_path_factory.mktemp("catalog")
+    paths = [make_programme(folder / f"{name}.mp4", [(name, 2)]) for name in ("red", "blue")]
+    with shared_library(folder / "home") as library:
         for path in paths:
             library.index(path, **LIGHT)
+    return folder / "home", paths
+
+
+@pytest.mark.parametrize("harm", HARMS)
+@pytest.mark.parametrize("has_second_name", [True, False], ids=["new", "older"])
+def test_it_is_listed_as_failed_and_can_be_removed(fakes, home, made, harm, has_second_name):
+    original, paths = made
+    copy_library(original, home)
     entries = {json.loads(e.read_text())["name"]: e for e in home.glob("archive/catalog/*")}
     folder = home / "archive/streams" / json.loads(entries["red"].read_text())["id"]
     HARMS[harm](entries["red"])

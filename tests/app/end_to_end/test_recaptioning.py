@@ -7,6 +7,7 @@ import pytest
 from longtake.app import Library
 from longtake.core.errors import NotFound
 from tests.support.fakes import fake_models, vector
+from tests.support.libraries import copy_library
 from tests.support.media.programme import COLOURS, colour_of
 
 FOX, FROG_AND_WHALE = [(0, 3), (11.9, 14)], [(3, 11.9)]
@@ -18,7 +19,7 @@ def named(library):
 
 
 @pytest.fixture
-def captioned(fakes, home, programme):
+def captioned(fakes, home, programme, indexed_home):
     """Caption the programme with a model, which may take some colours for others."""
 
     def caption(model, **taken_for):
@@ -27,15 +28,17 @@ def captioned(fakes, home, programme):
 
         fakes.models = fake_models(vlm=model)
         fakes.models.subjects.embed = embed
-        with Library(home) as library:
-            assert library.index(programme).state == "done"
-        return Library(home)
+        if model == "vlm":  # The shared library's own.
+            copy_library(indexed_home, home)
+        library = Library(home)
+        assert library.index(programme).state == "done"
+        return library
 
     return caption
 
 
 def test_names_and_merges_carry_over_to_each_new_model(captioned):
-    with captioned("first") as library:
+    with captioned("vlm") as library:
         library.rename_entity("programme", "fox", "Reynard")
         library.merge_entities("programme", "frog", "whale")
         library.rename_entity("programme", "whale", "Moby")
@@ -53,7 +56,7 @@ def test_names_and_merges_carry_over_to_each_new_model(captioned):
 
 
 def test_a_name_is_reported_and_not_put_on_two_that_a_new_model_confuses(captioned, longtake):
-    with captioned("first") as library:
+    with captioned("vlm") as library:
         library.rename_entity("programme", "frog", "Kermit")
         library.rename_entity("programme", "fox", "Reynard")
     with captioned("second", blue="green") as library:
@@ -85,7 +88,7 @@ def test_undo_takes_back_the_edit_that_it_names_once(indexed, longtake):
 
 
 def test_a_name_carries_over_from_the_local_model_to_an_endpoint(captioned, home, endpoint):
-    with captioned("first") as library:
+    with captioned("vlm") as library:
         library.rename_entity("programme", "fox", "Reynard")
     with Library(home, vlm_url=endpoint.url, vlm_model="able") as library:
         assert library.retry("programme").state == "done"

@@ -11,6 +11,7 @@ from longtake.app import InputError, Library
 from longtake.app.cli.shared.reports import show_streams
 from longtake.app.runtime.embedded import retention
 from longtake.core.config.loading import load_settings
+from tests.support.libraries import copy_library
 from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
 
@@ -28,7 +29,7 @@ def an_hour_passes(monkeypatch):
 
 @pytest.fixture
 def rounds(monkeypatch):
-    """Wait until the janitor has been right round the streams."""
+    """Wait until the retention thread has visited every stream."""
     monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
     visits, visit = [], retention.RetentionThread._visit
     monkeypatch.setattr(retention.RetentionThread, "_visit", lambda *e: visits.append(visit(*e)))
@@ -61,11 +62,10 @@ def test_a_files_age_counts_from_when_it_was_indexed(an_hour_passes, rounds, fak
 
 @pytest.mark.parametrize("limit", [{"keep_all": "30m"}, {"keep_video_gigabytes": 1e-7}])
 def test_a_new_limit_says_what_it_will_delete_and_waits_and_logs_the_deletion(
-    an_hour_passes, rounds, fakes, home, programme, caplog, limit
+    an_hour_passes, rounds, fakes, home, indexed_home, caplog, limit
 ):
     caplog.set_level(logging.INFO, "longtake")
-    with Library(home) as library:
-        library.index(programme)
+    copy_library(indexed_home, home)
     an_hour_passes()
     with Library(home, **limit) as library:
         library.streams()
@@ -82,10 +82,9 @@ def test_a_new_limit_says_what_it_will_delete_and_waits_and_logs_the_deletion(
 
 
 def test_a_limit_that_is_taken_back_in_time_deletes_nothing_and_is_news_again(
-    an_hour_passes, rounds, fakes, home, programme, caplog
+    an_hour_passes, rounds, fakes, home, indexed_home, caplog
 ):
-    with Library(home) as library:
-        library.index(programme)
+    copy_library(indexed_home, home)
     for limit in ("30m", None, "30m"):
         an_hour_passes()
         with Library(home, keep_all=limit) as library:
@@ -110,10 +109,9 @@ def test_a_shorter_keep_gives_notice_and_a_longer_one_needs_none(
 
 
 def test_a_keep_that_was_stored_as_6m_is_still_six_minutes(
-    an_hour_passes, rounds, fakes, home, programme, caplog
+    an_hour_passes, rounds, fakes, home, indexed_home, caplog
 ):
-    with Library(home) as library:
-        library.index(programme)
+    copy_library(indexed_home, home)
     (entry,) = home.glob("archive/catalog/*.json")
     entry.write_text(json.dumps(json.loads(entry.read_text()) | {"keep": "6m"}))
     with Library(home) as library:

@@ -11,7 +11,6 @@ import pytest
 from PIL import Image
 
 from longtake.app import Library
-from longtake.app.cli.commands.querying import eval_run
 from longtake.app.evaluation.results import sum_usage
 from longtake.app.evaluation.run import OUTAGES_IN_A_ROW
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
@@ -34,8 +33,7 @@ def reply(**fields):
 
 
 @pytest.fixture
-def bench(longtake, tmp_path, monkeypatch):
-    monkeypatch.setattr(eval_run, "_POLL_SECONDS", 0.01)
+def bench(longtake, tmp_path):
     videos, file, output = (tmp_path / each for each in ("videos", "q.jsonl", "results.jsonl"))
     videos.mkdir()
     make_programme(videos / "sea.mp4", [("red", 2), ("blue", 2)])

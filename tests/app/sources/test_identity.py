@@ -24,15 +24,23 @@ def noise(number, width, height):
     return frame_of(np.random.default_rng(number).integers(0, 256, (height, width), np.uint8))
 
 
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("films")
+    make_video(folder / "film.avi", codec="rawvideo", size=(160, 108))
+    make_video(folder / "film.mkv", draw=noise, x264="bframes=0")
+    return folder
+
+
 @pytest.fixture
-def raw(tmp_path):
+def raw(originals, tmp_path):
     """Three megabytes, of which samples cover a third."""
-    return make_video(tmp_path / "film.avi", codec="rawvideo", size=(160, 108))
+    return shutil.copy(originals / "film.avi", tmp_path / "film.avi")
 
 
 @pytest.fixture
-def film(tmp_path):
-    return make_video(tmp_path / "film.mkv", draw=noise, x264="bframes=0")
+def film(originals, tmp_path):
+    return shutil.copy(originals / "film.mkv", tmp_path / "film.mkv")
 
 
 def edit(path):

@@ -1,4 +1,4 @@
-"""What the parts of `Library` share: making requests, and reading replies."""
+"""Helpers that `Library`'s methods share, for building requests and parsing replies."""
 
 import os
 from collections.abc import Sequence
@@ -25,6 +25,8 @@ PathName = str | os.PathLike[str]
 
 
 class ClientBase:
+    """The base of `Library` and its mixins: makes one API call, and parses its reply."""
+
     _connection: "LibraryConnection"
 
     def _call(
@@ -41,6 +43,7 @@ def parse_reply(kind: type[R], reply: bytes | str) -> R:
 
 
 def build_request(kind: type[R], /, **fields: Any) -> R:
+    """Validate a request here, and raise the error that the service would."""
     try:
         return kind(**fields)
     except ValidationError as error:
@@ -56,15 +59,16 @@ def names_of(streams: str | Sequence[str]) -> Sequence[str]:
     return [streams] if isinstance(streams, str) else streams
 
 
-def scope_of(
-    streams: str | Sequence[str], since: Time, until: Time, as_of: Time = None
-) -> dict[str, Any]:
-    times = {"since": with_zone(since), "until": with_zone(until), "as_of": with_zone(as_of)}
-    return {"streams": names_of(streams), **times}
+def time_fields(since: Time, until: Time, as_of: Time) -> dict[str, Any]:
+    return {"since": with_zone(since), "until": with_zone(until), "as_of": with_zone(as_of)}
+
+
+def scope_of(streams: str | Sequence[str], since: Time, until: Time, as_of: Time) -> dict[str, Any]:
+    return {"streams": names_of(streams), **time_fields(since, until, as_of)}
 
 
 def with_zone(time: Time) -> str | None:
-    """Give a wall-clock time its zone here, since the service may be in another."""
+    """Format a time for a request, adding this machine's zone: the service's may differ."""
     when = parse_time(time) if isinstance(time, str) else time
     if isinstance(when, datetime):
         return when.astimezone().isoformat()
@@ -72,6 +76,7 @@ def with_zone(time: Time) -> str | None:
 
 
 def image_bytes(image: PathName | bytes | None) -> bytes | None:
+    """Read an image, up to one byte over the limit so that validation refuses a larger one."""
     if image is None or isinstance(image, bytes):
         return image
     try:

@@ -1,4 +1,8 @@
-"""Reaches a library's API: at a URL, in the process that owns its folder, or by becoming that."""
+"""Connects to a library's HTTP API, and starts a server in this process if none is running.
+
+One process at a time owns a library folder, and serves its API on loopback for the others. When the
+owner exits, a client takes over.
+"""
 
 import ssl
 import threading
@@ -24,9 +28,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _CONNECT_SECONDS = 5
-_GREETING_SECONDS = 20
+_HANDSHAKE_SECONDS = 20
 _POLL_SECONDS = 0.1
-_QUIET_WAIT_SECONDS = 5
+_LOG_WAIT_AFTER_SECONDS = 5
 _MAX_TAKEOVERS = 5
 
 log = get_logger()
@@ -36,7 +40,7 @@ class LibraryConnection:
     def __init__(self, settings: Settings) -> None:
         self.owner: LibraryServer | None = None
         self.generation = 0
-        """Rises each time the library changes hands."""
+        """Counts connections, so it rises each time the library gets a new owner."""
         self.models_differ = False
         self.settings = settings
         self.home = Home(settings.home)
@@ -45,7 +49,7 @@ class LibraryConnection:
 
     @property
     def is_remote(self) -> bool:
-        """The work is done on other machines, which cannot see this one's files."""
+        """Whether the work is done on other machines, which cannot see this one's files."""
         return bool(self.settings.url or self.settings.kafka_brokers)
 
     def upload(self, content: Iterator[bytes], size: int, options: BaseModel) -> bytes:
@@ -58,32 +62,34 @@ class LibraryConnection:
 
     def call(self, method: str, path: str, body: BaseModel | None = None, **params: Any) -> bytes:
         content = body.model_dump_json() if body else None
-        return self._through_takeovers(lambda client: _send(client, method, path, content, params))
+        return self._with_failover(lambda client: _send(client, method, path, content, params))
 
     def download(
         self, file: BinaryIO, method: str, path: str, body: BaseModel | None = None, **params: Any
     ) -> None:
-        """Write a route's file as it comes. Leaving hangs up."""
+        """Stream a route's reply into a file. An exception closes the connection."""
         content = body.model_dump_json() if body else None
 
         def fetch(client: httpx2.Client) -> None:
-            with client.stream(method, path, content=content, params=_given(params)) as response:
-                # Whatever else answers at this URL, its page must not replace the user's file.
+            with client.stream(
+                method, path, content=content, params=_without_none(params)
+            ) as response:
+                # If another server answers at this URL, its page must not replace the user's file.
                 if not response.is_success or "content-disposition" not in response.headers:
-                    raise _failure(client, response)
+                    raise _error_of(client, response)
                 file.seek(0)
                 file.truncate()
                 file.writelines(response.iter_bytes())
 
-        self._through_takeovers(fetch)
+        self._with_failover(fetch)
 
     def follow(self, path: str, body: BaseModel, on_progress: Callable[[str], object]) -> str:
-        """Pass on a route's progress events, and return its last one. Leaving hangs up."""
+        """Pass on a route's progress events, and return its last one. An exception cancels it."""
 
         def listen(client: httpx2.Client) -> str:
             with client.stream("POST", path, content=body.model_dump_json()) as response:
                 if not response.is_success:
-                    raise _failure(client, response)
+                    raise _error_of(client, response)
                 for event in httpx2.EventSource(response, max_event_size=None):
                     if event.event == "problem":
                         raise from_problem(Problem.model_validate_json(event.data))
@@ -92,9 +98,10 @@ class LibraryConnection:
                     on_progress(event.data)
             raise httpx2.ReadError("it hung up before its answer")
 
-        return self._through_takeovers(listen)
+        return self._with_failover(listen)
 
-    def _through_takeovers(self, exchange: Callable[[httpx2.Client], T]) -> T:
+    def _with_failover(self, exchange: Callable[[httpx2.Client], T]) -> T:
+        """Make a request. If the folder's owner exits meanwhile, reconnect and make it again."""
         for _ in range(_MAX_TAKEOVERS):
             client = self.connect()
             try:
@@ -112,14 +119,16 @@ class LibraryConnection:
             if self._client is None:
                 self.models_differ = False
                 if self.settings.url:
-                    self._client = self._remote()
+                    self._client = self._connect_to_url()
+                elif self.is_remote:
+                    self._client = self._start_server()
                 else:
-                    self._client = self._open() if self.is_remote else self._local(fresh_index)
+                    self._client = self._connect_to_folder(fresh_index)
                 self.generation += 1
             return self._client
 
     def own(self, listen: tuple[str, int]) -> "LibraryServer":
-        """Become the owner, as soon as the present one has gone."""
+        """Start a server at this address, first waiting for any other owner to exit."""
         if self.is_remote:
             if self.settings.token is None:
                 raise InputError("a cluster's API needs a token; set LONGTAKE_TOKEN")
@@ -127,7 +136,7 @@ class LibraryConnection:
             log.info("waiting_for_library", cause="another longtake has it open, until it exits")
             while not self.home.try_to_own():
                 time.sleep(_POLL_SECONDS)
-        self._client = self._open(listen=listen)
+        self._client = self._start_server(listen=listen)
         return cast("LibraryServer", self.owner)
 
     def close(self) -> None:
@@ -141,31 +150,32 @@ class LibraryConnection:
             self._client.close()
             self._client = None
 
-    def _remote(self) -> httpx2.Client:
+    def _connect_to_url(self) -> httpx2.Client:
         url, token = self.settings.url, self.settings.token
         if url is None or token is None:
             raise AccessDenied(f"{url} needs a token; set LONGTAKE_TOKEN")
-        return _client(url, token.get_secret_value())
+        return _http_client(url, token.get_secret_value())
 
-    def _local(self, fresh_index: bool) -> httpx2.Client:
-        tell_at: float | None = time.monotonic() + _QUIET_WAIT_SECONDS
+    def _connect_to_folder(self, fresh_index: bool) -> httpx2.Client:
+        """Connect to the folder's owner, or become the owner if there is none."""
+        log_at: float | None = time.monotonic() + _LOG_WAIT_AFTER_SECONDS
         while not self.home.try_to_own():
             if address := self.home.address():
-                client = _client(address, self.home.token())
-                # An owner that is starting or leaving does not answer yet, or any more.
+                client = _http_client(address, self.home.token())
+                # An owner that is starting or exiting does not answer.
                 with suppress(httpx2.TransportError, Stopped):
-                    self._compare_models(client)
+                    self._warn_of_other_models(client)
                     return client
                 client.close()
-            if tell_at and time.monotonic() > tell_at:
+            if log_at and time.monotonic() > log_at:
                 log.info(
                     "waiting_for_library", cause="another longtake has it, and is not answering"
                 )
-                tell_at = None
+                log_at = None
             time.sleep(_POLL_SECONDS)
-        return self._open(fresh_index=fresh_index)
+        return self._start_server(fresh_index=fresh_index)
 
-    def _open(self, **options: Any) -> httpx2.Client:
+    def _start_server(self, **options: Any) -> httpx2.Client:
         try:
             from longtake.app.server.library_server import LibraryServer
 
@@ -173,10 +183,10 @@ class LibraryConnection:
         except BaseException:
             self.home.disown()
             raise
-        return _client(self.owner.url, self.owner.token)
+        return _http_client(self.owner.url, self.owner.token)
 
-    def _compare_models(self, client: httpx2.Client) -> None:
-        body = _send(client, "GET", "/info", timeout=_GREETING_SECONDS)
+    def _warn_of_other_models(self, client: httpx2.Client) -> None:
+        body = _send(client, "GET", "/info", timeout=_HANDSHAKE_SECONDS)
         theirs, ours = ServiceInfo.model_validate_json(body).models, self.settings.model_choices()
         if differing := {role: model for role, model in theirs.items() if ours.get(role) != model}:
             self.models_differ = True
@@ -184,7 +194,7 @@ class LibraryConnection:
             log.warning("model_settings_differ", cause=cause, **differing)
 
 
-def _client(url: str, token: str) -> httpx2.Client:
+def _http_client(url: str, token: str) -> httpx2.Client:
     return httpx2.Client(
         base_url=f"{url}/v1",
         headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
@@ -194,7 +204,7 @@ def _client(url: str, token: str) -> httpx2.Client:
         transport=httpx2.HTTPTransport(
             proxy=proxy_for(url),
             limits=httpx2.Limits(keepalive_expiry=1),
-            # Loading the authorities takes longer than a request, and plain HTTP needs none.
+            # Loading CA certificates takes longer than a request, and plain HTTP needs none.
             verify=url.startswith("https:") or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
         ),
     )
@@ -208,17 +218,19 @@ def _send(
     params: dict[str, Any] | None = None,
     **options: Any,
 ) -> bytes:
-    response = client.request(method, path, content=content, params=_given(params), **options)
+    response = client.request(
+        method, path, content=content, params=_without_none(params), **options
+    )
     if response.is_success:
         return response.content
-    raise _failure(client, response)
+    raise _error_of(client, response)
 
 
-def _given(params: dict[str, Any] | None) -> dict[str, Any]:
+def _without_none(params: dict[str, Any] | None) -> dict[str, Any]:
     return {name: value for name, value in (params or {}).items() if value is not None}
 
 
-def _failure(client: httpx2.Client, response: httpx2.Response) -> LongtakeError:
+def _error_of(client: httpx2.Client, response: httpx2.Response) -> LongtakeError:
     try:
         return from_problem(Problem.model_validate_json(response.read()))
     except ValidationError:

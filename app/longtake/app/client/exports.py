@@ -14,7 +14,7 @@ from longtake.app.client.base import (
     Time,
     build_request,
     stream_route,
-    with_zone,
+    time_fields,
 )
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
@@ -45,9 +45,8 @@ class ExportMethods(ClientBase):
         if what is not None and form not in ("srt", "vtt"):
             raise InputError("only .srt and .vtt hold speech or captions; leave out --what")
         route = f"{stream_route(stream)}/export"
-        times = {"since": with_zone(since), "until": with_zone(until), "as_of": with_zone(as_of)}
-        query = {"format": form, "what": what, **times}
-        with _replacing(target := self._target(path)) as file:
+        query = {"format": form, "what": what, **time_fields(since, until, as_of)}
+        with _atomic_write(target := self._checked_target(path)) as file:
             self._connection.download(file, "GET", route, None, **query)
         return target
 
@@ -57,12 +56,12 @@ class ExportMethods(ClientBase):
         .mp4 is a reel, .otio a timeline for an editor, and .csv and .jsonl list them.
         """
         request = build_request(HitsExport, format=format_of(path, HitsFormat), hits=list(hits))
-        with _replacing(target := self._target(path)) as file:
+        with _atomic_write(target := self._checked_target(path)) as file:
             self._connection.download(file, "POST", "/exports", request)
         return target
 
-    def _target(self, path: PathName) -> Path:
-        """A stream is named after its file, which makes it easy to export over that."""
+    def _checked_target(self, path: PathName) -> Path:
+        """Resolve an export's path. Refuse a stream's source, whose name is an easy mistake."""
         target = Path(os.path.realpath(absolute(path)))
         if not os.path.exists(target):  # noqa: PTH110 (pathlib's raises on too long a name)
             return target
@@ -78,10 +77,11 @@ class ExportMethods(ClientBase):
 
 
 def format_of(path: PathName, formats: Any) -> str:
+    """Return the format that a path's suffix names. `formats` is a `Literal` of those allowed."""
     known: Sequence[str] = get_args(formats)
     form = Path(path).suffix.lower().removeprefix(".")
     if form not in known or "\0" in os.fspath(path):
-        suffixes = ", ".join(f".{each}" for each in known)
+        suffixes = ", ".join(f".{suffix}" for suffix in known)
         raise InputError(
             f"cannot export this as {printable(path)}; end its name in one of {suffixes}"
         )
@@ -89,8 +89,8 @@ def format_of(path: PathName, formats: Any) -> str:
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[BinaryIO]:
-    """Give the target its new content whole, or leave it as it was."""
+def _atomic_write(target: Path) -> Iterator[BinaryIO]:
+    """Yield a temporary file that replaces the target only if the block succeeds."""
     try:
         with scratch_folder(target.parent) as folder:
             with (partial := folder / "part").open("xb") as file:

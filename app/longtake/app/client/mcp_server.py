@@ -1,4 +1,4 @@
-"""longtake as tools for an assistant, over the Model Context Protocol. None changes anything."""
+"""Offers a library's read-only methods as tools, over the Model Context Protocol."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -34,40 +34,40 @@ AsOf = Annotated[Time | None, Field(description="Use only what was known at this
 
 
 class IdleClosingLibrary:
-    """Lets go of the library when idle, since `serve` waits for whoever has its folder."""
+    """Opens the library on demand, and closes it when idle, since `serve` waits for its folder."""
 
     def __init__(self, open_library: Callable[[], Library]) -> None:
         self._open_library = open_library
         self._library: Library | None = None
-        self._borrowers = 0
-        self._idle = threading.Timer(IDLE_SECONDS, self.give_back)
+        self._users = 0
+        self._idle = threading.Timer(IDLE_SECONDS, self.close_if_unused)
         self._lock = threading.Lock()
 
     @contextmanager
     def __call__(self) -> Iterator[Library]:
         with self._lock:
             self._library = library = self._library or self._open_library()
-            self._borrowers += 1
+            self._users += 1
         try:
             yield library
         except LongtakeError as error:
             raise ToolError(str(error)) from error
         finally:
             with self._lock:
-                self._borrowers -= 1
+                self._users -= 1
                 self._idle.cancel()
-                self._idle = threading.Timer(IDLE_SECONDS, self.give_back)
+                self._idle = threading.Timer(IDLE_SECONDS, self.close_if_unused)
                 self._idle.start()
 
-    def give_back(self) -> None:
+    def close_if_unused(self) -> None:
         with self._lock:
             self._idle.cancel()
-            if self._library and not self._borrowers:
+            if self._library and not self._users:
                 self._library.close()
                 self._library = None
 
 
-def create_server(borrowed: IdleClosingLibrary) -> MCPServer:
+def create_server(use_library: IdleClosingLibrary) -> MCPServer:
     server = MCPServer(
         "longtake", instructions=_INSTRUCTIONS, version=version("longtake"), log_level=None
     )
@@ -76,7 +76,7 @@ def create_server(borrowed: IdleClosingLibrary) -> MCPServer:
     @tool
     def list_streams() -> Streams:
         """List the streams, with their state and how much of each is indexed."""
-        with borrowed() as library:
+        with use_library() as library:
             return library.streams()
 
     @tool
@@ -90,7 +90,7 @@ def create_server(borrowed: IdleClosingLibrary) -> MCPServer:
         k: int = 10,
     ) -> SearchResult:
         """Find moments where something is shown, said or written. Quote an exact phrase."""
-        with borrowed() as library:
+        with use_library() as library:
             return library.search(
                 text, streams=streams, since=since, until=until, as_of=as_of, signals=signals, k=k
             )
@@ -113,7 +113,7 @@ def create_server(borrowed: IdleClosingLibrary) -> MCPServer:
             steps.append(progress.step)
             from_thread.run(context.report_progress, len(steps), None, progress.step)
 
-        with borrowed() as library:
+        with use_library() as library:
             return library.ask(
                 question,
                 options=options,
@@ -129,13 +129,13 @@ def create_server(borrowed: IdleClosingLibrary) -> MCPServer:
         stream: str, since: Time | None = None, until: Time | None = None, as_of: AsOf = None
     ) -> Summary:
         """Give the chapters and a digest of a stream, or of a range."""
-        with borrowed() as library:
+        with use_library() as library:
             return library.summary(stream, since=since, until=until, as_of=as_of)
 
     @tool
     def get_frame(stream: str, time: Time) -> Image:
         """Fetch the picture that was on screen at a time."""
-        with borrowed() as library:
+        with use_library() as library:
             return Image(data=library.frame(stream, time), format="jpeg")
 
     return server

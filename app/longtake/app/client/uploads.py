@@ -29,7 +29,11 @@ _LONGEST_NOTE = 1000
 
 
 def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
-    """Return the service's reply. A path that names no file here may name one there."""
+    """Index a file, and return the reply. A path that names no file here may name one there.
+
+    The service is asked first by the file's samples, then by its hash, and only then is the file
+    sent.
+    """
     path = Path(request.source)
     if not os.path.isfile(path):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
         connection.call("GET", "/info")  # So that a wrong token is not taken for a wrong path.
@@ -46,7 +50,7 @@ def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
             status, digest = os.fstat(file.fileno()), sidecar.record.digest if sidecar else None
             claim = FileIdentity(fingerprint_of(file), version_of(status), subtitles=digest)
             with suppress(NotFound):
-                return _ask(connection, request, claim)
+                return _index_by_claim(connection, request, claim)
             if status.st_size > MAX_UPLOAD_BYTES:
                 raise InputError(
                     f"{path} is over the {MAX_UPLOAD_BYTES / 1e9:.0f} GB of an upload; put it in "
@@ -54,7 +58,7 @@ def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
                 )
             content = content_of(_chunks(file, path.name, status, "checksum"))
             with suppress(NotFound):
-                return _ask(connection, request, replace(claim, content=content))
+                return _index_by_claim(connection, request, replace(claim, content=content))
             options = UploadRequest(
                 filename=path.name,
                 version=claim.version,
@@ -72,19 +76,21 @@ def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
 
 
 def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | None, str | None]:
-    """Also say which subtitle files are left out, since the service cannot see them."""
+    """Return the subtitle file to upload, and a note of those left out, for the service to keep."""
 
-    def spoken() -> str | None:
+    def spoken_language() -> str | None:
         from longtake.ingest.sources.probing import audio_language
 
         return audio_language(path, request.audio_track, request.programme)
 
     notes: list[Note] = []
-    found = find_sidecar(path, spoken, needed=request.speech, on_note=notes.append)
+    found = find_sidecar(path, spoken_language, needed=request.speech, on_note=notes.append)
     return found, "; ".join(note.text for note in notes)[:_LONGEST_NOTE] or None
 
 
-def _ask(connection: LibraryConnection, request: IndexRequest, claim: FileIdentity) -> bytes:
+def _index_by_claim(
+    connection: LibraryConnection, request: IndexRequest, claim: FileIdentity
+) -> bytes:
     known = request.model_copy(update={"source": f"{KNOWN_FILE}{claim}"})
     return connection.call("POST", "/streams", known)
 
@@ -92,6 +98,7 @@ def _ask(connection: LibraryConnection, request: IndexRequest, claim: FileIdenti
 def _chunks(
     file: BinaryIO, name: str, status: os.stat_result, purpose: transfers.Direction
 ) -> Iterator[bytes]:
+    """Read a file from its start, reporting progress. Fail if it changes meanwhile."""
     done = file.seek(0)
     while done < status.st_size:
         chunk = file.read(min(_CHUNK_BYTES, status.st_size - done))

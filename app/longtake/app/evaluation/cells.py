@@ -1,4 +1,4 @@
-"""Read one field of a row, or say what is wrong with it."""
+"""Reads typed values from a row's fields, allowing for what spreadsheets and pandas do to them."""
 
 import ast
 import io
@@ -29,20 +29,23 @@ _NOT_A_LITERAL = (
 )
 
 
-def unpacked(value: Any) -> Any:
-    """Return the value itself unless it spells a list or an object."""
+def _parse_literal(value: Any) -> Any:
+    """Parse a list or an object that is written as JSON, or as Python or NumPy prints it.
+
+    Any other value is returned as it is.
+    """
     if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
         return value
     with suppress(ValueError, RecursionError):
         return json.loads(value)
     with suppress(*_NOT_A_LITERAL):
         tree = ast.parse(_with_commas(value.strip()), mode="eval")
-        return ast.literal_eval(_Plain().visit(tree))
+        return ast.literal_eval(_StripNumPy().visit(tree))
     return value
 
 
 def _with_commas(text: str) -> str:
-    """NumPy prints none, and Python would join 'A. one' 'B. two' into one string."""
+    """Add the commas that NumPy leaves out, or Python would join 'A. one' 'B. two' into one."""
     pieces, follows_a_value = [], False
     for token in tokenize.generate_tokens(io.StringIO(text).readline):
         if not token.string.strip():
@@ -54,8 +57,8 @@ def _with_commas(text: str) -> str:
     return " ".join(pieces)
 
 
-class _Plain(ast.NodeTransformer):
-    """Takes `array(x)` and `np.float64(x)` for x, and `nan` for nothing. Nothing is run."""
+class _StripNumPy(ast.NodeTransformer):
+    """Rewrites `array(x)` and `np.float64(x)` as x, and `nan` as None. Nothing is run."""
 
     def visit_Call(self, node: ast.Call) -> Any:
         return self.visit(node.args[0]) if len(node.args) == 1 else node
@@ -76,20 +79,20 @@ def text(row: FileRow, *names: str) -> str:
 
 def required(row: FileRow, *names: str) -> str:
     if not (found := text(row, *names)):
-        raise row.fault(f"`{names[0]}` is empty or missing; fill it in, or remove the row")
+        raise row.error(f"`{names[0]}` is empty or missing; fill it in, or remove the row")
     return found
 
 
 def keyword(typed: str) -> str:
-    """Undo full-width letters, no-break spaces and a closing full stop."""
+    """Normalise a short value: undo full-width letters, no-break spaces and a closing full stop."""
     return " ".join(normalize("NFKC", typed).split()).removesuffix(".")
 
 
 def identifier(row: FileRow, name: str) -> str:
-    """Read a name that is made of digits, which a spreadsheet takes for a number."""
+    """Read an id that is made of digits, which a spreadsheet may have saved as a number."""
     found = keyword(required(row, name))
     if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+|\d{1,3}(?:[,. ]\d{3})+", found, re.I):
-        raise row.fault(f"`{name}` was saved as the number {found}; save that column as text")
+        raise row.error(f"`{name}` was saved as the number {found}; save that column as text")
     return re.sub(r"^(\d+)[.,]0+$", r"\1", found)
 
 
@@ -99,14 +102,14 @@ def number(row: FileRow, name: str) -> float:
     except ValueError:
         value = math.nan
     if not math.isfinite(value):
-        raise row.fault(f"`{name}` is not a number; correct it")
+        raise row.error(f"`{name}` is not a number; correct it")
     return value
 
 
 def texts(row: FileRow, name: str) -> list[str]:
-    """Read a list, of which a single value may stand alone."""
-    value = unpacked(row.fields.get(name))
-    found = [_as_text(row, name, each) for each in (value if isinstance(value, list) else [value])]
+    """Read a list of strings. A single value counts as a list of one."""
+    value = _parse_literal(row.fields.get(name))
+    found = [_as_text(row, name, item) for item in (value if isinstance(value, list) else [value])]
     return found if any(found) else []
 
 
@@ -120,15 +123,15 @@ def numbered_options(row: FileRow, prefix: str) -> list[str]:
 
 def checked_options(row: FileRow, options: list[str]) -> list[str]:
     if not 2 <= len(options) <= MAX_OPTIONS:
-        raise row.fault(
+        raise row.error(
             f"a question takes 2 to {MAX_OPTIONS} options, and this has {len(options)}; in one "
             'field, write them as ["A. one", "B. two"]'
         )
     if not all(options):
-        raise row.fault(f"option {ascii_uppercase[options.index('')]} is empty; fill it in")
-    letters = [found[1].upper() for each in options if (found := _LETTERED.fullmatch(each))]
+        raise row.error(f"option {ascii_uppercase[options.index('')]} is empty; fill it in")
+    letters = [found[1].upper() for option in options if (found := _LETTERED.fullmatch(option))]
     if letters != sorted(letters) == list(ascii_uppercase[: len(options)]):
-        raise row.fault("the options' letters are out of order; list them from A")
+        raise row.error("the options' letters are out of order; list them from A")
     return options
 
 
@@ -147,34 +150,34 @@ def answer(row: FileRow, name: str, options: list[str], *, from_zero: bool = Fal
     if from_zero and found and int(found[1]) < len(letters):
         return letters[int(found[1])]
     wanted = f"a number from 0 to {len(letters) - 1}" if from_zero else f"one of {letters}"
-    raise row.fault(f"`{name}` is {given[:40]!r}, which names no option; write {wanted}")
+    raise row.error(f"`{name}` is {given[:40]!r}, which names no option; write {wanted}")
 
 
 def spans(row: FileRow) -> list[tuple[float, float]]:
-    """pandas may have spread `meta` over columns, of which one is `meta.spans`."""
-    meta = unpacked(row.fields.get("meta"))
+    """Read where the answer is, from `meta` or from the column that pandas flattens it into."""
+    meta = _parse_literal(row.fields.get("meta"))
     if isinstance(meta, str) and "spans" in meta.casefold():
-        raise row.fault('`meta` cannot be read; write it as {"spans": [[610, 625]]}')
+        raise row.error('`meta` cannot be read; write it as {"spans": [[610, 625]]}')
     named = {field_name(k): v for k, v in meta.items()} if isinstance(meta, dict) else {}
     given = [named.get("spans"), row.fields.get("meta.spans"), row.fields.get("meta_spans")]
     filled = (
-        each for each in given if isinstance(each, list | dict) or _as_text(row, "meta", each)
+        value for value in given if isinstance(value, list | dict) or _as_text(row, "meta", value)
     )
     try:
-        found = _SPANS.validate_python(unpacked(next(filled, [])))
+        found = _SPANS.validate_python(_parse_literal(next(filled, [])))
     except ValidationError:
         found = None
     if found is None or any(end < start for start, end in found):
-        raise row.fault("`meta.spans` is not a list of [start, end] in seconds; correct it")
+        raise row.error("`meta.spans` is not a list of [start, end] in seconds; correct it")
     return found
 
 
 def _as_text(row: FileRow, name: str, value: object) -> str:
     if isinstance(value, list | dict | bytes):
-        raise row.fault(f"`{name}` should be plain text or a number; correct it")
+        raise row.error(f"`{name}` should be plain text or a number; correct it")
     if isinstance(value, float):  # pandas makes floats of whole numbers, and NaN of a blank.
         value = None if math.isnan(value) else int(value) if value.is_integer() else value
     found = "" if value is None else str(value).strip()
     if len(found) > MAX_TEXT_LENGTH:
-        raise row.fault(f"`{name}` is over {MAX_TEXT_LENGTH:,} characters; shorten it")
+        raise row.error(f"`{name}` is over {MAX_TEXT_LENGTH:,} characters; shorten it")
     return found.encode(errors="replace").decode()  # JSON can spell half a character.

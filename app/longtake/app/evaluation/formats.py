@@ -1,4 +1,4 @@
-"""The six benchmarks' own formats, told apart by their fields."""
+"""Reads the questions of six public benchmarks, telling their formats apart by their fields."""
 
 import re
 from collections import Counter
@@ -97,7 +97,7 @@ def _longvideobench(row: FileRow) -> Question:
 def _lvbench(row: FileRow) -> Question:
     question, *options = _split_at_letters(cells.required(row, "question"))
     if not question or len(options) < 2:
-        raise row.fault("`question` should go on with lines that begin (A), (B) and so on")
+        raise row.error("`question` should go on with lines that begin (A), (B) and so on")
     return Question(
         row,
         id=cells.required(row, "uid"),
@@ -112,7 +112,7 @@ def _lvbench(row: FileRow) -> Question:
 @dataclass(frozen=True)
 class BenchmarkFormat:
     name: str
-    marks: set[str]
+    telltale_fields: set[str]
     """Fields that no format further down the list has together."""
     read: Callable[[FileRow], Question]
 
@@ -129,14 +129,16 @@ FORMATS = (
 
 def read_questions(path: Path) -> tuple[str, list[Question]]:
     """Return the benchmark's name, and its questions in the file's order."""
-    rows = [each for row in read_rows(path) for each in _flattened(row)]
+    rows = [flat for row in read_rows(path) for flat in _flattened(row)]
     if not rows:
         raise InputError(f"{path} holds no question; give the benchmark's own file")
-    form = next((each for each in FORMATS if each.marks <= rows[0].fields.keys()), None)
+    form = next(
+        (known for known in FORMATS if known.telltale_fields <= rows[0].fields.keys()), None
+    )
     if form is None:
         fields = ", ".join(name[:40] for name in list(rows[0].fields)[:_FIELDS_SHOWN])
-        raise rows[0].fault(
-            f"the fields {fields} are not those of {', '.join(each.name for each in FORMATS)}; "
+        raise rows[0].error(
+            f"the fields {fields} are not those of {', '.join(known.name for known in FORMATS)}; "
             "for questions of your own, give video, question, options and answer"
         )
     questions = list(map(form.read, rows))
@@ -146,18 +148,19 @@ def read_questions(path: Path) -> tuple[str, list[Question]]:
 
 
 def _flattened(row: FileRow) -> Iterator[FileRow]:
-    """LVBench, and Video-MME's template, list each video's questions inside the video's row."""
+    """Yield a row for each question. LVBench and Video-MME nest them in their video's row."""
     name = next((n for n in ("qa", "questions") if isinstance(row.fields.get(n), list)), None)
     if name is None:
         yield row
         return
     shared = {key: value for key, value in row.fields.items() if key != name}
-    for number, each in enumerate(row.fields[name], 1):
-        if not is_empty(inner := row_of(f"{row.place}, question {number}", each)):
+    for number, item in enumerate(row.fields[name], 1):
+        if not is_empty(inner := row_of(f"{row.place}, question {number}", item)):
             yield FileRow(inner.place, shared | inner.fields)
 
 
 def _with_answers_beside(path: Path, questions: list[Question]) -> list[Question]:
+    """Add EgoSchema's answers, which come in a file of their own."""
     names = (path.name.replace("questions.json", EGOSCHEMA_ANSWERS), EGOSCHEMA_ANSWERS)
     files = [file for file in map(path.with_name, names) if file != path and file.is_file()]
     if not files:
@@ -167,26 +170,27 @@ def _with_answers_beside(path: Path, questions: list[Question]) -> list[Question
     if len(found) != 1:
         raise InputError(f"{files[0]} is not one object of ids and answers; download it again")
     answers = [
-        cells.answer(found[0], field_name(each.id), each.options, from_zero=True)
-        for each in questions
+        cells.answer(found[0], field_name(question.id), question.options, from_zero=True)
+        for question in questions
     ]
     return [replace(q, answer=q.answer or a) for q, a in zip(questions, answers, strict=True)]
 
 
 def _distinct(questions: list[Question]) -> Iterator[Question]:
+    """Refuse repeated ids, except those that were made from content, which get a number."""
     places: dict[str, str] = {}
     repeats: Counter[str] = Counter()
-    for each in questions:
-        if each.id == digest_of(each.video, each.text, each.options):
-            repeats[each.id] += 1  # VideoEval-Pro has no ids, and counts every row.
-            if repeats[each.id] > 1:
-                each = replace(each, id=f"{each.id}-{repeats[each.id]}")
-        if each.id in places:
-            raise each.row.fault(
-                f"the id {each.id[:60]!r} is also that of {places[each.id]}; remove one"
+    for question in questions:
+        if question.id == digest_of(question.video, question.text, question.options):
+            repeats[question.id] += 1  # VideoEval-Pro has no ids, and counts every row.
+            if repeats[question.id] > 1:
+                question = replace(question, id=f"{question.id}-{repeats[question.id]}")
+        if question.id in places:
+            raise question.row.error(
+                f"the id {question.id[:60]!r} is also that of {places[question.id]}; remove one"
             )
-        places[each.id] = each.row.place
-        yield each
+        places[question.id] = question.row.place
+        yield question
 
 
 def _split_at_letters(text: str) -> list[str]:
@@ -203,4 +207,6 @@ def _split_at_letters(text: str) -> list[str]:
 
 
 def _types(row: FileRow, *names: str) -> dict[str, list[str]]:
-    return {name: [cells.keyword(e) for e in cells.texts(row, name) if e] for name in names}
+    return {
+        name: [cells.keyword(kind) for kind in cells.texts(row, name) if kind] for name in names
+    }

@@ -1,4 +1,4 @@
-"""Grade an open answer, by a judge model if there is one."""
+"""Grades an open answer: by a judge model if there is one, and otherwise by matching words."""
 
 import re
 import time
@@ -16,24 +16,12 @@ from longtake.core.text.prompts import as_data, prompt
 from longtake.query.schemas.ask import Usage
 
 _ARTICLES = {"a", "an", "the"}
-_DOUBTS = {
-    "no",
-    "not",
-    "never",
-    "neither",
-    "nor",
-    "or",
-    "isnt",
-    "arent",
-    "wasnt",
-    "doesnt",
-    "didnt",
-}
-_SPELT = (
+_HEDGES = re.compile("no|not|never|neither|nor|or|isnt|arent|wasnt|doesnt|didnt")
+_NUMBER_WORDS = (
     "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen "
     "fifteen sixteen seventeen eighteen nineteen twenty"
 )
-_DIGITS = {word: str(number) for number, word in enumerate(_SPELT.split())}
+_DIGITS = {word: str(number) for number, word in enumerate(_NUMBER_WORDS.split())}
 _NUMBER = re.compile(r"(?:(?<!\w)-)?\d+(?:[.:]\d+)*")
 _ANY_NUMBER = rf"(?:\d+|\b(?:{'|'.join(_DIGITS)})\b)"
 _BEFORE = (
@@ -46,32 +34,35 @@ _BOUND = re.compile(rf"({_BEFORE})[\s$€£-]*{_ANY_NUMBER}|{_ANY_NUMBER}(?: \w+
 
 
 def matches(answer: str, target: str, options: Sequence[str] = ()) -> bool:
-    """The answer must hold the target's words in order, and nothing that takes them back."""
+    """Say whether an answer has the target's words in order, and nothing that contradicts them.
+
+    It knows no synonyms, so it scores lower than a judge would.
+    """
     said, wanted = _words(answer), _words(target)
     if not wanted:
         return answer.strip() == target.strip()
     numbers = _numbers(target)
     if numbers and (_numbers(answer) != numbers or _bounds(answer) != _bounds(target)):
         return False
-    if _DOUBTS & (set(said) - set(wanted)):
+    if any(map(_HEDGES.fullmatch, set(said) - set(wanted))):
         return False
-    choices = [words for each in options if (words := _words(unlettered(each)))]
+    choices = [words for option in options if (words := _words(unlettered(option)))]
     # The target may be a short form of the right option, which is then the only one to hold it.
-    holders = [each for each in choices if _holds(each, wanted)]
+    holders = [choice for choice in choices if _contains(choice, wanted)]
     right = holders[0] if len(holders) == 1 else wanted
-    if any(_holds(said, each) and not _holds(right, each) for each in choices):
+    if any(_contains(said, choice) and not _contains(right, choice) for choice in choices):
         return False
-    return _holds(said, wanted)
+    return _contains(said, wanted)
 
 
 def _words(text: str) -> list[str]:
-    words = [_DIGITS.get(word, word) for word in folded_words(_ungrouped(text))]
+    words = [_DIGITS.get(word, word) for word in folded_words(_without_commas(text))]
     return [word for word in words if word not in _ARTICLES] or words
 
 
 def _numbers(text: str) -> set[str]:
     spelt = {_DIGITS[word] for word in folded_words(text) if word in _DIGITS}
-    return spelt | set(_NUMBER.findall(_ungrouped(text)))
+    return spelt | set(_NUMBER.findall(_without_commas(text)))
 
 
 def _bounds(text: str) -> set[str]:
@@ -79,11 +70,11 @@ def _bounds(text: str) -> set[str]:
     return {(before or after).rstrip(".! ") for before, after in found}
 
 
-def _ungrouped(text: str) -> str:
+def _without_commas(text: str) -> str:
     return re.sub(r"(?<=\d),(?=\d{3}\b)", "", text)
 
 
-def _holds(words: list[str], phrase: list[str]) -> bool:
+def _contains(words: list[str], phrase: list[str]) -> bool:
     return next(phrase_positions(phrase, words), None) is not None
 
 

@@ -1,4 +1,4 @@
-"""A question, in the one form that every benchmark's rows are brought to."""
+"""The form that all benchmarks' questions are read into, and the choice of which to ask."""
 
 import json
 from collections import defaultdict
@@ -9,6 +9,8 @@ from hashlib import sha256
 from longtake.app.evaluation.rows import FileRow, field_name
 from longtake.core.errors import InputError
 
+_MAX_LISTED = 20
+
 
 @dataclass(frozen=True)
 class SubtitleReference:
@@ -16,7 +18,7 @@ class SubtitleReference:
     offset: float = 0
     """The time in the subtitle file at which the video starts."""
     expected: bool = False
-    """The questions quote them, so that their absence is worth a warning."""
+    """Whether the questions quote the subtitles, so that a missing file needs a warning."""
 
 
 @dataclass(frozen=True)
@@ -29,23 +31,20 @@ class Question:
     answer: str | None
     """The right option's letter, unless the publisher withholds it."""
     answer_text: str = ""
-    """With this, the question is also asked open."""
+    """The reference answer. If there is one, the question is also asked without options."""
     types: dict[str, list[str]] = field(default_factory=dict)
     spans: list[tuple[float, float]] = field(default_factory=list)
     subtitles: SubtitleReference | None = None
 
     @property
     def digest(self) -> str:
-        """Changes when a result that was kept no longer holds for the question."""
+        """A hash of the question and its answers. A stored result is reused only if it matches."""
         asked = (self.video, self.text, self.options)
         return digest_of(*asked, self.answer, self.answer_text, self.spans)
 
 
 def digest_of(*parts: object) -> str:
     return sha256(json.dumps(parts).encode()).hexdigest()[:12]
-
-
-_SHOWN = 20
 
 
 def filter_questions(questions: list[Question], conditions: Sequence[str]) -> list[Question]:
@@ -57,22 +56,22 @@ def filter_questions(questions: list[Question], conditions: Sequence[str]) -> li
             raise InputError(f"--only {condition[:60]} is not FIELD=VALUE, such as duration=long")
         wanted[field_name(name)].add(value.strip().casefold())
     for name, values in wanted.items():
-        present = {value for each in questions for value in _values(each, name)}
+        present = {value for question in questions for value in _values(question, name)}
         if not present:
-            fields = {key for each in questions for key in ("id", *each.row.fields, *each.types)}
-            raise InputError(f"no question has a field {name!r}; --only takes {_some(fields)}")
+            fields = {key for q in questions for key in ("id", *q.row.fields, *q.types)}
+            raise InputError(f"no question has a field {name!r}; --only takes {_listed(fields)}")
         if absent := values - present:
-            raise InputError(f"no question has {name}={min(absent)}; there are {_some(present)}")
-    chosen = [q for q in questions if all(_values(q, n) & each for n, each in wanted.items())]
+            raise InputError(f"no question has {name}={min(absent)}; there are {_listed(present)}")
+    chosen = [q for q in questions if all(_values(q, n) & allowed for n, allowed in wanted.items())]
     if not chosen:
         raise InputError("no question meets every --only at once; leave one out")
     return chosen
 
 
 def select_gradable(questions: list[Question], *, ask_open: bool) -> list[Question]:
-    """Keep those that can be graded. A test set has none, and is asked whole for its choices."""
-    graded = [each for each in questions if each.answer or (ask_open and each.answer_text)]
-    if not (chosen := graded or [each for each in questions if each.options]):
+    """Keep the questions that can be graded, or in a test set all those that have options."""
+    graded = [q for q in questions if q.answer or (ask_open and q.answer_text)]
+    if not (chosen := graded or [question for question in questions if question.options]):
         raise InputError("no question has options; leave out --no-open")
     return chosen
 
@@ -81,9 +80,9 @@ def _values(question: Question, name: str) -> set[str]:
     own = {"id": question.id, "video": question.video}.get(name)
     given = question.row.fields.get(name)
     found = [own, *question.types.get(name, []), *(given if isinstance(given, list) else [given])]
-    return {str(each).strip().casefold() for each in found if each is not None}
+    return {str(value).strip().casefold() for value in found if value is not None}
 
 
-def _some(names: set[str]) -> str:
-    listed = ", ".join(name[:40] for name in sorted(names)[:_SHOWN])
-    return f"{listed} and {len(names) - _SHOWN:,} more" if len(names) > _SHOWN else listed
+def _listed(names: set[str]) -> str:
+    listed = ", ".join(name[:40] for name in sorted(names)[:_MAX_LISTED])
+    return f"{listed} and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else listed

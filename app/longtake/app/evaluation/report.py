@@ -1,4 +1,4 @@
-"""A run's figures. Whatever failed stays in the denominator."""
+"""Computes a run's scores and costs, and lays them out as tables. A failure counts as wrong."""
 
 import math
 import statistics
@@ -20,6 +20,9 @@ from longtake.app.evaluation.results import (
 from longtake.core.text.times import clock
 from longtake.query.schemas.ask import Usage
 
+Table = tuple[list[str], list[list[str]]]
+
+_LABEL_LENGTH = 48
 _Z = statistics.NormalDist().inv_cdf(0.975)
 
 
@@ -76,14 +79,14 @@ class Report(Scores):
 
 
 def wilson(correct: int, questions: int) -> tuple[float, float]:
-    """Return the 95% interval, which stays honest for a small type and near 0 or 1."""
+    """Return the 95% Wilson interval, which holds for few questions and for shares near 0 or 1."""
     middle = correct + _Z**2 / 2
     reach = _Z * math.sqrt(correct * (questions - correct) / questions + _Z**2 / 4)
     low, high = ((middle + way * reach) / (questions + _Z**2) for way in (-1, 1))
     return round(max(0.0, low), 6), round(min(1.0, high), 6)
 
 
-def report(
+def build_report(
     questions: Sequence[Question],
     results: Sequence[Result],
     *,
@@ -96,12 +99,12 @@ def report(
     failures = [
         FailedQuestion(id=question.id, video=question.video, kind=kind, cause=cause)
         for question, result in zip(questions, results, strict=True)
-        for kind, cause in dict.fromkeys((e.kind, e.cause) for e in result.failures())
+        for kind, cause in dict.fromkeys((f.kind, f.cause) for f in result.failures())
     ]
     costs = {
-        "with_options": _cost(each.mcq for each in results),
-        "open": _cost(each.textqa for each in results),
-        "judge": _cost(each.verdict for each in results),
+        "with_options": _cost(result.mcq for result in results),
+        "open": _cost(result.textqa for result in results),
+        "judge": _cost(result.verdict for result in results),
     }
     return Report(
         **dict(whole),
@@ -110,12 +113,12 @@ def report(
         grading=("judge" if judge else "normalised matching") if whole.open else None,
         judge=judge if whole.open else None,
         types=_by_type(questions, results),
-        failed=len({each.id for each in failures}),
+        failed=len({failure.id for failure in failures}),
         failures=failures,
-        declined=sum(bool(e.verdict and e.verdict.grade == "not_attempted") for e in results),
-        limited=sum(any(a and a.limited for a in (e.mcq, e.textqa)) for e in results),
-        subtitled=sum(each.subtitled for each in results),
-        indexed_in_part=sum(each.indexed_in_part for each in results),
+        declined=sum(bool(r.verdict and r.verdict.grade == "not_attempted") for r in results),
+        limited=sum(any(attempt.limited for attempt in r.attempts()) for r in results),
+        subtitled=sum(result.subtitled for result in results),
+        indexed_in_part=sum(result.indexed_in_part for result in results),
         left_out=left_out,
         resumed=resumed,
         cost={name: cost for name, cost in costs.items() if cost},
@@ -129,26 +132,26 @@ def _by_type(questions: Sequence[Question], results: Sequence[Result]) -> list[T
     spellings: dict[str, str] = {}
     for question, result in zip(questions, results, strict=True):
         for field, names in question.types.items():
-            for name in {spellings.setdefault(each.casefold(), each) for each in names}:
+            for name in {spellings.setdefault(spelling.casefold(), spelling) for spelling in names}:
                 groups[field][name].append(result)
     return [
         TypeScores(field=field, type=name, **dict(_scores(types[name])))
         for field, types in groups.items()
-        for name in sorted(types, key=lambda e: e.zfill(20) if e.isdecimal() else e.casefold())
+        for name in sorted(types, key=lambda n: n.zfill(20) if n.isdecimal() else n.casefold())
     ]
 
 
 def _scores(results: Sequence[Result]) -> Scores:
     return Scores(
         questions=len(results),
-        with_options=_score(each.mcq_judge for each in results),
-        open=_score(each.textqa_judge for each in results),
-        located=_score(each.located for each in results),
+        with_options=_score(result.mcq_judge for result in results),
+        open=_score(result.textqa_judge for result in results),
+        located=_score(result.located for result in results),
     )
 
 
 def _score(marks: Iterable[bool | None]) -> Score | None:
-    if not (graded := [each for each in marks if each is not None]):
+    if not (graded := [mark for mark in marks if mark is not None]):
         return None
     correct, count = sum(graded), len(graded)
     interval = wilson(correct, count)
@@ -156,10 +159,10 @@ def _score(marks: Iterable[bool | None]) -> Score | None:
 
 
 def _cost(steps: Iterable[AskAttempt | Grading | None]) -> StepCost | None:
-    taken = [(each.usage, each.seconds) for each in steps if each and each.seconds is not None]
+    taken = [(step.usage, step.seconds) for step in steps if step and step.seconds is not None]
     if not taken:
         return None
-    seconds = [each for _, each in taken]
+    seconds = [duration for _, duration in taken]
     return StepCost(
         **dict(sum_usage(usage for usage, _ in taken)),
         questions=len(taken),
@@ -168,18 +171,13 @@ def _cost(steps: Iterable[AskAttempt | Grading | None]) -> StepCost | None:
     )
 
 
-Table = tuple[list[str], list[list[str]]]
-
-_LABEL_LENGTH = 48
-
-
 def title(setup: EvalSetup) -> str:
     without = f", without {', '.join(setup.without)}" if setup.without else ""
     return f"{setup.benchmark}, strategy {setup.strategy}{without}"
 
 
 def labelled(report: Report) -> list[tuple[str, Scores]]:
-    types = [(f"{each.field}: {each.type}"[:_LABEL_LENGTH], each) for each in report.types]
+    types = [(f"{row.field}: {row.type}"[:_LABEL_LENGTH], row) for row in report.types]
     return [("all", report), *types]
 
 
@@ -193,15 +191,11 @@ def score_table(report: Report) -> Table:
 
 
 def cost_table(report: Report) -> Table:
-    rows = [
-        [
-            name.replace("_", " "),
-            *(f"{n:,}" for n in (c.calls, c.cached, c.frames, c.input_tokens, c.output_tokens)),
-            clock(c.seconds),
-            f"{c.median_seconds:.1f} s",
-        ]
-        for name, c in report.cost.items()
-    ]
+    rows = []
+    for name, cost in report.cost.items():
+        counts = (cost.calls, cost.cached, cost.frames, cost.input_tokens, cost.output_tokens)
+        times = (clock(cost.seconds), f"{cost.median_seconds:.1f} s")
+        rows.append([name.replace("_", " "), *(f"{count:,}" for count in counts), *times])
     rows.append(["indexing", *[""] * 5, clock(report.index_seconds), ""])
     return ["cost", "calls", "cached", "frames", "tokens in", "tokens out", "time", "median"], rows
 
@@ -216,11 +210,10 @@ def notes(report: Report) -> list[str]:
         lines.append(f"Open answers were judged by {report.judge}.")
     elif report.grading:
         lines.append("Open answers were graded by normalised matching, since there is no --judge.")
-    kinds = Counter(each.kind.replace("_", " ") for each in report.failures)
+    kinds = Counter(failure.kind.replace("_", " ") for failure in report.failures)
+    causes = ", ".join(f"{kind}: {count:,}" for kind, count in kinds.items())
     counts = {
-        f"Failed, and counted as wrong ({', '.join(f'{k}: {n:,}' for k, n in kinds.items())})": (
-            report.failed
-        ),
+        f"Failed, and counted as wrong ({causes})": report.failed,
         "Not attempted when asked open": report.declined,
         "Held back by a limit on cost": report.limited,
         "Asked with the benchmark's subtitle file": report.subtitled,

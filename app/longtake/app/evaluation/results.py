@@ -1,4 +1,4 @@
-"""What is recorded for each question."""
+"""The records that `eval` keeps for each question: its answers, their grading and the setup."""
 
 from collections.abc import Iterable
 from typing import Literal
@@ -15,11 +15,11 @@ FailureKind = Literal[
 
 def sum_usage(usages: Iterable[Usage] = ()) -> Usage:
     listed = list(usages)
-    return Usage(**{name: sum(getattr(e, name) for e in listed) for name in Usage.model_fields})
+    return Usage(**{name: sum(getattr(u, name) for u in listed) for name in Usage.model_fields})
 
 
 class EvalSetup(BaseModel):
-    """All that decides the answers. Results are only ever added to those of the same setup."""
+    """Everything that decides the answers. A results file holds only one setup."""
 
     benchmark: str
     version: str
@@ -52,7 +52,7 @@ class EvalFailure(BaseModel):
 
 
 class AskAttempt(BaseModel):
-    """One asking of a question."""
+    """The outcome of asking a question once."""
 
     answer: str = ""
     choice: str | None = None
@@ -61,11 +61,13 @@ class AskAttempt(BaseModel):
     evidence: list[Evidence] = []
     usage: Usage = sum_usage()
     seconds: float | None = None
-    """None if it never came to asking."""
+    """None if the question was never asked."""
     failure: EvalFailure | None = None
 
 
 class Grading(BaseModel):
+    """The grade of an open answer."""
+
     judge: str | None
     """The model, or None for normalised matching."""
     grade: Grade | None
@@ -76,6 +78,8 @@ class Grading(BaseModel):
 
 
 class Result(BaseModel):
+    """One question's outcome. `mcq` is with options and `textqa` is open, as in VideoEval-Pro."""
+
     id: str
     digest: str
     answer: str | None
@@ -113,5 +117,8 @@ class Result(BaseModel):
             return None
         return bool(self.verdict and self.verdict.grade == "correct")
 
+    def attempts(self) -> list[AskAttempt]:
+        return [attempt for attempt in (self.mcq, self.textqa) if attempt]
+
     def failures(self) -> list[EvalFailure]:
-        return [e.failure for e in (self.mcq, self.textqa, self.verdict) if e and e.failure]
+        return [step.failure for step in (*self.attempts(), self.verdict) if step and step.failure]

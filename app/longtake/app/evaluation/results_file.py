@@ -1,4 +1,4 @@
-"""Results as JSON Lines: added one by one, so that a run can be resumed after any kind of end."""
+"""Appends results to a JSON Lines file one by one, so that an interrupted run can be resumed."""
 
 import fcntl
 import json
@@ -20,14 +20,15 @@ _SPREADSHEETS = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 
 
 class ResultsFile:
-    """The latest result for each id. With no file, they last as long as the run."""
+    """The latest result for each question id. With no file, they are kept only in memory."""
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self.by_id: dict[str, Result] = {}
         self._file = file
         self._lines: dict[str, bytes] = {}
 
-    def kept_for(self, question: Question) -> Result | None:
+    def current(self, question: Question) -> Result | None:
+        """Return the question's stored result, unless the question has changed since."""
         kept = self.by_id.get(question.id)
         return kept if kept and kept.digest == question.digest else None
 
@@ -35,8 +36,10 @@ class ResultsFile:
         self.by_id[result.id] = result
         if not self._file:
             return
-        # By way of JSON, which has no NaN and no dates, as pandas and Parquet have.
-        given = json.loads(json.dumps(question.row.fields, default=str), parse_constant=_null)
+        # A round trip turns the NaNs and dates of pandas and Parquet into valid JSON.
+        given = json.loads(
+            json.dumps(question.row.fields, default=str), parse_constant=lambda _: None
+        )
         row = {"id": result.id} | given | result.model_dump(mode="json")
         line = f"{json.dumps(row)}\n".encode()
         try:
@@ -55,7 +58,7 @@ class ResultsFile:
                 try:
                     result = Result.model_validate_json(line.removeprefix(b"\xef\xbb\xbf"))
                 except ValidationError:
-                    if _is_torn(line):
+                    if _is_partial_write(line):
                         file.truncate(whole)
                         return
                     raise InputError(
@@ -74,7 +77,7 @@ class ResultsFile:
             file.write(b"\n")
 
     def compact(self, path: Path) -> None:
-        """Leave one line for each question, since other tools count lines."""
+        """Rewrite the file with one line for each question, since other tools count lines."""
         content = b"".join(self._lines.values())
         staged = path.with_name(f".{path.name}.new")
         try:
@@ -117,8 +120,8 @@ def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultsFile]:
             file.close()
 
 
-def _is_torn(line: bytes) -> bool:
-    """Tell a write that was cut short from the last line of somebody's other file."""
+def _is_partial_write(line: bytes) -> bool:
+    """Say whether a last line is a result that was cut short, and not part of some other file."""
     written = line.rstrip(b"\0")
     if line.endswith(b"\n") or not _OPENING.startswith(written[: len(_OPENING)]):
         return False
@@ -127,10 +130,6 @@ def _is_torn(line: bytes) -> bool:
     except ValueError:
         return True
     return False
-
-
-def _null(_: str) -> None:
-    return None
 
 
 def _unwritable(path: object, error: OSError) -> Unavailable:

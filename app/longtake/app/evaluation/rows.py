@@ -1,4 +1,4 @@
-"""Read a file of JSON, JSON Lines, CSV or Parquet as rows that know where they came from."""
+"""Reads a JSON, JSON Lines, CSV or Parquet file as rows, each with its place for error messages."""
 
 import csv
 import io
@@ -28,11 +28,12 @@ class FileRow:
     """The file, and the line or item in it."""
     fields: dict[str, Any]
 
-    def fault(self, cause: str) -> InputError:
+    def error(self, cause: str) -> InputError:
         return InputError(f"{self.place}: {cause}")
 
 
 def field_name(spelt: str) -> str:
+    """Normalise a field's name: "Question ID" becomes "question_id"."""
     return re.sub(r"[\s_-]+", "_", spelt.strip().casefold())
 
 
@@ -41,7 +42,7 @@ def read_rows(path: Path) -> list[FileRow]:
     if content.startswith(b"PAR1"):
         found = _parquet_rows(content, path)
     else:
-        text = decoded(content, path)
+        text = text_of(content, path)
         is_json = path.suffix.lower() in (".json", ".jsonl") or text.lstrip()[:1] in ("[", "{")
         found = _json_rows(text, path) if is_json else _csv_rows(text, path)
     rows = list(islice((row for row in found if not is_empty(row)), MAX_ROWS + 1))
@@ -61,7 +62,7 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def decoded(content: bytes, path: Path) -> str:
+def text_of(content: bytes, path: Path) -> str:
     """Return the text, with every kind of line end as a line feed."""
     try:
         return io.StringIO(decode_text(content), newline=None).read()
@@ -97,25 +98,27 @@ def row_of(place: str, value: object) -> FileRow:
     if not isinstance(value, dict):
         raise InputError(f"{place}: this is not an object with named fields; correct it")
     _check_distinct(place, [field_name(name) for name in value])
-    return FileRow(place, {field_name(name): each for name, each in value.items()})
+    return FileRow(place, {field_name(name): cell for name, cell in value.items()})
 
 
 def is_empty(row: FileRow) -> bool:
-    return all(each is None or not str(each).strip() for each in row.fields.values())
+    return all(cell is None or not str(cell).strip() for cell in row.fields.values())
 
 
 def _json_rows(text: str, path: Path) -> Iterator[FileRow]:
     for line, value in json_values(text, path):
-        if isinstance(value := _by_rows(value), list):
-            numbered = ((n, each) for n, each in enumerate(value, 1) if each is not None)
-            yield from (row_of(f"{path}, item {n}", each) for n, each in numbered)
+        if isinstance(value := _columns_to_rows(value), list):
+            numbered = ((n, item) for n, item in enumerate(value, 1) if item is not None)
+            yield from (row_of(f"{path}, item {n}", item) for n, item in numbered)
         else:
             yield row_of(f"{path}, line {line}", value)
 
 
-def _by_rows(value: Any) -> Any:
-    """pandas writes a table by columns unless told otherwise: each is an object of row numbers."""
-    is_table = isinstance(value, dict) and all(isinstance(each, dict) for each in value.values())
+def _columns_to_rows(value: Any) -> Any:
+    """Turn pandas' default JSON, an object of columns, into rows. Return anything else as it is."""
+    is_table = isinstance(value, dict) and all(
+        isinstance(column, dict) for column in value.values()
+    )
     if not (is_table and "question" in map(field_name, value)):
         return value
     numbers = dict.fromkeys(number for column in value.values() for number in column)
@@ -135,7 +138,7 @@ def _parquet_rows(content: bytes, path: Path) -> Iterator[FileRow]:
         values = file.read().to_pylist()
     except (pyarrow.ArrowException, OSError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is damaged Parquet ({error}); download it again") from None
-    return (row_of(f"{path}, row {n}", each) for n, each in enumerate(values, 1))
+    return (row_of(f"{path}, row {n}", record) for n, record in enumerate(values, 1))
 
 
 def _csv_rows(text: str, path: Path) -> Iterator[FileRow]:

@@ -1,11 +1,11 @@
-"""Bring a benchmark's subtitle file to a form that ingest takes from beside a video."""
+"""Converts a benchmark's subtitle file to one that ingest reads from beside a video."""
 
 import html
 from pathlib import Path
 
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
-from longtake.app.evaluation.rows import decoded, read_bytes
+from longtake.app.evaluation.rows import read_bytes, text_of
 from longtake.core.errors import InputError
 from longtake.core.subtitles.sidecars import SubtitleFile
 from longtake.core.text.times import parse_time
@@ -15,28 +15,28 @@ _OPEN_ENDED_SECONDS = 5
 _LATEST_SECONDS = 1e9
 
 
-class _Transcribed(BaseModel):
+class _WhisperLine(BaseModel):
     timestamp: tuple[FiniteFloat, FiniteFloat | None]
     text: str
 
 
-class _Published(BaseModel):
+class _TimedLine(BaseModel):
     start: str
     end: str
     line: str
 
 
-_LINES = TypeAdapter(list[_Transcribed | _Published])
+_LINES = TypeAdapter(list[_WhisperLine | _TimedLine])
 
 
 def as_sidecar(path: Path, offset: float) -> bytes:
-    """Return SRT or WebVTT. LongVideoBench's JSON is timed from a longer video than its own."""
+    """Return SRT or WebVTT. LongVideoBench's JSON is converted, and moved earlier by `offset`."""
     content = read_bytes(path)
     if path.suffix.lower() != ".json":
         SubtitleFile(path.name, content).cues(path)  # So that a fault names this file.
         return content
     try:
-        cues = list(map(_cue, _LINES.validate_json(decoded(content, path))))
+        cues = list(map(_cue, _LINES.validate_json(text_of(content, path))))
     except (ValidationError, InputError):
         raise InputError(
             f"{path} is not a list of timed lines, as LongVideoBench's are; download it again"
@@ -50,8 +50,8 @@ def as_sidecar(path: Path, offset: float) -> bytes:
     return "\n\n".join(["WEBVTT", *blocks, ""]).encode()
 
 
-def _cue(line: _Transcribed | _Published) -> tuple[float, float, str]:
-    if isinstance(line, _Published):
+def _cue(line: _WhisperLine | _TimedLine) -> tuple[float, float, str]:
+    if isinstance(line, _TimedLine):
         return _seconds(line.start), _seconds(line.end), line.line
     start, end = line.timestamp
     return start, start + _OPEN_ENDED_SECONDS if end is None else end, line.text

@@ -1,4 +1,7 @@
-"""Find what a question names in a folder. A name is looked up in a listing, and never opened."""
+"""Finds the videos and subtitle files that questions name, under a folder.
+
+A name is looked up in a listing and never opened, so it cannot lead outside the folder.
+"""
 
 import os
 import posixpath
@@ -17,7 +20,7 @@ _VIDEO_SUFFIXES = (
 
 
 class VideoFolder:
-    """Lists files at any depth. As `index` does, it passes over links to folders."""
+    """A listing of the files at any depth. Like `index`, it skips links to folders."""
 
     def __init__(self, root: Path, warn: Callable[[str], None]) -> None:
         self.root = root
@@ -39,7 +42,7 @@ class VideoFolder:
                     self._videos[_stem(_key(name))].append(Path(parent, name))
 
     def video(self, name: str) -> Path:
-        """Return the file, the same in another container, or else its folder of frames."""
+        """Return the named file, the same video in another container, or its folder of frames."""
         folder, last = self._split(name)
         stem = _stem(last)
         found = (
@@ -66,15 +69,15 @@ class VideoFolder:
         return posixpath.split(_key(inside))
 
     def _nearest(self, candidates: list[Path], folder: str, name: str) -> Path:
-        """Of namesakes, take the one in the folder that was named."""
-        parents = {each: _key(each.parent.as_posix()) for each in candidates}
-        there = [each for each in candidates if parents[each] == _key(str(self.root / folder))]
-        below = [each for each in candidates if folder and parents[each].endswith(f"/{folder}")]
+        """Choose among files of the same name, preferring the one in the folder that was named."""
+        parents = {path: _key(path.parent.as_posix()) for path in candidates}
+        there = [path for path in candidates if parents[path] == _key(str(self.root / folder))]
+        below = [path for path in candidates if folder and parents[path].endswith(f"/{folder}")]
         # Benchmarks' videos are often gathered in one folder, whatever path their rows give.
-        gathered = [e for e in candidates if not folder or e.parent == self.root]
+        gathered = [path for path in candidates if not folder or path.parent == self.root]
         if not (best := there or below or gathered):
             raise NotFound(f"{name} is not under {self.root}, though {candidates[0]} is; move it")
-        if len({each.parent for each in best}) > 1:
+        if len({path.parent for path in best}) > 1:
             raise InputError(f"{name} could be {best[0]} or {best[-1]}; narrow --videos")
         return best[0]
 

@@ -1,4 +1,4 @@
-"""Bring a question's video into the library, unless it is there already."""
+"""Indexes a question's video or folder of frames, unless the library has it already."""
 
 import re
 from collections.abc import Callable
@@ -28,8 +28,8 @@ def frames_in(folder: Path) -> list[Path]:
     def order(path: Path) -> list[str]:
         return [part.zfill(20) for part in re.split(r"(\d+)", path.name)]
 
-    shown = (each for each in folder.iterdir() if not each.name.startswith("."))
-    frames = [each for each in shown if each.name.lower().endswith(PICTURE_SUFFIXES)]
+    shown = (path for path in folder.iterdir() if not path.name.startswith("."))
+    frames = [path for path in shown if path.name.lower().endswith(PICTURE_SUFFIXES)]
     if not frames:
         raise InputError(f"{folder} holds no frame; extract them again")
     return sorted(frames, key=order)
@@ -63,9 +63,6 @@ def encode(frames: list[Path], rate: float, video: Path) -> None:
         container.mux(track.encode())
 
 
-Wait = Callable[[StreamInfo], StreamInfo]
-"""Returns once the stream is no longer indexing."""
-
 _STEM_LENGTH = 50
 
 
@@ -80,17 +77,21 @@ class IndexedVideo:
 @dataclass(frozen=True)
 class VideoIndexer:
     library: Library
+    wait: Callable[[str, Callable[[StreamInfo], None]], StreamInfo]
+    """Shows a stream's progress until it is no longer indexing."""
     videos: VideoFolder
     subtitles: VideoFolder | None
     """Where to look for a subtitle file that is not with the videos."""
     frame_rate: float
     warn: Callable[[str], None]
 
-    def index(self, video: Path, question: Question, wait: Wait) -> IndexedVideo:
+    def index(
+        self, video: Path, question: Question, show: Callable[[StreamInfo], None]
+    ) -> IndexedVideo:
         try:
             sidecar = self._sidecar(question.subtitles) if question.subtitles else None
             with scratch_folder() as scratch:
-                info = wait(self._start(video, sidecar, scratch))
+                info = self.wait(self._start(video, sidecar, scratch).name, show)
         except OSError as error:
             raise InputError(
                 f"{error.filename or video} cannot be used ({error.strerror}); check its "
@@ -114,12 +115,13 @@ class VideoIndexer:
         return None
 
     def _start(self, video: Path, sidecar: bytes | None, scratch: Path) -> StreamInfo:
+        """Start indexing, having staged any frames or subtitles in `scratch`."""
         frames = frames_in(video) if video.is_dir() else []
         if not frames and sidecar is None:
             return self.library.index(video, live=False, wait=False)
         staged = scratch / f"video{'.mp4' if frames else video.suffix}"
-        # The name says what it was made of, since a stream keeps the subtitles that it began with.
-        parts = [_fingerprint(each) for each in frames or [video]]
+        # The name includes a hash of the inputs, since a stream keeps its first subtitles.
+        parts = [_fingerprint(path) for path in frames or [video]]
         made_of = digest_of(parts, self.frame_rate if frames else None, (sidecar or b"").hex())
         name = f"{default_name(str(video))[:_STEM_LENGTH]}-{made_of}"
         with suppress(NotFound):

@@ -1,4 +1,4 @@
-"""The files through which processes share an embedded library."""
+"""A library's folder: where its parts lie, and the lock, address and token that processes share."""
 
 import fcntl
 import os
@@ -26,10 +26,10 @@ class Home:
         self._lock: BaseFileLock | None = None
 
     def try_to_own(self) -> bool:
-        """Take the lock if it is free. The system frees it when its holder dies."""
+        """Take the folder's lock if it is free. The system frees it when its holder dies."""
         if self._lock is None and _is_held(self._lock_file):
             return False
-        from filelock import FileLock, Timeout  # A client starts sooner without it.
+        from filelock import FileLock, Timeout  # Slow to import, and only an owner needs it.
 
         self._lock = self._lock or FileLock(self._lock_file, thread_local=False)
         try:
@@ -56,7 +56,7 @@ class Home:
             self._write(self.token_file, token := secrets.token_urlsafe(32))
         return token
 
-    def announce(self, url: str) -> None:
+    def write_address(self, url: str) -> None:
         self._write(self._address_file, url)
 
     def address(self) -> str | None:
@@ -81,7 +81,7 @@ class Home:
 
 
 def _is_held(lock_file: Path) -> bool:
-    """When in doubt say no, which leaves it to filelock."""
+    """Say, without importing filelock, whether the lock is surely held. Any doubt gives False."""
     try:
         with lock_file.open("r+b") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""Opens a port, or says why it cannot, and serves HTTP on it."""
+"""Opens a listening socket, and serves an ASGI application on it in a thread."""
 
 import socket
 import threading

@@ -17,7 +17,7 @@ def open_clip_source(archive: Archive) -> ClipSource:
 
 
 def open_index(settings: Settings) -> Index:
-    # Each client takes a while to import.
+    # Each adapter is slow to import.
     if settings.qdrant_url:
         from longtake.core.index.server import ServerIndex
 

@@ -48,11 +48,11 @@ def _check(name: str, test: Callable[[], str]) -> Check:
 def _archive(settings: Settings) -> str:
     archive, folder = open_archive(settings), f"doctor/{uuid4().hex}"
     try:
-        won = [archive.create(f"{folder}/test", content) for content in (b"first", b"second")]
-        kept = [archive.get(key) for key in archive.keys(folder)]
+        created = [archive.create(f"{folder}/test", content) for content in (b"first", b"second")]
+        stored = [archive.get(key) for key in archive.keys(folder)]
     finally:
         archive.delete_under(folder)
-    if (won, kept) != ([True, False], [b"first"]):
+    if (created, stored) != ([True, False], [b"first"]):
         raise LongtakeError(
             f"{archive.place} lets one write replace another; use a store with conditional puts"
         )
@@ -67,7 +67,7 @@ def _index(settings: Settings) -> str:
 
 
 def _disk(settings: Settings) -> str:
-    folder = next(each for each in (settings.home, *settings.home.parents) if each.exists())
+    folder = next(path for path in (settings.home, *settings.home.parents) if path.exists())
     free = shutil.disk_usage(folder).free
     found = f"{free / 1e9:,.1f} GB is free for {settings.home}"
     if free < LOW_DISK_BYTES:

@@ -15,19 +15,22 @@ from longtake.core.telemetry.logs import get_logger
 
 # In a cluster, another replica may still be receiving or checking an upload that is younger.
 ABANDONED_SECONDS = 6 * 3600.0
-_ROUND_SECONDS = 3600.0
+_INTERVAL_SECONDS = 3600.0
 
 log = get_logger()
 
 
 def sweep_leftovers(archive: Archive, idle_seconds: float = 0) -> None:
-    """With no `idle_seconds`, this is only for a library's sole owner, before it serves."""
+    """Delete leftovers that are older than `idle_seconds`.
+
+    Zero is safe only in the owner of a folder, before it serves.
+    """
     sweep_scratch()
     try:
         archive.discard_unfinished(idle_seconds)
-        # In order, so that each upload is left with its last part.
+        # Sorted, so that each upload maps to its last part.
         last_parts = {upload_of(key): key for key in sorted(archive.keys(UPLOADS))}
-        for upload in _unwanted(Catalog(archive), set(last_parts)):
+        for upload in _unneeded(Catalog(archive), set(last_parts)):
             last = archive.head(last_parts[upload]) if idle_seconds else None
             if not last or time.time() - last["last_modified"].timestamp() > idle_seconds:
                 delete_upload(archive, upload)
@@ -39,18 +42,20 @@ def sweep_leftovers(archive: Archive, idle_seconds: float = 0) -> None:
 def sweep_periodically(archive: Archive, closing: threading.Event) -> None:
     """Sweep a cluster's archive now and then, in a thread."""
 
-    def go_round() -> None:
+    def sweep_until_closed() -> None:
         while not closing.is_set():
             sweep_leftovers(archive, ABANDONED_SECONDS)
-            closing.wait(_ROUND_SECONDS)
+            closing.wait(_INTERVAL_SECONDS)
 
-    threading.Thread(target=go_round, name="leftovers", daemon=True).start()
+    threading.Thread(target=sweep_until_closed, name="leftovers", daemon=True).start()
 
 
-def _unwanted(catalog: Catalog, uploads: set[str]) -> set[str]:
-    """Return those that no stream has yet to record."""
+def _unneeded(catalog: Catalog, uploads: set[str]) -> set[str]:
+    """Return the uploads that no unfinished stream still has to read."""
     for stream in catalog.streams() if uploads else ():
-        if isinstance(stream, DamagedStream):  # Any may be its own.
+        if isinstance(
+            stream, DamagedStream
+        ):  # Its entry is unreadable, so it may need any of them.
             return set()
         if (source := stream.source).upload in uploads:
             with suppress(UnreadableRecord):

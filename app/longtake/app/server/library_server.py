@@ -1,4 +1,4 @@
-"""Wires a library together and serves its API: as the holder of a folder, or for a cluster."""
+"""Builds a library's stores, models, runtime and services, and serves its HTTP API."""
 
 import secrets
 import shutil
@@ -33,12 +33,15 @@ if TYPE_CHECKING:
     from longtake.app.runtime.cluster.runtime import ClusterRuntime
 
 _DRAIN_SECONDS = 1.5
-# Nobody takes over a cluster's requests, so they get time to finish.
+# A cluster's clients do not fail over, so their requests get longer to finish.
 _CLUSTER_DRAIN_SECONDS = 20
 
 
 class LibraryServer:
-    """`listen` is an address to serve on, beside the loopback port that other commands find."""
+    """A running library: the owner of a folder, or an API process of a cluster.
+
+    It always listens on a loopback port, for other commands. `listen` adds an address.
+    """
 
     def __init__(
         self,
@@ -66,7 +69,7 @@ class LibraryServer:
                 None if self._is_cluster else WatchRunner(archive, clips, index, self.models, store)
             )
             worker = Worker(archive, clips, index, self.models, *limits)
-            self.runtime = _runtime(worker, settings, self.watcher)
+            self.runtime = _make_runtime(worker, settings, self.watcher)
             opened.callback(self.runtime.close)
             if not fresh_index:
                 self.runtime.recover()
@@ -100,26 +103,26 @@ class LibraryServer:
                 ServiceInfo(version=version("longtake"), models=settings.model_choices()),
                 partial(run_checks, settings),
             )
-            self._server, self._serving = serve_in_thread(api, sockets, "api")
+            self._server, self._server_thread = serve_in_thread(api, sockets, "api")
             self.port: int = sockets[-1].getsockname()[1]
             self.url = f"http://127.0.0.1:{sockets[0].getsockname()[1]}"
             if not self._is_cluster:
-                home.announce(self.url)
+                home.write_address(self.url)
             self._opened = opened.pop_all()
 
     def close(self) -> None:
         if self._is_cluster and self._is_served:
             self._server.should_exit = True
-            self._serving.join(_CLUSTER_DRAIN_SECONDS)
-        # Clients are turned away first, so that they take over and never see a stream stopped.
+            self._server_thread.join(_CLUSTER_DRAIN_SECONDS)
+        # Refuse requests first, so that clients take over and never see their streams as stopped.
         self._closing.set()
         self._server.should_exit = True
         self.runtime.close()
-        self._serving.join(_DRAIN_SECONDS)
+        self._server_thread.join(_DRAIN_SECONDS)
         self._opened.close()
 
 
-def _runtime(
+def _make_runtime(
     worker: Worker, settings: Settings, watcher: WatchRunner | None
 ) -> "EmbeddedRuntime | ClusterRuntime":
     if watcher:

@@ -1,4 +1,4 @@
-"""Adds a source to a library: as a new stream, or to resume, replace or find an old one."""
+"""Adds a source to a library: as a new stream, or to resume or replace an existing one."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -25,12 +25,12 @@ class StreamAdder:
     def index_source(
         self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck
     ) -> StreamInfo:
-        return self._add(self.sources.named(request, hosts, permit), request, move=request.move)
+        return self._add(self.sources.resolve(request, hosts, permit), request, move=request.move)
 
     def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo:
         if request.name is not None:
             check_name(request.name)
-        return self._add(self.sources.received(request, content), request, move=False)
+        return self._add(self.sources.resolve_upload(request, content), request, move=False)
 
     def _add(self, source: Source, request: IndexOptions, *, move: bool) -> StreamInfo:
         catalog = Catalog(self.service.archive)
@@ -39,11 +39,11 @@ class StreamAdder:
             is_replaced = bool(known and known.id == source.replaces)
             is_recorded = bool(known and not is_replaced and catalog.has_ended(known))
             if known and is_recorded and self._is_up_to_date(known, request):
-                # All that this can change is where a file that has moved is found.
+                # This only records the new path of a file that has moved.
                 stream = catalog.admit(source, known.name, live=known.live, clip_seconds=0)
                 return self.service.describe(stream).model_copy(update={"already_indexed": True})
             if not is_recorded:
-                self._check(source, known, request, move=move)
+                self._check_allowed(source, known, request, move=move)
             if known and is_replaced:
                 with preparing_replacement(
                     self.service.archive, self.service.clips, self.service.index, known
@@ -59,6 +59,7 @@ class StreamAdder:
         return self.service.describe(stream)
 
     def _is_up_to_date(self, stream: Stream, request: IndexOptions) -> bool:
+        """Say whether a stream is already indexed in full, with the stages and models asked for."""
         info = self.service.describe(stream)
         is_done = info.state == "done" and not info.coverage.seconds("failed", "skipped")
         if not is_done or request.keep not in (None, stream.keep):
@@ -67,7 +68,7 @@ class StreamAdder:
         wanted = requested_plan(self.worker, request).recipes().values()
         return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
 
-    def _check(
+    def _check_allowed(
         self, source: Source, known: Stream | None, request: IndexOptions, *, move: bool
     ) -> None:
         if request.realtime and source.kind == "playlist":
@@ -88,5 +89,5 @@ class StreamAdder:
 
 
 def _is_another_feed(source: Source, known: Source) -> bool:
-    """A pipe has no address, so it is taken to follow the pipe before it."""
+    """Say whether a live stream's address would change. A pipe has none, so two pipes match."""
     return "feed" in (source.kind, known.kind) and source.fingerprint != known.fingerprint

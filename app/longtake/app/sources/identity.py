@@ -1,5 +1,10 @@
-"""Finds the stream that a file has made before, whole or while it was unfinished."""
+"""Finds the stream that was made from a file before, when it was whole or still unfinished.
 
+A file is known in three ways. Its fingerprint hashes its size and a few samples. Its content hash
+covers every byte. Its version comes from its metadata, and saves hashing an unchanged file again.
+"""
+
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +40,7 @@ UNCHECKED = Note(
     kind="source",
     text="its file was written to after an older longtake indexed it, so it may have been edited",
 )
-# S3's ETag stands for a larger object, which is hashed only if another has the same samples.
+# A larger S3 object is known by its ETag, and hashed only if another has the same samples.
 LARGEST_HASHED_OBJECT = 256 * 1024 * 1024
 _VERSIONS_KEPT = 8
 _ROUNDING_SECONDS = 1
@@ -51,48 +56,41 @@ class FileMatch:
 
 
 class FileMatcher:
-    """Serves one request. With a `name`, only the stream of that name can match."""
+    """Matches one request's file with the streams. With a `name`, only that stream can match."""
 
     def __init__(self, archive: Archive, name: str | None) -> None:
         self._archive = archive
         self._catalog = Catalog(archive)
         self._name = name
         self._streams = self._catalog.streams()
-        self._named = [stream for stream in self._streams if has_name(stream, name)]
+        self._candidates = [stream for stream in self._streams if has_name(stream, name)]
 
-    def finished(self, source: Source, file: MediaFile) -> FileMatch:
-        """Match a file that has been probed."""
-        source = self._hashed(source, file)
-        same = next((s for s in self._named if self._is_same(s, source, file)), None)
-        part = None if same else self._part_of(source, file)
-        self._note_change(source, file, part or same)
-        return FileMatch(source, same, part)
+    def match_finished(self, source: Source, file: MediaFile) -> FileMatch:
+        """Match a finished file that has been probed."""
+        return self._match(self._with_content_hash(source, file), file, self._is_same)
 
-    def growing(self, source: Source, path: Path) -> FileMatch:
+    def match_growing(self, source: Source, path: Path) -> FileMatch:
         """Match a file that is still being written, and has no open stream."""
         taken, key = {stream.source.fingerprint for stream in self._streams}, source.fingerprint
         while key in taken:
             key += REGROWN_SUFFIX
         content = content_of(content_chunks([path]))
         source = source.model_copy(update={"fingerprint": key, "content": content})
-        same = next((s for s in self._named if self._ended_as(s, source, path)), None)
-        part = None if same else self._part_of(source, path)
-        self._note_change(source, path, part or same)
-        return FileMatch(source, same, part)
+        return self._match(source, path, self._followed_to_end)
 
     def open_recording(self, path: Path) -> Stream | None:
         """Return the stream that began while this file grew, and has not ended."""
-        begun = (stream for stream in self._named if _began_with(stream, path))
+        begun = (stream for stream in self._candidates if _began_on(stream, path))
         return next((stream for stream in begun if not self._ending(stream)), None)
 
-    def claimed(self, claim: FileIdentity) -> Stream | None:
-        """Match a file on a client's machine by what the client says of it."""
-        for stream in self._named:
+    def match_claim(self, claim: FileIdentity) -> Stream | None:
+        """Match a file on a client's machine, by the hashes that the client sent."""
+        for stream in self._candidates:
             known = stream.source
             if sampled_part(known.fingerprint) != sampled_part(claim.fingerprint):
                 continue
             if claim.content:
-                is_same = self._holds(stream, claim.content)
+                is_same = self._has_content(stream, claim.content)
             elif claim.version:
                 is_same = claim.version in known.versions
             else:
@@ -101,9 +99,9 @@ class FileMatcher:
                 return stream
         return None
 
-    def rival(self, claim: FileIdentity) -> Stream | None:
-        """Return the stream that has the wanted name, if this file can be no form of its own."""
-        for stream in self._named:
+    def name_holder(self, claim: FileIdentity) -> Stream | None:
+        """Return the stream that has the wanted name, unless this may be a copy of its file."""
+        for stream in self._candidates:
             known, ending = stream.source, self._ending(stream)
             if sampled_part(known.fingerprint) == sampled_part(claim.fingerprint):
                 return None
@@ -122,17 +120,28 @@ class FileMatcher:
             return fingerprint(file) == sampled_part(source.fingerprint)
         return False
 
+    def _match(
+        self, source: Source, file: MediaFile, is_same: Callable[[Stream, Source, MediaFile], bool]
+    ) -> FileMatch:
+        same = next((old for old in self._candidates if is_same(old, source, file)), None)
+        part = None if same else self._part_of(source, file)
+        self._mark_changed(source, file, part or same)
+        return FileMatch(source, same, part)
+
     def _ending(self, stream: Stream) -> Ending | None:
         with suppress(UnreadableRecord):  # One damaged stream must not keep other files out.
             return Recording(self._archive, stream.id).ending()
         return None
 
-    def _hashed(self, source: Source, file: MediaFile) -> Source:
+    def _with_content_hash(self, source: Source, file: MediaFile) -> Source:
+        """Add the content hash and version to a source, reading the file only if it must."""
         sampled, files = source.fingerprint, files_of(file)
         version = version_of(files)
-        alike = [s.source for s in self._streams if sampled_part(s.source.fingerprint) == sampled]
+        alike = [
+            old.source for old in self._streams if sampled_part(old.source.fingerprint) == sampled
+        ]
         is_large_object = not isinstance(file, Path) and size_in(sampled) > LARGEST_HASHED_OBJECT
-        grown = [s.source for s in self._streams if s.source.kind == "growing"]
+        grown = [old.source for old in self._streams if old.source.kind == "growing"]
         if seen := next((known for known in alike + grown if version in known.versions), None):
             content = seen.content
         elif is_large_object and not (source.upload or alike):
@@ -153,16 +162,16 @@ class FileMatcher:
     def _is_same(self, stream: Stream, source: Source, file: MediaFile) -> bool:
         known = stream.source
         if known.kind == "growing":
-            return self._ended_as(stream, source, file)
+            return self._followed_to_end(stream, source, file)
         if sampled_part(known.fingerprint) != sampled_part(source.fingerprint):
             return False
         if not source.upload and set(source.versions) & set(known.versions):
             return True
         if not (known.content or known.versions or known.upload) and known.path == source.path:
             return True
-        return bool(source.content and self._holds(stream, source.content))
+        return bool(source.content and self._has_content(stream, source.content))
 
-    def _holds(self, stream: Stream, content: ContentHashes) -> bool:
+    def _has_content(self, stream: Stream, content: ContentHashes) -> bool:
         known = stream.source
         earlier = known.content
         if not earlier and self.is_in_place(known):
@@ -170,7 +179,7 @@ class FileMatcher:
         # A stream with neither a hash nor a version is known only by its samples.
         return content_key(earlier) == content_key(content) if earlier else not known.versions
 
-    def _ended_as(self, stream: Stream, source: Source, file: MediaFile) -> bool:
+    def _followed_to_end(self, stream: Stream, source: Source, file: MediaFile) -> bool:
         """Say whether a stream followed this file as it grew, to its present end."""
         if stream.source.kind != "growing":
             return False
@@ -180,14 +189,14 @@ class FileMatcher:
         earlier = ending.content or (known.content if known.versions else None)
         if earlier and source.content:
             return content_key(earlier) == content_key(source.content)
-        last = _began_with(stream, file) and Recording(self._archive, stream.id).last()
+        last = _began_on(stream, file) and Recording(self._archive, stream.id).last()
         return bool(last and (source.duration or 0) <= last.end + _ROUNDING_SECONDS)
 
     def _part_of(self, source: Source, file: MediaFile) -> Stream | None:
         """Return the stream that was made while this file was being copied, or written."""
-        for stream in reversed(self._named):
+        for stream in reversed(self._candidates):
             known = stream.source
-            # Once another file has stood there, this one is not read through for each.
+            # Skip a stream whose file is known to have been replaced, to save reading this one.
             is_here = source.path in (known.path, finished_name(known.path))
             is_here &= CHANGED not in known.notes
             is_file = known.kind in ("file", "growing")
@@ -196,7 +205,7 @@ class FileMatcher:
         return None
 
     def completes(self, stream: Stream, source: Source, file: MediaFile) -> bool:
-        """Say whether a file holds all that a stream's file did."""
+        """Say whether a file is the finished form of the partial one that made a stream."""
         known, ending = stream.source, self._ending(stream)
         # Zeros in a file that played through are silence or black, and may be an edit.
         is_flawed = not ending or ending.problem is not None
@@ -206,25 +215,25 @@ class FileMatcher:
                 content_chunks(files_of(file)), size, earlier, inner_holes=is_flawed
             )
         if known.kind == "growing":
-            return _began_with(stream, file)
+            return _began_on(stream, file)
         return not playlist_at(file) and _had_samples(file, known.fingerprint)
 
-    def _note_change(self, source: Source, file: MediaFile, matched: Stream | None) -> None:
-        """Mark the streams that were made from something else at this place."""
+    def _mark_changed(self, source: Source, file: MediaFile, matched: Stream | None) -> None:
+        """Add the note `CHANGED` to streams that were made from other content at this path."""
         for stream in () if source.upload else self._streams:
             known = stream.source
             if known.path != source.path or known.upload or stream is matched:
                 continue
             if CHANGED in known.notes or self._is_same(stream, source, file):
                 continue
-            is_open = _began_with(stream, file) and not self._ending(stream)
+            is_open = _began_on(stream, file) and not self._ending(stream)
             if not (is_open and self.completes(stream, source, file)):
                 noted = known.model_copy(update={"notes": [*known.notes, CHANGED]})
                 self._catalog.set_source(stream, noted)
 
 
 def updated_source(stream: Stream, found: Source) -> Source:
-    """Return a stream's source with what has been learnt from a file of the same content."""
+    """Return a stream's source, updated with the hash and version of a file of equal content."""
     known = stream.source
     versions = list(dict.fromkeys([*found.versions, *known.versions]))[:_VERSIONS_KEPT]
     notes = known.notes
@@ -250,7 +259,8 @@ def _may_have_been_edited(stream: Stream) -> bool:
     return False
 
 
-def _began_with(stream: Stream, file: MediaFile) -> bool:
+def _began_on(stream: Stream, file: MediaFile) -> bool:
+    """Say whether a stream began on this file while the file was still growing."""
     known = stream.source
     if known.kind != "growing" or not isinstance(file, Path) or known.path != str(file):
         return False

@@ -1,4 +1,4 @@
-"""Hands what users and watches made of a stream to the stream that is to replace it."""
+"""Copies a stream's entity edits, alerts and watch state to the stream that replaces it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -21,12 +21,12 @@ from longtake.query.watches.storage.store import WatchStore
 def preparing_replacement(
     archive: Archive, clips: ClipSource, index: Index, old: Stream
 ) -> Iterator[None]:
-    """Prepare the successor, which is to be started inside the block."""
+    """Copy them to the new stream, which the block must then start."""
     catalog, new_id = Catalog(archive), successor_id(old)
     try:
         carry_edits(archive, clips, index, old, new_id)
-        _carry_alerts(archive, old, new_id)
-        _carry_events(archive, old, new_id)
+        _copy_alerts(archive, old, new_id)
+        _copy_watch_events(archive, old, new_id)
         yield
     except Exception:
         if all(stream.id != new_id for stream in catalog.streams()):
@@ -34,7 +34,7 @@ def preparing_replacement(
         raise
 
 
-def _carry_alerts(archive: Archive, old: Stream, new_id: str) -> None:
+def _copy_alerts(archive: Archive, old: Stream, new_id: str) -> None:
     log, prefix = AlertLog(archive), alerts_prefix(old.id)
     for key in archive.keys(prefix):
         place = key.removeprefix(prefix).removesuffix(".json").replace("/", "")
@@ -43,8 +43,8 @@ def _carry_alerts(archive: Archive, old: Stream, new_id: str) -> None:
             log.add(AlertKey(new_id, millisecond, watch), alert)
 
 
-def _carry_events(archive: Archive, old: Stream, new_id: str) -> None:
-    """Have each watch begin again, and raise no second alert for an event that has had one."""
+def _copy_watch_events(archive: Archive, old: Stream, new_id: str) -> None:
+    """Rewind each watch, but keep the events that it has alerted on, so none alerts twice."""
     for lane in get_args(WatchLane):
         watches = WatchStore(archive, shared=True).on(old, lane)
         tracks = WatchCursor(archive, old.id, lane).read(watches)

@@ -1,4 +1,4 @@
-"""Turns what a request names or uploads into a source that is known to hold video."""
+"""Turns a request's path, URL or upload into a probed `Source`."""
 
 import os
 from collections.abc import Callable, Iterator, Sequence
@@ -34,30 +34,35 @@ log = get_logger()
 
 
 class SourceResolver:
-    """A source that an old stream is to go on with gets that stream's fingerprint."""
+    """Probes sources and matches them with existing streams.
+
+    A source that should resume a stream is given that stream's fingerprint.
+    """
 
     def __init__(self, archive: Archive, stall_seconds: float) -> None:
         self._stall_seconds = stall_seconds
         self._archive = archive
         self._catalog = Catalog(archive)
 
-    def named(self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck) -> Source:
-        """`hosts` are those to which a URL may lead, or None for any."""
-        return _as_chosen(self._at(request, hosts, permit), request)
+    def resolve(self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck) -> Source:
+        """Resolve a path or URL. `hosts` are those to which a URL may lead, or None for any."""
+        return _with_chosen_tracks(self._from_location(request, hosts, permit), request)
 
-    def received(self, request: UploadRequest, content: Iterator[bytes]) -> Source:
+    def resolve_upload(self, request: UploadRequest, content: Iterator[bytes]) -> Source:
         head, video = _split(content, request.subtitle_bytes)
         subtitles = SubtitleFile(uuid4().hex, head, tagged_language(request.subtitle_language))
         cues, flaws = subtitles.read("the subtitle file")
-        notes = [] if cues else flaws  # Those of a file that is used go into the clips.
+        notes = [] if cues else flaws  # If the file is used, the clips carry its flaws.
         if request.subtitle_note:
             notes.append(Note(kind="subtitles", text=printable(request.subtitle_note)))
-        source = self._stored(
+        source = self._from_content(
             request.filename, video, request, subtitles if cues else None, request.version, notes
         )
-        return _as_chosen(source, request)
+        return _with_chosen_tracks(source, request)
 
-    def _at(self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck) -> Source:
+    def _from_location(
+        self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck
+    ) -> Source:
         place = request.source
         if request.headers and not place.lower().startswith(("http://", "https://")):
             raise InputError("only an HTTP source takes headers; put a login in the URL")
@@ -68,22 +73,24 @@ class SourceResolver:
                 request.audio_track,
                 live=request.live,
                 stall_seconds=self._stall_seconds,
-                download=partial(self._stored, request=request),
+                download=partial(self._from_content, request=request),
                 programme=request.programme,
             )
         if place.startswith(KNOWN_FILE):
-            return self._claimed(FileIdentity.parse(place.removeprefix(KNOWN_FILE)), request)
+            return self._from_claim(FileIdentity.parse(place.removeprefix(KNOWN_FILE)), request)
         if os.path.isfile(place):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
-            return self._local(Path(place).absolute(), request, permit)
+            return self._from_local_file(Path(place).absolute(), request, permit)
         with suppress(OSError):
             if Path(place).is_fifo():
                 return detection.piped(Path(place).absolute())
         source = probe(place, request.audio_track, request.programme)
         if request.live:
             raise InputError("an s3:// object cannot be live; use --realtime to play it as if")
-        return self._finished(source, FileMatcher(self._archive, request.name), request, permit)
+        return self._from_finished_file(
+            source, FileMatcher(self._archive, request.name), request, permit
+        )
 
-    def _local(self, path: Path, request: IndexRequest, permit: PathCheck) -> Source:
+    def _from_local_file(self, path: Path, request: IndexRequest, permit: PathCheck) -> Source:
         track, programme = request.audio_track, request.programme
         is_live = is_growing(path) if request.live is None else request.live
         matcher = FileMatcher(self._archive, request.name)
@@ -92,25 +99,25 @@ class SourceResolver:
             return followed.source
         if is_live:
             source = detection.growing(path, track, self._stall_seconds, programme=programme)
-            match = matcher.growing(source, path)
-            return self._settled(match, matcher, None, request)
+            match = matcher.match_growing(source, path)
+            return self._from_match(match, matcher, None, request)
         source = probe(path, track, programme)
-        # A recording that has since been finished goes on, unless it would lack its subtitles.
+        # Resume a stream that followed this file as it grew, unless that would miss its subtitles.
         is_begun = followed and Recording(self._archive, followed.id).count()
         if followed and is_begun and matcher.completes(followed, source, path):
             sidecar, _ = _sidecar(source, followed, request, permit)
             if not (sidecar and request.speech):
                 return followed.source
-        return self._finished(source, matcher, request, permit)
+        return self._from_finished_file(source, matcher, request, permit)
 
-    def _finished(
+    def _from_finished_file(
         self, source: Source, matcher: FileMatcher, request: IndexOptions, permit: PathCheck
     ) -> Source:
-        match = matcher.finished(source, locate(source, self._archive))
+        match = matcher.match_finished(source, locate(source, self._archive))
         sidecar, notes = _sidecar(source, match.same or match.part, request, permit)
-        return self._settled(match, matcher, sidecar, request, notes)
+        return self._from_match(match, matcher, sidecar, request, notes)
 
-    def _settled(
+    def _from_match(
         self,
         match: FileMatch,
         matcher: FileMatcher,
@@ -124,38 +131,46 @@ class SourceResolver:
         )
         if not (known := match.same):
             return found.model_copy(update={"replaces": match.part and match.part.id})
-        had, recording = updated_source(known, found), Recording(self._archive, known.id)
-        is_elsewhere = found.path != had.path and not (found.upload or had.upload)
+        stored, recording = updated_source(known, found), Recording(self._archive, known.id)
+        is_elsewhere = found.path != stored.path and not (found.upload or stored.upload)
         has_moved = is_elsewhere and not matcher.is_in_place(known.source)
-        is_here = has_moved or found.path == had.path
-        if sidecar and request.speech and _lacks(known, sidecar.digest) and recording.count():
+        is_here = has_moved or found.path == stored.path
+        if (
+            sidecar
+            and request.speech
+            and _lacks_subtitles(known, sidecar.digest)
+            and recording.count()
+        ):
             # Two copies with different subtitles must not replace each other in turn.
-            if is_here or not had.sidecar:
+            if is_here or not stored.sidecar:
                 return found.model_copy(update={"replaces": known.id})
             cause = "it has the subtitles of another copy; to index this one, choose another name"
             log.warning("subtitles_left_out", stream=known.name, cause=cause)
         if not self._catalog.has_ended(known):
-            kept = {"fingerprint": had.fingerprint, "versions": had.versions}
-            return found.model_copy(update=kept | {"notes": had.notes} if is_here else kept)
-        if has_moved and had.kind == "file":
-            return moved_source(had, found.path)
-        return had
+            kept = {"fingerprint": stored.fingerprint, "versions": stored.versions}
+            return found.model_copy(update=kept | {"notes": stored.notes} if is_here else kept)
+        if has_moved and stored.kind == "file":
+            return moved_source(stored, found.path)
+        return stored
 
-    def _claimed(self, claim: FileIdentity, request: IndexRequest) -> Source:
+    def _from_claim(self, claim: FileIdentity, request: IndexRequest) -> Source:
+        """Find a client's file in the library without an upload, or raise `NotFound`."""
         matcher = FileMatcher(self._archive, request.name)
-        known = matcher.claimed(claim)
-        if known and self._can_go_on(known, matcher):
-            lacks_subtitles = request.speech and claim.subtitles and _lacks(known, claim.subtitles)
+        known = matcher.match_claim(claim)
+        if known and self._can_resume(known, matcher):
+            lacks_subtitles = (
+                request.speech and claim.subtitles and _lacks_subtitles(known, claim.subtitles)
+            )
             if not lacks_subtitles:
-                said = {"path": "", "content": claim.content, "versions": [claim.version]}
-                found = known.source.model_copy(update=said)
+                claimed = {"path": "", "content": claim.content, "versions": [claim.version]}
+                found = known.source.model_copy(update=claimed)
                 return updated_source(known, found) if claim.version else known.source
-        # Said now, before the file is sent in vain.
-        if request.name is not None and not known and (holder := matcher.rival(claim)):
+        # Refuse the name now, before the client uploads the file for nothing.
+        if request.name is not None and not known and (holder := matcher.name_holder(claim)):
             raise name_taken_error(holder.name)
         raise NotFound("the library does not have that file; upload it")
 
-    def _stored(
+    def _from_content(
         self,
         filename: str,
         content: Iterator[bytes],
@@ -164,6 +179,7 @@ class SourceResolver:
         version: str | None = None,
         notes: Sequence[Note] = (),
     ) -> Source:
+        """Store an upload or a download, and probe it. Delete it again unless it is needed."""
         key = f"{UPLOADS}/{uuid4().hex}"
         # Either kind of slash ends a folder, since the client may be on any system.
         name = PureWindowsPath(filename).name or "upload"
@@ -171,7 +187,7 @@ class SourceResolver:
         upload = Source(path=name, upload=key, sidecar=sidecar, fingerprint="", duration=None)
         source = None
         try:
-            store_upload(self._archive, key, self._while_there_is_room(content))
+            store_upload(self._archive, key, self._checking_room(content))
             if subtitles:
                 self._archive.replace(f"{UPLOADS}/{subtitles.name}", subtitles.content)
             file = locate(upload, self._archive)
@@ -179,18 +195,20 @@ class SourceResolver:
                 update={"upload": key, "versions": [version] if version else []}
             )
             matcher = FileMatcher(self._archive, request.name)
-            source = self._settled(matcher.finished(found, file), matcher, sidecar, request, notes)
+            source = self._from_match(
+                matcher.match_finished(found, file), matcher, sidecar, request, notes
+            )
         finally:
             if not source or source.upload != key:
                 self._catalog.discard_upload(upload)
         return source
 
-    def _while_there_is_room(self, content: Iterator[bytes]) -> Iterator[bytes]:
+    def _checking_room(self, content: Iterator[bytes]) -> Iterator[bytes]:
         for chunk in content:
             self._archive.check_room()
             yield chunk
 
-    def _can_go_on(self, stream: Stream, matcher: FileMatcher) -> bool:
+    def _can_resume(self, stream: Stream, matcher: FileMatcher) -> bool:
         if self._catalog.has_ended(stream):
             return True
         try:
@@ -201,14 +219,15 @@ class SourceResolver:
         return matcher.is_in_place(stream.source)
 
 
-def _as_chosen(source: Source, request: IndexOptions) -> Source:
+def _with_chosen_tracks(source: Source, request: IndexOptions) -> Source:
     return source.model_copy(update=request.model_dump(include={"audio_track", "programme"}))
 
 
 def _sidecar(
     source: Source, known: Stream | None, request: IndexOptions, permit: PathCheck
 ) -> tuple[Sidecar | None, list[Note]]:
-    if known:  # The sound's language decides among several, and a stream keeps its sound.
+    """Find the subtitle file beside a source, with notes on those that are left out."""
+    if known:  # The sound track's language picks the file, and a stream keeps its track.
         track = source.audio_track or known.source.audio_track
         programme = source.programme or known.source.programme
         source = source.model_copy(update={"audio_track": track, "programme": programme})
@@ -216,9 +235,9 @@ def _sidecar(
     return sidecar_of(source, needed=request.speech, permit=permit, on_note=notes.append), notes
 
 
-def _lacks(stream: Stream, subtitles_digest: str) -> bool:
-    had = stream.source.sidecar
-    return not had or had.digest != subtitles_digest
+def _lacks_subtitles(stream: Stream, subtitles_digest: str) -> bool:
+    stored = stream.source.sidecar
+    return not stored or stored.digest != subtitles_digest
 
 
 def _split(content: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

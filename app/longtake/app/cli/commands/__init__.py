@@ -1,4 +1,4 @@
-"""The list of commands. Each is imported when it is named, so `--help` needs none of them."""
+"""The table of commands. Each is imported only when it is run, so `--help` imports none."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, cast
@@ -8,64 +8,41 @@ from typer.core import TyperCommand, TyperGroup
 
 from longtake.app.cli.shared.imports import importing, load
 
-# Where each one is defined, and the first sentence of its own help.
-COMMANDS = {
-    "demo": (
-        "indexing.demo:demo",
-        "Index a short programme as if live, and search and ask meanwhile.",
+# Each command's file, which defines the command under the same name, and the first sentence of
+# its help. `--help` lists them in this order.
+_SUMMARIES = {
+    "indexing/demo": "Index a short programme as if live, and search and ask meanwhile.",
+    "indexing/index": "Index files, folders, URLs or `-`, or resume them.",
+    "operating/serve": (
+        "Serve the page and the API, and index these sources, and listed or unfinished streams."
     ),
-    "index": ("indexing.index:index", "Index files, folders, URLs or `-`, or resume them."),
-    "serve": (
-        "operating.serve:serve",
-        "Serve the page and the API, and index these sources, and listed or unfinished streams.",
+    "querying/search": "Find what is shown, said or written.",
+    "querying/ask": "Answer a question from what is indexed so far.",
+    "indexing/streams": "List the streams, with their state and coverage.",
+    "querying/scenes": "List a stream's scenes, with their captions and entities.",
+    "querying/summary": "Give the chapters and a digest of a stream, or of a range.",
+    "querying/export": "Write a stream or a range as video, as subtitles, or as a table of scenes.",
+    "indexing/stop": "Stop working on a stream, keeping what is done.",
+    "indexing/resume": "Go on with a stopped stream.",
+    "indexing/retry": "Finish a stream, and redo what failed, was skipped or used other models.",
+    "indexing/remove": "Delete a stream from the library.",
+    "indexing/reindex": "Rebuild the index from the archive, without any model.",
+    "operating/doctor": "Check each thing that longtake depends on, and say what to fix.",
+    "operating/mcp": (
+        "Serve search, questions, summaries and frames to an assistant, by MCP on stdin and stdout."
     ),
-    "search": ("querying.search:search", "Find what is shown, said or written."),
-    "ask": ("querying.ask:ask", "Answer a question from what is indexed so far."),
-    "streams": ("indexing.streams:streams", "List the streams, with their state and coverage."),
-    "scenes": (
-        "querying.scenes:scenes",
-        "List a stream's scenes, with their captions and entities.",
-    ),
-    "summary": (
-        "querying.summary:summary",
-        "Give the chapters and a digest of a stream, or of a range.",
-    ),
-    "export": (
-        "querying.export:export",
-        "Write a stream or a range as video, as subtitles, or as a table of scenes.",
-    ),
-    "stop": ("indexing.stop:stop", "Stop working on a stream, keeping what is done."),
-    "resume": ("indexing.resume:resume", "Go on with a stopped stream."),
-    "retry": (
-        "indexing.retry:retry",
-        "Finish a stream, and redo what failed, was skipped or used other models.",
-    ),
-    "remove": ("indexing.remove:remove", "Delete a stream from the library."),
-    "reindex": (
-        "indexing.reindex:reindex",
-        "Rebuild the index from the archive, without any model.",
-    ),
-    "doctor": (
-        "operating.doctor:doctor",
-        "Check each thing that longtake depends on, and say what to fix.",
-    ),
-    "mcp": (
-        "operating.mcp:mcp",
-        "Serve search, questions, summaries and frames to an assistant, by MCP on stdin and "
-        "stdout.",
-    ),
-    "worker": ("operating.worker:worker", "Run one role of a cluster, until it is told to stop."),
-    "eval": (
-        "querying.eval:evaluate",
-        "Score the answers to a benchmark's questions, indexing its videos as needed.",
-    ),
-    "entities": ("querying.entities:app", "List, rename and merge characters and objects."),
-    "watch": ("querying.watch:app", "Be alerted to things in new footage."),
-    "models": ("operating.models:models", "Manage the local models."),
+    "operating/worker": "Run one role of a cluster, until it is told to stop.",
+    "querying/eval": "Score the answers to a benchmark's questions, indexing its videos as needed.",
+    "querying/entities": "List, rename and merge characters and objects.",
+    "querying/watch": "Be alerted to things in new footage.",
+    "operating/models": "Manage the local models.",
 }
+COMMANDS = {path.partition("/")[2]: (path, summary) for path, summary in _SUMMARIES.items()}
 
 
 class LazyGroup(TyperGroup):
+    """The top-level command group, which reads its commands from the table."""
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.commands = cast("dict[str, Any]", _Commands())
@@ -84,8 +61,7 @@ class LazyGroup(TyperGroup):
 
 class _Commands(Mapping[str, object]):
     def __getitem__(self, name: str) -> object:
-        module, attribute = COMMANDS[name][0].split(":")
-        command = getattr(load(f"longtake.app.cli.commands.{module}"), attribute)
+        command = getattr(load(f"{__name__}.{COMMANDS[name][0].replace('/', '.')}"), name)
         holder = typer.Typer(rich_markup_mode=None)
         if isinstance(command, typer.Typer):
             holder.add_typer(command, name=name)

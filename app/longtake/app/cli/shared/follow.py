@@ -1,4 +1,4 @@
-"""Follows the streams that a command has started, and says how each one ended."""
+"""Waits for the streams that a command has started, showing their progress, alerts and outcome."""
 
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -25,40 +25,41 @@ def alert_line(alert: Alert) -> str:
     return f"ALERT {alert.watch_name}: {alert.stream} at {clock(alert.time)}, {alert.evidence}"
 
 
-class AlertTail:
-    """Tells of new alerts, whichever process raised them."""
+class AlertPrinter:
+    """Prints new alerts, whichever process raised them."""
 
     def __init__(self, library: WatchMethods) -> None:
         self._library = library
         self._since = datetime.now(UTC)
-        self._told: set[str] = set()
-        self._next_look = time.monotonic() + _ALERT_POLL_SECONDS
+        self._shown: set[str] = set()
+        self._next_poll = time.monotonic() + _ALERT_POLL_SECONDS
 
-    def look(self, streams: Collection[str], *, last: bool = False) -> None:
-        if not last and time.monotonic() < self._next_look:
+    def poll(self, streams: Collection[str], *, last: bool = False) -> None:
+        if not last and time.monotonic() < self._next_poll:
             return
-        self._next_look = time.monotonic() + _ALERT_POLL_SECONDS
+        self._next_poll = time.monotonic() + _ALERT_POLL_SECONDS
         try:
             recent = self._recent()
-        except Unavailable as error:  # The next look makes up for it.
+        except Unavailable as error:  # The next poll makes up for it.
             if last:
                 notify(f"the latest alerts could not be read: {error}")
             return
-        ours = [each for each in reversed(recent) if each.stream in streams]
-        for alert in (each for each in ours if each.id not in self._told):
-            notify(alert_line(alert))
-        self._told = {each.id for each in recent}
-        self._since = max([self._since, *(each.raised - _ALERT_LAG for each in recent)])
-        if last and any(each.delivery == "pending" for each in ours):
+        ours = [alert for alert in reversed(recent) if alert.stream in streams]
+        for alert in ours:
+            if alert.id not in self._shown:
+                notify(alert_line(alert))
+        self._shown = {alert.id for alert in recent}
+        self._since = max([self._since, *(alert.raised - _ALERT_LAG for alert in recent)])
+        if last and any(alert.delivery == "pending" for alert in ours):
             notify("some alerts are not delivered yet; they are tried again while longtake runs")
 
     def _recent(self) -> list[Alert]:
         page = self._library.alerts()
         found = page.alerts
-        while page.next and all(each.raised >= self._since for each in page.alerts):
+        while page.next and all(alert.raised >= self._since for alert in page.alerts):
             page = self._library.alerts(before=page.next)
             found += page.alerts
-        return [each for each in found if each.raised >= self._since]
+        return [alert for alert in found if alert.raised >= self._since]
 
 
 _POLL_SECONDS = 0.4
@@ -69,9 +70,12 @@ _RESUME = "run the same command to go on"
 def follow_streams(
     library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
 ) -> int:
-    """Start each stream, wait for them all, and return the exit status. None is one left out."""
+    """Start each stream, wait for them all, and return the exit status.
+
+    A start that returns None has skipped its source.
+    """
     streams: dict[str, StreamInfo] = {}
-    starting, alerts = True, AlertTail(library)
+    starting, alerts = True, AlertPrinter(library)
     try:
         with progress_bars() as bars:
             for start in starts:
@@ -81,15 +85,15 @@ def follow_streams(
             while running := [name for name, info in streams.items() if info.state != "done"]:
                 for name in running:
                     try:
-                        streams[name] = library.watch(name)
+                        streams[name] = library.poll(name)
                         bars.stream(streams[name])
                     except NotFound:
                         notify(f"{streams.pop(name).name} was removed meanwhile")
                 if all(info.state != "indexing" for info in streams.values()):
                     break
-                alerts.look(streams)
+                alerts.poll(streams)
                 time.sleep(_POLL_SECONDS)
-            alerts.look(streams, last=True)
+            alerts.poll(streams, last=True)
     except KeyboardInterrupt:
         if library.connection.is_remote:  # Others may be relying on its streams.
             notify("the service goes on with what it was given; `longtake stop` stops a stream")
@@ -97,27 +101,29 @@ def follow_streams(
         # Work in this process ends with it. Another process would go on unless it was told.
         works_here = library.connection.owner
         for name in () if works_here else streams:
-            with suppress(LongtakeError):  # It has gone too, which is as good.
+            with suppress(LongtakeError):  # That process has exited too, so the work has stopped.
                 library.stop(name)
         if starting and library.connection.generation and not works_here:
             notify("the running longtake may go on with this source; `longtake streams` shows it")
         else:
             notify(f"stopped, and nothing is lost; {_RESUME}")
         return INTERRUPTED
-    _show_known([info.name for info in streams.values() if info.already_indexed and not as_json])
+    _show_already_indexed(
+        [info.name for info in streams.values() if info.already_indexed and not as_json]
+    )
     (show_json if as_json else show_streams)(Streams(streams=list(streams.values())))
-    return max(map(_outcome, streams.values()), default=1)
+    return max(map(_exit_status, streams.values()), default=1)
 
 
-def _show_known(names: list[str]) -> None:
+def _show_already_indexed(names: list[str]) -> None:
     if names:
         more = len(names) - _MOST_NAMED
         rest = f", and {more} more" if more > 0 else ""
         show(f"Already indexed as {', '.join(names[:_MOST_NAMED])}{rest}.")
 
 
-def _outcome(info: StreamInfo) -> int:
-    """Warn of anything short of a whole result, and return the exit status."""
+def _exit_status(info: StreamInfo) -> int:
+    """Return a stream's exit status, and warn unless it is indexed in full."""
     scanned = ranges.length(ranges.union(info.coverage.searchable + info.coverage.sound_only))
     match info.state:
         case "done" if info.coverage.seconds("skipped", "failed", "gaps"):

@@ -1,4 +1,4 @@
-"""Imports make objects that last, and searching those for garbage is a tenth of a start."""
+"""Imports modules with the garbage collector paused, which saves a tenth of start-up time."""
 
 import gc
 import sys
@@ -10,8 +10,8 @@ from types import ModuleType
 
 @contextmanager
 def importing(module: str) -> Iterator[None]:
-    """Collect no garbage in a block that imports this module for the first time."""
-    if module in sys.modules:  # Freezing again would keep a running program's garbage.
+    """Pause the collector in a block that imports this module for the first time."""
+    if module in sys.modules:  # A second freeze would leak a running program's garbage.
         yield
         return
     gc.disable()

@@ -1,5 +1,7 @@
 """What every command shares: its settings, its library and its common options."""
 
+import time
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
@@ -10,9 +12,11 @@ from longtake.app.client.library import Library
 from longtake.core.config.loading import load_settings, misspelt_variables
 from longtake.core.config.settings import Settings
 from longtake.core.telemetry.logs import configure_logs
+from longtake.query.schemas.streams import StreamInfo
 
 INTERRUPTED = 130
 """The exit status after Ctrl-C."""
+_POLL_SECONDS = 0.2
 _TIMES = "90, 1:30, 1:02:03, -10m or an ISO time"
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the HTTP API's body.")]
@@ -36,13 +40,25 @@ def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
 
 
 class CommandLibrary(Library):
-    """A library whose connection the command line can see."""
+    """A `Library` that is opened from loaded settings, and lets commands use its connection."""
 
     def __init__(self, settings: Settings) -> None:
         load("longtake.app.client.connection")
         self._open(settings)
         self.connection = self._connection
-        self.watch = self._watch
+        self.poll = self._watch
+
+    def wait_showing(
+        self,
+        stream: str,
+        show: Callable[[StreamInfo], None],
+        until: Callable[[StreamInfo], bool] = lambda _: False,
+    ) -> StreamInfo:
+        """Show a stream's progress until it is no longer indexing, or `until` holds."""
+        while (info := self.poll(stream)).state == "indexing" and not until(info):
+            show(info)
+            time.sleep(_POLL_SECONDS)
+        return info
 
 
 def open_library(context: typer.Context) -> CommandLibrary:

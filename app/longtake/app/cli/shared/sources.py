@@ -1,4 +1,4 @@
-"""The sources on a command line."""
+"""Prepares a command line's sources: expands folders, checks files, and relays pipes."""
 
 import os
 import shutil
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from longtake.app.cli.shared.terminal import notify
 from longtake.app.client.library import source_path
+from longtake.app.resources.home import Home
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.scratch import scratch_folder
@@ -29,7 +30,7 @@ def is_pipe(source: str) -> bool:
 
 @contextmanager
 def relay_pipe(source: str, *, is_remote: bool) -> Iterator[str]:
-    """Yield a named pipe that carries the source, since another process cannot open ours."""
+    """Copy a pipe into a named pipe and yield its path, so that the library's owner can open it."""
     if is_remote:
         raise InputError("a pipe cannot reach a service; publish it by RTMP or UDP, and name that")
     if source == STANDARD_INPUT and sys.stdin.isatty():
@@ -46,7 +47,7 @@ def _copy(source: str, relay: Path) -> None:
         origin = sys.stdin.fileno() if source == STANDARD_INPUT else source
         incoming = stack.enter_context(open(origin, "rb", buffering=0, closefd=origin == source))
         while relay.exists():
-            # The reader goes when the library changes hands, and the next owner opens it again.
+            # The pipe breaks when the library's owner exits, and the next owner opens it again.
             with suppress(BrokenPipeError), relay.open("wb", buffering=0) as outgoing:
                 shutil.copyfileobj(incoming, outgoing)
                 relay.unlink(missing_ok=True)
@@ -61,12 +62,10 @@ def expand_sources(
     audio_track: int | None = None,
     programme: int | None = None,
 ) -> dict[str, bool]:
-    """Return each source, and whether it was found in a folder, whose place it takes.
+    """Replace each folder with its media. Map each source to whether it came from a folder.
 
     With `check`, refuse a bad file before any is added.
     """
-    from longtake.app.resources.home import Home  # `--help` starts sooner without it.
-
     sources: dict[str, bool] = {}
 
     def check_file(source: str | Path) -> None:
@@ -93,7 +92,7 @@ def expand_sources(
 
 
 def add_or_skip(add: Callable[[], StreamInfo], source: str) -> StreamInfo | None:
-    """Add a file that was found in a folder. If it is at fault itself, only warn."""
+    """Add a file that was found in a folder. If the error is about that file, only warn."""
     try:
         return add()
     except (InputError, Unavailable) as error:

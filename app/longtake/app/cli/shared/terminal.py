@@ -1,4 +1,4 @@
-"""Results go to stdout, and all else to stderr. Words from footage are printed as plain text."""
+"""Prints results to stdout and notices to stderr, with control characters taken out."""
 
 import os
 import shutil
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 def sanitize(text: str) -> str:
-    """Leave out what a terminal would act on, such as escape sequences and line breaks."""
-    return "".join(each if is_printable(each) else " " for each in text)
+    """Put spaces for what a terminal would act on, such as escape sequences and line breaks."""
+    return "".join(char if is_printable(char) else " " for char in text)
 
 
 def notify(message: str) -> None:
@@ -32,7 +32,7 @@ def show_json(record: "BaseModel") -> None:
 
 
 def show_table(headers: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    """Only the last column wraps, and only on a terminal."""
+    """Print aligned columns. Only the last column wraps, and only on a terminal."""
     from rich.cells import cell_len, set_cell_size
 
     table = [list(map(sanitize, row)) for row in (headers, *rows)]

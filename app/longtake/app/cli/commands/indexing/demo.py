@@ -1,7 +1,7 @@
-"""`demo`: a programme is indexed as if live, and searched and questioned while it arrives."""
+"""`longtake demo` indexes a video as if live, and searches and asks meanwhile."""
 
-import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -22,7 +22,6 @@ _SEARCH_AFTER_SECONDS = 16
 _ASK_AFTER_SECONDS = 24
 # A long video is not played to its end.
 _PLAY_AT_MOST_SECONDS = 60
-_POLL_SECONDS = 0.3
 
 
 def demo(
@@ -41,34 +40,26 @@ def demo(
         show("Loading the models. The first time, that means a download of about 4 GB.")
         with progress_bars():
             pull_models(settings)
-        source = video or programme.compose(Path(scratch, "programme.mp4"))
+        source = video or programme.compose(scratch / "programme.mp4")
         queries = ("a face", "a landscape") if video else programme.QUERIES
         question = "What is shown?" if video else programme.QUESTION
-        servers = {
-            "url": None,
-            "qdrant_url": None,
-            "archive_url": None,
-            "kafka_brokers": list[str](),
-        }
-        apart = {"home": Path(scratch, "library"), **servers}
-        with CommandLibrary(settings.model_copy(update=apart)) as library, progress_bars() as bars:
+        isolated: dict[str, object] = dict.fromkeys(("url", "qdrant_url", "archive_url"))
+        isolated |= {"kafka_brokers": [], "home": scratch / "library"}
+        library = CommandLibrary(settings.model_copy(update=isolated))
+        with library, progress_bars() as bars:
             library.connection.connect()
             if owner := library.connection.owner:
                 for model in (owner.models.frames, owner.models.text, owner.models.vlm):
                     model.load()
             show(f"Playing {Path(source).name} as a live source.")
             name = library.index(source, realtime=True, wait=False).name
-            _wait(library, name, bars, lambda info: _searchable(info) >= _SEARCH_AFTER_SECONDS)
+            wait_until = partial(_wait, library, name, bars)
+            wait_until(lambda info: _searchable(info) >= _SEARCH_AFTER_SECONDS)
             _search(library, name, queries[0])
-            _wait(library, name, bars, lambda info: _searchable(info) >= _ASK_AFTER_SECONDS)
+            wait_until(lambda info: _searchable(info) >= _ASK_AFTER_SECONDS)
             _announce(library, name, f'ask "{question}"')
             show_answer(library.ask(question))
-            _wait(
-                library,
-                name,
-                bars,
-                lambda info: bool(video) and info.seconds >= _PLAY_AT_MOST_SECONDS,
-            )
+            wait_until(lambda info: bool(video) and info.seconds >= _PLAY_AT_MOST_SECONDS)
             _search(library, name, queries[1])
             _announce(library, name, f"scenes {name}")
             show_scenes(library.scenes(name))
@@ -91,10 +82,7 @@ def _searchable(info: StreamInfo) -> float:
 
 
 def _wait(
-    library: Library, name: str, bars: ProgressBars, ready: Callable[[StreamInfo], bool]
+    library: CommandLibrary, name: str, bars: ProgressBars, ready: Callable[[StreamInfo], bool]
 ) -> None:
-    while (info := library.stream(name)).state == "indexing" and not ready(info):
-        bars.stream(info)
-        time.sleep(_POLL_SECONDS)
-    if info.state not in ("indexing", "done"):
+    if (info := library.wait_showing(name, bars.stream, ready)).state not in ("indexing", "done"):
         raise LongtakeError(f"the demo cannot go on: {info.problem}")

@@ -1,12 +1,9 @@
-"""TODO."""
+"""`longtake reindex` rebuilds the index."""
 
 import typer
 
 from longtake.app.cli.shared.reports import show_streams
-from longtake.app.cli.shared.session import (
-    AsJson,
-    open_library,
-)
+from longtake.app.cli.shared.session import AsJson, open_library
 from longtake.app.cli.shared.terminal import show_json
 
 

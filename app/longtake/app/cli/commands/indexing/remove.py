@@ -1,11 +1,8 @@
-"""TODO."""
+"""`longtake remove` deletes a stream."""
 
 import typer
 
-from longtake.app.cli.shared.session import (
-    StreamName,
-    open_library,
-)
+from longtake.app.cli.shared.session import StreamName, open_library
 from longtake.app.cli.shared.terminal import show
 
 

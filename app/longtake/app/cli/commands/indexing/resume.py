@@ -1,4 +1,4 @@
-"""TODO."""
+"""`longtake resume` restarts a stopped stream."""
 
 from functools import partial
 

@@ -1,4 +1,4 @@
-"""TODO."""
+"""`longtake retry` redoes what a stream lacks."""
 
 from functools import partial
 

@@ -1,13 +1,9 @@
-"""TODO."""
+"""`longtake stop` stops a stream."""
 
 import typer
 
 from longtake.app.cli.shared.reports import show_streams
-from longtake.app.cli.shared.session import (
-    AsJson,
-    StreamName,
-    open_library,
-)
+from longtake.app.cli.shared.session import AsJson, StreamName, open_library
 from longtake.app.cli.shared.terminal import show_json
 from longtake.query.schemas.streams import Streams
 

@@ -1,4 +1,4 @@
-"""`mcp`."""
+"""`longtake mcp` runs the MCP server."""
 
 import typer
 
@@ -10,8 +10,8 @@ def mcp(context: typer.Context) -> None:
     from longtake.app.client.mcp_server import IdleClosingLibrary, create_server
 
     settings = settings_of(context)
-    loan = IdleClosingLibrary(lambda: CommandLibrary(settings))
+    library = IdleClosingLibrary(lambda: CommandLibrary(settings))
     try:
-        create_server(loan).run("stdio")
+        create_server(library).run("stdio")
     finally:
-        loan.give_back()
+        library.close_if_unused()

@@ -1,11 +1,9 @@
-"""TODO."""
+"""`longtake models` downloads the local models."""
 
 import typer
 
 from longtake.app.cli.shared.progress import progress_bars
-from longtake.app.cli.shared.session import (
-    settings_of,
-)
+from longtake.app.cli.shared.session import settings_of
 from longtake.app.cli.shared.terminal import show
 
 models = typer.Typer(help="Manage the local models.", rich_markup_mode=None)

@@ -1,4 +1,4 @@
-"""`serve`."""
+"""`longtake serve` runs the service."""
 
 import threading
 from contextlib import suppress

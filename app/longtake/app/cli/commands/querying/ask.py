@@ -1,4 +1,4 @@
-"""`search` and `ask`."""
+"""`longtake ask` answers a question."""
 
 from typing import Annotated, cast, get_args
 

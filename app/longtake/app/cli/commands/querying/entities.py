@@ -1,4 +1,4 @@
-"""`entities`: `list`, `rename`, `merge` and `undo`."""
+"""`longtake entities` lists, renames and merges entities, and undoes those edits."""
 
 from pathlib import Path
 from typing import Annotated, Any
@@ -18,19 +18,21 @@ EntityName = Annotated[str, typer.Argument(metavar="ENTITY", help="Its id, or it
 
 
 class _ListByDefault(TyperGroup):
+    """A group that runs `list` when no command is named."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         is_named = args and args[0] in (*self.commands, *ctx.help_option_names)
         return super().parse_args(ctx, args if is_named else ["list", *args])
 
 
-app = typer.Typer(
+entities = typer.Typer(
     cls=_ListByDefault,
     help="List, rename and merge characters and objects. With no command, list them.",
     rich_markup_mode=None,
 )
 
 
-@app.command("list")
+@entities.command("list")
 def list_entities(
     context: typer.Context,
     stream: Annotated[str | None, typer.Argument(metavar="STREAM", help="Only here.")] = None,
@@ -48,14 +50,18 @@ def list_entities(
         found = library.entities(
             () if stream is None else stream, since=since, until=until, as_of=as_of, k=k
         )
-        saved = [_save(library, each, pictures) for each in found.entities] if pictures else []
+        saved = (
+            [_save_picture(library, entity, pictures) for entity in found.entities]
+            if pictures
+            else []
+        )
     if as_json:
         show_json(found)
     else:
         show_entities(found, saved)
 
 
-@app.command()
+@entities.command()
 def rename(
     context: typer.Context,
     stream: StreamName,
@@ -68,7 +74,7 @@ def rename(
         (show_json if as_json else show_edit)(library.rename_entity(stream, entity, name))
 
 
-@app.command()
+@entities.command()
 def merge(
     context: typer.Context,
     stream: StreamName,
@@ -81,7 +87,7 @@ def merge(
         (show_json if as_json else show_edit)(library.merge_entities(stream, entity, into))
 
 
-@app.command()
+@entities.command()
 def undo(
     context: typer.Context,
     stream: StreamName,
@@ -95,7 +101,7 @@ def undo(
         (show_json if as_json else show_edit)(library.undo_entity_edit(stream, edit=edit))
 
 
-def _save(library: Library, entity: EntityInfo, folder: Path) -> Path | None:
+def _save_picture(library: Library, entity: EntityInfo, folder: Path) -> Path | None:
     try:
         jpeg = library.entity_picture(entity.stream, entity.id)
     except NotFound as error:

@@ -1,4 +1,4 @@
-"""`eval`."""
+"""`longtake eval` scores a benchmark. The work is in `eval_run`, to keep `--help` quick."""
 
 from pathlib import Path
 from typing import Annotated
@@ -16,7 +16,7 @@ from longtake.app.cli.commands.querying.ask import (
 from longtake.core.paths import absolute
 
 
-def evaluate(
+def eval(  # noqa: A001
     context: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The benchmark's questions.")],
     videos: Annotated[
@@ -52,7 +52,7 @@ def evaluate(
     flags = EvalOptions(
         file=absolute(file),
         videos=absolute(videos),
-        asking={
+        ask_options={
             "strategy": strategy,
             "without": sorted(set(without or [])),
             "cache": not no_cache,

@@ -1,4 +1,4 @@
-"""`export`."""
+"""`longtake export` writes a stream to a file."""
 
 from pathlib import Path
 from typing import Annotated, cast
@@ -36,17 +36,17 @@ def export(
         if form == ".mp4":
             return
         coverage = library.stream(stream).coverage
-    if not _is_all_there(coverage, (what or "speech") if form in (".srt", ".vtt") else None):
+    if not _is_fully_indexed(coverage, (what or "speech") if form in (".srt", ".vtt") else None):
         notify(f"{stream} is not fully indexed, so {output} holds only what is known so far")
         for remark in coverage.remarks:
             notify(remark)
 
 
-def _is_all_there(coverage: Coverage, words: str | None) -> bool:
-    """Say whether a stream has all its speech or captions, or for a table all it was to have."""
+def _is_fully_indexed(coverage: Coverage, words: str | None) -> bool:
+    """Say whether a stream has all its speech or captions. With no `words`, check every stage."""
     if not words:
         return coverage.complete and not (coverage.failed or coverage.skipped)
     done = coverage.heard if words == "speech" else coverage.captioned + coverage.sound_only
-    lacks_a_track = words == "speech" and any(e.kind == "sound_track" for e in coverage.notes)
+    lacks_a_track = words == "speech" and any(note.kind == "sound_track" for note in coverage.notes)
     lacking = ranges.minus(coverage.recorded, ranges.union(done))
     return coverage.complete and not (lacking or lacks_a_track)

@@ -1,16 +1,9 @@
-"""TODO."""
+"""`longtake scenes` lists a stream's scenes."""
 
 import typer
 
 from longtake.app.cli.shared.reports import show_scenes
-from longtake.app.cli.shared.session import (
-    AsJson,
-    AsOf,
-    Since,
-    StreamName,
-    Until,
-    open_library,
-)
+from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.shared.terminal import show_json
 
 

@@ -1,4 +1,4 @@
-"""TODO."""
+"""`longtake search` finds moments by text or by an image."""
 
 from pathlib import Path
 from typing import Annotated, cast

@@ -1,4 +1,4 @@
-"""`summary`."""
+"""`longtake summary` prints a stream's chapters and digest."""
 
 import shutil
 import sys
@@ -29,33 +29,33 @@ def summary(
 ) -> None:
     """Give the chapters and a digest of a stream, or of a range."""
     with open_library(context) as library:
-        made = library.summary(stream, since=since, until=until, as_of=as_of)
-    (show_json if as_json else _show_summary)(made)
-    for problem in made.problems:
+        result = library.summary(stream, since=since, until=until, as_of=as_of)
+    (show_json if as_json else _show_summary)(result)
+    for problem in result.problems:
         notify(problem)
 
 
-def _show_summary(made: Summary) -> None:
-    if not made.chapters:
+def _show_summary(result: Summary) -> None:
+    if not result.chapters:
         show("There is nothing there to summarise yet.")
-    elif made.digest and made.chapters[1:]:
-        _show_paragraph(made.digest)
+    elif result.digest and result.chapters[1:]:
+        _show_paragraph(result.digest)
         show()
-    for chapter in made.chapters:
+    for chapter in result.chapters:
         aired = (
             f" ({chapter.wall_clock.astimezone():%Y-%m-%d %H:%M:%S})" if chapter.wall_clock else ""
         )
-        odd = f" [{chapter.method}]" if chapter.method != made.method else ""
-        show(f"{clock_range(chapter.start, chapter.end)}{aired}  {chapter.title}{odd}")
+        other_method = f" [{chapter.method}]" if chapter.method != result.method else ""
+        show(f"{clock_range(chapter.start, chapter.end)}{aired}  {chapter.title}{other_method}")
         _show_paragraph(chapter.text, "    ")
-    if made.chapters:
+    if result.chapters:
         show()
-        show(_METHODS[made.method])
-    show_coverage([made.coverage])
+        show(_METHODS[result.method])
+    show_coverage([result.coverage])
 
 
 def _show_paragraph(text: str, indent: str = "") -> None:
-    """It wraps only on a terminal."""
+    """Print text, wrapped only if stdout is a terminal."""
     width = min(_WIDEST, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
     for line in textwrap.wrap(sanitize(text), max(20, width - len(indent))):
         show(indent + line)

@@ -1,8 +1,8 @@
-"""`watch`: `add`, `list`, `test`, `remove` and `alerts`."""
+"""`longtake watch` adds, lists, tests and removes watches, and lists their alerts."""
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -31,17 +31,17 @@ Question = Annotated[str | None, typer.Option(metavar="TEXT", help="A yes-or-no 
 AnyWatch = Annotated[str | None, typer.Argument(metavar="WATCH", help="Its id or name.")]
 Count = Annotated[int, typer.Option("-k", metavar="N", help="How many alerts.")]
 
-app = typer.Typer(rich_markup_mode=None)
+watch = typer.Typer(rich_markup_mode=None)
 
 
-@app.callback(invoke_without_command=True)
-def watch(context: typer.Context, as_json: AsJson = False) -> None:
+@watch.callback(invoke_without_command=True)
+def list_by_default(context: typer.Context, as_json: AsJson = False) -> None:
     """Be alerted to things in new footage. With no command, list the watches."""
     if context.invoked_subcommand is None:
         list_watches(context, as_json)
 
 
-@app.command()
+@watch.command()
 def add(
     context: typer.Context,
     phrase: Phrase = None,
@@ -55,7 +55,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Check the footage that is recorded from now on."""
-    kind, text = _kind(phrase, description, image, entity, question)
+    kind, text = _chosen_kind(phrase, description, image, entity, question)
     if kind is None:
         raise InputError(f"say what to watch for, with {_KINDS}")
     with open_library(context) as library, progress_bars():
@@ -72,15 +72,15 @@ def add(
         show(f"Its webhook's secret, which is not shown again: {added.secret}")
 
 
-@app.command("list")
+@watch.command("list")
 def list_watches(context: typer.Context, as_json: AsJson = False) -> None:
     """List the watches."""
     with open_library(context) as library:
         (show_json if as_json else _show_watches)(library.watches())
 
 
-@app.command("test")
-def try_out(
+@watch.command("test")
+def dry_run(
     context: typer.Context,
     watch: AnyWatch = None,
     phrase: Phrase = None,
@@ -96,7 +96,7 @@ def try_out(
     as_json: AsJson = False,
 ) -> None:
     """Show what a watch would have caught in past footage. Nothing is sent."""
-    kind, text = _kind(phrase, description, image, entity, question)
+    kind, text = _chosen_kind(phrase, description, image, entity, question)
     if (kind is None) == (watch is None):
         raise InputError(f"name a watch to test, or else give one of {_KINDS}")
     with open_library(context) as library, progress_bars():
@@ -114,7 +114,7 @@ def try_out(
     (show_json if as_json else _show_test)(found)
 
 
-@app.command()
+@watch.command()
 def remove(
     context: typer.Context,
     watch: Annotated[str, typer.Argument(metavar="WATCH", help="Its id or name.")],
@@ -131,7 +131,7 @@ def remove(
             show(f"Removed the watch {watch!r}.")
 
 
-@app.command()
+@watch.command()
 def alerts(
     context: typer.Context,
     watch: AnyWatch = None,
@@ -147,8 +147,13 @@ def alerts(
         return
     if page.alerts:
         rows = [
-            (_raised(each), each.watch_name, each.delivery or "", *_cells(each))
-            for each in page.alerts
+            (
+                f"{alert.raised.astimezone():%F %T}",
+                alert.watch_name,
+                alert.delivery or "",
+                *_cells(alert),
+            )
+            for alert in page.alerts
         ]
         show_table(("raised", "watch", "webhook", "stream", "at", "evidence"), rows)
     else:
@@ -157,39 +162,33 @@ def alerts(
         show(f"For older ones, add --before {page.next}")
 
 
-def _kind(
+def _chosen_kind(
     phrase: str | None,
     description: str | None,
     image: Path | None,
     entity: str | None,
     question: str | None,
 ) -> tuple[WatchKind | None, str | None]:
-    texts: dict[WatchKind, str | None] = {
-        "phrase": phrase,
-        "description": description,
-        "entity": entity,
-        "question": question,
-    }
-    given: list[tuple[WatchKind, str | None]] = [e for e in texts.items() if e[1] is not None]
-    if image is not None:
-        given.append(("image", None))
-    if len(given) > 1:
+    """Return the one kind of watch that the flags give, and its text."""
+    texts = {"phrase": phrase, "description": description, "entity": entity, "question": question}
+    given = [(cast("WatchKind", kind), text) for kind, text in texts.items() if text is not None]
+    if len(given) + (image is not None) > 1:
         raise InputError(f"a watch is for one thing; give only one of {_KINDS}")
-    return given[0] if given else (None, None)
+    return given[0] if given else ("image" if image else None, None)
 
 
 def _show_watches(found: Watches) -> None:
-    rows = [
-        (e.id, e.name, e.kind, ", ".join(e.streams) or "all", e.webhook or "", e.text or "")
-        for e in found.watches
-    ]
-    if rows:
-        show_table(("id", "name", "kind", "streams", "webhook", "text"), rows)
-        for each in found.watches:
-            for note in each.notes:
-                show(f"{each.name}{'' if each.active else ' is idle'}: {note}")
-    else:
+    if not found.watches:
         show("There are no watches. Add one with `longtake watch add`.")
+        return
+    rows = [
+        (w.id, w.name, w.kind, ", ".join(w.streams) or "all", w.webhook or "", w.text or "")
+        for w in found.watches
+    ]
+    show_table(("id", "name", "kind", "streams", "webhook", "text"), rows)
+    for listed in found.watches:
+        for note in listed.notes:
+            show(f"{listed.name}{'' if listed.active else ' is idle'}: {note}")
 
 
 def _show_test(found: WatchTest) -> None:
@@ -204,7 +203,3 @@ def _show_test(found: WatchTest) -> None:
 
 def _cells(alert: Alert) -> Sequence[str]:
     return alert.stream, clock(alert.time), alert.evidence
-
-
-def _raised(alert: Alert) -> str:
-    return f"{alert.raised.astimezone():%Y-%m-%d %H:%M:%S}"
