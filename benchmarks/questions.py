@@ -18,7 +18,7 @@ from longtake.app.evaluation.report import wilson
 from longtake.app.evaluation.run import is_located
 from longtake.core.config.settings import Settings
 from longtake.core.media.frames import StreamFrames
-from longtake.core.models.factory import choose_models
+from longtake.core.models import factory
 from longtake.core.models.protocols import ChatRequest
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
@@ -38,7 +38,7 @@ def report_share(name: str, outcomes: Sequence[bool]) -> None:
 
 def baseline_timer(library: Library, home: Path) -> Callable[[str], float]:
     """Return a timer of one search and one look at a frame, sharing no cache with `ask`."""
-    archive, vlm = Archive(home / "archive"), choose_models(Settings()).vlm
+    archive, vlm = Archive(home / "archive"), factory.choose_models(Settings()).vlm
     frames = StreamFrames(Recording(archive, Catalog(archive).named("broadcast").id))
 
     def seconds_for(question: str) -> float:
