@@ -35,7 +35,13 @@ class Text:
 def make_text_programme(path, texts, shots=SHOTS):
     """Like `make_programme`, but larger, still within each shot, and with `texts` on it."""
     colours = [colour for colour, seconds in shots for _ in range(round(seconds * RATE))]
-    options = {"g": str(RATE), "qp": "12", "preset": "ultrafast", "x264-params": "scenecut=0"}
+    options = {
+        "g": str(RATE),
+        "qp": "12",
+        "preset": "ultrafast",
+        "x264-params": "scenecut=0",
+        "threads": "1",
+    }
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", RATE, options)
         video.width, video.height = WIDTH, HEIGHT
@@ -69,7 +75,7 @@ def _frame(colour, plates):
     pixels = np.tile(np.uint8(COLOURS[colour] * WIDTH), (HEIGHT, 1)).reshape(HEIGHT, WIDTH, 3)
     for plate in plates:
         paint(pixels, *plate)
-    return av.VideoFrame.from_ndarray(pixels).reformat(format="yuv420p")
+    return av.VideoFrame.from_ndarray(pixels).reformat(format="yuv420p", threads=1)
 
 
 def paint(pixels, content, x, y):

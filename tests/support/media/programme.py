@@ -1,6 +1,7 @@
 """Programmes with known cuts: each shot is one colour, with a small bar that moves."""
 
 import av
+import cv2
 import numpy as np
 
 RATE = 10
@@ -18,7 +19,7 @@ EDGES = [(0, 3.0), (3.0, 8.0), (8.0, 11.9), (11.9, 14.0), (14.0, 20.0)]
 
 def make_programme(path, shots=SHOTS, *, flashes=()):
     colours = [colour for colour, seconds in shots for _ in range(round(seconds * RATE))]
-    options = {"g": str(RATE), "preset": "ultrafast", "x264-params": "scenecut=0"}
+    options = {"g": str(RATE), "preset": "ultrafast", "x264-params": "scenecut=0", "threads": "1"}
     with av.open(str(path), "w") as container:
         video = container.add_stream("libx264", RATE, options)
         video.width, video.height = 96, 64
@@ -33,5 +34,5 @@ def make_programme(path, shots=SHOTS, *, flashes=()):
 
 
 def colour_of(picture):
-    mean = np.asarray(picture).mean(axis=(0, 1))
+    mean = np.array(cv2.mean(np.asarray(picture))[:3])
     return min(COLOURS, key=lambda name: np.abs(mean - COLOURS[name]).sum())
