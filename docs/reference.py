@@ -1,7 +1,9 @@
 """Writes reference.md from the program's own commands and settings."""
 
+import ast
 import inspect
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -46,13 +48,24 @@ def _argument(argument: Any) -> str:
 
 def _settings() -> Iterator[str]:
     yield "| setting | default | values | meaning |\n|---|---|---|---|"
-    described = Settings.model_json_schema()["properties"]
-    for name, field in described.items():
+    meanings = _field_docstrings(Settings)
+    for name, field in Settings.model_json_schema()["properties"].items():
         values = field.get("anyOf", [field])[0]
         allowed = [f"`{each}`" for each in values.get("enum", ())]
         allowed += (f"{word} {values[key]:,}" for key, word in _BOUNDS.items() if key in values)
-        meaning = " ".join(field["description"].split())
+        meaning = " ".join(meanings[name].split())
         yield f"| `{name}` | {_shown(field.get('default'))} | {', '.join(allowed)} | {meaning} |"
+
+
+def _field_docstrings(model: type) -> dict[str, str]:
+    """Read them from the source. pydantic can, but would then do so for every command."""
+    (definition,) = ast.parse(inspect.getsource(model)).body
+    assert isinstance(definition, ast.ClassDef)
+    return {
+        ast.unparse(field.target): ast.literal_eval(docstring.value)
+        for field, docstring in pairwise(definition.body)
+        if isinstance(field, ast.AnnAssign) and isinstance(docstring, ast.Expr)
+    }
 
 
 def _shown(default: object) -> str:

@@ -12,17 +12,17 @@ PREFIX = "LONGTAKE_"
 
 
 def read_variables(model: type[BaseModel]) -> dict[str, Any]:
-    """pydantic-settings would do this, and add a tenth to the time that a command takes."""
+    """Return the settings that are set as variables. pydantic-settings would slow every command."""
     variables = {name.upper(): value for name, value in os.environ.items() if value}
     found = {}
     for name, field in model.model_fields.items():
         if (text := variables.get(PREFIX + name.upper())) is not None:
             is_json = get_origin(field.annotation) is list and name != "kafka_brokers"
-            found[name] = _listed(name, text) if is_json else text
+            found[name] = _parse_list(name, text) if is_json else text
     return found
 
 
-def _listed(name: str, text: str) -> Any:
+def _parse_list(name: str, text: str) -> Any:
     try:
         return json.loads(text)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""The kinds of value that a setting takes, each with its check."""
+"""The types of the settings, each with its validation."""
 
 import os
 import re

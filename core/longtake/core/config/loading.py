@@ -1,4 +1,4 @@
-"""Gathers the settings: from flags, then `LONGTAKE_*` variables, then a TOML file."""
+"""Loads the settings: from flags, then `LONGTAKE_*` variables, then a TOML file."""
 
 import json
 import os
@@ -17,14 +17,14 @@ from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 
 FILE_NAME = "settings.toml"
-# Such as 0x1F or 12_34, whose digits are not those that were typed.
-_RESPELT_NUMBER = re.compile(
+# An unquoted secret such as 0x1F or 12_34, whose characters would change if read as a number.
+_SECRET_READ_AS_NUMBER = re.compile(
     r"^\s*(\w*(?:password|token|key|user|name))\s*=\s*(?:\+\d|0[xob]|\d+_)", re.MULTILINE
 )
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
-    """Read the settings. Flags that are None were not given."""
+    """Load and validate the settings. A flag that is None counts as not given."""
     try:
         given = read_variables(Settings) | {k: v for k, v in flags.items() if v is not None}
         if config is None and (named := os.environ.get(f"{PREFIX}CONFIG")):
@@ -40,7 +40,7 @@ def load_settings(config: Path | None = None, **flags: Any) -> Settings:
 
 
 def misspelt_variables() -> dict[str, str]:
-    """Map each unknown variable that looks like a slip to the one that was probably meant."""
+    """Map each unknown `LONGTAKE_*` variable to a known one that is spelt nearly the same."""
     known = [f"{PREFIX}{name.upper()}" for name in (*Settings.model_fields, "config")]
     unknown = [v for v in os.environ if v.startswith(PREFIX) and v.upper() not in known]
     return {v: close[0] for v in unknown if (close := get_close_matches(v, known, 1, 0.85))}
@@ -59,7 +59,7 @@ def _read_file(path: Path) -> dict[str, Any]:
             f"{path} is not TOML in UTF-8 or UTF-16 ({error}); correct it, and put any text, age "
             "or password in quotes"
         ) from error
-    if found := _RESPELT_NUMBER.search(text):
+    if found := _SECRET_READ_AS_NUMBER.search(text):
         raise InputError(f"{path} has a {found[1]} that TOML reads as a number; put it in quotes")
     for key in table.keys() - Settings.model_fields.keys():
         close = get_close_matches(key.lower().removeprefix("longtake_"), Settings.model_fields, 1)

@@ -1,4 +1,4 @@
-"""Every setting, and the rules that hold between them. `configuration` loads them."""
+"""Defines every setting, and the checks between settings. `loading` reads them."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -34,10 +34,10 @@ def default_home() -> Path:
 
 @dataclass(frozen=True)
 class EndpointSettings:
-    """An OpenAI-compatible endpoint that the user named."""
+    """The address, model and key of an OpenAI-compatible endpoint that the user named."""
 
     role: Literal["VLM", "LLM"]
-    """Whose settings hold its address and key."""
+    """Which group of settings gave its address and key, so that an error can name them."""
     url: str
     model: str
     key: SecretStr | None
@@ -45,7 +45,7 @@ class EndpointSettings:
 
 
 class Settings(BaseModel):
-    """`make docs` writes each field's description into the manual."""
+    """Every setting. `make docs` writes each field's docstring into the manual."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -55,224 +55,131 @@ class Settings(BaseModel):
         coerce_numbers_to_str=True,
     )
 
-    home: AbsolutePath = Field(
-        default_factory=default_home,
-        description="The library's folder. By default `~/.local/share/longtake`, or on macOS "
-        "`~/Library/Application Support/longtake`.",
-    )
-    url: Url | None = Field(
-        default=None, description="A running service to use in place of the folder."
-    )
-    token: Key | None = Field(
-        default=None,
-        description="The token to send to `url`. For the process that serves, one more token to "
-        "accept.",
-    )
-    read_token: Key | None = Field(
-        default=None, description="A token that can look, and change nothing."
-    )
-    source_roots: list[SourceRoot] = Field(
-        default=[],
-        description="Folders, and `s3://bucket/prefix` addresses, whose files may be named with "
-        "`token`.",
-    )
-    source_hosts: list[str] = Field(
-        default=[],
-        description="Hosts whose URLs may be named with `token`, as `camera.local` or "
-        "`*.cdn.example:443`.",
-    )
-    webhook_hosts: list[str] = Field(
-        default=[],
-        description="Hosts to which a watch that is added with `token` may send alerts, written "
-        "likewise.",
-    )
-    streams: list[ListedStream] = Field(
-        default=[], description="Live sources for `serve` to keep running."
-    )
-    stall_seconds: float = Field(
-        default=10,
-        ge=1,
-        le=120,
-        description="How long a live source may send nothing before it is dialled again.",
-    )
-    max_live_streams: int = Field(
-        default=100, ge=1, description="How many live streams may run at once."
-    )
-    server_names: list[str] = Field(
-        default=[],
-        description="Host names that the API answers to, beside loopback's and `--host`.",
-    )
-    qdrant_url: Url | None = Field(default=None, description="A Qdrant server to hold the index.")
-    qdrant_key: Key | None = Field(default=None, description="That server's key.")
+    home: AbsolutePath = Field(default_factory=default_home)
+    """The library's folder. By default `~/.local/share/longtake`, or on macOS
+    `~/Library/Application Support/longtake`."""
+    url: Url | None = None
+    """A running service to use in place of the folder."""
+    token: Key | None = None
+    """The token to send to `url`. For the process that serves, one more token to accept."""
+    read_token: Key | None = None
+    """A token that can look, and change nothing."""
+    source_roots: list[SourceRoot] = []
+    """Folders, and `s3://bucket/prefix` addresses, whose files may be named with `token`."""
+    source_hosts: list[str] = []
+    """Hosts whose URLs may be named with `token`, as `camera.local` or `*.cdn.example:443`."""
+    webhook_hosts: list[str] = []
+    """Hosts to which a watch that is added with `token` may send alerts, written likewise."""
+    streams: list[ListedStream] = []
+    """Live sources for `serve` to keep running."""
+    stall_seconds: float = Field(default=10, ge=1, le=120)
+    """How long a live source may send nothing before it is dialled again."""
+    max_live_streams: int = Field(default=100, ge=1)
+    """How many live streams may run at once."""
+    server_names: list[str] = []
+    """Host names that the API answers to, beside loopback's and `--host`."""
+    qdrant_url: Url | None = None
+    """A Qdrant server to hold the index."""
+    qdrant_key: Key | None = None
+    """That server's key."""
+    # With the length in it, the pattern would take a tenth of a second to compile.
     qdrant_collection: str = Field(
-        default="longtake",
-        # With the length in it, the pattern would take a tenth of a second to compile.
-        pattern=r"^[A-Za-z0-9][\w-]*$",
-        max_length=200,
-        description="The collection there.",
+        default="longtake", pattern=r"^[A-Za-z0-9][\w-]*$", max_length=200
     )
-    archive_url: BucketUrl | None = Field(
-        default=None, description="`s3://bucket/prefix`, to hold the archive."
-    )
+    """The collection there."""
+    archive_url: BucketUrl | None = None
+    """`s3://bucket/prefix`, to hold the archive."""
 
-    kafka_brokers: Brokers = Field(
-        default=[],
-        description="`host:port` addresses, with commas between. Needs `archive_url` and "
-        "`qdrant_url`.",
-    )
-    kafka_prefix: str = Field(
-        default="longtake",
-        pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$",
-        description="Begins the name of each topic and consumer group.",
-    )
-    kafka_partitions: int = Field(
-        default=12,
-        ge=1,
-        le=1000,
-        description="For each topic, and so the most workers of a role that get work. Raising it "
-        "adds some.",
-    )
-    kafka_replicas: int = Field(
-        default=1,
-        ge=1,
-        le=10,
-        description="For new topics. Writes go on while one replica of several is down.",
-    )
-    kafka_retention_hours: float = Field(
-        default=24,
-        ge=1,
-        le=100_000,
-        description="For new topics. Dead letters are kept for at least 14 days.",
-    )
-    kafka_session_seconds: float = Field(
-        default=15,
-        ge=1,
-        le=120,
-        description="How long a worker may be silent before its work moves. By default, brokers "
-        "refuse under 6.",
-    )
-    kafka_tls: bool = Field(
-        default=False,
-        description="Use TLS, with the system's authorities. Naming a certificate also turns "
-        "it on.",
-    )
-    kafka_ca_file: AbsolutePath | None = Field(
-        default=None, description="The authority to trust, as PEM."
-    )
-    kafka_cert_file: AbsolutePath | None = Field(
-        default=None, description="The client's certificate, as PEM."
-    )
-    kafka_key_file: AbsolutePath | None = Field(
-        default=None, description="Its unencrypted key, as PEM."
-    )
-    kafka_user: str | None = Field(default=None, description="A SASL login's name.")
-    kafka_password: SecretStr | None = Field(default=None, description="Its password.")
-    kafka_mechanism: Mechanism = Field(default="SCRAM-SHA-512", description="Its mechanism.")
-    spool_gigabytes: float = Field(
-        default=10,
-        gt=0,
-        le=100_000,
-        description="The live footage that an ingest worker keeps under `home` while S3 is down.",
-    )
+    kafka_brokers: Brokers = []
+    """`host:port` addresses, with commas between. Needs `archive_url` and `qdrant_url`."""
+    kafka_prefix: str = Field(default="longtake", pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,199}$")
+    """Begins the name of each topic and consumer group."""
+    kafka_partitions: int = Field(default=12, ge=1, le=1000)
+    """For each topic, and so the most workers of a role that get work. Raising it adds some."""
+    kafka_replicas: int = Field(default=1, ge=1, le=10)
+    """For new topics. Writes go on while one replica of several is down."""
+    kafka_retention_hours: float = Field(default=24, ge=1, le=100_000)
+    """For new topics. Dead letters are kept for at least 14 days."""
+    kafka_session_seconds: float = Field(default=15, ge=1, le=120)
+    """How long a worker may be silent before its work moves. By default, brokers refuse under 6."""
+    kafka_tls: bool = False
+    """Use TLS, with the system's authorities. Naming a certificate also turns it on."""
+    kafka_ca_file: AbsolutePath | None = None
+    """The authority to trust, as PEM."""
+    kafka_cert_file: AbsolutePath | None = None
+    """The client's certificate, as PEM."""
+    kafka_key_file: AbsolutePath | None = None
+    """Its unencrypted key, as PEM."""
+    kafka_user: str | None = None
+    """A SASL login's name."""
+    kafka_password: SecretStr | None = None
+    """Its password."""
+    kafka_mechanism: Mechanism = "SCRAM-SHA-512"
+    """Its mechanism."""
+    spool_gigabytes: float = Field(default=10, gt=0, le=100_000)
+    """The live footage that an ingest worker keeps under `home` while S3 is down."""
 
-    frame_model: str = Field(
-        default=DEFAULT_FRAME_MODEL, description="Embeds frames and queries: any open_clip model."
-    )
-    text_model: str = Field(
-        default="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        description="Embeds captions, speech and text on screen.",
-    )
-    speech_model: str = Field(
-        default="base", description="Whisper's size, or a repository or folder."
-    )
-    speech_language: Annotated[str | None, AfterValidator(language_code)] = Field(
-        default=None, description="A code such as `en`. By default it is detected."
-    )
-    vlm_url: Url | None = Field(
-        default=None, description="The endpoint that sees frames, in place of the local model."
-    )
-    vlm_model: str | None = Field(default=None, description="Its model.")
-    vlm_key: Key | None = Field(default=None, description="Its key.")
-    vlm_ability: Annotated[Ability | None, AnyCase] = Field(
-        default=None, description="Which steps it is given. By default `full` for an endpoint."
-    )
-    llm_url: Url | None = Field(
-        default=None,
-        description="The endpoint that reasons. By default the VLM's, whose key goes to its own "
-        "address only.",
-    )
-    llm_model: str | None = Field(default=None, description="Its model.")
-    llm_key: Key | None = Field(default=None, description="Its key.")
-    llm_ability: Annotated[Ability | None, AnyCase] = Field(
-        default=None, description="Which steps it is given. By default `full` for an endpoint."
-    )
-    endpoint_timeout: float = Field(
-        default=120, gt=0, le=3600, description="Seconds to wait for a reply."
-    )
-    endpoint_concurrency: int = Field(
-        default=4,
-        ge=1,
-        le=64,
-        description="Calls at once, for captions and for each question or summary.",
-    )
-    frames_per_call: int = Field(
-        default=4, ge=1, le=32, description="Frames in one call to an endpoint."
-    )
-    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = Field(
-        default="auto",
-        description="Where the local models run. `auto` takes a GPU where there is one.",
-    )
-    caption_calls_per_hour: int | None = Field(
-        default=None,
-        ge=2,
-        le=1_000_000,
-        description="The most calls to the vision model for an hour of one stream's footage.",
-    )
-    summary_max_calls: int = Field(
-        default=600,
-        ge=1,
-        description="The most calls for one summary. The default is enough for a day of footage.",
-    )
-    ask_max_calls: int = Field(
-        default=120,
-        ge=1,
-        description="The most calls for one question. A request may ask for fewer.",
-    )
-    ask_max_frames: int = Field(default=256, ge=1, description="The same for frames.")
-    ask_max_tokens: int = Field(default=500_000, ge=1, description="The same for tokens.")
+    frame_model: str = DEFAULT_FRAME_MODEL
+    """Embeds frames and queries: any open_clip model."""
+    text_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    """Embeds captions, speech and text on screen."""
+    speech_model: str = "base"
+    """Whisper's size, or a repository or folder."""
+    speech_language: Annotated[str | None, AfterValidator(language_code)] = None
+    """A code such as `en`. By default it is detected."""
+    vlm_url: Url | None = None
+    """The endpoint that sees frames, in place of the local model."""
+    vlm_model: str | None = None
+    """Its model."""
+    vlm_key: Key | None = None
+    """Its key."""
+    vlm_ability: Annotated[Ability | None, AnyCase] = None
+    """Which steps it is given. By default `full` for an endpoint."""
+    llm_url: Url | None = None
+    """The endpoint that reasons. By default the VLM's, whose key goes to its own address only."""
+    llm_model: str | None = None
+    """Its model."""
+    llm_key: Key | None = None
+    """Its key."""
+    llm_ability: Annotated[Ability | None, AnyCase] = None
+    """Which steps it is given. By default `full` for an endpoint."""
+    endpoint_timeout: float = Field(default=120, gt=0, le=3600)
+    """Seconds to wait for a reply."""
+    endpoint_concurrency: int = Field(default=4, ge=1, le=64)
+    """Calls at once, for captions and for each question or summary."""
+    frames_per_call: int = Field(default=4, ge=1, le=32)
+    """Frames in one call to an endpoint."""
+    device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
+    """Where the local models run. `auto` takes a GPU where there is one."""
+    caption_calls_per_hour: int | None = Field(default=None, ge=2, le=1_000_000)
+    """The most calls to the vision model for an hour of one stream's footage."""
+    summary_max_calls: int = Field(default=600, ge=1)
+    """The most calls for one summary. The default is enough for a day of footage."""
+    ask_max_calls: int = Field(default=120, ge=1)
+    """The most calls for one question. A request may ask for fewer."""
+    ask_max_frames: int = Field(default=256, ge=1)
+    """The same for frames."""
+    ask_max_tokens: int = Field(default=500_000, ge=1)
+    """The same for tokens."""
 
-    keep_video: Age | None = Field(
-        default=None,
-        description="The age, such as `12h`, `7d` or `6 months`, at which a stream's video is "
-        "deleted.",
-    )
-    keep_video_gigabytes: float | None = Field(
-        default=None, gt=0, description="The size past which a stream's oldest video is deleted."
-    )
-    keep_all: Age | None = Field(
-        default=None,
-        description="The age at which keyframes, captions, entities and alerts go too.",
-    )
-    keep_all_gigabytes: float | None = Field(
-        default=None, gt=0, description="The size past which they do."
-    )
-    min_free_gigabytes: float | None = Field(
-        default=None,
-        ge=0,
-        description="Recording waits while the disk has less free. By default 1, or a tenth of a "
-        "disk under 10 GB.",
-    )
-    overwrite_oldest_video: bool = Field(
-        default=False,
-        description="On a full disk, delete the library's oldest video so that recording goes on.",
-    )
+    keep_video: Age | None = None
+    """The age, such as `12h`, `7d` or `6 months`, at which a stream's video is deleted."""
+    keep_video_gigabytes: float | None = Field(default=None, gt=0)
+    """The size past which a stream's oldest video is deleted."""
+    keep_all: Age | None = None
+    """The age at which keyframes, captions, entities and alerts go too."""
+    keep_all_gigabytes: float | None = Field(default=None, gt=0)
+    """The size past which they do."""
+    min_free_gigabytes: float | None = Field(default=None, ge=0)
+    """Recording waits while the disk has less free. By default 1, or a tenth of a disk under 10
+    GB."""
+    overwrite_oldest_video: bool = False
+    """On a full disk, delete the library's oldest video so that recording goes on."""
 
-    clip_seconds: float = Field(
-        default=4, ge=1, le=30, description="The length to aim at for a new stream's clips."
-    )
-    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
-        default="info", description="The least level that is logged."
-    )
+    clip_seconds: float = Field(default=4, ge=1, le=30)
+    """The length to aim at for a new stream's clips."""
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = "info"
+    """The least level that is logged."""
 
     @property
     def vlm(self) -> EndpointSettings | None:
@@ -284,7 +191,7 @@ class Settings(BaseModel):
 
     @property
     def llm(self) -> EndpointSettings | None:
-        """The VLM's endpoint by default. Its key is never sent to another address."""
+        """The LLM's endpoint, by default the VLM's. The VLM's key never goes to another address."""
         if self.llm_url and self.llm_model:
             key = self.llm_key or (self.vlm_key if self.llm_url == self.vlm_url else None)
             return EndpointSettings(
@@ -307,21 +214,21 @@ class Settings(BaseModel):
         )
 
     def model_choices(self) -> dict[str, str]:
-        """What decides the models' results, for telling whether two processes agree."""
+        """Name the models in use, so that two processes can check that theirs are the same."""
         chats = {"vlm": self.vlm, "llm": self.llm}
         speech = f"{self.speech_model} ({self.speech_language or 'any language'})"
         return {"frames": self.frame_model, "text": self.text_model, "speech": speech} | {
-            role: f"{each.model} at {each.url} ({each.ability})" if each else "local"
-            for role, each in chats.items()
+            role: f"{chat.model} at {chat.url} ({chat.ability})" if chat else "local"
+            for role, chat in chats.items()
         }
 
     @model_validator(mode="before")
     @classmethod
-    def _over_the_variables(cls, given: dict[str, Any]) -> dict[str, Any]:
+    def _add_variables(cls, given: dict[str, Any]) -> dict[str, Any]:
         return read_variables(cls) | given
 
     @model_validator(mode="after")
-    def _endpoints_are_whole(self) -> Self:
+    def _check_endpoints(self) -> Self:
         if self.vlm_url and not self.vlm_model:
             raise ValueError("LONGTAKE_VLM_URL is set, so name its model in LONGTAKE_VLM_MODEL")
         if self.llm_url and not self.llm_model:
@@ -333,20 +240,20 @@ class Settings(BaseModel):
         return self
 
     @model_validator(mode="after")
-    def _tokens_differ(self) -> Self:
+    def _check_tokens(self) -> Self:
         if self.read_token and self.read_token == self.token:
             raise ValueError("LONGTAKE_READ_TOKEN is the same as LONGTAKE_TOKEN; change one")
         return self
 
     @model_validator(mode="after")
-    def _streams_are_distinct(self) -> Self:
-        for name, count in Counter(each.name for each in self.streams).most_common(1):
+    def _check_stream_names(self) -> Self:
+        for name, count in Counter(stream.name for stream in self.streams).most_common(1):
             if count > 1:
                 raise ValueError(f"two of the streams are named {name!r}; rename one")
         return self
 
     @model_validator(mode="after")
-    def _cluster_is_whole(self) -> Self:
+    def _check_cluster(self) -> Self:
         if self.kafka_brokers and not (self.archive_url and self.qdrant_url):
             raise ValueError("a cluster needs LONGTAKE_ARCHIVE_URL and LONGTAKE_QDRANT_URL too")
         if bool(self.kafka_user) != bool(self.kafka_password):
