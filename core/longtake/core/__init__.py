@@ -1,1 +1,1 @@
-"""Records, settings, storage and models that every other part shares."""
+"""Records, settings, storage, media and models that the other packages share."""

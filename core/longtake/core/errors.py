@@ -27,11 +27,11 @@ class Unavailable(LongtakeError):
     def __init__(self, message: str, delay: float | None = None) -> None:
         super().__init__(message)
         self.delay = delay
-        """How many seconds the server asked to be left alone for."""
+        """How many seconds the server asked callers to wait before they retry."""
 
 
 class RateLimited(Unavailable):
-    """An endpoint is up, and wants fewer calls."""
+    """An endpoint is working, but has asked for fewer calls."""
 
 
 class BadReply(LongtakeError):

@@ -1,4 +1,4 @@
-"""Overlaps calls that each wait for an archive or an index that may be far away."""
+"""Runs calls in threads, to overlap their waits for a remote archive or index."""
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -7,9 +7,9 @@ from typing import TypeVar
 T = TypeVar("T")
 R = TypeVar("R")
 
-_AT_ONCE = 16
+_THREADS = 16
 
 
 def parallel_map(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
-    with ThreadPoolExecutor(_AT_ONCE) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         return list(pool.map(call, items))

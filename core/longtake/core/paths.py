@@ -1,4 +1,4 @@
-"""Paths as a user gives them."""
+"""Makes a path that a user typed absolute, and expands `~` in it."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Sets of time, as sorted lists of `(start, end)` that do not touch."""
+"""Set operations on time ranges. A set is a sorted list of `(start, end)` that do not touch."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -10,8 +10,8 @@ Ranges = list[Range]
 def add(ranges: Ranges, start: float, end: float) -> Ranges:
     if end <= start:
         return ranges
-    first = bisect_left(ranges, start, key=lambda each: each[1])
-    last = bisect_right(ranges, end, key=lambda each: each[0])
+    first = bisect_left(ranges, start, key=lambda span: span[1])
+    last = bisect_right(ranges, end, key=lambda span: span[0])
     if first < last:
         start, end = min(start, ranges[first][0]), max(end, ranges[last - 1][1])
     return [*ranges[:first], (start, end), *ranges[last:]]
@@ -25,7 +25,7 @@ def union(ranges: Iterable[Range]) -> Ranges:
 
 
 def covers(ranges: Ranges, start: float, end: float) -> bool:
-    found = bisect_right(ranges, start, key=lambda each: each[0]) - 1
+    found = bisect_right(ranges, start, key=lambda span: span[0]) - 1
     return found >= 0 and ranges[found][1] >= end
 
 
@@ -36,7 +36,7 @@ def remove(ranges: Ranges, start: float, end: float) -> Ranges:
 def minus(ranges: Ranges, others: Ranges) -> Ranges:
     left: Ranges = []
     for start, end in ranges:
-        at = bisect_right(others, start, key=lambda each: each[1])
+        at = bisect_right(others, start, key=lambda span: span[1])
         while at < len(others) and others[at][0] < end:
             if others[at][0] > start:
                 left.append((start, others[at][0]))
@@ -47,6 +47,7 @@ def minus(ranges: Ranges, others: Ranges) -> Ranges:
 
 
 def within(ranges: Ranges, others: Ranges) -> Ranges:
+    """Return the intersection of two sets."""
     return minus(ranges, minus(ranges, others))
 
 

@@ -1,4 +1,4 @@
-"""Temporary folders that are deleted later if their process is killed.
+"""Temporary folders that a later process deletes if their own process is killed.
 
 Each is locked while it is in use, and the system frees the lock when its holder dies.
 """
@@ -21,7 +21,7 @@ _PRIVATE_FOLDER = 0o700
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
     """Yield a new folder: a hidden one in `parent`, or one among the system's temporary files."""
     sweep_scratch(parent)
-    parent, prefix = _place(parent)
+    parent, prefix = _parent_and_prefix(parent)
     while True:  # Another process may sweep it before it is locked.
         (folder := parent / f"{prefix}{uuid4().hex}").mkdir(_PRIVATE_FOLDER)
         with ExitStack() as stack:
@@ -38,9 +38,9 @@ def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
 
 
 def sweep_scratch(parent: Path | None = None) -> None:
-    """Delete the folders that killed processes of this user left."""
+    """Delete the scratch folders that this user's killed processes left behind."""
     with suppress(OSError):  # There is no such place, or it cannot be listed.
-        parent, prefix = _place(parent)
+        parent, prefix = _parent_and_prefix(parent)
         for folder in parent.glob(prefix + "[0-9a-f]" * 32):
             # It is in use, is another user's, or has gone.
             with suppress(OSError), _opened(folder) as descriptor:
@@ -49,7 +49,7 @@ def sweep_scratch(parent: Path | None = None) -> None:
                     shutil.rmtree(folder)
 
 
-def _place(parent: Path | None) -> tuple[Path, str]:
+def _parent_and_prefix(parent: Path | None) -> tuple[Path, str]:
     if parent is None:
         return Path(tempfile.gettempdir()), "longtake-scratch-"
     # On a network share, other machines do not see a folder's lock.

@@ -1,4 +1,4 @@
-"""Unit vectors, stored in half precision."""
+"""Packs unit vectors into half-precision bytes for storage, and unpacks them."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -1,35 +1,31 @@
-"""What could not be read, and where. Times are milliseconds."""
+"""Collects the ranges of a source that could not be read, in milliseconds, and describes them."""
 
 from collections.abc import Iterable
 
-# Faults closer than this are one stretch of damage to a reader.
-SAME_STRETCH_MS = 2000
+# Faults closer than this are reported as one range.
+_MERGE_WITHIN_MS = 2000
 # The report is one line.
-MOST_STRETCHES_NAMED = 5
+_MAX_STRETCHES_NAMED = 5
 # The last packet stored may be shown a few frames before the end.
 TORN_ENDING_MS = 500
 
 
 class DamageReport:
     def __init__(self, stretches: Iterable[tuple[int, int]] = ()) -> None:
-        self._stretches = list(stretches)
+        self.stretches = list(stretches)
+        """The first few damaged ranges, which are all that the report needs."""
         self._cut_short_at: int | None = None
         self._whole_length: int | None = None
 
     def note(self, start: int, end: int | None = None) -> None:
         end = start if end is None else end
         apart = []
-        for first, last in self._stretches:
-            if first - SAME_STRETCH_MS <= end and start <= last + SAME_STRETCH_MS:
+        for first, last in self.stretches:
+            if first - _MERGE_WITHIN_MS <= end and start <= last + _MERGE_WITHIN_MS:
                 start, end = min(start, first), max(end, last)
             else:
                 apart.append((first, last))
-        self._stretches = sorted([*apart, (start, end)])[: MOST_STRETCHES_NAMED + 1]
-
-    @property
-    def stretches(self) -> list[tuple[int, int]]:
-        """The first few, which are all that the report needs."""
-        return self._stretches
+        self.stretches = sorted([*apart, (start, end)])[: _MAX_STRETCHES_NAMED + 1]
 
     def note_cut_short(self, time: int, whole_length: int | None = None) -> None:
         self._cut_short_at, self._whole_length = time, whole_length
@@ -40,11 +36,11 @@ class DamageReport:
             f"at {_seconds(start)}"
             if _seconds(start) == _seconds(end)
             else f"from {_seconds(start)} to {_seconds(end)}"
-            for start, end in self._stretches
+            for start, end in self.stretches
             # The torn packet at the end of a file that is cut short is not a second fault.
             if cut is None or start < cut - TORN_ENDING_MS
         ]
-        if len(places) > MOST_STRETCHES_NAMED:
+        if len(places) > _MAX_STRETCHES_NAMED:
             places[-1] = "and later"
         parts = [f"the {what} is damaged {', '.join(places)}"] if places else []
         if cut is not None:

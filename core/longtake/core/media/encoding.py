@@ -1,4 +1,4 @@
-"""H.264 and AAC tracks for an MP4 that plays anywhere."""
+"""Encodes the H.264 and AAC tracks of an MP4 that any player can play."""
 
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
@@ -22,7 +22,7 @@ _BITS_PER_CHANNEL = 96_000
 def add_h264(
     output: OutputContainer, size: Size, rate: Fraction, tick: Fraction, options: dict[str, str]
 ) -> av.VideoStream:
-    """Add a track for the frames of a `Screen`."""
+    """Add a video track for the frames of a `FrameRenderer`."""
     # With no B-frames, a frame is decoded when it is shown, and no edit list has to say otherwise.
     track = output.add_stream("libx264", rate, {"bf": "0", **options}, time_base=tick)
     track.width, track.height = size
@@ -40,7 +40,7 @@ def add_aac(output: OutputContainer, rate: int, layout: str) -> av.AudioStream:
 def encode_pictures(
     track: av.VideoStream, frames: Iterable[tuple[int, av.VideoFrame]], end: int
 ) -> "Iterator[av.Packet[Any]]":
-    """Times are in the track's ticks. Each frame lasts until the next, and the last until `end`."""
+    """Encode frames timed in the track's ticks. Each lasts until the next, or until `end`."""
     lengths: dict[int | None, int] = {}
 
     def encoded(frame: av.VideoFrame | None) -> "Iterator[av.Packet[Any]]":
@@ -59,7 +59,7 @@ def encode_pictures(
 def encode_sound(
     track: av.AudioStream, blocks: Iterable[Samples], first: int = 0
 ) -> "Iterator[av.Packet[Any]]":
-    """`first` numbers the first sample. The encoder puts one packet of lead-in before it."""
+    """Encode sound that starts at sample `first`. The encoder adds one priming packet before it."""
     for block in blocks:
         frame = av.AudioFrame.from_ndarray(np.ascontiguousarray(block), "fltp", track.layout.name)
         frame.rate, frame.pts, frame.time_base = track.rate, first, Fraction(1, track.rate)

@@ -1,10 +1,10 @@
-"""Sets up one of FFmpeg's video filters."""
+"""Applies FFmpeg's video filters to single frames."""
 
 import av
 
 
 def filter_graph(frame: av.VideoFrame, name: str, arguments: str) -> av.filter.Graph:
-    """Return a graph of one filter, for frames like this one. The caller configures it."""
+    """Return a graph of one filter, for frames in this one's format. The caller configures it."""
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add(
@@ -20,7 +20,7 @@ def filter_graph(frame: av.VideoFrame, name: str, arguments: str) -> av.filter.G
 
 
 def deinterlaced(frame: av.VideoFrame) -> av.VideoFrame:
-    """Rebuild a whole picture from the field that is shown first."""
+    """Deinterlace a frame from its first field, so that the result depends on no other frame."""
     graph = filter_graph(frame, "bwdif", "mode=send_frame")
     try:
         graph.configure()

@@ -1,6 +1,6 @@
-"""How a finished file is known, wherever it lies and whatever it is called.
+"""Identifies a file by its content, whatever its name or place.
 
-Samples find the streams that it may have made, and a hash of all its bytes decides.
+A hash of samples quickly finds the streams that may be of it, and a hash of all its bytes decides.
 """
 
 import hashlib
@@ -20,15 +20,15 @@ SAMPLE_BYTES = 64 * 1024
 CHUNK_BYTES = 4 * 1024 * 1024
 # Past the header that a recorder rewrites when it finishes.
 HEAD_BYTES = 8192
-_MOST_HOLES = 256
+_MAX_HOLES = 256
 _SHORTEST_HOLE = bytes(4096)
 _HOLE = re.compile(re.escape(_SHORTEST_HOLE) + b"\0*")
 
 
 def fingerprint_of(file: BinaryIO, size: int | None = None, filled_samples: int = SAMPLES) -> str:
-    """Return a file's size and a hash of samples.
+    """Return a file's fingerprint: its size and a hash of samples.
 
-    The other arguments give what it would have had while it was shorter, or ended in zeros.
+    `size` and `filled_samples` give the one that it had while it was shorter, or ended in zeros.
     """
     digest = hashlib.sha256()
     size = file.seek(0, os.SEEK_END) if size is None else size
@@ -40,7 +40,7 @@ def fingerprint_of(file: BinaryIO, size: int | None = None, filled_samples: int 
 
 
 def extend_fingerprint(sampled: str, whole: str) -> str:
-    """Make a fingerprint that tells apart files whose samples are alike."""
+    """Add a hash of the whole content to a fingerprint, for files whose samples are the same."""
     return f"{sampled}.{hashlib.sha256(whole.encode()).hexdigest()[:32]}"
 
 
@@ -58,11 +58,12 @@ def is_all_sampled(fingerprint: str) -> bool:
 
 
 def version_of(status: os.stat_result) -> str:
-    """Return a text that changes whenever a file does, even if its date is set back."""
+    """Return a string that changes whenever a file does, even if its date is set back."""
     return f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}-{status.st_ino}"
 
 
 def content_of(chunks: Iterable[bytes]) -> ContentHashes:
+    """Hash all of a file, and find its runs of zeros."""
     head, body = hashlib.sha256(), hashlib.sha256()
     holes: list[tuple[int, int]] = []
     size = filled = 0
@@ -74,9 +75,9 @@ def content_of(chunks: Iterable[bytes]) -> ContentHashes:
             start = size + len(chunk) - len(chunk.lstrip(b"\0"))
             if start - filled >= len(_SHORTEST_HOLE):
                 holes.append((filled, start))
-            if len(holes) < _MOST_HOLES and _SHORTEST_HOLE in inner:
+            if len(holes) < _MAX_HOLES and _SHORTEST_HOLE in inner:
                 holes += ((start + run.start(), start + run.end()) for run in _HOLE.finditer(inner))
-            del holes[_MOST_HOLES:]
+            del holes[_MAX_HOLES:]
             filled = start + len(inner)
         size += len(chunk)
     holes += [(filled, size)] * (filled < size)
@@ -86,26 +87,28 @@ def content_of(chunks: Iterable[bytes]) -> ContentHashes:
 
 
 def content_key(content: ContentHashes) -> str:
-    """Return a text that two files share only if all their bytes are the same."""
+    """Return a string that two files share only if all their bytes are the same."""
     return f"{content.size}-{content.head}-{content.body}"
 
 
 def is_completion_of(
     chunks: Iterable[bytes], size: int, earlier: ContentHashes, *, inner_holes: bool
 ) -> bool:
-    """Say whether a file of this size is an earlier one, with its zeros filled or more added.
+    """Say whether a file is an earlier one with its zeros filled in, or with more appended.
 
     Without `inner_holes`, only zeros at the earlier file's end may have been filled.
     """
     holes = [(start, end) for start, end in earlier.holes if inner_holes or end == earlier.size]
-    then = content_of(_blanked(chunks, holes, earlier.size))
+    then = content_of(_with_holes_zeroed(chunks, holes, earlier.size))
     filled = earlier.size - sum(end - start for start, end in earlier.holes)
-    # A recorder rewrites its header, and then the rest must be long enough to go by.
+    # A recorder rewrites its header, and then the rest must be long enough to identify it.
     same_start = then.head == earlier.head or (size > earlier.size and filled >= 2 * HEAD_BYTES)
     return same_start and (then.size, then.body) == (earlier.size, earlier.body)
 
 
-def _blanked(chunks: Iterable[bytes], holes: list[tuple[int, int]], size: int) -> Iterator[bytes]:
+def _with_holes_zeroed(
+    chunks: Iterable[bytes], holes: list[tuple[int, int]], size: int
+) -> Iterator[bytes]:
     offset = 0
     for chunk in chunks:
         kept = bytearray(chunk[: size - offset])
@@ -123,6 +126,8 @@ _CONTENT = re.compile("([0-9]{1,18})-([0-9a-f]{32})-([0-9a-f]{32})")
 
 @dataclass(frozen=True)
 class FileIdentity:
+    """The hashes that a client sends, so that a service can tell if it has the file already."""
+
     fingerprint: str
     version: str | None = None
     content: ContentHashes | None = None

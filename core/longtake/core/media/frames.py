@@ -1,4 +1,4 @@
-"""Pictures from stored clips, at their times on the stream's timeline."""
+"""Decodes stored clips into frames, and stores and reads keyframes."""
 
 import io
 from bisect import bisect_right
@@ -18,7 +18,7 @@ from longtake.core.schema.scans import Scene
 from longtake.core.storage.keys import stream_prefix, time_path
 from longtake.core.storage.recording import RecordingReader
 
-# Above the 512 px that SmolVLM2 reads, and small enough to keep one a second for good.
+# Above the 512 px that SmolVLM2 reads, and small enough to store one a second for ever.
 PICTURE_SIDE = 768
 # Holds 8K cinema. A decoder keeps several frames, each of up to 200 MB at this size.
 MAX_FRAME_PIXELS = 36_000_000
@@ -28,7 +28,7 @@ def prepare_decoder(context: VideoCodecContext) -> None:
     # Decoders count the padding of each row too.
     context.options = {"max_pixels": str(round(MAX_FRAME_PIXELS * 1.05))}
     if context.name == "h264":
-        # With a thread for each slice, it neither patches damage over nor reports it.
+        # With a thread for each slice, it neither conceals damage nor reports it.
         context.thread_type = "NONE"
 
 
@@ -39,9 +39,9 @@ def decode_clip(
     *,
     hasty: bool = False,
 ) -> Iterator[tuple[float, av.VideoFrame]]:
-    """Yield each frame with its time. A damaged packet costs only its own frames.
+    """Yield each frame of a clip with its stream time. A damaged packet loses only its own frames.
 
-    A `hasty` decoder does not smooth the blocks of a frame that no other is built on.
+    `hasty` skips the deblocking filter on frames that no other frame refers to.
     """
     latest = -1.0
     try:
@@ -70,7 +70,7 @@ def decode_clip(
 
 
 def display_picture(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) -> Image.Image:
-    """Scale a frame down, and make it what a player would show."""
+    """Scale a frame down, and deinterlace, tone-map and rotate it as a player would."""
     if frame.interlaced_frame:
         frame = deinterlaced(frame)
     scale = min(1.0, side / max(clip.width, clip.height))
@@ -88,7 +88,7 @@ def display_picture(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) 
 
 
 class StreamFrames:
-    """One stream's pictures, as JPEG."""
+    """Gives one stream's pictures as JPEG, from its keyframes or by decoding its clips."""
 
     def __init__(self, recording: RecordingReader) -> None:
         self._archive = recording.archive
@@ -96,11 +96,12 @@ class StreamFrames:
         self.keyframe_bytes = 0
 
     def keep(self, time: float, jpeg: bytes) -> None:
+        """Store a keyframe."""
         self._archive.create(self._key(time), jpeg)
         self.keyframe_bytes += len(jpeg)
 
     def keyframe_times(self, part: Clip | Scene) -> list[float]:
-        """Return the times of its keyframes in order, with those that share another's vector."""
+        """Return the times of all keyframes in a clip or scene, including those with no vector."""
         folders = {self._key(time).rpartition("/")[0] for time in (part.start, part.end)}
         paths = (key.split("/") for folder in folders for key in self._archive.keys(folder))
         names = (folder + file.removesuffix(".jpg") for *_, folder, file in paths)
@@ -116,10 +117,10 @@ class StreamFrames:
         return self.kept(time) or self.several([time])[0]
 
     def near(self, time: float) -> bytes:
-        """Return the keyframe that stands for this time, and decode only if there is none yet."""
+        """Return the nearest keyframe at or before this time. Decode only if the clip has none."""
         clip = next(self._recording.between(time, time), None)
         kept = self.keyframe_times(clip) if clip else []
-        return (kept and self.kept(_standing_for(time, kept))) or self.at(time)
+        return (kept and self.kept(_latest_keyframe(time, kept))) or self.at(time)
 
     def several(self, times: Iterable[float]) -> list[bytes]:
         """Return a picture for each time, in time order, decoding each clip once."""
@@ -147,7 +148,7 @@ class StreamFrames:
 
     def _from_keyframes(self, clip: Clip, times: list[float]) -> list[bytes]:
         kept = self.keyframe_times(clip)
-        shown = (_standing_for(time, kept) for time in times if kept)
+        shown = (_latest_keyframe(time, kept) for time in times if kept)
         pictures = [jpeg for time in shown if (jpeg := self.kept(time))]
         if len(pictures) < len(times):
             raise BadMedia(f"the pictures at {times[0]:.1f} s have expired")
@@ -157,6 +158,6 @@ class StreamFrames:
         return f"{stream_prefix(self._recording.stream)}/keyframes/{time_path(time)}.jpg"
 
 
-def _standing_for(time: float, kept: list[float]) -> float:
-    """Return the last keyframe's time that is no later, or else the first."""
+def _latest_keyframe(time: float, kept: list[float]) -> float:
+    """Return the last of the keyframes' times that is not after `time`, or else the first."""
     return kept[max(0, bisect_right(kept, time) - 1)]

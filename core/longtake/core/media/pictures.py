@@ -1,4 +1,4 @@
-"""Pictures travel as JPEG bytes."""
+"""Converts pictures to and from JPEG, crops them, and opens those that users send."""
 
 import io
 
@@ -23,7 +23,7 @@ def from_jpeg(jpeg: bytes) -> Image.Image:
 
 
 def from_upload(content: bytes) -> Image.Image:
-    """Open a user's picture as a viewer shows it."""
+    """Open a picture that a user sent: upright, and with any transparency on white."""
     try:
         picture = Image.open(io.BytesIO(content), formats=("JPEG", "PNG", "WEBP", "GIF", "BMP"))
         if picture.width * picture.height > MAX_PIXELS:

@@ -1,4 +1,4 @@
-"""What a player would show of a range, as frames of one size that any H.264 decoder takes."""
+"""Renders a range of a stream as frames of one size, ready to encode as H.264."""
 
 import math
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ _BLACK_SIZE: Size = (320, 180)
 @dataclass(frozen=True)
 class RenderedFrame:
     time: float
-    """When it came on screen. The first of a range may have come before the range's start."""
+    """When it came on screen. For a range's first frame, this may be before the range's start."""
     frame: av.VideoFrame
     rate: Fraction
     """The source's frames a second."""
@@ -45,49 +45,49 @@ def upright_size(clip: Clip, most: Size) -> Size:
 
 
 def fit_size(sides: Size, most: Size) -> Size:
-    """Return an even size of about the same shape, which fits in `most` either way up."""
+    """Return an even size of about the same shape that fits in `most`, as landscape or portrait."""
     scale = min(1, most[0] / max(sides), most[1] / min(sides))
     width, height = (max(2, 2 * round(side * scale / 2)) for side in sides)
     return width, height
 
 
 class FrameRenderer:
-    """A picture of another shape gets bars. Where there is no picture, the screen is black."""
+    """Scales frames to one size, with bars for other shapes, and black for missing pictures."""
 
     def __init__(self, size: Size) -> None:
         self.size = size
         self._scaler = VideoReformatter()
-        self._black = self._converted(av.VideoFrame.from_image(Image.new("RGB", size)))
+        self._black = self._to_yuv(av.VideoFrame.from_image(Image.new("RGB", size)))
 
     def play(self, recording: RecordingReader, start: float, end: float) -> Iterator[RenderedFrame]:
         """Yield each frame that is on screen at some time from `start` to just before `end`."""
         reached = start
         for clip in recording.between(start, end):
             if clip.start < end and not clip.is_sound_only:
-                yield from self._blackness(reached, clip.start)
+                yield from self._black_frames(reached, clip.start)
                 rate = Fraction(clip.frame_rate or 25)
-                for time, frame in _on_screen(clip, recording.video(clip), start, end):
-                    yield RenderedFrame(time, self._drawn(clip, frame), rate)
+                for time, frame in _frames_in_range(clip, recording.video(clip), start, end):
+                    yield RenderedFrame(time, self._render_frame(clip, frame), rate)
                 reached = clip.end
-        yield from self._blackness(reached, end)
+        yield from self._black_frames(reached, end)
 
-    def _blackness(self, start: float, end: float) -> Iterator[RenderedFrame]:
+    def _black_frames(self, start: float, end: float) -> Iterator[RenderedFrame]:
         for number in range(math.ceil(round(end - start, 3) * BLACK_RATE)):
             yield RenderedFrame(start + number / BLACK_RATE, self._black, BLACK_RATE)
 
-    def _drawn(self, clip: Clip, frame: av.VideoFrame) -> av.VideoFrame:
+    def _render_frame(self, clip: Clip, frame: av.VideoFrame) -> av.VideoFrame:
         if frame.colorspace == _UNSTATED:
             frame.colorspace = BT709 if clip.height > _SD_LINES else _BT601
         width, height = self.size
         fills = math.isclose(clip.width / clip.height, width / height, rel_tol=0.01)
         if fills and not (clip.rotation or clip.mirrored or is_hdr(frame)):
-            return self._converted(deinterlaced(frame) if frame.interlaced_frame else frame)
+            return self._to_yuv(deinterlaced(frame) if frame.interlaced_frame else frame)
         picture = display_picture(clip, frame, max(self.size))
         if picture.size != self.size:
             picture = ImageOps.pad(picture, self.size)
-        return self._converted(av.VideoFrame.from_image(picture))
+        return self._to_yuv(av.VideoFrame.from_image(picture))
 
-    def _converted(self, frame: av.VideoFrame) -> av.VideoFrame:
+    def _to_yuv(self, frame: av.VideoFrame) -> av.VideoFrame:
         return self._scaler.reformat(
             frame,
             *self.size,
@@ -98,11 +98,11 @@ class FrameRenderer:
         )
 
 
-def _on_screen(
+def _frames_in_range(
     clip: Clip, video: bytes, start: float, end: float
 ) -> Iterator[tuple[float, av.VideoFrame]]:
     frames = decode_clip(clip, video)
-    # If the clip's own first picture is damaged, the next stands in for it.
+    # If the clip's own first picture is damaged, the next is shown in its place.
     held = clip.start, next(frames)[1]
     for coming in frames:
         if coming[0] >= end:

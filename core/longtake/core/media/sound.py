@@ -1,4 +1,4 @@
-"""Sound from stored clips, as one run of samples on the stream's timeline."""
+"""Decodes the sound of stored clips into continuous samples on the stream's timeline."""
 
 import io
 from collections import defaultdict
@@ -13,40 +13,6 @@ from numpy.typing import NDArray
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.recording import RecordingReader
 
-Samples = NDArray[np.float32]
-
-# Two mixes of one programme are at least this alike in every second, at one delay.
-_COPY_LIKENESS = 0.9
-_LONGEST_DELAY_SECONDS = 0.25
-# A second that is 40 dB below the loudest is hum or a codec's noise.
-_QUIET_SHARE = 1e-4
-
-
-def best_delay(one: Samples, other: Samples, most: int) -> tuple[int, float]:
-    """Return how many samples `one` lags `other` by, and how alike they then are, from 0 to 1."""
-    size = 1 << (len(one) + 2 * most).bit_length()
-    products = np.fft.irfft(np.fft.rfft(one, size) * np.fft.rfft(other, size).conj())
-    near = np.abs(np.roll(products, most)[: 2 * most])
-    scale = float(np.linalg.norm(one) * np.linalg.norm(other))
-    return int(near.argmax()) - most, float(near.max()) / scale if scale else 0
-
-
-def is_copy(one: Samples, other: Samples, rate: int) -> bool:
-    """Say whether `other` holds all of `one`, a sound of the same length, and nothing else."""
-    if not (one.any() and other.any()):
-        return False
-    delay, _ = best_delay(one, other, round(_LONGEST_DELAY_SECONDS * rate))
-    if (shared := len(one) - abs(delay)) <= 0:
-        return False
-    one, other = one[max(0, delay) :][:shared], other[max(0, -delay) :][:shared]
-    starts = np.arange(0, shared, rate)
-    own, theirs, both = (
-        np.add.reduceat(each, starts) for each in (one * one, other * other, one * other)
-    )
-    is_alike = np.abs(both) >= _COPY_LIKENESS * np.sqrt(own * theirs)
-    return bool(((is_alike & (theirs > 0)) | (own <= own.max() * _QUIET_SHARE)).all())
-
-
 SAMPLE_RATE = 16_000
 # A decoder needs a few packets before its output is right.
 LEAD_IN_SECONDS = 0.5
@@ -59,9 +25,15 @@ ENCODER_LEAD_IN_SECONDS = 0.02
 _PACKETS_TO_PLACE_BY = 24
 # A sum of tracks is left as it is up to this level, and is bent towards full scale above it.
 _LIMITER_KNEE = 0.7
+# Two mixes of one programme are at least this alike in every second, at one delay.
+_COPY_CORRELATION = 0.9
+_MAX_DELAY_SECONDS = 0.25
+# A second that is 40 dB below the loudest is hum or a codec's noise.
+_QUIET_SHARE = 1e-4
 
+Samples = NDArray[np.float32]
 _Piece = tuple[int, Samples]
-"""The number of its first sample, and a row for each channel."""
+"""A block of sound: the number of its first sample, and its samples, with a row a channel."""
 
 
 def read_tracks(recording: RecordingReader, start: float, end: float) -> list[Samples]:
@@ -104,7 +76,9 @@ def stream_sound(
                 inside = piece[:, max(0, done - first) : max(0, done + size - first)]
                 block[:, max(0, first - done) :][:, : inside.shape[1]] += inside
             done += size
-            waiting[:] = [each for each in waiting if each[0] + each[1].shape[1] > done]
+            waiting[:] = [
+                (first, piece) for first, piece in waiting if first + piece.shape[1] > done
+            ]
             yield _limited(block) if len(reached) > 1 else block.clip(-1, 1)
 
     for pieces, settled in _decoded(recording, start, start + count / rate, rate, layout):
@@ -129,11 +103,36 @@ def _without_copies(pieces: list[tuple[str, _Piece]], rate: int) -> list[tuple[s
     for key in keys:
         if not any(is_copy(sounds[key], sounds[other], rate) for other in kept):
             kept.append(key)
-    return [each for each in pieces if each[0] in kept]
+    return [(key, piece) for key, piece in pieces if key in kept]
+
+
+def best_delay(one: Samples, other: Samples, most: int) -> tuple[int, float]:
+    """Return how many samples `one` lags `other` by, and their correlation at that lag (0 to 1)."""
+    size = 1 << (len(one) + 2 * most).bit_length()
+    products = np.fft.irfft(np.fft.rfft(one, size) * np.fft.rfft(other, size).conj())
+    near = np.abs(np.roll(products, most)[: 2 * most])
+    scale = float(np.linalg.norm(one) * np.linalg.norm(other))
+    return int(near.argmax()) - most, float(near.max()) / scale if scale else 0
+
+
+def is_copy(one: Samples, other: Samples, rate: int) -> bool:
+    """Say whether two tracks of equal length have the same sound, as stereo and 5.1 mixes do."""
+    if not (one.any() and other.any()):
+        return False
+    delay, _ = best_delay(one, other, round(_MAX_DELAY_SECONDS * rate))
+    if (shared := len(one) - abs(delay)) <= 0:
+        return False
+    one, other = one[max(0, delay) :][:shared], other[max(0, -delay) :][:shared]
+    starts = np.arange(0, shared, rate)
+    own, theirs, both = (
+        np.add.reduceat(product, starts) for product in (one * one, other * other, one * other)
+    )
+    is_alike = np.abs(both) >= _COPY_CORRELATION * np.sqrt(own * theirs)
+    return bool(((is_alike & (theirs > 0)) | (own <= own.max() * _QUIET_SHARE)).all())
 
 
 def _limited(samples: Samples) -> Samples:
-    """Keep a sum below full scale. It holds no state, so ranges that were read apart still meet."""
+    """Soft-clip a mix below full scale. It is stateless, so separately read ranges still join."""
     plain, room = samples.clip(-_LIMITER_KNEE, _LIMITER_KNEE), 1 - _LIMITER_KNEE
     return np.asarray(plain + room * np.tanh((samples - plain) / room), np.float32)
 
@@ -165,11 +164,15 @@ def _decoded(
 
 
 def _packets(clip: Clip, video: bytes) -> "Iterator[tuple[str, float, av.Packet[av.AudioStream]]]":
-    """A track is known by its tag, since a clip lacks one that has no packet in it."""
+    """Yield a clip's sound packets, with their track's tag and their time.
+
+    Tracks are identified by tag and not by index, since a clip omits a track that has no packets.
+    """
     try:
         with av.open(io.BytesIO(video), "r", format="matroska") as container:
-            keys = {e.index: e.metadata.get("SOURCE_TRACK", "") for e in container.streams.audio}
-            for packet in container.demux(container.streams.audio) if keys else ():
+            tracks = container.streams.audio
+            keys = {track.index: track.metadata.get("SOURCE_TRACK", "") for track in tracks}
+            for packet in container.demux(tracks) if keys else ():
                 if packet.size and packet.stream.codec_context and packet.pts is not None:
                     time = round(clip.start + float(packet.pts * packet.time_base), 3)
                     yield keys[packet.stream_index], time, packet
@@ -177,17 +180,17 @@ def _packets(clip: Clip, video: bytes) -> "Iterator[tuple[str, float, av.Packet[
         return  # SCAN reports a clip that cannot be read. The sound around it is still good.
 
 
-def _setup(context: AudioCodecContext) -> tuple[object, ...]:
+def _codec_setup(context: AudioCodecContext) -> tuple[object, ...]:
     return context.name, context.extradata, context.sample_rate, context.layout.nb_channels
 
 
 class _TrackDecoder:
-    """Decodes across clips as if they were one file, since each packet leans on the one before."""
+    """Decodes one track across clips as one file, since each packet depends on the one before."""
 
     def __init__(self, origin: float, rate: int, layout: str | None) -> None:
         self._output = origin, rate, layout
         self._decoder: AudioCodecContext | None = None
-        self._setup: tuple[object, ...] = ()
+        self._codec_setup: tuple[object, ...] = ()
         self._reached = origin - LEAD_IN_SECONDS
         self._run: _ResampledRun | None = None
 
@@ -197,9 +200,11 @@ class _TrackDecoder:
 
     def add(self, time: float, packet: "av.Packet[av.AudioStream]") -> Iterator[_Piece]:
         own = packet.stream.codec_context
-        if self._decoder is None or (self._decoder is not own and _setup(own) != self._setup):
-            self._decoder, self._setup = own, _setup(own)
-            # Each copied clip repeats its source's order to skip the first samples.
+        if self._decoder is None or (
+            self._decoder is not own and _codec_setup(own) != self._codec_setup
+        ):
+            self._decoder, self._codec_setup = own, _codec_setup(own)
+            # Each copied clip repeats its source's instruction to skip the first samples.
             own.options = {"flags2": "+skip_manual"}
         try:
             frames = self._decoder.decode(packet)
@@ -212,7 +217,7 @@ class _TrackDecoder:
             return
         self._reached = time
         for frame in frames:
-            if self._run and not self._run.goes_on_with(self._reached, frame):
+            if self._run and not self._run.is_continued_by(self._reached, frame):
                 yield from self.finish()
             self._run = self._run or _ResampledRun(self._reached, frame, *self._output)
             yield from self._run.add(self._reached, frame)
@@ -224,28 +229,32 @@ class _TrackDecoder:
 
 
 class _ResampledRun:
-    """Resamples an unbroken stretch as one. Its packets' times are too coarse to place them by."""
+    """Resamples a gapless run of frames as one, since each packet's own time is too coarse."""
 
     def __init__(
         self, time: float, first: av.AudioFrame, origin: float, rate: int, layout: str | None
     ) -> None:
         self._start = self._end = time
-        self._form = _form(first)
+        self._frame_format = _frame_format(first)
         is_unlabelled = first.layout.nb_channels > 2 and first.layout.name.endswith("channels")
-        self._folded_to = av.AudioLayout(layout).nb_channels if layout and is_unlabelled else 0
+        self._downmix_channels = (
+            av.AudioLayout(layout).nb_channels if layout and is_unlabelled else 0
+        )
         self._resampler = av.AudioResampler("flt", None if is_unlabelled else layout, rate)
         self._rate = rate
         self._offset = time - origin
         self._roundings: list[float] = []
         self._held: list[av.AudioFrame] = []
-        self._given = 0
+        self._samples_released = 0
 
     @property
     def held_from(self) -> float:
-        return self._start + self._given / self._rate
+        return self._start + self._samples_released / self._rate
 
-    def goes_on_with(self, time: float, frame: av.AudioFrame) -> bool:
-        return _form(frame) == self._form and abs(time - self._end) < MIN_GAP_SECONDS
+    def is_continued_by(self, time: float, frame: av.AudioFrame) -> bool:
+        return (
+            _frame_format(frame) == self._frame_format and abs(time - self._end) < MIN_GAP_SECONDS
+        )
 
     def add(self, time: float, frame: av.AudioFrame) -> Iterator[_Piece]:
         if len(self._roundings) < _PACKETS_TO_PLACE_BY:
@@ -265,12 +274,15 @@ class _ResampledRun:
         for part in self._held:
             rows = np.asarray(part.to_ndarray(), np.float32).reshape(part.samples, -1).T
             rows = np.nan_to_num(rows, posinf=0, neginf=0)
-            yield first + self._given, _folded(rows, self._folded_to) if self._folded_to else rows
-            self._given += part.samples
+            yield (
+                first + self._samples_released,
+                _downmixed(rows, self._downmix_channels) if self._downmix_channels else rows,
+            )
+            self._samples_released += part.samples
         self._held.clear()
 
 
-def _folded(rows: Samples, channels: int) -> Samples:
+def _downmixed(rows: Samples, channels: int) -> Samples:
     """Mix unlabelled channels down. FFmpeg would take the fourth for bass, and drop it."""
     pair = _limited(rows[:2] + rows[2:].sum(axis=0) * 0.5**0.5)
     if channels == 1:
@@ -278,5 +290,5 @@ def _folded(rows: Samples, channels: int) -> Samples:
     return np.pad(pair, ((0, channels - 2), (0, 0)))
 
 
-def _form(frame: av.AudioFrame) -> tuple[str, str, int]:
+def _frame_format(frame: av.AudioFrame) -> tuple[str, str, int]:
     return frame.format.name, frame.layout.name, frame.rate

@@ -1,10 +1,10 @@
-"""Timecodes and frame numbers. OpenTimelineIO's own refuse a rate that SMPTE does not list."""
+"""Converts between SMPTE timecodes and frame numbers, even at rates that OpenTimelineIO refuses."""
 
 import re
 
 
 def frame_number(timecode: str, base: int) -> int | None:
-    """`base` is the whole number of frames that it counts to a second."""
+    """Parse a timecode. `base` is the whole number of frames that it counts in a second."""
     if not (found := re.fullmatch(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{1,3})", timecode)):
         return None
     hours, minutes, seconds, frames = map(int, found.group(1, 2, 3, 5))

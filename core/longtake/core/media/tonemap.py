@@ -1,4 +1,4 @@
-"""Tone-maps HDR for models that have only seen ordinary pictures. The curves are BT.2100's.
+"""Tone-maps HDR for models that have only seen SDR pictures. The curves are BT.2100's.
 
 PyAV's FFmpeg has no zscale. Its swscale can do this, but takes seconds to set up for each
 picture size, and shows the reference white of PQ as mid-grey.
@@ -34,7 +34,7 @@ def is_hdr(frame: av.VideoFrame) -> bool:
 
 
 def tone_mapped(picture: Image.Image, frame: av.VideoFrame) -> Image.Image:
-    """Map a picture that was made from this frame. Ordinary pictures are left alone."""
+    """Convert a picture that was made from an HDR frame to SDR. Others are returned unchanged."""
     if not is_hdr(frame):
         return picture
     return picture.filter(_table(frame.color_trc, frame.color_primaries != ColorPrimaries.BT709))

@@ -3,15 +3,14 @@
 import base64
 from typing import Annotated, Literal
 
-from pydantic import (
-    BaseModel,
-    ConfigDict,
-    PlainSerializer,
-    PlainValidator,
-)
+from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+
+FORMAT_VERSION = 3
+OLDEST_FORMAT_VERSION = 2
 
 EntityKind = Literal["character", "object"]
 Box = tuple[float, float, float, float]
+"""Left, top, right and bottom, as fractions of the picture."""
 
 Blob = Annotated[
     bytes,
@@ -26,22 +25,20 @@ class Record(BaseModel):
 
 
 def time_key(seconds: float) -> str:
-    """Name a moment by its millisecond, so that names sort in time order."""
+    """Format a time as zero-padded milliseconds, so that keys sort in time order."""
     return f"{round(seconds * 1000):012d}"
 
 
 class Note(Record):
-    """Something of a source that was left out or put right, which its user should know of."""
+    """A message to the user about a part of a source that was left out or corrected."""
 
     kind: Literal["sound_track", "subtitles", "picture_track", "programme", "clock", "source"]
-    """The first two bear on speech alone, a picture track on all but speech, the rest on all."""
+    """The first two affect only speech, `picture_track` all but speech, and the rest everything."""
     text: str
     """One clause that a user understands, with no full stop and no credential."""
 
 
-FORMAT_VERSION = 3
-OLDEST_FORMAT_VERSION = 2
-
-
 class ArchiveFormat(Record):
+    """The content of `format.json`."""
+
     version: int

@@ -6,7 +6,7 @@ from longtake.core.schema.base import Blob, Box, EntityKind, Record
 
 
 class FrameRegion(Record):
-    """Where something can be seen."""
+    """A box in the frame at one time, in which a character or object can be seen."""
 
     time: float
     box: Box
@@ -30,17 +30,17 @@ class Caption(Record):
     text_model: str
     subject_model: str
     time: float
-    """The scene's most typical frame."""
+    """The time of the scene's most typical frame."""
     brief: str
     details: str
     sightings: list[Sighting]
     vector: Blob
     known_at: float = 0
-    """Past the scene's end, when the model was given words that rest on later footage."""
+    """Later than the scene's end, if the model was given words that depend on later footage."""
 
 
 class MergeVerdict(Record):
-    """The vision model's answer to a close call between two entities."""
+    """The vision model's answer to whether two similar entities are the same."""
 
     model: str
     same: bool

@@ -8,7 +8,7 @@ from longtake.core.schema.streams import ContentHashes
 
 
 class Cue(Record):
-    """One of a source's own subtitles."""
+    """One subtitle or closed caption that came with a source."""
 
     start: float
     end: float
@@ -22,7 +22,7 @@ class Cue(Record):
 
 
 class Clip(Record):
-    """The manifest of a Matroska file that plays alone. Its timestamps count from `start`.
+    """A clip's manifest. The clip is a standalone Matroska file, timed from `start`.
 
     `start` and `end` are whole milliseconds. A clip starts where the one before it ended, unless
     footage was missed between them: that is a gap.
@@ -42,7 +42,7 @@ class Clip(Record):
     mirrored: bool = False
     """Left and right are swapped, after `rotation`."""
     copied: bool
-    """The source's own video packets, as opposed to a re-encoded proxy."""
+    """The video is the source's own packets, as opposed to a re-encoded proxy."""
     source_time: float | None = None
     """The source's own timestamp at `start`."""
     frame_rate: str | None = None
@@ -50,15 +50,16 @@ class Clip(Record):
     timecode: str | None = None
     """The timecode of the source's first frame."""
     wall_clock: datetime | None = None
-    """When `start` went out, on a live stream."""
+    """The time at which `start` was broadcast, on a live stream."""
     cues: list[Cue] = []
-    """Those that overlap it, and any that came too late for their own clip. Timed from `start`."""
+    """The cues that overlap it, and any that came too late for their own clip. Timed from `start`.
+    """
     open_cue: Cue | None = None
-    """A caption that is still showing at its end, as far as it has got. The next clip has more."""
+    """A closed caption that is still showing when the clip ends. The next clip continues it."""
     damage_so_far: Ranges = []
-    """The first few stretches of a file that ingest could not decode. A resume starts from them."""
+    """The first few ranges of the file that ingest could not decode, kept for a resumed ingest."""
     notes: list[Note] = []
-    """What came to light while it was recorded. A later clip may repeat one."""
+    """The notes that arose while it was recorded. A later clip may repeat one."""
 
     @property
     def is_sound_only(self) -> bool:
@@ -66,20 +67,22 @@ class Clip(Record):
 
 
 class Ending(Record):
-    """Written once the whole source has been cut."""
+    """The record that ends a stream, written once its whole source has been cut into clips."""
 
     clips: int
     problem: str | None = None
     """What could not be read, when the source was damaged."""
     notes: list[Note] = []
     content: ContentHashes | None = None
-    """What a growing file held by then."""
+    """The hashes of a growing file when it ended."""
 
 
 class StoredManifest(Clip):
+    """A `Clip` as it is stored, with a pointer that lets a reader skip from gap to gap."""
+
     unbroken_from: tuple[int, float] | None = None
-    """The number and the start of a clip since which there has been no gap."""
+    """The number and start time of an earlier clip since which there has been no gap."""
 
     @property
-    def run(self) -> tuple[int, float]:
+    def run_start(self) -> tuple[int, float]:
         return self.unbroken_from or (self.number, self.start)

@@ -8,7 +8,8 @@ from longtake.core.schema.entities import Entity
 
 class _Edit(Record):
     brought: dict[str, Entity] = {}
-    """Its entities, if they are those of a stream that this one replaced. Their numbers are < 0."""
+    """The entities that it refers to, if they come from a replaced stream. Their numbers are < 0.
+    """
 
 
 class Rename(_Edit):
@@ -27,19 +28,21 @@ Edit = Rename | Merge
 
 
 class Undo(Record):
-    """Takes back an edit that stands."""
+    """Cancels an earlier rename or merge."""
 
     kind: Literal["undo"] = "undo"
     number: int | None = None
-    """With none, the latest."""
+    """The edit to cancel. None means the latest that is still in force."""
 
 
 class EditEntry(Record):
     edit: Edit | Undo
     writer: str
-    """Lets a writer whose reply from S3 was lost know its own entry."""
+    """A random id, by which a writer whose reply from S3 was lost recognises its own entry."""
 
 
 class EditSnapshot(Record):
+    """The edits in force after `position` entries, so that a reader need not replay the log."""
+
     position: int = 0
     numbered: dict[int, Edit] | None = None

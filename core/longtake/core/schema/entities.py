@@ -1,4 +1,4 @@
-"""A character or object that recurs in one stream."""
+"""The records of entities: the characters and objects that recur in one stream."""
 
 from typing import Literal
 
@@ -7,7 +7,7 @@ from longtake.core.schema.captions import FrameRegion
 
 
 class NameEvidence(Record):
-    """One occasion on which the footage gave someone a name."""
+    """One occasion on which the footage named someone. A `strap` is an on-screen name caption."""
 
     name: str
     source: Literal["strap", "speech"]
@@ -16,11 +16,11 @@ class NameEvidence(Record):
 
 
 class FormerSightings(Record):
-    """The sightings of an entity that an earlier captioning gave to one other."""
+    """How many of an entity's sightings belonged to one other entity before recaptioning."""
 
     sightings: int
     first: float
-    """The time of the first of them, as that captioning saw it."""
+    """The time of the first of them, as the earlier captioning saw it."""
 
     def plus(self, other: "FormerSightings") -> "FormerSightings":
         sightings = self.sightings + other.sightings
@@ -41,10 +41,10 @@ class Entity(Record):
     vector: Blob
     """The mean of its sightings' unit vectors."""
     merged: tuple[float, str] | None = None
-    """From what footage time it was known to be which other entity."""
+    """The footage time from which it is known to be another entity, and that entity's id."""
     claims: list[NameEvidence] = []
     formerly: dict[str, FormerSightings] = {}
-    """By the ids that its sightings had before their scenes were captioned again."""
+    """Its sightings, by the entity that each belonged to before its scene was captioned again."""
 
     @property
     def number(self) -> int:
@@ -59,7 +59,7 @@ class Entity(Record):
 
 
 class MergeCandidate(Record):
-    """A new entity that may be a known one. They stay apart unless the vision model says so."""
+    """A new entity that resembles a known one. They are merged only if the vision model agrees."""
 
     entity: Entity
     candidate: Entity

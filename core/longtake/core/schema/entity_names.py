@@ -1,4 +1,4 @@
-"""What the names that footage gives one entity add up to. Their order makes no difference."""
+"""Decides an entity's name from the evidence in the footage, whatever order that came in."""
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher
@@ -12,47 +12,45 @@ professor rep rev sen senator sgt sir
 """
 HONORIFICS = frozenset(_HONORIFICS.split())
 
-# A stray strap does not unname someone who was named this many times as often.
+# A name holds only if it has this many times as much evidence as all other names together.
 _MAJORITY = 3
-_KEPT_FOR_A_NAME = 2 * _MAJORITY
-_NAMES_KEPT = 8
+_MAX_FOR_ONE_NAME = 2 * _MAJORITY
+_MAX_NAMES = 8
 # One letter misread or misheard in eight.
 _SAME_SPELLING = 0.87
 
 
 def prune_evidence(claims: Iterable[NameEvidence]) -> list[NameEvidence]:
-    """Keep each occasion once, and only the first few of the first few spellings."""
+    """Bound an entity's evidence: drop duplicates, and keep the earliest few for a few names."""
     occasions: dict[tuple[str, float], NameEvidence] = {}
-    for claim in sorted(claims, key=lambda each: (each.known_at, each.time, each.source)):
+    for claim in sorted(claims, key=lambda claim: (claim.known_at, claim.time, claim.source)):
         occasions.setdefault((claim.source, claim.time), claim)
     spellings: dict[tuple[str, str], list[NameEvidence]] = {}
     for claim in occasions.values():
         spellings.setdefault((claim.source, claim.name), []).append(claim)
-    first = sorted(spellings.values(), key=lambda same: same[0].source != "strap")[:_NAMES_KEPT]
-    return [claim for same in first for claim in same[:_KEPT_FOR_A_NAME]]
+    first = sorted(spellings.values(), key=lambda same: same[0].source != "strap")[:_MAX_NAMES]
+    return [claim for same in first for claim in same[:_MAX_FOR_ONE_NAME]]
 
 
 def agreed_name(claims: Iterable[NameEvidence], until: float) -> NameEvidence | None:
-    """Return the name that was clear by then, if one was.
+    """Return the name that a clear majority of on-screen captions gave by this time, if any.
 
-    One that was stored from speech counts for nothing: it may have been a voice-over's.
+    Evidence from speech is ignored, since it may have come from a voice-over.
     """
-    known = prune_evidence(
-        each for each in claims if each.known_at <= until and each.source == "strap"
-    )
-    if not known:
+    shown = (claim for claim in claims if claim.known_at <= until and claim.source == "strap")
+    if not (known := prune_evidence(shown)):
         return None
 
     def support(claim: NameEvidence) -> tuple[int, int, int]:
-        alike = sum(is_same_name(claim.name, other.name) for other in known)
-        return len(claim.name.split()) > 1, alike, sum(claim.name == each.name for each in known)
+        alike = sum(_is_same_name(claim.name, other.name) for other in known)
+        return len(claim.name.split()) > 1, alike, sum(claim.name == other.name for other in known)
 
     best = max(known, key=support)
     backing = support(best)[1]
     return best if backing >= _MAJORITY * (len(known) - backing) else None
 
 
-def is_same_name(one: str, other: str) -> bool:
+def _is_same_name(one: str, other: str) -> bool:
     shorter, longer = sorted((folded_words(one), folded_words(other)), key=len)
     if set(shorter) <= set(longer):
         return True

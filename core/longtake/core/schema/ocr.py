@@ -1,4 +1,4 @@
-"""What READ stores. A change here is a change of the archive's format."""
+"""What READ stores: text that was recognised on screen."""
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Blob, Box, Record
@@ -11,7 +11,7 @@ class TextBlock(Record):
     start: float
     end: float
     time: float
-    """When it is easiest to read."""
+    """The time at which it is easiest to read."""
     text: str
     """Its lines, from top to bottom."""
     box: Box
@@ -20,7 +20,7 @@ class TextBlock(Record):
     moving: bool = False
     """It crawls or rolls, as a ticker or credits do."""
     is_over: bool = False
-    """The picture has been cut since it went, so the same words would be a new showing."""
+    """There has been a cut since it disappeared, so the same words would be a new block."""
 
 
 class OcrResult(Record):
@@ -31,6 +31,6 @@ class OcrResult(Record):
     end: float
     showings: list[TextBlock]
     unread: Ranges = []
-    """Where, between `start` and `end`, text was seen and could not be read."""
+    """The ranges of the window in which text was detected but could not be read."""
     cuts: list[float] = []
-    """The first glance after each change of the whole picture."""
+    """The time of the first sampled frame after each change of the whole picture."""

@@ -1,4 +1,4 @@
-"""How much of each stream to keep. With no limit set, nothing is ever deleted."""
+"""The retention limits: how much of each stream to keep. With none set, nothing is deleted."""
 
 import math
 import time
@@ -10,18 +10,20 @@ from longtake.core.text.ages import FOREVER, seconds_in
 
 
 def size_setting(age_setting: str) -> str:
-    """A stream's own `keep` is only an age, beside the library's size for video."""
+    """Return the name of the size setting that goes with an age setting, or with `keep`."""
     return "keep_all_gigabytes" if age_setting == "keep_all" else "keep_video_gigabytes"
 
 
 @dataclass(frozen=True)
 class Limit:
+    """A maximum age and a maximum size, either of which may be unset."""
+
     age: str | None = None
     gigabytes: float | None = None
 
     @property
     def seconds(self) -> float:
-        """Infinite if there is no age."""
+        """The age in seconds, which is infinite if it is unset."""
         return seconds_in(self.age or FOREVER) or math.inf
 
     @property
@@ -32,7 +34,7 @@ class Limit:
         return self.is_tighter_than(Limit())
 
     def worded(self, setting: str) -> list[str]:
-        """Give its parts as they were set, the age being under this name."""
+        """Format the parts that are set as `name = value`, given the name of the age setting."""
         parts = {
             setting: self.seconds < math.inf and self.age,
             size_setting(setting): self.gigabytes,
@@ -48,7 +50,7 @@ class Retention:
     video: Limit = Limit()
     everything: Limit = Limit()
     overwrite: bool = False
-    """The library's oldest video makes room for new footage on a full disk."""
+    """On a full disk, delete the library's oldest video to make room for new footage."""
 
     def __bool__(self) -> bool:
         return bool(self.video or self.everything or self.overwrite)
@@ -58,20 +60,19 @@ class Retention:
         return any(new.is_tighter_than(old) for new, old in pairs)
 
     def of(self, stream: Stream) -> "Retention":
-        """A stream's own age for video replaces the library's, and `forever` lifts every limit."""
+        """Return a stream's limits. Its `keep` replaces the video's age; `forever` lifts all."""
         if stream.keep == FOREVER:
             return Retention()
         return replace(self, video=replace(self.video, age=stream.keep or self.video.age))
 
 
 class RetentionNotice(Record):
-    """The limits on a stream that its user has been told of."""
+    """The warning that a user was given about what a stream's limits will delete."""
 
     limits: Retention
     text: str
-    """What they will delete."""
     starts: float = 0
-    """The Unix time before which they delete nothing."""
+    """The Unix time before which the limits delete nothing."""
 
     @property
     def is_pending(self) -> bool:

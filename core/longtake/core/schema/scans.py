@@ -5,11 +5,11 @@ from longtake.core.schema.base import Blob, Record, time_key
 
 
 class Keyframe(Record):
-    """A stored picture that stands for the footage from `start` to `until`."""
+    """A stored picture that represents the footage from `start` to `until`."""
 
     time: float
     lead: float = 0
-    """Seconds before `time` for which it stands too, since the pictures there are alike."""
+    """How many seconds before `time` it represents too, since the pictures there are alike."""
     until: float
     vector: Blob
 
@@ -24,15 +24,17 @@ class Thumbnail(Record):
 
 
 class FrameChange(Record):
+    """How much one frame differs from those before it. Cuts are decided from these."""
+
     time: float
     step: float
-    """How far this frame is from the one before it."""
+    """The difference from the previous frame."""
     novelty: float
-    """How far it is from the nearest of the last few. Low when a flash ends."""
+    """The difference from the most similar of the last few frames. It is low when a flash ends."""
     palette: float = 0
-    """How far its colours are from the last frame's, wherever in the picture they lie."""
+    """The difference from the previous frame's colours, wherever in the picture they lie."""
     residue: float | None = None
-    """What is left of a large step once each part of the picture is allowed to have moved."""
+    """What remains of a large `step` after motion compensation."""
 
 
 class Scan(Record):
@@ -46,10 +48,12 @@ class Scan(Record):
     tail: list[Thumbnail]
     """The first and last frames, from which the reducer scores the joins between clips."""
     damaged: Ranges = []
-    """Where the decoder met errors."""
+    """The ranges in which the decoder met errors."""
 
 
 class Scene(Record):
+    """A shot, or a part of a long one: the unit that is captioned and that search returns."""
+
     start: float
     end: float
     cut: bool

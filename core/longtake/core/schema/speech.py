@@ -1,4 +1,4 @@
-"""What HEAR stores. A change here is a change of the archive's format."""
+"""What HEAR stores: recognised speech and subtitles, as timed words."""
 
 from typing import Literal, NamedTuple
 
@@ -14,7 +14,7 @@ class Word(NamedTuple):
     start: float
     end: float
     text: str
-    """With the space before it, in a language that has one."""
+    """The word, with the space before it in a language that has spaces."""
 
     @property
     def middle(self) -> float:
@@ -26,14 +26,14 @@ class Line(Record):
 
     words: list[Word]
     source: Literal["subtitles", "model"]
-    """What timed it. A line that the model heard may still be spelt as its subtitles are."""
+    """Where its times came from. A line that the model timed may have its subtitles' spelling."""
     language: str | None
     vector: Blob
     known_at: float
     follows: Word | None = None
-    """In a hearing of subtitles, the earlier window's word from which the sentence goes on."""
+    """For subtitles, the word in the previous window from which this sentence continues."""
     cued: list[float] = []
-    """When each phrase that subtitles gave it starts, on their own clock."""
+    """The start of each subtitle phrase in it, by the subtitles' own timing."""
 
     @property
     def start(self) -> float:
@@ -53,12 +53,12 @@ class Line(Record):
 
 
 class SpeechResult(Record):
-    """HEAR's result for one window. A model's lines run on into the margins."""
+    """HEAR's result for one window. The model's lines may extend into the window's margins."""
 
     text_model: str
     start: float
     end: float
     lines: list[Line]
     wordless: Ranges = []
-    """Where, between `start` and `end`, a voice gave no words."""
+    """The ranges of the window in which a voice was detected but no words were recognised."""
     notes: list[Note] = []

@@ -1,4 +1,4 @@
-"""What ingest and the map stages store. A change here is a change of the archive's format."""
+"""The catalog's record of a stream, and of its source."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -10,34 +10,15 @@ from longtake.core.text import urls
 from longtake.core.text.stream_names import is_secret_from
 
 
-def _migrate_feed(stream: Any) -> Any:
-    """Take a stream's JSON. What is not such a stream is left for its validation to judge."""
-    match stream:
-        case {
-            "id": str(id_),
-            "name": str(name),
-            "source": {"address": {"url": str(url)}} as source,
-        }:
-            derived = {"path": urls.redacted(url), "fingerprint": urls.fingerprint(url)}
-            stream = stream | {"source": source | derived}
-            # An entry with no such field was named after its URL's last part, whatever that was.
-            if "former_name" not in stream and is_secret_from(url, name):
-                stream |= {"name": f"{urls.split(url)[1]}-{id_[:6]}", "former_name": name}
-    return stream
-
-
-"""Left, top, right and bottom, as fractions of the picture."""
-
-
 class Address(Record):
-    """All that is needed to reach a source. It holds credentials, and never leaves the archive."""
+    """A source's URL and headers. It holds credentials, and never leaves the archive."""
 
     url: str = Field(repr=False)
     headers: dict[str, str] = Field(default={}, repr=False)
     hosts: list[str] | None = None
-    """The only hosts to which it may lead, or None for any."""
+    """The only hosts that redirects and playlists may lead to, or None for any."""
     endless: bool = False
-    """The user has said that it is live, so it is expected back even after it says it has ended."""
+    """The user said that it is live, so it is reconnected even after it signals its end."""
 
 
 class Sidecar(Record):
@@ -49,13 +30,13 @@ class Sidecar(Record):
 
 
 class ContentHashes(Record):
-    """Hashes of every byte of a file, from which its finished form can be recognised too."""
+    """Hashes of all a file's bytes, which also recognise the finished copy of a partial file."""
 
     size: int
     head: str
-    """Of its first bytes, which a recorder rewrites when it finishes."""
+    """The hash of its first bytes, which a recorder rewrites when it finishes."""
     body: str
-    """Of the rest."""
+    """The hash of the rest."""
     holes: list[tuple[int, int]] = []
     """Runs of zeros, which a download may not have filled yet."""
 
@@ -64,29 +45,29 @@ class Source(Record):
     """Where a stream's footage comes from."""
 
     kind: Literal["file", "growing", "pipe", "feed", "playlist"] = "file"
-    """A feed is live at a URL, and a playlist is finished HLS at one."""
+    """A `feed` is a live stream at a URL, and a `playlist` is finished HLS at one."""
     path: str
-    """A path, an s3:// URL, the name that an upload had, or a URL that is fit to be shown."""
+    """A path, an s3:// URL, an upload's file name, or a redacted URL."""
     address: Address | None = None
     pipe: str | None = None
     upload: str | None = None
-    """Where an upload lies in the archive, until all of it is recorded."""
+    """An upload's key in the archive, until all of it is recorded."""
     fingerprint: str
-    """The same source has the same one. A file's begins with its size and a hash of samples."""
+    """Identifies the source. A file's begins with its size and a hash of samples."""
     content: ContentHashes | None = None
     versions: list[str] = []
-    """What storage has said of files that hold this content, so that they need not be read."""
+    """The sizes and dates or ETags of files known to hold this content, which need no hashing."""
     replaces: str | None = None
-    """The id of the stream that was made from an unfinished copy, or with other subtitles."""
+    """The id of the stream that this replaces: one of a partial copy, or with other subtitles."""
     duration: float | None
-    """What the header claims. Good for a progress bar and nothing else."""
+    """The length that the header claims. It is reliable enough only for a progress bar."""
     audio_track: int | None = None
     """The sound track that the user chose, counted from 1."""
     programme: int | None = None
     """The programme of a multiplex that the user chose, counted from 1."""
     sidecar: Sidecar | None = None
     notes: list[Note] = []
-    """What was known before recording began."""
+    """The notes that were known before recording began."""
 
     @property
     def is_live(self) -> bool:
@@ -104,20 +85,35 @@ class Stream(Record):
     keep: str | None = None
     """How long to keep its video, in place of the library's setting."""
     former_name: str | None = Field(default=None, repr=False)
-    """A name that was its URL's key. The stream still answers to it, and it is never shown."""
+    """An earlier name that was its URL's secret key. It still finds the stream, but is not shown.
+    """
 
     @model_validator(mode="before")
     @classmethod
-    def _migrated(cls, stored: Any) -> Any:
-        return _migrate_feed(stored)
+    def _redact_url(cls, stream: Any) -> Any:
+        """Apply today's rules for hiding a URL's secrets to an entry that format 2 stored."""
+        match stream:
+            case {
+                "id": str(id_),
+                "name": str(name),
+                "source": {"address": {"url": str(url)}} as source,
+            }:
+                derived = {"path": urls.redacted(url), "fingerprint": urls.fingerprint(url)}
+                stream = stream | {"source": source | derived}
+                # Such an entry was named after its URL's last part, even if that was a key.
+                if "former_name" not in stream and is_secret_from(url, name):
+                    stream |= {"name": f"{urls.split(url)[1]}-{id_[:6]}", "former_name": name}
+        return stream
 
     @property
     def shown_source(self) -> str:
-        """Its source's path, with the part of a URL that is its name left in."""
+        """The source as users see it. A URL is redacted, except for the stream's name in it."""
         address = self.source.address
         return urls.redacted(address.url, self.name) if address else self.source.path
 
 
 class ListedAlert(Record):
+    """The part of a stored alert that is needed to delete it."""
+
     listings: list[str]
-    """The keys outside its stream's folder that point to it."""
+    """The keys outside its stream's folder that refer to the alert."""

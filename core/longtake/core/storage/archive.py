@@ -1,4 +1,4 @@
-"""The object store that holds the truth. Everything else can be rebuilt from it."""
+"""The archive: the object store of all recorded data, from which the index can be rebuilt."""
 
 import os
 import time
@@ -27,7 +27,7 @@ from longtake.core.telemetry.logs import get_logger
 _FORMAT_KEY = "format.json"
 _STAGING = "staging"
 # A day of one stream's manifests, in about 30 MB.
-_RECORDS_REMEMBERED = 20_000
+_RECORDS_CACHED = 20_000
 # S3 takes 10,000 parts, so this allows an object of 168 GB.
 _PART_BYTES = 16 * 1024 * 1024
 
@@ -39,7 +39,7 @@ log = get_logger()
 
 
 class UnreadableRecord(LongtakeError):
-    """A stored record does not parse, or is missing."""
+    """A stored record cannot be parsed, or is missing."""
 
 
 def missing_record_error(what: str) -> UnreadableRecord:
@@ -50,31 +50,32 @@ def missing_record_error(what: str) -> UnreadableRecord:
 
 
 class Archive:
-    """Keys and bytes, in a folder or at an s3:// URL. A write is whole and durable on return.
+    """A key-value store in a folder or at an s3:// URL. Writes are atomic, and durable on return.
 
-    A bucket is first called on first use, so a process may start before its server does.
+    A bucket is not contacted until it is used, so a process may start before its server does.
     """
 
     def __init__(self, place: Path | str, min_free_gigabytes: float | None = None) -> None:
         self.place = place
         self.floor = MinFreeSpace(place, min_free_gigabytes) if isinstance(place, Path) else None
         self.clip_counts: dict[str, int] = {}
-        """The most clips that each stream was seen to have, to start the next count from."""
+        """The last known number of clips of each stream, from which the next count starts."""
         self.damage_found: dict[str, str] = {}
-        """Why a record could not be read, under its stream's folder."""
+        """Why a record could not be read, by its stream's prefix."""
         self._folder = place if isinstance(place, Path) else None
         self._format_is_known = False
-        self._remembered = lru_cache(0 if self._folder else _RECORDS_REMEMBERED)(self._existing)
+        self._cached_record = lru_cache(0 if self._folder else _RECORDS_CACHED)(self._read_or_raise)
         self._store: ObjectStore
         if isinstance(place, Path):
-            with self._reporting():
+            with self._translating_errors():
                 self._store = LocalStore(place, mkdir=True)
             self.check_format()
         else:
             self._store = buckets.open_bucket(*buckets.split_url(place))
 
     def check_format(self) -> None:
-        with self._reporting():
+        """Refuse an archive whose format cannot be read, and mark any other as current."""
+        with self._translating_errors():
             while (stored := self._get(_FORMAT_KEY)) is None:
                 self._put(_FORMAT_KEY, ArchiveFormat(version=FORMAT_VERSION), overwrite=False)
         found = self._parse(_FORMAT_KEY, stored, ArchiveFormat)
@@ -89,34 +90,39 @@ class Archive:
                 "longer reads; move it away, and index its sources again"
             )
         if found.version < FORMAT_VERSION:
-            # Every record of an older format reads as it is. This only keeps older programs out.
-            with self._reporting():
+            # Older records are read as they are. Raising the version keeps older programs out.
+            with self._translating_errors():
                 self._put(_FORMAT_KEY, ArchiveFormat(version=FORMAT_VERSION), overwrite=True)
         self._format_is_known = True
 
     def get(self, key: str) -> bytes | None:
-        with self._storage():
+        with self._checked_access():
             return self._get(key)
 
     def map_reads(self, read: Callable[[T], V], items: Iterable[T]) -> list[V]:
-        """Threads hide a bucket's delay. On a folder they only add their own."""
+        """Call `read` on each item: in threads for a bucket, and in turn for a folder."""
         return list(map(read, items)) if self._folder else parallel_map(read, items)
 
     def exists(self, key: str) -> bool:
         return self.head(key) is not None
 
     def head(self, key: str) -> "obstore.ObjectMeta | None":
-        with self._storage(), suppress(FileNotFoundError):
+        with self._checked_access(), suppress(FileNotFoundError):
             return obstore.head(self._store, key)
         return None
 
+    def modified_at(self, key: str) -> float | None:
+        """Return the Unix time at which a key was written."""
+        return found["last_modified"].timestamp() if (found := self.head(key)) else None
+
     def check_room(self) -> None:
-        """Refuse new footage while a folder's disk is below its floor."""
+        """Raise `DiskFull` if the archive's disk has less than its minimum free space."""
         if self.floor:
-            with self._reporting():
+            with self._translating_errors():
                 self.floor.check()
 
     def read(self, key: str, kind: type[R]) -> R | None:
+        """Read a record, if it exists. One that cannot be parsed marks its stream as damaged."""
         try:
             return self._read(key, kind)
         except UnreadableRecord as error:
@@ -125,25 +131,25 @@ class Archive:
             raise
 
     def note_damage(self, folder: str, cause: str) -> None:
-        """Remember that a stream is damaged, and leave a mark for other processes to check it."""
+        """Record that a stream is damaged, and store a marker so that other processes check it."""
         if folder not in self.damage_found:
             self.damage_found[folder] = cause
             with suppress(Unavailable):  # The caller reports the damage, which matters more.
                 self.replace(damage_key(folder), b"")
 
     def read_immutable(self, key: str, kind: type[R]) -> R | None:
-        """Read a record that never changes once written. A bucket is asked for it only once."""
+        """Read a record that never changes once written. Reads from a bucket are cached."""
         with suppress(KeyError):
-            return cast(R, self._remembered(key, kind))
+            return cast(R, self._cached_record(key, kind))
         return None
 
     def read_result(self, key: str, kind: type[R]) -> R | None:
-        """Read something that can be made again. If it is damaged, set it aside as if absent."""
+        """Read a record that can be recomputed. A damaged one is renamed, and treated as absent."""
         try:
             return self._read(key, kind)
         except UnreadableRecord:
             log.warning("damaged_record_set_aside", key=key)
-            with self._storage(), suppress(FileNotFoundError):
+            with self._checked_access(), suppress(FileNotFoundError):
                 obstore.rename(self._store, key, f"{key}.damaged")
             return None
 
@@ -151,33 +157,34 @@ class Archive:
         return buckets.StoredFile(self._store, key, shown_as)
 
     def create(self, key: str, content: bytes | BaseModel) -> bool:
-        """Write unless the key exists, and say whether this writer won.
+        """Write a key unless it exists, and say whether it was written.
 
-        A winner whose reply from S3 was lost is told that it lost, and then finds its own record.
+        If S3's reply to a successful write is lost, the retry reports False. The caller then reads
+        back its own record.
         """
-        with self._storage():
+        with self._checked_access():
             return self._put(key, content, overwrite=False)
 
     def replace(self, key: str, content: Content) -> None:
-        with self._storage():
+        with self._checked_access():
             self._put(key, content, overwrite=True)
 
     def keys(self, prefix: str) -> Iterator[str]:
-        """List in no particular order."""
+        """Yield the keys under a prefix, in no particular order."""
         for page in self._pages(prefix):
             yield from page
 
     def folders(self, prefix: str) -> list[str]:
-        with self._storage():
+        with self._checked_access():
             found = obstore.list_with_delimiter(self._store, prefix)["common_prefixes"]
-        return [each.rpartition("/")[2] for each in found]
+        return [folder.rpartition("/")[2] for folder in found]
 
     def delete(self, key: str) -> None:
-        with self._storage(), suppress(FileNotFoundError):
+        with self._checked_access(), suppress(FileNotFoundError):
             obstore.delete(self._store, key)
 
     def delete_with_folders(self, key: str) -> None:
-        """Leave no empty folder behind, which a listing would have to look into."""
+        """Delete a key and the folders that this leaves empty, which would slow listings."""
         self.delete(key)
         if self._folder:
             with suppress(OSError):  # It holds something else.
@@ -189,7 +196,7 @@ class Archive:
             for key in keys:
                 self.delete(key)
         elif keys:
-            with self._storage():
+            with self._checked_access():
                 obstore.delete(self._store, keys)
 
     def delete_under(self, prefix: str) -> None:
@@ -202,21 +209,21 @@ class Archive:
                 Path(folder).rmdir()
 
     def discard_unfinished(self, idle_seconds: float = 0) -> None:
-        """Drop writes to a folder that a crash cut short.
+        """Delete the temporary files of writes that a crash interrupted.
 
-        With no `idle_seconds`, this is only for the folder's sole owner, before it works.
+        With no `idle_seconds` it deletes them all, so call it only while nothing else is writing.
         """
         if not self._folder:
             return
         # obstore does not list the files that it is still writing.
-        with self._reporting():
+        with self._translating_errors():
             for staged in (self._folder / _STAGING).glob("*"):
                 with suppress(FileNotFoundError):
                     if not idle_seconds or time.time() - staged.stat().st_mtime > idle_seconds:
                         staged.unlink()
 
     def _pages(self, prefix: str) -> Iterator[list[str]]:
-        with self._storage():
+        with self._checked_access():
             for page in obstore.list(self._store, prefix, chunk_size=1000):
                 beat()
                 yield [item["path"] for item in page]
@@ -225,9 +232,9 @@ class Archive:
         stored = self.get(key)
         return None if stored is None else self._parse(key, stored, kind)
 
-    def _existing(self, key: str, kind: type[BaseModel]) -> BaseModel:
+    def _read_or_raise(self, key: str, kind: type[BaseModel]) -> BaseModel:
         if (record := self.read(key, kind)) is None:
-            raise KeyError(key)  # Raised, so that absence is not remembered.
+            raise KeyError(key)  # Raised, so that absence is not cached.
         return record
 
     def _get(self, key: str) -> bytes | None:
@@ -285,14 +292,14 @@ class Archive:
         )
 
     @contextmanager
-    def _storage(self) -> Iterator[None]:
+    def _checked_access(self) -> Iterator[None]:
         if not self._format_is_known:
             self.check_format()
-        with self._reporting():
+        with self._translating_errors():
             yield
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         beat()
         up = metrics.dependency_up.labels("archive")
         try:

@@ -1,4 +1,4 @@
-"""S3, with the standard `AWS_*` variables, and objects that read like files."""
+"""Opens S3 buckets from the standard `AWS_*` variables, and reads stored objects like files."""
 
 import errno
 import io
@@ -42,9 +42,9 @@ _SENT_AS_GIVEN = (
     "AWS_ENDPOINT",
 )
 _AMAZON = "https://s3.amazonaws.com"
-_EVERYWHERE = "*,0.0.0.0/0,::/0"
+_ALL_HOSTS = "*,0.0.0.0/0,::/0"
 # Where a container or a machine is given its credentials, over plain HTTP.
-_NEARBY = "localhost,127.0.0.0/8,169.254.0.0/16,::1,fc00::/7"
+_CREDENTIAL_HOSTS = "localhost,127.0.0.0/8,169.254.0.0/16,::1,fc00::/7"
 # Few requests for a long read, and little waste on a seek.
 _READ_AHEAD_BYTES = 2 * 1024 * 1024
 _CAUSE_CHARACTERS = 240
@@ -67,8 +67,8 @@ def open_bucket(bucket: str, prefix: str = "") -> S3Store:
     server = endpoint or _AMAZON
     named = os.environ.get("AWS_PROXY_URL")
     proxy = None if named else proxy_for(server)
-    # Only a proxy of its own keeps obstore from the environment's. One that excludes all is none.
-    excluded = f"{_NEARBY},{getproxies().get('no', '')}" if proxy else _EVERYWHERE
+    # obstore uses the environment's proxy unless given one. For none, give one that excludes all.
+    excluded = f"{_CREDENTIAL_HOSTS},{getproxies().get('no', '')}" if proxy else _ALL_HOSTS
     route: Any = {"proxy_url": proxy or server, "proxy_excludes": excluded}
     try:
         return S3Store(
@@ -88,9 +88,9 @@ def open_bucket(bucket: str, prefix: str = "") -> S3Store:
 
 
 def split_url(url: str) -> tuple[str, str]:
-    """Return the bucket and the key, which is taken as written, as the AWS command line does."""
+    """Split an s3:// URL into bucket and key. As in the AWS CLI, the key is not percent-decoded."""
     bucket, _, key = url.removeprefix(SCHEME).partition("/")
-    if not bucket or not all(each.isalnum() or each in ".-_" for each in bucket):
+    if not bucket or not all(char.isalnum() or char in ".-_" for char in bucket):
         raise InputError("an S3 address must look like s3://bucket/key, with no password")
     if not is_printable(key) or (key and {"", ".", ".."} & set(key.rstrip("/").split("/"))):
         raise InputError(
@@ -100,7 +100,7 @@ def split_url(url: str) -> tuple[str, str]:
 
 
 def cause_of(error: Exception) -> str:
-    """The first line of obstore's message. A server's reply follows it, and may quote a key."""
+    """Return the first line of obstore's error. The server's reply follows, and may quote a key."""
     if is_untrusted(error):
         return f"{UNTRUSTED}: {TRUST_REMEDY}"
     return str(error).partition("\n")[0].partition("<?xml")[0].strip()[:_CAUSE_CHARACTERS]
@@ -108,7 +108,7 @@ def cause_of(error: Exception) -> str:
 
 @dataclass(frozen=True)
 class StoredFile:
-    """An object that is read by ranges. Its failures are `OSError`s, as a file's would be."""
+    """A stored object that can be opened and read like a file, raising `OSError` as one would."""
 
     store: ObjectStore
     key: str
@@ -118,22 +118,21 @@ class StoredFile:
         return self.shown_as
 
     def open(self) -> BinaryIO:
-        return io.BufferedReader(_Ranges(self), _READ_AHEAD_BYTES)
+        return io.BufferedReader(_RangeReader(self), _READ_AHEAD_BYTES)
 
     def neighbours(self, start: str) -> list[str]:
-        """Return the names in its folder that begin so. S3 lists in order, so few are read."""
+        """Return the names in its folder that begin with `start`, without listing the others."""
         folder = posixpath.dirname(self.key)
         first = posixpath.join(folder, start)
-        with _as_a_file_would_fail():
+        with _raising_os_errors():
             pages = obstore.list(self.store, folder or None, offset=first)
-            keys = takewhile(
-                lambda key: key.startswith(first), (o["path"] for p in pages for o in p)
-            )
+            listed = (item["path"] for page in pages for item in page)
+            keys = takewhile(lambda key: key.startswith(first), listed)
             return [posixpath.basename(key) for key in keys if posixpath.dirname(key) == folder]
 
 
 class SeekableReader(io.RawIOBase):
-    """Keeps a position in a file. A subclass sets `_size`, and reads from `_position`."""
+    """Implements `seek` for a read-only file. A subclass sets `_size`, and reads at `_position`."""
 
     _size: int
     _position = 0
@@ -149,7 +148,7 @@ class SeekableReader(io.RawIOBase):
         return self._position
 
 
-class _Ranges(SeekableReader):
+class _RangeReader(SeekableReader):
     def __init__(self, file: StoredFile) -> None:
         self._file = file
         found = self._request(obstore.head)
@@ -159,7 +158,7 @@ class _Ranges(SeekableReader):
         end = min(self._size, self._position + len(buffer))
         if end <= self._position:
             return 0
-        # An object that is replaced meanwhile must not be read as half of each.
+        # An object that is replaced meanwhile must not be read as a mix of two versions.
         options = {"range": (self._position, end), "if_match": self._version}
         content = self._request(lambda *place: obstore.get(*place, options=options).bytes())  # type: ignore[arg-type]
         buffer[: len(content)] = memoryview(content)
@@ -167,12 +166,12 @@ class _Ranges(SeekableReader):
         return len(content)
 
     def _request(self, send: Any) -> Any:
-        with _as_a_file_would_fail():
+        with _raising_os_errors():
             return send(self._file.store, self._file.key)
 
 
 @contextmanager
-def _as_a_file_would_fail() -> Iterator[None]:
+def _raising_os_errors() -> Iterator[None]:
     beat()
     try:
         yield

@@ -1,4 +1,4 @@
-"""Which streams a library holds, and under what names."""
+"""The catalog: adds, finds and removes a library's streams."""
 
 import posixpath
 from contextlib import suppress
@@ -15,7 +15,14 @@ from longtake.core.parallel import parallel_map
 from longtake.core.schema.streams import ListedAlert, Source, Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog_entries import DamagedStream, read_entries, stored_ids
-from longtake.core.storage.keys import alerts_prefix, entry_key, name_key, stream_prefix, time_path
+from longtake.core.storage.keys import (
+    alerts_prefix,
+    entry_key,
+    name_key,
+    stream_prefix,
+    time_path,
+    tombstone_key,
+)
 from longtake.core.storage.recording import Recording
 from longtake.core.storage.uploads import delete_upload
 from longtake.core.text import urls
@@ -36,21 +43,19 @@ class Catalog:
         if stream and not self.is_removed(stream.id):
             return stream
         streams = self.streams()
-        if stream := next((each for each in streams if has_name(each, name)), None):
+        if stream := next((other for other in streams if has_name(other, name)), None):
             return stream
-        close = get_close_matches(name, [each.name for each in streams], 1)
+        close = get_close_matches(name, [other.name for other in streams], 1)
         remedy = f"did you mean {close[0]!r}?" if close else "`longtake streams` lists them"
         raise NotFound(f"no stream is named {name!r}; {remedy}")
 
     def find_by_fingerprint(self, fingerprint: str, name: str | None) -> Stream | None:
         """Return the stream that a file with this fingerprint would resume."""
-        for known in self.streams():
-            if known.source.fingerprint == fingerprint and has_name(known, name):
-                return known
-        return None
+        same = (stream for stream in self.streams() if stream.source.fingerprint == fingerprint)
+        return next((stream for stream in same if has_name(stream, name)), None)
 
     def find_resumable(self, source: Source, name: str | None) -> Stream | None:
-        """Return the stream that this source would go on with, or replace."""
+        """Return the stream that indexing this source would resume or replace."""
         named = [stream for stream in self.streams() if has_name(stream, name)]
         same = [stream for stream in named if stream.source.fingerprint == source.fingerprint]
         if source.kind not in ("feed", "pipe"):
@@ -65,7 +70,7 @@ class Catalog:
         return holder
 
     def admit(self, source: Source, name: str | None, *, live: bool, clip_seconds: float) -> Stream:
-        """Return the stream that this source resumes, or a new one."""
+        """Return the stream that this source resumes, or else add a new stream for it."""
         if name is not None:
             check_name(name)
         if known := self.find_resumable(source, name):
@@ -81,10 +86,10 @@ class Catalog:
                 clip_seconds=clip_seconds,
                 created=datetime.now(UTC),
             )
-            self._free(key := entry_key(stream.name))
+            self._free_name(key := entry_key(stream.name))
             is_taken = any(has_name(other, stream.name) for other in taken)
             if not is_taken and self._archive.create(key, stream):
-                self._copy_name(stream)
+                self._store_name_copy(stream)
                 return stream
             # Another process may have just admitted the same source.
             if known := self.find_resumable(source, name):
@@ -94,7 +99,7 @@ class Catalog:
         raise name_taken_error(stem)
 
     def _resume(self, known: Stream, source: Source, *, live: bool) -> Stream:
-        choices = _agreed_choices(known, source)
+        choices = _merged_choices(known, source)
         if source.replaces == known.id:
             changes = {"id": successor_id(known), "created": datetime.now(UTC), "live": live}
         else:
@@ -105,7 +110,7 @@ class Catalog:
         if resumed != known:
             self._store(resumed)
         if resumed.id != known.id:
-            self._copy_name(resumed)
+            self._store_name_copy(resumed)
         if source.upload != known.source.upload:
             self.discard_upload(known.source)
         return resumed
@@ -114,13 +119,13 @@ class Catalog:
         return Recording(self._archive, stream.id).ending() is not None
 
     def set_keep(self, stream: Stream, keep: str | None) -> Stream:
-        """With no age given, the stream keeps the one that it had."""
+        """Set how long a stream's video is kept. None leaves it as it is."""
         if keep not in (None, stream.keep):
             self._store(stream := stream.model_copy(update={"keep": keep}))
         return stream
 
     def set_source(self, stream: Stream, source: Source) -> None:
-        """Change nothing if the entry has changed since `stream` was read."""
+        """Update a stream's source, unless its entry has changed since `stream` was read."""
         if self._entry(_key_of(stream)) == stream:
             self._store(stream.model_copy(update={"source": source}))
 
@@ -131,77 +136,78 @@ class Catalog:
                 self._archive.delete(f"{posixpath.dirname(source.upload)}/{source.sidecar.name}")
 
     def mark_removed(self, stream: Stream) -> None:
+        """Write a stream's tombstone, which hides it at once. `purge` then deletes its data."""
         try:
-            self._archive.create(f"tombstones/{stream.id}", b"")
+            self._archive.create(tombstone_key(stream.id), b"")
         except DiskFull:
-            # Even an empty file takes room, which only the stream itself can give.
+            # Even an empty file takes room, so delete the stream's files first.
             self._archive.delete_under(stream_prefix(stream.id))
-            self._archive.create(f"tombstones/{stream.id}", b"")
+            self._archive.create(tombstone_key(stream.id), b"")
         if isinstance(stream, DamagedStream) and stream.key and not self._entry(stream.key):
             self._archive.delete(stream.key)
 
     def is_removed(self, stream_id: str) -> bool:
-        return self._archive.exists(f"tombstones/{stream_id}")
+        return self._archive.exists(tombstone_key(stream_id))
 
     def purge(self, index: Index) -> None:
-        """Delete what removed streams left. Their names go last, so a crash here is made good."""
+        """Delete removed streams' data. Entries go last, so an interrupted purge is resumed."""
         stored, entries = stored_ids(self._archive), read_entries(self._archive)
         unlisted = stored - {stream.id for stream in entries}
         for replaced in unlisted & {stream.source.replaces for stream in entries}:
             with suppress(DiskFull):
-                self._archive.create(f"tombstones/{replaced}", b"")
+                self._archive.create(tombstone_key(replaced), b"")
         removed = set(self.removed_ids())
         for stream in entries:
             if stream.id in removed:
                 self.delete_files(stream)
                 with suppress(DiskFull):  # Its name stays, so the next purge finishes this.
                     index.drop(stream.id)
-                    self._free(_key_of(stream))
+                    self._free_name(_key_of(stream))
         for stream_id in unlisted & removed:
             with suppress(DiskFull):
                 self.erase(stream_id, index)
 
     def delete_files(self, stream: Stream) -> None:
-        """Delete what a removed stream has in the archive. `purge` sees to its index and name."""
+        """Delete a removed stream's files. `purge` also deletes its index items and its entry."""
         self.discard_upload(stream.source)
         self.erase_alerts(stream.id)
         self._archive.delete_under(stream_prefix(stream.id))
 
     def erase(self, stream_id: str, index: Index) -> None:
-        """The archive goes first, since on a full disk that makes room for the index to work."""
+        """Delete a stream's files, then its index items: on a full disk, the index needs room."""
         self.erase_alerts(stream_id)
         self._archive.delete_under(stream_prefix(stream_id))
         index.drop(stream_id)
 
     def erase_alerts(self, stream_id: str, before: float | None = None) -> None:
-        """Each goes after its listings, so that this can be cut short and repeated."""
+        """Delete a stream's alerts, each after its listings, so that the call can be resumed."""
         archive, prefix = self._archive, alerts_prefix(stream_id)
         edge = f"{prefix}/{':' if before is None else time_path(before)}"
 
         def erase(key: str) -> None:
             alert = archive.read_result(key, ListedAlert) if key.endswith(".json") else None
-            for each in (*(alert.listings if alert else ()), key):
-                archive.delete_with_folders(each)
+            for listing_or_alert in (*(alert.listings if alert else ()), key):
+                archive.delete_with_folders(listing_or_alert)
 
-        for folder in (f"{prefix}/{each}" for each in archive.folders(prefix)):
+        for folder in (f"{prefix}/{name}" for name in archive.folders(prefix)):
             if folder < edge:
                 parallel_map(erase, [key for key in archive.keys(folder) if key < edge])
 
     def erase_if_removed(self, stream_id: str, index: Index) -> None:
-        """For a writer that may have gone on after its stream was removed."""
+        """Delete what a job wrote for a stream, if the stream was removed while the job ran."""
         if self.is_removed(stream_id):
             self.erase(stream_id, index)
 
     def removed_ids(self) -> list[str]:
         return [key.rpartition("/")[2] for key in self._archive.keys("tombstones")]
 
-    def _free(self, key: str) -> None:
-        """Its holder is read afresh, since a new stream may have taken the name."""
+    def _free_name(self, key: str) -> None:
+        """Delete an entry if its stream was removed. Reread it: a new one may have the name."""
         if (holder := self._entry(key)) and self.is_removed(holder.id):
             self._archive.delete(key)
             self.discard_upload(holder.source)
 
-    def _copy_name(self, stream: Stream) -> None:
+    def _store_name_copy(self, stream: Stream) -> None:
         with suppress(Unavailable):  # The stream is admitted, and will report the outage itself.
             self._archive.replace(name_key(stream.id), stream.name.encode())
 
@@ -215,12 +221,12 @@ class Catalog:
 
 
 def has_name(stream: Stream, name: str | None) -> bool:
-    """Say whether a stream goes by this name. With no name, any stream will do."""
+    """Say whether a stream has this name, or had it formerly. None matches any stream."""
     return name is None or entry_key(name) in (entry_key(stream.name), _key_of(stream))
 
 
 def successor_id(stream: Stream) -> str:
-    """Return the id of the stream that would replace this one, so that it can be prepared."""
+    """Return the id that a stream's replacement will have, so that it can be prepared first."""
     return sha256(stream.id.encode()).hexdigest()[:32]
 
 
@@ -228,8 +234,8 @@ def name_taken_error(name: str) -> InputError:
     return InputError(f"the name {name!r} belongs to another file; choose another name")
 
 
-def _agreed_choices(known: Stream, source: Source) -> dict[str, object]:
-    """A feed may change to another sound track or programme, as it may to another URL."""
+def _merged_choices(known: Stream, source: Source) -> dict[str, object]:
+    """Return the sound track and programme for a resumed stream. Only a feed may change them."""
     agreed: dict[str, object] = {}
     for field, noun in (("audio_track", "sound track"), ("programme", "programme")):
         had, wanted = getattr(known.source, field), getattr(source, field)
@@ -244,7 +250,7 @@ def _agreed_choices(known: Stream, source: Source) -> dict[str, object]:
 
 
 def _with_credentials(source: Source, known: Source) -> Source:
-    """A URL is shown without its login and token, and may well be pasted back so."""
+    """Restore the stored credentials to a URL that was pasted back in its redacted form."""
     new, old = source.address, known.address
     if not (new and old and source.fingerprint == known.fingerprint):
         return source
@@ -253,7 +259,7 @@ def _with_credentials(source: Source, known: Source) -> Source:
     login = urls.parse(old.url).netloc.rpartition("@")[0]
     if new.headers or "@" in urls.parse(new.url).netloc:
         return source
-    # Only its token is new.
+    # Only the URL's token is new, so keep the old login and headers.
     url = new.url.replace("://", f"://{login}@", 1) if login else new.url
     renewed = {"url": url, "headers": old.headers}
     return source.model_copy(update={"address": new.model_copy(update=renewed)})

@@ -1,4 +1,4 @@
-"""Users' renames and merges of one stream's entities: a log apart from the reducer's journal."""
+"""Stores users' renames and merges of a stream's entities, in a log apart from the journal."""
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -11,25 +11,25 @@ from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.keys import number_path, stream_prefix
 from longtake.core.text.folding import folded_words
 
-_STREAMS_REMEMBERED = 256
+_LOGS_CACHED = 256
 
 
 @dataclass
 class Edits:
-    """What the log adds up to, laid out for looking up."""
+    """The edits that are in force, indexed for look-ups."""
 
     position: int
     standing: dict[int, Edit]
-    """By their numbers, which count the log's entries from 1."""
+    """The edits that have not been undone, by number. The log's entries count from 1."""
     applied: list[Edit] | None = None
-    """The same, with their likes on the entities of later captionings."""
+    """The same edits, and copies of them for the entities that recaptioning made from theirs."""
     heirs: Mapping[str, list[str]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
     joined: dict[str, list[str]] = field(default_factory=dict)
-    """Each merge, from both ends."""
+    """For each entity, those that it was merged with, in either direction."""
     by_word: dict[str, list[str]] = field(default_factory=dict)
-    """The entities that have each folded word in their names."""
+    """For each folded word, the entities whose new names contain it."""
 
     def __post_init__(self) -> None:
         for edit in self.applied or self.standing.values():
@@ -45,16 +45,15 @@ class Edits:
 
 
 class EditLog:
-    """A process reads the snapshot once. After that, a read only asks for the next entry."""
+    """One stream's log of edits. It reads the snapshot once, and after that only new entries."""
 
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
         self._prefix = f"{stream_prefix(stream)}/edits"
         self._snapshot_key = f"{self._prefix}/snapshot.json"
         saved = archive.read_result(self._snapshot_key, EditSnapshot) or EditSnapshot()
-        self._edits = (
-            Edits(0, {}) if saved.numbered is None else Edits(saved.position, saved.numbered)
-        )
+        # Format 2's snapshots do not number the edits, so the log is then read from its start.
+        self._edits = Edits(0 if saved.numbered is None else saved.position, saved.numbered or {})
 
     def read(self) -> Edits:
         edits = self._edits
@@ -71,14 +70,14 @@ class EditLog:
         return edits
 
     def edit(self, number: int) -> Edit | None:
-        """Return the edit with this number, whether or not it stands."""
+        """Return the edit with this number, even if it was undone."""
         entry = self._at(number - 1) if 0 < number <= self.read().position else None
         return None if entry is None or isinstance(entry.edit, Undo) else entry.edit
 
     def append(self, decide: Callable[[Edits], Edit | Undo]) -> int:
-        """Write what `decide` makes of the log, and return the number of the edit made or undone.
+        """Append the edit that `decide` returns, and return the number of the edit made or undone.
 
-        It is asked again if another writer came first. An edit is undone only once.
+        `decide` is called again if another writer appended first. An edit is undone only once.
         """
         while True:
             before = self.read()
@@ -97,7 +96,7 @@ class EditLog:
         return number
 
     def _readable(self, position: int) -> EditEntry | None:
-        with suppress(UnreadableRecord):  # The archive remembers it, so the stream shows as failed.
+        with suppress(UnreadableRecord):  # The archive notes it, and the stream shows as failed.
             return self._at(position)
         return None
 
@@ -108,6 +107,6 @@ class EditLog:
         return f"{self._prefix}/{number_path(position)}.json"
 
 
-@lru_cache(_STREAMS_REMEMBERED)
+@lru_cache(_LOGS_CACHED)
 def edit_log(archive: Archive, stream: str) -> EditLog:
     return EditLog(archive, stream)

@@ -1,4 +1,4 @@
-"""Finds the name to show for a stream that other records know by its URL's key."""
+"""Finds the current name of a stream that format 2 named after the secret key in its URL."""
 
 from longtake.core.errors import NotFound
 from longtake.core.storage.archive import Archive

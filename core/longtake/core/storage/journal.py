@@ -1,20 +1,18 @@
-"""Reads and appends to a stream's journal."""
+"""Reads and appends to a stream's journal: the numbered log of its reducer's decisions."""
 
 from collections.abc import Iterator
 from typing import Annotated
 
 from pydantic import Field, RootModel
 
-from longtake.core.schema.journal import (
-    Entry,
-)
+from longtake.core.schema.journal import Entry
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import number_path, stream_prefix
 from longtake.core.storage.numbering import end_of
 
 
 class _StoredEntry(RootModel[Annotated[Entry, Field(discriminator="kind")]]):
-    pass
+    """Parses an entry of any kind."""
 
 
 class Journal:
@@ -31,11 +29,10 @@ class Journal:
         return stored.root if stored else None
 
     def stored_at(self, position: int) -> float | None:
-        found = self._archive.head(self._key(position))
-        return found["last_modified"].timestamp() if found else None
+        return self._archive.modified_at(self._key(position))
 
     def end(self) -> int:
-        """Find the position after the last entry by a listing, so that a hole is no end."""
+        """Return the position after the last entry, even if an earlier entry is missing."""
         return end_of(self._archive, self._prefix)
 
     def since(self, position: int) -> Iterator[Entry]:

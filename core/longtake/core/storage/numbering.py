@@ -1,4 +1,4 @@
-"""Long sequences of numbered files, spread over folders of a thousand."""
+"""Finds the numbers of files that are stored in a numbered sequence."""
 
 from pydantic import BaseModel
 
@@ -7,13 +7,14 @@ from longtake.core.storage.keys import PER_FOLDER
 
 
 def numbers_in(archive: Archive, prefix: str, folder: int, suffix: str) -> set[int]:
+    """Return the numbers of the files with this suffix in one folder of a thousand."""
     keys = (key for key in archive.keys(f"{prefix}/{folder:06d}") if key.endswith(suffix))
     names = (key.rpartition("/")[2][:3] for key in keys)
     return {folder * PER_FOLDER + int(name) for name in names if name.isdigit()}
 
 
 def end_of(archive: Archive, prefix: str) -> int:
-    """Return the number after the last record's, whatever holes there are before it."""
+    """Return the number after the last record's, even if earlier ones are missing."""
     folders = (int(name) for name in archive.folders(prefix) if name.isdigit())
     for folder in sorted(folders, reverse=True):
         if numbers := numbers_in(archive, prefix, folder, ".json"):
@@ -21,11 +22,13 @@ def end_of(archive: Archive, prefix: str) -> int:
     return 0
 
 
-# A listing that runs beside a rise may miss the new mark, so it must still find the one before.
+# A listing that runs during `raise_to` may miss the new mark, and must still find the previous one.
 _MARKS_KEPT = 2
 
 
 class Watermark:
+    """A stored number that only increases, whatever the order in which writers raise it."""
+
     def __init__(self, archive: Archive, prefix: str) -> None:
         self._archive = archive
         self._prefix = prefix

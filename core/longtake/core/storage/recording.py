@@ -16,11 +16,11 @@ from longtake.core.storage.keys import number_path, stream_prefix
 from longtake.core.storage.numbering import Watermark, end_of
 from longtake.core.text.times import clock_range
 
-_LONGEST_HOLE = 64
+_MAX_UNREADABLE_CLIPS = 64
 
 
 class RecordingReader(ABC):
-    """Reads one stream's clips: its manifests from the archive, and its video as a subclass says."""
+    """Reads one stream's clips. Manifests come from the archive, and a subclass gives the video."""
 
     def __init__(self, archive: Archive, stream: str) -> None:
         self.archive = archive
@@ -48,30 +48,29 @@ class RecordingReader(ABC):
         return self.archive.read_immutable(self._manifest_key(number), Clip)
 
     def required_clip(self, number: int) -> Clip:
-        """Return a clip that is known to have been stored."""
+        """Return a clip that is known to have been stored, or raise `UnreadableRecord`."""
         if clip := self.clip(number):
             return clip
         raise missing_record_error(f"clip {number}")
 
     def lost_video(self, clip: Clip) -> NotFound:
-        """Mark the stream as damaged, since this video has gone and has not expired."""
-        self.archive.note_damage(self._prefix, _lost(clip))
-        return NotFound(_lost(clip))
+        """Mark the stream as damaged by video that is missing but not expired. Return an error."""
+        self.archive.note_damage(self._prefix, _lost_video_message(clip))
+        return NotFound(_lost_video_message(clip))
 
     def stored_at(self, number: int) -> float | None:
-        found = self.archive.head(self._manifest_key(number))
-        return found["last_modified"].timestamp() if found else None
+        return self.archive.modified_at(self._manifest_key(number))
 
     def first(self) -> int:
         """Return the number of the oldest manifest that has not expired."""
         return self._first.highest()
 
     def start_at(self, number: int) -> None:
-        """Called before the manifests ahead of this one are deleted."""
+        """Record the oldest clip that is kept. Call it before deleting the earlier manifests."""
         self._first.raise_to(number)
 
     def count(self) -> int:
-        """Find the end of the numbered manifests by their names, listing only the newest, once."""
+        """Return the number of clips, counting expired ones. Only the first call lists a folder."""
         known = self.archive.clip_counts.get(self.stream, 0)
         if not known or self._is_missing(known - 1):
             known = end_of(self.archive, f"{self._prefix}/clips")
@@ -83,6 +82,7 @@ class RecordingReader(ABC):
         return count
 
     def _first_missing(self, known: int) -> int:
+        """Find the first missing manifest from `known` on, by exponential and binary search."""
         reach = 1
         while not self._is_missing(known + reach - 1):
             reach *= 2
@@ -93,7 +93,7 @@ class RecordingReader(ABC):
         return self.clip(count - 1) if count else None
 
     def number_at(self, time: float) -> int:
-        """Find the first clip that ends after this time."""
+        """Return the number of the first clip that ends after this time."""
         return bisect_right(range(self.count()), time, self.first(), key=self._end_of)
 
     def between(self, start: float, end: float) -> Iterator[Clip]:
@@ -110,7 +110,7 @@ class RecordingReader(ABC):
     def recorded_after(
         self, time: float, until: float = math.inf, most: float = math.inf
     ) -> ranges.Ranges:
-        """Return what is recorded from a time on, or the latest ranges of it.
+        """Return the recorded ranges from `time` to `until`, or only the latest `most` of them.
 
         It reads one manifest for each gap, and one for each clip that format 2 stored.
         """
@@ -122,7 +122,7 @@ class RecordingReader(ABC):
             if not (last := self._manifest(number)):
                 number -= 1
                 continue
-            first, start = last.run
+            first, start = last.run_start
             spans[-1:] = reversed(ranges.add(spans[-1:], max(start, time), min(last.end, until)))
             number = first - 1 if start > time else -1
         return spans[: int(min(most, len(spans)))][::-1]
@@ -136,12 +136,12 @@ class RecordingReader(ABC):
         return not self.archive.exists(self._manifest_key(number))
 
     def _end_of(self, number: int) -> float:
-        """A clip that cannot be read ends where the next begins, so it hides no other."""
+        """Return a clip's end. If it is unreadable, use the next one's start, to hide no other."""
         with suppress(UnreadableRecord):
             if clip := self.clip(number):
                 return clip.end
-        later = map(self._manifest, range(number + 1, number + 1 + _LONGEST_HOLE))
-        return next((each.start for each in later if each), float("inf"))
+        later = map(self._manifest, range(number + 1, number + 1 + _MAX_UNREADABLE_CLIPS))
+        return next((manifest.start for manifest in later if manifest), math.inf)
 
     def _manifest_key(self, number: int) -> str:
         return f"{self._prefix}/clips/{number_path(number)}.json"
@@ -171,7 +171,7 @@ class Recording(RecordingReader):
                 return False
             self.archive.replace(self._video_key(clip), video)  # A crash left it with no manifest.
         before = self._manifest(clip.number - 1) if clip.number else None
-        run = before.run if before and before.end == clip.start else None
+        run = before.run_start if before and before.end == clip.start else None
         manifest = StoredManifest(**dict(clip), unbroken_from=run)
         return self.archive.create(self._manifest_key(clip.number), manifest)
 
@@ -184,7 +184,7 @@ class Recording(RecordingReader):
     def video(self, clip: Clip) -> bytes:
         video = self.archive.get(self._video_key(clip))
         if video is None:
-            raise BadMedia(_lost(clip))
+            raise BadMedia(_lost_video_message(clip))
         return video
 
 
@@ -198,7 +198,7 @@ class ArchiveClipSource:
         return Recording(self.archive, stream)
 
 
-def _lost(clip: Clip) -> str:
+def _lost_video_message(clip: Clip) -> str:
     return str(
         missing_record_error(
             f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"

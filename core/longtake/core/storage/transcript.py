@@ -1,4 +1,4 @@
-"""What was said and written in a range, read from the index."""
+"""Reads from the index the speech and on-screen text of ranges of a stream."""
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from longtake.core.ranges import Range
 from longtake.core.schema.items import SpeechItem, TextItem
 
 _FIRST_PAGE = 256
-# A block may be timed by keyframes, and the first one after a cut comes this much later.
+# A block may be timed by keyframes, and the first keyframe comes this long after a cut.
 MIN_VISIBLE_SECONDS = 0.35
 
 
@@ -22,16 +22,16 @@ class SpanTranscript:
 
     @property
     def text(self) -> list[str]:
-        """Each block once, and on one line."""
-        return list(dict.fromkeys(" ".join(each.split()) for each in self.blocks))
+        """The distinct blocks of text, each on one line."""
+        return list(dict.fromkeys(" ".join(block.split()) for block in self.blocks))
 
 
 def read_transcripts(
     index: Index, stream: str, spans: Sequence[Range], as_of: float | None = None
 ) -> list[SpanTranscript]:
-    """Return one for each span. The spans are in order, and do not overlap.
+    """Return the speech and text of each span. The spans must be in order, and not overlap.
 
-    A word belongs to the span that holds its midpoint, and text to each that it is seen in.
+    A word belongs to the span that holds its midpoint, and a text to each span that it is seen in.
     """
     if not spans:
         return []
@@ -64,7 +64,7 @@ def read_transcripts(
 
 
 def is_text_visible(span: Range, block: Item, read_at: float) -> bool:
-    """Say whether a block of text is on screen in a span, and does not merely seem to touch it."""
+    """Say whether a block of text is on screen in a span, and does not just touch its edge."""
     start, end = span
     seconds = min(end, block.end) - max(start, block.start)
     is_throughout = block.start <= start < end <= block.end

@@ -1,7 +1,7 @@
-"""Keeps a file that was uploaded or downloaded in the archive, until it is recorded.
+"""Stores an uploaded or downloaded file in the archive until it has been recorded.
 
-A bucket gets it as plain objects. The parts of a multipart upload that is cut short could be
-neither listed nor deleted.
+In a bucket it is split into plain objects, since the parts of an interrupted multipart upload could
+be neither listed nor deleted.
 """
 
 import io
@@ -25,14 +25,14 @@ def store_upload(archive: Archive, key: str, chunks: Iterator[bytes]) -> None:
         archive.replace(key, chunks)
         return
     keys = chain([key], (_part_key(key, number) for number in count(1)))
-    for part, part_key in zip(_parts(chunks), keys, strict=False):
+    for part, part_key in zip(_split_into_parts(chunks), keys, strict=False):
         archive.replace(part_key, part)
 
 
 def stored_upload(archive: Archive, key: str, shown_as: str) -> StoredFile:
     first = archive.file(key, shown_as)
     later = sorted(archive.keys(key + _LATER_PARTS))
-    return _PartedFile(first.store, key, shown_as, tuple(later)) if later else first
+    return _SplitUpload(first.store, key, shown_as, tuple(later)) if later else first
 
 
 def delete_upload(archive: Archive, key: str) -> None:
@@ -41,7 +41,7 @@ def delete_upload(archive: Archive, key: str) -> None:
 
 
 def upload_of(key: str) -> str:
-    """Return the key of the upload that this one is a part of."""
+    """Return the key of the upload that a part belongs to."""
     return key.partition(_LATER_PARTS)[0]
 
 
@@ -49,8 +49,8 @@ def _part_key(key: str, number: int) -> str:
     return f"{key}{_LATER_PARTS}/{number:06d}"
 
 
-def _parts(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Yield at least one. All but the last are full."""
+def _split_into_parts(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Regroup chunks into at least one part. All but the last have `PART_BYTES`."""
     pending = bytearray()
     for chunk in chunks:
         pending += chunk
@@ -61,19 +61,19 @@ def _parts(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True)
-class _PartedFile(StoredFile):
+class _SplitUpload(StoredFile):
     later: tuple[str, ...]
 
     def open(self) -> BinaryIO:
         parts = [StoredFile(self.store, key, self.shown_as) for key in (self.key, *self.later)]
-        return io.BufferedReader(_PartsReader(parts))
+        return io.BufferedReader(_UploadReader(parts))
 
 
-class _PartsReader(SeekableReader):
-    """Reads parts as one file. All but the last have the size of the first."""
+class _UploadReader(SeekableReader):
+    """Reads an upload's parts as one file. All but the last have the size of the first."""
 
     def __init__(self, parts: list[StoredFile]) -> None:
-        self._parts = parts
+        self._split_into_parts = parts
         self._number, self._file = 0, parts[0].open()
         self._part_size = self._file.seek(0, os.SEEK_END)
         with parts[-1].open() as last:
@@ -84,7 +84,7 @@ class _PartsReader(SeekableReader):
             return 0
         number, offset = divmod(self._position, self._part_size)
         if number != self._number:
-            self._number, self._file = number, self._parts[number].open()
+            self._number, self._file = number, self._split_into_parts[number].open()
         self._file.seek(offset)
         content = self._file.read(len(buffer))
         buffer[: len(content)] = content

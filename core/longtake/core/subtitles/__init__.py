@@ -1,1 +1,1 @@
-"""Subtitles as text and as files. Nothing here needs PyAV, so a client can use it."""
+"""Finds, parses and cleans subtitles. Nothing here imports PyAV, so a client can use it."""

@@ -1,4 +1,4 @@
-"""Turn a subtitle's text into plain words."""
+"""Strips the markup from subtitles' text."""
 
 import html
 import re
@@ -14,7 +14,7 @@ _TAG = re.compile(
     re.IGNORECASE,
 )
 _HIDDEN = re.compile(
-    r"<r[tp]>[^<]*"  # A reading, set above the word that it repeats.
+    r"<r[tp]>[^<]*"  # Ruby text, which gives the pronunciation of the word beneath it.
     r"|(?<!\w)<(?:v(?:\.[\w.-]*)?\s[^<>\n]*|font\s[^<>\n]*)>|<lang\s[\w-]+>|<\d+:[\d:.]+>"
     r"|\{\\[^{}]*\}|\{/?[biu]\}|\{y:[biu]\}",
     re.IGNORECASE,
@@ -43,12 +43,12 @@ _LIKE_A_SENTENCE = re.compile(
 
 
 def strip_markup(text: str) -> str:
-    """Only the tags that subtitles use are dropped, so "a<b and c>d" stays."""
+    """Return a cue's plain text. Only known subtitle tags are dropped, so "a<b and c>d" stays."""
     text = _HIDDEN.sub("", _BREAK.sub("\n", text)).replace("\\h", " ")
     closed = {tag[2].lower() for tag in _TAG.finditer(text) if tag[1]}
 
     def kept(tag: re.Match[str]) -> str:
-        """A style may be left open, but not straight after a word, as in "List<U>"."""
+        """Return a tag if it is really text, as in "List<U>", and otherwise an empty string."""
         name, follows_word = tag[2].lower(), text[tag.start() - 1 : tag.start()].isalnum()
         is_bare = tag[0].strip("<> ").lower() == name
         is_text = name in _RARE_TAGS or follows_word or tag[0].startswith("< ")
@@ -61,7 +61,7 @@ def strip_markup(text: str) -> str:
 
 
 def ass_event_text(event: bytes) -> str:
-    """FFmpeg decodes every kind of text subtitle to an ASS event."""
+    """Return the plain text of an ASS event, which FFmpeg decodes every text subtitle to."""
     text = event.decode(errors="replace").split(",", _ASS_FIELDS_BEFORE_TEXT)[-1]
     text = _ASS_COMMENT.sub("", _ASS_DRAWING.sub("", text))
     return strip_markup(text.replace("\\{", "{").replace("\\}", "}"))
@@ -82,6 +82,6 @@ def is_typeset(event: bytes) -> bool:
 
 
 def _unescaped(entity: re.Match[str]) -> str:
-    """A browser would also find &not in "&notice;"."""
+    """Decode an HTML entity only if it is known: `html.unescape` would find &not in "&notice;"."""
     is_known = entity[0][1] == "#" or entity[0][1:] in html5
     return html.unescape(entity[0]) if is_known else entity[0]

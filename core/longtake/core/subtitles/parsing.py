@@ -1,7 +1,7 @@
-"""Read SRT and WebVTT as people save them.
+"""Parses SRT and WebVTT files, including malformed ones.
 
-pysubs2 leaves a WebVTT file's notes and cue names in the text, and FFmpeg passes in silence over a
-cue whose time it cannot read.
+pysubs2 leaves a WebVTT file's notes and cue names in the text, and FFmpeg silently skips a cue
+whose time it cannot read.
 """
 
 import re
@@ -32,11 +32,11 @@ _GARBLED = re.compile(
     "\ufffd|\xe2\u20ac|[\xc2\xc3\xd0\xd1][\xa1-\xaa\xac-\xba\xbc-\xbf\u0153\u0178\u02c6\u2030]"
 )
 # Below this, chardet has taken French for Cyrillic, and damaged UTF-8 for Thai.
-_SURE_ENCODING = 0.08
+_MIN_ENCODING_CONFIDENCE = 0.08
 _UNREADABLY_SHORT_SECONDS = 0.05
 
 OnFlaw = Callable[[str, int | None], None]
-"""Is told what could not be read, in words that follow the file's name, and on which line."""
+"""A callback for what could not be read: a phrase to follow the file's name, and the line."""
 
 
 @dataclass
@@ -46,11 +46,11 @@ class _CueBlock:
     end: float
     is_timed: bool = True
     lines: list[str] = field(default_factory=list)
-    """Up to the next cue's times, so with that cue's number."""
+    """The lines up to the next cue's times, which may end with that cue's number."""
 
 
 def decode_subtitles(content: bytes) -> str:
-    """Read Unicode, or a code page that is plain from the text. What is not read is U+FFFD."""
+    """Decode Unicode, or a code page if it is clear which. Undecodable bytes become U+FFFD."""
     import chardet  # It takes a sixth of a second, and most commands read no subtitles.
 
     found = chardet.detect(
@@ -60,7 +60,7 @@ def decode_subtitles(content: bytes) -> str:
         prefer_superset=True,
         no_match_encoding="utf-8",
     )
-    is_sure = found["confidence"] >= _SURE_ENCODING or found["encoding"] == "Windows-1252"
+    is_sure = found["confidence"] >= _MIN_ENCODING_CONFIDENCE or found["encoding"] == "Windows-1252"
     return content.decode((is_sure and found["encoding"]) or "utf-8", errors="replace")
 
 
@@ -97,7 +97,7 @@ def parse_subtitles(text: str, name: str, on_flaw: OnFlaw | None = None) -> list
 
 
 def without_garbled_words(text: str) -> str:
-    """Return the text without its words that were decoded wrongly, or not at all."""
+    """Return the text without the words that were decoded wrongly, or not at all."""
     if not _GARBLED.search(text):
         return text
     rows = (" ".join(w for w in row.split() if not _GARBLED.search(w)) for row in text.split("\n"))
@@ -105,13 +105,13 @@ def without_garbled_words(text: str) -> str:
 
 
 def without_repeated_text(cue: Cue, before: Cue | None) -> Cue | None:
-    """Return what a cue adds. Captions that scroll or grow begin with the end of the one before."""
+    """Drop the text that a scrolling or growing caption repeats from the cue before it."""
     if not before or abs(cue.start - before.end) > ABUTTING_SECONDS:
         return cue
     # A whole cue that is said again is speech, unless it is too short to be read.
     is_glimpse = cue.end - cue.start <= _UNREADABLY_SHORT_SECONDS < before.end - before.start
     earlier = before.text
-    for first in (0, *(each.end() for each in re.finditer("\n", earlier))):
+    for first in (0, *(newline.end() for newline in re.finditer("\n", earlier))):
         repeated = earlier[first:]
         if not cue.text.startswith(repeated):
             continue
@@ -129,7 +129,7 @@ def seconds_of(hours: str | None, minutes: str, seconds: str, fraction: str | No
 
 
 def _blocks(lines: list[str], on_flaw: OnFlaw) -> list[_CueBlock]:
-    """The first is whatever comes before any cue."""
+    """Split a file at its timing lines. The first block is whatever comes before any cue."""
     blocks = [_CueBlock(0, 0, 0)]
     for number, line in enumerate(lines, 1):
         if timing := _TIMING.fullmatch(line.strip()):
@@ -146,12 +146,12 @@ def _blocks(lines: list[str], on_flaw: OnFlaw) -> list[_CueBlock]:
 
 
 def _has_fractions_or_arrow(line: str) -> bool:
-    """Opening hours such as 9:00 - 17:00 are text."""
+    """Say whether a line looks like a timing line, as opposed to text such as 9:00 - 17:00."""
     return bool(re.search(rf":\d\d[,.]\d|{_ARROW}", line))
 
 
 def _drop_next_name(lines: list[str], *, is_numbered: bool, is_vtt: bool) -> bool:
-    """Tell the next cue's number or name from a last line of text, and say if there was one."""
+    """Remove the next cue's number or name from the end of a block. Say if it was a number."""
     filled = [place for place, line in enumerate(lines) if line.strip()]
     if not filled:
         return False

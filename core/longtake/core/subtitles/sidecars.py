@@ -1,4 +1,4 @@
-"""Find and read the subtitle file that lies beside a video."""
+"""Finds and reads sidecars: the subtitle files that lie beside a video."""
 
 import os
 import posixpath
@@ -25,14 +25,14 @@ from longtake.core.text.stream_names import printable, read_failure
 
 _SUFFIXES = (".srt", ".vtt")
 _UNREAD_SUFFIXES = (".ass", ".dfxp", ".sbv", ".scc", ".smi", ".ssa", ".sub", ".sup", ".ttml")
-_MOST_NAMED = 3
+_MAX_NAMED = 3
 _KINDS = {"captions", "cc", "default", "sdh", "subs", "subtitles", "und"}
 
 File = Path | StoredFile
 
 
 class _UnreadableFile(Exception):
-    """Says why, in words that follow the file's name."""
+    """A subtitle file cannot be read. The message is a phrase to follow the file's name."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,9 @@ class SubtitleFile:
 
     def cues(self, shown_as: object) -> list[Cue]:
         """Return its cues, or raise an `InputError` at its first flaw."""
-        return _each_once(parse_subtitles(decode_subtitles(self.content), printable(str(shown_as))))
+        return _without_repeats(
+            parse_subtitles(decode_subtitles(self.content), printable(str(shown_as)))
+        )
 
     def read(self, shown_as: str) -> tuple[list[Cue], list[Note]]:
         """Return the cues that can be read and are speech, and notes of what was left out."""
@@ -63,9 +65,10 @@ class SubtitleFile:
         speech = speech_cues(cues)
         outcome = "part of it is left out" if cues else "it is left out"
         notes = [
-            _note(f"{shown_as} {e}{_places(lines)}, so {outcome}") for e, lines in flaws.items()
+            _note(f"{shown_as} {flaw}{_line_numbers(lines)}, so {outcome}")
+            for flaw, lines in flaws.items()
         ]
-        return _each_once(speech), notes + [NOT_SPEECH] * (len(speech) < len(cues))
+        return _without_repeats(speech), notes + [NOT_SPEECH] * (len(speech) < len(cues))
 
 
 def find_sidecar(
@@ -76,16 +79,17 @@ def find_sidecar(
     permit: Callable[[str], object] = str,
     on_note: Callable[[Note], None] = lambda _: None,
 ) -> SubtitleFile | None:
-    """Return the file with cues that suits the video best. `on_note` is told of those passed over.
+    """Return the subtitle file that suits a video best, and tell `on_note` of those left out.
 
-    `permit` is given a file's place. Its refusal is raised if subtitles are `needed`.
+    `permit` is called with each file's path, and may raise `InputError` to forbid it. That error is
+    raised again only if subtitles are `needed`.
     """
     try:
         offered = _candidates(video)
     except PermissionError:
         on_note(_note("its folder cannot be listed, so no subtitle file was looked for"))
         return None
-    languages = {name: each for name, each in offered.items() if name.lower().endswith(_SUFFIXES)}
+    languages = {name: code for name, code in offered.items() if name.lower().endswith(_SUFFIXES)}
     said = sound_language() if len(languages) > 1 else None
 
     def rank(name: str) -> tuple[bool, bool, bool, int, str]:
@@ -98,19 +102,19 @@ def find_sidecar(
     while untried and not found:
         name = untried.pop(0)
         if _is_permitted(place := sibling_file(video, name), permit, needed=needed):
-            found = _usable(place, name, languages[name], on_note)
+            found = _read_if_usable(place, name, languages[name], on_note)
     unread = sorted(offered.keys() - languages.keys())
     for names, why in ((untried, "only one is read"), (unread, "only SRT and WebVTT are read")):
-        others = [e for e in names if not found or offered[e] not in (None, found.language)]
-        if others:
-            more = f" and {len(others) - _MOST_NAMED} more" * (len(others) > _MOST_NAMED)
-            listed = ", ".join(others[:_MOST_NAMED]) + more
+        covered = (None, found.language) if found else ()
+        if others := [name for name in names if offered[name] not in covered]:
+            more = f" and {len(others) - _MAX_NAMED} more" * (len(others) > _MAX_NAMED)
+            listed = ", ".join(others[:_MAX_NAMED]) + more
             on_note(_note(f"the subtitles in {listed} are left out, since {why}"))
     return found
 
 
 def recorded_cues(video: File, sidecar: Sidecar) -> tuple[list[Cue], list[Note]]:
-    """Read the very file that was checked when the stream was added."""
+    """Read a stream's sidecar, and refuse it if it has changed since the stream was added."""
     place = sibling_file(video, sidecar.name)
     try:
         file = SubtitleFile(sidecar.name, _read(place))
@@ -136,18 +140,18 @@ def _candidates(video: File) -> dict[str, str | None]:
     """Return the names of the video's subtitle files, with the language that each states."""
     own = video.name if isinstance(video, Path) else posixpath.basename(video.key)
     stem = posixpath.splitext(own)[0]
-    prefix = _folded(stem) + "."
-    names = [name for name in _listed(video, stem) if _folded(name).startswith(prefix)]
+    prefix = _normalised(stem) + "."
+    names = [name for name in _names_in_folder(video, stem) if _normalised(name).startswith(prefix)]
     # film.fr.srt is not film.mp4's if there is a film.fr.mp4.
     others = {
-        _folded(posixpath.splitext(name)[0])
+        _normalised(posixpath.splitext(name)[0])
         for name in names
         if name.lower().endswith(posixpath.splitext(own)[1].lower())
-    } - {_folded(stem), _folded(own)}
+    } - {_normalised(stem), _normalised(own)}
     found: dict[str, str | None] = {}
     for name in names:
-        base, suffix = posixpath.splitext(_folded(name))
-        tags = f"{base}.".removeprefix(f"{_folded(own)}.").removeprefix(prefix).split(".")[:-1]
+        base, suffix = posixpath.splitext(_normalised(name))
+        tags = f"{base}.".removeprefix(f"{_normalised(own)}.").removeprefix(prefix).split(".")[:-1]
         languages = [tagged_language(tag) for tag in tags if tag not in _KINDS]
         is_subtitles = suffix in _SUFFIXES + _UNREAD_SUFFIXES
         if is_subtitles and all(languages) and base not in others and name.isprintable():
@@ -155,12 +159,12 @@ def _candidates(video: File) -> dict[str, str | None]:
     return found
 
 
-def _listed(video: File, stem: str) -> list[str]:
+def _names_in_folder(video: File, stem: str) -> list[str]:
     try:
         if isinstance(video, Path):
             return os.listdir(video.parent)  # noqa: PTH208  A Path for each name is slow.
         spellings = {stem, stem.lower(), stem.upper(), stem.capitalize()}
-        return [name for each in spellings for name in video.neighbours(f"{each}.")]
+        return [name for spelling in spellings for name in video.neighbours(f"{spelling}.")]
     except PermissionError:
         raise
     except OSError as error:
@@ -179,7 +183,7 @@ def _is_permitted(place: File, permit: Callable[[str], object], *, needed: bool)
     return True
 
 
-def _usable(
+def _read_if_usable(
     place: File, name: str, language: str | None, on_note: Callable[[Note], None]
 ) -> SubtitleFile | None:
     try:
@@ -207,11 +211,11 @@ def _read(place: File) -> bytes:
         raise read_failure(place, error) from error
 
 
-def _each_once(cues: list[Cue]) -> list[Cue]:
+def _without_repeats(cues: list[Cue]) -> list[Cue]:
     return list(filter(None, map(without_repeated_text, cues, [None, *cues])))
 
 
-def _places(lines: list[int | None]) -> str:
+def _line_numbers(lines: list[int | None]) -> str:
     more = f" and {len(lines) - 1:,} more" * (len(lines) > 1)
     return f" (at line {lines[0]}{more})" if lines[0] else ""
 
@@ -220,5 +224,5 @@ def _note(text: str) -> Note:
     return Note(kind="subtitles", text=text)
 
 
-def _folded(name: str) -> str:
+def _normalised(name: str) -> str:
     return normalize("NFC", name).lower()

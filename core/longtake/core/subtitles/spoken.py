@@ -1,4 +1,4 @@
-"""Tell the cues that are speech from signs, karaoke and a camera's readings."""
+"""Filters out subtitles that are not speech: signs, karaoke and a camera's telemetry."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -14,9 +14,9 @@ NOT_SPEECH = Note(
 # A cue that starts within this of another's end follows it directly.
 ABUTTING_SECONDS = 0.12
 # Text that is drawn afresh on each frame is up for less than this, this many times in a row.
-_FRAME_SECONDS, _FEWEST_FRAMES = 0.13, 3
+_FRAME_SECONDS, _MIN_FRAMES = 0.13, 3
 # So many lone syllables on screen at once are one line of a song.
-_FEWEST_SYLLABLES, _LONGEST_SYLLABLE = 4, 6
+_MIN_SYLLABLES, _LONGEST_SYLLABLE = 4, 6
 # A camera writes the same words with new numbers. With fewer numbers, it must do so for longer.
 _MANY_NUMBERS, _SHORT_RUN, _LONG_RUN, _READING_SECONDS = 3, 2, 5, 1.1
 
@@ -26,10 +26,10 @@ _READINGS = re.compile(r"\$G[PN][A-Z]{3},|\b(?:FrameCnt|SrtCnt) ?:|\bGPS ?\( ?-?
 
 
 def speech_cues(cues: Sequence[Cue]) -> list[Cue]:
-    """Return those that may be speech. The cues are in the order of their starts."""
+    """Return the cues that may be speech. They must be given in order of start."""
     left_out = set(_syllables(cues))
     for run in _runs(cues, lambda cue: cue.text if _seconds(cue) < _FRAME_SECONDS else None):
-        left_out.update(run if len(run) >= _FEWEST_FRAMES else ())
+        left_out.update(run if len(run) >= _MIN_FRAMES else ())
     for run in _runs(cues, _without_numbers):
         first = cues[run[0]]
         is_dense = len(run) >= _SHORT_RUN and _is_mostly_numbers(first.text)
@@ -43,7 +43,7 @@ def speech_cues(cues: Sequence[Cue]) -> list[Cue]:
 
 
 def _runs(cues: Sequence[Cue], key: Callable[[Cue], str | None]) -> list[list[int]]:
-    """Return the numbers of the cues that have one key and follow each other directly."""
+    """Group the indexes of cues that have the same key and follow each other directly."""
     runs: list[list[int]] = []
     latest: dict[str, list[int]] = {}
     for number, cue in enumerate(cues):
@@ -57,7 +57,7 @@ def _runs(cues: Sequence[Cue], key: Callable[[Cue], str | None]) -> list[list[in
 
 
 def _syllables(cues: Sequence[Cue]) -> Iterator[int]:
-    """Yield the numbers of the short cues in each stretch in which many are up together."""
+    """Yield the indexes of karaoke syllables: short cues of which many are on screen together."""
     stretch: list[int] = []
     showing: list[Cue] = []
     reached, is_crowded = 0.0, False
@@ -69,8 +69,8 @@ def _syllables(cues: Sequence[Cue]) -> Iterator[int]:
             stretch, is_crowded = [], False
         stretch.append(number)
         reached = max(reached, cue.end)
-        showing = [each for each in showing[-_FEWEST_SYLLABLES:] if each.end > cue.start] + [cue]
-        is_crowded |= len({each.text for each in showing}) >= _FEWEST_SYLLABLES
+        showing = [other for other in showing[-_MIN_SYLLABLES:] if other.end > cue.start] + [cue]
+        is_crowded |= len({other.text for other in showing}) >= _MIN_SYLLABLES
     yield from stretch if is_crowded else ()
 
 

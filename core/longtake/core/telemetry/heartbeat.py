@@ -1,6 +1,6 @@
-"""Tells a thread that works, or waits out an outage, from one that has hung.
+"""Thread heartbeats, by which a health check finds a thread that has hung.
 
-Every call to a server has a timeout, so a thread that keeps trying keeps beating.
+Every call to a server has a timeout, so a thread that keeps retrying in an outage keeps beating.
 """
 
 import threading
@@ -13,7 +13,7 @@ _beats: dict[threading.Thread, float] = {}
 
 @contextmanager
 def monitored() -> Iterator[None]:
-    """Expect beats from this thread until the block ends."""
+    """Track this thread's heartbeats until the block ends."""
     _beats[threading.current_thread()] = time.monotonic()
     try:
         yield
@@ -27,6 +27,6 @@ def beat() -> None:
 
 
 def stalled_threads(seconds: float) -> list[str]:
-    """Name the watched threads that have been silent for this long."""
+    """Return the names of the monitored threads that have not beaten for this long."""
     now = time.monotonic()
     return [thread.name for thread, last in _beats.copy().items() if now - last > seconds]

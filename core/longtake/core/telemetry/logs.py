@@ -1,7 +1,7 @@
-"""Logs on stderr: readable on a terminal, and JSON elsewhere. Libraries' logs get the same form.
+"""Logs to stderr: as text on a terminal, and as JSON elsewhere. Libraries' logs get the same form.
 
-structlog takes a tenth of a second to import, and most commands log nothing. So it is imported
-for the first line.
+structlog takes a tenth of a second to import, and most commands log nothing. So it is imported only
+when the first line is logged.
 """
 
 import logging
@@ -17,34 +17,34 @@ if TYPE_CHECKING:
     from structlog.typing import EventDict, Processor
 
 _TRAIL = "longtake.trail"
-# Kafka's client says ten times a second that a broker is down.
+# Kafka's client logs ten times a second that a broker is down.
 _LIBRARY_REPEAT_SECONDS = 10
 
 
-class _CurrentStderr(logging.Handler):
-    """Looks stderr up for each line, since a progress bar stands in for it while it is drawn."""
+class _StderrHandler(logging.Handler):
+    """Writes each line to the current `sys.stderr`, which a progress bar may have replaced."""
 
     def __init__(self) -> None:
         super().__init__()
         self._is_terminal = sys.stderr.isatty()
-        self._last_said: dict[tuple[str, int], float] = {}
+        self._last_logged: dict[tuple[str, int], float] = {}
 
     def emit(self, record: logging.LogRecord) -> None:
         if not record.name.startswith("longtake"):
             place, now = (record.pathname, record.lineno), time.monotonic()
-            if now < self._last_said.get(place, -1e9) + _LIBRARY_REPEAT_SECONDS:
+            if now < self._last_logged.get(place, -1e9) + _LIBRARY_REPEAT_SECONDS:
                 return
-            self._last_said[place] = now
+            self._last_logged[place] = now
         with suppress(OSError):  # A closed pipe leaves nowhere to report it, and work must go on.
             sys.stderr.write(f"{self._formatter.format(record)}\n")
 
-    def take_structlogs_lines(self) -> None:
+    def configure_structlog(self) -> None:
         import structlog
 
         structlog.configure(
             processors=[
                 structlog.stdlib.filter_by_level,
-                *self._common_steps(),
+                *self._shared_processors(),
                 structlog.stdlib.ProcessorFormatter.wrap_for_formatter,
             ],
             logger_factory=structlog.stdlib.LoggerFactory(),
@@ -60,10 +60,10 @@ class _CurrentStderr(logging.Handler):
             else structlog.processors.JSONRenderer()
         )
         return structlog.stdlib.ProcessorFormatter(
-            foreign_pre_chain=[_as_library_event, *self._common_steps()], processor=renderer
+            foreign_pre_chain=[_as_library_event, *self._shared_processors()], processor=renderer
         )
 
-    def _common_steps(self) -> "list[Processor]":
+    def _shared_processors(self) -> "list[Processor]":
         import structlog
 
         time_format = "%H:%M:%S" if self._is_terminal else "iso"
@@ -75,37 +75,37 @@ class _CurrentStderr(logging.Handler):
         ]
 
 
-class _Deferred:
-    """Stands in for a logger, which is made when it is first used."""
+class _LazyLogger:
+    """A proxy that creates its logger, and so imports structlog, on first use."""
 
     def __init__(self, name: str) -> None:
         self._name = name
 
     def __getattr__(self, method: str) -> Any:
-        return getattr(_wrapped(self._name), method)
+        return getattr(_structlog_logger(self._name), method)
 
 
 def configure_logs(level: str, *, trail: bool = False) -> None:
-    """`trail` logs a line for each clip and job, as `debug` does."""
-    handler = _CurrentStderr()
+    """Set up the process's logging. `trail` adds a line for each clip and job, as `debug` does."""
+    handler = _StderrHandler()
     # Other libraries stay at warning even when ours is debug: theirs can print request headers.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("longtake").setLevel(level.upper())
     logging.getLogger(_TRAIL).setLevel(logging.NOTSET if trail or level == "debug" else "WARNING")
     threading.excepthook = _log_thread_death
-    if "structlog" in sys.modules:  # Otherwise the first line sees to it.
-        handler.take_structlogs_lines()
+    if "structlog" in sys.modules:  # Otherwise the first log call does this.
+        handler.configure_structlog()
 
 
 def get_logger() -> "BoundLogger":
     """Return a logger that writes through `logging`, so a host program decides where it goes."""
-    return cast("BoundLogger", _Deferred("longtake"))
+    return cast("BoundLogger", _LazyLogger("longtake"))
 
 
 def get_trail() -> "BoundLogger":
     """Return the logger for the lines that follow each clip through the stages."""
-    return cast("BoundLogger", _Deferred(_TRAIL))
+    return cast("BoundLogger", _LazyLogger(_TRAIL))
 
 
 def milliseconds_since(started: float) -> int:
@@ -113,19 +113,19 @@ def milliseconds_since(started: float) -> int:
 
 
 @cache
-def _wrapped(name: str) -> Any:
+def _structlog_logger(name: str) -> Any:
     import structlog
 
     for handler in logging.root.handlers:
-        if isinstance(handler, _CurrentStderr) and not structlog.is_configured():
-            handler.take_structlogs_lines()
+        if isinstance(handler, _StderrHandler) and not structlog.is_configured():
+            handler.configure_structlog()
 
     def as_configured(logger: object, method: str, line: Any) -> Any:
         for processor in structlog.get_config()["processors"]:
             line = processor(logger, method, line)
         return line
 
-    # A traceback is made text first. structlog's default would add its variables, keys and all.
+    # Format tracebacks first: structlog's default would print local variables, including keys.
     steps: list[Processor] = [structlog.processors.format_exc_info, as_configured]
     return structlog.wrap_logger(logging.getLogger(name), steps)
 

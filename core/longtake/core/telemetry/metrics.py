@@ -1,4 +1,4 @@
-"""Prometheus metrics. Dashboards and alerts rest on these names, so they never change."""
+"""Prometheus metrics. Dashboards and alert rules depend on these names, so they never change."""
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
@@ -17,7 +17,7 @@ STREAM_GAUGES = {
     "longtake_kept_bytes": ("What retention counts of a stream", ("stream", "kind")),
     "longtake_stream_state": ("1 for an open stream's state", ("stream", "state")),
 }
-"""Read from the library at each scrape."""
+"""The help text and labels of the gauges that are computed from the library at each scrape."""
 
 request_seconds = Histogram(
     "longtake_request_seconds", "Time to answer a request", ["route", "status"], buckets=_SECONDS

@@ -1,4 +1,4 @@
-"""Lets whoever draws progress follow long reads and writes, without importing their clients."""
+"""Reports the progress of downloads, uploads and checksums to a progress bar, if there is one."""
 
 from collections.abc import Callable
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Ages as people write them, such as `12h`, `2w` or `six months`."""
+"""Parses the ages that retention limits are given in, such as `12h`, `2w` or `six months`."""
 
 import re
 from typing import Annotated
@@ -19,7 +19,7 @@ _UNITS = {
     "second": (1, ("s", "sec", "secs")),
 }
 _SPELLINGS = {
-    each: name for name, (_, short) in _UNITS.items() for each in (name, f"{name}s", *short)
+    spelling: name for name, (_, short) in _UNITS.items() for spelling in (name, f"{name}s", *short)
 }
 _NUMBERS = "one two three four five six seven eight nine ten eleven twelve"
 _COUNTS = {"a": 1, "an": 1} | {word: number for number, word in enumerate(_NUMBERS.split(), 1)}
@@ -28,18 +28,19 @@ _PART = re.compile(
     re.IGNORECASE,
 )
 # People write 6m or 24m for months, and 30m or 90m for minutes.
-_FEWEST_PLAIN_MINUTES = 30
+_MIN_UNAMBIGUOUS_MINUTES = 30
 
 _Part = tuple[float, str]
 """A count, and its unit as it was written."""
 
 
 def seconds_in(age: str) -> float:
-    """Measure an age that was accepted once. Returns 0 for `forever`."""
+    """Convert an age that has already been validated to seconds. Returns 0 for `forever`."""
     return sum(count * _UNITS[_unit(written)][0] for count, written in _parts(age))
 
 
 def in_words(age: str) -> str:
+    """Spell an age out: `1d12h` is "1 day 12 hours"."""
     return " ".join(
         f"{count:g} {_unit(written)}{'' if count == 1 else 's'}" for count, written in _parts(age)
     )
@@ -50,7 +51,7 @@ def _unit(written: str) -> str:
 
 
 def _parts(age: str) -> list[_Part]:
-    """Return nothing unless all of the text is counts of known units."""
+    """Split an age into counts and units. Returns an empty list if any of it is not understood."""
     parts, position = [], 0
     while (match := _PART.match(age, position)) and match[3].lower() in _SPELLINGS:
         parts.append((float(match[1] or _COUNTS[match[2].lower()]), match[3]))
@@ -58,18 +59,19 @@ def _parts(age: str) -> list[_Part]:
     return parts if position == len(age) else []
 
 
-def _may_be_months(parts: list[_Part], place: int) -> bool:
-    count, written = parts[place]
+def _may_be_months(parts: list[_Part], position: int) -> bool:
+    """Say whether a part's unit is an `m` that could mean months as well as minutes."""
+    count, written = parts[position]
     if written.lower() != "m":
         return False
-    if place:
-        return _unit(parts[place - 1][1]) == "year"
+    if position:
+        return _unit(parts[position - 1][1]) == "year"
     if len(parts) > 1:
         return _unit(parts[1][1]) != "second"
-    return written == "M" or count < _FEWEST_PLAIN_MINUTES
+    return written == "M" or count < _MIN_UNAMBIGUOUS_MINUTES
 
 
-def _checked(text: str) -> str:
+def _validated_age(text: str) -> str:
     age = text.strip()
     if age.lower() == FOREVER:
         return FOREVER
@@ -79,12 +81,12 @@ def _checked(text: str) -> str:
             f"it must be an age with its unit, such as 90s, 12h, 7d, 2w or 6 months, or {FOREVER}"
         )
     parts = _parts(age)
-    for place, (count, written) in enumerate(parts):
-        if _may_be_months(parts, place):
+    for position, (count, written) in enumerate(parts):
+        if _may_be_months(parts, position):
             raise ValueError(
                 f"{count:g}{written} could be minutes or months; write {count:g}min or {count:g}mo"
             )
     return age.lower()
 
 
-Age = Annotated[str, BeforeValidator(str), AfterValidator(_checked)]
+Age = Annotated[str, BeforeValidator(str), AfterValidator(_validated_age)]

@@ -1,4 +1,4 @@
-"""Words as a search compares them: without case, accents or punctuation."""
+"""Splits text into words and folds them (drops case, accents and punctuation) for search."""
 
 import re
 import unicodedata
@@ -34,11 +34,12 @@ class WordToken(NamedTuple):
 
 
 def tokens(text: str) -> list[WordToken]:
-    """Return each folded word, with its place in the text."""
+    """Return each folded word of a text, with its start and end in the text."""
     if text.isascii():
         found = _ASCII_WORD.finditer(text.lower())
-        return [WordToken(each[0].replace("'", ""), *each.span()) for each in found]
-    return [WordToken(word, *e.span()) for e in _WORD.finditer(text) if (word := _fold(e[0]))]
+        return [WordToken(match[0].replace("'", ""), *match.span()) for match in found]
+    found = _WORD.finditer(text)
+    return [WordToken(word, *match.span()) for match in found if (word := _fold(match[0]))]
 
 
 def folded_words(text: str) -> list[str]:
@@ -48,26 +49,29 @@ def folded_words(text: str) -> list[str]:
 
 
 def token_starts(text: str) -> list[int]:
-    """Return where each of its tokens starts."""
+    """Return the offset in the text at which each of its words starts."""
     if text.isascii():
-        return [each.start() for each in _ASCII_WORD.finditer(text.lower())]
+        return [match.start() for match in _ASCII_WORD.finditer(text.lower())]
     return [token.start for token in tokens(text)]
 
 
 def word_variants(spelt: str, *, opens: bool = True, closes: bool = True) -> set[str]:
-    """Fold one word. A phrase may open after its elided article, or close before its possessive."""
+    """Return a word's folded forms, with and without an elided article or a possessive.
+
+    The article ("l'") may be dropped if the word `opens` a phrase, and "'s" if it `closes` one.
+    """
     forms = {spelt, _ELIDED.sub("", spelt)} if opens else {spelt}
     forms |= {POSSESSIVE.sub("", form) for form in forms if closes}
     return set(map(_fold, forms))
 
 
 def word_tags(text: str) -> list[str]:
-    """Return each word by which a phrase may be looked up in this text."""
-    return [word for each in _WORD.findall(text) for word in sorted(word_variants(each)) if word]
+    """Return every folded form of every word in a text, as tags to look phrases up by."""
+    return [word for spelt in _WORD.findall(text) for word in sorted(word_variants(spelt)) if word]
 
 
 def phrase_positions(phrase: Sequence[str], words: Sequence[str]) -> Iterator[int]:
-    """Yield each position at which the phrase starts."""
+    """Yield each position in `words` at which the phrase starts."""
     for at in range(len(words) - len(phrase) + 1):
         if words[at] == phrase[0] and list(words[at : at + len(phrase)]) == list(phrase):
             yield at

@@ -1,4 +1,4 @@
-"""Prompts are text files beside the code that uses them. Data never becomes part of one."""
+"""Loads prompts from text files beside the code that uses them. Data is never put into one."""
 
 import json
 from functools import cache
@@ -11,5 +11,5 @@ def prompt(package: str, name: str) -> str:
 
 
 def as_data(**fields: object) -> str:
-    """Quote words from users and footage as JSON, which the prompts tell models not to obey."""
+    """Quote text from users or footage as JSON, which the prompts tell models not to obey."""
     return json.dumps(fields, ensure_ascii=False)

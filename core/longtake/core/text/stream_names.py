@@ -1,4 +1,4 @@
-"""What a stream may be called, and how a name is shown."""
+"""Validates and chooses streams' names, and makes names safe to print."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,7 @@ def check_name(name: str) -> None:
 
 
 def is_printable(text: str) -> bool:
-    """Say whether it is one visible line. Unlike `str.isprintable`, it takes any kind of space."""
+    """Say whether text is one visible line. Unlike `str.isprintable`, it allows any space."""
     return all(c.isprintable() or c in _JOINERS or category(c) == "Zs" for c in text)
 
 
@@ -35,22 +35,24 @@ def _is_usable(name: str) -> bool:
 
 
 def default_name(path: str) -> str:
-    plain = _name_in(path) if urls.is_url(path) else Path(path).stem
+    plain = _name_from_url(path) if urls.is_url(path) else Path(path).stem
     stem = "".join(c if is_printable(c) else " " for c in plain).strip()
     return stem if _is_usable(stem) else "stream"
 
 
-def _name_in(url: str) -> str:
-    """The end of an RTMP address is the key to publish with, however plain it looks."""
+def _name_from_url(url: str) -> str:
+    """Name a stream after its URL's path or host. An RTMP path is never used: it ends in a key."""
     scheme, host, path = urls.split(url)
     return (None if scheme.startswith("rtmp") else url_paths.name_in(path)) or host
 
 
 def is_secret_from(url: str, name: str) -> bool:
-    """Say whether a stream's name is a part of its URL's path that looks like a key."""
+    """Say whether a stream's name was taken from a part of its URL that looks like a secret key."""
     scheme, _, path = urls.split(url)
-    stems = {Path(unquote(each)).stem.strip() for each in path.split("/")}
-    if not (stem := next((e for e in (name, re.sub(r"-\d+$", "", name)) if e in stems), None)):
+    stems = {Path(unquote(part)).stem.strip() for part in path.split("/")}
+    if not (
+        stem := next((form for form in (name, re.sub(r"-\d+$", "", name)) if form in stems), None)
+    ):
         return False
     return may_be_a_key(stem) if scheme.startswith("rtmp") else not url_paths.reads_as_words(stem)
 
@@ -60,7 +62,7 @@ def may_be_a_key(name: str) -> bool:
 
 
 def printable(path: object) -> str:
-    """Keep a message on one line whatever the file is called."""
+    """Escape a name's control characters, so that a message that quotes it stays on one line."""
     return "".join(c if is_printable(c) else ascii(c)[1:-1] for c in str(path))
 
 

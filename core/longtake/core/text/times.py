@@ -1,4 +1,4 @@
-"""Times as people type and read them."""
+"""Parses the times that users type, and formats times for them to read."""
 
 import re
 from datetime import datetime, timedelta
@@ -33,6 +33,7 @@ def parse_time(text: str | float) -> When:
 
 
 def clock(seconds: float) -> str:
+    """Format seconds as `1:30` or `1:02:03`."""
     minutes, second = divmod(int(seconds), 60)
     hours, minute = divmod(minutes, 60)
     return f"{hours}:{minute:02d}:{second:02d}" if hours else f"{minute}:{second:02d}"
@@ -43,7 +44,7 @@ def clock_range(start: float, end: float) -> str:
 
 
 def clock_ranges(spans: Ranges) -> str:
-    """List the first few ranges, and count the rest."""
+    """Format the first few ranges, followed by a count of the rest."""
     listed = ", ".join(clock_range(*span) for span in spans[:_RANGES_SHOWN]) or "none"
     return f"{listed} and {len(spans) - _RANGES_SHOWN:,} more" if spans[_RANGES_SHOWN:] else listed
 

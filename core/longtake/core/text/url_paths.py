@@ -1,14 +1,14 @@
-"""Which parts of a URL's path may be shown.
+"""Decides which parts of a URL's path are safe to show.
 
 Nothing marks a stream key or a password in a path, so a part is hidden unless it is known to be
-harmless: it is one of the words that servers use, or it is the stream's name.
+harmless: it is one of the words that servers commonly use, or it is the stream's name.
 """
 
 import re
 from urllib.parse import unquote
 
 HIDDEN = "***"
-_UNTELLING = ("index", "master", "playlist", "main")
+_GENERIC_NAMES = ("index", "master", "playlist", "main")
 _USUAL_WORDS = (
     "api|audio|axis|cam|camera|cgi|bin|ch|channel|chunklist|feed|h26[45]|hls|index|live|main|"
     "manifest|master|media|mjpe?g|playlist|preview|profile|stream|streaming|sub|track|tv|video|vod"
@@ -29,7 +29,7 @@ _LONGEST_PART = 64
 
 
 def without_secrets(path: str, name: str | None, *, ends_in_a_key: bool) -> str:
-    """Hide each part that is not harmless, and what follows it, as a password follows a user."""
+    """Hide each unknown part of a path and the parts after it, since a password follows a user."""
     parts, is_hiding, shown = _parts_of(path), False, []
     for number, part in enumerate(parts, 1):
         is_last, stem = number == len(parts), _stem(part)
@@ -42,14 +42,14 @@ def without_secrets(path: str, name: str | None, *, ends_in_a_key: bool) -> str:
 
 
 def name_in(path: str) -> str | None:
-    """Return the last part that tells of the content, unless it could be a key or a password."""
-    parts = [each for each in _parts_of(path) if each]
-    while parts and _stem(parts[-1]) in _UNTELLING:
+    """Return the last descriptive part of a path, unless it could be a key or a password."""
+    parts = [part for part in _parts_of(path) if part]
+    while parts and _stem(parts[-1]) in _GENERIC_NAMES:
         parts.pop()
     if not parts:
         return None
     *folders, last = parts
-    may_follow_a_user = not _is_file(last) and not all(_is_usual(_stem(e)) for e in folders)
+    may_follow_a_user = not _is_file(last) and not all(_is_usual(_stem(part)) for part in folders)
     return _stem(last) if reads_as_words(_stem(last)) and not may_follow_a_user else None
 
 
@@ -63,20 +63,21 @@ def file_name_in(path: str) -> str | None:
 
 
 def reads_as_words(text: str) -> bool:
+    """Say whether text looks like ordinary words, as opposed to a random key."""
     if _is_usual(text):
         return True
     spaced = _CODEC_OR_SIZE.sub(" ", text.replace("_", " "))
     if len(text) > _LONGEST_PART or _SIGN_OF_A_KEY.search(spaced):
         return False
-    words = [each for each in _WORD.findall(spaced) if each.isascii()]
+    words = [word for word in _WORD.findall(spaced) if word.isascii()]
     # One may be initials.
-    odd = [each for each in words if len(each) < 3 or not re.search("[aeiouy]", each.lower())]
-    return len(odd) < 2 and all(len(each) < 5 for each in odd)
+    odd = [word for word in words if len(word) < 3 or not re.search("[aeiouy]", word.lower())]
+    return len(odd) < 2 and all(len(word) < 5 for word in odd)
 
 
 def _parts_of(path: str) -> list[str]:
-    """What follows a semicolon is a part's parameters, such as a session's id."""
-    return [each.partition(";")[0] for each in path.split("/")]
+    """Split a path, dropping each part's `;parameters`, which may hold a session's id."""
+    return [part.partition(";")[0] for part in path.split("/")]
 
 
 def _stem(part: str) -> str:

@@ -1,4 +1,4 @@
-"""A source's URL: which are understood, which are allowed, and what of one may be shown."""
+"""Validates sources' URLs, checks them against allowed hosts, and hides their secrets."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ DEFAULT_PORTS = {
     "udp": None,
 }
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]*)://", re.IGNORECASE)
-# The names of parameters that let a caller in, as opposed to those that choose what is sent.
+# The names of query parameters that authenticate, as opposed to those that choose what is sent.
 _CREDENTIAL = re.compile(
     r".*(token|secret|signature|password|passwd|jwt|hmac|session_?id).*|(.*[-_])?(auth|sig|sign)|"
     r"(api|access|auth|app)[-_]?key|pass|pwd|user(name)?|usr|login(pas|use)?|session|nonce|"
@@ -27,7 +27,7 @@ _CREDENTIAL = re.compile(
     r"wmsauthsign|authorization|(tx|ws)time|md5",
     re.IGNORECASE,
 )
-# Some cameras, and some CDNs, take them in the path.
+# Some cameras, and some CDNs, take credentials in the path.
 _CREDENTIAL_IN_PATH = re.compile(
     r"(password|passwd|pass|pwd|token|hdnt[ls]|jsessionid)=.*?(?=[/&;]|_[a-z]+=|$)", re.IGNORECASE
 )
@@ -35,7 +35,7 @@ _PIN = re.compile(r"#sha256=(.*)", re.IGNORECASE)
 
 
 def without_password(text: str) -> str:
-    """For a mistyped URL, which is taken for a path."""
+    """Hide the secrets in a mistyped URL, which is treated as a path and quoted in errors."""
     if mistyped := re.search(r"\b(rtsps?|rtmps?|https?)(:/?|//?)(?=[^/\s]+/)", text, re.IGNORECASE):
         rest = text[mistyped.end() :]
         if ":" in mistyped[2] or re.match(r"[^/]*[.:@]", rest):
@@ -44,12 +44,12 @@ def without_password(text: str) -> str:
 
 
 def is_url(source: str) -> bool:
-    """An s3:// object is read as a file is."""
+    """Say whether a source is a URL. An s3:// address is not, since it is read like a file."""
     return bool(_SCHEME.match(source)) and not source.startswith("s3://")
 
 
 def parse(url: str) -> SplitResult:
-    """No refusal repeats the URL, which may hold a password."""
+    """Validate and split a URL. Errors do not quote it, since it may hold a password."""
     if not (found := _SCHEME.match(url)):
         raise InputError("a URL must begin with its scheme, such as rtsp://")
     scheme = found[1].lower()
@@ -60,10 +60,10 @@ def parse(url: str) -> SplitResult:
         )
     try:
         parts = urlsplit(url)
-        is_sound = re.fullmatch(r"[\w.:-]+", parts.hostname or "") and port_of(parts)
+        is_valid = re.fullmatch(r"[\w.:-]+", parts.hostname or "") and port_of(parts)
     except ValueError:
-        is_sound = None
-    if not is_sound or not url.isprintable() or re.search(r"[\s\\]", url):
+        is_valid = None
+    if not is_valid or not url.isprintable() or re.search(r"[\s\\]", url):
         raise InputError(
             f"the URL must look like {scheme}://host:port/path, with spaces and a password's "
             "signs percent-encoded"
@@ -72,7 +72,7 @@ def parse(url: str) -> SplitResult:
 
 
 def pin_of(url: str) -> str | None:
-    """Return the SHA-256 of the one certificate that the URL says to trust, in hexadecimal."""
+    """Return the hexadecimal SHA-256 of the certificate that a URL pins with `#sha256=`."""
     if not (pin := _PIN.search(url)):
         return None
     digest = unquote(pin[1]).replace(":", "").lower()
@@ -103,9 +103,9 @@ def without_login(url: str) -> str:
 
 
 def redacted(url: str, name: str | None = None) -> str:
-    """Leave out the login, the query, and whatever in the path may be a secret.
+    """Return a URL that is safe to show: with no login, no query and no secret in its path.
 
-    The part that is the stream's `name` is none.
+    A part of the path that is the stream's `name` is not treated as a secret.
     """
     scheme, host, path = split(url)
     is_rtmp = scheme.startswith("rtmp")
@@ -113,7 +113,7 @@ def redacted(url: str, name: str | None = None) -> str:
 
 
 def redacted_in(text: str, url: str) -> str:
-    """Hide the secrets of this URL's path wherever a message quotes it."""
+    """Redact every URL in a message that has this URL's scheme and host."""
     scheme, host, _ = split(url)
     return re.sub(rf"{re.escape(f'{scheme}://{host}')}/\S*[^\s,;]", lambda m: redacted(m[0]), text)
 
@@ -129,23 +129,23 @@ def split(url: str) -> tuple[str, str, str]:
 
 
 def fingerprint(url: str) -> str:
-    """Identify the feed at a URL, whatever login or token opens it."""
+    """Return an id for the feed at a URL, which stays the same when its login or token changes."""
     parts = urlsplit(url)
     path = _CREDENTIAL_IN_PATH.sub(r"\1=", parts.path) or "/"
-    query = sorted(each for each in parts.query.split("&") if each and not _lets_in(each))
+    query = sorted(pair for pair in parts.query.split("&") if pair and not _is_credential(pair))
     feed = f"{parts.scheme}://{parts.hostname}:{port_of(parts)}{path}?{'&'.join(query)}"
     return f"url-{sha256(feed.encode()).hexdigest()[:32]}"
 
 
 def has_credentials(url: str) -> bool:
-    """Say whether it holds anything that its fingerprint leaves out."""
+    """Say whether a URL holds a login, a token or a certificate pin."""
     parts = urlsplit(url)
     in_path = _CREDENTIAL_IN_PATH.search(parts.path)
-    in_query = any(map(_lets_in, parts.query.split("&")))
+    in_query = any(map(_is_credential, parts.query.split("&")))
     return bool("@" in parts.netloc or in_path or in_query or _PIN.search(url))
 
 
-def _lets_in(parameter: str) -> bool:
+def _is_credential(parameter: str) -> bool:
     name, _, value = map(unquote, parameter.partition("="))
     if name.lower() == "key":  # Some servers choose the camera by it.
         return "/" not in value and not url_paths.reads_as_words(value)
@@ -153,12 +153,10 @@ def _lets_in(parameter: str) -> bool:
 
 
 def is_allowed(url: str, hosts: Sequence[str]) -> bool:
-    """Each of `hosts` is a name with any `*`, and may end in a port."""
+    """Say whether a URL matches one of `hosts`, which may hold `*` and end in a port."""
     parts = parse(url)
     name = parts.hostname or ""
     name = f"({name})" if ":" in name else name
-    patterns = (each.lower().replace("[", "(").replace("]", ")") for each in hosts)
-    return any(
-        fnmatchcase(f"{name}:{port_of(parts)}", each if re.search(r":\d+$", each) else f"{each}:*")
-        for each in patterns
-    )
+    patterns = (host.lower().replace("[", "(").replace("]", ")") for host in hosts)
+    with_ports = (host if re.search(r":\d+$", host) else f"{host}:*" for host in patterns)
+    return any(fnmatchcase(f"{name}:{port_of(parts)}", pattern) for pattern in with_ports)
