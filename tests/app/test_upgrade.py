@@ -1,11 +1,14 @@
-"""Libraries that earlier versions made. Their finished files are no longer there."""
+"""A library that format 2's last version made. Its finished file is no longer there."""
 
 import tarfile
+import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from longtake.app import Library
+from longtake.ingest.recording import file_recorder
 from tests.support.processes import eventually
 
 # As that version reported them.
@@ -66,7 +69,13 @@ def test_format_2_opens_whole_and_retry_keeps_its_subtitles_and_names(format_2, 
     assert fakes.models.ocr.calls
 
 
-def test_a_live_stream_of_format_2_goes_on_by_itself_and_raises_no_alert_twice(format_2):
+def test_a_live_stream_of_format_2_goes_on_by_itself_and_raises_no_alert_twice(
+    format_2, monkeypatch
+):
+    # The rest of the file is played at ten times its speed.
+    fast_clock = SimpleNamespace(monotonic=lambda: 10 * time.monotonic())
+    monkeypatch.setattr(file_recorder, "time", fast_clock)
+    monkeypatch.setattr(file_recorder, "_BEAT_SECONDS", 0.02)
     library = format_2
     library.streams()
     library._connection.owner.runtime.resume_unfinished()
@@ -75,7 +84,7 @@ def test_a_live_stream_of_format_2_goes_on_by_itself_and_raises_no_alert_twice(f
         assert library.search('"the fox rests"', streams=["channel"]).hits
         return library.stream("channel").state != "indexing"
 
-    eventually(is_over, pause=0.5)
+    eventually(is_over, pause=0.1)
     info = library.stream("channel")
     assert (info.state, info.problem, told(library, "channel")) == ("done", None, CHANNEL)
     assert info.coverage.heard == info.coverage.read == info.coverage.searchable == [(0, 44)]

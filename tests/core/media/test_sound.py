@@ -18,6 +18,11 @@ def clips_of(path, **options):
     return list(zip(take.clips, take.videos, strict=True))
 
 
+@pytest.fixture(scope="module")
+def talk(tmp_path_factory):
+    return clips_of(tmp_path_factory.mktemp("talk") / "talk.mp4", rate=44_100)
+
+
 def stored(folder, clips):
     recording = Recording(Archive(folder / "edited"), "edited")
     for number, (clip, video) in enumerate(clips):
@@ -55,22 +60,20 @@ def test_sound_that_was_encoded_clip_by_clip_has_no_holes_and_does_not_drift(tmp
     assert not loud[5505 // 5 :].any()
 
 
-def test_a_gap_and_expired_video_are_silence(tmp_path):
-    clips = clips_of(tmp_path / "talk.mp4")
-    recording = stored(tmp_path, clips[:2] + clips[3:])
+def test_a_gap_and_expired_video_are_silence(talk, tmp_path):
+    recording = stored(tmp_path, talk[:2] + talk[3:])
     (expired,) = tmp_path.glob("edited/**/*-0.000-1.000.mkv")
     expired.unlink()
     assert said_in(recording) == [SAID[1], *SAID[3:]]
 
 
-def test_the_format_may_change_from_clip_to_clip(tmp_path):
-    first = clips_of(tmp_path / "first.mp4", rate=44_100)
+def test_the_format_may_change_from_clip_to_clip(talk, tmp_path):
     second = clips_of(tmp_path / "second.mkv", codec="pcm_s16le")
-    assert said_in(stored(tmp_path, first[:2] + second[2:4] + first[4:])) == SAID
+    assert said_in(stored(tmp_path, talk[:2] + second[2:4] + talk[4:])) == SAID
 
 
-def test_damage_costs_only_its_own_clip(tmp_path):
-    clips, chance = clips_of(tmp_path / "talk.mp4"), random.Random(0)
+def test_damage_costs_only_its_own_clip(talk, tmp_path):
+    clips, chance = list(talk), random.Random(0)
     scratched = bytes(
         chance.randrange(256) if n % 50 == 49 and n > 1500 else byte
         for n, byte in enumerate(clips[3][1])

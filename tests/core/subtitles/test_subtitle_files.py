@@ -129,7 +129,7 @@ def test_a_code_page_that_is_in_doubt_gives_no_wrong_letters():
 
 
 def test_a_huge_file_is_read_as_far_as_the_limit(tmp_path, monkeypatch):
-    monkeypatch.setattr(sidecars, "MOST_SUBTITLE_BYTES", SRT.encode().index(b"R&D") + 2)
+    monkeypatch.setattr(sidecars, "MAX_SUBTITLE_BYTES", SRT.encode().index(b"R&D") + 2)
     (tmp_path / "film.srt").write_text(SRT)
     cues, (note,) = find_sidecar(tmp_path / "film.mp4", str, needed=True).read("film.srt")
     assert [cue.text for cue in cues] == [text for *_, text in CUES[:2]]
