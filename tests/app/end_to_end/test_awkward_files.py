@@ -85,7 +85,7 @@ def test_pictures_that_are_too_large_are_reported(library, tmp_path, monkeypatch
 
 def test_a_folder_gives_a_stream_for_each_piece_of_media(longtake, tmp_path, monkeypatch):
     folder = tmp_path / "footage"
-    make_playlist(folder / "day 2")
+    make_playlist(folder / "day 2", range(10, 50))
     (folder / ".trash").mkdir()
     for n, name in enumerate(["b.mp4", "day 2/b.mp4", ".trash/c.mp4", ".hidden.mp4", "bare.mp4"]):
         make_programme(folder / name, [("red", 1 + n)])
@@ -95,10 +95,11 @@ def test_a_folder_gives_a_stream_for_each_piece_of_media(longtake, tmp_path, mon
     (folder / "loop").symlink_to(folder)
     monkeypatch.setenv("LONGTAKE_HOME", str(folder / "library"))
 
+    flags = ("--no-captions", "--no-ocr", "--no-speech", "--json")
     for _ in range(2):  # The second time, the folder holds the library's clips too.
-        status, out, err = longtake("index", folder, folder / "b.mp4", "--json")
+        status, out, err = longtake("index", folder, folder / "b.mp4", *flags)
         found = {each["name"]: each["seconds"] for each in json.loads(out)["streams"]}
-        assert (status, found) == (0, {"b": 1, "bare": 5, "a": 12, "b-2": 2})
+        assert (status, found) == (0, {"b": 1, "bare": 5, "a": 4, "b-2": 2})
         assert err.count("\n") == 1
         assert "broken.MOV is empty" in err
     assert longtake("index", folder, "--name", "one")[0] == 2

@@ -31,7 +31,7 @@ def worded(signals=ALL, since=0, **lists):
 
 
 def test_a_stage_that_is_off_is_named_beside_what_it_could_change(longtake, tmp_path):
-    talk = make_talk(tmp_path / "talk.mp4", [(1, "the fox jumps.")])
+    talk = make_talk(tmp_path / "talk.mp4", [(1, "the fox jumps.")], [("red", 4)])
     off = "Speech is not indexed for this stream; add the same source again with speech on."
     assert off in longtake("index", talk, "--no-speech")[1]
     assert off in longtake("streams")[1]
@@ -44,14 +44,14 @@ def test_a_stage_that_is_off_is_named_beside_what_it_could_change(longtake, tmp_
         assert "Coverage of talk is partial" in out
         assert off in out
     pictures = longtake("search", "red", "--in", "visual")[1]
-    assert pictures.endswith("Coverage of talk is complete: searchable 0:00-0:20\n")
+    assert pictures.endswith("Coverage of talk is complete: searchable 0:00-0:04\n")
     (coverage,) = json.loads(longtake("search", "jumps", "--json")[1])["coverage"]
     assert (coverage["off"], coverage["whole"], coverage["remarks"]) == (["speech"], False, [off])
 
     longtake("index", talk)
     out = longtake("search", "jumps", "--in", "speech")[1]
     assert "the fox jumps." in out
-    assert out.endswith("Coverage of talk is complete: heard 0:00-0:20\n")
+    assert out.endswith("Coverage of talk is complete: heard 0:00-0:04\n")
 
 
 @pytest.mark.parametrize(

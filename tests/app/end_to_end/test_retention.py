@@ -11,9 +11,11 @@ from longtake.app import InputError, Library
 from longtake.app.cli.shared.reports import show_streams
 from longtake.app.runtime.embedded import retention
 from longtake.core.config.loading import load_settings
+from tests.ingest.media import make_video, picture
 from tests.support.libraries import copy_library
-from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
+
+LIGHT = {"captions": False, "ocr": False, "speech": False}
 
 
 @pytest.fixture
@@ -50,7 +52,9 @@ def videos(home):
 
 
 def test_a_files_age_counts_from_when_it_was_indexed(an_hour_passes, rounds, fakes, home, tmp_path):
-    film = make_programme(tmp_path / "film.mp4", [("red", 100), ("blue", 100)])
+    film = make_video(
+        tmp_path / "film.mp4", range(200), rate=1, draw=lambda _, *size: picture(0, *size)
+    )
     with Library(home, keep_all="150s", clip_seconds=20) as library:
         coverage = library.index(film, keep="120s", speech=False, ocr=False).coverage
         rounds()
@@ -96,14 +100,16 @@ def test_a_limit_that_is_taken_back_in_time_deletes_nothing_and_is_news_again(
 def test_a_shorter_keep_gives_notice_and_a_longer_one_needs_none(
     an_hour_passes, rounds, library, home, programme
 ):
-    library.index(programme, keep="1d")
-    assert "will delete" not in " ".join(library.index(programme, keep="2d").coverage.remarks)
+    library.index(programme, keep="1d", **LIGHT)
+    assert "will delete" not in " ".join(
+        library.index(programme, keep="2d", **LIGHT).coverage.remarks
+    )
     an_hour_passes()
-    library.index(programme, keep="30m")
+    library.index(programme, keep="30m", **LIGHT)
     rounds()
     assert len(videos(home)) == 5
     assert "keep will delete its video" in " ".join(library.stream("programme").coverage.remarks)
-    library.index(programme, keep="forever")
+    library.index(programme, keep="forever", **LIGHT)
     rounds()
     assert "will delete" not in " ".join(library.stream("programme").coverage.remarks)
 
@@ -126,7 +132,7 @@ def test_keep_lets_one_streams_video_go_and_it_is_still_searched_and_questioned(
     an_hour_passes, fakes, home, programme, capsys
 ):
     with Library(home) as library:
-        library.index(programme, name="other")
+        library.index(programme, name="other", **LIGHT)
         assert library.index(programme, name="brief", keep="30m").coverage.expired == []
         library.index(programme, name="brief")
     an_hour_passes()

@@ -77,10 +77,11 @@ def test_a_finished_file_is_left_as_it_is(indexed, longtake, programme):
     assert longtake("index", programme)[1].startswith("Already indexed as programme.\n")
 
 
-def test_a_stage_that_was_off_is_work_to_do(library, programme):
+def test_a_stage_that_was_off_is_work_to_do(library, tmp_path):
+    programme = make_programme(tmp_path / "short.mp4", [("red", 2)])
     library.index(programme, **LIGHT)
     info = library.index(programme, realtime=True)
-    assert (info.live, info.coverage.captioned, info.already_indexed) == (False, [(0, 20)], False)
+    assert (info.live, info.coverage.captioned, info.already_indexed) == (False, [(0, 2)], False)
 
 
 @pytest.fixture
@@ -167,7 +168,8 @@ def test_the_command_takes_a_programme(longtake, tmp_path):
     assert (status, json.loads(out)["streams"][0]["seconds"]) == (0, 2)
 
 
-def test_stalled_uploads_hold_up_nothing_else(fakes, home, programme):
+def test_stalled_uploads_hold_up_nothing_else(fakes, home, tmp_path):
+    programme = make_programme(tmp_path / "short.mp4", [("blue", 2)])
     request = (
         b"POST /v1/uploads?filename=a.mp4 HTTP/1.1\r\nHost: localhost\r\n"
         b"Authorization: Bearer shared\r\nContent-Length: 1000\r\n\r\nsome"

@@ -21,14 +21,19 @@ CUES = [(1, 2, "The ferry leaves"), (9, 10, "The lighthouse is dark")]
 
 
 def noise(number, width, height):
-    return frame_of(np.random.default_rng(number).integers(0, 256, (height, width), np.uint8))
+    """Draw grain, which makes a file large and gives SCAN little to do."""
+    return frame_of(np.random.default_rng(number).integers(96, 160, (height, width), np.uint8))
+
+
+SLOW = {"rate": 2, "gop": 4}
+GRAINY = SLOW | {"draw": noise, "options": {"qp": "1"}, "size": (160, 108)}
 
 
 @pytest.fixture(scope="module")
 def originals(tmp_path_factory):
     folder = tmp_path_factory.mktemp("films")
-    make_video(folder / "film.avi", codec="rawvideo", size=(160, 108))
-    make_video(folder / "film.mkv", draw=noise, x264="bframes=0")
+    make_video(folder / "film.avi", range(24), codec="rawvideo", size=(360, 240), **SLOW)
+    make_video(folder / "film.mkv", range(24), x264="bframes=0", **GRAINY)
     return folder
 
 
@@ -137,7 +142,7 @@ def test_a_stream_says_that_its_file_has_changed_until_it_is_back(library, raw):
 
 
 def test_an_edit_in_any_segment_of_a_playlist_is_seen(library, tmp_path):
-    path = make_playlist(tmp_path / "show", range(10, 410), draw=noise)
+    path = make_playlist(tmp_path / "show", range(2, 82), **GRAINY)
     library.index(path, **LIGHT)
     edit(path.with_name("a7.ts"))
     assert library.index(path, **LIGHT).name == "a-2"
@@ -174,7 +179,7 @@ def test_a_stream_that_has_only_samples_says_what_it_cannot_check(library, home,
 
 @pytest.mark.parametrize("kind", ["file", "playlist"])
 def test_a_stream_that_has_only_samples_is_resumed(library, home, raw, monkeypatch, kind):
-    path = raw if kind == "file" else make_playlist(raw.with_name("show"))
+    path = raw if kind == "file" else make_playlist(raw.with_name("show"), range(2, 26), **SLOW)
     with after_the_first_clip(monkeypatch, lambda: 1 / 0):
         assert library.index(path, **LIGHT).state == "failed"
     forget_hashes(home)
