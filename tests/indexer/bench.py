@@ -7,8 +7,8 @@ from longtake.core.schema.retention import Retention
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ArchiveClipSource, Recording
-from longtake.indexer.jobs.results import plan_for
 from longtake.indexer.reducer.reducer import Reducer
+from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.worker import Worker
 from longtake.ingest.recording.file_recorder import record_file
 from longtake.ingest.sources.probing import probe

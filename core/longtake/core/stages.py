@@ -81,7 +81,14 @@ WINDOWED = (
 )
 STAGES = (SCAN, *WINDOWED, CAPTION)
 OPTIONAL = (CAPTION, *WINDOWED)
+ROLES = ("ingest", *(stage.name for stage in STAGES), "reduce", "watch")
 BY_NAME = {stage.name: stage for stage in STAGES}
+BY_SIGNAL = {stage.signal: stage for stage in STAGES}
+
+
+def flags_of(options: object) -> dict[str, Any]:
+    """Return whether each optional stage is on, by flag, from an object with those attributes."""
+    return {stage.flag: getattr(options, stage.flag) for stage in OPTIONAL}
 
 
 def one_of(names: Iterable[str]) -> Any:
@@ -90,8 +97,12 @@ def one_of(names: Iterable[str]) -> Any:
 
 
 if TYPE_CHECKING:
-    StageName = WindowedName = StageSignal = str
+    StageName = str
+    RoleName = str
+    WindowedName = str
+    StageSignal = str
 else:
     StageName = one_of(BY_NAME)
+    RoleName = one_of(ROLES)
     WindowedName = one_of(stage.name for stage in WINDOWED)
     StageSignal = one_of(stage.signal for stage in (SCAN, *OPTIONAL))

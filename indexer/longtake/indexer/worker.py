@@ -1,7 +1,8 @@
-"""Runs one map job: the same code under every runtime."""
+"""Runs one job of any stage and stores its result. Both runtimes call this same code."""
 
 import time
 from dataclasses import dataclass, field
+from functools import partial
 
 from structlog.contextvars import bound_contextvars
 
@@ -10,15 +11,13 @@ from longtake.core.index import Index
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Model, Models
 from longtake.core.schema.captions import Caption, MergeVerdict
-from longtake.core.schema.ocr import OcrResult
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.scans import Scan
-from longtake.core.schema.speech import SpeechResult
+from longtake.core.stages import CAPTION, SCAN, StageName
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ClipSource
 from longtake.core.storage.transcript import read_transcripts
-from longtake.core.subtitles.cues import cues_between
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 from longtake.indexer.jobs.messages import (
@@ -26,16 +25,14 @@ from longtake.indexer.jobs.messages import (
     Job,
     JobFinished,
     ScanJob,
-    Stage,
     VerdictJob,
     WindowJob,
 )
-from longtake.indexer.jobs.results import ResultStore, plan_for
+from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.caption.caption import Captioner
 from longtake.indexer.stages.caption.verdict import compare_entities
-from longtake.indexer.stages.ocr.read import read
+from longtake.indexer.stages.registry import WINDOWED_STAGES, plan_for
 from longtake.indexer.stages.scan.scan import rescan, scan
-from longtake.indexer.stages.speech.hear import CUES_BEFORE_SECONDS, hear, with_new_vectors
 from longtake.indexer.state.points import frame_points
 
 MAX_ATTEMPTS = 3
@@ -53,23 +50,25 @@ def fail_job(job: Job, problem: str) -> JobFinished:
 
 @dataclass(frozen=True)
 class Worker:
+    """The stores and models of one process, and the means to run a job with them."""
+
     archive: Archive
     clips: ClipSource
     index: Index
     models: Models
     retention: Retention = field(default_factory=Retention)
     caption_calls_per_hour: int | None = None
-    """These two are for the reducers that are made from it."""
+    """This and `retention` are settings for the reducers in the same process."""
 
     def perform(self, job: Job) -> JobFinished:
-        """Store the job's result, or say why it failed for good.
+        """Run a job and store its result, or say why it failed for good.
 
         An outage is not an attempt: it is raised, and the runtime runs the job again later.
         """
         if not self.can_do(job):
             raise Unavailable("the job is for other models; give every worker the same settings")
         started = time.monotonic()
-        with bound_contextvars(stage=job.stage, **self._place_of(job)):
+        with bound_contextvars(stage=job.stage, **self._log_fields(job)):
             try:
                 problem = self._attempt(job)
             finally:
@@ -84,19 +83,17 @@ class Worker:
     def can_do(self, job: Job) -> bool:
         return plan_for(self.models).includes(job.recipe)
 
-    def models_for(self, stage: Stage, *, has_endpoint: bool) -> list[Model]:
-        """Return those that a stage runs on this machine."""
+    def models_for(self, stage: StageName, *, has_endpoint: bool) -> list[Model]:
+        """Return the models that a stage runs on this machine."""
         models = self.models
-        needed: dict[Stage, list[Model]] = {
-            "scan": [models.frames],
-            "hear": [models.text, models.speech],
-            "read": [models.text, models.ocr],
-            "caption": [models.text, models.subjects, *([] if has_endpoint else [models.vlm])],
-        }
-        return needed[stage]
+        if stage == SCAN.name:
+            return [models.frames]
+        if stage == CAPTION.name:
+            return [models.text, models.subjects, *([] if has_endpoint else [models.vlm])]
+        return list(WINDOWED_STAGES[stage].models(models))
 
-    def _place_of(self, job: Job) -> dict[str, int | str | None]:
-        """For the logs. A scene or a window goes by the clip in which it starts."""
+    def _log_fields(self, job: Job) -> dict[str, int | str | None]:
+        """Return a job's fields for the log: the clip in which it starts, and any scene."""
         if isinstance(job, ScanJob):
             return {"clip": job.clip}
         if isinstance(job, WindowJob):
@@ -123,15 +120,16 @@ class Worker:
 
     def _run(self, job: Job) -> None:
         results = ResultStore(self.archive, job.stream)
-        frames = StreamFrames(self.clips.open(job.stream))
+        recording = self.clips.open(job.stream)
+        frames = StreamFrames(recording)
         match job:
             case ScanJob():
                 scanned = results.get_or_make(job, Scan, lambda: self._scan(job, frames))
                 self.index.put(frame_points(job.stream, scanned))
-            case WindowJob(stage="hear"):
-                results.get_or_make(job, SpeechResult, lambda: self._hear(job, results))
             case WindowJob():
-                results.get_or_make(job, OcrResult, lambda: self._read(job, frames))
+                stage = WINDOWED_STAGES[job.stage]
+                run = partial(stage.run, job, recording, results, self.models)
+                results.get_or_make(job, stage.result_type, run)
             case CaptionJob():
                 results.get_or_make(job, Caption, lambda: self._caption(job, frames, results))
             case VerdictJob():
@@ -149,22 +147,10 @@ class Worker:
         scanned = scan(clip, recording.video(clip), frames, self.models.frames)
         return scanned.model_copy(update={"picture_bytes": frames.keyframe_bytes})
 
-    def _hear(self, job: WindowJob, results: ResultStore) -> SpeechResult:
-        recording = self.clips.open(job.stream)
-        first = next(recording.between(job.start, job.end), None)
-        has_expired = first and not recording.has_video(first)
-        if has_expired and (earlier := results.earlier_hearing(job)):
-            return with_new_vectors(earlier, self.models)
-        cues = cues_between(recording, job.start - CUES_BEFORE_SECONDS, job.until)
-        return hear(job.start, job.end, job.until, recording, cues, self.models)
-
-    def _read(self, job: WindowJob, frames: StreamFrames) -> OcrResult:
-        return read(job.start, job.end, self.clips.open(job.stream), frames, self.models)
-
     def _caption(self, job: CaptionJob, frames: StreamFrames, results: ResultStore) -> Caption:
         clips = self.clips.open(job.stream).between(job.scene.start, job.scene.end)
         scans = (results.any_scan(job.scan_recipe, clip.number) for clip in clips)
-        keyframes = [keyframe for each in scans if each for keyframe in each.keyframes]
+        keyframes = [keyframe for found in scans if found for keyframe in found.keyframes]
         words = None
         if self.models.vlm.ability == "full":  # A small model would only repeat them.
             (words,) = read_transcripts(self.index, job.stream, [(job.scene.start, job.scene.end)])

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from typing import Any, Protocol
 
 from longtake.core import ranges
 from longtake.core.config.settings import Settings
@@ -14,6 +14,7 @@ from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
 from longtake.core.schema.streams import Source, Stream
+from longtake.core.stages import OPTIONAL
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.catalog_entries import DamagedStream
@@ -88,6 +89,10 @@ class QueryService:
             activity = self.watches.activity(window)
         state, cause = _state_of(window, activity)
         coverage = replace(window, activity=(state, cause)).coverage()
+        plan = progress.plan
+        flags: dict[str, Any] = {
+            stage.flag: not plan or bool(plan.recipe(stage.name)) for stage in OPTIONAL
+        }
         return StreamInfo(
             name=stream.name,
             id=stream.id,
@@ -100,10 +105,8 @@ class QueryService:
             expected_seconds=stream.source.duration,
             source=stream.shown_source,
             live=stream.live,
-            captions=progress.plan is None or progress.plan.caption is not None,
-            speech=progress.plan is None or progress.plan.hear is not None,
-            ocr=progress.plan is None or progress.plan.read is not None,
             coverage=coverage,
+            **flags,
         )
 
     def windows(self, scope: Scope, kept: WindowCache | None = None) -> list[Window]:

@@ -13,7 +13,7 @@ from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName
 from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS
 from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
-from longtake.indexer.jobs.messages import Stage
+from longtake.core.stages import StageName
 from tests.cluster.deploy.kubernetes import kubernetes
 from tests.cluster.deploy.manifests import EXIT_SECONDS, OVERLAYS, ROLES, named, render, roles
 from tests.support.processes import ROOT
@@ -214,7 +214,7 @@ def test_scalers_keep_a_worker_and_stop_at_the_partitions(overlay):
         assert 1 <= scaler["minReplicaCount"] < scaler["maxReplicaCount"] <= partitions
         target = named(objects, "Deployment")[scaler["scaleTargetRef"]["name"]]
         assert "replicas" not in target["spec"]
-    assert set(scalers) == {f"longtake-{stage}" for stage in get_args(Stage)}
+    assert set(scalers) == {f"longtake-{stage}" for stage in get_args(StageName)}
     assert all(name == each["spec"]["scaleTargetRef"]["name"] for name, each in scalers.items())
 
 

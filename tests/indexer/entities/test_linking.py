@@ -5,6 +5,7 @@ from longtake.core.schema.journal import MergeDecided, SceneCaptioned
 from longtake.core.schema.scans import Scene
 from longtake.core.vectors import pack
 from longtake.indexer.entities import linking
+from longtake.indexer.journal.fold import apply_entry
 from longtake.indexer.state import memory
 from longtake.indexer.state.stream_state import StreamState
 
@@ -26,7 +27,9 @@ def sighting(vector, name="fox", named_by="small", kind="character"):
 def see(state, *sightings):
     scene = Scene(start=state.position, end=state.position + 1, cut=True, novelty=0)
     entities, doubts = linking.link(sightings, state.entities, state.entities_made + 1, scene.end)
-    state.apply(SceneCaptioned(scene=scene, recipe="r", brief="", entities=entities, doubts=doubts))
+    apply_entry(
+        state, SceneCaptioned(scene=scene, recipe="r", brief="", entities=entities, doubts=doubts)
+    )
     return [entity.id for entity in entities]
 
 
@@ -68,7 +71,9 @@ def test_an_able_model_is_asked_about_a_close_call_and_a_merge_redirects_later_d
             update={"entity": state.entities["e3"], "candidate": state.entities["e2"]}
         )
     ]
-    state.apply(MergeDecided(merge=linking.merge(state.entities["e2"], state.entities["e1"])))
+    apply_entry(
+        state, MergeDecided(merge=linking.merge(state.entities["e2"], state.entities["e1"]))
+    )
     assert state.entities.keys() == {"e1", "e3"}
     assert state.entities["e1"].sightings == 3
     assert [(each.entity.id, each.candidate.id) for each in state.doubts] == [("e3", "e1")]

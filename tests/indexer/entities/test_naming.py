@@ -11,9 +11,9 @@ from longtake.core.models.protocols import Detection
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.storage.journal import Journal
 from longtake.indexer.jobs.messages import JobFinished
+from longtake.indexer.journal.writer import update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state import memory
-from longtake.indexer.state.journal_writer import update_index
 from longtake.query.entities.editing import EntityEditor
 from longtake.query.entities.listing import entities_in, picture_of
 from longtake.query.entities.name_matching import find_names

@@ -4,7 +4,7 @@ import pytest
 
 from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.messages import JobFinished
-from longtake.indexer.reducer import window_reduction
+from longtake.indexer.stages.windowed import reduction
 from tests.support.fake_text import Text
 from tests.support.media.newscast import make_newscast
 
@@ -100,8 +100,8 @@ def test_a_window_that_a_retry_fills_is_joined_to_its_neighbours(bench, news, ho
 def test_a_live_streams_past_words_stand_until_another_model_replaces_them(
     bench, news, monkeypatch
 ):
-    monkeypatch.setattr(window_reduction, "LIVE_BACKLOG_SECONDS", 45)
-    monkeypatch.setattr(window_reduction, "WINDOWS_AHEAD", 1)
+    monkeypatch.setattr(reduction, "LIVE_BACKLOG_SECONDS", 45)
+    monkeypatch.setattr(reduction, "WINDOWS_AHEAD", 1)
     broadcast, models = Broadcast(bench, news), bench.models
     for until in (30, 50, 69):
         broadcast.air(until)

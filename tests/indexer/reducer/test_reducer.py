@@ -11,8 +11,9 @@ from longtake.core.storage.journal import Journal
 from longtake.core.storage.recording import Recording
 from longtake.indexer.jobs.leases import LEASE_SECONDS
 from longtake.indexer.jobs.messages import CaptionJob, ScanJob
+from longtake.indexer.journal import writer
 from longtake.indexer.stages.caption import reduction
-from longtake.indexer.state import contents, journal_writer
+from longtake.indexer.state import contents
 from tests.support.fakes import fake_models
 from tests.support.media.programme import EDGES, SHOTS, make_programme
 
@@ -118,7 +119,7 @@ def test_a_wipe_just_before_a_write_is_noticed(bench, programme, monkeypatch, pu
     monkeypatch.setattr(bench.index, "put", put_after_a_wipe)
     bench.drain(bench.reducer())
     assert next(puts) > puts_before
-    journal_writer.update_index(bench.archive, bench.index, bench.stream.id)
+    writer.update_index(bench.archive, bench.index, bench.stream.id)
     assert_whole(bench)
 
 
@@ -286,7 +287,7 @@ def test_a_new_vision_model_captions_again(bench, programme):
 def test_a_restart_reads_no_more_of_a_long_journal_than_of_a_short_one(
     bench, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(journal_writer, "SNAPSHOT_EVERY", 4)
+    monkeypatch.setattr(writer, "SNAPSHOT_EVERY", 4)
     bench.record(make_programme(tmp_path / "long.mp4", SHOTS * 4), 2)
     bench.drain(bench.reducer())
     read, at = set(), Journal.at

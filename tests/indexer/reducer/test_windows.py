@@ -6,7 +6,7 @@ from longtake.core.errors import BadMedia
 from longtake.core.index import Embedding
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.storage.recording import Recording
-from longtake.indexer.reducer import window_reduction
+from longtake.indexer.stages.windowed import reduction
 from tests.support.fake_speech import make_talk
 
 SHOTS = [("red", 20), ("green", 25), ("blue", 25)]
@@ -82,8 +82,8 @@ def test_another_model_replaces_what_the_last_one_heard(bench, talk, rebuilt):
 
 
 def test_a_live_backlog_is_bounded_and_what_was_skipped_is_taken_up(bench, talk, monkeypatch):
-    monkeypatch.setattr(window_reduction, "LIVE_BACKLOG_SECONDS", 45)
-    monkeypatch.setattr(window_reduction, "WINDOWS_AHEAD", 1)
+    monkeypatch.setattr(reduction, "LIVE_BACKLOG_SECONDS", 45)
+    monkeypatch.setattr(reduction, "WINDOWS_AHEAD", 1)
     bench.record(talk, live=True)
     reducer = bench.reducer(ocr=False)
     (held,) = bench.drain(reducer, is_not_hearing)

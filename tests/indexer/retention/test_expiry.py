@@ -10,10 +10,11 @@ from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.journal import RangesSkipped
 from longtake.core.schema.retention import Limit, Retention
+from longtake.indexer.journal import writer
+from longtake.indexer.journal.writer import journalled_plan, update_index
 from longtake.indexer.retention import expiry
 from longtake.indexer.retention.expiry import expire_idle_stream
-from longtake.indexer.state import contents, journal_writer
-from longtake.indexer.state.journal_writer import journalled_plan, update_index
+from longtake.indexer.state import contents
 from longtake.indexer.state.snapshots import Snapshots
 from longtake.ingest.recording.file_recorder import record_file
 from tests.indexer.reducer.test_reducer import failing, is_scan
@@ -203,7 +204,7 @@ def test_expiry_is_journalled_first_and_finished_after_a_crash(bench, programme,
 def test_a_reducer_that_slept_while_its_entries_were_deleted_is_fenced(
     bench, programme, monkeypatch
 ):
-    monkeypatch.setattr(journal_writer, "SNAPSHOT_EVERY", 2)
+    monkeypatch.setattr(writer, "SNAPSHOT_EVERY", 2)
     bench.record(programme, 2, live=True)
     bench.retention = LAST_HALF
     stale = bench.reducer()

@@ -23,7 +23,7 @@ from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ArchiveClipSource
-from longtake.indexer.jobs.results import plan_for
+from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.state import points
 from longtake.query.reading import scenes
 from longtake.query.reading.windows import whole_window

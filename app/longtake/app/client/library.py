@@ -94,21 +94,12 @@ class Library(ExportMethods, WatchMethods):
         how long to keep the stream's video, such as "7d". `audio_track` and `programme` count
         from 1. `move` lets the live stream called `name` go on from another address.
         """
+        options = {
+            key: value for key, value in locals().items() if key in IndexRequest.model_fields
+        }
         path = source_path(source)
         request = build_request(
-            IndexRequest,
-            source=path,
-            name=name,
-            live=live,
-            headers=headers or {},
-            realtime=realtime,
-            captions=captions,
-            speech=speech,
-            ocr=ocr,
-            audio_track=audio_track,
-            programme=programme,
-            keep=keep,
-            move=move,
+            IndexRequest, **options | {"source": path, "headers": headers or {}}
         )
         if self._connection.is_remote and "://" not in path and not live:
             from longtake.app.client.uploads import send_file  # Imports the client for S3.

@@ -7,11 +7,13 @@ from urllib.parse import quote
 from pydantic import BaseModel, ConfigDict, PositiveInt, SecretStr, ValidationError, model_validator
 
 from longtake.core.errors import InputError
+from longtake.core.schema.stage_fields import with_stage_flags
 from longtake.core.text import urls
 from longtake.core.text.ages import Age
 from longtake.core.text.stream_names import check_name
 
 
+@with_stage_flags
 class ListedStream(BaseModel):
     """A live source that `serve` keeps running."""
 

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from longtake.core.ranges import Range
+from longtake.core.stages import OPTIONAL
 from longtake.core.vectors import Vector
 
-Kind = Literal["frame", "scene", "caption", "speech", "text", "entity", "progress"]
+Kind = str
+"""What an item is: one of `KINDS`."""
+KINDS = ("frame", "scene", *(stage.signal for stage in OPTIONAL), "entity", "progress")
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,11 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 
-from longtake.core.index import Embedding, Item, Kind, Point, Where
+from longtake.core.index import KINDS, Embedding, Item, Kind, Point, Where
 from longtake.core.index.bm25 import Terms, document_terms
 from longtake.core.vectors import Vector
 
@@ -143,7 +143,7 @@ def _tag_terms(tags: Sequence[str]) -> list[int]:
 
 
 def of_stream(stream: str, until: float | None = None, kind: Kind | None = None) -> RowFilter:
-    kinds = get_args(Kind)
+    kinds = KINDS
     if until is not None or kind is not None:
         kinds = tuple(each for each in kinds if each != "progress" and kind in (None, each))
     bounds = {} if until is None else {"end": {"lte": ticks(until)}}

@@ -1,8 +1,8 @@
-"""The reducer's decisions about one stream, numbered in the order that they were made."""
+"""The entries of a stream's journal, each of which records one decision of the reducer."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, ClassVar, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note, Record
@@ -11,45 +11,60 @@ from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.retention import RetentionNotice
 from longtake.core.schema.scans import FrameChange, Scene
 from longtake.core.schema.speech import Line, Word
+from longtake.core.schema.stage_fields import with_fields
+from longtake.core.stages import (
+    CAPTION,
+    HEAR,
+    OPTIONAL,
+    READ,
+    STAGES,
+    WINDOWED,
+    WindowedName,
+    one_of,
+)
 
-Sense = Literal["hear", "read"]
-SENSES: tuple[Sense, ...] = ("hear", "read")
-Shortfall = Literal[
-    "scan_failed",
-    "caption_failed",
-    "caption_skipped",
-    "hear_failed",
-    "hear_skipped",
-    "read_failed",
-    "read_skipped",
-]
+if TYPE_CHECKING:
+    Shortfall = str
+else:
+    Shortfall = one_of(
+        [*(stage.failed for stage in STAGES), *(stage.skipped for stage in OPTIONAL)]
+    )
 
 
 class Recipe(Record):
-    """A way of running a stage. `key` names its results, and changes with a model or a prompt."""
+    """One way of running a stage: its models and its version."""
 
     key: str
+    """Names the folder of its results. It changes with a model, a prompt or the version."""
     model: str
-    """The model of the vectors that the results carry."""
+    """The model that made the vectors in its results."""
 
 
+@with_fields((stage.name for stage in WINDOWED), Recipe | None, None)
 class Plan(Record):
+    """The recipe that each stage is to use on a stream, or None for a stage that is off."""
+
     scan: Recipe
     caption: Recipe | None
     hear: Recipe | None = None
     read: Recipe | None = None
-    declined: list[Sense] = []
-    """What the user left out, as opposed to what longtake could not yet do."""
+    declined: list[WindowedName] = []
+    """The stages that the user switched off. Any other that is None is newer than the plan."""
     captions_take_words: bool = False
 
     def recipe(self, stage: str) -> Recipe | None:
         return self.recipes().get(stage)
 
-    def includes(self, recipe: str) -> bool:
-        return any(each.key == recipe for each in self.recipes().values())
+    def includes(self, recipe_key: str) -> bool:
+        return any(recipe.key == recipe_key for recipe in self.recipes().values())
 
     def recipes(self) -> dict[str, Recipe]:
-        return {stage: each for stage, each in self if isinstance(each, Recipe)}
+        return {name: value for name, value in self if isinstance(value, Recipe)}
+
+    def flags(self) -> dict[str, bool]:
+        """Return the user's choice for each optional stage, by its flag."""
+        windowed = {stage.flag: stage.name not in self.declined for stage in WINDOWED}
+        return {CAPTION.flag: self.caption is not None, **windowed}
 
 
 class OpenScene(Record):
@@ -63,24 +78,26 @@ class OpenScene(Record):
 
 
 class Planned(Record):
-    """Work is wanted in this way from here on, and what failed or was skipped is wanted again."""
+    """Sets the stream's plan, and puts whatever failed or was skipped back in the queue."""
 
     kind: Literal["planned"] = "planned"
     plan: Plan
-    replaces: list[Sense] = []
-    """What the last model found of these goes at once. Only format 2 wrote this."""
+    replaces: list[WindowedName] = []
+    """The stages whose earlier results leave the index at once. Only format 2 wrote this."""
     gaps: Ranges = []
-    """Those that the state no longer lists."""
+    """Old gaps in the recording that the state had closed to stay small, and gets back."""
 
 
 class ClipReduced(Record):
+    """One clip's scan was taken in, which closed these scenes."""
+
     kind: Literal["clip"] = "clip"
     number: int
     start: float
     end: float
     video_bytes: int = 0
     other_bytes: int = 0
-    """Its keyframes and its scan."""
+    """The size of its keyframes and its scan."""
     recipe: str
     problem: str | None
     """Why SCAN failed, if it did."""
@@ -92,6 +109,8 @@ class ClipReduced(Record):
 
 
 class Ended(Record):
+    """The source has ended, which closed the last scenes."""
+
     kind: Literal["ended"] = "ended"
     scenes: list[Scene]
     problem: str | None
@@ -99,6 +118,8 @@ class Ended(Record):
 
 
 class SceneCaptioned(Record):
+    """A scene was captioned, and the subjects in the caption were linked to entities."""
+
     kind: Literal["captioned"] = "captioned"
     scene: Scene
     recipe: str
@@ -109,6 +130,9 @@ class SceneCaptioned(Record):
 
 
 class SpeechRecognized(Record):
+    """One window of HEAR was joined to the transcript."""
+
+    stage: ClassVar[str] = HEAR.name
     kind: Literal["heard"] = "heard"
     start: float
     end: float
@@ -116,33 +140,70 @@ class SpeechRecognized(Record):
     before: list[Word]
     """The words that lead up to the first line, since a phrase may run over from them."""
     lines: list[Line]
-    """New ones, and earlier ones as they now stand."""
+    """New lines, and earlier lines that this window changed."""
     kept: list[Line] = []
-    """What lies outside the window of the lines that it replaces. None of it is new."""
+    """The parts of replaced lines that lie outside this window, and so stay. None is new."""
     withdrawn: list[str] = []
-    """The ids of earlier lines that go."""
+    """The ids of the earlier lines that it replaces."""
     early: bool = False
     """It was heard before all its footage had come, and is heard again if more does."""
     wordless: Ranges = []
     notes: list[Note] = []
 
+    @property
+    def missed(self) -> Ranges:
+        return self.wordless
+
+    @property
+    def removed(self) -> list[str]:
+        return sorted(set(self.withdrawn) - {line.id for line in self.lines})
+
 
 class TextRecognized(Record):
+    """One window of READ was joined to the text that was already on screen."""
+
+    stage: ClassVar[str] = READ.name
     kind: Literal["read"] = "read"
     start: float
     end: float
     text_model: str
     showings: list[TextBlock]
-    """New ones, and earlier ones that are still on screen."""
+    """New blocks of text, and earlier blocks that are still on screen."""
     kept: list[TextBlock] = []
-    """Those on either side whose ends have moved. None is new."""
+    """Blocks of the neighbouring windows whose start or end has moved. None is new."""
     withdrawn: list[str] = []
     early: bool = False
     unread: Ranges = []
 
+    @property
+    def missed(self) -> Ranges:
+        return self.unread
+
+    @property
+    def removed(self) -> list[str]:
+        return sorted(set(self.withdrawn) - {block.id for block in self.showings})
+
+
+class WindowReduced(Record):
+    """One window of any windowed stage that has no entry type of its own was taken in."""
+
+    kind: Literal["window"] = "window"
+    stage: WindowedName
+    start: float
+    end: float
+    items: list[JsonValue]
+    """What the stage found. Only that stage's code reads it."""
+    removed: list[str] = []
+    """The keys of earlier items to delete from the index."""
+    early: bool = False
+    missed: Ranges = []
+
+
+WindowEntry = SpeechRecognized | TextRecognized | WindowReduced
+
 
 class RangesSkipped(Record):
-    """A stage is done with these ranges, and has nothing to show for them."""
+    """A stage failed on these ranges, or skipped them. `outcome` says which stage, and how."""
 
     kind: Literal["passed"] = "passed"
     outcome: Shortfall
@@ -151,38 +212,39 @@ class RangesSkipped(Record):
 
 
 class MergeDecided(Record):
-    """The oldest doubt is settled. A merge gives the entity that went, then the one that stays."""
+    """The oldest pair of entities that might be the same was merged, or was kept apart."""
 
     kind: Literal["settled"] = "settled"
     merge: tuple[Entity, Entity] | None
+    """The entity that was merged away, then the one that stays."""
 
 
 class NamesDecided(Record):
-    """Each strap or introduction that starts in this range has named someone, or will not."""
+    """Each on-screen name that starts in this range was matched to an entity, or to nobody."""
 
     kind: Literal["judged"] = "judged"
-    sense: Sense
+    sense: WindowedName
     start: float
     end: float
     rests_on: float
     """The end of the footage whose captions decided it."""
     entities: list[Entity]
-    """Those that were given a name, as they now stand."""
+    """The entities that were given a name, with that name."""
 
 
 class Horizon(Record):
-    """The edge between two clips, and the size of all that came before it."""
+    """A point between two clips up to which footage expires, with the size of all before it."""
 
     time: float = 0
     clip: int = 0
     entry: int = 0
-    """No earlier entry of the journal speaks of later footage."""
+    """The first journal entry that must be kept: no earlier one is about later footage."""
     video_bytes: int = 0
     other_bytes: int = 0
 
 
 class Expired(Record):
-    """What lies before these horizons is about to be deleted."""
+    """Announces a deletion: of video before one horizon, and of everything before the other."""
 
     kind: Literal["expired"] = "expired"
     video: Horizon = Horizon()
@@ -193,7 +255,7 @@ class Expired(Record):
 
 
 class Swept(Record):
-    """What had expired is now deleted."""
+    """Confirms that the deletion which the last `Expired` entry announced is complete."""
 
     kind: Literal["swept"] = "swept"
 
@@ -202,8 +264,7 @@ Entry = (
     Planned
     | ClipReduced
     | Ended
-    | SpeechRecognized
-    | TextRecognized
+    | WindowEntry
     | SceneCaptioned
     | RangesSkipped
     | MergeDecided

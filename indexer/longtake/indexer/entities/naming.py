@@ -10,10 +10,11 @@ from longtake.core import ranges
 from longtake.core.index import Index, Item, Kind
 from longtake.core.schema.entities import Entity, NameEvidence
 from longtake.core.schema.items import CaptionItem, Mention, TextItem
-from longtake.core.schema.journal import SENSES, NamesDecided, Sense
+from longtake.core.schema.journal import NamesDecided
+from longtake.core.stages import READ, WINDOWED, Stage
 from longtake.core.text.folding import folded_words
 from longtake.indexer.entities import linking
-from longtake.indexer.state.journal_writer import JournalWriter
+from longtake.indexer.state.view import StateView
 from longtake.indexer.straps import lookup
 from longtake.indexer.straps.names import as_name, name_on_strap
 from longtake.indexer.straps.vocabulary import NOT_PEOPLE
@@ -28,7 +29,7 @@ _MINUTES_PER_STEP = 10
 
 
 class NameReduction:
-    def __init__(self, index: Index, stream: str, writer: JournalWriter) -> None:
+    def __init__(self, index: Index, stream: str, writer: StateView) -> None:
         self._index = index
         self._stream = stream
         self._writer = writer
@@ -38,17 +39,17 @@ class NameReduction:
         state = self._state
         if not (state.plan and state.plan.caption):
             return None
-        while entry := next(filter(None, map(self._next, SENSES)), None):
+        while entry := next(filter(None, map(self._next, WINDOWED)), None):
             # What was read from an index that needed mending may have been partial.
             if not self._writer.repair_index():
                 break
         return entry
 
-    def _next(self, sense: Sense) -> NamesDecided | None:
-        if not (spans := self._state.unjudged.get(sense)):
+    def _next(self, stage: Stage) -> NamesDecided | None:
+        if not (spans := self._state.unjudged.get(sense := stage.name)):
             return None
         start, end = spans[0]
-        if sense == "hear":
+        if stage is not READ:
             return NamesDecided(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if not self._is_captioned(start, start + lookup.INSTANT):
             return None
@@ -58,17 +59,17 @@ class NameReduction:
             return NamesDecided(sense=sense, start=start, end=end, rests_on=0, entities=[])
         if item.start > start:
             return NamesDecided(sense=sense, start=start, end=item.start, rests_on=0, entities=[])
-        if not (self._is_final(sense, item) and self._is_captioned(item.start, item.end)):
+        if not (self._is_final(stage, item) and self._is_captioned(item.start, item.end)):
             return None
         end = next((each.start for each in found if each.start > start), end)
         named = self._judge(item)
         return NamesDecided(sense=sense, start=start, end=end, rests_on=item.end, entities=named)
 
-    def _is_final(self, sense: Sense, item: Item) -> bool:
+    def _is_final(self, stage: Stage, item: Item) -> bool:
         state = self._state
         until = item.end + max(_LAPSE_SECONDS, (item.end - item.start) / 2)
         is_recorded = state.ending is not None or state.done.recorded[-1][1] >= until
-        return is_recorded and not ranges.within([(item.start, until)], state.awaiting(sense))
+        return is_recorded and not ranges.within([(item.start, until)], state.awaiting(stage))
 
     def _is_captioned(self, start: float, end: float) -> bool:
         in_scenes = ranges.within([(start, end)], self._state.done.in_scenes)

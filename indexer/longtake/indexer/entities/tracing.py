@@ -11,7 +11,7 @@ from longtake.core.schema.items import CaptionItem, Mention
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
-from longtake.indexer.state.journal_writer import JournalWriter
+from longtake.indexer.state.view import StateView
 
 # Of the area that two boxes in one frame cover.
 _SAME_BOX = 0.5
@@ -25,7 +25,7 @@ Earlier = Sequence[tuple[Mention, Entity]]
 class EntityHistory:
     """Reads what the reducer's state no longer holds: earlier captions, and forgotten entities."""
 
-    def __init__(self, index: Index, stream: str, writer: JournalWriter) -> None:
+    def __init__(self, index: Index, stream: str, writer: StateView) -> None:
         self._index = index
         self._stream = stream
         self._writer = writer

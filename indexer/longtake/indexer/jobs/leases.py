@@ -1,4 +1,4 @@
-"""Which jobs are out, and which have come back. Lost on a restart, at the cost of a reissue."""
+"""Tracks the jobs that were sent and those that came back, in memory, to resend overdue ones."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -17,12 +17,14 @@ class _Lease(NamedTuple):
 
 
 class Leases:
+    """One stream's outstanding jobs. After a restart it is empty, so they are all sent again."""
+
     def __init__(self) -> None:
         self._out: dict[str, _Lease] = {}
         self._finished: dict[str, JobFinished] = {}
 
     def grant(self, job: Job, now: float) -> bool:
-        """Say whether a job needs sending: it never was, or it is overdue."""
+        """Lease a job that was never sent or is overdue, and say whether it needs sending."""
         lease = self._out.get(job.key, _Lease(now, 0, job))
         if job.key in self._finished or lease.deadline > now:
             return False
@@ -39,9 +41,9 @@ class Leases:
         self._out = {key: _Lease(0, 0, lease.job) for key, lease in self._out.items()}
 
     def forget(self, is_unwanted: Callable[[Job], bool]) -> None:
-        self._out = {k: each for k, each in self._out.items() if not is_unwanted(each.job)}
+        self._out = {key: lease for key, lease in self._out.items() if not is_unwanted(lease.job)}
         self._finished = {
-            k: each for k, each in self._finished.items() if not is_unwanted(each.job)
+            key: reply for key, reply in self._finished.items() if not is_unwanted(reply.job)
         }
 
     def clear(self) -> None:

@@ -1,21 +1,22 @@
-"""What passes between the reducer and the map stages: references, never footage."""
+"""The jobs that the reducer sends to stages, and the replies. They carry no footage."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
 from longtake.core.schema.base import EntityKind, Record, time_key
 from longtake.core.schema.entities import MergeCandidate
-from longtake.core.schema.journal import Sense
 from longtake.core.schema.scans import Scene
+from longtake.core.stages import CAPTION, SCAN, StageName, WindowedName
 
-Stage = Literal["scan", "hear", "read", "caption"]
 KeyPart = Annotated[str, Field(pattern=r"^[A-Za-z0-9-]{1,64}$")]
-"""Becomes part of a key in the archive."""
+"""Text that is safe as part of a key in the archive."""
 
 
 class ScanJob(Record):
-    stage: ClassVar[Stage] = "scan"
+    """Asks SCAN for the keyframes and frame changes of one clip."""
+
+    stage: ClassVar[StageName] = SCAN.name
     stream: KeyPart
     recipe: KeyPart
     clip: int = Field(ge=0)
@@ -30,16 +31,18 @@ class ScanJob(Record):
 
 
 class WindowJob(Record):
-    stage: Sense
+    """Asks a windowed stage for its result on one window of a stream."""
+
+    stage: WindowedName
     stream: KeyPart
     recipe: KeyPart
     number: int = Field(ge=0)
     start: float = Field(ge=0)
     end: float
     until: float
-    """No later footage is read."""
+    """The end of the margin after the window. The job reads no later footage."""
     early: bool = False
-    """More footage may follow `until`, so its result is kept apart from the whole window's."""
+    """The window is not wholly recorded yet, so its result is stored under another key."""
 
     @property
     def key(self) -> str:
@@ -59,7 +62,9 @@ class KnownEntity(Record):
 
 
 class CaptionJob(Record):
-    stage: ClassVar[Stage] = "caption"
+    """Asks CAPTION to describe one scene."""
+
+    stage: ClassVar[StageName] = CAPTION.name
     stream: KeyPart
     recipe: KeyPart
     scan_recipe: KeyPart
@@ -73,7 +78,9 @@ class CaptionJob(Record):
 
 
 class VerdictJob(Record):
-    stage: ClassVar[Stage] = "caption"
+    """Asks the vision model whether two entities are the same."""
+
+    stage: ClassVar[StageName] = CAPTION.name
     stream: KeyPart
     recipe: KeyPart
     doubt: MergeCandidate

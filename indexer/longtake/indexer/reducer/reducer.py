@@ -1,4 +1,4 @@
-"""REDUCE: the one writer of a stream's scenes, entities and coverage. It calls no model."""
+"""The reducer, which turns one stream's job results into its journal and picks the next jobs."""
 
 import threading
 from collections.abc import Collection, Iterator
@@ -7,10 +7,11 @@ from typing import Literal
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.schema.journal import SENSES, Entry, Plan, Planned, RangesSkipped, Sense
+from longtake.core.schema.journal import Entry, Plan, Planned, RangesSkipped
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import BY_NAME, WINDOWED
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import ClipSource
 from longtake.indexer.entities.naming import NameReduction
@@ -25,22 +26,24 @@ from longtake.indexer.jobs.messages import (
     VerdictJob,
     WindowJob,
 )
-from longtake.indexer.reducer.window_reduction import WindowReduction
+from longtake.indexer.journal.writer import JournalWriter
 from longtake.indexer.retention.expiry import Expiry
 from longtake.indexer.stages.caption.reduction import CaptionReduction
+from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.stages.scan.reduction import SceneReduction
-from longtake.indexer.state.journal_writer import JournalWriter
+from longtake.indexer.stages.windowed.reduction import WindowReduction
 
 Supply = Literal["coming", "lost", "stopped"]
-"""Whether footage is coming. Once it is stopped, only what was recorded is made searchable."""
+"""Whether the source still gives footage. Once it is stopped, no captions or redo jobs are sent."""
 
 # A live source that gives no clip for this long, and for three clips' length, counts as lost.
 QUIET_SECONDS = 15.0
 
 
 class Reducer:
-    """A runtime calls `observe` for each wake-up, then `advance`, and sends the jobs it returns.
+    """The only writer of a stream's scenes, entities and coverage. It calls no model.
 
+    Call `observe` for each message about a job, then `advance`, and send the jobs that it returns.
     After an exception, make a new one: all that matters is in the archive.
     """
 
@@ -67,10 +70,19 @@ class Reducer:
             self._replan()
         self._expiry = Expiry(archive, clips, index, stream, self._writer, retention)
         self._scenes = SceneReduction(recording, stream, plan, self._state, self._leases)
-        self._senses = [
-            WindowReduction(sense, recording, index, stream, recipe, self._writer, self._leases)
-            for sense in SENSES
-            if (recipe := plan.recipe(sense))
+        self._windowed = [
+            WindowReduction(
+                stage,
+                WINDOWED_STAGES[stage.name],
+                recipe,
+                stream,
+                recording,
+                index,
+                self._writer,
+                self._leases,
+            )
+            for stage in WINDOWED
+            if (recipe := plan.recipe(stage.name))
         ]
         self._captions = plan.caption and CaptionReduction(
             archive,
@@ -84,7 +96,7 @@ class Reducer:
         )
         self._names = NameReduction(index, stream.id, self._writer)
         self._later: list[WindowReduction | CaptionReduction] = [
-            *self._senses,
+            *self._windowed,
             *([self._captions] if self._captions else []),
         ]
 
@@ -112,17 +124,18 @@ class Reducer:
 
     @property
     def has_caught_up(self) -> bool:
-        """All that is recorded has been scanned, heard and read, or has failed."""
-        return not (self._scenes.has_new_clip() or any(map(self._undone, SENSES)))
+        """Say whether SCAN and every windowed stage have dealt with all that is recorded."""
+        planned = (stage for stage in WINDOWED if self._plan.recipe(stage.name))
+        return not (self._scenes.has_new_clip() or any(map(self._state.undone, planned)))
 
     def is_urgent(self, job: Job) -> bool:
-        """Say whether it is for a live stream, and not for footage that is being done again."""
+        """Say whether a job is for a live stream's new footage, which goes ahead of other work."""
         state = self._state
         if not self._is_live or isinstance(job, CaptionJob | VerdictJob):
             return self._is_live
         if isinstance(job, ScanJob):
             return job.clip >= state.clips_cut
-        return bool(ranges.within([(job.start, job.end)], state.undone(job.stage)))
+        return bool(ranges.within([(job.start, job.end)], state.undone(BY_NAME[job.stage])))
 
     def is_out(self, job: Job) -> bool:
         return self._leases.is_out(job)
@@ -136,8 +149,10 @@ class Reducer:
             self._captions.workers = count
 
     def retry(self) -> None:
-        """Take up again whatever failed or was skipped."""
-        if self._state.done.scan_failed or any(each.is_worth_retrying() for each in self._later):
+        """Put whatever failed or was skipped back in the queue."""
+        if self._state.done.scan_failed or any(
+            reduction.is_worth_retrying() for reduction in self._later
+        ):
             self._replan()
 
     def observe(self, observation: Observation, now: float) -> None:
@@ -160,18 +175,16 @@ class Reducer:
                 self._leases.forget(self._is_unwanted)
             if stop and stop.is_set():
                 return []
-        if any(each.takes_the_tail for each in self._senses):
+        if any(reduction.allows_partial_windows for reduction in self._windowed):
             self._leases.forget(self._is_outgrown)
         is_quiet = self._is_quiet(now) or supply != "coming"
-        takes_the_tail = is_quiet and not self._scenes.has_new_clip()
-        for each in self._senses:
-            each.takes_the_tail = takes_the_tail
-        wanted: list[Job] = [
-            *self._scenes.pending_jobs(),
-            *(j for e in self._senses for j in e.pending_jobs()),
-        ]
+        allows_partial_windows = is_quiet and not self._scenes.has_new_clip()
+        for reduction in self._windowed:
+            reduction.allows_partial_windows = allows_partial_windows
+        wanted: list[Job] = list(self._scenes.pending_jobs())
+        wanted += (job for reduction in self._windowed for job in reduction.pending_jobs())
         if supply != "stopped":
-            wanted += self._wanted_again()
+            wanted += self._redo_jobs()
             wanted += self._captions.pending_jobs() if self._captions else ()
         return [job for job in wanted if self._leases.grant(job, now)]
 
@@ -186,16 +199,13 @@ class Reducer:
             self._last_clip = (self._state.clips_cut, now)
         return self._is_live and now - self._last_clip[1] >= self._quiet_seconds
 
-    def _wanted_again(self) -> Iterator[Job]:
-        """A live stream has one out at a time, which leaves room for its new footage."""
-        jobs = chain[Job](*(e.redo_jobs() for e in self._senses), self._scenes.redo_jobs())
+    def _redo_jobs(self) -> Iterator[Job]:
+        """Return jobs that replace old results: one at a time if live, so new footage keeps up."""
+        jobs = chain[Job](*(part.redo_jobs() for part in self._windowed), self._scenes.redo_jobs())
         return islice(jobs, 1) if self._is_live and not self._state.ending else jobs
 
-    def _undone(self, sense: Sense) -> bool:
-        return bool(self._plan.recipe(sense) and self._state.undone(sense))
-
     def _next_entry(self) -> Entry | None:
-        later = (each.next_entry() for each in self._later)
+        later = (reduction.next_entry() for reduction in self._later)
         return (
             self._scenes.next_entry() or self._names.next_entry() or next(filter(None, later), None)
         )
@@ -215,10 +225,9 @@ class Reducer:
         if isinstance(job, ScanJob):
             return job.clip < self._state.expired.everything.clip
         if isinstance(job, WindowJob):
-            return self._is_outgrown(job) or not ranges.within(
-                [(job.start, job.end)],
-                ranges.union([*self._state.undone(job.stage), *self._state.to_redo(job.stage)]),
-            )
+            stage = BY_NAME[job.stage]
+            wanted = ranges.union([*self._state.undone(stage), *self._state.to_redo(stage)])
+            return self._is_outgrown(job) or not ranges.within([(job.start, job.end)], wanted)
         if isinstance(job, CaptionJob):
             return not self._state.awaits_caption(job.scene)
         return job.doubt not in self._state.doubts

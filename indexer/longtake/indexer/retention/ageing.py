@@ -6,7 +6,7 @@ import time
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.recording import RecordingReader
-from longtake.indexer.state.journal_writer import JournalWriter
+from longtake.indexer.journal.writer import JournalWriter
 
 
 def ages_continuously(stream: Stream) -> bool:

@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from longtake.core import ranges
 from longtake.core.index import Index
-from longtake.core.schema.journal import SENSES, ClipReduced, Expired, Horizon, Swept
+from longtake.core.schema.journal import ClipReduced, Expired, Horizon, Swept
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import WINDOWED
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
@@ -16,11 +17,11 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.ages import FOREVER
+from longtake.indexer.journal.writer import JournalWriter
 from longtake.indexer.retention.ageing import FootageAge
 from longtake.indexer.retention.notices import LimitEffect, give_notice
 from longtake.indexer.retention.sweep import sweep
-from longtake.indexer.stages.speech.hear import MARGIN_SECONDS
-from longtake.indexer.state.journal_writer import JournalWriter
+from longtake.indexer.stages.registry import WINDOWED_STAGES
 
 
 def oldest_elsewhere(archive: Archive, clips: ClipSource, index: Index, stream: str) -> float:
@@ -204,8 +205,9 @@ class Expiry:
 
     def _unsensed_from(self) -> float:
         """HEAR and READ need the video itself."""
-        starts = [waiting[0][0] for sense in SENSES if (waiting := self._state.awaiting(sense))]
-        needed_from = min(starts, default=math.inf) - MARGIN_SECONDS
+        waiting = self._state.awaiting(*WINDOWED)
+        margin = max(stage.margin_seconds for stage in WINDOWED_STAGES.values())
+        needed_from = waiting[0][0] - margin if waiting else math.inf
         return needed_from if self._state.ending else self._bounded(needed_from)
 
     def _unindexed_from(self) -> float:

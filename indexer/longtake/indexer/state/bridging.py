@@ -1,4 +1,4 @@
-"""Leaves a stream's oldest gaps out of its ranges, so that a flapping source's state stays small.
+"""Closes the oldest gaps in a stream's ranges, so that a source that often drops stays small.
 
 The manifests still hold them, and a new plan puts them back before it takes any work up again.
 """
@@ -8,6 +8,7 @@ from itertools import pairwise
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.progress import Done
+from longtake.core.stages import WINDOWED
 
 GAPS_LISTED = 500
 _INSTANT = 0.0005
@@ -18,8 +19,9 @@ def is_due(done: Done) -> bool:
 
 
 def bridged(done: Done, unsettled: Ranges) -> tuple[Done, float]:
-    """Close each old gap whose two sides fared alike, and return the end of the last one."""
-    lists = {name: spans for name, spans in done if name not in Done.MISSED.values()}
+    """Close each old gap whose two sides are in the same lists. Also return where the last ends."""
+    missed = {stage.missed for stage in WINDOWED}
+    lists = {name: spans for name, spans in done if name not in missed}
     bridges: dict[str, Ranges] = {name: [] for name in lists}
 
     def holding(start: float) -> list[str]:
@@ -36,6 +38,6 @@ def bridged(done: Done, unsettled: Ranges) -> tuple[Done, float]:
 
 
 def with_gaps(done: Done, gaps: Ranges) -> Done:
-    """HEAR and READ go by windows, which take in gaps anyway."""
-    names = dict(done).keys() - Done.DONE.values()
+    """Reopen gaps in every list but the windowed stages', whose windows span gaps anyway."""
+    names = dict(done).keys() - {stage.coverage for stage in WINDOWED}
     return done.model_copy(update={n: ranges.minus(getattr(done, n), gaps) for n in names})

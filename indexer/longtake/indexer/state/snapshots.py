@@ -1,4 +1,4 @@
-"""The reducer's saved state, which stands for the journal up to its position."""
+"""Saves the reducer's state, so that a restart need not replay the whole journal."""
 
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
@@ -7,7 +7,10 @@ from longtake.indexer.state.stream_state import StreamState
 
 
 class Snapshots:
-    """A snapshot only saves time. A checkpoint replaces entries that expiry has deleted."""
+    """Reads and writes one stream's snapshot and checkpoints.
+
+    A snapshot only saves time. A checkpoint replaces the journal entries that expiry has deleted.
+    """
 
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
@@ -22,7 +25,7 @@ class Snapshots:
         self.save(state)
 
     def checkpointed(self) -> int:
-        """A reader behind this position cannot trust the journal to bring it up to date."""
+        """Return the newest checkpoint's position. Entries before it may have been deleted."""
         return self._checkpoints.highest()
 
     def latest(self) -> StreamState:

@@ -1,4 +1,4 @@
-"""How far each open stream is behind, read from the library so that no worker need be alive."""
+"""Prometheus gauges of each open stream's lag, read from the index so that they need no worker."""
 
 import threading
 import time
@@ -9,10 +9,11 @@ from prometheus_client.core import GaugeMetricFamily
 
 from longtake.core import ranges
 from longtake.core.errors import LongtakeError
-from longtake.core.schema.journal import SENSES
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import CAPTION, SCAN, STAGES
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import STREAM_GAUGES
+from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.windows import whole_window
 from longtake.query.service import QueryService
 
@@ -31,7 +32,10 @@ class StreamGauges:
         self._text, self._stale_at = b"", 0.0
 
     def text(self) -> bytes:
-        """While one scrape waits for a server that is down, the others go without."""
+        """Return the gauges in Prometheus's format, cached for a moment.
+
+        While one scrape waits for a server that is down, the others get nothing.
+        """
         if time.monotonic() >= self._stale_at:
             if not self._reading.acquire(timeout=FRESH_SECONDS):
                 return b""
@@ -61,29 +65,30 @@ class StreamGauges:
         state, _ = service.runtime.activity(stream) or ("indexing", None)
         yield "longtake_stream_state", (state,), 1
         window = whole_window(service.clips, service.index, stream)
-        done, plan, coverage = window.progress.done, window.progress.plan, window.coverage()
+        done, plan, lists = window.progress.done, window.progress.plan, coverage_ranges(window)
         yield "longtake_kept_bytes", ("video",), window.progress.kept_video_bytes
         yield "longtake_kept_bytes", ("other",), window.progress.kept_other_bytes
-        recorded = ranges.length(coverage.recorded) + window.progress.expired.everything.time
+        recorded = ranges.length(lists["recorded"]) + window.progress.expired.everything.time
         unrecorded = window.unrecorded()
         live = str(stream.live).lower()
         yield "longtake_seconds_behind", (live, "ingest"), unrecorded
-        stages = {"scan": (recorded, done.searchable + done.scan_failed + done.sound_only)}
-        for sense in (each for each in SENSES if plan and plan.recipe(each)):
-            settled = ranges.minus(done.recorded, done.waiting_for(sense))
-            stages[sense] = (ranges.length(done.recorded), settled)
-        if plan and plan.caption:
-            settled = done.captioned + done.caption_failed + done.caption_skipped
-            stages["caption"] = (
-                ranges.length(done.in_scenes),
-                settled + done.scan_failed + done.sound_only,
-            )
-        for stage, (ready, dealt_with) in stages.items():
-            through = ranges.length(ranges.union(dealt_with))
-            yield "longtake_seconds_behind", (live, stage), unrecorded + max(0, recorded - through)
-            yield "longtake_backlog_seconds", (stage,), max(0, ready - through)
+        for stage in (
+            stage for stage in STAGES if stage is SCAN or (plan and plan.recipe(stage.name))
+        ):
+            ready, settled = ranges.length(done.recorded), done.settled(stage)
+            if stage is SCAN:
+                ready = recorded
+            elif stage is CAPTION:
+                ready = ranges.length(done.in_scenes)
+                settled = ranges.union([*settled, *done.of(SCAN.failed, "sound_only")])
+            else:  # A window runs on over a gap in the recording.
+                settled = ranges.within(settled, done.recorded)
+            through = ranges.length(settled)
+            behind = unrecorded + max(0, recorded - through)
+            yield "longtake_seconds_behind", (live, stage.name), behind
+            yield "longtake_backlog_seconds", (stage.name,), max(0, ready - through)
         for lane, seconds in service.watches.backlogs(window).items():
             yield "longtake_unwatched_seconds", (lane,), seconds
-        lost = {"failed": coverage.failed, "skipped": coverage.skipped, "gap": coverage.gaps}
+        lost = {"failed": lists["failed"], "skipped": lists["skipped"], "gap": lists["gaps"]}
         for reason, spans in lost.items():
             yield "longtake_lost_seconds", (reason,), ranges.length(spans)

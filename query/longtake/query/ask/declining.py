@@ -1,7 +1,7 @@
 """Says why a question has no answer."""
 
 from longtake.core import ranges
-from longtake.core.schema.progress import Done
+from longtake.core.stages import CAPTION, HEAR, READ, SCAN
 from longtake.core.text.times import clock
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.local.leads import named_spans
@@ -96,13 +96,8 @@ def _is_behind(window: Window) -> bool:
     progress, done = window.progress, window.progress.done
     if progress.finished or window.damage or (plan := progress.plan) is None:
         return False
-    settled = [done.of("searchable", "scan_failed", "sound_only")]
+    settled = [done.settled(stage) for stage in (SCAN, HEAR, READ) if plan.recipe(stage.name)]
     if plan.caption:
-        settled.append(done.of("captioned", "caption_failed", "caption_skipped", "sound_only"))
-    settled += (
-        done.of(Done.DONE[sense], Done.FAILED[sense], Done.SKIPPED[sense])
-        for sense in Done.DONE
-        if plan.recipe(sense)
-    )
+        settled.append(ranges.union([*done.settled(CAPTION), *done.sound_only]))
     recorded = ranges.within(window.coverage().recorded, [window.trim(0, window.end)])
     return any(ranges.minus(recorded, each) for each in settled)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from longtake.core.errors import InputError
 from longtake.core.index import Index
+from longtake.core.stages import BY_SIGNAL
 from longtake.core.text.times import clock_range
 from longtake.query.export import subtitles, tables
 from longtake.query.export.cuts import ExportCut, hit_cut, range_cut
@@ -16,7 +17,6 @@ from longtake.query.export.quotes import as_exported
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.reading.coverage_wording import LISTS
 from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import ApiModel, Signal
@@ -79,7 +79,7 @@ def _not_empty(records: Iterator[T], window: Window, signal: Signal) -> Iterator
     lack, plain_cause = _EMPTY_MESSAGES[signal]
     coverage = coverage_of(window, [signal])
     causes = [] if coverage.whole else list(coverage.remarks)
-    if getattr(coverage, LISTS[signal]) or not causes:
+    if getattr(coverage, BY_SIGNAL[signal].coverage) or not causes:
         causes.insert(0, f"{plain_cause}.")
     cause = " ".join(causes).removesuffix(".")
     is_range = window.since or window.until is not None

@@ -1,37 +1,38 @@
-"""Works out what a result on one stream rests on."""
+"""Works out a stream's coverage: which ranges were recorded, and which each stage has indexed."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.schema.journal import Plan
+from longtake.core.stages import BY_SIGNAL, STAGES, WINDOWED, StageSignal
 from longtake.query.reading.coverage_wording import Situation, describe
-from longtake.query.schemas.base import Signal
 from longtake.query.schemas.coverage import MAX_RANGES_LISTED, Coverage
 
 if TYPE_CHECKING:
     from longtake.query.reading.windows import Window
 
-_STAGES: dict[Signal, str] = {"speech": "hear", "text": "read", "caption": "caption"}
 
-
-def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
+def coverage_of(window: "Window", signals: Sequence[StageSignal] = ()) -> Coverage:
     """Return a window's coverage, worded for a result that used these signals, or else all."""
     progress, notice = window.progress, window.progress.expired.notice
     coverage = Coverage(
         stream=window.stream.name,
         complete=progress.finished and not window.damage,
-        off=_switched_off(progress.plan),
+        off=[
+            stage.signal
+            for stage in STAGES
+            if progress.plan and not progress.plan.recipe(stage.name)
+        ],
         notes=list(dict.fromkeys([*window.stream.source.notes, *progress.notes])),
-        **_lists(window),
+        **coverage_ranges(window),
     )
     state, cause = window.activity or (None, None)
     situation = Situation(
         since=window.since or 0,
         until=window.end,
-        signals=signals or get_args(Signal),
+        signals=signals or list(BY_SIGNAL),
         recorded_until=window.newest,
         is_all_recorded=progress.finished or bool(window.damage or window.recording.ending()),
         state="failed" if window.damage else state,
@@ -44,34 +45,40 @@ def coverage_of(window: "Window", signals: Sequence[Signal] = ()) -> Coverage:
     return describe(coverage, situation)
 
 
-def _lists(window: "Window") -> dict[str, Ranges]:
+def coverage_ranges(window: "Window") -> dict[str, Ranges]:
+    """Return each list of ranges in a window's coverage, by name, without the wording."""
     done, expired = window.progress.done, window.progress.expired
     recorded = _recorded(window)
     pictured = ranges.minus(recorded, done.sound_only)
-    heard, read = ranges.within(done.heard, recorded), ranges.within(done.read, pictured)
     lists = {
         "recorded": recorded,
         "searchable": ranges.within(done.searchable, recorded),
         "sound_only": ranges.within(done.sound_only, recorded),
         "captioned": ranges.within(done.captioned, recorded),
-        "heard": ranges.minus(heard, done.wordless),
-        "wordless": ranges.within(heard, done.wordless),
-        "read": ranges.minus(read, done.unread),
-        "unread": ranges.within(read, done.unread),
         "skipped": ranges.within(done.skipped(), recorded),
         "failed": ranges.within(done.failed(), recorded),
         "gaps": [(before[1], after[0]) for before, after in pairwise(recorded)],
     }
-    lists = {name: ranges.remove(each, 0, expired.everything.time) for name, each in lists.items()}
+    for stage in WINDOWED:
+        covered = ranges.within(
+            done.of(stage.coverage), pictured if stage.needs_picture else recorded
+        )
+        lists[stage.coverage] = covered
+        if stage.missed:
+            lists[stage.coverage] = ranges.minus(covered, done.of(stage.missed))
+            lists[stage.missed] = ranges.within(covered, done.of(stage.missed))
+    lists = {
+        name: ranges.remove(spans, 0, expired.everything.time) for name, spans in lists.items()
+    }
     lists["expired"] = ranges.add([], 0, expired.video.time)
     return {
-        name: ranges.before(each, min(window.end, window.known_until.get(name, window.end)))
-        for name, each in lists.items()
+        name: ranges.before(spans, min(window.end, window.known_until.get(name, window.end)))
+        for name, spans in lists.items()
     }
 
 
 def _recorded(window: "Window") -> Ranges:
-    """Return the index's ranges, with the gaps that only the manifests know of."""
+    """Return what is recorded. The manifests add the newest clips and the oldest gaps."""
     recording, recorded = window.recording, window.progress.done.recorded
     reduced = recorded[-1][1] if recorded else 0
     if window.newest > reduced:
@@ -85,7 +92,3 @@ def _recorded(window: "Window") -> Ranges:
         start = exact[0][0] if exact else 0
         recorded = ranges.union([*ranges.remove(recorded, start, closed_until), *exact])
     return recorded
-
-
-def _switched_off(plan: Plan | None) -> list[Signal]:
-    return [signal for signal, stage in _STAGES.items() if plan and not plan.recipe(stage)]

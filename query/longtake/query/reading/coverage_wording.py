@@ -1,4 +1,4 @@
-"""Puts coverage into words. The terminal, the page and MCP all show these."""
+"""Writes the summary and remarks of a coverage, which the terminal, the page and MCP all show."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,22 +6,11 @@ from dataclasses import dataclass
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
+from longtake.core.stages import BY_SIGNAL, READ, STAGES, StageSignal
 from longtake.core.text.times import clock, clock_ranges
-from longtake.query.schemas.base import Signal
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.streams import State
 
-LISTS: dict[Signal, str] = {
-    "visual": "searchable",
-    "speech": "heard",
-    "text": "read",
-    "caption": "captioned",
-}
-_OFF: dict[Signal, tuple[str, str]] = {
-    "speech": ("Speech is", "speech"),
-    "text": ("Text on screen is", "text on screen (OCR)"),
-    "caption": ("Captions are", "captions"),
-}
 _STATES: dict[State, str] = {
     "indexing": "Indexing goes on, so there may be more later",
     "waiting": "Indexing is waiting",
@@ -32,11 +21,11 @@ _STATES: dict[State, str] = {
 
 @dataclass(frozen=True)
 class Situation:
-    """What was asked of a stream, and how that stream stands."""
+    """The facts, besides its ranges, that the wording of a coverage depends on."""
 
     since: float
     until: float
-    signals: Sequence[Signal]
+    signals: Sequence[StageSignal]
     recorded_until: float
     is_all_recorded: bool
     state: State | None
@@ -56,11 +45,12 @@ class Situation:
 
 def describe(coverage: Coverage, situation: Situation) -> Coverage:
     """Return the coverage with `summary`, `remarks` and `whole` filled in for one request."""
-    asked = _Asked(coverage, situation)
+    asked = _Remarks(coverage, situation)
     missing = [*asked.unfinished(), *asked.switched_off(), *asked.lost(), *asked.left_out()]
-    remarks = [_sentence(each) for each in (*missing, *asked.asides())]
+    remarks = [_sentence(text) for text in (*missing, *asked.asides())]
     if asked.part("recorded"):
-        stages = (f"{LISTS[each]} {asked.shown(LISTS[each])}" for each in LISTS if asked.uses(each))
+        names = [stage.coverage for stage in STAGES if asked.uses(stage.signal)]
+        stages = (f"{name} {asked.shown(name)}" for name in names)
         extent = f"is {'partial' if missing else 'complete'}: {'; '.join(stages)}"
     else:
         extent = f"is empty: {asked.why_empty()}"
@@ -71,13 +61,13 @@ def describe(coverage: Coverage, situation: Situation) -> Coverage:
 
 
 @dataclass(frozen=True)
-class _Asked:
-    """The part of a coverage that bears on one request. Its generators yield remarks."""
+class _Remarks:
+    """Yields the remarks about the range and signals that one request asked for."""
 
     coverage: Coverage
     situation: Situation
 
-    def uses(self, signal: Signal) -> bool:
+    def uses(self, signal: StageSignal) -> bool:
         return signal in self.situation.signals
 
     def part(self, name: str) -> Ranges:
@@ -101,7 +91,7 @@ class _Asked:
     def unfinished(self) -> Iterator[str]:
         situation = self.situation
         is_to_come = not situation.is_all_recorded and situation.until > situation.recorded_until
-        is_behind = any(self._undone(e) for e in situation.signals if e not in self.coverage.off)
+        is_behind = any(map(self._undone, set(situation.signals) - set(self.coverage.off)))
         if is_behind and situation.as_of is not None:
             yield f"Only what was known at {clock(situation.as_of)} is used"
         if situation.state == "failed" or (
@@ -116,16 +106,18 @@ class _Asked:
     def switched_off(self) -> Iterator[str]:
         for signal in self.coverage.off:
             if self.uses(signal) and (self._undone(signal) or not self.coverage.complete):
-                subject, stage = _OFF[signal]
-                where = "all of this stream" if self.part(LISTS[signal]) else "this stream"
-                remedy = f"add the same source again with {stage} on"
-                yield f"{subject} not indexed for {where}; {remedy}"
+                stage = BY_SIGNAL[signal]
+                verb = "are" if stage.title.endswith("s") else "is"
+                where = "all of this stream" if self.part(stage.coverage) else "this stream"
+                option = f"{stage.title} (OCR)" if stage is READ else stage.title
+                remedy = f"add the same source again with {option} on"
+                yield f"{stage.title} {verb} not indexed for {where}; {remedy}"
 
     def lost(self) -> Iterator[str]:
         if self.part("gaps"):
             yield f"Nothing was recorded in {self.shown('gaps')}"
         lacking = ranges.union(
-            span for each in self.situation.signals for span in self._lacks(each)
+            span for signal in self.situation.signals for span in self._lacks(signal)
         )
         for name, verb in (("skipped", "skipped"), ("failed", "failed on")):
             if spans := ranges.within(self.part(name), lacking):
@@ -145,7 +137,7 @@ class _Asked:
         return (note.text for note in self._notes() if not _is_aside(note))
 
     def asides(self) -> Iterator[str]:
-        """These are worth knowing, and hide nothing from a search."""
+        """Yield remarks that are worth knowing, but do not mean that a result is incomplete."""
         if self.situation.notice:
             yield self.situation.notice
         if self.part("sound_only"):
@@ -161,15 +153,14 @@ class _Asked:
             if note.kind != "picture_track" or set(self.situation.signals) != {"speech"}:
                 yield note
 
-    def _lacks(self, signal: Signal) -> Ranges:
+    def _lacks(self, signal: StageSignal) -> Ranges:
         """Return the footage in the range that this signal's stage has no result for."""
-        other = {"speech": ["wordless"], "text": ["unread", "sound_only"]}.get(
-            signal, ["sound_only"]
-        )
-        dealt_with = (span for name in (LISTS[signal], *other) for span in self.part(name))
+        stage = BY_SIGNAL[signal]
+        names = (stage.coverage, stage.missed, "sound_only" if stage.needs_picture else "")
+        dealt_with = (span for name in names if name for span in self.part(name))
         return ranges.minus(self.part("recorded"), ranges.union(dealt_with))
 
-    def _undone(self, signal: Signal) -> Ranges:
+    def _undone(self, signal: StageSignal) -> Ranges:
         given_up = ranges.union(self.coverage.skipped + self.coverage.failed)
         return ranges.minus(self._lacks(signal), given_up)
 

@@ -14,6 +14,7 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index, Kind, Where
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import OPTIONAL
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import progress_bodies, read_progress
@@ -30,7 +31,6 @@ _WINDOWS_KEPT = 1_000
 _LONGEST_DELAY_SECONDS = 120
 # A cut is decided from the frames just after it. One this close to `as_of` would tell of them.
 CUT_DELAY_SECONDS = 1.0
-_KIND_IN: dict[str, Kind] = {"captioned": "caption", "heard": "speech", "read": "text"}
 
 
 @dataclass(frozen=True)
@@ -209,7 +209,8 @@ def _with_known(index: Index, window: Window) -> Window:
     if (as_of := window.as_of) is None:
         return window
     known = {}
-    for name, kind in _KIND_IN.items():
+    for stage in OPTIONAL:
+        name, kind = stage.coverage, stage.signal
         latest = all_items(
             index, Where(kind, [window.stream.id], as_of - _LONGEST_DELAY_SECONDS, as_of)
         )

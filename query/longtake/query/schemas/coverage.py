@@ -7,7 +7,9 @@ from pydantic import AfterValidator, Field
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
-from longtake.query.schemas.base import ApiModel, Signal
+from longtake.core.schema.stage_fields import with_fields
+from longtake.core.stages import WINDOWED, StageSignal
+from longtake.query.schemas.base import ApiModel
 
 MAX_RANGES_LISTED = 200
 
@@ -19,6 +21,7 @@ class Unlisted(ApiModel):
     seconds: dict[str, float] = Field(description="How much each list holds before then")
 
 
+@with_fields((name for stage in WINDOWED for name in (stage.coverage, stage.missed)), Ranges, [])
 class Coverage(ApiModel):
     """What a result rests on. Each list holds `[start, end]` ranges."""
 
@@ -39,7 +42,9 @@ class Coverage(ApiModel):
         default=[], description="Text was seen and not read, so it is not `read`"
     )
     unlisted: Unlisted | None = None
-    off: list[Signal] = Field(default=[], description="The signals whose stage is switched off")
+    off: list[StageSignal] = Field(
+        default=[], description="The signals whose stage is switched off"
+    )
     notes: list[Note] = Field(
         default=[], description="What was left out of the source, or put right"
     )
@@ -56,7 +61,7 @@ class Coverage(ApiModel):
 
 
 def _abridged(coverage: Coverage) -> Coverage:
-    """Keep the newest ranges, since a source that keeps dropping out adds thousands a day."""
+    """Cut long lists down to their newest ranges. A source that keeps dropping adds thousands."""
     lists = {name: getattr(coverage, name) for name in _ABRIDGED_LISTS}
     long = [spans for spans in lists.values() if len(spans) > MAX_RANGES_LISTED]
     if not long:

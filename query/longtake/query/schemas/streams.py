@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from longtake.core.schema.stage_fields import with_stage_flags
 from longtake.core.subtitles.parsing import MAX_SUBTITLE_BYTES
 from longtake.core.text.ages import Age
 from longtake.query.schemas.base import (
@@ -25,6 +26,7 @@ KNOWN_FILE = "fingerprint:"
 State = Literal["indexing", "waiting", "stopped", "failed", "done"]
 
 
+@with_stage_flags
 class IndexOptions(ApiRequest):
     name: str | None = None
     realtime: bool = False
@@ -69,6 +71,7 @@ class UploadRequest(IndexOptions):
     )
 
 
+@with_stage_flags
 class StreamInfo(ApiModel):
     name: str
     id: str = Field(default="", description="Tells it from an earlier stream of the same name")

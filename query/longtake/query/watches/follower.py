@@ -11,9 +11,10 @@ from longtake.core.errors import BadReply, LongtakeError, Stopped
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import interruptible_sleep
-from longtake.core.schema.journal import SENSES, ClipReduced
+from longtake.core.schema.journal import ClipReduced
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import HEAR, READ
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
@@ -142,7 +143,11 @@ def _ask(
         cause = f"the vision model is over {LIVE_BACKLOG_SECONDS // 60} minutes behind"
     else:
         if asking.footage.models.vlm.ability == "full" and (plan := progress.plan):
-            waiting = (progress.done.waiting_for(each) for each in SENSES if plan.recipe(each))
+            waiting = (
+                progress.done.waiting_for(stage)
+                for stage in (HEAR, READ)
+                if plan.recipe(stage.name)
+            )
             if any(ranges.within([(scene.start, scene.end)], each) for each in waiting):
                 raise _WordsToCome
         try:

@@ -11,9 +11,11 @@ from longtake.core.index import Where
 from longtake.core.schema.journal import ClipReduced, Planned, RangesSkipped, SceneCaptioned
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.recording import Recording
-from longtake.indexer.jobs.results import plan_for
+from longtake.indexer.journal import writer
+from longtake.indexer.journal.fold import apply_entry
 from longtake.indexer.stages.caption import budget
-from longtake.indexer.state import journal_writer, spending
+from longtake.indexer.stages.registry import plan_for
+from longtake.indexer.state import spending
 from longtake.indexer.state.stream_state import StreamState
 from tests.support.fakes import fake_models
 from tests.support.media.programme import make_programme
@@ -72,7 +74,7 @@ def test_each_minute_gets_its_share_and_a_higher_limit_adds_to_each(bench, two_h
 def test_restarts_workers_and_airing_change_neither_the_choice_nor_the_cost(
     bench, two_hours, short_hours, monkeypatch
 ):
-    monkeypatch.setattr(journal_writer, "SNAPSHOT_EVERY", 4)
+    monkeypatch.setattr(writer, "SNAPSHOT_EVERY", 4)
     detect = bench.models.subjects.detect
     # With nobody in it, a scene takes one call.
     bench.models.subjects.detect = lambda p: [] if p.getpixel((40, 40))[1] > 150 else detect(p)
@@ -150,14 +152,15 @@ def test_streams_says_why_and_retry_with_no_limit_takes_them_up(fakes, home, pro
 
 def test_only_hours_with_something_left_to_caption_are_remembered():
     state = StreamState()
-    state.apply(Planned(plan=plan_for(fake_models())))
+    apply_entry(state, Planned(plan=plan_for(fake_models())))
     for number in range(100):
         scene = Scene(start=number * 1800, end=(number + 1) * 1800, cut=True, novelty=1)
         clip = {"number": number, "start": scene.start, "end": scene.end, "recipe": "scan"}
-        state.apply(ClipReduced(**clip, problem=None, scenes=[scene], open_scene=None))
-        state.apply(
+        apply_entry(state, ClipReduced(**clip, problem=None, scenes=[scene], open_scene=None))
+        apply_entry(
+            state,
             RangesSkipped(outcome="caption_skipped", ranges=[(scene.start, scene.end)])
             if number == 7
-            else SceneCaptioned(scene=scene, recipe="caption", brief="", entities=[], doubts=[])
+            else SceneCaptioned(scene=scene, recipe="caption", brief="", entities=[], doubts=[]),
         )
     assert list(state.spending.hours) == [3, 49]

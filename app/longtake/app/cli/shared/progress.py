@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from longtake.app.cli.shared.terminal import sanitize
+from longtake.core.stages import SCAN, STAGES
 from longtake.core.telemetry import transfers
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.times import clock
@@ -21,7 +22,6 @@ _LOG_EVERY_SECONDS = 30
 # Captions arrive seconds apart and vary in length, so the rate is taken over minutes.
 _RATE_SECONDS = 300
 _LABEL_LENGTH = 32
-_ALSO_DEALT_WITH = {"heard": ["wordless"], "read": ["unread"]}
 
 log = get_logger()
 
@@ -49,21 +49,15 @@ class ProgressBars:
         )
         expected = 0 if coverage.complete else info.expected_seconds or 0
         total = max(gone + info.seconds, expected)
-        wanted = {
-            "searchable": True,
-            "heard": info.speech,
-            "read": info.ocr,
-            "captioned": info.captions,
-        }
-        stages = {
-            stage: gone + coverage.seconds(stage, *_ALSO_DEALT_WITH.get(stage, ()))
-            for stage, is_wanted in wanted.items()
-            if is_wanted
-        }
         pictured = max(0, total - coverage.seconds("sound_only"))
-        for stage, done in stages.items():
-            whole = total if stage == "heard" else pictured
-            self._draw(info.name, stage, done, whole, f"{clock(done)} of {clock(whole)}")
+        stages = {}
+        for stage in STAGES:
+            if stage is SCAN or getattr(info, stage.flag):
+                lists = filter(None, (stage.coverage, stage.missed))
+                done = stages[stage.coverage] = gone + coverage.seconds(*lists)
+                whole = pictured if stage.needs_picture else total
+                amount = f"{clock(done)} of {clock(whole)}"
+                self._draw(info.name, stage.coverage, done, whole, amount)
         if self._is_time_to_log(info.name):
             log.info("progress", stream=info.name, seconds=total, **stages)
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from longtake.app.cli.shared.terminal import show, show_table
+from longtake.core.stages import STAGES
 from longtake.core.text.times import clock, clock_range, clock_ranges
 from longtake.query.schemas.ask import Answer
 from longtake.query.schemas.coverage import Coverage
@@ -11,7 +12,7 @@ from longtake.query.schemas.search import SearchResult
 from longtake.query.schemas.service import Checkup
 from longtake.query.schemas.streams import Scenes, StreamInfo, Streams
 
-STAGES = ("searchable", "heard", "read", "captioned")
+_LISTS = [stage.coverage for stage in STAGES]
 _MADE = {"rename": "Renamed", "merge": "Merged"}
 
 
@@ -24,12 +25,12 @@ def show_streams(found: Streams) -> None:
             each.name,
             each.state,
             clock(each.seconds),
-            *(clock(each.coverage.seconds(stage)) for stage in STAGES),
+            *(clock(each.coverage.seconds(name)) for name in _LISTS),
             " ".join(filter(None, [_lag(each), *each.coverage.remarks])),
         )
         for each in found.streams
     ]
-    show_table(("stream", "state", "recorded", *STAGES, "notes"), rows)
+    show_table(("stream", "state", "recorded", *_LISTS, "notes"), rows)
 
 
 def show_scenes(found: Scenes) -> None:

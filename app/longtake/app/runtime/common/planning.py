@@ -4,9 +4,10 @@ from longtake.core.errors import Unavailable
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import WINDOWED, flags_of
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.results import plan_for
+from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions
 
@@ -14,20 +15,12 @@ log = get_logger()
 
 
 def updated_plan(worker: Worker, before: Plan | None) -> Plan:
-    if before is None:
-        return plan_for(worker.models)
-    return plan_for(
-        worker.models,
-        captions=before.caption is not None,
-        speech="hear" not in before.declined,
-        ocr="read" not in before.declined,
-    )
+    """Return the plan for this process's models, with the same stages switched off as before."""
+    return plan_for(worker.models, **(before.flags() if before else {}))
 
 
 def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
-    return plan_for(
-        worker.models, captions=request.captions, speech=request.speech, ocr=request.ocr
-    )
+    return plan_for(worker.models, **flags_of(request))
 
 
 def check_models(worker: Worker, stream: Stream | None, plan: Plan, *, load_frames: bool) -> None:
@@ -40,11 +33,11 @@ def check_models(worker: Worker, stream: Stream | None, plan: Plan, *, load_fram
     before, done = progress.plan, progress.done
     if (before is None or before.scan != plan.scan) and (done.searchable or load_frames):
         models.frames.load()
-    for sense, model in (("hear", models.speech), ("read", models.ocr)):
-        old, new = before and before.recipe(sense), plan.recipe(sense)
+    for stage in WINDOWED:
+        old, new = before and before.recipe(stage.name), plan.recipe(stage.name)
         if old and new and old != new:
-            models.text.load()
-            model.load()
+            for model in worker.models_for(stage.name, has_endpoint=False):
+                model.load()
     if plan.caption and done.captioned and before and before.caption != plan.caption:
         models.text.load()
         models.vlm.load()

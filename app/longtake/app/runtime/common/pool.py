@@ -12,10 +12,11 @@ from structlog.contextvars import bound_contextvars
 from longtake.core.errors import LongtakeError, RateLimited, Stopped, Unavailable
 from longtake.core.models.scheduler import CONCURRENT_CALLS, model_priority
 from longtake.core.priority import Priority
+from longtake.core.stages import StageName
 from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
-from longtake.indexer.jobs.messages import Job, JobFinished, Stage
+from longtake.indexer.jobs.messages import Job, JobFinished
 from longtake.indexer.worker import OUTAGE_ERRORS, Worker, fail_job
 
 FIRST_PAUSE_SECONDS = 1.0
@@ -61,7 +62,7 @@ def job_priority(job: Job, *, live: bool) -> Priority:
     return Priority[f"{'LIVE' if live else 'FILE'}_{job.stage.upper()}"]
 
 
-def threads_for(stage: Stage, worker: Worker) -> int:
+def threads_for(stage: StageName, worker: Worker) -> int:
     if stage == "caption":
         return worker.models.vlm.concurrency
     # With a scan always waiting for its turn, no later stage gets in while one is being stored.

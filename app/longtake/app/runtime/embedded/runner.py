@@ -16,10 +16,11 @@ from longtake.core.errors import LongtakeError, Stopped, Unavailable
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import StageName
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob, Stage
+from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob
 from longtake.indexer.reducer.reducer import Reducer, Supply
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
@@ -48,7 +49,7 @@ class StreamRunner:
         plan: Plan,
         worker: Worker,
         deaths: Deaths,
-        lanes: Mapping[Stage, JobPool],
+        lanes: Mapping[StageName, JobPool],
         open_files: threading.Semaphore,
         stall_seconds: float,
         on_journalled: Callable[[Stream], None],

@@ -14,16 +14,16 @@ from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
+from longtake.core.stages import StageName
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Stage
-from longtake.indexer.jobs.results import plan_matches
+from longtake.indexer.journal.writer import update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
+from longtake.indexer.stages.registry import plan_matches
 from longtake.indexer.state.integrity import IntegrityChecker
-from longtake.indexer.state.journal_writer import update_index
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
 from longtake.query.watches.watcher import WatchRunner
@@ -45,7 +45,7 @@ class EmbeddedRuntime:
         self._stall_seconds = settings.stall_seconds
         self._catalog = Catalog(worker.archive)
         self._lanes = {
-            stage: JobPool(stage, threads_for(stage, worker)) for stage in get_args(Stage)
+            stage: JobPool(stage, threads_for(stage, worker)) for stage in get_args(StageName)
         }
         self._deaths = Deaths(settings, worker)
         self._runs: dict[str, StreamRunner] = {}

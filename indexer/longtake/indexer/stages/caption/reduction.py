@@ -7,7 +7,6 @@ from longtake.core import ranges
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.journal import (
-    SENSES,
     Entry,
     MergeDecided,
     RangesSkipped,
@@ -16,6 +15,7 @@ from longtake.core.schema.journal import (
 )
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.streams import Stream
+from longtake.core.stages import HEAR, READ
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import edit_log
 from longtake.core.storage.journal import Journal
@@ -143,7 +143,7 @@ class CaptionReduction:
         if self._is_on_air() or not (state.plan and state.plan.captions_take_words):
             return True
         span = [(scene.start, scene.end)]
-        return not any(ranges.within(span, state.awaiting(sense)) for sense in SENSES)
+        return not ranges.within(span, state.awaiting(HEAR, READ))
 
     def _waiting(self, count: int) -> list[Scene]:
         return next_scenes(self._state, self._journal, count)

@@ -1,9 +1,11 @@
-"""`index`, `retry` and `resume`."""
+"""The `index` command."""
 
 import sys
+from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
-from typing import Annotated
+from inspect import Parameter, signature
+from typing import Annotated, Any
 
 import typer
 
@@ -12,12 +14,30 @@ from longtake.app.cli.shared.session import AsJson, open_library
 from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe, relay_pipe
 from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.errors import InputError, NeedsConfirmation
+from longtake.core.stages import CAPTION, HEAR, OPTIONAL
 from longtake.core.text.stream_names import check_name
 from longtake.query.schemas.streams import StreamInfo
 
 _ONE_NAME = "--name names one stream; give it one source"
 
 
+def _with_stage_flags(command: Callable[..., int]) -> Callable[..., int]:
+    """Give a command a `--no-FLAG` option for each optional stage, in place of its `**`."""
+    options = []
+    for stage in OPTIONAL:
+        title = f"{stage.title} and entities" if stage is CAPTION else stage.title
+        option = typer.Option(f"--no-{stage.flag}", help=f"Leave out {title}.")
+        name, kind = f"no_{stage.flag}", Parameter.POSITIONAL_OR_KEYWORD
+        options.append(Parameter(name, kind, default=False, annotation=Annotated[bool, option]))
+        command.__annotations__[name] = options[-1].annotation
+    *own, _ = signature(command).parameters.values()
+    place = [parameter.name for parameter in own].index("audio_track")
+    own[place:place] = options
+    vars(command)["__signature__"] = signature(command).replace(parameters=own)
+    return command
+
+
+@_with_stage_flags
 def index(
     context: typer.Context,
     sources: Annotated[list[str], typer.Argument(metavar="SOURCE")],
@@ -28,11 +48,6 @@ def index(
         bool | None, typer.Option("--live/--no-live", help="By default it is detected.")
     ] = None,
     realtime: Annotated[bool, typer.Option("--realtime", help="Play it as a live source.")] = False,
-    no_captions: Annotated[
-        bool, typer.Option("--no-captions", help="Leave out captions and entities.")
-    ] = False,
-    no_speech: Annotated[bool, typer.Option("--no-speech", help="Leave out speech.")] = False,
-    no_ocr: Annotated[bool, typer.Option("--no-ocr", help="Leave out text on screen.")] = False,
     audio_track: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Record this sound track. The first is 1."),
@@ -49,36 +64,36 @@ def index(
         bool, typer.Option("--move", help="Let the stream called --name go on from this address.")
     ] = False,
     as_json: AsJson = False,
+    **stages_off: bool,
 ) -> int:
     """Index files, folders, URLs or `-`, or resume them. Returns when every stage is done."""
     if name is not None:
         check_name(name)
         if len(sources) > 1:
             raise InputError(_ONE_NAME)
+    flags: dict[str, Any] = {stage.flag: not stages_off[f"no_{stage.flag}"] for stage in OPTIONAL}
     with open_library(context) as library, ExitStack() as pipes:
         is_remote = library.connection.is_remote
         found = expand_sources(
             sources,
             library.connection.settings,
             check=not (is_remote or live),
-            speech=not (no_speech or live),
+            speech=flags[HEAR.flag] and not live,
             audio_track=audio_track,
             programme=programme,
         )
         if name is not None and len(found) > 1:
             raise InputError(f"{_ONE_NAME}, not a folder of {len(found)}")
-        start = partial(
+        start: Callable[..., StreamInfo] = partial(
             library.index,
             name=name,
             live=live,
             realtime=realtime,
-            captions=not no_captions,
-            speech=not no_speech,
-            ocr=not no_ocr,
             audio_track=audio_track,
             programme=programme,
             keep=keep,
             wait=False,
+            **flags,
         )
 
         def add(source: str) -> StreamInfo | None:

@@ -14,6 +14,7 @@ from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe
 from longtake.app.cli.shared.terminal import show
 from longtake.core.config.listed_streams import ListedStream
 from longtake.core.errors import InputError
+from longtake.core.stages import flags_of
 from longtake.core.telemetry.logs import get_logger
 from longtake.query.schemas.watches import Alert
 
@@ -71,14 +72,12 @@ def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
             name=listed.name,
             live=True,
             headers=listed.plain_headers,
-            captions=listed.captions,
-            speech=listed.speech,
-            ocr=listed.ocr,
             audio_track=listed.audio_track,
             programme=listed.programme,
             keep=listed.keep,
             move=True,  # The user has written this address under this name.
             wait=False,
+            **flags_of(listed),
         )
     except InputError as error:
         log.error("stream_failed", stream=listed.name, stage="ingest", cause=str(error))

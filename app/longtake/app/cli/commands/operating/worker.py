@@ -1,18 +1,17 @@
 """`worker`: one process of a cluster."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from longtake.app.cli.shared.session import settings_of
 from longtake.core.errors import InputError
+from longtake.core.stages import RoleName
 
 
 def worker(
     context: typer.Context,
-    role: Annotated[
-        Literal["ingest", "scan", "hear", "read", "caption", "reduce", "watch"], typer.Argument()
-    ],
+    role: Annotated[RoleName, typer.Argument()],
     host: Annotated[str, typer.Option(help="The address for probes and metrics.")] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 0,
 ) -> int:

@@ -7,7 +7,8 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from longtake.core.errors import LongtakeError
 from longtake.core.schema.base import Record
-from longtake.indexer.jobs.messages import Job, KeyPart, Observation, Stage
+from longtake.core.stages import StageName
+from longtake.indexer.jobs.messages import Job, KeyPart, Observation
 
 # Raise it for a change that an older worker would misread. A new optional field is not one.
 VERSION = 1
@@ -56,7 +57,7 @@ class HeldUpMessage(_Versioned):
 
     kind: Literal["held_up"] = "held_up"
     stream: KeyPart
-    stage: Stage
+    stage: StageName
     cause: str
     patience: float
     """How many seconds of this to sit out, before the stream counts as waiting."""

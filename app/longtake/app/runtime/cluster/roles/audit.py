@@ -17,9 +17,9 @@ from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry.logs import get_logger
+from longtake.indexer.journal.writer import update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state.integrity import IntegrityChecker
-from longtake.indexer.state.journal_writer import update_index
 
 log = get_logger()
 

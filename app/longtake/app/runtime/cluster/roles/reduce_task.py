@@ -20,12 +20,13 @@ from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS, WorkerContext
 from longtake.app.runtime.common.failures import report_failure
 from longtake.app.runtime.common.outages import PAUSE_SECONDS, OutageRetry
 from longtake.app.runtime.common.planning import updated_plan
+from longtake.core.stages import StageName
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Job, JobFinished, Stage
-from longtake.indexer.jobs.results import plan_for, plan_matches
+from longtake.indexer.jobs.messages import Job, JobFinished
 from longtake.indexer.reducer.reducer import Reducer, Supply
+from longtake.indexer.stages.registry import plan_for, plan_matches
 from longtake.indexer.worker import OUTAGE_ERRORS
 
 # By then a rollout may have put the workers right.
@@ -53,7 +54,7 @@ class ReduceTask:
         self._leases_are_stale = False
         self._reissue_at = math.inf
         self._retry_wanted = bool(wanted.retry_keys)
-        self._held_up: dict[Stage, tuple[float, HeldUpMessage]] = {}
+        self._held_up: dict[StageName, tuple[float, HeldUpMessage]] = {}
         self._noted: list[StatusNote | None] = []
         self._wrote_at = time.monotonic()
         self.task = station.spawn(self._run())

@@ -21,10 +21,11 @@ from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
 from longtake.app.runtime.common.outages import retry_outages
 from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority, threads_for
 from longtake.core.errors import Stopped
+from longtake.core.stages import StageName
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.messages import Job, JobFinished, Stage
+from longtake.indexer.jobs.messages import Job, JobFinished
 
 # A rebalance pauses the whole group, so it waits only for a job of usual length.
 REVOKE_SECONDS = 15.0
@@ -55,7 +56,7 @@ class _Task:
 
 
 class StageRole:
-    def __init__(self, stage: Stage, station: WorkerContext) -> None:
+    def __init__(self, stage: StageName, station: WorkerContext) -> None:
         self._stage = stage
         self._station = station
         self._loop = asyncio.get_running_loop()

@@ -1,8 +1,8 @@
-"""Makes the reducer's decisions durable, then visible: the journal first, the index second."""
+"""Writes each of the reducer's decisions to the journal first, and then to the index."""
 
 import time
-from collections.abc import Callable, Iterator
-from typing import Literal, TypeVar
+from collections.abc import Iterator
+from typing import Literal
 
 from longtake.core.index import Index, Point
 from longtake.core.ranges import Range
@@ -16,17 +16,20 @@ from longtake.core.schema.journal import (
     Planned,
     RangesSkipped,
     SceneCaptioned,
-    SpeechRecognized,
-    TextRecognized,
+    WindowEntry,
 )
+from longtake.core.stages import BY_NAME
 from longtake.core.storage.archive import Archive, missing_record_error
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.journal.fold import apply_entry
+from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.state import points
 from longtake.indexer.state.snapshots import Snapshots
+from longtake.indexer.state.view import StateView
 
 # The most entries that a restart has to replay.
 SNAPSHOT_EVERY = 128
@@ -34,12 +37,14 @@ _POINTS_PER_PUT = 512
 
 log, trail = get_logger(), get_trail()
 
-T = TypeVar("T")
 _Loss = tuple[Literal["scan_failed", "caption_failed"], Range]
 
 
-class JournalWriter:
-    """Makes good an index that was wiped under it, or that a stale reducer has written to."""
+class JournalWriter(StateView):
+    """Appends entries to one stream's journal, and keeps its state and the index in step.
+
+    It repairs an index that was wiped meanwhile, or that a superseded reducer has written to.
+    """
 
     def __init__(
         self, archive: Archive, index: Index, stream: str, *, republish: bool = False
@@ -55,12 +60,15 @@ class JournalWriter:
         self._catch_up(0 if republish else None)
 
     def commit(self, entry: Entry) -> bool:
-        """Return False if another reducer has written too. The state is then that reducer's."""
+        """Journal an entry, apply it to the state, and publish it in the index.
+
+        Return False if another reducer has written too. The state then follows that reducer's.
+        """
         started, position = time.monotonic(), self.state.position
         if won := self.journal.append(position, entry):
-            self.state.apply(entry)
+            apply_entry(self.state, entry)
             if position and self._published() == position:
-                batch = self._with(entry, self._frames(entry, only_missing=True))
+                batch = self._add_points(entry, self._frames(entry, only_missing=True))
                 self._publish(batch)
                 # A reducer that slept before that write has just put old points over newer ones.
                 won = self._is_at_the_end()
@@ -75,20 +83,12 @@ class JournalWriter:
         return won and self.state.position == position + 1
 
     def repair_index(self) -> bool:
-        """Say whether the index had been wiped or overtaken. It is then brought up to date."""
-        if is_astray := self._published() != self.state.position:
+        if is_out_of_date := self._published() != self.state.position:
             self._catch_up()
-        return is_astray
-
-    def read_consistently(self, read: Callable[[], T]) -> T:
-        """Read from the index, and again if it needed mending, since it may have been partial."""
-        while True:
-            found = read()
-            if not self.repair_index():
-                return found
+        return is_out_of_date
 
     def checkpoint(self) -> None:
-        """Let the entries so far be deleted."""
+        """Store the state as a checkpoint, after which the entries so far may be deleted."""
         self._snapshots.checkpoint(self.state)
 
     def _is_at_the_end(self) -> bool:
@@ -103,9 +103,9 @@ class JournalWriter:
             # Read first: whoever published it had by then written all those entries.
             published = self._published() if published is None else published
             for entry in self.journal.since(self.state.position):
-                self.state.apply(entry)
+                apply_entry(self.state, entry)
             if self.state.position < self._snapshots.checkpointed():
-                # In place, since the reducer's halves hold it too.
+                # In place, since the reducer and its reductions hold it too.
                 vars(self.state).update(vars(self._snapshots.latest()))
                 continue
             if self.state.position < self._known_end:
@@ -125,7 +125,7 @@ class JournalWriter:
         horizon = self.state.expired.everything
         for position in range(max(published, horizon.entry), self.state.position):
             if entry := self.journal.at(position):
-                batch = self._with(entry, [*batch, *self._frames(entry)])
+                batch = self._add_points(entry, [*batch, *self._frames(entry)])
             elif position >= self._snapshots.latest().expired.everything.entry:
                 raise missing_record_error(f"entry {position} of its journal")
             if len(batch) >= _POINTS_PER_PUT:
@@ -135,21 +135,20 @@ class JournalWriter:
         if horizon.time:
             self._index.drop(self._stream, until=horizon.time)
 
-    def _with(self, entry: Entry, batch: list[Point]) -> list[Point]:
-        """Add an entry's points. Those before a deletion are written, so that no word is away."""
+    def _add_points(self, entry: Entry, batch: list[Point]) -> list[Point]:
+        """Add an entry's points to a batch, and make the deletions that it calls for.
+
+        The batch is written before a deletion, so that a replaced item is never missing.
+        """
         batch = [*batch, *self._points(entry)]
         if isinstance(entry, Planned) and entry.replaces:
             self._index.put(batch)
-            for sense in entry.replaces:
-                self._index.drop(self._stream, kind=points.KIND_OF[sense])
+            for name in entry.replaces:
+                self._index.drop(self._stream, kind=BY_NAME[name].signal)
             return []
-        if isinstance(entry, SpeechRecognized | TextRecognized) and entry.withdrawn:
+        if isinstance(entry, WindowEntry) and entry.removed:
             self._index.put(batch)
-            new = entry.lines if isinstance(entry, SpeechRecognized) else entry.showings
-            gone = sorted(set(entry.withdrawn) - {each.id for each in new})
-            self._index.delete(
-                "speech" if isinstance(entry, SpeechRecognized) else "text", self._stream, gone
-            )
+            self._index.delete(BY_NAME[entry.stage].signal, self._stream, entry.removed)
             return []
         return batch
 
@@ -158,11 +157,11 @@ class JournalWriter:
         self._index.put([*kept, points.progress_point(self._stream, self.state.progress())])
 
     def _frames(self, entry: Entry, *, only_missing: bool = False) -> list[Point]:
-        """SCAN publishes its own frames, so these are wanted only when the index has lost them."""
+        """Return a clip's frame points for a repair. SCAN itself publishes them the first time."""
         if not isinstance(entry, ClipReduced) or entry.problem:
             return []
         scan = self._results.scan(entry.recipe, entry.number)
-        self._note(("scan_failed", (entry.start, entry.end)), lost=scan is None)
+        self._note_loss(("scan_failed", (entry.start, entry.end)), lost=scan is None)
         frames = points.frame_points(self._stream, scan) if scan else []
         keys = [frame.item.key for frame in frames]
         if only_missing and len(self._index.get("frame", self._stream, keys)) == len(keys):
@@ -173,24 +172,22 @@ class JournalWriter:
         match entry:
             case ClipReduced() | Ended():
                 yield from (points.scene_point(self._stream, scene) for scene in entry.scenes)
-            case SpeechRecognized():
-                yield from points.speech_points(self._stream, entry)
-            case TextRecognized():
-                yield from points.text_points(self._stream, entry)
             case SceneCaptioned(scene=scene):
                 caption = self._results.caption(entry.recipe, scene)
                 # A result that was lost and made again has a later entry of its own.
                 fits = caption is not None and len(caption.sightings) == len(entry.entities)
-                self._note(("caption_failed", (scene.start, scene.end)), lost=not fits)
+                self._note_loss(("caption_failed", (scene.start, scene.end)), lost=not fits)
                 if caption and fits:
                     yield points.caption_point(self._stream, entry, caption)
-                yield from (points.entity_point(self._stream, each) for each in entry.entities)
+                yield from (points.entity_point(self._stream, entity) for entity in entry.entities)
             case NamesDecided():
-                yield from (points.entity_point(self._stream, each) for each in entry.entities)
+                yield from (points.entity_point(self._stream, entity) for entity in entry.entities)
             case MergeDecided(merge=merge):
-                yield from (points.entity_point(self._stream, each) for each in merge or ())
+                yield from (points.entity_point(self._stream, entity) for entity in merge or ())
+            case _ if isinstance(entry, WindowEntry):
+                yield from WINDOWED_STAGES[entry.stage].points(self._stream, entry)
 
-    def _note(self, loss: _Loss, *, lost: bool) -> None:
+    def _note_loss(self, loss: _Loss, *, lost: bool) -> None:
         lost = lost and loss[1][0] >= self.state.expired.everything.time
         (self._lost.add if lost else self._lost.discard)(loss)
 
@@ -198,7 +195,7 @@ class JournalWriter:
         """Show lost results as failed ranges, which the next `index` or `retry` makes again."""
         lost, self._lost = self._lost, set()
         for outcome in sorted({outcome for outcome, _ in lost}):
-            spans = sorted(span for each, span in lost if each == outcome)
+            spans = sorted(span for kind, span in lost if kind == outcome)
             log.warning("results_lost", stream=self._stream, count=len(spans))
             self.commit(
                 RangesSkipped(outcome=outcome, ranges=spans, problem="stored results were lost")
@@ -222,9 +219,10 @@ def _goes_past(journal: Journal, snapshots: Snapshots, position: int) -> bool:
 
 
 def journalled_plan(archive: Archive, stream: str) -> Plan | None:
+    """Return a stream's current plan from the archive alone, without the index."""
     state = Snapshots(archive, stream).latest()
     for entry in Journal(archive, stream).since(state.position):
-        state.apply(entry)
+        apply_entry(state, entry)
     return state.plan
 
 

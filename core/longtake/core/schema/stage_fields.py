@@ -1,0 +1,38 @@
+"""Gives a pydantic model its fields for each stage, so that a new stage needs no edit there."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, create_model
+
+from longtake.core.stages import OPTIONAL
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def with_fields(names: Iterable[str], kind: Any, default: object) -> Callable[[type[M]], type[M]]:
+    """Make a class decorator that adds whichever of these fields the class does not declare.
+
+    Declare a field in the class when code reads it by name, so that mypy knows it.
+    """
+
+    def extend(model: type[M]) -> type[M]:
+        fields: dict[str, Any] = {
+            name: (kind, default) for name in names if name and name not in model.model_fields
+        }
+        if not fields:
+            return model
+        return create_model(
+            model.__name__,
+            __base__=model,
+            __doc__=model.__doc__,
+            __module__=model.__module__,
+            **fields,
+        )
+
+    return extend
+
+
+def with_stage_flags(model: type[M]) -> type[M]:
+    """Add an option for each stage that can be switched off. It is on by default."""
+    return with_fields((stage.flag for stage in OPTIONAL), bool, True)(model)

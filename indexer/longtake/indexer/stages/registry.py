@@ -1,0 +1,59 @@
+"""Ties each row of the stage table to its code, and works out the recipes for a set of models."""
+
+from typing import Any
+
+from longtake.core.models.protocols import Models
+from longtake.core.schema.journal import Plan, Recipe
+from longtake.core.stages import CAPTION, OPTIONAL, SCAN, WINDOWED
+from longtake.indexer.jobs.results import CAPTION_VERSIONS, recipe_key, replies_key
+from longtake.indexer.stages.ocr.stage import OcrStage
+from longtake.indexer.stages.speech.stage import SpeechStage
+from longtake.indexer.stages.windowed.protocol import WindowedStage
+
+WINDOWED_STAGES: dict[str, WindowedStage[Any, Any]] = {
+    "hear": SpeechStage(),
+    "read": OcrStage(),
+}
+
+# Raise it when SCAN gives results that should replace the stored ones.
+SCAN_VERSION = 2
+
+
+def plan_for(models: Models, **flags: bool) -> Plan:
+    """Return the plan that runs every stage on these models, less those whose flag is False."""
+    keys = _recipe_keys(models)
+    recipes: dict[str, Any] = {
+        stage.name: Recipe(key=keys[stage.name], model=models.text.name)
+        if flags.get(stage.flag, True)
+        else None
+        for stage in OPTIONAL
+    }
+    return Plan(
+        scan=Recipe(key=keys[SCAN.name], model=models.frames.name),
+        declined=[stage.name for stage in WINDOWED if not recipes[stage.name]],
+        captions_take_words=bool(recipes[CAPTION.name]) and models.vlm.ability == "full",
+        **recipes,
+    )
+
+
+def plan_matches(plan: Plan, models: Models) -> bool:
+    """Say whether a plan is for these models, in this version of each stage or an earlier one."""
+    versions = (stage.version for stage in WINDOWED_STAGES.values())
+    newest = max(SCAN_VERSION, *CAPTION_VERSIONS.values(), *versions)
+    known = {key for back in range(newest) for key in _recipe_keys(models, back).values()}
+    return all(recipe.key in known for recipe in plan.recipes().values())
+
+
+def _recipe_keys(models: Models, versions_back: int = 0) -> dict[str, str]:
+    parts: dict[str, list[object]] = {
+        SCAN.name: [SCAN_VERSION - versions_back, models.frames.name],
+        CAPTION.name: [
+            replies_key(models.vlm, versions_back),
+            models.text.name,
+            models.subjects.name,
+        ],
+    }
+    for name, stage in WINDOWED_STAGES.items():
+        names = (model.name for model in stage.models(models))
+        parts[name] = [stage.version - versions_back, *names]
+    return {name: recipe_key(name, *inputs) for name, inputs in parts.items()}

@@ -1,0 +1,1 @@
+"""What all windowed stages share: the protocol that they implement, and their reduction."""
