@@ -1,4 +1,4 @@
-"""The `[[streams]]` of a settings file."""
+"""Validates the `[[streams]]` of a settings file: the live sources for `serve` to run."""
 
 from difflib import get_close_matches
 from typing import Self
@@ -32,7 +32,7 @@ class ListedStream(BaseModel):
     keep: Age | None = None
 
     @model_validator(mode="after")
-    def _is_usable(self) -> Self:
+    def _validate(self) -> Self:
         try:
             check_name(self.name)
             urls.parse(self.address)
@@ -48,7 +48,7 @@ class ListedStream(BaseModel):
         if self.user is None and self.password is None:
             return url
         login = (self.user or "", self.password.get_secret_value() if self.password else "")
-        userinfo = ":".join(quote(each, safe="") for each in login)
+        userinfo = ":".join(quote(part, safe="") for part in login)
         return urls.without_login(url).replace("://", f"://{userinfo}@", 1)
 
     @property
@@ -57,8 +57,8 @@ class ListedStream(BaseModel):
 
 
 def explain_stream(error: ValidationError) -> str:
-    """A misspelt key is named first, since it is also why another is missing."""
-    fault = max(error.errors(), key=lambda each: each["type"] == "extra_forbidden")
+    """Describe a bad stream. A misspelt key is named first, since it makes another seem missing."""
+    fault = max(error.errors(), key=lambda detail: detail["type"] == "extra_forbidden")
     _, number, key = (*fault["loc"], 0, "")[:3]
     where = f"stream {int(number) + 1} in the settings"
     if fault["type"] != "extra_forbidden":

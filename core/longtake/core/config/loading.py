@@ -10,9 +10,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from longtake.core.config.environment import PREFIX, read_variables
 from longtake.core.config.listed_streams import explain_stream
-from longtake.core.config.settings import Settings, default_home
+from longtake.core.config.settings import PREFIX, Settings, default_home, read_variables
 from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 

@@ -1,14 +1,15 @@
-"""Defines every setting, and the checks between settings. `loading` reads them."""
+"""Defines every setting and the checks between settings, and reads `LONGTAKE_*` variables."""
 
+import json
+import os
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_origin
 
 import platformdirs
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
-from longtake.core.config.environment import read_variables
 from longtake.core.config.field_types import (
     AbsolutePath,
     AnyCase,
@@ -20,10 +21,33 @@ from longtake.core.config.field_types import (
     Url,
 )
 from longtake.core.config.listed_streams import ListedStream
+from longtake.core.errors import InputError
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.text.ages import Age
 from longtake.core.text.languages import language_code
 
+
+def read_variables(model: type[BaseModel]) -> dict[str, Any]:
+    """Return the settings that are set as variables. pydantic-settings would slow every command."""
+    variables = {name.upper(): value for name, value in os.environ.items() if value}
+    found = {}
+    for name, field in model.model_fields.items():
+        if (text := variables.get(PREFIX + name.upper())) is not None:
+            is_json = get_origin(field.annotation) is list and name != "kafka_brokers"
+            found[name] = _parse_list(name, text) if is_json else text
+    return found
+
+
+def _parse_list(name: str, text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        raise InputError(
+            f'bad setting {name} ({PREFIX}{name.upper()}): write a list as ["one", "two"]'
+        ) from None
+
+
+PREFIX = "LONGTAKE_"
 Ability = Literal["full", "small"]
 DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
 

@@ -1,4 +1,4 @@
-"""The records of entities: the characters and objects that recur in one stream."""
+"""Entities, the characters and objects that recur in a stream, and the evidence for their names."""
 
 from typing import Literal
 

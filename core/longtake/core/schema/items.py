@@ -1,4 +1,4 @@
-"""The bodies of the index's items: the indexer writes them, and queries read them."""
+"""The bodies and tags of the index's items. The indexer writes them, and queries read them."""
 
 from typing import Literal
 
@@ -6,22 +6,17 @@ from longtake.core.schema.base import Box, EntityKind, Record
 from longtake.core.schema.captions import FrameRegion
 from longtake.core.schema.speech import Word
 
-"""Written before a stream's first entry. Progress without it was written across a wipe.
-
-Raising its number has every index refilled from its archive, for a change to the points.
-"""
-
-# Tags of entities.
+# Tags of entities. Each tag here has a colon, so that no search word can equal it.
 NAMED_TAG, MERGED_TAG = "is:named", "is:merged"
 
 
 def entity_tag(entity: str) -> str:
-    """The tag of the captions that it is in. No folded word has a colon."""
+    """Return the tag of the captions that mention an entity."""
     return f"entity:{entity}"
 
 
 def name_tags(words: list[str]) -> list[str]:
-    """The tags of the entities that these folded words may name."""
+    """Return the tags of the entities whose names contain these folded words."""
     return [f"name:{word}" for word in words]
 
 
@@ -29,12 +24,19 @@ def merged_into_tag(entity: str) -> str:
     return f"into:{entity}"
 
 
+def former_entity_tag(entity: str) -> str:
+    """Return the tag of the entities that took over this one's sightings in a recaptioning."""
+    return f"was:{entity}"
+
+
 class Mention(Record):
+    """An entity that appears in a captioned scene."""
+
     entity: str
     kind: EntityKind
     called: str
     in_text: bool
-    """The caption's words use `called` for this entity, so its shared name can stand in."""
+    """The caption's text uses `called` for this entity, so its current name can be put there."""
     look: FrameRegion
 
 
@@ -48,7 +50,7 @@ class CaptionItem(Record):
 class SpeechItem(Record):
     words: list[Word]
     before: list[Word]
-    """The words just before, since a phrase may run over from them."""
+    """The words just before this line, since a phrase may begin in them."""
     source: Literal["subtitles", "model"]
     language: str | None
 
@@ -67,8 +69,3 @@ class TextItem(Record):
     time: float
     box: Box
     moving: bool = False
-
-
-def former_entity_tag(entity: str) -> str:
-    """Return the tag of the entities that have sightings which were this one's."""
-    return f"was:{entity}"

@@ -7,6 +7,7 @@ from longtake.core.text.stream_names import may_be_a_key
 
 
 def current_name(archive: Archive, name: str) -> str:
+    """Return a stream's name now, given one that format 2 may have taken from its URL's key."""
     if not may_be_a_key(name):
         return name
     try:
