@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 UV_VERSION := 0.13.15
+BIOME_VERSION := 2.4.10
+BIOME := .tools/node_modules/.bin/biome
 # One of uv's torch backends, such as cpu or cu130. Empty takes the usual build.
 TORCH ?= $(shell scripts/torch-backend $(BIN))
 # Where `make install` needs no compiler. opentimelineio has no wheel for a later Python.
@@ -24,11 +26,12 @@ test-cluster: install .servers/installed
 	$(BIN)/pytest --numprocesses 4 --no-loadscope-reorder -m 'cluster and not alone' tests/cluster
 	$(BIN)/pytest -m 'cluster and alone' tests/cluster
 
-lint: install
+lint: install $(BIOME)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME) ci --error-on-warnings
 
 bench: install
 	$(BIN)/python -m benchmarks.targets "$${FOOTAGE:?name the broadcast folder: make bench FOOTAGE=path}" $(OPTIONS)
@@ -65,6 +68,10 @@ check-platforms: $(BIN)/uv
 
 .servers/installed: tests/cluster/servers/install tests/cluster/servers/pom.xml
 	tests/cluster/servers/install .servers
+	touch $@
+
+$(BIOME): Makefile
+	npm install --silent --no-save --prefix .tools @biomejs/biome@$(BIOME_VERSION)
 	touch $@
 
 $(BIN)/uv:

@@ -23,6 +23,7 @@ class Stage:
     """The list in coverage that holds the ranges it has done."""
     title: str
     """What messages call its results."""
+    title_is_plural: bool = False
     flag: str = ""
     """The option that switches it on: `FLAG=False` in Python, and `--no-FLAG`, turn it off."""
     missed: str = ""
@@ -47,6 +48,7 @@ SCAN = Stage(
     signal="visual",
     coverage="searchable",
     title="pictures",
+    title_is_plural=True,
     live_priority=Priority.LIVE_SCAN,
     file_priority=Priority.FILE_SCAN,
 )
@@ -69,6 +71,7 @@ CAPTION = Stage(
     signal="caption",
     coverage="captioned",
     title="captions",
+    title_is_plural=True,
     flag="captions",
     live_priority=Priority.LIVE_CAPTION,
     file_priority=Priority.FILE_CAPTION,

@@ -107,7 +107,7 @@ class _Remarks:
         for signal in self.coverage.off:
             if self.uses(signal) and (self._undone(signal) or not self.coverage.complete):
                 stage = BY_SIGNAL[signal]
-                verb = "are" if stage.title.endswith("s") else "is"
+                verb = "are" if stage.title_is_plural else "is"
                 where = "all of this stream" if self.part(stage.coverage) else "this stream"
                 option = f"{stage.title} (OCR)" if stage is READ else stage.title
                 remedy = f"add the same source again with {option} on"
