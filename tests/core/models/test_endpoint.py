@@ -158,7 +158,7 @@ def test_the_delay_that_a_server_asks_for_is_kept(endpoint, pauses, reply):
 def test_a_server_that_never_answers_times_out(endpoint):
     endpoint.rule = lambda _: HANG
     with pytest.raises(Unavailable, match="LONGTAKE_ENDPOINT_TIMEOUT"):
-        client(endpoint.url, timeout=0.2).generate_json(REQUEST, Count)
+        client(endpoint.url, timeout=0.05).generate_json(REQUEST, Count)
 
 
 def test_a_truncated_form_is_asked_for_with_more_room(endpoint):
