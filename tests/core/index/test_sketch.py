@@ -12,7 +12,7 @@ import pytest
 from benchmarks.speed.large_library import PICTURES
 from longtake.core.errors import Unavailable
 from longtake.core.index import Embedding, Where
-from longtake.core.index.edge import lookup, preload, shard, sketch
+from longtake.core.index.edge import embedded, lookup, preload, shard, sketch
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.index.edge.folder import copy_sparsely
 from tests.core.index.samples import FRAMES, embedding, keys, point
@@ -69,6 +69,21 @@ def settle(index):
     wait_until(lambda: not index.unoptimised())
 
 
+class InProcessOptimiser:
+    """Saves starting two processes for each shard. `test_embedded.py` runs the real one."""
+
+    def __init__(self, copy):
+        self.wait = lambda: shard.optimise(copy)
+        self.cancel = lambda: None
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _optimise_in_process():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(embedded, "Optimiser", InProcessOptimiser)
+        yield
+
+
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     folder = tmp_path_factory.mktemp("indexes")
@@ -87,7 +102,7 @@ def folders(made, tmp_path):
 
 
 @pytest.fixture(autouse=True)
-def _always_guess(monkeypatch):
+def _always_estimate(monkeypatch):
     monkeypatch.setattr(lookup, "EXACT_VECTORS", 0)
 
 
@@ -114,10 +129,10 @@ def test_answers_do_not_depend_on_what_is_kept_between_reads(folders, monkeypatc
     with closing(EmbeddedIndex(folders[1])) as index:
         expected = answers(index)
         assert answers(index) == expected
-    monkeypatch.setattr(lookup, "_SELECTIONS_KEPT", 1)
-    monkeypatch.setattr(shard, "_COUNTS_KEPT", 1)
-    monkeypatch.setattr(sketch, "_PLACES_KEPT", 1)
-    monkeypatch.setattr(sketch, "_COMMON_TERMS_KEPT", 1)
+    monkeypatch.setattr(lookup, "_SELECTION_CACHE_SIZE", 1)
+    monkeypatch.setattr(shard, "_COUNT_CACHE_SIZE", 1)
+    monkeypatch.setattr(sketch, "_POSTINGS_CACHE_SIZE", 1)
+    monkeypatch.setattr(sketch, "_WEIGHTS_CACHE_SIZE", 1)
     for share in (0, 1):
         monkeypatch.setattr(sketch, "_COMMON_SHARE", share)
         with closing(EmbeddedIndex(folders[1])) as index:
@@ -179,7 +194,7 @@ def test_a_damaged_sketch_says_to_reindex(folders):
         EmbeddedIndex(folders[1])
 
 
-def test_a_few_checks_find_the_nearest_pictures_to_a_distant_query(tmp_path):
+def test_rescoring_a_few_estimates_finds_the_nearest_pictures_to_a_distant_query(tmp_path):
     rng, numbers = np.random.default_rng(0), np.arange(3000)
     vectors = PICTURES.stored(rng, (0.135, numbers // 25), (0.15, numbers // 3), (0.115, numbers))
     with closing(EmbeddedIndex(tmp_path, len(vectors))) as index:

@@ -1,4 +1,7 @@
-"""The searchable copy of the archive: one small interface, with Qdrant behind it."""
+"""The search index's interface. `edge/` implements it in a folder, and `server.py` on a server.
+
+The index is derived from the archive, and can always be rebuilt from it.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +24,7 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Item:
-    """What the index returns. `kind`, `stream` and `key` identify it."""
+    """One stored record, such as a frame or a caption. `kind`, `stream` and `key` identify it."""
 
     kind: Kind
     stream: str
@@ -34,7 +37,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Point:
-    """An item, with what it can be found by."""
+    """An item to store, with the vector, text and tags that it can be found by."""
 
     item: Item
     embedding: Embedding | None = None
@@ -46,7 +49,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Where:
-    """Items of one kind in these streams that overlap a range.
+    """A filter that selects the items of one kind, in these streams, that overlap a time range.
 
     An item passes when `end > since` and `start < until`. With `as_of` it must also have begun
     before then, and have `known_at <= as_of`.
@@ -66,28 +69,28 @@ class ScoredItem:
 
 
 class Index(Protocol):
-    """Safe to call from any thread. Failures of the store are raised as `Unavailable`."""
+    """Stores and searches items. It is thread-safe, and raises `Unavailable` if the store fails."""
 
     def put(self, points: Sequence[Point]) -> None:
         """Add or wholly replace points, durably and visibly by the time this returns."""
 
     def get(self, kind: Kind, stream: str, keys: Sequence[str]) -> list[Item]:
-        """Return those that exist, in no particular order."""
+        """Return the items with these keys that exist, in no particular order."""
 
     def ordered(self, where: Where, limit: int) -> list[Item]:
         """Return the first items by `start`."""
 
     def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
-        """Return the start and end of the item that runs at a time, if it was known by `as_of`.
+        """Return the start and end of the item that covers a time, if it was known by `as_of`.
 
-        It is for a kind whose items never overlap.
+        Use it only for a kind whose items never overlap, such as scenes.
         """
 
     def with_vectors(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
-        """Return the first items by `start` with their unit vectors, less any of another model."""
+        """Return the first items by `start` with their unit vectors, omitting other models'."""
 
     def nearest(self, where: Where, query: Embedding, limit: int) -> list[ScoredItem]:
-        """Rank by cosine, best first, among the points that the same model embedded.
+        """Rank the items that the query's model embedded by cosine similarity, best first.
 
         Among tens of thousands or more, a few of the best may be missed.
         """
@@ -102,9 +105,9 @@ class Index(Protocol):
         """Count the items that have all of these tags."""
 
     def drop(self, stream: str, until: float | None = None, kind: Kind | None = None) -> None:
-        """Delete everything of one stream, or only its items that end by a time or are of a kind.
+        """Delete all of a stream's items, or only those that end by `until` or are of `kind`.
 
-        Its progress goes only with everything.
+        The stream's progress item is deleted only when neither is given.
         """
 
     def delete(self, kind: Kind, stream: str, keys: Sequence[str]) -> None:

@@ -1,4 +1,4 @@
-"""What both adapters share: `Index`, written once over a few operations on rows."""
+"""The part of `Index` that the embedded and server implementations share."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -7,25 +7,25 @@ from typing import Any, TypeVar
 import numpy as np
 
 from longtake.core.index import Embedding, Index, Item, Kind, Point, ScoredItem, Where, bm25, rows
-from longtake.core.index.bm25 import Terms
-from longtake.core.index.rows import DenseVector, QdrantRow, RowFilter
+from longtake.core.index.rows import QdrantRow, Query, RowFilter
 from longtake.core.ranges import Range
 from longtake.core.vectors import Vector
 
 T = TypeVar("T")
 
-# Asked for beyond the limit, so that a small tie at the limit needs no second search.
+# Extra results to fetch beyond the limit, so that a small tie there needs no second search.
 SPARE_RESULTS = 16
-# How much further each new search reaches while the tie goes on.
+# While the tie continues, each new search fetches this many times as many.
 WIDENING = 8
 # About 4 MB of JSON from a server.
 VECTORS_PER_READ = 256
 
 
 class QdrantIndex(Index, ABC):
-    """Results depend only on which points are stored, not on their order, shard or history.
+    """Implements `Index` over a few row operations, which a subclass supplies.
 
-    The exception is `nearest` among very many vectors, which may miss a few.
+    Results depend only on which points are stored, not on their order, shard or history. The
+    exception is `nearest` among very many vectors, which may miss a few.
     """
 
     def put(self, points: Sequence[Point]) -> None:
@@ -48,19 +48,22 @@ class QdrantIndex(Index, ABC):
         return self.tagged(where, (), limit)
 
     def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
-        where = running_at(kind, stream, time, as_of)
+        where = covering(kind, stream, time, as_of)
         return next(((item.start, item.end) for item in self.ordered(where, 1)), None)
 
     def count(self, where: Where, tags: Sequence[str] = ()) -> int:
-        return self._count(rows.passing(where, tags)) if where.streams else 0
+        return self._count(rows.to_filter(where, tags)) if where.streams else 0
 
     def tagged(self, where: Where, tags: Sequence[str], limit: int) -> list[Item]:
         if not where.streams or limit <= 0:
             return []
-        return sorted(self._earliest(rows.passing(where, tags), limit), key=_position)[:limit]
+        return sorted(self._earliest(rows.to_filter(where, tags), limit), key=_sort_key)[:limit]
 
     def with_vectors(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
-        items = {rows.row_id(e.kind, e.stream, e.key): e for e in self.ordered(where, limit)}
+        items = {
+            rows.row_id(item.kind, item.stream, item.key): item
+            for item in self.ordered(where, limit)
+        }
         ids = list(items)
         found: dict[str, Any] = {}
         for first in range(0, len(ids), VECTORS_PER_READ):
@@ -73,28 +76,27 @@ class QdrantIndex(Index, ABC):
         ]
 
     def nearest(self, where: Where, query: Embedding, limit: int) -> list[ScoredItem]:
-        dense = rows.to_dense(query)
-        if not where.streams or limit <= 0:
-            return []
-        return self._ranked(where, dense, limit)
+        return self._ranked(where, rows.to_dense(query), limit)
 
     def matching(self, where: Where, text: str, limit: int) -> list[ScoredItem]:
         if not where.streams or limit <= 0:
             return []
         # Qdrant's own IDF would be per shard, and would count texts that were since deleted.
         terms, at_any_time = bm25.query_terms(text), Where(where.kind, where.streams)
-        texts, *counts = self._frequencies(rows.passing(at_any_time), [rows.ANY_TERM, *terms])
+        texts, *counts = self._frequencies(rows.to_filter(at_any_time), [rows.ANY_TERM, *terms])
         counted = zip(terms, counts, strict=True)
-        rarities = {term: bm25.rarity(count, texts) for term, count in counted if count}
-        return self._ranked(where, rarities, limit) if rarities else []
+        idfs = {term: bm25.idf(count, texts) for term, count in counted if count}
+        return self._ranked(where, idfs, limit) if idfs else []
 
-    def _ranked(self, where: Where, query: DenseVector | Terms, limit: int) -> list[ScoredItem]:
-        matches = self._best(rows.passing(where), query, limit)
-        return sorted(matches, key=lambda match: (-match.score, _position(match.item)))[:limit]
+    def _ranked(self, where: Where, query: Query, limit: int) -> list[ScoredItem]:
+        if not where.streams or limit <= 0:
+            return []
+        matches = self._best(rows.to_filter(where), query, limit)
+        return sorted(matches, key=lambda match: (-match.score, _sort_key(match.item)))[:limit]
 
     @abstractmethod
     def _write(self, batch: Sequence[QdrantRow]) -> None:
-        """Store rows with distinct ids. A progress row is never durable before those ahead."""
+        """Store rows with distinct ids. A progress row must not be durable before earlier rows."""
 
     @abstractmethod
     def _read(self, kind: Kind, stream: str, ids: Sequence[str]) -> list[Item]: ...
@@ -107,24 +109,22 @@ class QdrantIndex(Index, ABC):
         """Return the vectors of each row that exists, by their names."""
 
     @abstractmethod
-    def _count(self, conditions: RowFilter) -> int: ...
+    def _count(self, row_filter: RowFilter) -> int: ...
 
-    @abstractmethod
-    def _frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
+    def _frequencies(self, row_filter: RowFilter, terms: Sequence[int]) -> list[int]:
         """Count the rows that have each term."""
+        return [self._count(row_filter.with_term(term)) for term in terms]
 
     @abstractmethod
-    def _earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
-        """Return at least the first by start and all that tie with them, in any order."""
+    def _earliest(self, row_filter: RowFilter, limit: int) -> list[Item]:
+        """Return at least the first `limit` rows by start, and their ties, in any order."""
 
     @abstractmethod
-    def _best(
-        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
-    ) -> list[ScoredItem]:
-        """Return at least the best by dot product, then by start, and their ties, in any order."""
+    def _best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
+        """Return at least the best `limit` by dot product, then start, and ties, in any order."""
 
 
-def running_at(kind: Kind, stream: str, time: float, as_of: float | None) -> Where:
+def covering(kind: Kind, stream: str, time: float, as_of: float | None) -> Where:
     return Where(kind, [stream], time, time + 1 / rows.TICKS_PER_SECOND, as_of)
 
 
@@ -146,5 +146,5 @@ def _with_ties(fetch: Callable[[int], list[T]], rank: Callable[[T], float], limi
         count *= WIDENING
 
 
-def _position(item: Item) -> tuple[int, str, str]:
+def _sort_key(item: Item) -> tuple[int, str, str]:
     return rows.ticks(item.start), item.stream, item.key

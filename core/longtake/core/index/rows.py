@@ -1,9 +1,9 @@
-"""How a point is laid out in Qdrant, and which conditions on that layout a `Where` means."""
+"""Converts the interface's points and filters to Qdrant's payloads, vectors and conditions."""
 
 import hashlib
 import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -42,17 +42,27 @@ class DenseVector:
     values: Vector
 
 
+Query = DenseVector | Terms
+
+
 @dataclass(frozen=True)
 class QdrantRow:
+    """A point as Qdrant stores it. `terms` is its sparse BM25 vector."""
+
     id: str
     payload: dict[str, Any]
     dense: DenseVector | None
     terms: Terms
 
+    def vectors(self, sparse: Callable[[Terms], Any]) -> dict[str, Any]:
+        """Return the row's vectors by name. `sparse` makes the client library's sparse vector."""
+        dense = {self.dense.name: self.dense.values.tolist()} if self.dense else {}
+        return dense | ({WORDS: sparse(self.terms)} if self.terms else {})
+
 
 @dataclass(frozen=True)
 class RowFilter:
-    """Rows of one of these kinds and streams, whose times lie within bounds."""
+    """Selects rows by kind, stream, bounds on their times, and terms that they must all have."""
 
     kinds: Sequence[str]
     streams: frozenset[str]
@@ -60,21 +70,21 @@ class RowFilter:
     all_terms: Sequence[int] = ()
 
     @cached_property
-    def reach(self) -> tuple[float, float]:
-        """A row must end after the first, and start before the second."""
+    def time_range(self) -> tuple[float, float]:
+        """Return `(since, before)`: a row must end after `since` and start before `before`."""
         since = self.bounds.get("end", {}).get("gt", -math.inf)
         return since, self.bounds.get("start", {}).get("lt", math.inf)
 
     @property
     def key(self) -> tuple[object, ...]:
-        """Equal only for conditions that are."""
+        """Return a hashable value that is equal only for equal filters, for use as a cache key."""
         return tuple(self.kinds), self.streams, repr(self.bounds), tuple(self.all_terms)
 
-    def having(self, term: int) -> "RowFilter":
+    def with_term(self, term: int) -> "RowFilter":
         return replace(self, all_terms=[*self.all_terms, term])
 
-    def choices(self) -> Iterator[tuple[str, list[str] | list[int]]]:
-        """Yield each field that must hold one of some values."""
+    def allowed_values(self) -> Iterator[tuple[str, list[str] | list[int]]]:
+        """Yield `(field, values)` for each field that must hold one of those values."""
         yield from (("terms", [term]) for term in self.all_terms)
         yield "kind", list(self.kinds)
         yield "stream", sorted(self.streams)
@@ -113,7 +123,7 @@ def to_item(payload: Mapping[str, Any] | None) -> Item:
 
 
 def to_dense(embedding: Embedding) -> DenseVector:
-    """Scale to unit length, so that a dot product is the cosine, and name by model and size."""
+    """Scale a vector to unit length, so that dot product is cosine. Name it by model and size."""
     vector = np.asarray(embedding.vector, np.float64)
     if vector.ndim != 1 or vector.size == 0 or not np.isfinite(vector).all():
         raise ValueError(f"a vector from {embedding.model} is not a row of finite numbers")
@@ -125,11 +135,11 @@ def vector_prefix(model: str) -> str:
     return f"{hashlib.sha256(model.encode()).hexdigest()[:16]}-"
 
 
-def passing(where: Where, tags: Sequence[str] = ()) -> RowFilter:
+def to_filter(where: Where, tags: Sequence[str] = ()) -> RowFilter:
     bounds: dict[str, dict[str, int]] = {}
     if where.since is not None:
         bounds["end"] = {"gt": ticks(where.since)}
-    if ends := [each for each in (where.until, where.as_of) if each is not None]:
+    if ends := [time for time in (where.until, where.as_of) if time is not None]:
         bounds["start"] = {"lt": ticks(min(ends))}
     if where.as_of is not None:
         bounds["known_at"] = {"lte": ticks(where.as_of)}
@@ -137,18 +147,19 @@ def passing(where: Where, tags: Sequence[str] = ()) -> RowFilter:
 
 
 def _tag_terms(tags: Sequence[str]) -> list[int]:
-    """Below `ANY_TERM`, where no word of BM25's is, and within what a double holds."""
+    """Hash tags to terms below `ANY_TERM`, where no word's term is, that a double holds exactly."""
     digests = (hashlib.sha256(tag.encode(errors="replace")).digest() for tag in dict.fromkeys(tags))
     return [ANY_TERM - 1 - int.from_bytes(digest[:6]) for digest in digests]
 
 
-def of_stream(stream: str, until: float | None = None, kind: Kind | None = None) -> RowFilter:
+def drop_filter(stream: str, until: float | None = None, kind: Kind | None = None) -> RowFilter:
     kinds = KINDS
     if until is not None or kind is not None:
-        kinds = tuple(each for each in kinds if each != "progress" and kind in (None, each))
+        kinds = tuple(name for name in kinds if name != "progress" and kind in (None, name))
     bounds = {} if until is None else {"end": {"lte": ticks(until)}}
     return RowFilter(kinds, frozenset([stream]), bounds)
 
 
 def ticks(seconds: float) -> int:
+    """Convert seconds to whole microseconds, clamped to what Qdrant can compare exactly."""
     return round(min(max(seconds * TICKS_PER_SECOND, -MAX_TICKS), MAX_TICKS))

@@ -1,8 +1,7 @@
-"""The index in one collection of a Qdrant server, which many processes share."""
+"""The index in one collection of a Qdrant server, which many processes can share."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial
 from http import HTTPStatus
 from itertools import groupby
 from json import JSONDecodeError
@@ -15,18 +14,10 @@ from qdrant_client.common.client_exceptions import QdrantException
 from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedResponse
 
 from longtake.core.errors import AccessDenied, InputError, Unavailable
-from longtake.core.index import Item, Kind, ScoredItem
+from longtake.core.index import Item, Kind, ScoredItem, rows
 from longtake.core.index.base import QdrantIndex, best_with_ties, earliest_with_ties
 from longtake.core.index.bm25 import Terms
-from longtake.core.index.rows import (
-    INDEXED_FIELDS,
-    WORDS,
-    DenseVector,
-    QdrantRow,
-    RowFilter,
-    of_stream,
-    to_item,
-)
+from longtake.core.index.rows import WORDS, DenseVector, QdrantRow, Query, RowFilter
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.metrics import dependency_up
@@ -37,12 +28,14 @@ _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1)
 
 
 class QdrantConnection:
+    """A Qdrant client whose failures become one-line errors with no secrets in them."""
+
     def __init__(self, url: str, api_key: str | None, timeout: int) -> None:
         # A key read from a file often ends in a newline.
         key = (api_key or "").strip()
         if not (key.isascii() and key.isprintable()):
             raise InputError("the Qdrant API key has characters that HTTP cannot carry: check it")
-        self._address, login = _parse(url)
+        self._address, login = _split_login(url)
         self._secrets = [secret for secret in (key, login[1] if login else "") if secret]
         self.client = QdrantClient(
             url=self._address,
@@ -59,8 +52,8 @@ class QdrantConnection:
         )
 
     @contextmanager
-    def reporting(self) -> Iterator[None]:
-        """Classify the client's errors. They are not chained, since a reply may echo a secret."""
+    def translating_errors(self) -> Iterator[None]:
+        """Raise the client's errors as ours. They are not chained: a reply may echo a secret."""
         server = f"Qdrant at {self._address}"
         beat()
         worked = False
@@ -103,7 +96,7 @@ class QdrantConnection:
         return " ".join(text.split())[:REASON_CHARACTERS]
 
 
-def _parse(url: str) -> tuple[str, tuple[str, str] | None]:
+def _split_login(url: str) -> tuple[str, tuple[str, str] | None]:
     """Split a URL into an address that is safe to show, and the login for a proxy, if any."""
     malformed = InputError("LONGTAKE_QDRANT_URL must look like http://host:6333")
     try:
@@ -152,7 +145,7 @@ _SCHEMAS: dict[str, models.PayloadFieldSchema] = {
 
 
 class ServerIndex(QdrantIndex):
-    """Connects on first use, so a process may start before its server does."""
+    """The `Index` on a Qdrant server. It connects on first use, so it may start before that."""
 
     def __init__(
         self,
@@ -168,8 +161,10 @@ class ServerIndex(QdrantIndex):
         self._vectors: frozenset[str] | None = None
 
     def drop(self, stream: str, until: float | None = None, kind: Kind | None = None) -> None:
-        selector = models.FilterSelector(filter=_filter(of_stream(stream, until, kind)))
-        _confirm(self._call(lambda: self._client.delete(self._collection, selector, wait=True)))
+        selector = models.FilterSelector(filter=_filter(rows.drop_filter(stream, until, kind)))
+        _require_completed(
+            self._call(lambda: self._client.delete(self._collection, selector, wait=True))
+        )
 
     def close(self) -> None:
         self._client.close()
@@ -180,76 +175,73 @@ class ServerIndex(QdrantIndex):
                 for dense in (row.dense for row in part):
                     if dense and not self._has_vector(dense.name):
                         self._add_vector(dense)
-                points = [_point(row) for row in part]
-                _confirm(self._client.upsert(self._collection, points, wait=True))
+                points = [
+                    models.PointStruct(id=row.id, vector=row.vectors(_sparse), payload=row.payload)
+                    for row in part
+                ]
+                _require_completed(self._client.upsert(self._collection, points, wait=True))
 
-        self._call(upsert, continues=True)
+        self._call(upsert, fail_if_wiped=True)
 
     def _read(self, kind: Kind, stream: str, ids: Sequence[str]) -> list[Item]:
         records = self._call(lambda: self._client.retrieve(self._collection, ids, ["item"]))
-        return [to_item(record.payload) for record in records]
+        return [rows.to_item(record.payload) for record in records]
 
     def _delete(self, kind: Kind, stream: str, ids: Sequence[str]) -> None:
         selector = models.PointIdsList(points=list(ids))
-        _confirm(self._call(lambda: self._client.delete(self._collection, selector, wait=True)))
+        _require_completed(
+            self._call(lambda: self._client.delete(self._collection, selector, wait=True))
+        )
 
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
         records = self._call(lambda: self._client.retrieve(self._collection, ids, False, True))
         return {str(record.id): record.vector or {} for record in records}
 
-    def _count(self, conditions: RowFilter) -> int:
+    def _count(self, row_filter: RowFilter) -> int:
         return self._call(
-            lambda: self._client.count(self._collection, _filter(conditions), exact=True).count
+            lambda: self._client.count(self._collection, _filter(row_filter), exact=True).count
         )
 
-    def _frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
-        return [self._count(conditions.having(term)) for term in terms]
-
-    def _earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
-        return earliest_with_ties(partial(self._scroll, conditions), limit)
-
-    def _best(
-        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
-    ) -> list[ScoredItem]:
-        return best_with_ties(partial(self._query, conditions, query), limit)
-
-    def _scroll(self, conditions: RowFilter, count: int) -> list[Item]:
-        records, _ = self._call(
-            lambda: self._client.scroll(
+    def _earliest(self, row_filter: RowFilter, limit: int) -> list[Item]:
+        def scroll(count: int) -> list[Item]:
+            records, _ = self._client.scroll(
                 self._collection,
-                _filter(conditions),
-                limit=count,
+                _filter(row_filter),
+                count,
                 order_by="start",
                 with_payload=["item"],
             )
-        )
-        return [to_item(record.payload) for record in records]
+            return [rows.to_item(record.payload) for record in records]
 
-    def _query(
-        self, conditions: RowFilter, query: DenseVector | Terms, count: int
-    ) -> list[ScoredItem]:
-        def search() -> list[models.ScoredPoint]:
+        return self._call(lambda: earliest_with_ties(scroll, limit))
+
+    def _best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
+        def search(count: int) -> list[ScoredItem]:
             if isinstance(query, DenseVector) and not self._has_vector(query.name):
                 return []
-            return self._client.query_points(
+            found = self._client.query_points(
                 self._collection,
                 query.values.tolist() if isinstance(query, DenseVector) else _sparse(query),
                 using=query.name if isinstance(query, DenseVector) else WORDS,
-                query_filter=_filter(conditions),
+                query_filter=_filter(row_filter),
                 search_params=_RESCORED if isinstance(query, DenseVector) else _EXACT,
                 limit=count,
                 with_payload=["item"],
-            ).points
+            )
+            return [ScoredItem(rows.to_item(point.payload), point.score) for point in found.points]
 
-        return [ScoredItem(to_item(point.payload), point.score) for point in self._call(search)]
+        return self._call(lambda: best_with_ties(search, limit))
 
-    def _call(self, request: Callable[[], T], *, continues: bool = False) -> T:
-        """A write that `continues` what was there must fail if that has been wiped."""
-        with self._connection.reporting():
+    def _call(self, request: Callable[[], T], *, fail_if_wiped: bool = False) -> T:
+        """Make a request. If the collection has been deleted, create it again and retry.
+
+        A write passes `fail_if_wiped`, since it would add to data that is no longer there.
+        """
+        with self._connection.translating_errors():
             try:
                 return self._prepared(request)
             except UnexpectedResponse as error:
-                if continues or error.status_code != HTTPStatus.NOT_FOUND:
+                if fail_if_wiped or error.status_code != HTTPStatus.NOT_FOUND:
                     raise
             return self._prepared(request)
 
@@ -264,11 +256,11 @@ class ServerIndex(QdrantIndex):
             raise
 
     def _prepare(self) -> None:
-        """Make whatever is missing. Other processes may be doing the same."""
+        """Create the collection and its payload indexes if missing. Other processes may race us."""
         if not self._client.collection_exists(self._collection):
             self._create_collection()
         info = self._client.get_collection(self._collection)
-        for field, schema in INDEXED_FIELDS.items():
+        for field, schema in rows.INDEXED_FIELDS.items():
             if field not in info.payload_schema:
                 self._client.create_payload_index(self._collection, field, _SCHEMAS[schema])
         self._vectors = _vector_names(info)
@@ -306,14 +298,14 @@ class ServerIndex(QdrantIndex):
 
 
 def _requests(batch: Sequence[QdrantRow]) -> Iterator[list[QdrantRow]]:
-    """Progress goes apart from what it reports: a request is not atomic across server shards."""
+    """Split a batch into upserts. Progress rows go separately, since an upsert is not atomic."""
     for _, group in groupby(batch, lambda row: row.payload["kind"] == "progress"):
         run = list(group)
         for start in range(0, len(run), POINTS_PER_REQUEST):
             yield run[start : start + POINTS_PER_REQUEST]
 
 
-def _confirm(result: models.UpdateResult) -> None:
+def _require_completed(result: models.UpdateResult) -> None:
     if result.status != models.UpdateStatus.COMPLETED:
         raise Unavailable(f"Qdrant did not finish a write ({result.status.value}): try again later")
 
@@ -323,26 +315,17 @@ def _vector_names(info: models.CollectionInfo) -> frozenset[str]:
     return frozenset(vectors if isinstance(vectors, dict) else ())
 
 
-def _point(row: QdrantRow) -> models.PointStruct:
-    vectors: dict[str, Any] = {}
-    if row.dense:
-        vectors[row.dense.name] = row.dense.values.tolist()
-    if row.terms:
-        vectors[WORDS] = _sparse(row.terms)
-    return models.PointStruct(id=row.id, vector=vectors, payload=row.payload)
-
-
 def _sparse(terms: Terms) -> models.SparseVector:
     return models.SparseVector(indices=list(terms), values=list(terms.values()))
 
 
-def _filter(conditions: RowFilter) -> models.Filter:
+def _filter(row_filter: RowFilter) -> models.Filter:
     matches = (
         models.FieldCondition(key=field, match=models.MatchAny(any=values))
-        for field, values in conditions.choices()
+        for field, values in row_filter.allowed_values()
     )
     ranges = (
         models.FieldCondition(key=field, range=models.Range(**bounds))
-        for field, bounds in conditions.bounds.items()
+        for field, bounds in row_filter.bounds.items()
     )
     return models.Filter(must=[*matches, *ranges])

@@ -25,7 +25,7 @@ class ResponseSchema(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, str_strip_whitespace=True)
 
 
-SchemaT = TypeVar("F", bound=ResponseSchema)
+SchemaT = TypeVar("SchemaT", bound=ResponseSchema)
 
 
 class UsageMeter:

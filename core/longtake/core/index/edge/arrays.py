@@ -1,4 +1,4 @@
-"""Named arrays in one file, read through one memory map, since each map keeps a descriptor open."""
+"""Saves named arrays in one file, and maps them back with one mmap, so one file descriptor."""
 
 import json
 import math
@@ -21,18 +21,18 @@ def save(path: Path, groups: list[tuple[Any, Mapping[str, Array]]]) -> None:
     contents = []
     with path.open("wb") as file:
         for label, arrays in groups:
-            places = {}
+            locations = {}
             for name, array in arrays.items():
                 file.write(bytes(-file.tell() % _CACHE_LINE))
-                places[name] = array.dtype.str, array.shape, file.tell()
+                locations[name] = array.dtype.str, array.shape, file.tell()
                 file.write(array.tobytes())
-            contents.append((label, places))
+            contents.append((label, locations))
         offset = file.tell()
         file.write(json.dumps(contents).encode() + offset.to_bytes(_OFFSET_BYTES))
 
 
 def load(path: Path) -> list[tuple[Any, dict[str, Array]]]:
-    """Raises `ValueError` for a file that was cut short."""
+    """Map a file that `save` wrote. Raise `ValueError` if it is truncated."""
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
@@ -41,6 +41,6 @@ def load(path: Path) -> list[tuple[Any, dict[str, Array]]]:
 
     contents = json.loads(mapped[int.from_bytes(mapped[-_OFFSET_BYTES:]) : -_OFFSET_BYTES])
     return [
-        (label, {name: array(*place) for name, place in places.items()})
-        for label, places in contents
+        (label, {name: array(*location) for name, location in locations.items()})
+        for label, locations in contents
     ]

@@ -1,4 +1,7 @@
-"""Keeps Edge away from a full disk. It writes through memory maps, so that would be a SIGBUS."""
+"""Checks for free disk space before Qdrant Edge needs it.
+
+Edge writes through memory maps, so a full disk would kill the process with SIGBUS.
+"""
 
 import mmap
 import os
@@ -7,42 +10,34 @@ from tempfile import TemporaryFile
 
 from longtake.core.disk import INDEX_RESERVE_BYTES, require_room
 
-# A deletion touches few pages, and must go ahead where it can, since it is how room is made.
-_DELETION_BYTES = 2_000_000
+# A deletion touches few pages, and must be allowed on a nearly full disk, since it frees space.
+DELETION_BYTES = 2_000_000
 # The pages of a new shard that Edge reads.
 _NEW_SHARD_BYTES = 40_000_000
 _BLOCK_BYTES = 512
 
 
-def to_write(folder: Path) -> None:
-    require_room(folder, INDEX_RESERVE_BYTES)
-
-
-def to_delete(folder: Path) -> None:
-    require_room(folder, _DELETION_BYTES)
-
-
-def to_create(folder: Path) -> None:
+def require_to_create(folder: Path) -> None:
     if _reading_fills_holes(folder):
         require_room(folder, INDEX_RESERVE_BYTES + _NEW_SHARD_BYTES)
 
 
-def to_open(shard: Path) -> None:
-    """Edge reads the whole of each file of vectors, which is mostly a hole."""
+def require_to_open(shard: Path) -> None:
+    """Require space for the holes in a shard's vector files, which Edge reads whole on opening."""
     if _reading_fills_holes(shard.parent):
         files = (path.stat() for path in shard.rglob("chunk_*.mmap"))
-        holes = sum(max(0, each.st_size - each.st_blocks * _BLOCK_BYTES) for each in files)
-        require_room(shard.parent, _DELETION_BYTES + holes)
+        holes = sum(max(0, stat.st_size - stat.st_blocks * _BLOCK_BYTES) for stat in files)
+        require_room(shard.parent, DELETION_BYTES + holes)
 
 
-def to_optimise(shard: Path) -> None:
-    """There is a copy, and then the segment and the sketch that are built from it."""
+def require_to_optimise(shard: Path) -> None:
+    """Require three times a shard's size: for its copy, the new segment and the sketch."""
     size = sum(path.stat().st_blocks for path in shard.rglob("*")) * _BLOCK_BYTES
     require_room(shard.parent, INDEX_RESERVE_BYTES + 3 * size)
 
 
 def _reading_fills_holes(folder: Path) -> bool:
-    """So it does on tmpfs."""
+    """Say whether reading a sparse file's holes allocates them here, as it does on tmpfs."""
     require_room(folder, 4 * mmap.PAGESIZE)
     with TemporaryFile(dir=folder) as file:
         file.truncate(mmap.PAGESIZE)

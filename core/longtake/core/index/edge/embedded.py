@@ -1,4 +1,4 @@
-"""The index in a folder, on Qdrant Edge."""
+"""The embedded `Index`: locking, error handling, and background optimisation of full shards."""
 
 import threading
 from collections.abc import Iterator, Sequence
@@ -6,17 +6,17 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from longtake.core.disk import INDEX_RESERVE_BYTES, require_room
 from longtake.core.errors import Unavailable
-from longtake.core.index import Item, Kind, ScoredItem
-from longtake.core.index.base import QdrantIndex, running_at
-from longtake.core.index.bm25 import Terms
+from longtake.core.index import Item, Kind, ScoredItem, rows
+from longtake.core.index.base import QdrantIndex, covering
 from longtake.core.index.edge import disk_space
 from longtake.core.index.edge.folder import IndexFolder
 from longtake.core.index.edge.optimiser import Optimiser
 from longtake.core.index.edge.preload import Preload
 from longtake.core.index.edge.shard import Shard, ShardError
 from longtake.core.index.edge.shards import Shards
-from longtake.core.index.rows import DenseVector, QdrantRow, RowFilter, of_stream, passing, ticks
+from longtake.core.index.rows import QdrantRow, Query, RowFilter
 from longtake.core.ranges import Range
 from longtake.core.telemetry.logs import get_logger
 
@@ -42,57 +42,57 @@ class EmbeddedIndex(QdrantIndex):
                 f"the index in {folder} cannot be opened ({_one_line(error)}): "
                 "run `longtake reindex` to rebuild it"
             ) from error
-        self._turn = threading.Condition()
+        self._lock = threading.Condition()
         self._closed = False
         self._optimiser: Optimiser | None = None
         self._preload: Preload | None = None
-        self._upkeep = threading.Thread(target=self._keep_up, name="index-upkeep", daemon=True)
+        self._upkeep = threading.Thread(target=self._run_upkeep, name="index-upkeep", daemon=True)
         self._upkeep.start()
 
     def drop(self, stream: str, until: float | None = None, kind: Kind | None = None) -> None:
-        with self._using() as shards:
-            shards.delete(of_stream(stream, until, kind))
+        with self._locked() as shards:
+            shards.delete(rows.drop_filter(stream, until, kind))
 
     def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
-        # A search asks a hundred times, and a sketch can answer without reading an item.
-        with self._turn:
+        # One search calls this a hundred times, and a sketch can answer without reading an item.
+        with self._lock:
             sketched = not self._closed and self._shards.lookup.span_at(kind, stream, time, as_of)
         if sketched:
             return sketched
-        # Edge walks the narrowest range in a filter, which would be half of its shard.
-        conditions = passing(running_at(kind, stream, time, as_of))
-        conditions.bounds["start"]["gt"] = ticks(time - _RECENT_SECONDS)
-        for item in self._earliest(conditions, 1):
+        # Edge scans the filter's narrowest range, which without this bound is half of the shard.
+        row_filter = rows.to_filter(covering(kind, stream, time, as_of))
+        row_filter.bounds["start"]["gt"] = rows.ticks(time - _RECENT_SECONDS)
+        for item in self._earliest(row_filter, 1):
             return item.start, item.end
         return super().span_at(kind, stream, time, as_of)
 
     def unoptimised(self) -> int:
         """Count the full shards that are still to be optimised."""
-        with self._using() as shards:
+        with self._locked() as shards:
             return len(shards.awaiting_optimisation())
 
     def close(self) -> None:
-        with self._turn:
+        with self._lock:
             if self._closed:
                 return
             self._closed = True
             if self._optimiser:
                 self._optimiser.cancel()
-            self._turn.notify()
+            self._lock.notify()
         self._upkeep.join()
         if self._preload:
             self._preload.stop()
-        with self._reporting():
+        with self._translating_errors():
             self._opened.close()
 
     def _write(self, batch: Sequence[QdrantRow]) -> None:
-        with self._using() as shards:
-            disk_space.to_write(self._folder.path)
+        with self._locked() as shards:
+            require_room(self._folder.path, INDEX_RESERVE_BYTES)
             shards.write(batch)
-            self._turn.notify()
+            self._lock.notify()
 
     def _read(self, kind: Kind, stream: str, ids: Sequence[str]) -> list[Item]:
-        with self._using() as shards:
+        with self._locked() as shards:
             found: dict[str, Item] = {}
             for shard in shards.lookup.shards_with([(kind, stream)]):
                 if len(found) < len(ids):
@@ -100,43 +100,42 @@ class EmbeddedIndex(QdrantIndex):
             return list(found.values())
 
     def _delete(self, kind: Kind, stream: str, ids: Sequence[str]) -> None:
-        with self._using() as shards:
+        with self._locked() as shards:
             shards.delete_rows(shards.lookup.shards_with([(kind, stream)]), ids)
 
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
-        with self._using() as shards:
+        with self._locked() as shards:
             return {row: found for shard in shards for row, found in shard.vectors(ids).items()}
 
-    def _count(self, conditions: RowFilter) -> int:
-        with self._using() as shards:
-            return shards.lookup.count(conditions)
+    def _count(self, row_filter: RowFilter) -> int:
+        with self._locked() as shards:
+            return shards.lookup.count(row_filter)
 
-    def _frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
-        with self._using() as shards:
-            return shards.lookup.frequencies(conditions, terms)
+    def _frequencies(self, row_filter: RowFilter, terms: Sequence[int]) -> list[int]:
+        with self._locked() as shards:
+            return shards.lookup.frequencies(row_filter, terms)
 
-    def _earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
-        with self._using() as shards:
-            return shards.lookup.earliest(conditions, limit)
+    def _earliest(self, row_filter: RowFilter, limit: int) -> list[Item]:
+        with self._locked() as shards:
+            return shards.lookup.earliest(row_filter, limit)
 
-    def _best(
-        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
-    ) -> list[ScoredItem]:
-        with self._using() as shards:
+    def _best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
+        with self._locked() as shards:
             if not self._preload:  # Not on opening, since many commands never search.
-                self._preload = Preload([path for each in shards for path in each.searched_files()])
-            return shards.lookup.best(conditions, query, limit)
+                files = [path for shard in shards for path in shard.searched_files()]
+                self._preload = Preload(files)
+            return shards.lookup.best(row_filter, query, limit)
 
     @contextmanager
-    def _using(self) -> Iterator[Shards]:
-        with self._turn, self._reporting():
+    def _locked(self) -> Iterator[Shards]:
+        with self._lock, self._translating_errors():
             if self._closed:
                 raise Unavailable(f"the index in {self._folder.path} is closed")
             self._shards.finish_move()
             yield self._shards
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _translating_errors(self) -> Iterator[None]:
         try:
             yield
         except (ShardError, OSError) as error:
@@ -145,8 +144,8 @@ class EmbeddedIndex(QdrantIndex):
                 "check the disk's free space, and if that is not it, run `longtake reindex`"
             ) from error
 
-    def _keep_up(self) -> None:
-        # A shard that fails still answers as it is, and is tried again at the next opening.
+    def _run_upkeep(self) -> None:
+        """Optimise each full shard. One that fails still serves reads, and is retried next run."""
         tried: set[Path] = set()
         while shard := self._next_full_shard(tried):
             tried.add(shard.path)
@@ -159,29 +158,29 @@ class EmbeddedIndex(QdrantIndex):
                     )
 
     def _next_full_shard(self, tried: set[Path]) -> Shard | None:
-        with self._turn:
+        with self._lock:
             while not self._closed:
                 for shard in self._shards.awaiting_optimisation():
                     if shard.path not in tried:
                         return shard
-                self._turn.wait()
+                self._lock.wait()
         return None
 
     def _optimise(self, shard: Shard) -> None:
-        copy = self._folder.scratch()
+        copy = self._folder.scratch_path()
         try:
-            with self._turn:
+            with self._lock:
                 if self._closed or shard not in self._shards:
                     return
-                disk_space.to_optimise(shard.path)
+                disk_space.require_to_optimise(shard.path)
                 self._shards.copy(shard, copy)
                 self._optimiser = Optimiser(copy)
             self._optimiser.wait()
-            with self._turn:
+            with self._lock:
                 self._shards.swap_in_copy()
             log.debug("index_shard_optimised", shard=shard.path.stem)
         finally:
-            with self._turn:
+            with self._lock:
                 self._optimiser = None
                 self._shards.forget_copy()
             self._folder.clear(copy)

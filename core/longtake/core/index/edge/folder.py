@@ -1,9 +1,11 @@
-"""The embedded index on disk. Each change of layout is one rename, so a crash leaves no halves.
+"""The embedded index's folder: its lock, and atomic changes to the shards in it.
 
-000001.optimised/   a full shard with its sketch, after its swap
+Each change is one rename, so a crash never leaves a half-made shard.
+
+000001.optimised/   a full shard that has been compacted, with its sketch
 000002.plain/       a shard as it was written; the highest number takes the writes
-scratch-*/          being made or being deleted; worthless after a crash
-moving.json         ids that may be in both the newest shard and an older one
+scratch-*/          being made or being deleted; removed after a crash
+moving.json         ids being replaced, which may be in both the newest shard and an older one
 """
 
 import errno
@@ -43,7 +45,7 @@ class IndexFolder:
             ) from None
 
     def recover(self) -> list[Path]:
-        """Clear away what a crash left, and return the shards, oldest first."""
+        """Delete what a crash left half done, and return the shards' paths, oldest first."""
         for scratch in list(self.path.glob("scratch-*")):
             self.clear(scratch)
         for optimised in list(self.path.glob(f"*{OPTIMISED}")):
@@ -51,10 +53,10 @@ class IndexFolder:
                 self.discard(optimised.with_suffix(PLAIN))
         return sorted([*self.path.glob(f"*{PLAIN}"), *self.path.glob(f"*{OPTIMISED}")])
 
-    def after(self, newest: Path | None) -> Path:
+    def next_shard_path(self, newest: Path | None) -> Path:
         return self.path / f"{int(newest.stem) + 1 if newest else 1:06}{PLAIN}"
 
-    def scratch(self) -> Path:
+    def scratch_path(self) -> Path:
         # Never reused, since the child of a killed process may still write to its own.
         return self.path / f"scratch-{uuid.uuid4().hex}"
 
@@ -63,7 +65,7 @@ class IndexFolder:
         os.fsync(self._descriptor)
 
     def discard(self, shard: Path) -> None:
-        scratch = self.scratch()
+        scratch = self.scratch_path()
         self.publish(shard, scratch)
         self.clear(scratch)
 
@@ -79,7 +81,7 @@ class IndexFolder:
 
     def begin_move(self, ids: list[str]) -> None:
         self._may_be_moving = True
-        scratch = self.scratch()
+        scratch = self.scratch_path()
         scratch.write_text(json.dumps(ids))
         sync(scratch)
         self.publish(scratch, self._moving)
@@ -97,7 +99,7 @@ class IndexFolder:
 
 
 def copy_sparsely(source: str, target: str) -> None:
-    """Copy a file but not its holes: Edge reserves some 200 MB for even the smallest shard."""
+    """Copy a file and keep its holes, since Edge reserves about 200 MB for even a tiny shard."""
     with Path(source).open("rb", buffering=0) as reader, Path(target).open("wb") as writer:
         writer.truncate(os.fstat(reader.fileno()).st_size)
         for start, end in _data_ranges(reader.fileno()):

@@ -1,4 +1,4 @@
-"""Answers reads over all the shards: the sketches of the full ones choose what to fetch."""
+"""Answers a read across all shards: from the sketches of optimised ones, and Edge for the rest."""
 
 import math
 from collections import defaultdict
@@ -10,34 +10,34 @@ import numpy as np
 
 from longtake.core.index import Item, ScoredItem
 from longtake.core.index.base import best_with_ties, earliest_with_ties
-from longtake.core.index.bm25 import LEAST_SCORE, Terms
+from longtake.core.index.bm25 import MIN_SCORE, Terms
 from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.shard import Shard
-from longtake.core.index.edge.signs import Lens
+from longtake.core.index.edge.signs import QueryReweighter
 from longtake.core.index.edge.sketch import Selection, Table
-from longtake.core.index.rows import MAX_TICKS, DenseVector, RowFilter, ticks
+from longtake.core.index.rows import MAX_TICKS, DenseVector, Query, RowFilter, ticks
 from longtake.core.ranges import Range
 
 # Edge compares this many vectors in full in some ten milliseconds.
 EXACT_VECTORS = 20_000
-# How many guesses are checked against the vectors: for each result, and by the root of the total.
-_CHECKS_PER_RESULT = 16
-_CHECKS_PER_ROOT = 4
-# Several for each dimension.
-_LENS_SAMPLE = 6_000
-# A threshold is found among one score in this many.
+# How many of the best estimates are rescored exactly: per result, or times the total's square root.
+_RESCORED_PER_RESULT = 16
+_RESCORED_PER_ROOT = 4
+# The vectors that a `QueryReweighter` is fitted to: several for each dimension.
+_REWEIGHTER_SAMPLE = 6_000
+# A score threshold is estimated from one score in this many.
 _STRIDE = 16
 # Edge's threshold leaves out a score that equals it.
-_BELOW = 1e-4
-# A search makes about twenty, and the next shares those that take in the most rows.
-_SELECTIONS_KEPT = 48
+_EPSILON = 1e-4
+# One search makes about twenty selections, and the next search reuses the largest.
+_SELECTION_CACHE_SIZE = 48
 
-Scored = tuple[Table, Array, Array]
+ScoredRows = tuple[Table, Array, Array]
 """Rows of a table, and their scores."""
 
 
 class Lookup:
-    """Holds for one list of shards. The caller does the locking."""
+    """Reads from a fixed list of shards, and is replaced when that changes. The caller locks."""
 
     def __init__(self, shards: Sequence[Shard]) -> None:
         self._plain = [shard for shard in shards if not shard.sketch]
@@ -50,104 +50,106 @@ class Lookup:
             self._of_kind[table.kind].append(table)
             for stream in table.streams:
                 self._tables[table.kind, stream].append(table)
-        self._lenses: dict[tuple[str, str | None], Lens] = {}
+        self._reweighters: dict[tuple[str, str | None], QueryReweighter] = {}
         self._selections: dict[object, list[Selection]] = {}
 
-    def forget(self) -> None:
-        """Called before any deletion, which may strike out rows that a selection holds."""
+    def clear_cache(self) -> None:
+        """Drop the cached selections. Call it before any deletion, which may change their rows."""
         self._selections.clear()
 
-    def shards_with(self, places: Collection[tuple[str, str]]) -> list[Shard]:
-        """Return those that may hold one of these kinds in its stream."""
-        tables = (table for place in places for table in self._tables.get(place, ()))
-        plain = (e for e in self._plain if any(stream in e.streams for _, stream in places))
+    def shards_with(self, pairs: Collection[tuple[str, str]]) -> list[Shard]:
+        """Return the shards that may hold rows of any of these (kind, stream) pairs."""
+        tables = (table for pair in pairs for table in self._tables.get(pair, ()))
+        streams = {stream for _, stream in pairs}
+        plain = (shard for shard in self._plain if not streams.isdisjoint(shard.streams))
         return [*dict.fromkeys(self._shard_of[table] for table in tables), *plain]
 
     def span_at(self, kind: str, stream: str, time: float, as_of: float | None) -> Range | None:
-        """None says only that the sketches do not show one."""
+        """Look for the covering item in the sketches only. A plain shard may still hold one."""
         at, by = ticks(time), MAX_TICKS if as_of is None else ticks(as_of)
         for table in self._tables.get((kind, stream), ()):
             if span := table.span_at(stream, at, by):
                 return span
         return None
 
-    def count(self, conditions: RowFilter) -> int:
-        sketched = sum(each.count() for each in self._select(conditions))
-        return sketched + sum(shard.count(conditions) for shard in self._plain)
+    def count(self, row_filter: RowFilter) -> int:
+        sketched = sum(part.count() for part in self._select(row_filter))
+        return sketched + sum(shard.count(row_filter) for shard in self._plain)
 
-    def frequencies(self, conditions: RowFilter, terms: Sequence[int]) -> list[int]:
-        counts = [each.frequencies(terms) for each in self._select(conditions)]
-        counts += ([shard.count(conditions.having(e)) for e in terms] for shard in self._plain)
-        return [sum(each) for each in zip([0] * len(terms), *counts, strict=True)]
+    def frequencies(self, row_filter: RowFilter, terms: Sequence[int]) -> list[int]:
+        counts = [selection.frequencies(terms) for selection in self._select(row_filter)]
+        for shard in self._plain:
+            counts.append([shard.count(row_filter.with_term(term)) for term in terms])
+        return [sum(column) for column in zip([0] * len(terms), *counts, strict=True)]
 
-    def earliest(self, conditions: RowFilter, limit: int) -> list[Item]:
+    def earliest(self, row_filter: RowFilter, limit: int) -> list[Item]:
         found = [
-            (each.table, rows, -each.table.columns["start"][rows])
-            for each in self._select(conditions)
-            if len(rows := each.rows())
+            (part.table, rows, -part.table.columns["start"][rows])
+            for part in self._select(row_filter)
+            if len(rows := part.rows())
         ]
         items = [match.item for match in self._fetch(found, limit)]
         for shard in self._plain:
-            items += earliest_with_ties(partial(shard.earliest, conditions), limit)
+            items += earliest_with_ties(partial(shard.earliest, row_filter), limit)
         return items
 
-    def best(
-        self, conditions: RowFilter, query: DenseVector | Terms, limit: int
-    ) -> list[ScoredItem]:
-        chosen, asked = self._select(conditions), self._plain
+    def best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
+        selections, direct = self._select(row_filter), self._plain
         if isinstance(query, DenseVector):
-            chosen = [each for each in chosen if each.table.vector == query.name and each.count()]
-            if sum(each.count() for each in chosen) <= EXACT_VECTORS:
-                asked = [*dict.fromkeys(self._shard_of[each.table] for each in chosen), *asked]
-                chosen = []
-            matches = self._fetch(self._nearest(chosen, query, limit), limit)
+            selections = [
+                part for part in selections if part.table.vector == query.name and part.count()
+            ]
+            if sum(part.count() for part in selections) <= EXACT_VECTORS:
+                sketched = dict.fromkeys(self._shard_of[part.table] for part in selections)
+                selections, direct = [], [*sketched, *direct]
+            matches = self._fetch(self._nearest(selections, query.values, limit), limit)
         else:
-            matches = self._fetch(_worded(chosen, query, limit), limit)
-        for shard in asked:
+            matches = self._fetch(_bm25_candidates(selections, query, limit), limit)
+        for shard in direct:
             scores = sorted((match.score for match in matches), reverse=True)
-            floor = scores[limit - 1] - _BELOW if len(scores) >= limit else None
-            matches += best_with_ties(partial(shard.best, conditions, query, floor), limit)
+            min_score = scores[limit - 1] - _EPSILON if len(scores) >= limit else None
+            matches += best_with_ties(partial(shard.best, row_filter, query, min_score), limit)
         return matches
 
-    def _select(self, conditions: RowFilter) -> list[Selection]:
-        if (chosen := self._selections.pop(key := conditions.key, None)) is None:
-            tables = (table for kind in conditions.kinds for table in self._of_kind.get(kind, ()))
-            held = (table for table in tables if not conditions.streams.isdisjoint(table.streams))
-            chosen = [selection for table in held if (selection := table.select(conditions))]
-        self._selections[key] = chosen
-        if len(self._selections) > _SELECTIONS_KEPT:
+    def _select(self, row_filter: RowFilter) -> list[Selection]:
+        if (selections := self._selections.pop(key := row_filter.key, None)) is None:
+            tables = (table for kind in row_filter.kinds for table in self._of_kind.get(kind, ()))
+            held = (table for table in tables if not row_filter.streams.isdisjoint(table.streams))
+            selections = [selection for table in held if (selection := table.select(row_filter))]
+        self._selections[key] = selections
+        if len(self._selections) > _SELECTION_CACHE_SIZE:
             del self._selections[next(iter(self._selections))]
-        return chosen
+        return selections
 
-    def _nearest(self, chosen: list[Selection], query: DenseVector, limit: int) -> list[Scored]:
-        """Guess every cosine from the signs, and work out those of the best guesses."""
-        if not chosen:
+    def _nearest(self, selections: list[Selection], vector: Array, limit: int) -> list[ScoredRows]:
+        """Estimate every cosine from the sign bits, and compute the best of them exactly."""
+        if not selections:
             return []
-        vector = query.values
-        probe = self._lens(chosen[0].table).focus(vector)
-        guesses = [each.guessed(vector, probe) for each in chosen]
-        total = sum(each.count() for each in chosen)
-        checks = max(_CHECKS_PER_RESULT * limit, _CHECKS_PER_ROOT * math.isqrt(total))
-        floor = _floor(guesses, math.ceil(checks / _STRIDE))
+        binary = self._reweighter(selections[0].table).quantise(vector)
+        estimates = [part.estimated_cosines(vector, binary) for part in selections]
+        total = sum(part.count() for part in selections)
+        rescored = max(_RESCORED_PER_RESULT * limit, _RESCORED_PER_ROOT * math.isqrt(total))
+        threshold = _threshold(estimates, math.ceil(rescored / _STRIDE))
         return [
-            (each.table, rows, each.table.cosines(rows, vector))
-            for each, guess in zip(chosen, guesses, strict=True)
-            if len(rows := (guess >= floor).nonzero()[0] + each.span.start)
+            (part.table, rows, part.table.cosines(rows, vector))
+            for part, estimate in zip(selections, estimates, strict=True)
+            if len(rows := (estimate >= threshold).nonzero()[0] + part.span.start)
         ]
 
-    def _lens(self, like: Table) -> Lens:
-        if (key := (like.kind, like.vector)) not in self._lenses:
+    def _reweighter(self, table_like: Table) -> QueryReweighter:
+        if (key := (table_like.kind, table_like.vector)) not in self._reweighters:
             tables = [table for table in self._shard_of if (table.kind, table.vector) == key]
-            stride = math.ceil(sum(table.size for table in tables) / _LENS_SAMPLE)
-            self._lenses[key] = Lens(np.vstack([table.differences(stride) for table in tables]))
-        return self._lenses[key]
+            stride = math.ceil(sum(table.size for table in tables) / _REWEIGHTER_SAMPLE)
+            sample = np.vstack([table.differences(stride) for table in tables])
+            self._reweighters[key] = QueryReweighter(sample)
+        return self._reweighters[key]
 
-    def _fetch(self, found: list[Scored], limit: int) -> list[ScoredItem]:
-        """Read the best rows, then the earliest, with all that tie with the last in both."""
+    def _fetch(self, found: list[ScoredRows], limit: int) -> list[ScoredItem]:
+        """Read the items of the best `limit` rows, by score and then start, and of their ties."""
         if not found:
             return []
         if sum(len(rows) for _, rows, _ in found) > limit:
-            found = _leading(found, limit)
+            found = _top_rows(found, limit)
         matches: list[ScoredItem] = []
         for table, rows, scores in found:
             if "keys" in table.columns:
@@ -160,36 +162,35 @@ class Lookup:
         return matches
 
 
-def _worded(chosen: list[Selection], query: Terms, limit: int) -> list[Scored]:
-    scores = [each.worded(query) for each in chosen]
-    floor = max(_floor(scores, limit), LEAST_SCORE)
+def _bm25_candidates(selections: list[Selection], query: Terms, limit: int) -> list[ScoredRows]:
+    scores = [part.bm25_scores(query) for part in selections]
+    threshold = max(_threshold(scores, limit), MIN_SCORE)
     return [
-        (each.table, places + each.span.start, own[places])
-        for each, own in zip(chosen, scores, strict=True)
-        if len(places := (own >= floor).nonzero()[0])
+        (part.table, rows + part.span.start, own_scores[rows])
+        for part, own_scores in zip(selections, scores, strict=True)
+        if len(rows := (own_scores >= threshold).nonzero()[0])
     ]
 
 
-def _floor(scores: list[Array], rank: int) -> float:
-    """Return a finite score that at least `rank` reach, and about `_STRIDE` times as many."""
+def _threshold(scores: list[Array], rank: int) -> float:
+    """Return a finite score that at least `rank` rows reach, and about `rank * _STRIDE` do."""
     lowest = float(np.finfo(np.float32).min)
-    if not scores or len(sample := np.concatenate([each[::_STRIDE] for each in scores])) < rank:
+    if not scores or len(sample := np.concatenate([array[::_STRIDE] for array in scores])) < rank:
         return lowest
     return max(lowest, float(np.partition(sample, -rank)[-rank]))
 
 
-def _leading(found: list[Scored], limit: int) -> list[Scored]:
+def _top_rows(found: list[ScoredRows], limit: int) -> list[ScoredRows]:
+    """Keep the best `limit` rows, by score and then start, and those that tie in both."""
     tables, row_lists, score_lists = zip(*found, strict=True)
-    owners = np.repeat(np.arange(len(found)), [len(each) for each in row_lists])
+    owners = np.repeat(np.arange(len(found)), [len(rows) for rows in row_lists])
     rows, scores = np.concatenate(row_lists), np.concatenate(score_lists)
     last = np.partition(scores, -limit)[-limit]
     better, tied = np.flatnonzero(scores > last), np.flatnonzero(scores == last)
-    if len(tied) > (room := limit - len(better)):
-        holders = np.unique(owners[tied]).tolist()
-        starts = np.concatenate(
-            [tables[n].columns["start"][row_lists[n][score_lists[n] == last]] for n in holders]
-        )
-        tied = tied[starts <= np.partition(starts, room - 1)[room - 1]]
+    if len(tied) > (remaining := limit - len(better)):
+        holders = [found[owner] for owner in np.unique(owners[tied]).tolist()]
+        starts = np.concatenate([table.columns["start"][r[s == last]] for table, r, s in holders])
+        tied = tied[starts <= np.partition(starts, remaining - 1)[remaining - 1]]
     kept = np.sort(np.concatenate([better, tied]))
     numbers, firsts = np.unique(owners[kept], return_index=True)
     rows, scores, edges = rows[kept], scores[kept], pairwise([*firsts.tolist(), len(kept)])

@@ -1,7 +1,7 @@
-"""Optimising a copy of a shard in another process, since Edge holds the GIL while it does.
+"""Optimises a copy of a full shard in another process, because Edge holds the GIL meanwhile.
 
-For the same reason that process cannot notice that its owner is gone. So the child is a guard: it
-starts the worker, and kills it when its own stdin closes, as it does however the owner ends.
+For the same reason, that worker process cannot notice that its parent has died. So a guard process
+sits between them. It kills the worker when its own stdin closes, which happens on any exit.
 """
 
 import os
@@ -17,13 +17,13 @@ from longtake.core.index.edge.shard import ShardError, optimise
 
 # -P keeps the user's working folder off the import path.
 _COMMAND = (sys.executable, "-P", "-m", "longtake.core.index.edge.optimiser")
-# Recording and the models come first.
+# Recording and the models get the processor first.
 NICENESS = 10
 
 
 class Optimiser:
     def __init__(self, copy: Path) -> None:
-        # In a process group of its own, Ctrl-C reaches only the owner, which then cancels.
+        # In a process group of its own, Ctrl-C reaches only the parent, which then cancels.
         self._guard = subprocess.Popen(
             [*_COMMAND, "guard", str(copy)],
             stdin=subprocess.PIPE,

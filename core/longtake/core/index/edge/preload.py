@@ -1,4 +1,4 @@
-"""Reads files into the system's cache ahead of the searches that will need them.
+"""Reads the index's files into the page cache in the background, ahead of searches.
 
 Each search of a large library touches hundreds of pages that no earlier one did, and waits for the
 disk at each. Reading them all in order takes less time than a hundred such searches lose.
@@ -17,16 +17,13 @@ _MEMORY_SHARE = 0.5
 
 
 class Preload:
-    """Reads in a thread, and stops at the share of memory that the cache can hope to keep."""
+    """A thread that reads files until they fill half of the machine's memory, or it is stopped."""
 
     def __init__(self, files: Sequence[Path]) -> None:
         self._stopping = threading.Event()
-        self._thread = threading.Thread(
-            target=read_through,
-            args=(files, _room(), self._stopping),
-            name="index-preload",
-            daemon=True,
-        )
+        memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        args = files, int(memory * _MEMORY_SHARE), self._stopping
+        self._thread = threading.Thread(None, read_through, "index-preload", args, daemon=True)
         self._thread.start()
 
     def stop(self) -> None:
@@ -34,16 +31,12 @@ class Preload:
         self._thread.join()
 
 
-def read_through(files: Sequence[Path], most: int, stopping: threading.Event) -> int:
-    """Return the number of bytes read."""
+def read_through(files: Sequence[Path], max_bytes: int, stopping: threading.Event) -> int:
+    """Read files in order, up to about `max_bytes`, and return the number of bytes read."""
     done, buffer = 0, bytearray(_READ_BYTES if files else 0)
     for path in files:
         # Its shard may have been dropped since. Any other failure is a search's to report.
         with suppress(OSError), path.open("rb", buffering=0) as file:
-            while done < most and not stopping.is_set() and (size := file.readinto(buffer)):
+            while done < max_bytes and not stopping.is_set() and (size := file.readinto(buffer)):
                 done += size
     return done
-
-
-def _room() -> int:
-    return int(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * _MEMORY_SHARE)

@@ -1,36 +1,26 @@
-"""One Qdrant Edge shard, spoken to in rows. The caller does the locking."""
+"""Reads and writes rows in one Qdrant Edge shard. The caller holds the lock."""
 
 import json
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from functools import wraps
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import numpy as np
 import qdrant_edge as edge
 
 from longtake.core.disk import sync
-from longtake.core.index import Item, ScoredItem
+from longtake.core.index import Item, ScoredItem, rows
 from longtake.core.index.bm25 import Terms
 from longtake.core.index.edge import disk_space, sketch
 from longtake.core.index.edge.folder import OPTIMISED
-from longtake.core.index.rows import (
-    INDEXED_FIELDS,
-    WORDS,
-    DenseVector,
-    QdrantRow,
-    RowFilter,
-    to_item,
-)
+from longtake.core.index.rows import WORDS, DenseVector, QdrantRow, Query, RowFilter
 
-P = ParamSpec("P")
-R = TypeVar("R")
 Deletion = Sequence[str] | RowFilter
 
 # Opening replays what was not flushed, and this many points replay in about a second.
 FLUSH_EVERY_POINTS = 2_000
-_COUNTS_KEPT = 1_000
+_COUNT_CACHE_SIZE = 1_000
 _DROPPED_FILE = "dropped"
 _CONFIG_FILE = "edge_config.json"
 _ROWS_PER_READ = 1_000
@@ -40,42 +30,38 @@ class ShardError(Exception):
     """Edge could not read or write a shard."""
 
 
-def _edge_errors(call: Callable[P, R]) -> Callable[P, R]:
-    """Edge raises bare `Exception`, and on some damaged files a panic, which is not even that."""
-
-    @wraps(call)
-    def guarded(*args: P.args, **kwargs: P.kwargs) -> R:
-        try:
-            return call(*args, **kwargs)
-        except BaseException as error:
-            if type(error) is Exception or type(error).__name__ == "PanicException":
-                raise ShardError(str(error)) from error
-            raise
-
-    return guarded
+@contextmanager
+def _edge_errors() -> Iterator[None]:
+    """Raise `ShardError` for Edge's bare `Exception`s, and for its panics on damaged files."""
+    try:
+        yield
+    except BaseException as error:
+        if type(error) is Exception or type(error).__name__ == "PanicException":
+            raise ShardError(str(error)) from error
+        raise
 
 
 class Shard:
     def __init__(self, path: Path) -> None:
         self.path = path
-        disk_space.to_open(path)
+        disk_space.require_to_open(path)
         self.sketch = sketch.Sketch(path) if path.suffix == OPTIMISED else None
         self._edge = _load(path)
-        self.streams = self._held_streams()
-        """Every one that it has rows of, and some that it had."""
+        self.streams = self._stored_streams()
+        """Every stream that has rows here, and perhaps some whose rows have been deleted."""
         self._declared_vectors: set[str] = set()
         self._counts: dict[tuple[object, ...], int] = {}
-        """Since the last change. A search asks mostly for the same common words as the last."""
+        """Cached until the next write, since searches keep counting the same common words."""
         self._unflushed = 0
         self.dropped = 0
         with suppress(FileNotFoundError, ValueError):  # It only decides when a shard is replaced.
             self.dropped = int((path / _DROPPED_FILE).read_text())
-        if self.sketch and not self.sketch.recall_struck(self.size()):
+        if self.sketch and not self.sketch.load_deletions(self.size()):
             ids = [row for table in self.sketch.tables for row in table.ids(slice(None))]
-            self.sketch.strike(list(set(ids) - set(self.holding(ids))))
+            self.sketch.delete(list(set(ids) - set(self.existing_ids(ids))))
 
     @staticmethod
-    @_edge_errors
+    @_edge_errors()
     def create(path: Path) -> None:
         schemas: dict[str, Any] = {
             "keyword": edge.PayloadSchemaType.Keyword,
@@ -84,104 +70,101 @@ class Shard:
         }
         shard = edge.EdgeShard.create(str(path), _config())
         try:
-            for field, schema in INDEXED_FIELDS.items():
+            for field, schema in rows.INDEXED_FIELDS.items():
                 shard.update(edge.UpdateOperation.create_field_index(field, schemas[schema]))
             shard.flush()
         finally:
             shard.close()
 
-    @_edge_errors
+    @_edge_errors()
     def write(self, batch: Sequence[QdrantRow]) -> None:
         """Store the rows as one entry of the write-ahead log: a crash keeps all or none."""
         self._counts.clear()
         self.streams.update(row.payload["stream"] for row in batch)
         for dense in (row.dense for row in batch):
             if dense and dense.name not in self._declared_vectors:
-                self._edge.update(
-                    edge.UpdateOperation.create_dense_vector(
-                        dense.name, len(dense.values), edge.Distance.Dot
-                    )
-                )
+                declare = edge.UpdateOperation.create_dense_vector
+                self._edge.update(declare(dense.name, len(dense.values), edge.Distance.Dot))
                 self._declared_vectors.add(dense.name)
-        self._edge.update(edge.UpdateOperation.upsert_points([_point(row) for row in batch]))
+        points = [edge.Point(row.id, row.vectors(_sparse), row.payload) for row in batch]
+        self._edge.update(edge.UpdateOperation.upsert_points(points))
         self._make_durable(len(batch))
 
-    @_edge_errors
+    @_edge_errors()
     def delete(self, *deletions: Deletion) -> None:
         self._counts.clear()
         for deletion in deletions:
             if isinstance(deletion, RowFilter):
-                self._edge.update(
-                    edge.UpdateOperation.delete_points_by_filter(self._filter(deletion))
-                )
+                operation = edge.UpdateOperation.delete_points_by_filter(self._filter(deletion))
             else:
-                self._edge.update(edge.UpdateOperation.delete_points(list(deletion)))
+                operation = edge.UpdateOperation.delete_points(list(deletion))
+            self._edge.update(operation)
         try:
             self._make_durable(len(deletions))
         finally:
             for deletion in deletions:
                 if self.sketch:
-                    self.sketch.strike(deletion)
+                    self.sketch.delete(deletion)
 
     def searched_files(self) -> list[Path]:
-        """Return what a search reads here and there in a full shard: the sketch, and the items."""
+        """Return the files of a full shard that searches read at random: its sketch and items."""
         if not self.sketch:
             return []
         stores = self.path.glob("segments/*/payload_storage/*")
         # Edge reserves a large page, all hole, for a segment with no points.
         return [self.path / sketch.FILE, *(path for path in stores if path.stat().st_blocks)]
 
-    def note_dropped(self, count: int) -> None:
+    def record_dropped(self, count: int) -> None:
         self.dropped += count
         with suppress(OSError):  # A full disk must not stop a deletion.
             (self.path / _DROPPED_FILE).write_text(str(self.dropped))
 
-    @_edge_errors
-    def holding(self, ids: Sequence[str]) -> list[str]:
+    @_edge_errors()
+    def existing_ids(self, ids: Sequence[str]) -> list[str]:
         return [str(record.id) for record in self._edge.retrieve(list(ids), False, False)]
 
-    @_edge_errors
+    @_edge_errors()
     def read(self, ids: Sequence[str]) -> dict[str, Item]:
         records = self._edge.retrieve(list(ids), ["item"], False)
-        return {str(record.id): to_item(record.payload) for record in records}
+        return {str(record.id): rows.to_item(record.payload) for record in records}
 
-    @_edge_errors
+    @_edge_errors()
     def vectors(self, ids: Sequence[str]) -> dict[str, Any]:
         records = self._edge.retrieve(list(ids), False, True)
         return {str(record.id): record.vector or {} for record in records}
 
-    @_edge_errors
+    @_edge_errors()
     def size(self) -> int:
         return self._edge.info().points_count
 
-    @_edge_errors
-    def count(self, conditions: RowFilter) -> int:
-        if self.streams.isdisjoint(conditions.streams):
+    @_edge_errors()
+    def count(self, row_filter: RowFilter) -> int:
+        if self.streams.isdisjoint(row_filter.streams):
             return 0
-        if (key := conditions.key) not in self._counts:
-            if len(self._counts) >= _COUNTS_KEPT:
+        if (key := row_filter.key) not in self._counts:
+            if len(self._counts) >= _COUNT_CACHE_SIZE:
                 self._counts.clear()
-            request = edge.CountRequest(exact=True, filter=self._filter(conditions))
+            request = edge.CountRequest(exact=True, filter=self._filter(row_filter))
             self._counts[key] = self._edge.count(request)
         return self._counts[key]
 
-    @_edge_errors
-    def earliest(self, conditions: RowFilter, count: int) -> list[Item]:
-        if self.streams.isdisjoint(conditions.streams):
+    @_edge_errors()
+    def earliest(self, row_filter: RowFilter, count: int) -> list[Item]:
+        if self.streams.isdisjoint(row_filter.streams):
             return []
         request = edge.ScrollRequest(
             limit=count,
-            filter=self._filter(conditions),
+            filter=self._filter(row_filter),
             order_by=edge.OrderBy("start"),
             with_payload=["item"],
         )
         records, _ = self._edge.scroll(request)
-        return [to_item(record.payload) for record in records]
+        return [rows.to_item(record.payload) for record in records]
 
     def best(
-        self, conditions: RowFilter, query: DenseVector | Terms, floor: float | None, count: int
+        self, row_filter: RowFilter, query: Query, min_score: float | None, count: int
     ) -> list[ScoredItem]:
-        if self.streams.isdisjoint(conditions.streams):
+        if self.streams.isdisjoint(row_filter.streams):
             return []
         if isinstance(query, DenseVector):
             nearest = edge.Query.Nearest(query.values.tolist(), query.name)
@@ -190,44 +173,44 @@ class Shard:
         request = edge.QueryRequest(
             count,
             query=nearest,
-            filter=self._filter(conditions),
-            score_threshold=floor,
+            filter=self._filter(row_filter),
+            score_threshold=min_score,
             params=edge.SearchParams(exact=True),
             with_payload=["item"],
         )
         try:
-            found = _edge_errors(self._edge.query)(request)
+            found = _edge_errors()(self._edge.query)(request)
         except ShardError as error:
             # Edge has no call that lists a shard's vectors.
             if "Not existing vector name" in str(error):
                 return []
             raise
-        return [ScoredItem(to_item(point.payload), point.score) for point in found]
+        return [ScoredItem(rows.to_item(point.payload), point.score) for point in found]
 
-    @_edge_errors
+    @_edge_errors()
     def close(self) -> None:
         self._edge.close()
 
-    @_edge_errors
-    def _held_streams(self) -> set[str]:
+    @_edge_errors()
+    def _stored_streams(self) -> set[str]:
         request = edge.FacetRequest("stream", limit=self.size() + 1, exact=True)
         return {str(hit.value) for hit in self._edge.facet(request)}
 
-    def _filter(self, conditions: RowFilter) -> edge.Filter:
-        """Each condition costs Edge more than a vector does, so leave out one that all pass."""
+    def _filter(self, row_filter: RowFilter) -> edge.Filter:
+        """Convert a filter to Edge's, omitting a slow stream condition if every row passes it."""
         matches = (
             edge.FieldCondition(field, match=_match(values))
-            for field, values in conditions.choices()
-            if field != "stream" or not self.streams <= conditions.streams
+            for field, values in row_filter.allowed_values()
+            if field != "stream" or not self.streams <= row_filter.streams
         )
         ranges = (
             edge.FieldCondition(field, range=edge.RangeFloat(**bounds))
-            for field, bounds in conditions.bounds.items()
+            for field, bounds in row_filter.bounds.items()
         )
         return edge.Filter(must=[*matches, *ranges])
 
     def _make_durable(self, points: int) -> None:
-        """Sync the write-ahead log: a flush syncs some eighty files, and takes 50 times as long."""
+        """Sync the write-ahead log, and flush now and then. A flush takes 50 times as long."""
         self._unflushed += points
         if self._unflushed >= FLUSH_EVERY_POINTS:
             self._edge.flush()
@@ -237,17 +220,17 @@ class Shard:
             sync(path)
 
 
-@_edge_errors
+@_edge_errors()
 def optimise(path: Path) -> None:
-    """Compact a shard and sketch it. This holds the GIL throughout: only for a child process."""
+    """Compact a shard and write its sketch. It holds the GIL, so run it in a child process."""
     Shard(path).close()  # It checks for room, and mends the saved config.
     saved = json.loads((path / _CONFIG_FILE).read_text()).get("vectors", {})
     # Searches go through the sketch, so nothing need be read into memory on opening.
     cold = edge.Memory.Cold
     config = edge.EdgeConfig(
         vectors={
-            name: edge.EdgeVectorParams(each["size"], edge.Distance.Dot, memory=cold)
-            for name, each in saved.items()
+            name: edge.EdgeVectorParams(params["size"], edge.Distance.Dot, memory=cold)
+            for name, params in saved.items()
         },
         sparse_vectors={WORDS: edge.EdgeSparseVectorParams(memory=cold)},
     )
@@ -272,7 +255,7 @@ def _rows(shard: edge.EdgeShard) -> Iterator[QdrantRow]:
             words = vectors.pop(WORDS, None)
             terms = dict(zip(words.indices, words.values, strict=True)) if words else {}
             dense = (
-                DenseVector(name, np.array(each, np.float32)) for name, each in vectors.items()
+                DenseVector(name, np.array(values, np.float32)) for name, values in vectors.items()
             )
             yield QdrantRow(str(record.id), record.payload or {}, next(dense, None), terms)
         if offset is None:
@@ -280,7 +263,7 @@ def _rows(shard: edge.EdgeShard) -> Iterator[QdrantRow]:
 
 
 def _load(path: Path) -> edge.EdgeShard:
-    saved_config, load = path / _CONFIG_FILE, _edge_errors(edge.EdgeShard.load)
+    saved_config, load = path / _CONFIG_FILE, _edge_errors()(edge.EdgeShard.load)
     if saved_config.exists():
         try:
             return load(str(path))
@@ -304,15 +287,6 @@ def _config() -> edge.EdgeConfig:
         # Each shard has its own pool, and the cores belong to the models.
         max_search_threads=1,
     )
-
-
-def _point(row: QdrantRow) -> edge.Point:
-    vectors: dict[str, Any] = {}
-    if row.dense:
-        vectors[row.dense.name] = row.dense.values.tolist()
-    if row.terms:
-        vectors[WORDS] = _sparse(row.terms)
-    return edge.Point(row.id, vectors, row.payload)
 
 
 def _sparse(terms: Terms) -> edge.SparseVector:

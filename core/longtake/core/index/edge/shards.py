@@ -1,4 +1,4 @@
-"""The embedded index's shards, in order of arrival. Each id lives in exactly one of them."""
+"""Writes to and deletes from the embedded index's shards, keeping each id in exactly one."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -6,6 +6,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from longtake.core.disk import require_room
 from longtake.core.index.edge import disk_space, sketch
 from longtake.core.index.edge.folder import OPTIMISED, PLAIN, IndexFolder, copy_sparsely
 from longtake.core.index.edge.lookup import Lookup
@@ -17,8 +18,8 @@ _DROPPED_SHARE = 0.1
 
 
 @dataclass
-class Copy:
-    """A full shard's copy, and what it has missed. A full shard sees only deletions."""
+class _ShardCopy:
+    """A full shard's copy that is being optimised, and the deletions to replay on it afterwards."""
 
     original: Shard
     path: Path
@@ -26,17 +27,17 @@ class Copy:
 
 
 class Shards:
-    """The caller does the locking."""
+    """The open shards, oldest first. Only the newest takes writes. The caller holds the lock."""
 
     def __init__(self, folder: IndexFolder, shard_points: int) -> None:
         self._folder = folder
         self._shard_points = shard_points
-        self._copy: Copy | None = None
+        self._copy: _ShardCopy | None = None
         for path in folder.recover():
             if path.suffix == OPTIMISED and not (path / sketch.FILE).exists():
-                folder.publish(path, path.with_suffix(PLAIN))  # An earlier version's: do it again.
+                folder.publish(path, path.with_suffix(PLAIN))  # To be sketched in today's format.
         with ExitStack() as opened:
-            self._shards = [opened.enter_context(closing(Shard(p))) for p in folder.recover()]
+            self._shards = [opened.enter_context(closing(Shard(path))) for path in folder.recover()]
             opened.pop_all()
         self.lookup = Lookup(self._shards)
 
@@ -44,36 +45,38 @@ class Shards:
         return iter(self._shards)
 
     def write(self, batch: Sequence[QdrantRow]) -> None:
-        if not self._shards or self._is_used_up(self._shards[-1]):
+        if not self._shards or self._needs_successor(self._shards[-1]):
             self._add_shard()
         newest, ids = self._shards[-1], [row.id for row in batch]
-        places = {(row.payload["kind"], row.payload["stream"]) for row in batch}
-        older = [shard for shard in self.lookup.shards_with(places) if shard is not newest]
-        moving = [held for shard in older for held in shard.holding(ids)]
+        kinds_and_streams = {(row.payload["kind"], row.payload["stream"]) for row in batch}
+        older = [
+            shard for shard in self.lookup.shards_with(kinds_and_streams) if shard is not newest
+        ]
+        moving = [held for shard in older for held in shard.existing_ids(ids)]
         if moving:
             self._folder.begin_move(moving)
         newest.write(batch)
         self.finish_move()
 
     def finish_move(self) -> None:
-        """Delete the old versions of points that the last write, even a broken one, replaced."""
+        """Delete from older shards the rows that the last write replaced, even after a crash."""
         if moving := self._folder.unfinished_move():
-            arrived = [held for newest in self._shards[-1:] for held in newest.holding(moving)]
+            arrived = [held for newest in self._shards[-1:] for held in newest.existing_ids(moving)]
             for shard in self._shards[:-1]:
-                if replaced := shard.holding(arrived):
+                if replaced := shard.existing_ids(arrived):
                     self._delete(shard, replaced)
             self._folder.end_move()
 
-    def delete(self, conditions: RowFilter) -> None:
+    def delete(self, row_filter: RowFilter) -> None:
         for shard in self._shards[::-1]:
-            if count := shard.count(conditions):
-                shard.note_dropped(count)
-                self._delete(shard, conditions)
+            if count := shard.count(row_filter):
+                shard.record_dropped(count)
+                self._delete(shard, row_filter)
 
     def delete_rows(self, shards: Sequence[Shard], ids: Sequence[str]) -> None:
         for shard in shards:
-            if held := shard.holding(ids):
-                shard.note_dropped(len(held))
+            if held := shard.existing_ids(ids):
+                shard.record_dropped(len(held))
                 self._delete(shard, held)
 
     def awaiting_optimisation(self) -> list[Shard]:
@@ -81,7 +84,7 @@ class Shards:
 
     def copy(self, shard: Shard, path: Path) -> None:
         shutil.copytree(shard.path, path, copy_function=copy_sparsely)
-        self._copy = Copy(shard, path)
+        self._copy = _ShardCopy(shard, path)
 
     def swap_in_copy(self) -> None:
         copy = self._copy
@@ -98,7 +101,6 @@ class Shards:
             if name.exists():
                 self._folder.discard(name)
             raise
-        self.lookup = Lookup(self._shards)
         self._discard(copy.original)
 
     def forget_copy(self) -> None:
@@ -109,17 +111,17 @@ class Shards:
             for shard in self._shards:
                 stack.callback(shard.close)
 
-    def _is_used_up(self, newest: Shard) -> bool:
-        """Dropped points keep their room until the shard is optimised, which the newest is not."""
+    def _needs_successor(self, newest: Shard) -> bool:
+        """Say whether the newest shard is full, or mostly deleted points that still take space."""
         size = newest.size()
         mostly_dropped = newest.dropped > max(size, self._shard_points * _DROPPED_SHARE)
         return size >= self._shard_points or mostly_dropped
 
     def _add_shard(self) -> None:
-        name = self._folder.after(self._shards[-1].path if self._shards else None)
+        name = self._folder.next_shard_path(self._shards[-1].path if self._shards else None)
         if not name.exists():
-            disk_space.to_create(self._folder.path)
-            scratch = self._folder.scratch()
+            disk_space.require_to_create(self._folder.path)
+            scratch = self._folder.scratch_path()
             scratch.mkdir()
             Shard.create(scratch)
             self._folder.publish(scratch, name)
@@ -127,16 +129,17 @@ class Shards:
         self.lookup = Lookup(self._shards)
 
     def _delete(self, shard: Shard, deletion: Deletion) -> None:
-        disk_space.to_delete(self._folder.path)
+        require_room(self._folder.path, disk_space.DELETION_BYTES)
         if self._copy and self._copy.original is shard:
             self._copy.missed.append(deletion)
-        self.lookup.forget()
+        self.lookup.clear_cache()
         shard.delete(deletion)
         if shard is not self._shards[-1] and shard.size() == 0:
             self._shards.remove(shard)
-            self.lookup = Lookup(self._shards)
             self._discard(shard)
 
     def _discard(self, shard: Shard) -> None:
+        """Close and delete a shard that has just been taken out of the list."""
+        self.lookup = Lookup(self._shards)
         shard.close()
         self._folder.discard(shard.path)

@@ -1,6 +1,6 @@
-"""A vector as one bit a dimension, which is enough to guess its dot product with a query.
+"""Binary quantisation: one bit for each dimension of a vector, to estimate dot products fast.
 
-The bits are the signs of its difference from a mean, after a fixed rotation.
+The bits are the signs of the vector's difference from a mean, after a fixed rotation.
 """
 
 import hashlib
@@ -12,68 +12,74 @@ import numpy as np
 from longtake.core.index.edge.arrays import Array
 
 _WORD_BITS = 64
-# What a sign loses of a normal variable, against what it keeps.
+# The noise-to-signal ratio of replacing a normally distributed value by its sign.
 _SIGN_NOISE = math.pi / 2 - 1
 
 
 def encode(differences: Array) -> Array:
-    """Return a column of words for each row, so that a scan runs along contiguous memory."""
-    return np.ascontiguousarray(_words(_rotated(differences)).T)
+    """Pack each vector's signs into a column of 64-bit words, so that a scan is contiguous."""
+    return np.ascontiguousarray(_pack_signs(_rotated(differences)).T)
 
 
-class Lens:
-    """Turns a query towards the directions in which stored vectors differ.
+class QueryReweighter:
+    """Reweights a query towards the directions in which the stored vectors vary.
 
     Most of a text query lies where pictures hardly vary, and there it would only pick up the
-    signs' rounding. This is the ridge regression of the true product on the signs.
+    signs' rounding error. This is the ridge regression of the true product on the signs.
     """
 
     def __init__(self, differences: Array) -> None:
         sample = _rotated(differences)
-        spread = sample.T @ sample
-        noise = _SIGN_NOISE * float(spread.diagonal().mean()) or 1.0
-        self._matrix = np.linalg.solve(spread + noise * np.eye(len(spread), dtype="f4"), spread)
+        covariance = sample.T @ sample
+        noise = _SIGN_NOISE * float(covariance.diagonal().mean()) or 1.0
+        self._matrix = np.linalg.solve(
+            covariance + noise * np.eye(len(covariance), dtype="f4"), covariance
+        )
 
-    def focus(self, query: Array) -> "Probe":
-        return Probe(np.vecdot(self._matrix, _rotated(query)))
+    def quantise(self, query: Array) -> "BinaryQuery":
+        return BinaryQuery(np.vecdot(self._matrix, _rotated(query)))
 
 
-class Probe:
+class BinaryQuery:
     def __init__(self, weights: Array) -> None:
-        self._words = _words(weights)[:, None]
+        self._pack_signs = _pack_signs(weights)[:, None]
         self._half = np.float32(len(weights) / 2)
         self._step = float(np.linalg.norm(weights)) * math.sqrt(2 * math.pi) / len(weights)
 
-    def guess(self, signs: Array, lengths: Array, centre: float) -> Array:
-        """Estimate the products with vectors this far from a mean whose own product is `centre`."""
-        counts = np.bitwise_count(signs ^ self._words)
+    def estimate(self, signs: Array, lengths: Array, centre: float) -> Array:
+        """Estimate the query's dot product with each vector, from their Hamming distance.
+
+        `lengths` are the vectors' distances from their mean, and `centre` is the mean's product.
+        """
+        counts = np.bitwise_count(signs ^ self._pack_signs)
         # Three words' counts fit in a byte, and bytes add fastest.
         if len(counts) % 3 == 0:
             counts, second, third = counts.reshape(3, -1, counts.shape[1])
             counts += second
             counts += third
-        guesses: Array = counts.sum(0, dtype=np.uint16).astype(np.float32)
-        np.subtract(self._half, guesses, out=guesses)
-        guesses *= lengths
-        guesses *= self._step
-        guesses += centre
-        return guesses
+        estimates: Array = counts.sum(0, dtype=np.uint16).astype(np.float32)
+        np.subtract(self._half, estimates, out=estimates)
+        estimates *= lengths
+        estimates *= self._step
+        estimates += centre
+        return estimates
 
 
-def _words(values: Array) -> Array:
+def _pack_signs(values: Array) -> Array:
     return np.packbits(values > 0, axis=-1).view(np.uint64)
 
 
 def _rotated(vectors: Array) -> Array:
-    """Spread a model's few large dimensions over all. Only the constant term is lost."""
+    """Apply a fixed rotation (sign flips and an FFT) that spreads large dimensions over all."""
+    # The FFT's constant term is dropped, and nothing else is lost.
     size = vectors.shape[-1]
     padded = _WORD_BITS * math.ceil(size / _WORD_BITS)
-    waves = np.fft.rfft(vectors.astype(np.float32) * _flips(size), padded)[..., 1:]
-    return np.ascontiguousarray(waves * math.sqrt(2 / padded), np.complex64).view(np.float32)
+    spectrum = np.fft.rfft(vectors.astype(np.float32) * _flips(size), padded)[..., 1:]
+    return np.ascontiguousarray(spectrum * math.sqrt(2 / padded), np.complex64).view(np.float32)
 
 
 @cache
 def _flips(size: int) -> Array:
-    """From a hash, since stored signs must outlive any random generator's version."""
+    """Return fixed pseudo-random signs. They come from a hash, which no upgrade can change."""
     digest = np.frombuffer(hashlib.shake_128(b"signs").digest(size), np.uint8)
     return np.where(digest % 2, 1, -1).astype(np.float32)

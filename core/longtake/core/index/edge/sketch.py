@@ -1,7 +1,7 @@
-"""A full shard's rows as columns, without their bodies, so that a search need not ask each shard.
+"""A sketch: a columnar copy of a full shard's times, terms and vectors, searched with numpy.
 
-Edge spends longer on passing one point through a filter than a search of millions has for it. A
-sketch is written once, beside an optimised shard. After that its rows are only struck out.
+Edge's filters are too slow for a search of millions of points. A sketch is written once, beside an
+optimised shard. After that its rows can only be marked as deleted.
 """
 
 from bisect import bisect_right
@@ -23,59 +23,60 @@ from longtake.core.index.edge.arrays import Array
 from longtake.core.index.rows import TIMES, QdrantRow, RowFilter, row_uuid, to_item
 from longtake.core.ranges import Range
 
-# A new number has every full shard sketched again, for a change to the columns or the signs.
+# Raise the number after a change to the columns or to `signs`: every sketch is then rebuilt.
 FILE = "sketch-2"
-_STRUCK_FILE = "struck"
+_DELETED_FILE = "struck"
 # Unit vectors are kept as 16-bit integers, which moves a cosine by about 0.00001.
 _UNIT = 2**15 - 1
-_NONE = slice(0, 0)
-# For a term in more rows than this, adding a whole column beats adding to those rows.
+_EMPTY = slice(0, 0)
+# A term in more than this share of the rows is scored faster from a dense column of weights.
 _COMMON_SHARE = 0.2
-_COMMON_TERMS_KEPT = 16
-_PLACES_KEPT = 64
+_WEIGHTS_CACHE_SIZE = 16
+_POSTINGS_CACHE_SIZE = 64
 _COMPARISONS = {"gt": gt, "lt": lt, "lte": le}
 
 
 class Table:
-    """The rows of one kind and one model, by stream and then by start."""
+    """The columns of a shard's rows of one kind and one model, sorted by stream and then start."""
 
     def __init__(self, label: dict[str, Any], columns: dict[str, Array]) -> None:
         self.kind: Kind = label["kind"]
         self.vector: str | None = label["vector"]
         self.streams: dict[str, tuple[int, int, int, int]] = label["streams"]
-        """Each one's first row, the row after its last, its earliest start and its latest end."""
-        self._names, self._firsts = list(self.streams), [each[0] for each in self.streams.values()]
+        """For each stream: first row, row after the last, earliest start and latest end."""
+        self._names = list(self.streams)
+        self._firsts = [first for first, *_ in self.streams.values()]
         self.columns = columns
         self.size = len(columns["ids"])
         self.alive: Array | None = None
-        """None while no row is struck out."""
-        # Neither depends on which rows are struck out. Slices would burden the cycle collector.
-        self._places: dict[int, tuple[int, int] | None] = {}
-        self._spread: dict[int, Array] = {}
+        """A mask of the rows that are not deleted, or None while none is."""
+        # Caches by term, which deletions leave valid. Slices would burden the garbage collector.
+        self._postings: dict[int, tuple[int, int] | None] = {}
+        self._dense_weights: dict[int, Array] = {}
 
-    def select(self, conditions: RowFilter) -> "Selection | None":
-        """Return None if it is plain that no row passes."""
-        if not conditions.bounds and conditions.streams.issuperset(self._names):
+    def select(self, row_filter: RowFilter) -> "Selection | None":
+        """Return the rows that pass a filter. It may return None when there are none."""
+        if not row_filter.bounds and row_filter.streams.issuperset(self._names):
             spans = [(0, self.size)]
         else:
-            since, before = conditions.reach
+            since, before = row_filter.time_range
             spans = [
                 (first, after)
                 for stream, (first, after, start, end) in self.streams.items()
-                if end > since and start < before and stream in conditions.streams
+                if end > since and start < before and stream in row_filter.streams
             ]
         if not spans:
             return None
         span, masks = slice(spans[0][0], spans[-1][1]), []
-        if conditions.all_terms:
-            if (rows := self._having(conditions.all_terms)) is None:
+        if row_filter.all_terms:
+            if (rows := self._rows_with_all(row_filter.all_terms)) is None:
                 return None
-            masks.append(self._marking([rows])[span])
+            masks.append(self._mask_of([rows])[span])
         if self.alive is not None:
             masks.append(self.alive[span])
-        if len(spans) > 1 and sum(b - a for a, b in spans) < span.stop - span.start:
-            masks.append(self._marking(slice(*each) for each in spans)[span])
-        for field, bounds in conditions.bounds.items():
+        if len(spans) > 1 and sum(after - first for first, after in spans) < span.stop - span.start:
+            masks.append(self._mask_of(slice(*bounds) for bounds in spans)[span])
+        for field, bounds in row_filter.bounds.items():
             times = self.columns[field][span]
             masks += (_COMPARISONS[name](times, bound) for name, bound in bounds.items())
         mask = masks.pop() if masks else None
@@ -83,32 +84,34 @@ class Table:
             mask = mask & other
         return Selection(self, span, mask)
 
-    def places(self, terms: Sequence[int]) -> list[slice]:
-        """Return where each term's rows, and its weights in them, lie in those two columns."""
-        found = self._places
-        if len(found) > _PLACES_KEPT:
+    def postings(self, terms: Sequence[int]) -> list[slice]:
+        """Return the slice of the "rows" and "weights" columns that holds each term's postings."""
+        found = self._postings
+        if len(found) > _POSTINGS_CACHE_SIZE:
             found.clear()
         if new := [term for term in terms if term not in found]:
             known, edge = self.columns["terms"], self.columns["edges"].item
             for term, at in zip(new, known.searchsorted(new).tolist(), strict=True):
-                is_held = at < len(known) and known.item(at) == term
-                found[term] = (edge(at), edge(at + 1)) if is_held else None
-        return [slice(*edges) if (edges := found[term]) else _NONE for term in terms]
+                is_present = at < len(known) and known.item(at) == term
+                found[term] = (edge(at), edge(at + 1)) if is_present else None
+        return [slice(*edges) if (edges := found[term]) else _EMPTY for term in terms]
 
-    def worded(self, query: Terms) -> Array:
+    def bm25_scores(self, query: Terms) -> Array:
         scores, columns = np.zeros(self.size, np.float32), self.columns
-        for (term, rarity), place in zip(query.items(), self.places(list(query)), strict=True):
-            if place.stop - place.start > _COMMON_SHARE * self.size:
-                scores += self._weights_of(term, place) * rarity
-            elif place is not _NONE:
-                np.add.at(scores, columns["rows"][place], columns["weights"][place] * rarity)
+        for (term, idf), posting in zip(query.items(), self.postings(list(query)), strict=True):
+            if posting.stop - posting.start > _COMMON_SHARE * self.size:
+                scores += self._weights_of(term, posting) * idf
+            elif posting is not _EMPTY:
+                np.add.at(scores, columns["rows"][posting], columns["weights"][posting] * idf)
         return scores
 
     def ids(self, rows: Array | slice) -> list[str]:
-        return [row_uuid(each) for each in self.columns["ids"][rows].view("V16").ravel().tolist()]
+        return [
+            row_uuid(digest) for digest in self.columns["ids"][rows].view("V16").ravel().tolist()
+        ]
 
     def items(self, rows: Array) -> list[Item]:
-        """Only for a table with keys, whose items have no body."""
+        """Rebuild items from the columns. Only tables of bodiless items have the keys for this."""
         keys, seconds = (self.columns[name][rows].tolist() for name in ("keys", "seconds"))
         streams = (self._names[bisect_right(self._firsts, row) - 1] for row in rows.tolist())
         return [
@@ -117,7 +120,7 @@ class Table:
         ]
 
     def span_at(self, stream: str, time: int, as_of: int) -> Range | None:
-        """Look only at the last row to start by this time."""
+        """Return the start and end of the stream's row that covers a time, given no overlaps."""
         first, after, earliest, latest = self.streams[stream]
         if not earliest <= time < latest:
             return None
@@ -134,47 +137,50 @@ class Table:
         return products / _UNIT
 
     def differences(self, stride: int) -> Array:
+        """Return every `stride`th vector's difference from the table's mean."""
         return self.columns["vectors"][::stride] / np.float32(_UNIT) - self.columns["mean"]
 
-    def strike(self, rows: Array) -> None:
+    def delete(self, rows: Array) -> None:
         if len(rows):
             self.alive = np.ones(self.size, bool) if self.alive is None else self.alive
             self.alive[rows] = False
 
     def rows_of(self, ids: Sequence[str]) -> Array:
-        wanted, held = _id_column(ids), self.columns["ids"]
-        return np.flatnonzero(np.isin(held[:, 0], wanted[:, 0]) & np.isin(held[:, 1], wanted[:, 1]))
+        wanted, stored = _id_column(ids), self.columns["ids"]
+        return np.flatnonzero(
+            np.isin(stored[:, 0], wanted[:, 0]) & np.isin(stored[:, 1], wanted[:, 1])
+        )
 
-    def _weights_of(self, term: int, place: slice) -> Array:
+    def _weights_of(self, term: int, posting: slice) -> Array:
         """Return a term's weight in every row."""
-        if (weights := self._spread.pop(term, None)) is None:
+        if (weights := self._dense_weights.pop(term, None)) is None:
             weights = np.zeros(self.size, np.float32)
-            weights[self.columns["rows"][place]] = self.columns["weights"][place]
-        self._spread[term] = weights
-        if len(self._spread) > _COMMON_TERMS_KEPT:
-            del self._spread[next(iter(self._spread))]
+            weights[self.columns["rows"][posting]] = self.columns["weights"][posting]
+        self._dense_weights[term] = weights
+        if len(self._dense_weights) > _WEIGHTS_CACHE_SIZE:
+            del self._dense_weights[next(iter(self._dense_weights))]
         return weights
 
-    def _having(self, terms: Sequence[int]) -> Array | None:
-        """Start from the rarest term, and look only its rows up among those of the others."""
-        if _NONE in (places := self.places(terms)):
+    def _rows_with_all(self, terms: Sequence[int]) -> Array | None:
+        """Return the rows that have all these terms, intersecting from the rarest, or None."""
+        if _EMPTY in (postings := self.postings(terms)):
             return None
-        rows, *others = sorted((self.columns["rows"][place] for place in places), key=len)
+        rows, *others = sorted((self.columns["rows"][posting] for posting in postings), key=len)
         for other in others:
             if not len(rows := rows[other.take(other.searchsorted(rows), mode="clip") == rows]):
                 return None
         return rows
 
-    def _marking(self, places: Iterable[Array | slice]) -> Array:
+    def _mask_of(self, selections: Iterable[Array | slice]) -> Array:
         mask = np.zeros(self.size, bool)
-        for place in places:
-            mask[place] = True
+        for selection in selections:
+            mask[selection] = True
         return mask
 
 
 @dataclass(slots=True)
 class Selection:
-    """Some of a table's rows. Its scores are for the whole span, and -inf outside the mask."""
+    """A table's rows that pass a filter. Scores cover `span`, and are -inf outside `mask`."""
 
     table: Table
     span: slice
@@ -191,22 +197,24 @@ class Selection:
         return rows
 
     def frequencies(self, terms: Sequence[int]) -> list[int]:
-        places, rows = self.table.places(terms), self.table.columns["rows"]
+        postings, rows = self.table.postings(terms), self.table.columns["rows"]
         if self.count() == self.table.size:
-            return [place.stop - place.start for place in places]
+            return [posting.stop - posting.start for posting in postings]
         chosen = np.zeros(self.table.size, bool)
         chosen[self.span] = True if self.mask is None else self.mask
-        return [0 if e is _NONE else int(np.count_nonzero(chosen.take(rows[e]))) for e in places]
+        return [
+            0 if posting is _EMPTY else int(np.count_nonzero(chosen.take(rows[posting])))
+            for posting in postings
+        ]
 
-    def worded(self, query: Terms) -> Array:
-        return self._masked(self.table.worded(query)[self.span])
+    def bm25_scores(self, query: Terms) -> Array:
+        return self._masked(self.table.bm25_scores(query)[self.span])
 
-    def guessed(self, query: Array, probe: signs.Probe) -> Array:
+    def estimated_cosines(self, query: Array, binary: signs.BinaryQuery) -> Array:
         columns, span = self.table.columns, self.span
         centre = float(columns["mean"] @ query)
-        return self._masked(
-            probe.guess(columns["signs"][:, span], columns["lengths"][span], centre)
-        )
+        estimates = binary.estimate(columns["signs"][:, span], columns["lengths"][span], centre)
+        return self._masked(estimates)
 
     def _masked(self, scores: Array) -> Array:
         if self.mask is not None:
@@ -216,37 +224,40 @@ class Selection:
 
 class Sketch:
     def __init__(self, shard: Path) -> None:
-        self._struck = shard / _STRUCK_FILE
-        self.tables = [Table(*each) for each in arrays.load(shard / FILE)]
+        self._deleted_file = shard / _DELETED_FILE
+        self.tables = [Table(*group) for group in arrays.load(shard / FILE)]
 
-    def recall_struck(self, points: int) -> bool:
-        """Say whether the saved strikes leave as many rows as the shard has.
+    def load_deletions(self, points: int) -> bool:
+        """Apply the saved deletions if they leave as many rows as the shard has; say if they did.
 
-        Rows only ever go, so then they are the same rows. After a crash they may not be.
+        Rows are only ever deleted, so equal counts mean equal rows. After a crash they may differ.
         """
-        struck = np.zeros(0, np.int64)
+        deleted = np.zeros(0, np.int64)
         with suppress(FileNotFoundError, ValueError):
-            struck = np.frombuffer(self._struck.read_bytes(), "<i8")
-        distinct = len(np.unique(struck))
-        if distinct != len(struck) or distinct != sum(e.size for e in self.tables) - points:
+            deleted = np.frombuffer(self._deleted_file.read_bytes(), "<i8")
+        distinct = len(np.unique(deleted))
+        if (
+            distinct != len(deleted)
+            or distinct != sum(table.size for table in self.tables) - points
+        ):
             return False
         for table in self.tables:
-            table.strike(struck[(struck >= 0) & (struck < table.size)])
-            struck = struck - table.size
+            table.delete(deleted[(deleted >= 0) & (deleted < table.size)])
+            deleted = deleted - table.size
         return True
 
-    def strike(self, deletion: Sequence[str] | RowFilter) -> None:
-        struck, passed = [np.zeros(0, np.int64)], 0
+    def delete(self, deletion: Sequence[str] | RowFilter) -> None:
+        deleted, offset = [np.zeros(0, np.int64)], 0
         for table in self.tables:
             if not isinstance(deletion, RowFilter):
-                table.strike(table.rows_of(deletion))
+                table.delete(table.rows_of(deletion))
             elif table.kind in deletion.kinds and (chosen := table.select(deletion)):
-                table.strike(chosen.rows())
+                table.delete(chosen.rows())
             if table.alive is not None:
-                struck.append(np.flatnonzero(~table.alive) + passed)
-            passed += table.size
+                deleted.append(np.flatnonzero(~table.alive) + offset)
+            offset += table.size
         with suppress(OSError):  # It only spares the next opening from asking the shard.
-            self._struck.write_bytes(np.concatenate(struck).astype("<i8").tobytes())
+            self._deleted_file.write_bytes(np.concatenate(deleted).astype("<i8").tobytes())
 
 
 def write(shard: Path, rows: Iterable[QdrantRow]) -> None:
@@ -261,15 +272,20 @@ def write(shard: Path, rows: Iterable[QdrantRow]) -> None:
         label = {"kind": kind, "vector": vector, "streams": _streams(group)}
         tables.append((label, columns))
     arrays.save(shard / FILE, tables)
-    (shard / _STRUCK_FILE).unlink(missing_ok=True)
+    (shard / _DELETED_FILE).unlink(missing_ok=True)
 
 
 def _streams(group: list[QdrantRow]) -> dict[str, tuple[int, int, int, int]]:
     streams, first = {}, 0
-    for stream, run in groupby((row.payload for row in group), lambda each: each["stream"]):
-        own = list(run)
-        streams[stream] = first, first + len(own), own[0]["start"], max(e["end"] for e in own)
-        first += len(own)
+    for stream, run in groupby((row.payload for row in group), lambda payload: payload["stream"]):
+        payloads = list(run)
+        streams[stream] = (
+            first,
+            first + len(payloads),
+            payloads[0]["start"],
+            max(payload["end"] for payload in payloads),
+        )
+        first += len(payloads)
     return streams
 
 
@@ -277,7 +293,7 @@ def _item_columns(group: list[QdrantRow]) -> dict[str, Array]:
     items = [to_item(row.payload) for row in group]
     columns = {field: np.array([row.payload[field] for row in group], "<i8") for field in TIMES}
     columns["ids"] = _id_column([row.id for row in group])
-    columns["seconds"] = np.array([(e.start, e.end, e.known_at) for e in items], "<f8")
+    columns["seconds"] = np.array([(item.start, item.end, item.known_at) for item in items], "<f8")
     if not any(item.body for item in items):
         columns["keys"] = np.array([item.key for item in items])
     return columns
@@ -288,7 +304,7 @@ def _id_column(ids: Sequence[str]) -> Array:
 
 
 def _posting_columns(group: list[QdrantRow]) -> dict[str, Array]:
-    """Tags are terms too, with no weight."""
+    """Build the inverted index from terms to rows and weights. Tags are terms of weight 0."""
     terms = np.array([term for row in group for term in row.payload["terms"]], "<i8")
     weights = [row.terms.get(term, 0) for row in group for term in row.payload["terms"]]
     rows = np.repeat(np.arange(len(group)), [len(row.payload["terms"]) for row in group])

@@ -23,6 +23,7 @@ from longtake.core.models.endpoint.replies import (
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, SchemaT
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.network import proxy_for
+from longtake.core.retry import Backoff
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.metrics import model_seconds
 
@@ -211,7 +212,8 @@ def _delay(state: RetryCallState) -> float:
     failure = state.outcome.exception() if state.outcome else None
     if not isinstance(failure, Unavailable):
         return 0
-    return failure.delay or FIRST_DELAY_SECONDS * 2.0 ** (state.attempt_number - 1)
+    backoff = Backoff(FIRST_DELAY_SECONDS, MAX_DELAY_SECONDS)
+    return failure.delay or backoff.after_attempts(state.attempt_number)
 
 
 def _should_give_up(state: RetryCallState) -> bool:

@@ -49,9 +49,7 @@ def pull_models(settings: Settings) -> list[str]:
     """Download the local models that these settings use, and return their names."""
     names, speech = _hub_models(settings), repository(settings.speech_model)
     if settings.frame_model not in names:
-        LocalFrameEncoder(
-            settings.frame_model, settings.device
-        ).load()  # open_clip fetches as it loads.
+        LocalFrameEncoder(settings.frame_model, settings.device).load()  # open_clip downloads it.
     for name in names:
         model_folder(name)
     _speech_model(settings).load()  # It is converted as it loads.
@@ -64,11 +62,9 @@ def _speech_model(settings: Settings) -> LocalSpeechRecognizer:
 
 
 def _endpoint(endpoint: EndpointSettings, settings: Settings) -> ChatModel:
-    from longtake.core.models.endpoint.client import (
-        EndpointModel,  # openai takes a second to import.
-    )
+    from longtake.core.models.endpoint import client  # openai takes a second to import.
 
-    return EndpointModel(
+    return client.EndpointModel(
         endpoint,
         timeout=settings.endpoint_timeout,
         concurrency=settings.endpoint_concurrency,
