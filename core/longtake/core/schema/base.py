@@ -30,7 +30,7 @@ def time_key(seconds: float) -> str:
 
 
 class Note(Record):
-    """A message to the user about a part of a source that was left out or corrected."""
+    """Something of a source that was left out or put right, which its user should know of."""
 
     kind: Literal["sound_track", "subtitles", "picture_track", "programme", "clock", "source"]
     """The first two affect only speech, `picture_track` all but speech, and the rest everything."""
