@@ -44,7 +44,9 @@ def measure() -> dict[str, float]:
 @contextmanager
 def _serving(home: Path) -> Iterator[None]:
     """Serve a library with one stream, indexed by the tests' fake models."""
-    with running("--home", home, "serve", "--port", 0) as service:
+    with running(
+        "--home", home, "serve", "--port", 0, module="tests.support.fake_command"
+    ) as service:
         if not service.stdout.readline():
             raise RuntimeError(f"the service did not start: {service.stderr.read()}")
         with Library(home) as library:

@@ -36,10 +36,8 @@ def imported_by(*commands):
 
 def test_the_list_of_commands_imports_none_of_them():
     modules, _ = imported_by(["--help"])
-    assert (
-        modules & (HEAVY | {"pydantic", "httpx2", "rich", "longtake.app.cli.shared.session"})
-        == set()
-    )
+    unwanted = {"pydantic", "httpx2", "rich", "longtake.app.cli.shared.session"}
+    assert modules & (HEAVY | unwanted) == set()
 
 
 def test_the_list_has_the_first_sentence_of_each_commands_help():
@@ -56,14 +54,14 @@ def test_a_commands_help_imports_no_client_and_nothing_heavy():
 def test_client_commands_import_nothing_heavy(indexed):
     modules, logged = imported_by(["streams"], ["search", "red"], ["ask", "What is red?"])
     assert "httpx2" in modules
-    assert (
-        modules & (HEAVY | {"filelock", "longtake.app.cli.commands.operating.serve"}),
-        logged,
-    ) == (set(), "")
+    unwanted = {"filelock", "longtake.app.cli.commands.operating.serve"}
+    assert (modules & (HEAVY | unwanted), logged) == (set(), "")
 
 
 def test_an_owner_answers_without_warnings():
-    with running("watch", "add", "--phrase", "storm") as process:
+    with running(
+        "watch", "add", "--phrase", "storm", module="tests.support.fake_command"
+    ) as process:
         _, logged = process.communicate()
     assert process.returncode == 0
     assert "py.warnings" not in logged

@@ -1,4 +1,4 @@
-"""The Python interface. It speaks the HTTP API, whether the library is a folder or a service."""
+"""`Library`, the Python interface. It calls the HTTP API, for a folder as for a service."""
 
 import os
 import time
@@ -14,6 +14,7 @@ from longtake.app.client.base import (
     parse_reply,
     scope_of,
     stream_route,
+    time_fields,
     with_zone,
 )
 from longtake.app.client.exports import ExportMethods
@@ -40,7 +41,7 @@ from longtake.query.schemas.summaries import Summary
 
 _POLL_SECONDS = 0.25
 _OUTAGE_POLL_SECONDS = 2
-OUTAGE_PATIENCE_SECONDS = 300
+_OUTAGE_LIMIT_SECONDS = 300
 
 
 class Library(ExportMethods, WatchMethods):
@@ -104,20 +105,17 @@ class Library(ExportMethods, WatchMethods):
         if self._connection.is_remote and "://" not in path and not live:
             from longtake.app.client.uploads import send_file  # Imports the client for S3.
 
-            return self._start(
-                lambda: parse_reply(StreamInfo, send_file(self._connection, request)), wait
-            )
-        return self._start(lambda: self._call(StreamInfo, "POST", "/streams", request), wait)
+            return self._start(lambda: send_file(self._connection, request), wait)
+        return self._start(lambda: self._connection.call("POST", "/streams", request), wait)
 
     def retry(self, stream: str, *, wait: bool = True) -> StreamInfo:
         """Go on with a stream, taking up what failed, was skipped, or lacks the current models."""
-        return self._start(
-            lambda: self._call(StreamInfo, "POST", f"{stream_route(stream)}/retry"), wait
-        )
+        route = f"{stream_route(stream)}/retry"
+        return self._start(lambda: self._connection.call("POST", route), wait)
 
     def wait(self, stream: str) -> StreamInfo:
         """Return once a stream is no longer indexing. Its `state` says why."""
-        while (info := self._watch(stream)).state == "indexing":
+        while (info := self._poll(stream)).state == "indexing":
             time.sleep(_POLL_SECONDS)
         return info
 
@@ -158,7 +156,7 @@ class Library(ExportMethods, WatchMethods):
     def stream(self, name: str) -> StreamInfo:
         info = self._call(StreamInfo, "GET", stream_route(name))
         if info.state == "stopped" and name in self._started:
-            # If its owner was just leaving, this second look finds the next one.
+            # If the owner was exiting, this second request reaches the process that took over.
             info = self._call(StreamInfo, "GET", stream_route(name))
             generation, start = self._started[name]
             if generation != self._connection.generation:
@@ -170,11 +168,11 @@ class Library(ExportMethods, WatchMethods):
     ) -> Scenes:
         """Return every scene of a stream, or those that overlap a range."""
         route = f"{stream_route(stream)}/scenes"
-        end: dict[str, Any] = {"until": with_zone(until), "as_of": with_zone(as_of)}
-        page = self._call(Scenes, "GET", route, since=with_zone(since), **end)
+        times = time_fields(since, until, as_of)
+        page = self._call(Scenes, "GET", route, **times)
         scenes = page.scenes
         while page.next is not None:
-            page = self._call(Scenes, "GET", route, since=page.next, **end)
+            page = self._call(Scenes, "GET", route, **times | {"since": page.next})
             scenes += page.scenes
         return Scenes(scenes=scenes, next=None)
 
@@ -188,14 +186,7 @@ class Library(ExportMethods, WatchMethods):
     ) -> Summary:
         """Return the chapters and a digest of a stream, or of a range."""
         route = f"{stream_route(stream)}/summary"
-        return self._call(
-            Summary,
-            "GET",
-            route,
-            since=with_zone(since),
-            until=with_zone(until),
-            as_of=with_zone(as_of),
-        )
+        return self._call(Summary, "GET", route, **time_fields(since, until, as_of))
 
     def entities(
         self,
@@ -297,11 +288,12 @@ class Library(ExportMethods, WatchMethods):
         from longtake.app.client.connection import LibraryConnection
 
         self._connection = LibraryConnection(settings)
-        self._started: dict[str, tuple[int, Callable[[], StreamInfo]]] = {}
+        # For each stream begun here: the connection's generation then, and how to begin it again.
+        self._started: dict[str, tuple[int, Callable[[], bytes]]] = {}
 
-    def _watch(self, stream: str) -> StreamInfo:
-        """A service works on through a restart or an outage, so a watcher sits one out."""
-        deadline = time.monotonic() + (OUTAGE_PATIENCE_SECONDS if self._connection.is_remote else 0)
+    def _poll(self, stream: str) -> StreamInfo:
+        """Fetch a stream's state, retrying through an outage or a restart of a remote service."""
+        deadline = time.monotonic() + (_OUTAGE_LIMIT_SECONDS if self._connection.is_remote else 0)
         while True:
             try:
                 return self.stream(stream)
@@ -310,17 +302,18 @@ class Library(ExportMethods, WatchMethods):
                     raise
             time.sleep(_OUTAGE_POLL_SECONDS)
 
-    def _start(self, start: Callable[[], StreamInfo], wait: bool) -> StreamInfo:
-        info = start()
+    def _start(self, start: Callable[[], bytes], wait: bool) -> StreamInfo:
+        """Send a request that starts a stream, and keep it to send again if the owner exits."""
+        info = parse_reply(StreamInfo, start())
         if info.already_indexed:
             return info
-        # Taking over with other models would redo the whole stream, which is for the user to say.
+        # Resuming with other models would redo the whole stream, so that is left to the user.
         if not self._connection.models_differ:
             self._started[info.name] = (self._connection.generation, start)
         return self.wait(info.name) if wait else info
 
 
 def source_path(source: PathName) -> str:
-    """Name a source so that a process in another folder finds it too."""
+    """Return a URL as it is, and a path made absolute, since another process may open it."""
     path = os.fspath(source)
     return path.strip() if "://" in path else str(absolute(path))

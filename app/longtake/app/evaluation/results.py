@@ -1,16 +1,30 @@
-"""The records that `eval` keeps for each question: its answers, their grading and the setup."""
+"""The record that `eval` keeps for each question, and the JSON Lines file that holds them.
 
-from collections.abc import Iterable
-from typing import Literal
+Results are appended one by one, so that an interrupted run can be resumed.
+"""
 
-from pydantic import BaseModel, computed_field
+import fcntl
+import json
+import os
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO, Literal
 
+from pydantic import BaseModel, ValidationError, computed_field
+
+from longtake.app.evaluation.questions import Question
+from longtake.core.errors import InputError, Unavailable
 from longtake.query.schemas.ask import Evidence, Part, Strategy, Usage
 
 Grade = Literal["correct", "incorrect", "not_attempted"]
 FailureKind = Literal[
     "missing_video", "not_indexed", "failed_call", "no_choice", "failed_judge", "not_asked"
 ]
+
+_OPENING = b'{"id": '
+_SPREADSHEETS = (".csv", ".tsv", ".xls", ".xlsx", ".ods")
 
 
 def sum_usage(usages: Iterable[Usage] = ()) -> Usage:
@@ -122,3 +136,120 @@ class Result(BaseModel):
 
     def failures(self) -> list[EvalFailure]:
         return [step.failure for step in (*self.attempts(), self.verdict) if step and step.failure]
+
+
+class ResultsFile:
+    """The latest result for each question id. With no file, they are kept only in memory."""
+
+    def __init__(self, file: BinaryIO | None = None) -> None:
+        self.by_id: dict[str, Result] = {}
+        self._file = file
+        self._lines: dict[str, bytes] = {}
+
+    def current(self, question: Question) -> Result | None:
+        """Return the question's stored result, unless the question has changed since."""
+        kept = self.by_id.get(question.id)
+        return kept if kept and kept.digest == question.digest else None
+
+    def add(self, question: Question, result: Result) -> None:
+        self.by_id[result.id] = result
+        if not self._file:
+            return
+        # A round trip turns the NaNs and dates of pandas and Parquet into valid JSON.
+        given = json.loads(
+            json.dumps(question.row.fields, default=str), parse_constant=lambda _: None
+        )
+        row = {"id": result.id} | given | result.model_dump(mode="json")
+        line = f"{json.dumps(row)}\n".encode()
+        try:
+            self._file.write(line)
+            self._file.flush()
+            os.fsync(self._file.fileno())
+        except OSError as error:
+            raise _unwritable(self._file.name, error) from error
+        self._lines[result.id] = line
+
+    def load(self, file: BinaryIO, path: Path, setup: EvalSetup) -> None:
+        whole = file.seek(0)
+        line = b"\n"
+        for number, line in enumerate(file, 1):
+            if line.strip():
+                try:
+                    result = Result.model_validate_json(line.removeprefix(b"\xef\xbb\xbf"))
+                except ValidationError:
+                    if _is_partial_write(line):
+                        file.truncate(whole)
+                        return
+                    raise InputError(
+                        f"{path}, line {number}: this is not a result of `longtake eval`; remove "
+                        "the line, or give -o another file"
+                    ) from None
+                if changes := result.setup.changes_to(setup):
+                    raise InputError(
+                        f"{path} holds the results of another setup: {'; '.join(changes)}. Run as "
+                        "before, or give -o another file"
+                    )
+                self.by_id[result.id] = result
+                self._lines[result.id] = line.strip() + b"\n"
+            whole += len(line)
+        if not line.endswith(b"\n"):
+            file.write(b"\n")
+
+    def compact(self, path: Path) -> None:
+        """Rewrite the file with one line for each question, since other tools count lines."""
+        content = b"".join(self._lines.values())
+        staged = path.with_name(f".{path.name}.new")
+        try:
+            if path.stat().st_size != len(content):
+                with staged.open("wb") as file:
+                    file.write(content)
+                    file.flush()
+                    os.fsync(file.fileno())
+                shutil.copymode(path, staged)
+                staged.replace(path)
+        except OSError as error:
+            staged.unlink(missing_ok=True)
+            raise _unwritable(path, error) from error
+
+
+@contextmanager
+def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultsFile]:
+    if path is None:
+        yield ResultsFile()
+        return
+    if path.suffix.lower() in _SPREADSHEETS:
+        raise InputError(f"results are JSON Lines; give -o a name such as {path.stem}.jsonl")
+    try:
+        if path.exists() and not path.is_file():
+            raise InputError(f"{path} is not a regular file; give -o a name such as results.jsonl")
+        file = path.open("a+b")
+    except OSError as error:
+        raise InputError(f"cannot write {path} ({error.strerror}); check the path") from error
+    try:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"another run is writing {path}; give -o another file") from None
+        results = ResultsFile(file)
+        results.load(file, path, setup)
+        yield results
+        results.compact(path.resolve())
+    finally:
+        with suppress(OSError):  # It would repeat a failed write, which has been reported.
+            file.close()
+
+
+def _is_partial_write(line: bytes) -> bool:
+    """Say whether a last line is a result that was cut short, and not part of some other file."""
+    written = line.rstrip(b"\0")
+    if line.endswith(b"\n") or not _OPENING.startswith(written[: len(_OPENING)]):
+        return False
+    try:
+        json.loads(written)
+    except ValueError:
+        return True
+    return False
+
+
+def _unwritable(path: object, error: OSError) -> Unavailable:
+    return Unavailable(f"cannot write {path} ({error.strerror}); make room, and run it again")

@@ -15,9 +15,9 @@ from longtake.app.evaluation.results import (
     EvalSetup,
     Grading,
     Result,
+    ResultsFile,
     sum_usage,
 )
-from longtake.app.evaluation.results_file import ResultsFile
 from longtake.app.evaluation.videos import IndexedVideo, VideoIndexer
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
 from longtake.core.models.protocols import ChatModel
@@ -140,10 +140,10 @@ class EvalRun:
             attempt.usage = progress.usage  # Kept if the question then fails.
             display.question(progress)
 
-        given = self.setup.model_dump(include=_ASK_OPTIONS) | {"on_progress": progressed}
+        given = self.setup.model_dump(include=_ASK_OPTIONS)
         try:
             answer = self.indexer.library.ask(
-                question.text, options=options, streams=stream, **given
+                question.text, options=options, streams=stream, on_progress=progressed, **given
             )
         except AccessDenied:
             raise  # Every other question would be refused too.

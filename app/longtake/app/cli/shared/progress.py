@@ -1,4 +1,4 @@
-"""What a running command shows: bars on a terminal, or else a log line now and then."""
+"""Shows progress: as bars on a terminal, or else as a log line now and then."""
 
 import sys
 import threading
@@ -42,19 +42,16 @@ class ProgressBars:
 
     def stream(self, info: StreamInfo) -> None:
         coverage = info.coverage
-        gone = (
-            coverage.recorded[0][0]
-            if coverage.expired and coverage.recorded and not coverage.unlisted
-            else 0
-        )
+        has_lost_start = coverage.expired and coverage.recorded and not coverage.unlisted
+        expired = coverage.recorded[0][0] if has_lost_start else 0
         expected = 0 if coverage.complete else info.expected_seconds or 0
-        total = max(gone + info.seconds, expected)
+        total = max(expired + info.seconds, expected)
         pictured = max(0, total - coverage.seconds("sound_only"))
         stages = {}
         for stage in STAGES:
             if stage is SCAN or getattr(info, stage.flag):
                 lists = filter(None, (stage.coverage, stage.missed))
-                done = stages[stage.coverage] = gone + coverage.seconds(*lists)
+                done = stages[stage.coverage] = expired + coverage.seconds(*lists)
                 whole = pictured if stage.needs_picture else total
                 amount = f"{clock(done)} of {clock(whole)}"
                 self._draw(info.name, stage.coverage, done, whole, amount)
@@ -94,7 +91,7 @@ class ProgressBars:
 
 @contextmanager
 def progress_bars() -> Iterator[ProgressBars]:
-    """Any download or upload in this process gets a bar too."""
+    """Yield progress bars, on which this process's downloads and uploads are drawn too."""
     bars = ProgressBars()
     transfers.watchers.append(bars.transfer)
     try:

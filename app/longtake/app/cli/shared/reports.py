@@ -1,4 +1,4 @@
-"""The API's records, for people."""
+"""Prints the API's records as tables and sentences."""
 
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from longtake.query.schemas.search import SearchResult
 from longtake.query.schemas.service import Checkup
 from longtake.query.schemas.streams import Scenes, StreamInfo, Streams
 
-_LISTS = [stage.coverage for stage in STAGES]
-_MADE = {"rename": "Renamed", "merge": "Merged"}
+_STAGE_COLUMNS = [stage.coverage for stage in STAGES]
+_EDIT_VERBS = {"rename": "Renamed", "merge": "Merged"}
 
 
 def show_streams(found: Streams) -> None:
@@ -22,45 +22,40 @@ def show_streams(found: Streams) -> None:
         return
     rows = [
         (
-            each.name,
-            each.state,
-            clock(each.seconds),
-            *(clock(each.coverage.seconds(name)) for name in _LISTS),
-            " ".join(filter(None, [_lag(each), *each.coverage.remarks])),
+            stream.name,
+            stream.state,
+            clock(stream.seconds),
+            *(clock(stream.coverage.seconds(name)) for name in _STAGE_COLUMNS),
+            " ".join(filter(None, [_lag(stream), *stream.coverage.remarks])),
         )
-        for each in found.streams
+        for stream in found.streams
     ]
-    show_table(("stream", "state", "recorded", *_LISTS, "notes"), rows)
+    show_table(("stream", "state", "recorded", *_STAGE_COLUMNS, "notes"), rows)
 
 
 def show_scenes(found: Scenes) -> None:
-    if not found.scenes:
+    rows = []
+    for scene in found.scenes:
+        words = [scene.caption or "(no caption)"]
+        words += (f"[{entity.id} {entity.name}]" for entity in scene.entities)
+        if scene.speech:
+            words.append(f'Said: "{scene.speech}"')
+        if scene.text:
+            words.append(f"On screen: {' / '.join(scene.text.splitlines())}")
+        span = clock_range(scene.start, scene.end)
+        rows.append((span, "cut" if scene.cut else "", " ".join(words)))
+    if rows:
+        show_table(("scene", "", "caption, entities and words"), rows)
+    else:
         show("There are no scenes there yet.")
-        return
-    rows = [
-        (
-            clock_range(scene.start, scene.end),
-            "cut" if scene.cut else "",
-            " ".join(
-                [
-                    scene.caption or "(no caption)",
-                    *(f"[{entity.id} {entity.name}]" for entity in scene.entities),
-                    *([f'Said: "{scene.speech}"'] if scene.speech else []),
-                    *([f"On screen: {' / '.join(scene.text.splitlines())}"] if scene.text else []),
-                ]
-            ),
-        )
-        for scene in found.scenes
-    ]
-    show_table(("scene", "", "caption, entities and words"), rows)
 
 
 def show_entities(found: Entities, pictures: list[Path | None]) -> None:
     headers = ["stream", "id", "name", "kind", "named by", "scenes", "appearances"]
-    rows = [
-        [e.stream, e.id, e.name, e.kind, e.named_by, str(e.scenes), clock_ranges(e.appearances)]
-        for e in found.entities
-    ]
+    rows = []
+    for entity in found.entities:
+        seen = (str(entity.scenes), clock_ranges(entity.appearances))
+        rows.append([entity.stream, entity.id, entity.name, entity.kind, entity.named_by, *seen])
     if pictures:
         headers.append("picture")
         rows = [[*row, str(path or "expired")] for row, path in zip(rows, pictures, strict=True)]
@@ -86,11 +81,11 @@ def _edited(edit: EntityEdit) -> str:
 
 
 def show_edit(edit: EntityEdit) -> None:
-    done = f"Undid the {edit.action} of" if edit.undone else _MADE[edit.action]
+    done = f"Undid the {edit.action} of" if edit.undone else _EDIT_VERBS[edit.action]
     show(f"{done} {_edited(edit)} (edit {edit.edit}).")
     if edit.undone or edit.action == "merge":
-        for each in edit.entities:
-            show(f"{each.id} is now {each.name}.")
+        for entity in edit.entities:
+            show(f"{entity.id} is now {entity.name}.")
 
 
 def show_hits(result: SearchResult) -> None:
@@ -119,11 +114,11 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     picked = f"{answer.choice}. " if answer.choice and answer.answered else ""
     guess = f" The best guess is {answer.choice}." if answer.choice and not picked else ""
     show(f"{picked}{answer.answer}{guess}")
-    for each in answer.evidence:
-        where = f"{each.stream} {clock_range(each.start, each.end)}"
-        show(f"  {where}, at {clock(each.time)}: {each.note}")
-        if each.quote and each.quote not in each.note:
-            show(f'    "{each.quote}"')
+    for piece in answer.evidence:
+        where = f"{piece.stream} {clock_range(piece.start, piece.end)}"
+        show(f"  {where}, at {clock(piece.time)}: {piece.note}")
+        if piece.quote and piece.quote not in piece.note:
+            show(f'    "{piece.quote}"')
     if answer.answered and not answer.sure:
         show("The answer is a guess: check it against the footage.")
     for step in answer.trace:
@@ -139,7 +134,7 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
 
 
 def show_checkup(checkup: Checkup) -> None:
-    rows = [(each.name, "ok" if each.ok else "FIX", each.detail) for each in checkup.checks]
+    rows = [(check.name, "ok" if check.ok else "FIX", check.detail) for check in checkup.checks]
     show_table(("check", "", "found"), rows)
 
 
@@ -151,7 +146,7 @@ def show_coverage(coverages: list[Coverage]) -> None:
     show()
     if not coverages:
         show_streams(Streams(streams=[]))
-    for each in coverages:
-        show(each.summary)
-        for remark in each.remarks:
+    for coverage in coverages:
+        show(coverage.summary)
+        for remark in coverage.remarks:
             show(f"  {remark}")

@@ -46,7 +46,7 @@ class CommandLibrary(Library):
         load("longtake.app.client.connection")
         self._open(settings)
         self.connection = self._connection
-        self.poll = self._watch
+        self.poll = self._poll
 
     def wait_showing(
         self,

@@ -58,7 +58,6 @@ def expand_sources(
     settings: Settings,
     *,
     check: bool = True,
-    speech: bool = True,
     audio_track: int | None = None,
     programme: int | None = None,
 ) -> dict[str, bool]:

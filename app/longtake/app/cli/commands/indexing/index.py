@@ -1,4 +1,4 @@
-"""The `index` command."""
+"""`longtake index` adds or resumes sources, and waits for them."""
 
 import sys
 from collections.abc import Callable
@@ -14,7 +14,7 @@ from longtake.app.cli.shared.session import AsJson, open_library
 from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe, relay_pipe
 from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.errors import InputError, NeedsConfirmation
-from longtake.core.stages import CAPTION, HEAR, OPTIONAL
+from longtake.core.stages import CAPTION, OPTIONAL
 from longtake.core.text.stream_names import check_name
 from longtake.query.schemas.streams import StreamInfo
 
@@ -78,7 +78,6 @@ def index(
             sources,
             library.connection.settings,
             check=not (is_remote or live),
-            speech=flags[HEAR.flag] and not live,
             audio_track=audio_track,
             programme=programme,
         )
@@ -100,20 +99,19 @@ def index(
             if found[source]:
                 return add_or_skip(partial(start, source), source)
             if is_pipe(source):
-                return start(
-                    pipes.enter_context(relay_pipe(source, is_remote=is_remote)), move=move
-                )
+                relay = pipes.enter_context(relay_pipe(source, is_remote=is_remote))
+                return start(relay, move=move)
             try:
                 return start(source, move=move)
             except NeedsConfirmation as error:
-                if not _confirms(error):
+                if not _user_confirms(error):
                     raise
             return start(source, move=True)
 
         return follow_streams(library, [partial(add, source) for source in found], as_json)
 
 
-def _confirms(error: NeedsConfirmation) -> bool:
+def _user_confirms(error: NeedsConfirmation) -> bool:
     if not (sys.stdin.isatty() and sys.stderr.isatty()):
         return False
     cause = sanitize(str(error).rpartition(";")[0])

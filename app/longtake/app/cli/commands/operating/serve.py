@@ -51,7 +51,7 @@ def serve(
             if not connection.is_remote:
                 here = f"http://localhost:{owner.port}" if host in ("0.0.0.0", "::") else url
                 show(f"Open {here}/#code={owner.access.new_code()}")
-            # Each new file is read through, so a large folder must not hold up the link.
+            # Folders come last: each new file is hashed, which must not delay the link.
             for source in (source for source, in_folder in found.items() if in_folder):
                 add_or_skip(partial(add, source), source)
             threading.Event().wait()
@@ -65,7 +65,7 @@ def _show_alert(alert: Alert) -> None:
 
 
 def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
-    """One that is refused must not keep the others off the air."""
+    """Start a stream from the settings. A refusal is only logged, so that the others start."""
     try:
         library.index(
             listed.address,

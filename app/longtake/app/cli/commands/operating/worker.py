@@ -1,4 +1,4 @@
-"""`worker`: one process of a cluster."""
+"""`longtake worker` runs one process of a cluster."""
 
 from typing import Annotated
 

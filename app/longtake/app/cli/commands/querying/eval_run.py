@@ -17,8 +17,7 @@ from longtake.app.evaluation.grading import judge_model
 from longtake.app.evaluation.plot import check_plot, draw
 from longtake.app.evaluation.questions import Question, filter_questions, select_gradable
 from longtake.app.evaluation.report import Report, build_report
-from longtake.app.evaluation.results import EvalSetup
-from longtake.app.evaluation.results_file import open_results
+from longtake.app.evaluation.results import EvalSetup, open_results
 from longtake.app.evaluation.run import EvalRun
 from longtake.app.evaluation.video_folder import VideoFolder
 from longtake.app.evaluation.videos import VideoIndexer
