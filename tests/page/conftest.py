@@ -46,13 +46,14 @@ def address(library, home):
 
 @pytest.fixture
 def stranger(browser, address):
-    """A page that has not signed in. It may throw nothing, and ask no other host for anything."""
+    """A page that has not signed in. It must not throw, break its CSP or ask another host."""
     faults = []
     with browser.new_context() as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
         page.add_init_script(WATCH_SEEKS)
         page.on("pageerror", faults.append)
+        page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
         page.on("request", lambda sent: address in sent.url or faults.append(sent.url))
         yield page
     assert faults == []

@@ -1,17 +1,17 @@
-// Signs in, draws the frame of the page, and draws the view that the address names.
+// Signs in, draws the header, and shows the view that the URL names.
 
-import { announceAlerts, unseen } from "./alerts.js";
-import { get, post, request, session } from "./api.js";
-import { askView } from "./ask.js";
-import { fill, h, icon } from "./dom.js";
-import { entitiesView } from "./entities.js";
-import { link } from "./format.js";
-import { closePreview } from "./moments.js";
-import { searchView } from "./search.js";
-import { streamView } from "./stream.js";
-import { streamsView } from "./streams.js";
-import { watchesView } from "./watches.js";
-import { dialog, empty, failure, field, go, iconButton, toast } from "./widgets.js";
+import { closePreview } from "./player/moments.js";
+import { get, post, request, session } from "./shared/api.js";
+import { fill, h, icon } from "./shared/dom.js";
+import { link } from "./shared/format.js";
+import { dialog, empty, failure, field, go, iconButton, toast } from "./shared/widgets.js";
+import { announceAlerts, unseen } from "./views/alerts.js";
+import { askView } from "./views/ask.js";
+import { entitiesView } from "./views/entities.js";
+import { searchView } from "./views/search.js";
+import { streamView } from "./views/stream.js";
+import { streamsView } from "./views/streams.js";
+import { watchesView } from "./views/watches.js";
 
 const VIEWS = {
   streams: ["Streams", streamsView],
@@ -43,25 +43,57 @@ function route() {
   const [title, view] = Object.hasOwn(VIEWS, section || "streams") ? VIEWS[section || "streams"] : ["Not found", lost];
   const focused = main.contains(document.activeElement) && document.activeElement;
   document.title = `${name || title} · longtake`;
-  for (const each of top.querySelectorAll("nav a")) each.ariaCurrent = each.hash === link(section || "streams") ? "page" : null;
-  fill(main, (name && section === "streams" ? streamView : view)({ name, query: address.searchParams, signal: visit.signal }));
-  const isSame = (each) => each.name === focused.name && (each.type !== "checkbox" || each.value === focused.value);
-  ([...main.querySelectorAll("[name]")].find(isSame) ?? main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
+  for (const tab of top.querySelectorAll("nav a"))
+    tab.ariaCurrent = tab.hash === link(section || "streams") ? "page" : null;
+  fill(
+    main,
+    (name && section === "streams" ? streamView : view)({ name, query: address.searchParams, signal: visit.signal }),
+  );
+  const isSame = (control) =>
+    control.name === focused.name && (control.type !== "checkbox" || control.value === focused.value);
+  ([...main.querySelectorAll("[name]")].find(isSame) ?? main.querySelector("[autofocus]") ?? main).focus({
+    preventScroll: true,
+  });
   scrollTo(0, 0);
 }
 
-const lost = () => empty("search", "There is no such page", "Check the link.", h("a.button", { href: link("streams") }, "Go to the streams"));
+const lost = () =>
+  empty(
+    "search",
+    "There is no such page",
+    "Check the link.",
+    h("a.button", { href: link("streams") }, "Go to the streams"),
+  );
 
 function enter({ role }) {
   session.role = role;
   signedIn.abort();
   signedIn = new AbortController();
   if (!role) return signIn();
-  fill(top, brand(),
-    h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(([view, [title]]) => h("a", { href: link(view) }, icon(view), title, view === "watches" && unseen))),
-    h(".row.tools", h("span.badge.failed.lost", { role: "status" }, "offline"), !session.canEdit && h("span.badge", "read-only"),
-      iconButton("link", "Share this view", share), iconButton("theme", "Switch between light and dark", switchTheme),
-      iconButton("leave", "Sign out", () => request("DELETE", "session").then(() => enter({}), (error) => toast(failure(error))))));
+  fill(
+    top,
+    brand(),
+    h(
+      "nav",
+      { "aria-label": "Views" },
+      Object.entries(VIEWS).map(([view, [title]]) =>
+        h("a", { href: link(view) }, icon(view), title, view === "watches" && unseen),
+      ),
+    ),
+    h(
+      ".row.tools",
+      h("span.badge.failed.lost", { role: "status" }, "offline"),
+      !session.canEdit && h("span.badge", "read-only"),
+      iconButton("link", "Share this view", share),
+      iconButton("theme", "Switch between light and dark", switchTheme),
+      iconButton("leave", "Sign out", () =>
+        request("DELETE", "session").then(
+          () => enter({}),
+          (error) => toast(failure(error)),
+        ),
+      ),
+    ),
+  );
   announceAlerts(signedIn.signal);
   route();
 }
@@ -74,23 +106,41 @@ function signIn(error) {
   };
   const token = h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" });
   fill(top);
-  fill(main, h("form.card.stack.signin", { onsubmit }, brand(), h("h1", "Sign in"),
-    field("Token", token, "Open the link that longtake serve printed, or enter a token from whoever runs this service."),
-    error && failure(error), h("button.primary", "Sign in")));
+  fill(
+    main,
+    h(
+      "form.card.stack.signin",
+      { onsubmit },
+      brand(),
+      h("h1", "Sign in"),
+      field(
+        "Token",
+        token,
+        "Open the link that longtake serve printed, or enter a token from whoever runs this service.",
+      ),
+      error && failure(error),
+      h("button.primary", "Sign in"),
+    ),
+  );
   token.focus();
 }
 
 function share() {
   dispatchEvent(new Event("sharing"));
   const address = h("input", { readonly: true, value: location.href, onfocus: () => address.select() });
-  dialog("Share this view", field("Link", address, "It holds no token. Whoever opens it signs in, for which the read-only token will do."),
-    navigator.clipboard && "Copy", () => navigator.clipboard.writeText(location.href));
+  dialog(
+    "Share this view",
+    field("Link", address, "It holds no token. Whoever opens it signs in, for which the read-only token will do."),
+    navigator.clipboard && "Copy",
+    () => navigator.clipboard.writeText(location.href),
+  );
 }
 
 function switchTheme() {
   const { style } = document.documentElement;
   const isDark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
-  localStorage.setItem("theme", (style.colorScheme = isDark ? "light" : "dark"));
+  style.colorScheme = isDark ? "light" : "dark";
+  localStorage.setItem("theme", style.colorScheme);
 }
 
 async function start() {
@@ -98,8 +148,12 @@ async function start() {
   if (code) history.replaceState(null, "", link("streams"));
   try {
     const present = await get("session");
-    // A link that has been used is no loss to a browser that is signed in.
-    enter(code ? await post("session", { secret: code }).catch((error) => (present.role ? present : Promise.reject(error))) : present);
+    // A used sign-in link is no error if this browser is already signed in.
+    enter(
+      code
+        ? await post("session", { secret: code }).catch((error) => (present.role ? present : Promise.reject(error)))
+        : present,
+    );
   } catch (error) {
     signIn(error);
   }
@@ -107,10 +161,16 @@ async function start() {
 
 document.documentElement.style.colorScheme = localStorage.getItem("theme") ?? "";
 addEventListener("hashchange", route);
-addEventListener("beforeunload", (event) => [...document.querySelectorAll("dialog")].some((box) => box.closingQuestion) && event.preventDefault());
+addEventListener(
+  "beforeunload",
+  (event) => [...document.querySelectorAll("dialog")].some((box) => box.closingQuestion) && event.preventDefault(),
+);
 addEventListener("signed-out", () => session.role && enter({}));
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") closePreview();
-  if (event.key === "/" && session.role && !event.target.closest("input, textarea, select, dialog")) event.preventDefault(), go(link("search"));
+  if (event.key === "/" && session.role && !event.target.closest("input, textarea, select, dialog")) {
+    event.preventDefault();
+    go(link("search"));
+  }
 });
 start();

@@ -1,4 +1,4 @@
-// Times, counts and links, as people read them.
+// Formats and parses times, counts and links.
 
 import { withQuery } from "./api.js";
 
@@ -11,7 +11,7 @@ export function clock(seconds) {
 
 export const span = (start, end) => `${clock(start)}–${clock(end)}`;
 
-/** Gives a time in the browser's zone, in a form that From and Until take back. */
+/** Formats a time in the browser's zone, in a form that the From and Until fields accept. */
 export function wallClock(iso) {
   const date = new Date(iso);
   return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 19).replace("T", " ");
@@ -19,7 +19,7 @@ export function wallClock(iso) {
 
 const isWallClock = (text) => /^\d{4}-\d\d-\d\d/.test(text ?? "");
 
-/** Gives a typed wall-clock time its zone, since the service may be in another. */
+/** Converts a typed wall-clock time from the browser's zone to UTC, since the service may be in another. */
 export function zoned(typed) {
   const text = typed?.trim() || null;
   // A bare date would be read as UTC.
@@ -34,12 +34,12 @@ export const secondsOf = (text) => (text ? text.split(":").reduce((total, part) 
 
 export const counted = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
 
-/** A first word with other signs in it is a file's name or an address, whose case counts. */
-export const sentence = (text) => text.replace(/^\p{Ll}(?=\p{L}*[,;:]?( |$))/u, (first) => first.toUpperCase()).replace(/([^.?!])$/, "$1.");
+/** Capitalises a message and adds a full stop. A leading file name or address keeps its case. */
+export const sentence = (text) =>
+  text.replace(/^\p{Ll}(?=\p{L}*[,;:]?( |$))/u, (first) => first.toUpperCase()).replace(/([^.?!])$/, "$1.");
 
 export const length = (ranges) => ranges.reduce((sum, [start, end]) => sum + end - start, 0);
 
 export const link = (view, query) => withQuery(`#/${view}`, query);
 
-export const streamLink = (name, time) =>
-  link(`streams/${encodeURIComponent(name)}`, { t: time?.toFixed(3) });
+export const streamLink = (name, time) => link(`streams/${encodeURIComponent(name)}`, { t: time?.toFixed(3) });

@@ -1,6 +1,6 @@
 // Builds elements. A string only ever becomes a text node, so words from footage are never markup.
 
-/** `h("a.quiet", { href, onclick }, "text", child)`. False and null children are left out. */
+/** Makes an element, as in `h("a.quiet", { href, onclick }, "text", child)`. False and null children are left out. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const element = document.createElement(tag || "div");
@@ -15,11 +15,11 @@ export function h(selector, ...rest) {
 }
 
 export function fill(element, ...children) {
-  element.replaceChildren(...children.flat(Infinity).filter((each) => each || each === 0));
+  element.replaceChildren(...children.flat(Infinity).filter((child) => child || child === 0));
   return element;
 }
 
-/** Draws only when the data has changed, so that polling costs no focus, scroll or picture. */
+/** Draws only when the data has changed, so that polling keeps the focus, scroll and pictures. */
 export function redraw(element, data, draw) {
   const drawn = JSON.stringify(data);
   if (element.drawn !== drawn) fill(element, draw());
@@ -27,7 +27,7 @@ export function redraw(element, data, draw) {
   return element;
 }
 
-/** Keeps one child for each item, in order. A child is made once, and stays where it is. */
+/** Updates a list to have one child per item, in order. Existing children are reused. */
 export function keep(list, items, keyOf, make) {
   const wanted = new Set(items.map(keyOf));
   for (const child of [...list.children]) if (!wanted.has(child.key)) child.remove();

@@ -1,4 +1,4 @@
-// The pieces that every view uses.
+// Buttons, fields, dialogs and notices that all views share.
 
 import { get } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
@@ -10,34 +10,40 @@ export const button = (label, onclick, look = "") =>
 export const iconButton = (name, label, onclick) =>
   h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 
-export const field = (label, control, hint) =>
-  h("label.field", h("span", label), control, hint && h("small", hint));
+export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
 export const tick = (label, attributes) =>
   h("label.tick", h("input", { type: "checkbox", ...attributes }), h("span", label));
 
 export const select = (attributes, choices, chosen) =>
-  h("select", attributes, choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  h(
+    "select",
+    attributes,
+    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 
 export const heading = (title, ...actions) => h(".heading", h("h1", title), h(".row", actions));
 
 export const loading = (what) => h(".state.loading", { role: "status" }, h(".spinner"), h("p", what));
 
-export const empty = (name, title, advice, action) =>
-  h(".state", icon(name), h("h2", title), h("p", advice), action);
+export const empty = (name, title, advice, action) => h(".state", icon(name), h("h2", title), h("p", advice), action);
 
 export const failure = (error, again) =>
   h(".notice.bad", { role: "alert" }, h("span", sentence(error.message)), again && button("Try again", again));
 
-/** A place for the latest failure of some polling, which clears when it works again. */
-export function trouble() {
+/** Makes an element whose `show` displays the latest error, or clears it when given null. */
+export function errorNotice() {
   const place = h(".trouble");
   place.show = (error) => redraw(place, error?.message ?? null, () => error && failure(error));
   return place;
 }
 
 export function toast(content, seconds = 6) {
-  const shown = h(".toast", content, iconButton("close", "Dismiss", () => shown.remove()));
+  const shown = h(
+    ".toast",
+    content,
+    iconButton("close", "Dismiss", () => shown.remove()),
+  );
   const toasts = document.getElementById("toasts");
   toasts.append(shown);
   if (toasts.children.length > 3) toasts.firstChild.remove();
@@ -64,7 +70,11 @@ export async function load(place, what, signal, work) {
     const drawn = await work();
     if (!signal.aborted) fill(place, drawn);
   } catch (error) {
-    if (!signal.aborted) fill(place, failure(error, () => load(place, what, signal, work)));
+    if (!signal.aborted)
+      fill(
+        place,
+        failure(error, () => load(place, what, signal, work)),
+      );
   }
 }
 
@@ -93,8 +103,18 @@ export function dialog(title, body, action, submit, { look = ".primary", cancell
     });
   };
   const oncancel = (event) => cancel.disabled && event.preventDefault();
-  const box = h("dialog", { "aria-label": title, oncancel, onclose: () => (closed.abort(), box.remove()) },
-    h("form.stack", { onsubmit }, h("h2", title), body, problem, h(".row.end", cancel, go)));
+  const box = h(
+    "dialog",
+    {
+      "aria-label": title,
+      oncancel,
+      onclose: () => {
+        closed.abort();
+        box.remove();
+      },
+    },
+    h("form.stack", { onsubmit }, h("h2", title), body, problem, h(".row.end", cancel, go)),
+  );
   document.body.append(box);
   box.showModal();
   return box;
@@ -102,14 +122,16 @@ export function dialog(title, body, action, submit, { look = ".primary", cancell
 
 /** Asks a question in a dialog, and resolves to whether the user agreed. */
 export const confirmed = (title, text, action) =>
-  new Promise((resolve) => dialog(title, h("p", text), action, () => resolve(true)).addEventListener("close", () => resolve(false)));
+  new Promise((resolve) =>
+    dialog(title, h("p", text), action, () => resolve(true)).addEventListener("close", () => resolve(false)),
+  );
 
 export function streamChoice(chosen, signal) {
   const options = (names) => [["", "All streams"], ...names.map((name) => [name, name])];
   const choice = select({ name: "stream", "aria-label": "Stream" }, options(chosen ? [chosen] : []), chosen);
   get("v1/streams", {}, signal).then(
     ({ streams }) => {
-      const others = streams.map((each) => each.name).filter((name) => name !== chosen);
+      const others = streams.map((stream) => stream.name).filter((name) => name !== chosen);
       choice.append(...others.map((name) => h("option", { value: name }, name)));
     },
     (error) => signal.aborted || toast(failure(error)),
@@ -119,7 +141,12 @@ export function streamChoice(chosen, signal) {
 
 export const scopeFields = (query, signal) => [
   streamChoice(query.get("stream"), signal),
-  h("input.time", { name: "from", value: asTyped(query.get("from")), placeholder: "From, as 1:30", "aria-label": "From" }),
+  h("input.time", {
+    name: "from",
+    value: asTyped(query.get("from")),
+    placeholder: "From, as 1:30",
+    "aria-label": "From",
+  }),
   h("input.time", { name: "until", value: asTyped(query.get("until")), placeholder: "Until", "aria-label": "Until" }),
 ];
 
@@ -129,7 +156,7 @@ export const scopeOf = (query) => ({
   until: zoned(query.get("until")),
 });
 
-/** Puts a form's values in the address, which draws the view anew and makes it a link to share. */
+/** Makes a submit handler that puts a form's values in the URL. That redraws the view, and can be shared. */
 export const submitTo = (view) => (event) => {
   event.preventDefault();
   const given = [...new FormData(event.target)].filter(([, value]) => typeof value === "string" && value.trim());

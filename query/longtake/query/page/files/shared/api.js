@@ -1,12 +1,20 @@
-// The HTTP API. Paths are relative, so that a proxy may serve the page under a prefix.
+// The client of the HTTP API. Paths are relative, so that a proxy may serve the page under a prefix.
 
 export class Problem extends Error {}
 
-export const session = { role: null, get canEdit() { return this.role !== "viewer"; } };
+export const session = {
+  role: null,
+  get canEdit() {
+    return this.role !== "viewer";
+  },
+};
 
 export function withQuery(path, query = {}) {
   const pairs = Object.entries(query).flatMap(([name, given]) =>
-    [given].flat().filter((each) => each != null && each !== "").map((each) => [name, each]),
+    [given]
+      .flat()
+      .filter((value) => value != null && value !== "")
+      .map((value) => [name, value]),
   );
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
@@ -15,18 +23,19 @@ export const streamPath = (name) => `v1/streams/${encodeURIComponent(name)}`;
 
 let pictures = 0;
 
-/** A name may pass to another stream, and a page reuses any picture whose URL it has seen. */
+/** Makes a picture's URL unique, since a browser reuses old pictures and a name may pass to another stream. */
 export const uncached = (url) => `${url}${url.includes("?") ? "&" : "?"}shown=${++pictures}`;
 
-/** With the stream's `id`, the browser may keep the picture. */
+/** Returns the URL of a frame. With the stream's `id` in it, the browser may cache the picture. */
 export function frameUrl({ name, id }, time, width, exact = true) {
   const url = withQuery(`${streamPath(name)}/frame`, { time: time.toFixed(3), width, exact, id });
   return id ? url : uncached(url);
 }
 
-const unreachable = () => new Problem("the service cannot be reached; check that it is running");
+export const unreachable = () => new Problem("the service cannot be reached; check that it is running");
 
-function problemOf(status, text) {
+/** Makes the error for a failed reply. A 401 also signs the page out. */
+export function problemOf(status, text) {
   if (status === 401) dispatchEvent(new Event("signed-out"));
   const isOurs = text.startsWith('{"error"');
   const { error, message } = isOurs ? JSON.parse(text) : { message: `the service gave status ${status}; try again` };
@@ -42,21 +51,24 @@ export async function request(method, path, { body, signal } = {}) {
   return response;
 }
 
-export const get = async (path, query, signal) =>
-  (await request("GET", withQuery(path, query), { signal })).json();
+export const get = async (path, query, signal) => (await request("GET", withQuery(path, query), { signal })).json();
 
-export const post = async (path, body, signal) =>
-  (await request("POST", path, { body, signal })).json();
+export const post = async (path, body, signal) => (await request("POST", path, { body, signal })).json();
 
-/** Passes on a route's progress events, and returns its last one. */
+/** Posts to a route of server-sent events, calls `onProgress` with each, and returns the result. */
 export async function follow(path, body, signal, onProgress) {
   const response = await request("POST", path, { body, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  for (let text = "", read; !(read = await reader.read()).done; ) {
+  let text = "";
+  for (let read = await reader.read(); !read.done; read = await reader.read()) {
     const events = (text + read.value).split("\n\n");
     text = events.pop();
     for (const event of events) {
-      const field = (name) => event.split("\n").find((e) => e.startsWith(name))?.slice(name.length);
+      const field = (name) =>
+        event
+          .split("\n")
+          .find((line) => line.startsWith(name))
+          ?.slice(name.length);
       const [kind, data] = [field("event: "), JSON.parse(field("data: ") ?? "null")];
       if (kind === "problem") throw new Problem(data.message);
       if (kind === "progress") onProgress(data);
@@ -91,7 +103,9 @@ export async function save(path, signal, body) {
   const named = response.headers.get("Content-Disposition");
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await response.blob());
-  link.download = decodeURIComponent(named.match(/filename\*=utf-8''([^;]+)/i)?.[1] ?? named.match(/filename="(.+?)"/)[1]);
+  link.download = decodeURIComponent(
+    named.match(/filename\*=utf-8''([^;]+)/i)?.[1] ?? named.match(/filename="(.+?)"/)[1],
+  );
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }
@@ -106,7 +120,7 @@ export const base64 = (file) =>
 
 export const sleep = (seconds) => new Promise((wake) => setTimeout(wake, seconds * 1000));
 
-/** Runs `work` now and then again, until `signal`. A failure is shown, and the next try follows. */
+/** Runs `work` at once and then at intervals, until `signal` aborts. `onProblem` gets each error, or null. */
 export async function poll(seconds, signal, work, onProblem) {
   while (!signal.aborted) {
     try {

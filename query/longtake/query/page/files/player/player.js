@@ -1,10 +1,10 @@
 // A video element that plays one stream, and keeps up with how far it is recorded.
 
-import { frameUrl, get, poll, streamPath } from "./api.js";
-import { extent, keptFrom } from "./coverage.js";
-import { h } from "./dom.js";
-import { Feed } from "./feed.js";
-import { trouble } from "./widgets.js";
+import { frameUrl, get, poll, streamPath } from "../shared/api.js";
+import { extent, keptFrom } from "../shared/coverage.js";
+import { h } from "../shared/dom.js";
+import { errorNotice } from "../shared/widgets.js";
+import { Playback } from "./playback.js";
 
 // Footage arrives a clip at a time, so playing any nearer to its end would stall.
 export const LIVE_DELAY_SECONDS = 6;
@@ -18,29 +18,35 @@ export function player(name, time, outer, { autoplay = true, onStream = () => {}
   const signal = AbortSignal.any([outer, gone.signal]);
   let id = null;
   const video = h("video", { controls: true, playsinline: true, poster: frameUrl({ name }, time), "aria-label": name });
-  const [playing, polling] = [trouble(), trouble()];
-  const feed = new Feed(video, name, time, signal, (error) => {
+  const [playing, polling] = [errorNotice(), errorNotice()];
+  const playback = new Playback(video, name, time, signal, (error) => {
     playing.show(error);
-    // With no picture, the browser's controls are a spinner that promises one.
+    // Hide the controls after an error with no video, or their spinner would suggest that it is loading.
     video.controls = !error || video.readyState > video.HAVE_NOTHING;
   });
   const update = async () => {
-    const stream = await get(streamPath(name), {}, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
+    const stream = await get(streamPath(name), {}, signal).catch((error) =>
+      error.status === 404 ? null : Promise.reject(error),
+    );
+    id ??= stream?.id;
     // Another stream may have taken the name.
-    if (!stream || stream.id !== (id ??= stream.id)) {
+    if (!stream || stream.id !== id) {
       gone.abort();
       element.replaceWith(h(".notice", `${name} has been removed.`));
       return onGone();
     }
-    feed.spans(keptFrom(stream.coverage), extent(stream.coverage), isRunning(stream));
+    playback.setExtent(keptFrom(stream.coverage), extent(stream.coverage), isRunning(stream));
     onStream(stream);
   };
   // A browser may refuse to play with sound before the user has touched the page.
-  const play = () => video.play().catch((error) => {
-    if (error.name === "NotAllowedError" && !video.muted) return (video.muted = true), play();
-  });
+  const play = () =>
+    video.play().catch((error) => {
+      if (error.name !== "NotAllowedError" || video.muted) return;
+      video.muted = true;
+      return play();
+    });
   if (autoplay) video.addEventListener("seeked", play, { once: true });
   const element = h(".screen", video, h(".over", playing, polling));
   poll(1.5, signal, update, polling.show);
-  return { element, video, feed, play };
+  return { element, video, playback, play };
 }

@@ -1,0 +1,86 @@
+// The dialog that adds a stream.
+
+import { isRunning } from "../player/player.js";
+import { get, post, request, streamPath, upload } from "../shared/api.js";
+import { h } from "../shared/dom.js";
+import { confirmed, dialog, field, tick, toast } from "../shared/widgets.js";
+
+export function addStream() {
+  const progress = h("progress", { hidden: true, "aria-label": "Upload" });
+  const number = (name) => h("input", { name, type: "number", min: 1, placeholder: "The default" });
+  const body = [
+    field(
+      "Address",
+      h("input", { name: "source", placeholder: "rtsp://camera.local/door", autocomplete: "off" }),
+      "An HLS, RTSP, RTMP or UDP address, or a path on the service's machine.",
+    ),
+    field("Or upload a file", h("input", { name: "file", type: "file" })),
+    field("Name", h("input", { name: "name", placeholder: "Taken from the source", autocomplete: "off" })),
+    h(
+      ".row.wrap",
+      tick("Captions", { name: "captions", checked: true }),
+      tick("Speech", { name: "speech", checked: true }),
+      tick("Text on screen", { name: "ocr", checked: true }),
+      tick("Play a file as live", { name: "realtime" }),
+    ),
+    h(
+      "details",
+      h("summary", "Tracks"),
+      h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme"))),
+    ),
+    progress,
+  ];
+
+  async function send(file, options, signal) {
+    box.closingQuestion = `${file.name} is still being uploaded. Stop the upload?`;
+    progress.hidden = false;
+    try {
+      return await upload(file, options, signal, (share) => (progress.value = share));
+    } finally {
+      box.closingQuestion = null;
+    }
+  }
+
+  const box = dialog(
+    "Add a stream",
+    body,
+    "Add",
+    async (form, signal) => {
+      const [source, file] = [form.get("source").trim(), form.get("file")];
+      const options = Object.fromEntries([
+        ...["captions", "speech", "ocr", "realtime"].map((name) => [name, form.has(name)]),
+        ...["name", "audio_track", "programme"].map((name) => [name, form.get(name).trim() || null]),
+      ]);
+      if (Boolean(source) === Boolean(file.name)) throw new Error("give either an address or a file");
+      const { streams: before } = await get("v1/streams", {}, signal);
+      const added = await (source ? connect({ source, ...options }) : send(file, options, signal));
+      if (signal.aborted)
+        await takeBack(
+          added,
+          before.find((stream) => stream.name === added.name),
+        );
+      else if (added.already_indexed) toast(h("span", `Already indexed as ${added.name}.`), 12);
+      dispatchEvent(new Event("streams-changed"));
+    },
+    { cancellable: true },
+  );
+}
+
+async function connect(wanted) {
+  try {
+    return await post("v1/streams", wanted);
+  } catch (error) {
+    if (error.kind !== "NeedsConfirmation") throw error;
+    const { source } = await get(streamPath(wanted.name));
+    const question = `${wanted.name} was recorded from ${source}. Footage from the new address would follow it in the same stream.`;
+    if (!(await confirmed(`Go on with ${wanted.name} from another address?`, question, "Use the new address")))
+      throw new Error("choose another name for this address");
+    return post("v1/streams", { ...wanted, move: true });
+  }
+}
+
+/** Undoes an add that was cancelled after the service had accepted it. A stream that was there before stays. */
+async function takeBack(added, before) {
+  if (!before) await request("DELETE", streamPath(added.name));
+  else if (!isRunning(before) && isRunning(added)) await post(`${streamPath(added.name)}/stop`);
+}

@@ -1,0 +1,168 @@
+// The Ask view: a question, its progress, and its answer with the evidence.
+
+import { momentCard } from "../player/moments.js";
+import { follow } from "../shared/api.js";
+import { coverageSummary } from "../shared/coverage.js";
+import { fill, h } from "../shared/dom.js";
+import { counted, span } from "../shared/format.js";
+import { button, empty, failure, go, heading, scopeFields, scopeOf, select, submitTo } from "../shared/widgets.js";
+
+const STRATEGIES = [
+  ["", "Best for the models"],
+  ["mrvideo", "MR. Video"],
+  ["hicrew", "HiCrew"],
+  ["uniform", "Even frames"],
+];
+const DOING = {
+  plan: "Planning",
+  intention: "Reading the scenes",
+  tree: "Choosing scenes",
+  captions: "Describing frames",
+  inspect: "Looking at frames",
+  uniform: "Looking at frames",
+  agent: "Weighing the evidence",
+  why: "Looking for the cause",
+  answer: "Checking the answer",
+};
+
+export function askView({ query, signal }) {
+  const question = query.get("q");
+  const options = (query.get("options") ?? "")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter(Boolean);
+  const form = h(
+    "form.card.query",
+    { onsubmit: submitTo("ask") },
+    h(
+      ".row",
+      h("input.big", {
+        name: "q",
+        value: question,
+        placeholder: "What happens after…?",
+        "aria-label": "Question",
+        required: true,
+        autocomplete: "off",
+        autofocus: !question,
+      }),
+      h("button.primary", "Ask"),
+    ),
+    h(
+      ".row.wrap",
+      scopeFields(query, signal),
+      select({ name: "strategy", "aria-label": "Strategy" }, STRATEGIES, query.get("strategy")),
+    ),
+    h(
+      "details",
+      { open: options.length > 0 },
+      h("summary", "Multiple choice"),
+      h(
+        "textarea",
+        { name: "options", rows: 4, placeholder: "One option on each line", "aria-label": "Options" },
+        options.join("\n"),
+      ),
+    ),
+  );
+  const result = h(
+    ".stack",
+    empty(
+      "ask",
+      "Ask about the footage",
+      "The answer comes with the moments that it rests on. On a live stream, try “What is happening now?”",
+    ),
+  );
+  if (question)
+    run(result, { question, options, strategy: query.get("strategy") ?? "auto", ...scopeOf(query) }, signal);
+  return [heading("Ask"), form, result];
+}
+
+async function run(place, request, signal) {
+  const [cancel, doing, bar] = [
+    new AbortController(),
+    h("span", "Searching"),
+    h("progress", { "aria-label": "Progress" }),
+  ];
+  const again = () => go(location.hash);
+  fill(
+    place,
+    h(
+      ".card.pad.stack",
+      { role: "status" },
+      h(
+        ".row.apart",
+        h(".row", h(".spinner"), doing),
+        button("Cancel", () => cancel.abort()),
+      ),
+      bar,
+    ),
+  );
+  const onProgress = ({ step, done, total }) => {
+    doing.textContent = `${DOING[step.split(".")[0]] ?? step}: ${done} of ${total}`;
+    bar.value = done / total;
+  };
+  try {
+    fill(place, answered(await follow("v1/ask/events", request, AbortSignal.any([signal, cancel.signal]), onProgress)));
+  } catch (error) {
+    fill(
+      place,
+      cancel.signal.aborted
+        ? h(".notice", h("span", "The question was cancelled."), button("Ask again", again))
+        : failure(error, again),
+    );
+  }
+}
+
+function answered({ answer, choice, answered, sure, evidence, limited, coverage, trace, usage }) {
+  const tokens = usage.input_tokens + usage.output_tokens;
+  const cost = [
+    counted(usage.calls, "call"),
+    counted(usage.frames, "frame"),
+    counted(tokens, "token"),
+    `${usage.cached} from the cache`,
+  ];
+  return [
+    h(
+      `section.card.answer${answered ? "" : ".unanswered"}`,
+      { "aria-label": "Answer", role: "status" },
+      h("p.verdict", answered && choice && h("span.letter", choice), answer),
+      answered && !sure && h("p.muted", h("span.badge.waiting", "a guess"), " Check it against the footage."),
+      !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
+      limited && h("p.muted", "A limit on cost left some footage out."),
+    ),
+    evidence.length > 0 && [
+      h("h2", "Evidence"),
+      h(
+        "ul.grid",
+        evidence.map((item) =>
+          momentCard(
+            item,
+            item.quote ?? item.note,
+            h("span.row.apart", h("span.name", item.stream), h("span.muted.mono", span(item.start, item.end))),
+            h(item.quote ? "span.words.quote" : "span.words", item.quote ?? item.note),
+          ),
+        ),
+      ),
+    ],
+    coverageSummary(coverage),
+    h(
+      "details",
+      h("summary", `How it was answered: ${cost.join(", ")}`),
+      h(
+        "ol.card.trace",
+        trace.map((step) =>
+          h(
+            "li",
+            h("code", step.step),
+            h(
+              "span",
+              step.failed && h("span.badge.failed", "failed"),
+              step.substituted && h("span.badge", "substituted"),
+              " ",
+              step.detail,
+            ),
+          ),
+        ),
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,214 @@
+// The view of one stream: its player, timeline and transcript.
+
+import { isOnAir, isRunning, LIVE_DELAY_SECONDS, player } from "../player/player.js";
+import { timeline } from "../player/timeline.js";
+import { transcript } from "../player/transcript.js";
+import { get, poll, save, streamPath, withQuery } from "../shared/api.js";
+import { extent, keptFrom, mayBeRecorded, remarks } from "../shared/coverage.js";
+import { fill, h, icon, redraw } from "../shared/dom.js";
+import { clock, link, secondsOf, streamLink, zoned } from "../shared/format.js";
+import { button, dialog, empty, errorNotice, field, load, select } from "../shared/widgets.js";
+import { status } from "./streams.js";
+
+const CHAPTER_BLOCK_SECONDS = 3600;
+// Each refresh may be a call to a paid endpoint.
+const CHAPTER_REFRESH_SECONDS = 300;
+const EXPORTS = [
+  ["mp4", "Video (MP4)"],
+  ["srt speech", "Transcript (SRT)"],
+  ["vtt speech", "Transcript (WebVTT)"],
+  ["srt captions", "Captions (SRT)"],
+  ["vtt captions", "Captions (WebVTT)"],
+  ["csv", "Scenes (CSV)"],
+  ["jsonl", "Scenes (JSON Lines)"],
+];
+
+export function streamView({ name, query, signal }) {
+  const place = h("div");
+  const gone = new AbortController();
+  const onGone = () => {
+    gone.abort();
+    fill(
+      place,
+      empty(
+        "streams",
+        `${name} has been removed`,
+        "Nothing of it is kept.",
+        h("a.button", { href: link("streams") }, "Go to the streams"),
+      ),
+    );
+  };
+  load(place, "Opening the stream", signal, async () =>
+    workbench(await get(streamPath(name), {}, signal), query, AbortSignal.any([signal, gone.signal]), onGone),
+  );
+  return place;
+}
+
+function workbench(stream, query, signal, onGone) {
+  const { name } = stream;
+  const edge = () => Math.max(0, extent(stream.coverage) - LIVE_DELAY_SECONDS);
+  const asked = secondsOf(query.get("t"));
+  const start =
+    asked >= 0
+      ? asked
+      : isOnAir(stream)
+        ? edge()
+        : Math.max(mayBeRecorded(stream.coverage)[0]?.[0] ?? 0, keptFrom(stream.coverage));
+  const [state, problem, position, chapterError, range] = [
+    h(".row"),
+    h("p.problem"),
+    h("span.position"),
+    errorNotice(),
+    {},
+  ];
+  const onStream = (latest) => {
+    stream = latest;
+    fill(state, status(stream));
+    redraw(problem, stream.coverage.remarks, () => remarks(stream.coverage));
+    live.hidden = !isOnAir(stream);
+    line.setStream(stream);
+    tick();
+  };
+  const { element, video, playback, play } = player(name, start, signal, {
+    autoplay: asked >= 0 || isOnAir(stream),
+    onStream,
+    onGone,
+  });
+  const now = () => playback.time;
+  const seek = (time) => {
+    playback.seek(Math.max(0, Math.min(time, extent(stream.coverage) - 0.1)));
+    tick();
+  };
+  // A seek into a gap lands after it, so a step back must land before it instead.
+  const outOfGap = (time) => {
+    const gap = stream.coverage.gaps.find(([from, to]) => from <= time && time < to);
+    return gap ? gap[0] - (gap[1] - time) : time;
+  };
+  const line = timeline(now, seek);
+  const words = transcript(name, now, seek, () => stream, signal);
+  const live = button(
+    "Live",
+    () => {
+      seek(edge());
+      return play();
+    },
+    ".golive",
+  );
+  const mark = (end) => {
+    range[end] = now();
+    if (range.from >= range.until) delete range[end === "from" ? "until" : "from"];
+    line.setSelection([[range.from ?? 0, range.until ?? extent(stream.coverage)]]);
+  };
+  const keys = {
+    k: () => (video.paused ? play() : video.pause()),
+    j: () => seek(outOfGap(now() - 10)),
+    l: () => seek(now() + 10),
+    i: () => mark("from"),
+    o: () => mark("until"),
+  };
+  const keyed = (label, key) =>
+    Object.assign(button([label, h("kbd", { "aria-hidden": "true" }, key.toUpperCase())], keys[key]), {
+      ariaKeyShortcuts: key,
+    });
+
+  function tick() {
+    position.textContent = clock(now());
+    live.ariaPressed = String(!video.paused && now() > edge() - LIVE_DELAY_SECONDS);
+    line.tick();
+    words.tick();
+  }
+
+  video.addEventListener("timeupdate", tick);
+  let address = location.hash;
+  const keepPlace = () => {
+    // A followed link changes the URL just before this view closes. Do not overwrite it.
+    if (location.hash !== address) return;
+    history.replaceState(null, "", streamLink(name, live.ariaPressed === "true" && !live.hidden ? undefined : now()));
+    address = location.hash;
+  };
+  for (const event of ["pause", "seeked"]) video.addEventListener(event, keepPlace, { signal });
+  addEventListener(
+    "sharing",
+    () => {
+      address = streamLink(name, now());
+      history.replaceState(null, "", address);
+    },
+    { signal },
+  );
+  addEventListener(
+    "keydown",
+    (event) => {
+      const isTyping = event.target.closest("input, select, textarea, dialog");
+      if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key]?.();
+    },
+    { signal },
+  );
+  followChapters(name, now, () => isRunning(stream), signal, line.setChapters, chapterError.show);
+  onStream(stream);
+  return [
+    h(
+      ".heading",
+      h(".row.wrap", h("h1.name", name), state, h("span.muted.name", { title: stream.source }, stream.source)),
+      h(
+        ".row",
+        ["search", "ask"].map((view) =>
+          h("a.button", { href: link(view, { stream: name }) }, icon(view), view === "ask" ? "Ask" : "Search"),
+        ),
+        button([icon("download"), "Export"], () => exportRange(name, range)),
+      ),
+    ),
+    h(
+      ".bench",
+      h(
+        ".stack",
+        problem,
+        element,
+        h(
+          ".row.wrap.transport",
+          position,
+          keyed("−10 s", "j"),
+          keyed("+10 s", "l"),
+          keyed("Mark in", "i"),
+          keyed("Mark out", "o"),
+          live,
+        ),
+        line.element,
+        chapterError,
+      ),
+      words.element,
+    ),
+  ];
+}
+
+function followChapters(name, now, isGrowing, signal, onChapters, onProblem) {
+  let [block, loadedAt, wasGrowing] = [null, 0, true];
+  const update = async () => {
+    const [wanted, growing] = [Math.floor(now() / CHAPTER_BLOCK_SECONDS), isGrowing()];
+    const isStale =
+      growing !== wasGrowing || (growing && performance.now() - loadedAt > CHAPTER_REFRESH_SECONDS * 1000);
+    if (document.hidden || (wanted === block && !isStale)) return;
+    const range = { since: wanted * CHAPTER_BLOCK_SECONDS, until: (wanted + 1) * CHAPTER_BLOCK_SECONDS };
+    onChapters((await get(`${streamPath(name)}/summary`, range, signal)).chapters);
+    [block, loadedAt, wasGrowing] = [wanted, performance.now(), growing];
+  };
+  poll(2, signal, update, onProblem);
+}
+
+function exportRange(name, range) {
+  const time = (end, placeholder) => h("input", { name: end, value: range[end]?.toFixed(3), placeholder });
+  const body = [
+    field("What", select({ name: "kind" }, EXPORTS)),
+    h(".row", field("From", time("from", "The start")), field("Until", time("until", "The end"))),
+  ];
+  dialog(
+    "Export",
+    body,
+    "Download",
+    async (form, signal) => {
+      const [format, what] = form.get("kind").split(" ");
+      const query = { format, what, since: zoned(form.get("from")), until: zoned(form.get("until")) };
+      await save(withQuery(`${streamPath(name)}/export`, query), signal);
+    },
+    { cancellable: true },
+  );
+}

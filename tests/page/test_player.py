@@ -1,0 +1,58 @@
+"""The player: joins between playlists, gaps, lost video, sound alone, and an ended session."""
+
+import re
+
+from playwright.sync_api import expect
+
+from tests.ingest.media import make_sound
+from tests.page.actions import landing
+
+SEGMENT = re.compile(r"#EXT-X-MAP:.*\n#EXTINF:.*,(.*)\n.*\n")
+PLAYED = """(video) => Array.from(
+  { length: video.played.length },
+  (_, at) => [video.played.start(at), video.played.end(at)].map(Math.round),
+)"""
+
+
+def list_only(page, starts, most=2):
+    """Cut each playlist down to its first few segments among those with these start times."""
+
+    def shorten(route):
+        found = SEGMENT.finditer(route.fetch().text())
+        kept = [segment[0] for segment in found if float(segment[1]) in starts]
+        route.fulfill(body="#EXTM3U\n" + "".join(kept[:most]))
+
+    page.route("**/playlist.m3u8?*", shorten)
+
+
+def test_it_plays_across_playlists_and_over_a_gap_to_the_end(indexed, page, address):
+    list_only(page, {0, 2, 4, 14, 16, 18})
+    video, link = page.locator("video"), f"{address}/#/streams/programme"
+    assert landing(page, lambda: page.goto(f"{link}?t=1")) == (1, "red")
+    video.evaluate("(video) => { video.playbackRate = 8 }")
+    expect(video).to_have_js_property("ended", True)
+    assert video.evaluate(PLAYED) == [[1, 6], [14, 20]]
+    # The browser's own controls seek by setting the time.
+    assert landing(page, lambda: video.evaluate("(v) => { v.currentTime = 4 }")) == (4, "green")
+    assert landing(page, lambda: page.goto(f"{link}?t=9")) == (14, "yellow")
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_a_failed_segment_shows_the_services_message_and_is_tried_again(indexed, page, address):
+    lost = {"error": "NotFound", "message": "the video of clip 4 is lost"}
+    page.route("**/media.m4s", lambda route: route.fulfill(status=404, json=lost))
+    page.goto(f"{address}/#/streams/programme?t=9")
+    expect(page.locator(".screen")).to_contain_text("The video of clip 4 is lost.")
+    assert landing(page, page.unroute_all) == (9, "blue")
+    expect(page.locator(".screen")).not_to_contain_text("is lost")
+
+    page.route("**/clips/**", lambda route: route.fulfill(status=401, json=lost))
+    page.goto(f"{address}/#/streams/programme?t=1")
+    expect(page.get_by_label("Token")).to_be_visible()
+
+
+def test_sound_alone_plays_to_its_end(library, page, address, tmp_path):
+    stream = library.index(make_sound(tmp_path / "radio.wav", "pcm_s16le"), speech=False)
+    page.goto(f"{address}/#/streams/radio?t={stream.seconds - 0.5}")
+    expect(page.locator("video")).to_have_js_property("ended", True)
+    expect(page.locator(".screen .notice")).to_have_count(0)
