@@ -1,1 +1,1 @@
-"""Sources, the timeline, and cutting clips."""
+"""Reads files and live sources, and stores them in the archive as clips on one timeline."""

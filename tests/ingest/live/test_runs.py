@@ -14,7 +14,7 @@ from longtake.ingest.live.timestamps import smooth_timestamps
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.recording.splicer import Splicer
 from longtake.ingest.sources.container import demux_packets
-from longtake.ingest.sources.tracks import choose_audio_track, choose_video_track
+from longtake.ingest.sources.selection import choose_tracks
 from tests.ingest.media import make_video
 from tests.support.servers.camera import frames_in
 
@@ -27,13 +27,7 @@ def recording(tmp_path):
 def pieces(path, arrives, **traits):
     """`arrives` takes a packet's number and stamp, and gives its time, or None if it is lost."""
     with av.open(path) as container:
-        link = SourceConnection(
-            choose_video_track(container, path),
-            choose_audio_track(container),
-            iter(()),
-            10,
-            **traits,
-        )
+        link = SourceConnection(choose_tracks(container, "feed", None), iter(()), 10, **traits)
         timed = ((p, arrives(n, decode_time(p))) for n, p in enumerate(demux_packets(container)))
         runs = RunCutter(
             link,

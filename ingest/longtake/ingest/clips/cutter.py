@@ -1,18 +1,140 @@
-"""Cut a feed into clips, copying where the source allows and making a proxy where it does not."""
+"""Cuts a feed into clips. Video is copied where it can be, and else re-encoded as a proxy."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import dropwhile, takewhile
 
 from longtake.core.errors import InputError
 from longtake.core.ranges import Ranges
 from longtake.core.schema.clips import Clip
-from longtake.ingest.clips.cut_points import CutChooser
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize, FrameSizes, VideoDecoder
 from longtake.ingest.clips.feed import PacketFeed, VideoFeed
 from longtake.ingest.clips.packet_buffer import SOUND_LAG_MS, PacketBuffer
 from longtake.ingest.clips.writer import ClipWriter, open_clip_writer
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket
-from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS
+from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS, TimestampKind
+
+# Each clip costs a manifest and a job, however short it is.
+SHORTEST_MS = 1000
+_READ_STEP_MS = 250
+# Holds x264's default GOP of 250 frames at 24 a second, so that most files are copied.
+LONGEST_COPY_MS = 12_000
+# Above any delivery format or phone. A higher bit rate is re-encoded, whatever its codec.
+HEAVIEST_COPY_BITS_PER_MS = 120_000
+# How much is held at a time while decoding up to the place of a resume.
+CATCH_UP_STEP_MS = 2000
+# A picture may stand in for a few lost before it. A longer loss is recorded as a gap.
+LONGEST_STAND_IN_MS = 500
+
+
+@dataclass(frozen=True)
+class CutPoint:
+    """Where a clip ends, and its packets if they can be copied without re-encoding."""
+
+    end: int
+    copies: list[VideoPacket]
+
+
+class CutChooser:
+    """Chooses where each clip ends, and whether it can be copied.
+
+    The choice depends only on where the clip starts and on the packets from there on, so a resumed
+    recording cuts exactly where an uninterrupted one would.
+    """
+
+    def __init__(
+        self,
+        feed: VideoFeed,
+        buffer: PacketBuffer,
+        frame_sizes: FrameSizes,
+        clip_seconds: float,
+        *,
+        on_air: bool,
+    ) -> None:
+        self._buffer = buffer
+        self._frame_sizes = frame_sizes
+        self._is_timed = feed.video_info.stamps is TimestampKind.SHOWN
+        self._target = max(SHORTEST_MS, round(clip_seconds * 1000))
+        # Looking out for a change of size saves a rare short clip, and would make every one late.
+        self._lookout = 0 if on_air else SHORTEST_MS
+
+    def after(self, first: VideoPacket) -> CutPoint:
+        copyable = self._is_timed and first.setup.copyable
+        if copyable and first.closed and self._frame_sizes.of(first):
+            longest = max(LONGEST_COPY_MS, 2 * self._target)
+            if clean := self._clean_ends(first, longest):
+                end = self._nearest_target(first, clean)
+                if copies := self._copies(first, end):
+                    return CutPoint(end, copies)
+        # Ending at a keyframe lets the next clip be copied.
+        clean, anywhere = self._ends(first, self._target + SHORTEST_MS)
+        if copyable and clean:
+            return CutPoint(self._nearest_target(first, clean), [])
+        aim = first.time + self._target
+        return CutPoint(next((end for end in anywhere if end >= aim), anywhere[-1]), [])
+
+    def _clean_ends(self, first: VideoPacket, longest: int) -> list[int]:
+        """Return clean ends, reading no further than needed, since a live source is waiting."""
+        for reach in (*range(self._target, longest, _READ_STEP_MS), longest):
+            clean = self._ends(first, reach)[0]
+            if clean and clean[-1] >= first.time + self._target:
+                break
+        return clean
+
+    def _ends(self, first: VideoPacket, longest: int) -> tuple[list[int], list[int]]:
+        """Return the clean ends (closed keyframes) within `longest`, and all possible ends."""
+        start = first.time
+        known = self._buffer.horizon(start + longest + self._lookout)
+        later = [p for p in self._buffer.pictures if p.shown and start < p.time <= known]
+        change = self._change(first, later)
+        latest = change.time - SHORTEST_MS if change else known
+        ends = {p.time: p.closed for p in later if start + SHORTEST_MS <= p.time <= latest}
+        if change:
+            ends[change.time] = change.closed
+        elif known == self._buffer.end:
+            ends[known] = True
+        clean = [end for end, closed in ends.items() if closed and end <= start + longest]
+        return sorted(clean), sorted(ends)
+
+    def _change(self, first: VideoPacket, later: list[VideoPacket]) -> VideoPacket | None:
+        """Find the first keyframe that cannot share a clip with what comes before it."""
+        if first.setup.header.codec_context.codec.intra_only:
+            # Measuring would decode everything twice. The proxy stops at a change by itself.
+            return None
+        keyframes = [p for p in self._buffer.pictures if p.packet.is_keyframe]
+        passed = [p for p in keyframes if p.time <= first.time and p.number <= first.number]
+        current = passed[-1] if passed else self._buffer.keyframe
+        if current is None:
+            return None
+        frame_size = self._frame_sizes.of(current)
+        for picture in later:
+            # Only a closed keyframe is sure to decode alone, if it can be decoded at all.
+            alike = (frame_size,) if picture.closed else (frame_size, None)
+            if picture.entry and (
+                picture.setup.out_of_band != current.setup.out_of_band
+                or not _shares_a_track(picture, current)
+                or (frame_size and self._frame_sizes.of(picture) not in alike)
+            ):
+                return picture
+        return None
+
+    def _nearest_target(self, first: VideoPacket, ends: list[int]) -> int:
+        return min(ends, key=lambda end: abs(math.log((end - first.time) / self._target)))
+
+    def _copies(self, first: VideoPacket, end: int) -> list[VideoPacket]:
+        onward = dropwhile(lambda picture: picture is not first, self._buffer.pictures)
+        pictures = list(takewhile(lambda p: not (p.closed and p.time >= end), onward))
+        whole = all(p.shown and not p.damaged and first.time <= p.time < end for p in pictures)
+        whole = whole and all(_shares_a_track(picture, first) for picture in pictures)
+        bits = 8 * sum(picture.packet.size for picture in pictures)
+        light = bits <= HEAVIEST_COPY_BITS_PER_MS * max(SHORTEST_MS, end - first.time)
+        return pictures if whole and light else []
+
+
+def _shares_a_track(picture: VideoPacket, other: VideoPacket) -> bool:
+    ours, theirs = picture.setup, other.setup
+    return ours.header is theirs.header and ours.copyable == theirs.copyable
 
 
 def _audio_only_clips(
@@ -24,20 +146,20 @@ def _audio_only_clips(
     start: int,
     end: int | None = None,
 ) -> Iterator[tuple[Clip, bytes]]:
-    """Cut from `start` to `end`, or to the last sound. A clip runs on through a hole."""
+    """Cut audio into clips from `start` to `end`, or to its last packet. Holes end no clip."""
     held: list[AudioPacket] = []
     for sound in sounds:
         if sound.time < start or (end is not None and sound.time >= end):
             continue
         if held and sound.time >= start + clip_seconds * 1000:
-            yield _clip(feed, held, number, start, sound.time)
+            yield _audio_only_clip(feed, held, number, start, sound.time)
             number, start, held = number + 1, sound.time, []
         held.append(sound)
     if held:
-        yield _clip(feed, held, number, start, end or max(sound.until for sound in held))
+        yield _audio_only_clip(feed, held, number, start, end or max(sound.until for sound in held))
 
 
-def _clip(
+def _audio_only_clip(
     feed: PacketFeed, sounds: list[AudioPacket], number: int, start: int, end: int
 ) -> tuple[Clip, bytes]:
     with open_clip_writer(feed, start) as file:
@@ -46,15 +168,9 @@ def _clip(
     return clip, content
 
 
-# How much is held at a time while decoding up to the place of a resume.
-CATCH_UP_STEP_MS = 2000
-# A picture may stand in for a few lost before it. A longer loss is recorded as a gap.
-LONGEST_STAND_IN_MS = 500
-
-
 @dataclass(frozen=True)
 class ResumePoint:
-    """Where cutting begins."""
+    """The clip number and time at which cutting begins. The default is the source's start."""
 
     clip_number: int = 0
     time: int = 0
@@ -64,7 +180,7 @@ class ResumePoint:
 
 
 def find_resume_point(feed: PacketFeed, last: Clip) -> ResumePoint:
-    """Find where to go on after a clip. This uses the feed up, but decodes nothing."""
+    """Find where to resume after the clip `last`. This consumes the feed, but decodes nothing."""
     time, entry = round(last.end * 1000), 0
     stamp = None
     for item in feed.items if isinstance(feed, VideoFeed) else ():
@@ -84,108 +200,114 @@ def find_resume_point(feed: PacketFeed, last: Clip) -> ResumePoint:
 
 
 def cut_clips(
-    feed: PacketFeed, clip_seconds: float, place: ResumePoint, *, on_air: bool = False
+    feed: PacketFeed, clip_seconds: float, resume: ResumePoint, *, on_air: bool = False
 ) -> Iterator[tuple[Clip, bytes]]:
-    feed.undecodable.resume(place.time, place.damage_so_far)
+    """Yield each clip's manifest and bytes from `resume` on. `on_air` favours low delay."""
+    feed.decode_failures.resume(resume.time, resume.damage_so_far)
     if isinstance(feed, VideoFeed):
-        clips = ClipCutter(feed, clip_seconds, on_air=on_air).clips(place)
+        clips = ClipCutter(feed, clip_seconds, on_air=on_air).clips(resume)
     else:
         sounds = (item for item in feed.items if isinstance(item, AudioPacket))
         clips = _audio_only_clips(
-            feed, sounds, clip_seconds, number=place.clip_number, start=place.time
+            feed, sounds, clip_seconds, number=resume.clip_number, start=resume.time
         )
     for clip, video in clips:
         filled = feed.notes.fill(feed.subtitles.fill(clip))
-        yield feed.undecodable.fill(filled, on_air=on_air), video
+        yield feed.decode_failures.fill(filled, on_air=on_air), video
 
 
 class ClipCutter:
+    """Cuts a feed that has video. Audio before or after the video becomes clips of its own."""
+
     def __init__(self, feed: VideoFeed, clip_seconds: float, *, on_air: bool) -> None:
         self._feed = feed
         self._clip_seconds = clip_seconds
         sent = (place for place, track in enumerate(feed.sounds) if track.sample_rate)
-        self._reel = PacketBuffer(feed.items, sent)
-        self._shapes = FrameSizes(feed)
-        self._cuts = CutChooser(feed, self._reel, self._shapes, clip_seconds, on_air=on_air)
+        self._buffer = PacketBuffer(feed.items, sent)
+        self._frame_sizes = FrameSizes(feed)
+        self._cuts = CutChooser(feed, self._buffer, self._frame_sizes, clip_seconds, on_air=on_air)
         self._decoder: VideoDecoder | None = None
 
-    def clips(self, place: ResumePoint) -> Iterator[tuple[Clip, bytes]]:
-        number, start = place.clip_number, place.time
-        self._catch_up(place)
-        if start < (lead := self._feed.survey.lead):
-            self._reel.read_until(lead + SOUND_LAG_MS)
+    def clips(self, resume: ResumePoint) -> Iterator[tuple[Clip, bytes]]:
+        number, start = resume.clip_number, resume.time
+        self._catch_up(resume)
+        if start < (lead := self._feed.video_info.lead):
+            self._buffer.read_until(lead + SOUND_LAG_MS)
             for sound_clip in self._sound_alone(number, start, lead):
                 yield sound_clip
                 number += 1
             start = lead
-        while first := self._reel.shown_at(start):
+        while first := self._buffer.shown_at(start):
             if first.closed:
                 self._decoder = None
-                self._reel.forget_pictures(before=start + 1, number=first.number)
+                self._buffer.forget_pictures(before=start + 1, number=first.number)
             cut = self._cuts.after(first)
             with open_clip_writer(self._feed, start) as file:
-                if cut.copies and (shape := self._shapes.of(first)):
-                    file.copy(cut.copies, shape)
+                if cut.copies and (frame_size := self._frame_sizes.of(first)):
+                    file.copy(cut.copies, frame_size)
                     end = cut.end
-                    self._reel.forget_pictures(before=end, number=cut.copies[-1].number + 1)
+                    self._buffer.forget_pictures(before=end, number=cut.copies[-1].number + 1)
                 else:
-                    shape, end = self._encode(file, first, cut.end)
-                video = self._finish(file, start, end) if shape else None
-            self._reel.forget_sounds(before=end)
-            if shape and video:
-                yield self._manifest(number, first, end, shape, copied=bool(cut.copies)), video
+                    frame_size, end = self._encode(file, first, cut.end)
+                video = self._finish(file, start, end) if frame_size else None
+            self._buffer.forget_sounds(before=end)
+            if frame_size and video:
+                yield self._manifest(number, first, end, frame_size, copied=bool(cut.copies)), video
                 number += 1
             else:
-                self._feed.undecodable.note(start, end)
+                self._feed.decode_failures.note(start, end)
             start = end
-        heard_until = max((sound.until for sound in self._reel.sounds), default=0)
-        if heard_until - (self._reel.end or start) >= SHORTEST_SOUND_ALONE_MS:
+        heard_until = max((sound.until for sound in self._buffer.sounds), default=0)
+        if heard_until - (self._buffer.end or start) >= SHORTEST_SOUND_ALONE_MS:
             yield from self._sound_alone(number, start, None)
 
     def _sound_alone(
         self, number: int, start: int, end: int | None
     ) -> Iterator[tuple[Clip, bytes]]:
-        sounds = sorted(self._reel.sounds, key=lambda sound: sound.time)
+        sounds = sorted(self._buffer.sounds, key=lambda sound: sound.time)
         return _audio_only_clips(
             self._feed, sounds, self._clip_seconds, number=number, start=start, end=end
         )
 
-    def _catch_up(self, place: ResumePoint) -> None:
-        self._reel.forget_sounds(before=place.time)
-        self._reel.skip_to(place.entry_number)
-        if not self._reel.pictures:
+    def _catch_up(self, resume: ResumePoint) -> None:
+        self._buffer.forget_sounds(before=resume.time)
+        self._buffer.skip_to(resume.entry_number)
+        if not self._buffer.pictures:
             return
-        reached = self._reel.pictures[0].time
-        while reached < place.time:
-            reached = min(place.time, reached + CATCH_UP_STEP_MS)
-            self._reel.read_until(reached)
-            if self._reel.end is not None and self._reel.end <= place.time:
+        reached = self._buffer.pictures[0].time
+        while reached < resume.time:
+            reached = min(resume.time, reached + CATCH_UP_STEP_MS)
+            self._buffer.read_until(reached)
+            if self._buffer.end is not None and self._buffer.end <= resume.time:
                 return
             decoder = self._open_decoder()
             for _ in decoder.frames_until(reached):
                 pass
-            self._reel.forget_pictures(before=reached, number=decoder.next_number)
+            self._buffer.forget_pictures(before=reached, number=decoder.next_number)
 
     def _open_decoder(self) -> VideoDecoder:
         if self._decoder is None:
-            self._decoder = VideoDecoder(self._feed, self._reel, self._reel.pictures[0])
+            self._decoder = VideoDecoder(self._feed, self._buffer, self._buffer.pictures[0])
         return self._decoder
 
     def _encode(
         self, file: ClipWriter, opening: VideoPacket, end: int
     ) -> tuple[FrameSize | None, int]:
-        """Encode up to `end` or a change of size. A stretch with no picture has no shape."""
+        """Encode up to `end` or a change of size. Return the size, if any, and the end."""
         start = opening.time
         decoder = self._open_decoder()
-        # Where frames are reordered, a new aspect ratio shows early, so `CutChooser` looks for that.
+        # With reordered frames a new aspect ratio shows early, so `CutChooser` looks for that.
         all_keyframes = opening.setup.header.codec_context.codec.intra_only
         first = next(decoder.frames_until(end), None)
 
-        def same_size(shape: FrameSize) -> Iterator[DecodedFrame]:
+        def same_size(frame_size: FrameSize) -> Iterator[DecodedFrame]:
             nonlocal end
             for frame in decoder.frames_until(end):
-                size = (frame.shape.width, frame.shape.height)
-                if size != (shape.width, shape.height) or (all_keyframes and frame.shape != shape):
+                is_resized = (frame.frame_size.width, frame.frame_size.height) != (
+                    frame_size.width,
+                    frame_size.height,
+                )
+                if is_resized or (all_keyframes and frame.frame_size != frame_size):
                     end = frame.time
                     return
                 yield frame
@@ -193,29 +315,29 @@ class ClipCutter:
         if first and first.time - start > LONGEST_STAND_IN_MS:
             end, first = first.time, None
         if first:
-            file.encode(self._feed.survey, first, same_size(first.shape))
-        self._reel.forget_pictures(before=end, number=decoder.next_number)
-        return first.shape if first else None, end
+            file.encode(self._feed.video_info, first, same_size(first.frame_size))
+        self._buffer.forget_pictures(before=end, number=decoder.next_number)
+        return first.frame_size if first else None, end
 
     def _finish(self, file: ClipWriter, start: int, end: int) -> bytes:
-        self._reel.read_sound_until(end)
-        sounds = [sound for sound in self._reel.sounds if start <= sound.time < end]
+        self._buffer.read_sound_until(end)
+        sounds = [sound for sound in self._buffer.sounds if start <= sound.time < end]
         return file.finish(sorted(sounds, key=lambda sound: sound.time))
 
     def _manifest(
-        self, number: int, first: VideoPacket, end: int, shape: FrameSize, *, copied: bool
+        self, number: int, first: VideoPacket, end: int, frame_size: FrameSize, *, copied: bool
     ) -> Clip:
-        survey = self._feed.survey
+        video_info = self._feed.video_info
         return Clip(
             number=number,
             start=first.time / 1000,
             end=end / 1000,
-            width=shape.shown_width,
-            height=shape.height,
-            rotation=survey.rotation,
-            mirrored=survey.mirrored,
+            width=frame_size.shown_width,
+            height=frame_size.height,
+            rotation=video_info.rotation,
+            mirrored=video_info.mirrored,
             copied=copied,
             source_time=first.source_time,
-            frame_rate=f"{survey.rate.numerator}/{survey.rate.denominator}",
-            timecode=survey.timecode,
+            frame_rate=f"{video_info.rate.numerator}/{video_info.rate.denominator}",
+            timecode=video_info.timecode,
         )

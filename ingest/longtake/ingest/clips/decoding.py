@@ -1,4 +1,4 @@
-"""Decode pictures: single keyframes to learn their size, and stretches that need a proxy."""
+"""Decodes video: single keyframes to learn their size, and stretches that must be re-encoded."""
 
 import heapq
 from collections import deque
@@ -36,12 +36,12 @@ class FrameSize:
 @dataclass(frozen=True)
 class DecodedFrame:
     time: int
-    shape: FrameSize
+    frame_size: FrameSize
     image: av.VideoFrame
 
 
 class FrameSizes:
-    """The size of the pictures from each keyframe on."""
+    """Measures and caches the frame size at each keyframe."""
 
     def __init__(self, feed: VideoFeed) -> None:
         self._feed = feed
@@ -49,14 +49,14 @@ class FrameSizes:
         self._latest: tuple[bytes, FrameSize] | None = None
 
     def of(self, keyframe: VideoPacket) -> FrameSize | None:
-        """Return None for a keyframe that cannot be decoded alone."""
+        """Return a keyframe's size, or None if it cannot be decoded alone."""
         sizing = keyframe.setup.sizing
         if self._latest and self._latest[0] == sizing:
             return self._latest[1]
         if keyframe not in self._known:
-            shape = self._known[keyframe] = self._measure(keyframe)
-            if shape and sizing:
-                self._latest = sizing, shape
+            frame_size = self._known[keyframe] = self._measure(keyframe)
+            if frame_size and sizing:
+                self._latest = sizing, frame_size
         return self._known[keyframe]
 
     def _measure(self, keyframe: VideoPacket) -> FrameSize | None:
@@ -66,15 +66,15 @@ class FrameSizes:
             images = context.decode(_opening_packet(keyframe)) + context.decode(None)
         except av.FFmpegError:
             return None
-        return _shape(keyframe.setup.header, context, images[0]) if images else None
+        return _frame_size(keyframe.setup.header, context, images[0]) if images else None
 
 
 class VideoDecoder:
-    """Decodes the reel from one packet on, and keeps its place from one clip to the next."""
+    """Decodes the buffered packets from one of them on, keeping its place between clips."""
 
-    def __init__(self, feed: VideoFeed, reel: PacketBuffer, first: VideoPacket) -> None:
+    def __init__(self, feed: VideoFeed, buffer: PacketBuffer, first: VideoPacket) -> None:
         self._feed = feed
-        self._reel = reel
+        self._buffer = buffer
         self._header, self._crop = first.setup.header, first.setup.crop
         self._context = _new_context(first.setup)
         self._is_new = True
@@ -93,7 +93,7 @@ class VideoDecoder:
                     return
                 yield self._ready[0]
                 self._ready.popleft()
-            picture = self._reel.picture(self.next_number)
+            picture = self._buffer.picture(self.next_number)
             # Starting afresh at each closed keyframe gives the same frames wherever decoding began.
             is_apart = picture is None or picture.closed or picture.setup.header is not self._header
             if not self._drained and is_apart:
@@ -101,7 +101,7 @@ class VideoDecoder:
                 continue
             if picture is None or (picture.closed and picture.time >= end):
                 return
-            # Damage may yield no frames for a long time, and the reel must not grow with it.
+            # Damage may yield no frames for a long time, and the buffer must not grow with it.
             overrun += picture.settled >= end
             if overrun > REORDER_PACKETS:
                 return
@@ -116,19 +116,19 @@ class VideoDecoder:
             self._context, self._is_new = _new_context(picture.setup), True
         packet, self._is_new = _opening_packet(picture) if self._is_new else picture.packet, False
         packet.pts, packet.dts = picture.time if picture.shown else _NOT_SHOWN, None
-        if picture.shown and self._feed.survey.stamps is not TimestampKind.SHOWN:
+        if picture.shown and self._feed.video_info.stamps is not TimestampKind.SHOWN:
             heapq.heappush(self._unused_times, picture.time)
         try:
             self._accept(self._context.decode(packet))
         except av.FFmpegError:
             if picture.shown:
-                self._feed.undecodable.note(picture.time)
+                self._feed.decode_failures.note(picture.time)
 
     def _drain(self) -> None:
         try:
             self._accept(self._context.decode(None))
         except av.FFmpegError:
-            self._feed.undecodable.note(max(0, self._latest))
+            self._feed.decode_failures.note(max(0, self._latest))
         self._context.flush_buffers()
         self._unused_times.clear()
         self._drained = True
@@ -139,15 +139,15 @@ class VideoDecoder:
             if time is not None and time > self._latest:
                 self._latest = time
                 if image.is_corrupt:
-                    self._feed.undecodable.note(time)
+                    self._feed.decode_failures.note(time)
                 shown = self._crop.apply(image) if self._crop else image
                 self._ready.append(
-                    DecodedFrame(time, _shape(self._header, self._context, shown), shown)
+                    DecodedFrame(time, _frame_size(self._header, self._context, shown), shown)
                 )
 
 
 def _opening_packet(keyframe: VideoPacket) -> "av.Packet[av.VideoStream]":
-    """Give a new decoder all that one which had read from the start would know."""
+    """Return a keyframe with the earlier headers and palette that a new decoder needs."""
     setup = keyframe.setup
     packet = with_prefix(keyframe.packet, setup.preamble + setup.signature)
     for extra in keyframe.packet.iter_sidedata():
@@ -178,7 +178,9 @@ def _new_context(setup: DecoderSetup) -> VideoCodecContext:
     return context
 
 
-def _shape(video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame) -> FrameSize:
+def _frame_size(
+    video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame
+) -> FrameSize:
     # The container's ratio overrides the codec's, but only the codec's follows a change.
     stated = video.sample_aspect_ratio
     overridden = stated and stated != video.codec_context.sample_aspect_ratio

@@ -1,4 +1,4 @@
-"""Put a source's packets on the timeline, and keep what is found out on the way."""
+"""Builds a feed: a source's timed packets, with the damage, notes and subtitles found in them."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,10 +18,9 @@ from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
 from longtake.ingest.demux.audio_clock import AUDIO_MOVED
 from longtake.ingest.demux.audio_shifts import apply_shifts, merge_audio_track
-from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
+from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, Unpacker, read_file
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket, milliseconds
 from longtake.ingest.demux.timeline import TimelineBuilder, place_audio_only
-from longtake.ingest.demux.unpacking import Unpacker
 from longtake.ingest.sources.container import MediaFile, playlist_at
 from longtake.ingest.sources.selection import SelectedTracks
 from longtake.ingest.sources.truncation import TruncationCheck
@@ -29,10 +28,16 @@ from longtake.ingest.sources.video_info import VideoInfo
 from longtake.ingest.subtitles.embedded import EmbeddedSubtitles
 
 _ARRIVED_DAMAGED = Note(kind="source", text="some of the footage arrived damaged")
+_SOUND_TOO_LATE = Note(
+    kind="sound_track", text="some sound is left out, since it comes long after its pictures"
+)
 
 
 class DecodeFailures:
-    """Times are milliseconds."""
+    """Records where decoding failed, in milliseconds, and stores that in the clips.
+
+    A resumed recording does not decode earlier footage again, so it reads the ranges from there.
+    """
 
     def __init__(self, report: DamageReport) -> None:
         self._report = report
@@ -41,7 +46,7 @@ class DecodeFailures:
         self._resumed_at = 0
 
     def resume(self, time: int, so_far: Ranges) -> None:
-        """What fails before `time` is only the decoder finding its place."""
+        """Restore the earlier ranges. Failures before `time` come from seeking, and are ignored."""
         self._resumed_at = time
         for start, end in so_far:
             self._so_far.note(round(start * 1000), round(end * 1000))
@@ -53,27 +58,29 @@ class DecodeFailures:
             self._report.note(start, end)
 
     def fill(self, clip: Clip, *, on_air: bool) -> Clip:
-        """A source on air has no ending to report in, and its clips get their times later."""
-        own = [each for each in self._pending if each[0] < clip.end * 1000]
-        self._pending = [each for each in self._pending if each[0] >= clip.end * 1000]
+        """Add the failures to a clip. A live clip gets only a note, since its times will change."""
+        failed = [span for span in self._pending if span[0] < clip.end * 1000]
+        self._pending = [span for span in self._pending if span[0] >= clip.end * 1000]
         if on_air:
             return (
-                clip.model_copy(update={"notes": [*clip.notes, _ARRIVED_DAMAGED]}) if own else clip
+                clip.model_copy(update={"notes": [*clip.notes, _ARRIVED_DAMAGED]})
+                if failed
+                else clip
             )
-        for start, end in own:
+        for start, end in failed:
             self._so_far.note(start, end)
         so_far = [(start / 1000, end / 1000) for start, end in self._so_far.stretches]
         return clip.model_copy(update={"damage_so_far": so_far})
 
 
 class SourceNotes:
-    """Every clip repeats them, since any one clip may be dropped or may expire."""
+    """Collects notes about a source. Every clip repeats them, since any one clip may expire."""
 
     def __init__(self, known: Iterable[Note]) -> None:
         self._since = dict.fromkeys(known, 0)
 
     def add(self, note: Note, time: int) -> None:
-        """`time` is the millisecond from which it is true."""
+        """Add a note that is true from this millisecond on."""
         self._since.setdefault(note, time)
 
     def fill(self, clip: Clip) -> Clip:
@@ -81,20 +88,15 @@ class SourceNotes:
         return clip.model_copy(update={"notes": [*notes, *clip.notes]}) if notes else clip
 
 
-_SOUND_TOO_LATE = Note(
-    kind="sound_track", text="some sound is left out, since it comes long after its pictures"
-)
-
-
 @dataclass(frozen=True)
 class PacketFeed:
-    """All that cutting needs from a source with no pictures."""
+    """A source's timed packets and all else that cutting needs. Enough for audio alone."""
 
     sounds: Sequence[av.AudioStream]
-    """Those with which it starts."""
+    """The audio tracks that the source starts with."""
     items: Iterator[VideoPacket | AudioPacket]
     damage: DamageReport
-    undecodable: DecodeFailures
+    decode_failures: DecodeFailures
     check_stop: Callable[[], None]
     subtitles: EmbeddedSubtitles
     notes: SourceNotes
@@ -102,36 +104,36 @@ class PacketFeed:
 
 @dataclass(frozen=True)
 class VideoFeed(PacketFeed):
-    """All that cutting needs from a source with pictures."""
+    """The feed of a source that has video."""
 
-    survey: VideoInfo
+    video_info: VideoInfo
 
 
 @contextmanager
 def open_feed(
     path: MediaFile,
     track: int | None,
-    survey: VideoInfo | None,
+    video_info: VideoInfo | None,
     check_stop: Callable[[], None],
     programme: int | None = None,
 ) -> Iterator[PacketFeed]:
-    """Yield a `VideoFeed` if there is a survey, which a source with no pictures does not have."""
-    wanted = ReadOptions(path, track, programme, check_stop)
+    """Open a file as a feed. It is a `VideoFeed` if `video_info` is given, and else audio only."""
+    options = ReadOptions(path, track, programme, check_stop)
     with ExitStack() as stack:
-        reads, opening = stack.enter_context(read_file(wanted)), []
+        reads, opening = stack.enter_context(read_file(options)), []
         for tracks in reads:
             opening.append(tracks)
-            if isinstance(tracks, SelectedTracks) and (tracks.video or not survey):
+            if isinstance(tracks, SelectedTracks) and (tracks.video or not video_info):
                 break
         else:
             raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
-        reader = _FeedBuilder(tracks, path, survey, check_stop)
+        reader = _FeedBuilder(tracks, path, video_info, check_stop)
         items = reader.unpacker.items(filter(reader.is_filled, chain(opening, reads)))
         del opening
-        if moves := survey and survey.sound_moves:
+        if moves := video_info and video_info.audio_shifts:
             items = apply_shifts(items, moves)
             for place in (place for place, move in moves.items() if move.is_apart):
-                second = stack.enter_context(read_file(wanted))
+                second = stack.enter_context(read_file(options))
                 again = Unpacker(has_pictures=False, is_file=True).items(second)
                 items = merge_audio_track(items, apply_shifts(again, moves), place)
         yield reader.feed(items, check_stop)
@@ -140,26 +142,28 @@ def open_feed(
 def feed_from_packets(
     packets: "Iterator[av.Packet[Any]]",
     tracks: SelectedTracks,
-    survey: VideoInfo | None,
+    video_info: VideoInfo | None,
     check_stop: Callable[[], None],
 ) -> PacketFeed:
-    """For packets that someone else is reading."""
-    reader, opening = _FeedBuilder(tracks, None, survey, check_stop), list[DemuxItem]([tracks])
+    """Make a feed from packets that are already demuxed, as a live source's are."""
+    reader, opening = _FeedBuilder(tracks, None, video_info, check_stop), list[DemuxItem]([tracks])
     return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
 
 
 class _FeedBuilder:
+    """Connects the unpacker to the timeline, and records damage and notes as packets pass."""
+
     def __init__(
         self,
         tracks: SelectedTracks,
         path: MediaFile | None,
-        survey: VideoInfo | None,
+        video_info: VideoInfo | None,
         check_stop: Callable[[], None],
     ) -> None:
         self._tracks = tracks
-        self._survey = survey
-        self._notes = SourceNotes(survey.notes if survey else ())
-        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, survey)
+        self._video_info = video_info
+        self._notes = SourceNotes(video_info.notes if video_info else ())
+        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, video_info)
         self._seen = 0
         self._heard: defaultdict[int, int] = defaultdict(int)
         self._damage = DamageReport()
@@ -172,7 +176,7 @@ class _FeedBuilder:
             self._damage.note(milliseconds(start), milliseconds(end))
         self._longest_hole = sum(end - start for start, end in missing)
         self.unpacker = Unpacker(
-            has_pictures=survey is not None,
+            has_pictures=video_info is not None,
             is_file=path is not None,
             on_tracks=self._note_tracks,
             on_subtitle=self._subtitles.read,
@@ -181,46 +185,46 @@ class _FeedBuilder:
     def feed(
         self, unplaced: Iterator[VideoPacket | AudioPacket], check_stop: Callable[[], None]
     ) -> PacketFeed:
-        survey, subtitles, damage = self._survey, self._subtitles, self._damage
+        video_info, subtitles, damage = self._video_info, self._subtitles, self._damage
         sounds, notes, container = self._tracks.sounds, self._notes, self._tracks.main.container
-        undecodable = DecodeFailures(damage)
-        if survey:
-            items = self._following(
-                TimelineBuilder(container, survey, self._longest_hole).place(unplaced)
+        decode_failures = DecodeFailures(damage)
+        if video_info:
+            items = self._observed(
+                TimelineBuilder(container, video_info, self._longest_hole).place(unplaced)
             )
             return VideoFeed(
-                sounds, items, damage, undecodable, check_stop, subtitles, notes, survey
+                sounds, items, damage, decode_failures, check_stop, subtitles, notes, video_info
             )
         placed = place_audio_only(unplaced, container, self._longest_hole, len(sounds))
         return PacketFeed(
-            sounds, self._following(placed), damage, undecodable, check_stop, subtitles, notes
+            sounds, self._observed(placed), damage, decode_failures, check_stop, subtitles, notes
         )
 
     def is_filled(self, read: DemuxItem) -> bool:
-        """Say whether it is more than the zeros at the end of an unfinished download."""
-        return not (self._end and isinstance(read, av.Packet) and self._end.is_unfilled(read))
+        """Say whether an item is real data, and not the zeros that end an unfinished download."""
+        return not (self._end and isinstance(read, av.Packet) and self._end.read_packet(read))
 
     @property
     def _reached(self) -> int:
-        return self._seen if self._survey else max(self._heard.values(), default=0)
+        return self._seen if self._video_info else max(self._heard.values(), default=0)
 
     def _note_tracks(self, tracks: SelectedTracks) -> None:
         for note in tracks.notes:
             self._notes.add(note, self._reached)
 
-    def _following(
+    def _observed(
         self, items: Iterator[VideoPacket | AudioPacket]
     ) -> Iterator[VideoPacket | AudioPacket]:
         for item in items:
             if isinstance(item, VideoPacket) or not item.track:
-                self._subtitles.follow(item)
+                self._subtitles.place_cues(item)
             if item.damaged:
                 self._damage.note(min(self._reached, item.time), item.time)
             if isinstance(item, VideoPacket):
                 self._seen = max(self._seen, item.until)
                 yield item
             elif item.format:
-                self._hear(item)
+                self._observe_audio(item)
                 yield item
             else:
                 self._damage.note(item.time)
@@ -229,7 +233,7 @@ class _FeedBuilder:
         if self.unpacker.ended_badly or (end and end.is_cut_short(longest)):
             self._damage.note_cut_short(self._reached, end.whole_length if end else None)
 
-    def _hear(self, sound: AudioPacket) -> None:
+    def _observe_audio(self, sound: AudioPacket) -> None:
         self._heard[sound.track] = max(self._heard[sound.track], sound.until)
         if sound.is_moved:
             self._notes.add(AUDIO_MOVED, sound.time)

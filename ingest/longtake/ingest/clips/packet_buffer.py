@@ -1,4 +1,4 @@
-"""The stretch of a source that is held in memory while it is cut."""
+"""Holds in memory the stretch of a source that is being cut."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -13,10 +13,12 @@ LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 
 
 class PacketBuffer:
+    """Reads a feed's packets on demand, and keeps them until the cutter drops them."""
+
     def __init__(
         self, items: Iterator[VideoPacket | AudioPacket], sound_tracks: Iterable[int]
     ) -> None:
-        """`sound_tracks` are those to wait for, though nothing of them has come yet."""
+        """Wait for the audio of `sound_tracks`, even before any of it has come."""
         self._items = items
         self._complete_until = -1
         self._forgotten_before = 0
@@ -44,11 +46,13 @@ class PacketBuffer:
             return reached < time and self._complete_until < max(time, came_at) + SOUND_LAG_MS
 
         while self._complete_until < time + LONGEST_SOUND_LAG_MS:
-            if not (any(is_awaited(*each) for each in self._heard.values()) and self._read()):
+            if not (
+                any(is_awaited(*progress) for progress in self._heard.values()) and self._read()
+            ):
                 return
 
     def horizon(self, time: int) -> int:
-        """Read until `time`, and return how far that takes, however much had been read before."""
+        """Read until `time`, and return the first settled picture time from there, or the end."""
         self.read_until(time)
         in_order = (p.time for p in self.pictures if p.shown and time <= p.time == p.settled)
         return next(in_order, self._until)
@@ -64,7 +68,7 @@ class PacketBuffer:
         return next((p for p in self.pictures if p.shown and p.time == time), None)
 
     def forget_pictures(self, *, before: int, number: int) -> None:
-        """Drop what is both shown before a time and decoded before a packet."""
+        """Drop the packets that are both shown before `before` and numbered below `number`."""
         while self.pictures and (first := self.pictures[0]).number < number:
             if first.shown and first.time >= before:
                 break

@@ -1,13 +1,15 @@
-"""Write one clip's file, from copied packets or from decoded frames."""
+"""Writes one clip as Matroska, copying its video and audio or re-encoding them."""
 
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
-from itertools import accumulate
-from typing import Any
+from itertools import accumulate, groupby, pairwise
+from statistics import median
+from typing import Any, cast
 
 import av
+from av.audio.codeccontext import AudioCodecContext
 from av.container import OutputContainer
 from av.video.frame import PictureType
 from av.video.reformatter import ColorRange, VideoReformatter
@@ -15,13 +17,23 @@ from av.video.reformatter import ColorRange, VideoReformatter
 from longtake.core.errors import BadMedia
 from longtake.core.media.filters import deinterlaced
 from longtake.core.media.rendering import HD, fit_size
-from longtake.ingest.clips.audio import add_audio
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize
 from longtake.ingest.clips.feed import PacketFeed
+from longtake.ingest.demux.audio_formats import AudioFormat, stated_format
 from longtake.ingest.demux.bitstream import with_prefix
 from longtake.ingest.demux.packets import MILLISECOND, AudioPacket, VideoPacket
 from longtake.ingest.sources.video_info import VideoInfo
 
+_MATROSKA_CODECS = {
+    *("aac", "ac3", "alac", "dts", "eac3", "flac", "mp2", "mp3", "opus", "truehd", "vorbis"),
+    *("pcm_u8", "pcm_f32le", "pcm_f64le"),
+    *(f"pcm_s{bits}{order}" for bits in (16, 24, 32) for order in ("le", "be")),
+}
+# Each of their channels may be a microphone, and a mix to stereo would drop the fourth as bass.
+_RECORDERS_CODECS = ("pcm_", "adpcm_", "s302m", "wavpack")
+ENCODED_RATE = 48_000
+# A smaller step between packets is the rounding of their times, not a hole in the sound.
+SHORTEST_HOLE_MS = 30
 _X264_OPTIONS = {
     "preset": "veryfast",
     "crf": "23",
@@ -38,8 +50,128 @@ _MUXER_OPTIONS = {
 _RGB_MATRIX, _BT601_MATRIX = 0, 6
 
 
+def _add_audio(
+    output: OutputContainer, feed: PacketFeed, sounds: list[AudioPacket], start: int
+) -> "list[av.Packet[Any]]":
+    """Add these packets' tracks to a clip, copied or re-encoded, and return what to mux."""
+    packets: list[av.Packet[Any]] = []
+    for place in sorted({sound.track for sound in sounds}):
+        own = [sound for sound in sounds if sound.track == place]
+        if _can_copy_audio(feed, own):
+            _note_audio_damage(feed, own)
+            packets += _copy_audio(output, own, start)
+        else:
+            packets += _encode_audio(output, feed, own, start)
+        if place:
+            # A track's position does not say which it is, since a clip may lack some.
+            output.streams.audio[-1].metadata["SOURCE_TRACK"] = str(place)
+    return packets
+
+
+def _encode_audio(
+    output: OutputContainer, feed: PacketFeed, sounds: list[AudioPacket], start: int
+) -> "list[av.Packet[Any]]":
+    source = sounds[0].header.codec_context
+    if source.channels > 2 and source.name.startswith(_RECORDERS_CODECS):
+        track = output.add_stream("pcm_s16le", ENCODED_RATE, layout=source.layout.name)
+    else:
+        layout = "mono" if source.channels == 1 else "stereo"
+        track = output.add_stream("aac", ENCODED_RATE, layout=layout)
+    packets: list[av.Packet[Any]] = []
+    position = 0
+    resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
+    setup = None
+    for time, decoded in _decode_audio(
+        feed, sounds, lambda sound: feed.decode_failures.note(sound.time)
+    ):
+        if setup != (setup := (decoded.format.name, decoded.layout.name, decoded.rate)):
+            resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
+        if time - start - position * 1000 / ENCODED_RATE > SHORTEST_HOLE_MS or not position:
+            position = (time - start) * ENCODED_RATE // 1000
+        decoded.pts = None
+        for frame in resampler.resample(decoded):
+            frame.pts, frame.time_base = position, Fraction(1, ENCODED_RATE)
+            position += frame.samples
+            packets += track.encode(frame)
+    return packets + track.encode(None)
+
+
+def _can_copy_audio(feed: PacketFeed, sounds: list[AudioPacket]) -> bool:
+    """Say whether Matroska takes the codec, and the track's header is true of all these sounds."""
+    source = sounds[0].header
+    stated, (actual, *others) = stated_format(source), {sound.format for sound in sounds}
+    if others or not actual or (actual.codec, actual.extradata) != (stated.codec, stated.extradata):
+        return False
+    if stated.codec not in _MATROSKA_CODECS or not source.sample_rate:
+        return False
+    if not actual.setup:
+        return True
+    header = (source.sample_rate, source.channels)
+    found = ((frame.rate, frame.layout.nb_channels) for _, frame in _decode_audio(feed, sounds))
+    return next(found, header) == header
+
+
+def _copy_audio(
+    output: OutputContainer, sounds: list[AudioPacket], start: int
+) -> "list[av.Packet[Any]]":
+    track = output.add_stream_from_template(sounds[0].header, opaque=True)
+    track.time_base = MILLISECOND
+    latest = 0
+    for sound in sounds:
+        packet = sound.packet
+        packet.duration = round((packet.duration or 0) * packet.time_base * 1000)
+        packet.stream = track
+        packet.time_base = MILLISECOND
+        packet.pts = packet.dts = latest = max(latest, sound.time - start)
+    return [sound.packet for sound in sounds]
+
+
+def _note_audio_damage(feed: PacketFeed, sounds: list[AudioPacket]) -> None:
+    """Decode audio that will be copied, only to find and note its damage."""
+    if sounds[0].header.codec_context.name.startswith("pcm_"):
+        return
+    failed: set[AudioPacket] = set()
+    for _ in _decode_audio(feed, sounds, failed.add):
+        pass
+    # One packet may be torn at a join, or lean on the clip before. The last may be a tag.
+    lost = [(sound, after) for sound, after in pairwise(sounds) if sound in failed]
+    if sum(sound.packet.size for sound, _ in lost) > 2 * median(s.packet.size for s in sounds):
+        for sound, after in lost:
+            feed.decode_failures.note(sound.time, after.time)
+
+
+def _decode_audio(
+    feed: PacketFeed,
+    sounds: list[AudioPacket],
+    on_failure: Callable[[AudioPacket], None] = lambda _: None,
+) -> Iterator[tuple[int, av.AudioFrame]]:
+    for (source, sound_format), group in groupby(
+        sounds, lambda sound: (sound.header, sound.format)
+    ):
+        context, run = _audio_decoder(source, sound_format), list(group)
+        for sound, packet in [*((sound, sound.packet) for sound in run), (run[-1], None)]:
+            feed.check_stop()
+            try:
+                frames = context.decode(packet)
+            except av.FFmpegError:
+                on_failure(sound)
+                continue
+            for frame in frames:
+                yield sound.time, frame
+
+
+def _audio_decoder(source: av.AudioStream, sound_format: AudioFormat | None) -> AudioCodecContext:
+    if sound_format is None or sound_format == stated_format(source):
+        # Only the track's own context knows the block size that WMA and ADPCM need.
+        source.codec_context.flush_buffers()
+        return source.codec_context
+    context = cast(AudioCodecContext, av.CodecContext.create(sound_format.codec, "r"))
+    context.extradata = sound_format.extradata or None
+    return context
+
+
 class ClipWriter:
-    """Takes the video, if there is any, then the sound, and then gives the bytes."""
+    """Builds one clip. Call `copy` or `encode` if there is video, then `finish` with the audio."""
 
     def __init__(
         self, feed: PacketFeed, output: OutputContainer, buffer: io.BytesIO, start: int
@@ -50,13 +182,13 @@ class ClipWriter:
         self._start = start
         self._packets: list[av.Packet[Any]] = []
 
-    def copy(self, pictures: list[VideoPacket], shape: FrameSize) -> None:
+    def copy(self, pictures: list[VideoPacket], frame_size: FrameSize) -> None:
         setup = pictures[0].setup
         track = self._output.add_stream_from_template(setup.header, opaque=True)
         track.time_base = MILLISECOND
         context = track.codec_context
-        context.width, context.height = shape.width, shape.height
-        context.sample_aspect_ratio = shape.pixel_aspect
+        context.width, context.height = frame_size.width, frame_size.height
+        context.sample_aspect_ratio = frame_size.pixel_aspect
         context.extradata = setup.extradata or None
         # Matroska stores no decoding times, but its muxer wants them in order.
         earliest = reversed(list(accumulate((p.time for p in reversed(pictures)), min)))
@@ -71,13 +203,15 @@ class ClipWriter:
             self._packets.append(packet)
 
     def encode(
-        self, survey: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]
+        self, video_info: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]
     ) -> None:
         """Encode a proxy of `frames`, the earliest of which is `first`."""
         track = self._output.add_stream(
-            "libx264", survey.rate, _X264_OPTIONS, time_base=MILLISECOND
+            "libx264", video_info.rate, _X264_OPTIONS, time_base=MILLISECOND
         )
-        track.width, track.height = fit_size((first.shape.shown_width, first.shape.height), HD)
+        track.width, track.height = fit_size(
+            (first.frame_size.shown_width, first.frame_size.height), HD
+        )
         context = track.codec_context
         context.sample_aspect_ratio = Fraction(1)
         context.color_range = ColorRange.MPEG
@@ -85,8 +219,8 @@ class ClipWriter:
         context.color_trc = first.image.color_trc
         matrix = first.image.colorspace
         context.colorspace = _BT601_MATRIX if matrix == _RGB_MATRIX else matrix
-        if survey.rotation or survey.mirrored:
-            track.set_display_rotation(survey.rotation, hflip=survey.mirrored)
+        if video_info.rotation or video_info.mirrored:
+            track.set_display_rotation(video_info.rotation, hflip=video_info.mirrored)
         scaler = VideoReformatter()
 
         def put(frame: DecodedFrame, time: int) -> None:
@@ -108,7 +242,7 @@ class ClipWriter:
         self._packets += track.encode(None)
 
     def finish(self, sounds: list[AudioPacket]) -> bytes:
-        audible = add_audio(self._output, self._feed, sounds, self._start)
+        audible = _add_audio(self._output, self._feed, sounds, self._start)
         self._output.start_encoding()
         for packet in sorted(self._packets + audible, key=lambda p: (p.dts or 0) * p.time_base):
             self._output.mux(packet)

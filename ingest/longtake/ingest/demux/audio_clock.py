@@ -1,4 +1,4 @@
-"""Put sound on the timeline: beside its pictures where there are any, and else after itself."""
+"""Gives audio packets timeline times: by the video around them, or by the audio before them."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def whole_wraps(seconds: float) -> float:
 
 
 class AudioClocks:
-    """A clock for each track."""
+    """Times the audio of all tracks. `runs` holds the offsets of the latest runs of video."""
 
     def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs
@@ -34,7 +34,7 @@ class AudioClocks:
     def place(
         self, sound: AudioPacket, after: float | None = None, before: float | None = None
     ) -> bool:
-        """Time a sound, given the times of the pictures stored around it. Say whether it plays."""
+        """Time a packet from the video times before and after it. Return False to drop it."""
         if sound.packet.is_discard:
             return False
         if sound.track not in self._clocks:
@@ -46,7 +46,7 @@ class AudioClocks:
 
 
 class _TrackClock:
-    """Keeps one track with its run of pictures, though the two meet a reset at different places."""
+    """Times one audio track, which meets each clock reset at another place than the video."""
 
     def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs
@@ -61,16 +61,16 @@ class _TrackClock:
         tick = float(packet.time_base)
         stamp = self._next_stamp if packet.pts is None else packet.pts * tick
         if after is None or before is None:
-            self.offset = self._alone(stamp, after)
+            self.offset = self._offset_without_video(stamp, after)
         else:
-            self.offset = self._beside(stamp, after, max(after, before))
+            self.offset = self._offset_by_video(stamp, after, max(after, before))
         self._stamp, self._next_stamp = stamp, stamp + (packet.duration or 0) * tick
         sound.is_moved |= self.offset in self._own_offset and self.offset not in self._runs
         sound.time = milliseconds(stamp + self.offset)
         sound.until = max(sound.time + 1, milliseconds(self._next_stamp + self.offset))
         return sound.time >= 0
 
-    def _beside(self, stamp: float, earlier: float, later: float) -> float:
+    def _offset_by_video(self, stamp: float, earlier: float, later: float) -> float:
         def distance(offset: float) -> float:
             return max(earlier - stamp - offset, stamp + offset - later, 0)
 
@@ -87,7 +87,7 @@ class _TrackClock:
             self._own_offset = [nearest := max(earlier, reached) - stamp]
         return nearest
 
-    def _alone(self, stamp: float, last_picture: float | None) -> float:
+    def _offset_without_video(self, stamp: float, last_picture: float | None) -> float:
         if self.offset is None:
             offset = self._runs[-1] if self._runs else -stamp
             if last_picture is not None and stamp + offset > last_picture + FURTHEST_FROM_PICTURES:

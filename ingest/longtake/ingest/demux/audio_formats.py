@@ -1,4 +1,4 @@
-"""Follow a sound track's format, which a broadcast may change at any packet."""
+"""Reads each audio packet's codec and sample rate, which a broadcast may change at any time."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ def stated_format(track: av.AudioStream) -> AudioFormat:
 
 
 class AudioFormatParser:
-    """Follows one track's packets, in order."""
+    """Tracks the format of one audio track. Give it the packets in order."""
 
     def __init__(self, track: av.AudioStream) -> None:
         self._current = stated_format(track)
@@ -37,8 +37,8 @@ class AudioFormatParser:
         """Say whether it is a few stray bytes, such as taggers leave at the end of an MP3."""
         return self._in_band and packet.size <= _HEADER_BYTES
 
-    def follow(self, packet: "av.Packet[av.AudioStream]") -> AudioFormat | None:
-        """Return None for broadcast AAC that has lost its header, which a muxer would stop at."""
+    def parse(self, packet: "av.Packet[av.AudioStream]") -> AudioFormat | None:
+        """Return a packet's format, or None for AAC that lost its header, which a muxer refuses."""
         if packet.has_sidedata("new_extradata"):
             extradata = bytes(packet.get_sidedata("new_extradata"))
             self._current, self._in_band = AudioFormat(self._current.codec, extradata), False
@@ -69,7 +69,7 @@ def _format_in(header: bytes) -> AudioFormat | None:
 
 
 def _retime(packet: "av.Packet[av.AudioStream]", header: bytes) -> None:
-    """FFmpeg times AAC by the first sample rate that it met, however that changes."""
+    """Correct an AAC packet's duration. FFmpeg keeps to the first sample rate that it saw."""
     if (rate := header[2] >> 2 & 15) >= len(_ADTS_RATES):
         return
     samples = _AAC_BLOCK_SAMPLES * ((header[6] & 3) + 1)

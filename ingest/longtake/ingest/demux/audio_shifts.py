@@ -1,4 +1,4 @@
-"""Bring to a file's pictures the sound that is stamped, or stored, far from them."""
+"""Finds and corrects audio in a file that is stamped, or stored, far from its video."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ _UNLISTED_SOUND = ("mpeg", "flv")
 
 @dataclass
 class _TrackSpan:
-    """One track's stamps, in seconds."""
+    """The range of one track's timestamps, in seconds."""
 
     first: float
     last: float
@@ -41,7 +41,7 @@ class _TrackSpan:
 
 
 def find_audio_shifts(reads: Iterable[DemuxItem]) -> dict[int, AudioShift]:
-    """Return a move for each track that needs one. An ordinary file is read only a little way."""
+    """Return a shift for each audio track that needs one. A normal file is read only briefly."""
     pictures: _TrackSpan | None = None
     sounds: dict[int, _TrackSpan] = {}
     tracks, is_suspect = None, False
@@ -60,11 +60,11 @@ def find_audio_shifts(reads: Iterable[DemuxItem]) -> dict[int, AudioShift]:
         elif read.stream in tracks.sounds:
             sounds.setdefault(tracks.sounds.index(read.stream), new).add(stamp, beside)
         # A broadcast may announce a second track and never send it.
-        awaited = [n for n, each in enumerate(tracks.sounds) if each.sample_rate or not n]
+        awaited = [n for n, track in enumerate(tracks.sounds) if track.sample_rate or not n]
         awaited = awaited or [0] * (tracks.main.container.format.name in _UNLISTED_SOUND)
         if pictures and not is_suspect and all(place in sounds for place in awaited):
-            stamps = [each for span in sounds.values() for each in (span.first, span.last)]
-            leads = (each - pictures.first for each in [*stamps, pictures.last])
+            stamps = [stamp for span in sounds.values() for stamp in (span.first, span.last)]
+            leads = (stamp - pictures.first for stamp in [*stamps, pictures.last])
             if all(abs(lead - whole_wraps(lead)) <= FAR for lead in leads):
                 return {}
             is_suspect = True
@@ -76,20 +76,22 @@ def find_audio_shifts(reads: Iterable[DemuxItem]) -> dict[int, AudioShift]:
 def _ends_far_apart(tracks: SelectedTracks) -> bool:
     """Say whether the header has sound ending long after the pictures."""
     end = _stated_end(tracks.video) if tracks.video else 0
-    return bool(end) and any(_stated_end(each) > end + FAR for each in tracks.sounds)
+    return bool(end) and any(_stated_end(track) > end + FAR for track in tracks.sounds)
 
 
 def _stated_end(track: av.VideoStream | av.AudioStream) -> float:
     hours, _, rest = track.metadata.get("DURATION", "").partition(":")
     minutes, _, seconds = rest.partition(":")
-    if all(each.isdecimal() for each in (hours, minutes, seconds[:2])):  # Matroska's tag.
+    if all(part.isdecimal() for part in (hours, minutes, seconds[:2])):  # Matroska's tag.
         return 3600 * float(hours) + 60 * float(minutes) + float(seconds[:2])
     return float(((track.start_time or 0) + (track.duration or 0)) * (track.time_base or 0))
 
 
 def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
+    """Return the shift that an audio track needs, from its span and the video's, or None."""
     first_beside, last_beside = (
-        pictures.first if each is None else each for each in (sound.first_beside, sound.last_beside)
+        pictures.first if stamp is None else stamp
+        for stamp in (sound.first_beside, sound.last_beside)
     )
     ahead = sound.first - first_beside
     keeps_step = abs(sound.last - last_beside - ahead) < _NEAR < last_beside - first_beside
@@ -115,7 +117,7 @@ def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
 def apply_shifts(
     items: Iterable[VideoPacket | AudioPacket], moves: Mapping[int, AudioShift]
 ) -> Iterator[VideoPacket | AudioPacket]:
-    """Restamp the sound that has a move, and close any jump that leaves the pictures behind."""
+    """Shift the audio's timestamps, and close any jump that goes past the end of the video."""
     shifts = {place: move.seconds for place, move in moves.items()}
     ends: dict[int, float] = {}
     for item in items:
@@ -135,8 +137,8 @@ def merge_audio_track(
     again: Iterable[VideoPacket | AudioPacket],
     place: int,
 ) -> Iterator[VideoPacket | AudioPacket]:
-    """Take one sound track from a second reading, and put it beside the pictures of its time."""
-    sounds = (each for each in again if isinstance(each, AudioPacket) and each.track == place)
+    """Replace one audio track with that of a second reader, interleaved by timestamp."""
+    sounds = (item for item in again if isinstance(item, AudioPacket) and item.track == place)
     waiting = next(sounds, None)
     for item in items:
         if isinstance(item, VideoPacket):

@@ -1,4 +1,4 @@
-"""Look inside video packets, since a container's keyframe flag promises too much."""
+"""Parses video packets to find where decoding can start, since keyframe flags are unreliable."""
 
 import io
 import re
@@ -25,45 +25,6 @@ _TRACKS, _TRACK, _VIDEO = 0x1654AE6B, 0xAE, 0xE0
 _LEFT, _TOP, _RIGHT, _BOTTOM = 0x54CC, 0x54BB, 0x54DD, 0x54AA
 # A thinner margin is a codec's padding. It shows nothing, and is not worth a proxy.
 _THINNEST_MARGIN = 0.03
-
-
-@dataclass(frozen=True)
-class Crop:
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-    def apply(self, frame: av.VideoFrame) -> av.VideoFrame:
-        width, height = frame.width - self.left - self.right, frame.height - self.top - self.bottom
-        if min(width, height) < 2:
-            return frame
-        graph = filter_graph(frame, "crop", f"{width}:{height}:{self.left}:{self.top}")
-        graph.configure()
-        graph.vpush(frame)
-        return graph.vpull()
-
-
-def stated_crop(video: av.VideoStream) -> Crop | None:
-    """PyAV does not show a track's crop, but does pass it on to a Matroska header."""
-    if not video.container.format.name.startswith(("mov", "matroska")):
-        return None
-    buffer = io.BytesIO()
-    try:
-        with av.open(buffer, "w", format="matroska") as output:
-            output.add_stream_from_template(video, opaque=True)
-            output.start_encoding()
-    except (ValueError, av.FFmpegError):  # Matroska has no place for its codec.
-        return None
-    stated = ebml.content(buffer.getvalue(), ebml.SEGMENT, _TRACKS, _TRACK, _VIDEO)
-    crop = Crop(*(int.from_bytes(ebml.content(stated, s)) for s in (_LEFT, _TOP, _RIGHT, _BOTTOM)))
-    is_thin = (
-        crop.left + crop.right <= _THINNEST_MARGIN * video.codec_context.width
-        and crop.top + crop.bottom <= _THINNEST_MARGIN * video.codec_context.height
-    )
-    return None if is_thin else crop
-
-
 _DELIVERY_CODECS = {"h264", "hevc", "vp8", "vp9", "av1", "mpeg1video", "mpeg2video", "mpeg4"}
 _H264_SLICE, _H264_IDR, _H264_SEI, _H264_SEQUENCE = 1, 5, 6, 7
 _H264_FULL_CHROMA_PROFILES = (b"\xf4", b"\x2c")
@@ -82,6 +43,47 @@ _MPEG_HEADERS = {
 }
 # Where avcC and hvcC state the width of each unit's length prefix.
 _PREFIX_WIDTH_AT = {"h264": 4, "hevc": 21}
+
+
+@dataclass(frozen=True)
+class Crop:
+    """Margins, in pixels, that the container says to cut from each picture."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    def apply(self, frame: av.VideoFrame) -> av.VideoFrame:
+        width, height = frame.width - self.left - self.right, frame.height - self.top - self.bottom
+        if min(width, height) < 2:
+            return frame
+        graph = filter_graph(frame, "crop", f"{width}:{height}:{self.left}:{self.top}")
+        graph.configure()
+        graph.vpush(frame)
+        return graph.vpull()
+
+
+def stated_crop(video: av.VideoStream) -> Crop | None:
+    """Return the container's crop. PyAV hides it, but copies it into a Matroska header."""
+    if not video.container.format.name.startswith(("mov", "matroska")):
+        return None
+    buffer = io.BytesIO()
+    try:
+        with av.open(buffer, "w", format="matroska") as output:
+            output.add_stream_from_template(video, opaque=True)
+            output.start_encoding()
+    except (ValueError, av.FFmpegError):  # Matroska has no place for its codec.
+        return None
+    stated = ebml.content(buffer.getvalue(), ebml.SEGMENT, _TRACKS, _TRACK, _VIDEO)
+    crop = Crop(
+        *(int.from_bytes(ebml.content(stated, side)) for side in (_LEFT, _TOP, _RIGHT, _BOTTOM))
+    )
+    is_thin = (
+        crop.left + crop.right <= _THINNEST_MARGIN * video.codec_context.width
+        and crop.top + crop.bottom <= _THINNEST_MARGIN * video.codec_context.height
+    )
+    return None if is_thin else crop
 
 
 class RandomAccess(IntEnum):
@@ -116,7 +118,7 @@ class DecoderSetup:
 
 
 def with_prefix(packet: "av.Packet[av.VideoStream]", prefix: bytes) -> "av.Packet[av.VideoStream]":
-    """Return a copy of a keyframe's bytes, after others. It has no times and no discard flag."""
+    """Return a copy of a keyframe with bytes put before it, and no times or discard flag."""
     copy: av.Packet[av.VideoStream] = av.Packet(len(prefix) + packet.size)  # type: ignore[assignment]
     copy.update(prefix + bytes(packet))
     copy.is_keyframe = True
@@ -124,7 +126,7 @@ def with_prefix(packet: "av.Packet[av.VideoStream]", prefix: bytes) -> "av.Packe
 
 
 class BitstreamParser:
-    """Follows one track's packets, in order."""
+    """Tracks the parameter sets of one video track. Give it the packets in order."""
 
     def __init__(self, video: av.VideoStream) -> None:
         self._codec = codec_of(video)
@@ -139,9 +141,10 @@ class BitstreamParser:
         copyable = self._codec in _DELIVERY_CODECS and not (self._codec == "h264" and full_chroma)
         crop = stated_crop(video)
         self.setup = DecoderSetup(video, extradata, extradata, copyable and not crop, crop)
-        """That of the latest keyframe."""
+        """The setup of the latest keyframe."""
 
-    def follow(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
+    def parse(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
+        """Update `setup` from a packet, and return whether decoding can start at it."""
         if packet.has_sidedata("new_extradata"):
             extradata = bytes(packet.get_sidedata("new_extradata"))
             self.setup = replace(self.setup, extradata=extradata, out_of_band=extradata)
@@ -149,7 +152,7 @@ class BitstreamParser:
         if packet.has_sidedata("palette"):
             self.setup = replace(self.setup, palette=packet.get_sidedata("palette"))
         if self._codec in _PARAMETER_SETS:
-            return self._follow_units(packet)
+            return self._parse_units(packet)
         if not packet.is_keyframe:
             return RandomAccess.NONE
         if pattern := _MPEG_HEADERS.get(self._codec):
@@ -160,7 +163,7 @@ class BitstreamParser:
         return RandomAccess.INTRA if self._reorders else RandomAccess.RESET
 
     def is_torn(self, packet: "av.Packet[av.VideoStream]") -> bool:
-        """Say whether the units' lengths fail to add up, which finds damage without decoding."""
+        """Say whether the NAL unit lengths fail to add up, which finds damage without decoding."""
         if not (width := self._prefix_width()):
             return False
         data, position = memoryview(packet), 0
@@ -172,7 +175,7 @@ class BitstreamParser:
             position += width + length
         return position > len(data)
 
-    def _follow_units(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
+    def _parse_units(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
         codec, width = self._codec, self._prefix_width()
         every = split_units(bytes(packet), width)
         opening = takewhile(lambda unit: unit_type(unit, codec) not in _SLICES[codec], every)
@@ -199,7 +202,9 @@ class BitstreamParser:
         if number >= _MOST_SET_IDS:
             return
         if self._sets.get(key, unit) != unit:
-            self._sets = {each: known for each, known in self._sets.items() if each[0] <= kind}
+            self._sets = {
+                known_key: known for known_key, known in self._sets.items() if known_key[0] <= kind
+            }
         self._sets[key] = unit
         if kind == _H264_SEQUENCE and not self.setup.crop:
             self.setup = replace(self.setup, copyable=unit[1:2] not in _H264_FULL_CHROMA_PROFILES)
@@ -210,12 +215,14 @@ class BitstreamParser:
             self.setup = replace(self.setup, signature=join_units(signed, self._prefix_width()))
         if any(unit_type(unit, "h264") == _H264_IDR for unit in units):
             return RandomAccess.RESET
-        is_intra = any(unit_type(u, "h264") == _H264_SLICE and is_intra_slice(u) for u in units)
+        is_intra = any(
+            unit_type(unit, "h264") == _H264_SLICE and is_intra_slice(unit) for unit in units
+        )
         is_entry = is_intra and not any(map(recovers_later, messages))
         return RandomAccess.RECOVERY if is_entry else RandomAccess.NONE
 
     def _prefix_width(self) -> int:
-        """Return 0 where units are divided by start codes, or the codec has no units."""
+        """Return the bytes in a NAL unit's length prefix, or 0 if units have none."""
         at, extradata = _PREFIX_WIDTH_AT.get(self._codec), self.setup.extradata
         if at is None or len(extradata) <= at or extradata[0] != 1:
             return 0

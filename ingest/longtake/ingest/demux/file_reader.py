@@ -1,7 +1,8 @@
-"""Read the packets of a file's chosen tracks, through any change of tracks on the way."""
+"""Demuxes a file's selected tracks, even where its tracks or codecs change partway."""
 
 import posixpath
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
@@ -13,15 +14,11 @@ from av.stream import Discard
 from longtake.core.errors import BadMedia
 from longtake.core.schema.base import Note
 from longtake.core.text.stream_names import printable, read_failure
-from longtake.ingest.demux.parts import (
-    FilePart,
-    FlvPart,
-    MatroskaPart,
-    MpegTsPart,
-    PartStart,
-    ProgramStreamPart,
-    joined_matroska_at,
-)
+from longtake.ingest.demux import parts
+from longtake.ingest.demux.audio_formats import AudioFormatParser
+from longtake.ingest.demux.bitstream import BitstreamParser
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.parts import FilePart, PartStart
 from longtake.ingest.sources.container import (
     SELF_CONTAINED,
     MediaFile,
@@ -48,11 +45,15 @@ _LATE_ALTERNATIVE = Note(
 )
 
 DemuxItem: TypeAlias = "SelectedTracks | av.Packet[Any] | None"
-"""The tracks come first, and again when they change. None stands for what could not be read."""
+"""A packet, the tracks (first, and whenever they change), or None for a read error."""
+# Matroska's demuxer skips damage in silence. Its own framing between packets is far smaller.
+MOST_FRAMING_BYTES = 1024
 
 
 @dataclass(frozen=True)
 class ReadOptions:
+    """A file, with the numbers of the audio track and programme to read from it."""
+
     path: MediaFile
     track: int | None
     programme: int | None
@@ -60,45 +61,48 @@ class ReadOptions:
 
 
 @contextmanager
-def read_file(wanted: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
-    """Each packet's `stream` is a track whose header stays as it was at the track's start."""
-    path, name = wanted.path, printable(wanted.path)
+def read_file(options: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
+    """Open a file and yield its items. A packet's `stream` keeps the header that it began with."""
+    path, name = options.path, printable(options.path)
     with ExitStack() as stack:
-        header = stack.enter_context(open_container(path, programme=wanted.programme))
+        header = stack.enter_context(open_container(path, programme=options.programme))
         tables = opening_tables(header, path)
-        taken = select_programme(header, tables, wanted.programme, name)
+        taken = select_programme(header, tables, options.programme, name)
         if taken.programme:
             first = PartStart(0, taken.programme)
-            parts = _PartsReader(wanted, [path], MpegTsPart, taken.notes, len(tables.listed) > 1)
-        elif (segments := _joined_segments(path)) and (
-            programmes := read_tables(segments[0]).programmes
+            is_multiplex = len(tables.listed) > 1
+            yield _PartsReader(options, [path], parts.MpegTsPart, taken.notes, is_multiplex).read(
+                first
+            )
+        elif (segments := _joined_segments(path)) and (maps := read_tables(segments[0]).programmes):
+            yield _PartsReader(options, segments, parts.MpegTsPart).read(PartStart(0, maps[0]))
+        elif "matroska" in header.format.name and parts.joined_matroska_at(path):
+            yield _PartsReader(options, [path], parts.MatroskaPart).read(PartStart())
+        elif kind := {"mpeg": parts.ProgramStreamPart, "flv": parts.FlvPart}.get(
+            header.format.name
         ):
-            first, parts = PartStart(0, programmes[0]), _PartsReader(wanted, segments, MpegTsPart)
-        elif "matroska" in header.format.name and joined_matroska_at(path):
-            first, parts = PartStart(), _PartsReader(wanted, [path], MatroskaPart)
-        elif kind := {"mpeg": ProgramStreamPart, "flv": FlvPart}.get(header.format.name):
-            first, parts = PartStart(), _PartsReader(wanted, [path], kind)
+            yield _PartsReader(options, [path], kind).read(PartStart())
         else:
-            yield _whole(wanted, header, stack)
-            return
-        yield parts.read(first)
+            yield _read_whole(options, header, stack)
 
 
-def _whole(wanted: ReadOptions, header: InputContainer, stack: ExitStack) -> Iterator[DemuxItem]:
-    path, container = wanted.path, header
-    tracks = choose_tracks(header, printable(path), wanted.track)
+def _read_whole(
+    options: ReadOptions, header: InputContainer, stack: ExitStack
+) -> Iterator[DemuxItem]:
+    path, container = options.path, header
+    tracks = choose_tracks(header, printable(path), options.track)
     if header.format.name in ("mpegts", "hls"):
         # Their demuxer rewrites its tracks as it goes, so the header is kept apart.
         container = stack.enter_context(open_container(path, ProbeDepth.BOTH_ENDS))
         if len(container.streams.video) > len(header.streams.video):
             container = stack.enter_context(open_container(path, ProbeDepth.RENUMBERED))
-        tracks = replace(tracks, audio=tracks.audio or choose_audio_track(container, wanted.track))
+        tracks = replace(tracks, audio=tracks.audio or choose_audio_track(container, options.track))
     yield tracks
-    yield from _packets(container, header, wanted)
+    yield from _packets(container, header, options)
 
 
 def _joined_segments(path: MediaFile) -> list[MediaFile]:
-    """Return the segments of a playlist whose tracks may change, if they are one run of bytes."""
+    """Return a local playlist's segments if it has discontinuities and they can be concatenated."""
     if not (playlist := playlist_at(path)):
         return []
     if "#EXT-X-STREAM-INF" in (text := playlist.text):
@@ -115,65 +119,60 @@ def _joined_segments(path: MediaFile) -> list[MediaFile]:
     return [file for file in files if file and file.stat().st_size]
 
 
+@dataclass
 class _PartsReader:
-    def __init__(
-        self,
-        wanted: ReadOptions,
-        files: Sequence[MediaFile],
-        kind: type[FilePart],
-        notes: Sequence[Note] = (),
-        is_multiplex: bool = False,
-    ) -> None:
-        self._wanted = wanted
-        self._files = files
-        self._kind = kind
-        self._notes = notes
-        self._is_multiplex = is_multiplex
+    """Reads a file as consecutive parts, each with a demuxer of its own."""
+
+    options: ReadOptions
+    files: Sequence[MediaFile]
+    kind: type[FilePart]
+    notes: Sequence[Note] = ()
+    is_multiplex: bool = False
 
     def read(self, first: PartStart) -> Iterator[DemuxItem]:
         start: PartStart | None = first
         while start:
-            with closing(self._kind(self._files, start)) as part:
+            with closing(self.kind(self.files, start)) as part:
                 if header := self._header(start):
                     yield from self._read_part(part, header)
                 while part.read(_SKIP_BYTES):
-                    self._wanted.check_stop()
+                    self.options.check_stop()
             start = part.following
 
     def _read_part(self, part: FilePart, header: InputContainer) -> Iterator[DemuxItem]:
-        """Sound that begins on the way has a demuxer of its own, which reads alongside."""
+        """Yield one part's items. An audio track that starts late gets an extra demuxer."""
         tracks = self._tracks(header)
         if not (tracks.video or tracks.audio):
             return
         yield tracks
         known = set(map(part.identity, audio_tracks(header)))
-        alongside: list[_LateAudioReader] = []
+        late_readers: list[_LateAudioReader] = []
         for packet in self._demuxed(part, header):
             while part.additions:
                 later = self._header(start := part.additions.popleft())
                 if not later or known.issuperset(map(part.identity, audio_tracks(later))):
                     continue
                 chosen = self._tracks(later)
-                new = [each for each in chosen.sounds if part.identity(each) not in known]
+                new = [track for track in chosen.sounds if part.identity(track) not in known]
                 known.update(map(part.identity, new))
-                if new and tracks.audio and isinstance(part, ProgramStreamPart):
+                if new and tracks.audio and isinstance(part, parts.ProgramStreamPart):
                     new, chosen = [], replace(chosen, notes=[_LATE_ALTERNATIVE])
                 sounds = [*tracks.sounds, *new]
                 main = next(iter(sounds), None)
                 tracks = replace(tracks, audio=main, other_audio=sounds[1:], notes=chosen.notes)
                 yield tracks
                 if new:
-                    packets = self._demuxed(self._kind(self._files, start), later)
-                    alongside.append(_LateAudioReader(start, packets, new))
+                    packets = self._demuxed(self.kind(self.files, start), later)
+                    late_readers.append(_LateAudioReader(start, packets, new))
             if packet is not None and packet.pos is not None:
-                for each in alongside:
-                    yield from each.until(_offset_of(packet.pos, part.start))
+                for reader in late_readers:
+                    yield from reader.until(_offset_of(packet.pos, part.start))
             yield packet
-        for each in alongside:
-            yield from each.until(part.following.offset if part.following else float("inf"))
+        for reader in late_readers:
+            yield from reader.until(part.following.offset if part.following else float("inf"))
 
     def _tracks(self, header: InputContainer) -> SelectedTracks:
-        name, track, notes = printable(self._wanted.path), self._wanted.track, [*self._notes]
+        name, track, notes = printable(self.options.path), self.options.track, [*self.notes]
         try:
             tracks = choose_tracks(header, name, track)
         except BadMedia:
@@ -184,17 +183,17 @@ class _PartsReader:
         return replace(tracks, notes=[*notes, *tracks.notes])
 
     def _header(self, start: PartStart) -> InputContainer | None:
-        """It is never closed, since its tracks are in use for as long as their packets are held."""
-        with closing(self._kind(self._files, start)) as part:
+        """Open a part for its tracks. It is never closed, since packets refer to those tracks."""
+        with closing(self.kind(self.files, start)) as part:
             header = self._open(part)
-        if header and start.programme and (self._is_multiplex or start.offset):
+        if header and start.programme and (self.is_multiplex or start.offset):
             keep_only(header, start.programme)
         return header
 
     def _demuxed(self, part: FilePart, header: InputContainer) -> "Iterator[av.Packet[Any] | None]":
         if container := self._open(part):
             with container:
-                yield from _packets(container, header, self._wanted)
+                yield from _packets(container, header, self.options)
 
     def _open(self, part: FilePart) -> InputContainer | None:
         """Return None for a part that is too short to hold anything."""
@@ -209,10 +208,12 @@ class _PartsReader:
         except av.FFmpegError:
             return None
         except OSError as error:
-            raise read_failure(self._wanted.path, error) from error
+            raise read_failure(self.options.path, error) from error
 
 
 class _LateAudioReader:
+    """Demuxes an audio track that starts late, keeping level with the main demuxer."""
+
     def __init__(
         self,
         start: PartStart,
@@ -220,7 +221,9 @@ class _LateAudioReader:
         tracks: Sequence[av.AudioStream],
     ) -> None:
         self._start = start
-        self._packets = (each for each in packets if each is not None and each.stream in tracks)
+        self._packets = (
+            packet for packet in packets if packet is not None and packet.stream in tracks
+        )
         self._next = next(self._packets, None)
 
     def until(self, offset: float) -> "Iterator[av.Packet[Any]]":
@@ -235,14 +238,14 @@ def _offset_of(position: int, start: PartStart) -> int:
 
 
 def _packets(
-    container: InputContainer, header: InputContainer, wanted: ReadOptions
+    container: InputContainer, header: InputContainer, options: ReadOptions
 ) -> "Iterator[av.Packet[Any] | None]":
-    tracks = {(each.index, each.type): each for each in header.streams}
+    tracks = {(track.index, track.type): track for track in header.streams}
     errors = 0
     while errors < MOST_READ_ERRORS:
         try:
             for packet in demux_packets(container):
-                wanted.check_stop()
+                options.check_stop()
                 errors = 0
                 packet.stream = tracks.get((packet.stream_index, packet.stream.type), packet.stream)
                 yield packet
@@ -251,4 +254,91 @@ def _packets(
             errors += 1
             yield None
         except OSError as error:
-            raise read_failure(wanted.path, error) from error
+            raise read_failure(options.path, error) from error
+
+
+class Unpacker:
+    """Wraps raw packets as `VideoPacket` and `AudioPacket`, with damage marked but no times."""
+
+    def __init__(
+        self,
+        *,
+        has_pictures: bool,
+        is_file: bool,
+        on_tracks: Callable[[SelectedTracks], None] = lambda _: None,
+        on_subtitle: "Callable[[av.Packet[Any], int], None]" = lambda *_: None,
+    ) -> None:
+        """Pass each subtitle packet to `on_subtitle`, with the number of the next picture."""
+        self._has_pictures = has_pictures
+        self._is_file = is_file
+        self._on_tracks = on_tracks
+        self._on_subtitle = on_subtitle
+        self._video: av.VideoStream | None = None
+        self._bitstream: BitstreamParser | None = None
+        self._sounds: dict[av.AudioStream, tuple[int, AudioFormatParser]] = {}
+        self._format = ""
+        self._read_to: int | None = None
+        self._furthest: defaultdict[object, int] = defaultdict(int)
+        self.ended_badly = False
+
+    def items(self, reads: Iterable[DemuxItem]) -> Iterator[VideoPacket | AudioPacket]:
+        number = 0
+        lost = skipped = torn = False
+        for packet in reads:
+            if isinstance(packet, SelectedTracks):
+                self._set_tracks(packet)
+                continue
+            if packet is None:
+                lost = True
+                continue
+            if self._skip_if_left_over(packet):
+                continue
+            skipped |= self._advance_past(packet)
+            torn, track = packet.is_corrupt, packet.stream
+            if track.type == "subtitle":
+                self._on_subtitle(packet, number)
+            elif track in self._sounds:
+                place, formats = self._sounds[track]
+                if formats.is_padding(packet):
+                    continue
+                damaged = not self._has_pictures and (lost or skipped)
+                yield AudioPacket(packet, place, track, formats.parse(packet), damaged)
+                if not self._has_pictures:
+                    lost = skipped = False
+            elif self._video and track is self._video and (self._bitstream or packet.is_keyframe):
+                bitstream = self._bitstream = self._bitstream or BitstreamParser(self._video)
+                access = bitstream.parse(packet)
+                damaged = lost or bitstream.is_torn(packet)
+                yield VideoPacket(packet, number, access, bitstream.setup, damaged, skipped)
+                number += 1
+                lost = skipped = False
+        # A whole WAV file may end in a short packet too.
+        self.ended_badly = lost or (torn and self._has_pictures)
+
+    def _set_tracks(self, tracks: SelectedTracks) -> None:
+        if self._has_pictures and tracks.video is not self._video:
+            self._video, self._bitstream = tracks.video, None
+        self._sounds = {
+            track: self._sounds.get(track) or (place, AudioFormatParser(track))
+            for place, track in enumerate(tracks.sounds)
+        }
+        self._format, self._read_to = tracks.main.container.format.name, None
+        self._furthest.clear()
+        self._on_tracks(tracks)
+
+    def _skip_if_left_over(self, packet: "av.Packet[Any]") -> bool:
+        """Say whether it is a renumbered track's stray packet, which FFmpeg emits at the end."""
+        if packet.pos is None or not (self._is_file and self._format in ("mpegts", "hls")):
+            return False
+        furthest = self._furthest[packet.stream]
+        self._furthest[packet.stream] = max(furthest, packet.pos)
+        return packet.pos < furthest
+
+    def _advance_past(self, packet: "av.Packet[Any]") -> bool:
+        """Record how far Matroska has been read, and say whether bytes were skipped before it."""
+        if packet.pos is None or "matroska" not in self._format:
+            return False
+        # Packets that share a block share its position.
+        before = self._read_to or packet.pos
+        self._read_to = max(before, packet.pos) + packet.size
+        return packet.pos - before > MOST_FRAMING_BYTES

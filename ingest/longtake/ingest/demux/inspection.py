@@ -1,19 +1,22 @@
-"""Survey a whole file, which unlike a live source can be read more than once."""
+"""Inspects a file before it is recorded: its first frames, leading audio and start timecode."""
 
+import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, cast
+from fractions import Fraction
+from typing import Any, BinaryIO, cast
 
 import av
-from av.container import InputContainer
+from av.container import Container, InputContainer
 
 from longtake.core.errors import BadMedia
+from longtake.core.media.timecodes import frame_number, timecode_of
 from longtake.ingest.demux.audio_shifts import find_audio_shifts
 from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
 from longtake.ingest.demux.packets import milliseconds
-from longtake.ingest.sources.container import MediaFile, has_discontinuous_clock
+from longtake.ingest.sources.container import MediaFile, has_discontinuous_clock, reading_file
 from longtake.ingest.sources.selection import SelectedTracks
-from longtake.ingest.sources.timecodes import at_frame_rate
 from longtake.ingest.sources.video_info import (
     SHORTEST_SOUND_ALONE_MS,
     AudioShift,
@@ -21,6 +24,16 @@ from longtake.ingest.sources.video_info import (
     inspect_packets,
 )
 
+# Holds the index of a day of footage.
+_MOST_INDEX_BYTES = 128_000_000
+_MXF_HEADER_BYTES = 4_000_000
+# A timecode track's description: flags, and then its time scale and the length of a frame.
+_MOV_DESCRIPTION = re.compile(rb"stsd\0{7}.{5}tmcd.{16}(.{4})(.{4})", re.DOTALL)
+# A timecode component, and then its rounded base.
+_MXF_COMPONENT = re.compile(
+    re.escape(bytes.fromhex("060e2b34025301010d01010101011400")) + rb".{0,200}?\x15\x02\0\x02(..)",
+    re.DOTALL,
+)
 # Sound that starts earlier than this is on another clock.
 LONGEST_LEAD_MS = 3_600_000
 # A capture of a broadcast starts with up to this much sound because it waits for a keyframe.
@@ -30,60 +43,104 @@ LONGEST_UNSHOWN_SECONDS = 30
 _TRACKS_MAY_BEGIN_LATE = ("mpegts", "mpeg", "flv")
 
 
+def _timecode_at_frame_rate(
+    timecode: str | None, rate: Fraction, container: Container, path: MediaFile
+) -> str | None:
+    """Convert a file's start timecode to the video's frame rate. Many count at half of it.
+
+    PyAV does not expose the timecode track's own rate, so that is read from the file's header.
+    """
+    kind = container.format.name.partition(",")[0]
+    if timecode is None or kind not in ("mov", "mxf"):
+        return timecode
+    with reading_file(path) as file:
+        base = _mov_base(file) if kind == "mov" else _mxf_base(file)
+    frames = round(rate)
+    if not (base and frames) or base == frames or (count := frame_number(timecode, base)) is None:
+        return timecode
+    return timecode_of(count * frames // base, frames, drops=";" in timecode)
+
+
+def _mov_base(file: BinaryIO) -> int:
+    while len(head := file.read(8)) == 8:
+        size, used = int.from_bytes(head[:4]), 8
+        if size == 1:
+            size, used = int.from_bytes(file.read(8)), 16
+        if head[4:] == b"moov":
+            found = _MOV_DESCRIPTION.search(
+                file.read(min(size or _MOST_INDEX_BYTES, _MOST_INDEX_BYTES))
+            )
+            scale, length = map(int.from_bytes, found.groups()) if found else (0, 0)
+            return round(scale / length) if length else 0
+        if size < used:
+            break
+        file.seek(size - used, os.SEEK_CUR)
+    return 0
+
+
+def _mxf_base(file: BinaryIO) -> int:
+    found = _MXF_COMPONENT.search(file.read(_MXF_HEADER_BYTES))
+    return int.from_bytes(found[1]) if found else 0
+
+
 def inspect_file(
     path: MediaFile, track: int | None, check_stop: Callable[[], None], programme: int | None = None
 ) -> VideoInfo | None:
-    """Return None for a source that has no pictures."""
-    wanted = ReadOptions(path, track, programme, check_stop)
-    with read_file(wanted) as reads:
+    """Describe a file's video, or return None if it has only audio."""
+    options = ReadOptions(path, track, programme, check_stop)
+    with read_file(options) as reads:
         opening = _FirstVideoSearch(reads)
-        if not (found := opening.find_pictures(wanted)):
+        if not (found := opening.find_pictures(options)):
             return None
-        tracks, video, surveyed = found
-        with read_file(wanted) as again:
+        tracks, video, video_info = found
+        with read_file(options) as again:
             moves = find_audio_shifts(again)
-        surveyed = replace(
-            surveyed,
-            sound_moves=moves,
-            timecode=at_frame_rate(surveyed.timecode, surveyed.rate, video.container, path),
+        video_info = replace(
+            video_info,
+            audio_shifts=moves,
+            timecode=_timecode_at_frame_rate(
+                video_info.timecode, video_info.rate, video.container, path
+            ),
         )
-        if surveyed.first_pts is None:
-            return surveyed
-        first = float(surveyed.first_pts * (video.time_base or 0))
+        if video_info.first_pts is None:
+            return video_info
+        first = float(video_info.first_pts * (video.time_base or 0))
         if has_discontinuous_clock(video.container) or opening.earlier:
             lead = 0 if 0 in moves else milliseconds(opening.sound_before(first))
             lead = lead if lead > LONGEST_WAIT_FOR_A_KEYFRAME_MS or opening.earlier else 0
         else:
             lead = _stated_lead(tracks, first, moves)
         is_moved = any(move.seconds for move in moves.values())
-        return replace(surveyed, lead=lead, unshown=0 if is_moved else _unshown(video, first, lead))
+        return replace(
+            video_info, lead=lead, unshown=0 if is_moved else _unshown(video, first, lead)
+        )
 
 
 class _FirstVideoSearch:
-    """Reads up to the first pictures, and keeps count of the main sound on the way."""
+    """Reads up to the first decodable video, and adds up the main audio that comes before it."""
 
     def __init__(self, reads: Iterator[DemuxItem]) -> None:
         self._reads = reads
         self._tracks = cast(SelectedTracks | None, next(reads, None))
         self.earlier = 0.0
-        """Seconds of it that came before there was a video track."""
+        """Seconds of audio that came before there was a video track."""
         self._sounds: list[tuple[float, float]] = []
-        """The stamp and length of each packet since."""
+        """The timestamp and duration of each audio packet after that."""
 
     def find_pictures(
-        self, wanted: ReadOptions
+        self, options: ReadOptions
     ) -> tuple[SelectedTracks, av.VideoStream, VideoInfo] | None:
-        """A broadcast's pictures may begin late, or its first part may hold no whole one."""
+        """Return the first video that decodes, which in a broadcast may begin late."""
         refusal = None
         while tracks := self._tracks:
             packets = self._until_other_pictures(tracks)
             if video := tracks.video:
                 try:
-                    surveyed = inspect_packets(video, packets, wanted.path, wanted.check_stop)
+                    video_info = inspect_packets(video, packets, options.path, options.check_stop)
                 except BadMedia as error:
                     refusal = error
                 else:
-                    return tracks, video, surveyed
+                    return tracks, video, video_info
             if tracks.main.container.format.name not in _TRACKS_MAY_BEGIN_LATE:
                 break
             for _ in packets:

@@ -1,4 +1,4 @@
-"""A source's packets, as the rest of ingest sees them. Times are milliseconds on the timeline."""
+"""Video and audio packets with their place on the timeline. Times are in milliseconds."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -13,12 +13,14 @@ from longtake.ingest.demux.bitstream import DecoderSetup, RandomAccess
 MILLISECOND = Fraction(1, 1000)
 # H.264 and HEVC hold back at most 16 frames, which may come as 32 fields.
 REORDER_PACKETS = 32
-# Half as many are enough once they reach this far on, and a live source is then less late.
+# Half as many are enough if they span this long, which lowers the delay of a live source.
 _REORDER_SECONDS = 0.6
 
 
 @dataclass(slots=True, weakref_slot=True, eq=False)
 class VideoPacket:
+    """One coded picture. `Unpacker` makes it, and `TimelineBuilder` fills in its times."""
+
     packet: "av.Packet[av.VideoStream]"
     number: int
     """Its place in decoding order."""
@@ -43,16 +45,18 @@ class VideoPacket:
 
 @dataclass(slots=True, eq=False)
 class AudioPacket:
+    """One packet of coded audio, with its track and its time."""
+
     packet: "av.Packet[av.AudioStream]"
     track: int
-    """Which of the sounds that are recorded it belongs to. The main one is 0."""
+    """Its track's position among the recorded audio tracks. The main one is 0."""
     header: av.AudioStream
     format: AudioFormat | None
     """None if the packet is too damaged to tell."""
     damaged: bool = False
     """Something was lost before it, in a source where no picture can say so."""
     is_moved: bool = False
-    """Its own clock was not believed."""
+    """Its timestamp was far from the video's, and was replaced."""
     time: int = 0
     until: int = 0
 
@@ -65,7 +69,7 @@ def milliseconds(seconds: float) -> int:
 def with_lookahead(
     items: Iterable[VideoPacket | AudioPacket],
 ) -> Iterator[tuple[VideoPacket | AudioPacket, deque[VideoPacket]]]:
-    """Yield each item with the pictures that come next, itself excluded."""
+    """Yield each packet with the video packets that follow it, enough to cover reordering."""
     waiting: deque[VideoPacket | AudioPacket] = deque()
     coming: deque[VideoPacket] = deque()
 

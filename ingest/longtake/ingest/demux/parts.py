@@ -1,4 +1,4 @@
-"""Divide a file where one demuxer cannot go on, since it knows only the tracks of its start."""
+"""Splits a file where its tracks change, since a demuxer knows only those that it began with."""
 
 import re
 import sys
@@ -37,22 +37,22 @@ class PartStart:
 
     offset: int = 0
     programme: ProgrammeMap | None = None
-    """In MPEG-TS, the one that is followed, as it is here."""
+    """In MPEG-TS, the selected programme's map at this offset."""
     prefix: bytes = b""
     """What a demuxer must be given first, such as the tables that announce it."""
 
 
 class FilePart:
-    """The bytes from one start to the next, as a file for FFmpeg to read."""
+    """A file-like view of the bytes from one `PartStart` to the next, for FFmpeg to read."""
 
     format: ClassVar[str]
 
     def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         self.start = start
         self.following: PartStart | None = None
-        """Known once it has been read to its end."""
+        """Where the next part starts, once this one has been read to its end."""
         self.additions: deque[PartStart] = deque()
-        """Where new tracks have joined those that go on."""
+        """Where further tracks begin within this part."""
         self._chunks = _chunks_from(files, start.offset)
         self._rest = memoryview(start.prefix)
         self._offset = start.offset
@@ -71,7 +71,7 @@ class FilePart:
 
     @staticmethod
     def identity(track: av.AudioStream) -> object:
-        """Return what is the same for this track in any demuxer."""
+        """Return a key for an audio track that is the same in any demuxer of this file."""
         return track.id
 
     def _find_end(self, chunk: bytes) -> PartStart | None:
@@ -79,7 +79,7 @@ class FilePart:
 
 
 class MpegTsPart(FilePart):
-    """Ends where the pictures change their codec or packet id, begin or cease."""
+    """A part of MPEG-TS. It ends where the video starts, stops, or changes codec or PID."""
 
     format = "mpegts"
 
@@ -111,7 +111,7 @@ class MpegTsPart(FilePart):
 
 
 class MatroskaPart(FilePart):
-    """Ends where another file has been joined on."""
+    """A part of Matroska. It ends where another file has been concatenated."""
 
     format = "matroska"
 
@@ -126,7 +126,7 @@ class MatroskaPart(FilePart):
 
 
 class ProgramStreamPart(FilePart):
-    """Ends where MPEG-PS lists other tracks than it did, as it does where files are joined."""
+    """A part of MPEG-PS. It ends where the list of tracks changes, as in concatenated files."""
 
     format = "mpeg"
 
@@ -155,7 +155,7 @@ class ProgramStreamPart(FilePart):
 
 
 class FlvPart(FilePart):
-    """Ends where the pictures of FLV change their codec, or begin late."""
+    """A part of FLV. It ends where the video changes codec, or begins late."""
 
     format = "flv"
 
@@ -214,7 +214,7 @@ def joined_matroska_at(file: MediaFile, offset: int = 0) -> int | None:
 
 
 def _chunks_from(files: Sequence[MediaFile], offset: int) -> Generator[bytes, None, None]:
-    """Only files on disk come several at a time."""
+    """Yield the files' concatenated bytes from an offset. Several files are always local."""
     for file in files:
         if isinstance(file, Path) and offset >= (size := file.stat().st_size):
             offset -= size

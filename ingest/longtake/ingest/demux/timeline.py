@@ -1,7 +1,7 @@
-"""Turn a source's timestamps into a timeline that starts at 0 and never goes backwards.
+"""Turns a source's timestamps into a timeline that starts at 0 and never goes backwards.
 
-The source is a series of runs, within each of which its clock can be believed. Each run is laid
-where the one before it ended. Times depend on the packets alone, never on where clips are cut.
+A source is a series of runs: stretches with no reset or jump in their timestamps. Each run is
+placed where the one before it ended. Times depend only on the packets, never on clip edges.
 """
 
 import heapq
@@ -39,14 +39,14 @@ def place_audio_only(
     longest_hole: float,
     tracks: int,
 ) -> Iterator[AudioPacket]:
-    """Place a source that has no pictures. Its tracks come out as one, in order of time."""
+    """Time the packets of a source with no video, and yield all tracks in order of time."""
     clocks = AudioClocks((), _longest_step(has_discontinuous_clock(container), longest_hole))
     placed = (item for item in items if isinstance(item, AudioPacket) and clocks.place(item))
     return _in_order(placed, tracks)
 
 
 def _in_order(sounds: Iterator[AudioPacket], tracks: int) -> Iterator[AudioPacket]:
-    """Hold each back until every track has passed it, or is too far behind to wait for."""
+    """Sort by time, holding a packet until every track has passed it or is too far behind."""
     waiting: list[tuple[int, int, AudioPacket]] = []
     reached = dict.fromkeys(range(tracks), 0)
     for number, sound in enumerate(sounds):
@@ -63,11 +63,13 @@ def _longest_step(broadcast: bool, longest_hole: float) -> float:
 
 
 class TimelineBuilder:
-    def __init__(self, container: Container, survey: VideoInfo, longest_hole: float) -> None:
-        """`longest_hole` is how many seconds are known to be missing from the source."""
-        self._survey = survey
+    """Gives times to the packets of a source that has video."""
+
+    def __init__(self, container: Container, video_info: VideoInfo, longest_hole: float) -> None:
+        """Allow for steps of `longest_hole`: the seconds known to be missing from the source."""
+        self._video_info = video_info
         self._container = container
-        self._tick = float(1 / survey.rate)
+        self._tick = float(1 / video_info.rate)
         self._longest_step = _longest_step(has_discontinuous_clock(container), longest_hole)
         # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
         self._has_dts = "matroska" not in container.format.name
@@ -82,7 +84,7 @@ class TimelineBuilder:
         """How far the sound has gone on this run's clock, without a jump."""
         self._last_pts: int | None = None
         self._stuck = False
-        self.end = survey.lead
+        self.end = video_info.lead
 
     def place(
         self, items: Iterable[VideoPacket | AudioPacket]
@@ -92,11 +94,13 @@ class TimelineBuilder:
         position = 0
         for item, coming in with_lookahead(self._with_times(items)):
             if isinstance(item, VideoPacket):
-                self._relate(item, coming)
+                self._mark_entry_points(item, coming)
                 position = item.time
                 yield item
             elif (
-                self._survey.lead and not position and item.header.container is not self._container
+                self._video_info.lead
+                and not position
+                and item.header.container is not self._container
             ):
                 # It comes from before the file had a video track, and may be on any clock.
                 if alone.place(item):
@@ -111,31 +115,31 @@ class TimelineBuilder:
     ) -> Iterator[VideoPacket | AudioPacket]:
         for item, coming in with_lookahead(items):
             if isinstance(item, VideoPacket):
-                self._time(item, coming)
+                self._assign_time(item, coming)
             elif item.packet.pts is not None:
-                self._hear(float(item.packet.pts * item.packet.time_base))
+                self._note_audio(float(item.packet.pts * item.packet.time_base))
             yield item
 
-    def _hear(self, stamp: float) -> None:
+    def _note_audio(self, stamp: float) -> None:
         reached = max(self._heard_until, self._highest_stamp)
         if reached < stamp < reached + LONGEST_BROADCAST_STEP:
             self._heard_until = stamp
 
-    def _time(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
-        packet, first = picture.packet, self._survey.first_pts
+    def _assign_time(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
+        packet, first = picture.packet, self._video_info.first_pts
         self._tick = float(packet.time_base or self._tick)
         opening = picture.number < REORDER_PACKETS and len(self._offsets) <= 1
         early = first is not None and packet.pts is not None and packet.pts < first
-        if packet.is_discard or (opening and early and not self._restarts(picture)):
+        if packet.is_discard or (opening and early and not self._clock_went_back(picture)):
             picture.shown = False
             picture.time = picture.until = self.end
             return
         # Some files give no duration, and some a token millisecond.
         duration = (packet.duration or 0) * self._tick
-        duration = duration if duration > 0.001 else float(1 / self._survey.rate)
+        duration = duration if duration > 0.001 else float(1 / self._video_info.rate)
         was_stuck, self._stuck = self._stuck, self._is_stuck(picture, coming)
         self._last_pts = packet.pts
-        if self._survey.stamps is TimestampKind.ABSENT:
+        if self._video_info.stamps is TimestampKind.ABSENT:
             stamp, was_stuck = self._stamp_by_count(), False
         elif packet.pts is None or self._stuck:
             stamp = self._stamp + duration
@@ -143,7 +147,7 @@ class TimelineBuilder:
             stamp = packet.pts * self._tick
             picture.source_time = round(stamp, 6)
         overtaken = was_stuck and stamp <= self._highest_stamp
-        if not self._offsets or overtaken or self._breaks(picture, stamp):
+        if not self._offsets or overtaken or self._is_discontinuity(picture, stamp):
             self._start_run(stamp, coming)
         self._stamp, self._highest_stamp = stamp, max(stamp, self._highest_stamp)
         if packet.dts is not None and self._has_dts:
@@ -161,7 +165,7 @@ class TimelineBuilder:
     def _stamp_by_count(self) -> float:
         if self._offsets:
             return self._exact_end - self._offsets[-1]
-        return (self._survey.first_pts or 0) * self._tick
+        return (self._video_info.first_pts or 0) * self._tick
 
     def _is_stuck(self, picture: VideoPacket, coming: deque[VideoPacket]) -> bool:
         """Say whether the clock has stopped for longer than a burst of pictures would explain."""
@@ -171,23 +175,23 @@ class TimelineBuilder:
         return self._stuck or all(later.packet.pts == pts for later in coming)
 
     def _free_time(self, stamp: float, coming: Iterable[VideoPacket]) -> int:
-        """Give each picture a millisecond of its own, leaving room for those shown before it."""
+        """Return an unused millisecond for a picture, leaving room for those shown before it."""
         stamps = (p.packet.pts * self._tick for p in coming if p.packet.pts is not None)
         crowding = sorted(s for s in stamps if stamp - REORDER_PACKETS / 1000 < s < stamp)
         time = self._run_start - 1
-        for each in [*crowding, stamp]:
-            time = max(time + 1, milliseconds(each + self._offsets[-1]))
+        for earlier in [*crowding, stamp]:
+            time = max(time + 1, milliseconds(earlier + self._offsets[-1]))
             while time in self._taken:
                 time += 1
         return time
 
-    def _restarts(self, picture: VideoPacket) -> bool:
+    def _clock_went_back(self, picture: VideoPacket) -> bool:
         """Say whether the decoding clock has gone back."""
         dts, before = picture.packet.dts, self._decoded_at
         return dts is not None and before is not None and dts * self._tick < before
 
-    def _breaks(self, picture: VideoPacket, stamp: float) -> bool:
-        if self._survey.stamps is TimestampKind.ABSENT:
+    def _is_discontinuity(self, picture: VideoPacket, stamp: float) -> bool:
+        if self._video_info.stamps is TimestampKind.ABSENT:
             return False
         step = stamp - self._highest_stamp
         # Sound that goes on meanwhile shows that the clock is right, and a picture is held.
@@ -196,7 +200,7 @@ class TimelineBuilder:
         ):
             return True
         # Pictures are reordered, but never across a keyframe or before their turn to be decoded.
-        return step < 0 and (picture.packet.is_keyframe or self._restarts(picture))
+        return step < 0 and (picture.packet.is_keyframe or self._clock_went_back(picture))
 
     def _start_run(self, stamp: float, coming: deque[VideoPacket]) -> None:
         first = stamp
@@ -207,21 +211,21 @@ class TimelineBuilder:
                     break
                 if stamp - pts * self._tick < LONGEST_BROADCAST_STEP:
                     first = min(first, pts * self._tick)
-        elif self._survey.first_pts is not None:
-            first = self._survey.first_pts * self._tick
+        elif self._video_info.first_pts is not None:
+            first = self._video_info.first_pts * self._tick
         self._run_start = self.end
         self._offsets.append(self.end / 1000 - first)
         self._highest_stamp, self._heard_until, self._decoded_at = stamp, stamp, None
 
-    def _relate(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
-        """Fill in what depends on the pictures that follow."""
+    def _mark_entry_points(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
+        """Set the fields that depend on later pictures: `settled`, `damaged`, `entry`, `closed`."""
         picture.settled = min([picture.time, *(later.time for later in coming if later.shown)])
         if picture.packet.is_corrupt:
             joined = any(p.packet.is_keyframe for p in islice(coming, PACKETS_BEFORE_A_JOIN))
             picture.damaged |= not joined
         if not picture.shown or picture.damaged:
             return
-        if self._survey.stamps is TimestampKind.SHOWN:
+        if self._video_info.stamps is TimestampKind.SHOWN:
             picture.entry = picture.access >= RandomAccess.RECOVERY
             picture.closed = (
                 picture.access >= RandomAccess.INTRA and picture.settled == picture.time

@@ -1,4 +1,4 @@
-"""Walk the elements of which Matroska is made."""
+"""Parses EBML, the nested binary elements of which a Matroska file is made."""
 
 from collections.abc import Iterator
 
@@ -6,7 +6,7 @@ HEADER, SEGMENT = 0x1A45DFA3, 0x18538067
 
 
 def elements(data: bytes) -> Iterator[tuple[int, int, int | None]]:
-    """Yield each one's id, and where its content starts and ends, until an end is not stated."""
+    """Yield each element's id, content start and content end. The end is None if not stated."""
     position = 0
     while position < len(data):
         size_at = position + _width(data[position])
@@ -24,9 +24,11 @@ def elements(data: bytes) -> Iterator[tuple[int, int, int | None]]:
 
 
 def content(data: bytes, *ids: int) -> bytes:
-    """Return what the first element holds that is nested as `ids` are, or nothing."""
+    """Return the content of the first element at this path of ids, or no bytes."""
     for wanted in ids:
-        found = (data[start:end] for each, start, end in elements(data) if each == wanted)
+        found = (
+            data[start:end] for element_id, start, end in elements(data) if element_id == wanted
+        )
         data = next(found, b"")
     return data
 

@@ -1,4 +1,4 @@
-"""Read the tables in which MPEG-TS lists its programmes and their tracks. PyAV hides them."""
+"""Parses the MPEG-TS tables that list programmes and their tracks, which PyAV does not expose."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -21,13 +21,13 @@ _UTF8_MARK = b"\x15"
 
 @dataclass(frozen=True)
 class ProgrammeMap:
-    """One version of a programme's map."""
+    """One version of a programme map table (PMT), which lists the programme's tracks."""
 
     id: int
     tracks: tuple[tuple[int, int], ...]
-    """Each one's packet id and type."""
+    """Each track's packet id (PID) and stream type."""
     packets: tuple[bytes, ...] = field(compare=False)
-    """Those that announce it to a demuxer."""
+    """The raw table packets that a new demuxer needs in order to find this programme."""
 
     @property
     def pids(self) -> list[int]:
@@ -39,44 +39,47 @@ class ProgrammeMap:
 
 
 class MpegTsTables:
-    """Is shown a source's bytes in order. In any other format it finds nothing."""
+    """Collects the tables from a source's bytes, fed in order. Other formats yield nothing."""
 
     def __init__(self) -> None:
         self.listed: dict[int, int] = {}
         """The packet id of each programme's map, in the order of the latest association table."""
         self.names: dict[int, str] = {}
         self.sent: set[int] = set()
-        """The tracks of which a frame has come in the clear, until the tables are complete."""
+        """The PIDs on which an unscrambled frame began before the tables were complete."""
         self._bytes = 0
         self._opening: list[int] = []
         self._first_maps: dict[int, ProgrammeMap] = {}
         self._association: tuple[bytes, ...] = ()
-        self._begun: dict[int, list[bytes]] = {}
+        self._partial: dict[int, list[bytes]] = {}
         self._latest: dict[tuple[int, bytes], bytes] = {}
         self._starts = _packets_with([_ASSOCIATION_PID, _SERVICES_PID])
         self._rest = b""
 
     @property
     def programmes(self) -> list[ProgrammeMap]:
-        """Those with which the source begins, as far as their maps have come."""
-        return [self._first_maps[each] for each in self._opening if each in self._first_maps]
+        """The programmes that the source starts with, for those whose map has been read."""
+        return [self._first_maps[number] for number in self._opening if number in self._first_maps]
 
     @property
     def is_complete(self) -> bool:
-        """More bytes would add nothing to what is known of `programmes`."""
+        """True once more bytes would add nothing to what is known of `programmes`."""
         known = self.programmes
         if not 0 < len(known) == len(self._opening):
             return self._bytes > _OPENING_BYTES
-        is_sent = all(self.sent.intersection(dict(each.pictures) or each.pids) for each in known)
+        is_sent = all(
+            self.sent.intersection(dict(programme.pictures) or programme.pids)
+            for programme in known
+        )
         return len(known) == 1 or (is_sent and bool(self.names)) or self._bytes > _OPENING_BYTES
 
     def carries_on(self, followed: ProgrammeMap, new: ProgrammeMap) -> bool:
-        """Say whether a map is that of a programme, or of one that has taken its place."""
+        """Say whether `new` is a later map of the followed programme, or of its replacement."""
         has_gone = followed.id not in self.listed
         return new.id == followed.id or (has_gone and (len(self.listed) == 1 or bool(new.pictures)))
 
     def watching(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """Pass bytes on, and read them until the tables are complete."""
+        """Yield the chunks unchanged, parsing them until the tables are complete."""
         for chunk in chunks:
             if not self.is_complete:
                 list(self.read(chunk))
@@ -86,28 +89,28 @@ class MpegTsTables:
         """Yield each map that is new or has changed, with where its last packet is in `chunk`."""
         data, at = self._rest + chunk, 0
         if not self.is_complete:
-            self.sent.update(_frames_begun(data))
+            self.sent.update(_pids_with_frames(data))
         self._bytes += len(chunk)
         while (found := self._starts.search(data, at)) and (
             found.start() + PACKET_BYTES <= len(data)
         ):
             at = found.end()
-            for programme in self._take(data[found.start() : found.start() + PACKET_BYTES]):
+            for programme in self._read_packet(data[found.start() : found.start() + PACKET_BYTES]):
                 yield found.start() - len(self._rest), programme
         self._rest = data[max(at, len(data) + 1 - PACKET_BYTES) :]
 
-    def _take(self, packet: bytes) -> Iterator[ProgrammeMap]:
+    def _read_packet(self, packet: bytes) -> Iterator[ProgrammeMap]:
         pid = _pid(packet[1:3])
-        begun = [*self._begun.pop(pid, []), packet]
+        begun = [*self._partial.pop(pid, []), packet]
         is_start = bool(packet[1] & 0x40)
         # A packet in which a table starts may also hold the end of the one before.
         attempts = [begun] if len(begun) > 1 else []
         for packets in [*attempts, [packet]] if is_start else attempts:
-            payload = _joined(packets)
+            payload = _table_payload(packets)
             while len(payload) >= 3 and payload[0] != 0xFF:
                 size = 3 + (int.from_bytes(payload[1:3]) & 0xFFF)
                 if size > len(payload):
-                    self._begun[pid] = packets
+                    self._partial[pid] = packets
                     break
                 yield from self._parse(pid, payload[:size], tuple(packets))
                 payload = payload[size:]
@@ -141,7 +144,7 @@ class MpegTsTables:
 
 
 def packet_stride(data: bytes) -> int:
-    """Return how far apart the packets are, in bytes that start with one."""
+    """Return the distance between packets, in bytes. `data` must start with a packet."""
     return max(_STRIDES, key=lambda stride: data[: 9 * PACKET_BYTES : stride].count(0x47))
 
 
@@ -150,7 +153,7 @@ def _packets_with(pids: Iterable[int]) -> re.Pattern[bytes]:
     return re.compile(rb"\x47(?=(?:" + b"|".join(headers) + rb")[\x10-\x1f\x30-\x3f])")
 
 
-def _frames_begun(data: bytes) -> Iterator[int]:
+def _pids_with_frames(data: bytes) -> Iterator[int]:
     for found in _CLEAR_START.finditer(data):
         packet = data[found.start() : found.start() + PACKET_BYTES]
         if _payload(packet).startswith(b"\0\0\1"):
@@ -165,8 +168,8 @@ def _pid(pair: bytes) -> int:
     return int.from_bytes(pair) & 0x1FFF
 
 
-def _joined(packets: list[bytes]) -> bytes:
-    """Return the payload from where the first packet says that a table starts."""
+def _table_payload(packets: list[bytes]) -> bytes:
+    """Join the packets' payloads, from where the first packet says that a table starts."""
     first, *others = map(_payload, packets)
     rest = (
         payload[1:] if packet[1] & 0x40 else payload
@@ -203,7 +206,7 @@ def _service_names(body: bytes) -> Iterator[tuple[int, str]]:
 
 @lru_cache(maxsize=64)
 def checksum(table: bytes) -> int:
-    """Return CRC-32 as MPEG has it, which is 0 over a table that ends in its own."""
+    """Return MPEG's CRC-32, which is 0 over a table that ends in its correct checksum."""
     value = 0xFFFFFFFF
     for byte in table:
         value ^= byte << 24

@@ -1,4 +1,4 @@
-"""Take H.264 and HEVC packets apart into their units, and read the first fields of those."""
+"""Splits H.264 and HEVC packets into NAL units, and reads the first fields of those."""
 
 from collections.abc import Iterable, Iterator
 
@@ -10,7 +10,7 @@ _PROFILE_BITS, _LEVEL_BITS = 88, 8
 
 
 def split_units(data: bytes, prefix_width: int) -> Iterator[bytes]:
-    """Units follow their lengths, or start codes if `prefix_width` is 0."""
+    """Yield a packet's NAL units. Each has a length prefix, or a start code if the width is 0."""
     if prefix_width:
         position = 0
         while length := int.from_bytes(data[position : position + prefix_width]):
@@ -38,7 +38,7 @@ def unit_type(unit: bytes, codec: str) -> int:
 
 
 def parameter_set_id(parameter_set: bytes, codec: str) -> int:
-    """Return the number by which a later set of its kind replaces it."""
+    """Return a parameter set's id. A later set of the same type and id replaces it."""
     body = _unescaped(parameter_set[:_ID_WITHIN_BYTES])[1 if codec == "h264" else 2 :]
     bits = "".join(f"{byte:08b}" for byte in body.ljust(3, b"\0"))
     match codec, unit_type(parameter_set, codec):
@@ -61,7 +61,7 @@ def is_intra_slice(unit: bytes) -> bool:
 
 
 def recovers_later(sei: bytes) -> bool:
-    """Say whether H.264's SEI warns that the next frames still need earlier ones."""
+    """Say whether an H.264 SEI has a recovery point that lies some frames ahead."""
     data, position = _unescaped(sei), 1
 
     def number() -> int:

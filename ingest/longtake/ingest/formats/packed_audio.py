@@ -1,4 +1,4 @@
-"""HLS segments of bare sound, whose time is in an ID3 tag (RFC 8216, 3.4)."""
+"""Converts HLS packed audio, whose time is in an ID3 tag (RFC 8216, 3.4), to MPEG-TS."""
 
 import io
 import re
@@ -8,14 +8,14 @@ import av
 
 ID3_MARK = b"ID3"
 _TIMESTAMP = re.compile(rb"com\.apple\.streaming\.transportStreamTimestamp\0(.{8})", re.DOTALL)
-_TAG_HEADER_BYTES = 10
+ID3_HEADER_BYTES = 10
 _TICK = Fraction(1, 90_000)
 _WRAP_TICKS = 2**33
 _AS_STAMPED = {"mpegts_copyts": "1", "max_delay": "0", "mpegts_flags": "initial_discontinuity"}
 
 
 class PackedAudio:
-    """Turns one run of such segments into MPEG-TS, which keeps their time. Others pass through."""
+    """Remuxes consecutive packed-audio segments as MPEG-TS. Other segments are left unchanged."""
 
     def __init__(self) -> None:
         self._has_begun = False
@@ -25,7 +25,10 @@ class PackedAudio:
         if self._has_begun and self._next_ticks is None:
             return segment
         self._has_begun = True
-        tags, sound = _split(segment)
+        tags_end = 0
+        while length := id3_length(segment[tags_end : tags_end + ID3_HEADER_BYTES]):
+            tags_end += length
+        tags, sound = segment[:tags_end], segment[tags_end:]
         if stamp := _TIMESTAMP.search(tags):
             self._next_ticks = int.from_bytes(stamp[1]) % _WRAP_TICKS
         if self._next_ticks is None:
@@ -43,7 +46,7 @@ class PackedAudio:
         ):
             track = output.add_stream_from_template(source.streams.audio[0], opaque=True)
             played = Fraction(0)
-            for packet in (each for each in source.demux() if each.size):
+            for packet in (packet for packet in source.demux() if packet.size):
                 seconds = (packet.duration or 0) * packet.time_base
                 packet.stream, packet.time_base = track, _TICK
                 packet.pts = packet.dts = start + round(played / _TICK)
@@ -54,18 +57,17 @@ class PackedAudio:
         return made.getvalue()
 
 
-def _split(segment: bytes) -> tuple[bytes, bytes]:
-    """Return the tags with which it begins, and the rest."""
-    at = 0
-    while segment.startswith(ID3_MARK, at) and len(segment) >= at + _TAG_HEADER_BYTES:
-        size = sum(byte << 7 * (3 - n) for n, byte in enumerate(segment[at + 6 : at + 10]))
-        has_footer = segment[at + 5] & 0x10
-        at += size + _TAG_HEADER_BYTES * (2 if has_footer else 1)
-    return segment[:at], segment[at:]
+def id3_length(data: bytes) -> int:
+    """Return the length of the ID3 tag that `data` starts with, or 0."""
+    if not data.startswith(ID3_MARK) or len(data) < ID3_HEADER_BYTES:
+        return 0
+    size = sum(byte << 7 * place for place, byte in enumerate(reversed(data[6:10])))
+    has_footer = data[5] & 0x10
+    return size + ID3_HEADER_BYTES * (2 if has_footer else 1)
 
 
 def _format_of(sound: bytes) -> str:
-    """A short segment is too little for FFmpeg to guess from. Its AC-3 reader takes E-AC-3 too."""
+    """Name the audio format, since a short segment is too little for FFmpeg to detect it."""
     if sound.startswith(b"\x0b\x77"):
-        return "ac3"
+        return "ac3"  # This demuxer reads E-AC-3 too.
     return "aac" if int.from_bytes(sound[:2]) & 0xFFF6 == 0xFFF0 else "mp3"

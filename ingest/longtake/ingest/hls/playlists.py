@@ -1,4 +1,4 @@
-"""HLS playlists on the web, read into plain records. FFmpeg never sees one."""
+"""Parses HLS playlists into records, and chooses among a master playlist's renditions."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,7 +23,7 @@ from longtake.ingest.sources.tracks import no_such_track
 
 
 class PlaylistFetcher(Protocol):
-    """The web, or a folder."""
+    """Reads a playlist and the files that it names, from the web or from a folder."""
 
     url: str
     name: str
@@ -33,6 +33,8 @@ class PlaylistFetcher(Protocol):
 
 @dataclass(frozen=True)
 class PlaylistResource:
+    """A file, or a byte range of one, that a playlist names."""
+
     url: str
     byte_range: str | None
 
@@ -45,13 +47,13 @@ class PlaylistSegment:
     seconds: float
     aired: float | None
     """Seconds since the epoch, where the playlist says."""
-    is_break: bool
+    is_discontinuity: bool
     section: int
-    """How many breaks have come before it. Every rendition counts alike."""
+    """Its discontinuity sequence number, which is the same in every rendition."""
 
     def follows(self, before: "PlaylistSegment") -> bool:
         same = (self.number, self.header) == (before.number + 1, before.header)
-        return same and not self.is_break
+        return same and not self.is_discontinuity
 
 
 @dataclass(frozen=True)
@@ -69,14 +71,15 @@ class SubtitleRendition:
 
 @dataclass(frozen=True)
 class ChosenRenditions:
+    """The URLs of the media playlists to record, with notes on those that are left out."""
+
     main: str
     sound: str | None = None
-    """If it comes apart from the pictures."""
+    """The audio playlist, if it is separate from the video's."""
     track: int | None = None
-    """Which of the sound tracks within their segments is wanted."""
+    """The number of the audio track to take from within the segments."""
     subtitles: SubtitleRendition | None = None
     notes: Sequence[Note] = ()
-    """Names those that are left out."""
 
 
 def looks_like_playlist(head: bytes) -> bool:
@@ -84,11 +87,13 @@ def looks_like_playlist(head: bytes) -> bool:
 
 
 def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenRenditions:
-    """`track` counts the best variant's audio renditions, if it has several."""
+    """Choose the variant of highest bandwidth. `track` picks among its audio renditions."""
     master, base = _parsed(web, web.url)
     if not master["playlists"]:
         return ChosenRenditions(web.url, track=track)
-    best = max(master["playlists"], key=lambda each: each["stream_info"].get("bandwidth") or 0)
+    best = max(
+        master["playlists"], key=lambda variant: variant["stream_info"].get("bandwidth") or 0
+    )
     sounds = _media_of(master, best, "AUDIO")
     is_chosen = track is not None
     if track and len(sounds) > 1:
@@ -105,12 +110,12 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
     offers = list(_subtitle_offers(_media_of(master, best, "SUBTITLES"), base))
     subtitles = choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
     angles = _media_of(master, best, "VIDEO")
-    seen = next((e for e in angles if e.get("uri") in (None, best["uri"])), None)
+    seen = next((angle for angle in angles if angle.get("uri") in (None, best["uri"])), None)
     notes = [
         *left_out_notes(
-            "sound_track", "sound track", _all_but(sound, sounds), option="--audio-track"
+            "sound_track", "sound track", _labels_except(sound, sounds), option="--audio-track"
         ),
-        *left_out_notes("picture_track", "video track", _all_but(seen, angles), option=None),
+        *left_out_notes("picture_track", "video track", _labels_except(seen, angles), option=None),
         *unchosen_subtitle_notes(offers, subtitles),
     ]
     return ChosenRenditions(main, sound_url, track, subtitles, notes)
@@ -121,32 +126,36 @@ def _preference(sound: dict[str, Any]) -> tuple[bool, bool]:
     return sound.get("default") == "YES", not is_description
 
 
-def _all_but(taken: dict[str, Any] | None, media: list[dict[str, Any]]) -> list[str]:
+def _labels_except(taken: dict[str, Any] | None, media: list[dict[str, Any]]) -> list[str]:
     return [
-        track_label(number, each.get("name"), each.get("language"))
-        for number, each in enumerate(media, 1)
-        if each is not taken and len(media) > 1
+        track_label(number, entry.get("name"), entry.get("language"))
+        for number, entry in enumerate(media, 1)
+        if entry is not taken and len(media) > 1
     ]
 
 
 def _subtitle_offers(
     media: list[dict[str, Any]], base: str
 ) -> Iterator[SubtitleCandidate[SubtitleRendition]]:
-    for each in media:
+    for entry in media:
         with suppress(ValueError, KeyError):  # With no usable URL it is not on offer.
-            language = tagged_language(each.get("language"))
+            language = tagged_language(entry.get("language"))
             yield SubtitleCandidate(
-                SubtitleRendition(urljoin(base, each["uri"]), language),
+                SubtitleRendition(urljoin(base, entry["uri"]), language),
                 language,
-                each.get("name", ""),
-                is_default=each.get("default") == "YES",
-                is_forced=each.get("forced") == "YES",
+                entry.get("name", ""),
+                is_default=entry.get("default") == "YES",
+                is_forced=entry.get("forced") == "YES",
             )
 
 
 def _media_of(master: dict[str, Any], variant: dict[str, Any], kind: str) -> list[dict[str, Any]]:
     group = variant["stream_info"].get(kind.lower())
-    return [m for m in master["media"] if (m.get("type"), m.get("group_id")) == (kind, group)]
+    return [
+        entry
+        for entry in master["media"]
+        if (entry.get("type"), entry.get("group_id")) == (kind, group)
+    ]
 
 
 def read_media_playlist(web: PlaylistFetcher, url: str) -> MediaPlaylist:
@@ -155,21 +164,21 @@ def read_media_playlist(web: PlaylistFetcher, url: str) -> MediaPlaylist:
         raise BadMedia(f"{web.name} has encrypted segments; relay it through ffmpeg or MediaMTX")
     segments: list[PlaylistSegment] = []
     # The last of a low-latency playlist is unfinished, and has no URI.
-    whole = (each for each in playlist["segments"] if each.get("uri"))
+    whole = (entry for entry in playlist["segments"] if entry.get("uri"))
     section = playlist.get("discontinuity_sequence") or 0
     try:
-        for number, each in enumerate(whole, playlist.get("media_sequence") or 0):
-            header, aired = each.get("init_section"), each.get("current_program_date_time")
+        for number, entry in enumerate(whole, playlist.get("media_sequence") or 0):
+            header, aired = entry.get("init_section"), entry.get("current_program_date_time")
             segment = PlaylistSegment(
                 number,
-                _part(each, base, segments[-1].part if segments else None),
+                _part(entry, base, segments[-1].part if segments else None),
                 header and _part(header, base, None),
-                each["duration"],
+                entry["duration"],
                 aired and aired.replace(tzinfo=aired.tzinfo or UTC).timestamp(),
-                each["discontinuity"],
-                section := section + each["discontinuity"],
+                entry["discontinuity"],
+                section := section + entry["discontinuity"],
             )
-            if not each.get("gap_tag"):
+            if not entry.get("gap_tag"):
                 segments.append(segment)
     except (ValueError, KeyError):
         raise _malformed(web) from None

@@ -1,4 +1,4 @@
-"""Follows one HLS rendition, and gives its segments as one run of bytes."""
+"""Follows one HLS media playlist, and yields its segments as one stream of bytes."""
 
 import threading
 import time
@@ -30,7 +30,7 @@ _SOUND_LEAD_SECONDS = 15
 
 
 class PlaylistCursor:
-    """Outlives a connection, so that the next one goes on from the same segment."""
+    """The next segment to read. It outlives a connection, so that a reconnect resumes there."""
 
     next_number: int | None = None
     tries: int = 0
@@ -39,7 +39,7 @@ class PlaylistCursor:
 
     @property
     def is_stuck(self) -> bool:
-        """A segment is tried only while its playlist answers, so an outage skips none."""
+        """True after too many tries. They count only while the playlist answers, not in outages."""
         return self.tries >= _TRIES_PER_SEGMENT
 
     def move_past(self, segment: PlaylistSegment) -> None:
@@ -47,17 +47,19 @@ class PlaylistCursor:
 
 
 class RenditionReader:
+    """Reads one media playlist: all of a finished one (`whole`), or a live one (`join`, `run`)."""
+
     def __init__(
         self,
         web: WebClient,
         url: str,
-        bookmark: PlaylistCursor,
+        cursor: PlaylistCursor,
         closed: threading.Event,
         stall_seconds: float,
     ) -> None:
         self.has_ended = False
         self.section = 0
-        """That of the segment at which it joined."""
+        """The discontinuity sequence number of the segment at which it joined."""
         self.goes_on = False
         """It joined where the connection before it left off."""
         self.missing = DamageReport()
@@ -67,16 +69,16 @@ class RenditionReader:
         self._segments_left = _SEGMENTS_PER_RUN
         self._web = web
         self._url = url
-        self._bookmark = bookmark
+        self._cursor = cursor
         self._closed = closed
-        self._listing: MediaPlaylist = read_media_playlist(web, url)
-        self.segment_seconds = self._listing.target_seconds
+        self._playlist: MediaPlaylist = read_media_playlist(web, url)
+        self.segment_seconds = self._playlist.target_seconds
         self.patience = max(stall_seconds, 3 * self.segment_seconds)
 
     def whole(self) -> Iterator[bytes]:
         """Read a finished playlist from its start, noting the segments that are not there."""
         header, start, absence = None, 0, None
-        for segment in self._listing.segments:
+        for segment in self._playlist.segments:
             end = start + milliseconds(segment.seconds)
             try:
                 yield self._content(segment, with_header=segment.header != header)
@@ -93,12 +95,12 @@ class RenditionReader:
         self._segments_left = min(self._segments_left, _SEGMENTS_BEFORE_A_RETRY)
 
     def join(self, since: float | None) -> float | None:
-        """Choose where to go on: after the last segment read, else at `since`, else near the edge.
+        """Choose where to start: after the last segment read, else at `since`, else near the edge.
 
-        Return when that segment went out, or None if the playlist has ended before it.
+        Return when that segment was broadcast, or None if the playlist has ended before it.
         """
-        wanted, segments = self._bookmark.next_number, self._listing.segments
-        if wanted is not None and self._has_begun_again(wanted):
+        wanted, segments = self._cursor.next_number, self._playlist.segments
+        if wanted is not None and self._has_restarted(wanted):
             wanted = None
         self.goes_on = wanted is not None
         if wanted is None:
@@ -106,42 +108,42 @@ class RenditionReader:
                 # Only a new segment shows that it is alive, and when its edge went out.
                 self._wait_for(edge := segments[-1].number + 1 if segments else 0)
                 if self.has_ended and since:
-                    self._bookmark.next_number = edge
+                    self._cursor.next_number = edge
                     return None
             wanted = self._number_at(since)
-        self._bookmark.next_number = wanted
+        self._cursor.next_number = wanted
         if segment := self._wait_for(wanted):
-            self._bookmark.next_number, self.section = segment.number, segment.section
+            self._cursor.next_number, self.section = segment.number, segment.section
             self._joined = segment
             return self._aired()[segment.number]
-        if self._bookmark.next_number is None:
+        if self._cursor.next_number is None:
             raise Unavailable(f"{self._web.name} has begun again")
         return None
 
     def join_beside(self, pictures: "RenditionReader", aired: float) -> float:
-        """Begin a little before these pictures, and return by how many seconds."""
+        """Start this audio rendition a little before the video, and return by how many seconds."""
         if self.join(aired - _SOUND_LEAD_SECONDS) is None or not (first := self._joined):
             return 0
-        later = [each for each in self._listing.segments if each.number >= first.number]
+        later = [segment for segment in self._playlist.segments if segment.number >= first.number]
         # What comes before a break is on another clock.
-        first = next((each for each in later if each.section == pictures.section), first)
+        first = next((segment for segment in later if segment.section == pictures.section), first)
         if first.section < pictures.section and later[-1].number + 1 == pictures._joined_at():
             first = self._wait_for(later[-1].number + 1) or first  # It is a segment behind.
-        self._bookmark.next_number = first.number
+        self._cursor.next_number = first.number
         times = self._aired()
         if not first.aired and (number := pictures._joined_at()) in times:
             aired = times[number]  # Two estimates would each be out by up to a segment.
         return aired - times[first.number]
 
     def run(self, pictures: "RenditionReader | None" = None) -> Iterator[bytes]:
-        """End before a segment that does not follow on, since that needs a new demuxer.
+        """Yield segments up to a discontinuity or a gap, which needs a new demuxer.
 
-        Sound goes on for as long as it can, since its `pictures` decide when a run ends.
+        An audio rendition, given its `pictures`, goes on as long as it can: the video ends the run.
         """
         before: PlaylistSegment | None = None
         while pictures or self._segments_left:
             self._segments_left -= 1
-            wanted = self._bookmark.next_number
+            wanted = self._cursor.next_number
             if wanted is None or not (segment := self._wait_for(wanted)):
                 return
             if before and not (
@@ -151,29 +153,31 @@ class RenditionReader:
             try:
                 content = self._content(segment, with_header=before is None)
             except LongtakeError as error:
-                self._bookmark.tries += 1
-                if pictures or isinstance(error, NotFound) or self._bookmark.is_stuck:
-                    self._bookmark.move_past(segment)
+                self._cursor.tries += 1
+                if pictures or isinstance(error, NotFound) or self._cursor.is_stuck:
+                    self._cursor.move_past(segment)
                 if pictures:
                     self.has_skipped = True
                     continue
                 raise
-            self._bookmark.move_past(segment)
+            self._cursor.move_past(segment)
             before = segment
             yield content
 
     def _joined_at(self) -> int | None:
         return self._joined.number if self._joined else None
 
-    def _has_begun_again(self, wanted: int) -> bool:
-        """Say whether the publisher's numbers now stand for other segments."""
-        segments = self._listing.segments
+    def _has_restarted(self, wanted: int) -> bool:
+        """Say whether the publisher has restarted, so that old numbers now name new segments."""
+        segments = self._playlist.segments
         if segments and segments[-1].number + 1 < wanted:
             return True
-        if self._bookmark.last_read is None or not self._wait_for(wanted):
+        if self._cursor.last_read is None or not self._wait_for(wanted):
             return False
-        number, checksum, read_at = self._bookmark.last_read
-        again = next((each for each in self._listing.segments if each.number == number), None)
+        number, checksum, read_at = self._cursor.last_read
+        again = next(
+            (segment for segment in self._playlist.segments if segment.number == number), None
+        )
         # New numbers need time to catch up with the old.
         if again is None or time.monotonic() - read_at < again.seconds:
             return False
@@ -183,19 +187,21 @@ class RenditionReader:
             return False
 
     def _number_at(self, since: float | None) -> int:
-        segments, aired = self._listing.segments, self._aired()
+        segments, aired = self._playlist.segments, self._aired()
         if not segments:
             return 0
         if since is None:
             return segments[-_SEGMENTS_FROM_THE_EDGE:][0].number
         # A time that was only estimated may be out by a segment. What overlaps is dropped later.
         since -= 0 if segments[-1].aired else self.segment_seconds
-        later = (each for each in segments if aired[each.number] + each.seconds > since + 0.1)
-        return next((each.number for each in later), segments[-1].number + 1)
+        later = (
+            segment for segment in segments if aired[segment.number] + segment.seconds > since + 0.1
+        )
+        return next((segment.number for segment in later), segments[-1].number + 1)
 
     def _aired(self) -> dict[int, float]:
         aired, edge = {}, time.time()
-        for segment in reversed(self._listing.segments):
+        for segment in reversed(self._playlist.segments):
             aired[segment.number] = edge = segment.aired or edge - segment.seconds
         return aired
 
@@ -203,13 +209,13 @@ class RenditionReader:
         """Return that segment or the next one listed, or None if it will never come."""
         deadline = time.monotonic() + self.patience
         while True:
-            segments = self._listing.segments
-            if found := next((each for each in segments if each.number >= number), None):
+            segments = self._playlist.segments
+            if found := next((segment for segment in segments if segment.number >= number), None):
                 return found
             if segments and segments[-1].number + 1 < number:
-                self._bookmark.next_number = None
+                self._cursor.next_number = None
                 return None
-            if self._listing.has_ended:
+            if self._playlist.has_ended:
                 self.has_ended = True
                 return None
             if time.monotonic() > deadline:
@@ -218,15 +224,19 @@ class RenditionReader:
                     "publisher"
                 )
             # One long segment raises the target for good, though the window stays short.
-            usual = median(each.seconds for each in segments) if segments else self.segment_seconds
+            usual = (
+                median(segment.seconds for segment in segments)
+                if segments
+                else self.segment_seconds
+            )
             if self._closed.wait(max(0.25, usual / 2)):
                 raise Stopped("the source was closed")
-            self._listing = read_media_playlist(self._web, self._url)
+            self._playlist = read_media_playlist(self._web, self._url)
 
     def _content(self, segment: PlaylistSegment, *, with_header: bool) -> bytes:
         header = self._read(segment.header) if segment.header and with_header else b""
         content = self._read(segment.part)
-        self._bookmark.last_read = segment.number, crc32(content), time.monotonic()
+        self._cursor.last_read = segment.number, crc32(content), time.monotonic()
         return header + self._packed.unpacked(content)
 
     def _read(self, part: PlaylistResource) -> bytes:

@@ -1,4 +1,4 @@
-"""Joins an HLS rendition of sound to the pictures that it belongs with."""
+"""Merges a separate HLS audio rendition into the connection that carries the video."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -9,7 +9,7 @@ import av
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
-from longtake.ingest.demux.audio_clock import AUDIO_MOVED, FURTHEST_FROM_PICTURES, WRAP_SECONDS
+from longtake.ingest.demux.audio_clock import AUDIO_MOVED, FURTHEST_FROM_PICTURES, whole_wraps
 from longtake.ingest.network.connection import SourceConnection, decode_time
 
 AUDIO_LOST = Note(
@@ -26,34 +26,36 @@ def with_separate_audio(
     open_sound: Callable[[], tuple[SourceConnection, float]],
     on_loss: Callable[[], None] | None,
 ) -> SourceConnection:
-    """With `on_loss`, which is for a live source, the pictures go on when the sound fails.
+    """Return the video connection with the audio's packets interleaved and in step.
 
-    `open_sound` also gives how many seconds before the pictures its playlist has it begin.
+    `open_sound` also returns how many seconds before the video it begins. With `on_loss`, which a
+    live source gives, the video goes on when the audio fails.
     """
-    met: list[Note] = []
+    notes: list[Note] = []
 
-    def lose(error: LongtakeError) -> None:
+    def report_loss(error: LongtakeError) -> None:
         if on_loss is None or isinstance(error, Stopped):
             raise error
         log.warning("sound_lost", cause=str(error))
-        met.append(AUDIO_LOST)
+        notes.append(AUDIO_LOST)
         on_loss()
 
     try:
         sound, lead = open_sound()
     except LongtakeError as error:
-        lose(error)
-        return replace(pictures, notes=[*pictures.notes, *met])
-    if not (pictures.video and sound.audio):
+        report_loss(error)
+        return pictures.with_notes(notes)
+    video, audio = pictures.tracks.video, sound.tracks.audio
+    if not (video and audio):
         return pictures
-    shift = _start_of(pictures.video) - lead - _start_of(sound.audio)
-    wraps = round(shift / WRAP_SECONDS) * WRAP_SECONDS
+    shift = _start_of(video) - lead - _start_of(audio)
+    wraps = whole_wraps(shift)
     # Bare sound with no tags has no clock, and so begins where its playlist says.
-    if sound.audio.container.format.name.startswith(("mpegts", "mov")):
+    if audio.container.format.name.startswith(("mpegts", "mov")):
         if abs(shift - wraps) <= FURTHEST_FROM_PICTURES + sound.slack:
             shift = wraps
         else:
-            met.append(AUDIO_MOVED)
+            notes.append(AUDIO_MOVED)
 
     def shifted() -> "Iterator[av.Packet[Any]]":
         try:
@@ -62,18 +64,16 @@ def with_separate_audio(
                     packet.pts = packet.dts = packet.pts + round(shift / packet.time_base)
                     yield packet
         except LongtakeError as error:
-            lose(error)
+            report_loss(error)
 
-    seen = (each for each in pictures.packets if each.stream.type == "video")
+    seen = (packet for packet in pictures.packets if packet.stream.type == "video")
     return replace(
         pictures,
-        audio=sound.audio,
-        other_audio=sound.other_audio,
+        tracks=replace(pictures.tracks, audio=audio, other_audio=sound.tracks.other_audio),
         packets=_merged(seen, shifted(), to_the_end=on_loss is None),
-        notes=[*pictures.notes, *sound.notes],
-        later_notes=lambda: [*met, *sound.later_notes()],
+        later_notes=lambda: [*notes, *sound.later_notes()],
         problem=sound.problem,
-    )
+    ).with_notes(sound.tracks.notes)
 
 
 def _start_of(track: av.VideoStream | av.AudioStream) -> float:
@@ -81,7 +81,7 @@ def _start_of(track: av.VideoStream | av.AudioStream) -> float:
 
 
 class _MergeClock:
-    """How far one side has got, on a clock that goes on when its own is reset."""
+    """The position of the audio or the video, on a clock that continues through resets."""
 
     def __init__(self) -> None:
         self.resets, self.offset = 0, 0.0
@@ -102,7 +102,7 @@ class _MergeClock:
 def _merged(
     pictures: "Iterator[av.Packet[Any]]", sounds: "Iterator[av.Packet[Any]]", *, to_the_end: bool
 ) -> "Iterator[av.Packet[Any]]":
-    """Unless the sound is read `to_the_end`, the pictures decide when it ends."""
+    """Interleave by time. Audio after the last picture is dropped, unless `to_the_end`."""
     seen, heard = _MergeClock(), _MergeClock()
 
     def next_sound() -> "av.Packet[Any] | None":

@@ -1,1 +1,1 @@
-"""Sources that cannot be opened twice: feeds, pipes, and files that are still being written."""
+"""Connects to feeds, pipes and growing files, and cuts what arrives into clips."""

@@ -1,4 +1,4 @@
-"""Connects to a source, whatever its kind."""
+"""Opens a connection to a live source: a pipe, a growing file, HTTP, HLS, RTSP, RTMP or UDP."""
 
 import threading
 from collections.abc import Iterator
@@ -25,47 +25,41 @@ GROWTH_STALLS = 3
 
 @dataclass
 class Connector:
-    """Makes each connection to one source."""
+    """Opens each connection to one source, and remembers between them where to resume."""
 
     source: Source
     stall_seconds: float
-    is_recording: bool = False
+    is_file: bool = False
     """What was taken for a feed has proved to be a file."""
-    _bookmark: PlaylistCursor = field(default_factory=PlaylistCursor)
+    _cursor: PlaylistCursor = field(default_factory=PlaylistCursor)
     _last_content: bytes | None = None
     _has_connected: bool = False
-    _has_redialled: bool = False
+    _has_reconnected: bool = False
 
     @contextmanager
     def connect(
         self, closed: threading.Event, since: float | None = None
     ) -> Iterator[SourceConnection]:
-        """`since` is when the footage that is wanted went out, for a source that keeps some."""
-        source, insists = self.source, not self._has_connected
+        """Open a connection. A live playlist is joined at the wall-clock time `since`, if given."""
+        source, is_first = self.source, not self._has_connected
         with ExitStack() as stack:
             opener = ConnectionOpener(
-                source.path,
-                self.stall_seconds,
-                stack,
-                closed,
-                source.audio_track,
-                insists,
-                source.programme,
+                source, self.stall_seconds, stack, closed, source.audio_track, is_first
             )
             if source.address is None:
-                link = self._local(opener)
+                connection = self._local(opener)
             elif source.address.url.lower().startswith("http"):
-                link = self._web(opener, source.address, since)
+                connection = self._web(opener, source.address, since)
             else:
-                link = opener.network(source.address)
+                connection = opener.network(source.address)
             self._has_connected = True
-            self._has_redialled &= link.audio is None
-            yield watch_for_late_audio(link, source.path, self._may_redial)
+            self._has_reconnected &= connection.tracks.audio is None
+            yield watch_for_late_audio(connection, source.path, self._claim_reconnect)
 
-    def _may_redial(self) -> bool:
-        """If that has brought no sound, this is a file, and would be recorded again and again."""
-        may = self.source.kind == "feed" and not self._has_redialled
-        self._has_redialled = True
+    def _claim_reconnect(self) -> bool:
+        """Allow one reconnect for late audio. More would record a mere file again and again."""
+        may = self.source.kind == "feed" and not self._has_reconnected
+        self._has_reconnected = True
         return may
 
     def _local(self, opener: ConnectionOpener) -> SourceConnection:
@@ -77,27 +71,27 @@ class Connector:
             chunks = local.growing_file(Path(source.path), source.fingerprint, closed, patience)
         if not (first := next(chunks, None)):
             raise EndOfStream(f"{source.path} gave nothing")
-        link = opener.demuxed(chain([first], chunks))
-        return replace(link, has_ended=lambda: not closed.is_set())
+        connection = opener.demuxed(chain([first], chunks))
+        return replace(connection, has_ended=lambda: not closed.is_set())
 
     def _web(
         self, opener: ConnectionOpener, address: Address, since: float | None
     ) -> SourceConnection:
         stack, closed = opener.stack, opener.closed
-        call = stack.enter_context(closing(first_response(address, self.stall_seconds)))
-        web = call.web
-        if not looks_like_playlist(call.head):
-            return opener.demuxed(self._noting_repeats(call.content(), web))
-        call.hang_up()
+        response = stack.enter_context(closing(first_response(address, self.stall_seconds)))
+        web = response.web
+        if not looks_like_playlist(response.head):
+            return opener.demuxed(self._noting_repeats(response.content(), web))
+        response.close_body()
         chosen = choose_renditions(web, self.source.audio_track)
         opener, sound_url = replace(opener, track=chosen.track), chosen.sound
-        main = RenditionReader(web, chosen.main, self._bookmark, closed, self.stall_seconds)
+        main = RenditionReader(web, chosen.main, self._cursor, closed, self.stall_seconds)
         is_whole, aired = self.source.kind == "playlist", None
         if not is_whole and (aired := main.join(since)) is None:
             raise EndOfStream(f"{web.name} has ended")
         pictures = replace(opener, track=None) if sound_url else opener
-        link = pictures.demuxed(main.whole() if is_whole else main.run())
-        if sound_url and link.video:
+        connection = pictures.demuxed(main.whole() if is_whole else main.run())
+        if sound_url and connection.tracks.video:
 
             def open_sound() -> tuple[SourceConnection, float]:
                 sound = RenditionReader(
@@ -111,32 +105,35 @@ class Connector:
                     later_notes=lambda: [AUDIO_LOST] if sound.has_skipped else [],
                 ), lead
 
-            link = with_separate_audio(link, open_sound, None if is_whole else main.end_soon)
+            connection = with_separate_audio(
+                connection, open_sound, None if is_whole else main.end_soon
+            )
         if chosen.subtitles and aired is None:
-            link = replace(link, with_subtitles=FinishedSubtitles(web, chosen.subtitles).fill)
+            connection = replace(
+                connection, with_subtitles=FinishedSubtitles(web, chosen.subtitles).fill
+            )
         elif chosen.subtitles and aired:
             own_web = WebClient(address, self.stall_seconds)
             cues = LiveSubtitles(own_web, chosen.subtitles, aired, main.section, closed)
-            link = replace(link, with_subtitles=cues.fill)
-        sounds_problem = link.problem
+            connection = replace(connection, with_subtitles=cues.fill)
+        sounds_problem = connection.problem
         return replace(
-            link,
+            connection.with_notes(chosen.notes),
             is_new=main.goes_on,
             patience=main.patience + self.stall_seconds,
             aired=aired,
             slack=2 * main.segment_seconds,
             has_ended=lambda: main.has_ended,
-            notes=[*link.notes, *chosen.notes],
             problem=lambda: main.missing.describe("playlist") or sounds_problem(),
         )
 
     def _noting_repeats(self, chunks: Iterator[bytes], web: WebClient) -> Iterator[bytes]:
-        """A file would otherwise be recorded again at each dial, until the disk was full."""
+        """Yield the chunks, and end the stream if they prove to be a file that would repeat."""
         digest = sha256()
         for chunk in chunks:
             digest.update(chunk)
             yield chunk
         if web.states_length or digest.digest() == self._last_content:
-            self.is_recording = True
+            self.is_file = True
             raise EndOfStream(f"{web.name} is a file, and has ended")
         self._last_content = digest.digest()

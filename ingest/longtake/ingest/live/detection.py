@@ -1,4 +1,4 @@
-"""Says what kind of source a URL, a pipe or a changing file is."""
+"""Works out what kind of source a URL, a pipe or a growing file is, and describes it."""
 
 import threading
 import time
@@ -37,7 +37,7 @@ def source_at(
     download: Download,
     programme: int | None = None,
 ) -> Source:
-    """A source that is said to be live need not be up yet. A plain file is downloaded."""
+    """Describe the source at a URL, or download it if it is a file. A `live` one may be down."""
     scheme = urls.parse(address.url).scheme
     _, _, path = urls.split(address.url)
     if url_paths.HIDDEN in path.split("/"):
@@ -59,16 +59,16 @@ def source_at(
         return feed
     if scheme.startswith("http"):
         with ExitStack() as stack:
-            call = stack.enter_context(closing(FirstResponse(address, stall_seconds)))
-            if looks_like_playlist(call.head):
-                call.hang_up()
-                feed = _listed(call.web, feed, is_file=live is False)
-            elif live is False or call.web.states_length or call.head[4:8] == b"ftyp":
-                return download(url_paths.file_name_in(path) or "download", _limited(call))
+            response = stack.enter_context(closing(FirstResponse(address, stall_seconds)))
+            if looks_like_playlist(response.head):
+                response.close_body()
+                feed = _described_playlist(response.web, feed, is_file=live is False)
+            elif live is False or response.web.states_length or response.head[4:8] == b"ftyp":
+                return download(url_paths.file_name_in(path) or "download", _limited(response))
             else:
-                _check_footage(call, feed, stall_seconds)
+                _check_footage(response, feed, stall_seconds)
                 stack.pop_all()
-                call.hold()
+                response.hold()
                 return feed
         # Only its segments can say which tracks a playlist has.
         if not ((track or programme) and feed.kind == "playlist"):
@@ -81,41 +81,43 @@ def source_at(
         closed.set()
 
 
-def _check_footage(call: FirstResponse, feed: Source, stall_seconds: float) -> None:
+def _check_footage(response: FirstResponse, feed: Source, stall_seconds: float) -> None:
     with ExitStack() as stack:
-        track, closed = feed.audio_track, threading.Event()
         opener = ConnectionOpener(
-            feed.path, stall_seconds, stack, closed, track, True, feed.programme
+            feed, stall_seconds, stack, threading.Event(), feed.audio_track, True
         )
-        opener.demuxed(call.preview())
+        opener.demuxed(response.preview())
 
 
-def _listed(web: WebClient, feed: Source, *, is_file: bool) -> Source:
-    listing = read_media_playlist(web, choose_renditions(web).main)
-    if listing.has_ended:
-        seconds = sum(each.seconds for each in listing.segments)
+def _described_playlist(web: WebClient, feed: Source, *, is_file: bool) -> Source:
+    playlist = read_media_playlist(web, choose_renditions(web).main)
+    if playlist.has_ended:
+        seconds = sum(segment.seconds for segment in playlist.segments)
         return feed.model_copy(update={"kind": "playlist", "duration": seconds})
     if is_file:
         raise InputError(f"{feed.path} is a playlist that has not ended; leave out --no-live")
     return feed
 
 
-def _limited(call: FirstResponse) -> Iterator[bytes]:
+def _limited(response: FirstResponse) -> Iterator[bytes]:
     size = 0
-    for chunk in call.content():
+    for chunk in response.content():
         if (size := size + len(chunk)) > MOST_DOWNLOAD_BYTES:
-            raise InputError(f"{call.web.name} is too large to download; if it is live, say --live")
+            raise InputError(
+                f"{response.web.name} is too large to download; if it is live, say --live"
+            )
         yield chunk
 
 
 def piped(path: Path) -> Source:
-    """No two runs of a pipe are the same footage."""
+    """Describe a pipe. Its fingerprint is random, since no two runs give the same footage."""
     return Source(
         kind="pipe", path=path.name, pipe=str(path), fingerprint=uuid4().hex, duration=None
     )
 
 
 def growing(path: Path, track: int | None, patience: float, programme: int | None = None) -> Source:
+    """Describe a file that is being written, waiting up to `patience` seconds for enough of it."""
     deadline = time.monotonic() + patience
     while not (path.stat().st_size and (fingerprint := growing_fingerprint(path))):
         if time.monotonic() > deadline:

@@ -1,4 +1,4 @@
-"""Notices sound that begins in the middle of FLV, which an open demuxer passes over in silence."""
+"""Detects audio that starts partway through an FLV stream, which an open demuxer ignores."""
 
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -15,23 +15,23 @@ LEFT_OUT = Note(
     kind="sound_track",
     text="sound that began after the pictures is left out (to index it, convert the file to MP4)",
 )
-# Those of one tag, and room for its codec's header.
+# The framing of one FLV tag, and room for its codec's header.
 _FRAMING_BYTES = 32
 _PICTURES_WATCHED = 20
 
 
 def watch_for_late_audio(
-    link: SourceConnection, name: str, may_redial: Callable[[], bool]
+    connection: SourceConnection, name: str, claim_reconnect: Callable[[], bool]
 ) -> SourceConnection:
-    """End the connection when sound begins, so that the next has it. Otherwise note it."""
-    if link.audio or "flv" not in link.main.container.format.name:
-        return link
-    met: list[Note] = []
+    """Make the connection end when audio starts, so that the next has it. Otherwise add a note."""
+    if connection.tracks.audio or "flv" not in connection.tracks.main.container.format.name:
+        return connection
+    notes: list[Note] = []
 
     def packets() -> "Iterator[av.Packet[Any]]":
         has_more_between: deque[bool] = deque(maxlen=_PICTURES_WATCHED)
         read_to, was_alone = None, False
-        for packet in link.packets:
+        for packet in connection.packets:
             yield packet
             if packet.pos is None:
                 continue
@@ -39,11 +39,13 @@ def watch_for_late_audio(
             read_to = packet.pos + packet.size
             # What has been there from the start is not sound, or it would have been found.
             was_alone |= has_more_between.count(False) == _PICTURES_WATCHED
-            if was_alone and not met and sum(has_more_between) >= _PICTURES_WATCHED // 2:
-                if may_redial():
+            if was_alone and not notes and sum(has_more_between) >= _PICTURES_WATCHED // 2:
+                if claim_reconnect():
                     raise Unavailable(
                         f"{name} has begun to send sound, and is dialled again for it"
                     )
-                met.append(LEFT_OUT)
+                notes.append(LEFT_OUT)
 
-    return replace(link, packets=packets(), later_notes=lambda: [*link.later_notes(), *met])
+    return replace(
+        connection, packets=packets(), later_notes=lambda: [*connection.later_notes(), *notes]
+    )

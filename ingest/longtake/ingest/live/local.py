@@ -1,4 +1,4 @@
-"""The bytes of a pipe, and of a file that is still being written."""
+"""Reads the bytes of a pipe, or of a file that is still being written."""
 
 import hashlib
 import os
@@ -16,7 +16,7 @@ from longtake.core.schema.clips import Ending
 from longtake.core.schema.streams import Source
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable, read_failure
-from longtake.ingest.sources.container import open_container, open_file
+from longtake.ingest.sources.container import open_container, open_file, reading_file
 from longtake.ingest.sources.contents import content_chunks
 from longtake.ingest.sources.tracks import choose_audio_track, choose_video_track
 from longtake.ingest.sources.truncation import TruncationCheck
@@ -43,7 +43,7 @@ def is_growing(path: Path) -> bool:
 
 
 def growing_fingerprint(path: Path) -> str | None:
-    """Return None for a file that is too short yet to be told from another."""
+    """Hash a growing file's path and a sample of it. Return None while it is too short."""
     with open_file(path) as file:
         file.seek(_SAMPLE_START)
         sample = file.read(_SAMPLE_BYTES)
@@ -54,26 +54,23 @@ def growing_fingerprint(path: Path) -> str | None:
 def growing_file(
     path: Path, fingerprint: str, closed: threading.Event, patience: float
 ) -> Iterator[bytes]:
-    """End once the file has been left alone for `patience` seconds."""
+    """Yield a file's bytes as they are written, until it has not grown for `patience` seconds."""
     if growing_fingerprint(path) != fingerprint.rstrip(REGROWN_SUFFIX):
         raise InputError(f"{printable(path)} has been replaced; index it as a new stream")
-    with open_file(path) as file:
+    with reading_file(path) as file:
         grew_at = time.monotonic()
-        try:
-            while not closed.is_set():
-                if chunk := file.read(_CHUNK_BYTES):
-                    yield chunk
-                    grew_at = time.monotonic()
-                elif time.monotonic() - grew_at > patience:
-                    return
-                else:
-                    closed.wait(_POLL_SECONDS)
-        except OSError as error:
-            raise read_failure(path, error) from error
+        while not closed.is_set():
+            if chunk := file.read(_CHUNK_BYTES):
+                yield chunk
+                grew_at = time.monotonic()
+            elif time.monotonic() - grew_at > patience:
+                return
+            else:
+                closed.wait(_POLL_SECONDS)
 
 
 def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
-    """Add what a file that has stopped growing holds, and whether that is all that it promised."""
+    """Add to an ending the hash of a file that has stopped growing, and any truncation."""
     path, reached = Path(source.path), round(recorded_until * 1000)
     with (
         suppress(InputError, Unavailable),  # It has been moved, or deleted.
@@ -93,7 +90,7 @@ def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
 
 
 def pipe(path: Path, closed: threading.Event) -> Iterator[bytes]:
-    """A pipe that has gone has ended, since nothing can write to it again."""
+    """Yield a named pipe's bytes until its writer closes it, or the pipe is deleted."""
     try:
         descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
     except FileNotFoundError:

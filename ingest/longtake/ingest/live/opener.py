@@ -1,4 +1,4 @@
-"""Has FFmpeg open a stream of bytes, or one of its own protocols."""
+"""Opens a `SourceConnection` with FFmpeg, on a stream of bytes or an RTSP, RTMP or UDP URL."""
 
 import re
 import threading
@@ -14,7 +14,7 @@ from av.container import InputContainer
 
 from longtake.core.errors import AccessDenied, BadMedia, InputError, Unavailable
 from longtake.core.schema.base import Note
-from longtake.core.schema.streams import Address
+from longtake.core.schema.streams import Address, Source
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
 from longtake.ingest.formats.mpegts import MpegTsTables
@@ -47,30 +47,35 @@ log = get_logger()
 
 @dataclass(frozen=True)
 class ConnectionOpener:
-    name: str
+    """Opens demuxers for one connection, and selects their tracks."""
+
+    source: Source
     stall_seconds: float
     stack: ExitStack
     """Closes what is opened."""
     closed: threading.Event
     track: int | None
     """The number of the sound track that is wanted."""
-    insists: bool
-    """Without that track it fails, rather than record no sound."""
-    programme: int | None = None
+    needs_track: bool
+    """Fail if that track is missing, rather than record without audio."""
+
+    @property
+    def name(self) -> str:
+        return self.source.path
 
     def network(self, address: Address) -> SourceConnection:
         protocol = urls.parse(address.url).scheme.removesuffix("s")
-        container = self._dial(address, protocol)
+        container = self._follow_redirects(address, protocol)
         if not self.stack.enter_context(container).streams:
-            raise self._broken(None)
+            raise self._read_error(None)
         if protocol == "udp":
             return replace(self.demuxed(map(bytes, self._packets(container))), drops_packets=True)
-        link = self._link(
-            container, select_programme(container, MpegTsTables(), self.programme, self.name)
+        connection = self._connection(
+            container, select_programme(container, MpegTsTables(), self.source.programme, self.name)
         )
-        return replace(link, packets=smooth_timestamps(link.packets), keeps_clock=False)
+        return replace(connection, packets=smooth_timestamps(connection.packets), keeps_clock=False)
 
-    def _dial(self, address: Address, protocol: str) -> InputContainer:
+    def _follow_redirects(self, address: Address, protocol: str) -> InputContainer:
         url = address.url
         for _ in range(_MOST_REDIRECTS):
             try:
@@ -80,7 +85,7 @@ class ConnectionOpener:
         raise Unavailable(f"{self.name} redirects again and again; check its server")
 
     def _open(self, url: str, protocol: str) -> InputContainer:
-        """FFmpeg's errors hold the whole URL, so they are neither quoted nor chained."""
+        """Open a URL. FFmpeg's errors hold all of it, so they are neither quoted nor chained."""
         parts, options, relay = urls.parse(url), _PROBING | _NETWORK[protocol], None
         if parts.scheme in ("rtsp", "rtsps", "rtmps"):
             # It gives up before FFmpeg does, so that it has the cause to tell.
@@ -99,76 +104,73 @@ class ConnectionOpener:
         except (av.HTTPUnauthorizedError, av.HTTPForbiddenError):
             raise InputError(f"{self.name} refused access; check its user and password") from None
         except av.FFmpegError as error:
-            raise (relay and relay.failure) or self._broken(error) from None
+            raise (relay and relay.failure) or self._read_error(error) from None
 
     def demuxed(self, chunks: Iterator[bytes]) -> SourceConnection:
-        return self._next_in(
+        """Demux a stream of bytes. Where its tracks change, a successor connection takes over."""
+        return self._open_next(
             TrackChangeSplitter(takewhile(lambda _: not self.closed.is_set(), chunks))
         )
 
-    def _next_in(self, programmes: TrackChangeSplitter) -> SourceConnection:
+    def _open_next(self, splitter: TrackChangeSplitter) -> SourceConnection:
         tables = MpegTsTables()
-        reader = _ChunkFile(tables.watching(programmes.until_a_change()))
+        reader = _ChunkFile(tables.watching(splitter.until_a_change()))
         try:
             container = av.open(
                 reader, "r", container_options=SELF_CONTAINED | _PROBING, metadata_errors="replace"
             )
         except av.FFmpegError:
             reader.raise_failure()
-            if programmes.has_more:
-                return self._next_in(programmes)
+            if splitter.has_more:
+                return self._open_next(splitter)
             raise BadMedia(
                 f"{self.name} is not video in a format that can be read as it comes; use "
                 "MPEG-TS, Matroska or fragmented MP4"
             ) from None
         self.stack.enter_context(container)
-        taken = select_programme(container, tables, self.programme, self.name)
-        programmes.follow(taken.programme)
-        link = self._link(container, taken)
-        later = replace(self, insists=False)
+        taken = select_programme(container, tables, self.source.programme, self.name)
+        splitter.follow(taken.programme)
+        connection = self._connection(container, taken)
+        later = replace(self, needs_track=False)
 
         def packets() -> "Iterator[av.Packet[Any]]":
-            yield from link.packets
+            yield from connection.packets
             reader.raise_failure()
 
         def successor() -> SourceConnection | None:
-            return later._next_in(programmes) if programmes.has_more else None
+            return later._open_next(splitter) if splitter.has_more else None
 
-        return replace(link, packets=packets(), successor=successor)
+        return replace(connection, packets=packets(), successor=successor)
 
-    def _link(self, container: InputContainer, taken: ProgrammeChoice) -> SourceConnection:
+    def _connection(self, container: InputContainer, taken: ProgrammeChoice) -> SourceConnection:
         tracks = choose_tracks(container, self.name, self.track)
         notes = [*taken.notes, *tracks.notes]
         if self.track and not tracks.audio:
             error = no_such_track(self.name, self.track, len(audio_tracks(container)))
-            if self.insists:
+            if self.needs_track:
                 raise error
             log.warning("sound_lost", cause=str(error))
             text = f"sound track {self.track} was not sent for a time, so that has no sound"
             notes.append(Note(kind="sound_track", text=text))
         # Beside pictures, a track that is announced but not yet sent is kept for when it comes.
-        sounds = [each for each in tracks.sounds if each.sample_rate or tracks.video]
+        sounds = [track for track in tracks.sounds if track.sample_rate or tracks.video]
         if not (wanted := {track.index for track in (tracks.video, *sounds) if track}):
             raise BadMedia(f"{self.name} holds neither video nor sound; check its publisher")
         if tracks.text:
             wanted.add(tracks.text.index)
-        return SourceConnection(
-            tracks.video,
-            next(iter(sounds), None),
-            (each for each in self._packets(container) if each.stream_index in wanted),
-            self.stall_seconds,
-            text=tracks.text,
-            other_audio=sounds[1:],
-            notes=notes,
+        tracks = replace(
+            tracks, audio=next(iter(sounds), None), other_audio=sounds[1:], notes=notes
         )
+        packets = (packet for packet in self._packets(container) if packet.stream_index in wanted)
+        return SourceConnection(tracks, packets, self.stall_seconds)
 
     def _packets(self, container: InputContainer) -> "Iterator[av.Packet[Any]]":
         try:
             yield from demux_packets(container)
         except av.FFmpegError as error:
-            raise self._broken(error) from None
+            raise self._read_error(error) from None
 
-    def _broken(self, error: av.FFmpegError | None) -> Unavailable:
+    def _read_error(self, error: av.FFmpegError | None) -> Unavailable:
         if error is None or isinstance(error, av.ExitError):
             return silence_error(self.name, self.stall_seconds)
         return Unavailable(
@@ -188,14 +190,17 @@ def _destination(address: Address, url: str, location: str) -> str:
     if address.hosts is not None and not urls.is_allowed(there.geturl(), address.hosts):
         raise host_not_allowed(name, there.hostname)
     there = there._replace(fragment="")
-    places = {(each.scheme, each.hostname, urls.port_of(each)) for each in (own, there)}
+    places = {
+        (url_parts.scheme, url_parts.hostname, urls.port_of(url_parts))
+        for url_parts in (own, there)
+    }
     if len(places) == 1 and there.username is None:
         there = there._replace(netloc=own.netloc, fragment=own.fragment)
     return there.geturl()
 
 
 def _application_url(url: str) -> str:
-    """Return what FFmpeg would tell an RTMP server that it had dialled, were there no relay."""
+    """Return the `tcUrl` that FFmpeg would send to an RTMP server if there were no relay."""
     scheme, host, _ = urls.split(url)
     path = urls.without_pin(urls.without_login(url)).partition(f"{host}/")[2]
     application = re.match(r"[^/]*(/[^/:]*(?=/))?", path)
@@ -203,7 +208,7 @@ def _application_url(url: str) -> str:
 
 
 class _ChunkFile:
-    """A failure reaches FFmpeg as the end, so that it gives up the packets that it holds."""
+    """A file-like view of chunks. An error reads as the end, so FFmpeg flushes its packets."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks

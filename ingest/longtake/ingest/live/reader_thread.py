@@ -1,4 +1,4 @@
-"""Reads a source in a thread of its own, so that neither cutting nor a stop waits on the other."""
+"""Reads a live source in its own thread, so that neither cutting nor a stop waits on a read."""
 
 import contextvars
 import threading
@@ -33,20 +33,20 @@ class ReceivedPacket:
 
 
 class ReaderThread:
-    """One connection. Use it in a `with` block."""
+    """Opens one connection and queues its packets in the background. Use it in a `with` block."""
 
-    def __init__(self, dialler: Connector, since: float | None, stop: threading.Event) -> None:
+    def __init__(self, connector: Connector, since: float | None, stop: threading.Event) -> None:
         self.failure: Exception | None = None
         self.has_broken_off = False
-        """The arrivals have ended short of the source's own end."""
-        self._name = dialler.source.path
+        """The packets stopped because of an error or a stop, before the source's own end."""
+        self._name = connector.source.path
         self._stop = stop
         self._closed = threading.Event()
         self._changed = threading.Condition()
         self._waiting: deque[ReceivedPacket | SourceConnection] = deque()
         self._bytes = 0
-        self._is_dry = False
-        arguments = (self._read, dialler, since)
+        self._is_finished = False
+        arguments = (self._read, connector, since)
         threading.Thread(
             target=contextvars.copy_context().run, args=arguments, name="source", daemon=True
         ).start()
@@ -57,10 +57,10 @@ class ReaderThread:
     def __exit__(self, *_: object) -> None:
         self._closed.set()
 
-    def next_link(self) -> SourceConnection | None:
-        """Return None when there are no more, with any cause in `failure`."""
+    def next_connection(self) -> SourceConnection | None:
+        """Wait for the next connection, which follows a change of tracks. None means the end."""
         while not self._stop.is_set():
-            if self._wait(lambda: self._waiting or self._is_dry):
+            if self._wait(lambda: self._waiting or self._is_finished):
                 if not self._waiting:
                     return None
                 if isinstance(item := self._take(), SourceConnection):
@@ -69,12 +69,12 @@ class ReaderThread:
         return None
 
     def arrivals(
-        self, link: SourceConnection, on_silence: Callable[[Exception], None] | None
+        self, connection: SourceConnection, on_silence: Callable[[Exception], None] | None
     ) -> Iterator[ReceivedPacket]:
-        """End quietly, leaving any cause in `failure`. With no `on_silence`, silence ends it."""
+        """Yield packets, leaving any error in `failure`. A stall ends it, unless `on_silence`."""
         heard_at = time.time()
         while not self._stop.is_set():
-            if self._wait(lambda: self._waiting or self._is_dry):
+            if self._wait(lambda: self._waiting or self._is_finished):
                 if not self._waiting or isinstance(self._waiting[0], SourceConnection):
                     self.has_broken_off = not self._waiting and self.failure is not None
                     return
@@ -82,18 +82,20 @@ class ReaderThread:
                 yield arrival
                 # Time spent on cutting and storing is not the source's silence.
                 heard_at = time.time() - (0 if arrival.is_main else left_at - heard_at)
-            if time.time() - heard_at > link.patience + _GRACE_SECONDS:
+            if time.time() - heard_at > connection.patience + _GRACE_SECONDS:
                 if on_silence is None:
                     break
-                on_silence(silence_error(self._name, link.patience))
+                on_silence(silence_error(self._name, connection.patience))
         stopped = Stopped("the stream was stopped")
-        self.failure = stopped if self._stop.is_set() else silence_error(self._name, link.patience)
+        self.failure = (
+            stopped if self._stop.is_set() else silence_error(self._name, connection.patience)
+        )
         self.has_broken_off = True
 
     def _take(self) -> ReceivedPacket | SourceConnection:
         with self._changed:
             item = self._waiting.popleft()
-            self._bytes -= _weight(item)
+            self._bytes -= _queued_bytes(item)
             self._changed.notify_all()
         return item
 
@@ -102,15 +104,15 @@ class ReaderThread:
         with self._changed:
             return bool(self._changed.wait_for(condition, _POLL_SECONDS))
 
-    def _read(self, dialler: Connector, since: float | None) -> None:
+    def _read(self, connector: Connector, since: float | None) -> None:
         with ExitStack() as stack:
             try:
-                for item in _flow(stack.enter_context(dialler.connect(self._closed, since))):
+                for item in _items_of(stack.enter_context(connector.connect(self._closed, since))):
                     if not self._put(item):
                         break
             except Exception as error:  # noqa: BLE001  Whoever cuts raises or reports it.
                 self.failure = self.failure or error
-            self._run_dry()
+            self._finish()
             self._closed.wait()  # The tracks are in use until then.
 
     def _put(self, item: ReceivedPacket | SourceConnection) -> bool:
@@ -118,36 +120,29 @@ class ReaderThread:
             if self._wait(lambda: self._bytes < MOST_BYTES_WAITING):
                 with self._changed:
                     self._waiting.append(item)
-                    self._bytes += _weight(item)
+                    self._bytes += _queued_bytes(item)
                     self._changed.notify_all()
                 return True
         return False
 
-    def _run_dry(self) -> None:
+    def _finish(self) -> None:
         with self._changed:
-            self._is_dry = True
+            self._is_finished = True
             self._changed.notify_all()
 
 
-def _flow(link: SourceConnection) -> Iterator[ReceivedPacket | SourceConnection]:
+def _items_of(connection: SourceConnection) -> Iterator[ReceivedPacket | SourceConnection]:
+    """Yield a connection and then its packets, and the same for each of its successors."""
     while True:
-        yield link
-        for packet in link.packets:
-            yield ReceivedPacket(packet, time.time(), packet.stream is link.main)
-        if not (new := link.successor()):
+        yield connection
+        for packet in connection.packets:
+            yield ReceivedPacket(packet, time.time(), packet.stream is connection.tracks.main)
+        if not (new := connection.successor()):
             return
-        link = replace(
-            link,
-            video=new.video,
-            audio=new.audio,
-            text=new.text,
-            other_audio=new.other_audio,
-            notes=new.notes,
-            packets=new.packets,
-            successor=new.successor,
-            aired=None,
+        connection = replace(
+            connection, tracks=new.tracks, packets=new.packets, successor=new.successor, aired=None
         )
 
 
-def _weight(item: ReceivedPacket | SourceConnection) -> int:
+def _queued_bytes(item: ReceivedPacket | SourceConnection) -> int:
     return _OVERHEAD_BYTES + (item.packet.size if isinstance(item, ReceivedPacket) else 0)

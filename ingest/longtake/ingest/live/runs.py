@@ -1,4 +1,4 @@
-"""Divides what arrives into runs with nothing missing, and cuts each into clips."""
+"""Splits a live source's packets into runs (stretches with no gap), and cuts each into clips."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -17,24 +17,29 @@ from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
 from longtake.ingest.live.reader_thread import ReceivedPacket
 from longtake.ingest.network.connection import SourceConnection, decode_time
-from longtake.ingest.sources.selection import SelectedTracks
 from longtake.ingest.sources.video_info import inspect_packets
 
 SHORTEST_BREAK_SECONDS = 1.0
 _STEPS_IN_A_JUMP = 4
+_CLIPS_TIMED = 3
+_STALE_SECONDS = 0.5
+# Cues that come before a run's first keyframe may still be showing then.
+_EARLY_CUES = 8
 
 
 class GapDetector:
-    def __init__(self, link: SourceConnection) -> None:
-        self._link = link
+    """Tells a jump in timestamps that means lost footage from a clock reset or a held picture."""
+
+    def __init__(self, connection: SourceConnection) -> None:
+        self._connection = connection
         self._step = 0.0
 
     def begin_run(self, first: ReceivedPacket) -> None:
         self._before = first
         self._heard_until = decode_time(first.packet) or 0
 
-    def comes_before(self, arrival: ReceivedPacket) -> bool:
-        """Call this with each arrival, in order."""
+    def advance(self, arrival: ReceivedPacket) -> bool:
+        """Take the next packet, and return True if footage is missing just before it."""
         if arrival.packet.stream.type == "subtitle":
             return False
         stamp, earlier = decode_time(arrival.packet), decode_time(self._before.packet)
@@ -54,7 +59,7 @@ class GapDetector:
         return False
 
     def end_run(self) -> None:
-        """MP4 stretches the last picture over a break."""
+        """Reset the last picture's duration if it is stretched over the gap, as it is in MP4."""
         last = self._before.packet
         if (last.duration or 0) * last.time_base > max(SHORTEST_BREAK_SECONDS, self._usual):
             last.duration = 0
@@ -64,20 +69,20 @@ class GapDetector:
         return _STEPS_IN_A_JUMP * self._step
 
     def _loses_footage(self, arrival: ReceivedPacket, earlier: float, jump: float) -> bool:
-        link, packet = self._link, arrival.packet
-        if not 0 < jump <= max(LONGEST_BROADCAST_STEP, link.patience):
+        connection, packet = self._connection, arrival.packet
+        if not 0 < jump <= max(LONGEST_BROADCAST_STEP, connection.patience):
             # A playlist is silent between its segments, and marks its own breaks.
-            return not link.aired and arrival.time - self._before.time > SHORTEST_BREAK_SECONDS
-        if link.video and link.audio and link.audio.sample_rate:
+            return (
+                not connection.aired and arrival.time - self._before.time > SHORTEST_BREAK_SECONDS
+            )
+        if (
+            connection.tracks.video
+            and connection.tracks.audio
+            and connection.tracks.audio.sample_rate
+        ):
             return self._heard_until < earlier + jump / 2
         # A screen that stands still sends nothing either. Its next frames must not be dropped.
-        return link.drops_packets or packet.is_keyframe or packet.is_corrupt
-
-
-_CLIPS_TIMED = 3
-_STALE_SECONDS = 0.5
-# Cues that come before a run's first keyframe may still be showing then.
-_EARLY_CUES = 8
+        return connection.drops_packets or packet.is_keyframe or packet.is_corrupt
 
 
 @dataclass(frozen=True)
@@ -87,19 +92,21 @@ class RunClip:
     clip: Clip
     video: bytes
     aired: float
-    """When its start went out, in seconds since the epoch."""
+    """When its start was broadcast, in seconds since the epoch."""
     run: object
-    """The same for all the pieces of one run."""
+    """A token that all the clips of one run share."""
 
 
 class RunCutter:
+    """Cuts one connection's packets into clips. Call `find_start` and then `cut` for each run."""
+
     def __init__(
-        self, link: SourceConnection, arrivals: Iterator[ReceivedPacket], name: str
+        self, connection: SourceConnection, arrivals: Iterator[ReceivedPacket], name: str
     ) -> None:
         self.damage = DamageReport()
-        self._link = link
+        self._connection = connection
         self._arrivals = arrivals
-        self._breaks = GapDetector(link)
+        self._gaps = GapDetector(connection)
         self._name = name
         self._opening: ReceivedPacket | None = None
         self._early_cues: deque[av.Packet[Any]] = deque(maxlen=_EARLY_CUES)
@@ -120,15 +127,18 @@ class RunCutter:
         return None
 
     def cut(self, clip_seconds: float, aired: float | None, *, split: bool) -> Iterator[RunClip]:
-        """Cut the run that `find_start` found. Without `aired`, go by when its packets came."""
-        link, packets = self._link, self._packets(split=split)
-        surveyed, run = None, object()
-        if link.video:
+        """Cut the run that `find_start` found, up to a gap if `split`. `aired` is when it began."""
+        connection, video, packets = (
+            self._connection,
+            self._connection.tracks.video,
+            self._packets(split=split),
+        )
+        video_info, run = None, object()
+        if video:
             opening: deque[av.Packet[Any]] = deque()
-            surveyed = inspect_packets(link.video, _noting(packets, opening), self._name, beat)
-            packets = chain(_emptying(opening), packets)
-        tracks = SelectedTracks(link.video, link.audio, link.text, link.other_audio, link.notes)
-        feed = feed_from_packets(packets, tracks, surveyed, beat)
+            video_info = inspect_packets(video, _copied_to(packets, opening), self._name, beat)
+            packets = chain(_drained(opening), packets)
+        feed = feed_from_packets(packets, connection.tracks, video_info, beat)
         self.damage = feed.damage
         # When the run began, by the least delayed packet of each of the last few clips.
         began = deque([float("inf")], _CLIPS_TIMED)
@@ -143,47 +153,49 @@ class RunCutter:
 
         zero = stated = float("inf") if aired is None else aired
         feed = replace(feed, items=timed(feed.items))
-        for clip, video in cut_clips(feed, clip_seconds, ResumePoint(), on_air=split):
+        for clip, content in cut_clips(feed, clip_seconds, ResumePoint(), on_air=split):
             if began[-1] != float("inf"):
                 zero = min(stated, *began)  # Nothing goes out after it has arrived.
                 began.append(float("inf"))
-            # A publisher that wakes first sends the frame that it had in hand.
-            is_broken = self._opening is not None or not (link.aired or link.has_ended())
+            # After a pause, a publisher first sends the old frame that it had buffered.
+            is_broken = self._opening is not None or not (
+                connection.aired or connection.has_ended()
+            )
             is_stale = split and is_broken and clip.end < _STALE_SECONDS
             # Sound that runs past a break in the pictures would come again after it.
-            is_overrun = split and link.video and clip.is_sound_only and not link.has_ended()
+            is_overrun = split and video and clip.is_sound_only and not connection.has_ended()
             if not (is_stale or is_overrun):
-                notes = list(dict.fromkeys([*clip.notes, *link.later_notes()]))
+                notes = list(dict.fromkeys([*clip.notes, *connection.later_notes()]))
                 yield RunClip(
-                    clip.model_copy(update={"notes": notes}), video, zero + clip.start, run
+                    clip.model_copy(update={"notes": notes}), content, zero + clip.start, run
                 )
 
     def _packets(self, *, split: bool) -> "Iterator[av.Packet[Any]]":
         assert self._opening
         first, self._opening = self._opening, None
-        breaks = self._breaks
-        breaks.begin_run(first)
+        gaps = self._gaps
+        gaps.begin_run(first)
         self._arrived.clear()
-        yield from _emptying(self._early_cues)
+        yield from _drained(self._early_cues)
         for arrival in chain([first], self._arrivals):
-            if split and breaks.comes_before(arrival):
+            if split and gaps.advance(arrival):
                 self._opening = arrival
                 break
             if arrival.is_main:
                 self._arrived[id(arrival.packet)] = arrival.time
             yield arrival.packet
         if split:
-            breaks.end_run()
+            gaps.end_run()
 
 
-def _noting(
-    packets: "Iterator[av.Packet[Any]]", noted: "deque[av.Packet[Any]]"
+def _copied_to(
+    packets: "Iterator[av.Packet[Any]]", queue: "deque[av.Packet[Any]]"
 ) -> "Iterator[av.Packet[Any]]":
     for packet in packets:
-        noted.append(packet)
+        queue.append(packet)
         yield packet
 
 
-def _emptying(noted: "deque[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
-    while noted:
-        yield noted.popleft()
+def _drained(queue: "deque[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+    while queue:
+        yield queue.popleft()

@@ -1,4 +1,4 @@
-"""Mends the timestamps that FFmpeg gives to RTSP and RTMP packets, track by track."""
+"""Repairs the timestamps that FFmpeg gives to RTSP and RTMP packets, track by track."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ class _TrackTiming:
 def smooth_timestamps(
     packets: "Iterator[av.Packet[Any]]", now: Callable[[], float] = time.monotonic
 ) -> "Iterator[av.Packet[Any]]":
-    """Take out jumps in which no time went by, as when RTSP's first sender report comes."""
+    """Remove jumps during which no real time passed, as at RTSP's first sender report."""
     tracks: dict[int, _TrackTiming] = {}
     for packet in _stamped(packets):
         if packet.pts is not None:
@@ -43,7 +43,7 @@ def smooth_timestamps(
 
 
 def _stamped(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
-    """RTSP's first picture has no timestamp. It goes just before the second."""
+    """Give RTSP's first picture, which has no timestamp, one just before the second's."""
     held = None
     for packet in packets:
         if packet.stream.type != "video":

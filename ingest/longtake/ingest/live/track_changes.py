@@ -1,4 +1,4 @@
-"""Divides MPEG-TS where its tracks change, since a demuxer that is open cannot follow that."""
+"""Splits live MPEG-TS where its tracks change, since an open demuxer cannot follow that."""
 
 import re
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ _SOUND_TYPES = {0x03, 0x04, 0x0F, 0x11, 0x81, 0x87}
 
 
 class TrackChangeSplitter:
-    """Any other format comes through whole, since a table counts only if its checksum is right."""
+    """Yields bytes up to each change of tracks. Other formats pass whole: no checksum matches."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self.has_more = True
@@ -22,7 +22,7 @@ class TrackChangeSplitter:
         self._followed: ProgrammeMap | None = None
 
     def follow(self, programme: ProgrammeMap | None) -> None:
-        """Until the next change, pass over the changes in any other programme."""
+        """Watch only this programme until the next change, and ignore changes in the others."""
         self._followed = programme
 
     def until_a_change(self) -> Iterator[bytes]:
@@ -48,7 +48,7 @@ class TrackChangeSplitter:
         yield ready
 
     def _find_change(self, tables: MpegTsTables) -> tuple[int, ProgrammeMap] | None:
-        """Read what is held and new, and return where in it a map of other tracks is."""
+        """Parse the new bytes, and return the position and content of a map with other tracks."""
         skipped, self._read = self._read, len(self._held)
         for at, new in tables.read(self._held[skipped:]):
             ours = self._followed or next((p for p in tables.programmes if p.id == new.id), None)
@@ -59,4 +59,4 @@ class TrackChangeSplitter:
 
 
 def _playable(programme: ProgrammeMap) -> set[tuple[int, int]]:
-    return {*programme.pictures, *(each for each in programme.tracks if each[1] in _SOUND_TYPES)}
+    return {*programme.pictures, *(track for track in programme.tracks if track[1] in _SOUND_TYPES)}

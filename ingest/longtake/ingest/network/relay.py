@@ -1,7 +1,7 @@
-"""Carries FFmpeg's connection to an RTSP or RTMPS server, from a port on loopback.
+"""Proxies FFmpeg's RTSP and RTMPS connections through a loopback port, to check them.
 
-Left to itself, FFmpeg takes any certificate, and follows an RTSP redirect to any host with the
-login in hand. No option of its own stops the second.
+By itself FFmpeg accepts any certificate, and follows an RTSP redirect to any host with the login.
+It has no option to turn such redirects off.
 """
 
 import asyncio
@@ -28,22 +28,22 @@ class Redirected(LongtakeError):
 
 
 class LoopbackRelay:
+    """Listens on loopback in a thread of its own, and forwards FFmpeg's connection to `url`."""
+
     def __init__(self, url: str, timeout: float) -> None:
         self.failure: Exception | None = None
-        """Why it hung up on FFmpeg."""
+        """Why the relay closed FFmpeg's connection."""
         self._target = url
         self._parts = parts = urls.parse(urls.without_pin(url))
         self._timeout = timeout
         self._is_playing = False
         self._listener = socket.create_server(("127.0.0.1", 0))
-        scheme, host = (
-            parts.scheme.removesuffix("s"),
-            f"127.0.0.1:{self._listener.getsockname()[1]}",
-        )
+        scheme = parts.scheme.removesuffix("s")
+        host = f"127.0.0.1:{self._listener.getsockname()[1]}"
         self._origin = f"{scheme}://{host}"
         login, at, _ = parts.netloc.rpartition("@")
         self.url = parts._replace(scheme=scheme, netloc=login + at + host).geturl()
-        """For FFmpeg to open."""
+        """The URL for FFmpeg to open."""
         self._loop, self._closed = asyncio.new_event_loop(), asyncio.Event()
         threading.Thread(target=self._run, name="relay", daemon=True).start()
 
@@ -55,10 +55,10 @@ class LoopbackRelay:
             runner.run(self._serve())
 
     async def _serve(self) -> None:
-        with closing(await asyncio.start_server(self._carry, sock=self._listener)):
+        with closing(await asyncio.start_server(self._forward, sock=self._listener)):
             await self._closed.wait()
 
-    async def _carry(self, requests: StreamReader, client: StreamWriter) -> None:
+    async def _forward(self, requests: StreamReader, client: StreamWriter) -> None:
         with closing(client), suppress(asyncio.CancelledError):
             try:
                 replies, server = await self._connect()
@@ -68,13 +68,15 @@ class LoopbackRelay:
             is_rtsp = self._origin.startswith("rtsp")
             outward = self._pass_requests if is_rtsp else _copy
             inward = self._pass_replies if is_rtsp else _copy
-            ways = [*map(asyncio.create_task, (outward(requests, server), inward(replies, client)))]
+            directions = [
+                *map(asyncio.create_task, (outward(requests, server), inward(replies, client)))
+            ]
             try:
-                await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
+                await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED)
             finally:
                 server.transport.abort()
-                for each in ways:
-                    each.cancel()
+                for task in directions:
+                    task.cancel()
 
     async def _connect(self) -> tuple[StreamReader, StreamWriter]:
         url, parts, timeout = self._target, self._parts, self._timeout
@@ -99,7 +101,7 @@ class LoopbackRelay:
                 await writer.drain()
 
     async def _pass_replies(self, reader: StreamReader, writer: StreamWriter) -> None:
-        """FFmpeg follows a redirect only before it asks to play, so the rest is not read here."""
+        """Forward replies and catch redirects. After PLAY none is followed, so parsing stops."""
         with suppress(*_ENDINGS):
             while not self._is_playing:
                 try:

@@ -1,4 +1,4 @@
-"""The RTSP messages that pass through a relay."""
+"""Parses and rewrites the RTSP messages that pass through the relay."""
 
 import re
 from asyncio import StreamReader
@@ -18,12 +18,12 @@ _REQUEST = re.compile(r"(\w+) (\S+) RTSP/\S+")
 
 
 class NotRtsp(Exception):
-    """The other end speaks something else."""
+    """The peer sent something that is not RTSP."""
 
 
 @dataclass(frozen=True)
 class RtspMessage:
-    """It is written out afresh, so that FFmpeg cannot find in it what was not found here."""
+    """A request or reply. It is re-serialised, so FFmpeg sees only what was parsed here."""
 
     line: str
     headers: list[tuple[str, str]]
@@ -41,7 +41,7 @@ class RtspMessage:
         return next((value for key, value in self.headers if key.lower() == name), None)
 
     def __bytes__(self) -> bytes:
-        headers = [each for each in self.headers if each[0].lower() not in _NOT_PASSED_ON]
+        headers = [pair for pair in self.headers if pair[0].lower() not in _NOT_PASSED_ON]
         headers += [("Content-Length", str(len(self.body)))] if self.body else []
         lines = [self.line, *(f"{name}: {value}" for name, value in headers), "", ""]
         return "\r\n".join(lines).encode("latin-1") + self.body
@@ -74,7 +74,7 @@ async def _line(reader: StreamReader) -> str:
 
 
 def readdressed(request: RtspMessage, relay: str, url: str) -> RtspMessage:
-    """Make a request to the `relay` what it would have been if sent straight to the `url`."""
+    """Rewrite a request that was sent to `relay` as if it had been sent straight to `url`."""
     method, _, rest = request.line.partition(" ")
     old, _, version = rest.rpartition(" ")
     if not old.startswith(relay):
@@ -91,7 +91,7 @@ def readdressed(request: RtspMessage, relay: str, url: str) -> RtspMessage:
 
 
 def _signed_anew(authorization: str, password: str, method: str, uri: str) -> str:
-    """A digest covers the request's URL. One that is wrong stays so, whoever has sent it."""
+    """Recompute a Digest login for the new URL. A wrong one stays wrong, whoever sent it."""
     if not authorization.startswith("Digest "):
         return authorization
     given = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))
@@ -102,10 +102,10 @@ def _signed_anew(authorization: str, password: str, method: str, uri: str) -> st
 
 
 def _digest(given: dict[str, str], password: str, method: str, uri: str) -> str:
-    """RFC 2617, 3.2.2.1."""
+    """Compute an HTTP Digest response (RFC 2617, 3.2.2.1)."""
 
     def hashed(*parts: str | bytes) -> str:
-        data = (each if isinstance(each, bytes) else each.encode("latin-1") for each in parts)
+        data = (part if isinstance(part, bytes) else part.encode("latin-1") for part in parts)
         return md5(b":".join(data), usedforsecurity=False).hexdigest()
 
     secret = hashed(given["username"], given["realm"], password.encode())

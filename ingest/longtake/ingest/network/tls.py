@@ -1,4 +1,4 @@
-"""Which certificates a source may have: those of known authorities, or the one that is pinned."""
+"""Checks a source's TLS certificate against the known authorities, or against a pinned hash."""
 
 import ssl
 from contextlib import suppress
@@ -15,7 +15,7 @@ _AT_ANY_TIME = 0x200000
 
 
 def context_for(url: str, timeout: float) -> ssl.SSLContext:
-    """Raises `OSError` if a pinned certificate cannot be fetched."""
+    """Return the TLS context for a URL. Raise `OSError` if a pinned certificate is unreachable."""
     if not (pin := urls.pin_of(url)):
         return httpx2.create_ssl_context()
     certificate = _certificate_at(url, timeout)
@@ -32,7 +32,7 @@ def context_for(url: str, timeout: float) -> ssl.SSLContext:
 
 
 def untrusted_error(url: str, timeout: float) -> Unavailable:
-    """Say that a source's certificate was refused, and how to trust it."""
+    """Return the error for a refused certificate, which tells the user how to pin it."""
     digest = "its SHA-256"
     with suppress(OSError):
         digest = sha256(_certificate_at(url, timeout)).hexdigest()

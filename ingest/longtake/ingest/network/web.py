@@ -1,4 +1,4 @@
-"""A source's HTTP requests. Each one, redirects too, is checked against the allowed hosts."""
+"""Makes a source's HTTP requests. Each one, redirects too, must go to an allowed host."""
 
 import base64
 import logging
@@ -22,9 +22,15 @@ from longtake.ingest.network.connection import host_not_allowed
 # The client logs each URL whole, which a host program that logs at `INFO` would show.
 _is_sending = ContextVar("is_sending", default=False)
 logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
+# Recording starts at once, unless the stream is refused or another process records it.
+HOLD_SECONDS = 5.0
+_held: dict[str, "FirstResponse"] = {}
+_lock = threading.Lock()
 
 
 class WebClient:
+    """An HTTP client for one source. Its login and headers go only to the source's own origin."""
+
     def __init__(self, address: Address, timeout: float) -> None:
         self.url = urls.without_login(urls.without_pin(address.url))
         self.name = urls.redacted(address.url)
@@ -48,7 +54,7 @@ class WebClient:
 
     @contextmanager
     def get(self, url: str, byte_range: str | None = None) -> Iterator[httpx2.Response]:
-        """The client's errors are not chained or quoted, since they may hold a URL."""
+        """Stream a GET. The library's errors are not chained or quoted: they may hold a URL."""
         headers = {"Range": f"bytes={byte_range}"} if byte_range else {}
         if not url.lower().startswith(("http://", "https://")):
             raise AccessDenied(
@@ -114,7 +120,7 @@ class WebClient:
 
 
 class _PerOriginTransport(httpx2.BaseTransport):
-    """Gives each request the proxy that it may use, and the certificates that it may meet."""
+    """Gives each origin its own transport, with the proxy and certificates allowed for it."""
 
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
@@ -133,7 +139,8 @@ class _PerOriginTransport(httpx2.BaseTransport):
         if _is_own(url, self._address) and not proxy_for(source):
             raise tls.untrusted_error(source, self._timeout)
         raise Unavailable(
-            f"{urls.redacted(source)} is not read from {url.host}, since {UNTRUSTED}; {TRUST_REMEDY}"
+            f"{urls.redacted(source)} is not read from {url.host}, since {UNTRUSTED}; "
+            f"{TRUST_REMEDY}"
         )
 
     def close(self) -> None:
@@ -160,14 +167,12 @@ def _is_own(url: httpx2.URL, address: Address) -> bool:
     return (url.scheme, url.host, url.port) == (own.scheme, own.host, own.port)
 
 
-# Recording starts at once, unless the stream is refused or another process records it.
-HOLD_SECONDS = 5.0
-
-_held: dict[str, "FirstResponse"] = {}
-_lock = threading.Lock()
-
-
 class FirstResponse:
+    """The first response from a web source, which shows its kind and may carry its video.
+
+    Some servers answer only once, so after the check it can be held for the recorder to go on with.
+    """
+
     def __init__(self, address: Address, timeout: float) -> None:
         self._address = address
         with ExitStack() as opened:
@@ -178,7 +183,7 @@ class FirstResponse:
         self._previewed = [self.head]
 
     def preview(self) -> Iterator[bytes]:
-        """Yield the content without using it up."""
+        """Yield the body, and keep it so that `content` gives it again."""
         yield self.head
         for chunk in self._rest:
             self._previewed.append(chunk)
@@ -189,15 +194,15 @@ class FirstResponse:
             yield self._previewed.pop(0)
         yield from self._rest
 
-    def hang_up(self) -> None:
-        """`web` can still make other requests."""
+    def close_body(self) -> None:
+        """Close this response. `web` can still make other requests."""
         self._rest.close()
 
     def close(self) -> None:
         self._opened.close()
 
     def hold(self) -> None:
-        """Keep it for `first_response`, or close it if that is not asked in time."""
+        """Keep this open for `first_response`, and close it if that is not called in time."""
         key = self._address.model_dump_json()
 
         def give_up() -> None:
@@ -215,7 +220,7 @@ class FirstResponse:
 
 
 def first_response(address: Address, timeout: float) -> FirstResponse:
-    """A held call serves only the same URL, headers and allowed hosts."""
+    """Return the response held for this URL, headers and allowed hosts, or make a new request."""
     with _lock:
         held = _held.pop(address.model_dump_json(), None)
     return held or FirstResponse(address, timeout)

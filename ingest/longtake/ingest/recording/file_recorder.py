@@ -1,4 +1,4 @@
-"""Record a stream's source into the archive, from wherever an earlier run got to."""
+"""Records a finished file into the archive, resuming from wherever an earlier run stopped."""
 
 import threading
 import time
@@ -26,10 +26,14 @@ from longtake.ingest.subtitles.external import external_subtitles
 
 # A longer playlist is looked at less often, or the cost would grow with its length squared.
 _FILES_PER_CLIP = 500
+_BEAT_SECONDS = 30.0
 
 
 class ChangeCheck:
-    """Reads the file again only when its storage says that it was touched."""
+    """Raises if a file is no longer the one that its stream began with.
+
+    The file is hashed again only when its version stamp has changed.
+    """
 
     def __init__(self, stream: Stream, path: MediaFile, check_stop: Callable[[], None]) -> None:
         self._stream = stream
@@ -42,19 +46,19 @@ class ChangeCheck:
 
     @contextmanager
     def around_reading(self) -> Iterator[None]:
-        """Check first, and again before footage that cannot be read is blamed."""
-        self.now()
+        """Check before the block, and again on `BadMedia`, which a changed file may have caused."""
+        self.check()
         try:
             yield
         except BadMedia:
-            self.now()
+            self.check()
             raise
 
     def before_clip(self, number: int) -> None:
         if number % (1 + len(self._files) // _FILES_PER_CLIP) == 0:
-            self.now()
+            self.check()
 
-    def now(self) -> None:
+    def check(self) -> None:
         source = self._stream.source
         if source.upload:  # Nothing writes to it.
             return
@@ -80,11 +84,8 @@ class ChangeCheck:
         return not (version and self._versions)
 
 
-_BEAT_SECONDS = 30.0
-
-
 class RealTimePacer:
-    """Goes on air at once, from `position`. Every wait counts from that moment, so none drifts."""
+    """Plays a file as if live, from `position`. Waits count from its creation, so none drifts."""
 
     def __init__(self, position: float, stop: threading.Event) -> None:
         self._joined_at = position
@@ -96,15 +97,15 @@ class RealTimePacer:
     def after(
         cls, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
     ) -> "RealTimePacer":
-        """Join the broadcast that `last` was part of, or else start one where that clip ends."""
+        """Rejoin the simulated broadcast of the clip `last`, or start one where that clip ends."""
         if not (last and last.wall_clock and on_air_since):
             return cls(last.end if last else 0, stop)
         ended = last.wall_clock + timedelta(seconds=last.end - last.start)
         since_then = (datetime.now(UTC) - ended).total_seconds() if ended >= on_air_since else 0
         return cls(last.end + max(0, since_then), stop)
 
-    def heard(self, clips: Iterator[tuple[Clip, bytes]]) -> Iterator[tuple[Clip, bytes]]:
-        """Leave out the clips that were over before this listener joined, and close the numbers.
+    def skip_missed(self, clips: Iterator[tuple[Clip, bytes]]) -> Iterator[tuple[Clip, bytes]]:
+        """Drop the clips that ended before playback was rejoined, and renumber the rest.
 
         The last clip is always kept, since a gap shows only between two clips.
         """
@@ -114,8 +115,8 @@ class RealTimePacer:
         for clip, video in chain([first] if first else [], clips):
             yield clip.model_copy(update={"number": clip.number - missed}), video
 
-    def air(self, clip: Clip) -> Clip:
-        """Wait for the clip's end, or for a stop, and return it with the time that it went out."""
+    def wait_until_due(self, clip: Clip) -> Clip:
+        """Wait until the clip's end is due, or for a stop. Return it with its wall-clock time."""
         while (left := self._monotonic_zero + clip.end - time.monotonic()) > 0:
             beat()
             if self._stop.wait(min(left, _BEAT_SECONDS)):
@@ -135,9 +136,9 @@ def record_file(
 ) -> None:
     """Store the clips that the recording lacks, and then its ending.
 
-    `admit` is called just before each new clip is stored, and may block or raise. A live stream
-    whose last clip went out after `on_air_since` has played on meanwhile, which leaves a gap.
-    Raises `Stopped` soon after `stop` is set.
+    `admit` is called just before each new clip is stored, and may block or raise. A file played as
+    live, whose last clip was sent after `on_air_since`, has played on meanwhile, which leaves a
+    gap. Raises `Stopped` soon after `stop` is set.
     """
 
     def check_stop() -> None:
@@ -148,35 +149,35 @@ def record_file(
     if store.ending() is not None:
         return
     check_stop()
-    broadcast, track, programme = None, stream.source.audio_track, stream.source.programme
+    pacer, track, programme = None, stream.source.audio_track, stream.source.programme
     changes = ChangeCheck(stream, path, check_stop)
     while store.ending() is None:
         check_stop()
         with changes.around_reading():
-            surveyed = inspect_file(path, track, check_stop, programme)
-            with_subtitles = external_subtitles(stream.source, path, surveyed)
-            opened = partial(open_feed, path, track, surveyed, check_stop, programme)
+            video_info = inspect_file(path, track, check_stop, programme)
+            with_subtitles = external_subtitles(stream.source, path, video_info)
+            opened = partial(open_feed, path, track, video_info, check_stop, programme)
             place = ResumePoint()
             if last := store.last():
                 with opened() as feed:
                     place = find_resume_point(feed, last)
-            if stream.live and broadcast is None:
-                broadcast = RealTimePacer.after(last, on_air_since, stop)
+            if stream.live and pacer is None:
+                pacer = RealTimePacer.after(last, on_air_since, stop)
             with opened() as feed:
                 bare = cut_clips(feed, stream.clip_seconds, place)
                 cuts = ((with_subtitles(clip), video) for clip, video in bare)
-                for cut, video in broadcast.heard(cuts) if broadcast else cuts:
-                    clip = broadcast.air(cut) if broadcast else cut
+                for cut, video in pacer.skip_missed(cuts) if pacer else cuts:
+                    clip = pacer.wait_until_due(cut) if pacer else cut
                     check_stop()
                     admit(clip)
                     changes.before_clip(clip.number)
                     if not (store.add(clip, video) or _ends_alike(clip, store.last())):
                         break
                 else:
-                    changes.now()
+                    changes.check()
                     store.finish(Ending(clips=store.count(), problem=feed.damage.describe()))
 
 
-def _ends_alike(ours: Clip, winners: Clip | None) -> bool:
-    """Say whether our next clip follows the winner's, which saves reading from the start."""
-    return winners is not None and (winners.number, winners.end) == (ours.number, ours.end)
+def _ends_alike(ours: Clip, stored: Clip | None) -> bool:
+    """Say whether a competing recorder stored a clip with the same end, so that we can go on."""
+    return stored is not None and (stored.number, stored.end) == (ours.number, ours.end)

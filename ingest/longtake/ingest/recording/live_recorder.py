@@ -1,4 +1,4 @@
-"""Records a source that cannot be opened twice, through whatever outages it has."""
+"""Records a feed, a pipe, a growing file or a web playlist, reconnecting after each outage."""
 
 import time
 from collections.abc import Callable
@@ -18,9 +18,17 @@ from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
 from longtake.ingest.recording.store import ClipStore, RecordOptions, RetryingStore
 
+FIRST_PAUSE_SECONDS = 0.25
+# Footage is missed during a pause, so they stay short until an outage has lasted.
+SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, LASTING_SECONDS = 2.0, 15.0, 600.0
+log = get_logger()
+
 
 class RereadWriter:
-    """One reading of a growing file or a finished playlist, from its start."""
+    """Stores a growing file or a finished playlist, which is reread from its start on a resume.
+
+    Each reading cuts the same clips, so those that are already stored are skipped.
+    """
 
     def __init__(self, stream: Stream, store: ClipStore, admit: Callable[[Clip], None]) -> None:
         self._stream = stream
@@ -31,114 +39,115 @@ class RereadWriter:
         self._reached = 0.0
 
     def store(
-        self, runs: RunCutter, link: SourceConnection, has_broken_off: Callable[[], bool]
+        self, runs: RunCutter, connection: SourceConnection, has_broken_off: Callable[[], bool]
     ) -> None:
-        """The clips that a broken read ends with are left out, since a whole one cuts others."""
+        """Store the new clips. Those that end a broken read are dropped, as they are short."""
         stream, offset = self._stream, self._reached
         began = stream.created - timedelta(seconds=stream.source.duration or 0)
         if runs.find_start() is None:
             return
-        for piece in runs.cut(stream.clip_seconds, 0, split=False):
+        for run_clip in runs.cut(stream.clip_seconds, 0, split=False):
             if has_broken_off():
                 return
-            start, end = (round(offset + each, 3) for each in (piece.clip.start, piece.clip.end))
+            start, end = (
+                round(offset + seconds, 3) for seconds in (run_clip.clip.start, run_clip.clip.end)
+            )
             aired = began + timedelta(seconds=start) if stream.live else None
             place = {"number": self._number, "start": start, "end": end, "wall_clock": aired}
             if self._number >= self._stored:
-                self._admit(clip := link.with_subtitles(piece.clip.model_copy(update=place)))
-                if not self._store.add(clip, piece.video):
+                self._admit(
+                    clip := connection.with_subtitles(run_clip.clip.model_copy(update=place))
+                )
+                if not self._store.add(clip, run_clip.video):
                     self._stored = last.number + 1 if (last := self._store.last()) else 0
             self._number, self._reached = self._number + 1, end
 
 
-FIRST_PAUSE_SECONDS = 0.25
-# Footage is missed during a pause, so they stay short until an outage has lasted.
-SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, LASTING_SECONDS = 2.0, 15.0, 600.0
-
-log = get_logger()
-
-
 class LiveRecorder:
-    def __init__(self, stream: Stream, store: ClipStore, terms: RecordOptions) -> None:
+    """Records one stream. `record` returns when its source ends, and raises `Stopped` on a stop."""
+
+    def __init__(self, stream: Stream, store: ClipStore, options: RecordOptions) -> None:
         self._stream = stream
         self._source = stream.source
-        self._store = RetryingStore(store, terms)
-        self._terms = terms
-        self._dialler = Connector(stream.source, terms.stall_seconds)
+        self._store = RetryingStore(store, options)
+        self._options = options
+        self._connector = Connector(stream.source, options.stall_seconds)
         self._lost_at: float | None = None
         self._has_reported = False
         self._problem: str | None = None
 
     def record(self) -> None:
         splicer = Splicer(
-            self._store, self._terms.rival_seconds, may_repeat=self._source.kind == "feed"
+            self._store, self._options.rival_seconds, may_repeat=self._source.kind == "feed"
         )
-        while not self._terms.stop.is_set():
-            with ReaderThread(self._dialler, splicer.aired_until, self._terms.stop) as pump:
-                failure = self._read(pump, splicer)
+        while not self._options.stop.is_set():
+            with ReaderThread(self._connector, splicer.aired_until, self._options.stop) as reader:
+                failure = self._read(reader, splicer)
             if isinstance(failure, EndOfStream) and not self._is_endless():
                 self._finish(failure)
                 return
             if isinstance(failure, Stopped):
                 break
-            if failure and not self._may_come_back(failure):
+            if failure and not self._is_retryable(failure):
                 raise failure
             if failure:
                 self._report(failure)
                 self._pause()
         raise Stopped(f"recording of {self._stream.name} was stopped")
 
-    def _read(self, pump: ReaderThread, splicer: Splicer) -> Exception | None:
-        """Return what ended the connection. The archive's failures are raised instead."""
+    def _read(self, reader: ReaderThread, splicer: Splicer) -> Exception | None:
+        """Record one connection, and return the error that ended it. Archive errors are raised."""
         on_silence = self._report if self._source.address is None else None
-        is_replayable = self._source.kind in ("growing", "playlist")
-        replay = (
-            RereadWriter(self._stream, self._store, self._terms.admit) if is_replayable else None
+        can_reread = self._source.kind in ("growing", "playlist")
+        rereader = (
+            RereadWriter(self._stream, self._store, self._options.admit) if can_reread else None
         )
         first = None
-        while not pump.has_broken_off and (link := pump.next_link()):
-            first = first or link
+        while not reader.has_broken_off and (connection := reader.next_connection()):
+            first = first or connection
             runs = RunCutter(
-                link, map(self._heard, pump.arrivals(link, on_silence)), self._source.path
+                connection,
+                map(self._note_received, reader.arrivals(connection, on_silence)),
+                self._source.path,
             )
             try:
-                if replay:
-                    replay.store(runs, link, lambda: pump.has_broken_off)
-                    self._problem = link.problem() or self._problem or runs.damage.describe()
+                if rereader:
+                    rereader.store(runs, connection, lambda: reader.has_broken_off)
+                    self._problem = connection.problem() or self._problem or runs.damage.describe()
                 else:
-                    self._splice(runs, link, splicer)
+                    self._splice(runs, connection, splicer)
             except BadMedia as error:
-                return pump.failure or error
-        if pump.failure or first is None:
-            return pump.failure
+                return reader.failure or error
+        if reader.failure or first is None:
+            return reader.failure
         if first.has_ended():
             return EndOfStream(f"{self._source.path} has ended")
         # A playlist ends a connection at each of its breaks.
         closed = Unavailable(f"{self._source.path} closed the connection; check its publisher")
         return None if first.aired else closed
 
-    def _splice(self, runs: RunCutter, link: SourceConnection, splicer: Splicer) -> None:
+    def _splice(self, runs: RunCutter, connection: SourceConnection, splicer: Splicer) -> None:
         opening = stamp = runs.find_start()
-        if link.aired and stamp is not None and not link.is_new:
-            overlap = -splicer.gap_before(link.aired, stamp, link)
+        if connection.aired and stamp is not None and not connection.is_new:
+            overlap = -splicer.gap_before(connection.aired, stamp, connection)
             # More than a few segments back, it is the playlist's clock that has been changed.
-            if overlap <= 3 * link.slack:
+            if overlap <= 3 * connection.slack:
                 stamp = runs.find_start(stamp + overlap - SHORTEST_GAP_SECONDS / 2)
         while opening is not None and stamp is not None:
-            aired = link.aired and link.aired + stamp - opening
+            aired = connection.aired and connection.aired + stamp - opening
             before: RunClip | None = None
             for cut in runs.cut(self._stream.clip_seconds, aired, split=True):
-                piece = replace(cut, clip=link.with_subtitles(cut.clip))
-                splicer.add(piece, link, before)
-                before = piece
+                run_clip = replace(cut, clip=connection.with_subtitles(cut.clip))
+                splicer.add(run_clip, connection, before)
+                before = run_clip
             stamp = runs.find_start()
-        if not self._terms.stop.is_set():
+        if not self._options.stop.is_set():
             splicer.flush()
 
-    def _finish(self, over: EndOfStream) -> None:
+    def _finish(self, end: EndOfStream) -> None:
         if not (count := self._store.count()):
-            raise BadMedia(f"{over}, and no footage came; check what feeds it")
-        self._terms.report(None)
+            raise BadMedia(f"{end}, and no footage came; check what feeds it")
+        self._options.report(None)
         ending = Ending(clips=count, problem=self._problem)
         if self._source.kind == "growing" and (last := self._store.last()):
             ending = local.ending_of(self._source, ending, last.end)
@@ -146,19 +155,19 @@ class LiveRecorder:
 
     def _is_endless(self) -> bool:
         address = self._source.address
-        return bool(address and address.endless) and not self._dialler.is_recording
+        return bool(address and address.endless) and not self._connector.is_file
 
-    def _may_come_back(self, failure: Exception) -> bool:
+    def _is_retryable(self, failure: Exception) -> bool:
         if self._source.kind == "feed":
             return True
         return self._source.kind == "playlist" and isinstance(failure, Unavailable)
 
-    def _heard(self, arrival: ReceivedPacket) -> ReceivedPacket:
+    def _note_received(self, arrival: ReceivedPacket) -> ReceivedPacket:
         if arrival.is_main and (self._lost_at is not None or not self._has_reported):
             if self._lost_at is not None:
                 log.info("source_back")
             self._lost_at, self._has_reported = None, True
-            self._terms.report(None)
+            self._options.report(None)
         return arrival
 
     def _report(self, failure: Exception) -> None:
@@ -168,12 +177,12 @@ class LiveRecorder:
         if self._lost_at is None:
             self._lost_at = time.monotonic()
             log.warning("source_lost", cause=cause)
-        self._terms.report(cause)
+        self._options.report(cause)
 
     def _pause(self) -> None:
         beat()
         lost_for = time.monotonic() - (self._lost_at or 0)
         longest = LONG_PAUSE_SECONDS if lost_for > LASTING_SECONDS else SHORT_PAUSE_SECONDS
-        if self._source.path.startswith("udp:"):  # Listening troubles nobody.
+        if self._source.path.startswith("udp:"):  # Listening again puts no load on a server.
             longest = FIRST_PAUSE_SECONDS
-        self._terms.stop.wait(min(max(lost_for, FIRST_PAUSE_SECONDS), longest))
+        self._options.stop.wait(min(max(lost_for, FIRST_PAUSE_SECONDS), longest))

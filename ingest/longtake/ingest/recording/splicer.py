@@ -1,4 +1,4 @@
-"""Lays a live source's clips on its stream's timeline, with a gap for whatever was missed."""
+"""Places a live source's clips on its stream's timeline, leaving a gap for what was missed."""
 
 import io
 import time
@@ -22,39 +22,6 @@ from longtake.ingest.sources.container import demux_packets
 from longtake.ingest.sources.selection import SelectedTracks
 from longtake.ingest.sources.video_info import inspect_packets
 
-
-def without_start(piece: RunClip, seconds: float) -> list[RunClip]:
-    """Return what follows those seconds. The pictures up to its next keyframe are encoded anew."""
-    whole = piece.clip
-    with av.open(io.BytesIO(piece.video), "r", "matroska") as container:
-        packets = list(demux_packets(container))
-        video, sounds = next(iter(container.streams.video), None), container.streams.audio
-        tracks = SelectedTracks(video, next(iter(sounds), None), None, sounds[1:])
-        main = video or sounds[0]
-        times = (float((each.pts or 0) * each.time_base) for each in packets if each.stream is main)
-        start = milliseconds(min(times, key=lambda time: abs(time - seconds)))
-        surveyed = inspect_packets(video, iter(packets), "a clip", beat) if video else None
-        feed = feed_from_packets(iter(packets), tracks, surveyed, beat)
-        cuts = list(cut_clips(feed, whole.end - whole.start, ResumePoint(0, start, 0)))
-    pieces = []
-    for cut, content in cuts:
-        end = whole.end if cut is cuts[-1][0] else round(whole.start + cut.end, 3)
-        source_time = None if whole.source_time is None else whole.source_time + cut.start
-        changed = {
-            "start": round(whole.start + cut.start, 3),
-            "end": end,
-            "copied": whole.copied and cut.copied,
-            "source_time": source_time,
-            "cues": [each.moved(-cut.start) for each in whole.cues if each.end > cut.start],
-            "open_cue": whole.open_cue and whole.open_cue.moved(-cut.start),
-        }
-        if not cut.copied:
-            changed |= {"width": cut.width, "height": cut.height}
-        clip = whole.model_copy(update=changed)
-        pieces.append(replace(piece, clip=clip, video=content, aired=piece.aired + cut.start))
-    return pieces
-
-
 # Shorter than this is the error of measuring, and not a gap.
 SHORTEST_GAP_SECONDS = 0.5
 # How far the time of arrival may be from the truth.
@@ -63,18 +30,57 @@ _SLACK_SECONDS = 3.0
 _RIVAL_IS_GONE_SECONDS = 60.0
 
 
-class Splicer:
-    """While another ingester is storing the same source, this one holds its clips and watches.
+def _without_start(run_clip: RunClip, seconds: float) -> list[RunClip]:
+    """Cut `seconds` off the start of a clip. The video up to its next keyframe is re-encoded."""
+    whole = run_clip.clip
+    with av.open(io.BytesIO(run_clip.video), "r", "matroska") as container:
+        packets = list(demux_packets(container))
+        video, sounds = next(iter(container.streams.video), None), container.streams.audio
+        tracks = SelectedTracks(video, next(iter(sounds), None), None, sounds[1:])
+        main = video or sounds[0]
+        times = (
+            float((packet.pts or 0) * packet.time_base)
+            for packet in packets
+            if packet.stream is main
+        )
+        start = milliseconds(min(times, key=lambda time: abs(time - seconds)))
+        video_info = inspect_packets(video, iter(packets), "a clip", beat) if video else None
+        feed = feed_from_packets(iter(packets), tracks, video_info, beat)
+        cuts = list(cut_clips(feed, whole.end - whole.start, ResumePoint(0, start, 0)))
+    run_clips = []
+    for cut, content in cuts:
+        end = whole.end if cut is cuts[-1][0] else round(whole.start + cut.end, 3)
+        source_time = None if whole.source_time is None else whole.source_time + cut.start
+        changed = {
+            "start": round(whole.start + cut.start, 3),
+            "end": end,
+            "copied": whole.copied and cut.copied,
+            "source_time": source_time,
+            "cues": [cue.moved(-cut.start) for cue in whole.cues if cue.end > cut.start],
+            "open_cue": whole.open_cue and whole.open_cue.moved(-cut.start),
+        }
+        if not cut.copied:
+            changed |= {"width": cut.width, "height": cut.height}
+        clip = whole.model_copy(update=changed)
+        run_clips.append(
+            replace(run_clip, clip=clip, video=content, aired=run_clip.aired + cut.start)
+        )
+    return run_clips
 
-    It takes over when that one has been quiet for `rival_seconds`, so a handover misses nothing.
+
+class Splicer:
+    """Numbers, times and stores the clips of successive runs and connections.
+
+    While another recorder (a rival) is storing the same source, this one holds its clips back. It
+    takes over when the rival has been quiet for `rival_seconds`, so a handover misses nothing.
     """
 
     def __init__(self, store: ClipStore, rival_seconds: float, *, may_repeat: bool = True) -> None:
-        """A feed `may_repeat` to a new connection what it gave another. A pipe never does."""
+        """Set `may_repeat` for a feed, which may send a new connection old footage again."""
         self._store = store
         self._rival_seconds = rival_seconds
         self._last = store.last()
-        self._laid: RunClip | None = None
+        self._last_own: RunClip | None = None
         """What `_last` was made from, if that was ours."""
         self._held: deque[tuple[RunClip, SourceConnection, RunClip | None]] = deque()
         is_recent = may_repeat and time.time() - (self.aired_until or 0) < _RIVAL_IS_GONE_SECONDS
@@ -87,39 +93,40 @@ class Splicer:
         last = self._last
         return last.wall_clock.timestamp() + _length(last) if last and last.wall_clock else None
 
-    def add(self, piece: RunClip, link: SourceConnection, after: RunClip | None) -> None:
-        """`after` is the piece before it in the same run."""
-        self._held.append((piece, link, after))
-        while self._held and not self._has_rival():
-            self._lay_next()
+    def add(self, run_clip: RunClip, connection: SourceConnection, after: RunClip | None) -> None:
+        """Queue a clip, and store it unless there is a rival. `after` precedes it in its run."""
+        self._held.append((run_clip, connection, after))
+        while self._held and not self._poll_rival():
+            self._store_next()
 
     def flush(self) -> None:
-        """For the end of a connection, after which there may be no more for a long time."""
-        self._has_rival()
+        """Store all held clips. Call it when a connection ends, as no more may come for long."""
+        self._poll_rival()
         while self._held:
-            self._lay_next()
+            self._store_next()
 
-    def gap_before(self, aired: float, stamp: float | None, link: SourceConnection) -> float:
+    def gap_before(self, aired: float, stamp: float | None, connection: SourceConnection) -> float:
         """Return the seconds from the last clip's end to this moment. An overlap is negative."""
         last, until = self._last, self.aired_until
         if last is None or until is None:
             return 0
-        by_wall, slack = aired - until, _SLACK_SECONDS + link.slack
-        if link.keeps_clock and stamp is not None and last.source_time is not None:
+        by_wall, slack = aired - until, _SLACK_SECONDS + connection.slack
+        if connection.keeps_clock and stamp is not None and last.source_time is not None:
             by_source = stamp - last.source_time - _length(last)
             longest = max(LONGEST_BROADCAST_STEP, by_wall + slack)
             goes_on = -SHORTEST_GAP_SECONDS < by_source <= longest
             if goes_on or (
-                abs(by_source - by_wall) <= slack and (by_source > 0 or not link.is_new)
+                abs(by_source - by_wall) <= slack and (by_source > 0 or not connection.is_new)
             ):
                 return by_source
         return by_wall
 
-    def _has_rival(self) -> bool:
+    def _poll_rival(self) -> bool:
+        """Drop the held clips that a rival has covered, and return True to keep waiting."""
         if self._rival_seen is None:
             return False
         if (last := self._store.last()) != self._last:
-            self._last, self._laid, self._rival_seen = last, None, time.monotonic()
+            self._last, self._last_own, self._rival_seen = last, None, time.monotonic()
             self._follows_a_rival = True
         while self._held and self._is_covered(*self._held[0][:2]):
             self._held.popleft()
@@ -127,51 +134,45 @@ class Splicer:
             self._rival_seen = None
         return self._rival_seen is not None or not self._held
 
-    def _is_covered(self, piece: RunClip, link: SourceConnection) -> bool:
-        gap = self.gap_before(piece.aired, piece.clip.source_time, link)
-        return gap + _length(piece.clip) < SHORTEST_GAP_SECONDS
+    def _is_covered(self, run_clip: RunClip, connection: SourceConnection) -> bool:
+        gap = self.gap_before(run_clip.aired, run_clip.clip.source_time, connection)
+        return gap + _length(run_clip.clip) < SHORTEST_GAP_SECONDS
 
-    def _lay_next(self) -> None:
-        piece, link, after = self._held[0]
-        clip, last = piece.clip, self._last
-        if (
-            after
-            and self._laid
-            and (after.run, after.clip.end) == (self._laid.run, self._laid.clip.end)
-        ):
+    def _store_next(self) -> None:
+        run_clip, connection, after = self._held[0]
+        clip, last = run_clip.clip, self._last
+        last_own = self._last_own
+        if after and last_own and (after.run, after.clip.end) == (last_own.run, last_own.clip.end):
             gap = clip.start - after.clip.end
         else:
-            gap = self.gap_before(piece.aired, clip.source_time, link)
+            gap = self.gap_before(run_clip.aired, clip.source_time, connection)
             # Further back than that, it is a clock that has been changed.
             overlaps = SHORTEST_GAP_SECONDS <= -gap < _RIVAL_IS_GONE_SECONDS
-            if overlaps and self._follows_a_rival and not link.is_new:
+            if overlaps and self._follows_a_rival and not connection.is_new:
                 self._trim_next(-gap)
                 return
             gap = gap if gap >= SHORTEST_GAP_SECONDS else 0
         start = round(last.end + gap, 3) if last else 0
         # Wall-clock times stay in order, since they are searched by bisection.
         earliest = last.wall_clock.timestamp() + 0.001 if last and last.wall_clock else 0
-        placed = clip.model_copy(
-            update={
-                "number": last.number + 1 if last else 0,
-                "start": start,
-                "end": round(start + _length(clip), 3),
-                "wall_clock": datetime.fromtimestamp(max(piece.aired, earliest), UTC),
-            }
-        )
-        if self._store.add(placed, piece.video):
-            self._last, self._laid = placed, self._held.popleft()[0]
+        wall_clock = datetime.fromtimestamp(max(run_clip.aired, earliest), UTC)
+        times = {"start": start, "end": round(start + _length(clip), 3), "wall_clock": wall_clock}
+        placed = clip.model_copy(update={"number": last.number + 1 if last else 0, **times})
+        if self._store.add(placed, run_clip.video):
+            self._last, self._last_own = placed, self._held.popleft()[0]
             self._follows_a_rival = False
         else:
             self._rival_seen = time.monotonic()
-            self._has_rival()
+            self._poll_rival()
 
     def _trim_next(self, seconds: float) -> None:
-        piece, link, _ = self._held.popleft()
-        if _length(piece.clip) - seconds < SHORTEST_GAP_SECONDS:
+        run_clip, connection, _ = self._held.popleft()
+        if _length(run_clip.clip) - seconds < SHORTEST_GAP_SECONDS:
             return
-        rest, self._follows_a_rival = without_start(piece, seconds), False
-        self._held.extendleft(reversed([*zip(rest, repeat(link), [None, *rest], strict=False)]))
+        rest, self._follows_a_rival = _without_start(run_clip, seconds), False
+        self._held.extendleft(
+            reversed([*zip(rest, repeat(connection), [None, *rest], strict=False)])
+        )
 
 
 def _length(clip: Clip) -> float:

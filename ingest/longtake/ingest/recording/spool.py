@@ -1,4 +1,4 @@
-"""Holds a live stream's clips on this disk, so that reading goes on while the archive is down."""
+"""Buffers a live stream's clips on local disk, so that recording survives an archive outage."""
 
 import contextvars
 import shutil
@@ -22,7 +22,7 @@ log = get_logger()
 
 
 class SpoolSpace:
-    """A folder, and a limit on what all streams together keep in it."""
+    """The spool's folder, with a limit on the bytes that all streams together keep in it."""
 
     def __init__(self, folder: Path, limit: int) -> None:
         self.folder = folder
@@ -36,7 +36,7 @@ class SpoolSpace:
         return sum(self._sizes.copy().values())
 
     def streams(self) -> list[str]:
-        return [each.name for each in self.folder.iterdir() if each.is_dir()]
+        return [entry.name for entry in self.folder.iterdir() if entry.is_dir()]
 
     def clips_of(self, stream: str) -> list[Path]:
         return sorted(path for path in self._sizes.copy() if path.parent.name == stream)
@@ -72,9 +72,9 @@ class SpoolSpace:
 
 
 class Spool:
-    """A `ClipStore` whose `add` never waits for the archive. `last` and `count` wait for it.
+    """A `ClipStore` that writes to disk first, so that `add` never waits for the archive.
 
-    It begins with whatever a killed worker left in the folder.
+    `last` and `count` do wait. It starts with any clips that a killed worker left in the folder.
     """
 
     def __init__(
@@ -170,7 +170,7 @@ class Spool:
             return self._waiting[0] if self._waiting and not self._abandon.is_set() else None
 
     def _send(self, path: Path) -> bool:
-        """Say whether the archive now holds this footage, so that the clips behind it follow on."""
+        """Store a spooled clip. Return False if it does not fit, so later ones must be dropped."""
         manifest, _, video = path.read_bytes().partition(b"\n")
         try:
             clip = Clip.model_validate_json(manifest)
@@ -182,5 +182,5 @@ class Spool:
             return False
         if self._recording.add(clip, video):
             return True
-        winners = self._recording.clip(clip.number)
-        return winners is not None and winners.end == clip.end
+        stored = self._recording.clip(clip.number)
+        return stored is not None and stored.end == clip.end

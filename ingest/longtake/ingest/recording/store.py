@@ -1,4 +1,4 @@
-"""What a runtime gives to ingest: somewhere to put clips, and the terms of one recording."""
+"""What a runtime gives a recorder: a store for its clips, and the options of one recording."""
 
 import threading
 import time
@@ -15,15 +15,16 @@ from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 
 _RETRY_SECONDS = 1.0
+trail = get_trail()
 
 log = get_logger()
 
 
 class ClipStore(Protocol):
-    """A `Recording`, or something on the way to one."""
+    """Where a recorder puts clips: a `Recording`, or a wrapper such as the spool."""
 
     def add(self, clip: Clip, video: bytes) -> bool:
-        """Take a clip. False means that another ingester has written, so look at `last` again."""
+        """Store a clip. False means that another recorder wrote first, so read `last` again."""
 
     def last(self) -> Clip | None: ...
 
@@ -36,11 +37,13 @@ class ClipStore(Protocol):
 
 @dataclass(frozen=True)
 class RecordOptions:
+    """The stop signal, callbacks and timeouts of one live recording."""
+
     stop: threading.Event
     admit: Callable[[Clip], None]
     """Called just before each new clip of a source that can wait. It may block or raise."""
     report: Callable[[str | None], None]
-    """Told again and again why the source cannot be read, and None once it can."""
+    """Called repeatedly with the reason that the source cannot be read, then with None."""
     stall_seconds: float
     rival_seconds: float = 0
     """How long another ingester of the same source may go between clips."""
@@ -48,10 +51,10 @@ class RecordOptions:
 
 @dataclass(frozen=True)
 class RetryingStore:
-    """Waits for room, since what a pipe or a feed has given cannot be asked for again."""
+    """A `ClipStore` that retries `add` through an outage, since live footage cannot be reread."""
 
     store: ClipStore
-    terms: RecordOptions
+    options: RecordOptions
 
     def add(self, clip: Clip, video: bytes) -> bool:
         waited = False
@@ -62,13 +65,13 @@ class RetryingStore:
                 if not waited:
                     log.warning("stage_waiting", stage="ingest", cause=str(error))
                 waited = True
-                self.terms.report(str(error))
+                self.options.report(str(error))
                 beat()
-                if self.terms.stop.wait(_RETRY_SECONDS):
+                if self.options.stop.wait(_RETRY_SECONDS):
                     raise Stopped("the stream was stopped") from error
                 continue
             if waited:
-                self.terms.report(None)
+                self.options.report(None)
             return added
 
     def last(self) -> Clip | None:
@@ -84,11 +87,8 @@ class RetryingStore:
         return self.store.ending()
 
 
-trail = get_trail()
-
-
 class NotifyingRecording(Recording):
-    """A clip that another ingester stored first is that ingester's to announce."""
+    """A `Recording` that logs each clip and calls `announce`, unless another recorder stored it."""
 
     def __init__(self, archive: Archive, stream: str, announce: Callable[[Clip], None]) -> None:
         super().__init__(archive, stream)

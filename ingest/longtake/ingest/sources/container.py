@@ -1,4 +1,4 @@
-"""Open a file for FFmpeg, which may open nothing by itself."""
+"""Opens a file with FFmpeg, which is given its bytes and may open no other file or URL."""
 
 import os
 import stat
@@ -35,7 +35,7 @@ SELF_CONTAINED = {
 }
 _PLAYLIST_OPTIONS = {
     "format_whitelist": "hls,mpegts,mov,aac,ac3,eac3,mp3,webvtt",
-    # `LocalPlaylist` decides what is opened, and goes by place, not by name.
+    # `LocalPlaylist` decides what is opened, by its folder and not by its extension.
     "allowed_extensions": "ALL",
     "allowed_segment_extensions": "ALL",
     "extension_picky": "0",
@@ -50,13 +50,13 @@ MediaFile = Path | StoredFile
 
 
 class ProbeDepth(Enum):
-    """How much of a transport stream is looked at in order to list its tracks."""
+    """How much of an MPEG-TS file FFmpeg reads in order to list its tracks."""
 
     START = auto()
     BOTH_ENDS = auto()
-    """This finds its length and the tracks that begin late, but may mix up the ends' codecs."""
+    """Finds the duration and late tracks too, but may mix up the codecs of the two ends."""
     RENUMBERED = auto()
-    """The start, with any track that later takes another's place read as that track."""
+    """The start only. A track that later replaces another is read as that same track."""
 
 
 def playlist_at(path: MediaFile) -> LocalPlaylist | None:
@@ -65,7 +65,7 @@ def playlist_at(path: MediaFile) -> LocalPlaylist | None:
 
 @contextmanager
 def open_file(path: MediaFile) -> Iterator[BinaryIO]:
-    """Open a regular file, or an object, that has content."""
+    """Open a regular file or a stored object. A missing or empty one raises `InputError`."""
     name = printable(path)
     try:
         file = _open_regular(path) if isinstance(path, Path) else path.open()
@@ -84,6 +84,16 @@ def open_file(path: MediaFile) -> Iterator[BinaryIO]:
         yield file
 
 
+@contextmanager
+def reading_file(path: MediaFile) -> Iterator[BinaryIO]:
+    """Open a file like `open_file`, and report an `OSError` in the block as a failed read."""
+    with open_file(path) as file:
+        try:
+            yield file
+        except OSError as error:
+            raise read_failure(path, error) from error
+
+
 def _open_regular(path: Path) -> BinaryIO:
     mode = path.stat().st_mode
     if stat.S_ISDIR(mode):
@@ -96,12 +106,12 @@ def _open_regular(path: Path) -> BinaryIO:
 
 @contextmanager
 def open_container(
-    path: MediaFile, reading: ProbeDepth = ProbeDepth.START, programme: int | None = None
+    path: MediaFile, depth: ProbeDepth = ProbeDepth.START, programme: int | None = None
 ) -> Iterator[InputContainer]:
-    """Open a file with one programme taken: that of this number, or else the default."""
+    """Open a file for demuxing, with one programme selected: this number, or the default."""
     options = SELF_CONTAINED | {
-        "skip_estimate_duration_from_pts": str(int(reading is not ProbeDepth.BOTH_ENDS)),
-        "merge_pmt_versions": str(int(reading is ProbeDepth.RENUMBERED)),
+        "skip_estimate_duration_from_pts": str(int(depth is not ProbeDepth.BOTH_ENDS)),
+        "merge_pmt_versions": str(int(depth is ProbeDepth.RENUMBERED)),
     }
     with open_file(path) as file:
         playlist = playlist_at(path)
@@ -143,15 +153,11 @@ def read_tables(path: MediaFile) -> MpegTsTables:
 
 
 def read_chunks(path: MediaFile, offset: int = 0) -> Iterator[bytes]:
-    with open_file(path) as file:
-        try:
-            if offset >= file.seek(0, os.SEEK_END):
-                return
+    with reading_file(path) as file:
+        if offset < file.seek(0, os.SEEK_END):
             file.seek(offset)
             while chunk := file.read(_CHUNK_BYTES):
                 yield chunk
-        except OSError as error:
-            raise read_failure(path, error) from error
 
 
 def has_discontinuous_clock(container: Container) -> bool:
@@ -160,7 +166,7 @@ def has_discontinuous_clock(container: Container) -> bool:
 
 
 def demux_packets(container: InputContainer) -> "Iterator[av.Packet[Any]]":
-    """Yield the packets of every track, from where the container has got to."""
+    """Yield the non-empty packets of every track, from the container's current position."""
     for packet in container.demux():
         # PyAV ends with a dummy for each track, and fails at a track that appeared mid-file.
         if not packet.buffer_ptr:

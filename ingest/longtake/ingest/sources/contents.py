@@ -1,4 +1,4 @@
-"""Reads all of a source's bytes, and asks its storage whether they have changed."""
+"""Reads all of a source's bytes for hashing, and gets a cheap version stamp from its storage."""
 
 import hashlib
 import os
@@ -10,8 +10,7 @@ from obstore.exceptions import BaseError
 
 from longtake.core.media import fingerprints
 from longtake.core.telemetry import transfers
-from longtake.core.text.stream_names import read_failure
-from longtake.ingest.sources.container import MediaFile, open_file, playlist_at
+from longtake.ingest.sources.container import MediaFile, playlist_at, reading_file
 
 
 def files_of(path: MediaFile) -> list[MediaFile]:
@@ -23,22 +22,19 @@ def files_of(path: MediaFile) -> list[MediaFile]:
 def content_chunks(
     files: Sequence[MediaFile], check_stop: Callable[[], None] = lambda: None
 ) -> Iterator[bytes]:
-    """Yield the bytes that each file has when it is opened."""
+    """Yield the files' bytes and report progress. Bytes appended after opening are ignored."""
     for path in files:
-        with open_file(path) as file:
-            try:
-                size, done = file.seek(0, os.SEEK_END), file.seek(0)
-                while chunk := file.read(min(fingerprints.CHUNK_BYTES, size - done)):
-                    check_stop()
-                    done += len(chunk)
-                    transfers.report("checksum", str(path), done, size)
-                    yield chunk
-            except OSError as error:
-                raise read_failure(path, error) from error
+        with reading_file(path) as file:
+            size, done = file.seek(0, os.SEEK_END), file.seek(0)
+            while chunk := file.read(min(fingerprints.CHUNK_BYTES, size - done)):
+                check_stop()
+                done += len(chunk)
+                transfers.report("checksum", str(path), done, size)
+                yield chunk
 
 
 def version_of(files: Sequence[MediaFile]) -> str | None:
-    """Return a text that changes whenever they do, or None if one cannot be reached."""
+    """Return a stamp that changes whenever a file does, or None if one cannot be reached."""
     try:
         versions = [_version(file) for file in files]
     except (OSError, BaseError):

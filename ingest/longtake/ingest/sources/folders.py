@@ -1,4 +1,4 @@
-"""Find the media in a folder."""
+"""Lists the media files in a folder, skipping the previews, caches and bins of other programs."""
 
 import mimetypes
 import os
@@ -13,70 +13,29 @@ from longtake.core.text.stream_names import printable
 from longtake.ingest.sources.local_playlist import is_playlist, named_in
 from longtake.ingest.sources.probing import probe
 
-_FOLDERS = (
+_HOUSEKEEPING_PATTERNS = (
     # Hidden ones: .Trash, .snapshot, .zfs, .@__thumb, .stversions, .AppleDouble and the like.
     ".*",
     # Synology, QNAP, Asustor, Buffalo, NetApp and Samba.
-    "@eaDir",
-    "@tmp",
-    "@sharebin",
-    "@sharesnap",
-    "@Syno*",
-    "@cloudstation",
-    "[#@]recycle",
-    "[#@~]snapshot",
-    "@Recently-Snapshot",
-    "@Transcode",
-    "@__thumb",
-    "@GMT-*",
-    "Network Recycle Bin*",
-    "Recycle Bin*",
-    "trashbox",
+    *("@eaDir", "@tmp", "@sharebin", "@sharesnap", "@Syno*", "@cloudstation", "[#@]recycle"),
+    *("[#@~]snapshot", "@Recently-Snapshot", "@Transcode", "@__thumb", "@GMT-*"),
+    *("Network Recycle Bin*", "Recycle Bin*", "trashbox"),
     # Windows, Linux and macOS.
-    "$RECYCLE.BIN",
-    "RECYCLER",
-    "System Volume Information",
-    "FOUND.[0-9][0-9][0-9]",
-    "FileHistory",
-    "DfsrPrivate",
-    "lost+found",
-    "__MACOSX",
-    "Network Trash Folder",
-    "Temporary Items",
-    "Backups.backupdb",
-    "*.download",
+    *("$RECYCLE.BIN", "RECYCLER", "System Volume Information", "FOUND.[0-9][0-9][0-9]"),
+    *("FileHistory", "DfsrPrivate", "lost+found", "__MACOSX", "Network Trash Folder"),
+    *("Temporary Items", "Backups.backupdb", "*.download"),
     # Nextcloud, GoodSync, Plex and Jellyfin.
-    "_gsdata_",
-    "files_trashbin",
-    "files_versions",
-    "Plex Versions",
-    "*.trickplay",
+    *("_gsdata_", "files_trashbin", "files_versions", "Plex Versions", "*.trickplay"),
     # Premiere and After Effects.
-    "Adobe * Previews",
-    "Adobe * Preview Files",
-    "Adobe * Auto-Save",
-    "Adobe * Disk Cache*",
-    "*.PRV",
-    "Media Cache",
-    "Media Cache Files",
+    *("Adobe * Previews", "Adobe * Preview Files", "Adobe * Auto-Save", "Adobe * Disk Cache*"),
+    *("*.PRV", "Media Cache", "Media Cache Files"),
     # Final Cut and iMovie.
-    "Render Files",
-    "Audio Render Files",
-    "Transcoded Media",
-    "Analysis Files",
-    "Thumbnail Media",
-    "iMovie Thumbnails*",
-    "iMovie Cache*",
-    "*.fcpcache",
-    "__Trash",
+    *("Render Files", "Audio Render Files", "Transcoded Media", "Analysis Files"),
+    *("Thumbnail Media", "iMovie Thumbnails*", "iMovie Cache*", "*.fcpcache", "__Trash"),
     # Resolve, Lightroom and Blender.
-    "CacheClip",
-    "ProxyMedia",
-    "OptimizedMedia",
-    "*.lrdata",
-    "BL_proxy",
+    *("CacheClip", "ProxyMedia", "OptimizedMedia", "*.lrdata", "BL_proxy"),
 )
-_FOLDER = re.compile("|".join(map(translate, _FOLDERS)), re.IGNORECASE)
+_HOUSEKEEPING = re.compile("|".join(map(translate, _HOUSEKEEPING_PATTERNS)), re.IGNORECASE)
 # These hold previews only inside the folder whose name is given first.
 _NESTED = re.compile(
     r".*\.photoslibrary/(resources|private|scopes)|(m4root|xdroot)/sub", re.IGNORECASE
@@ -87,12 +46,14 @@ _UNFINISHED = re.compile(r"\.(part|partial|crdownload|filepart|opdownload|!qb|!u
 _PREVIEW_SUFFIXES = (".lrv", ".lrf")
 _PROXY_FOLDERS = ("proxy", "proxies")
 _ORIGINAL_SUFFIXES = (".mp4", ".MP4", ".mov", ".MOV", ".mxf", ".MXF")
+# Media that not every system's table of types knows.
+_MEDIA_SUFFIXES = {".flac", ".flv", ".m2ts", ".m3u8", ".m4a", ".mkv", ".mts", ".mxf", ".ts", ".wmv"}
 
 
 def is_housekeeping(folder: Path) -> bool:
     """Say whether a folder holds previews, deleted files or snapshots."""
     nested = f"{folder.parent.name}/{folder.name}"
-    return bool(_FOLDER.match(folder.name) or _NESTED.fullmatch(nested))
+    return bool(_HOUSEKEEPING.match(folder.name) or _NESTED.fullmatch(nested))
 
 
 def is_companion(file: Path) -> bool:
@@ -120,10 +81,6 @@ def finished_name(path: str) -> str:
     return _UNFINISHED.sub("", path)
 
 
-# Media that not every system's table of types knows.
-_MEDIA_SUFFIXES = {".flac", ".flv", ".m2ts", ".m3u8", ".m4a", ".mkv", ".mts", ".mxf", ".ts", ".wmv"}
-
-
 def media_in(
     folder: Path,
     warn: Callable[[str], None],
@@ -131,9 +88,9 @@ def media_in(
     archive: Path,
     check: Callable[[Path], object] = probe,
 ) -> list[Path]:
-    """Return what can be indexed, at any depth. An HLS playlist stands for its segments.
+    """Return the files that can be indexed, at any depth. An HLS playlist replaces its segments.
 
-    A refused file gets a warning if its name promised media: notes and stills lie in any folder.
+    A refused file gets a warning only if it is named like media, since any folder has notes too.
     """
     files = list(_files_in(folder, warn, archive.resolve()))
     parts: set[Path] = set()
@@ -141,7 +98,7 @@ def media_in(
         with suppress(InputError):  # Its check gives the warning.
             parts |= named_in(playlist) - {playlist}
     found = []
-    for file in (each for each in files if each not in parts):
+    for file in (file for file in files if file not in parts):
         if is_unfinished(file.name):
             if _is_named_as_media(file.with_suffix("")):
                 warn(f"left out: {printable(file)} is an unfinished download")
@@ -160,7 +117,7 @@ def media_in(
 
 
 def _files_in(folder: Path, warn: Callable[[str], None], archive: Path) -> Iterator[Path]:
-    """Pass over housekeeping, the library's own clips, and links to folders, which may loop."""
+    """Walk a folder, skipping housekeeping, the archive, and linked folders, which may loop."""
 
     def unreadable(error: OSError) -> None:
         name = printable(error.filename)

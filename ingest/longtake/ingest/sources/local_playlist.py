@@ -1,6 +1,6 @@
-"""A finished HLS playlist on disk, and the files beside it that it names.
+"""Reads a finished HLS playlist on disk, and finds the files that it names in its folder.
 
-FFmpeg reads the playlist, but opens nothing itself. It is handed the files that were listed here.
+FFmpeg parses the playlist but opens nothing itself: it is handed only the files listed here.
 """
 
 import io
@@ -30,25 +30,27 @@ _ENCRYPTED = re.compile(r"^#EXT-X-KEY:(?!.*METHOD=NONE)", re.MULTILINE)
 
 @dataclass
 class LocalPlaylist:
+    """A playlist on disk, with the files that FFmpeg may read for it."""
+
     path: Path
     text: str
-    """With only the best variant left, if it had several."""
+    """The playlist, with only the best variant left if it had several."""
     files: dict[str, Path] = field(default_factory=dict)
-    """What it names that exists, in order, by its place in the playlist's folder."""
+    """The named files that exist, in order, keyed by path relative to the playlist."""
     missing: list[tuple[float, float]] = field(default_factory=list)
-    """When the segments that do not exist would have played."""
+    """The start and end, in seconds, of each segment whose file is missing."""
     has_byte_ranges: bool = False
 
     def open(self) -> BinaryIO:
         return _PlaylistFile(_SUBTITLES.sub("", self.text).encode())
 
     def file_named(self, uri: str) -> Path | None:
-        file = _beside(self.path, _place(uri, ""))
+        file = _resolve_inside(self.path, _relative_path(uri, ""))
         return file if file and os.path.isfile(file) else None  # noqa: PTH113
 
     def open_part(self, uri: str, *_: object) -> BinaryIO:
-        """Give FFmpeg an empty file for anything that is not listed, and it goes on to the next."""
-        if not (file := self.files.get(_place(uri, ""))):
+        """Open a file for FFmpeg. An unlisted one is empty, so FFmpeg moves on to the next."""
+        if not (file := self.files.get(_relative_path(uri, ""))):
             return io.BytesIO()
         if is_playlist(file):
             return _PlaylistFile(_read(file).encode())
@@ -80,15 +82,16 @@ def read_playlist(path: Path) -> LocalPlaylist:
         raise _refusal(path, "is a playlist of separate files; name those, or their folder")
     if variants := list(_VARIANT.finditer(text)):
         best = max(
-            variants, key=lambda each: (_has(path, each["uri"]), _bandwidth(each["attributes"]))
+            variants,
+            key=lambda match: (_has_playlist(path, match["uri"]), _bandwidth(match["attributes"])),
         )
         playlist = LocalPlaylist(
             path, _VARIANT.sub(lambda m: m[0] if m[0] == best[0] else "", text)
         )
         sound = re.findall(r"^#EXT-X-MEDIA:.*TYPE=AUDIO.*", text, re.MULTILINE)
         for uri in [best["uri"], *_URI.findall("\n".join(sound))]:
-            if file := _add(playlist, _place(uri, "")):
-                _add_segments(playlist, _read(file), posixpath.dirname(_place(uri, "")))
+            if file := _add(playlist, _relative_path(uri, "")):
+                _add_segments(playlist, _read(file), posixpath.dirname(_relative_path(uri, "")))
     else:
         playlist = LocalPlaylist(path, text)
         _add_segments(playlist, text, "")
@@ -101,7 +104,7 @@ def named_in(path: Path) -> set[Path]:
     """Return every file that an HLS playlist names, whether or not it can be played."""
     text = _read(path)
     uris = [*_URI.findall(text), *re.findall(r"^[^#\n].*", text, re.MULTILINE)]
-    return {path.parent / _place(uri, "") for uri in uris} if "#EXT-X-" in text else set()
+    return {path.parent / _relative_path(uri, "") for uri in uris} if "#EXT-X-" in text else set()
 
 
 def _add_segments(playlist: LocalPlaylist, text: str, folder: str) -> None:
@@ -119,16 +122,16 @@ def _add_segments(playlist: LocalPlaylist, text: str, folder: str) -> None:
         if stated := _SEGMENT_LENGTH.match(line):
             length = float(stated[1])
         elif line.startswith("#EXT-X-MAP:") and (header := _URI.search(line)):
-            _add(playlist, _place(header[1], folder))
+            _add(playlist, _relative_path(header[1], folder))
         elif line and not line.startswith("#"):
-            if not _add(playlist, _place(line, folder)):
+            if not _add(playlist, _relative_path(line, folder)):
                 playlist.missing.append((time, time + length))
             time += length
 
 
-def _add(playlist: LocalPlaylist, place: str) -> Path | None:
-    if place not in playlist.files:
-        file = _beside(playlist.path, place)
+def _add(playlist: LocalPlaylist, relative: str) -> Path | None:
+    if relative not in playlist.files:
+        file = _resolve_inside(playlist.path, relative)
         if file is None:
             # What it names may hold a password, so it is not repeated.
             raise _refusal(
@@ -137,25 +140,25 @@ def _add(playlist: LocalPlaylist, place: str) -> Path | None:
                 "beside it, and list them by name",
             )
         if os.path.isfile(file) and os.path.getsize(file):  # noqa: PTH113, PTH202
-            playlist.files[place] = file
-    return playlist.files.get(place)
+            playlist.files[relative] = file
+    return playlist.files.get(relative)
 
 
-def _has(playlist: Path, uri: str) -> bool:
-    file = _beside(playlist, _place(uri, ""))
+def _has_playlist(playlist: Path, uri: str) -> bool:
+    file = _resolve_inside(playlist, _relative_path(uri, ""))
     return file is not None and is_playlist(file)
 
 
-def _beside(playlist: Path, place: str) -> Path | None:
-    """Return None for anything that is not under the playlist's folder once links are followed."""
-    if ":/" in place or "\0" in place:
+def _resolve_inside(playlist: Path, relative: str) -> Path | None:
+    """Resolve a relative path and its links. Return None if it leaves the playlist's folder."""
+    if ":/" in relative or "\0" in relative:
         return None
     folder = os.path.realpath(playlist.parent)
-    file = Path(os.path.realpath(Path(folder, place)))
+    file = Path(os.path.realpath(Path(folder, relative)))
     return file if file.is_relative_to(folder) else None
 
 
-def _place(uri: str, folder: str) -> str:
+def _relative_path(uri: str, folder: str) -> str:
     return posixpath.normpath(posixpath.join(folder, unquote(uri.partition("?")[0])))
 
 

@@ -1,4 +1,4 @@
-"""Find a source, check that it holds video or sound, and say which file it is."""
+"""Finds a source's file, checks that it holds video or audio, and fingerprints it."""
 
 import hashlib
 import os
@@ -18,13 +18,13 @@ from longtake.core.storage.catalog_entries import DAMAGED
 from longtake.core.storage.uploads import stored_upload
 from longtake.core.subtitles.sidecars import find_sidecar
 from longtake.core.text.languages import tagged_language
-from longtake.core.text.stream_names import printable, read_failure
+from longtake.core.text.stream_names import printable
 from longtake.ingest.sources.container import (
     MediaFile,
     ProbeDepth,
     open_container,
-    open_file,
     playlist_at,
+    reading_file,
 )
 from longtake.ingest.sources.tracks import (
     audio_tracks,
@@ -36,11 +36,12 @@ from longtake.ingest.sources.video_info import check_audio, first_frames
 
 
 def locate(source: Source, archive: Archive) -> MediaFile:
+    """Return the file or stored object that holds a source's bytes."""
     if not source.path:
         raise InputError(DAMAGED)
     if source.upload:
         return stored_upload(archive, source.upload, source.path)
-    return _named(source.path)
+    return _media_file(source.path)
 
 
 def probe(
@@ -52,7 +53,7 @@ def probe(
 
     `track` and `programme` are the numbers of those that are wanted. Only samples are hashed.
     """
-    file = place if isinstance(place, buckets.StoredFile) else _named(os.fspath(place))
+    file = place if isinstance(place, buckets.StoredFile) else _media_file(os.fspath(place))
     with open_container(file, programme=programme) as container:
         if video := choose_video_track(container, file):
             next(first_frames(video, file))
@@ -81,7 +82,7 @@ def sidecar_of(
     on_note: Callable[[Note], None] = lambda _: None,
 ) -> Sidecar | None:
     """Find and check the subtitle file beside a file that has been probed."""
-    file = _named(source.path)
+    file = _media_file(source.path)
     spoken = partial(audio_language, file, source.audio_track, source.programme)
     found = find_sidecar(file, spoken, needed=needed, permit=permit, on_note=on_note)
     return found.record if found else None
@@ -104,14 +105,11 @@ def fingerprint(path: MediaFile) -> str:
 
 
 def _file_fingerprint(path: MediaFile) -> str:
-    with open_file(path) as file:
-        try:
-            return fingerprint_of(file)
-        except OSError as error:
-            raise read_failure(path, error) from error
+    with reading_file(path) as file:
+        return fingerprint_of(file)
 
 
-def _named(name: str) -> MediaFile:
+def _media_file(name: str) -> MediaFile:
     if name.startswith(buckets.SCHEME):
         bucket, key = buckets.split_url(name)
         if not key or key.endswith("/"):

@@ -1,4 +1,4 @@
-"""Take one programme of a source that has several."""
+"""Selects one programme (channel) of an MPEG-TS source that carries several."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,8 +14,9 @@ from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 
 @dataclass(frozen=True)
 class ProgrammeChoice:
+    """The selected programme, or None outside MPEG-TS, and a note that names the others."""
+
     programme: ProgrammeMap | None = None
-    """None for a source with no tables."""
     notes: Sequence[Note] = ()
 
 
@@ -28,11 +29,11 @@ def select_programme(
     """
     streams = container.streams
     # A recording of one channel may keep the tables of all, and a channel may be scrambled.
-    seen = tables.sent.intersection(each.id for each in streams.video)
-    heard = tables.sent.intersection(each.id for each in streams.audio)
-    playable = {each.id for each in (*streams.video, *streams.audio)}
+    seen = tables.sent.intersection(track.id for track in streams.video)
+    heard = tables.sent.intersection(track.id for track in streams.audio)
+    playable = {track.id for track in (*streams.video, *streams.audio)}
     listed = tables.programmes if container.format.name == "mpegts" else []
-    programmes = [each for each in listed if playable.intersection(each.pids)]
+    programmes = [programme for programme in listed if playable.intersection(programme.pids)]
     if number and number > max(1, len(programmes)):
         count = len(programmes)
         remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
@@ -46,9 +47,9 @@ def select_programme(
     taken = programmes[number - 1] if number else max(programmes, key=preference)
     keep_only(container, taken)
     others = [
-        track_label(place, tables.names.get(each.id))
-        for place, each in enumerate(programmes, 1)
-        if each is not taken and any(preference(each))
+        track_label(place, tables.names.get(programme.id))
+        for place, programme in enumerate(programmes, 1)
+        if programme is not taken and any(preference(programme))
     ]
     return ProgrammeChoice(
         taken, left_out_notes("programme", "programme", others, option="--programme")

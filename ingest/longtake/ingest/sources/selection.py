@@ -1,4 +1,4 @@
-"""Choose all that is recorded of one programme, and name what is left out."""
+"""Selects the video, audio and subtitle tracks to record, and notes those that are left out."""
 
 import re
 from collections.abc import Sequence
@@ -29,12 +29,14 @@ _DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class SelectedTracks:
+    """The tracks of one programme that are recorded, with notes on those that are not."""
+
     video: av.VideoStream | None
     audio: av.AudioStream | None
-    """The main sound."""
+    """The main audio track."""
     text: SubtitleStream | None
     other_audio: Sequence[av.AudioStream] = ()
-    """The rest of the programme's own sound, such as each microphone of a call."""
+    """Further audio that plays along with it, such as each microphone of a call."""
     notes: Sequence[Note] = ()
 
     @property
@@ -49,28 +51,28 @@ class SelectedTracks:
 
 
 def choose_tracks(container: InputContainer, name: str, track: int | None) -> SelectedTracks:
-    """`track` is the number of the one sound track that is wanted."""
+    """Select a container's tracks. If `track` is given, only that audio track is recorded."""
     video, audio = choose_video_track(container, name), choose_audio_track(container, track)
     others: list[av.AudioStream] = []
     unwanted: list[str] = []
     notes: list[Note] = []
-    for number, each in enumerate(audio_tracks(container), 1):
-        if not each.codec_context:
+    for number, other in enumerate(audio_tracks(container), 1):
+        if not other.codec_context:
             text = (
-                f"sound track {track_label(number, title_of(each))} is left out, since its codec "
+                f"sound track {track_label(number, title_of(other))} is left out, since its codec "
             )
             notes.append(Note(kind="sound_track", text=text + "cannot be decoded"))
-        elif each is not audio:
-            kind = _alternative(each, audio) if audio else None
+        elif other is not audio:
+            kind = _alternative_kind(other, audio) if audio else None
             if kind or track:
-                unwanted.append(track_label(number, title_of(each), _language(each), kind))
+                unwanted.append(track_label(number, title_of(other), _language(other), kind))
             else:
-                others.append(each)
+                others.append(other)
     notes += left_out_notes("sound_track", "sound track", unwanted, option="--audio-track")
     unseen = [
-        track_label(number, title_of(each))
-        for number, each in enumerate(video_tracks(container), 1)
-        if each is not video
+        track_label(number, title_of(other))
+        for number, other in enumerate(video_tracks(container), 1)
+        if other is not video
     ]
     notes += left_out_notes("picture_track", "video track", unseen, option=None)
     text_of = choose_subtitle_track(container, audio, is_chosen=track is not None)
@@ -78,8 +80,8 @@ def choose_tracks(container: InputContainer, name: str, track: int | None) -> Se
     return SelectedTracks(video, audio, text_of, others, notes)
 
 
-def _alternative(track: av.AudioStream, main: av.AudioStream) -> str | None:
-    """Say what it is, if it is meant to be played in place of the main sound."""
+def _alternative_kind(track: av.AudioStream, main: av.AudioStream) -> str | None:
+    """Describe a track that plays instead of the main audio, such as a dub. Else return None."""
     if kind := commentary_kind(track):
         return kind
     if _language(track) not in (None, _language(main)):

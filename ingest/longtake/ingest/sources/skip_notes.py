@@ -1,4 +1,4 @@
-"""Word the notes that name the tracks and programmes that were not taken."""
+"""Writes the notes that tell the user which tracks and programmes were left out."""
 
 from collections.abc import Sequence
 from typing import Literal
@@ -11,7 +11,7 @@ _MOST_NAMED = 16
 
 
 def track_label(number: int, *labels: str | None) -> str:
-    """Return such as "2 (fr, a dub)". A label may come from the source, so it is made safe."""
+    """Return a label such as "2 (fr, a dub)". Text from the source is shortened and cleaned."""
     plain = ("".join(filter(str.isprintable, label or "")).strip() for label in labels)
     said = ", ".join(label[:_LONGEST_LABEL] for label in plain if label)
     return f"{number} ({said})" if said else str(number)
@@ -24,7 +24,7 @@ def left_out_notes(
     *,
     option: str | None,
 ) -> list[Note]:
-    """Return one note, or none. `option` is the one that takes another, if there is one."""
+    """Return one note that names these tracks, or none. `option` is the flag that picks one."""
     if not named:
         return []
     if len(named) > _MOST_NAMED:

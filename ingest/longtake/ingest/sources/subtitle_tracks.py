@@ -1,4 +1,4 @@
-"""Choose the subtitles that are nearest to what is said."""
+"""Chooses the subtitle track or HLS rendition that best matches the spoken language."""
 
 import re
 from collections.abc import Iterable
@@ -15,10 +15,15 @@ from longtake.core.text.languages import tagged_language
 
 T = TypeVar("T")
 _PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)
+_NOT_TEXT = Note(
+    kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
+)
 
 
 @dataclass(frozen=True)
 class SubtitleCandidate(Generic[T]):
+    """A subtitle track or rendition, with the facts by which it is ranked."""
+
     subtitles: T
     language: str | None
     title: str
@@ -29,9 +34,9 @@ class SubtitleCandidate(Generic[T]):
 def choose_subtitles(
     offers: Iterable[SubtitleCandidate[T]], spoken: str | None, *, is_chosen: bool
 ) -> T | None:
-    """A translation will do, unless the user has chosen the sound in order to get its words.
+    """Return the best complete subtitles. Forced ones are skipped: they hold only a few lines.
 
-    Forced subtitles hold a few lines only, which are often signs.
+    A translation is accepted unless `is_chosen`, which means that the user picked the audio track.
     """
     spoken = tagged_language(spoken)
 
@@ -42,17 +47,17 @@ def choose_subtitles(
         is_spoken = spoken is not None and tagged_language(offer.language) == spoken
         return is_spoken, not is_translation(offer), offer.is_default
 
-    whole = (each for each in offers if not (each.is_forced or _PARTIAL.search(each.title)))
-    usable = (each for each in whole if not (is_chosen and is_translation(each)))
+    whole = (offer for offer in offers if not (offer.is_forced or _PARTIAL.search(offer.title)))
+    usable = (offer for offer in whole if not (is_chosen and is_translation(offer)))
     best = max(usable, key=preference, default=None)
     return best.subtitles if best else None
 
 
 def unchosen_subtitle_notes(offers: Iterable[SubtitleCandidate[T]], taken: T | None) -> list[Note]:
-    """Name the languages whose subtitles are left out, or say that all are."""
+    """Return a note on the languages whose subtitles are left out, or that all of them are."""
     offers = list(offers)
-    own = [tagged_language(each.language) for each in offers if each.subtitles == taken]
-    others = {tagged_language(each.language) for each in offers} - {None, *own}
+    own = [tagged_language(offer.language) for offer in offers if offer.subtitles == taken]
+    others = {tagged_language(offer.language) for offer in offers} - {None, *own}
     listed = ", ".join(sorted(filter(None, others)))
     if own and others:
         text = f"subtitles in other languages ({listed}) are left out, since only one is read"
@@ -64,35 +69,33 @@ def unchosen_subtitle_notes(offers: Iterable[SubtitleCandidate[T]], taken: T | N
     return [Note(kind="subtitles", text=text)]
 
 
-_NOT_TEXT = Note(
-    kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
-)
-
-
 def choose_subtitle_track(
     container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
 ) -> SubtitleStream | None:
-    """`is_chosen` says that the user chose this sound."""
+    """Return the best text subtitle track. `is_chosen` means that the user picked the audio."""
     spoken = audio.language if audio else None
     return choose_subtitles(_offers(container), spoken, is_chosen=is_chosen)
 
 
 def unread_subtitle_notes(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
-    """Name the subtitle tracks that are left out, unless the one that is taken stands for them."""
+    """Return notes on the subtitle tracks left out, except those in the chosen language."""
     notes = unchosen_subtitle_notes(_offers(container), taken)
     own = (None, tagged_language(taken.language)) if taken else ()
-    if any(not _is_text(e) and tagged_language(e.language) not in own for e in _tracks(container)):
+    if any(
+        not _is_text(track) and tagged_language(track.language) not in own
+        for track in _tracks(container)
+    ):
         notes.append(_NOT_TEXT)
     return notes
 
 
 def _tracks(container: InputContainer) -> list[SubtitleStream]:
-    """Those of other programmes are discarded."""
+    """Return the subtitle tracks of the selected programme."""
     return [track for track in container.streams.subtitles if track.discard != Discard.all]
 
 
 def _is_text(track: SubtitleStream) -> bool:
-    """QuickTime's caption tracks are not text, though FFmpeg counts them so."""
+    """Say whether a track is text. QuickTime captions are not, though FFmpeg says that they are."""
     header = track.codec_context
     return header is not None and header.codec.text_sub and header.name != "cc_dec"
 

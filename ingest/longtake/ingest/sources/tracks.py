@@ -1,4 +1,4 @@
-"""Choose the tracks that a player would play, or say why there is nothing to play."""
+"""Picks the video and audio tracks that a player would play, or says why none can be used."""
 
 import re
 
@@ -37,7 +37,7 @@ def title_of(track: av.VideoStream | av.AudioStream) -> str:
 
 
 def commentary_kind(track: av.AudioStream) -> str | None:
-    """Say what it is, if it talks about the programme."""
+    """Return "a commentary" or "an audio description" if the track is one, or else None."""
     kind, title = track.disposition, title_of(track)
     if kind & Disposition.comment or _COMMENTARY_TITLE.search(title):
         return "a commentary"
@@ -46,25 +46,25 @@ def commentary_kind(track: av.AudioStream) -> str | None:
 
 
 def video_tracks(container: InputContainer) -> list[av.VideoStream]:
-    """Return those of the programme that was taken. Cover art is not video."""
+    """Return the video tracks of the selected programme, without cover art."""
     own = (track for track in container.streams.video if track.discard != Discard.all)
     return [track for track in own if not track.disposition & _ARTWORK]
 
 
 def audio_tracks(container: InputContainer) -> list[av.AudioStream]:
-    """Return those of the programme that was taken."""
+    """Return the audio tracks of the selected programme."""
     return [track for track in container.streams.audio if track.discard != Discard.all]
 
 
 def choose_video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStream | None:
-    """Return None for a source that holds only sound."""
+    """Return the default video track, or None if there is none. An unusable one raises."""
     name = printable(path)
     brand = container.metadata.get("major_brand")
     if container.format.name in STILL_FORMATS or brand in _STILL_BRANDS:
         raise still_image(path)
     if not (tracks := video_tracks(container)):
         return None
-    track = max(tracks, key=lambda each: bool(each.disposition & Disposition.default))
+    track = max(tracks, key=lambda track: bool(track.disposition & Disposition.default))
     if not (header := track.codec_context):
         raise BadMedia(f"{name} uses a video codec that cannot be decoded; convert it to H.264")
     if header.width * header.height > MAX_FRAME_PIXELS:
@@ -78,7 +78,7 @@ def choose_video_track(container: InputContainer, path: MediaFile | str) -> av.V
 def choose_audio_track(
     container: InputContainer, number: int | None = None
 ) -> av.AudioStream | None:
-    """Return the main sound. `number` counts from 1. Without it, choose as a player would."""
+    """Return audio track `number`, counted from 1, or else the one that a player would pick."""
 
     def preference(track: av.AudioStream) -> tuple[bool, ...]:
         # A track that is announced but not sent, or not yet, has no sample rate.

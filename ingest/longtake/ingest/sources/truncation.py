@@ -1,4 +1,4 @@
-"""Tells whether a file lacks its end: it is shorter than it says, or has zeros in its place."""
+"""Detects a truncated file: one shorter than its header says, or that ends in unwritten zeros."""
 
 import os
 from collections import deque
@@ -9,11 +9,10 @@ import av
 from av.container import InputContainer
 from av.stream import Stream
 
-from longtake.core.text.stream_names import read_failure
-from longtake.ingest.sources.container import MediaFile, open_file
+from longtake.ingest.formats import ebml
+from longtake.ingest.formats.packed_audio import ID3_HEADER_BYTES, id3_length
+from longtake.ingest.sources.container import MediaFile, reading_file
 
-_EBML = b"\x1a\x45\xdf\xa3"
-_SEGMENT = b"\x18\x53\x80\x67"
 # Reaches past the tags that may come before an ASF file's size.
 _SIZE_HEADER_BYTES = 4096
 # The largest Ogg page.
@@ -29,17 +28,34 @@ _PS_START, _PS_PACK, _PS_SYSTEM = b"\0\0\1", b"\xba", 0xBB
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")
 _OGG_PAGE, _OGG_HEADER_BYTES = b"OggS\0", 27
+# Formats whose header gives their length. FFmpeg works that of the others out from what is there.
+_TIMED = {"asf", "avi", "caf", "flv", "matroska", "mov", "mxf", "w64", "wav", "yuv4mpegpipe"}
+# Those whose header counts their samples or frames, which a whole file must then have.
+_COUNTED = {"aiff", "au", "flac", "ivf"}
+_BARE_FRAMES = {"aac", "ac3", "eac3", "flac", "mp3"}
+_SLACK_MS = 500
+# More than any padding: a whole sector of a video CD, or a tenth of a small file.
+_SHORTEST_ZERO_TAIL, _SMALL_FILE_SHARE, _SHORTEST_SMALL_TAIL = 4096, 0.1, 256
+_STEP_BYTES = 1024 * 1024
+_HEAD_BYTES = 64 * 1024
+# Where an MP3 file's first frame may count the rest.
+_MP3_COUNT_BYTES = 44
+# In these pictures, and in any sound but these, a packet of zeros is black or silence.
+_RAW_VIDEO = ("rawvideo", "v210", "v308", "v408", "v410", "r210", "r10k", "y41p", "yuv4")
+_FRAMED_SOUND = ("aac", "ac3", "alac", "dts", "eac3", "flac", "mp", "opus", "vorbis", "wavpack")
+_FLAC_CRC_POLYNOMIAL = 0x18005
+_ADTS_HEADER_BYTES = 7
+# Frames of one bit rate differ by their padding.
+_PADDING_BYTES = 2
 
 
 def _lacks_promised_bytes(path: MediaFile, track: av.VideoStream | av.AudioStream) -> bool:
-    with open_file(path) as file:
-        try:
-            head = file.read(_SIZE_HEADER_BYTES)
-            size = file.seek(0, os.SEEK_END)
-            file.seek(max(0, size - _TAIL_BYTES))
-            tail = file.read(_TAIL_BYTES)
-        except OSError as error:
-            raise read_failure(path, error) from error
+    """Say whether the container's own size fields or framing reach past the end of the file."""
+    with reading_file(path) as file:
+        head = file.read(_SIZE_HEADER_BYTES)
+        size = file.seek(0, os.SEEK_END)
+        file.seek(max(0, size - _TAIL_BYTES))
+        tail = file.read(_TAIL_BYTES)
     match track.container.format.name:
         case "hls":
             return False
@@ -61,8 +77,11 @@ def _lacks_promised_bytes(path: MediaFile, track: av.VideoStream | av.AudioStrea
             return _mxf_footer(head) >= size
         case "ogg":
             return _ends_inside_a_page(tail)
-    if head.startswith(_EBML):
-        return _matroska_size(head) > size
+    if head.startswith(ebml.HEADER.to_bytes(4)):
+        # A file that was written as a stream states no size.
+        return any(
+            kind == ebml.SEGMENT and (end or 0) > size for kind, _, end in ebml.elements(head)
+        )
     if head.startswith(b"RIFF"):
         return size < int.from_bytes(head[4:8], "little") < _UNKNOWN_RIFF_SIZE
     entries = track.index_entries
@@ -70,17 +89,6 @@ def _lacks_promised_bytes(path: MediaFile, track: av.VideoStream | av.AudioStrea
         return False
     last = entries[len(entries) - 1]
     return last.pos + last.size > size
-
-
-def _matroska_size(head: bytes) -> int:
-    """Return the size that the segment claims, or 0 where it was written as a stream."""
-    before, _, rest = head.partition(_SEGMENT)
-    if not rest:
-        return 0
-    width = 9 - rest[0].bit_length()
-    unknown = (1 << 7 * width) - 1
-    size = int.from_bytes(rest[:width]) & unknown
-    return 0 if size == unknown else len(before) + len(_SEGMENT) + width + size
 
 
 def _asf_size(head: bytes) -> int:
@@ -117,30 +125,8 @@ def _ends_inside_a_page(tail: bytes) -> bool:
     return len(page) < _OGG_HEADER_BYTES + count + sum(lengths)
 
 
-# Formats whose header gives their length. FFmpeg works that of the others out from what is there.
-_TIMED = {"asf", "avi", "caf", "flv", "matroska", "mov", "mxf", "w64", "wav", "yuv4mpegpipe"}
-# Those whose header counts their samples or frames, which a whole file must then have.
-_COUNTED = {"aiff", "au", "flac", "ivf"}
-_BARE_FRAMES = {"aac", "ac3", "eac3", "flac", "mp3"}
-_SLACK_MS = 500
-# More than any padding: a whole sector of a video CD, or a tenth of a small file.
-_SHORTEST_ZERO_TAIL, _SMALL_FILE_SHARE, _SHORTEST_SMALL_TAIL = 4096, 0.1, 256
-_STEP_BYTES = 1024 * 1024
-_HEAD_BYTES = 64 * 1024
-_ID3_HEADER_BYTES = 10
-# Where an MP3 file's first frame may count the rest.
-_MP3_COUNT_BYTES = 44
-# In these pictures, and in any sound but these, a packet of zeros is black or silence.
-_RAW_VIDEO = ("rawvideo", "v210", "v308", "v408", "v410", "r210", "r10k", "y41p", "yuv4")
-_FRAMED_SOUND = ("aac", "ac3", "alac", "dts", "eac3", "flac", "mp", "opus", "vorbis", "wavpack")
-_FLAC_CRC_POLYNOMIAL = 0x18005
-_ADTS_HEADER_BYTES = 7
-# Frames of one bit rate differ by their padding.
-_PADDING_BYTES = 2
-
-
 class TruncationCheck:
-    """Is shown each packet as it is read, and asked at the end. `track` is the main one."""
+    """Sees each packet of a file as it is read, and says at the end if the file is truncated."""
 
     def __init__(
         self,
@@ -151,12 +137,9 @@ class TruncationCheck:
         self._path, self._track, self._index = path, track, track.index
         container = cast(InputContainer, track.container)
         self._format = container.format.name.partition(",")[0]
-        with open_file(path) as file:
-            try:
-                head, self._size = _head(file), file.seek(0, os.SEEK_END)
-                self._zeros = None if self._format == "hls" else _zero_tail(file, check_stop)
-            except OSError as error:
-                raise read_failure(path, error) from error
+        with reading_file(path) as file:
+            head, self._size = _head(file), file.seek(0, os.SEEK_END)
+            self._zeros = None if self._format == "hls" else _zero_tail(file, check_stop)
         marks = (b"Xing", b"Info", b"VBRI") if self._format == "mp3" else ()
         self._is_counted = self._format in _COUNTED or any(
             mark in head[:_MP3_COUNT_BYTES] for mark in marks
@@ -172,12 +155,12 @@ class TruncationCheck:
 
     @property
     def whole_length(self) -> int | None:
-        """Milliseconds, for a file that has its full size and so looks whole."""
+        """The stated length in milliseconds, for a file of full size whose end is zeros."""
         looks_whole = self._zeros and _is_compressed(self._track)
         return self._stated if looks_whole and self._stated else None
 
-    def is_unfilled(self, packet: "av.Packet[Any]") -> bool:
-        """Say whether a packet is only the zeros that stand in for the file's end."""
+    def read_packet(self, packet: "av.Packet[Any]") -> bool:
+        """Record a packet. Return True if it is only the zeros that replace the file's end."""
         self._read_to = (packet.pos or 0) + packet.size
         if self._zeros and not _is_compressed(packet.stream):
             self._raw_to = max(self._raw_to, self._read_to)
@@ -191,7 +174,7 @@ class TruncationCheck:
         return self._has_lost_packets
 
     def is_cut_short(self, reached: int) -> bool:
-        """`reached` is the millisecond at which the longest track ended."""
+        """Say whether the file is truncated. The longest track ended at `reached` milliseconds."""
         falls_short = reached < self._stated - _SLACK_MS
         # Only the packets can show that zeros are not silence.
         is_silence = not self._read_to or self._size - self._raw_to < _SHORTEST_SMALL_TAIL
@@ -228,7 +211,7 @@ def _is_compressed(track: Stream) -> bool:
 
 
 def _flac_crc(frame: bytes) -> int:
-    """Return 0 for a whole frame, which ends with its own CRC-16."""
+    """Return a FLAC frame's CRC-16. It is 0 for a whole frame, which ends with its own CRC."""
     crc = 0
     for byte in frame:
         crc ^= byte << 8
@@ -239,9 +222,7 @@ def _flac_crc(frame: bytes) -> int:
 
 def _head(file: BinaryIO) -> bytes:
     """Return the first bytes after any ID3 tag."""
-    tag = file.read(_ID3_HEADER_BYTES)
-    size = sum(byte << 7 * place for place, byte in enumerate(reversed(tag[6:])))
-    file.seek(_ID3_HEADER_BYTES + size if tag.startswith(b"ID3") else 0)
+    file.seek(id3_length(file.read(ID3_HEADER_BYTES)))
     return file.read(_HEAD_BYTES)
 
 

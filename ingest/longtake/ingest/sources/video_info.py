@@ -1,4 +1,4 @@
-"""What a source's header and first frames say about how to read the rest."""
+"""Decodes a source's first frames to learn its frame rate, rotation and kind of timestamps."""
 
 import math
 import struct
@@ -60,10 +60,10 @@ class TimestampKind(Enum):
 
 @dataclass(frozen=True)
 class AudioShift:
-    """What brings one sound track of a file to its pictures."""
+    """The correction that puts one audio track of a file in step with its video."""
 
     seconds: float
-    """To add to the track's clock."""
+    """What to add to the track's timestamps."""
     is_apart: bool
     """It is stored so far from its pictures that it needs a demuxer of its own."""
     pictures_end: float
@@ -71,6 +71,8 @@ class AudioShift:
 
 @dataclass(frozen=True)
 class VideoInfo:
+    """What must be known about a source's video before its packets can be timed and cut."""
+
     stamps: TimestampKind
     first_pts: int | None
     """The timestamp of the first frame that is shown, where `stamps` can say."""
@@ -82,7 +84,7 @@ class VideoInfo:
     timecode: str | None
     unshown: float = 0
     """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
-    sound_moves: Mapping[int, AudioShift] = field(default_factory=dict)
+    audio_shifts: Mapping[int, AudioShift] = field(default_factory=dict)
     notes: Sequence[Note] = ()
 
 
@@ -92,6 +94,7 @@ def inspect_packets(
     path: MediaFile | str,
     check_stop: Callable[[], None],
 ) -> VideoInfo:
+    """Decode the first few frames among `packets`, and describe the video."""
     container = cast(InputContainer, video.container)
     stamped: list[int | None] = []
     for frame in islice(first_frames(video, path, packets), INSPECTED_FRAMES):
@@ -100,7 +103,7 @@ def inspect_packets(
             rotation, mirrored = _orientation(frame)
             notes = [_WRONG_COLOURS] if _needs_dolby_vision(frame, video) else []
         stamped.append(frame.pts)
-    stamps = _judge(stamped, video)
+    stamps = _timestamp_kind(stamped, video)
     tags = [video.metadata, container.metadata, *(s.metadata for s in container.streams.data)]
     first_pts = None if stamps is TimestampKind.STORED else stamped[0]
     return VideoInfo(
@@ -180,13 +183,14 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
 
 
 def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
-    """The profiles whose base layer can be shown by itself say how its light is coded."""
+    """Say whether it is Dolby Vision with no base layer that can be shown by itself."""
     is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
     is_tagged = codec_of(video) == "hevc" and video.codec_context.codec_tag in ("dvh1", "dvhe")
     return is_unstated and (is_tagged or frame.side_data.get("DOVI_METADATA") is not None)
 
 
-def _judge(stamped: list[int | None], video: av.VideoStream) -> TimestampKind:
+def _timestamp_kind(stamped: list[int | None], video: av.VideoStream) -> TimestampKind:
+    """Tell from the first frames' timestamps what kind of timestamps the source has."""
     known = [pts for pts in stamped if pts is not None]
     if len(known) < len(stamped):
         return TimestampKind.ABSENT

@@ -1,1 +1,1 @@
-"""Puts a source's own subtitles into the manifests of its clips."""
+"""Reads a source's subtitles and closed captions, and puts their cues in the clips' manifests."""

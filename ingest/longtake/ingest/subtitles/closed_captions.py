@@ -44,14 +44,16 @@ class _CaptionMode(Enum):
 def caption_data(packet: memoryview) -> bytes:
     """Find the captions in a picture's packet, which needs no decoding."""
     found = _USER_DATA.finditer(packet)
-    return b"".join(packet[each.end() : each.end() + 3 * (each[1][0] & 0x1F)] for each in found)
+    return b"".join(packet[match.end() : match.end() + 3 * (match[1][0] & 0x1F)] for match in found)
 
 
 class Cea608Decoder:
+    """A CEA-608 state machine. It calls `on_cue` with each caption as that leaves the screen."""
+
     def __init__(self, on_cue: Callable[[Cue], None]) -> None:
         self._on_cue = on_cue
         self._mode: _CaptionMode | None = None
-        self._is_ours = True
+        self._is_cc1 = True
         self._last_command: tuple[int, int] | None = None
         self._shown: _Screen = {}
         self._loading: _Screen = {}
@@ -61,12 +63,12 @@ class Cea608Decoder:
         self._other_letters = 0
 
     @property
-    def are_elsewhere(self) -> bool:
+    def uses_other_channel(self) -> bool:
         """Say whether CC1 is empty, while CEA-708 or another channel carries text."""
         return not self._has_written and self._other_letters > _MOST_STRAY_LETTERS
 
     def read(self, time: float, data: bytes) -> None:
-        """Call this for every picture, in the order in which they are shown."""
+        """Decode one picture's caption bytes. Call it for every picture, in display order."""
         self._now = time
         if not self._has_written:
             valid = (data[at + 1 : at + 3] for at in range(0, len(data), 3) if data[at] & 4)
@@ -80,9 +82,9 @@ class Cea608Decoder:
             elif (first, second) == self._last_command:  # Commands are sent twice.
                 self._last_command = None
             else:
-                self._last_command, self._is_ours = (first, second), not first & _SECOND_CHANNEL
-                if self._is_ours:
-                    self._obey(first, second)
+                self._last_command, self._is_cc1 = (first, second), not first & _SECOND_CHANNEL
+                if self._is_cc1:
+                    self._run_command(first, second)
 
     def showing(self) -> Cue | None:
         rows: dict[int, list[str]] = {}
@@ -98,7 +100,7 @@ class Cea608Decoder:
             self._on_cue(cue)
         self._shown = {}
 
-    def _obey(self, first: int, second: int) -> None:
+    def _run_command(self, first: int, second: int) -> None:
         if first == 0x14 and 0x20 <= second < 0x30:
             self._control(second)
         elif self._mode is _CaptionMode.TEXT:
@@ -139,8 +141,8 @@ class Cea608Decoder:
                 self._start, self._expiry = self._now, self._now + LONGEST_CAPTION_SECONDS
 
     def _write(self, characters: str) -> None:
-        """What comes before the first command is the end of a caption whose kind is unknown."""
-        if not self._is_ours or self._mode in (None, _CaptionMode.TEXT):
+        """Put characters at the cursor. Those before the first mode command are dropped."""
+        if not self._is_cc1 or self._mode in (None, _CaptionMode.TEXT):
             return
         for character in characters:
             self._has_written = True
@@ -166,8 +168,8 @@ class Cea608Decoder:
 
 
 def _pairs(data: bytes) -> Iterator[tuple[int, int]]:
-    """Leave out padding, CEA-708, the second field, and what fails its parity."""
+    """Yield the first field's byte pairs, without padding, CEA-708 or parity errors."""
     for kind, first, second in zip(data[::3], data[1::3], data[2::3], strict=False):
-        is_sound = first.bit_count() & second.bit_count() & 1
-        if kind & 7 == _FIRST_FIELD and is_sound and (first | second) & 0x7F:
+        has_parity = first.bit_count() & second.bit_count() & 1
+        if kind & 7 == _FIRST_FIELD and has_parity and (first | second) & 0x7F:
             yield first & 0x7F, second & 0x7F

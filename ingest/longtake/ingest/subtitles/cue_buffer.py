@@ -1,4 +1,4 @@
-"""Cues that are waiting for their clips."""
+"""Holds subtitle cues until the clips that they overlap are cut."""
 
 import heapq
 from collections.abc import Iterable
@@ -13,11 +13,14 @@ LONGEST_CUE_SECONDS = 300.0
 
 TOO_LATE = Note(
     kind="subtitles",
-    text=f"subtitles that came over {MAX_CUE_DELAY_SECONDS:.0f} s after their footage were left out",
+    text=f"subtitles that came over "
+    f"{MAX_CUE_DELAY_SECONDS:.0f} s after their footage were left out",
 )
 
 
 class CueBuffer:
+    """A queue of cues on the stream's timeline. Each goes into every clip that it overlaps."""
+
     def __init__(self, cues: Iterable[Cue] = ()) -> None:
         self._order = count()
         self._waiting: list[tuple[float, int, Cue]] = []
@@ -33,7 +36,7 @@ class CueBuffer:
         heapq.heappush(self._waiting, (cue.start, next(self._order), bounded(cue)))
 
     def fill(self, clip: Clip) -> Clip:
-        """Call this with clips in order. Their cues are replaced."""
+        """Replace a clip's cues with those that overlap it. Call it in clip order."""
         self._showing = [cue for cue in self._showing if cue.end > clip.start]
         while self._waiting and self._waiting[0][0] < clip.end:
             cue = heapq.heappop(self._waiting)[2]

@@ -1,4 +1,4 @@
-"""The subtitles among a source's packets: a track of text, or else captions in the pictures."""
+"""Extracts subtitles from a source's packets: a text track, or else closed captions."""
 
 import heapq
 from collections import deque
@@ -35,20 +35,23 @@ _OTHER_CAPTIONS = Note(kind="subtitles", text="closed captions other than CC1 ar
 
 
 class EmbeddedSubtitles:
-    """Is shown the packets as they are read, and the pictures and sounds once they are placed."""
+    """Collects cues as packets are read, and times them by the video or audio around them."""
 
     def __init__(
-        self, text: SubtitleStream | None, video: av.VideoStream | None, survey: VideoInfo | None
+        self,
+        text: SubtitleStream | None,
+        video: av.VideoStream | None,
+        video_info: VideoInfo | None,
     ) -> None:
         self._text = text
         self._has_pictures = video is not None
-        self._shelf = CueBuffer()
+        self._cue_buffer = CueBuffer()
         self._unplaced: deque[tuple[int, Cue]] = deque()
         self._offset: float | None = None
         self._last: Cue | None = None
         self._notes: dict[Note, None] = {}
-        has_captions = not text and video and survey and _may_hold_captions(video, survey)
-        self._captions = Cea608Decoder(self._shelf.add) if has_captions else None
+        has_captions = not text and video and video_info and _may_hold_captions(video, video_info)
+        self._captions = Cea608Decoder(self._cue_buffer.add) if has_captions else None
         self._unordered: list[tuple[int, bytes]] = []
         self._end = 0
 
@@ -68,7 +71,7 @@ class EmbeddedSubtitles:
                 self._unplaced.append((next_picture, added))
             self._last = cue
 
-    def follow(self, item: VideoPacket | AudioPacket) -> None:
+    def place_cues(self, item: VideoPacket | AudioPacket) -> None:
         if isinstance(item, VideoPacket) and item.shown:
             self._place(item.time / 1000, item.source_time, item.number)
             if self._captions:
@@ -80,16 +83,16 @@ class EmbeddedSubtitles:
 
     def finish(self) -> None:
         while self._unplaced:
-            self._shelf.add(self._unplaced.popleft()[1].moved(self._offset or 0))
+            self._cue_buffer.add(self._unplaced.popleft()[1].moved(self._offset or 0))
         if self._captions:
             self._unordered.append((self._end, b""))
             self._decode_captions(self._end)
             self._captions.erase()
 
     def fill(self, clip: Clip) -> Clip:
-        if self._captions and self._captions.are_elsewhere:
+        if self._captions and self._captions.uses_other_channel:
             self._notes[_OTHER_CAPTIONS] = None
-        clip = with_notes(self._shelf.fill(clip), self._notes)
+        clip = with_notes(self._cue_buffer.fill(clip), self._notes)
         showing = self._captions and self._captions.showing()
         if showing and showing.start < clip.end:
             return clip.model_copy(update={"open_cue": showing.moved(-clip.start)})
@@ -105,24 +108,22 @@ class EmbeddedSubtitles:
         except av.FFmpegError:
             self._notes[_DAMAGED] = None
             return
-        for event in (each.ass for each in events if isinstance(each, AssSubtitle)):
+        for event in (event.ass for event in events if isinstance(event, AssSubtitle)):
             if is_typeset(event):
                 self._notes[NOT_SPEECH] = None
             else:
                 yield ass_event_text(event)
 
     def _place(self, time: float, stamp: float | None, number: int) -> None:
-        """A cue that is stored at a reset of the clock may be on the clock before it, or after."""
+        """Move waiting cues to the timeline. At a clock reset, the nearer offset is used."""
         before = self._offset
         if stamp is not None:
             self._offset = time - stamp
         while self._unplaced and self._unplaced[0][0] <= number:
             cue, offset = self._unplaced.popleft()[1], self._offset or 0
-            if before is not None and abs(cue.start + before - time) < abs(
-                cue.start + offset - time
-            ):
-                offset = before
-            self._shelf.add(cue.moved(offset))
+            if before is not None:
+                offset = min(offset, before, key=lambda shift: abs(cue.start + shift - time))
+            self._cue_buffer.add(cue.moved(offset))
 
     def _decode_captions(self, until: int) -> None:
         while self._captions and self._unordered and self._unordered[0][0] <= until:
@@ -130,7 +131,7 @@ class EmbeddedSubtitles:
             self._captions.read(time / 1000, data)
 
 
-def _may_hold_captions(video: av.VideoStream, survey: VideoInfo) -> bool:
-    """Their letters come in the order in which the pictures are shown, so that must be known."""
-    is_ordered = survey.stamps is TimestampKind.SHOWN or not video.codec_context.has_b_frames
+def _may_hold_captions(video: av.VideoStream, video_info: VideoInfo) -> bool:
+    """Say whether the codec can carry captions, and their display order is known."""
+    is_ordered = video_info.stamps is TimestampKind.SHOWN or not video.codec_context.has_b_frames
     return codec_of(video) in _CAPTIONED_CODECS and is_ordered

@@ -1,4 +1,4 @@
-"""The subtitles that a finished file has outside its own packets."""
+"""Reads subtitles from outside a file: from a sidecar file, or a local playlist's rendition."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,15 +22,14 @@ log = get_logger()
 
 
 def external_subtitles(
-    source: Source, path: MediaFile, survey: VideoInfo | None
+    source: Source, path: MediaFile, video_info: VideoInfo | None
 ) -> Callable[[Clip], Clip]:
-    """Return what puts them into each clip in turn, in place of any that it has."""
+    """Return a function that gives each clip in turn these subtitles, in place of its own."""
     if source.sidecar:
-        unshown = survey.unshown if survey else 0
+        unshown = video_info.unshown if video_info else 0
         cues, notes = recorded_cues(path, source.sidecar)
-        return partial(
-            _from_file, CueBuffer(cue.moved(-unshown) for cue in cues), notes, source.sidecar
-        )
+        cue_buffer = CueBuffer(cue.moved(-unshown) for cue in cues)
+        return partial(_from_file, cue_buffer, notes, source.sidecar)
     if playlist := playlist_at(path):
         folder = _FolderFetcher(playlist, printable(path))
         try:
@@ -42,16 +41,16 @@ def external_subtitles(
     return lambda clip: clip
 
 
-def _from_file(shelf: CueBuffer, notes: list[Note], file: Sidecar, clip: Clip) -> Clip:
+def _from_file(cue_buffer: CueBuffer, notes: list[Note], file: Sidecar, clip: Clip) -> Clip:
     replaced = {cue.language for cue in clip.cues} - {None, file.language}
     text = "its own subtitles ({}) are left out, since a subtitle file is read in their place"
     own = [Note(kind="subtitles", text=text.format(language)) for language in replaced]
-    return with_notes(shelf.fill(clip), notes + own)
+    return with_notes(cue_buffer.fill(clip), notes + own)
 
 
 @dataclass
 class _FolderFetcher:
-    """A playlist's folder, read as if it were a web site."""
+    """A `PlaylistFetcher` that reads from a local playlist's folder."""
 
     playlist: LocalPlaylist
     name: str

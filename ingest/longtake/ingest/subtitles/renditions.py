@@ -1,4 +1,4 @@
-"""The segments of an HLS subtitle rendition, and the source's clock that they are timed by."""
+"""Reads the WebVTT subtitle rendition of a finished or live HLS playlist, and times its cues."""
 
 import contextvars
 import re
@@ -22,6 +22,7 @@ from longtake.core.subtitles.parsing import (
 )
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
+from longtake.ingest.demux.audio_clock import whole_wraps
 from longtake.ingest.hls.playlists import (
     PlaylistFetcher,
     PlaylistSegment,
@@ -39,7 +40,6 @@ from longtake.ingest.subtitles.cue_buffer import (
 )
 
 _TICKS_PER_SECOND = 90_000
-_WRAP_SECONDS = 2**33 / _TICKS_PER_SECOND
 _MAP = re.compile(r"X-TIMESTAMP-MAP=.*")
 _LOCAL, _MPEGTS = re.compile(rf"LOCAL:{TIME}"), re.compile(r"MPEGTS:(\d{1,20})")
 _JOIN_SECONDS = 0.002
@@ -47,24 +47,33 @@ _JOIN_SECONDS = 0.002
 UNREAD_SEGMENTS = Note(
     kind="subtitles", text="some of the playlist's subtitles could not be read, and were left out"
 )
+# The playlists of one programme disagree a little on when each of its parts begins.
+_DRIFT_SECONDS = 0.5
+# A server that fails this often in a row is not asked again, since the footage is waiting.
+_MOST_FAILURES = 3
+# A clip waits this long for a fresh look at the playlist. Later cues go with a later clip.
+WAIT_SECONDS = 1.0
+# An hour or so. Past this, fetching waits for the footage to catch up.
+_MOST_CUES_HELD = 2000
+_LOOK_BACK_SECONDS = 30.0
+_POLL_SECONDS = 2.0
 
 log = get_logger()
 
 
 @dataclass(frozen=True)
 class SegmentCues:
-    """What one segment adds to those before it."""
+    """The cues that one WebVTT segment adds, timed on the source's clock."""
 
     cues: list[Cue]
-    """On the source's clock."""
     is_mapped: bool
 
 
 class WebVttReader:
-    """Reads a rendition's segments in order. Whatever fails is passed over, with one note."""
+    """Reads a rendition's segments in order. Any failures are reported in one note."""
 
-    def __init__(self, site: PlaylistFetcher, rendition: SubtitleRendition) -> None:
-        self._site = site
+    def __init__(self, fetcher: PlaylistFetcher, rendition: SubtitleRendition) -> None:
+        self._fetcher = fetcher
         self._language = rendition.language
         self.notes: list[Note] = []
         self._before: dict[str, tuple[Cue, Cue | None]] = {}
@@ -72,24 +81,24 @@ class WebVttReader:
         self._last: Cue | None = None
 
     def read(self, segment: PlaylistSegment) -> SegmentCues:
-        name = f"a subtitle segment of {self._site.name}"
+        name = f"a subtitle segment of {self._fetcher.name}"
         parts = filter(None, (segment.header, segment.part))
-        content = (self._site.read(p.url, MAX_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
+        content = (self._fetcher.read(p.url, MAX_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
         text = b"\n".join(content).decode(errors="replace")
         mapping = _MAP.search(text)
         shift = _shift(mapping[0]) if mapping else 0
         labelled = {"language": self._language}
         read = parse_subtitles(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
         cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
-        return SegmentCues(self._new(cues), bool(mapping))
+        return SegmentCues(self._without_repeats(cues), bool(mapping))
 
     def warn(self, error: LongtakeError | str) -> None:
         if not self.notes:
             log.warning("subtitles_left_out", cause=str(error))
         self.notes = [UNREAD_SEGMENTS]
 
-    def _new(self, cues: list[Cue]) -> list[Cue]:
-        """A cue that crosses a segment's edge is sent again, whole or from the edge on."""
+    def _without_repeats(self, cues: list[Cue]) -> list[Cue]:
+        """Drop the repeats of a cue that crosses a segment's edge, and is sent in both segments."""
         before, self._before, new = self._before, {}, []
         for cue in cues:
             whole, given = before.get(cue.text, (None, None))
@@ -107,7 +116,7 @@ class WebVttReader:
 
 def counted_from(stamp: float, cue: Cue) -> Cue:
     """Time a cue from a moment on the source's clock, which wraps every 26.5 hours."""
-    return cue.moved(round((stamp - cue.start) / _WRAP_SECONDS) * _WRAP_SECONDS - stamp)
+    return cue.moved(whole_wraps(stamp - cue.start) - stamp)
 
 
 def _shift(mapping: str) -> float:
@@ -116,27 +125,21 @@ def _shift(mapping: str) -> float:
     return stamp - (seconds_of(*local.groups()) if local else 0)
 
 
-# The playlists of one programme disagree a little on when each of its parts begins.
-_DRIFT_SECONDS = 0.5
-# A server that fails this often in a row is not asked again, since the footage is waiting.
-_MOST_FAILURES = 3
-
-
 class FinishedSubtitles:
-    """Each segment is read when the clips come near it, and timed by the clip at hand."""
+    """Gives clips the cues of a finished playlist. Segments are read as the clips reach them."""
 
-    def __init__(self, site: PlaylistFetcher, rendition: SubtitleRendition) -> None:
-        self._pages = WebVttReader(site, rendition)
-        self._shelf = CueBuffer()
+    def __init__(self, fetcher: PlaylistFetcher, rendition: SubtitleRendition) -> None:
+        self._reader = WebVttReader(fetcher, rendition)
+        self._cue_buffer = CueBuffer()
         self._has_cues = False
         self._failures = 0
         self._section = 0
         try:
-            segments = read_media_playlist(site, rendition.url).segments
+            segments = read_media_playlist(fetcher, rendition.url).segments
         except LongtakeError as error:
-            self._pages.warn(error)
+            self._reader.warn(error)
             segments = []
-        starts = accumulate((each.seconds for each in segments), initial=0.0)
+        starts = accumulate((segment.seconds for segment in segments), initial=0.0)
         self._unread = deque(zip(starts, segments, strict=False))
 
     def fill(self, clip: Clip) -> Clip:
@@ -150,37 +153,34 @@ class FinishedSubtitles:
             self._unread.popleft()
             if start + segment.seconds + LONGEST_CUE_SECONDS > clip.start:
                 for cue in self._placed(segment, start, clip):
-                    self._shelf.add(cue)
+                    self._cue_buffer.add(cue)
                     self._has_cues = True
-        return with_notes(self._shelf.fill(clip) if self._has_cues else clip, self._pages.notes)
+        return with_notes(
+            self._cue_buffer.fill(clip) if self._has_cues else clip, self._reader.notes
+        )
 
     def _placed(self, segment: PlaylistSegment, start: float, clip: Clip) -> list[Cue]:
         beat()
         try:
-            page = self._pages.read(segment)
+            parsed = self._reader.read(segment)
         except LongtakeError as error:
-            self._pages.warn(error)
+            self._reader.warn(error)
             self._failures += isinstance(error, Unavailable)
             return []
         self._failures = 0
         # FFmpeg writes no map, and counts from the playlist's start.
         first, last = start - LONGEST_CUE_SECONDS, start + segment.seconds + MAX_CUE_DELAY_SECONDS
-        is_plain = not page.is_mapped and all(first < cue.start < last for cue in page.cues)
+        is_plain = not parsed.is_mapped and all(first < cue.start < last for cue in parsed.cues)
         if is_plain or clip.source_time is None:
-            return page.cues
-        return [counted_from(clip.source_time - clip.start, cue) for cue in page.cues]
-
-
-# A clip waits this long for a fresh look at the playlist. Later cues go with a later clip.
-WAIT_SECONDS = 1.0
-# An hour or so. Past this, fetching waits for the footage to catch up.
-_MOST_CUES_HELD = 2000
-_LOOK_BACK_SECONDS = 30.0
-_POLL_SECONDS = 2.0
+            return parsed.cues
+        return [counted_from(clip.source_time - clip.start, cue) for cue in parsed.cues]
 
 
 class LiveSubtitles:
-    """Follows one connection, which begins at the time `aired` and stays within one `section`."""
+    """Gives clips the cues of a live playlist, fetched in a thread so the video never waits long.
+
+    It serves one connection, which begins at `aired` and stays within one discontinuity `section`.
+    """
 
     def __init__(
         self,
@@ -192,7 +192,7 @@ class LiveSubtitles:
     ) -> None:
         self._web = web
         self._url = rendition.url
-        self._pages = WebVttReader(web, rendition)
+        self._reader = WebVttReader(web, rendition)
         self._since = aired - _LOOK_BACK_SECONDS
         self._section = section
         self._closed = closed
@@ -232,7 +232,7 @@ class LiveSubtitles:
                     self._notes = [TOO_LATE]
         cues = [counted_from(stamp, cue) for cue in self._showing]
         clip = with_cues(clip, cues) if self._has_cues else clip
-        return with_notes(clip, self._pages.notes + self._notes)
+        return with_notes(clip, self._reader.notes + self._notes)
 
     def _follow(self) -> None:
         with closing(self._web):
@@ -241,7 +241,7 @@ class LiveSubtitles:
                 try:
                     self._fetch_what_is_new()
                 except LongtakeError as error:
-                    self._pages.warn(error)
+                    self._reader.warn(error)
                 with self._changed:
                     self._answered = asked
                     self._changed.notify_all()
@@ -250,7 +250,7 @@ class LiveSubtitles:
     def _fetch_what_is_new(self) -> None:
         segments = read_media_playlist(self._web, self._url).segments
         # Some publishers mark breaks in the pictures' playlist only.
-        self._marks_sections |= any(each.section == self._section for each in segments)
+        self._marks_sections |= any(segment.section == self._section for segment in segments)
         if self._seen is None:
             self._seen = set(map(_identity, self._too_old(segments)))
         self._seen &= set(map(_identity, segments))
@@ -263,12 +263,12 @@ class LiveSubtitles:
 
     def _fetch(self, segment: PlaylistSegment) -> None:
         try:
-            page = self._pages.read(segment)
+            parsed = self._reader.read(segment)
         except LongtakeError as error:
-            self._pages.warn(error)
+            self._reader.warn(error)
             return
         with self._changed:
-            self._waiting += [(segment.section, cue) for cue in page.cues]
+            self._waiting += [(segment.section, cue) for cue in parsed.cues]
 
     def _too_old(self, segments: list[PlaylistSegment]) -> list[PlaylistSegment]:
         old, start = [], time.time()
@@ -280,5 +280,5 @@ class LiveSubtitles:
 
 
 def _identity(segment: PlaylistSegment) -> tuple[int, str]:
-    """A publisher may begin its numbers again."""
+    """Return a segment's number and URL path. The number alone repeats if a publisher restarts."""
     return segment.number, segment.part.url.partition("?")[0]
