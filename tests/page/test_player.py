@@ -1,6 +1,7 @@
 """The player: joins between playlists, gaps, lost video, sound alone, and an ended session."""
 
 import re
+from itertools import chain
 
 from playwright.sync_api import expect
 
@@ -8,10 +9,8 @@ from tests.ingest.media import make_sound
 from tests.page.actions import landing
 
 SEGMENT = re.compile(r"#EXT-X-MAP:.*\n#EXTINF:.*,(.*)\n.*\n")
-PLAYED = """(video) => Array.from(
-  { length: video.played.length },
-  (_, at) => [video.played.start(at), video.played.end(at)].map(Math.round),
-)"""
+PLAYED = """({ played }) =>
+  Array.from({ length: played.length }, (_, at) => [played.start(at), played.end(at)])"""
 
 
 def list_only(page, starts, most=2):
@@ -31,7 +30,8 @@ def test_it_plays_across_playlists_and_over_a_gap_to_the_end(indexed, page, addr
     assert landing(page, lambda: page.goto(f"{link}?t=1")) == (1, "red")
     video.evaluate("(video) => { video.playbackRate = 8 }")
     expect(video).to_have_js_property("ended", True)
-    assert video.evaluate(PLAYED) == [[1, 6], [14, 20]]
+    seconds = [range(round(start), round(end)) for start, end in video.evaluate(PLAYED)]
+    assert list(chain(*seconds)) == [*range(1, 6), *range(14, 20)]
     # The browser's own controls seek by setting the time.
     assert landing(page, lambda: video.evaluate("(v) => { v.currentTime = 4 }")) == (4, "green")
     assert landing(page, lambda: page.goto(f"{link}?t=9")) == (14, "yellow")

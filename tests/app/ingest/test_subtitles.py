@@ -14,7 +14,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import Recording
 from longtake.ingest.live import connector
 from longtake.ingest.sources.probing import probe, sidecar_of
-from longtake.ingest.subtitles import renditions
+from longtake.ingest.subtitles import external
 from tests.ingest.harness import RecordedFile
 from tests.ingest.media import make_playlist, make_sound, make_video, offset_of
 from tests.ingest.subtitled import CUES, near, srt, stored, vtt, with_tracks
@@ -200,7 +200,7 @@ def test_scrolling_captions_in_a_rendition_give_each_row_once(library, site, spl
 
 
 def test_a_silent_subtitle_server_does_not_hold_up_a_live_stream(library, site, monkeypatch):
-    monkeypatch.setattr(renditions, "WAIT_SECONDS", 0.05)
+    monkeypatch.setattr(external, "WAIT_SECONDS", 0.05)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         uri = f"http://127.0.0.1:{silent.getsockname()[1]}/s.m3u8"
         library.index(publish(site, range(3), ended=False, uri=uri), wait=False, **LIGHT)

@@ -8,9 +8,9 @@ import pytest
 
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
+from longtake.ingest.live.opener import smooth_timestamps
 from longtake.ingest.live.reader_thread import ReceivedPacket
 from longtake.ingest.live.runs import RunCutter
-from longtake.ingest.live.timestamps import smooth_timestamps
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.recording.splicer import Splicer
 from longtake.ingest.sources.container import demux_packets

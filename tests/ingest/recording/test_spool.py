@@ -3,6 +3,7 @@ import threading
 import pytest
 
 from longtake.core.errors import Unavailable
+from longtake.core.retry import Backoff
 from longtake.core.schema.clips import Clip
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
@@ -27,7 +28,7 @@ def clip(number, seconds=2):
 
 @pytest.fixture
 def recording(tmp_path, monkeypatch):
-    monkeypatch.setattr(spool, "RETRY_SECONDS", 0.01)
+    monkeypatch.setattr(spool, "ARCHIVE_BACKOFF", Backoff(0.01, 0.01))
     return FlakyRecording(Archive(tmp_path / "archive"), "feed")
 
 

@@ -47,21 +47,21 @@ class CutChooser:
         self,
         feed: VideoFeed,
         buffer: PacketBuffer,
-        frame_sizes: FrameSizes,
+        sizes: FrameSizes,
         clip_seconds: float,
         *,
         on_air: bool,
     ) -> None:
         self._buffer = buffer
-        self._frame_sizes = frame_sizes
-        self._is_timed = feed.video_info.stamps is TimestampKind.SHOWN
+        self._sizes = sizes
+        self._is_timed = feed.info.stamps is TimestampKind.SHOWN
         self._target = max(SHORTEST_MS, round(clip_seconds * 1000))
-        # Looking out for a change of size saves a rare short clip, and would make every one late.
+        # Reading ahead for a change of size avoids a rare short clip, but would delay live ones.
         self._lookout = 0 if on_air else SHORTEST_MS
 
     def after(self, first: VideoPacket) -> CutPoint:
         copyable = self._is_timed and first.setup.copyable
-        if copyable and first.closed and self._frame_sizes.of(first):
+        if copyable and first.closed and self._sizes.of(first):
             longest = max(LONGEST_COPY_MS, 2 * self._target)
             if clean := self._clean_ends(first, longest):
                 end = self._nearest_target(first, clean)
@@ -107,14 +107,14 @@ class CutChooser:
         current = passed[-1] if passed else self._buffer.keyframe
         if current is None:
             return None
-        frame_size = self._frame_sizes.of(current)
+        size = self._sizes.of(current)
         for picture in later:
             # Only a closed keyframe is sure to decode alone, if it can be decoded at all.
-            alike = (frame_size,) if picture.closed else (frame_size, None)
+            alike = (size,) if picture.closed else (size, None)
             if picture.entry and (
                 picture.setup.out_of_band != current.setup.out_of_band
                 or not _shares_a_track(picture, current)
-                or (frame_size and self._frame_sizes.of(picture) not in alike)
+                or (size and self._sizes.of(picture) not in alike)
             ):
                 return picture
         return None
@@ -224,14 +224,14 @@ class ClipCutter:
         self._clip_seconds = clip_seconds
         sent = (place for place, track in enumerate(feed.sounds) if track.sample_rate)
         self._buffer = PacketBuffer(feed.items, sent)
-        self._frame_sizes = FrameSizes(feed)
-        self._cuts = CutChooser(feed, self._buffer, self._frame_sizes, clip_seconds, on_air=on_air)
+        self._sizes = FrameSizes(feed)
+        self._cuts = CutChooser(feed, self._buffer, self._sizes, clip_seconds, on_air=on_air)
         self._decoder: VideoDecoder | None = None
 
     def clips(self, resume: ResumePoint) -> Iterator[tuple[Clip, bytes]]:
         number, start = resume.clip_number, resume.time
         self._catch_up(resume)
-        if start < (lead := self._feed.video_info.lead):
+        if start < (lead := self._feed.info.lead):
             self._buffer.read_until(lead + SOUND_LAG_MS)
             for sound_clip in self._sound_alone(number, start, lead):
                 yield sound_clip
@@ -243,16 +243,16 @@ class ClipCutter:
                 self._buffer.forget_pictures(before=start + 1, number=first.number)
             cut = self._cuts.after(first)
             with open_clip_writer(self._feed, start) as file:
-                if cut.copies and (frame_size := self._frame_sizes.of(first)):
-                    file.copy(cut.copies, frame_size)
+                if cut.copies and (size := self._sizes.of(first)):
+                    file.copy(cut.copies, size)
                     end = cut.end
                     self._buffer.forget_pictures(before=end, number=cut.copies[-1].number + 1)
                 else:
-                    frame_size, end = self._encode(file, first, cut.end)
-                video = self._finish(file, start, end) if frame_size else None
+                    size, end = self._encode(file, first, cut.end)
+                video = self._finish(file, start, end) if size else None
             self._buffer.forget_sounds(before=end)
-            if frame_size and video:
-                yield self._manifest(number, first, end, frame_size, copied=bool(cut.copies)), video
+            if size and video:
+                yield self._manifest(number, first, end, size, copied=bool(cut.copies)), video
                 number += 1
             else:
                 self._feed.decode_failures.note(start, end)
@@ -300,14 +300,11 @@ class ClipCutter:
         all_keyframes = opening.setup.header.codec_context.codec.intra_only
         first = next(decoder.frames_until(end), None)
 
-        def same_size(frame_size: FrameSize) -> Iterator[DecodedFrame]:
+        def same_size(size: FrameSize) -> Iterator[DecodedFrame]:
             nonlocal end
             for frame in decoder.frames_until(end):
-                is_resized = (frame.frame_size.width, frame.frame_size.height) != (
-                    frame_size.width,
-                    frame_size.height,
-                )
-                if is_resized or (all_keyframes and frame.frame_size != frame_size):
+                is_resized = (frame.size.width, frame.size.height) != (size.width, size.height)
+                if is_resized or (all_keyframes and frame.size != size):
                     end = frame.time
                     return
                 yield frame
@@ -315,9 +312,9 @@ class ClipCutter:
         if first and first.time - start > LONGEST_STAND_IN_MS:
             end, first = first.time, None
         if first:
-            file.encode(self._feed.video_info, first, same_size(first.frame_size))
+            file.encode(self._feed.info, first, same_size(first.size))
         self._buffer.forget_pictures(before=end, number=decoder.next_number)
-        return first.frame_size if first else None, end
+        return first.size if first else None, end
 
     def _finish(self, file: ClipWriter, start: int, end: int) -> bytes:
         self._buffer.read_sound_until(end)
@@ -325,19 +322,19 @@ class ClipCutter:
         return file.finish(sorted(sounds, key=lambda sound: sound.time))
 
     def _manifest(
-        self, number: int, first: VideoPacket, end: int, frame_size: FrameSize, *, copied: bool
+        self, number: int, first: VideoPacket, end: int, size: FrameSize, *, copied: bool
     ) -> Clip:
-        video_info = self._feed.video_info
+        info = self._feed.info
         return Clip(
             number=number,
             start=first.time / 1000,
             end=end / 1000,
-            width=frame_size.shown_width,
-            height=frame_size.height,
-            rotation=video_info.rotation,
-            mirrored=video_info.mirrored,
+            width=size.shown_width,
+            height=size.height,
+            rotation=info.rotation,
+            mirrored=info.mirrored,
             copied=copied,
             source_time=first.source_time,
-            frame_rate=f"{video_info.rate.numerator}/{video_info.rate.denominator}",
-            timecode=video_info.timecode,
+            frame_rate=f"{info.rate.numerator}/{info.rate.denominator}",
+            timecode=info.timecode,
         )

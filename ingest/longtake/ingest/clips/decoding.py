@@ -36,7 +36,7 @@ class FrameSize:
 @dataclass(frozen=True)
 class DecodedFrame:
     time: int
-    frame_size: FrameSize
+    size: FrameSize
     image: av.VideoFrame
 
 
@@ -54,9 +54,9 @@ class FrameSizes:
         if self._latest and self._latest[0] == sizing:
             return self._latest[1]
         if keyframe not in self._known:
-            frame_size = self._known[keyframe] = self._measure(keyframe)
-            if frame_size and sizing:
-                self._latest = sizing, frame_size
+            size = self._known[keyframe] = self._measure(keyframe)
+            if size and sizing:
+                self._latest = sizing, size
         return self._known[keyframe]
 
     def _measure(self, keyframe: VideoPacket) -> FrameSize | None:
@@ -66,7 +66,7 @@ class FrameSizes:
             images = context.decode(_opening_packet(keyframe)) + context.decode(None)
         except av.FFmpegError:
             return None
-        return _frame_size(keyframe.setup.header, context, images[0]) if images else None
+        return _size_of(keyframe.setup.header, context, images[0]) if images else None
 
 
 class VideoDecoder:
@@ -116,7 +116,7 @@ class VideoDecoder:
             self._context, self._is_new = _new_context(picture.setup), True
         packet, self._is_new = _opening_packet(picture) if self._is_new else picture.packet, False
         packet.pts, packet.dts = picture.time if picture.shown else _NOT_SHOWN, None
-        if picture.shown and self._feed.video_info.stamps is not TimestampKind.SHOWN:
+        if picture.shown and self._feed.info.stamps is not TimestampKind.SHOWN:
             heapq.heappush(self._unused_times, picture.time)
         try:
             self._accept(self._context.decode(packet))
@@ -142,7 +142,7 @@ class VideoDecoder:
                     self._feed.decode_failures.note(time)
                 shown = self._crop.apply(image) if self._crop else image
                 self._ready.append(
-                    DecodedFrame(time, _frame_size(self._header, self._context, shown), shown)
+                    DecodedFrame(time, _size_of(self._header, self._context, shown), shown)
                 )
 
 
@@ -163,7 +163,7 @@ def _new_context(setup: DecoderSetup) -> VideoCodecContext:
     context.extradata = setup.extradata or None
     prepare_decoder(context)
     context.width, context.height = header.width, header.height
-    # Left to find this out, a decoder drops the first frame that comes out of order.
+    # Without this, a decoder drops the first frame that comes out of order.
     context.reorder_depth = header.reorder_depth
     context.field_order = header.field_order
     # Only the container may hold these, as it does for VP9 in HDR.
@@ -178,9 +178,7 @@ def _new_context(setup: DecoderSetup) -> VideoCodecContext:
     return context
 
 
-def _frame_size(
-    video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame
-) -> FrameSize:
+def _size_of(video: av.VideoStream, context: VideoCodecContext, image: av.VideoFrame) -> FrameSize:
     # The container's ratio overrides the codec's, but only the codec's follows a change.
     stated = video.sample_aspect_ratio
     overridden = stated and stated != video.codec_context.sample_aspect_ratio

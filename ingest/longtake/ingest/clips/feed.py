@@ -106,31 +106,31 @@ class PacketFeed:
 class VideoFeed(PacketFeed):
     """The feed of a source that has video."""
 
-    video_info: VideoInfo
+    info: VideoInfo
 
 
 @contextmanager
 def open_feed(
     path: MediaFile,
     track: int | None,
-    video_info: VideoInfo | None,
+    info: VideoInfo | None,
     check_stop: Callable[[], None],
     programme: int | None = None,
 ) -> Iterator[PacketFeed]:
-    """Open a file as a feed. It is a `VideoFeed` if `video_info` is given, and else audio only."""
+    """Open a file as a feed. It is a `VideoFeed` if `info` is given, and else audio only."""
     options = ReadOptions(path, track, programme, check_stop)
     with ExitStack() as stack:
         reads, opening = stack.enter_context(read_file(options)), []
         for tracks in reads:
             opening.append(tracks)
-            if isinstance(tracks, SelectedTracks) and (tracks.video or not video_info):
+            if isinstance(tracks, SelectedTracks) and (tracks.video or not info):
                 break
         else:
             raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
-        reader = _FeedBuilder(tracks, path, video_info, check_stop)
+        reader = _FeedBuilder(tracks, path, info, check_stop)
         items = reader.unpacker.items(filter(reader.is_filled, chain(opening, reads)))
         del opening
-        if moves := video_info and video_info.audio_shifts:
+        if moves := info and info.audio_shifts:
             items = apply_shifts(items, moves)
             for place in (place for place, move in moves.items() if move.is_apart):
                 second = stack.enter_context(read_file(options))
@@ -142,11 +142,11 @@ def open_feed(
 def feed_from_packets(
     packets: "Iterator[av.Packet[Any]]",
     tracks: SelectedTracks,
-    video_info: VideoInfo | None,
+    info: VideoInfo | None,
     check_stop: Callable[[], None],
 ) -> PacketFeed:
     """Make a feed from packets that are already demuxed, as a live source's are."""
-    reader, opening = _FeedBuilder(tracks, None, video_info, check_stop), list[DemuxItem]([tracks])
+    reader, opening = _FeedBuilder(tracks, None, info, check_stop), list[DemuxItem]([tracks])
     return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
 
 
@@ -157,13 +157,13 @@ class _FeedBuilder:
         self,
         tracks: SelectedTracks,
         path: MediaFile | None,
-        video_info: VideoInfo | None,
+        info: VideoInfo | None,
         check_stop: Callable[[], None],
     ) -> None:
         self._tracks = tracks
-        self._video_info = video_info
-        self._notes = SourceNotes(video_info.notes if video_info else ())
-        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, video_info)
+        self._info = info
+        self._notes = SourceNotes(info.notes if info else ())
+        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
         self._seen = 0
         self._heard: defaultdict[int, int] = defaultdict(int)
         self._damage = DamageReport()
@@ -176,7 +176,7 @@ class _FeedBuilder:
             self._damage.note(milliseconds(start), milliseconds(end))
         self._longest_hole = sum(end - start for start, end in missing)
         self.unpacker = Unpacker(
-            has_pictures=video_info is not None,
+            has_pictures=info is not None,
             is_file=path is not None,
             on_tracks=self._note_tracks,
             on_subtitle=self._subtitles.read,
@@ -185,15 +185,15 @@ class _FeedBuilder:
     def feed(
         self, unplaced: Iterator[VideoPacket | AudioPacket], check_stop: Callable[[], None]
     ) -> PacketFeed:
-        video_info, subtitles, damage = self._video_info, self._subtitles, self._damage
+        info, subtitles, damage = self._info, self._subtitles, self._damage
         sounds, notes, container = self._tracks.sounds, self._notes, self._tracks.main.container
         decode_failures = DecodeFailures(damage)
-        if video_info:
+        if info:
             items = self._observed(
-                TimelineBuilder(container, video_info, self._longest_hole).place(unplaced)
+                TimelineBuilder(container, info, self._longest_hole).place(unplaced)
             )
             return VideoFeed(
-                sounds, items, damage, decode_failures, check_stop, subtitles, notes, video_info
+                sounds, items, damage, decode_failures, check_stop, subtitles, notes, info
             )
         placed = place_audio_only(unplaced, container, self._longest_hole, len(sounds))
         return PacketFeed(
@@ -206,7 +206,7 @@ class _FeedBuilder:
 
     @property
     def _reached(self) -> int:
-        return self._seen if self._video_info else max(self._heard.values(), default=0)
+        return self._seen if self._info else max(self._heard.values(), default=0)
 
     def _note_tracks(self, tracks: SelectedTracks) -> None:
         for note in tracks.notes:

@@ -19,9 +19,14 @@ from longtake.core.media.filters import deinterlaced
 from longtake.core.media.rendering import HD, fit_size
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize
 from longtake.ingest.clips.feed import PacketFeed
-from longtake.ingest.demux.audio_formats import AudioFormat, stated_format
 from longtake.ingest.demux.bitstream import with_prefix
-from longtake.ingest.demux.packets import MILLISECOND, AudioPacket, VideoPacket
+from longtake.ingest.demux.packets import (
+    MILLISECOND,
+    AudioFormat,
+    AudioPacket,
+    VideoPacket,
+    stated_format,
+)
 from longtake.ingest.sources.video_info import VideoInfo
 
 _MATROSKA_CODECS = {
@@ -29,7 +34,7 @@ _MATROSKA_CODECS = {
     *("pcm_u8", "pcm_f32le", "pcm_f64le"),
     *(f"pcm_s{bits}{order}" for bits in (16, 24, 32) for order in ("le", "be")),
 }
-# Each of their channels may be a microphone, and a mix to stereo would drop the fourth as bass.
+# In these codecs each channel may be a microphone. A stereo mix would drop the fourth as bass.
 _RECORDERS_CODECS = ("pcm_", "adpcm_", "s302m", "wavpack")
 ENCODED_RATE = 48_000
 # A smaller step between packets is the rounding of their times, not a hole in the sound.
@@ -133,7 +138,7 @@ def _note_audio_damage(feed: PacketFeed, sounds: list[AudioPacket]) -> None:
     failed: set[AudioPacket] = set()
     for _ in _decode_audio(feed, sounds, failed.add):
         pass
-    # One packet may be torn at a join, or lean on the clip before. The last may be a tag.
+    # One packet may be torn at a join, or depend on the clip before. The last may be a tag.
     lost = [(sound, after) for sound, after in pairwise(sounds) if sound in failed]
     if sum(sound.packet.size for sound, _ in lost) > 2 * median(s.packet.size for s in sounds):
         for sound, after in lost:
@@ -182,13 +187,13 @@ class ClipWriter:
         self._start = start
         self._packets: list[av.Packet[Any]] = []
 
-    def copy(self, pictures: list[VideoPacket], frame_size: FrameSize) -> None:
+    def copy(self, pictures: list[VideoPacket], size: FrameSize) -> None:
         setup = pictures[0].setup
         track = self._output.add_stream_from_template(setup.header, opaque=True)
         track.time_base = MILLISECOND
         context = track.codec_context
-        context.width, context.height = frame_size.width, frame_size.height
-        context.sample_aspect_ratio = frame_size.pixel_aspect
+        context.width, context.height = size.width, size.height
+        context.sample_aspect_ratio = size.pixel_aspect
         context.extradata = setup.extradata or None
         # Matroska stores no decoding times, but its muxer wants them in order.
         earliest = reversed(list(accumulate((p.time for p in reversed(pictures)), min)))
@@ -202,16 +207,10 @@ class ClipWriter:
             packet.duration = picture.until - picture.time
             self._packets.append(packet)
 
-    def encode(
-        self, video_info: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]
-    ) -> None:
+    def encode(self, info: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]) -> None:
         """Encode a proxy of `frames`, the earliest of which is `first`."""
-        track = self._output.add_stream(
-            "libx264", video_info.rate, _X264_OPTIONS, time_base=MILLISECOND
-        )
-        track.width, track.height = fit_size(
-            (first.frame_size.shown_width, first.frame_size.height), HD
-        )
+        track = self._output.add_stream("libx264", info.rate, _X264_OPTIONS, time_base=MILLISECOND)
+        track.width, track.height = fit_size((first.size.shown_width, first.size.height), HD)
         context = track.codec_context
         context.sample_aspect_ratio = Fraction(1)
         context.color_range = ColorRange.MPEG
@@ -219,13 +218,13 @@ class ClipWriter:
         context.color_trc = first.image.color_trc
         matrix = first.image.colorspace
         context.colorspace = _BT601_MATRIX if matrix == _RGB_MATRIX else matrix
-        if video_info.rotation or video_info.mirrored:
-            track.set_display_rotation(video_info.rotation, hflip=video_info.mirrored)
+        if info.rotation or info.mirrored:
+            track.set_display_rotation(info.rotation, hflip=info.mirrored)
         scaler = VideoReformatter()
 
         def put(frame: DecodedFrame, time: int) -> None:
             self._feed.check_stop()
-            # Scaling would blend the fields, which nothing could part again.
+            # Scaling would blend the fields, which could then not be separated.
             whole = deinterlaced(frame.image) if frame.image.interlaced_frame else frame.image
             image = scaler.reformat(
                 whole, track.width, track.height, "yuv420p", dst_color_range=ColorRange.MPEG

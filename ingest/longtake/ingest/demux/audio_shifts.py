@@ -13,7 +13,7 @@ from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.sources.selection import SelectedTracks
 from longtake.ingest.sources.video_info import AudioShift
 
-# Tracks that belong together start and end about this close, and are stored about this close.
+# Tracks that belong together start, end and are stored within about this many seconds.
 _NEAR = 2.0
 # An editor may delay sound by a while, but not by this much.
 _LONGEST_DELAY = 600.0

@@ -31,9 +31,9 @@ _H264_FULL_CHROMA_PROFILES = (b"\xf4", b"\x2c")
 _X264_SIGNATURE = b"x264 - core"
 _HEVC_IDR, _HEVC_RANDOM_ACCESS = (19, 20), range(16, 24)
 _SLICES = {"h264": range(1, 6), "hevc": range(32)}
-# Each kind builds on the one before.
+# The NAL unit types of parameter sets. Each type depends on the one before it.
 _PARAMETER_SETS = {"h264": (7, 8), "hevc": (32, 33, 34)}
-# No stream has more. Damage could make up any number.
+# No valid stream has more ids. A damaged one could have any number.
 _MOST_SET_IDS = 256
 _SEQUENCE_HEADER = re.compile(rb"\0*\0\0\x01\xb3.*?(?=\0\0\x01[\xb8\0])", re.DOTALL)
 _MPEG_HEADERS = {
@@ -202,9 +202,7 @@ class BitstreamParser:
         if number >= _MOST_SET_IDS:
             return
         if self._sets.get(key, unit) != unit:
-            self._sets = {
-                known_key: known for known_key, known in self._sets.items() if known_key[0] <= kind
-            }
+            self._sets = {old_key: old for old_key, old in self._sets.items() if old_key[0] <= kind}
         self._sets[key] = unit
         if kind == _H264_SEQUENCE and not self.setup.crop:
             self.setup = replace(self.setup, copyable=unit[1:2] not in _H264_FULL_CHROMA_PROFILES)

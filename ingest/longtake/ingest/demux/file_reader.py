@@ -15,21 +15,21 @@ from longtake.core.errors import BadMedia
 from longtake.core.schema.base import Note
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.demux import parts
-from longtake.ingest.demux.audio_formats import AudioFormatParser
 from longtake.ingest.demux.bitstream import BitstreamParser
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.packets import AudioFormatParser, AudioPacket, VideoPacket
 from longtake.ingest.demux.parts import FilePart, PartStart
 from longtake.ingest.sources.container import (
     SELF_CONTAINED,
     MediaFile,
     ProbeDepth,
     demux_packets,
+    keep_only,
     open_container,
     opening_tables,
     playlist_at,
     read_tables,
+    select_programme,
 )
-from longtake.ingest.sources.programmes import keep_only, select_programme
 from longtake.ingest.sources.selection import SelectedTracks, choose_tracks
 from longtake.ingest.sources.tracks import audio_tracks, choose_audio_track
 
@@ -69,19 +69,18 @@ def read_file(options: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
         tables = opening_tables(header, path)
         taken = select_programme(header, tables, options.programme, name)
         if taken.programme:
-            first = PartStart(0, taken.programme)
-            is_multiplex = len(tables.listed) > 1
-            yield _PartsReader(options, [path], parts.MpegTsPart, taken.notes, is_multiplex).read(
-                first
+            reader = _SplitFileReader(
+                options, [path], parts.MpegTsPart, taken.notes, len(tables.listed) > 1
             )
+            yield reader.read(PartStart(0, taken.programme))
         elif (segments := _joined_segments(path)) and (maps := read_tables(segments[0]).programmes):
-            yield _PartsReader(options, segments, parts.MpegTsPart).read(PartStart(0, maps[0]))
+            yield _SplitFileReader(options, segments, parts.MpegTsPart).read(PartStart(0, maps[0]))
         elif "matroska" in header.format.name and parts.joined_matroska_at(path):
-            yield _PartsReader(options, [path], parts.MatroskaPart).read(PartStart())
+            yield _SplitFileReader(options, [path], parts.MatroskaPart).read(PartStart())
         elif kind := {"mpeg": parts.ProgramStreamPart, "flv": parts.FlvPart}.get(
             header.format.name
         ):
-            yield _PartsReader(options, [path], kind).read(PartStart())
+            yield _SplitFileReader(options, [path], kind).read(PartStart())
         else:
             yield _read_whole(options, header, stack)
 
@@ -120,7 +119,7 @@ def _joined_segments(path: MediaFile) -> list[MediaFile]:
 
 
 @dataclass
-class _PartsReader:
+class _SplitFileReader:
     """Reads a file as consecutive parts, each with a demuxer of its own."""
 
     options: ReadOptions

@@ -24,7 +24,7 @@ from longtake.ingest.sources.video_info import (
     inspect_packets,
 )
 
-# Holds the index of a day of footage.
+# Enough for the MOV index of a day of footage.
 _MOST_INDEX_BYTES = 128_000_000
 _MXF_HEADER_BYTES = 4_000_000
 # A timecode track's description: flags, and then its time scale and the length of a frame.
@@ -92,28 +92,24 @@ def inspect_file(
         opening = _FirstVideoSearch(reads)
         if not (found := opening.find_pictures(options)):
             return None
-        tracks, video, video_info = found
+        tracks, video, info = found
         with read_file(options) as again:
             moves = find_audio_shifts(again)
-        video_info = replace(
-            video_info,
+        info = replace(
+            info,
             audio_shifts=moves,
-            timecode=_timecode_at_frame_rate(
-                video_info.timecode, video_info.rate, video.container, path
-            ),
+            timecode=_timecode_at_frame_rate(info.timecode, info.rate, video.container, path),
         )
-        if video_info.first_pts is None:
-            return video_info
-        first = float(video_info.first_pts * (video.time_base or 0))
+        if info.first_pts is None:
+            return info
+        first = float(info.first_pts * (video.time_base or 0))
         if has_discontinuous_clock(video.container) or opening.earlier:
             lead = 0 if 0 in moves else milliseconds(opening.sound_before(first))
             lead = lead if lead > LONGEST_WAIT_FOR_A_KEYFRAME_MS or opening.earlier else 0
         else:
             lead = _stated_lead(tracks, first, moves)
         is_moved = any(move.seconds for move in moves.values())
-        return replace(
-            video_info, lead=lead, unshown=0 if is_moved else _unshown(video, first, lead)
-        )
+        return replace(info, lead=lead, unshown=0 if is_moved else _unshown(video, first, lead))
 
 
 class _FirstVideoSearch:
@@ -136,11 +132,11 @@ class _FirstVideoSearch:
             packets = self._until_other_pictures(tracks)
             if video := tracks.video:
                 try:
-                    video_info = inspect_packets(video, packets, options.path, options.check_stop)
+                    info = inspect_packets(video, packets, options.path, options.check_stop)
                 except BadMedia as error:
                     refusal = error
                 else:
-                    return tracks, video, video_info
+                    return tracks, video, info
             if tracks.main.container.format.name not in _TRACKS_MAY_BEGIN_LATE:
                 break
             for _ in packets:

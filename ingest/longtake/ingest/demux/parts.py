@@ -25,7 +25,7 @@ _SYSTEM_HEADER, _PRIVATE = 0xBB, 0xBD
 _PROGRAM_SOUND_IDS = {*range(0x80, 0xB0), *range(0xC0, 0xE0)}
 _FLV_HEADER = b"FLV\1\5\0\0\0\x09\0\0\0\0"
 _FLV_SOUND, _FLV_VIDEO, _FLV_DATA = 8, 9, 18
-# Half a minute of poor sound. FFmpeg waits for a promised track for three times as long.
+# Video that starts after this is late. It is 30 s of low-rate audio; FFmpeg waits 90 s.
 _LATE_BYTES = 100_000
 _AAC_SETUP = (10, 0)
 _TAG_FRAMING_BYTES, _TAG_HEAD_BYTES = 15, 64

@@ -65,11 +65,11 @@ def _longest_step(broadcast: bool, longest_hole: float) -> float:
 class TimelineBuilder:
     """Gives times to the packets of a source that has video."""
 
-    def __init__(self, container: Container, video_info: VideoInfo, longest_hole: float) -> None:
+    def __init__(self, container: Container, info: VideoInfo, longest_hole: float) -> None:
         """Allow for steps of `longest_hole`: the seconds known to be missing from the source."""
-        self._video_info = video_info
+        self._info = info
         self._container = container
-        self._tick = float(1 / video_info.rate)
+        self._tick = float(1 / info.rate)
         self._longest_step = _longest_step(has_discontinuous_clock(container), longest_hole)
         # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
         self._has_dts = "matroska" not in container.format.name
@@ -84,7 +84,7 @@ class TimelineBuilder:
         """How far the sound has gone on this run's clock, without a jump."""
         self._last_pts: int | None = None
         self._stuck = False
-        self.end = video_info.lead
+        self.end = info.lead
 
     def place(
         self, items: Iterable[VideoPacket | AudioPacket]
@@ -97,11 +97,7 @@ class TimelineBuilder:
                 self._mark_entry_points(item, coming)
                 position = item.time
                 yield item
-            elif (
-                self._video_info.lead
-                and not position
-                and item.header.container is not self._container
-            ):
+            elif self._info.lead and not position and item.header.container is not self._container:
                 # It comes from before the file had a video track, and may be on any clock.
                 if alone.place(item):
                     yield item
@@ -126,7 +122,7 @@ class TimelineBuilder:
             self._heard_until = stamp
 
     def _assign_time(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
-        packet, first = picture.packet, self._video_info.first_pts
+        packet, first = picture.packet, self._info.first_pts
         self._tick = float(packet.time_base or self._tick)
         opening = picture.number < REORDER_PACKETS and len(self._offsets) <= 1
         early = first is not None and packet.pts is not None and packet.pts < first
@@ -136,10 +132,10 @@ class TimelineBuilder:
             return
         # Some files give no duration, and some a token millisecond.
         duration = (packet.duration or 0) * self._tick
-        duration = duration if duration > 0.001 else float(1 / self._video_info.rate)
+        duration = duration if duration > 0.001 else float(1 / self._info.rate)
         was_stuck, self._stuck = self._stuck, self._is_stuck(picture, coming)
         self._last_pts = packet.pts
-        if self._video_info.stamps is TimestampKind.ABSENT:
+        if self._info.stamps is TimestampKind.ABSENT:
             stamp, was_stuck = self._stamp_by_count(), False
         elif packet.pts is None or self._stuck:
             stamp = self._stamp + duration
@@ -165,7 +161,7 @@ class TimelineBuilder:
     def _stamp_by_count(self) -> float:
         if self._offsets:
             return self._exact_end - self._offsets[-1]
-        return (self._video_info.first_pts or 0) * self._tick
+        return (self._info.first_pts or 0) * self._tick
 
     def _is_stuck(self, picture: VideoPacket, coming: deque[VideoPacket]) -> bool:
         """Say whether the clock has stopped for longer than a burst of pictures would explain."""
@@ -191,7 +187,7 @@ class TimelineBuilder:
         return dts is not None and before is not None and dts * self._tick < before
 
     def _is_discontinuity(self, picture: VideoPacket, stamp: float) -> bool:
-        if self._video_info.stamps is TimestampKind.ABSENT:
+        if self._info.stamps is TimestampKind.ABSENT:
             return False
         step = stamp - self._highest_stamp
         # Sound that goes on meanwhile shows that the clock is right, and a picture is held.
@@ -211,8 +207,8 @@ class TimelineBuilder:
                     break
                 if stamp - pts * self._tick < LONGEST_BROADCAST_STEP:
                     first = min(first, pts * self._tick)
-        elif self._video_info.first_pts is not None:
-            first = self._video_info.first_pts * self._tick
+        elif self._info.first_pts is not None:
+            first = self._info.first_pts * self._tick
         self._run_start = self.end
         self._offsets.append(self.end / 1000 - first)
         self._highest_stamp, self._heard_until, self._decoded_at = stamp, stamp, None
@@ -225,7 +221,7 @@ class TimelineBuilder:
             picture.damaged |= not joined
         if not picture.shown or picture.damaged:
             return
-        if self._video_info.stamps is TimestampKind.SHOWN:
+        if self._info.stamps is TimestampKind.SHOWN:
             picture.entry = picture.access >= RandomAccess.RECOVERY
             picture.closed = (
                 picture.access >= RandomAccess.INTRA and picture.settled == picture.time

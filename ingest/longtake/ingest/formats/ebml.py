@@ -15,20 +15,15 @@ def elements(data: bytes) -> Iterator[tuple[int, int, int | None]]:
         width = _width(data[size_at])
         start, unknown = size_at + width, (1 << 7 * width) - 1
         size = int.from_bytes(data[size_at:start]) & unknown
-        yield (
-            int.from_bytes(data[position:size_at]),
-            start,
-            None if size == unknown else start + size,
-        )
+        end = None if size == unknown else start + size
+        yield int.from_bytes(data[position:size_at]), start, end
         position = start + size
 
 
 def content(data: bytes, *ids: int) -> bytes:
     """Return the content of the first element at this path of ids, or no bytes."""
     for wanted in ids:
-        found = (
-            data[start:end] for element_id, start, end in elements(data) if element_id == wanted
-        )
+        found = (data[start:end] for kind, start, end in elements(data) if kind == wanted)
         data = next(found, b"")
     return data
 

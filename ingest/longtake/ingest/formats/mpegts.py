@@ -13,7 +13,7 @@ _HEADER_BYTES, _CHECKSUM_BYTES = 8, 4
 _VIDEO_TYPES = {0x01, 0x02, 0x10, 0x1B, 0x21, 0x24, 0x33, 0x42, 0xD1, 0xD2, 0xEA}
 # Blu-ray adds a time to each packet, and satellite captures keep its error correction.
 _STRIDES = (PACKET_BYTES, 192, 204)
-# As far as FFmpeg looks for tracks.
+# How far FFmpeg itself looks for tracks.
 _OPENING_BYTES = 5_000_000
 _CLEAR_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f].)", re.DOTALL)
 _UTF8_MARK = b"\x15"

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 START_CODE = b"\0\0\1"
 _RECOVERY_POINT = 6
-# Past an HEVC sequence set's longest list of profiles.
+# A parameter set's id is within this many bytes, even after HEVC's longest list of profiles.
 _ID_WITHIN_BYTES = 128
 _PROFILE_BITS, _LEVEL_BITS = 88, 8
 

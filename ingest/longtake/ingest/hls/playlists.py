@@ -13,12 +13,12 @@ from longtake.core.errors import BadMedia
 from longtake.core.schema.base import Note
 from longtake.core.text.languages import tagged_language
 from longtake.ingest.sources.local_playlist import MOST_PLAYLIST_BYTES, PLAYLIST_MARK
-from longtake.ingest.sources.skip_notes import left_out_notes, track_label
-from longtake.ingest.sources.subtitle_tracks import (
+from longtake.ingest.sources.selection import (
     SubtitleCandidate,
     choose_subtitles,
     unchosen_subtitle_notes,
 )
+from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 from longtake.ingest.sources.tracks import no_such_track
 
 
@@ -151,11 +151,8 @@ def _subtitle_offers(
 
 def _media_of(master: dict[str, Any], variant: dict[str, Any], kind: str) -> list[dict[str, Any]]:
     group = variant["stream_info"].get(kind.lower())
-    return [
-        entry
-        for entry in master["media"]
-        if (entry.get("type"), entry.get("group_id")) == (kind, group)
-    ]
+    media = master["media"]
+    return [entry for entry in media if (entry.get("type"), entry.get("group_id")) == (kind, group)]
 
 
 def read_media_playlist(web: PlaylistFetcher, url: str) -> MediaPlaylist:

@@ -19,12 +19,14 @@ from longtake.ingest.hls.playlists import (
 from longtake.ingest.network.web import WebClient
 
 MOST_SEGMENT_BYTES = 500_000_000
-# Where a player would begin.
+# Recording starts this many segments before the newest, as a player would.
 _SEGMENTS_FROM_THE_EDGE = 3
 # FFmpeg keeps an index of every MP4 sample that it has read, so a run is ended now and then.
 _SEGMENTS_PER_RUN = 900
 _SEGMENTS_BEFORE_A_RETRY = 5
 _TRIES_PER_SEGMENT = 4
+# A live playlist is reloaded after this share of a segment's length.
+RELOAD_SHARE = 0.5
 # A publisher may send sound well ahead of its pictures, which puts it in earlier segments.
 _SOUND_LEAD_SECONDS = 15
 
@@ -224,12 +226,8 @@ class RenditionReader:
                     "publisher"
                 )
             # One long segment raises the target for good, though the window stays short.
-            usual = (
-                median(segment.seconds for segment in segments)
-                if segments
-                else self.segment_seconds
-            )
-            if self._closed.wait(max(0.25, usual / 2)):
+            usual = median([segment.seconds for segment in segments] or [self.segment_seconds])
+            if self._closed.wait(max(0.25, usual * RELOAD_SHARE)):
                 raise Stopped("the source was closed")
             self._playlist = read_media_playlist(self._web, self._url)
 

@@ -1,26 +1,69 @@
 """Opens a connection to a live source: a pipe, a growing file, HTTP, HLS, RTSP, RTMP or UDP."""
 
 import threading
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
+import av
+
+from longtake.core.errors import Unavailable
+from longtake.core.schema.base import Note
 from longtake.core.schema.streams import Address, Source
 from longtake.ingest.hls.playlists import choose_renditions, looks_like_playlist
 from longtake.ingest.hls.rendition import PlaylistCursor, RenditionReader
 from longtake.ingest.hls.separate_audio import AUDIO_LOST, with_separate_audio
 from longtake.ingest.live import local
-from longtake.ingest.live.late_audio import watch_for_late_audio
 from longtake.ingest.live.opener import ConnectionOpener
 from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.network.web import WebClient, first_response
-from longtake.ingest.subtitles.renditions import FinishedSubtitles, LiveSubtitles
+from longtake.ingest.subtitles.external import FinishedSubtitles, LiveSubtitles
 
-# A recorder may pause for longer than a feed may.
+LEFT_OUT = Note(
+    kind="sound_track",
+    text="sound that began after the pictures is left out (to index it, convert the file to MP4)",
+)
+# The framing of one FLV tag, and room for its codec's header.
+_FRAMING_BYTES = 32
+_PICTURES_WATCHED = 20
+# A growing file has ended after this many stall timeouts, since a recorder may pause for long.
 GROWTH_STALLS = 3
+
+
+def watch_for_late_audio(
+    connection: SourceConnection, name: str, claim_reconnect: Callable[[], bool]
+) -> SourceConnection:
+    """Reconnect if audio starts partway through FLV, which an open demuxer ignores, or note it."""
+    if connection.tracks.audio or "flv" not in connection.tracks.main.container.format.name:
+        return connection
+    notes: list[Note] = []
+
+    def packets() -> "Iterator[av.Packet[Any]]":
+        has_more_between: deque[bool] = deque(maxlen=_PICTURES_WATCHED)
+        read_to, was_alone = None, False
+        for packet in connection.packets:
+            yield packet
+            if packet.pos is None:
+                continue
+            has_more_between.append(packet.pos - (read_to or packet.pos) > _FRAMING_BYTES)
+            read_to = packet.pos + packet.size
+            # What has been there from the start is not sound, or it would have been found.
+            was_alone |= has_more_between.count(False) == _PICTURES_WATCHED
+            if was_alone and not notes and sum(has_more_between) >= _PICTURES_WATCHED // 2:
+                if claim_reconnect():
+                    raise Unavailable(
+                        f"{name} has begun to send sound, and is dialled again for it"
+                    )
+                notes.append(LEFT_OUT)
+
+    return replace(
+        connection, packets=packets(), later_notes=lambda: [*connection.later_notes(), *notes]
+    )
 
 
 @dataclass

@@ -27,7 +27,7 @@ WATCH_SECONDS = 2.0
 REGROWN_SUFFIX = "+"
 _CHUNK_BYTES = 256 * 1024
 _POLL_SECONDS = 0.1
-# Past the header that a recorder rewrites when it finishes.
+# The fingerprint's sample lies past the header, which a recorder rewrites when it finishes.
 _SAMPLE_START, _SAMPLE_BYTES = 8192, 8192
 
 

@@ -2,7 +2,8 @@
 
 import re
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import takewhile
@@ -18,16 +19,20 @@ from longtake.core.schema.streams import Address, Source
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
 from longtake.ingest.formats.mpegts import MpegTsTables
-from longtake.ingest.live.timestamps import smooth_timestamps
 from longtake.ingest.live.track_changes import TrackChangeSplitter
 from longtake.ingest.network.connection import SourceConnection, host_not_allowed, silence_error
 from longtake.ingest.network.relay import LoopbackRelay, Redirected
-from longtake.ingest.sources.container import SELF_CONTAINED, demux_packets
-from longtake.ingest.sources.programmes import ProgrammeChoice, select_programme
+from longtake.ingest.sources.container import (
+    SELF_CONTAINED,
+    ProgrammeChoice,
+    demux_packets,
+    select_programme,
+)
 from longtake.ingest.sources.selection import choose_tracks
 from longtake.ingest.sources.tracks import audio_tracks, no_such_track
 
-# Room for a keyframe to come by, without which the picture's size is unknown.
+_LONGEST_WOBBLE_SECONDS = 1.0
+# Long enough for a keyframe to arrive, without which the picture's size is unknown.
 _PROBING = {"analyzeduration": "3000000", "fpsprobesize": "0"}
 _MOST_REDIRECTS = 5
 _NETWORK = {
@@ -41,8 +46,59 @@ _NETWORK = {
         "probesize": "32",
     },
 }
-
 log = get_logger()
+
+
+@dataclass
+class _TrackTiming:
+    ticks: int
+    arrived: float
+    step: int = 1
+    shift: int = 0
+
+
+def smooth_timestamps(
+    packets: "Iterator[av.Packet[Any]]", now: Callable[[], float] = time.monotonic
+) -> "Iterator[av.Packet[Any]]":
+    """Remove jumps in RTSP and RTMP timestamps during which no real time passed.
+
+    RTSP's first sender report causes one.
+    """
+    tracks: dict[int, _TrackTiming] = {}
+    for packet in _stamped(packets):
+        if packet.pts is not None:
+            ticks, arrived = packet.pts if packet.dts is None else packet.dts, now()
+            track = tracks.setdefault(packet.stream_index, _TrackTiming(ticks, arrived))
+            step, waited = ticks - track.ticks, arrived - track.arrived
+            if (
+                -_LONGEST_WOBBLE_SECONDS
+                < step * packet.time_base
+                < waited + _LONGEST_WOBBLE_SECONDS
+            ):
+                track.step = step if step > 0 else track.step
+            else:
+                track.shift += track.step - step
+            track.ticks, track.arrived = ticks, arrived
+            packet.pts += track.shift
+            packet.dts = None if packet.dts is None else ticks + track.shift
+        yield packet
+
+
+def _stamped(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+    """Give RTSP's first picture, which has no timestamp, one just before the second's."""
+    held = None
+    for packet in packets:
+        if packet.stream.type != "video":
+            yield packet
+        elif packet.pts is None:
+            held = packet if packet.is_keyframe else None
+        else:
+            if held is not None:
+                earliest = packet.pts if packet.dts is None else packet.dts
+                held.pts = held.dts = earliest - (packet.duration or 1)
+                yield held
+            yield packet
+            yield from packets
 
 
 @dataclass(frozen=True)
@@ -88,7 +144,7 @@ class ConnectionOpener:
         """Open a URL. FFmpeg's errors hold all of it, so they are neither quoted nor chained."""
         parts, options, relay = urls.parse(url), _PROBING | _NETWORK[protocol], None
         if parts.scheme in ("rtsp", "rtsps", "rtmps"):
-            # It gives up before FFmpeg does, so that it has the cause to tell.
+            # The relay times out before FFmpeg does, so that it can report the cause.
             relay = self.stack.enter_context(closing(LoopbackRelay(url, 0.9 * self.stall_seconds)))
         if parts.scheme == "rtmps":
             options["rtmp_tcurl"] = _application_url(url)
@@ -190,10 +246,7 @@ def _destination(address: Address, url: str, location: str) -> str:
     if address.hosts is not None and not urls.is_allowed(there.geturl(), address.hosts):
         raise host_not_allowed(name, there.hostname)
     there = there._replace(fragment="")
-    places = {
-        (url_parts.scheme, url_parts.hostname, urls.port_of(url_parts))
-        for url_parts in (own, there)
-    }
+    places = {(place.scheme, place.hostname, urls.port_of(place)) for place in (own, there)}
     if len(places) == 1 and there.username is None:
         there = there._replace(netloc=own.netloc, fragment=own.fragment)
     return there.geturl()

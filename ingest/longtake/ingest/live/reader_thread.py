@@ -16,7 +16,7 @@ from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.live.connector import Connector
 from longtake.ingest.network.connection import SourceConnection, silence_error
 
-# Minutes of a broadcast. Past this the reader waits, which a pipe or a playlist allows.
+# Enough for minutes of a broadcast. Past this the reader waits, which a pipe or a playlist allows.
 MOST_BYTES_WAITING = 128_000_000
 _OVERHEAD_BYTES = 1000
 _POLL_SECONDS = 0.1

@@ -128,17 +128,14 @@ class RunCutter:
 
     def cut(self, clip_seconds: float, aired: float | None, *, split: bool) -> Iterator[RunClip]:
         """Cut the run that `find_start` found, up to a gap if `split`. `aired` is when it began."""
-        connection, video, packets = (
-            self._connection,
-            self._connection.tracks.video,
-            self._packets(split=split),
-        )
-        video_info, run = None, object()
+        connection, packets = self._connection, self._packets(split=split)
+        video = connection.tracks.video
+        info, run = None, object()
         if video:
             opening: deque[av.Packet[Any]] = deque()
-            video_info = inspect_packets(video, _copied_to(packets, opening), self._name, beat)
+            info = inspect_packets(video, _copied_to(packets, opening), self._name, beat)
             packets = chain(_drained(opening), packets)
-        feed = feed_from_packets(packets, connection.tracks, video_info, beat)
+        feed = feed_from_packets(packets, connection.tracks, info, beat)
         self.damage = feed.damage
         # When the run began, by the least delayed packet of each of the last few clips.
         began = deque([float("inf")], _CLIPS_TIMED)

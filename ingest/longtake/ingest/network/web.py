@@ -22,7 +22,7 @@ from longtake.ingest.network.connection import host_not_allowed
 # The client logs each URL whole, which a host program that logs at `INFO` would show.
 _is_sending = ContextVar("is_sending", default=False)
 logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
-# Recording starts at once, unless the stream is refused or another process records it.
+# How long a first response is held. It goes unused if another process records the stream.
 HOLD_SECONDS = 5.0
 _held: dict[str, "FirstResponse"] = {}
 _lock = threading.Lock()

@@ -24,7 +24,7 @@ from longtake.ingest.sources.contents import content_chunks, files_of, version_o
 from longtake.ingest.sources.probing import fingerprint
 from longtake.ingest.subtitles.external import external_subtitles
 
-# A longer playlist is looked at less often, or the cost would grow with its length squared.
+# A playlist with more files is checked less often, or the cost would grow with its length squared.
 _FILES_PER_CLIP = 500
 _BEAT_SECONDS = 30.0
 
@@ -154,9 +154,9 @@ def record_file(
     while store.ending() is None:
         check_stop()
         with changes.around_reading():
-            video_info = inspect_file(path, track, check_stop, programme)
-            with_subtitles = external_subtitles(stream.source, path, video_info)
-            opened = partial(open_feed, path, track, video_info, check_stop, programme)
+            info = inspect_file(path, track, check_stop, programme)
+            with_subtitles = external_subtitles(stream.source, path, info)
+            opened = partial(open_feed, path, track, info, check_stop, programme)
             place = ResumePoint()
             if last := store.last():
                 with opened() as feed:

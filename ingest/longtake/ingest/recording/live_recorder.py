@@ -6,6 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
+from longtake.core.retry import Backoff
 from longtake.core.schema.clips import Clip, Ending
 from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.heartbeat import beat
@@ -18,9 +19,11 @@ from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
 from longtake.ingest.recording.store import ClipStore, RecordOptions, RetryingStore
 
-FIRST_PAUSE_SECONDS = 0.25
-# Footage is missed during a pause, so they stay short until an outage has lasted.
-SHORT_PAUSE_SECONDS, LONG_PAUSE_SECONDS, LASTING_SECONDS = 2.0, 15.0, 600.0
+# Footage is missed during a delay, so delays stay short until an outage has lasted.
+RECONNECT, RECONNECT_LATER, LASTING_SECONDS = Backoff(0.25, 2), Backoff(0.25, 15), 600.0
+# Listening for UDP again puts no load on a server.
+LISTEN_AGAIN = Backoff(0.25, 0.25)
+
 log = get_logger()
 
 
@@ -49,15 +52,12 @@ class RereadWriter:
         for run_clip in runs.cut(stream.clip_seconds, 0, split=False):
             if has_broken_off():
                 return
-            start, end = (
-                round(offset + seconds, 3) for seconds in (run_clip.clip.start, run_clip.clip.end)
-            )
+            clip = run_clip.clip
+            start, end = round(offset + clip.start, 3), round(offset + clip.end, 3)
             aired = began + timedelta(seconds=start) if stream.live else None
             place = {"number": self._number, "start": start, "end": end, "wall_clock": aired}
             if self._number >= self._stored:
-                self._admit(
-                    clip := connection.with_subtitles(run_clip.clip.model_copy(update=place))
-                )
+                self._admit(clip := connection.with_subtitles(clip.model_copy(update=place)))
                 if not self._store.add(clip, run_clip.video):
                     self._stored = last.number + 1 if (last := self._store.last()) else 0
             self._number, self._reached = self._number + 1, end
@@ -105,11 +105,8 @@ class LiveRecorder:
         first = None
         while not reader.has_broken_off and (connection := reader.next_connection()):
             first = first or connection
-            runs = RunCutter(
-                connection,
-                map(self._note_received, reader.arrivals(connection, on_silence)),
-                self._source.path,
-            )
+            arrivals = map(self._note_received, reader.arrivals(connection, on_silence))
+            runs = RunCutter(connection, arrivals, self._source.path)
             try:
                 if rereader:
                     rereader.store(runs, connection, lambda: reader.has_broken_off)
@@ -182,7 +179,6 @@ class LiveRecorder:
     def _pause(self) -> None:
         beat()
         lost_for = time.monotonic() - (self._lost_at or 0)
-        longest = LONG_PAUSE_SECONDS if lost_for > LASTING_SECONDS else SHORT_PAUSE_SECONDS
-        if self._source.path.startswith("udp:"):  # Listening again puts no load on a server.
-            longest = FIRST_PAUSE_SECONDS
-        self._options.stop.wait(min(max(lost_for, FIRST_PAUSE_SECONDS), longest))
+        backoff = RECONNECT_LATER if lost_for > LASTING_SECONDS else RECONNECT
+        is_udp = self._source.path.startswith("udp:")
+        self._options.stop.wait((LISTEN_AGAIN if is_udp else backoff).after_seconds(lost_for))

@@ -22,11 +22,11 @@ from longtake.ingest.sources.container import demux_packets
 from longtake.ingest.sources.selection import SelectedTracks
 from longtake.ingest.sources.video_info import inspect_packets
 
-# Shorter than this is the error of measuring, and not a gap.
+# A shorter gap is taken for an error of measurement.
 SHORTEST_GAP_SECONDS = 0.5
-# How far the time of arrival may be from the truth.
+# How far a packet's arrival may be from the time that it was broadcast.
 _SLACK_SECONDS = 3.0
-# Another ingester that stored footage older than this has stopped.
+# If the last stored clip is older than this, no rival recorder is running.
 _RIVAL_IS_GONE_SECONDS = 60.0
 
 
@@ -44,8 +44,8 @@ def _without_start(run_clip: RunClip, seconds: float) -> list[RunClip]:
             if packet.stream is main
         )
         start = milliseconds(min(times, key=lambda time: abs(time - seconds)))
-        video_info = inspect_packets(video, iter(packets), "a clip", beat) if video else None
-        feed = feed_from_packets(iter(packets), tracks, video_info, beat)
+        info = inspect_packets(video, iter(packets), "a clip", beat) if video else None
+        feed = feed_from_packets(iter(packets), tracks, info, beat)
         cuts = list(cut_clips(feed, whole.end - whole.start, ResumePoint(0, start, 0)))
     run_clips = []
     for cut, content in cuts:

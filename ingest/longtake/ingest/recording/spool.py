@@ -9,13 +9,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from longtake.core.errors import InputError, Stopped, Unavailable
+from longtake.core.retry import Backoff, Retry
 from longtake.core.schema.clips import Clip, Ending
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
 
-RETRY_SECONDS = 1.0
+ARCHIVE_BACKOFF = Backoff(1, 1)
+_BEAT_SECONDS = 1.0
 _SUFFIX = ".clip"
 
 log = get_logger()
@@ -106,7 +108,7 @@ class Spool:
                 self._changed.notify_all()
             while sender.is_alive():
                 beat()
-                sender.join(RETRY_SECONDS)
+                sender.join(_BEAT_SECONDS)
 
     def add(self, clip: Clip, video: bytes) -> bool:
         with self._changed:
@@ -138,11 +140,12 @@ class Spool:
                 beat()
                 if self._abandon.is_set():
                     raise Stopped("the spool was abandoned")
-                self._changed.wait(RETRY_SECONDS)
+                self._changed.wait(_BEAT_SECONDS)
         if self._fault:
             raise self._fault
 
     def _drain(self) -> None:
+        retry = Retry(ARCHIVE_BACKOFF)
         while path := self._next():
             try:
                 follows = self._send(path)
@@ -150,7 +153,7 @@ class Spool:
                 if self.outage is None:
                     log.warning("stage_waiting", stage="ingest", cause=str(error))
                 self.outage = str(error)
-                self._abandon.wait(RETRY_SECONDS)
+                self._abandon.wait(retry.record_failure(error))
                 continue
             except Exception as error:  # noqa: BLE001  The reader raises it.
                 self._fault = error
@@ -158,6 +161,7 @@ class Spool:
             if self.outage:
                 log.info("stage_resumed", stage="ingest")
                 self.outage = None
+                retry.reset()
             with self._changed:
                 self._overtaken = not follows
                 for _ in range(1 if follows else len(self._waiting)):

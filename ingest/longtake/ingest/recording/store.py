@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from longtake.core.errors import Stopped, Unavailable
+from longtake.core.retry import Backoff, Retry
 from longtake.core.schema.clips import Clip, Ending
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
@@ -14,10 +15,9 @@ from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
 
-_RETRY_SECONDS = 1.0
-trail = get_trail()
+ARCHIVE_BACKOFF = Backoff(1, 1)
 
-log = get_logger()
+log, trail = get_logger(), get_trail()
 
 
 class ClipStore(Protocol):
@@ -46,7 +46,7 @@ class RecordOptions:
     """Called repeatedly with the reason that the source cannot be read, then with None."""
     stall_seconds: float
     rival_seconds: float = 0
-    """How long another ingester of the same source may go between clips."""
+    """How long another recorder of the same source may go between clips."""
 
 
 @dataclass(frozen=True)
@@ -57,20 +57,19 @@ class RetryingStore:
     options: RecordOptions
 
     def add(self, clip: Clip, video: bytes) -> bool:
-        waited = False
+        retry = Retry(ARCHIVE_BACKOFF)
         while True:
             try:
                 added = self.store.add(clip, video)
             except Unavailable as error:
-                if not waited:
+                if retry.error is None:
                     log.warning("stage_waiting", stage="ingest", cause=str(error))
-                waited = True
                 self.options.report(str(error))
                 beat()
-                if self.options.stop.wait(_RETRY_SECONDS):
+                if self.options.stop.wait(retry.record_failure(error)):
                     raise Stopped("the stream was stopped") from error
                 continue
-            if waited:
+            if retry.error:
                 self.options.report(None)
             return added
 

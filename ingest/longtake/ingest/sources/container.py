@@ -1,9 +1,10 @@
-"""Opens a file with FFmpeg, which is given its bytes and may open no other file or URL."""
+"""Opens a file and selects its programme. FFmpeg gets the bytes, and may open nothing itself."""
 
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -11,14 +12,16 @@ from typing import Any, BinaryIO
 import av
 from av.container import Container, InputContainer
 from av.format import Flags
+from av.stream import Discard
 
 from longtake.core.errors import BadMedia, InputError
+from longtake.core.schema.base import Note
 from longtake.core.storage.buckets import StoredFile
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.core.text.urls import without_password
-from longtake.ingest.formats.mpegts import MpegTsTables
+from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
 from longtake.ingest.sources.local_playlist import LocalPlaylist, is_playlist, read_playlist
-from longtake.ingest.sources.programmes import select_programme
+from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 
 # Only demuxers that read the bytes they are given: no playlists, and none that draws text. Raw
 # H.261 and H.263 are left out, since FFmpeg finds them in any binary file.
@@ -45,8 +48,56 @@ _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]")
 # Enough to get past an XML declaration and a comment.
 _HEAD_BYTES = 1024
 _CHUNK_BYTES = 65_536
-
 MediaFile = Path | StoredFile
+
+
+@dataclass(frozen=True)
+class ProgrammeChoice:
+    """The selected programme, or None outside MPEG-TS, and a note that names the others."""
+
+    programme: ProgrammeMap | None = None
+    notes: Sequence[Note] = ()
+
+
+def select_programme(
+    container: InputContainer, tables: MpegTsTables, number: int | None, name: str
+) -> ProgrammeChoice:
+    """Select one programme (channel) of MPEG-TS, and mark the others' tracks as discarded.
+
+    `number` counts from 1. Without it, the first programme with video is selected.
+    """
+    streams = container.streams
+    # A recording of one channel may keep the tables of all, and a channel may be scrambled.
+    seen = tables.sent.intersection(track.id for track in streams.video)
+    heard = tables.sent.intersection(track.id for track in streams.audio)
+    playable = {track.id for track in (*streams.video, *streams.audio)}
+    listed = tables.programmes if container.format.name == "mpegts" else []
+    programmes = [programme for programme in listed if playable.intersection(programme.pids)]
+    if number and number > max(1, len(programmes)):
+        count = len(programmes)
+        remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
+        raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
+    if len(programmes) < 2:
+        return ProgrammeChoice(next(iter(programmes), None))
+
+    def preference(programme: ProgrammeMap) -> tuple[bool, ...]:
+        return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
+
+    taken = programmes[number - 1] if number else max(programmes, key=preference)
+    keep_only(container, taken)
+    others = [
+        track_label(place, tables.names.get(programme.id))
+        for place, programme in enumerate(programmes, 1)
+        if programme is not taken and any(preference(programme))
+    ]
+    return ProgrammeChoice(
+        taken, left_out_notes("programme", "programme", others, option="--programme")
+    )
+
+
+def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:
+    for track in container.streams:
+        track.discard = Discard.default if track.id in programme.pids else Discard.all
 
 
 class ProbeDepth(Enum):

@@ -17,7 +17,7 @@ from longtake.core.text.stream_names import printable
 from longtake.ingest.formats.packed_audio import ID3_MARK, PackedAudio
 
 PLAYLIST_MARK = "#EXTM3U"
-# Weeks of two-second segments.
+# Enough for weeks of two-second segments.
 MOST_PLAYLIST_BYTES = 64_000_000
 # FFmpeg resolves what a playlist names against this, so the folder's own name cannot confuse it.
 _NAME_FOR_FFMPEG = "longtake.m3u8"

@@ -197,7 +197,7 @@ def _timestamp_kind(stamped: list[int | None], video: av.VideoStream) -> Timesta
     # A clock that stands still cannot say in which order B-frames are shown.
     if len(known) == INSPECTED_FRAMES and len(set(known)) == 1 and video.codec_context.has_b_frames:
         return TimestampKind.ABSENT
-    # AVI has no presentation times, and its B-frames may begin after the frames surveyed.
+    # AVI has no presentation times, and its B-frames may begin after the frames inspected.
     guessed = video.container.format.name == "avi" and video.codec_context.has_b_frames
     if guessed or any(later < earlier for earlier, later in pairwise(known)):
         return TimestampKind.STORED

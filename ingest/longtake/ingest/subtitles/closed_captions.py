@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 from longtake.core.schema.clips import Cue
 
-# A caption that is never erased. Televisions time it out at about this age.
+# A caption that is never erased ends at this age, much as it does on a television.
 LONGEST_CAPTION_SECONDS = 15.0
 # A typed row stays on the screen long after it is said, so a pause ends its cue.
 TYPING_PAUSE_SECONDS = 3.0
@@ -26,7 +26,7 @@ _EXTENDED = {
 }
 _UPPER_ROWS = (11, 1, 3, 12, 14, 5, 7, 9)
 _SECOND_CHANNEL = 0x08
-# A few captions' worth. Encoders send a little on channels that they do not use.
+# Encoders send a little text on channels that they do not use, so a few captions do not count.
 _MOST_STRAY_LETTERS = 200
 
 _Screen = dict[tuple[int, int], str]

@@ -26,7 +26,7 @@ from longtake.ingest.subtitles.closed_captions import Cea608Decoder, caption_dat
 from longtake.ingest.subtitles.cue_buffer import CueBuffer, with_notes
 
 _CAPTIONED_CODECS = ("h264", "hevc", "mpeg2video", "av1")
-# For a cue that states no length.
+# The length of a cue that states none.
 _USUAL_CUE_SECONDS = 4.0
 _PLAIN_CODECS = ("subrip", "srt", "text", "webvtt")
 
@@ -38,10 +38,7 @@ class EmbeddedSubtitles:
     """Collects cues as packets are read, and times them by the video or audio around them."""
 
     def __init__(
-        self,
-        text: SubtitleStream | None,
-        video: av.VideoStream | None,
-        video_info: VideoInfo | None,
+        self, text: SubtitleStream | None, video: av.VideoStream | None, info: VideoInfo | None
     ) -> None:
         self._text = text
         self._has_pictures = video is not None
@@ -50,7 +47,7 @@ class EmbeddedSubtitles:
         self._offset: float | None = None
         self._last: Cue | None = None
         self._notes: dict[Note, None] = {}
-        has_captions = not text and video and video_info and _may_hold_captions(video, video_info)
+        has_captions = not text and video and info and _may_hold_captions(video, info)
         self._captions = Cea608Decoder(self._cue_buffer.add) if has_captions else None
         self._unordered: list[tuple[int, bytes]] = []
         self._end = 0
@@ -131,7 +128,7 @@ class EmbeddedSubtitles:
             self._captions.read(time / 1000, data)
 
 
-def _may_hold_captions(video: av.VideoStream, video_info: VideoInfo) -> bool:
+def _may_hold_captions(video: av.VideoStream, info: VideoInfo) -> bool:
     """Say whether the codec can carry captions, and their display order is known."""
-    is_ordered = video_info.stamps is TimestampKind.SHOWN or not video.codec_context.has_b_frames
+    is_ordered = info.stamps is TimestampKind.SHOWN or not video.codec_context.has_b_frames
     return codec_of(video) in _CAPTIONED_CODECS and is_ordered
