@@ -85,7 +85,7 @@ class VideoDecoder:
         self.next_number = first.number
 
     def frames_until(self, end: int) -> Iterator[DecodedFrame]:
-        """Yield the frames before `end`. One that the caller breaks at is yielded again."""
+        """Yield the frames before `end`. If the caller stops at one, the next call repeats it."""
         overrun = 0
         while True:
             while self._ready:

@@ -195,7 +195,7 @@ class _SplitFileReader:
                 yield from _packets(container, header, self.options)
 
     def _open(self, part: FilePart) -> InputContainer | None:
-        """Return None for a part that is too short to hold anything."""
+        """Open a demuxer on a part, or return None if it is too short to hold anything."""
         try:
             return av.open(
                 part,

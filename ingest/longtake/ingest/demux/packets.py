@@ -43,7 +43,7 @@ class AudioFormatParser:
         self._in_band = self._current.codec in _SELF_DESCRIBING and not self._current.extradata
 
     def is_padding(self, packet: "av.Packet[av.AudioStream]") -> bool:
-        """Say whether it is a few stray bytes, such as taggers leave at the end of an MP3."""
+        """Say whether a packet is only stray bytes, such as taggers leave at the end of an MP3."""
         return self._in_band and packet.size <= _HEADER_BYTES
 
     def parse(self, packet: "av.Packet[av.AudioStream]") -> AudioFormat | None:

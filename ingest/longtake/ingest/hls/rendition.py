@@ -208,7 +208,7 @@ class RenditionReader:
         return aired
 
     def _wait_for(self, number: int) -> PlaylistSegment | None:
-        """Return that segment or the next one listed, or None if it will never come."""
+        """Reload until this segment or a later one is listed. Return None if none will come."""
         deadline = time.monotonic() + self.patience
         while True:
             segments = self._playlist.segments

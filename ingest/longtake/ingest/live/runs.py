@@ -113,7 +113,7 @@ class RunCutter:
         self._arrived: dict[int, float] = {}
 
     def find_start(self, not_before: float = float("-inf")) -> float | None:
-        """Pass over packets until one can start a run, and return its timestamp."""
+        """Skip to the next keyframe that can start a run, and return its timestamp."""
         opening, self._opening = self._opening, None
         for arrival in chain([opening] if opening else [], self._arrivals):
             packet = arrival.packet

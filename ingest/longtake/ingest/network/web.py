@@ -83,7 +83,7 @@ class WebClient:
             _is_sending.reset(mark)
 
     def chunks(self) -> Generator[bytes]:
-        """Yield the source's own content, as it comes."""
+        """Yield the body of the source's own URL, as it arrives."""
         with self.get(self.url) as response:
             self.states_length = "content-length" in response.headers
             yield from response.iter_bytes()

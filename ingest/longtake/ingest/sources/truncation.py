@@ -97,7 +97,7 @@ def _asf_size(head: bytes) -> int:
 
 
 def _mxf_footer(head: bytes) -> int:
-    """Return where the header says that the footer starts, or 0."""
+    """Return the offset at which an MXF header says that the footer starts, or 0."""
     rest = head.partition(_MXF_HEADER)[2][2:]
     length_bytes = 1 + (rest[0] & 0x7F if rest and rest[0] & 0x80 else 0)
     # Two versions, the grid's size and two other offsets come first.
@@ -105,7 +105,7 @@ def _mxf_footer(head: bytes) -> int:
 
 
 def _ends_inside_a_pack(tail: bytes) -> bool:
-    """Follow the lengths of the packets in a program stream's last pack."""
+    """Say whether the last pack of an MPEG-PS file is incomplete."""
     if (start := tail.rfind(_PS_START + _PS_PACK)) < 0:
         return False
     header = tail[start : start + 14].ljust(14, b"\0")

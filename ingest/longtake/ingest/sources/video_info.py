@@ -173,7 +173,7 @@ def _decode_opening(
 
 
 def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
-    """Return the turn, counter-clockwise, and whether left and right are swapped after it."""
+    """Return a frame's counter-clockwise rotation in degrees, and whether it is then mirrored."""
     matrix = frame.side_data.get("DISPLAYMATRIX")
     if matrix is None:
         return 0, False
