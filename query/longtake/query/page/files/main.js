@@ -43,27 +43,15 @@ function route() {
   const [title, view] = Object.hasOwn(VIEWS, section || "streams") ? VIEWS[section || "streams"] : ["Not found", lost];
   const focused = main.contains(document.activeElement) && document.activeElement;
   document.title = `${name || title} · longtake`;
-  for (const tab of top.querySelectorAll("nav a"))
-    tab.ariaCurrent = tab.hash === link(section || "streams") ? "page" : null;
-  fill(
-    main,
-    (name && section === "streams" ? streamView : view)({ name, query: address.searchParams, signal: visit.signal }),
-  );
-  const isSame = (control) =>
-    control.name === focused.name && (control.type !== "checkbox" || control.value === focused.value);
-  ([...main.querySelectorAll("[name]")].find(isSame) ?? main.querySelector("[autofocus]") ?? main).focus({
-    preventScroll: true,
-  });
+  for (const tab of top.querySelectorAll("nav a")) tab.ariaCurrent = tab.hash === link(section || "streams") ? "page" : null;
+  fill(main, (name && section === "streams" ? streamView : view)({ name, query: address.searchParams, signal: visit.signal }));
+  const isSame = (control) => control.name === focused.name && (control.type !== "checkbox" || control.value === focused.value);
+  ([...main.querySelectorAll("[name]")].find(isSame) ?? main.querySelector("[autofocus]") ?? main).focus({ preventScroll: true });
   scrollTo(0, 0);
 }
 
 const lost = () =>
-  empty(
-    "search",
-    "There is no such page",
-    "Check the link.",
-    h("a.button", { href: link("streams") }, "Go to the streams"),
-  );
+  empty("search", "There is no such page", "Check the link.", h("a.button", { href: link("streams") }, "Go to the streams"));
 
 function enter({ role }) {
   session.role = role;
@@ -76,9 +64,7 @@ function enter({ role }) {
     h(
       "nav",
       { "aria-label": "Views" },
-      Object.entries(VIEWS).map(([view, [title]]) =>
-        h("a", { href: link(view) }, icon(view), title, view === "watches" && unseen),
-      ),
+      Object.entries(VIEWS).map(([view, [title]]) => h("a", { href: link(view) }, icon(view), title, view === "watches" && unseen)),
     ),
     h(
       ".row.tools",
@@ -113,11 +99,7 @@ function signIn(error) {
       { onsubmit },
       brand(),
       h("h1", "Sign in"),
-      field(
-        "Token",
-        token,
-        "Open the link that longtake serve printed, or enter a token from whoever runs this service.",
-      ),
+      field("Token", token, "Open the link that longtake serve printed, or enter a token from whoever runs this service."),
       error && failure(error),
       h("button.primary", "Sign in"),
     ),
@@ -149,11 +131,7 @@ async function start() {
   try {
     const present = await get("session");
     // A used sign-in link is no error if this browser is already signed in.
-    enter(
-      code
-        ? await post("session", { secret: code }).catch((error) => (present.role ? present : Promise.reject(error)))
-        : present,
-    );
+    enter(code ? await post("session", { secret: code }).catch((error) => (present.role ? present : Promise.reject(error))) : present);
   } catch (error) {
     signIn(error);
   }

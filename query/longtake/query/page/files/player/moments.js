@@ -69,7 +69,5 @@ export function marked(text, query) {
   const isExact = /["“]/.test(query) || asked.length <= 2;
   const words = asked.filter((word) => isExact || word.length > 3);
   const matches = (word) => words.some((term) => term === word || (term.length > 3 && word.startsWith(term)));
-  return text
-    .split(/([\p{L}\p{N}\p{M}]+)/u)
-    .map((part, at) => (at % 2 && matches(fold(part)) ? h("mark", part) : part));
+  return text.split(/([\p{L}\p{N}\p{M}]+)/u).map((part, at) => (at % 2 && matches(fold(part)) ? h("mark", part) : part));
 }

@@ -21,9 +21,7 @@ const HLS_CONFIG = {
   maxBufferLength: BUFFER_AHEAD_SECONDS,
   maxMaxBufferLength: BUFFER_AHEAD_SECONDS,
   // The service may have to encode a segment first, so wait long. `Playback` does the retrying.
-  fragLoadPolicy: {
-    default: { maxTimeToFirstByteMs: 300_000, maxLoadTimeMs: 300_000, timeoutRetry: null, errorRetry: null },
-  },
+  fragLoadPolicy: { default: { maxTimeToFirstByteMs: 300_000, maxLoadTimeMs: 300_000, timeoutRetry: null, errorRetry: null } },
 };
 
 const expired = () => new Problem("the video here has expired; its keyframes and words are kept");
@@ -32,18 +30,13 @@ const undecodable = () => new Problem("this browser cannot decode the footage he
 /** Lists a playlist's segments. The service puts each one's start time in its EXTINF title. */
 function parseSegments(playlist) {
   const entries = playlist.matchAll(/^#EXT-X-MAP:.*\n#EXTINF:(.*),(.*)\n.*/gm);
-  return Array.from(entries, ([text, length, start]) => ({
-    text,
-    start: Number(start),
-    end: Number(start) + Number(length),
-  }));
+  return Array.from(entries, ([text, length, start]) => ({ text, start: Number(start), end: Number(start) + Number(length) }));
 }
 
 /** Returns the first segments of a list, up to a gap or to the length of a window. */
 function firstWindow(segments) {
   const count = segments.findIndex(
-    (segment, at) =>
-      at && (segment.start - segments[at - 1].end > 0.0005 || segment.start > segments[0].start + WINDOW_SECONDS),
+    (segment, at) => at && (segment.start - segments[at - 1].end > 0.0005 || segment.start > segments[0].start + WINDOW_SECONDS),
   );
   return count < 0 ? segments : segments.slice(0, count);
 }
@@ -55,9 +48,7 @@ function loaderOf(Hls, segments) {
   return class extends Hls.DefaultConfig.loader {
     load(context, _config, callbacks) {
       // An answer within this call would come before hls.js has finished resetting itself.
-      queueMicrotask(() =>
-        callbacks.onSuccess({ url: context.url, data: lines.join("\n") }, this.stats, context, null),
-      );
+      queueMicrotask(() => callbacks.onSuccess({ url: context.url, data: lines.join("\n") }, this.stats, context, null));
     }
   };
 }

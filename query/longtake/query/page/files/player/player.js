@@ -25,9 +25,7 @@ export function player(name, time, outer, { autoplay = true, onStream = () => {}
     video.controls = !error || video.readyState > video.HAVE_NOTHING;
   });
   const update = async () => {
-    const stream = await get(streamPath(name), {}, signal).catch((error) =>
-      error.status === 404 ? null : Promise.reject(error),
-    );
+    const stream = await get(streamPath(name), {}, signal).catch((error) => (error.status === 404 ? null : Promise.reject(error)));
     id ??= stream?.id;
     // Another stream may have taken the name.
     if (!stream || stream.id !== id) {

@@ -46,14 +46,7 @@ function scrubber(look, label, range, now, seek, ...children) {
   };
   const element = h(
     look,
-    {
-      role: "slider",
-      tabindex: 0,
-      "aria-label": label,
-      onkeydown,
-      onpointermove,
-      onclick: (event) => seek(timeAt(event)),
-    },
+    { role: "slider", tabindex: 0, "aria-label": label, onkeydown, onpointermove, onclick: (event) => seek(timeAt(event)) },
     children,
     head,
     hint,
@@ -61,12 +54,7 @@ function scrubber(look, label, range, now, seek, ...children) {
   element.tick = () => {
     const [start, end] = range();
     head.style.left = percent(Math.min(1, (now() - start) / (end - start || 1)));
-    Object.assign(element, {
-      ariaValueMin: start,
-      ariaValueMax: end,
-      ariaValueNow: Math.round(now()),
-      ariaValueText: clock(now()),
-    });
+    Object.assign(element, { ariaValueMin: start, ariaValueMax: end, ariaValueNow: Math.round(now()), ariaValueText: clock(now()) });
   };
   return element;
 }
@@ -79,8 +67,8 @@ export function timeline(now, seek) {
     const start = Math.floor(now() / size) * size;
     return [start, start + size];
   };
-  const [bar, frame, strip, holes, lane, ruler] = [".bar", ".window", ".strip", ".holes", ".chapters", ".ruler"].map(
-    (selector) => h(selector),
+  const [bar, frame, strip, holes, lane, ruler] = [".bar", ".window", ".strip", ".holes", ".chapters", ".ruler"].map((selector) =>
+    h(selector),
   );
   const whole = scrubber(".whole", "Position in the whole stream", () => [0, end()], now, seek, bar, frame);
   const near = scrubber(".near", "Position in this window", shown, now, seek, strip, holes);
@@ -105,9 +93,7 @@ export function timeline(now, seek) {
       width: percent((Math.min(to, stop) - Math.max(from, start)) / (stop - start)),
     });
     const count = Math.max(4, Math.round(near.clientWidth / THUMBNAIL_PIXELS));
-    const slots = Array.from({ length: count }, (_, at) =>
-      [at, at + 1].map((edge) => start + ((stop - start) * edge) / count),
-    );
+    const slots = Array.from({ length: count }, (_, at) => [at, at + 1].map((edge) => start + ((stop - start) * edge) / count));
     const recordedIn = ([from, to]) => mayBeRecorded(coverage).find(([first, last]) => first < to && last > from);
     keep(strip, slots.filter(recordedIn), String, (slot) => {
       const [first, last] = recordedIn(slot);
@@ -135,13 +121,8 @@ export function timeline(now, seek) {
         ),
       ),
     );
-    redraw(ruler, [start, stop], () =>
-      [0, 1, 2, 3, 4].map((at) => h("span", clock(start + ((stop - start) * at) / 5))),
-    );
-    Object.assign(frame.style, {
-      left: percent(start / end()),
-      width: percent((Math.min(stop, end()) - start) / end()),
-    });
+    redraw(ruler, [start, stop], () => [0, 1, 2, 3, 4].map((at) => h("span", clock(start + ((stop - start) * at) / 5))));
+    Object.assign(frame.style, { left: percent(start / end()), width: percent((Math.min(stop, end()) - start) / end()) });
     whole.tick();
     near.tick();
   }
@@ -152,9 +133,7 @@ export function timeline(now, seek) {
     setStream(latest) {
       stream = latest;
       redraw(bar, stream.coverage, () =>
-        ["recorded", "searchable", "captioned", "gaps", "expired"].map((kind) =>
-          marks(stream.coverage[kind], 0, end() || 1, kind),
-        ),
+        ["recorded", "searchable", "captioned", "gaps", "expired"].map((kind) => marks(stream.coverage[kind], 0, end() || 1, kind)),
       );
       tick();
     },

@@ -10,15 +10,13 @@ const BLOCK_SECONDS = 60;
 const REFRESH_SECONDS = 3;
 const READING_SECONDS = 5;
 
-const around = ({ start }) =>
-  start > 3600 ? { from: clock(start - 3600), until: clock(start + 3600) } : { until: "2:00:00" };
+const around = ({ start }) => (start > 3600 ? { from: clock(start - 3600), until: clock(start + 3600) } : { until: "2:00:00" });
 
 export function transcript(name, now, seek, stream, signal) {
   const [list, problem, notice] = [h("ol.lines"), errorNotice(), h("div", loading("Loading the transcript"))];
   let [block, loadedAt, wasGrowing, touchedAt, current] = [null, 0, true, -Infinity, null];
   const seconds = () => performance.now() / 1000;
-  for (const event of ["wheel", "touchmove", "focusin"])
-    list.addEventListener(event, () => (touchedAt = seconds()), { passive: true });
+  for (const event of ["wheel", "touchmove", "focusin"]) list.addEventListener(event, () => (touchedAt = seconds()), { passive: true });
 
   async function update() {
     const wanted = Math.floor(now() / BLOCK_SECONDS);
@@ -31,10 +29,7 @@ export function transcript(name, now, seek, stream, signal) {
     fill(
       notice,
       !scenes.length &&
-        h(
-          "p.muted.pad",
-          growing ? "Scenes appear here as they are indexed." : "No scene is indexed near here. Move to another time.",
-        ),
+        h("p.muted.pad", growing ? "Scenes appear here as they are indexed." : "No scene is indexed near here. Move to another time."),
     );
     tick();
   }
@@ -54,17 +49,12 @@ export function transcript(name, now, seek, stream, signal) {
           scene.text && h("p.written", scene.text),
           h(
             "p.muted",
-            scene.caption ??
-              (scene.speech || scene.text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption"),
+            scene.caption ?? (scene.speech || scene.text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption"),
           ),
           h(
             ".chips",
             scene.entities.map((entity) =>
-              h(
-                "a.chip",
-                { href: link("entities", { stream: name, entity: entity.id, ...around(scene) }) },
-                entity.name,
-              ),
+              h("a.chip", { href: link("entities", { stream: name, entity: entity.id, ...around(scene) }) }, entity.name),
             ),
           ),
         ),
@@ -82,8 +72,5 @@ export function transcript(name, now, seek, stream, signal) {
   }
 
   poll(0.3, signal, update, problem.show);
-  return {
-    element: h("section.card.transcript", { "aria-label": "Transcript" }, h("h2", "Transcript"), problem, notice, list),
-    tick,
-  };
+  return { element: h("section.card.transcript", { "aria-label": "Transcript" }, h("h2", "Transcript"), problem, notice, list), tick };
 }

@@ -87,9 +87,7 @@ export function upload(file, options, signal, onProgress) {
     sending.onerror = () => reject(unreachable());
     sending.onabort = () => reject(signal.reason);
     sending.onload = () =>
-      sending.status < 300
-        ? resolve(JSON.parse(sending.responseText))
-        : reject(problemOf(sending.status, sending.responseText));
+      sending.status < 300 ? resolve(JSON.parse(sending.responseText)) : reject(problemOf(sending.status, sending.responseText));
     const abort = () => sending.abort();
     signal.addEventListener("abort", abort);
     sending.upload.onload = () => signal.removeEventListener("abort", abort);
@@ -103,9 +101,7 @@ export async function save(path, signal, body) {
   const named = response.headers.get("Content-Disposition");
   const link = document.createElement("a");
   link.href = URL.createObjectURL(await response.blob());
-  link.download = decodeURIComponent(
-    named.match(/filename\*=utf-8''([^;]+)/i)?.[1] ?? named.match(/filename="(.+?)"/)[1],
-  );
+  link.download = decodeURIComponent(named.match(/filename\*=utf-8''([^;]+)/i)?.[1] ?? named.match(/filename="(.+?)"/)[1]);
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

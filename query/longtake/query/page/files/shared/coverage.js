@@ -17,8 +17,7 @@ const STEPS = 1000;
 export const extent = (coverage, expected) => Math.max(coverage.recorded.at(-1)?.[1] ?? 0, expected ?? 0);
 
 /** Returns the recorded ranges. The early part that a long coverage does not list counts as recorded. */
-export const mayBeRecorded = (coverage) =>
-  coverage.unlisted ? [[0, coverage.unlisted.until], ...coverage.recorded] : coverage.recorded;
+export const mayBeRecorded = (coverage) => (coverage.unlisted ? [[0, coverage.unlisted.until], ...coverage.recorded] : coverage.recorded);
 
 export const keptFrom = (coverage) => coverage.expired.at(-1)?.[1] ?? 0;
 
@@ -53,11 +52,7 @@ export function drawCoverage(place, coverage, stream) {
     h(
       ".legend",
       STAGES.map(([stage, signal, name]) => h(`span.${stage}`, name, " ", h("b", share(stage, signal)))),
-      HOLES.map(
-        (kind) =>
-          seconds(coverage, kind) > 0 &&
-          h(`span.${kind}`, kind, " ", h("b", clock(Math.max(1, seconds(coverage, kind))))),
-      ),
+      HOLES.map((kind) => seconds(coverage, kind) > 0 && h(`span.${kind}`, kind, " ", h("b", clock(Math.max(1, seconds(coverage, kind)))))),
     ),
   ]);
 }
@@ -66,10 +61,7 @@ export const remarks = (coverage) => coverage.remarks.map((remark) => h("span.re
 
 /** Shows what a result is based on: a summary of each incomplete stream, with the others folded away. */
 export function coverageSummary(coverages) {
-  const told =
-    coverages.length > MOST_SUMMARIES
-      ? coverages.filter((coverage) => !coverage.whole).slice(0, MOST_SUMMARIES)
-      : coverages;
+  const told = coverages.length > MOST_SUMMARIES ? coverages.filter((coverage) => !coverage.whole).slice(0, MOST_SUMMARIES) : coverages;
   const others = coverages.filter((coverage) => !told.includes(coverage));
   const lacking = others.filter((coverage) => !coverage.whole).length;
   const rest = `${counted(others.length, told.length ? "other stream" : "stream")}, ${lacking ? `${lacking} of them with something missing` : "with nothing missing"}.`;

@@ -35,8 +35,7 @@ export const secondsOf = (text) => (text ? text.split(":").reduce((total, part) 
 export const counted = (count, thing) => `${count.toLocaleString()} ${thing}${count === 1 ? "" : "s"}`;
 
 /** Capitalises a message and adds a full stop. A leading file name or address keeps its case. */
-export const sentence = (text) =>
-  text.replace(/^\p{Ll}(?=\p{L}*[,;:]?( |$))/u, (first) => first.toUpperCase()).replace(/([^.?!])$/, "$1.");
+export const sentence = (text) => text.replace(/^\p{Ll}(?=\p{L}*[,;:]?( |$))/u, (first) => first.toUpperCase()).replace(/([^.?!])$/, "$1.");
 
 export const length = (ranges) => ranges.reduce((sum, [start, end]) => sum + end - start, 0);
 

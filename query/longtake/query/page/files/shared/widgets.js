@@ -12,8 +12,7 @@ export const iconButton = (name, label, onclick) =>
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
-export const tick = (label, attributes) =>
-  h("label.tick", h("input", { type: "checkbox", ...attributes }), h("span", label));
+export const tick = (label, attributes) => h("label.tick", h("input", { type: "checkbox", ...attributes }), h("span", label));
 
 export const select = (attributes, choices, chosen) =>
   h(
@@ -122,9 +121,7 @@ export function dialog(title, body, action, submit, { look = ".primary", cancell
 
 /** Asks a question in a dialog, and resolves to whether the user agreed. */
 export const confirmed = (title, text, action) =>
-  new Promise((resolve) =>
-    dialog(title, h("p", text), action, () => resolve(true)).addEventListener("close", () => resolve(false)),
-  );
+  new Promise((resolve) => dialog(title, h("p", text), action, () => resolve(true)).addEventListener("close", () => resolve(false)));
 
 export function streamChoice(chosen, signal) {
   const options = (names) => [["", "All streams"], ...names.map((name) => [name, name])];
@@ -141,20 +138,11 @@ export function streamChoice(chosen, signal) {
 
 export const scopeFields = (query, signal) => [
   streamChoice(query.get("stream"), signal),
-  h("input.time", {
-    name: "from",
-    value: asTyped(query.get("from")),
-    placeholder: "From, as 1:30",
-    "aria-label": "From",
-  }),
+  h("input.time", { name: "from", value: asTyped(query.get("from")), placeholder: "From, as 1:30", "aria-label": "From" }),
   h("input.time", { name: "until", value: asTyped(query.get("until")), placeholder: "Until", "aria-label": "Until" }),
 ];
 
-export const scopeOf = (query) => ({
-  streams: query.getAll("stream"),
-  since: zoned(query.get("from")),
-  until: zoned(query.get("until")),
-});
+export const scopeOf = (query) => ({ streams: query.getAll("stream"), since: zoned(query.get("from")), until: zoned(query.get("until")) });
 
 /** Makes a submit handler that puts a form's values in the URL. That redraws the view, and can be shared. */
 export const submitTo = (view) => (event) => {

@@ -23,11 +23,7 @@ export function addStream() {
       tick("Text on screen", { name: "ocr", checked: true }),
       tick("Play a file as live", { name: "realtime" }),
     ),
-    h(
-      "details",
-      h("summary", "Tracks"),
-      h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme"))),
-    ),
+    h("details", h("summary", "Tracks"), h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme")))),
     progress,
   ];
 

@@ -39,11 +39,7 @@ export function announceAlerts(signal) {
           "button.alerted",
           { type: "button", onclick: () => openPreview(alert, alert.evidence) },
           picture(alert.picture && uncached(alert.picture.slice(1))),
-          h(
-            "span.body",
-            h("b.name", alert.watch_name),
-            h("span.muted.name", `${alert.stream} at ${clock(alert.time)}`),
-          ),
+          h("span.body", h("b.name", alert.watch_name), h("span.muted.name", `${alert.stream} at ${clock(alert.time)}`)),
         ),
         15,
       );

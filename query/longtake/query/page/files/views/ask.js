@@ -47,20 +47,12 @@ export function askView({ query, signal }) {
       }),
       h("button.primary", "Ask"),
     ),
-    h(
-      ".row.wrap",
-      scopeFields(query, signal),
-      select({ name: "strategy", "aria-label": "Strategy" }, STRATEGIES, query.get("strategy")),
-    ),
+    h(".row.wrap", scopeFields(query, signal), select({ name: "strategy", "aria-label": "Strategy" }, STRATEGIES, query.get("strategy"))),
     h(
       "details",
       { open: options.length > 0 },
       h("summary", "Multiple choice"),
-      h(
-        "textarea",
-        { name: "options", rows: 4, placeholder: "One option on each line", "aria-label": "Options" },
-        options.join("\n"),
-      ),
+      h("textarea", { name: "options", rows: 4, placeholder: "One option on each line", "aria-label": "Options" }, options.join("\n")),
     ),
   );
   const result = h(
@@ -71,17 +63,12 @@ export function askView({ query, signal }) {
       "The answer comes with the moments that it rests on. On a live stream, try “What is happening now?”",
     ),
   );
-  if (question)
-    run(result, { question, options, strategy: query.get("strategy") ?? "auto", ...scopeOf(query) }, signal);
+  if (question) run(result, { question, options, strategy: query.get("strategy") ?? "auto", ...scopeOf(query) }, signal);
   return [heading("Ask"), form, result];
 }
 
 async function run(place, request, signal) {
-  const [cancel, doing, bar] = [
-    new AbortController(),
-    h("span", "Searching"),
-    h("progress", { "aria-label": "Progress" }),
-  ];
+  const [cancel, doing, bar] = [new AbortController(), h("span", "Searching"), h("progress", { "aria-label": "Progress" })];
   const again = () => go(location.hash);
   fill(
     place,
@@ -105,21 +92,14 @@ async function run(place, request, signal) {
   } catch (error) {
     fill(
       place,
-      cancel.signal.aborted
-        ? h(".notice", h("span", "The question was cancelled."), button("Ask again", again))
-        : failure(error, again),
+      cancel.signal.aborted ? h(".notice", h("span", "The question was cancelled."), button("Ask again", again)) : failure(error, again),
     );
   }
 }
 
 function answered({ answer, choice, answered, sure, evidence, limited, coverage, trace, usage }) {
   const tokens = usage.input_tokens + usage.output_tokens;
-  const cost = [
-    counted(usage.calls, "call"),
-    counted(usage.frames, "frame"),
-    counted(tokens, "token"),
-    `${usage.cached} from the cache`,
-  ];
+  const cost = [counted(usage.calls, "call"), counted(usage.frames, "frame"), counted(tokens, "token"), `${usage.cached} from the cache`];
   return [
     h(
       `section.card.answer${answered ? "" : ".unanswered"}`,

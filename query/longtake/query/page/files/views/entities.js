@@ -5,19 +5,7 @@ import { get, post, session, streamPath, uncached } from "../shared/api.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { fill, h } from "../shared/dom.js";
 import { clock, counted, length, link, span } from "../shared/format.js";
-import {
-  button,
-  dialog,
-  empty,
-  field,
-  go,
-  heading,
-  load,
-  scopeFields,
-  scopeOf,
-  submitTo,
-  toast,
-} from "../shared/widgets.js";
+import { button, dialog, empty, field, go, heading, load, scopeFields, scopeOf, submitTo, toast } from "../shared/widgets.js";
 
 const PAGE = 48;
 // Listing reads every caption in its range, so the default range is short.
@@ -38,14 +26,8 @@ export function entitiesView({ query, signal }) {
     id && h("input", { type: "hidden", name: "entity", value: id }),
   );
   load(place, "Loading the entities", signal, async () => {
-    const { entities, total, not_carried, coverage } = await get(
-      "v1/entities",
-      { k: count, ...scopeOf(query) },
-      signal,
-    );
-    const chosen = entities.find(
-      (entity) => entity.stream === stream && (entity.id === id || entity.merged.includes(id)),
-    );
+    const { entities, total, not_carried, coverage } = await get("v1/entities", { k: count, ...scopeOf(query) }, signal);
+    const chosen = entities.find((entity) => entity.stream === stream && (entity.id === id || entity.merged.includes(id)));
     if (chosen)
       return details(
         chosen,
@@ -96,12 +78,7 @@ const card = (entity, range) =>
       "a.card",
       { href: link("entities", { stream: entity.stream, entity: entity.id, ...range }) },
       portrait(entity),
-      h(
-        "span.body",
-        h("span.name", entity.name),
-        h("span.muted", counted(entity.scenes, "scene")),
-        h("span.muted.name", entity.stream),
-      ),
+      h("span.body", h("span.name", entity.name), h("span.muted", counted(entity.scenes, "scene")), h("span.muted.name", entity.stream)),
     ),
   );
 
@@ -147,13 +124,7 @@ function details(entity, others, range) {
       `Rename ${entity.name}`,
       field(
         "Name",
-        h("input", {
-          name: "name",
-          value: entity.name,
-          required: true,
-          autocomplete: "off",
-          onfocus: (event) => event.target.select(),
-        }),
+        h("input", { name: "name", value: entity.name, required: true, autocomplete: "off", onfocus: (event) => event.target.select() }),
       ),
       "Rename",
       (form) => edit(entity, "rename", { name: form.get("name") }),

@@ -60,9 +60,7 @@ export function searchView({ query, signal }) {
     h(
       ".row.wrap",
       scopeFields(query, signal),
-      Object.entries(SIGNALS).map(([value, label]) =>
-        tick(label, { name: "in", value, checked: query.getAll("in").includes(value) }),
-      ),
+      Object.entries(SIGNALS).map(([value, label]) => tick(label, { name: "in", value, checked: query.getAll("in").includes(value) })),
       tick("Every occurrence", { name: "all", checked: query.has("all") }),
     ),
   );
@@ -75,22 +73,13 @@ export function searchView({ query, signal }) {
     },
     { signal },
   );
-  addEventListener("paste", (event) => event.clipboardData.files[0] && choose(event.clipboardData.files[0]), {
-    signal,
-  });
+  addEventListener("paste", (event) => event.clipboardData.files[0] && choose(event.clipboardData.files[0]), { signal });
 
-  const results = h(
-    ".stack",
-    empty("search", "Find a moment", "Describe it, put exact words in “quotes”, or drop an image here."),
-  );
+  const results = h(".stack", empty("search", "Find a moment", "Describe it, put exact words in “quotes”, or drop an image here."));
   if (isImageLost)
     fill(
       results,
-      empty(
-        "image",
-        "This search used an image",
-        "A link does not hold it. Choose the image again, or search by the words alone.",
-      ),
+      empty("image", "This search used an image", "A link does not hold it. Choose the image again, or search by the words alone."),
     );
   else if (text || image) {
     load(results, "Searching", signal, async () => {
@@ -125,8 +114,7 @@ function found({ hits: given, more, coverage }, text, query, count) {
     button([icon("download"), label], () => save("v1/exports", null, { format, hits: sure })),
   );
   const watched = { text, stream: query.get("stream"), kind: sure[0]?.quote && "phrase" };
-  const watch =
-    session.canEdit && text && h("a.button", { href: link("watches", watched) }, icon("watches"), "Watch for it");
+  const watch = session.canEdit && text && h("a.button", { href: link("watches", watched) }, icon("watches"), "Watch for it");
   return [
     h(
       ".row.apart.wrap",
@@ -160,9 +148,7 @@ function grid(hits, text, count) {
           hit.matched.map((signal) => h(`span.chip.${signal}`, SIGNALS[signal].split(" ")[0])),
         ),
       ),
-      hit.quote
-        ? h("span.words.quote", marked(hit.quote, text))
-        : h("span.words.muted", marked(hit.caption ?? "", text)),
+      hit.quote ? h("span.words.quote", marked(hit.quote, text)) : h("span.words.muted", marked(hit.caption ?? "", text)),
     );
   const list = h("ul.grid");
   const showMore = () => {

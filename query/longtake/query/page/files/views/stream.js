@@ -30,12 +30,7 @@ export function streamView({ name, query, signal }) {
     gone.abort();
     fill(
       place,
-      empty(
-        "streams",
-        `${name} has been removed`,
-        "Nothing of it is kept.",
-        h("a.button", { href: link("streams") }, "Go to the streams"),
-      ),
+      empty("streams", `${name} has been removed`, "Nothing of it is kept.", h("a.button", { href: link("streams") }, "Go to the streams")),
     );
   };
   load(place, "Opening the stream", signal, async () =>
@@ -49,18 +44,8 @@ function workbench(stream, query, signal, onGone) {
   const edge = () => Math.max(0, extent(stream.coverage) - LIVE_DELAY_SECONDS);
   const asked = secondsOf(query.get("t"));
   const start =
-    asked >= 0
-      ? asked
-      : isOnAir(stream)
-        ? edge()
-        : Math.max(mayBeRecorded(stream.coverage)[0]?.[0] ?? 0, keptFrom(stream.coverage));
-  const [state, problem, position, chapterError, range] = [
-    h(".row"),
-    h("p.problem"),
-    h("span.position"),
-    errorNotice(),
-    {},
-  ];
+    asked >= 0 ? asked : isOnAir(stream) ? edge() : Math.max(mayBeRecorded(stream.coverage)[0]?.[0] ?? 0, keptFrom(stream.coverage));
+  const [state, problem, position, chapterError, range] = [h(".row"), h("p.problem"), h("span.position"), errorNotice(), {}];
   const onStream = (latest) => {
     stream = latest;
     fill(state, status(stream));
@@ -69,11 +54,7 @@ function workbench(stream, query, signal, onGone) {
     line.setStream(stream);
     tick();
   };
-  const { element, video, playback, play } = player(name, start, signal, {
-    autoplay: asked >= 0 || isOnAir(stream),
-    onStream,
-    onGone,
-  });
+  const { element, video, playback, play } = player(name, start, signal, { autoplay: asked >= 0 || isOnAir(stream), onStream, onGone });
   const now = () => playback.time;
   const seek = (time) => {
     playback.seek(Math.max(0, Math.min(time, extent(stream.coverage) - 0.1)));
@@ -107,9 +88,7 @@ function workbench(stream, query, signal, onGone) {
     o: () => mark("until"),
   };
   const keyed = (label, key) =>
-    Object.assign(button([label, h("kbd", { "aria-hidden": "true" }, key.toUpperCase())], keys[key]), {
-      ariaKeyShortcuts: key,
-    });
+    Object.assign(button([label, h("kbd", { "aria-hidden": "true" }, key.toUpperCase())], keys[key]), { ariaKeyShortcuts: key });
 
   function tick() {
     position.textContent = clock(now());
@@ -163,15 +142,7 @@ function workbench(stream, query, signal, onGone) {
         ".stack",
         problem,
         element,
-        h(
-          ".row.wrap.transport",
-          position,
-          keyed("−10 s", "j"),
-          keyed("+10 s", "l"),
-          keyed("Mark in", "i"),
-          keyed("Mark out", "o"),
-          live,
-        ),
+        h(".row.wrap.transport", position, keyed("−10 s", "j"), keyed("+10 s", "l"), keyed("Mark in", "i"), keyed("Mark out", "o"), live),
         line.element,
         chapterError,
       ),
@@ -184,8 +155,7 @@ function followChapters(name, now, isGrowing, signal, onChapters, onProblem) {
   let [block, loadedAt, wasGrowing] = [null, 0, true];
   const update = async () => {
     const [wanted, growing] = [Math.floor(now() / CHAPTER_BLOCK_SECONDS), isGrowing()];
-    const isStale =
-      growing !== wasGrowing || (growing && performance.now() - loadedAt > CHAPTER_REFRESH_SECONDS * 1000);
+    const isStale = growing !== wasGrowing || (growing && performance.now() - loadedAt > CHAPTER_REFRESH_SECONDS * 1000);
     if (document.hidden || (wanted === block && !isStale)) return;
     const range = { since: wanted * CHAPTER_BLOCK_SECONDS, until: (wanted + 1) * CHAPTER_BLOCK_SECONDS };
     onChapters((await get(`${streamPath(name)}/summary`, range, signal)).chapters);

@@ -33,10 +33,7 @@ export function streamsView({ signal }) {
 }
 
 export const status = (stream) => [
-  h(
-    `span.badge.${isOnAir(stream) ? "live" : stream.state}`,
-    isOnAir(stream) && stream.state === "indexing" ? "live" : stream.state,
-  ),
+  h(`span.badge.${isOnAir(stream) ? "live" : stream.state}`, isOnAir(stream) && stream.state === "indexing" ? "live" : stream.state),
   h(
     "span.muted",
     clock(stream.seconds),

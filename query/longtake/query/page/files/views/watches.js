@@ -4,18 +4,7 @@ import { base64, get, poll, post, request, session } from "../shared/api.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { fill, h, icon, keep, redraw } from "../shared/dom.js";
 import { counted, link, sentence } from "../shared/format.js";
-import {
-  button,
-  dialog,
-  empty,
-  errorNotice,
-  field,
-  heading,
-  load,
-  loading,
-  select,
-  streamChoice,
-} from "../shared/widgets.js";
+import { button, dialog, empty, errorNotice, field, heading, load, loading, select, streamChoice } from "../shared/widgets.js";
 import { alertCard, markSeen } from "./alerts.js";
 
 const KINDS = {
@@ -54,10 +43,7 @@ export function watchesView({ query, signal }) {
       listed.watches.length,
       () =>
         !listed.watches.length &&
-        h(
-          "p.card.pad.muted",
-          session.canEdit ? "No watches yet. Add one to be told when something goes out." : "No watches yet.",
-        ),
+        h("p.card.pad.muted", session.canEdit ? "No watches yet. Add one to be told when something goes out." : "No watches yet."),
     );
     redraw(
       noAlert,
@@ -69,8 +55,7 @@ export function watchesView({ query, signal }) {
     redraw(
       older,
       raised.next,
-      () =>
-        raised.next && h("a.button", { href: link("watches", { watch: chosen, before: raised.next }) }, "Older alerts"),
+      () => raised.next && h("a.button", { href: link("watches", { watch: chosen, before: raised.next }) }, "Older alerts"),
     );
     markSeen();
   }
