@@ -84,7 +84,7 @@ class RecordedFile:
             raise KeyboardInterrupt
 
         broken = RecordedFile(self.path, self.stream.clip_seconds, **self.chosen)
-        for _ in self.clips:
+        for _ in range(self.recording.count()):
             with pytest.raises(KeyboardInterrupt):
                 broken.run(stored=crash)
         assert broken.recording.ending() is None

@@ -11,6 +11,8 @@ RATE = 10
 BITS = 12
 SAMPLE_RATE = 48_000
 BEEP_SECONDS = 0.2
+# Their packets are the same however many samples the encoder is given at a time.
+_FIXED_FRAME_CODECS = ("aac", "mp2", "mp3", "ac3", "eac3")
 
 
 def picture(number, width, height):
@@ -20,7 +22,9 @@ def picture(number, width, height):
 
 
 def number_in(frame):
-    row = frame.to_ndarray(format="gray")[frame.height // 2]
+    # Setting up a conversion takes longer than decoding the frame.
+    luma = (frame if frame.format.name == "yuv420p" else frame.reformat(format="gray")).planes[0]
+    row = memoryview(luma)[frame.height // 2 * luma.line_size :]
     centres = [row[(2 * bit + 1) * frame.width // (2 * BITS)] for bit in range(BITS)]
     return sum(1 << bit for bit, value in enumerate(centres) if value > 128)
 
@@ -77,8 +81,9 @@ def _beep(output, codec, beep_at, start, end, rate=SAMPLE_RATE, layout="mono", h
     times = np.arange(round((end - start) * rate)) / rate
     wave = np.sin(2 * np.pi * 440 * times) * (beep_at <= times) * (times < beep_at + BEEP_SECONDS)
     packets = []
-    for offset in range(0, len(wave), 960):
-        samples = (wave[None, offset : offset + 960] * 20_000).astype(np.int16)
+    block = 96_000 if codec in _FIXED_FRAME_CODECS else 960
+    for offset in range(0, len(wave), block):
+        samples = (wave[None, offset : offset + block] * 20_000).astype(np.int16)
         frame = av.AudioFrame.from_ndarray(samples, format="s16", layout="mono")
         frame.sample_rate, frame.time_base = rate, Fraction(1, rate)
         frame.pts = round(start * rate) + offset

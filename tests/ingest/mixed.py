@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import av
 from av.stream import Disposition
 
-from tests.ingest.media import make_video
+from tests.ingest.media import SAMPLE_RATE, make_video
 
 H264, MP2 = 0x1B, 0x03
 _MAP_PID, _FIRST_PID = 0x1000, 0x100
@@ -18,7 +18,9 @@ def picture_track(folder, first_number=0):
 def sound_track(folder, beep_at, codec="mp2", *, sound=None, **tags):
     """`tags` are its metadata, but for `disposition` and `late`, which moves it by seconds."""
     path = folder / f"sound{beep_at}{codec}.nut"
-    return make_video(path, range(120), audio=codec, beep_at=beep_at, sound=sound), "audio", tags
+    # Reading costs time for each packet, so MP2 has the lowest rate that still times the beep.
+    sound = {"end": 12, "rate": 24_000 if codec == "mp2" else SAMPLE_RATE, **(sound or {})}
+    return make_video(path, range(3), audio=codec, beep_at=beep_at, sound=sound), "audio", tags
 
 
 def combine(path, *tracks, stored_late=None, muxer=None):

@@ -22,6 +22,11 @@ addEventListener("seeked", ({ target }) => {
   })();
 }, true);
 """
+# The page polls every 1.5 or 2 s.
+QUICK_POLLS = """{
+  const wait = setTimeout;
+  setTimeout = (act, ms, ...rest) => wait(act, ms === 1500 || ms === 2000 ? 300 : ms, ...rest);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -51,7 +56,7 @@ def stranger(browser, address):
     with browser.new_context() as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
-        page.add_init_script(WATCH_SEEKS)
+        page.add_init_script(WATCH_SEEKS + QUICK_POLLS)
         page.on("pageerror", faults.append)
         page.on("console", lambda line: "Content Security" in line.text and faults.append(line))
         page.on("request", lambda sent: address in sent.url or faults.append(sent.url))

@@ -12,7 +12,6 @@ from tests.support.media.programme import make_programme
 from tests.support.processes import eventually, running
 
 MARKUP = "<img src=x onerror=hacked=1><b>bold"
-QUICK_POLLS = "const wait = setTimeout; setTimeout = (f, ms) => wait(f, ms === 2000 ? 50 : ms)"
 
 
 def test_a_live_stream_is_added_searched_watched_and_followed(page, tmp_path):
@@ -148,7 +147,6 @@ def test_the_page_says_what_is_missing_and_what_is_new(library, page, address, p
     pages = [{"alerts": [alert(2)], "next": "on"}, {"alerts": [alert(3), alert(1)]}]
     page.goto("about:blank")  # Or a last poll of the old page could take the first reply.
     page.route("**/v1/alerts?*", lambda r: r.fulfill(json=pages.pop(0) if pages[1:] else pages[0]))
-    page.add_init_script(QUICK_POLLS)
     page.goto(f"{address}/#/streams/old")
     expect(page.locator(".alerted b")).to_have_text(["w3"])
 

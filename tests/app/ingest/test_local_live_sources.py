@@ -11,10 +11,11 @@ from itertools import takewhile
 import pytest
 
 from longtake.app import Library
-from longtake.ingest.live import local
+from longtake.ingest.live import connector, local, reader_thread
 from tests.ingest.media import make_sound, make_video
 from tests.support.processes import ROOT, eventually, running
 
+PICTURES_ONLY = {"captions": False, "speech": False, "ocr": False}
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov"}
 
 
@@ -29,7 +30,10 @@ def index_from_a_pipe(*arguments):
     )
 
 
-def test_standard_input_reaches_another_owner_and_outlasts_a_freeze(fakes, home, tmp_path):
+def test_standard_input_reaches_another_owner_and_outlasts_a_freeze(
+    fakes, home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(reader_thread, "_GRACE_SECONDS", 0)
     content = make_video(tmp_path / "a.ts", range(10, 410), audio="aac").read_bytes()
     with Library(home, stall_seconds=1) as owner:
         owner.streams()
@@ -46,12 +50,14 @@ def test_standard_input_reaches_another_owner_and_outlasts_a_freeze(fakes, home,
 
 
 @pytest.mark.parametrize(("content", "cause"), [(b"", "no footage"), (b"text\n" * 99, "not video")])
-def test_standard_input_that_is_not_video_is_named(content, cause):
-    with index_from_a_pipe() as command:
-        _, err = command.communicate(content, timeout=60)
-    assert command.returncode != 0
-    assert cause in err.decode().splitlines()[-1]
-    assert b"Traceback" not in err
+def test_standard_input_that_is_not_video_is_named(longtake, tmp_path, monkeypatch, content, cause):
+    (tmp_path / "input").write_bytes(content)
+    with (tmp_path / "input").open() as stdin:
+        monkeypatch.setattr(sys, "stdin", stdin)
+        status, _, err = longtake("index", "-")
+    assert status != 0
+    assert cause in err.splitlines()[-1]
+    assert "Traceback" not in err
 
 
 @pytest.mark.parametrize(("name", "muxer"), [("a.ts", {}), ("a.mkv", {}), ("a.mp4", FRAGMENTED)])
@@ -72,18 +78,23 @@ def test_a_growing_file_is_noticed_followed_and_resumed(
         library.streams()
         (recorder := threading.Thread(target=record)).start()
         time.sleep(0.1)
-        assert library.index(path, captions=False, wait=False).live
+        assert library.index(path, wait=False, **PICTURES_ONLY).live
         eventually(lambda: library.stream("recording").coverage.searchable)
         assert 0 < library.stop("recording").seconds < 60
         noticed.set()
         recorder.join()
         path.write_bytes(content)
-        info = library.index(path, captions=False)
+        monkeypatch.setattr(local, "WATCH_SECONDS", 0)
+        monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
+        info = library.index(path, **PICTURES_ONLY)
         assert (info.name, info.state, info.problem) == ("recording", "done", None)
         assert info.coverage.searchable == [(0, pytest.approx(60, abs=0.1))]
 
 
-def test_a_file_that_grows_after_its_stream_has_ended_replaces_it(fakes, home, tmp_path):
+def test_a_file_that_grows_after_its_stream_has_ended_replaces_it(
+    fakes, home, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
     content = make_video(path := tmp_path / "a.ts", range(10, 210)).read_bytes()
     path.write_bytes(content[: len(content) // 2])
     with Library(home, stall_seconds=1) as library:
@@ -96,7 +107,8 @@ def test_a_file_that_grows_after_its_stream_has_ended_replaces_it(fakes, home, t
 
 
 @pytest.mark.parametrize("through", ["pipe", "growing file"])
-def test_tracks_may_change_on_the_way(fakes, home, tmp_path, through):
+def test_tracks_may_change_on_the_way(fakes, home, tmp_path, monkeypatch, through):
+    monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
     parts = [
         make_sound(tmp_path / "a.ts", "aac", seconds=5),
         make_video(tmp_path / "b.ts", range(10, 70)),

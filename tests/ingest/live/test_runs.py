@@ -68,7 +68,7 @@ def test_a_clip_is_cut_as_soon_as_no_reordered_picture_can_be_missing(tmp_path):
         packets = list(demux_packets(file))
         arrivals = (ReceivedPacket(packet, 1e9, is_main=True) for packet in packets)
         runs = RunCutter(
-            SourceConnection(choose_video_track(file, path), None, iter(()), 10), arrivals, "feed"
+            SourceConnection(choose_tracks(file, "feed", None), iter(()), 10), arrivals, "feed"
         )
         runs.find_start()
         cuts = runs.cut(4, None, split=True)
