@@ -64,7 +64,7 @@ def test_a_new_clock_is_a_gap_only_if_time_went_by(tmp_path, recording, away, ex
 
 
 def test_a_clip_is_cut_as_soon_as_no_reordered_picture_can_be_missing(tmp_path):
-    with av.open(path := make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0")) as file:
+    with av.open(make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0")) as file:
         packets = list(demux_packets(file))
         arrivals = (ReceivedPacket(packet, 1e9, is_main=True) for packet in packets)
         runs = RunCutter(
