@@ -1,4 +1,4 @@
-"""What the API does, apart from HTTP."""
+"""The operations behind the HTTP routes: list streams, choose windows, search and ask."""
 
 import threading
 from collections.abc import Callable
@@ -39,13 +39,13 @@ from longtake.query.watches.service import WatchService
 
 
 class Runtime(Protocol):
-    """Whatever runs the stages. Every method may be called from any thread."""
+    """Runs the stages, embedded or on a cluster. Every method may be called from any thread."""
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
         """Start or resume a source, and return without waiting for it."""
 
     def retry(self, stream: Stream) -> None:
-        """Go on with a stream, taking up what failed, was skipped, or lacks the current models."""
+        """Resume a stream, and redo what failed, was skipped, or lacks the current models."""
 
     def stop(self, stream: Stream) -> None: ...
 
@@ -57,7 +57,7 @@ class Runtime(Protocol):
         """Return the state and its cause, or None if nothing is working on the stream."""
 
     def open_streams(self) -> list[Stream]:
-        """Return those that are being worked on."""
+        """Return the streams that are being worked on."""
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class QueryService:
     closing: threading.Event
     settings: Settings
     watches: WatchService
-    _kept: WindowCache = field(default_factory=WindowCache, init=False)
+    _window_cache: WindowCache = field(default_factory=WindowCache, init=False)
 
     def named(self, name: str) -> Stream:
         return Catalog(self.archive).named(name)
@@ -109,9 +109,9 @@ class QueryService:
             **flags,
         )
 
-    def windows(self, scope: Scope, kept: WindowCache | None = None) -> list[Window]:
+    def windows(self, scope: Scope, cache: WindowCache | None = None) -> list[Window]:
         """Return a window on each stream of the scope, with the stream's state."""
-        windows = windows_for(self.archive, self.clips, self.index, scope, kept)
+        windows = windows_for(self.archive, self.clips, self.index, scope, cache)
         unsettled = [
             window
             for window in windows
@@ -119,14 +119,16 @@ class QueryService:
             or isinstance(window.stream, DamagedStream)
             or stream_prefix(window.stream.id) in self.archive.damage_found
         ]
-        asked = self.archive.map_reads(lambda each: self.runtime.activity(each.stream), unsettled)
-        activities = {each.stream.id: found for each, found in zip(unsettled, asked, strict=True)}
-        return [
-            replace(window, activity=_state_of(window, activities[window.stream.id]))
-            if window.stream.id in activities
-            else window
-            for window in windows
-        ]
+        stated = self.archive.map_reads(self._with_state, unsettled)
+        by_id = {window.stream.id: window for window in stated}
+        return [by_id.get(window.stream.id, window) for window in windows]
+
+    def _with_state(self, window: Window) -> Window:
+        return replace(window, activity=_state_of(window, self.runtime.activity(window.stream)))
+
+    def whole_window(self, name: str) -> Window:
+        """Return a window on all of the stream with this name."""
+        return whole_window(self.clips, self.index, self.named(name))
 
     def scenes(self, scope: Scope, limit: int) -> Scenes:
         (window,) = windows_for(self.archive, self.clips, self.index, scope)
@@ -142,7 +144,7 @@ class QueryService:
         if request.all and (request.image is not None or "visual" in request.signals):
             raise InputError("only words have occurrences to list; leave out --all, or the picture")
         image = None if request.image is None else from_upload(request.image)
-        windows = self.windows(request, self._kept)
+        windows = self.windows(request, self._window_cache)
         signals = _signals_of(request)
         with model_priority(Priority.SEARCH, self.closing):
             search = Searcher(self.index, self.models, windows)

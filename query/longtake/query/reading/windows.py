@@ -1,4 +1,4 @@
-"""Turns a request's streams and times into a window on each stream, with its coverage."""
+"""Turns a request's streams and times into windows. A window is a time range of one stream."""
 
 import math
 from bisect import bisect_right
@@ -26,15 +26,17 @@ from longtake.query.schemas.base import Scope
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.streams import State
 
-_WINDOWS_KEPT = 1_000
+_MAX_CACHED_WINDOWS = 1_000
 # No sentence, text or caption becomes known this long after it has ended.
-_LONGEST_DELAY_SECONDS = 120
-# A cut is decided from the frames just after it. One this close to `as_of` would tell of them.
+_MAX_DELAY_SECONDS = 120
+# A cut is decided from the frames just after it, so one this close to `as_of` would leak them.
 CUT_DELAY_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class Window:
+    """A time range of one stream, with how far that stream was indexed when it was made."""
+
     stream: Stream
     archive: Archive
     recording: RecordingReader
@@ -45,15 +47,15 @@ class Window:
     """Some of it was recorded live, and so has wall-clock times."""
     since: float | None = None
     until: float | None = None
-    """The end of a plain range. It is never later than `as_of`."""
+    """The end of the range. It is never later than `as_of`."""
     shared_names: bool = True
-    """Without them, each scene calls its entities what its own caption did."""
+    """If false, each scene's entities keep the names that its own caption gave them."""
     as_of: float | None = None
     """Only what was known at this time is seen."""
     damage: str | None = None
     """Why its manifests cannot be read. What the index holds of it is still there."""
     known_until: dict[str, float] = field(default_factory=dict)
-    """With `as_of`, where it starts to hide what is "captioned", "heard" and "read"."""
+    """For each optional stage's coverage list, the time from which `as_of` hides its results."""
     activity: tuple[State, str | None] | None = None
     """The stream's state and its cause, if anything is working on it."""
 
@@ -84,10 +86,11 @@ class Window:
         return replace(self, since=max(since, self.since or 0), until=until)
 
     def known_at(self, time: float) -> "Window":
-        """Return it as it would have been if the stream had ended at this time."""
+        """Return the window as it would have been if the stream had ended at this time."""
         return replace(self, until=min(time, self.end), as_of=min(time, self.known_by))
 
     def trim(self, start: float, end: float) -> tuple[float, float]:
+        """Cut a range down to the part that is in the window and has not expired."""
         start = max(start, self.since or 0, self.progress.expired.everything.time)
         return start, min(end, self.end)
 
@@ -102,15 +105,15 @@ class Window:
 
     def wall_clock(self, time: float) -> datetime | None:
         clip = None
-        with suppress(
-            UnreadableRecord
-        ):  # One damaged manifest must not fail a search of every stream.
+        # One damaged manifest must not fail a search of every stream.
+        with suppress(UnreadableRecord):
             clip = next(self.recording.between(time, time), None) if self.aired else None
         if clip is None or clip.wall_clock is None:
             return None
         return clip.wall_clock + timedelta(seconds=time - clip.start)
 
     def unrecorded(self) -> float:
+        """Return how many seconds of the source are still to be recorded."""
         stream = self.stream
         if self.damage or self.recording.ending():
             return 0
@@ -121,10 +124,12 @@ class Window:
         return max(0, waited.total_seconds() - (last.end - last.start if last else 0))
 
     def unscanned(self) -> float:
+        """Return how many recorded seconds the index does not know of yet."""
         recorded = self.progress.done.recorded
         return max(0, self.newest - (recorded[-1][1] if recorded else 0))
 
     def coverage(self) -> Coverage:
+        """Return the worded coverage. `coverage_ranges` gives the ranges alone, at less cost."""
         return coverage_of(self)
 
 
@@ -143,7 +148,7 @@ def whole_window(clips: ClipSource, index: Index, stream: Stream) -> Window:
 
 
 class WindowCache:
-    """A finished stream's recording is read again only when its entry or its progress changes."""
+    """Caches finished streams' windows, until a stream's catalog entry or its progress changes."""
 
     def __init__(self) -> None:
         self._finished: dict[str, Window] = {}
@@ -152,39 +157,43 @@ class WindowCache:
     def whole(
         self, archive: Archive, clips: ClipSource, index: Index, streams: list[Stream]
     ) -> list[Window]:
-        kept = self._finished
-        same = [each.id for each in streams if each.id in kept and kept[each.id].stream == each]
+        cached = self._finished
+        seen = (stream for stream in streams if stream.id in cached)
+        same = [stream.id for stream in seen if cached[stream.id].stream == stream]
         bodies = progress_bodies(index, same) if same else {}
-        windows = {id_: kept[id_] for id_ in same if kept[id_].progress_body == bodies.get(id_)}
+        windows = {id_: cached[id_] for id_ in same if cached[id_].progress_body == bodies.get(id_)}
         others = [stream for stream in streams if stream.id not in windows]
-        for window in archive.map_reads(lambda each: whole_window(clips, index, each), others):
+        for window in archive.map_reads(lambda stream: whole_window(clips, index, stream), others):
             windows[window.stream.id] = window
-        known = kept | windows if len(kept) < _WINDOWS_KEPT else windows
-        self._finished = {
-            id_: each for id_, each in known.items() if each.progress.finished and not each.damage
-        }
+        known = cached | windows if len(cached) < _MAX_CACHED_WINDOWS else windows
+        finished = (window for window in known.values() if window.progress.finished)
+        self._finished = {window.stream.id: window for window in finished if not window.damage}
         return [windows[stream.id] for stream in streams]
 
 
 def windows_for(
-    archive: Archive, clips: ClipSource, index: Index, scope: Scope, kept: WindowCache | None = None
+    archive: Archive,
+    clips: ClipSource,
+    index: Index,
+    scope: Scope,
+    cache: WindowCache | None = None,
 ) -> list[Window]:
     asked = (scope.since, scope.until, scope.as_of)
-    since, until, as_of = times = [None if each is None else parse_time(each) for each in asked]
+    since, until, as_of = times = [None if typed is None else parse_time(typed) for typed in asked]
     catalog = Catalog(archive)
     named = [catalog.named(name) for name in scope.streams]
     streams = list({stream.id: stream for stream in named or catalog.streams()}.values())
-    windows = (kept or WindowCache()).whole(archive, clips, index, streams)
-    if windows and any(isinstance(each, datetime) for each in times):
+    windows = (cache or WindowCache()).whole(archive, clips, index, streams)
+    if windows and any(isinstance(time, datetime) for time in times):
         windows = [window for window in windows if window.aired]
         if not windows:
             raise no_wall_clock()
     for end, word, typed in ((until, "until", scope.until), (as_of, "as of", scope.as_of)):
         if type(since) is type(end) and since is not None and _order(since) >= _order(end):
             raise InputError(f"the range from {scope.since} {word} {typed} is empty; swap its ends")
-    if all(each is None for each in times):
+    if all(time is None for time in times):
         return windows
-    return [_with_known(index, _narrowed(window, since, until, as_of)) for window in windows]
+    return [_with_known_until(index, _narrowed(window, since, until, as_of)) for window in windows]
 
 
 def no_wall_clock() -> InputError:
@@ -205,17 +214,17 @@ def _narrowed(window: Window, since: When | None, until: When | None, as_of: Whe
     return replace(window, since=start, until=end, as_of=known)
 
 
-def _with_known(index: Index, window: Window) -> Window:
+def _with_known_until(index: Index, window: Window) -> Window:
     if (as_of := window.as_of) is None:
         return window
     known = {}
     for stage in OPTIONAL:
         name, kind = stage.coverage, stage.signal
         latest = all_items(
-            index, Where(kind, [window.stream.id], as_of - _LONGEST_DELAY_SECONDS, as_of)
+            index, Where(kind, [window.stream.id], as_of - _MAX_DELAY_SECONDS, as_of)
         )
         settled = as_of - CUT_DELAY_SECONDS if kind == "caption" else as_of
-        known[name] = next((each.start for each in latest if each.known_at > settled), as_of)
+        known[name] = next((item.start for item in latest if item.known_at > settled), as_of)
     return replace(window, known_until=known)
 
 
@@ -226,6 +235,7 @@ def _order(when: When | None) -> float:
 
 
 def seconds_in(when: When | None, window: Window) -> float | None:
+    """Convert a time counted from the end, or a wall-clock time, to seconds on the stream."""
     if isinstance(when, timedelta):
         return max(0, window.newest - when.total_seconds())
     if not isinstance(when, datetime):

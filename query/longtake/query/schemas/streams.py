@@ -8,17 +8,9 @@ from pydantic import Field
 from longtake.core.schema.stage_fields import with_stage_flags
 from longtake.core.subtitles.parsing import MAX_SUBTITLE_BYTES
 from longtake.core.text.ages import Age
-from longtake.query.schemas.base import (
-    ApiModel,
-    ApiRequest,
-    Text,
-)
-from longtake.query.schemas.coverage import (
-    ReportedCoverage,
-)
-from longtake.query.schemas.entities import (
-    EntityRef,
-)
+from longtake.query.schemas.base import ApiModel, ApiRequest, Text
+from longtake.query.schemas.coverage import ReportedCoverage
+from longtake.query.schemas.entities import EntityRef
 
 MAX_SCENES_PER_PAGE = 1000
 MAX_UPLOAD_BYTES = 160_000_000_000

@@ -15,6 +15,7 @@ from longtake.core.errors import InputError
 from longtake.core.index import Embedding, Index, Item, Kind, ScoredItem, Where
 from longtake.core.models.protocols import Models
 from longtake.core.ranges import Range
+from longtake.core.stages import BY_SIGNAL, SCAN
 from longtake.core.text.folding import folded_words
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
@@ -38,7 +39,6 @@ _CAPTION_PENALTY = 2.0
 _HINT_POINTS = 2.0
 # One on-screen text gives at most this many matches, since a logo comes back after every break.
 _MAX_TEXT_REPEATS = 3
-_STAGE_OF: dict[Signal, str] = {"caption": "caption", "speech": "hear", "text": "read"}
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class SignalScorer:
         """Score the frames that are nearest to a text, an image, or the sum of both."""
         encoder = self._models.frames
         windows = [window for window in self._windows if window.progress.plan or window.newest]
-        _check_model(windows, "scan", encoder.name, "FRAME")
+        _check_model(windows, SCAN.name, encoder.name, "FRAME")
         if not windows:
             return []
         vectors = [encoder.embed_text(text)] if text else []
@@ -90,9 +90,9 @@ class SignalScorer:
     def verbal(self, signal: Signal, parsed: ParsedQuery, limit: int) -> list[SignalMatch]:
         """Shortlist captions, speech or text by meaning and by words, and take the better score."""
         assert signal != "visual"
-        done = {"caption": "captioned", "speech": "heard", "text": "read"}[signal]
-        windows = [window for window in self._windows if window.progress.done.of(done)]
-        _check_model(windows, _STAGE_OF[signal], self._models.text.name, "TEXT")
+        stage = BY_SIGNAL[signal]
+        windows = [window for window in self._windows if window.progress.done.of(stage.coverage)]
+        _check_model(windows, stage.name, self._models.text.name, "TEXT")
         if not windows:
             return []
         if signal == "caption":

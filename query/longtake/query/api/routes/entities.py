@@ -8,7 +8,6 @@ from longtake.query.api.routes.common import responds_with
 from longtake.query.entities.editing import EntityEditor
 from longtake.query.entities.listing import entities_in, picture_of
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Text
 from longtake.query.schemas.entities import (
     Entities,
@@ -24,8 +23,8 @@ from longtake.query.service import QueryService
 def entity_routes(service: QueryService) -> APIRouter:
     routes, index = APIRouter(), service.index
 
-    def whole(name: str) -> Window:
-        return whole_window(service.clips, index, service.named(name))
+    def editor(name: str) -> EntityEditor:
+        return EntityEditor(index, service.whole_window(name))
 
     @routes.get("/entities")
     def list_entities(request: Annotated[EntitiesRequest, Query()]) -> Entities:
@@ -51,21 +50,22 @@ def entity_routes(service: QueryService) -> APIRouter:
     )
     def entity_picture(name: str, entity: Text) -> Response:
         """An entity's crop from its first appearance."""
-        return Response(picture_of(index, whole(name), entity), media_type="image/jpeg")
+        picture = picture_of(index, service.whole_window(name), entity)
+        return Response(picture, media_type="image/jpeg")
 
     @routes.post("/streams/{name}/entities/rename")
     def rename_entity(name: str, request: RenameRequest) -> EntityEdit:
         """Give an entity a name, in place of any other."""
-        return EntityEditor(index, whole(name)).rename(request.entity, request.name)
+        return editor(name).rename(request.entity, request.name)
 
     @routes.post("/streams/{name}/entities/merge")
     def merge_entities(name: str, request: MergeRequest) -> EntityEdit:
         """Make two entities one."""
-        return EntityEditor(index, whole(name)).merge(request.entity, request.into)
+        return editor(name).merge(request.entity, request.into)
 
     @routes.post("/streams/{name}/entities/undo")
     def undo_entity_edit(name: str, request: UndoRequest | None = None) -> EntityEdit:
         """Take back one rename or merge, by default the latest that stands."""
-        return EntityEditor(index, whole(name)).undo(request.edit if request else None)
+        return editor(name).undo(request.edit if request else None)
 
     return routes

@@ -14,7 +14,6 @@ from longtake.core.errors import Stopped, Unavailable
 from longtake.core.scratch import scratch_folder
 from longtake.query.api.routes.common import disconnect_task, responds_with
 from longtake.query.export import files
-from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Scope, Text
 from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
 from longtake.query.service import QueryService
@@ -36,9 +35,6 @@ _MAX_STEM_LENGTH = 60
 def export_routes(service: QueryService) -> APIRouter:
     routes = APIRouter(default_response_class=Response)
     encoders = CapacityLimiter(_VIDEOS_AT_ONCE)
-
-    def window_of(name: str) -> Window:
-        return whole_window(service.clips, service.index, service.named(name))
 
     async def send(export: files.Export, http: Request) -> Response:
         hung_up = disconnect_task(http)
@@ -77,7 +73,9 @@ def export_routes(service: QueryService) -> APIRouter:
     @routes.post("/exports", responses=_responses(HitsFormat))
     async def export_hits(request: HitsExport, http: Request) -> Response:
         """A search's hits as a reel, a timeline, or a table. Hanging up cancels it."""
-        export = await to_thread.run_sync(files.hits_export, service.index, window_of, request)
+        export = await to_thread.run_sync(
+            files.hits_export, service.index, service.whole_window, request
+        )
         return await send(export, http)
 
     return routes
