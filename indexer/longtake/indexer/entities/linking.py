@@ -1,9 +1,9 @@
-"""MR. Video's reduce step, one scene at a time: each sighting joins an entity or starts one."""
+"""MR. Video's reduce step: links each sighting in a scene to a known entity, or starts one."""
 
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,18 +20,17 @@ _VOTE = {"detector": 0.1, "small": 1.0, "full": 1.0}
 _SAME_NAME_BONUS = 0.1
 
 
-@dataclass(frozen=True)
-class _LinkThresholds:
-    """Mean cosines between a sighting's crop and an entity's."""
+class _LinkThresholds(NamedTuple):
+    """The cosines from which a sighting joins an entity, or is sent to the model to compare."""
 
     join: float
-    doubt: float
+    compare: float
 
 
 # Crops of different characters pass 0.5 about one time in a hundred.
-_UNAIDED = _LinkThresholds(join=0.5, doubt=math.inf)
-# A model that can compare pictures is asked about all but the plain cases.
-_WITH_VERDICTS = _LinkThresholds(join=0.8, doubt=0.35)
+_UNAIDED = _LinkThresholds(join=0.5, compare=math.inf)
+# A `full` model can compare two crops, so it decides all but the clear cases.
+_WITH_VERDICTS = _LinkThresholds(join=0.8, compare=0.35)
 
 
 def link(
@@ -39,75 +38,78 @@ def link(
     known: Mapping[str, Entity],
     next_id: int,
     known_at: float,
-    earlier: tracing.Earlier = (),
+    earlier: tracing.EarlierMentions = (),
 ) -> tuple[list[Entity], list[MergeCandidate]]:
-    """Return each sighting's entity as it now stands, and the close calls."""
+    """Return each sighting's entity, updated, and the close calls for a model to decide."""
     pairs = [
-        (likeness, number, entity.id)
+        (score, number, entity.id)
         for number, sighting in enumerate(sightings)
-        for likeness, entity in _shortlist(sighting, known.values())
+        for score, entity in _shortlist(sighting, known.values())
     ]
     # Best pair first, and no entity twice: two things in one scene are not the same thing.
     matches: dict[int, tuple[float, Entity]] = {}
-    for likeness, number, entity_id in sorted(pairs, reverse=True):
-        taken = number in matches or any(entity_id == each.id for _, each in matches.values())
-        if not taken:
-            matches[number] = (likeness, known[entity_id])
-    entities, doubts = [], []
-    former = tracing.traced(sightings, earlier)
+    for score, number, entity_id in sorted(pairs, reverse=True):
+        if number not in matches and all(entity_id != taken.id for _, taken in matches.values()):
+            matches[number] = (score, known[entity_id])
+    entities, close_calls = [], []
+    former = tracing.former_ids(sightings, earlier)
     for number, sighting in enumerate(sightings):
         fresh = _first_sighting(f"e{next_id}", sighting, known_at, former.get(number, {}))
-        likeness, candidate = matches.get(number, (0, None))
-        if candidate and likeness >= _bars(sighting).join:
-            entities.append(_joined(candidate, fresh, known_at))
+        score, candidate = matches.get(number, (0, None))
+        if candidate and score >= _thresholds(sighting).join:
+            entities.append(_combined(candidate, fresh, known_at))
             continue
         next_id += 1
         entities.append(fresh)
         if candidate:
-            doubts.append(MergeCandidate(entity=fresh, candidate=candidate))
-    return entities, doubts
+            close_calls.append(MergeCandidate(entity=fresh, candidate=candidate))
+    return entities, close_calls
 
 
-def merge(going: Entity, staying: Entity) -> tuple[Entity, Entity]:
-    known_at = max(going.last_seen, staying.last_seen)
-    gone = going.model_copy(update={"merged": (known_at, staying.id)})
-    return gone, claimed(_joined(staying, going, known_at), going.claims, known_at)
+def merge(source: Entity, target: Entity) -> tuple[Entity, Entity]:
+    """Return both entities as they are once `source` has been merged into `target`."""
+    known_at = max(source.last_seen, target.last_seen)
+    gone = source.model_copy(update={"merged": (known_at, target.id)})
+    return gone, with_names(_combined(target, source, known_at), source.claims, known_at)
 
 
-def claimed(entity: Entity, claims: Iterable[NameEvidence], known_at: float) -> Entity:
-    """Give it these names too, as known no sooner than a time."""
-    later = (each.model_copy(update={"known_at": max(each.known_at, known_at)}) for each in claims)
+def with_names(entity: Entity, claims: Iterable[NameEvidence], known_at: float) -> Entity:
+    """Return the entity with this evidence of names added, as known no earlier than `known_at`."""
+    later = (new.model_copy(update={"known_at": max(new.known_at, known_at)}) for new in claims)
     return entity.model_copy(update={"claims": prune_evidence([*entity.claims, *later])})
 
 
-def _bars(sighting: Sighting) -> _LinkThresholds:
+def _thresholds(sighting: Sighting) -> _LinkThresholds:
     return _WITH_VERDICTS if sighting.named_by == "full" else _UNAIDED
 
 
 def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[tuple[float, Entity]]:
-    """Return those of its kind that are like enough to join, or to ask about."""
-    peers, seen = [each for each in known if each.kind == sighting.kind], unpack(sighting.vector)
+    """Return the entities of the same kind that score enough to be joined or compared."""
+    peers = [entity for entity in known if entity.kind == sighting.kind]
+    seen = unpack(sighting.vector)
     # Not a matrix product, whose threads would take the cores from the models.
-    vectors = unpack(b"".join(each.vector for each in peers)).reshape(len(peers), len(seen))
+    vectors = unpack(b"".join(peer.vector for peer in peers)).reshape(len(peers), len(seen))
     cosines = np.einsum("ij,j->i", vectors, seen).tolist()
-    bars = _bars(sighting)
-    scored = ((_likeness(sighting, *pair), pair[0]) for pair in zip(peers, cosines, strict=True))
-    return [pair for pair in scored if pair[0] >= min(bars.join, bars.doubt)]
+    limits = _thresholds(sighting)
+    scored = (
+        (_with_name_bonus(sighting, *pair), pair[0]) for pair in zip(peers, cosines, strict=True)
+    )
+    return [pair for pair in scored if pair[0] >= min(limits.join, limits.compare)]
 
 
-def _likeness(sighting: Sighting, entity: Entity, likeness: float) -> float:
-    if sighting.named_by == "detector" or not _answers_to(entity, sighting):
-        return likeness
+def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:
+    if sighting.named_by == "detector" or not _has_its_name(entity, sighting):
+        return score
     if sighting.named_by == "full":
-        # The model was told this name and used it again, which always deserves a second look.
-        return max(likeness + 2 * _SAME_NAME_BONUS, _WITH_VERDICTS.doubt)
-    return likeness + _SAME_NAME_BONUS
+        # The model was given this name and reused it, so the pair is at least a close call.
+        return max(score + 2 * _SAME_NAME_BONUS, _WITH_VERDICTS.compare)
+    return score + _SAME_NAME_BONUS
 
 
-def _answers_to(entity: Entity, sighting: Sighting) -> bool:
-    """Only an able model is told the names that the footage gave."""
+def _has_its_name(entity: Entity, sighting: Sighting) -> bool:
+    """Say whether the sighting uses the entity's name. Only `full` models know straps' names."""
     called, claims = sighting.name.casefold(), entity.claims if sighting.named_by == "full" else []
-    return called == entity.name.casefold() or any(called == e.name.casefold() for e in claims)
+    return called in map(str.casefold, [entity.name, *(claim.name for claim in claims)])
 
 
 def _first_sighting(
@@ -127,7 +129,7 @@ def _first_sighting(
     )
 
 
-def _joined(entity: Entity, other: Entity, known_at: float) -> Entity:
+def _combined(entity: Entity, other: Entity, known_at: float) -> Entity:
     known_at = max(known_at, entity.last_seen)
     votes = Counter(entity.votes)
     votes.update(other.votes)
@@ -142,7 +144,7 @@ def _joined(entity: Entity, other: Entity, known_at: float) -> Entity:
             "votes": dict(votes.most_common(_MAX_VOTES)),
             "sightings": entity.sightings + other.sightings,
             "last_seen": known_at,
-            "formerly": tracing.added(entity.formerly, other.formerly, _MAX_FORMER_IDS),
+            "formerly": tracing.sum_former_ids(entity.formerly, other.formerly, _MAX_FORMER_IDS),
             "vector": pack(np.average(vectors, 0, [entity.sightings, other.sightings])),
         }
     )

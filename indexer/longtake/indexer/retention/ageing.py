@@ -1,4 +1,4 @@
-"""How old a stream's footage is, for its limits."""
+"""Works out the age of a stream's footage, for the retention limits."""
 
 import math
 import time
@@ -14,16 +14,16 @@ def ages_continuously(stream: Stream) -> bool:
 
 
 class FootageAge:
-    """A live stream's footage ages from when it went out, and a file from when it was indexed."""
+    """Measures age: for a live stream from its broadcast, and for a file from its indexing."""
 
     def __init__(
-        self, stream: Stream, recording: RecordingReader, writer: JournalWriter, *, is_at_rest: bool
+        self, stream: Stream, recording: RecordingReader, writer: JournalWriter, *, is_idle: bool
     ) -> None:
         self._stream = stream
         self._recording = recording
         self._journal = writer.journal
         self._state = writer.state
-        self._is_at_rest = is_at_rest
+        self._is_idle = is_idle
         self._newest_stored = (0, 0.0)
 
     def older_than(self, seconds: float) -> float:
@@ -31,19 +31,19 @@ class FootageAge:
         if seconds == math.inf or not self._state.clips_cut:
             return 0
         if ages_continuously(self._stream):
-            return self._present() - seconds
-        if not (self._is_at_rest or self._state.progress().finished):
+            return self._stream_time_now() - seconds
+        if not (self._is_idle or self._state.progress().finished):
             return 0
         return math.inf if time.time() - self._last_indexed() > seconds else 0
 
-    def came_in_within(self, seconds: float, clip: int) -> bool:
-        """A pipe or a growing file may bring hours of footage in a moment."""
+    def arrived_within(self, seconds: float, clip: int) -> bool:
+        """Say whether a pipe or growing file, which can send hours at once, has just sent this."""
         if self._stream.source.kind not in ("pipe", "growing"):
             return False
         return time.time() - (self._recording.stored_at(clip) or 0) < seconds
 
-    def _present(self) -> float:
-        """The stream's time now: footage goes on ageing by the clock once no more follows it."""
+    def _stream_time_now(self) -> float:
+        """Return the stream's time now. After its last clip, it advances with the wall clock."""
         return self._state.done.recorded[-1][1] + max(0, time.time() - self._last_recorded())
 
     def _last_recorded(self) -> float:

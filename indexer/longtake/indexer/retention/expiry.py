@@ -1,4 +1,8 @@
-"""Decides what of a stream is past its limits, journals that, and then has it deleted."""
+"""Decides which footage of a stream is past its limits, journals that, and then deletes it.
+
+A horizon is the point before which footage has expired. There is one for video alone, and one for
+everything, including what is indexed.
+"""
 
 import math
 from collections.abc import Callable
@@ -19,50 +23,26 @@ from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.ages import FOREVER
 from longtake.indexer.journal.writer import JournalWriter
 from longtake.indexer.retention.ageing import FootageAge
-from longtake.indexer.retention.notices import LimitEffect, give_notice
+from longtake.indexer.retention.notices import LimitEffect, make_notice
 from longtake.indexer.retention.sweep import sweep
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 
-
-def oldest_elsewhere(archive: Archive, clips: ClipSource, index: Index, stream: str) -> float:
-    """Return the Unix time at which the oldest video that another stream can spare was stored."""
-    oldest = math.inf
-    for other in Catalog(archive).streams():
-        if other.created.timestamp() > oldest:
-            break
-        if other.id != stream and other.keep != FOREVER:
-            with suppress(UnreadableRecord):  # It gives up nothing, and `streams` says why.
-                oldest = min(oldest, _oldest_of(clips, index, other))
-    return oldest
-
-
-def _oldest_of(clips: ClipSource, index: Index, stream: Stream) -> float:
-    progress, recording = read_progress(index, stream.id), clips.open(stream.id)
-    number = progress.expired.video.clip
-    scanned = progress.done.of("searchable", "scan_failed", "sound_only")
-    if (clip := recording.clip(number)) and ranges.covers(scanned, clip.start, clip.end):
-        return recording.stored_at(number) or math.inf
-    return math.inf
-
-
-# Footage goes in batches: once it is this share past its limit, or at most a minute past.
+# Footage is deleted in batches: once it is this share past its limit, or at most a minute past.
 _SLACK = 0.05
 _MOST_SLACK_SECONDS = 60
-# Keeps a step to seconds when retention is first set on a long stream.
+# Keeps one step down to a few seconds when a limit is first set on a long stream.
 CLIPS_PER_STEP = 250
-# A stage may be down, or its stream stopped. This is twice HEAR's longest backlog.
+# How long a live stream's footage is held for a stage that is down: twice HEAR's longest backlog.
 _LIVE_WAIT_SECONDS = 3600
-# Streams that were recorded together would otherwise take turns at a clip each.
+# How far a stream overwrites past the others' oldest video. Without it, streams that were recorded
+# together would alternate, one clip each.
 TURN_SECONDS = 60
 
 log = get_logger()
 
-_IsDue = Callable[[Horizon, float], bool]
-"""Given a horizon and the end of the clip after it, says whether that clip goes too."""
-
 
 class Expiry:
-    """Only reduced clips expire, and only by limits of which notice has been given."""
+    """Applies a stream's retention limits, once announced, to the clips that have been reduced."""
 
     def __init__(
         self,
@@ -73,7 +53,7 @@ class Expiry:
         writer: JournalWriter,
         retention: Retention,
         *,
-        is_at_rest: bool = False,
+        is_idle: bool = False,
     ) -> None:
         self._archive = archive
         self._clips = clips
@@ -82,13 +62,14 @@ class Expiry:
         self._writer = writer
         self._state = writer.state
         self._limits = retention.of(stream)
-        self._is_at_rest = is_at_rest
+        self._is_idle = is_idle
+        self._video_setting = "the stream's keep" if stream.keep else "keep_video"
         self._had_footage = writer.state.clips_cut > 0
         self._recording = clips.open(stream.id)
-        self._ageing = FootageAge(stream, self._recording, writer, is_at_rest=is_at_rest)
+        self._age = FootageAge(stream, self._recording, writer, is_idle=is_idle)
 
     def step(self) -> bool:
-        """Give notice of a change of limits, or delete one batch. Say whether there was either."""
+        """Announce a change of limits, or delete one batch. Return False if neither was due."""
         state = self._state
         if state.swept == state.expired:
             if not (state.plan and (due := self._announcement() or self._due())):
@@ -105,18 +86,18 @@ class Expiry:
         return True
 
     def _announcement(self) -> Expired | None:
-        """The line is logged before the entry is written, so no crash can delete without it."""
+        """Return the entry for a change of limits. It is logged first, so no crash can hide it."""
         expired, limits = self._state.expired, self._limits
         old = expired.notice
-        told = old.limits if old else Retention()
-        if told == limits or not (told or limits):
+        announced = old.limits if old else Retention()
+        if announced == limits or not (announced or limits):
             return None
         if not limits:
             log.info("limits_lifted", stream=self._stream.name)
             return expired.model_copy(update={"notice": None})
-        is_news = limits.is_tighter_than(told) or bool(old and old.is_pending)
-        wait = self._had_footage and is_news and bool(limits.video or limits.everything)
-        notice = give_notice(limits, self._effects(), wait=wait)
+        needs_warning = limits.is_tighter_than(announced) or bool(old and old.is_pending)
+        wait = self._had_footage and needs_warning and bool(limits.video or limits.everything)
+        notice = make_notice(limits, self._effects(), wait=wait)
         if wait:
             log.warning("deletion_announced", stream=self._stream.name, cause=notice.text)
         else:
@@ -128,7 +109,7 @@ class Expiry:
         end = progress.done.recorded[-1][1] if progress.done.recorded else 0
 
         def too_old(limit: Limit, horizon: Horizon) -> ranges.Range:
-            return horizon.time, min(end, self._ageing.older_than(limit.seconds))
+            return horizon.time, min(end, self._age.older_than(limit.seconds))
 
         return [
             LimitEffect(
@@ -147,10 +128,6 @@ class Expiry:
             ),
         ]
 
-    @property
-    def _video_setting(self) -> str:
-        return "the stream's keep" if self._stream.keep else "keep_video"
-
     def _due(self) -> Expired | None:
         old = self._state.expired
         if not (old.notice and self._state.clips_cut):
@@ -164,68 +141,65 @@ class Expiry:
         def video_kept(horizon: Horizon) -> int:
             return state.video_bytes - horizon.video_bytes
 
-        video = self._within(limits.video, old.video, video_kept, self._unsensed_from)
+        video = self._horizon(limits.video, old.video, video_kept, self._video_needed_from)
 
         def all_kept(horizon: Horizon) -> int:
             other = state.other_bytes - horizon.other_bytes
             return other + min(video_kept(horizon), video_kept(video))
 
-        everything = self._within(limits.everything, old.everything, all_kept, self._unindexed_from)
+        everything = self._horizon(limits.everything, old.everything, all_kept, self._needed_from)
         causes = [
             *(limits.video.worded(self._video_setting) if video != old.video else ()),
             *(limits.everything.worded("keep_all") if everything != old.everything else ()),
         ]
         if not causes:
             return None
-        video = max(video, everything, key=lambda each: each.clip)
+        video = max(video, everything, key=lambda horizon: horizon.clip)
         return Expired(
             video=video, everything=everything, cause=", ".join(causes), notice=old.notice
         )
 
     def _overwritten(self) -> Expired | None:
-        """Give up video for as long as it is the library's oldest, and room is short."""
+        """Expire video to free the disk, for as long as this stream has the library's oldest."""
         old, floor = self._state.expired, self._archive.floor
         has_video = old.video.clip < self._state.clips_cut
-        if not (
-            self._limits.overwrite and has_video and floor and (short := floor.bytes_to_free())
-        ):
+        may_overwrite = self._limits.overwrite and has_video
+        if not (may_overwrite and floor and (short := floor.bytes_to_free())):
             return None
-        others = oldest_elsewhere(self._archive, self._clips, self._index, self._stream.id)
+        others = _oldest_elsewhere(self._archive, self._clips, self._index, self._stream.id)
+        latest = others + TURN_SECONDS
 
         def is_due(horizon: Horizon, _: float) -> bool:
             is_needed = horizon.video_bytes < old.video.video_bytes + short
-            return (
-                is_needed
-                and (self._recording.stored_at(horizon.clip) or 0) <= others + TURN_SECONDS
-            )
+            return is_needed and (self._recording.stored_at(horizon.clip) or 0) <= latest
 
-        if (video := self._walk(old.video, is_due)) == old.video:
+        if (video := self._advance(old.video, is_due)) == old.video:
             return None
         return old.model_copy(update={"video": video, "cause": "overwrite_oldest_video"})
 
-    def _unsensed_from(self) -> float:
-        """HEAR and READ need the video itself."""
+    def _video_needed_from(self) -> float:
+        """Return the time from which a windowed stage still needs the video."""
         waiting = self._state.awaiting(*WINDOWED)
         margin = max(stage.margin_seconds for stage in WINDOWED_STAGES.values())
         needed_from = waiting[0][0] - margin if waiting else math.inf
-        return needed_from if self._state.ending else self._bounded(needed_from)
+        return needed_from if self._state.ending else self._with_live_timeout(needed_from)
 
-    def _unindexed_from(self) -> float:
+    def _needed_from(self) -> float:
         state = self._state
-        if self._is_at_rest:
+        if self._is_idle:
             return math.inf
         uncaptioned = math.inf
         if state.plan and state.plan.caption:
             waiting = ranges.minus(state.done.in_scenes, state.captions_settled())
             uncaptioned = waiting[0][0] if waiting else state.uncut_from()
-        return self._bounded(min(self._unsensed_from(), uncaptioned))
+        return self._with_live_timeout(min(self._video_needed_from(), uncaptioned))
 
-    def _bounded(self, needed_from: float) -> float:
+    def _with_live_timeout(self, needed_from: float) -> float:
         if self._stream.live:
-            return max(needed_from, self._ageing.older_than(_LIVE_WAIT_SECONDS))
+            return max(needed_from, self._age.older_than(_LIVE_WAIT_SECONDS))
         return needed_from
 
-    def _within(
+    def _horizon(
         self,
         limit: Limit,
         start: Horizon,
@@ -233,7 +207,7 @@ class Expiry:
         needed_from: Callable[[], float],
     ) -> Horizon:
         seconds = limit.seconds
-        cutoff = self._ageing.older_than(seconds)
+        cutoff = self._age.older_than(seconds)
         is_too_old = start.time < cutoff - min(seconds * _SLACK, _MOST_SLACK_SECONDS)
         is_too_big = kept(start) > limit.most_bytes
         if not (is_too_old or is_too_big):
@@ -242,12 +216,13 @@ class Expiry:
         latest = needed_from()
 
         def is_due(horizon: Horizon, end: float) -> bool:
-            has_aged = end <= cutoff and not self._ageing.came_in_within(seconds, horizon.clip)
+            has_aged = end <= cutoff and not self._age.arrived_within(seconds, horizon.clip)
             return end <= latest and (has_aged or kept(horizon) > most)
 
-        return self._walk(start, is_due)
+        return self._advance(start, is_due)
 
-    def _walk(self, start: Horizon, is_due: _IsDue) -> Horizon:
+    def _advance(self, start: Horizon, is_due: Callable[[Horizon, float], bool]) -> Horizon:
+        """Move a horizon past each clip for which `is_due(horizon, the clip's end)` holds."""
         horizon, position = start, start.entry
         last = min(self._state.clips_cut, start.clip + CLIPS_PER_STEP)
         if start.clip >= last:
@@ -272,11 +247,32 @@ class Expiry:
 def expire_idle_stream(
     archive: Archive, clips: ClipSource, index: Index, stream: Stream, retention: Retention
 ) -> bool:
-    """Take one step for a stream that has no reducer, and say whether there may be more."""
+    """Run one step of expiry for a stream that has no reducer. Return True if more may be due."""
     if not (retention.of(stream) or read_progress(index, stream.id).expired.notice):
         return False
     writer = JournalWriter(archive, index, stream.id)
-    return Expiry(archive, clips, index, stream, writer, retention, is_at_rest=True).step()
+    return Expiry(archive, clips, index, stream, writer, retention, is_idle=True).step()
+
+
+def _oldest_elsewhere(archive: Archive, clips: ClipSource, index: Index, stream: str) -> float:
+    """Return the Unix time at which the oldest video that another stream can spare was stored."""
+    oldest = math.inf
+    for other in Catalog(archive).streams():
+        if other.created.timestamp() > oldest:
+            break
+        if other.id != stream and other.keep != FOREVER:
+            with suppress(UnreadableRecord):  # A damaged stream spares nothing. `streams` says why.
+                oldest = min(oldest, _oldest_of(clips, index, other))
+    return oldest
+
+
+def _oldest_of(clips: ClipSource, index: Index, stream: Stream) -> float:
+    progress, recording = read_progress(index, stream.id), clips.open(stream.id)
+    number = progress.expired.video.clip
+    scanned = progress.done.of("searchable", "scan_failed", "sound_only")
+    if (clip := recording.clip(number)) and ranges.covers(scanned, clip.start, clip.end):
+        return recording.stored_at(number) or math.inf
+    return math.inf
 
 
 def _report(stream: Stream, before: Expired, after: Expired) -> None:

@@ -1,4 +1,4 @@
-"""Words what a stream's limits will delete, and says how long its user has to object."""
+"""Writes the notice that tells a user what new retention limits will delete, and when."""
 
 import math
 import time
@@ -17,7 +17,7 @@ SHORTEST_SECONDS = 60.0
 
 @dataclass(frozen=True)
 class LimitEffect:
-    """One limit, and what it finds in a stream now."""
+    """One retention limit, with the age and size of the footage that it applies to now."""
 
     setting: str
     what: str
@@ -26,8 +26,11 @@ class LimitEffect:
     kept_bytes: int
 
 
-def give_notice(limits: Retention, effects: list[LimitEffect], *, wait: bool) -> RetentionNotice:
-    """The wait is as long as the shortest age, so that a limit of minutes is not held for ten."""
+def make_notice(limits: Retention, effects: list[LimitEffect], *, wait: bool) -> RetentionNotice:
+    """Describe the limits. With `wait`, hold off deletion so that the user can object.
+
+    The wait is the shortest age limit, within bounds, so a limit of 2 minutes does not wait for 10.
+    """
     clauses = [clause for effect in effects for clause in _clauses(effect)]
     if limits.overwrite:
         clauses.append("overwrite_oldest_video will delete the oldest video when the disk is full")

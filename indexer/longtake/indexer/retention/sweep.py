@@ -1,4 +1,4 @@
-"""Deletes what the journal says has expired. It may be cut short, and repeated."""
+"""Deletes the files and index items that the journal says have expired. It is safe to repeat."""
 
 from longtake.core.index import Index
 from longtake.core.storage.archive import Archive
@@ -40,7 +40,7 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
 
 
 def _delete_between(archive: Archive, prefix: str, start: str, end: str, suffix: str) -> None:
-    """Start a folder early, for what a late job wrote behind the last sweep."""
+    """Delete a range of numbered keys. Start a folder early, to catch what a late job wrote."""
     first, last = (int(name.partition("/")[0]) for name in (start, end))
     for number in range(max(0, first - 1), last + 1):
         folder = f"{prefix}/{number:06d}"

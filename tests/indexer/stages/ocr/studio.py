@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from longtake.core.media.frames import StreamFrames
-from longtake.indexer.stages.ocr.joining import join_blocks
+from longtake.indexer.stages.ocr.joining import join_blocks, open_blocks
 from longtake.indexer.stages.ocr.read import WINDOW_SECONDS, read
 from longtake.indexer.stages.scan.scan import scan
-from longtake.indexer.state.memory import open_blocks
 from tests.support.fake_text import FakeReader, make_text_programme
 
 

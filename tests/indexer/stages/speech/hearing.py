@@ -8,8 +8,7 @@ from longtake.indexer.stages.speech.hear import (
     WINDOW_SECONDS,
     hear,
 )
-from longtake.indexer.stages.speech.joining import join_lines
-from longtake.indexer.state.memory import recent_lines
+from longtake.indexer.stages.speech.joining import join_lines, recent_lines
 from tests.support.fakes import fake_models
 
 

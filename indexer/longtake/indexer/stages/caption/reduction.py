@@ -1,4 +1,4 @@
-"""Releases the caption backlog, and links what comes back."""
+"""The reducer's side of CAPTION: issues jobs in scene order, and links the results to entities."""
 
 from collections.abc import Iterator
 from itertools import chain, islice, takewhile
@@ -7,6 +7,8 @@ from longtake.core import ranges
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.journal import (
+    ClipReduced,
+    Ended,
     Entry,
     MergeDecided,
     RangesSkipped,
@@ -24,7 +26,6 @@ from longtake.indexer.entities.tracing import EntityHistory
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import CaptionJob, Job, KnownEntity, VerdictJob
 from longtake.indexer.jobs.results import ResultStore
-from longtake.indexer.stages.caption.backlog import next_scenes
 from longtake.indexer.stages.caption.budget import SCENES_IN_A_MINUTE, CaptionBudget
 from longtake.indexer.state import memory
 from longtake.indexer.state.stream_state import StreamState
@@ -37,6 +38,8 @@ _NAMES_IN_PROMPT = 12
 
 
 class CaptionReduction:
+    """Gives the reducer the next caption and comparison jobs, and the entries for their results."""
+
     def __init__(
         self,
         archive: Archive,
@@ -46,16 +49,16 @@ class CaptionReduction:
         leases: Leases,
         workers: int,
         calls_per_hour: int | None,
-        replaced: EntityHistory | None = None,
+        replaced: EntityHistory,
     ) -> None:
         self._archive = archive
         self._stream = stream
-        self._scan_recipe, self._recipe = (each.key for each in recipes)
+        self._scan_recipe, self._recipe = (recipe.key for recipe in recipes)
         self._state = state
         self._leases = leases
-        self._replaced = replaced
+        self._history = replaced
         self.workers = workers
-        self._allowance = CaptionBudget(calls_per_hour, state) if calls_per_hour else None
+        self._budget = CaptionBudget(calls_per_hour, state) if calls_per_hour else None
         self._journal = Journal(archive, stream.id)
         self._results = ResultStore(archive, stream.id)
 
@@ -67,36 +70,30 @@ class CaptionReduction:
         # With the backlog still full, skipped scenes would only be skipped again.
         half = LIVE_BACKLOG_SCENES // 2
         has_room = not self._is_on_air() or len(self._waiting(half + 1)) <= half
-        has_calls = not self._allowance or self._allowance.has_room_in(done.caption_skipped)
+        has_calls = not self._budget or self._budget.has_calls_for(done.caption_skipped)
         return bool(done.caption_failed or (done.caption_skipped and has_room and has_calls))
 
     def _next_caption(self) -> Entry | None:
         if not (waiting := self._waiting(LIVE_BACKLOG_SCENES + 1 if self._is_on_air() else 1)):
             return None
-        if self._allowance and (refused := self._allowance.refused(self._with_rivals(1))):
+        if self._budget and (refused := self._budget.refused(self._with_whole_minutes(1))):
             return refused
         if len(waiting) > LIVE_BACKLOG_SCENES:
             unsent = waiting[self.workers * _CAPTIONS_AHEAD :] or waiting
             dullest = min(unsent, key=lambda scene: scene.novelty)
             return RangesSkipped(outcome="caption_skipped", ranges=[(dullest.start, dullest.end)])
-        job = self._bare_job(waiting[0])
-        scene = job.scene
-        earlier = (
-            self._replaced.mentions(scene)
-            if self._replaced and self._leases.is_finished(job)
-            else []
-        )
+        scene = waiting[0]
+        job = self._job(scene, [], "")  # Only its key matters here, so no entities are ranked.
+        earlier = self._history.mentions(scene) if self._leases.is_finished(job) else []
         if earlier is None:
             return self._next_caption()
         if not (self._granted(1) and (finished := self._leases.collect(job))):
             return None
         if caption := self._results.caption(job.recipe, scene):
-            state = self._state
-            entities, doubts = linking.link(
-                caption.sightings, self._known(), state.entities_made + 1, scene.end, earlier
-            )
-            if self._allowance:
-                doubts = doubts[: self._allowance.close_calls(self._with_rivals(1))]
+            known, next_id = self._entities_to_match(), self._state.entities_made + 1
+            entities, doubts = linking.link(caption.sightings, known, next_id, scene.end, earlier)
+            if self._budget:
+                doubts = doubts[: self._budget.max_close_calls(self._with_whole_minutes(1))]
             return SceneCaptioned(
                 scene=scene,
                 recipe=job.recipe,
@@ -109,87 +106,103 @@ class CaptionReduction:
             return RangesSkipped(outcome="caption_failed", ranges=[span], problem=finished.problem)
         return None
 
-    def _known(self) -> dict[str, Entity]:
+    def _entities_to_match(self) -> dict[str, Entity]:
         state = self._state
-        may_have_forgotten = state.entities_made - state.first_entity + 1 > memory.MAX_ENTITIES
-        if not (self._replaced and may_have_forgotten):
-            return state.entities
+        if state.entities_made - state.first_entity + 1 <= memory.MAX_ENTITIES:
+            return state.entities  # None can have been evicted.
         edits = edit_log(self._archive, self._stream.id).read()
-        return state.entities | self._replaced.forgotten(edits)
+        return state.entities | self._history.edited_but_evicted(edits)
 
     def _next_verdict(self) -> MergeDecided | None:
         job = next(self._verdict_jobs(), None)
-        if not job or not (finished := self._leases.collect(job)):
+        if not (job and (finished := self._leases.collect(job))):
             return None
         verdict = self._results.verdict(job)
         if not (verdict or finished.problem):
             return None
-        going = self._state.entities.get(job.doubt.entity.id)
-        staying = self._state.entities.get(job.doubt.candidate.id)
-        if verdict and verdict.same and going and staying:
-            return MergeDecided(merge=linking.merge(going, staying))
+        source = self._state.entities.get(job.doubt.entity.id)
+        target = self._state.entities.get(job.doubt.candidate.id)
+        if verdict and verdict.same and source and target:
+            return MergeDecided(merge=linking.merge(source, target))
         return MergeDecided(merge=None)
 
     def pending_jobs(self) -> Iterator[Job]:
-        """Just enough to keep the workers busy: a later job learns more from earlier scenes."""
+        """Return one job for each worker and no more, so later prompts can use earlier results."""
         ready = takewhile(self._has_its_words, self._granted(self.workers * _CAPTIONS_AHEAD))
         jobs: Iterator[Job] = chain(self._verdict_jobs(), map(self._caption_job, ready))
         unfinished = (job for job in jobs if not self._leases.is_finished(job))
         return islice(unfinished, self.workers)
 
     def _has_its_words(self, scene: Scene) -> bool:
-        """A file's caption waits for its speech and text, if the model can use them."""
+        """Say whether a scene's speech and text are ready, or need not be waited for.
+
+        Only a model that uses them waits, and never on a live stream.
+        """
         state = self._state
         if self._is_on_air() or not (state.plan and state.plan.captions_take_words):
             return True
-        span = [(scene.start, scene.end)]
-        return not ranges.within(span, state.awaiting(HEAR, READ))
+        return not ranges.within([(scene.start, scene.end)], state.awaiting(HEAR, READ))
 
     def _waiting(self, count: int) -> list[Scene]:
-        return next_scenes(self._state, self._journal, count)
+        """Return the first scenes that await captions, reading on in the journal as needed."""
+        state = self._state
+        state.backlog = [scene for scene in state.backlog if state.awaits_caption(scene)]
+        while len(state.backlog) < count and state.backlog_from < state.position:
+            if _can_skip_chapter(state):
+                state.backlog_from += state.contents.chapter_entries
+                continue
+            entry = self._journal.at(state.backlog_from)
+            if isinstance(entry, ClipReduced | Ended):
+                state.backlog += filter(state.awaits_caption, entry.scenes)
+            state.backlog_from += 1
+        return state.backlog[:count]
 
-    def _with_rivals(self, count: int) -> list[Scene]:
+    def _with_whole_minutes(self, count: int) -> list[Scene]:
         return self._waiting(count + SCENES_IN_A_MINUTE)
 
     def _granted(self, count: int) -> list[Scene]:
         """Return those of the backlog's first scenes that may be captioned now."""
-        if not self._allowance:
+        if not self._budget:
             return self._waiting(count)
-        waiting = self._with_rivals(count)
-        granted = self._allowance.granted(waiting)
+        waiting = self._with_whole_minutes(count)
+        granted = self._budget.granted(waiting)
         return [scene for scene in waiting[:count] if scene in granted]
 
     def _is_on_air(self) -> bool:
         return self._stream.live and not self._state.ending
 
     def _caption_job(self, scene: Scene) -> CaptionJob:
-        earlier = (each for each in self._state.entities.values() if each.last_seen <= scene.start)
+        earlier = (seen for seen in self._state.entities.values() if seen.last_seen <= scene.start)
         recent = sorted(earlier, key=memory.importance, reverse=True)
         # The main characters, and whoever was there a moment ago.
         half = _NAMES_IN_PROMPT // 2
-        known = recent[:half] + sorted(recent[half:], key=lambda each: -each.last_seen)[:half]
+        known = recent[:half] + sorted(recent[half:], key=lambda seen: -seen.last_seen)[:half]
         previous_end, previous = self._state.last_caption
-        return self._bare_job(scene).model_copy(
-            update={
-                "known": [_as_known(entity, scene.start) for entity in known],
-                "previous": previous if previous_end <= scene.start else "",
-            }
-        )
+        described = [_as_known(entity, scene.start) for entity in known]
+        return self._job(scene, described, previous if previous_end <= scene.start else "")
 
-    def _bare_job(self, scene: Scene) -> CaptionJob:
-        """Enough to collect its result by, without the cost of ranking the entities."""
+    def _job(self, scene: Scene, known: list[KnownEntity], previous: str) -> CaptionJob:
         return CaptionJob(
             stream=self._stream.id,
             recipe=self._recipe,
             scan_recipe=self._scan_recipe,
             scene=scene,
-            known=[],
-            previous="",
+            known=known,
+            previous=previous,
         )
 
     def _verdict_jobs(self) -> Iterator[VerdictJob]:
         for doubt in self._state.doubts:
             yield VerdictJob(stream=self._stream.id, recipe=self._recipe, doubt=doubt)
+
+
+def _can_skip_chapter(state: StreamState) -> bool:
+    """Say whether the backlog is at the start of a whole chapter in which no scene waits."""
+    start, length = state.backlog_from, state.contents.chapter_entries
+    if start % length or start + length > state.position:
+        return False
+    span = state.contents.span_at(start)
+    return span is None or ranges.covers(state.captions_settled(), *span)
 
 
 def _as_known(entity: Entity, until: float) -> KnownEntity:

@@ -11,8 +11,7 @@ from longtake.core.schema.items import TextItem
 from longtake.core.schema.journal import TextRecognized
 from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.core.vectors import pack
-from longtake.indexer.stages.ocr import joining
-from longtake.indexer.state import memory
+from longtake.indexer.stages.ocr.joining import join_blocks, open_blocks
 
 # The longest that text may be away and still be the same block.
 _REACH_SECONDS = 300
@@ -26,13 +25,13 @@ def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognize
     stored = _published(index, where, reading.text_model)
     heads = [_until(block, start) for block in stored if block.start < start]
     tails = [_from(block, end) for block in stored if block.end > end]
-    recent = memory.open_blocks([], heads)
-    shown = joining.join_blocks(recent, reading)
+    recent = open_blocks([], heads)
+    shown = join_blocks(recent, reading)
     result = {block.id: block for block in (*heads, *shown)}
-    before = [block.id for block in memory.open_blocks(recent, shown)]
+    before = [block.id for block in open_blocks(recent, shown)]
     for tail in sorted(tails, key=lambda block: block.start):
         rest = reading.model_copy(update={"showings": [tail]})
-        joined = joining.join_blocks([result[key] for key in before], rest)
+        joined = join_blocks([result[key] for key in before], rest)
         result |= {block.id: block for block in joined}
     own = [result[block.id] for block in shown]
     settled = {block.id: block for block in (*stored, *own)}

@@ -1,13 +1,37 @@
 """Joins each window's text blocks to the previous windows', so that a block is indexed once."""
 
-from longtake.core.media.boxes import same_place, shared_height, shared_width
+from longtake.core.media.boxes import is_in_corner, same_place, shared_height, shared_width
 from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.indexer.stages.ocr.similarity import is_part, normalised, resembles, says_the_same
-from longtake.indexer.state.memory import MIN_LAPSE_SECONDS, is_corner_text, lapses_at
 
+MAX_OPEN_BLOCKS = 64
+# A lapse is a time in which OCR misses a block. The longer it has been up, the longer it may lapse.
+_MIN_LAPSE_SECONDS, _MAX_LAPSE_SECONDS = 2.5, 30
+# A logo in a corner is lost against a bright sky, and is taken off for advertisements.
+_CORNER_LAPSE_SECONDS = 300
 _WATERMARK_SECONDS = 10
-# A shorter gap is not a gap: a window's first sample can come this late.
+# Text counts as away only after this long, since a window's first sample can come this late.
 _GAP_SECONDS = 0.4
+
+
+def open_blocks(recent: list[TextBlock], published: list[TextBlock]) -> list[TextBlock]:
+    """Return the text blocks that a later window could still extend."""
+    blocks = {block.id: block for block in (*recent, *published)}.values()
+    now = max((block.end for block in blocks), default=0)
+    still_open = [block for block in blocks if _lapses_at(block) >= now and not block.is_over]
+    return sorted(sorted(still_open, key=_lapses_at)[-MAX_OPEN_BLOCKS:], key=lambda block: block.id)
+
+
+def _lapses_at(block: TextBlock) -> float:
+    """Return the latest time at which the same text, seen again, extends this block."""
+    if _is_corner_text(block):
+        return block.end + _CORNER_LAPSE_SECONDS
+    half = (block.end - block.start) / 2
+    return block.end + min(_MAX_LAPSE_SECONDS, max(_MIN_LAPSE_SECONDS, half))
+
+
+def _is_corner_text(block: TextBlock) -> bool:
+    return is_in_corner(block.box) and not block.moving
 
 
 def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
@@ -29,7 +53,7 @@ def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
             known[seen.id] = published[seen.id] = seen
     for old in known.values():
         is_gone = reading.end - old.end > _GAP_SECONDS and not old.is_over
-        if is_gone and lapses_at(old) >= reading.end and _is_cut(old.end, reading.end, reading):
+        if is_gone and _lapses_at(old) >= reading.end and _is_cut(old.end, reading.end, reading):
             published[old.id] = old.model_copy(update={"is_over": True})
     return list(published.values())
 
@@ -37,13 +61,13 @@ def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
 def _is_like_a_logo(old: TextBlock, seen: TextBlock) -> bool:
     """Say whether `old` may be a logo or watermark, which OCR sees only in brief fragments."""
     is_brief = seen.end - seen.start < (old.end - old.start) / 2
-    return is_corner_text(old) or (is_brief and old.end - old.start >= _WATERMARK_SECONDS)
+    return _is_corner_text(old) or (is_brief and old.end - old.start >= _WATERMARK_SECONDS)
 
 
 def _may_extend(old: TextBlock, seen: TextBlock, reading: OcrResult) -> bool:
     """Say whether `seen` is soon enough to extend `old`, with no cut while the text was away."""
     was_away = seen.start - old.end > _GAP_SECONDS and _is_cut(old.end, seen.start, reading)
-    return old.start <= seen.start <= lapses_at(old) and not was_away
+    return old.start <= seen.start <= _lapses_at(old) and not was_away
 
 
 def _is_cut(start: float, end: float, reading: OcrResult) -> bool:
@@ -74,7 +98,7 @@ def _match_to_open(
             and is_there
             and normalised(seen.text) in normalised(old.text)
         )
-        is_near = is_there or seen.start <= old.end + MIN_LAPSE_SECONDS
+        is_near = is_there or seen.start <= old.end + _MIN_LAPSE_SECONDS
         if is_faint or is_tail or (is_whole and is_near):
             extended.append(old)
             unexplained.clear()
@@ -88,7 +112,7 @@ def _match_to_open(
         is_old = bool(shared) and not is_cut and shared | _beside(old, there, lines) == set(lines)
         is_most = is_old and 2 * sum(map(len, still_up)) >= len(old.text)
         goes_on = still_up == set(theirs) or (is_most and not _is_overwritten(old, reading))
-        is_remnant = is_old and seen.end <= old.end + MIN_LAPSE_SECONDS
+        is_remnant = is_old and seen.end <= old.end + _MIN_LAPSE_SECONDS
         if goes_on:
             extended.append(old)
         if goes_on or is_remnant or old.moving or seen.moving:

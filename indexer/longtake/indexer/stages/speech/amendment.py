@@ -17,8 +17,7 @@ from longtake.core.schema.speech import (
     Word,
 )
 from longtake.core.vectors import pack
-from longtake.indexer.stages.speech import joining
-from longtake.indexer.state import memory
+from longtake.indexer.stages.speech.joining import join_lines, recent_lines, with_distinct_ids
 
 # The windows to join again on each side. Joining never looks back further than these.
 NEIGHBOURS = 3
@@ -46,7 +45,7 @@ class LineAmendment:
         by_id = {line.id: line for line in joined}
         before = {line.id: line for line in [*_in_order(self.earlier), *_in_order(self.later)]}
         since, until = result.start - PHRASE_PAUSE_SECONDS, result.end + PHRASE_PAUSE_SECONDS
-        remembered = memory.recent_lines([], joined, [], result.end) if self.is_last else []
+        remembered = recent_lines([], joined, [], result.end) if self.is_last else []
         touched = [
             number
             for number, line in enumerate(joined)
@@ -56,7 +55,7 @@ class LineAmendment:
         ]
         first, stop = (touched[0], touched[-1] + 1) if touched else (0, 0)
         gone, kept = self._displaced(Where("speech", [self.stream], since, until), run, joined)
-        kept = joining.with_distinct_ids(kept, taken=by_id)
+        kept = with_distinct_ids(kept, taken=by_id)
         lead = [word for line in joined[:first] for word in with_leading_space(line.words)]
         return SpeechRecognized(
             start=result.start,
@@ -95,11 +94,11 @@ def _in_order(results: list[SpeechResult]) -> list[Line]:
     published: dict[str, Line] = {}
     recent: list[Line] = []
     for result in results:
-        joined = joining.join_lines(recent, result)
+        joined = join_lines(recent, result)
         withdrawn = [line.id for line in joined.withdrawn]
         published = {key: line for key, line in published.items() if key not in withdrawn}
         published |= {line.id: line for line in joined.lines}
-        recent = memory.recent_lines(recent, joined.lines, withdrawn, result.end)
+        recent = recent_lines(recent, joined.lines, withdrawn, result.end)
     return sorted(published.values(), key=lambda line: line.start)
 
 

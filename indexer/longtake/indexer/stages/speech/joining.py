@@ -1,6 +1,6 @@
 """Joins the results of overlapping windows, so that no word is doubled and no sentence is split."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import takewhile
 from operator import attrgetter
 from typing import NamedTuple
@@ -18,6 +18,8 @@ DISAGREEMENT_SECONDS = 1.5
 COMPARED_LETTERS = 24
 # Lines that overlap by no more than this are one speaker, timed loosely.
 _OVERLAP_SECONDS = 0.25
+# Subtitles that are this far out of step can still be matched with their speech.
+RECENT_LINE_SECONDS = 45
 _start = attrgetter("start")
 
 
@@ -196,3 +198,13 @@ def _extended(last: Line, rest: Line) -> Line:
             "cued": sorted({*last.cued, *rest.cued}),
         }
     )
+
+
+def recent_lines(
+    recent: Sequence[Line], lines: Sequence[Line], withdrawn: Container[str], end: float
+) -> list[Line]:
+    """Return the lines of speech that the window after `end` will be joined to."""
+    by_id = {line.id: line for line in recent if line.id not in withdrawn}
+    by_id |= {line.id: line for line in lines}
+    kept = (line for line in by_id.values() if line.end > end - RECENT_LINE_SECONDS)
+    return sorted(kept, key=_start)
