@@ -20,7 +20,13 @@ def clock(monkeypatch):
 
 
 @pytest.fixture
-def bench(tmp_path):
-    made = Bench(tmp_path)
+def on_disk():
+    """Override this to keep the bench's archive in a folder, which is slower than memory."""
+    return False
+
+
+@pytest.fixture
+def bench(tmp_path, on_disk):
+    made = Bench(tmp_path, on_disk=on_disk)
     yield made
     made.index.close()

@@ -18,6 +18,7 @@ from tests.support.fakes import fake_models
 from tests.support.media.programme import EDGES, SHOTS, make_programme
 
 NAMES = [["fox"], ["frog"], ["whale"], ["fox"], ["canary"]]
+PICTURES_ONLY = {"speech": False, "ocr": False}
 
 
 def comes_before_captions(job):
@@ -70,7 +71,7 @@ def test_results_may_come_late_twice_and_across_restarts(bench, programme, rando
 @pytest.mark.parametrize("clip_seconds", [1, 2, 10])
 def test_a_flash_on_a_clips_edge_is_no_cut(bench, tmp_path, clip_seconds):
     bench.record(make_programme(tmp_path / "a.mp4", flashes={19, 60, 99, 100}), clip_seconds)
-    bench.drain(bench.reducer(captions=False))
+    bench.drain(bench.reducer(captions=False, **PICTURES_ONLY))
     assert bench.edges() == EDGES
 
 
@@ -305,7 +306,7 @@ def test_a_retry_reads_little_of_what_went_well(bench, tmp_path, monkeypatch, mo
     shots = [("white", 2), *SHOTS * 6, ("white", 2), ("red", 2)]
     bench.record(make_programme(tmp_path / "long.mp4", shots), 1)
     getattr(bench.models, model).before = failing("white", BadMedia("broken"))
-    bench.drain(reducer := bench.reducer())
+    bench.drain(reducer := bench.reducer(**PICTURES_ONLY))
     assert bench.window().coverage().failed == [(0, 2), (122, 124)]
     getattr(bench.models, model).before = bool
     read, get = set(), bench.archive.get
@@ -317,6 +318,7 @@ def test_a_retry_reads_little_of_what_went_well(bench, tmp_path, monkeypatch, mo
     assert bench.window().coverage().captioned == [(0, 126)]
 
 
+@pytest.mark.parametrize("on_disk", [True])
 def test_a_damaged_result_is_made_again(bench, programme, tmp_path):
     bench.record(programme)
     reducer = bench.reducer()

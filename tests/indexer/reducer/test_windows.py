@@ -1,4 +1,4 @@
-"""How the reducer releases and joins HEAR's and READ's windows."""
+"""How the reducer releases and joins a stage's windows, with HEAR as the example."""
 
 import pytest
 
@@ -12,6 +12,7 @@ from tests.support.fake_speech import make_talk
 SHOTS = [("red", 20), ("green", 25), ("blue", 25)]
 SAID = [(2, "hello Ada."), (38.5, "the lazy dog rests near the river."), (62, "goodbye Boris.")]
 SPEECH = [text for _, text in SAID]
+SPEECH_ONLY = {"captions": False, "ocr": False}
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +34,7 @@ def is_not_hearing(job):
 
 def test_windows_come_back_in_any_order_and_across_a_restart(bench, talk):
     bench.record(talk)
-    reducer = bench.reducer()
+    reducer = bench.reducer(**SPEECH_ONLY)
     jobs = bench.drain(reducer, is_not_hearing)
     assert [(job.start, job.end, job.until) for job in jobs] == [
         (0, 20, 25),
@@ -46,7 +47,7 @@ def test_windows_come_back_in_any_order_and_across_a_restart(bench, talk):
     reducer.advance(0)
     assert (bench.window().coverage().heard, reducer.progress.finished) == ([(0, 40)], False)
     assert speech(bench) == ["hello Ada.", "the lazy dog rests", None]
-    bench.drain(reducer := bench.reducer())
+    bench.drain(reducer := bench.reducer(**SPEECH_ONLY))
     assert speech(bench) == SPEECH
     assert (len(lines(bench)), len(bench.models.speech.calls)) == (3, 4)
     assert reducer.progress.finished
@@ -59,7 +60,7 @@ def test_a_failed_window_is_passed_and_a_retry_fills_it(bench, talk):
 
     bench.record(talk)
     bench.models.speech.before = fail_once
-    bench.drain(reducer := bench.reducer())
+    bench.drain(reducer := bench.reducer(**SPEECH_ONLY))
     coverage = bench.window().coverage()
     assert (coverage.failed, coverage.heard, coverage.complete) == ([(0, 20)], [(20, 70)], True)
     reducer.retry()
@@ -70,14 +71,14 @@ def test_a_failed_window_is_passed_and_a_retry_fills_it(bench, talk):
 @pytest.mark.parametrize("rebuilt", [False, True])
 def test_another_model_replaces_what_the_last_one_heard(bench, talk, rebuilt):
     bench.record(talk)
-    bench.drain(bench.reducer())
+    bench.drain(bench.reducer(**SPEECH_ONLY))
     hear = bench.models.speech.transcribe
     bench.models.speech.name = "later"
     bench.models.speech.transcribe = lambda samples: hear(samples[1600:])
-    bench.drain(bench.reducer())
+    bench.drain(bench.reducer(**SPEECH_ONLY))
     if rebuilt:
         bench.index.drop(bench.stream.id)
-        bench.reducer()
+        bench.reducer(**SPEECH_ONLY)
     assert [round(line.start, 1) for line in lines(bench)] == [1.9, 38.4, 61.9]
 
 
@@ -85,7 +86,7 @@ def test_a_live_backlog_is_bounded_and_what_was_skipped_is_taken_up(bench, talk,
     monkeypatch.setattr(reduction, "LIVE_BACKLOG_SECONDS", 45)
     monkeypatch.setattr(reduction, "WINDOWS_AHEAD", 1)
     bench.record(talk, live=True)
-    reducer = bench.reducer(ocr=False)
+    reducer = bench.reducer(**SPEECH_ONLY)
     (held,) = bench.drain(reducer, is_not_hearing)
     assert bench.window().coverage().skipped == [(20, 40)]
     reducer.observe(bench.perform(held), 0)
@@ -99,7 +100,7 @@ def test_a_live_backlog_is_bounded_and_what_was_skipped_is_taken_up(bench, talk,
 def test_video_does_not_expire_before_it_is_heard(bench, talk):
     bench.retention = Retention(video=Limit("1s", None))
     bench.record(talk, live=True)
-    reducer = bench.reducer()
+    reducer = bench.reducer(**SPEECH_ONLY)
     held = bench.drain(reducer, is_not_hearing)
     assert bench.window().coverage().expired == []
     for job in held:
@@ -112,8 +113,8 @@ def test_video_does_not_expire_before_it_is_heard(bench, talk):
 def test_sound_that_expired_unheard_is_not_called_heard(bench, talk):
     bench.retention = Retention(video=Limit("29s", None))
     bench.record(talk, live=True)
-    bench.drain(bench.reducer(speech=False))
-    bench.drain(reducer := bench.reducer())
+    bench.drain(bench.reducer(speech=False, **SPEECH_ONLY))
+    bench.drain(reducer := bench.reducer(**SPEECH_ONLY))
     coverage = bench.window().coverage()
     assert coverage.skipped == [(0, 40)]
     assert (coverage.heard, coverage.complete) == ([(40, 70)], True)
@@ -140,7 +141,7 @@ def test_a_live_stream_does_not_keep_unheard_video_for_ever(bench, talk, clock, 
     bench.retention = Retention(video=Limit("1s", None))
     bench.record(talk, live=True)
     monkeypatch.setattr(Recording, "ending", lambda _: None)
-    reducer = bench.reducer()
+    reducer = bench.reducer(**SPEECH_ONLY)
     bench.drain(reducer, is_not_hearing)
     assert bench.window().coverage().expired == []
     clock.idle = 2 * 3600

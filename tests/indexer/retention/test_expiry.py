@@ -17,7 +17,7 @@ from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state import contents
 from longtake.indexer.state.snapshots import Snapshots
 from longtake.ingest.recording.file_recorder import record_file
-from tests.indexer.reducer.test_reducer import failing, is_scan
+from tests.indexer.reducer.test_reducer import PICTURES_ONLY, failing, is_scan
 from tests.support.fakes import fake_models
 from tests.support.media.programme import EDGES, SHOTS, colour_of, make_programme
 
@@ -25,10 +25,10 @@ LAST_VIDEO = Retention(video=Limit("10s"))
 LAST_HALF = Retention(everything=Limit("10s"))
 
 
-def index_with(bench, path, retention):
+def index_with(bench, path, retention, **stages):
     bench.record(path, 2, live=True)
     bench.retention = retention
-    bench.drain(reducer := bench.reducer())
+    bench.drain(reducer := bench.reducer(**stages))
     return reducer
 
 
@@ -65,6 +65,7 @@ def test_old_video_goes_and_its_keyframes_and_captions_stay(bench, programme):
     assert [colour_of(from_jpeg(each)) for each in pictures] == ["red", "green", "blue", "yellow"]
 
 
+@pytest.mark.parametrize("on_disk", [True])
 def test_everything_old_goes_and_a_rebuilt_index_does_not_bring_it_back(bench, programme):
     plan = index_with(bench, programme, LAST_HALF).progress.plan
     coverage, left = bench.window().coverage(), items(bench)
@@ -82,6 +83,7 @@ def test_everything_old_goes_and_a_rebuilt_index_does_not_bring_it_back(bench, p
     assert journalled_plan(bench.archive, bench.stream.id) == plan
 
 
+@pytest.mark.parametrize("on_disk", [True])
 def test_a_finished_stream_ages_by_the_clock_until_nothing_is_left(bench, programme, clock):
     index_with(bench, programme, retention := Retention(everything=Limit("1h")))
     assert bench.window().coverage().expired == []
@@ -243,7 +245,9 @@ def test_a_long_stream_sheds_its_fragments_and_its_contents(bench, tmp_path, mon
     monkeypatch.setattr(contents, "FIRST_CHAPTER_ENTRIES", 2)
     monkeypatch.setattr(expiry, "CLIPS_PER_STEP", 7)
     bench.models.vlm.before = failing("green", BadMedia("broken"))
-    index_with(bench, make_programme(tmp_path / "long.mp4", SHOTS * 4), Retention())
+    index_with(
+        bench, make_programme(tmp_path / "long.mp4", SHOTS * 4), Retention(), **PICTURES_ONLY
+    )
     assert len(bench.window().coverage().failed) == 4
     at_rest(bench, Retention(everything=Limit("20s")))
     state = Snapshots(bench.archive, bench.stream.id).latest()

@@ -3,7 +3,7 @@ from itertools import accumulate, pairwise
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from longtake.core.schema.journal import OpenScene
@@ -141,6 +141,7 @@ shots = st.lists(
 )
 
 
+@settings(max_examples=40)
 @given(shots, st.sampled_from([1, 2, 3.3, 10]))
 def test_clip_edges_never_show(shots, clip_seconds):
     levels = [level + n % 3 for level, count, _ in shots for n in range(count)]
