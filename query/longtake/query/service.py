@@ -21,11 +21,7 @@ from longtake.core.storage.catalog_entries import DamagedStream
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls
-from longtake.query.ask.context.budget import Budget, CallCost
-from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.footage import AskFootage
-from longtake.query.ask.pipeline import ask
-from longtake.query.ask.wording.options import lettered
+from longtake.query.ask.pipeline import answer
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window, WindowCache, whole_window, windows_for
@@ -164,25 +160,8 @@ class QueryService:
         if len(request.options) == 1:
             raise InputError("one option is no choice; give two or more, or none")
         windows = self.windows(request)
-        inquiry = AskContext(
-            AskFootage(self.archive, self.index, self.models, windows, request.without),
-            self.models,
-            Budget(self._limit(request), ends_with_a_call=self.models.llm.ability == "full"),
-            request.question,
-            lettered(request.options),
-            request.without,
-            request.cache,
-            report,
-        )
         with model_priority(Priority.ASK, stop):
-            return ask(inquiry, request.strategy)
-
-    def _limit(self, request: AskRequest) -> CallCost:
-        """A question may lower the service's limits, and not raise them."""
-        settings = self.settings
-        most = (settings.ask_max_calls, settings.ask_max_frames, settings.ask_max_tokens)
-        asked = (request.max_calls, request.max_frames, request.max_tokens)
-        return CallCost(*(min(one, other or one) for one, other in zip(most, asked, strict=True)))
+            return answer(request, windows, self.index, self.models, self.settings, report)
 
 
 def _state_of(

@@ -7,7 +7,7 @@ import pytest
 
 from longtake.query.ask.context.footage import FrameVector
 from longtake.query.ask.strategies.hicrew import tree
-from longtake.query.ask.strategies.hicrew.strategy import MAX_ROUNDS
+from longtake.query.ask.strategies.hicrew.agents import MAX_ROUNDS
 from tests.support.able_replies import filled
 from tests.support.answers import amending, calls_for, details, spans, steps
 from tests.support.servers.endpoint import says, sensibly

@@ -1,7 +1,7 @@
 import pytest
 
 from longtake.query.ask.wording.options import letter_in, letter_nearest, letter_quoted, lettered
-from longtake.query.ask.wording.question import TimeAnchor, read_wording
+from longtake.query.ask.wording.question import TimeAnchor, parse_wording
 from longtake.query.ask.wording.spoken import CountedPhrase
 
 
@@ -27,9 +27,9 @@ from longtake.query.ask.wording.spoken import CountedPhrase
         ("How many times does the bell ring?", "counted", "the bell ring"),
         ("How many candles are on the cake?", "counted", None),
         ("After the bell rings, who comes?", "anchor", TimeAnchor("the bell rings", "after")),
-        ("Which animal appears last?", "place", -1),
-        ("Who is the second to speak?", "place", 1),
-        ("Which scene comes after all the others?", "place", -1),
+        ("Which animal appears last?", "position", -1),
+        ("Who is the second to speak?", "position", 1),
+        ("Which scene comes after all the others?", "position", -1),
         ("Order: (1) a goal, and (2) a foul.", "events", {"1": "a goal", "2": "a foul"}),
         ("Sort them. a) rain b) the sun?", "events", {"a": "rain", "b": "the sun"}),
         ("Sort \u2460 rain \u2461 snow", "events", {"1": "rain", "2": "snow"}),
@@ -49,22 +49,22 @@ from longtake.query.ask.wording.spoken import CountedPhrase
         ('How many times is "on air" written?', "phrase", CountedPhrase("on air", ("text",))),
         ('How often does "swan" appear?', "phrase", CountedPhrase("swan", ("speech", "text"))),
         ('How often does the man in the "STAFF" shirt appear?', "phrase", None),
-        ("What does the sign say?", "words", "text"),
-        ("What colour is the sign?", "words", None),
-        ("What is the first animal shown?", "place", 0),
-        ("What is the first food the man eats?", "place", 0),
-        ("Which is the last to appear?", "place", -1),
-        ("Who comes first in the video?", "place", 0),
-        ("Who came first in the race?", "place", None),
-        ("Which team finished last?", "place", None),
-        ("What is the first prize?", "place", None),
-        ("What is the first prize in the raffle?", "place", None),
-        ("Who is the First Minister seen here?", "place", None),
-        ("Which is the latest model?", "place", None),
-        ("What does the first man wear?", "place", None),
-        ("What is the first name of the host?", "place", None),
-        ("How many frames pass per second?", "place", None),
-        ("Which is not the first to appear?", "place", 0),
+        ("What does the sign say?", "signal", "text"),
+        ("What colour is the sign?", "signal", None),
+        ("What is the first animal shown?", "position", 0),
+        ("What is the first food the man eats?", "position", 0),
+        ("Which is the last to appear?", "position", -1),
+        ("Who comes first in the video?", "position", 0),
+        ("Who came first in the race?", "position", None),
+        ("Which team finished last?", "position", None),
+        ("What is the first prize?", "position", None),
+        ("What is the first prize in the raffle?", "position", None),
+        ("Who is the First Minister seen here?", "position", None),
+        ("Which is the latest model?", "position", None),
+        ("What does the first man wear?", "position", None),
+        ("What is the first name of the host?", "position", None),
+        ("How many frames pass per second?", "position", None),
+        ("Which is not the first to appear?", "position", 0),
         ("Which is NOT the first to appear?", "negated", True),
         ("Which of these doesn't come last?", "negated", True),
         ("Which is not shown before the others?", "negated", True),
@@ -81,7 +81,7 @@ from longtake.query.ask.wording.spoken import CountedPhrase
     ],
 )
 def test_what_a_question_tells_of_itself(question, field, value):
-    assert getattr(read_wording(question), field) == value
+    assert getattr(parse_wording(question), field) == value
 
 
 @pytest.mark.parametrize(

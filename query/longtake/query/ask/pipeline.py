@@ -1,110 +1,113 @@
-"""Answers one question by the strategy that it names, and says what the answer rests on."""
+"""The entry point of `ask`: sets a question up, runs its strategy, and builds the answer."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
+from longtake.core.index import Index
+from longtake.core.models.protocols import Models
 from longtake.core.telemetry import metrics
+from longtake.query.ask.context.budget import Budget, CallCost
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion
+from longtake.query.ask.context.findings import Conclusion, Finding
+from longtake.query.ask.context.footage import AskFootage
 from longtake.query.ask.declining import decline, has_footage, is_about_an_absent_time
-from longtake.query.ask.local.leads import named_spans
-from longtake.query.ask.local.premises import LEAST_POINTS, checked
-from longtake.query.ask.local.quoting import answer_verbatim, everywhere, mark_read, recite_all
-from longtake.query.ask.local.statements import find_statement
-from longtake.query.ask.steps.certainty import needs_reasoning, with_its_words
-from longtake.query.ask.steps.present import has_a_present
-from longtake.query.ask.strategies.auto import auto
-from longtake.query.ask.strategies.hicrew.strategy import hicrew
-from longtake.query.ask.strategies.mrvideo.strategy import mrvideo
-from longtake.query.ask.strategies.uniform import uniform
-from longtake.query.ask.wording.question import Wording, read_wording
-from longtake.query.ask.wording.spoken import asks_what_is_said
-from longtake.query.schemas.ask import Answer, Strategy
-
-STRATEGIES: dict[Strategy, Callable[[AskContext, Wording], Conclusion]] = {
-    "auto": auto,
-    "mrvideo": mrvideo,
-    "hicrew": hicrew,
-    "uniform": uniform,
-}
+from longtake.query.ask.local.stand_ins import choose_stand_ins
+from longtake.query.ask.steps.counting import count_phrase
+from longtake.query.ask.steps.present import now_means_newest
+from longtake.query.ask.strategies import run_strategy
+from longtake.query.ask.wording.options import lettered
+from longtake.query.ask.wording.question import parse_wording
+from longtake.query.ask.wording.topics import new_stems
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Strategy
 
 
-def ask(inquiry: AskContext, strategy: Strategy) -> Answer:
+def answer(
+    request: AskRequest,
+    windows: Sequence[Window],
+    index: Index,
+    models: Models,
+    settings: Settings,
+    report: Callable[[AskProgress], None],
+) -> Answer:
     outcome = "failed"
     try:
-        wording = read_wording(inquiry.question)
-        wording = replace(wording, about_now=wording.about_now and has_a_present(inquiry))
-        answer = _answer(inquiry, wording, _conclude(inquiry, wording, strategy))
-        outcome = "answered" if answer.answered else "declined"
-        return answer
+        footage = AskFootage(index, models, windows, request.without)
+        wording = parse_wording(request.question)
+        about_now = wording.about_now and now_means_newest(footage, request.question)
+        context = AskContext(
+            footage=footage,
+            models=models,
+            budget=Budget(
+                _limit(request, settings), reserve_last_call=models.llm.ability == "full"
+            ),
+            question=request.question,
+            wording=replace(wording, about_now=about_now),
+            options=lettered(request.options),
+            without=request.without,
+            use_cache=request.cache,
+            stand_ins=choose_stand_ins(models),
+            report=report,
+        )
+        result = _as_answer(context, _conclude(context, request.strategy))
+        outcome = "answered" if result.answered else "declined"
+        return result
     except Stopped:
         outcome = "cancelled"
         raise
     finally:
-        metrics.questions.labels(strategy, outcome).inc()
+        metrics.questions.labels(request.strategy, outcome).inc()
 
 
-def _conclude(inquiry: AskContext, wording: Wording, strategy: Strategy) -> Conclusion:
-    if not has_footage(inquiry) or is_about_an_absent_time(inquiry, wording):
+def _limit(request: AskRequest, settings: Settings) -> CallCost:
+    """Return a question's limits. It may lower those of the service, and not raise them."""
+    allowed = (settings.ask_max_calls, settings.ask_max_frames, settings.ask_max_tokens)
+    asked = (request.max_calls, request.max_frames, request.max_tokens)
+    return CallCost(*(min(most, wish or most) for most, wish in zip(allowed, asked, strict=True)))
+
+
+def _conclude(context: AskContext, strategy: Strategy) -> Conclusion:
+    if not has_footage(context) or is_about_an_absent_time(context):
         return Conclusion()
-    if strategy != "uniform" and (verbatim := answer_verbatim(inquiry, wording)):
-        return verbatim
-
-    def look() -> Conclusion:
-        return checked(inquiry, wording, STRATEGIES[strategy](inquiry, wording))
-
-    reads = inquiry.can_reason or inquiry.can_compare
-    if strategy == "uniform" or reads or wording.about_now or wording.counted:
-        conclusion = look()
-    else:
-        conclusion = _from_words(inquiry, wording, look)
-    if not reads and needs_reasoning(inquiry):
-        conclusion = replace(conclusion, sure=False)
-    if inquiry.failures and not (conclusion.answer or inquiry.has_looked):
-        # That the footage does not say is not known, since none of it was seen.
-        raise inquiry.failures[-1]
+    if strategy != "uniform" and (count := count_phrase(context)):
+        return count
+    conclusion = run_strategy(context, strategy)
+    if context.failures and not (conclusion.answer or context.has_looked):
+        # No footage was seen, so it would be wrong to reply that the footage does not say.
+        raise context.failures[-1]
     return conclusion
 
 
-def _from_words(
-    inquiry: AskContext, wording: Wording, look: Callable[[], Conclusion]
-) -> Conclusion:
-    """Prefer a sentence that answers to a small model's guess at a frame."""
-    named = named_spans(inquiry, wording)
-    for signal in ("speech", "text"):
-        mark_read(inquiry, signal, named or everywhere(inquiry))
-    if inquiry.options:
-        return look()
-    stated = find_statement(inquiry, wording, named)
-    if asks_what_is_said(inquiry.question) and not stated:
-        has_topic = " about " in inquiry.question.rstrip("? ")
-        return Conclusion() if has_topic or named else recite_all(inquiry)
-    if not stated:
-        return look()
-    if stated.is_outright or inquiry.footage.picture_points(inquiry.question) < LEAST_POINTS:
-        return stated.conclusion
-    seen = look()
-    return seen if seen.answer else stated.conclusion
-
-
-def _answer(inquiry: AskContext, wording: Wording, conclusion: Conclusion) -> Answer:
-    why_not, said = (None, conclusion.answer) if conclusion.answer else decline(inquiry, wording)
+def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
+    why_not, text = (None, conclusion.answer) if conclusion.answer else decline(context)
     choice = conclusion.choice
-    if choice is None and inquiry.options and has_footage(inquiry):
-        choice = next(iter(inquiry.options))
-        inquiry.note("answer", "nothing speaks for any option, so the first is picked")
+    if choice is None and context.options and has_footage(context):
+        choice = next(iter(context.options))
+        context.note("answer", "nothing speaks for any option, so the first is picked")
     support = [] if why_not else conclusion.support
     return Answer(
-        answer=said,
+        answer=text,
         choice=choice,
         answered=why_not is None,
-        sure=conclusion.sure and not (why_not or inquiry.limited or inquiry.failures),
+        sure=conclusion.sure and not (why_not or context.limited or context.failures),
         why_not=why_not,
-        evidence=[with_its_words(inquiry, each, said).as_evidence() for each in support],
-        examined=inquiry.examined(),
-        limited=inquiry.limited,
-        coverage=[window.coverage() for window in inquiry.footage.windows],
-        trace=inquiry.trace,
-        usage=inquiry.budget.usage(),
+        evidence=[_with_quote(context, finding, text).as_evidence() for finding in support],
+        examined=context.examined(),
+        limited=context.limited,
+        coverage=[window.coverage() for window in context.footage.windows],
+        trace=context.trace,
+        usage=context.budget.usage(),
     )
+
+
+def _with_quote(context: AskContext, finding: Finding, text: str) -> Finding:
+    """Give a finding with no quote the first line in its segment that has most of the answer."""
+    segment, wanted = finding.segment, new_stems(text, context.question)
+    for signal in ("speech", "text") if wanted and not segment.quote else ():
+        for line in context.footage.lines_in(segment.window, signal, *segment.range):
+            if 2 * len(wanted & new_stems(line.quote or "", "")) > len(wanted):
+                quoted = replace(segment, quote=line.quote, play_from=line.play_from)
+                return replace(finding, segment=quoted)
+    return finding

@@ -1,12 +1,12 @@
-"""What the steps of one question share: its footage, its models, its trace and its budget."""
+"""The state that all steps of one question share, and the way in which they call models."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from contextvars import copy_context
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from pydantic import BaseModel
 
@@ -16,9 +16,10 @@ from longtake.core.models.protocols import ChatModel, ChatRequest, Models, Schem
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.telemetry import metrics
 from longtake.core.text.prompts import as_data, prompt
-from longtake.query.ask.context.budget import Budget, CallCost, OverLimit
+from longtake.query.ask.context.budget import Budget, BudgetMeter, CallCost, OverLimit
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import AskFootage
+from longtake.query.ask.wording.question import Wording
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
@@ -26,47 +27,37 @@ from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
 T = TypeVar("T")
 R = TypeVar("R")
 M = TypeVar("M", bound=BaseModel)
+P = ParamSpec("P")
 
-Place = tuple[Window, float]
-"""A stream, and the earliest of its footage that a request tells of."""
+Source = tuple[Window, float]
+"""A stream, and the earliest time in it that a request describes. Its reply is cached there."""
 
-# Any other error, such as an outage, would only come again with the next piece.
-_OF_ONE_PIECE = (BadReply, BadMedia, RateLimited, OverLimit)
-_WEIGHED_TOKENS = 16
+StandIn = tuple[object, Callable[..., Any]]
+"""A `Replaceable` step, and the function to run in its place."""
 
-
-class _ShortReply(BaseModel):
-    text: str
-
-
-class _Weighed(BaseModel):
-    chances: list[float]
+# These fail one call only. Any other error, such as an outage, would fail the next call too.
+_ERRORS_OF_ONE_CALL = (BadReply, BadMedia, RateLimited, OverLimit)
 
 
 @dataclass
 class AskContext:
+    """One question, with the footage, models and budget that it may use, and its trace so far."""
+
     footage: AskFootage
     models: Models
     budget: Budget
     question: str
+    wording: Wording
     options: dict[str, str]
     without: Collection[Part]
-    reuses: bool
+    use_cache: bool
+    stand_ins: Mapping[object, Callable[..., Any]]
     report: Callable[[AskProgress], None]
     trace: list[Step] = field(default_factory=list)
     failures: list[LongtakeError] = field(default_factory=list)
     limited: bool = False
     _read: dict[str, list[ranges.Range]] = field(default_factory=lambda: defaultdict(list))
     _seen: dict[str, list[ranges.Range]] = field(default_factory=lambda: defaultdict(list))
-
-    @property
-    def can_reason(self) -> bool:
-        return self.models.llm.ability == "full"
-
-    @property
-    def can_compare(self) -> bool:
-        """The vision model takes several frames, and follows a prompt."""
-        return self.models.vlm.ability == "full"
 
     @property
     def has_looked(self) -> bool:
@@ -79,171 +70,172 @@ class AskContext:
     def note(self, step: str, detail: str) -> None:
         self.trace.append(Step(step=step, detail=detail))
 
-    def substitute(self, step: str, detail: str) -> None:
-        """Say that a step of a method was replaced by what the models at hand can do."""
-        if (done := Step(step=step, detail=detail, substituted=True)) not in self.trace:
-            self.trace.append(done)
+    def note_substitute(self, step: str, detail: str) -> None:
+        """Record in the trace, once, that a simpler method replaced a step."""
+        if (entry := Step(step=step, detail=detail, substituted=True)) not in self.trace:
+            self.trace.append(entry)
 
-    def cut_short(self, step: str, detail: str) -> None:
+    def note_limit(self, step: str, detail: str) -> None:
+        """Record that a limit made a step leave something out. The answer is then `limited`."""
         self.limited = True
         self.note(step, detail)
 
-    def has_read(self, window: Window, start: float, end: float) -> None:
+    def mark_read(self, window: Window, start: float, end: float) -> None:
         self._read[window.stream.name].append(window.trim(start, end))
 
-    def has_looked_at(self, segment: Segment) -> None:
-        self._seen[segment.window.stream.name].append((segment.start, segment.end))
+    def mark_looked_at(self, segment: Segment) -> None:
+        self._seen[segment.window.stream.name].append(segment.range)
+
+    def note_look(self, step: str, segment: Segment, detail: str) -> None:
+        """Mark a segment as looked at, and record in the trace what was seen there."""
+        self.mark_looked_at(segment)
+        self.note(step, f"{segment}: {detail}")
 
     def examined(self) -> list[Examined]:
+        read, seen = self._read, self._seen
         return [
-            Examined(
-                stream=name,
-                read=ranges.union(self._read[name]),
-                looked_at=ranges.union(self._seen[name]),
-            )
+            Examined(stream=name, read=ranges.union(read[name]), looked_at=ranges.union(seen[name]))
             for name in (window.stream.name for window in self.footage.windows)
         ]
 
-    def anywhere(self) -> list[Place]:
-        """Where to keep a reply that tells of the question alone."""
+    def default_source(self) -> list[Source]:
+        """Return where to cache the reply to a request that holds no footage, only the question."""
         windows = self.footage.windows[:1]
         return [(window, window.progress.expired.everything.time) for window in windows]
 
-    def fill(
+    def generate(
         self,
-        instructions: str,
-        form: type[SchemaT],
-        about: Iterable[Place],
+        name: str,
+        schema: type[SchemaT],
+        sources: Iterable[Source],
+        data: Mapping[str, object],
         pictures: Sequence[bytes] = (),
         *,
         last: bool = False,
-        **data: object,
     ) -> SchemaT:
-        """Send a prompt to an able model, with the question and all else as data."""
+        """Send a prompt to the language model, or with pictures to the vision model.
+
+        The prompt is `prompts/NAME.txt` in the folder that defines `schema`. The question, its
+        options and `data` go as JSON. The `last` call may spend the budget's reserve.
+        """
         chat = self.models.vlm if pictures else self.models.llm
-        asked = as_data(question=self.question, options=self.options, **data)
-        request = ChatRequest(instructions, asked, pictures)
-        return self._call(
-            chat, request, about, form, lambda each: chat.generate_json(each, form), last=last
+        instructions = prompt(schema.__module__.rpartition(".")[0], name)
+        message = as_data(question=self.question, options=self.options, **data)
+        request = ChatRequest(instructions, message, pictures)
+        return self.call(
+            chat, request, sources, schema, lambda sent: chat.generate_json(sent, schema), last=last
         )
 
-    def say(self, name: str, segment: Segment, words: str, max_tokens: int) -> str:
-        """Ask a small model about a segment's frame."""
-        vlm, request = self.models.vlm, self._glance(name, segment, words, max_tokens)
-        about = [(segment.window, segment.time)]
-        return self._call(
-            vlm, request, about, _ShortReply, lambda e: _ShortReply(text=vlm.generate(e))
-        ).text
-
-    def weigh(self, name: str, segment: Segment, words: str, replies: list[str]) -> list[float]:
-        """Find how likely a small model is to give each reply about a segment's frame."""
-        vlm, request = self.models.vlm, self._glance(name, segment, words, _WEIGHED_TOKENS)
-        return self._call(
-            vlm,
-            request,
-            [(segment.window, segment.time)],
-            _Weighed,
-            lambda each: _Weighed(chances=vlm.score_choices(each, replies)),
-            *replies,
-        ).chances
+    def ask_llm(
+        self,
+        step: str,
+        name: str,
+        schema: type[SchemaT],
+        sources: Iterable[Source],
+        data: Mapping[str, object],
+        *,
+        last: bool = False,
+    ) -> SchemaT | None:
+        """Run a step that is one call of `generate`. If it fails, trace that and return None."""
+        reply = None
+        self._report_progress(step, 0, 1)
+        with self._tracing_failure(step):
+            reply = self.generate(name, schema, sources, data, last=last)
+        self._report_progress(step, 1, 1)
+        return reply
 
     def map(
-        self, step: str, chat: ChatModel, work: Callable[[T], R], pieces: Sequence[T]
+        self, step: str, chat: ChatModel, work: Callable[[T], R], items: Sequence[T]
     ) -> list[tuple[T, R]]:
-        """Work on each piece. One that fails costs only itself, and shows in the trace."""
+        """Run `work` on the items concurrently. An item that fails is traced and left out."""
         pool = ThreadPoolExecutor(chat.concurrency)
         try:
-            futures = [pool.submit(copy_context().run, work, piece) for piece in pieces]
-            self._progress(step, 0, len(pieces))
+            futures = [pool.submit(copy_context().run, work, item) for item in items]
+            self._report_progress(step, 0, len(items))
             for done, future in enumerate(as_completed(futures), 1):
-                if not isinstance(future.exception(), _OF_ONE_PIECE):
+                if not isinstance(future.exception(), _ERRORS_OF_ONE_CALL):
                     future.result()
-                self._progress(step, done, len(pieces))
+                self._report_progress(step, done, len(items))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         results = []
-        for piece, future in zip(pieces, futures, strict=True):
-            with self._sparing(step, f"{piece}: "):
-                results.append((piece, future.result()))
+        for item, future in zip(items, futures, strict=True):
+            with self._tracing_failure(step, f"{item}: "):
+                results.append((item, future.result()))
         return results
 
-    def one(self, step: str, work: Callable[[], R]) -> R | None:
-        """Do a step that is one call, and return None if it fails."""
-        result = None
-        self._progress(step, 0, 1)
-        with self._sparing(step):
-            result = work()
-        self._progress(step, 1, 1)
-        return result
-
-    @contextmanager
-    def _sparing(self, step: str, piece: str = "") -> Iterator[None]:
-        try:
-            yield
-        except OverLimit as error:
-            self.cut_short(step, f"{piece}{error}")
-        except _OF_ONE_PIECE as error:
-            metrics.question_replies.labels("failed").inc()
-            self.failures.append(error)
-            self.trace.append(Step(step=step, detail=f"{piece}{error}", failed=True))
-
-    def _progress(self, step: str, done: int, total: int) -> None:
-        if total:
-            self.report(AskProgress(step=step, done=done, total=total, usage=self.budget.usage()))
-
-    def _glance(self, name: str, segment: Segment, words: str, max_tokens: int) -> ChatRequest:
-        window, vlm = segment.window, self.models.vlm
-        (picture,) = self.footage.pictures(window, [segment.time])
-        shelf = ReplyCache.at(
-            self.footage.archive, window.stream.id, segment.time, vlm.name, picture
-        )
-        instructions = prompt("longtake.query.ask.local", name)
-        features = shelf if self.reuses else None
-        return ChatRequest(instructions, words, [picture], max_tokens, features=features)
-
-    def _call(
+    def call(
         self,
         chat: ChatModel,
         request: ChatRequest,
-        about: Iterable[Place],
-        kind: type[M],
+        sources: Iterable[Source],
+        reply_type: type[M],
         send: Callable[[ChatRequest], M],
-        *more: str,
+        *key: str,
         last: bool = False,
     ) -> M:
+        """Charge a request to the budget, and return its cached reply or else `send` it.
+
+        `key` is anything besides the request that the reply depends on.
+        """
         interruptible_sleep(0)
         cost = CallCost.of(request, chat.ability)
         self.budget.admit(cost, last=last)
-        kept = self._place_for(chat, request, about, more)
-        if kept and (reply := kept.read(kind)) is not None:
-            self.budget.count_kept()
+        places, cached = list(sources), None
+        # A reply about several streams is not cached, since it would outlive all but one of them.
+        if self.use_cache and len({window.stream.id for window, _ in places}) == 1:
+            window, time = min(places, key=lambda place: place[1])
+            cached = ReplyCache.reply(window.archive, window.stream.id, time, chat, request, *key)
+        if cached and (reply := cached.read(reply_type)) is not None:
+            self.budget.count_cached()
             return reply
-        reply = send(replace(request, meter=self.budget.meter(cost, last=last)))
-        if kept:
-            kept.put(reply)
+        reply = send(replace(request, meter=BudgetMeter(self.budget, cost, last)))
+        if cached:
+            cached.put(reply)
         return reply
 
-    def _place_for(
-        self, chat: ChatModel, request: ChatRequest, about: Iterable[Place], more: Sequence[str]
-    ) -> ReplyCache | None:
-        """A reply about several streams is not kept, since it would outlive all but one."""
-        places = [(window.stream.id, time) for window, time in about]
-        if not self.reuses or len({stream for stream, _ in places}) != 1:
-            return None
-        return ReplyCache.reply(self.footage.archive, *min(places), chat, request, *more)
+    @contextmanager
+    def _tracing_failure(self, step: str, prefix: str = "") -> Iterator[None]:
+        try:
+            yield
+        except OverLimit as error:
+            self.note_limit(step, f"{prefix}{error}")
+        except _ERRORS_OF_ONE_CALL as error:
+            metrics.question_replies.labels("failed").inc()
+            self.failures.append(error)
+            self.trace.append(Step(step=step, detail=f"{prefix}{error}", failed=True))
+
+    def _report_progress(self, step: str, done: int, total: int) -> None:
+        if total:
+            self.report(AskProgress(step=step, done=done, total=total, usage=self.budget.usage()))
 
 
-def places_of(segments: Iterable[Segment]) -> list[Place]:
-    return [(each.window, each.start) for each in segments]
+@dataclass(frozen=True)
+class Replaceable(Generic[P, R]):
+    """Decorates a step that needs an able model, so that a stand-in can run when there is none.
+
+    The step is written and called as an ordinary function. `local/stand_ins.py` has the stand-ins.
+    """
+
+    original: Callable[Concatenate[AskContext, P], R]
+
+    def __call__(self, context: AskContext, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        result: R = context.stand_ins.get(self, self.original)(context, *args, **kwargs)
+        return result
+
+    def by(self, stand_in: Callable[Concatenate[AskContext, P], R]) -> StandIn:
+        """Pair this step with a stand-in. The type checker sees that their signatures match."""
+        return self, stand_in
 
 
-T = TypeVar("T")
+def sources_of(segments: Iterable[Segment]) -> list[Source]:
+    return [(segment.window, segment.start) for segment in segments]
 
 
-def numbered(numbers: Iterable[int], things: Sequence[T]) -> list[T]:
-    """Return the things that these numbers, counted from 1, stand for."""
-    return [things[n - 1] for n in dict.fromkeys(numbers) if 1 <= n <= len(things)]
+def by_number(numbers: Iterable[int], items: Sequence[T]) -> list[T]:
+    """Return the items that a model named by number, from 1. Bad numbers are ignored."""
+    return [items[n - 1] for n in dict.fromkeys(numbers) if 1 <= n <= len(items)]
 
 
-def chance(confidence: float) -> float:
+def clamped(confidence: float) -> float:
     return min(1.0, max(0.0, confidence))

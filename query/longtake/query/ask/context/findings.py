@@ -1,4 +1,4 @@
-"""What the steps hand to each other: what was seen somewhere, and what it all comes to."""
+"""The values that steps pass to each other: segments, findings about them, and a conclusion."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -8,29 +8,36 @@ from longtake.core.text.times import clock_range
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Evidence
 
+_LEAD_IN_SECONDS = 2
+
 
 @dataclass(frozen=True)
 class Segment:
-    """A stretch of footage that may hold the answer."""
+    """A time range of one stream that may hold the answer."""
 
     window: Window
     start: float
     end: float
     time: float
-    """Its most telling moment."""
+    """The moment in it that best matches the question."""
     weight: float = 1
     caption: str | None = None
     quote: str | None = None
-    """The words, said or written, that it was found by."""
+    """The speech or on-screen text that search matched."""
     play_from: float | None = None
-    """Just before those words."""
+    """A time just before the quote."""
+
+    @classmethod
+    def between(cls, window: Window, start: float, end: float) -> "Segment":
+        return cls(window, start, end, round((start + end) / 2, 3))
 
     @property
     def has_picture(self) -> bool:
         return not any(a <= self.time < b for a, b in self.window.progress.done.sound_only)
 
     @property
-    def place(self) -> tuple[str, float]:
+    def key(self) -> tuple[str, float]:
+        """The stream's name and the start time, which identify a scene and sort in time order."""
         return self.window.stream.name, self.start
 
     @property
@@ -48,40 +55,34 @@ class Segment:
         return replace(self, time=round(time, 3))
 
     def within(self, span: "Segment") -> "Segment":
+        """Return the part that lies inside `span`."""
         start, end = max(self.start, span.start), min(self.end, span.end)
-        cut = replace(self, start=start, end=end)
-        return cut if start <= self.time < end else cut.at((start + end) / 2)
+        part = replace(self, start=start, end=end)
+        return part if start <= self.time < end else part.at((start + end) / 2)
 
     def __str__(self) -> str:
         return f"{self.window.stream.name} {clock_range(self.start, self.end)}"
 
 
-def listed(segments: Iterable[Segment]) -> str:
-    return ", ".join(map(str, segments)) or "none"
-
-
-_RUN_UP_SECONDS = 2
-
-
 @dataclass(frozen=True)
 class Finding:
-    """Only a step that has looked at a segment, or read its words, makes one."""
+    """What a step saw or read in a segment. It may be cited, so only such a step makes one."""
 
     segment: Segment
     observation: str
-    backing: dict[str, float] = field(default_factory=dict)
-    """How likely it makes each answer: an option's letter, or else a few words."""
+    scores: dict[str, float] = field(default_factory=dict)
+    """How likely it makes each answer. An answer is an option's letter, or else a few words."""
     relevant: bool = True
 
     def as_evidence(self) -> Evidence:
         segment = self.segment
-        opening = max(segment.start, round(segment.time - _RUN_UP_SECONDS, 3))
+        lead_in = max(segment.start, round(segment.time - _LEAD_IN_SECONDS, 3))
         return Evidence(
             stream=segment.window.stream.name,
             start=segment.start,
             end=segment.end,
             time=segment.time,
-            play_from=opening if segment.play_from is None else segment.play_from,
+            play_from=lead_in if segment.play_from is None else segment.play_from,
             quote=segment.quote,
             wall_clock=segment.window.wall_clock(segment.time),
             note=self.observation,
@@ -90,13 +91,33 @@ class Finding:
 
 @dataclass(frozen=True)
 class Conclusion:
+    """A strategy's result: the answer, the chosen option's letter, and the findings to cite."""
+
     answer: str | None = None
     """None when the footage does not say."""
     choice: str | None = None
     support: list[Finding] = field(default_factory=list)
     sure: bool = False
-    """All that was found agrees on it, and by a wide margin."""
+    """All findings agree on the answer, and by a wide margin."""
 
 
-def in_order(findings: Iterable[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda each: (each.segment.place, each.segment.time))
+def format_segments(segments: Iterable[Segment]) -> str:
+    return ", ".join(map(str, segments)) or "none"
+
+
+def in_time_order(findings: Iterable[Finding]) -> list[Finding]:
+    return sorted(findings, key=lambda finding: (finding.segment.key, finding.segment.time))
+
+
+def only_relevant(findings: Iterable[Finding]) -> list[Finding]:
+    return [finding for finding in findings if finding.relevant]
+
+
+def top(scores: dict[str, float]) -> str:
+    """Return the answer with the highest score, or an empty string if there is none."""
+    return max(scores, key=scores.__getitem__, default="")
+
+
+def format_scores(scores: dict[str, float]) -> str:
+    ranked = sorted(scores.items(), key=lambda pair: -pair[1])
+    return ", ".join(f"{answer} {score:.2f}" for answer, score in ranked)

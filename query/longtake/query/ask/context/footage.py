@@ -1,9 +1,9 @@
-"""The footage that one question may see, less the parts that it has switched off."""
+"""Reads the index and the archive for one question, within its streams, range and `--without`."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
@@ -12,11 +12,11 @@ from longtake.core.index import Embedding, Index, Item, Kind
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.items import SpeechItem, TextItem
-from longtake.core.storage.archive import Archive
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.vectors import Vector
 from longtake.query.ask.context.findings import Segment
 from longtake.query.entities.name_matching import find_names
+from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
 from longtake.query.schemas.ask import Part
@@ -30,24 +30,24 @@ from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
 from longtake.query.search.signals import best_matches
 
-LONGEST_SCENE_SECONDS = 30
-# People talk across cuts.
-EARSHOT_SECONDS = 5
+_LONGEST_SCENE_SECONDS = 30
+# Speech this close to a segment counts as part of it, since people talk across cuts.
+SPEECH_MARGIN_SECONDS = 5
 _NEIGHBOUR_SECONDS = 30
 # A page of small print is cut short, so that it leaves room for the rest of a prompt.
 _MAX_TEXT_CHARACTERS = 600
 # No scene is shorter than 0.3 s, and no two keyframes are closer.
-_MOST_PER_SECOND = 4
-# So many cost no more than one, and then the steps share one search.
-_FEWEST_HITS = 10
-_HITS_PAST_A_SPAN = 32
-# An hour of talk.
-_MOST_LINES = 1000
+_MAX_PER_SECOND = 4
+# A search for this many hits costs no more than for one, and then the steps can share it.
+_MIN_HITS = 10
+_SPARE_HITS = 32
+# About an hour of talk.
+_MAX_LINES = 1000
 _KINDS: dict[Signal, Kind] = {"speech": "speech", "text": "text"}
 
 
 class FrameVector(NamedTuple):
-    """It stands for a run of alike keyframes, which begins where the run before it ends."""
+    """The vector of a run of similar keyframes. A run begins where the one before it ends."""
 
     time: float
     until: float
@@ -55,250 +55,230 @@ class FrameVector(NamedTuple):
 
 
 class AskFootage:
+    """Searches and reads the footage that a question may see, and returns it as segments."""
+
     def __init__(
-        self,
-        archive: Archive,
-        index: Index,
-        models: Models,
-        windows: Sequence[Window],
-        without: Collection[Part],
+        self, index: Index, models: Models, windows: Sequence[Window], without: Collection[Part]
     ) -> None:
-        self.archive = archive
-        self.windows = [replace(each, shared_names="names" not in without) for each in windows]
+        self.windows = [replace(window, shared_names="names" not in without) for window in windows]
         self._index = index
         self._models = models
         self._without = without
         self._by_name = {window.stream.name: window for window in self.windows}
-        self._signals: list[Signal] = [each for each in get_args(Signal) if each not in without]
-        self._search = Searcher(index, models, [_settled(each) for each in self.windows])
+        self._signals: list[Signal] = [name for name in get_args(Signal) if name not in without]
+        self._searcher = Searcher(index, models, [_settled(window) for window in self.windows])
         self._hits = cache(
-            lambda text, k: self._search.run(text, None, self._signals, k, for_question=True)
+            lambda text, k: self._searcher.run(text, None, self._signals, k, for_question=True)
         )
 
     def recorded(self, window: Window) -> ranges.Ranges:
-        return ranges.remove(window.coverage().recorded, 0, window.since or 0)
+        return ranges.remove(coverage_ranges(window)["recorded"], 0, window.since or 0)
 
     def search(self, text: str, count: int) -> list[tuple[Segment, float]]:
-        """Return the best scenes with their points, each weighted against the first."""
-        hits = self._hits(text, max(count, _FEWEST_HITS))[:count]
-        return [(self._found(hit, hits[0].score), hit.score) for hit in hits]
+        """Return the best scenes with their scores. A weight is the odds against the best scene."""
+        hits = self._hits(text, max(count, _MIN_HITS))[:count]
+        return [(self._as_segment(hit, hits[0].score), hit.score) for hit in hits]
 
     def search_in(self, text: str, count: int, spans: Sequence[Segment]) -> list[Segment]:
-        """Return the best scenes within some stretches of footage, cut to fit them."""
-        first, last = min(each.start for each in spans), max(each.end for each in spans)
-        windows = [each.between(first, min(last, each.end)) for each in map(_settled, self.windows)]
-        search = Searcher(self._index, self._models, windows)
-        hits = search.run(text, None, self._signals, count + _HITS_PAST_A_SPAN, for_question=True)
+        """Return the best scenes that overlap `spans`, trimmed to fit them."""
+        first, last = min(span.start for span in spans), max(span.end for span in spans)
+        windows = [w.between(first, min(last, w.end)) for w in map(_settled, self.windows)]
+        searcher = Searcher(self._index, self._models, windows)
+        hits = searcher.run(text, None, self._signals, count + _SPARE_HITS, for_question=True)
         inside = [
             (hit, span)
             for hit in hits
             for span in spans
             if hit.stream == span.window.stream.name and span.start < hit.end
             if hit.start < span.end
-        ]
-        found = (self._found(hit, inside[0][0].score).within(span) for hit, span in inside[:count])
-        return [each for each in found if each.weight]
+        ][:count]
+        found = (self._as_segment(hit, inside[0][0].score).within(span) for hit, span in inside)
+        return [segment for segment in found if segment.weight]
 
-    def every(self, phrase: str, signals: Sequence[Signal], limit: int) -> list[Segment]:
+    def occurrences(self, phrase: str, signals: Sequence[Signal], limit: int) -> list[Segment]:
         """Return each place where a phrase is said or written, in time order."""
-        wanted = [each for each in signals if each in self._signals]
-        hits = self._search.all_occurrences(phrase, wanted, limit) if wanted else []
-        return [self._found(hit, hit.score) for hit in hits]
+        wanted = [signal for signal in signals if signal in self._signals]
+        hits = self._searcher.all_occurrences(phrase, wanted, limit) if wanted else []
+        return [self._as_segment(hit, hit.score) for hit in hits]
 
     def scenes(self, window: Window, start: float, end: float) -> list[SceneInfo]:
         """Return the scenes that overlap a range."""
-        limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
-        reader = SceneReader(self._index, _from(_settled(window), start))
+        limit = math.ceil((end - start) * _MAX_PER_SECOND) + 2
+        settled = _settled(window)
+        reader = SceneReader(self._index, settled.between(start, settled.until))
         hidden = {field: None for field in ("speech", "text") if field in self._without}
-        return [each.model_copy(update=hidden) for each in reader.scenes(limit, end, window.span)]
+        return [scene.model_copy(update=hidden) for scene in reader.scenes(limit, end, window.span)]
 
     def count_scenes(self) -> int:
-        return sum(self._index.count(_settled(each).where("scene")) for each in self.windows)
+        return sum(self._index.count(_settled(window).where("scene")) for window in self.windows)
 
     def segments(self, window: Window, start: float, end: float) -> list[Segment]:
-        """Return the scenes that overlap a range, and what is recorded but in none yet."""
+        """Return the scenes that overlap a range, and any recorded footage that is in none yet."""
         found = [segment_of(window, scene) for scene in self.scenes(window, start, end)]
-        loose = ranges.minus(
-            ranges.within(self.recorded(window), [(start, end)]),
-            ranges.union((each.start, each.end) for each in found),
-        )
-        for first, last in loose:
-            pieces = math.ceil((last - first) / LONGEST_SCENE_SECONDS)
-            edges = [round(first + (last - first) * n / pieces, 3) for n in range(pieces + 1)]
-            found += (_between(window, *span) for span in pairwise(edges))
-        return sorted((each for each in found if each.seconds > 0), key=lambda each: each.start)
+        recorded = ranges.within(self.recorded(window), [(start, end)])
+        for first, last in ranges.minus(recorded, ranges.union(scene.range for scene in found)):
+            parts = math.ceil((last - first) / _LONGEST_SCENE_SECONDS)
+            edges = [round(first + (last - first) * n / parts, 3) for n in range(parts + 1)]
+            found += (Segment.between(window, *span) for span in pairwise(edges))
+        return sorted((part for part in found if part.seconds > 0), key=lambda part: part.start)
 
     def with_caption(self, moment: Segment) -> Segment:
         scenes = self.scenes(moment.window, moment.time, moment.end)
-        return replace(moment, caption=next((each.caption for each in scenes), None))
+        return replace(moment, caption=scenes[0].caption if scenes else None)
 
     def before(self, segment: Segment, seconds: float) -> list[Segment]:
         """Return the segments that lead up to this one, nearest first."""
         found = self.segments(segment.window, max(0, segment.start - seconds), segment.start)
-        return [each for each in reversed(found) if each.end <= segment.start]
+        return [earlier for earlier in reversed(found) if earlier.end <= segment.start]
 
     def after(self, segment: Segment, seconds: float) -> list[Segment]:
         found = self.segments(segment.window, segment.end, segment.end + seconds)
-        return [each for each in found if each.start >= segment.end]
+        return [later for later in found if later.start >= segment.end]
 
-    def with_neighbours(self, segments: list[Segment], of: int, each_way: int) -> list[Segment]:
-        """Add the scenes around the first few, since what precedes or follows is often there."""
-        widened = {each.place: each for each in segments}
-        for first in segments[:of]:
+    def with_neighbours(self, segments: list[Segment], first: int, each_way: int) -> list[Segment]:
+        """Add the scenes on either side of the `first` few segments, at half their weight."""
+        widened = {segment.key: segment for segment in segments}
+        for segment in segments[:first]:
             for side in (self.before, self.after):
-                for each in side(first, _NEIGHBOUR_SECONDS)[:each_way]:
-                    widened.setdefault(each.place, replace(each, weight=first.weight / 2))
+                for near in side(segment, _NEIGHBOUR_SECONDS)[:each_way]:
+                    widened.setdefault(near.key, replace(near, weight=segment.weight / 2))
         return list(widened.values())
 
     def keyframes(self, window: Window, start: float, end: float) -> list[FrameVector]:
-        """Return the vectors that SCAN took in a range, or else that of the run that it lies in."""
-        reach = end + LONGEST_RUN_SECONDS
-        where = replace(_from(window, start).where("frame"), until=reach)
-        limit = math.ceil((end - start) * _MOST_PER_SECOND) + 2
+        """Return the frame vectors in a range, or else that of the run that the range lies in."""
+        frames = window.between(start, window.until).where("frame")
+        where = replace(frames, until=end + LONGEST_RUN_SECONDS)
+        limit = math.ceil((end - start) * _MAX_PER_SECOND) + 2
         items = self._index.with_vectors(where, self._models.frames.name, limit)
         found = [FrameVector(item.start, item.end, vector) for item, vector in items]
-        return [each for each in found if start <= each.time < end] or [
-            each._replace(time=start)
-            for each in found[:1]
-            if each.time < start or ranges.covers(window.progress.done.searchable, start, each.time)
+        return [frame for frame in found if start <= frame.time < end] or [
+            run._replace(time=start)
+            for run in found[:1]
+            if run.time < start or ranges.covers(window.progress.done.searchable, start, run.time)
         ]
 
-    def pictures(self, window: Window, times: Iterable[float]) -> list[bytes]:
-        frames, times = StreamFrames(window.recording), list(times)
-        return [frames.at(times[0])] if len(times) == 1 else frames.several(times)
+    def pictures(self, window: Window, times: Sequence[float]) -> list[bytes]:
+        frames = StreamFrames(window.recording)
+        return [frames.at(times[0])] if len(times) == 1 else frames.several(list(times))
 
-    def words_of(self, segment: Segment) -> dict[str, object]:
-        """Return what is said and written there, and who is, as fields of a prompt."""
-        speech, text = self.words(segment)
-        names = [each.name for each in self.named_there(segment)]
-        return as_fields(speech, text) | ({"present": names} if names else {})
+    def prompt_fields(self, segment: Segment) -> dict[str, object]:
+        """Return a segment's speech, on-screen text and named entities, as fields of a prompt."""
+        names = [entity.name for entity in self.named_entities(segment)]
+        return word_fields(*self.words(segment)) | ({"present": names} if names else {})
 
     def words(self, segment: Segment) -> tuple[str, list[str]]:
-        """Return the speech within earshot, and the blocks of text on screen, in their lines."""
-        window = segment.window
-        around = window.trim(segment.start - EARSHOT_SECONDS, segment.end + EARSHOT_SECONDS)
+        """Return the speech in and around a segment, and its blocks of on-screen text."""
+        window, margin = segment.window, SPEECH_MARGIN_SECONDS
         heard, seen = (
             read_transcripts(self._index, window.stream.id, [span], window.as_of)[0]
-            for span in (around, (segment.start, segment.end))
+            for span in (window.trim(segment.start - margin, segment.end + margin), segment.range)
         )
-        return (
-            "" if "speech" in self._without else heard.speech,
-            [] if "text" in self._without else seen.blocks,
-        )
+        speech = "" if "speech" in self._without else heard.speech
+        return speech, [] if "text" in self._without else seen.blocks
 
-    def quoting(self, segment: Segment, signal: Signal | None) -> Segment:
-        """Give a segment its speech or its text as a quote, as if it had been found by them."""
+    def with_quote(self, segment: Segment, signal: Signal | None) -> Segment:
+        """Give a segment its speech or its text as a quote, as if search had matched them."""
         if signal is None:
             return segment
-        reach = EARSHOT_SECONDS if signal == "speech" else 0
-        lines = self.lines_in(segment.window, signal, segment.start - reach, segment.end + reach)
-        if signal == "speech":
-            words = as_fields(" ".join(each.quote or "" for each in lines), [])
-        else:
-            words = as_fields(None, self.words(segment)[1])
-        if not words:
-            return replace(segment, quote=None, play_from=None)
-        opening = lines[0].play_from if signal == "speech" else None
-        return replace(segment, quote=next(map(str, words.values())), play_from=opening)
+        if signal != "speech":
+            return replace(segment, quote=_one_line(self.words(segment)[1]) or None, play_from=None)
+        start, end = segment.start - SPEECH_MARGIN_SECONDS, segment.end + SPEECH_MARGIN_SECONDS
+        lines = self.lines_in(segment.window, signal, start, end)
+        quote = " ".join(line.quote or "" for line in lines)
+        return replace(
+            segment, quote=quote or None, play_from=lines[0].play_from if lines else None
+        )
 
     def lines_in(
-        self, window: Window, signal: Signal, start: float, end: float, limit: int = _MOST_LINES
+        self, window: Window, signal: Signal, start: float, end: float, limit: int = _MAX_LINES
     ) -> list[Segment]:
-        """Return the sentences, or the blocks of text, that overlap a range. Each quotes itself."""
+        """Return the sentences or blocks of text that overlap a range, each with its `quote`."""
         start, end = window.trim(start, end)
         if signal in self._without or start >= end:
             return []
         items = self._index.ordered(window.between(start, end).where(_KINDS[signal]), limit)
-        return list(filter(None, (_line(window, each) for each in items)))
+        return list(filter(None, (_line(window, item) for item in items)))
 
     def lines_like(
         self, signal: Signal, question: str, words: str, count: int
     ) -> list[tuple[Segment, float]]:
-        """Return those nearest to a question or with its words, each with its cosine to it."""
+        """Return the lines that match a question by meaning or by `words`, with their cosines."""
         done = {"speech": "heard", "text": "read"}[signal]
-        windows = {e.stream.id: e for e in self.windows if e.progress.done.of(done)}
+        windows = {w.stream.id: w for w in self.windows if w.progress.done.of(done)}
         if signal in self._without or not windows:
             return []
-        text, index, kind = self._models.text, self._index, _KINDS[signal]
-        meaning, searched = Embedding(text.name, text.embed(question)), list(windows.values())
-        near = best_matches(searched, kind, lambda where: index.nearest(where, meaning, count))[
-            :count
-        ]
-        worded = best_matches(searched, kind, lambda where: index.matching(where, words, count))[
-            :count
-        ]
-        cosines = {(each.item.stream, each.item.key): each.score for each in near}
-        items = {(e.item.stream, e.item.key): e.item for e in (*near, *worded)}
+        text, index = self._models.text, self._index
+        meaning = Embedding(text.name, text.embed(question))
+        find = partial(best_matches, list(windows.values()), _KINDS[signal])
+        near = find(lambda where: index.nearest(where, meaning, count))[:count]
+        worded = find(lambda where: index.matching(where, words, count))[:count]
+        cosines = {(hit.item.stream, hit.item.key): hit.score for hit in near}
+        items = {(hit.item.stream, hit.item.key): hit.item for hit in (*near, *worded)}
         return [
             (line, cosines.get(key) or float(text.embed(line.quote or "") @ meaning.vector))
             for key, item in items.items()
             if (line := _line(windows[item.stream], item))
         ]
 
-    def picture_points(self, text: str) -> float:
-        """Return the log-odds that the frame which is most like some words shows them."""
-        hits = self._search.run(text, None, ["visual"], 1, for_question=True)
+    def best_frame_score(self, text: str) -> float:
+        """Return the log-odds that the best-matching frame shows what the text describes."""
+        hits = self._searcher.run(text, None, ["visual"], 1, for_question=True)
         return hits[0].score if hits else -math.inf
 
-    def named_there(self, segment: Segment) -> list[EntityRef]:
-        """Return the scene's entities that have a name of their own, which no picture shows."""
+    def named_entities(self, segment: Segment) -> list[EntityRef]:
+        """Return the scene's entities that have a proper name. A model cannot see those names."""
         window = _settled(segment.window)
         reader = SceneReader(self._index, window)
         scene = reader.scene_at(segment.time)
         captions = reader.captions.of([scene.id] if scene else []).values()
-        present = [each for caption in captions for each in caption.entities]
-        named = find_names(self._index, window, "; ".join(each.name for each in present))
-        return [each for each in present if any(each.name == one.name for one in named)]
+        present = [entity for caption in captions for entity in caption.entities]
+        named = find_names(self._index, window, "; ".join(entity.name for entity in present))
+        return [entity for entity in present if any(entity.name == one.name for one in named)]
 
     def without_names(self, text: str) -> str:
-        """Put a plain noun for each name, for a model that knows only what things look like."""
-        return self._search.without_names(text)
+        """Replace each name with a plain noun, for a model that knows only how things look."""
+        return self._searcher.without_names(text)
 
-    def _found(self, hit: Hit, top: float) -> Segment:
-        weight = math.exp(hit.score - top)
-        window = self._by_name[hit.stream]
-        opening = hit.play_from if hit.quote else None
-        return Segment(
-            window, hit.start, hit.end, hit.time, weight, hit.caption, hit.quote, opening
-        )
+    def _as_segment(self, hit: Hit, best_score: float) -> Segment:
+        window, weight = self._by_name[hit.stream], math.exp(hit.score - best_score)
+        play = hit.play_from if hit.quote else None
+        return Segment(window, hit.start, hit.end, hit.time, weight, hit.caption, hit.quote, play)
 
 
 def segment_of(window: Window, scene: SceneInfo, weight: float = 1) -> Segment:
-    whole = _between(window, *window.trim(scene.start, scene.end))
+    whole = Segment.between(window, *window.trim(scene.start, scene.end))
     return replace(whole, weight=weight, caption=scene.caption)
 
 
-def as_fields(speech: str | None, text: Sequence[str]) -> dict[str, object]:
-    shown = " | ".join(dict.fromkeys(" ".join(each.split()) for each in text))
-    fields = {"speech": speech, "text_on_screen": shown[:_MAX_TEXT_CHARACTERS]}
+def word_fields(speech: str | None, text: Sequence[str]) -> dict[str, object]:
+    """Return speech and on-screen text as fields of a prompt, leaving out any that is empty."""
+    fields = {"speech": speech, "text_on_screen": _one_line(text)}
     return {name: value for name, value in fields.items() if value}
 
 
+def _one_line(blocks: Sequence[str]) -> str:
+    distinct = dict.fromkeys(" ".join(block.split()) for block in blocks)
+    return " | ".join(distinct)[:_MAX_TEXT_CHARACTERS]
+
+
 def _line(window: Window, item: Item) -> Segment | None:
-    """Leave out the words that are said outside the window."""
+    """Turn a sentence or a block of text into a segment, less any words outside the window."""
     span = window.trim(0, math.inf)
     start, end = window.trim(item.start, item.end)
     if item.kind == "text":
         shown = TextItem.model_validate(item.body)
-        quote, time = " ".join(shown.text.split())[:_MAX_TEXT_CHARACTERS], shown.time
+        quote, time = _one_line([shown.text]), shown.time
     else:
         words = SpeechItem.model_validate(item.body).words
-        quote = "".join(e.text for e in words if overlaps(e.start, e.end, span)).strip()
+        quote = "".join(word.text for word in words if overlaps(word.start, word.end, span)).strip()
         time = round((start + end) / 2, 3)
-    opening = max(play_from(start), window.progress.expired.everything.time)
-    line = Segment(window, start, end, min(max(time, start), end), 1, None, quote, opening)
+    play = max(play_from(start), window.progress.expired.everything.time)
+    line = Segment(window, start, end, min(max(time, start), end), 1, None, quote, play)
     return line if quote and start <= end else None
 
 
-def _between(window: Window, start: float, end: float) -> Segment:
-    return Segment(window, start, end, round((start + end) / 2, 3))
-
-
-def _from(window: Window, start: float) -> Window:
-    return window.between(start, window.until)
-
-
 def _settled(window: Window) -> Window:
+    """Move `as_of` back to a time by which the cuts would have been decided."""
     if window.as_of is None:
         return window
     return window.known_at(max(0, window.as_of - CUT_DELAY_SECONDS))

@@ -1,8 +1,9 @@
-"""Stored keyframes, against all of which some words are scored at the cost of one embedding."""
+"""Scores stored frame vectors against text, to locate an answer without reading scenes."""
 
 from bisect import bisect_right
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,54 +12,106 @@ from longtake.core import ranges
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import FrameVector
+from longtake.query.ask.steps.candidates import named_scenes
 from longtake.query.search.signals import VISUAL_SCALE
 
-Points = NDArray[np.float64]
+Scores = NDArray[np.float64]
+
+# The search score, in log-odds, from which something counts as found.
+MIN_FOUND_SCORE = 0.5
+_HITS = 5
+# A question describes a moment in words that suit others too, so its hits are discounted.
+_HIT_SHARE = 2 / 3
+_WITHIN_SCENE_SHARE = 0.3
+# What is asked for is often in the shot next to the one that the question describes.
+_REACH_SECONDS = 15
+_PENALTY_PER_CUT, _PENALTY_PER_SECOND = 1.0, 0.25
+_ANCHOR_SECONDS, _ANCHOR_BONUS = 10, 1.0
+_MAX_NAMED_SCENES = 32
 
 
 class FrameScorer:
-    """The keyframes in and around some segments, in order. Each is its scene, at its own time."""
+    """Scores the keyframes in and within `reach` of some segments, at one embedding for each text.
 
-    def __init__(self, inquiry: AskContext, segments: Iterable[Segment], reach: float = 0) -> None:
-        self._footage, self._encoder = inquiry.footage, inquiry.models.frames
+    `frames` lists the keyframes in time order, each as its scene with `time` set to the frame's.
+    """
+
+    def __init__(self, context: AskContext, segments: Sequence[Segment], reach: float = 0) -> None:
+        self._footage, self._encoder = context.footage, context.models.frames
         self.frames: list[Segment] = []
         self._stored: list[FrameVector] = []
-        spans: dict[str, list[ranges.Range]] = defaultdict(list)
-        for each in segments:
-            spans[each.window.stream.name].append((max(0, each.start - reach), each.end + reach))
         for window in self._footage.windows:
-            for span in ranges.union(spans[window.stream.name]):
+            here = (s for s in segments if s.window.stream.name == window.stream.name)
+            for span in ranges.union((max(0, s.start - reach), s.end + reach) for s in here):
                 scenes = self._footage.segments(window, *span)
-                starts = [each.start for each in scenes]
-                keyframes = self._footage.keyframes(window, *window.trim(*span)) if scenes else []
-                for frame in keyframes:
+                starts = [scene.start for scene in scenes]
+                for frame in self._footage.keyframes(window, *window.trim(*span)) if scenes else []:
                     scene = scenes[max(0, bisect_right(starts, frame.time) - 1)]
                     if scene.start <= frame.time < scene.end and scene.has_picture:
                         self.frames.append(scene.at(frame.time))
                         self._stored.append(frame)
 
-    def points(self, text: str) -> Points:
-        """Return the log-odds that each frame shows it, on search's scale."""
+    def scores(self, text: str) -> Scores:
+        """Return the log-odds that each frame shows what the text describes, on search's scale."""
         if not self.frames:
             return np.zeros(0)
         words = self._encoder.embed_text(self._footage.without_names(text))
-        cosines = (np.stack([each.vector for each in self._stored]) @ words).astype(np.float64)
+        cosines = (np.stack([frame.vector for frame in self._stored]) @ words).astype(np.float64)
         return VISUAL_SCALE * (cosines - self._encoder.even_odds_cosine)
 
-    def seconds_after(self, moment: Segment) -> Points:
-        """Return how much later each frame is. One from another stream is NaN."""
+    def seconds_after(self, moment: Segment) -> Scores:
+        """Return how much later than a moment each frame is, or NaN for one in another stream."""
         return np.array(
-            [e.time - moment.time if e.window is moment.window else np.nan for e in self.frames]
+            [f.time - moment.time if f.window is moment.window else np.nan for f in self.frames]
         )
 
-    def likeness(self, one: int, other: int) -> float:
+    def similarity(self, one: int, other: int) -> float:
         return float(self._stored[one].vector @ self._stored[other].vector)
 
     def start(self, at: int) -> float:
-        """Return where the footage that a frame stands for begins. Together they fill a scene."""
-        is_first = at == 0 or self.frames[at - 1].place != self.frames[at].place
+        """Return where the footage that frame `at` stands for begins. Frames tile each scene."""
+        is_first = at == 0 or self.frames[at - 1].key != self.frames[at].key
         return self.frames[at].start if is_first else self._stored[at - 1].until
 
     def end(self, at: int) -> float:
-        is_last = at + 1 == len(self.frames) or self.frames[at + 1].place != self.frames[at].place
+        is_last = at + 1 == len(self.frames) or self.frames[at + 1].key != self.frames[at].key
         return self.frames[at].end if is_last else self._stored[at].until
+
+
+class Candidates(NamedTuple):
+    """Scenes, best first, and for each keyframe near them the log-odds that the answer is there."""
+
+    scenes: list[Segment]
+    scorer: FrameScorer
+    odds: Scores
+
+
+def find_candidates(context: AskContext) -> Candidates:
+    """Score the frames at the time that the question names, or else in and near the search hits."""
+    if named := named_scenes(context, _MAX_NAMED_SCENES):
+        scorer = FrameScorer(context, named)
+        fit = scorer.scores(context.question)
+        return Candidates(named, scorer, _WITHIN_SCENE_SHARE * (fit - fit.max(initial=-np.inf)))
+    found = context.footage.search(context.question, _HITS)
+    hits = [replace(hit, weight=hit.weight**_HIT_SHARE) for hit, _ in found if hit.weight]
+    if not (scorer := FrameScorer(context, hits, _REACH_SECONDS)).frames:
+        return Candidates(hits, scorer, np.zeros(0))
+    fit = scorer.scores(context.question)
+    odds = np.max([_odds_near(hit, scorer, fit) for hit in hits], axis=0)
+    if anchor := context.wording.anchor:
+        # Favour the frames just after, or just before, the event in "after the bell rings".
+        event = scorer.frames[int(np.argmax(odds + scorer.scores(anchor.event)))]
+        seconds = scorer.seconds_after(event) * (1 if anchor.side == "after" else -1)
+        odds += _ANCHOR_BONUS * ((seconds > 0) & (seconds <= _ANCHOR_SECONDS))
+    return Candidates(hits, scorer, odds)
+
+
+def _odds_near(hit: Segment, scorer: FrameScorer, fit: Scores) -> Scores:
+    """Give each frame the hit's log-odds, less penalties for its distance and for a worse fit."""
+    after, before = scorer.seconds_after(hit.at(hit.end)), -scorer.seconds_after(hit.at(hit.start))
+    away = np.nan_to_num(np.maximum(0, np.maximum(after, before)), nan=np.inf)
+    inside = (before <= 0) & (after < 0)
+    best = fit[inside].max() if inside.any() else fit.max()
+    penalty = _PENALTY_PER_CUT * ~inside + _PENALTY_PER_SECOND * away
+    odds: Scores = np.log(hit.weight) - penalty + _WITHIN_SCENE_SHARE * np.minimum(0, fit - best)
+    return odds

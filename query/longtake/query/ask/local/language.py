@@ -1,27 +1,57 @@
-"""Reads with no language model: an option is as likely as its meaning is near the words'."""
+"""Stand-ins for HiCrew's steps that need a language model which can read and reason."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
 
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Finding
+from longtake.query.ask.context.findings import Finding, Segment, top
+from longtake.query.ask.steps.conclusion import normalised, tally
+from longtake.query.ask.strategies.hicrew.agents import Blackboard
+from longtake.query.ask.strategies.hicrew.causes import AGREEMENT_STEP, Agreement
 from longtake.query.ask.wording.options import letter_quoted
 from longtake.query.search.signals import MEANING_SCALE
 
 
-def skim(inquiry: AskContext, summaries: Sequence[Finding]) -> list[Finding]:
-    if not inquiry.options:
-        return [replace(each, backing={each.observation: 1}) for each in summaries]
-    embed = inquiry.models.text.embed
-    meanings = {letter: embed(option) for letter, option in inquiry.options.items()}
+def leave_grading_to_search(context: AskContext) -> list[Segment]:
+    context.note_substitute("tree.score", "search scored the scenes, in place of reading them")
+    return []
 
-    def backing(summary: Finding) -> dict[str, float]:
+
+def leave_captions_unsummarised(context: AskContext, *_: object) -> dict[tuple[str, float], str]:
+    detail = "each scene's captions are joined, in place of a summary"
+    context.note_substitute("captions.summary", detail)
+    return {}
+
+
+def match_answers_to_summaries(context: AskContext, board: Blackboard) -> None:
+    """Stand in for the text agent: score each option by how near in meaning the summaries are."""
+    detail = "the answers are matched against the words, in place of reading"
+    context.note_substitute("agent.text", detail)
+    embed, options = context.models.text.embed, context.options
+    meanings = {letter: embed(option) for letter, option in options.items()}
+
+    def scores(summary: Finding) -> dict[str, float]:
+        if not options:
+            return {summary.observation: 1}
         for words in (summary.segment.quote or "", summary.observation):
-            if letter := letter_quoted(words, inquiry.question, inquiry.options):
+            if letter := letter_quoted(words, context.question, options):
                 return {letter: 1}
         said = embed(summary.observation)
-        odds = {e: math.exp(MEANING_SCALE * float(said @ meanings[e])) for e in meanings}
-        return {letter: each / sum(odds.values()) for letter, each in odds.items()}
+        odds = {key: math.exp(MEANING_SCALE * float(said @ meanings[key])) for key in meanings}
+        return {letter: value / sum(odds.values()) for letter, value in odds.items()}
 
-    return [replace(each, backing=backing(each)) for each in summaries]
+    board.opinions["text"] = tally([replace(s, scores=scores(s)) for s in board.summaries])
+
+
+def compare_top_answers(
+    context: AskContext, before: list[Finding], _: list[Finding], after: list[Finding]
+) -> Agreement:
+    context.note_substitute(AGREEMENT_STEP, "their likeliest answers are compared")
+    trigger, result = top(tally(before)), top(tally(after))
+    agree = normalised(trigger) == normalised(result)
+    return Agreement(reasoning=f"{trigger} and {result}", agree=agree)
+
+
+def accept_best_score(context: AskContext, *_: object) -> None:
+    detail = "the best score stands, in place of a check of its support"
+    context.note_substitute("agent.answer", detail)

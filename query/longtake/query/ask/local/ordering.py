@@ -1,144 +1,176 @@
-"""Questions of order, for models that cannot reason: find each event, and compare the times."""
+"""Answers "which comes first" with small models: finds each event, and compares the times."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Finding, Segment
-from longtake.query.ask.local.frame_scores import Points
-from longtake.query.ask.local.premises import LEAST_CHANCE, LEAST_POINTS
-from longtake.query.ask.local.vision import listen_to, look_for
-from longtake.query.ask.steps.conclusion import gist, standings
-from longtake.query.ask.wording.question import Wording
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_scores, top
+from longtake.query.ask.local.frame_scores import MIN_FOUND_SCORE, Scores
+from longtake.query.ask.local.vision import MIN_YES_CHANCE, Probe, look_for
+from longtake.query.ask.steps.conclusion import normalised
+from longtake.query.ask.steps.inspection import listen_to
+from longtake.query.ask.wording import regex
 from longtake.query.reading.windows import Window
 
-STEP = "inspect.order"
-_THEN = re.compile(r"\s*(?:[,;>\u2192]|->|\b(?:and )?then\b|\bfollowed by\b)\s*", re.IGNORECASE)
+_STEP = "inspect.order"
+_THEN = regex(r"\s*(?:[,;>\u2192]|->|\b(?:and )?then\b|\bfollowed by\b)\s*")
 _MAX_EVENTS = 8
 _HITS = 10
 _SURE_MARGIN = 0.8
-# An event is likelier near what the question itself describes than in another programme.
-_SETTING_HITS, _SETTING_SECONDS, _ASTRAY_POINTS = 3, 240, 2.0
+# An event is likelier near the hits of the question itself than in another programme. The penalty
+# grows with the distance from them, up to this much at so many seconds.
+_QUESTION_HITS, _MAX_PENALTY, _PENALTY_SECONDS = 3, 2.0, 240
 
 
-@dataclass(frozen=True)
-class _EventHit:
+class _EventHit(NamedTuple):
     moment: Segment
-    points: float
-    astray: float
+    score: float
+    penalty: float
 
     @property
     def is_found(self) -> bool:
-        return self.points >= LEAST_POINTS
+        return self.score >= MIN_FOUND_SCORE
 
 
 @dataclass(frozen=True, eq=False)
-class _Event:
+class _LocatedEvent:
+    """An event, with the moments at which it may happen and the chance of each."""
+
     words: str
     moments: list[Segment]
-    chances: Points
+    chances: Scores
     is_found: bool
 
 
-def answer_by_order(inquiry: AskContext, wording: Wording) -> Conclusion | None:
-    """Return None unless the options are events to rank, or orders of the same events."""
-    is_of_time = wording.kind == "temporal" or wording.events
-    orders = _orders(inquiry.options, wording.events) if is_of_time else {}
-    if not orders and wording.place is None:
+def answer_by_order(context: AskContext) -> Conclusion | None:
+    """Pick the option that fits the events' times. Return None if it is not a question of order."""
+    wording, options = context.wording, context.options
+    is_temporal = wording.kind == "temporal" or wording.events
+    orders = _parse_orders(options, wording.events) if is_temporal else {}
+    if not orders and wording.position is None:
         return None
-    named = next(iter(orders.values())) if orders else list(inquiry.options.values())
-    if not 2 <= len(named) <= _MAX_EVENTS or (wording.place or 0) >= len(named):
+    named, position = next(iter(orders.values()), list(options.values())), wording.position or 0
+    if not 2 <= len(named) <= _MAX_EVENTS or position >= len(named):
         return None
-    found = [_find(inquiry, each) for each in named]
-    if not all(found):
+    if not all(found := [_search(context, words) for words in named]):
         return None
-    stream = _best_stream(inquiry, found)
-    events = [_within(stream, words, hits) for words, hits in zip(named, found, strict=True)]
-    support, confirmed = _look_at(inquiry, [each for each in events if each.moments])
-    present = [each for each in events if each.is_found or each.words in confirmed]
-    if absent := [each.words for each in events if each not in present]:
-        inquiry.note(STEP, f"not found in {stream.stream.name}: {', '.join(absent)}")
+    window = _best_stream(context, found)
+    events = [_locate(window, words, hits) for words, hits in zip(named, found, strict=True)]
+    support, confirmed = _look_at(context, [event for event in events if event.moments])
+    present = [event for event in events if event.is_found or event.words in confirmed]
+    if absent := [event.words for event in events if event not in present]:
+        context.note(_STEP, f"not found in {window.stream.name}: {', '.join(absent)}")
     if orders:
-        chances, is_known = _of_orders(orders, events), not absent
+        chances, is_known = _chances_of_orders(orders, events), not absent
     else:
-        place = wording.place or 0
-        # What is only in another stream is neither earlier nor later.
+        # An event that is only in another stream is neither earlier nor later.
         is_split = len(present) == 1 and sum(hits[0].is_found for hits in found) > 1
-        is_known = len(present) > max(place, 0) and not is_split
-        chances = _of_places(inquiry.options, place, present or events)
+        is_known = len(present) > max(position, 0) and not is_split
+        chances = _chances_at_position(options, position, present or events)
     if wording.negated:
-        chances = {letter: 1 - chances.get(letter, 0) for letter in inquiry.options}
-    winner = max(chances, key=chances.__getitem__)
-    inquiry.substitute("answer", f"by their times, in place of reasoning: {standings(chances)}")
-    support = [each for each in support if each.observation not in absent]
-    support.sort(key=lambda each: each.observation != inquiry.options[winner])
-    second = max((each for letter, each in chances.items() if letter != winner), default=0)
-    sure = chances[winner] - second >= _SURE_MARGIN and all(e.is_found for e in events)
-    answer = inquiry.options[winner] if support and is_known else None
+        chances = {letter: 1 - chances.get(letter, 0) for letter in options}
+    winner, detail = top(chances), format_scores(chances)
+    context.note_substitute("answer", f"by their times, in place of reasoning: {detail}")
+    support = [finding for finding in support if finding.observation not in absent]
+    support.sort(key=lambda finding: finding.observation != options[winner])
+    second = max((chance for letter, chance in chances.items() if letter != winner), default=0)
+    sure = chances[winner] - second >= _SURE_MARGIN and all(event.is_found for event in events)
+    answer = options[winner] if support and is_known else None
     return Conclusion(answer, winner, support, sure and confirmed >= set(named))
 
 
-def _of_orders(orders: dict[str, list[str]], events: Sequence[_Event]) -> dict[str, float]:
-    rows = dict(zip((gist(each.words) for each in events), _timelines(events), strict=True))
-    return {letter: _chance_of([rows[gist(e)] for e in orders[letter]]) for letter in orders}
+def _parse_orders(options: dict[str, str], labelled: dict[str, str]) -> dict[str, list[str]]:
+    """Split each option into events. Return nothing unless all are orders of the same events."""
 
-
-def _of_places(options: dict[str, str], place: int, events: Sequence[_Event]) -> dict[str, float]:
-    rows, place = _timelines(events), place % len(events)
-    chances = {each.words: _chance_at(place, n, rows) for n, each in enumerate(events)}
-    return {letter: chances[option] for letter, option in options.items() if option in chances}
-
-
-def _orders(options: dict[str, str], labelled: dict[str, str]) -> dict[str, list[str]]:
     def events_in(option: str) -> list[str]:
-        labels = [each for word in folded_words(option) if word != "then" for each in word]
+        labels = [label for word in folded_words(option) if word != "then" for label in word]
         if labels and set(labels) <= set(labelled):
-            return [labelled[each] for each in labels]
-        return [part for part in _THEN.split(option) if gist(part)]
+            return [labelled[label] for label in labels]
+        return [part for part in _THEN.split(option) if normalised(part)]
 
     orders = {letter: events_in(option) for letter, option in options.items()}
-    contents = {tuple(sorted(map(gist, parts))) for parts in orders.values()}
-    is_one_set = len(contents) == 1 and all(len(set(each)) == len(each) for each in contents)
+    contents = {tuple(sorted(map(normalised, parts))) for parts in orders.values()}
+    is_one_set = len(contents) == 1 and all(len(set(parts)) == len(parts) for parts in contents)
     return orders if is_one_set else {}
 
 
-def _find(inquiry: AskContext, words: str) -> list[_EventHit]:
-    setting = [hit for hit, _ in inquiry.footage.search(inquiry.question, _SETTING_HITS)]
+def _search(context: AskContext, words: str) -> list[_EventHit]:
+    setting = [hit for hit, _ in context.footage.search(context.question, _QUESTION_HITS)]
 
-    def astray(moment: Segment) -> float:
-        near = (abs(e.time - moment.time) for e in setting if e.window is moment.window)
-        return min(1, min(near, default=math.inf) / _SETTING_SECONDS) * _ASTRAY_POINTS
+    def penalty(moment: Segment) -> float:
+        near = (abs(hit.time - moment.time) for hit in setting if hit.window is moment.window)
+        return min(1, min(near, default=math.inf) / _PENALTY_SECONDS) * _MAX_PENALTY
 
-    hits = inquiry.footage.search(words, _HITS)
-    return [_EventHit(moment, points, astray(moment)) for moment, points in hits]
+    return [
+        _EventHit(hit, score, penalty(hit)) for hit, score in context.footage.search(words, _HITS)
+    ]
 
 
-def _best_stream(inquiry: AskContext, found: Sequence[list[_EventHit]]) -> Window:
-    """Times in two streams cannot be compared, so take the one that has most of the events."""
+def _best_stream(context: AskContext, found: Sequence[list[_EventHit]]) -> Window:
+    """Return the stream that has most of the events. Times in two streams cannot be compared."""
 
     def merit(window: Window) -> tuple[int, int, float]:
-        there = [own for hits in found if (own := [e for e in hits if e.moment.window is window])]
-        points = sum(max(each.points - each.astray for each in hits) for hits in there)
-        return sum(hits[0].is_found for hits in there), len(there), points
+        there = [own for hits in found if (own := [h for h in hits if h.moment.window is window])]
+        score = sum(max(hit.score - hit.penalty for hit in hits) for hits in there)
+        return sum(hits[0].is_found for hits in there), len(there), score
 
-    return max(inquiry.footage.windows, key=merit)
-
-
-def _within(window: Window, words: str, hits: list[_EventHit]) -> _Event:
-    hits = [each for each in hits if each.moment.window is window]
-    odds = np.exp([each.points - hits[0].points - each.astray for each in hits])
-    is_found = any(each.is_found for each in hits)
-    return _Event(words, [each.moment for each in hits], odds / (odds.sum() or 1), is_found)
+    return max(context.footage.windows, key=merit)
 
 
-def _timelines(events: Sequence[_Event]) -> list[Points]:
+def _locate(window: Window, words: str, hits: list[_EventHit]) -> _LocatedEvent:
+    hits = [hit for hit in hits if hit.moment.window is window]
+    odds = np.exp([hit.score - hits[0].score - hit.penalty for hit in hits])
+    is_found = any(hit.is_found for hit in hits)
+    return _LocatedEvent(words, [hit.moment for hit in hits], odds / (odds.sum() or 1), is_found)
+
+
+def _look_at(context: AskContext, events: list[_LocatedEvent]) -> tuple[list[Finding], set[str]]:
+    """Return each event's likeliest moment, and the events that the vision model sees there."""
+    probes = [Probe(event.moments[int(event.chances.argmax())], event.words) for event in events]
+    probes.sort(key=lambda probe: probe.frame.time)
+    looks = look_for(context, _STEP, [probe for probe in probes if probe.frame.has_picture])
+    heard = [listen_to(context, _STEP, moment) for moment, _ in probes if not moment.has_picture]
+    confirmed = {probe.thing for probe, chance in looks if chance >= MIN_YES_CHANCE}
+    return [Finding(probe.frame, probe.thing) for probe, _ in looks] + heard, confirmed
+
+
+def _chances_of_orders(
+    orders: dict[str, list[str]], events: list[_LocatedEvent]
+) -> dict[str, float]:
+    """Return, for each option, the chance that the events happen in its order."""
+    rows = dict(zip((normalised(event.words) for event in events), _timelines(events), strict=True))
+    chances = {}
+    for letter, order in orders.items():
+        so_far, *later = (rows[normalised(words)] for words in order)
+        for row in later:
+            so_far = _earlier(so_far) * row
+        chances[letter] = float(so_far.sum())
+    return chances
+
+
+def _chances_at_position(
+    options: dict[str, str], position: int, events: list[_LocatedEvent]
+) -> dict[str, float]:
+    """Return, for each option, the chance that it has this position in time among the events."""
+    rows, chances = _timelines(events), {}
+    for event, row in zip(events, rows, strict=True):
+        # Row n is the chance, at each moment, that the event is there with n others before it.
+        ahead = np.zeros((len(rows), len(row)))
+        ahead[0] = row
+        for other in (_earlier(other) for other in rows if other is not row):
+            ahead = ahead * (1 - other) + np.roll(ahead, 1, axis=0) * other
+        chances[event.words] = float(ahead[position % len(events)].sum())
+    return {letter: chances[option] for letter, option in options.items() if option in chances}
+
+
+def _timelines(events: list[_LocatedEvent]) -> list[Scores]:
     """Return each event's chance at each of the moments, in time order."""
-    times = sorted({moment.time for each in events for moment in each.moments})
+    times = sorted({moment.time for event in events for moment in event.moments})
     rows = [np.zeros(len(times)) for _ in events]
     for row, event in zip(rows, events, strict=True):
         for moment, chance in zip(event.moments, event.chances, strict=True):
@@ -146,33 +178,6 @@ def _timelines(events: Sequence[_Event]) -> list[Points]:
     return rows
 
 
-def _earlier(row: Points) -> Points:
-    """Return the chance that it came before each moment. A tie counts half."""
+def _earlier(row: Scores) -> Scores:
+    """Return the chance that an event came before each moment. A tie counts half."""
     return np.cumsum(row) - row / 2
-
-
-def _chance_of(order: Sequence[Points]) -> float:
-    so_far = order[0]
-    for row in order[1:]:
-        so_far = _earlier(so_far) * row
-    return float(so_far.sum())
-
-
-def _chance_at(place: int, event: int, rows: Sequence[Points]) -> float:
-    ahead = np.zeros((len(rows), len(rows[event])))
-    ahead[0] = rows[event]
-    for other in (_earlier(row) for number, row in enumerate(rows) if number != event):
-        ahead = ahead * (1 - other) + np.roll(ahead, 1, axis=0) * other
-    return float(ahead[place].sum())
-
-
-def _look_at(inquiry: AskContext, events: Sequence[_Event]) -> tuple[list[Finding], set[str]]:
-    """Return each event's likeliest moment, and the events that the vision model sees there."""
-    best = sorted(
-        ((each.moments[int(each.chances.argmax())], each.words) for each in events),
-        key=lambda each: each[0].time,
-    )
-    looks = look_for(inquiry, STEP, [each for each in best if each[0].has_picture])
-    heard = [listen_to(inquiry, STEP, moment) for moment, _ in best if not moment.has_picture]
-    confirmed = {words for _, words, chance in looks if chance >= LEAST_CHANCE}
-    return [Finding(moment, words) for moment, words, _ in looks] + heard, confirmed

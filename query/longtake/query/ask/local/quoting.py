@@ -1,119 +1,162 @@
-"""Questions that the words alone answer: how often some are said, and which are said when."""
+"""Answers by quoting speech or on-screen text, for models that cannot read and reason."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from longtake.core import ranges
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
-from longtake.query.ask.context.footage import EARSHOT_SECONDS
-from longtake.query.ask.local.leads import named_spans
-from longtake.query.ask.steps.counting import STEP, counted
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
+from longtake.query.ask.context.footage import SPEECH_MARGIN_SECONDS
+from longtake.query.ask.steps.candidates import all_footage, named_spans
+from longtake.query.ask.steps.counting import mark_words_read
 from longtake.query.ask.steps.present import newest_footage
-from longtake.query.ask.wording.options import takes_a_count
-from longtake.query.ask.wording.question import Wording
-from longtake.query.ask.wording.spoken import CountedPhrase, is_recital
-from longtake.query.reading.coverage import coverage_of
+from longtake.query.ask.wording.spoken import asks_for_a_quote
+from longtake.query.ask.wording.topics import Topic, topic_of
 from longtake.query.schemas.base import Signal
 
-_MAX_OCCURRENCES = 1000
-_MOST_RECITED = 8
+_STEP = "answer.words"
+_MAX_QUOTED_LINES = 8
 # A time such as 1:30 names this long.
 _MOMENT_SECONDS = 1
+_SHORTLIST = 20
+_MIN_KEYWORD_SHARE = 0.5
+# Cosines between a question and a sentence. The fewer words they share, the higher the bar.
+_UNRELATED, _NEAR_MEANING, _SAME_MEANING = 0.3, 0.45, 0.55
+_FEW_WORDS = 3
+_MAX_RIVALS = 2
+# What follows a sentence this closely may finish its thought, or answer it.
+_PAUSE_SECONDS = 3
 
 
-def answer_verbatim(inquiry: AskContext, wording: Wording) -> Conclusion | None:
-    """Return None if the question takes more than the words."""
-    if wording.phrase and takes_a_count(inquiry.options):
-        return _count(inquiry, wording.phrase, named_spans(inquiry, wording))
-    if inquiry.can_reason or inquiry.can_compare or inquiry.options:
+@dataclass(frozen=True)
+class _Statement:
+    """A line of speech or text, with its share of the question's keywords and its cosine to it."""
+
+    segment: Segment
+    signal: Signal
+    share: float
+    cosine: float
+
+    @property
+    def words(self) -> str:
+        return self.segment.quote or ""
+
+
+class QuotedAnswer(NamedTuple):
+    conclusion: Conclusion
+    is_final: bool
+    """It stands whatever the frames show."""
+
+
+def quote_named_time(context: AskContext) -> Conclusion | None:
+    """Answer "what is said at 1:30" or "what is written now". Return None for other questions."""
+    wording, footage = context.wording, context.footage
+    if context.options or not (wording.signal and asks_for_a_quote(context.question)):
         return None
-    if not (wording.words and is_recital(inquiry.question)):
+    if not (spans := newest_footage(context) if wording.about_now else named_spans(context)):
         return None
-    spans = newest_footage(inquiry) if wording.about_now else named_spans(inquiry, wording)
-    if not spans:
-        return None
-    if wording.words == "text":
-        return _recite_text(inquiry, spans)
-    is_a_range = wording.span is not None and wording.span[1] - wording.span[0] > _MOMENT_SECONDS
-    return _recite_speech(inquiry, spans, 0 if is_a_range else EARSHOT_SECONDS)
+
+    def said(margin: float) -> list[Segment]:
+        around = ((span.window, span.start - margin, span.end + margin) for span in spans)
+        return [
+            line for w, start, end in around for line in footage.lines_in(w, "speech", start, end)
+        ]
+
+    if wording.signal == "text":
+        exact = lines = [s for span in spans if (s := footage.with_quote(span, "text")).quote]
+        if not lines:
+            return None  # The vision model may read what the index lacks.
+    elif wording.span and wording.span[1] - wording.span[0] > _MOMENT_SECONDS:
+        exact = lines = said(0)
+    else:
+        # If nothing is said at that moment, what is said nearby is given as a guess.
+        exact = said(_MOMENT_SECONDS)
+        lines = exact or said(SPEECH_MARGIN_SECONDS)
+    detail = f"the {wording.signal} itself, in place of reasoning: {format_segments(spans)}"
+    context.note_substitute("answer", detail)
+    mark_words_read(context, wording.signal, spans)
+    return replace(_quote(lines), sure=bool(exact))
 
 
-def _count(inquiry: AskContext, phrase: CountedPhrase, named: list[Segment]) -> Conclusion | None:
-    footage, spans = inquiry.footage, named or everywhere(inquiry)
-    every = footage.every(phrase.words, phrase.signals, _MAX_OCCURRENCES)
-    found = [each for each in every if any(each.overlaps(span) for span in spans)]
-    if not found and inquiry.can_reason:
-        return None  # It may be there in other words, which only a reader can tell.
-    inquiry.note(
-        STEP, f'each "{phrase.words}" in the {" or ".join(phrase.signals)}: {listed(found)}'
-    )
-    if len(every) == _MAX_OCCURRENCES:
-        inquiry.cut_short(STEP, "there are more occurrences than a count lists")
-    for signal in phrase.signals:
-        mark_read(inquiry, signal, spans)
-    is_whole = all(coverage_of(each, phrase.signals).whole for each in footage.windows)
-    listing = [Finding(each, each.quote or phrase.words) for each in found]
-    return counted(inquiry, listing, sure=is_whole)
-
-
-def _recite_text(inquiry: AskContext, spans: list[Segment]) -> Conclusion | None:
-    quoted = (inquiry.footage.quoting(each, "text") for each in spans)
-    findings = [Finding(each, each.quote) for each in quoted if each.quote]
-    if not findings:
-        return None  # The vision model may read what the index lacks.
-    return _recited(inquiry, "text", spans, findings, sure=True)
-
-
-def _recite_speech(inquiry: AskContext, spans: list[Segment], reach: float) -> Conclusion:
-    """Give the sentences that are said then, or else, as a guess, those within `reach`."""
-
-    def said(margin: float) -> list[Finding]:
-        lines = (
-            line
-            for each in spans
-            for line in inquiry.footage.lines_in(
-                each.window, "speech", each.start - margin, each.end + margin
-            )
-        )
-        return [Finding(line, line.quote or "") for line in lines]
-
-    then = said(min(reach, _MOMENT_SECONDS))
-    return _recited(inquiry, "speech", spans, then or said(reach), sure=bool(then))
-
-
-def _recited(
-    inquiry: AskContext,
-    signal: Signal,
-    spans: list[Segment],
-    findings: list[Finding],
-    *,
-    sure: bool,
-) -> Conclusion:
-    inquiry.substitute("answer", f"the {signal} itself, in place of reasoning: {listed(spans)}")
-    mark_read(inquiry, signal, spans)
-    words = " ".join(each.observation for each in findings)
-    return Conclusion(words or None, None, findings, sure)
-
-
-def recite_all(inquiry: AskContext) -> Conclusion:
-    """Give what is said, or how it starts. Which part was meant, or who says it, is not known."""
+def quote_all_speech(context: AskContext) -> Conclusion:
+    """Answer "what is said" with the first few sentences, since the question names no part."""
     lines: list[Segment] = []
-    for span in everywhere(inquiry):
+    limit = _MAX_QUOTED_LINES
+    for span in all_footage(context):
         heard = ranges.within(span.window.progress.done.heard, [span.range])
-        for start, end in heard if len(lines) <= _MOST_RECITED else ():
-            lines += inquiry.footage.lines_in(span.window, "speech", start, end, _MOST_RECITED + 1)
-    inquiry.substitute("answer", "the speech itself, in place of reasoning")
-    findings = [Finding(each, each.quote or "") for each in lines[:_MOST_RECITED]]
-    words = " ".join(each.observation for each in findings)
-    return Conclusion(f"{words} \u2026" if lines[_MOST_RECITED:] else words or None, None, findings)
+        for start, end in heard if len(lines) <= limit else ():
+            lines += context.footage.lines_in(span.window, "speech", start, end, limit + 1)
+    context.note_substitute("answer", "the speech itself, in place of reasoning")
+    quoted = _quote(lines[:limit])
+    return replace(quoted, answer=f"{quoted.answer} \u2026") if lines[limit:] else quoted
 
 
-def everywhere(inquiry: AskContext) -> list[Segment]:
-    footage = inquiry.footage
-    return [Segment(e, *span, 0) for e in footage.windows for span in footage.recorded(e)]
+def quote_best_statement(context: AskContext, spans: list[Segment]) -> QuotedAnswer | None:
+    """Return the sentence or text that best answers the question, within any given `spans`."""
+    topic, asked = topic_of(context.question), context.wording.signal
+    if topic.is_visual or not topic.words:
+        return None
+    statements = (s for s in _statements(context, topic) if topic.has_answer_type(s.words))
+    if not (found := [s for s in statements if not spans or any(map(s.segment.overlaps, spans))]):
+        context.note(_STEP, "nothing that is said or written answers it")
+        return None
+    best, *others = sorted(found, key=lambda s: (-(s.share + s.cosine), s.segment.key))
+    rivals = [other for other in others if other.share >= best.share and not _repeats(other, best)]
+    context.note_substitute(_STEP, f"the words that match, in place of reading: {best.segment}")
+    is_complete = best.share == 1 and not topic.is_one_noun
+    is_clear = len(topic.words) > 1 or best.cosine >= _UNRELATED
+    sure = is_complete and is_clear and not rivals and topic.is_answered_by(best.words)
+    support = [Finding(s.segment, s.words) for s in (best, *rivals[:_MAX_RIVALS])]
+    is_final = is_complete or asked == best.signal
+    return QuotedAnswer(Conclusion(best.words, None, support, sure), is_final)
 
 
-def mark_read(inquiry: AskContext, signal: Signal, spans: list[Segment]) -> None:
-    for span in spans if signal not in inquiry.without else ():
-        coverage = span.window.coverage()
-        indexed = coverage.heard if signal == "speech" else coverage.read
-        for start, end in ranges.within(indexed, [span.range]):
-            inquiry.has_read(span.window, start, end)
+def _quote(lines: list[Segment]) -> Conclusion:
+    findings = [Finding(line, line.quote or "") for line in lines]
+    return Conclusion(" ".join(finding.observation for finding in findings) or None, None, findings)
+
+
+def _statements(context: AskContext, topic: Topic) -> Iterator[_Statement]:
+    asked, keywords = context.wording.signal, " ".join(topic.words)
+    signals: tuple[Signal, ...] = ("text",) if asked == "text" else ("speech", "text")
+    for signal in signals:
+        for line, cosine in context.footage.lines_like(
+            signal, topic.question, keywords, _SHORTLIST
+        ):
+            statement = _Statement(line, signal, topic.share_in(line.quote or ""), cosine)
+            if _is_on_topic(statement, topic) or (signal == asked and statement.share == 1):
+                yield _with_next(context, statement, topic) if signal == "speech" else statement
+
+
+def _is_on_topic(statement: _Statement, topic: Topic) -> bool:
+    share, cosine = statement.share, statement.cosine
+    if share == 1:
+        return cosine >= _UNRELATED or not topic.is_one_noun
+    if share >= _MIN_KEYWORD_SHARE:
+        return cosine >= (_UNRELATED if topic.has_things(statement.words) else _SAME_MEANING)
+    # A label on screen, or a remark, is near in meaning to any long question about such things.
+    if statement.signal != "speech":
+        return False
+    if len(topic.words) > _FEW_WORDS:
+        return cosine >= _SAME_MEANING and share > 0
+    return cosine >= (_NEAR_MEANING if topic.has_things(statement.words) else _SAME_MEANING)
+
+
+def _with_next(context: AskContext, statement: _Statement, topic: Topic) -> _Statement:
+    """Add the next sentence to one that only raises the matter, or has only part of the answer."""
+    said, words = statement.segment, statement.words
+    near = context.footage.lines_in(said.window, "speech", said.end, said.end + _PAUSE_SECONDS)
+    if not (following := next((line for line in near if line.start > said.start), None)):
+        return statement
+    both = f"{words} {following.quote}"
+    share = topic.share_in(both)
+    if topic.is_answered_by(words) and topic.has_answer_type(words) and share == statement.share:
+        return statement
+    return replace(statement, segment=replace(said, end=following.end, quote=both), share=share)
+
+
+def _repeats(one: _Statement, other: _Statement) -> bool:
+    return one.words.casefold() in other.words.casefold() or (
+        one.signal == other.signal == "speech" and one.segment.overlaps(other.segment)
+    )

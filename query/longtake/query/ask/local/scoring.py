@@ -1,117 +1,156 @@
-"""Answers with small models alone, by adding up what each of them makes of every option."""
+"""`auto` with small models alone: adds up each option's scores from frames, vectors and words."""
 
 import math
 from dataclasses import replace
 
 import numpy as np
+from rapidfuzz import fuzz
 
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
-from longtake.query.ask.local.frame_scores import Points
-from longtake.query.ask.local.leads import Candidates, find_leads
-from longtake.query.ask.local.mentions import mentions
+from longtake.query.ask.context.findings import (
+    Conclusion,
+    Finding,
+    Segment,
+    format_scores,
+    format_segments,
+    only_relevant,
+    top,
+)
+from longtake.query.ask.local.frame_scores import Candidates, Scores, find_candidates
 from longtake.query.ask.local.ordering import answer_by_order
-from longtake.query.ask.steps.certainty import asks_for_a_verdict, is_agreed
-from longtake.query.ask.steps.conclusion import by_vote, standings
+from longtake.query.ask.steps.conclusion import is_agreed, vote
 from longtake.query.ask.steps.inspection import inspect_each
-from longtake.query.ask.wording.question import Wording
+from longtake.query.ask.strategies.hicrew.planning import QuestionPlan
+from longtake.query.ask.wording.options import has_yes_or_no
 
 # Looking at a frame takes a local model seconds.
 _FRAMES, _SCENES = 3, 3
-_MAX_POINTS_BEHIND = 4.0
-_SAME_PICTURE = 0.93
+_MAX_SCORE_BEHIND = 4.0
+_SAME_PICTURE_COSINE = 0.93
 _OPTION_ALONE_SHARE = 0.5
-# The frame model is far surer of an option than it is right.
+# The frame model is overconfident about options, so its score is scaled down.
 _FIT_SHARE = 0.35
-_MENTION_POINTS = 4.0
-# A page of credits has many a word by chance.
-_TELLING_WORDS = 40
-_LEAST_CHANCE = 0.01
-_SURE_POINTS = 1.5
+_MENTION_SCORE = 4.0
+# Longer passages count less, since a page of credits has many words by chance.
+_FULLY_TRUSTED_WORDS = 40
+_MIN_CHANCE = 0.01
+_SURE_MARGIN = 1.5
+# Words match from this similarity, if this long. In a short one, a typo makes another word.
+_FUZZY_RATIO, _FUZZY_LETTERS = 80, 5
+# In a list, the answer stands beside the question's words. A mention this far off counts half.
+_HALVING_WORDS = 4
+_LINE_BREAK = [""] * _HALVING_WORDS
 
 
-def answer_by_scores(inquiry: AskContext, wording: Wording) -> Conclusion:
-    if ordered := answer_by_order(inquiry, wording):
+def answer_by_scores(context: AskContext, _: QuestionPlan) -> Conclusion:
+    if ordered := answer_by_order(context):
         return ordered
-    leads = find_leads(inquiry, wording)
-    inquiry.substitute("intention.map", f"by search, in place of reading: {listed(leads.scenes)}")
-    fits = {letter: _fit(inquiry, leads, option) for letter, option in inquiry.options.items()}
-    moments = _worth_a_look(leads, np.max(list(fits.values()), axis=0) if fits else leads.odds)
-    inquiry.substitute("intention.reduce", f"the best frames that differ: {listed(moments)}")
-    findings = inspect_each(inquiry, "inspect.local", moments, inquiry.question)
+    found, options = find_candidates(context), context.options
+    detail = f"by search, in place of reading: {format_segments(found.scenes)}"
+    context.note_substitute("intention.map", detail)
+    fits = {letter: _fit(context, found, option) for letter, option in options.items()}
+    moments = _pick_frames(found, np.max(list(fits.values()), axis=0) if fits else found.odds)
+    detail = f"the best frames that differ: {format_segments(moments)}"
+    context.note_substitute("intention.reduce", detail)
+    findings = inspect_each(context, "inspect.local", moments, context.question)
     if not (moments and fits):
-        voted = by_vote(inquiry, findings)
-        return replace(voted, support=_by_scene(voted.support))
-    seen, worded = _seen(inquiry, findings), _worded(inquiry, leads)
+        voted = vote(context, findings)
+        return replace(voted, support=_one_per_scene(voted.support))
+    worded = _word_scores(context, found.scenes)
     pictured = {letter: float(fit.max() if fit.size else 0) for letter, fit in fits.items()}
-    points = {
-        letter: _FIT_SHARE * fit
-        + math.log(max(seen[letter], _LEAST_CHANCE))
-        + _MENTION_POINTS * worded[letter]
-        for letter, fit in pictured.items()
-    }
-    winner = max(points, key=points.__getitem__)
-    behind = {letter: each - points[winner] for letter, each in points.items()}
-    inquiry.substitute("answer", f"by points, in place of reasoning: {standings(behind)}")
-    is_told = any(each.relevant for each in findings)
-    is_ahead = all(e <= -_SURE_POINTS for letter, e in behind.items() if letter != winner)
+    total = sum(finding.segment.weight for finding in findings) or 1
+    scores = {}
+    for letter, fit in pictured.items():
+        seen = sum(f.segment.weight * f.scores.get(letter, 0) for f in findings) / total
+        scores[letter] = _FIT_SHARE * fit + math.log(max(seen, _MIN_CHANCE))
+        scores[letter] += _MENTION_SCORE * worded[letter]
+    winner = top(scores)
+    behind = {letter: score - scores[winner] for letter, score in scores.items()}
+    context.note_substitute("answer", f"by points, in place of reasoning: {format_scores(behind)}")
+    is_ahead = all(gap <= -_SURE_MARGIN for letter, gap in behind.items() if letter != winner)
     other_signal = worded if any(worded.values()) else pictured
     is_unopposed = other_signal[winner] == max(other_signal.values())
-    sure = is_ahead and is_unopposed and is_agreed(inquiry, findings, winner)
-    answer = inquiry.options[winner] if is_told else None
-    backers_first = sorted(findings, key=lambda each: each.observation != inquiry.options[winner])
-    return Conclusion(answer, winner, _by_scene(backers_first), sure)
+    sure = is_ahead and is_unopposed and is_agreed(context, findings, winner)
+    support = _one_per_scene(sorted(findings, key=lambda f: f.observation != options[winner]))
+    return Conclusion(options[winner] if only_relevant(findings) else None, winner, support, sure)
 
 
-def _fit(inquiry: AskContext, leads: Candidates, option: str) -> Points:
+def _fit(context: AskContext, found: Candidates, option: str) -> Scores:
     """Return the log-odds, for each frame, that it is the one asked about and shows the option."""
-    together, alone = (leads.reel.points(e) for e in (f"{inquiry.question} {option}", option))
-    return leads.odds + together + _OPTION_ALONE_SHARE * alone
+    together, alone = map(found.scorer.scores, (f"{context.question} {option}", option))
+    return found.odds + together + _OPTION_ALONE_SHARE * alone
 
 
-def _worth_a_look(leads: Candidates, promise: Points) -> list[Segment]:
-    """Take the best hit, the best frames that differ, and then hits in further scenes."""
-    reel, moments = leads.reel, leads.scenes[:1]
-    if reel.frames:
-        away = np.abs(reel.seconds_after(moments[0]))
+def _pick_frames(found: Candidates, scores: Scores) -> list[Segment]:
+    """Pick what to look at: the best hit, the best frames that differ, then the other hits."""
+    scorer, moments = found.scorer, found.scenes[:1]
+    if scorer.frames:
+        away = np.abs(scorer.seconds_after(moments[0]))
         taken = sorted(np.flatnonzero(away < 1).tolist(), key=away.__getitem__)[:1]
-        hits = {each.place: each for each in leads.scenes}
-        for at in np.argsort(-promise, kind="stable").tolist():
-            if len(moments) == _FRAMES or promise[at] < promise.max() - _MAX_POINTS_BEHIND:
+        hits = {scene.key: scene for scene in found.scenes}
+        for at in np.argsort(-scores, kind="stable").tolist():
+            if len(moments) == _FRAMES or scores[at] < scores.max() - _MAX_SCORE_BEHIND:
                 break
-            if all(reel.likeness(at, other) < _SAME_PICTURE for other in taken):
-                frame, weight = reel.frames[at], math.exp(leads.odds[at])
-                hit = hits.get(frame.place, frame)
-                moments.append(
-                    replace(frame, weight=weight, quote=hit.quote, play_from=hit.play_from)
-                )
+            if all(scorer.similarity(at, other) < _SAME_PICTURE_COSINE for other in taken):
+                frame = replace(scorer.frames[at], weight=math.exp(found.odds[at]))
+                hit = hits.get(frame.key, frame)
+                moments.append(replace(frame, quote=hit.quote, play_from=hit.play_from))
                 taken.append(at)
-    seen = {each.place for each in moments}
-    others = (each for each in leads.scenes if each.place not in seen)
-    likely = [each for each in others if each.weight >= math.exp(-_MAX_POINTS_BEHIND)]
+    seen = {moment.key for moment in moments}
+    others = (scene for scene in found.scenes if scene.key not in seen)
+    likely = [scene for scene in others if scene.weight >= math.exp(-_MAX_SCORE_BEHIND)]
     return moments + likely[: max(0, _SCENES - len(seen))]
 
 
-def _seen(inquiry: AskContext, findings: list[Finding]) -> dict[str, float]:
-    total = sum(each.segment.weight for each in findings) or 1
+def _one_per_scene(findings: list[Finding]) -> list[Finding]:
+    firsts = {finding.segment.key: finding for finding in reversed(findings)}
+    return [finding for finding in findings if firsts[finding.segment.key] is finding]
+
+
+def _word_scores(context: AskContext, scenes: list[Segment]) -> dict[str, float]:
+    """Score each option from 0 to 1 by its best mention in the scenes' speech and text."""
+    scores = dict.fromkeys(context.options, 0.0)
+    for scene in () if has_yes_or_no(context.options) else scenes:
+        speech, text = context.footage.words(scene)
+        words = "\n".join([speech, *text])
+        trust = (
+            1 if scene.quote else min(1, _FULLY_TRUSTED_WORDS / max(1, len(folded_words(words))))
+        )
+        for letter, share in _mentions(words, context.question, context.options).items():
+            scores[letter] = max(scores[letter], share * trust * scene.weight)
+    return scores
+
+
+def _mentions(text: str, question: str, options: dict[str, str]) -> dict[str, float]:
+    """Return the share of each option's own words in a text, less if far from the question's."""
+    said = [word for line in text.splitlines() for word in (*folded_words(line), *_LINE_BREAK)]
+    asked = set(folded_words(question))
+    own = {letter: set(folded_words(option)) - asked for letter, option in options.items()}
+    shared = set.intersection(*own.values())
+    cues = [at for word in asked if not is_stopword(word) for at in _positions(word, said)]
+    shares, gaps = {}, {}
+    for letter, option in own.items():
+        places = [_positions(word, said) for word in _keywords(option - shared)]
+        shares[letter] = sum(map(bool, places)) / max(1, len(places))
+        gaps[letter] = min((abs(a - b) for at in places for a in at for b in cues), default=0)
+    nearest = min((gaps[key] for key in shares if shares[key] == max(shares.values())), default=0)
     return {
-        letter: sum(each.segment.weight * each.backing.get(letter, 0) for each in findings) / total
-        for letter in inquiry.options
+        letter: share * 0.5 ** (max(0, gaps[letter] - nearest) / _HALVING_WORDS)
+        for letter, share in shares.items()
     }
 
 
-def _worded(inquiry: AskContext, leads: Candidates) -> dict[str, float]:
-    shares = dict.fromkeys(inquiry.options, 0.0)
-    for scene in () if asks_for_a_verdict(inquiry) else leads.scenes:
-        speech, text = inquiry.footage.words(scene)
-        words = "\n".join([speech, *text])
-        trust = 1 if scene.quote else min(1, _TELLING_WORDS / max(1, len(folded_words(words))))
-        for letter, share in mentions(words, inquiry.question, inquiry.options).items():
-            shares[letter] = max(shares[letter], share * trust * scene.weight)
-    return shares
+def _keywords(words: set[str]) -> set[str]:
+    """Drop the stopwords, except from an option such as "I don't", which has no other words."""
+    return {word for word in words if not is_stopword(word)} or (words if len(words) > 1 else set())
 
 
-def _by_scene(findings: list[Finding]) -> list[Finding]:
-    firsts = {each.segment.place: each for each in reversed(findings)}
-    return [each for each in findings if firsts[each.segment.place] is each]
+def _positions(word: str, said: list[str]) -> list[int]:
+    fuzzy = len(word) >= _FUZZY_LETTERS and not word.isdigit()
+    return [
+        at
+        for at, other in enumerate(said)
+        if other == word or (fuzzy and fuzz.ratio(word, other, score_cutoff=_FUZZY_RATIO))
+    ]

@@ -1,64 +1,73 @@
-"""Counts for a model that cannot compare frames: each run of frames that score well is one."""
+"""Counts events for a small vision model: each run of matching frames is one sighting."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Finding, Segment, listed
-from longtake.query.ask.local.frame_scores import FrameScorer, Points
-from longtake.query.ask.local.leads import named_scenes
-from longtake.query.ask.local.vision import look_for
-from longtake.query.ask.steps.counting import STEP, counted
-from longtake.query.ask.strategies.mrvideo.intention import MAX_COUNTED_SEGMENTS
-from longtake.query.ask.wording.options import takes_a_count
-from longtake.query.ask.wording.question import Wording
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
+from longtake.query.ask.local.frame_scores import FrameScorer, Scores
+from longtake.query.ask.local.vision import Probe, look_for
+from longtake.query.ask.steps.candidates import MIN_HIT_WEIGHT, named_scenes
+from longtake.query.ask.steps.counting import COUNT_STEP, MAX_COUNTED_SEGMENTS, as_count
+from longtake.query.ask.strategies.hicrew.planning import QuestionPlan
+from longtake.query.ask.strategies.mrvideo.goal_aware import analyse_goal
+from longtake.query.ask.strategies.mrvideo.intention import Intention
+from longtake.query.ask.wording.options import accepts_a_count
 
-_MAX_HIT_POINTS_BEHIND = 3.0
-# The setting alone scores nearly as well as the event in it.
-_MAX_FRAME_POINTS_BEHIND = 1.0
+# The setting alone scores nearly as well as the event in it, so a frame must be near the best.
+_MAX_SCORE_BEHIND = 1.0
 # One event outlasts a cutaway, or a few poor frames.
 _APART_SECONDS = 4
-_DOUBTED = 0.2
-# Scores cannot tell one that comes back from another.
-_OF_IDENTITY = {"different", "distinct"}
+_MIN_CHANCE = 0.2
+# Scores cannot tell something that comes back from another of its kind.
+_IDENTITY_WORDS = {"different", "distinct"}
 
 
-def count_sightings(inquiry: AskContext, wording: Wording) -> Conclusion | None:
-    """Return None if there is nothing to count, no option is a number, or no frame is indexed."""
-    if not (thing := wording.counted) or _OF_IDENTITY & set(folded_words(inquiry.question)):
+def count_or_follow(
+    follow: Callable[[AskContext, QuestionPlan], Conclusion],
+    context: AskContext,
+    plan: QuestionPlan,
+) -> Conclusion:
+    """Count sightings if the plan asks for a count that they can give, and else follow the plan."""
+    return (_count(context) if plan.counting else None) or follow(context, plan)
+
+
+def count_or_analyse_goal(context: AskContext, intention: Intention | None) -> Conclusion:
+    count = _count(context) if intention is None or intention.counting else None
+    return count or analyse_goal.original(context, intention)
+
+
+def _count(context: AskContext) -> Conclusion | None:
+    """Count the sightings that the vision model does not reject, or return None if it cannot."""
+    thing, limit = context.wording.counted, MAX_COUNTED_SEGMENTS
+    needs_identity = _IDENTITY_WORDS & set(folded_words(context.question))
+    if not thing or needs_identity or not accepts_a_count(context.options):
         return None
-    if not takes_a_count(inquiry.options):
+    hits = named_scenes(context, limit) or [hit for hit, _ in context.footage.search(thing, limit)]
+    scorer = FrameScorer(context, [hit for hit in hits if hit.weight >= MIN_HIT_WEIGHT])
+    if not scorer.frames:
         return None
-    hits = named_scenes(inquiry, wording, MAX_COUNTED_SEGMENTS) or [
-        hit for hit, _ in inquiry.footage.search(thing, MAX_COUNTED_SEGMENTS)
-    ]
-    near = [each for each in hits if each.weight >= math.exp(-_MAX_HIT_POINTS_BEHIND)]
-    if not (reel := FrameScorer(inquiry, near)).frames:
-        return None
-    sightings = _sightings(reel, reel.points(thing))
-    inquiry.substitute(STEP, f"runs of frames that score well: {listed(sightings)}")
-    is_crowded = len(hits) == MAX_COUNTED_SEGMENTS and (
-        hits[-1].weight >= math.exp(-_MAX_FRAME_POINTS_BEHIND)
-    )
-    if is_crowded or len(sightings) > MAX_COUNTED_SEGMENTS:
-        inquiry.cut_short(STEP, "there are more candidates than a count looks at")
-    looks = look_for(inquiry, STEP, [(e, thing) for e in sightings[:MAX_COUNTED_SEGMENTS]])
-    seen = [Finding(segment, thing) for segment, _, chance in looks if chance >= _DOUBTED]
-    return counted(inquiry, seen) if looks else Conclusion()
+    found = list(_sightings(scorer, scorer.scores(thing)))
+    context.note_substitute(COUNT_STEP, f"runs of frames that score well: {format_segments(found)}")
+    is_crowded = len(hits) == limit and hits[-1].weight >= math.exp(-_MAX_SCORE_BEHIND)
+    if is_crowded or len(found) > limit:
+        context.note_limit(COUNT_STEP, "there are more candidates than a count looks at")
+    looks = look_for(context, COUNT_STEP, [Probe(sighting, thing) for sighting in found[:limit]])
+    seen = [Finding(probe.frame, thing) for probe, chance in looks if chance >= _MIN_CHANCE]
+    return as_count(context, seen) if looks else Conclusion()
 
 
-def _sightings(reel: FrameScorer, points: Points) -> list[Segment]:
-    """A run goes on across a cut, so what crosses a scene's edge is counted once."""
-    frames, runs = reel.frames, list[list[int]]()
-    for at in (points >= points.max() - _MAX_FRAME_POINTS_BEHIND).nonzero()[0].tolist():
-        is_near = runs and reel.start(at) - reel.end(runs[-1][-1]) < _APART_SECONDS
+def _sightings(scorer: FrameScorer, scores: Scores) -> Iterator[Segment]:
+    """Group the best-scoring frames into runs. A run goes on across a cut, so it counts once."""
+    frames, runs = scorer.frames, list[list[int]]()
+    for at in (scores >= scores.max() - _MAX_SCORE_BEHIND).nonzero()[0].tolist():
+        is_near = runs and scorer.start(at) - scorer.end(runs[-1][-1]) < _APART_SECONDS
         if is_near and frames[at].window is frames[runs[-1][-1]].window:
             runs[-1].append(at)
         else:
             runs.append([at])
-    return [
-        replace(best, start=reel.start(run[0]), end=reel.end(run[-1]))
-        for run in runs
-        for best in [frames[max(run, key=points.__getitem__)]]
-    ]
+    for run in runs:
+        best = frames[max(run, key=scores.__getitem__)]
+        yield replace(best, start=scorer.start(run[0]), end=scorer.end(run[-1]))

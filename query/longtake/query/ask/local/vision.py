@@ -1,22 +1,45 @@
-"""What a small vision model can do: one frame at a time, with the question itself as the prompt."""
+"""Stand-ins for a small vision model, which takes one frame at a time and a very short prompt."""
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
-from string import ascii_uppercase
+from functools import partial
+from typing import NamedTuple
 
+from pydantic import BaseModel
+
+from longtake.core.models.protocols import ChatRequest
 from longtake.core.text.folding import folded_words
+from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.budget import OverLimit
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Finding, Segment
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant, top
+from longtake.query.ask.steps.conclusion import conclude, is_agreed
+from longtake.query.ask.steps.inspection import FrameBatch
+from longtake.query.ask.strategies.hicrew.captions import CAPTION_STEP
+from longtake.query.ask.strategies.hicrew.planning import Profile
+from longtake.query.ask.strategies.uniform import UNIFORM_STEP, affordable_moments
 from longtake.query.ask.wording.options import letter_quoted
+from longtake.query.ask.wording.topics import new_stems
+from longtake.query.reading.reply_cache import ReplyCache
 
+# The chance of "yes" that counts as seeing something. It is over a half, as the model leans to yes.
+MIN_YES_CHANCE = 0.6
 _SHORT_REPLY_TOKENS = 16
 _CAPTION_TOKENS = 32
+_UNIFORM_FRAMES = 8
 
 
-@dataclass(frozen=True)
-class _Sought:
+class _TextReply(BaseModel):
+    text: str
+
+
+class _ChoiceScores(BaseModel):
+    chances: list[float]
+
+
+class Probe(NamedTuple):
+    """A frame, and something to look for in it."""
+
     frame: Segment
     thing: str
 
@@ -24,89 +47,137 @@ class _Sought:
         return f"{self.thing} in {self.frame}"
 
 
-def glance_at(inquiry: AskContext, step: str, segments: Sequence[Segment]) -> list[Finding]:
-    looks = inquiry.map(
-        step, inquiry.models.vlm, lambda each: _glance(inquiry, step, each), segments
-    )
+def look_at_best_frames(
+    context: AskContext, step: str, segments: Sequence[Segment], *_: object
+) -> list[Finding]:
+    detail = "the question itself on one frame, in place of a query on many"
+    context.note_substitute(step, detail)
+    return _look_at_each(context, step, segments)
+
+
+def look_at_even_frames(context: AskContext) -> Conclusion:
+    moments = affordable_moments(context, _UNIFORM_FRAMES, per_call=1)
+    detail = "the question on each frame alone, in place of all together"
+    context.note_substitute(UNIFORM_STEP, detail)
+    return conclude(context, _look_at_each(context, UNIFORM_STEP, moments))
+
+
+def skip_global_query(context: AskContext, *_: object) -> list[str]:
+    context.note_substitute("inspect.global", "left out: a small model cannot compare frames")
+    return []
+
+
+def caption_each_frame(
+    context: AskContext, _: Profile, chosen: list[FrameBatch]
+) -> list[tuple[Segment, str]]:
+    context.note_substitute("captions.prompt", "the question itself, in place of a visual prompt")
+    context.note_substitute(CAPTION_STEP, "each frame alone, in place of several together")
+    frames = [batch.segment.at(time) for batch in chosen for time in batch.times]
+    caption = partial(_reply, context, context.question, _CAPTION_TOKENS)
+    return context.map(CAPTION_STEP, context.models.vlm, caption, frames)
+
+
+def is_agreed_and_confirmed(context: AskContext, findings: Sequence[Finding], answer: str) -> bool:
+    """Call a free-form answer sure only if a scene's caption or quote has its words too.
+
+    A small model answers anything that it is asked, but no question prompted those words.
+    """
+    if not is_agreed.original(context, findings, answer):
+        return False
+    wanted = new_stems(answer, context.question)
+    voters = (f.segment for f in only_relevant(findings) if f.scores and f.segment.has_picture)
+    known = (new_stems(f"{voter.caption or ''} {voter.quote or ''}", "") for voter in voters)
+    return bool(context.options) or (bool(wanted) and any(wanted <= stems for stems in known))
+
+
+def look_for(context: AskContext, step: str, probes: Sequence[Probe]) -> list[tuple[Probe, float]]:
+    """Return the chance that each probe's frame shows its thing."""
+
+    def look(probe: Probe) -> float:
+        asked = f"Does this picture show {context.footage.without_names(probe.thing)}?"
+        return _score_choices(context, "is_shown", probe.frame, asked, ["Yes", "No"])[0]
+
+    looks = context.map(step, context.models.vlm, look, probes)
+    for probe, chance in looks:
+        context.mark_looked_at(probe.frame)
+        context.note(step, f"{probe}: {chance:.2f}")
+    return looks
+
+
+def _look_at_each(context: AskContext, step: str, segments: Sequence[Segment]) -> list[Finding]:
+    looks = context.map(step, context.models.vlm, partial(_look, context, step), segments)
     for segment, finding in looks:
-        inquiry.has_looked_at(segment)
-        inquiry.note(step, f"{segment}: {finding.observation}")
+        context.note_look(step, segment, finding.observation)
     return [finding for _, finding in looks]
 
 
-def describe(
-    inquiry: AskContext, step: str, frames: Sequence[Segment]
-) -> list[tuple[Segment, str]]:
-    def caption(frame: Segment) -> str:
-        return inquiry.say("answer_briefly", frame, inquiry.question, _CAPTION_TOKENS)
-
-    return inquiry.map(step, inquiry.models.vlm, caption, frames)
-
-
-def look_for(
-    inquiry: AskContext, step: str, sought: Sequence[tuple[Segment, str]]
-) -> list[tuple[Segment, str, float]]:
-    """Return the chance that each frame shows what is sought in it."""
-
-    def look(search: _Sought) -> float:
-        asked = f"Does this picture show {inquiry.footage.without_names(search.thing)}?"
-        return inquiry.weigh("is_shown", search.frame, asked, ["Yes", "No"])[0]
-
-    looks = inquiry.map(step, inquiry.models.vlm, look, [_Sought(*each) for each in sought])
-    for search, chance in looks:
-        inquiry.has_looked_at(search.frame)
-        inquiry.note(step, f"{search}: {chance:.2f}")
-    return [(search.frame, search.thing, chance) for search, chance in looks]
-
-
-def listen_to(inquiry: AskContext, step: str, segment: Segment) -> Finding:
-    """Where there is no picture, what is said is all that there is to find."""
-    said = segment.quote or inquiry.footage.words(segment)[0]
-    inquiry.has_looked_at(segment)
-    inquiry.note(step, f"{segment} has only sound: {said or 'nothing is said'}")
-    answer = letter_quoted(said, inquiry.question, inquiry.options) if inquiry.options else said
-    return Finding(segment, said, {answer: 1} if answer else {}, relevant=bool(said))
-
-
-def _glance(inquiry: AskContext, step: str, segment: Segment) -> Finding:
-    options, quote = inquiry.options, segment.quote or ""
-    name = _who(inquiry, segment)
-    if letter := letter_quoted(f"{quote} {name or ''}", inquiry.question, options):
+def _look(context: AskContext, step: str, segment: Segment) -> Finding:
+    """Answer from a segment's quote or named character if possible, or else from its frame."""
+    options, quote, name = context.options, segment.quote or "", _who(context, segment)
+    if letter := letter_quoted(f"{quote} {name or ''}", context.question, options):
         return Finding(segment, options[letter], {letter: 1})
     words = f"Words in the video: {json.dumps(quote, ensure_ascii=False)}\n" if quote else ""
     if options:
-        chances = _weigh_options(inquiry, step, segment, words)
-        return Finding(segment, options[max(chances, key=chances.__getitem__)], chances)
-    asked = words + inquiry.question
-    said = name or inquiry.say("answer_briefly", segment, asked, _SHORT_REPLY_TOKENS)
+        chances = _score_options(context, step, segment, words)
+        return Finding(segment, options[top(chances)], chances)
+    said = name or _reply(context, words + context.question, _SHORT_REPLY_TOKENS, segment)
     return Finding(segment, said, {said: 1})
 
 
-def _weigh_options(
-    inquiry: AskContext, step: str, segment: Segment, words: str
-) -> dict[str, float]:
-    """Ask in both orders, since a small model leans to the first letters."""
-    letters, replies = list(inquiry.options), list[dict[str, float]]()
+def _score_options(context: AskContext, step: str, frame: Segment, words: str) -> dict[str, float]:
+    """Average each option's chance over both orders, as the model favours the first letters."""
+    letters, replies = list(context.options), list[dict[str, float]]()
     for order in (letters, letters[::-1]):
-        shown = zip(ascii_uppercase, order, strict=False)
-        choices = "\n".join(f"{letter}. {inquiry.options[each]}" for letter, each in shown)
-        asked = f"{words}Question: {inquiry.question}\nChoices:\n{choices}"
+        shown = zip(letters, order, strict=True)
+        choices = "\n".join(f"{label}. {context.options[letter]}" for label, letter in shown)
+        asked = f"{words}Question: {context.question}\nChoices:\n{choices}"
         try:
-            weighed = inquiry.weigh("pick_option", segment, asked, letters)
+            chances = _score_choices(context, "pick_option", frame, asked, letters)
         except OverLimit as error:
             if not replies:
                 raise
-            inquiry.cut_short(step, f"{segment}, in the other order: {error}")
+            context.note_limit(step, f"{frame}, in the other order: {error}")
         else:
-            replies.append(dict(zip(order, weighed, strict=True)))
-    return {letter: sum(each[letter] for each in replies) / len(replies) for letter in letters}
+            replies.append(dict(zip(order, chances, strict=True)))
+    return {letter: sum(reply[letter] for reply in replies) / len(replies) for letter in letters}
 
 
-def _who(inquiry: AskContext, segment: Segment) -> str | None:
+def _who(context: AskContext, segment: Segment) -> str | None:
     """Answer "who" with a name, where the scene has just one named character."""
-    asked = folded_words(inquiry.question)
+    asked = folded_words(context.question)
     if asked[:1] not in (["who"], ["whos"]):
         return None
-    named = inquiry.footage.named_there(segment)
-    names = {each.name for each in named if each.kind == "character"}
+    names = {one.name for one in context.footage.named_entities(segment) if one.kind == "character"}
     return names.pop() if len(names) == 1 and not set(folded_words(*names)) & set(asked) else None
+
+
+def _reply(context: AskContext, asked: str, max_tokens: int, frame: Segment) -> str:
+    vlm, request = context.models.vlm, _request(context, "answer_briefly", frame, asked, max_tokens)
+
+    def send(metered: ChatRequest) -> _TextReply:
+        return _TextReply(text=vlm.generate(metered))
+
+    return context.call(vlm, request, [(frame.window, frame.time)], _TextReply, send).text
+
+
+def _score_choices(
+    context: AskContext, name: str, frame: Segment, asked: str, choices: list[str]
+) -> list[float]:
+    vlm, request = context.models.vlm, _request(context, name, frame, asked, _SHORT_REPLY_TOKENS)
+
+    def send(metered: ChatRequest) -> _ChoiceScores:
+        return _ChoiceScores(chances=vlm.score_choices(metered, choices))
+
+    sources = [(frame.window, frame.time)]
+    return context.call(vlm, request, sources, _ChoiceScores, send, *choices).chances
+
+
+def _request(
+    context: AskContext, name: str, frame: Segment, asked: str, tokens: int
+) -> ChatRequest:
+    """Build a request about one frame, with a place to cache the frame's features."""
+    window, model = frame.window, context.models.vlm.name
+    (picture,) = context.footage.pictures(window, [frame.time])
+    cached = ReplyCache.at(window.archive, window.stream.id, frame.time, model, picture)
+    features = cached if context.use_cache else None
+    return ChatRequest(prompt(__package__, name), asked, [picture], tokens, features=features)

@@ -1,18 +1,26 @@
-"""The reduce of goal-aware analysis: settle conflicts between findings, and answer."""
+"""Turns findings into one answer, and decides whether that answer is sure."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.folding import folded_words
-from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, numbered, places_of
-from longtake.query.ask.context.findings import Conclusion, Finding, in_order
-from longtake.query.ask.steps.certainty import is_agreed
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number, sources_of
+from longtake.query.ask.context.findings import (
+    Conclusion,
+    Finding,
+    format_scores,
+    in_time_order,
+    only_relevant,
+    top,
+)
 from longtake.query.ask.wording.options import letter_in
+from longtake.query.ask.wording.topics import new_stems
+
+_MIN_SURE_SCORE = 0.7
 
 
-class Settled(ResponseSchema):
+class ConclusionReply(ResponseSchema, title="Settled"):
     reasoning: str
     answered: bool
     answer: str
@@ -21,95 +29,125 @@ class Settled(ResponseSchema):
 
 
 def conclude(
-    inquiry: AskContext, findings: Sequence[Finding], overview: Sequence[str] = ()
+    context: AskContext, findings: Sequence[Finding], remarks: Sequence[str] = ()
 ) -> Conclusion:
-    """`overview` is what was found across several scenes."""
+    """Answer from the findings, and from any `remarks` that span several scenes.
+
+    If the language model gives no reply, the findings vote.
+    """
     if not findings:
         return Conclusion()
-    if inquiry.can_reason:
-        settled = inquiry.one("answer", lambda: _by_reasoning(inquiry, findings, overview))
-        if settled:
-            return settled
-    return by_vote(inquiry, findings)
+    return settle_conflicts(context, findings, remarks) or vote(context, findings)
 
 
-def by_vote(inquiry: AskContext, findings: Sequence[Finding]) -> Conclusion:
-    relevant = [each for each in findings if each.relevant]
+@Replaceable
+def settle_conflicts(
+    context: AskContext, findings: Sequence[Finding], remarks: Sequence[str]
+) -> Conclusion | None:
+    """Have the language model weigh the findings and answer. Return None if the call fails."""
+    ordered, options = in_time_order(findings), context.options
+    sources = sources_of(finding.segment for finding in ordered)
+    data = {"observations": as_observations(context, ordered), "across_scenes": remarks}
+    reply = context.ask_llm("answer", "conclude", ConclusionReply, sources, data, last=True)
+    if reply is None:
+        return None
+    context.note("answer", reply.reasoning)
+    choice = letter_in(reply.choice, options) or letter_in(reply.answer, options)
+    answer = options[choice] if choice else reply.answer
+    support = by_number(reply.evidence, ordered) or only_relevant(findings)
+    if options and not choice:
+        choice = top(tally(findings)) or None
+    sure = is_agreed(context, findings, choice or answer)
+    return Conclusion(
+        answer if reply.answered and answer and support else None, choice, support, sure
+    )
+
+
+def vote(context: AskContext, findings: Sequence[Finding]) -> Conclusion:
+    """Pick the answer with the most weight. If no relevant finding has one, it is only a guess."""
+    relevant = only_relevant(findings)
     votes = tally(relevant) or tally(findings)
+    outcome = format_scores(votes) or "no frame gave an answer"
+    context.note_substitute("answer", f"by vote, in place of reasoning: {outcome}")
     if not votes:
-        inquiry.substitute("answer", "by vote, in place of reasoning: no frame gave an answer")
         return Conclusion()
-    winner = max(votes, key=votes.__getitem__)
-    inquiry.substitute("answer", f"by vote, in place of reasoning: {standings(votes)}")
-    support = backers(relevant or findings, winner)
-    sure = is_agreed(inquiry, findings, winner)
-    if not inquiry.options:
+    winner = top(votes)
+    support = supporting(relevant or findings, winner)
+    sure = is_agreed(context, findings, winner)
+    if not context.options:
         return Conclusion(winner, None, support, sure) if tally(relevant) else Conclusion()
-    return Conclusion(inquiry.options[winner] if tally(relevant) else None, winner, support, sure)
+    return Conclusion(context.options[winner] if tally(relevant) else None, winner, support, sure)
 
 
 def tally(findings: Sequence[Finding]) -> dict[str, float]:
-    """Return each answer's share of the findings' weight, under its first wording."""
-    total = sum(each.segment.weight for each in findings) or 1
+    """Return each answer's share of the findings' weight. Equivalent answers are merged."""
+    total = sum(finding.segment.weight for finding in findings) or 1
+    return sum_by_answer(
+        (answer, score * finding.segment.weight / total)
+        for finding in findings
+        for answer, score in finding.scores.items()
+    )
+
+
+def sum_by_answer(scores: Iterable[tuple[str, float]]) -> dict[str, float]:
+    """Add up the scores of equivalent answers, under the first wording of each."""
     wordings: dict[str, str] = {}
-    votes: dict[str, float] = defaultdict(float)
-    for finding in findings:
-        for answer, backing in finding.backing.items():
-            wording = wordings.setdefault(gist(answer), answer)
-            votes[wording] += backing * finding.segment.weight / total
-    return dict(votes)
+    sums: dict[str, float] = defaultdict(float)
+    for answer, score in scores:
+        sums[wordings.setdefault(normalised(answer), answer)] += score
+    return dict(sums)
 
 
-def backers(findings: Sequence[Finding], answer: str) -> list[Finding]:
-    """Return the findings that lend an answer any weight, those that lend most first."""
+def supporting(findings: Sequence[Finding], answer: str) -> list[Finding]:
+    """Return the findings that give an answer any weight, strongest first."""
 
-    def lent(finding: Finding) -> float:
-        same = (share for said, share in finding.backing.items() if gist(said) == gist(answer))
+    def weight(finding: Finding) -> float:
+        same = (s for said, s in finding.scores.items() if normalised(said) == normalised(answer))
         return finding.segment.weight * max(same, default=0)
 
-    return sorted(filter(lent, findings), key=lent, reverse=True)
+    return sorted(filter(weight, findings), key=weight, reverse=True)
 
 
-def standings(votes: dict[str, float]) -> str:
-    return ", ".join(f"{each} {votes[each]:.2f}" for each in sorted(votes, key=lambda e: -votes[e]))
-
-
-def gist(answer: str) -> str:
+def normalised(answer: str) -> str:
+    """Drop an answer's case, accents, punctuation and articles, for comparing it with others."""
     words = folded_words(answer)
     return " ".join([word for word in words if word not in ("a", "an", "the")] or words)
 
 
-def as_observations(inquiry: AskContext, findings: Sequence[Finding]) -> list[dict[str, object]]:
+def as_observations(context: AskContext, findings: Sequence[Finding]) -> list[dict[str, object]]:
     return [
         {
             "number": number,
-            "where": str(each.segment),
-            "caption": each.segment.caption,
-            "seen": each.observation if each.segment.has_picture else None,
-            **inquiry.footage.words_of(each.segment),
+            "where": str(finding.segment),
+            "caption": finding.segment.caption,
+            "seen": finding.observation if finding.segment.has_picture else None,
+            **context.footage.prompt_fields(finding.segment),
         }
-        for number, each in enumerate(findings, 1)
+        for number, finding in enumerate(findings, 1)
     ]
 
 
-def _by_reasoning(
-    inquiry: AskContext, findings: Sequence[Finding], overview: Sequence[str]
-) -> Conclusion:
-    ordered, options = in_order(findings), inquiry.options
-    settled = inquiry.fill(
-        prompt(__package__, "conclude"),
-        Settled,
-        places_of(each.segment for each in ordered),
-        last=True,
-        observations=as_observations(inquiry, ordered),
-        across_scenes=overview,
-    )
-    inquiry.note("answer", settled.reasoning)
-    choice = letter_in(settled.choice, options) or letter_in(settled.answer, options)
-    answer = options[choice] if choice else settled.answer
-    support = numbered(settled.evidence, ordered) or [each for each in findings if each.relevant]
-    if options and not choice and (votes := tally(findings)):
-        choice = max(votes, key=votes.__getitem__)
-    sure = is_agreed(inquiry, findings, choice or answer)
-    is_answered = settled.answered and answer and support
-    return Conclusion(answer if is_answered else None, choice, support, sure)
+@Replaceable
+def is_agreed(context: AskContext, findings: Sequence[Finding], answer: str) -> bool:
+    """Say whether the findings back an answer, or an option's letter, enough to call it sure."""
+    voters = [finding for finding in only_relevant(findings) if finding.scores]
+    total = sum(voter.segment.weight for voter in voters)
+    score = sum(voter.segment.weight * _score_for(context, voter, answer) for voter in voters)
+    if not total or score / total < _MIN_SURE_SCORE:
+        return False
+    is_disputed = any(max(v.scores.values()) > v.scores.get(answer, 0) for v in voters)
+    return not (context.options and is_disputed)
+
+
+def _score_for(context: AskContext, finding: Finding, answer: str) -> float:
+    if context.options:
+        return finding.scores.get(answer, 0)
+    same = (score for said, score in finding.scores.items() if _is_alike(context, said, answer))
+    return max(same, default=0)
+
+
+def _is_alike(context: AskContext, one: str, other: str) -> bool:
+    first, second = (new_stems(answer, context.question) for answer in (one, other))
+    if not (first and second):
+        return folded_words(one) == folded_words(other)
+    return first <= second or second <= first

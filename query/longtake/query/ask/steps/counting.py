@@ -1,122 +1,170 @@
-"""Counts by listing: the vision model marks each occurrence, and the list is the answer."""
+"""Answers "how many" by listing each occurrence, of an event in the frames or of a phrase."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
+from longtake.core import ranges
 from longtake.core.models.protocols import ResponseSchema
-from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, numbered, places_of
-from longtake.query.ask.context.findings import Conclusion, Finding, Segment
-from longtake.query.ask.steps.inspection import Stretch, dense_stretches
-from longtake.query.ask.wording.options import letter_nearest
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number, sources_of
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
+from longtake.query.ask.steps.candidates import all_footage, named_spans
+from longtake.query.ask.steps.inspection import FrameBatch, dense_batches, show
+from longtake.query.ask.wording.options import accepts_a_count, letter_nearest
+from longtake.query.reading.coverage import coverage_of, coverage_ranges
+from longtake.query.schemas.base import Signal
 
-STEP = "inspect.count"
+COUNT_STEP = "inspect.count"
+# A count has to see every occurrence, so it examines more segments than other questions do.
+MAX_COUNTED_SEGMENTS = 32
+_MAX_PHRASE_OCCURRENCES = 1000
 _TOUCHING_SECONDS = 0.01
 
 
-class Marked(ResponseSchema):
+class MarkedOccurrence(ResponseSchema):
     what: str
     first_picture: int
     last_picture: int
 
 
-class Tally(ResponseSchema):
+class MarksReply(ResponseSchema, title="Tally"):
     observation: str
-    occurrences: list[Marked]
+    occurrences: list[MarkedOccurrence]
 
 
-class Same(ResponseSchema):
+class SameOccurrence(ResponseSchema):
     numbers: list[int]
 
 
-class Counted(ResponseSchema):
+class DistinctReply(ResponseSchema, title="Counted"):
     reasoning: str
-    distinct: list[Same]
+    distinct: list[SameOccurrence]
 
 
-@dataclass
-class _Occurrence:
-    segment: Segment
-    what: str
+@Replaceable
+def count_events(context: AskContext, segments: Sequence[Segment], query: str) -> Conclusion | None:
+    """Have the vision model mark each occurrence. Return None if the options are not numbers."""
+    if not accepts_a_count(context.options):
+        return None
+    overlap = int(context.models.vlm.max_pictures > 1)
+    pictured = [segment for segment in segments if segment.has_picture]
+    batches = dense_batches(context, COUNT_STEP, pictured, 1, spare=overlap)
+    batches.sort(key=lambda batch: batch.segment.key)
+    mark = partial(show, context, "mark", MarksReply, query=query)
+    marks = context.map(
+        COUNT_STEP, context.models.vlm, mark, _overlapping(batches) if overlap else batches
+    )
+    for batch, reply in marks:
+        detail = f"{len(reply.occurrences)} marked. {reply.observation}"
+        context.note_look(COUNT_STEP, batch.segment, detail)
+    found = _join_across_batches(marks)
+    if found and (distinct := drop_repeats(context, found)) is not None:
+        return as_count(context, distinct, sure=True)
+    context.note_substitute("answer", "every marked occurrence counts, with no check for repeats")
+    return as_count(context, found) if marks else Conclusion()
 
 
-def count_in(inquiry: AskContext, segments: Sequence[Segment], query: str) -> Conclusion:
-    """For a vision model that can compare frames."""
-    overlap = int(inquiry.models.vlm.max_pictures > 1)
-    pictured = [each for each in segments if each.has_picture]
-    stretches = dense_stretches(inquiry, STEP, pictured, 1, spare=overlap)
-    stretches.sort(key=lambda each: each.segment.place)
-
-    def mark(stretch: Stretch) -> Tally:
-        segment, footage = stretch.segment, inquiry.footage
-        data = {"query": query, "pictures_from": stretch.clocks, **footage.words_of(segment)}
-        pictures = footage.pictures(segment.window, stretch.times)
-        return inquiry.fill(
-            prompt(__package__, "mark"), Tally, places_of([segment]), pictures, last=False, **data
-        )
-
-    shown = _overlapping(stretches) if overlap else stretches
-    tallies = inquiry.map(STEP, inquiry.models.vlm, mark, shown)
-    for stretch, tally in tallies:
-        inquiry.has_looked_at(stretch.segment)
-        inquiry.note(STEP, f"{stretch}: {len(tally.occurrences)} marked. {tally.observation}")
-    found = [Finding(each.segment, each.what) for each in _joined(tallies)]
-    if found and inquiry.can_reason:
-        distinct = inquiry.one("answer", lambda: _distinct(inquiry, found))
-        if distinct is not None:
-            return counted(inquiry, distinct, sure=True)
-    inquiry.substitute("answer", "every marked occurrence counts, with no check for repeats")
-    return counted(inquiry, found) if tallies else Conclusion()
-
-
-def counted(
-    inquiry: AskContext, occurrences: Sequence[Finding], *, sure: bool = False
-) -> Conclusion:
-    count = len(occurrences)
+@Replaceable
+def drop_repeats(context: AskContext, found: list[Finding]) -> list[Finding] | None:
+    """Have the language model say which occurrences are distinct. Return None if the call fails."""
     listing = [
-        replace(each, observation=f"{number} of {count}: {each.observation}")
-        for number, each in enumerate(occurrences, 1)
+        {"number": number, "where": str(finding.segment), "what": finding.observation}
+        for number, finding in enumerate(found, 1)
     ]
-    choice = letter_nearest(count, inquiry.options)
-    answer = f"at least {count}" if inquiry.limited or inquiry.failures else str(count)
+    sources, data = sources_of(finding.segment for finding in found), {"occurrences": listing}
+    if not (reply := context.ask_llm("answer", "add_up", DistinctReply, sources, data, last=True)):
+        return None
+    context.note("answer", reply.reasoning)
+    firsts, taken = [], set[int]()
+    for same in reply.distinct:
+        numbers = {number for number in same.numbers if 1 <= number <= len(found)}
+        if numbers and taken.isdisjoint(numbers):
+            firsts.append(min(numbers))
+        taken |= numbers
+    return by_number(sorted(firsts), found)
+
+
+@Replaceable
+def count_phrase(context: AskContext, *, zero_is_final: bool = False) -> Conclusion | None:
+    """Answer "how often is X said or written" from the index. Return None for other questions.
+
+    A count of zero gives None too, unless it is final: X may be there in other words.
+    """
+    footage, phrase = context.footage, context.wording.phrase
+    if not (phrase and accepts_a_count(context.options)):
+        return None
+    spans = named_spans(context) or all_footage(context)
+    everywhere = footage.occurrences(phrase.words, phrase.signals, _MAX_PHRASE_OCCURRENCES)
+    found = [place for place in everywhere if any(map(place.overlaps, spans))]
+    if not (found or zero_is_final):
+        return None
+    signals = " or ".join(phrase.signals)
+    context.note(COUNT_STEP, f'each "{phrase.words}" in the {signals}: {format_segments(found)}')
+    if len(everywhere) == _MAX_PHRASE_OCCURRENCES:
+        context.note_limit(COUNT_STEP, "there are more occurrences than a count lists")
+    for signal in phrase.signals:
+        mark_words_read(context, signal, spans)
+    is_whole = all(coverage_of(window, phrase.signals).whole for window in footage.windows)
+    listing = [Finding(place, place.quote or phrase.words) for place in found]
+    return as_count(context, listing, sure=is_whole)
+
+
+def mark_words_read(context: AskContext, signal: Signal, spans: list[Segment]) -> None:
+    """Mark as read the parts of `spans` whose speech, or on-screen text, is indexed."""
+    for span in spans if signal not in context.without else ():
+        indexed = coverage_ranges(span.window)["heard" if signal == "speech" else "read"]
+        for start, end in ranges.within(indexed, [span.range]):
+            context.mark_read(span.window, start, end)
+
+
+def as_count(context: AskContext, found: Sequence[Finding], *, sure: bool = False) -> Conclusion:
+    """Conclude with the number of occurrences, and list each one as evidence."""
+    count = len(found)
+    listing = [
+        replace(finding, observation=f"{number} of {count}: {finding.observation}")
+        for number, finding in enumerate(found, 1)
+    ]
+    choice = letter_nearest(count, context.options)
+    answer = f"at least {count}" if context.limited or context.failures else str(count)
     return Conclusion(answer if count else None, choice, listing, sure)
 
 
-def _overlapping(stretches: list[Stretch]) -> list[Stretch]:
-    """Begin each with the last frame of the one before, so that the model sees across the edge."""
+def _overlapping(batches: list[FrameBatch]) -> list[FrameBatch]:
+    """Start each batch with the last frame of the one before, so the model sees across the edge."""
     return [
-        replace(each, times=[before.times[-1], *each.times])
-        if before and _touch(before.segment, each.segment)
-        else each
-        for before, each in zip([None, *stretches], stretches, strict=False)
+        replace(batch, times=[before.times[-1], *batch.times])
+        if before and _touch(before.segment, batch.segment)
+        else batch
+        for before, batch in zip([None, *batches], batches, strict=False)
     ]
 
 
-def _joined(tallies: list[tuple[Stretch, Tally]]) -> list[_Occurrence]:
-    """One that lasts to a stretch's last frame, and is on the next one's first, is one."""
-    found: list[_Occurrence] = []
-    running: list[_Occurrence] = []
+def _join_across_batches(marks: list[tuple[FrameBatch, MarksReply]]) -> list[Finding]:
+    """List the occurrences. One on a batch's last frame and the next batch's first counts once."""
+    found: list[Finding] = []
+    unfinished: list[int] = []
     before: Segment | None = None
-    for stretch, tally in tallies:
-        carried = running if before and _touch(before, stretch.segment) else []
-        before, running, frames = stretch.segment, [], len(stretch.times)
-        for marked in sorted(tally.occurrences, key=lambda each: each.first_picture):
-            pictures = (marked.first_picture, marked.last_picture)
+    for batch, reply in marks:
+        carried = unfinished if before and _touch(before, batch.segment) else []
+        before, unfinished, frames = batch.segment, [], len(batch.times)
+        for mark in sorted(reply.occurrences, key=lambda mark: mark.first_picture):
+            pictures = (mark.first_picture, mark.last_picture)
             first, last = sorted(min(max(number, 1), frames) for number in pictures)
-            span = _span(stretch, first, last)
+            span = _span(batch, first, last)
             if first == 1 and carried:
-                occurrence = carried.pop(0)
-                occurrence.segment = replace(occurrence.segment, end=span.end)
+                at = carried.pop(0)
+                found[at] = replace(found[at], segment=replace(found[at].segment, end=span.end))
             else:
-                found.append(occurrence := _Occurrence(span, marked.what))
+                at = len(found)
+                found.append(Finding(span, mark.what))
             if last == frames:
-                running.append(occurrence)
+                unfinished.append(at)
     return found
 
 
-def _span(stretch: Stretch, first: int, last: int) -> Segment:
-    """Reach halfway to the frames on either side, in which it was not seen."""
-    segment, times = stretch.segment, stretch.times
+def _span(batch: FrameBatch, first: int, last: int) -> Segment:
+    """Return the range of pictures `first` to `last`, extended halfway to their neighbours."""
+    segment, times = batch.segment, batch.times
     start = (times[first - 2] + times[first - 1]) / 2 if first > 1 else min(segment.start, times[0])
     end = (times[last - 1] + times[last]) / 2 if last < len(times) else segment.end
     return replace(segment, start=round(start, 3), end=round(end, 3), time=times[first - 1])
@@ -124,22 +172,3 @@ def _span(stretch: Stretch, first: int, last: int) -> Segment:
 
 def _touch(one: Segment, following: Segment) -> bool:
     return one.window is following.window and abs(following.start - one.end) < _TOUCHING_SECONDS
-
-
-def _distinct(inquiry: AskContext, found: list[Finding]) -> list[Finding]:
-    listing = [
-        {"number": number, "where": str(each.segment), "what": each.observation}
-        for number, each in enumerate(found, 1)
-    ]
-    about = places_of(each.segment for each in found)
-    reply = inquiry.fill(
-        prompt(__package__, "add_up"), Counted, about, last=True, occurrences=listing
-    )
-    inquiry.note("answer", reply.reasoning)
-    firsts, taken = [], set[int]()
-    for same in reply.distinct:
-        numbers = {number for number in same.numbers if 1 <= number <= len(found)}
-        if numbers and taken.isdisjoint(numbers):
-            firsts.append(min(numbers))
-        taken |= numbers
-    return numbered(sorted(firsts), found)

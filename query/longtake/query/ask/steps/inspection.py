@@ -1,27 +1,32 @@
-"""The map of goal-aware analysis: the vision model looks at each candidate's frames."""
+"""Has the vision model answer a query about segments: each on dense frames, or side by side."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from longtake.core.models.protocols import ResponseSchema
-from longtake.core.text.prompts import prompt
+from longtake.core.models.protocols import ResponseSchema, SchemaT
 from longtake.core.text.times import clock
 from longtake.query.ask.context.budget import CallCost
-from longtake.query.ask.context.context import AskContext, chance, places_of
-from longtake.query.ask.context.findings import Finding, Segment, listed
-from longtake.query.ask.local.vision import glance_at, listen_to
-from longtake.query.ask.wording.options import as_answer
+from longtake.query.ask.context.context import AskContext, Replaceable, clamped, sources_of
+from longtake.query.ask.context.findings import Finding, Segment, format_segments
+from longtake.query.ask.wording.options import as_answer, letter_quoted
 
-# MR. Video's bound. At one a second it holds the longest scene.
+# MR. Video's bound. At one frame a second it holds the longest scene.
 _MAX_FRAMES_PER_SEGMENT = 31
 _MAX_FRAMES_PER_SECOND = 2
 _PROMPT_CHARACTERS = 2000
 
 
+class LookReply(ResponseSchema, title="Seen"):
+    observation: str
+    relevant: bool
+    answer: str
+    confidence: float
+
+
 @dataclass(frozen=True)
-class Stretch:
-    """One call's part of a segment."""
+class FrameBatch:
+    """A segment, or a part of one, with the times of the frames that are chosen from it."""
 
     segment: Segment
     times: list[float]
@@ -34,33 +39,109 @@ class Stretch:
         return str(self.segment)
 
 
-def dense_stretches(
-    inquiry: AskContext, step: str, segments: Sequence[Segment], share: float, *, spare: int = 0
-) -> list[Stretch]:
-    """Take segments best first. Short of budget, thin out their frames before leaving one out.
+@dataclass(frozen=True)
+class SegmentGroup:
+    """Segments that one call compares, with one frame from each, in time order."""
 
-    Each call keeps room for `spare` frames more.
+    segments: Sequence[Segment]
+
+    def __str__(self) -> str:
+        return format_segments(self.segments)
+
+
+def inspect_each(
+    context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float = 1
+) -> list[Finding]:
+    """Ask a query of each segment, best first, within a share of what is left of the budget."""
+    findings = look_at_frames(context, step, [s for s in segments if s.has_picture], query, share)
+    return findings + [listen_to(context, step, s) for s in segments if not s.has_picture]
+
+
+@Replaceable
+def look_at_frames(
+    context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float
+) -> list[Finding]:
+    def look(batch: FrameBatch) -> Finding:
+        return _finding(context, batch.segment, show(context, "look", LookReply, batch, query))
+
+    looks = context.map(
+        step, context.models.vlm, look, dense_batches(context, step, segments, share)
+    )
+    for batch, finding in looks:
+        context.note_look(step, batch.segment, finding.observation)
+    return [finding for _, finding in looks]
+
+
+def listen_to(context: AskContext, step: str, segment: Segment) -> Finding:
+    """Make a finding from the speech in a segment that has sound and no picture."""
+    said = segment.quote or context.footage.words(segment)[0]
+    context.mark_looked_at(segment)
+    context.note(step, f"{segment} has only sound: {said or 'nothing is said'}")
+    answer = letter_quoted(said, context.question, context.options) if context.options else said
+    return Finding(segment, said, {answer: 1} if answer else {}, relevant=bool(said))
+
+
+def inspect_together(
+    context: AskContext, step: str, segments: Sequence[Segment], query: str
+) -> list[tuple[SegmentGroup, Finding]]:
+    """Ask a query of one frame from each segment, side by side. Each call gives one finding."""
+    ordered = sorted((s for s in segments if s.has_picture), key=lambda segment: segment.key)
+    size = context.models.vlm.max_pictures
+
+    def look(group: SegmentGroup) -> Finding:
+        shown = group.segments
+        pictures = [context.footage.pictures(s.window, [s.time])[0] for s in shown]
+        where = [f"{s.window.stream.name} {clock(s.time)}" for s in shown]
+        data = {"query": query, "pictures_from": where}
+        reply = context.generate("look", LookReply, sources_of(shown), data, pictures)
+        return _finding(context, shown[0], reply)
+
+    groups = [SegmentGroup(ordered[at : at + size]) for at in range(0, len(ordered), size)]
+    looks = context.map(step, context.models.vlm, look, groups)
+    for group, finding in looks:
+        for segment in group.segments:
+            context.mark_looked_at(segment)
+        context.note(step, f"{group}: {finding.observation}")
+    return looks
+
+
+def show(
+    context: AskContext, name: str, schema: type[SchemaT], batch: FrameBatch, query: str
+) -> SchemaT:
+    """Send a batch's frames and words to the vision model, with a query and the prompt `name`."""
+    segment, footage = batch.segment, context.footage
+    pictures = footage.pictures(segment.window, batch.times)
+    data = {"query": query, "pictures_from": batch.clocks, **footage.prompt_fields(segment)}
+    return context.generate(name, schema, sources_of([segment]), data, pictures)
+
+
+def dense_batches(
+    context: AskContext, step: str, segments: Sequence[Segment], share: float, *, spare: int = 0
+) -> list[FrameBatch]:
+    """Choose about one frame a second from each segment, and divide the frames into calls.
+
+    Short of budget, frames are thinned out before the last segments are dropped. Each call keeps
+    room for `spare` more frames.
     """
-    budget, most = inquiry.budget, inquiry.models.vlm.max_pictures
+    per_call = context.models.vlm.max_pictures - spare
 
     def room(frames: int) -> int:
-        return budget.room(CallCost.guess(frames + spare, _PROMPT_CHARACTERS, "full"), share)
+        return context.budget.room(CallCost.estimate(frames + spare, _PROMPT_CHARACTERS), share)
 
-    size = next((n for n in range(most - spare, 1, -1) if room(n) >= len(segments)), 1)
+    size = next((n for n in range(per_call, 1, -1) if room(n) >= len(segments)), 1)
     kept = segments[: room(size)]
-    wanted = [_frames_wanted(each, size) for each in kept]
-    further = sum(math.ceil(count / size) - 1 for count in wanted)
-    afforded = min(1.0, (room(size) - len(kept)) / further) if further else 1.0
+    wanted = [_frames_wanted(segment, size) for segment in kept]
+    extra_calls = sum(math.ceil(count / size) - 1 for count in wanted)
+    afforded = min(1.0, (room(size) - len(kept)) / extra_calls) if extra_calls else 1.0
     if len(kept) < len(segments):
-        inquiry.cut_short(step, f"left out, at a limit: {listed(segments[len(kept) :])}")
-    elif afforded < 1 or size < most - spare:
-        inquiry.cut_short(step, "the frames are further apart than usual, to keep within a limit")
-    return [
-        stretch
-        for segment, count in zip(kept, wanted, strict=True)
-        for calls in [1 + int((math.ceil(count / size) - 1) * afforded)]
-        for stretch in _divided(segment, min(count, calls * size), calls)
-    ]
+        context.note_limit(step, f"left out, at a limit: {format_segments(segments[len(kept) :])}")
+    elif afforded < 1 or size < per_call:
+        context.note_limit(step, "the frames are further apart than usual, to keep within a limit")
+    batches = []
+    for segment, count in zip(kept, wanted, strict=True):
+        calls = 1 + int((math.ceil(count / size) - 1) * afforded)
+        batches += _divide(segment, min(count, calls * size), calls)
+    return batches
 
 
 def _frames_wanted(segment: Segment, per_call: int) -> int:
@@ -68,105 +149,24 @@ def _frames_wanted(segment: Segment, per_call: int) -> int:
     return max(1, min(_MAX_FRAMES_PER_SEGMENT, max(one_call, round(segment.seconds))))
 
 
-def _divided(segment: Segment, count: int, calls: int) -> list[Stretch]:
-    def time_at(place: float) -> float:
-        return round(segment.start + segment.seconds * place / count, 3)
+def _divide(segment: Segment, count: int, calls: int) -> Iterator[FrameBatch]:
+    """Spread `count` frames over a segment, its best moment among them, in `calls` batches."""
+
+    def time_at(position: float) -> float:
+        return round(segment.start + segment.seconds * position / count, 3)
 
     times = [time_at(n + 0.5) for n in range(count)]
     slot = int((segment.time - segment.start) / segment.seconds * count) if segment.seconds else 0
     if 0 <= slot < count:
         times[slot] = segment.time
-    stretches = []
     for call in range(calls):
         first, last = count * call // calls, count * (call + 1) // calls
-        shown = times[first:last]
-        best = segment.time if segment.time in shown else shown[len(shown) // 2]
-        part = replace(segment, start=time_at(first), end=time_at(last), time=best)
-        stretches.append(Stretch(part, shown))
-    return stretches
+        part = times[first:last]
+        best = segment.time if segment.time in part else part[len(part) // 2]
+        yield FrameBatch(replace(segment, start=time_at(first), end=time_at(last), time=best), part)
 
 
-class Seen(ResponseSchema):
-    observation: str
-    relevant: bool
-    answer: str
-    confidence: float
-
-
-@dataclass(frozen=True)
-class Lineup:
-    """One frame from each of several segments, in order."""
-
-    segments: Sequence[Segment]
-
-    def __str__(self) -> str:
-        return listed(self.segments)
-
-
-def inspect_each(
-    inquiry: AskContext, step: str, segments: Sequence[Segment], query: str, share: float = 1
-) -> list[Finding]:
-    """Ask a query of each segment, best first, within a share of what is left of the budget."""
-    pictured = [each for each in segments if each.has_picture]
-    if inquiry.can_compare:
-        stretches = dense_stretches(inquiry, step, pictured, share)
-        looks = inquiry.map(step, inquiry.models.vlm, lambda e: _look(inquiry, e, query), stretches)
-        findings = [finding for _, finding in looks]
-        for each in findings:
-            inquiry.has_looked_at(each.segment)
-            inquiry.note(step, f"{each.segment}: {each.observation}")
-    else:
-        inquiry.substitute(step, "the question itself on one frame, in place of a query on many")
-        findings = glance_at(inquiry, step, pictured)
-    return findings + [listen_to(inquiry, step, each) for each in segments if not each.has_picture]
-
-
-def inspect_together(
-    inquiry: AskContext, step: str, segments: Sequence[Segment], query: str
-) -> list[tuple[Lineup, Finding]]:
-    """Ask a query of one frame from each segment, in order. A finding is the whole lineup's."""
-    ordered = sorted((each for each in segments if each.has_picture), key=lambda each: each.place)
-    size = inquiry.models.vlm.max_pictures
-
-    def look(lineup: Lineup) -> Finding:
-        shown = lineup.segments
-        pictures = [inquiry.footage.pictures(each.window, [each.time])[0] for each in shown]
-        where = [f"{each.window.stream.name} {clock(each.time)}" for each in shown]
-        seen = inquiry.fill(
-            prompt(__package__, "look"),
-            Seen,
-            places_of(shown),
-            pictures,
-            query=query,
-            pictures_from=where,
-        )
-        return _finding(inquiry, shown[0], seen)
-
-    lineups = [Lineup(ordered[at : at + size]) for at in range(0, len(ordered), size)]
-    looks = inquiry.map(step, inquiry.models.vlm, look, lineups)
-    for lineup, finding in looks:
-        for each in lineup.segments:
-            inquiry.has_looked_at(each)
-        inquiry.note(step, f"{lineup}: {finding.observation}")
-    return looks
-
-
-def _look(inquiry: AskContext, stretch: Stretch, query: str) -> Finding:
-    segment, footage = stretch.segment, inquiry.footage
-    seen = inquiry.fill(
-        prompt(__package__, "look"),
-        Seen,
-        places_of([segment]),
-        footage.pictures(segment.window, stretch.times),
-        last=False,
-        query=query,
-        pictures_from=stretch.clocks,
-        **footage.words_of(segment),
-    )
-    return _finding(inquiry, segment, seen)
-
-
-def _finding(inquiry: AskContext, segment: Segment, seen: Seen) -> Finding:
-    answer = as_answer(seen.answer, inquiry.options)
-    backing = {answer: chance(seen.confidence)} if answer else {}
-    return Finding(segment, seen.observation, backing, seen.relevant)
+def _finding(context: AskContext, segment: Segment, reply: LookReply) -> Finding:
+    answer = as_answer(reply.answer, context.options)
+    scores = {answer: clamped(reply.confidence)} if answer else {}
+    return Finding(segment, reply.observation, scores, reply.relevant)

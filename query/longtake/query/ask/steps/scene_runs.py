@@ -1,4 +1,4 @@
-"""Divides the scenes into the runs that a language model reads, one call each."""
+"""Has the language model read the scenes, one call for each run of 32."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,33 +6,35 @@ from functools import cache
 from itertools import islice
 
 from longtake.core import ranges
+from longtake.core.models.protocols import SchemaT
 from longtake.core.text.times import clock_range
 from longtake.query.ask.context.budget import CallCost
-from longtake.query.ask.context.context import AskContext, Place
+from longtake.query.ask.context.context import AskContext, Source
 from longtake.query.ask.context.findings import Segment
-from longtake.query.ask.context.footage import AskFootage, as_fields, segment_of
+from longtake.query.ask.context.footage import AskFootage, segment_of, word_fields
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
 
 SCENES_PER_RUN = 32
-# Runs start afresh at each multiple of this, so that they stay the same, and their replies stay
-# of use, while footage arrives, expires or slides out of `--from -1h`.
+# Runs start afresh at each multiple of this. So they stay the same, and their cached replies stay
+# valid, while footage arrives, expires or slides out of `--from -1h`.
 _BLOCK_SECONDS = 900
 _CHARACTERS_PER_SCENE = 350
-# The rest of the budget is for looking.
-_SHARE = 0.6
+# The rest of the budget is for looking at frames.
+_BUDGET_SHARE = 0.6
 
 
 @dataclass(frozen=True)
 class SceneRun:
+    """Consecutive scenes that one call reads. Those with no caption or words are left out."""
+
     window: Window
     start: float
     end: float
     scenes: list[SceneInfo]
-    """Those that have any words."""
 
     @property
-    def place(self) -> Place:
+    def source(self) -> Source:
         return self.window, self.start
 
     def as_data(self) -> list[dict[str, object]]:
@@ -42,13 +44,13 @@ class SceneRun:
                 "time": clock_range(scene.start, scene.end),
                 "present": [entity.name for entity in scene.entities],
                 "caption": f"{scene.caption or ''} {scene.details or ''}".strip(),
-                **as_fields(scene.speech, (scene.text or "").splitlines()),
+                **word_fields(scene.speech, (scene.text or "").splitlines()),
             }
             for number, scene in enumerate(self.scenes, 1)
         ]
 
     def segment(self, number: int, weight: float) -> Segment | None:
-        """Return None for a number that the model made up."""
+        """Return the scene that a model named by number, or None if it made the number up."""
         if not 1 <= number <= len(self.scenes):
             return None
         return segment_of(self.window, self.scenes[number - 1], weight)
@@ -57,18 +59,32 @@ class SceneRun:
         return f"{self.window.stream.name} {clock_range(self.start, self.end)}"
 
 
-def runs_to_read(inquiry: AskContext, step: str) -> list[SceneRun]:
-    """Return every run, or past the budget those that hold the best search hits."""
-    footage = inquiry.footage
-    each = CallCost.guess(0, SCENES_PER_RUN * _CHARACTERS_PER_SCENE, "full")
-    room = inquiry.budget.room(each, _SHARE)
+def read_runs(
+    context: AskContext, step: str, name: str, schema: type[SchemaT]
+) -> list[tuple[SceneRun, SchemaT]]:
+    """Send each run of scenes with the prompt `name`, and return the runs with their replies."""
+
+    def read(run: SceneRun) -> SchemaT:
+        return context.generate(name, schema, [run.source], {"scenes": run.as_data()})
+
+    replies = context.map(step, context.models.llm, read, _affordable_runs(context, step))
+    for run, _ in replies:
+        context.mark_read(run.window, run.start, run.end)
+    return replies
+
+
+def _affordable_runs(context: AskContext, step: str) -> list[SceneRun]:
+    """Return every run if the budget allows, or else those that hold the best search hits."""
+    footage = context.footage
+    cost = CallCost.estimate(0, SCENES_PER_RUN * _CHARACTERS_PER_SCENE)
+    room = context.budget.room(cost, _BUDGET_SHARE)
     if len(runs := list(islice(_every_run(footage), room + 1))) <= room:
         return runs
-    inquiry.cut_short(step, f"the limits leave room for {room} runs of scenes: those search chose")
+    context.note_limit(step, f"the limits leave room for {room} runs of scenes: those search chose")
     windows = {window.stream.name: window for window in footage.windows}
     block = cache(lambda name, number: _runs_in(footage, windows[name], number))
     chosen: dict[tuple[str, float], SceneRun] = {}
-    for hit, _ in footage.search(inquiry.question, 4 * room) if room else ():
+    for hit, _ in footage.search(context.question, 4 * room) if room else ():
         name = hit.window.stream.name
         for run in block(name, int(hit.start // _BLOCK_SECONDS)) if len(chosen) < room else ():
             if run.start <= hit.time < run.end:
@@ -88,10 +104,10 @@ def _every_run(footage: AskFootage) -> Iterator[SceneRun]:
 def _runs_in(footage: AskFootage, window: Window, block: int) -> list[SceneRun]:
     start, end = block * _BLOCK_SECONDS, (block + 1) * _BLOCK_SECONDS
     found = footage.scenes(window, start, end)
-    scenes = [each for each in found if window.trim(each.start, each.end)[0] >= start]
+    scenes = [scene for scene in found if window.trim(scene.start, scene.end)[0] >= start]
     groups = (scenes[at : at + SCENES_PER_RUN] for at in range(0, len(scenes), SCENES_PER_RUN))
     return [
         SceneRun(window, *window.trim(group[0].start, group[-1].end), worded)
         for group in groups
-        if (worded := [each for each in group if each.caption or each.speech or each.text])
+        if (worded := [scene for scene in group if scene.caption or scene.speech or scene.text])
     ]

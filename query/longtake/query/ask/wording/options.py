@@ -1,4 +1,4 @@
-"""A question's options: their letters, and which of them some words pick."""
+"""Gives a question's options their letters, and finds which option a reply or a count picks."""
 
 import math
 import re
@@ -20,7 +20,7 @@ _BETWEEN = re.compile(r"\d ?[-\u2013~] ?\d|\b(?:to|or|between)\b", re.IGNORECASE
 
 
 def lettered(options: Sequence[str]) -> dict[str, str]:
-    """Give each option its letter. Options that came with their letters lose them."""
+    """Key the options by letter, removing any "A." or "(a)" that they all came with."""
     letters = ascii_uppercase[: len(options)]
     bare = [
         re.fullmatch(rf"\(?{letter}[.):]\s*(.+)", option, re.IGNORECASE | re.DOTALL)
@@ -43,20 +43,27 @@ def letter_in(reply: str, options: dict[str, str]) -> str | None:
 def letter_quoted(quote: str, question: str, options: dict[str, str]) -> str | None:
     """Find the one option that is in a quote, going by words that the question does not have."""
     said, asked = set(folded_words(quote)), set(folded_words(question))
-    telling = {
+    keywords = {
         letter: {word for word in folded_words(option) if not is_stopword(word)} - asked
         for letter, option in options.items()
     }
-    present = [letter for letter, words in telling.items() if words and words <= said]
+    present = [letter for letter, words in keywords.items() if words and words <= said]
     return present[0] if len(present) == 1 else None
 
 
-def takes_a_count(options: dict[str, str]) -> bool:
-    """A count cannot choose between "many" and "few"."""
+def accepts_a_count(options: dict[str, str]) -> bool:
+    """Say whether a number can answer. It cannot choose between "many" and "few"."""
     return not options or any(map(_counts_in, options.values()))
 
 
+def has_yes_or_no(options: dict[str, str]) -> bool:
+    """Say whether an option is a yes or a no. That such a word is said proves nothing."""
+    words = {" ".join(folded_words(option)) for option in options.values()}
+    return not words.isdisjoint({"yes", "no", "true", "false"})
+
+
 def letter_nearest(count: int, options: dict[str, str]) -> str | None:
+    """Return the option whose number or range is nearest to a count."""
     spans = {letter: span for letter, option in options.items() if (span := _counts_in(option))}
     gaps = {letter: max(least - count, count - most, 0) for letter, (least, most) in spans.items()}
     return min(gaps, key=gaps.__getitem__, default=None)

@@ -1,4 +1,4 @@
-"""What an English question's wording tells of how to answer it, with no model to read it."""
+"""Parses an English question with regular expressions: its kind, counts, times and orders."""
 
 import math
 import re
@@ -6,48 +6,64 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longtake.core.text.folding import folded_words
+from longtake.query.ask.wording import regex
 from longtake.query.ask.wording.spoken import CountedPhrase, phrase_counted, signal_asked
-from longtake.query.ask.wording.tenses import is_lasting, says_now
-from longtake.query.ask.wording.things import things_in
+from longtake.query.ask.wording.topics import has_subject, things_in
 from longtake.query.schemas.base import Signal
 
-Kind = Literal["causal", "temporal", "descriptive"]
-Side = Literal["before", "after"]
+QuestionKind = Literal["causal", "temporal", "descriptive"]
 
-
-def _pattern(text: str) -> re.Pattern[str]:
-    return re.compile(text, re.IGNORECASE)
-
-
-_QUOTED = _pattern(r'["\u201c][^"\u201c\u201d]*["\u201d]')
-_CAUSAL = _pattern(
+# A "now" may mean the newest footage, or "these days".
+_NOW = regex(
+    r"(?<!until )(?<!till )(?<!up to )(?<!by )\bnow\b"
+    r"|\b(?:currently|presently|at (?:the|this) (?:very )?moment|at present)\b"
+)
+_ANOTHER_MOMENT = regex(r"\b(?:when|while|after|before|earlier|ago|so far)\b")
+_IDIOMATIC_NOW = regex(
+    r"^\W*(?:(?:and|so|ok|okay),? )?now,|\b(?:for|from) now\b"
+    r"|\bnow(?:-| (?:that|and (?:then|again))\b)"
+    r"|\bmoment (?:of|that)\b|\b(?:nowadays|these days)\b"
+)
+# The simple present describes habits and states, except with verbs such as these.
+_SIMPLE_PRESENT = regex(r"\b(?:do|does)\b")
+_PERCEPTION_VERB = regex(
+    r"\b(?:see|hear|show|display|look|wear|hold|appear|seem|stand|sit|point|say|read|do now)\b"
+)
+_LASTING = regex(
+    r"\b(?:work(?:s|ed)?|working (?:for|at|as|with)|lives|living|based|employe[dr]|studying|owns"
+    r"|owned|runs the|in charge|married|dating|known as|retired|how old|costs?|worth|earns?"
+    r"|job|profession|occupation|salary|company|capital|population|headquarter(?:s|ed)|law|policy"
+    r"|plans?|planning|according)\b|\bwhere\b.*\bworking\b"
+    r"|\bwho(?: is|['\u2019]s)\b.*\b(?:president|minister|mayor|ceo|boss|chair(?:man|woman)|manager"
+    r"|director|owner|leader|head of)\b"
+)
+_IN_VIEW = regex(
+    r"\b(?:doing|wearing|holding|saying|speaking|talking|standing|sitting|happening|shown|showing"
+    r"|visible|written|on (?:the )?screen|in (?:shot|view))\b"
+)
+_REPORTED = regex(r"\b(?:say|says|said|claims?|explains?) (?:that |s?he |they |is |are )")
+_QUOTED = regex(r'["\u201c][^"\u201c\u201d]*["\u201d]')
+_CAUSAL = regex(
     r"^\W*(?:why|how come)\b|, why\b|\b(?:reasons?|purpose|cause[sd]?)\b|\bwhat (?:makes|made)\b"
 )
-_TEMPORAL = _pattern(
+_TEMPORAL = regex(
     r"\b(?:before|after|while|during|first|last|next|orders?|sequences?|then|chronolog\w+)\b"
 )
-_HOW_OFTEN = _pattern(r"\bhow (?:many (?:\w+ )?times|often)\b(?: in (?:total|all))?(?: \w+)?(.+)")
-_HOW_MANY = _pattern(r"\bhow many (?:of the |different |distinct |separate )*(.+)")
-_OVER_TIME = _pattern(
+_HOW_OFTEN = regex(r"\bhow (?:many (?:\w+ )?times|often)\b(?: in (?:total|all))?(?: \w+)?(.+)")
+_HOW_MANY = regex(r"\bhow many (?:of the |different |distinct |separate )*(.+)")
+_OVER_TIME = regex(
     r"\b(?:in total|in all|altogether|overall|so far|one after another|throughout"
     r"|different|distinct|separate|shots|scenes|in the (?:whole |entire )?(?:video|stream))\b"
 )
-_ANCHOR = _pattern(r"\b(before|after) ([^,?]+)")
-_PLACES = {
-    "first": 0,
-    "earliest": 0,
-    "second": 1,
-    "third": 2,
-    "fourth": 3,
-    "last": -1,
-    "latest": -1,
-}
-_ORDINAL = "|".join(_PLACES)
+_ANCHOR = regex(r"\b(before|after) ([^,?]+)")
+_POSITIONS = {"first": 0, "earliest": 0, "second": 1, "third": 2, "fourth": 3}
+_POSITIONS |= {"last": -1, "latest": -1}
+_ORDINAL = "|".join(_POSITIONS)
 _FOOTAGE = r"(?:the|this) (?:video|clip|stream|film|footage)\b"
 _SHOWING = r"(?:shown|seen|appear|happen|occur|mentioned|introduced|featured|displayed|heard)"
 # "Which comes first?" and "What is the first animal shown?" rank the options. "What does the
 # first man wear?" and "What is the first prize?" do not.
-_RANKING = _pattern(
+_RANKING = regex(
     rf"\b(?:which|what|who)(?: \w+){{0,2}} (?:is|was)(?: not|n['\u2019]t)? the ({_ORDINAL})\b"
     r"(?! (?:names?|time)\b)"
     r"(?=\s*(?:[?,:;]|$)| (?:of|one|thing|scene|shot|event|action|step)\b"
@@ -56,125 +72,151 @@ _RANKING = _pattern(
     rf"|(?<!\bthe )(?<!\bat )(?<!\ba )(?<!\bper )\b({_ORDINAL})"
     r"(?=\s*(?:[?,:;]|$)| (?:out of|of|among|in|on|while|when|during|after|before)\b)"
 )
-# A place in a contest, or a title such as First Minister, is no place in time.
-_STANDING = _pattern(
+# A rank in a contest, or a title such as First Minister, is not a position in time.
+_CONTEST_RANK = regex(
     rf"\b(?:finish(?:e[sd])?|rank(?:s|ed)?|placed|who (?:came|comes)) (?:in )?(?:{_ORDINAL})\b"
     rf"(?! in {_FOOTAGE})"
     rf"|\b(?:came|comes?|is|was) (?:the )?(?:{_ORDINAL}) (?:in|at|on) (?:\w+ ){{1,3}}"
     r"(?:race|contest|competition|election|poll|vote|league|table|rankings?|final|tournament)\b"
     rf"|\bthe (?=(?-i:[A-Z][a-z]+ [A-Z]))(?:{_ORDINAL})\b"
 )
-_EXTREME = _pattern(r"\b(before|after) (?:all )?(?:of )?the (?:others|rest)\b")
-# The denial must be of the place or the order: "Which bird that is not red comes first?" has none.
+_EXTREME = regex(r"\b(before|after) (?:all )?(?:of )?the (?:others|rest)\b")
+# The negation must be of the order: "Which bird that is not red comes first?" is not negated.
 _WRONG = "(?:incorrect|wrong|false)"
-_NEGATED = _pattern(
+_NEGATED = regex(
     rf"(?:\b(?:not|never|cannot)|n['\u2019]t)(?: (?:comes?|be|an?|the|in|show|{_SHOWING}s?))*"
     rf" (?:(?:{_ORDINAL})\b|(?:before|after) (?:all )?(?:of )?the (?:others|rest)\b"
     r"|(?:(?:correct|right|true|chronological) )*(?:order|sequence)\b|(?:correct|right|true)\W*$)"
     rf"|\b(?:is|are|in)(?: the| an?)? {_WRONG} (?:order|sequence)\b"
     rf"|\b(?:is|are) (?:{_WRONG}|out of order)\W*$"
 )
-_LABEL = _pattern(r"(?:^|(?<=[\s:]))(?:\(?([1-9a-h])\)|([1-9])\.(?= )|([\u2460-\u2468]))")
-_LOOSE_ENDS = _pattern(r"^ |[,;.?]?(?: and)? ?$")
+_LABEL = regex(r"(?:^|(?<=[\s:]))(?:\(?([1-9a-h])\)|([1-9])\.(?= )|([\u2460-\u2468]))")
+_LOOSE_ENDS = regex(r"^ |[,;.?]?(?: and)? ?$")
 _CLOCK = r"\d{1,2}(?::[0-5]\d){1,2}"
-_SPAN = _pattern(
+_SPAN = regex(
     rf"\b(?:at|from|between|around|during) ({_CLOCK})(?:\s*(?:-|\u2013|to|and)\s*({_CLOCK}))?"
     r"(?![:\d]| ?[ap]\.?m\b)"
 )
-_BOUND = _pattern(rf"\b(?:(before|until|up to|by)|after|since) ({_CLOCK})(?![:\d]| ?[ap]\.?m\b)")
+_BOUND = regex(rf"\b(?:(before|until|up to|by)|after|since) ({_CLOCK})(?![:\d]| ?[ap]\.?m\b)")
 
 
 @dataclass(frozen=True)
 class TimeAnchor:
-    """The event that a question counts from, as in "after the bell rings"."""
+    """The event that a question is relative to, as in "after the bell rings"."""
 
     event: str
-    side: Side
+    side: Literal["before", "after"]
 
 
 @dataclass(frozen=True)
 class Wording:
-    kind: Kind
+    """What the rules could tell from a question's text."""
+
+    kind: QuestionKind
     about_now: bool
     is_lasting: bool
     """It asks about a state of affairs, so that a "now" in it means "these days"."""
     counted: str | None
     """What is to be counted over time. A number that one frame shows is no count."""
     anchor: TimeAnchor | None
-    place: int | None
-    """Which of the options it asks for, in the order of their showing, as an index."""
+    position: int | None
+    """The position in time order that it asks for: 0 for "first", -1 for "last"."""
     negated: bool
-    """It asks which option is not in that place, or which order is wrong."""
+    """It asks which option is not in that position, or which order is wrong."""
     span: tuple[float, float] | None
     """The time in the footage that it names."""
     events: dict[str, str]
     """What it lists to be put in order, by label, as in "(1) a goal, (2) a foul"."""
     things: list[str]
-    words: Signal | None
+    """The things that it assumes to be there, such as "the rabbit's scarf"."""
+    signal: Signal | None
     """Whether it asks about what is said, or what is written."""
     phrase: CountedPhrase | None
     """The words to be counted."""
 
 
-def read_wording(question: str) -> Wording:
+def parse_wording(question: str) -> Wording:
     plain = " ".join(question.split())
-    # Words within a quotation are the footage's, and say nothing of the question.
-    own = _QUOTED.sub(lambda found: "_" * len(found[0]), plain)
-    counted = _counted(plain, own)
+    # Quoted words come from the footage, so they are blanked out before the rules are applied.
+    unquoted = _QUOTED.sub(lambda found: "_" * len(found[0]), plain)
+    counted, lasting = _counted(plain, unquoted), _is_lasting(unquoted)
+    says_now = bool(_NOW.search(unquoted)) and not _ANOTHER_MOMENT.search(unquoted)
     return Wording(
-        kind=_kind(own),
-        about_now=says_now(own) and not is_lasting(own),
-        is_lasting=is_lasting(own),
+        kind=_kind(unquoted),
+        about_now=says_now and not lasting,
+        is_lasting=lasting,
         counted=counted,
-        anchor=_anchor(plain, own),
-        place=_place(own),
-        negated=bool(_NEGATED.search(own)),
-        span=_span(own) or (_bound(own) if counted else None),
-        events=_events(plain, own),
+        anchor=_anchor(plain, unquoted),
+        position=_position(unquoted),
+        negated=bool(_NEGATED.search(unquoted)),
+        span=_span(unquoted) or (_bound(unquoted) if counted else None),
+        events=_events(plain, unquoted),
         things=things_in(plain),
-        words=signal_asked(own),
+        signal=signal_asked(unquoted),
         phrase=phrase_counted(counted) if counted else None,
     )
 
 
-def _kind(own: str) -> Kind:
-    if _CAUSAL.search(own):
+def has_subject_besides_now(question: str) -> bool:
+    """Say whether anything but its "now" tells where to look. "What is happening now?" does not."""
+    rest = _NOW.sub("", question)
+    return has_subject(re.sub(r"\b(?:written|text|spoken|saying)\b", "", rest)) or bool(
+        re.search(r"\b(?:s?he|they|her|his|their)\b", rest, re.IGNORECASE)
+    )
+
+
+def _is_lasting(question: str) -> bool:
+    """Say whether it asks about a lasting state, such as a job, which may be told at any time."""
+    if _IDIOMATIC_NOW.search(question):
+        return True
+    if _IN_VIEW.search(question):
+        return False
+    if _LASTING.search(question) or _REPORTED.search(question):
+        return True
+    return bool(_SIMPLE_PRESENT.search(question)) and not _PERCEPTION_VERB.search(question)
+
+
+def _kind(unquoted: str) -> QuestionKind:
+    if _CAUSAL.search(unquoted):
         return "causal"
-    return "temporal" if _TEMPORAL.search(own) else "descriptive"
+    return "temporal" if _TEMPORAL.search(unquoted) else "descriptive"
 
 
-def _counted(question: str, own: str) -> str | None:
-    found = _HOW_OFTEN.search(own) or (_OVER_TIME.search(own) and _HOW_MANY.search(own))
+def _counted(question: str, unquoted: str) -> str | None:
+    found = _HOW_OFTEN.search(unquoted) or (
+        _OVER_TIME.search(unquoted) and _HOW_MANY.search(unquoted)
+    )
     if not found:
         return None
     return _BOUND.sub("", _SPAN.sub("", question[found.start(1) :])).strip(" ?")
 
 
-def _place(own: str) -> int | None:
-    if extreme := _EXTREME.search(own):
+def _position(unquoted: str) -> int | None:
+    if extreme := _EXTREME.search(unquoted):
         return 0 if extreme[1].lower() == "before" else -1
-    found = None if _STANDING.search(own) else _RANKING.search(own)
-    return _PLACES[(found[1] or found[2]).lower()] if found else None
+    found = None if _CONTEST_RANK.search(unquoted) else _RANKING.search(unquoted)
+    return _POSITIONS[(found[1] or found[2]).lower()] if found else None
 
 
-def _events(question: str, own: str) -> dict[str, str]:
-    labels = list(_LABEL.finditer(own))
-    ends = [*(each.start() for each in labels[1:]), len(question)]
+def _events(question: str, unquoted: str) -> dict[str, str]:
+    labels = list(_LABEL.finditer(unquoted))
+    ends = [*(label.start() for label in labels[1:]), len(question)]
     return {
         folded_words(label[0])[0]: _LOOSE_ENDS.sub("", question[label.end() : end])
         for label, end in zip(labels, ends, strict=False)
     }
 
 
-def _span(own: str) -> tuple[float, float] | None:
-    if not (found := _SPAN.search(own)):
+def _span(unquoted: str) -> tuple[float, float] | None:
+    if not (found := _SPAN.search(unquoted)):
         return None
-    times = [_seconds(each) for each in found.groups() if each]
+    times = [_seconds(time) for time in found.groups() if time]
     return min(times), max(times) + 1
 
 
-def _bound(own: str) -> tuple[float, float] | None:
-    if not (found := _BOUND.search(own)):
+def _bound(unquoted: str) -> tuple[float, float] | None:
+    """Parse "before 1:30" or "after 1:30" as a range."""
+    if not (found := _BOUND.search(unquoted)):
         return None
     return (0, _seconds(found[2])) if found[1] else (_seconds(found[2]), math.inf)
 
@@ -183,8 +225,8 @@ def _seconds(clock: str) -> float:
     return sum(int(part) * 60.0**power for power, part in enumerate(reversed(clock.split(":"))))
 
 
-def _anchor(question: str, own: str) -> TimeAnchor | None:
-    if not (found := _ANCHOR.search(own)):
+def _anchor(question: str, unquoted: str) -> TimeAnchor | None:
+    if not (found := _ANCHOR.search(unquoted)):
         return None
-    side: Side = "before" if found[1].lower() == "before" else "after"
-    return TimeAnchor(question[slice(*found.span(2))], side)
+    event = question[slice(*found.span(2))]
+    return TimeAnchor(event, "before" if found[1].lower() == "before" else "after")

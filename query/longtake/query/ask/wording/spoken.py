@@ -1,44 +1,36 @@
-"""How an English question asks about words that are said or written."""
+"""Recognises English questions about words that are said or written, and the words to count."""
 
-import re
 from dataclasses import dataclass
 
 from longtake.core.text.folding import folded_words
+from longtake.query.ask.wording import regex
 from longtake.query.schemas.base import Signal
 
-_WRITTEN = re.compile(
+_WRITTEN = regex(
     r"\b(?:written|writes?|wrote|text"
-    r"|(?:sign|caption|title|headline|ticker|banner|label|slide|screen)s? (?:says?|reads?))\b",
-    re.IGNORECASE,
+    r"|(?:sign|caption|title|headline|ticker|banner|label|slide|screen)s? (?:says?|reads?))\b"
 )
-_SAID = re.compile(
+_SAID = regex(
     r"\b(?:says?|said|saying|spoken|uttered|mention(?:s|ed)?|discuss(?:es|ed|ing)?"
-    r"|(?:talk|speak)(?:s|ed|ing)? about)\b",
-    re.IGNORECASE,
+    r"|(?:talk|speak)(?:s|ed|ing)? about)\b"
 )
-_RECITAL = re.compile(
+_QUOTE_REQUEST = regex(
     r"^\W*what(?:['\u2019]s| (?:is|was|are|does|did|do|words))(?: \w+){0,3}?"
-    r" (?:said|say|saying|spoken|written|read|text)\b|^\W*what text\b",
-    re.IGNORECASE,
+    r" (?:said|say|saying|spoken|written|read|text)\b|^\W*what text\b"
 )
-_TALK = re.compile(
-    r"^\W*what\b.*\b(?:(?:talk|speak)(?:s|ed|ing)? about|discuss(?:es|ed|ing)?)\b", re.IGNORECASE
+_TALK = regex(r"^\W*what\b.*\b(?:(?:talk|speak)(?:s|ed|ing)? about|discuss(?:es|ed|ing)?)\b")
+_QUOTATION = regex(r'["\u201c]([^"\u201c\u201d]+)["\u201d]')
+_VERB = regex(
+    r"(?: (?:been|being|gets?))? \b(?:says?|said|spoken|uttered|mention(?:s|ed)?|written|write)\b"
 )
-_QUOTATION = re.compile(r'["\u201c]([^"\u201c\u201d]+)["\u201d]')
-_VERB = re.compile(
-    r"(?: (?:been|being|gets?))? \b(?:says?|said|spoken|uttered|mention(?:s|ed)?|written|write)\b",
-    re.IGNORECASE,
-)
-_OCCURS = re.compile(
+_OCCURS = regex(
     r'^(?:the )?(?:(?:word|phrase) .+|(?:name )?["\u201c].+["\u201d])'
-    r"(?= (?:appear|occur|come up|used|heard|shown|seen))",
-    re.IGNORECASE,
+    r"(?= (?:appear|occur|come up|used|heard|shown|seen))"
 )
-_CIRCUMSTANCE = re.compile(
-    r"\s*\b(?:in|on|at|by|during|before|after|so far|altogether|overall|throughout)\b.*",
-    re.IGNORECASE,
+_CIRCUMSTANCE = regex(
+    r"\s*\b(?:in|on|at|by|during|before|after|so far|altogether|overall|throughout)\b.*"
 )
-_INTRODUCTION = re.compile(r"^\s*(?:(?:the|an?) )?(?:(?:word|phrase|name) )?", re.IGNORECASE)
+_INTRODUCTION = regex(r"^\s*(?:(?:the|an?) )?(?:(?:word|phrase|name) )?")
 
 
 @dataclass(frozen=True)
@@ -51,26 +43,28 @@ def signal_asked(question: str) -> Signal | None:
     return "text" if _WRITTEN.search(question) else "speech" if _SAID.search(question) else None
 
 
-def is_recital(question: str) -> bool:
-    """The words themselves are the answer, as with "What is said?"."""
-    return bool(_RECITAL.search(question))
+def asks_for_a_quote(question: str) -> bool:
+    """Say whether the words themselves are the answer, as with "What is said?"."""
+    return bool(_QUOTE_REQUEST.search(question))
 
 
 def asks_what_is_said(question: str) -> bool:
-    """No picture can answer one such as "What are they talking about?"."""
+    """Say whether only speech can answer, as with "What are they talking about?"."""
     return signal_asked(question) == "speech" and (
-        is_recital(question) or bool(_TALK.search(question))
+        asks_for_a_quote(question) or bool(_TALK.search(question))
     )
 
 
 def phrase_counted(counted: str) -> CountedPhrase | None:
-    """Find the words in "swan said", "he say the word swan" or "the word swan appear"."""
-    quotation, own = _QUOTATION.search(counted), _QUOTATION.sub('"_"', counted)
+    """Find the phrase to count in "swan said", "he say the word swan" or "the word swan appear"."""
+    quotation, unquoted = _QUOTATION.search(counted), _QUOTATION.sub('"_"', counted)
     signals: tuple[Signal, ...]
-    if verb := _VERB.search(own):
-        named = _CIRCUMSTANCE.sub("", own[verb.end() :]).strip(" .,") or own[: verb.start()]
-        signals = (signal_asked(own) or "speech",)
-    elif found := _OCCURS.search(own):
+    if verb := _VERB.search(unquoted):
+        named = (
+            _CIRCUMSTANCE.sub("", unquoted[verb.end() :]).strip(" .,") or unquoted[: verb.start()]
+        )
+        signals = (signal_asked(unquoted) or "speech",)
+    elif found := _OCCURS.search(unquoted):
         named, signals = found[0], ("speech", "text")
     else:
         return None

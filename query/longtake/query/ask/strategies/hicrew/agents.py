@@ -1,39 +1,59 @@
-"""HiCrew's agents. Each reads the board that they share, and adds to it."""
+"""HiCrew's text, visual, integration and answer agents, and the loop that runs them in rounds."""
 
-from collections import defaultdict
 from dataclasses import dataclass, field
 
 from longtake.core.models.protocols import ResponseSchema
-from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, Place, chance, numbered, places_of
-from longtake.query.ask.context.findings import Finding, Segment, in_order
-from longtake.query.ask.local.language import skim
-from longtake.query.ask.steps.conclusion import gist, standings, tally
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import (
+    AskContext,
+    Replaceable,
+    Source,
+    by_number,
+    clamped,
+    sources_of,
+)
+from longtake.query.ask.context.findings import (
+    Conclusion,
+    Finding,
+    Segment,
+    format_scores,
+    in_time_order,
+    only_relevant,
+    top,
+)
+from longtake.query.ask.steps.conclusion import (
+    is_agreed,
+    normalised,
+    sum_by_answer,
+    supporting,
+    tally,
+)
 from longtake.query.ask.steps.inspection import inspect_each
 from longtake.query.ask.strategies.hicrew.causes import trace_cause
 from longtake.query.ask.strategies.hicrew.planning import Agent, Profile
 from longtake.query.ask.wording.options import as_answer
 
+MAX_ROUNDS = 15
 _SCENES_PER_CHECK = 3
-# The rest is for later rounds.
-_SHARE_PER_CHECK = 0.5
+# The rest of the budget is for later rounds.
+_BUDGET_SHARE_PER_CHECK = 0.5
 
 
-class Guess(ResponseSchema):
+class ScoredAnswer(ResponseSchema):
     answer: str
     confidence: float
 
 
-class Opinion(ResponseSchema):
+class TextAgentReply(ResponseSchema, title="Opinion"):
     reasoning: str
-    answers: list[Guess]
+    answers: list[ScoredAnswer]
     evidence: list[int]
     strength: float
     check: list[int]
     query: str
 
 
-class Verdict(ResponseSchema):
+class AnswerAgentReply(ResponseSchema, title="Verdict"):
     reasoning: str
     supported: bool
     answer: str
@@ -43,12 +63,15 @@ class Verdict(ResponseSchema):
 
 
 @dataclass
-class Board:
+class Blackboard:
+    """The state that the agents share. Each reads it and adds to it."""
+
     profile: Profile
     timeline: list[Segment]
-    """In time order. Agents name its scenes by number."""
+    """The scenes in time order. Agents refer to them by number."""
     summaries: list[Finding]
     to_check: list[Segment]
+    """The scenes that the visual agent is to look at next, with `query`."""
     query: str
     checks: list[Finding] = field(default_factory=list)
     checked: set[tuple[tuple[str, float], str]] = field(default_factory=set)
@@ -58,98 +81,126 @@ class Board:
     cited: list[Segment] = field(default_factory=list)
 
     @property
-    def places(self) -> list[Place]:
-        return places_of([*self.timeline, *(each.segment for each in self.checks)])
+    def sources(self) -> list[Source]:
+        return sources_of([*self.timeline, *(check.segment for check in self.checks)])
 
-    def ask_to_check(self, numbers: list[int], query: str) -> bool:
-        """Say whether that is anything new."""
-        query = query or self.query
-        wanted = [
-            e for e in numbered(numbers, self.timeline) if (e.place, query) not in self.checked
-        ]
-        if wanted:
+    def request_check(self, numbers: list[int], query: str) -> bool:
+        """Queue scenes for the visual agent. Return False if all were seen with this query."""
+        query, scenes = query or self.query, by_number(numbers, self.timeline)
+        if wanted := [scene for scene in scenes if (scene.key, query) not in self.checked]:
             self.to_check, self.query = wanted, query
         return bool(wanted)
 
     def seen_in(self, scene: Segment) -> list[Finding]:
-        """Return the visual agent's findings there, or else the summary of its frames."""
+        """Return the visual agent's findings in a scene, or else the summary of its frames."""
 
         def inside(findings: list[Finding]) -> list[Finding]:
-            same = (each for each in findings if each.segment.window is scene.window)
-            return [each for each in same if scene.start <= each.segment.time < scene.end]
+            same = (finding for finding in findings if finding.segment.window is scene.window)
+            return [finding for finding in same if scene.start <= finding.segment.time < scene.end]
 
-        checks = [each for each in inside(self.checks) if each.relevant]
-        return checks or inside(self.summaries)
+        return only_relevant(inside(self.checks)) or inside(self.summaries)
 
-    def as_data(self, inquiry: AskContext) -> dict[str, object]:
-        summaries = {each.segment.place: each.observation for each in self.summaries}
+    def as_data(self, context: AskContext) -> dict[str, object]:
+        summaries = {summary.segment.key: summary.observation for summary in self.summaries}
         timeline = [
-            {"scene": number, "where": str(each), "caption": each.caption}
-            | ({"summary": summaries[each.place]} if each.place in summaries else {})
-            | inquiry.footage.words_of(each)
-            for number, each in enumerate(self.timeline, 1)
+            {"scene": number, "where": str(scene), "caption": scene.caption}
+            | ({"summary": summaries[scene.key]} if scene.key in summaries else {})
+            | context.footage.prompt_fields(scene)
+            for number, scene in enumerate(self.timeline, 1)
         ]
-        checks = [{"where": str(e.segment), "seen": e.observation} for e in in_order(self.checks)]
+        checks = [
+            {"where": str(c.segment), "seen": c.observation} for c in in_time_order(self.checks)
+        ]
         return {"timeline": timeline, "checks": checks, "remarks": self.remarks}
 
 
-def text_agent(inquiry: AskContext, board: Board) -> None:
-    step = "agent.text"
+def run_agents(context: AskContext, planned: tuple[Agent, ...], board: Blackboard) -> Conclusion:
+    """Run rounds until the answer agent is satisfied, or has nothing new to check."""
+    # With no summaries, nothing has been looked at that an answer could rest on.
+    crew = planned if board.summaries else tuple(dict.fromkeys([*planned, "visual"]))
+    for _ in range(MAX_ROUNDS):
+        for agent in crew:
+            (text_agent if agent == "text" else visual_agent)(context, board)
+        proposed = top(scores) if (scores := integration_agent(context, board)) else None
+        verdict = answer_agent(context, board, proposed)
+        if (
+            not verdict
+            or verdict.supported
+            or not board.request_check(verdict.check, verdict.query)
+        ):
+            break
+        if context.budget.room(CallCost(calls=3, frames=1)) == 0:
+            context.note_limit("agent.answer", "it asks for another round, which is past a limit")
+            break
+        crew = ("visual", "text") if "text" in planned else ("visual",)
+    return _conclusion(context, board, proposed, verdict)
 
-    def read() -> Opinion:
-        data = board.as_data(inquiry) | {"kind": board.profile.kind}
-        return inquiry.fill(
-            prompt(__package__, "text_agent"), Opinion, board.places, (), last=False, **data
-        )
 
-    if not inquiry.can_reason:
-        inquiry.substitute(step, "the answers are matched against the words, in place of reading")
-        board.opinions["text"] = tally(skim(inquiry, board.summaries))
-    elif opinion := inquiry.one(step, read):
-        guesses = ((as_answer(e.answer, inquiry.options), e.confidence) for e in opinion.answers)
-        strength = chance(opinion.strength)
-        board.opinions["text"] = {said: chance(sure) * strength for said, sure in guesses if said}
-        board.cited = numbered(opinion.evidence, board.timeline)
-        board.ask_to_check(opinion.check, opinion.query)
-        inquiry.note(step, opinion.reasoning)
+@Replaceable
+def text_agent(context: AskContext, board: Blackboard) -> None:
+    """Score the answers from the timeline's words, and name the scenes that need a look."""
+    data = board.as_data(context) | {"kind": board.profile.kind}
+    if reply := context.ask_llm("agent.text", "text_agent", TextAgentReply, board.sources, data):
+        board.opinions["text"] = {
+            answer: clamped(guess.confidence) * clamped(reply.strength)
+            for guess in reply.answers
+            if (answer := as_answer(guess.answer, context.options))
+        }
+        board.cited = by_number(reply.evidence, board.timeline)
+        board.request_check(reply.check, reply.query)
+        context.note("agent.text", reply.reasoning)
 
 
-def visual_agent(inquiry: AskContext, board: Board) -> None:
+def visual_agent(context: AskContext, board: Blackboard) -> None:
+    """Score the answers from the frames of the queued scenes. For a "why", trace the cause too."""
     scenes, is_first = board.to_check[:_SCENES_PER_CHECK], not board.checked
-    board.checked |= {(each.place, board.query) for each in scenes}
+    board.checked |= {(scene.key, board.query) for scene in scenes}
     query = f"{board.query} {board.profile.focus}"
-    board.checks += inspect_each(inquiry, "agent.visual", scenes, query, _SHARE_PER_CHECK)
+    board.checks += inspect_each(context, "agent.visual", scenes, query, _BUDGET_SHARE_PER_CHECK)
     if board.profile.traces_causes and is_first and scenes:
-        chain = trace_cause(inquiry, scenes[0], board.seen_in(scenes[0]))
+        chain = trace_cause(context, scenes[0], board.seen_in(scenes[0]))
         board.checks += chain.findings
-        board.remarks += chain.verdict
-    board.opinions["visual"] = tally([each for each in board.checks if each.relevant])
+        board.remarks += chain.remarks
+    board.opinions["visual"] = tally(only_relevant(board.checks))
 
 
-def integration_agent(inquiry: AskContext, board: Board) -> dict[str, float]:
-    """Score each answer as the sum of weight, confidence and evidence multiplied."""
-    wordings: dict[str, str] = {}
-    scores: dict[str, float] = defaultdict(float)
-    for agent, opinion in board.opinions.items():
-        for answer, backing in opinion.items():
-            wording = wordings.setdefault(gist(answer), answer)
-            scores[wording] += board.profile.weights[agent] * backing
-    inquiry.note("agent.integration", standings(scores) or "no agent has an answer")
-    return dict(scores)
-
-
-def answer_agent(inquiry: AskContext, board: Board, proposed: str | None) -> Verdict | None:
-    step = "agent.answer"
-    if not inquiry.can_reason:
-        inquiry.substitute(step, "the best score stands, in place of a check of its support")
-        return None
-    data = board.as_data(inquiry) | {"proposed": inquiry.options.get(proposed or "", proposed)}
-    verdict = inquiry.one(
-        step,
-        lambda: inquiry.fill(
-            prompt(__package__, "answer_agent"), Verdict, board.places, (), last=True, **data
-        ),
+def integration_agent(context: AskContext, board: Blackboard) -> dict[str, float]:
+    """Score each answer as the sum, over the agents, of weight x confidence x evidence."""
+    scores = sum_by_answer(
+        (answer, board.profile.weights[agent] * score)
+        for agent, opinion in board.opinions.items()
+        for answer, score in opinion.items()
     )
-    if verdict:
-        inquiry.note(step, verdict.reasoning)
-    return verdict
+    context.note("agent.integration", format_scores(scores) or "no agent has an answer")
+    return scores
+
+
+@Replaceable
+def answer_agent(
+    context: AskContext, board: Blackboard, proposed: str | None
+) -> AnswerAgentReply | None:
+    """Check that the evidence supports the proposed answer, and put it in its final form."""
+    step, sources = "agent.answer", board.sources
+    data = board.as_data(context) | {"proposed": context.options.get(proposed or "", proposed)}
+    if reply := context.ask_llm(step, "answer_agent", AnswerAgentReply, sources, data, last=True):
+        context.note(step, reply.reasoning)
+    return reply
+
+
+def _conclusion(
+    context: AskContext, board: Blackboard, proposed: str | None, verdict: AnswerAgentReply | None
+) -> Conclusion:
+    cited = by_number(verdict.evidence, board.timeline) if verdict else []
+    support = (
+        [seen for scene in cited for seen in board.seen_in(scene)]
+        or supporting(only_relevant(board.checks), proposed or "")
+        or [seen for scene in board.cited for seen in board.seen_in(scene)]
+    )
+    is_supported = bool(support) and (verdict.supported if verdict else proposed is not None)
+    leaders = {normalised(top(opinion)) for opinion in board.opinions.values() if opinion}
+    sure = len(leaders) == 1 and is_agreed(context, board.checks, proposed or "")
+    if context.options:
+        answer, choice = context.options.get(proposed or ""), proposed
+    else:
+        answer, choice = (verdict and verdict.answer) or proposed, None
+    return Conclusion(answer if is_supported else None, choice, support, sure)

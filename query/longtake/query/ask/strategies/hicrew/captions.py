@@ -1,18 +1,18 @@
-"""HiCrew's question-aware captions: the chosen frames are described with the question in mind."""
-
-from collections.abc import Sequence
+"""HiCrew's question-aware captions: write a visual prompt, caption the frames, and summarise."""
 
 from longtake.core.models.protocols import ResponseSchema
-from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, numbered, places_of
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number, sources_of
 from longtake.query.ask.context.findings import Finding, Segment
-from longtake.query.ask.local.vision import describe
-from longtake.query.ask.steps.inspection import Stretch
+from longtake.query.ask.steps.inspection import FrameBatch, listen_to
 from longtake.query.ask.strategies.hicrew.planning import Profile
-from longtake.query.ask.strategies.hicrew.tree import Branch
+
+CAPTION_STEP = "captions.frames"
+
+SceneCaptions = dict[tuple[str, float], list[str]]
+"""The captions of each scene's frames, by the scene's key."""
 
 
-class Brief(ResponseSchema):
+class VisualPrompt(ResponseSchema, title="Brief"):
     look_for: str
 
 
@@ -25,98 +25,86 @@ class FrameCaptions(ResponseSchema):
     captions: list[FrameCaption]
 
 
-class Summary(ResponseSchema):
+class CaptionSummary(ResponseSchema, title="Summary"):
     summary: str
 
 
-def aware_captions(
-    inquiry: AskContext, profile: Profile, branches: Sequence[Branch]
+def describe_scenes(
+    context: AskContext, profile: Profile, chosen: list[FrameBatch]
 ) -> list[Finding]:
-    """Return one summary for each scene whose frames were captioned."""
-    pictured = [each for each in branches if each.segment.has_picture]
+    """Return one finding for each chosen scene: a summary of its frames, or else its speech."""
+    pictured = [batch for batch in chosen if batch.segment.has_picture]
+    sound_only = (batch.segment for batch in chosen if not batch.segment.has_picture)
+    heard = [listen_to(context, CAPTION_STEP, scene) for scene in sound_only]
+    if "aware-captions" in context.without:
+        context.note(CAPTION_STEP, "switched off: the stored captions are read")
+        return heard
     if not pictured:
-        return []
-    if inquiry.can_compare:
-        captions = _caption(inquiry, pictured, _visual_prompt(inquiry, profile))
-    else:
-        inquiry.substitute("captions.prompt", "the question itself, in place of a visual prompt")
-        inquiry.substitute("captions.frames", "each frame alone, in place of several together")
-        frames = [each.segment.at(time) for each in pictured for time in each.times]
-        captions = describe(inquiry, "captions.frames", frames)
-    segments = {each.segment.place: each.segment for each in pictured}
-    said: dict[tuple[str, float], list[str]] = {}
-    for segment, caption in captions:
-        inquiry.has_looked_at(segment)
-        inquiry.note("captions.frames", f"{segment}: {caption}")
-        said.setdefault(segment.place, []).append(caption)
-    distinct = {place: list(dict.fromkeys(each)) for place, each in said.items()}
-    summaries = _summarise(inquiry, [segments[p] for p in distinct if distinct[p][1:]], distinct)
-    return [
-        Finding(segments[place], summaries.get(place) or " ".join(each))
-        for place, each in distinct.items()
+        return heard
+    captions: SceneCaptions = {}
+    for frame, caption in caption_frames(context, profile, pictured):
+        context.note_look(CAPTION_STEP, frame, caption)
+        if caption not in captions.setdefault(frame.key, []):
+            captions[frame.key].append(caption)
+    scenes = {batch.segment.key: batch.segment for batch in pictured}
+    summaries = summarise(context, [scenes[key] for key in captions if captions[key][1:]], captions)
+    return heard + [
+        Finding(scenes[key], summaries.get(key) or " ".join(captions[key])) for key in captions
     ]
 
 
-def _visual_prompt(inquiry: AskContext, profile: Profile) -> str:
-    def write() -> Brief:
-        return inquiry.fill(
-            prompt(__package__, "visual_prompt"), Brief, inquiry.anywhere(), attend_to=profile.focus
-        )
-
-    if inquiry.can_reason and (brief := inquiry.one("captions.prompt", write)) and brief.look_for:
-        inquiry.note("captions.prompt", brief.look_for)
-        return brief.look_for
-    inquiry.substitute("captions.prompt", f"the standard one for a {profile.kind} question")
-    return profile.focus
+@Replaceable
+def write_visual_prompt(context: AskContext, profile: Profile) -> str | None:
+    """Have the language model say what the captions should look for. Return None if it fails."""
+    step, data = "captions.prompt", {"attend_to": profile.focus}
+    reply = context.ask_llm(step, "visual_prompt", VisualPrompt, context.default_source(), data)
+    if not (reply and reply.look_for):
+        return None
+    context.note(step, reply.look_for)
+    return reply.look_for
 
 
-def _caption(
-    inquiry: AskContext, branches: list[Branch], look_for: str
+@Replaceable
+def caption_frames(
+    context: AskContext, profile: Profile, chosen: list[FrameBatch]
 ) -> list[tuple[Segment, str]]:
-    def caption(stretch: Stretch) -> FrameCaptions:
-        segment = stretch.segment
-        return inquiry.fill(
-            prompt(__package__, "caption_frames"),
-            FrameCaptions,
-            places_of([segment]),
-            inquiry.footage.pictures(segment.window, stretch.times),
-            look_for=look_for,
-            pictures_from=stretch.clocks,
-        )
+    """Have the vision model caption the chosen frames, following the visual prompt."""
+    if not (look_for := write_visual_prompt(context, profile)):
+        detail = f"the standard one for a {profile.kind} question"
+        context.note_substitute("captions.prompt", detail)
 
-    vlm = inquiry.models.vlm
-    stretches = [
-        Stretch(each.segment, each.times[at : at + vlm.max_pictures])
-        for each in branches
-        for at in range(0, len(each.times), vlm.max_pictures)
+    def caption(batch: FrameBatch) -> FrameCaptions:
+        sources = sources_of([batch.segment])
+        pictures = context.footage.pictures(batch.segment.window, batch.times)
+        data = {"look_for": look_for or profile.focus, "pictures_from": batch.clocks}
+        return context.generate("caption_frames", FrameCaptions, sources, data, pictures)
+
+    vlm = context.models.vlm
+    batches = [
+        FrameBatch(scene.segment, scene.times[at : at + vlm.max_pictures])
+        for scene in chosen
+        for at in range(0, len(scene.times), vlm.max_pictures)
     ]
     return [
-        (stretch.segment.at(time), each.caption)
-        for stretch, reply in inquiry.map("captions.frames", vlm, caption, stretches)
-        for each in sorted(reply.captions, key=lambda each: each.picture)
-        for time in numbered([each.picture], stretch.times)
-        if each.caption
+        (batch.segment.at(time), frame.caption)
+        for batch, reply in context.map(CAPTION_STEP, vlm, caption, batches)
+        for frame in sorted(reply.captions, key=lambda frame: frame.picture)
+        for time in by_number([frame.picture], batch.times)
+        if frame.caption
     ]
 
 
-def _summarise(
-    inquiry: AskContext, segments: list[Segment], captions: dict[tuple[str, float], list[str]]
+@Replaceable
+def summarise(
+    context: AskContext, scenes: list[Segment], captions: SceneCaptions
 ) -> dict[tuple[str, float], str]:
-    step = "captions.summary"
-    if not inquiry.can_reason:
-        inquiry.substitute(step, "each scene's captions are joined, in place of a summary")
-        return {}
+    """Have the language model condense each scene's captions. Return the summaries by key."""
 
-    def summarise(segment: Segment) -> Summary:
-        about = places_of([segment])
-        return inquiry.fill(
-            prompt(__package__, "summarise_frames"),
-            Summary,
-            about,
-            captions=captions[segment.place],
-        )
+    def condense(scene: Segment) -> CaptionSummary:
+        data = {"captions": captions[scene.key]}
+        return context.generate("summarise_frames", CaptionSummary, sources_of([scene]), data)
 
-    replies = inquiry.map(step, inquiry.models.llm, summarise, segments)
-    for segment, reply in replies:
-        inquiry.note(step, f"{segment}: {reply.summary}")
-    return {segment.place: reply.summary for segment, reply in replies}
+    replies = context.map("captions.summary", context.models.llm, condense, scenes)
+    for scene, reply in replies:
+        context.note("captions.summary", f"{scene}: {reply.summary}")
+    return {scene.key: reply.summary for scene, reply in replies}

@@ -1,19 +1,20 @@
-"""HiCrew's search for "why": backward for the trigger, forward for the consequence."""
+"""HiCrew's search for "why": backward for the trigger, and forward for the consequence."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, places_of
-from longtake.query.ask.context.findings import Finding, Segment
-from longtake.query.ask.steps.conclusion import as_observations, gist, tally
+from longtake.query.ask.context.context import AskContext, Replaceable, sources_of
+from longtake.query.ask.context.findings import Finding, Segment, only_relevant
+from longtake.query.ask.steps.conclusion import as_observations
 from longtake.query.ask.steps.inspection import inspect_each
 
+AGREEMENT_STEP = "why.agreement"
 _REACH_SECONDS = 60
-_MOST_STEPS = 3
-_SHARE_PER_STEP = 0.25
-# A trigger that the consequence belies is still some evidence.
+_MAX_SCENES_EACH_WAY = 3
+_BUDGET_SHARE_PER_SCENE = 0.25
+# A trigger and a consequence that disagree are still some evidence.
 _WEIGHT_IN_CONFLICT = 0.5
 
 
@@ -22,59 +23,50 @@ class Agreement(ResponseSchema):
     agree: bool
 
 
-@dataclass(frozen=True)
-class Chain:
+class CausalChain(NamedTuple):
+    """What was seen before and after an event, and a remark on whether the two agree."""
+
     findings: list[Finding]
-    verdict: list[str]
+    remarks: list[str]
 
 
-def trace_cause(inquiry: AskContext, event: Segment, at_event: Sequence[Finding]) -> Chain:
-    footage = inquiry.footage
-    trigger = _search(inquiry, "trigger", event, footage.before(event, _REACH_SECONDS))
-    consequence = _search(inquiry, "consequence", event, footage.after(event, _REACH_SECONDS))
-    if not (trigger and consequence):
-        return Chain(trigger + consequence, [])
-    agreement = _check(inquiry, trigger, at_event, consequence)
-    if agreement is None:
-        return Chain(trigger + consequence, [])
-    verdict = f"the trigger and the consequence {'agree' if agreement.agree else 'disagree'}"
-    inquiry.note("why.agreement", verdict := f"{verdict}: {agreement.reasoning}")
-    share = 1 if agreement.agree else _WEIGHT_IN_CONFLICT
-    weighed = [
-        replace(each, segment=replace(each.segment, weight=each.segment.weight * share))
-        for each in trigger + consequence
+@Replaceable
+def trace_cause(
+    context: AskContext, event: Segment, seen: list[Finding], *, scenes: int = _MAX_SCENES_EACH_WAY
+) -> CausalChain:
+    """Search some `scenes` each way from an event, and check them against what was `seen`."""
+    footage = context.footage
+    trigger = _search(context, "trigger", event, footage.before(event, _REACH_SECONDS)[:scenes])
+    result = _search(context, "consequence", event, footage.after(event, _REACH_SECONDS)[:scenes])
+    if not (trigger and result and (check := check_agreement(context, trigger, seen, result))):
+        return CausalChain(trigger + result, [])
+    verdict = f"the trigger and the consequence {'agree' if check.agree else 'disagree'}"
+    context.note(AGREEMENT_STEP, remark := f"{verdict}: {check.reasoning}")
+    share = 1 if check.agree else _WEIGHT_IN_CONFLICT
+    weighted = [
+        replace(finding, segment=replace(finding.segment, weight=finding.segment.weight * share))
+        for finding in trigger + result
     ]
-    return Chain(weighed, [verdict])
+    return CausalChain(weighted, [remark])
 
 
-def _search(inquiry: AskContext, sought: str, event: Segment, path: list[Segment]) -> list[Finding]:
-    """Go scene by scene away from the event, until one shows what is sought."""
-    step, query = f"why.{sought}", prompt(__package__, f"seek_{sought}")
-    for segment in path[: _MOST_STEPS if inquiry.can_compare else 1]:
+def _search(context: AskContext, target: str, event: Segment, path: list[Segment]) -> list[Finding]:
+    """Go scene by scene away from the event, until one shows the trigger or the consequence."""
+    step, query = f"why.{target}", prompt(__package__, f"seek_{target}")
+    for segment in path:
         nearby = replace(segment, weight=event.weight / 2)
-        findings = inspect_each(inquiry, step, [nearby], query, _SHARE_PER_STEP)
-        if relevant := [each for each in findings if each.relevant]:
+        findings = inspect_each(context, step, [nearby], query, _BUDGET_SHARE_PER_SCENE)
+        if relevant := only_relevant(findings):
             return relevant
     return []
 
 
-def _check(
-    inquiry: AskContext,
-    trigger: list[Finding],
-    at_event: Sequence[Finding],
-    consequence: list[Finding],
+@Replaceable
+def check_agreement(
+    context: AskContext, before: list[Finding], event: list[Finding], after: list[Finding]
 ) -> Agreement | None:
-    if not inquiry.can_reason:
-        inquiry.substitute("why.agreement", "their likeliest answers are compared")
-        votes = (tally(each) for each in (trigger, consequence))
-        leaders = [max(each, key=each.__getitem__, default="") for each in votes]
-        return Agreement(reasoning=" and ".join(leaders), agree=len(set(map(gist, leaders))) == 1)
-    parts = {"before": trigger, "event": at_event, "after": consequence}
-    data = {name: as_observations(inquiry, part) for name, part in parts.items()}
-    about = places_of(each.segment for part in parts.values() for each in part)
-    return inquiry.one(
-        "why.agreement",
-        lambda: inquiry.fill(
-            prompt(__package__, "agree"), Agreement, about, (), last=False, **data
-        ),
-    )
+    """Ask the language model whether the trigger, the event and the consequence are consistent."""
+    parts = {"before": before, "event": event, "after": after}
+    data = {name: as_observations(context, part) for name, part in parts.items()}
+    sources = sources_of(finding.segment for finding in before + event + after)
+    return context.ask_llm(AGREEMENT_STEP, "agree", Agreement, sources, data)

@@ -6,34 +6,34 @@ from typing import Literal
 from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.budget import CallCost
-from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.steps.present import has_a_present
-from longtake.query.ask.wording.question import Kind, Wording
+from longtake.query.ask.context.context import AskContext, Replaceable
+from longtake.query.ask.steps.present import now_means_newest
+from longtake.query.ask.wording.question import QuestionKind
 
 Agent = Literal["text", "visual"]
-BOTH: tuple[Agent, ...] = ("text", "visual")
-# On a small budget the calls are better spent on the footage.
-_SHARE = 0.2
+_BOTH: tuple[Agent, ...] = ("text", "visual")
+# Planning is skipped unless a call fits in this share of the budget. The footage needs it more.
+_BUDGET_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Profile:
-    """How one kind of question is answered."""
+    """How one kind of question is answered: each agent's weight, and how far to search."""
 
-    kind: Kind
+    kind: QuestionKind
     weights: dict[Agent, float]
     reads_neighbours: bool = False
     traces_causes: bool = False
 
     @property
     def focus(self) -> str:
-        """What the visual agent attends to."""
+        """A sentence that tells the vision model what to attend to."""
         return prompt(__package__, f"focus_{self.kind}")
 
 
-PROFILES = {
-    each.kind: each
-    for each in (
+_PROFILES = {
+    profile.kind: profile
+    for profile in (
         Profile("causal", {"text": 0.4, "visual": 0.6}, reads_neighbours=True, traces_causes=True),
         Profile("temporal", {"text": 0.5, "visual": 0.5}, reads_neighbours=True),
         Profile("descriptive", {"text": 0.3, "visual": 0.7}),
@@ -44,65 +44,59 @@ PROFILES = {
 @dataclass(frozen=True)
 class QuestionPlan:
     profile: Profile
-    agents: tuple[Agent, ...] = BOTH
+    agents: tuple[Agent, ...] = _BOTH
     counting: bool = False
     about_now: bool = False
 
 
-class Classified(ResponseSchema):
+class ClassifyReply(ResponseSchema, title="Classified"):
     reasoning: str
-    kind: Kind
+    kind: QuestionKind
     counting: bool
     about_now: bool
     agents: list[Agent]
 
 
-class Ordered(ResponseSchema):
+class OrderReply(ResponseSchema, title="Ordered"):
     reasoning: str
     order: list[Agent]
 
 
-def classify(inquiry: AskContext, wording: Wording) -> QuestionPlan:
-    step = "plan.classify"
-    if "planning" in inquiry.without:
-        inquiry.note(step, "switched off: both agents, with equal weights")
-        return QuestionPlan(
-            Profile("descriptive", dict.fromkeys(BOTH, 0.5)), about_now=wording.about_now
-        )
-    if _may_plan(inquiry) and (
-        reply := inquiry.one(
-            step,
-            lambda: inquiry.fill(prompt(__package__, "classify"), Classified, inquiry.anywhere()),
-        )
+def classify(context: AskContext) -> QuestionPlan:
+    """Have the language model classify the question and pick agents, or else go by its wording."""
+    step, wording, source = "plan.classify", context.wording, context.default_source()
+    if "planning" in context.without:
+        context.note(step, "switched off: both agents, with equal weights")
+        equal = Profile("descriptive", dict.fromkeys(_BOTH, 0.5))
+        return QuestionPlan(equal, about_now=wording.about_now)
+    if can_plan(context) and (
+        reply := context.ask_llm(step, "classify", ClassifyReply, source, {})
     ):
-        agents = tuple(dict.fromkeys(reply.agents)) or BOTH
-        inquiry.note(step, f"{reply.kind}, for {' and '.join(agents)}: {reply.reasoning}")
-        about_now = reply.about_now and not wording.is_lasting and has_a_present(inquiry)
-        return QuestionPlan(PROFILES[reply.kind], agents, reply.counting, about_now)
-    inquiry.substitute(step, f"{wording.kind}, by the question's wording")
-    return QuestionPlan(
-        PROFILES[wording.kind], BOTH, wording.counted is not None, wording.about_now
-    )
+        agents = tuple(dict.fromkeys(reply.agents)) or _BOTH
+        context.note(step, f"{reply.kind}, for {' and '.join(agents)}: {reply.reasoning}")
+        about_now = reply.about_now and not wording.is_lasting
+        about_now = about_now and now_means_newest(context.footage, context.question)
+        return QuestionPlan(_PROFILES[reply.kind], agents, reply.counting, about_now)
+    context.note_substitute(step, f"{wording.kind}, by the question's wording")
+    counting = wording.counted is not None
+    return QuestionPlan(_PROFILES[wording.kind], _BOTH, counting, wording.about_now)
 
 
-def order_agents(inquiry: AskContext, plan: QuestionPlan) -> QuestionPlan:
-    step = "plan.order"
-    if len(plan.agents) == 1 or "planning" in inquiry.without:
+def order_agents(context: AskContext, plan: QuestionPlan) -> QuestionPlan:
+    """Have the language model say which agent goes first. Failing that, the text agent does."""
+    if len(plan.agents) == 1 or "planning" in context.without:
         return plan
-
-    def ask() -> Ordered:
-        data = {"kind": plan.profile.kind, "agents": plan.agents}
-        return inquiry.fill(
-            prompt(__package__, "order_agents"), Ordered, inquiry.anywhere(), (), last=False, **data
-        )
-
-    if _may_plan(inquiry) and (reply := inquiry.one(step, ask)):
+    step, data = "plan.order", {"kind": plan.profile.kind, "agents": plan.agents}
+    if can_plan(context) and (
+        reply := context.ask_llm(step, "order_agents", OrderReply, context.default_source(), data)
+    ):
         agents = tuple(dict.fromkeys([*reply.order, *plan.agents]))
-        inquiry.note(step, f"{', then '.join(agents)}: {reply.reasoning}")
+        context.note(step, f"{', then '.join(agents)}: {reply.reasoning}")
         return replace(plan, agents=agents)
-    inquiry.substitute(step, "text, then visual, in place of a model's order")
-    return replace(plan, agents=BOTH)
+    context.note_substitute(step, "text, then visual, in place of a model's order")
+    return replace(plan, agents=_BOTH)
 
 
-def _may_plan(inquiry: AskContext) -> bool:
-    return inquiry.can_reason and inquiry.budget.room(CallCost.guess(0, 0, "full"), _SHARE) > 0
+@Replaceable
+def can_plan(context: AskContext) -> bool:
+    return context.budget.room(CallCost.estimate(0, 0), _BUDGET_SHARE) > 0

@@ -1,31 +1,33 @@
-"""HiCrew's hybrid tree: scenes in time order, with the relevant ones split by what they show."""
+"""HiCrew's hybrid tree, which picks the frames to caption.
 
-from dataclasses import dataclass, replace
+Its first layer is the scenes, graded 1 to 3 for relevance. k-means splits the relevant ones.
+"""
+
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from longtake.core.models.protocols import ResponseSchema
-from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.context import AskContext, Replaceable, clamped
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import FrameVector
-from longtake.query.ask.local.leads import named_scenes
-from longtake.query.ask.steps.scene_runs import SceneRun, runs_to_read
-from longtake.query.ask.wording.question import Wording
+from longtake.query.ask.steps.candidates import even_moments, named_scenes
+from longtake.query.ask.steps.inspection import FrameBatch
+from longtake.query.ask.steps.scene_runs import read_runs
 from longtake.query.reading.sampling import evenly
 
-RELEVANT = 2.5
-GLOBAL_SHARE = 0.4
+_RELEVANT_GRADE = 2.5
+# With more of the scenes relevant than this, the question is global and uses the first layer.
+_GLOBAL_SHARE = 0.4
 _DEPTH = 3
+_MAX_FRAMES = 32
 # Frames this alike show the same thing, and a second caption would only repeat the first.
 _SAME_COSINE = 0.97
-# Search's points are log-odds, so a scene is relevant while a seventh as likely as the best.
-_POINTS_PER_GRADE = 4
+# Search's scores are log-odds, so a hit is relevant while it is a seventh as likely as the best.
+_SCORE_PER_GRADE = 4
 _HITS_GRADED = 24
 _KMEANS_STEPS = 20
-
-Keyframes = list[FrameVector]
 
 
 class Grade(ResponseSchema):
@@ -37,97 +39,87 @@ class Grades(ResponseSchema):
     scenes: list[Grade]
 
 
-@dataclass(frozen=True)
-class Branch:
-    """A scene, and the frames that stand for it. Its weight is its grade, from 0 to 1."""
-
-    segment: Segment
-    times: list[float]
-
-    def __str__(self) -> str:
-        return str(self.segment)
-
-
-def choose_branches(inquiry: AskContext, wording: Wording, most_frames: int) -> list[Branch]:
-    graded = _by_reading(inquiry) if inquiry.can_reason else []
-    if not inquiry.can_reason:
-        inquiry.substitute("tree.score", "search scored the scenes, in place of reading them")
-    named = [] if graded else named_scenes(inquiry, wording, most_frames)
-    graded = named or _with_hits(inquiry, graded)
-    relevant = [each for each in graded if each.weight > _weight(RELEVANT)]
-    scenes = max(inquiry.footage.count_scenes(), len(graded))
-    if len(relevant) > GLOBAL_SHARE * scenes:
-        chosen = evenly(sorted(relevant, key=lambda each: each.place), most_frames)
-        branches, layer = [_branch(inquiry, each, 1) for each in chosen], "first layer"
+@Replaceable
+def choose_frames(context: AskContext, *, limit: int = _MAX_FRAMES) -> list[FrameBatch]:
+    """Return the chosen scenes with their frames. A scene's weight is its grade, scaled to 0-1."""
+    if "tree" in context.without:
+        context.note("tree.expand", "switched off: the frames are evenly spaced")
+        moments = map(context.footage.with_caption, even_moments(context.footage, limit))
+        return [FrameBatch(moment, [moment.time]) for moment in moments]
+    graded = grade_scenes(context)
+    named = [] if graded else named_scenes(context, limit)
+    graded = named or _with_search_hits(context, graded)
+    relevant = [scene for scene in graded if scene.weight > _weight(_RELEVANT_GRADE)]
+    total = max(context.footage.count_scenes(), len(graded))
+    if len(relevant) > _GLOBAL_SHARE * total:
+        spread = evenly(sorted(relevant, key=lambda scene: scene.key), limit)
+        chosen, layer = [_expand(context, scene, 1) for scene in spread], "first layer"
     else:
-        branches, layer = _deep(inquiry, relevant or graded, most_frames), "deep nodes"
-    frames = sum(len(each.times) for each in branches)
-    detail = f"{len(relevant)} of {scenes} scenes are relevant: {frames} frames from the {layer}"
-    inquiry.note("tree.expand", detail)
-    return branches
+        chosen, layer = _deep_nodes(context, relevant or graded, limit), "deep nodes"
+    frames = sum(len(batch.times) for batch in chosen)
+    detail = f"{len(relevant)} of {total} scenes are relevant: {frames} frames from the {layer}"
+    context.note("tree.expand", detail)
+    return chosen
 
 
-def _by_reading(inquiry: AskContext) -> list[Segment]:
-    def grade(run: SceneRun) -> Grades:
-        return inquiry.fill(
-            prompt(__package__, "grade_scenes"), Grades, [run.place], scenes=run.as_data()
-        )
-
-    step, graded = "tree.score", []
-    for run, grades in inquiry.map(step, inquiry.models.llm, grade, runs_to_read(inquiry, step)):
-        named = (run.segment(each.scene, _weight(each.relevance)) for each in grades.scenes)
-        found = [each for each in named if each and each.weight]
-        inquiry.has_read(run.window, run.start, run.end)
-        inquiry.note(step, f"read {run}: {len(found)} scenes above 1")
+@Replaceable
+def grade_scenes(context: AskContext) -> list[Segment]:
+    """Have the language model grade every scene, and return those above grade 1."""
+    graded = []
+    for run, reply in read_runs(context, "tree.score", "grade_scenes", Grades):
+        named = (run.segment(grade.scene, _weight(grade.relevance)) for grade in reply.scenes)
+        found = [scene for scene in named if scene and scene.weight]
+        context.note("tree.score", f"read {run}: {len(found)} scenes above 1")
         graded += found
     return graded
 
 
-def _with_hits(inquiry: AskContext, graded: list[Segment]) -> list[Segment]:
-    """Search grades what no reader did: footage may have no caption yet. Best first."""
-    scenes = {each.place: each for each in graded}
-    hits = inquiry.footage.search(inquiry.question, _HITS_GRADED)
-    for hit, points in hits:
-        weight = _weight(3 - (hits[0][1] - points) / _POINTS_PER_GRADE)
-        if hit.place in scenes:
-            scenes[hit.place] = replace(hit, weight=scenes[hit.place].weight)
+def _with_search_hits(context: AskContext, graded: list[Segment]) -> list[Segment]:
+    """Grade by search what the model did not, such as footage with no caption. Sort best first."""
+    scenes = {scene.key: scene for scene in graded}
+    hits = context.footage.search(context.question, _HITS_GRADED)
+    for hit, score in hits:
+        weight = _weight(3 - (hits[0][1] - score) / _SCORE_PER_GRADE)
+        if hit.key in scenes:
+            scenes[hit.key] = replace(hit, weight=scenes[hit.key].weight)
         elif weight and not (graded and hit.caption):
-            scenes[hit.place] = replace(hit, weight=weight)
-    return sorted(scenes.values(), key=lambda each: -each.weight)
+            scenes[hit.key] = replace(hit, weight=weight)
+    return sorted(scenes.values(), key=lambda scene: -scene.weight)
 
 
-def _deep(inquiry: AskContext, segments: list[Segment], most_frames: int) -> list[Branch]:
-    branches: list[Branch] = []
-    for segment in segments:
-        if (room := most_frames - sum(len(each.times) for each in branches)) <= 0:
+def _deep_nodes(context: AskContext, scenes: list[Segment], limit: int) -> list[FrameBatch]:
+    chosen: list[FrameBatch] = []
+    for scene in scenes:
+        if (room := limit - sum(len(batch.times) for batch in chosen)) <= 0:
             break
-        branch = _branch(inquiry, segment, _DEPTH if segment.weight > _weight(RELEVANT) else 1)
-        branches.append(replace(branch, times=evenly(branch.times, room)))
-    return branches
+        batch = _expand(context, scene, _DEPTH if scene.weight > _weight(_RELEVANT_GRADE) else 1)
+        chosen.append(replace(batch, times=evenly(batch.times, room)))
+    return chosen
 
 
-def _branch(inquiry: AskContext, segment: Segment, depth: int) -> Branch:
-    frames = inquiry.footage.keyframes(segment.window, segment.start, segment.end)
-    times = sorted(map(_central, _leaves(frames, depth))) if frames else [segment.time]
-    return Branch(segment.at(min(times, key=lambda time: abs(time - segment.time))), times)
+def _expand(context: AskContext, scene: Segment, depth: int) -> FrameBatch:
+    """Split a scene's keyframes into clusters, and take the frame nearest each centroid."""
+    frames = context.footage.keyframes(scene.window, scene.start, scene.end)
+    times = sorted(map(_central, _leaves(frames, depth))) if frames else [scene.time]
+    return FrameBatch(scene.at(min(times, key=lambda time: abs(time - scene.time))), times)
 
 
-def _leaves(frames: Keyframes, depth: int) -> list[Keyframes]:
-    vectors = np.stack([each.vector for each in frames])
+def _leaves(frames: list[FrameVector], depth: int) -> list[list[FrameVector]]:
+    vectors = np.stack([frame.vector for frame in frames])
     if depth == 1 or (vectors @ vectors.T).min() >= _SAME_COSINE:
         return [frames]
     # Starting from the earlier and the later half makes k-means give the same result each time.
     halves = (np.arange(len(frames)) >= len(frames) / 2).astype(np.int32)[:, None]
     until = (cv2.TERM_CRITERIA_MAX_ITER, _KMEANS_STEPS, 0)
     labels = cv2.kmeans(vectors, 2, halves, until, 1, cv2.KMEANS_USE_INITIAL_LABELS)[1].ravel()
-    sides = ([e for e, label in zip(frames, labels, strict=True) if label == n] for n in (0, 1))
+    sides = ([frames[at] for at in np.flatnonzero(labels == label)] for label in (0, 1))
     return [leaf for side in sides for leaf in _leaves(side, depth - 1)]
 
 
-def _central(frames: Keyframes) -> float:
-    vectors = np.stack([each.vector for each in frames])
+def _central(frames: list[FrameVector]) -> float:
+    vectors = np.stack([frame.vector for frame in frames])
     return frames[int(np.argmax(vectors @ vectors.mean(axis=0)))].time
 
 
 def _weight(grade: float) -> float:
-    return min(1.0, max(0.0, (grade - 1) / 2))
+    return clamped((grade - 1) / 2)

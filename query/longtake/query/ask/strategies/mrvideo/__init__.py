@@ -1,1 +1,16 @@
-"""MR. Video (arXiv 2504.16082): intention analysis, then goal-aware analysis."""
+"""MR. Video (Pang and Wang, arXiv 2504.16082): map over short pieces, then reduce.
+
+Its captioning is done at index time. Its two analyses are `intention.py` and `goal_aware.py`.
+"""
+
+from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.findings import Conclusion
+from longtake.query.ask.steps.present import answer_about_now
+from longtake.query.ask.strategies.mrvideo.goal_aware import analyse_goal
+from longtake.query.ask.strategies.mrvideo.intention import analyse_intention
+
+
+def answer(context: AskContext) -> Conclusion:
+    if context.wording.about_now:
+        return answer_about_now(context)
+    return analyse_goal(context, analyse_intention(context))

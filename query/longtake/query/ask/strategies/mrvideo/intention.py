@@ -1,40 +1,42 @@
-"""MR. Video's intention analysis: which scenes bear on the question, and what to look for."""
+"""MR. Video's intention analysis: find the relevant scenes, and what to ask about them.
 
-import math
+The map reads each run of scenes and names candidates. The reduce merges them and writes queries.
+"""
+
 from dataclasses import dataclass, replace
 from typing import Literal
 
 from longtake.core.models.protocols import ResponseSchema
-from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, chance, numbered, places_of
-from longtake.query.ask.context.findings import Segment, listed
-from longtake.query.ask.local.leads import named_scenes
-from longtake.query.ask.steps.scene_runs import SceneRun, runs_to_read
-from longtake.query.ask.wording.question import Wording
+from longtake.query.ask.context.context import (
+    AskContext,
+    Replaceable,
+    by_number,
+    clamped,
+    sources_of,
+)
+from longtake.query.ask.context.findings import Segment, format_segments
+from longtake.query.ask.steps.candidates import MAX_SEARCH_CANDIDATES, best_hits, named_scenes
+from longtake.query.ask.steps.counting import MAX_COUNTED_SEGMENTS
+from longtake.query.ask.steps.scene_runs import SceneRun, read_runs
 
-MAX_SEGMENTS = 8
-# A count has to see every occurrence.
-MAX_COUNTED_SEGMENTS = 32
-# Looking at a frame takes a local model seconds.
-_MAX_SCORED_SEGMENTS = 3
-# A hit this many points behind the best is a twentieth as likely, and not worth a look.
-_MAX_POINTS_BEHIND = 3.0
-_MAX_SUSPECTS = 64
+_MAP, _REDUCE = "intention.map", "intention.reduce"
+_MAX_SEGMENTS = 8
+_MAX_CANDIDATES = 64
 
 
-class Candidate(ResponseSchema):
+class CandidateScene(ResponseSchema):
     scene: int
     confidence: float
 
 
-class Reading(ResponseSchema):
+class RunReading(ResponseSchema, title="Reading"):
     reasoning: str
-    candidates: list[Candidate]
+    candidates: list[CandidateScene]
     subjects: list[str]
     open_points: str
 
 
-class Aim(ResponseSchema):
+class MergedReadings(ResponseSchema, title="Aim"):
     reasoning: str
     candidates: list[int]
     subjects: list[str]
@@ -46,96 +48,76 @@ class Aim(ResponseSchema):
 
 @dataclass(frozen=True)
 class Intention:
+    """The segments to look at, the query to ask of each, and any query to ask of them together."""
+
     segments: list[Segment]
     local_query: str
     global_query: str | None = None
     counting: bool = False
 
 
-def read_intention(inquiry: AskContext) -> Intention | None:
-    """Return None if there is no model to read the scenes, or nothing came of it."""
-    if not inquiry.can_reason:
-        return None
-    readings = _map(inquiry)
-    hits = likeliest(inquiry)
-    if not (suspects := _suspects(readings, hits)):
-        return None
-    if intention := inquiry.one("intention.reduce", lambda: _reduce(inquiry, readings, suspects)):
-        # Captions leave things out, so the footage is looked at before it is said not to tell.
-        return replace(intention, segments=intention.segments or hits)
-    surest = sorted(suspects, key=lambda each: -each.weight)[:MAX_SEGMENTS]
-    inquiry.substitute("intention.reduce", f"the surest candidates, unmerged: {listed(surest)}")
-    return Intention(surest, inquiry.question)
-
-
-def score_intention(inquiry: AskContext, wording: Wording) -> Intention:
-    inquiry.substitute("intention.map", "search scored the scenes, in place of reading them")
-    segments = named_scenes(inquiry, wording, _MAX_SCORED_SEGMENTS) or likeliest(inquiry)
-    inquiry.substitute("intention.reduce", f"the best scores: {listed(segments)}")
-    return Intention(segments, inquiry.question)
-
-
-def likeliest(inquiry: AskContext) -> list[Segment]:
-    hits = inquiry.footage.search(inquiry.question, _MAX_SCORED_SEGMENTS)
-    return [hit for hit, _ in hits if hit.weight >= math.exp(-_MAX_POINTS_BEHIND)]
-
-
-def _map(inquiry: AskContext) -> list[tuple[SceneRun, Reading]]:
-    def read(run: SceneRun) -> Reading:
-        return inquiry.fill(
-            prompt(__package__, "read_scenes"), Reading, [run.place], scenes=run.as_data()
-        )
-
-    step = "intention.map"
-    readings = inquiry.map(step, inquiry.models.llm, read, runs_to_read(inquiry, step))
+@Replaceable
+def analyse_intention(context: AskContext) -> Intention | None:
+    """Run the map and the reduce. Return None if there is no candidate at all."""
+    readings = read_runs(context, _MAP, "read_scenes", RunReading)
     for run, reading in readings:
-        inquiry.has_read(run.window, run.start, run.end)
-        inquiry.note(step, f"read {run}: {reading.reasoning}")
-    return readings
+        context.note(_MAP, f"read {run}: {reading.reasoning}")
+    hits = best_hits(context)
+    if not (candidates := _candidates(readings, hits)):
+        return None
+    if intention := _reduce(context, readings, candidates):
+        # Captions leave things out, so the hits are looked at before the question is declined.
+        return replace(intention, segments=intention.segments or hits)
+    best = sorted(candidates, key=lambda segment: -segment.weight)[:_MAX_SEGMENTS]
+    context.note_substitute(_REDUCE, f"the surest candidates, unmerged: {format_segments(best)}")
+    return Intention(best, context.question)
+
+
+def intention_from_search(context: AskContext, *, counting: bool) -> Intention:
+    """Take the scenes at a named time, or the best search hits, when reading gave no candidate."""
+    context.note_substitute(_MAP, "search scored the scenes, in place of reading them")
+    segments = named_scenes(context, MAX_SEARCH_CANDIDATES) or best_hits(context)
+    context.note_substitute(_REDUCE, f"the best scores: {format_segments(segments)}")
+    return Intention(segments, context.question, counting=counting)
+
+
+def _candidates(readings: list[tuple[SceneRun, RunReading]], hits: list[Segment]) -> list[Segment]:
+    """Merge the map's candidates with the best search hits, which may have no caption yet."""
+    named = (
+        run.segment(candidate.scene, clamped(candidate.confidence))
+        for run, reading in readings
+        for candidate in reading.candidates
+    )
+    found = sorted(filter(None, named), key=lambda segment: -segment.weight)
+    best = {segment.key: segment for segment in reversed(found[:_MAX_CANDIDATES])}
+    for hit in hits:
+        weight = best[hit.key].weight if hit.key in best else round(hit.weight / 2, 2)
+        best[hit.key] = replace(hit, weight=weight)
+    return [best[key] for key in sorted(best)]
 
 
 def _reduce(
-    inquiry: AskContext, readings: list[tuple[SceneRun, Reading]], suspects: list[Segment]
-) -> Intention:
-    aim = inquiry.fill(
-        prompt(__package__, "merge_readings"),
-        Aim,
-        [*(run.place for run, _ in readings), *places_of(suspects)],
-        candidates=[
-            {
-                "number": number,
-                "where": str(each),
-                "confidence": each.weight,
-                "caption": each.caption,
-                **inquiry.footage.words_of(each),
-            }
-            for number, each in enumerate(suspects, 1)
+    context: AskContext, readings: list[tuple[SceneRun, RunReading]], candidates: list[Segment]
+) -> Intention | None:
+    data = {
+        "candidates": [
+            {"number": number, "where": str(s), "confidence": s.weight, "caption": s.caption}
+            | context.footage.prompt_fields(s)
+            for number, s in enumerate(candidates, 1)
         ],
-        readings=[
+        "readings": [
             {"where": str(run), **reading.model_dump(exclude={"candidates"})}
             for run, reading in readings
         ],
-    )
-    chosen = numbered(aim.candidates, suspects)
-    segments = chosen[: MAX_COUNTED_SEGMENTS if aim.counting else MAX_SEGMENTS]
-    detail = f"{aim.scope}: {aim.reasoning} Subjects: {', '.join(aim.subjects) or 'none'}."
-    inquiry.note("intention.reduce", f"{detail} Candidates: {listed(segments)}")
-    if aim.counting and (len(chosen) > len(segments) or len(suspects) >= _MAX_SUSPECTS):
-        inquiry.cut_short("intention.reduce", "there are more candidates than a count looks at")
-    global_query = aim.global_query or inquiry.question if aim.scope == "global" else None
-    return Intention(segments, aim.local_query or inquiry.question, global_query, aim.counting)
-
-
-def _suspects(readings: list[tuple[SceneRun, Reading]], hits: list[Segment]) -> list[Segment]:
-    """What the readers found, with the best search hits: footage may have no caption yet."""
-    named = (
-        run.segment(each.scene, chance(each.confidence))
-        for run, reading in readings
-        for each in reading.candidates
-    )
-    found = sorted(filter(None, named), key=lambda each: -each.weight)
-    best = {each.place: each for each in reversed(found[:_MAX_SUSPECTS])}
-    for hit in hits:
-        weight = best[hit.place].weight if hit.place in best else round(hit.weight / 2, 2)
-        best[hit.place] = replace(hit, weight=weight)
-    return [best[place] for place in sorted(best)]
+    }
+    sources = [*(run.source for run, _ in readings), *sources_of(candidates)]
+    if not (reply := context.ask_llm(_REDUCE, "merge_readings", MergedReadings, sources, data)):
+        return None
+    chosen = by_number(reply.candidates, candidates)
+    segments = chosen[: MAX_COUNTED_SEGMENTS if reply.counting else _MAX_SEGMENTS]
+    detail = f"{reply.scope}: {reply.reasoning} Subjects: {', '.join(reply.subjects) or 'none'}."
+    context.note(_REDUCE, f"{detail} Candidates: {format_segments(segments)}")
+    if reply.counting and (len(chosen) > len(segments) or len(candidates) >= _MAX_CANDIDATES):
+        context.note_limit(_REDUCE, "there are more candidates than a count looks at")
+    global_query = (reply.global_query or context.question) if reply.scope == "global" else None
+    return Intention(segments, reply.local_query or context.question, global_query, reply.counting)

@@ -1,0 +1,33 @@
+"""MR. Video's goal-aware analysis: ask the two queries of frames (map), and answer (reduce)."""
+
+from longtake.query.ask.context.context import AskContext, Replaceable
+from longtake.query.ask.context.findings import Conclusion
+from longtake.query.ask.steps.conclusion import conclude
+from longtake.query.ask.steps.counting import count_events
+from longtake.query.ask.steps.inspection import inspect_each, inspect_together
+from longtake.query.ask.strategies.mrvideo.intention import Intention, intention_from_search
+
+# The rest of the budget is for the global query.
+LOCAL_SHARE = 0.8
+
+
+@Replaceable
+def analyse_goal(context: AskContext, intention: Intention | None) -> Conclusion:
+    """Examine the candidates that intention analysis chose, or search's if it found none."""
+    is_worded_as_count = context.wording.counted is not None
+    intention = intention or intention_from_search(context, counting=is_worded_as_count)
+    segments, query = intention.segments, intention.local_query
+    if intention.counting and (count := count_events(context, segments, query)):
+        return count
+    share = LOCAL_SHARE if intention.global_query else 1
+    findings = inspect_each(context, "inspect.local", segments, query, share)
+    return conclude(context, findings, ask_global_query(context, intention))
+
+
+@Replaceable
+def ask_global_query(context: AskContext, intention: Intention) -> list[str]:
+    """Ask the global query, if there is one, of a frame from each candidate."""
+    if intention.global_query is None or len(intention.segments) < 2:
+        return []
+    looks = inspect_together(context, "inspect.global", intention.segments, intention.global_query)
+    return [f"{group}: {finding.observation}" for group, finding in looks]
