@@ -1,4 +1,4 @@
-"""A chapter or a digest, while a summary is being made."""
+"""The working form of a chapter or a digest, before it is trimmed to the requested range."""
 
 from dataclasses import dataclass
 
@@ -14,11 +14,15 @@ class Draft:
     """Empty where nothing is known of the footage."""
     method: Method
 
+    @property
+    def seconds(self) -> float:
+        return self.end - self.start
 
-def shortened(text: str, most: int) -> str:
-    """Put it on one line of at most so many characters, cut between words where it has them."""
+
+def shortened(text: str, limit: int) -> str:
+    """Put a text on one line of at most `limit` characters, cutting between words if possible."""
     line = " ".join(text.split())
-    if len(line) <= most:
+    if len(line) <= limit:
         return line
-    space = line.rfind(" ", most // 2, most)
-    return line[: space if space > 0 else most - 1].rstrip(",;:") + "\u2026"
+    space = line.rfind(" ", limit // 2, limit)
+    return line[: space if space > 0 else limit - 1].rstrip(",;:") + "\u2026"

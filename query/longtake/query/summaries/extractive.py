@@ -1,4 +1,4 @@
-"""Chapters and a digest in the footage's own words, for when no model can write them."""
+"""Builds chapters and a digest from captions and quotes, when no language model can write them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -12,27 +12,27 @@ from longtake.query.summaries.boundaries import chapters_in
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.pieces import OnScreenText, SceneContent
 
-TITLE_CHARACTERS = 70
-# Of the picture's height. Credits, tickers and subtitles are smaller.
-_LEAST_LINE_HEIGHT = 0.06
-_MOST_LINES = 3
-_LEAST_SECONDS = 1.5
+_TITLE_CHARACTERS = 70
+# A title's lines are at least this share of the picture's height. Credits and tickers are smaller.
+_MIN_LINE_HEIGHT = 0.06
+_MAX_LINES = 3
+_MIN_SECONDS = 1.5
 _CLAUSE = re.compile(r"[,;:] |\. | (?:with|while|and|which|that|as|in|on|at|against) ")
 
 
-def title_on_screen(scenes: list[SceneContent]) -> str | None:
-    shown = [each for scene in scenes for each in scene.shown if _is_heading(each)]
+def _title_on_screen(scenes: list[SceneContent]) -> str | None:
+    shown = [text for scene in scenes for text in scene.shown if _is_heading(text)]
     best = max(shown, key=_line_height, default=None)
     return " ".join(best.text.split()) if best else None
 
 
-def title_from(sentence: str) -> str:
-    """Cut a long sentence before its last clause that does not fit."""
-    if len(sentence := sentence.removesuffix(".")) <= TITLE_CHARACTERS:
+def _title_from(sentence: str) -> str:
+    """Make a title of a sentence, cutting a long one at the last clause boundary that fits."""
+    if len(sentence := sentence.removesuffix(".")) <= _TITLE_CHARACTERS:
         return sentence
-    ends = [each.start() for each in _CLAUSE.finditer(sentence)]
-    fitting = [end for end in ends if TITLE_CHARACTERS // 3 <= end <= TITLE_CHARACTERS]
-    return sentence[: fitting[-1]] if fitting else shortened(sentence, TITLE_CHARACTERS)
+    ends = [clause.start() for clause in _CLAUSE.finditer(sentence)]
+    fitting = [end for end in ends if _TITLE_CHARACTERS // 3 <= end <= _TITLE_CHARACTERS]
+    return sentence[: fitting[-1]] if fitting else shortened(sentence, _TITLE_CHARACTERS)
 
 
 def _is_heading(shown: OnScreenText) -> bool:
@@ -40,10 +40,10 @@ def _is_heading(shown: OnScreenText) -> bool:
     is_logo = right < 0.3 or left > 0.7
     return (
         not is_logo
-        and shown.end - shown.start >= _LEAST_SECONDS
-        and _line_height(shown) >= _LEAST_LINE_HEIGHT
-        and len(shown.text.splitlines()) <= _MOST_LINES
-        and len(shown.text) <= TITLE_CHARACTERS
+        and shown.end - shown.start >= _MIN_SECONDS
+        and _line_height(shown) >= _MIN_LINE_HEIGHT
+        and len(shown.text.splitlines()) <= _MAX_LINES
+        and len(shown.text) <= _TITLE_CHARACTERS
         and len("".join(folded_words(shown.text))) >= 4
     )
 
@@ -52,9 +52,9 @@ def _line_height(shown: OnScreenText) -> float:
     return (shown.box[3] - shown.box[1]) / len(shown.text.splitlines())
 
 
-_MOST_CAPTIONS, _MOST_QUOTES, _MOST_IN_DIGEST = 3, 2, 8
+_MAX_CAPTIONS, _MAX_QUOTES, _MAX_IN_DIGEST = 3, 2, 8
 _SENTENCE_CHARACTERS = 240
-_MOST_CANDIDATES = 400
+_MAX_CANDIDATES = 400
 # Another sentence must bring the chosen ones this much nearer to all the rest, in mean cosine.
 _WORTH_ADDING = 0.06
 _WORDS_IN_A_STATEMENT = 5
@@ -71,51 +71,58 @@ def extract_chapters(pieces: Iterable[list[SceneContent]]) -> list[Draft]:
 
 
 def extract_digest(chapters: Sequence[Draft]) -> Draft:
-    """List the longest chapter of each stretch, so that all parts of the range are in it."""
+    """Make a digest that lists the chapters' titles: at most one for each eighth of the range."""
     start, end = chapters[0].start, chapters[-1].end
-    told = [each for each in chapters if each.text]
-    if len(told) > _MOST_IN_DIGEST:
-        stretches: dict[int, Draft] = {}
-        for each in sorted(told, key=lambda each: each.end - each.start):
-            middle = (each.start + each.end) / 2
-            stretches[int(_MOST_IN_DIGEST * (middle - start) / (end - start))] = each
-        told = [stretches[number] for number in sorted(stretches)]
-    listed = " ".join(_closed(f"{each.title} ({clock(each.start)})") for each in told)
-    longest = max(told or chapters, key=lambda each: each.end - each.start)
-    return Draft(start, end, longest.title, longest.text if len(told) == 1 else listed, "extracted")
+    described = [draft for draft in chapters if draft.text]
+    if len(described) > _MAX_IN_DIGEST:
+        longest_in = {
+            int(_MAX_IN_DIGEST * ((draft.start + draft.end) / 2 - start) / (end - start)): draft
+            for draft in sorted(described, key=lambda draft: draft.seconds)
+        }
+        described = [longest_in[part] for part in sorted(longest_in)]
+    listed = " ".join(
+        _with_full_stop(f"{draft.title} ({clock(draft.start)})") for draft in described
+    )
+    longest = max(described or chapters, key=lambda draft: draft.seconds)
+    return Draft(
+        start, end, longest.title, longest.text if len(described) == 1 else listed, "extracted"
+    )
 
 
 def _chapter(scenes: list[SceneContent]) -> Draft:
     start, end = scenes[0].scene.start, scenes[-1].scene.end
     captions = [
-        (_first_sentence(each.scene.caption), each.caption, each.seconds)
-        for each in scenes
-        if each.scene.caption and each.caption is not None
+        (_first_sentence(content.scene.caption), content.caption, content.seconds)
+        for content in scenes
+        if content.scene.caption and content.caption is not None
     ]
-    lines = [line for each in scenes for line in each.said]
-    statements = [each for each in lines if len(folded_words(each.text)) >= _WORDS_IN_A_STATEMENT]
-    quotes = [(each.text, each.vector, each.end - each.start) for each in statements or lines]
-    seen, said = _central(captions, _MOST_CAPTIONS), _central(quotes, _MOST_QUOTES)
-    sentences = [_closed(captions[number][0]) for number in sorted(seen)]
+    lines = [line for content in scenes for line in content.said]
+    statements = [line for line in lines if len(folded_words(line.text)) >= _WORDS_IN_A_STATEMENT]
+    quotes = [(line.text, line.vector, line.end - line.start) for line in statements or lines]
+    seen, said = _most_typical(captions, _MAX_CAPTIONS), _most_typical(quotes, _MAX_QUOTES)
+    sentences = [_with_full_stop(captions[number][0]) for number in sorted(seen)]
     if said:
         quoted = (shortened(quotes[number][0], _SENTENCE_CHARACTERS) for number in sorted(said))
-        sentences.append("Said: " + " ".join(f'"{each}"' for each in quoted))
-    if heading := title_on_screen(scenes):
+        sentences.append("Said: " + " ".join(f'"{quote}"' for quote in quoted))
+    if heading := _title_on_screen(scenes):
         sentences.append(f'On screen: "{heading}"')
     shows, tells = [captions[n][0] for n in seen], [quotes[n][0] for n in said]
     # Under a picture that hardly changes, it is the talk that tells one chapter from the next.
-    is_talk = len(seen) == 1 and sum(each[2] for each in quotes) > (end - start) / 2
+    is_talk = len(seen) == 1 and sum(quote[2] for quote in quotes) > (end - start) / 2
     leads = tells if is_talk else shows + tells
-    title = title_from(heading or next(iter(leads), "Nothing described"))
+    title = _title_from(heading or next(iter(leads), "Nothing described"))
     return Draft(start, end, title, " ".join(sentences), "extracted")
 
 
-def _central(candidates: Sequence[tuple[str, Vector, float]], most: int) -> list[int]:
-    """Pick the one that is most like the rest, and then those that stand for what it does not."""
+def _most_typical(candidates: Sequence[tuple[str, Vector, float]], most: int) -> list[int]:
+    """Return the index of the text most like the rest, then of those that best cover the others.
+
+    A candidate is a text, its vector, and the seconds that it lasts.
+    """
     if not candidates:
         return []
-    seconds = np.array([max(each[2], 0.01) for each in candidates])
-    kept = np.argsort(-seconds, kind="stable")[:_MOST_CANDIDATES]
+    seconds = np.array([max(length, 0.01) for _, _, length in candidates])
+    kept = np.argsort(-seconds, kind="stable")[:_MAX_CANDIDATES]
     vectors = np.stack([candidates[number][1] for number in kept])
     likeness, shares = np.einsum("iv,jv->ij", vectors, vectors), seconds[kept] / seconds[kept].sum()
     picked: list[int] = []
@@ -134,5 +141,5 @@ def _first_sentence(caption: str) -> str:
     return shortened(sentence[:1].upper() + sentence[1:], _SENTENCE_CHARACTERS)
 
 
-def _closed(sentence: str) -> str:
+def _with_full_stop(sentence: str) -> str:
     return f"{sentence}." if sentence[-1:].isalnum() or re.search(r"\w\)$", sentence) else sentence

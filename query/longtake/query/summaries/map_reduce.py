@@ -1,85 +1,55 @@
-"""The map step: the language model divides one piece into chapters, and writes them."""
+"""Has the language model write a summary: chapters for each piece (map), then joins (reduce)."""
 
+import threading
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import groupby, pairwise
 
 from pydantic import Field
 
-from longtake.core.models.protocols import ChatRequest, ResponseSchema
+from longtake.core import ranges
+from longtake.core.errors import AccessDenied, BadReply, Unavailable
+from longtake.core.models.protocols import (
+    ChatModel,
+    ChatRequest,
+    ResponseSchema,
+    SchemaT,
+    UsageMeter,
+)
+from longtake.core.models.scheduler import interruptible_sleep, model_priority
+from longtake.core.priority import Priority
+from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.prompts import as_data, prompt
-from longtake.core.text.times import clock
+from longtake.core.text.times import clock, clock_range
+from longtake.query.reading.reply_cache import ReplyCache
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.ask import Usage
 from longtake.query.schemas.streams import SceneInfo
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft, shortened
 from longtake.query.summaries.extractive import extract_digest
-from longtake.query.summaries.llm_calls import SummaryCalls
 from longtake.query.summaries.pieces import SummaryPiece
 
-# Five minutes make an hour, and hours half a day.
+_RANGES_NAMED = 3
+# How many parts one call combines: 12 pieces make an hour, and 12 hours half a day.
 FAN_IN = 12
 _TITLE_CHARACTERS, _TEXT_CHARACTERS = 120, 1500
-
-
-class Synopsis(ResponseSchema):
-    title: str = Field(min_length=1)
-    text: str = Field(min_length=1)
-
-
-def written(start: float, end: float, title: str, text: str) -> Draft:
-    return Draft(
-        start,
-        end,
-        shortened(title, _TITLE_CHARACTERS),
-        shortened(text, _TEXT_CHARACTERS),
-        "written",
-    )
-
-
-def join_chapter(replies: SummaryCalls, parts: list[Draft]) -> list[Draft]:
-    """Make one chapter of its parts in consecutive pieces. If that fails, they stay apart."""
-    joined = _condensed(replies, parts, "join", "joined chapter") if parts[1:] else None
-    return [joined] if joined else parts
-
-
-def write_digest(replies: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:
-    """Reduce the pieces' digests on ever coarser grids, so new footage changes one of each."""
-    seconds = pieces.PIECE_SECONDS
-    while len(digests) > 1:
-        seconds *= FAN_IN
-        digests = list(pool.map(partial(_digest, replies), _on_grid(digests, seconds)))
-    return digests[0]
-
-
-def _on_grid(drafts: list[Draft], seconds: float) -> list[list[Draft]]:
-    return [list(group) for _, group in groupby(drafts, lambda each: each.start // seconds)]
-
-
-def _digest(replies: SummaryCalls, parts: list[Draft]) -> Draft:
-    if len(told := [each for each in parts if each.text]) < 2:
-        return (told or parts)[0]
-    return _condensed(replies, told, "digest", "digest") or extract_digest(told)
-
-
-def _condensed(replies: SummaryCalls, parts: Sequence[Draft], step: str, what: str) -> Draft | None:
-    quoted = [
-        {"from": clock(each.start), "to": clock(each.end), "title": each.title, "text": each.text}
-        for each in parts
-    ]
-    request = ChatRequest(prompt(__package__, step), as_data(parts=quoted))
-    start, end = parts[0].start, parts[-1].end
-    reply = replies.fill(request, Synopsis, what, (start, end), start)
-    return written(start, end, reply.title, reply.text) if reply else None
-
-
-MOST_CHAPTERS = 8
+_MAX_CHAPTERS = 8
 # Shorter scenes share a row, and a row's words are cut to its length, so a request is bounded.
 _ROW_SECONDS = 4
 _CHARACTERS_A_SECOND = {"seen": 35, "said": 30, "on_screen": 12, "present": 10}
 _LEAD_IN_SECONDS = 30
 _LONGEST_ROW_SECONDS = 35
+
+log = get_logger()
+
+
+class Synopsis(ResponseSchema):
+    title: str = Field(min_length=1)
+    text: str = Field(min_length=1)
 
 
 class OutlineChapter(Synopsis):
@@ -94,40 +64,135 @@ class Outline(ResponseSchema):
 
 @dataclass(frozen=True)
 class PieceSummary:
+    """The chapters and the digest of one piece."""
+
     chapters: list[Draft]
     digest: Draft
     continues: bool = False
     """Its first chapter is the rest of the last one before it."""
 
 
+class SummaryCalls:
+    """Calls the language model for one summary, and records what was not written. Thread-safe."""
+
+    def __init__(
+        self, llm: ChatModel, window: Window, max_calls: int, stop: threading.Event
+    ) -> None:
+        self._llm = llm
+        self._window = window
+        self._max_calls = max_calls
+        self._stop = stop
+        self._meter = UsageMeter()
+        self._lock = threading.Lock()
+        self._calls = self._cached = 0
+        self._outage: str | None = None
+        self._missing: dict[tuple[str, str], list[ranges.Range]] = defaultdict(list)
+
+    def generate(
+        self,
+        request: ChatRequest,
+        schema: type[SchemaT],
+        what: str,
+        span: ranges.Range,
+        since: float,
+    ) -> SchemaT | None:
+        """Return the cached or new reply, or else record the cause in `problems` and return None.
+
+        `what` and `span` name the missing text. The reply is cached under the time `since`.
+        """
+        window = self._window
+        cached = ReplyCache.reply(window.archive, window.stream.id, since, self._llm, request)
+        with model_priority(Priority.ASK, self._stop):
+            interruptible_sleep(0)
+            if reply := cached.read(schema):
+                with self._lock:
+                    self._cached += 1
+                return reply
+            if not (cause := self._outage or self._take_call()):
+                try:
+                    reply = self._llm.generate_json(replace(request, meter=self._meter), schema)
+                except BadReply as error:
+                    cause = str(error)
+                except (Unavailable, AccessDenied) as error:
+                    # Every further call would wait through the same retries.
+                    cause = self._outage = str(error)
+                else:
+                    cached.put(reply)
+                    return reply
+                log.warning("summary_call_failed", stream=window.stream.name, cause=cause)
+        with self._lock:
+            self._missing[what, cause].append(window.trim(*span))
+        return None
+
+    def problems(self) -> list[str]:
+        missing = sorted((ranges.union(spans), *key) for key, spans in self._missing.items())
+        return [
+            f"no {what} written for {_listed(spans)}: {cause}" for spans, what, cause in missing
+        ]
+
+    def usage(self) -> Usage:
+        calls = self._meter.calls
+        return Usage(
+            calls=self._calls,
+            frames=0,
+            input_tokens=sum(call.input_tokens for call in calls),
+            output_tokens=sum(call.output_tokens for call in calls),
+            cached=self._cached,
+        )
+
+    def _take_call(self) -> str | None:
+        """Spend one of the allowed calls, or return a message if none is left."""
+        with self._lock:
+            if self._calls >= self._max_calls:
+                return f"summary_max_calls is {self._max_calls}; ask again to go on"
+            self._calls += 1
+        return None
+
+
 def write_piece(
-    replies: SummaryCalls, before: SummaryPiece | None, piece: SummaryPiece
+    calls: SummaryCalls, before: SummaryPiece | None, piece: SummaryPiece
 ) -> PieceSummary | None:
+    """Have the model divide a piece into chapters. Return None if it is empty, or on failure."""
     if not any(scene.caption or scene.speech or scene.text for scene in piece.scenes):
         return None
     earlier = before.scenes if before else []
-    lead_in = [each for each in earlier if each.end > piece.start - _LEAD_IN_SECONDS]
+    lead_in = [scene for scene in earlier if scene.end > piece.start - _LEAD_IN_SECONDS]
     rows = _rows(piece.scenes)
     data = as_data(
-        just_before=[_quoted(row) for row in _rows(lead_in)],
-        rows=[{"row": number, **_quoted(row)} for number, row in enumerate(rows, 1)],
+        just_before=[_row_data(row) for row in _rows(lead_in)],
+        rows=[{"row": number, **_row_data(row)} for number, row in enumerate(rows, 1)],
     )
     request = ChatRequest(prompt(__package__, "outline"), data, max_tokens=1536)
     since = lead_in[0].start if lead_in else piece.start
-    outline = replies.fill(request, Outline, "chapters", (piece.start, piece.end), since)
+    outline = calls.generate(request, Outline, "chapters", (piece.start, piece.end), since)
     if outline is None:
         return None
     # A model may number them out of order, twice, or past the end.
-    parts = {min(max(e.first_row, 1), len(rows)) - 1: e for e in reversed(outline.chapters)}
-    firsts = sorted(parts)[:MOST_CHAPTERS]
+    parts = {min(max(c.first_row, 1), len(rows)) - 1: c for c in reversed(outline.chapters)}
+    firsts = sorted(parts)[:_MAX_CHAPTERS]
     spans = pairwise([0, *firsts[1:], len(rows)])
     chapters = [
-        written(rows[first][0].start, rows[stop - 1][-1].end, parts[key].title, parts[key].text)
+        _written(rows[first][0].start, rows[stop - 1][-1].end, parts[key].title, parts[key].text)
         for key, (first, stop) in zip(firsts, spans, strict=True)
     ]
-    titles = "; ".join(each.title for each in chapters)
-    digest = written(piece.start, piece.end, titles, outline.overall)
+    titles = "; ".join(chapter.title for chapter in chapters)
+    digest = _written(piece.start, piece.end, titles, outline.overall)
     return PieceSummary(chapters, digest, outline.continues and bool(lead_in))
+
+
+def join_chapter(calls: SummaryCalls, parts: list[Draft]) -> list[Draft]:
+    """Make one chapter of its parts in consecutive pieces. If that fails, they stay apart."""
+    joined = _condense(calls, parts, "join", "joined chapter") if parts[1:] else None
+    return [joined] if joined else parts
+
+
+def write_digest(calls: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:
+    """Combine the pieces' digests by hour, half day and so on. New footage changes one a level."""
+    seconds = pieces.PIECE_SECONDS
+    while len(digests) > 1:
+        seconds *= FAN_IN
+        digests = list(pool.map(partial(_digest, calls), _on_grid(digests, seconds)))
+    return digests[0]
 
 
 def _rows(scenes: list[SceneInfo]) -> list[list[SceneInfo]]:
@@ -140,14 +205,14 @@ def _rows(scenes: list[SceneInfo]) -> list[list[SceneInfo]]:
     return rows
 
 
-def _quoted(row: list[SceneInfo]) -> dict[str, str]:
+def _row_data(row: list[SceneInfo]) -> dict[str, str]:
     start = row[0].start
     seconds = min(max(row[-1].end - start, _ROW_SECONDS), _LONGEST_ROW_SECONDS)
     fields = {
-        "seen": _joined([*(e.caption for e in row), *(e.details for e in row)], " "),
-        "said": " ".join(each.speech for each in row if each.speech),
-        "on_screen": _joined((line for e in row for line in (e.text or "").splitlines()), " | "),
-        "present": _joined((entity.name for each in row for entity in each.entities), ", "),
+        "seen": _joined([*(s.caption for s in row), *(s.details for s in row)], " "),
+        "said": " ".join(scene.speech for scene in row if scene.speech),
+        "on_screen": _joined((line for s in row for line in (s.text or "").splitlines()), " | "),
+        "present": _joined((entity.name for scene in row for entity in scene.entities), ", "),
     }
     return {"at": clock(start)} | {
         name: shortened(text, round(seconds * _CHARACTERS_A_SECOND[name]))
@@ -158,3 +223,34 @@ def _quoted(row: list[SceneInfo]) -> dict[str, str]:
 
 def _joined(texts: Iterable[str | None], between: str) -> str:
     return between.join(dict.fromkeys(filter(None, texts)))
+
+
+def _on_grid(drafts: list[Draft], seconds: float) -> list[list[Draft]]:
+    return [list(group) for _, group in groupby(drafts, lambda draft: draft.start // seconds)]
+
+
+def _digest(calls: SummaryCalls, parts: list[Draft]) -> Draft:
+    if len(described := [part for part in parts if part.text]) < 2:
+        return (described or parts)[0]
+    return _condense(calls, described, "digest", "digest") or extract_digest(described)
+
+
+def _condense(calls: SummaryCalls, parts: Sequence[Draft], step: str, what: str) -> Draft | None:
+    quoted = [
+        {"from": clock(part.start), "to": clock(part.end), "title": part.title, "text": part.text}
+        for part in parts
+    ]
+    request = ChatRequest(prompt(__package__, step), as_data(parts=quoted))
+    start, end = parts[0].start, parts[-1].end
+    reply = calls.generate(request, Synopsis, what, (start, end), start)
+    return _written(start, end, reply.title, reply.text) if reply else None
+
+
+def _written(start: float, end: float, title: str, text: str) -> Draft:
+    title, text = shortened(title, _TITLE_CHARACTERS), shortened(text, _TEXT_CHARACTERS)
+    return Draft(start, end, title, text, "written")
+
+
+def _listed(spans: ranges.Ranges) -> str:
+    named = ", ".join(clock_range(*span) for span in spans[:_RANGES_NAMED])
+    return f"{named} and {len(spans) - _RANGES_NAMED} more" if spans[_RANGES_NAMED:] else named

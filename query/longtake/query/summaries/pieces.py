@@ -1,4 +1,7 @@
-"""Reads a window's scenes in pieces, on a grid that does not move as footage arrives."""
+"""Reads a summary's input from the index, in five-minute pieces. It loads no model.
+
+The pieces lie on a fixed grid, so they stay the same as footage arrives.
+"""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -36,7 +39,7 @@ class SummaryPiece:
 
 
 def pieces_of(index: Index, window: Window) -> Iterator[SummaryPiece]:
-    for _, scenes in groupby(_scenes(index, window), lambda each: each.start // PIECE_SECONDS):
+    for _, scenes in groupby(_scenes(index, window), lambda scene: scene.start // PIECE_SECONDS):
         yield SummaryPiece(list(scenes))
 
 
@@ -46,11 +49,11 @@ def _scenes(index: Index, window: Window) -> Iterator[SceneInfo]:
     for scene in every_scene(index, window.between(since, window.until), window.span):
         yield scene
         since = scene.end
-    yield from _still_running(index, window, since)
+    yield from _unfinished_scene(index, window, since)
 
 
-def _still_running(index: Index, window: Window, since: float) -> Iterator[SceneInfo]:
-    """The scene that has not ended yet has no caption, but may have words."""
+def _unfinished_scene(index: Index, window: Window, since: float) -> Iterator[SceneInfo]:
+    """Yield the scene that has not ended yet, if any. It has no caption, but may have words."""
     spans = ranges.before(ranges.remove(window.progress.done.searchable, 0, since), window.end)[-1:]
     words = read_transcripts(index, window.stream.id, spans, window.as_of)
     for (start, end), passage in zip(spans, words, strict=True):
@@ -86,13 +89,15 @@ class OnScreenText:
 
 @dataclass
 class SceneContent:
+    """A scene with the vectors, speech and on-screen text that an extracted summary uses."""
+
     scene: SceneInfo
     look: Vector | None = None
     """The mean of its frames' vectors over time."""
     caption: Vector | None = None
     said: list[SpokenLine] = field(default_factory=list)
     shown: list[OnScreenText] = field(default_factory=list)
-    """What comes on screen during it."""
+    """The texts that first appear during it."""
 
     @property
     def seconds(self) -> float:
@@ -102,6 +107,7 @@ class SceneContent:
 def scene_contents(
     index: Index, window: Window, piece: SummaryPiece, text_model: str
 ) -> list[SceneContent]:
+    """Read the vectors, speech and on-screen text of a piece's scenes."""
     found = [SceneContent(scene) for scene in piece.scenes]
     starts, plan = [scene.start for scene in piece.scenes], window.progress.plan
     if plan is None:
@@ -126,21 +132,21 @@ def scene_contents(
     # A vector is taken part-way through its run, which begins where the one before it ends.
     reached = piece.start
     for item, vector in embedded("frame", "scan"):
-        if each := holding(item.start):
-            seconds = min(item.end, each.scene.end) - max(reached, each.scene.start)
+        if content := holding(item.start):
+            seconds = min(item.end, content.scene.end) - max(reached, content.scene.start)
             weighted = vector * np.float32(seconds)
-            each.look = weighted if each.look is None else each.look + weighted
+            content.look = weighted if content.look is None else content.look + weighted
         reached = item.end
-    for each in found:
-        each.look = None if each.look is None else unit(each.look)
+    for content in found:
+        content.look = None if content.look is None else unit(content.look)
     for item, vector in embedded("caption", "caption"):
-        if (each := holding(item.start)) and each.scene.caption:
-            each.caption = vector
+        if (content := holding(item.start)) and content.scene.caption:
+            content.caption = vector
     for item, vector in embedded("speech", "hear"):
-        words = [e for e in SpeechItem.model_validate(item.body).words if since <= e.middle < until]
-        if words and (each := holding((words[0].start + words[-1].end) / 2)):
+        words = [w for w in SpeechItem.model_validate(item.body).words if since <= w.middle < until]
+        if words and (content := holding((words[0].start + words[-1].end) / 2)):
             text = "".join(word.text for word in words).strip()
-            each.said.append(SpokenLine(words[0].start, words[-1].end, text, vector))
+            content.said.append(SpokenLine(words[0].start, words[-1].end, text, vector))
     for item in index.ordered(where("text"), index.count(where("text"))):
         body, start = TextItem.model_validate(item.body), max(item.start, since)
         # What came on in an earlier piece belongs to that.
@@ -148,10 +154,10 @@ def scene_contents(
             continue
         later = found[max(0, bisect_right(starts, start) - 1) :]
         showing = (
-            e for e in later if is_text_visible((e.scene.start, e.scene.end), item, body.time)
+            c for c in later if is_text_visible((c.scene.start, c.scene.end), item, body.time)
         )
-        if each := next(showing, None):
-            each.shown.append(OnScreenText(item.start, item.end, body.text, body.box))
+        if content := next(showing, None):
+            content.shown.append(OnScreenText(item.start, item.end, body.text, body.box))
     return found
 
 

@@ -1,4 +1,4 @@
-"""Makes a window's summary: written by the language model if it is able, and else extracted."""
+"""The entry point of `summary`. An able language model writes it, or else it is extracted."""
 
 import threading
 from collections import deque
@@ -18,17 +18,17 @@ from longtake.query.schemas.summaries import Chapter, Summary
 from longtake.query.summaries import pieces
 from longtake.query.summaries.drafts import Draft
 from longtake.query.summaries.extractive import extract_chapters, extract_digest
-from longtake.query.summaries.llm_calls import SummaryCalls
 from longtake.query.summaries.map_reduce import (
     FAN_IN,
     PieceSummary,
+    SummaryCalls,
     join_chapter,
     write_digest,
     write_piece,
 )
 from longtake.query.summaries.pieces import SceneContent, SummaryPiece, pieces_of, scene_contents
 
-# Pieces read ahead of the oldest unanswered one, for each call at once.
+# How many pieces are read ahead of the oldest unanswered one, for each concurrent call.
 _READ_AHEAD = 4
 
 
@@ -40,42 +40,42 @@ class Summariser:
 
     def summary(self, max_calls: int, stop: threading.Event) -> Summary:
         llm = self.models.llm
-        replies = SummaryCalls(llm, self.window, max_calls, stop)
+        calls = SummaryCalls(llm, self.window, max_calls, stop)
         with model_priority(Priority.ASK, stop):
             if llm.ability == "full":
                 with ThreadPoolExecutor(llm.concurrency, "summary") as pool:
-                    chapters, digest = self._written(replies, pool)
+                    chapters, digest = self._write(calls, pool)
             else:
-                chapters = extract_chapters(map(self._material, self._pieces()))
+                chapters = extract_chapters(map(self._contents, self._pieces()))
                 digest = extract_digest(chapters) if chapters else None
         return Summary(
             digest=digest.text if digest else "",
             method=digest.method if digest else "extracted",
             chapters=parallel_map(self._chapter, chapters),
-            problems=replies.problems(),
+            problems=calls.problems(),
             coverage=self.window.coverage(),
-            usage=replies.usage(),
+            usage=calls.usage(),
         )
 
-    def _written(self, replies: SummaryCalls, pool: Executor) -> tuple[list[Draft], Draft | None]:
+    def _write(self, calls: SummaryCalls, pool: Executor) -> tuple[list[Draft], Draft | None]:
         runs: list[list[Draft]] = []
         digests: list[Draft] = []
-        for mapped in self._mapped(replies, pool):
-            first, *others = mapped.chapters
-            if mapped.continues and _may_join(runs[-1], first):
+        for part in self._piece_summaries(calls, pool):
+            first, *others = part.chapters
+            if part.continues and _may_join(runs[-1], first):
                 runs[-1].append(first)
             else:
                 runs.append([first])
-            runs += ([each] for each in others)
-            digests.append(mapped.digest)
-        chapters = list(chain.from_iterable(pool.map(partial(join_chapter, replies), runs)))
-        return chapters, write_digest(replies, pool, digests) if digests else None
+            runs += ([chapter] for chapter in others)
+            digests.append(part.digest)
+        chapters = list(chain.from_iterable(pool.map(partial(join_chapter, calls), runs)))
+        return chapters, write_digest(calls, pool, digests) if digests else None
 
-    def _mapped(self, replies: SummaryCalls, pool: Executor) -> Iterator[PieceSummary]:
+    def _piece_summaries(self, calls: SummaryCalls, pool: Executor) -> Iterator[PieceSummary]:
         def one(before: SummaryPiece | None, piece: SummaryPiece) -> PieceSummary:
-            if mapped := write_piece(replies, before, piece):
-                return mapped
-            chapters = extract_chapters([self._material(piece)])
+            if part := write_piece(calls, before, piece):
+                return part
+            chapters = extract_chapters([self._contents(piece)])
             return PieceSummary(chapters, extract_digest(chapters))
 
         running: deque[Future[PieceSummary]] = deque()
@@ -85,14 +85,14 @@ class Summariser:
             before = piece
             if len(running) > _READ_AHEAD * self.models.llm.concurrency:
                 yield running.popleft().result()
-        yield from (each.result() for each in running)
+        yield from (future.result() for future in running)
 
     def _pieces(self) -> Iterator[SummaryPiece]:
         for piece in pieces_of(self.index, self.window):
             interruptible_sleep(0)  # Raises if the summary has been cancelled.
             yield piece
 
-    def _material(self, piece: SummaryPiece) -> list[SceneContent]:
+    def _contents(self, piece: SummaryPiece) -> list[SceneContent]:
         return scene_contents(self.index, self.window, piece, self.models.text.name)
 
     def _chapter(self, draft: Draft) -> Chapter:
@@ -108,6 +108,6 @@ class Summariser:
 
 
 def _may_join(run: list[Draft], following: Draft) -> bool:
-    """A chapter ends with its hour, which bounds the call that joins it."""
+    """Allow only written parts in the same hour to be joined, which bounds the call's size."""
     hour = pieces.PIECE_SECONDS * FAN_IN
     return run[-1].method == "written" and run[0].start // hour == following.start // hour
