@@ -1,12 +1,12 @@
 from longtake.indexer.state.contents import TableOfContents
-from longtake.query.watches.checks.events import TEXT_QUIET_SECONDS, is_new
+from longtake.query.watches.checks.events import TEXT_QUIET_SECONDS, record_match
 from longtake.query.watches.checks.stream import WatchMatch
 from longtake.query.watches.storage.records import WatchProgress
 
 
 def begun(*sightings):
     track = WatchProgress(position=0, checked={})
-    return [each.start for each in sightings if is_new(track, each)]
+    return [each.start for each in sightings if record_match(track, each)]
 
 
 def seen(start, end, **fields):

@@ -8,6 +8,7 @@ from PIL import Image
 from longtake.app import Library
 from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import from_jpeg
+from longtake.core.retry import Backoff
 from longtake.query.watches import service, watcher
 from tests.ingest.media import make_sound
 from tests.support.fake_speech import make_talk
@@ -145,7 +146,7 @@ def test_a_question_waits_out_an_outage_and_a_restart(fakes, home, brief, monkey
         raise Unavailable("the model is away")
 
     monkeypatch.setattr(service, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(watcher, "FIRST_PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(watcher, "BACKOFF", Backoff(0.05, 30))
     fakes.models.vlm.before = be_down
     with Library(home) as library:
         library.add_watch("question", "Is there a blue whale?")

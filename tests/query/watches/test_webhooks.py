@@ -5,7 +5,7 @@ import time
 import pytest
 
 from longtake.app import InputError, Library
-from longtake.query.watches import dispatcher, webhooks
+from longtake.query.watches import webhooks
 from tests.query.watches.receiver import HANG, is_signed
 from tests.support.processes import eventually
 
@@ -19,7 +19,7 @@ def deliveries(library):
 def test_a_delivery_is_signed_outlasts_a_restart_and_shows_no_credential(
     fakes, home, brief, receiver, monkeypatch, caplog
 ):
-    monkeypatch.setattr(dispatcher, "RETRY_SECONDS", (0.2,) * 1000)
+    monkeypatch.setattr(webhooks, "RETRY_SECONDS", (0.2,) * 1000)
     caplog.set_level(logging.DEBUG)
     path = "/hooks/in-path?key=in-query"
     receiver.answers[path] = 503
@@ -46,7 +46,7 @@ def test_a_delivery_is_signed_outlasts_a_restart_and_shows_no_credential(
 
 
 def test_a_bad_receiver_holds_up_no_other(library, brief, receiver, monkeypatch):
-    monkeypatch.setattr(dispatcher, "RETRY_SECONDS", (0.01, 0.01))
+    monkeypatch.setattr(webhooks, "RETRY_SECONDS", (0.01, 0.01))
     receiver.answers = {"/hangs": HANG, "/moved": 307, "/gone": 410}
     for name in ("hangs", "moved", "gone", "works"):
         library.add_watch("description", "red", name=name, webhook=f"{receiver.url}/{name}")

@@ -1,7 +1,8 @@
-"""`watch test`: runs a watch's own check over past footage, and keeps no alert."""
+"""`watch test`: runs a watch's check over past footage, and stores and sends no alert."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import chain
 
 from longtake.core import ranges
@@ -19,7 +20,7 @@ from longtake.query.watches.checks.stream import WatchedStream
 from longtake.query.watches.storage.records import Watch, WatchProgress, WatchStart
 
 EntryBefore = Callable[[str, float], int]
-"""Given a stream's id and a time, finds an entry of its journal ahead of all that follows."""
+"""Given a stream's id and a time, returns a journal position before all later footage."""
 
 _SIGNALS: dict[WatchKind, tuple[Signal, ...]] = {
     "phrase": ("speech", "text"),
@@ -31,17 +32,17 @@ _SIGNALS: dict[WatchKind, tuple[Signal, ...]] = {
 
 
 class _OutOfCalls(Exception):
-    pass
+    """The test has made all the calls to the vision model that it may."""
 
 
+@dataclass
 class DryRun:
-    def __init__(
-        self, index: Index, models: Models, entry_before: EntryBefore, max_calls: int
-    ) -> None:
-        self._index = index
-        self._models = models
-        self._entry_before = entry_before
-        self._calls_left = max_calls
+    """Finds the alerts that a watch would have raised, within a number of vision model calls."""
+
+    index: Index
+    models: Models
+    entry_before: EntryBefore
+    calls_left: int
 
     def run(self, watch: Watch, windows: Sequence[Window], limit: int) -> WatchTest:
         found: dict[str, Alert] = {}
@@ -50,9 +51,8 @@ class DryRun:
         def alerts_in(window: Window) -> Iterator[Alert]:
             try:
                 yield from self._alerts(watch, window)
-            except (
-                UnreadableRecord
-            ) as error:  # Its coverage says so, and the other streams are tested.
+            except UnreadableRecord as error:
+                # Its coverage says so, and the other streams are still tested.
                 damage[window.stream.id] = str(error)
 
         try:
@@ -63,28 +63,26 @@ class DryRun:
             more = len(found) > limit
         except _OutOfCalls:
             more = True
-        alerts = sorted(found.values(), key=lambda each: (each.stream, each.time))
-        tested = (replace(e, damage=damage.get(e.stream.id, e.damage)) for e in windows)
+        alerts = sorted(found.values(), key=lambda alert: (alert.stream, alert.time))
+        tested = (replace(w, damage=damage.get(w.stream.id, w.damage)) for w in windows)
         coverage = [coverage_of(window, _SIGNALS[watch.kind]) for window in tested]
         return WatchTest(alerts=alerts[:limit], more=more, coverage=coverage)
 
     def _alerts(self, watch: Watch, window: Window) -> Iterator[Alert]:
         since, until = window.span
-        footage = WatchedStream(self._index, self._models, replace(window, since=None, until=None))
+        footage = WatchedStream(self.index, self.models, replace(window, since=None, until=None))
         first = max(0, since - MARGIN_SECONDS) if watch.kind == "phrase" else since
-        entry = self._entry_before(window.stream.id, first) if first else 0
-        track = WatchProgress.fresh(watch, WatchStart(time=first, entry=entry))
-        asking = SceneQuestioner(watch, footage, self._spend, until)
-        check = WatchCheck(
-            watch, footage, track, since, lambda scene: asking.about(scene, since), until
-        )
-        for position, each in footage.entries(entry):
+        start = self.entry_before(window.stream.id, first) if first else 0
+        track = WatchProgress.fresh(watch, WatchStart(time=first, entry=start))
+        ask = partial(SceneQuestioner(watch, footage, self._spend, until).ask, since=since)
+        check = WatchCheck(watch, footage, track, since, ask, until)
+        for position, entry in footage.entries(start):
             if not ranges.before(unchecked(track, window.progress), check.reach):
                 return
             interruptible_sleep(0)
-            yield from check.take(position, each)
+            yield from check.advance(position, entry)
 
     def _spend(self) -> None:
-        if not self._calls_left:
+        if not self.calls_left:
             raise _OutOfCalls
-        self._calls_left -= 1
+        self.calls_left -= 1

@@ -1,4 +1,4 @@
-"""One pass over what is new in a stream's journal: alerts are stored, and then the cursor."""
+"""Checks the new entries of a stream's journal, stores the alerts, and then saves the cursor."""
 
 import time
 from collections.abc import Callable
@@ -26,46 +26,46 @@ from longtake.query.schemas.watches import Alert
 from longtake.query.watches.checks.check import WatchCheck
 from longtake.query.watches.checks.questions import SceneQuestioner
 from longtake.query.watches.checks.stream import ENTRIES_PER_PASS, WatchedStream, WatchMatch
-from longtake.query.watches.dispatcher import WebhookDispatcher
-from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
-from longtake.query.watches.storage.cursors import WatchCursor
+from longtake.query.watches.storage.cursors import WatchCursor, record_miss
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress
 from longtake.query.watches.storage.store import WatchStore
+from longtake.query.watches.webhooks import WebhookDispatcher
 
-# A question that is further behind a live stream would never catch up, as with speech and text.
+# A question watch that is further behind a live stream skips scenes, or it would never catch up.
 LIVE_BACKLOG_SECONDS = 1800
-# Then the other watches and streams have their turn.
+# After this long on one watch, the other watches and streams have their turn.
 _TURN_SECONDS = 1.0
 
 log = get_logger()
 
 
-class _WordsToCome(Exception):
+class _WordsPending(Exception):
     """A scene's speech or text is still being worked on. Its journal entry wakes the lane."""
 
 
 @dataclass(frozen=True)
 class JournalFollower:
+    """Advances the watches of one stream and lane, a short turn at a time."""
+
     archive: Archive
     clips: ClipSource
     index: Index
     models: Models
     store: WatchStore
-    courier: WebhookDispatcher
+    dispatcher: WebhookDispatcher
     announce: Callable[[Alert], None]
 
     def advance(self, stream: Stream, lane: WatchLane) -> bool:
-        """Say whether there is more to do now. One watch's fault is raised after the others."""
-        if not (watches := self.store.on(stream, lane)):
+        """Run one turn, and return whether more is ready. An error in one watch is raised last."""
+        if not (watches := self.store.for_stream(stream, lane)):
             return False
         cursor, started = WatchCursor(self.archive, stream.id, lane), time.monotonic()
         tracks, published = cursor.read(watches), read_progress(self.index, stream.id).position
         if all(track.position >= published for track in tracks.values()):
             return False
-        footage = WatchedStream(
-            self.index, self.models, whole_window(self.clips, self.index, stream)
-        )
+        window = whole_window(self.clips, self.index, stream)
+        footage = WatchedStream(self.index, self.models, window)
         before, more, faults = [track.position for track in tracks.values()], False, []
         for watch, start in watches:
             # A copy, since a track must not be saved as past an alert that could not be stored.
@@ -77,7 +77,7 @@ class JournalFollower:
                 raise
             except LongtakeError as error:
                 faults.append(error)
-        self._check_wanted(footage)
+        self._stop_if_stale(footage)
         if before != [track.position for track in tracks.values()]:
             cursor.save(tracks)
             Catalog(self.archive).erase_if_removed(stream.id, self.index)
@@ -89,39 +89,38 @@ class JournalFollower:
     def _follow(
         self, watch: Watch, footage: WatchedStream, track: WatchProgress, since: float
     ) -> bool:
-        asking = SceneQuestioner(watch, footage, lambda: interruptible_sleep(0))
+        questioner = SceneQuestioner(watch, footage, lambda: interruptible_sleep(0))
         deadline = time.monotonic() + _TURN_SECONDS
-        check = WatchCheck(watch, footage, track, since, partial(_ask, asking, track, since))
+        check = WatchCheck(watch, footage, track, since, partial(_ask, questioner, track, since))
         for position, entry in islice(footage.entries(track.position), ENTRIES_PER_PASS):
             try:
-                alerts = check.take(position, entry)
-            except _WordsToCome:
+                alerts = check.advance(position, entry)
+            except _WordsPending:
                 return False
             if watch.kind == "question" and isinstance(entry, ClipReduced) and entry.sound_only:
                 stream, span = footage.window.stream.id, (max(entry.start, since), entry.end)
                 if span[0] < span[1]:
-                    cursors.note(self.archive, watch, stream, track, span, "it has only sound")
+                    record_miss(self.archive, watch, stream, track, span, "it has only sound")
             for alert in alerts:
-                self._raise(watch, footage, alert)
+                self._raise_alert(watch, footage, alert)
             if time.monotonic() > deadline:
                 break
         return next(footage.entries(track.position), None) is not None
 
-    def _check_wanted(self, footage: WatchedStream) -> None:
-        """Entities and words come from the index, so a pass during a wipe is done again."""
+    def _stop_if_stale(self, footage: WatchedStream) -> None:
+        """Raise `Stopped` on shutdown, or if the index that the checks read is being rebuilt."""
         interruptible_sleep(0)
         window = footage.window
         if read_progress(self.index, window.stream.id).position < window.progress.position:
             raise Stopped("the stream's index is being refilled, or it was removed")
 
-    def _raise(self, watch: Watch, footage: WatchedStream, alert: Alert) -> None:
-        self._check_wanted(footage)
+    def _raise_alert(self, watch: Watch, footage: WatchedStream, alert: Alert) -> None:
+        self._stop_if_stale(footage)
         stream = footage.window.stream.id
         key, delivery = AlertKey.of(stream, alert), "pending" if watch.webhook else None
-        alert, is_new = AlertLog(self.archive).add(
-            key, alert.model_copy(update={"delivery": delivery})
-        )
-        # Its footage may have been swept while it was being checked.
+        alert = alert.model_copy(update={"delivery": delivery})
+        alert, is_new = AlertLog(self.archive).add(key, alert)
+        # Its footage may have expired while it was being checked.
         if alert.time < (horizon := read_progress(self.index, stream).expired.everything.time):
             Catalog(self.archive).erase_alerts(stream, horizon)
         if is_new:
@@ -130,31 +129,29 @@ class JournalFollower:
             metrics.alerts.labels(watch.kind).inc()
             self.announce(alert)
         if alert.delivery == "pending":
-            self.dispatcher.post(key)
+            self.dispatcher.enqueue(key)
 
 
 def _ask(
-    asking: SceneQuestioner, track: WatchProgress, since: float, scene: Scene
+    questioner: SceneQuestioner, track: WatchProgress, since: float, scene: Scene
 ) -> WatchMatch | None:
-    window, watch = asking.footage.window, asking.watch
+    """Ask a question watch about a scene, or record why the scene was skipped."""
+    window, watch = questioner.footage.window, questioner.watch
     progress, place = window.progress, {"start": scene.start, "end": scene.end}
     is_on_air = window.stream.live and not window.recording.ending()
     if is_on_air and window.newest - scene.end > LIVE_BACKLOG_SECONDS:
         cause = f"the vision model is over {LIVE_BACKLOG_SECONDS // 60} minutes behind"
     else:
-        if asking.footage.models.vlm.ability == "full" and (plan := progress.plan):
-            waiting = (
-                progress.done.waiting_for(stage)
-                for stage in (HEAR, READ)
-                if plan.recipe(stage.name)
-            )
-            if any(ranges.within([(scene.start, scene.end)], each) for each in waiting):
-                raise _WordsToCome
+        if questioner.footage.models.vlm.ability == "full" and (plan := progress.plan):
+            stages = (stage for stage in (HEAR, READ) if plan.recipe(stage.name))
+            waiting = map(progress.done.waiting_for, stages)
+            if any(ranges.within([(scene.start, scene.end)], spans) for spans in waiting):
+                raise _WordsPending
         try:
-            return asking.about(scene, since)
+            return questioner.ask(scene, since)
         except BadReply as error:
             cause = str(error)
     log.warning("scene_not_checked", watch=watch.name, cause=cause, **place)
     metrics.failures.labels("watch").inc()
-    cursors.note(window.archive, watch, window.stream.id, track, (scene.start, scene.end), cause)
+    record_miss(window.archive, watch, window.stream.id, track, (scene.start, scene.end), cause)
     return None

@@ -1,4 +1,4 @@
-"""What the API does with watches and alerts, apart from HTTP."""
+"""The API's operations on watches and alerts, without the HTTP."""
 
 import threading
 import time
@@ -8,7 +8,7 @@ from typing import get_args
 
 from longtake.core import ranges
 from longtake.core.config.settings import Settings
-from longtake.core.errors import InputError
+from longtake.core.errors import InputError, LongtakeError, NotFound
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
@@ -21,6 +21,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.former_names import current_name
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource
+from longtake.core.text.times import clock_ranges
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.base import Scope
@@ -38,18 +39,18 @@ from longtake.query.schemas.watches import (
 )
 from longtake.query.watches import webhooks
 from longtake.query.watches.checks.check import unchecked
-from longtake.query.watches.checks.pictures import aimed
+from longtake.query.watches.checks.pictures import with_target
 from longtake.query.watches.checks.stream import WatchedStream
 from longtake.query.watches.dry_run import DryRun, EntryBefore
-from longtake.query.watches.status import removed_with_its_stream, standing_of
-from longtake.query.watches.storage import cursors
 from longtake.query.watches.storage.alerts import AlertLog
-from longtake.query.watches.storage.cursors import WatchCursor
+from longtake.query.watches.storage.cursors import WatchCursor, delete_misses, tracks_with_misses
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
 from longtake.query.watches.storage.store import WatchStore
-from longtake.query.watches.validation import WATCH_ID, chosen_name, drafted
+from longtake.query.watches.validation import WATCH_ID, choose_name, new_watch
 from longtake.query.watches.watcher import WatchRunner
 
+# A watch on more streams than this is taken to be active, so that a list of watches stays quick.
+_STREAMS_EXAMINED = 20
 # How long a fault may hold up a finished stream's checks before it counts as waiting.
 PATIENCE_SECONDS = 10.0
 
@@ -64,7 +65,7 @@ class WatchService:
     store: WatchStore
     entry_before: EntryBefore
     watcher: WatchRunner | None
-    """The one in this process. A cluster's are elsewhere."""
+    """The runner in this process. It is None in a cluster, where the `watch` workers have them."""
 
     def watches(self) -> Watches:
         return Watches(watches=[self._info(watch) for watch in self.store.all()])
@@ -72,13 +73,13 @@ class WatchService:
     def add(self, request: WatchRequest, role: Role, stop: threading.Event) -> NewWatch:
         hosts = None if role == "owner" else self.settings.webhook_hosts
         webhook = None if request.webhook is None else webhooks.new_webhook(request.webhook, hosts)
-        watch = drafted(request.kind, request.text, request.image, request.streams)
-        name = chosen_name(request.name, watch.name, {each.name for each in self.store.all()})
+        watch = new_watch(request.kind, request.text, request.image, request.streams)
+        name = choose_name(request.name, watch.name, {other.name for other in self.store.all()})
         self._check_entity(watch)
         with model_priority(Priority.SEARCH, stop):
-            watch = aimed(watch, self.models.frames)
-        streams = [each for each in Catalog(self.archive).streams() if watch.covers(each)]
-        starts = dict(zip((e.id for e in streams), parallel_map(self._start, streams), strict=True))
+            watch = with_target(watch, self.models.frames)
+        streams = [stream for stream in Catalog(self.archive).streams() if watch.covers(stream)]
+        starts = dict(zip((s.id for s in streams), parallel_map(self._start, streams), strict=True))
         watch = watch.model_copy(update={"name": name, "webhook": webhook, "starts": starts})
         self.store.add(watch)
         if self.watcher:  # A stream may have moved on, or ended, since its start was read.
@@ -86,8 +87,8 @@ class WatchService:
         return NewWatch(**dict(self._info(watch)), secret=webhook.secret if webhook else None)
 
     def remove(self, id_or_name: str) -> None:
-        self.store.remove(watch := self.store.called(id_or_name))
-        cursors.forget(self.archive, watch)
+        self.store.remove(watch := self.store.get(id_or_name))
+        delete_misses(self.archive, watch)
 
     def test(
         self,
@@ -97,38 +98,33 @@ class WatchService:
     ) -> WatchTest:
         streams = request.streams
         if request.watch is None and request.kind:
-            self._check_entity(watch := drafted(request.kind, request.text, request.image, streams))
+            watch = new_watch(request.kind, request.text, request.image, streams)
+            self._check_entity(watch)
         elif request.watch and (request.kind, request.text, request.image) == (None, None, None):
-            watch = self.store.called(request.watch)
+            watch = self.store.get(request.watch)
         else:
             raise InputError("name a watch to test, or else give a kind with its text or image")
-        scope = Scope(
-            streams=streams, since=request.since, until=request.until, as_of=request.as_of
-        )
-        windows = windows_for(scope)
-        trial = DryRun(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
+        windows = windows_for(request)
+        dry_run = DryRun(self.index, self.models, self.entry_before, self.settings.ask_max_calls)
         with model_priority(Priority.ASK, stop):
-            watch = watch if watch.target else aimed(watch, self.models.frames)
-            chosen = [each for each in windows if streams or watch.covers(each.stream)]
-            if (
-                request.watch
-                and watch.entity_id
-                and not all(watch.covers(e.stream) for e in chosen)
-            ):
-                raise InputError(f"{watch.entity_id} is an entity of another stream; name none")
-            if request.watch and watch.entity_id and not chosen:
-                raise InputError(removed_with_its_stream(watch))
-            return trial.run(watch, chosen, request.limit)
+            watch = watch if watch.target else with_target(watch, self.models.frames)
+            chosen = [window for window in windows if streams or watch.covers(window.stream)]
+            if request.watch and watch.entity_id:
+                if not all(watch.covers(window.stream) for window in chosen):
+                    raise InputError(f"{watch.entity_id} is an entity of another stream; name none")
+                if not chosen:
+                    raise InputError(_entity_gone_message(watch))
+            return dry_run.run(watch, chosen, request.limit)
 
     def alerts(self, request: AlertsRequest) -> Alerts:
         watch = request.watch
         # A removed watch's alerts are still there, under its id.
         if watch and (self.store.find(watch) or not WATCH_ID.fullmatch(watch)):
-            watch = self.store.called(watch).id
+            watch = self.store.get(watch).id
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
     def activity(self, window: Window) -> tuple[State, str | None] | None:
-        """Say what keeps a stream that is wholly indexed from being done, if anything does."""
+        """Return the state and cause if watches keep a fully indexed stream from being done."""
         stream, footage = window.stream, WatchedStream(self.index, self.models, window)
         positions = {track.position for _, track in self._tracks(stream)}
         entries = (entry for position in positions for _, entry in footage.entries(position))
@@ -138,10 +134,10 @@ class WatchService:
             return "failed", str(error)
         if not self.watcher:
             return ("indexing", "its watches are still being checked") if is_behind else None
-        if is_behind and (trouble := self.watcher.trouble(stream)):
-            is_lasting = time.monotonic() - trouble.since >= PATIENCE_SECONDS
-            return "waiting" if is_lasting else "indexing", trouble.cause
-        # Asked last: an alert is handed to the courier before its cursor is saved.
+        if is_behind and (fault := self.watcher.fault(stream)):
+            is_lasting = time.monotonic() - fault.since >= PATIENCE_SECONDS
+            return "waiting" if is_lasting else "indexing", str(fault.error)
+        # Asked last: an alert is handed to the dispatcher before its cursor is saved.
         is_busy = is_behind or self.watcher.dispatcher.is_busy_with(stream.id)
         return ("indexing", None) if is_busy else None
 
@@ -155,33 +151,81 @@ class WatchService:
 
     def _tracks(self, stream: Stream) -> Iterator[tuple[WatchLane, WatchProgress]]:
         for lane in get_args(WatchLane) if self.store.all() else ():
-            tracks = WatchCursor(self.archive, stream.id, lane).read(self.store.on(stream, lane))
+            tracks = WatchCursor(self.archive, stream.id, lane).read(
+                self.store.for_stream(stream, lane)
+            )
             yield from ((lane, track) for track in tracks.values())
 
     def _start(self, stream: Stream) -> WatchStart | None:
-        # Read first: no entry so far can speak of a clip that is recorded afterwards.
+        """Return where a new watch starts in an existing stream, or None if that has ended."""
+        # Read first, so that no entry before it describes a clip that is recorded afterwards.
         position = read_progress(self.index, stream.id).position
         try:
             if (recording := self.clips.open(stream.id)).ending():
                 return None
             return WatchStart(time=last.end if (last := recording.last()) else 0, entry=position)
         except UnreadableRecord:  # A damaged stream must not keep a watch from the others.
-            return WatchStart(
-                time=whole_window(self.clips, self.index, stream).newest, entry=position
-            )
+            newest = whole_window(self.clips, self.index, stream).newest
+            return WatchStart(time=newest, entry=position)
 
     def _check_entity(self, watch: Watch) -> None:
         if watch.entity_id:
             if len(watch.streams) != 1:
                 raise InputError("an entity's id belongs to one stream; name that, and no other")
             stream = Catalog(self.archive).named(watch.streams[0])
-            EntityResolver(self.index, whole_window(self.clips, self.index, stream)).find(
-                watch.entity_id
-            )
+            window = whole_window(self.clips, self.index, stream)
+            EntityResolver(self.index, window).find(watch.entity_id)
 
     def _info(self, watch: Watch) -> WatchInfo:
         fields = watch.model_dump(include=set(WatchInfo.model_fields) - {"webhook"})
-        fields["streams"] = [current_name(self.archive, each) for each in watch.streams]
-        webhook = webhooks.shown(watch.webhook) if watch.webhook else None
-        active, notes = standing_of(self.archive, self.clips, self.index, watch)
+        fields["streams"] = [current_name(self.archive, name) for name in watch.streams]
+        webhook = webhooks.displayed_url(watch.webhook) if watch.webhook else None
+        names = watch.streams[:_STREAMS_EXAMINED]
+        found = [self._status_on(watch, name) for name in names]
+        active = not names or names != watch.streams or any(can_fire for can_fire, _ in found)
+        notes = [*(note for _, note in found if note), *self._missed(watch)]
         return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)
+
+    def _status_on(self, watch: Watch, name: str) -> tuple[bool, str | None]:
+        """Return whether a watch can still fire on a named stream, and a note if it is hindered."""
+        try:
+            stream = Catalog(self.archive).named(name)
+        except NotFound:
+            if watch.entity_id:
+                return False, _entity_gone_message(watch)
+            return False, f"no stream is named {name!r} yet; it is watched once there is one"
+        except LongtakeError as error:
+            return False, str(error)
+        if not watch.covers(stream):
+            return False, _entity_gone_message(watch)
+        window = whole_window(self.clips, self.index, stream)
+        if window.damage:
+            return False, window.damage
+        if window.progress.finished or watch.start_in(stream) is None:
+            return False, f"{stream.name!r} has ended, so it has no new footage to check"
+        return self._status_by_stages(watch, window)
+
+    def _status_by_stages(self, watch: Watch, window: Window) -> tuple[bool, str | None]:
+        plan, name = window.progress.plan, repr(window.stream.name)
+        if plan and watch.kind == "phrase" and not (plan.hear and plan.read):
+            stages = (("speech", plan.hear), ("text on screen", plan.read))
+            off = " and ".join(stage for stage, recipe in stages if not recipe)
+            return bool(plan.hear or plan.read), f"{name} is indexed without {off}"
+        if plan and watch.kind == "entity" and not plan.caption:
+            return False, f"{name} is indexed without captions, so it has no entities"
+        if watch.entity_id:
+            try:
+                EntityResolver(self.index, window).find(watch.entity_id)
+            except NotFound:
+                return False, f"new captions of {name} have no {watch.entity_id}; watch its new id"
+        return True, None
+
+    def _missed(self, watch: Watch) -> Iterator[str]:
+        tracks = dict(tracks_with_misses(self.archive, watch)) if watch.kind == "question" else {}
+        for stream in Catalog(self.archive).streams() if tracks else ():
+            for cause, spans in tracks[stream.id].missed.items() if stream.id in tracks else ():
+                yield f"{clock_ranges(spans)} of {stream.name!r} was not checked: {cause}"
+
+
+def _entity_gone_message(watch: Watch) -> str:
+    return f"{watch.entity_id} was an entity of a stream that is removed, so this watch is over"

@@ -1,4 +1,4 @@
-"""Checks what a user asks to watch for, and makes a watch of it."""
+"""Validates a request for a watch, and builds and names the watch."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -20,7 +20,7 @@ WATCH_ID = re.compile("[0-9a-f]{12}")
 _DEFAULT_NAME_LENGTH = 60
 
 
-def drafted(
+def new_watch(
     kind: WatchKind, text: str | None, image: bytes | None, streams: Sequence[str]
 ) -> Watch:
     if kind == "image" and (image is None or text is not None):
@@ -38,14 +38,14 @@ def drafted(
         name=_name_from(text or kind),
         kind=kind,
         text=text,
-        image=None if image is None else _as_a_keyframe(image),
-        streams=list(dict.fromkeys(normalize("NFC", each) for each in streams)),
+        image=None if image is None else _keyframe_sized(image),
+        streams=list(dict.fromkeys(normalize("NFC", name) for name in streams)),
         created=datetime.now(UTC),
     )
 
 
-def chosen_name(given: str | None, default: str, taken: Collection[str]) -> str:
-    """A default name that is taken gets a suffix."""
+def choose_name(given: str | None, default: str, taken: Collection[str]) -> str:
+    """Validate the given name, or else return the default, with a suffix if it is taken."""
     if given is None:
         names = (default if number == 1 else f"{default}-{number}" for number in count(1))
         return next(name for name in names if name not in taken)
@@ -59,10 +59,10 @@ def chosen_name(given: str | None, default: str, taken: Collection[str]) -> str:
 
 
 def _name_from(text: str) -> str:
-    words = "".join(each if is_printable(each) and each != "/" else " " for each in text).split()
+    words = "".join(char if is_printable(char) and char != "/" else " " for char in text).split()
     return normalize("NFC", " ".join(words))[:_DEFAULT_NAME_LENGTH].strip(". ") or "watch"
 
 
-def _as_a_keyframe(upload: bytes) -> bytes:
+def _keyframe_sized(upload: bytes) -> bytes:
     (picture := from_upload(upload)).thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     return to_jpeg(picture)

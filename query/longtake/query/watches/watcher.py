@@ -1,18 +1,18 @@
-"""The watch role, under either runtime. It is woken for a stream, and does the rest itself."""
+"""Runs the watches on background threads, in either runtime. The runtime only has to wake it."""
 
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.core.errors import LongtakeError, Stopped, Unavailable
+from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
+from longtake.core.retry import Backoff, Retry
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
@@ -21,32 +21,30 @@ from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.schemas.watches import Alert
-from longtake.query.watches.dispatcher import WebhookDispatcher
 from longtake.query.watches.follower import JournalFollower
 from longtake.query.watches.storage.records import WatchLane
 from longtake.query.watches.storage.store import WatchStore
+from longtake.query.watches.webhooks import WebhookDispatcher
 
-FIRST_PAUSE_SECONDS = 1.0
-LONGEST_PAUSE_SECONDS = 30.0
-_LONGEST_ASKED_PAUSE_SECONDS = 600.0
+BACKOFF = Backoff(first=1, longest=30, longest_asked=600)
+# The fast lane's threads mostly wait for the archive.
+_FAST_THREADS = 4
+_STOP_SECONDS = 2.0
 
 log = get_logger()
 
 
-@dataclass(frozen=True)
-class WatchFault:
-    cause: str
-    since: float
-
-
 class LaneWorkers:
-    """`advance` does a little for one stream, and says whether there is more."""
+    """Threads that take woken streams in turn, and retry with backoff any that fails.
+
+    `advance` does a little for one stream, and says whether there is more. If `eager`, a wake-up
+    cuts a retry's delay short, so that one watch's fault does not delay the others.
+    """
 
     def __init__(self, advance: Callable[[Stream], bool], threads: int, *, eager: bool) -> None:
-        self.troubles: dict[str, WatchFault] = {}
+        self.faults: dict[str, Retry] = {}
         self._advance = advance
         self._eager = eager
-        """New footage cuts a pause short, since one watch's fault must not delay the others."""
         self._changed = threading.Condition()
         self._stop = threading.Event()
         self._queue: dict[str, tuple[Stream, float]] = {}
@@ -69,7 +67,7 @@ class LaneWorkers:
             self._changed.notify_all()
 
     def wait_stopped(self, deadline: float) -> None:
-        """A call to an endpoint cannot be interrupted, and is left behind."""
+        """Join the threads until the deadline. One that is in a call to an endpoint is left."""
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
 
@@ -84,37 +82,36 @@ class LaneWorkers:
                 self._changed.notify()
 
     def _visit(self, stream: Stream) -> float | None:
-        """Return when to come back, if before the next wake-up."""
-        urgency = Priority.LIVE_WATCH if stream.live else Priority.FILE_WATCH
+        """Advance a stream once. Return when to visit it again, or None to wait for a wake-up."""
+        priority = Priority.LIVE_WATCH if stream.live else Priority.FILE_WATCH
         try:
-            with model_priority(urgency, self._stop), monitored():
+            with model_priority(priority, self._stop), monitored():
                 more = self._advance(stream)
         except Stopped as error:
             log.debug("stage_stopped", cause=str(error))
-            return time.monotonic() + FIRST_PAUSE_SECONDS
+            return time.monotonic() + BACKOFF.first
         except LongtakeError as error:
-            asked = error.delay if isinstance(error, Unavailable) else None
-            return self._put_off(stream, str(error), asked or 0)
+            return self._retry_at(stream, error)
         except Exception as error:
             log.exception("job_died")
-            return self._put_off(stream, f"a watch failed ({type(error).__name__}); see the log", 0)
-        if self.troubles.pop(stream.id, None):
+            cause = f"a watch failed ({type(error).__name__}); see the log"
+            return self._retry_at(stream, LongtakeError(cause))
+        if self.faults.pop(stream.id, None):
             log.info("stage_resumed")
         return 0 if more else None
 
-    def _put_off(self, stream: Stream, cause: str, asked: float) -> float:
-        now, before = time.monotonic(), self.troubles.get(stream.id)
-        if before is None:
-            log.warning("stage_waiting", cause=cause)
-        since = before.since if before else now
-        self.troubles[stream.id] = WatchFault(cause, since)
-        usual = min(max(now - since, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
-        return now + max(usual, min(asked, _LONGEST_ASKED_PAUSE_SECONDS))
+    def _retry_at(self, stream: Stream, error: LongtakeError) -> float:
+        if (retry := self.faults.get(stream.id)) is None:
+            log.warning("stage_waiting", cause=str(error))
+            retry = Retry(BACKOFF)
+        delay = retry.record_failure(error)
+        self.faults[stream.id] = retry
+        return time.monotonic() + delay
 
     def _take(self) -> Stream | None:
         with self._changed:
             while not self._stop.is_set():
-                free = [each for key, each in self._queue.items() if key not in self._running]
+                free = [job for key, job in self._queue.items() if key not in self._running]
                 now = time.monotonic()
                 if stream := next((stream for stream, due in free if due <= now), None):
                     del self._queue[stream.id]
@@ -124,12 +121,9 @@ class LaneWorkers:
             return None
 
 
-# They mostly wait for the archive.
-_FAST_THREADS = 4
-_STOP_SECONDS = 2.0
-
-
 class WatchRunner:
+    """Checks the watches of the streams for which `is_mine` is true, and sends their alerts."""
+
     def __init__(
         self,
         archive: Archive,
@@ -145,28 +139,29 @@ class WatchRunner:
         self._catalog = Catalog(archive)
         self._store = store
         self._is_mine = is_mine
-        self._following = JournalFollower(
+        self._follower = JournalFollower(
             archive, clips, index, models, store, self.dispatcher, self._announce
         )
         self._lanes = [
             LaneWorkers(partial(self._advance, "fast"), _FAST_THREADS, eager=True),
             LaneWorkers(partial(self._advance, "question"), models.vlm.concurrency, eager=False),
         ]
-        stage_waiting.labels("watch").set_function(lambda: any(e.troubles for e in self._lanes))
+        stage_waiting.labels("watch").set_function(lambda: any(lane.faults for lane in self._lanes))
 
     def wake(self, stream: Stream) -> None:
-        """Its journal may have grown."""
+        """Have every lane check a stream, whose journal may have grown."""
         for lane in self._lanes:
             lane.wake(stream)
 
     def resume(self) -> None:
-        """Take up whatever was left, in any stream."""
+        """Pick up the deliveries and the checks that are outstanding in any stream."""
         self.dispatcher.resume()
         for stream in self._catalog.streams() if self._store.all() else ():
             self.wake(stream)
 
-    def trouble(self, stream: Stream) -> WatchFault | None:
-        return next(filter(None, (lane.troubles.get(stream.id) for lane in self._lanes)), None)
+    def fault(self, stream: Stream) -> Retry | None:
+        """Return the current run of failures of a stream's checks, if they are failing."""
+        return next(filter(None, (lane.faults.get(stream.id) for lane in self._lanes)), None)
 
     def close(self) -> None:
         deadline = time.monotonic() + _STOP_SECONDS
@@ -177,7 +172,7 @@ class WatchRunner:
         self.dispatcher.close()
 
     def _advance(self, lane: WatchLane, stream: Stream) -> bool:
-        return self._is_mine(stream.id) and self._following.advance(stream, lane)
+        return self._is_mine(stream.id) and self._follower.advance(stream, lane)
 
     def _announce(self, alert: Alert) -> None:
         for listener in self.listeners:

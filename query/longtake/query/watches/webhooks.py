@@ -1,4 +1,7 @@
-"""One signed request, as the Standard Webhooks specification has it."""
+"""Delivers alerts to webhooks from an outbox in the archive, signed as Standard Webhooks are.
+
+Each watch has one request out at a time, on its own thread, so a dead receiver delays no other.
+"""
 
 import asyncio
 import base64
@@ -6,8 +9,9 @@ import hmac
 import json
 import secrets
 import ssl
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import unquote, urlsplit
@@ -15,45 +19,177 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 
 from longtake.core import network
-from longtake.core.errors import AccessDenied, InputError
+from longtake.core.errors import AccessDenied, InputError, LongtakeError
+from longtake.core.retry import Backoff
+from longtake.core.schema.base import Record
+from longtake.core.storage.archive import Archive
+from longtake.core.telemetry import metrics
+from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
 from longtake.query.schemas.watches import Alert
+from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from longtake.query.watches.storage.records import Webhook
+from longtake.query.watches.storage.store import WatchStore
 
+# The delay after each failed attempt. They add up to a little over a day.
+RETRY_SECONDS: tuple[float, ...] = (5, 30, 120, 600, 1800, 3600, 7200, 18_000, 28_800, 28_800)
+# An error from the archive does not count as an attempt.
+_STORAGE_BACKOFF = Backoff(5, 5)
+_OUTBOX = "outbox"
 # For the whole request, so that a receiver cannot hold it open by trickling.
 TIMEOUT_SECONDS = 15.0
 _SECRET_PREFIX = "whsec_"
 _SECRET_BYTES = 32
-_MISSHAPEN = "a webhook must look like https://host/path, with a password's signs percent-encoded"
+_BAD_URL = "a webhook must look like https://host/path, with a password's signs percent-encoded"
+
+
+async def _post(request: httpx2.Request) -> int:
+    # Not a client, which would log the URL. A transport knows no redirects or proxies either.
+    async with httpx2.AsyncHTTPTransport(verify=_ssl_context()) as transport:
+        response = await transport.handle_async_request(request)
+        await response.aclose()
+        return response.status_code
+
+
+log = get_logger()
+
+
+class _NextAttempt(Record):
+    attempts: int = 0
+    at: float = 0
 
 
 @dataclass(frozen=True)
 class DeliveryFailure:
     cause: str
-    """Never quotes the URL or the reply."""
+    """It never quotes the URL or the reply, which may hold credentials."""
     is_final: bool = False
 
 
+class WebhookDispatcher:
+    """Sends and retries the webhooks of the streams for which `is_mine` is true."""
+
+    def __init__(self, archive: Archive, store: WatchStore, is_mine: Callable[[str], bool]) -> None:
+        self._archive = archive
+        self._store = store
+        self._is_mine = is_mine
+        self._alerts = AlertLog(archive)
+        self._changed = threading.Condition()
+        self._queues: dict[str, dict[AlertKey, _NextAttempt]] = {}
+        self._failing: set[str] = set()
+        self._closed = False
+        metrics.webhooks_waiting.set_function(lambda: sum(map(len, self._queues.copy().values())))
+        for outcome in ("delivered", "retried", "failed"):
+            metrics.webhooks.labels(outcome)
+
+    def enqueue(self, key: AlertKey) -> None:
+        self._archive.create(f"{_OUTBOX}/{key}", _NextAttempt())
+        self._queue(key, _NextAttempt())
+
+    def resume(self) -> None:
+        """Queue the deliveries that an earlier process left in the outbox."""
+        for key in map(AlertKey.parse, self._archive.keys(_OUTBOX)):
+            if self._is_mine(key.stream) and key not in self._queues.get(key.watch, ()):
+                self._queue(
+                    key,
+                    self._archive.read_result(f"{_OUTBOX}/{key}", _NextAttempt) or _NextAttempt(),
+                )
+
+    def is_busy_with(self, stream: str) -> bool:
+        """Say whether an alert has yet to be tried, at a receiver that is not known to be down."""
+        with self._changed:
+            working = (queue for watch, queue in self._queues.items() if watch not in self._failing)
+            return any(k.stream == stream and not d.attempts for q in working for k, d in q.items())
+
+    def close(self) -> None:
+        """Stop sending. A request in flight is abandoned, and the next process sends it again."""
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
+
+    def _queue(self, key: AlertKey, due: _NextAttempt) -> None:
+        with self._changed:
+            if key.watch not in self._queues:
+                self._queues[key.watch] = {}
+                threading.Thread(
+                    target=self._work, args=(key.watch,), name="webhook", daemon=True
+                ).start()
+            self._queues[key.watch].setdefault(key, due)
+            self._changed.notify_all()
+
+    def _work(self, watch: str) -> None:
+        while taken := self._take(watch):
+            key, due = taken
+            try:
+                again = self._attempt(key, due) if self._is_mine(key.stream) else None
+            except LongtakeError as error:
+                log.warning("stage_waiting", stage="watch", cause=str(error))
+                self._failing.add(watch)
+                at = time.time() + _STORAGE_BACKOFF.after_attempts(1)
+                again = _NextAttempt(attempts=due.attempts, at=at)
+            with self._changed:
+                if again:
+                    self._queues[watch][key] = again
+                else:
+                    del self._queues[watch][key]
+
+    def _take(self, watch: str) -> tuple[AlertKey, _NextAttempt] | None:
+        with self._changed:
+            while (queue := self._queues[watch]) and not self._closed:
+                key, due = min(queue.items(), key=lambda pair: pair[1].at)
+                if (pause := due.at - time.time()) <= 0:
+                    return key, due
+                self._changed.wait(pause)
+            del self._queues[watch]
+            self._failing.discard(watch)
+            return None
+
+    def _attempt(self, key: AlertKey, due: _NextAttempt) -> _NextAttempt | None:
+        """Try one delivery. Return when to try again, or None after success or a final failure."""
+        alert, watch = self._alerts.get(key), self._store.find(key.watch)
+        if alert and alert.delivery == "pending":
+            failure: DeliveryFailure | None = DeliveryFailure("its watch was removed", True)
+            if watch and watch.webhook:
+                failure = send(watch.webhook, alert)
+            if self._closed:
+                return None
+            fields = {"watch": alert.watch_name, "alert": alert.id, "attempt": due.attempts + 1}
+            (self._failing.add if failure else self._failing.discard)(key.watch)
+            if failure and not failure.is_final and due.attempts < len(RETRY_SECONDS):
+                log.warning("webhook_put_off", cause=failure.cause, **fields)
+                metrics.webhooks.labels("retried").inc()
+                at = time.time() + RETRY_SECONDS[due.attempts]
+                due = _NextAttempt(attempts=due.attempts + 1, at=at)
+                self._archive.replace(f"{_OUTBOX}/{key}", due)
+                return due
+            if failure:
+                log.error("webhook_failed", cause=failure.cause, **fields)
+            metrics.webhooks.labels("failed" if failure else "delivered").inc()
+            self._alerts.set_delivery(key, "failed" if failure else "delivered")
+        self._archive.delete(f"{_OUTBOX}/{key}")
+        return None
+
+
 def new_webhook(url: str, hosts: Sequence[str] | None) -> Webhook:
-    """`hosts` are those that the caller may name, or None for any."""
+    """Validate a URL against the allowed `hosts` (None allows any), and make its signing secret."""
     if not url.lower().startswith(("http://", "https://")):
-        raise InputError(_MISSHAPEN)
+        raise InputError(_BAD_URL)
     parts = urls.parse(url)
     try:
         called = httpx2.URL(urls.without_login(url)).host
     except (httpx2.InvalidURL, UnicodeError):
-        raise InputError(_MISSHAPEN) from None
+        raise InputError(_BAD_URL) from None
     # The host that is allowed, the one that is shown and the one that is called must be one.
-    if not called or _place(urls.redacted(url)) != parts.netloc.rpartition("@")[2]:
-        raise InputError(_MISSHAPEN)
+    if not called or _host_and_port(urls.redacted(url)) != parts.netloc.rpartition("@")[2]:
+        raise InputError(_BAD_URL)
     if hosts is not None and not urls.is_allowed(url, hosts):
         raise AccessDenied("that host is not in the service's webhook_hosts; add it there")
     key = base64.b64encode(secrets.token_bytes(_SECRET_BYTES)).decode()
     return Webhook(url=url, secret=_SECRET_PREFIX + key)
 
 
-def shown(webhook: Webhook) -> str:
-    """Chat services put the credential in the path, so that goes too."""
+def displayed_url(webhook: Webhook) -> str:
+    """Return only the scheme and host, since chat services put a credential in the path."""
     parts = urlsplit(urls.without_login(webhook.url))
     return f"{parts.scheme}://{parts.netloc}"
 
@@ -73,7 +209,7 @@ def send(webhook: Webhook, alert: Alert) -> DeliveryFailure | None:
     return DeliveryFailure(f"it answered {status}{remark}", is_final=status == httpx2.codes.GONE)
 
 
-def _place(shown_url: str) -> str:
+def _host_and_port(shown_url: str) -> str:
     return shown_url.partition("://")[2].partition("/")[0]
 
 
@@ -96,14 +232,6 @@ def _request(webhook: Webhook, alert: Alert) -> httpx2.Request:
     return httpx2.Request("POST", url, headers=headers, content=body.encode())
 
 
-async def _post(request: httpx2.Request) -> int:
-    # Not a client, which would log the URL. A transport knows no redirects or proxies either.
-    async with httpx2.AsyncHTTPTransport(verify=_trust()) as transport:
-        response = await transport.handle_async_request(request)
-        await response.aclose()
-        return response.status_code
-
-
 @cache
-def _trust() -> ssl.SSLContext:
+def _ssl_context() -> ssl.SSLContext:
     return httpx2.create_ssl_context()

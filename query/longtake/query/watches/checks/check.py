@@ -1,10 +1,11 @@
-"""Checks one watch against a stream's journal, entry by entry: live, and in `watch test`."""
+"""Checks one watch against a stream's journal, entry by entry. `watch test` uses it too."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from hashlib import sha256
+from itertools import chain
 
 from longtake.core import ranges
 from longtake.core.schema.base import time_key
@@ -31,9 +32,13 @@ _HOLES_REMEMBERED = 64
 # A word at the edge of a window of speech may be in the window on either side.
 MARGIN_SECONDS = 5
 
+_Span = SpeechRecognized | TextRecognized | ClipReduced | Scene
+
 
 @dataclass(frozen=True)
 class WatchCheck:
+    """Turns journal entries into alerts for one watch, and advances its track."""
+
     watch: Watch
     footage: WatchedStream
     track: WatchProgress
@@ -44,68 +49,61 @@ class WatchCheck:
 
     @property
     def reach(self) -> float:
-        """No entry that starts later can tell of footage before `until`."""
+        """The latest start of an entry that may still describe footage before `until`."""
         return self.until + MARGIN_SECONDS * (self.watch.kind == "phrase")
 
-    def take(self, position: int, entry: Entry) -> list[Alert]:
-        """Move the track past an entry. If this raises, the track is as it was."""
-        basis, spans, sightings = self._examine(entry) or (None, [], [])
+    def advance(self, position: int, entry: Entry) -> list[Alert]:
+        """Check an entry, and return its alerts. On an error the track is unchanged."""
+        basis, spans, matches = self._examine(entry) or (None, [], [])
         expired = self.footage.window.progress.expired.everything.time
-        inside = (self._before_the_end(each) for each in sightings if each.start < self.until)
-        begun = [each for each in inside if events.is_new(self.track, each)]
+        inside = (self._trimmed(match) for match in matches if match.start < self.until)
+        begun = [match for match in inside if events.record_match(self.track, match)]
         if basis:
-            checked = ranges.union([*self.track.checked[basis], *spans])
+            checked = ranges.union([*self.track.checked[basis], *((s.start, s.end) for s in spans)])
             if len(checked) > _HOLES_REMEMBERED:
                 checked = ranges.add(checked, 0, checked[-_HOLES_REMEMBERED][1])
             self.track.checked[basis] = checked
         self.track.position = position + 1
-        return [self._alert(each) for each in begun if expired <= each.time]
+        return [self._alert(match) for match in begun if expired <= match.time]
 
-    def _before_the_end(self, sighting: WatchMatch) -> WatchMatch:
-        time = min(sighting.time, max(sighting.start, self.until - INSTANT))
-        return replace(sighting, time=time, end=min(sighting.end, self.footage.window.known_by))
+    def _trimmed(self, match: WatchMatch) -> WatchMatch:
+        time = min(match.time, max(match.start, self.until - INSTANT))
+        return replace(match, time=time, end=min(match.end, self.footage.window.known_by))
 
-    def _examine(self, entry: Entry) -> tuple[Basis, ranges.Ranges, list[WatchMatch]] | None:
+    def _examine(self, entry: Entry) -> tuple[Basis, Sequence[_Span], list[WatchMatch]] | None:
+        """Return the footage that an entry lets the watch check, and the matches in it."""
         watch, footage, since = self.watch, self.footage, self.since
         text = watch.text or ""
         match watch.kind, entry:
-            case "phrase", SpeechRecognized(start=start, end=end) as heard if self._is_due(
-                "heard", start, end
-            ):
-                return "heard", [(start, end)], list(phrases.said(text, heard, footage, since))
-            case "phrase", TextRecognized(start=start, end=end) as read if self._is_due(
-                "read", start, end
-            ):
-                return "read", [(start, end)], list(phrases.written(text, read, footage, since))
-            case "description" | "image", ClipReduced(start=start, end=end, problem=None) as clip:
+            case "phrase", SpeechRecognized() as heard if self._is_due("heard", heard):
+                return "heard", [heard], list(phrases.said(text, heard, footage, since))
+            case "phrase", TextRecognized() as read if self._is_due("read", read):
+                return "read", [read], list(phrases.written(text, read, footage, since))
+            case "description" | "image", ClipReduced(problem=None) as clip:
                 # A clip with no scan by the current model will come again in a later entry.
-                if self._is_due("searchable", start, end) and (scan := footage.scan(clip.number)):
-                    seen = pictures.in_clip(watch, footage, scan, (since, self.until))
-                    return "searchable", [(start, end)], seen
-            case "entity", SceneCaptioned(scene=scene):
-                if self._is_due("captioned", scene.start, scene.end):
-                    seen = list(entities.in_scenes(text, footage, [scene], since))
-                    return "captioned", [(scene.start, scene.end)], seen
+                if self._is_due("searchable", clip) and (scan := footage.scan(clip.number)):
+                    span = since, self.until
+                    return "searchable", [clip], pictures.in_clip(watch, footage, scan, span)
+            case "entity", SceneCaptioned(scene=scene) if self._is_due("captioned", scene):
+                return "captioned", [scene], list(entities.in_scenes(text, footage, [scene], since))
             case "entity", NamesDecided(entities=[_, *_]) as judged:
                 scenes = entities.newly_named(footage, judged, self.track.checked["captioned"])
                 return "captioned", [], list(entities.in_scenes(text, footage, scenes, since))
             case "question", ClipReduced(scenes=closed) | Ended(scenes=closed):
-                scenes = [
-                    each for each in closed if self._is_due("in_scenes", each.start, each.end)
-                ]
-                known = (each for each in scenes if each.end <= footage.window.known_by)
-                seen = list(filter(None, map(self.ask, known)))
-                return "in_scenes", [(each.start, each.end) for each in scenes], seen
+                scenes = [scene for scene in closed if self._is_due("in_scenes", scene)]
+                known = (scene for scene in scenes if scene.end <= footage.window.known_by)
+                return "in_scenes", scenes, list(filter(None, map(self.ask, known)))
         return None
 
-    def _is_due(self, basis: Basis, start: float, end: float) -> bool:
-        """Footage that a new model goes over again is not new."""
-        return start < self.reach and not ranges.covers(self.track.checked[basis], start, end)
+    def _is_due(self, basis: Basis, span: _Span) -> bool:
+        """Say whether footage is in range and unchecked. What a new model redoes stays checked."""
+        is_checked = ranges.covers(self.track.checked[basis], span.start, span.end)
+        return span.start < self.reach and not is_checked
 
-    def _alert(self, sighting: WatchMatch) -> Alert:
-        watch, window, time = self.watch, self.footage.window, round(sighting.time, 3)
+    def _alert(self, match: WatchMatch) -> Alert:
+        watch, window, time = self.watch, self.footage.window, round(match.time, 3)
         clip = next(window.recording.between(time, time), None)
-        route = f"{window.route}/frame?time={time}"
+        route, speech = f"{window.route}/frame?time={time}", match.speech_start
         return Alert(
             id=sha256(f"{watch.id} {window.stream.id} {time_key(time)}".encode()).hexdigest()[:24],
             watch=watch.id,
@@ -113,18 +111,18 @@ class WatchCheck:
             kind=watch.kind,
             stream=window.stream.name,
             time=time,
-            start=sighting.start,
-            end=sighting.end,
-            play_from=sighting.start if sighting.opening is None else play_from(sighting.opening),
+            start=match.start,
+            end=match.end,
+            play_from=match.start if speech is None else play_from(speech),
             wall_clock=window.wall_clock(time),
             raised=datetime.now(UTC),
-            evidence=sighting.evidence,
+            evidence=match.evidence,
             picture=route if clip and not clip.is_sound_only else None,
         )
 
 
-def unchecked(track: WatchProgress, progress: Progress) -> ranges.Ranges:
-    """Return the footage that is ready for a watch, and that it has yet to see."""
-    done, horizon = progress.done, progress.expired.everything.time
+def unchecked(track: WatchProgress, indexed: Progress) -> ranges.Ranges:
+    """Return the footage that is ready for a watch, and that it has not checked yet."""
+    done, horizon = indexed.done, indexed.expired.everything.time
     left = (ranges.minus(done.of(basis), spans) for basis, spans in track.checked.items())
-    return ranges.remove(ranges.union(span for each in left for span in each), 0, horizon)
+    return ranges.remove(ranges.union(chain.from_iterable(left)), 0, horizon)

@@ -1,4 +1,4 @@
-"""Entities are known from captions, so these checks are as far behind as captions are."""
+"""Matches entity watches against captioned scenes, so they lag as far as captions do."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,19 +19,16 @@ _SCENES_AFTER_A_NAME = 32
 def in_scenes(
     text: str, footage: WatchedStream, scenes: Sequence[Scene], since: float
 ) -> Iterator[WatchMatch]:
-    cast = EntityResolver(footage.index, footage.window)
-    known = ENTITY_ID.fullmatch(text) and cast.identity(cast.current_id(text.lower()))
+    resolver = EntityResolver(footage.index, footage.window)
+    known = ENTITY_ID.fullmatch(text) and resolver.identity(resolver.current_id(text.lower()))
     words = folded_words(text)
     captions = CaptionReader(footage.index, footage.window).of([scene.id for scene in scenes])
     for scene in scenes:
         if scene.end <= since or not (caption := captions.get(scene.id)):
             continue
         for entity in caption.entities:
-            if (
-                (entity.id == known.id)
-                if known
-                else list(phrase_positions(words, folded_words(entity.name)))
-            ):
+            positions = phrase_positions(words, folded_words(entity.name))
+            if (entity.id == known.id) if known else list(positions):
                 evidence = f"{entity.name} ({entity.id}) is in shot: {caption.brief}"
                 start, time = max(scene.start, since), max(caption.time, since)
                 yield WatchMatch(start, scene.end, time, evidence)
@@ -39,9 +36,9 @@ def in_scenes(
 
 
 def newly_named(footage: WatchedStream, entry: NamesDecided, checked: ranges.Ranges) -> list[Scene]:
-    """Return the scenes that were checked before a strap or an introduction had named someone."""
-    cast = EntityResolver(footage.index, replace(footage.window, since=entry.start))
-    items = cast.scenes(entry.entities, _SCENES_AFTER_A_NAME)
+    """Return the scenes of newly named entities that were checked before they had the name."""
+    resolver = EntityResolver(footage.index, replace(footage.window, since=entry.start))
+    items = resolver.scenes(entry.entities, _SCENES_AFTER_A_NAME)
     return [
         Scene(start=item.start, end=item.end, cut=False, novelty=0)
         for item in items

@@ -1,4 +1,4 @@
-"""Tells a new event from more of one that has had its alert."""
+"""Groups matches into events, so that one event raises one alert."""
 
 from rapidfuzz import fuzz
 
@@ -7,7 +7,7 @@ from longtake.core.text.folding import folded_words
 from longtake.query.watches.checks.stream import WatchMatch
 from longtake.query.watches.storage.records import AlertedText, WatchProgress
 
-# Longer than a cutaway, or than it takes to say something twice over.
+# A gap this long ends an event. It is longer than a cutaway, or than a repeated phrase.
 QUIET_SECONDS = 10.0
 # A ticker comes round within minutes, and a logo is back after the advertisements.
 TEXT_QUIET_SECONDS = 1800.0
@@ -19,20 +19,20 @@ _LETTERS_COMPARED = 400
 _SAME_TEXT, _PART_OF_TEXT = 88, 95
 
 
-def is_new(track: WatchProgress, sighting: WatchMatch) -> bool:
-    """Note a sighting, and say whether it begins an event."""
-    start, end = sighting.start, sighting.end
-    if sighting.text is not None:
-        if _was_shown(track, sighting):
+def record_match(track: WatchProgress, match: WatchMatch) -> bool:
+    """Add a match to the track's events, and return whether it starts a new one."""
+    start, end = match.start, match.end
+    if match.text is not None:
+        if _record_text(track, match):
             return False
-        # Only its coming counts, or a logo would hide each time that its words are said.
+        # Only its first appearance counts, or a logo would suppress every spoken match.
         end = start
     goes_on = bool(ranges.within([(start - QUIET_SECONDS, end + QUIET_SECONDS)], track.events))
-    if goes_on or sighting.is_sure:
+    if goes_on or match.is_sure:
         # A range needs a length, and times are whole milliseconds.
         events = ranges.add(track.events, start, max(end, start + 0.001))
         track.events = _joined(events)[-_EVENTS_REMEMBERED:]
-    return sighting.is_sure and not goes_on
+    return match.is_sure and not goes_on
 
 
 def is_same_text(one: str, other: str) -> bool:
@@ -52,22 +52,23 @@ def _joined(events: ranges.Ranges) -> ranges.Ranges:
     return joined
 
 
-def _was_shown(track: WatchProgress, sighting: WatchMatch) -> bool:
-    letters = _letters(sighting.text or "")
+def _record_text(track: WatchProgress, match: WatchMatch) -> bool:
+    """Add an on-screen text to the track, and return whether it has had an alert lately."""
+    letters = _letters(match.text or "")
 
     def is_same(old: AlertedText) -> bool:
-        lapse = sighting.start - old.end
+        lapse = match.start - old.end
         # A slide is built up in steps, and a ticker's item may be caught in part.
-        may_be_part = lapse < QUIET_SECONDS or (old.moving and sighting.moving)
+        may_be_part = lapse < QUIET_SECONDS or (old.moving and match.moving)
         return lapse < TEXT_QUIET_SECONDS and (
             fuzz.ratio(old.letters, letters) >= _SAME_TEXT
             or (may_be_part and fuzz.partial_ratio(old.letters, letters) >= _PART_OF_TEXT)
         )
 
-    same = [each for each in track.texts if is_same(each)]
-    now = AlertedText(letters=letters, moving=sighting.moving, end=sighting.end)
-    # The fullest reading stands for them all, so that a fragment matches no other item.
-    fullest = max([now, *same], key=lambda each: len(each.letters))
-    kept = fullest.model_copy(update={"end": max(each.end for each in [now, *same])})
-    track.texts = [*(each for each in track.texts if each not in same), kept][-_TEXTS_REMEMBERED:]
+    same = [text for text in track.texts if is_same(text)]
+    now = AlertedText(letters=letters, moving=match.moving, end=match.end)
+    # Only the longest reading is kept, so that a fragment matches no other item.
+    fullest = max([now, *same], key=lambda text: len(text.letters))
+    kept = fullest.model_copy(update={"end": max(text.end for text in [now, *same])})
+    track.texts = [*(text for text in track.texts if text not in same), kept][-_TEXTS_REMEMBERED:]
     return bool(same)

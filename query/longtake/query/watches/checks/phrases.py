@@ -1,4 +1,4 @@
-"""Phrases match as a quoted search does, in what is said and in what is written."""
+"""Matches phrase watches against speech and on-screen text, as a quoted search does."""
 
 import math
 from collections.abc import Iterator
@@ -30,50 +30,46 @@ def said(
         lead = earlier[-MAX_PHRASE_WORDS:] if runs_on else []
         body = SpeechItem(words=line.words, before=lead, source=line.source, language=None)
         item = Item("speech", "", line.id, line.start, line.end, line.known_at, dict(body))
-        for clue in (
-            occurrences_in(item, phrase) if line.known_at <= footage.window.known_by else ()
-        ):
-            if overlaps(clue.start, clue.end, (since, math.inf)):
-                evidence = f'said: "{_from_near(phrase, clue.quote or "")}"'
-                time, opening = max(clue.time, since), words_start(replace(clue, phrase=0))
-                yield WatchMatch(clue.start, clue.end, time, evidence, opening=opening)
+        is_known = line.known_at <= footage.window.known_by
+        for hit in occurrences_in(item, phrase) if is_known else ():
+            if overlaps(hit.start, hit.end, (since, math.inf)):
+                evidence = f'said: "{_excerpt(phrase, hit.quote or "")}"'
+                time, spoken = max(hit.time, since), words_start(replace(hit, phrase=0))
+                yield WatchMatch(hit.start, hit.end, time, evidence, speech_start=spoken)
         earlier = [*lead, *with_leading_space(line.words)]
 
 
 def written(
     text: str, entry: TextRecognized, footage: WatchedStream, since: float
 ) -> Iterator[WatchMatch]:
-    phrase = folded_words(text)
-    for each in sorted(entry.showings, key=lambda each: each.start):
-        readings = chain([each], _read_again(each, entry, footage))
-        clues = (clue for reading in readings for clue in occurrences_in(_as_item(reading), phrase))
-        is_known = each.known_at <= footage.window.known_by
-        is_shown = each.time >= since or is_shown_after(
-            footage.index, footage.window, each.end, since
-        )
-        if is_known and is_shown and (clue := next(clues, None)):
-            start, time = max(each.start, since), max(clue.time, since)
-            evidence = f'on screen: "{_from_near(phrase, clue.quote or "")}"'
-            yield WatchMatch(start, each.end, time, evidence, text=each.text, moving=each.moving)
+    phrase, window = folded_words(text), footage.window
+    for block in sorted(entry.showings, key=lambda block: block.start):
+        readings = chain([block], _rereadings(block, entry, footage))
+        hits = (hit for reading in readings for hit in occurrences_in(_as_item(reading), phrase))
+        is_shown = block.time >= since or is_shown_after(footage.index, window, block.end, since)
+        if block.known_at <= window.known_by and is_shown and (hit := next(hits, None)):
+            start, time = max(block.start, since), max(hit.time, since)
+            evidence = f'on screen: "{_excerpt(phrase, hit.quote or "")}"'
+            yield WatchMatch(start, block.end, time, evidence, text=block.text, moving=block.moving)
 
 
-def _from_near(phrase: list[str], quote: str) -> str:
-    """Begin close to the match, since a notification or a row shows only a quote's start."""
+def _excerpt(phrase: list[str], quote: str) -> str:
+    """Trim a quote to begin near the match, since a notification shows only its start."""
     at = next(iter(phrase_positions(phrase, folded_words(quote))), 0)
     if at <= 2 * _WORDS_BEFORE:
         return quote
     return f"\u2026{quote[tokens(quote)[at - _WORDS_BEFORE].start :]}"
 
 
-def _read_again(
-    showing: TextBlock, entry: TextRecognized, footage: WatchedStream
+def _rereadings(
+    block: TextBlock, entry: TextRecognized, footage: WatchedStream
 ) -> Iterator[TextBlock]:
-    """A text keeps its first reading, which may be from while it was still fading in."""
-    if showing.start < entry.start and (reading := footage.reading(entry.start)):
-        known = (each for each in reading.showings if each.known_at <= footage.window.known_by)
-        yield from (each for each in known if is_same_text(each.text, showing.text))
+    """Yield this window's readings of an earlier text, whose first may have been mid-fade."""
+    if block.start < entry.start and (reading := footage.ocr_result(entry.start)):
+        known = (later for later in reading.showings if later.known_at <= footage.window.known_by)
+        yield from (later for later in known if is_same_text(later.text, block.text))
 
 
-def _as_item(showing: TextBlock) -> Item:
-    body = TextItem(text=showing.text, time=showing.time, box=showing.box)
-    return Item("text", "", showing.id, showing.start, showing.end, showing.known_at, dict(body))
+def _as_item(block: TextBlock) -> Item:
+    body = TextItem(text=block.text, time=block.time, box=block.box)
+    return Item("text", "", block.id, block.start, block.end, block.known_at, dict(body))

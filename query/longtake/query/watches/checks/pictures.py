@@ -1,4 +1,4 @@
-"""Descriptions and images go by keyframes' vectors, which are there seconds after the footage."""
+"""Matches description and image watches against keyframe vectors, which SCAN gives in seconds."""
 
 import re
 from collections.abc import Sequence
@@ -18,27 +18,27 @@ from longtake.query.search.signals import EVEN_PICTURE_COSINE, PICTURE_SCALE, VI
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Target, Watch
 
-# Points are log-odds. A watch tries every frame there is, so it wants odds of about 3 to 1.
-RAISING_POINTS = 1.0
-# What is known to be in view stays so for as long as that is as likely as not.
-HOLDING_POINTS = 0.0
+# Scores are log-odds. A watch tries every frame, so an alert needs odds of about 3 to 1.
+_ALERT_SCORE = 1.0
+# An event goes on for as long as the odds are at least even.
+_IN_VIEW_SCORE = 0.0
 
-# The frame model knows descriptions, and not questions.
-_ASKING = re.compile(
+# This is stripped from a question, since the frame model understands only descriptions.
+_QUESTION_FORM = re.compile(
     r"^(?:(?:is|are) there|(?:can|do) you see|does (?:it|(?:the|this) \w+) show|is|are|does|do) "
     r"|\?$",
     re.IGNORECASE,
 )
-# For watches that were added under another frame model.
+# The targets of watches that were added under another frame model.
 _retargeted: WeakKeyDictionary[FrameEncoder, dict[str, Target | None]] = WeakKeyDictionary()
 
 
-def aimed(watch: Watch, encoder: FrameEncoder) -> Watch:
-    """Give a watch the vector that it needs, if it needs one."""
+def with_target(watch: Watch, encoder: FrameEncoder) -> Watch:
+    """Add the vector that keyframes are compared with, if the watch's kind uses one."""
     if watch.kind in ("phrase", "entity"):
         return watch
     if watch.image is None:
-        text = _ASKING.sub("", watch.text or "") if watch.kind == "question" else watch.text
+        text = _QUESTION_FORM.sub("", watch.text or "") if watch.kind == "question" else watch.text
         vector, even, scale = encoder.embed_text(text or ""), encoder.even_odds_cosine, VISUAL_SCALE
     else:
         vector = encoder.embed_picture(from_jpeg(watch.image))
@@ -47,12 +47,14 @@ def aimed(watch: Watch, encoder: FrameEncoder) -> Watch:
     return watch.model_copy(update={"target": target})
 
 
-def scored(watch: Watch, footage: WatchedStream, scan: Scan) -> list[tuple[Keyframe, float]]:
-    """Return each keyframe with its points."""
+def score_keyframes(
+    watch: Watch, footage: WatchedStream, scan: Scan
+) -> list[tuple[Keyframe, float]]:
+    """Return each keyframe of a scan with its score against the watch's target."""
     target, encoder = watch.target, footage.models.frames
     if not (target and target.model == scan.model) and encoder.name == scan.model:
         if watch.id not in (known := _retargeted.setdefault(encoder, {})):
-            known[watch.id] = aimed(watch, encoder).target
+            known[watch.id] = with_target(watch, encoder).target
         target = known[watch.id]
     if not (target and target.model == scan.model):
         raise InputError(
@@ -60,20 +62,22 @@ def scored(watch: Watch, footage: WatchedStream, scan: Scan) -> list[tuple[Keyfr
             "LONGTAKE_FRAME_MODEL to that, or run `longtake retry` on the stream"
         )
     vector = unpack(target.vector)
-    cosines = (float(np.dot(unpack(each.vector), vector)) for each in scan.keyframes)
-    points = (target.scale * (cosine - target.even) for cosine in cosines)
-    return list(zip(scan.keyframes, points, strict=True))
+    cosines = (float(np.dot(unpack(frame.vector), vector)) for frame in scan.keyframes)
+    scores = (target.scale * (cosine - target.even) for cosine in cosines)
+    return list(zip(scan.keyframes, scores, strict=True))
 
 
 def in_clip(watch: Watch, footage: WatchedStream, scan: Scan, span: Range) -> list[WatchMatch]:
     since = span[0]
-    frames = [each for each in scored(watch, footage, scan) if stands_for(each[0], footage, span)]
-    runs = groupby(frames, key=lambda each: each[1] >= HOLDING_POINTS)
-    return [_sighting(watch, list(run), since) for is_held, run in runs if is_held]
+    frames = [
+        pair for pair in score_keyframes(watch, footage, scan) if stands_for(pair[0], footage, span)
+    ]
+    runs = groupby(frames, key=lambda pair: pair[1] >= _IN_VIEW_SCORE)
+    return [_match(watch, list(run), since) for is_held, run in runs if is_held]
 
 
 def stands_for(frame: Keyframe, footage: WatchedStream, span: Range) -> bool:
-    """Say whether a keyframe stands for any of the footage in a span."""
+    """Say whether a keyframe's run of similar frames covers any of the footage in a span."""
     since, until = span
     if frame.start >= until or frame.until <= since or frame.time >= footage.window.known_by:
         return False
@@ -82,8 +86,8 @@ def stands_for(frame: Keyframe, footage: WatchedStream, span: Range) -> bool:
     )
 
 
-def _sighting(watch: Watch, run: Sequence[tuple[Keyframe, float]], since: float) -> WatchMatch:
-    best, points = max(run, key=lambda each: each[1])
-    evidence = f"looks like {watch.text or 'the image'} (score {points:.1f})"
+def _match(watch: Watch, run: Sequence[tuple[Keyframe, float]], since: float) -> WatchMatch:
+    best, score = max(run, key=lambda pair: pair[1])
+    evidence = f"looks like {watch.text or 'the image'} (score {score:.1f})"
     start, end = max(run[0][0].start, since), run[-1][0].until
-    return WatchMatch(start, end, max(best.time, since), evidence, points >= RAISING_POINTS)
+    return WatchMatch(start, end, max(best.time, since), evidence, score >= _ALERT_SCORE)

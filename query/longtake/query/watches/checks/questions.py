@@ -1,4 +1,4 @@
-"""A yes-or-no question is put to the vision model, at most once for each scene."""
+"""Checks question watches, by asking the vision model for a yes or no at most once a scene."""
 
 import math
 from collections.abc import Callable
@@ -13,57 +13,59 @@ from longtake.core.storage.transcript import read_transcripts
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.sampling import evenly
-from longtake.query.watches.checks.pictures import scored, stands_for
+from longtake.query.watches.checks.pictures import score_keyframes, stands_for
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Watch
 
 # A small model leans to yes, so it sees only frames that have about one chance in four already,
-SHORTLIST_POINTS = -1.0
+_SHORTLIST_SCORE = -1.0
 # and must itself give odds of 3 to 1.
-YES_CHANCE = 0.75
-_GLANCE_TOKENS = 16
-_MOST_CHARACTERS = 2000
+_MIN_YES_CHANCE = 0.75
+_REPLY_TOKENS = 16
+_MAX_CHARACTERS = 2000
 _OBSERVATION_CHARACTERS = 300
 
 
-class Finding(ResponseSchema):
+class SceneVerdict(ResponseSchema, title="Finding"):
     observation: str
     yes: bool
     picture: int
 
 
-class _Chance(Record):
+class _YesChance(Record):
     yes: float
 
 
 @dataclass(frozen=True)
 class SceneQuestioner:
+    """Asks the vision model a watch's question about one scene at a time."""
+
     watch: Watch
     footage: WatchedStream
     before_call: Callable[[], None]
-    """May raise, to forbid a call. A reply that was kept needs none."""
+    """Runs before each call to the model, and may raise to forbid it. Cached replies skip it."""
     until: float = math.inf
 
-    def about(self, scene: Scene, since: float) -> WatchMatch | None:
+    def ask(self, scene: Scene, since: float) -> WatchMatch | None:
         footage, start = self.footage, max(scene.start, since)
         end = min(scene.end, self.until)
         clips = footage.window.recording.between(start, end)
         frames = [
-            (keyframe, points)
+            (keyframe, score)
             for scan in filter(None, (footage.scan(clip.number) for clip in clips))
-            for keyframe, points in scored(self.watch, footage, scan)
+            for keyframe, score in score_keyframes(self.watch, footage, scan)
             if stands_for(keyframe, footage, (start, end))
         ]
         if not frames:
             return None
-        best, points = max(frames, key=lambda each: each[1])
+        best, score = max(frames, key=lambda pair: pair[1])
         if footage.models.vlm.ability == "full":
-            found = self._look(scene, best.time, (start, end))
+            found = self._ask_able_model(scene, best.time, (start, end))
         else:
-            found = self._glance(best) if points >= SHORTLIST_POINTS else None
+            found = self._ask_small_model(best) if score >= _SHORTLIST_SCORE else None
         return WatchMatch(start, scene.end, max(found[0], start), found[1]) if found else None
 
-    def _glance(self, frame: Keyframe) -> tuple[float, str] | None:
+    def _ask_small_model(self, frame: Keyframe) -> tuple[float, str] | None:
         if not (picture := self._frames.kept(frame.time)):
             return None  # It has just expired.
         vlm, question = self.footage.models.vlm, self.watch.text or ""
@@ -71,20 +73,17 @@ class SceneQuestioner:
         # Other questions about this frame then skip the vision tower, which is most of the cost.
         features = ReplyCache.at(archive, stream, frame.time, vlm.name, picture)
         instructions = prompt(__package__, "glance")
-        request = ChatRequest(instructions, question, [picture], _GLANCE_TOKENS, features=features)
+        request = ChatRequest(instructions, question, [picture], _REPLY_TOKENS, features=features)
 
-        def weigh() -> _Chance:
+        def call() -> _YesChance:
             self.before_call()
-            return _Chance(yes=vlm.score_choices(request, ["Yes", "No"])[0])
+            return _YesChance(yes=vlm.score_choices(request, ["Yes", "No"])[0])
 
-        yes = (
-            ReplyCache.reply(archive, stream, frame.time, vlm, request)
-            .get_or_make(_Chance, weigh)
-            .yes
-        )
-        return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= YES_CHANCE else None
+        cached = ReplyCache.reply(archive, stream, frame.time, vlm, request)
+        yes = cached.get_or_make(_YesChance, call).yes
+        return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= _MIN_YES_CHANCE else None
 
-    def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
+    def _ask_able_model(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
         vlm, window = self.footage.models.vlm, self.footage.window
         start, end = span
         kept = [time for time in self._frames.keyframe_times(scene) if start <= time < end]
@@ -95,18 +94,17 @@ class SceneQuestioner:
         (words,) = read_transcripts(self.footage.index, window.stream.id, [span], window.as_of)
         data = as_data(
             question=self.watch.text,
-            speech=words.speech[:_MOST_CHARACTERS],
-            text_on_screen="\n".join(words.text)[:_MOST_CHARACTERS],
+            speech=words.speech[:_MAX_CHARACTERS],
+            text_on_screen="\n".join(words.text)[:_MAX_CHARACTERS],
         )
         request = ChatRequest(prompt(__package__, "look"), data, [picture for _, picture in shown])
 
-        def fill() -> Finding:
+        def call() -> SceneVerdict:
             self.before_call()
-            return vlm.generate_json(request, Finding)
+            return vlm.generate_json(request, SceneVerdict)
 
-        found = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request).get_or_make(
-            Finding, fill
-        )
+        cached = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request)
+        found = cached.get_or_make(SceneVerdict, call)
         time = shown[found.picture - 1][0] if 0 < found.picture <= len(shown) else best
         evidence = found.observation[:_OBSERVATION_CHARACTERS] or f"{self.watch.text} Yes"
         return (time, evidence) if found.yes else None

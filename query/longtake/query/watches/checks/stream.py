@@ -1,4 +1,4 @@
-"""One stream's journal and results, read once for all the watches that are being checked."""
+"""What a check reads, which is one stream's journal and results, and the matches that it finds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,9 +13,8 @@ from longtake.core.schema.ocr import OcrResult
 from longtake.core.schema.scans import Scan
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.journal import Journal
-from longtake.core.storage.keys import number_path, time_path
+from longtake.core.storage.keys import number_path, result_key, time_path
 from longtake.core.storage.progress import read_progress
-from longtake.query.reading.results import result_of
 from longtake.query.reading.windows import Window
 
 R = TypeVar("R", bound=Record)
@@ -24,16 +23,18 @@ ENTRIES_PER_PASS = 64
 
 
 class WatchedStream:
+    """Reads a stream's journal entries and stage results, with a cache that its watches share."""
+
     def __init__(self, index: Index, models: Models, window: Window) -> None:
         self.index = index
         self.models = models
         self.window = window
         self._entry = lru_cache(ENTRIES_PER_PASS)(Journal(window.archive, window.stream.id).at)
         self.scan = lru_cache(ENTRIES_PER_PASS)(self._scan)
-        self.reading = lru_cache(ENTRIES_PER_PASS)(self._reading)
+        self.ocr_result = lru_cache(ENTRIES_PER_PASS)(self._ocr_result)
 
     def entries(self, start: int) -> Iterator[tuple[int, Entry]]:
-        """Go as far as the index has got, so that what is caught can also be found."""
+        """Yield the entries from `start` that the index has, so search can find each match."""
         progress, stream = self.window.progress, self.window.stream
         for position in range(max(start, progress.expired.everything.entry), progress.position):
             if entry := self._entry(position):
@@ -47,26 +48,27 @@ class WatchedStream:
     def _scan(self, clip: int) -> Scan | None:
         return self._result("scan", number_path(clip), Scan)
 
-    def _reading(self, start: float) -> OcrResult | None:
+    def _ocr_result(self, start: float) -> OcrResult | None:
         return self._result("read", time_path(start), OcrResult)
 
     def _result(self, stage: Literal["scan", "read"], name: str, kind: type[R]) -> R | None:
         window = self.window
-        return result_of(window.archive, window.stream.id, window.progress.plan, stage, name, kind)
+        if not (recipe := window.progress.plan and window.progress.plan.recipe(stage)):
+            return None
+        return window.archive.read_result(result_key(window.stream.id, recipe.key, name), kind)
 
 
 @dataclass(frozen=True)
 class WatchMatch:
-    """One match. Those that are close together make one event."""
+    """A place where footage matches a watch. Matches that are close together are one event."""
 
     start: float
     end: float
     time: float
     evidence: str
     is_sure: bool = True
-    """A doubtful one keeps an event going, and cannot begin one."""
+    """A match that is not sure can extend an event, but cannot start one."""
     text: str | None = None
     """The whole block, if it is text on screen."""
     moving: bool = False
-    opening: float | None = None
-    """Where to begin listening, if it is speech."""
+    speech_start: float | None = None

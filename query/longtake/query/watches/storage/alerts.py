@@ -1,6 +1,7 @@
-"""Alerts in the archive. Each lies with its stream, and empty keys list them all by time.
+"""Stores alerts, and pages through them newest first.
 
-The listings are spread over folders by their first digits, so a page reads only the newest few.
+Each alert is stored with its stream. Empty keys list all alerts by the time that they were raised,
+in folders named by that time's first digits, so that a page reads only the newest few folders.
 """
 
 import re
@@ -30,7 +31,7 @@ class _StoredAlert(ListedAlert):
 
 
 class AlertKey(NamedTuple):
-    """The same event has the same one, whoever finds it."""
+    """An alert's identity. One event gets the same key, whichever process finds it."""
 
     stream: str
     millisecond: str
@@ -41,7 +42,7 @@ class AlertKey(NamedTuple):
         return cls(stream, time_key(alert.time), alert.watch)
 
     @classmethod
-    def ending(cls, key: str) -> "AlertKey":
+    def parse(cls, key: str) -> "AlertKey":
         return cls(*re.split("[-/]", key)[-3:])
 
     def __str__(self) -> str:
@@ -58,7 +59,7 @@ class AlertLog:
         self._archive = archive
 
     def add(self, key: AlertKey, alert: Alert) -> tuple[Alert, bool]:
-        """Return the alert as it was first stored, and whether that was now."""
+        """Store an alert unless its key exists. Return the stored alert, and whether it is new."""
         place = f"{(alert.raised - _EPOCH) // timedelta(microseconds=1):016d}-{key}"
         listings = [_listing(feed, place) for feed in ("all", alert.watch)]
         stored = ours = _StoredAlert(alert=alert, listings=listings)
@@ -82,7 +83,7 @@ class AlertLog:
         picture = alert.picture and f"/v1/streams/{quote(name, safe='')}/frame?time={alert.time}"
         return alert.model_copy(update={"stream": name, "picture": picture})
 
-    def settle(self, key: AlertKey, delivery: Delivery) -> None:
+    def set_delivery(self, key: AlertKey, delivery: Delivery) -> None:
         if stored := self._archive.read_result(key.record, _StoredAlert):
             alert = stored.alert.model_copy(update={"delivery": delivery})
             self._archive.replace(key.record, stored.model_copy(update={"alert": alert}))
@@ -92,7 +93,7 @@ class AlertLog:
         if before is not None and not _PLACE.fullmatch(before):
             raise InputError("bad before: it must be the `next` of an earlier page")
         places = list(islice(self._newest_first(watch or "all", before), limit + 1))
-        alerts = parallel_map(lambda each: self.get(AlertKey.ending(each)), places[:limit])
+        alerts = parallel_map(lambda place: self.get(AlertKey.parse(place)), places[:limit])
         return Alerts(
             alerts=list(filter(None, alerts)), next=places[limit - 1] if places[limit:] else None
         )
@@ -100,23 +101,23 @@ class AlertLog:
     def _newest_first(self, feed: str, before: str | None) -> Iterator[str]:
         archive, root, latest = self._archive, f"alerts/{feed}", before or ":"
         at_once = 1
-        for top in sorted((e for e in archive.folders(root) if e <= latest), reverse=True):
-            inner = (each for each in archive.folders(f"{root}/{top}") if top + each <= latest)
-            folders = (f"{root}/{top}/{each}" for each in sorted(inner, reverse=True))
+        for top in sorted((name for name in archive.folders(root) if name <= latest), reverse=True):
+            inner = (name for name in archive.folders(f"{root}/{top}") if top + name <= latest)
+            folders = (f"{root}/{top}/{name}" for name in sorted(inner, reverse=True))
             # Where alerts are sparse, a page takes many folders.
             while some := list(islice(folders, at_once)):
                 keys = parallel_map(lambda folder: list(archive.keys(folder)), some)
-                places = ("".join(key.split("/")[2:]) for each in keys for key in each)
-                older = (each for each in places if each < latest and _PLACE.fullmatch(each))
+                places = ("".join(key.split("/")[2:]) for listed in keys for key in listed)
+                older = (place for place in places if place < latest and _PLACE.fullmatch(place))
                 yield from sorted(older, reverse=True)
                 at_once = min(2 * at_once, _MOST_FOLDERS_AT_ONCE)
 
     def _undo_if_removed(self, key: AlertKey, stored: _StoredAlert) -> None:
         if Catalog(self._archive).is_removed(key.stream):
-            for each in (*stored.listings, key.record):
-                self._archive.delete_with_folders(each)
+            for path in (*stored.listings, key.record):
+                self._archive.delete_with_folders(path)
 
 
 def _listing(feed: str, place: str) -> str:
-    """A place begins with a microsecond, so these folders hold 12 days and 17 minutes."""
+    """Return the key that lists an alert. Its two folders span about 12 days and 17 minutes."""
     return f"alerts/{feed}/{place[:4]}/{place[4:7]}/{place[7:]}"

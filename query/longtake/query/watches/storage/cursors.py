@@ -1,4 +1,4 @@
-"""Where each watch has got to in a stream's journal."""
+"""Stores how far each watch has got in a stream's journal, and which footage it had to skip."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -6,6 +6,7 @@ from itertools import islice
 from pydantic import RootModel
 
 from longtake.core import ranges
+from longtake.core.ranges import Range
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
@@ -14,7 +15,10 @@ _Tracks = RootModel[dict[str, WatchProgress]]
 
 
 class WatchCursor:
-    """Written after the alerts that it stands for. One that is lost or stale costs only time."""
+    """The stored progress of one lane's watches in one stream.
+
+    It is saved after the alerts that it covers, so one that is lost or stale costs only time.
+    """
 
     def __init__(self, archive: Archive, stream: str, lane: WatchLane) -> None:
         self._archive = archive
@@ -24,8 +28,8 @@ class WatchCursor:
         stored = self._archive.read_result(self._key, _Tracks) if watches else None
         tracks = stored.root if stored else {}
         return {
-            each.id: tracks.get(each.id) or WatchProgress.fresh(each, start)
-            for each, start in watches
+            watch.id: tracks.get(watch.id) or WatchProgress.fresh(watch, start)
+            for watch, start in watches
         }
 
     def save(self, tracks: dict[str, WatchProgress]) -> None:
@@ -37,14 +41,10 @@ _CAUSES_REMEMBERED = 4
 _STREAMS_LISTED = 20
 
 
-def note(
-    archive: Archive,
-    watch: Watch,
-    stream: str,
-    track: WatchProgress,
-    span: ranges.Range,
-    cause: str,
+def record_miss(
+    archive: Archive, watch: Watch, stream: str, track: WatchProgress, span: Range, cause: str
 ) -> None:
+    """Add skipped footage to a track, and list its stream among those with misses."""
     if not track.missed:
         archive.create(f"{_prefix(watch)}/{stream}", b"")
     # An endpoint may word each refusal differently.
@@ -54,19 +54,19 @@ def note(
     track.missed = {**track.missed, cause: spans[-_RANGES_REMEMBERED:]}
 
 
-def tracks(archive: Archive, watch: Watch) -> Iterator[tuple[str, WatchProgress]]:
-    """Yield the ids of some of those streams, each with the watch's track."""
+def tracks_with_misses(archive: Archive, watch: Watch) -> Iterator[tuple[str, WatchProgress]]:
+    """Yield the ids of up to 20 streams in which a watch skipped footage, each with its track."""
     streams = sorted(key.rpartition("/")[2] for key in archive.keys(_prefix(watch)))
     read = (
-        WatchCursor(archive, each, watch.lane).read([(watch, WatchStart())])[watch.id]
-        for each in streams
+        WatchCursor(archive, stream, watch.lane).read([(watch, WatchStart())])[watch.id]
+        for stream in streams
     )
     # The cursor of a removed stream has gone with it.
-    missing = (each for each in zip(streams, read, strict=True) if each[1].missed)
+    missing = (pair for pair in zip(streams, read, strict=True) if pair[1].missed)
     return islice(missing, _STREAMS_LISTED)
 
 
-def forget(archive: Archive, watch: Watch) -> None:
+def delete_misses(archive: Archive, watch: Watch) -> None:
     archive.delete_under(_prefix(watch))
 
 

@@ -1,4 +1,4 @@
-"""What watches store. A change here is a change of the archive's format."""
+"""The stored records of watches. A change here is a change of the archive's format."""
 
 import re
 from datetime import datetime
@@ -15,10 +15,10 @@ from longtake.query.schemas.watches import WatchKind
 ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
 
 WatchLane = Literal["fast", "question"]
-"""Questions call a model, so they are followed apart from the rest."""
+"""A group of watches with its own threads. Questions call a model, so they run apart."""
 
 Basis = Literal["searchable", "in_scenes", "heard", "read", "captioned"]
-"""What a check rests on, named as in a stream's progress."""
+"""The kind of indexed footage that a check needs, named as in a stream's progress."""
 
 BASES: dict[WatchKind, tuple[Basis, ...]] = {
     "phrase": ("heard", "read"),
@@ -30,28 +30,28 @@ BASES: dict[WatchKind, tuple[Basis, ...]] = {
 
 
 class Webhook(Record):
-    """It holds credentials, and never leaves the archive."""
+    """A webhook's URL and signing secret. Both are credentials, so the API never returns this."""
 
     url: str = Field(repr=False)
     secret: str = Field(repr=False)
 
 
 class Target(Record):
-    """What keyframes are compared with, so that a check needs no model."""
+    """The vector that keyframes are compared with, stored so that a check needs no model."""
 
     model: str
     vector: Blob
     even: float
-    """The cosine that is worth no points."""
+    """The cosine that scores 0, which is even odds."""
     scale: float
 
 
 class WatchStart(Record):
-    """Where a stream's new footage begins."""
+    """Where in a stream a watch starts: the end of the footage when the watch was added."""
 
     time: float = 0
     entry: int = 0
-    """No earlier entry of the journal speaks of it."""
+    """The first journal entry that may describe later footage."""
 
 
 class Watch(Record):
@@ -65,7 +65,7 @@ class Watch(Record):
     target: Target | None = None
     webhook: Webhook | None = None
     starts: dict[str, WatchStart | None] = {}
-    """For the streams that there were when it was added. None for one that had ended."""
+    """By id, for the streams that existed when it was added. None for one that had ended."""
 
     @property
     def lane(self) -> WatchLane:
@@ -80,7 +80,7 @@ class Watch(Record):
         # Another video under the same name has other entities with the same ids.
         if self.entity_id and self.starts:
             return stream.id in self.starts
-        names = {normalize("NFC", each) for each in (stream.name, stream.former_name) if each}
+        names = {normalize("NFC", name) for name in (stream.name, stream.former_name) if name}
         return not self.streams or not names.isdisjoint(self.streams)
 
     def start_in(self, stream: Stream) -> WatchStart | None:
@@ -96,12 +96,12 @@ class AlertedText(Record):
 
 
 class WatchProgress(BaseModel):
-    """How far one watch has followed one stream. It stays small, however long the stream."""
+    """A watch's track: how far it has checked one stream. It stays small as the stream grows."""
 
     position: int
     checked: dict[Basis, Ranges]
     events: Ranges = []
-    """The latest ones, each from its first sighting to its last."""
+    """The latest events, each from its first match to its last."""
     texts: list[AlertedText] = []
     missed: dict[str, Ranges] = {}
     """The latest footage that a question was not asked of, by cause."""

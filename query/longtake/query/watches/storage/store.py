@@ -1,4 +1,4 @@
-"""Which watches a library has."""
+"""Adds, lists and removes a library's watches in the archive."""
 
 import threading
 from contextlib import nullcontext
@@ -15,7 +15,10 @@ log = get_logger()
 
 
 class WatchStore:
-    """A watch never changes, so it is read once. A sole owner need not even list them again."""
+    """The library's watches. A watch never changes, so each is read from the archive once.
+
+    They are listed again on each use only if other processes may change them (`shared`).
+    """
 
     def __init__(self, archive: Archive, *, shared: bool) -> None:
         self._archive = archive
@@ -24,31 +27,31 @@ class WatchStore:
         self._writing = threading.RLock()
 
     def all(self) -> list[Watch]:
-        """Return them oldest first."""
+        """Return the watches, oldest first."""
         known = self._read_all() if self._shared or self._known is None else self._known
-        return sorted(filter(None, known.values()), key=lambda each: (each.created, each.id))
+        return sorted(filter(None, known.values()), key=lambda watch: (watch.created, watch.id))
 
-    def on(self, stream: Stream, lane: WatchLane) -> list[tuple[Watch, WatchStart]]:
-        found = ((each, each.start_in(stream)) for each in self.all() if each.lane == lane)
+    def for_stream(self, stream: Stream, lane: WatchLane) -> list[tuple[Watch, WatchStart]]:
+        found = ((watch, watch.start_in(stream)) for watch in self.all() if watch.lane == lane)
         return [(watch, start) for watch, start in found if start]
 
     def find(self, id_or_name: str) -> Watch | None:
         watches, name = self.all(), normalize("NFC", id_or_name)
-        found = [e for e in watches if e.id == id_or_name] or [e for e in watches if e.name == name]
+        found = [w for w in watches if w.id == id_or_name] or [w for w in watches if w.name == name]
         return next(iter(found), None)
 
-    def called(self, id_or_name: str) -> Watch:
+    def get(self, id_or_name: str) -> Watch:
         if watch := self.find(id_or_name):
             return watch
         raise NotFound(f"there is no watch {id_or_name[:60]!r}; `longtake watch list` lists them")
 
     def add(self, watch: Watch) -> None:
         with self._writing:
-            self._check_room(watch)
+            self._check_limits(watch)
             self._archive.create(_key(watch.id), watch)
             self._read_all()
             try:
-                self._check_room(watch)  # Another replica may have added one meanwhile.
+                self._check_limits(watch)  # Another replica may have added one meanwhile.
             except InputError:
                 self.remove(watch)
                 raise
@@ -58,20 +61,20 @@ class WatchStore:
             self._archive.delete(_key(watch.id))
             self._read_all()
 
-    def _check_room(self, watch: Watch) -> None:
-        others = [each for each in self.all() if each.id != watch.id]
-        if any(each.name == watch.name for each in others):
+    def _check_limits(self, watch: Watch) -> None:
+        others = [other for other in self.all() if other.id != watch.id]
+        if any(other.name == watch.name for other in others):
             raise InputError(f"a watch is already named {watch.name!r}; choose another name")
         if len(others) >= MAX_WATCHES:
             raise InputError(f"a library can have {MAX_WATCHES} watches; remove one first")
-        questions = sum(each.kind == "question" for each in others)
+        questions = sum(other.kind == "question" for other in others)
         if watch.kind == "question" and questions >= MAX_QUESTION_WATCHES:
             raise InputError(
                 f"a library can have {MAX_QUESTION_WATCHES} question watches; remove one first"
             )
 
     def _read_all(self) -> dict[str, Watch | None]:
-        # A sole owner's first listing must not overwrite a later one. Others list each time.
+        # Unshared, the first listing must not overwrite a later one. Shared, each use lists anew.
         with nullcontext() if self._shared else self._writing:
             before = self._known or {}
             self._known = known = {
