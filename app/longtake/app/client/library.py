@@ -172,7 +172,7 @@ class Library(ExportMethods, WatchMethods):
         page = self._call(Scenes, "GET", route, **times)
         scenes = page.scenes
         while page.next is not None:
-            page = self._call(Scenes, "GET", route, **times | {"since": page.next})
+            page = self._call(Scenes, "GET", route, None, **times | {"since": page.next})
             scenes += page.scenes
         return Scenes(scenes=scenes, next=None)
 
