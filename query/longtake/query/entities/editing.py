@@ -13,7 +13,7 @@ from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text.folding import folded_words
 from longtake.query.reading.identities import EntityResolver, Identity
-from longtake.query.reading.successors import brought_entities, edited_ids
+from longtake.query.reading.successors import brought_entities, edited_ids, renames
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit
 
@@ -56,11 +56,7 @@ class EntityEditor:
         """Return the edits that were lost when the stream was captioned again."""
         resolver = EntityResolver(self._index, self._window)
         edits = resolver.edits
-        last = {
-            edit.entity: number
-            for number, edit in edits.standing.items()
-            if isinstance(edit, Rename)
-        }
+        last = {edit.entity: number for number, edit in renames(edits).items()}
         given = {name for key, name in edits.names.items() if not resolver.is_replaced(key)}
 
         def is_lost(number: int, edit: Edit) -> bool:

@@ -24,11 +24,8 @@ def entities_in(index: Index, window: Window) -> list[EntityInfo]:
         shown = (mention.entity for mention in CaptionItem.model_validate(item.body).mentions)
         for identity in {identity_of[entity_id] for entity_id in shown if entity_id in identity_of}:
             scenes[identity].append(window.trim(item.start, item.end))
-    return [
-        _described(identity, scenes[identity.id], window)
-        for identity in identities
-        if identity.id in scenes
-    ]
+    shown_here = (identity for identity in identities if identity.id in scenes)
+    return [_described(identity, scenes[identity.id], window) for identity in shown_here]
 
 
 def picture_of(index: Index, window: Window, entity: str) -> bytes:

@@ -17,7 +17,7 @@ _GENERIC = {"character": "person", "object": "thing"}
 _FILLER_WORDS = "a an the of in on at and my our his her jr sr"
 # These open a query, and so have a capital without being a first name.
 _COMMANDS = frozenset({"find", "show", "list", "describe", "count"})
-# As a name or a part of one, each of these counts only when it is typed with a capital.
+# These names are also common words, so they match only when typed with a capital.
 _ALSO_WORDS = """
 baker ball banks bear bell berry best big bill bird bishop black blue bob boy bridge brown bush
 butler car cat chase cliff cook crystal cross dawn day dog drew field fisher flower ford forest fox
@@ -53,9 +53,8 @@ def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> li
     words = {token.word for text_tokens in _tokenisations(text) for token in text_tokens}
     anywhere, claimed = Where("entity", [window.stream.id for window in windows]), set[str]()
     for tags in (name_tags([word]) for word in words):
-        claimed.update(
-            item.stream for item in index.tagged(anywhere, tags, index.count(anywhere, tags))
-        )
+        items = index.tagged(anywhere, tags, index.count(anywhere, tags))
+        claimed.update(item.stream for item in items)
     return [
         window
         for window in windows
@@ -65,7 +64,7 @@ def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> li
 
 
 def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
-    """Return each place where the text has a name that a user, a strap or speech gave, in order.
+    """Return each place where the text has a name from a user, the screen or speech, in order.
 
     Entities that have the same name are one `NameMatch`.
     """
@@ -84,10 +83,8 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
                 by_name.setdefault(tuple(folded_words(identity.name)), {})[identity.id] = identity
     names = {words: list(same.values()) for words, same in by_name.items() if words}
     spans: dict[Span, list[Identity]] = {}
-    for span, same in (
-        *_full_names(names, tokenisations, text),
-        *_partial_names(names, tokenisations[1], text),
-    ):
+    full_names = _full_names(names, tokenisations, text)
+    for span, same in (*full_names, *_partial_names(names, tokenisations[1], text)):
         if not any(span[0] < end and start < span[1] for start, end in spans):
             spans[span] = same
     return [

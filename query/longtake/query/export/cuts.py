@@ -38,9 +38,8 @@ class ExportCut:
 def range_cut(window: Window, start: float, end: float | None) -> ExportCut:
     """Return the recorded part of a range. Raise if it starts past the newest footage."""
     asked = ExportCut(window, round(start, 3), round(max(start, end or 0), 3))
-    cut = ExportCut(
-        window, asked.start, window.newest if end is None else min(asked.end, window.newest)
-    )
+    recorded_end = window.newest if end is None else min(asked.end, window.newest)
+    cut = ExportCut(window, asked.start, recorded_end)
     if cut.seconds <= 0:
         raise asked.not_recorded_error()
     return cut

@@ -64,11 +64,8 @@ def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
     quote, opening = folded_words(hit.quote or ""), hit.time
     if hit.play_from is not None:
         opening = min(opening, hit.play_from + LEAD_IN_SECONDS + 0.001)
-    during = [
-        number
-        for number, line in enumerate(lines)
-        if overlaps(line.start, line.end, (hit.start, hit.end))
-    ]
+    span = hit.start, hit.end
+    during = [number for number, line in enumerate(lines) if overlaps(line.start, line.end, span)]
     is_speech_hit = hit.matched[0] == "speech"
     return [
         number
@@ -98,11 +95,9 @@ def _whole_sentences(lines: Sequence[Item], quoted: list[int]) -> list[Item]:
     while last + 1 < len(lines) and runs_on(last):
         last += 1
     # Without punctuation there are no sentence ends, so keep to the quoted lines.
-    return list(
-        lines[first : last + 1]
-        if _ends_sentence(lines[last])
-        else lines[quoted[0] : quoted[-1] + 1]
-    )
+    if not _ends_sentence(lines[last]):
+        first, last = quoted[0], quoted[-1]
+    return list(lines[first : last + 1])
 
 
 def _ends_sentence(line: Item) -> bool:

@@ -26,11 +26,10 @@ _WIDE_BRACES = str.maketrans("{}", "\uff5b\uff5d")
 def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
     start, end = window.span
     for page in pages(index, window.where("speech" if what == "speech" else "scene")):
-        found = (
-            _speech_cues(page, start, end)
-            if what == "speech"
-            else _caption_cues(page, CaptionReader(index, window))
-        )
+        if what == "speech":
+            found = _speech_cues(page, start, end)
+        else:
+            found = _caption_cues(page, CaptionReader(index, window))
         for cue in found:
             first, last = max(cue.start, start), min(cue.end, end)
             if cue.text.strip() and first <= last:
@@ -58,9 +57,8 @@ def _speech_cues(lines: list[Item], start: float, end: float) -> Iterator[Cue]:
             if not start <= word.middle < end:
                 continue
             characters = sum(len(other.text) for other in [*pending, word])
-            if pending and (
-                characters > _CUE_CHARACTERS or word.end - pending[0].start > _CUE_SECONDS
-            ):
+            is_full = characters > _CUE_CHARACTERS
+            if pending and (is_full or word.end - pending[0].start > _CUE_SECONDS):
                 yield _cue(pending)
                 pending = []
             pending.append(word)
@@ -74,11 +72,9 @@ def _cue(words: list[Word]) -> Cue:
 
 def _caption_cues(scenes: list[Item], captions: CaptionReader) -> Iterator[Cue]:
     found = captions.of([scene.key for scene in scenes])
-    return (
-        Cue(start=scene.start, end=scene.end, text=found[scene.key].brief)
-        for scene in scenes
-        if scene.key in found
-    )
+    for scene in scenes:
+        if caption := found.get(scene.key):
+            yield Cue(start=scene.start, end=scene.end, text=caption.brief)
 
 
 def _rows(text: str) -> str:

@@ -60,18 +60,15 @@ def timeline(hits: Sequence[Hit], cuts: Sequence[ExportCut], check_stop: Callabl
         if (clip := next(cut.clips(), None)) is None:
             raise cut.not_recorded_error()
         if stream.source.kind in ("feed", "pipe"):
-            # Its clock may have been reset at any time, so only this clip's is to be believed.
+            # A live source's clock may be reset at any time, so use this clip's own.
             timing, whole = _timing(cut.window, clip, clip.start, None), None
         else:
             timing = files[stream.id] = files.get(stream.id) or _file_timing(cut.window, clip)
             whole = timing.range(0, max(cut.window.newest, _stated_end(cut.window)))
         span = timing.range(cut.start, cut.end)
         for track, is_there in ((video, timing.has_pictures), (audio, timing.has_sound)):
-            track.append(
-                _clip(hit, stream, timing, span, whole)
-                if is_there
-                else schema.Gap(duration=span.duration)
-            )
+            gap = schema.Gap(duration=span.duration)
+            track.append(_clip(hit, stream, timing, span, whole) if is_there else gap)
     tracks = [track for track in (video, audio) if track.find_clips()]
     start = RationalTime(0, video[0].source_range.duration.rate)
     text: str = otio.core.serialize_json_to_string(schema.Timeline("longtake", tracks, start))

@@ -100,9 +100,8 @@ class SegmentCache:
         with self._lock:
             self._segments[key] = segment
             # The newest stays whatever its size, since its other half is about to be asked for.
-            while (
-                len(self._segments) > 1 and sum(map(len, self._segments.values())) > self._max_bytes
-            ):
+            segments = self._segments
+            while len(segments) > 1 and sum(map(len, segments.values())) > self._max_bytes:
                 self._segments.popitem(last=False)
 
 
@@ -115,9 +114,8 @@ def make_segment(recording: RecordingReader, clip: Clip, *, is_damaged: bool = F
             av.open(buffer, "w", format="mp4", container_options=_MUXER_OPTIONS) as output,
         ):
             packets = [packet for packet in source.demux() if packet.size]
-            pictures = _add_video_track(
-                output, recording, clip, content, [] if is_damaged else packets
-            )
+            copyable = [] if is_damaged else packets
+            pictures = _add_video_track(output, recording, clip, content, copyable)
             sound = _add_audio_track(output, recording, clip, packets)
             output.start_encoding()
             output.mux([*pictures, *sound])
@@ -141,9 +139,8 @@ def _add_audio_track(
     if is_alone and _covers_clip(clip, own, source.rate):
         return _copy_audio(output, clip, own)
     # Keep the rate and layout of the copied clips, since FFmpeg reads only the first init segment.
-    return _encode_audio(
-        add_aac(output, source.rate, _AAC_LAYOUTS[source.channels]), recording, clip
-    )
+    track = add_aac(output, source.rate, _AAC_LAYOUTS[source.channels])
+    return _encode_audio(track, recording, clip)
 
 
 def _is_plain_aac(track: av.AudioStream) -> bool:
@@ -211,9 +208,8 @@ def _add_video_track(
     rate = Fraction(clip.frame_rate or BLACK_RATE)
     track = add_h264(output, screen.size, rate, _TICK, _X264_OPTIONS)
     shown = screen.play(recording, clip.start, clip.end)
-    return encode_pictures(
-        track, ((_ticks(picture.time), picture.frame) for picture in shown), _ticks(clip.end)
-    )
+    frames = ((_ticks(picture.time), picture.frame) for picture in shown)
+    return encode_pictures(track, frames, _ticks(clip.end))
 
 
 def _can_copy(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
@@ -221,11 +217,8 @@ def _can_copy(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
     if clip.rotation or clip.mirrored or context is None or context.name != "h264":
         return False
     header = context.extradata or b""
-    if (
-        context.profile not in _H264_PROFILES
-        or len(header) < 7
-        or header[4] & 3 != _NAL_LENGTH_BYTES - 1
-    ):
+    has_usual_lengths = len(header) >= 7 and header[4] & 3 == _NAL_LENGTH_BYTES - 1
+    if context.profile not in _H264_PROFILES or not has_usual_lengths:
         return False
     _, frame = next(decode_clip(clip, content))
     return (
@@ -268,10 +261,8 @@ def _pixel_aspect(clip: Clip, source: av.VideoStream) -> Fraction:
 
 
 def _with_parameter_sets(keyframe: bytes, header: bytes) -> bytes:
-    sets = b"".join(
-        len(parameters).to_bytes(_NAL_LENGTH_BYTES) + parameters
-        for parameters in _parameter_sets(header)
-    )
+    units = _parameter_sets(header)
+    sets = b"".join(len(unit).to_bytes(_NAL_LENGTH_BYTES) + unit for unit in units)
     is_delimited = keyframe[_NAL_LENGTH_BYTES] & 0x1F == _NAL_DELIMITER
     at = _NAL_LENGTH_BYTES + int.from_bytes(keyframe[:_NAL_LENGTH_BYTES]) if is_delimited else 0
     return keyframe[:at] + sets + keyframe[at:]

@@ -65,9 +65,8 @@ class SceneReader:
         """Return the scene at a time, with only its edges and its id filled in."""
         if span := self._index.span_at("scene", self._window.stream.id, time, self._window.as_of):
             return _scene(*span)
-        return next(
-            (scene for scene in islice(self._sound_scenes(time), 1) if scene.start <= time), None
-        )
+        scene = next(self._sound_scenes(time), None)
+        return scene if scene and scene.start <= time else None
 
     def _sound_scenes(self, since: float) -> Iterator[Scene]:
         """Yield the scenes of footage that has sound and no picture."""

@@ -40,14 +40,12 @@ def carry_forward(
     successors: Successors = {}
     now = edits
     brought = brought_entities(edits)
-    renames: dict[int, Edit] = {
-        number: edit for number, edit in edits.standing.items() if isinstance(edit, Rename)
-    }
+    only_renames = Edits(edits.position, renames(edits))
     for _ in range(_MAX_ROUNDS):
         edited = now.names | now.joined
         if not (replaced := [key for key in edited if int(key.removeprefix("e")) < first_entity]):
             break
-        unmerged, merged = resolver_under(Edits(edits.position, renames)), resolver_under(now)
+        unmerged, merged = resolver_under(only_renames), resolver_under(now)
         found = {
             key: _match_in_replacement(brought[key], mentions_at, merged)
             if key in brought
@@ -66,6 +64,10 @@ def carry_forward(
 
 def edited_ids(edit: Edit) -> list[str]:
     return [edit.entity, edit.into] if isinstance(edit, Merge) else [edit.entity]
+
+
+def renames(edits: Edits) -> dict[int, Edit]:
+    return {number: edit for number, edit in edits.standing.items() if isinstance(edit, Rename)}
 
 
 def brought_entities(edits: Edits) -> dict[str, Entity]:

@@ -217,12 +217,10 @@ def _narrowed(window: Window, since: When | None, until: When | None, as_of: Whe
 def _with_known_until(index: Index, window: Window) -> Window:
     if (as_of := window.as_of) is None:
         return window
-    known = {}
+    known, since = {}, as_of - _MAX_DELAY_SECONDS
     for stage in OPTIONAL:
         name, kind = stage.coverage, stage.signal
-        latest = all_items(
-            index, Where(kind, [window.stream.id], as_of - _MAX_DELAY_SECONDS, as_of)
-        )
+        latest = all_items(index, Where(kind, [window.stream.id], since, as_of))
         settled = as_of - CUT_DELAY_SECONDS if kind == "caption" else as_of
         known[name] = next((item.start for item in latest if item.known_at > settled), as_of)
     return replace(window, known_until=known)

@@ -86,9 +86,8 @@ class CandidateHit:
         return self.start <= time < self.end
 
     def add(self, match: SignalMatch) -> None:
-        self.by_signal[match.signal] = max(
-            self.by_signal.get(match.signal, match), match, key=_rank
-        )
+        before = self.by_signal.get(match.signal, match)
+        self.by_signal[match.signal] = max(before, match, key=_rank)
         self.matches.append(match)
 
     def split(self) -> list["CandidateHit"]:

@@ -47,13 +47,11 @@ def occurrences_in(item: Item, phrase: list[str]) -> Iterator[SignalMatch]:
 
 
 def _phrase_starts(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
-    if not APOSTROPHE.search(passage.text):  # Then each word has one reading.
+    if not APOSTROPHE.search(passage.text):  # Only an apostrophe gives a word variants.
         yield from phrase_positions(phrase, passage.words)
         return
-    spellings, last = (
-        [passage.text[token.start : token.end] for token in passage.tokens],
-        len(phrase) - 1,
-    )
+    spellings = [passage.text[token.start : token.end] for token in passage.tokens]
+    last = len(phrase) - 1
     for at in range(len(spellings) - last):
         if all(
             word in word_variants(spellings[at + number], opens=number == 0, closes=number == last)

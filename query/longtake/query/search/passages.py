@@ -56,10 +56,7 @@ class SearchPassage:
 
     def with_context(self, span: Range) -> str | None:
         """Return a line with the sentence before it, or with two if that one is very short."""
-        if (
-            not self.context_length
-            or (first := self.positions_in(span).start) >= self.context_length
-        ):
+        if (first := self.positions_in(span).start) >= self.context_length:
             return None
         earlier = self.text[: self.tokens[max(0, self.context_length - _CONTEXT_WORDS)].start]
         start = max((found.end() for found in _SENTENCE_END.finditer(earlier)), default=0)

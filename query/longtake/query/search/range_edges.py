@@ -30,11 +30,8 @@ def frame_span(index: Index, window: Window, frame: Item) -> ranges.Range | None
     if since >= until:
         return None
     if frame.start < since:
-        return (
-            (frame.start, frame.end)
-            if scene_lasts_until(index, window, frame.start, since)
-            else None
-        )
+        is_same_scene = scene_lasts_until(index, window, frame.start, since)
+        return (frame.start, frame.end) if is_same_scene else None
     if frame.start < until:
         return frame.start, frame.end
     stream, last = window.stream.id, round(until - INSTANT, 3)

@@ -52,11 +52,8 @@ class WordMatcher:
         credit = {word: 0.8 * share for word, (share, _) in self._locate(nearby).items()}
         credit |= {word: max(share, credit.get(word, 0)) for word, (share, _) in own.items()}
         matched = sum(self._weights[word] * share for word, share in credit.items())
-        asked = sum(
-            weight
-            for word, weight in self._weights.items()
-            if word in credit or word not in self._optional
-        )
+        absent = self._optional - credit.keys()
+        asked = sum(weight for word, weight in self._weights.items() if word not in absent)
         in_order = set(pairwise([*nearby, *words]))
         pairs = sum(
             (self._weights[first] + self._weights[second]) / 2

@@ -107,9 +107,8 @@ class AccessPolicy:
                 raise AccessDenied("that host is not in the service's source_hosts; add it there")
             return source
         path = _real_path(source)
-        if not any(
-            path.startswith(_real_path(root).rstrip("/") + "/") for root in self.source_roots
-        ):
+        roots = tuple(_real_path(root).rstrip("/") + "/" for root in self.source_roots)
+        if not path.startswith(roots):
             raise AccessDenied("that source is outside the service's source_roots; add its folder")
         return path
 

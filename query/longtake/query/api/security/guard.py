@@ -85,15 +85,13 @@ class RequestGuard:
         except LongtakeError as error:
             return error_response(error)
         if not (role or is_open):
-            refused = error_response(
-                AccessDenied("the token is missing or wrong; set LONGTAKE_TOKEN"), 401
-            )
+            denied = AccessDenied("the token is missing or wrong; set LONGTAKE_TOKEN")
+            refused = error_response(denied, 401)
             refused.headers["WWW-Authenticate"] = "Bearer"
             return refused
         if role == "viewer" and not (is_open or _is_read_only(request.method, path)):
-            return error_response(
-                AccessDenied("this token is read-only; use one that may make changes")
-            )
+            denied = AccessDenied("this token is read-only; use one that may make changes")
+            return error_response(denied)
         if "transfer-encoding" in headers:
             return error_response(InputError("a request needs a Content-Length"), 411)
         limit = MAX_UPLOAD_BYTES if path == _UPLOADS else MAX_BODY_BYTES
