@@ -1,1 +1,1 @@
-"""A stream's state, which is computed from its journal, and the writing of journal and index."""
+"""A stream's state, as computed from its journal, with its snapshots and its index points."""
