@@ -16,8 +16,8 @@ INDEX_RESERVE_BYTES = 16_000_000
 _DEFAULT_MIN_FREE_BYTES = 1_000_000_000
 _SMALL_DISK_SHARE = 0.1
 _MARGIN = 0.1
-# Recording counts as going on for this long after a check: longer than a clip, and than one
-# retention pass over the idle streams.
+# After a `check`, something is assumed to be recording for this long. It must be longer than a
+# clip, and than one retention pass over the idle streams.
 _RECORDING_SECONDS = 120
 
 

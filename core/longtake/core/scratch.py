@@ -19,7 +19,7 @@ _PRIVATE_FOLDER = 0o700
 
 @contextmanager
 def scratch_folder(parent: Path | None = None) -> Iterator[Path]:
-    """Yield a new folder: a hidden one in `parent`, or one among the system's temporary files."""
+    """Yield a new temporary folder: hidden in `parent`, or else in the system's usual place."""
     sweep_scratch(parent)
     parent, prefix = _parent_and_prefix(parent)
     while True:  # Another process may sweep it before it is locked.

@@ -1,12 +1,15 @@
+import io
 import json
 import os
 
 import pytest
+from obstore.store import MemoryStore
 
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.schema.base import FORMAT_VERSION
 from longtake.core.schema.clips import Ending
 from longtake.core.storage.archive import Archive, UnreadableRecord
+from longtake.core.storage.buckets import StoredFile
 
 
 @pytest.fixture
@@ -102,3 +105,17 @@ def test_a_failing_disk_is_an_outage(archive, monkeypatch):
     with pytest.raises(Unavailable, match="No space left"):
         archive.create("key", b"content")
     assert not archive.exists("key")
+
+
+@pytest.mark.parametrize("sizes", [(0,), (7,), (5, 5, 5), (5, 5, 2)])
+def test_a_file_is_read_across_its_parts_from_any_offset(sizes):
+    store, content = MemoryStore(), bytes(range(sum(sizes)))
+    keys = [f"part{number}" for number in range(len(sizes))]
+    for number, key in enumerate(keys):
+        store.put(key, content[number * sizes[0] :][: sizes[0]])
+    stored = StoredFile(store, keys[0], "film.mp4", tuple(keys[1:]))
+    for offset in range(len(content) + 2):
+        with stored.open() as file:
+            assert file.seek(0, io.SEEK_END) == len(content)
+            file.seek(offset)
+            assert file.read(8) == content[offset : offset + 8]

@@ -2,29 +2,86 @@
 
 import json
 import os
+import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_origin
+from urllib.parse import urlsplit
 
 import platformdirs
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
-
-from longtake.core.config.field_types import (
-    AbsolutePath,
-    AnyCase,
-    Brokers,
-    BucketUrl,
-    Key,
-    Mechanism,
-    SourceRoot,
-    Url,
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    model_validator,
 )
+
 from longtake.core.config.listed_streams import ListedStream
 from longtake.core.errors import InputError
+from longtake.core.paths import absolute
 from longtake.core.schema.retention import Limit, Retention
 from longtake.core.text.ages import Age
 from longtake.core.text.languages import language_code
+
+PREFIX = "LONGTAKE_"
+Ability = Literal["full", "small"]
+DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
+
+
+def _http_url(url: str) -> str:
+    parts = urlsplit(url.strip())
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must be an http:// or https:// address")
+    if parts.username or parts.password or parts.query:
+        raise ValueError("it must hold no password or query; give the key in its own setting")
+    return parts.geturl().rstrip("/")
+
+
+def _header_safe(secret: SecretStr) -> SecretStr:
+    text = secret.get_secret_value().strip()
+    if not (text and text.isascii() and text.isprintable()):
+        raise ValueError("it must be one line of ASCII characters")
+    return SecretStr(text)
+
+
+def _recased(convert: Callable[[str], str]) -> BeforeValidator:
+    return BeforeValidator(lambda text: convert(text.strip()) if isinstance(text, str) else text)
+
+
+def _bucket_url(url: str) -> str:
+    if not re.fullmatch(r"s3://[\w.-]+(/[^/]+)*/?", url := url.strip()):
+        raise ValueError("it must look like s3://bucket/prefix")
+    return url.rstrip("/")
+
+
+def _root(root: object) -> object:
+    if not isinstance(root, str | os.PathLike):
+        return root
+    return _bucket_url(str(root)) if "://" in str(root) else str(absolute(root))
+
+
+def _brokers(given: object) -> object:
+    listed = given.replace(",", " ").split() if isinstance(given, str) else given
+    for broker in listed if isinstance(listed, list) else ():
+        found = re.fullmatch(r"([\w.-]+|\[[\da-fA-F:]+\])(?::(\d{1,5}))?", str(broker))
+        if not found or not 0 < int(found[2] or 1) < 65536:
+            raise ValueError("it must be host:port addresses with commas between, and no scheme")
+    return listed
+
+
+Mechanism = Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _recased(str.upper)]
+Url = Annotated[str, AfterValidator(_http_url)]
+Key = Annotated[SecretStr, AfterValidator(_header_safe)]
+AbsolutePath = Annotated[Path, AfterValidator(absolute)]
+BucketUrl = Annotated[str, AfterValidator(_bucket_url)]
+SourceRoot = Annotated[str, BeforeValidator(_root)]
+Brokers = Annotated[list[str], BeforeValidator(_brokers)]
+AnyCase = _recased(str.lower)
 
 
 def read_variables(model: type[BaseModel]) -> dict[str, Any]:
@@ -34,22 +91,13 @@ def read_variables(model: type[BaseModel]) -> dict[str, Any]:
     for name, field in model.model_fields.items():
         if (text := variables.get(PREFIX + name.upper())) is not None:
             is_json = get_origin(field.annotation) is list and name != "kafka_brokers"
-            found[name] = _parse_list(name, text) if is_json else text
+            try:
+                found[name] = json.loads(text) if is_json else text
+            except (ValueError, RecursionError):
+                raise InputError(
+                    f'bad setting {name} ({PREFIX}{name.upper()}): write a list as ["one", "two"]'
+                ) from None
     return found
-
-
-def _parse_list(name: str, text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        raise InputError(
-            f'bad setting {name} ({PREFIX}{name.upper()}): write a list as ["one", "two"]'
-        ) from None
-
-
-PREFIX = "LONGTAKE_"
-Ability = Literal["full", "small"]
-DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
 
 
 def default_home() -> Path:
@@ -252,7 +300,7 @@ class Settings(BaseModel):
         return read_variables(cls) | given
 
     @model_validator(mode="after")
-    def _check_endpoints(self) -> Self:
+    def _check_combinations(self) -> Self:
         if self.vlm_url and not self.vlm_model:
             raise ValueError("LONGTAKE_VLM_URL is set, so name its model in LONGTAKE_VLM_MODEL")
         if self.llm_url and not self.llm_model:
@@ -261,23 +309,11 @@ class Settings(BaseModel):
             raise ValueError("the VLM's settings describe an endpoint; set LONGTAKE_VLM_URL too")
         if not (self.llm_url or self.vlm_url) and (self.llm_model or self.llm_ability == "full"):
             raise ValueError("the LLM's settings describe an endpoint; set LONGTAKE_LLM_URL too")
-        return self
-
-    @model_validator(mode="after")
-    def _check_tokens(self) -> Self:
         if self.read_token and self.read_token == self.token:
             raise ValueError("LONGTAKE_READ_TOKEN is the same as LONGTAKE_TOKEN; change one")
-        return self
-
-    @model_validator(mode="after")
-    def _check_stream_names(self) -> Self:
         for name, count in Counter(stream.name for stream in self.streams).most_common(1):
             if count > 1:
                 raise ValueError(f"two of the streams are named {name!r}; rename one")
-        return self
-
-    @model_validator(mode="after")
-    def _check_cluster(self) -> Self:
         if self.kafka_brokers and not (self.archive_url and self.qdrant_url):
             raise ValueError("a cluster needs LONGTAKE_ARCHIVE_URL and LONGTAKE_QDRANT_URL too")
         if bool(self.kafka_user) != bool(self.kafka_password):

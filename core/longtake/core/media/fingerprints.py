@@ -1,6 +1,6 @@
 """Identifies a file by its content, whatever its name or place.
 
-A hash of samples quickly finds the streams that may be of it, and a hash of all its bytes decides.
+A quick hash of samples finds candidate streams, and a hash of all its bytes confirms the match.
 """
 
 import hashlib
@@ -28,7 +28,7 @@ _HOLE = re.compile(re.escape(_SHORTEST_HOLE) + b"\0*")
 def fingerprint_of(file: BinaryIO, size: int | None = None, filled_samples: int = SAMPLES) -> str:
     """Return a file's fingerprint: its size and a hash of samples.
 
-    `size` and `filled_samples` give the one that it had while it was shorter, or ended in zeros.
+    Pass `size` or `filled_samples` for the fingerprint of an earlier, shorter or zero-padded copy.
     """
     digest = hashlib.sha256()
     size = file.seek(0, os.SEEK_END) if size is None else size

@@ -20,10 +20,10 @@ LEAD_IN_SECONDS = 0.5
 MIN_GAP_SECONDS = 0.03
 # A clip that was encoded alone starts with this much that overlaps the clip before it.
 ENCODER_LEAD_IN_SECONDS = 0.02
-# Packets are timed to the millisecond. The mean of this many places a stretch to about a sample,
-# so that ranges which were read apart meet without a click.
+# Packets' times are rounded to the millisecond. Averaging this many gives a run's start to about a
+# sample, so that separately read ranges join without a click.
 _PACKETS_TO_PLACE_BY = 24
-# A sum of tracks is left as it is up to this level, and is bent towards full scale above it.
+# A mix of tracks is unchanged up to this level, and is soft-clipped above it.
 _LIMITER_KNEE = 0.7
 # Two mixes of one programme are at least this alike in every second, at one delay.
 _COPY_CORRELATION = 0.9
@@ -33,7 +33,7 @@ _QUIET_SHARE = 1e-4
 
 Samples = NDArray[np.float32]
 _Piece = tuple[int, Samples]
-"""A block of sound: the number of its first sample, and its samples, with a row a channel."""
+"""A block of sound: the number of its first sample, and its samples, one row per channel."""
 
 
 def read_tracks(recording: RecordingReader, start: float, end: float) -> list[Samples]:
@@ -185,7 +185,7 @@ def _codec_setup(context: AudioCodecContext) -> tuple[object, ...]:
 
 
 class _TrackDecoder:
-    """Decodes one track across clips as one file, since each packet depends on the one before."""
+    """Decodes one track with one decoder across clips, since a packet depends on the one before."""
 
     def __init__(self, origin: float, rate: int, layout: str | None) -> None:
         self._output = origin, rate, layout
@@ -229,7 +229,7 @@ class _TrackDecoder:
 
 
 class _ResampledRun:
-    """Resamples a gapless run of frames as one, since each packet's own time is too coarse."""
+    """Resamples consecutive frames as one block, since packets' own times are too coarse."""
 
     def __init__(
         self, time: float, first: av.AudioFrame, origin: float, rate: int, layout: str | None
@@ -252,9 +252,8 @@ class _ResampledRun:
         return self._start + self._samples_released / self._rate
 
     def is_continued_by(self, time: float, frame: av.AudioFrame) -> bool:
-        return (
-            _frame_format(frame) == self._frame_format and abs(time - self._end) < MIN_GAP_SECONDS
-        )
+        follows = abs(time - self._end) < MIN_GAP_SECONDS
+        return follows and _frame_format(frame) == self._frame_format
 
     def add(self, time: float, frame: av.AudioFrame) -> Iterator[_Piece]:
         if len(self._roundings) < _PACKETS_TO_PLACE_BY:
@@ -274,10 +273,9 @@ class _ResampledRun:
         for part in self._held:
             rows = np.asarray(part.to_ndarray(), np.float32).reshape(part.samples, -1).T
             rows = np.nan_to_num(rows, posinf=0, neginf=0)
-            yield (
-                first + self._samples_released,
-                _downmixed(rows, self._downmix_channels) if self._downmix_channels else rows,
-            )
+            if self._downmix_channels:
+                rows = _downmixed(rows, self._downmix_channels)
+            yield first + self._samples_released, rows
             self._samples_released += part.samples
         self._held.clear()
 

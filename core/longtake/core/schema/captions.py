@@ -1,4 +1,4 @@
-"""What CAPTION stores."""
+"""The caption stage's stored results: descriptions of scenes, and who or what is in them."""
 
 from typing import Literal
 

@@ -52,8 +52,7 @@ class Clip(Record):
     wall_clock: datetime | None = None
     """The time at which `start` was broadcast, on a live stream."""
     cues: list[Cue] = []
-    """The cues that overlap it, and any that came too late for their own clip. Timed from `start`.
-    """
+    """The cues that overlap it or came too late for their own clip, timed from `start`."""
     open_cue: Cue | None = None
     """A closed caption that is still showing when the clip ends. The next clip continues it."""
     damage_so_far: Ranges = []

@@ -8,8 +8,7 @@ from longtake.core.schema.entities import Entity
 
 class _Edit(Record):
     brought: dict[str, Entity] = {}
-    """The entities that it refers to, if they come from a replaced stream. Their numbers are < 0.
-    """
+    """Copies, with negative numbers, of the entities it names that came from a replaced stream."""
 
 
 class Rename(_Edit):

@@ -21,7 +21,7 @@ _SAME_SPELLING = 0.87
 
 
 def prune_evidence(claims: Iterable[NameEvidence]) -> list[NameEvidence]:
-    """Bound an entity's evidence: drop duplicates, and keep the earliest few for a few names."""
+    """Cap an entity's evidence: drop duplicates, and keep a few names' earliest occurrences."""
     occasions: dict[tuple[str, float], NameEvidence] = {}
     for claim in sorted(claims, key=lambda claim: (claim.known_at, claim.time, claim.source)):
         occasions.setdefault((claim.source, claim.time), claim)

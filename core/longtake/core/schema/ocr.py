@@ -1,4 +1,4 @@
-"""What READ stores: text that was recognised on screen."""
+"""The OCR stage's stored results: text that was recognised on screen."""
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Blob, Box, Record

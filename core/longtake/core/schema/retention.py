@@ -60,7 +60,7 @@ class Retention:
         return any(new.is_tighter_than(old) for new, old in pairs)
 
     def of(self, stream: Stream) -> "Retention":
-        """Return a stream's limits. Its `keep` replaces the video's age; `forever` lifts all."""
+        """Return a stream's limits. Its `keep` sets the video's age, and `forever` removes all."""
         if stream.keep == FOREVER:
             return Retention()
         return replace(self, video=replace(self.video, age=stream.keep or self.video.age))

@@ -1,4 +1,4 @@
-"""What SCAN stores, and the scenes that the reducer makes of it."""
+"""The scan stage's stored results, and the scenes that the reducer makes from them."""
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Blob, Record, time_key

@@ -1,4 +1,4 @@
-"""What HEAR stores: recognised speech and subtitles, as timed words."""
+"""The speech stage's stored results: recognised speech and subtitles, as timed words."""
 
 from typing import Literal, NamedTuple
 

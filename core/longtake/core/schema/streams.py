@@ -58,7 +58,7 @@ class Source(Record):
     versions: list[str] = []
     """The sizes and dates or ETags of files known to hold this content, which need no hashing."""
     replaces: str | None = None
-    """The id of the stream that this replaces: one of a partial copy, or with other subtitles."""
+    """The id of the stream that this replaces, which had a partial file or other subtitles."""
     duration: float | None
     """The length that the header claims. It is reliable enough only for a progress bar."""
     audio_track: int | None = None
@@ -85,8 +85,7 @@ class Stream(Record):
     keep: str | None = None
     """How long to keep its video, in place of the library's setting."""
     former_name: str | None = Field(default=None, repr=False)
-    """An earlier name that was its URL's secret key. It still finds the stream, but is not shown.
-    """
+    """An earlier name that was its URL's secret key. It finds the stream, but is never shown."""
 
     @model_validator(mode="before")
     @classmethod

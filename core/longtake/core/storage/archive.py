@@ -57,12 +57,12 @@ class Archive:
 
     def __init__(self, place: Path | str, min_free_gigabytes: float | None = None) -> None:
         self.place = place
-        self.floor = MinFreeSpace(place, min_free_gigabytes) if isinstance(place, Path) else None
+        self._folder = place if isinstance(place, Path) else None
+        self.floor = MinFreeSpace(self._folder, min_free_gigabytes) if self._folder else None
         self.clip_counts: dict[str, int] = {}
         """The last known number of clips of each stream, from which the next count starts."""
         self.damage_found: dict[str, str] = {}
         """Why a record could not be read, by its stream's prefix."""
-        self._folder = place if isinstance(place, Path) else None
         self._format_is_known = False
         self._cached_record = lru_cache(0 if self._folder else _RECORDS_CACHED)(self._read_or_raise)
         self._store: ObjectStore
@@ -74,7 +74,7 @@ class Archive:
             self._store = buckets.open_bucket(*buckets.split_url(place))
 
     def check_format(self) -> None:
-        """Refuse an archive whose format cannot be read, and mark any other as current."""
+        """Refuse an archive that is too old or too new. Give any other the current version."""
         with self._translating_errors():
             while (stored := self._get(_FORMAT_KEY)) is None:
                 self._put(_FORMAT_KEY, ArchiveFormat(version=FORMAT_VERSION), overwrite=False)
@@ -153,8 +153,8 @@ class Archive:
                 obstore.rename(self._store, key, f"{key}.damaged")
             return None
 
-    def file(self, key: str, shown_as: str) -> buckets.StoredFile:
-        return buckets.StoredFile(self._store, key, shown_as)
+    def file(self, key: str, shown_as: str, later_parts: tuple[str, ...]) -> buckets.StoredFile:
+        return buckets.StoredFile(self._store, key, shown_as, later_parts)
 
     def create(self, key: str, content: bytes | BaseModel) -> bool:
         """Write a key unless it exists, and say whether it was written.

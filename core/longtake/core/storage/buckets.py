@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any, BinaryIO
 from urllib.request import getproxies
@@ -23,7 +24,7 @@ from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import is_printable
 
 SCHEME = "s3://"
-# With none of these, obstore would ask the machine's metadata service, which nobody has named.
+# With none of these set, obstore would contact the machine's metadata service unasked.
 _CREDENTIALS = (
     "AWS_ACCESS_KEY_ID",
     "AWS_WEB_IDENTITY_TOKEN_FILE",
@@ -80,7 +81,7 @@ def open_bucket(bucket: str, prefix: str = "") -> S3Store:
                 "timeout": timedelta(seconds=60),
                 **({} if named else route),
             },
-            # Enough for a dropped connection. An outage is for the caller to show, and wait out.
+            # Enough for a dropped connection. The caller reports a longer outage, and retries.
             retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
         )
     except (BaseError, ValueError) as error:
@@ -113,6 +114,8 @@ class StoredFile:
     store: ObjectStore
     key: str
     shown_as: str
+    later_parts: tuple[str, ...] = ()
+    """The keys of any objects that continue it. All but the last have the size of the first."""
 
     def __str__(self) -> str:
         return self.shown_as
@@ -131,11 +134,15 @@ class StoredFile:
             return [posixpath.basename(key) for key in keys if posixpath.dirname(key) == folder]
 
 
-class SeekableReader(io.RawIOBase):
-    """Implements `seek` for a read-only file. A subclass sets `_size`, and reads at `_position`."""
-
-    _size: int
-    _position = 0
+class _RangeReader(io.RawIOBase):
+    def __init__(self, file: StoredFile) -> None:
+        self._store, self._keys = file.store, (file.key, *file.later_parts)
+        self._head = cache(partial(obstore.head, file.store))
+        self._position = 0
+        with _raising_os_errors():
+            self._part_size = self._head(file.key)["size"]
+            last_size = self._head(self._keys[-1])["size"]
+        self._size = self._part_size * len(file.later_parts) + last_size
 
     def readable(self) -> bool:
         return True
@@ -147,27 +154,20 @@ class SeekableReader(io.RawIOBase):
         self._position = max(0, offset + (0, self._position, self._size)[whence])
         return self._position
 
-
-class _RangeReader(SeekableReader):
-    def __init__(self, file: StoredFile) -> None:
-        self._file = file
-        found = self._request(obstore.head)
-        self._size, self._version = found["size"], found["e_tag"]
-
     def readinto(self, buffer: Any) -> int:
-        end = min(self._size, self._position + len(buffer))
-        if end <= self._position:
+        if self._position >= self._size:
             return 0
-        # An object that is replaced meanwhile must not be read as a mix of two versions.
-        options = {"range": (self._position, end), "if_match": self._version}
-        content = self._request(lambda *place: obstore.get(*place, options=options).bytes())  # type: ignore[arg-type]
+        number, start = divmod(self._position, self._part_size)
+        with _raising_os_errors():
+            part = self._head(key := self._keys[number])
+            if (end := min(part["size"], start + len(buffer))) <= start:
+                return 0
+            # An object that is replaced meanwhile must not be read as a mix of two versions.
+            options: Any = {"range": (start, end), "if_match": part["e_tag"]}
+            content = obstore.get(self._store, key, options=options).bytes()
         buffer[: len(content)] = memoryview(content)
         self._position += len(content)
         return len(content)
-
-    def _request(self, send: Any) -> Any:
-        with _raising_os_errors():
-            return send(self._file.store, self._file.key)
 
 
 @contextmanager
@@ -175,12 +175,10 @@ def _raising_os_errors() -> Iterator[None]:
     beat()
     try:
         yield
-    except REFUSALS:
-        raise PermissionError(errno.EACCES, "access denied") from None
     except FileNotFoundError:
         raise FileNotFoundError(errno.ENOENT, "no such object") from None
     except BaseError as error:
         # A listing that is refused has no error of its own.
-        if "403 Forbidden" in str(error):
+        if isinstance(error, REFUSALS) or "403 Forbidden" in str(error):
             raise PermissionError(errno.EACCES, "access denied") from None
         raise ConnectionError(errno.EIO, cause_of(error)) from None

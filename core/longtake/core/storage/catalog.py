@@ -180,7 +180,7 @@ class Catalog:
         index.drop(stream_id)
 
     def erase_alerts(self, stream_id: str, before: float | None = None) -> None:
-        """Delete a stream's alerts, each after its listings, so that the call can be resumed."""
+        """Delete a stream's alerts. The keys that list one go first, so a crash leaves none."""
         archive, prefix = self._archive, alerts_prefix(stream_id)
         edge = f"{prefix}/{':' if before is None else time_path(before)}"
 
@@ -202,7 +202,7 @@ class Catalog:
         return [key.rpartition("/")[2] for key in self._archive.keys("tombstones")]
 
     def _free_name(self, key: str) -> None:
-        """Delete an entry if its stream was removed. Reread it: a new one may have the name."""
+        """Delete the entry at a key, if the stream that now has that name was removed."""
         if (holder := self._entry(key)) and self.is_removed(holder.id):
             self._archive.delete(key)
             self.discard_upload(holder.source)

@@ -22,7 +22,7 @@ class Edits:
     standing: dict[int, Edit]
     """The edits that have not been undone, by number. The log's entries count from 1."""
     applied: list[Edit] | None = None
-    """The same edits, and copies of them for the entities that recaptioning made from theirs."""
+    """`standing`, plus a copy of each edit for any entity that replaced its own in recaptioning."""
     heirs: Mapping[str, list[str]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)

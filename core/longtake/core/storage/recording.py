@@ -136,7 +136,7 @@ class RecordingReader(ABC):
         return not self.archive.exists(self._manifest_key(number))
 
     def _end_of(self, number: int) -> float:
-        """Return a clip's end. If it is unreadable, use the next one's start, to hide no other."""
+        """Return a clip's end, or if its manifest is unreadable, the next readable one's start."""
         with suppress(UnreadableRecord):
             if clip := self.clip(number):
                 return clip.end
@@ -148,13 +148,12 @@ class RecordingReader(ABC):
 
     def _video_key(self, clip: Clip) -> str:
         # With the range in the name, a stale ingester cannot replace the winner's footage.
-        return (
-            f"{self._prefix}/clips/{number_path(clip.number)}-{clip.start:.3f}-{clip.end:.3f}.mkv"
-        )
+        name = f"{number_path(clip.number)}-{clip.start:.3f}-{clip.end:.3f}"
+        return f"{self._prefix}/clips/{name}.mkv"
 
 
 class ClipSource(Protocol):
-    """Gives the indexer and queries each stream's clips and video. `app` builds it once."""
+    """Opens any stream's clips for the indexer and for queries. `app` builds it once."""
 
     def open(self, stream: str) -> RecordingReader:
         """Return a reader for the stream with this id. It is called for each job and request."""
@@ -199,8 +198,5 @@ class ArchiveClipSource:
 
 
 def _lost_video_message(clip: Clip) -> str:
-    return str(
-        missing_record_error(
-            f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"
-        )
-    )
+    what = f"for {clock_range(clip.start, clip.end)}, the video of clip {clip.number}"
+    return str(missing_record_error(what))

@@ -48,9 +48,8 @@ class SubtitleFile:
 
     def cues(self, shown_as: object) -> list[Cue]:
         """Return its cues, or raise an `InputError` at its first flaw."""
-        return _without_repeats(
-            parse_subtitles(decode_subtitles(self.content), printable(str(shown_as)))
-        )
+        text = decode_subtitles(self.content)
+        return _without_repeats(parse_subtitles(text, printable(shown_as)))
 
     def read(self, shown_as: str) -> tuple[list[Cue], list[Note]]:
         """Return the cues that can be read and are speech, and notes of what was left out."""
@@ -124,7 +123,7 @@ def recorded_cues(video: File, sidecar: Sidecar) -> tuple[list[Cue], list[Note]]
         ) from None
     if file.record.digest != sidecar.digest:
         raise InputError(f"{printable(place)} has changed; index the video again to go on")
-    # An upload's is stored under a name that its user never saw.
+    # An upload's sidecar is stored under a name that its user never saw.
     cues, notes = file.read(file.name if "." in file.name else "the subtitle file")
     return [cue.model_copy(update={"language": sidecar.language}) for cue in cues], notes
 

@@ -1,4 +1,4 @@
-"""Loads prompts from text files beside the code that uses them. Data is never put into one."""
+"""Loads prompts from text files. A prompt is fixed text, and its data is sent apart, as JSON."""
 
 import json
 from functools import cache

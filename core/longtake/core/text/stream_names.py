@@ -50,9 +50,8 @@ def is_secret_from(url: str, name: str) -> bool:
     """Say whether a stream's name was taken from a part of its URL that looks like a secret key."""
     scheme, _, path = urls.split(url)
     stems = {Path(unquote(part)).stem.strip() for part in path.split("/")}
-    if not (
-        stem := next((form for form in (name, re.sub(r"-\d+$", "", name)) if form in stems), None)
-    ):
+    stem = next((form for form in (name, re.sub(r"-\d+$", "", name)) if form in stems), None)
+    if not stem:
         return False
     return may_be_a_key(stem) if scheme.startswith("rtmp") else not url_paths.reads_as_words(stem)
 

@@ -29,7 +29,7 @@ _LONGEST_PART = 64
 
 
 def without_secrets(path: str, name: str | None, *, ends_in_a_key: bool) -> str:
-    """Hide each unknown part of a path and the parts after it, since a password follows a user."""
+    """Hide each unknown part of a path. Hide later parts too: a password may follow a user name."""
     parts, is_hiding, shown = _parts_of(path), False, []
     for number, part in enumerate(parts, 1):
         is_last, stem = number == len(parts), _stem(part)

@@ -87,9 +87,8 @@ def without_pin(url: str) -> str:
 
 def check_headers(headers: Mapping[str, str]) -> None:
     for name, value in headers.items():
-        if not (
-            re.fullmatch(r"[\w-]+", name, re.ASCII) and re.fullmatch(r"[!-~]([ -~]*[!-~])?", value)
-        ):
+        has_name = re.fullmatch(r"[\w-]+", name, re.ASCII)
+        if not (has_name and re.fullmatch(r"[!-~]([ -~]*[!-~])?", value)):
             raise InputError("a header needs a name of letters and dashes, and one line of ASCII")
 
 
