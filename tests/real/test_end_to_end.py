@@ -1,64 +1,75 @@
+import json
 import re
 
 import av
-import httpx2
 import pytest
 
 from longtake.app import Library
+from longtake.app.cli.commands.indexing import demo
+from longtake.app.demo import programme
 from longtake.app.demo.programme import photograph
 from longtake.core.models.local.adapters import SMOLVLM2
 from longtake.core.models.local.hub import model_folder
-from tests.support.processes import eventually, free_port, running
+from tests.support.processes import eventually, free_port
 
 pytestmark = [pytest.mark.real_models, pytest.mark.timeout(1200)]
 
 
-def test_the_demo_finds_and_answers():
-    with running("models", "pull", module="longtake.app") as pull:
-        assert pull.communicate()[0].count("is ready") == 7
-    with running("demo", module="longtake.app", HF_HUB_OFFLINE=1) as demo:
-        out, err = demo.communicate()
-    assert demo.returncode == 0, err
+def test_the_demo_finds_and_answers_with_no_network(models, fakes, longtake, monkeypatch):
+    fakes.models = models
+    assert longtake("models", "pull")[1].count("is ready") == 7
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    # It plays in real time, so it is cut to a third. The cluster's tests play the whole of it.
+    monkeypatch.setattr(programme, "_SHOTS", ("astronaut", "coffee", "cat", "rocket", "astronaut"))
+    monkeypatch.setattr(programme, "_SHOT_SECONDS", 4)
+    monkeypatch.setattr(demo, "_SEARCH_AFTER_SECONDS", 6)
+    monkeypatch.setattr(demo, "_ASK_AFTER_SECONDS", 10)
+    models.frames.embed_text("Load the text tower before the programme starts.")
+    status, out, err = longtake("demo")
+    assert status == 0, err
     coffee, answer, rocket, scenes = re.split(r"\$ longtake .*\n", out)[1:]
-    assert re.match(r"programme +0:(09|1[0-7]) ", coffee.splitlines()[1])
+    assert re.match(r"programme +0:0[4-7] ", coffee.splitlines()[1])
     assert "is partial" in coffee
     assert "cat" in answer.splitlines()[0].lower()
-    assert re.search(r"at 0:(1[89]|2[0-6])", answer)
-    assert re.match(r"programme +0:(4[5-9]|5[0-3]) ", rocket.splitlines()[1])
+    assert re.search(r"at 0:(0[89]|1[01])", answer)
+    assert re.match(r"programme +0:1[2-5] ", rocket.splitlines()[1])
     rows = re.findall(r"^(\d:\d\d)-.*?(?:\[(e\d+) .*)?$", scenes, re.MULTILINE)
-    assert [start for start, _ in rows] == ["0:00", "0:09", "0:18", "0:27", "0:36", "0:45", "0:54"]
+    assert [start for start, _ in rows] == ["0:00", "0:04", "0:08", "0:12", "0:16"]
     astronaut = rows[0][1]
     assert astronaut
-    assert [start for start, entity in rows if entity == astronaut] == ["0:00", "0:54"]
+    assert [start for start, entity in rows if entity == astronaut] == ["0:00", "0:16"]
 
 
 @pytest.fixture
 def real_endpoint(tmp_path):
-    """`transformers serve`, with a copy of SmolVLM2 that does not cut each frame into tiles."""
-    model = tmp_path / "smolvlm2"
-    model.mkdir()
+    """`transformers serve`, with a copy of SmolVLM2 that takes each frame whole and small."""
+    from transformers.cli.serve import Serve
+
+    changes = {
+        "preprocessor_config.json": {
+            "do_image_splitting": False,
+            "max_image_size": {"longest_edge": 256},
+        },
+        "processor_config.json": {"image_seq_len": 16},
+    }
+    (model := tmp_path / "smolvlm2").mkdir()
     for file in model_folder(SMOLVLM2).iterdir():
-        if file.name == "preprocessor_config.json":
-            whole = re.sub(r'("do_image_splitting": )true', r"\1false", file.read_text())
-            (model / file.name).write_text(whole)
+        if file.name in changes:
+            config = json.loads(file.read_text()) | changes[file.name]
+            (model / file.name).write_text(json.dumps(config))
         else:
             (model / file.name).symlink_to(file.resolve())
     port = free_port()
-    arguments = ("serve", model, "--host", "127.0.0.1", "--port", port, "--dtype", "float32")
-    with running(*arguments, module="transformers.cli.transformers", HF_HUB_OFFLINE=1) as server:
-
-        def is_up():
-            assert server.poll() is None, server.stderr.read()
-            try:
-                return httpx2.get(f"http://127.0.0.1:{port}/health", trust_env=False).is_success
-            except httpx2.TransportError:
-                return False
-
-        eventually(is_up, 300)
+    server = Serve(str(model), host="127.0.0.1", port=port, dtype="float32", non_blocking=True)
+    try:
+        eventually(lambda: server.server.started)
         yield {"vlm_url": f"http://127.0.0.1:{port}/v1", "vlm_model": str(model)}
+    finally:
+        server.kill_server()
 
 
-def test_a_real_endpoint_captions_and_answers(real_endpoint, home, tmp_path):
+def test_a_real_endpoint_captions_and_answers(real_endpoint, models, fakes, home, tmp_path):
+    fakes.models = models
     with av.open(str(tmp_path / "cat.mp4"), "w") as container:
         video = container.add_stream("libx264", 5)
         video.width, video.height = photograph("cat").size

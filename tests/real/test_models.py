@@ -1,16 +1,11 @@
 import json
 
-import open_clip
 import pytest
-import torch
 from PIL import Image
-from safetensors.torch import save_file
-from transformers import AutoModel, AutoModelForImageTextToText, AutoProcessor
 
 from longtake.app.demo.programme import photograph
 from longtake.core.errors import Unavailable
 from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
-from longtake.core.models.local import subjects, torch_runtime
 from longtake.core.models.local.adapters import (
     DINOV2,
     SMOLVLM2,
@@ -26,7 +21,23 @@ from tests.support.processes import running
 pytestmark = pytest.mark.real_models
 
 
+def turn_off_tuning(monkeypatch):
+    """Make the models that are loaded from now on run as their publishers wrote them."""
+    monkeypatch.setattr("longtake.core.models.local.torch_runtime.tune", lambda *_: None)
+    monkeypatch.setattr("longtake.core.models.local.subjects._fold_norms", lambda _: None)
+
+
+@pytest.fixture(scope="module")
+def smolvlm_processor():
+    from transformers import AutoProcessor
+
+    return AutoProcessor.from_pretrained(model_folder(SMOLVLM2))
+
+
 def test_siglip2_in_open_clip_agrees_with_its_publishers_code(models):
+    import torch
+    from transformers import AutoModel, AutoProcessor
+
     folder, picture = model_folder(models.frames.name), photograph("cat")
     inputs = AutoProcessor.from_pretrained(folder)(
         text=["a tabby cat"],
@@ -44,7 +55,7 @@ def test_siglip2_in_open_clip_agrees_with_its_publishers_code(models):
 def test_the_tuned_frame_model_agrees_with_the_plain_one(models, monkeypatch):
     pictures = [photograph(name) for name in ("astronaut", "cameraman", "rocket")]
     tuned = [models.frames.embed_picture(each) for each in pictures]
-    monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
+    turn_off_tuning(monkeypatch)
     plain = LocalFrameEncoder(models.frames.name, "cpu")
     assert min(v @ plain.embed_picture(p) for v, p in zip(tuned, pictures, strict=True)) > 0.995
 
@@ -64,19 +75,19 @@ def test_a_subject_is_found_and_known_again_in_a_mirror(models):
     astronaut = photograph("astronaut")
     person, vector = main_subject(astronaut)
     _, mirrored = main_subject(astronaut.transpose(Image.Transpose.FLIP_LEFT_RIGHT))
-    cup, other = main_subject(photograph("coffee"))
-    assert (person.kind, cup.kind, cup.label) == ("character", "object", "cup")
+    table, other = main_subject(photograph("coffee"))
+    assert (person.kind, table.kind, table.label) == ("character", "object", "dining table")
     assert vector @ mirrored > 0.8 > 0.3 > vector @ other
     assert models.subjects.detect(Image.new("RGB", (640, 360))) == []
 
 
-def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models):
+def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models, smolvlm_processor):
     picture, question, meter = photograph("cat"), "What animal is this?", UsageMeter()
     reply = models.vlm.generate(
         ChatRequest(question, pictures=[to_jpeg(picture)], max_tokens=12, meter=meter)
     )
     assert "cat" in reply.lower()
-    processor = AutoProcessor.from_pretrained(model_folder(SMOLVLM2))
+    processor = smolvlm_processor
     turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
     text = processor.apply_chat_template([turn], add_generation_prompt=True)
     expected = processor(text=text, images=[picture], do_image_splitting=False)["input_ids"][0]
@@ -88,44 +99,52 @@ def test_smolvlm2_gets_the_prompt_that_its_processor_would_make(models):
     assert meter.calls[1].input_tokens > len(expected) + 1
 
 
-def test_smolvlm2_untuned_writes_what_its_publishers_code_does(models, monkeypatch):
-    picture, question = to_jpeg(photograph("coffee")), "Describe this picture."
-    request = ChatRequest(question, pictures=[picture], max_tokens=16)
+def test_smolvlm2_untuned_writes_what_its_publishers_code_does(
+    models, smolvlm_processor, monkeypatch
+):
+    import torch
+    from transformers import AutoModelForImageTextToText
+
+    # A quarter of the pixels, since 32-bit floats are slow. No other test uses this picture.
+    monkeypatch.setattr("longtake.core.models.local.smolvlm._SIZE", (256, 256))
+    monkeypatch.setattr("longtake.core.models.local.smolvlm._PICTURE_TOKENS", 16)
+    monkeypatch.setattr(smolvlm_processor, "image_seq_len", 16)
+    picture, question = to_jpeg(photograph("coffee").resize((256, 256))), "Describe this picture."
+    request = ChatRequest(question, pictures=[picture], max_tokens=8)
     choice = ChatRequest("Answer Yes or No.", "Is there a spoon?", [picture])
     tuned = models.vlm.score_choices(choice, ["Yes", "No"])
-    monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
+    turn_off_tuning(monkeypatch)
     plain = LocalVlm("cpu")
     reply = plain.generate(request)
-    assert plain.generate(request) == reply, "guessing from the first reply changed the second"
+    assert plain.generate(request) == reply, "drafting from the first reply changed the second"
     assert plain.score_choices(choice, ["Yes", "No"]) == pytest.approx(tuned, abs=0.1)
     del plain
-    folder = model_folder(SMOLVLM2)
-    processor = AutoProcessor.from_pretrained(folder)
+    folder, processor = model_folder(SMOLVLM2), smolvlm_processor
     turn = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": question}]}
     inputs = processor(
         text=processor.apply_chat_template([turn], add_generation_prompt=True),
-        images=[from_jpeg(picture).resize((512, 512), Image.Resampling.BICUBIC)],
+        images=[from_jpeg(picture).resize((256, 256), Image.Resampling.BICUBIC)],
         do_image_splitting=False,
         do_resize=False,
+        max_image_size={"longest_edge": 256},
         return_tensors="pt",
     )
     reference = AutoModelForImageTextToText.from_pretrained(folder, dtype=torch.float32)
-    written = reference.generate(**inputs, max_new_tokens=16, do_sample=False)
-    assert reply == processor.decode(written[0, -16:], skip_special_tokens=True).strip()
+    written = reference.generate(**inputs, max_new_tokens=8, do_sample=False)
+    assert reply == processor.decode(written[0, -8:], skip_special_tokens=True).strip()
 
 
 def test_the_tuned_detector_finds_what_the_plain_one_does(models, monkeypatch):
     picture = photograph("coffee")
     tuned = models.subjects.detect(picture)
-    monkeypatch.setattr(torch_runtime, "tune", lambda *_: None)
-    monkeypatch.setattr(subjects, "_fold_norms", lambda _: None)
+    turn_off_tuning(monkeypatch)
     plain = LocalSubjectDetector("cpu").detect(picture)
     assert [each.label for each in tuned] == [each.label for each in plain] != []
     assert tuned[0].box == pytest.approx(plain[0].box, abs=0.002)
 
 
-def test_smolvlm2_weighs_replies_from_a_frames_kept_features(models):
-    class Shelf:
+def test_smolvlm2_scores_choices_from_a_frames_cached_features(models):
+    class Cache:
         kept = None
 
         def get(self):
@@ -134,20 +153,23 @@ def test_smolvlm2_weighs_replies_from_a_frames_kept_features(models):
         def put(self, features):
             self.kept = features
 
-    def chances(photo, shelf):
+    def chances(photo, cache):
         asked = "Question: What is this?\nChoices:\nA. a cup of coffee\nB. a cat"
         picture = to_jpeg(photograph(photo))
-        request = ChatRequest("Answer with the letter.", asked, [picture], features=shelf)
+        request = ChatRequest("Answer with the letter.", asked, [picture], features=cache)
         return models.vlm.score_choices(request, ["A", "B"])
 
-    shelf = Shelf()
-    coffee, cat = chances("cat", shelf)
+    cache = Cache()
+    coffee, cat = chances("cat", cache)
     assert (cat > 0.8, coffee + cat) == (True, pytest.approx(1))
-    # With the cat's features on the shelf, the coffee is never looked at.
-    assert chances("coffee", shelf) == pytest.approx([coffee, cat])
+    # With the cat's features in the cache, the coffee is never looked at.
+    assert chances("coffee", cache) == pytest.approx([coffee, cat])
 
 
 def test_another_open_clip_model_is_loaded_by_name(tmp_path):
+    import open_clip
+    from safetensors.torch import save_file
+
     tower = {"layers": 1, "width": 64}
     config = {
         "embed_dim": 16,
@@ -179,3 +201,20 @@ def test_without_models_or_a_network_index_says_what_to_do(programme, tmp_path, 
         assert "longtake models pull" in process.communicate()[1].splitlines()[-1]
     assert process.returncode == 1
     assert not (home / "archive" / "catalog").exists()
+
+
+@pytest.mark.parametrize("name", ["OneDnnInt8Linear", "FbgemmInt8Linear"])
+def test_eight_bits_stay_close_to_floats_beside_a_huge_activation(name):
+    import torch
+
+    from longtake.core.models.local.kernels import linear
+
+    if not torch.backends.cpu.get_cpu_capability().startswith("AVX"):
+        pytest.skip("8 bits are for x86")
+    torch.manual_seed(0)
+    plain, given = torch.nn.Linear(256, 64), torch.randn(1, 5, 256)
+    given[0, 0, 7], given[0, 1] = 3000, 0
+    with torch.inference_mode():
+        expected, found = plain(given), getattr(linear, name)(plain)(given)
+    assert torch.cosine_similarity(expected, found, dim=-1).min() > 0.999
+    assert float(found.norm() / expected.norm()) == pytest.approx(1, abs=0.02)

@@ -6,18 +6,17 @@ from pathlib import Path
 from threading import Event
 
 import numpy as np
-import onnxruntime
 import pytest
 from huggingface_hub import hf_hub_download
 
-from longtake.core.errors import Stopped
+from longtake.core.errors import Stopped, Unavailable
 from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.local import whisper_files
 from longtake.core.models.local.adapters import LocalSpeechRecognizer
 from longtake.core.models.local.hub import model_folder
-from longtake.core.models.local.whisper import Whisper
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
+from longtake.core.text.languages import LANGUAGES
 from longtake.indexer.stages.speech import joining
 from longtake.indexer.stages.speech.hear import hear
 from tests.ingest.harness import RecordedFile
@@ -32,15 +31,30 @@ BRIDGE = "ðɪ ˈoʊld bɹˈɪdʒ wɪl biː klˈoʊzd ʌntˈɪl fɹˈaɪdeɪ mˈ
 KEYS = "wˈɛɹ dˈɪd juː pˈʊt ðə kˈiːz?"  # noqa: RUF001
 
 
+@pytest.fixture(scope="module")
+def tiny():
+    """A quicker Whisper, for the tests of what is done around the model."""
+    return LocalSpeechRecognizer("tiny", None, "cpu")
+
+
 @cache
-def speech(phonemes):
+def synthesiser():
+    import onnxruntime
+
     weights, config = (
         hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json")
     )
-    config = json.loads(Path(config).read_bytes())
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(weights, options), json.loads(Path(config).read_bytes())
+
+
+@cache
+def speech(phonemes):
+    session, config = synthesiser()
     ids = [config["phoneme_id_map"][each][0] for each in "_".join(f"^{phonemes}$")]
     given = {"input": [ids], "input_lengths": [len(ids)], "scales": np.float32([0, 1, 0])}
-    said = onnxruntime.InferenceSession(weights).run(None, given)[0].ravel()
+    said = session.run(None, given)[0].ravel()
     length = len(said) * SAMPLE_RATE // config["audio"]["sample_rate"]
     resampled = np.fft.irfft(np.fft.rfft(said), length)
     return (0.5 * resampled / np.abs(resampled).max()).astype(np.float32)
@@ -83,12 +97,12 @@ def test_speech_recorded_very_low_is_heard_alike_each_time(models):
     assert first == again
 
 
-def test_words_from_a_slowed_hearing_keep_their_true_times(models, monkeypatch):
+def test_words_from_a_slowed_hearing_keep_their_true_times(tiny, monkeypatch):
     fits = count(-1)  # Each hearing seems surer than the one before.
     monkeypatch.setattr("longtake.core.models.local.whisper._log_prob", lambda _: next(fits))
     monkeypatch.setattr("longtake.core.models.local.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
-    last = models.speech.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
+    last = tiny.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
     assert words_in(last.text) == ["keys"]
     assert last.end == pytest.approx(len(said) / SAMPLE_RATE, abs=0.5)
 
@@ -106,9 +120,9 @@ def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models
     assert (heard.words, heard.wordless) == ([], [])
 
 
-def test_speech_whose_language_is_in_doubt_is_still_heard(models, monkeypatch):
-    models.speech.load()
-    network = models.speech._model.load()._network
+def test_speech_whose_language_is_in_doubt_is_still_heard(tiny, monkeypatch):
+    tiny.load()
+    network = tiny._model.load()._network
 
     class Unsure:
         def __getattr__(self, name):
@@ -119,22 +133,24 @@ def test_speech_whose_language_is_in_doubt_is_still_heard(models, monkeypatch):
 
     real = network.model
     monkeypatch.setattr(network, "model", Unsure())
-    assert words_in(models.speech.transcribe(speech(KEYS)).words[-1].text) == ["keys"]
+    assert words_in(tiny.transcribe(speech(KEYS)).words[-1].text) == ["keys"]
 
 
-def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(models, monkeypatch):
+def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(tiny, monkeypatch):
+    from longtake.core.models.local.whisper import Whisper
+
     said, calls = Whisper._confident_segments, count()
     monkeypatch.setattr(
         Whisper, "_confident_segments", lambda *given: said(*given) if next(calls) else []
     )
-    heard = models.speech.transcribe(speech(BRIDGE))
+    heard = tiny.transcribe(speech(BRIDGE))
     assert "bridge" in words_in("".join(word.text for word in heard.words))
     assert not heard.wordless
 
 
-def test_a_voice_that_gives_only_guesses_is_wordless(models, monkeypatch):
+def test_a_voice_that_gives_only_guesses_is_wordless(tiny, monkeypatch):
     monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_PROB", 0)
-    heard = models.speech.transcribe(over(music(8), 2, BRIDGE))
+    heard = tiny.transcribe(over(music(8), 2, BRIDGE))
     ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])
 
@@ -143,13 +159,24 @@ def test_a_fixed_language_is_used_and_mps_means_the_cpu():
     assert LocalSpeechRecognizer("base", "fr", "mps").transcribe(speech(KEYS)).language == "fr"
 
 
-def test_a_stop_is_honoured(models):
+def test_a_stop_is_honoured(tiny):
     (stop := Event()).set()
     with model_priority(Priority.FILE_SCAN, stop), pytest.raises(Stopped):
-        models.speech.transcribe(speech(KEYS))
+        tiny.transcribe(speech(KEYS))
 
 
 def test_a_converted_folder_serves_as_the_model():
     with whisper_files.converted(model_folder("openai/whisper-base")) as folder:
         LocalSpeechRecognizer(str(folder), None, "cpu").load()
         assert (folder / "model.bin").stat().st_size < 200e6
+
+
+def test_a_folder_with_no_tokenizer_is_refused(tmp_path):
+    with pytest.raises(Unavailable, match=r"no tokenizer\.json"):
+        LocalSpeechRecognizer(str(tmp_path), None, "cpu").load()
+
+
+def test_the_languages_that_the_settings_allow_are_whispers():
+    from faster_whisper.tokenizer import _LANGUAGE_CODES
+
+    assert set(_LANGUAGE_CODES) == LANGUAGES

@@ -2,14 +2,12 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
 import pytest
-from faster_whisper.tokenizer import _LANGUAGE_CODES
 
 from longtake.core.config.loading import load_settings
-from longtake.core.errors import InputError, Unavailable
+from longtake.core.errors import InputError
 from longtake.core.models.factory import absent_models
 from longtake.core.models.local import whisper_files
 from longtake.core.models.local.adapters import LocalSpeechRecognizer
-from longtake.core.text.languages import LANGUAGES
 
 
 @pytest.fixture
@@ -55,11 +53,9 @@ def test_a_cache_that_cannot_be_written_is_done_without(tmp_path, conversions):
     assert not conversions[0].exists()
 
 
-def test_a_wrong_model_is_named_with_its_remedy(tmp_path):
+def test_a_wrong_model_is_named_with_its_remedy():
     with pytest.raises(InputError, match=r"'bse'.*LONGTAKE_SPEECH_MODEL to tiny, base"):
         LocalSpeechRecognizer("bse", None, "cpu").load()
-    with pytest.raises(Unavailable, match=r"no tokenizer\.json"):
-        LocalSpeechRecognizer(str(tmp_path), None, "cpu").load()
 
 
 def test_the_speech_model_is_among_those_to_download(tmp_path, monkeypatch):
@@ -67,8 +63,7 @@ def test_the_speech_model_is_among_those_to_download(tmp_path, monkeypatch):
     assert "openai/whisper-small" in absent_models(load_settings(speech_model="Small"))
 
 
-def test_a_language_is_one_that_whisper_knows():
-    assert set(_LANGUAGE_CODES) == LANGUAGES
+def test_a_language_tag_becomes_whispers_code():
     for given, code in {" EN": "en", "pt-BR": "pt", "nb_NO": "no", "auto": None}.items():
         assert load_settings(speech_language=given).speech_language == code
     with pytest.raises(InputError, match=r"LONGTAKE_SPEECH_LANGUAGE.*such as en"):
