@@ -92,7 +92,9 @@ def interrupt(monkeypatch):
     return lambda number: wanted.setdefault(number, threading.Event())
 
 
-@pytest.mark.parametrize("seed", range(8))
+# Between them these have a file and playlists, a missing segment, a dub, a wordless voice, each
+# kind of track, and both lengths of clip and of GOP.
+@pytest.mark.parametrize("seed", [4, 5, 6])
 def test_what_is_done_is_found_and_a_resumed_run_is_an_undisturbed_one(
     fakes, tmp_path, interrupt, seed
 ):
