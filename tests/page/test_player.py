@@ -31,7 +31,8 @@ def test_it_plays_across_playlists_and_over_a_gap_to_the_end(indexed, page, addr
     video.evaluate("(video) => { video.playbackRate = 8 }")
     expect(video).to_have_js_property("ended", True)
     seconds = [range(round(start), round(end)) for start, end in video.evaluate(PLAYED)]
-    assert list(chain(*seconds)) == [*range(1, 6), *range(14, 20)]
+    # It jumps once the browser stalls, which may be up to a second before the gap.
+    assert {*chain(*seconds), 5} == {*range(1, 6), *range(14, 20)}
     # The browser's own controls seek by setting the time.
     assert landing(page, lambda: video.evaluate("(v) => { v.currentTime = 4 }")) == (4, "green")
     assert landing(page, lambda: page.goto(f"{link}?t=9")) == (14, "yellow")
@@ -40,10 +41,11 @@ def test_it_plays_across_playlists_and_over_a_gap_to_the_end(indexed, page, addr
 
 def test_a_failed_segment_shows_the_services_message_and_is_tried_again(indexed, page, address):
     lost = {"error": "NotFound", "message": "the video of clip 4 is lost"}
-    page.route("**/media.m4s", lambda route: route.fulfill(status=404, json=lost))
+    page.route("**/init.mp4", lambda route: route.fulfill(status=404, json=lost))
+    page.route("**/media.m4s", lambda route: None)  # Still in flight, so it will be aborted.
     page.goto(f"{address}/#/streams/programme?t=9")
     expect(page.locator(".screen")).to_contain_text("The video of clip 4 is lost.")
-    assert landing(page, page.unroute_all) == (9, "blue")
+    assert landing(page, lambda: page.unroute_all(behavior="ignoreErrors")) == (9, "blue")
     expect(page.locator(".screen")).not_to_contain_text("is lost")
 
     page.route("**/clips/**", lambda route: route.fulfill(status=401, json=lost))

@@ -225,6 +225,8 @@ export class Playback {
     });
     hls.on(Hls.Events.FRAG_BUFFERED, () => this.#onSegmentBuffered());
     hls.on(Hls.Events.ERROR, (_, error) => {
+      // Stopping aborts the requests that are in flight, and hls.js reports those as errors too.
+      if (this.#window === null || error.details === Hls.ErrorDetails.INTERNAL_ABORTED) return;
       if (!error.fatal && error.type !== Hls.ErrorTypes.NETWORK_ERROR) return;
       this.#stopLoading();
       [this.#failure, this.#retryAt] = [problemOfHls(error), performance.now() + 3000];
