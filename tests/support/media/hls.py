@@ -27,7 +27,8 @@ def picture_segments(folder, start, seconds, **settings):
 def sound_segments(folder, start, seconds, beep_at, codec="aac", *, tagged=True):
     """Likewise of bare sound. It beeps `beep_at` seconds after its start."""
     folder.mkdir(parents=True, exist_ok=True)
-    made = make_video(folder / "all.mkv", range(seconds * RATE), audio=codec, beep_at=beep_at)
+    sound = {"end": seconds}
+    made = make_video(folder / "all.mkv", range(3), audio=codec, beep_at=beep_at, sound=sound)
     with av.open(made) as source:
         track, groups, played = source.streams.audio[0], {}, Fraction(0)
         for packet in (each for each in source.demux(track) if each.size):
