@@ -5,9 +5,11 @@ kill itself at that many edges of writes, to the archive or to the index. CALL_S
 call to the frame, speech, OCR and vision models. If SLOW_WHILE names a file, it does so only while
 that exists, one call at a time, and each shows as a file beside it, whose suffix is the process's
 id. The colour DEADLY kills whoever embeds it. FRAME_MODEL renames that model. Whoever records the
-stream named DEADLY_STREAM is killed too.
+stream named DEADLY_STREAM is killed too. TIMERS is a JSON object of constants to replace, each
+named by its path under `longtake`.
 """
 
+import json
 import os
 import signal
 import threading
@@ -17,6 +19,7 @@ from itertools import count
 from pathlib import Path
 
 from longtake.app.cli import main
+from longtake.app.runtime.common import recording
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.models import factory
 from longtake.core.storage.archive import Archive
@@ -76,7 +79,15 @@ def deadly(record):
     return wrapped
 
 
-if __name__ == "__main__":
+def set_timers(timers):
+    for path, seconds in timers.items():
+        module_name, name = f"longtake.{path}".rsplit(".", 1)
+        module = import_module(module_name)
+        assert hasattr(module, name), path
+        setattr(module, name, seconds)
+
+
+def run():
     fakes, choose = fake_models(os.environ.get("FRAME_MODEL", "frames")), factory.choose_models
     fakes.vlm.before = log_call
     fakes.frames.before = fakes.speech.before = fakes.ocr.before = linger
@@ -85,12 +96,10 @@ if __name__ == "__main__":
         Archive.create, Archive.replace = mortal(Archive.create), mortal(Archive.replace)
         EmbeddedIndex.put = mortal(EmbeddedIndex.put)
     if "DEADLY_STREAM" in os.environ:
-        for runtime in map(
-            import_module,
-            (
-                "longtake.app.runtime.embedded.runner",
-                "longtake.app.runtime.cluster.roles.ingest_task",
-            ),
-        ):
-            runtime.record = deadly(runtime.record)
+        recording.record_file = deadly(recording.record_file)
+    set_timers(json.loads(os.environ.get("TIMERS", "{}")))
     main()
+
+
+if __name__ == "__main__":
+    run()

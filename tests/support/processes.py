@@ -5,23 +5,25 @@ import sys
 import time
 from contextlib import contextmanager, suppress
 from itertools import count, islice
-from pathlib import Path
 
-ROOT = Path(__file__).parents[2]
+from tests.support.forked import ROOT, Forked
+
 # Below the ports that the system hands out, and each process starts at a place of its own.
 _ports = (10_000 + number % 20_000 for number in count(os.getpid() * 400))
 
 
 @contextmanager
-def running(*arguments, module="tests.support.fake_command", **variables):
-    with subprocess.Popen(
-        [sys.executable, "-m", module, *map(str, arguments)],
-        cwd=ROOT,
-        env=os.environ | {name: str(value) for name, value in variables.items()},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-    ) as process:
+def running(*arguments, module=None, **variables):
+    """Start the command with fake models, by a fork, or else `module` in a new interpreter."""
+    arguments = list(map(str, arguments))
+    environment = os.environ | {name: str(value) for name, value in variables.items()}
+    if module:
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        command = [sys.executable, "-m", module, *arguments]
+        process = subprocess.Popen(command, cwd=ROOT, env=environment, **pipes)
+    else:
+        process = Forked(arguments, environment)
+    with process:
         try:
             yield process
         finally:

@@ -3,16 +3,20 @@
 import json
 import signal
 import threading
+from contextlib import nullcontext
 
 from longtake.app import Library
+from longtake.app.runtime.embedded import runtime
+from tests.support import fake_model
 from tests.support.media.programme import make_programme
 from tests.support.processes import running
 
 KILLED = -signal.SIGKILL
+TIMERS = json.dumps({"app.runtime.embedded.deaths._SETTLE_SECONDS": 0.3})
 
 
 def run_once(*arguments, **variables):
-    with running(*arguments, "--json", **variables) as process:
+    with running(*arguments, "--json", TIMERS=TIMERS, **variables) as process:
         out, _ = process.communicate()
     return process.returncode, out
 
@@ -42,7 +46,10 @@ def test_a_source_that_kills_its_reader_fails_alone(fakes, home, tmp_path):
         assert library.retry("blue").state == "done"
 
 
-def test_leaving_with_a_job_in_hand_is_no_death(fakes, home, tmp_path):
+def test_leaving_with_a_job_in_hand_is_no_death(fakes, home, tmp_path, monkeypatch):
+    monkeypatch.setattr(runtime, "_STOP_SECONDS", 0.05)
+    # The jobs that are left behind would keep the cores, which those of a dead process do not.
+    monkeypatch.setattr(fake_model, "compute_slot", nullcontext)
     path = make_programme(tmp_path / "slow.mp4", [("red", 2)])
     begun, release = threading.Semaphore(0), threading.Event()
     fakes.models.frames.before = lambda _: (begun.release(), release.wait(60))

@@ -162,7 +162,7 @@ def test_an_upload_stops_at_the_floor_and_leaves_nothing(disk, tmp_path):
 
     archive = Archive(tmp_path / "archive")
     with pytest.raises(Unavailable, match="nearly full"):
-        SourceResolver(archive, stall_seconds=10).received(
+        SourceResolver(archive, stall_seconds=10).resolve_upload(
             UploadRequest(filename="film.mp4"), chunks()
         )
     assert [p.name for p in (tmp_path / "archive").rglob("*") if p.is_file()] == ["format.json"]

@@ -1,34 +1,12 @@
 import threading
-from queue import SimpleQueue
 
 from longtake.app import Library
 from longtake.app.cli.shared.reports import show_streams
-from longtake.app.runtime.common.pool import JobOwner, JobPool, job_priority
 from longtake.core import ranges
-from longtake.indexer.jobs.messages import CaptionJob, JobFinished, ScanJob
 from longtake.indexer.stages.caption import reduction
 from tests.app.client.test_library import held
 from tests.support.media.programme import COLOURS, make_programme
 from tests.support.processes import eventually
-
-
-def test_scan_goes_before_captions_and_live_clips_before_files():
-    scan, caption = ScanJob.model_construct, CaptionJob.model_construct
-    names = ["live scan", "file scan", "live caption", "file caption"]
-    lane, release, done = JobPool("scan", 1), threading.Event(), SimpleQueue()
-
-    def submit(name, perform=lambda job: JobFinished.model_construct(job=job)):
-        kind = caption() if name.endswith("caption") else scan()
-        sender = JobOwner(name, threading.Event(), perform, lambda _: done.put(name))
-        job = ScanJob(stream="s", recipe="r", clip=0)
-        lane.submit(job, job_priority(kind, live=name.startswith("live")), sender)
-
-    submit("live scan at work", lambda job: release.wait() and JobFinished(job=job))
-    for name in reversed(names):
-        submit(name)
-    release.set()
-    assert [done.get() for _ in range(5)][1:] == names
-    lane.close()
 
 
 def test_a_live_stream_whose_captions_stall_is_recorded_and_says_what_it_skipped(

@@ -14,10 +14,14 @@ def has_footage(library):
     return any(each.coverage.searchable for each in library.streams().streams)
 
 
-def test_kill_9_again_and_again_ends_as_an_undisturbed_run(indexed, fakes, programme, tmp_path):
+def test_kill_9_again_and_again_ends_as_an_undisturbed_run(library, fakes, programme, tmp_path):
+    library.index(programme)
     log, home, kills = tmp_path / "calls", tmp_path / "killed", 0
+    timers = json.dumps({"app.runtime.embedded.deaths._SETTLE_SECONDS": 0.5})
     for edge in cycle([4, 15, 22, 9, 29, 18, 25]):
-        with running("--home", home, "index", programme, KILL_AT=edge, CALL_LOG=log) as process:
+        with running(
+            "--home", home, "index", programme, KILL_AT=edge, CALL_LOG=log, TIMERS=timers
+        ) as process:
             _, err = process.communicate()
         if process.returncode != -signal.SIGKILL:
             break
@@ -27,8 +31,8 @@ def test_kill_9_again_and_again_ends_as_an_undisturbed_run(indexed, fakes, progr
     assert kills >= 6
     assert sorted(log.read_text().splitlines()) == sorted(map(str, fakes.models.vlm.calls))
     with Library(home) as survivor:
-        assert survivor.scenes("programme") == indexed.scenes("programme")
-        assert survivor.search("red fox") == indexed.search("red fox")
+        assert survivor.scenes("programme") == library.scenes("programme")
+        assert survivor.search("red fox") == library.search("red fox")
 
 
 def test_kill_9_repeats_only_the_call_that_an_endpoint_was_still_answering(

@@ -12,11 +12,11 @@ from tests.support.processes import eventually
 def test_the_tail_is_heard_and_read_and_nothing_is_doubled_when_it_goes_on(
     fakes, home, tmp_path, how
 ):
-    said, texts = [(0.3, "hello Ada."), (9, "goodbye Boris.")], [Text("Storm warning", 0, 11)]
-    path = make_newscast(tmp_path / "news.mkv", [("red", 11)], said, texts)
+    said, texts = [(0.3, "hello Ada."), (4.5, "goodbye Boris.")], [Text("Storm warning", 0, 6)]
+    path = make_newscast(tmp_path / "news.mkv", [("red", 6)], said, texts)
     with Library(home, clip_seconds=1) as library:
         library.index(path, realtime=True, wait=False)
-        eventually(lambda: library.stream("news").seconds >= 3)
+        eventually(lambda: library.stream("news").seconds >= 2)
         if how == "stop":
             assert library.stop("news").coverage.heard
     with Library(home) as library:

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from longtake.app.runtime.cluster.roles.attempts import Attempts
+from longtake.app.runtime.cluster.roles.attempts import ArchiveDeathCounter
 from longtake.core.errors import Stopped
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
@@ -33,7 +33,7 @@ def successor(tmp_path):
             return attempts.perform(job, "order")
 
     def start(pool, stop):
-        attempts = Attempts(SimpleNamespace(archive=archive, perform=perform))
+        attempts = ArchiveDeathCounter(SimpleNamespace(archive=archive, perform=perform))
         return [pool.submit(attempt, attempts, job, stop) for job in JOBS]
 
     with ThreadPoolExecutor(len(JOBS)) as pool:

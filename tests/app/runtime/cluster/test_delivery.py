@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from longtake.app.runtime.cluster.kafka.delivery import CommitGuard
+from longtake.app.runtime.cluster.kafka.consumer import CommitGuard
 
 
 @given(st.permutations(range(8)))

@@ -2,6 +2,7 @@
 
 import threading
 import time
+from types import SimpleNamespace
 
 import httpx2
 import pytest
@@ -10,18 +11,19 @@ from prometheus_client import REGISTRY
 from longtake.app.runtime.cluster.monitor import serve_monitor
 from longtake.app.runtime.common.pool import JobOwner, JobPool
 from longtake.core.errors import Stopped, Unavailable
-from longtake.core.priority import Priority
+from longtake.core.stages import BY_NAME, SCAN
 from longtake.core.telemetry import heartbeat
-from longtake.indexer.jobs.messages import JobFinished, ScanJob
+from longtake.indexer.jobs.messages import JobFinished
 from tests.support.processes import eventually
 
 STALL_SECONDS = 0.3
 
 
 @pytest.fixture
-def run_job(impatient):
-    """Give a job to a lane, and return a function that asks for its process's health."""
-    lane = JobPool("probed", 1)
+def run_job(impatient, monkeypatch):
+    """Give a job to a pool, and return a function that asks for its process's health."""
+    monkeypatch.setitem(BY_NAME, "probed", SCAN)  # No other test's thread has this name.
+    pool = JobPool({"probed": 1})
 
     def stalled():
         return [name for name in heartbeat.stalled_threads(STALL_SECONDS) if name == "probed"]
@@ -29,12 +31,12 @@ def run_job(impatient):
     port = serve_monitor(("127.0.0.1", 0), stalled, lambda: True)
 
     def run(perform):
-        sender = JobOwner("stream", threading.Event(), perform, lambda finished: None)
-        lane.submit(ScanJob(stream="a", recipe="r", clip=0), Priority.FILE_SCAN, sender)
+        owner = JobOwner("stream", threading.Event(), perform, lambda finished: None)
+        pool.submit(SimpleNamespace(stage="probed", key="job"), owner, urgent=False)
         return lambda: httpx2.get(f"http://127.0.0.1:{port}/healthz", trust_env=False)
 
     yield run
-    lane.close()
+    pool.close()
 
 
 def test_metrics_refuse_a_foreign_host_or_origin_and_probes_do_not():
@@ -56,7 +58,7 @@ def test_metrics_refuse_a_foreign_host_or_origin_and_probes_do_not():
 
 def test_a_hung_job_fails_the_probe_until_it_moves(run_job):
     moves = threading.Event()
-    health = run_job(lambda job: moves.wait() and JobFinished(job=job))
+    health = run_job(lambda job: moves.wait() and JobFinished.model_construct(job=job))
     eventually(lambda: health().status_code == 503)
     assert health().text == "stalled: probed"
     moves.set()

@@ -23,7 +23,7 @@ def test_workers_get_even_shares_whatever_their_partitions():
 def test_a_new_job_goes_to_the_worker_that_has_just_finished():
     spread = CaptionPartitioner()
     places = [spread.place(job(number), WORKERS) for number in range(3)]
-    spread.keep("a", lambda each: each.clip != 1)
+    spread.prune("a", lambda each: each.clip != 1)
     assert worker_of(spread.place(job(3), WORKERS)) == worker_of(places[1])
 
 

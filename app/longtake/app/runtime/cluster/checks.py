@@ -1,22 +1,24 @@
 """The doctor's checks of Kafka: the brokers, the topics, and each role's workers."""
 
 import asyncio
-from typing import get_args
 
 from longtake.app.resources.stores import open_archive
 from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
-from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
+from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, TOPICS, Brokers
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
+from longtake.core.stages import OPTIONAL, SCAN
 from longtake.query.schemas.service import Check
 from longtake.query.watches.storage.store import WatchStore
 
-_WITHOUT: dict[RoleName, str] = {
+# What happens while a role has no worker.
+_WITHOUT = {
     "ingest": "nothing is recorded",
-    "scan": "nothing new can be searched",
-    "hear": "streams wait for their speech, unless indexed with --no-speech",
-    "read": "streams wait for their text on screen, unless indexed with --no-ocr",
-    "caption": "streams wait for their captions, unless indexed with --no-captions",
+    SCAN.name: "nothing new can be searched",
+    **{
+        stage.name: f"streams wait for their {stage.title}, unless indexed with --no-{stage.flag}"
+        for stage in OPTIONAL
+    },
     "reduce": "indexing stands still",
     "watch": "no alert is raised, and streams wait for their watches",
 }
@@ -27,7 +29,7 @@ async def check_kafka(settings: Settings) -> list[Check]:
         admin = KafkaAdmin(brokers := Brokers(settings))
         try:
             topics = await _topics(admin, brokers)
-            workers = [await _workers(admin, role, settings) for role in get_args(RoleName)]
+            workers = [await _workers(admin, role, settings) for role in TOPIC_OF]
         finally:
             await admin.close()
     except LongtakeError as error:
@@ -37,12 +39,12 @@ async def check_kafka(settings: Settings) -> list[Check]:
 
 async def _topics(admin: KafkaAdmin, brokers: Brokers) -> Check:
     found, replicas = await admin.partitions(), brokers.settings.kafka_replicas
-    for topic in get_args(Topic):
+    for topic in TOPICS:
         if topic not in found:
             fault = "is missing; start a worker, which makes it or logs why it cannot"
-        elif any(each["leader"] < 0 for each in found[topic]):
+        elif any(partition["leader"] < 0 for partition in found[topic]):
             fault = "has a partition with no leader; start the brokers that are down"
-        elif any(len(each["isr"]) < replicas for each in found[topic]):
+        elif any(len(partition["isr"]) < replicas for partition in found[topic]):
             fault = f"has fewer than {replicas} replicas in sync; start the brokers, or reassign it"
         else:
             continue
@@ -50,9 +52,13 @@ async def _topics(admin: KafkaAdmin, brokers: Brokers) -> Check:
     return Check(name="topics", ok=True, detail=f"all {len(found)} are there, and in sync")
 
 
-async def _workers(admin: KafkaAdmin, role: RoleName, settings: Settings) -> Check:
+async def _workers(admin: KafkaAdmin, role: str, settings: Settings) -> Check:
     count = len(await admin.members(role))
-    if role == "watch" and not count and (excuse := await asyncio.to_thread(_unneeded, settings)):
+    if (
+        role == "watch"
+        and not count
+        and (excuse := await asyncio.to_thread(_watch_excuse, settings))
+    ):
         return Check(name="watch workers", ok=True, detail=f"none, {excuse}")
     missing = f"none, so {_WITHOUT[role]}; run `longtake worker {role}`"
     detail = f"{count} in the group" if count else missing
@@ -63,7 +69,8 @@ async def _workers(admin: KafkaAdmin, role: RoleName, settings: Settings) -> Che
     return Check(name=f"{role} workers", ok=count > 0, detail=detail)
 
 
-def _unneeded(settings: Settings) -> str | None:
+def _watch_excuse(settings: Settings) -> str | None:
+    """Return why it is no fault to have no watch worker, or None if one is needed."""
     try:
         watches = WatchStore(open_archive(settings), shared=True).all()
     except LongtakeError:  # The archive's own check gives the cause.

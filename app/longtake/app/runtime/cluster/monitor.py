@@ -1,4 +1,4 @@
-"""A worker's probes and metrics, on a thread of their own so that a busy worker still answers."""
+"""Serves a worker's probes and metrics, from a thread that answers even while it is busy."""
 
 from collections.abc import Callable, Iterable, Sequence
 from ipaddress import ip_address
@@ -23,7 +23,7 @@ def serve_monitor(
     is_ready: Callable[[], bool],
     server_names: Sequence[str] = (),
 ) -> int:
-    """Return the port. The probes answer everyone, and `/metrics` is guarded as the API's is."""
+    """Start serving, and return the port. Only `/metrics` checks the Host and Origin headers."""
     access = AccessPolicy(
         owner_token="",
         token=None,
@@ -43,7 +43,7 @@ def serve_monitor(
         return PlainTextResponse("ok") if is_ready() else PlainTextResponse("not ready", 503)
 
     async def metrics(request: Request) -> Response:
-        # Prometheus calls a pod by its address. Only a name can be pointed here by a stranger.
+        # Prometheus calls a pod by its address. A stranger's DNS can rebind only a name.
         name = "localhost" if _is_address(request.url.hostname) else request.url.hostname
         try:
             access.check_place(name, request.headers.get("host", ""), request.headers.get("origin"))

@@ -1,4 +1,4 @@
-"""The API's side of a cluster. It records what is wanted, and keeps nothing of its own."""
+"""The API's side of a cluster: writes orders for the workers, and reads back their status."""
 
 from contextlib import ExitStack, suppress
 
@@ -27,6 +27,8 @@ log = get_logger()
 
 
 class ClusterRuntime:
+    """Keeps no state of its own, so any API replica can answer any request."""
+
     def __init__(self, worker: Worker, settings: Settings) -> None:
         self._worker = worker
         self._clip_seconds = settings.clip_seconds
@@ -36,8 +38,8 @@ class ClusterRuntime:
         brokers = Brokers(settings)
         self._opened = ExitStack()
         portal = self._opened.enter_context(start_blocking_portal())
-        self._bus = portal.call(Producer, brokers)
-        self._opened.callback(portal.call, self._bus.close, _CLOSE_SECONDS)
+        self._producer = portal.call(Producer, brokers)
+        self._opened.callback(portal.call, self._producer.close, _CLOSE_SECONDS)
 
     def recover(self) -> None:
         """Refuse wrong keys or a newer format at once. An outage may be over by the first call."""
@@ -45,7 +47,7 @@ class ClusterRuntime:
             self._worker.archive.check_format()
 
     def resume_unfinished(self) -> None:
-        """The workers never left off."""
+        """Do nothing, since the workers go on without the API."""
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
         plan = requested_plan(self._worker, request)
@@ -61,17 +63,17 @@ class ClusterRuntime:
 
     def retry(self, stream: Stream) -> None:
         # Not from the index, which may have been wiped.
-        wanted = self._orders.of(stream.id)
-        before = wanted.order.plan if wanted else journalled_plan(self._worker.archive, stream.id)
+        orders = self._orders.of(stream.id)
+        before = orders.latest.plan if orders else journalled_plan(self._worker.archive, stream.id)
         plan = updated_plan(self._worker, before)
         check_models(self._worker, stream, plan, load_frames=False)
         self._order(stream, plan)
 
     def stop(self, stream: Stream) -> None:
-        wanted = self._orders.of(stream.id)
+        orders = self._orders.of(stream.id)
         self._orders.cancel(stream.id)
-        if wanted and wanted.order.stream.live and not wanted.order.stopped:
-            self._order(wanted.order.stream, wanted.order.plan, stopped=True)
+        if orders and orders.latest.stream.live and not orders.latest.stopped:
+            self._order(orders.latest.stream, orders.latest.plan, stopped=True)
         else:
             self._wake(stream)
 
@@ -82,7 +84,7 @@ class ClusterRuntime:
         self._catalog.purge(self._worker.index)
 
     def reindex(self) -> None:
-        """Reducers go on meanwhile. Each ledger notices what the other has done to the index."""
+        """Rebuild the index from the archive. Running reducers notice the change, and go on."""
         archive, index = self._worker.archive, self._worker.index
         for stream in self._catalog.streams():
             index.drop(stream.id)
@@ -93,19 +95,20 @@ class ClusterRuntime:
             except UnreadableRecord as error:
                 log.warning("stream_unreadable", stream=stream.name, cause=str(error))
                 self._orders.fail(stream.id, str(error))
-            self._bus.post(
+            self._producer.post(
                 "streams", WakeMessage(stream=stream.id)
             )  # Its watches wait for the index.
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
-        wanted = self._orders.of(stream.id)
+        orders = self._orders.of(stream.id)
         notes = filter(None, (self._orders.note(stream.id, role) for role in ("reduce", "ingest")))
-        if wanted and wanted.order.stopped:
+        if orders and orders.latest.stopped:
             return "stopped", None
-        if wanted:
+        if orders:
             # A failure shows once what was recorded before it has been indexed.
-            delays = (n for n in notes if n.order == wanted.order.id and n.state != "failed")
-            return next(((note.state, note.cause) for note in delays), ("indexing", None))
+            current = (note for note in notes if note.order == orders.latest.id)
+            delays = ((note.state, note.cause) for note in current if note.state != "failed")
+            return next(delays, ("indexing", None))
         if failure := next((note for note in notes if note.state == "failed"), None):
             return "failed", failure.cause
         try:
@@ -117,7 +120,8 @@ class ClusterRuntime:
         return ("indexing", "its index is being refilled from the archive") if behind else None
 
     def open_streams(self) -> list[Stream]:
-        return [each.order.stream for each in self._orders.all().values() if not each.order.stopped]
+        latest = (orders.latest for orders in self._orders.all().values())
+        return [order.stream for order in latest if not order.stopped]
 
     def close(self) -> None:
         self._opened.close()
@@ -130,5 +134,5 @@ class ClusterRuntime:
         self._wake(stream)
 
     def _wake(self, stream: Stream) -> None:
-        self._bus.post("streams", WakeMessage(stream=stream.id))
-        self._bus.post("observations", WakeMessage(stream=stream.id))
+        self._producer.post("streams", WakeMessage(stream=stream.id))
+        self._producer.post("observations", WakeMessage(stream=stream.id))

@@ -1,72 +1,111 @@
-"""Counts the processes that died while reading a source, so that it cannot kill them for ever."""
+"""Counts the processes that died on a job or a source, so that it cannot crash each new one.
+
+A process stores a mark before it starts the work, and deletes it afterwards. So each mark that
+another process left behind stands for one death. Each runtime keeps its marks in its own place.
+"""
 
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from hashlib import sha256
 from typing import Protocol
 
 from longtake.core.errors import BadMedia, Stopped
+from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.telemetry.heartbeat import beat
 from longtake.indexer.worker import MAX_ATTEMPTS
 
+# A live source that has been read for this long is not what killed the last process.
+SURVIVAL_SECONDS = 30.0
 _POLL_SECONDS = 0.1
 
 
-class IsolationLock:
-    """Work that wants to be alone waits for what is running, and what comes later waits for it."""
+class DeathMarks(Protocol):
+    """The marks of one job, or of one source."""
 
-    def __init__(self) -> None:
-        self._changed = threading.Condition()
-        self._inside = 0
-        self._is_claimed = False
-
-    @contextmanager
-    def passed(self, *, alone: bool, check: Callable[[], None]) -> Iterator[None]:
-        """`check` is called while this waits, and may raise."""
-        with self._changed:
-            self._wait(lambda: not self._is_claimed, check)
-            self._is_claimed = alone
-            self._inside += 1
-        try:
-            with self._changed:
-                self._wait(lambda: not alone or self._inside == 1, check)
-            yield
-        finally:
-            with self._changed:
-                self._inside -= 1
-                self._is_claimed &= not alone
-                self._changed.notify_all()
-
-    def _wait(self, is_ready: Callable[[], bool], check: Callable[[], None]) -> None:
-        while not self._changed.wait_for(is_ready, _POLL_SECONDS):
-            check()
-
-
-# A live source that has been read for this long is not what killed the last process.
-SURVIVAL_SECONDS = 30.0
-
-
-class Marks(Protocol):
-    """One piece of work's. A process leaves a mark while it works, and a dead one's stays."""
-
-    def deaths(self) -> int: ...
+    def deaths(self) -> int:
+        """Count the marks that other processes left."""
 
     def mark(self) -> None: ...
 
     def unmark(self) -> None: ...
 
     def clear(self) -> None:
-        """Forget the deaths."""
+        """Delete the marks that other processes left."""
+
+
+def mark_name(work: str) -> str:
+    """Turn a job's key into a name that is safe in a path."""
+    return sha256(work.encode()).hexdigest()[:24]
+
+
+class IsolationLock:
+    """A shared lock that suspect work takes alone, so that a crash is blamed on that work only."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._holders = 0
+        self._is_exclusive = False
+
+    @contextmanager
+    def held(self, *, alone: bool, check: Callable[[], None]) -> Iterator[None]:
+        """Hold the lock for the block. `check` is called during the wait, and may raise."""
+        with self._changed:
+            self._wait(lambda: not self._is_exclusive, check)
+            self._is_exclusive = alone
+            self._holders += 1
+        try:
+            with self._changed:
+                self._wait(lambda: not alone or self._holders == 1, check)
+            yield
+        finally:
+            with self._changed:
+                self._holders -= 1
+                self._is_exclusive &= not alone
+                self._changed.notify_all()
+
+    def _wait(self, is_ready: Callable[[], bool], check: Callable[[], None]) -> None:
+        while not self._changed.wait_for(is_ready, _POLL_SECONDS):
+            beat()
+            check()
+
+
+@contextmanager
+def job_attempt(
+    marks: DeathMarks,
+    lock: IsolationLock,
+    *,
+    alone: bool,
+    prepare: Callable[[], None] | None = None,
+) -> Iterator[None]:
+    """Mark a job while the block runs it, and clear its earlier deaths if it gets to the end.
+
+    A job that runs `alone` calls `prepare` first, while it has the lock and no mark yet.
+    """
+    with lock.held(alone=alone, check=lambda: interruptible_sleep(0)):
+        if alone and prepare:
+            prepare()
+        # Raises if the job was stopped meanwhile: its mark could outlast a clean exit.
+        interruptible_sleep(0)
+        try:
+            marks.mark()
+            yield
+        finally:
+            marks.unmark()
+    marks.clear()
 
 
 class IngestGuard:
-    """Only deaths with no new clip between them count. The last try runs alone at first."""
+    """Marks a source while the `with` block reads it, and refuses it after three deaths.
+
+    Only deaths with no new clip between them count. The last try runs alone at first.
+    """
 
     def __init__(
-        self, marks: Marks, gate: IsolationLock, stop: threading.Event, *, live: bool
+        self, marks: DeathMarks, lock: IsolationLock, stop: threading.Event, *, live: bool
     ) -> None:
         self._marks = marks
-        self._gate = gate
+        self._isolation = lock
         self._stop = stop
         self._is_live = live
         self._is_suspect = False
@@ -83,11 +122,11 @@ class IngestGuard:
                 "whether it ran out of memory, then retry the stream"
             )
         if deaths == MAX_ATTEMPTS - 1:
-            self._alone.enter_context(self._gate.passed(alone=True, check=self._check_stop))
+            self._alone.enter_context(self._isolation.held(alone=True, check=self._check_stop))
         self._is_suspect, self._is_running = deaths > 0, True
-        self.waits(False)
+        self.set_source_lost(False)
         if deaths:
-            survived = self.progressed if self._is_live else self._let_others_in
+            survived = self.record_progress if self._is_live else self._end_isolation
             self._timer = threading.Timer(SURVIVAL_SECONDS, survived)
             self._timer.daemon = True
             self._timer.start()
@@ -95,34 +134,34 @@ class IngestGuard:
     def __exit__(self, *_: object) -> None:
         self.withdraw()
 
-    def progressed(self) -> None:
+    def record_progress(self) -> None:
+        """Clear the earlier deaths, since this process has got further than they did."""
         with self._lock:
             if self._is_suspect:
                 self._is_suspect = False
                 self._marks.clear()
-            self._let_others_in()
+            self._end_isolation()
 
-    def waits(self, is_waiting: bool) -> None:
-        """A source that is away kills nobody."""
+    def set_source_lost(self, is_lost: bool) -> None:
+        """Remove the mark while the source is unreachable, since it cannot cause a crash then."""
         with self._lock:
-            if is_waiting:
-                self._let_others_in()
-            if (wanted := self._is_running and not is_waiting) != self._is_marked:
-                self._is_marked = wanted
-                (self._marks.mark if wanted else self._marks.unmark)()
+            if is_lost:
+                self._end_isolation()
+            if (needs_mark := self._is_running and not is_lost) != self._is_marked:
+                self._is_marked = needs_mark
+                (self._marks.mark if needs_mark else self._marks.unmark)()
 
     def withdraw(self) -> None:
-        """Leaving on request is not a death."""
+        """Delete our mark, or the next process will count a clean exit as a death."""
         if self._timer:
             self._timer.cancel()
         self._is_running = False
-        self.waits(True)
+        self.set_source_lost(True)
 
-    def _let_others_in(self) -> None:
+    def _end_isolation(self) -> None:
         with self._lock:
             self._alone.close()
 
     def _check_stop(self) -> None:
-        beat()
         if self._stop.is_set():
             raise Stopped("the stream was stopped")

@@ -1,18 +1,20 @@
-"""Threads that run one stage's jobs, most urgent first, and wait out outages."""
+"""The job pool: threads that run each stage's jobs by priority, and retry them through outages."""
 
 import heapq
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.core.errors import LongtakeError, RateLimited, Stopped, Unavailable
+from longtake.app.runtime.common.driver import Holdup
+from longtake.core.errors import RateLimited, Stopped
 from longtake.core.models.scheduler import CONCURRENT_CALLS, model_priority
 from longtake.core.priority import Priority
-from longtake.core.stages import StageName
+from longtake.core.retry import Backoff, Retry
+from longtake.core.stages import BY_NAME, CAPTION, SCAN
 from longtake.core.telemetry.heartbeat import monitored
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import stage_waiting
@@ -31,130 +33,146 @@ _arrivals = count()
 
 @dataclass(frozen=True, eq=False)
 class JobOwner:
-    """The stream that a job is for."""
+    """Whoever submitted a job: how to run it, how to cancel it, and where its outcome goes."""
 
-    name: str
+    stream_name: str
     stop: threading.Event
     perform: Callable[[Job], JobFinished]
     deliver: Callable[[JobFinished], None]
 
 
-@dataclass(frozen=True)
-class Outage:
-    since: float
-    cause: str
-    rate_limited: bool
-
-    def patience(self, usual: float) -> float:
-        """How many seconds to sit it out, before a stream counts as waiting."""
-        return _RATE_LIMIT_PATIENCE_SECONDS if self.rate_limited else usual
-
-
 @dataclass(frozen=True, order=True)
-class _Ticket:
-    urgency: Priority
+class _QueuedJob:
+    priority: Priority
     arrival: int
     job: Job = field(compare=False)
-    sender: JobOwner = field(compare=False)
+    owner: JobOwner = field(compare=False)
 
 
-def job_priority(job: Job, *, live: bool) -> Priority:
-    return Priority[f"{'LIVE' if live else 'FILE'}_{job.stage.upper()}"]
+@dataclass
+class _StageQueue:
+    stage: str
+    waiting: list[_QueuedJob] = field(default_factory=list)
+    running: list[JobOwner] = field(default_factory=list)
+    outage: Retry | None = None
+    paused_until: float = 0.0
+
+    def pause(self, error: Exception) -> None:
+        if self.outage is None:
+            log.warning("stage_waiting", stage=self.stage, cause=str(error))
+            delays = FIRST_PAUSE_SECONDS, LONGEST_PAUSE_SECONDS, _LONGEST_ASKED_PAUSE_SECONDS
+            self.outage = Retry(Backoff(*delays))
+        self.paused_until = time.monotonic() + self.outage.record_failure(error)
+
+    def resume(self) -> None:
+        self.outage, self.paused_until = None, 0.0
 
 
-def threads_for(stage: StageName, worker: Worker) -> int:
-    if stage == "caption":
+def threads_for(stage: str, worker: Worker) -> int:
+    """Return how many jobs of a stage one process runs at once."""
+    if stage == CAPTION.name:
         return worker.models.vlm.concurrency
     # With a scan always waiting for its turn, no later stage gets in while one is being stored.
-    return CONCURRENT_CALLS + 1 if stage == "scan" else 1
+    return CONCURRENT_CALLS + 1 if stage == SCAN.name else 1
 
 
 class JobPool:
-    def __init__(self, stage: str, threads: int) -> None:
-        self.outage: Outage | None = None
-        self._stage = stage
-        self._changed = threading.Condition()
-        self._queue: list[_Ticket] = []
-        self._held: set[tuple[JobOwner, str]] = set()
-        self._running: list[JobOwner] = []
-        self._paused_until = 0.0
-        self._closed = False
-        stage_waiting.labels(stage).set_function(lambda: self.outage is not None)
-        for _ in range(threads):
-            threading.Thread(target=self._work, name=stage, daemon=True).start()
+    """Each stage has its own queue and threads, so that a slow one never holds up the others."""
 
-    def submit(self, job: Job, urgency: Priority, sender: JobOwner) -> None:
+    def __init__(self, threads: Mapping[str, int]) -> None:
+        self._changed = threading.Condition()
+        self._queues = {stage: _StageQueue(stage) for stage in threads}
+        self._submitted: set[tuple[JobOwner, str]] = set()
+        self._closed = False
+        for stage, queue in self._queues.items():
+            stage_waiting.labels(stage).set_function(lambda queue=queue: queue.outage is not None)
+            for _ in range(threads[stage]):
+                threading.Thread(target=self._work, args=(queue,), name=stage, daemon=True).start()
+
+    def submit(self, job: Job, owner: JobOwner, *, urgent: bool) -> None:
+        """Queue a job, unless this owner already has it queued or running."""
+        stage = BY_NAME[job.stage]
+        priority = stage.live_priority if urgent else stage.file_priority
         with self._changed:
-            if (sender, job.key) not in self._held:
-                self._held.add((sender, job.key))
-                heapq.heappush(self._queue, _Ticket(urgency, next(_arrivals), job, sender))
+            if (owner, job.key) not in self._submitted:
+                self._submitted.add((owner, job.key))
+                queued = _QueuedJob(priority, next(_arrivals), job, owner)
+                heapq.heappush(self._queues[job.stage].waiting, queued)
                 self._changed.notify_all()
+
+    def holdups(self, patience: float) -> list[Holdup]:
+        """List the stages that are in an outage. A rate limit gets more than this `patience`."""
+        with self._changed:
+            return [
+                Holdup(
+                    stage,
+                    str(error := outage.error),
+                    outage.since,
+                    _RATE_LIMIT_PATIENCE_SECONDS if isinstance(error, RateLimited) else patience,
+                )
+                for stage, queue in self._queues.items()
+                if (outage := queue.outage)
+            ]
 
     def try_again_now(self) -> None:
         with self._changed:
-            self.outage, self._paused_until = None, 0.0
+            for queue in self._queues.values():
+                queue.resume()
             self._changed.notify_all()
 
-    def wait_idle(self, sender: JobOwner, deadline: float) -> None:
+    def wait_idle(self, owner: JobOwner, deadline: float) -> None:
+        """Wait until none of this owner's jobs is running, or until the deadline."""
         with self._changed:
-            self._changed.wait_for(lambda: sender not in self._running, deadline - time.monotonic())
+            self._changed.wait_for(
+                lambda: not any(owner in queue.running for queue in self._queues.values()),
+                deadline - time.monotonic(),
+            )
 
     def close(self) -> None:
         with self._changed:
             self._closed = True
             self._changed.notify_all()
 
-    def _work(self) -> None:
-        while ticket := self._take():
-            sender, finished, outage = ticket.sender, None, None
+    def _work(self, queue: _StageQueue) -> None:
+        while queued := self._take(queue):
+            job, owner, finished, outage = queued.job, queued.owner, None, None
             try:
                 with (
-                    bound_contextvars(stream=sender.name, stage=self._stage),
-                    model_priority(ticket.urgency, sender.stop),
+                    bound_contextvars(stream=owner.stream_name, stage=queue.stage),
+                    model_priority(queued.priority, owner.stop),
                     monitored(),
                 ):
-                    finished = None if sender.stop.is_set() else sender.perform(ticket.job)
+                    finished = None if owner.stop.is_set() else owner.perform(job)
             except Stopped:
-                log.debug("job_stopped", stream=sender.name, job=ticket.job.key)
+                log.debug("job_stopped", stream=owner.stream_name, job=job.key)
             except OUTAGE_ERRORS as error:
                 outage = error
             except Exception as error:
-                log.exception("job_died", stream=sender.name, job=ticket.job.key)
-                finished = fail_job(ticket.job, repr(error))
+                log.exception("job_died", stream=owner.stream_name, job=job.key)
+                finished = fail_job(job, repr(error))
             with self._changed:
-                self._running.remove(sender)
-                if outage and not sender.stop.is_set():
-                    self._pause(outage)
-                    heapq.heappush(self._queue, ticket)
+                queue.running.remove(owner)
+                if outage and not owner.stop.is_set():
+                    queue.pause(outage)
+                    heapq.heappush(queue.waiting, queued)
                 else:
-                    self._held.remove((sender, ticket.job.key))
-                if finished and self.outage:
-                    log.info("stage_resumed", stage=self._stage)
-                    self.try_again_now()
-                elif not (self._queue or self._running):  # Nothing is left to wait.
-                    self.try_again_now()
+                    self._submitted.remove((owner, job.key))
+                if finished and queue.outage:
+                    log.info("stage_resumed", stage=queue.stage)
+                if finished or not (queue.waiting or queue.running):
+                    queue.resume()
                 self._changed.notify_all()
             if finished:
-                sender.deliver(finished)
+                owner.deliver(finished)
 
-    def _take(self) -> _Ticket | None:
+    def _take(self, queue: _StageQueue) -> _QueuedJob | None:
         with self._changed:
             while not self._closed:
-                pause = self._paused_until - time.monotonic()
-                # During an outage one job at a time finds out whether it is over.
-                if self._queue and pause <= 0 and not (self.outage and self._running):
-                    ticket = heapq.heappop(self._queue)
-                    self._running.append(ticket.sender)
-                    return ticket
+                pause = queue.paused_until - time.monotonic()
+                # During an outage, one job at a time finds out whether it is over.
+                if queue.waiting and pause <= 0 and not (queue.outage and queue.running):
+                    queued = heapq.heappop(queue.waiting)
+                    queue.running.append(queued.owner)
+                    return queued
                 self._changed.wait(pause if pause > 0 else None)
             return None
-
-    def _pause(self, error: LongtakeError) -> None:
-        now, cause = time.monotonic(), str(error)
-        if self.outage is None:
-            log.warning("stage_waiting", stage=self._stage, cause=cause)
-        since = self.outage.since if self.outage else now
-        self.outage = Outage(since, cause, isinstance(error, RateLimited))
-        usual = min(max(now - since, FIRST_PAUSE_SECONDS), LONGEST_PAUSE_SECONDS)
-        asked = error.delay if isinstance(error, Unavailable) else None
-        self._paused_until = now + max(usual, min(asked or 0, _LONGEST_ASKED_PAUSE_SECONDS))

@@ -1,37 +1,38 @@
-"""Counts the processes that died on a job, so that one bad clip cannot kill each new one.
+"""Keeps the embedded runtime's death marks, as files beside the archive.
 
-A kill by the user looks like one for want of memory. But a job that kills does so at the same
-point of its own work each time. So a mark says how many files its job has stored, and is lifted
-while it stores one.
+A kill by the user looks like one for lack of memory. But a job that crashes the process does so at
+the same point each time. So a mark holds the number of files that its job has stored, and is
+removed while the job stores one.
 """
 
 import time
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
-from hashlib import sha256
+from copy import copy
+from dataclasses import dataclass, replace
 from itertools import count
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from longtake.app.runtime.common.deaths import IsolationLock
+from longtake.app.runtime.common.deaths import IsolationLock, job_attempt, mark_name
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.storage.archive import Archive
+from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.indexer.jobs.messages import Job, JobFinished
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.worker import MAX_ATTEMPTS, Worker, fail_job
 
-# Even if they came at different points.
+# This many deaths fail a job even if they came at different points.
 _MOST_DEATHS = 2 * MAX_ATTEMPTS
-# Lets the rest of the process come to rest before a job's last try.
+# Lets the rest of the process go idle before a job's last try.
 _SETTLE_SECONDS = 2.0
 
 
 class FileMarks:
-    """One piece of work's marks. A disk that has no room for them holds nothing up."""
+    """The marks of one job or source. If the disk is full, the work goes on without its mark."""
 
     def __init__(self, ours: Path, left: list[Path]) -> None:
         self._ours = ours
@@ -41,9 +42,10 @@ class FileMarks:
         return len(self._left)
 
     def is_deadly(self) -> bool:
+        """Say whether the job has used up its tries, and last died twice at the same point."""
         if self.deaths() < MAX_ATTEMPTS:
             return False
-        points = {each.read_bytes() for each in self._left[-2:]}
+        points = {path.read_bytes() for path in self._left[-2:]}
         return len(points) == 1 or self.deaths() >= _MOST_DEATHS
 
     def mark(self, writes: int = 0) -> None:
@@ -54,13 +56,13 @@ class FileMarks:
     def unmark(self) -> None:
         self._ours.unlink(missing_ok=True)
 
-    def clear(self, but_for: int = 0) -> None:
-        while len(self._left) > but_for:
+    def clear(self, keep: int = 0) -> None:
+        while len(self._left) > keep:
             self._left.pop(0).unlink(missing_ok=True)
 
 
 class _MarkingArchive(Archive):
-    """An archive as one job uses it."""
+    """The archive as one job sees it: each file that the job stores is counted in its mark."""
 
     def __init__(self, archive: Archive, marks: FileMarks) -> None:
         vars(self).update(vars(archive))
@@ -69,69 +71,74 @@ class _MarkingArchive(Archive):
     def create(self, key: str, content: bytes | BaseModel) -> bool:
         self._marks.unmark()
         created = super().create(key, content)
-        interruptible_sleep(0)  # If it has been stopped, a mark might outlast `withdraw`.
+        interruptible_sleep(0)  # Raises if the job was stopped: a mark could outlast `withdraw`.
         self._marks.mark(next(self._stored))
         return created
 
 
-class Deaths:
-    """For the sole owner of a library's folder, to whom every mark found there is a death."""
+@dataclass(frozen=True)
+class _MarkingClips:
+    """The clips as one job sees them. It stores its keyframes through their archive."""
+
+    clips: ClipSource
+    archive: Archive
+
+    def open(self, stream: str) -> RecordingReader:
+        recording = copy(self.clips.open(stream))
+        recording.archive = self.archive
+        return recording
+
+
+class FileDeathCounter:
+    """Runs jobs under marks. One process owns a library, so each mark that it finds is a death."""
 
     def __init__(self, settings: Settings, worker: Worker) -> None:
-        self.gate = IsolationLock()
+        self.lock = IsolationLock()
         self._folder = settings.home / "attempts"
         self._has_endpoint = bool(settings.vlm)
         self._worker = worker
-        self._process = f".{time.time_ns():020d}"
+        self._suffix = f".{time.time_ns():020d}"
         self._left: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(self._folder.glob("*")):
             self._left[path.stem].append(path)
 
     def marks(self, stream: str, work: str) -> FileMarks:
-        name = f"{stream}-{sha256(work.encode()).hexdigest()[:24]}"
-        return FileMarks(self._folder / f"{name}{self._process}", self._left.get(name, []))
+        name = f"{stream}-{mark_name(work)}"
+        return FileMarks(self._folder / f"{name}{self._suffix}", self._left.get(name, []))
 
     def perform(self, job: Job) -> JobFinished:
+        """Run a job, or fail it if it keeps killing the process. Its last try runs alone."""
         marks = self.marks(job.stream, job.key)
-        archive = self._worker.archive
+        archive = _MarkingArchive(self._worker.archive, marks)
         if marks.is_deadly() and not ResultStore(archive, job.stream).has(job):
             return fail_job(
                 job,
                 f"longtake died {marks.deaths()} times on a job of {job.stage.upper()}; see "
                 "whether it ran out of memory, then retry the stream",
             )
-        # Alone, the jobs beside it do not share the blame.
         alone = marks.deaths() >= MAX_ATTEMPTS - 1
-        worker = replace(self._worker, archive=_MarkingArchive(archive, marks))
-        with self.gate.passed(alone=alone, check=lambda: interruptible_sleep(0)):
-            if alone:
-                self._load_models(job)
-            interruptible_sleep(_SETTLE_SECONDS if alone else 0)
-            marks.mark()
-            try:
-                finished = worker.perform(job)
-            finally:
-                marks.unmark()
-        marks.clear()
-        return finished
+        clips = _MarkingClips(self._worker.clips, archive)
+        with job_attempt(marks, self.lock, alone=alone, prepare=lambda: self._prepare(job)):
+            return replace(self._worker, archive=archive, clips=clips).perform(job)
 
     def allow(self, stream: str, tries: int) -> None:
-        """Give each piece of a stream's work at least this many more tries."""
+        """Give a stream's source, and each of its jobs, at least this many more tries."""
         for name, left in self._left.items():
             if name.startswith(stream):
-                FileMarks(self._folder, left).clear(but_for=MAX_ATTEMPTS - tries)
+                FileMarks(self._folder, left).clear(keep=MAX_ATTEMPTS - tries)
 
     def forget(self, stream: str) -> None:
         """Clear all the marks of a stream that is finished or removed."""
         self.allow(stream, MAX_ATTEMPTS)
 
     def withdraw(self) -> None:
-        """Leaving on request is not a death."""
-        for path in self._folder.glob(f"*{self._process}"):
+        """Delete our marks, or the next process will count a clean exit as a death."""
+        for path in self._folder.glob(f"*{self._suffix}"):
             path.unlink(missing_ok=True)
 
-    def _load_models(self, job: Job) -> None:
-        """Loading takes long enough for an impatient user to end the process meanwhile."""
+    def _prepare(self, job: Job) -> None:
+        """Load the job's models before it is marked, since a user may kill a slow load."""
         for model in self._worker.models_for(job.stage, has_endpoint=self._has_endpoint):
-            with suppress(LongtakeError):  # The job says so, if it needs that model.
+            with suppress(LongtakeError):  # The job reports it, if it needs that model.
                 model.load()
+        interruptible_sleep(_SETTLE_SECONDS)

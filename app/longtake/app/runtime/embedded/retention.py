@@ -1,4 +1,4 @@
-"""Goes round an embedded library's streams, for the retention of those that have no reducer."""
+"""Applies retention, once a minute, to the embedded streams that have no running reducer."""
 
 import threading
 from collections.abc import Callable
@@ -15,13 +15,13 @@ log = get_logger()
 
 
 class RetentionThread:
-    """`expire` takes one step for a named stream, and says whether there may be more."""
+    """Calls `expire` with each stream's name, again and again until it says that nothing is due."""
 
     def __init__(self, catalog: Catalog, expire: Callable[[str], bool]) -> None:
         self._catalog = catalog
         self._expire = expire
         self._stop = threading.Event()
-        self._thread = threading.Thread(target=self._go_round, name="janitor", daemon=True)
+        self._thread = threading.Thread(target=self._run, name="janitor", daemon=True)
 
     def start(self) -> None:
         self._thread.start()
@@ -31,7 +31,7 @@ class RetentionThread:
         if self._thread.is_alive():
             self._thread.join()
 
-    def _go_round(self) -> None:
+    def _run(self) -> None:
         while not self._stop.is_set():
             try:
                 for stream in self._catalog.streams():

@@ -3,18 +3,18 @@
 import threading
 import time
 from collections.abc import Iterable
-from typing import get_args
 
 from longtake.app.runtime.common.planning import check_models, requested_plan, updated_plan
 from longtake.app.runtime.common.pool import JobPool, threads_for
-from longtake.app.runtime.embedded.deaths import Deaths
+from longtake.app.runtime.common.recording import FILES_READ_AT_ONCE
+from longtake.app.runtime.embedded.deaths import FileDeathCounter
 from longtake.app.runtime.embedded.retention import RetentionThread
-from longtake.app.runtime.embedded.runner import StreamRunner
+from longtake.app.runtime.embedded.runner import RunnerContext, StreamRunner
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.stages import StageName
+from longtake.core.stages import BY_NAME
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
@@ -29,41 +29,41 @@ from longtake.query.schemas.streams import IndexOptions, State
 from longtake.query.watches.watcher import WatchRunner
 
 _STOP_SECONDS = 2.0
-# How long `stop`, and then leaving, wait for the last words of a live stream to be heard.
+# How long `stop`, and then `close`, wait for the end of a live stream to be indexed.
 WIND_DOWN_SECONDS, LEAVING_SECONDS = 20.0, 15.0
-# Enough to keep SCAN fed. Each one holds a descriptor and a few clips of video.
-FILES_READ_AT_ONCE = 4
 
 log = get_logger()
 
 
 class EmbeddedRuntime:
+    """Keeps a `StreamRunner` for each open stream, over one job pool."""
+
     def __init__(self, worker: Worker, settings: Settings, watcher: WatchRunner) -> None:
         self._worker = worker
         self._watcher = watcher
         self._clip_seconds = settings.clip_seconds
-        self._stall_seconds = settings.stall_seconds
         self._catalog = Catalog(worker.archive)
-        self._lanes = {
-            stage: JobPool(stage, threads_for(stage, worker)) for stage in get_args(StageName)
-        }
-        self._deaths = Deaths(settings, worker)
-        self._runs: dict[str, StreamRunner] = {}
+        self._pool = JobPool({stage: threads_for(stage, worker) for stage in BY_NAME})
+        self._deaths = FileDeathCounter(settings, worker)
+        file_slots = threading.Semaphore(FILES_READ_AT_ONCE)
+        self._context = RunnerContext(
+            worker, self._deaths, self._pool, file_slots, settings.stall_seconds, watcher.wake
+        )
+        self._runners: dict[str, StreamRunner] = {}
         self._integrity = IntegrityChecker(worker.archive, worker.clips, worker.index)
         self._unreadable: set[str] = set()
-        self._open_files = threading.Semaphore(FILES_READ_AT_ONCE)
         self._lock = threading.Lock()
         self._closed = False
-        self._janitor = RetentionThread(self._catalog, self._expire)
+        self._retention = RetentionThread(self._catalog, self._expire)
 
     def recover(self) -> None:
-        """Finish what the last owner was in the middle of."""
+        """Finish the writes and removals that the last process left, and refill the index."""
         self._worker.archive.discard_unfinished()
         self._catalog.purge(self._worker.index)
         for stream in self._catalog.streams():
-            self._bring_up_to_date(stream)
+            self._update_index(stream)
         self._watcher.resume()
-        self._janitor.start()
+        self._retention.start()
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
         plan = requested_plan(self._worker, request)
@@ -86,7 +86,7 @@ class EmbeddedRuntime:
             self._start(stream, plan)
 
     def resume_unfinished(self) -> None:
-        """Go on with every stream that was begun with these models, by any version."""
+        """Restart each unfinished stream that was begun with these models, by any version."""
         for stream in self._catalog.streams():
             progress = read_progress(self._worker.index, stream.id)
             plan = updated_plan(self._worker, progress.plan)
@@ -101,14 +101,18 @@ class EmbeddedRuntime:
 
     def stop(self, stream: Stream) -> None:
         with self._lock:
-            if (run := self._runs.get(stream.id)) and run.is_healthy and run.stream.live:
-                run.wind_down()
-                run.wait_off_air()
+            if (
+                (runner := self._runners.get(stream.id))
+                and runner.is_healthy
+                and runner.stream.live
+            ):
+                runner.wind_down()
+                runner.wait_off_air()
             else:
                 self._halt([stream.id])
             self._worker.archive.replace(_stopped_key(stream), b"")
-        if run:
-            run.wait_wound_down(time.monotonic() + WIND_DOWN_SECONDS)
+        if runner:
+            runner.wait_wound_down(time.monotonic() + WIND_DOWN_SECONDS)
 
     def remove(self, stream: Stream) -> None:
         with self._lock:
@@ -120,61 +124,63 @@ class EmbeddedRuntime:
     def reindex(self) -> None:
         with self._lock:
             for stream in self._catalog.streams():
-                run = self._runs.get(stream.id)
-                was_running = run is not None and run.is_healthy
+                runner = self._runners.get(stream.id)
+                was_running = runner is not None and runner.is_healthy
                 self._halt([stream.id])
                 self._worker.index.drop(stream.id)
                 self._integrity.forget(stream.id)
-                self._bring_up_to_date(stream)
-                if run and was_running:
-                    self._start(stream, run.plan)
+                self._update_index(stream)
+                if runner and was_running:
+                    self._start(stream, runner.plan)
         self._watcher.resume()
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
         # Waits for a restart to finish, so that nobody takes the stream for stopped meanwhile.
         with self._lock:
-            run = self._runs.get(stream.id)
-            if run and (activity := run.activity()):
+            runner = self._runners.get(stream.id)
+            if runner and (activity := runner.activity()):
                 return activity
         damage = self._integrity.damage(stream.id)
         return ("failed", damage) if damage else None
 
     def open_streams(self) -> list[Stream]:
-        return [run.stream for run in self._runs.copy().values() if run.is_healthy]
+        return [runner.stream for runner in self._runners.copy().values() if runner.is_healthy]
 
     def close(self) -> None:
         self._closed = True
-        self._janitor.close()
+        self._retention.close()
         try:
-            self._wind_down(list(self._runs.values()))
+            self._wind_down(list(self._runners.values()))
         except KeyboardInterrupt:  # A second Ctrl-C ends only this wait.
             log.debug("wind_down_interrupted")
-        self._halt(list(self._runs))
+        self._halt(list(self._runners))
         self._deaths.withdraw()
         self._watcher.close()
-        for lane in self._lanes.values():
-            lane.close()
+        self._pool.close()
 
-    def _wind_down(self, runs: list[StreamRunner]) -> None:
-        for run in runs:
-            (run.wind_down if run.stream.live else run.stop)()
+    def _wind_down(self, runners: list[StreamRunner]) -> None:
+        for runner in runners:
+            (runner.wind_down if runner.stream.live else runner.stop)()
         deadline = time.monotonic() + LEAVING_SECONDS
-        for run in runs:
-            run.wait_wound_down(deadline)
+        for runner in runners:
+            runner.wait_wound_down(deadline)
 
     def _expire(self, name: str) -> bool:
+        """Take one step of retention for a stream that has no reducer. Say if more is due."""
         worker = self._worker
         with self._lock:
             stream = self._catalog.named(name)
-            run = self._runs.get(stream.id)
-            if (run and (run.is_healthy or run.is_winding_down)) or stream.id in self._unreadable:
+            runner = self._runners.get(stream.id)
+            if (
+                runner and (runner.is_healthy or runner.is_winding_down)
+            ) or stream.id in self._unreadable:
                 return False
             return expire_idle_stream(
                 worker.archive, worker.clips, worker.index, stream, worker.retention
             )
 
-    def _bring_up_to_date(self, stream: Stream) -> None:
-        """One damaged stream must not lock the user out of the others, or out of removing it."""
+    def _update_index(self, stream: Stream) -> None:
+        """Bring a stream's index up to date. Damage is noted, so that the library still opens."""
         self._unreadable.discard(stream.id)
         try:
             is_refilled = update_index(self._worker.archive, self._worker.index, stream.id) == 0
@@ -191,31 +197,21 @@ class EmbeddedRuntime:
         self._worker.archive.delete(_stopped_key(stream))
         self._integrity.forget(stream.id)
         self._unreadable.discard(stream.id)
-        for lane in self._lanes.values():
-            lane.try_again_now()
-        run = self._runs.get(stream.id)
-        if run and run.is_healthy and (run.stream, run.plan) == (stream, plan):
-            run.retry()
+        self._pool.try_again_now()
+        runner = self._runners.get(stream.id)
+        if runner and runner.is_healthy and (runner.stream, runner.plan) == (stream, plan):
+            runner.retry()
             return
         self._halt([stream.id])
-        self._runs[stream.id] = StreamRunner(
-            stream,
-            plan,
-            self._worker,
-            self._deaths,
-            self._lanes,
-            self._open_files,
-            self._stall_seconds,
-            self._watcher.wake,
-        )
+        self._runners[stream.id] = StreamRunner(stream, plan, self._context)
 
     def _halt(self, stream_ids: Iterable[str]) -> None:
-        runs = [run for each in stream_ids if (run := self._runs.pop(each, None))]
-        for run in runs:
-            run.stop()
+        runners = [runner for key in stream_ids if (runner := self._runners.pop(key, None))]
+        for runner in runners:
+            runner.stop()
         deadline = time.monotonic() + _STOP_SECONDS
-        for run in runs:
-            run.wait_stopped(deadline, leaving=self._closed)
+        for runner in runners:
+            runner.wait_stopped(deadline, leaving=self._closed)
 
 
 def _stopped_key(stream: Stream) -> str:

@@ -1,22 +1,22 @@
-"""Makes the topics, and asks who is in a consumer group."""
+"""Creates the topics, and lists the members of a consumer group."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any
 
 from aiokafka import errors
 from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from tenacity import retry, retry_if_exception_type, wait_fixed
 
-from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName, Topic
+from longtake.app.runtime.cluster.kafka.brokers import TOPICS, Brokers
 from longtake.core.errors import Unavailable
 from longtake.core.telemetry.logs import get_logger
 
 # Long enough to outlast a holiday.
 DEAD_LETTER_HOURS = 14 * 24
-# What a broker says while it makes or loads the topic in which it keeps its groups.
+# A broker gives these errors while it creates or loads the topic in which it keeps its groups.
 _NOT_YET = (
     errors.GroupCoordinatorNotAvailableError,
     errors.GroupLoadInProgressError,
@@ -34,6 +34,8 @@ class GroupMember:
 
 
 class KafkaAdmin:
+    """An admin client that connects when it is first used."""
+
     def __init__(self, brokers: Brokers) -> None:
         self._brokers = brokers
         self._client: Any = None
@@ -43,17 +45,19 @@ class KafkaAdmin:
         if client:
             await client.close()
 
-    async def partitions(self) -> dict[Topic, list[Any]]:
+    async def partitions(self) -> dict[str, list[Any]]:
         """Describe each topic that exists. Asking for one by name might make it, with defaults."""
         async with self._connected() as client:
-            found = {each["topic"]: each["partitions"] for each in await client.describe_topics()}
-        names = {topic: self._brokers.topic(topic) for topic in get_args(Topic)}
+            found = {
+                topic["topic"]: topic["partitions"] for topic in await client.describe_topics()
+            }
+        names = {topic: self._brokers.topic(topic) for topic in TOPICS}
         return {topic: found[name] for topic, name in names.items() if name in found}
 
-    async def ensure_topics(self) -> dict[Topic, int]:
+    async def ensure_topics(self) -> dict[str, int]:
         """Make whatever topic or partition is missing, and return how many each topic has."""
-        counts = {topic: len(each) for topic, each in (await self.partitions()).items()}
-        for topic in get_args(Topic):
+        counts = {topic: len(found) for topic, found in (await self.partitions()).items()}
+        for topic in TOPICS:
             wanted = 1 if topic == "dead-letters" else self._brokers.settings.kafka_partitions
             if topic not in counts:
                 await self._create(topic, wanted)
@@ -66,15 +70,15 @@ class KafkaAdmin:
             counts[topic] = max(wanted, counts.get(topic, 0))
         return counts
 
-    async def members(self, role: RoleName) -> list[GroupMember]:
+    async def members(self, role: str) -> list[GroupMember]:
         async with self._connected() as client:
             group = await _describe(client, self._brokers.group(role))
         return [
-            GroupMember(each["client_id"], _partitions(each["member_assignment"]))
-            for each in group["members"]
+            GroupMember(member["client_id"], _partitions(member["member_assignment"]))
+            for member in group["members"]
         ]
 
-    async def _create(self, topic: Topic, partitions: int) -> None:
+    async def _create(self, topic: str, partitions: int) -> None:
         settings, name = self._brokers.settings, self._brokers.topic(topic)
         hours = max(settings.kafka_retention_hours, DEAD_LETTER_HOURS * (topic == "dead-letters"))
         configs = {
@@ -98,12 +102,12 @@ class KafkaAdmin:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Any]:
-        """Connects afresh after a failure, since the brokers that it knew may all have moved."""
+        """Yield the client. After a failure it reconnects, since its brokers may have moved."""
         try:
             if self._client is None:
-                await self._brokers.greet()
+                await self._brokers.check_connection()
                 self._client = AIOKafkaAdminClient(**self._brokers.client_options())
-            async with self._brokers.calling():
+            async with self._brokers.requesting():
                 await self._client.start()
                 yield self._client
         except BaseException:
@@ -113,7 +117,7 @@ class KafkaAdmin:
 
 @retry(retry=retry_if_exception_type(_NOT_YET), wait=wait_fixed(0.25))
 async def _describe(client: Any, name: str) -> Any:
-    """Tries until the caller's time is up."""
+    """Describe a consumer group, retrying until the caller's time limit."""
     (reply,) = await client.describe_consumer_groups([name])
     (group,) = reply.to_object()["groups"]
     if group["error_code"]:
@@ -124,6 +128,5 @@ async def _describe(client: Any, name: str) -> Any:
 def _partitions(assignment: bytes) -> list[int]:
     if not assignment:
         return []
-    return [
-        each.partition for each in ConsumerProtocolMemberAssignment.decode(assignment).partitions()
-    ]
+    decoded = ConsumerProtocolMemberAssignment.decode(assignment)
+    return [assigned.partition for assigned in decoded.partitions()]

@@ -1,8 +1,8 @@
-"""A role as a Faust agent.
+"""The consumer of the stages and the reducer: a Faust agent.
 
 The agent never waits for a job. It hands each message to its role, so that polling goes on through
 slow jobs and outages, and live work can pass files. Faust's own acknowledgements are off: they
-can pass a message that is still open. `CommitGuard` decides what is committed.
+can commit past a message that is still open. `CommitGuard` decides what is committed.
 """
 
 import asyncio
@@ -13,21 +13,17 @@ from faust.types import TP
 
 from longtake.app.runtime.cluster.kafka.brokers import Brokers
 from longtake.app.runtime.cluster.kafka.consumer import (
-    COMMIT_SECONDS,
-    HEARTBEATS_PER_SESSION,
-    POLL_LIMIT_SECONDS,
-    REBALANCE_SECONDS,
+    CommitGuard,
     Membership,
 )
-from longtake.app.runtime.cluster.kafka.delivery import CommitGuard
-from longtake.app.runtime.cluster.kafka.producer import METADATA_SECONDS
+from longtake.app.runtime.cluster.protocol import timers
 from longtake.core.errors import LongtakeError
 
 _LAST_COMMIT_SECONDS = 3
 
 
 class _NothingSeen(dict[TP, int | None]):
-    """Faust drops a message whose offset it has passed, and a wiped topic starts again at 0."""
+    """Stops Faust from dropping offsets that it has seen: a wiped topic starts again at 0."""
 
     def __getitem__(self, partition: TP) -> None:
         return None
@@ -37,7 +33,6 @@ class FaustConsumer:
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
         self._guard = CommitGuard()
-        self._committed: dict[int, int] = {}
         self._fault: Exception | None = None
         settings = membership.brokers.settings
         datadir = settings.home / "faust"
@@ -49,15 +44,16 @@ class FaustConsumer:
             broker_client_id=membership.client,
             broker_credentials=_credentials(membership.brokers),
             broker_session_timeout=settings.kafka_session_seconds,
-            broker_heartbeat_interval=settings.kafka_session_seconds / HEARTBEATS_PER_SESSION,
-            broker_request_timeout=settings.kafka_session_seconds + REBALANCE_SECONDS + 5,
-            broker_rebalance_timeout=REBALANCE_SECONDS,
-            broker_max_poll_interval=POLL_LIMIT_SECONDS,
+            broker_heartbeat_interval=settings.kafka_session_seconds
+            / timers.HEARTBEATS_PER_SESSION,
+            broker_request_timeout=settings.kafka_session_seconds + timers.REBALANCE_SECONDS + 5,
+            broker_rebalance_timeout=timers.REBALANCE_SECONDS,
+            broker_max_poll_interval=timers.POLL_LIMIT_SECONDS,
             # Faust would log an error for each partition that it has not itself committed.
             broker_commit_livelock_soft_timeout=float("inf"),
             stream_processing_timeout=float("inf"),
             consumer_auto_offset_reset="earliest",
-            consumer_metadata_max_age_ms=METADATA_SECONDS * 1000,
+            consumer_metadata_max_age_ms=timers.METADATA_SECONDS * 1000,
             stream_wait_empty=False,
             stream_recovery_delay=0,
             table_standby_replicas=0,
@@ -77,7 +73,7 @@ class FaustConsumer:
         self._app.consumer._read_offset = _NothingSeen()  # type: ignore[attr-defined]
         await self._app.start()
         while not (self._fault or self._app.crashed):
-            await asyncio.sleep(COMMIT_SECONDS)
+            await asyncio.sleep(timers.COMMIT_SECONDS)
             await self._commit()
         raise LongtakeError(f"the consumer died of {self._fault or self._app.crash_reason!r}")
 
@@ -96,12 +92,12 @@ class FaustConsumer:
     async def _revoked(self, *_: object, **__: object) -> None:
         await self._membership.revoked()
         await self._last_commit()
-        self._guard, self._committed = CommitGuard(), {}
+        self._guard = CommitGuard()
 
     async def _assigned(self, *arguments: Any, **_: object) -> None:
         _app, assigned = arguments
-        self._guard, self._committed = CommitGuard(), {}
-        self._membership.assigned(frozenset(each.partition for each in assigned))
+        self._guard = CommitGuard()
+        self._membership.assigned(frozenset(place.partition for place in assigned))
 
     async def _last_commit(self) -> None:
         # With Kafka down, the next owner repeats a few jobs, and finds their results stored.
@@ -113,11 +109,11 @@ class FaustConsumer:
         changed = {
             TP(self._membership.topic, partition): offset
             for partition, offset in offsets.items()
-            if offset != self._committed.get(partition)
+            if offset != guard.committed.get(partition)
         }
         # Faust has no public way to commit a given offset.
-        if changed and await consumer._commit(changed) and guard is self._guard:  # type: ignore[attr-defined]
-            self._committed = offsets
+        if changed and await consumer._commit(changed):  # type: ignore[attr-defined]
+            guard.committed = offsets
 
 
 def _credentials(brokers: Brokers) -> Any:

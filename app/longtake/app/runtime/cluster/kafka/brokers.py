@@ -1,32 +1,29 @@
-"""Reaching Kafka: its names, TLS and SASL, and failures as one line that holds no secret."""
+"""How to reach Kafka: the names of topics and groups, TLS and SASL, and readable errors."""
 
 import asyncio
 import ssl
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from typing import Any, Literal
+from typing import Any
 
 from aiokafka import errors
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.protocol.metadata import MetadataRequest
 
+from longtake.app.runtime.cluster.protocol import timers
 from longtake.core.config.settings import Settings
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Unavailable
+from longtake.core.stages import BY_NAME
 from longtake.core.telemetry.metrics import dependency_up
 
-TIMEOUT_SECONDS = 10
-
-RoleName = Literal["ingest", "scan", "hear", "read", "caption", "reduce", "watch"]
-Topic = Literal["streams", "scan", "hear", "read", "caption", "observations", "dead-letters"]
-TOPIC_OF: dict[RoleName, Topic] = {
+# Each role, and the topic that it reads. A stage's role and topic both have the stage's name.
+TOPIC_OF = {
     "ingest": "streams",
-    "scan": "scan",
-    "hear": "hear",
-    "read": "read",
-    "caption": "caption",
+    **{stage: stage for stage in BY_NAME},
     "reduce": "observations",
     "watch": "streams",
 }
+TOPICS = (*dict.fromkeys(TOPIC_OF.values()), "dead-letters")
 
 _BAD_LOGIN = (
     errors.SaslAuthenticationFailed,
@@ -41,6 +38,8 @@ _FORBIDDEN = (
 
 
 class Brokers:
+    """The connection settings that all of a process's Kafka clients share."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.tls = _tls(settings)
@@ -50,39 +49,39 @@ class Brokers:
     def __str__(self) -> str:
         return f"Kafka at {', '.join(self.settings.kafka_brokers)}"
 
-    def topic(self, topic: Topic) -> str:
+    def topic(self, topic: str) -> str:
         return f"{self.settings.kafka_prefix}.{topic}"
 
-    def group(self, role: RoleName) -> str:
+    def group(self, role: str) -> str:
         return f"{self.settings.kafka_prefix}-{role}"
 
     def client_options(self) -> dict[str, Any]:
         return {"bootstrap_servers": self.settings.kafka_brokers, **self._security()}
 
     @asynccontextmanager
-    async def calling(self) -> AsyncIterator[None]:
-        """Give a few requests a time limit, and classify what goes wrong."""
+    async def requesting(self) -> AsyncIterator[None]:
+        """Put a time limit on the block's requests, and turn their errors into longtake's."""
         up = dependency_up.labels("kafka")
         try:
-            async with asyncio.timeout(TIMEOUT_SECONDS):
+            async with asyncio.timeout(timers.REQUEST_SECONDS):
                 yield
         except (errors.KafkaError, OSError) as error:
             up.set(0)
             raise self._classified(error) from None
         up.set(1)
 
-    async def greet(self) -> None:
-        """Raise the reason that no broker can be used. The clients only log it."""
+    async def check_connection(self) -> None:
+        """Try every broker, and if none can be used raise the reason. The clients only log it."""
         hosts = collect_hosts(self.settings.kafka_brokers)
-        outcomes = await asyncio.gather(*(self._greet(host, port) for host, port, _ in hosts))
-        if all(outcomes):
+        refusals = await asyncio.gather(*(self._try(host, port) for host, port, _ in hosts))
+        if all(refusals):
             dependency_up.labels("kafka").set(0)
-            raise next((each for each in outcomes if isinstance(each, InputError)), outcomes[0])
+            raise next((error for error in refusals if isinstance(error, InputError)), refusals[0])
         dependency_up.labels("kafka").set(1)
 
-    async def _greet(self, host: str, port: int) -> Any:
+    async def _try(self, host: str, port: int) -> Any:
         try:
-            async with self.calling():
+            async with self.requesting():
                 connection = await create_conn(host, port, **self._security())
                 try:
                     await connection.send(MetadataRequest([]))

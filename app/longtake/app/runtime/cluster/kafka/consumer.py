@@ -1,6 +1,7 @@
-"""A role's place in its consumer group: a Faust agent, or for ingest and watch a plain consumer."""
+"""Reads a role's topic as a member of its consumer group, and commits only finished messages."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -9,27 +10,55 @@ from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.sticky.sticky_assignor import StickyPartitionAssignor
 from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 
-from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, Brokers, RoleName
-from longtake.app.runtime.cluster.kafka.delivery import CommitGuard, ReceivedMessage
-from longtake.app.runtime.cluster.kafka.producer import METADATA_SECONDS
+from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, Brokers
+from longtake.app.runtime.cluster.protocol import timers
 from longtake.core.errors import InputError
 from longtake.core.telemetry.logs import get_logger
 
-# Longer than any role holds a rebalance up.
-REBALANCE_SECONDS = 60
-# Nothing waits for a job between polls, so a consumer that is silent for this long has hung.
-POLL_LIMIT_SECONDS = 120
-HEARTBEATS_PER_SESSION = 10
-COMMIT_SECONDS = 1.0
 SESSION_REMEDY = "keep LONGTAKE_KAFKA_SESSION_SECONDS above the group.min.session.timeout.ms there"
 
 log = get_logger()
 
 
 @dataclass(frozen=True)
+class ReceivedMessage:
+    """A message as it came from Kafka."""
+
+    topic: str
+    partition: int
+    offset: int
+    value: bytes
+    done: Callable[[], None]
+    """Lets its offset be committed. Call it once all that the message asked for is durable."""
+
+
+class CommitGuard:
+    """Holds each partition's commit at its oldest open message, since they finish in any order."""
+
+    def __init__(self) -> None:
+        self.committed: dict[int, int] = {}
+        self._next: dict[int, int] = {}
+        self._open: dict[int, set[int]] = defaultdict(set)
+
+    def open(self, topic: str, partition: int, offset: int, value: bytes | None) -> ReceivedMessage:
+        offsets = self._open[partition]
+        offsets.add(offset)
+        self._next[partition] = offset + 1
+        return ReceivedMessage(
+            topic, partition, offset, value or b"", lambda: offsets.discard(offset)
+        )
+
+    def committable(self) -> dict[int, int]:
+        """Return the offset that may be committed for each partition."""
+        return {number: min(self._open[number], default=end) for number, end in self._next.items()}
+
+
+@dataclass(frozen=True)
 class Membership:
+    """The group that a consumer joins, and the callbacks for its messages and rebalances."""
+
     brokers: Brokers
-    role: RoleName
+    role: str
     client: str
     receive: Callable[[ReceivedMessage], None]
     revoked: Callable[[], Awaitable[None]]
@@ -53,12 +82,11 @@ class Consumer(Protocol):
 
 
 class PlainConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Its assignment is sticky, so that a new pod moves as few streams as it can."""
+    """An aiokafka consumer for ingest and watch. It is sticky, so a new pod moves few streams."""
 
     def __init__(self, membership: Membership) -> None:
         self._membership = membership
         self._guard = CommitGuard()
-        self._committed: dict[int, int] = {}
         session = round(membership.brokers.settings.kafka_session_seconds * 1000)
         self._consumer = AIOKafkaConsumer(
             group_id=membership.group,
@@ -67,10 +95,10 @@ class PlainConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
             auto_offset_reset="earliest",
             partition_assignment_strategy=(StickyPartitionAssignor,),
             session_timeout_ms=session,
-            heartbeat_interval_ms=session // HEARTBEATS_PER_SESSION,
-            rebalance_timeout_ms=REBALANCE_SECONDS * 1000,
-            max_poll_interval_ms=POLL_LIMIT_SECONDS * 1000,
-            metadata_max_age_ms=METADATA_SECONDS * 1000,
+            heartbeat_interval_ms=session // timers.HEARTBEATS_PER_SESSION,
+            rebalance_timeout_ms=timers.REBALANCE_SECONDS * 1000,
+            max_poll_interval_ms=timers.POLL_LIMIT_SECONDS * 1000,
+            metadata_max_age_ms=timers.METADATA_SECONDS * 1000,
             **membership.brokers.client_options(),
         )
 
@@ -85,7 +113,7 @@ class PlainConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     async def _deliver(self) -> None:
         while True:
             try:
-                batches = await self._consumer.getmany(timeout_ms=COMMIT_SECONDS * 1000)
+                batches = await self._consumer.getmany(timeout_ms=timers.COMMIT_SECONDS * 1000)
                 for record in (record for batch in batches.values() for record in batch):
                     place = (record.topic, record.partition, record.offset)
                     self._membership.receive(self._guard.open(*place, record.value))
@@ -94,20 +122,20 @@ class PlainConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
                 raise
             except KafkaError as error:
                 log.warning("consumer_interrupted", cause=str(error))
-                await asyncio.sleep(COMMIT_SECONDS)
+                await asyncio.sleep(timers.COMMIT_SECONDS)
 
     async def leave(self) -> None:
         await self._consumer.stop()
 
     async def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
-        self._guard, self._committed = CommitGuard(), {}
+        self._guard = CommitGuard()
         await self._membership.revoked()
 
     async def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
-        self._guard, self._committed = CommitGuard(), {}
-        self._membership.assigned(frozenset(each.partition for each in assigned))
+        self._guard = CommitGuard()
+        self._membership.assigned(frozenset(place.partition for place in assigned))
 
     async def _commit(self) -> None:
-        if (offsets := self._guard.committable()) != self._committed:
-            self._committed, topic = offsets, self._membership.topic
+        if (offsets := self._guard.committable()) != self._guard.committed:
+            self._guard.committed, topic = offsets, self._membership.topic
             await self._consumer.commit({TopicPartition(topic, n): offsets[n] for n in offsets})

@@ -9,30 +9,30 @@ from typing import Any
 from aiokafka import AIOKafkaProducer
 from aiokafka.partitioner import murmur2
 
-from longtake.app.runtime.cluster.kafka.brokers import TIMEOUT_SECONDS, Brokers, Topic
-from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.kafka.brokers import Brokers
+from longtake.app.runtime.cluster.kafka.consumer import ReceivedMessage
+from longtake.app.runtime.cluster.protocol import timers
 from longtake.app.runtime.cluster.protocol.messages import DeadLetter, JobMessage, Message
-from longtake.app.runtime.common.outages import retry_outages
+from longtake.app.runtime.common.failures import retry_outages
 from longtake.core.errors import LongtakeError
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.telemetry.metrics import dead_letters
 from longtake.indexer.jobs.messages import ScanJob, WindowJob
 
-METADATA_SECONDS = 10
-# Enough to see what it was, and far below the size of message that a broker takes.
+# How much of a message its dead letter quotes. Far below the size that a broker refuses.
 _QUOTED_BYTES = 32_000
 
 log = get_logger()
 
 
 def slot_of(stream: str) -> int:
-    """A stream's partition is this modulo their number, as with any Kafka client."""
+    """Hash a stream's id as Kafka clients do. Its partition is this modulo their number."""
     slot: int = murmur2(stream.encode()) & 0x7FFFFFFF
     return slot
 
 
 class Producer:
-    """Belongs to the loop in which it is made."""
+    """Sends messages on the event loop in which it is made, and connects on first use."""
 
     def __init__(self, brokers: Brokers) -> None:
         self._brokers = brokers
@@ -43,7 +43,8 @@ class Producer:
         self._connecting = asyncio.Lock()
         self._posted: set[asyncio.Task[None]] = set()
 
-    async def send(self, topic: Topic, message: Message, slot: int | None = None) -> None:
+    async def send(self, topic: str, message: Message, slot: int | None = None) -> None:
+        """Send a message to its stream's partition, or else to `slot`."""
         key, own_slot = message.stream, slot_of(message.stream)
         if isinstance(message, JobMessage):
             key = f"{key}/{message.job.key}"
@@ -52,12 +53,12 @@ class Producer:
                 own_slot += message.job.number
         await self._write(topic, key, message.model_dump_json(), own_slot if slot is None else slot)
 
-    def post(self, topic: Topic, message: Message) -> None:
-        """Send from any thread, without waiting. For what a sweep would find anyway."""
-        self.post_in_turn((topic, message))
+    def post(self, topic: str, message: Message) -> None:
+        """Send from any thread, once and without waiting. Use it for what a sweep would find."""
+        self.post_in_order((topic, message))
 
-    def post_in_turn(self, *messages: tuple[Topic, Message]) -> None:
-        """Each is sent only if the one before it was."""
+    def post_in_order(self, *messages: tuple[str, Message]) -> None:
+        """Post several messages. Each is sent only if the one before it was."""
 
         async def try_once() -> None:
             try:
@@ -68,14 +69,14 @@ class Producer:
 
         self._loop.call_soon_threadsafe(lambda: self._spawn(try_once()))
 
-    async def dead_letter(self, stage: str, delivery: ReceivedMessage, cause: str) -> None:
-        """Returns only once it is written, however long Kafka is down."""
+    async def dead_letter(self, stage: str, received: ReceivedMessage, cause: str) -> None:
+        """Copy a message to the dead-letter topic, and wait for that however long Kafka is down."""
         place = {
-            "topic": delivery.topic,
-            "partition": delivery.partition,
-            "offset": delivery.offset,
+            "topic": received.topic,
+            "partition": received.partition,
+            "offset": received.offset,
         }
-        quoted = delivery.value[:_QUOTED_BYTES].decode(errors="replace")
+        quoted = received.value[:_QUOTED_BYTES].decode(errors="replace")
         letter = DeadLetter.model_validate(
             {"time": datetime.now(UTC), "stage": stage, "cause": cause, "message": quoted, **place}
         )
@@ -96,9 +97,9 @@ class Producer:
         self._posted.add(task := asyncio.create_task(work))
         task.add_done_callback(self._posted.discard)
 
-    async def _write(self, topic: Topic, key: str, value: str, slot: int) -> None:
+    async def _write(self, topic: str, key: str, value: str, slot: int) -> None:
         name = self._brokers.topic(topic)
-        async with self._brokers.calling():
+        async with self._brokers.requesting():
             producer = await self._connected()
             partitions = sorted(await producer.partitions_for(name))
             partition = partitions[slot % len(partitions)]
@@ -110,8 +111,8 @@ class Producer:
                 # Not idempotent: a repeat is harmless, and that state does not survive a wipe.
                 producer = AIOKafkaProducer(
                     acks="all",
-                    request_timeout_ms=TIMEOUT_SECONDS * 1000,
-                    metadata_max_age_ms=METADATA_SECONDS * 1000,
+                    request_timeout_ms=timers.REQUEST_SECONDS * 1000,
+                    metadata_max_age_ms=timers.METADATA_SECONDS * 1000,
                     **self._brokers.client_options(),
                 )
                 try:

@@ -1,4 +1,4 @@
-"""What goes over Kafka. Each message only wakes someone: the archive says what work remains."""
+"""The messages that go over Kafka. Each is only a wake-up: the archive says what remains."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -23,13 +23,15 @@ class _Versioned(Record):
 
 
 class WakeMessage(_Versioned):
-    """A stream's orders have changed."""
+    """Tells workers that a stream's orders have changed."""
 
     kind: Literal["wake"] = "wake"
     stream: KeyPart
 
 
 class JobMessage(_Versioned):
+    """Gives a job to a worker of its stage."""
+
     kind: Literal["work"] = "work"
     name: str
     """The stream's name, for the logs."""
@@ -42,6 +44,8 @@ class JobMessage(_Versioned):
 
 
 class ObservationMessage(_Versioned):
+    """Tells a stream's reducer that a job was issued or has finished."""
+
     kind: Literal["observed"] = "observed"
     order: str
     """The order in force when it happened."""
@@ -53,19 +57,21 @@ class ObservationMessage(_Versioned):
 
 
 class HeldUpMessage(_Versioned):
-    """A worker has a job of this stream, and cannot do it now."""
+    """Tells a stream's reducer that a worker has one of its jobs, and cannot run it now."""
 
     kind: Literal["held_up"] = "held_up"
     stream: KeyPart
     stage: StageName
     cause: str
     patience: float
-    """How many seconds of this to sit out, before the stream counts as waiting."""
+    """How many seconds this may last before the stream counts as waiting."""
     dropped: bool = False
-    """The worker has let the job go, so it must be sent again."""
+    """The worker has given up the job, so it must be sent again."""
 
 
 class DeadLetter(_Versioned):
+    """A copy of a message that could not be handled, with the cause and where it came from."""
+
     kind: Literal["dead_letter"] = "dead_letter"
     time: datetime
     stage: str
@@ -82,6 +88,7 @@ _MESSAGES: TypeAdapter[Message] = TypeAdapter(Annotated[Message, Field(discrimin
 
 
 def decode(raw: bytes) -> Message:
+    """Parse a message, or raise `BadMessage`."""
     try:
         if (version := _Versioned.model_validate_json(raw).version) > VERSION:
             raise BadMessage(f"it has version {version}, and this worker reads up to {VERSION}")

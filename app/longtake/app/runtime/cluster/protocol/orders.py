@@ -1,4 +1,4 @@
-"""Which streams are wanted, and what workers have to say about them. All of it is in the archive.
+"""Stores orders, which say which streams are to be indexed, and the workers' status notes.
 
 Orders are only ever created and deleted, so one that is placed while a stream finishes is not lost.
 """
@@ -21,12 +21,12 @@ from longtake.query.schemas.streams import State
 _ORDERS = "orders"
 _ORDER, _RETRY = ".json", ".retry"
 
-Writer = Literal["ingest", "reduce"]
+NoteAuthor = Literal["ingest", "reduce"]
 log = get_logger()
 
 
 class Order(Record):
-    """One `index` or `retry`. Ids sort in the order of placing."""
+    """A request to index a stream, from one `index`, `retry` or `stop`. Ids sort by time."""
 
     id: str
     placed: datetime
@@ -48,21 +48,24 @@ class StatusNote(Record):
 class OpenOrders:
     """A stream's open orders. The latest says what to do."""
 
-    order: Order
+    latest: Order
     since: datetime
+    """When the oldest was placed."""
     order_keys: tuple[str, ...]
     retry_keys: tuple[str, ...]
-    """There while the reducer has yet to take failed ranges up again."""
+    """These exist until the reducer has taken up the failed ranges again."""
 
 
 class OrderStore:
+    """The orders and notes of all streams, in the archive."""
+
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
 
     def place(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
         before = self.of(stream.id)
         # The clocks of two API replicas may disagree.
-        stamp = max(time.time_ns(), int(before.order.id.partition("-")[0]) + 1 if before else 0)
+        stamp = max(time.time_ns(), int(before.latest.id.partition("-")[0]) + 1 if before else 0)
         order_id = f"{stamp:020d}-{uuid4().hex[:8]}"
         placed = datetime.now(UTC)
         order = Order(id=order_id, placed=placed, stream=stream, plan=plan, stopped=stopped)
@@ -75,13 +78,13 @@ class OrderStore:
         self._archive.delete_under(f"{_ORDERS}/{stream_id}")
         self.clear_notes(stream_id)
 
-    def mark_retried(self, wanted: OpenOrders) -> None:
-        for key in wanted.retry_keys:
+    def mark_retried(self, orders: OpenOrders) -> None:
+        for key in orders.retry_keys:
             self._archive.delete(key)
 
-    def close(self, wanted: OpenOrders) -> None:
-        """Oldest first, so that no earlier order comes back into force."""
-        for key in wanted.order_keys:
+    def close(self, orders: OpenOrders) -> None:
+        """Delete these orders, oldest first, so that no earlier one comes back into force."""
+        for key in orders.order_keys:
             self._archive.delete(key)
 
     def all(self) -> dict[str, OpenOrders]:
@@ -90,17 +93,22 @@ class OrderStore:
     def of(self, stream_id: str) -> OpenOrders | None:
         return self._under(f"{_ORDERS}/{stream_id}").get(stream_id)
 
-    def note(self, stream_id: str, writer: Writer) -> StatusNote | None:
+    def note(self, stream_id: str, writer: NoteAuthor) -> StatusNote | None:
         return self._archive.read_result(_note_key(stream_id, writer), StatusNote)
 
-    def set_note(self, stream_id: str, writer: Writer, note: StatusNote | None) -> None:
+    def says(self, order: Order, writer: NoteAuthor, state: State) -> bool:
+        """Say whether a role has noted that the stream is in this state, under this order."""
+        note = self.note(order.stream.id, writer)
+        return note is not None and (note.order, note.state) == (order.id, state)
+
+    def set_note(self, stream_id: str, writer: NoteAuthor, note: StatusNote | None) -> None:
         if note:
             self._archive.replace(_note_key(stream_id, writer), note)
         else:
             self._archive.delete(_note_key(stream_id, writer))
 
     def fail(self, stream_id: str, cause: str) -> None:
-        """Say why a stream that has no order cannot be read. Its next order clears this."""
+        """Note why a stream that has no order cannot be read. Its next order clears this."""
         self.set_note(stream_id, "reduce", StatusNote(order="", state="failed", cause=cause))
 
     def clear_notes(self, stream_id: str) -> None:
@@ -110,15 +118,15 @@ class OrderStore:
         keys: dict[str, list[str]] = defaultdict(list)
         for key in sorted(self._archive.keys(prefix)):
             keys[key.split("/")[1]].append(key)
-        return {stream: wanted for stream in keys if (wanted := self._wanted(keys[stream]))}
+        return {stream: orders for stream in keys if (orders := self._open_orders(keys[stream]))}
 
-    def _wanted(self, keys: list[str]) -> OpenOrders | None:
+    def _open_orders(self, keys: list[str]) -> OpenOrders | None:
         if not (order_keys := tuple(key for key in keys if key.endswith(_ORDER))):
             return None
         first, last = self._read(order_keys[0]), self._read(order_keys[-1])
         if last is None:
             return None
-        # A mark is written before its order, and counts once that is there.
+        # A retry key is written before its order, and counts once that is there.
         retries = (key for key in keys if key.replace(_RETRY, _ORDER) in order_keys)
         retry_keys = tuple(key for key in retries if key.endswith(_RETRY))
         return OpenOrders(last, (first or last).placed, order_keys, retry_keys)
@@ -131,5 +139,22 @@ class OrderStore:
             return None
 
 
-def _note_key(stream_id: str, writer: Writer) -> str:
+class NoteWriter:
+    """Keeps one role's note on one stream up to date, and writes only when it changes."""
+
+    def __init__(self, store: OrderStore, stream_id: str, writer: NoteAuthor) -> None:
+        self._store = store
+        self._stream_id = stream_id
+        self._writer = writer
+        self._written: list[StatusNote | None] = []
+
+    def write(self, order: str, status: tuple[State, str] | None) -> None:
+        """Store a state and its cause, or with None delete the note."""
+        note = StatusNote(order=order, state=status[0], cause=status[1]) if status else None
+        if self._written != [note]:
+            self._store.set_note(self._stream_id, self._writer, note)
+            self._written = [note]
+
+
+def _note_key(stream_id: str, writer: NoteAuthor) -> str:
     return f"{stream_prefix(stream_id)}/notes/{writer}.json"

@@ -1,88 +1,83 @@
-"""Counts the workers that died on a job, so that one bad clip cannot kill them all for ever."""
+"""Keeps a cluster's death marks, as empty keys in the archive. Each order starts a new count."""
 
 from contextlib import suppress
-from hashlib import sha256
 from uuid import uuid4
 
-from longtake.app.runtime.common.deaths import IsolationLock
-from longtake.core.models.scheduler import interruptible_sleep
+from longtake.app.runtime.common.deaths import IsolationLock, job_attempt, mark_name
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import stream_prefix
-from longtake.core.telemetry.heartbeat import beat
 from longtake.indexer.jobs.messages import Job, JobFinished
 from longtake.indexer.worker import MAX_ATTEMPTS, OUTAGE_ERRORS, Worker, fail_job
 
 
-class Attempts:
-    """A worker leaves a mark in the archive while it runs a job. A dead one's mark stays."""
-
-    def __init__(self, worker: Worker) -> None:
-        self._worker = worker
-        self._archive: Archive = worker.archive
-        self._process = uuid4().hex
-        self._marks: set[str] = set()
-        self._gate = IsolationLock()
-
-    def perform(self, job: Job, order: str) -> JobFinished:
-        """Each order starts the count again."""
-        name = sha256(job.key.encode()).hexdigest()[:24]
-        folder = f"{stream_prefix(job.stream)}/attempts/{order}/{name}"
-        ours = f"{folder}/{self._process}"
-        deaths = [key for key in self._archive.keys(folder) if key != ours]
-        if len(deaths) >= MAX_ATTEMPTS:
-            return fail_job(
-                job, f"{len(deaths)} workers died on it; see whether they ran out of memory"
-            )
-        # A suspect runs alone, so that the jobs beside it do not share the blame again.
-        with self._gate.passed(alone=bool(deaths), check=beat):
-            interruptible_sleep(
-                0
-            )  # If it was stopped while it waited, a mark might outlast `withdraw`.
-            self._marks.add(ours)
-            try:
-                self._archive.replace(ours, b"")
-                finished = self._worker.perform(job)
-            finally:
-                self._unmark(ours)
-        for key in deaths:
-            self._archive.delete(key)
-        return finished
-
-    def withdraw(self) -> None:
-        """Leaving on request is not a death."""
-        for key in self._marks.copy():
-            self._unmark(key)
-
-    def _unmark(self, key: str) -> None:
-        with suppress(*OUTAGE_ERRORS):  # It is our own mark, so our next try does not count it.
-            self._archive.delete(key)
-            self._marks.discard(key)
+def attempts_prefix(stream: str, order: str) -> str:
+    return f"{stream_prefix(stream)}/attempts/{order}"
 
 
 class ArchiveMarks:
-    """Those of the workers that read one source. A live one is read on while S3 is down."""
+    """The marks of one job or source, which lie beside the key `ours`.
 
-    def __init__(self, archive: Archive, stream: str, order: str) -> None:
+    That key is in `stored` while it may exist. Outages are raised, unless this is `tolerant`.
+    """
+
+    def __init__(self, archive: Archive, ours: str, stored: set[str], *, tolerant: bool) -> None:
         self._archive = archive
-        self._folder = f"{stream_prefix(stream)}/attempts/{order}/ingest"
-        self._ours = f"{self._folder}/{uuid4().hex}"
+        self._folder = ours.rpartition("/")[0]
+        self._ours = ours
+        self._stored = stored
+        self._left: list[str] = []
+        self._tolerated = OUTAGE_ERRORS if tolerant else ()
 
     def deaths(self) -> int:
-        with suppress(*OUTAGE_ERRORS):
-            return len(self._left())
-        return 0
+        self._left = []
+        with suppress(*self._tolerated):
+            self._left = [key for key in self._archive.keys(self._folder) if key != self._ours]
+        return len(self._left)
 
     def mark(self) -> None:
-        with suppress(*OUTAGE_ERRORS):
+        self._stored.add(self._ours)
+        with suppress(*self._tolerated):
             self._archive.replace(self._ours, b"")
 
     def unmark(self) -> None:
-        with suppress(*OUTAGE_ERRORS):
+        with suppress(*OUTAGE_ERRORS):  # If our mark stays, our own next try does not count it.
             self._archive.delete(self._ours)
+            self._stored.discard(self._ours)
 
     def clear(self) -> None:
-        with suppress(*OUTAGE_ERRORS):
-            self._archive.delete_all(self._left())
+        with suppress(*self._tolerated):
+            for key in self._left:
+                self._archive.delete(key)
 
-    def _left(self) -> list[str]:
-        return [key for key in self._archive.keys(self._folder) if key != self._ours]
+
+def source_marks(archive: Archive, stream: str, order: str) -> ArchiveMarks:
+    """Return the marks of a stream's source. A live one must be read on while S3 is down."""
+    ours = f"{attempts_prefix(stream, order)}/ingest/{uuid4().hex}"
+    return ArchiveMarks(archive, ours, set(), tolerant=True)
+
+
+class ArchiveDeathCounter:
+    """Runs one worker's jobs under marks."""
+
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._process = uuid4().hex
+        self._lock = IsolationLock()
+        self._stored: set[str] = set()
+
+    def perform(self, job: Job, order: str) -> JobFinished:
+        """Run a job, or fail it if three workers have died on it. After one death it runs alone."""
+        ours = f"{attempts_prefix(job.stream, order)}/{mark_name(job.key)}/{self._process}"
+        marks = self._marks(ours)
+        if (deaths := marks.deaths()) >= MAX_ATTEMPTS:
+            return fail_job(job, f"{deaths} workers died on it; see whether they ran out of memory")
+        with job_attempt(marks, self._lock, alone=deaths > 0):
+            return self._worker.perform(job)
+
+    def withdraw(self) -> None:
+        """Delete our marks, or the next worker will count them as deaths."""
+        for ours in self._stored.copy():
+            self._marks(ours).unmark()
+
+    def _marks(self, ours: str) -> ArchiveMarks:
+        return ArchiveMarks(self._worker.archive, ours, self._stored, tolerant=False)

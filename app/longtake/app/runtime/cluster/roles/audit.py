@@ -1,4 +1,4 @@
-"""Goes round the streams that nobody is working on: refills, retention and unfinished removals."""
+"""Checks idle streams in turn: refills the index, applies retention, and finishes removals."""
 
 from collections import deque
 from collections.abc import Callable
@@ -8,37 +8,31 @@ from structlog.contextvars import bound_contextvars
 
 from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.errors import NotFound
-from longtake.core.index import Index
-from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
-from longtake.core.storage.archive import Archive, UnreadableRecord
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
-from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.journal.writer import update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state.integrity import IntegrityChecker
+from longtake.indexer.worker import Worker
 
 log = get_logger()
 
 
 class Audit:
-    """A step ends at the first sound stream, so a library of any size costs the same while idle.
+    """Each step stops at the first stream that needs nothing, so any library costs the same idle.
 
-    After a wipe none is sound, and the whole round is done at once.
+    After a wipe of the index every stream needs a refill, and one step does them all.
     """
 
-    def __init__(
-        self, archive: Archive, clips: ClipSource, index: Index, retention: Retention
-    ) -> None:
-        self._retention = retention
-        self._orders = OrderStore(archive)
-        self._archive = archive
-        self._clips = clips
-        self._index = index
-        self._catalog = Catalog(archive)
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._archive, self._index = worker.archive, worker.index
+        self._orders = OrderStore(worker.archive)
+        self._catalog = Catalog(worker.archive)
         self._streams: deque[Stream] = deque()
         self._removed: deque[str] = deque()
         self._unreadable: set[str] = set()
@@ -48,20 +42,22 @@ class Audit:
         while self._streams:
             stream = self._streams.popleft()
             with bound_contextvars(stream=stream.name):
-                if is_mine(stream.id) and not self._mend(stream):
+                if is_mine(stream.id) and not self._check(stream):
                     break
         self._removed = self._removed or deque(self._catalog.removed_ids())
         while self._removed:
             if is_mine(removed := self._removed.popleft()) and not self._erase(removed):
                 break
 
-    def _mend(self, stream: Stream) -> bool:
-        """Say whether the index was behind."""
+    def _check(self, stream: Stream) -> bool:
+        """Update a stream's index and apply its retention. Say whether the index was behind."""
         try:
             refilled_from = update_index(self._archive, self._index, stream.id)
             if behind := refilled_from is not None:
                 if refilled_from == 0 and not self._orders.of(stream.id):
-                    IntegrityChecker(self._archive, self._clips, self._index).check_fully(stream.id)
+                    IntegrityChecker(self._archive, self._worker.clips, self._index).check_fully(
+                        stream.id
+                    )
                 log.info("index_refilled")
                 if stream.id in self._unreadable:
                     self._unreadable.remove(stream.id)
@@ -82,12 +78,15 @@ class Audit:
             # Read afresh, since its age may have been raised during this round.
             stream = self._catalog.named(listed.name)
             if stream.id == listed.id and expire_idle_stream(
-                self._archive, self._clips, self._index, stream, self._retention
+                self._archive, self._worker.clips, self._index, stream, self._worker.retention
             ):
                 self._streams.appendleft(stream)
 
     def _erase(self, stream: str) -> bool:
-        """A worker may have written after the removal, and died before it saw the tombstone."""
+        """Erase what is left of a removed stream, and say whether there was any.
+
+        A worker may have written after the removal, and died before it saw the tombstone.
+        """
         left = any(self._archive.keys(stream_prefix(stream)))
         if left := left or read_progress(self._index, stream).position > 0:
             self._catalog.erase(stream, self._index)

@@ -1,4 +1,4 @@
-"""One stream being recorded by an ingest worker, in a thread of its own."""
+"""Records one stream on an ingest worker, in a thread of its own."""
 
 import shutil
 import threading
@@ -13,14 +13,15 @@ from longtake.app.runtime.cluster.protocol.messages import (
     ObservationMessage,
     WakeMessage,
 )
-from longtake.app.runtime.cluster.protocol.orders import OpenOrders, StatusNote
-from longtake.app.runtime.cluster.roles.attempts import ArchiveMarks
+from longtake.app.runtime.cluster.protocol.orders import NoteWriter, OpenOrders
+from longtake.app.runtime.cluster.roles.attempts import source_marks
 from longtake.app.runtime.cluster.roles.role import WorkerContext
 from longtake.app.runtime.common.deaths import IngestGuard, IsolationLock
-from longtake.app.runtime.common.failures import report_failure
-from longtake.app.runtime.common.outages import PAUSE_SECONDS, OutageRetry
+from longtake.app.runtime.common.failures import OutageRetry, report_failure
+from longtake.app.runtime.common.recording import record_source
 from longtake.core.errors import AccessDenied, Stopped, Unavailable
 from longtake.core.schema.clips import Clip
+from longtake.core.stages import SCAN
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
 from longtake.core.subtitles.sidecars import sibling_file
@@ -30,53 +31,53 @@ from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs.messages import JobIssued, ScanJob
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import OUTAGE_ERRORS
-from longtake.ingest.recording.file_recorder import record_file
-from longtake.ingest.recording.live_recorder import LiveRecorder
 from longtake.ingest.recording.spool import Spool, SpoolSpace
 from longtake.ingest.recording.store import ClipStore, NotifyingRecording, RecordOptions
 from longtake.ingest.sources.container import MediaFile, open_file
-from longtake.ingest.sources.probing import locate
 
 _ROOM_POLL_SECONDS = 0.25
-# With two clips' length, the longest that a predecessor on the same feed goes between clips.
+# Another worker on the same feed goes at most this long, plus two clips, between clips.
 _RIVAL_SLACK_SECONDS = 6.0
 
 log = get_logger()
 
 
 class IngestTask:
+    """Starts its thread when it is made, and calls `on_over` when that ends."""
+
     def __init__(
         self,
-        station: WorkerContext,
-        wanted: OpenOrders,
+        context: WorkerContext,
+        orders: OpenOrders,
         space: SpoolSpace,
-        gate: IsolationLock,
+        lock: IsolationLock,
         on_over: Callable[[], object],
     ) -> None:
-        self.wanted = wanted
-        """Kept up to date by the role, since a new order must not interrupt a live source."""
-        self.stream = wanted.order.stream
+        self.orders = orders
+        """The role keeps these up to date, since a new order must not interrupt a live source."""
+        self.stream = orders.latest.stream
         self.stop = threading.Event()
         """Ends the reading. What is spooled is still sent."""
         self.abandon = threading.Event()
+        """Ends the sending too."""
         self.ended_under: str | None = None
         """The order under which the source ended or failed."""
-        self._station = station
+        self._context = context
         self._space = space
-        self._archive = station.worker.archive
+        self._archive = context.worker.archive
         self._recording = NotifyingRecording(self._archive, self.stream.id, self._announce)
-        marks = ArchiveMarks(self._archive, self.stream.id, wanted.order.id)
-        self.trial = IngestGuard(marks, gate, self.stop, live=self.stream.live)
+        marks = source_marks(self._archive, self.stream.id, orders.latest.id)
+        self.guard = IngestGuard(marks, lock, self.stop, live=self.stream.live)
         self._spool: Spool | None = None
-        self._patience = OutageRetry()
+        self._retry = OutageRetry()
         self._reduced_until = 0.0
-        self._noted: list[StatusNote | None] = []
+        self._note = NoteWriter(context.orders, self.stream.id, "ingest")
         self.is_over = False
         threading.Thread(target=self._run, args=(on_over,), name="ingest", daemon=True).start()
 
     @property
     def is_waiting(self) -> bool:
-        return bool(self._patience.cause or (self._spool and self._spool.outage))
+        return bool(self._retry.error or (self._spool and self._spool.outage))
 
     def _run(self, on_over: Callable[[], object]) -> None:
         try:
@@ -88,20 +89,20 @@ class IngestTask:
     def _keep_trying(self) -> None:
         with bound_contextvars(stream=self.stream.name, stage="ingest"), monitored():
             while not self.stop.is_set():
-                with self._patience.trying():
+                with self._retry.attempt():
                     self._attempt()
-                if self._patience.cause is None:
+                if not self._retry.error:
                     break
-                self.stop.wait(PAUSE_SECONDS)
+                self.stop.wait(self._retry.delay)
             with suppress(*OUTAGE_ERRORS):  # The reducers' audit looks again.
-                Catalog(self._archive).erase_if_removed(self.stream.id, self._station.worker.index)
+                Catalog(self._archive).erase_if_removed(self.stream.id, self._context.worker.index)
 
     def _attempt(self) -> None:
-        order = self.wanted.order.id
+        order = self.orders.latest.id
         try:
             if self._recording.ending() is None:
                 log.info("ingest_started", live=self.stream.live)
-                with self.trial:
+                with self.guard:
                     self._record()
                 log.info("ingest_ended")
         except Stopped:
@@ -110,47 +111,26 @@ class IngestTask:
         except (Unavailable, AccessDenied):
             raise
         except Exception as error:  # noqa: BLE001  One source's fault must not stop the others.
-            note = StatusNote(order=order, state="failed", cause=report_failure("ingest", error))
-            self._station.orders.set_note(self.stream.id, "ingest", note)
+            self._note.write(order, ("failed", report_failure("ingest", error)))
         self.ended_under = order
-        self._station.bus.post("observations", WakeMessage(stream=self.stream.id))
+        self._context.producer.post("observations", WakeMessage(stream=self.stream.id))
 
     def _record(self) -> None:
-        if self.stream.source.kind == "file":
-            self._record_file()
-            return
         rival_seconds = 2 * self.stream.clip_seconds + _RIVAL_SLACK_SECONDS
-        stall_seconds = self._station.settings.stall_seconds
-        terms = RecordOptions(
-            self.stop, self._admit, self._report_source, stall_seconds, rival_seconds
-        )
+        limits = self._context.settings.stall_seconds, rival_seconds
+        options = RecordOptions(self.stop, self._admit, self._report_source, *limits)
         with self._store() as store:
-            LiveRecorder(self.stream, store, terms).record()
+            since = self.orders.since
+            record_source(self.stream, self._archive, store, options, self._local_copy, since)
 
     def _report_source(self, cause: str | None) -> None:
-        self.trial.waits(cause is not None)
-        order = self.wanted.order.id
-        note = StatusNote(order=order, state="indexing", cause=cause) if cause else None
-        if self._noted != [note]:
-            with suppress(*OUTAGE_ERRORS):  # Reading goes on without S3.
-                self._station.orders.set_note(self.stream.id, "ingest", note)
-                self._noted = [note]
-
-    def _record_file(self) -> None:
-        source = locate(self.stream.source, self._archive)
-        with self._store() as store:
-            record_file(
-                self.stream,
-                self._on_disk(source) if self.stream.live else source,
-                store,
-                stop=self.stop,
-                admit=self._admit,
-                on_air_since=self.wanted.since,
-            )
+        self.guard.set_source_lost(cause is not None)
+        with suppress(*OUTAGE_ERRORS):  # Reading goes on without S3.
+            self._note.write(self.orders.latest.id, ("indexing", cause) if cause else None)
 
     @contextmanager
     def _store(self) -> Iterator[ClipStore]:
-        """A file can wait for the archive. A live source cannot."""
+        """Yield where clips go. A live source cannot wait for the archive, so it gets a spool."""
         if not self.stream.live:
             yield self._recording
             return
@@ -158,9 +138,9 @@ class IngestTask:
         with self._spool.draining():
             yield self._spool
 
-    def _on_disk(self, source: MediaFile) -> Path:
-        """A file that stands in for a live source must play on while S3 is down."""
-        if isinstance(source, Path):
+    def _local_copy(self, source: MediaFile) -> MediaFile:
+        """Download a file that is played as a live source, so that it plays on while S3 is down."""
+        if isinstance(source, Path) or not self.stream.live:
             return source
         copy = self._space.folder / self.stream.id / "source"
         if not copy.exists():
@@ -170,27 +150,27 @@ class IngestTask:
         return copy
 
     def _admit(self, clip: Clip) -> None:
-        """Read a file only a little ahead of the reducer. A live source waits for nothing."""
-        self.trial.progressed()
+        """Block while a file is read too far ahead of the reducer. A live source never waits."""
+        self.guard.record_progress()
         if self.stream.live or clip.number < SCANS_AHEAD:
             return
         earlier = self._recording.clip(clip.number - SCANS_AHEAD)
         while earlier and earlier.end > self._reduced_until:
             beat()
             # Waited out here, since a new attempt would read the file from its start.
-            with self._patience.trying():
-                reduced = read_progress(self._station.worker.index, self.stream.id).done.recorded
+            with self._retry.attempt():
+                reduced = read_progress(self._context.worker.index, self.stream.id).done.recorded
                 self._reduced_until = reduced[-1][1] if reduced else 0
             if earlier.end > self._reduced_until and self.stop.wait(_ROOM_POLL_SECONDS):
                 raise Stopped("the stream was stopped")
 
     def _announce(self, clip: Clip) -> None:
-        """If these are lost, the reducer finds the clip in the archive."""
-        self.trial.progressed()
-        order, stream = self.wanted.order, self.stream
+        """Send a new clip to SCAN, and tell the reducer. If that fails, the reducer finds it."""
+        self.guard.record_progress()
+        order, stream = self.orders.latest, self.stream
         job = ScanJob(stream=stream.id, recipe=order.plan.scan.key, clip=clip.number)
-        self._station.bus.post_in_turn(
-            ("scan", JobMessage(name=stream.name, live=stream.live, job=job)),
+        self._context.producer.post_in_order(
+            (SCAN.name, JobMessage(name=stream.name, live=stream.live, job=job)),
             ("observations", ObservationMessage(order=order.id, observation=JobIssued(job=job))),
         )
 

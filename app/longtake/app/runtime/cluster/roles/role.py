@@ -1,14 +1,15 @@
-"""What a worker's process gives to its role, and asks of it."""
+"""The base class of the roles, and what a worker's process provides to its role."""
 
 import asyncio
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from contextvars import copy_context
 from dataclasses import dataclass, field
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from longtake.app.runtime.cluster.kafka.admin import GroupMember
-from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, RoleName, Topic
-from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF
+from longtake.app.runtime.cluster.kafka.consumer import ReceivedMessage
 from longtake.app.runtime.cluster.kafka.producer import Producer, slot_of
 from longtake.app.runtime.cluster.protocol.messages import Message
 from longtake.app.runtime.cluster.protocol.orders import OrderStore
@@ -18,55 +19,62 @@ from longtake.indexer.worker import Worker
 
 T = TypeVar("T")
 
-# How often a worker looks in the archive for work that no message told it of.
-SWEEP_SECONDS = 5.0
-
 
 @dataclass
 class WorkerContext:
-    role: RoleName
+    """A worker's clients, and what Kafka last said about its topics and groups."""
+
+    role: str
     settings: Settings
     worker: Worker
     orders: OrderStore
-    bus: Producer
+    producer: Producer
     spawn: Callable[[Coroutine[Any, Any, None]], "asyncio.Task[None]"]
     """Starts a task whose failure ends the process."""
     sweep_now: asyncio.Event = field(default_factory=asyncio.Event)
     assigned: frozenset[int] = frozenset()
-    partitions: dict[Topic, int] = field(default_factory=dict)
-    members: dict[RoleName, list[GroupMember]] = field(default_factory=dict)
-    """These two are as Kafka last said."""
+    partitions: dict[str, int] = field(default_factory=dict)
+    """How many each topic has."""
+    members: dict[str, list[GroupMember]] = field(default_factory=dict)
+    """By role."""
+    leaving: bool = False
 
     def owns(self, stream: str) -> bool:
-        return slot_of(stream) % self.partitions[TOPIC_OF[self.role]] in self.assigned
+        """Say whether a stream falls in this worker's partitions, and the worker is staying."""
+        partition = slot_of(stream) % self.partitions[TOPIC_OF[self.role]]
+        return partition in self.assigned and not self.leaving
 
 
-class Role(Protocol):
-    """Every method runs in the event loop, and must not hold it up."""
+class Role(ABC):
+    """What one kind of worker does. Every method runs in the event loop, and must not block it."""
 
-    async def prepare(self) -> None:
+    async def prepare(self) -> None:  # noqa: B027
         """Get ready to work, before joining the group. Called again after an outage."""
 
-    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
+    @abstractmethod
+    def receive(self, message: Message, received: ReceivedMessage) -> None:
         """Take a message, or raise `BadMessage`."""
 
+    @abstractmethod
     async def sweep(self) -> None:
-        """Called every few seconds, after each rebalance, and when `sweep_now` is set."""
+        """Do periodic work: every few seconds, after a rebalance, and when `sweep_now` is set."""
 
-    async def revoked(self) -> None:
-        """The group waits for this. Whatever is not done by then is delivered again."""
+    async def on_revoked(self) -> None:  # noqa: B027
+        """Get ready for a rebalance, which waits for this. Open messages are delivered again."""
 
-    def assigned(self) -> None: ...
+    def on_assigned(self) -> None:  # noqa: B027
+        """Follow a change of this worker's partitions."""
 
+    @abstractmethod
     async def drain(self) -> None:
-        """Finish or hand back the work in hand. The process is leaving."""
+        """Finish or hand back the work in progress, since the process is exiting."""
 
-    async def linger(self) -> None:
-        """Called once the process has left its group."""
+    async def close(self) -> None:  # noqa: B027
+        """Do what must wait until the worker has left its group."""
 
 
 async def in_thread(work: Callable[..., T], *arguments: Any) -> T:
-    """Run blocking work, with liveness resting on its progress."""
+    """Run blocking work in a thread. If it stalls, the liveness probe fails."""
 
     def run() -> T:
         with monitored():

@@ -3,9 +3,9 @@
 import time
 from collections import deque
 
-from longtake.app.runtime.cluster.kafka.delivery import ReceivedMessage
+from longtake.app.runtime.cluster.kafka.consumer import ReceivedMessage
 from longtake.app.runtime.cluster.protocol.messages import BadMessage, Message, WakeMessage
-from longtake.app.runtime.cluster.roles.role import WorkerContext, in_thread
+from longtake.app.runtime.cluster.roles.role import Role, WorkerContext, in_thread
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.query.watches.storage.store import WatchStore
@@ -15,29 +15,28 @@ from longtake.query.watches.watcher import WatchRunner
 _OUTBOX_SECONDS = 60.0
 
 
-class WatchRole:
-    def __init__(self, station: WorkerContext) -> None:
-        self._station = station
-        worker = station.worker
+class WatchRole(Role):
+    """Goes on through a rebalance: two workers raise the same alerts, and each is stored once."""
+
+    def __init__(self, context: WorkerContext) -> None:
+        self._context = context
+        worker = context.worker
         self._catalog = Catalog(worker.archive)
         self._store = WatchStore(worker.archive, shared=True)
         self._watcher = WatchRunner(
-            worker.archive, worker.clips, worker.index, worker.models, self._store, self._is_mine
+            worker.archive, worker.clips, worker.index, worker.models, self._store, context.owns
         )
         self._woken: set[str] = set()
         self._round: deque[Stream] = deque()
         self._assignments = self._resumed = 0
         self._outbox_at = 0.0
 
-    async def prepare(self) -> None:
-        """Only a question needs a model, which is loaded when one is first asked."""
-
-    def receive(self, message: Message, delivery: ReceivedMessage) -> None:
+    def receive(self, message: Message, received: ReceivedMessage) -> None:
         if not isinstance(message, WakeMessage):
             raise BadMessage("it is not a wake-up")
         self._woken.add(message.stream)
-        self._station.sweep_now.set()
-        delivery.done()
+        self._context.sweep_now.set()
+        received.done()
 
     async def sweep(self) -> None:
         woken, self._woken = self._woken, set()
@@ -47,22 +46,14 @@ class WatchRole:
             self._woken |= woken
             raise
 
-    async def revoked(self) -> None:
-        """Two workers that check one stream raise the same alerts, and each is stored once."""
-
-    def assigned(self) -> None:
+    def on_assigned(self) -> None:
         self._assignments += 1
 
     async def drain(self) -> None:
         await in_thread(self._watcher.close)
 
-    async def linger(self) -> None:
-        """Nothing is held."""
-
-    def _is_mine(self, stream: str) -> bool:
-        return self._station.owns(stream)
-
     def _look(self, woken: set[str]) -> None:
+        """Have the watches check the open streams, and those that a message named."""
         if (assignments := self._assignments) != self._resumed:
             self._watcher.resume()
             self._resumed = assignments
@@ -71,12 +62,12 @@ class WatchRole:
         if time.monotonic() >= self._outbox_at:
             self._watcher.dispatcher.resume()
             self._outbox_at = time.monotonic() + _OUTBOX_SECONDS
-        streams = [wanted.order.stream for wanted in self._station.orders.all().values()]
-        if at_rest := woken - {each.id for each in streams}:
-            streams += (each for each in self._catalog.streams() if each.id in at_rest)
-        # One more each time, in case the message that it had finished was lost.
+        streams = [orders.latest.stream for orders in self._context.orders.all().values()]
+        if at_rest := woken - {stream.id for stream in streams}:
+            streams += (stream for stream in self._catalog.streams() if stream.id in at_rest)
+        # Check one more stream each time, in case the message that it had finished was lost.
         self._round = self._round or deque(
-            e for e in self._catalog.streams() if self._is_mine(e.id)
+            stream for stream in self._catalog.streams() if self._context.owns(stream.id)
         )
         for stream in [*streams, *([self._round.popleft()] if self._round else [])]:
             self._watcher.wake(stream)

@@ -1,0 +1,156 @@
+"""The stream driver: gives a stream's reducer what has happened, and returns the jobs to send.
+
+Both runtimes run this in a loop. It has no thread, clock or queue of its own.
+"""
+
+import math
+import threading
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from longtake.core.schema.journal import Plan
+from longtake.core.schema.streams import Stream
+from longtake.core.stages import SCAN
+from longtake.core.storage.catalog import Catalog
+from longtake.indexer.jobs.messages import Job, JobFinished, Observation
+from longtake.indexer.reducer.reducer import Reducer, Supply
+from longtake.indexer.worker import Worker
+from longtake.query.schemas.streams import State
+
+# A job that a worker dropped is sent again after this long, when a rollout may have ended.
+DROPPED_JOB_SECONDS = 10.0
+
+DriverStatus = Literal["working", "done", "source_failed", "caught_up"]
+"""`source_failed`: all that a failed source gave is indexed. `caught_up`: the same for a stopped
+one, but for captions. The runtime knows whether its last clip is still to come."""
+
+
+@dataclass(frozen=True)
+class Holdup:
+    """The reason that one stage cannot run its jobs now."""
+
+    stage: str
+    cause: str
+    since: float
+    patience: float
+    """How many seconds it may last before the stream counts as waiting."""
+    dropped: bool = False
+    """The worker has given up the job, so it must be sent again."""
+
+
+class ReadyJob(NamedTuple):
+    job: Job
+    urgent: bool
+    """It is for new footage of a live stream."""
+
+
+class StreamDriver:
+    """Drives one stream under one plan. After an exception, the next step reloads the reducer."""
+
+    def __init__(self, worker: Worker, stream: Stream, plan: Plan, stop: threading.Event) -> None:
+        self.caption_slots = worker.models.vlm.concurrency
+        """How many caption jobs may be out at once."""
+        self.holdups: dict[str, Holdup] = {}
+        """Those that `step` was told of, by stage, until a job of that stage comes back."""
+        self.reducer: Reducer | None = None
+        self.is_loaded = False
+        self._worker = worker
+        self._stream = stream
+        self._plan = plan
+        self._stop = stop
+        self._retry_wanted = False
+        self._reissue_at = math.inf
+
+    def request_retry(self) -> None:
+        """Have the next step take up the ranges that failed or were skipped. Thread-safe."""
+        self._retry_wanted = True
+
+    def request_reissue(self) -> None:
+        """Have the next step return all the jobs that are out, since messages may be lost."""
+        self._reissue_at = -math.inf
+
+    def step(
+        self,
+        events: Iterable[Observation | Holdup],
+        now: float,
+        supply: Supply = "coming",
+        *,
+        source_failed: bool = False,
+    ) -> tuple[list[ReadyJob], DriverStatus]:
+        """Reduce what has come in, and return the jobs to send with the stream's status."""
+        try:
+            reducer = self.reducer if self.reducer and self.is_loaded else self._load()
+            if self._retry_wanted:
+                self._retry(reducer)
+            if now >= self._reissue_at:
+                self._reissue_at = math.inf
+                reducer.expire_leases()
+            for event in events:
+                self._observe(reducer, event, now)
+            reducer.set_caption_workers(self.caption_slots)
+            supply = "lost" if source_failed and supply == "coming" else supply
+            jobs = reducer.advance(now, self._stop, supply)
+            status = self._status(reducer, supply, source_failed=source_failed)
+        except Exception:
+            self.is_loaded = False
+            raise
+        return [ReadyJob(job, reducer.is_urgent(job)) for job in jobs], status
+
+    def delay(
+        self, holdups: Collection[Holdup], now: float, *, on_air: bool, source_failed: bool = False
+    ) -> tuple[State, str] | None:
+        """Return the state and the cause to show for a stream whose stages are held up.
+
+        It is `waiting` once a holdup has outlasted its patience and leaves nothing else to do.
+        Without SCAN nothing else can be done, unless the stream is still `on_air`.
+        """
+        stages = [holdup.stage for holdup in holdups]
+        is_idle = source_failed or (self.reducer and self.reducer.only_waits_for(stages))
+        for holdup in holdups:
+            is_blocked = not on_air if holdup.stage == SCAN.name else is_idle
+            if is_blocked and now - holdup.since >= holdup.patience:
+                return "waiting", holdup.cause
+        return next((("indexing", holdup.cause) for holdup in holdups), None)
+
+    def _load(self) -> Reducer:
+        worker = self._worker
+        self.reducer = Reducer(
+            worker.archive,
+            worker.clips,
+            worker.index,
+            self._stream,
+            self._plan,
+            self.caption_slots,
+            worker.retention,
+            worker.caption_calls_per_hour,
+        )
+        self.is_loaded = True
+        return self.reducer
+
+    def _status(self, reducer: Reducer, supply: Supply, *, source_failed: bool) -> DriverStatus:
+        if reducer.progress.finished and not self._retry_wanted:
+            Catalog(self._worker.archive).discard_upload(self._stream.source)
+            return "done"
+        if source_failed and reducer.is_idle and not self._stop.is_set():
+            return "source_failed"
+        return "caught_up" if supply == "stopped" and reducer.has_caught_up else "working"
+
+    def _retry(self, reducer: Reducer) -> None:
+        self._retry_wanted = False  # First, so that a request from another thread is not lost.
+        try:
+            reducer.retry()
+        except Exception:
+            self._retry_wanted = True
+            raise
+
+    def _observe(self, reducer: Reducer, event: Observation | Holdup, now: float) -> None:
+        if isinstance(event, Holdup):
+            since = self.holdups.get(event.stage, event).since
+            self.holdups[event.stage] = replace(event, since=since)
+            if event.dropped:
+                self._reissue_at = min(self._reissue_at, now + DROPPED_JOB_SECONDS)
+        elif self._plan.includes(event.job.recipe):
+            if isinstance(event, JobFinished):
+                self.holdups.pop(event.job.stage, None)
+            reducer.observe(event, now)
