@@ -5,12 +5,13 @@ import json
 import os
 import subprocess
 import sys
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AsyncExitStack, ExitStack, closing, contextmanager, suppress
 from itertools import count
 from uuid import uuid4
 
 import httpx2
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.admin import AIOKafkaAdminClient
 from obstore.store import S3Store
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -18,7 +19,7 @@ from longtake.app import Library, Unavailable
 from longtake.core.index.server import QdrantConnection
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
-from tests.cluster.services import BUCKET, S3_PASSWORD, S3_USER, Tap
+from tests.cluster.services import BUCKET, HTTP, S3_PASSWORD, S3_USER, Tap
 from tests.support.forked import Forked
 from tests.support.processes import ROOT, eventually, free_port
 from tests.support.servers.qdrant_standin import qdrant_standin
@@ -27,6 +28,22 @@ ROLES = ("ingest", "scan", "hear", "read", "caption", "reduce")
 TOKEN = "test-api-token"
 PARTITIONS = 4
 SESSION_SECONDS = 4
+_TIMERS = "app.runtime.cluster.protocol.timers"
+SHORT_TIMERS = {
+    f"{_TIMERS}.SWEEP_SECONDS": 1.5,
+    f"{_TIMERS}.HANDOVER_SECONDS": 8,
+    f"{_TIMERS}.METADATA_SECONDS": 4,
+    f"{_TIMERS}.REQUEST_SECONDS": 5,
+    f"{_TIMERS}.HEARTBEATS_PER_SESSION": 5,
+    "app.runtime.common.driver.DROPPED_JOB_SECONDS": 2,
+    "app.runtime.common.failures.OUTAGE_PAUSE_SECONDS": 1,
+    "app.runtime.common.pool.LONGEST_PAUSE_SECONDS": 2,
+}
+# For tests that lose messages. In the others, a job that is sent again would only be noise.
+SHORT_LEASES = {
+    "indexer.jobs.leases.LEASE_SECONDS": 10,
+    "indexer.jobs.leases.LONGEST_LEASE_SECONDS": 20,
+}
 # Read on import, before any fixture clears the environment.
 REAL_QDRANT = os.environ.get("LONGTAKE_QDRANT_URL")
 QDRANT_KEY = os.environ.get("LONGTAKE_QDRANT_KEY") if REAL_QDRANT else "test-qdrant-key"
@@ -55,6 +72,7 @@ class Pod:
         self._module, self._arguments = module, [*arguments, *place]
         folder.mkdir()
         self.log.touch()
+        self._events = []
         self.start()
 
     def start(self):
@@ -84,7 +102,7 @@ class Pod:
 
     def get(self, path):
         with suppress(httpx2.TransportError):
-            return httpx2.get(f"{self.url}{path}", trust_env=False, timeout=30)
+            return HTTP.get(f"{self.url}{path}")
 
     def answers(self, path):
         return (reply := self.get(path)) is not None and reply.is_success
@@ -94,7 +112,7 @@ class Pod:
             assert self.is_running, self.log.read_text()[-3000:]
             return self.answers("/healthz" if self.role == "api" else "/readyz")
 
-        eventually(is_ready, 240)
+        eventually(is_ready, 240, 0.15)
         return self
 
     def metric(self, name, **labels):
@@ -108,7 +126,8 @@ class Pod:
         """Every line must be JSON."""
         wanted = (fields | ({"event": event} if event else {})).items()
         lines = self.log.read_text().split("\n")[:-1]
-        return [line for line in map(json.loads, lines) if wanted <= line.items()]
+        self._events += map(json.loads, lines[len(self._events) :])
+        return [line for line in self._events if wanted <= line.items()]
 
 
 class Cluster:
@@ -116,6 +135,7 @@ class Cluster:
         self.name = f"test-{uuid4().hex[:12]}"
         self.kafka, self.minio, self.qdrant = kafka, minio, qdrant
         self.pods = []
+        self._clients = {}
         self.bucket = S3Store(
             BUCKET,
             endpoint=f"http://{minio.address}",
@@ -139,6 +159,11 @@ class Cluster:
         self.module = module
         self._numbers = count()
 
+    def shorten_timers(self, more=()):
+        """Give short timers to the pods that are added from now on, if they have fake models."""
+        self.variables["TIMERS"] = json.dumps(SHORT_TIMERS | dict(more))
+        return self
+
     def add(self, role, arguments=None, **variables):
         folder = self._folder / f"{role}-{next(self._numbers)}"
         self.pods.append(Pod(role, folder, self.module, self.variables | variables, arguments))
@@ -160,8 +185,11 @@ class Cluster:
 
     def info(self, name):
         """Return None while the API cannot say."""
-        with suppress(Unavailable), self.library() as library:
-            return library.stream(name)
+        url = self.pod("api").url
+        if url not in self._clients:
+            self._clients[url] = self.library()
+        with suppress(Unavailable):
+            return self._clients[url].stream(name)
 
     def wait_for(self, name, condition, seconds=180):
         return eventually(
@@ -202,6 +230,25 @@ class Cluster:
         with closing(QdrantConnection(self.qdrant.url, QDRANT_KEY, 30).client) as client:
             if client.collection_exists(self.name):
                 client.delete_collection(self.name)
+
+    def close(self):
+        """End the pods, and delete what would slow the later tests that share the servers."""
+
+        async def delete_topics():
+            async with AsyncExitStack() as stack:
+                admin = AIOKafkaAdminClient(bootstrap_servers=self.kafka.plain)
+                stack.push_async_callback(admin.close)
+                await admin.start()
+                await admin.delete_topics([t for t in await admin.list_topics() if self.name in t])
+
+        for pod in self.pods:
+            pod.kill()
+        for client in self._clients.values():
+            client.close()
+        self.qdrant.start()
+        self.wipe_index()
+        if self.kafka.is_shared:
+            asyncio.run(delete_topics())
 
     def publish(self, topic, *values):
         async def publish():
@@ -248,18 +295,10 @@ class Cluster:
 @contextmanager
 def new_cluster(folder, kafka, minio, module=None):
     folder.mkdir(exist_ok=True)
-    kafka.start()  # A test that failed may have left one down.
-    minio.start()
     with ExitStack() as stack:
         url = REAL_QDRANT or stack.enter_context(qdrant_standin(QDRANT_KEY))
-        cluster = Cluster(folder, kafka, minio, stack.enter_context(closing(Tap(url))), module)
-        try:
-            yield cluster
-        finally:
-            for pod in cluster.pods:
-                pod.kill()
-            cluster.qdrant.start()
-            cluster.wipe_index()
+        qdrant = stack.enter_context(closing(Tap(url)))
+        yield stack.enter_context(closing(Cluster(folder, kafka, minio, qdrant, module)))
 
 
 def edges(library, name):

@@ -1,26 +1,38 @@
 """Apache Kafka, MinIO and MediaMTX on loopback, and a tap that cuts a client off from one."""
 
+import fcntl
 import json
 import os
+import pickle
 import shutil
 import socket
 import subprocess
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from tempfile import mkdtemp
 from urllib.parse import urlsplit
 
 import httpx2
+from filelock import FileLock
 
 from tests.support.processes import ROOT, eventually, free_port
 
 SERVERS = ROOT / ".servers"
 BUCKET = "longtake"
+# Making a client for each request would cost more than the request.
+HTTP = httpx2.Client(trust_env=False, timeout=30, headers={"Connection": "close"})
 S3_USER, S3_PASSWORD = "test-access-key", "test-s3-secret"
 KAFKA_USER, KAFKA_PASSWORD = "longtake", "test-kafka-secret"
+# It has the same password, and only the rights that a test grants it, as under Strimzi.
+RESTRICTED_KAFKA_USER = "restricted"
+# These shorten the start of a JVM that lives for a few minutes.
+_JAVA_FLAGS = ["-Xmx512m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-noverify"]
 
 
 class Server:
     process = None
+    is_shared = False
 
     def __init__(self, folder):
         assert (SERVERS / "installed").exists(), "run `make test-cluster`, which installs servers"
@@ -39,15 +51,17 @@ class Server:
     def __exit__(self, *_):
         self.kill()
 
+    def __getstate__(self):
+        return vars(self) | {"process": None, "is_shared": True}
+
     def kill(self):
+        assert not self.is_shared, "other tests use this server; ask for `own_kafka` or `own_minio`"
         if self.process:
             self.process.kill()
             self.process.wait()
             self.process = None
 
     def launch(self, command, is_up, **variables):
-        if self.process:
-            return
         with self.log.open("w") as log:
             self.process = subprocess.Popen(
                 command, env=os.environ | variables, stdout=log, stderr=log
@@ -61,16 +75,22 @@ class Server:
 
 
 class Kafka(Server):
-    """One KRaft node. Beside its open port, one wants SASL over TLS and one a certificate."""
+    """One KRaft node. Beside its open port, one wants SASL over TLS and one a certificate.
 
-    def __init__(self, folder):
+    It starts sooner as a copy of `template`, another one that has been started.
+    """
+
+    def __init__(self, folder, template=None):
         super().__init__(folder)
         self.plain, self.sasl, self.mutual, control = (f"127.0.0.1:{free_port()}" for _ in range(4))
-        self.certificate, self.key = folder / "certificate.pem", folder / "key.pem"
-        request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=kafka -addext"
-        files = ["-keyout", self.key, "-out", self.certificate]
-        _run("openssl", *request.split(), "subjectAltName=IP:127.0.0.1", *files)
-        (folder / "store.pem").write_text(self.key.read_text() + self.certificate.read_text())
+        origin = template.folder if template else folder
+        self.certificate, self.key = origin / "certificate.pem", origin / "key.pem"
+        self._blank_data, store = origin / "blank", origin / "store.pem"
+        if not template:
+            request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=kafka -addext"
+            files = ["-keyout", self.key, "-out", self.certificate]
+            _run("openssl", *request.split(), "subjectAltName=IP:127.0.0.1", *files)
+            store.write_text(self.key.read_text() + self.certificate.read_text())
         listeners = f"OPEN://{self.plain},SASL://{self.sasl},MUTUAL://{self.mutual}"
         logins = "org.apache.kafka.common.security"
         settings = {
@@ -91,8 +111,12 @@ class Kafka(Server):
             # A killed broker's registration must lapse before it may start again.
             "broker.session.timeout.ms": 4000,
             "broker.heartbeat.interval.ms": 500,
+            "log.cleaner.enable": "false",
+            "log.index.size.max.bytes": 65536,
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": f"User:ANONYMOUS;User:CN=kafka;User:{KAFKA_USER}",
             "ssl.keystore.type": "PEM",
-            "ssl.keystore.location": folder / "store.pem",
+            "ssl.keystore.location": store,
             "ssl.truststore.type": "PEM",
             "ssl.truststore.location": self.certificate,
             "listener.name.mutual.ssl.client.auth": "required",
@@ -109,11 +133,15 @@ class Kafka(Server):
 
     def start(self):
         java = shutil.which("java") or SERVERS / "conda/bin/java"
-        java = [java, "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", f"{SERVERS}/kafka/*"]
+        java = [java, *_JAVA_FLAGS, "-cp", f"{SERVERS}/kafka/*"]
+        if not self._blank_data.exists():
+            options = ["--cluster-id", "bG9uZ3Rha2UtdGVzdGluZw", "--config", self._settings]
+            for user in (KAFKA_USER, RESTRICTED_KAFKA_USER):
+                options += ["--add-scram", f"SCRAM-SHA-512=[name={user},password={KAFKA_PASSWORD}]"]
+            _run(*java, "kafka.tools.StorageTool", "format", *options)
+            (self.folder / "data").rename(self._blank_data)
         if not (self.folder / "data").exists():
-            login = f"SCRAM-SHA-512=[name={KAFKA_USER},password={KAFKA_PASSWORD}]"
-            where = ["--cluster-id", "bG9uZ3Rha2UtdGVzdGluZw", "--config", self._settings]
-            _run(*java, "kafka.tools.StorageTool", "format", *where, "--add-scram", login)
+            shutil.copytree(self._blank_data, self.folder / "data")
         self.launch(
             [*java, "kafka.Kafka", self._settings],
             lambda: "Kafka Server started" in self.log.read_text(),
@@ -144,7 +172,7 @@ class Minio(Server):
         def is_up():
             with suppress(httpx2.TransportError):
                 url = f"http://{self.address}/minio/health/cluster"
-                return httpx2.get(url, trust_env=False).is_success
+                return HTTP.get(url).is_success
 
         places = ["--address", self.address, "--certs-dir", self.folder / "certificates"]
         self.launch(
@@ -155,6 +183,28 @@ class Minio(Server):
             MINIO_BROWSER="off",
             MINIO_UPDATE="off",
         )
+
+
+@contextmanager
+def shared_servers(folder):
+    """Yield the one Kafka and the one MinIO of all the processes that name this folder.
+
+    The first process starts them, and stops them once the others have finished.
+    """
+    folder.mkdir(exist_ok=True)
+    listing = folder / "servers.pickle"
+    with ExitStack() as started, (folder / "users").open("a") as users:
+        fcntl.flock(users, fcntl.LOCK_SH)
+        with FileLock(folder / "starting"):
+            if is_owner := not listing.exists():
+                own = [kind(Path(mkdtemp(dir=folder))) for kind in (Kafka, Minio)]
+                listing.write_bytes(pickle.dumps(list(map(started.enter_context, own))))
+        try:
+            yield pickle.loads(listing.read_bytes())
+        finally:
+            if is_owner:
+                fcntl.flock(users, fcntl.LOCK_EX)
+                listing.unlink()
 
 
 class MediaMtx(Server):

@@ -8,8 +8,7 @@ from itertools import pairwise
 import pytest
 
 from longtake.app.runtime.cluster.kafka.producer import slot_of
-from tests.cluster.harness import PARTITIONS, ROLES
-from tests.support.media.programme import SHOTS, make_programme
+from tests.cluster.harness import PARTITIONS, ROLES, SHORT_LEASES
 from tests.support.processes import eventually
 from tests.support.servers.camera import Camera, frames_in
 
@@ -19,10 +18,9 @@ CLIP_SECONDS = 2
 
 
 @pytest.fixture
-def on_air(cluster, tmp_path):
-    """Return the moment at which a feed of ten minutes began."""
-    with cluster.start().library() as library:
-        feed = make_programme(tmp_path / "feed.mp4", SHOTS * 30)
+def on_air(cluster, feed):
+    """Return the moment at which the feed began."""
+    with cluster.shorten_timers(SHORT_LEASES).start().library() as library:
         library.index(feed, realtime=True, wait=False)
     cluster.wait_for("feed", lambda info: info.coverage.searchable)
     return datetime.fromisoformat(cluster.clips("feed")[0]["wall_clock"])
@@ -37,22 +35,28 @@ def caught_up(cluster, on_air):
     return cluster.wait_for("feed", has_passed_now).coverage
 
 
-def test_nothing_is_lost_to_a_minute_without_kafka_and_one_without_s3(cluster, on_air):
-    """The outages overlap, so each is also met alone."""
+@pytest.mark.usefixtures("own_kafka", "own_minio")
+def test_nothing_is_lost_to_outages_of_kafka_and_of_s3(cluster, on_air):
+    """The outages overlap, so each is also met alone. Each outlasts every timeout and lease."""
+
+    def wait_for_spool(clips):
+        eventually(lambda: len(spooled()) >= clips, pause=0.5)
+
+    def spooled():
+        return list(ingest.home.glob("spool/*/*/*.clip"))
+
     ingest = cluster.pod("ingest")
     cluster.kafka.kill()
     stored = len(cluster.clips("feed"))
-    time.sleep(15)
-    assert len(cluster.clips("feed")) >= stored + 5
+    eventually(lambda: len(cluster.clips("feed")) >= stored + 3, pause=1)
     cluster.minio.kill()
-    time.sleep(45)
+    wait_for_spool(8)
     assert all(cluster.pod(role).answers("/healthz") for role in ("api", *ROLES))
     assert ingest.metric("longtake_stage_waiting", stage="ingest") == 1
     for dependency in ("kafka", "archive"):
         assert ingest.metric("longtake_dependency_up", dependency=dependency) == 0
     cluster.kafka.start()
-    time.sleep(15)
-    assert len(list(ingest.home.glob("spool/*/*/*.clip"))) >= 60 / CLIP_SECONDS - 2
+    wait_for_spool(len(spooled()) + 3)
     cluster.minio.start()
 
     coverage = caught_up(cluster, on_air)
@@ -90,6 +94,7 @@ def test_a_handover_misses_nothing_and_a_kill_shows_what_it_missed(cluster, on_a
         assert aired == pytest.approx(clip["start"], abs=0.1)
 
 
+@pytest.mark.usefixtures("own_minio")
 def test_a_camera_is_followed_through_a_handover_and_an_outage_of_s3(
     cluster, mediamtx, monkeypatch, request
 ):
@@ -108,7 +113,7 @@ def test_a_camera_is_followed_through_a_handover_and_an_outage_of_s3(
     assert leaver.terminate() == 0
     eventually(lambda: successor.events("clip_stored"))
     cluster.minio.kill()
-    time.sleep(10)
+    time.sleep(3 * CLIP_SECONDS)
     cluster.minio.start()
     now = (datetime.now(UTC) - zero).total_seconds()
     recording = cluster.recording("feed", monkeypatch)

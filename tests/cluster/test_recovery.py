@@ -4,14 +4,13 @@ import json
 import random
 import signal
 from hashlib import sha256
-from typing import get_args
 
 import pytest
 
-from longtake.app.runtime.cluster.kafka.brokers import Topic
+from longtake.app.runtime.cluster.kafka.brokers import TOPICS
 from longtake.core.models.scheduler import CONCURRENT_CALLS
 from tests.cluster.footage import assert_whole, random_talk, undisturbed, words_heard
-from tests.cluster.harness import edges
+from tests.cluster.harness import SHORT_LEASES, edges
 from tests.support.fake_speech import make_talk
 from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
@@ -38,7 +37,7 @@ def test_the_archive_alone_restores_the_service(cluster, fakes, home, tmp_path, 
         pod.kill()
     assert not cluster.events("ingest_ended", stream="long")
     slow.unlink()
-    cluster.kafka.wipe()
+    cluster.variables["LONGTAKE_KAFKA_PREFIX"] += "-new"  # As after a wipe: no topic, no group.
     cluster.wipe_index()
     cluster.pods.clear()
 
@@ -50,12 +49,13 @@ def test_the_archive_alone_restores_the_service(cluster, fakes, home, tmp_path, 
     assert len(calls.read_text().splitlines()) <= len(fakes.models.vlm.calls) + 1
 
 
+@pytest.mark.usefixtures("own_kafka")
 def test_a_wipe_under_running_workers_is_made_good(cluster, fakes, home, tmp_path):
     random_talk(long := tmp_path / "long.mp4", random.Random(SEED), LONG_SECONDS)
     expected = undisturbed(home, [long])
     (slow := tmp_path / "slow").touch()
     cluster.variables |= {"CALL_SECONDS": 0.6, "SLOW_WHILE": slow}
-    cluster.start().publish("scan", *[b"old"] * 50)
+    cluster.shorten_timers(SHORT_LEASES).start().publish("scan", *[b"old"] * 50)
     eventually(lambda: len(cluster.events("dead_letter")) == 50)
     with cluster.library() as library:
         library.index(long, wait=False)
@@ -65,7 +65,7 @@ def test_a_wipe_under_running_workers_is_made_good(cluster, fakes, home, tmp_pat
     cluster.kafka.wipe()
     cluster.wipe_index()
     slow.unlink()
-    eventually(lambda: len(cluster.events("topic_created")) == 2 * len(get_args(Topic)))
+    eventually(lambda: len(cluster.events("topic_created")) == 2 * len(TOPICS))
     cluster.publish("scan", b"new")
 
     assert_whole(cluster, expected)
@@ -111,7 +111,7 @@ def test_a_source_that_kills_its_ingest_workers_fails_alone(cluster, programme, 
 
 
 def test_a_stopped_live_stream_has_its_tail_heard(cluster, tmp_path):
-    path = make_talk(tmp_path / "talk.mp4", [(0.3, "hello Ada.")], [("red", 300)])
+    path = make_talk(tmp_path / "talk.mp4", [(0.3, "hello Ada.")], [("red", 120)])
     with cluster.start("api", "ingest", "scan", "hear", "reduce").library() as library:
         library.index(path, realtime=True, captions=False, ocr=False, wait=False)
         cluster.wait_for("talk", lambda info: info.coverage.searchable)

@@ -2,16 +2,14 @@
 
 import pytest
 
-from tests.support.media.programme import SHOTS, make_programme
 from tests.support.processes import eventually
 
 pytestmark = pytest.mark.cluster
 
 
-def test_footage_expires_while_a_stream_is_live_and_after_it_is_stopped(cluster, tmp_path):
+def test_footage_expires_while_a_stream_is_live_and_after_it_is_stopped(cluster, feed):
     cluster.variables["LONGTAKE_KEEP_ALL"] = "12s"
-    with cluster.start().library() as library:
-        feed = make_programme(tmp_path / "feed.mp4", SHOTS * 30)
+    with cluster.start("api", "ingest", "scan", "caption", "reduce").library() as library:
         # Video and captions wait for HEAR and READ, whose windows are too long for these limits.
         library.index(feed, realtime=True, keep="4s", speech=False, ocr=False, wait=False)
         folder = f"streams/{cluster.stream_id('feed')}"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from longtake.app.runtime.embedded.runtime import FILES_READ_AT_ONCE
+from longtake.app.runtime.common.recording import FILES_READ_AT_ONCE
 from tests.cluster.services import BUCKET
 from tests.support.media.programme import SHOTS, make_programme
 

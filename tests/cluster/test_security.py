@@ -33,7 +33,7 @@ def greet(options):
         qdrant_url="http://127.0.0.1:1",
         **{f"kafka_{name}": value for name, value in options.items()},
     )
-    asyncio.run(Brokers(settings).greet())
+    asyncio.run(Brokers(settings).check_connection())
 
 
 def test_each_kind_of_client_works_with_each_kind_of_login(cluster, kafka, programme):
@@ -69,7 +69,6 @@ def test_each_kind_of_client_works_with_each_kind_of_login(cluster, kafka, progr
     ],
 )
 def test_a_wrong_setting_is_named(kafka, options, changes, remedy):
-    kafka.start()
     greet(options(kafka))
     with pytest.raises(LongtakeError, match=remedy) as refusal:
         greet(options(kafka, **changes))

@@ -28,10 +28,10 @@ from tests.cluster.footage import random_straps, random_talk, times_shown, words
 from tests.cluster.harness import PARTITIONS, QDRANT_KEY, ROLES, TOKEN, environment, new_cluster
 from tests.cluster.services import BUCKET, S3_PASSWORD
 from tests.support.forked import Forked
-from tests.support.media.programme import EDGES, SHOTS, colour_of, make_programme
+from tests.support.media.programme import EDGES, colour_of, make_programme
 from tests.support.processes import eventually
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("service")]
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def cluster(tmp_path_factory, kafka, minio):
         made.variables["LONGTAKE_SOURCE_ROOTS"] = json.dumps([f"s3://{BUCKET}/footage"])
         made.variables["LONGTAKE_KAFKA_RETENTION_HOURS"] = 6
         made.variables["LONGTAKE_READ_TOKEN"] = "reader"
-        yield made.start("api", "api", *ROLES)
+        yield made.shorten_timers().start("api", "api", *ROLES)
 
 
 @pytest.fixture
@@ -213,9 +213,8 @@ def test_a_source_that_vanishes_fails_its_stream_until_it_is_back(cluster, remot
     assert remote.index(path, name="vanishing").coverage.captioned == [(0, 8)]
 
 
-def test_stop_retry_and_remove(cluster, remote, tmp_path):
-    path = make_programme(tmp_path / "feed.mp4", SHOTS * 30)
-    remote.index(path, realtime=True, wait=False)
+def test_stop_retry_and_remove(cluster, remote, feed):
+    remote.index(feed, realtime=True, wait=False)
     cluster.wait_for("feed", lambda info: info.coverage.captioned)
     api = cluster.pod("api")
     assert eventually(lambda: api.metric("longtake_stream_state", stream="feed", state="indexing"))
@@ -380,5 +379,6 @@ def test_sigterm_ends_every_role_cleanly(cluster):
     assert [pod.process.wait(60) for pod in cluster.pods] == [0] * len(cluster.pods)
     assert cluster.events("left_in_haste") == []
     errors = [line for line in cluster.events(level="error") if line.get("stream") != "vanishing"]
-    # Faust says this of a machine that is merely busy.
-    assert [line for line in errors if "keepalive" not in line.get("message", "")] == []
+    # The Kafka clients say these of a busy machine, and of a topic that was made a moment ago.
+    harmless = re.compile("keepalive|not found in cluster metadata")
+    assert [line for line in errors if not harmless.search(line.get("message", ""))] == []

@@ -24,6 +24,7 @@ from tests.cluster.deploy.manifests import (
     named,
     render,
 )
+from tests.cluster.services import HTTP
 from tests.support.processes import ROOT, eventually, free_port
 
 pytestmark = pytest.mark.cluster
@@ -236,7 +237,7 @@ class Prometheus:
 
     def get(self, path, **parameters):
         url = f"http://{self._address}{path}"
-        return httpx2.get(url, params=parameters, trust_env=False, timeout=60)
+        return HTTP.get(url, params=parameters)
 
     def is_ready(self):
         with suppress(httpx2.TransportError):

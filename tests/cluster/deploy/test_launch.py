@@ -5,7 +5,6 @@ import json
 import re
 import time
 
-import httpx2
 import pytest
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.protocol.admin import CreateAclsRequest
@@ -23,7 +22,7 @@ from tests.cluster.deploy.manifests import (
     roles,
 )
 from tests.cluster.harness import QDRANT_KEY, TOKEN
-from tests.cluster.services import KAFKA_PASSWORD, KAFKA_USER, S3_PASSWORD, S3_USER, Kafka
+from tests.cluster.services import HTTP, KAFKA_PASSWORD, RESTRICTED_KAFKA_USER, S3_PASSWORD, S3_USER
 from tests.support.forked import FAKE_COMMAND
 from tests.support.media.programme import EDGES
 
@@ -49,38 +48,25 @@ OPERATIONS = {"Read": 3, "Write": 4, "Create": 5, "Alter": 7, "Describe": 8, "De
 ALLOW = 3
 
 
-class GuardedKafka(Kafka):
-    """Whoever logs in has only the rights that were granted, as under Strimzi."""
-
-    def __init__(self, folder):
-        super().__init__(folder)
-        with self._settings.open("a") as settings:
-            settings.write(
-                "authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer\n"
-                "super.users=User:ANONYMOUS\n"
-            )
-
-    async def grant(self, rules):
-        admin = AIOKafkaAdminClient(bootstrap_servers=self.plain)
-        try:
-            await admin.start()
-            for rule in rules:
-                kind, name, pattern = map(rule["resource"].get, ("type", "name", "patternType"))
-                what = (RESOURCES[kind], name, PATTERNS[pattern], f"User:{KAFKA_USER}", "*")
-                for operation in rule["operations"]:
-                    request = CreateAclsRequest(*what, OPERATIONS[operation], ALLOW)
-                    ((error, reason),) = (await admin._send_request(request)).creation_responses
-                    assert not error, reason
-        finally:
-            await admin.close()
+async def grant(kafka, rules):
+    admin = AIOKafkaAdminClient(bootstrap_servers=kafka.plain)
+    try:
+        await admin.start()
+        for rule in rules:
+            kind, name, pattern = map(rule["resource"].get, ("type", "name", "patternType"))
+            what = (RESOURCES[kind], name, PATTERNS[pattern], f"User:{RESTRICTED_KAFKA_USER}", "*")
+            for operation in rule["operations"]:
+                request = CreateAclsRequest(*what, OPERATIONS[operation], ALLOW)
+                ((error, reason),) = (await admin._send_request(request)).creation_responses
+                assert not error, reason
+    finally:
+        await admin.close()
 
 
-@pytest.fixture(scope="module")
-def kafka(tmp_path_factory):
+@pytest.fixture(scope="module", autouse=True)
+def _productions_rights(kafka):
     user = named(render("production"), "KafkaUser")["longtake-roles"]
-    with GuardedKafka(tmp_path_factory.mktemp("kafka")) as server:
-        asyncio.run(server.grant(user["spec"]["authorization"]["acls"]))
-        yield server
+    asyncio.run(grant(kafka, user["spec"]["authorization"]["acls"]))
 
 
 def on_loopback(environment, cluster, endpoint, folder):
@@ -97,7 +83,7 @@ def on_loopback(environment, cluster, endpoint, folder):
         if "LONGTAKE_KAFKA_USER" in environment
         else kafka.plain,
         "LONGTAKE_KAFKA_CA_FILE": kafka.certificate,
-        "LONGTAKE_KAFKA_USER": KAFKA_USER,
+        "LONGTAKE_KAFKA_USER": RESTRICTED_KAFKA_USER,
         "LONGTAKE_KAFKA_REPLICAS": 1,
     }
     # The servers are shared with other tests, and production's S3 would be Amazon's.
@@ -124,9 +110,11 @@ def test_the_roles_start_index_a_file_and_leave(manifest, cluster, endpoint, pro
     }
     endpoint.key = VLM_KEY
     cluster.variables = {}
-    if manifest == "trial":  # A fork would hide what libraries read from the environment on import.
-        cluster.module = FAKE_COMMAND
     for role, launch in launches.items():
+        # A fork would hide what libraries read from the environment on import. All workers
+        # import the same ones.
+        is_fresh = manifest == "trial" and role in ("api", "scan")
+        cluster.module = FAKE_COMMAND if is_fresh else None
         # The harness adds a host and port of its own, which win over these.
         *_, host, _, port = launch.arguments
         assert (host, {int(port)}) == ("0.0.0.0", {port for _, port in launch.probes})
@@ -166,7 +154,11 @@ def test_the_roles_start_index_a_file_and_leave(manifest, cluster, endpoint, pro
 
 def test_productions_kafka_user_has_no_right_to_other_topics(kafka):
     async def make_topics():
-        login = {"kafka_user": KAFKA_USER, "kafka_password": KAFKA_PASSWORD, "kafka_tls": True}
+        login = {
+            "kafka_user": RESTRICTED_KAFKA_USER,
+            "kafka_password": KAFKA_PASSWORD,
+            "kafka_tls": True,
+        }
         settings = Settings(kafka_prefix="other", kafka_ca_file=kafka.certificate, **login)
         admin = KafkaAdmin(Brokers(settings.model_copy(update={"kafka_brokers": [kafka.sasl]})))
         try:
@@ -179,4 +171,4 @@ def test_productions_kafka_user_has_no_right_to_other_topics(kafka):
 
 
 def get(pod, path, **headers):
-    return httpx2.get(f"{pod.url}{path}", headers=headers, trust_env=False, timeout=30)
+    return HTTP.get(f"{pod.url}{path}", headers=headers)

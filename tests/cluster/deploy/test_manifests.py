@@ -4,21 +4,20 @@ import os
 import re
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import get_args
 from urllib.parse import urlsplit
 
 import pytest
 
-from longtake.app.runtime.cluster.kafka.brokers import Brokers, RoleName
-from longtake.app.runtime.cluster.roles.role import SWEEP_SECONDS
+from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, Brokers
+from longtake.app.runtime.cluster.protocol.timers import SWEEP_SECONDS
 from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
-from longtake.core.stages import StageName
+from longtake.core.stages import BY_NAME
 from tests.cluster.deploy.kubernetes import kubernetes
 from tests.cluster.deploy.manifests import EXIT_SECONDS, OVERLAYS, ROLES, named, render, roles
 from tests.support.processes import ROOT
 
-pytestmark = pytest.mark.cluster
+pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("manifests")]
 
 # Their fields are not checked here: that takes each operator's own definitions.
 OPERATORS_KINDS = {
@@ -214,7 +213,7 @@ def test_scalers_keep_a_worker_and_stop_at_the_partitions(overlay):
         assert 1 <= scaler["minReplicaCount"] < scaler["maxReplicaCount"] <= partitions
         target = named(objects, "Deployment")[scaler["scaleTargetRef"]["name"]]
         assert "replicas" not in target["spec"]
-    assert set(scalers) == {f"longtake-{stage}" for stage in get_args(StageName)}
+    assert set(scalers) == {f"longtake-{stage}" for stage in BY_NAME}
     assert all(name == each["spec"]["scaleTargetRef"]["name"] for name, each in scalers.items())
 
 
@@ -236,7 +235,7 @@ def test_each_lag_scaler_names_its_topic_and_group_and_may_describe_them():
 
 
 def test_the_manifests_have_every_role():
-    assert set(ROLES) == {"api", *get_args(RoleName)}
+    assert set(ROLES) == {"api", *TOPIC_OF}
 
 
 @dataclass(frozen=True)

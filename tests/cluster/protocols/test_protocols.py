@@ -21,7 +21,7 @@ from tests.support.processes import eventually, free_port, running
 from tests.support.servers.camera import Camera, frames_in
 from tests.support.servers.web import served
 
-pytestmark = [pytest.mark.cluster, pytest.mark.alone]
+pytestmark = [pytest.mark.cluster, pytest.mark.alone, pytest.mark.xdist_group("protocols")]
 
 CLIP_SECONDS = 4
 STALL_SECONDS = 4

@@ -11,7 +11,7 @@ from tests.support.processes import eventually, free_port
 from tests.support.servers.camera import Camera
 from tests.support.servers.tls import make_certificate
 
-pytestmark = [pytest.mark.cluster, pytest.mark.alone]
+pytestmark = [pytest.mark.cluster, pytest.mark.alone, pytest.mark.xdist_group("protocols")]
 
 
 @pytest.fixture(scope="module")
