@@ -29,8 +29,7 @@ from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult
 from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
-from longtake.query.search import garbage_collection
-from longtake.query.search.searcher import Searcher
+from longtake.query.search.searcher import Searcher, collector_paused
 from longtake.query.watches.service import WatchService
 
 
@@ -131,7 +130,7 @@ class QueryService:
         scenes = SceneReader(self.index, window).scenes(limit + 1)
         return Scenes(scenes=scenes[:limit], next=scenes[limit].start if scenes[limit:] else None)
 
-    @garbage_collection.paused()
+    @collector_paused()
     def search(self, request: SearchRequest) -> SearchResult:
         if request.text is None and request.image is None:
             raise InputError("there is nothing to search for; give some text or an image")

@@ -108,6 +108,12 @@ def test_scenes_come_in_pages(indexed, home):
     assert rest["next"] is None
 
 
+def test_a_question_is_answered_without_events(indexed, home):
+    with owner_client(home, "/v1") as http:
+        answer = http.post("ask", json={"question": "What is the blue one?"}).json()
+    assert answer["answer"] == "A whale."
+
+
 def test_an_image_is_sent_in_base64(empty):
     pixel = "R0lGODlhAQABAIAAAP///wAAACH5BAEAAAAALAAAAAABAAEAAAICRAEAOw=="
     assert empty.post("/v1/search", json={"image": pixel}).json()["hits"] == []

@@ -8,7 +8,7 @@ import av
 import pytest
 
 from longtake.core.schema.clips import Cue
-from longtake.query.export import subtitles, tables
+from longtake.query.export.text import csv_lines, jsonl_lines, srt, vtt
 from longtake.query.schemas.search import Hit
 
 HOSTILE = "<b>a</b> {\\an8}b\\Nc &lt;\n\n2\n00:00:05,000 --> 00:00:06,000\nd"
@@ -28,7 +28,7 @@ def events(text, form):
 
 
 def test_markup_and_arrows_stay_text_in_srt():
-    (*times, text), last = events("".join(subtitles.srt(CUES)), "srt")
+    (*times, text), last = events("".join(srt(CUES)), "srt")
     assert (times, last) == ([1000, 1500], (3_600_000, 61_250, "é"))
     read = (
         text.replace("\\N", " ").replace(JOINER, "").replace("\uff5b", "{").replace("\uff5d", "}")
@@ -38,7 +38,7 @@ def test_markup_and_arrows_stay_text_in_srt():
 
 
 def test_markup_and_arrows_stay_text_in_vtt():
-    written = "".join(subtitles.vtt(CUES))
+    written = "".join(vtt(CUES))
     header, first, last = written.strip().split("\n\n")
     times, _, text = first.partition("\n")
     assert (header, times) == ("WEBVTT", "00:00:01.000 --> 00:00:02.500")
@@ -59,13 +59,13 @@ def hit(words):
     "words", ["=1+1", "+1", "-2+3", "@SUM(A1)", "\t=1", "\r\n =1", "\uff1d1", "\u200b=1"]
 )
 def test_a_formula_stays_text_in_csv(words):
-    (row,) = csv.DictReader(io.StringIO("".join(tables.csv_lines(Hit, [hit(words)])), newline=""))
+    (row,) = csv.DictReader(io.StringIO("".join(csv_lines(Hit, [hit(words)])), newline=""))
     assert row["stream"] == row["caption"] == row["quote"] == "'" + re.sub("[\t\r]", " ", words)
     assert (row["score"], row["matched"]) == ("-0.5", "speech, text")
 
 
 def test_other_words_are_kept_as_they_are():
     words = 'a "b", c\n=d\u2028é'
-    (row,) = csv.DictReader(io.StringIO("".join(tables.csv_lines(Hit, [hit(words)])), newline=""))
-    (line,) = "".join(tables.jsonl_lines([hit(words)])).splitlines()
+    (row,) = csv.DictReader(io.StringIO("".join(csv_lines(Hit, [hit(words)])), newline=""))
+    (line,) = "".join(jsonl_lines([hit(words)])).splitlines()
     assert row["quote"] == json.loads(line)["quote"] == words

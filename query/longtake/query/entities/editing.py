@@ -12,8 +12,13 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text.folding import folded_words
-from longtake.query.reading.identities import EntityResolver, Identity
-from longtake.query.reading.successors import brought_entities, edited_ids, renames
+from longtake.query.reading.identities import (
+    EntityResolver,
+    Identity,
+    brought_entities,
+    edited_ids,
+    renames,
+)
 from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit
 

@@ -11,9 +11,8 @@ from longtake.core.errors import InputError
 from longtake.core.index import Index
 from longtake.core.stages import BY_SIGNAL
 from longtake.core.text.times import clock_range
-from longtake.query.export import subtitles, tables
-from longtake.query.export.cuts import ExportCut, hit_cut, range_cut
-from longtake.query.export.quotes import as_exported
+from longtake.query.export import text
+from longtake.query.export.cuts import ExportCut, as_exported, hit_cut, range_cut
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.coverage import coverage_of
@@ -48,8 +47,8 @@ def range_export(index: Index, window: Window, suffix: RangeFormat, what: Words)
         return _video(name, [cut])
     if suffix in ("srt", "vtt"):
         signal: Signal = "speech" if what == "speech" else "caption"
-        cues = _not_empty(subtitles.cues(index, window, what), window, signal)
-        return _text(name, suffix, subtitles.srt(cues) if suffix == "srt" else subtitles.vtt(cues))
+        cues = _not_empty(text.cues(index, window, what), window, signal)
+        return _text(name, suffix, text.srt(cues) if suffix == "srt" else text.vtt(cues))
     scenes = _not_empty(every_scene(index, window), window, "visual")
     return _table(name, suffix, SceneInfo, scenes)
 
@@ -93,7 +92,7 @@ def _video(stem: str, cuts: list[ExportCut]) -> Export:
 
 
 def _table(stem: str, suffix: str, kind: type[ApiModel], records: Iterable[ApiModel]) -> Export:
-    lines = tables.csv_lines(kind, records) if suffix == "csv" else tables.jsonl_lines(records)
+    lines = text.csv_lines(kind, records) if suffix == "csv" else text.jsonl_lines(records)
     return _text(stem, suffix, lines)
 
 

@@ -1,7 +1,11 @@
-"""Resolves the reducer's entities to identities, by applying its merges and the users' edits."""
+"""Resolves the reducer's entities to identities, by applying its merges and the users' edits.
+
+Captioning a stream again makes new entities. Each edit is carried over to those that are surely the
+same as the one it was made on, which are called that entity's successors.
+"""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, product
@@ -9,22 +13,31 @@ from itertools import chain, islice, product
 from longtake.core.errors import InputError, NotFound
 from longtake.core.index import Index, Item, Where
 from longtake.core.schema.base import EntityKind
+from longtake.core.schema.edits import Edit, Merge, Rename
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.items import (
     MERGED_TAG,
     CaptionItem,
-    Mention,
     entity_tag,
+    former_entity_tag,
     merged_into_tag,
     name_tags,
 )
 from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.text.folding import folded_words
-from longtake.query.reading import successors
+from longtake.core.vectors import unpack
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityRef, NameSource
 
+# Each round follows the entities through one more captioning.
+_MAX_ROUNDS = 16
+# Sightings of one entity must outnumber the others this many times over.
+_MAJORITY = 3
+# The cosine at which the indexer links two crops without asking a model.
+_SAME_LOOK_COSINE = 0.5
+Successors = Mapping[str, list[str]]
+"""Maps an entity of an earlier captioning to the later entities that are surely the same."""
 # How many pairs of entities with one name are checked for having shared a scene.
 _NAMESAKES_CHECKED = 16
 _NAMESAKES_SHOWN = 8
@@ -60,19 +73,43 @@ class EntityResolver:
 
     @cached_property
     def edits(self) -> Edits:
+        """The users' edits, each followed by its copies for the successors of its entities."""
         window = self._window
-        logged = self._given_edits or edit_log(window.archive, window.stream.id).read()
-        return successors.carry_forward(
-            logged, window.progress.first_entity, self._whole_under, self._mentions_at
-        )
+        now = edits = self._given_edits or edit_log(window.archive, window.stream.id).read()
+        brought, only_renames = brought_entities(edits), Edits(edits.position, renames(edits))
+        successors: Successors = {}
+        for _ in range(_MAX_ROUNDS):
+            if not (replaced := list(filter(self.is_replaced, now.names | now.joined))):
+                break
+            unmerged, merged = self._whole_under(only_renames), self._whole_under(now)
+            found = {
+                key: self._match_in_replacement(brought[key])
+                if key in brought
+                else _successors_of(key, now, unmerged, merged)
+                for key in replaced
+            }
+            if found == successors:
+                break
+            successors = found
+            copies = (_with_copies(edit, found) for edit in edits.standing.values())
+            now = Edits(edits.position, edits.standing, list(chain.from_iterable(copies)), found)
+        return now
 
-    def _mentions_at(self, time: float) -> list[Mention]:
-        for item in self._index.ordered(Where("caption", [self._window.stream.id], time), 1):
-            if item.start <= time:
-                return CaptionItem.model_validate(item.body).mentions
-        return []
+    def _match_in_replacement(self, old: Entity) -> list[str]:
+        """Find an entity of a replaced stream in this one, at the time when it first appeared."""
+        time = old.look.time
+        there = (
+            self.stored(mention.entity)
+            for item in self._index.ordered(Where("caption", [self._window.stream.id], time), 1)
+            if item.start <= time
+            for mention in CaptionItem.model_validate(item.body).mentions
+            if mention.kind == old.kind and (mention.look.time != time or mention.look == old.look)
+        )
+        alike = [entity.id for entity in there if entity and _look_alike(entity, old)]
+        return alike if len(alike) == 1 else []
 
     def _whole_under(self, edits: Edits) -> "EntityResolver":
+        """Return a resolver that applies these edits, and ignores the window's `as_of`."""
         whole = EntityResolver(self._index, self._window)
         whole.edits, whole._until = edits, math.inf
         whole._entities, whole._tagged = self._entities, self._tagged
@@ -233,3 +270,84 @@ class EntityResolver:
             self._index.count(where, [entity_tag(entity.id) for entity in pair])
             for pair in islice(pairs, _NAMESAKES_CHECKED)
         )
+
+
+def edited_ids(edit: Edit) -> list[str]:
+    return [edit.entity, edit.into] if isinstance(edit, Merge) else [edit.entity]
+
+
+def renames(edits: Edits) -> dict[int, Edit]:
+    return {number: edit for number, edit in edits.standing.items() if isinstance(edit, Rename)}
+
+
+def brought_entities(edits: Edits) -> dict[str, Entity]:
+    """Return the entity records that came with the edits from a replaced stream."""
+    return {key: entity for edit in edits.standing.values() for key, entity in edit.brought.items()}
+
+
+def _with_copies(edit: Edit, successors: Successors) -> Iterator[Edit]:
+    yield edit
+    ends = edited_ids(edit)
+    # If the new captions split an edited entity, merge its parts again.
+    for first, *others in filter(None, map(successors.get, ends)):
+        for other in others:
+            yield from _with_copies(Merge(entity=other, into=first), successors)
+    later = [ids[0] for ids in map(successors.get, ends) if ids]
+    if isinstance(edit, Rename) and later:
+        yield from _with_copies(Rename(entity=later[0], name=edit.name), successors)
+    elif len(set(later)) == 2:
+        yield from _with_copies(Merge(entity=later[0], into=later[1]), successors)
+
+
+def _successors_of(
+    entity_id: str, edits: Edits, unmerged: EntityResolver, merged: EntityResolver
+) -> list[str]:
+    """Return the new entity with an old one's picture or most of its sightings, and lookalikes."""
+    own = unmerged.merge_group(entity_id)
+    group = merged.merge_group(entity_id)
+    same = {other for member in group for other in _lineage(member, edits.heirs)}
+    name = {edits.names[member] for member in same if member in edits.names}
+    later = {
+        entity.id: entity
+        for member in own
+        for entity in merged.all_tagged(former_entity_tag(member))
+        if not entity.merged
+    }
+    shares = {
+        key: sum(former.sightings for was, former in entity.formerly.items() if was in own)
+        for key, entity in later.items()
+    }
+
+    def is_unmixed(entity: Entity) -> bool:
+        others = {was: former for was, former in entity.formerly.items() if was not in same}
+        strays = sum(former.sightings for former in others.values())
+        total = sum(former.sightings for former in entity.formerly.values())
+        named = (edits.names.get(key) for was in others if was for key in merged.merge_group(was))
+        return total - strays >= _MAJORITY * strays and name.issuperset(filter(None, named))
+
+    def is_sure_match(entity: Entity) -> bool:
+        was, first = entity.formerly.get(entity_id), merged.stored(entity_id)
+        has_its_picture = was is not None and first is not None and was.first == first.look.time
+        share = shares[entity.id]
+        return has_its_picture or share >= _MAJORITY * (sum(shares.values()) - share)
+
+    candidates = sorted(filter(is_unmixed, later.values()), key=lambda entity: entity.number)
+    sure = list(filter(is_sure_match, candidates))
+    return [
+        entity.id
+        for entity in candidates
+        if sure and all(entity is other or _look_alike(entity, other) for other in sure)
+    ]
+
+
+def _lineage(entity_id: str, successors: Successors) -> Iterator[str]:
+    """Yield an entity and its successors. After a cut-short captioning, scenes may hold either."""
+    yield entity_id
+    for successor in successors.get(entity_id, ()):
+        yield from _lineage(successor, successors)
+
+
+def _look_alike(one: Entity, other: Entity) -> bool:
+    if len(one.vector) != len(other.vector):
+        return False
+    return float(unpack(one.vector) @ unpack(other.vector)) >= _SAME_LOOK_COSINE

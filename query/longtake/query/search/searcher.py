@@ -1,7 +1,9 @@
 """Runs a search: ranks scenes by their matches in frames, captions, speech and on-screen text."""
 
+import gc
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import get_args
 
@@ -9,20 +11,25 @@ from PIL.Image import Image
 
 from longtake.core.errors import InputError
 from longtake.core.index import Index
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.models.protocols import Models
-from longtake.core.text.folding import folded_words
+from longtake.core.text.folding import folded_words, phrase_positions
+from longtake.query.entities.name_matching import NameMatch, find_names, windows_with_names
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import CandidateHit, CandidateHits, play_from, words_start
-from longtake.query.search.names import QueryNames
 from longtake.query.search.occurrences import POINTS, occurrences
 from longtake.query.search.parsing import parse_query
-from longtake.query.search.passages import overlaps
+from longtake.query.search.passages import overlaps, passage_of
 from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS, is_shown_after
-from longtake.query.search.signals import SignalMatch, SignalScorer, without_repeats
+from longtake.query.search.signals import SignalMatch, SignalScorer, passage_match, without_repeats
 
+# For a scene that has everyone who is named.
+_ALL_PRESENT_POINTS = 3.0
+# Showing the entity answers a query that is only its name, but not one that asks for more.
+_BARE_NAME_POINTS, _OTHER_POINTS = 1.0, -4.0
 # A long scene may have dozens of vectors, and they make one hit.
 _FRAMES_PER_HIT = 30
 _PASSAGES_PER_HIT = 3
@@ -32,6 +39,71 @@ _OCCURRENCES_PER_HIT = 20
 MAX_PHRASES = 8
 # Frames lose this much for a query like "he tells her to leave", which suits any picture of people.
 _SAID_PENALTY = 2.0
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Pause Python's cycle collector during a search.
+
+    A search keeps thousands of objects alive until it ends. The collector takes them for long-lived
+    ones, and so walks the whole heap every few dozen searches, for as long as a search takes. Only
+    the search that paused it resumes it, so overlapping searches cannot keep it off for good.
+    """
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class QueryNames:
+    """Scores the scenes that show the entities that a query names."""
+
+    def __init__(self, index: Index, windows: Sequence[Window], text: str) -> None:
+        windows = windows_with_names(index, windows, text) if text else []
+        self._text = text
+        self._by_stream = {window.stream.id: find_names(index, window, text) for window in windows}
+        self._all = [name for names in self._by_stream.values() for name in names]
+        rest = self._replaced({name.span: "" for name in self._all})
+        self._is_only_names = all(map(is_stopword, folded_words(rest)))
+
+    @property
+    def plain_text(self) -> str:
+        """The query with a plain noun for each name, unless it holds nothing but names."""
+        nouns = {name.span: name.called for name in self._all}
+        return self._text if self._is_only_names else self._replaced(nouns)
+
+    def matches(self, limit: int) -> list[SignalMatch]:
+        points = _BARE_NAME_POINTS if self._is_only_names else _OTHER_POINTS
+        return [scene for match in self._all for scene in _scenes_of(match, points, limit)]
+
+    def quoted_matches(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
+        """Match a quoted name in each of its entity's scenes, since captions are shown with it."""
+        typed = ((match, folded_words(self._text[slice(*match.span)])) for match in self._all)
+        in_phrase = (match for match, words in typed if list(phrase_positions(phrase, words)))
+        return [scene for match in in_phrase for scene in _scenes_of(match, points, limit)]
+
+    def add_name_points(
+        self, candidates: Sequence[CandidateHit], readers: Mapping[str, SceneReader]
+    ) -> None:
+        """Give each candidate points for the share of the named entities that its scene shows."""
+        for stream, named in self._by_stream.items():
+            if not (names := {match.name for match in named}):
+                continue
+            scenes = {hit.scene: hit for hit in candidates if hit.stream == stream and hit.scene}
+            for scene, caption in readers[stream].captions.of(list(scenes)).items():
+                present = names & {entity.name for entity in caption.entities}
+                scenes[scene].name_points = _ALL_PRESENT_POINTS * len(present) / len(names)
+
+    def _replaced(self, words: dict[tuple[int, int], str]) -> str:
+        text, edge = self._text, len(self._text)
+        for (start, end), word in sorted(words.items(), reverse=True):
+            if end <= edge:
+                text, edge = text[:start] + word + text[end:], start
+        return text
 
 
 class Searcher:
@@ -175,6 +247,10 @@ class Searcher:
             start, end = min(start, first, match.start), max(end, last, match.end)
         start = max(start, window.progress.expired.everything.time)
         return hit.model_copy(update={"start": start, "end": min(end, window.known_by)})
+
+
+def _scenes_of(named: NameMatch, points: float, limit: int) -> Iterator[SignalMatch]:
+    return (passage_match(passage_of(item), [], points) for item in named.scenes(limit))
 
 
 def _play_time(candidate: CandidateHit, start: float) -> float:

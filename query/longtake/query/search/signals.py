@@ -8,11 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import pairwise
 
 from PIL.Image import Image
+from rapidfuzz import fuzz, process
 
 from longtake.core.errors import InputError
 from longtake.core.index import Embedding, Index, Item, Kind, ScoredItem, Where
+from longtake.core.index.bm25 import is_stopword
 from longtake.core.models.protocols import Models
 from longtake.core.ranges import Range
 from longtake.core.stages import BY_SIGNAL, SCAN
@@ -22,8 +25,21 @@ from longtake.query.schemas.base import Signal
 from longtake.query.search.parsing import ParsedQuery
 from longtake.query.search.passages import SearchPassage, passage_of
 from longtake.query.search.range_edges import frame_span, frames_where
-from longtake.query.search.word_match import WordMatch, WordMatcher
 
+_COMMON_WEIGHT = 0.2
+_SHORT_WEIGHT = 0.5
+# In a shorter word, one wrong letter makes another word.
+_FUZZY_LETTERS = 5
+_MIN_SIMILARITY = 80
+# A shorter word can never reach that similarity with a word of `_FUZZY_LETTERS` letters.
+_MIN_LETTERS = 4
+# A passage with this share of the query is as likely as not to be what was meant.
+_EVEN_SHARE = 0.7
+_POINTS_FOR_SHARE = 8.0
+_POINTS_PER_WORD = 1.0
+_POINTS_PER_PAIR = 0.7
+_MAX_WORDS = 5
+_MAX_PAIRS = 4
 # Contrastive models turn cosines into log-odds at about this rate.
 VISUAL_SCALE = 100
 # An "even" cosine scores 0 points. Pictures are far nearer to each other than to any text.
@@ -137,6 +153,82 @@ class SignalScorer:
 
     def _similarity(self, text: str, meaning: Embedding) -> float:
         return float(self._embed(text).vector @ meaning.vector)
+
+
+@dataclass(frozen=True)
+class WordMatch:
+    points: float
+    positions: list[int]
+    """Where in the passage the words are, leaving out common ones if there are others."""
+
+
+class WordMatcher:
+    """Scores how many of a query's words a passage has, allowing for misheard or misread ones."""
+
+    def __init__(self, query: ParsedQuery) -> None:
+        self._words = folded_words(query.subject)
+        self._weights = {word: _weight(word) for word in self._words}
+        self._fuzzy = {
+            word for word in self._words if len(word) >= _MIN_LETTERS and not word.isdigit()
+        }
+        self._optional = query.framing
+        self._is_all_common = all(map(is_stopword, self._words))
+
+    def match(self, words: Sequence[str], nearby: Sequence[str] = ()) -> WordMatch | None:
+        """Score a passage's words. `nearby` ones count too, once one of its own has matched."""
+        own = self._locate(words)
+        distinctive = [at for word, (_, at) in own.items() if self._weights[word] > _COMMON_WEIGHT]
+        if not (distinctive or (own and self._is_all_common)):
+            return None
+        credit = {word: 0.8 * share for word, (share, _) in self._locate(nearby).items()}
+        credit |= {word: max(share, credit.get(word, 0)) for word, (share, _) in own.items()}
+        matched = sum(self._weights[word] * share for word, share in credit.items())
+        absent = self._optional - credit.keys()
+        asked = sum(weight for word, weight in self._weights.items() if word not in absent)
+        in_order = set(pairwise([*nearby, *words]))
+        pairs = sum(
+            (self._weights[first] + self._weights[second]) / 2
+            for first, second in set(pairwise(self._words)) & in_order
+        )
+        points = (
+            _POINTS_FOR_SHARE * (matched / asked - _EVEN_SHARE)
+            + _POINTS_PER_WORD * (min(matched, _MAX_WORDS) - 1)
+            + _POINTS_PER_PAIR * min(pairs, _MAX_PAIRS)
+        )
+        return WordMatch(points, sorted(distinctive or [at for _, at in own.values()]))
+
+    def _locate(self, words: Sequence[str]) -> dict[str, tuple[float, int]]:
+        """Map each query word that is in `words` to its similarity, from 0 to 1, and position."""
+        if not words:
+            return {}
+        # A compound may be written as one word or as two, on either side.
+        positions = {first + second: at for at, (first, second) in enumerate(pairwise(words))}
+        positions |= {word: at for at, word in reversed(list(enumerate(words)))}
+        found = {}
+        for word in self._weights:
+            if word in positions:
+                found[word] = (1.0, positions[word])
+            elif word in self._fuzzy and (near := _nearest(word, words, positions)):
+                found[word] = near
+        for first, second in pairwise(self._words):
+            if len(joined := first + second) >= _FUZZY_LETTERS and joined in words:
+                found[first] = found[second] = (1.0, positions[joined])
+        return found
+
+
+def _nearest(
+    word: str, words: Sequence[str], positions: dict[str, int]
+) -> tuple[float, int] | None:
+    best = process.extractOne(word, words, scorer=fuzz.ratio, score_cutoff=_MIN_SIMILARITY)
+    if best and max(len(word), len(best[0])) >= _FUZZY_LETTERS:
+        return (best[1] / 100) ** 2, positions[best[0]]
+    return None
+
+
+def _weight(word: str) -> float:
+    if is_stopword(word):
+        return _COMMON_WEIGHT
+    return _SHORT_WEIGHT if len(word) <= 2 and not word.isdigit() else 1.0
 
 
 def passage_match(passage: SearchPassage, positions: Sequence[int], points: float) -> SignalMatch:

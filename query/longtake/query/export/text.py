@@ -1,9 +1,15 @@
-"""Writes speech or captions as SRT or WebVTT, timed from the range's start like its MP4."""
+"""Writes the text exports: subtitles as SRT or WebVTT, and tables as CSV or JSONL."""
 
+import csv
 import html
+import io
 import re
 import textwrap
+import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from pydantic import BaseModel
 
 from longtake.core.index import Index, Item
 from longtake.core.schema.clips import Cue
@@ -21,9 +27,13 @@ _JOINER = "\u2060"
 _SRT_SIGNS = re.compile(r"<|\\|&(?=#?\w+;)|-(?=>)")
 # FFmpeg passes braces on to libass, which hides whatever is between them.
 _WIDE_BRACES = str.maketrans("{}", "\uff5b\uff5d")
+_FORMULA_SIGNS = ("=", "+", "-", "@")
+# A terminal acts on these, and a reader may end the text at one. A line feed stays in its cell.
+_CONTROLS = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
+    """Yield a window's speech or captions, timed from the range's start like its MP4."""
     start, end = window.span
     for page in pages(index, window.where("speech" if what == "speech" else "scene")):
         if what == "speech":
@@ -87,3 +97,28 @@ def _timestamp(seconds: float, point: str) -> str:
     minutes, milliseconds = divmod(round(seconds * 1000), 60_000)
     clock = f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds // 1000:02d}"
     return f"{clock}{point}{milliseconds % 1000:03d}"
+
+
+def jsonl_lines(records: Iterable[BaseModel]) -> Iterator[str]:
+    # In ASCII, since some readers also end a line at U+2028.
+    return (record.model_dump_json(ensure_ascii=True) + "\n" for record in records)
+
+
+def csv_lines(kind: type[BaseModel], records: Iterable[BaseModel]) -> Iterator[str]:
+    rows = (map(_cell, record.model_dump(mode="json").values()) for record in records)
+    for row in chain([kind.model_fields], rows):
+        line = io.StringIO()
+        # Quoted, text stays in its cell also where a spreadsheet splits at semicolons.
+        csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(row)
+        yield line.getvalue()
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = ", ".join(part["name"] if isinstance(part, dict) else part for part in value)
+    if not isinstance(value, str):
+        return value
+    value = _CONTROLS.sub(" ", value)
+    opening = next((sign for sign in value if sign.isprintable() and not sign.isspace()), "")
+    is_formula = unicodedata.normalize("NFKC", opening).startswith(_FORMULA_SIGNS)
+    return f"'{value}" if is_formula else value
