@@ -1,7 +1,23 @@
 import pytest
 
+from longtake.query.ask.context.footage import AskFootage
 from tests.support.libraries import copy_library, shared_library
 from tests.support.servers.endpoint import scripted_endpoint
+
+_decoded = {}
+
+
+@pytest.fixture(autouse=True)
+def _decode_frames_once(monkeypatch):
+    """Many questions look at the same frames, and no test here changes a stream's video."""
+    decode = AskFootage.pictures
+
+    def pictures(footage, window, times):
+        if (key := (window.stream.id, *times)) not in _decoded:
+            _decoded[key] = decode(footage, window, times)
+        return _decoded[key]
+
+    monkeypatch.setattr(AskFootage, "pictures", pictures)
 
 
 @pytest.fixture(scope="session")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from longtake.app import Library
 from tests.support.answers import amending
 from tests.support.fake_speech import make_talk
 from tests.support.media.programme import make_programme
@@ -57,10 +58,12 @@ def test_small_models_say_only_that_they_found_no_answer_unless_a_thing_is_absen
     assert indexed.ask("Who scored?").answer == "No answer was found in what is indexed."
 
 
-def test_an_empty_library_or_range_says_so(library, programme):
+def test_an_empty_library_says_so(library):
     assert library.ask("What is red?").answer.startswith("The library is empty")
-    library.index(programme, captions=False)
-    answer = library.ask("What is red?", since=300)
+
+
+def test_an_empty_range_says_so(indexed):
+    answer = indexed.ask("What is red?", since=300)
     assert answer.answer == "There is no footage here to answer from."
 
 
@@ -73,11 +76,12 @@ def test_with_a_stage_off_nothing_is_said_not_to_be_there(library, tmp_path, off
     assert unsaid == ("not_all_read" if off == "speech" else "not_in_footage")
 
 
-def test_a_stopped_stream_promises_nothing_more(library, tmp_path):
+def test_a_stopped_stream_promises_nothing_more(fakes, home, tmp_path):
     feed = make_programme(tmp_path / "feed.mp4", [("red", 60)])
-    library.index(feed, realtime=True, captions=False, speech=False, ocr=False, wait=False)
-    eventually(lambda: library.stream("feed").coverage.searchable)
-    assert library.ask("Where is the unicorn?").why_not == "not_indexed_yet"
-    library.stop("feed")
-    answer = library.ask("Where is the unicorn?")
-    assert answer.answer == "No answer was found, but not all of the footage was examined."
+    with Library(home, clip_seconds=1) as library:
+        library.index(feed, realtime=True, captions=False, speech=False, ocr=False, wait=False)
+        eventually(lambda: library.stream("feed").coverage.searchable)
+        assert library.ask("Where is the unicorn?").why_not == "not_indexed_yet"
+        library.stop("feed")
+        answer = library.ask("Where is the unicorn?")
+        assert answer.answer == "No answer was found, but not all of the footage was examined."
