@@ -7,6 +7,7 @@ from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Finding, Segment, top
 from longtake.query.ask.steps.conclusion import normalised, tally
 from longtake.query.ask.strategies.hicrew.agents import Blackboard
+from longtake.query.ask.strategies.hicrew.captions import SceneCaptions
 from longtake.query.ask.strategies.hicrew.causes import AGREEMENT_STEP, Agreement
 from longtake.query.ask.wording.options import letter_quoted
 from longtake.query.search.signals import MEANING_SCALE
@@ -17,7 +18,9 @@ def leave_grading_to_search(context: AskContext) -> list[Segment]:
     return []
 
 
-def leave_captions_unsummarised(context: AskContext, *_: object) -> dict[tuple[str, float], str]:
+def leave_captions_unsummarised(
+    context: AskContext, scenes: list[Segment], captions: SceneCaptions
+) -> dict[tuple[str, float], str]:
     detail = "each scene's captions are joined, in place of a summary"
     context.note_substitute("captions.summary", detail)
     return {}
@@ -44,7 +47,7 @@ def match_answers_to_summaries(context: AskContext, board: Blackboard) -> None:
 
 
 def compare_top_answers(
-    context: AskContext, before: list[Finding], _: list[Finding], after: list[Finding]
+    context: AskContext, before: list[Finding], event: list[Finding], after: list[Finding]
 ) -> Agreement:
     context.note_substitute(AGREEMENT_STEP, "their likeliest answers are compared")
     trigger, result = top(tally(before)), top(tally(after))
@@ -52,6 +55,6 @@ def compare_top_answers(
     return Agreement(reasoning=f"{trigger} and {result}", agree=agree)
 
 
-def accept_best_score(context: AskContext, *_: object) -> None:
+def accept_best_score(context: AskContext, board: Blackboard, proposed: str | None) -> None:
     detail = "the best score stands, in place of a check of its support"
     context.note_substitute("agent.answer", detail)

@@ -17,6 +17,7 @@ from longtake.query.ask.steps.conclusion import conclude, is_agreed
 from longtake.query.ask.steps.inspection import FrameBatch
 from longtake.query.ask.strategies.hicrew.captions import CAPTION_STEP
 from longtake.query.ask.strategies.hicrew.planning import Profile
+from longtake.query.ask.strategies.mrvideo.intention import Intention
 from longtake.query.ask.strategies.uniform import UNIFORM_STEP, affordable_moments
 from longtake.query.ask.wording.options import letter_quoted
 from longtake.query.ask.wording.topics import new_stems
@@ -48,7 +49,7 @@ class Probe(NamedTuple):
 
 
 def look_at_best_frames(
-    context: AskContext, step: str, segments: Sequence[Segment], *_: object
+    context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float
 ) -> list[Finding]:
     detail = "the question itself on one frame, in place of a query on many"
     context.note_substitute(step, detail)
@@ -62,13 +63,13 @@ def look_at_even_frames(context: AskContext) -> Conclusion:
     return conclude(context, _look_at_each(context, UNIFORM_STEP, moments))
 
 
-def skip_global_query(context: AskContext, *_: object) -> list[str]:
+def skip_global_query(context: AskContext, intention: Intention) -> list[str]:
     context.note_substitute("inspect.global", "left out: a small model cannot compare frames")
     return []
 
 
 def caption_each_frame(
-    context: AskContext, _: Profile, chosen: list[FrameBatch]
+    context: AskContext, profile: Profile, chosen: list[FrameBatch]
 ) -> list[tuple[Segment, str]]:
     context.note_substitute("captions.prompt", "the question itself, in place of a visual prompt")
     context.note_substitute(CAPTION_STEP, "each frame alone, in place of several together")

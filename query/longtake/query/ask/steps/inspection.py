@@ -137,7 +137,7 @@ def dense_batches(
         context.note_limit(step, f"left out, at a limit: {format_segments(segments[len(kept) :])}")
     elif afforded < 1 or size < per_call:
         context.note_limit(step, "the frames are further apart than usual, to keep within a limit")
-    batches = []
+    batches: list[FrameBatch] = []
     for segment, count in zip(kept, wanted, strict=True):
         calls = 1 + int((math.ceil(count / size) - 1) * afforded)
         batches += _divide(segment, min(count, calls * size), calls)

@@ -12,6 +12,6 @@ from longtake.query.schemas.ask import Strategy
 
 
 @Replaceable
-def run_strategy(context: AskContext, name: Strategy) -> Conclusion:
-    conclusion: Conclusion = import_module(f"{__name__}.{name}").answer(context)
+def run_strategy(context: AskContext, strategy: Strategy) -> Conclusion:
+    conclusion: Conclusion = import_module(f"{__name__}.{strategy}").answer(context)
     return conclusion

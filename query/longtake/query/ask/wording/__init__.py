@@ -1,6 +1,7 @@
 """Parses English questions and their options with rules. It calls no model."""
 
 import re
-from functools import partial
 
-regex = partial(re.compile, flags=re.IGNORECASE)
+
+def regex(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.IGNORECASE)
