@@ -58,7 +58,7 @@ class JournalFollower:
 
     def advance(self, stream: Stream, lane: WatchLane) -> bool:
         """Run one turn, and return whether more is ready. An error in one watch is raised last."""
-        if not (watches := self.store.for_stream(stream, lane)):
+        if not (watches := self.store.on(stream, lane)):
             return False
         cursor, started = WatchCursor(self.archive, stream.id, lane), time.monotonic()
         tracks, published = cursor.read(watches), read_progress(self.index, stream.id).position

@@ -151,9 +151,7 @@ class WatchService:
 
     def _tracks(self, stream: Stream) -> Iterator[tuple[WatchLane, WatchProgress]]:
         for lane in get_args(WatchLane) if self.store.all() else ():
-            tracks = WatchCursor(self.archive, stream.id, lane).read(
-                self.store.for_stream(stream, lane)
-            )
+            tracks = WatchCursor(self.archive, stream.id, lane).read(self.store.on(stream, lane))
             yield from ((lane, track) for track in tracks.values())
 
     def _start(self, stream: Stream) -> WatchStart | None:

@@ -31,7 +31,8 @@ class WatchStore:
         known = self._read_all() if self._shared or self._known is None else self._known
         return sorted(filter(None, known.values()), key=lambda watch: (watch.created, watch.id))
 
-    def for_stream(self, stream: Stream, lane: WatchLane) -> list[tuple[Watch, WatchStart]]:
+    def on(self, stream: Stream, lane: WatchLane) -> list[tuple[Watch, WatchStart]]:
+        """Return the watches of one lane that cover a stream, each with where it starts there."""
         found = ((watch, watch.start_in(stream)) for watch in self.all() if watch.lane == lane)
         return [(watch, start) for watch, start in found if start]
 
