@@ -1,0 +1,1 @@
+"""GLOW, a made-up stage that measures how bright the picture is."""
