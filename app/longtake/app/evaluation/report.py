@@ -1,9 +1,11 @@
-"""Computes a run's scores and costs, and lays them out as tables. A failure counts as wrong."""
+"""Computes a run's scores and costs, as tables and as a plot. A failure counts as wrong."""
 
 import math
+import os
 import statistics
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Literal
 
 from pydantic import BaseModel
@@ -17,13 +19,19 @@ from longtake.app.evaluation.results import (
     Result,
     sum_usage,
 )
+from longtake.core.errors import InputError
+from longtake.core.text.stream_names import printable
 from longtake.core.text.times import clock
 from longtake.query.schemas.ask import Usage
 
 Table = tuple[list[str], list[list[str]]]
-
 _LABEL_LENGTH = 48
 _Z = statistics.NormalDist().inv_cdf(0.975)
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_MAX_PLOTTED_TYPES = 60
+# These differ for any colour vision, and by their markers in print.
+_STYLES = (("#0072b2", "o"), ("#d55e00", "s"), ("#009e73", "^"))
+_SERIES_GAP = 0.24
 
 
 class Score(BaseModel):
@@ -176,7 +184,7 @@ def title(setup: EvalSetup) -> str:
     return f"{setup.benchmark}, strategy {setup.strategy}{without}"
 
 
-def labelled(report: Report) -> list[tuple[str, Scores]]:
+def _labelled(report: Report) -> list[tuple[str, Scores]]:
     types = [(f"{row.field}: {row.type}"[:_LABEL_LENGTH], row) for row in report.types]
     return [("all", report), *types]
 
@@ -185,7 +193,7 @@ def score_table(report: Report) -> Table:
     measures = [name for name, score in report.measures().items() if score]
     rows = [
         [label, f"{scores.questions:,}", *(_shown(scores.measures()[name]) for name in measures)]
-        for label, scores in labelled(report)
+        for label, scores in _labelled(report)
     ]
     return ["type", "questions", *measures], rows
 
@@ -235,3 +243,56 @@ def _shown(score: Score | None) -> str:
         return ""
     low, high = score.interval
     return f"{score.accuracy:6.1%} ({low * 100:.1f}-{high * 100:.1f})"
+
+
+def check_plot(path: Path) -> None:
+    """Check a plot's path at the start, so that it does not fail after hours of questions."""
+    if path.suffix.lower() not in _PLOT_SUFFIXES:
+        raise InputError(
+            f"a plot's name ends in one of {', '.join(_PLOT_SUFFIXES)}; rename {path.name}"
+        )
+    if os.path.isdir(path) or not os.access(path.parent, os.W_OK):  # noqa: PTH112  It never raises.
+        raise InputError(f"cannot write {path}; check its folder")
+
+
+def draw_plot(report: Report, path: Path) -> None:
+    from matplotlib import rc_context
+    from matplotlib.figure import Figure
+
+    rows = _labelled(report)[: _MAX_PLOTTED_TYPES + 1]
+    measures = [name for name, score in report.measures().items() if score]
+    # A type's name may hold dollar signs, which must not be read as maths.
+    with rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}):
+        height = 1.8 + len(rows) * (0.2 + 0.1 * len(measures))
+        figure = Figure(figsize=(9, height), layout="constrained")
+        axes = figure.add_subplot()
+        for number, (name, (colour, marker)) in enumerate(zip(measures, _STYLES, strict=False)):
+            shift = (number - (len(measures) - 1) / 2) * _SERIES_GAP
+            scores = {
+                y + shift: s for y, (_, row) in enumerate(rows) if (s := row.measures()[name])
+            }
+            lows, highs = (
+                [100 * score.interval[end] for score in scores.values()] for end in (0, 1)
+            )
+            axes.hlines(list(scores), lows, highs, color=colour, alpha=0.5)
+            label = f"open ({printable(report.judge or report.grading)})"
+            axes.scatter(
+                [100 * score.accuracy for score in scores.values()],
+                list(scores),
+                color=colour,
+                marker=marker,
+                label=label if name == "open" else name,
+            )
+        labels = [f"{printable(name)} ({scores.questions:,})" for name, scores in rows]
+        axes.set_yticks(range(len(rows)), labels)
+        failed = f"; {report.failed:,} failed, and count as wrong" if report.failed else ""
+        axes.set(xlim=(-2, 102), ylim=(len(rows) - 0.5, -0.5))
+        axes.set_xlabel(f"% right, with 95% Wilson intervals{failed}")
+        axes.grid(axis="x", alpha=0.3)
+        figure.suptitle(title(report.setup))
+        if measures:
+            figure.legend(loc="outside lower center", ncols=len(measures), frameon=False)
+        try:
+            figure.savefig(path, dpi=150)
+        except OSError as error:
+            raise InputError(f"cannot write {path} ({error.strerror}); check its folder") from error

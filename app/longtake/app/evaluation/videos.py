@@ -1,5 +1,6 @@
-"""Indexes a question's video or folder of frames, unless the library has it already."""
+"""Indexes a question's video or folder of frames, with the benchmark's subtitles for it."""
 
+import html
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -7,19 +8,80 @@ from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
 
+from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
+
 from longtake.app.client.library import Library
 from longtake.app.evaluation.questions import Question, SubtitleReference, digest_of
-from longtake.app.evaluation.subtitles import as_sidecar
+from longtake.app.evaluation.rows import read_bytes, text_of
 from longtake.app.evaluation.video_folder import PICTURE_SUFFIXES, VideoFolder
 from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
 from longtake.core.media.fingerprints import fingerprint_of
 from longtake.core.scratch import scratch_folder
+from longtake.core.subtitles.sidecars import SubtitleFile
 from longtake.core.text.stream_names import default_name
+from longtake.core.text.times import parse_time
 from longtake.query.schemas.streams import StreamInfo
 
+# For a line with no end, which Whisper leaves at the end of a recording.
+_OPEN_ENDED_SECONDS = 5
+_LATEST_SECONDS = 1e9
 # Clips are cut at keyframes, so these must be no further apart than the shortest clip.
 _KEYFRAME_SECONDS = 1
 _LONGEST_SIDE = 1920
+_STEM_LENGTH = 50
+
+
+class _WhisperLine(BaseModel):
+    timestamp: tuple[FiniteFloat, FiniteFloat | None]
+    text: str
+
+
+class _TimedLine(BaseModel):
+    start: str
+    end: str
+    line: str
+
+
+_LINES = TypeAdapter(list[_WhisperLine | _TimedLine])
+
+
+def as_sidecar(path: Path, offset: float) -> bytes:
+    """Return SRT or WebVTT. LongVideoBench's JSON is converted, and moved earlier by `offset`."""
+    content = read_bytes(path)
+    if path.suffix.lower() != ".json":
+        SubtitleFile(path.name, content).cues(path)  # So that a fault names this file.
+        return content
+    try:
+        cues = list(map(_cue, _LINES.validate_json(text_of(content, path))))
+    except (ValidationError, InputError):
+        raise InputError(
+            f"{path} is not a list of timed lines, as LongVideoBench's are; download it again"
+        ) from None
+    # Each cue is one line that opens with a tag, so its words are never read as a time or a note.
+    blocks = [
+        f"{_stamp(start - offset)} --> {_stamp(max(start, end) - offset)}\n<c>{words}</c>"
+        for start, end, text in cues
+        if end > offset and (words := html.escape(" ".join(text.split()), quote=False))
+    ]
+    return "\n\n".join(["WEBVTT", *blocks, ""]).encode()
+
+
+def _cue(line: _WhisperLine | _TimedLine) -> tuple[float, float, str]:
+    if isinstance(line, _TimedLine):
+        return _seconds(line.start), _seconds(line.end), line.line
+    start, end = line.timestamp
+    return start, start + _OPEN_ENDED_SECONDS if end is None else end, line.text
+
+
+def _seconds(stamp: str) -> float:
+    if not isinstance(seconds := parse_time(stamp.replace(",", ".")), float):
+        raise InputError(f"{stamp[:40]!r} is not a time in a video")
+    return seconds
+
+
+def _stamp(seconds: float) -> str:
+    minutes, milliseconds = divmod(round(min(max(0, seconds), _LATEST_SECONDS) * 1000), 60_000)
+    return f"{minutes // 60:02d}:{minutes % 60:02d}:{milliseconds / 1000:06.3f}"
 
 
 def frames_in(folder: Path) -> list[Path]:
@@ -61,9 +123,6 @@ def encode(frames: list[Path], rate: float, video: Path) -> None:
             picture = ImageOps.pad(opened(frame), size)
             container.mux(track.encode(av.VideoFrame.from_image(picture)))
         container.mux(track.encode())
-
-
-_STEM_LENGTH = 50
 
 
 @dataclass(frozen=True)

@@ -245,11 +245,6 @@ def updated_source(stream: Stream, found: Source) -> Source:
     return known.model_copy(update={"content": content, "versions": versions, "notes": notes})
 
 
-def moved_source(source: Source, path: str) -> Source:
-    notes = [note for note in source.notes if note != CHANGED]
-    return source.model_copy(update={"path": path, "notes": notes})
-
-
 def _may_have_been_edited(stream: Stream) -> bool:
     known = stream.source
     if known.content or known.versions or is_all_sampled(known.fingerprint):

@@ -8,7 +8,7 @@ from itertools import chain
 from pathlib import Path, PureWindowsPath
 from uuid import uuid4
 
-from longtake.app.sources.identity import FileMatch, FileMatcher, moved_source, updated_source
+from longtake.app.sources.identity import CHANGED, FileMatch, FileMatcher, updated_source
 from longtake.core.errors import InputError, NotFound
 from longtake.core.media.fingerprints import FileIdentity
 from longtake.core.schema.base import Note
@@ -150,7 +150,8 @@ class SourceResolver:
             kept = {"fingerprint": stored.fingerprint, "versions": stored.versions}
             return found.model_copy(update=kept | {"notes": stored.notes} if is_here else kept)
         if has_moved and stored.kind == "file":
-            return moved_source(stored, found.path)
+            unchanged = [note for note in stored.notes if note != CHANGED]
+            return stored.model_copy(update={"path": found.path, "notes": unchanged})
         return stored
 
     def _from_claim(self, claim: FileIdentity, request: IndexRequest) -> Source:

@@ -14,9 +14,7 @@ from longtake.app.client.base import build_request, parse_reply
 from longtake.app.evaluation import report
 from longtake.app.evaluation.formats import EGOSCHEMA_ANSWERS, read_questions
 from longtake.app.evaluation.grading import judge_model
-from longtake.app.evaluation.plot import check_plot, draw
 from longtake.app.evaluation.questions import Question, filter_questions, select_gradable
-from longtake.app.evaluation.report import Report, build_report
 from longtake.app.evaluation.results import EvalSetup, open_results
 from longtake.app.evaluation.run import EvalRun
 from longtake.app.evaluation.video_folder import VideoFolder
@@ -85,7 +83,7 @@ def run_eval(context: typer.Context, flags: EvalOptions) -> int:
     except KeyboardInterrupt:
         notify(f"stopped; {_resume_hint(output)}")
         return INTERRUPTED
-    found = build_report(
+    found = report.build_report(
         questions,
         outcomes,
         judge=run.judge_name,
@@ -95,7 +93,7 @@ def run_eval(context: typer.Context, flags: EvalOptions) -> int:
     )
     (show_json if flags.as_json else _show_report)(found)
     if flags.plot:
-        draw(found, flags.plot)
+        report.draw_plot(found, flags.plot)
     if found.failed:
         stopped = "stopped at an outage: " if run.gave_up else ""
         notify(f"{stopped}{found.failed:,} of {found.questions:,} failed; {_resume_hint(output)}")
@@ -114,7 +112,7 @@ def _check_flags(flags: EvalOptions) -> None:
     if not _FRAME_RATES[0] <= flags.fps <= _FRAME_RATES[1]:
         raise InputError("--fps must be from {} to {}".format(*_FRAME_RATES))
     if flags.plot:
-        check_plot(flags.plot)
+        report.check_plot(flags.plot)
         if flags.plot == flags.output:
             raise InputError("the plot would replace the results; give them different names")
 
@@ -142,7 +140,7 @@ def _resume_hint(output: Path | None) -> str:
     return "with -o FILE, a run keeps its results and can be resumed"
 
 
-def _show_report(found: Report) -> None:
+def _show_report(found: report.Report) -> None:
     show(report.title(found.setup))
     for table in (report.score_table, report.cost_table):
         show()
