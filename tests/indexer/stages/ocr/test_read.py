@@ -120,7 +120,7 @@ def test_a_crowded_window_keeps_what_is_up_longest(studio, monkeypatch):
 
 
 def test_lines_past_a_window_s_budget_are_unread(studio, monkeypatch):
-    monkeypatch.setattr("longtake.indexer.stages.ocr.recognition._MAX_LENGTH", 1)
+    monkeypatch.setattr("longtake.indexer.stages.ocr.page_reader._MAX_LENGTH", 1)
     studio.air([Text("Maria Okafor", 0, 3), Text("Tomas Lindqvist", 5, 8)], 10)
     assert studio.read(0, 10).unread == [(5, 8)]
 

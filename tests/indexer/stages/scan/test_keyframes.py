@@ -2,7 +2,7 @@ import numpy as np
 
 from longtake.core.schema.scans import Thumbnail
 from longtake.indexer.stages.scan.changes import HISTORY_FRAMES, score
-from longtake.indexer.stages.scan.keyframes import runs
+from longtake.indexer.stages.scan.scan import runs
 
 STRIPES = np.abs(np.arange(64) - 32) * 4
 

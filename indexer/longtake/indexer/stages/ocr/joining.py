@@ -1,7 +1,14 @@
 """Joins each window's text blocks to the previous windows', so that a block is indexed once."""
 
+from hashlib import sha256
+
+from longtake.core.index import Index, Where
 from longtake.core.media.boxes import is_in_corner, same_place, shared_height, shared_width
+from longtake.core.schema.base import time_key
+from longtake.core.schema.items import TextItem
+from longtake.core.schema.journal import TextRecognized
 from longtake.core.schema.ocr import OcrResult, TextBlock
+from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr.similarity import is_part, normalised, resembles, says_the_same
 
 MAX_OPEN_BLOCKS = 64
@@ -12,6 +19,10 @@ _CORNER_LAPSE_SECONDS = 300
 _WATERMARK_SECONDS = 10
 # Text counts as away only after this long, since a window's first sample can come this late.
 _GAP_SECONDS = 0.4
+
+# The longest that text may be away and still be the same block.
+_REACH_SECONDS = 300
+_MAX_BLOCKS = 4000
 
 
 def open_blocks(recent: list[TextBlock], published: list[TextBlock]) -> list[TextBlock]:
@@ -144,4 +155,68 @@ def _is_overwritten(old: TextBlock, reading: OcrResult) -> bool:
         min(shared_width(old.box, other.box), shared_height(old.box, other.box)) > 0
         and not any(says_the_same(a, b) for a in theirs for b in other.text.split("\n"))
         for other in reading.showings
+    )
+
+
+def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognized:
+    """Fit in a window that was read out of order, by a retry or a new model.
+
+    Its time is cut out of the indexed blocks, and its new blocks are joined to both sides.
+    """
+    start, end = reading.start, reading.end
+    where = Where("text", [stream], start - _REACH_SECONDS, end + _REACH_SECONDS)
+    stored = _published(index, where, reading.text_model)
+    heads = [_until(block, start) for block in stored if block.start < start]
+    tails = [_from(block, end) for block in stored if block.end > end]
+    recent = open_blocks([], heads)
+    shown = join_blocks(recent, reading)
+    result = {block.id: block for block in (*heads, *shown)}
+    before = [block.id for block in open_blocks(recent, shown)]
+    for tail in sorted(tails, key=lambda block: block.start):
+        rest = reading.model_copy(update={"showings": [tail]})
+        joined = join_blocks([result[key] for key in before], rest)
+        result |= {block.id: block for block in joined}
+    own = [result[block.id] for block in shown]
+    settled = {block.id: block for block in (*stored, *own)}
+    return TextRecognized(
+        start=start,
+        end=end,
+        text_model=reading.text_model,
+        showings=own,
+        kept=[block for block in result.values() if block != settled.get(block.id)],
+        withdrawn=[block.id for block in stored if block.id not in result],
+    )
+
+
+def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
+    """Read blocks back from the index. Those that another model embedded get no vector."""
+    embedded = index.with_vectors(where, model, _MAX_BLOCKS)
+    vectors = {item.key: pack(vector) for item, vector in embedded}
+    return [
+        TextBlock(
+            id=item.key,
+            start=item.start,
+            end=item.end,
+            known_at=item.known_at,
+            vector=vectors.get(item.key, b""),
+            **dict(TextItem.model_validate(item.body)),
+        )
+        for item in index.ordered(where, _MAX_BLOCKS)
+    ]
+
+
+def _until(block: TextBlock, time: float) -> TextBlock:
+    return block.model_copy(update={"end": min(block.end, time)})
+
+
+def _from(block: TextBlock, time: float) -> TextBlock:
+    if block.start >= time:
+        return block
+    return block.model_copy(
+        update={
+            "id": f"{time_key(time)}-{sha256(block.id.encode()).hexdigest()[:8]}",
+            "start": time,
+            "time": max(block.time, time),
+            "known_at": max(block.known_at, time),
+        }
     )

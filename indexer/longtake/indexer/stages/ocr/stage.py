@@ -14,8 +14,7 @@ from longtake.core.storage.recording import RecordingReader
 from longtake.core.text.folding import word_tags
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
-from longtake.indexer.stages.ocr.amendment import amend_blocks
-from longtake.indexer.stages.ocr.joining import join_blocks, open_blocks
+from longtake.indexer.stages.ocr.joining import amend_blocks, join_blocks, open_blocks
 from longtake.indexer.stages.ocr.read import WINDOW_SECONDS, read
 from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
 from longtake.indexer.state.points import optional_embedding

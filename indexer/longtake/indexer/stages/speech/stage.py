@@ -22,8 +22,12 @@ from longtake.core.text.folding import word_tags
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.speech import hear
-from longtake.indexer.stages.speech.amendment import NEIGHBOURS, LineAmendment
-from longtake.indexer.stages.speech.joining import join_lines, recent_lines
+from longtake.indexer.stages.speech.joining import (
+    NEIGHBOURS,
+    LineAmendment,
+    join_lines,
+    recent_lines,
+)
 from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
 from longtake.indexer.state.points import optional_embedding
 from longtake.indexer.state.stream_state import StreamState, with_notes
