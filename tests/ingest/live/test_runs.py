@@ -14,7 +14,7 @@ from longtake.ingest.live.runs import RunCutter
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.recording.splicer import Splicer
 from longtake.ingest.sources.container import demux_packets
-from longtake.ingest.sources.selection import choose_tracks
+from longtake.ingest.sources.tracks import choose_tracks
 from tests.ingest.media import make_video
 from tests.support.servers.camera import frames_in
 

@@ -1,7 +1,7 @@
 import pytest
 
 from longtake.ingest.formats.mpegts import MpegTsTables
-from longtake.ingest.live.track_changes import TrackChangeSplitter
+from longtake.ingest.live.opener import TrackChangeSplitter
 from tests.ingest.media import make_video
 from tests.ingest.mixed import multiplex, picture_track, sound_track
 

@@ -28,14 +28,6 @@ CATCH_UP_STEP_MS = 2000
 LONGEST_STAND_IN_MS = 500
 
 
-@dataclass(frozen=True)
-class CutPoint:
-    """Where a clip ends, and its packets if they can be copied without re-encoding."""
-
-    end: int
-    copies: list[VideoPacket]
-
-
 class CutChooser:
     """Chooses where each clip ends, and whether it can be copied.
 
@@ -59,20 +51,21 @@ class CutChooser:
         # Reading ahead for a change of size avoids a rare short clip, but would delay live ones.
         self._lookout = 0 if on_air else SHORTEST_MS
 
-    def after(self, first: VideoPacket) -> CutPoint:
+    def after(self, first: VideoPacket) -> tuple[int, list[VideoPacket]]:
+        """Return the clip's end, and its packets if they can be copied without re-encoding."""
         copyable = self._is_timed and first.setup.copyable
         if copyable and first.closed and self._sizes.of(first):
             longest = max(LONGEST_COPY_MS, 2 * self._target)
             if clean := self._clean_ends(first, longest):
                 end = self._nearest_target(first, clean)
                 if copies := self._copies(first, end):
-                    return CutPoint(end, copies)
+                    return end, copies
         # Ending at a keyframe lets the next clip be copied.
         clean, anywhere = self._ends(first, self._target + SHORTEST_MS)
         if copyable and clean:
-            return CutPoint(self._nearest_target(first, clean), [])
+            return self._nearest_target(first, clean), []
         aim = first.time + self._target
-        return CutPoint(next((end for end in anywhere if end >= aim), anywhere[-1]), [])
+        return next((end for end in anywhere if end >= aim), anywhere[-1]), []
 
     def _clean_ends(self, first: VideoPacket, longest: int) -> list[int]:
         """Return clean ends, reading no further than needed, since a live source is waiting."""
@@ -241,18 +234,17 @@ class ClipCutter:
             if first.closed:
                 self._decoder = None
                 self._buffer.forget_pictures(before=start + 1, number=first.number)
-            cut = self._cuts.after(first)
+            end, copies = self._cuts.after(first)
             with open_clip_writer(self._feed, start) as file:
-                if cut.copies and (size := self._sizes.of(first)):
-                    file.copy(cut.copies, size)
-                    end = cut.end
-                    self._buffer.forget_pictures(before=end, number=cut.copies[-1].number + 1)
+                if copies and (size := self._sizes.of(first)):
+                    file.copy(copies, size)
+                    self._buffer.forget_pictures(before=end, number=copies[-1].number + 1)
                 else:
-                    size, end = self._encode(file, first, cut.end)
+                    size, end = self._encode(file, first, end)
                 video = self._finish(file, start, end) if size else None
             self._buffer.forget_sounds(before=end)
             if size and video:
-                yield self._manifest(number, first, end, size, copied=bool(cut.copies)), video
+                yield self._manifest(number, first, end, size, copied=bool(copies)), video
                 number += 1
             else:
                 self._feed.decode_failures.note(start, end)

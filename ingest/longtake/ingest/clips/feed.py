@@ -16,15 +16,15 @@ from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip
 from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
-from longtake.ingest.demux.audio_clock import AUDIO_MOVED
 from longtake.ingest.demux.audio_shifts import apply_shifts, merge_audio_track
 from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, Unpacker, read_file
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket, milliseconds
-from longtake.ingest.demux.timeline import TimelineBuilder, place_audio_only
+from longtake.ingest.demux.timeline import AUDIO_MOVED, TimelineBuilder, place_audio_only
 from longtake.ingest.sources.container import MediaFile, playlist_at
-from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.truncation import TruncationCheck
 from longtake.ingest.sources.video_info import VideoInfo
+from longtake.ingest.subtitles.cue_buffer import with_notes
 from longtake.ingest.subtitles.embedded import EmbeddedSubtitles
 
 _ARRIVED_DAMAGED = Note(kind="source", text="some of the footage arrived damaged")
@@ -62,11 +62,7 @@ class DecodeFailures:
         failed = [span for span in self._pending if span[0] < clip.end * 1000]
         self._pending = [span for span in self._pending if span[0] >= clip.end * 1000]
         if on_air:
-            return (
-                clip.model_copy(update={"notes": [*clip.notes, _ARRIVED_DAMAGED]})
-                if failed
-                else clip
-            )
+            return with_notes(clip, [_ARRIVED_DAMAGED]) if failed else clip
         for start, end in failed:
             self._so_far.note(start, end)
         so_far = [(start / 1000, end / 1000) for start, end in self._so_far.stretches]
@@ -110,15 +106,9 @@ class VideoFeed(PacketFeed):
 
 
 @contextmanager
-def open_feed(
-    path: MediaFile,
-    track: int | None,
-    info: VideoInfo | None,
-    check_stop: Callable[[], None],
-    programme: int | None = None,
-) -> Iterator[PacketFeed]:
+def open_feed(options: ReadOptions, info: VideoInfo | None) -> Iterator[PacketFeed]:
     """Open a file as a feed. It is a `VideoFeed` if `info` is given, and else audio only."""
-    options = ReadOptions(path, track, programme, check_stop)
+    path, check_stop = options.path, options.check_stop
     with ExitStack() as stack:
         reads, opening = stack.enter_context(read_file(options)), []
         for tracks in reads:
@@ -136,7 +126,7 @@ def open_feed(
                 second = stack.enter_context(read_file(options))
                 again = Unpacker(has_pictures=False, is_file=True).items(second)
                 items = merge_audio_track(items, apply_shifts(again, moves), place)
-        yield reader.feed(items, check_stop)
+        yield reader.feed(items)
 
 
 def feed_from_packets(
@@ -147,7 +137,7 @@ def feed_from_packets(
 ) -> PacketFeed:
     """Make a feed from packets that are already demuxed, as a live source's are."""
     reader, opening = _FeedBuilder(tracks, None, info, check_stop), list[DemuxItem]([tracks])
-    return reader.feed(reader.unpacker.items(chain(opening, packets)), check_stop)
+    return reader.feed(reader.unpacker.items(chain(opening, packets)))
 
 
 class _FeedBuilder:
@@ -161,6 +151,7 @@ class _FeedBuilder:
         check_stop: Callable[[], None],
     ) -> None:
         self._tracks = tracks
+        self._check_stop = check_stop
         self._info = info
         self._notes = SourceNotes(info.notes if info else ())
         self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
@@ -168,9 +159,8 @@ class _FeedBuilder:
         self._heard: defaultdict[int, int] = defaultdict(int)
         self._damage = DamageReport()
         playlist = playlist_at(path) if path else None
-        self._end = (
-            TruncationCheck(path, tracks.main, check_stop) if path and not playlist else None
-        )
+        file = None if playlist else path
+        self._end = TruncationCheck(file, tracks.main, check_stop) if file else None
         missing = playlist.missing if playlist else []
         for start, end in missing:
             self._damage.note(milliseconds(start), milliseconds(end))
@@ -182,23 +172,15 @@ class _FeedBuilder:
             on_subtitle=self._subtitles.read,
         )
 
-    def feed(
-        self, unplaced: Iterator[VideoPacket | AudioPacket], check_stop: Callable[[], None]
-    ) -> PacketFeed:
-        info, subtitles, damage = self._info, self._subtitles, self._damage
-        sounds, notes, container = self._tracks.sounds, self._notes, self._tracks.main.container
-        decode_failures = DecodeFailures(damage)
+    def feed(self, unplaced: Iterator[VideoPacket | AudioPacket]) -> PacketFeed:
+        info, sounds, container = self._info, self._tracks.sounds, self._tracks.main.container
+        failures = DecodeFailures(self._damage)
+        shared = self._damage, failures, self._check_stop, self._subtitles, self._notes
         if info:
-            items = self._observed(
-                TimelineBuilder(container, info, self._longest_hole).place(unplaced)
-            )
-            return VideoFeed(
-                sounds, items, damage, decode_failures, check_stop, subtitles, notes, info
-            )
+            timed = TimelineBuilder(container, info, self._longest_hole).place(unplaced)
+            return VideoFeed(sounds, self._observed(timed), *shared, info)
         placed = place_audio_only(unplaced, container, self._longest_hole, len(sounds))
-        return PacketFeed(
-            sounds, self._observed(placed), damage, decode_failures, check_stop, subtitles, notes
-        )
+        return PacketFeed(sounds, self._observed(placed), *shared)
 
     def is_filled(self, read: DemuxItem) -> bool:
         """Say whether an item is real data, and not the zeros that end an unfinished download."""

@@ -3,8 +3,8 @@
 from collections import deque
 from collections.abc import Iterable, Iterator
 
-from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES
 
 # Muxers store sound up to about a second away from its pictures.
 SOUND_LAG_MS = 2000

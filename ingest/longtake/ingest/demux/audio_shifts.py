@@ -6,11 +6,11 @@ from typing import Any
 
 import av
 
-from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES as FAR
-from longtake.ingest.demux.audio_clock import whole_wraps
 from longtake.ingest.demux.file_reader import DemuxItem
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket
-from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES as FAR
+from longtake.ingest.demux.timeline import whole_wraps
+from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.video_info import AudioShift
 
 # Tracks that belong together start, end and are stored within about this many seconds.

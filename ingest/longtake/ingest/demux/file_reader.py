@@ -30,8 +30,12 @@ from longtake.ingest.sources.container import (
     read_tables,
     select_programme,
 )
-from longtake.ingest.sources.selection import SelectedTracks, choose_tracks
-from longtake.ingest.sources.tracks import audio_tracks, choose_audio_track
+from longtake.ingest.sources.tracks import (
+    SelectedTracks,
+    audio_tracks,
+    choose_audio_track,
+    choose_tracks,
+)
 
 # A demuxer that fails this often in a row is not going to find its place again.
 MOST_READ_ERRORS = 100
@@ -67,12 +71,12 @@ def read_file(options: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
     with ExitStack() as stack:
         header = stack.enter_context(open_container(path, programme=options.programme))
         tables = opening_tables(header, path)
-        taken = select_programme(header, tables, options.programme, name)
-        if taken.programme:
+        programme, notes = select_programme(header, tables, options.programme, name)
+        if programme:
             reader = _SplitFileReader(
-                options, [path], parts.MpegTsPart, taken.notes, len(tables.listed) > 1
+                options, [path], parts.MpegTsPart, notes, len(tables.listed) > 1
             )
-            yield reader.read(PartStart(0, taken.programme))
+            yield reader.read(PartStart(0, programme))
         elif (segments := _joined_segments(path)) and (maps := read_tables(segments[0]).programmes):
             yield _SplitFileReader(options, segments, parts.MpegTsPart).read(PartStart(0, maps[0]))
         elif "matroska" in header.format.name and parts.joined_matroska_at(path):

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any, BinaryIO, cast
@@ -15,14 +15,10 @@ from longtake.core.media.timecodes import frame_number, timecode_of
 from longtake.ingest.demux.audio_shifts import find_audio_shifts
 from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
 from longtake.ingest.demux.packets import milliseconds
+from longtake.ingest.sources import video_info
 from longtake.ingest.sources.container import MediaFile, has_discontinuous_clock, reading_file
-from longtake.ingest.sources.selection import SelectedTracks
-from longtake.ingest.sources.video_info import (
-    SHORTEST_SOUND_ALONE_MS,
-    AudioShift,
-    VideoInfo,
-    inspect_packets,
-)
+from longtake.ingest.sources.tracks import SelectedTracks
+from longtake.ingest.sources.video_info import AudioShift, VideoInfo
 
 # Enough for the MOV index of a day of footage.
 _MOST_INDEX_BYTES = 128_000_000
@@ -67,9 +63,8 @@ def _mov_base(file: BinaryIO) -> int:
         if size == 1:
             size, used = int.from_bytes(file.read(8)), 16
         if head[4:] == b"moov":
-            found = _MOV_DESCRIPTION.search(
-                file.read(min(size or _MOST_INDEX_BYTES, _MOST_INDEX_BYTES))
-            )
+            index = file.read(min(size or _MOST_INDEX_BYTES, _MOST_INDEX_BYTES))
+            found = _MOV_DESCRIPTION.search(index)
             scale, length = map(int.from_bytes, found.groups()) if found else (0, 0)
             return round(scale / length) if length else 0
         if size < used:
@@ -83,11 +78,8 @@ def _mxf_base(file: BinaryIO) -> int:
     return int.from_bytes(found[1]) if found else 0
 
 
-def inspect_file(
-    path: MediaFile, track: int | None, check_stop: Callable[[], None], programme: int | None = None
-) -> VideoInfo | None:
+def inspect_file(options: ReadOptions) -> VideoInfo | None:
     """Describe a file's video, or return None if it has only audio."""
-    options = ReadOptions(path, track, programme, check_stop)
     with read_file(options) as reads:
         opening = _FirstVideoSearch(reads)
         if not (found := opening.find_pictures(options)):
@@ -95,11 +87,8 @@ def inspect_file(
         tracks, video, info = found
         with read_file(options) as again:
             moves = find_audio_shifts(again)
-        info = replace(
-            info,
-            audio_shifts=moves,
-            timecode=_timecode_at_frame_rate(info.timecode, info.rate, video.container, path),
-        )
+        timecode = _timecode_at_frame_rate(info.timecode, info.rate, video.container, options.path)
+        info = replace(info, audio_shifts=moves, timecode=timecode)
         if info.first_pts is None:
             return info
         first = float(info.first_pts * (video.time_base or 0))
@@ -132,7 +121,9 @@ class _FirstVideoSearch:
             packets = self._until_other_pictures(tracks)
             if video := tracks.video:
                 try:
-                    info = inspect_packets(video, packets, options.path, options.check_stop)
+                    info = video_info.inspect_packets(
+                        video, packets, options.path, options.check_stop
+                    )
                 except BadMedia as error:
                     refusal = error
                 else:
@@ -161,9 +152,8 @@ class _FirstVideoSearch:
             elif read is not None:
                 if read.stream is tracks.audio and read.pts is not None:
                     tick = read.time_base
-                    self._sounds.append(
-                        (float(read.pts * tick), float((read.duration or 0) * tick))
-                    )
+                    start, length = read.pts * tick, (read.duration or 0) * tick
+                    self._sounds.append((float(start), float(length)))
                 yield read
 
 
@@ -173,7 +163,9 @@ def _stated_lead(tracks: SelectedTracks, first: float, moves: Mapping[int, Audio
         for place, sound in enumerate(tracks.sounds)
         if sound.start_time is not None and not (place in moves and moves[place].seconds)
     )
-    return max((n for n in leads if SHORTEST_SOUND_ALONE_MS <= n <= LONGEST_LEAD_MS), default=0)
+    return max(
+        (n for n in leads if video_info.SHORTEST_SOUND_ALONE_MS <= n <= LONGEST_LEAD_MS), default=0
+    )
 
 
 def _unshown(video: av.VideoStream, first: float, lead: int) -> float:

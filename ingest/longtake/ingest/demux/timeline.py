@@ -1,28 +1,35 @@
 """Turns a source's timestamps into a timeline that starts at 0 and never goes backwards.
 
 A source is a series of runs: stretches with no reset or jump in their timestamps. Each run is
-placed where the one before it ended. Times depend only on the packets, never on clip edges.
+placed where the one before it ended, and audio is timed by the video around it. Times depend only
+on the packets, never on clip edges.
 """
 
 import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from av.container import Container
 
-from longtake.ingest.demux.audio_clock import FURTHEST_FROM_PICTURES, AudioClocks
+from longtake.core.schema.base import Note
+from longtake.ingest.demux import packets
 from longtake.ingest.demux.bitstream import RandomAccess
-from longtake.ingest.demux.packets import (
-    REORDER_PACKETS,
-    AudioPacket,
-    VideoPacket,
-    milliseconds,
-    with_lookahead,
-)
+from longtake.ingest.demux.packets import AudioPacket, VideoPacket
 from longtake.ingest.sources.container import has_discontinuous_clock
 from longtake.ingest.sources.video_info import TimestampKind, VideoInfo
 
+# Matroska rounds timestamps, so a smaller step back is no reset.
+SOUND_JITTER = 0.05
+# Sound is stored close to its pictures. Further off than this, it is on another clock.
+FURTHEST_FROM_PICTURES = 10.0
+WRAP_SECONDS = 2**33 / 90_000
+
+AUDIO_MOVED = Note(
+    kind="clock",
+    text="the sound's clock is far from the pictures', so the sound was moved, and may be out of "
+    "step with them",
+)
 # In a broadcast format a longer step is a new clock. FFmpeg draws the line at the same place.
 LONGEST_BROADCAST_STEP = 10.0
 # Elsewhere it is a held frame, as in a screen recording, unless it is absurd.
@@ -31,6 +38,89 @@ LONGEST_HELD_FRAME = 3600.0
 RUNS_REMEMBERED = 4
 # MPEG-TS marks up to two packets before a join of two files as corrupt, though they are whole.
 PACKETS_BEFORE_A_JOIN = 2
+
+
+def whole_wraps(seconds: float) -> float:
+    return round(seconds / WRAP_SECONDS) * WRAP_SECONDS
+
+
+class AudioClocks:
+    """Times the audio of all tracks. `runs` holds the offsets of the latest runs of video."""
+
+    def __init__(self, runs: Sequence[float], longest_step: float) -> None:
+        self._runs = runs
+        self._longest_step = longest_step
+        self._clocks: dict[int, _TrackClock] = {}
+        self._latest: _TrackClock | None = None
+
+    def place(
+        self, sound: AudioPacket, after: float | None = None, before: float | None = None
+    ) -> bool:
+        """Time a packet from the video times before and after it. Return False to drop it."""
+        if sound.packet.is_discard:
+            return False
+        if sound.track not in self._clocks:
+            # With no pictures, a track starts on the clock of the one that is stored before it.
+            runs = [self._latest.offset or 0] if self._latest and not self._runs else self._runs
+            self._clocks[sound.track] = _TrackClock(runs, self._longest_step)
+        self._latest = self._clocks[sound.track]
+        return self._latest.place(sound, after, before)
+
+
+class _TrackClock:
+    """Times one audio track, which meets each clock reset at another place than the video."""
+
+    def __init__(self, runs: Sequence[float], longest_step: float) -> None:
+        self._runs = runs
+        """Seconds to add to the source's clock, for the latest runs of pictures."""
+        self._longest_step = longest_step
+        self.offset: float | None = None
+        self._own_offset: list[float] = []
+        self._stamp = self._next_stamp = 0.0
+
+    def place(self, sound: AudioPacket, after: float | None, before: float | None) -> bool:
+        packet = sound.packet
+        tick = float(packet.time_base)
+        stamp = self._next_stamp if packet.pts is None else packet.pts * tick
+        if after is None or before is None:
+            self.offset = self._offset_without_video(stamp, after)
+        else:
+            self.offset = self._offset_by_video(stamp, after, max(after, before))
+        self._stamp, self._next_stamp = stamp, stamp + (packet.duration or 0) * tick
+        sound.is_moved |= self.offset in self._own_offset and self.offset not in self._runs
+        sound.time = packets.milliseconds(stamp + self.offset)
+        sound.until = max(sound.time + 1, packets.milliseconds(self._next_stamp + self.offset))
+        return sound.time >= 0
+
+    def _offset_by_video(self, stamp: float, earlier: float, later: float) -> float:
+        def distance(offset: float) -> float:
+            return max(earlier - stamp - offset, stamp + offset - later, 0)
+
+        # It may run far ahead, since a demuxer holds a picture back until the next one comes.
+        keeps_up = stamp + (self.offset or 0) >= earlier - FURTHEST_FROM_PICTURES
+        if self.offset is not None and keeps_up and self._follows(stamp, FURTHEST_FROM_PICTURES):
+            return self.offset
+        # MPEG-TS's clock wraps, and that of MP4 beside it does not.
+        runs = [run + whole_wraps(earlier - stamp - run) for run in self._runs]
+        nearest = min([*runs, *self._own_offset], key=distance)
+        if distance(nearest) > FURTHEST_FROM_PICTURES:
+            # Its place in the file is then all that says when it plays.
+            reached = 0 if self.offset is None else self._next_stamp + self.offset
+            self._own_offset = [nearest := max(earlier, reached) - stamp]
+        return nearest
+
+    def _offset_without_video(self, stamp: float, last_picture: float | None) -> float:
+        if self.offset is None:
+            offset = self._runs[-1] if self._runs else -stamp
+            if last_picture is not None and stamp + offset > last_picture + FURTHEST_FROM_PICTURES:
+                self._own_offset = [offset := last_picture - stamp]
+            return offset
+        if self._follows(stamp, self._longest_step):
+            return self.offset
+        return self._next_stamp + self.offset - stamp
+
+    def _follows(self, stamp: float, longest_step: float) -> bool:
+        return self._stamp - SOUND_JITTER <= stamp <= self._next_stamp + longest_step
 
 
 def place_audio_only(
@@ -75,7 +165,7 @@ class TimelineBuilder:
         self._has_dts = "matroska" not in container.format.name
         self._offsets: deque[float] = deque(maxlen=RUNS_REMEMBERED)
         """Seconds to add to the source's clock, for the latest runs."""
-        self._taken: deque[int] = deque(maxlen=2 * REORDER_PACKETS)
+        self._taken: deque[int] = deque(maxlen=2 * packets.REORDER_PACKETS)
         self._run_start = 0
         self._latest = -1
         self._highest_stamp = self._stamp = self._exact_end = 0.0
@@ -92,7 +182,7 @@ class TimelineBuilder:
         sounds = AudioClocks(self._offsets, self._longest_step)
         alone = AudioClocks((), self._longest_step)
         position = 0
-        for item, coming in with_lookahead(self._with_times(items)):
+        for item, coming in packets.with_lookahead(self._with_times(items)):
             if isinstance(item, VideoPacket):
                 self._mark_entry_points(item, coming)
                 position = item.time
@@ -109,7 +199,7 @@ class TimelineBuilder:
     def _with_times(
         self, items: Iterable[VideoPacket | AudioPacket]
     ) -> Iterator[VideoPacket | AudioPacket]:
-        for item, coming in with_lookahead(items):
+        for item, coming in packets.with_lookahead(items):
             if isinstance(item, VideoPacket):
                 self._assign_time(item, coming)
             elif item.packet.pts is not None:
@@ -124,7 +214,7 @@ class TimelineBuilder:
     def _assign_time(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
         packet, first = picture.packet, self._info.first_pts
         self._tick = float(packet.time_base or self._tick)
-        opening = picture.number < REORDER_PACKETS and len(self._offsets) <= 1
+        opening = picture.number < packets.REORDER_PACKETS and len(self._offsets) <= 1
         early = first is not None and packet.pts is not None and packet.pts < first
         if packet.is_discard or (opening and early and not self._clock_went_back(picture)):
             picture.shown = False
@@ -151,7 +241,7 @@ class TimelineBuilder:
         exact = stamp + self._offsets[-1]
         picture.time = self._free_time(stamp, () if self._stuck else coming)
         self._taken.append(picture.time)
-        picture.until = max(picture.time + 1, milliseconds(exact + duration))
+        picture.until = max(picture.time + 1, packets.milliseconds(exact + duration))
         if picture.after_unread_bytes and picture.time - self.end > duration * 1000:
             picture.damaged = True
         if picture.time > self._latest:
@@ -173,16 +263,15 @@ class TimelineBuilder:
     def _free_time(self, stamp: float, coming: Iterable[VideoPacket]) -> int:
         """Return an unused millisecond for a picture, leaving room for those shown before it."""
         stamps = (p.packet.pts * self._tick for p in coming if p.packet.pts is not None)
-        crowding = sorted(s for s in stamps if stamp - REORDER_PACKETS / 1000 < s < stamp)
+        crowding = sorted(s for s in stamps if stamp - packets.REORDER_PACKETS / 1000 < s < stamp)
         time = self._run_start - 1
         for earlier in [*crowding, stamp]:
-            time = max(time + 1, milliseconds(earlier + self._offsets[-1]))
+            time = max(time + 1, packets.milliseconds(earlier + self._offsets[-1]))
             while time in self._taken:
                 time += 1
         return time
 
     def _clock_went_back(self, picture: VideoPacket) -> bool:
-        """Say whether the decoding clock has gone back."""
         dts, before = picture.packet.dts, self._decoded_at
         return dts is not None and before is not None and dts * self._tick < before
 

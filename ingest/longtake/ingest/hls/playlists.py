@@ -12,14 +12,10 @@ import m3u8
 from longtake.core.errors import BadMedia
 from longtake.core.schema.base import Note
 from longtake.core.text.languages import tagged_language
+from longtake.ingest.sources import tracks
 from longtake.ingest.sources.local_playlist import MOST_PLAYLIST_BYTES, PLAYLIST_MARK
-from longtake.ingest.sources.selection import (
-    SubtitleCandidate,
-    choose_subtitles,
-    unchosen_subtitle_notes,
-)
 from longtake.ingest.sources.skip_notes import left_out_notes, track_label
-from longtake.ingest.sources.tracks import no_such_track
+from longtake.ingest.sources.tracks import SubtitleCandidate
 
 
 class PlaylistFetcher(Protocol):
@@ -98,7 +94,7 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
     is_chosen = track is not None
     if track and len(sounds) > 1:
         if track > len(sounds):
-            raise no_such_track(web.name, track, len(sounds))
+            raise tracks.no_such_track(web.name, track, len(sounds))
         sound, track = sounds[track - 1], None
     else:
         sound = max(sounds, key=_preference, default={})
@@ -108,7 +104,7 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
     except ValueError:
         raise _malformed(web) from None
     offers = list(_subtitle_offers(_media_of(master, best, "SUBTITLES"), base))
-    subtitles = choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
+    subtitles = tracks.choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
     angles = _media_of(master, best, "VIDEO")
     seen = next((angle for angle in angles if angle.get("uri") in (None, best["uri"])), None)
     notes = [
@@ -116,7 +112,7 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
             "sound_track", "sound track", _labels_except(sound, sounds), option="--audio-track"
         ),
         *left_out_notes("picture_track", "video track", _labels_except(seen, angles), option=None),
-        *unchosen_subtitle_notes(offers, subtitles),
+        *tracks.unchosen_subtitle_notes(offers, subtitles),
     ]
     return ChosenRenditions(main, sound_url, track, subtitles, notes)
 

@@ -10,12 +10,8 @@ from longtake.core.errors import BadMedia, LongtakeError, NotFound, Stopped, Una
 from longtake.core.media.damage import DamageReport
 from longtake.ingest.demux.packets import milliseconds
 from longtake.ingest.formats.packed_audio import PackedAudio
-from longtake.ingest.hls.playlists import (
-    MediaPlaylist,
-    PlaylistResource,
-    PlaylistSegment,
-    read_media_playlist,
-)
+from longtake.ingest.hls import playlists
+from longtake.ingest.hls.playlists import MediaPlaylist, PlaylistResource, PlaylistSegment
 from longtake.ingest.network.web import WebClient
 
 MOST_SEGMENT_BYTES = 500_000_000
@@ -73,7 +69,7 @@ class RenditionReader:
         self._url = url
         self._cursor = cursor
         self._closed = closed
-        self._playlist: MediaPlaylist = read_media_playlist(web, url)
+        self._playlist: MediaPlaylist = playlists.read_media_playlist(web, url)
         self.segment_seconds = self._playlist.target_seconds
         self.patience = max(stall_seconds, 3 * self.segment_seconds)
 
@@ -229,7 +225,7 @@ class RenditionReader:
             usual = median([segment.seconds for segment in segments] or [self.segment_seconds])
             if self._closed.wait(max(0.25, usual * RELOAD_SHARE)):
                 raise Stopped("the source was closed")
-            self._playlist = read_media_playlist(self._web, self._url)
+            self._playlist = playlists.read_media_playlist(self._web, self._url)
 
     def _content(self, segment: PlaylistSegment, *, with_header: bool) -> bytes:
         header = self._read(segment.header) if segment.header and with_header else b""

@@ -9,7 +9,7 @@ import av
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
-from longtake.ingest.demux.audio_clock import AUDIO_MOVED, FURTHEST_FROM_PICTURES, whole_wraps
+from longtake.ingest.demux.timeline import AUDIO_MOVED, FURTHEST_FROM_PICTURES, whole_wraps
 from longtake.ingest.network.connection import SourceConnection, decode_time
 
 AUDIO_LOST = Note(

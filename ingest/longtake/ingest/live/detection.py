@@ -11,11 +11,7 @@ from longtake.core.errors import InputError
 from longtake.core.schema.streams import Address, Source
 from longtake.core.text import url_paths, urls
 from longtake.core.text.stream_names import printable
-from longtake.ingest.hls.playlists import (
-    choose_renditions,
-    looks_like_playlist,
-    read_media_playlist,
-)
+from longtake.ingest.hls import playlists
 from longtake.ingest.live.connector import Connector
 from longtake.ingest.live.local import growing_fingerprint
 from longtake.ingest.live.opener import ConnectionOpener
@@ -60,7 +56,7 @@ def source_at(
     if scheme.startswith("http"):
         with ExitStack() as stack:
             response = stack.enter_context(closing(FirstResponse(address, stall_seconds)))
-            if looks_like_playlist(response.head):
+            if playlists.looks_like_playlist(response.head):
                 response.close_body()
                 feed = _described_playlist(response.web, feed, is_file=live is False)
             elif live is False or response.web.states_length or response.head[4:8] == b"ftyp":
@@ -90,7 +86,7 @@ def _check_footage(response: FirstResponse, feed: Source, stall_seconds: float) 
 
 
 def _described_playlist(web: WebClient, feed: Source, *, is_file: bool) -> Source:
-    playlist = read_media_playlist(web, choose_renditions(web).main)
+    playlist = playlists.read_media_playlist(web, playlists.choose_renditions(web).main)
     if playlist.has_ended:
         seconds = sum(segment.seconds for segment in playlist.segments)
         return feed.model_copy(update={"kind": "playlist", "duration": seconds})

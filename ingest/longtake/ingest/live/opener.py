@@ -18,19 +18,20 @@ from longtake.core.schema.base import Note
 from longtake.core.schema.streams import Address, Source
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text import urls
-from longtake.ingest.formats.mpegts import MpegTsTables
-from longtake.ingest.live.track_changes import TrackChangeSplitter
-from longtake.ingest.network.connection import SourceConnection, host_not_allowed, silence_error
-from longtake.ingest.network.relay import LoopbackRelay, Redirected
-from longtake.ingest.sources.container import (
-    SELF_CONTAINED,
-    ProgrammeChoice,
-    demux_packets,
-    select_programme,
+from longtake.ingest.formats.mpegts import PACKET_BYTES, MpegTsTables, ProgrammeMap
+from longtake.ingest.network.connection import (
+    SourceConnection,
+    host_not_allowed,
+    silence_error,
+    unreadable_error,
 )
-from longtake.ingest.sources.selection import choose_tracks
-from longtake.ingest.sources.tracks import audio_tracks, no_such_track
+from longtake.ingest.network.relay import LoopbackRelay, Redirected
+from longtake.ingest.sources.container import SELF_CONTAINED, demux_packets, select_programme
+from longtake.ingest.sources.tracks import audio_tracks, choose_tracks, no_such_track
 
+# A packet that has not all come, and in which a table or a frame may begin.
+_TORN_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f]|([\x40-\x5f].?)?\Z)", re.DOTALL)
+_SOUND_TYPES = {0x03, 0x04, 0x0F, 0x11, 0x81, 0x87}
 _LONGEST_WOBBLE_SECONDS = 1.0
 # Long enough for a keyframe to arrive, without which the picture's size is unknown.
 _PROBING = {"analyzeduration": "3000000", "fpsprobesize": "0"}
@@ -47,6 +48,58 @@ _NETWORK = {
     },
 }
 log = get_logger()
+
+
+class TrackChangeSplitter:
+    """Yields bytes up to each change of tracks. Other formats pass whole: no checksum matches."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self.has_more = True
+        self._chunks = chunks
+        self._held = b""
+        self._read = 0
+        """How much of what is held the tables have seen."""
+        self._followed: ProgrammeMap | None = None
+
+    def follow(self, programme: ProgrammeMap | None) -> None:
+        """Watch only this programme until the next change, and ignore changes in the others."""
+        self._followed = programme
+
+    def until_a_change(self) -> Iterator[bytes]:
+        self.has_more, self._followed, self._read = False, None, 0
+        tables = MpegTsTables()
+        while (change := self._find_change(tables)) is None:
+            torn = _TORN_START.search(self._held, max(0, len(self._held) + 1 - PACKET_BYTES))
+            whole = torn.start() if torn else len(self._held)
+            ready, self._held = self._held[:whole], self._held[whole:]
+            self._read -= whole
+            yield ready
+            try:
+                self._held += next(self._chunks)
+            except Exception as error:
+                yield self._held
+                if isinstance(error, StopIteration):
+                    return
+                raise
+        at, programme = change
+        ready, rest = self._held[: max(0, at)], self._held[at + PACKET_BYTES :]
+        self._held = b"".join(programme.packets) + rest
+        self.has_more = True
+        yield ready
+
+    def _find_change(self, tables: MpegTsTables) -> tuple[int, ProgrammeMap] | None:
+        """Parse the new bytes, and return the position and content of a map with other tracks."""
+        skipped, self._read = self._read, len(self._held)
+        for at, new in tables.read(self._held[skipped:]):
+            ours = self._followed or next((p for p in tables.programmes if p.id == new.id), None)
+            ours = ours or next(iter(tables.programmes))
+            if tables.carries_on(ours, new) and _playable(ours) != _playable(new):
+                return skipped + at, new
+        return None
+
+
+def _playable(programme: ProgrammeMap) -> set[tuple[int, int]]:
+    return {*programme.pictures, *(track for track in programme.tracks if track[1] in _SOUND_TYPES)}
 
 
 @dataclass
@@ -126,9 +179,8 @@ class ConnectionOpener:
             raise self._read_error(None)
         if protocol == "udp":
             return replace(self.demuxed(map(bytes, self._packets(container))), drops_packets=True)
-        connection = self._connection(
-            container, select_programme(container, MpegTsTables(), self.source.programme, self.name)
-        )
+        _, notes = select_programme(container, MpegTsTables(), self.source.programme, self.name)
+        connection = self._connection(container, notes)
         return replace(connection, packets=smooth_timestamps(connection.packets), keeps_clock=False)
 
     def _follow_redirects(self, address: Address, protocol: str) -> InputContainer:
@@ -164,9 +216,8 @@ class ConnectionOpener:
 
     def demuxed(self, chunks: Iterator[bytes]) -> SourceConnection:
         """Demux a stream of bytes. Where its tracks change, a successor connection takes over."""
-        return self._open_next(
-            TrackChangeSplitter(takewhile(lambda _: not self.closed.is_set(), chunks))
-        )
+        until_closed = takewhile(lambda _: not self.closed.is_set(), chunks)
+        return self._open_next(TrackChangeSplitter(until_closed))
 
     def _open_next(self, splitter: TrackChangeSplitter) -> SourceConnection:
         tables = MpegTsTables()
@@ -184,9 +235,9 @@ class ConnectionOpener:
                 "MPEG-TS, Matroska or fragmented MP4"
             ) from None
         self.stack.enter_context(container)
-        taken = select_programme(container, tables, self.source.programme, self.name)
-        splitter.follow(taken.programme)
-        connection = self._connection(container, taken)
+        programme, notes = select_programme(container, tables, self.source.programme, self.name)
+        splitter.follow(programme)
+        connection = self._connection(container, notes)
         later = replace(self, needs_track=False)
 
         def packets() -> "Iterator[av.Packet[Any]]":
@@ -198,9 +249,9 @@ class ConnectionOpener:
 
         return replace(connection, packets=packets(), successor=successor)
 
-    def _connection(self, container: InputContainer, taken: ProgrammeChoice) -> SourceConnection:
+    def _connection(self, container: InputContainer, notes: list[Note]) -> SourceConnection:
         tracks = choose_tracks(container, self.name, self.track)
-        notes = [*taken.notes, *tracks.notes]
+        notes = [*notes, *tracks.notes]
         if self.track and not tracks.audio:
             error = no_such_track(self.name, self.track, len(audio_tracks(container)))
             if self.needs_track:
@@ -229,9 +280,7 @@ class ConnectionOpener:
     def _read_error(self, error: av.FFmpegError | None) -> Unavailable:
         if error is None or isinstance(error, av.ExitError):
             return silence_error(self.name, self.stall_seconds)
-        return Unavailable(
-            f"{self.name} cannot be read ({error.strerror}); check its address and its publisher"
-        )
+        return unreadable_error(self.name, error.strerror)
 
 
 def _destination(address: Address, url: str, location: str) -> str:

@@ -9,7 +9,7 @@ import av
 from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip
-from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.tracks import SelectedTracks
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,10 @@ class EndOfStream(LongtakeError):
 
 def silence_error(name: str, seconds: float) -> Unavailable:
     return Unavailable(f"{name} sent nothing for {seconds:g} s; check its publisher")
+
+
+def unreadable_error(name: str, cause: str | None) -> Unavailable:
+    return Unavailable(f"{name} cannot be read ({cause}); check its address and its publisher")
 
 
 def host_not_allowed(name: str, host: str | None) -> AccessDenied:

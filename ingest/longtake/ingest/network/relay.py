@@ -16,12 +16,12 @@ from os import strerror
 from urllib.parse import unquote, urlsplit
 from urllib.request import parse_http_list, parse_keqv_list
 
-from longtake.core.errors import LongtakeError, Unavailable
+from longtake.core.errors import LongtakeError
 from longtake.core.network import is_untrusted
 from longtake.core.text import urls
 from longtake.core.text.urls import port_of
 from longtake.ingest.network import tls
-from longtake.ingest.network.connection import silence_error
+from longtake.ingest.network.connection import silence_error, unreadable_error
 
 _CHUNK_BYTES = 256 * 1024
 _ENDINGS = (OSError, asyncio.IncompleteReadError, asyncio.LimitOverrunError)
@@ -45,7 +45,7 @@ class LoopbackRelay:
     def __init__(self, url: str, timeout: float) -> None:
         self.failure: Exception | None = None
         """Why the relay closed FFmpeg's connection."""
-        self._target = url
+        self._target, self._name = url, urls.redacted(url)
         self._parts = parts = urls.parse(urls.without_pin(url))
         self._timeout = timeout
         self._is_playing = False
@@ -101,7 +101,7 @@ class LoopbackRelay:
         except (OSError, UnicodeError) as error:
             if is_untrusted(error):
                 raise tls.untrusted_error(url, timeout) from None
-            raise self._unreadable(_cause_of(error)) from None
+            raise unreadable_error(self._name, _cause_of(error)) from None
 
     async def _pass_requests(self, reader: StreamReader, writer: StreamWriter) -> None:
         with suppress(*_ENDINGS, NotRtsp, KeyError):
@@ -119,7 +119,7 @@ class LoopbackRelay:
                 try:
                     message = await read_message(reader)
                 except NotRtsp:
-                    self.failure = self._unreadable("it does not answer in RTSP")
+                    self.failure = unreadable_error(self._name, "it does not answer in RTSP")
                     return
                 if isinstance(message, RtspMessage) and 300 <= (message.status or 0) < 400:
                     self.failure = Redirected(message.header("location") or "")
@@ -127,12 +127,6 @@ class LoopbackRelay:
                 writer.write(bytes(message))
                 await writer.drain()
         await _copy(reader, writer)
-
-    def _unreadable(self, cause: str) -> Unavailable:
-        return Unavailable(
-            f"{urls.redacted(self._target)} cannot be read ({cause}); check its address and its "
-            "publisher"
-        )
 
 
 async def _copy(reader: StreamReader, writer: StreamWriter) -> None:

@@ -5,7 +5,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from itertools import chain
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from longtake.core.telemetry.heartbeat import beat
 from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.cutter import ResumePoint, cut_clips, find_resume_point
 from longtake.ingest.clips.feed import open_feed
+from longtake.ingest.demux.file_reader import ReadOptions
 from longtake.ingest.demux.inspection import inspect_file
 from longtake.ingest.recording.store import ClipStore
 from longtake.ingest.sources.container import MediaFile
@@ -149,21 +149,21 @@ def record_file(
     if store.ending() is not None:
         return
     check_stop()
-    pacer, track, programme = None, stream.source.audio_track, stream.source.programme
+    pacer = None
+    options = ReadOptions(path, stream.source.audio_track, stream.source.programme, check_stop)
     changes = ChangeCheck(stream, path, check_stop)
     while store.ending() is None:
         check_stop()
         with changes.around_reading():
-            info = inspect_file(path, track, check_stop, programme)
+            info = inspect_file(options)
             with_subtitles = external_subtitles(stream.source, path, info)
-            opened = partial(open_feed, path, track, info, check_stop, programme)
             place = ResumePoint()
             if last := store.last():
-                with opened() as feed:
+                with open_feed(options, info) as feed:
                     place = find_resume_point(feed, last)
             if stream.live and pacer is None:
                 pacer = RealTimePacer.after(last, on_air_since, stop)
-            with opened() as feed:
+            with open_feed(options, info) as feed:
                 bare = cut_clips(feed, stream.clip_seconds, place)
                 cuts = ((with_subtitles(clip), video) for clip, video in bare)
                 for cut, video in pacer.skip_missed(cuts) if pacer else cuts:

@@ -19,7 +19,7 @@ from longtake.ingest.live.runs import RunClip
 from longtake.ingest.network.connection import SourceConnection
 from longtake.ingest.recording.store import ClipStore
 from longtake.ingest.sources.container import demux_packets
-from longtake.ingest.sources.selection import SelectedTracks
+from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.video_info import inspect_packets
 
 # A shorter gap is taken for an error of measurement.

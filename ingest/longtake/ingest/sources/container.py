@@ -2,9 +2,8 @@
 
 import os
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from enum import Enum, auto
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -51,20 +50,13 @@ _CHUNK_BYTES = 65_536
 MediaFile = Path | StoredFile
 
 
-@dataclass(frozen=True)
-class ProgrammeChoice:
-    """The selected programme, or None outside MPEG-TS, and a note that names the others."""
-
-    programme: ProgrammeMap | None = None
-    notes: Sequence[Note] = ()
-
-
 def select_programme(
     container: InputContainer, tables: MpegTsTables, number: int | None, name: str
-) -> ProgrammeChoice:
+) -> tuple[ProgrammeMap | None, list[Note]]:
     """Select one programme (channel) of MPEG-TS, and mark the others' tracks as discarded.
 
     `number` counts from 1. Without it, the first programme with video is selected.
+    Return its map, or None outside MPEG-TS, and a note that names the others.
     """
     streams = container.streams
     # A recording of one channel may keep the tables of all, and a channel may be scrambled.
@@ -78,7 +70,7 @@ def select_programme(
         remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
         raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
     if len(programmes) < 2:
-        return ProgrammeChoice(next(iter(programmes), None))
+        return next(iter(programmes), None), []
 
     def preference(programme: ProgrammeMap) -> tuple[bool, ...]:
         return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
@@ -90,9 +82,7 @@ def select_programme(
         for place, programme in enumerate(programmes, 1)
         if programme is not taken and any(preference(programme))
     ]
-    return ProgrammeChoice(
-        taken, left_out_notes("programme", "programme", others, option="--programme")
-    )
+    return taken, left_out_notes("programme", "programme", others, option="--programme")
 
 
 def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:

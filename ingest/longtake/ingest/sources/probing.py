@@ -19,18 +19,13 @@ from longtake.core.storage.uploads import stored_upload
 from longtake.core.subtitles.sidecars import find_sidecar
 from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable
+from longtake.ingest.sources import tracks
 from longtake.ingest.sources.container import (
     MediaFile,
     ProbeDepth,
     open_container,
     playlist_at,
     reading_file,
-)
-from longtake.ingest.sources.tracks import (
-    audio_tracks,
-    choose_audio_track,
-    choose_video_track,
-    no_such_track,
 )
 from longtake.ingest.sources.video_info import check_audio, first_frames
 
@@ -55,14 +50,14 @@ def probe(
     """
     file = place if isinstance(place, buckets.StoredFile) else _media_file(os.fspath(place))
     with open_container(file, programme=programme) as container:
-        if video := choose_video_track(container, file):
+        if video := tracks.choose_video_track(container, file):
             next(first_frames(video, file))
         else:
             check_audio(container, file, track)
     with open_container(file, ProbeDepth.BOTH_ENDS, programme) as container:
         duration = container.duration
-        if track and not choose_audio_track(container, track):
-            raise no_such_track(file, track, len(audio_tracks(container)))
+        if track and not tracks.choose_audio_track(container, track):
+            raise tracks.no_such_track(file, track, len(tracks.audio_tracks(container)))
     if not _is_unicode(str(file)):
         raise InputError(f"{printable(file)} has a name that is not UTF-8; rename it")
     return Source(
@@ -90,7 +85,7 @@ def sidecar_of(
 
 def audio_language(file: MediaFile, track: int | None, programme: int | None = None) -> str | None:
     with open_container(file, programme=programme) as container:
-        audio = choose_audio_track(container, track)
+        audio = tracks.choose_audio_track(container, track)
         return tagged_language(audio.language) if audio else None
 
 

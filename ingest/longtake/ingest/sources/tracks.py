@@ -1,15 +1,22 @@
-"""Picks the video and audio tracks that a player would play, or says why none can be used."""
+"""Selects the video, audio and subtitle tracks to record, and notes those that are left out."""
 
 import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 import av
 from av.container import InputContainer
 from av.stream import Discard, Disposition
+from av.subtitles.stream import SubtitleStream
 
 from longtake.core.errors import BadMedia
 from longtake.core.media.frames import MAX_FRAME_PIXELS
+from longtake.core.schema.base import Note
+from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable
 from longtake.ingest.sources.container import STILL_FORMATS, MediaFile
+from longtake.ingest.sources.skip_notes import left_out_notes, track_label
 
 _STILL_BRANDS = {"avif", "heic", "heix", "mif1"}
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -22,6 +29,14 @@ _DESCRIPTION_TITLE = re.compile(
 _COMMENTARY_TITLE = re.compile(r"[ck]omm?ent(?:ar|air)", re.IGNORECASE)
 # The names that muxers give to every track of an MP4.
 _STOCK_HANDLER = re.compile(r"handle|core media|produced by|^$", re.IGNORECASE)
+T = TypeVar("T")
+_PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)
+_NOT_TEXT = Note(
+    kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
+)
+_NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
+_SURROUND = 6
+_DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
 
 
 def codec_of(track: av.VideoStream | av.AudioStream) -> str:
@@ -99,3 +114,178 @@ def no_such_track(path: MediaFile | str, number: int, count: int) -> BadMedia:
 
 def still_image(path: MediaFile | str) -> BadMedia:
     return BadMedia(f"{printable(path)} is a still image; name a video file")
+
+
+@dataclass(frozen=True)
+class SubtitleCandidate(Generic[T]):
+    """A subtitle track or rendition, with the facts by which it is ranked."""
+
+    subtitles: T
+    language: str | None
+    title: str
+    is_default: bool
+    is_forced: bool
+
+
+def choose_subtitles(
+    offers: Iterable[SubtitleCandidate[T]], spoken: str | None, *, is_chosen: bool
+) -> T | None:
+    """Return the best complete subtitles. Forced ones are skipped: they hold only a few lines.
+
+    A translation is accepted unless `is_chosen`, which means that the user picked the audio track.
+    """
+    spoken = tagged_language(spoken)
+
+    def is_translation(offer: SubtitleCandidate[T]) -> bool:
+        return spoken is not None and tagged_language(offer.language) not in (None, spoken)
+
+    def preference(offer: SubtitleCandidate[T]) -> tuple[bool, ...]:
+        is_spoken = spoken is not None and tagged_language(offer.language) == spoken
+        return is_spoken, not is_translation(offer), offer.is_default
+
+    whole = (offer for offer in offers if not (offer.is_forced or _PARTIAL.search(offer.title)))
+    usable = (offer for offer in whole if not (is_chosen and is_translation(offer)))
+    best = max(usable, key=preference, default=None)
+    return best.subtitles if best else None
+
+
+def unchosen_subtitle_notes(offers: Iterable[SubtitleCandidate[T]], taken: T | None) -> list[Note]:
+    """Return a note on the languages whose subtitles are left out, or that all of them are."""
+    offers = list(offers)
+    own = [tagged_language(offer.language) for offer in offers if offer.subtitles == taken]
+    others = {tagged_language(offer.language) for offer in offers} - {None, *own}
+    listed = ", ".join(sorted(filter(None, others)))
+    if own and others:
+        text = f"subtitles in other languages ({listed}) are left out, since only one is read"
+    elif offers and not own:
+        text = "subtitles that are forced, are signs or commentary, or translate the chosen sound"
+        text += " are left out"
+    else:
+        return []
+    return [Note(kind="subtitles", text=text)]
+
+
+def choose_subtitle_track(
+    container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
+) -> SubtitleStream | None:
+    """Return the best text subtitle track. `is_chosen` means that the user picked the audio."""
+    spoken = audio.language if audio else None
+    return choose_subtitles(_offers(container), spoken, is_chosen=is_chosen)
+
+
+def unread_subtitle_notes(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
+    """Return notes on the subtitle tracks left out, except those in the chosen language."""
+    notes = unchosen_subtitle_notes(_offers(container), taken)
+    own = (None, tagged_language(taken.language)) if taken else ()
+    if any(
+        not _is_text(track) and tagged_language(track.language) not in own
+        for track in _tracks(container)
+    ):
+        notes.append(_NOT_TEXT)
+    return notes
+
+
+def _tracks(container: InputContainer) -> list[SubtitleStream]:
+    """Return the subtitle tracks of the selected programme."""
+    return [track for track in container.streams.subtitles if track.discard != Discard.all]
+
+
+def _is_text(track: SubtitleStream) -> bool:
+    """Say whether a track is text. QuickTime captions are not, though FFmpeg says that they are."""
+    header = track.codec_context
+    return header is not None and header.codec.text_sub and header.name != "cc_dec"
+
+
+def _offers(container: InputContainer) -> list[SubtitleCandidate[SubtitleStream]]:
+    return [
+        SubtitleCandidate(
+            track,
+            track.language,
+            track.metadata.get("title") or track.metadata.get("name", ""),
+            is_default=bool(track.disposition & Disposition.default),
+            is_forced=bool(track.disposition & (Disposition.forced | Disposition.comment)),
+        )
+        for track in filter(_is_text, _tracks(container))
+    ]
+
+
+@dataclass(frozen=True)
+class SelectedTracks:
+    """The tracks of one programme that are recorded, with notes on those that are not."""
+
+    video: av.VideoStream | None
+    audio: av.AudioStream | None
+    """The main audio track."""
+    text: SubtitleStream | None
+    other_audio: Sequence[av.AudioStream] = ()
+    """Further audio that plays along with it, such as each microphone of a call."""
+    notes: Sequence[Note] = ()
+
+    @property
+    def main(self) -> av.VideoStream | av.AudioStream:
+        main = self.video or self.audio
+        assert main
+        return main
+
+    @property
+    def sounds(self) -> list[av.AudioStream]:
+        return [self.audio, *self.other_audio] if self.audio else []
+
+
+def choose_tracks(container: InputContainer, name: str, track: int | None) -> SelectedTracks:
+    """Select a container's tracks. If `track` is given, only that audio track is recorded."""
+    video, audio = choose_video_track(container, name), choose_audio_track(container, track)
+    others: list[av.AudioStream] = []
+    unwanted: list[str] = []
+    notes: list[Note] = []
+    for number, other in enumerate(audio_tracks(container), 1):
+        if not other.codec_context:
+            text = (
+                f"sound track {track_label(number, title_of(other))} is left out, since its codec "
+            )
+            notes.append(Note(kind="sound_track", text=text + "cannot be decoded"))
+        elif other is not audio:
+            kind = _alternative_kind(other, audio) if audio else None
+            if kind or track:
+                unwanted.append(track_label(number, title_of(other), _language(other), kind))
+            else:
+                others.append(other)
+    notes += left_out_notes("sound_track", "sound track", unwanted, option="--audio-track")
+    unseen = [
+        track_label(number, title_of(other))
+        for number, other in enumerate(video_tracks(container), 1)
+        if other is not video
+    ]
+    notes += left_out_notes("picture_track", "video track", unseen, option=None)
+    text_of = choose_subtitle_track(container, audio, is_chosen=track is not None)
+    notes += unread_subtitle_notes(container, text_of)
+    return SelectedTracks(video, audio, text_of, others, notes)
+
+
+def _alternative_kind(track: av.AudioStream, main: av.AudioStream) -> str | None:
+    """Describe a track that plays instead of the main audio, such as a dub. Else return None."""
+    if kind := commentary_kind(track):
+        return kind
+    if _language(track) not in (None, _language(main)):
+        return "another language"
+    if _is_dub(track) != _is_dub(main):
+        return "a dub" if _is_dub(track) else "the original"
+    # MPEG-PS cannot name a DVD's languages, and each surround mix is whole by itself.
+    if track.container.format.name == "mpeg" or min(track.channels, main.channels) >= _SURROUND:
+        return "another version"
+    # FFmpeg keeps a rendition's name as its comment.
+    if track.container.format.name == "hls" and (
+        track.metadata.get("comment") != main.metadata.get("comment")
+    ):
+        return "another rendition"
+    return None
+
+
+def _is_dub(track: av.AudioStream) -> bool:
+    return bool(track.disposition & Disposition.dub or _DUB.search(title_of(track)))
+
+
+def _language(track: av.AudioStream) -> str | None:
+    # A broadcast lists one language for each channel.
+    tag = (track.language or "").lower().partition(",")[0]
+    return None if tag in _NO_LANGUAGE else tagged_language(tag) or tag

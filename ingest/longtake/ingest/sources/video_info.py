@@ -18,14 +18,8 @@ from longtake.core.media.frames import prepare_decoder
 from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable, read_failure
+from longtake.ingest.sources import tracks
 from longtake.ingest.sources.container import MediaFile, demux_packets
-from longtake.ingest.sources.tracks import (
-    audio_tracks,
-    choose_audio_track,
-    codec_of,
-    no_such_track,
-    still_image,
-)
 
 # Longer than any usual run of B-frames, so that timestamps in the wrong order show themselves.
 INSPECTED_FRAMES = 12
@@ -76,12 +70,12 @@ class VideoInfo:
     stamps: TimestampKind
     first_pts: int | None
     """The timestamp of the first frame that is shown, where `stamps` can say."""
-    lead: int
-    """For how many milliseconds sound plays before that frame."""
     rate: Fraction
     rotation: int
     mirrored: bool
     timecode: str | None
+    lead: int = 0
+    """For how many milliseconds sound plays before the first frame."""
     unshown: float = 0
     """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
     audio_shifts: Mapping[int, AudioShift] = field(default_factory=dict)
@@ -109,7 +103,6 @@ def inspect_packets(
     return VideoInfo(
         stamps=stamps,
         first_pts=first_pts,
-        lead=0,
         rate=video.guessed_rate or video.average_rate or DEFAULT_RATE,
         rotation=rotation,
         mirrored=mirrored,
@@ -136,18 +129,18 @@ def first_frames(
             "so get another copy"
         )
     if len(opening) < needed:
-        raise still_image(path)
+        raise tracks.still_image(path)
     yield from opening
     yield from frames
 
 
 def check_audio(container: InputContainer, path: MediaFile, track: int | None) -> None:
     """Raise `BadMedia` unless a source that has no pictures has sound."""
-    if not audio_tracks(container):
+    if not tracks.audio_tracks(container):
         raise BadMedia(f"{printable(path)} holds neither video nor sound; name a file that does")
-    audio = choose_audio_track(container, track)
+    audio = tracks.choose_audio_track(container, track)
     if track and not audio:
-        raise no_such_track(path, track, len(audio_tracks(container)))
+        raise tracks.no_such_track(path, track, len(tracks.audio_tracks(container)))
     if not (audio and next(_decode_opening(demux_packets(container), audio, path), None)):
         raise BadMedia(
             f"{printable(path)} holds no video, and no sound that can be decoded; get another "
@@ -185,7 +178,10 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
 def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
     """Say whether it is Dolby Vision with no base layer that can be shown by itself."""
     is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
-    is_tagged = codec_of(video) == "hevc" and video.codec_context.codec_tag in ("dvh1", "dvhe")
+    is_tagged = tracks.codec_of(video) == "hevc" and video.codec_context.codec_tag in (
+        "dvh1",
+        "dvhe",
+    )
     return is_unstated and (is_tagged or frame.side_data.get("DOVI_METADATA") is not None)
 
 

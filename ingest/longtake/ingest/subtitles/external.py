@@ -15,26 +15,15 @@ from longtake.core.errors import LongtakeError, NotFound, Unavailable
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
 from longtake.core.schema.streams import Sidecar, Source
+from longtake.core.subtitles import parsing
 from longtake.core.subtitles.cues import MAX_CUE_DELAY_SECONDS
-from longtake.core.subtitles.parsing import (
-    MAX_SUBTITLE_BYTES,
-    TIME,
-    parse_subtitles,
-    seconds_of,
-    without_repeated_text,
-)
 from longtake.core.subtitles.sidecars import recorded_cues
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable
-from longtake.ingest.demux.audio_clock import whole_wraps
-from longtake.ingest.hls.playlists import (
-    PlaylistFetcher,
-    PlaylistSegment,
-    SubtitleRendition,
-    choose_renditions,
-    read_media_playlist,
-)
+from longtake.ingest.demux.timeline import whole_wraps
+from longtake.ingest.hls import playlists
+from longtake.ingest.hls.playlists import PlaylistFetcher, PlaylistSegment, SubtitleRendition
 from longtake.ingest.network.web import WebClient
 from longtake.ingest.sources.container import MediaFile, playlist_at
 from longtake.ingest.sources.local_playlist import LocalPlaylist
@@ -50,7 +39,7 @@ from longtake.ingest.subtitles.cue_buffer import (
 
 _TICKS_PER_SECOND = 90_000
 _MAP = re.compile(r"X-TIMESTAMP-MAP=.*")
-_LOCAL, _MPEGTS = re.compile(rf"LOCAL:{TIME}"), re.compile(r"MPEGTS:(\d{1,20})")
+_LOCAL, _MPEGTS = re.compile(rf"LOCAL:{parsing.TIME}"), re.compile(r"MPEGTS:(\d{1,20})")
 _JOIN_SECONDS = 0.002
 
 UNREAD_SEGMENTS = Note(
@@ -71,14 +60,6 @@ log = get_logger()
 log = get_logger()
 
 
-@dataclass(frozen=True)
-class SegmentCues:
-    """The cues that one WebVTT segment adds, timed on the source's clock."""
-
-    cues: list[Cue]
-    is_mapped: bool
-
-
 class WebVttReader:
     """Reads a rendition's segments in order. Any failures are reported in one note."""
 
@@ -90,17 +71,20 @@ class WebVttReader:
         """The last segment's cues by their text: as they were sent, and as they were given out."""
         self._last: Cue | None = None
 
-    def read(self, segment: PlaylistSegment) -> SegmentCues:
+    def read(self, segment: PlaylistSegment) -> tuple[list[Cue], bool]:
+        """Return a segment's new cues on the source's clock, and whether it has a timestamp map."""
         name = f"a subtitle segment of {self._fetcher.name}"
         parts = filter(None, (segment.header, segment.part))
-        content = (self._fetcher.read(p.url, MAX_SUBTITLE_BYTES, p.byte_range)[0] for p in parts)
+        content = (
+            self._fetcher.read(p.url, parsing.MAX_SUBTITLE_BYTES, p.byte_range)[0] for p in parts
+        )
         text = b"\n".join(content).decode(errors="replace")
         mapping = _MAP.search(text)
         shift = _shift(mapping[0]) if mapping else 0
         labelled = {"language": self._language}
-        read = parse_subtitles(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
+        read = parsing.parse_subtitles(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
         cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
-        return SegmentCues(self._without_repeats(cues), bool(mapping))
+        return self._without_repeats(cues), bool(mapping)
 
     def warn(self, error: LongtakeError | str) -> None:
         if not self.notes:
@@ -117,7 +101,7 @@ class WebVttReader:
                 end = {"end": max(whole.end, cue.end)}
                 whole, given = whole.model_copy(update=end), given and given.model_copy(update=end)
             else:
-                whole, given = cue, without_repeated_text(cue, self._last)
+                whole, given = cue, parsing.without_repeated_text(cue, self._last)
             self._before[cue.text], self._last = (whole, given), whole
             if given and (whole, given) != before.get(cue.text):
                 new.append(bounded(given))
@@ -132,7 +116,7 @@ def counted_from(stamp: float, cue: Cue) -> Cue:
 def _shift(mapping: str) -> float:
     local, ticks = _LOCAL.search(mapping), _MPEGTS.search(mapping)
     stamp = int(ticks[1]) / _TICKS_PER_SECOND if ticks else 0
-    return stamp - (seconds_of(*local.groups()) if local else 0)
+    return stamp - (parsing.seconds_of(*local.groups()) if local else 0)
 
 
 class FinishedSubtitles:
@@ -145,7 +129,7 @@ class FinishedSubtitles:
         self._failures = 0
         self._section = 0
         try:
-            segments = read_media_playlist(fetcher, rendition.url).segments
+            segments = playlists.read_media_playlist(fetcher, rendition.url).segments
         except LongtakeError as error:
             self._reader.warn(error)
             segments = []
@@ -172,7 +156,7 @@ class FinishedSubtitles:
     def _placed(self, segment: PlaylistSegment, start: float, clip: Clip) -> list[Cue]:
         beat()
         try:
-            parsed = self._reader.read(segment)
+            cues, is_mapped = self._reader.read(segment)
         except LongtakeError as error:
             self._reader.warn(error)
             self._failures += isinstance(error, Unavailable)
@@ -180,10 +164,10 @@ class FinishedSubtitles:
         self._failures = 0
         # FFmpeg writes no map, and counts from the playlist's start.
         first, last = start - LONGEST_CUE_SECONDS, start + segment.seconds + MAX_CUE_DELAY_SECONDS
-        is_plain = not parsed.is_mapped and all(first < cue.start < last for cue in parsed.cues)
+        is_plain = not is_mapped and all(first < cue.start < last for cue in cues)
         if is_plain or clip.source_time is None:
-            return parsed.cues
-        return [counted_from(clip.source_time - clip.start, cue) for cue in parsed.cues]
+            return cues
+        return [counted_from(clip.source_time - clip.start, cue) for cue in cues]
 
 
 class LiveSubtitles:
@@ -258,7 +242,7 @@ class LiveSubtitles:
                     self._changed.wait_for(lambda: self._asked > self._answered, _POLL_SECONDS)
 
     def _fetch_what_is_new(self) -> None:
-        segments = read_media_playlist(self._web, self._url).segments
+        segments = playlists.read_media_playlist(self._web, self._url).segments
         # Some publishers mark breaks in the pictures' playlist only.
         self._marks_sections |= any(segment.section == self._section for segment in segments)
         if self._seen is None:
@@ -273,12 +257,12 @@ class LiveSubtitles:
 
     def _fetch(self, segment: PlaylistSegment) -> None:
         try:
-            parsed = self._reader.read(segment)
+            cues, _ = self._reader.read(segment)
         except LongtakeError as error:
             self._reader.warn(error)
             return
         with self._changed:
-            self._waiting += [(segment.section, cue) for cue in parsed.cues]
+            self._waiting += [(segment.section, cue) for cue in cues]
 
     def _too_old(self, segments: list[PlaylistSegment]) -> list[PlaylistSegment]:
         old, start = [], time.time()
@@ -306,7 +290,7 @@ def external_subtitles(
     if playlist := playlist_at(path):
         folder = _FolderFetcher(playlist, printable(path))
         try:
-            if rendition := choose_renditions(folder, source.audio_track).subtitles:
+            if rendition := playlists.choose_renditions(folder, source.audio_track).subtitles:
                 return FinishedSubtitles(folder, rendition).fill
         except LongtakeError as error:
             log.warning("subtitles_left_out", cause=str(error))
