@@ -30,7 +30,7 @@ _CAPTION_TOKENS = 32
 _UNIFORM_FRAMES = 8
 
 
-class _TextReply(BaseModel):
+class _FrameReply(BaseModel):
     text: str
 
 
@@ -155,10 +155,10 @@ def _who(context: AskContext, segment: Segment) -> str | None:
 def _reply(context: AskContext, asked: str, max_tokens: int, frame: Segment) -> str:
     vlm, request = context.models.vlm, _request(context, "answer_briefly", frame, asked, max_tokens)
 
-    def send(metered: ChatRequest) -> _TextReply:
-        return _TextReply(text=vlm.generate(metered))
+    def send(metered: ChatRequest) -> _FrameReply:
+        return _FrameReply(text=vlm.generate(metered))
 
-    return context.call(vlm, request, [(frame.window, frame.time)], _TextReply, send).text
+    return context.call(vlm, request, [(frame.window, frame.time)], _FrameReply, send).text
 
 
 def _score_choices(
