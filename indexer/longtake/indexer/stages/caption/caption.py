@@ -53,7 +53,7 @@ class Description(ResponseSchema):
     details: str
 
 
-class _TextReply(ResponseSchema):
+class _CachedText(ResponseSchema):
     text: str
 
 
@@ -179,7 +179,7 @@ class Captioner:
         vlm = self.models.vlm
         request = ChatRequest(prompt(__package__, step), pictures=[jpeg], max_tokens=max_tokens)
         return self.results.cached_reply(
-            vlm, time, step, _TextReply, lambda: _TextReply(text=vlm.generate(request))
+            vlm, time, step, _CachedText, lambda: _CachedText(text=vlm.generate(request))
         ).text
 
     def _vector(self, look: FrameRegion) -> bytes:
