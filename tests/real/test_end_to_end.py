@@ -9,7 +9,7 @@ from longtake.app.cli.commands.indexing import demo
 from longtake.app.demo import programme
 from longtake.app.demo.programme import photograph
 from longtake.core.models.local.adapters import SMOLVLM2
-from longtake.core.models.local.hub import model_folder
+from longtake.core.models.local.model_files import model_folder
 from tests.support.processes import eventually, free_port
 
 pytestmark = [pytest.mark.real_models, pytest.mark.timeout(1200)]

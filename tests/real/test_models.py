@@ -13,7 +13,7 @@ from longtake.core.models.local.adapters import (
     LocalSubjectDetector,
     LocalVlm,
 )
-from longtake.core.models.local.hub import model_folder
+from longtake.core.models.local.model_files import model_folder
 from longtake.core.models.protocols import ChatRequest, UsageMeter
 from longtake.core.telemetry import transfers
 from tests.support.processes import running

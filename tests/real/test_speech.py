@@ -11,9 +11,9 @@ from huggingface_hub import hf_hub_download
 
 from longtake.core.errors import Stopped, Unavailable
 from longtake.core.media.sound import SAMPLE_RATE
-from longtake.core.models.local import whisper_files
+from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import LocalSpeechRecognizer
-from longtake.core.models.local.hub import model_folder
+from longtake.core.models.local.model_files import model_folder
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
 from longtake.core.text.languages import LANGUAGES
@@ -166,7 +166,7 @@ def test_a_stop_is_honoured(tiny):
 
 
 def test_a_converted_folder_serves_as_the_model():
-    with whisper_files.converted(model_folder("openai/whisper-base")) as folder:
+    with model_files.converted_whisper(model_folder("openai/whisper-base")) as folder:
         LocalSpeechRecognizer(str(folder), None, "cpu").load()
         assert (folder / "model.bin").stat().st_size < 200e6
 

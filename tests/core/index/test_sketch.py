@@ -12,7 +12,7 @@ import pytest
 from benchmarks.speed.large_library import PICTURES
 from longtake.core.errors import Unavailable
 from longtake.core.index import Embedding, Where
-from longtake.core.index.edge import embedded, lookup, preload, shard, sketch
+from longtake.core.index.edge import embedded, lookup, shard, sketch
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.index.edge.folder import copy_sparsely
 from tests.core.index.samples import FRAMES, embedding, keys, point
@@ -156,7 +156,7 @@ def test_the_same_count_follows_each_change(folders):
 
 def test_the_first_ranking_has_the_full_shards_read_ahead(folders, monkeypatch):
     asked = []
-    monkeypatch.setattr(preload, "read_through", lambda files, *_: asked.append(files))
+    monkeypatch.setattr(embedded, "preload", lambda files, *_: asked.append(files))
     with closing(EmbeddedIndex(folders[1])) as index:
         index.count(Where("frame", ["a"]))
         assert not asked
@@ -169,9 +169,9 @@ def test_the_first_ranking_has_the_full_shards_read_ahead(folders, monkeypatch):
 def test_reading_ahead_passes_over_a_lost_file_and_stops_when_told_or_full(tmp_path):
     (tmp_path / "file").write_bytes(bytes(10))
     files, stopping = [tmp_path / name for name in ("lost", "file", "file")], threading.Event()
-    assert [preload.read_through(files, most, stopping) for most in (99, 10)] == [20, 10]
+    assert [embedded.preload(files, most, stopping) for most in (99, 10)] == [20, 10]
     stopping.set()
-    assert preload.read_through(files, 99, stopping) == 0
+    assert embedded.preload(files, 99, stopping) == 0
 
 
 def test_a_full_shard_with_no_sketch_answers_and_is_given_one(folders):

@@ -7,7 +7,7 @@ from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.core.models.endpoint import client as client_module
 from longtake.core.models.endpoint.client import ATTEMPTS, EndpointModel
-from longtake.core.models.endpoint.replies import strict_schema
+from longtake.core.models.endpoint.responses import strict_schema
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, UsageMeter
 from longtake.indexer.stages.caption.caption import Cast, Description
 from longtake.indexer.stages.caption.verdict import Comparison

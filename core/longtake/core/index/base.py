@@ -11,7 +11,7 @@ from longtake.core.index.rows import QdrantRow, Query, RowFilter
 from longtake.core.ranges import Range
 from longtake.core.vectors import Vector
 
-T = TypeVar("T")
+T = TypeVar("T", Item, ScoredItem)
 
 # Extra results to fetch beyond the limit, so that a small tie there needs no second search.
 SPARE_RESULTS = 16
@@ -128,22 +128,18 @@ def covering(kind: Kind, stream: str, time: float, as_of: float | None) -> Where
     return Where(kind, [stream], time, time + 1 / rows.TICKS_PER_SECOND, as_of)
 
 
-def earliest_with_ties(fetch: Callable[[int], list[Item]], limit: int) -> list[Item]:
-    return _with_ties(fetch, lambda item: rows.ticks(item.start), limit)
-
-
-def best_with_ties(fetch: Callable[[int], list[ScoredItem]], limit: int) -> list[ScoredItem]:
-    return _with_ties(fetch, lambda match: -match.score, limit)
-
-
-def _with_ties(fetch: Callable[[int], list[T]], rank: Callable[[T], float], limit: int) -> list[T]:
-    """Fetch the first `limit` and all that tie with the last: Qdrant cuts a tie anywhere."""
+def with_ties(fetch: Callable[[int], list[T]], limit: int) -> list[T]:
+    """Fetch the first `limit` results and all that tie with the last: Qdrant cuts ties anywhere."""
     count = limit + SPARE_RESULTS
     while True:
-        found = sorted(fetch(count), key=rank)
-        if len(found) < count or rank(found[count - 1]) > rank(found[limit - 1]):
+        found = sorted(fetch(count), key=_rank)
+        if len(found) < count or _rank(found[count - 1]) > _rank(found[limit - 1]):
             return found
         count *= WIDENING
+
+
+def _rank(result: Item | ScoredItem) -> float:
+    return rows.ticks(result.start) if isinstance(result, Item) else -result.score
 
 
 def _sort_key(item: Item) -> tuple[int, str, str]:

@@ -15,16 +15,44 @@ from qdrant_client.http.exceptions import ResponseHandlingException, UnexpectedR
 
 from longtake.core.errors import AccessDenied, InputError, Unavailable
 from longtake.core.index import Item, Kind, ScoredItem, rows
-from longtake.core.index.base import QdrantIndex, best_with_ties, earliest_with_ties
+from longtake.core.index.base import QdrantIndex, with_ties
 from longtake.core.index.bm25 import Terms
 from longtake.core.index.rows import WORDS, DenseVector, QdrantRow, Query, RowFilter
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.metrics import dependency_up
 
+T = TypeVar("T")
+
+COLLECTION = "longtake"
+# Long enough to make a collection or drop a long stream; short enough to notice a hung server.
+TIMEOUT_SECONDS = 30
+# A server takes 32 MB a request, and a vector of 4,096 is 90 kB as JSON.
+POINTS_PER_REQUEST = 128
 # Enough of a server's reply to tell its cause, and still one line.
 REASON_CHARACTERS = 200
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1)
+
+# A search scans four bits a dimension, and scores the best in full. Only these need stay in memory.
+_QUANTISATION = models.TurboQuantization(
+    turbo=models.TurboQuantQuantizationConfig(
+        bits=models.TurboQuantBitSize.BITS4, memory=models.Memory.PINNED
+    )
+)
+_EXACT = models.SearchParams(exact=True)
+_RESCORED = models.SearchParams(
+    quantization=models.QuantizationSearchParams(rescore=True, oversampling=4)
+)
+
+_SCHEMAS: dict[str, models.PayloadFieldSchema] = {
+    "keyword": models.PayloadSchemaType.KEYWORD,
+    "range": models.IntegerIndexParams(
+        type=models.IntegerIndexType.INTEGER, lookup=False, range=True
+    ),
+    "lookup": models.IntegerIndexParams(
+        type=models.IntegerIndexType.INTEGER, lookup=True, range=False
+    ),
+}
 
 
 class QdrantConnection:
@@ -114,38 +142,8 @@ def _split_login(url: str) -> tuple[str, tuple[str, str] | None]:
     return address, (unquote(parts.username), unquote(parts.password or ""))
 
 
-T = TypeVar("T")
-
-COLLECTION = "longtake"
-# Long enough to make a collection or drop a long stream; short enough to notice a hung server.
-TIMEOUT_SECONDS = 30
-# A server takes 32 MB a request, and a vector of 4,096 is 90 kB as JSON.
-POINTS_PER_REQUEST = 128
-
-# A search scans four bits a dimension, and scores the best in full. Only these need stay in memory.
-_QUANTISATION = models.TurboQuantization(
-    turbo=models.TurboQuantQuantizationConfig(
-        bits=models.TurboQuantBitSize.BITS4, memory=models.Memory.PINNED
-    )
-)
-_EXACT = models.SearchParams(exact=True)
-_RESCORED = models.SearchParams(
-    quantization=models.QuantizationSearchParams(rescore=True, oversampling=4)
-)
-
-_SCHEMAS: dict[str, models.PayloadFieldSchema] = {
-    "keyword": models.PayloadSchemaType.KEYWORD,
-    "range": models.IntegerIndexParams(
-        type=models.IntegerIndexType.INTEGER, lookup=False, range=True
-    ),
-    "lookup": models.IntegerIndexParams(
-        type=models.IntegerIndexType.INTEGER, lookup=True, range=False
-    ),
-}
-
-
 class ServerIndex(QdrantIndex):
-    """The `Index` on a Qdrant server. It connects on first use, so it may start before that."""
+    """The `Index` on a Qdrant server. It connects on first use, so the server may start late."""
 
     def __init__(
         self,
@@ -161,10 +159,7 @@ class ServerIndex(QdrantIndex):
         self._vectors: frozenset[str] | None = None
 
     def drop(self, stream: str, until: float | None = None, kind: Kind | None = None) -> None:
-        selector = models.FilterSelector(filter=_filter(rows.drop_filter(stream, until, kind)))
-        _require_completed(
-            self._call(lambda: self._client.delete(self._collection, selector, wait=True))
-        )
+        self._delete_selected(_filter(rows.drop_filter(stream, until, kind)))
 
     def close(self) -> None:
         self._client.close()
@@ -188,10 +183,11 @@ class ServerIndex(QdrantIndex):
         return [rows.to_item(record.payload) for record in records]
 
     def _delete(self, kind: Kind, stream: str, ids: Sequence[str]) -> None:
-        selector = models.PointIdsList(points=list(ids))
-        _require_completed(
-            self._call(lambda: self._client.delete(self._collection, selector, wait=True))
-        )
+        self._delete_selected(models.PointIdsList(points=list(ids)))
+
+    def _delete_selected(self, selector: models.Filter | models.PointIdsList) -> None:
+        result = self._call(lambda: self._client.delete(self._collection, selector, wait=True))
+        _require_completed(result)
 
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
         records = self._call(lambda: self._client.retrieve(self._collection, ids, False, True))
@@ -213,7 +209,7 @@ class ServerIndex(QdrantIndex):
             )
             return [rows.to_item(record.payload) for record in records]
 
-        return self._call(lambda: earliest_with_ties(scroll, limit))
+        return self._call(lambda: with_ties(scroll, limit))
 
     def _best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
         def search(count: int) -> list[ScoredItem]:
@@ -230,7 +226,7 @@ class ServerIndex(QdrantIndex):
             )
             return [ScoredItem(rows.to_item(point.payload), point.score) for point in found.points]
 
-        return self._call(lambda: best_with_ties(search, limit))
+        return self._call(lambda: with_ties(search, limit))
 
     def _call(self, request: Callable[[], T], *, fail_if_wiped: bool = False) -> T:
         """Make a request. If the collection has been deleted, create it again and retry.

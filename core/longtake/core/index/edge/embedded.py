@@ -1,8 +1,9 @@
 """The embedded `Index`: locking, error handling, and background optimisation of full shards."""
 
+import os
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,7 @@ from longtake.core.index.base import QdrantIndex, covering
 from longtake.core.index.edge import disk_space
 from longtake.core.index.edge.folder import IndexFolder
 from longtake.core.index.edge.optimiser import Optimiser
-from longtake.core.index.edge.preload import Preload
-from longtake.core.index.edge.shard import Shard, ShardError
+from longtake.core.index.edge.shard import Shard, ShardError, edge_errors
 from longtake.core.index.edge.shards import Shards
 from longtake.core.index.rows import QdrantRow, Query, RowFilter
 from longtake.core.ranges import Range
@@ -27,12 +27,16 @@ log = get_logger()
 SHARD_POINTS = 50_000
 # Longer than most scenes.
 _RECENT_SECONDS = 120
+# For preloading. Each read takes the GIL back once, and closing waits for one.
+_READ_BYTES = 8 << 20
+# Preloading stops at this share of memory, since the models and the system need the rest.
+_MEMORY_SHARE = 0.5
 
 
 class EmbeddedIndex(QdrantIndex):
     def __init__(self, folder: Path, shard_points: int = SHARD_POINTS) -> None:
         try:
-            with ExitStack() as opened:
+            with edge_errors(), ExitStack() as opened:
                 self._folder = opened.enter_context(closing(IndexFolder(folder)))
                 self._shards = opened.enter_context(closing(Shards(self._folder, shard_points)))
                 self._shards.finish_move()
@@ -43,9 +47,9 @@ class EmbeddedIndex(QdrantIndex):
                 "run `longtake reindex` to rebuild it"
             ) from error
         self._lock = threading.Condition()
-        self._closed = False
+        self._closed = threading.Event()
         self._optimiser: Optimiser | None = None
-        self._preload: Preload | None = None
+        self._preload: threading.Thread | None = None
         self._upkeep = threading.Thread(target=self._run_upkeep, name="index-upkeep", daemon=True)
         self._upkeep.start()
 
@@ -56,9 +60,9 @@ class EmbeddedIndex(QdrantIndex):
     def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
         # One search calls this a hundred times, and a sketch can answer without reading an item.
         with self._lock:
-            sketched = not self._closed and self._shards.lookup.span_at(kind, stream, time, as_of)
-        if sketched:
-            return sketched
+            is_open = not self._closed.is_set()
+            if is_open and (span := self._shards.lookup.span_at(kind, stream, time, as_of)):
+                return span
         # Edge scans the filter's narrowest range, which without this bound is half of the shard.
         row_filter = rows.to_filter(covering(kind, stream, time, as_of))
         row_filter.bounds["start"]["gt"] = rows.ticks(time - _RECENT_SECONDS)
@@ -73,15 +77,15 @@ class EmbeddedIndex(QdrantIndex):
 
     def close(self) -> None:
         with self._lock:
-            if self._closed:
+            if self._closed.is_set():
                 return
-            self._closed = True
+            self._closed.set()
             if self._optimiser:
                 self._optimiser.cancel()
             self._lock.notify()
         self._upkeep.join()
         if self._preload:
-            self._preload.stop()
+            self._preload.join()
         with self._translating_errors():
             self._opened.close()
 
@@ -123,13 +127,16 @@ class EmbeddedIndex(QdrantIndex):
         with self._locked() as shards:
             if not self._preload:  # Not on opening, since many commands never search.
                 files = [path for shard in shards for path in shard.searched_files()]
-                self._preload = Preload(files)
+                memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+                args = files, int(memory * _MEMORY_SHARE), self._closed
+                self._preload = threading.Thread(None, preload, "index-preload", args, daemon=True)
+                self._preload.start()
             return shards.lookup.best(row_filter, query, limit)
 
     @contextmanager
     def _locked(self) -> Iterator[Shards]:
         with self._lock, self._translating_errors():
-            if self._closed:
+            if self._closed.is_set():
                 raise Unavailable(f"the index in {self._folder.path} is closed")
             self._shards.finish_move()
             yield self._shards
@@ -137,7 +144,8 @@ class EmbeddedIndex(QdrantIndex):
     @contextmanager
     def _translating_errors(self) -> Iterator[None]:
         try:
-            yield
+            with edge_errors():
+                yield
         except (ShardError, OSError) as error:
             raise Unavailable(
                 f"the index in {self._folder.path} failed ({_one_line(error)}): "
@@ -150,16 +158,17 @@ class EmbeddedIndex(QdrantIndex):
         while shard := self._next_full_shard(tried):
             tried.add(shard.path)
             try:
-                self._optimise(shard)
+                with edge_errors():
+                    self._optimise(shard)
             except (ShardError, OSError, Unavailable) as error:
-                if not self._closed:
+                if not self._closed.is_set():
                     log.warning(
                         "index_shard_not_optimised", shard=shard.path.stem, error=str(error)
                     )
 
     def _next_full_shard(self, tried: set[Path]) -> Shard | None:
         with self._lock:
-            while not self._closed:
+            while not self._closed.is_set():
                 for shard in self._shards.awaiting_optimisation():
                     if shard.path not in tried:
                         return shard
@@ -170,7 +179,7 @@ class EmbeddedIndex(QdrantIndex):
         copy = self._folder.scratch_path()
         try:
             with self._lock:
-                if self._closed or shard not in self._shards:
+                if self._closed.is_set() or shard not in self._shards:
                     return
                 disk_space.require_to_optimise(shard.path)
                 self._shards.copy(shard, copy)
@@ -188,3 +197,18 @@ class EmbeddedIndex(QdrantIndex):
 
 def _one_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0]
+
+
+def preload(files: Sequence[Path], max_bytes: int, stopping: threading.Event) -> int:
+    """Read files into the page cache, up to about `max_bytes`, and return the bytes read.
+
+    Each search of a large library waits for the disk at hundreds of pages that no earlier one
+    touched. Reading them all in order takes less time than a hundred such searches lose.
+    """
+    done, buffer = 0, bytearray(_READ_BYTES if files else 0)
+    for path in files:
+        # Its shard may have been dropped since. Any other failure is a search's to report.
+        with suppress(OSError), path.open("rb", buffering=0) as file:
+            while done < max_bytes and not stopping.is_set() and (size := file.readinto(buffer)):
+                done += size
+    return done

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from longtake.core.index import Item, ScoredItem
-from longtake.core.index.base import best_with_ties, earliest_with_ties
+from longtake.core.index.base import with_ties
 from longtake.core.index.bm25 import MIN_SCORE, Terms
 from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.shard import Shard
@@ -90,7 +90,7 @@ class Lookup:
         ]
         items = [match.item for match in self._fetch(found, limit)]
         for shard in self._plain:
-            items += earliest_with_ties(partial(shard.earliest, row_filter), limit)
+            items += with_ties(partial(shard.earliest, row_filter), limit)
         return items
 
     def best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
@@ -108,7 +108,7 @@ class Lookup:
         for shard in direct:
             scores = sorted((match.score for match in matches), reverse=True)
             min_score = scores[limit - 1] - _EPSILON if len(scores) >= limit else None
-            matches += best_with_ties(partial(shard.best, row_filter, query, min_score), limit)
+            matches += with_ties(partial(shard.best, row_filter, query, min_score), limit)
         return matches
 
     def _select(self, row_filter: RowFilter) -> list[Selection]:

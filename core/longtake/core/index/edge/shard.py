@@ -1,4 +1,4 @@
-"""Reads and writes rows in one Qdrant Edge shard. The caller holds the lock."""
+"""Reads and writes rows in one Qdrant Edge shard. The caller locks, and applies `edge_errors`."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -31,7 +31,7 @@ class ShardError(Exception):
 
 
 @contextmanager
-def _edge_errors() -> Iterator[None]:
+def edge_errors() -> Iterator[None]:
     """Raise `ShardError` for Edge's bare `Exception`s, and for its panics on damaged files."""
     try:
         yield
@@ -61,7 +61,6 @@ class Shard:
             self.sketch.delete(list(set(ids) - set(self.existing_ids(ids))))
 
     @staticmethod
-    @_edge_errors()
     def create(path: Path) -> None:
         schemas: dict[str, Any] = {
             "keyword": edge.PayloadSchemaType.Keyword,
@@ -76,7 +75,6 @@ class Shard:
         finally:
             shard.close()
 
-    @_edge_errors()
     def write(self, batch: Sequence[QdrantRow]) -> None:
         """Store the rows as one entry of the write-ahead log: a crash keeps all or none."""
         self._counts.clear()
@@ -90,7 +88,6 @@ class Shard:
         self._edge.update(edge.UpdateOperation.upsert_points(points))
         self._make_durable(len(batch))
 
-    @_edge_errors()
     def delete(self, *deletions: Deletion) -> None:
         self._counts.clear()
         for deletion in deletions:
@@ -119,25 +116,20 @@ class Shard:
         with suppress(OSError):  # A full disk must not stop a deletion.
             (self.path / _DROPPED_FILE).write_text(str(self.dropped))
 
-    @_edge_errors()
     def existing_ids(self, ids: Sequence[str]) -> list[str]:
         return [str(record.id) for record in self._edge.retrieve(list(ids), False, False)]
 
-    @_edge_errors()
     def read(self, ids: Sequence[str]) -> dict[str, Item]:
         records = self._edge.retrieve(list(ids), ["item"], False)
         return {str(record.id): rows.to_item(record.payload) for record in records}
 
-    @_edge_errors()
     def vectors(self, ids: Sequence[str]) -> dict[str, Any]:
         records = self._edge.retrieve(list(ids), False, True)
         return {str(record.id): record.vector or {} for record in records}
 
-    @_edge_errors()
     def size(self) -> int:
         return self._edge.info().points_count
 
-    @_edge_errors()
     def count(self, row_filter: RowFilter) -> int:
         if self.streams.isdisjoint(row_filter.streams):
             return 0
@@ -148,7 +140,6 @@ class Shard:
             self._counts[key] = self._edge.count(request)
         return self._counts[key]
 
-    @_edge_errors()
     def earliest(self, row_filter: RowFilter, count: int) -> list[Item]:
         if self.streams.isdisjoint(row_filter.streams):
             return []
@@ -179,7 +170,7 @@ class Shard:
             with_payload=["item"],
         )
         try:
-            found = _edge_errors()(self._edge.query)(request)
+            found = edge_errors()(self._edge.query)(request)
         except ShardError as error:
             # Edge has no call that lists a shard's vectors.
             if "Not existing vector name" in str(error):
@@ -187,11 +178,9 @@ class Shard:
             raise
         return [ScoredItem(rows.to_item(point.payload), point.score) for point in found]
 
-    @_edge_errors()
     def close(self) -> None:
         self._edge.close()
 
-    @_edge_errors()
     def _stored_streams(self) -> set[str]:
         request = edge.FacetRequest("stream", limit=self.size() + 1, exact=True)
         return {str(hit.value) for hit in self._edge.facet(request)}
@@ -220,7 +209,7 @@ class Shard:
             sync(path)
 
 
-@_edge_errors()
+@edge_errors()
 def optimise(path: Path) -> None:
     """Compact a shard and write its sketch. It holds the GIL, so run it in a child process."""
     Shard(path).close()  # It checks for room, and mends the saved config.
@@ -263,7 +252,7 @@ def _rows(shard: edge.EdgeShard) -> Iterator[QdrantRow]:
 
 
 def _load(path: Path) -> edge.EdgeShard:
-    saved_config, load = path / _CONFIG_FILE, _edge_errors()(edge.EdgeShard.load)
+    saved_config, load = path / _CONFIG_FILE, edge_errors()(edge.EdgeShard.load)
     if saved_config.exists():
         try:
             return load(str(path))

@@ -11,10 +11,12 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
-from longtake.core.models.endpoint.errors import RequestRejected, TransientError, classify
-from longtake.core.models.endpoint.replies import (
+from longtake.core.models.endpoint.responses import (
     MalformedReply,
+    RequestRejected,
+    TransientError,
     TruncatedReply,
+    classify,
     parse_choice,
     parse_json,
     read_reply,
@@ -172,12 +174,8 @@ class EndpointModel:
                     ).content
             except openai.APIError as error:
                 failure = classify(error, self._settings)
-                blamed = (
-                    failure.blamed_parameter(options)
-                    if isinstance(failure, RequestRejected)
-                    else None
-                )
-                if blamed is None:
+                blamed = isinstance(failure, RequestRejected) and failure.blamed_parameter(options)
+                if not blamed:
                     raise failure from None
                 self._refused.add(blamed)
 
@@ -186,11 +184,8 @@ class EndpointModel:
         limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
         options: dict[str, Any] = {limit: max_tokens, "temperature": 0}
         if schema:
-            json_schema = {
-                "name": schema.model_config.get("title") or schema.__name__,
-                "strict": True,
-                "schema": strict_schema(schema),
-            }
+            title = schema.model_config.get("title") or schema.__name__
+            json_schema = {"name": title, "strict": True, "schema": strict_schema(schema)}
             options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
         return {name: value for name, value in options.items() if name not in self._refused}
 

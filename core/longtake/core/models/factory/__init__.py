@@ -4,9 +4,11 @@ This is the top layer of `core/models`: it imports both `local/` and `endpoint/`
 """
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, EndpointSettings, Settings
+from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
+    PP_OCR,
     SMOLVLM2,
     LocalFrameEncoder,
     LocalOcr,
@@ -15,8 +17,7 @@ from longtake.core.models.local.adapters import (
     LocalTextEncoder,
     LocalVlm,
 )
-from longtake.core.models.local.hub import cached_folder, model_folder
-from longtake.core.models.local.whisper_files import WEIGHTS, repository
+from longtake.core.models.local.model_files import cached_folder, model_folder
 from longtake.core.models.protocols import ChatModel, Models
 
 
@@ -41,20 +42,20 @@ def _hub_models(settings: Settings) -> list[str]:
 
 def absent_models(settings: Settings) -> list[str]:
     absent = [name for name in _hub_models(settings) if not cached_folder(name)]
-    speech = repository(settings.speech_model)
-    return absent if cached_folder(speech, WEIGHTS) else [*absent, speech]
+    speech = model_files.whisper_repository(settings.speech_model)
+    return absent if cached_folder(speech, model_files.WHISPER_WEIGHTS) else [*absent, speech]
 
 
 def pull_models(settings: Settings) -> list[str]:
     """Download the local models that these settings use, and return their names."""
-    names, speech = _hub_models(settings), repository(settings.speech_model)
+    names, speech = _hub_models(settings), model_files.whisper_repository(settings.speech_model)
     if settings.frame_model not in names:
         LocalFrameEncoder(settings.frame_model, settings.device).load()  # open_clip downloads it.
     for name in names:
         model_folder(name)
     _speech_model(settings).load()  # It is converted as it loads.
     LocalOcr().load()  # Its files come with RapidOCR.
-    return list(dict.fromkeys([settings.frame_model, *names, speech, LocalOcr.name]))
+    return list(dict.fromkeys([settings.frame_model, *names, speech, PP_OCR]))
 
 
 def _speech_model(settings: Settings) -> LocalSpeechRecognizer:

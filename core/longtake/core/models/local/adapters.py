@@ -1,38 +1,92 @@
 """Implements each interface in `protocols.py` by a local network, which loads on first use.
 
 To add a local model, write its network in a file of this folder, wrap it here in a `LazyModel`,
-and choose it in `factory`.
+and choose it in `factory`. Networks are named in strings, so importing this does not import torch.
 """
 
 # mypy: warn-return-any=False
-# The networks are named in strings, so that importing this does not import torch.
 
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
+from pkgutil import resolve_name
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image, Resampling
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
-from longtake.core.errors import BadReply, InputError
-from longtake.core.models.local.hub import model_folder
-from longtake.core.models.local.loading import LazyModel
-from longtake.core.models.local.whisper_files import WEIGHTS, repository
+from longtake.core.errors import BadReply, InputError, Unavailable
+from longtake.core.models.local.model_files import model_folder, whisper_folder
 from longtake.core.models.protocols import ChatRequest, Detection, SchemaT, TextLine, Transcription
-from longtake.core.models.scheduler import CONCURRENT_CALLS
+from longtake.core.models.scheduler import CONCURRENT_CALLS, compute_slot
 from longtake.core.schema.base import Box
+from longtake.core.telemetry.logs import get_logger, milliseconds_since
+from longtake.core.telemetry.metrics import model_seconds
 from longtake.core.vectors import Vector
+
+log = get_logger()
 
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
+PP_OCR = "PP-OCRv6-small"
 
 _THUMBNAIL_SIZE = (64, 64)
 # Out of 255, in any one thumbnail pixel: more than compression causes, less than a changed word.
 _MAX_DIFFERENCE = 6
 _CACHED_PICTURES = 64
+# transformers changes torch's global state while it imports and builds a model.
+_build_lock = threading.Lock()
+
+
+class LazyModel:
+    """Builds a network on first use, as `Class(fetch(name), device)`, and times calls to it.
+
+    `runner` is "module:Class", for a module in this folder.
+    """
+
+    def __init__(
+        self, runner: str, name: str, device: str, fetch: Callable[[str], object] = model_folder
+    ) -> None:
+        self._runner = f"{__package__}.{runner}"
+        self.name = name
+        self._device = device
+        self._fetch = fetch
+        self._fetching, self._building = threading.Lock(), threading.Lock()
+        self._loaded: Any = None
+
+    def load(self) -> Any:
+        if self._loaded is None:
+            with self._fetching:
+                files = self._fetch(self.name)
+            # Take the slot first, or a search could wait for a lock whose holder waits for a slot.
+            with compute_slot(), self._building:
+                if self._loaded is None:
+                    self._loaded = self._build(files)
+        return self._loaded
+
+    def run(self, method: str, *arguments: object) -> Any:
+        loaded = self.load()
+        with model_seconds.labels(self.name).time():
+            return getattr(loaded, method)(*arguments)
+
+    def _build(self, files: object) -> Any:
+        with _build_lock:
+            started = time.monotonic()
+            try:
+                loaded = resolve_name(self._runner)(files, self._device)
+            except Exception as error:
+                # The model is at fault and not the job, so report an outage, which jobs wait out.
+                cause = str(error).strip().partition("\n")[0][:200]
+                raise Unavailable(
+                    f"cannot load {self.name} ({cause}); check the model and device settings"
+                ) from error
+        log.debug("model_loaded", model=self.name, duration_ms=milliseconds_since(started))
+        return loaded
 
 
 class EmbeddingCache:
@@ -60,10 +114,12 @@ class LocalFrameEncoder:
         # SigLIP's loss leaves its pairs much further apart than CLIP's does.
         self.even_odds_cosine = 0.11 if "siglip" in name.lower() else 0.25
         if name == DEFAULT_FRAME_MODEL:
-            self._pictures = LazyModel("frames:PictureTower", name, device)
-            self._text = LazyModel("frames:TextTower", name, device)
+            self._pictures = LazyModel("encoders:PictureTower", name, device)
+            self._text = LazyModel("encoders:TextTower", name, device)
         else:
-            self._pictures = self._text = LazyModel("frames:OpenClipModel", name, device, fetch=str)
+            self._pictures = self._text = LazyModel(
+                "encoders:OpenClipModel", name, device, fetch=str
+            )
         self._embed = EmbeddingCache(partial(self._pictures.run, "embed_picture"))
 
     def load(self) -> None:
@@ -76,16 +132,12 @@ class LocalFrameEncoder:
         return self._text.run("embed_text", text)
 
 
-class LocalTextEncoder:
+class LocalTextEncoder(LazyModel):
     def __init__(self, name: str, device: str) -> None:
-        self.name = name
-        self._model = LazyModel("minilm:SentenceModel", name, device)
-
-    def load(self) -> None:
-        self._model.load()
+        super().__init__("encoders:SentenceModel", name, device)
 
     def embed(self, text: str) -> Vector:
-        return self._model.run("embed", text)
+        return self.run("embed", text)
 
 
 class LocalSubjectDetector:
@@ -106,28 +158,24 @@ class LocalSubjectDetector:
         return self._encoder.run("embed", crop)
 
 
-class LocalVlm:
-    name = SMOLVLM2
+class LocalVlm(LazyModel):
     ability: Ability = "small"
     concurrency = CONCURRENT_CALLS
     max_pictures = 1
 
     def __init__(self, device: str) -> None:
-        self._model = LazyModel("smolvlm:SmolVlm", SMOLVLM2, device)
-
-    def load(self) -> None:
-        self._model.load()
+        super().__init__("smolvlm:SmolVlm", SMOLVLM2, device)
 
     def check(self) -> None:
         """Do nothing, since a local model has no key or connection to check."""
 
     def generate(self, request: ChatRequest) -> str:
-        if not (reply := self._model.run("generate", request)):
+        if not (reply := self.run("generate", request)):
             raise BadReply(f"{self.name} returned an empty reply")
         return reply
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        return self._model.run("score_choices", request, replies)
+        return self.run("score_choices", request, replies)
 
     def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
         raise TypeError("a small model cannot fill in a form")
@@ -137,9 +185,7 @@ class LocalSpeechRecognizer:
     def __init__(self, name: str, language: str | None, device: str) -> None:
         self.name = f"{name} ({language})" if language else name
         self._language = language
-        self._model = LazyModel(
-            "whisper:Whisper", name, device, lambda name: model_folder(repository(name), WEIGHTS)
-        )
+        self._model = LazyModel("whisper:Whisper", name, device, whisper_folder)
 
     def load(self) -> None:
         known = self._model.load().languages
@@ -158,17 +204,12 @@ class LocalSpeechRecognizer:
         return self._model.run("transcribe", samples, voices, self._language)
 
 
-class LocalOcr:
-    name = "PP-OCRv6-small"
-
+class LocalOcr(LazyModel):
     def __init__(self) -> None:
-        self._model = LazyModel("ocr:Ocr", self.name, "cpu", fetch=str)
-
-    def load(self) -> None:
-        self._model.load()
+        super().__init__("ocr:Ocr", PP_OCR, "cpu", fetch=str)
 
     def find(self, picture: Image) -> list[Box]:
-        return self._model.run("find", picture)
+        return self.run("find", picture)
 
     def read(self, crop: Image) -> TextLine:
-        return self._model.run("read", crop)
+        return self.run("read", crop)

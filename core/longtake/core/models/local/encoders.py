@@ -1,4 +1,4 @@
-"""The frame encoders: SigLIP2 by default, or any other model that open_clip can load.
+"""The networks that embed frames and text: SigLIP2 or any open_clip model, and MiniLM.
 
 SigLIP2's Hugging Face weights are renamed to fit open_clip's picture and text towers, so that each
 tower can be loaded without the other.
@@ -14,20 +14,16 @@ from PIL.Image import Image
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
+from longtake.core.models.local import torch_runtime
 from longtake.core.models.local.kernels.linear import OneDnnInt8Linear
-from longtake.core.models.local.torch_runtime import (
-    CENTRED_COLOURS,
-    choose_device,
-    inference,
-    pixels,
-    prepare,
-    unit,
-)
+from longtake.core.models.local.torch_runtime import inference, prepare, unit
 from longtake.core.vectors import Vector
 
 _ARCHITECTURE = "ViT-B-16-SigLIP2"
 _SIZE = (224, 224)
-_CONTEXT = 64
+_SIGLIP_TOKENS = 64
+# Twice what MiniLM was trained on. The rest of a long caption is found by BM25.
+_MAX_SENTENCE_TOKENS = 256
 
 _PICTURE_NAMES = {
     "embeddings.patch_embedding": "patch_embed.proj",
@@ -66,22 +62,26 @@ class PictureTower:
             weights[f"attn_pool.kv.{part}"] = joined[third:]
         tower = _empty_model().visual
         tower.trunk.load_state_dict(weights, assign=True)
-        self._tower = prepare(tower, choose_device(device), OneDnnInt8Linear)
+        self._tower = prepare(tower, torch_runtime.choose_device(device), OneDnnInt8Linear)
 
     def embed_picture(self, picture: Image) -> Vector:
         with inference():
-            return unit(self._tower(pixels(picture, _SIZE, CENTRED_COLOURS, self._tower)))
+            return unit(
+                self._tower(
+                    torch_runtime.pixels(picture, _SIZE, torch_runtime.CENTRED_COLOURS, self._tower)
+                )
+            )
 
 
 class TextTower:
     def __init__(self, folder: Path, device: str) -> None:
         tower = _empty_model().text
         tower.load_state_dict(_weights(folder, "text_model.", _TEXT_NAMES), assign=True)
-        self._device = choose_device(device)
+        self._device = torch_runtime.choose_device(device)
         self._tower = prepare(tower, self._device)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        self._tokenizer.enable_truncation(_CONTEXT)
-        self._tokenizer.enable_padding(length=_CONTEXT, pad_id=0)
+        self._tokenizer.enable_truncation(_SIGLIP_TOKENS)
+        self._tokenizer.enable_padding(length=_SIGLIP_TOKENS, pad_id=0)
 
     def embed_text(self, text: str) -> Vector:
         ids = self._tokenizer.encode(canonicalize_text(text)).ids
@@ -114,11 +114,13 @@ class OpenClipModel:
 
     def __init__(self, name: str, device: str) -> None:
         has_scheme = name.startswith(("hf-hub:", "local-dir:"))
-        architecture, _, pretrained = (name, "", "") if has_scheme else name.partition("/")
-        model, self._preprocess = open_clip.create_model_from_pretrained(
-            architecture, pretrained or None
+        architecture, _, torch_runtime.pretrained = (
+            (name, "", "") if has_scheme else name.partition("/")
         )
-        self._device = choose_device(device)
+        model, self._preprocess = open_clip.create_model_from_pretrained(
+            architecture, torch_runtime.pretrained or None
+        )
+        self._device = torch_runtime.choose_device(device)
         self._model = prepare(model, self._device)
         self._tokenizer = open_clip.get_tokenizer(architecture)
 
@@ -129,3 +131,19 @@ class OpenClipModel:
     def embed_text(self, text: str) -> Vector:
         with inference():
             return unit(self._model.encode_text(self._tokenizer([text]).to(self._device)))
+
+
+class SentenceModel:
+    """A mean-pooled sentence-transformers model."""
+
+    def __init__(self, folder: Path, device: str) -> None:
+        self._device = torch_runtime.choose_device(device)
+        self._model = prepare(torch_runtime.pretrained("AutoModel", folder), self._device)
+        self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._tokenizer.enable_truncation(_MAX_SENTENCE_TOKENS)
+        self._tokenizer.no_padding()
+
+    def embed(self, text: str) -> Vector:
+        ids = torch.tensor([self._tokenizer.encode(text).ids], device=self._device)
+        with inference():
+            return unit(self._model(input_ids=ids).last_hidden_state.mean(dim=1))

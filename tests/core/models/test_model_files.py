@@ -6,7 +6,7 @@ import pytest
 from longtake.core.config.loading import load_settings
 from longtake.core.errors import InputError
 from longtake.core.models.factory import absent_models
-from longtake.core.models.local import whisper_files
+from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import LocalSpeechRecognizer
 
 
@@ -23,12 +23,12 @@ def conversions(tmp_path, monkeypatch):
     (tmp_path / "tokenizer.json").touch()
     (tmp_path / "model.safetensors").write_text("weights")
     monkeypatch.setattr("huggingface_hub.constants.HF_ASSETS_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr(whisper_files, "_convert", convert)
+    monkeypatch.setattr(model_files, "_convert", convert)
     return done
 
 
 def loaded(folder):
-    with whisper_files.converted(folder) as ready:
+    with model_files.converted_whisper(folder) as ready:
         return (ready / "model.bin").read_text()
 
 
@@ -39,8 +39,8 @@ def test_a_model_is_converted_once_and_again_when_it_changes(tmp_path, conversio
 
 
 def test_two_conversions_at_once_leave_one_whole_copy(tmp_path, conversions, monkeypatch):
-    convert, together = whisper_files._convert, Barrier(2, timeout=10)
-    monkeypatch.setattr(whisper_files, "_convert", lambda *a: (convert(*a), together.wait()))
+    convert, together = model_files._convert, Barrier(2, timeout=10)
+    monkeypatch.setattr(model_files, "_convert", lambda *a: (convert(*a), together.wait()))
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(loaded, [tmp_path] * 2)) == ["weights"] * 2
     (kept,) = (tmp_path / "cache" / "longtake").iterdir()

@@ -1,0 +1,164 @@
+"""Finds a model's files in a local folder or the Hugging Face cache, or downloads them.
+
+Whisper's weights are published for torch, so they are converted for CTranslate2 once, and cached.
+"""
+
+import io
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import httpx
+from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import HFValidationError
+from tqdm import tqdm
+
+from longtake.core.disk import sync
+from longtake.core.errors import InputError, Unavailable
+from longtake.core.network import TRUST_REMEDY, UNTRUSTED, check_proxies, is_untrusted
+from longtake.core.scratch import scratch_folder
+from longtake.core.telemetry import transfers
+from longtake.core.telemetry.logs import get_logger
+
+# Repositories also carry the same weights for other runtimes, in gigabytes that are never read.
+_CONFIG_FILES = ["*.json", "*.txt"]
+TORCH_WEIGHTS = "model.safetensors"
+CTRANSLATE2_WEIGHTS = "model.bin"
+_WHISPER_SIZE = re.compile(r"(tiny|base|small|medium)(\.en)?|large-(v2|v3|v3-turbo)")
+_WHISPER_ALIASES = {"large": "large-v3", "turbo": "large-v3-turbo"}
+WHISPER_WEIGHTS = (TORCH_WEIGHTS, CTRANSLATE2_WEIGHTS)
+
+log = get_logger()
+
+
+def cached_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path | None:
+    if Path(name).is_dir():
+        return Path(name)
+    try:
+        cached = [try_to_load_from_cache(name, file) for file in weights]
+    except HFValidationError as error:
+        raise InputError(f"{name!r} is neither a folder nor a Hugging Face model") from error
+    # Another program may have fetched the weights alone.
+    folders = (Path(file).parent for file in cached if isinstance(file, str))
+    return next(filter(_is_complete, folders), None)
+
+
+def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
+    """Return the folder of a model's files, downloading them unless they are cached.
+
+    The model may have any one of the `weights` files.
+    """
+    try:
+        if cached := cached_folder(name, weights):
+            return cached
+        check_proxies()  # The hub's client sets up every proxy, whether it needs it or not.
+        log.info("model_download_started", model=name)
+        # The weights come last, so that their presence says that the rest is there too.
+        for patterns in (_CONFIG_FILES, list(weights)):
+            folder = snapshot_download(
+                name, allow_patterns=patterns, tqdm_class=_progress_bar(name)
+            )
+    except (OSError, httpx.HTTPError) as error:
+        if is_untrusted(error):
+            raise Unavailable(
+                f"cannot download {name} from the hub, since {UNTRUSTED}; {TRUST_REMEDY}"
+            ) from error
+        raise Unavailable(
+            f"cannot download {name} ({type(error).__name__}); check its name and the network, "
+            "then run `longtake models pull`"
+        ) from error
+    if not any(Path(folder, file).exists() for file in weights):
+        raise Unavailable(f"{name} has no {weights[0]}; connect to the network, or choose another")
+    return Path(folder)
+
+
+def _is_complete(folder: Path) -> bool:
+    config = folder / "config.json"
+    if not config.exists():
+        return False
+    return b'"vocab_size"' not in config.read_bytes() or (folder / "tokenizer.json").exists()
+
+
+def _progress_bar(name: str) -> Any:
+    class Bar(tqdm):  # type: ignore[type-arg]
+        def __init__(self, *args: Any, **options: Any) -> None:
+            self._counts_bytes = options.get("unit") == "B"  # The hub's other bar counts files.
+            options.update(file=io.StringIO(), disable=False)
+            super().__init__(*args, **options)
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            if self._counts_bytes and self.total:
+                transfers.report("download", name, int(self.n), int(self.total))
+
+    return Bar
+
+
+def whisper_repository(name: str) -> str:
+    """Return the repository or folder that a `speech_model` setting, such as "base", names."""
+    given = name.strip().lower()
+    if _WHISPER_SIZE.fullmatch(size := _WHISPER_ALIASES.get(given, given)):
+        return f"openai/whisper-{size}"
+    if name.count("/") != 1 and not Path(name).is_dir():
+        raise InputError(
+            f"the speech model {name!r} is no size, repository or folder; "
+            "set LONGTAKE_SPEECH_MODEL to tiny, base, small, medium, large or turbo"
+        )
+    return name
+
+
+def whisper_folder(name: str) -> Path:
+    return model_folder(whisper_repository(name), WHISPER_WEIGHTS)
+
+
+@contextmanager
+def converted_whisper(folder: Path) -> Iterator[Path]:
+    """Yield a folder of this model in CTranslate2's format. Load it before the block ends."""
+    if not (folder / "tokenizer.json").exists():
+        # faster-whisper would fetch another model's.
+        raise FileNotFoundError("it has no tokenizer.json")
+    if (folder / CTRANSLATE2_WEIGHTS).exists():
+        yield folder
+    elif (cached := _cache_path(folder)).is_dir():
+        yield cached
+    else:
+        with scratch_folder() as scratch:
+            _convert(folder, output := Path(scratch, "model"))
+            _store(output, cached)
+            yield output
+
+
+def _cache_path(folder: Path) -> Path:
+    weights = (folder / TORCH_WEIGHTS).resolve()
+    found = weights.stat()
+    version = sha256(repr((str(weights), found.st_size, int(found.st_mtime))).encode())
+    return Path(constants.HF_ASSETS_CACHE, "longtake", f"whisper-{version.hexdigest()[:16]}")
+
+
+def _convert(folder: Path, output: Path) -> None:
+    # Seconds of imports, which only the first use needs.
+    from ctranslate2.converters import TransformersConverter
+
+    from longtake.core.models.local.torch_runtime import quiet_transformers
+
+    quiet_transformers()
+    extras = ["tokenizer.json", "preprocessor_config.json"]
+    converter = TransformersConverter(str(folder), copy_files=extras, load_as_float16=True)
+    converter.convert(str(output), quantization="float16")
+
+
+def _store(output: Path, cached: Path) -> None:
+    """Copy a converted model into the cache atomically. If two processes race, the first wins."""
+    try:
+        cached.parent.mkdir(parents=True, exist_ok=True)
+        with scratch_folder(cached.parent) as scratch:
+            copy = shutil.copytree(output, Path(scratch, "model"))
+            for file in copy.iterdir():
+                sync(file)
+            copy.rename(cached)
+    except OSError as error:
+        if not cached.is_dir():
+            log.warning("speech_model_not_cached", folder=str(cached.parent), cause=error.strerror)
