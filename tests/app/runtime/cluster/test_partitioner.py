@@ -1,6 +1,6 @@
 from collections import Counter
 
-from longtake.app.runtime.cluster.roles.partitioner import CaptionPartitioner
+from longtake.app.runtime.cluster.roles.reduce import CaptionPartitioner
 from longtake.indexer.jobs.messages import ScanJob
 
 WORKERS = [[0, 1, 2, 3], [4], [5, 6]]

@@ -27,7 +27,7 @@ log = get_logger()
 
 
 class ClusterRuntime:
-    """Keeps no state of its own, so any API replica can answer any request."""
+    """Starts and stops streams by orders in the archive, so any API replica can serve any call."""
 
     def __init__(self, worker: Worker, settings: Settings) -> None:
         self._worker = worker

@@ -99,17 +99,11 @@ class _WorkerProcess:
         try:
             settings.home.mkdir(parents=True, exist_ok=True)
             self._role = _ROLES[role](self._context)
-            membership = Membership(
-                self._brokers,
-                role,
-                self._client,
-                self._receive,
-                self._role.on_revoked,
-                self._assigned,
+            callbacks = self._receive, self._role.on_revoked, self._assigned
+            kind = PlainConsumer if role in ("ingest", "watch") else FaustConsumer
+            self._consumer: Consumer = kind(
+                Membership(self._brokers, role, self._client, *callbacks)
             )
-            self._consumer: Consumer = (
-                PlainConsumer if role in ("ingest", "watch") else FaustConsumer
-            )(membership)
         except OSError as error:
             raise InputError(
                 f"cannot use {settings.home} ({error.strerror}); set LONGTAKE_HOME to a folder "

@@ -1,4 +1,4 @@
-"""Which work a stream is to get, and whether the models for it are there."""
+"""Chooses a stream's plan (its stages and their models), and checks that the models load."""
 
 from longtake.core.errors import Unavailable
 from longtake.core.schema.journal import Plan

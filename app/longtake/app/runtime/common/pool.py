@@ -77,7 +77,7 @@ def threads_for(stage: str, worker: Worker) -> int:
 
 
 class JobPool:
-    """Each stage has its own queue and threads, so that a slow one never holds up the others."""
+    """Runs jobs on a queue and threads for each stage, so that none holds up another."""
 
     def __init__(self, threads: Mapping[str, int]) -> None:
         self._changed = threading.Condition()

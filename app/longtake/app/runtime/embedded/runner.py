@@ -54,7 +54,7 @@ class RunnerContext:
 
 
 class StreamRunner:
-    """Starts its two threads when it is made. They end when the stream is done, or is stopped."""
+    """Records and drives one stream, in threads that run until it is done or stopped."""
 
     def __init__(self, stream: Stream, plan: Plan, context: RunnerContext) -> None:
         self.stream = stream

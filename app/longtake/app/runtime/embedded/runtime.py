@@ -101,11 +101,8 @@ class EmbeddedRuntime:
 
     def stop(self, stream: Stream) -> None:
         with self._lock:
-            if (
-                (runner := self._runners.get(stream.id))
-                and runner.is_healthy
-                and runner.stream.live
-            ):
+            runner = self._runners.get(stream.id)
+            if runner and runner.is_healthy and runner.stream.live:
                 runner.wind_down()
                 runner.wait_off_air()
             else:
@@ -171,9 +168,8 @@ class EmbeddedRuntime:
         with self._lock:
             stream = self._catalog.named(name)
             runner = self._runners.get(stream.id)
-            if (
-                runner and (runner.is_healthy or runner.is_winding_down)
-            ) or stream.id in self._unreadable:
+            is_running = runner and (runner.is_healthy or runner.is_winding_down)
+            if is_running or stream.id in self._unreadable:
                 return False
             return expire_idle_stream(
                 worker.archive, worker.clips, worker.index, stream, worker.retention

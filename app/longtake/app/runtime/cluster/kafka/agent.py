@@ -12,10 +12,7 @@ import faust
 from faust.types import TP
 
 from longtake.app.runtime.cluster.kafka.brokers import Brokers
-from longtake.app.runtime.cluster.kafka.consumer import (
-    CommitGuard,
-    Membership,
-)
+from longtake.app.runtime.cluster.kafka.consumer import CommitGuard, Membership
 from longtake.app.runtime.cluster.protocol import timers
 from longtake.core.errors import LongtakeError
 
@@ -35,6 +32,7 @@ class FaustConsumer:
         self._guard = CommitGuard()
         self._fault: Exception | None = None
         settings = membership.brokers.settings
+        session = settings.kafka_session_seconds
         datadir = settings.home / "faust"
         datadir.mkdir(parents=True, exist_ok=True)
         self._app = app = faust.App(
@@ -43,10 +41,9 @@ class FaustConsumer:
             broker=[f"kafka://{broker}" for broker in settings.kafka_brokers],
             broker_client_id=membership.client,
             broker_credentials=_credentials(membership.brokers),
-            broker_session_timeout=settings.kafka_session_seconds,
-            broker_heartbeat_interval=settings.kafka_session_seconds
-            / timers.HEARTBEATS_PER_SESSION,
-            broker_request_timeout=settings.kafka_session_seconds + timers.REBALANCE_SECONDS + 5,
+            broker_session_timeout=session,
+            broker_heartbeat_interval=session / timers.HEARTBEATS_PER_SESSION,
+            broker_request_timeout=session + timers.REBALANCE_SECONDS + 5,
             broker_rebalance_timeout=timers.REBALANCE_SECONDS,
             broker_max_poll_interval=timers.POLL_LIMIT_SECONDS,
             # Faust would log an error for each partition that it has not itself committed.

@@ -23,9 +23,9 @@ log = get_logger()
 
 
 class Audit:
-    """Each step stops at the first stream that needs nothing, so any library costs the same idle.
+    """Walks the catalog in steps, each of which ends at the first stream that needs nothing.
 
-    After a wipe of the index every stream needs a refill, and one step does them all.
+    So an idle library of any size costs the same, and after a wipe one step refills every stream.
     """
 
     def __init__(self, worker: Worker) -> None:

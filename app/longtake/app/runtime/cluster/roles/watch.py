@@ -16,7 +16,10 @@ _OUTBOX_SECONDS = 60.0
 
 
 class WatchRole(Role):
-    """Goes on through a rebalance: two workers raise the same alerts, and each is stored once."""
+    """Wakes the watches for each stream that may have new journal entries.
+
+    It goes on through a rebalance: two workers raise the same alerts, and each is stored once.
+    """
 
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
