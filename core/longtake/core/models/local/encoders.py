@@ -14,9 +14,16 @@ from PIL.Image import Image
 from safetensors import safe_open
 from tokenizers import Tokenizer
 
-from longtake.core.models.local import torch_runtime
 from longtake.core.models.local.kernels.linear import OneDnnInt8Linear
-from longtake.core.models.local.torch_runtime import inference, prepare, unit
+from longtake.core.models.local.torch_runtime import (
+    CENTRED_COLOURS,
+    choose_device,
+    inference,
+    pixels,
+    prepare,
+    pretrained,
+    unit,
+)
 from longtake.core.vectors import Vector
 
 _ARCHITECTURE = "ViT-B-16-SigLIP2"
@@ -62,22 +69,18 @@ class PictureTower:
             weights[f"attn_pool.kv.{part}"] = joined[third:]
         tower = _empty_model().visual
         tower.trunk.load_state_dict(weights, assign=True)
-        self._tower = prepare(tower, torch_runtime.choose_device(device), OneDnnInt8Linear)
+        self._tower = prepare(tower, choose_device(device), OneDnnInt8Linear)
 
     def embed_picture(self, picture: Image) -> Vector:
         with inference():
-            return unit(
-                self._tower(
-                    torch_runtime.pixels(picture, _SIZE, torch_runtime.CENTRED_COLOURS, self._tower)
-                )
-            )
+            return unit(self._tower(pixels(picture, _SIZE, CENTRED_COLOURS, self._tower)))
 
 
 class TextTower:
     def __init__(self, folder: Path, device: str) -> None:
         tower = _empty_model().text
         tower.load_state_dict(_weights(folder, "text_model.", _TEXT_NAMES), assign=True)
-        self._device = torch_runtime.choose_device(device)
+        self._device = choose_device(device)
         self._tower = prepare(tower, self._device)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.enable_truncation(_SIGLIP_TOKENS)
@@ -114,13 +117,9 @@ class OpenClipModel:
 
     def __init__(self, name: str, device: str) -> None:
         has_scheme = name.startswith(("hf-hub:", "local-dir:"))
-        architecture, _, torch_runtime.pretrained = (
-            (name, "", "") if has_scheme else name.partition("/")
-        )
-        model, self._preprocess = open_clip.create_model_from_pretrained(
-            architecture, torch_runtime.pretrained or None
-        )
-        self._device = torch_runtime.choose_device(device)
+        architecture, _, tag = (name, "", "") if has_scheme else name.partition("/")
+        model, self._preprocess = open_clip.create_model_from_pretrained(architecture, tag or None)
+        self._device = choose_device(device)
         self._model = prepare(model, self._device)
         self._tokenizer = open_clip.get_tokenizer(architecture)
 
@@ -137,8 +136,8 @@ class SentenceModel:
     """A mean-pooled sentence-transformers model."""
 
     def __init__(self, folder: Path, device: str) -> None:
-        self._device = torch_runtime.choose_device(device)
-        self._model = prepare(torch_runtime.pretrained("AutoModel", folder), self._device)
+        self._device = choose_device(device)
+        self._model = prepare(pretrained("AutoModel", folder), self._device)
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._tokenizer.enable_truncation(_MAX_SENTENCE_TOKENS)
         self._tokenizer.no_padding()
