@@ -49,7 +49,7 @@ soak: install
 	$(BIN)/python -m benchmarks.soak
 
 docs: install
-	$(BIN)/python -m docs.reference
+	$(BIN)/python -m docs.write_options
 
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -1,6 +1,6 @@
 """Index a labelled broadcast with the configured models, and score its scenes and search.
 
-FOLDER holds broadcast.mp4 and its label files; docs/benchmarks.md describes them.
+FOLDER holds broadcast.mp4 and its label files; docs/reference/benchmarks.md describes them.
 """
 
 import argparse

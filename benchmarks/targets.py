@@ -1,6 +1,6 @@
-"""Measure longtake against its targets and a peer, and print the table in docs/performance.md.
+"""Measure longtake against its targets and a peer, as in docs/reference/performance.md.
 
-FOLDER holds broadcast.mp4 and its label files; docs/benchmarks.md describes them.
+FOLDER holds broadcast.mp4 and its label files; docs/reference/benchmarks.md describes them.
 """
 
 import argparse

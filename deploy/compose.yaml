@@ -1,4 +1,4 @@
-# The whole cluster on one machine. See docs/operations.md.
+# The whole cluster on one machine. See docs/guides/operations.md.
 name: longtake
 
 x-model-settings: &model-settings

@@ -8,17 +8,18 @@ import textwrap
 import httpx2
 import typer
 
-from docs.reference import PAGE, reference
+from docs.write_options import PAGE, reference
 from longtake.app.cli import app, run
 from longtake.app.cli.shared import session
 from tests.support.media.programme import SHOTS, make_programme
 from tests.support.processes import ROOT, running
 
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def page(name):
-    return (ROOT / "docs" / f"{name}.md").read_text()
+    (path,) = (ROOT / "docs").glob(f"*/{name}.md")
+    return path.read_text()
 
 
 def first_column(name):

@@ -1,4 +1,4 @@
-# Needs Strimzi 1.x, KEDA, the Prometheus Operator and a bucket. See docs/operations.md.
+# Needs Strimzi 1.x, KEDA, the Prometheus Operator and a bucket. See docs/guides/operations.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: longtake

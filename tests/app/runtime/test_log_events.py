@@ -25,7 +25,7 @@ def logged():
 
 
 def documented():
-    manual = (ROOT / "docs/operations.md").read_text()
+    manual = (ROOT / "docs/guides/operations.md").read_text()
     table = manual.partition("\n| event | level |")[2].partition("\n\n")[0]
     return {
         event: set(levels.split(", "))

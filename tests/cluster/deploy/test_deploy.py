@@ -127,7 +127,9 @@ def metrics_in(text):
 
 
 def test_the_manual_gives_each_metric_its_labels():
-    rows = re.findall(r"^\| (`longtake_.*?) \|(.*?)\|", read("docs/operations.md"), re.MULTILINE)
+    rows = re.findall(
+        r"^\| (`longtake_.*?) \|(.*?)\|", read("docs/guides/operations.md"), re.MULTILINE
+    )
     documented = {
         name.removesuffix("_total"): set(re.findall(r"\w+", labels))
         for names, labels in rows
@@ -142,7 +144,7 @@ def test_every_query_names_metrics_that_exist():
 
 
 def test_the_manual_has_every_metric_and_a_section_for_each_alert():
-    manual = read("docs/operations.md")
+    manual = read("docs/guides/operations.md")
     assert metrics_in(manual.partition("\n## Metrics\n")[2]) == metrics.NAMES
     assert set(re.findall(r"^### (Longtake\w+)$", manual, re.MULTILINE)) == alert_names()
 

@@ -27,7 +27,7 @@ OPERATORS_KINDS = {
 }
 SCALED_ON_LAG = ("scan", "hear", "read")
 SEE_FRAMES = ("api", "caption", "watch")
-MANUAL = ROOT / "docs/operations.md"
+MANUAL = ROOT / "docs/guides/operations.md"
 NAME, COMPONENT = "app.kubernetes.io/name", "app.kubernetes.io/component"
 
 every_overlay = pytest.mark.parametrize("overlay", OVERLAYS)

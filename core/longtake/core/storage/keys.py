@@ -1,7 +1,7 @@
 """Builds the keys of the archive that more than one module uses.
 
 A store that alone reads and writes its keys, such as `Journal`, builds them from these.
-docs/architecture.md lists every key.
+docs/internals/storage.md lists every key.
 """
 
 from hashlib import sha256

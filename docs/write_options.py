@@ -1,4 +1,4 @@
-"""Writes reference.md from the program's own commands and settings."""
+"""Writes reference/options.md from the program's own commands and settings."""
 
 import ast
 import inspect
@@ -12,11 +12,11 @@ import typer
 from longtake.app.cli import app
 from longtake.core.config.settings import Settings
 
-PAGE = Path(__file__).with_suffix(".md")
-_OPENING = """# Reference
+PAGE = Path(__file__).parent / "reference" / "options.md"
+_OPENING = """# Commands, flags and settings
 
-`make docs` writes this page from the program. [Commands](commands.md) explains times, states and
-coverage, and [Settings](settings.md) says where a setting comes from.
+`make docs` writes this page from the program. [Commands](../start/commands.md) explains times,
+states and coverage, and [Settings](../start/settings.md) says where a setting comes from.
 """
 _BOUNDS = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "up to"}
 
