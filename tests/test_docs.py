@@ -60,6 +60,20 @@ def test_every_link_leads_to_a_file_and_a_heading():
     assert broken == []
 
 
+def test_every_page_is_in_the_readme():
+    listed = set(re.findall(r"^\| \[.*?\]\((.*?)\)", PAGES[0].read_text(), re.MULTILINE))
+    assert listed == {str(path.relative_to(ROOT)) for path in PAGES[1:]}
+
+
+def test_every_path_in_the_guides_to_the_code_exists():
+    text = "".join(page(name) for name in ("architecture", "development", "stages"))
+    source = re.findall(r"`(app|core|indexer|ingest|query)/(?!longtake/)([^`]*)`", text)
+    paths = [f"{package}/longtake/{package}/{rest}" for package, rest in source]
+    paths += re.findall(r"`(tests/[^`]*)`", text)
+    assert len(paths) > 100
+    assert [path for path in paths if not (ROOT / path).exists()] == []
+
+
 def test_the_commands_in_the_manual_run(library, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(session, "configure_logs", lambda *_, **__: None)
