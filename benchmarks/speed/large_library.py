@@ -26,7 +26,6 @@ import numpy as np
 from longtake.core.config.settings import Settings
 from longtake.core.index import Embedding, Item, Kind, Point
 from longtake.core.index.edge import lookup
-from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.embedded import EmbeddedIndex
 from longtake.core.schema.base import time_key
 from longtake.core.schema.clips import Clip
@@ -37,6 +36,7 @@ from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ArchiveClipSource, Recording
+from longtake.core.vectors import Array
 from longtake.indexer.state.points import foundation_points, progress_point
 from longtake.indexer.straps.lookup import minute_tags
 from longtake.query.schemas.search import SearchRequest

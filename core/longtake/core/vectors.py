@@ -1,8 +1,11 @@
 """Packs unit vectors into half-precision bytes for storage, and unpacks them."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
+Array = NDArray[Any]
 Vector = NDArray[np.float32]
 
 _STORED = np.dtype("<f2")

@@ -16,8 +16,7 @@ from longtake.core.priority import Priority
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.stages import OPTIONAL
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.catalog_entries import DamagedStream
+from longtake.core.storage.catalog import Catalog, DamagedStream
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls

@@ -5,7 +5,7 @@ import pytest
 from av.stream import Disposition
 
 from longtake.core.subtitles.cues import cues_between
-from longtake.core.subtitles.markup import ass_event_text
+from longtake.core.subtitles.parsing import ass_event_text
 from longtake.ingest.subtitles.embedded import Cea608Decoder
 from tests.ingest.harness import RecordedFile
 from tests.ingest.media import join, make_sound, make_video

@@ -8,8 +8,7 @@ from contextlib import suppress
 from longtake.core.errors import LongtakeError
 from longtake.core.scratch import sweep_scratch
 from longtake.core.storage.archive import Archive, UnreadableRecord
-from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.catalog_entries import DamagedStream
+from longtake.core.storage.catalog import Catalog, DamagedStream
 from longtake.core.storage.uploads import UPLOADS, delete_upload, upload_of
 from longtake.core.telemetry.logs import get_logger
 

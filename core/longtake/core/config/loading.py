@@ -10,8 +10,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from longtake.core.config.listed_streams import explain_stream
-from longtake.core.config.settings import PREFIX, Settings, default_home, read_variables
+from longtake.core.config.settings import (
+    PREFIX,
+    ListedStream,
+    Settings,
+    default_home,
+    read_variables,
+)
 from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 
@@ -74,5 +79,17 @@ def _explain(error: ValidationError) -> str:
         return f"bad settings: {reason}"
     name = str(first["loc"][0])
     if name == "streams" and len(first["loc"]) > 2:
-        return explain_stream(error)
+        return _explain_stream(error)
     return f"bad setting {name} ({PREFIX}{name.upper()}): {reason}"
+
+
+def _explain_stream(error: ValidationError) -> str:
+    """Describe a bad stream. A misspelt key is named first, since it makes another seem missing."""
+    fault = max(error.errors(), key=lambda detail: detail["type"] == "extra_forbidden")
+    _, number, key = (*fault["loc"], 0, "")[:3]
+    where = f"stream {int(number) + 1} in the settings"
+    if fault["type"] != "extra_forbidden":
+        return f"{where} has a bad {key}: {fault['msg'].lower()}"
+    close = get_close_matches(str(key).lower(), ListedStream.model_fields, 1)
+    remedy = f"did you mean {close[0]}?" if close else "remove it, or move it above [[streams]]"
+    return f"{where} has an unknown key {key!r}; {remedy}"

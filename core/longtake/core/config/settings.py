@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_origin
-from urllib.parse import urlsplit
+from urllib.parse import quote, urlsplit
 
 import platformdirs
 from pydantic import (
@@ -17,16 +17,19 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PositiveInt,
     SecretStr,
     model_validator,
 )
 
-from longtake.core.config.listed_streams import ListedStream
 from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 from longtake.core.schema.retention import Limit, Retention
+from longtake.core.schema.stage_fields import with_stage_flags
+from longtake.core.text import urls
 from longtake.core.text.ages import Age
 from longtake.core.text.languages import language_code
+from longtake.core.text.stream_names import check_name
 
 PREFIX = "LONGTAKE_"
 Ability = Literal["full", "small"]
@@ -114,6 +117,49 @@ class EndpointSettings:
     model: str
     key: SecretStr | None
     ability: Ability
+
+
+@with_stage_flags
+class ListedStream(BaseModel):
+    """A live source that `serve` keeps running."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    name: str
+    url: SecretStr
+    user: str | None = None
+    password: SecretStr | None = None
+    headers: dict[str, SecretStr] = {}
+    captions: bool = True
+    speech: bool = True
+    ocr: bool = True
+    audio_track: PositiveInt | None = None
+    programme: PositiveInt | None = None
+    keep: Age | None = None
+
+    @model_validator(mode="after")
+    def _validate(self) -> Self:
+        try:
+            check_name(self.name)
+            urls.parse(self.address)
+            urls.check_headers(self.plain_headers)
+        except InputError as error:
+            raise ValueError(f"for {self.name[:40]!r}, {error}") from None
+        return self
+
+    @property
+    def address(self) -> str:
+        """The URL, with the login in it."""
+        url = self.url.get_secret_value().strip()
+        if self.user is None and self.password is None:
+            return url
+        login = (self.user or "", self.password.get_secret_value() if self.password else "")
+        userinfo = ":".join(quote(part, safe="") for part in login)
+        return urls.without_login(url).replace("://", f"://{userinfo}@", 1)
+
+    @property
+    def plain_headers(self) -> dict[str, str]:
+        return {name: value.get_secret_value().strip() for name, value in self.headers.items()}
 
 
 class Settings(BaseModel):

@@ -6,7 +6,7 @@ from unicodedata import category
 from urllib.parse import unquote
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.text import url_paths, urls
+from longtake.core.text import urls
 
 # As long as any file name, which is where default names come from.
 MAX_NAME_LENGTH = 255
@@ -43,7 +43,7 @@ def default_name(path: str) -> str:
 def _name_from_url(url: str) -> str:
     """Name a stream after its URL's path or host. An RTMP path is never used: it ends in a key."""
     scheme, host, path = urls.split(url)
-    return (None if scheme.startswith("rtmp") else url_paths.name_in(path)) or host
+    return (None if scheme.startswith("rtmp") else urls.name_in(path)) or host
 
 
 def is_secret_from(url: str, name: str) -> bool:
@@ -53,11 +53,11 @@ def is_secret_from(url: str, name: str) -> bool:
     stem = next((form for form in (name, re.sub(r"-\d+$", "", name)) if form in stems), None)
     if not stem:
         return False
-    return may_be_a_key(stem) if scheme.startswith("rtmp") else not url_paths.reads_as_words(stem)
+    return may_be_a_key(stem) if scheme.startswith("rtmp") else not urls.reads_as_words(stem)
 
 
 def may_be_a_key(name: str) -> bool:
-    return len(name) >= _SHORTEST_RTMP_KEY or not url_paths.reads_as_words(name)
+    return len(name) >= _SHORTEST_RTMP_KEY or not urls.reads_as_words(name)
 
 
 def printable(path: object) -> str:

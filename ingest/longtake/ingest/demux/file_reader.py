@@ -23,18 +23,18 @@ from longtake.ingest.sources.container import (
     MediaFile,
     ProbeDepth,
     demux_packets,
-    keep_only,
     open_container,
     opening_tables,
     playlist_at,
     read_tables,
-    select_programme,
 )
 from longtake.ingest.sources.tracks import (
     SelectedTracks,
     audio_tracks,
     choose_audio_track,
     choose_tracks,
+    keep_only,
+    select_programme,
 )
 
 # A demuxer that fails this often in a row is not going to find its place again.

@@ -12,10 +12,15 @@ import m3u8
 from longtake.core.errors import BadMedia
 from longtake.core.schema.base import Note
 from longtake.core.text.languages import tagged_language
-from longtake.ingest.sources import tracks
 from longtake.ingest.sources.local_playlist import MOST_PLAYLIST_BYTES, PLAYLIST_MARK
-from longtake.ingest.sources.skip_notes import left_out_notes, track_label
-from longtake.ingest.sources.tracks import SubtitleCandidate
+from longtake.ingest.sources.tracks import (
+    SubtitleCandidate,
+    choose_subtitles,
+    left_out_notes,
+    no_such_track,
+    track_label,
+    unchosen_subtitle_notes,
+)
 
 
 class PlaylistFetcher(Protocol):
@@ -94,7 +99,7 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
     is_chosen = track is not None
     if track and len(sounds) > 1:
         if track > len(sounds):
-            raise tracks.no_such_track(web.name, track, len(sounds))
+            raise no_such_track(web.name, track, len(sounds))
         sound, track = sounds[track - 1], None
     else:
         sound = max(sounds, key=_preference, default={})
@@ -104,7 +109,7 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
     except ValueError:
         raise _malformed(web) from None
     offers = list(_subtitle_offers(_media_of(master, best, "SUBTITLES"), base))
-    subtitles = tracks.choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
+    subtitles = choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
     angles = _media_of(master, best, "VIDEO")
     seen = next((angle for angle in angles if angle.get("uri") in (None, best["uri"])), None)
     notes = [
@@ -112,7 +117,7 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
             "sound_track", "sound track", _labels_except(sound, sounds), option="--audio-track"
         ),
         *left_out_notes("picture_track", "video track", _labels_except(seen, angles), option=None),
-        *tracks.unchosen_subtitle_notes(offers, subtitles),
+        *unchosen_subtitle_notes(offers, subtitles),
     ]
     return ChosenRenditions(main, sound_url, track, subtitles, notes)
 

@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from longtake.core.errors import InputError
 from longtake.core.schema.streams import Address, Source
-from longtake.core.text import url_paths, urls
+from longtake.core.text import urls
 from longtake.core.text.stream_names import printable
 from longtake.ingest.hls import playlists
 from longtake.ingest.live.connector import Connector
@@ -36,7 +36,7 @@ def source_at(
     """Describe the source at a URL, or download it if it is a file. A `live` one may be down."""
     scheme = urls.parse(address.url).scheme
     _, _, path = urls.split(address.url)
-    if url_paths.HIDDEN in path.split("/"):
+    if urls.HIDDEN in path.split("/"):
         raise InputError("that address is as it is shown, with a part hidden; give the whole of it")
     if urls.pin_of(address.url) and not scheme.endswith("s"):
         raise InputError(f"{scheme}:// has no certificate; use {scheme}s://, or leave out #sha256=")
@@ -60,7 +60,7 @@ def source_at(
                 response.close_body()
                 feed = _described_playlist(response.web, feed, is_file=live is False)
             elif live is False or response.web.states_length or response.head[4:8] == b"ftyp":
-                return download(url_paths.file_name_in(path) or "download", _limited(response))
+                return download(urls.file_name_in(path) or "download", _limited(response))
             else:
                 _check_footage(response, feed, stall_seconds)
                 stack.pop_all()

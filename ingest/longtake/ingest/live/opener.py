@@ -26,8 +26,13 @@ from longtake.ingest.network.connection import (
     unreadable_error,
 )
 from longtake.ingest.network.relay import LoopbackRelay, Redirected
-from longtake.ingest.sources.container import SELF_CONTAINED, demux_packets, select_programme
-from longtake.ingest.sources.tracks import audio_tracks, choose_tracks, no_such_track
+from longtake.ingest.sources.container import SELF_CONTAINED, demux_packets
+from longtake.ingest.sources.tracks import (
+    audio_tracks,
+    choose_tracks,
+    no_such_track,
+    select_programme,
+)
 
 # A packet that has not all come, and in which a table or a frame may begin.
 _TORN_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f]|([\x40-\x5f].?)?\Z)", re.DOTALL)

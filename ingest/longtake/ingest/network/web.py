@@ -14,7 +14,7 @@ import httpx2
 from longtake.core.errors import AccessDenied, InputError, NotFound, Unavailable
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.schema.streams import Address
-from longtake.core.text import url_paths, urls
+from longtake.core.text import urls
 from longtake.core.text.stream_names import default_name
 from longtake.ingest.network import tls
 from longtake.ingest.network.connection import host_not_allowed
@@ -149,7 +149,7 @@ class _PerOriginTransport(httpx2.BaseTransport):
 
     def _transport_to(self, url: httpx2.URL) -> httpx2.HTTPTransport:
         source = self._address.url
-        has_secret = url_paths.HIDDEN in urls.redacted(source, default_name(source))
+        has_secret = urls.HIDDEN in urls.redacted(source, default_name(source))
         is_public = not (has_secret or self._address.headers or urls.has_credentials(source))
         if url.scheme != "https":
             context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading authorities takes time.

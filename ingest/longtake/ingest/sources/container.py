@@ -11,16 +11,14 @@ from typing import Any, BinaryIO
 import av
 from av.container import Container, InputContainer
 from av.format import Flags
-from av.stream import Discard
 
 from longtake.core.errors import BadMedia, InputError
-from longtake.core.schema.base import Note
 from longtake.core.storage.buckets import StoredFile
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.core.text.urls import without_password
-from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
+from longtake.ingest.formats.mpegts import MpegTsTables
 from longtake.ingest.sources.local_playlist import LocalPlaylist, is_playlist, read_playlist
-from longtake.ingest.sources.skip_notes import left_out_notes, track_label
+from longtake.ingest.sources.tracks import STILL_FORMATS, select_programme
 
 # Only demuxers that read the bytes they are given: no playlists, and none that draws text. Raw
 # H.261 and H.263 are left out, since FFmpeg finds them in any binary file.
@@ -29,8 +27,6 @@ _VIDEO_FORMATS = (
     "matroska,mjpeg,mov,mpeg,mpegts,mpegvideo,mpjpeg,mxf,nut,obu,ogg,rm,vc1,vvc,wtv,yuv4mpegpipe"
 )
 _SOUND_FORMATS = "aac,ac3,aiff,amr,ape,au,caf,dts,eac3,flac,loas,mp3,w64,wav,wv"
-# Stills are opened so that their refusal can say what they are.
-STILL_FORMATS = frozenset(name for name in av.formats_available if name.endswith("_pipe"))
 SELF_CONTAINED = {
     "format_whitelist": ",".join([_VIDEO_FORMATS, _SOUND_FORMATS, *sorted(STILL_FORMATS)]),
     "protocol_whitelist": "none",
@@ -48,46 +44,6 @@ _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]")
 _HEAD_BYTES = 1024
 _CHUNK_BYTES = 65_536
 MediaFile = Path | StoredFile
-
-
-def select_programme(
-    container: InputContainer, tables: MpegTsTables, number: int | None, name: str
-) -> tuple[ProgrammeMap | None, list[Note]]:
-    """Select one programme (channel) of MPEG-TS, and mark the others' tracks as discarded.
-
-    `number` counts from 1. Without it, the first programme with video is selected.
-    Return its map, or None outside MPEG-TS, and a note that names the others.
-    """
-    streams = container.streams
-    # A recording of one channel may keep the tables of all, and a channel may be scrambled.
-    seen = tables.sent.intersection(track.id for track in streams.video)
-    heard = tables.sent.intersection(track.id for track in streams.audio)
-    playable = {track.id for track in (*streams.video, *streams.audio)}
-    listed = tables.programmes if container.format.name == "mpegts" else []
-    programmes = [programme for programme in listed if playable.intersection(programme.pids)]
-    if number and number > max(1, len(programmes)):
-        count = len(programmes)
-        remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
-        raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
-    if len(programmes) < 2:
-        return next(iter(programmes), None), []
-
-    def preference(programme: ProgrammeMap) -> tuple[bool, ...]:
-        return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
-
-    taken = programmes[number - 1] if number else max(programmes, key=preference)
-    keep_only(container, taken)
-    others = [
-        track_label(place, tables.names.get(programme.id))
-        for place, programme in enumerate(programmes, 1)
-        if programme is not taken and any(preference(programme))
-    ]
-    return taken, left_out_notes("programme", "programme", others, option="--programme")
-
-
-def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:
-    for track in container.streams:
-        track.discard = Discard.default if track.id in programme.pids else Discard.all
 
 
 class ProbeDepth(Enum):

@@ -14,7 +14,7 @@ from longtake.core.schema.base import Note
 from longtake.core.schema.streams import Sidecar, Source
 from longtake.core.storage import buckets
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.catalog_entries import DAMAGED
+from longtake.core.storage.catalog import DAMAGED
 from longtake.core.storage.uploads import stored_upload
 from longtake.core.subtitles.sidecars import find_sidecar
 from longtake.core.text.languages import tagged_language

@@ -1,9 +1,9 @@
-"""Selects the video, audio and subtitle tracks to record, and notes those that are left out."""
+"""Selects the programme and the tracks to record, and writes notes on those that are left out."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Generic, Literal, TypeVar
 
 import av
 from av.container import InputContainer
@@ -15,9 +15,10 @@ from longtake.core.media.frames import MAX_FRAME_PIXELS
 from longtake.core.schema.base import Note
 from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable
-from longtake.ingest.sources.container import STILL_FORMATS, MediaFile
-from longtake.ingest.sources.skip_notes import left_out_notes, track_label
+from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
 
+# Stills are opened so that their refusal can say what they are.
+STILL_FORMATS = frozenset(name for name in av.formats_available if name.endswith("_pipe"))
 _STILL_BRANDS = {"avif", "heic", "heix", "mif1"}
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
 _DESCRIPTION = Disposition.visual_impaired | Disposition.descriptions
@@ -37,6 +38,50 @@ _NOT_TEXT = Note(
 _NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
 _SURROUND = 6
 _DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
+
+_LONGEST_LABEL = 40
+# A note is one line. A cable multiplex has about this many programmes.
+_MOST_NAMED = 16
+
+
+def select_programme(
+    container: InputContainer, tables: MpegTsTables, number: int | None, name: str
+) -> tuple[ProgrammeMap | None, list[Note]]:
+    """Select one programme (channel) of MPEG-TS, and mark the others' tracks as discarded.
+
+    `number` counts from 1. Without it, the first programme with video is selected.
+    Return its map, or None outside MPEG-TS, and a note that names the others.
+    """
+    streams = container.streams
+    # A recording of one channel may keep the tables of all, and a channel may be scrambled.
+    seen = tables.sent.intersection(track.id for track in streams.video)
+    heard = tables.sent.intersection(track.id for track in streams.audio)
+    playable = {track.id for track in (*streams.video, *streams.audio)}
+    listed = tables.programmes if container.format.name == "mpegts" else []
+    programmes = [programme for programme in listed if playable.intersection(programme.pids)]
+    if number and number > max(1, len(programmes)):
+        count = len(programmes)
+        remedy = f"choose one from 1 to {count}" if count > 1 else "choose none"
+        raise BadMedia(f"{name} has no programme {number}, since it has {count or 1}; {remedy}")
+    if len(programmes) < 2:
+        return next(iter(programmes), None), []
+
+    def preference(programme: ProgrammeMap) -> tuple[bool, ...]:
+        return not seen.isdisjoint(programme.pids), not heard.isdisjoint(programme.pids)
+
+    taken = programmes[number - 1] if number else max(programmes, key=preference)
+    keep_only(container, taken)
+    others = [
+        track_label(place, tables.names.get(programme.id))
+        for place, programme in enumerate(programmes, 1)
+        if programme is not taken and any(preference(programme))
+    ]
+    return taken, left_out_notes("programme", "programme", others, option="--programme")
+
+
+def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:
+    for track in container.streams:
+        track.discard = Discard.default if track.id in programme.pids else Discard.all
 
 
 def codec_of(track: av.VideoStream | av.AudioStream) -> str:
@@ -71,7 +116,7 @@ def audio_tracks(container: InputContainer) -> list[av.AudioStream]:
     return [track for track in container.streams.audio if track.discard != Discard.all]
 
 
-def choose_video_track(container: InputContainer, path: MediaFile | str) -> av.VideoStream | None:
+def choose_video_track(container: InputContainer, path: object) -> av.VideoStream | None:
     """Return the default video track, or None if there is none. An unusable one raises."""
     name = printable(path)
     brand = container.metadata.get("major_brand")
@@ -104,7 +149,7 @@ def choose_audio_track(
     return max((track for track in tracks if track.codec_context), key=preference, default=None)
 
 
-def no_such_track(path: MediaFile | str, number: int, count: int) -> BadMedia:
+def no_such_track(path: object, number: int, count: int) -> BadMedia:
     name = printable(path)
     if number <= count:
         return BadMedia(f"sound track {number} of {name} cannot be decoded; choose another")
@@ -112,7 +157,7 @@ def no_such_track(path: MediaFile | str, number: int, count: int) -> BadMedia:
     return BadMedia(f"{name} has no sound track {number}, since it has {count or 'none'}; {remedy}")
 
 
-def still_image(path: MediaFile | str) -> BadMedia:
+def still_image(path: object) -> BadMedia:
     return BadMedia(f"{printable(path)} is a still image; name a video file")
 
 
@@ -289,3 +334,29 @@ def _language(track: av.AudioStream) -> str | None:
     # A broadcast lists one language for each channel.
     tag = (track.language or "").lower().partition(",")[0]
     return None if tag in _NO_LANGUAGE else tagged_language(tag) or tag
+
+
+def track_label(number: int, *labels: str | None) -> str:
+    """Return a label such as "2 (fr, a dub)". Text from the source is shortened and cleaned."""
+    plain = ("".join(filter(str.isprintable, label or "")).strip() for label in labels)
+    said = ", ".join(label[:_LONGEST_LABEL] for label in plain if label)
+    return f"{number} ({said})" if said else str(number)
+
+
+def left_out_notes(
+    kind: Literal["sound_track", "picture_track", "programme"],
+    noun: str,
+    named: Sequence[str],
+    *,
+    option: str | None,
+) -> list[Note]:
+    """Return one note that names these tracks, or none. `option` is the flag that picks one."""
+    if not named:
+        return []
+    if len(named) > _MOST_NAMED:
+        named = [*named[:_MOST_NAMED], f"{len(named) - _MOST_NAMED} more"]
+    *first, last = named
+    what = f"{noun}s {', '.join(first)} and {last} are" if first else f"{noun} {last} is"
+    one, number = ("one", "N") if first else ("it", last.split()[0])
+    how = f"use {option} {number} and another name" if option else "put it in a file of its own"
+    return [Note(kind=kind, text=f"{what} left out (to index {one}, {how})")]

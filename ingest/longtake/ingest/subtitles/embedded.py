@@ -14,7 +14,7 @@ from av.subtitles.subtitle import AssSubtitle
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
 from longtake.core.subtitles import parsing
-from longtake.core.subtitles.markup import ass_event_text, is_typeset, strip_markup
+from longtake.core.subtitles.parsing import ass_event_text, is_typeset, strip_markup
 from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.core.text.languages import tagged_language
 from longtake.ingest.demux.packets import AudioPacket, VideoPacket

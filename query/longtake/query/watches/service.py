@@ -17,8 +17,7 @@ from longtake.core.priority import Priority
 from longtake.core.schema.journal import Expired, Swept
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
-from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.former_names import current_name
+from longtake.core.storage.catalog import Catalog, current_name
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text.times import clock_ranges

@@ -11,12 +11,12 @@ import numpy as np
 from longtake.core.index import Item, ScoredItem
 from longtake.core.index.base import with_ties
 from longtake.core.index.bm25 import MIN_SCORE, Terms
-from longtake.core.index.edge.arrays import Array
 from longtake.core.index.edge.shard import Shard
 from longtake.core.index.edge.signs import QueryReweighter
 from longtake.core.index.edge.sketch import Selection, Table
 from longtake.core.index.rows import MAX_TICKS, DenseVector, Query, RowFilter, ticks
 from longtake.core.ranges import Range
+from longtake.core.vectors import Array
 
 # Edge compares this many vectors in full in some ten milliseconds.
 EXACT_VECTORS = 20_000

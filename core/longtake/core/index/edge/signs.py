@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from longtake.core.index.edge.arrays import Array
+from longtake.core.vectors import Array
 
 _WORD_BITS = 64
 # The noise-to-signal ratio of replacing a normally distributed value by its sign.

@@ -4,6 +4,9 @@ Edge's filters are too slow for a search of millions of points. A sketch is writ
 optimised shard. After that its rows can only be marked as deleted.
 """
 
+import json
+import math
+import mmap
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,10 +21,10 @@ import numpy as np
 
 from longtake.core.index import Item, Kind
 from longtake.core.index.bm25 import Terms
-from longtake.core.index.edge import arrays, signs
-from longtake.core.index.edge.arrays import Array
+from longtake.core.index.edge import signs
 from longtake.core.index.rows import TIMES, QdrantRow, RowFilter, row_uuid, to_item
 from longtake.core.ranges import Range
+from longtake.core.vectors import Array
 
 # Raise the number after a change to the columns or to `signs`: every sketch is then rebuilt.
 FILE = "sketch-2"
@@ -34,6 +37,9 @@ _COMMON_SHARE = 0.2
 _WEIGHTS_CACHE_SIZE = 16
 _POSTINGS_CACHE_SIZE = 64
 _COMPARISONS = {"gt": gt, "lt": lt, "lte": le}
+
+_CACHE_LINE = 64
+_OFFSET_BYTES = 8
 
 
 class Table:
@@ -225,7 +231,7 @@ class Selection:
 class Sketch:
     def __init__(self, shard: Path) -> None:
         self._deleted_file = shard / _DELETED_FILE
-        self.tables = [Table(*group) for group in arrays.load(shard / FILE)]
+        self.tables = [Table(*group) for group in _load_arrays(shard / FILE)]
 
     def load_deletions(self, points: int) -> bool:
         """Apply the saved deletions if they leave as many rows as the shard has; say if they did.
@@ -271,7 +277,7 @@ def write(shard: Path, rows: Iterable[QdrantRow]) -> None:
         columns |= _vector_columns(group) if vector else {}
         label = {"kind": kind, "vector": vector, "streams": _streams(group)}
         tables.append((label, columns))
-    arrays.save(shard / FILE, tables)
+    _save_arrays(shard / FILE, tables)
     (shard / _DELETED_FILE).unlink(missing_ok=True)
 
 
@@ -328,3 +334,33 @@ def _vector_columns(group: list[QdrantRow]) -> dict[str, Array]:
         "lengths": np.linalg.norm(differences, axis=1),
         "vectors": np.rint(vectors * _UNIT).astype("<i2"),
     }
+
+
+def _save_arrays(path: Path, groups: list[tuple[Any, Mapping[str, Array]]]) -> None:
+    """Write each group's arrays, then a table of contents with the groups' labels."""
+    contents = []
+    with path.open("wb") as file:
+        for label, arrays in groups:
+            locations = {}
+            for name, array in arrays.items():
+                file.write(bytes(-file.tell() % _CACHE_LINE))
+                locations[name] = array.dtype.str, array.shape, file.tell()
+                file.write(array.tobytes())
+            contents.append((label, locations))
+        offset = file.tell()
+        file.write(json.dumps(contents).encode() + offset.to_bytes(_OFFSET_BYTES))
+
+
+def _load_arrays(path: Path) -> list[tuple[Any, dict[str, Array]]]:
+    """Map saved arrays with one mmap, so one file descriptor. Raise `ValueError` if truncated."""
+    with path.open("rb") as file:
+        mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def array(dtype: str, shape: list[int], offset: int) -> Array:
+        return np.frombuffer(mapped, dtype, math.prod(shape), offset).reshape(shape)
+
+    contents = json.loads(mapped[int.from_bytes(mapped[-_OFFSET_BYTES:]) : -_OFFSET_BYTES])
+    return [
+        (label, {name: array(*location) for name, location in locations.items()})
+        for label, locations in contents
+    ]

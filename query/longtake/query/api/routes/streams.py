@@ -10,7 +10,7 @@ from fastapi import APIRouter, Query, Request
 from starlette.requests import ClientDisconnect
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.storage.catalog_entries import DamagedStream
+from longtake.core.storage.catalog import DamagedStream
 from longtake.query.api.security.access import AccessPolicy
 from longtake.query.api.security.guard import CallerRole
 from longtake.query.schemas.base import Scope, Text

@@ -16,8 +16,7 @@ from longtake.core.parallel import parallel_map
 from longtake.core.schema.base import time_key
 from longtake.core.schema.streams import ListedAlert
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.former_names import current_name
+from longtake.core.storage.catalog import Catalog, current_name
 from longtake.core.storage.keys import alerts_prefix, time_path
 from longtake.query.schemas.watches import Alert, Alerts, Delivery
 

@@ -12,7 +12,7 @@ from longtake.app.cli.shared.progress import progress_bars
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
 from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe
 from longtake.app.cli.shared.terminal import show
-from longtake.core.config.listed_streams import ListedStream
+from longtake.core.config.settings import ListedStream
 from longtake.core.errors import InputError
 from longtake.core.stages import flags_of
 from longtake.core.telemetry.logs import get_logger
