@@ -4,7 +4,7 @@ import { closePreview } from "./player/moments.js";
 import { get, post, request, session } from "./shared/api.js";
 import { fill, h, icon } from "./shared/dom.js";
 import { link } from "./shared/format.js";
-import { dialog, empty, failure, field, go, iconButton, toast } from "./shared/widgets.js";
+import { dialog, failure, field, go, iconButton, nothingHere, toast } from "./shared/widgets.js";
 import { announceAlerts, unseen } from "./views/alerts.js";
 import { askView } from "./views/ask.js";
 import { entitiesView } from "./views/entities.js";
@@ -50,36 +50,23 @@ function route() {
   scrollTo(0, 0);
 }
 
-const lost = () =>
-  empty("search", "There is no such page", "Check the link.", h("a.button", { href: link("streams") }, "Go to the streams"));
+const lost = () => nothingHere("search", "There is no such page", "Check the link.");
 
 function enter({ role }) {
   session.role = role;
   signedIn.abort();
   signedIn = new AbortController();
   if (!role) return signIn();
-  fill(
-    top,
-    brand(),
-    h(
-      "nav",
-      { "aria-label": "Views" },
-      Object.entries(VIEWS).map(([view, [title]]) => h("a", { href: link(view) }, icon(view), title, view === "watches" && unseen)),
-    ),
-    h(
-      ".row.tools",
-      h("span.badge.failed.lost", { role: "status" }, "offline"),
-      !session.canEdit && h("span.badge", "read-only"),
-      iconButton("link", "Share this view", share),
-      iconButton("theme", "Switch between light and dark", switchTheme),
-      iconButton("leave", "Sign out", () =>
-        request("DELETE", "session").then(
-          () => enter({}),
-          (error) => toast(failure(error)),
-        ),
-      ),
-    ),
-  );
+  const tab = ([view, [title]]) => h("a", { href: link(view) }, icon(view), title, view === "watches" && unseen);
+  const showFailure = (error) => toast(failure(error));
+  const tools = [
+    h("span.badge.failed.lost", { role: "status" }, "offline"),
+    !session.canEdit && h("span.badge", "read-only"),
+    iconButton("link", "Share this view", share),
+    iconButton("theme", "Switch between light and dark", switchTheme),
+    iconButton("leave", "Sign out", () => request("DELETE", "session").then(() => enter({}), showFailure)),
+  ];
+  fill(top, brand(), h("nav", { "aria-label": "Views" }, Object.entries(VIEWS).map(tab)), h(".row.tools", tools));
   announceAlerts(signedIn.signal);
   route();
 }
@@ -91,31 +78,18 @@ function signIn(error) {
     post("session", { secret: new FormData(event.target).get("token") }).then(enter, signIn);
   };
   const token = h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" });
+  const hint = "Open the link that longtake serve printed, or enter a token from whoever runs this service.";
+  const body = [brand(), h("h1", "Sign in"), field("Token", token, hint), error && failure(error), h("button.primary", "Sign in")];
   fill(top);
-  fill(
-    main,
-    h(
-      "form.card.stack.signin",
-      { onsubmit },
-      brand(),
-      h("h1", "Sign in"),
-      field("Token", token, "Open the link that longtake serve printed, or enter a token from whoever runs this service."),
-      error && failure(error),
-      h("button.primary", "Sign in"),
-    ),
-  );
+  fill(main, h("form.card.stack.signin", { onsubmit }, body));
   token.focus();
 }
 
 function share() {
   dispatchEvent(new Event("sharing"));
   const address = h("input", { readonly: true, value: location.href, onfocus: () => address.select() });
-  dialog(
-    "Share this view",
-    field("Link", address, "It holds no token. Whoever opens it signs in, for which the read-only token will do."),
-    navigator.clipboard && "Copy",
-    () => navigator.clipboard.writeText(location.href),
-  );
+  const body = field("Link", address, "It holds no token. Whoever opens it signs in, for which the read-only token will do.");
+  dialog("Share this view", body, navigator.clipboard && "Copy", () => navigator.clipboard.writeText(location.href));
 }
 
 function switchTheme() {
@@ -139,10 +113,9 @@ async function start() {
 
 document.documentElement.style.colorScheme = localStorage.getItem("theme") ?? "";
 addEventListener("hashchange", route);
-addEventListener(
-  "beforeunload",
-  (event) => [...document.querySelectorAll("dialog")].some((box) => box.closingQuestion) && event.preventDefault(),
-);
+addEventListener("beforeunload", (event) => {
+  if ([...document.querySelectorAll("dialog")].some((box) => box.closingQuestion)) event.preventDefault();
+});
 addEventListener("signed-out", () => session.role && enter({}));
 addEventListener("keydown", (event) => {
   if (event.key === "Escape") closePreview();

@@ -3,7 +3,7 @@
 import { frameUrl } from "../shared/api.js";
 import { fill, h, icon } from "../shared/dom.js";
 import { clock, streamLink, wallClock } from "../shared/format.js";
-import { iconButton } from "../shared/widgets.js";
+import { iconButton, linkButton } from "../shared/widgets.js";
 import { player } from "./player.js";
 
 const preview = document.getElementById("preview");
@@ -23,43 +23,23 @@ export function openPreview(moment, note, from) {
   from?.setAttribute("aria-current", "true");
   preview.hidden = false;
   const start = moment.play_from ?? moment.time;
-  fill(
-    preview,
-    h(".row.apart", h("h2.name", moment.stream), iconButton("close", "Close the preview", closePreview)),
-    player(moment.stream, start, showing.signal).element,
-    h(
-      ".row.apart",
-      h("span.muted", `At ${clock(moment.time)}`, moment.wall_clock && `, ${wallClock(moment.wall_clock)}`),
-      h("a.button", { href: streamLink(moment.stream, start) }, "Open in the timeline"),
-    ),
-    note && h("p.note", note),
-  );
+  const title = h(".row.apart", h("h2.name", moment.stream), iconButton("close", "Close the preview", closePreview));
+  const when = h("span.muted", `At ${clock(moment.time)}`, moment.wall_clock && `, ${wallClock(moment.wall_clock)}`);
+  const footer = h(".row.apart", when, linkButton(streamLink(moment.stream, start), "Open in the timeline"));
+  fill(preview, title, player(moment.stream, start, showing.signal).element, footer, note && h("p.note", note));
 }
 
 /** Makes a thumbnail. If there is no picture at that time, it shows the icon for sound. */
-export const picture = (source, ...badges) =>
-  h(
-    "span.picture",
-    icon("sound"),
-    source && h("img", { src: source, alt: "", loading: "lazy", onerror: (event) => event.target.remove() }),
-    badges,
-  );
+export function picture(source, ...badges) {
+  const image = source && h("img", { src: source, alt: "", loading: "lazy", onerror: () => image.remove() });
+  return h("span.picture", icon("sound"), image, badges);
+}
 
 export function momentCard(moment, note, ...body) {
   const onclick = (event) => openPreview(moment, note, event.currentTarget);
-  return h(
-    "li",
-    h(
-      "button.card.moment",
-      { type: "button", onclick },
-      picture(
-        frameUrl({ name: moment.stream }, moment.shown ?? moment.time, 480),
-        h("span.go", icon("play")),
-        h("span.stamp", clock(moment.time)),
-      ),
-      h("span.body", body),
-    ),
-  );
+  const source = frameUrl({ name: moment.stream }, moment.shown ?? moment.time, 480);
+  const thumbnail = picture(source, h("span.go", icon("play")), h("span.stamp", clock(moment.time)));
+  return h("li", h("button.card.moment", { type: "button", onclick }, thumbnail, h("span.body", body)));
 }
 
 /** Highlights the words of `text` that start with a word of the query. */

@@ -26,14 +26,8 @@ function scrubber(look, label, range, now, seek, ...children) {
   const onkeydown = (event) => {
     const [start, end] = range();
     const step = Math.max(1, (end - start) / 60);
-    const to = {
-      ArrowLeft: now() - step,
-      ArrowRight: now() + step,
-      PageDown: now() - 10 * step,
-      PageUp: now() + 10 * step,
-      Home: start,
-      End: end,
-    }[event.key];
+    const moves = { ArrowLeft: -step, ArrowRight: step, PageDown: -10 * step, PageUp: 10 * step };
+    const to = event.key in moves ? now() + moves[event.key] : { Home: start, End: end }[event.key];
     if (to === undefined) return;
     event.preventDefault();
     seek(to);
@@ -44,13 +38,8 @@ function scrubber(look, label, range, now, seek, ...children) {
     hint.textContent = clock(timeAt(event));
     hint.style.left = percent((timeAt(event) - start) / (end - start));
   };
-  const element = h(
-    look,
-    { role: "slider", tabindex: 0, "aria-label": label, onkeydown, onpointermove, onclick: (event) => seek(timeAt(event)) },
-    children,
-    head,
-    hint,
-  );
+  const onclick = (event) => seek(timeAt(event));
+  const element = h(look, { role: "slider", tabindex: 0, "aria-label": label, onkeydown, onpointermove, onclick }, children, head, hint);
   element.tick = () => {
     const [start, end] = range();
     head.style.left = percent(Math.min(1, (now() - start) / (end - start || 1)));
@@ -67,22 +56,14 @@ export function timeline(now, seek) {
     const start = Math.floor(now() / size) * size;
     return [start, start + size];
   };
-  const [bar, frame, strip, holes, lane, ruler] = [".bar", ".window", ".strip", ".holes", ".chapters", ".ruler"].map((selector) =>
-    h(selector),
-  );
+  const [bar, frame, strip, holes, lane, ruler] = [h(".bar"), h(".window"), h(".strip"), h(".holes"), h(".chapters"), h(".ruler")];
   const whole = scrubber(".whole", "Position in the whole stream", () => [0, end()], now, seek, bar, frame);
   const near = scrubber(".near", "Position in this window", shown, now, seek, strip, holes);
-  const zoom = select(
-    {
-      "aria-label": "Window",
-      onchange: () => {
-        seconds = Number(zoom.value);
-        tick();
-      },
-    },
-    ZOOMS,
-    seconds,
-  );
+  const zoom = select({ "aria-label": "Window" }, ZOOMS, seconds);
+  zoom.addEventListener("change", () => {
+    seconds = Number(zoom.value);
+    tick();
+  });
 
   function tick() {
     if (!stream) return;
@@ -95,11 +76,12 @@ export function timeline(now, seek) {
     const count = Math.max(4, Math.round(near.clientWidth / THUMBNAIL_PIXELS));
     const slots = Array.from({ length: count }, (_, at) => [at, at + 1].map((edge) => start + ((stop - start) * edge) / count));
     const recordedIn = ([from, to]) => mayBeRecorded(coverage).find(([first, last]) => first < to && last > from);
-    keep(strip, slots.filter(recordedIn), String, (slot) => {
+    const thumbnail = (slot) => {
       const [first, last] = recordedIn(slot);
       const middle = (Math.max(first, slot[0]) + Math.min(last, slot[1])) / 2;
       return h(".slot", { style: place(...slot) }, picture(frameUrl(stream, middle, 200, false)));
-    });
+    };
+    keep(strip, slots.filter(recordedIn), thumbnail, String);
     redraw(holes, [start, stop, coverage.gaps, coverage.expired, selection, Math.min(end(), stop)], () => [
       marks(coverage.gaps, start, stop, "gaps"),
       marks(coverage.expired, start, stop, "expired"),
@@ -107,20 +89,9 @@ export function timeline(now, seek) {
       marks(selection, start, stop, "selected"),
     ]);
     const here = chapters.filter((chapter) => chapter.end > start && chapter.start < stop);
-    redraw(lane, [start, stop, here], () =>
-      here.map((chapter) =>
-        h(
-          "button",
-          {
-            type: "button",
-            title: `${chapter.title}: ${chapter.text}`,
-            style: place(chapter.start, chapter.end),
-            onclick: () => seek(chapter.start),
-          },
-          chapter.title,
-        ),
-      ),
-    );
+    const chapterButton = ({ title, text, start: from, end: to }) =>
+      h("button", { type: "button", title: `${title}: ${text}`, style: place(from, to), onclick: () => seek(from) }, title);
+    redraw(lane, [start, stop, here], () => here.map(chapterButton));
     redraw(ruler, [start, stop], () => [0, 1, 2, 3, 4].map((at) => h("span", clock(start + ((stop - start) * at) / 5))));
     Object.assign(frame.style, { left: percent(start / end()), width: percent((Math.min(stop, end()) - start) / end()) });
     whole.tick();
@@ -132,9 +103,8 @@ export function timeline(now, seek) {
     tick,
     setStream(latest) {
       stream = latest;
-      redraw(bar, stream.coverage, () =>
-        ["recorded", "searchable", "captioned", "gaps", "expired"].map((kind) => marks(stream.coverage[kind], 0, end() || 1, kind)),
-      );
+      const layer = (kind) => marks(stream.coverage[kind], 0, end() || 1, kind);
+      redraw(bar, stream.coverage, () => ["recorded", "searchable", "captioned", "gaps", "expired"].map(layer));
       tick();
     },
     setChapters(latest) {

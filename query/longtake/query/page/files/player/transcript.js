@@ -25,41 +25,25 @@ export function transcript(name, now, seek, stream, signal) {
     const range = { since: Math.max(0, wanted - 1) * BLOCK_SECONDS, until: (wanted + 4) * BLOCK_SECONDS };
     const { scenes } = await get(`${streamPath(name)}/scenes`, range, signal);
     [block, loadedAt, wasGrowing] = [wanted, seconds(), growing];
-    keep(list, scenes, (scene) => scene.id, line);
-    fill(
-      notice,
-      !scenes.length &&
-        h("p.muted.pad", growing ? "Scenes appear here as they are indexed." : "No scene is indexed near here. Move to another time."),
-    );
+    keep(list, scenes, line);
+    const whyEmpty = growing ? "Scenes appear here as they are indexed." : "No scene is indexed near here. Move to another time.";
+    fill(notice, !scenes.length && h("p.muted.pad", whyEmpty));
     tick();
   }
 
   function line(first) {
     const element = Object.assign(h("li"), { start: first.start });
-    element.update = (scene) =>
-      redraw(element, [scene, wasGrowing], () => [
-        h(
-          "button.at",
-          { type: "button", "aria-label": `Play from ${clock(scene.start)}`, onclick: () => seek(scene.start) },
-          clock(scene.start),
-        ),
-        h(
-          "div",
-          scene.speech && h("p.speech", scene.speech),
-          scene.text && h("p.written", scene.text),
-          h(
-            "p.muted",
-            scene.caption ?? (scene.speech || scene.text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption"),
-          ),
-          h(
-            ".chips",
-            scene.entities.map((entity) =>
-              h("a.chip", { href: link("entities", { stream: name, entity: entity.id, ...around(scene) }) }, entity.name),
-            ),
-          ),
-        ),
-      ]);
+    element.update = (scene) => redraw(element, [scene, wasGrowing], () => drawScene(scene));
     return element;
+  }
+
+  function drawScene(scene) {
+    const { start, speech, text, caption, entities } = scene;
+    const noCaption = speech || text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption";
+    const words = [speech && h("p.speech", speech), text && h("p.written", text), h("p.muted", caption ?? noCaption)];
+    const chip = (entity) => h("a.chip", { href: link("entities", { stream: name, entity: entity.id, ...around(scene) }) }, entity.name);
+    const play = h("button.at", { type: "button", "aria-label": `Play from ${clock(start)}`, onclick: () => seek(start) }, clock(start));
+    return [play, h("div", words, h(".chips", entities.map(chip)))];
   }
 
   function tick() {

@@ -10,12 +10,8 @@ export const session = {
 };
 
 export function withQuery(path, query = {}) {
-  const pairs = Object.entries(query).flatMap(([name, given]) =>
-    [given]
-      .flat()
-      .filter((value) => value != null && value !== "")
-      .map((value) => [name, value]),
-  );
+  const all = Object.entries(query).flatMap(([name, given]) => [given].flat().map((value) => [name, value]));
+  const pairs = all.filter(([, value]) => value != null && value !== "");
   return pairs.length ? `${path}?${new URLSearchParams(pairs)}` : path;
 }
 
@@ -64,11 +60,8 @@ export async function follow(path, body, signal, onProgress) {
     const events = (text + read.value).split("\n\n");
     text = events.pop();
     for (const event of events) {
-      const field = (name) =>
-        event
-          .split("\n")
-          .find((line) => line.startsWith(name))
-          ?.slice(name.length);
+      const lines = event.split("\n");
+      const field = (name) => lines.find((line) => line.startsWith(name))?.slice(name.length);
       const [kind, data] = [field("event: "), JSON.parse(field("data: ") ?? "null")];
       if (kind === "problem") throw new Problem(data.message);
       if (kind === "progress") onProgress(data);

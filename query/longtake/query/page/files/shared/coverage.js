@@ -43,17 +43,14 @@ export function drawCoverage(place, coverage, stream) {
     const all = stream?.live || coverage.complete ? whole : Math.max(whole, stream?.expected_seconds ?? 0);
     return all ? `${Math.floor((100 * seconds(coverage, stage)) / all + 0.01)}%` : "–";
   };
+  const label = `${clock(seconds(coverage, "searchable"))} searchable of ${clock(end)}`;
+  const layer = (kind) => marks(coverage[kind], 0, end, kind);
+  const stageEntry = ([stage, signal, name]) => h(`span.${stage}`, name, " ", h("b", share(stage, signal)));
+  const holeEntry = (kind) =>
+    seconds(coverage, kind) > 0 && h(`span.${kind}`, kind, " ", h("b", clock(Math.max(1, seconds(coverage, kind)))));
   return redraw(place, coverage, () => [
-    h(
-      ".bar",
-      { role: "img", "aria-label": `${clock(seconds(coverage, "searchable"))} searchable of ${clock(end)}` },
-      ["recorded", "searchable", "captioned", ...HOLES].map((kind) => marks(coverage[kind], 0, end, kind)),
-    ),
-    h(
-      ".legend",
-      STAGES.map(([stage, signal, name]) => h(`span.${stage}`, name, " ", h("b", share(stage, signal)))),
-      HOLES.map((kind) => seconds(coverage, kind) > 0 && h(`span.${kind}`, kind, " ", h("b", clock(Math.max(1, seconds(coverage, kind)))))),
-    ),
+    h(".bar", { role: "img", "aria-label": label }, ["recorded", "searchable", "captioned", ...HOLES].map(layer)),
+    h(".legend", STAGES.map(stageEntry), HOLES.map(holeEntry)),
   ]);
 }
 
@@ -66,18 +63,10 @@ export function coverageSummary(coverages) {
   const lacking = others.filter((coverage) => !coverage.whole).length;
   const rest = `${counted(others.length, told.length ? "other stream" : "stream")}, ${lacking ? `${lacking} of them with something missing` : "with nothing missing"}.`;
   const worded = (coverage) => h("span.worded", coverage.summary, remarks(coverage));
-  return (
-    coverages.length > 0 &&
-    h(
-      "details.rests",
-      h("summary", told.map(worded), others.length > 0 && h("span.worded", rest)),
-      coverages.map((coverage) =>
-        h(
-          ".rest",
-          h("span.name", coverage.stream),
-          h(".stack", others.includes(coverage) && worded(coverage), drawCoverage(h(".coverage"), coverage)),
-        ),
-      ),
-    )
-  );
+  const row = (coverage) => {
+    const details = h(".stack", others.includes(coverage) && worded(coverage), drawCoverage(h(".coverage"), coverage));
+    return h(".rest", h("span.name", coverage.stream), details);
+  };
+  const summary = h("summary", told.map(worded), others.length > 0 && h("span.worded", rest));
+  return coverages.length > 0 && h("details.rests", summary, coverages.map(row));
 }

@@ -19,6 +19,9 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Listens to an event of the window until `signal` aborts. */
+export const listen = (signal, type, handler) => addEventListener(type, handler, { signal });
+
 /** Draws only when the data has changed, so that polling keeps the focus, scroll and pictures. */
 export function redraw(element, data, draw) {
   const drawn = JSON.stringify(data);
@@ -27,8 +30,8 @@ export function redraw(element, data, draw) {
   return element;
 }
 
-/** Updates a list to have one child per item, in order. Existing children are reused. */
-export function keep(list, items, keyOf, make) {
+/** Updates a list to have one child per item, in order. A child that has its item's key is reused. */
+export function keep(list, items, make, keyOf = (item) => item.id) {
   const wanted = new Set(items.map(keyOf));
   for (const child of [...list.children]) if (!wanted.has(child.key)) child.remove();
   const known = new Map([...list.children].map((child) => [child.key, child]));

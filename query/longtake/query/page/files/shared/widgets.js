@@ -1,8 +1,8 @@
 // Buttons, fields, dialogs and notices that all views share.
 
-import { get } from "./api.js";
+import { request } from "./api.js";
 import { fill, h, icon, redraw } from "./dom.js";
-import { asTyped, sentence, zoned } from "./format.js";
+import { link, sentence } from "./format.js";
 
 export const button = (label, onclick, look = "") =>
   h(`button${look}`, { type: "button", onclick: (event) => busy(event.currentTarget, () => onclick(event)) }, label);
@@ -10,22 +10,31 @@ export const button = (label, onclick, look = "") =>
 export const iconButton = (name, label, onclick) =>
   h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 
+export const linkButton = (href, ...label) => h("a.button", { href }, label);
+
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
+
+export const textInput = (name, attributes) => h("input", { name, autocomplete: "off", ...attributes });
+
+/** Makes the large input of a search or a question, which has the focus while it is empty. */
+export const queryInput = (label, value, placeholder, attributes) =>
+  h("input.big", { name: "q", value, placeholder, "aria-label": label, autocomplete: "off", autofocus: !value, ...attributes });
 
 export const tick = (label, attributes) => h("label.tick", h("input", { type: "checkbox", ...attributes }), h("span", label));
 
-export const select = (attributes, choices, chosen) =>
-  h(
-    "select",
-    attributes,
-    choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
-  );
+export function select(attributes, choices, chosen) {
+  const options = choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label));
+  return h("select", attributes, options);
+}
 
 export const heading = (title, ...actions) => h(".heading", h("h1", title), h(".row", actions));
 
 export const loading = (what) => h(".state.loading", { role: "status" }, h(".spinner"), h("p", what));
 
 export const empty = (name, title, advice, action) => h(".state", icon(name), h("h2", title), h("p", advice), action);
+
+/** Says that there is nothing to show, with a link back to the streams. */
+export const nothingHere = (name, title, advice) => empty(name, title, advice, linkButton(link("streams"), "Go to the streams"));
 
 export const failure = (error, again) =>
   h(".notice.bad", { role: "alert" }, h("span", sentence(error.message)), again && button("Try again", again));
@@ -38,15 +47,12 @@ export function errorNotice() {
 }
 
 export function toast(content, seconds = 6) {
-  const shown = h(
-    ".toast",
-    content,
-    iconButton("close", "Dismiss", () => shown.remove()),
-  );
+  const dismiss = () => shown.remove();
+  const shown = h(".toast", content, iconButton("close", "Dismiss", dismiss));
   const toasts = document.getElementById("toasts");
   toasts.append(shown);
   if (toasts.children.length > 3) toasts.firstChild.remove();
-  setTimeout(() => shown.remove(), seconds * 1000);
+  setTimeout(dismiss, seconds * 1000);
   return shown;
 }
 
@@ -69,12 +75,21 @@ export async function load(place, what, signal, work) {
     const drawn = await work();
     if (!signal.aborted) fill(place, drawn);
   } catch (error) {
-    if (!signal.aborted)
-      fill(
-        place,
-        failure(error, () => load(place, what, signal, work)),
-      );
+    const again = () => load(place, what, signal, work);
+    if (!signal.aborted) fill(place, failure(error, again));
   }
+}
+
+/** Makes a grid of cards with a button that shows `size` more of them. */
+export function pagedGrid(items, size, card) {
+  const list = h("ul.grid");
+  const showMore = () => {
+    list.append(...items.slice(list.children.length, list.children.length + size).map(card));
+    more.hidden = list.children.length === items.length;
+  };
+  const more = button("Show more", showMore);
+  showMore();
+  return [list, more];
 }
 
 /**
@@ -102,18 +117,12 @@ export function dialog(title, body, action, submit, { look = ".primary", cancell
     });
   };
   const oncancel = (event) => cancel.disabled && event.preventDefault();
-  const box = h(
-    "dialog",
-    {
-      "aria-label": title,
-      oncancel,
-      onclose: () => {
-        closed.abort();
-        box.remove();
-      },
-    },
-    h("form.stack", { onsubmit }, h("h2", title), body, problem, h(".row.end", cancel, go)),
-  );
+  const form = h("form.stack", { onsubmit }, h("h2", title), body, problem, h(".row.end", cancel, go));
+  const box = h("dialog", { "aria-label": title, oncancel }, form);
+  box.addEventListener("close", () => {
+    closed.abort();
+    box.remove();
+  });
   document.body.append(box);
   box.showModal();
   return box;
@@ -123,34 +132,11 @@ export function dialog(title, body, action, submit, { look = ".primary", cancell
 export const confirmed = (title, text, action) =>
   new Promise((resolve) => dialog(title, h("p", text), action, () => resolve(true)).addEventListener("close", () => resolve(false)));
 
-export function streamChoice(chosen, signal) {
-  const options = (names) => [["", "All streams"], ...names.map((name) => [name, name])];
-  const choice = select({ name: "stream", "aria-label": "Stream" }, options(chosen ? [chosen] : []), chosen);
-  get("v1/streams", {}, signal).then(
-    ({ streams }) => {
-      const others = streams.map((stream) => stream.name).filter((name) => name !== chosen);
-      choice.append(...others.map((name) => h("option", { value: name }, name)));
-    },
-    (error) => signal.aborted || toast(failure(error)),
-  );
-  return choice;
+/** Makes a button that deletes what is at `path`, once the user has agreed to the `consequence`. */
+export function removeButton(name, consequence, path, onRemoved) {
+  const remove = () => request("DELETE", path).then(onRemoved);
+  return button("Remove", () => dialog(`Remove ${name}?`, h("p", consequence), "Remove", remove, { look: ".danger" }));
 }
-
-export const scopeFields = (query, signal) => [
-  streamChoice(query.get("stream"), signal),
-  h("input.time", { name: "from", value: asTyped(query.get("from")), placeholder: "From, as 1:30", "aria-label": "From" }),
-  h("input.time", { name: "until", value: asTyped(query.get("until")), placeholder: "Until", "aria-label": "Until" }),
-];
-
-export const scopeOf = (query) => ({ streams: query.getAll("stream"), since: zoned(query.get("from")), until: zoned(query.get("until")) });
-
-/** Makes a submit handler that puts a form's values in the URL. That redraws the view, and can be shared. */
-export const submitTo = (view) => (event) => {
-  event.preventDefault();
-  const given = [...new FormData(event.target)].filter(([, value]) => typeof value === "string" && value.trim());
-  const shareable = given.map(([name, value]) => [name, name === "from" || name === "until" ? zoned(value) : value]);
-  go(`#/${view}?${new URLSearchParams(shareable)}`);
-};
 
 export function go(hash) {
   if (location.hash === hash) dispatchEvent(new Event("hashchange"));

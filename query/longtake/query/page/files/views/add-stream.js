@@ -3,26 +3,19 @@
 import { isRunning } from "../player/player.js";
 import { get, post, request, streamPath, upload } from "../shared/api.js";
 import { h } from "../shared/dom.js";
-import { confirmed, dialog, field, tick, toast } from "../shared/widgets.js";
+import { confirmed, dialog, field, textInput, tick, toast } from "../shared/widgets.js";
 
 export function addStream() {
   const progress = h("progress", { hidden: true, "aria-label": "Upload" });
   const number = (name) => h("input", { name, type: "number", min: 1, placeholder: "The default" });
+  const addressHint = "An HLS, RTSP, RTMP or UDP address, or a path on the service's machine.";
+  const stages = { captions: "Captions", speech: "Speech", ocr: "Text on screen" };
+  const stageTicks = Object.entries(stages).map(([name, label]) => tick(label, { name, checked: true }));
   const body = [
-    field(
-      "Address",
-      h("input", { name: "source", placeholder: "rtsp://camera.local/door", autocomplete: "off" }),
-      "An HLS, RTSP, RTMP or UDP address, or a path on the service's machine.",
-    ),
+    field("Address", textInput("source", { placeholder: "rtsp://camera.local/door" }), addressHint),
     field("Or upload a file", h("input", { name: "file", type: "file" })),
-    field("Name", h("input", { name: "name", placeholder: "Taken from the source", autocomplete: "off" })),
-    h(
-      ".row.wrap",
-      tick("Captions", { name: "captions", checked: true }),
-      tick("Speech", { name: "speech", checked: true }),
-      tick("Text on screen", { name: "ocr", checked: true }),
-      tick("Play a file as live", { name: "realtime" }),
-    ),
+    field("Name", textInput("name", { placeholder: "Taken from the source" })),
+    h(".row.wrap", stageTicks, tick("Play a file as live", { name: "realtime" })),
     h("details", h("summary", "Tracks"), h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme")))),
     progress,
   ];
@@ -37,29 +30,21 @@ export function addStream() {
     }
   }
 
-  const box = dialog(
-    "Add a stream",
-    body,
-    "Add",
-    async (form, signal) => {
-      const [source, file] = [form.get("source").trim(), form.get("file")];
-      const options = Object.fromEntries([
-        ...["captions", "speech", "ocr", "realtime"].map((name) => [name, form.has(name)]),
-        ...["name", "audio_track", "programme"].map((name) => [name, form.get(name).trim() || null]),
-      ]);
-      if (Boolean(source) === Boolean(file.name)) throw new Error("give either an address or a file");
-      const { streams: before } = await get("v1/streams", {}, signal);
-      const added = await (source ? connect({ source, ...options }) : send(file, options, signal));
-      if (signal.aborted)
-        await takeBack(
-          added,
-          before.find((stream) => stream.name === added.name),
-        );
-      else if (added.already_indexed) toast(h("span", `Already indexed as ${added.name}.`), 12);
-      dispatchEvent(new Event("streams-changed"));
-    },
-    { cancellable: true },
-  );
+  async function submit(form, signal) {
+    const [source, file] = [form.get("source").trim(), form.get("file")];
+    const options = Object.fromEntries([
+      ...[...Object.keys(stages), "realtime"].map((name) => [name, form.has(name)]),
+      ...["name", "audio_track", "programme"].map((name) => [name, form.get(name).trim() || null]),
+    ]);
+    if (Boolean(source) === Boolean(file.name)) throw new Error("give either an address or a file");
+    const { streams } = await get("v1/streams", {}, signal);
+    const added = await (source ? connect({ source, ...options }) : send(file, options, signal));
+    if (signal.aborted) await takeBack(added, streams);
+    else if (added.already_indexed) toast(h("span", `Already indexed as ${added.name}.`), 12);
+    dispatchEvent(new Event("streams-changed"));
+  }
+
+  const box = dialog("Add a stream", body, "Add", submit, { cancellable: true });
 }
 
 async function connect(wanted) {
@@ -76,7 +61,8 @@ async function connect(wanted) {
 }
 
 /** Undoes an add that was cancelled after the service had accepted it. A stream that was there before stays. */
-async function takeBack(added, before) {
+async function takeBack(added, streamsBefore) {
+  const before = streamsBefore.find((stream) => stream.name === added.name);
   if (!before) await request("DELETE", streamPath(added.name));
   else if (!isRunning(before) && isRunning(added)) await post(`${streamPath(added.name)}/stop`);
 }

@@ -8,14 +8,17 @@ import { toast } from "../shared/widgets.js";
 
 export const unseen = h("span.count", { hidden: true });
 
-export const alertCard = (alert) =>
-  momentCard(
-    alert,
-    alert.evidence,
-    h("span.row.apart.raised", h("span.name", alert.watch_name), h("span.muted.name", alert.stream)),
-    h("span.words", alert.evidence),
-    alert.wall_clock && h("span.muted", wallClock(alert.wall_clock)),
-  );
+export function alertCard(alert) {
+  const title = h("span.row.apart.raised", h("span.name", alert.watch_name), h("span.muted.name", alert.stream));
+  const when = alert.wall_clock && h("span.muted", wallClock(alert.wall_clock));
+  return momentCard(alert, alert.evidence, title, h("span.words", alert.evidence), when);
+}
+
+function announce(alert) {
+  const thumbnail = picture(alert.picture && uncached(alert.picture.slice(1)));
+  const body = h("span.body", h("b.name", alert.watch_name), h("span.muted.name", `${alert.stream} at ${clock(alert.time)}`));
+  toast(h("button.alerted", { type: "button", onclick: () => openPreview(alert, alert.evidence) }, thumbnail, body), 15);
+}
 
 function count(number) {
   Object.assign(unseen, { number, textContent: number > 99 ? "99+" : number, hidden: !number });
@@ -33,17 +36,7 @@ export function announceAlerts(signal) {
     known = new Set(alerts.map((alert) => alert.id));
     if (next && alerts.length) horizon = Math.max(horizon, Date.parse(alerts.at(-1).raised));
     count((unseen.number ?? 0) + fresh.length);
-    for (const alert of fresh.slice(0, 3).reverse()) {
-      toast(
-        h(
-          "button.alerted",
-          { type: "button", onclick: () => openPreview(alert, alert.evidence) },
-          picture(alert.picture && uncached(alert.picture.slice(1))),
-          h("span.body", h("b.name", alert.watch_name), h("span.muted.name", `${alert.stream} at ${clock(alert.time)}`)),
-        ),
-        15,
-      );
-    }
+    for (const alert of fresh.slice(0, 3).reverse()) announce(alert);
   };
   // Show when polling fails, or the user would think that there are no alerts.
   poll(2, signal, update, (error) => document.body.classList.toggle("offline", Boolean(error)));

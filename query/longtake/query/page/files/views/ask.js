@@ -5,7 +5,8 @@ import { follow } from "../shared/api.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { fill, h } from "../shared/dom.js";
 import { counted, span } from "../shared/format.js";
-import { button, empty, failure, go, heading, scopeFields, scopeOf, select, submitTo } from "../shared/widgets.js";
+import { scopeFields, scopeOf, submitTo } from "../shared/scope.js";
+import { button, empty, failure, go, heading, queryInput, select } from "../shared/widgets.js";
 
 const STRATEGIES = [
   ["", "Best for the models"],
@@ -27,42 +28,18 @@ const DOING = {
 
 export function askView({ query, signal }) {
   const question = query.get("q");
-  const options = (query.get("options") ?? "")
-    .split("\n")
-    .map((line) => line.trim())
-    .filter(Boolean);
+  const lines = (query.get("options") ?? "").split("\n");
+  const options = lines.map((line) => line.trim()).filter(Boolean);
+  const optionsBox = h("textarea", { name: "options", rows: 4, placeholder: "One option on each line", "aria-label": "Options" });
   const form = h(
     "form.card.query",
     { onsubmit: submitTo("ask") },
-    h(
-      ".row",
-      h("input.big", {
-        name: "q",
-        value: question,
-        placeholder: "What happens after…?",
-        "aria-label": "Question",
-        required: true,
-        autocomplete: "off",
-        autofocus: !question,
-      }),
-      h("button.primary", "Ask"),
-    ),
+    h(".row", queryInput("Question", question, "What happens after…?", { required: true }), h("button.primary", "Ask")),
     h(".row.wrap", scopeFields(query, signal), select({ name: "strategy", "aria-label": "Strategy" }, STRATEGIES, query.get("strategy"))),
-    h(
-      "details",
-      { open: options.length > 0 },
-      h("summary", "Multiple choice"),
-      h("textarea", { name: "options", rows: 4, placeholder: "One option on each line", "aria-label": "Options" }, options.join("\n")),
-    ),
+    h("details", { open: options.length > 0 }, h("summary", "Multiple choice"), fill(optionsBox, options.join("\n"))),
   );
-  const result = h(
-    ".stack",
-    empty(
-      "ask",
-      "Ask about the footage",
-      "The answer comes with the moments that it rests on. On a live stream, try “What is happening now?”",
-    ),
-  );
+  const advice = "The answer comes with the moments that it rests on. On a live stream, try “What is happening now?”";
+  const result = h(".stack", empty("ask", "Ask about the footage", advice));
   if (question) run(result, { question, options, strategy: query.get("strategy") ?? "auto", ...scopeOf(query) }, signal);
   return [heading("Ask"), form, result];
 }
@@ -70,19 +47,8 @@ export function askView({ query, signal }) {
 async function run(place, request, signal) {
   const [cancel, doing, bar] = [new AbortController(), h("span", "Searching"), h("progress", { "aria-label": "Progress" })];
   const again = () => go(location.hash);
-  fill(
-    place,
-    h(
-      ".card.pad.stack",
-      { role: "status" },
-      h(
-        ".row.apart",
-        h(".row", h(".spinner"), doing),
-        button("Cancel", () => cancel.abort()),
-      ),
-      bar,
-    ),
-  );
+  const cancelButton = button("Cancel", () => cancel.abort());
+  fill(place, h(".card.pad.stack", { role: "status" }, h(".row.apart", h(".row", h(".spinner"), doing), cancelButton), bar));
   const onProgress = ({ step, done, total }) => {
     doing.textContent = `${DOING[step.split(".")[0]] ?? step}: ${done} of ${total}`;
     bar.value = done / total;
@@ -90,10 +56,8 @@ async function run(place, request, signal) {
   try {
     fill(place, answered(await follow("v1/ask/events", request, AbortSignal.any([signal, cancel.signal]), onProgress)));
   } catch (error) {
-    fill(
-      place,
-      cancel.signal.aborted ? h(".notice", h("span", "The question was cancelled."), button("Ask again", again)) : failure(error, again),
-    );
+    if (cancel.signal.aborted) fill(place, h(".notice", h("span", "The question was cancelled."), button("Ask again", again)));
+    else fill(place, failure(error, again));
   }
 }
 
@@ -109,40 +73,19 @@ function answered({ answer, choice, answered, sure, evidence, limited, coverage,
       !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
       limited && h("p.muted", "A limit on cost left some footage out."),
     ),
-    evidence.length > 0 && [
-      h("h2", "Evidence"),
-      h(
-        "ul.grid",
-        evidence.map((item) =>
-          momentCard(
-            item,
-            item.quote ?? item.note,
-            h("span.row.apart", h("span.name", item.stream), h("span.muted.mono", span(item.start, item.end))),
-            h(item.quote ? "span.words.quote" : "span.words", item.quote ?? item.note),
-          ),
-        ),
-      ),
-    ],
+    evidence.length > 0 && [h("h2", "Evidence"), h("ul.grid", evidence.map(evidenceCard))],
     coverageSummary(coverage),
-    h(
-      "details",
-      h("summary", `How it was answered: ${cost.join(", ")}`),
-      h(
-        "ol.card.trace",
-        trace.map((step) =>
-          h(
-            "li",
-            h("code", step.step),
-            h(
-              "span",
-              step.failed && h("span.badge.failed", "failed"),
-              step.substituted && h("span.badge", "substituted"),
-              " ",
-              step.detail,
-            ),
-          ),
-        ),
-      ),
-    ),
+    h("details", h("summary", `How it was answered: ${cost.join(", ")}`), h("ol.card.trace", trace.map(traceLine))),
   ];
+}
+
+function evidenceCard(item) {
+  const words = item.quote ?? item.note;
+  const where = h("span.row.apart", h("span.name", item.stream), h("span.muted.mono", span(item.start, item.end)));
+  return momentCard(item, words, where, h(item.quote ? "span.words.quote" : "span.words", words));
+}
+
+function traceLine({ step, failed, substituted, detail }) {
+  const badges = [failed && h("span.badge.failed", "failed"), substituted && h("span.badge", "substituted")];
+  return h("li", h("code", step), h("span", badges, " ", detail));
 }

@@ -5,7 +5,8 @@ import { get, post, session, streamPath, uncached } from "../shared/api.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { fill, h } from "../shared/dom.js";
 import { clock, counted, length, link, span } from "../shared/format.js";
-import { button, dialog, empty, field, go, heading, load, scopeFields, scopeOf, submitTo, toast } from "../shared/widgets.js";
+import { scopeFields, scopeOf, submitTo } from "../shared/scope.js";
+import { button, dialog, empty, field, go, heading, linkButton, load, pagedGrid, textInput, toast } from "../shared/widgets.js";
 
 const PAGE = 48;
 // Listing reads every caption in its range, so the default range is short.
@@ -28,70 +29,43 @@ export function entitiesView({ query, signal }) {
   load(place, "Loading the entities", signal, async () => {
     const { entities, total, not_carried, coverage } = await get("v1/entities", { k: count, ...scopeOf(query) }, signal);
     const chosen = entities.find((entity) => entity.stream === stream && (entity.id === id || entity.merged.includes(id)));
-    if (chosen)
-      return details(
-        chosen,
-        entities.filter((entity) => entity !== chosen),
-        range,
-      );
-    if (!total)
-      return [
-        empty("entities", "Nobody has been seen here", "Characters and objects come with the scenes' captions."),
-        coverageSummary(coverage),
-      ];
+    if (chosen) return details(chosen, entities, range);
+    const advice = "Characters and objects come with the scenes' captions.";
+    if (!total) return [empty("entities", "Nobody has been seen here", advice), coverageSummary(coverage)];
+    const cards = entities.map((entity) => card(entity, range));
     const more = link("entities", { ...Object.fromEntries(query), k: count * 2 });
     return [
       id && h(".notice", "That entity is not in this stream and range. Widen them, or pick another."),
-      not_carried.map((edit) =>
-        h(
-          ".notice",
-          `In ${edit.stream}, ${edit.name ? `the name ${edit.name}` : "a merge"} is not applied: the stream was captioned again, and no new entity is surely that one.`,
-        ),
-      ),
+      not_carried.map(lostEditNotice),
       coverageSummary(coverage),
-      h(
-        "ul.grid.gallery",
-        entities.map((entity) => card(entity, range)),
-      ),
-      total > entities.length && h("a.button", { href: more }, `Show more of ${total.toLocaleString()}`),
+      h("ul.grid.gallery", cards),
+      total > entities.length && linkButton(more, `Show more of ${total.toLocaleString()}`),
     ];
   });
-  return [
-    heading(
-      "Entities",
-      form,
-      stream &&
-        session.canEdit &&
-        button(
-          "Undo the last edit",
-          once(() => undo(stream)),
-        ),
-    ),
-    place,
-  ];
+  const undoButton = stream && session.canEdit && onceButton("Undo the last edit", () => undo(stream));
+  return [heading("Entities", form, undoButton), place];
 }
 
-const card = (entity, range) =>
-  h(
-    "li",
-    h(
-      "a.card",
-      { href: link("entities", { stream: entity.stream, entity: entity.id, ...range }) },
-      portrait(entity),
-      h("span.body", h("span.name", entity.name), h("span.muted", counted(entity.scenes, "scene")), h("span.muted.name", entity.stream)),
-    ),
-  );
+function lostEditNotice({ stream, name }) {
+  const what = name ? `the name ${name}` : "a merge";
+  return h(".notice", `In ${stream}, ${what} is not applied: the stream was captioned again, and no new entity is surely that one.`);
+}
 
-/** Ignores the second click of a double click, which may land on a button that has just moved there. */
-const once = (act) => (event) => event.detail < 2 && act();
+function card(entity, range) {
+  const { stream, id, name, scenes } = entity;
+  const body = h("span.body", h("span.name", name), h("span.muted", counted(scenes, "scene")), h("span.muted.name", stream));
+  return h("li", h("a.card", { href: link("entities", { stream, entity: id, ...range }) }, portrait(entity), body));
+}
+
+/** Makes a button that ignores the second click of a double click, which may have been meant for one that was there before. */
+const onceButton = (label, act) => button(label, (event) => event.detail < 2 && act());
 
 /** Takes back the edit with this number, or else the stream's latest. */
 async function undo(stream, number) {
   const { action, entity, name, into } = await post(`${streamPath(stream)}/entities/undo`, { edit: number });
   const body = action === "rename" ? { name } : { into };
-  offer(action === "rename" ? `The name ${name} is taken back.` : "The merge is undone.", "Redo", () =>
-    edit({ stream, id: entity }, action, body),
-  );
+  const said = action === "rename" ? `The name ${name} is taken back.` : "The merge is undone.";
+  offer(said, "Redo", () => edit({ stream, id: entity }, action, body));
 }
 
 async function edit({ stream, id }, action, body) {
@@ -101,98 +75,47 @@ async function edit({ stream, id }, action, body) {
 
 /** Shows a toast that says what changed, with a button that reverses it once. */
 function offer(said, label, reverse) {
-  const shown = toast(
-    [
-      h("span", said),
-      button(
-        label,
-        once(() => {
-          shown.remove();
-          return reverse();
-        }),
-      ),
-    ],
-    12,
-  );
+  const reverseButton = onceButton(label, () => {
+    shown.remove();
+    return reverse();
+  });
+  const shown = toast([h("span", said), reverseButton], 12);
   go(location.hash);
 }
 
-function details(entity, others, range) {
-  const { stream, appearances } = entity;
-  const rename = () =>
-    dialog(
-      `Rename ${entity.name}`,
-      field(
-        "Name",
-        h("input", { name: "name", value: entity.name, required: true, autocomplete: "off", onfocus: (event) => event.target.select() }),
-      ),
-      "Rename",
-      (form) => edit(entity, "rename", { name: form.get("name") }),
-    );
-  const list = h("ul.grid");
-  const showMore = () => {
-    const next = appearances.slice(list.children.length, list.children.length + PAGE);
-    list.append(
-      ...next.map(([start, end]) =>
-        momentCard({ stream, time: start, shown: (start + end) / 2 }, entity.name, h("span.mono", span(start, end))),
-      ),
-    );
-    more.hidden = list.children.length === appearances.length;
-  };
-  const more = button("Show more", showMore);
-  showMore();
-  return [
-    h(
-      "section.card.entity",
-      portrait(entity),
-      h(
-        ".stack",
-        h("h2.title", entity.name),
-        h(
-          "p.muted",
-          `${entity.kind === "character" ? "A character" : "An object"} in ${counted(entity.scenes, "scene")} of ${stream}, for ${clock(length(appearances))} in all.`,
-        ),
-        h(
-          ".row.wrap",
-          session.canEdit && [
-            button("Rename", rename, ".primary"),
-            others.length > 0 && button("Merge into…", () => merge(entity, others)),
-            h("a.button", { href: link("watches", { kind: "entity", text: entity.name, stream }) }, "Watch for it"),
-          ],
-          h("a.button", { href: link("entities", { stream, ...range }) }, "All entities"),
-        ),
-      ),
-    ),
-    h("h2", "Appearances"),
-    list,
-    more,
+function details(entity, entities, range) {
+  const { stream, name, appearances } = entity;
+  const others = entities.filter((other) => other !== entity);
+  const kind = entity.kind === "character" ? "A character" : "An object";
+  const about = `${kind} in ${counted(entity.scenes, "scene")} of ${stream}, for ${clock(length(appearances))} in all.`;
+  const editing = session.canEdit && [
+    button("Rename", () => rename(entity), ".primary"),
+    others.length > 0 && button("Merge into…", () => merge(entity, others)),
+    linkButton(link("watches", { kind: "entity", text: name, stream }), "Watch for it"),
   ];
+  const actions = h(".row.wrap", editing, linkButton(link("entities", { stream, ...range }), "All entities"));
+  const appearance = ([start, end]) =>
+    momentCard({ stream, time: start, shown: (start + end) / 2 }, name, h("span.mono", span(start, end)));
+  return [
+    h("section.card.entity", portrait(entity), h(".stack", h("h2.title", name), h("p.muted", about), actions)),
+    h("h2", "Appearances"),
+    pagedGrid(appearances, PAGE, appearance),
+  ];
+}
+
+function rename(entity) {
+  const input = textInput("name", { value: entity.name, required: true, onfocus: () => input.select() });
+  dialog(`Rename ${entity.name}`, field("Name", input), "Rename", (form) => edit(entity, "rename", { name: form.get("name") }));
 }
 
 function merge(entity, others) {
   const choices = h(".choices", { role: "radiogroup", "aria-label": "The entity that stays" });
-  const show = (text) =>
-    fill(
-      choices,
-      others
-        .filter((other) => other.name.toLowerCase().includes(text.toLowerCase()))
-        .slice(0, PAGE)
-        .map((other) =>
-          h(
-            "label.card",
-            h("input", { type: "radio", name: "into", value: other.id, required: true }),
-            portrait(other),
-            h("span.name", other.name),
-          ),
-        ),
-    );
-  show("");
-  const filter = h("input", {
-    type: "search",
-    placeholder: "Filter by name",
-    "aria-label": "Filter by name",
-    oninput: () => show(filter.value),
-  });
+  const radio = (value) => h("input", { type: "radio", name: "into", value, required: true });
+  const choice = (other) => h("label.card", radio(other.id), portrait(other), h("span.name", other.name));
+  const matches = (other) => other.name.toLowerCase().includes(filter.value.toLowerCase());
+  const show = () => fill(choices, others.filter(matches).slice(0, PAGE).map(choice));
+  const filter = h("input", { type: "search", placeholder: "Filter by name", "aria-label": "Filter by name", oninput: show });
+  show();
   dialog(`Merge ${entity.name} into…`, [filter, choices], "Merge", async (form) => {
     if (!form.has("into")) throw new Error("pick the entity that stays");
     await edit(entity, "merge", { into: form.get("into") });

@@ -5,9 +5,9 @@ import { timeline } from "../player/timeline.js";
 import { transcript } from "../player/transcript.js";
 import { get, poll, save, streamPath, withQuery } from "../shared/api.js";
 import { extent, keptFrom, mayBeRecorded, remarks } from "../shared/coverage.js";
-import { fill, h, icon, redraw } from "../shared/dom.js";
+import { fill, h, icon, listen, redraw } from "../shared/dom.js";
 import { clock, link, secondsOf, streamLink, zoned } from "../shared/format.js";
-import { button, dialog, empty, errorNotice, field, load, select } from "../shared/widgets.js";
+import { button, dialog, errorNotice, field, linkButton, load, nothingHere, select } from "../shared/widgets.js";
 import { status } from "./streams.js";
 
 const CHAPTER_BLOCK_SECONDS = 3600;
@@ -28,10 +28,7 @@ export function streamView({ name, query, signal }) {
   const gone = new AbortController();
   const onGone = () => {
     gone.abort();
-    fill(
-      place,
-      empty("streams", `${name} has been removed`, "Nothing of it is kept.", h("a.button", { href: link("streams") }, "Go to the streams")),
-    );
+    fill(place, nothingHere("streams", `${name} has been removed`, "Nothing of it is kept."));
   };
   load(place, "Opening the stream", signal, async () =>
     workbench(await get(streamPath(name), {}, signal), query, AbortSignal.any([signal, gone.signal]), onGone),
@@ -67,14 +64,11 @@ function workbench(stream, query, signal, onGone) {
   };
   const line = timeline(now, seek);
   const words = transcript(name, now, seek, () => stream, signal);
-  const live = button(
-    "Live",
-    () => {
-      seek(edge());
-      return play();
-    },
-    ".golive",
-  );
+  const goLive = () => {
+    seek(edge());
+    return play();
+  };
+  const live = button("Live", goLive, ".golive");
   const mark = (end) => {
     range[end] = now();
     if (range.from >= range.until) delete range[end === "from" ? "until" : "from"];
@@ -106,48 +100,23 @@ function workbench(stream, query, signal, onGone) {
     address = location.hash;
   };
   for (const event of ["pause", "seeked"]) video.addEventListener(event, keepPlace, { signal });
-  addEventListener(
-    "sharing",
-    () => {
-      address = streamLink(name, now());
-      history.replaceState(null, "", address);
-    },
-    { signal },
-  );
-  addEventListener(
-    "keydown",
-    (event) => {
-      const isTyping = event.target.closest("input, select, textarea, dialog");
-      if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key]?.();
-    },
-    { signal },
-  );
+  listen(signal, "sharing", () => {
+    address = streamLink(name, now());
+    history.replaceState(null, "", address);
+  });
+  listen(signal, "keydown", (event) => {
+    const isTyping = event.target.closest("input, select, textarea, dialog");
+    if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key]?.();
+  });
   followChapters(name, now, () => isRunning(stream), signal, line.setChapters, chapterError.show);
   onStream(stream);
+  const title = h(".row.wrap", h("h1.name", name), state, h("span.muted.name", { title: stream.source }, stream.source));
+  const viewButton = (view, label) => linkButton(link(view, { stream: name }), icon(view), label);
+  const exportButton = button([icon("download"), "Export"], () => exportRange(name, range));
+  const controls = [position, keyed("−10 s", "j"), keyed("+10 s", "l"), keyed("Mark in", "i"), keyed("Mark out", "o"), live];
   return [
-    h(
-      ".heading",
-      h(".row.wrap", h("h1.name", name), state, h("span.muted.name", { title: stream.source }, stream.source)),
-      h(
-        ".row",
-        ["search", "ask"].map((view) =>
-          h("a.button", { href: link(view, { stream: name }) }, icon(view), view === "ask" ? "Ask" : "Search"),
-        ),
-        button([icon("download"), "Export"], () => exportRange(name, range)),
-      ),
-    ),
-    h(
-      ".bench",
-      h(
-        ".stack",
-        problem,
-        element,
-        h(".row.wrap.transport", position, keyed("−10 s", "j"), keyed("+10 s", "l"), keyed("Mark in", "i"), keyed("Mark out", "o"), live),
-        line.element,
-        chapterError,
-      ),
-      words.element,
-    ),
+    h(".heading", title, h(".row", viewButton("search", "Search"), viewButton("ask", "Ask"), exportButton)),
+    h(".bench", h(".stack", problem, element, h(".row.wrap.transport", controls), line.element, chapterError), words.element),
   ];
 }
 
@@ -170,15 +139,10 @@ function exportRange(name, range) {
     field("What", select({ name: "kind" }, EXPORTS)),
     h(".row", field("From", time("from", "The start")), field("Until", time("until", "The end"))),
   ];
-  dialog(
-    "Export",
-    body,
-    "Download",
-    async (form, signal) => {
-      const [format, what] = form.get("kind").split(" ");
-      const query = { format, what, since: zoned(form.get("from")), until: zoned(form.get("until")) };
-      await save(withQuery(`${streamPath(name)}/export`, query), signal);
-    },
-    { cancellable: true },
-  );
+  const download = (form, signal) => {
+    const [format, what] = form.get("kind").split(" ");
+    const query = { format, what, since: zoned(form.get("from")), until: zoned(form.get("until")) };
+    return save(withQuery(`${streamPath(name)}/export`, query), signal);
+  };
+  dialog("Export", body, "Download", download, { cancellable: true });
 }

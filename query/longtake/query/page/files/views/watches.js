@@ -4,7 +4,8 @@ import { base64, get, poll, post, request, session } from "../shared/api.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { fill, h, icon, keep, redraw } from "../shared/dom.js";
 import { counted, link, sentence } from "../shared/format.js";
-import { button, dialog, empty, errorNotice, field, heading, load, loading, select, streamChoice } from "../shared/widgets.js";
+import { streamChoice } from "../shared/scope.js";
+import { button, dialog, empty, errorNotice, field, heading, linkButton, load, loading, removeButton, select } from "../shared/widgets.js";
 import { alertCard, markSeen } from "./alerts.js";
 
 const KINDS = {
@@ -15,10 +16,13 @@ const KINDS = {
   question: ["Question", "One that a frame answers with yes or no.", "Is the door open?"],
 };
 const PAGE = 24;
+const watchPath = (id) => `v1/watches/${encodeURIComponent(id)}`;
 
 export function watchesView({ query, signal }) {
   const [watches, alerts, problem] = [h("ul.stack", loading("Loading the watches")), h("ul.grid"), errorNotice()];
   const [noWatch, noAlert, older, trial] = [h("div"), h("div"), h("div"), h(".stack")];
+  const noWatchText = session.canEdit ? "No watches yet. Add one to be told when something goes out." : "No watches yet.";
+  const noAlertAdvice = "Watches check new footage only. To see what one would have caught, test it.";
   const [chosen, before] = [query.get("watch"), query.get("before")];
   const add = () => addWatch(query, signal, update);
   const test = (watch) =>
@@ -31,32 +35,11 @@ export function watchesView({ query, signal }) {
       get("v1/watches", {}, signal),
       get("v1/alerts", { limit: PAGE, watch: chosen, before }, signal),
     ]);
-    keep(
-      watches,
-      listed.watches,
-      (watch) => watch.id,
-      (watch) => row(watch, watch.id === chosen, test, update),
-    );
-    keep(alerts, raised.alerts, (alert) => alert.id, alertCard);
-    redraw(
-      noWatch,
-      listed.watches.length,
-      () =>
-        !listed.watches.length &&
-        h("p.card.pad.muted", session.canEdit ? "No watches yet. Add one to be told when something goes out." : "No watches yet."),
-    );
-    redraw(
-      noAlert,
-      raised.alerts.length,
-      () =>
-        !raised.alerts.length &&
-        empty("watches", "No alerts", "Watches check new footage only. To see what one would have caught, test it."),
-    );
-    redraw(
-      older,
-      raised.next,
-      () => raised.next && h("a.button", { href: link("watches", { watch: chosen, before: raised.next }) }, "Older alerts"),
-    );
+    keep(watches, listed.watches, (watch) => row(watch, watch.id === chosen, test, update));
+    keep(alerts, raised.alerts, alertCard);
+    redraw(noWatch, listed.watches.length, () => !listed.watches.length && h("p.card.pad.muted", noWatchText));
+    redraw(noAlert, raised.alerts.length, () => !raised.alerts.length && empty("watches", "No alerts", noAlertAdvice));
+    redraw(older, raised.next, () => raised.next && linkButton(link("watches", { watch: chosen, before: raised.next }), "Older alerts"));
     markSeen();
   }
 
@@ -65,51 +48,26 @@ export function watchesView({ query, signal }) {
     add();
     history.replaceState(null, "", link("watches"));
   }
-  return [
-    heading("Watches", session.canEdit && button([icon("plus"), "Add a watch"], add, ".primary")),
-    problem,
-    h(
-      ".watching",
-      h("section.stack", { "aria-label": "Watches" }, watches, noWatch),
-      h(
-        "section.stack",
-        { "aria-label": "Alerts" },
-        trial,
-        h(".row.apart", h("h2", "Alerts"), (chosen || before) && h("a", { href: link("watches") }, "Show all")),
-        noAlert,
-        alerts,
-        older,
-      ),
-    ),
+  const alertsTitle = h(".row.apart", h("h2", "Alerts"), (chosen || before) && h("a", { href: link("watches") }, "Show all"));
+  const sections = [
+    h("section.stack", { "aria-label": "Watches" }, watches, noWatch),
+    h("section.stack", { "aria-label": "Alerts" }, trial, alertsTitle, noAlert, alerts, older),
   ];
+  return [heading("Watches", session.canEdit && button([icon("plus"), "Add a watch"], add, ".primary")), problem, h(".watching", sections)];
 }
 
 function row(watch, isChosen, test, changed) {
-  const remove = () =>
-    dialog(
-      `Remove ${watch.name}?`,
-      h("p", "It raises no more alerts."),
-      "Remove",
-      () => request("DELETE", `v1/watches/${encodeURIComponent(watch.id)}`).then(changed),
-      { look: ".danger" },
-    );
   const [idle, notes] = [h("span.badge.waiting", "inactive"), h("p.problem")];
+  const title = h("a.name", { href: link("watches", { watch: watch.id }) }, watch.name);
+  const testButton = button("Test", () => test(watch));
   const element = h(
     "li.card.pad.watch",
     { "aria-current": isChosen && "true" },
-    h(
-      ".row.apart",
-      h("a.name", { href: link("watches", { watch: watch.id }) }, watch.name),
-      h(".row", idle, h("span.chip", KINDS[watch.kind][0])),
-    ),
+    h(".row.apart", title, h(".row", idle, h("span.chip", KINDS[watch.kind][0]))),
     watch.text !== watch.name && h("p", watch.text),
     h("p.muted", watch.streams.join(", ") || "All streams", watch.webhook && ` → ${watch.webhook}`),
     notes,
-    h(
-      ".row",
-      button("Test", () => test(watch)),
-      session.canEdit && button("Remove", remove),
-    ),
+    h(".row", testButton, session.canEdit && removeButton(watch.name, "It raises no more alerts.", watchPath(watch.id), changed)),
   );
   element.update = (latest) => {
     idle.hidden = latest.active;
@@ -118,76 +76,43 @@ function row(watch, isChosen, test, changed) {
   return element;
 }
 
-const tried = (watch, { alerts, more, coverage }, close) =>
-  h(
-    "section.trial.stack",
-    { "aria-label": "Test" },
-    h(
-      ".row.apart",
-      h("h2", `${watch.name} would have raised ${more ? "over " : ""}${counted(alerts.length, "alert")}`),
-      button("Close", close),
-    ),
-    h("ul.grid", alerts.slice(0, PAGE * 2).map(alertCard)),
-    coverageSummary(coverage),
-  );
+function tried(watch, { alerts, more, coverage }, close) {
+  const title = h("h2", `${watch.name} would have raised ${more ? "over " : ""}${counted(alerts.length, "alert")}`);
+  const cards = h("ul.grid", alerts.slice(0, PAGE * 2).map(alertCard));
+  const top = h(".row.apart", title, button("Close", close));
+  return h("section.trial.stack", { "aria-label": "Test" }, top, cards, coverageSummary(coverage));
+}
 
 function addWatch(query, signal, changed) {
   const what = h("div");
   const draw = () => {
     const [label, hint, placeholder] = KINDS[kind.value];
     const value = what.querySelector("[name=text]")?.value ?? query.get("text");
-    const control =
-      kind.value === "image"
-        ? { name: "image", type: "file", accept: "image/*" }
-        : { name: "text", value, placeholder, autocomplete: "off" };
+    const textControl = { name: "text", value, placeholder, autocomplete: "off" };
+    const control = kind.value === "image" ? { name: "image", type: "file", accept: "image/*" } : textControl;
     fill(what, field(label, h("input", { required: true, ...control }), hint));
   };
   const guessed = query.get("kind") ?? (/^[^"“]/.test(query.get("text") ?? "") ? "description" : "phrase");
-  const kind = select(
-    { name: "kind", onchange: draw },
-    Object.entries(KINDS).map(([value, [label]]) => [value, label]),
-    guessed,
-  );
+  const kinds = Object.entries(KINDS).map(([value, [label]]) => [value, label]);
+  const kind = select({ name: "kind", onchange: draw }, kinds, guessed);
   draw();
+  const optional = (name, type) => h("input", { name, type, placeholder: "Optional", autocomplete: "off" });
   const body = [
     h(".row", field("Kind", kind), field("Where", streamChoice(query.get("stream"), signal))),
     what,
-    field("Name", h("input", { name: "name", placeholder: "Optional", autocomplete: "off" })),
-    field(
-      "Webhook",
-      h("input", { name: "webhook", type: "url", placeholder: "Optional", autocomplete: "off" }),
-      "Each alert is posted there, signed.",
-    ),
+    field("Name", optional("name")),
+    field("Webhook", optional("webhook", "url"), "Each alert is posted there, signed."),
   ];
-  dialog(
-    "Add a watch",
-    body,
-    "Add",
-    async (form, cancelled) => {
-      const given = (name) => form.get(name)?.trim() || null;
-      const image = form.has("image") ? await base64(form.get("image")) : null;
-      const streams = form.getAll("stream").filter(Boolean);
-      const { id, secret } = await post("v1/watches", {
-        kind: kind.value,
-        text: given("text"),
-        image,
-        name: given("name"),
-        streams,
-        webhook: given("webhook"),
-      });
-      // Aborting the request would not stop the service, so a cancelled watch is deleted instead.
-      if (cancelled.aborted) await request("DELETE", `v1/watches/${encodeURIComponent(id)}`);
-      else if (secret)
-        dialog(
-          "The webhook's secret",
-          field(
-            "Copy it now",
-            h("input", { readonly: true, value: secret }),
-            "It is not shown again. Your receiver checks each alert's signature with it.",
-          ),
-        );
-      await changed();
-    },
-    { cancellable: true },
-  );
+  const submit = async (form, cancelled) => {
+    const [text, name, webhook] = ["text", "name", "webhook"].map((key) => form.get(key)?.trim() || null);
+    const image = form.has("image") ? await base64(form.get("image")) : null;
+    const streams = form.getAll("stream").filter(Boolean);
+    const { id, secret } = await post("v1/watches", { kind: kind.value, text, image, name, streams, webhook });
+    const secretHint = "It is not shown again. Your receiver checks each alert's signature with it.";
+    // Aborting the request would not stop the service, so a cancelled watch is deleted instead.
+    if (cancelled.aborted) await request("DELETE", watchPath(id));
+    else if (secret) dialog("The webhook's secret", field("Copy it now", h("input", { readonly: true, value: secret }), secretHint));
+    await changed();
+  };
+  dialog("Add a watch", body, "Add", submit, { cancellable: true });
 }
