@@ -17,7 +17,7 @@ from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.windows import whole_window
 from longtake.query.service import QueryService
 
-# The route needs no token, so its callers must not be able to load the archive.
+# The gauges are cached this long: the route needs no token, and must not overload the archive.
 FRESH_SECONDS = 2.0
 
 _Sample = tuple[str, tuple[str, ...], float]
@@ -72,9 +72,9 @@ class StreamGauges:
         unrecorded = window.unrecorded()
         live = str(stream.live).lower()
         yield "longtake_seconds_behind", (live, "ingest"), unrecorded
-        for stage in (
-            stage for stage in STAGES if stage is SCAN or (plan and plan.recipe(stage.name))
-        ):
+        for stage in STAGES:
+            if stage is not SCAN and not (plan and plan.recipe(stage.name)):
+                continue
             ready, settled = ranges.length(done.recorded), done.settled(stage)
             if stage is SCAN:
                 ready = recorded

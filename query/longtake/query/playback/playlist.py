@@ -51,8 +51,8 @@ def _playlist_text(
         "#EXT-X-VERSION:7",
         f"#EXT-X-TARGETDURATION:{math.ceil(round(longest, 3))}",
         f"#EXT-X-MEDIA-SEQUENCE:{first}",
-        # A playlist that moves on must say how many discontinuities it has left behind. To count
-        # them would be to read the whole stream, so there every join is one.
+        # A sliding playlist must say how many discontinuities came before its start. Counting them
+        # would read the whole stream, so it marks one between every two clips.
         f"#EXT-X-DISCONTINUITY-SEQUENCE:{first if moves else 0}",
         "#EXT-X-INDEPENDENT-SEGMENTS",
     ]

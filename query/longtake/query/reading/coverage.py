@@ -84,7 +84,7 @@ def _recorded(window: "Window") -> Ranges:
     if window.newest > reduced:
         ahead = ranges.before(recording.recorded_after(reduced), window.newest)
         recorded = ranges.union([*recorded, *ahead])
-    # The index closes its oldest gaps. As many are looked up as a reply will list.
+    # The index forgets its oldest gaps, so read as many as a reply can list from the manifests.
     closed_until = min(window.progress.gaps_listed_from, window.end)
     known = len(ranges.before(ranges.remove(recorded, 0, closed_until), window.end))
     if closed_until and known <= MAX_RANGES_LISTED:

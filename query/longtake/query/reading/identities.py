@@ -1,4 +1,4 @@
-"""Resolves the reducer's entities to identities, by applying its merges and the users' edits.
+"""Works out who or what each indexed entity is, by applying automatic merges and users' edits.
 
 Captioning a stream again makes new entities. Each edit is carried over to those that are surely the
 same as the one it was made on, which are called that entity's successors.
@@ -36,11 +36,12 @@ _MAX_ROUNDS = 16
 _MAJORITY = 3
 # The cosine at which the indexer links two crops without asking a model.
 _SAME_LOOK_COSINE = 0.5
-Successors = Mapping[str, list[str]]
-"""Maps an entity of an earlier captioning to the later entities that are surely the same."""
 # How many pairs of entities with one name are checked for having shared a scene.
 _NAMESAKES_CHECKED = 16
 _NAMESAKES_SHOWN = 8
+
+Successors = Mapping[str, list[str]]
+"""Maps an entity of an earlier captioning to the later entities that are surely the same."""
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,9 @@ An entry is stored among its stream's results, under the time of its earliest fo
 replica finds it, and it is deleted with that footage.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import sha256
-from typing import TypeVar
+from typing import Self, TypeVar
 
 from pydantic import BaseModel
 
@@ -17,6 +16,7 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import query_cache_prefix, time_path
 from longtake.core.telemetry.logs import get_logger
+from longtake.query.reading.windows import Window
 
 R = TypeVar("R", bound=BaseModel)
 log = get_logger()
@@ -31,26 +31,20 @@ class ReplyCache:
     key: str
 
     @classmethod
-    def at(cls, archive: Archive, stream: str, time: float, *content: str | bytes) -> "ReplyCache":
-        digest = sha256()
+    def at(cls, window: Window, time: float, *content: str | bytes) -> Self:
+        stream, digest = window.stream.id, sha256()
         for part in content:
             digest.update(sha256(part if isinstance(part, bytes) else part.encode()).digest())
         name = f"{time_path(time)}-{digest.hexdigest()[:32]}"
-        return cls(archive, stream, f"{query_cache_prefix(stream)}/{name}")
+        return cls(window.archive, stream, f"{query_cache_prefix(stream)}/{name}")
 
     @classmethod
     def reply(
-        cls,
-        archive: Archive,
-        stream: str,
-        time: float,
-        chat: ChatModel,
-        request: ChatRequest,
-        *more: str,
-    ) -> "ReplyCache":
+        cls, window: Window, time: float, chat: ChatModel, request: ChatRequest, *more: str
+    ) -> Self:
         """Return the entry for this model's reply to exactly this request."""
         words = (chat.name, request.instructions, request.data)
-        return cls.at(archive, stream, time, *words, *request.pictures, *more)
+        return cls.at(window, time, *words, *request.pictures, *more)
 
     def read(self, kind: type[R]) -> R | None:
         return self.archive.read_result(self.key, kind)
@@ -67,8 +61,3 @@ class ReplyCache:
         except Unavailable as error:
             # The reply can be made again, so a full disk must not fail the request.
             log.warning("reply_not_kept", cause=str(error))
-
-    def get_or_make(self, kind: type[R], make: Callable[[], R]) -> R:
-        if (found := self.read(kind)) is None:
-            self.put(found := make())
-        return found

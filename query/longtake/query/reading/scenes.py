@@ -9,8 +9,8 @@ from longtake.core import ranges
 from longtake.core.index import Index, Item, Where
 from longtake.core.ranges import Range
 from longtake.core.schema.scans import Scene
-from longtake.core.storage.transcript import read_transcripts
-from longtake.query.reading.captions import CaptionReader
+from longtake.core.storage.transcript import SpanTranscript, read_transcripts
+from longtake.query.reading.captions import CaptionReader, ResolvedCaption
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
 
@@ -45,26 +45,14 @@ class SceneReader:
         ]
         words = read_transcripts(self._index, window.stream.id, spans, window.as_of)
         return [
-            SceneInfo(
-                id=scene.id,
-                start=scene.start,
-                end=scene.end,
-                wall_clock=window.wall_clock(scene.start),
-                cut=scene.cut,
-                caption=caption.brief if caption else None,
-                details=(caption.details or None) if caption else None,
-                speech=passage.speech or None,
-                text="\n".join(passage.text) or None,
-                entities=caption.entities if caption else [],
-            )
-            for scene, passage in zip(scenes, words, strict=True)
-            for caption in [captions.get(scene.id)]
+            scene_info(window, scene, transcript, captions.get(scene.id))
+            for scene, transcript in zip(scenes, words, strict=True)
         ]
 
     def scene_at(self, time: float) -> Scene | None:
         """Return the scene at a time, with only its edges and its id filled in."""
         if span := self._index.span_at("scene", self._window.stream.id, time, self._window.as_of):
-            return _scene(*span)
+            return bare_scene(*span)
         scene = next(self._sound_scenes(time), None)
         return scene if scene and scene.start <= time else None
 
@@ -78,7 +66,24 @@ class SceneReader:
             for number in range(int(max(start, since) // size), math.ceil(end / size)):
                 edges = max(start, number * size), min(end, (number + 1) * size)
                 if edges[1] > since:
-                    yield _scene(*edges)
+                    yield bare_scene(*edges)
+
+
+def scene_info(
+    window: Window, scene: Scene, words: SpanTranscript, caption: ResolvedCaption | None = None
+) -> SceneInfo:
+    return SceneInfo(
+        id=scene.id,
+        start=scene.start,
+        end=scene.end,
+        wall_clock=window.wall_clock(scene.start),
+        cut=scene.cut,
+        caption=caption.brief if caption else None,
+        details=(caption.details or None) if caption else None,
+        speech=words.speech or None,
+        text="\n".join(words.text) or None,
+        entities=caption.entities if caption else [],
+    )
 
 
 def pages(index: Index, where: Where) -> Iterator[list[Item]]:
@@ -94,7 +99,8 @@ def _clamped(time: float, span: ranges.Range) -> float:
     return min(max(time, span[0]), span[1])
 
 
-def _scene(start: float, end: float) -> Scene:
+def bare_scene(start: float, end: float) -> Scene:
+    """Return a scene of which only the edges, and so the id, are known."""
     return Scene(start=start, end=end, cut=False, novelty=0)
 
 

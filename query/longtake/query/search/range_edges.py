@@ -13,7 +13,7 @@ from longtake.query.reading.windows import Window
 
 # Times are whole milliseconds.
 INSTANT = 0.001
-# SCAN takes a run's vector from its first or second keyframe, and a run is shorter than this.
+# A run's vector is taken from its first or second keyframe, and a run is shorter than this.
 LONGEST_RUN_SECONDS = 4
 
 

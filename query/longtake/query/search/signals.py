@@ -94,7 +94,7 @@ class SignalScorer:
         if image:
             even = (EVEN_PICTURE_COSINE + even) / 2**0.5 if text else EVEN_PICTURE_COSINE
             scale = PICTURE_SCALE
-        frames = best_matches(
+        frames = _best_matches(
             windows, "frame", lambda where: self._index.nearest(frames_where(where), query, limit)
         )
         return [
@@ -113,20 +113,15 @@ class SignalScorer:
             return []
         if signal == "caption":
             parsed = replace(parsed, subject=parsed.text)
-        meaning, words = self._embed(parsed.subject), parsed.subject
-        index = self._index
-        near = best_matches(windows, signal, lambda where: index.nearest(where, meaning, limit))
-        by_words = best_matches(windows, signal, lambda where: index.matching(where, words, limit))
-        cosines = {_item_id(match.item): match.score for match in near[:limit]}
-        items = {_item_id(match.item): match.item for match in (*near[:limit], *by_words[:limit])}
-        passages = [passage_of(item) for item in items.values()]
-        in_context = {_item_id(match.item) for match in near[:_LINES_IN_CONTEXT]}
+        meaning = self._embed(parsed.subject)
+        listed = shortlist(self._index, windows, signal, meaning, parsed.subject, limit)
+        passages = [passage_of(item) for item, _ in listed]
         bonus = _HINT_POINTS * (signal in parsed.hinted_signals)
         bonus -= _CAPTION_PENALTY * (signal == "caption")
         matcher, matches = WordMatcher(parsed), []
-        for passage in passages:
-            key, span = _item_id(passage.item), self._by_id[passage.item.stream].span
-            cosine = self._cosine(passage, span, meaning, cosines.get(key), key in in_context)
+        for rank, (passage, (_, stored)) in enumerate(zip(passages, listed, strict=True)):
+            span = self._by_id[passage.item.stream].span
+            cosine = self._cosine(passage, span, meaning, stored, rank < _LINES_IN_CONTEXT)
             if found := _best_word_match(passage, span, passages, matcher, cosine):
                 matches.append(passage_match(passage, found.positions, found.points + bonus))
         matches.sort(key=lambda match: -match.points)
@@ -247,7 +242,18 @@ def without_repeats(matches: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
             yield match
 
 
-def best_matches(
+def shortlist(
+    index: Index, windows: Sequence[Window], kind: Kind, meaning: Embedding, words: str, limit: int
+) -> list[tuple[Item, float | None]]:
+    """Return the items nearest in meaning, with their cosines, then others that have the words."""
+    near = _best_matches(windows, kind, lambda where: index.nearest(where, meaning, limit))[:limit]
+    worded = _best_matches(windows, kind, lambda where: index.matching(where, words, limit))[:limit]
+    cosines = {(match.item.stream, match.item.key): match.score for match in near}
+    items = {(match.item.stream, match.item.key): match.item for match in (*near, *worded)}
+    return [(item, cosines.get(key)) for key, item in items.items()]
+
+
+def _best_matches(
     windows: Sequence[Window], kind: Kind, find: Callable[[Where], list[ScoredItem]]
 ) -> list[ScoredItem]:
     """Run `find` once for each distinct range of the windows, and sort the results best first."""
@@ -287,10 +293,6 @@ def _best_word_match(
     if found := matcher.match(words[own.start : own.stop], nearby):
         matches.append(WordMatch(found.points, [own.start + at for at in found.positions]))
     return max(matches, key=lambda match: match.points, default=None)
-
-
-def _item_id(item: Item) -> tuple[str, str]:
-    return item.stream, item.key
 
 
 def _check_model(windows: Sequence[Window], stage: str, model: str, role: str) -> None:

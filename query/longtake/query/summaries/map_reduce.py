@@ -101,7 +101,7 @@ class SummaryCalls:
         `what` and `span` name the missing text. The reply is cached under the time `since`.
         """
         window = self._window
-        cached = ReplyCache.reply(window.archive, window.stream.id, since, self._llm, request)
+        cached = ReplyCache.reply(window, since, self._llm, request)
         with model_priority(Priority.ASK, self._stop):
             interruptible_sleep(0)
             if reply := cached.read(schema):
@@ -187,7 +187,7 @@ def join_chapter(calls: SummaryCalls, parts: list[Draft]) -> list[Draft]:
 
 
 def write_digest(calls: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:
-    """Combine the pieces' digests by hour, half day and so on. New footage changes one a level."""
+    """Combine the pieces' digests by hour, then by half day and so on, until one is left."""
     seconds = pieces.PIECE_SECONDS
     while len(digests) > 1:
         seconds *= FAN_IN

@@ -12,11 +12,11 @@ import numpy as np
 
 from longtake.core import ranges
 from longtake.core.index import Index, Item, Kind, Where
-from longtake.core.schema.base import Box, time_key
+from longtake.core.schema.base import Box
 from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.storage.transcript import MIN_VISIBLE_SECONDS, is_text_visible, read_transcripts
 from longtake.core.vectors import Vector
-from longtake.query.reading.scenes import every_scene
+from longtake.query.reading.scenes import bare_scene, every_scene, scene_info
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.streams import SceneInfo
 
@@ -49,26 +49,11 @@ def _scenes(index: Index, window: Window) -> Iterator[SceneInfo]:
     for scene in every_scene(index, window.between(since, window.until), window.span):
         yield scene
         since = scene.end
-    yield from _unfinished_scene(index, window, since)
-
-
-def _unfinished_scene(index: Index, window: Window, since: float) -> Iterator[SceneInfo]:
-    """Yield the scene that has not ended yet, if any. It has no caption, but may have words."""
+    # The scene that has not ended yet, if any, has no caption but may have words.
     spans = ranges.before(ranges.remove(window.progress.done.searchable, 0, since), window.end)[-1:]
     words = read_transcripts(index, window.stream.id, spans, window.as_of)
-    for (start, end), passage in zip(spans, words, strict=True):
-        yield SceneInfo(
-            id=time_key(start),
-            start=start,
-            end=end,
-            wall_clock=None,
-            cut=False,
-            caption=None,
-            details=None,
-            speech=passage.speech or None,
-            text="\n".join(passage.text) or None,
-            entities=[],
-        )
+    for span, transcript in zip(spans, words, strict=True):
+        yield scene_info(window, bare_scene(*span), transcript)
 
 
 @dataclass(frozen=True)
@@ -149,7 +134,7 @@ def scene_contents(
             content.said.append(SpokenLine(words[0].start, words[-1].end, text, vector))
     for item in index.ordered(where("text"), index.count(where("text"))):
         body, start = TextItem.model_validate(item.body), max(item.start, since)
-        # What came on in an earlier piece belongs to that.
+        # A text that first appeared in an earlier piece is listed there.
         if piece.start - start >= MIN_VISIBLE_SECONDS:
             continue
         later = found[max(0, bisect_right(starts, start) - 1) :]

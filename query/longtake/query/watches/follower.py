@@ -41,7 +41,7 @@ log = get_logger()
 
 
 class _WordsPending(Exception):
-    """A scene's speech or text is still being worked on. Its journal entry wakes the lane."""
+    """A scene's speech or text is not indexed yet. The check resumes when it is."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class JournalFollower:
     models: Models
     store: WatchStore
     dispatcher: WebhookDispatcher
-    announce: Callable[[Alert], None]
+    listeners: list[Callable[[Alert], None]]
 
     def advance(self, stream: Stream, lane: WatchLane) -> bool:
         """Run one turn, and return whether more is ready. An error in one watch is raised last."""
@@ -127,7 +127,8 @@ class JournalFollower:
             fields = alert.model_dump(include={"time", "evidence", "picture"})
             log.info("alert_raised", watch=watch.name, alert=alert.id, **fields)
             metrics.alerts.labels(watch.kind).inc()
-            self.announce(alert)
+            for listener in self.listeners:
+                listener(alert)
         if alert.delivery == "pending":
             self.dispatcher.enqueue(key)
 

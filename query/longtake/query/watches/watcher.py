@@ -140,7 +140,7 @@ class WatchRunner:
         self._store = store
         self._is_mine = is_mine
         self._follower = JournalFollower(
-            archive, clips, index, models, store, self.dispatcher, self._announce
+            archive, clips, index, models, store, self.dispatcher, self.listeners
         )
         self._lanes = [
             LaneWorkers(partial(self._advance, "fast"), _FAST_THREADS, eager=True),
@@ -173,7 +173,3 @@ class WatchRunner:
 
     def _advance(self, lane: WatchLane, stream: Stream) -> bool:
         return self._is_mine(stream.id) and self._follower.advance(stream, lane)
-
-    def _announce(self, alert: Alert) -> None:
-        for listener in self.listeners:
-            listener(alert)

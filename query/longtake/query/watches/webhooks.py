@@ -42,15 +42,6 @@ _SECRET_PREFIX = "whsec_"
 _SECRET_BYTES = 32
 _BAD_URL = "a webhook must look like https://host/path, with a password's signs percent-encoded"
 
-
-async def _post(request: httpx2.Request) -> int:
-    # Not a client, which would log the URL. A transport knows no redirects or proxies either.
-    async with httpx2.AsyncHTTPTransport(verify=_ssl_context()) as transport:
-        response = await transport.handle_async_request(request)
-        await response.aclose()
-        return response.status_code
-
-
 log = get_logger()
 
 
@@ -90,10 +81,8 @@ class WebhookDispatcher:
         """Queue the deliveries that an earlier process left in the outbox."""
         for key in map(AlertKey.parse, self._archive.keys(_OUTBOX)):
             if self._is_mine(key.stream) and key not in self._queues.get(key.watch, ()):
-                self._queue(
-                    key,
-                    self._archive.read_result(f"{_OUTBOX}/{key}", _NextAttempt) or _NextAttempt(),
-                )
+                due = self._archive.read_result(f"{_OUTBOX}/{key}", _NextAttempt)
+                self._queue(key, due or _NextAttempt())
 
     def is_busy_with(self, stream: str) -> bool:
         """Say whether an alert has yet to be tried, at a receiver that is not known to be down."""
@@ -179,8 +168,9 @@ def new_webhook(url: str, hosts: Sequence[str] | None) -> Webhook:
         called = httpx2.URL(urls.without_login(url)).host
     except (httpx2.InvalidURL, UnicodeError):
         raise InputError(_BAD_URL) from None
-    # The host that is allowed, the one that is shown and the one that is called must be one.
-    if not called or _host_and_port(urls.redacted(url)) != parts.netloc.rpartition("@")[2]:
+    # Parsers can disagree about a URL. The host that is checked, shown and called must be the same.
+    shown = urls.redacted(url).partition("://")[2].partition("/")[0]
+    if not called or shown != parts.netloc.rpartition("@")[2]:
         raise InputError(_BAD_URL)
     if hosts is not None and not urls.is_allowed(url, hosts):
         raise AccessDenied("that host is not in the service's webhook_hosts; add it there")
@@ -209,8 +199,12 @@ def send(webhook: Webhook, alert: Alert) -> DeliveryFailure | None:
     return DeliveryFailure(f"it answered {status}{remark}", is_final=status == httpx2.codes.GONE)
 
 
-def _host_and_port(shown_url: str) -> str:
-    return shown_url.partition("://")[2].partition("/")[0]
+async def _post(request: httpx2.Request) -> int:
+    # An httpx client would log the URL. A bare transport does not, nor uses redirects or proxies.
+    async with httpx2.AsyncHTTPTransport(verify=_ssl_context()) as transport:
+        response = await transport.handle_async_request(request)
+        await response.aclose()
+        return response.status_code
 
 
 def _request(webhook: Webhook, alert: Alert) -> httpx2.Request:

@@ -21,9 +21,9 @@ from longtake.query.schemas.base import Scope, Text
 from longtake.query.service import QueryService
 
 _PLAYLIST, _INIT, _MEDIA = "application/vnd.apple.mpegurl", "video/mp4", "video/iso.segment"
-# A name may pass to another stream, so a client must not reuse these responses unchecked.
+# A removed stream's name may be given to a new one, so a client must revalidate these responses.
 _HEADERS = {"Cache-Control": "private, no-cache"}
-# Players that wait their turn take no threads from searches.
+# Segments have a thread limit of their own, so that players cannot use up the threads of searches.
 _SEGMENTS_AT_ONCE = 4
 # A clip's end lies just past its last frame.
 _LAST_INSTANT = timedelta(milliseconds=1)

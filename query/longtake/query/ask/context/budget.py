@@ -9,7 +9,7 @@ from dataclasses import astuple, dataclass
 
 from longtake.core.config.settings import Ability
 from longtake.core.errors import LongtakeError
-from longtake.core.models.protocols import ChatRequest, UsageMeter
+from longtake.core.models.protocols import UsageMeter
 from longtake.core.telemetry import metrics
 from longtake.query.schemas.ask import Usage
 
@@ -30,11 +30,6 @@ class CallCost:
     calls: int = 0
     frames: int = 0
     tokens: int = 0
-
-    @classmethod
-    def of(cls, request: ChatRequest, ability: Ability) -> "CallCost":
-        characters = len(request.instructions) + len(request.data)
-        return cls.estimate(len(request.pictures), characters, ability, request.max_tokens)
 
     @classmethod
     def estimate(

@@ -29,9 +29,6 @@ R = TypeVar("R")
 M = TypeVar("M", bound=BaseModel)
 P = ParamSpec("P")
 
-Source = tuple[Window, float]
-"""A stream, and the earliest time in it that a request describes. Its reply is cached there."""
-
 StandIn = tuple[object, Callable[..., Any]]
 """A `Replaceable` step, and the function to run in its place."""
 
@@ -98,16 +95,17 @@ class AskContext:
             for name in (window.stream.name for window in self.footage.windows)
         ]
 
-    def default_source(self) -> list[Source]:
+    def default_source(self) -> list[Segment]:
         """Return where to cache the reply to a request that holds no footage, only the question."""
-        windows = self.footage.windows[:1]
-        return [(window, window.progress.expired.everything.time) for window in windows]
+        window = self.footage.windows[0]
+        oldest = window.progress.expired.everything.time
+        return [Segment.between(window, oldest, oldest)]
 
     def generate(
         self,
         name: str,
         schema: type[SchemaT],
-        sources: Iterable[Source],
+        sources: Sequence[Segment],
         data: Mapping[str, object],
         pictures: Sequence[bytes] = (),
         *,
@@ -131,7 +129,7 @@ class AskContext:
         step: str,
         name: str,
         schema: type[SchemaT],
-        sources: Iterable[Source],
+        sources: Sequence[Segment],
         data: Mapping[str, object],
         *,
         last: bool = False,
@@ -168,7 +166,7 @@ class AskContext:
         self,
         chat: ChatModel,
         request: ChatRequest,
-        sources: Iterable[Source],
+        sources: Sequence[Segment],
         reply_type: type[M],
         send: Callable[[ChatRequest], M],
         *key: str,
@@ -176,16 +174,18 @@ class AskContext:
     ) -> M:
         """Charge a request to the budget, and return its cached reply or else `send` it.
 
-        `key` is anything besides the request that the reply depends on.
+        `sources` is the footage that the request describes, and the reply is cached under its
+        earliest time. `key` is anything besides the request that the reply depends on.
         """
         interruptible_sleep(0)
-        cost = CallCost.of(request, chat.ability)
+        frames, characters = len(request.pictures), len(request.instructions) + len(request.data)
+        cost = CallCost.estimate(frames, characters, chat.ability, request.max_tokens)
         self.budget.admit(cost, last=last)
-        places, cached = list(sources), None
+        cached = None
         # A reply about several streams is not cached, since it would outlive all but one of them.
-        if self.use_cache and len({window.stream.id for window, _ in places}) == 1:
-            window, time = min(places, key=lambda place: place[1])
-            cached = ReplyCache.reply(window.archive, window.stream.id, time, chat, request, *key)
+        if self.use_cache and len({source.window.stream.id for source in sources}) == 1:
+            time = min(source.start for source in sources)
+            cached = ReplyCache.reply(sources[0].window, time, chat, request, *key)
         if cached and (reply := cached.read(reply_type)) is not None:
             self.budget.count_cached()
             return reply
@@ -226,10 +226,6 @@ class Replaceable(Generic[P, R]):
     def by(self, stand_in: Callable[Concatenate[AskContext, P], R]) -> StandIn:
         """Pair this step with a stand-in. The type checker sees that their signatures match."""
         return self, stand_in
-
-
-def sources_of(segments: Iterable[Segment]) -> list[Source]:
-    return [(segment.window, segment.start) for segment in segments]
 
 
 def by_number(numbers: Iterable[int], items: Sequence[T]) -> list[T]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
@@ -28,7 +28,7 @@ from longtake.query.search.candidates import play_from
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
-from longtake.query.search.signals import best_matches
+from longtake.query.search.signals import shortlist
 
 _LONGEST_SCENE_SECONDS = 30
 # Speech this close to a segment counts as part of it, since people talk across cuts.
@@ -207,16 +207,12 @@ class AskFootage:
         windows = {w.stream.id: w for w in self.windows if w.progress.done.of(done)}
         if signal in self._without or not windows:
             return []
-        text, index = self._models.text, self._index
+        text = self._models.text
         meaning = Embedding(text.name, text.embed(question))
-        find = partial(best_matches, list(windows.values()), _KINDS[signal])
-        near = find(lambda where: index.nearest(where, meaning, count))[:count]
-        worded = find(lambda where: index.matching(where, words, count))[:count]
-        cosines = {(hit.item.stream, hit.item.key): hit.score for hit in near}
-        items = {(hit.item.stream, hit.item.key): hit.item for hit in (*near, *worded)}
+        found = shortlist(self._index, [*windows.values()], _KINDS[signal], meaning, words, count)
         return [
-            (line, cosines.get(key) or float(text.embed(line.quote or "") @ meaning.vector))
-            for key, item in items.items()
+            (line, cosine or float(text.embed(line.quote or "") @ meaning.vector))
+            for item, cosine in found
             if (line := _line(windows[item.stream], item))
         ]
 

@@ -1,6 +1,7 @@
-"""Wraps every strategy when both models are small: tries a quote, and checks the premises.
+"""Runs around every strategy when both models are small.
 
-A small model answers anything, even about what is not there, so its guess at a frame comes last.
+A small model answers anything, even about what is not there. So a quote of the speech or text is
+tried first, and an answer from frames is withdrawn if the footage lacks what the question assumes.
 """
 
 from dataclasses import replace

@@ -9,21 +9,10 @@ from longtake.query.ask.context.context import StandIn
 from longtake.query.ask.local import language, sightings, vision
 from longtake.query.ask.local.scoring import answer_by_scores
 from longtake.query.ask.local.small_models import answer_with_small_models
-from longtake.query.ask.steps.conclusion import is_agreed, settle_conflicts
-from longtake.query.ask.steps.counting import count_events, count_phrase, drop_repeats
-from longtake.query.ask.steps.inspection import look_at_frames
+from longtake.query.ask.steps import conclusion, counting, inspection
 from longtake.query.ask.strategies import auto, hicrew, run_strategy, uniform
-from longtake.query.ask.strategies.hicrew.agents import answer_agent, text_agent
-from longtake.query.ask.strategies.hicrew.captions import (
-    caption_frames,
-    summarise,
-    write_visual_prompt,
-)
-from longtake.query.ask.strategies.hicrew.causes import check_agreement, trace_cause
-from longtake.query.ask.strategies.hicrew.planning import can_plan
-from longtake.query.ask.strategies.hicrew.tree import choose_frames, grade_scenes
-from longtake.query.ask.strategies.mrvideo.goal_aware import analyse_goal, ask_global_query
-from longtake.query.ask.strategies.mrvideo.intention import analyse_intention
+from longtake.query.ask.strategies.hicrew import agents, captions, causes, planning, tree
+from longtake.query.ask.strategies.mrvideo import goal_aware, intention
 
 
 def choose_stand_ins(models: Models) -> dict[object, Callable[..., Any]]:
@@ -41,32 +30,32 @@ def _skip(*_: object, **__: object) -> None:
 
 
 _FOR_SMALL_LLM: list[StandIn] = [
-    count_phrase.by(partial(count_phrase.original, zero_is_final=True)),
-    drop_repeats.by(_skip),
-    settle_conflicts.by(_skip),
-    analyse_intention.by(_skip),
-    can_plan.by(lambda _: False),
-    grade_scenes.by(language.leave_grading_to_search),
-    write_visual_prompt.by(_skip),
-    summarise.by(language.leave_captions_unsummarised),
-    text_agent.by(language.match_answers_to_summaries),
-    check_agreement.by(language.compare_top_answers),
-    answer_agent.by(language.accept_best_score),
+    counting.count_phrase.by(partial(counting.count_phrase.original, zero_is_final=True)),
+    counting.drop_repeats.by(_skip),
+    conclusion.settle_conflicts.by(_skip),
+    intention.analyse_intention.by(_skip),
+    planning.can_plan.by(lambda _: False),
+    tree.grade_scenes.by(language.leave_grading_to_search),
+    captions.write_visual_prompt.by(_skip),
+    captions.summarise.by(language.leave_captions_unsummarised),
+    agents.text_agent.by(language.match_answers_to_summaries),
+    causes.check_agreement.by(language.compare_top_answers),
+    agents.answer_agent.by(language.accept_best_score),
 ]
 
 _FOR_SMALL_VLM: list[StandIn] = [
-    look_at_frames.by(vision.look_at_best_frames),
-    count_events.by(_skip),
-    is_agreed.by(vision.is_agreed_and_confirmed),
+    inspection.look_at_frames.by(vision.look_at_best_frames),
+    counting.count_events.by(_skip),
+    conclusion.is_agreed.by(vision.is_agreed_and_confirmed),
     uniform.answer.by(vision.look_at_even_frames),
-    ask_global_query.by(vision.skip_global_query),
-    analyse_goal.by(sightings.count_or_analyse_goal),
+    goal_aware.ask_global_query.by(vision.skip_global_query),
+    goal_aware.analyse_goal.by(sightings.count_or_analyse_goal),
     auto.follow_plan.by(partial(sightings.count_or_follow, auto.follow_plan.original)),
     hicrew.follow_plan.by(partial(sightings.count_or_follow, hicrew.follow_plan.original)),
     # Looking at a frame takes a local model seconds, so these two look at fewer.
-    choose_frames.by(partial(choose_frames.original, limit=4)),
-    trace_cause.by(partial(trace_cause.original, scenes=1)),
-    caption_frames.by(vision.caption_each_frame),
+    tree.choose_frames.by(partial(tree.choose_frames.original, limit=4)),
+    causes.trace_cause.by(partial(causes.trace_cause.original, scenes=1)),
+    captions.caption_frames.by(vision.caption_each_frame),
 ]
 
 _FOR_BOTH_SMALL: list[StandIn] = [

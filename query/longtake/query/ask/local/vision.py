@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -158,7 +159,7 @@ def _reply(context: AskContext, asked: str, max_tokens: int, frame: Segment) -> 
     def send(metered: ChatRequest) -> _FrameReply:
         return _FrameReply(text=vlm.generate(metered))
 
-    return context.call(vlm, request, [(frame.window, frame.time)], _FrameReply, send).text
+    return context.call(vlm, request, [replace(frame, start=frame.time)], _FrameReply, send).text
 
 
 def _score_choices(
@@ -169,7 +170,7 @@ def _score_choices(
     def send(metered: ChatRequest) -> _ChoiceScores:
         return _ChoiceScores(chances=vlm.score_choices(metered, choices))
 
-    sources = [(frame.window, frame.time)]
+    sources = [replace(frame, start=frame.time)]
     return context.call(vlm, request, sources, _ChoiceScores, send, *choices).chances
 
 
@@ -177,8 +178,7 @@ def _request(
     context: AskContext, name: str, frame: Segment, asked: str, tokens: int
 ) -> ChatRequest:
     """Build a request about one frame, with a place to cache the frame's features."""
-    window, model = frame.window, context.models.vlm.name
-    (picture,) = context.footage.pictures(window, [frame.time])
-    cached = ReplyCache.at(window.archive, window.stream.id, frame.time, model, picture)
+    (picture,) = context.footage.pictures(frame.window, [frame.time])
+    cached = ReplyCache.at(frame.window, frame.time, context.models.vlm.name, picture)
     features = cached if context.use_cache else None
     return ChatRequest(prompt(__package__, name), asked, [picture], tokens, features=features)

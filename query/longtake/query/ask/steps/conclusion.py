@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.folding import folded_words
-from longtake.query.ask.context.context import AskContext, Replaceable, by_number, sources_of
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import (
     Conclusion,
     Finding,
@@ -46,7 +46,7 @@ def settle_conflicts(
 ) -> Conclusion | None:
     """Have the language model weigh the findings and answer. Return None if the call fails."""
     ordered, options = in_time_order(findings), context.options
-    sources = sources_of(finding.segment for finding in ordered)
+    sources = [finding.segment for finding in ordered]
     data = {"observations": as_observations(context, ordered), "across_scenes": remarks}
     reply = context.ask_llm("answer", "conclude", ConclusionReply, sources, data, last=True)
     if reply is None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from longtake.core import ranges
 from longtake.core.models.protocols import ResponseSchema
-from longtake.query.ask.context.context import AskContext, Replaceable, by_number, sources_of
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.inspection import FrameBatch, dense_batches, show
@@ -71,7 +71,7 @@ def drop_repeats(context: AskContext, found: list[Finding]) -> list[Finding] | N
         {"number": number, "where": str(finding.segment), "what": finding.observation}
         for number, finding in enumerate(found, 1)
     ]
-    sources, data = sources_of(finding.segment for finding in found), {"occurrences": listing}
+    sources, data = [finding.segment for finding in found], {"occurrences": listing}
     if not (reply := context.ask_llm("answer", "add_up", DistinctReply, sources, data, last=True)):
         return None
     context.note("answer", reply.reasoning)

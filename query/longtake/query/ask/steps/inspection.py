@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from longtake.core.models.protocols import ResponseSchema, SchemaT
 from longtake.core.text.times import clock
 from longtake.query.ask.context.budget import CallCost
-from longtake.query.ask.context.context import AskContext, Replaceable, clamped, sources_of
+from longtake.query.ask.context.context import AskContext, Replaceable, clamped
 from longtake.query.ask.context.findings import Finding, Segment, format_segments
 from longtake.query.ask.wording.options import as_answer, letter_quoted
 
@@ -93,7 +93,7 @@ def inspect_together(
         pictures = [context.footage.pictures(s.window, [s.time])[0] for s in shown]
         where = [f"{s.window.stream.name} {clock(s.time)}" for s in shown]
         data = {"query": query, "pictures_from": where}
-        reply = context.generate("look", LookReply, sources_of(shown), data, pictures)
+        reply = context.generate("look", LookReply, shown, data, pictures)
         return _finding(context, shown[0], reply)
 
     groups = [SegmentGroup(ordered[at : at + size]) for at in range(0, len(ordered), size)]
@@ -112,7 +112,7 @@ def show(
     segment, footage = batch.segment, context.footage
     pictures = footage.pictures(segment.window, batch.times)
     data = {"query": query, "pictures_from": batch.clocks, **footage.prompt_fields(segment)}
-    return context.generate(name, schema, sources_of([segment]), data, pictures)
+    return context.generate(name, schema, [segment], data, pictures)
 
 
 def dense_batches(

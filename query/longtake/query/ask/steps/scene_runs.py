@@ -9,7 +9,7 @@ from longtake.core import ranges
 from longtake.core.models.protocols import SchemaT
 from longtake.core.text.times import clock_range
 from longtake.query.ask.context.budget import CallCost
-from longtake.query.ask.context.context import AskContext, Source
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.context.footage import AskFootage, segment_of, word_fields
 from longtake.query.reading.windows import Window
@@ -28,14 +28,8 @@ _BUDGET_SHARE = 0.6
 class SceneRun:
     """Consecutive scenes that one call reads. Those with no caption or words are left out."""
 
-    window: Window
-    start: float
-    end: float
+    span: Segment
     scenes: list[SceneInfo]
-
-    @property
-    def source(self) -> Source:
-        return self.window, self.start
 
     def as_data(self) -> list[dict[str, object]]:
         return [
@@ -53,10 +47,10 @@ class SceneRun:
         """Return the scene that a model named by number, or None if it made the number up."""
         if not 1 <= number <= len(self.scenes):
             return None
-        return segment_of(self.window, self.scenes[number - 1], weight)
+        return segment_of(self.span.window, self.scenes[number - 1], weight)
 
     def __str__(self) -> str:
-        return f"{self.window.stream.name} {clock_range(self.start, self.end)}"
+        return str(self.span)
 
 
 def read_runs(
@@ -65,11 +59,11 @@ def read_runs(
     """Send each run of scenes with the prompt `name`, and return the runs with their replies."""
 
     def read(run: SceneRun) -> SchemaT:
-        return context.generate(name, schema, [run.source], {"scenes": run.as_data()})
+        return context.generate(name, schema, [run.span], {"scenes": run.as_data()})
 
     replies = context.map(step, context.models.llm, read, _affordable_runs(context, step))
     for run, _ in replies:
-        context.mark_read(run.window, run.start, run.end)
+        context.mark_read(run.span.window, *run.span.range)
     return replies
 
 
@@ -87,8 +81,8 @@ def _affordable_runs(context: AskContext, step: str) -> list[SceneRun]:
     for hit, _ in footage.search(context.question, 4 * room) if room else ():
         name = hit.window.stream.name
         for run in block(name, int(hit.start // _BLOCK_SECONDS)) if len(chosen) < room else ():
-            if run.start <= hit.time < run.end:
-                chosen[name, run.start] = run
+            if run.span.start <= hit.time < run.span.end:
+                chosen[run.span.key] = run
     return [chosen[key] for key in sorted(chosen)]
 
 
@@ -107,7 +101,7 @@ def _runs_in(footage: AskFootage, window: Window, block: int) -> list[SceneRun]:
     scenes = [scene for scene in found if window.trim(scene.start, scene.end)[0] >= start]
     groups = (scenes[at : at + SCENES_PER_RUN] for at in range(0, len(scenes), SCENES_PER_RUN))
     return [
-        SceneRun(window, *window.trim(group[0].start, group[-1].end), worded)
+        SceneRun(Segment.between(window, *window.trim(group[0].start, group[-1].end)), worded)
         for group in groups
         if (worded := [scene for scene in group if scene.caption or scene.speech or scene.text])
     ]

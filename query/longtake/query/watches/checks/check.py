@@ -27,7 +27,7 @@ from longtake.query.watches.checks import entities, events, phrases, pictures
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Basis, Watch, WatchProgress
 
-# Each gap or failure leaves a hole in what is checked. The oldest are given up.
+# Each gap or failure leaves a hole in what is checked. Past this many, the oldest count as checked.
 _HOLES_REMEMBERED = 64
 # A word at the edge of a window of speech may be in the window on either side.
 MARGIN_SECONDS = 5
@@ -37,7 +37,7 @@ _Span = SpeechRecognized | TextRecognized | ClipReduced | Scene
 
 @dataclass(frozen=True)
 class WatchCheck:
-    """Turns journal entries into alerts for one watch, and advances its track."""
+    """Turns journal entries into alerts for one watch, and records its progress in `track`."""
 
     watch: Watch
     footage: WatchedStream

@@ -9,6 +9,7 @@ from longtake.core.schema.scans import Scene
 from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.identities import EntityResolver
+from longtake.query.reading.scenes import bare_scene
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import ENTITY_ID
 
@@ -39,8 +40,5 @@ def newly_named(footage: WatchedStream, entry: NamesDecided, checked: ranges.Ran
     """Return the scenes of newly named entities that were checked before they had the name."""
     resolver = EntityResolver(footage.index, replace(footage.window, since=entry.start))
     items = resolver.scenes(entry.entities, _SCENES_AFTER_A_NAME)
-    return [
-        Scene(start=item.start, end=item.end, cut=False, novelty=0)
-        for item in items
-        if ranges.covers(checked, item.start, item.end)
-    ]
+    spans = ((item.start, item.end) for item in items)
+    return [bare_scene(*span) for span in spans if ranges.covers(checked, *span)]

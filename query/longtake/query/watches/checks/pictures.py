@@ -1,4 +1,4 @@
-"""Matches description and image watches against keyframe vectors, which SCAN gives in seconds."""
+"""Matches description and image watches against keyframe vectors, which are ready in seconds."""
 
 import re
 from collections.abc import Sequence

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import ChatRequest, ResponseSchema
@@ -11,7 +12,7 @@ from longtake.core.schema.base import Record
 from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.text.prompts import as_data, prompt
-from longtake.query.reading.reply_cache import ReplyCache
+from longtake.query.reading.reply_cache import R, ReplyCache
 from longtake.query.reading.sampling import evenly
 from longtake.query.watches.checks.pictures import score_keyframes, stands_for
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
@@ -69,18 +70,15 @@ class SceneQuestioner:
         if not (picture := self._frames.kept(frame.time)):
             return None  # It has just expired.
         vlm, question = self.footage.models.vlm, self.watch.text or ""
-        archive, stream = self.footage.window.archive, self.footage.window.stream.id
-        # Other questions about this frame then skip the vision tower, which is most of the cost.
-        features = ReplyCache.at(archive, stream, frame.time, vlm.name, picture)
+        # Other questions about this frame then skip encoding it, which is most of the cost.
+        features = ReplyCache.at(self.footage.window, frame.time, vlm.name, picture)
         instructions = prompt(__package__, "glance")
         request = ChatRequest(instructions, question, [picture], _REPLY_TOKENS, features=features)
 
         def call() -> _YesChance:
-            self.before_call()
             return _YesChance(yes=vlm.score_choices(request, ["Yes", "No"])[0])
 
-        cached = ReplyCache.reply(archive, stream, frame.time, vlm, request)
-        yes = cached.get_or_make(_YesChance, call).yes
+        yes = self._reply(request, frame.time, _YesChance, call).yes
         return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= _MIN_YES_CHANCE else None
 
     def _ask_able_model(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
@@ -98,16 +96,18 @@ class SceneQuestioner:
             text_on_screen="\n".join(words.text)[:_MAX_CHARACTERS],
         )
         request = ChatRequest(prompt(__package__, "look"), data, [picture for _, picture in shown])
-
-        def call() -> SceneVerdict:
-            self.before_call()
-            return vlm.generate_json(request, SceneVerdict)
-
-        cached = ReplyCache.reply(window.archive, window.stream.id, start, vlm, request)
-        found = cached.get_or_make(SceneVerdict, call)
+        call = partial(vlm.generate_json, request, SceneVerdict)
+        found = self._reply(request, start, SceneVerdict, call)
         time = shown[found.picture - 1][0] if 0 < found.picture <= len(shown) else best
         evidence = found.observation[:_OBSERVATION_CHARACTERS] or f"{self.watch.text} Yes"
         return (time, evidence) if found.yes else None
+
+    def _reply(self, request: ChatRequest, time: float, kind: type[R], call: Callable[[], R]) -> R:
+        cached = ReplyCache.reply(self.footage.window, time, self.footage.models.vlm, request)
+        if (reply := cached.read(kind)) is None:
+            self.before_call()
+            cached.put(reply := call())
+        return reply
 
     @property
     def _frames(self) -> StreamFrames:

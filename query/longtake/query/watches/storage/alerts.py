@@ -76,7 +76,7 @@ class AlertLog:
         if stored is None:
             return None
         alert = stored.alert
-        # Its stream may have been named after a key, which is never shown.
+        # An older version may have named its stream after a secret in its URL, so hide that name.
         if (name := current_name(self._archive, alert.stream)) == alert.stream:
             return alert
         picture = alert.picture and f"/v1/streams/{quote(name, safe='')}/frame?time={alert.time}"

@@ -4,14 +4,7 @@ from dataclasses import dataclass, field
 
 from longtake.core.models.protocols import ResponseSchema
 from longtake.query.ask.context.budget import CallCost
-from longtake.query.ask.context.context import (
-    AskContext,
-    Replaceable,
-    Source,
-    by_number,
-    clamped,
-    sources_of,
-)
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number, clamped
 from longtake.query.ask.context.findings import (
     Conclusion,
     Finding,
@@ -81,8 +74,8 @@ class Blackboard:
     cited: list[Segment] = field(default_factory=list)
 
     @property
-    def sources(self) -> list[Source]:
-        return sources_of([*self.timeline, *(check.segment for check in self.checks)])
+    def sources(self) -> list[Segment]:
+        return [*self.timeline, *(check.segment for check in self.checks)]
 
     def request_check(self, numbers: list[int], query: str) -> bool:
         """Queue scenes for the visual agent. Return False if all were seen with this query."""
@@ -123,11 +116,9 @@ def run_agents(context: AskContext, planned: tuple[Agent, ...], board: Blackboar
             (text_agent if agent == "text" else visual_agent)(context, board)
         proposed = top(scores) if (scores := integration_agent(context, board)) else None
         verdict = answer_agent(context, board, proposed)
-        if (
-            not verdict
-            or verdict.supported
-            or not board.request_check(verdict.check, verdict.query)
-        ):
+        if not verdict or verdict.supported:
+            break
+        if not board.request_check(verdict.check, verdict.query):
             break
         if context.budget.room(CallCost(calls=3, frames=1)) == 0:
             context.note_limit("agent.answer", "it asks for another round, which is past a limit")

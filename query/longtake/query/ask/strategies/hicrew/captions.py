@@ -1,7 +1,7 @@
 """HiCrew's question-aware captions: write a visual prompt, caption the frames, and summarise."""
 
 from longtake.core.models.protocols import ResponseSchema
-from longtake.query.ask.context.context import AskContext, Replaceable, by_number, sources_of
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.steps.inspection import FrameBatch, listen_to
 from longtake.query.ask.strategies.hicrew.planning import Profile
@@ -74,10 +74,9 @@ def caption_frames(
         context.note_substitute("captions.prompt", detail)
 
     def caption(batch: FrameBatch) -> FrameCaptions:
-        sources = sources_of([batch.segment])
         pictures = context.footage.pictures(batch.segment.window, batch.times)
         data = {"look_for": look_for or profile.focus, "pictures_from": batch.clocks}
-        return context.generate("caption_frames", FrameCaptions, sources, data, pictures)
+        return context.generate("caption_frames", FrameCaptions, [batch.segment], data, pictures)
 
     vlm = context.models.vlm
     batches = [
@@ -102,7 +101,7 @@ def summarise(
 
     def condense(scene: Segment) -> CaptionSummary:
         data = {"captions": captions[scene.key]}
-        return context.generate("summarise_frames", CaptionSummary, sources_of([scene]), data)
+        return context.generate("summarise_frames", CaptionSummary, [scene], data)
 
     replies = context.map("captions.summary", context.models.llm, condense, scenes)
     for scene, reply in replies:

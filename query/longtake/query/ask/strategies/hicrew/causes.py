@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
-from longtake.query.ask.context.context import AskContext, Replaceable, sources_of
+from longtake.query.ask.context.context import AskContext, Replaceable
 from longtake.query.ask.context.findings import Finding, Segment, only_relevant
 from longtake.query.ask.steps.conclusion import as_observations
 from longtake.query.ask.steps.inspection import inspect_each
@@ -68,5 +68,5 @@ def check_agreement(
     """Ask the language model whether the trigger, the event and the consequence are consistent."""
     parts = {"before": before, "event": event, "after": after}
     data = {name: as_observations(context, part) for name, part in parts.items()}
-    sources = sources_of(finding.segment for finding in before + event + after)
+    sources = [finding.segment for finding in before + event + after]
     return context.ask_llm(AGREEMENT_STEP, "agree", Agreement, sources, data)

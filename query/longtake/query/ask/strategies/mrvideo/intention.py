@@ -7,13 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from longtake.core.models.protocols import ResponseSchema
-from longtake.query.ask.context.context import (
-    AskContext,
-    Replaceable,
-    by_number,
-    clamped,
-    sources_of,
-)
+from longtake.query.ask.context.context import AskContext, Replaceable, by_number, clamped
 from longtake.query.ask.context.findings import Segment, format_segments
 from longtake.query.ask.steps.candidates import MAX_SEARCH_CANDIDATES, best_hits, named_scenes
 from longtake.query.ask.steps.counting import MAX_COUNTED_SEGMENTS
@@ -110,7 +104,7 @@ def _reduce(
             for run, reading in readings
         ],
     }
-    sources = [*(run.source for run, _ in readings), *sources_of(candidates)]
+    sources = [*(run.span for run, _ in readings), *candidates]
     if not (reply := context.ask_llm(_REDUCE, "merge_readings", MergedReadings, sources, data)):
         return None
     chosen = by_number(reply.candidates, candidates)
