@@ -70,9 +70,8 @@ class QueryService:
         return Catalog(self.archive).named(name)
 
     def streams(self) -> Streams:
-        return Streams(
-            streams=self.archive.map_reads(self.describe, Catalog(self.archive).streams())
-        )
+        streams = Catalog(self.archive).streams()
+        return Streams(streams=self.archive.map_reads(self.describe, streams))
 
     def describe(self, stream: Stream) -> StreamInfo:
         # Asked first: a run that ends in between has then already published all that it did.
@@ -83,7 +82,7 @@ class QueryService:
             activity = self.watches.activity(window)
         state, cause = _state_of(window, activity)
         coverage = replace(window, activity=(state, cause)).coverage()
-        plan = progress.plan
+        plan, is_on_air = progress.plan, stream.live and state in ("indexing", "waiting")
         flags: dict[str, Any] = {
             stage.flag: not plan or bool(plan.recipe(stage.name)) for stage in OPTIONAL
         }
@@ -93,9 +92,7 @@ class QueryService:
             state=state,
             problem=cause or progress.problem,
             seconds=ranges.length(coverage.recorded),
-            behind=round(window.unrecorded() + window.unscanned(), 1)
-            if stream.live and state in ("indexing", "waiting")
-            else None,
+            behind=round(window.unrecorded() + window.unscanned(), 1) if is_on_air else None,
             expected_seconds=stream.source.duration,
             source=stream.shown_source,
             live=stream.live,

@@ -14,8 +14,7 @@ from longtake.indexer.jobs.messages import JobFinished
 from longtake.indexer.journal.writer import update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state import memory
-from longtake.query.entities.editing import EntityEditor
-from longtake.query.entities.listing import entities_in, picture_of
+from longtake.query.entities.editing import EntityEditor, entities_in, picture_of
 from longtake.query.entities.name_matching import find_names
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text, make_text_programme

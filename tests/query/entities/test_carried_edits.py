@@ -2,8 +2,7 @@
 
 from contextlib import closing
 
-from longtake.query.entities.editing import EntityEditor, carry_edits
-from longtake.query.entities.listing import entities_in
+from longtake.query.entities.editing import EntityEditor, carry_edits, entities_in
 from tests.indexer.bench import Bench
 from tests.support.media.programme import make_programme
 

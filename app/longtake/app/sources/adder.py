@@ -21,9 +21,8 @@ from longtake.query.entities.editing import carry_edits
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
 from longtake.query.service import QueryService
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
-from longtake.query.watches.storage.cursors import WatchCursor
 from longtake.query.watches.storage.records import WatchLane, WatchProgress, WatchStart
-from longtake.query.watches.storage.store import WatchStore
+from longtake.query.watches.storage.store import WatchCursor, WatchStore
 
 
 @contextmanager

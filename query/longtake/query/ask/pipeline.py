@@ -1,27 +1,40 @@
-"""The entry point of `ask`: sets a question up, runs its strategy, and builds the answer."""
+"""The entry point of `ask`: runs a strategy, and builds the answer or says why there is none."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from longtake.core import ranges
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Stopped
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
+from longtake.core.stages import CAPTION, HEAR, READ, SCAN
 from longtake.core.telemetry import metrics
+from longtake.core.text.times import clock
 from longtake.query.ask.context.budget import Budget, CallCost
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding
 from longtake.query.ask.context.footage import AskFootage
-from longtake.query.ask.declining import decline, has_footage, is_about_an_absent_time
 from longtake.query.ask.local.stand_ins import choose_stand_ins
+from longtake.query.ask.steps.candidates import named_spans
 from longtake.query.ask.steps.counting import count_phrase
-from longtake.query.ask.steps.present import now_means_newest
+from longtake.query.ask.steps.present import is_halted, now_means_newest
 from longtake.query.ask.strategies import run_strategy
 from longtake.query.ask.wording.options import lettered
 from longtake.query.ask.wording.question import parse_wording
-from longtake.query.ask.wording.topics import new_stems
+from longtake.query.ask.wording.spoken import asks_what_is_said
+from longtake.query.ask.wording.topics import new_stems, topic_of
+from longtake.query.reading.coverage import coverage_of, coverage_ranges
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Strategy
+from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, DeclineReason, Strategy
+from longtake.query.schemas.base import Signal
+
+_MESSAGES: dict[DeclineReason, str] = {
+    "not_in_footage": "It is not in what is indexed.",
+    "not_indexed_yet": "No answer was found so far, and some footage is not indexed yet.",
+    "not_all_read": "No answer was found, but not all of the footage was examined.",
+}
+_GENERIC_WORDS = {"happen", "happens", "happened", "happening", "going", "see", "seen", "around"}
 
 
 def answer(
@@ -40,9 +53,7 @@ def answer(
         context = AskContext(
             footage=footage,
             models=models,
-            budget=Budget(
-                _limit(request, settings), reserve_last_call=models.llm.ability == "full"
-            ),
+            budget=_budget(request, settings, models),
             question=request.question,
             wording=replace(wording, about_now=about_now),
             options=lettered(request.options),
@@ -61,15 +72,16 @@ def answer(
         metrics.questions.labels(request.strategy, outcome).inc()
 
 
-def _limit(request: AskRequest, settings: Settings) -> CallCost:
-    """Return a question's limits. It may lower those of the service, and not raise them."""
+def _budget(request: AskRequest, settings: Settings, models: Models) -> Budget:
+    """Return a question's budget. It may lower the service's limits, and not raise them."""
     allowed = (settings.ask_max_calls, settings.ask_max_frames, settings.ask_max_tokens)
     asked = (request.max_calls, request.max_frames, request.max_tokens)
-    return CallCost(*(min(most, wish or most) for most, wish in zip(allowed, asked, strict=True)))
+    limit = CallCost(*(min(most, wish or most) for most, wish in zip(allowed, asked, strict=True)))
+    return Budget(limit, reserve_last_call=models.llm.ability == "full")
 
 
 def _conclude(context: AskContext, strategy: Strategy) -> Conclusion:
-    if not has_footage(context) or is_about_an_absent_time(context):
+    if not _has_footage(context) or _is_about_an_absent_time(context):
         return Conclusion()
     if strategy != "uniform" and (count := count_phrase(context)):
         return count
@@ -81,9 +93,9 @@ def _conclude(context: AskContext, strategy: Strategy) -> Conclusion:
 
 
 def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
-    why_not, text = (None, conclusion.answer) if conclusion.answer else decline(context)
+    why_not, text = (None, conclusion.answer) if conclusion.answer else _decline(context)
     choice = conclusion.choice
-    if choice is None and context.options and has_footage(context):
+    if choice is None and context.options and _has_footage(context):
         choice = next(iter(context.options))
         context.note("answer", "nothing speaks for any option, so the first is picked")
     support = [] if why_not else conclusion.support
@@ -111,3 +123,84 @@ def _with_quote(context: AskContext, finding: Finding, text: str) -> Finding:
                 quoted = replace(segment, quote=line.quote, play_from=line.play_from)
                 return replace(finding, segment=quoted)
     return finding
+
+
+def _has_footage(context: AskContext) -> bool:
+    return any(map(context.footage.recorded, context.footage.windows))
+
+
+def _is_about_an_absent_time(context: AskContext) -> bool:
+    """Say whether the question asks only what there is at a time that no stream has.
+
+    With anything else in it, the time may be one that is spoken or written, as in a timetable.
+    """
+    if context.wording.span is None or named_spans(context):
+        return False
+    return all(w.isdigit() or w in _GENERIC_WORDS for w in topic_of(context.question).words)
+
+
+def _decline(context: AskContext) -> tuple[DeclineReason, str]:
+    """Return the reason for declining, and the sentence to give as the answer."""
+    if not context.footage.windows:
+        return "not_indexed_yet", "The library is empty, so there is nothing to answer from."
+    if (span := context.wording.span) and _is_about_an_absent_time(context):
+        may_come = any(map(_has_more_to_come, context.footage.windows))
+        said = f"There is no footage at {clock(span[0])} here to answer from."
+        return "not_indexed_yet" if may_come else "not_in_footage", said
+    windows = [s.window.between(*s.range) for s in named_spans(context)]
+    windows = windows or context.footage.windows
+    waiting = [window for window in windows if _is_behind(window) or _has_more_to_come(window)]
+    why_not = "not_indexed_yet" if waiting else _reason_when_indexed(context, windows)
+    if not _has_footage(context):
+        return why_not, "There is no footage here to answer from."
+    if why_not == "not_in_footage" and _may_be_missed(context, windows):
+        return why_not, "No answer was found in what is indexed."
+    # A stopped stream will not catch up, so the user is not told to wait.
+    will_not_come = waiting and all(map(is_halted, waiting))
+    return why_not, _MESSAGES["not_all_read" if will_not_come else why_not]
+
+
+def _reason_when_indexed(context: AskContext, windows: list[Window]) -> DeclineReason:
+    signals: tuple[Signal, ...] = ()
+    if phrase := context.wording.phrase:
+        signals = phrase.signals
+    elif asks_what_is_said(context.question):
+        signals = ("speech",)
+    is_left_out = any(signal in context.without for signal in signals or ("speech", "text"))
+    is_unseen = _has_footage(context) and not context.has_examined
+    if context.limited or context.failures or is_left_out or is_unseen:
+        return "not_all_read"
+    return "not_in_footage" if all(_is_whole(w, signals) for w in windows) else "not_all_read"
+
+
+def _may_be_missed(context: AskContext, windows: list[Window]) -> bool:
+    """Say whether small models may have missed the answer. They can only rule out a named thing."""
+    if context.models.llm.ability == "full" or context.wording.phrase:
+        return False
+    spoken = (context.footage.lines_in(w, "speech", 0, w.newest, 1) for w in windows)
+    return not context.wording.things or any(spoken)
+
+
+def _is_whole(window: Window, signals: tuple[Signal, ...]) -> bool:
+    """Say whether all of a window could be examined. Expired video matters only for pictures."""
+    coverage = coverage_of(window, signals)
+    holes = ranges.union([*coverage.failed, *coverage.skipped, *coverage.expired])
+    return coverage.whole and bool(signals or not ranges.remove(holes, 0, window.since or 0))
+
+
+def _has_more_to_come(window: Window) -> bool:
+    if window.progress.finished or is_halted(window):
+        return False
+    return window.end > window.newest or window.progress.plan is None
+
+
+def _is_behind(window: Window) -> bool:
+    """Say whether any of the range is recorded, and has yet to pass a stage."""
+    progress, done = window.progress, window.progress.done
+    if progress.finished or window.damage or (plan := progress.plan) is None:
+        return False
+    settled = [done.settled(stage) for stage in (SCAN, HEAR, READ) if plan.recipe(stage.name)]
+    if plan.caption:
+        settled.append(ranges.union([*done.settled(CAPTION), *done.sound_only]))
+    recorded = ranges.within(coverage_ranges(window)["recorded"], [window.trim(0, window.end)])
+    return any(ranges.minus(recorded, spans) for spans in settled)

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from longtake.core.index import Index, Item, Where
 from longtake.core.index.bm25 import is_stopword
-from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import HONORIFICS
 from longtake.core.schema.items import NAMED_TAG, name_tags
 from longtake.core.storage.edits import edit_log
@@ -41,11 +40,12 @@ class NameMatch:
     called: str
     """A plain noun for it, which a model that does not know the name can look for."""
     _resolver: EntityResolver
-    _members: list[Entity]
+    _identities: list[Identity]
 
     def scenes(self, limit: int) -> list[Item]:
         """Return the first caption items in the window that show it, in time order."""
-        return self._resolver.scenes(self._members, limit)
+        members = (member for identity in self._identities for member in identity.members)
+        return self._resolver.scenes(members, limit)
 
 
 def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> list[Window]:
@@ -88,7 +88,7 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
         if not any(span[0] < end and start < span[1] for start, end in spans):
             spans[span] = same
     return [
-        NameMatch(same[0].name, span, _plain_noun(same[0], window), resolver, _members(same))
+        NameMatch(same[0].name, span, _plain_noun(same[0], window), resolver, same)
         for span, same in sorted(spans.items(), key=lambda entry: entry[0])
     ]
 
@@ -147,10 +147,6 @@ def _parts(name: str) -> set[str]:
     words = [token for token in tokens(name) if token.word not in _NOT_A_PART]
     ends = words[:1] + words[-1:]
     return {token.word for token in ends if name[token.start].isupper() and len(token.word) > 1}
-
-
-def _members(same: list[Identity]) -> list[Entity]:
-    return [member for identity in same for member in identity.members]
 
 
 def _plain_noun(identity: Identity, window: Window) -> str:

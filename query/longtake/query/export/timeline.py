@@ -64,7 +64,8 @@ def timeline(hits: Sequence[Hit], cuts: Sequence[ExportCut], check_stop: Callabl
             timing, whole = _timing(cut.window, clip, clip.start, None), None
         else:
             timing = files[stream.id] = files.get(stream.id) or _file_timing(cut.window, clip)
-            whole = timing.range(0, max(cut.window.newest, _stated_end(cut.window)))
+            stated_end = 0 if cut.window.recording.ending() else stream.source.duration or 0
+            whole = timing.range(0, max(cut.window.newest, stated_end))
         span = timing.range(cut.start, cut.end)
         for track, is_there in ((video, timing.has_pictures), (audio, timing.has_sound)):
             gap = schema.Gap(duration=span.duration)
@@ -84,10 +85,6 @@ def _file_timing(window: Window, fallback: Clip) -> _SourceTiming:
     if clip is None or clip.is_sound_only:
         return _timing(window, fallback, 0, fallback.timecode)
     return _timing(window, clip, offset, clip.timecode)
-
-
-def _stated_end(window: Window) -> float:
-    return 0 if window.recording.ending() else window.stream.source.duration or 0
 
 
 def _timing(window: Window, clip: Clip, offset: float, timecode: str | None) -> _SourceTiming:

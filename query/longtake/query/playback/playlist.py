@@ -22,11 +22,13 @@ def playlist(window: Window, since: str | None, query: str = "", *, is_active: b
     is_reached = window.until is not None and window.until <= window.newest
     is_final = not is_running or is_full or is_reached
     clips = [clip for clip in parallel_map(window.recording.clip, listed) if clip]
-    moves = slides or (since or "").startswith("-")
-    text = _playlist_text(window, clips, query, is_final=is_final, moves=moves and not is_final)
+    moves = not is_final and (slides or (since or "").startswith("-"))
+    lines = _playlist_lines(window, clips, query, moves=moves)
+    if is_final:
+        lines.append("#EXT-X-ENDLIST")
     if clips and not slides and len(numbers) > MAX_CLIPS:
-        text += f"# This playlist is full. Ask with since={clips[-1].end:.3f} for more.\n"
-    return text
+        lines.append(f"# This playlist is full. Ask with since={clips[-1].end:.3f} for more.")
+    return "\n".join(lines) + "\n"
 
 
 def _clip_numbers(window: Window) -> range:
@@ -41,9 +43,7 @@ def _clip_numbers(window: Window) -> range:
     return range(first, stop)
 
 
-def _playlist_text(
-    window: Window, clips: list[Clip], query: str, *, is_final: bool, moves: bool
-) -> str:
+def _playlist_lines(window: Window, clips: list[Clip], query: str, *, moves: bool) -> list[str]:
     first = clips[0].number if clips else 0
     longest = max([window.stream.clip_seconds, *(clip.end - clip.start for clip in clips)])
     lines = [
@@ -67,7 +67,7 @@ def _playlist_text(
             f"#EXTINF:{clip.end - clip.start:.3f},{clip.start:.3f}",
             f"clips/{clip.number}/media.m4s{query}",
         ]
-    return "\n".join([*lines, *(["#EXT-X-ENDLIST"] if is_final else []), ""])
+    return lines
 
 
 def _is_continuous(before: Clip, clip: Clip) -> bool:

@@ -239,7 +239,8 @@ def _copy_video(
     source = packets[0].stream
     track = output.add_stream_from_template(source, opaque=True)
     track.time_base = _TICK
-    track.codec_context.sample_aspect_ratio = _pixel_aspect(clip, source)
+    pixel_aspect = source.sample_aspect_ratio or Fraction(clip.width, source.width)
+    track.codec_context.sample_aspect_ratio = pixel_aspect
     shown = [_ticks(clip.start + float((packet.pts or 0) * packet.time_base)) for packet in packets]
     until = dict(pairwise([*sorted(shown), _ticks(clip.end)]))
     lengths = [max(1, until[time] - time) for time in shown]
@@ -254,10 +255,6 @@ def _copy_video(
         packet.time_base = _TICK
         packet.pts, packet.dts, packet.duration = pts, dts - delay, length
     return packets
-
-
-def _pixel_aspect(clip: Clip, source: av.VideoStream) -> Fraction:
-    return source.sample_aspect_ratio or Fraction(clip.width, source.width)
 
 
 def _with_parameter_sets(keyframe: bytes, header: bytes) -> bytes:

@@ -11,6 +11,7 @@ from longtake.core.text.times import clock, clock_ranges
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.streams import State
 
+_HARMLESS_NOTES = ("clock", "subtitles")
 _STATES: dict[State, str] = {
     "indexing": "Indexing goes on, so there may be more later",
     "waiting": "Indexing is waiting",
@@ -36,11 +37,6 @@ class Situation:
     """What a new or shorter limit is about to delete."""
     as_of: float | None
     was_live: bool
-
-    @property
-    def may_mean_time_of_day(self) -> bool:
-        """Say whether a start such as 18:30:00 may have been meant by the wall clock."""
-        return self.was_live and self.recorded_until < self.since < 86400
 
 
 def describe(coverage: Coverage, situation: Situation) -> Coverage:
@@ -84,7 +80,9 @@ class _Remarks:
             return "nothing is recorded"
         if situation.since >= situation.recorded_until:
             ends = "ends at" if situation.is_all_recorded else "is recorded up to"
-            hint = "; a time of day needs its date" if situation.may_mean_time_of_day else ""
+            # A start such as 18:30:00 may have been meant by the wall clock.
+            is_of_day = situation.was_live and situation.recorded_until < situation.since < 86400
+            hint = "; a time of day needs its date" if is_of_day else ""
             return f"the stream {ends} {clock(situation.recorded_until)}, before this range{hint}"
         return "this range has expired" if self.part("expired") else "this range is not recorded"
 
@@ -134,7 +132,7 @@ class _Remarks:
             yield self.situation.problem
 
     def left_out(self) -> Iterator[str]:
-        return (note.text for note in self._notes() if not _is_aside(note))
+        return (note.text for note in self._notes() if note.kind not in _HARMLESS_NOTES)
 
     def asides(self) -> Iterator[str]:
         """Yield remarks that are worth knowing, but do not mean that a result is incomplete."""
@@ -144,7 +142,7 @@ class _Remarks:
             yield f"There is only sound in {self.shown('sound_only')}"
         if kept := ranges.within(self.part("expired"), self.coverage.recorded):
             yield f"The video of {clock_ranges(kept)} has expired; its keyframes and words are kept"
-        yield from (note.text for note in self._notes() if _is_aside(note))
+        yield from (note.text for note in self._notes() if note.kind in _HARMLESS_NOTES)
 
     def _notes(self) -> Iterator[Note]:
         for note in self.coverage.notes:
@@ -163,10 +161,6 @@ class _Remarks:
     def _undone(self, signal: StageSignal) -> Ranges:
         given_up = ranges.union(self.coverage.skipped + self.coverage.failed)
         return ranges.minus(self._lacks(signal), given_up)
-
-
-def _is_aside(note: Note) -> bool:
-    return note.kind in ("clock", "subtitles")
 
 
 def _sentence(text: str) -> str:

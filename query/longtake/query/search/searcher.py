@@ -241,9 +241,8 @@ class Searcher:
         """Widen a hit to the words that matched, which may run over a cut or the range's edge."""
         window, start, end = self._windows[candidate.stream], hit.start, hit.end
         for match in candidate.speech_matches:
-            first, last = (
-                window.trim(*match.sentence) if sentences and match.sentence else (start, end)
-            )
+            sentence = match.sentence if sentences else None
+            first, last = window.trim(*sentence) if sentence else (start, end)
             start, end = min(start, first, match.start), max(end, last, match.end)
         start = max(start, window.progress.expired.everything.time)
         return hit.model_copy(update={"start": start, "end": min(end, window.known_by)})

@@ -1,25 +1,35 @@
-"""The API's operations on watches and alerts, without the HTTP."""
+"""The API's operations on watches and alerts, and the validation of a new watch."""
 
+import re
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from itertools import count
 from typing import get_args
+from unicodedata import normalize
+from uuid import uuid4
 
 from longtake.core import ranges
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError, NotFound
 from longtake.core.index import Index
+from longtake.core.media.frames import PICTURE_SIDE
+from longtake.core.media.pictures import from_upload, to_jpeg
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
 from longtake.core.parallel import parallel_map
 from longtake.core.priority import Priority
 from longtake.core.schema.journal import Expired, Swept
+from longtake.core.schema.speech import MAX_PHRASE_WORDS
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog, current_name
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource
+from longtake.core.text.folding import folded_words
+from longtake.core.text.stream_names import check_name, is_printable
 from longtake.core.text.times import clock_ranges
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window
@@ -27,11 +37,13 @@ from longtake.query.schemas.base import Scope
 from longtake.query.schemas.service import Role
 from longtake.query.schemas.streams import State
 from longtake.query.schemas.watches import (
+    MAX_WATCH_NAME_LENGTH,
     Alerts,
     AlertsRequest,
     NewWatch,
     Watches,
     WatchInfo,
+    WatchKind,
     WatchRequest,
     WatchTest,
     WatchTestRequest,
@@ -42,16 +54,21 @@ from longtake.query.watches.checks.pictures import with_target
 from longtake.query.watches.checks.stream import WatchedStream
 from longtake.query.watches.dry_run import DryRun, EntryBefore
 from longtake.query.watches.storage.alerts import AlertLog
-from longtake.query.watches.storage.cursors import WatchCursor, delete_misses, tracks_with_misses
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
-from longtake.query.watches.storage.store import WatchStore
-from longtake.query.watches.validation import WATCH_ID, choose_name, new_watch
+from longtake.query.watches.storage.store import (
+    WatchCursor,
+    WatchStore,
+    delete_misses,
+    tracks_with_misses,
+)
 from longtake.query.watches.watcher import WatchRunner
 
 # A watch on more streams than this is taken to be active, so that a list of watches stays quick.
 _STREAMS_EXAMINED = 20
 # How long a fault may hold up a finished stream's checks before it counts as waiting.
 PATIENCE_SECONDS = 10.0
+_WATCH_ID = re.compile("[0-9a-f]{12}")
+_DEFAULT_NAME_LENGTH = 60
 
 
 @dataclass(frozen=True)
@@ -72,8 +89,8 @@ class WatchService:
     def add(self, request: WatchRequest, role: Role, stop: threading.Event) -> NewWatch:
         hosts = None if role == "owner" else self.settings.webhook_hosts
         webhook = None if request.webhook is None else webhooks.new_webhook(request.webhook, hosts)
-        watch = new_watch(request.kind, request.text, request.image, request.streams)
-        name = choose_name(request.name, watch.name, {other.name for other in self.store.all()})
+        watch = _new_watch(request.kind, request.text, request.image, request.streams)
+        name = _choose_name(request.name, watch.name, {other.name for other in self.store.all()})
         self._check_entity(watch)
         with model_priority(Priority.SEARCH, stop):
             watch = with_target(watch, self.models.frames)
@@ -97,7 +114,7 @@ class WatchService:
     ) -> WatchTest:
         streams = request.streams
         if request.watch is None and request.kind:
-            watch = new_watch(request.kind, request.text, request.image, streams)
+            watch = _new_watch(request.kind, request.text, request.image, streams)
             self._check_entity(watch)
         elif request.watch and (request.kind, request.text, request.image) == (None, None, None):
             watch = self.store.get(request.watch)
@@ -118,7 +135,7 @@ class WatchService:
     def alerts(self, request: AlertsRequest) -> Alerts:
         watch = request.watch
         # A removed watch's alerts are still there, under its id.
-        if watch and (self.store.find(watch) or not WATCH_ID.fullmatch(watch)):
+        if watch and (self.store.find(watch) or not _WATCH_ID.fullmatch(watch)):
             watch = self.store.get(watch).id
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
@@ -226,3 +243,51 @@ class WatchService:
 
 def _entity_gone_message(watch: Watch) -> str:
     return f"{watch.entity_id} was an entity of a stream that is removed, so this watch is over"
+
+
+def _new_watch(
+    kind: WatchKind, text: str | None, image: bytes | None, streams: Sequence[str]
+) -> Watch:
+    if kind == "image" and (image is None or text is not None):
+        raise InputError("an image watch takes an image, and no text")
+    if kind != "image" and (text is None or image is not None):
+        raise InputError(f"a watch of the kind {kind} takes some text, and no image")
+    if text is not None and not folded_words(text):
+        raise InputError("there is no word to watch for; give some")
+    if kind == "phrase" and len(folded_words(text or "")) > MAX_PHRASE_WORDS:
+        raise InputError(f"a phrase can have {MAX_PHRASE_WORDS} words; watch for a part of it")
+    for stream in streams:
+        check_name(stream)
+    return Watch(
+        id=uuid4().hex[:12],
+        name=_name_from(text or kind),
+        kind=kind,
+        text=text,
+        image=None if image is None else _keyframe_sized(image),
+        streams=list(dict.fromkeys(normalize("NFC", name) for name in streams)),
+        created=datetime.now(UTC),
+    )
+
+
+def _choose_name(given: str | None, default: str, taken: Collection[str]) -> str:
+    """Validate the given name, or else return the default, with a suffix if it is taken."""
+    if given is None:
+        names = (default if number == 1 else f"{default}-{number}" for number in count(1))
+        return next(name for name in names if name not in taken)
+    is_plain = is_printable(given) and "/" not in given and given.strip(".")
+    if not is_plain or len(given) > MAX_WATCH_NAME_LENGTH:
+        raise InputError(
+            f"{given[:40]!r} cannot name a watch; use 1 to {MAX_WATCH_NAME_LENGTH} printable "
+            "characters, with no slash"
+        )
+    return normalize("NFC", given)
+
+
+def _name_from(text: str) -> str:
+    words = "".join(char if is_printable(char) and char != "/" else " " for char in text).split()
+    return normalize("NFC", " ".join(words))[:_DEFAULT_NAME_LENGTH].strip(". ") or "watch"
+
+
+def _keyframe_sized(upload: bytes) -> bytes:
+    (picture := from_upload(upload)).thumbnail((PICTURE_SIDE, PICTURE_SIDE))
+    return to_jpeg(picture)

@@ -5,8 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from longtake.query.api.routes.common import responds_with
-from longtake.query.entities.editing import EntityEditor
-from longtake.query.entities.listing import entities_in, picture_of
+from longtake.query.entities.editing import EntityEditor, entities_in, picture_of
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.schemas.base import Text
 from longtake.query.schemas.entities import (

@@ -58,9 +58,8 @@ def settle_conflicts(
     if options and not choice:
         choice = top(tally(findings)) or None
     sure = is_agreed(context, findings, choice or answer)
-    return Conclusion(
-        answer if reply.answered and answer and support else None, choice, support, sure
-    )
+    is_answered = reply.answered and answer and support
+    return Conclusion(answer if is_answered else None, choice, support, sure)
 
 
 def vote(context: AskContext, findings: Sequence[Finding]) -> Conclusion:

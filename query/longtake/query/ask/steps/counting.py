@@ -51,9 +51,8 @@ def count_events(context: AskContext, segments: Sequence[Segment], query: str) -
     batches = dense_batches(context, COUNT_STEP, pictured, 1, spare=overlap)
     batches.sort(key=lambda batch: batch.segment.key)
     mark = partial(show, context, "mark", MarksReply, query=query)
-    marks = context.map(
-        COUNT_STEP, context.models.vlm, mark, _overlapping(batches) if overlap else batches
-    )
+    shown = _overlapping(batches) if overlap else batches
+    marks = context.map(COUNT_STEP, context.models.vlm, mark, shown)
     for batch, reply in marks:
         detail = f"{len(reply.occurrences)} marked. {reply.observation}"
         context.note_look(COUNT_STEP, batch.segment, detail)

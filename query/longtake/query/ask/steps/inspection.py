@@ -64,9 +64,8 @@ def look_at_frames(
     def look(batch: FrameBatch) -> Finding:
         return _finding(context, batch.segment, show(context, "look", LookReply, batch, query))
 
-    looks = context.map(
-        step, context.models.vlm, look, dense_batches(context, step, segments, share)
-    )
+    batches = dense_batches(context, step, segments, share)
+    looks = context.map(step, context.models.vlm, look, batches)
     for batch, finding in looks:
         context.note_look(step, batch.segment, finding.observation)
     return [finding for _, finding in looks]
