@@ -4,7 +4,7 @@ import pytest
 
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.recording import Recording
-from longtake.indexer.retention import ageing, notices
+from longtake.indexer.retention import ageing, expiry
 from tests.indexer.bench import Bench
 
 
@@ -15,7 +15,7 @@ def clock(monkeypatch):
     monkeypatch.setattr(ageing, "time", SimpleNamespace(time=lambda: 1 + moment.idle))
     monkeypatch.setattr(Recording, "stored_at", lambda *_: 1)
     monkeypatch.setattr(Journal, "stored_at", lambda *_: 1)
-    monkeypatch.setattr(notices, "LONGEST_SECONDS", 0)
+    monkeypatch.setattr(expiry, "LONGEST_NOTICE_SECONDS", 0)
     return moment
 
 

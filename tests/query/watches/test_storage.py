@@ -61,7 +61,7 @@ def test_no_alert_comes_twice_and_all_go_with_their_stream(fakes, home, brief, r
 
 
 def test_alerts_expire_with_their_footage(fakes, home, tmp_path, monkeypatch):
-    monkeypatch.setattr("longtake.indexer.retention.notices.LONGEST_SECONDS", 0)
+    monkeypatch.setattr("longtake.indexer.retention.expiry.LONGEST_NOTICE_SECONDS", 0)
     film = make_programme(tmp_path / "film.mp4", [("red", 4), ("green", 72), ("red", 4)])
     with Library(home, clip_seconds=20) as library:
         library.add_watch("description", "red")

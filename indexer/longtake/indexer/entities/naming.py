@@ -1,4 +1,4 @@
-"""Names entities: gives the name on a strap to the one person who was in shot.
+"""Names entities: gives the name on a strap (a lower third) to the one person who was in shot.
 
 Speech names nobody, since nothing shows that the person in shot is the one who speaks.
 """
@@ -6,16 +6,15 @@ Speech names nobody, since nothing shows that the person in shot is the one who 
 from collections import defaultdict
 
 from longtake.core import ranges
-from longtake.core.index import Index, Item, Kind
+from longtake.core.index import Item, Kind
 from longtake.core.media.boxes import area
 from longtake.core.schema.entities import Entity, NameEvidence
 from longtake.core.schema.items import CaptionItem, TextItem
 from longtake.core.schema.journal import NamesDecided
 from longtake.core.stages import READ, WINDOWED, Stage
 from longtake.core.text.folding import folded_words
-from longtake.indexer.entities import linking
-from longtake.indexer.entities.tracing import EntityHistory
-from longtake.indexer.state.view import StateView
+from longtake.indexer.entities import linking, tracing
+from longtake.indexer.state.stream_state import StateView
 from longtake.indexer.straps import lookup
 from longtake.indexer.straps.names import as_name, name_on_strap
 from longtake.indexer.straps.vocabulary import NOT_PEOPLE
@@ -32,12 +31,9 @@ _MINUTES_PER_STEP = 10
 class NameReduction:
     """Decides each strap in turn, once the text and the captions of its footage are both final."""
 
-    def __init__(self, index: Index, stream: str, writer: StateView) -> None:
-        self._index = index
-        self._stream = stream
-        self._writer = writer
-        self._state = writer.state
-        self._history = EntityHistory(index, stream, writer)
+    def __init__(self, view: StateView) -> None:
+        self._view = view
+        self._state = view.state
 
     def next_entry(self) -> NamesDecided | None:
         state = self._state
@@ -45,7 +41,7 @@ class NameReduction:
             return None
         while entry := next(filter(None, map(self._next, WINDOWED)), None):
             # If the index needed repair, the lookups may have missed items, so they are repeated.
-            if not self._writer.repair_index():
+            if not self._view.repair_index():
                 break
         return entry
 
@@ -110,7 +106,7 @@ class NameReduction:
     def _with_name(self, entity_id: str, claim: NameEvidence) -> list[Entity]:
         """Return the entity with the name added, and each entity that it was later merged into."""
         named, known_at = [], claim.known_at
-        while entity := self._history.current(entity_id):
+        while entity := tracing.current_entity(self._view, entity_id):
             named.append(linking.with_names(entity, [claim], known_at))
             if not entity.merged:
                 break
@@ -118,7 +114,7 @@ class NameReduction:
         return named
 
     def _during(self, kind: Kind, start: float, end: float, *tags: str) -> list[Item]:
-        return lookup.items_during(self._index, kind, self._stream, start, end, *tags)
+        return lookup.items_during(self._view.index, kind, self._view.stream, start, end, *tags)
 
 
 def _only_person(caption: CaptionItem) -> str | None:

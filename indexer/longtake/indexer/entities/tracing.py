@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from longtake.core.index import Index
 from longtake.core.media.boxes import area, shared_area
 from longtake.core.schema.base import Box
 from longtake.core.schema.captions import Sighting
@@ -12,7 +11,7 @@ from longtake.core.schema.items import CaptionItem, Mention
 from longtake.core.schema.scans import Scene
 from longtake.core.storage.edits import Edits
 from longtake.core.vectors import unpack
-from longtake.indexer.state.view import StateView
+from longtake.indexer.state.stream_state import StateView
 
 # The intersection over union from which two boxes in one frame show the same thing.
 _SAME_BOX_IOU = 0.5
@@ -24,43 +23,35 @@ EarlierMentions = Sequence[tuple[Mention, Entity]]
 FormerIds = dict[str, FormerSightings]
 
 
-class EntityHistory:
-    """Reads from the index what the state no longer holds: old captions and evicted entities."""
+def edited_but_evicted(view: StateView, edits: Edits) -> dict[str, Entity]:
+    """Return the entities that a user has recently named or merged, and the state has evicted."""
+    edited = list(edits.joined | edits.names)[-_MAX_EDITED:]
+    stored = _indexed(view, [key for key in edited if key not in view.state.entities])
+    current = (entity for entity in stored if entity.number >= view.state.first_entity)
+    return {entity.id: entity for entity in current if not entity.merged}
 
-    def __init__(self, index: Index, stream: str, writer: StateView) -> None:
-        self._index = index
-        self._stream = stream
-        self._writer = writer
 
-    def edited_but_evicted(self, edits: Edits) -> dict[str, Entity]:
-        """Return the evicted entities that a user has recently named or merged."""
-        state = self._writer.state
-        edited = list(edits.joined | edits.names)[-_MAX_EDITED:]
-        stored = self._stored([key for key in edited if key not in state.entities])
-        current = (entity for entity in stored if entity.number >= state.first_entity)
-        return {entity.id: entity for entity in current if not entity.merged}
+def earlier_mentions(view: StateView, scene: Scene) -> EarlierMentions | None:
+    """Return who an earlier model saw in a scene, or None if the index needed repair first."""
+    if (first_entity := view.state.first_entity) <= 1:
+        return []
+    items = view.index.get("caption", view.stream, [scene.id])
+    captions = (CaptionItem.model_validate(item.body) for item in items)
+    mentions = {seen.entity: seen for caption in captions for seen in caption.mentions}
+    stored = _indexed(view, list(mentions))
+    earlier = [(mentions[old.id], old) for old in stored if old.number < first_entity]
+    return None if view.repair_index() else earlier
 
-    def mentions(self, scene: Scene) -> EarlierMentions | None:
-        """Return who an earlier model saw in a scene, or None if the index needed repair first."""
-        first_entity = self._writer.state.first_entity
-        if first_entity <= 1:
-            return []
-        items = self._index.get("caption", self._stream, [scene.id])
-        captions = (CaptionItem.model_validate(item.body) for item in items)
-        mentions = {seen.entity: seen for caption in captions for seen in caption.mentions}
-        stored = self._stored(list(mentions))
-        earlier = [(mentions[old.id], old) for old in stored if old.number < first_entity]
-        return None if self._writer.repair_index() else earlier
 
-    def current(self, entity_id: str) -> Entity | None:
-        """Return an entity of the current caption model, even if it has been evicted."""
-        state = self._writer.state
-        entity = state.entities.get(entity_id) or next(iter(self._stored([entity_id])), None)
-        return entity if entity and entity.number >= state.first_entity else None
+def current_entity(view: StateView, entity_id: str) -> Entity | None:
+    """Return an entity of the current caption model, even if the state has evicted it."""
+    entity = view.state.entities.get(entity_id) or next(iter(_indexed(view, [entity_id])), None)
+    return entity if entity and entity.number >= view.state.first_entity else None
 
-    def _stored(self, ids: list[str]) -> list[Entity]:
-        items = self._index.get("entity", self._stream, ids) if ids else []
-        return [Entity.model_validate(item.body) for item in items]
+
+def _indexed(view: StateView, ids: list[str]) -> list[Entity]:
+    items = view.index.get("entity", view.stream, ids) if ids else []
+    return [Entity.model_validate(item.body) for item in items]
 
 
 def former_ids(sightings: Sequence[Sighting], earlier: EarlierMentions) -> dict[int, FormerIds]:

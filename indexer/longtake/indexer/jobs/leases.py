@@ -38,6 +38,7 @@ class Leases:
             self._finished[finished.job.key] = finished
 
     def expire(self) -> None:
+        """Make every job that is out overdue, since messages may have been lost."""
         self._out = {key: _Lease(0, 0, lease.job) for key, lease in self._out.items()}
 
     def forget(self, is_unwanted: Callable[[Job], bool]) -> None:
@@ -45,14 +46,6 @@ class Leases:
         self._finished = {
             key: reply for key, reply in self._finished.items() if not is_unwanted(reply.job)
         }
-
-    def clear(self) -> None:
-        self._out.clear()
-        self._finished.clear()
-
-    @property
-    def any_out(self) -> bool:
-        return bool(self._out)
 
     @property
     def stages_out(self) -> set[str]:

@@ -7,7 +7,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from longtake.core.models.protocols import ChatModel
-from longtake.core.schema.captions import Caption, MergeVerdict
+from longtake.core.schema.captions import Caption
 from longtake.core.schema.scans import Scan, Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import number_path, results_prefix, time_path
@@ -59,9 +59,6 @@ class ResultStore:
 
     def caption(self, recipe: str, scene: Scene) -> Caption | None:
         return self._archive.read_result(self._time_key(recipe, scene.start), Caption)
-
-    def verdict(self, job: VerdictJob) -> MergeVerdict | None:
-        return self.get(job, MergeVerdict)
 
     def earlier(self, job: WindowJob, kind: type[R]) -> R | None:
         """Return the newest result for the same window by another recipe of the same stage."""

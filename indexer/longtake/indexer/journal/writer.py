@@ -29,7 +29,7 @@ from longtake.indexer.journal.fold import apply_entry
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.state import points
 from longtake.indexer.state.snapshots import Snapshots
-from longtake.indexer.state.view import StateView
+from longtake.indexer.state.stream_state import StateView
 
 # The most entries that a restart has to replay.
 SNAPSHOT_EVERY = 128
@@ -49,8 +49,8 @@ class JournalWriter(StateView):
     def __init__(
         self, archive: Archive, index: Index, stream: str, *, republish: bool = False
     ) -> None:
-        self._index = index
-        self._stream = stream
+        self.index = index
+        self.stream = stream
         self._results = ResultStore(archive, stream)
         self._snapshots = Snapshots(archive, stream)
         self._lost: set[_Loss] = set()
@@ -95,7 +95,7 @@ class JournalWriter(StateView):
         return not _goes_past(self.journal, self._snapshots, self.state.position)
 
     def _published(self) -> int:
-        return read_progress(self._index, self._stream).position
+        return read_progress(self.index, self.stream).position
 
     def _catch_up(self, published: int | None = None) -> None:
         """Bring the state, and then the index, up to the end of the journal."""
@@ -120,7 +120,7 @@ class JournalWriter(StateView):
 
     def _replay(self, published: int) -> None:
         if not published:
-            self._index.put(points.foundation_points(self._stream))
+            self.index.put(points.foundation_points(self.stream))
         batch: list[Point] = []
         horizon = self.state.expired.everything
         for position in range(max(published, horizon.entry), self.state.position):
@@ -129,11 +129,11 @@ class JournalWriter(StateView):
             elif position >= self._snapshots.latest().expired.everything.entry:
                 raise missing_record_error(f"entry {position} of its journal")
             if len(batch) >= _POINTS_PER_PUT:
-                self._index.put(batch)
+                self.index.put(batch)
                 batch = []
         self._publish(batch)
         if horizon.time:
-            self._index.drop(self._stream, until=horizon.time)
+            self.index.drop(self.stream, until=horizon.time)
 
     def _add_points(self, entry: Entry, batch: list[Point]) -> list[Point]:
         """Add an entry's points to a batch, and make the deletions that it calls for.
@@ -142,19 +142,19 @@ class JournalWriter(StateView):
         """
         batch = [*batch, *self._points(entry)]
         if isinstance(entry, Planned) and entry.replaces:
-            self._index.put(batch)
+            self.index.put(batch)
             for name in entry.replaces:
-                self._index.drop(self._stream, kind=BY_NAME[name].signal)
+                self.index.drop(self.stream, kind=BY_NAME[name].signal)
             return []
         if isinstance(entry, WindowEntry) and entry.removed:
-            self._index.put(batch)
-            self._index.delete(BY_NAME[entry.stage].signal, self._stream, entry.removed)
+            self.index.put(batch)
+            self.index.delete(BY_NAME[entry.stage].signal, self.stream, entry.removed)
             return []
         return batch
 
     def _publish(self, batch: list[Point]) -> None:
         kept = [point for point in batch if point.item.end > self.state.expired.everything.time]
-        self._index.put([*kept, points.progress_point(self._stream, self.state.progress())])
+        self.index.put([*kept, points.progress_point(self.stream, self.state.progress())])
 
     def _frames(self, entry: Entry, *, only_missing: bool = False) -> list[Point]:
         """Return a clip's frame points for a repair. SCAN itself publishes them the first time."""
@@ -162,30 +162,30 @@ class JournalWriter(StateView):
             return []
         scan = self._results.scan(entry.recipe, entry.number)
         self._note_loss(("scan_failed", (entry.start, entry.end)), lost=scan is None)
-        frames = points.frame_points(self._stream, scan) if scan else []
+        frames = points.frame_points(self.stream, scan) if scan else []
         keys = [frame.item.key for frame in frames]
-        if only_missing and len(self._index.get("frame", self._stream, keys)) == len(keys):
+        if only_missing and len(self.index.get("frame", self.stream, keys)) == len(keys):
             return []
         return frames
 
     def _points(self, entry: Entry) -> Iterator[Point]:
         match entry:
             case ClipReduced() | Ended():
-                yield from (points.scene_point(self._stream, scene) for scene in entry.scenes)
+                yield from (points.scene_point(self.stream, scene) for scene in entry.scenes)
             case SceneCaptioned(scene=scene):
                 caption = self._results.caption(entry.recipe, scene)
                 # A result that was lost and made again has a later entry of its own.
                 fits = caption is not None and len(caption.sightings) == len(entry.entities)
                 self._note_loss(("caption_failed", (scene.start, scene.end)), lost=not fits)
                 if caption and fits:
-                    yield points.caption_point(self._stream, entry, caption)
-                yield from (points.entity_point(self._stream, entity) for entity in entry.entities)
+                    yield points.caption_point(self.stream, entry, caption)
+                yield from (points.entity_point(self.stream, entity) for entity in entry.entities)
             case NamesDecided():
-                yield from (points.entity_point(self._stream, entity) for entity in entry.entities)
+                yield from (points.entity_point(self.stream, entity) for entity in entry.entities)
             case MergeDecided(merge=merge):
-                yield from (points.entity_point(self._stream, entity) for entity in merge or ())
+                yield from (points.entity_point(self.stream, entity) for entity in merge or ())
             case _ if isinstance(entry, WindowEntry):
-                yield from WINDOWED_STAGES[entry.stage].points(self._stream, entry)
+                yield from WINDOWED_STAGES[entry.stage].points(self.stream, entry)
 
     def _note_loss(self, loss: _Loss, *, lost: bool) -> None:
         lost = lost and loss[1][0] >= self.state.expired.everything.time
@@ -196,7 +196,7 @@ class JournalWriter(StateView):
         lost, self._lost = self._lost, set()
         for outcome in sorted({outcome for outcome, _ in lost}):
             spans = sorted(span for kind, span in lost if kind == outcome)
-            log.warning("results_lost", stream=self._stream, count=len(spans))
+            log.warning("results_lost", stream=self.stream, count=len(spans))
             self.commit(
                 RangesSkipped(outcome=outcome, ranges=spans, problem="stored results were lost")
             )

@@ -15,7 +15,6 @@ from longtake.core.stages import BY_NAME, WINDOWED
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import ClipSource
 from longtake.indexer.entities.naming import NameReduction
-from longtake.indexer.entities.tracing import EntityHistory
 from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import (
     CaptionJob,
@@ -28,6 +27,7 @@ from longtake.indexer.jobs.messages import (
 )
 from longtake.indexer.journal.writer import JournalWriter
 from longtake.indexer.retention.expiry import Expiry
+from longtake.indexer.stages.caption.budget import CaptionBudget
 from longtake.indexer.stages.caption.reduction import CaptionReduction
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.stages.scan.reduction import SceneReduction
@@ -56,93 +56,62 @@ class Reducer:
         plan: Plan,
         caption_workers: int,
         retention: Retention,
-        caption_calls_per_hour: int | None = None,
+        calls_per_hour: int | None = None,
     ) -> None:
         self._plan = plan
         self._is_live = stream.live
         self._quiet_seconds = max(QUIET_SECONDS, 3 * stream.clip_seconds)
         self._last_clip: tuple[int, float] | None = None
-        self._writer = JournalWriter(archive, index, stream.id)
-        self._state = self._writer.state
-        self._leases = Leases()
-        self._recording = recording = clips.open(stream.id)
-        while self._state.plan != plan:
+        self._writer = writer = JournalWriter(archive, index, stream.id)
+        self.state = writer.state
+        self.leases = Leases()
+        self._recording = clips.open(stream.id)
+        while self.state.plan != plan:
             self._replan()
-        self._expiry = Expiry(archive, clips, index, stream, self._writer, retention)
-        self._scenes = SceneReduction(recording, stream, plan, self._state, self._leases)
+        self._expiry = Expiry(clips, stream, writer, retention.of(stream))
+        shared = stream, self._recording, writer, self.leases
+        self._scenes = SceneReduction(*shared, plan.scan.key)
         self._windowed = [
-            WindowReduction(
-                stage,
-                WINDOWED_STAGES[stage.name],
-                recipe,
-                stream,
-                recording,
-                index,
-                self._writer,
-                self._leases,
-            )
+            WindowReduction(*shared, recipe.key, stage, WINDOWED_STAGES[stage.name])
             for stage in WINDOWED
             if (recipe := plan.recipe(stage.name))
         ]
+        budget = CaptionBudget(calls_per_hour, self.state) if calls_per_hour else None
         self._captions = plan.caption and CaptionReduction(
-            archive,
-            stream,
-            (plan.scan, plan.caption),
-            self._state,
-            self._leases,
-            caption_workers,
-            caption_calls_per_hour,
-            replaced=EntityHistory(index, stream.id, self._writer),
+            *shared, plan.caption.key, plan.scan.key, caption_workers, budget
         )
-        self._names = NameReduction(index, stream.id, self._writer)
-        self._later: list[WindowReduction | CaptionReduction] = [
-            *self._windowed,
-            *([self._captions] if self._captions else []),
-        ]
+        self._names = NameReduction(writer)
+        self._later: list[WindowReduction | CaptionReduction] = [*self._windowed]
+        self._later += [self._captions] if self._captions else []
 
     @property
     def progress(self) -> Progress:
-        return self._state.progress()
-
-    @property
-    def next_clip(self) -> int:
-        return self._state.next_clip
-
-    @property
-    def clips_cut(self) -> int:
-        return self._state.clips_cut
+        return self.state.progress()
 
     def only_waits_for(self, stages: Collection[str]) -> bool:
         """Say whether all is recorded, and no job of any other stage is out."""
-        state = self._state
+        state = self.state
         scanned = state.ending is not None and state.next_clip == state.clips_cut
-        return scanned and self._leases.stages_out <= set(stages)
+        return scanned and self.leases.stages_out <= set(stages)
 
     @property
     def is_idle(self) -> bool:
-        return not self._leases.any_out
+        return not self.leases.stages_out
 
     @property
     def has_caught_up(self) -> bool:
         """Say whether SCAN and every windowed stage have dealt with all that is recorded."""
         planned = (stage for stage in WINDOWED if self._plan.recipe(stage.name))
-        return not (self._scenes.has_new_clip() or any(map(self._state.undone, planned)))
+        return not (self._scenes.has_new_clip() or any(map(self.state.undone, planned)))
 
     def is_urgent(self, job: Job) -> bool:
         """Say whether a job is for a live stream's new footage, which goes ahead of other work."""
-        state = self._state
+        state = self.state
         if not self._is_live or isinstance(job, CaptionJob | VerdictJob):
             return self._is_live
         if isinstance(job, ScanJob):
             return job.clip >= state.clips_cut
         return bool(ranges.within([(job.start, job.end)], state.undone(BY_NAME[job.stage])))
-
-    def is_out(self, job: Job) -> bool:
-        return self._leases.is_out(job)
-
-    def expire_leases(self) -> None:
-        """Have `advance` return again the jobs that are out, since messages may have been lost."""
-        self._leases.expire()
 
     def set_caption_workers(self, count: int) -> None:
         if self._captions:
@@ -150,19 +119,17 @@ class Reducer:
 
     def retry(self) -> None:
         """Put whatever failed or was skipped back in the queue."""
-        if self._state.done.scan_failed or any(
-            reduction.is_worth_retrying() for reduction in self._later
-        ):
+        if self.state.done.scan_failed or any(part.is_worth_retrying() for part in self._later):
             self._replan()
 
     def observe(self, observation: Observation, now: float) -> None:
         job = observation.job
-        unreduced = isinstance(job, ScanJob) and job.clip >= self._state.clips_cut
+        unreduced = isinstance(job, ScanJob) and job.clip >= self.state.clips_cut
         if not isinstance(observation, JobFinished):
             if unreduced:
-                self._leases.grant(job, now)
-        elif unreduced or self._leases.is_out(job):
-            self._leases.finish(observation)
+                self.leases.grant(job, now)
+        elif unreduced or self.leases.is_out(job):
+            self.leases.finish(observation)
 
     def advance(
         self, now: float, stop: threading.Event | None = None, supply: Supply = "coming"
@@ -170,13 +137,13 @@ class Reducer:
         """Reduce whatever has come in, and return the jobs to send."""
         while (entry := self._next_entry()) or self._expire():
             if entry and not self._writer.commit(entry):
-                self._leases.clear()
+                self.leases.forget(lambda _: True)
             if isinstance(entry, RangesSkipped):
-                self._leases.forget(self._is_unwanted)
+                self.leases.forget(self._is_unwanted)
             if stop and stop.is_set():
                 return []
         if any(reduction.allows_partial_windows for reduction in self._windowed):
-            self._leases.forget(self._is_outgrown)
+            self.leases.forget(self._is_outgrown)
         is_quiet = self._is_quiet(now) or supply != "coming"
         allows_partial_windows = is_quiet and not self._scenes.has_new_clip()
         for reduction in self._windowed:
@@ -186,48 +153,46 @@ class Reducer:
         if supply != "stopped":
             wanted += self._redo_jobs()
             wanted += self._captions.pending_jobs() if self._captions else ()
-        return [job for job in wanted if self._leases.grant(job, now)]
+        return [job for job in wanted if self.leases.grant(job, now)]
 
     def _replan(self) -> None:
-        since, until = self._state.expired.everything.time, self._state.gaps_listed_from
+        since, until = self.state.expired.everything.time, self.state.gaps_listed_from
         span = ranges.add([], since, until)
         gaps = ranges.minus(span, self._recording.recorded_after(since, until)) if span else []
         self._writer.commit(Planned(plan=self._plan, gaps=gaps))
 
     def _is_quiet(self, now: float) -> bool:
-        if self._last_clip is None or self._last_clip[0] != self._state.clips_cut:
-            self._last_clip = (self._state.clips_cut, now)
+        if self._last_clip is None or self._last_clip[0] != self.state.clips_cut:
+            self._last_clip = (self.state.clips_cut, now)
         return self._is_live and now - self._last_clip[1] >= self._quiet_seconds
 
     def _redo_jobs(self) -> Iterator[Job]:
         """Return jobs that replace old results: one at a time if live, so new footage keeps up."""
         jobs = chain[Job](*(part.redo_jobs() for part in self._windowed), self._scenes.redo_jobs())
-        return islice(jobs, 1) if self._is_live and not self._state.ending else jobs
+        return islice(jobs, 1) if self._is_live and not self.state.ending else jobs
 
     def _next_entry(self) -> Entry | None:
-        later = (reduction.next_entry() for reduction in self._later)
-        return (
-            self._scenes.next_entry() or self._names.next_entry() or next(filter(None, later), None)
-        )
+        entries = (part.next_entry() for part in (self._scenes, self._names, *self._later))
+        return next(filter(None, entries), None)
 
     def _is_outgrown(self, job: Job) -> bool:
-        state = self._state
+        """Say whether a job is for a partly recorded window, of which more is recorded now."""
         if not (isinstance(job, WindowJob) and job.early):
             return False
-        return state.ending is not None or job.until < state.done.recorded[-1][1]
+        return self.state.ending is not None or job.until < self.state.done.recorded[-1][1]
 
     def _expire(self) -> bool:
         if expired := self._expiry.step():
-            self._leases.forget(self._is_unwanted)
+            self.leases.forget(self._is_unwanted)
         return expired
 
     def _is_unwanted(self, job: Job) -> bool:
         if isinstance(job, ScanJob):
-            return job.clip < self._state.expired.everything.clip
+            return job.clip < self.state.expired.everything.clip
         if isinstance(job, WindowJob):
             stage = BY_NAME[job.stage]
-            wanted = ranges.union([*self._state.undone(stage), *self._state.to_redo(stage)])
+            wanted = ranges.union([*self.state.undone(stage), *self.state.to_redo(stage)])
             return self._is_outgrown(job) or not ranges.within([(job.start, job.end)], wanted)
         if isinstance(job, CaptionJob):
-            return not self._state.awaits_caption(job.scene)
-        return job.doubt not in self._state.doubts
+            return not self.state.awaits_caption(job.scene)
+        return job.doubt not in self.state.doubts

@@ -5,13 +5,16 @@ everything, including what is indexed.
 """
 
 import math
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.schema.journal import ClipReduced, Expired, Horizon, Swept
-from longtake.core.schema.retention import Limit, Retention
+from longtake.core.schema.retention import Limit, Retention, RetentionNotice, size_setting
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import WINDOWED
 from longtake.core.storage.archive import Archive, UnreadableRecord
@@ -21,10 +24,10 @@ from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger
-from longtake.core.text.ages import FOREVER
+from longtake.core.text.ages import FOREVER, in_words
+from longtake.core.text.times import clock_range
 from longtake.indexer.journal.writer import JournalWriter
 from longtake.indexer.retention.ageing import FootageAge
-from longtake.indexer.retention.notices import LimitEffect, make_notice
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.stream_state import StreamState
@@ -39,36 +42,30 @@ _LIVE_WAIT_SECONDS = 3600
 # How far a stream overwrites past the others' oldest video. Without it, streams that were recorded
 # together would alternate, one clip each.
 TURN_SECONDS = 60
+# A new limit deletes nothing until its own age has passed, kept within these bounds.
+SHORTEST_NOTICE_SECONDS, LONGEST_NOTICE_SECONDS = 60.0, 600.0
+_OVERWRITE_CLAUSE = "overwrite_oldest_video will delete the oldest video when the disk is full"
 
 log = get_logger()
 
 
+@dataclass
 class Expiry:
     """Applies a stream's retention limits, once announced, to the clips that have been reduced."""
 
-    def __init__(
-        self,
-        archive: Archive,
-        clips: ClipSource,
-        index: Index,
-        stream: Stream,
-        writer: JournalWriter,
-        retention: Retention,
-        *,
-        is_idle: bool = False,
-    ) -> None:
-        self._archive = archive
-        self._clips = clips
-        self._index = index
-        self._stream = stream
-        self._writer = writer
-        self._state = writer.state
-        self._limits = retention.of(stream)
-        self._is_idle = is_idle
-        self._video_setting = "the stream's keep" if stream.keep else "keep_video"
-        self._had_footage = writer.state.clips_cut > 0
-        self._recording = clips.open(stream.id)
-        self._age = FootageAge(stream, self._recording, writer, is_idle=is_idle)
+    clips: ClipSource
+    stream: Stream
+    writer: JournalWriter
+    limits: Retention
+    is_idle: bool = False
+    """The stream has no reducer, so no stage is waiting for its footage."""
+
+    def __post_init__(self) -> None:
+        self._state = self.writer.state
+        self._video_setting = "the stream's keep" if self.stream.keep else "keep_video"
+        self._had_footage = self._state.clips_cut > 0
+        self._recording = self.clips.open(self.stream.id)
+        self._age = FootageAge(self.stream, self._recording, self.writer, is_idle=self.is_idle)
 
     def step(self) -> bool:
         """Announce a change of limits, or delete one batch. Return False if neither was due."""
@@ -76,59 +73,68 @@ class Expiry:
         if state.swept == state.expired:
             if not (state.plan and (due := self._announcement() or self._due())):
                 return False
-            if not self._writer.commit(due):
+            if not self.writer.commit(due):
                 return True
         swept, expired = state.swept, state.expired
         if expired.everything != swept.everything:
-            self._writer.checkpoint()
+            self.writer.checkpoint()
         if (expired.video, expired.everything) != (swept.video, swept.everything):
-            sweep(self._recording, self._index, state)
-            _report(self._stream, swept, expired)
-        self._writer.commit(Swept())
+            sweep(self._recording, self.writer.index, state)
+            _report(self.stream, swept, expired)
+        self.writer.commit(Swept())
         return True
 
     def _announcement(self) -> Expired | None:
         """Return the entry for a change of limits. It is logged first, so no crash can hide it."""
-        expired, limits = self._state.expired, self._limits
+        expired, limits = self._state.expired, self.limits
         old = expired.notice
         announced = old.limits if old else Retention()
         if announced == limits or not (announced or limits):
             return None
         if not limits:
-            log.info("limits_lifted", stream=self._stream.name)
+            log.info("limits_lifted", stream=self.stream.name)
             return expired.model_copy(update={"notice": None})
         needs_warning = limits.is_tighter_than(announced) or bool(old and old.is_pending)
         wait = self._had_footage and needs_warning and bool(limits.video or limits.everything)
-        notice = make_notice(limits, self._effects(), wait=wait)
+        notice = self._notice(wait=wait)
         if wait:
-            log.warning("deletion_announced", stream=self._stream.name, cause=notice.text)
+            log.warning("deletion_announced", stream=self.stream.name, cause=notice.text)
         else:
-            log.info("limits_set", stream=self._stream.name, cause=notice.text)
+            log.info("limits_set", stream=self.stream.name, cause=notice.text)
         return expired.model_copy(update={"notice": notice})
 
-    def _effects(self) -> list[LimitEffect]:
-        limits, progress = self._limits, self._state.progress()
-        end = progress.done.recorded[-1][1] if progress.done.recorded else 0
-
-        def too_old(limit: Limit, horizon: Horizon) -> ranges.Range:
-            return horizon.time, min(end, self._age.older_than(limit.seconds))
-
-        return [
-            LimitEffect(
-                self._video_setting,
-                "its video",
-                limits.video,
-                too_old(limits.video, progress.expired.video),
-                progress.kept_video_bytes,
-            ),
-            LimitEffect(
-                "keep_all",
-                "its video and all that is indexed",
-                limits.everything,
-                too_old(limits.everything, progress.expired.everything),
-                progress.kept_video_bytes + progress.kept_other_bytes,
-            ),
+    def _notice(self, *, wait: bool) -> RetentionNotice:
+        """Describe the limits. With `wait`, hold off deletion so that the user can object."""
+        limits, progress = self.limits, self._state.progress()
+        expired, size = progress.expired, progress.kept_video_bytes
+        whole, whole_size = "its video and all that is indexed", size + progress.kept_other_bytes
+        clauses = [
+            *self._effects(self._video_setting, "its video", limits.video, expired.video, size),
+            *self._effects("keep_all", whole, limits.everything, expired.everything, whole_size),
         ]
+        if limits.overwrite:
+            clauses.append(_OVERWRITE_CLAUSE)
+        if not wait:
+            return RetentionNotice(limits=limits, text="; ".join(clauses))
+        shortest = min(limits.video.seconds, limits.everything.seconds)
+        starts = time.time() + min(max(shortest, SHORTEST_NOTICE_SECONDS), LONGEST_NOTICE_SECONDS)
+        when = f"{datetime.fromtimestamp(starts, UTC).astimezone():%H:%M %Z}"
+        clauses.append(f"nothing goes before {when}, so raise or remove the limit to keep it")
+        return RetentionNotice(limits=limits, text="; ".join(clauses), starts=starts)
+
+    def _effects(
+        self, setting: str, what: str, limit: Limit, horizon: Horizon, kept_bytes: int
+    ) -> Iterator[str]:
+        """Say in words what one limit will delete, by age and by size."""
+        if limit.age and limit.seconds < math.inf:
+            recorded = self._state.done.recorded
+            end = min(recorded[-1][1] if recorded else 0, self._age.older_than(limit.seconds))
+            now = f", which is now {clock_range(horizon.time, end)}" if end > horizon.time else ""
+            yield f"{setting} will delete {what} once it is {in_words(limit.age)} old{now}"
+        if limit.gigabytes:
+            over = kept_bytes - limit.most_bytes
+            now = f", which is now the oldest {over / 1e9:.3g} GB" if over > 0 else ""
+            yield f"{size_setting(setting)} will delete {what} past {limit.gigabytes:g} GB{now}"
 
     def _due(self) -> Expired | None:
         old = self._state.expired
@@ -138,7 +144,7 @@ class Expiry:
         return due or self._overwritten()
 
     def _past_limits(self) -> Expired | None:
-        state, limits, old = self._state, self._limits, self._state.expired
+        state, limits, old = self._state, self.limits, self._state.expired
 
         def video_kept(horizon: Horizon) -> int:
             return state.video_bytes - horizon.video_bytes
@@ -163,13 +169,12 @@ class Expiry:
 
     def _overwritten(self) -> Expired | None:
         """Expire video to free the disk, for as long as this stream has the library's oldest."""
-        old, floor = self._state.expired, self._archive.floor
+        old, floor = self._state.expired, self._recording.archive.floor
         has_video = old.video.clip < self._state.clips_cut
-        may_overwrite = self._limits.overwrite and has_video
+        may_overwrite = self.limits.overwrite and has_video
         if not (may_overwrite and floor and (short := floor.bytes_to_free())):
             return None
-        others = _oldest_elsewhere(self._archive, self._clips, self._index, self._stream.id)
-        latest = others + TURN_SECONDS
+        latest = self._oldest_elsewhere() + TURN_SECONDS
 
         def is_due(horizon: Horizon, _: float) -> bool:
             is_needed = horizon.video_bytes < old.video.video_bytes + short
@@ -178,6 +183,25 @@ class Expiry:
         if (video := self._advance(old.video, is_due)) == old.video:
             return None
         return old.model_copy(update={"video": video, "cause": "overwrite_oldest_video"})
+
+    def _oldest_elsewhere(self) -> float:
+        """Return when the oldest video that another stream can spare was stored, in Unix time."""
+        oldest = math.inf
+        for other in Catalog(self._recording.archive).streams():
+            if other.created.timestamp() > oldest:
+                break
+            if other.id != self.stream.id and other.keep != FOREVER:
+                with suppress(UnreadableRecord):  # A damaged stream spares nothing.
+                    oldest = min(oldest, self._oldest_of(other.id))
+        return oldest
+
+    def _oldest_of(self, stream: str) -> float:
+        progress, recording = read_progress(self.writer.index, stream), self.clips.open(stream)
+        number = progress.expired.video.clip
+        scanned = progress.done.of("searchable", "scan_failed", "sound_only")
+        if (clip := recording.clip(number)) and ranges.covers(scanned, clip.start, clip.end):
+            return recording.stored_at(number) or math.inf
+        return math.inf
 
     def _video_needed_from(self) -> float:
         """Return the time from which a windowed stage still needs the video."""
@@ -188,7 +212,7 @@ class Expiry:
 
     def _needed_from(self) -> float:
         state = self._state
-        if self._is_idle:
+        if self.is_idle:
             return math.inf
         uncaptioned = math.inf
         if state.plan and state.plan.caption:
@@ -197,7 +221,7 @@ class Expiry:
         return self._with_live_timeout(min(self._video_needed_from(), uncaptioned))
 
     def _with_live_timeout(self, needed_from: float) -> float:
-        if self._stream.live:
+        if self.stream.live:
             return max(needed_from, self._age.older_than(_LIVE_WAIT_SECONDS))
         return needed_from
 
@@ -230,7 +254,7 @@ class Expiry:
         if start.clip >= last:
             return start
         while position < self._state.position:
-            clip = self._writer.journal.at(position)
+            clip = self.writer.journal.at(position)
             if isinstance(clip, ClipReduced) and clip.number == horizon.clip:
                 # A retry or a new model may have it scanned again.
                 wanted = self._state.awaits_scan(clip.start, clip.end)
@@ -253,28 +277,7 @@ def expire_idle_stream(
     if not (retention.of(stream) or read_progress(index, stream.id).expired.notice):
         return False
     writer = JournalWriter(archive, index, stream.id)
-    return Expiry(archive, clips, index, stream, writer, retention, is_idle=True).step()
-
-
-def _oldest_elsewhere(archive: Archive, clips: ClipSource, index: Index, stream: str) -> float:
-    """Return the Unix time at which the oldest video that another stream can spare was stored."""
-    oldest = math.inf
-    for other in Catalog(archive).streams():
-        if other.created.timestamp() > oldest:
-            break
-        if other.id != stream and other.keep != FOREVER:
-            with suppress(UnreadableRecord):  # A damaged stream spares nothing. `streams` says why.
-                oldest = min(oldest, _oldest_of(clips, index, other))
-    return oldest
-
-
-def _oldest_of(clips: ClipSource, index: Index, stream: Stream) -> float:
-    progress, recording = read_progress(index, stream.id), clips.open(stream.id)
-    number = progress.expired.video.clip
-    scanned = progress.done.of("searchable", "scan_failed", "sound_only")
-    if (clip := recording.clip(number)) and ranges.covers(scanned, clip.start, clip.end):
-        return recording.stored_at(number) or math.inf
-    return math.inf
+    return Expiry(clips, stream, writer, retention.of(stream), is_idle=True).step()
 
 
 def _report(stream: Stream, before: Expired, after: Expired) -> None:

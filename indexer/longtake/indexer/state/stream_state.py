@@ -1,30 +1,31 @@
 """The reducer's state for one stream: the result of applying its journal's entries in order."""
 
 import math
+from collections.abc import Callable
+from typing import Protocol, TypeVar
 
 from pydantic import BaseModel, Field
 
 from longtake.core import ranges
+from longtake.core.index import Index
 from longtake.core.media.damage import TORN_ENDING_MS, DamageReport
 from longtake.core.schema.base import Note
 from longtake.core.schema.entities import Entity, MergeCandidate
-from longtake.core.schema.journal import (
-    Ended,
-    Expired,
-    OpenScene,
-    Plan,
-)
+from longtake.core.schema.journal import Ended, Expired, OpenScene, Plan
 from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.speech import Line, Word
 from longtake.core.stages import CAPTION, SCAN, WINDOWED, Stage, StageName, WindowedName
+from longtake.core.storage.journal import Journal
 from longtake.core.text.times import clock
 from longtake.indexer.state.contents import TableOfContents
 from longtake.indexer.state.spending import CallsSpent
 
 # For each kind, so that many notes of one kind hide none of another.
 NOTES_KEPT = 8
+
+T = TypeVar("T")
 
 
 class StreamState(BaseModel):
@@ -171,6 +172,25 @@ class StreamState(BaseModel):
         last = self.done.recorded[-1][1] * 1000 if self.done.recorded else 0
         other = (span for span in self.damaged if not in_file or span[0] < last - TORN_ENDING_MS)
         return "; ".join(filter(None, [in_file, DamageReport(other).describe("picture")])) or None
+
+
+class StateView(Protocol):
+    """The part of the journal writer that reductions use: a stream's state and stores."""
+
+    stream: str
+    state: StreamState
+    journal: Journal
+    index: Index
+
+    def repair_index(self) -> bool:
+        """Bring the index up to date with the state, and say whether it was out of date."""
+
+    def read_consistently(self, read: Callable[[], T]) -> T:
+        """Call `read` on the index, and again if the index needed repair meanwhile."""
+        while True:
+            found = read()
+            if not self.repair_index():
+                return found
 
 
 def with_notes(kept: list[Note], new: list[Note]) -> list[Note]:

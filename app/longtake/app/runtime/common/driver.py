@@ -85,7 +85,7 @@ class StreamDriver:
                 self._retry(reducer)
             if now >= self._reissue_at:
                 self._reissue_at = math.inf
-                reducer.expire_leases()
+                reducer.leases.expire()
             for event in events:
                 self._observe(reducer, event, now)
             reducer.set_caption_workers(self.caption_slots)
@@ -115,16 +115,9 @@ class StreamDriver:
 
     def _load(self) -> Reducer:
         worker = self._worker
-        self.reducer = Reducer(
-            worker.archive,
-            worker.clips,
-            worker.index,
-            self._stream,
-            self._plan,
-            self.caption_slots,
-            worker.retention,
-            worker.caption_calls_per_hour,
-        )
+        stores = worker.archive, worker.clips, worker.index
+        limits = self.caption_slots, worker.retention, worker.caption_calls_per_hour
+        self.reducer = Reducer(*stores, self._stream, self._plan, *limits)
         self.is_loaded = True
         return self.reducer
 

@@ -111,7 +111,7 @@ class StreamRunner:
             recording = self._context.worker.clips.open(self.stream.id)
             while self.is_winding_down and time.monotonic() < deadline:
                 reducer = self._driver.reducer
-                is_far = reducer and recording.clip(reducer.clips_cut + _NEAR_CLIPS)
+                is_far = reducer and recording.clip(reducer.state.clips_cut + _NEAR_CLIPS)
                 held_up = {holdup.stage for holdup in self._context.pool.holdups(0)}
                 if is_far or self._storage_outage() or held_up - {CAPTION.name}:
                     return
@@ -208,7 +208,8 @@ class StreamRunner:
         """Block while a file is read too far ahead of SCAN. A live source never waits."""
         self._guard.record_progress()
         while not self.stream.live:
-            if (reducer := self._driver.reducer) and clip.number < reducer.next_clip + SCANS_AHEAD:
+            reducer = self._driver.reducer
+            if reducer and clip.number < reducer.state.next_clip + SCANS_AHEAD:
                 return
             if self._stop.wait(_POLL_SECONDS):
                 raise Stopped("the stream was stopped")

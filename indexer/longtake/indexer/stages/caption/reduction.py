@@ -1,9 +1,11 @@
 """The reducer's side of CAPTION: issues jobs in scene order, and links the results to entities."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import chain, islice, takewhile
 
 from longtake.core import ranges
+from longtake.core.schema.captions import MergeVerdict
 from longtake.core.schema.entities import Entity
 from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.journal import (
@@ -12,20 +14,14 @@ from longtake.core.schema.journal import (
     Entry,
     MergeDecided,
     RangesSkipped,
-    Recipe,
     SceneCaptioned,
 )
 from longtake.core.schema.scans import Scene
-from longtake.core.schema.streams import Stream
 from longtake.core.stages import HEAR, READ
-from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import edit_log
-from longtake.core.storage.journal import Journal
-from longtake.indexer.entities import linking
-from longtake.indexer.entities.tracing import EntityHistory
-from longtake.indexer.jobs.leases import Leases
+from longtake.indexer.entities import linking, tracing
 from longtake.indexer.jobs.messages import CaptionJob, Job, KnownEntity, VerdictJob
-from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.jobs.reduction import Reduction
 from longtake.indexer.stages.caption.budget import SCENES_IN_A_MINUTE, CaptionBudget
 from longtake.indexer.state import memory
 from longtake.indexer.state.stream_state import StreamState
@@ -37,30 +33,13 @@ _CAPTIONS_AHEAD = 8
 _NAMES_IN_PROMPT = 12
 
 
-class CaptionReduction:
+@dataclass
+class CaptionReduction(Reduction):
     """Gives the reducer the next caption and comparison jobs, and the entries for their results."""
 
-    def __init__(
-        self,
-        archive: Archive,
-        stream: Stream,
-        recipes: tuple[Recipe, Recipe],
-        state: StreamState,
-        leases: Leases,
-        workers: int,
-        calls_per_hour: int | None,
-        replaced: EntityHistory,
-    ) -> None:
-        self._archive = archive
-        self._stream = stream
-        self._scan_recipe, self._recipe = (recipe.key for recipe in recipes)
-        self._state = state
-        self._leases = leases
-        self._history = replaced
-        self.workers = workers
-        self._budget = CaptionBudget(calls_per_hour, state) if calls_per_hour else None
-        self._journal = Journal(archive, stream.id)
-        self._results = ResultStore(archive, stream.id)
+    scan_recipe: str
+    workers: int
+    budget: CaptionBudget | None
 
     def next_entry(self) -> Entry | None:
         return self._next_verdict() or self._next_caption()
@@ -70,13 +49,13 @@ class CaptionReduction:
         # With the backlog still full, skipped scenes would only be skipped again.
         half = LIVE_BACKLOG_SCENES // 2
         has_room = not self._is_on_air() or len(self._waiting(half + 1)) <= half
-        has_calls = not self._budget or self._budget.has_calls_for(done.caption_skipped)
+        has_calls = not self.budget or self.budget.has_calls_for(done.caption_skipped)
         return bool(done.caption_failed or (done.caption_skipped and has_room and has_calls))
 
     def _next_caption(self) -> Entry | None:
         if not (waiting := self._waiting(LIVE_BACKLOG_SCENES + 1 if self._is_on_air() else 1)):
             return None
-        if self._budget and (refused := self._budget.refused(self._with_whole_minutes(1))):
+        if self.budget and (refused := self.budget.refused(self._with_whole_minutes(1))):
             return refused
         if len(waiting) > LIVE_BACKLOG_SCENES:
             unsent = waiting[self.workers * _CAPTIONS_AHEAD :] or waiting
@@ -84,16 +63,16 @@ class CaptionReduction:
             return RangesSkipped(outcome="caption_skipped", ranges=[(dullest.start, dullest.end)])
         scene = waiting[0]
         job = self._job(scene, [], "")  # Only its key matters here, so no entities are ranked.
-        earlier = self._history.mentions(scene) if self._leases.is_finished(job) else []
+        earlier = tracing.earlier_mentions(self.view, scene) if self.leases.is_finished(job) else []
         if earlier is None:
             return self._next_caption()
-        if not (self._granted(1) and (finished := self._leases.collect(job))):
+        if not (self._granted(1) and (finished := self.leases.collect(job))):
             return None
         if caption := self._results.caption(job.recipe, scene):
             known, next_id = self._entities_to_match(), self._state.entities_made + 1
             entities, doubts = linking.link(caption.sightings, known, next_id, scene.end, earlier)
-            if self._budget:
-                doubts = doubts[: self._budget.max_close_calls(self._with_whole_minutes(1))]
+            if self.budget:
+                doubts = doubts[: self.budget.max_close_calls(self._with_whole_minutes(1))]
             return SceneCaptioned(
                 scene=scene,
                 recipe=job.recipe,
@@ -110,14 +89,14 @@ class CaptionReduction:
         state = self._state
         if state.entities_made - state.first_entity + 1 <= memory.MAX_ENTITIES:
             return state.entities  # None can have been evicted.
-        edits = edit_log(self._archive, self._stream.id).read()
-        return state.entities | self._history.edited_but_evicted(edits)
+        edits = edit_log(self.recording.archive, self.stream.id).read()
+        return state.entities | tracing.edited_but_evicted(self.view, edits)
 
     def _next_verdict(self) -> MergeDecided | None:
         job = next(self._verdict_jobs(), None)
-        if not (job and (finished := self._leases.collect(job))):
+        if not (job and (finished := self.leases.collect(job))):
             return None
-        verdict = self._results.verdict(job)
+        verdict = self._results.get(job, MergeVerdict)
         if not (verdict or finished.problem):
             return None
         source = self._state.entities.get(job.doubt.entity.id)
@@ -130,7 +109,7 @@ class CaptionReduction:
         """Return one job for each worker and no more, so later prompts can use earlier results."""
         ready = takewhile(self._has_its_words, self._granted(self.workers * _CAPTIONS_AHEAD))
         jobs: Iterator[Job] = chain(self._verdict_jobs(), map(self._caption_job, ready))
-        unfinished = (job for job in jobs if not self._leases.is_finished(job))
+        unfinished = (job for job in jobs if not self.leases.is_finished(job))
         return islice(unfinished, self.workers)
 
     def _has_its_words(self, scene: Scene) -> bool:
@@ -151,7 +130,7 @@ class CaptionReduction:
             if _can_skip_chapter(state):
                 state.backlog_from += state.contents.chapter_entries
                 continue
-            entry = self._journal.at(state.backlog_from)
+            entry = self.view.journal.at(state.backlog_from)
             if isinstance(entry, ClipReduced | Ended):
                 state.backlog += filter(state.awaits_caption, entry.scenes)
             state.backlog_from += 1
@@ -162,14 +141,11 @@ class CaptionReduction:
 
     def _granted(self, count: int) -> list[Scene]:
         """Return those of the backlog's first scenes that may be captioned now."""
-        if not self._budget:
+        if not self.budget:
             return self._waiting(count)
         waiting = self._with_whole_minutes(count)
-        granted = self._budget.granted(waiting)
+        granted = self.budget.granted(waiting)
         return [scene for scene in waiting[:count] if scene in granted]
-
-    def _is_on_air(self) -> bool:
-        return self._stream.live and not self._state.ending
 
     def _caption_job(self, scene: Scene) -> CaptionJob:
         earlier = (seen for seen in self._state.entities.values() if seen.last_seen <= scene.start)
@@ -183,9 +159,9 @@ class CaptionReduction:
 
     def _job(self, scene: Scene, known: list[KnownEntity], previous: str) -> CaptionJob:
         return CaptionJob(
-            stream=self._stream.id,
-            recipe=self._recipe,
-            scan_recipe=self._scan_recipe,
+            stream=self.stream.id,
+            recipe=self.recipe,
+            scan_recipe=self.scan_recipe,
             scene=scene,
             known=known,
             previous=previous,
@@ -193,7 +169,7 @@ class CaptionReduction:
 
     def _verdict_jobs(self) -> Iterator[VerdictJob]:
         for doubt in self._state.doubts:
-            yield VerdictJob(stream=self._stream.id, recipe=self._recipe, doubt=doubt)
+            yield VerdictJob(stream=self.stream.id, recipe=self.recipe, doubt=doubt)
 
 
 def _can_skip_chapter(state: StreamState) -> bool:

@@ -4,17 +4,13 @@ from collections.abc import Iterator
 
 from longtake.core import ranges
 from longtake.core.schema.clips import Clip
-from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene, Plan
+from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene
 from longtake.core.schema.scans import Scan, Scene
-from longtake.core.schema.streams import Stream
-from longtake.core.storage.recording import RecordingReader
 from longtake.core.telemetry.logs import get_logger
-from longtake.indexer.jobs.leases import Leases
 from longtake.indexer.jobs.messages import ScanJob
-from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.jobs.reduction import Reduction
 from longtake.indexer.stages.scan import cuts
 from longtake.indexer.stages.scan.changes import joined_scores
-from longtake.indexer.state.stream_state import StreamState
 
 SCANS_AHEAD = 16
 _BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
@@ -22,26 +18,13 @@ _BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
 log = get_logger()
 
 
-class SceneReduction:
+class SceneReduction(Reduction):
     """Gives the reducer the next scan jobs, and the journal entries for their results."""
 
-    def __init__(
-        self,
-        recording: RecordingReader,
-        stream: Stream,
-        plan: Plan,
-        state: StreamState,
-        leases: Leases,
-    ) -> None:
-        self._stream = stream.id
-        self._is_live = stream.live
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._is_behind = False
-        self._recipe = plan.scan.key
-        self._state = state
-        self._leases = leases
-        self._recording = recording
-        self._clips_at_start = self._recording.count()
-        self._results = ResultStore(recording.archive, stream.id)
+        self._clips_at_start = self.recording.count()
 
     def next_entry(self) -> Entry | None:
         state = self._state
@@ -50,12 +33,12 @@ class SceneReduction:
             return entry
         if old and not self._is_on_air():
             return None
-        if clip := self._recording.clip(state.clips_cut):
+        if clip := self.recording.clip(state.clips_cut):
             return self._reduce_clip(clip)
-        ending = self._recording.ending()
+        ending = self.recording.ending()
         if state.clips_cut < max(self._clips_at_start, ending.clips if ending else 0):
             # Raises if the clip is lost. Ingest may instead have stored it since the last look.
-            self._recording.required_clip(state.clips_cut)
+            self.recording.required_clip(state.clips_cut)
         if ending and not state.ending and ending.clips == state.clips_cut:
             scenes = self._close_open_scene()
             return Ended(scenes=scenes, problem=ending.problem, notes=ending.notes)
@@ -65,17 +48,17 @@ class SceneReduction:
         """Return the next clip to scan again, skipping the others without reading each manifest."""
         state = self._state
         while state.next_clip < state.clips_cut:
-            clip = self._recording.required_clip(state.next_clip)
+            clip = self.recording.required_clip(state.next_clip)
             if state.awaits_scan(clip.start, clip.end):
                 return clip
             later = ranges.remove(state.to_rescan(), 0, clip.end)
-            number = self._recording.number_at(later[0][0]) if later else state.clips_cut
+            number = self.recording.number_at(later[0][0]) if later else state.clips_cut
             state.next_clip = max(clip.number + 1, min(number, state.clips_cut))
         return None
 
     def _reduce_clip(self, clip: Clip) -> ClipReduced | None:
-        finished = self._leases.collect(self._scan_job(clip))
-        scan = self._results.scan(self._recipe, clip.number) if finished else None
+        finished = self.leases.collect(self._scan_job(clip))
+        scan = self._results.scan(self.recipe, clip.number) if finished else None
         if not finished or not (scan or finished.problem):
             return None
         if clip.is_sound_only:
@@ -88,9 +71,9 @@ class SceneReduction:
             number=clip.number,
             start=clip.start,
             end=clip.end,
-            video_bytes=self._recording.archived_bytes(clip),
+            video_bytes=self.recording.archived_bytes(clip),
             other_bytes=scan.picture_bytes + len(scan.model_dump_json()) if scan else 0,
-            recipe=self._recipe,
+            recipe=self.recipe,
             problem=None if scan or clip.is_sound_only else finished.problem,
             scenes=scenes,
             open_scene=open_scene,
@@ -102,7 +85,7 @@ class SceneReduction:
     def _cut(self, clip: Clip, scan: Scan | None) -> tuple[list[Scene], OpenScene | None]:
         open_scene = self._state.open_scene
         if scan and open_scene and self._state.done.recorded[-1][1] == clip.start:
-            previous = self._results.scan(self._recipe, clip.number - 1)
+            previous = self._results.scan(self.recipe, clip.number - 1)
             return cuts.extend(open_scene, joined_scores(previous, scan))
         before_gap = self._close_open_scene()
         if scan is None:
@@ -142,17 +125,14 @@ class SceneReduction:
             yield self._scan_job(clip)
 
     def has_new_clip(self) -> bool:
-        return self._recording.clip(self._state.clips_cut) is not None
+        return self.recording.clip(self._state.clips_cut) is not None
 
     def _jobs(self, numbers: range) -> Iterator[ScanJob]:
         for number in numbers:
-            if not (clip := self._recording.clip(number)):
+            if not (clip := self.recording.clip(number)):
                 return
             if self._state.awaits_scan(clip.start, clip.end):
                 yield self._scan_job(clip)
 
-    def _is_on_air(self) -> bool:
-        return self._is_live and not self._state.ending
-
     def _scan_job(self, clip: Clip) -> ScanJob:
-        return ScanJob(stream=self._stream, recipe=self._recipe, clip=clip.number)
+        return ScanJob(stream=self.stream.id, recipe=self.recipe, clip=clip.number)

@@ -12,8 +12,7 @@ from longtake.core.schema.journal import WindowEntry
 from longtake.core.storage.recording import RecordingReader
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
-from longtake.indexer.state.stream_state import StreamState
-from longtake.indexer.state.view import StateView
+from longtake.indexer.state.stream_state import StateView, StreamState
 
 ResultT = TypeVar("ResultT", bound=BaseModel)
 EntryT = TypeVar("EntryT", bound=WindowEntry)

@@ -221,7 +221,7 @@ class ReduceTask:
 
     async def _send(self, jobs: list[ReadyJob]) -> None:
         if reducer := self._driver.reducer:
-            self._partitioner.prune(self._stream.id, reducer.is_out)
+            self._partitioner.prune(self._stream.id, reducer.leases.is_out)
         workers = self._caption_workers()
         sends = [
             self._context.producer.send(
