@@ -16,7 +16,7 @@ from longtake.core.schema.scans import Scan
 from longtake.core.stages import CAPTION, SCAN, StageName
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
-from longtake.core.storage.recording import ClipSource
+from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
@@ -29,8 +29,7 @@ from longtake.indexer.jobs.messages import (
     WindowJob,
 )
 from longtake.indexer.jobs.results import ResultStore
-from longtake.indexer.stages.caption.caption import Captioner
-from longtake.indexer.stages.caption.verdict import compare_entities
+from longtake.indexer.stages.caption.caption import Captioner, compare_entities
 from longtake.indexer.stages.registry import WINDOWED_STAGES, plan_for
 from longtake.indexer.stages.scan.scan import rescan, scan
 from longtake.indexer.state.points import frame_points
@@ -50,7 +49,7 @@ def fail_job(job: Job, problem: str) -> JobFinished:
 
 @dataclass(frozen=True)
 class Worker:
-    """The stores and models of one process, and the means to run a job with them."""
+    """Runs jobs with the stores and models of one process."""
 
     archive: Archive
     clips: ClipSource
@@ -124,7 +123,7 @@ class Worker:
         frames = StreamFrames(recording)
         match job:
             case ScanJob():
-                scanned = results.get_or_make(job, Scan, lambda: self._scan(job, frames))
+                scanned = results.get_or_make(job, Scan, lambda: self._scan(job, recording))
                 self.index.put(frame_points(job.stream, scanned))
             case WindowJob():
                 stage = WINDOWED_STAGES[job.stage]
@@ -133,13 +132,11 @@ class Worker:
             case CaptionJob():
                 results.get_or_make(job, Caption, lambda: self._caption(job, frames, results))
             case VerdictJob():
-                results.get_or_make(
-                    job, MergeVerdict, lambda: compare_entities(job.doubt, frames, self.models.vlm)
-                )
+                compare = partial(compare_entities, job.doubt, frames, self.models.vlm)
+                results.get_or_make(job, MergeVerdict, compare)
 
-    def _scan(self, job: ScanJob, frames: StreamFrames) -> Scan:
-        recording = self.clips.open(job.stream)
-        clip = recording.clip(job.clip)
+    def _scan(self, job: ScanJob, recording: RecordingReader) -> Scan:
+        clip, frames = recording.clip(job.clip), StreamFrames(recording)
         if clip is None:
             raise BadMedia(f"clip {job.clip} is missing from the archive")
         if not recording.has_video(clip):

@@ -9,8 +9,7 @@ from longtake.core.models.endpoint import client as client_module
 from longtake.core.models.endpoint.client import ATTEMPTS, EndpointModel
 from longtake.core.models.endpoint.responses import strict_schema
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, UsageMeter
-from longtake.indexer.stages.caption.caption import Cast, Description
-from longtake.indexer.stages.caption.verdict import Comparison
+from longtake.indexer.stages.caption.caption import Cast, Comparison, Description
 from longtake.query.ask import pipeline
 from tests.support.processes import free_port
 from tests.support.servers.endpoint import HANG, HANG_UP, Reply, fails, says

@@ -16,8 +16,7 @@ from longtake.core.text.folding import folded_words
 from longtake.indexer.entities import linking, tracing
 from longtake.indexer.state.stream_state import StateView
 from longtake.indexer.straps import lookup
-from longtake.indexer.straps.names import as_name, name_on_strap
-from longtake.indexer.straps.vocabulary import NOT_PEOPLE
+from longtake.indexer.straps.names import NOT_PEOPLE, as_name, name_on_strap
 
 # A strap may reappear after this long, or after half its length, and is not final until then.
 _LAPSE_SECONDS = 3

@@ -4,20 +4,8 @@ import math
 
 from longtake.core import ranges
 from longtake.core.media.damage import DamageReport
+from longtake.core.schema import journal
 from longtake.core.schema.entities import Entity, MergeCandidate
-from longtake.core.schema.journal import (
-    ClipReduced,
-    Ended,
-    Entry,
-    Expired,
-    MergeDecided,
-    NamesDecided,
-    Planned,
-    RangesSkipped,
-    SceneCaptioned,
-    Swept,
-    WindowEntry,
-)
 from longtake.core.schema.scans import Scene
 from longtake.core.stages import BY_NAME, CAPTION, SCAN, WINDOWED, Stage
 from longtake.indexer.stages.registry import WINDOWED_STAGES
@@ -27,28 +15,28 @@ from longtake.indexer.state.stream_state import StreamState, with_notes
 from longtake.indexer.straps import lookup
 
 
-def apply_entry(state: StreamState, entry: Entry) -> None:
+def apply_entry(state: StreamState, entry: journal.Entry) -> None:
     match entry:
-        case Planned():
+        case journal.Planned():
             _apply_plan(state, entry)
-        case ClipReduced():
+        case journal.ClipReduced():
             _apply_clip(state, entry)
-        case Ended():
+        case journal.Ended():
             state.ending, state.open_scene = entry, None
             _outgrow_early_windows(state)
             state.notes = with_notes(state.notes, entry.notes)
             _add_scenes(state, entry.scenes)
-        case SceneCaptioned():
+        case journal.SceneCaptioned():
             _apply_caption(state, entry)
-        case RangesSkipped():
+        case journal.RangesSkipped():
             _apply_shortfall(state, entry)
-        case MergeDecided():
+        case journal.MergeDecided():
             _apply_merge(state, entry)
-        case NamesDecided():
+        case journal.NamesDecided():
             _apply_names(state, entry)
-        case Expired():
+        case journal.Expired():
             _apply_expiry(state, entry)
-        case Swept():
+        case journal.Swept():
             state.swept = state.expired
         case _:
             _apply_window(state, entry)
@@ -57,7 +45,7 @@ def apply_entry(state: StreamState, entry: Entry) -> None:
     state.position += 1
 
 
-def _apply_plan(state: StreamState, entry: Planned) -> None:
+def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
     plan = entry.plan
     state.done, state.gaps_listed_from = bridging.with_gaps(state.done, entry.gaps), 0
     if state.plan and state.plan.scan != plan.scan:
@@ -92,7 +80,7 @@ def _apply_plan(state: StreamState, entry: Planned) -> None:
     _bridge_gaps(state)
 
 
-def _apply_clip(state: StreamState, clip: ClipReduced) -> None:
+def _apply_clip(state: StreamState, clip: journal.ClipReduced) -> None:
     if clip.number >= state.clips_cut:
         state.video_bytes += clip.video_bytes
         state.other_bytes += clip.other_bytes
@@ -133,7 +121,7 @@ def _bridge_gaps(state: StreamState) -> None:
     state.gaps_listed_from = max(state.gaps_listed_from, until)
 
 
-def _apply_window(state: StreamState, entry: WindowEntry) -> None:
+def _apply_window(state: StreamState, entry: journal.WindowEntry) -> None:
     stage, start, end = BY_NAME[entry.stage], entry.start, entry.end
     _mark(state, stage.coverage, start, end)
     _mark_current(state, stage.name, start, end)
@@ -152,7 +140,7 @@ def _outgrow_early_windows(state: StreamState) -> None:
     state.early = {}
 
 
-def _apply_caption(state: StreamState, entry: SceneCaptioned) -> None:
+def _apply_caption(state: StreamState, entry: journal.SceneCaptioned) -> None:
     scene = entry.scene
     # A small model is asked for a subject only where the detector has found one.
     asked_twice = entry.entities or (state.plan and state.plan.captions_take_words)
@@ -176,14 +164,14 @@ def _spend(state: StreamState, time: float, calls: int) -> None:
     state.spending.note(time, calls)
 
 
-def _apply_names(state: StreamState, entry: NamesDecided) -> None:
+def _apply_names(state: StreamState, entry: journal.NamesDecided) -> None:
     spans = state.unjudged.get(entry.sense, [])
     state.unjudged[entry.sense] = ranges.remove(spans, entry.start, entry.end)
     state.judged_until = max(state.judged_until, entry.rests_on)
     _remember_entities(state, [entity for entity in entry.entities if not entity.merged])
 
 
-def _apply_merge(state: StreamState, entry: MergeDecided) -> None:
+def _apply_merge(state: StreamState, entry: journal.MergeDecided) -> None:
     state.doubts = state.doubts[1:]
     if entry.merge:
         gone, stayed = entry.merge
@@ -201,7 +189,7 @@ def _remember_entities(state: StreamState, entities: list[Entity]) -> None:
         del state.entities[memory.entity_to_evict(state.entities.values()).id]
 
 
-def _apply_shortfall(state: StreamState, entry: RangesSkipped) -> None:
+def _apply_shortfall(state: StreamState, entry: journal.RangesSkipped) -> None:
     if entry.outcome == CAPTION.skipped:
         state.why_skipped = entry.problem or state.why_skipped
     else:
@@ -219,7 +207,7 @@ def _apply_shortfall(state: StreamState, entry: RangesSkipped) -> None:
         _unmark(state, undone, start, end)
 
 
-def _apply_window_shortfall(state: StreamState, stage: Stage, entry: RangesSkipped) -> None:
+def _apply_window_shortfall(state: StreamState, stage: Stage, entry: journal.RangesSkipped) -> None:
     """Mark windows as failed or skipped. Any earlier results for them stay in the index."""
     spans = ranges.union(entry.ranges)
     if entry.outcome == stage.skipped:
@@ -230,7 +218,7 @@ def _apply_window_shortfall(state: StreamState, stage: Stage, entry: RangesSkipp
         _mark(state, entry.outcome, *span)
 
 
-def _apply_expiry(state: StreamState, entry: Expired) -> None:
+def _apply_expiry(state: StreamState, entry: journal.Expired) -> None:
     state.expired, horizon = entry, entry.everything
     state.contents.start_at(horizon.entry)
     kept = (entity for entity in state.entities.values() if entity.last_seen > horizon.time)

@@ -197,9 +197,8 @@ class JournalWriter(StateView):
         for outcome in sorted({outcome for outcome, _ in lost}):
             spans = sorted(span for kind, span in lost if kind == outcome)
             log.warning("results_lost", stream=self.stream, count=len(spans))
-            self.commit(
-                RangesSkipped(outcome=outcome, ranges=spans, problem="stored results were lost")
-            )
+            problem = "stored results were lost"
+            self.commit(RangesSkipped(outcome=outcome, ranges=spans, problem=problem))
 
 
 def _report(entry: Entry, started: float) -> None:
@@ -228,11 +227,9 @@ def journalled_plan(archive: Archive, stream: str) -> Plan | None:
 
 def index_is_behind(archive: Archive, index: Index, stream: str) -> bool:
     published = read_progress(index, stream).position
-    journal = Journal(archive, stream)
+    journal, snapshots = Journal(archive, stream), Snapshots(archive, stream)
     # With nothing published, a first entry that is missing would pass for an empty journal.
-    return _goes_past(journal, Snapshots(archive, stream), published) or (
-        not published and journal.end() > 0
-    )
+    return _goes_past(journal, snapshots, published) or (not published and journal.end() > 0)
 
 
 def update_index(archive: Archive, index: Index, stream: str) -> int | None:

@@ -3,19 +3,10 @@
 from pydantic import BaseModel
 
 from longtake.core.index import Embedding, Item, Kind, Point
+from longtake.core.schema import items
 from longtake.core.schema.base import time_key
 from longtake.core.schema.captions import Caption
 from longtake.core.schema.entities import Entity
-from longtake.core.schema.items import (
-    MERGED_TAG,
-    NAMED_TAG,
-    CaptionItem,
-    Mention,
-    entity_tag,
-    former_entity_tag,
-    merged_into_tag,
-    name_tags,
-)
 from longtake.core.schema.journal import SceneCaptioned
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.scans import Scan, Scene
@@ -41,7 +32,7 @@ def scene_point(stream: str, scene: Scene) -> Point:
 
 def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point:
     mentions = [
-        Mention(
+        items.Mention(
             entity=entity.id,
             kind=seen.kind,
             called=seen.name,
@@ -50,7 +41,7 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
         )
         for entity, seen in zip(entry.entities, caption.sightings, strict=True)
     ]
-    body = CaptionItem(
+    body = items.CaptionItem(
         time=caption.time, brief=caption.brief, details=caption.details, mentions=mentions
     )
     text = f"{caption.brief} {caption.details}"
@@ -60,7 +51,7 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
         text,
         [
             *word_tags(text),
-            *(entity_tag(entity.id) for entity in entry.entities),
+            *(items.entity_tag(entity.id) for entity in entry.entities),
             *lookup.minute_tags(entry.scene.start, entry.scene.end),
         ],
     )
@@ -73,10 +64,10 @@ def optional_embedding(model: str, vector: bytes) -> Embedding | None:
 
 def entity_point(stream: str, entity: Entity) -> Point:
     first_seen, body = entity.names[0][0], entity.model_dump(mode="json")
-    tags = [NAMED_TAG] if entity.claims else []
-    tags += [tag for claim in entity.claims for tag in name_tags(folded_words(claim.name))]
-    tags += [MERGED_TAG, merged_into_tag(entity.merged[1])] if entity.merged else []
-    tags += [former_entity_tag(each) for each in entity.formerly if each]
+    tags = [items.NAMED_TAG] if entity.claims else []
+    tags += [tag for claim in entity.claims for tag in items.name_tags(folded_words(claim.name))]
+    tags += [items.MERGED_TAG, items.merged_into_tag(entity.merged[1])] if entity.merged else []
+    tags += [items.former_entity_tag(each) for each in entity.formerly if each]
     item = Item("entity", stream, entity.id, first_seen, entity.last_seen, first_seen, body)
     return Point(item, tags=tags)
 

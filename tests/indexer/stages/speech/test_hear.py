@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from longtake.core.schema.clips import Cue
-from longtake.indexer.stages.speech.sentences import LONGEST_LINE_SECONDS
+from longtake.indexer.stages.speech.phrases import LONGEST_LINE_SECONDS
 from tests.indexer.stages.speech.hearing import heard
 from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import make_talk

@@ -6,7 +6,7 @@ import pytest
 from longtake.core.schema.speech import Line, SpeechResult, Word
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.stages.speech.joining import join_lines
-from longtake.indexer.stages.speech.sentences import LONGEST_LINE_SECONDS, sentences
+from longtake.indexer.stages.speech.phrases import LONGEST_LINE_SECONDS, sentences
 from tests.indexer.stages.speech.hearing import publish
 
 VOCABULARY = ["a", "no", "the", "then", "other", "another", "bridge", "is", "closed", "tonight"]

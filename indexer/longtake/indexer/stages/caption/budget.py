@@ -75,9 +75,8 @@ class CaptionBudget:
         """Return the calls that a minute can spend. On a retry, later ones have used some up."""
         hour, first = divmod(minute, HOUR_MINUTES)
         spent = list(accumulate(self.state.spending.in_hour(hour)))
-        return max(
-            0, min(self._calls_released(n) - spent[n] for n in range(first + later, len(spent)))
-        )
+        spare = (self._calls_released(n) - spent[n] for n in range(first + later, len(spent)))
+        return max(0, min(spare))
 
     def _calls_released(self, minute: int) -> int:
         """Count the hour's calls up to a minute, rounded up so that a short file gets a caption."""

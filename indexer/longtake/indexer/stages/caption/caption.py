@@ -1,4 +1,7 @@
-"""CAPTION's job: describes one scene and lists its subjects. This is MR. Video's map step."""
+"""CAPTION's jobs: describe a scene and list its subjects, and compare two that look alike.
+
+The first is MR. Video's map step.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,10 +13,11 @@ import numpy as np
 from pydantic import Field
 
 from longtake.core.media.frames import StreamFrames
-from longtake.core.media.pictures import crop, from_jpeg
-from longtake.core.models.protocols import ChatRequest, Detection, Models, ResponseSchema
+from longtake.core.media.pictures import crop, from_jpeg, to_jpeg
+from longtake.core.models.protocols import ChatModel, ChatRequest, Detection, Models, ResponseSchema
 from longtake.core.schema.base import Box, EntityKind
-from longtake.core.schema.captions import Caption, FrameRegion, Sighting
+from longtake.core.schema.captions import Caption, FrameRegion, MergeVerdict, Sighting
+from longtake.core.schema.entities import MergeCandidate
 from longtake.core.schema.scans import Keyframe, Scene
 from longtake.core.storage.transcript import SpanTranscript
 from longtake.core.text.prompts import as_data, prompt
@@ -32,6 +36,7 @@ _PLACES: dict[str, Box] = {
 _PREAMBLE = re.compile(r"^(?:.*\b(?:is|are) )?(?:(?:an?|the) )?")
 
 R = TypeVar("R", bound=ResponseSchema)
+_Namer = Literal["detector", "small", "full"]
 
 
 # The names of these schemas, and any docstring, are sent to the model.
@@ -51,6 +56,11 @@ class Description(ResponseSchema):
     brief: str = Field(min_length=1)
     present: list[str]
     details: str
+
+
+class Comparison(ResponseSchema):
+    reasoning: str
+    same: bool
 
 
 class _CachedText(ResponseSchema):
@@ -92,22 +102,13 @@ class Captioner:
         sightings: list[Sighting] = []
         for at, found in self._detect(scene, time, jpeg):
             is_main = at == time and not sightings
-            name = (
-                _bare_name(self._generate("subject", time, jpeg, max_tokens=12)) if is_main else ""
-            )
-            # A small model invents subjects, so a name counts only if it is in the caption too.
-            name = name if name in brief.lower() else ""
+            reply = self._generate("subject", time, jpeg, max_tokens=12) if is_main else ""
             look = FrameRegion(time=at, box=found.box)
-            sightings.append(
-                Sighting(
-                    kind=found.kind,
-                    name=name or _generic_name(found),
-                    named_by="small" if name else "detector",
-                    description=brief if name else "",
-                    look=look,
-                    vector=self._vector(look),
-                )
-            )
+            # A small model invents subjects, so a name counts only if it is in the caption too.
+            if (name := _bare_name(reply)) and name in brief.lower():
+                sightings.append(self._sighting(look, found.kind, name, "small", brief))
+            else:
+                sightings.append(self._sighting(look, found.kind, _generic_name(found), "detector"))
         return brief, "", sightings
 
     def _detect(self, scene: Scene, time: float, jpeg: bytes) -> list[tuple[float, Detection]]:
@@ -162,17 +163,8 @@ class Captioner:
                     free[time].remove(found)
                     box = found.box
                     break
-            look = FrameRegion(time=time, box=box)
-            sightings.append(
-                Sighting(
-                    kind=subject.kind,
-                    name=subject.name[:_MAX_NAME_LENGTH],
-                    named_by="full",
-                    description=subject.description,
-                    look=look,
-                    vector=self._vector(look),
-                )
-            )
+            look, name = FrameRegion(time=time, box=box), subject.name[:_MAX_NAME_LENGTH]
+            sightings.append(self._sighting(look, subject.kind, name, "full", subject.description))
         return sightings
 
     def _generate(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
@@ -182,9 +174,24 @@ class Captioner:
             vlm, time, step, _CachedText, lambda: _CachedText(text=vlm.generate(request))
         ).text
 
-    def _vector(self, look: FrameRegion) -> bytes:
+    def _sighting(
+        self, look: FrameRegion, kind: EntityKind, name: str, named_by: _Namer, about: str = ""
+    ) -> Sighting:
         picture = from_jpeg(self.frames.at(look.time))
-        return pack(self.models.subjects.embed(crop(picture, look.box)))
+        vector = pack(self.models.subjects.embed(crop(picture, look.box)))
+        return Sighting(
+            kind=kind, name=name, named_by=named_by, description=about, look=look, vector=vector
+        )
+
+
+def compare_entities(doubt: MergeCandidate, frames: StreamFrames, vlm: ChatModel) -> MergeVerdict:
+    """Ask the vision model whether two entities are the same character or object."""
+    pair = (doubt.candidate, doubt.entity)
+    crops = [to_jpeg(crop(from_jpeg(frames.at(one.look.time)), one.look.box)) for one in pair]
+    first, second = ({"name": one.name, "description": one.description} for one in pair)
+    data = as_data(first=first, second=second)
+    request = ChatRequest(prompt(__package__, "compare"), data, crops)
+    return MergeVerdict(model=vlm.name, same=vlm.generate_json(request, Comparison).same)
 
 
 def _by_typicality(scene: Scene, keyframes: Sequence[Keyframe]) -> list[float]:

@@ -74,9 +74,8 @@ def group_into_blocks(tracks: list[LineTrack], pages: list[OcrPage]) -> list[Ocr
 
 def _rolling(tracks: list[LineTrack], pages: list[OcrPage]) -> set[LineTrack]:
     """Return the tracks of rolling credits, including a line that has only just come in below."""
-    busy = {
-        number for number, page in enumerate(pages) if sum(line.rise > 0 for line in page.lines) > 1
-    }
+    rising = [sum(line.rise > 0 for line in page.lines) for page in pages]
+    busy = {number for number, count in enumerate(rising) if count > 1}
     return {t for t in tracks if t.rolls or (t.first == t.last and busy & {t.first, t.first + 1})}
 
 

@@ -9,7 +9,7 @@ from longtake.core.schema.items import TextItem
 from longtake.core.schema.journal import TextRecognized
 from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.core.vectors import pack
-from longtake.indexer.stages.ocr.similarity import is_part, normalised, resembles, says_the_same
+from longtake.indexer.stages.ocr.pages import is_part, normalised, resembles, says_the_same
 
 MAX_OPEN_BLOCKS = 64
 # A lapse is a time in which OCR misses a block. The longer it has been up, the longer it may lapse.
@@ -51,11 +51,8 @@ def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
     published: dict[str, TextBlock] = {}
     for seen in reading.showings:
         # Blocks within one window are already distinct, so only older ones may match loosely.
-        candidates = [
-            (old, old.id not in published)
-            for old in known.values()
-            if _may_extend(old, seen, reading)
-        ]
+        in_reach = (old for old in known.values() if _may_extend(old, seen, reading))
+        candidates = [(old, old.id not in published) for old in in_reach]
         extended, is_new = _match_to_open(seen, candidates, reading)
         for old in extended:
             if seen.end > old.end:
@@ -103,12 +100,8 @@ def _match_to_open(
         is_there = same_place(old.box, seen.box)
         is_faint = is_there and _is_like_a_logo(old, seen) and is_part(seen.text, old.text)
         is_whole = match(old.text, seen.text) and _is_alike_by_line(old.text, seen.text)
-        is_tail = (
-            old.moving
-            and not seen.moving
-            and is_there
-            and normalised(seen.text) in normalised(old.text)
-        )
+        has_stopped = old.moving and not seen.moving and is_there
+        is_tail = has_stopped and normalised(seen.text) in normalised(old.text)
         is_near = is_there or seen.start <= old.end + _MIN_LAPSE_SECONDS
         if is_faint or is_tail or (is_whole and is_near):
             extended.append(old)
@@ -166,7 +159,8 @@ def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognize
     start, end = reading.start, reading.end
     where = Where("text", [stream], start - _REACH_SECONDS, end + _REACH_SECONDS)
     stored = _published(index, where, reading.text_model)
-    heads = [_until(block, start) for block in stored if block.start < start]
+    begun = (block for block in stored if block.start < start)
+    heads = [block.model_copy(update={"end": min(block.end, start)}) for block in begun]
     tails = [_from(block, end) for block in stored if block.end > end]
     recent = open_blocks([], heads)
     shown = join_blocks(recent, reading)
@@ -205,18 +199,10 @@ def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
     ]
 
 
-def _until(block: TextBlock, time: float) -> TextBlock:
-    return block.model_copy(update={"end": min(block.end, time)})
-
-
 def _from(block: TextBlock, time: float) -> TextBlock:
+    """Return the part of a block from this time on, under a new id if it began earlier."""
     if block.start >= time:
         return block
-    return block.model_copy(
-        update={
-            "id": f"{time_key(time)}-{sha256(block.id.encode()).hexdigest()[:8]}",
-            "start": time,
-            "time": max(block.time, time),
-            "known_at": max(block.known_at, time),
-        }
-    )
+    key = f"{time_key(time)}-{sha256(block.id.encode()).hexdigest()[:8]}"
+    times = {"start": time, "time": max(block.time, time), "known_at": max(block.known_at, time)}
+    return block.model_copy(update={"id": key, **times})

@@ -6,6 +6,7 @@ from math import inf
 import numpy as np
 from PIL.Image import Image, Resampling
 
+from longtake.core import ranges
 from longtake.core.media.boxes import height, same_place, shared_height, width
 from longtake.core.media.pictures import crop
 from longtake.core.models.protocols import OcrModel
@@ -221,13 +222,7 @@ def band_around(boxes: list[Box]) -> Band:
 
 
 def bands_around(boxes: Iterable[Box]) -> list[Band]:
-    bands: list[Band] = []
-    for top, bottom in sorted(band_around([box]) for box in boxes):
-        if bands and top <= bands[-1][1]:
-            bands[-1] = bands[-1][0], max(bottom, bands[-1][1])
-        else:
-            bands.append((top, bottom))
-    return bands
+    return ranges.union(band_around([box]) for box in boxes)
 
 
 def _line_shaped(boxes: list[Box], sample: SampledFrame) -> list[Box]:

@@ -1,14 +1,18 @@
-"""The lines that OCR found in each sampled frame, and the times at which text could not be read."""
+"""The lines that OCR found in each sampled frame: how to compare them, and which went unread."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
+
+from rapidfuzz.distance import Levenshtein
 
 from longtake.core import ranges
 from longtake.core.media.boxes import height, same_place, width
 from longtake.core.models.local.lettering import may_be_cyrillic
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.pixels import Grey
-from longtake.indexer.stages.ocr.similarity import resembles
 
 _WELL_READ = 0.9
 # A line is long at this many times its height. A shorter one counts as unread only if it stays.
@@ -16,6 +20,12 @@ _LONG = 4
 # As shares of the picture. The detector may take a speck, or a whole landscape, for a word.
 _MIN_HEIGHT, _MAX_HEIGHT = 0.04, 0.3
 _NEARBY_PAGES = 2
+
+CLOCK = re.compile(r"\d{1,3}(?:\s?[:\uff1a]\s?\d\d){1,3}(?!\d)(?:\s?[ap]\.?m\b\.?)?", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+")
+_LOOKALIKES = str.maketrans("oil", "011")
+_MIN_SIMILARITY = 0.8
+_MAX_SLIPS = 2
 
 
 @dataclass(frozen=True)
@@ -72,9 +82,8 @@ def unread_spans(pages: list[OcrPage]) -> Iterator[ranges.Range]:
     for number, page in enumerate(pages):
         nearby = pages[max(0, number - _NEARBY_PAGES) : number + _NEARBY_PAGES + 1]
         others = [other for other in nearby if other is not page]
-        if page.is_over_budget or any(
-            _counts_as_unread(line, page, others) for line in page.partial
-        ):
+        has_unread = any(_counts_as_unread(line, page, others) for line in page.partial)
+        if page.is_over_budget or has_unread:
             yield page.time, page.until
             # The text may also have been in a neighbouring sample that was not searched in full.
             beside = pages[max(0, number - 1) : number + 2]
@@ -93,3 +102,31 @@ def _counts_as_unread(line: OcrLine, page: OcrPage, others: list[OcrPage]) -> bo
     if any(resembles(line.text, text) for text in read):
         return False
     return any(same_place(line.box, seen.box) for other in others for seen in other.partial)
+
+
+@lru_cache(4096)
+def normalised(text: str) -> str:
+    """Normalise text for comparison: drop case, accents, spaces, punctuation and clock times."""
+    plain = unicodedata.normalize("NFKD", CLOCK.sub("", text)).casefold()
+    return "".join(filter(str.isalnum, plain)).translate(_LOOKALIKES)
+
+
+def resembles(one: str, other: str) -> bool:
+    return Levenshtein.normalized_similarity(normalised(one), normalised(other)) >= _MIN_SIMILARITY
+
+
+def says_the_same(one: str, other: str) -> bool:
+    """Say whether two readings differ only by a misread letter or two, and in no number."""
+    slips = Levenshtein.distance(normalised(one), normalised(other), score_cutoff=_MAX_SLIPS)
+    is_close = slips <= min(_MAX_SLIPS, len(normalised(one)) // 6)
+    return not slips or (is_close and _digits(one) == _digits(other))
+
+
+def is_part(one: str, other: str) -> bool:
+    """Say whether `one` is part of `other`, with its numbers whole: 1 is no part of 10."""
+    numbers = set(_NUMBER.findall(other))
+    return normalised(one) in normalised(other) and numbers.issuperset(_NUMBER.findall(one))
+
+
+def _digits(text: str) -> str:
+    return "".join(_NUMBER.findall(CLOCK.sub("", text)))

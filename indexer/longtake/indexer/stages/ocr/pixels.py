@@ -19,9 +19,8 @@ _ROLL_SAMPLES, _QUORUM = 10, 3
 
 def patch(grey: Grey, box: Box, margin: int = 0) -> Grey:
     left, top, right, bottom = np.rint(np.multiply(box, grey.shape[::-1] * 2)).astype(int)
-    return grey[
-        max(0, top - margin) : max(0, bottom + margin), max(0, left - margin) : right + margin
-    ]
+    rows = slice(max(0, top - margin), max(0, bottom + margin))
+    return grey[rows, max(0, left - margin) : right + margin]
 
 
 def contrast(pixels: Grey) -> float:

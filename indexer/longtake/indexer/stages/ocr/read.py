@@ -29,20 +29,18 @@ from longtake.indexer.stages.ocr import pixels
 from longtake.indexer.stages.ocr.blocks import OcrBlock, group_into_blocks
 from longtake.indexer.stages.ocr.page_reader import PageReader
 from longtake.indexer.stages.ocr.pages import OcrPage, unread_spans
-from longtake.indexer.stages.ocr.pixels import is_at, is_unchanged
 from longtake.indexer.stages.ocr.sampling import SampledFrame, is_cut, kept_before, sample_frames
 from longtake.indexer.stages.ocr.tickers import Ticker, find_tickers
 from longtake.indexer.stages.ocr.tracks import track_lines
-
-_TIMING_SIDE = 320
-
-_Frames = list[tuple[float, pixels.Grey]]
 
 WINDOW_SECONDS = 10
 # The most blocks kept for a window. Fast credits have about half as many.
 MAX_BLOCKS = 48
 # The previous window is sure to have a sample within this long of its end.
 _LEAD_SECONDS = 1.5
+_TIMING_SIDE = 320
+
+_Frames = list[tuple[float, pixels.Grey]]
 
 
 def read(
@@ -105,7 +103,7 @@ def _gone_by_end(page: OcrPage, sample: SampledFrame) -> list[Box]:
     if not (picture := sample.last_frame() if lines else None):
         return []
     grey = np.asarray(picture.convert("L"))
-    stays = is_unchanged if is_cut(sample.rough, picture) else is_at
+    stays = pixels.is_unchanged if is_cut(sample.rough, picture) else pixels.is_at
     return [line.box for line in lines if not stays(grey, line.box, line.pixels)]
 
 
@@ -149,8 +147,7 @@ def with_exact_times(
             if (count := _still_shown(frames, found[number].box)) < len(frames):
                 exact[number] = replace(exact[number], end=frames[count][0])
         for number in coming[span]:
-            count = _still_shown(frames[::-1], found[number].box)
-            if count < len(frames):
+            if (count := _still_shown(frames[::-1], found[number].box)) < len(frames):
                 exact[number] = replace(exact[number], start=frames[-count][0])
     return exact
 

@@ -56,11 +56,8 @@ def disturbed(before: list[OcrLine], kept: list[OcrLine]) -> list[Box]:
     """Return the boxes of the lines that have changed or gone."""
     if any(line.rise for line in kept):
         return []
-    return [
-        line.box
-        for line in before
-        if line.is_well_read and all(line.box != other.box for other in kept)
-    ]
+    unchanged = {line.box for line in kept}
+    return [line.box for line in before if line.is_well_read and line.box not in unchanged]
 
 
 def backdate(lines: list[OcrLine], page: OcrPage, grey: Grey) -> None:

@@ -94,9 +94,8 @@ def _in_clip(
                 continue
             rough = from_jpeg(jpeg)
         sharp = cache(partial(_sharpest, clip, decoder, time, rough))
-        yield SampledFrame(
-            time, until, rough, sharp, partial(decoder.picture, until - 0.001, PICTURE_SIDE)
-        )
+        last_frame = partial(decoder.picture, until - 0.001, PICTURE_SIDE)
+        yield SampledFrame(time, until, rough, sharp, last_frame)
 
 
 def _times(first: float, last: float, kept: list[float]) -> list[float]:

@@ -11,9 +11,8 @@ from typing import NamedTuple
 from longtake.core.media.boxes import around, height, same_row, shared_width, width
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.blocks import OcrBlock
-from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
+from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage, normalised, resembles
 from longtake.indexer.stages.ocr.pixels import Grey, inked
-from longtake.indexer.stages.ocr.similarity import normalised, resembles
 
 BREAK = " | "
 # In characters.
@@ -128,9 +127,8 @@ class Ticker:
         was_running = pieces[0].page is pages[0] and pages[0].time > 0
         # The previous window has reported the first item, unless that item has only just ended.
         is_reported = was_running and bool(others) and len(opening) < 0.6 * len(pieces[0].text)
-        earlier = (
-            self._earlier_pieces(pieces[0], read_at) if was_running and not is_reported else []
-        )
+        needs_start = was_running and not is_reported
+        earlier = self._earlier_pieces(pieces[0], read_at) if needs_start else []
         text, offsets = spliced(with_shared_breaks([piece.text for piece in earlier + pieces]))
         spans = list(item_spans(text))
         if is_reported or (earlier and BREAK in earlier[0].text):

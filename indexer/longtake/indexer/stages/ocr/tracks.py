@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 
 from longtake.core.media.boxes import height, raised, same_place, width
-from longtake.indexer.stages.ocr.pages import OcrLine, OcrPage
-from longtake.indexer.stages.ocr.similarity import (
+from longtake.indexer.stages.ocr.pages import (
     CLOCK,
+    OcrLine,
+    OcrPage,
     is_part,
     normalised,
     resembles,
@@ -49,9 +50,8 @@ class LineTrack:
 
     @property
     def rolls(self) -> bool:
-        return (
-            2 * sum(line.rise > 0 for line in self.readings.values()) >= len(self.readings) - 1 > 0
-        )
+        rises = sum(line.rise > 0 for line in self.readings.values())
+        return 2 * rises >= len(self.readings) - 1 > 0
 
     def near(self, number: int) -> OcrLine:
         return self.readings[min(self.readings, key=lambda at: abs(at - number))]
@@ -67,9 +67,8 @@ def _linked(pages: list[OcrPage]) -> list[Readings]:
     linked: list[Readings] = []
     for number, page in enumerate(pages):
         waiting = [readings for readings in linked if number - max(readings) <= _MAX_MISSED + 1]
-        lines = [
-            line for line in page.lines if line.confidence >= _LEGIBLE and normalised(line.text)
-        ]
+        legible = (line for line in page.lines if line.confidence >= _LEGIBLE)
+        lines = [line for line in legible if normalised(line.text)]
         pairs = sorted(
             (rank, at, place)
             for at, line in enumerate(lines)
@@ -140,16 +139,14 @@ def _without(parts: list[str], places: set[int]) -> str:
 
 def _versions(readings: Readings) -> list[Readings]:
     """Split a track wherever its text changes for good, as a score does."""
-    groups = [
-        dict(group) for _, group in groupby(readings.items(), lambda item: normalised(item[1].text))
-    ]
+    runs = groupby(readings.items(), lambda item: normalised(item[1].text))
+    groups = [dict(run) for _, run in runs]
     versions: list[Readings] = [{}]
     held = ""
     for place, group in enumerate(groups):
         best = max(group.values(), key=lambda line: line.confidence)
-        returns = any(
-            normalised(later[min(later)].text) == normalised(held) for later in groups[place + 1 :]
-        )
+        later_texts = (normalised(later[min(later)].text) for later in groups[place + 1 :])
+        returns = normalised(held) in later_texts
         is_figure = _FIGURE.findall(best.text) and best.confidence >= _LIKELY
         if len(group) > 1 and (best.confidence >= _SURE or is_figure) and not returns:
             if held and not (is_part(held, best.text) or is_part(best.text, held)):
@@ -169,9 +166,8 @@ def _track_of(readings: Readings, *, stays: bool) -> LineTrack:
         is_longer = len(normalised(line.text)) > len(normalised(text)) + 1
         if is_longer and line.confidence >= _SURE and is_part(text, line.text):
             text = line.text
-    return LineTrack(
-        text, min(at for at, line in readings.items() if line.text == text), readings, stays
-    )
+    read_in = min(at for at, line in readings.items() if line.text == text)
+    return LineTrack(text, read_in, readings, stays)
 
 
 def _is_real_text(track: LineTrack) -> bool:

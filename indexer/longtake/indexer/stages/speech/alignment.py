@@ -8,7 +8,7 @@ from rapidfuzz.fuzz import ratio
 
 from longtake.core.schema.speech import Word
 from longtake.core.text.folding import folded_words
-from longtake.indexer.stages.speech.sentences import runs_on
+from longtake.indexer.stages.speech.phrases import runs_on
 
 # A phrase can be matched far from its cue's time if it has this many words and this share agree.
 SHORTEST_SURE, FAR_SHARE = 3, 0.7

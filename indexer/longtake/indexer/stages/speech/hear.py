@@ -17,8 +17,7 @@ from longtake.core.vectors import pack
 from longtake.indexer.stages.speech.alignment import align, tokens_of
 from longtake.indexer.stages.speech.joining import with_distinct_ids
 from longtake.indexer.stages.speech.mixes import correlation, mixes
-from longtake.indexer.stages.speech.phrases import CuePhrase, ending_by, phrases
-from longtake.indexer.stages.speech.sentences import runs_on, sentences
+from longtake.indexer.stages.speech.phrases import CuePhrase, ending_by, phrases, runs_on, sentences
 from longtake.indexer.stages.speech.spelling import MatchedPhrase, offset_near, respelt
 
 # With its margins, a window is the 30 s that Whisper takes at once.

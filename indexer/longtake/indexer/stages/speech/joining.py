@@ -1,6 +1,6 @@
 """Joins the results of overlapping windows, so that no word is doubled and no sentence is split."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 from operator import attrgetter
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from longtake.core.index import Index, Item, Where
+from longtake.core.index import Index, Where
 from longtake.core.schema.items import SpeechItem, with_leading_space
 from longtake.core.schema.journal import SpeechRecognized
 from longtake.core.schema.speech import (
@@ -20,7 +20,7 @@ from longtake.core.schema.speech import (
 )
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
-from longtake.indexer.stages.speech.sentences import ends_sentence, fits, runs_on
+from longtake.indexer.stages.speech.phrases import ends_sentence, fits, runs_on
 
 # How far two windows may disagree on a word's time. The first word after a pause is the worst.
 DISAGREEMENT_SECONDS = 1.5
@@ -30,11 +30,10 @@ COMPARED_LETTERS = 24
 _OVERLAP_SECONDS = 0.25
 # Subtitles that are this far out of step can still be matched with their speech.
 RECENT_LINE_SECONDS = 45
-_start = attrgetter("start")
-
 # The windows to join again on each side. Joining never looks back further than these.
 NEIGHBOURS = 3
 _MOST_LINES = 1000
+_start = attrgetter("start")
 
 
 class JoinedLines(NamedTuple):
@@ -54,11 +53,7 @@ def join_lines(recent: Sequence[Line], result: SpeechResult) -> JoinedLines:
     withdrawn: list[Line] = []
     for lane, last in zip(lanes, _predecessors(lanes, earlier), strict=True):
         words = _words(lane)
-        first = (
-            _count_published(last, words, result.start)
-            if last
-            else _count_before(words, result.start)
-        )
+        first = _count_published(last, words, result.start)
         stop = _count_before(words, result.end)
         for line in (line for line in written if line not in withdrawn):
             place = _word_where_said(line, lane)
@@ -123,10 +118,8 @@ def _predecessors(lanes: list[list[Line]], earlier: list[list[Line]]) -> list[Li
     ends = sorted((lane[-1] for lane in earlier), key=lambda line: -line.end)
     found: list[Line | None] = []
     for lane in lanes:
-        words = _words(lane)
-        found.append(
-            next((end for end in ends if end not in found and _count_repeated(end, words)), None)
-        )
+        repeated = (end for end in ends if end not in found and _count_repeated(end, _words(lane)))
+        found.append(next(repeated, None))
     unclaimed = (line for line in ends if line not in found)
     return [line or next(unclaimed, None) for line in found]
 
@@ -156,8 +149,10 @@ def _word_where_said(written: Line, lane: list[Line]) -> int | None:
     return heard[pairs[0][1]].word if share >= FAR_SHARE else None
 
 
-def _count_published(last: Line, words: list[Word], edge: float) -> int:
+def _count_published(last: Line | None, words: list[Word], edge: float) -> int:
     """Count the words that are published already: by their text if it agrees, or else by time."""
+    if not last:
+        return _count_before(words, edge)
     earliest = _count_before(words, edge - DISAGREEMENT_SECONDS)
     return max(earliest, _count_repeated(last, words) or _count_before(words, last.end + 0.001))
 
@@ -175,9 +170,9 @@ def _count_repeated(last: Line, words: list[Word]) -> int | None:
 
     def starts_alike(count: int) -> bool:
         first = count - len(last.words)
-        return first == 0 or (
-            first > 0 and not runs_on(words[first - 1 : first], words[first:count])
-        )
+        if first <= 0:
+            return first == 0
+        return not runs_on(words[first - 1 : first], words[first:count])
 
     same = [
         count
@@ -281,12 +276,17 @@ class LineAmendment:
         ids = {line.id for line in joined}
         gone, kept = list[str](), list[Line]()
         for item in self.index.ordered(where, _MOST_LINES):
-            words = SpeechItem.model_validate(item.body).words
-            head = [word for word in words if word.middle < start]
-            tail = [word for word in words if word.middle >= max(start, end)]
-            if item.key in ids or words not in (head, tail):
+            said = SpeechItem.model_validate(item.body)
+            head = [word for word in said.words if word.middle < start]
+            tail = [word for word in said.words if word.middle >= max(start, end)]
+            if item.key in ids or said.words not in (head, tail):
                 gone.append(item.key)
-                kept += _parts(item, (head, tail), vectors.get(item.key, b""))
+                vector = vectors.get(item.key, b"")
+                origin = said.model_dump(include={"source", "language"})
+                kept += [
+                    Line(words=words, vector=vector, known_at=item.known_at, **origin)
+                    for words in filter(None, (head, tail))
+                ]
         return gone, kept
 
 
@@ -299,16 +299,4 @@ def _in_order(results: list[SpeechResult]) -> list[Line]:
         published = {key: line for key, line in published.items() if key not in withdrawn}
         published |= {line.id: line for line in joined.lines}
         recent = recent_lines(recent, joined.lines, withdrawn, result.end)
-    return sorted(published.values(), key=lambda line: line.start)
-
-
-def _parts(item: Item, parts: tuple[list[Word], ...], vector: bytes) -> Iterator[Line]:
-    said = SpeechItem.model_validate(item.body)
-    for words in filter(None, parts):
-        yield Line(
-            words=words,
-            source=said.source,
-            language=said.language,
-            vector=vector,
-            known_at=item.known_at,
-        )
+    return sorted(published.values(), key=_start)

@@ -12,8 +12,7 @@ from longtake.core.models.protocols import Transcription
 from longtake.core.schema.speech import Word
 from longtake.core.text.folding import folded_words
 from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
-from longtake.indexer.stages.speech.phrases import CuePhrase
-from longtake.indexer.stages.speech.sentences import runs_on
+from longtake.indexer.stages.speech.phrases import CuePhrase, runs_on
 
 # Subtitles count as in step if a phrase is said within this long of its cue's times.
 IN_STEP_SECONDS = 1.5
@@ -118,9 +117,8 @@ class _PhraseMatcher:
         for number in sorted(long, key=lambda number: -len(self._tokens[number])):
             self._try_match(number, self._free, max(least, FAR_SHARE))
         for number in range(len(self._written)):
-            self._try_match(
-                number, self._near(number, self._offset(number), IN_STEP_SECONDS), least
-            )
+            places = self._near(number, self._offset(number), IN_STEP_SECONDS)
+            self._try_match(number, places, least)
         for number in range(len(self._written)) if not self.offsets else ():
             self._try_match(number, self._whole_sentences(len(self._tokens[number])), 1)
 

@@ -21,13 +21,7 @@ from longtake.core.subtitles.cues import cues_between
 from longtake.core.text.folding import word_tags
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
-from longtake.indexer.stages.speech import hear
-from longtake.indexer.stages.speech.joining import (
-    NEIGHBOURS,
-    LineAmendment,
-    join_lines,
-    recent_lines,
-)
+from longtake.indexer.stages.speech import hear, joining
 from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
 from longtake.indexer.state.points import optional_embedding
 from longtake.indexer.state.stream_state import StreamState, with_notes
@@ -61,7 +55,7 @@ class SpeechStage(WindowedStage[SpeechResult, SpeechRecognized]):
         if last < job.start or last == job.start == state.heard_until:
             entry = _appended(state, result, is_next=last == job.start)
         else:
-            amendment = LineAmendment(
+            amendment = joining.LineAmendment(
                 context.index,
                 job.stream,
                 earlier=_neighbours(job, -1, context)[::-1],
@@ -82,7 +76,7 @@ class SpeechStage(WindowedStage[SpeechResult, SpeechRecognized]):
         if entry.start != state.heard_until or not entry.start:
             state.recent_lines, state.last_words = [], []
         state.heard_until = entry.end
-        state.recent_lines = recent_lines(
+        state.recent_lines = joining.recent_lines(
             state.recent_lines, entry.lines, entry.withdrawn, entry.end
         )
         if entry.lines:
@@ -94,14 +88,13 @@ class SpeechStage(WindowedStage[SpeechResult, SpeechRecognized]):
 
     def needs_video(self, job: WindowJob, recording: RecordingReader, results: ResultStore) -> bool:
         # Subtitles and earlier transcripts outlast the video.
-        return not (
-            results.earlier(job, SpeechResult) or cues_between(recording, job.start, job.end)
-        )
+        kept = results.earlier(job, SpeechResult) or cues_between(recording, job.start, job.end)
+        return not kept
 
 
 def _appended(state: StreamState, result: SpeechResult, *, is_next: bool) -> SpeechRecognized:
     """Make the entry for a window at the end of the transcript, with or without a gap before it."""
-    joined = join_lines(state.recent_lines if is_next else [], result)
+    joined = joining.join_lines(state.recent_lines if is_next else [], result)
     first = joined.lines[0].start if joined.lines and is_next else 0
     return SpeechRecognized(
         start=result.start,
@@ -117,7 +110,8 @@ def _neighbours(job: WindowJob, step: int, context: JoinContext) -> list[SpeechR
     """Return the results of the up-to-date windows on one side of this one, nearest first."""
     state, found = context.view.state, list[SpeechResult]()
     current = ranges.minus(state.done.heard, state.replaceable(HEAR))
-    for number in range(job.number + step, max(-1, job.number + step * (NEIGHBOURS + 1)), step):
+    stop = max(-1, job.number + step * (joining.NEIGHBOURS + 1))
+    for number in range(job.number + step, stop, step):
         other = context.window(number)
         is_current = ranges.covers(current, other.start, other.end) and other.start < other.end
         if not (is_current and (result := context.results.get(other, SpeechResult))):
