@@ -1,6 +1,6 @@
 import pytest
 
-from longtake.app.evaluation.video_folder import VideoFolder
+from longtake.app.evaluation.videos import VideoFolder
 from longtake.core.errors import InputError
 
 

@@ -5,10 +5,10 @@ import io
 import json
 import math
 import re
-import tokenize
 from contextlib import suppress
 from itertools import count, takewhile
 from string import ascii_uppercase
+from tokenize import NUMBER, STRING, TokenError, generate_tokens
 from typing import Any
 from unicodedata import normalize
 
@@ -18,15 +18,11 @@ from longtake.app.evaluation.rows import FileRow, field_name
 from longtake.query.schemas.ask import MAX_OPTIONS
 from longtake.query.schemas.base import MAX_TEXT_LENGTH
 
-_VALUES = (tokenize.STRING, tokenize.NUMBER)
-_NOT_A_LITERAL = (
-    ValueError,
-    SyntaxError,
-    TypeError,
-    RecursionError,
-    MemoryError,
-    tokenize.TokenError,
-)
+_VALUES = (STRING, NUMBER)
+_NOT_A_LITERAL = (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, TokenError)
+_LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s*(.*)", re.DOTALL)
+_LETTER = re.compile(r"\(?([A-Za-z])(?:[.):]+(?:\s.*)?)?", re.DOTALL)
+_SPANS = TypeAdapter(list[tuple[FiniteFloat, FiniteFloat]])
 
 
 def _parse_literal(value: Any) -> Any:
@@ -47,7 +43,7 @@ def _parse_literal(value: Any) -> Any:
 def _with_commas(text: str) -> str:
     """Add the commas that NumPy leaves out, or Python would join 'A. one' 'B. two' into one."""
     pieces, follows_a_value = [], False
-    for token in tokenize.generate_tokens(io.StringIO(text).readline):
+    for token in generate_tokens(io.StringIO(text).readline):
         if not token.string.strip():
             continue
         if follows_a_value and (token.type in _VALUES or token.string in ("[", "{")):
@@ -65,11 +61,6 @@ class _StripNumPy(ast.NodeTransformer):
 
     def visit_Name(self, node: ast.Name) -> Any:
         return ast.Constant(None) if node.id == "nan" else node
-
-
-_LETTERED = re.compile(r"\(?([A-Za-z])[.):]\s*(.*)", re.DOTALL)
-_LETTER = re.compile(r"\(?([A-Za-z])(?:[.):]+(?:\s.*)?)?", re.DOTALL)
-_SPANS = TypeAdapter(list[tuple[FiniteFloat, FiniteFloat]])
 
 
 def text(row: FileRow, *names: str) -> str:

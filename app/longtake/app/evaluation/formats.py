@@ -2,13 +2,19 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from string import ascii_uppercase
 
 from longtake.app.evaluation import cells
-from longtake.app.evaluation.questions import Question, SubtitleReference, digest_of
+from longtake.app.evaluation.questions import (
+    Question,
+    SubtitleReference,
+    digest_of,
+    filter_questions,
+    select_gradable,
+)
 from longtake.app.evaluation.rows import FileRow, field_name, is_empty, read_rows, row_of
 from longtake.core.errors import InputError
 
@@ -109,22 +115,31 @@ def _lvbench(row: FileRow) -> Question:
     )
 
 
-@dataclass(frozen=True)
-class BenchmarkFormat:
-    name: str
-    telltale_fields: set[str]
-    """Fields that no format further down the list has together."""
-    read: Callable[[FileRow], Question]
+# For each benchmark: fields that no format further down has together, and how to read a row.
+FORMATS = {
+    "EgoSchema": ({"q_uid"}, _egoschema),
+    "LongVideoBench": ({"candidates"}, _longvideobench),
+    "LVBench": ({"key", "uid"}, _lvbench),
+    "NExT-QA": ({"video", "a0"}, _nextqa),
+    "VideoEval-Pro": ({"video", "question"}, _videoeval_pro),
+    "Video-MME": ({"question_id", "question"}, _videomme),
+}
 
 
-FORMATS = (
-    BenchmarkFormat("EgoSchema", {"q_uid"}, _egoschema),
-    BenchmarkFormat("LongVideoBench", {"candidates"}, _longvideobench),
-    BenchmarkFormat("LVBench", {"key", "uid"}, _lvbench),
-    BenchmarkFormat("NExT-QA", {"video", "a0"}, _nextqa),
-    BenchmarkFormat("VideoEval-Pro", {"video", "question"}, _videoeval_pro),
-    BenchmarkFormat("Video-MME", {"question_id", "question"}, _videomme),
-)
+def choose_questions(
+    path: Path, only: Sequence[str], ask_open: bool, warn: Callable[[str], None]
+) -> tuple[str, list[Question], int]:
+    """Return the benchmark's name, the questions to ask, and how many cannot be graded."""
+    benchmark, questions = read_questions(path)
+    wanted = filter_questions(questions, only)
+    chosen = select_gradable(wanted, ask_open=ask_open)
+    if left_out := len(wanted) - len(chosen):
+        share = f"{left_out:,} of {len(wanted):,}"
+        warn(f"{share} questions have no answer to grade by, and are left out")
+    if not any(question.answer or question.answer_text for question in chosen):
+        beside = f"; put {EGOSCHEMA_ANSWERS} beside the file" if benchmark == "EgoSchema" else ""
+        warn(f"no question has an answer, so there will be choices and no score{beside}")
+    return benchmark, chosen, left_out
 
 
 def read_questions(path: Path) -> tuple[str, list[Question]]:
@@ -132,19 +147,17 @@ def read_questions(path: Path) -> tuple[str, list[Question]]:
     rows = [flat for row in read_rows(path) for flat in _flattened(row)]
     if not rows:
         raise InputError(f"{path} holds no question; give the benchmark's own file")
-    form = next(
-        (known for known in FORMATS if known.telltale_fields <= rows[0].fields.keys()), None
+    for name, (telltale_fields, read) in FORMATS.items():
+        if telltale_fields <= rows[0].fields.keys():
+            questions = list(map(read, rows))
+            if read is _egoschema:
+                questions = _with_answers_beside(path, questions)
+            return name, list(_distinct(questions))
+    fields = ", ".join(name[:40] for name in list(rows[0].fields)[:_FIELDS_SHOWN])
+    raise rows[0].error(
+        f"the fields {fields} are not those of {', '.join(FORMATS)}; for questions of your own, "
+        "give video, question, options and answer"
     )
-    if form is None:
-        fields = ", ".join(name[:40] for name in list(rows[0].fields)[:_FIELDS_SHOWN])
-        raise rows[0].error(
-            f"the fields {fields} are not those of {', '.join(known.name for known in FORMATS)}; "
-            "for questions of your own, give video, question, options and answer"
-        )
-    questions = list(map(form.read, rows))
-    if form.read is _egoschema:
-        questions = _with_answers_beside(path, questions)
-    return form.name, list(_distinct(questions))
 
 
 def _flattened(row: FileRow) -> Iterator[FileRow]:

@@ -92,9 +92,7 @@ def judge_model(name: str, settings: Settings) -> ChatModel:
             "--judge names a model at the language model's endpoint, and there is none; set "
             "LONGTAKE_LLM_URL and LONGTAKE_LLM_MODEL, or leave out --judge"
         )
-    from longtake.core.models.endpoint.client import (
-        EndpointModel,  # openai takes a second to import.
-    )
+    from longtake.core.models.endpoint.client import EndpointModel  # openai is slow to import.
 
     service = replace(settings.llm, model=name.strip(), ability="full")
     judge = EndpointModel(service, timeout=settings.endpoint_timeout, concurrency=1, max_pictures=0)
@@ -111,10 +109,9 @@ def grade(question: Question, attempt: AskAttempt, judge: ChatModel | None) -> G
         return Grading(judge=None, grade="correct" if is_right else "incorrect")
     meter, started = UsageMeter(), time.monotonic()
     data = as_data(question=question.text, reference=question.answer_text, answer=attempt.answer)
+    request = ChatRequest(prompt(__package__, "judge"), data, meter=meter)
     try:
-        mark = judge.generate_json(
-            ChatRequest(prompt(__package__, "judge"), data, meter=meter), Mark
-        )
+        mark = judge.generate_json(request, Mark)
         verdict = Grading(judge=name, grade=mark.grade, reasoning=mark.reasoning)
     except LongtakeError as error:
         failure = EvalFailure(kind="failed_judge", cause=str(error))

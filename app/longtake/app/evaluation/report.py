@@ -19,6 +19,7 @@ from longtake.app.evaluation.results import (
     Result,
     sum_usage,
 )
+from longtake.app.evaluation.run import EvalRun
 from longtake.core.errors import InputError
 from longtake.core.text.stream_names import printable
 from longtake.core.text.times import clock
@@ -95,13 +96,7 @@ def wilson(correct: int, questions: int) -> tuple[float, float]:
 
 
 def build_report(
-    questions: Sequence[Question],
-    results: Sequence[Result],
-    *,
-    judge: str | None,
-    left_out: int,
-    resumed: int,
-    index_seconds: float,
+    run: EvalRun, questions: Sequence[Question], results: Sequence[Result], left_out: int
 ) -> Report:
     whole = _scores(results)
     failures = [
@@ -118,8 +113,8 @@ def build_report(
         **dict(whole),
         accuracy=whole.with_options.accuracy if whole.with_options else None,
         interval=whole.with_options.interval if whole.with_options else None,
-        grading=("judge" if judge else "normalised matching") if whole.open else None,
-        judge=judge if whole.open else None,
+        grading=("judge" if run.judge else "normalised matching") if whole.open else None,
+        judge=run.judge_name if whole.open else None,
         types=_by_type(questions, results),
         failed=len({failure.id for failure in failures}),
         failures=failures,
@@ -128,9 +123,9 @@ def build_report(
         subtitled=sum(result.subtitled for result in results),
         indexed_in_part=sum(result.indexed_in_part for result in results),
         left_out=left_out,
-        resumed=resumed,
+        resumed=run.resumed,
         cost={name: cost for name, cost in costs.items() if cost},
-        index_seconds=round(index_seconds, 3),
+        index_seconds=round(run.index_seconds, 3),
         setup=results[0].setup,
     )
 
@@ -245,7 +240,7 @@ def _shown(score: Score | None) -> str:
     return f"{score.accuracy:6.1%} ({low * 100:.1f}-{high * 100:.1f})"
 
 
-def check_plot(path: Path) -> None:
+def check_plot(path: Path, results: Path | None) -> None:
     """Check a plot's path at the start, so that it does not fail after hours of questions."""
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(
@@ -253,6 +248,8 @@ def check_plot(path: Path) -> None:
         )
     if os.path.isdir(path) or not os.access(path.parent, os.W_OK):  # noqa: PTH112  It never raises.
         raise InputError(f"cannot write {path}; check its folder")
+    if path == results:
+        raise InputError("the plot would replace the results; give them different names")
 
 
 def draw_plot(report: Report, path: Path) -> None:
@@ -261,6 +258,7 @@ def draw_plot(report: Report, path: Path) -> None:
 
     rows = _labelled(report)[: _MAX_PLOTTED_TYPES + 1]
     measures = [name for name, score in report.measures().items() if score]
+    grader = printable(report.judge or report.grading)
     # A type's name may hold dollar signs, which must not be read as maths.
     with rc_context({"text.parse_math": False, "text.usetex": False, "svg.fonttype": "none"}):
         height = 1.8 + len(rows) * (0.2 + 0.1 * len(measures))
@@ -268,21 +266,14 @@ def draw_plot(report: Report, path: Path) -> None:
         axes = figure.add_subplot()
         for number, (name, (colour, marker)) in enumerate(zip(measures, _STYLES, strict=False)):
             shift = (number - (len(measures) - 1) / 2) * _SERIES_GAP
-            scores = {
-                y + shift: s for y, (_, row) in enumerate(rows) if (s := row.measures()[name])
-            }
-            lows, highs = (
-                [100 * score.interval[end] for score in scores.values()] for end in (0, 1)
-            )
+            measured = (row.measures()[name] for _, row in rows)
+            scores = {y + shift: score for y, score in enumerate(measured) if score}
+            lows = [100 * score.interval[0] for score in scores.values()]
+            highs = [100 * score.interval[1] for score in scores.values()]
             axes.hlines(list(scores), lows, highs, color=colour, alpha=0.5)
-            label = f"open ({printable(report.judge or report.grading)})"
-            axes.scatter(
-                [100 * score.accuracy for score in scores.values()],
-                list(scores),
-                color=colour,
-                marker=marker,
-                label=label if name == "open" else name,
-            )
+            label = f"open ({grader})" if name == "open" else name
+            shares = [100 * score.accuracy for score in scores.values()]
+            axes.scatter(shares, list(scores), color=colour, marker=marker, label=label)
         labels = [f"{printable(name)} ({scores.questions:,})" for name, scores in rows]
         axes.set_yticks(range(len(rows)), labels)
         failed = f"; {report.failed:,} failed, and count as wrong" if report.failed else ""

@@ -156,9 +156,8 @@ class ResultsFile:
         if not self._file:
             return
         # A round trip turns the NaNs and dates of pandas and Parquet into valid JSON.
-        given = json.loads(
-            json.dumps(question.row.fields, default=str), parse_constant=lambda _: None
-        )
+        fields = json.dumps(question.row.fields, default=str)
+        given = json.loads(fields, parse_constant=lambda _: None)
         row = {"id": result.id} | given | result.model_dump(mode="json")
         line = f"{json.dumps(row)}\n".encode()
         try:

@@ -116,9 +116,7 @@ def _json_rows(text: str, path: Path) -> Iterator[FileRow]:
 
 def _columns_to_rows(value: Any) -> Any:
     """Turn pandas' default JSON, an object of columns, into rows. Return anything else as it is."""
-    is_table = isinstance(value, dict) and all(
-        isinstance(column, dict) for column in value.values()
-    )
+    is_table = isinstance(value, dict) and all(isinstance(c, dict) for c in value.values())
     if not (is_table and "question" in map(field_name, value)):
         return value
     numbers = dict.fromkeys(number for column in value.values() for number in column)
@@ -164,9 +162,8 @@ def _csv_rows(text: str, path: Path) -> Iterator[FileRow]:
                 f"{place}: this has {len(cells)} cells, and the header has {needed}; check its "
                 "quotes and separators, or remove it if it is not a question"
             )
-        yield FileRow(
-            place, {name: cell for name, cell in zip(header, cells, strict=False) if name}
-        )
+        named = zip(header, cells, strict=False)
+        yield FileRow(place, {name: cell for name, cell in named if name})
 
 
 def _header(text: str, path: Path) -> tuple[str, int, list[str]]:

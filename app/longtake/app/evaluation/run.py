@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 from longtake.app.evaluation.grading import grade
 from longtake.app.evaluation.questions import Question, SubtitleReference
@@ -29,7 +29,7 @@ OUTAGES_IN_A_ROW = 5
 # Only the first few short pieces of evidence count, since all of a video would hold any answer.
 LOCATING_PIECES = 3
 LOCATING_SECONDS = 30
-_ASK_OPTIONS = {"strategy", "without", "max_calls", "max_frames", "max_tokens", "cache"}
+ASK_OPTIONS = {"strategy", "without", "max_calls", "max_frames", "max_tokens", "cache"}
 
 Mode = Literal["mcq", "textqa"]
 """How a question is asked: with options, or open."""
@@ -48,8 +48,8 @@ class EvalRun:
     setup: EvalSetup
     judge: ChatModel | None
     ask_open: bool
-    current_setup: Callable[[], EvalSetup]
-    """Asks the service, which may be given other models during a run."""
+    service_info: Callable[[], dict[str, Any]]
+    """Fetches the service's version and models, which may be changed during a run."""
     new_display: Callable[[], AbstractContextManager[ProgressDisplay]]
     """Each video has its own, since bars for hundreds would not fit on a screen."""
     notify: Callable[[str], None]
@@ -140,7 +140,7 @@ class EvalRun:
             attempt.usage = progress.usage  # Kept if the question then fails.
             display.question(progress)
 
-        given = self.setup.model_dump(include=_ASK_OPTIONS)
+        given = self.setup.model_dump(include=ASK_OPTIONS)
         try:
             answer = self.indexer.library.ask(
                 question.text, options=options, streams=stream, on_progress=progressed, **given
@@ -154,7 +154,8 @@ class EvalRun:
             fields = answer.model_dump(include=set(AskAttempt.model_fields))
             attempt, self._outages = AskAttempt(**fields, failure=_failure_in(answer, options)), 0
         attempt.seconds = round(time.monotonic() - started, 3)
-        if not attempt.failure and (changes := self.setup.changes_to(self.current_setup())):
+        now = self.setup if attempt.failure else self.setup.model_copy(update=self.service_info())
+        if changes := self.setup.changes_to(now):
             raise LongtakeError(f"the service has changed: {'; '.join(changes)}; change it back")
         return attempt
 

@@ -1,19 +1,22 @@
-"""Indexes a question's video or folder of frames, with the benchmark's subtitles for it."""
+"""Finds and indexes a question's video or folder of frames, with the benchmark's subtitles."""
 
 import html
+import os
+import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from unicodedata import normalize
 
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
 from longtake.app.client.library import Library
 from longtake.app.evaluation.questions import Question, SubtitleReference, digest_of
 from longtake.app.evaluation.rows import read_bytes, text_of
-from longtake.app.evaluation.video_folder import PICTURE_SUFFIXES, VideoFolder
 from longtake.core.errors import InputError, LongtakeError, NotFound, Unavailable
 from longtake.core.media.fingerprints import fingerprint_of
 from longtake.core.scratch import scratch_folder
@@ -29,6 +32,12 @@ _LATEST_SECONDS = 1e9
 _KEYFRAME_SECONDS = 1
 _LONGEST_SIDE = 1920
 _STEM_LENGTH = 50
+
+PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".webp")
+_VIDEO_SUFFIXES = (
+    *(".mp4", ".mkv", ".webm", ".mov", ".avi", ".m4v", ".flv", ".wmv"),
+    *(".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".mxf", ".ogv", ".3gp"),
+)
 
 
 class _WhisperLine(BaseModel):
@@ -123,6 +132,80 @@ def encode(frames: list[Path], rate: float, video: Path) -> None:
             picture = ImageOps.pad(opened(frame), size)
             container.mux(track.encode(av.VideoFrame.from_image(picture)))
         container.mux(track.encode())
+
+
+class VideoFolder:
+    """Finds the files that questions name, at any depth. Like `index`, it skips links to folders.
+
+    A name is looked up in a listing and never opened, so it cannot lead outside the folder.
+    """
+
+    def __init__(self, root: Path, warn: Callable[[str], None]) -> None:
+        self.root = root
+        self._files: dict[str, list[Path]] = defaultdict(list)
+        self._videos: dict[str, list[Path]] = defaultdict(list)
+        self._frames: dict[str, list[Path]] = defaultdict(list)
+
+        def unreadable(error: OSError) -> None:
+            warn(f"{error.filename} cannot be read ({error.strerror}); check its permissions")
+
+        for parent, folders, names in os.walk(root, onerror=unreadable):
+            folders[:] = sorted(name for name in folders if not name.startswith("."))
+            others = sorted(name for name in names if not name.lower().endswith(PICTURE_SUFFIXES))
+            if len(others) < len(names):
+                self._frames[_key(Path(parent).name)].append(Path(parent))
+            for name in others:
+                self._files[_key(name)].append(Path(parent, name))
+                if name.lower().endswith(_VIDEO_SUFFIXES):
+                    self._videos[_stem(_key(name))].append(Path(parent, name))
+
+    def video(self, name: str) -> Path:
+        """Return the named file, the same video in another container, or its folder of frames."""
+        folder, last = self._split(name)
+        stem = _stem(last)
+        found = (
+            self._files.get(last) if stem != last else None,
+            self._videos.get(stem),
+            self._frames.get(stem),
+            self._frames.get(last),
+            self._files.get(last),
+        )
+        for candidates in found:
+            if candidates:
+                return self._nearest(candidates, folder, name)
+        raise NotFound(f"{name} is not under {self.root}; add it, or check --videos")
+
+    def file(self, name: str) -> Path | None:
+        folder, last = self._split(name)
+        candidates = self._files.get(last)
+        return self._nearest(candidates, folder, name) if candidates else None
+
+    def _split(self, name: str) -> tuple[str, str]:
+        inside = posixpath.normpath(name.replace("\\", "/")).removeprefix(f"{self.root}/")
+        if inside.partition("/")[0] in ("", ".", ".."):
+            raise NotFound(f"{name} is not inside {self.root}; name it from that folder")
+        return posixpath.split(_key(inside))
+
+    def _nearest(self, candidates: list[Path], folder: str, name: str) -> Path:
+        """Choose among files of the same name, preferring the one in the folder that was named."""
+        parents = {path: _key(path.parent.as_posix()) for path in candidates}
+        there = [path for path in candidates if parents[path] == _key(str(self.root / folder))]
+        below = [path for path in candidates if folder and parents[path].endswith(f"/{folder}")]
+        # Benchmarks' videos are often gathered in one folder, whatever path their rows give.
+        gathered = [path for path in candidates if not folder or path.parent == self.root]
+        if not (best := there or below or gathered):
+            raise NotFound(f"{name} is not under {self.root}, though {candidates[0]} is; move it")
+        if len({path.parent for path in best}) > 1:
+            raise InputError(f"{name} could be {best[0]} or {best[-1]}; narrow --videos")
+        return best[0]
+
+
+def _key(name: str) -> str:
+    return normalize("NFC", name)  # macOS keeps accents apart. Case tells YouTube's ids apart.
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0] if name.lower().endswith(_VIDEO_SUFFIXES) else name
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
-from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.reports import show_streams
 from longtake.app.cli.shared.session import INTERRUPTED, CommandLibrary
 from longtake.app.cli.shared.terminal import notify, show, show_json
@@ -19,6 +19,9 @@ from longtake.query.schemas.watches import Alert
 _ALERT_POLL_SECONDS = 2
 # An alert may be listed a little after one that was raised later.
 _ALERT_LAG = timedelta(seconds=30)
+_POLL_SECONDS = 0.4
+_MOST_NAMED = 5
+_RESUME = "run the same command to go on"
 
 
 def alert_line(alert: Alert) -> str:
@@ -62,11 +65,6 @@ class AlertPrinter:
         return [alert for alert in found if alert.raised >= self._since]
 
 
-_POLL_SECONDS = 0.4
-_MOST_NAMED = 5
-_RESUME = "run the same command to go on"
-
-
 def follow_streams(
     library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
 ) -> int:
@@ -77,7 +75,7 @@ def follow_streams(
     streams: dict[str, StreamInfo] = {}
     starting, alerts = True, AlertPrinter(library)
     try:
-        with progress_bars() as bars:
+        with ProgressBars() as bars:
             for start in starts:
                 if started := start():
                     streams[started.name] = started
@@ -108,18 +106,11 @@ def follow_streams(
         else:
             notify(f"stopped, and nothing is lost; {_RESUME}")
         return INTERRUPTED
-    _show_already_indexed(
-        [info.name for info in streams.values() if info.already_indexed and not as_json]
-    )
+    if not as_json and (known := [info.name for info in streams.values() if info.already_indexed]):
+        rest = f", and {len(known) - _MOST_NAMED} more" if len(known) > _MOST_NAMED else ""
+        show(f"Already indexed as {', '.join(known[:_MOST_NAMED])}{rest}.")
     (show_json if as_json else show_streams)(Streams(streams=list(streams.values())))
     return max(map(_exit_status, streams.values()), default=1)
-
-
-def _show_already_indexed(names: list[str]) -> None:
-    if names:
-        more = len(names) - _MOST_NAMED
-        rest = f", and {more} more" if more > 0 else ""
-        show(f"Already indexed as {', '.join(names[:_MOST_NAMED])}{rest}.")
 
 
 def _exit_status(info: StreamInfo) -> int:

@@ -3,9 +3,7 @@
 import sys
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.stages import SCAN, STAGES
@@ -27,12 +25,23 @@ log = get_logger()
 
 
 class ProgressBars:
+    """Within its `with` block, this process's downloads and uploads are shown too."""
+
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()
         self._progress: Progress | None = None
         self._starting = threading.Lock()  # Downloads report from threads of their own.
         self._tasks: dict[tuple[str, str], TaskID] = {}
         self._logged: dict[str, float] = {}
+
+    def __enter__(self) -> Self:
+        transfers.watchers.append(self.transfer)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        transfers.watchers.remove(self.transfer)
+        if self._progress:
+            self._progress.stop()
 
     def transfer(self, direction: transfers.Direction, name: str, done: int, total: int) -> None:
         amount = f"{done / 1e6:,.0f} of {total / 1e6:,.0f} MB"
@@ -64,10 +73,6 @@ class ProgressBars:
         if self._is_time_to_log("question"):
             log.info("question_progress", **progress.model_dump(exclude={"usage"}))
 
-    def close(self) -> None:
-        if self._progress:
-            self._progress.stop()
-
     def _draw(self, name: str, stage: str, done: float, total: float, amount: str) -> None:
         if not self._is_terminal:
             return
@@ -87,18 +92,6 @@ class ProgressBars:
             return False
         self._logged[name] = now
         return True
-
-
-@contextmanager
-def progress_bars() -> Iterator[ProgressBars]:
-    """Yield progress bars, on which this process's downloads and uploads are drawn too."""
-    bars = ProgressBars()
-    transfers.watchers.append(bars.transfer)
-    try:
-        yield bars
-    finally:
-        transfers.watchers.remove(bars.transfer)
-        bars.close()
 
 
 def _new_progress() -> "Progress":

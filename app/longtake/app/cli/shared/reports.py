@@ -9,8 +9,7 @@ from longtake.query.schemas.ask import Answer
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.entities import Entities, EntityEdit
 from longtake.query.schemas.search import SearchResult
-from longtake.query.schemas.service import Checkup
-from longtake.query.schemas.streams import Scenes, StreamInfo, Streams
+from longtake.query.schemas.streams import Scenes, Streams
 
 _STAGE_COLUMNS = [stage.coverage for stage in STAGES]
 _EDIT_VERBS = {"rename": "Renamed", "merge": "Merged"}
@@ -20,16 +19,12 @@ def show_streams(found: Streams) -> None:
     if not found.streams:
         show("The library is empty. Add a file with `longtake index FILE`.")
         return
-    rows = [
-        (
-            stream.name,
-            stream.state,
-            clock(stream.seconds),
-            *(clock(stream.coverage.seconds(name)) for name in _STAGE_COLUMNS),
-            " ".join(filter(None, [_lag(stream), *stream.coverage.remarks])),
-        )
-        for stream in found.streams
-    ]
+    rows = []
+    for stream in found.streams:
+        done = (clock(stream.coverage.seconds(name)) for name in _STAGE_COLUMNS)
+        lag = "" if stream.behind is None else f"{clock(stream.behind)} behind."
+        notes = " ".join(filter(None, [lag, *stream.coverage.remarks]))
+        rows.append((stream.name, stream.state, clock(stream.seconds), *done, notes))
     show_table(("stream", "state", "recorded", *_STAGE_COLUMNS, "notes"), rows)
 
 
@@ -89,16 +84,11 @@ def show_edit(edit: EntityEdit) -> None:
 
 
 def show_hits(result: SearchResult) -> None:
-    rows = [
-        (
-            hit.stream,
-            clock(hit.time),
-            clock_range(hit.start, hit.end),
-            "+".join(hit.matched) + (" (weak)" if hit.weak else ""),
-            f'"{hit.quote}"' if hit.quote else hit.caption or "",
-        )
-        for hit in result.hits
-    ]
+    rows = []
+    for hit in result.hits:
+        matched = "+".join(hit.matched) + (" (weak)" if hit.weak else "")
+        words = f'"{hit.quote}"' if hit.quote else hit.caption or ""
+        rows.append((hit.stream, clock(hit.time), clock_range(hit.start, hit.end), matched, words))
     if rows:
         show_table(("stream", "at", "scene", "matched", "quote or caption"), rows)
     else:
@@ -131,15 +121,6 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
         seen = f"read {clock_ranges(part.read)}; looked at {clock_ranges(part.looked_at)}"
         show(f"A limit on cost was reached. Of {part.stream} it {seen}")
     show_coverage(answer.coverage)
-
-
-def show_checkup(checkup: Checkup) -> None:
-    rows = [(check.name, "ok" if check.ok else "FIX", check.detail) for check in checkup.checks]
-    show_table(("check", "", "found"), rows)
-
-
-def _lag(info: StreamInfo) -> str | None:
-    return None if info.behind is None else f"{clock(info.behind)} behind."
 
 
 def show_coverage(coverages: list[Coverage]) -> None:

@@ -27,6 +27,9 @@ AsOf = Annotated[
     typer.Option(metavar="T", help="Use only what was known at this time, as a replay would."),
 ]
 StreamName = Annotated[str, typer.Argument(metavar="STREAM")]
+StreamNames = Annotated[
+    list[str] | None, typer.Option("--stream", metavar="NAME", help="Only here. May be repeated.")
+]
 
 
 def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
@@ -63,8 +66,3 @@ class CommandLibrary(Library):
 
 def open_library(context: typer.Context) -> CommandLibrary:
     return CommandLibrary(settings_of(context))
-
-
-StreamNames = Annotated[
-    list[str] | None, typer.Option("--stream", metavar="NAME", help="Only here. May be repeated.")
-]

@@ -1,5 +1,3 @@
-"""`longtake demo` indexes a video as if live, and searches and asks meanwhile."""
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from longtake.app.cli.shared.progress import ProgressBars, progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.reports import show_answer, show_hits, show_scenes
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
 from longtake.app.cli.shared.terminal import show
@@ -38,7 +36,7 @@ def demo(
         probe(source_path(video))
     with scratch_folder() as scratch:
         show("Loading the models. The first time, that means a download of about 4 GB.")
-        with progress_bars():
+        with ProgressBars():
             pull_models(settings)
         source = video or programme.compose(scratch / "programme.mp4")
         queries = ("a face", "a landscape") if video else programme.QUERIES
@@ -46,7 +44,7 @@ def demo(
         isolated: dict[str, object] = dict.fromkeys(("url", "qdrant_url", "archive_url"))
         isolated |= {"kafka_brokers": [], "home": scratch / "library"}
         library = CommandLibrary(settings.model_copy(update=isolated))
-        with library, progress_bars() as bars:
+        with library, ProgressBars() as bars:
             library.connection.connect()
             if owner := library.connection.owner:
                 for model in (owner.models.frames, owner.models.text, owner.models.vlm):

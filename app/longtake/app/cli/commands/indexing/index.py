@@ -1,5 +1,3 @@
-"""`longtake index` adds or resumes sources, and waits for them."""
-
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack

@@ -1,5 +1,3 @@
-"""`longtake reindex` rebuilds the index."""
-
 import typer
 
 from longtake.app.cli.shared.reports import show_streams

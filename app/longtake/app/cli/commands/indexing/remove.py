@@ -1,5 +1,3 @@
-"""`longtake remove` deletes a stream."""
-
 import typer
 
 from longtake.app.cli.shared.session import StreamName, open_library

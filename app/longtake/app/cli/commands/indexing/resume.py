@@ -1,5 +1,3 @@
-"""`longtake resume` restarts a stopped stream."""
-
 from functools import partial
 
 import typer

@@ -1,5 +1,3 @@
-"""`longtake retry` redoes what a stream lacks."""
-
 from functools import partial
 
 import typer

@@ -1,5 +1,3 @@
-"""`longtake stop` stops a stream."""
-
 import typer
 
 from longtake.app.cli.shared.reports import show_streams

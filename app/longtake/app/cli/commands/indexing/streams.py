@@ -1,5 +1,3 @@
-"""`longtake streams` lists the streams."""
-
 import typer
 
 from longtake.app.cli.shared.reports import show_streams

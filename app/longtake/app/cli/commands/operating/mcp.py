@@ -1,5 +1,3 @@
-"""`longtake mcp` runs the MCP server."""
-
 import typer
 
 from longtake.app.cli.shared.session import CommandLibrary, settings_of

@@ -1,8 +1,6 @@
-"""`longtake models` downloads the local models."""
-
 import typer
 
-from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.session import settings_of
 from longtake.app.cli.shared.terminal import show
 
@@ -15,7 +13,7 @@ def pull(context: typer.Context) -> None:
     from longtake.core.models.factory import pull_models  # Imports numpy and the hub's client.
 
     settings = settings_of(context)
-    with progress_bars():
+    with ProgressBars():
         names = pull_models(settings)
     for name in names:
         show(f"{name} is ready.")

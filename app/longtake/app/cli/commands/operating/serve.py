@@ -1,5 +1,3 @@
-"""`longtake serve` runs the service."""
-
 import threading
 from contextlib import suppress
 from functools import partial
@@ -8,7 +6,7 @@ from typing import Annotated
 import typer
 
 from longtake.app.cli.shared.follow import alert_line
-from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
 from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe
 from longtake.app.cli.shared.terminal import show
@@ -32,7 +30,7 @@ def serve(
     found = expand_sources(sources or [], settings)
     if any(map(is_pipe, found)):
         raise InputError("`serve` does not read a pipe; give it to `longtake index` meanwhile")
-    with CommandLibrary(settings) as library, progress_bars():
+    with CommandLibrary(settings) as library, ProgressBars():
         try:
             connection = library.connection
             owner = connection.own((host, port))

@@ -1,5 +1,3 @@
-"""`longtake worker` runs one process of a cluster."""
-
 from typing import Annotated
 
 import typer

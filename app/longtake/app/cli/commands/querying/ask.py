@@ -1,10 +1,8 @@
-"""`longtake ask` answers a question."""
-
 from typing import Annotated, cast, get_args
 
 import typer
 
-from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.reports import show_answer
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamNames, Until, open_library
 from longtake.app.cli.shared.terminal import show_json
@@ -43,7 +41,7 @@ def ask(
     as_json: AsJson = False,
 ) -> None:
     """Answer a question from what is indexed so far."""
-    with open_library(context) as library, progress_bars() as bars:
+    with open_library(context) as library, ProgressBars() as bars:
         answer = library.ask(
             question,
             options=options or (),

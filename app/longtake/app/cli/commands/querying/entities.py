@@ -1,5 +1,3 @@
-"""`longtake entities` lists, renames and merges entities, and undoes those edits."""
-
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -50,11 +48,7 @@ def list_entities(
         found = library.entities(
             () if stream is None else stream, since=since, until=until, as_of=as_of, k=k
         )
-        saved = (
-            [_save_picture(library, entity, pictures) for entity in found.entities]
-            if pictures
-            else []
-        )
+        saved = [_save_picture(library, entity, pictures) for entity in found.entities if pictures]
     if as_json:
         show_json(found)
     else:

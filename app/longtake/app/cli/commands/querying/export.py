@@ -1,5 +1,3 @@
-"""`longtake export` writes a stream to a file."""
-
 from pathlib import Path
 from typing import Annotated, cast
 

@@ -1,5 +1,3 @@
-"""`longtake scenes` lists a stream's scenes."""
-
 import typer
 
 from longtake.app.cli.shared.reports import show_scenes

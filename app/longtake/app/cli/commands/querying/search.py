@@ -1,11 +1,9 @@
-"""`longtake search` finds moments by text or by an image."""
-
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.reports import show_hits
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamNames, Until, open_library
 from longtake.app.cli.shared.terminal import show_json
@@ -42,7 +40,7 @@ def search(
     """Find what is shown, said or written. A "quoted phrase" must match exactly."""
     if output:
         format_of(output, HitsFormat)  # Refused before a model is loaded.
-    with open_library(context) as library, progress_bars():
+    with open_library(context) as library, ProgressBars():
         result = library.search(
             text,
             image=image,

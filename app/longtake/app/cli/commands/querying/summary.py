@@ -1,5 +1,3 @@
-"""`longtake summary` prints a stream's chapters and digest."""
-
 import shutil
 import sys
 import textwrap
@@ -42,9 +40,8 @@ def _show_summary(result: Summary) -> None:
         _show_paragraph(result.digest)
         show()
     for chapter in result.chapters:
-        aired = (
-            f" ({chapter.wall_clock.astimezone():%Y-%m-%d %H:%M:%S})" if chapter.wall_clock else ""
-        )
+        when = chapter.wall_clock
+        aired = f" ({when.astimezone():%Y-%m-%d %H:%M:%S})" if when else ""
         other_method = f" [{chapter.method}]" if chapter.method != result.method else ""
         show(f"{clock_range(chapter.start, chapter.end)}{aired}  {chapter.title}{other_method}")
         _show_paragraph(chapter.text, "    ")

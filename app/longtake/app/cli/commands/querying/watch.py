@@ -1,12 +1,10 @@
-"""`longtake watch` adds, lists, tests and removes watches, and lists their alerts."""
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, cast
 
 import typer
 
-from longtake.app.cli.shared.progress import progress_bars
+from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.reports import show_coverage
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamNames, Until, open_library
 from longtake.app.cli.shared.terminal import notify, show, show_json, show_table
@@ -58,7 +56,7 @@ def add(
     kind, text = _chosen_kind(phrase, description, image, entity, question)
     if kind is None:
         raise InputError(f"say what to watch for, with {_KINDS}")
-    with open_library(context) as library, progress_bars():
+    with open_library(context) as library, ProgressBars():
         added = library.add_watch(
             kind, text, image=image, name=name, streams=streams or (), webhook=webhook
         )
@@ -99,7 +97,7 @@ def dry_run(
     kind, text = _chosen_kind(phrase, description, image, entity, question)
     if (kind is None) == (watch is None):
         raise InputError(f"name a watch to test, or else give one of {_KINDS}")
-    with open_library(context) as library, progress_bars():
+    with open_library(context) as library, ProgressBars():
         found = library.test_watch(
             kind,
             text,
@@ -146,15 +144,10 @@ def alerts(
         show_json(page)
         return
     if page.alerts:
-        rows = [
-            (
-                f"{alert.raised.astimezone():%F %T}",
-                alert.watch_name,
-                alert.delivery or "",
-                *_cells(alert),
-            )
-            for alert in page.alerts
-        ]
+        rows = []
+        for alert in page.alerts:
+            raised = f"{alert.raised.astimezone():%F %T}"
+            rows.append((raised, alert.watch_name, alert.delivery or "", *_cells(alert)))
         show_table(("raised", "watch", "webhook", "stream", "at", "evidence"), rows)
     else:
         show("There are no alerts.")
