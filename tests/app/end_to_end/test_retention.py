@@ -9,7 +9,7 @@ import pytest
 
 from longtake.app import InputError, Library
 from longtake.app.cli.shared.reports import show_streams
-from longtake.app.runtime.embedded import retention
+from longtake.app.runtime.embedded import runtime
 from longtake.core.config.loading import load_settings
 from tests.ingest.media import make_video, picture
 from tests.support.libraries import copy_library
@@ -20,7 +20,7 @@ LIGHT = {"captions": False, "ocr": False, "speech": False}
 
 @pytest.fixture
 def an_hour_passes(monkeypatch):
-    monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(runtime, "RETENTION_ROUND_SECONDS", 0.05)
 
     def let_pass(seconds=3600):
         before = time.time
@@ -32,9 +32,9 @@ def an_hour_passes(monkeypatch):
 @pytest.fixture
 def rounds(monkeypatch):
     """Wait until the retention thread has visited every stream."""
-    monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
-    visits, visit = [], retention.RetentionThread._visit
-    monkeypatch.setattr(retention.RetentionThread, "_visit", lambda *e: visits.append(visit(*e)))
+    monkeypatch.setattr(runtime, "RETENTION_ROUND_SECONDS", 0.05)
+    visits, visit = [], runtime.EmbeddedRuntime._expire
+    monkeypatch.setattr(runtime.EmbeddedRuntime, "_expire", lambda *e: visits.append(visit(*e)))
 
     def wait():
         visits.clear()

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 import pytest
 
 from longtake.app import Library, Unavailable
-from longtake.app.runtime.embedded import retention, runner
+from longtake.app.runtime.embedded import runner, runtime
 from longtake.app.sources.resolver import SourceResolver
 from longtake.core.index.edge import disk_space
 from longtake.core.index.edge.embedded import EmbeddedIndex
@@ -64,7 +64,7 @@ def test_a_full_disk_deletes_nothing_that_a_limit_does_not_name(disk, fakes, hom
 def test_overwriting_takes_the_librarys_oldest_video_and_only_for_a_recording(
     disk, fakes, home, programme, monkeypatch
 ):
-    monkeypatch.setattr(retention, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(runtime, "RETENTION_ROUND_SECONDS", 0.05)
     with Library(home) as library:
         for name, days, keep in (("dear", 9, "forever"), ("old", 8, None), ("new", 7, None)):
             known = set(home.rglob("*.json"))

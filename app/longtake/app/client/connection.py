@@ -53,27 +53,25 @@ class LibraryConnection:
         return bool(self.settings.url or self.settings.kafka_brokers)
 
     def upload(self, content: Iterator[bytes], size: int, options: BaseModel) -> bytes:
-        client = self.connect()
+        client, params = self.connect(), options.model_dump(exclude_none=True)
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
         try:
-            return _send(client, "POST", "/uploads", content, options.model_dump(), headers=headers)
+            sent = client.post("/uploads", content=content, params=params, headers=headers)
+            return _body(client, sent)
         except httpx2.TransportError as error:
             raise _unreachable(client, error) from error
 
     def call(self, method: str, path: str, body: BaseModel | None = None, **params: Any) -> bytes:
-        content = body.model_dump_json() if body else None
-        return self._with_failover(lambda client: _send(client, method, path, content, params))
+        sent = _request_options(body, params)
+        return self._with_failover(lambda http: _body(http, http.request(method, path, **sent)))
 
     def download(
         self, file: BinaryIO, method: str, path: str, body: BaseModel | None = None, **params: Any
     ) -> None:
         """Stream a route's reply into a file. An exception closes the connection."""
-        content = body.model_dump_json() if body else None
 
         def fetch(client: httpx2.Client) -> None:
-            with client.stream(
-                method, path, content=content, params=_without_none(params)
-            ) as response:
+            with client.stream(method, path, **_request_options(body, params)) as response:
                 # If another server answers at this URL, its page must not replace the user's file.
                 if not response.is_success or "content-disposition" not in response.headers:
                     raise _error_of(client, response)
@@ -118,8 +116,10 @@ class LibraryConnection:
         with self._lock:
             if self._client is None:
                 self.models_differ = False
-                if self.settings.url:
-                    self._client = self._connect_to_url()
+                if url := self.settings.url:
+                    if self.settings.token is None:
+                        raise AccessDenied(f"{url} needs a token; set LONGTAKE_TOKEN")
+                    self._client = _http_client(url, self.settings.token.get_secret_value())
                 elif self.is_remote:
                     self._client = self._start_server()
                 else:
@@ -150,12 +150,6 @@ class LibraryConnection:
             self._client.close()
             self._client = None
 
-    def _connect_to_url(self) -> httpx2.Client:
-        url, token = self.settings.url, self.settings.token
-        if url is None or token is None:
-            raise AccessDenied(f"{url} needs a token; set LONGTAKE_TOKEN")
-        return _http_client(url, token.get_secret_value())
-
     def _connect_to_folder(self, fresh_index: bool) -> httpx2.Client:
         """Connect to the folder's owner, or become the owner if there is none."""
         log_at: float | None = time.monotonic() + _LOG_WAIT_AFTER_SECONDS
@@ -168,9 +162,8 @@ class LibraryConnection:
                     return client
                 client.close()
             if log_at and time.monotonic() > log_at:
-                log.info(
-                    "waiting_for_library", cause="another longtake has it, and is not answering"
-                )
+                cause = "another longtake has it, and is not answering"
+                log.info("waiting_for_library", cause=cause)
                 log_at = None
             time.sleep(_POLL_SECONDS)
         return self._start_server(fresh_index=fresh_index)
@@ -186,7 +179,7 @@ class LibraryConnection:
         return _http_client(self.owner.url, self.owner.token)
 
     def _warn_of_other_models(self, client: httpx2.Client) -> None:
-        body = _send(client, "GET", "/info", timeout=_HANDSHAKE_SECONDS)
+        body = _body(client, client.get("/info", timeout=_HANDSHAKE_SECONDS))
         theirs, ours = ServiceInfo.model_validate_json(body).models, self.settings.model_choices()
         if differing := {role: model for role, model in theirs.items() if ours.get(role) != model}:
             self.models_differ = True
@@ -210,24 +203,15 @@ def _http_client(url: str, token: str) -> httpx2.Client:
     )
 
 
-def _send(
-    client: httpx2.Client,
-    method: str,
-    path: str,
-    content: str | Iterator[bytes] | None = None,
-    params: dict[str, Any] | None = None,
-    **options: Any,
-) -> bytes:
-    response = client.request(
-        method, path, content=content, params=_without_none(params), **options
-    )
-    if response.is_success:
-        return response.content
-    raise _error_of(client, response)
+def _body(client: httpx2.Client, response: httpx2.Response) -> bytes:
+    if not response.is_success:
+        raise _error_of(client, response)
+    return response.content
 
 
-def _without_none(params: dict[str, Any] | None) -> dict[str, Any]:
-    return {name: value for name, value in (params or {}).items() if value is not None}
+def _request_options(body: BaseModel | None, params: dict[str, Any]) -> dict[str, Any]:
+    given = {name: value for name, value in params.items() if value is not None}
+    return {"content": body.model_dump_json() if body else None, "params": given}
 
 
 def _error_of(client: httpx2.Client, response: httpx2.Response) -> LongtakeError:

@@ -95,13 +95,10 @@ class Library(ExportMethods, WatchMethods):
         how long to keep the stream's video, such as "7d". `audio_track` and `programme` count
         from 1. `move` lets the live stream called `name` go on from another address.
         """
-        options = {
-            key: value for key, value in locals().items() if key in IndexRequest.model_fields
-        }
+        options = {key: arg for key, arg in locals().items() if key in IndexRequest.model_fields}
         path = source_path(source)
-        request = build_request(
-            IndexRequest, **options | {"source": path, "headers": headers or {}}
-        )
+        options |= {"source": path, "headers": headers or {}}
+        request = build_request(IndexRequest, **options)
         if self._connection.is_remote and "://" not in path and not live:
             from longtake.app.client.uploads import send_file  # Imports the client for S3.
 
@@ -130,7 +127,7 @@ class Library(ExportMethods, WatchMethods):
         try:
             self._connection.connect()
         except Unavailable:  # The disk may be too full for the library to open.
-            from longtake.app.server.removal import remove_unopened  # Imports the archive's client.
+            from longtake.app.server.library_server import remove_unopened  # Slow to import.
 
             if not remove_unopened(self._connection.settings, stream):
                 raise

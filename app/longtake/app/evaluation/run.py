@@ -154,8 +154,9 @@ class EvalRun:
             fields = answer.model_dump(include=set(AskAttempt.model_fields))
             attempt, self._outages = AskAttempt(**fields, failure=_failure_in(answer, options)), 0
         attempt.seconds = round(time.monotonic() - started, 3)
-        now = self.setup if attempt.failure else self.setup.model_copy(update=self.service_info())
-        if changes := self.setup.changes_to(now):
+        if attempt.failure:
+            return attempt
+        if changes := self.setup.changes_to(self.setup.model_copy(update=self.service_info())):
             raise LongtakeError(f"the service has changed: {'; '.join(changes)}; change it back")
         return attempt
 

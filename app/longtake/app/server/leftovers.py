@@ -52,9 +52,7 @@ def sweep_periodically(archive: Archive, closing: threading.Event) -> None:
 def _unneeded(catalog: Catalog, uploads: set[str]) -> set[str]:
     """Return the uploads that no unfinished stream still has to read."""
     for stream in catalog.streams() if uploads else ():
-        if isinstance(
-            stream, DamagedStream
-        ):  # Its entry is unreadable, so it may need any of them.
+        if isinstance(stream, DamagedStream):  # It is unreadable, so it may need any of them.
             return set()
         if (source := stream.source).upload in uploads:
             with suppress(UnreadableRecord):

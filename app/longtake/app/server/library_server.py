@@ -18,6 +18,7 @@ from longtake.app.sources.adder import StreamAdder
 from longtake.app.sources.resolver import SourceResolver
 from longtake.core.config.settings import Settings
 from longtake.core.models import factory
+from longtake.core.storage.catalog import Catalog
 from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
@@ -65,11 +66,16 @@ class LibraryServer:
             self.models = factory.choose_models(settings)
             limits = settings.retention, settings.caption_calls_per_hour
             store = WatchStore(archive, shared=self._is_cluster)
-            self.watcher = (
-                None if self._is_cluster else WatchRunner(archive, clips, index, self.models, store)
-            )
             worker = Worker(archive, clips, index, self.models, *limits)
-            self.runtime = _make_runtime(worker, settings, self.watcher)
+            self.watcher: WatchRunner | None = None
+            self.runtime: EmbeddedRuntime | ClusterRuntime
+            if self._is_cluster:
+                from longtake.app.runtime.cluster import runtime  # Imports Kafka's client.
+
+                self.runtime = runtime.ClusterRuntime(worker, settings)
+            else:
+                self.watcher = WatchRunner(archive, clips, index, self.models, store)
+                self.runtime = EmbeddedRuntime(worker, settings, self.watcher)
             opened.callback(self.runtime.close)
             if not fresh_index:
                 self.runtime.recover()
@@ -122,11 +128,20 @@ class LibraryServer:
         self._opened.close()
 
 
-def _make_runtime(
-    worker: Worker, settings: Settings, watcher: WatchRunner | None
-) -> "EmbeddedRuntime | ClusterRuntime":
-    if watcher:
-        return EmbeddedRuntime(worker, settings, watcher)
-    from longtake.app.runtime.cluster.runtime import ClusterRuntime  # Imports Kafka's client.
+def remove_unopened(settings: Settings, name: str) -> bool:
+    """Remove a stream from a library that cannot be opened, as on a disk with no room left.
 
-    return ClusterRuntime(worker, settings)
+    Its index entries are left to whoever next opens the library. Returns False if the library is
+    a service, or another process has it.
+    """
+    home = Home(settings.home)
+    if settings.url or settings.kafka_brokers or not home.try_to_own():
+        return False
+    try:
+        catalog = Catalog(open_archive(settings))
+        stream = catalog.named(name)
+        catalog.mark_removed(stream)
+        catalog.delete_files(stream)
+    finally:
+        home.disown()
+    return True

@@ -1,20 +1,17 @@
 """Adds a source to a library: as a new stream, or to resume or replace an existing one."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import get_args
 
 from longtake.app.runtime.common.planning import requested_plan
 from longtake.app.sources.resolver import PathCheck, SourceResolver
 from longtake.core.errors import InputError, NeedsConfirmation
-from longtake.core.index import Index
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
 from longtake.core.storage.progress import read_progress
-from longtake.core.storage.recording import ClipSource
 from longtake.core.text.stream_names import check_name
 from longtake.indexer.worker import Worker
 from longtake.query.entities.editing import carry_edits
@@ -23,23 +20,6 @@ from longtake.query.service import QueryService
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
 from longtake.query.watches.storage.records import WatchLane, WatchProgress, WatchStart
 from longtake.query.watches.storage.store import WatchCursor, WatchStore
-
-
-@contextmanager
-def _preparing_replacement(
-    archive: Archive, clips: ClipSource, index: Index, old: Stream
-) -> Iterator[None]:
-    """Copy a stream's edits, alerts and watch state to its replacement, which the block starts."""
-    catalog, new_id = Catalog(archive), successor_id(old)
-    try:
-        carry_edits(archive, clips, index, old, new_id)
-        _copy_alerts(archive, old, new_id)
-        _copy_watch_events(archive, old, new_id)
-        yield
-    except Exception:
-        if all(stream.id != new_id for stream in catalog.streams()):
-            catalog.erase_alerts(new_id)  # Or each would be listed twice.
-        raise
 
 
 def _copy_alerts(archive: Archive, old: Stream, new_id: str) -> None:
@@ -92,11 +72,7 @@ class StreamAdder:
             if not is_recorded:
                 self._check_allowed(source, known, request, move=move)
             if known and is_replaced:
-                with _preparing_replacement(
-                    self.service.archive, self.service.clips, self.service.index, known
-                ):
-                    stream = self.service.runtime.add(source, request)
-                self.service.runtime.remove(known)
+                stream = self._replace(known, source, request)
             else:
                 stream = self.service.runtime.add(source, request)
         except InputError:
@@ -104,6 +80,22 @@ class StreamAdder:
                 catalog.discard_upload(source)
             raise
         return self.service.describe(stream)
+
+    def _replace(self, old: Stream, source: Source, request: IndexOptions) -> Stream:
+        """Start a new stream with the edits, alerts and watch state of the one that it replaces."""
+        service, new_id = self.service, successor_id(old)
+        try:
+            carry_edits(service.archive, service.clips, service.index, old, new_id)
+            _copy_alerts(service.archive, old, new_id)
+            _copy_watch_events(service.archive, old, new_id)
+            stream = service.runtime.add(source, request)
+        except Exception:
+            catalog = Catalog(service.archive)
+            if all(other.id != new_id for other in catalog.streams()):
+                catalog.erase_alerts(new_id)  # Or each would be listed twice.
+            raise
+        service.runtime.remove(old)
+        return stream
 
     def _is_up_to_date(self, stream: Stream, request: IndexOptions) -> bool:
         """Say whether a stream is already indexed in full, with the stages and models asked for."""

@@ -137,11 +137,10 @@ class FileMatcher:
         """Add the content hash and version to a source, reading the file only if it must."""
         sampled, files = source.fingerprint, files_of(file)
         version = version_of(files)
-        alike = [
-            old.source for old in self._streams if sampled_part(old.source.fingerprint) == sampled
-        ]
+        sources = [stream.source for stream in self._streams]
+        alike = [old for old in sources if sampled_part(old.fingerprint) == sampled]
         is_large_object = not isinstance(file, Path) and size_in(sampled) > LARGEST_HASHED_OBJECT
-        grown = [old.source for old in self._streams if old.source.kind == "growing"]
+        grown = [old for old in sources if old.kind == "growing"]
         if seen := next((known for known in alike + grown if version in known.versions), None):
             content = seen.content
         elif is_large_object and not (source.upload or alike):
@@ -150,13 +149,9 @@ class FileMatcher:
             content = content_of(content_chunks(files))
         if not version or (fingerprint(file), version_of(files)) != (sampled, version):
             raise InputError(f"{printable(file)} is being written; index it when it is whole")
-        identity = {
-            "fingerprint": extend_fingerprint(
-                sampled, content_key(content) if content else version
-            ),
-            "content": content,
-            "versions": source.versions if source.upload else [version],
-        }
+        extended = extend_fingerprint(sampled, content_key(content) if content else version)
+        versions = source.versions if source.upload else [version]
+        identity = {"fingerprint": extended, "content": content, "versions": versions}
         return source.model_copy(update=identity)
 
     def _is_same(self, stream: Stream, source: Source, file: MediaFile) -> bool:
@@ -181,11 +176,9 @@ class FileMatcher:
 
     def _followed_to_end(self, stream: Stream, source: Source, file: MediaFile) -> bool:
         """Say whether a stream followed this file as it grew, to its present end."""
-        if stream.source.kind != "growing":
-            return False
-        if not (ending := self._ending(stream)):
-            return False
         known = stream.source
+        if known.kind != "growing" or not (ending := self._ending(stream)):
+            return False
         earlier = ending.content or (known.content if known.versions else None)
         if earlier and source.content:
             return content_key(earlier) == content_key(source.content)
@@ -211,9 +204,8 @@ class FileMatcher:
         is_flawed = not ending or ending.problem is not None
         if earlier := (ending and ending.content) or known.content:
             size = source.content.size if source.content else size_in(source.fingerprint)
-            return is_completion_of(
-                content_chunks(files_of(file)), size, earlier, inner_holes=is_flawed
-            )
+            chunks = content_chunks(files_of(file))
+            return is_completion_of(chunks, size, earlier, inner_holes=is_flawed)
         if known.kind == "growing":
             return _began_on(stream, file)
         return not playlist_at(file) and _had_samples(file, known.fingerprint)

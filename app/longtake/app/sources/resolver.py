@@ -86,9 +86,8 @@ class SourceResolver:
         source = probe(place, request.audio_track, request.programme)
         if request.live:
             raise InputError("an s3:// object cannot be live; use --realtime to play it as if")
-        return self._from_finished_file(
-            source, FileMatcher(self._archive, request.name), request, permit
-        )
+        matcher = FileMatcher(self._archive, request.name)
+        return self._from_finished_file(source, matcher, request, permit)
 
     def _from_local_file(self, path: Path, request: IndexRequest, permit: PathCheck) -> Source:
         track, programme = request.audio_track, request.programme
@@ -135,12 +134,7 @@ class SourceResolver:
         is_elsewhere = found.path != stored.path and not (found.upload or stored.upload)
         has_moved = is_elsewhere and not matcher.is_in_place(known.source)
         is_here = has_moved or found.path == stored.path
-        if (
-            sidecar
-            and request.speech
-            and _lacks_subtitles(known, sidecar.digest)
-            and recording.count()
-        ):
+        if sidecar and _wants_subtitles(known, request, sidecar.digest) and recording.count():
             # Two copies with different subtitles must not replace each other in turn.
             if is_here or not stored.sidecar:
                 return found.model_copy(update={"replaces": known.id})
@@ -158,14 +152,11 @@ class SourceResolver:
         """Find a client's file in the library without an upload, or raise `NotFound`."""
         matcher = FileMatcher(self._archive, request.name)
         known = matcher.match_claim(claim)
-        if known and self._can_resume(known, matcher):
-            lacks_subtitles = (
-                request.speech and claim.subtitles and _lacks_subtitles(known, claim.subtitles)
-            )
-            if not lacks_subtitles:
-                claimed = {"path": "", "content": claim.content, "versions": [claim.version]}
-                found = known.source.model_copy(update=claimed)
-                return updated_source(known, found) if claim.version else known.source
+        can_resume = known and self._can_resume(known, matcher)
+        if known and can_resume and not _wants_subtitles(known, request, claim.subtitles):
+            claimed = {"path": "", "content": claim.content, "versions": [claim.version]}
+            found = known.source.model_copy(update=claimed)
+            return updated_source(known, found) if claim.version else known.source
         # Refuse the name now, before the client uploads the file for nothing.
         if request.name is not None and not known and (holder := matcher.name_holder(claim)):
             raise name_taken_error(holder.name)
@@ -196,9 +187,8 @@ class SourceResolver:
                 update={"upload": key, "versions": [version] if version else []}
             )
             matcher = FileMatcher(self._archive, request.name)
-            source = self._from_match(
-                matcher.match_finished(found, file), matcher, sidecar, request, notes
-            )
+            match = matcher.match_finished(found, file)
+            source = self._from_match(match, matcher, sidecar, request, notes)
         finally:
             if not source or source.upload != key:
                 self._catalog.discard_upload(upload)
@@ -236,9 +226,10 @@ def _sidecar(
     return sidecar_of(source, needed=request.speech, permit=permit, on_note=notes.append), notes
 
 
-def _lacks_subtitles(stream: Stream, subtitles_digest: str) -> bool:
+def _wants_subtitles(stream: Stream, request: IndexOptions, digest: str | None) -> bool:
+    """Say whether a request brings a subtitle file that the stream lacks, and would use it."""
     stored = stream.source.sidecar
-    return not stored or stored.digest != subtitles_digest
+    return bool(request.speech and digest and (not stored or stored.digest != digest))
 
 
 def _split(content: Iterator[bytes], size: int) -> tuple[bytes, Iterator[bytes]]:

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -90,11 +91,9 @@ def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[tuple[float,
     # Not a matrix product, whose threads would take the cores from the models.
     vectors = unpack(b"".join(peer.vector for peer in peers)).reshape(len(peers), len(seen))
     cosines = np.einsum("ij,j->i", vectors, seen).tolist()
-    limits = _thresholds(sighting)
-    scored = (
-        (_with_name_bonus(sighting, *pair), pair[0]) for pair in zip(peers, cosines, strict=True)
-    )
-    return [pair for pair in scored if pair[0] >= min(limits.join, limits.compare)]
+    scores = map(partial(_with_name_bonus, sighting), peers, cosines)
+    least = min(_thresholds(sighting))
+    return [(score, peer) for score, peer in zip(scores, peers, strict=True) if score >= least]
 
 
 def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:

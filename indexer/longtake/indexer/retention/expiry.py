@@ -65,7 +65,7 @@ class Expiry:
         self._video_setting = "the stream's keep" if self.stream.keep else "keep_video"
         self._had_footage = self._state.clips_cut > 0
         self._recording = self.clips.open(self.stream.id)
-        self._age = FootageAge(self.stream, self._recording, self.writer, is_idle=self.is_idle)
+        self._age = FootageAge(self.stream, self._recording, self.writer, self.is_idle)
 
     def step(self) -> bool:
         """Announce a change of limits, or delete one batch. Return False if neither was due."""
@@ -329,7 +329,7 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
 
 
 def _delete_between(archive: Archive, prefix: str, start: str, end: str, suffix: str) -> None:
-    """Delete a range of numbered keys. Start a folder early, to catch what a late job wrote."""
+    """Delete a range of numbered keys. The folder before it goes too, in case a job was late."""
     first, last = (int(name.partition("/")[0]) for name in (start, end))
     for number in range(max(0, first - 1), last + 1):
         folder = f"{prefix}/{number:06d}"

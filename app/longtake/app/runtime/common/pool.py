@@ -103,16 +103,13 @@ class JobPool:
     def holdups(self, patience: float) -> list[Holdup]:
         """List the stages that are in an outage. A rate limit gets more than this `patience`."""
         with self._changed:
-            return [
-                Holdup(
-                    stage,
-                    str(error := outage.error),
-                    outage.since,
-                    _RATE_LIMIT_PATIENCE_SECONDS if isinstance(error, RateLimited) else patience,
-                )
-                for stage, queue in self._queues.items()
-                if (outage := queue.outage)
-            ]
+            found = []
+            for stage, queue in self._queues.items():
+                if outage := queue.outage:
+                    is_limit = isinstance(outage.error, RateLimited)
+                    allowed = _RATE_LIMIT_PATIENCE_SECONDS if is_limit else patience
+                    found.append(Holdup(stage, str(outage.error), outage.since, allowed))
+            return found
 
     def try_again_now(self) -> None:
         with self._changed:

@@ -5,9 +5,10 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from queue import Empty, SimpleQueue
 
-from structlog.contextvars import bound_contextvars
+from structlog.contextvars import bind_contextvars
 
 from longtake.app.runtime.common.deaths import IngestGuard
 from longtake.app.runtime.common.driver import StreamDriver
@@ -76,8 +77,9 @@ class StreamRunner:
         self._failure: str | None = None
         backoff = Backoff(_STORAGE_PAUSE_SECONDS, _STORAGE_PAUSE_SECONDS)
         self._retries = {"ingest": Retry(backoff), "reduce": Retry(backoff)}
-        self._ingest_thread = self._thread("ingest", self._ingest, self._off_air)
-        self._reduce_thread = self._thread("reduce", self._reduce, self._stop)
+        thread = partial(threading.Thread, target=self._keep_trying, daemon=True)
+        self._ingest_thread = thread(name="ingest", args=("ingest", self._ingest, self._off_air))
+        self._reduce_thread = thread(name="reduce", args=("reduce", self._reduce, self._stop))
         self._ingest_thread.start()
         self._reduce_thread.start()
 
@@ -150,34 +152,27 @@ class StreamRunner:
     def _storage_outage(self) -> Exception | None:
         return self._retries["ingest"].error or self._retries["reduce"].error
 
-    def _thread(
-        self, role: str, work: Callable[[], None], stop: threading.Event
-    ) -> threading.Thread:
-        def keep_trying() -> None:
-            with bound_contextvars(stream=self.stream.name):
-                while not stop.is_set() and (delay := self._attempt(role, work)) is not None:
-                    stop.wait(delay)
-
-        return threading.Thread(target=keep_trying, name=role, daemon=True)
-
-    def _attempt(self, role: str, work: Callable[[], None]) -> float | None:
-        """Run a thread's work. If the archive or the index is down, return the delay to a retry."""
+    def _keep_trying(self, role: str, work: Callable[[], None], stop: threading.Event) -> None:
+        """Run a thread's work, and again after a delay while the archive or the index is down."""
+        bind_contextvars(stream=self.stream.name)
         retry = self._retries[role]
-        try:
-            work()
-        except Stopped:
-            log.debug("stage_stopped", stage=role)
-        except Unavailable as error:
-            if not retry.error:
-                log.warning("stage_waiting", stage=role, cause=str(error))
-            return retry.record_failure(error)
-        except Exception as error:  # noqa: BLE001
-            self._failure = report_failure(role, error)
-            if role == "reduce":  # What a failed ingest had stored is still worth indexing.
-                self.stop()
-            self._inbox.put(None)
-        retry.reset()
-        return None
+        while not stop.is_set():
+            try:
+                work()
+            except Stopped:
+                log.debug("stage_stopped", stage=role)
+            except Unavailable as error:
+                if not retry.error:
+                    log.warning("stage_waiting", stage=role, cause=str(error))
+                stop.wait(retry.record_failure(error))
+                continue
+            except Exception as error:  # noqa: BLE001
+                self._failure = report_failure(role, error)
+                if role == "reduce":  # What a failed ingest had stored is still worth indexing.
+                    self.stop()
+                self._inbox.put(None)
+            retry.reset()
+            return
 
     def _ingest(self) -> None:
         archive, stall_seconds = self._context.worker.archive, self._context.stall_seconds

@@ -1,17 +1,18 @@
-"""Starts and stops the streams of an embedded library."""
+"""Starts and stops the streams of an embedded library, and applies retention to the idle ones."""
 
 import threading
 import time
 from collections.abc import Iterable
 
+from structlog.contextvars import bound_contextvars
+
 from longtake.app.runtime.common.planning import check_models, requested_plan, updated_plan
 from longtake.app.runtime.common.pool import JobPool, threads_for
 from longtake.app.runtime.common.recording import FILES_READ_AT_ONCE
 from longtake.app.runtime.embedded.deaths import FileDeathCounter
-from longtake.app.runtime.embedded.retention import RetentionThread
 from longtake.app.runtime.embedded.runner import RunnerContext, StreamRunner
 from longtake.core.config.settings import Settings
-from longtake.core.errors import Stopped
+from longtake.core.errors import LongtakeError, NotFound, Stopped
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.stages import BY_NAME
@@ -31,6 +32,7 @@ from longtake.query.watches.watcher import WatchRunner
 _STOP_SECONDS = 2.0
 # How long `stop`, and then `close`, wait for the end of a live stream to be indexed.
 WIND_DOWN_SECONDS, LEAVING_SECONDS = 20.0, 15.0
+RETENTION_ROUND_SECONDS = 60.0
 
 log = get_logger()
 
@@ -53,8 +55,8 @@ class EmbeddedRuntime:
         self._integrity = IntegrityChecker(worker.archive, worker.clips, worker.index)
         self._unreadable: set[str] = set()
         self._lock = threading.Lock()
-        self._closed = False
-        self._retention = RetentionThread(self._catalog, self._expire)
+        self._closed = threading.Event()
+        self._retention = threading.Thread(target=self._run_retention, name="expiry", daemon=True)
 
     def recover(self) -> None:
         """Finish the writes and removals that the last process left, and refill the index."""
@@ -144,10 +146,15 @@ class EmbeddedRuntime:
         return [runner.stream for runner in self._runners.copy().values() if runner.is_healthy]
 
     def close(self) -> None:
-        self._closed = True
-        self._retention.close()
+        self._closed.set()
+        if self._retention.is_alive():
+            self._retention.join()
         try:
-            self._wind_down(list(self._runners.values()))
+            for runner in (runners := list(self._runners.values())):
+                (runner.wind_down if runner.stream.live else runner.stop)()
+            deadline = time.monotonic() + LEAVING_SECONDS
+            for runner in runners:
+                runner.wait_wound_down(deadline)
         except KeyboardInterrupt:  # A second Ctrl-C ends only this wait.
             log.debug("wind_down_interrupted")
         self._halt(list(self._runners))
@@ -155,25 +162,35 @@ class EmbeddedRuntime:
         self._watcher.close()
         self._pool.close()
 
-    def _wind_down(self, runners: list[StreamRunner]) -> None:
-        for runner in runners:
-            (runner.wind_down if runner.stream.live else runner.stop)()
-        deadline = time.monotonic() + LEAVING_SECONDS
-        for runner in runners:
-            runner.wait_wound_down(deadline)
+    def _run_retention(self) -> None:
+        while not self._closed.is_set():
+            try:
+                for stream in self._catalog.streams():
+                    self._expire(stream.name)
+            except LongtakeError as error:
+                log.warning("expiry_put_off", cause=str(error))
+            self._closed.wait(RETENTION_ROUND_SECONDS)
 
-    def _expire(self, name: str) -> bool:
+    def _expire(self, name: str) -> None:
+        with bound_contextvars(stream=name):
+            try:
+                while not self._closed.is_set() and self._expire_batch(name):
+                    self._closed.wait(0.01)  # Lets requests take the lock between batches.
+            except NotFound:
+                return
+            except LongtakeError as error:
+                log.warning("expiry_put_off", cause=str(error))
+
+    def _expire_batch(self, name: str) -> bool:
         """Take one step of retention for a stream that has no reducer. Say if more is due."""
-        worker = self._worker
         with self._lock:
             stream = self._catalog.named(name)
             runner = self._runners.get(stream.id)
             is_running = runner and (runner.is_healthy or runner.is_winding_down)
             if is_running or stream.id in self._unreadable:
                 return False
-            return expire_idle_stream(
-                worker.archive, worker.clips, worker.index, stream, worker.retention
-            )
+            stores = self._worker.archive, self._worker.clips, self._worker.index
+            return expire_idle_stream(*stores, stream, self._worker.retention)
 
     def _update_index(self, stream: Stream) -> None:
         """Bring a stream's index up to date. Damage is noted, so that the library still opens."""
@@ -188,7 +205,7 @@ class EmbeddedRuntime:
             self._integrity.note(stream.id, str(error))
 
     def _start(self, stream: Stream, plan: Plan) -> None:
-        if self._closed:
+        if self._closed.is_set():
             raise Stopped("the library is closing")
         self._worker.archive.delete(_stopped_key(stream))
         self._integrity.forget(stream.id)
@@ -207,7 +224,7 @@ class EmbeddedRuntime:
             runner.stop()
         deadline = time.monotonic() + _STOP_SECONDS
         for runner in runners:
-            runner.wait_stopped(deadline, leaving=self._closed)
+            runner.wait_stopped(deadline, leaving=self._closed.is_set())
 
 
 def _stopped_key(stream: Stream) -> str:

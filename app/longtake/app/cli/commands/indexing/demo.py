@@ -52,9 +52,11 @@ def demo(
             show(f"Playing {Path(source).name} as a live source.")
             name = library.index(source, realtime=True, wait=False).name
             wait_until = partial(_wait, library, name, bars)
-            wait_until(lambda info: _searchable(info) >= _SEARCH_AFTER_SECONDS)
+            wait_until(
+                lambda info: ranges.length(info.coverage.searchable) >= _SEARCH_AFTER_SECONDS
+            )
             _search(library, name, queries[0])
-            wait_until(lambda info: _searchable(info) >= _ASK_AFTER_SECONDS)
+            wait_until(lambda info: ranges.length(info.coverage.searchable) >= _ASK_AFTER_SECONDS)
             _announce(library, name, f'ask "{question}"')
             show_answer(library.ask(question))
             wait_until(lambda info: bool(video) and info.seconds >= _PLAY_AT_MOST_SECONDS)
@@ -73,10 +75,6 @@ def _search(library: Library, name: str, query: str) -> None:
 def _announce(library: Library, name: str, command: str) -> None:
     show()
     show(f"[{clock(library.stream(name).seconds)} has arrived] $ longtake {command}")
-
-
-def _searchable(info: StreamInfo) -> float:
-    return ranges.length(info.coverage.searchable)
 
 
 def _wait(
