@@ -149,7 +149,7 @@ class SourceResolver:
         return stored
 
     def _from_claim(self, claim: FileIdentity, request: IndexRequest) -> Source:
-        """Find a client's file in the library without an upload, or raise `NotFound`."""
+        """Find a client's file in the library by the hashes that it sent, or raise `NotFound`."""
         matcher = FileMatcher(self._archive, request.name)
         known = matcher.match_claim(claim)
         can_resume = known and self._can_resume(known, matcher)

@@ -1,4 +1,7 @@
-"""MR. Video's reduce step: links each sighting in a scene to a known entity, or starts one."""
+"""Links each sighting in a scene to a known entity, or starts a new one.
+
+This is the reduce step of the MR. Video paper.
+"""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Stores and reads each job's result, under a key made from its recipe and its place."""
+"""Stores and reads each job's result, under a key made from its recipe and its clip or time."""
 
 from collections.abc import Callable
 from hashlib import sha256

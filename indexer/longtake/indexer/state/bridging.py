@@ -1,6 +1,6 @@
-"""Closes the oldest gaps in a stream's ranges, so that a source that often drops stays small.
+"""Closes the oldest gaps in a stream's ranges, so that its state stays small if it often drops.
 
-The manifests still hold them, and a new plan puts them back before it takes any work up again.
+The clips' manifests still show the gaps, and a new plan restores them before any work is redone.
 """
 
 from itertools import pairwise

@@ -57,6 +57,7 @@ class StreamState(BaseModel):
     recent_lines: list[Line] = Field(default_factory=list)
     last_words: list[Word] = Field(default_factory=list)
     showings: list[TextBlock] = Field(default_factory=list)
+    """The blocks of text on screen that a later window could still extend."""
     outdated: dict[StageName, ranges.Ranges] = Field(default_factory=dict)
     """Ranges done by another model or version. Their results stay until they are replaced."""
     early: dict[WindowedName, ranges.Ranges] = Field(default_factory=dict)
@@ -76,6 +77,7 @@ class StreamState(BaseModel):
     entities_made: int = 0
     first_entity: int = 0
     doubts: list[MergeCandidate] = Field(default_factory=list)
+    """Pairs of entities that look alike, and wait for the vision model to compare them."""
     unjudged: dict[WindowedName, ranges.Ranges] = Field(default_factory=dict)
     """Ranges with on-screen names that have yet to be matched with the people in shot."""
     judged_until: float = 0

@@ -22,8 +22,8 @@ from longtake.query.schemas.streams import State
 DROPPED_JOB_SECONDS = 10.0
 
 DriverStatus = Literal["working", "done", "source_failed", "caught_up"]
-"""`source_failed`: all that a failed source gave is indexed. `caught_up`: the same for a stopped
-one, but for captions. The runtime knows whether its last clip is still to come."""
+"""`source_failed`: all that a failed source gave is indexed. `caught_up`: all that a stopped source
+has given so far is indexed, apart from captions."""
 
 
 @dataclass(frozen=True)

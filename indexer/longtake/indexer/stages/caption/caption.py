@@ -1,6 +1,6 @@
 """CAPTION's jobs: describe a scene and list its subjects, and compare two that look alike.
 
-The first is MR. Video's map step.
+The first is the map step of the MR. Video paper.
 """
 
 import re
