@@ -57,6 +57,9 @@ class _StageQueue:
     outage: Retry | None = None
     paused_until: float = 0.0
 
+    def has_outage(self) -> bool:
+        return self.outage is not None
+
     def pause(self, error: Exception) -> None:
         if self.outage is None:
             log.warning("stage_waiting", stage=self.stage, cause=str(error))
@@ -85,7 +88,7 @@ class JobPool:
         self._submitted: set[tuple[JobOwner, str]] = set()
         self._closed = False
         for stage, queue in self._queues.items():
-            stage_waiting.labels(stage).set_function(lambda queue=queue: queue.outage is not None)
+            stage_waiting.labels(stage).set_function(queue.has_outage)
             for _ in range(threads[stage]):
                 threading.Thread(target=self._work, args=(queue,), name=stage, daemon=True).start()
 
