@@ -303,7 +303,15 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
     prefix = stream_prefix(stream)
 
     def delete(folder: str, start: str, end: str, suffix: str = "") -> None:
-        _delete_between(archive, f"{prefix}/{folder}", start, end, suffix)
+        """Delete a range of numbered keys, from one subfolder early in case a job wrote late."""
+        first, last = (int(name.partition("/")[0]) for name in (start, end))
+        for number in range(max(0, first - 1), last + 1):
+            subfolder = f"{prefix}/{folder}/{number:06d}"
+            if number < last and not suffix:
+                archive.delete_under(subfolder)
+            else:
+                earlier = (k for k in archive.keys(subfolder) if k < f"{prefix}/{folder}/{end}")
+                archive.delete_all([key for key in earlier if key.endswith(suffix)])
 
     video = number_path(state.swept.video.clip), number_path(state.expired.video.clip)
     delete("clips", *video, ".mkv")
@@ -326,15 +334,3 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
         else:
             delete(f"results/{recipe}", time_path(old.time), time_path(scenes_start))
     delete("journal", number_path(old.entry), number_path(new.entry))
-
-
-def _delete_between(archive: Archive, prefix: str, start: str, end: str, suffix: str) -> None:
-    """Delete a range of numbered keys. The folder before it goes too, in case a job was late."""
-    first, last = (int(name.partition("/")[0]) for name in (start, end))
-    for number in range(max(0, first - 1), last + 1):
-        folder = f"{prefix}/{number:06d}"
-        if number < last and not suffix:
-            archive.delete_under(folder)
-        else:
-            keys = archive.keys(folder)
-            archive.delete_all([k for k in keys if k < f"{prefix}/{end}" and k.endswith(suffix)])

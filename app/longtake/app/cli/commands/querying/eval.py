@@ -5,14 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from longtake.app.cli.commands.querying.ask import (
-    MaxCalls,
-    MaxFrames,
-    MaxTokens,
-    NoCache,
-    StrategyName,
-    Without,
-)
+from longtake.app.cli.commands.querying import ask
 from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.session import INTERRUPTED, CommandLibrary, open_library
 from longtake.app.cli.shared.terminal import notify, show, show_json, show_table
@@ -33,8 +26,8 @@ def eval(  # noqa: A001
     videos: Annotated[
         Path, typer.Option(metavar="DIR", help="Holds its videos or frame folders, at any depth.")
     ],
-    strategy: StrategyName = "auto",
-    without: Without = None,
+    strategy: ask.StrategyName = "auto",
+    without: ask.Without = None,
     judge: Annotated[
         str | None,
         typer.Option(metavar="MODEL", help="Grades open answers, at the LLM's endpoint."),
@@ -45,10 +38,10 @@ def eval(  # noqa: A001
         typer.Option(metavar="FIELD=VALUE", help="Only these questions. May be repeated."),
     ] = None,
     fps: Annotated[float, typer.Option(metavar="N", help="The rate of frame folders.")] = 1,
-    max_calls: MaxCalls = None,
-    max_frames: MaxFrames = None,
-    max_tokens: MaxTokens = None,
-    no_cache: NoCache = False,
+    max_calls: ask.MaxCalls = None,
+    max_frames: ask.MaxFrames = None,
+    max_tokens: ask.MaxTokens = None,
+    no_cache: ask.NoCache = False,
     output: Annotated[
         Path | None, typer.Option("-o", metavar="FILE", help="Keep results here, and resume them.")
     ] = None,
