@@ -21,9 +21,9 @@ from longtake.core.stages import HEAR, READ
 from longtake.core.storage.edits import edit_log
 from longtake.indexer.entities import linking, tracing
 from longtake.indexer.jobs.messages import CaptionJob, Job, KnownEntity, VerdictJob
-from longtake.indexer.jobs.reduction import Reduction
 from longtake.indexer.stages.caption.budget import SCENES_IN_A_MINUTE, CaptionBudget
 from longtake.indexer.state import memory
+from longtake.indexer.state.reduction import Reduction
 from longtake.indexer.state.stream_state import StreamState
 
 # About half an hour of a busy broadcast. A live stream further behind would never catch up.

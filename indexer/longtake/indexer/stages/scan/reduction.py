@@ -8,9 +8,9 @@ from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene
 from longtake.core.schema.scans import Scan, Scene
 from longtake.core.telemetry.logs import get_logger
 from longtake.indexer.jobs.messages import ScanJob
-from longtake.indexer.jobs.reduction import Reduction
 from longtake.indexer.stages.scan import cuts
 from longtake.indexer.stages.scan.changes import joined_scores
+from longtake.indexer.state.reduction import Reduction
 
 SCANS_AHEAD = 16
 _BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"

@@ -10,8 +10,8 @@ from longtake.core import ranges
 from longtake.core.schema.journal import Entry, RangesSkipped, WindowEntry
 from longtake.core.stages import Stage
 from longtake.indexer.jobs.messages import WindowJob
-from longtake.indexer.jobs.reduction import Reduction
 from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
+from longtake.indexer.state.reduction import Reduction
 
 WINDOWS_AHEAD = 16
 # A live stream further behind would never catch up.
