@@ -9,11 +9,11 @@ from longtake.core.errors import InputError
 from longtake.core.ranges import Ranges
 from longtake.core.schema.clips import Clip
 from longtake.ingest.clips.decoding import DecodedFrame, FrameSize, FrameSizes, VideoDecoder
-from longtake.ingest.clips.feed import PacketFeed, VideoFeed
+from longtake.ingest.clips.feed import PacketFeed
 from longtake.ingest.clips.packet_buffer import SOUND_LAG_MS, PacketBuffer
 from longtake.ingest.clips.writer import ClipWriter, open_clip_writer
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
-from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS, TimestampKind
+from longtake.ingest.demux.packets import AudioPacket, MediaPacket, VideoPacket
+from longtake.ingest.sources.video_info import SHORTEST_SOUND_ALONE_MS, VideoInfo
 
 # Each clip costs a manifest and a job, however short it is.
 SHORTEST_MS = 1000
@@ -28,6 +28,7 @@ CATCH_UP_STEP_MS = 2000
 LONGEST_STAND_IN_MS = 500
 
 
+@dataclass
 class CutChooser:
     """Chooses where each clip ends, and whether it can be copied.
 
@@ -35,57 +36,49 @@ class CutChooser:
     recording cuts exactly where an uninterrupted one would.
     """
 
-    def __init__(
-        self,
-        feed: VideoFeed,
-        buffer: PacketBuffer,
-        sizes: FrameSizes,
-        clip_seconds: float,
-        *,
-        on_air: bool,
-    ) -> None:
-        self._buffer = buffer
-        self._sizes = sizes
-        self._is_timed = feed.info.stamps is TimestampKind.SHOWN
-        self._target = max(SHORTEST_MS, round(clip_seconds * 1000))
-        # Reading ahead for a change of size avoids a rare short clip, but would delay live ones.
-        self._lookout = 0 if on_air else SHORTEST_MS
+    buffer: PacketBuffer
+    sizes: FrameSizes
+    target: int
+    """The length to aim at, in milliseconds."""
+    may_copy: bool
+    lookout: int
+    """How far past a clip's end to look for a change of size."""
 
     def after(self, first: VideoPacket) -> tuple[int, list[VideoPacket]]:
         """Return the clip's end, and its packets if they can be copied without re-encoding."""
-        copyable = self._is_timed and first.setup.copyable
-        if copyable and first.closed and self._sizes.of(first):
-            longest = max(LONGEST_COPY_MS, 2 * self._target)
+        copyable = self.may_copy and first.setup.copyable
+        if copyable and first.closed and self.sizes.of(first):
+            longest = max(LONGEST_COPY_MS, 2 * self.target)
             if clean := self._clean_ends(first, longest):
                 end = self._nearest_target(first, clean)
                 if copies := self._copies(first, end):
                     return end, copies
         # Ending at a keyframe lets the next clip be copied.
-        clean, anywhere = self._ends(first, self._target + SHORTEST_MS)
+        clean, anywhere = self._ends(first, self.target + SHORTEST_MS)
         if copyable and clean:
             return self._nearest_target(first, clean), []
-        aim = first.time + self._target
+        aim = first.time + self.target
         return next((end for end in anywhere if end >= aim), anywhere[-1]), []
 
     def _clean_ends(self, first: VideoPacket, longest: int) -> list[int]:
         """Return clean ends, reading no further than needed, since a live source is waiting."""
-        for reach in (*range(self._target, longest, _READ_STEP_MS), longest):
+        for reach in (*range(self.target, longest, _READ_STEP_MS), longest):
             clean = self._ends(first, reach)[0]
-            if clean and clean[-1] >= first.time + self._target:
+            if clean and clean[-1] >= first.time + self.target:
                 break
         return clean
 
     def _ends(self, first: VideoPacket, longest: int) -> tuple[list[int], list[int]]:
         """Return the clean ends (closed keyframes) within `longest`, and all possible ends."""
         start = first.time
-        known = self._buffer.horizon(start + longest + self._lookout)
-        later = [p for p in self._buffer.pictures if p.shown and start < p.time <= known]
+        known = self.buffer.horizon(start + longest + self.lookout)
+        later = [p for p in self.buffer.pictures if p.shown and start < p.time <= known]
         change = self._change(first, later)
         latest = change.time - SHORTEST_MS if change else known
         ends = {p.time: p.closed for p in later if start + SHORTEST_MS <= p.time <= latest}
         if change:
             ends[change.time] = change.closed
-        elif known == self._buffer.end:
+        elif known == self.buffer.end:
             ends[known] = True
         clean = [end for end, closed in ends.items() if closed and end <= start + longest]
         return sorted(clean), sorted(ends)
@@ -95,28 +88,28 @@ class CutChooser:
         if first.setup.header.codec_context.codec.intra_only:
             # Measuring would decode everything twice. The proxy stops at a change by itself.
             return None
-        keyframes = [p for p in self._buffer.pictures if p.packet.is_keyframe]
+        keyframes = [p for p in self.buffer.pictures if p.packet.is_keyframe]
         passed = [p for p in keyframes if p.time <= first.time and p.number <= first.number]
-        current = passed[-1] if passed else self._buffer.keyframe
+        current = passed[-1] if passed else self.buffer.keyframe
         if current is None:
             return None
-        size = self._sizes.of(current)
+        size = self.sizes.of(current)
         for picture in later:
             # Only a closed keyframe is sure to decode alone, if it can be decoded at all.
             alike = (size,) if picture.closed else (size, None)
             if picture.entry and (
                 picture.setup.out_of_band != current.setup.out_of_band
                 or not _shares_a_track(picture, current)
-                or (size and self._sizes.of(picture) not in alike)
+                or (size and self.sizes.of(picture) not in alike)
             ):
                 return picture
         return None
 
     def _nearest_target(self, first: VideoPacket, ends: list[int]) -> int:
-        return min(ends, key=lambda end: abs(math.log((end - first.time) / self._target)))
+        return min(ends, key=lambda end: abs(math.log((end - first.time) / self.target)))
 
     def _copies(self, first: VideoPacket, end: int) -> list[VideoPacket]:
-        onward = dropwhile(lambda picture: picture is not first, self._buffer.pictures)
+        onward = dropwhile(lambda picture: picture is not first, self.buffer.pictures)
         pictures = list(takewhile(lambda p: not (p.closed and p.time >= end), onward))
         whole = all(p.shown and not p.damaged and first.time <= p.time < end for p in pictures)
         whole = whole and all(_shares_a_track(picture, first) for picture in pictures)
@@ -131,34 +124,24 @@ def _shares_a_track(picture: VideoPacket, other: VideoPacket) -> bool:
 
 
 def _audio_only_clips(
-    feed: PacketFeed,
-    sounds: Iterable[AudioPacket],
-    clip_seconds: float,
-    *,
-    number: int,
-    start: int,
-    end: int | None = None,
+    feed: PacketFeed, sounds: Iterable[MediaPacket], seconds: float, start: int, end: int | None
 ) -> Iterator[tuple[Clip, bytes]]:
     """Cut audio into clips from `start` to `end`, or to its last packet. Holes end no clip."""
     held: list[AudioPacket] = []
+
+    def clip_until(time: int) -> tuple[Clip, bytes]:
+        clip = Clip(number=0, start=start / 1000, end=time / 1000, width=0, height=0, copied=False)
+        with open_clip_writer(feed, start) as file:
+            return clip, file.finish(held)
+
     for sound in sounds:
-        if sound.time < start or (end is not None and sound.time >= end):
-            continue
-        if held and sound.time >= start + clip_seconds * 1000:
-            yield _audio_only_clip(feed, held, number, start, sound.time)
-            number, start, held = number + 1, sound.time, []
-        held.append(sound)
+        if isinstance(sound, AudioPacket) and start <= sound.time < (end or math.inf):
+            if held and sound.time >= start + seconds * 1000:
+                yield clip_until(sound.time)
+                start, held = sound.time, []
+            held.append(sound)
     if held:
-        yield _audio_only_clip(feed, held, number, start, end or max(sound.until for sound in held))
-
-
-def _audio_only_clip(
-    feed: PacketFeed, sounds: list[AudioPacket], number: int, start: int, end: int
-) -> tuple[Clip, bytes]:
-    with open_clip_writer(feed, start) as file:
-        content = file.finish(sounds)
-    clip = Clip(number=number, start=start / 1000, end=end / 1000, width=0, height=0, copied=False)
-    return clip, content
+        yield clip_until(end or max(sound.until for sound in held))
 
 
 @dataclass(frozen=True)
@@ -176,7 +159,7 @@ def find_resume_point(feed: PacketFeed, last: Clip) -> ResumePoint:
     """Find where to resume after the clip `last`. This consumes the feed, but decodes nothing."""
     time, entry = round(last.end * 1000), 0
     stamp = None
-    for item in feed.items if isinstance(feed, VideoFeed) else ():
+    for item in feed.items if feed.info else ():
         if isinstance(item, VideoPacket):
             if item.shown and item.time == round(last.start * 1000):
                 stamp = item.source_time
@@ -197,38 +180,38 @@ def cut_clips(
 ) -> Iterator[tuple[Clip, bytes]]:
     """Yield each clip's manifest and bytes from `resume` on. `on_air` favours low delay."""
     feed.decode_failures.resume(resume.time, resume.damage_so_far)
-    if isinstance(feed, VideoFeed):
-        clips = ClipCutter(feed, clip_seconds, on_air=on_air).clips(resume)
+    if feed.info:
+        clips = ClipCutter(feed, feed.info, clip_seconds, on_air).clips(resume)
     else:
-        sounds = (item for item in feed.items if isinstance(item, AudioPacket))
-        clips = _audio_only_clips(
-            feed, sounds, clip_seconds, number=resume.clip_number, start=resume.time
-        )
-    for clip, video in clips:
-        filled = feed.notes.fill(feed.subtitles.fill(clip))
+        clips = _audio_only_clips(feed, feed.items, clip_seconds, resume.time, None)
+    for number, (clip, video) in enumerate(clips, resume.clip_number):
+        filled = feed.notes.fill(feed.subtitles.fill(clip.model_copy(update={"number": number})))
         yield feed.decode_failures.fill(filled, on_air=on_air), video
 
 
 class ClipCutter:
     """Cuts a feed that has video. Audio before or after the video becomes clips of its own."""
 
-    def __init__(self, feed: VideoFeed, clip_seconds: float, *, on_air: bool) -> None:
+    def __init__(self, feed: PacketFeed, info: VideoInfo, seconds: float, on_air: bool) -> None:
         self._feed = feed
-        self._clip_seconds = clip_seconds
+        self._info = info
+        self._clip_seconds = seconds
         sent = (place for place, track in enumerate(feed.sounds) if track.sample_rate)
         self._buffer = PacketBuffer(feed.items, sent)
         self._sizes = FrameSizes(feed)
-        self._cuts = CutChooser(feed, self._buffer, self._sizes, clip_seconds, on_air=on_air)
+        target = max(SHORTEST_MS, round(seconds * 1000))
+        # Reading ahead for a change of size avoids a rare short clip, but would delay live ones.
+        lookout = 0 if on_air else SHORTEST_MS
+        self._cuts = CutChooser(self._buffer, self._sizes, target, feed.has_display_times, lookout)
         self._decoder: VideoDecoder | None = None
 
     def clips(self, resume: ResumePoint) -> Iterator[tuple[Clip, bytes]]:
-        number, start = resume.clip_number, resume.time
+        """Yield the clips from `resume` on. `cut_clips` numbers them."""
+        start = resume.time
         self._catch_up(resume)
-        if start < (lead := self._feed.info.lead):
+        if start < (lead := self._info.lead):
             self._buffer.read_until(lead + SOUND_LAG_MS)
-            for sound_clip in self._sound_alone(number, start, lead):
-                yield sound_clip
-                number += 1
+            yield from self._sound_alone(start, lead)
             start = lead
         while first := self._buffer.shown_at(start):
             if first.closed:
@@ -241,25 +224,20 @@ class ClipCutter:
                     self._buffer.forget_pictures(before=end, number=copies[-1].number + 1)
                 else:
                     size, end = self._encode(file, first, end)
-                video = self._finish(file, start, end) if size else None
+                video = file.finish(self._buffer.sounds_between(start, end)) if size else None
             self._buffer.forget_sounds(before=end)
             if size and video:
-                yield self._manifest(number, first, end, size, copied=bool(copies)), video
-                number += 1
+                yield self._manifest(first, end, size, copied=bool(copies)), video
             else:
                 self._feed.decode_failures.note(start, end)
             start = end
         heard_until = max((sound.until for sound in self._buffer.sounds), default=0)
         if heard_until - (self._buffer.end or start) >= SHORTEST_SOUND_ALONE_MS:
-            yield from self._sound_alone(number, start, None)
+            yield from self._sound_alone(start, None)
 
-    def _sound_alone(
-        self, number: int, start: int, end: int | None
-    ) -> Iterator[tuple[Clip, bytes]]:
+    def _sound_alone(self, start: int, end: int | None) -> Iterator[tuple[Clip, bytes]]:
         sounds = sorted(self._buffer.sounds, key=lambda sound: sound.time)
-        return _audio_only_clips(
-            self._feed, sounds, self._clip_seconds, number=number, start=start, end=end
-        )
+        return _audio_only_clips(self._feed, sounds, self._clip_seconds, start, end)
 
     def _catch_up(self, resume: ResumePoint) -> None:
         self._buffer.forget_sounds(before=resume.time)
@@ -304,21 +282,14 @@ class ClipCutter:
         if first and first.time - start > LONGEST_STAND_IN_MS:
             end, first = first.time, None
         if first:
-            file.encode(self._feed.info, first, same_size(first.size))
+            file.encode(self._info, first, same_size(first.size))
         self._buffer.forget_pictures(before=end, number=decoder.next_number)
         return first.size if first else None, end
 
-    def _finish(self, file: ClipWriter, start: int, end: int) -> bytes:
-        self._buffer.read_sound_until(end)
-        sounds = [sound for sound in self._buffer.sounds if start <= sound.time < end]
-        return file.finish(sorted(sounds, key=lambda sound: sound.time))
-
-    def _manifest(
-        self, number: int, first: VideoPacket, end: int, size: FrameSize, *, copied: bool
-    ) -> Clip:
-        info = self._feed.info
+    def _manifest(self, first: VideoPacket, end: int, size: FrameSize, *, copied: bool) -> Clip:
+        info = self._info
         return Clip(
-            number=number,
+            number=0,
             start=first.time / 1000,
             end=end / 1000,
             width=size.shown_width,

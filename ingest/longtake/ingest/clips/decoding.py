@@ -13,11 +13,10 @@ import av
 from av.video.codeccontext import VideoCodecContext
 
 from longtake.core.media.frames import prepare_decoder
-from longtake.ingest.clips.feed import VideoFeed
+from longtake.ingest.clips.feed import PacketFeed
 from longtake.ingest.clips.packet_buffer import PacketBuffer
 from longtake.ingest.demux.bitstream import DecoderSetup, with_prefix
 from longtake.ingest.demux.packets import REORDER_PACKETS, VideoPacket
-from longtake.ingest.sources.video_info import TimestampKind
 
 _NOT_SHOWN = -1
 
@@ -43,7 +42,7 @@ class DecodedFrame:
 class FrameSizes:
     """Measures and caches the frame size at each keyframe."""
 
-    def __init__(self, feed: VideoFeed) -> None:
+    def __init__(self, feed: PacketFeed) -> None:
         self._feed = feed
         self._known: WeakKeyDictionary[VideoPacket, FrameSize | None] = WeakKeyDictionary()
         self._latest: tuple[bytes, FrameSize] | None = None
@@ -72,7 +71,7 @@ class FrameSizes:
 class VideoDecoder:
     """Decodes the buffered packets from one of them on, keeping its place between clips."""
 
-    def __init__(self, feed: VideoFeed, buffer: PacketBuffer, first: VideoPacket) -> None:
+    def __init__(self, feed: PacketFeed, buffer: PacketBuffer, first: VideoPacket) -> None:
         self._feed = feed
         self._buffer = buffer
         self._header, self._crop = first.setup.header, first.setup.crop
@@ -116,7 +115,7 @@ class VideoDecoder:
             self._context, self._is_new = _new_context(picture.setup), True
         packet, self._is_new = _opening_packet(picture) if self._is_new else picture.packet, False
         packet.pts, packet.dts = picture.time if picture.shown else _NOT_SHOWN, None
-        if picture.shown and self._feed.info.stamps is not TimestampKind.SHOWN:
+        if picture.shown and not self._feed.has_display_times:
             heapq.heappush(self._unused_times, picture.time)
         try:
             self._accept(self._context.decode(packet))

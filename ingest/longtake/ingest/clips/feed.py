@@ -1,11 +1,9 @@
 """Builds a feed: a source's timed packets, with the damage, notes and subtitles found in them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from itertools import chain
-from typing import Any
 
 import av
 
@@ -18,12 +16,12 @@ from longtake.core.text.stream_names import printable
 from longtake.ingest.clips.packet_buffer import LONGEST_SOUND_LAG_MS
 from longtake.ingest.demux.audio_shifts import apply_shifts, merge_audio_track
 from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, Unpacker, read_file
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket, milliseconds
+from longtake.ingest.demux.packets import AudioPacket, MediaPacket, VideoPacket, milliseconds
 from longtake.ingest.demux.timeline import AUDIO_MOVED, TimelineBuilder, place_audio_only
 from longtake.ingest.sources.container import MediaFile, playlist_at
 from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.truncation import TruncationCheck
-from longtake.ingest.sources.video_info import VideoInfo
+from longtake.ingest.sources.video_info import TimestampKind, VideoInfo
 from longtake.ingest.subtitles.cue_buffer import with_notes
 from longtake.ingest.subtitles.embedded import EmbeddedSubtitles
 
@@ -84,124 +82,66 @@ class SourceNotes:
         return clip.model_copy(update={"notes": [*notes, *clip.notes]}) if notes else clip
 
 
-@dataclass(frozen=True)
 class PacketFeed:
-    """A source's timed packets and all else that cutting needs. Enough for audio alone."""
+    """A source's timed packets (`items`), and the damage, notes and subtitles found among them.
 
-    sounds: Sequence[av.AudioStream]
-    """The audio tracks that the source starts with."""
-    items: Iterator[VideoPacket | AudioPacket]
-    damage: DamageReport
-    decode_failures: DecodeFailures
-    check_stop: Callable[[], None]
-    subtitles: EmbeddedSubtitles
-    notes: SourceNotes
-
-
-@dataclass(frozen=True)
-class VideoFeed(PacketFeed):
-    """The feed of a source that has video."""
-
-    info: VideoInfo
-
-
-@contextmanager
-def open_feed(options: ReadOptions, info: VideoInfo | None) -> Iterator[PacketFeed]:
-    """Open a file as a feed. It is a `VideoFeed` if `info` is given, and else audio only."""
-    path, check_stop = options.path, options.check_stop
-    with ExitStack() as stack:
-        reads, opening = stack.enter_context(read_file(options)), []
-        for tracks in reads:
-            opening.append(tracks)
-            if isinstance(tracks, SelectedTracks) and (tracks.video or not info):
-                break
-        else:
-            raise BadMedia(f"{printable(path)} holds neither video nor sound; get another copy")
-        reader = _FeedBuilder(tracks, path, info, check_stop)
-        items = reader.unpacker.items(filter(reader.is_filled, chain(opening, reads)))
-        del opening
-        if moves := info and info.audio_shifts:
-            items = apply_shifts(items, moves)
-            for place in (place for place, move in moves.items() if move.is_apart):
-                second = stack.enter_context(read_file(options))
-                again = Unpacker(has_pictures=False, is_file=True).items(second)
-                items = merge_audio_track(items, apply_shifts(again, moves), place)
-        yield reader.feed(items)
-
-
-def feed_from_packets(
-    packets: "Iterator[av.Packet[Any]]",
-    tracks: SelectedTracks,
-    info: VideoInfo | None,
-    check_stop: Callable[[], None],
-) -> PacketFeed:
-    """Make a feed from packets that are already demuxed, as a live source's are."""
-    reader, opening = _FeedBuilder(tracks, None, info, check_stop), list[DemuxItem]([tracks])
-    return reader.feed(reader.unpacker.items(chain(opening, packets)))
-
-
-class _FeedBuilder:
-    """Connects the unpacker to the timeline, and records damage and notes as packets pass."""
+    `info` is None for audio alone. `file` is None for a live source.
+    """
 
     def __init__(
         self,
+        reads: Iterable[DemuxItem],
         tracks: SelectedTracks,
-        path: MediaFile | None,
         info: VideoInfo | None,
         check_stop: Callable[[], None],
+        file: MediaFile | None = None,
+        shift_audio: Callable[[Iterator[MediaPacket]], Iterator[MediaPacket]] = iter,
     ) -> None:
-        self._tracks = tracks
-        self._check_stop = check_stop
-        self._info = info
-        self._notes = SourceNotes(info.notes if info else ())
-        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
+        self.sounds = tracks.sounds
+        """The audio tracks that the source starts with."""
+        self.info = info
+        self.has_display_times = info is not None and info.stamps is TimestampKind.SHOWN
+        self.check_stop = check_stop
+        self.notes = SourceNotes(info.notes if info else ())
+        self.subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
+        self.damage = DamageReport()
+        self.decode_failures = DecodeFailures(self.damage)
         self._seen = 0
         self._heard: defaultdict[int, int] = defaultdict(int)
-        self._damage = DamageReport()
-        playlist = playlist_at(path) if path else None
-        file = None if playlist else path
-        self._end = TruncationCheck(file, tracks.main, check_stop) if file else None
+        playlist = playlist_at(file) if file else None
+        self._end = (
+            TruncationCheck(file, tracks.main, check_stop) if file and not playlist else None
+        )
         missing = playlist.missing if playlist else []
         for start, end in missing:
-            self._damage.note(milliseconds(start), milliseconds(end))
-        self._longest_hole = sum(end - start for start, end in missing)
-        self.unpacker = Unpacker(
-            has_pictures=info is not None,
-            is_file=path is not None,
-            on_tracks=self._note_tracks,
-            on_subtitle=self._subtitles.read,
+            self.damage.note(milliseconds(start), milliseconds(end))
+        self._unpacker = Unpacker(bool(info), bool(file), self._note_tracks, self.subtitles.read)
+        untimed = shift_audio(self._unpacker.items(filter(self._is_filled, reads)))
+        container, hole = tracks.main.container, sum(end - start for start, end in missing)
+        self.items = self._observed(
+            TimelineBuilder(container, info, hole).place(untimed)
+            if info
+            else place_audio_only(untimed, container, hole, len(self.sounds))
         )
 
-    def feed(self, unplaced: Iterator[VideoPacket | AudioPacket]) -> PacketFeed:
-        info, sounds, container = self._info, self._tracks.sounds, self._tracks.main.container
-        failures = DecodeFailures(self._damage)
-        shared = self._damage, failures, self._check_stop, self._subtitles, self._notes
-        if info:
-            timed = TimelineBuilder(container, info, self._longest_hole).place(unplaced)
-            return VideoFeed(sounds, self._observed(timed), *shared, info)
-        placed = place_audio_only(unplaced, container, self._longest_hole, len(sounds))
-        return PacketFeed(sounds, self._observed(placed), *shared)
-
-    def is_filled(self, read: DemuxItem) -> bool:
+    def _is_filled(self, read: DemuxItem) -> bool:
         """Say whether an item is real data, and not the zeros that end an unfinished download."""
         return not (self._end and isinstance(read, av.Packet) and self._end.read_packet(read))
 
     @property
     def _reached(self) -> int:
-        return self._seen if self._info else max(self._heard.values(), default=0)
+        return self._seen if self.info else max(self._heard.values(), default=0)
 
     def _note_tracks(self, tracks: SelectedTracks) -> None:
         for note in tracks.notes:
-            self._notes.add(note, self._reached)
+            self.notes.add(note, self._reached)
 
-    def _observed(
-        self, items: Iterator[VideoPacket | AudioPacket]
-    ) -> Iterator[VideoPacket | AudioPacket]:
+    def _observed(self, items: Iterator[MediaPacket]) -> Iterator[MediaPacket]:
         for item in items:
             if isinstance(item, VideoPacket) or not item.track:
-                self._subtitles.place_cues(item)
+                self.subtitles.place_cues(item)
             if item.damaged:
-                self._damage.note(min(self._reached, item.time), item.time)
+                self.damage.note(min(self._reached, item.time), item.time)
             if isinstance(item, VideoPacket):
                 self._seen = max(self._seen, item.until)
                 yield item
@@ -209,15 +149,42 @@ class _FeedBuilder:
                 self._observe_audio(item)
                 yield item
             else:
-                self._damage.note(item.time)
-        self._subtitles.finish()
+                self.damage.note(item.time)
+        self.subtitles.finish()
         end, longest = self._end, max([self._seen, *self._heard.values()])
-        if self.unpacker.ended_badly or (end and end.is_cut_short(longest)):
-            self._damage.note_cut_short(self._reached, end.whole_length if end else None)
+        if self._unpacker.ended_badly or (end and end.is_cut_short(longest)):
+            self.damage.note_cut_short(self._reached, end.whole_length if end else None)
 
     def _observe_audio(self, sound: AudioPacket) -> None:
         self._heard[sound.track] = max(self._heard[sound.track], sound.until)
         if sound.is_moved:
-            self._notes.add(AUDIO_MOVED, sound.time)
+            self.notes.add(AUDIO_MOVED, sound.time)
         if sound.time < self._seen - LONGEST_SOUND_LAG_MS:
-            self._notes.add(_SOUND_TOO_LATE, self._seen - 1)
+            self.notes.add(_SOUND_TOO_LATE, self._seen - 1)
+
+
+@contextmanager
+def open_feed(options: ReadOptions, info: VideoInfo | None) -> Iterator[PacketFeed]:
+    """Open a file as a feed. With no `info`, only its audio is read."""
+    with ExitStack() as stack:
+        reads, opening = stack.enter_context(read_file(options)), []
+        for tracks in reads:
+            opening.append(tracks)
+            if isinstance(tracks, SelectedTracks) and (tracks.video or not info):
+                break
+        else:
+            name = printable(options.path)
+            raise BadMedia(f"{name} holds neither video nor sound; get another copy")
+
+        def shift_audio(items: Iterator[MediaPacket]) -> Iterator[MediaPacket]:
+            moves = info.audio_shifts if info else {}
+            items = apply_shifts(items, moves)
+            for place in (place for place, move in moves.items() if move.is_apart):
+                second = stack.enter_context(read_file(options))
+                again = Unpacker(has_pictures=False, is_file=True).items(second)
+                items = merge_audio_track(items, apply_shifts(again, moves), place)
+            return items
+
+        reads = chain(opening, reads)
+        del opening
+        yield PacketFeed(reads, tracks, info, options.check_stop, options.path, shift_audio)

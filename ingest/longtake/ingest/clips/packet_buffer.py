@@ -2,8 +2,9 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from itertools import starmap
 
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.packets import AudioPacket, MediaPacket, VideoPacket
 from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES
 
 # Muxers store sound up to about a second away from its pictures.
@@ -15,9 +16,7 @@ LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 class PacketBuffer:
     """Reads a feed's packets on demand, and keeps them until the cutter drops them."""
 
-    def __init__(
-        self, items: Iterator[VideoPacket | AudioPacket], sound_tracks: Iterable[int]
-    ) -> None:
+    def __init__(self, items: Iterator[MediaPacket], sound_tracks: Iterable[int]) -> None:
         """Wait for the audio of `sound_tracks`, even before any of it has come."""
         self._items = items
         self._complete_until = -1
@@ -39,17 +38,16 @@ class PacketBuffer:
         while self._complete_until < time and self._read():
             pass
 
-    def read_sound_until(self, time: int) -> None:
-        """Read until each sound track has reached `time`, or has paused."""
+    def sounds_between(self, start: int, end: int) -> list[AudioPacket]:
+        """Read until each sound track has reached `end`, or has paused. Return that audio."""
 
         def is_awaited(reached: int, came_at: int) -> bool:
-            return reached < time and self._complete_until < max(time, came_at) + SOUND_LAG_MS
+            return reached < end and self._complete_until < max(end, came_at) + SOUND_LAG_MS
 
-        while self._complete_until < time + LONGEST_SOUND_LAG_MS:
-            if not (
-                any(is_awaited(*progress) for progress in self._heard.values()) and self._read()
-            ):
-                return
+        while self._complete_until < end + LONGEST_SOUND_LAG_MS:
+            if not (any(starmap(is_awaited, self._heard.values())) and self._read()):
+                break
+        return sorted((s for s in self.sounds if start <= s.time < end), key=lambda s: s.time)
 
     def horizon(self, time: int) -> int:
         """Read until `time`, and return the first settled picture time from there, or the end."""

@@ -3,10 +3,11 @@
 import io
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import accumulate, groupby, pairwise
 from statistics import median
-from typing import Any, cast
+from typing import cast
 
 import av
 from av.audio.codeccontext import AudioCodecContext
@@ -27,6 +28,7 @@ from longtake.ingest.demux.packets import (
     VideoPacket,
     stated_format,
 )
+from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.sources.video_info import VideoInfo
 
 _MATROSKA_CODECS = {
@@ -55,52 +57,6 @@ _MUXER_OPTIONS = {
 _RGB_MATRIX, _BT601_MATRIX = 0, 6
 
 
-def _add_audio(
-    output: OutputContainer, feed: PacketFeed, sounds: list[AudioPacket], start: int
-) -> "list[av.Packet[Any]]":
-    """Add these packets' tracks to a clip, copied or re-encoded, and return what to mux."""
-    packets: list[av.Packet[Any]] = []
-    for place in sorted({sound.track for sound in sounds}):
-        own = [sound for sound in sounds if sound.track == place]
-        if _can_copy_audio(feed, own):
-            _note_audio_damage(feed, own)
-            packets += _copy_audio(output, own, start)
-        else:
-            packets += _encode_audio(output, feed, own, start)
-        if place:
-            # A track's position does not say which it is, since a clip may lack some.
-            output.streams.audio[-1].metadata["SOURCE_TRACK"] = str(place)
-    return packets
-
-
-def _encode_audio(
-    output: OutputContainer, feed: PacketFeed, sounds: list[AudioPacket], start: int
-) -> "list[av.Packet[Any]]":
-    source = sounds[0].header.codec_context
-    if source.channels > 2 and source.name.startswith(_RECORDERS_CODECS):
-        track = output.add_stream("pcm_s16le", ENCODED_RATE, layout=source.layout.name)
-    else:
-        layout = "mono" if source.channels == 1 else "stereo"
-        track = output.add_stream("aac", ENCODED_RATE, layout=layout)
-    packets: list[av.Packet[Any]] = []
-    position = 0
-    resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
-    setup = None
-    for time, decoded in _decode_audio(
-        feed, sounds, lambda sound: feed.decode_failures.note(sound.time)
-    ):
-        if setup != (setup := (decoded.format.name, decoded.layout.name, decoded.rate)):
-            resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
-        if time - start - position * 1000 / ENCODED_RATE > SHORTEST_HOLE_MS or not position:
-            position = (time - start) * ENCODED_RATE // 1000
-        decoded.pts = None
-        for frame in resampler.resample(decoded):
-            frame.pts, frame.time_base = position, Fraction(1, ENCODED_RATE)
-            position += frame.samples
-            packets += track.encode(frame)
-    return packets + track.encode(None)
-
-
 def _can_copy_audio(feed: PacketFeed, sounds: list[AudioPacket]) -> bool:
     """Say whether Matroska takes the codec, and the track's header is true of all these sounds."""
     source = sounds[0].header
@@ -114,21 +70,6 @@ def _can_copy_audio(feed: PacketFeed, sounds: list[AudioPacket]) -> bool:
     header = (source.sample_rate, source.channels)
     found = ((frame.rate, frame.layout.nb_channels) for _, frame in _decode_audio(feed, sounds))
     return next(found, header) == header
-
-
-def _copy_audio(
-    output: OutputContainer, sounds: list[AudioPacket], start: int
-) -> "list[av.Packet[Any]]":
-    track = output.add_stream_from_template(sounds[0].header, opaque=True)
-    track.time_base = MILLISECOND
-    latest = 0
-    for sound in sounds:
-        packet = sound.packet
-        packet.duration = round((packet.duration or 0) * packet.time_base * 1000)
-        packet.stream = track
-        packet.time_base = MILLISECOND
-        packet.pts = packet.dts = latest = max(latest, sound.time - start)
-    return [sound.packet for sound in sounds]
 
 
 def _note_audio_damage(feed: PacketFeed, sounds: list[AudioPacket]) -> None:
@@ -150,10 +91,8 @@ def _decode_audio(
     sounds: list[AudioPacket],
     on_failure: Callable[[AudioPacket], None] = lambda _: None,
 ) -> Iterator[tuple[int, av.AudioFrame]]:
-    for (source, sound_format), group in groupby(
-        sounds, lambda sound: (sound.header, sound.format)
-    ):
-        context, run = _audio_decoder(source, sound_format), list(group)
+    for source, group in groupby(sounds, lambda sound: (sound.header, sound.format)):
+        context, run = _audio_decoder(*source), list(group)
         for sound, packet in [*((sound, sound.packet) for sound in run), (run[-1], None)]:
             feed.check_stop()
             try:
@@ -175,21 +114,19 @@ def _audio_decoder(source: av.AudioStream, sound_format: AudioFormat | None) -> 
     return context
 
 
+@dataclass
 class ClipWriter:
     """Builds one clip. Call `copy` or `encode` if there is video, then `finish` with the audio."""
 
-    def __init__(
-        self, feed: PacketFeed, output: OutputContainer, buffer: io.BytesIO, start: int
-    ) -> None:
-        self._feed = feed
-        self._output = output
-        self._buffer = buffer
-        self._start = start
-        self._packets: list[av.Packet[Any]] = []
+    feed: PacketFeed
+    output: OutputContainer
+    buffer: io.BytesIO
+    start: int
+    packets: list[RawPacket] = field(default_factory=list)
 
     def copy(self, pictures: list[VideoPacket], size: FrameSize) -> None:
         setup = pictures[0].setup
-        track = self._output.add_stream_from_template(setup.header, opaque=True)
+        track = self.output.add_stream_from_template(setup.header, opaque=True)
         track.time_base = MILLISECOND
         context = track.codec_context
         context.width, context.height = size.width, size.height
@@ -203,13 +140,13 @@ class ClipWriter:
                 packet = with_prefix(packet, setup.preamble)
             packet.stream = track
             packet.time_base = MILLISECOND
-            packet.pts, packet.dts = picture.time - self._start, decoded_at - self._start
+            packet.pts, packet.dts = picture.time - self.start, decoded_at - self.start
             packet.duration = picture.until - picture.time
-            self._packets.append(packet)
+            self.packets.append(packet)
 
     def encode(self, info: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]) -> None:
         """Encode a proxy of `frames`, the earliest of which is `first`."""
-        track = self._output.add_stream("libx264", info.rate, _X264_OPTIONS, time_base=MILLISECOND)
+        track = self.output.add_stream("libx264", info.rate, _X264_OPTIONS, time_base=MILLISECOND)
         track.width, track.height = fit_size((first.size.shown_width, first.size.height), HD)
         context = track.codec_context
         context.sample_aspect_ratio = Fraction(1)
@@ -223,30 +160,76 @@ class ClipWriter:
         scaler = VideoReformatter()
 
         def put(frame: DecodedFrame, time: int) -> None:
-            self._feed.check_stop()
+            self.feed.check_stop()
             # Scaling would blend the fields, which could then not be separated.
             whole = deinterlaced(frame.image) if frame.image.interlaced_frame else frame.image
             image = scaler.reformat(
                 whole, track.width, track.height, "yuv420p", dst_color_range=ColorRange.MPEG
             )
-            image.pts, image.time_base, image.duration = time - self._start, MILLISECOND, 0
+            image.pts, image.time_base, image.duration = time - self.start, MILLISECOND, 0
             image.pict_type = PictureType.NONE
-            self._packets += track.encode(image)
+            self.packets += track.encode(image)
 
-        if first.time > self._start:
+        if first.time > self.start:
             # The clip's own first picture was lost, and every moment needs one.
-            put(first, self._start)
+            put(first, self.start)
         for frame in frames:
             put(frame, frame.time)
-        self._packets += track.encode(None)
+        self.packets += track.encode(None)
 
     def finish(self, sounds: list[AudioPacket]) -> bytes:
-        audible = _add_audio(self._output, self._feed, sounds, self._start)
-        self._output.start_encoding()
-        for packet in sorted(self._packets + audible, key=lambda p: (p.dts or 0) * p.time_base):
-            self._output.mux(packet)
-        self._output.close()
-        return self._buffer.getvalue()
+        for place in sorted({sound.track for sound in sounds}):
+            own = [sound for sound in sounds if sound.track == place]
+            if _can_copy_audio(self.feed, own):
+                _note_audio_damage(self.feed, own)
+                self._copy_audio(own)
+            else:
+                self._encode_audio(own)
+            if place:
+                # A track's position does not say which it is, since a clip may lack some.
+                self.output.streams.audio[-1].metadata["SOURCE_TRACK"] = str(place)
+        self.output.start_encoding()
+        for packet in sorted(self.packets, key=lambda p: (p.dts or 0) * p.time_base):
+            self.output.mux(packet)
+        self.output.close()
+        return self.buffer.getvalue()
+
+    def _copy_audio(self, sounds: list[AudioPacket]) -> None:
+        track = self.output.add_stream_from_template(sounds[0].header, opaque=True)
+        track.time_base = MILLISECOND
+        latest = 0
+        for sound in sounds:
+            packet = sound.packet
+            packet.duration = round((packet.duration or 0) * packet.time_base * 1000)
+            packet.stream = track
+            packet.time_base = MILLISECOND
+            packet.pts = packet.dts = latest = max(latest, sound.time - self.start)
+            self.packets.append(packet)
+
+    def _encode_audio(self, sounds: list[AudioPacket]) -> None:
+        source = sounds[0].header.codec_context
+        if source.channels > 2 and source.name.startswith(_RECORDERS_CODECS):
+            track = self.output.add_stream("pcm_s16le", ENCODED_RATE, layout=source.layout.name)
+        else:
+            layout = "mono" if source.channels == 1 else "stereo"
+            track = self.output.add_stream("aac", ENCODED_RATE, layout=layout)
+        position, setup = 0, None
+        resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
+        failed = self.feed.decode_failures
+        for time, decoded in _decode_audio(self.feed, sounds, lambda lost: failed.note(lost.time)):
+            if setup != (setup := (decoded.format.name, decoded.layout.name, decoded.rate)):
+                resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
+            if (
+                time - self.start - position * 1000 / ENCODED_RATE > SHORTEST_HOLE_MS
+                or not position
+            ):
+                position = (time - self.start) * ENCODED_RATE // 1000
+            decoded.pts = None
+            for frame in resampler.resample(decoded):
+                frame.pts, frame.time_base = position, Fraction(1, ENCODED_RATE)
+                position += frame.samples
+                self.packets += track.encode(frame)
+        self.packets += track.encode(None)
 
 
 @contextmanager

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import av
 
 from longtake.ingest.demux.file_reader import DemuxItem
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.packets import AudioPacket, MediaPacket, VideoPacket
 from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES as FAR
 from longtake.ingest.demux.timeline import whole_wraps
+from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.video_info import AudioShift
 
@@ -115,8 +115,8 @@ def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
 
 
 def apply_shifts(
-    items: Iterable[VideoPacket | AudioPacket], moves: Mapping[int, AudioShift]
-) -> Iterator[VideoPacket | AudioPacket]:
+    items: Iterable[MediaPacket], moves: Mapping[int, AudioShift]
+) -> Iterator[MediaPacket]:
     """Shift the audio's timestamps, and close any jump that goes past the end of the video."""
     shifts = {place: move.seconds for place, move in moves.items()}
     ends: dict[int, float] = {}
@@ -133,10 +133,8 @@ def apply_shifts(
 
 
 def merge_audio_track(
-    items: Iterable[VideoPacket | AudioPacket],
-    again: Iterable[VideoPacket | AudioPacket],
-    place: int,
-) -> Iterator[VideoPacket | AudioPacket]:
+    items: Iterable[MediaPacket], again: Iterable[MediaPacket], place: int
+) -> Iterator[MediaPacket]:
     """Replace one audio track with that of a second reader, interleaved by timestamp."""
     sounds = (item for item in again if isinstance(item, AudioPacket) and item.track == place)
     waiting = next(sounds, None)
@@ -152,5 +150,5 @@ def merge_audio_track(
         yield from sounds
 
 
-def _stamp(packet: "av.Packet[Any]") -> float:
+def _stamp(packet: RawPacket) -> float:
     return float("-inf") if packet.pts is None else float(packet.pts * packet.time_base)

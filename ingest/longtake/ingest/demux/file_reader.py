@@ -1,11 +1,10 @@
 """Demuxes a file's selected tracks, even where its tracks or codecs change partway."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import TypeAlias
 
 import av
 from av.container import InputContainer
@@ -16,12 +15,13 @@ from longtake.core.schema.base import Note
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.demux import parts
 from longtake.ingest.demux.bitstream import BitstreamParser
-from longtake.ingest.demux.packets import AudioFormatParser, AudioPacket, VideoPacket
-from longtake.ingest.demux.parts import FilePart, PartStart
+from longtake.ingest.demux.packets import AudioFormatParser, AudioPacket, MediaPacket, VideoPacket
+from longtake.ingest.demux.parts import FilePart, MpegTsPart, PartStart
 from longtake.ingest.sources.container import (
     SELF_CONTAINED,
     MediaFile,
     ProbeDepth,
+    RawPacket,
     demux_packets,
     open_container,
     opening_tables,
@@ -40,6 +40,7 @@ from longtake.ingest.sources.tracks import (
 # A demuxer that fails this often in a row is not going to find its place again.
 MOST_READ_ERRORS = 100
 _SKIP_BYTES = 1 << 20
+_SPLIT_FORMATS = {"mpeg": parts.ProgramStreamPart, "flv": parts.FlvPart}
 _UNUSABLE_PICTURES = Note(
     kind="picture_track",
     text="some pictures are left out, since they are too large or their codec cannot be decoded",
@@ -48,7 +49,7 @@ _LATE_ALTERNATIVE = Note(
     kind="sound_track", text="another version of the sound, which begins on the way, is left out"
 )
 
-DemuxItem: TypeAlias = "SelectedTracks | av.Packet[Any] | None"
+DemuxItem: TypeAlias = "SelectedTracks | RawPacket | None"
 """A packet, the tracks (first, and whenever they change), or None for a read error."""
 # Matroska's demuxer skips damage in silence. Its own framing between packets is far smaller.
 MOST_FRAMING_BYTES = 1024
@@ -73,25 +74,22 @@ def read_file(options: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
         tables = opening_tables(header, path)
         programme, notes = select_programme(header, tables, options.programme, name)
         if programme:
-            reader = _SplitFileReader(
-                options, [path], parts.MpegTsPart, notes, len(tables.listed) > 1
-            )
-            yield reader.read(PartStart(0, programme))
+            reader = _SplitFileReader(options, [path], MpegTsPart, notes, len(tables.listed) > 1)
+            items = reader.read(PartStart(0, programme))
         elif (segments := _joined_segments(path)) and (maps := read_tables(segments[0]).programmes):
-            yield _SplitFileReader(options, segments, parts.MpegTsPart).read(PartStart(0, maps[0]))
+            items = _SplitFileReader(options, segments, MpegTsPart).read(PartStart(0, maps[0]))
         elif "matroska" in header.format.name and parts.joined_matroska_at(path):
-            yield _SplitFileReader(options, [path], parts.MatroskaPart).read(PartStart())
-        elif kind := {"mpeg": parts.ProgramStreamPart, "flv": parts.FlvPart}.get(
-            header.format.name
-        ):
-            yield _SplitFileReader(options, [path], kind).read(PartStart())
+            items = _SplitFileReader(options, [path], parts.MatroskaPart).read(PartStart())
+        elif kind := _SPLIT_FORMATS.get(header.format.name):
+            items = _SplitFileReader(options, [path], kind).read(PartStart())
         else:
-            yield _read_whole(options, header, stack)
+            items = _read_whole(options, header, stack)
+        yield stack.enter_context(closing(items))
 
 
 def _read_whole(
     options: ReadOptions, header: InputContainer, stack: ExitStack
-) -> Iterator[DemuxItem]:
+) -> Generator[DemuxItem]:
     path, container = options.path, header
     tracks = choose_tracks(header, printable(path), options.track)
     if header.format.name in ("mpegts", "hls"):
@@ -108,13 +106,12 @@ def _joined_segments(path: MediaFile) -> list[MediaFile]:
     """Return a local playlist's segments if it has discontinuities and they can be concatenated."""
     if not (playlist := playlist_at(path)):
         return []
-    if "#EXT-X-STREAM-INF" in (text := playlist.text):
+    folder, text = "", playlist.text
+    if "#EXT-X-STREAM-INF" in text:
         if "TYPE=AUDIO" in text:
             return []
         variant = next(iter(playlist.files))
         folder, text = posixpath.dirname(variant), playlist.open_part(variant).read().decode()
-    else:
-        folder = ""
     if "#EXT-X-DISCONTINUITY\n" not in text or "BYTERANGE" in text:
         return []
     uris = (line for line in text.split("\n") if line and not line.startswith("#"))
@@ -132,8 +129,7 @@ class _SplitFileReader:
     notes: Sequence[Note] = ()
     is_multiplex: bool = False
 
-    def read(self, first: PartStart) -> Iterator[DemuxItem]:
-        start: PartStart | None = first
+    def read(self, start: PartStart | None) -> Generator[DemuxItem]:
         while start:
             with closing(self.kind(self.files, start)) as part:
                 if header := self._header(start):
@@ -193,7 +189,7 @@ class _SplitFileReader:
             keep_only(header, start.programme)
         return header
 
-    def _demuxed(self, part: FilePart, header: InputContainer) -> "Iterator[av.Packet[Any] | None]":
+    def _demuxed(self, part: FilePart, header: InputContainer) -> "Iterator[RawPacket | None]":
         if container := self._open(part):
             with container:
                 yield from _packets(container, header, self.options)
@@ -218,18 +214,13 @@ class _LateAudioReader:
     """Demuxes an audio track that starts late, keeping level with the main demuxer."""
 
     def __init__(
-        self,
-        start: PartStart,
-        packets: "Iterator[av.Packet[Any] | None]",
-        tracks: Sequence[av.AudioStream],
+        self, start: PartStart, packets: "Iterator[RawPacket | None]", tracks: list[av.AudioStream]
     ) -> None:
         self._start = start
-        self._packets = (
-            packet for packet in packets if packet is not None and packet.stream in tracks
-        )
+        self._packets = (read for read in packets if read is not None and read.stream in tracks)
         self._next = next(self._packets, None)
 
-    def until(self, offset: float) -> "Iterator[av.Packet[Any]]":
+    def until(self, offset: float) -> Iterator[RawPacket]:
         """Yield the packets that are stored before this place in the file."""
         while self._next is not None and _offset_of(self._next.pos or 0, self._start) < offset:
             yield self._next
@@ -242,7 +233,7 @@ def _offset_of(position: int, start: PartStart) -> int:
 
 def _packets(
     container: InputContainer, header: InputContainer, options: ReadOptions
-) -> "Iterator[av.Packet[Any] | None]":
+) -> "Iterator[RawPacket | None]":
     tracks = {(track.index, track.type): track for track in header.streams}
     errors = 0
     while errors < MOST_READ_ERRORS:
@@ -260,31 +251,24 @@ def _packets(
             raise read_failure(options.path, error) from error
 
 
+@dataclass
 class Unpacker:
     """Wraps raw packets as `VideoPacket` and `AudioPacket`, with damage marked but no times."""
 
-    def __init__(
-        self,
-        *,
-        has_pictures: bool,
-        is_file: bool,
-        on_tracks: Callable[[SelectedTracks], None] = lambda _: None,
-        on_subtitle: "Callable[[av.Packet[Any], int], None]" = lambda *_: None,
-    ) -> None:
-        """Pass each subtitle packet to `on_subtitle`, with the number of the next picture."""
-        self._has_pictures = has_pictures
-        self._is_file = is_file
-        self._on_tracks = on_tracks
-        self._on_subtitle = on_subtitle
-        self._video: av.VideoStream | None = None
-        self._bitstream: BitstreamParser | None = None
-        self._sounds: dict[av.AudioStream, tuple[int, AudioFormatParser]] = {}
-        self._format = ""
-        self._read_to: int | None = None
-        self._furthest: defaultdict[object, int] = defaultdict(int)
-        self.ended_badly = False
+    has_pictures: bool
+    is_file: bool
+    on_tracks: Callable[[SelectedTracks], None] = lambda _: None
+    on_subtitle: Callable[[RawPacket, int], None] = lambda *_: None
+    """Gets each subtitle packet, with the number of the next picture."""
+    ended_badly: bool = False
+    _video: av.VideoStream | None = None
+    _bitstream: BitstreamParser | None = None
+    _sounds: dict[av.AudioStream, tuple[int, AudioFormatParser]] = field(default_factory=dict)
+    _format: str = ""
+    _read_to: int | None = None
+    _furthest: dict[object, int] = field(default_factory=dict)
 
-    def items(self, reads: Iterable[DemuxItem]) -> Iterator[VideoPacket | AudioPacket]:
+    def items(self, reads: Iterable[DemuxItem]) -> Iterator[MediaPacket]:
         number = 0
         lost = skipped = torn = False
         for packet in reads:
@@ -299,14 +283,14 @@ class Unpacker:
             skipped |= self._advance_past(packet)
             torn, track = packet.is_corrupt, packet.stream
             if track.type == "subtitle":
-                self._on_subtitle(packet, number)
+                self.on_subtitle(packet, number)
             elif track in self._sounds:
                 place, formats = self._sounds[track]
                 if formats.is_padding(packet):
                     continue
-                damaged = not self._has_pictures and (lost or skipped)
+                damaged = not self.has_pictures and (lost or skipped)
                 yield AudioPacket(packet, place, track, formats.parse(packet), damaged)
-                if not self._has_pictures:
+                if not self.has_pictures:
                     lost = skipped = False
             elif self._video and track is self._video and (self._bitstream or packet.is_keyframe):
                 bitstream = self._bitstream = self._bitstream or BitstreamParser(self._video)
@@ -316,10 +300,10 @@ class Unpacker:
                 number += 1
                 lost = skipped = False
         # A whole WAV file may end in a short packet too.
-        self.ended_badly = lost or (torn and self._has_pictures)
+        self.ended_badly = lost or (torn and self.has_pictures)
 
     def _set_tracks(self, tracks: SelectedTracks) -> None:
-        if self._has_pictures and tracks.video is not self._video:
+        if self.has_pictures and tracks.video is not self._video:
             self._video, self._bitstream = tracks.video, None
         self._sounds = {
             track: self._sounds.get(track) or (place, AudioFormatParser(track))
@@ -327,17 +311,17 @@ class Unpacker:
         }
         self._format, self._read_to = tracks.main.container.format.name, None
         self._furthest.clear()
-        self._on_tracks(tracks)
+        self.on_tracks(tracks)
 
-    def _skip_if_left_over(self, packet: "av.Packet[Any]") -> bool:
+    def _skip_if_left_over(self, packet: RawPacket) -> bool:
         """Say whether it is a renumbered track's stray packet, which FFmpeg emits at the end."""
-        if packet.pos is None or not (self._is_file and self._format in ("mpegts", "hls")):
+        if packet.pos is None or not (self.is_file and self._format in ("mpegts", "hls")):
             return False
-        furthest = self._furthest[packet.stream]
+        furthest = self._furthest.get(packet.stream, 0)
         self._furthest[packet.stream] = max(furthest, packet.pos)
         return packet.pos < furthest
 
-    def _advance_past(self, packet: "av.Packet[Any]") -> bool:
+    def _advance_past(self, packet: RawPacket) -> bool:
         """Record how far Matroska has been read, and say whether bytes were skipped before it."""
         if packet.pos is None or "matroska" not in self._format:
             return False

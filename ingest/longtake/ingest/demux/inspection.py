@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import av
 from av.container import Container, InputContainer
@@ -16,7 +16,12 @@ from longtake.ingest.demux.audio_shifts import find_audio_shifts
 from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
 from longtake.ingest.demux.packets import milliseconds
 from longtake.ingest.sources import video_info
-from longtake.ingest.sources.container import MediaFile, has_discontinuous_clock, reading_file
+from longtake.ingest.sources.container import (
+    MediaFile,
+    RawPacket,
+    has_discontinuous_clock,
+    reading_file,
+)
 from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.video_info import AudioShift, VideoInfo
 
@@ -141,7 +146,7 @@ class _FirstVideoSearch:
     def sound_before(self, stamp: float) -> float:
         return self.earlier + sum(length for at, length in self._sounds if at < stamp)
 
-    def _until_other_pictures(self, tracks: SelectedTracks) -> "Iterator[av.Packet[Any]]":
+    def _until_other_pictures(self, tracks: SelectedTracks) -> Iterator[RawPacket]:
         self._tracks = None
         for read in self._reads:
             if isinstance(read, SelectedTracks):

@@ -134,19 +134,22 @@ class AudioPacket:
     until: int = 0
 
 
+MediaPacket = VideoPacket | AudioPacket
+
+
 def milliseconds(seconds: float) -> int:
     # Rounding twice keeps float noise from deciding a tie, as every 15th frame at 29.97 is.
     return int((round(seconds * 1_000_000) + 500) // 1000)
 
 
 def with_lookahead(
-    items: Iterable[VideoPacket | AudioPacket],
-) -> Iterator[tuple[VideoPacket | AudioPacket, deque[VideoPacket]]]:
+    items: Iterable[MediaPacket],
+) -> Iterator[tuple[MediaPacket, deque[VideoPacket]]]:
     """Yield each packet with the video packets that follow it, enough to cover reordering."""
-    waiting: deque[VideoPacket | AudioPacket] = deque()
+    waiting: deque[MediaPacket] = deque()
     coming: deque[VideoPacket] = deque()
 
-    def release() -> tuple[VideoPacket | AudioPacket, deque[VideoPacket]]:
+    def release() -> tuple[MediaPacket, deque[VideoPacket]]:
         item = waiting.popleft()
         if isinstance(item, VideoPacket):
             coming.popleft()

@@ -117,12 +117,10 @@ class MatroskaPart(FilePart):
 
     def __init__(self, files: Sequence[MediaFile], start: PartStart) -> None:
         super().__init__(files, start)
-        self._end = joined_matroska_at(files[0], start.offset)
+        self._end = joined_matroska_at(files[0], start.offset) or sys.maxsize
 
     def _find_end(self, chunk: bytes) -> PartStart | None:
-        return (
-            PartStart(self._end) if self._end and self._end <= self._offset + len(chunk) else None
-        )
+        return PartStart(self._end) if self._end <= self._offset + len(chunk) else None
 
 
 class ProgramStreamPart(FilePart):

@@ -15,7 +15,7 @@ from av.container import Container
 from longtake.core.schema.base import Note
 from longtake.ingest.demux import packets
 from longtake.ingest.demux.bitstream import RandomAccess
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.packets import AudioPacket, MediaPacket, VideoPacket
 from longtake.ingest.sources.container import has_discontinuous_clock
 from longtake.ingest.sources.video_info import TimestampKind, VideoInfo
 
@@ -124,19 +124,14 @@ class _TrackClock:
 
 
 def place_audio_only(
-    items: Iterable[VideoPacket | AudioPacket],
-    container: Container,
-    longest_hole: float,
-    tracks: int,
+    items: Iterable[MediaPacket], container: Container, longest_hole: float, tracks: int
 ) -> Iterator[AudioPacket]:
-    """Time the packets of a source with no video, and yield all tracks in order of time."""
-    clocks = AudioClocks((), _longest_step(has_discontinuous_clock(container), longest_hole))
-    placed = (item for item in items if isinstance(item, AudioPacket) and clocks.place(item))
-    return _in_order(placed, tracks)
+    """Time the packets of a source with no video, and yield all tracks in order of time.
 
-
-def _in_order(sounds: Iterator[AudioPacket], tracks: int) -> Iterator[AudioPacket]:
-    """Sort by time, holding a packet until every track has passed it or is too far behind."""
+    A packet is held until every track has passed it, or is too far behind.
+    """
+    clocks = AudioClocks((), _longest_step(container, longest_hole))
+    sounds = (item for item in items if isinstance(item, AudioPacket) and clocks.place(item))
     waiting: list[tuple[int, int, AudioPacket]] = []
     reached = dict.fromkeys(range(tracks), 0)
     for number, sound in enumerate(sounds):
@@ -148,7 +143,8 @@ def _in_order(sounds: Iterator[AudioPacket], tracks: int) -> Iterator[AudioPacke
     yield from (sound for *_, sound in sorted(waiting))
 
 
-def _longest_step(broadcast: bool, longest_hole: float) -> float:
+def _longest_step(container: Container, longest_hole: float) -> float:
+    broadcast = has_discontinuous_clock(container)
     return longest_hole + (LONGEST_BROADCAST_STEP if broadcast else LONGEST_HELD_FRAME)
 
 
@@ -160,7 +156,7 @@ class TimelineBuilder:
         self._info = info
         self._container = container
         self._tick = float(1 / info.rate)
-        self._longest_step = _longest_step(has_discontinuous_clock(container), longest_hole)
+        self._longest_step = _longest_step(container, longest_hole)
         # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
         self._has_dts = "matroska" not in container.format.name
         self._offsets: deque[float] = deque(maxlen=RUNS_REMEMBERED)
@@ -176,9 +172,7 @@ class TimelineBuilder:
         self._stuck = False
         self.end = info.lead
 
-    def place(
-        self, items: Iterable[VideoPacket | AudioPacket]
-    ) -> Iterator[VideoPacket | AudioPacket]:
+    def place(self, items: Iterable[MediaPacket]) -> Iterator[MediaPacket]:
         sounds = AudioClocks(self._offsets, self._longest_step)
         alone = AudioClocks((), self._longest_step)
         position = 0
@@ -196,20 +190,16 @@ class TimelineBuilder:
                 if sounds.place(item, position / 1000, following):
                     yield item
 
-    def _with_times(
-        self, items: Iterable[VideoPacket | AudioPacket]
-    ) -> Iterator[VideoPacket | AudioPacket]:
+    def _with_times(self, items: Iterable[MediaPacket]) -> Iterator[MediaPacket]:
         for item, coming in packets.with_lookahead(items):
             if isinstance(item, VideoPacket):
                 self._assign_time(item, coming)
             elif item.packet.pts is not None:
-                self._note_audio(float(item.packet.pts * item.packet.time_base))
+                stamp = float(item.packet.pts * item.packet.time_base)
+                reached = max(self._heard_until, self._highest_stamp)
+                if reached < stamp < reached + LONGEST_BROADCAST_STEP:
+                    self._heard_until = stamp
             yield item
-
-    def _note_audio(self, stamp: float) -> None:
-        reached = max(self._heard_until, self._highest_stamp)
-        if reached < stamp < reached + LONGEST_BROADCAST_STEP:
-            self._heard_until = stamp
 
     def _assign_time(self, picture: VideoPacket, coming: deque[VideoPacket]) -> None:
         packet, first = picture.packet, self._info.first_pts
@@ -312,8 +302,7 @@ class TimelineBuilder:
             return
         if self._info.stamps is TimestampKind.SHOWN:
             picture.entry = picture.access >= RandomAccess.RECOVERY
-            picture.closed = (
-                picture.access >= RandomAccess.INTRA and picture.settled == picture.time
-            )
+            is_first_shown = picture.settled == picture.time
+            picture.closed = picture.access >= RandomAccess.INTRA and is_first_shown
         else:
             picture.entry = picture.closed = picture.access is RandomAccess.RESET

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import av
 
@@ -11,6 +10,7 @@ from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.demux.timeline import AUDIO_MOVED, FURTHEST_FROM_PICTURES, whole_wraps
 from longtake.ingest.network.connection import SourceConnection, decode_time
+from longtake.ingest.sources.container import RawPacket
 
 AUDIO_LOST = Note(
     kind="sound_track", text="some of its sound could not be fetched, and is not heard"
@@ -57,7 +57,7 @@ def with_separate_audio(
         else:
             notes.append(AUDIO_MOVED)
 
-    def shifted() -> "Iterator[av.Packet[Any]]":
+    def shifted() -> Iterator[RawPacket]:
         try:
             for packet in sound.packets:
                 if packet.pts is not None and packet.stream.type == "audio":
@@ -87,7 +87,7 @@ class _MergeClock:
         self.resets, self.offset = 0, 0.0
         self._stamp = float("-inf")
 
-    def follow(self, packet: "av.Packet[Any]") -> None:
+    def follow(self, packet: RawPacket) -> None:
         if (stamp := decode_time(packet)) is not None:
             if stamp < self._stamp - _RESET_SECONDS:
                 self.resets, self.offset = self.resets + 1, self.offset + self._stamp - stamp
@@ -100,12 +100,12 @@ class _MergeClock:
 
 
 def _merged(
-    pictures: "Iterator[av.Packet[Any]]", sounds: "Iterator[av.Packet[Any]]", *, to_the_end: bool
-) -> "Iterator[av.Packet[Any]]":
+    pictures: Iterator[RawPacket], sounds: Iterator[RawPacket], *, to_the_end: bool
+) -> Iterator[RawPacket]:
     """Interleave by time. Audio after the last picture is dropped, unless `to_the_end`."""
     seen, heard = _MergeClock(), _MergeClock()
 
-    def next_sound() -> "av.Packet[Any] | None":
+    def next_sound() -> "RawPacket | None":
         if (sound := next(sounds, None)) is not None:
             heard.follow(sound)
         return sound

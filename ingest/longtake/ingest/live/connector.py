@@ -8,9 +8,6 @@ from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
-from typing import Any
-
-import av
 
 from longtake.core.errors import Unavailable
 from longtake.core.schema.base import Note
@@ -22,6 +19,7 @@ from longtake.ingest.live import local
 from longtake.ingest.live.opener import ConnectionOpener
 from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.network.web import WebClient, first_response
+from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.subtitles.external import FinishedSubtitles, LiveSubtitles
 
 LEFT_OUT = Note(
@@ -43,7 +41,7 @@ def watch_for_late_audio(
         return connection
     notes: list[Note] = []
 
-    def packets() -> "Iterator[av.Packet[Any]]":
+    def packets() -> Iterator[RawPacket]:
         has_more_between: deque[bool] = deque(maxlen=_PICTURES_WATCHED)
         read_to, was_alone = None, False
         for packet in connection.packets:

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from itertools import takewhile
-from typing import Any
 from urllib.parse import urljoin
 
 import av
@@ -26,7 +25,7 @@ from longtake.ingest.network.connection import (
     unreadable_error,
 )
 from longtake.ingest.network.relay import LoopbackRelay, Redirected
-from longtake.ingest.sources.container import SELF_CONTAINED, demux_packets
+from longtake.ingest.sources.container import SELF_CONTAINED, RawPacket, demux_packets
 from longtake.ingest.sources.tracks import (
     audio_tracks,
     choose_tracks,
@@ -116,8 +115,8 @@ class _TrackTiming:
 
 
 def smooth_timestamps(
-    packets: "Iterator[av.Packet[Any]]", now: Callable[[], float] = time.monotonic
-) -> "Iterator[av.Packet[Any]]":
+    packets: Iterator[RawPacket], now: Callable[[], float] = time.monotonic
+) -> Iterator[RawPacket]:
     """Remove jumps in RTSP and RTMP timestamps during which no real time passed.
 
     RTSP's first sender report causes one.
@@ -142,7 +141,7 @@ def smooth_timestamps(
         yield packet
 
 
-def _stamped(packets: "Iterator[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+def _stamped(packets: Iterator[RawPacket]) -> Iterator[RawPacket]:
     """Give RTSP's first picture, which has no timestamp, one just before the second's."""
     held = None
     for packet in packets:
@@ -245,7 +244,7 @@ class ConnectionOpener:
         connection = self._connection(container, notes)
         later = replace(self, needs_track=False)
 
-        def packets() -> "Iterator[av.Packet[Any]]":
+        def packets() -> Iterator[RawPacket]:
             yield from connection.packets
             reader.raise_failure()
 
@@ -276,7 +275,7 @@ class ConnectionOpener:
         packets = (packet for packet in self._packets(container) if packet.stream_index in wanted)
         return SourceConnection(tracks, packets, self.stall_seconds)
 
-    def _packets(self, container: InputContainer) -> "Iterator[av.Packet[Any]]":
+    def _packets(self, container: InputContainer) -> Iterator[RawPacket]:
         try:
             yield from demux_packets(container)
         except av.FFmpegError as error:

@@ -7,14 +7,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any, cast
-
-import av
+from typing import cast
 
 from longtake.core.errors import Stopped
 from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.live.connector import Connector
 from longtake.ingest.network.connection import SourceConnection, silence_error
+from longtake.ingest.sources.container import RawPacket
 
 # Enough for minutes of a broadcast. Past this the reader waits, which a pipe or a playlist allows.
 MOST_BYTES_WAITING = 128_000_000
@@ -26,7 +25,7 @@ _GRACE_SECONDS = 2.0
 
 @dataclass(frozen=True, slots=True)
 class ReceivedPacket:
-    packet: "av.Packet[Any]"
+    packet: RawPacket
     time: float
     """Seconds since the epoch."""
     is_main: bool

@@ -2,21 +2,19 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import chain
-from typing import Any
-
-import av
 
 from longtake.core.media.damage import DamageReport
 from longtake.core.schema.clips import Clip
 from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.clips.cutter import ResumePoint, cut_clips
-from longtake.ingest.clips.feed import feed_from_packets
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.clips.feed import PacketFeed
+from longtake.ingest.demux.packets import MediaPacket
 from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
 from longtake.ingest.live.reader_thread import ReceivedPacket
 from longtake.ingest.network.connection import SourceConnection, decode_time
+from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.sources.video_info import inspect_packets
 
 SHORTEST_BREAK_SECONDS = 1.0
@@ -109,7 +107,7 @@ class RunCutter:
         self._gaps = GapDetector(connection)
         self._name = name
         self._opening: ReceivedPacket | None = None
-        self._early_cues: deque[av.Packet[Any]] = deque(maxlen=_EARLY_CUES)
+        self._early_cues: deque[RawPacket] = deque(maxlen=_EARLY_CUES)
         self._arrived: dict[int, float] = {}
 
     def find_start(self, not_before: float = float("-inf")) -> float | None:
@@ -132,24 +130,22 @@ class RunCutter:
         video = connection.tracks.video
         info, run = None, object()
         if video:
-            opening: deque[av.Packet[Any]] = deque()
+            opening: deque[RawPacket] = deque()
             info = inspect_packets(video, _copied_to(packets, opening), self._name, beat)
             packets = chain(_drained(opening), packets)
-        feed = feed_from_packets(packets, connection.tracks, info, beat)
+        feed = PacketFeed(chain([connection.tracks], packets), connection.tracks, info, beat)
         self.damage = feed.damage
         # When the run began, by the least delayed packet of each of the last few clips.
         began = deque([float("inf")], _CLIPS_TIMED)
 
-        def timed(
-            items: Iterator[VideoPacket | AudioPacket],
-        ) -> Iterator[VideoPacket | AudioPacket]:
+        def timed(items: Iterator[MediaPacket]) -> Iterator[MediaPacket]:
             for item in items:
                 if (arrived := self._arrived.pop(id(item.packet), None)) is not None:
                     began[-1] = min(began[-1], arrived - item.time / 1000)
                 yield item
 
         zero = stated = float("inf") if aired is None else aired
-        feed = replace(feed, items=timed(feed.items))
+        feed.items = timed(feed.items)
         for clip, content in cut_clips(feed, clip_seconds, ResumePoint(), on_air=split):
             if began[-1] != float("inf"):
                 zero = min(stated, *began)  # Nothing goes out after it has arrived.
@@ -167,7 +163,7 @@ class RunCutter:
                     clip.model_copy(update={"notes": notes}), content, zero + clip.start, run
                 )
 
-    def _packets(self, *, split: bool) -> "Iterator[av.Packet[Any]]":
+    def _packets(self, *, split: bool) -> Iterator[RawPacket]:
         assert self._opening
         first, self._opening = self._opening, None
         gaps = self._gaps
@@ -185,14 +181,12 @@ class RunCutter:
             gaps.end_run()
 
 
-def _copied_to(
-    packets: "Iterator[av.Packet[Any]]", queue: "deque[av.Packet[Any]]"
-) -> "Iterator[av.Packet[Any]]":
+def _copied_to(packets: Iterator[RawPacket], queue: deque[RawPacket]) -> Iterator[RawPacket]:
     for packet in packets:
         queue.append(packet)
         yield packet
 
 
-def _drained(queue: "deque[av.Packet[Any]]") -> "Iterator[av.Packet[Any]]":
+def _drained(queue: deque[RawPacket]) -> Iterator[RawPacket]:
     while queue:
         yield queue.popleft()

@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
-
-import av
 
 from longtake.core.errors import AccessDenied, LongtakeError, Unavailable
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip
+from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.sources.tracks import SelectedTracks
 
 
@@ -17,7 +15,7 @@ class SourceConnection:
     """The tracks and packets of one connection, and what is known about its clock."""
 
     tracks: SelectedTracks
-    packets: "Iterator[av.Packet[Any]]"
+    packets: Iterator[RawPacket]
     """Iterating raises if the connection breaks."""
     patience: float
     """After this many seconds with no packet, the source counts as stalled."""
@@ -63,7 +61,7 @@ def host_not_allowed(name: str, host: str | None) -> AccessDenied:
     )
 
 
-def decode_time(packet: "av.Packet[Any]") -> float | None:
+def decode_time(packet: RawPacket) -> float | None:
     """Return a packet's decoding time, in seconds on the source's clock."""
     ticks = packet.pts if packet.dts is None else packet.dts
     return None if ticks is None else float(ticks * packet.time_base)

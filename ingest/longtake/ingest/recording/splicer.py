@@ -12,7 +12,7 @@ import av
 from longtake.core.schema.clips import Clip
 from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.clips.cutter import ResumePoint, cut_clips
-from longtake.ingest.clips.feed import feed_from_packets
+from longtake.ingest.clips.feed import PacketFeed
 from longtake.ingest.demux.packets import milliseconds
 from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
 from longtake.ingest.live.runs import RunClip
@@ -45,7 +45,7 @@ def _without_start(run_clip: RunClip, seconds: float) -> list[RunClip]:
         )
         start = milliseconds(min(times, key=lambda time: abs(time - seconds)))
         info = inspect_packets(video, iter(packets), "a clip", beat) if video else None
-        feed = feed_from_packets(iter(packets), tracks, info, beat)
+        feed = PacketFeed([tracks, *packets], tracks, info, beat)
         cuts = list(cut_clips(feed, whole.end - whole.start, ResumePoint(0, start, 0)))
     run_clips = []
     for cut, content in cuts:

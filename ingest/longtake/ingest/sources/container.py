@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeAlias
 
 import av
 from av.container import Container, InputContainer
@@ -44,6 +44,8 @@ _PLAYLIST_MARKS = (b"#extm3u", b"ffconcat", b"<mpd", b"[playlist]")
 _HEAD_BYTES = 1024
 _CHUNK_BYTES = 65_536
 MediaFile = Path | StoredFile
+RawPacket: TypeAlias = "av.Packet[Any]"
+"""A packet as PyAV demuxes it."""
 
 
 class ProbeDepth(Enum):
@@ -162,7 +164,7 @@ def has_discontinuous_clock(container: Container) -> bool:
     return Flags.ts_discont in Flags(container.format.flags)
 
 
-def demux_packets(container: InputContainer) -> "Iterator[av.Packet[Any]]":
+def demux_packets(container: InputContainer) -> Iterator[RawPacket]:
     """Yield the non-empty packets of every track, from the container's current position."""
     for packet in container.demux():
         # PyAV ends with a dummy for each track, and fails at a track that appeared mid-file.

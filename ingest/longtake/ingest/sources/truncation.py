@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import av
 from av.container import InputContainer
@@ -11,7 +11,7 @@ from av.stream import Stream
 
 from longtake.ingest.formats import ebml
 from longtake.ingest.formats.packed_audio import ID3_HEADER_BYTES, id3_length
-from longtake.ingest.sources.container import MediaFile, reading_file
+from longtake.ingest.sources.container import MediaFile, RawPacket, reading_file
 
 # Reaches past the tags that may come before an ASF file's size.
 _SIZE_HEADER_BYTES = 4096
@@ -159,7 +159,7 @@ class TruncationCheck:
         looks_whole = self._zeros and _is_compressed(self._track)
         return self._stated if looks_whole and self._stated else None
 
-    def read_packet(self, packet: "av.Packet[Any]") -> bool:
+    def read_packet(self, packet: RawPacket) -> bool:
         """Record a packet. Return True if it is only the zeros that replace the file's end."""
         self._read_to = (packet.pos or 0) + packet.size
         if self._zeros and not _is_compressed(packet.stream):

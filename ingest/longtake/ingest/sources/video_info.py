@@ -19,7 +19,7 @@ from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources import tracks
-from longtake.ingest.sources.container import MediaFile, demux_packets
+from longtake.ingest.sources.container import MediaFile, RawPacket, demux_packets
 
 # Longer than any usual run of B-frames, so that timestamps in the wrong order show themselves.
 INSPECTED_FRAMES = 12
@@ -84,7 +84,7 @@ class VideoInfo:
 
 def inspect_packets(
     video: av.VideoStream,
-    packets: "Iterator[av.Packet[Any]]",
+    packets: Iterator[RawPacket],
     path: MediaFile | str,
     check_stop: Callable[[], None],
 ) -> VideoInfo:
@@ -112,7 +112,7 @@ def inspect_packets(
 
 
 def first_frames(
-    video: av.VideoStream, path: MediaFile | str, packets: "Iterator[av.Packet[Any]] | None" = None
+    video: av.VideoStream, path: MediaFile | str, packets: "Iterator[RawPacket] | None" = None
 ) -> Iterator[av.VideoFrame]:
     """Yield frames from the first keyframe on: at least one, or raise `BadMedia`."""
     container = cast(InputContainer, video.container)
@@ -149,7 +149,7 @@ def check_audio(container: InputContainer, path: MediaFile, track: int | None) -
 
 
 def _decode_opening(
-    every: "Iterator[av.Packet[Any]]", track: av.VideoStream | av.AudioStream, path: MediaFile | str
+    every: Iterator[RawPacket], track: av.VideoStream | av.AudioStream, path: MediaFile | str
 ) -> Iterator[Any]:
     own = (packet for packet in every if packet.stream is track)
     packets = dropwhile(lambda p: not p.is_keyframe, islice(own, MOST_PACKETS_BEFORE_A_FRAME))

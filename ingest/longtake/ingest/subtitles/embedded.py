@@ -5,7 +5,6 @@ import re
 from collections import deque
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
-from typing import Any
 
 import av
 from av.subtitles.stream import SubtitleStream
@@ -17,7 +16,8 @@ from longtake.core.subtitles import parsing
 from longtake.core.subtitles.parsing import ass_event_text, is_typeset, strip_markup
 from longtake.core.subtitles.spoken import NOT_SPEECH
 from longtake.core.text.languages import tagged_language
-from longtake.ingest.demux.packets import AudioPacket, VideoPacket
+from longtake.ingest.demux.packets import MediaPacket, VideoPacket
+from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.sources.tracks import codec_of
 from longtake.ingest.sources.video_info import TimestampKind, VideoInfo
 from longtake.ingest.subtitles.cue_buffer import CueBuffer, with_notes
@@ -215,7 +215,7 @@ class EmbeddedSubtitles:
         self._unordered: list[tuple[int, bytes]] = []
         self._end = 0
 
-    def read(self, packet: "av.Packet[Any]", next_picture: int) -> None:
+    def read(self, packet: RawPacket, next_picture: int) -> None:
         if self._text is None or packet.stream_index != self._text.index or packet.pts is None:
             return
         start = float(packet.pts * packet.time_base)
@@ -231,7 +231,7 @@ class EmbeddedSubtitles:
                 self._unplaced.append((next_picture, added))
             self._last = cue
 
-    def place_cues(self, item: VideoPacket | AudioPacket) -> None:
+    def place_cues(self, item: MediaPacket) -> None:
         if isinstance(item, VideoPacket) and item.shown:
             self._place(item.time / 1000, item.source_time, item.number)
             if self._captions:
@@ -258,7 +258,7 @@ class EmbeddedSubtitles:
             return clip.model_copy(update={"open_cue": showing.moved(-clip.start)})
         return clip
 
-    def _texts(self, track: SubtitleStream, packet: "av.Packet[Any]") -> Iterator[str]:
+    def _texts(self, track: SubtitleStream, packet: RawPacket) -> Iterator[str]:
         if track.codec_context.codec.canonical_name in _PLAIN_CODECS:
             # FFmpeg's decoders drop whatever stands between angle brackets.
             yield strip_markup(bytes(packet).decode(errors="replace"))
