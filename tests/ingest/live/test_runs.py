@@ -1,5 +1,6 @@
 """What is made of a feed's packets, given when each arrived."""
 
+import threading
 import time
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from longtake.ingest.live.reader_thread import ReceivedPacket
 from longtake.ingest.live.runs import RunCutter
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.recording.splicer import Splicer
+from longtake.ingest.recording.store import RecordOptions
 from longtake.ingest.sources.container import demux_packets
 from longtake.ingest.sources.tracks import choose_tracks
 from tests.ingest.media import make_video
@@ -43,6 +45,11 @@ def pieces(path, arrives, **traits):
         return found
 
 
+def splicer_for(recording, rival_seconds):
+    options = RecordOptions(threading.Event(), lambda _: None, lambda _: None, 10, rival_seconds)
+    return Splicer(recording, options, may_repeat=True)
+
+
 def spans(recording):
     clips = [recording.clip(number) for number in range(recording.count())]
     gaps = [(a.end, b.start) for a, b in pairwise(clips) if a.end != b.start]
@@ -57,7 +64,7 @@ def twice(tmp_path):
 
 @pytest.mark.parametrize(("away", "expected"), [(0, ([], 20)), (3, ([(10, 13)], 23))])
 def test_a_new_clock_is_a_gap_only_if_time_went_by(tmp_path, recording, away, expected):
-    splicer = Splicer(recording, 0)
+    splicer = splicer_for(recording, 0)
     for each in pieces(twice(tmp_path), lambda n, _: 1e9 + n / 10 + away * (n >= 100)):
         splicer.add(*each)
     assert spans(recording) == expected
@@ -80,7 +87,7 @@ def test_a_clip_is_cut_as_soon_as_no_reordered_picture_can_be_missing(tmp_path):
 
 def test_lost_packets_are_a_gap_up_to_the_next_keyframe(tmp_path, recording):
     path = make_video(tmp_path / "a.ts", range(10, 210), x264="bframes=0")
-    splicer = Splicer(recording, 0)
+    splicer = splicer_for(recording, 0)
     for each in pieces(
         path, lambda n, stamp: None if 70 <= n < 105 else 1e9 + stamp, drops_packets=True
     ):
@@ -94,7 +101,7 @@ def test_lost_packets_are_a_gap_up_to_the_next_keyframe(tmp_path, recording):
 def test_a_still_screen_is_no_gap_and_a_frozen_camera_is(tmp_path, recording, sound, gaps):
     ticks, audio = [*range(10, 75), *range(125, 210)], None if sound is None else "aac"
     path = make_video(tmp_path / "a.ts", ticks, x264="bframes=0", audio=audio, sound=sound)
-    splicer = Splicer(recording, 0)
+    splicer = splicer_for(recording, 0)
     for each in pieces(path, lambda _, stamp: 1e9 + stamp):
         splicer.add(*each)
     found, end = spans(recording)
@@ -103,7 +110,7 @@ def test_a_still_screen_is_no_gap_and_a_frozen_camera_is(tmp_path, recording, so
 
 def test_a_frame_that_was_in_hand_during_a_freeze_does_not_hide_the_gap(tmp_path, recording):
     path = make_video(tmp_path / "a.ts", [*range(10, 71), *range(150, 210)], gop=1)
-    splicer = Splicer(recording, 0)
+    splicer = splicer_for(recording, 0)
     for each in pieces(path, lambda n, stamp: 1e9 + stamp if n < 60 else None):
         splicer.add(*each)
     for each in pieces(path, lambda n, stamp: 1e9 + max(stamp, 15) if n >= 60 else None):
@@ -126,7 +133,7 @@ def test_a_jump_of_one_tracks_clock_is_kept_only_if_time_went_by(tmp_path, waite
 
 def test_a_delay_that_is_made_up_is_no_gap(tmp_path, recording):
     path = make_video(tmp_path / "a.ts", range(10, 210))
-    splicer = Splicer(recording, 0)
+    splicer = splicer_for(recording, 0)
     for each in pieces(path, lambda n, _: 1e9 + (max(n, 150) if n > 70 else n) / 10):
         splicer.add(*each)
     assert spans(recording) == ([], 20)
@@ -136,9 +143,9 @@ def test_a_successor_waits_for_its_rival_and_then_goes_on_from_it(tmp_path, reco
     path, now = make_video(tmp_path / "a.ts", range(10, 310)), time.time()
     early = pieces(path, lambda n, _: now + n / 10)
     late = pieces(path, lambda n, _: now + n / 10 if n >= 75 else None)
-    leaver = Splicer(recording, 0)
+    leaver = splicer_for(recording, 0)
     leaver.add(*early[0])
-    successor = Splicer(recording, 60)
+    successor = splicer_for(recording, 60)
     successor.add(*late[0])
     assert recording.count() == 1
     for each in early[1:4]:
@@ -157,9 +164,9 @@ def test_a_successor_whose_clips_are_cut_elsewhere_repeats_no_frame(tmp_path, re
     )
     early = pieces(path, lambda _, stamp: now + stamp if stamp < 8.4 else None)
     late = pieces(path, lambda _, stamp: now + stamp if stamp > 3 else None)
-    leaver = Splicer(recording, 0)
+    leaver = splicer_for(recording, 0)
     leaver.add(*early[0])
-    successor = Splicer(recording, 60)
+    successor = splicer_for(recording, 60)
     for each in early[1:]:
         leaver.add(*each)
     for each in late:

@@ -10,7 +10,7 @@ from longtake.ingest.demux.packets import AudioPacket, MediaPacket, VideoPacket
 from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES as FAR
 from longtake.ingest.demux.timeline import whole_wraps
 from longtake.ingest.sources.container import RawPacket
-from longtake.ingest.sources.tracks import SelectedTracks
+from longtake.ingest.sources.tracks import SelectedTracks, Track
 from longtake.ingest.sources.video_info import AudioShift
 
 # Tracks that belong together start, end and are stored within about this many seconds.
@@ -79,7 +79,7 @@ def _ends_far_apart(tracks: SelectedTracks) -> bool:
     return bool(end) and any(_stated_end(track) > end + FAR for track in tracks.sounds)
 
 
-def _stated_end(track: av.VideoStream | av.AudioStream) -> float:
+def _stated_end(track: Track) -> float:
     hours, _, rest = track.metadata.get("DURATION", "").partition(":")
     minutes, _, seconds = rest.partition(":")
     if all(part.isdecimal() for part in (hours, minutes, seconds[:2])):  # Matroska's tag.

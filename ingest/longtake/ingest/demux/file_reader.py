@@ -97,7 +97,8 @@ def _read_whole(
         container = stack.enter_context(open_container(path, ProbeDepth.BOTH_ENDS))
         if len(container.streams.video) > len(header.streams.video):
             container = stack.enter_context(open_container(path, ProbeDepth.RENUMBERED))
-        tracks = replace(tracks, audio=tracks.audio or choose_audio_track(container, options.track))
+        if not tracks.audio and (late := choose_audio_track(container, options.track)):
+            tracks = replace(tracks, sounds=[late])
     yield tracks
     yield from _packets(container, header, options)
 
@@ -156,9 +157,7 @@ class _SplitFileReader:
                 known.update(map(part.identity, new))
                 if new and tracks.audio and isinstance(part, parts.ProgramStreamPart):
                     new, chosen = [], replace(chosen, notes=[_LATE_ALTERNATIVE])
-                sounds = [*tracks.sounds, *new]
-                main = next(iter(sounds), None)
-                tracks = replace(tracks, audio=main, other_audio=sounds[1:], notes=chosen.notes)
+                tracks = replace(tracks, sounds=[*tracks.sounds, *new], notes=chosen.notes)
                 yield tracks
                 if new:
                     packets = self._demuxed(self.kind(self.files, start), later)

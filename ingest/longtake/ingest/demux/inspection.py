@@ -15,7 +15,6 @@ from longtake.core.media.timecodes import frame_number, timecode_of
 from longtake.ingest.demux.audio_shifts import find_audio_shifts
 from longtake.ingest.demux.file_reader import DemuxItem, ReadOptions, read_file
 from longtake.ingest.demux.packets import milliseconds
-from longtake.ingest.sources import video_info
 from longtake.ingest.sources.container import (
     MediaFile,
     RawPacket,
@@ -23,7 +22,12 @@ from longtake.ingest.sources.container import (
     reading_file,
 )
 from longtake.ingest.sources.tracks import SelectedTracks
-from longtake.ingest.sources.video_info import AudioShift, VideoInfo
+from longtake.ingest.sources.video_info import (
+    SHORTEST_SOUND_ALONE_MS,
+    AudioShift,
+    VideoInfo,
+    inspect_packets,
+)
 
 # Enough for the MOV index of a day of footage.
 _MOST_INDEX_BYTES = 128_000_000
@@ -55,7 +59,11 @@ def _timecode_at_frame_rate(
     if timecode is None or kind not in ("mov", "mxf"):
         return timecode
     with reading_file(path) as file:
-        base = _mov_base(file) if kind == "mov" else _mxf_base(file)
+        if kind == "mov":
+            base = _mov_base(file)
+        else:
+            found = _MXF_COMPONENT.search(file.read(_MXF_HEADER_BYTES))
+            base = int.from_bytes(found[1]) if found else 0
     frames = round(rate)
     if not (base and frames) or base == frames or (count := frame_number(timecode, base)) is None:
         return timecode
@@ -76,11 +84,6 @@ def _mov_base(file: BinaryIO) -> int:
             break
         file.seek(size - used, os.SEEK_CUR)
     return 0
-
-
-def _mxf_base(file: BinaryIO) -> int:
-    found = _MXF_COMPONENT.search(file.read(_MXF_HEADER_BYTES))
-    return int.from_bytes(found[1]) if found else 0
 
 
 def inspect_file(options: ReadOptions) -> VideoInfo | None:
@@ -126,9 +129,7 @@ class _FirstVideoSearch:
             packets = self._until_other_pictures(tracks)
             if video := tracks.video:
                 try:
-                    info = video_info.inspect_packets(
-                        video, packets, options.path, options.check_stop
-                    )
+                    info = inspect_packets(video, packets, options.path, options.check_stop)
                 except BadMedia as error:
                     refusal = error
                 else:
@@ -168,9 +169,7 @@ def _stated_lead(tracks: SelectedTracks, first: float, moves: Mapping[int, Audio
         for place, sound in enumerate(tracks.sounds)
         if sound.start_time is not None and not (place in moves and moves[place].seconds)
     )
-    return max(
-        (n for n in leads if video_info.SHORTEST_SOUND_ALONE_MS <= n <= LONGEST_LEAD_MS), default=0
-    )
+    return max((n for n in leads if SHORTEST_SOUND_ALONE_MS <= n <= LONGEST_LEAD_MS), default=0)
 
 
 def _unshown(video: av.VideoStream, first: float, lead: int) -> float:

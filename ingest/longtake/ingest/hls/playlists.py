@@ -1,5 +1,6 @@
 """Parses HLS playlists into records, and chooses among a master playlist's renditions."""
 
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +20,6 @@ from longtake.ingest.sources.tracks import (
     left_out_notes,
     no_such_track,
     track_label,
-    unchosen_subtitle_notes,
 )
 
 
@@ -63,6 +63,13 @@ class MediaPlaylist:
     target_seconds: float
     has_ended: bool
 
+    def aired(self) -> dict[int, float]:
+        """Return when each segment was broadcast, by number. Unstated times count back from now."""
+        times, edge = {}, time.time()
+        for segment in reversed(self.segments):
+            times[segment.number] = edge = segment.aired or edge - segment.seconds
+        return times
+
 
 @dataclass(frozen=True)
 class SubtitleRendition:
@@ -90,11 +97,9 @@ def looks_like_playlist(head: bytes) -> bool:
 def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenRenditions:
     """Choose the variant of highest bandwidth. `track` picks among its audio renditions."""
     master, base = _parsed(web, web.url)
-    if not master["playlists"]:
+    if not (variants := master["playlists"]):
         return ChosenRenditions(web.url, track=track)
-    best = max(
-        master["playlists"], key=lambda variant: variant["stream_info"].get("bandwidth") or 0
-    )
+    best = max(variants, key=lambda variant: variant["stream_info"].get("bandwidth") or 0)
     sounds = _media_of(master, best, "AUDIO")
     is_chosen = track is not None
     if track and len(sounds) > 1:
@@ -109,16 +114,11 @@ def choose_renditions(web: PlaylistFetcher, track: int | None = None) -> ChosenR
     except ValueError:
         raise _malformed(web) from None
     offers = list(_subtitle_offers(_media_of(master, best, "SUBTITLES"), base))
-    subtitles = choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
+    subtitles, unread = choose_subtitles(offers, sound.get("language"), is_chosen=is_chosen)
     angles = _media_of(master, best, "VIDEO")
     seen = next((angle for angle in angles if angle.get("uri") in (None, best["uri"])), None)
-    notes = [
-        *left_out_notes(
-            "sound_track", "sound track", _labels_except(sound, sounds), option="--audio-track"
-        ),
-        *left_out_notes("picture_track", "video track", _labels_except(seen, angles), option=None),
-        *unchosen_subtitle_notes(offers, subtitles),
-    ]
+    notes = left_out_notes("sound_track", _labels_except(sound, sounds))
+    notes += left_out_notes("picture_track", _labels_except(seen, angles)) + unread
     return ChosenRenditions(main, sound_url, track, subtitles, notes)
 
 

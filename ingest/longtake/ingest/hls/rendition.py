@@ -32,13 +32,9 @@ class PlaylistCursor:
 
     next_number: int | None = None
     tries: int = 0
+    """Failures to read it. They count only while the playlist answers, not in outages."""
     last_read: tuple[int, int, float] | None = None
     """A segment's number, the checksum of its content, and when it was read."""
-
-    @property
-    def is_stuck(self) -> bool:
-        """True after too many tries. They count only while the playlist answers, not in outages."""
-        return self.tries >= _TRIES_PER_SEGMENT
 
     def move_past(self, segment: PlaylistSegment) -> None:
         self.next_number, self.tries = segment.number + 1, 0
@@ -50,10 +46,10 @@ class RenditionReader:
     def __init__(
         self,
         web: WebClient,
-        url: str,
-        cursor: PlaylistCursor,
         closed: threading.Event,
         stall_seconds: float,
+        url: str,
+        cursor: PlaylistCursor,
     ) -> None:
         self.has_ended = False
         self.section = 0
@@ -63,7 +59,7 @@ class RenditionReader:
         self.missing = DamageReport()
         self.has_skipped = False
         self._packed = PackedAudio()
-        self._joined: PlaylistSegment | None = None
+        self._joined_at = 0
         self._segments_left = _SEGMENTS_PER_RUN
         self._web = web
         self._url = url
@@ -112,25 +108,27 @@ class RenditionReader:
         self._cursor.next_number = wanted
         if segment := self._wait_for(wanted):
             self._cursor.next_number, self.section = segment.number, segment.section
-            self._joined = segment
-            return self._aired()[segment.number]
+            self._joined_at = segment.number
+            return self._playlist.aired()[segment.number]
         if self._cursor.next_number is None:
             raise Unavailable(f"{self._web.name} has begun again")
         return None
 
     def join_beside(self, pictures: "RenditionReader", aired: float) -> float:
         """Start this audio rendition a little before the video, and return by how many seconds."""
-        if self.join(aired - _SOUND_LEAD_SECONDS) is None or not (first := self._joined):
+        if self.join(aired - _SOUND_LEAD_SECONDS) is None:
             return 0
-        later = [segment for segment in self._playlist.segments if segment.number >= first.number]
+        later = [
+            segment for segment in self._playlist.segments if segment.number >= self._joined_at
+        ]
         # What comes before a break is on another clock.
-        first = next((segment for segment in later if segment.section == pictures.section), first)
-        if first.section < pictures.section and later[-1].number + 1 == pictures._joined_at():
+        first = next((found for found in later if found.section == pictures.section), later[0])
+        if first.section < pictures.section and later[-1].number + 1 == pictures._joined_at:
             first = self._wait_for(later[-1].number + 1) or first  # It is a segment behind.
         self._cursor.next_number = first.number
-        times = self._aired()
-        if not first.aired and (number := pictures._joined_at()) in times:
-            aired = times[number]  # Two estimates would each be out by up to a segment.
+        times = self._playlist.aired()
+        if not first.aired and pictures._joined_at in times:
+            aired = times[pictures._joined_at]  # Two estimates may each be out by a segment.
         return aired - times[first.number]
 
     def run(self, pictures: "RenditionReader | None" = None) -> Iterator[bytes]:
@@ -152,7 +150,8 @@ class RenditionReader:
                 content = self._content(segment, with_header=before is None)
             except LongtakeError as error:
                 self._cursor.tries += 1
-                if pictures or isinstance(error, NotFound) or self._cursor.is_stuck:
+                is_lost = isinstance(error, NotFound) or self._cursor.tries >= _TRIES_PER_SEGMENT
+                if pictures or is_lost:
                     self._cursor.move_past(segment)
                 if pictures:
                     self.has_skipped = True
@@ -162,9 +161,6 @@ class RenditionReader:
             before = segment
             yield content
 
-    def _joined_at(self) -> int | None:
-        return self._joined.number if self._joined else None
-
     def _has_restarted(self, wanted: int) -> bool:
         """Say whether the publisher has restarted, so that old numbers now name new segments."""
         segments = self._playlist.segments
@@ -173,9 +169,7 @@ class RenditionReader:
         if self._cursor.last_read is None or not self._wait_for(wanted):
             return False
         number, checksum, read_at = self._cursor.last_read
-        again = next(
-            (segment for segment in self._playlist.segments if segment.number == number), None
-        )
+        again = next((found for found in self._playlist.segments if found.number == number), None)
         # New numbers need time to catch up with the old.
         if again is None or time.monotonic() - read_at < again.seconds:
             return False
@@ -185,23 +179,15 @@ class RenditionReader:
             return False
 
     def _number_at(self, since: float | None) -> int:
-        segments, aired = self._playlist.segments, self._aired()
+        segments, aired = self._playlist.segments, self._playlist.aired()
         if not segments:
             return 0
         if since is None:
             return segments[-_SEGMENTS_FROM_THE_EDGE:][0].number
         # A time that was only estimated may be out by a segment. What overlaps is dropped later.
         since -= 0 if segments[-1].aired else self.segment_seconds
-        later = (
-            segment for segment in segments if aired[segment.number] + segment.seconds > since + 0.1
-        )
-        return next((segment.number for segment in later), segments[-1].number + 1)
-
-    def _aired(self) -> dict[int, float]:
-        aired, edge = {}, time.time()
-        for segment in reversed(self._playlist.segments):
-            aired[segment.number] = edge = segment.aired or edge - segment.seconds
-        return aired
+        later = (s.number for s in segments if aired[s.number] + s.seconds > since + 0.1)
+        return next(later, segments[-1].number + 1)
 
     def _wait_for(self, number: int) -> PlaylistSegment | None:
         """Reload until this segment or a later one is listed. Return None if none will come."""

@@ -3,14 +3,13 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-import av
-
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.schema.base import Note
 from longtake.core.telemetry.logs import get_logger
 from longtake.ingest.demux.timeline import AUDIO_MOVED, FURTHEST_FROM_PICTURES, whole_wraps
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.sources.container import RawPacket
+from longtake.ingest.sources.tracks import Track
 
 AUDIO_LOST = Note(
     kind="sound_track", text="some of its sound could not be fetched, and is not heard"
@@ -69,14 +68,14 @@ def with_separate_audio(
     seen = (packet for packet in pictures.packets if packet.stream.type == "video")
     return replace(
         pictures,
-        tracks=replace(pictures.tracks, audio=audio, other_audio=sound.tracks.other_audio),
+        tracks=replace(pictures.tracks, sounds=sound.tracks.sounds),
         packets=_merged(seen, shifted(), to_the_end=on_loss is None),
         later_notes=lambda: [*notes, *sound.later_notes()],
         problem=sound.problem,
     ).with_notes(sound.tracks.notes)
 
 
-def _start_of(track: av.VideoStream | av.AudioStream) -> float:
+def _start_of(track: Track) -> float:
     return float((track.start_time or 0) * (track.time_base or 0))
 
 

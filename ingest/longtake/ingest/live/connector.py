@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from hashlib import sha256
 from itertools import chain
 from pathlib import Path
@@ -104,8 +105,7 @@ class Connector:
         return may
 
     def _local(self, opener: ConnectionOpener) -> SourceConnection:
-        closed = opener.closed
-        source, patience = self.source, GROWTH_STALLS * self.stall_seconds
+        source, closed, patience = self.source, opener.closed, GROWTH_STALLS * self.stall_seconds
         if source.pipe:
             chunks = local.pipe(Path(source.pipe), closed)
         else:
@@ -118,15 +118,15 @@ class Connector:
     def _web(
         self, opener: ConnectionOpener, address: Address, since: float | None
     ) -> SourceConnection:
-        stack, closed = opener.stack, opener.closed
-        response = stack.enter_context(closing(first_response(address, self.stall_seconds)))
-        web = response.web
+        response = opener.stack.enter_context(closing(first_response(address, self.stall_seconds)))
+        web, closed = response.web, opener.closed
         if not looks_like_playlist(response.head):
             return opener.demuxed(self._noting_repeats(response.content(), web))
         response.close_body()
         chosen = choose_renditions(web, self.source.audio_track)
         opener, sound_url = replace(opener, track=chosen.track), chosen.sound
-        main = RenditionReader(web, chosen.main, self._cursor, closed, self.stall_seconds)
+        follow = partial(RenditionReader, web, closed, self.stall_seconds)
+        main = follow(chosen.main, self._cursor)
         is_whole, aired = self.source.kind == "playlist", None
         if not is_whole and (aired := main.join(since)) is None:
             raise EndOfStream(f"{web.name} has ended")
@@ -135,9 +135,7 @@ class Connector:
         if sound_url and connection.tracks.video:
 
             def open_sound() -> tuple[SourceConnection, float]:
-                sound = RenditionReader(
-                    web, sound_url, PlaylistCursor(), closed, self.stall_seconds
-                )
+                sound = follow(sound_url, PlaylistCursor())
                 lead = 0 if aired is None else sound.join_beside(main, aired)
                 return replace(
                     opener.demuxed(sound.whole() if aired is None else sound.run(main)),
@@ -146,18 +144,14 @@ class Connector:
                     later_notes=lambda: [AUDIO_LOST] if sound.has_skipped else [],
                 ), lead
 
-            connection = with_separate_audio(
-                connection, open_sound, None if is_whole else main.end_soon
-            )
+            on_loss = None if is_whole else main.end_soon
+            connection = with_separate_audio(connection, open_sound, on_loss)
+        with_subtitles = connection.with_subtitles
         if chosen.subtitles and aired is None:
-            connection = replace(
-                connection, with_subtitles=FinishedSubtitles(web, chosen.subtitles).fill
-            )
+            with_subtitles = FinishedSubtitles(web, chosen.subtitles).fill
         elif chosen.subtitles and aired:
-            own_web = WebClient(address, self.stall_seconds)
-            cues = LiveSubtitles(own_web, chosen.subtitles, aired, main.section, closed)
-            connection = replace(connection, with_subtitles=cues.fill)
-        sounds_problem = connection.problem
+            own = WebClient(address, self.stall_seconds)
+            with_subtitles = LiveSubtitles(own, chosen.subtitles, aired, main.section, closed).fill
         return replace(
             connection.with_notes(chosen.notes),
             is_new=main.goes_on,
@@ -165,7 +159,8 @@ class Connector:
             aired=aired,
             slack=2 * main.segment_seconds,
             has_ended=lambda: main.has_ended,
-            problem=lambda: main.missing.describe("playlist") or sounds_problem(),
+            problem=lambda: main.missing.describe("playlist") or connection.problem(),
+            with_subtitles=with_subtitles,
         )
 
     def _noting_repeats(self, chunks: Iterator[bytes], web: WebClient) -> Iterator[bytes]:

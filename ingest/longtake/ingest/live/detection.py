@@ -53,6 +53,7 @@ def source_at(
         raise InputError(f"{feed.path} can only be live; leave out --no-live")
     if live or scheme == "udp":
         return feed
+    closed = threading.Event()
     if scheme.startswith("http"):
         with ExitStack() as stack:
             response = stack.enter_context(closing(FirstResponse(address, stall_seconds)))
@@ -62,27 +63,20 @@ def source_at(
             elif live is False or response.web.states_length or response.head[4:8] == b"ftyp":
                 return download(urls.file_name_in(path) or "download", _limited(response))
             else:
-                _check_footage(response, feed, stall_seconds)
+                with ExitStack() as check:  # It raises unless the response is footage.
+                    opener = ConnectionOpener(feed, stall_seconds, check, closed, track, True)
+                    opener.demuxed(response.preview())
                 stack.pop_all()
                 response.hold()
                 return feed
         # Only its segments can say which tracks a playlist has.
         if not ((track or programme) and feed.kind == "playlist"):
             return feed
-    closed = threading.Event()
     try:
         with Connector(feed, stall_seconds).connect(closed):
             return feed
     finally:
         closed.set()
-
-
-def _check_footage(response: FirstResponse, feed: Source, stall_seconds: float) -> None:
-    with ExitStack() as stack:
-        opener = ConnectionOpener(
-            feed, stall_seconds, stack, threading.Event(), feed.audio_track, True
-        )
-        opener.demuxed(response.preview())
 
 
 def _described_playlist(web: WebClient, feed: Source, *, is_file: bool) -> Source:

@@ -76,9 +76,8 @@ def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
         suppress(InputError, Unavailable),  # It has been moved, or deleted.
         open_container(path, programme=source.programme) as container,
     ):
-        track = choose_video_track(container, path) or choose_audio_track(
-            container, source.audio_track
-        )
+        video = choose_video_track(container, path)
+        track = video or choose_audio_track(container, source.audio_track)
         problems = [ending.problem]
         if track and (end := TruncationCheck(path, track, beat)).is_cut_short(reached):
             (damage := DamageReport()).note_cut_short(reached, end.whole_length)

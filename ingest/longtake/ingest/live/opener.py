@@ -36,7 +36,7 @@ from longtake.ingest.sources.tracks import (
 # A packet that has not all come, and in which a table or a frame may begin.
 _TORN_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f]|([\x40-\x5f].?)?\Z)", re.DOTALL)
 _SOUND_TYPES = {0x03, 0x04, 0x0F, 0x11, 0x81, 0x87}
-_LONGEST_WOBBLE_SECONDS = 1.0
+_MAX_JITTER_SECONDS = 1.0
 # Long enough for a keyframe to arrive, without which the picture's size is unknown.
 _PROBING = {"analyzeduration": "3000000", "fpsprobesize": "0"}
 _MOST_REDIRECTS = 5
@@ -63,14 +63,11 @@ class TrackChangeSplitter:
         self._held = b""
         self._read = 0
         """How much of what is held the tables have seen."""
-        self._followed: ProgrammeMap | None = None
-
-    def follow(self, programme: ProgrammeMap | None) -> None:
-        """Watch only this programme until the next change, and ignore changes in the others."""
-        self._followed = programme
+        self.followed: ProgrammeMap | None = None
+        """The one programme to watch until the next change. Changes in others are ignored."""
 
     def until_a_change(self) -> Iterator[bytes]:
-        self.has_more, self._followed, self._read = False, None, 0
+        self.has_more, self.followed, self._read = False, None, 0
         tables = MpegTsTables()
         while (change := self._find_change(tables)) is None:
             torn = _TORN_START.search(self._held, max(0, len(self._held) + 1 - PACKET_BYTES))
@@ -95,7 +92,7 @@ class TrackChangeSplitter:
         """Parse the new bytes, and return the position and content of a map with other tracks."""
         skipped, self._read = self._read, len(self._held)
         for at, new in tables.read(self._held[skipped:]):
-            ours = self._followed or next((p for p in tables.programmes if p.id == new.id), None)
+            ours = self.followed or next((p for p in tables.programmes if p.id == new.id), None)
             ours = ours or next(iter(tables.programmes))
             if tables.carries_on(ours, new) and _playable(ours) != _playable(new):
                 return skipped + at, new
@@ -127,11 +124,7 @@ def smooth_timestamps(
             ticks, arrived = packet.pts if packet.dts is None else packet.dts, now()
             track = tracks.setdefault(packet.stream_index, _TrackTiming(ticks, arrived))
             step, waited = ticks - track.ticks, arrived - track.arrived
-            if (
-                -_LONGEST_WOBBLE_SECONDS
-                < step * packet.time_base
-                < waited + _LONGEST_WOBBLE_SECONDS
-            ):
+            if -_MAX_JITTER_SECONDS < step * packet.time_base < waited + _MAX_JITTER_SECONDS:
                 track.step = step if step > 0 else track.step
             else:
                 track.shift += track.step - step
@@ -240,7 +233,7 @@ class ConnectionOpener:
             ) from None
         self.stack.enter_context(container)
         programme, notes = select_programme(container, tables, self.source.programme, self.name)
-        splitter.follow(programme)
+        splitter.followed = programme
         connection = self._connection(container, notes)
         later = replace(self, needs_track=False)
 
@@ -269,9 +262,7 @@ class ConnectionOpener:
             raise BadMedia(f"{self.name} holds neither video nor sound; check its publisher")
         if tracks.text:
             wanted.add(tracks.text.index)
-        tracks = replace(
-            tracks, audio=next(iter(sounds), None), other_audio=sounds[1:], notes=notes
-        )
+        tracks = replace(tracks, sounds=sounds, notes=notes)
         packets = (packet for packet in self._packets(container) if packet.stream_index in wanted)
         return SourceConnection(tracks, packets, self.stall_seconds)
 

@@ -1,15 +1,16 @@
 """Reads a live source in its own thread, so that neither cutting nor a stop waits on a read."""
 
-import contextvars
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import cast
 
 from longtake.core.errors import Stopped
+from longtake.core.parallel import start_thread
 from longtake.core.telemetry.heartbeat import beat
 from longtake.ingest.live.connector import Connector
 from longtake.ingest.network.connection import SourceConnection, silence_error
@@ -32,7 +33,7 @@ class ReceivedPacket:
 
 
 class ReaderThread:
-    """Opens one connection and queues its packets in the background. Use it in a `with` block."""
+    """Opens one connection and queues its packets in the background."""
 
     def __init__(self, connector: Connector, since: float | None, stop: threading.Event) -> None:
         self.failure: Exception | None = None
@@ -45,15 +46,9 @@ class ReaderThread:
         self._waiting: deque[ReceivedPacket | SourceConnection] = deque()
         self._bytes = 0
         self._is_finished = False
-        arguments = (self._read, connector, since)
-        threading.Thread(
-            target=contextvars.copy_context().run, args=arguments, name="source", daemon=True
-        ).start()
+        start_thread("source", self._read, connector, since)
 
-    def __enter__(self) -> "ReaderThread":
-        return self
-
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
         self._closed.set()
 
     def next_connection(self) -> SourceConnection | None:
@@ -71,7 +66,7 @@ class ReaderThread:
         self, connection: SourceConnection, on_silence: Callable[[Exception], None] | None
     ) -> Iterator[ReceivedPacket]:
         """Yield packets, leaving any error in `failure`. A stall ends it, unless `on_silence`."""
-        heard_at = time.time()
+        heard_at, silence = time.time(), partial(silence_error, self._name, connection.patience)
         while not self._stop.is_set():
             if self._wait(lambda: self._waiting or self._is_finished):
                 if not self._waiting or isinstance(self._waiting[0], SourceConnection):
@@ -84,11 +79,8 @@ class ReaderThread:
             if time.time() - heard_at > connection.patience + _GRACE_SECONDS:
                 if on_silence is None:
                     break
-                on_silence(silence_error(self._name, connection.patience))
-        stopped = Stopped("the stream was stopped")
-        self.failure = (
-            stopped if self._stop.is_set() else silence_error(self._name, connection.patience)
-        )
+                on_silence(silence())
+        self.failure = Stopped("the stream was stopped") if self._stop.is_set() else silence()
         self.has_broken_off = True
 
     def _take(self) -> ReceivedPacket | SourceConnection:
@@ -111,7 +103,9 @@ class ReaderThread:
                         break
             except Exception as error:  # noqa: BLE001  Whoever cuts raises or reports it.
                 self.failure = self.failure or error
-            self._finish()
+            with self._changed:
+                self._is_finished = True
+                self._changed.notify_all()
             self._closed.wait()  # The tracks are in use until then.
 
     def _put(self, item: ReceivedPacket | SourceConnection) -> bool:
@@ -123,11 +117,6 @@ class ReaderThread:
                     self._changed.notify_all()
                 return True
         return False
-
-    def _finish(self) -> None:
-        with self._changed:
-            self._is_finished = True
-            self._changed.notify_all()
 
 
 def _items_of(connection: SourceConnection) -> Iterator[ReceivedPacket | SourceConnection]:

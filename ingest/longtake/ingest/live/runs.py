@@ -16,6 +16,7 @@ from longtake.ingest.live.reader_thread import ReceivedPacket
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.sources.container import RawPacket
 from longtake.ingest.sources.video_info import inspect_packets
+from longtake.ingest.subtitles.cue_buffer import with_notes
 
 SHORTEST_BREAK_SECONDS = 1.0
 _STEPS_IN_A_JUMP = 4
@@ -67,17 +68,12 @@ class GapDetector:
         return _STEPS_IN_A_JUMP * self._step
 
     def _loses_footage(self, arrival: ReceivedPacket, earlier: float, jump: float) -> bool:
-        connection, packet = self._connection, arrival.packet
+        connection, packet, tracks = self._connection, arrival.packet, self._connection.tracks
         if not 0 < jump <= max(LONGEST_BROADCAST_STEP, connection.patience):
+            has_paused = arrival.time - self._before.time > SHORTEST_BREAK_SECONDS
             # A playlist is silent between its segments, and marks its own breaks.
-            return (
-                not connection.aired and arrival.time - self._before.time > SHORTEST_BREAK_SECONDS
-            )
-        if (
-            connection.tracks.video
-            and connection.tracks.audio
-            and connection.tracks.audio.sample_rate
-        ):
+            return has_paused and not connection.aired
+        if tracks.video and tracks.audio and tracks.audio.sample_rate:
             return self._heard_until < earlier + jump / 2
         # A screen that stands still sends nothing either. Its next frames must not be dropped.
         return connection.drops_packets or packet.is_keyframe or packet.is_corrupt
@@ -151,34 +147,29 @@ class RunCutter:
                 zero = min(stated, *began)  # Nothing goes out after it has arrived.
                 began.append(float("inf"))
             # After a pause, a publisher first sends the old frame that it had buffered.
-            is_broken = self._opening is not None or not (
-                connection.aired or connection.has_ended()
-            )
-            is_stale = split and is_broken and clip.end < _STALE_SECONDS
+            ends_cleanly = self._opening is None and (connection.aired or connection.has_ended())
+            is_stale = split and not ends_cleanly and clip.end < _STALE_SECONDS
             # Sound that runs past a break in the pictures would come again after it.
             is_overrun = split and video and clip.is_sound_only and not connection.has_ended()
             if not (is_stale or is_overrun):
-                notes = list(dict.fromkeys([*clip.notes, *connection.later_notes()]))
-                yield RunClip(
-                    clip.model_copy(update={"notes": notes}), content, zero + clip.start, run
-                )
+                noted = with_notes(clip, connection.later_notes())
+                yield RunClip(noted, content, zero + clip.start, run)
 
     def _packets(self, *, split: bool) -> Iterator[RawPacket]:
         assert self._opening
         first, self._opening = self._opening, None
-        gaps = self._gaps
-        gaps.begin_run(first)
+        self._gaps.begin_run(first)
         self._arrived.clear()
         yield from _drained(self._early_cues)
         for arrival in chain([first], self._arrivals):
-            if split and gaps.advance(arrival):
+            if split and self._gaps.advance(arrival):
                 self._opening = arrival
                 break
             if arrival.is_main:
                 self._arrived[id(arrival.packet)] = arrival.time
             yield arrival.packet
         if split:
-            gaps.end_run()
+            self._gaps.end_run()
 
 
 def _copied_to(packets: Iterator[RawPacket], queue: deque[RawPacket]) -> Iterator[RawPacket]:

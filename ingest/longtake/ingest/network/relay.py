@@ -19,7 +19,6 @@ from urllib.request import parse_http_list, parse_keqv_list
 from longtake.core.errors import LongtakeError
 from longtake.core.network import is_untrusted
 from longtake.core.text import urls
-from longtake.core.text.urls import port_of
 from longtake.ingest.network import tls
 from longtake.ingest.network.connection import silence_error, unreadable_error
 
@@ -80,9 +79,8 @@ class LoopbackRelay:
             is_rtsp = self._origin.startswith("rtsp")
             outward = self._pass_requests if is_rtsp else _copy
             inward = self._pass_replies if is_rtsp else _copy
-            directions = [
-                *map(asyncio.create_task, (outward(requests, server), inward(replies, client)))
-            ]
+            jobs = outward(requests, server), inward(replies, client)
+            directions = [asyncio.create_task(job) for job in jobs]
             try:
                 await asyncio.wait(directions, return_when=asyncio.FIRST_COMPLETED)
             finally:
@@ -205,7 +203,7 @@ def readdressed(request: RtspMessage, relay: str, url: str) -> RtspMessage:
     if not old.startswith(relay):
         return request
     parts = urlsplit(url)
-    host = parts.netloc.rpartition("@")[2] + ("" if parts.port else f":{port_of(parts)}")
+    host = parts.netloc.rpartition("@")[2] + ("" if parts.port else f":{urls.port_of(parts)}")
     new = f"{parts.scheme}://{host}{old.removeprefix(relay)}"
     password = unquote(parts.password or "")
     headers = [

@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from datetime import timedelta
 
 from longtake.core.errors import BadMedia, LongtakeError, Stopped, Unavailable
 from longtake.core.retry import Backoff
-from longtake.core.schema.clips import Clip, Ending
+from longtake.core.schema.clips import Ending
 from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
@@ -17,7 +18,7 @@ from longtake.ingest.live.reader_thread import ReaderThread, ReceivedPacket
 from longtake.ingest.live.runs import RunClip, RunCutter
 from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
-from longtake.ingest.recording.store import ClipStore, RecordOptions, RetryingStore
+from longtake.ingest.recording.store import ClipStore, RecordOptions, add_retrying
 
 # Footage is missed during a delay, so delays stay short until an outage has lasted.
 RECONNECT, RECONNECT_LATER, LASTING_SECONDS = Backoff(0.25, 2), Backoff(0.25, 15), 600.0
@@ -33,10 +34,10 @@ class RereadWriter:
     Each reading cuts the same clips, so those that are already stored are skipped.
     """
 
-    def __init__(self, stream: Stream, store: ClipStore, admit: Callable[[Clip], None]) -> None:
+    def __init__(self, stream: Stream, store: ClipStore, options: RecordOptions) -> None:
         self._stream = stream
         self._store = store
-        self._admit = admit
+        self._options = options
         self._stored = store.count()
         self._number = 0
         self._reached = 0.0
@@ -57,8 +58,9 @@ class RereadWriter:
             aired = began + timedelta(seconds=start) if stream.live else None
             place = {"number": self._number, "start": start, "end": end, "wall_clock": aired}
             if self._number >= self._stored:
-                self._admit(clip := connection.with_subtitles(clip.model_copy(update=place)))
-                if not self._store.add(clip, run_clip.video):
+                clip = connection.with_subtitles(clip.model_copy(update=place))
+                self._options.admit(clip)
+                if not add_retrying(self._store, self._options, clip, run_clip.video):
                     self._stored = last.number + 1 if (last := self._store.last()) else 0
             self._number, self._reached = self._number + 1, end
 
@@ -69,7 +71,7 @@ class LiveRecorder:
     def __init__(self, stream: Stream, store: ClipStore, options: RecordOptions) -> None:
         self._stream = stream
         self._source = stream.source
-        self._store = RetryingStore(store, options)
+        self._store = store
         self._options = options
         self._connector = Connector(stream.source, options.stall_seconds)
         self._lost_at: float | None = None
@@ -77,20 +79,19 @@ class LiveRecorder:
         self._problem: str | None = None
 
     def record(self) -> None:
-        splicer = Splicer(
-            self._store, self._options.rival_seconds, may_repeat=self._source.kind == "feed"
-        )
-        while not self._options.stop.is_set():
-            with ReaderThread(self._connector, splicer.aired_until, self._options.stop) as reader:
+        stop = self._options.stop
+        splicer = Splicer(self._store, self._options, may_repeat=self._source.kind == "feed")
+        while not stop.is_set():
+            with closing(ReaderThread(self._connector, splicer.aired_until, stop)) as reader:
                 failure = self._read(reader, splicer)
             if isinstance(failure, EndOfStream) and not self._is_endless():
                 self._finish(failure)
                 return
             if isinstance(failure, Stopped):
                 break
-            if failure and not self._is_retryable(failure):
-                raise failure
             if failure:
+                if not self._is_retryable(failure):
+                    raise failure
                 self._report(failure)
                 self._pause()
         raise Stopped(f"recording of {self._stream.name} was stopped")
@@ -99,9 +100,7 @@ class LiveRecorder:
         """Record one connection, and return the error that ended it. Archive errors are raised."""
         on_silence = self._report if self._source.address is None else None
         can_reread = self._source.kind in ("growing", "playlist")
-        rereader = (
-            RereadWriter(self._stream, self._store, self._options.admit) if can_reread else None
-        )
+        rereader = RereadWriter(self._stream, self._store, self._options) if can_reread else None
         first = None
         while not reader.has_broken_off and (connection := reader.next_connection()):
             first = first or connection
@@ -155,9 +154,8 @@ class LiveRecorder:
         return bool(address and address.endless) and not self._connector.is_file
 
     def _is_retryable(self, failure: Exception) -> bool:
-        if self._source.kind == "feed":
-            return True
-        return self._source.kind == "playlist" and isinstance(failure, Unavailable)
+        kind = self._source.kind
+        return kind == "feed" or (kind == "playlist" and isinstance(failure, Unavailable))
 
     def _note_received(self, arrival: ReceivedPacket) -> ReceivedPacket:
         if arrival.is_main and (self._lost_at is not None or not self._has_reported):

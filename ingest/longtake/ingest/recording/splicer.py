@@ -3,9 +3,7 @@
 import io
 import time
 from collections import deque
-from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import repeat
 
 import av
 
@@ -17,7 +15,7 @@ from longtake.ingest.demux.packets import milliseconds
 from longtake.ingest.demux.timeline import LONGEST_BROADCAST_STEP
 from longtake.ingest.live.runs import RunClip
 from longtake.ingest.network.connection import SourceConnection
-from longtake.ingest.recording.store import ClipStore
+from longtake.ingest.recording.store import ClipStore, RecordOptions, add_retrying
 from longtake.ingest.sources.container import demux_packets
 from longtake.ingest.sources.tracks import SelectedTracks
 from longtake.ingest.sources.video_info import inspect_packets
@@ -36,13 +34,9 @@ def _without_start(run_clip: RunClip, seconds: float) -> list[RunClip]:
     with av.open(io.BytesIO(run_clip.video), "r", "matroska") as container:
         packets = list(demux_packets(container))
         video, sounds = next(iter(container.streams.video), None), container.streams.audio
-        tracks = SelectedTracks(video, next(iter(sounds), None), None, sounds[1:])
-        main = video or sounds[0]
-        times = (
-            float((packet.pts or 0) * packet.time_base)
-            for packet in packets
-            if packet.stream is main
-        )
+        tracks = SelectedTracks(video, sounds)
+        own = (packet for packet in packets if packet.stream is tracks.main)
+        times = (float((packet.pts or 0) * packet.time_base) for packet in own)
         start = milliseconds(min(times, key=lambda time: abs(time - seconds)))
         info = inspect_packets(video, iter(packets), "a clip", beat) if video else None
         feed = PacketFeed([tracks, *packets], tracks, info, beat)
@@ -62,9 +56,7 @@ def _without_start(run_clip: RunClip, seconds: float) -> list[RunClip]:
         if not cut.copied:
             changed |= {"width": cut.width, "height": cut.height}
         clip = whole.model_copy(update=changed)
-        run_clips.append(
-            replace(run_clip, clip=clip, video=content, aired=run_clip.aired + cut.start)
-        )
+        run_clips.append(RunClip(clip, content, run_clip.aired + cut.start, run_clip.run))
     return run_clips
 
 
@@ -75,10 +67,10 @@ class Splicer:
     takes over when the rival has been quiet for `rival_seconds`, so a handover misses nothing.
     """
 
-    def __init__(self, store: ClipStore, rival_seconds: float, *, may_repeat: bool = True) -> None:
+    def __init__(self, store: ClipStore, options: RecordOptions, *, may_repeat: bool) -> None:
         """Set `may_repeat` for a feed, which may send a new connection old footage again."""
         self._store = store
-        self._rival_seconds = rival_seconds
+        self._options = options
         self._last = store.last()
         self._last_own: RunClip | None = None
         """What `_last` was made from, if that was ours."""
@@ -115,9 +107,8 @@ class Splicer:
             by_source = stamp - last.source_time - _length(last)
             longest = max(LONGEST_BROADCAST_STEP, by_wall + slack)
             goes_on = -SHORTEST_GAP_SECONDS < by_source <= longest
-            if goes_on or (
-                abs(by_source - by_wall) <= slack and (by_source > 0 or not connection.is_new)
-            ):
+            clocks_agree = abs(by_source - by_wall) <= slack
+            if goes_on or (clocks_agree and (by_source > 0 or not connection.is_new)):
                 return by_source
         return by_wall
 
@@ -130,7 +121,7 @@ class Splicer:
             self._follows_a_rival = True
         while self._held and self._is_covered(*self._held[0][:2]):
             self._held.popleft()
-        if time.monotonic() - self._rival_seen >= self._rival_seconds:
+        if time.monotonic() - self._rival_seen >= self._options.rival_seconds:
             self._rival_seen = None
         return self._rival_seen is not None or not self._held
 
@@ -140,8 +131,7 @@ class Splicer:
 
     def _store_next(self) -> None:
         run_clip, connection, after = self._held[0]
-        clip, last = run_clip.clip, self._last
-        last_own = self._last_own
+        clip, last, last_own = run_clip.clip, self._last, self._last_own
         if after and last_own and (after.run, after.clip.end) == (last_own.run, last_own.clip.end):
             gap = clip.start - after.clip.end
         else:
@@ -158,7 +148,7 @@ class Splicer:
         wall_clock = datetime.fromtimestamp(max(run_clip.aired, earliest), UTC)
         times = {"start": start, "end": round(start + _length(clip), 3), "wall_clock": wall_clock}
         placed = clip.model_copy(update={"number": last.number + 1 if last else 0, **times})
-        if self._store.add(placed, run_clip.video):
+        if add_retrying(self._store, self._options, placed, run_clip.video):
             self._last, self._last_own = placed, self._held.popleft()[0]
             self._follows_a_rival = False
         else:
@@ -170,9 +160,8 @@ class Splicer:
         if _length(run_clip.clip) - seconds < SHORTEST_GAP_SECONDS:
             return
         rest, self._follows_a_rival = _without_start(run_clip, seconds), False
-        self._held.extendleft(
-            reversed([*zip(rest, repeat(connection), [None, *rest], strict=False)])
-        )
+        held = [(cut, connection, before) for before, cut in zip([None, *rest], rest, strict=False)]
+        self._held.extendleft(reversed(held))
 
 
 def _length(clip: Clip) -> float:

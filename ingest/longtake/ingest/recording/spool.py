@@ -1,6 +1,5 @@
 """Buffers a live stream's clips on local disk, so that recording survives an archive outage."""
 
-import contextvars
 import shutil
 import threading
 from collections import deque
@@ -9,14 +8,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from longtake.core.errors import InputError, Stopped, Unavailable
-from longtake.core.retry import Backoff, Retry
+from longtake.core.parallel import start_thread
+from longtake.core.retry import Retry
 from longtake.core.schema.clips import Clip, Ending
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
 from longtake.core.telemetry.logs import get_logger
+from longtake.ingest.recording.store import ARCHIVE_BACKOFF
 
-ARCHIVE_BACKOFF = Backoff(1, 1)
 _BEAT_SECONDS = 1.0
 _SUFFIX = ".clip"
 
@@ -96,10 +96,7 @@ class Spool:
     @contextmanager
     def draining(self) -> Iterator["Spool"]:
         """Send clips to the archive in the background. On leaving, wait until all have gone."""
-        sender = threading.Thread(
-            target=contextvars.copy_context().run, args=(self._drain,), name="spool", daemon=True
-        )
-        sender.start()
+        sender = start_thread("spool", self._drain)
         try:
             yield self
         finally:

@@ -49,41 +49,23 @@ class RecordOptions:
     """How long another recorder of the same source may go between clips."""
 
 
-@dataclass(frozen=True)
-class RetryingStore:
-    """A `ClipStore` that retries `add` through an outage, since live footage cannot be reread."""
-
-    store: ClipStore
-    options: RecordOptions
-
-    def add(self, clip: Clip, video: bytes) -> bool:
-        retry = Retry(ARCHIVE_BACKOFF)
-        while True:
-            try:
-                added = self.store.add(clip, video)
-            except Unavailable as error:
-                if retry.error is None:
-                    log.warning("stage_waiting", stage="ingest", cause=str(error))
-                self.options.report(str(error))
-                beat()
-                if self.options.stop.wait(retry.record_failure(error)):
-                    raise Stopped("the stream was stopped") from error
-                continue
-            if retry.error:
-                self.options.report(None)
-            return added
-
-    def last(self) -> Clip | None:
-        return self.store.last()
-
-    def count(self) -> int:
-        return self.store.count()
-
-    def finish(self, ending: Ending) -> None:
-        self.store.finish(ending)
-
-    def ending(self) -> Ending | None:
-        return self.store.ending()
+def add_retrying(store: ClipStore, options: RecordOptions, clip: Clip, video: bytes) -> bool:
+    """Add a clip, retrying through an outage, since live footage cannot be read again."""
+    retry = Retry(ARCHIVE_BACKOFF)
+    while True:
+        try:
+            added = store.add(clip, video)
+        except Unavailable as error:
+            if retry.error is None:
+                log.warning("stage_waiting", stage="ingest", cause=str(error))
+            options.report(str(error))
+            beat()
+            if options.stop.wait(retry.record_failure(error)):
+                raise Stopped("the stream was stopped") from error
+            continue
+        if retry.error:
+            options.report(None)
+        return added
 
 
 class NotifyingRecording(Recording):

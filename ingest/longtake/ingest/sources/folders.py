@@ -73,10 +73,6 @@ def _has_video(folder: Path, stems: list[str]) -> bool:
     return any(os.path.lexists(folder / name) for name in names)
 
 
-def is_unfinished(name: str) -> bool:
-    return bool(_UNFINISHED.search(name))
-
-
 def finished_name(path: str) -> str:
     return _UNFINISHED.sub("", path)
 
@@ -99,7 +95,7 @@ def media_in(
             parts |= named_in(playlist) - {playlist}
     found = []
     for file in (file for file in files if file not in parts):
-        if is_unfinished(file.name):
+        if _UNFINISHED.search(file.name):
             if _is_named_as_media(file.with_suffix("")):
                 warn(f"left out: {printable(file)} is an unfinished download")
             continue

@@ -19,8 +19,6 @@ from longtake.ingest.formats.packed_audio import ID3_MARK, PackedAudio
 PLAYLIST_MARK = "#EXTM3U"
 # Enough for weeks of two-second segments.
 MOST_PLAYLIST_BYTES = 64_000_000
-# FFmpeg resolves what a playlist names against this, so the folder's own name cannot confuse it.
-_NAME_FOR_FFMPEG = "longtake.m3u8"
 _VARIANT = re.compile(r"^#EXT-X-STREAM-INF:(?P<attributes>.*)\n+(?P<uri>[^#\n].*)$", re.MULTILINE)
 _SEGMENT_LENGTH = re.compile(r"#EXTINF:\s*(\d{1,9}(?:\.\d*)?)")
 _URI = re.compile(r'URI="([^"]*)"')
@@ -45,12 +43,12 @@ class LocalPlaylist:
         return _PlaylistFile(_SUBTITLES.sub("", self.text).encode())
 
     def file_named(self, uri: str) -> Path | None:
-        file = _resolve_inside(self.path, _relative_path(uri, ""))
+        file = _resolve_inside(self.path, _relative_path(uri))
         return file if file and os.path.isfile(file) else None  # noqa: PTH113
 
     def open_part(self, uri: str, *_: object) -> BinaryIO:
         """Open a file for FFmpeg. An unlisted one is empty, so FFmpeg moves on to the next."""
-        if not (file := self.files.get(_relative_path(uri, ""))):
+        if not (file := self.files.get(_relative_path(uri))):
             return io.BytesIO()
         if is_playlist(file):
             return _PlaylistFile(_read(file).encode())
@@ -63,7 +61,8 @@ class LocalPlaylist:
 
 
 class _PlaylistFile(io.BytesIO):
-    name = _NAME_FOR_FFMPEG
+    # FFmpeg resolves what a playlist names against this, so the folder's name cannot confuse it.
+    name = "longtake.m3u8"
 
 
 def is_playlist(path: Path) -> bool:
@@ -81,17 +80,13 @@ def read_playlist(path: Path) -> LocalPlaylist:
     if "#EXT-X-" not in text:
         raise _refusal(path, "is a playlist of separate files; name those, or their folder")
     if variants := list(_VARIANT.finditer(text)):
-        best = max(
-            variants,
-            key=lambda match: (_has_playlist(path, match["uri"]), _bandwidth(match["attributes"])),
-        )
-        playlist = LocalPlaylist(
-            path, _VARIANT.sub(lambda m: m[0] if m[0] == best[0] else "", text)
-        )
+        best = max(variants, key=lambda variant: _preference(path, variant))
+        only_best = _VARIANT.sub(lambda found: found[0] if found[0] == best[0] else "", text)
+        playlist = LocalPlaylist(path, only_best)
         sound = re.findall(r"^#EXT-X-MEDIA:.*TYPE=AUDIO.*", text, re.MULTILINE)
         for uri in [best["uri"], *_URI.findall("\n".join(sound))]:
-            if file := _add(playlist, _relative_path(uri, "")):
-                _add_segments(playlist, _read(file), posixpath.dirname(_relative_path(uri, "")))
+            if file := _add(playlist, _relative_path(uri)):
+                _add_segments(playlist, _read(file), posixpath.dirname(_relative_path(uri)))
     else:
         playlist = LocalPlaylist(path, text)
         _add_segments(playlist, text, "")
@@ -104,7 +99,7 @@ def named_in(path: Path) -> set[Path]:
     """Return every file that an HLS playlist names, whether or not it can be played."""
     text = _read(path)
     uris = [*_URI.findall(text), *re.findall(r"^[^#\n].*", text, re.MULTILINE)]
-    return {path.parent / _relative_path(uri, "") for uri in uris} if "#EXT-X-" in text else set()
+    return {path.parent / _relative_path(uri) for uri in uris} if "#EXT-X-" in text else set()
 
 
 def _add_segments(playlist: LocalPlaylist, text: str, folder: str) -> None:
@@ -144,9 +139,11 @@ def _add(playlist: LocalPlaylist, relative: str) -> Path | None:
     return playlist.files.get(relative)
 
 
-def _has_playlist(playlist: Path, uri: str) -> bool:
-    file = _resolve_inside(playlist, _relative_path(uri, ""))
-    return file is not None and is_playlist(file)
+def _preference(playlist: Path, variant: re.Match[str]) -> tuple[bool, int]:
+    """Rank a variant: by whether its own playlist is there, and then by its bandwidth."""
+    file = _resolve_inside(playlist, _relative_path(variant["uri"]))
+    bandwidth = re.search(r"(?<![-\w])BANDWIDTH=(\d{1,18})", variant["attributes"])
+    return file is not None and is_playlist(file), int(bandwidth[1]) if bandwidth else 0
 
 
 def _resolve_inside(playlist: Path, relative: str) -> Path | None:
@@ -158,13 +155,8 @@ def _resolve_inside(playlist: Path, relative: str) -> Path | None:
     return file if file.is_relative_to(folder) else None
 
 
-def _relative_path(uri: str, folder: str) -> str:
+def _relative_path(uri: str, folder: str = "") -> str:
     return posixpath.normpath(posixpath.join(folder, unquote(uri.partition("?")[0])))
-
-
-def _bandwidth(attributes: str) -> int:
-    stated = re.search(r"(?<![-\w])BANDWIDTH=(\d{1,18})", attributes)
-    return int(stated[1]) if stated else 0
 
 
 def _read(path: Path) -> str:

@@ -58,7 +58,7 @@ def probe(
         duration = container.duration
         if track and not tracks.choose_audio_track(container, track):
             raise tracks.no_such_track(file, track, len(tracks.audio_tracks(container)))
-    if not _is_unicode(str(file)):
+    if str(file).encode(errors="replace").decode() != str(file):
         raise InputError(f"{printable(file)} has a name that is not UTF-8; rename it")
     return Source(
         path=str(file),
@@ -111,7 +111,3 @@ def _media_file(name: str) -> MediaFile:
             raise InputError(f"{name} is a folder; name the video files in it")
         return buckets.StoredFile(buckets.open_bucket(bucket), key, name)
     return Path(name).absolute()
-
-
-def _is_unicode(name: str) -> bool:
-    return name.encode(errors="replace").decode() == name

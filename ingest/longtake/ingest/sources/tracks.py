@@ -1,7 +1,7 @@
 """Selects the programme and the tracks to record, and writes notes on those that are left out."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
@@ -17,6 +17,9 @@ from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable
 from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
 
+T = TypeVar("T")
+Track = av.VideoStream | av.AudioStream
+
 # Stills are opened so that their refusal can say what they are.
 STILL_FORMATS = frozenset(name for name in av.formats_available if name.endswith("_pipe"))
 _STILL_BRANDS = {"avif", "heic", "heix", "mif1"}
@@ -30,10 +33,14 @@ _DESCRIPTION_TITLE = re.compile(
 _COMMENTARY_TITLE = re.compile(r"[ck]omm?ent(?:ar|air)", re.IGNORECASE)
 # The names that muxers give to every track of an MP4.
 _STOCK_HANDLER = re.compile(r"handle|core media|produced by|^$", re.IGNORECASE)
-T = TypeVar("T")
 _PARTIAL = re.compile(r"\b(?:forced|signs|commentary)\b", re.IGNORECASE)
 _NOT_TEXT = Note(
     kind="subtitles", text="subtitles that are pictures, teletext or a caption track are not read"
+)
+_NONE_COMPLETE = Note(
+    kind="subtitles",
+    text="subtitles that are forced, are signs or commentary, or translate the chosen sound are "
+    "left out",
 )
 _NO_LANGUAGE = {"", "und", "unk", "mis", "mul", "zxx"}
 _SURROUND = 6
@@ -42,6 +49,12 @@ _DUB = re.compile(r"\bdub(?:bed|bing)?\b", re.IGNORECASE)
 _LONGEST_LABEL = 40
 # A note is one line. A cable multiplex has about this many programmes.
 _MOST_NAMED = 16
+_Skippable = Literal["sound_track", "picture_track", "programme"]
+_NOUNS_AND_OPTIONS = {
+    "sound_track": ("sound track", "--audio-track"),
+    "picture_track": ("video track", None),
+    "programme": ("programme", "--programme"),
+}
 
 
 def select_programme(
@@ -76,7 +89,7 @@ def select_programme(
         for place, programme in enumerate(programmes, 1)
         if programme is not taken and any(preference(programme))
     ]
-    return taken, left_out_notes("programme", "programme", others, option="--programme")
+    return taken, left_out_notes("programme", others)
 
 
 def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:
@@ -84,11 +97,11 @@ def keep_only(container: InputContainer, programme: ProgrammeMap) -> None:
         track.discard = Discard.default if track.id in programme.pids else Discard.all
 
 
-def codec_of(track: av.VideoStream | av.AudioStream) -> str:
+def codec_of(track: Track) -> str:
     return track.codec_context.codec.canonical_name
 
 
-def title_of(track: av.VideoStream | av.AudioStream) -> str:
+def title_of(track: Track) -> str:
     tags = track.metadata
     handler = tags.get("handler_name", "")
     rendition = tags.get("comment") if track.container.format.name == "hls" else None
@@ -173,11 +186,12 @@ class SubtitleCandidate(Generic[T]):
 
 
 def choose_subtitles(
-    offers: Iterable[SubtitleCandidate[T]], spoken: str | None, *, is_chosen: bool
-) -> T | None:
-    """Return the best complete subtitles. Forced ones are skipped: they hold only a few lines.
+    offers: Sequence[SubtitleCandidate[T]], spoken: str | None, *, is_chosen: bool
+) -> tuple[T | None, list[Note]]:
+    """Return the best complete subtitles, and a note on those that are left out.
 
-    A translation is accepted unless `is_chosen`, which means that the user picked the audio track.
+    Forced ones are skipped: they hold only a few lines. A translation is accepted unless
+    `is_chosen`, which means that the user picked the audio track.
     """
     spoken = tagged_language(spoken)
 
@@ -190,49 +204,35 @@ def choose_subtitles(
 
     whole = (offer for offer in offers if not (offer.is_forced or _PARTIAL.search(offer.title)))
     usable = (offer for offer in whole if not (is_chosen and is_translation(offer)))
-    best = max(usable, key=preference, default=None)
-    return best.subtitles if best else None
-
-
-def unchosen_subtitle_notes(offers: Iterable[SubtitleCandidate[T]], taken: T | None) -> list[Note]:
-    """Return a note on the languages whose subtitles are left out, or that all of them are."""
-    offers = list(offers)
-    own = [tagged_language(offer.language) for offer in offers if offer.subtitles == taken]
+    if not (best := max(usable, key=preference, default=None)):
+        return None, [_NONE_COMPLETE] if offers else []
+    own = [tagged_language(offer.language) for offer in offers if offer.subtitles == best.subtitles]
     others = {tagged_language(offer.language) for offer in offers} - {None, *own}
     listed = ", ".join(sorted(filter(None, others)))
-    if own and others:
-        text = f"subtitles in other languages ({listed}) are left out, since only one is read"
-    elif offers and not own:
-        text = "subtitles that are forced, are signs or commentary, or translate the chosen sound"
-        text += " are left out"
-    else:
-        return []
-    return [Note(kind="subtitles", text=text)]
+    text = f"subtitles in other languages ({listed}) are left out, since only one is read"
+    return best.subtitles, [Note(kind="subtitles", text=text)] if others else []
 
 
-def choose_subtitle_track(
+def _choose_subtitle_track(
     container: InputContainer, audio: av.AudioStream | None, *, is_chosen: bool
-) -> SubtitleStream | None:
-    """Return the best text subtitle track. `is_chosen` means that the user picked the audio."""
-    spoken = audio.language if audio else None
-    return choose_subtitles(_offers(container), spoken, is_chosen=is_chosen)
-
-
-def unread_subtitle_notes(container: InputContainer, taken: SubtitleStream | None) -> list[Note]:
-    """Return notes on the subtitle tracks left out, except those in the chosen language."""
-    notes = unchosen_subtitle_notes(_offers(container), taken)
+) -> tuple[SubtitleStream | None, list[Note]]:
+    """Return the best text subtitle track, and notes on the others that are not in its language."""
+    tracks = [track for track in container.streams.subtitles if track.discard != Discard.all]
+    offers = [
+        SubtitleCandidate(
+            track,
+            track.language,
+            track.metadata.get("title") or track.metadata.get("name", ""),
+            is_default=bool(track.disposition & Disposition.default),
+            is_forced=bool(track.disposition & (Disposition.forced | Disposition.comment)),
+        )
+        for track in filter(_is_text, tracks)
+    ]
+    taken, notes = choose_subtitles(offers, audio.language if audio else None, is_chosen=is_chosen)
     own = (None, tagged_language(taken.language)) if taken else ()
-    if any(
-        not _is_text(track) and tagged_language(track.language) not in own
-        for track in _tracks(container)
-    ):
+    if any(not _is_text(track) and tagged_language(track.language) not in own for track in tracks):
         notes.append(_NOT_TEXT)
-    return notes
-
-
-def _tracks(container: InputContainer) -> list[SubtitleStream]:
-    """Return the subtitle tracks of the selected programme."""
-    return [track for track in container.streams.subtitles if track.discard != Discard.all]
+    return taken, notes
 
 
 def _is_text(track: SubtitleStream) -> bool:
@@ -241,40 +241,25 @@ def _is_text(track: SubtitleStream) -> bool:
     return header is not None and header.codec.text_sub and header.name != "cc_dec"
 
 
-def _offers(container: InputContainer) -> list[SubtitleCandidate[SubtitleStream]]:
-    return [
-        SubtitleCandidate(
-            track,
-            track.language,
-            track.metadata.get("title") or track.metadata.get("name", ""),
-            is_default=bool(track.disposition & Disposition.default),
-            is_forced=bool(track.disposition & (Disposition.forced | Disposition.comment)),
-        )
-        for track in filter(_is_text, _tracks(container))
-    ]
-
-
 @dataclass(frozen=True)
 class SelectedTracks:
     """The tracks of one programme that are recorded, with notes on those that are not."""
 
     video: av.VideoStream | None
-    audio: av.AudioStream | None
-    """The main audio track."""
-    text: SubtitleStream | None
-    other_audio: Sequence[av.AudioStream] = ()
-    """Further audio that plays along with it, such as each microphone of a call."""
+    sounds: Sequence[av.AudioStream]
+    """The main audio track, then any that play along with it, such as each microphone of a call."""
+    text: SubtitleStream | None = None
     notes: Sequence[Note] = ()
 
     @property
-    def main(self) -> av.VideoStream | av.AudioStream:
+    def main(self) -> Track:
         main = self.video or self.audio
         assert main
         return main
 
     @property
-    def sounds(self) -> list[av.AudioStream]:
-        return [self.audio, *self.other_audio] if self.audio else []
+    def audio(self) -> av.AudioStream | None:
+        return next(iter(self.sounds), None)
 
 
 def choose_tracks(container: InputContainer, name: str, track: int | None) -> SelectedTracks:
@@ -285,26 +270,24 @@ def choose_tracks(container: InputContainer, name: str, track: int | None) -> Se
     notes: list[Note] = []
     for number, other in enumerate(audio_tracks(container), 1):
         if not other.codec_context:
-            text = (
-                f"sound track {track_label(number, title_of(other))} is left out, since its codec "
-            )
-            notes.append(Note(kind="sound_track", text=text + "cannot be decoded"))
+            label = track_label(number, title_of(other))
+            text = f"sound track {label} is left out, since its codec cannot be decoded"
+            notes.append(Note(kind="sound_track", text=text))
         elif other is not audio:
             kind = _alternative_kind(other, audio) if audio else None
             if kind or track:
                 unwanted.append(track_label(number, title_of(other), _language(other), kind))
             else:
                 others.append(other)
-    notes += left_out_notes("sound_track", "sound track", unwanted, option="--audio-track")
+    notes += left_out_notes("sound_track", unwanted)
     unseen = [
         track_label(number, title_of(other))
         for number, other in enumerate(video_tracks(container), 1)
         if other is not video
     ]
-    notes += left_out_notes("picture_track", "video track", unseen, option=None)
-    text_of = choose_subtitle_track(container, audio, is_chosen=track is not None)
-    notes += unread_subtitle_notes(container, text_of)
-    return SelectedTracks(video, audio, text_of, others, notes)
+    notes += left_out_notes("picture_track", unseen)
+    subtitles, unread = _choose_subtitle_track(container, audio, is_chosen=track is not None)
+    return SelectedTracks(video, [audio, *others] if audio else [], subtitles, notes + unread)
 
 
 def _alternative_kind(track: av.AudioStream, main: av.AudioStream) -> str | None:
@@ -319,11 +302,8 @@ def _alternative_kind(track: av.AudioStream, main: av.AudioStream) -> str | None
     if track.container.format.name == "mpeg" or min(track.channels, main.channels) >= _SURROUND:
         return "another version"
     # FFmpeg keeps a rendition's name as its comment.
-    if track.container.format.name == "hls" and (
-        track.metadata.get("comment") != main.metadata.get("comment")
-    ):
-        return "another rendition"
-    return None
+    is_renamed = track.metadata.get("comment") != main.metadata.get("comment")
+    return "another rendition" if is_renamed and track.container.format.name == "hls" else None
 
 
 def _is_dub(track: av.AudioStream) -> bool:
@@ -343,14 +323,9 @@ def track_label(number: int, *labels: str | None) -> str:
     return f"{number} ({said})" if said else str(number)
 
 
-def left_out_notes(
-    kind: Literal["sound_track", "picture_track", "programme"],
-    noun: str,
-    named: Sequence[str],
-    *,
-    option: str | None,
-) -> list[Note]:
-    """Return one note that names these tracks, or none. `option` is the flag that picks one."""
+def left_out_notes(kind: _Skippable, named: Sequence[str]) -> list[Note]:
+    """Return one note that names these tracks or programmes, or none if there are none."""
+    noun, option = _NOUNS_AND_OPTIONS[kind]
     if not named:
         return []
     if len(named) > _MOST_NAMED:

@@ -12,6 +12,7 @@ from av.stream import Stream
 from longtake.ingest.formats import ebml
 from longtake.ingest.formats.packed_audio import ID3_HEADER_BYTES, id3_length
 from longtake.ingest.sources.container import MediaFile, RawPacket, reading_file
+from longtake.ingest.sources.tracks import Track
 
 # Reaches past the tags that may come before an ASF file's size.
 _SIZE_HEADER_BYTES = 4096
@@ -49,7 +50,7 @@ _ADTS_HEADER_BYTES = 7
 _PADDING_BYTES = 2
 
 
-def _lacks_promised_bytes(path: MediaFile, track: av.VideoStream | av.AudioStream) -> bool:
+def _lacks_promised_bytes(path: MediaFile, track: Track) -> bool:
     """Say whether the container's own size fields or framing reach past the end of the file."""
     with reading_file(path) as file:
         head = file.read(_SIZE_HEADER_BYTES)
@@ -72,28 +73,20 @@ def _lacks_promised_bytes(path: MediaFile, track: av.VideoStream | av.AudioStrea
         case "caf":
             return size < int.from_bytes(head.partition(b"data")[2][:8]) < _UNKNOWN_LONG_SIZE
         case "asf":
-            return _asf_size(head) > size
+            # The object's own size and the file's id come first.
+            return size < int.from_bytes(head.partition(_ASF_FILE_PROPERTIES)[2][24:32], "little")
         case "mxf":
             return _mxf_footer(head) >= size
         case "ogg":
             return _ends_inside_a_page(tail)
     if head.startswith(ebml.HEADER.to_bytes(4)):
         # A file that was written as a stream states no size.
-        return any(
-            kind == ebml.SEGMENT and (end or 0) > size for kind, _, end in ebml.elements(head)
-        )
+        ends = (end for kind, _, end in ebml.elements(head) if kind == ebml.SEGMENT)
+        return any(end and end > size for end in ends)
     if head.startswith(b"RIFF"):
         return size < int.from_bytes(head[4:8], "little") < _UNKNOWN_RIFF_SIZE
     entries = track.index_entries
-    if not len(entries):
-        return False
-    last = entries[len(entries) - 1]
-    return last.pos + last.size > size
-
-
-def _asf_size(head: bytes) -> int:
-    # The object's own size and the file's id come first.
-    return int.from_bytes(head.partition(_ASF_FILE_PROPERTIES)[2][24:32], "little")
+    return len(entries) > 0 and (last := entries[len(entries) - 1]).pos + last.size > size
 
 
 def _mxf_footer(head: bytes) -> int:
@@ -128,12 +121,7 @@ def _ends_inside_a_page(tail: bytes) -> bool:
 class TruncationCheck:
     """Sees each packet of a file as it is read, and says at the end if the file is truncated."""
 
-    def __init__(
-        self,
-        path: MediaFile,
-        track: av.VideoStream | av.AudioStream,
-        check_stop: Callable[[], None] = lambda: None,
-    ) -> None:
+    def __init__(self, path: MediaFile, track: Track, check_stop: Callable[[], None]) -> None:
         self._path, self._track, self._index = path, track, track.index
         container = cast(InputContainer, track.container)
         self._format = container.format.name.partition(",")[0]
@@ -141,9 +129,8 @@ class TruncationCheck:
             head, self._size = _head(file), file.seek(0, os.SEEK_END)
             self._zeros = None if self._format == "hls" else _zero_tail(file, check_stop)
         marks = (b"Xing", b"Info", b"VBRI") if self._format == "mp3" else ()
-        self._is_counted = self._format in _COUNTED or any(
-            mark in head[:_MP3_COUNT_BYTES] for mark in marks
-        )
+        has_count = any(mark in head[:_MP3_COUNT_BYTES] for mark in marks)
+        self._is_counted = has_count or self._format in _COUNTED
         is_fragmented = self._format == "mov" and b"mvex" in head
         is_stated = self._is_counted or (self._format in _TIMED and not is_fragmented)
         self._stated = (container.duration or 0) * 1000 // av.time_base if is_stated else 0

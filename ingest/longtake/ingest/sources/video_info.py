@@ -85,7 +85,7 @@ class VideoInfo:
 def inspect_packets(
     video: av.VideoStream,
     packets: Iterator[RawPacket],
-    path: MediaFile | str,
+    path: object,
     check_stop: Callable[[], None],
 ) -> VideoInfo:
     """Decode the first few frames among `packets`, and describe the video."""
@@ -99,10 +99,9 @@ def inspect_packets(
         stamped.append(frame.pts)
     stamps = _timestamp_kind(stamped, video)
     tags = [video.metadata, container.metadata, *(s.metadata for s in container.streams.data)]
-    first_pts = None if stamps is TimestampKind.STORED else stamped[0]
     return VideoInfo(
         stamps=stamps,
-        first_pts=first_pts,
+        first_pts=None if stamps is TimestampKind.STORED else stamped[0],
         rate=video.guessed_rate or video.average_rate or DEFAULT_RATE,
         rotation=rotation,
         mirrored=mirrored,
@@ -112,7 +111,7 @@ def inspect_packets(
 
 
 def first_frames(
-    video: av.VideoStream, path: MediaFile | str, packets: "Iterator[RawPacket] | None" = None
+    video: av.VideoStream, path: object, packets: "Iterator[RawPacket] | None" = None
 ) -> Iterator[av.VideoFrame]:
     """Yield frames from the first keyframe on: at least one, or raise `BadMedia`."""
     container = cast(InputContainer, video.container)
@@ -148,9 +147,7 @@ def check_audio(container: InputContainer, path: MediaFile, track: int | None) -
         )
 
 
-def _decode_opening(
-    every: Iterator[RawPacket], track: av.VideoStream | av.AudioStream, path: MediaFile | str
-) -> Iterator[Any]:
+def _decode_opening(every: Iterator[RawPacket], track: tracks.Track, path: object) -> Iterator[Any]:
     own = (packet for packet in every if packet.stream is track)
     packets = dropwhile(lambda p: not p.is_keyframe, islice(own, MOST_PACKETS_BEFORE_A_FRAME))
     try:
@@ -178,10 +175,8 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
 def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
     """Say whether it is Dolby Vision with no base layer that can be shown by itself."""
     is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
-    is_tagged = tracks.codec_of(video) == "hevc" and video.codec_context.codec_tag in (
-        "dvh1",
-        "dvhe",
-    )
+    is_hevc = tracks.codec_of(video) == "hevc"
+    is_tagged = is_hevc and video.codec_context.codec_tag in ("dvh1", "dvhe")
     return is_unstated and (is_tagged or frame.side_data.get("DOVI_METADATA") is not None)
 
 

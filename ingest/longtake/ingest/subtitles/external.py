@@ -1,9 +1,7 @@
 """Reads subtitles from outside a source's packets: HLS WebVTT renditions, and sidecar files."""
 
-import contextvars
 import re
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import closing
@@ -12,6 +10,7 @@ from functools import partial
 from itertools import accumulate
 
 from longtake.core.errors import LongtakeError, NotFound, Unavailable
+from longtake.core.parallel import start_thread
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
 from longtake.core.schema.streams import Sidecar, Source
@@ -55,7 +54,6 @@ WAIT_SECONDS = 1.0
 _MOST_CUES_HELD = 2000
 _LOOK_BACK_SECONDS = 30.0
 _POLL_SECONDS = 2.0
-log = get_logger()
 
 log = get_logger()
 
@@ -75,9 +73,8 @@ class WebVttReader:
         """Return a segment's new cues on the source's clock, and whether it has a timestamp map."""
         name = f"a subtitle segment of {self._fetcher.name}"
         parts = filter(None, (segment.header, segment.part))
-        content = (
-            self._fetcher.read(p.url, parsing.MAX_SUBTITLE_BYTES, p.byte_range)[0] for p in parts
-        )
+        limit = parsing.MAX_SUBTITLE_BYTES
+        content = (self._fetcher.read(part.url, limit, part.byte_range)[0] for part in parts)
         text = b"\n".join(content).decode(errors="replace")
         mapping = _MAP.search(text)
         shift = _shift(mapping[0]) if mapping else 0
@@ -149,9 +146,8 @@ class FinishedSubtitles:
                 for cue in self._placed(segment, start, clip):
                     self._cue_buffer.add(cue)
                     self._has_cues = True
-        return with_notes(
-            self._cue_buffer.fill(clip) if self._has_cues else clip, self._reader.notes
-        )
+        clip = self._cue_buffer.fill(clip) if self._has_cues else clip
+        return with_notes(clip, self._reader.notes)
 
     def _placed(self, segment: PlaylistSegment, start: float, clip: Clip) -> list[Cue]:
         beat()
@@ -198,9 +194,7 @@ class LiveSubtitles:
         self._asked = self._answered = 0
         self._first_start: float | None = None
         self._notes: list[Note] = []
-        threading.Thread(
-            target=contextvars.copy_context().run, args=(self._follow,), name="cues", daemon=True
-        ).start()
+        start_thread("cues", self._follow)
 
     def fill(self, clip: Clip) -> Clip:
         if (stamp := clip.source_time) is None:
@@ -242,35 +236,27 @@ class LiveSubtitles:
                     self._changed.wait_for(lambda: self._asked > self._answered, _POLL_SECONDS)
 
     def _fetch_what_is_new(self) -> None:
-        segments = playlists.read_media_playlist(self._web, self._url).segments
+        playlist = playlists.read_media_playlist(self._web, self._url)
+        segments, aired = playlist.segments, playlist.aired()
         # Some publishers mark breaks in the pictures' playlist only.
         self._marks_sections |= any(segment.section == self._section for segment in segments)
         if self._seen is None:
-            self._seen = set(map(_identity, self._too_old(segments)))
+            too_old = (old for old in segments if aired[old.number] + old.seconds < self._since)
+            self._seen = set(map(_identity, too_old))
         self._seen &= set(map(_identity, segments))
         for segment in segments:
             if self._closed.is_set() or len(self._waiting) > _MOST_CUES_HELD:
                 return
-            if _identity(segment) not in self._seen:
-                self._seen.add(_identity(segment))
-                self._fetch(segment)
-
-    def _fetch(self, segment: PlaylistSegment) -> None:
-        try:
-            cues, _ = self._reader.read(segment)
-        except LongtakeError as error:
-            self._reader.warn(error)
-            return
-        with self._changed:
-            self._waiting += [(segment.section, cue) for cue in cues]
-
-    def _too_old(self, segments: list[PlaylistSegment]) -> list[PlaylistSegment]:
-        old, start = [], time.time()
-        for segment in reversed(segments):
-            start = segment.aired or start - segment.seconds
-            if start + segment.seconds < self._since:
-                old.append(segment)
-        return old
+            if _identity(segment) in self._seen:
+                continue
+            self._seen.add(_identity(segment))
+            try:
+                cues, _ = self._reader.read(segment)
+            except LongtakeError as error:
+                self._reader.warn(error)
+                continue
+            with self._changed:
+                self._waiting += [(segment.section, cue) for cue in cues]
 
 
 def _identity(segment: PlaylistSegment) -> tuple[int, str]:
