@@ -7,12 +7,13 @@ import av
 import numpy as np
 import pytest
 
-from longtake.core.media.sound import SAMPLE_RATE, read_sound
+from longtake.core.media.sound import SAMPLE_RATE
 from longtake.query.playback.segments import make_segment
 from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import FakeListener, voice
 from tests.support.media.programme import make_programme
 from tests.support.said import speech_in, times_of
+from tests.support.sound import read_sound
 
 LIGHT = {"captions": False, "ocr": False}
 FOX, MOON = (1, "the quick brown fox jumps."), (4, "purple elephants dance tonight.")

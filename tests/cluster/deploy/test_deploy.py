@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import httpx2
 import pytest
 import yaml
+from prometheus_client import Counter, Gauge, Histogram
 
 from longtake.core.config.settings import Settings
 from longtake.core.telemetry import metrics
@@ -138,14 +139,23 @@ def test_the_manual_gives_each_metric_its_labels():
     assert documented == label_names()
 
 
+def metric_names():
+    return set(metrics.STREAM_GAUGES) | {
+        family.name + ("_total" if family.type == "counter" else "")
+        for metric in vars(metrics).values()
+        if isinstance(metric, Counter | Gauge | Histogram)
+        for family in metric.describe()
+    }
+
+
 def test_every_query_names_metrics_that_exist():
-    assert metrics_in(read("k8s/monitoring/dashboard.json")) == metrics.NAMES
-    assert metrics_in(rule_file() + scaler_query()) <= metrics.NAMES
+    assert metrics_in(read("k8s/monitoring/dashboard.json")) == metric_names()
+    assert metrics_in(rule_file() + scaler_query()) <= metric_names()
 
 
 def test_the_manual_has_every_metric_and_a_section_for_each_alert():
     manual = read("docs/guides/operations.md")
-    assert metrics_in(manual.partition("\n## Metrics\n")[2]) == metrics.NAMES
+    assert metrics_in(manual.partition("\n## Metrics\n")[2]) == metric_names()
     assert set(re.findall(r"^### (Longtake\w+)$", manual, re.MULTILINE)) == alert_names()
 
 

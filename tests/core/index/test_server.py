@@ -8,6 +8,8 @@ import httpx
 import pytest
 from qdrant_client import QdrantClient
 
+from longtake.app.resources.stores import open_index
+from longtake.core.config.loading import load_settings
 from longtake.core.errors import AccessDenied, InputError, Unavailable
 from longtake.core.index.server import ServerIndex
 from tests.core.index.samples import FRAMES, embedding, frames, keys, point
@@ -18,21 +20,19 @@ KEY, PASSWORD = "key-4711", "pass-0815"
 
 def failure(url, kind, **options):
     """Return the message of a failing call, having checked that no secret shows."""
-    with_password = url.replace("://", f"://user:{PASSWORD}@")
-    with (
-        closing(ServerIndex(with_password, KEY, **options)) as index,
-        pytest.raises(kind) as caught,
-    ):
+    with closing(ServerIndex(url, KEY, **options)) as index, pytest.raises(kind) as caught:
         index.ordered(FRAMES, 1)
     shown = "".join(traceback.format_exception(caught.value))
     assert KEY not in shown
-    assert PASSWORD not in shown
     assert "\n" not in str(caught.value)
     return str(caught.value)
 
 
 def test_only_the_right_key_is_accepted():
-    with qdrant_standin(api_key="right") as url, closing(ServerIndex(url, "right\n")) as index:
+    with (
+        qdrant_standin(api_key="right") as url,
+        closing(open_index(load_settings(qdrant_url=url, qdrant_key="right\n"))) as index,
+    ):
         assert "API key" in failure(url, AccessDenied)
         index.put(frames(0, 1))
         assert keys(index.ordered(FRAMES, 5)) == ["0"]
@@ -83,13 +83,14 @@ def test_a_strange_reply_is_unavailable_even_if_it_echoes_the_key(status):
     [
         "",
         "127.0.0.1:6333",
+        f"http://user:{PASSWORD}@127.0.0.1",
         f"http://user:{PASSWORD}/x@127.0.0.1",
         f"http://u:1/{PASSWORD}@127.0.0.1",
     ],
 )
 def test_a_malformed_url_is_refused_without_being_shown(url):
     with pytest.raises(InputError) as caught:
-        ServerIndex(url, None)
+        open_index(load_settings(qdrant_url=url))
     assert PASSWORD not in str(caught.value)
 
 

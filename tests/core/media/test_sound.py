@@ -3,11 +3,12 @@ import random
 import numpy as np
 import pytest
 
-from longtake.core.media.sound import SAMPLE_RATE, read_sound
+from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from tests.ingest.harness import RecordedFile
 from tests.support.fake_speech import FakeListener, make_talk, with_sound
+from tests.support.sound import read_sound
 
 SHOTS = [("red", 6)]
 SAID = [(second + 0.3, word) for second, word in enumerate(["the", "fox", "is", "on", "a", "hill"])]

@@ -60,10 +60,8 @@ class QdrantIndex(Index, ABC):
         return sorted(self._earliest(rows.to_filter(where, tags), limit), key=_sort_key)[:limit]
 
     def with_vectors(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
-        items = {
-            rows.row_id(item.kind, item.stream, item.key): item
-            for item in self.ordered(where, limit)
-        }
+        first_items = self.ordered(where, limit)
+        items = {rows.row_id(item.kind, item.stream, item.key): item for item in first_items}
         ids = list(items)
         found: dict[str, Any] = {}
         for first in range(0, len(ids), VECTORS_PER_READ):

@@ -6,7 +6,7 @@ from http import HTTPStatus
 from itertools import groupby
 from json import JSONDecodeError
 from typing import Any, TypeVar
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 import httpx
 from qdrant_client import QdrantClient, models
@@ -44,27 +44,27 @@ _RESCORED = models.SearchParams(
     quantization=models.QuantizationSearchParams(rescore=True, oversampling=4)
 )
 
+_INTEGER = models.IntegerIndexType.INTEGER
 _SCHEMAS: dict[str, models.PayloadFieldSchema] = {
     "keyword": models.PayloadSchemaType.KEYWORD,
-    "range": models.IntegerIndexParams(
-        type=models.IntegerIndexType.INTEGER, lookup=False, range=True
-    ),
-    "lookup": models.IntegerIndexParams(
-        type=models.IntegerIndexType.INTEGER, lookup=True, range=False
-    ),
+    "range": models.IntegerIndexParams(type=_INTEGER, lookup=False, range=True),
+    "lookup": models.IntegerIndexParams(type=_INTEGER, lookup=True, range=False),
 }
 
 
 class QdrantConnection:
     """A Qdrant client whose failures become one-line errors with no secrets in them."""
 
-    def __init__(self, url: str, api_key: str | None, timeout: int) -> None:
-        # A key read from a file often ends in a newline.
-        key = (api_key or "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise InputError("the Qdrant API key has characters that HTTP cannot carry: check it")
-        self._address, login = _split_login(url)
-        self._secrets = [secret for secret in (key, login[1] if login else "") if secret]
+    def __init__(self, url: str, key: str | None, timeout: int) -> None:
+        """Take a URL and a key that `Settings` has validated, so the URL holds no login."""
+        parts = urlsplit(url)
+        # An @ after the host means that part of a password has been taken for the host.
+        if "@" in parts.path + parts.fragment:
+            raise InputError("LONGTAKE_QDRANT_URL must look like http://host:6333")
+        self._address = (
+            f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        )
+        self._key = key
         self.client = QdrantClient(
             url=self._address,
             port=None,  # Or a URL with no port would get 6333, and not its scheme's.
@@ -72,7 +72,6 @@ class QdrantConnection:
             transport=httpx.HTTPTransport(proxy=proxy_for(self._address), limits=_LIMITS),
             # As a header, since `api_key` prints a warning on the plain HTTP of a private network.
             headers={"api-key": key} if key else None,
-            auth=login,
             timeout=timeout,
             check_compatibility=False,
             # Spares the client from searching every vector for text to embed.
@@ -119,27 +118,8 @@ class QdrantConnection:
             dependency_up.labels("index").set(worked)
 
     def _reason(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, "***")
+        text = text.replace(self._key, "***") if self._key else text
         return " ".join(text.split())[:REASON_CHARACTERS]
-
-
-def _split_login(url: str) -> tuple[str, tuple[str, str] | None]:
-    """Split a URL into an address that is safe to show, and the login for a proxy, if any."""
-    malformed = InputError("LONGTAKE_QDRANT_URL must look like http://host:6333")
-    try:
-        parts = urlsplit(url)
-        port = parts.port
-    except ValueError:
-        raise malformed from None
-    # An @ after the host means that part of a password has been taken for the host.
-    stray_at = "@" in parts.path + parts.query + parts.fragment
-    if parts.scheme not in ("http", "https") or not parts.hostname or port == 0 or stray_at:
-        raise malformed
-    address = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-    if parts.username is None:
-        return address, None
-    return address, (unquote(parts.username), unquote(parts.password or ""))
 
 
 class ServerIndex(QdrantIndex):
@@ -148,11 +128,11 @@ class ServerIndex(QdrantIndex):
     def __init__(
         self,
         url: str,
-        api_key: str | None,
+        key: str | None,
         collection: str = COLLECTION,
         timeout: int = TIMEOUT_SECONDS,
     ) -> None:
-        self._connection = QdrantConnection(url, api_key, timeout)
+        self._connection = QdrantConnection(url, key, timeout)
         self._client = self._connection.client
         self._collection = collection
         # The collection's dense vectors when last seen, or None before it is prepared.
@@ -194,18 +174,15 @@ class ServerIndex(QdrantIndex):
         return {str(record.id): record.vector or {} for record in records}
 
     def _count(self, row_filter: RowFilter) -> int:
-        return self._call(
-            lambda: self._client.count(self._collection, _filter(row_filter), exact=True).count
-        )
+        selected = _filter(row_filter)
+        return self._call(lambda: self._client.count(self._collection, selected, exact=True)).count
 
     def _earliest(self, row_filter: RowFilter, limit: int) -> list[Item]:
+        selected = _filter(row_filter)
+
         def scroll(count: int) -> list[Item]:
             records, _ = self._client.scroll(
-                self._collection,
-                _filter(row_filter),
-                count,
-                order_by="start",
-                with_payload=["item"],
+                self._collection, selected, count, order_by="start", with_payload=["item"]
             )
             return [rows.to_item(record.payload) for record in records]
 

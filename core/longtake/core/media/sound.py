@@ -53,13 +53,6 @@ def read_tracks(recording: RecordingReader, start: float, end: float) -> list[Sa
     return [tracks[key] for key in sorted(tracks)]
 
 
-def read_sound(recording: RecordingReader, start: float, end: float) -> Samples:
-    """Return the mono mix of all tracks from `start` to `end`, as it would be played."""
-    count = max(0, round((end - start) * SAMPLE_RATE))
-    blocks = stream_sound(recording, start, count, SAMPLE_RATE, "mono")
-    return np.concatenate([np.zeros(0, np.float32), *(block[0] for block in blocks)])
-
-
 def stream_sound(
     recording: RecordingReader, start: float, count: int, rate: int, layout: str
 ) -> Iterator[Samples]:
@@ -76,9 +69,7 @@ def stream_sound(
                 inside = piece[:, max(0, done - first) : max(0, done + size - first)]
                 block[:, max(0, first - done) :][:, : inside.shape[1]] += inside
             done += size
-            waiting[:] = [
-                (first, piece) for first, piece in waiting if first + piece.shape[1] > done
-            ]
+            waiting[:] = [(at, piece) for at, piece in waiting if at + piece.shape[1] > done]
             yield _limited(block) if len(reached) > 1 else block.clip(-1, 1)
 
     for pieces, settled in _decoded(recording, start, start + count / rate, rate, layout):
@@ -144,9 +135,7 @@ def _decoded(
 
     Samples are counted from `start`. With no `layout`, each track keeps its own channels.
     """
-    tracks: defaultdict[str, _TrackDecoder] = defaultdict(
-        lambda: _TrackDecoder(start, rate, layout)
-    )
+    tracks = defaultdict[str, _TrackDecoder](lambda: _TrackDecoder(start, rate, layout))
     for clip in recording.between(start - LEAD_IN_SECONDS, end):
         if clip.start >= end or not recording.has_video(clip):
             continue
@@ -180,7 +169,7 @@ def _packets(clip: Clip, video: bytes) -> "Iterator[tuple[str, float, av.Packet[
         return  # SCAN reports a clip that cannot be read. The sound around it is still good.
 
 
-def _codec_setup(context: AudioCodecContext) -> tuple[object, ...]:
+def _setup_of(context: AudioCodecContext) -> tuple[object, ...]:
     return context.name, context.extradata, context.sample_rate, context.layout.nb_channels
 
 
@@ -190,7 +179,7 @@ class _TrackDecoder:
     def __init__(self, origin: float, rate: int, layout: str | None) -> None:
         self._output = origin, rate, layout
         self._decoder: AudioCodecContext | None = None
-        self._codec_setup: tuple[object, ...] = ()
+        self._setup: tuple[object, ...] = ()
         self._reached = origin - LEAD_IN_SECONDS
         self._run: _ResampledRun | None = None
 
@@ -200,10 +189,8 @@ class _TrackDecoder:
 
     def add(self, time: float, packet: "av.Packet[av.AudioStream]") -> Iterator[_Piece]:
         own = packet.stream.codec_context
-        if self._decoder is None or (
-            self._decoder is not own and _codec_setup(own) != self._codec_setup
-        ):
-            self._decoder, self._codec_setup = own, _codec_setup(own)
+        if self._decoder is None or (self._decoder is not own and _setup_of(own) != self._setup):
+            self._decoder, self._setup = own, _setup_of(own)
             # Each copied clip repeats its source's instruction to skip the first samples.
             own.options = {"flags2": "+skip_manual"}
         try:
@@ -237,9 +224,7 @@ class _ResampledRun:
         self._start = self._end = time
         self._frame_format = _frame_format(first)
         is_unlabelled = first.layout.nb_channels > 2 and first.layout.name.endswith("channels")
-        self._downmix_channels = (
-            av.AudioLayout(layout).nb_channels if layout and is_unlabelled else 0
-        )
+        self._downmix_to = av.AudioLayout(layout).nb_channels if layout and is_unlabelled else 0
         self._resampler = av.AudioResampler("flt", None if is_unlabelled else layout, rate)
         self._rate = rate
         self._offset = time - origin
@@ -273,8 +258,8 @@ class _ResampledRun:
         for part in self._held:
             rows = np.asarray(part.to_ndarray(), np.float32).reshape(part.samples, -1).T
             rows = np.nan_to_num(rows, posinf=0, neginf=0)
-            if self._downmix_channels:
-                rows = _downmixed(rows, self._downmix_channels)
+            if self._downmix_to:
+                rows = _downmixed(rows, self._downmix_to)
             yield first + self._samples_released, rows
             self._samples_released += part.samples
         self._held.clear()

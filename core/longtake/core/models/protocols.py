@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict
 from longtake.core.config.settings import Ability
 from longtake.core.schema.base import Box, EntityKind
 from longtake.core.schema.speech import Word
-from longtake.core.telemetry.metrics import count_tokens
+from longtake.core.telemetry.metrics import model_tokens
 from longtake.core.vectors import Vector
 
 
@@ -67,7 +67,8 @@ class ChatRequest:
     features: FeatureCache | None = None
 
     def record_usage(self, model: str, input_tokens: int, output_tokens: int) -> None:
-        count_tokens(model, input_tokens, output_tokens)
+        model_tokens.labels(model, "input").inc(max(0, input_tokens))
+        model_tokens.labels(model, "output").inc(max(0, output_tokens))
         if self.meter:
             self.meter.count(len(self.pictures), input_tokens, output_tokens)
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from html.entities import html5
 from itertools import groupby
 
-from longtake.core.errors import InputError
 from longtake.core.schema.clips import Cue
 from longtake.core.subtitles.spoken import ABUTTING_SECONDS
 
@@ -102,16 +101,8 @@ def decode_subtitles(content: bytes) -> str:
     return content.decode((is_sure and found["encoding"]) or "utf-8", errors="replace")
 
 
-def parse_subtitles(text: str, name: str, on_flaw: OnFlaw | None = None) -> list[Cue]:
-    """Return the cues that can be read, in the order of their starts.
-
-    Without `on_flaw`, the first flaw raises an `InputError`.
-    """
-
-    def refuse(flaw: str, line: int | None) -> None:
-        raise InputError(f"{name} {flaw}{f' at line {line}' if line else ''}; correct it")
-
-    on_flaw = on_flaw or refuse
+def parse_subtitles(text: str, on_flaw: OnFlaw) -> list[Cue]:
+    """Return the cues that can be read, in the order of their starts."""
     lines = re.split(r"\r*\n|\r", re.sub(r"\r{3,}", "\r\r", text).replace("\ufeff", ""))
     head, *blocks = _blocks(lines, on_flaw)
     opening = "".join(head.lines).strip()

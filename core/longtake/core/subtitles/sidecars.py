@@ -48,8 +48,12 @@ class SubtitleFile:
 
     def cues(self, shown_as: object) -> list[Cue]:
         """Return its cues, or raise an `InputError` at its first flaw."""
-        text = decode_subtitles(self.content)
-        return _without_repeats(parse_subtitles(text, printable(shown_as)))
+
+        def refuse(flaw: str, line: int | None) -> None:
+            place = f" at line {line}" if line else ""
+            raise InputError(f"{printable(shown_as)} {flaw}{place}; correct it")
+
+        return _without_repeats(parse_subtitles(decode_subtitles(self.content), refuse))
 
     def read(self, shown_as: str) -> tuple[list[Cue], list[Note]]:
         """Return the cues that can be read and are speech, and notes of what was left out."""
@@ -58,9 +62,7 @@ class SubtitleFile:
         if len(self.content) >= MAX_SUBTITLE_BYTES:
             text = text[: text.rfind("\n") + 1]
             flaws[f"has more than the {MAX_SUBTITLE_BYTES // 10**6} MB that are read"] = [None]
-        cues = parse_subtitles(
-            text, shown_as, lambda flaw, line: flaws.setdefault(flaw, []).append(line)
-        )
+        cues = parse_subtitles(text, lambda flaw, line: flaws.setdefault(flaw, []).append(line))
         speech = speech_cues(cues)
         outcome = "part of it is left out" if cues else "it is left out"
         notes = [

@@ -46,15 +46,3 @@ expired_bytes = Counter("longtake_expired_bytes_total", "Deleted by retention", 
 stage_waiting = Gauge("longtake_stage_waiting", "1 while an outage holds a stage up", ["stage"])
 spool_bytes = Gauge("longtake_spool_bytes", "Live clips on this disk, not yet in the archive")
 spool_limit_bytes = Gauge("longtake_spool_limit_bytes", "The most that the spool may hold")
-
-NAMES = frozenset(STREAM_GAUGES) | {
-    family.name + ("_total" if family.type == "counter" else "")
-    for metric in list(globals().values())
-    if isinstance(metric, Counter | Gauge | Histogram)
-    for family in metric.describe()
-}
-
-
-def count_tokens(model: str, read: int, written: int) -> None:
-    model_tokens.labels(model, "input").inc(max(0, read))
-    model_tokens.labels(model, "output").inc(max(0, written))

@@ -79,7 +79,7 @@ class WebVttReader:
         mapping = _MAP.search(text)
         shift = _shift(mapping[0]) if mapping else 0
         labelled = {"language": self._language}
-        read = parsing.parse_subtitles(text, name, lambda flaw, _: self.warn(f"{name} {flaw}"))
+        read = parsing.parse_subtitles(text, lambda flaw, _: self.warn(f"{name} {flaw}"))
         cues = [cue.moved(shift).model_copy(update=labelled) for cue in read]
         return self._without_repeats(cues), bool(mapping)
 

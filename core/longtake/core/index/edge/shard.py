@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,8 @@ class Shard:
         disk_space.require_to_open(path)
         self.sketch = sketch.Sketch(path) if path.suffix == OPTIMISED else None
         self._edge = _load(path)
-        self.streams = self._stored_streams()
+        facets = edge.FacetRequest("stream", limit=self.size() + 1, exact=True)
+        self.streams = {str(hit.value) for hit in self._edge.facet(facets)}
         """Every stream that has rows here, and perhaps some whose rows have been deleted."""
         self._declared_vectors: set[str] = set()
         self._counts: dict[tuple[object, ...], int] = {}
@@ -67,13 +68,10 @@ class Shard:
             "range": edge.IntegerIndexParams(lookup=False, range=True),
             "lookup": edge.IntegerIndexParams(lookup=True, range=False),
         }
-        shard = edge.EdgeShard.create(str(path), _config())
-        try:
+        with closing(edge.EdgeShard.create(str(path), _config())) as shard:
             for field, schema in rows.INDEXED_FIELDS.items():
                 shard.update(edge.UpdateOperation.create_field_index(field, schemas[schema]))
             shard.flush()
-        finally:
-            shard.close()
 
     def write(self, batch: Sequence[QdrantRow]) -> None:
         """Store the rows as one entry of the write-ahead log: a crash keeps all or none."""
@@ -181,10 +179,6 @@ class Shard:
     def close(self) -> None:
         self._edge.close()
 
-    def _stored_streams(self) -> set[str]:
-        request = edge.FacetRequest("stream", limit=self.size() + 1, exact=True)
-        return {str(hit.value) for hit in self._edge.facet(request)}
-
     def _filter(self, row_filter: RowFilter) -> edge.Filter:
         """Convert a filter to Edge's, omitting a slow stream condition if every row passes it."""
         matches = (
@@ -223,29 +217,23 @@ def optimise(path: Path) -> None:
         },
         sparse_vectors={WORDS: edge.EdgeSparseVectorParams(memory=cold)},
     )
-    shard = edge.EdgeShard.load(str(path), config)
-    try:
+    with closing(edge.EdgeShard.load(str(path), config)) as shard:
         sketch.write(path, _rows(shard))
         shard.update(edge.UpdateOperation.delete_field_index("terms"))
         shard.optimize()
         shard.flush()
-    finally:
-        shard.close()
 
 
 def _rows(shard: edge.EdgeShard) -> Iterator[QdrantRow]:
     offset = None
     while True:
-        records, offset = shard.scroll(
-            edge.ScrollRequest(offset, _ROWS_PER_READ, with_payload=True, with_vector=True)
-        )
+        request = edge.ScrollRequest(offset, _ROWS_PER_READ, with_payload=True, with_vector=True)
+        records, offset = shard.scroll(request)
         for record in records:
             vectors: Any = record.vector or {}
             words = vectors.pop(WORDS, None)
             terms = dict(zip(words.indices, words.values, strict=True)) if words else {}
-            dense = (
-                DenseVector(name, np.array(values, np.float32)) for name, values in vectors.items()
-            )
+            dense = (DenseVector(name, np.array(row, np.float32)) for name, row in vectors.items())
             yield QdrantRow(str(record.id), record.payload or {}, next(dense, None), terms)
         if offset is None:
             return

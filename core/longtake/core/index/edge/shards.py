@@ -48,12 +48,9 @@ class Shards:
         if not self._shards or self._needs_successor(self._shards[-1]):
             self._add_shard()
         newest, ids = self._shards[-1], [row.id for row in batch]
-        kinds_and_streams = {(row.payload["kind"], row.payload["stream"]) for row in batch}
-        older = [
-            shard for shard in self.lookup.shards_with(kinds_and_streams) if shard is not newest
-        ]
-        moving = [held for shard in older for held in shard.existing_ids(ids)]
-        if moving:
+        pairs = {(row.payload["kind"], row.payload["stream"]) for row in batch}
+        older = [shard for shard in self.lookup.shards_with(pairs) if shard is not newest]
+        if moving := [held for shard in older for held in shard.existing_ids(ids)]:
             self._folder.begin_move(moving)
         newest.write(batch)
         self.finish_move()

@@ -32,9 +32,8 @@ class QueryReweighter:
         sample = _rotated(differences)
         covariance = sample.T @ sample
         noise = _SIGN_NOISE * float(covariance.diagonal().mean()) or 1.0
-        self._matrix = np.linalg.solve(
-            covariance + noise * np.eye(len(covariance), dtype="f4"), covariance
-        )
+        ridge = noise * np.eye(len(covariance), dtype="f4")
+        self._matrix = np.linalg.solve(covariance + ridge, covariance)
 
     def quantise(self, query: Array) -> "BinaryQuery":
         return BinaryQuery(np.vecdot(self._matrix, _rotated(query)))
@@ -42,7 +41,7 @@ class QueryReweighter:
 
 class BinaryQuery:
     def __init__(self, weights: Array) -> None:
-        self._pack_signs = _pack_signs(weights)[:, None]
+        self._signs = _pack_signs(weights)[:, None]
         self._half = np.float32(len(weights) / 2)
         self._step = float(np.linalg.norm(weights)) * math.sqrt(2 * math.pi) / len(weights)
 
@@ -51,7 +50,7 @@ class BinaryQuery:
 
         `lengths` are the vectors' distances from their mean, and `centre` is the mean's product.
         """
-        counts = np.bitwise_count(signs ^ self._pack_signs)
+        counts = np.bitwise_count(signs ^ self._signs)
         # Three words' counts fit in a byte, and bytes add fastest.
         if len(counts) % 3 == 0:
             counts, second, third = counts.reshape(3, -1, counts.shape[1])

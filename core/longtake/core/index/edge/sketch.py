@@ -9,7 +9,7 @@ import math
 import mmap
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
@@ -40,6 +40,7 @@ _COMPARISONS = {"gt": gt, "lt": lt, "lte": le}
 
 _CACHE_LINE = 64
 _OFFSET_BYTES = 8
+_Labelled = tuple[dict[str, Any], dict[str, Array]]
 
 
 class Table:
@@ -112,9 +113,7 @@ class Table:
         return scores
 
     def ids(self, rows: Array | slice) -> list[str]:
-        return [
-            row_uuid(digest) for digest in self.columns["ids"][rows].view("V16").ravel().tolist()
-        ]
+        return list(map(row_uuid, self.columns["ids"][rows].view("V16").ravel().tolist()))
 
     def items(self, rows: Array) -> list[Item]:
         """Rebuild items from the columns. Only tables of bodiless items have the keys for this."""
@@ -153,9 +152,8 @@ class Table:
 
     def rows_of(self, ids: Sequence[str]) -> Array:
         wanted, stored = _id_column(ids), self.columns["ids"]
-        return np.flatnonzero(
-            np.isin(stored[:, 0], wanted[:, 0]) & np.isin(stored[:, 1], wanted[:, 1])
-        )
+        is_wanted = np.isin(stored[:, 0], wanted[:, 0]) & np.isin(stored[:, 1], wanted[:, 1])
+        return np.flatnonzero(is_wanted)
 
     def _weights_of(self, term: int, posting: slice) -> Array:
         """Return a term's weight in every row."""
@@ -241,11 +239,8 @@ class Sketch:
         deleted = np.zeros(0, np.int64)
         with suppress(FileNotFoundError, ValueError):
             deleted = np.frombuffer(self._deleted_file.read_bytes(), "<i8")
-        distinct = len(np.unique(deleted))
-        if (
-            distinct != len(deleted)
-            or distinct != sum(table.size for table in self.tables) - points
-        ):
+        missing = sum(table.size for table in self.tables) - points
+        if not len(deleted) == len(np.unique(deleted)) == missing:
             return False
         for table in self.tables:
             table.delete(deleted[(deleted >= 0) & (deleted < table.size)])
@@ -270,13 +265,12 @@ def write(shard: Path, rows: Iterable[QdrantRow]) -> None:
     groups = defaultdict(list)
     for row in rows:
         groups[row.payload["kind"], row.dense and row.dense.name].append(row)
-    tables: list[tuple[Any, Mapping[str, Array]]] = []
+    tables = []
     for (kind, vector), group in groups.items():
         group.sort(key=lambda row: (row.payload["stream"], row.payload["start"]))
         columns = _item_columns(group) | _posting_columns(group)
         columns |= _vector_columns(group) if vector else {}
-        label = {"kind": kind, "vector": vector, "streams": _streams(group)}
-        tables.append((label, columns))
+        tables.append(({"kind": kind, "vector": vector, "streams": _streams(group)}, columns))
     _save_arrays(shard / FILE, tables)
     (shard / _DELETED_FILE).unlink(missing_ok=True)
 
@@ -285,12 +279,8 @@ def _streams(group: list[QdrantRow]) -> dict[str, tuple[int, int, int, int]]:
     streams, first = {}, 0
     for stream, run in groupby((row.payload for row in group), lambda payload: payload["stream"]):
         payloads = list(run)
-        streams[stream] = (
-            first,
-            first + len(payloads),
-            payloads[0]["start"],
-            max(payload["end"] for payload in payloads),
-        )
+        end = max(payload["end"] for payload in payloads)
+        streams[stream] = first, first + len(payloads), payloads[0]["start"], end
         first += len(payloads)
     return streams
 
@@ -336,7 +326,7 @@ def _vector_columns(group: list[QdrantRow]) -> dict[str, Array]:
     }
 
 
-def _save_arrays(path: Path, groups: list[tuple[Any, Mapping[str, Array]]]) -> None:
+def _save_arrays(path: Path, groups: list[_Labelled]) -> None:
     """Write each group's arrays, then a table of contents with the groups' labels."""
     contents = []
     with path.open("wb") as file:
@@ -351,7 +341,7 @@ def _save_arrays(path: Path, groups: list[tuple[Any, Mapping[str, Array]]]) -> N
         file.write(json.dumps(contents).encode() + offset.to_bytes(_OFFSET_BYTES))
 
 
-def _load_arrays(path: Path) -> list[tuple[Any, dict[str, Array]]]:
+def _load_arrays(path: Path) -> list[_Labelled]:
     """Map saved arrays with one mmap, so one file descriptor. Raise `ValueError` if truncated."""
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)

@@ -8,6 +8,7 @@ from PIL.Image import Image
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 from torchvision.ops import box_convert, nms
 
+from longtake.core.media.boxes import area, shared_area
 from longtake.core.models.local.torch_runtime import (
     IMAGENET_COLOURS,
     choose_device,
@@ -50,14 +51,14 @@ class Detr:
         # Summed over classes: a cartoon rabbit is surely something, though no class is sure.
         confidence = classes.sum(-1)
         centred = output.pred_boxes[0].cpu()
-        area = centred[:, 2] * centred[:, 3]
+        areas = centred[:, 2] * centred[:, 3]
         boxes = box_convert(centred, "cxcywh", "xyxy").clamp(0, 1)
         kept = [
             index
             for index in nms(boxes, confidence, _MAX_OVERLAP).tolist()
-            if confidence[index] >= _MIN_CONFIDENCE and area[index] >= _MIN_AREA
+            if confidence[index] >= _MIN_CONFIDENCE and areas[index] >= _MIN_AREA
         ]
-        kept.sort(key=lambda index: -float(area[index].sqrt() * confidence[index]))
+        kept.sort(key=lambda index: -float(areas[index].sqrt() * confidence[index]))
         detections: list[Detection] = []
         for found in (self._detection(classes[index], boxes[index]) for index in kept):
             if not any(_is_part(found, larger) for larger in detections):
@@ -84,10 +85,8 @@ def _fold_norms(model: torch.nn.Module) -> None:
 
 def _is_part(one: Detection, other: Detection) -> bool:
     """Say whether a box lies mostly inside another of its kind, as a detected head or wing does."""
-    width = min(one.box[2], other.box[2]) - max(one.box[0], other.box[0])
-    height = min(one.box[3], other.box[3]) - max(one.box[1], other.box[1])
-    area = (one.box[2] - one.box[0]) * (one.box[3] - one.box[1])
-    return one.kind == other.kind and max(width, 0) * max(height, 0) > _MAX_SHARE_INSIDE * area
+    is_inside = shared_area(one.box, other.box) > _MAX_SHARE_INSIDE * area(one.box)
+    return one.kind == other.kind and is_inside
 
 
 class Dino:
