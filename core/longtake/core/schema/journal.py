@@ -85,7 +85,7 @@ class Planned(Record):
     replaces: list[WindowedName] = []
     """The stages whose earlier results leave the index at once. Only format 2 wrote this."""
     gaps: Ranges = []
-    """Old gaps in the recording that the state had closed to stay small, and gets back."""
+    """Old gaps in the recording to restore, which the reducer's state dropped to stay small."""
 
 
 class ClipReduced(Record):

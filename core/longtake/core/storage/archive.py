@@ -22,7 +22,7 @@ from longtake.core.storage import buckets
 from longtake.core.storage.keys import damage_key
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 _FORMAT_KEY = "format.json"
 _STAGING = "staging"
@@ -35,7 +35,6 @@ T = TypeVar("T")
 V = TypeVar("V")
 R = TypeVar("R", bound=BaseModel)
 Content = bytes | BaseModel | Iterator[bytes]
-log = get_logger()
 
 
 class UnreadableRecord(LongtakeError):

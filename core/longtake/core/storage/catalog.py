@@ -35,7 +35,7 @@ DAMAGED = (
     "remove the stream and index it again"
 )
 _ID = re.compile("[0-9a-f]{32}")
-_FIELD = r'"{}"\s*:\s*("(?:[^"\\]|\\.)*")'
+_NAME_FIELD = re.compile(r'"name"\s*:\s*("(?:[^"\\]|\\.)*")')
 
 
 class DamagedStream(Stream):
@@ -52,7 +52,7 @@ class Catalog:
 
     def streams(self) -> list[Stream]:
         """Return the streams, oldest first. One whose entry is unreadable is a `DamagedStream`."""
-        entries, removed = read_entries(self._archive), set(self.removed_ids())
+        entries, removed = _read_entries(self._archive), set(self.removed_ids())
         return [stream for stream in entries if stream.id not in removed]
 
     def named(self, name: str) -> Stream:
@@ -168,7 +168,7 @@ class Catalog:
 
     def purge(self, index: Index) -> None:
         """Delete removed streams' data. Entries go last, so an interrupted purge is resumed."""
-        stored, entries = stored_ids(self._archive), read_entries(self._archive)
+        stored, entries = _stored_ids(self._archive), _read_entries(self._archive)
         unlisted = stored - {stream.id for stream in entries}
         for replaced in unlisted & {stream.source.replaces for stream in entries}:
             with suppress(DiskFull):
@@ -298,11 +298,11 @@ def current_name(archive: Archive, name: str) -> str:
         return name
 
 
-def stored_ids(archive: Archive) -> set[str]:
+def _stored_ids(archive: Archive) -> set[str]:
     return set(filter(_ID.fullmatch, archive.folders("streams")))
 
 
-def read_entries(archive: Archive) -> list[Stream]:
+def _read_entries(archive: Archive) -> list[Stream]:
     """Return every stream, oldest first, including those whose removal is unfinished."""
 
     def read(key: str) -> Stream | str | None:
@@ -312,7 +312,7 @@ def read_entries(archive: Archive) -> list[Stream]:
             return key
 
     # Listed first, since a stream gets its entry before its folder.
-    orphans = stored_ids(archive)
+    orphans = _stored_ids(archive)
     keys = [key for key in archive.keys("catalog") if key.endswith(".json")]
     entries = archive.map_reads(read, keys)
     intact = [entry for entry in entries if isinstance(entry, Stream)]
@@ -329,7 +329,7 @@ def _placeholders(
 ) -> list[DamagedStream]:
     """Match the keys of damaged entries to the ids of stream folders that have no entry."""
     names = {id_: _valid_name(archive.get(name_key(id_)) or b"") for id_ in ids}
-    # A folder with neither is being prepared for a stream that will replace another.
+    # A folder with no name and no clips is being prepared for a stream that will replace another.
     ids = [id_ for id_ in ids if names[id_] or archive.folders(f"{stream_prefix(id_)}/clips")]
     texts = {key: (archive.get(key) or b"").decode(errors="replace") for key in keys}
     owners: dict[str, str] = {}
@@ -369,7 +369,7 @@ def _placeholder(
 
 def _name_in(text: str) -> str | None:
     # A feed's name may be the secret in its address.
-    if (found := re.search(_FIELD.format("name"), text)) and '"feed"' not in text:
+    if (found := _NAME_FIELD.search(text)) and '"feed"' not in text:
         with suppress(ValueError):
             return _valid_name(json.loads(found[1]).encode(errors="replace"))
     return None

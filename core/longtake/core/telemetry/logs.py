@@ -85,6 +85,12 @@ class _LazyLogger:
         return getattr(_structlog_logger(self._name), method)
 
 
+log = cast("BoundLogger", _LazyLogger("longtake"))
+"""Writes through `logging`, so a host program decides where it goes."""
+trail = cast("BoundLogger", _LazyLogger(_TRAIL))
+"""For the lines that follow each clip through the stages."""
+
+
 def configure_logs(level: str, *, trail: bool = False) -> None:
     """Set up the process's logging. `trail` adds a line for each clip and job, as `debug` does."""
     handler = _StderrHandler()
@@ -93,19 +99,17 @@ def configure_logs(level: str, *, trail: bool = False) -> None:
     logging.captureWarnings(True)
     logging.getLogger("longtake").setLevel(level.upper())
     logging.getLogger(_TRAIL).setLevel(logging.NOTSET if trail or level == "debug" else "WARNING")
-    threading.excepthook = _log_thread_death
+    threading.excepthook = lambda death: log.error("thread_died", exc_info=death.exc_value)
     if "structlog" in sys.modules:  # Otherwise the first log call does this.
         handler.configure_structlog()
 
 
 def get_logger() -> "BoundLogger":
-    """Return a logger that writes through `logging`, so a host program decides where it goes."""
-    return cast("BoundLogger", _LazyLogger("longtake"))
+    return log
 
 
 def get_trail() -> "BoundLogger":
-    """Return the logger for the lines that follow each clip through the stages."""
-    return cast("BoundLogger", _LazyLogger(_TRAIL))
+    return trail
 
 
 def milliseconds_since(started: float) -> int:
@@ -133,10 +137,6 @@ def _structlog_logger(name: str) -> Any:
 def _as_library_event(_: object, __: str, line: "EventDict") -> "EventDict":
     line.update(event="library_log", logger=line["_record"].name, message=line["event"])
     return line
-
-
-def _log_thread_death(death: threading.ExceptHookArgs) -> None:
-    get_logger().error("thread_died", exc_info=death.exc_value)
 
 
 logging.getLogger(_TRAIL).setLevel(logging.WARNING)

@@ -185,8 +185,7 @@ def cut_clips(
     else:
         clips = _audio_only_clips(feed, feed.items, clip_seconds, resume.time, None)
     for number, (clip, video) in enumerate(clips, resume.clip_number):
-        filled = feed.notes.fill(feed.subtitles.fill(clip.model_copy(update={"number": number})))
-        yield feed.decode_failures.fill(filled, on_air=on_air), video
+        yield feed.fill(clip.model_copy(update={"number": number}), on_air=on_air), video
 
 
 class ClipCutter:

@@ -1,4 +1,4 @@
-"""Builds a feed: a source's timed packets, with the damage, notes and subtitles found in them."""
+"""Opens a source as a `PacketFeed`, which is what the cutter reads."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -67,21 +67,6 @@ class DecodeFailures:
         return clip.model_copy(update={"damage_so_far": so_far})
 
 
-class SourceNotes:
-    """Collects notes about a source. Every clip repeats them, since any one clip may expire."""
-
-    def __init__(self, known: Iterable[Note]) -> None:
-        self._since = dict.fromkeys(known, 0)
-
-    def add(self, note: Note, time: int) -> None:
-        """Add a note that is true from this millisecond on."""
-        self._since.setdefault(note, time)
-
-    def fill(self, clip: Clip) -> Clip:
-        notes = [note for note, since in self._since.items() if since < clip.end * 1000]
-        return clip.model_copy(update={"notes": [*notes, *clip.notes]}) if notes else clip
-
-
 class PacketFeed:
     """A source's timed packets (`items`), and the damage, notes and subtitles found among them.
 
@@ -102,8 +87,9 @@ class PacketFeed:
         self.info = info
         self.has_display_times = info is not None and info.stamps is TimestampKind.SHOWN
         self.check_stop = check_stop
-        self.notes = SourceNotes(info.notes if info else ())
-        self.subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
+        self._notes = dict.fromkeys(info.notes if info else (), 0)
+        """Each note, and the millisecond from which it is true."""
+        self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
         self.damage = DamageReport()
         self.decode_failures = DecodeFailures(self.damage)
         self._seen = 0
@@ -115,7 +101,7 @@ class PacketFeed:
         missing = playlist.missing if playlist else []
         for start, end in missing:
             self.damage.note(milliseconds(start), milliseconds(end))
-        self._unpacker = Unpacker(bool(info), bool(file), self._note_tracks, self.subtitles.read)
+        self._unpacker = Unpacker(bool(info), bool(file), self._note_tracks, self._subtitles.read)
         untimed = shift_audio(self._unpacker.items(filter(self._is_filled, reads)))
         container, hole = tracks.main.container, sum(end - start for start, end in missing)
         self.items = self._observed(
@@ -123,6 +109,13 @@ class PacketFeed:
             if info
             else place_audio_only(untimed, container, hole, len(self.sounds))
         )
+
+    def fill(self, clip: Clip, *, on_air: bool) -> Clip:
+        """Add cues, notes and damage to a clip. Every clip repeats the notes, as any may expire."""
+        clip = self._subtitles.fill(clip)
+        notes = [note for note, since in self._notes.items() if since < clip.end * 1000]
+        clip = clip.model_copy(update={"notes": [*notes, *clip.notes]})
+        return self.decode_failures.fill(clip, on_air=on_air)
 
     def _is_filled(self, read: DemuxItem) -> bool:
         """Say whether an item is real data, and not the zeros that end an unfinished download."""
@@ -134,12 +127,12 @@ class PacketFeed:
 
     def _note_tracks(self, tracks: SelectedTracks) -> None:
         for note in tracks.notes:
-            self.notes.add(note, self._reached)
+            self._notes.setdefault(note, self._reached)
 
     def _observed(self, items: Iterator[MediaPacket]) -> Iterator[MediaPacket]:
         for item in items:
             if isinstance(item, VideoPacket) or not item.track:
-                self.subtitles.place_cues(item)
+                self._subtitles.place_cues(item)
             if item.damaged:
                 self.damage.note(min(self._reached, item.time), item.time)
             if isinstance(item, VideoPacket):
@@ -150,7 +143,7 @@ class PacketFeed:
                 yield item
             else:
                 self.damage.note(item.time)
-        self.subtitles.finish()
+        self._subtitles.finish()
         end, longest = self._end, max([self._seen, *self._heard.values()])
         if self._unpacker.ended_badly or (end and end.is_cut_short(longest)):
             self.damage.note_cut_short(self._reached, end.whole_length if end else None)
@@ -158,9 +151,9 @@ class PacketFeed:
     def _observe_audio(self, sound: AudioPacket) -> None:
         self._heard[sound.track] = max(self._heard[sound.track], sound.until)
         if sound.is_moved:
-            self.notes.add(AUDIO_MOVED, sound.time)
+            self._notes.setdefault(AUDIO_MOVED, sound.time)
         if sound.time < self._seen - LONGEST_SOUND_LAG_MS:
-            self.notes.add(_SOUND_TOO_LATE, self._seen - 1)
+            self._notes.setdefault(_SOUND_TOO_LATE, self._seen - 1)
 
 
 @contextmanager

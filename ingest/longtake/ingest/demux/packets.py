@@ -127,7 +127,7 @@ class AudioPacket:
     format: AudioFormat | None
     """None if the packet is too damaged to tell."""
     damaged: bool = False
-    """Something was lost before it, in a source where no picture can say so."""
+    """Data was lost just before it. In a source that has video, the next picture says so."""
     is_moved: bool = False
     """Its timestamp was far from the video's, and was replaced."""
     time: int = 0

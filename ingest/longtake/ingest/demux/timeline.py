@@ -104,7 +104,7 @@ class _TrackClock:
         runs = [run + whole_wraps(earlier - stamp - run) for run in self._runs]
         nearest = min([*runs, *self._own_offset], key=distance)
         if distance(nearest) > FURTHEST_FROM_PICTURES:
-            # Its place in the file is then all that says when it plays.
+            # No known clock fits, so time it by its place in the file.
             reached = 0 if self.offset is None else self._next_stamp + self.offset
             self._own_offset = [nearest := max(earlier, reached) - stamp]
         return nearest

@@ -47,7 +47,7 @@ class PlaylistSegment:
     header: PlaylistResource | None
     seconds: float
     aired: float | None
-    """Seconds since the epoch, where the playlist says."""
+    """When it was broadcast, in seconds since the epoch, if the playlist says."""
     is_discontinuity: bool
     section: int
     """Its discontinuity sequence number, which is the same in every rendition."""

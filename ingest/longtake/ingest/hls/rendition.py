@@ -99,7 +99,7 @@ class RenditionReader:
         self.goes_on = wanted is not None
         if wanted is None:
             if not (segments and segments[-1].aired):
-                # Only a new segment shows that it is alive, and when its edge went out.
+                # It states no times, so wait for a new segment, whose arrival gives the time.
                 self._wait_for(edge := segments[-1].number + 1 if segments else 0)
                 if self.has_ended and since:
                     self._cursor.next_number = edge
@@ -170,7 +170,7 @@ class RenditionReader:
             return False
         number, checksum, read_at = self._cursor.last_read
         again = next((found for found in self._playlist.segments if found.number == number), None)
-        # New numbers need time to catch up with the old.
+        # A restarted publisher cannot have reached the same number so soon.
         if again is None or time.monotonic() - read_at < again.seconds:
             return False
         try:
@@ -207,7 +207,7 @@ class RenditionReader:
                     f"{self._web.name} has had no new segment for {self.patience:g} s; check its "
                     "publisher"
                 )
-            # One long segment raises the target for good, though the window stays short.
+            # Not the stated target duration, which one long segment raises permanently.
             usual = median([segment.seconds for segment in segments] or [self.segment_seconds])
             if self._closed.wait(max(0.25, usual * RELOAD_SHARE)):
                 raise Stopped("the source was closed")

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from longtake.core.errors import LongtakeError, Stopped
 from longtake.core.schema.base import Note
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.ingest.demux.timeline import AUDIO_MOVED, FURTHEST_FROM_PICTURES, whole_wraps
 from longtake.ingest.network.connection import SourceConnection, decode_time
 from longtake.ingest.sources.container import RawPacket
@@ -16,8 +16,6 @@ AUDIO_LOST = Note(
 )
 # A smaller step back is the order in which packets are stored.
 _RESET_SECONDS = 1.0
-
-log = get_logger()
 
 
 def with_separate_audio(

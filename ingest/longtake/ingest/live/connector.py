@@ -51,7 +51,7 @@ def watch_for_late_audio(
                 continue
             has_more_between.append(packet.pos - (read_to or packet.pos) > _FRAMING_BYTES)
             read_to = packet.pos + packet.size
-            # What has been there from the start is not sound, or it would have been found.
+            # Data that was between pictures from the start is not sound: FFmpeg would list it.
             was_alone |= has_more_between.count(False) == _PICTURES_WATCHED
             if was_alone and not notes and sum(has_more_between) >= _PICTURES_WATCHED // 2:
                 if claim_reconnect():
@@ -99,7 +99,7 @@ class Connector:
             yield watch_for_late_audio(connection, source.path, self._claim_reconnect)
 
     def _claim_reconnect(self) -> bool:
-        """Allow one reconnect for late audio. More would record a mere file again and again."""
+        """Allow one reconnect for late audio. With more, a file would be recorded repeatedly."""
         may = self.source.kind == "feed" and not self._has_reconnected
         self._has_reconnected = True
         return may

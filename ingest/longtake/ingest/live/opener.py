@@ -15,7 +15,7 @@ from av.container import InputContainer
 from longtake.core.errors import AccessDenied, BadMedia, InputError, Unavailable
 from longtake.core.schema.base import Note
 from longtake.core.schema.streams import Address, Source
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text import urls
 from longtake.ingest.formats.mpegts import PACKET_BYTES, MpegTsTables, ProgrammeMap
 from longtake.ingest.network.connection import (
@@ -51,11 +51,10 @@ _NETWORK = {
         "probesize": "32",
     },
 }
-log = get_logger()
 
 
 class TrackChangeSplitter:
-    """Yields bytes up to each change of tracks. Other formats pass whole: no checksum matches."""
+    """Splits MPEG-TS bytes wherever the tracks change. Other formats pass through unsplit."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self.has_more = True

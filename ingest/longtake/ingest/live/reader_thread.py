@@ -28,7 +28,7 @@ _GRACE_SECONDS = 2.0
 class ReceivedPacket:
     packet: RawPacket
     time: float
-    """Seconds since the epoch."""
+    """When it arrived, in seconds since the epoch."""
     is_main: bool
 
 
@@ -101,7 +101,7 @@ class ReaderThread:
                 for item in _items_of(stack.enter_context(connector.connect(self._closed, since))):
                     if not self._put(item):
                         break
-            except Exception as error:  # noqa: BLE001  Whoever cuts raises or reports it.
+            except Exception as error:  # noqa: BLE001  The recorder raises or reports it.
                 self.failure = self.failure or error
             with self._changed:
                 self._is_finished = True

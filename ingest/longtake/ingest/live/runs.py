@@ -144,7 +144,7 @@ class RunCutter:
         feed.items = timed(feed.items)
         for clip, content in cut_clips(feed, clip_seconds, ResumePoint(), on_air=split):
             if began[-1] != float("inf"):
-                zero = min(stated, *began)  # Nothing goes out after it has arrived.
+                zero = min(stated, *began)  # It cannot have been broadcast after it arrived.
                 began.append(float("inf"))
             # After a pause, a publisher first sends the old frame that it had buffered.
             ends_cleanly = self._opening is None and (connection.aired or connection.has_ended())

@@ -85,24 +85,20 @@ class ChangeCheck:
 
 
 class RealTimePacer:
-    """Plays a file as if live, from `position`. Waits count from its creation, so none drifts."""
+    """Plays a file as if live. Waits count from its creation, so none drifts."""
 
-    def __init__(self, position: float, stop: threading.Event) -> None:
+    def __init__(
+        self, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
+    ) -> None:
+        """Rejoin the simulated broadcast of the clip `last`, or start one where that clip ends."""
+        position, now = last.end if last else 0, datetime.now(UTC)
+        if last and last.wall_clock and on_air_since:
+            ended = last.wall_clock + timedelta(seconds=last.end - last.start)
+            position += max(0, (now - ended).total_seconds()) if ended >= on_air_since else 0
         self._joined_at = position
         self._stop = stop
         self._monotonic_zero = time.monotonic() - position
-        self._wall_zero = datetime.now(UTC) - timedelta(seconds=position)
-
-    @classmethod
-    def after(
-        cls, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
-    ) -> "RealTimePacer":
-        """Rejoin the simulated broadcast of the clip `last`, or start one where that clip ends."""
-        if not (last and last.wall_clock and on_air_since):
-            return cls(last.end if last else 0, stop)
-        ended = last.wall_clock + timedelta(seconds=last.end - last.start)
-        since_then = (datetime.now(UTC) - ended).total_seconds() if ended >= on_air_since else 0
-        return cls(last.end + max(0, since_then), stop)
+        self._wall_zero = now - timedelta(seconds=position)
 
     def skip_missed(self, clips: Iterator[tuple[Clip, bytes]]) -> Iterator[tuple[Clip, bytes]]:
         """Drop the clips that ended before playback was rejoined, and renumber the rest.
@@ -162,7 +158,7 @@ def record_file(
                 with open_feed(options, info) as feed:
                     place = find_resume_point(feed, last)
             if stream.live and pacer is None:
-                pacer = RealTimePacer.after(last, on_air_since, stop)
+                pacer = RealTimePacer(last, on_air_since, stop)
             with open_feed(options, info) as feed:
                 bare = cut_clips(feed, stream.clip_seconds, place)
                 cuts = ((with_subtitles(clip), video) for clip, video in bare)

@@ -11,7 +11,7 @@ from longtake.core.retry import Backoff
 from longtake.core.schema.clips import Ending
 from longtake.core.schema.streams import Stream
 from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.ingest.live import local
 from longtake.ingest.live.connector import Connector
 from longtake.ingest.live.reader_thread import ReaderThread, ReceivedPacket
@@ -24,8 +24,6 @@ from longtake.ingest.recording.store import ClipStore, RecordOptions, add_retryi
 RECONNECT, RECONNECT_LATER, LASTING_SECONDS = Backoff(0.25, 2), Backoff(0.25, 15), 600.0
 # Listening for UDP again puts no load on a server.
 LISTEN_AGAIN = Backoff(0.25, 0.25)
-
-log = get_logger()
 
 
 class RereadWriter:
@@ -126,7 +124,7 @@ class LiveRecorder:
         opening = stamp = runs.find_start()
         if connection.aired and stamp is not None and not connection.is_new:
             overlap = -splicer.gap_before(connection.aired, stamp, connection)
-            # More than a few segments back, it is the playlist's clock that has been changed.
+            # An overlap of more than a few segments means that the playlist's clock was changed.
             if overlap <= 3 * connection.slack:
                 stamp = runs.find_start(stamp + overlap - SHORTEST_GAP_SECONDS / 2)
         while opening is not None and stamp is not None:

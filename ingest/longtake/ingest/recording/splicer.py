@@ -136,7 +136,7 @@ class Splicer:
             gap = clip.start - after.clip.end
         else:
             gap = self.gap_before(run_clip.aired, clip.source_time, connection)
-            # Further back than that, it is a clock that has been changed.
+            # A longer overlap means that a clock has been changed.
             overlaps = SHORTEST_GAP_SECONDS <= -gap < _RIVAL_IS_GONE_SECONDS
             if overlaps and self._follows_a_rival and not connection.is_new:
                 self._trim_next(-gap)

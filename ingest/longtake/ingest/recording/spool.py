@@ -14,13 +14,11 @@ from longtake.core.schema.clips import Clip, Ending
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.ingest.recording.store import ARCHIVE_BACKOFF
 
 _BEAT_SECONDS = 1.0
 _SUFFIX = ".clip"
-
-log = get_logger()
 
 
 class SpoolSpace:
@@ -152,7 +150,7 @@ class Spool:
                 self.outage = str(error)
                 self._abandon.wait(retry.record_failure(error))
                 continue
-            except Exception as error:  # noqa: BLE001  The reader raises it.
+            except Exception as error:  # noqa: BLE001  `last` and `count` raise it.
                 self._fault = error
                 return
             if self.outage:

@@ -13,11 +13,9 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
+from longtake.core.telemetry.logs import log, milliseconds_since, trail
 
 ARCHIVE_BACKOFF = Backoff(1, 1)
-
-log, trail = get_logger(), get_trail()
 
 
 class ClipStore(Protocol):

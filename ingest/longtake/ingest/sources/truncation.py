@@ -41,7 +41,7 @@ _STEP_BYTES = 1024 * 1024
 _HEAD_BYTES = 64 * 1024
 # Where an MP3 file's first frame may count the rest.
 _MP3_COUNT_BYTES = 44
-# In these pictures, and in any sound but these, a packet of zeros is black or silence.
+# A packet of zeros is valid, as black or silence, in raw video and in sound that has no frames.
 _RAW_VIDEO = ("rawvideo", "v210", "v308", "v408", "v410", "r210", "r10k", "y41p", "yuv4")
 _FRAMED_SOUND = ("aac", "ac3", "alac", "dts", "eac3", "flac", "mp", "opus", "vorbis", "wavpack")
 _FLAC_CRC_POLYNOMIAL = 0x18005

@@ -16,7 +16,7 @@ from av.video.reformatter import ColorTrc
 from longtake.core.errors import BadMedia
 from longtake.core.media.frames import prepare_decoder
 from longtake.core.schema.base import Note
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text.stream_names import printable, read_failure
 from longtake.ingest.sources import tracks
 from longtake.ingest.sources.container import MediaFile, RawPacket, demux_packets
@@ -37,8 +37,6 @@ _WRONG_COLOURS = Note(
     text="the pictures are indexed in wrong colours, since they are Dolby Vision with no HDR10 or "
     "HLG layer (convert the source to one of those)",
 )
-
-log = get_logger()
 
 
 class TimestampKind(Enum):

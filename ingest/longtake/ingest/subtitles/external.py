@@ -18,7 +18,7 @@ from longtake.core.subtitles import parsing
 from longtake.core.subtitles.cues import MAX_CUE_DELAY_SECONDS
 from longtake.core.subtitles.sidecars import recorded_cues
 from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text.stream_names import printable
 from longtake.ingest.demux.timeline import whole_wraps
 from longtake.ingest.hls import playlists
@@ -54,8 +54,6 @@ WAIT_SECONDS = 1.0
 _MOST_CUES_HELD = 2000
 _LOOK_BACK_SECONDS = 30.0
 _POLL_SECONDS = 2.0
-
-log = get_logger()
 
 
 class WebVttReader:

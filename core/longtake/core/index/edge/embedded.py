@@ -18,16 +18,14 @@ from longtake.core.index.edge.shard import Shard, ShardError, edge_errors
 from longtake.core.index.edge.shards import Shards
 from longtake.core.index.rows import QdrantRow, Query, RowFilter
 from longtake.core.ranges import Range
-from longtake.core.telemetry.logs import get_logger
-
-log = get_logger()
+from longtake.core.telemetry.logs import log
 
 # About half a day of footage. Writes wait while a full shard is copied, and opening takes
 # longer the more the newest shard holds; smaller shards would mean more to search and keep open.
 SHARD_POINTS = 50_000
-# Longer than most scenes.
+# `span_at` first looks this far back, which is longer than most scenes.
 _RECENT_SECONDS = 120
-# For preloading. Each read takes the GIL back once, and closing waits for one.
+# The size of one preloading read. Each needs the GIL once, and `close` waits for one to end.
 _READ_BYTES = 8 << 20
 # Preloading stops at this share of memory, since the models and the system need the rest.
 _MEMORY_SHARE = 0.5

@@ -19,9 +19,7 @@ from pathlib import Path
 
 from longtake.core.disk import sync
 from longtake.core.errors import Unavailable
-from longtake.core.telemetry.logs import get_logger
-
-log = get_logger()
+from longtake.core.telemetry.logs import log
 
 PLAIN = ".plain"
 OPTIMISED = ".optimised"

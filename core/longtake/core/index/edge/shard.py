@@ -206,7 +206,7 @@ class Shard:
 @edge_errors()
 def optimise(path: Path) -> None:
     """Compact a shard and write its sketch. It holds the GIL, so run it in a child process."""
-    Shard(path).close()  # It checks for room, and mends the saved config.
+    Shard(path).close()  # Opening checks for room, and repairs the saved config.
     saved = json.loads((path / _CONFIG_FILE).read_text()).get("vectors", {})
     # Searches go through the sketch, so nothing need be read into memory on opening.
     cold = edge.Memory.Cold

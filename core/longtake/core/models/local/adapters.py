@@ -24,11 +24,9 @@ from longtake.core.models.local.model_files import model_folder, whisper_folder
 from longtake.core.models.protocols import ChatRequest, Detection, SchemaT, TextLine, Transcription
 from longtake.core.models.scheduler import CONCURRENT_CALLS, compute_slot
 from longtake.core.schema.base import Box
-from longtake.core.telemetry.logs import get_logger, milliseconds_since
+from longtake.core.telemetry.logs import log, milliseconds_since
 from longtake.core.telemetry.metrics import model_seconds
 from longtake.core.vectors import Vector
-
-log = get_logger()
 
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"

@@ -22,7 +22,7 @@ from longtake.core.errors import InputError, Unavailable
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, check_proxies, is_untrusted
 from longtake.core.scratch import scratch_folder
 from longtake.core.telemetry import transfers
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 # Repositories also carry the same weights for other runtimes, in gigabytes that are never read.
 _CONFIG_FILES = ["*.json", "*.txt"]
@@ -31,8 +31,6 @@ CTRANSLATE2_WEIGHTS = "model.bin"
 _WHISPER_SIZE = re.compile(r"(tiny|base|small|medium)(\.en)?|large-(v2|v3|v3-turbo)")
 _WHISPER_ALIASES = {"large": "large-v3", "turbo": "large-v3-turbo"}
 WHISPER_WEIGHTS = (TORCH_WEIGHTS, CTRANSLATE2_WEIGHTS)
-
-log = get_logger()
 
 
 def cached_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path | None:

@@ -21,7 +21,7 @@ from longtake.core.models.local.voice import PADDING_SECONDS, normalised, voiced
 from longtake.core.models.protocols import Transcription
 from longtake.core.models.scheduler import compute_slot, preemption_point
 from longtake.core.schema.speech import Word
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 # Whisper's own thresholds: for the log probability of a guess, and the probability of no speech.
 GUESS_LOG_PROB, NO_SPEECH_PROB = -1.0, 0.6
@@ -44,8 +44,6 @@ SHORTEST_REST_SECONDS = 2
 # Well above fast speech in any script. It bounds what a loop can cost.
 TOKENS_PER_SECOND, MAX_TOKENS = 30, 440
 _LOOP = re.compile(r"(.{10,100}?)\1\1|( \S+)\2{3}", re.IGNORECASE)
-
-log = get_logger()
 
 
 class _Hypothesis(NamedTuple):
