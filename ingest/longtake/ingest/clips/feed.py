@@ -95,9 +95,8 @@ class PacketFeed:
         self._seen = 0
         self._heard: defaultdict[int, int] = defaultdict(int)
         playlist = playlist_at(file) if file else None
-        self._end = (
-            TruncationCheck(file, tracks.main, check_stop) if file and not playlist else None
-        )
+        single = None if playlist else file
+        self._end = TruncationCheck(single, tracks.main, check_stop) if single else None
         missing = playlist.missing if playlist else []
         for start, end in missing:
             self.damage.note(milliseconds(start), milliseconds(end))

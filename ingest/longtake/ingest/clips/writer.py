@@ -219,10 +219,8 @@ class ClipWriter:
         for time, decoded in _decode_audio(self.feed, sounds, lambda lost: failed.note(lost.time)):
             if setup != (setup := (decoded.format.name, decoded.layout.name, decoded.rate)):
                 resampler = av.AudioResampler(track.format, track.layout, ENCODED_RATE)
-            if (
-                time - self.start - position * 1000 / ENCODED_RATE > SHORTEST_HOLE_MS
-                or not position
-            ):
+            hole = time - self.start - position * 1000 / ENCODED_RATE
+            if hole > SHORTEST_HOLE_MS or not position:
                 position = (time - self.start) * ENCODED_RATE // 1000
             decoded.pts = None
             for frame in resampler.resample(decoded):
