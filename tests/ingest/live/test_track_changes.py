@@ -36,7 +36,7 @@ def test_a_change_in_another_programme_does_not_divide_it(tmp_path):
     programmes = TrackChangeSplitter(iter([before, after]))
     chunks = filter(None, programmes.until_a_change())
     opening = next(chunks)
-    programmes.follow(one)
+    programmes.followed = one
 
     assert opening + b"".join(chunks) == before + after
     assert len(parts_of(before + after, 10**6)) == 2
