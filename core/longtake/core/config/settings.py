@@ -37,8 +37,12 @@ DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
 
 
 def _http_url(url: str) -> str:
-    parts = urlsplit(url.strip())
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+    try:
+        parts = urlsplit(url.strip())
+        is_valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # Its message quotes what it took for the port, which may be a password.
+        is_valid = False
+    if not is_valid:
         raise ValueError("it must be an http:// or https:// address")
     if parts.username or parts.password or parts.query:
         raise ValueError("it must hold no password or query; give the key in its own setting")
