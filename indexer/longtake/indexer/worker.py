@@ -19,7 +19,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.telemetry import metrics
-from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
+from longtake.core.telemetry.logs import log, milliseconds_since, trail
 from longtake.indexer.jobs.messages import (
     CaptionJob,
     Job,
@@ -37,8 +37,6 @@ from longtake.indexer.state.points import frame_points
 MAX_ATTEMPTS = 3
 # An InputError here is a refused key or a wrong setting, which no job is to blame for.
 OUTAGE_ERRORS = (Unavailable, InputError)
-
-log, trail = get_logger(), get_trail()
 
 
 def fail_job(job: Job, problem: str) -> JobFinished:

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from tests.support.processes import ROOT
 
-LOGGERS = ("log", "trail", "get_logger()", "get_trail()")
+LOGGERS = ("log", "trail")
 LEVELS = {level: level for level in ("debug", "info", "warning", "error")} | {"exception": "error"}
 
 

@@ -1,6 +1,6 @@
 import structlog
 
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 
 def test_a_host_program_gets_tracebacks_without_their_variables(caplog):
@@ -9,5 +9,5 @@ def test_a_host_program_gets_tracebacks_without_their_variables(caplog):
     try:
         {}[len(key)]
     except KeyError:
-        get_logger().exception("crashed")
+        log.exception("crashed")
     assert ("KeyError" in caplog.text, key in caplog.text) == (True, False)

@@ -18,7 +18,7 @@ from longtake.app.resources.home import Home
 from longtake.core.config.settings import Settings
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped, Unavailable
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.schemas.problems import Problem, from_problem
 from longtake.query.schemas.service import ServiceInfo
 
@@ -32,8 +32,6 @@ _HANDSHAKE_SECONDS = 20
 _POLL_SECONDS = 0.1
 _LOG_WAIT_AFTER_SECONDS = 5
 _MAX_TAKEOVERS = 5
-
-log = get_logger()
 
 
 class LibraryConnection:

@@ -10,13 +10,11 @@ from longtake.core.scratch import sweep_scratch
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog, DamagedStream
 from longtake.core.storage.uploads import UPLOADS, delete_upload, upload_of
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 # In a cluster, another replica may still be receiving or checking an upload that is younger.
 ABANDONED_SECONDS = 6 * 3600.0
 _INTERVAL_SECONDS = 3600.0
-
-log = get_logger()
 
 
 def sweep_leftovers(archive: Archive, idle_seconds: float = 0) -> None:

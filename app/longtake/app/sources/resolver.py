@@ -18,7 +18,7 @@ from longtake.core.storage.catalog import Catalog, name_taken_error
 from longtake.core.storage.recording import Recording
 from longtake.core.storage.uploads import UPLOADS, store_upload
 from longtake.core.subtitles.sidecars import SubtitleFile, recorded_cues
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text import urls
 from longtake.core.text.languages import tagged_language
 from longtake.core.text.stream_names import printable
@@ -29,8 +29,6 @@ from longtake.query.schemas.streams import KNOWN_FILE, IndexOptions, IndexReques
 
 PathCheck = Callable[[str], object]
 """Raises if the caller may not name this file."""
-
-log = get_logger()
 
 
 class SourceResolver:

@@ -104,14 +104,6 @@ def configure_logs(level: str, *, trail: bool = False) -> None:
         handler.configure_structlog()
 
 
-def get_logger() -> "BoundLogger":
-    return log
-
-
-def get_trail() -> "BoundLogger":
-    return trail
-
-
 def milliseconds_since(started: float) -> int:
     return round((time.monotonic() - started) * 1000)
 

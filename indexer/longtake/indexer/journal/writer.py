@@ -23,7 +23,7 @@ from longtake.core.storage.archive import Archive, missing_record_error
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
-from longtake.core.telemetry.logs import get_logger, get_trail, milliseconds_since
+from longtake.core.telemetry.logs import log, milliseconds_since, trail
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.journal.fold import apply_entry
 from longtake.indexer.stages.registry import WINDOWED_STAGES
@@ -35,7 +35,6 @@ from longtake.indexer.state.stream_state import StateView
 SNAPSHOT_EVERY = 128
 _POINTS_PER_PUT = 512
 
-log, trail = get_logger(), get_trail()
 
 _Loss = tuple[Literal["scan_failed", "caption_failed"], Range]
 

@@ -23,7 +23,7 @@ from longtake.core.storage.keys import number_path, stream_prefix, time_path
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.core.telemetry import metrics
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text.ages import FOREVER, in_words
 from longtake.core.text.times import clock_range
 from longtake.indexer.journal.writer import JournalWriter
@@ -45,8 +45,6 @@ TURN_SECONDS = 60
 # A new limit deletes nothing until its own age has passed, kept within these bounds.
 SHORTEST_NOTICE_SECONDS, LONGEST_NOTICE_SECONDS = 60.0, 600.0
 _OVERWRITE_CLAUSE = "overwrite_oldest_video will delete the oldest video when the disk is full"
-
-log = get_logger()
 
 
 @dataclass

@@ -11,7 +11,7 @@ from longtake.core import ranges
 from longtake.core.errors import LongtakeError
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import CAPTION, SCAN, STAGES
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import STREAM_GAUGES
 from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.windows import whole_window
@@ -21,8 +21,6 @@ from longtake.query.service import QueryService
 FRESH_SECONDS = 2.0
 
 _Sample = tuple[str, tuple[str, ...], float]
-
-log = get_logger()
 
 
 class StreamGauges:

@@ -15,11 +15,10 @@ from longtake.core.models.protocols import ChatModel, ChatRequest
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import query_cache_prefix, time_path
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.reading.windows import Window
 
 R = TypeVar("R", bound=BaseModel)
-log = get_logger()
 
 
 @dataclass(frozen=True)

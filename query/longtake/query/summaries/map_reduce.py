@@ -21,7 +21,7 @@ from longtake.core.models.protocols import (
 )
 from longtake.core.models.scheduler import interruptible_sleep, model_priority
 from longtake.core.priority import Priority
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock, clock_range
 from longtake.query.reading.reply_cache import ReplyCache
@@ -43,8 +43,6 @@ _ROW_SECONDS = 4
 _CHARACTERS_A_SECOND = {"seen": 35, "said": 30, "on_screen": 12, "present": 10}
 _LEAD_IN_SECONDS = 30
 _LONGEST_ROW_SECONDS = 35
-
-log = get_logger()
 
 
 class Synopsis(ResponseSchema):

@@ -29,7 +29,7 @@ from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource
 from longtake.core.telemetry import metrics
 from longtake.core.telemetry.heartbeat import monitored
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.query.reading.windows import whole_window
 from longtake.query.schemas.watches import Alert
@@ -49,8 +49,6 @@ _STOP_SECONDS = 2.0
 LIVE_BACKLOG_SECONDS = 1800
 # After this long on one watch, the other watches and streams have their turn.
 _TURN_SECONDS = 1.0
-
-log = get_logger()
 
 
 class LaneWorkers:

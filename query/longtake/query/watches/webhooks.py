@@ -24,7 +24,7 @@ from longtake.core.retry import Backoff
 from longtake.core.schema.base import Record
 from longtake.core.storage.archive import Archive
 from longtake.core.telemetry import metrics
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text import urls
 from longtake.query.schemas.watches import Alert
 from longtake.query.watches.storage.alerts import AlertKey, AlertLog
@@ -41,8 +41,6 @@ TIMEOUT_SECONDS = 15.0
 _SECRET_PREFIX = "whsec_"
 _SECRET_BYTES = 32
 _BAD_URL = "a webhook must look like https://host/path, with a password's signs percent-encoded"
-
-log = get_logger()
 
 
 class _NextAttempt(Record):

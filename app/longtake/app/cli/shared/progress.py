@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Self
 from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.stages import SCAN, STAGES
 from longtake.core.telemetry import transfers
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.text.times import clock
 from longtake.query.schemas.ask import AskProgress
 from longtake.query.schemas.streams import StreamInfo
@@ -20,8 +20,6 @@ _LOG_EVERY_SECONDS = 30
 # Captions arrive seconds apart and vary in length, so the rate is taken over minutes.
 _RATE_SECONDS = 300
 _LABEL_LENGTH = 32
-
-log = get_logger()
 
 
 class ProgressBars:

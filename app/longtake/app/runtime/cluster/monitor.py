@@ -11,10 +11,8 @@ from starlette.routing import Route
 
 from longtake.app.resources.listening import listen_on, serve_in_thread
 from longtake.core.errors import AccessDenied
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.api.security.access import AccessPolicy
-
-log = get_logger()
 
 
 def serve_monitor(

@@ -15,15 +15,13 @@ from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.journal.writer import JournalWriter, index_is_behind, journalled_plan
 from longtake.indexer.state.integrity import IntegrityChecker
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions, State
 
 _CLOSE_SECONDS = 1.0
-
-log = get_logger()
 
 
 class ClusterRuntime:

@@ -39,7 +39,7 @@ from longtake.core.errors import InputError, LongtakeError, Unavailable
 from longtake.core.models import factory
 from longtake.core.stages import BY_NAME, CAPTION
 from longtake.core.telemetry import heartbeat, metrics
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.worker import Worker
 
 # A thread that makes no progress for this long, plus an endpoint's timeout, has hung.
@@ -54,8 +54,6 @@ _ROLES: dict[str, Callable[[WorkerContext], Role]] = {
     "reduce": ReduceRole,
     "watch": WatchRole,
 }
-
-log = get_logger()
 
 
 def run_worker(role: str, settings: Settings, address: tuple[str, int]) -> int:

@@ -6,13 +6,11 @@ from contextlib import contextmanager
 
 from longtake.core.errors import LongtakeError
 from longtake.core.retry import Backoff, Retry
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import failures
 from longtake.indexer.worker import OUTAGE_ERRORS
 
 OUTAGE_PAUSE_SECONDS = 2.0
-
-log = get_logger()
 
 
 class OutageRetry(Retry):

@@ -6,12 +6,10 @@ from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import WINDOWED, flags_of
 from longtake.core.storage.progress import read_progress
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions
-
-log = get_logger()
 
 
 def updated_plan(worker: Worker, before: Plan | None) -> Plan:

@@ -16,7 +16,7 @@ from longtake.core.priority import Priority
 from longtake.core.retry import Backoff, Retry
 from longtake.core.stages import BY_NAME, CAPTION, SCAN
 from longtake.core.telemetry.heartbeat import monitored
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.indexer.jobs.messages import Job, JobFinished
 from longtake.indexer.worker import OUTAGE_ERRORS, Worker, fail_job
@@ -27,7 +27,6 @@ _LONGEST_ASKED_PAUSE_SECONDS = 3600.0
 # Long enough for a limit by the minute to lift, and short of one by the day.
 _RATE_LIMIT_PATIENCE_SECONDS = 300.0
 
-log = get_logger()
 _arrivals = count()
 
 

@@ -22,7 +22,7 @@ from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import CAPTION, SCAN
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob
 from longtake.indexer.reducer.reducer import Supply
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
@@ -38,8 +38,6 @@ _POLL_SECONDS = 0.05
 _SLOT_POLL_SECONDS = 0.5
 # With more clips than this still to scan, nobody waits for a stopped stream to catch up.
 _NEAR_CLIPS = 8
-
-log = get_logger()
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.journal.writer import update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.stages.registry import plan_matches
@@ -33,8 +33,6 @@ _STOP_SECONDS = 2.0
 # How long `stop`, and then `close`, wait for the end of a live stream to be indexed.
 WIND_DOWN_SECONDS, LEAVING_SECONDS = 20.0, 15.0
 RETENTION_ROUND_SECONDS = 60.0
-
-log = get_logger()
 
 
 class EmbeddedRuntime:

@@ -16,11 +16,9 @@ from longtake.core.media.pictures import from_jpeg
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.scans import Thumbnail
 from longtake.core.storage.recording import RecordingReader
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, score
-
-log = get_logger()
 
 # Text that is meant to be read stays up for longer.
 _STEP_SECONDS = 1.0

@@ -6,7 +6,7 @@ from longtake.core import ranges
 from longtake.core.schema.clips import Clip
 from longtake.core.schema.journal import ClipReduced, Ended, Entry, OpenScene
 from longtake.core.schema.scans import Scan, Scene
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.jobs.messages import ScanJob
 from longtake.indexer.stages.scan import cuts
 from longtake.indexer.stages.scan.changes import joined_scores
@@ -14,8 +14,6 @@ from longtake.indexer.state.reduction import Reduction
 
 SCANS_AHEAD = 16
 _BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
-
-log = get_logger()
 
 
 class SceneReduction(Reduction):

@@ -11,13 +11,11 @@ from fastapi.sse import EventSourceResponse, ServerSentEvent
 from starlette.concurrency import run_in_threadpool
 
 from longtake.core.errors import LongtakeError, Stopped
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.api.routes.common import POLL_SECONDS, run_cancellable
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.problems import to_problem, unexpected
 from longtake.query.service import QueryService
-
-log = get_logger()
 
 
 def ask_routes(service: QueryService) -> APIRouter:

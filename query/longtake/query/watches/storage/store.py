@@ -14,13 +14,11 @@ from longtake.core.ranges import Range
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.keys import stream_prefix
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.schemas.watches import MAX_QUESTION_WATCHES, MAX_WATCHES
 from longtake.query.watches.storage.records import Watch, WatchLane, WatchProgress, WatchStart
 
 _Tracks = RootModel[dict[str, WatchProgress]]
-
-log = get_logger()
 
 
 class WatchStore:

@@ -13,10 +13,8 @@ from longtake.app.cli.shared.terminal import show
 from longtake.core.config.settings import ListedStream
 from longtake.core.errors import InputError
 from longtake.core.stages import flags_of
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.schemas.watches import Alert
-
-log = get_logger()
 
 
 def serve(

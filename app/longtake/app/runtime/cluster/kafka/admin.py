@@ -12,7 +12,7 @@ from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from longtake.app.runtime.cluster.kafka.brokers import TOPICS, Brokers
 from longtake.core.errors import Unavailable
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 # Long enough to outlast a holiday.
 DEAD_LETTER_HOURS = 14 * 24
@@ -22,8 +22,6 @@ _NOT_YET = (
     errors.GroupLoadInProgressError,
     errors.NotCoordinatorForGroupError,
 )
-
-log = get_logger()
 
 
 @dataclass(frozen=True)

@@ -13,11 +13,9 @@ from aiokafka.errors import InvalidSessionTimeoutError, KafkaError
 from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, Brokers
 from longtake.app.runtime.cluster.protocol import timers
 from longtake.core.errors import InputError
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 
 SESSION_REMEDY = "keep LONGTAKE_KAFKA_SESSION_SECONDS above the group.min.session.timeout.ms there"
-
-log = get_logger()
 
 
 @dataclass(frozen=True)

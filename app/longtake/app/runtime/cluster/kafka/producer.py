@@ -15,14 +15,12 @@ from longtake.app.runtime.cluster.protocol import timers
 from longtake.app.runtime.cluster.protocol.messages import DeadLetter, JobMessage, Message
 from longtake.app.runtime.common.failures import retry_outages
 from longtake.core.errors import LongtakeError
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import dead_letters
 from longtake.indexer.jobs.messages import ScanJob, WindowJob
 
 # How much of a message its dead letter quotes. Far below the size that a broker refuses.
 _QUOTED_BYTES = 32_000
-
-log = get_logger()
 
 
 def slot_of(stream: str) -> int:

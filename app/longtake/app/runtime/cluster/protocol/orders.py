@@ -15,14 +15,13 @@ from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.keys import stream_prefix
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.query.schemas.streams import State
 
 _ORDERS = "orders"
 _ORDER, _RETRY = ".json", ".retry"
 
 NoteAuthor = Literal["ingest", "reduce"]
-log = get_logger()
 
 
 class Order(Record):

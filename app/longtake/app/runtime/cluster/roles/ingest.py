@@ -34,7 +34,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
 from longtake.core.subtitles.sidecars import sibling_file
 from longtake.core.telemetry.heartbeat import beat, monitored
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.core.text.stream_names import read_failure
 from longtake.indexer.jobs.messages import JobIssued, ScanJob
@@ -47,8 +47,6 @@ from longtake.ingest.sources.container import MediaFile, open_file
 _ROOM_POLL_SECONDS = 0.25
 # Another worker on the same feed goes at most this long, plus two clips, between clips.
 _RIVAL_SLACK_SECONDS = 6.0
-
-log = get_logger()
 
 
 class IngestTask:

@@ -30,7 +30,7 @@ from longtake.app.runtime.common.failures import OutageRetry, report_failure
 from longtake.app.runtime.common.planning import updated_plan
 from longtake.core.stages import CAPTION
 from longtake.core.storage.catalog import Catalog
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.indexer.jobs.messages import Job, JobFinished, Observation
 from longtake.indexer.reducer.reducer import Supply
@@ -68,9 +68,6 @@ class CaptionPartitioner:
 
     def _used(self, partition: int) -> int:
         return self._last_used.get(partition, 0)
-
-
-log = get_logger()
 
 
 class ReduceTask:

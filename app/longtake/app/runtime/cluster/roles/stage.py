@@ -22,7 +22,7 @@ from longtake.app.runtime.common.failures import retry_outages
 from longtake.app.runtime.common.pool import JobOwner, JobPool, threads_for
 from longtake.core.errors import Stopped
 from longtake.core.storage.catalog import Catalog
-from longtake.core.telemetry.logs import get_logger
+from longtake.core.telemetry.logs import log
 from longtake.indexer.jobs.messages import Job, JobFinished
 
 # A rebalance pauses the whole group, so it waits only for a job of usual length.
@@ -36,8 +36,6 @@ _OTHER_MODELS = (
     "`longtake retry`"
 )
 _OTHER_ARCHIVE = "a worker cannot find it in the archive; give all the same LONGTAKE_ARCHIVE_URL"
-
-log = get_logger()
 
 
 @dataclass(eq=False)
