@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """Import `Library` when it is asked for, since every module below passes through here."""
+        """Import `Library` late, or importing any submodule would import it too."""
         if name != "Library":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from longtake.app.client.library import Library

@@ -92,7 +92,7 @@ class StreamAdder:
         except Exception:
             catalog = Catalog(service.archive)
             if all(other.id != new_id for other in catalog.streams()):
-                catalog.erase_alerts(new_id)  # Or each would be listed twice.
+                catalog.erase_alerts(new_id)  # Otherwise each alert is listed twice.
             raise
         service.runtime.remove(old)
         return stream

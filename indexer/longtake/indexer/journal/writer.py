@@ -69,7 +69,7 @@ class JournalWriter(StateView):
             if position and self._published() == position:
                 batch = self._add_points(entry, self._frames(entry, only_missing=True))
                 self._publish(batch)
-                # A reducer that slept before that write has just put old points over newer ones.
+                # If another reducer got ahead meanwhile, that write put old points over newer ones.
                 won = self._is_at_the_end()
             else:
                 self._catch_up()

@@ -1,1 +1,1 @@
-"""Recognises name straps: the captions in the lower third that give a person's name."""
+"""Recognises name straps: the titles low in the picture that give a person's name."""

@@ -41,7 +41,7 @@ def serve_monitor(
         return PlainTextResponse("ok") if is_ready() else PlainTextResponse("not ready", 503)
 
     async def metrics(request: Request) -> Response:
-        # Prometheus calls a pod by its address. A stranger's DNS can rebind only a name.
+        # Prometheus calls a pod by its IP address, which is safe: DNS rebinding needs a name.
         name = "localhost" if _is_address(request.url.hostname) else request.url.hostname
         try:
             access.check_place(name, request.headers.get("host", ""), request.headers.get("origin"))

@@ -1,4 +1,4 @@
-"""Counts the processes that died on a job or a source, so that it cannot crash each new one.
+"""Counts the processes that died on a job or a source, to stop it from causing a crash loop.
 
 A process stores a mark before it starts the work, and deletes it afterwards. So each mark that
 another process left behind stands for one death. Each runtime keeps its marks in its own place.

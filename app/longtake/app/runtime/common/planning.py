@@ -24,7 +24,7 @@ def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
 def check_models(worker: Worker, stream: Stream | None, plan: Plan, *, load_frames: bool) -> None:
     """Refuse a wrong model or key before anything is changed.
 
-    A model that is to replace what another made is always tried first.
+    A model whose results will replace another's is always loaded now, to prove that it works.
     """
     models = worker.models
     progress = read_progress(worker.index, stream.id) if stream else Progress()

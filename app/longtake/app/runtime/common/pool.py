@@ -74,7 +74,7 @@ def threads_for(stage: str, worker: Worker) -> int:
     """Return how many jobs of a stage one process runs at once."""
     if stage == CAPTION.name:
         return worker.models.vlm.concurrency
-    # With a scan always waiting for its turn, no later stage gets in while one is being stored.
+    # A spare thread keeps a scan queued for the models, so that lower priorities cannot cut in.
     return CONCURRENT_CALLS + 1 if stage == SCAN.name else 1
 
 

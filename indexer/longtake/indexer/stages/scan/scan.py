@@ -105,7 +105,7 @@ def _thumbnail_pixels(frame: VideoFrame, scaler: VideoReformatter) -> bytes:
 def rescan(clip: Clip, frames: StreamFrames, encoder: FrameEncoder) -> Scan:
     """Embed a clip's stored keyframes with a new model, once its video has expired.
 
-    Each gets a vector, since only the video could show which may share one.
+    Each gets its own vector, since choosing those that can share one needs the video.
     """
     if not (times := frames.keyframe_times(clip)):
         raise BadMedia(f"the video of clip {clip.number} has expired, or is missing")

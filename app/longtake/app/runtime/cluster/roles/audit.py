@@ -73,7 +73,7 @@ class Audit:
         if self._orders.of(listed.id):
             return
         with suppress(NotFound):
-            # Read afresh, since its age may have been raised during this round.
+            # Read afresh, since the user may have raised its `keep` during this round.
             stream = self._catalog.named(listed.name)
             if stream.id == listed.id and expire_idle_stream(
                 self._archive, self._worker.clips, self._index, stream, self._worker.retention
