@@ -25,7 +25,7 @@ def merged_into_tag(entity: str) -> str:
 
 
 def former_entity_tag(entity: str) -> str:
-    """Return the tag of the entities that took over this one's sightings in a recaptioning."""
+    """Return the tag of entities that got this one's sightings when it was captioned again."""
     return f"was:{entity}"
 
 

@@ -3,6 +3,9 @@
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Blob, Record, time_key
 
+# A longer shot is split into scenes, by `indexer/stages/scan/cuts.py`.
+MAX_SCENE_SECONDS = 30
+
 
 class Keyframe(Record):
     """A stored picture that represents the footage from `start` to `until`."""

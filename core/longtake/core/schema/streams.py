@@ -90,7 +90,7 @@ class Stream(Record):
     @model_validator(mode="before")
     @classmethod
     def _redact_url(cls, stream: Any) -> Any:
-        """Apply today's rules for hiding a URL's secrets to an entry that format 2 stored."""
+        """Hide the URL's secrets anew on each load, and rename a stream that is named after one."""
         match stream:
             case {
                 "id": str(id_),

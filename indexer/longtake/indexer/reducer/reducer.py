@@ -118,7 +118,7 @@ class Reducer:
             self._captions.workers = count
 
     def retry(self) -> None:
-        """Put whatever failed or was skipped back in the queue."""
+        """Have `advance` send jobs again for the ranges that failed or were skipped."""
         if self.state.done.scan_failed or any(part.is_worth_retrying() for part in self._later):
             self._replan()
 

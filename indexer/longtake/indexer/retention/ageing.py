@@ -25,7 +25,7 @@ class FootageAge:
     _newest_stored: tuple[int, float] = (0, 0.0)
 
     def older_than(self, seconds: float) -> float:
-        """Return the stream time before which footage is past this age."""
+        """Return the time before which footage is older than this. A file gives 0 or infinity."""
         if seconds == math.inf or not self.view.state.clips_cut:
             return 0
         if ages_continuously(self.stream):

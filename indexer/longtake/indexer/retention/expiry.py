@@ -15,6 +15,7 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.schema.journal import ClipReduced, Expired, Horizon, Swept
 from longtake.core.schema.retention import Limit, Retention, RetentionNotice, size_setting
+from longtake.core.schema.scans import MAX_SCENE_SECONDS
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import WINDOWED
 from longtake.core.storage.archive import Archive, UnreadableRecord
@@ -29,7 +30,6 @@ from longtake.core.text.times import clock_range
 from longtake.indexer.journal.writer import JournalWriter
 from longtake.indexer.retention.ageing import FootageAge
 from longtake.indexer.stages.registry import WINDOWED_STAGES
-from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.stream_state import StreamState
 
 # Footage is deleted in batches: once it is this share past its limit, or at most a minute past.

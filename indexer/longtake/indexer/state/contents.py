@@ -3,9 +3,8 @@
 from pydantic import BaseModel, Field
 
 from longtake.core.ranges import Range
+from longtake.core.schema.scans import MAX_SCENE_SECONDS
 
-# A longer shot is split into several scenes.
-MAX_SCENE_SECONDS = 30
 FIRST_CHAPTER_ENTRIES = 256
 MOST_CHAPTERS = 2048
 

@@ -17,7 +17,7 @@ TRUST_SECONDS = 600.0
 
 
 class IntegrityChecker:
-    """Finds lost or unreadable files. A quick check lists only the newest thousand of each kind."""
+    """Finds lost or unreadable files. A quick check lists only the newest folder of each kind."""
 
     def __init__(self, archive: Archive, clips: ClipSource, index: Index) -> None:
         self._archive = archive

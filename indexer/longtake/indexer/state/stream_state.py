@@ -128,9 +128,9 @@ class StreamState(BaseModel):
         return ranges.union([*self.outdated.get(name, []), *self.outgrown.get(name, [])])
 
     def awaiting(self, *stages: Stage) -> ranges.Ranges:
-        """Return the footage on which other work must wait for these windowed stages.
+        """Return the time ranges that these windowed stages have not finished.
 
-        While the source goes on, outdated results will do, so that new footage is not held up.
+        Until the source ends, an older recipe's ranges count as finished, so as not to delay it.
         """
         planned = [stage for stage in stages if self.plan and self.plan.recipe(stage.name)]
         lists = [*map(self.undone, planned), *(map(self.to_redo, planned) if self.ending else [])]

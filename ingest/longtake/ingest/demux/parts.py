@@ -75,7 +75,7 @@ class FilePart:
         return track.id
 
     def _find_end(self, chunk: bytes) -> PartStart | None:
-        """Take the next bytes, and return where the next part starts, if that is among them."""
+        """Scan the file's next chunk, and return where in it the tracks change, if they do."""
         raise NotImplementedError
 
 

@@ -45,7 +45,7 @@ def whole_wraps(seconds: float) -> float:
 
 
 class AudioClocks:
-    """Times the audio of all tracks. `runs` holds the offsets of the latest runs of video."""
+    """Converts audio timestamps to the timeline, shifting them as the video's were shifted."""
 
     def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs

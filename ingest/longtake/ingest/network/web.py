@@ -168,9 +168,9 @@ def _is_own(url: httpx2.URL, address: Address) -> bool:
 
 
 class FirstResponse:
-    """The first response from a web source, which shows its kind and may carry its video.
+    """The first HTTP response from a URL, read to learn what kind of source it is.
 
-    Some servers answer only once, so after the check it can be held for the recorder to go on with.
+    Some servers accept only one request, so `hold` keeps it open for the recorder.
     """
 
     def __init__(self, address: Address, timeout: float) -> None:

@@ -21,7 +21,9 @@ from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
 from longtake.ingest.recording.store import ClipStore, RecordOptions, add_retrying
 
 # Footage is missed during a delay, so delays stay short until an outage has lasted.
-RECONNECT, RECONNECT_LATER, LASTING_SECONDS = Backoff(0.25, 2), Backoff(0.25, 15), 600.0
+LASTING_SECONDS = 600.0
+RECONNECT = Backoff(first=0.25, longest=2)
+RECONNECT_LATER = Backoff(first=0.25, longest=15)
 # Listening for UDP again puts no load on a server.
 LISTEN_AGAIN = Backoff(0.25, 0.25)
 

@@ -62,13 +62,13 @@ def hits_export(index: Index, window_of: Callable[[str], Window], request: HitsE
     if suffix in ("csv", "jsonl"):
         return _table("hits", suffix, Hit, hits)
     cuts = [hit_cut(windows[hit.stream], hit) for hit in hits]
-    if suffix == "mp4":
-        # Two occurrences in one sentence are played once.
-        spans = groupby(cuts, lambda cut: (cut.window.stream.id, cut.start, cut.end))
-        return _video("hits", [next(same) for _, same in spans])
-    return Export(
-        "hits", suffix, lambda path, check: _write([timeline(hits, cuts, check)], path, check)
-    )
+    match suffix:  # mypy finds a format that has no case.
+        case "mp4":
+            # Two occurrences in one sentence are played once.
+            spans = groupby(cuts, lambda cut: (cut.window.stream.id, cut.start, cut.end))
+            return _video("hits", [next(same) for _, same in spans])
+        case "otio":
+            return Export("hits", suffix, partial(_write_timeline, hits, cuts))
 
 
 def _not_empty(records: Iterator[T], window: Window, signal: Signal) -> Iterator[T]:
@@ -98,6 +98,10 @@ def _table(stem: str, suffix: str, kind: type[ApiModel], records: Iterable[ApiMo
 
 def _text(stem: str, suffix: str, parts: Iterable[str]) -> Export:
     return Export(stem, suffix, partial(_write, parts))
+
+
+def _write_timeline(hits: list[Hit], cuts: list[ExportCut], path: Path, check: CheckStop) -> None:
+    _write([timeline(hits, cuts, check)], path, check)
 
 
 def _write(parts: Iterable[str], path: Path, check_stop: CheckStop) -> None:

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field, model_validator
 from longtake.query.schemas.base import ApiModel, Signal, Text
 from longtake.query.schemas.search import MAX_OCCURRENCES, Hit
 
+# A format also needs a branch in `export/files.py`, and a media type in `api/routes/export.py`.
 RangeFormat = Literal["mp4", "srt", "vtt", "csv", "jsonl"]
 HitsFormat = Literal["mp4", "otio", "csv", "jsonl"]
 Words = Literal["speech", "captions"]

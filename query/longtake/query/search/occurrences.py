@@ -1,4 +1,4 @@
-"""Finds each place where a phrase is said or written, ignoring only case and accents."""
+"""Finds a phrase in speech, text on screen and captions, ignoring case, accents and punctuation."""
 
 import math
 from collections.abc import Iterator, Sequence

@@ -12,9 +12,8 @@ from itertools import accumulate, groupby, islice
 
 from longtake.core import ranges
 from longtake.core.schema.journal import RangesSkipped
-from longtake.core.schema.scans import Scene
+from longtake.core.schema.scans import MAX_SCENE_SECONDS, Scene
 from longtake.indexer.stages.caption.caption import MAX_SUBJECTS
-from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 from longtake.indexer.state.spending import CALLS_PER_SCENE, HOUR_MINUTES, MINUTE_SECONDS, minute_of
 from longtake.indexer.state.stream_state import StreamState
 

@@ -75,7 +75,7 @@ def inked(grey: Grey, box: Box) -> Box | None:
 
 
 def _matches(area: Grey, pixels: Grey) -> NDArray[np.float32]:
-    """Return the best correlation of the pixels with the area, at each of its rows."""
+    """Slide `pixels` over `area`, and return the best correlation at each vertical position."""
     if area.shape[0] < pixels.shape[0] or area.shape[1] < pixels.shape[1]:
         return np.zeros(1, np.float32)
     return np.asarray(cv2.matchTemplate(area, pixels, cv2.TM_CCOEFF_NORMED).max(axis=1))

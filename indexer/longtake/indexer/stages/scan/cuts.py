@@ -10,12 +10,11 @@ from operator import attrgetter
 from statistics import median
 
 from longtake.core.schema.journal import OpenScene
-from longtake.core.schema.scans import FrameChange, Scene
+from longtake.core.schema.scans import MAX_SCENE_SECONDS, FrameChange, Scene
 from longtake.indexer.stages.scan.changes import FLASH_SECONDS, MIN_CUT_CHANGE
-from longtake.indexer.state.contents import MAX_SCENE_SECONDS
 
 # A long shot is split short of the limit, so that the rest of it is never very short.
-_SPLIT_SECONDS = 25
+_SPLIT_SECONDS = MAX_SCENE_SECONDS - 5
 MIN_SHOT_SECONDS = 0.3
 # The frames on each side that a jump is compared with.
 _LOOK_FRAMES = 4

@@ -12,6 +12,7 @@ from longtake.core.index import Embedding, Index, Item, Kind
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.items import SpeechItem, TextItem
+from longtake.core.schema.scans import MAX_SCENE_SECONDS
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.vectors import Vector
 from longtake.query.ask.context.findings import Segment
@@ -30,7 +31,6 @@ from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
 from longtake.query.search.signals import shortlist
 
-_LONGEST_SCENE_SECONDS = 30
 # Speech this close to a segment counts as part of it, since people talk across cuts.
 SPEECH_MARGIN_SECONDS = 5
 _NEIGHBOUR_SECONDS = 30
@@ -117,7 +117,7 @@ class AskFootage:
         found = [segment_of(window, scene) for scene in self.scenes(window, start, end)]
         recorded = ranges.within(self.recorded(window), [(start, end)])
         for first, last in ranges.minus(recorded, ranges.union(scene.range for scene in found)):
-            parts = math.ceil((last - first) / _LONGEST_SCENE_SECONDS)
+            parts = math.ceil((last - first) / MAX_SCENE_SECONDS)
             edges = [round(first + (last - first) * n / parts, 3) for n in range(parts + 1)]
             found += (Segment.between(window, *span) for span in pairwise(edges))
         return sorted((part for part in found if part.seconds > 0), key=lambda part: part.start)

@@ -100,7 +100,7 @@ class KafkaAdmin:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Any]:
-        """Yield the client. After a failure it reconnects, since its brokers may have moved."""
+        """Yield the client. A failure closes it, so that the next call finds the brokers again."""
         try:
             if self._client is None:
                 await self._brokers.check_connection()
