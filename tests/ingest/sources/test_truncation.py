@@ -77,6 +77,15 @@ def test_sound_that_lacks_its_last_frames_is_cut_short(tmp_path, name, codec):
     assert "cut short" in (RecordedFile(path).run().problem or "")
 
 
+def test_matroska_with_stray_bytes_after_its_header_shows_that_it_is_cut_short(tmp_path):
+    path, segment_id = tmp_path / "a.mkv", bytes.fromhex("18538067")
+    whole = MAKERS[path.name](path).read_bytes().replace(segment_id, bytes(7) + segment_id, 1)
+    path.write_bytes(whole)
+    assert RecordedFile(path).run().problem is None
+    path.write_bytes(whole[: len(whole) // 2])
+    assert "cut short" in (RecordedFile(path).run().problem or "")
+
+
 def test_silence_or_padding_at_the_end_is_no_loss(tmp_path):
     padded = make_video(tmp_path / "a.mkv")
     padded.write_bytes(padded.read_bytes() + bytes(10_000))

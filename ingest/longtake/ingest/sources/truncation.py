@@ -80,9 +80,10 @@ def _lacks_promised_bytes(path: MediaFile, track: Track) -> bool:
         case "ogg":
             return _ends_inside_a_page(tail)
     if head.startswith(ebml.HEADER.to_bytes(4)):
-        # A file that was written as a stream states no size.
-        ends = (end for kind, _, end in ebml.elements(head) if kind == ebml.SEGMENT)
-        return any(end and end > size for end in ends)
+        # Stray bytes may come before the segment. One that was written as a stream states no size.
+        before, mark, rest = head.partition(ebml.SEGMENT.to_bytes(4))
+        end = next((end for _, _, end in ebml.elements(mark + rest)), None)
+        return end is not None and len(before) + end > size
     if head.startswith(b"RIFF"):
         return size < int.from_bytes(head[4:8], "little") < _UNKNOWN_RIFF_SIZE
     entries = track.index_entries
