@@ -245,7 +245,7 @@ class ServerIndex(QdrantIndex):
                 vectors_config={},
                 sparse_vectors_config={WORDS: models.SparseVectorParams()},
                 quantization_config=_QUANTISATION,
-                # Searches scan, so a graph would never be used.
+                # Searches scan, so an HNSW graph would never be used.
                 hnsw_config=models.HnswConfigDiff(m=0),
             )
         except UnexpectedResponse as error:

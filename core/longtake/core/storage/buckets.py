@@ -178,7 +178,7 @@ def _raising_os_errors() -> Iterator[None]:
     except FileNotFoundError:
         raise FileNotFoundError(errno.ENOENT, "no such object") from None
     except BaseError as error:
-        # A listing that is refused has no error of its own.
+        # obstore has no error class for a refused listing.
         if isinstance(error, REFUSALS) or "403 Forbidden" in str(error):
             raise PermissionError(errno.EACCES, "access denied") from None
         raise ConnectionError(errno.EIO, cause_of(error)) from None

@@ -362,7 +362,7 @@ def _placeholder(
         live=False,
         clip_seconds=1,
         created=datetime.fromtimestamp(0, UTC),
-        keep=FOREVER,  # Its own limit is unknown, and may have been this.
+        keep=FOREVER,  # Its own limit is unknown, so nothing may be deleted.
         key=key,
     )
 

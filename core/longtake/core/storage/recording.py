@@ -75,7 +75,7 @@ class RecordingReader(ABC):
         if not known or self._is_missing(known - 1):
             known = end_of(self.archive, f"{self._prefix}/clips")
         count = self._first_missing(known)
-        # Asked afterwards, since expiry may have been deleting them meanwhile.
+        # Read `first` after counting, since expiry may have deleted manifests meanwhile.
         while count <= (first := self.first()) and first and known != first:
             count = self._first_missing(known := first)
         self.archive.clip_counts[self.stream] = count

@@ -143,7 +143,7 @@ def redacted_in(text: str, url: str) -> str:
 def split(url: str) -> tuple[str, str, str]:
     """Return the scheme, the host with any port, and the path, even of a URL that is malformed."""
     scheme, _, rest = url.partition("://")
-    # With a stray / or ? in it, a password passes for a port and a path.
+    # A password that holds / or ? would otherwise be parsed as a port and a path.
     if re.match("[^/?#@]*:[^@=]*[/?#][^@=]*@", rest):
         rest = rest.rpartition("@")[2]
     host, slash, path = re.split("[?#]", rest)[0].partition("/")
@@ -226,7 +226,7 @@ def reads_as_words(text: str) -> bool:
     if len(text) > _LONGEST_PART or _SIGN_OF_A_KEY.search(spaced):
         return False
     words = [word for word in _WORD.findall(spaced) if word.isascii()]
-    # One may be initials.
+    # One odd word is allowed, since it may be initials.
     odd = [word for word in words if len(word) < 3 or not re.search("[aeiouy]", word.lower())]
     return len(odd) < 2 and all(len(word) < 5 for word in odd)
 

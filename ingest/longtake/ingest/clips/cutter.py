@@ -86,7 +86,7 @@ class CutChooser:
     def _change(self, first: VideoPacket, later: list[VideoPacket]) -> VideoPacket | None:
         """Find the first keyframe that cannot share a clip with what comes before it."""
         if first.setup.header.codec_context.codec.intra_only:
-            # Measuring would decode everything twice. The proxy stops at a change by itself.
+            # Measuring would decode every frame twice, and `_encode` stops at a change anyway.
             return None
         keyframes = [p for p in self.buffer.pictures if p.packet.is_keyframe]
         passed = [p for p in keyframes if p.time <= first.time and p.number <= first.number]

@@ -110,7 +110,7 @@ class PacketFeed:
         )
 
     def fill(self, clip: Clip, *, on_air: bool) -> Clip:
-        """Add cues, notes and damage to a clip. Every clip repeats the notes, as any may expire."""
+        """Add cues, notes and damage to a clip. Notes are repeated, as earlier clips may expire."""
         clip = self._subtitles.fill(clip)
         notes = [note for note, since in self._notes.items() if since < clip.end * 1000]
         clip = clip.model_copy(update={"notes": [*notes, *clip.notes]})

@@ -9,7 +9,7 @@ from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES
 
 # Muxers store sound up to about a second away from its pictures.
 SOUND_LAG_MS = 2000
-# A track that keeps coming is waited for as long as it can be on the pictures' clock.
+# The longest wait for audio that lags but keeps coming. Any later, it is on another clock.
 LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 
 

@@ -58,7 +58,7 @@ _RGB_MATRIX, _BT601_MATRIX = 0, 6
 
 
 def _can_copy_audio(feed: PacketFeed, sounds: list[AudioPacket]) -> bool:
-    """Say whether Matroska takes the codec, and the track's header is true of all these sounds."""
+    """Say whether Matroska accepts the codec, and all these packets match the track's header."""
     source = sounds[0].header
     stated, (actual, *others) = stated_format(source), {sound.format for sound in sounds}
     if others or not actual or (actual.codec, actual.extradata) != (stated.codec, stated.extradata):

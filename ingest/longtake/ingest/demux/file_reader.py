@@ -93,7 +93,7 @@ def _read_whole(
     path, container = options.path, header
     tracks = choose_tracks(header, printable(path), options.track)
     if header.format.name in ("mpegts", "hls"):
-        # Their demuxer rewrites its tracks as it goes, so the header is kept apart.
+        # These demuxers alter their tracks as they read, so a second container gives the packets.
         container = stack.enter_context(open_container(path, ProbeDepth.BOTH_ENDS))
         if len(container.streams.video) > len(header.streams.video):
             container = stack.enter_context(open_container(path, ProbeDepth.RENUMBERED))

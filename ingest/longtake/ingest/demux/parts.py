@@ -21,7 +21,7 @@ _PACK = re.compile(
 )
 _PACK_HEAD_BYTES = 512
 _SYSTEM_HEADER, _PRIVATE = 0xBB, 0xBD
-# Those below 0xC0 are numbers within the private stream, for AC-3, DTS and PCM.
+# Audio stream ids. Those below 0xC0 are substreams of the private stream: AC-3, DTS and PCM.
 _PROGRAM_SOUND_IDS = {*range(0x80, 0xB0), *range(0xC0, 0xE0)}
 _FLV_HEADER = b"FLV\1\5\0\0\0\x09\0\0\0\0"
 _FLV_SOUND, _FLV_VIDEO, _FLV_DATA = 8, 9, 18

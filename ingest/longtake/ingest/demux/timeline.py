@@ -30,9 +30,9 @@ AUDIO_MOVED = Note(
     text="the sound's clock is far from the pictures', so the sound was moved, and may be out of "
     "step with them",
 )
-# In a broadcast format a longer step is a new clock. FFmpeg draws the line at the same place.
+# In a broadcast format, a longer jump in timestamps is a clock reset. FFmpeg uses the same limit.
 LONGEST_BROADCAST_STEP = 10.0
-# Elsewhere it is a held frame, as in a screen recording, unless it is absurd.
+# In other formats, a jump of up to this long is a held frame, as in a screen recording.
 LONGEST_HELD_FRAME = 3600.0
 # Sound is stored close to its pictures, so it belongs to one of the last few runs.
 RUNS_REMEMBERED = 4

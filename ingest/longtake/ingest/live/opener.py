@@ -33,7 +33,7 @@ from longtake.ingest.sources.tracks import (
     select_programme,
 )
 
-# A packet that has not all come, and in which a table or a frame may begin.
+# Matches an incomplete MPEG-TS packet in which a table or a frame may begin.
 _TORN_START = re.compile(rb"\x47(?=[\x40-\x5f].[\x10-\x1f\x30-\x3f]|([\x40-\x5f].?)?\Z)", re.DOTALL)
 _SOUND_TYPES = {0x03, 0x04, 0x0F, 0x11, 0x81, 0x87}
 _MAX_JITTER_SECONDS = 1.0
@@ -41,7 +41,7 @@ _MAX_JITTER_SECONDS = 1.0
 _PROBING = {"analyzeduration": "3000000", "fpsprobesize": "0"}
 _MOST_REDIRECTS = 5
 _NETWORK = {
-    # No `file`, so nothing that a server says can open one.
+    # `file` is not listed, so that a server cannot make FFmpeg open a local file.
     "rtsp": {"protocol_whitelist": "tcp,rtp", "rtsp_transport": "tcp"},
     "rtmp": {"protocol_whitelist": "tcp,rtmp", "format_whitelist": "flv,live_flv"},
     "udp": {
@@ -61,7 +61,7 @@ class TrackChangeSplitter:
         self._chunks = chunks
         self._held = b""
         self._read = 0
-        """How much of what is held the tables have seen."""
+        """How many of the held bytes have been parsed for tables."""
         self.followed: ProgrammeMap | None = None
         """The one programme to watch until the next change. Changes in others are ignored."""
 

@@ -50,7 +50,7 @@ class GapDetector:
             jump, usual = stamp - earlier, self._usual
             is_jump = abs(jump) > max(SHORTEST_BREAK_SECONDS, usual)
             if is_jump and self._loses_footage(arrival, earlier, jump):
-                self._step = self._step or abs(jump)  # It may only be a very low rate.
+                self._step = self._step or abs(jump)  # The jump may be just a very low frame rate.
                 return True
             self._step = abs(jump) or self._step
             self._heard_until = stamp if is_jump else max(stamp, self._heard_until)

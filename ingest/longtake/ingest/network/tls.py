@@ -10,7 +10,7 @@ from longtake.core.errors import Unavailable
 from longtake.core.network import UNTRUSTED
 from longtake.core.text import urls
 
-# OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A camera's clock, and so its certificate's dates, is its own.
+# OpenSSL's X509_V_FLAG_NO_CHECK_TIME. A camera with a wrong clock misdates its certificate.
 _AT_ANY_TIME = 0x200000
 
 

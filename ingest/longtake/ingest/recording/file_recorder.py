@@ -85,12 +85,12 @@ class ChangeCheck:
 
 
 class RealTimePacer:
-    """Plays a file as if live. Waits count from its creation, so none drifts."""
+    """Plays a file as if live. All waits count from one start time, so errors do not add up."""
 
     def __init__(
         self, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
     ) -> None:
-        """Rejoin the simulated broadcast of the clip `last`, or start one where that clip ends."""
+        """Start where the clip `last` ends, plus any time that the file has played on since."""
         position, now = last.end if last else 0, datetime.now(UTC)
         if last and last.wall_clock and on_air_since:
             ended = last.wall_clock + timedelta(seconds=last.end - last.start)

@@ -128,7 +128,7 @@ def _add(playlist: LocalPlaylist, relative: str) -> Path | None:
     if relative not in playlist.files:
         file = _resolve_inside(playlist.path, relative)
         if file is None:
-            # What it names may hold a password, so it is not repeated.
+            # The URL may hold a password, so the error does not quote it.
             raise _refusal(
                 playlist.path,
                 "is a playlist that names a URL or a file outside its folder; put its segments "

@@ -29,7 +29,7 @@ _PS_START, _PS_PACK, _PS_SYSTEM = b"\0\0\1", b"\xba", 0xBB
 _ASF_FILE_PROPERTIES = bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365")
 _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")
 _OGG_PAGE, _OGG_HEADER_BYTES = b"OggS\0", 27
-# Formats whose header gives their length. FFmpeg works that of the others out from what is there.
+# Formats whose header gives their length. For others, FFmpeg estimates it from the data.
 _TIMED = {"asf", "avi", "caf", "flv", "matroska", "mov", "mxf", "w64", "wav", "yuv4mpegpipe"}
 # Those whose header counts their samples or frames, which a whole file must then have.
 _COUNTED = {"aiff", "au", "flac", "ivf"}
@@ -39,7 +39,7 @@ _SLACK_MS = 500
 _SHORTEST_ZERO_TAIL, _SMALL_FILE_SHARE, _SHORTEST_SMALL_TAIL = 4096, 0.1, 256
 _STEP_BYTES = 1024 * 1024
 _HEAD_BYTES = 64 * 1024
-# Where an MP3 file's first frame may count the rest.
+# An MP3 file that states its number of frames has the tag (Xing, Info or VBRI) within these bytes.
 _MP3_COUNT_BYTES = 44
 # A packet of zeros is valid, as black or silence, in raw video and in sound that has no frames.
 _RAW_VIDEO = ("rawvideo", "v210", "v308", "v408", "v410", "r210", "r10k", "y41p", "yuv4")

@@ -8,7 +8,7 @@ from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Clip, Cue
 from longtake.core.subtitles.cues import MAX_CUE_DELAY_SECONDS
 
-# A cue is stored with each clip that it overlaps.
+# A cue is stored with each clip that it overlaps, so its length is capped.
 LONGEST_CUE_SECONDS = 300.0
 
 TOO_LATE = Note(

@@ -56,7 +56,7 @@ class _CaptionMode(Enum):
     TYPED = auto()
     """Roll-up and paint-on."""
     TEXT = auto()
-    """Pages that have nothing to do with the sound."""
+    """CEA-608's text mode, whose pages are not captions of the sound."""
 
 
 def caption_data(packet: memoryview) -> bytes:

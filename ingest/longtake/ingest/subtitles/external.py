@@ -199,7 +199,7 @@ class LiveSubtitles:
             return clip
         self._first_start = clip.start if self._first_start is None else self._first_start
         with self._changed:
-            if self._answered == self._asked:  # Else it is slow, and has been waited for once.
+            if self._answered == self._asked:  # A slow fetch is waited for only once.
                 self._asked += 1
                 self._changed.notify_all()
                 self._changed.wait_for(lambda: self._answered == self._asked, WAIT_SECONDS)
@@ -265,7 +265,7 @@ def _identity(segment: PlaylistSegment) -> tuple[int, str]:
 def external_subtitles(
     source: Source, path: MediaFile, info: VideoInfo | None
 ) -> Callable[[Clip], Clip]:
-    """Return a function that gives each clip in turn these subtitles, in place of its own."""
+    """Return a function that gives each clip the sidecar's or playlist's cues, not its own."""
     if source.sidecar:
         unshown = info.unshown if info else 0
         cues, notes = recorded_cues(path, source.sidecar)

@@ -55,7 +55,7 @@ class IndexFolder:
         return self.path / f"{int(newest.stem) + 1 if newest else 1:06}{PLAIN}"
 
     def scratch_path(self) -> Path:
-        # Never reused, since the child of a killed process may still write to its own.
+        # A name is never reused: a killed process's optimiser may still be writing there.
         return self.path / f"scratch-{uuid.uuid4().hex}"
 
     def publish(self, scratch: Path, name: Path) -> None:
@@ -74,7 +74,7 @@ class IndexFolder:
             else:
                 scratch.unlink(missing_ok=True)
         except OSError as error:
-            # It only takes up room, and the next opening tries again.
+            # A leftover only takes up space, and the next opening tries again to delete it.
             log.warning("index_scratch_kept", path=str(scratch), error=str(error))
 
     def begin_move(self, ids: list[str]) -> None:
@@ -85,7 +85,7 @@ class IndexFolder:
         self.publish(scratch, self._moving)
 
     def unfinished_move(self) -> list[str]:
-        # Every read asks, so the disk is looked at only when there may be one.
+        # Every read calls this, so check the disk only while a move may be unfinished.
         self._may_be_moving = self._may_be_moving and self._moving.exists()
         return json.loads(self._moving.read_text()) if self._may_be_moving else []
 

@@ -45,7 +45,7 @@ class Optimiser:
 
     def cancel(self) -> None:
         if self._guard.returncode is None:
-            # Either error means that both have just ended.
+            # Either error means that the guard and its worker have just ended.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._guard.pid, signal.SIGKILL)
 

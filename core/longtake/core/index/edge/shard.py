@@ -170,7 +170,7 @@ class Shard:
         try:
             found = edge_errors()(self._edge.query)(request)
         except ShardError as error:
-            # Edge has no call that lists a shard's vectors.
+            # This shard has no vectors of that model. Edge has no call to check that first.
             if "Not existing vector name" in str(error):
                 return []
             raise
@@ -256,7 +256,7 @@ def _load(path: Path) -> edge.EdgeShard:
 def _config() -> edge.EdgeConfig:
     return edge.EdgeConfig(
         sparse_vectors={WORDS: edge.EdgeSparseVectorParams()},
-        # Searches scan, so optimising need not spend a minute on a graph.
+        # Searches scan, so optimising need not spend a minute building an HNSW graph.
         hnsw_config=edge.HnswIndexConfig(
             m=0, ef_construct=100, full_scan_threshold=10_000, max_indexing_threads=1
         ),

@@ -35,7 +35,7 @@ class Shards:
         self._copy: _ShardCopy | None = None
         for path in folder.recover():
             if path.suffix == OPTIMISED and not (path / sketch.FILE).exists():
-                folder.publish(path, path.with_suffix(PLAIN))  # To be sketched in today's format.
+                folder.publish(path, path.with_suffix(PLAIN))  # It is then sketched again.
         with ExitStack() as opened:
             self._shards = [opened.enter_context(closing(Shard(path))) for path in folder.recover()]
             opened.pop_all()

@@ -57,7 +57,7 @@ class Table:
         self.size = len(columns["ids"])
         self.alive: Array | None = None
         """A mask of the rows that are not deleted, or None while none is."""
-        # Caches by term, which deletions leave valid. Slices would burden the garbage collector.
+        # Cached by term, and valid after deletions. Tuples cost the collector less than slices.
         self._postings: dict[int, tuple[int, int] | None] = {}
         self._dense_weights: dict[int, Array] = {}
 
@@ -137,7 +137,7 @@ class Table:
         return (start, end) if self.alive is None or self.alive[row] else None
 
     def cosines(self, rows: Array, query: Array) -> Array:
-        # Not a matrix product, in which a row's last digit depends on its place.
+        # A matrix product would round each row differently according to its position.
         products: Array = np.vecdot(self.columns["vectors"].take(rows, 0).astype(np.float32), query)
         return products / _UNIT
 
@@ -257,7 +257,7 @@ class Sketch:
             if table.alive is not None:
                 deleted.append(np.flatnonzero(~table.alive) + offset)
             offset += table.size
-        with suppress(OSError):  # It only spares the next opening from asking the shard.
+        with suppress(OSError):  # Without it, the next opening asks the shard.
             self._deleted_file.write_bytes(np.concatenate(deleted).astype("<i8").tobytes())
 
 

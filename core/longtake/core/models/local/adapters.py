@@ -109,7 +109,7 @@ class EmbeddingCache:
 class LocalFrameEncoder:
     def __init__(self, name: str, device: str) -> None:
         self.name = name
-        # SigLIP's loss leaves its pairs much further apart than CLIP's does.
+        # A matching text and picture have a much lower cosine in SigLIP than in CLIP.
         self.even_odds_cosine = 0.11 if "siglip" in name.lower() else 0.25
         if name == DEFAULT_FRAME_MODEL:
             self._pictures = LazyModel("encoders:PictureTower", name, device)

@@ -17,9 +17,9 @@ _SURE_WORD = 0.85
 _SAMPLE_HEIGHT, _STROKE = 32, np.ones((7, 7), np.uint8)
 # Shares of the variance that two tones explain, and of the pixels that lie in strokes.
 _TWO_TONES, _THIN_SHARE = 0.72, 0.1
-# These are Cyrillic letters too.
+# Text made only of Latin characters that look like Cyrillic letters.
 _LOOKALIKES = re.compile(r"[\W_]*[ABCEHIKMOPTXYaceiopxy3][ABCEHIKMOPTXYaceiopxy3\W_]*")
-# The recogniser leaves out the letters of these two that bear a tone mark.
+# The recogniser drops accented vowels in Greek and Vietnamese, which these detect.
 _GREEK = re.compile("[\u03b1-\u03c9]{3}")
 _ONLY_VIETNAMESE, _VIETNAMESE_TOO = re.compile("[ơưƠƯ]"), re.compile("[àìùãâêôăđ]")
 _NO_VOWEL = re.compile(r"\b[B-DG-HK-NP-TVXb-dg-hk-np-tvxĐđ][b-dg-hk-np-tvxy]+\b")

@@ -116,7 +116,7 @@ def whisper_folder(name: str) -> Path:
 def converted_whisper(folder: Path) -> Iterator[Path]:
     """Yield a folder of this model in CTranslate2's format. Load it before the block ends."""
     if not (folder / "tokenizer.json").exists():
-        # faster-whisper would fetch another model's.
+        # Otherwise faster-whisper would download another model's tokenizer.
         raise FileNotFoundError("it has no tokenizer.json")
     if (folder / CTRANSLATE2_WEIGHTS).exists():
         yield folder
@@ -137,7 +137,7 @@ def _cache_path(folder: Path) -> Path:
 
 
 def _convert(folder: Path, output: Path) -> None:
-    # Seconds of imports, which only the first use needs.
+    # These imports take seconds, and only a model's first use needs them.
     from ctranslate2.converters import TransformersConverter
 
     from longtake.core.models.local.torch_runtime import quiet_transformers

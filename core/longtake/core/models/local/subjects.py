@@ -48,7 +48,7 @@ class Detr:
         with inference():
             output = self._model(pixels(picture, size, IMAGENET_COLOURS, self._model))
         classes = output.logits[0].softmax(-1)[:, :-1].cpu()
-        # Summed over classes: a cartoon rabbit is surely something, though no class is sure.
+        # Summed over classes: a cartoon rabbit is clearly an object, but scores low in each.
         confidence = classes.sum(-1)
         centred = output.pred_boxes[0].cpu()
         areas = centred[:, 2] * centred[:, 3]

@@ -57,11 +57,11 @@ def prepare(model: M, device: torch.device, quantised: type[Int8Linear] | None =
 def tune(layer: torch.nn.Module, quantised: type[Int8Linear] | None) -> None:
     """Replace a layer's linear parts, and its GELU if `quantised`, with faster ones for x86."""
     for name, part in list(layer.named_modules()):
-        # Not a subclass, whose owner reads its weights.
+        # Subclasses are skipped, since their parent modules read their weights directly.
         if name and type(part) is torch.nn.Linear:
             layer.set_submodule(name, quantised(part) if quantised else OneDnnLinear(part))
         elif quantised and type(part).__name__ == "GELUTanh":
-            # Within 0.0005 of it, and three times as fast.
+            # The exact GELU is within 0.0005 of the tanh form, and three times as fast.
             layer.set_submodule(name, torch.nn.GELU())
 
 

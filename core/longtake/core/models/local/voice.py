@@ -44,7 +44,7 @@ def find_voices(samples: Samples) -> list[slice]:
 
 
 def voiced(samples: Samples, threshold: float = LIKELY) -> Ranges:
-    """Return the times at which a voice is at least this probable, with no pause filled in."""
+    """Return the time ranges in which a voice is at least this probable. Pauses are kept."""
     runs = _runs(_probabilities(samples) >= threshold)
     return [(first * _STEP_SECONDS, stop * _STEP_SECONDS) for first, stop in runs]
 

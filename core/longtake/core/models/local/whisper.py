@@ -158,7 +158,7 @@ class Whisper:
     def _confident_segments(self, sound: Samples, language: str) -> list[Segment]:
         segments = self._decode(sound, language)
         if _LOOP.search("".join(segment.text for segment in segments)):
-            # Whisper's own cure is to sample at random, which would not give one result.
+            # Whisper's own cure for a loop is random sampling, which is not repeatable.
             segments = self._decode(sound, language, no_repeat_ngram_size=3)
         return [
             segment
