@@ -53,6 +53,13 @@ def test_a_failed_segment_shows_the_services_message_and_is_tried_again(indexed,
     expect(page.get_by_label("Token")).to_be_visible()
 
 
+def test_it_plays_once_the_service_is_back_if_hls_js_could_not_be_loaded(indexed, page, address):
+    page.route("**/vendor/**", lambda route: route.abort())
+    page.goto(f"{address}/#/streams/programme?t=9")
+    expect(page.locator(".screen")).to_contain_text("The service cannot be reached")
+    assert landing(page, lambda: page.unroute_all(behavior="ignoreErrors")) == (9, "blue")
+
+
 def test_sound_alone_plays_to_its_end(library, page, address, tmp_path):
     stream = library.index(make_sound(tmp_path / "radio.wav", "pcm_s16le"), speech=False)
     page.goto(f"{address}/#/streams/radio?t={stream.seconds - 0.5}")

@@ -154,7 +154,7 @@ export class Playback {
 
   /** Opens the next window if a seek needs it or the buffer is running low, and jumps over gaps. */
   async #keepLoading(signal) {
-    this.#Hls ??= (await import("../vendor/hls.js/hls.light.min.mjs")).default;
+    this.#Hls ??= (await import("../vendor/hls.js/hls.light.min.mjs").catch(() => Promise.reject(unreachable()))).default;
     if (!this.#Hls.getMediaSource()?.isTypeSupported(MEDIA_TYPE)) {
       throw new Problem("this browser cannot play H.264; use another");
     }
