@@ -2,12 +2,16 @@
 
 import threading
 
+import httpx2
 import pytest
 
 from longtake.app import Library, LongtakeError
 from longtake.app.cli import run
+from longtake.core.errors import Stopped
 from longtake.core.telemetry import metrics
 from longtake.query.ask.steps import scene_runs
+from longtake.query.service import QueryService
+from tests.query.client import owner_client
 from tests.support.answers import STRATEGIES
 from tests.support.processes import eventually
 from tests.support.servers.endpoint import says, sensibly
@@ -96,3 +100,18 @@ def test_progress_is_told_and_a_cancelled_question_makes_no_more_calls(able, end
         able.ask(WHY, strategy="hicrew", on_progress=interrupt)
     eventually(lambda: cancelled.get() == before + 1)
     assert len(endpoint.calls) <= 1
+
+
+def test_hanging_up_on_the_route_without_events_cancels_the_question(able, home, monkeypatch):
+    stopped, ask = threading.Event(), QueryService.ask
+
+    def ask_once_stopped(service, request, stop, report):
+        assert stop.wait(20)
+        with pytest.raises(Stopped):
+            ask(service, request, stop, report)
+        stopped.set()
+
+    monkeypatch.setattr(QueryService, "ask", ask_once_stopped)
+    with owner_client(home, "/v1") as http, pytest.raises(httpx2.ReadTimeout):
+        http.post("/ask", json={"question": WHY}, timeout=httpx2.Timeout(20, read=0.2))
+    assert stopped.wait(20)
