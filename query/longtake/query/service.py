@@ -74,7 +74,7 @@ class QueryService:
         return Streams(streams=self.archive.map_reads(self.describe, streams))
 
     def describe(self, stream: Stream) -> StreamInfo:
-        # Asked first: a run that ends in between has then already published all that it did.
+        # Ask before reading the progress, so that a run which has just ended is fully counted.
         activity = self.runtime.activity(stream)
         window = whole_window(self.clips, self.index, stream)
         progress = window.progress

@@ -79,7 +79,7 @@ class StreamGauges:
             elif stage is CAPTION:
                 ready = ranges.length(done.in_scenes)
                 settled = ranges.union([*settled, *done.of(SCAN.failed, "sound_only")])
-            else:  # A window runs on over a gap in the recording.
+            else:  # A job's fixed-length window may span a gap in the recording.
                 settled = ranges.within(settled, done.recorded)
             through = ranges.length(settled)
             behind = unrecorded + max(0, recorded - through)

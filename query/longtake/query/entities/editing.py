@@ -162,7 +162,7 @@ def carry_edits(
             ids[field] = new_ids.setdefault(old_id, f"e-{len(new_ids) + 1}")
             if entity := brought.get(old_id) or resolver.stored(old_id):
                 entities[ids[field]] = entity
-        if log.read().position <= position:  # Else an interrupted call has copied it.
+        if log.read().position <= position:  # Skip what an interrupted call already copied.
             log.append(partial(_given, edit.model_copy(update={**ids, "brought": entities})))
 
 

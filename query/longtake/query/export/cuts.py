@@ -83,7 +83,7 @@ def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
                 start, end = min(start, first), max(end, last)
     elif hit.matched[:1] == ["text"]:
         start, end = _while_shown(index, window, hit)
-    # A handle takes only what video there is.
+    # A handle must not reach into video that has expired or is not recorded yet.
     start = max(start, min(hit.start, window.progress.expired.video.time), 0)
     end = min(end, max(hit.end, window.newest))
     return hit.model_copy(update={"start": round(start, 3), "end": round(end, 3), "quote": quote})

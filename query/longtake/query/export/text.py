@@ -20,7 +20,7 @@ from longtake.query.reading.scenes import pages
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.export import Words
 
-# Two rows, for no longer than it takes to read them.
+# A cue has at most two rows, and lasts no longer than it takes to read them.
 _ROW_CHARACTERS, _CUE_CHARACTERS, _CUE_SECONDS = 42, 80, 7
 _JOINER = "\u2060"
 # Players act on a tag, an entity, an escape such as \N, and the arrow between two times.

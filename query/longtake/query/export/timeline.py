@@ -23,7 +23,7 @@ from longtake.query.export.cuts import ExportCut
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.search import Hit
 
-# Frames a second to count in where there is no picture.
+# The frame rate of the timecodes of a source that has no picture.
 _SOUND_ONLY_RATE = 25
 # A frame's time on the stream is rounded to the millisecond.
 _ROUNDING_SECONDS = 0.001
@@ -126,6 +126,6 @@ def _url(path: str) -> str:
         return path
     if Path(path).is_absolute():
         return Path(path).as_uri()
-    # An object, or the bare name that an upload had.
+    # What is left is an S3 object, or the file name of an upload.
     scheme = "s3://" if path.startswith("s3://") else ""
     return scheme + quote(path.removeprefix(scheme))

@@ -27,7 +27,7 @@ from longtake.query.schemas.search import MAX_HITS
 MAX_SECONDS = 2 * 3600
 # A frame of any usual rate, 23.976 and 29.97 among them, lasts a whole number of these.
 _TICK = Fraction(1, 120_000)
-# Two times that were each rounded to the millisecond.
+# The most by which the difference of two times in whole milliseconds can be wrong.
 _ROUNDING_SECONDS = 0.00105
 _X264_OPTIONS = {"preset": "veryfast", "crf": "20"}
 

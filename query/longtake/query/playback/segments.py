@@ -99,7 +99,7 @@ class SegmentCache:
     def _store(self, key: Hashable, segment: HlsSegment) -> None:
         with self._lock:
             self._segments[key] = segment
-            # The newest stays whatever its size, since its other half is about to be asked for.
+            # The newest stays whatever its size, since its init and media are fetched apart.
             segments = self._segments
             while len(segments) > 1 and sum(map(len, segments.values())) > self._max_bytes:
                 self._segments.popitem(last=False)

@@ -210,7 +210,7 @@ def _narrowed(window: Window, since: When | None, until: When | None, as_of: Whe
     if known is not None:
         end = known if end is None else min(end, known)
     if start is not None and end is not None and start >= end:
-        start = max(window.newest, start)  # Nothing lies between, so nothing may overlap.
+        start = max(window.newest, start)  # The range is empty, so no item may overlap it.
     return replace(window, since=start, until=end, as_of=known)
 
 

@@ -47,7 +47,7 @@ def occurrences_in(item: Item, phrase: list[str]) -> Iterator[SignalMatch]:
 
 
 def _phrase_starts(phrase: list[str], passage: SearchPassage) -> Iterator[int]:
-    if not APOSTROPHE.search(passage.text):  # Only an apostrophe gives a word variants.
+    if not APOSTROPHE.search(passage.text):  # A word has variants only if it has an apostrophe.
         yield from phrase_positions(phrase, passage.words)
         return
     spellings = [passage.text[token.start : token.end] for token in passage.tokens]

@@ -26,7 +26,7 @@ from longtake.query.search.passages import overlaps, passage_of
 from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS, is_shown_after
 from longtake.query.search.signals import SignalMatch, SignalScorer, passage_match, without_repeats
 
-# For a scene that has everyone who is named.
+# The points of a scene that shows every entity that the query names.
 _ALL_PRESENT_POINTS = 3.0
 # Showing the entity answers a query that is only its name, but not one that asks for more.
 _BARE_NAME_POINTS, _OTHER_POINTS = 1.0, -4.0

@@ -51,7 +51,7 @@ _UNRELATED_COSINE = 0.25
 _LINES_IN_CONTEXT = 4
 # A caption is a model's guess at one frame, in stock phrases that suit many queries.
 _CAPTION_PENALTY = 2.0
-# For the signal that the query names, as in "someone says".
+# Added for the signal that the query hints at, as in "someone says".
 _HINT_POINTS = 2.0
 # One on-screen text gives at most this many matches, since a logo comes back after every break.
 _MAX_TEXT_REPEATS = 3

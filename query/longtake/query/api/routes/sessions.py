@@ -30,7 +30,7 @@ def session_routes(access: AccessPolicy) -> APIRouter:
         role = access.role_of_token(request.secret) or access.role_of_code(request.secret)
         if role is None:
             raise AccessDenied("the token is wrong, or the link is used or old; enter a token")
-        await end_session(http)  # The browser is about to lose that cookie.
+        await end_session(http)  # Revoke the cookie that the new one replaces.
         response.set_cookie(
             cookie_name(http),
             access.cookie_for(role),

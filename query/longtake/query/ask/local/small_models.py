@@ -33,7 +33,7 @@ _MAX_DOUBTS = 3
 _NEGATION = regex(r"\b(?:not|never|no|none|nobody|nothing|neither|except|without)\b|n['\u2019]t\b")
 _QUOTE_STEP = "answer.words"
 _MAX_QUOTED_LINES = 8
-# A time such as 1:30 names this long.
+# A single time, such as 1:30, stands for this much footage.
 _MOMENT_SECONDS = 1
 _SHORTLIST = 20
 _MIN_KEYWORD_SHARE = 0.5

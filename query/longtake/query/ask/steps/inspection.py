@@ -11,7 +11,7 @@ from longtake.query.ask.context.context import AskContext, Replaceable, clamped
 from longtake.query.ask.context.findings import Finding, Segment, format_segments
 from longtake.query.ask.wording.options import as_answer, letter_quoted
 
-# MR. Video's bound. At one frame a second it holds the longest scene.
+# MR. Video's limit. At one frame a second, it is enough for the longest scene.
 _MAX_FRAMES_PER_SEGMENT = 31
 _MAX_FRAMES_PER_SECOND = 2
 _PROMPT_CHARACTERS = 2000

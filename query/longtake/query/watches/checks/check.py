@@ -96,7 +96,7 @@ class WatchCheck:
         return None
 
     def _is_due(self, basis: Basis, span: _Span) -> bool:
-        """Say whether footage is in range and unchecked. What a new model redoes stays checked."""
+        """Say whether footage is in range and unchecked. Indexing it again does not reset that."""
         is_checked = ranges.covers(self.track.checked[basis], span.start, span.end)
         return span.start < self.reach and not is_checked
 

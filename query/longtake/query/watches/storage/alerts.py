@@ -64,8 +64,8 @@ class AlertLog:
         stored = ours = _StoredAlert(alert=alert, listings=listings)
         if not self._archive.create(key.record, ours):
             stored = self._archive.read_result(key.record, _StoredAlert) or ours
-            self._archive.create(key.record, stored)  # In case it was damaged.
-        # Even for one that was there: its writer may have died before listing it.
+            self._archive.create(key.record, stored)  # Write it again if it was unreadable.
+        # List an existing alert too, since its writer may have died before listing it.
         for listing in stored.listings:
             self._archive.create(listing, b"")
         self._undo_if_removed(key, stored)

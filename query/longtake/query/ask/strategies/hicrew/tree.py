@@ -18,7 +18,7 @@ from longtake.query.ask.steps.scene_runs import read_runs
 from longtake.query.reading.sampling import evenly
 
 _RELEVANT_GRADE = 2.5
-# With more of the scenes relevant than this, the question is global and uses the first layer.
+# If a larger share of the scenes is relevant, the question is global and uses the first layer.
 _GLOBAL_SHARE = 0.4
 _DEPTH = 3
 _MAX_FRAMES = 32
