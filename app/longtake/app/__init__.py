@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        """Import `Library` late, or importing any submodule would import it too."""
+        """Import `Library` on first use, so that importing a submodule does not load it."""
         if name != "Library":
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from longtake.app.client.library import Library

@@ -35,7 +35,7 @@ def choose_settings(
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
     if version:
-        from importlib import metadata  # It brings in the email package.
+        from importlib import metadata  # Slow: it imports the email package.
 
         show(metadata.version("longtake"))
         raise typer.Exit
@@ -61,7 +61,7 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):  # Footage has letters that a locale may lack.
         sys.stdout.reconfigure(errors="backslashreplace")
     status = run(sys.argv[1:])
-    with suppress(BrokenPipeError):  # The reader, such as `head`, has had enough.
+    with suppress(BrokenPipeError):  # The reader, such as `head`, has closed the pipe.
         sys.stdout.flush()
     # The library is closed. A thread left in a download or a model would hold up a normal exit.
     os._exit(status)

@@ -43,7 +43,7 @@ def parse_reply(kind: type[R], reply: bytes | str) -> R:
 
 
 def build_request(kind: type[R], /, **fields: Any) -> R:
-    """Validate a request here, and raise the error that the service would."""
+    """Build a request model. If a field is invalid, raise the error that the server would give."""
     try:
         return kind(**fields)
     except ValidationError as error:
@@ -68,7 +68,7 @@ def scope_of(streams: str | Sequence[str], since: Time, until: Time, as_of: Time
 
 
 def with_zone(time: Time) -> str | None:
-    """Format a time for a request, adding this machine's zone: the service's may differ."""
+    """Format a time for a request. A date gets this machine's zone, as the server's may differ."""
     when = parse_time(time) if isinstance(time, str) else time
     if isinstance(when, datetime):
         return when.astimezone().isoformat()

@@ -38,7 +38,7 @@ class LibraryConnection:
     def __init__(self, settings: Settings) -> None:
         self.owner: LibraryServer | None = None
         self.generation = 0
-        """Counts connections, so it rises each time the library gets a new owner."""
+        """The number of connections made. It rises when another process takes over the library."""
         self.models_differ = False
         self.settings = settings
         self.home = Home(settings.home)
@@ -80,7 +80,7 @@ class LibraryConnection:
         self._with_failover(fetch)
 
     def follow(self, path: str, body: BaseModel, on_progress: Callable[[str], object]) -> str:
-        """Pass on a route's progress events, and return its last one. An exception cancels it."""
+        """POST, pass progress events to `on_progress`, and return the result. Raising cancels."""
 
         def listen(client: httpx2.Client) -> str:
             with client.stream("POST", path, content=body.model_dump_json()) as response:
@@ -97,7 +97,7 @@ class LibraryConnection:
         return self._with_failover(listen)
 
     def _with_failover(self, exchange: Callable[[httpx2.Client], T]) -> T:
-        """Make a request. If the folder's owner exits meanwhile, reconnect and make it again."""
+        """Make a request. If the process that serves the folder exits, reconnect and repeat it."""
         for _ in range(_MAX_TAKEOVERS):
             client = self.connect()
             try:
@@ -126,7 +126,7 @@ class LibraryConnection:
             return self._client
 
     def own(self, listen: tuple[str, int]) -> "LibraryServer":
-        """Start a server at this address, first waiting for any other owner to exit."""
+        """Serve the library at `listen`, first waiting until no other process holds its folder."""
         if self.is_remote:
             if self.settings.token is None:
                 raise InputError("a cluster's API needs a token; set LONGTAKE_TOKEN")
@@ -149,7 +149,7 @@ class LibraryConnection:
             self._client = None
 
     def _connect_to_folder(self, fresh_index: bool) -> httpx2.Client:
-        """Connect to the folder's owner, or become the owner if there is none."""
+        """Connect to the process that serves the library's folder, or else serve it from here."""
         log_at: float | None = time.monotonic() + _LOG_WAIT_AFTER_SECONDS
         while not self.home.try_to_own():
             if address := self.home.address():

@@ -61,7 +61,7 @@ class ExportMethods(ClientBase):
         return target
 
     def _checked_target(self, path: PathName) -> Path:
-        """Resolve an export's path. Refuse a stream's source, whose name is an easy mistake."""
+        """Return an export's real path. Refuse one that would overwrite a stream's source file."""
         target = Path(os.path.realpath(absolute(path)))
         if not os.path.exists(target):  # noqa: PTH110 (pathlib's raises on too long a name)
             return target

@@ -45,7 +45,7 @@ _OUTAGE_LIMIT_SECONDS = 300
 
 
 class Library(ExportMethods, WatchMethods):
-    """A library folder, or a service at an http(s) URL. By default, what the settings name.
+    """The Python client of a library: a folder, a service's URL, or what the settings name.
 
     Any setting may be given by name, such as `token` or `vlm_url`. Use it in a `with` block, or
     call `close`: work on an embedded library stops then, and can be resumed.
@@ -90,10 +90,10 @@ class Library(ExportMethods, WatchMethods):
     ) -> StreamInfo:
         """Index a file, an s3:// object or a URL, or resume it.
 
-        With `wait=False`, return at its start: a live source may never end. Whether it is `live`
-        is detected. A finished file on this machine is uploaded to a remote service. `keep` is
-        how long to keep the stream's video, such as "7d". `audio_track` and `programme` count
-        from 1. `move` lets the live stream called `name` go on from another address.
+        With `wait=False`, return once indexing starts: a live source may never end. By default
+        `live` is detected. If the service is remote, a finished local file is uploaded. `keep` is
+        how long to keep the video, such as "7d". `audio_track` and `programme` count from 1. `move`
+        lets the live stream called `name` go on from another address.
         """
         options = {key: arg for key, arg in locals().items() if key in IndexRequest.model_fields}
         path = source_path(source)
@@ -106,12 +106,12 @@ class Library(ExportMethods, WatchMethods):
         return self._start(lambda: self._connection.call("POST", "/streams", request), wait)
 
     def retry(self, stream: str, *, wait: bool = True) -> StreamInfo:
-        """Go on with a stream, taking up what failed, was skipped, or lacks the current models."""
+        """Resume a stream, and redo what failed, was skipped or was indexed with other models."""
         route = f"{stream_route(stream)}/retry"
         return self._start(lambda: self._connection.call("POST", route), wait)
 
     def wait(self, stream: str) -> StreamInfo:
-        """Return once a stream is no longer indexing. Its `state` says why."""
+        """Wait until a stream is no longer indexing, and return it. Its `state` says why."""
         while (info := self._poll(stream)).state == "indexing":
             time.sleep(_POLL_SECONDS)
         return info
@@ -199,7 +199,7 @@ class Library(ExportMethods, WatchMethods):
         return self._call(Entities, "GET", "/entities", **request.model_dump())
 
     def entity_picture(self, stream: str, entity_id: str) -> bytes:
-        """Return an entity's crop, as JPEG."""
+        """Return a picture of an entity, cropped from a frame, as JPEG."""
         if not entity_id.isalnum():
             raise InputError(f"{entity_id[:40]!r} is not an entity's id, such as e12")
         return self._connection.call("GET", f"{stream_route(stream)}/entities/{entity_id}/picture")
@@ -210,12 +210,12 @@ class Library(ExportMethods, WatchMethods):
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/rename", request)
 
     def merge_entities(self, stream: str, entity: str, into: str) -> EntityEdit:
-        """Make two entities one, with the id of `into`."""
+        """Merge `entity` with the entity `into`, whose id is kept."""
         request = build_request(MergeRequest, entity=entity, into=into)
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/merge", request)
 
     def undo_entity_edit(self, stream: str, edit: int | None = None) -> EntityEdit:
-        """Take back a rename or merge, given by its number, or else the latest that stands."""
+        """Undo the rename or merge numbered `edit`, or by default the latest not yet undone."""
         request = build_request(UndoRequest, edit=edit)
         return self._call(EntityEdit, "POST", f"{stream_route(stream)}/entities/undo", request)
 
@@ -300,7 +300,7 @@ class Library(ExportMethods, WatchMethods):
             time.sleep(_OUTAGE_POLL_SECONDS)
 
     def _start(self, start: Callable[[], bytes], wait: bool) -> StreamInfo:
-        """Send a request that starts a stream, and keep it to send again if the owner exits."""
+        """Send a request that starts a stream, and keep it to resend if the server changes."""
         info = parse_reply(StreamInfo, start())
         if info.already_indexed:
             return info

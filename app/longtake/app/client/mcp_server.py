@@ -34,7 +34,7 @@ AsOf = Annotated[Time | None, Field(description="Use only what was known at this
 
 
 class IdleClosingLibrary:
-    """Opens the library on demand, and closes it when idle, since `serve` waits for its folder."""
+    """Opens the library on demand, and closes it when idle, so that `serve` can take its folder."""
 
     def __init__(self, open_library: Callable[[], Library]) -> None:
         self._open_library = open_library

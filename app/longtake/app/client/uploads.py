@@ -29,10 +29,10 @@ _LONGEST_NOTE = 1000
 
 
 def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
-    """Index a file, and return the reply. A path that names no file here may name one there.
+    """Have a remote service index a file, uploading it only if needed, and return the reply.
 
-    The service is asked first by the file's samples, then by its hash, and only then is the file
-    sent.
+    The service is first asked whether it has the file, by fingerprint and then by content hash. A
+    path that is not a file here is sent as it is, since it may be one on the service's machine.
     """
     path = Path(request.source)
     if not os.path.isfile(path):  # noqa: PTH113  pathlib's raises on a folder that is closed to us.
@@ -76,7 +76,7 @@ def send_file(connection: LibraryConnection, request: IndexRequest) -> bytes:
 
 
 def _sidecar_to_send(path: Path, request: IndexRequest) -> tuple[SubtitleFile | None, str | None]:
-    """Return the subtitle file to upload, and a note of those left out, for the service to keep."""
+    """Return the subtitle file to upload with a video, and a note on any that are left out."""
 
     def spoken_language() -> str | None:
         from longtake.ingest.sources.probing import audio_language

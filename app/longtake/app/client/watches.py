@@ -39,7 +39,7 @@ class WatchMethods(ClientBase):
         streams: str | Sequence[str] = (),
         webhook: str | None = None,
     ) -> NewWatch:
-        """Check the footage that is recorded from now on. Only this result has the `secret`."""
+        """Add a watch on new footage. The webhook's `secret` is returned only by this call."""
         request = build_request(
             WatchRequest,
             kind=kind,
@@ -75,7 +75,7 @@ class WatchMethods(ClientBase):
         as_of: Time = None,
         limit: int = MAX_ALERTS,
     ) -> WatchTest:
-        """Return what a new watch, or else a stored `watch`, would have caught. Nothing is sent."""
+        """Return the alerts that a new or stored watch would raise on past footage. Send none."""
         request = build_request(
             WatchTestRequest,
             kind=kind,
@@ -90,6 +90,6 @@ class WatchMethods(ClientBase):
     def alerts(
         self, watch: str | None = None, *, before: str | None = None, limit: int = DEFAULT_ALERTS
     ) -> Alerts:
-        """Return the newest alerts. Pass `next` as `before` for older ones."""
+        """Return a page of the newest alerts. For older ones, pass its `next` as `before`."""
         request = build_request(AlertsRequest, watch=watch, before=before, limit=limit)
         return self._call(Alerts, "GET", "/alerts", **request.model_dump())

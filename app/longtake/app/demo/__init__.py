@@ -1,1 +1,1 @@
-"""The programme that `longtake demo` indexes."""
+"""The sample video that `longtake demo` indexes."""

@@ -1,4 +1,4 @@
-"""Reads typed values from a row's fields, allowing for what spreadsheets and pandas do to them."""
+"""Reads typed values from a benchmark's rows, undoing what spreadsheets and pandas do to them."""
 
 import ast
 import io
@@ -41,7 +41,7 @@ def _parse_literal(value: Any) -> Any:
 
 
 def _with_commas(text: str) -> str:
-    """Add the commas that NumPy leaves out, or Python would join 'A. one' 'B. two' into one."""
+    """Insert commas between a NumPy-printed list's items, or Python would join adjacent strings."""
     pieces, follows_a_value = [], False
     for token in generate_tokens(io.StringIO(text).readline):
         if not token.string.strip():
@@ -75,12 +75,12 @@ def required(row: FileRow, *names: str) -> str:
 
 
 def keyword(typed: str) -> str:
-    """Normalise a short value: undo full-width letters, no-break spaces and a closing full stop."""
+    """Normalise a short value: apply NFKC, collapse white space, and drop a final full stop."""
     return " ".join(normalize("NFKC", typed).split()).removesuffix(".")
 
 
 def identifier(row: FileRow, name: str) -> str:
-    """Read an id that is made of digits, which a spreadsheet may have saved as a number."""
+    """Read an id, dropping a spreadsheet's ".0". Refuse one that was saved as 1E+9 or 1,000."""
     found = keyword(required(row, name))
     if re.fullmatch(r"\d(?:[.,]\d+)?E\+\d+|\d{1,3}(?:[,. ]\d{3})+", found, re.I):
         raise row.error(f"`{name}` was saved as the number {found}; save that column as text")
@@ -131,7 +131,7 @@ def unlettered(option: str) -> str:
 
 
 def answer(row: FileRow, name: str, options: list[str], *, from_zero: bool = False) -> str | None:
-    """Return the right option's letter. A number is read only where the format counts from 0."""
+    """Return the correct option's letter, or None. With `from_zero`, the field may be an index."""
     given, letters = keyword(text(row, name)), ascii_uppercase[: len(options)]
     if not given or (from_zero and given == "-1"):
         return None
@@ -145,7 +145,7 @@ def answer(row: FileRow, name: str, options: list[str], *, from_zero: bool = Fal
 
 
 def spans(row: FileRow) -> list[tuple[float, float]]:
-    """Read where the answer is, from `meta` or from the column that pandas flattens it into."""
+    """Read the time ranges that hold the answer, from `meta` or a flattened `meta.spans` column."""
     meta = _parse_literal(row.fields.get("meta"))
     if isinstance(meta, str) and "spans" in meta.casefold():
         raise row.error('`meta` cannot be read; write it as {"spans": [[610, 625]]}')
@@ -171,4 +171,4 @@ def _as_text(row: FileRow, name: str, value: object) -> str:
     found = "" if value is None else str(value).strip()
     if len(found) > MAX_TEXT_LENGTH:
         raise row.error(f"`{name}` is over {MAX_TEXT_LENGTH:,} characters; shorten it")
-    return found.encode(errors="replace").decode()  # JSON can spell half a character.
+    return found.encode(errors="replace").decode()  # JSON can hold a lone surrogate.

@@ -44,7 +44,7 @@ def _videoeval_pro(row: FileRow) -> Question:
 def _nextqa(row: FileRow) -> Question:
     video, kind = cells.identifier(row, "video"), cells.keyword(cells.text(row, "type")).upper()
     options = cells.checked_options(row, cells.numbered_options(row, "a"))
-    # Its authors score "previous" together with "next".
+    # NExT-QA's authors score the type "previous" (TP) together with "next" (TN).
     types = {"category": _NEXTQA_CATEGORIES.get(kind[:1]), "type": "TN" if kind == "TP" else kind}
     return Question(
         row,
@@ -115,7 +115,7 @@ def _lvbench(row: FileRow) -> Question:
     )
 
 
-# For each benchmark: fields that no format further down has together, and how to read a row.
+# For each benchmark: the fields that identify it, and its row reader. The first match is used.
 FORMATS = {
     "EgoSchema": ({"q_uid"}, _egoschema),
     "LongVideoBench": ({"candidates"}, _longvideobench),
@@ -161,7 +161,7 @@ def read_questions(path: Path) -> tuple[str, list[Question]]:
 
 
 def _flattened(row: FileRow) -> Iterator[FileRow]:
-    """Yield a row for each question. LVBench and Video-MME nest them in their video's row."""
+    """Yield one row per question. LVBench and Video-MME nest questions inside a video's row."""
     name = next((n for n in ("qa", "questions") if isinstance(row.fields.get(n), list)), None)
     if name is None:
         yield row
@@ -173,12 +173,12 @@ def _flattened(row: FileRow) -> Iterator[FileRow]:
 
 
 def _with_answers_beside(path: Path, questions: list[Question]) -> list[Question]:
-    """Add EgoSchema's answers, which come in a file of their own."""
+    """Fill in EgoSchema's answers from the separate file beside its questions, if there is one."""
     names = (path.name.replace("questions.json", EGOSCHEMA_ANSWERS), EGOSCHEMA_ANSWERS)
     files = [file for file in map(path.with_name, names) if file != path and file.is_file()]
     if not files:
         return questions
-    # Its one object has a field for each question, and so is read as a row is.
+    # The file is one object that maps ids to answers, so it is read as a single row.
     found = read_rows(files[0])
     if len(found) != 1:
         raise InputError(f"{files[0]} is not one object of ids and answers; download it again")
@@ -190,7 +190,7 @@ def _with_answers_beside(path: Path, questions: list[Question]) -> list[Question
 
 
 def _distinct(questions: list[Question]) -> Iterator[Question]:
-    """Refuse repeated ids, except those that were made from content, which get a number."""
+    """Yield the questions, refusing a repeated id. If the id is a content hash, add a suffix."""
     places: dict[str, str] = {}
     repeats: Counter[str] = Counter()
     for question in questions:
@@ -210,7 +210,7 @@ def _split_at_letters(text: str) -> list[str]:
     parts = []
     for letter in ascii_uppercase:
         mark = rf"\({letter}\)"
-        # An option may mention a letter, so one that begins a line comes first.
+        # An option's text may mention "(B)", so prefer a mark that begins a line.
         found = re.search(rf"\n\s*{mark}", text, re.I) or re.search(rf"\s{mark}", text)
         if not found:
             break

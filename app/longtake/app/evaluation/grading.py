@@ -84,7 +84,7 @@ class Mark(ResponseSchema):
 
 
 def judge_model(name: str, settings: Settings) -> ChatModel:
-    """Return this model at the language model's endpoint, having checked the address and key."""
+    """Return the judge model `name` at the LLM's endpoint, after checking the address and key."""
     if not name.strip():
         raise InputError("--judge needs a model's name")
     if not settings.llm:

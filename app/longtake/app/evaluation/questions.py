@@ -1,4 +1,4 @@
-"""The form that all benchmarks' questions are read into, and the choice of which to ask."""
+"""Defines `Question`, which every benchmark is read into, and selects the questions to ask."""
 
 import json
 from collections import defaultdict
@@ -38,7 +38,7 @@ class Question:
 
     @property
     def digest(self) -> str:
-        """A hash of the question and its answers. A stored result is reused only if it matches."""
+        """A hash of the question and its answers, which a stored result must match to be reused."""
         asked = (self.video, self.text, self.options)
         return digest_of(*asked, self.answer, self.answer_text, self.spans)
 
@@ -48,7 +48,7 @@ def digest_of(*parts: object) -> str:
 
 
 def filter_questions(questions: list[Question], conditions: Sequence[str]) -> list[Question]:
-    """Apply each FIELD=VALUE. Every field must match, in any one of the values given for it."""
+    """Keep the questions that meet every FIELD=VALUE. Values for one field are alternatives."""
     wanted: dict[str, set[str]] = defaultdict(set)
     for condition in conditions:
         name, _, value = condition.partition("=")
@@ -69,7 +69,7 @@ def filter_questions(questions: list[Question], conditions: Sequence[str]) -> li
 
 
 def select_gradable(questions: list[Question], *, ask_open: bool) -> list[Question]:
-    """Keep the questions that can be graded, or in a test set all those that have options."""
+    """Keep the questions that have an answer to grade by. If none has, keep those with options."""
     graded = [q for q in questions if q.answer or (ask_open and q.answer_text)]
     if not (chosen := graded or [question for question in questions if question.options]):
         raise InputError("no question has options; leave out --no-open")

@@ -1,4 +1,4 @@
-"""Computes a run's scores and costs, as tables and as a plot. A failure counts as wrong."""
+"""Reports a benchmark run's scores and costs as tables and a plot. A failure counts as wrong."""
 
 import math
 import os
@@ -30,7 +30,7 @@ _LABEL_LENGTH = 48
 _Z = statistics.NormalDist().inv_cdf(0.975)
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _MAX_PLOTTED_TYPES = 60
-# These differ for any colour vision, and by their markers in print.
+# The colours are safe for colour-blind readers, and the markers tell the series apart in print.
 _STYLES = (("#0072b2", "o"), ("#d55e00", "s"), ("#009e73", "^"))
 _SERIES_GAP = 0.24
 
@@ -88,7 +88,7 @@ class Report(Scores):
 
 
 def wilson(correct: int, questions: int) -> tuple[float, float]:
-    """Return the 95% Wilson interval, which holds for few questions and for shares near 0 or 1."""
+    """Return an accuracy's 95% Wilson interval. It is valid for few questions, or near 0 or 1."""
     middle = correct + _Z**2 / 2
     reach = _Z * math.sqrt(correct * (questions - correct) / questions + _Z**2 / 4)
     low, high = ((middle + way * reach) / (questions + _Z**2) for way in (-1, 1))
@@ -241,7 +241,7 @@ def _shown(score: Score | None) -> str:
 
 
 def check_plot(path: Path, results: Path | None) -> None:
-    """Check a plot's path at the start, so that it does not fail after hours of questions."""
+    """Refuse a bad path for the plot before the run, rather than after hours of questions."""
     if path.suffix.lower() not in _PLOT_SUFFIXES:
         raise InputError(
             f"a plot's name ends in one of {', '.join(_PLOT_SUFFIXES)}; rename {path.name}"

@@ -33,7 +33,7 @@ def sum_usage(usages: Iterable[Usage] = ()) -> Usage:
 
 
 class EvalSetup(BaseModel):
-    """Everything that decides the answers. A results file holds only one setup."""
+    """The benchmark, models and settings of a run. All results in one file must share them."""
 
     benchmark: str
     version: str
@@ -75,7 +75,7 @@ class AskAttempt(BaseModel):
     evidence: list[Evidence] = []
     usage: Usage = sum_usage()
     seconds: float | None = None
-    """None if the question was never asked."""
+    """How long the answer took, or None if the question was never asked."""
     failure: EvalFailure | None = None
 
 
@@ -83,7 +83,7 @@ class Grading(BaseModel):
     """The grade of an open answer."""
 
     judge: str | None
-    """The model, or None for normalised matching."""
+    """The judge model's name, or None if the answer was graded by matching words."""
     grade: Grade | None
     reasoning: str = ""
     usage: Usage = sum_usage()
@@ -92,7 +92,7 @@ class Grading(BaseModel):
 
 
 class Result(BaseModel):
-    """One question's outcome. `mcq` is with options and `textqa` is open, as in VideoEval-Pro."""
+    """A question's outcome with options (`mcq`) and without (`textqa`), as in VideoEval-Pro."""
 
     id: str
     digest: str
@@ -139,7 +139,7 @@ class Result(BaseModel):
 
 
 class ResultsFile:
-    """The latest result for each question id. With no file, they are kept only in memory."""
+    """Holds each question's latest result, and appends results to a file if it is given one."""
 
     def __init__(self, file: BinaryIO | None = None) -> None:
         self.by_id: dict[str, Result] = {}
@@ -239,7 +239,7 @@ def open_results(path: Path | None, setup: EvalSetup) -> Iterator[ResultsFile]:
 
 
 def _is_partial_write(line: bytes) -> bool:
-    """Say whether a last line is a result that was cut short, and not part of some other file."""
+    """Say whether a file's last line is a half-written result, rather than some other content."""
     written = line.rstrip(b"\0")
     if line.endswith(b"\n") or not _OPENING.startswith(written[: len(_OPENING)]):
         return False

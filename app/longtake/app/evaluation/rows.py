@@ -1,4 +1,4 @@
-"""Reads a JSON, JSON Lines, CSV or Parquet file as rows, each with its place for error messages."""
+"""Reads a JSON, JSON Lines, CSV or Parquet file as rows, noting where in the file each one is."""
 
 import csv
 import io
@@ -25,7 +25,7 @@ _NOT_BLANK = re.compile(r"[^\s\ufeff]")
 @dataclass(frozen=True)
 class FileRow:
     place: str
-    """The file, and the line or item in it."""
+    """Where the row is, for error messages: the file, and the line or item in it."""
     fields: dict[str, Any]
 
     def error(self, cause: str) -> InputError:
@@ -63,7 +63,7 @@ def read_bytes(path: Path) -> bytes:
 
 
 def text_of(content: bytes, path: Path) -> str:
-    """Return the text, with every kind of line end as a line feed."""
+    """Decode a file's bytes, and convert every kind of line ending to a line feed."""
     try:
         return io.StringIO(decode_text(content), newline=None).read()
     except UnicodeDecodeError as error:
@@ -74,7 +74,7 @@ def text_of(content: bytes, path: Path) -> str:
 
 
 def json_values(text: str, path: Path) -> Iterator[tuple[int, Any]]:
-    """Yield each value with its line, whether there is one to a line or one in all."""
+    """Yield each top-level value of JSON or JSON Lines text, with the number of its first line."""
     decoder, line, start, end = json.JSONDecoder(), 1, 0, 0
     while found := _NOT_BLANK.search(text, end):
         line, start = line + text.count("\n", start, found.start()), found.start()
@@ -124,7 +124,7 @@ def _columns_to_rows(value: Any) -> Any:
 
 
 def _parquet_rows(content: bytes, path: Path) -> Iterator[FileRow]:
-    import pyarrow  # A tenth of a second, and NumPy with it.
+    import pyarrow  # It takes a tenth of a second, and imports NumPy.
     from pyarrow import parquet
 
     try:
@@ -167,7 +167,7 @@ def _csv_rows(text: str, path: Path) -> Iterator[FileRow]:
 
 
 def _header(text: str, path: Path) -> tuple[str, int, list[str]]:
-    """Return the separator, the header's line and its names. A title may stand above it."""
+    """Find a CSV's header, below any title, and return its separator, line number and names."""
     filled = ((n, line) for n, line in enumerate(io.StringIO(text), 1) if line.strip())
     for number, line in islice(filled, _TITLE_ROWS):
         for separator in _SEPARATORS:

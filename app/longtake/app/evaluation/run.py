@@ -51,7 +51,7 @@ class EvalRun:
     service_info: Callable[[], dict[str, Any]]
     """Fetches the service's version and models, which may be changed during a run."""
     new_display: Callable[[], AbstractContextManager[ProgressDisplay]]
-    """Each video has its own, since bars for hundreds would not fit on a screen."""
+    """Makes one video's progress display. Bars for hundreds of videos would not fit on a screen."""
     notify: Callable[[str], None]
     index_seconds: float = 0
     resumed: int = 0
@@ -68,7 +68,7 @@ class EvalRun:
         return self.judge.name if self.judge else None
 
     def run(self, questions: list[Question]) -> list[Result]:
-        """Return a result for every question, including those that failed."""
+        """Ask and grade the questions, and return a result for each, even if it failed."""
         self._check_judge(questions)
         videos: dict[tuple[str, SubtitleReference | None], list[Question]] = defaultdict(list)
         for question in questions:
@@ -169,7 +169,7 @@ class EvalRun:
         )
 
     def _final_result(self, question: Question) -> Result:
-        """Return the result to report, in which any step that the run never reached has failed."""
+        """Return a question's result for the report, marking steps that never ran as failed."""
         result = self._stored(question)
         unreached = EvalFailure(kind="not_asked", cause="the run stopped at an outage")
         for mode in self._modes_left(question, result):
@@ -182,7 +182,7 @@ class EvalRun:
         return result
 
     def _modes_left(self, question: Question, result: Result) -> list[Mode]:
-        """Return the ways in which a question is still to be asked, or asked again."""
+        """Return the modes in which a question has not been asked yet, or was asked and failed."""
         modes: list[tuple[Mode, bool, AskAttempt | None]] = [
             ("mcq", bool(question.options), result.mcq),
             ("textqa", self.ask_open and bool(question.answer_text), result.textqa),
@@ -198,7 +198,7 @@ class EvalRun:
         return result.verdict is not None and result.verdict.judge == self.judge_name
 
     def _check_judge(self, questions: list[Question]) -> None:
-        """Refuse to replace a judge's grades with matching. Another judge may replace them."""
+        """Raise if a judge graded the stored results and this run has none. Warn if it differs."""
         verdicts = (self._stored(question).verdict for question in questions if self.ask_open)
         judges = {verdict.judge for verdict in verdicts if verdict and verdict.grade}
         if not (others := judges - {self.judge_name}):
@@ -211,7 +211,7 @@ class EvalRun:
 
 
 def is_located(evidence: Sequence[Evidence], spans: Sequence[Sequence[float]]) -> bool:
-    """Say whether an answer's evidence overlaps a span that holds the right answer."""
+    """Say whether one of the first few short pieces of evidence overlaps one of `spans`."""
     short = (p for p in evidence[:LOCATING_PIECES] if p.end - p.start <= LOCATING_SECONDS)
     return any(piece.start < end and piece.end > start for piece in short for start, end in spans)
 

@@ -55,7 +55,7 @@ _LINES = TypeAdapter(list[_WhisperLine | _TimedLine])
 
 
 def as_sidecar(path: Path, offset: float) -> bytes:
-    """Return SRT or WebVTT. LongVideoBench's JSON is converted, and moved earlier by `offset`."""
+    """Read subtitles as SRT or WebVTT. LongVideoBench's JSON is converted, `offset` earlier."""
     content = read_bytes(path)
     if path.suffix.lower() != ".json":
         SubtitleFile(path.name, content).cues(path)  # So that a fault names this file.
@@ -94,7 +94,7 @@ def _stamp(seconds: float) -> str:
 
 
 def frames_in(folder: Path) -> list[Path]:
-    """Return the pictures in the order of their numbers, padded with zeros or not."""
+    """List a folder's image files in natural order, so that frame2 comes before frame10."""
 
     def order(path: Path) -> list[str]:
         return [part.zfill(20) for part in re.split(r"(\d+)", path.name)]
@@ -135,7 +135,7 @@ def encode(frames: list[Path], rate: float, video: Path) -> None:
 
 
 class VideoFolder:
-    """Finds the files that questions name, at any depth. Like `index`, it skips links to folders.
+    """Finds a benchmark's files by name under a folder. Like `index`, it skips links to folders.
 
     A name is looked up in a listing and never opened, so it cannot lead outside the folder.
     """
@@ -201,7 +201,7 @@ class VideoFolder:
 
 
 def _key(name: str) -> str:
-    return normalize("NFC", name)  # macOS keeps accents apart. Case tells YouTube's ids apart.
+    return normalize("NFC", name)  # macOS decomposes accents. Case is kept for YouTube's ids.
 
 
 def _stem(name: str) -> str:
@@ -212,7 +212,7 @@ def _stem(name: str) -> str:
 class IndexedVideo:
     stream: str
     subtitled: bool
-    """It was given the benchmark's subtitle file."""
+    """Whether the video was indexed with the benchmark's subtitle file."""
     in_part: bool
 
 
@@ -257,7 +257,7 @@ class VideoIndexer:
         return None
 
     def _start(self, video: Path, sidecar: bytes | None, scratch: Path) -> StreamInfo:
-        """Start indexing, having staged any frames or subtitles in `scratch`."""
+        """Start indexing a video, first writing any encoded frames or subtitles to `scratch`."""
         frames = frames_in(video) if video.is_dir() else []
         if not frames and sidecar is None:
             return self.library.index(video, live=False, wait=False)

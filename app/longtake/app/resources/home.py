@@ -1,4 +1,4 @@
-"""A library's folder: where its parts lie, and the lock, address and token that processes share."""
+"""The paths in a library's folder, and the lock, address and token that processes share there."""
 
 import fcntl
 import os
@@ -26,7 +26,7 @@ class Home:
         self._lock: BaseFileLock | None = None
 
     def try_to_own(self) -> bool:
-        """Take the folder's lock if it is free. The system frees it when its holder dies."""
+        """Say whether we could take the folder's lock. The system frees it when its holder dies."""
         if self._lock is None and _is_held(self._lock_file):
             return False
         from filelock import FileLock, Timeout  # Slow to import, and only an owner needs it.
@@ -51,7 +51,7 @@ class Home:
             self._lock.release()
 
     def token(self) -> str:
-        """Return the library's token. The first owner makes it."""
+        """Return the library's API token, creating it if there is none yet."""
         if not (token := self._read(self.token_file)):
             self._write(self.token_file, token := secrets.token_urlsafe(32))
         return token

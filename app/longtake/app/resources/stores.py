@@ -12,7 +12,7 @@ def open_archive(settings: Settings) -> Archive:
 
 
 def open_clip_source(archive: Archive) -> ClipSource:
-    """Choose where the indexer and queries get clips' video from."""
+    """Return the `ClipSource` from which the indexer and queries read clips: the archive's."""
     return ArchiveClipSource(archive)
 
 

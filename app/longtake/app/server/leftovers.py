@@ -18,9 +18,9 @@ _INTERVAL_SECONDS = 3600.0
 
 
 def sweep_leftovers(archive: Archive, idle_seconds: float = 0) -> None:
-    """Delete leftovers that are older than `idle_seconds`.
+    """Delete abandoned uploads and partial writes older than `idle_seconds`, and scratch files.
 
-    Zero is safe only in the owner of a folder, before it serves.
+    Zero is safe only in the process that holds the library's folder, before it starts serving.
     """
     sweep_scratch()
     try:
@@ -37,7 +37,7 @@ def sweep_leftovers(archive: Archive, idle_seconds: float = 0) -> None:
 
 
 def sweep_periodically(archive: Archive, closing: threading.Event) -> None:
-    """Sweep a cluster's archive now and then, in a thread."""
+    """Start a thread that deletes abandoned uploads from a cluster's archive every hour."""
 
     def sweep_until_closed() -> None:
         while not closing.is_set():

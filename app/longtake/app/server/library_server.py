@@ -39,7 +39,7 @@ _CLUSTER_DRAIN_SECONDS = 20
 
 
 class LibraryServer:
-    """A running library: the owner of a folder, or an API process of a cluster.
+    """Opens a library and serves its API, for a local folder or as a cluster's API process.
 
     It always listens on a loopback port, for other commands. `listen` adds an address.
     """

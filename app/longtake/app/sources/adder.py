@@ -32,7 +32,7 @@ def _copy_alerts(archive: Archive, old: Stream, new_id: str) -> None:
 
 
 def _copy_watch_events(archive: Archive, old: Stream, new_id: str) -> None:
-    """Rewind each watch, but keep the events that it has alerted on, so none alerts twice."""
+    """Set each watch to the start of stream `new_id`, keeping its events so none alerts twice."""
     for lane in get_args(WatchLane):
         watches = WatchStore(archive, shared=True).on(old, lane)
         tracks = WatchCursor(archive, old.id, lane).read(watches)
@@ -82,7 +82,7 @@ class StreamAdder:
         return self.service.describe(stream)
 
     def _replace(self, old: Stream, source: Source, request: IndexOptions) -> Stream:
-        """Start a new stream with the edits, alerts and watch state of the one that it replaces."""
+        """Replace `old` with a new stream, keeping its entity edits, alerts and watch events."""
         service, new_id = self.service, successor_id(old)
         try:
             carry_edits(service.archive, service.clips, service.index, old, new_id)
@@ -128,5 +128,5 @@ class StreamAdder:
 
 
 def _is_another_feed(source: Source, known: Source) -> bool:
-    """Say whether a live stream's address would change. A pipe has none, so two pipes match."""
+    """Say whether `source` would change a live stream's address. Two pipes count as the same."""
     return "feed" in (source.kind, known.kind) and source.fingerprint != known.fingerprint

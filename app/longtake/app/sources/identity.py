@@ -1,4 +1,4 @@
-"""Finds the stream that was made from a file before, when it was whole or still unfinished.
+"""Finds the existing stream that was made from a file, or from an unfinished copy of it.
 
 A file is known in three ways. Its fingerprint hashes its size and a few samples. Its content hash
 covers every byte. Its version comes from its metadata, and saves hashing an unchanged file again.
@@ -48,7 +48,7 @@ _ROUNDING_SECONDS = 1
 
 @dataclass(frozen=True)
 class FileMatch:
-    """A file's source, and the stream that was made from the `same` bytes or from a `part`."""
+    """A file's `Source`, and any stream made from the `same` bytes, or from a `part` of them."""
 
     source: Source
     same: Stream | None = None
@@ -56,7 +56,7 @@ class FileMatch:
 
 
 class FileMatcher:
-    """Matches one request's file with the streams. With a `name`, only that stream can match."""
+    """Finds the existing stream for a request's file. With a `name`, only that stream can match."""
 
     def __init__(self, archive: Archive, name: str | None) -> None:
         self._archive = archive
@@ -66,11 +66,11 @@ class FileMatcher:
         self._candidates = [stream for stream in self._streams if has_name(stream, name)]
 
     def match_finished(self, source: Source, file: MediaFile) -> FileMatch:
-        """Match a finished file that has been probed."""
+        """Hash a complete file, and find the stream made from it or from an unfinished copy."""
         return self._match(self._with_content_hash(source, file), file, self._is_same)
 
     def match_growing(self, source: Source, path: Path) -> FileMatch:
-        """Match a file that is still being written, and has no open stream."""
+        """Find the earlier stream, if any, of a growing file that no stream is now recording."""
         taken, key = {stream.source.fingerprint for stream in self._streams}, source.fingerprint
         while key in taken:
             key += REGROWN_SUFFIX
@@ -79,12 +79,12 @@ class FileMatcher:
         return self._match(source, path, self._followed_to_end)
 
     def open_recording(self, path: Path) -> Stream | None:
-        """Return the stream that began while this file grew, and has not ended."""
+        """Return the unfinished stream that began recording this file while it was growing."""
         begun = (stream for stream in self._candidates if _began_on(stream, path))
         return next((stream for stream in begun if not self._ending(stream)), None)
 
     def match_claim(self, claim: FileIdentity) -> Stream | None:
-        """Match a file on a client's machine, by the hashes that the client sent."""
+        """Find the stream made from a client's file, by the hashes that the client sent."""
         for stream in self._candidates:
             known = stream.source
             if sampled_part(known.fingerprint) != sampled_part(claim.fingerprint):
@@ -100,7 +100,7 @@ class FileMatcher:
         return None
 
     def name_holder(self, claim: FileIdentity) -> Stream | None:
-        """Return the stream that has the wanted name, unless this may be a copy of its file."""
+        """Return the stream with the requested name, unless `claim` may be a copy of its file."""
         for stream in self._candidates:
             known, ending = stream.source, self._ending(stream)
             if sampled_part(known.fingerprint) == sampled_part(claim.fingerprint):
@@ -134,7 +134,7 @@ class FileMatcher:
         return None
 
     def _with_content_hash(self, source: Source, file: MediaFile) -> Source:
-        """Add the content hash and version to a source, reading the file only if it must."""
+        """Add the content hash and version to a source, reusing a known hash where possible."""
         sampled, files = source.fingerprint, files_of(file)
         version = version_of(files)
         sources = [stream.source for stream in self._streams]
@@ -175,7 +175,7 @@ class FileMatcher:
         return content_key(earlier) == content_key(content) if earlier else not known.versions
 
     def _followed_to_end(self, stream: Stream, source: Source, file: MediaFile) -> bool:
-        """Say whether a stream followed this file as it grew, to its present end."""
+        """Say whether a stream recorded this file as it grew, up to the file's present end."""
         known = stream.source
         if known.kind != "growing" or not (ending := self._ending(stream)):
             return False
@@ -186,7 +186,7 @@ class FileMatcher:
         return bool(last and (source.duration or 0) <= last.end + _ROUNDING_SECONDS)
 
     def _part_of(self, source: Source, file: MediaFile) -> Stream | None:
-        """Return the stream that was made while this file was being copied, or written."""
+        """Return the stream that was made from this file while it was only partly written."""
         for stream in reversed(self._candidates):
             known = stream.source
             # Skip a stream whose file is known to have been replaced, to save reading this one.
@@ -198,7 +198,7 @@ class FileMatcher:
         return None
 
     def completes(self, stream: Stream, source: Source, file: MediaFile) -> bool:
-        """Say whether a file is the finished form of the partial one that made a stream."""
+        """Say whether `file` is the completed form of the partial file that `stream` recorded."""
         known, ending = stream.source, self._ending(stream)
         # Zeros in a file that played through are silence or black, and may be an edit.
         is_flawed = not ending or ending.problem is not None
@@ -225,7 +225,7 @@ class FileMatcher:
 
 
 def updated_source(stream: Stream, found: Source) -> Source:
-    """Return a stream's source, updated with the hash and version of a file of equal content."""
+    """Return a stream's source, with the hash and version of `found`, an identical file, added."""
     known = stream.source
     versions = list(dict.fromkeys([*found.versions, *known.versions]))[:_VERSIONS_KEPT]
     notes = known.notes
@@ -255,7 +255,7 @@ def _began_on(stream: Stream, file: MediaFile) -> bool:
 
 
 def _had_samples(path: MediaFile, earlier: str) -> bool:
-    """Say whether a file had these samples while it was shorter, or ended in zeros."""
+    """Say whether `earlier` is the fingerprint of a shorter or zero-padded state of this file."""
     sampled, size = sampled_part(earlier), size_in(earlier)
     with open_file(path) as file:
         try:

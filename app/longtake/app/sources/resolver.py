@@ -28,7 +28,7 @@ from longtake.ingest.sources.probing import locate, probe, sidecar_of
 from longtake.query.schemas.streams import KNOWN_FILE, IndexOptions, IndexRequest, UploadRequest
 
 PathCheck = Callable[[str], object]
-"""Raises if the caller may not name this file."""
+"""A function that takes a path, and raises if the caller is not allowed to index that file."""
 
 
 class SourceResolver:
@@ -43,7 +43,7 @@ class SourceResolver:
         self._catalog = Catalog(archive)
 
     def resolve(self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck) -> Source:
-        """Resolve a path or URL. `hosts` are those to which a URL may lead, or None for any."""
+        """Probe a request's path or URL. A URL may lead only to `hosts`, unless that is None."""
         return _with_chosen_tracks(self._from_location(request, hosts, permit), request)
 
     def resolve_upload(self, request: UploadRequest, content: Iterator[bytes]) -> Source:
@@ -122,7 +122,7 @@ class SourceResolver:
         request: IndexOptions,
         notes: Sequence[Note] = (),
     ) -> Source:
-        """Return the source with which a file makes, resumes or replaces a stream."""
+        """Build the `Source` that makes a matched file create, resume or replace a stream."""
         found = match.source.model_copy(
             update={"sidecar": sidecar, "notes": [*match.source.notes, *notes]}
         )
@@ -169,7 +169,7 @@ class SourceResolver:
         version: str | None = None,
         notes: Sequence[Note] = (),
     ) -> Source:
-        """Store an upload or a download, and probe it. Delete it again unless it is needed."""
+        """Store and probe an upload or a download. Delete it if it is bad, or a needless copy."""
         key = f"{UPLOADS}/{uuid4().hex}"
         # Either kind of slash ends a folder, since the client may be on any system.
         name = PureWindowsPath(filename).name or "upload"
@@ -215,7 +215,7 @@ def _with_chosen_tracks(source: Source, request: IndexOptions) -> Source:
 def _sidecar(
     source: Source, known: Stream | None, request: IndexOptions, permit: PathCheck
 ) -> tuple[Sidecar | None, list[Note]]:
-    """Find the subtitle file beside a source, with notes on those that are left out."""
+    """Return the subtitle file beside a source, and notes on any that are left out."""
     if known:  # The sound track's language picks the file, and a stream keeps its track.
         track = source.audio_track or known.source.audio_track
         programme = source.programme or known.source.programme

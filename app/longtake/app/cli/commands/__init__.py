@@ -41,14 +41,14 @@ COMMANDS = {path.partition("/")[2]: (path, summary) for path, summary in _SUMMAR
 
 
 class LazyGroup(TyperGroup):
-    """The top-level command group, which reads its commands from the table."""
+    """The top-level command group. It imports a command's module only when that command is used."""
 
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         self.commands = cast("dict[str, Any]", _Commands())
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        with importing("pydantic"):  # Typer checks the values with it.
+        with importing("pydantic"):  # Typer imports pydantic here, to check the values.
             return super().parse_args(ctx, args)
 
     def list_commands(self, ctx: object) -> list[str]:

@@ -43,7 +43,7 @@ class AlertPrinter:
         self._next_poll = time.monotonic() + _ALERT_POLL_SECONDS
         try:
             recent = self._recent()
-        except Unavailable as error:  # The next poll makes up for it.
+        except Unavailable as error:  # The next poll fetches what this one missed.
             if last:
                 notify(f"the latest alerts could not be read: {error}")
             return
@@ -68,10 +68,7 @@ class AlertPrinter:
 def follow_streams(
     library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
 ) -> int:
-    """Start each stream, wait for them all, and return the exit status.
-
-    A start that returns None has skipped its source.
-    """
+    """Run `starts`, which each start a stream or skip one, wait, and return the exit status."""
     streams: dict[str, StreamInfo] = {}
     starting, alerts = True, AlertPrinter(library)
     try:
@@ -114,7 +111,7 @@ def follow_streams(
 
 
 def _exit_status(info: StreamInfo) -> int:
-    """Return a stream's exit status, and warn unless it is indexed in full."""
+    """Return the command's exit status for one stream, and warn unless it is indexed in full."""
     scanned = ranges.length(ranges.union(info.coverage.searchable + info.coverage.sound_only))
     match info.state:
         case "done" if info.coverage.seconds("skipped", "failed", "gaps"):

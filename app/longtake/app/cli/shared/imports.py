@@ -10,7 +10,7 @@ from types import ModuleType
 
 @contextmanager
 def importing(module: str) -> Iterator[None]:
-    """Pause the collector in a block that imports this module for the first time."""
+    """Pause the garbage collector during the block, unless `module` is already imported."""
     if module in sys.modules:  # A second freeze would leak a running program's garbage.
         yield
         return

@@ -23,7 +23,7 @@ _LABEL_LENGTH = 32
 
 
 class ProgressBars:
-    """Within its `with` block, this process's downloads and uploads are shown too."""
+    """Shows the progress of streams and questions, and in its `with` block of file transfers."""
 
     def __init__(self) -> None:
         self._is_terminal = sys.stderr.isatty()

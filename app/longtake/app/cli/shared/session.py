@@ -57,7 +57,7 @@ class CommandLibrary(Library):
         show: Callable[[StreamInfo], None],
         until: Callable[[StreamInfo], bool] = lambda _: False,
     ) -> StreamInfo:
-        """Show a stream's progress until it is no longer indexing, or `until` holds."""
+        """Poll a stream and `show` its progress, until indexing ends or `until` returns True."""
         while (info := self.poll(stream)).state == "indexing" and not until(info):
             show(info)
             time.sleep(_POLL_SECONDS)

@@ -30,7 +30,7 @@ def is_pipe(source: str) -> bool:
 
 @contextmanager
 def relay_pipe(source: str, *, is_remote: bool) -> Iterator[str]:
-    """Copy a pipe into a named pipe and yield its path, so that the library's owner can open it."""
+    """Relay stdin or a pipe through a new named pipe, and yield its path for the server to open."""
     if is_remote:
         raise InputError("a pipe cannot reach a service; publish it by RTMP or UDP, and name that")
     if source == STANDARD_INPUT and sys.stdin.isatty():
@@ -61,9 +61,9 @@ def expand_sources(
     audio_track: int | None = None,
     programme: int | None = None,
 ) -> dict[str, bool]:
-    """Replace each folder with its media. Map each source to whether it came from a folder.
+    """Expand folders into their media files, and return {source: whether it was in a folder}.
 
-    With `check`, refuse a bad file before any is added.
+    With `check`, probe each named file too, so that a bad one is refused before any is added.
     """
     sources: dict[str, bool] = {}
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def sanitize(text: str) -> str:
-    """Put spaces for what a terminal would act on, such as escape sequences and line breaks."""
+    """Replace control characters, such as escapes and line breaks, with spaces."""
     return "".join(char if is_printable(char) else " " for char in text)
 
 

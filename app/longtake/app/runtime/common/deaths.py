@@ -1,4 +1,4 @@
-"""Counts the processes that died on a job or a source, to stop it from causing a crash loop.
+"""Prevents crash loops, by counting the processes that died while on a job or reading a source.
 
 A process stores a mark before it starts the work, and deletes it afterwards. So each mark that
 another process left behind stands for one death. Each runtime keeps its marks in its own place.
@@ -21,7 +21,7 @@ _POLL_SECONDS = 0.1
 
 
 class DeathMarks(Protocol):
-    """The marks of one job, or of one source."""
+    """The death marks of one job or source: one for each process that is on it, or died on it."""
 
     def deaths(self) -> int:
         """Count the marks that other processes left."""
@@ -40,7 +40,7 @@ def mark_name(work: str) -> str:
 
 
 class IsolationLock:
-    """A shared lock that suspect work takes alone, so that a crash is blamed on that work only."""
+    """A readers-writer lock. Work that may crash holds it alone, so no other work is blamed."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()
@@ -49,7 +49,7 @@ class IsolationLock:
 
     @contextmanager
     def held(self, *, alone: bool, check: Callable[[], None]) -> Iterator[None]:
-        """Hold the lock for the block. `check` is called during the wait, and may raise."""
+        """Hold the lock, exclusively if `alone`. While waiting, call `check`, which may raise."""
         with self._changed:
             self._wait(lambda: not self._is_exclusive, check)
             self._is_exclusive = alone
@@ -78,7 +78,7 @@ def job_attempt(
     alone: bool,
     prepare: Callable[[], None] | None = None,
 ) -> Iterator[None]:
-    """Mark a job while the block runs it, and clear its earlier deaths if it gets to the end.
+    """Keep a death mark while the block runs a job. On success, clear the job's earlier marks.
 
     A job that runs `alone` calls `prepare` first, while it has the lock and no mark yet.
     """
@@ -96,9 +96,9 @@ def job_attempt(
 
 
 class IngestGuard:
-    """Marks a source while the `with` block reads it, and refuses it after three deaths.
+    """Keeps a death mark while a source is read, and refuses a source that killed three processes.
 
-    Only deaths with no new clip between them count. The last try runs alone at first.
+    Only deaths with no new clip between them count. The last try starts with no job running.
     """
 
     def __init__(
@@ -135,7 +135,7 @@ class IngestGuard:
         self.withdraw()
 
     def record_progress(self) -> None:
-        """Clear the earlier deaths, since this process has got further than they did."""
+        """Clear the source's earlier death marks, since this process has got further with it."""
         with self._lock:
             if self._is_suspect:
                 self._is_suspect = False
@@ -143,7 +143,7 @@ class IngestGuard:
             self._end_isolation()
 
     def set_source_lost(self, is_lost: bool) -> None:
-        """Remove the mark while the source is unreachable, since it cannot cause a crash then."""
+        """Remove our death mark while the source is unreachable, and restore it when it is back."""
         with self._lock:
             if is_lost:
                 self._end_isolation()
@@ -152,7 +152,7 @@ class IngestGuard:
                 (self._marks.mark if needs_mark else self._marks.unmark)()
 
     def withdraw(self) -> None:
-        """Delete our mark, or the next process will count a clean exit as a death."""
+        """Delete this process's death mark, so that a clean exit is not counted as a death."""
         if self._timer:
             self._timer.cancel()
         self._is_running = False

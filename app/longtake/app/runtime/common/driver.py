@@ -1,4 +1,4 @@
-"""The stream driver: gives a stream's reducer what has happened, and returns the jobs to send.
+"""The stream driver: passes events to a stream's reducer, and returns the jobs to send.
 
 Both runtimes run this in a loop. It has no thread, clock or queue of its own.
 """
@@ -22,37 +22,40 @@ from longtake.query.schemas.streams import State
 DROPPED_JOB_SECONDS = 10.0
 
 DriverStatus = Literal["working", "done", "source_failed", "caught_up"]
-"""`source_failed`: all that a failed source gave is indexed. `caught_up`: all that a stopped source
-has given so far is indexed, apart from captions."""
+"""A stream's status after a step of its driver.
+
+`source_failed`: the source failed, and all that was recorded is indexed. `caught_up`: the source
+was stopped, and all that was recorded is indexed, apart from captions.
+"""
 
 
 @dataclass(frozen=True)
 class Holdup:
-    """The reason that one stage cannot run its jobs now."""
+    """An outage that keeps one stage from running its jobs: its cause, and when it began."""
 
     stage: str
     cause: str
     since: float
     patience: float
-    """How many seconds it may last before the stream counts as waiting."""
+    """How many seconds the outage may last before the stream is shown as `waiting`."""
     dropped: bool = False
-    """The worker has given up the job, so it must be sent again."""
+    """Whether the worker has given up its job, which must then be sent again."""
 
 
 class ReadyJob(NamedTuple):
     job: Job
     urgent: bool
-    """It is for new footage of a live stream."""
+    """Whether the job is for a live stream's new footage, and so goes ahead of other work."""
 
 
 class StreamDriver:
-    """Drives one stream under one plan. After an exception, the next step reloads the reducer."""
+    """Runs one stream's reducer step by step. After an exception, the next step reloads it."""
 
     def __init__(self, worker: Worker, stream: Stream, plan: Plan, stop: threading.Event) -> None:
         self.caption_slots = worker.models.vlm.concurrency
-        """How many caption jobs may be out at once."""
+        """How many caption jobs may be in flight at once."""
         self.holdups: dict[str, Holdup] = {}
-        """Those that `step` was told of, by stage, until a job of that stage comes back."""
+        """Each stage's reported outage, kept until a job of that stage finishes."""
         self.reducer: Reducer | None = None
         self.is_loaded = False
         self._worker = worker
@@ -63,11 +66,11 @@ class StreamDriver:
         self._reissue_at = math.inf
 
     def request_retry(self) -> None:
-        """Have the next step take up the ranges that failed or were skipped. Thread-safe."""
+        """Make the next step redo the time ranges that failed or were skipped. Thread-safe."""
         self._retry_wanted = True
 
     def request_reissue(self) -> None:
-        """Have the next step return all the jobs that are out, since messages may be lost."""
+        """Make the next step send every unfinished job again, since messages may have been lost."""
         self._reissue_at = -math.inf
 
     def step(
@@ -78,7 +81,7 @@ class StreamDriver:
         *,
         source_failed: bool = False,
     ) -> tuple[list[ReadyJob], DriverStatus]:
-        """Reduce what has come in, and return the jobs to send with the stream's status."""
+        """Pass `events` to the reducer, and return the jobs to send and the stream's status."""
         try:
             reducer = self.reducer if self.reducer and self.is_loaded else self._load()
             if self._retry_wanted:
@@ -100,10 +103,10 @@ class StreamDriver:
     def delay(
         self, holdups: Collection[Holdup], now: float, *, on_air: bool, source_failed: bool = False
     ) -> tuple[State, str] | None:
-        """Return the state and the cause to show for a stream whose stages are held up.
+        """Return the state and the cause to show for a stream whose stages are held up, or None.
 
-        It is `waiting` once a holdup has outlasted its patience and leaves nothing else to do.
-        Without SCAN nothing else can be done, unless the stream is still `on_air`.
+        The state is `waiting` once an outage has lasted its `patience` and blocks all other work,
+        and otherwise `indexing`. An outage of SCAN blocks all work, unless the stream is `on_air`.
         """
         stages = [holdup.stage for holdup in holdups]
         is_idle = source_failed or (self.reducer and self.reducer.only_waits_for(stages))

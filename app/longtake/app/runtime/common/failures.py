@@ -14,7 +14,7 @@ OUTAGE_PAUSE_SECONDS = 2.0
 
 
 class OutageRetry(Retry):
-    """Catches the outages of work that is run in a loop, and logs when each starts and ends."""
+    """Catches outage errors for a retry loop, and logs when each outage starts and ends."""
 
     def __init__(self) -> None:
         super().__init__(Backoff(OUTAGE_PAUSE_SECONDS, OUTAGE_PAUSE_SECONDS))
@@ -23,7 +23,7 @@ class OutageRetry(Retry):
 
     @contextmanager
     def attempt(self) -> Iterator[None]:
-        """Run the block once. An outage ends it, and is kept in `error` rather than raised."""
+        """Run the block once. If it raises an outage error, store that in `self.error` instead."""
         try:
             yield
         except OUTAGE_ERRORS as error:
@@ -37,7 +37,7 @@ class OutageRetry(Retry):
 
 
 async def retry_outages(work: Callable[[], Awaitable[None]]) -> None:
-    """Call `work` until it gets through, however long a server is down."""
+    """Call `work` until it succeeds, pausing after each outage error, with no time limit."""
     retry = OutageRetry()
     while True:
         with retry.attempt():

@@ -13,7 +13,7 @@ from longtake.query.schemas.streams import IndexOptions
 
 
 def updated_plan(worker: Worker, before: Plan | None) -> Plan:
-    """Return the plan for this process's models, with the same stages switched off as before."""
+    """Return a plan with this process's models, leaving out the stages that `before` left out."""
     return plan_for(worker.models, **(before.flags() if before else {}))
 
 
@@ -22,7 +22,7 @@ def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
 
 
 def check_models(worker: Worker, stream: Stream | None, plan: Plan, *, load_frames: bool) -> None:
-    """Refuse a wrong model or key before anything is changed.
+    """Check that a plan's models and endpoint key work, before the stream is changed.
 
     A model whose results will replace another's is always loaded now, to prove that it works.
     """

@@ -24,7 +24,7 @@ from longtake.indexer.worker import OUTAGE_ERRORS, Worker, fail_job
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0
 _LONGEST_ASKED_PAUSE_SECONDS = 3600.0
-# Long enough for a limit by the minute to lift, and short of one by the day.
+# Long enough to wait out a per-minute rate limit, but not a daily one.
 _RATE_LIMIT_PATIENCE_SECONDS = 300.0
 
 _arrivals = count()
@@ -32,7 +32,7 @@ _arrivals = count()
 
 @dataclass(frozen=True, eq=False)
 class JobOwner:
-    """Whoever submitted a job: how to run it, how to cancel it, and where its outcome goes."""
+    """The submitter of a job: its callbacks to run it and take the outcome, and its stop event."""
 
     stream_name: str
     stop: threading.Event
@@ -79,7 +79,7 @@ def threads_for(stage: str, worker: Worker) -> int:
 
 
 class JobPool:
-    """Runs jobs on a queue and threads for each stage, so that none holds up another."""
+    """Runs jobs, with a separate queue and threads for each stage so that none blocks another."""
 
     def __init__(self, threads: Mapping[str, int]) -> None:
         self._changed = threading.Condition()
@@ -103,7 +103,7 @@ class JobPool:
                 self._changed.notify_all()
 
     def holdups(self, patience: float) -> list[Holdup]:
-        """List the stages that are in an outage. A rate limit gets more than this `patience`."""
+        """Return a `Holdup` per stage in an outage, with `patience`, or more for a rate limit."""
         with self._changed:
             found = []
             for stage, queue in self._queues.items():

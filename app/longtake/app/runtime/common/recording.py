@@ -11,7 +11,7 @@ from longtake.ingest.recording.store import ClipStore, RecordOptions
 from longtake.ingest.sources.container import MediaFile
 from longtake.ingest.sources.probing import locate
 
-# Enough to keep SCAN fed. Each one holds a descriptor and a few clips of video.
+# Enough to keep SCAN busy. Each open file holds a descriptor and a few clips of video.
 FILES_READ_AT_ONCE = 4
 
 
@@ -23,7 +23,7 @@ def record_source(
     fetch: Callable[[MediaFile], MediaFile] = lambda file: file,
     on_air_since: datetime | None = None,
 ) -> None:
-    """Cut a source into clips until it ends. `fetch` may swap a file for a local copy of it."""
+    """Record a source as clips until it ends. `fetch` may swap a file for a local copy of it."""
     if stream.source.kind != "file":
         LiveRecorder(stream, store, options).record()
         return

@@ -1,8 +1,8 @@
 """Keeps the embedded runtime's death marks, as files beside the archive.
 
-A kill by the user looks like one for lack of memory. But a job that crashes the process does so at
-the same point each time. So a mark holds the number of files that its job has stored, and is
-removed while the job stores one.
+A kill by the user looks the same as an out-of-memory kill, but a job that crashes the process does
+so at the same point each time. So a mark records that point, as the number of files that its job
+has stored. The mark is removed while the job stores a file.
 """
 
 import time
@@ -32,7 +32,7 @@ _SETTLE_SECONDS = 2.0
 
 
 class FileMarks:
-    """The marks of one job or source. If the disk is full, the work goes on without its mark."""
+    """The death marks of one job or source, as files. On a full disk, work goes on with no mark."""
 
     def __init__(self, ours: Path, left: list[Path]) -> None:
         self._ours = ours
@@ -42,7 +42,7 @@ class FileMarks:
         return len(self._left)
 
     def is_deadly(self) -> bool:
-        """Say whether the job has used up its tries, and last died twice at the same point."""
+        """Say whether to give up on a job: 3 deaths with the last two at the same point, or 6."""
         if self.deaths() < MAX_ATTEMPTS:
             return False
         points = {path.read_bytes() for path in self._left[-2:]}
@@ -62,7 +62,7 @@ class FileMarks:
 
 
 class _MarkingArchive(Archive):
-    """The archive as one job sees it: each file that the job stores is counted in its mark."""
+    """Wraps the archive for one job, and counts in its death mark each file that the job stores."""
 
     def __init__(self, archive: Archive, marks: FileMarks) -> None:
         vars(self).update(vars(archive))
@@ -78,7 +78,7 @@ class _MarkingArchive(Archive):
 
 @dataclass(frozen=True)
 class _MarkingClips:
-    """The clips as one job sees them. It stores its keyframes through their archive."""
+    """Wraps the clip source for one job, so that its keyframes are stored by `_MarkingArchive`."""
 
     clips: ClipSource
     archive: Archive
@@ -90,7 +90,7 @@ class _MarkingClips:
 
 
 class FileDeathCounter:
-    """Runs jobs under marks. One process owns a library, so each mark that it finds is a death."""
+    """Runs each job with a death mark on disk. Any mark found at start-up counts as one death."""
 
     def __init__(self, settings: Settings, worker: Worker) -> None:
         self.lock = IsolationLock()
@@ -107,7 +107,7 @@ class FileDeathCounter:
         return FileMarks(self._folder / f"{name}{self._suffix}", self._left.get(name, []))
 
     def perform(self, job: Job) -> JobFinished:
-        """Run a job, or fail it if it keeps killing the process. Its last try runs alone."""
+        """Run a job, or fail it if it keeps killing the process. After two deaths it runs alone."""
         marks = self.marks(job.stream, job.key)
         archive = _MarkingArchive(self._worker.archive, marks)
         if marks.is_deadly() and not ResultStore(archive, job.stream).has(job):
@@ -122,22 +122,22 @@ class FileDeathCounter:
             return replace(self._worker, archive=archive, clips=clips).perform(job)
 
     def allow(self, stream: str, tries: int) -> None:
-        """Give a stream's source, and each of its jobs, at least this many more tries."""
+        """Delete old death marks, to leave a stream's source and jobs at least `tries` tries."""
         for name, left in self._left.items():
             if name.startswith(stream):
                 FileMarks(self._folder, left).clear(keep=MAX_ATTEMPTS - tries)
 
     def forget(self, stream: str) -> None:
-        """Clear all the marks of a stream that is finished or removed."""
+        """Delete the death marks that earlier processes left for a finished or removed stream."""
         self.allow(stream, MAX_ATTEMPTS)
 
     def withdraw(self) -> None:
-        """Delete our marks, or the next process will count a clean exit as a death."""
+        """Delete this process's death marks, so that a clean exit is not counted as a death."""
         for path in self._folder.glob(f"*{self._suffix}"):
             path.unlink(missing_ok=True)
 
     def _prepare(self, job: Job) -> None:
-        """Load the job's models before it is marked, since a user may kill a slow load."""
+        """Load a job's models before its death mark is stored, as a user may kill a slow load."""
         for model in self._worker.models_for(job.stage, has_endpoint=self._has_endpoint):
             with suppress(LongtakeError):  # The job reports it, if it needs that model.
                 model.load()

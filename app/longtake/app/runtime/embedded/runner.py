@@ -1,4 +1,4 @@
-"""Runs one stream in the embedded runtime: one thread records it, and another drives it."""
+"""Runs one stream in the embedded runtime: one thread records it, and another runs its reducer."""
 
 import threading
 import time
@@ -53,7 +53,7 @@ class RunnerContext:
 
 
 class StreamRunner:
-    """Records and drives one stream, in threads that run until it is done or stopped."""
+    """Records one stream and runs its reducer, in two threads, until it is done or stopped."""
 
     def __init__(self, stream: Stream, plan: Plan, context: RunnerContext) -> None:
         self.stream = stream
@@ -61,14 +61,14 @@ class StreamRunner:
         self._context = context
         self._stop = threading.Event()
         self._off_air = threading.Event()
-        """Ends the recording, and every job but those that make a live stream's end searchable."""
+        """Stops the recording, and all jobs but SCAN, HEAR and READ of new live footage."""
         deaths = context.deaths
         marks = deaths.marks(stream.id, "ingest")
         self._guard = IngestGuard(marks, deaths.lock, self._off_air, live=stream.live)
         self._driver = StreamDriver(context.worker, stream, plan, self._stop)
         self._driver.request_retry()
         self._inbox: SimpleQueue[Observation | None] = SimpleQueue()
-        """None only wakes the reduce thread."""
+        """Job events for the reduce thread. A None only wakes the thread."""
         self._urgent_owner = JobOwner(stream.name, self._stop, deaths.perform, self._inbox.put)
         self._other_owner = replace(self._urgent_owner, stop=self._off_air)
         self._source_trouble: str | None = None
@@ -106,7 +106,7 @@ class StreamRunner:
         self._ingest_thread.join()
 
     def wait_wound_down(self, deadline: float) -> None:
-        """Wait for `wind_down` to finish, but only while little is left and nothing is held up."""
+        """Wait for `wind_down` to finish. Give up if many clips are left, or at an outage."""
         with suppress(LongtakeError):  # The reduce thread reports it.
             recording = self._context.worker.clips.open(self.stream.id)
             while self.is_winding_down and time.monotonic() < deadline:
@@ -120,8 +120,8 @@ class StreamRunner:
     def wait_stopped(self, deadline: float, *, leaving: bool) -> None:
         """Wait for the threads and the running jobs to end, after `stop`.
 
-        A call to an endpoint cannot be interrupted, so jobs are left behind at the deadline. The
-        threads are not, unless the process is `leaving`: the caller may be about to delete.
+        Jobs are waited for only until `deadline`, as a call to an endpoint cannot be interrupted.
+        So are the threads if `leaving` (exiting). Otherwise they must end: a deletion may follow.
         """
         for thread in (self._ingest_thread, self._reduce_thread):
             thread.join(max(0, deadline - time.monotonic()) if leaving else None)
@@ -151,7 +151,7 @@ class StreamRunner:
         return self._retries["ingest"].error or self._retries["reduce"].error
 
     def _keep_trying(self, role: str, work: Callable[[], None], stop: threading.Event) -> None:
-        """Run a thread's work, and again after a delay while the archive or the index is down."""
+        """Run a thread's `work`, retrying after a pause while the archive or the index is down."""
         bind_contextvars(stream=self.stream.name)
         retry = self._retries[role]
         while not stop.is_set():
@@ -236,7 +236,7 @@ class StreamRunner:
             observations = self._receive(_POLL_SECONDS if is_ending else _IDLE_SECONDS)
 
     def _receive(self, timeout: float) -> list[Observation]:
-        """Wait for the inbox, and return all the observations that it then holds."""
+        """Wait up to `timeout` for a job event, and return all the events that are queued."""
         received = []
         with suppress(Empty):
             received.append(self._inbox.get(timeout=timeout))

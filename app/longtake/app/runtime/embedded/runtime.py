@@ -36,7 +36,7 @@ RETENTION_ROUND_SECONDS = 60.0
 
 
 class EmbeddedRuntime:
-    """Keeps a `StreamRunner` for each open stream, over one job pool."""
+    """Runs a library's streams in this process: a `StreamRunner` for each, sharing one job pool."""
 
     def __init__(self, worker: Worker, settings: Settings, watcher: WatchRunner) -> None:
         self._worker = worker
@@ -86,7 +86,7 @@ class EmbeddedRuntime:
             self._start(stream, plan)
 
     def resume_unfinished(self) -> None:
-        """Restart each unfinished stream that was begun with these models, by any version."""
+        """Restart each unfinished stream, unless the user stopped it or it used other models."""
         for stream in self._catalog.streams():
             progress = read_progress(self._worker.index, stream.id)
             plan = updated_plan(self._worker, progress.plan)
@@ -180,7 +180,7 @@ class EmbeddedRuntime:
                 log.warning("expiry_put_off", cause=str(error))
 
     def _expire_batch(self, name: str) -> bool:
-        """Take one step of retention for a stream that has no reducer. Say if more is due."""
+        """Delete one batch of an idle stream's expired footage, and say whether more may be due."""
         with self._lock:
             stream = self._catalog.named(name)
             runner = self._runners.get(stream.id)
@@ -191,7 +191,7 @@ class EmbeddedRuntime:
             return expire_idle_stream(*stores, stream, self._worker.retention)
 
     def _update_index(self, stream: Stream) -> None:
-        """Bring a stream's index up to date. Damage is noted, so that the library still opens."""
+        """Update a stream's index from its journal. Damage is recorded, so the library opens."""
         self._unreadable.discard(stream.id)
         try:
             is_refilled = update_index(self._worker.archive, self._worker.index, stream.id) == 0

@@ -20,7 +20,7 @@ _ONE_NAME = "--name names one stream; give it one source"
 
 
 def _with_stage_flags(command: Callable[..., int]) -> Callable[..., int]:
-    """Give a command a `--no-FLAG` option for each optional stage, in place of its `**`."""
+    """Replace `**kwargs` in a command's signature with a `--no-FLAG` option per optional stage."""
     options = []
     for stage in OPTIONAL:
         title = f"{stage.title} and entities" if stage is CAPTION else stage.title

@@ -56,12 +56,12 @@ def serve(
 
 
 def _show_alert(alert: Alert) -> None:
-    with suppress(OSError):  # A closed pipe must not stop the watches. The log has it too.
+    with suppress(OSError):  # A closed pipe must not stop the watches. The alert is logged too.
         show(alert_line(alert))
 
 
 def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
-    """Start a stream from the settings. A refusal is only logged, so that the others start."""
+    """Start a stream that the settings list. Only log an `InputError`, so that the others start."""
     try:
         library.index(
             listed.address,
@@ -71,7 +71,7 @@ def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
             audio_track=listed.audio_track,
             programme=listed.programme,
             keep=listed.keep,
-            move=True,  # The user has written this address under this name.
+            move=True,  # The settings pair this address with this name, which confirms a move.
             wait=False,
             **flags_of(listed),
         )

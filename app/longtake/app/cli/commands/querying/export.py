@@ -41,7 +41,7 @@ def export(
 
 
 def _is_fully_indexed(coverage: Coverage, words: str | None) -> bool:
-    """Say whether a stream has all its speech or captions. With no `words`, check every stage."""
+    """Say whether a stream has all its `words` (speech or captions). If None, check all stages."""
     if not words:
         return coverage.complete and not (coverage.failed or coverage.skipped)
     done = coverage.heard if words == "speech" else coverage.captioned + coverage.sound_only
