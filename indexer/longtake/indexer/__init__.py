@@ -1,1 +1,1 @@
-"""The map stages, and the reducer that joins their results into scenes and entities."""
+"""Indexes clips: the stages that analyse them, and the reducer that joins the stages' results."""

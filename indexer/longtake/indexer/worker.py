@@ -47,15 +47,13 @@ def fail_job(job: Job, problem: str) -> JobFinished:
 
 @dataclass(frozen=True)
 class Worker:
-    """Runs jobs with the stores and models of one process."""
-
     archive: Archive
     clips: ClipSource
     index: Index
     models: Models
     retention: Retention = field(default_factory=Retention)
     caption_calls_per_hour: int | None = None
-    """This and `retention` are settings for the reducers in the same process."""
+    """The caption budget. Like `retention`, it is held here for the reducers in this process."""
 
     def perform(self, job: Job) -> JobFinished:
         """Run a job and store its result, or say why it failed for good.
@@ -81,7 +79,6 @@ class Worker:
         return plan_for(self.models).includes(job.recipe)
 
     def models_for(self, stage: StageName, *, has_endpoint: bool) -> list[Model]:
-        """Return the models that a stage runs on this machine."""
         models = self.models
         if stage == SCAN.name:
             return [models.frames]
@@ -90,7 +87,6 @@ class Worker:
         return list(WINDOWED_STAGES[stage].models(models))
 
     def _log_fields(self, job: Job) -> dict[str, int | str | None]:
-        """Return a job's fields for the log: the clip in which it starts, and any scene."""
         if isinstance(job, ScanJob):
             return {"clip": job.clip}
         if isinstance(job, WindowJob):

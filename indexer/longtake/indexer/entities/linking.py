@@ -1,7 +1,4 @@
-"""Links each sighting in a scene to a known entity, or starts a new one.
-
-This is the reduce step of the MR. Video paper.
-"""
+"""Links each sighting to a known entity or starts a new one: the MR. Video paper's reduce step."""
 
 import math
 from collections import Counter
@@ -25,15 +22,15 @@ _SAME_NAME_BONUS = 0.1
 
 
 class _LinkThresholds(NamedTuple):
-    """The cosines from which a sighting joins an entity, or is sent to the model to compare."""
+    """The least cosine similarity at which to join an entity, and to ask the model to compare."""
 
     join: float
     compare: float
 
 
-# Crops of different characters pass 0.5 about one time in a hundred.
+# Crops of different characters have a cosine above 0.5 about one time in a hundred.
 _UNAIDED = _LinkThresholds(join=0.5, compare=math.inf)
-# A `full` model can compare two crops, so it decides all but the clear cases.
+# An able model can compare two crops, so it decides all but the clear cases.
 _WITH_VERDICTS = _LinkThresholds(join=0.8, compare=0.35)
 
 
@@ -44,7 +41,7 @@ def link(
     known_at: float,
     earlier: tracing.EarlierMentions = (),
 ) -> tuple[list[Entity], list[MergeCandidate]]:
-    """Return each sighting's entity, updated, and the close calls for a model to decide."""
+    """Return the new or updated entity of each sighting, and pairs for a model to compare."""
     pairs = [
         (score, number, entity.id)
         for number, sighting in enumerate(sightings)
@@ -78,7 +75,7 @@ def merge(source: Entity, target: Entity) -> tuple[Entity, Entity]:
 
 
 def with_names(entity: Entity, claims: Iterable[NameEvidence], known_at: float) -> Entity:
-    """Return the entity with this evidence of names added, as known no earlier than `known_at`."""
+    """Return the entity with these name claims added, each dated `known_at` or later."""
     later = (new.model_copy(update={"known_at": max(new.known_at, known_at)}) for new in claims)
     return entity.model_copy(update={"claims": prune_evidence([*entity.claims, *later])})
 
@@ -88,7 +85,7 @@ def _thresholds(sighting: Sighting) -> _LinkThresholds:
 
 
 def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[tuple[float, Entity]]:
-    """Return the entities of the same kind that score enough to be joined or compared."""
+    """Return the entities similar enough to the sighting to join or compare, with their scores."""
     peers = [entity for entity in known if entity.kind == sighting.kind]
     seen = unpack(sighting.vector)
     # Not a matrix product, whose threads would take the cores from the models.
@@ -109,7 +106,7 @@ def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:
 
 
 def _has_its_name(entity: Entity, sighting: Sighting) -> bool:
-    """Say whether the sighting uses the entity's name. Only `full` models know straps' names."""
+    """Say whether a sighting has the entity's name or, for an able model, one from a strap."""
     called, claims = sighting.name.casefold(), entity.claims if sighting.named_by == "full" else []
     return called in map(str.casefold, [entity.name, *(claim.name for claim in claims)])
 

@@ -18,9 +18,9 @@ from longtake.indexer.state.stream_state import StateView
 from longtake.indexer.straps import lookup
 from longtake.indexer.straps.names import NOT_PEOPLE, as_name, name_on_strap
 
-# A strap may reappear after this long, or after half its length, and is not final until then.
+# A strap is final once it has been gone this long, and for half as long as it was shown.
 _LAPSE_SECONDS = 3
-# A strap may stay up a little way into the next shot.
+# The share of a strap's time for which its person must be in shot. It may outlast the shot.
 _SHARE_IN_SHOT = 2 / 3
 # A person must fill this share of the picture, and nobody else this share of that person's area.
 _PROMINENT_AREA, _RIVAL_AREA = 0.04, 0.3
@@ -28,7 +28,7 @@ _MINUTES_PER_STEP = 10
 
 
 class NameReduction:
-    """Decides each strap in turn, once the text and the captions of its footage are both final."""
+    """Matches each name strap to a person, once the text and captions at its time are final."""
 
     def __init__(self, view: StateView) -> None:
         self._view = view
@@ -92,7 +92,7 @@ class NameReduction:
         return self._with_name(person, claim)
 
     def _sole_name(self, strap: Item) -> str | None:
-        """Return a strap's name, unless another is up too, as in credits or a two-way interview."""
+        """Return a strap's name, or None if a second name is on screen with it, as in credits."""
         shown = TextItem.model_validate(strap.body)
         for other in self._during("text", strap.start, strap.end):
             shared = min(other.end, strap.end) - max(other.start, strap.start)

@@ -1,4 +1,4 @@
-"""Matches new sightings with an earlier caption model's entities, so that edits carry over."""
+"""Matches sightings to a previous caption model's entities, to keep users' renames and merges."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ FormerIds = dict[str, FormerSightings]
 
 
 def edited_but_evicted(view: StateView, edits: Edits) -> dict[str, Entity]:
-    """Return the entities that a user has recently named or merged, and the state has evicted."""
+    """Load from the index the entities that users recently edited and the state has dropped."""
     edited = list(edits.joined | edits.names)[-_MAX_EDITED:]
     stored = _indexed(view, [key for key in edited if key not in view.state.entities])
     current = (entity for entity in stored if entity.number >= view.state.first_entity)
@@ -32,7 +32,7 @@ def edited_but_evicted(view: StateView, edits: Edits) -> dict[str, Entity]:
 
 
 def earlier_mentions(view: StateView, scene: Scene) -> EarlierMentions | None:
-    """Return who an earlier model saw in a scene, or None if the index needed repair first."""
+    """Return a previous caption model's sightings in a scene, or None if the index was stale."""
     if (first_entity := view.state.first_entity) <= 1:
         return []
     items = view.index.get("caption", view.stream, [scene.id])
@@ -55,9 +55,9 @@ def _indexed(view: StateView, ids: list[str]) -> list[Entity]:
 
 
 def former_ids(sightings: Sequence[Sighting], earlier: EarlierMentions) -> dict[int, FormerIds]:
-    """Return the old entity of each sighting that has one, by the sighting's number.
+    """Map the position of each sighting in the list to its entity under a previous caption model.
 
-    They are matched by position in the same frame, then by appearance, and only one to one.
+    They are matched by their boxes in the same frame, then by appearance, and only one to one.
     """
     matches: dict[int, Mention] = {}
     for fits in (_is_in_the_same_place, _looks_the_same):
@@ -77,7 +77,7 @@ def former_ids(sightings: Sequence[Sighting], earlier: EarlierMentions) -> dict[
 
 
 def sum_former_ids(one: FormerIds, other: FormerIds, most: int) -> FormerIds:
-    """Add up two entities' former ids. All but the `most` frequent go under an empty id."""
+    """Add two tallies of sightings by former entity id. Pool all but the top `most` under ""."""
     both = dict(one)
     for entity, former in other.items():
         both[entity] = both[entity].plus(former) if entity in both else former

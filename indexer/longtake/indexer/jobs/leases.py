@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from longtake.indexer.jobs.messages import Job, JobFinished
 
-# Reissuing a job that is merely slow does no harm: its worker knows it, and takes it once.
+# Reissuing a job that is merely slow does no harm: its worker ignores the duplicate.
 LEASE_SECONDS = 60
 LONGEST_LEASE_SECONDS = 600
 
@@ -38,7 +38,7 @@ class Leases:
             self._finished[finished.job.key] = finished
 
     def expire(self) -> None:
-        """Make every job that is out overdue, since messages may have been lost."""
+        """Mark every outstanding job as overdue, so it is resent in case a message was lost."""
         self._out = {key: _Lease(0, 0, lease.job) for key, lease in self._out.items()}
 
     def forget(self, is_unwanted: Callable[[Job], bool]) -> None:

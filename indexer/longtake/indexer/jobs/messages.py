@@ -94,7 +94,7 @@ Job = ScanJob | WindowJob | CaptionJob | VerdictJob
 
 
 class JobIssued(Record):
-    """Ingest has stored a clip and sent it to SCAN."""
+    """Tells the reducer that ingest has stored a clip and has already sent its SCAN job."""
 
     job: ScanJob
 

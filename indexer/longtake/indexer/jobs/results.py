@@ -20,7 +20,7 @@ CAPTION_VERSIONS = {"small": 1, "full": 2}
 
 
 def recipe_key(prefix: str, *parts: object) -> str:
-    """Name a folder of results by a hash of everything that they depend on."""
+    """Return a folder name for results: the prefix, and a hash of all that they depend on."""
     digest = sha256("\n".join(map(str, parts)).encode()).hexdigest()
     return f"{prefix}-{digest[:12]}"
 
@@ -45,14 +45,13 @@ class ResultStore:
         return self._archive.exists(self._key_of(job))
 
     def get_or_make(self, job: Job, kind: type[R], make: Callable[[], R]) -> R:
-        """Return the job's stored result, making and storing it first if there is none."""
         return self._get_or_make(self._key_of(job), kind, make)
 
     def scan(self, recipe: str, clip: int) -> Scan | None:
         return self._archive.read_result(self._scan_key(recipe, clip), Scan)
 
     def any_scan(self, recipe: str, clip: int) -> Scan | None:
-        """Return a clip's scan by this recipe or, if it is yet to be rescanned, by any other."""
+        """Return a clip's SCAN result under this recipe, or failing that under any other."""
         if scan := self.scan(recipe, clip):
             return scan
         return next(filter(None, (self.scan(other, clip) for other in self._recipes("scan"))), None)

@@ -52,7 +52,7 @@ def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
         state.next_clip = 0
         if state.plan.scan.model != plan.scan.model:
             _clear(state, SCAN.coverage)
-        # The same model would only embed the same keyframes where the video has gone.
+        # Where the video has expired, a rescan by the same model would change nothing.
         with_video = ranges.remove(state.done.searchable, 0, state.expired.video.time)
         state.outdated[SCAN.name] = with_video
     if state.done.scan_failed:
@@ -228,7 +228,7 @@ def _apply_expiry(state: StreamState, entry: journal.Expired) -> None:
 
 
 def _collapse_expired(state: StreamState) -> None:
-    """Turn all that has wholly expired into one finished range, so that no stage returns to it."""
+    """Mark all footage before the horizon as done, and drop the work that was pending on it."""
     horizon = state.expired.everything
     state.next_clip = max(state.next_clip, horizon.clip)
     state.backlog_from = max(state.backlog_from, horizon.entry)
@@ -253,7 +253,7 @@ def _collapse_expired(state: StreamState) -> None:
 
 
 def _mark_current(state: StreamState, stage: str, start: float, end: float) -> None:
-    """Take a range off the lists of what a stage must do again."""
+    """Remove a time range from the footage that a stage has to redo."""
     for redo in (state.outdated, state.outgrown):
         if stage in redo:
             redo[stage] = ranges.remove(redo[stage], start, end)

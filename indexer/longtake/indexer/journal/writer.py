@@ -99,7 +99,7 @@ class JournalWriter(StateView):
     def _catch_up(self, published: int | None = None) -> None:
         """Bring the state, and then the index, up to the end of the journal."""
         while True:
-            # Read first: whoever published it had by then written all those entries.
+            # Read before the journal, so that the journal is sure to reach this position.
             published = self._published() if published is None else published
             for entry in self.journal.since(self.state.position):
                 apply_entry(self.state, entry)
@@ -156,7 +156,7 @@ class JournalWriter(StateView):
         self.index.put([*kept, points.progress_point(self.stream, self.state.progress())])
 
     def _frames(self, entry: Entry, *, only_missing: bool = False) -> list[Point]:
-        """Return a clip's frame points for a repair. SCAN itself publishes them the first time."""
+        """Return the index points of a clip's keyframes, in case the index lacks SCAN's copy."""
         if not isinstance(entry, ClipReduced) or entry.problem:
             return []
         scan = self._results.scan(entry.recipe, entry.number)
@@ -191,7 +191,7 @@ class JournalWriter(StateView):
         (self._lost.add if lost else self._lost.discard)(loss)
 
     def _report_losses(self) -> None:
-        """Show lost results as failed ranges, which the next `index` or `retry` makes again."""
+        """Journal ranges whose results were lost as failed, so `index` or `retry` redoes them."""
         lost, self._lost = self._lost, set()
         for outcome in sorted({outcome for outcome, _ in lost}):
             spans = sorted(span for kind, span in lost if kind == outcome)
@@ -232,7 +232,7 @@ def index_is_behind(archive: Archive, index: Index, stream: str) -> bool:
 
 
 def update_index(archive: Archive, index: Index, stream: str) -> int | None:
-    """Give the index whatever part of a stream's journal it lacks, and say where that began."""
+    """Replay into the index the journal entries it lacks. Return the first's position, if any."""
     if not index_is_behind(archive, index, stream):
         return None
     published = read_progress(index, stream).position

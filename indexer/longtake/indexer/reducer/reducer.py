@@ -34,7 +34,7 @@ from longtake.indexer.stages.scan.reduction import SceneReduction
 from longtake.indexer.stages.windowed.reduction import WindowReduction
 
 Supply = Literal["coming", "lost", "stopped"]
-"""Whether the source still gives footage. Once it is stopped, no captions or redo jobs are sent."""
+"""Whether footage is still arriving. After "stopped", no caption jobs or redo jobs are sent."""
 
 # A live source that gives no clip for this long, and for three clips' length, counts as lost.
 QUIET_SECONDS = 15.0
@@ -89,7 +89,7 @@ class Reducer:
         return self.state.progress()
 
     def only_waits_for(self, stages: Collection[str]) -> bool:
-        """Say whether all is recorded, and no job of any other stage is out."""
+        """Say whether the stream is fully scanned, and all outstanding jobs are of these stages."""
         state = self.state
         scanned = state.ending is not None and state.next_clip == state.clips_cut
         return scanned and self.leases.stages_out <= set(stages)
@@ -105,7 +105,7 @@ class Reducer:
         return not (self._scenes.has_new_clip() or any(map(self.state.undone, planned)))
 
     def is_urgent(self, job: Job) -> bool:
-        """Say whether a job is for a live stream's new footage, which goes ahead of other work."""
+        """Say whether a job has priority: on a live stream, new footage and all captions do."""
         state = self.state
         if not self._is_live or isinstance(job, CaptionJob | VerdictJob):
             return self._is_live
@@ -176,7 +176,7 @@ class Reducer:
         return next(filter(None, entries), None)
 
     def _is_outgrown(self, job: Job) -> bool:
-        """Say whether a job is for a partly recorded window, of which more is recorded now."""
+        """Say whether a job is for a partly recorded window that has since grown or ended."""
         if not (isinstance(job, WindowJob) and job.early):
             return False
         return self.state.ending is not None or job.until < self.state.done.recorded[-1][1]

@@ -25,7 +25,7 @@ class FootageAge:
     _newest_stored: tuple[int, float] = (0, 0.0)
 
     def older_than(self, seconds: float) -> float:
-        """Return the time before which footage is older than this. A file gives 0 or infinity."""
+        """Return the time before which footage is over `seconds` old: 0 or infinity for a file."""
         if seconds == math.inf or not self.view.state.clips_cut:
             return 0
         if ages_continuously(self.stream):
@@ -35,13 +35,14 @@ class FootageAge:
         return math.inf if time.time() - self._last_indexed() > seconds else 0
 
     def arrived_within(self, seconds: float, clip: int) -> bool:
-        """Say whether a pipe or growing file, which can send hours at once, has just sent this."""
+        """Say whether this clip came from a pipe or growing file in the last `seconds`."""
+        # These can send hours at once, so their footage may look old as soon as it arrives.
         if self.stream.source.kind not in ("pipe", "growing"):
             return False
         return time.time() - (self.recording.stored_at(clip) or 0) < seconds
 
     def _stream_time_now(self) -> float:
-        """Return the stream's time now. After its last clip, it advances with the wall clock."""
+        """Return the end of the last clip, plus the wall-clock time since it was stored."""
         return self.view.state.done.recorded[-1][1] + max(0, time.time() - self._last_recorded())
 
     def _last_recorded(self) -> float:

@@ -42,21 +42,21 @@ _LIVE_WAIT_SECONDS = 3600
 # How far a stream overwrites past the others' oldest video. Without it, streams that were recorded
 # together would alternate, one clip each.
 TURN_SECONDS = 60
-# A new limit deletes nothing until its own age has passed, kept within these bounds.
+# A new limit has a grace period as long as the age that it sets, within these bounds.
 SHORTEST_NOTICE_SECONDS, LONGEST_NOTICE_SECONDS = 60.0, 600.0
 _OVERWRITE_CLAUSE = "overwrite_oldest_video will delete the oldest video when the disk is full"
 
 
 @dataclass
 class Expiry:
-    """Applies a stream's retention limits, once announced, to the clips that have been reduced."""
+    """Announces a stream's retention limits, and then deletes the footage that is past them."""
 
     clips: ClipSource
     stream: Stream
     writer: JournalWriter
     limits: Retention
     is_idle: bool = False
-    """The stream has no reducer, so no stage is waiting for its footage."""
+    """No reducer is running for the stream, so `keep_all` does not wait for unfinished stages."""
 
     def __post_init__(self) -> None:
         self._state = self.writer.state
@@ -83,7 +83,7 @@ class Expiry:
         return True
 
     def _announcement(self) -> Expired | None:
-        """Return the entry for a change of limits. It is logged first, so no crash can hide it."""
+        """Return the entry for any change of limits, logging it first so no crash can hide it."""
         expired, limits = self._state.expired, self.limits
         old = expired.notice
         announced = old.limits if old else Retention()
@@ -102,7 +102,7 @@ class Expiry:
         return expired.model_copy(update={"notice": notice})
 
     def _notice(self, *, wait: bool) -> RetentionNotice:
-        """Describe the limits. With `wait`, hold off deletion so that the user can object."""
+        """Build the notice of what the limits delete. `wait` adds a grace period to object in."""
         limits, progress = self.limits, self._state.progress()
         expired, size = progress.expired, progress.kept_video_bytes
         whole, whole_size = "its video and all that is indexed", size + progress.kept_other_bytes
@@ -166,7 +166,7 @@ class Expiry:
         )
 
     def _overwritten(self) -> Expired | None:
-        """Expire video to free the disk, for as long as this stream has the library's oldest."""
+        """Return an entry that expires video to free the disk, if this stream's is the oldest."""
         old, floor = self._state.expired, self._recording.archive.floor
         has_video = old.video.clip < self._state.clips_cut
         may_overwrite = self.limits.overwrite and has_video
@@ -183,13 +183,13 @@ class Expiry:
         return old.model_copy(update={"video": video, "cause": "overwrite_oldest_video"})
 
     def _oldest_elsewhere(self) -> float:
-        """Return when the oldest video that another stream can spare was stored, in Unix time."""
+        """Return the Unix time at which the oldest deletable video of other streams was stored."""
         oldest = math.inf
         for other in Catalog(self._recording.archive).streams():
             if other.created.timestamp() > oldest:
                 break
             if other.id != self.stream.id and other.keep != FOREVER:
-                with suppress(UnreadableRecord):  # A damaged stream spares nothing.
+                with suppress(UnreadableRecord):  # A damaged stream is passed over.
                     oldest = min(oldest, self._oldest_of(other.id))
         return oldest
 
@@ -301,7 +301,7 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
     prefix = stream_prefix(stream)
 
     def delete(folder: str, start: str, end: str, suffix: str = "") -> None:
-        """Delete a range of numbered keys, from one subfolder early in case a job wrote late."""
+        """Delete a folder's keys before `end`. Start a subfolder early, to catch late writes."""
         first, last = (int(name.partition("/")[0]) for name in (start, end))
         for number in range(max(0, first - 1), last + 1):
             subfolder = f"{prefix}/{folder}/{number:06d}"

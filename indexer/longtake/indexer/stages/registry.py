@@ -1,4 +1,4 @@
-"""Ties each row of the stage table to its code, and works out the plan for a set of models.
+"""Maps each windowed stage's name to its code, and works out the plan for a set of models.
 
 A recipe names a stage's version and models. A plan holds one for each stage that is switched on.
 """

@@ -1,4 +1,4 @@
-"""Closes the oldest gaps in a stream's ranges, so that its state stays small if it often drops.
+"""Closes the oldest gaps in a stream's ranges, so that frequent dropouts do not bloat its state.
 
 The clips' manifests still show the gaps, and a new plan restores them before any work is redone.
 """
@@ -19,7 +19,7 @@ def is_due(done: Done) -> bool:
 
 
 def bridged(done: Done, unsettled: Ranges) -> tuple[Done, float]:
-    """Close each old gap whose two sides are in the same lists. Also return where the last ends."""
+    """Close each old gap whose sides have equal coverage. Also return the last closed gap's end."""
     missed = {stage.missed for stage in WINDOWED}
     lists = {name: spans for name, spans in done if name not in missed}
     bridges: dict[str, Ranges] = {name: [] for name in lists}
@@ -38,6 +38,6 @@ def bridged(done: Done, unsettled: Ranges) -> tuple[Done, float]:
 
 
 def with_gaps(done: Done, gaps: Ranges) -> Done:
-    """Reopen gaps in every list but the windowed stages', whose windows span gaps anyway."""
+    """Cut the gaps back out of the coverage, except for HEAR's and READ's, which span gaps."""
     names = dict(done).keys() - {stage.coverage for stage in WINDOWED}
     return done.model_copy(update={n: ranges.minus(getattr(done, n), gaps) for n in names})

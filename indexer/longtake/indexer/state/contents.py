@@ -20,7 +20,6 @@ class TableOfContents(BaseModel):
     first_entry: int = 0
 
     def note(self, position: int, span: Range) -> None:
-        """Record that the entry at `position` holds a scene with this span."""
         while position - self.first_entry >= self.chapter_entries * MOST_CHAPTERS:
             shorter, self.spans = self.spans, {}
             self.chapter_entries *= 2
@@ -36,7 +35,7 @@ class TableOfContents(BaseModel):
         return self.spans.get(position // self.chapter_entries)
 
     def entry_before(self, time: float) -> int:
-        """Return a journal position, as late as is safe, from which to read about later footage."""
+        """Return a journal position, as late as is safe, that precedes all scenes after `time`."""
         entry, reached = self.first_entry, 0.0
         for chapter, (_, end) in sorted(self.spans.items()):
             # A scene is closed some way past its end, and a retry goes back to earlier ones.

@@ -34,7 +34,7 @@ class IntegrityChecker:
         return found or self._archive.damage_found.get(stream_prefix(stream))
 
     def check_fully(self, stream: str) -> None:
-        """Read all of a stream's records. Damage leaves a mark, which makes later checks full."""
+        """Check all of a stream's records. Mark any damage, so that later checks are full too."""
         if cause := self._check(stream, in_full=True):
             self.note(stream, cause)
         else:

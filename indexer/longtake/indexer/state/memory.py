@@ -19,7 +19,7 @@ def importance(entity: Entity) -> float:
 
 
 def entity_to_evict(entities: Collection[Entity]) -> Entity:
-    """Choose from the first unnamed group that exceeds its reserve, or else from the named."""
+    """Return the least important entity, taking an unnamed one if there are too many of those."""
     unnamed = [entity for entity in entities if not entity.claims]
     seen_once = [entity for entity in unnamed if entity.sightings == 1]
     seen_again = [entity for entity in unnamed if entity.sightings > 1]

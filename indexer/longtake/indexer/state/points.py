@@ -58,7 +58,7 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
 
 
 def optional_embedding(model: str, vector: bytes) -> Embedding | None:
-    """Unpack a vector. It is empty in what remains of an item that another text model made."""
+    """Unpack a vector, or return None if it is empty, as it is if another text model made it."""
     return Embedding(model, unpack(vector)) if vector else None
 
 
@@ -77,7 +77,7 @@ def progress_point(stream: str, progress: Progress) -> Point:
 
 
 def foundation_points(stream: str) -> list[Point]:
-    """Return a stream's first points. Progress without this marker means a wiped index."""
+    """Return a stream's first points: empty progress, and a marker whose loss reveals a wipe."""
     foundation = Point(Item("progress", stream, MARKER_KEY, 0, 0, 0, {}))
     return [progress_point(stream, Progress()), foundation]
 

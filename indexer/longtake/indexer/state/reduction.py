@@ -1,4 +1,4 @@
-"""The base of the reductions. Each is the reducer's code for one stage of one stream."""
+"""The base class for the reducer's handling of one stage of one stream, called a reduction."""
 
 from dataclasses import dataclass
 

@@ -22,7 +22,7 @@ from longtake.core.text.times import clock
 from longtake.indexer.state.contents import TableOfContents
 from longtake.indexer.state.spending import CallsSpent
 
-# For each kind, so that many notes of one kind hide none of another.
+# The limit is for each kind of note, so that many of one kind cannot crowd out another.
 NOTES_KEPT = 8
 
 T = TypeVar("T")
@@ -41,7 +41,7 @@ class StreamState(BaseModel):
     problem: str | None = None
     ending: Ended | None = None
     damaged: list[tuple[int, int]] = Field(default_factory=list)
-    """The first stretches in which SCAN met errors, in milliseconds."""
+    """The earliest time ranges in which SCAN met decoding errors, in milliseconds."""
     notes: list[Note] = Field(default_factory=list)
     hearing_notes: list[Note] = Field(default_factory=list)
     """HEAR's notes, which are dropped when the stream is transcribed again."""
@@ -63,7 +63,7 @@ class StreamState(BaseModel):
     early: dict[WindowedName, ranges.Ranges] = Field(default_factory=dict)
     """Windows that were done before all their footage was recorded."""
     outgrown: dict[WindowedName, ranges.Ranges] = Field(default_factory=dict)
-    """Early windows that must be done again, because more footage has come since."""
+    """Windows that were done when partly recorded, and must be redone now that there is more."""
 
     captioned_with: str | None = None
     backlog: list[Scene] = Field(default_factory=list)
@@ -84,7 +84,7 @@ class StreamState(BaseModel):
 
     video_bytes: int = 0
     other_bytes: int = 0
-    """Both sizes count every clip, expired or not."""
+    """The size of keyframes and scans. Like `video_bytes`, it includes clips that have expired."""
     expired: Expired = Expired()
     swept: Expired = Expired()
 
@@ -130,7 +130,7 @@ class StreamState(BaseModel):
     def awaiting(self, *stages: Stage) -> ranges.Ranges:
         """Return the time ranges that these windowed stages have not finished.
 
-        Until the source ends, an older recipe's ranges count as finished, so as not to delay it.
+        Until the source ends, ranges done by an older recipe count as finished, to delay nothing.
         """
         planned = [stage for stage in stages if self.plan and self.plan.recipe(stage.name)]
         lists = [*map(self.undone, planned), *(map(self.to_redo, planned) if self.ending else [])]
@@ -177,7 +177,7 @@ class StreamState(BaseModel):
 
 
 class StateView(Protocol):
-    """The part of the journal writer that reductions use: a stream's state and stores."""
+    """The interface through which each stage's reducer code reads a stream's state and stores."""
 
     stream: str
     state: StreamState

@@ -1,4 +1,4 @@
-"""Tags for the index, by which the naming step finds straps and what was on screen with them."""
+"""Tags index items by minute and as name straps, and finds the items in a time range by tag."""
 
 from longtake.core.index import Index, Item, Kind, Where
 from longtake.core.schema.ocr import TextBlock
@@ -7,7 +7,7 @@ from longtake.indexer.straps.names import name_on_strap
 STRAP_TAG = "is:naming"
 # Anything shorter is a misreading, and anything longer is a logo or a programme's title.
 MIN_STRAP_SECONDS, MAX_STRAP_SECONDS = 1, 45
-# Times are whole milliseconds, so a range this long holds just one.
+# Times are whole milliseconds, so a range this long holds just one timestamp.
 INSTANT = 0.0005
 MINUTE = 60
 _MOST_IN_A_MINUTE = 1000

@@ -1,4 +1,4 @@
-"""Decides whether text is a person's name, from its layout and its words. In doubt, it is not."""
+"""Decides whether on-screen text is a person's name, by its layout and words. Doubt means no."""
 
 import re
 

@@ -24,13 +24,13 @@ _WORST_SCENE_CALLS = CALLS_PER_SCENE + MAX_SUBJECTS["full"]
 
 @dataclass(frozen=True)
 class CaptionBudget:
-    """Chooses the scenes to caption. `waiting` is always the front of the backlog, in order."""
+    """Picks the scenes that the budget can caption, from `waiting`: the oldest ones, in order."""
 
     calls_per_hour: int
     state: StreamState
 
     def refused(self, waiting: list[Scene]) -> RangesSkipped | None:
-        """Return the entry that skips the first minute's unaffordable scenes, if there are any."""
+        """Return an entry that skips the over-budget scenes of the earliest waiting minute."""
         for minute, scenes in islice(self._whole_minutes(waiting), 1):
             dullest = _by_novelty(scenes)[self._calls_left(minute) // CALLS_PER_SCENE :]
             if spans := ranges.union((scene.start, scene.end) for scene in dullest):
@@ -39,7 +39,7 @@ class CaptionBudget:
         return None
 
     def granted(self, waiting: list[Scene]) -> set[Scene]:
-        """Return the scenes that are affordable whatever the ones before them turn out to cost."""
+        """Return the waiting scenes that fit the budget even if earlier ones cost the maximum."""
         sure: set[Scene] = set()
         earlier = 0
         for minute, scenes in self._whole_minutes(waiting):
@@ -49,12 +49,12 @@ class CaptionBudget:
         return sure
 
     def max_close_calls(self, waiting: list[Scene]) -> int:
-        """Return how many comparisons the first scene may have, out of the next minute's calls."""
+        """Return how many verdict jobs the next minute's budget allows the first waiting scene."""
         minute, scenes = next(self._whole_minutes(waiting))
         return max(0, self._calls_left(minute, later=1) - len(scenes) * CALLS_PER_SCENE)
 
     def has_calls_for(self, spans: ranges.Ranges) -> bool:
-        """Say whether there are calls for any of the scenes that make up these ranges."""
+        """Say whether the budget can still pay to caption any scene in these time ranges."""
         minutes = {
             minute
             for start, end in spans
@@ -71,14 +71,15 @@ class CaptionBudget:
             yield minute, list(scenes)
 
     def _calls_left(self, minute: int, later: int = 0) -> int:
-        """Return the calls that a minute can spend. On a retry, later ones have used some up."""
+        """Return a minute's unspent model calls, less any that later minutes already used."""
         hour, first = divmod(minute, HOUR_MINUTES)
         spent = list(accumulate(self.state.spending.in_hour(hour)))
         spare = (self._calls_released(n) - spent[n] for n in range(first + later, len(spent)))
         return max(0, min(spare))
 
     def _calls_released(self, minute: int) -> int:
-        """Count the hour's calls up to a minute, rounded up so that a short file gets a caption."""
+        """Return the calls allowed from the hour's start to the end of this minute of it."""
+        # Rounded up, so that a short file gets a caption.
         scenes = math.ceil(self.calls_per_hour * (minute + 1) / (HOUR_MINUTES * CALLS_PER_SCENE))
         return min(self.calls_per_hour, scenes * CALLS_PER_SCENE)
 

@@ -25,7 +25,7 @@ from longtake.core.vectors import pack, unpack
 from longtake.indexer.jobs.messages import CaptionJob
 from longtake.indexer.jobs.results import ResultStore
 
-# Each costs a crop's vector, and beyond these a subject is rarely what a scene is about.
+# Each subject costs one embedding, and further ones are rarely what a scene is about.
 MAX_SUBJECTS = {"small": 3, "full": 6}
 _MAX_NAME_LENGTH = 60
 _PLACES: dict[str, Box] = {
@@ -69,7 +69,7 @@ class _CachedText(ResponseSchema):
 
 @dataclass(frozen=True)
 class Captioner:
-    """Captions a scene: from several frames with a `full` model, or from one with a `small`."""
+    """Captions a scene: from several frames with an able model, or from one with a small model."""
 
     models: Models
     frames: StreamFrames
@@ -112,7 +112,7 @@ class Captioner:
         return brief, "", sightings
 
     def _detect(self, scene: Scene, time: float, jpeg: bytes) -> list[tuple[float, Detection]]:
-        """Detect subjects. If none is a character, who may be turned away, try a second frame."""
+        """Detect subjects. If no character shows, try a second frame: one may be turned away."""
         detect, most = self.models.subjects.detect, MAX_SUBJECTS["small"]
         seen = [(time, found) for found in detect(from_jpeg(jpeg))[:most]]
         if any(found.kind == "character" for _, found in seen):
@@ -150,7 +150,7 @@ class Captioner:
         return said.brief, said.details, self._locate(confirmed or cast, times)
 
     def _locate(self, cast: list[Subject], times: list[float]) -> list[Sighting]:
-        """Give each subject the detected box on the side that the model named, or that side."""
+        """Make a sighting of each subject, boxed by the detector or else by the side it is on."""
         free: dict[float, list[Detection]] = {}
         sightings = []
         for subject in cast:
@@ -185,7 +185,6 @@ class Captioner:
 
 
 def compare_entities(doubt: MergeCandidate, frames: StreamFrames, vlm: ChatModel) -> MergeVerdict:
-    """Ask the vision model whether two entities are the same character or object."""
     pair = (doubt.candidate, doubt.entity)
     crops = [to_jpeg(crop(from_jpeg(frames.at(one.look.time)), one.look.box)) for one in pair]
     first, second = ({"name": one.name, "description": one.description} for one in pair)

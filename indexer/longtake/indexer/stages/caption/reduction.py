@@ -28,7 +28,7 @@ from longtake.indexer.state.stream_state import StreamState
 
 # About half an hour of a busy broadcast. A live stream further behind would never catch up.
 LIVE_BACKLOG_SCENES = 500
-# How far captions may run ahead of a slow one, in multiples of the workers.
+# How many scenes per worker may be captioned while an earlier scene's job is still running.
 _CAPTIONS_AHEAD = 8
 _NAMES_IN_PROMPT = 12
 
@@ -106,16 +106,16 @@ class CaptionReduction(Reduction):
         return MergeDecided(merge=None)
 
     def pending_jobs(self) -> Iterator[Job]:
-        """Return one job for each worker and no more, so later prompts can use earlier results."""
+        """Return at most one job per worker, so that later prompts can use earlier results."""
         ready = takewhile(self._has_its_words, self._granted(self.workers * _CAPTIONS_AHEAD))
         jobs: Iterator[Job] = chain(self._verdict_jobs(), map(self._caption_job, ready))
         unfinished = (job for job in jobs if not self.leases.is_finished(job))
         return islice(unfinished, self.workers)
 
     def _has_its_words(self, scene: Scene) -> bool:
-        """Say whether a scene's speech and text are ready, or need not be waited for.
+        """Say whether a scene's speech and on-screen text are ready, or need not be waited for.
 
-        Only a model that uses them waits, and never on a live stream.
+        Only an able model uses them, and a stream that is still live never waits.
         """
         state = self._state
         if self._is_on_air() or not (state.plan and state.plan.captions_take_words):
@@ -123,7 +123,7 @@ class CaptionReduction(Reduction):
         return not ranges.within([(scene.start, scene.end)], state.awaiting(HEAR, READ))
 
     def _waiting(self, count: int) -> list[Scene]:
-        """Return the first scenes that await captions, reading on in the journal as needed."""
+        """Return the first `count` scenes that await captions, loading more from the journal."""
         state = self._state
         state.backlog = [scene for scene in state.backlog if state.awaits_caption(scene)]
         while len(state.backlog) < count and state.backlog_from < state.position:
@@ -140,7 +140,7 @@ class CaptionReduction(Reduction):
         return self._waiting(count + SCENES_IN_A_MINUTE)
 
     def _granted(self, count: int) -> list[Scene]:
-        """Return those of the backlog's first scenes that may be captioned now."""
+        """Return those of the first `count` uncaptioned scenes that the caption budget allows."""
         if not self.budget:
             return self._waiting(count)
         waiting = self._with_whole_minutes(count)
@@ -173,7 +173,7 @@ class CaptionReduction(Reduction):
 
 
 def _can_skip_chapter(state: StreamState) -> bool:
-    """Say whether the backlog is at the start of a whole chapter in which no scene waits."""
+    """Say whether the next chapter (block of journal entries) has no scene left to caption."""
     start, length = state.backlog_from, state.contents.chapter_entries
     if start % length or start + length > state.position:
         return False

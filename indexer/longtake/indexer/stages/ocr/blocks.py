@@ -1,4 +1,4 @@
-"""Groups the lines that belong together, such as a name and a job title, into blocks."""
+"""Groups lines of on-screen text that belong together, such as a name and a title, into blocks."""
 
 import re
 import unicodedata
@@ -73,14 +73,14 @@ def group_into_blocks(tracks: list[LineTrack], pages: list[OcrPage]) -> list[Ocr
 
 
 def _rolling(tracks: list[LineTrack], pages: list[OcrPage]) -> set[LineTrack]:
-    """Return the tracks of rolling credits, including a line that has only just come in below."""
+    """Return the lines that are rolling credits, including one that has just entered below."""
     rising = [sum(line.rise > 0 for line in page.lines) for page in pages]
     busy = {number for number, count in enumerate(rising) if count > 1}
     return {t for t in tracks if t.rolls or (t.first == t.last and busy & {t.first, t.first + 1})}
 
 
 def _table_cells(tracks: list[LineTrack]) -> list[tuple[LineTrack, LineTrack]]:
-    """Pair up the cells of each row, where several rows have a space in the same place."""
+    """Return pairs of neighbouring table cells, found by gaps that line up over several rows."""
     cells = [track for track in tracks if len(track.text) <= _MAX_CELL]
     spaces = {}
     for one, other in combinations(cells, 2):
@@ -109,7 +109,7 @@ def _shared_sample(one: LineTrack, other: LineTrack) -> tuple[int, Box, Box] | N
 
 
 def _slots(static: list[LineTrack]) -> dict[LineTrack, list[LineTrack]]:
-    """Gather the lines that replace each other in one place, as names do over one job title."""
+    """Map each line to all the lines that follow one another in its place on the screen."""
     successors = [
         (one, other)
         for one, other in permutations(static, 2)
@@ -143,11 +143,11 @@ def _belong_together(
 
 
 def _in_step(one: list[LineTrack], other: list[LineTrack]) -> bool:
-    """Say whether two sets of lines come or go together, which a logo and a strap do not."""
+    """Say whether two sets of lines appear or vanish together, unlike a logo and a strap."""
     firsts = [min(track.first for track in side) for side in (one, other)]
     lasts = [max(track.last for track in side) for side in (one, other)]
     come, go = max(firsts) - min(firsts) <= _STAGGER, max(lasts) - min(lasts) <= _STAGGER
-    # What is up at either end of the window may be up for any time beyond it.
+    # Text that is on screen at the window's start or end was not seen to appear or to vanish.
     is_seen_to_come = min(firsts) > 0
     is_seen_to_go = not any(track.stays for track in one + other)
     return (come and go) or (come and is_seen_to_come) or (go and is_seen_to_go)
@@ -209,7 +209,7 @@ def _across(row: list[LineTrack]) -> tuple[LineTrack, ...]:
 def _without_parts(
     seen: dict[frozenset[LineTrack], tuple[Rows, list[int]]], pages: list[OcrPage]
 ) -> list[tuple[Rows, list[int]]]:
-    """Merge into a block the samples just before and after it in which only part of it shows."""
+    """Merge a block that is partly shown, just before or after it is whole, into the whole one."""
     wholes: dict[frozenset[LineTrack], tuple[Rows, list[int]]] = {}
     for part in sorted(seen, key=len, reverse=True):
         rows, numbers = seen[part]
@@ -252,7 +252,7 @@ def _clarity(track: LineTrack, number: int) -> float:
 
 
 def _has_content(text: str) -> bool:
-    """Say whether text has three letters, or is a score. An ideograph counts as two letters."""
+    """Say whether text has three letters or digits (an ideograph counts as two), or is a score."""
     signs = [sign for sign in text if sign.isalnum()]
     letters = sum(1 + (unicodedata.east_asian_width(sign) == "W") for sign in signs)
     return (letters >= _MIN_LETTERS and len(set(signs)) > 1) or bool(re.search(r"\d ?- ?\d", text))

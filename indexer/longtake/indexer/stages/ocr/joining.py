@@ -12,7 +12,7 @@ from longtake.core.vectors import pack
 from longtake.indexer.stages.ocr.pages import is_part, normalised, resembles, says_the_same
 
 MAX_OPEN_BLOCKS = 64
-# A lapse is a time in which OCR misses a block. The longer it has been up, the longer it may lapse.
+# How long OCR may miss a block before it counts as gone. A longer-lived block is allowed longer.
 _MIN_LAPSE_SECONDS, _MAX_LAPSE_SECONDS = 2.5, 30
 # A logo in a corner is lost against a bright sky, and is taken off for advertisements.
 _CORNER_LAPSE_SECONDS = 300
@@ -67,13 +67,13 @@ def join_blocks(recent: list[TextBlock], reading: OcrResult) -> list[TextBlock]:
 
 
 def _is_like_a_logo(old: TextBlock, seen: TextBlock) -> bool:
-    """Say whether `old` may be a logo or watermark, which OCR sees only in brief fragments."""
+    """Say whether `old` may be a logo: it is in a corner, or `seen` is a brief glimpse of it."""
     is_brief = seen.end - seen.start < (old.end - old.start) / 2
     return _is_corner_text(old) or (is_brief and old.end - old.start >= _WATERMARK_SECONDS)
 
 
 def _may_extend(old: TextBlock, seen: TextBlock, reading: OcrResult) -> bool:
-    """Say whether `seen` is soon enough to extend `old`, with no cut while the text was away."""
+    """Say whether `seen` starts soon enough to extend `old`, with no cut in a gap between them."""
     was_away = seen.start - old.end > _GAP_SECONDS and _is_cut(old.end, seen.start, reading)
     return old.start <= seen.start <= _lapses_at(old) and not was_away
 
@@ -85,10 +85,10 @@ def _is_cut(start: float, end: float, reading: OcrResult) -> bool:
 def _match_to_open(
     seen: TextBlock, candidates: list[tuple[TextBlock, bool]], reading: OcrResult
 ) -> tuple[list[TextBlock], bool]:
-    """Return the earlier blocks that `seen` extends, and whether it has any new text as well.
+    """Return the earlier text blocks that `seen` extends, and whether it also has new text.
 
-    Each candidate comes with whether it may match loosely. They are compared line by line, since
-    two windows need not group lines alike.
+    Each candidate's flag says whether misread letters are tolerated. Blocks are compared line by
+    line, since two windows need not group lines alike.
     """
     lines = seen.text.split("\n")
     extended: list[TextBlock] = []
@@ -125,14 +125,15 @@ def _match_to_open(
 
 
 def _beside(old: TextBlock, there: list[TextBlock], lines: list[str]) -> set[str]:
-    """Return those of the lines that were up already, in a block next to `old`."""
+    """Return the `lines` that were already on screen in another block, next to `old`."""
     neighbours = [other for other in there if not same_place(other.box, old.box)]
     theirs = [line for other in neighbours for line in other.text.split("\n")]
     return {line for line in lines if any(says_the_same(old_line, line) for old_line in theirs)}
 
 
 def _is_alike_by_line(one: str, other: str) -> bool:
-    """Compare two blocks line by line: two wrong letters in all may be one changed short line."""
+    """Say whether each line resembles its counterpart. Blocks of unequal line counts pass."""
+    # Two wrong letters in a whole block may be a short line that has really changed.
     ours, theirs = one.split("\n"), other.split("\n")
     return len(ours) != len(theirs) or all(map(resembles, ours, theirs))
 
@@ -142,7 +143,7 @@ def _is_identical(one: str, other: str) -> bool:
 
 
 def _is_overwritten(old: TextBlock, reading: OcrResult) -> bool:
-    """Say whether different words now overlap the block's place."""
+    """Say whether the window has different text that overlaps the old block's box."""
     theirs = old.text.split("\n")
     return any(
         min(shared_width(old.box, other.box), shared_height(old.box, other.box)) > 0
@@ -152,9 +153,9 @@ def _is_overwritten(old: TextBlock, reading: OcrResult) -> bool:
 
 
 def amend_blocks(index: Index, stream: str, reading: OcrResult) -> TextRecognized:
-    """Fit in a window that was read out of order, by a retry or a new model.
+    """Return the journal entry for a window that a retry or a new model has read out of order.
 
-    Its time is cut out of the indexed blocks, and its new blocks are joined to both sides.
+    Its time is cut out of the indexed text blocks, and its new blocks are joined to both sides.
     """
     start, end = reading.start, reading.end
     where = Where("text", [stream], start - _REACH_SECONDS, end + _REACH_SECONDS)
@@ -200,7 +201,7 @@ def _published(index: Index, where: Where, model: str) -> list[TextBlock]:
 
 
 def _from(block: TextBlock, time: float) -> TextBlock:
-    """Return the part of a block from this time on, under a new id if it began earlier."""
+    """Return the part of a text block from `time` on, under a new id if it began earlier."""
     if block.start >= time:
         return block
     key = f"{time_key(time)}-{sha256(block.id.encode()).hexdigest()[:8]}"

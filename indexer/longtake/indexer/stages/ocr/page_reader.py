@@ -22,7 +22,7 @@ WHOLE = (0.0, 1.0)
 
 # The areas to which a picture is scaled down for detection. The cost is in proportion.
 _QUICK_PIXELS, _CLOSE_PIXELS = 640 * 360, 1280 * 720
-# The budget for close searches in one window, in whole pictures.
+# The budget for high-resolution searches in one window, in whole pictures.
 _CLOSE_LOOKS = 2.0
 # A quick search breaks up lines that are less than this many of its pixels high.
 _SMALL_LINE = 13
@@ -31,7 +31,7 @@ _MIN_LENGTH = 3
 _MARGIN = 0.04
 # A line this many pixels high reads as well from the keyframe as from the video.
 _LARGE_LINE = 26
-# The budget for recognition in one window, in widths over heights: about 4,000 characters.
+# A window's budget for recognition, as a sum of lines' aspect ratios: about 4,000 characters.
 _MAX_LENGTH = 1400
 
 # Searching a whole picture is most of the cost. In between, only known lines are looked at again.
@@ -43,7 +43,7 @@ _STILL = 0.01
 
 
 class PageReader:
-    """Turns a window's samples, in order, into pages. `earlier` gives one from just before it."""
+    """Runs OCR on a window's frames, in order. `earlier` returns a frame from before the window."""
 
     def __init__(self, model: OcrModel, earlier: Callable[[], SampledFrame | None]) -> None:
         self.pages: list[OcrPage] = []
@@ -65,7 +65,7 @@ class PageReader:
         thorough: bool,
         follows_a_cut: bool = False,
     ) -> OcrPage:
-        """Read a sample's `wanted` lines. `fixes` may correct the boxes before they are read."""
+        """Read the lines of a frame whose boxes are `wanted`, after `fixes` adjust the boxes."""
         grey = sample.grey()
         is_first = self._searched is None
         band, is_still = self._what_changed(grey)
@@ -115,7 +115,7 @@ class PageReader:
     def _find_small(
         self, sample: SampledFrame, band: Band | None, is_still: bool
     ) -> list[Box] | None:
-        """Search still text closely, since a slide may have print that a quick search misses."""
+        """If the frame looks like a slide, detect lines at high resolution to find small print."""
         legible = [line for line in self._lines if line.is_clear_text]
         is_slide = is_still and bool(legible)
         was_slide, self._is_slide = self._is_slide, is_slide
@@ -154,7 +154,7 @@ class PageReader:
         return band_around([region, *touched]), bool(changed.mean() < _STILL)
 
     def _note_search(self, time: float, grey: Grey, band: Band | None) -> None:
-        """Remember the searched rows. The others keep their old pixels, so a slow fade adds up."""
+        """Store the searched rows' pixels. Other rows keep old ones, so a slow fade is noticed."""
         if band and self._searched is not None:
             rows = slice(round(band[0] * len(grey)), round(band[1] * len(grey)))
             self._searched = self._searched.copy()
@@ -173,18 +173,18 @@ class LineDetector:
         return self._find(sample.rough, _QUICK_PIXELS, band)
 
     def roughly(self, sample: SampledFrame, band: Band) -> list[Box]:
-        """Return the lines that are large enough to be seen at a quarter of the cost."""
+        """Detect only large lines of text, at a quarter of the usual number of pixels."""
         return _line_shaped(self._find(sample.rough, _QUICK_PIXELS // 4, band), sample)
 
     def closely(self, sample: SampledFrame, band: Band) -> list[Box] | None:
-        """Search at high resolution. Return None if the video is small or the budget is spent."""
+        """Detect lines at high resolution, or return None for small video or a spent budget."""
         if self._close_looks >= _CLOSE_LOOKS or _area(sample.sharp()) < 1.5 * _QUICK_PIXELS:
             return None
         self._close_looks += band[1] - band[0]
         return self._find(sample.sharp(), _CLOSE_PIXELS, band)
 
     def refined(self, sample: SampledFrame, boxes: list[Box]) -> list[Box]:
-        """Search again at high resolution wherever a quick search has found small print."""
+        """Return the boxes, with those of small print detected again at high resolution."""
         small = [box for box in _line_shaped(boxes, sample) if is_small(box, sample)]
         for band in bands_around(small):
             if closer := self.closely(sample, band):
@@ -243,7 +243,7 @@ class LineRecogniser:
         return self._length >= _MAX_LENGTH
 
     def lines(self, box: Box, sample: SampledFrame, grey: Grey) -> list[OcrLine]:
-        """Read the text in a box. Past the budget, return an empty line that is marked partial."""
+        """Read the text in a box. If the OCR budget is spent, return an empty, partial line."""
         patch = pixels.patch(grey, box)
         if not patch.size:
             return []

@@ -17,7 +17,7 @@ from longtake.indexer.stages.ocr.pixels import Grey
 _WELL_READ = 0.9
 # A line is long at this many times its height. A shorter one counts as unread only if it stays.
 _LONG = 4
-# As shares of the picture. The detector may take a speck, or a whole landscape, for a word.
+# Line heights, as shares of the picture. The detector may take a speck or a landscape for a word.
 _MIN_HEIGHT, _MAX_HEIGHT = 0.04, 0.3
 _NEARBY_PAGES = 2
 
@@ -36,10 +36,10 @@ class OcrLine:
     contrast: float
     pixels: Grey = field(compare=False, repr=False)
     rise: float = 0
-    """How far it has scrolled up since the previous sample, as a share of the picture."""
+    """How far the line has scrolled up since the last sampled frame, in picture heights."""
     tries: int = 1
     is_partial: bool = False
-    """It has lettering that could not be read."""
+    """Some of the line's characters could not be read."""
 
     @property
     def is_well_read(self) -> bool:
@@ -59,16 +59,16 @@ class OcrPage:
     aspect: float
     lines: list[OcrLine]
     partial: list[OcrLine] = field(default_factory=list)
-    """Those with lettering that could not be read, even if they gave no words."""
+    """The lines with characters that could not be read, including lines that gave no text."""
     follows_a_cut: bool = False
     is_skimmed: bool = False
-    """Only parts of the picture were searched."""
+    """Only parts of the picture were searched for text."""
     is_over_budget: bool = False
     """The window's OCR budget ran out before this page's last line."""
 
 
 def without_lookalikes(lines: list[OcrLine], aspect: float) -> list[OcrLine]:
-    """Drop empty lines and, beside an unreadable line, those that may be Cyrillic read as Latin."""
+    """Drop empty lines and, if a long line is unreadable, any that may be misread Cyrillic."""
     is_foreign = any(line.is_partial and not line.text and _is_long(line, aspect) for line in lines)
     return [line for line in lines if line.text and not (is_foreign and may_be_cyrillic(line.text))]
 

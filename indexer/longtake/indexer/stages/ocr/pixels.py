@@ -12,7 +12,7 @@ Grey = NDArray[np.uint8]
 NOISE = 24
 _CHANGED_PIXELS = 4
 _SLACK_PIXELS = 2
-# Correlations. A line that has moved by part of a pixel never matches exactly.
+# The least correlations for a match. A line moved by part of a pixel never matches exactly.
 _FOUND, _CONFIRMED = 0.8, 0.6
 _ROLL_SAMPLES, _QUORUM = 10, 3
 
@@ -41,7 +41,7 @@ def is_unchanged(grey: Grey, box: Box, pixels: Grey) -> bool:
 
 
 def is_at(grey: Grey, box: Box, pixels: Grey) -> bool:
-    """Say whether these pixels correlate with the box, give or take a small shift."""
+    """Say whether `pixels` appear in the picture at this box, give or take a small shift."""
     return bool(_matches(patch(grey, box, _SLACK_PIXELS), pixels).max() >= _CONFIRMED)
 
 
@@ -64,7 +64,7 @@ def rise(grey: Grey, lines: list[tuple[Box, Grey]]) -> float:
 
 
 def inked(grey: Grey, box: Box) -> Box | None:
-    """Return a row's box without its blank ends, or None if it is all blank."""
+    """Trim the blank left and right ends off a text row's box. Return None if it is all blank."""
     area = patch(grey, box)
     quarter = len(area) // 4
     columns = np.flatnonzero(np.ptp(area[quarter : len(area) - quarter], axis=0) > 2 * NOISE)

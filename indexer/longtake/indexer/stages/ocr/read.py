@@ -97,7 +97,7 @@ def read(
 
 
 def _gone_by_end(page: OcrPage, sample: SampledFrame) -> list[Box]:
-    """Return the boxes of the last sample's lines that are gone in the window's last frame."""
+    """Return the boxes of the page's lines that have disappeared by the window's last frame."""
     clear = (line for line in page.lines if line.is_clear_text)
     lines = [line for line in clear if not (line.rise or is_in_corner(line.box))]
     if not (picture := sample.last_frame() if lines else None):
@@ -126,7 +126,7 @@ def _prominence(block: OcrBlock) -> float:
 def with_exact_times(
     found: list[OcrBlock], pages: list[OcrPage], gone: list[Box], recording: RecordingReader
 ) -> list[OcrBlock]:
-    """Return the blocks with exact times. `gone` has the boxes that the last frame has lost."""
+    """Refine each text block's start and end to the exact frame, by decoding between samples."""
     coming: dict[Range, list[int]] = defaultdict(list)
     going: dict[Range, list[int]] = defaultdict(list)
     for number, block in enumerate(found):
@@ -139,6 +139,7 @@ def with_exact_times(
             if block.end == after.time:
                 going[before.time, after.time].append(number)
         last = pages[-1]
+        # `gone` holds the boxes of the lines that disappear after the window's last sample.
         if block.end == last.until and any(same_place(block.box, box) for box in gone):
             going[last.time, round(last.until - 0.001, 3)].append(number)
     exact = list(found)
@@ -153,7 +154,7 @@ def with_exact_times(
 
 
 def _still_shown(frames: _Frames, box: Box) -> int:
-    """Count the frames that are more like the first, which shows a block, than like the last."""
+    """Count the leading frames in which the box is more like the first frame than the last."""
     patches = [pixels.patch(grey, box, 1) for _, grey in frames]
     shown, absent = patches[0], patches[-1]
 
@@ -166,9 +167,10 @@ def _still_shown(frames: _Frames, box: Box) -> int:
 
 
 def _played(spans: list[Range], recording: RecordingReader) -> Iterator[tuple[Range, _Frames]]:
-    """Yield each span's frames, from the one on screen at its start, decoding a clip once."""
+    """Yield each time span with its grey frames, starting with the one on screen at its start."""
     pictures: _Frames = []
     waiting = list(spans)
+    # All the spans are read in one pass, so that each clip is decoded once.
     for time, grey in _greys(spans, recording):
         while waiting and time > waiting[0][1]:
             if pictures:

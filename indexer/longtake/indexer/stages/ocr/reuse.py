@@ -40,7 +40,7 @@ def still_present(lines: list[OcrLine], grey: Grey) -> list[OcrLine]:
 
 
 def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[OcrLine]:
-    """Return empty lines in place of the rolling credits that the previous window has read."""
+    """Return textless placeholders for the rolling credits that the previous window has read."""
     found = [(box, patch) for box in boxes if (patch := pixels.patch(grey, box)).size]
     moved = [pair for pair in found if not pixels.is_unchanged(before, *pair)]
     fall = pixels.rise(before, moved)
@@ -53,7 +53,7 @@ def already_rolling(boxes: list[Box], before: Grey, grey: Grey) -> list[OcrLine]
 
 
 def disturbed(before: list[OcrLine], kept: list[OcrLine]) -> list[Box]:
-    """Return the boxes of the lines that have changed or gone."""
+    """Return the boxes of well-read lines that have changed or gone, or none if text scrolls."""
     if any(line.rise for line in kept):
         return []
     unchanged = {line.box for line in kept}
@@ -61,7 +61,7 @@ def disturbed(before: list[OcrLine], kept: list[OcrLine]) -> list[Box]:
 
 
 def backdate(lines: list[OcrLine], page: OcrPage, grey: Grey) -> None:
-    """Add to a page that was only skimmed the lines that turn out to have been on it."""
+    """Add to an earlier, partly searched page each of these lines that its picture also shows."""
     for line in lines:
         is_known = line.rise or any(same_place(line.box, other.box) for other in page.lines)
         if not is_known and pixels.is_at(grey, line.box, line.pixels):
@@ -69,7 +69,7 @@ def backdate(lines: list[OcrLine], page: OcrPage, grey: Grey) -> None:
 
 
 def new_boxes(boxes: list[Box], lines: list[OcrLine]) -> list[Box]:
-    """Return the boxes that no known line accounts for, and so are to be read."""
+    """Return the detected boxes that no known line covers, and that so need to be read."""
     known = [line for line in lines if not _deserves_another_try(line)]
     rolling = [line.box for line in known if line.rise]
     return [
@@ -99,7 +99,8 @@ def _deserves_another_try(line: OcrLine) -> bool:
 
 
 def _covers(line: OcrLine, box: Box) -> bool:
-    """Say whether a line accounts for a box. A much lower box may be one row of a misread line."""
+    """Say whether a detected box is just this known line, and so need not be read again."""
     is_as_wide = width(box) - shared_width(line.box, box) < min(height(box) / 3, width(box) / 4)
+    # A box that is much less tall than a badly read line may be one of its two rows.
     lowest = 0 if line.is_well_read else 0.6
     return is_as_wide and same_row(line.box, box) and lowest < height(box) / height(line.box) < 1.7

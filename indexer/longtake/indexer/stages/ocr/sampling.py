@@ -1,4 +1,4 @@
-"""Samples about one frame a second for OCR. Stored keyframes come first, to save decoding."""
+"""Samples about one frame a second for OCR, preferring stored keyframes to save decoding."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ from longtake.core.telemetry.logs import log
 from longtake.indexer.stages.ocr.pixels import Grey
 from longtake.indexer.stages.scan.changes import THUMBNAIL_SIZE, score
 
-# Text that is meant to be read stays up for longer.
+# The time between samples. Text that is meant to be read stays on screen for longer.
 _STEP_SECONDS = 1.0
 _MIN_STEP_SECONDS, _LEEWAY = 0.4, 0.1
 _SHARP_SIDE = 1920
@@ -38,9 +38,9 @@ class SampledFrame:
     rough: Image
     """The picture at a keyframe's size."""
     sharp: Callable[[], Image]
-    """The picture at full size, if the video is still there. Call it before the next sample."""
+    """Returns the picture in high resolution, if the video remains. Call before the next sample."""
     last_frame: Callable[[], Image | None]
-    """The last frame before `until`, at the size of `rough`. Call it after `sharp`."""
+    """Returns the last frame before `until`, at the size of `rough`. Call it after `sharp`."""
 
     @property
     def aspect(self) -> float:
@@ -114,8 +114,6 @@ def _sharpest(clip: Clip, decoder: "_ForwardDecoder", time: float, rough: Image)
 
 
 class _ForwardDecoder:
-    """Decodes a clip forwards, no further than it is asked to."""
-
     def __init__(self, clip: Clip, recording: RecordingReader) -> None:
         self._clip = clip
         self._frames = self._decoded(recording)

@@ -62,7 +62,7 @@ class OcrStage(WindowedStage[OcrResult, TextRecognized]):
         staying = [block for block in state.showings if block.id not in entry.withdrawn]
         state.showings = open_blocks(staying, [*entry.showings, *entry.kept])
         for strap in filter(lookup.is_strap, entry.showings):
-            # The last range is stretched to it, so that there are few however far captions lag.
+            # Extend the last range to this strap, so ranges stay few however far captions lag.
             spans = state.unjudged.get(READ.name, [])
             start = min(strap.start, spans[-1][1]) if spans else strap.start
             state.unjudged[READ.name] = ranges.add(spans, start, strap.start + lookup.INSTANT)
@@ -73,7 +73,7 @@ class OcrStage(WindowedStage[OcrResult, TextRecognized]):
 
 
 def _time_tags(block: TextBlock) -> list[str]:
-    """Return the tags by which naming finds a block. Long-lived text has none, to keep tags few."""
+    """Return a block's minute and strap tags. Long-lived text gets none, to keep tags few."""
     if block.end - block.start > lookup.MAX_STRAP_SECONDS:
         return []
     tags = lookup.minute_tags(block.start, block.end)

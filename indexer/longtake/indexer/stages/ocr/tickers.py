@@ -44,7 +44,7 @@ def overlap(old: str, new: str) -> Match | None:
 
 
 def spliced(pieces: list[str]) -> tuple[str, list[int]]:
-    """Join overlapping readings. Return the text, and the offset of each reading in it.
+    """Join overlapping OCR readings of a ticker. Return the text, and each reading's offset in it.
 
     Each join is in the middle of the overlap, since the letters at a reading's ends are cut off.
     """
@@ -65,7 +65,7 @@ def spliced(pieces: list[str]) -> tuple[str, list[int]]:
 
 
 def with_shared_breaks(pieces: list[str]) -> list[str]:
-    """Copy each reading's item breaks to the others: OCR misses more breaks than it invents."""
+    """Copy the separators between ticker items into every reading, since OCR often misses them."""
     for before, after in re.findall(r"(?<=([^|]{5})) \| (?=([^|]{5}))", "|".join(pieces)):
         pieces = [piece.replace(f"{before} {after}", before + BREAK + after) for piece in pieces]
     return pieces
@@ -94,21 +94,21 @@ class Ticker:
     band: Box
     speed: float
     label: str = ""
-    """Fixed text at its left end, which OCR may read as the start of the line."""
+    """Fixed text at the ticker's left end, which OCR may read as the start of the moving line."""
 
     def contains(self, box: Box) -> bool:
         is_inside = shared_width(self.band, box) > min(width(box), width(self.band)) / 2
         return is_inside and same_row(self.band, box) and height(box) < 2 * height(self.band)
 
     def as_whole_row(self, boxes: list[Box], grey: Grey) -> list[Box]:
-        """Replace the boxes found in the ticker, which may leave words out, with its whole row."""
+        """Replace the boxes inside the ticker, which may miss words, with one for its whole row."""
         held = list(filter(self.contains, boxes))
         left, _, right, _ = around([self.band, *held])
         row = inked(grey, (left, self.band[1], right, self.band[3]))
         return [box for box in boxes if box not in held] + ([row] if row else [])
 
     def label_part(self, line: OcrLine) -> OcrLine:
-        """Cut a line down to the ticker's label, if it runs on from there into the crawl."""
+        """If OCR read the ticker's label and its moving text as one line, return just the label."""
         rest = _without_label(self.label, line)
         if rest is line or not same_row(self.band, line.box):
             return line
@@ -119,7 +119,7 @@ class Ticker:
         return (time - since) * self.speed >= _STRIDE * width(self.band)
 
     def items(self, pages: list[OcrPage], read_at: ReadEarlier) -> list[OcrBlock]:
-        """Return the items that end in these pages. `read_at` reads the ticker at earlier times."""
+        """Return the headlines that end in these pages. `read_at` runs OCR at an earlier time."""
         pieces = self._pieces(pages)
         if not pieces:
             return []
@@ -143,7 +143,7 @@ class Ticker:
         return [piece for page in pages if (piece := self._piece(page))]
 
     def _piece(self, page: OcrPage) -> _TickerPiece | None:
-        """Join up the band's lines, with a break wherever there is a wide space."""
+        """Return the ticker's text in one sampled frame, with a separator at each wide space."""
         gap = _ITEM_GAP * height(self.band) / page.aspect
         text, edge = "", self.band[0] + gap
         for line in sorted(_legible(page), key=lambda line: line.box[0]):
@@ -155,7 +155,7 @@ class Ticker:
         return _TickerPiece(page, with_breaks((text + ending).strip())) if text else None
 
     def _earlier_pieces(self, first: _TickerPiece, read_at: ReadEarlier) -> list[_TickerPiece]:
-        """Read back to the start of the first item. Return nothing if no item break is found."""
+        """Read the ticker back in time to its first item's start. Return [] if that is too far."""
         pieces = [first]
         for hop in range(1, _MAX_HOPS + 1):
             page = read_at(max(0, first.page.time - hop * _HOP * width(self.band) / self.speed))
@@ -197,7 +197,7 @@ def find_tickers(pages: list[OcrPage]) -> list[Ticker]:
 
 
 def _crawls(pages: list[OcrPage]) -> list[Ticker]:
-    """Find the rows in which words have moved left at a steady speed, at least twice."""
+    """Find ticker rows: those whose words move left at a steady speed in two or more samples."""
     steps = [step for number in range(len(pages)) for step in _steps(pages, number)]
     kinds = [
         [step for step in steps if same_row(step[2], box) and 0.6 < step[1] / speed < 1.6]

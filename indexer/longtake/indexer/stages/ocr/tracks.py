@@ -1,4 +1,4 @@
-"""Follows each line of text from sample to sample, and chooses the best reading of it."""
+"""Follows each line of on-screen text across sampled frames, and chooses its best reading."""
 
 import re
 from collections import Counter
@@ -20,7 +20,7 @@ from longtake.indexer.stages.ocr.pages import (
 _MAX_MISSED = 2
 # A line that is seen once, this near the edge, is cut off by it.
 _EDGE = 0.004
-# A line of this many letters is kept even so: it may be a ticker that could not be followed.
+# A line of this many letters is kept even if a side cuts it off: it may be an undetected ticker.
 _LONG_LINE = 24
 _LEGIBLE, _LIKELY, _SURE = 0.6, 0.85, 0.95
 _FIGURE = re.compile(r"(\d+(?:\s?[:.\uff1a]\s?\d\d+)*)")
@@ -38,7 +38,7 @@ class LineTrack:
     read_in: int
     readings: Readings
     stays: bool
-    """It is still up when the window ends."""
+    """The line is still on screen when the window ends."""
 
     @property
     def first(self) -> int:
@@ -86,7 +86,7 @@ def _linked(pages: list[OcrPage]) -> list[Readings]:
 
 
 def _may_continue(readings: Readings, new: OcrLine, since: list[OcrPage]) -> bool:
-    """Say whether a line may extend a track. Across a cut it must be the same, with no gap."""
+    """Say whether a line may extend a track. Across a cut, it needs the same text and no gap."""
     if not any(page.follows_a_cut for page in since):
         return True
     old = readings[max(readings)]
@@ -114,7 +114,7 @@ def _rank(old: OcrLine, new: OcrLine) -> tuple[int, float] | None:
 
 
 def _without_counters(readings: Readings) -> Readings:
-    """Take out a clock that ticks, and any figure that changes at most samples."""
+    """Remove from a line's readings any ticking clock, and any number that keeps changing."""
     pieces = {number: _FIGURE.split(line.text) for number, line in readings.items()}
     usual = Counter(map(len, pieces.values())).most_common(1)[0][0]
     pieces = {number: parts for number, parts in pieces.items() if len(parts) == usual}
@@ -138,7 +138,7 @@ def _without(parts: list[str], places: set[int]) -> str:
 
 
 def _versions(readings: Readings) -> list[Readings]:
-    """Split a track wherever its text changes for good, as a score does."""
+    """Split a line's readings wherever its text changes and does not change back, like a score."""
     runs = groupby(readings.items(), lambda item: normalised(item[1].text))
     groups = [dict(run) for _, run in runs]
     versions: list[Readings] = [{}]
@@ -157,7 +157,7 @@ def _versions(readings: Readings) -> list[Readings]:
 
 
 def _track_of(readings: Readings, *, stays: bool) -> LineTrack:
-    """Choose the text that was read most often and most surely, or a longer one that is sure."""
+    """Build a track with the text read most often and confidently, or a confident longer one."""
     votes: dict[str, float] = {}
     for line in readings.values():
         votes[line.text] = votes.get(line.text, 0) + line.confidence**8 * line.contrast
@@ -171,7 +171,7 @@ def _track_of(readings: Readings, *, stays: bool) -> LineTrack:
 
 
 def _is_real_text(track: LineTrack) -> bool:
-    """Reject clocks, and texture, which reads as a few doubtful characters that seldom repeat."""
+    """Say whether a track is real text, and not just a clock or a texture misread as letters."""
     alike = [line for line in track.readings.values() if line.text == track.text]
     confidence = max(line.confidence for line in alike)
     if not normalised(track.text) or _ONLY_CLOCK.fullmatch(track.text):

@@ -27,7 +27,7 @@ def distance(one: Thumbnail, other: Thumbnail) -> float:
 
 
 def colour_distance(one: Thumbnail, other: Thumbnail) -> float:
-    """Compare two palettes by root mean square, so that a small object of a new colour counts."""
+    """Return the RMS difference of two frames' sorted colours, so a small new object counts."""
     return float(np.sqrt(np.square(_palette(one).astype(np.float32) - _palette(other)).mean()))
 
 
@@ -49,27 +49,27 @@ def score(frame: Thumbnail, earlier: Sequence[Thumbnail]) -> FrameChange:
 
 
 def history(frames: Sequence[Thumbnail]) -> list[Thumbnail]:
-    """Return the last of these frames, with which the next is compared."""
+    """Return the most recent of these frames: the ones that the next frame is scored against."""
     last = list(frames)[-_MOST_FRAMES:]
     recent = sum(last[-1].time - frame.time < FLASH_SECONDS for frame in last)
     return last[-max(recent, HISTORY_FRAMES) :]
 
 
 def needs_previous_clip(head: Sequence[Thumbnail]) -> bool:
-    """Say whether scoring the frame after `head`, a clip's first frames, needs the clip before."""
+    """Say whether `head`, a clip's first frames, is too little history to score the next frame."""
     is_few = len(head) < HISTORY_FRAMES
     return is_few or (len(head) < _MOST_FRAMES and head[-1].time - head[0].time < FLASH_SECONDS)
 
 
 def joined_scores(previous: Scan | None, scan: Scan) -> list[FrameChange]:
-    """Return a clip's scores as they would be had the previous clip not ended where it did."""
+    """Return a clip's change scores, with its first frames rescored against the previous clip."""
     before = previous.tail if previous else []
     head = [score(frame, [*before, *scan.head[:n]]) for n, frame in enumerate(scan.head)]
     return [*head, *scan.changes[len(head) :]]
 
 
 def _residue(frame: Thumbnail, previous: Thumbnail) -> float:
-    """Return the change that motion does not explain: the median over parts, each best shifted."""
+    """Return two frames' difference after motion compensation, as a median over grid cells."""
     one, other = (_levels(side).reshape(-1, THUMBNAIL_SIZE[0], 3) for side in (frame, previous))
     left = (_unmatched(one, other) + _unmatched(other, one)) / 2
     # Black bars at the picture's edges never change, so they are left out.
@@ -88,7 +88,7 @@ def _unmatched(picture: NDArray[np.uint8], other: NDArray[np.uint8]) -> NDArray[
 
 
 def _by_part(pictures: NDArray[np.uint8], count: int) -> NDArray[np.float64]:
-    """Return the mean level of each part, for pictures that lie one under another."""
+    """Return the mean level of each grid cell, for `count` pictures that are stacked vertically."""
     means = cv2.resize(pictures, (_PARTS[0], count * _PARTS[1]), interpolation=cv2.INTER_AREA)
     return np.asarray(means.reshape(count, -1, 3).sum(axis=2) / 3)
 

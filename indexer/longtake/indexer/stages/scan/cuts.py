@@ -1,6 +1,6 @@
-"""Detects cuts from change scores, in time order and with a short look-ahead, to make scenes.
+"""Splits footage into scenes, by finding cuts in its frames' change scores with a short look-ahead.
 
-A jump is compared with the frames around it that moved, so repeated pictures are ignored.
+A large change is compared only with nearby frames that moved, so repeated pictures are ignored.
 """
 
 import math
@@ -20,7 +20,7 @@ MIN_SHOT_SECONDS = 0.3
 _LOOK_FRAMES = 4
 # A cut's change is this many times the motion around it.
 MIN_CONTRAST = 3.0
-# Amid fast motion no cut reaches that, so a large jump needs less if the colours jump too.
+# In fast motion no cut has that contrast, so a large change needs less if the colours change too.
 _LARGE_JUMP, _LARGE_CONTRAST, _PALETTE_CONTRAST = 24.0, 1.5, 2.0
 # A frame that changes less is a repeat of the one before it, with compression noise.
 _MIN_MOTION = 1.0
@@ -41,7 +41,7 @@ _time = attrgetter("time")
 
 
 def extend(scene: OpenScene, changes: Sequence[FrameChange]) -> tuple[list[Scene], OpenScene]:
-    """Take in the next frames. Return the scenes that they close, and the one left open."""
+    """Add frames to the open scene. Return the scenes that they end, and the one left open."""
     return _decide(scene, [*scene.undecided, *changes], is_final=False)
 
 
@@ -82,7 +82,7 @@ def _look_ahead(before: list[FrameChange], frame: FrameChange) -> float:
 
 
 def _context(frames: list[FrameChange]) -> list[FrameChange]:
-    """Return the frames to keep for the next decision: the last few, and the last that moved."""
+    """Return the past frames that cut detection needs: the last few, and the last with motion."""
     older, last = frames[:-_LOOK_FRAMES], frames[-_LOOK_FRAMES:]
     lately = [change for change in _moved(older) if last[-1].time - change.time <= _FREEZE_SECONDS]
     room = _LOOK_FRAMES - len(_moved(last))
@@ -122,7 +122,7 @@ def _stands_out(frame: FrameChange, around: list[FrameChange]) -> bool:
 
 
 def _is_unrelated(before: list[FrameChange], frame: FrameChange) -> bool:
-    """Say whether a picture that was still for a shot's length gives way to a wholly new one."""
+    """Say whether a frame is a wholly new picture, after a stillness of `MIN_SHOT_SECONDS`."""
     notable = [change for change in before if change.step * _NEGLIGIBLE_RATIO >= frame.step]
     return _is_new(frame) and _still_for(notable, frame) >= MIN_SHOT_SECONDS
 
@@ -132,7 +132,7 @@ def _is_new(frame: FrameChange) -> bool:
 
 
 def _catches_up(before: list[FrameChange], frame: FrameChange, after: list[FrameChange]) -> bool:
-    """Say whether motion froze, and then jumped by no more than it had missed."""
+    """Say whether a frame's change is only the motion that was missed while the video froze."""
     earlier, later = _moved(before), _moved(after)[:_LOOK_FRAMES]
     if len(earlier) < 2 or not later:
         return False
@@ -145,7 +145,7 @@ def _catches_up(before: list[FrameChange], frame: FrameChange, after: list[Frame
 def _motion_around(
     before: list[FrameChange], frame: FrameChange, after: list[FrameChange], seconds: float
 ) -> list[FrameChange]:
-    """Return the frames that moved on each side of a frame, up to a pause of over `seconds`."""
+    """Return the nearest frames with motion on each side, stopping at a pause of over `seconds`."""
     around: list[FrameChange] = []
     for side in (before[::-1], after):
         chain, has_rested = [frame], False
@@ -165,7 +165,6 @@ def _moved(frames: list[FrameChange]) -> list[FrameChange]:
 
 
 def _still_for(before: list[FrameChange], frame: FrameChange) -> float:
-    """Return how long the picture had been still before a frame."""
     return round(frame.time - moved[-1].time, 3) if (moved := _moved(before)) else math.inf
 
 

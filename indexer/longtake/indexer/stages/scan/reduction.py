@@ -17,8 +17,6 @@ _BEHIND = f"{SCANS_AHEAD} clips or more are recorded and not yet searchable"
 
 
 class SceneReduction(Reduction):
-    """Gives the reducer the next scan jobs, and the journal entries for their results."""
-
     def __post_init__(self) -> None:
         super().__post_init__()
         self._is_behind = False
@@ -43,7 +41,7 @@ class SceneReduction(Reduction):
         return None
 
     def _next_old_clip(self) -> Clip | None:
-        """Return the next clip to scan again, skipping the others without reading each manifest."""
+        """Return the next clip to scan again, jumping over the others to save manifest reads."""
         state = self._state
         while state.next_clip < state.clips_cut:
             clip = self.recording.required_clip(state.next_clip)
@@ -96,7 +94,7 @@ class SceneReduction(Reduction):
         return cuts.close(state.open_scene, state.done.recorded[-1][1]) if state.open_scene else []
 
     def _recovered_scenes(self, clip: Clip, scan: Scan | None) -> list[Scene]:
-        """Cut a clip that once failed into scenes of its own, since published edges never move."""
+        """Return scenes for a clip whose first scan failed, without moving any published scene."""
         state = self._state
         in_open_scene = state.open_scene and clip.end > state.open_scene.start
         if not scan or in_open_scene or ranges.covers(state.done.in_scenes, clip.start, clip.end):
@@ -118,7 +116,7 @@ class SceneReduction(Reduction):
         return jobs
 
     def redo_jobs(self) -> Iterator[ScanJob]:
-        """Yield a live stream's next old clip, which its new ones do not wait for."""
+        """Yield a live stream's next rescan job, which its new clips do not wait for."""
         if self._is_on_air() and (clip := self._next_old_clip()):
             yield self._scan_job(clip)
 

@@ -125,7 +125,7 @@ class KeyframeRun:
 
 
 def should_keep(frame: Thumbnail, last_kept: Thumbnail, changes: list[FrameChange]) -> bool:
-    """Say whether a frame shows something that the last one kept does not."""
+    """Say whether a frame differs enough from the last keyframe to be kept as the next one."""
     waited = frame.time - last_kept.time
     if waited >= _KEPT_EVERY_SECONDS - 1e-6:
         return distance(frame, last_kept) >= _MIN_DRIFT
@@ -161,8 +161,8 @@ def _are_alike(run: list[Thumbnail]) -> bool:
 
 
 def _most_typical(run: list[Thumbnail]) -> Thumbnail:
-    # One of the first two, since a search that ends before it finds nothing of the run. In a tie,
-    # the later is nearer the middle of the footage that it stands for.
+    # Only the first two are candidates, since a search whose range ends before the chosen frame
+    # misses the whole run. A tie goes to the later, which is nearer the middle of the run.
     return min(reversed(run[:2]), key=lambda picture: _furthest(picture, run))
 
 

@@ -13,14 +13,14 @@ from longtake.indexer.stages.speech.phrases import runs_on
 # A phrase can be matched far from its cue's time if it has this many words and this share agree.
 SHORTEST_SURE, FAR_SHARE = 3, 0.7
 _LONGEST_PAUSE_SECONDS = 4
-# Spellings this alike, of 100, count as part of a match: "Proog" and "Prog", "jewel" and "jewels".
+# Spellings this similar, out of 100, partly match: "Proog" and "Prog", "jewel" and "jewels".
 _ALIKE = 75
 _SAME, _NEARLY, _OTHER, _SKIPPED = 1.0, 0.45, -0.3, -0.25
 # Crossing a sentence's edge costs more, or a last "in" would be taken from the next sentence.
 _EDGE = -0.6
 
 _Cell = tuple[float, tuple[tuple[int, int], ...]]
-"""The score of an alignment so far, and its pairs."""
+"""A cell of the alignment table: the score so far, and the (written, heard) pairs matched."""
 
 
 class AlignmentToken(NamedTuple):
@@ -28,11 +28,11 @@ class AlignmentToken(NamedTuple):
 
     text: str
     word: int
-    """The number of its word."""
+    """The position, in the list of words, of the word that the token comes from."""
     start: float
     end: float
     is_edge: bool
-    """Its word is beside a full stop or a long pause."""
+    """The token's word is next to a full stop or a long pause."""
 
     @property
     def middle(self) -> float:
@@ -42,7 +42,7 @@ class AlignmentToken(NamedTuple):
 class Alignment(NamedTuple):
     share: float
     pairs: list[tuple[int, int]]
-    """The numbers of the written and heard tokens that agree, in order."""
+    """The positions of each subtitle token and the transcribed token that it matches, in order."""
 
 
 def tokens_of(words: Sequence[Word]) -> list[AlignmentToken]:

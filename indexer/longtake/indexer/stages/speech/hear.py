@@ -30,7 +30,7 @@ CUES_BEFORE_SECONDS = 30
 # A line accounts for the voice up to this long on either side of it.
 _LINE_SLACK_SECONDS = 0.5
 _SHORTEST_WORDLESS_SECONDS = 0.25
-# A sentence repeats another mix's if it reaches one of these: (share of words, sound correlation).
+# Two mixes have the same sentence if they reach any of these (share of words, correlation) pairs.
 _SAME_SPEECH = ((0.85, 0.0), (0.4, 0.3), (0.0, 0.8))
 _MIX_SLACK_SECONDS = 0.75
 
@@ -47,7 +47,7 @@ class _HeardSentence(NamedTuple):
     language: str | None
     mix: int
     cued: list[float]
-    """The start of each subtitle phrase that it matches, in the subtitles' own time."""
+    """The start of each subtitle phrase that the sentence matches, as the subtitles time it."""
 
 
 def hear(
@@ -58,7 +58,7 @@ def hear(
     cues: list[Cue],
     models: Models,
 ) -> SpeechResult:
-    """Return the lines spoken from `start` to `end`. No footage after `until` is read."""
+    """Return the speech in a window and its leading margin, reading no sound after `until`."""
     in_order = sorted((c for c in dict.fromkeys(cues) if c.start < until), key=lambda c: c.start)
     speech = speech_cues(in_order)
     timed = [list(phrases(cue, MARGIN_SECONDS)) for cue in speech]
@@ -106,7 +106,7 @@ def with_new_vectors(earlier: SpeechResult, models: Models) -> SpeechResult:
 def _transcribe(
     recording: RecordingReader, start: float, until: float, cues: list[CuePhrase], models: Models
 ) -> tuple[list[_HeardSentence], list[MatchedPhrase], ranges.Ranges]:
-    """Transcribe each mix. Return the sentences, the subtitles matched, and any wordless voice."""
+    """Transcribe the sound. Return sentences, matched subtitles, and ranges of wordless voice."""
     sounds = mixes(read_tracks(recording, start, until))
     heard, matches, wordless = list[_HeardSentence](), list[MatchedPhrase](), list[ranges.Range]()
 
@@ -128,7 +128,7 @@ def _transcribe(
 
 
 def _distinct(said: list[_HeardSentence], sounds: list[Samples], at: float) -> list[_HeardSentence]:
-    """Keep the longest version of a sentence that is in several mixes, which start at `at`."""
+    """Keep only the longest copy of a sentence heard in several mixes, which start at time `at`."""
     kept: list[_HeardSentence] = []
     for sentence in sorted(said, key=lambda sentence: (-len(sentence.words), sentence.mix)):
         start, end = sentence.words[0].start, sentence.words[-1].end
@@ -151,9 +151,10 @@ def _distinct(said: list[_HeardSentence], sounds: list[Samples], at: float) -> l
 def _from_subtitles(
     start: float, end: float, until: float, written: list[CuePhrase], models: Models
 ) -> Iterator[Line]:
-    """Make lines of the unmatched phrases that start in the window, so each is in just one."""
+    """Yield lines for the subtitle phrases that match no speech and start in this window."""
     for sentence in _cue_sentences(written):
         before = _words(phrase for phrase in sentence if phrase.start < start)
+        # A phrase belongs to the window in which it starts, so it is published only once.
         if own := [phrase for phrase in sentence if start <= phrase.start < end]:
             yield Line(
                 words=_words(own),
@@ -187,7 +188,7 @@ def _moved(line: Line, offset: float, until: float) -> Line:
 
 
 def _without_lines(wordless: ranges.Ranges, lines: list[Line]) -> ranges.Ranges:
-    """Return the wordless ranges, less those where subtitles or another mix gave words."""
+    """Return the ranges where a voice gave no words, less those that any line of speech covers."""
     slack = _LINE_SLACK_SECONDS
     worded = ((round(line.start - slack, 3), round(line.end + slack, 3)) for line in lines)
     left = ranges.minus(ranges.union(wordless), ranges.union(worded))

@@ -38,9 +38,9 @@ _start = attrgetter("start")
 
 class JoinedLines(NamedTuple):
     lines: list[Line]
-    """In time order. A line with the id of a recent line is a longer version of it."""
+    """The lines to publish, in time order. One with a published line's id extends that line."""
     withdrawn: list[Line]
-    """Recent lines of subtitles whose speech has now been heard."""
+    """Published subtitle lines to remove, because their speech has now been transcribed."""
 
 
 def join_lines(recent: Sequence[Line], result: SpeechResult) -> JoinedLines:
@@ -97,13 +97,13 @@ def _follows(last: Line, line: Line) -> bool:
 
 
 def _continues(last: Line, line: Line, word_before: Word | None) -> bool:
-    """Say whether a line continues the last one's sentence. A stop in either window ends it."""
+    """Say whether `line` continues the sentence of `last`, with no full stop in either window."""
     stopped = word_before is not None and ends_sentence(word_before, line.words[0])
     return not stopped and runs_on(last.words, line.words)
 
 
 def _lanes(lines: Iterable[Line]) -> list[list[Line]]:
-    """Sort transcribed lines into lanes, in which no two overlap. Most sound needs only one."""
+    """Split transcribed lines into lanes: lists in which no two overlap. Most sound needs one."""
     lanes: list[list[Line]] = []
     for line in sorted((line for line in lines if line.source == "model"), key=_start):
         lane = next((run for run in lanes if run[-1].end <= line.start + _OVERLAP_SECONDS), None)
@@ -114,7 +114,7 @@ def _lanes(lines: Iterable[Line]) -> list[list[Line]]:
 
 
 def _predecessors(lanes: list[list[Line]], earlier: list[list[Line]]) -> list[Line | None]:
-    """Return the published line that each lane continues: by its words, or else the latest."""
+    """Return the published line that each list of lines follows: one it repeats, or the latest."""
     ends = sorted((lane[-1] for lane in earlier), key=lambda line: -line.end)
     found: list[Line | None] = []
     for lane in lanes:
@@ -134,12 +134,12 @@ def _cut(lane: list[Line], first: int, stop: int) -> list[Line]:
 
 
 def _word_where_said(written: Line, lane: list[Line]) -> int | None:
-    """Return the number of the word in a lane at which a subtitle line is said, or None."""
+    """Return the position among the transcribed words at which a subtitle line is said, or None."""
     own, words = tokens_of(written.words), _words(lane)
     is_moved = bool(written.cued) and abs(written.cued[0] - written.start) > DISAGREEMENT_SECONDS
 
     def may_match(line: Line) -> bool:
-        """Reject a line that has its own cue: it is the same words said a second time."""
+        """Say whether a heard line may be this subtitle, and not a repeat with its own cue."""
         is_free = is_moved or not line.cued or not set(line.cued).isdisjoint(written.cued)
         return is_free and (len(own) >= SHORTEST_SURE or len(tokens_of(line.words)) == len(own))
 
@@ -150,7 +150,7 @@ def _word_where_said(written: Line, lane: list[Line]) -> int | None:
 
 
 def _count_published(last: Line | None, words: list[Word], edge: float) -> int:
-    """Count the words that are published already: by their text if it agrees, or else by time."""
+    """Count the leading words that the previous window published, matched by text or else time."""
     if not last:
         return _count_before(words, edge)
     earliest = _count_before(words, edge - DISAGREEMENT_SECONDS)
@@ -158,7 +158,7 @@ def _count_published(last: Line | None, words: list[Word], edge: float) -> int:
 
 
 def _count_repeated(last: Line, words: list[Word]) -> int | None:
-    """Count the words up to where they repeat the end of a published line."""
+    """Count the leading words up to the one that repeats the end of `last`, or return None."""
     final, said = last.words[-1], _letters(last.words)
 
     def agreement(count: int) -> int:
@@ -221,17 +221,17 @@ def recent_lines(
 
 @dataclass(frozen=True)
 class LineAmendment:
-    """Fits in a window that was done out of order, by a retry or by a new model."""
+    """Joins into the transcript a window that a retry or a new model has done out of order."""
 
     index: Index
     stream: str
     earlier: list[SpeechResult]
     later: list[SpeechResult]
-    """The neighbouring windows that the same models have done, in order and with no hole."""
+    """Like `earlier`, the results of consecutive neighbouring windows under the same recipe."""
     is_last: bool
-    """No later window is done, so the next one will be joined to this entry alone."""
+    """No later window is done, so the entry must hold every line that the next will join to."""
     sound_from: float
-    """Earlier sound has expired."""
+    """The time before which the stream's sound has expired."""
 
     def of(self, result: SpeechResult) -> SpeechRecognized:
         """Join the windows as if they had come in order, and return the changes to the index."""
@@ -265,7 +265,7 @@ class LineAmendment:
     def _displaced(
         self, where: Where, run: list[SpeechResult], joined: list[Line]
     ) -> tuple[list[str], list[Line]]:
-        """Return the keys of the indexed lines that `run` replaces, and their parts outside it."""
+        """Return the keys of the indexed lines that `run` overlaps, and their parts to keep."""
         start = min([run[0].start, *(line.start for line in joined)])
         end = max([run[-1].end, *(line.end for line in joined)])
         window_start = run[len(self.earlier)].start

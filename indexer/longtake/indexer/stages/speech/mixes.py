@@ -53,7 +53,7 @@ def _of_track(track: Samples) -> list[Samples]:
 
 
 def _of_group(channels: Samples, products: NDArray[np.float64]) -> list[Samples]:
-    """Return related channels' sum, with any inverted one flipped, and what cancels out in it."""
+    """Return two mixes of related channels: their sum, in phase, and the sound that it cancels."""
     if len(channels) <= 1:
         return list(channels)
     whole = products.sum(axis=0)
@@ -76,7 +76,7 @@ def _is_made_of(sound: Samples, others: list[Samples]) -> bool:
     products = _products(np.stack([sound, *others]))
     whole = products.sum(axis=0)
     weights = np.linalg.lstsq(whole[1:, 1:], whole[1:, 0], rcond=_QUIET_SHARE)[0]
-    # A mix less one of its parts is the other part, which is the better one to hear.
+    # No negative weights, or one voice would be dropped as the full mix minus the other voice.
     left = np.concatenate([[1], -weights.clip(0) if len(others) > 1 else -weights])
     own = products[:, 0, 0]
     allowed = np.maximum(own * _CODEC_NOISE_SHARE, own.max() * _QUIET_SHARE)

@@ -79,7 +79,7 @@ def sentences(words: Iterable[Word]) -> list[list[Word]]:
 
 @dataclass(frozen=True)
 class CuePhrase:
-    """Words of one cue and one sentence, which are matched and placed as a unit."""
+    """A subtitle cue's words within one sentence, which are matched to the speech as a unit."""
 
     words: list[Word]
     cue: Cue
@@ -91,7 +91,7 @@ class CuePhrase:
 
 
 def phrases(cue: Cue, longest: float) -> Iterator[CuePhrase]:
-    """Cut a cue into phrases of at most `longest` seconds, sharing its time out by letters."""
+    """Split a cue into phrases of at most `longest` seconds, timing each word by its length."""
     speakers = [_split(part) for part in _NEW_SPEAKER.split(_DESCRIPTION.sub(" ", cue.text))]
     texts = [text for speaker in speakers for text in speaker]
     if not texts:
@@ -114,7 +114,7 @@ def phrases(cue: Cue, longest: float) -> Iterator[CuePhrase]:
 
 
 def ending_by(end: float, written: list[CuePhrase]) -> list[CuePhrase]:
-    """Compress the last times of a cue's words so that it ends with the footage.
+    """Squeeze the times of a cue's last words, so that the cue does not run past `end`.
 
     Earlier times are unchanged, since earlier windows have published them.
     """

@@ -20,7 +20,7 @@ IN_STEP_SECONDS = 1.5
 NEAR_SHARE, TRANSLATION_SHARE = 0.55, 0.9
 # Subtitles that match less of a window than this are taken for a translation.
 _LEAST_MATCHED = 0.35
-# Letters this alike, of 100, are the same words misheard.
+# Spellings this similar, on a scale of 100, are taken for the same words misheard.
 _MISHEARD = 55
 # Where most phrases match, one that shares this much with the words at its time was misheard.
 _MISHEARD_SHARE = 0.3
@@ -34,21 +34,21 @@ class MatchedPhrase(NamedTuple):
     start: float
     end: float
     offset: float | None
-    """Seconds from its cue's times to the sound's. None if it is too short to tell."""
+    """Seconds by which the speech is later than its cue. None if too few words match to tell."""
 
 
 @dataclass
 class RespeltSpeech:
     words: list[Word] = field(default_factory=list)
     others: list[list[Word]] = field(default_factory=list)
-    """What was heard where the subtitles say something else."""
+    """Runs of transcribed words that were replaced by quite different words of the subtitles."""
     found: list[MatchedPhrase] = field(default_factory=list)
 
 
 class _WordPair(NamedTuple):
     written: int
     heard: int
-    """The numbers of two words that agree."""
+    """The position of the transcribed word that matches the subtitle word at `written`."""
     start: float
     end: float
     is_exact: bool = True
@@ -83,7 +83,7 @@ def offset_near(time: float, found: Sequence[MatchedPhrase]) -> float:
 
 
 class _PhraseMatcher:
-    """Finds each subtitle phrase among the heard words, in passes from the surest to the least."""
+    """Finds each subtitle phrase among the transcribed words, making the surest matches first."""
 
     def __init__(self, speech: Transcription, written: Sequence[CuePhrase]) -> None:
         self._speech = speech
@@ -110,7 +110,7 @@ class _PhraseMatcher:
             self._match_words(TRANSLATION_SHARE)
 
     def _match_words(self, least: float) -> None:
-        """Match word by word. Long phrases go first, as their offsets show where short ones are."""
+        """Match phrases to the speech by their words: long ones first, to find the time offset."""
         long = [n for n, tokens in enumerate(self._tokens) if len(tokens) >= SHORTEST_SURE]
         for number in long:
             self._try_match(number, self._near(number, 0, IN_STEP_SECONDS), max(least, FAR_SHARE))
@@ -165,7 +165,7 @@ class _PhraseMatcher:
         return {place for place in self._free if start <= self._heard[place].middle <= end}
 
     def _whole_sentences(self, length: int) -> set[int]:
-        """Return the unmatched tokens of the heard sentences that are exactly this many long."""
+        """Return the positions of unmatched tokens in transcribed sentences of `length` tokens."""
         words = self._speech.words
         inner = (
             number
@@ -193,8 +193,9 @@ def _label_length(phrase: CuePhrase) -> int:
 def _opening(
     phrase: CuePhrase, anchor: _WordPair, heard: list[Word], limit: int, earliest: float
 ) -> _WordPair:
-    """Return the anchor before a phrase. Its unmatched first words replace as many heard ones."""
+    """Return a `_WordPair` that marks where, in the speech, a subtitle phrase is about to start."""
     first = anchor.heard
+    # Each unmatched word at the start of the phrase replaces one transcribed word.
     lowest = max(limit, first - max(0, anchor.written - _label_length(phrase)))
     while first > lowest and runs_on([heard[first - 1]], [heard[first]]):
         first -= 1

@@ -26,7 +26,7 @@ from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
 from longtake.indexer.state.points import optional_embedding
 from longtake.indexer.state.stream_state import StreamState, with_notes
 
-# The longest line, and the words that lead up to it.
+# Enough words for the longest line, and for those that lead up to it.
 _WORDS_REMEMBERED = 128
 
 
@@ -137,7 +137,7 @@ def _line_points(
 
 
 def _words_before(words: list[Word], time: float) -> list[Word]:
-    """Return the last words that run up to a time without a pause, where a phrase may start."""
+    """Return the last words before `time`, back to a pause, so a search can match across lines."""
     lead: list[Word] = []
     for word in reversed(words[-MAX_PHRASE_WORDS:]):
         if (lead[0].start if lead else time) - word.end > PHRASE_PAUSE_SECONDS:

@@ -1,1 +1,1 @@
-"""What all windowed stages share: the protocol that they implement, and their reduction."""
+"""What HEAR and READ share: the protocol of a windowed stage, and the reducer's code for one."""

@@ -37,13 +37,13 @@ class WindowedStage(Protocol[ResultT, EntryT]):
     """
 
     version: int
-    """Raise it when the stage gives results that should replace the stored ones."""
+    """Raise this when the stage's new results should replace the stored ones."""
     result_type: type[ResultT]
     window_seconds: int
     margin_seconds: int = 0
     """How much footage a job reads on each side of its window."""
     uses_keyframes: bool = False
-    """It reads SCAN's keyframes, so it waits for a rescan, and can run once video has expired."""
+    """The stage reads keyframes, so it waits for any rescan, and can run after video expires."""
 
     def models(self, models: Models) -> Sequence[Model]:
         """Return the models that `run` uses. Their names are part of the recipe."""
@@ -68,7 +68,7 @@ class WindowedStage(Protocol[ResultT, EntryT]):
         return
 
     def forget(self, state: StreamState) -> None:
-        """Drop what `remember` kept and a new recipe cannot use."""
+        """Drop from the state what `remember` kept that is of no use under a new recipe."""
         return
 
     def needs_video(self, job: WindowJob, recording: RecordingReader, results: ResultStore) -> bool:

@@ -25,7 +25,7 @@ class WindowReduction(Reduction):
     stage: Stage
     code: WindowedStage[Any, Any]
     allows_partial_windows: bool = False
-    """Set while no footage is coming, so that the last windows do not wait to fill."""
+    """Set while no footage is arriving, so that jobs go out for windows only partly recorded."""
 
     def next_entry(self) -> Entry | None:
         """Return the entry for the first window that is waiting, if its job has come back."""
@@ -63,7 +63,7 @@ class WindowReduction(Reduction):
         return None
 
     def _to_skip(self, first: WindowJob, queue: Iterable[WindowJob]) -> ranges.Ranges:
-        """Return windows whose video has expired, or one that a live stream has no time for."""
+        """Return the ranges to skip, because their video has expired or a live stream is behind."""
         if first.start < (until := self._input_expired_until()):
             expired = (job for job in queue if job.start < until)
             lost = (j for j in expired if self.code.needs_video(j, self.recording, self._results))
