@@ -70,7 +70,7 @@ async def _workers(admin: KafkaAdmin, role: str, settings: Settings) -> Check:
 
 
 def _watch_excuse(settings: Settings) -> str | None:
-    """Return why it is no fault to have no watch worker, or None if one is needed."""
+    """Return the reason that having no watch worker is acceptable, or None if one is needed."""
     try:
         watches = WatchStore(open_archive(settings), shared=True).all()
     except LongtakeError:  # The archive's own check gives the cause.

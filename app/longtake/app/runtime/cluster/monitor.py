@@ -21,7 +21,7 @@ def serve_monitor(
     is_ready: Callable[[], bool],
     server_names: Sequence[str] = (),
 ) -> int:
-    """Start serving, and return the port. Only `/metrics` checks the Host and Origin headers."""
+    """Serve probes and metrics, and return the port. Only `/metrics` checks Host and Origin."""
     access = AccessPolicy(
         owner_token="",
         token=None,

@@ -40,7 +40,7 @@ class ClusterRuntime:
         self._opened.callback(portal.call, self._producer.close, _CLOSE_SECONDS)
 
     def recover(self) -> None:
-        """Refuse wrong keys or a newer format at once. An outage may be over by the first call."""
+        """Raise if the archive refuses our credentials or has a newer format. Ignore an outage."""
         with suppress(Unavailable):
             self._worker.archive.check_format()
 

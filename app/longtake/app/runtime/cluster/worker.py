@@ -137,7 +137,7 @@ class _WorkerProcess:
         return self._joined and not self._over.done()
 
     async def _work(self) -> None:
-        with suppress(Unavailable):  # Wrong keys and a newer format end the worker at once.
+        with suppress(Unavailable):  # Bad credentials or a newer format end the worker at once.
             await asyncio.to_thread(self._context.worker.archive.check_format)
         await retry_outages(self._role.prepare)
         await retry_outages(self._refresh_kafka)
@@ -184,7 +184,7 @@ class _WorkerProcess:
                 context.members[role] = members
 
     async def _keep_checking_group(self) -> None:
-        """Fail if this worker stays outside its group, where a consumer would idle for ever."""
+        """Raise if this worker stays out of its consumer group, since it would idle for ever."""
         retry, seen = OutageRetry(), time.monotonic()
         while time.monotonic() - seen < timers.POLL_LIMIT_SECONDS:
             await asyncio.sleep(timers.SWEEP_SECONDS)

@@ -106,7 +106,7 @@ class StreamRunner:
         self._ingest_thread.join()
 
     def wait_wound_down(self, deadline: float) -> None:
-        """Wait for `wind_down` to finish. Give up if many clips are left, or at an outage."""
+        """Wait for `wind_down`, unless many clips are left, or more than CAPTION is held up."""
         with suppress(LongtakeError):  # The reduce thread reports it.
             recording = self._context.worker.clips.open(self.stream.id)
             while self.is_winding_down and time.monotonic() < deadline:

@@ -28,7 +28,7 @@ _NOT_YET = (
 class GroupMember:
     client: str
     partitions: list[int]
-    """Empty during a rebalance."""
+    """The partitions assigned to this member. Empty during a rebalance."""
 
 
 class KafkaAdmin:
@@ -44,7 +44,7 @@ class KafkaAdmin:
             await client.close()
 
     async def partitions(self) -> dict[str, list[Any]]:
-        """Describe each topic that exists. Asking for one by name might make it, with defaults."""
+        """Return each existing topic's partitions. Asking by name might auto-create a topic."""
         async with self._connected() as client:
             found = {
                 topic["topic"]: topic["partitions"] for topic in await client.describe_topics()
@@ -53,7 +53,7 @@ class KafkaAdmin:
         return {topic: found[name] for topic, name in names.items() if name in found}
 
     async def ensure_topics(self) -> dict[str, int]:
-        """Make whatever topic or partition is missing, and return how many each topic has."""
+        """Create any missing topics and partitions, and return each topic's partition count."""
         counts = {topic: len(found) for topic, found in (await self.partitions()).items()}
         for topic in TOPICS:
             wanted = 1 if topic == "dead-letters" else self._brokers.settings.kafka_partitions
@@ -100,7 +100,7 @@ class KafkaAdmin:
 
     @asynccontextmanager
     async def _connected(self) -> AsyncIterator[Any]:
-        """Yield the client. A failure closes it, so that the next call finds the brokers again."""
+        """Yield a connected admin client. An error closes it, so the next call reconnects."""
         try:
             if self._client is None:
                 await self._brokers.check_connection()

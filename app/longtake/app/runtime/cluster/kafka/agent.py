@@ -1,8 +1,8 @@
-"""The consumer of the stages and the reducer: a Faust agent.
+"""The Kafka consumer that the stage and reduce workers use: a Faust agent.
 
 The agent never waits for a job. It hands each message to its role, so that polling goes on through
-slow jobs and outages, and live work can pass files. Faust's own acknowledgements are off: they
-can commit past a message that is still open. `CommitGuard` decides what is committed.
+slow jobs and outages, and live jobs can overtake others. Faust's own acknowledgements are off: they
+can commit past an unfinished message. `CommitGuard` decides what is committed.
 """
 
 import asyncio
@@ -20,7 +20,7 @@ _LAST_COMMIT_SECONDS = 3
 
 
 class _NothingSeen(dict[TP, int | None]):
-    """Stops Faust from dropping offsets that it has seen: a wiped topic starts again at 0."""
+    """An always-empty table of read offsets, or Faust would skip a wiped topic's new messages."""
 
     def __getitem__(self, partition: TP) -> None:
         return None

@@ -60,7 +60,7 @@ class Brokers:
 
     @asynccontextmanager
     async def requesting(self) -> AsyncIterator[None]:
-        """Put a time limit on the block's requests, and turn their errors into longtake's."""
+        """Put a time limit on the block's Kafka requests, and raise failures as `LongtakeError`."""
         up = dependency_up.labels("kafka")
         try:
             async with asyncio.timeout(timers.REQUEST_SECONDS):
@@ -71,7 +71,7 @@ class Brokers:
         up.set(1)
 
     async def check_connection(self) -> None:
-        """Try every broker, and if none can be used raise the reason. The clients only log it."""
+        """Try every broker, and raise the reason if none works. Kafka's clients only log it."""
         hosts = collect_hosts(self.settings.kafka_brokers)
         refusals = await asyncio.gather(*(self._try(host, port) for host, port, _ in hosts))
         if all(refusals):

@@ -27,11 +27,11 @@ class ReceivedMessage:
     offset: int
     value: bytes
     done: Callable[[], None]
-    """Lets its offset be committed. Call it once all that the message asked for is durable."""
+    """Allows the offset to be committed. Call it once the message's work is durably stored."""
 
 
 class CommitGuard:
-    """Holds each partition's commit at its oldest open message, since they finish in any order."""
+    """Tracks unfinished Kafka messages, so that no commit goes past a partition's oldest one."""
 
     def __init__(self) -> None:
         self.committed: dict[int, int] = {}
@@ -73,14 +73,14 @@ class Membership:
 
 class Consumer(Protocol):
     async def run(self) -> None:
-        """Join the group and deliver messages. It ends only by raising."""
+        """Join the consumer group, and deliver messages until an error is raised."""
 
     async def leave(self) -> None:
-        """Commit what is done, and leave the group."""
+        """Leave the consumer group. The Faust consumer first commits its finished messages."""
 
 
 class PlainConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
-    """An aiokafka consumer for ingest and watch. It is sticky, so a new pod moves few streams."""
+    """The ingest and watch workers' aiokafka consumer. Sticky assignment moves few streams."""
 
     def __init__(self, membership: Membership) -> None:
         self._membership = membership

@@ -1,4 +1,4 @@
-"""Publishes messages, and waits until every replica in sync has them."""
+"""Publishes messages to Kafka, and waits for all in-sync replicas to acknowledge them."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -24,13 +24,13 @@ _QUOTED_BYTES = 32_000
 
 
 def slot_of(stream: str) -> int:
-    """Hash a stream's id as Kafka clients do. Its partition is this modulo their number."""
+    """Return Kafka's hash of a stream's id. Modulo the partition count, it is the partition."""
     slot: int = murmur2(stream.encode()) & 0x7FFFFFFF
     return slot
 
 
 class Producer:
-    """Sends messages on the event loop in which it is made, and connects on first use."""
+    """A Kafka producer that runs on the event loop that created it, and connects on first use."""
 
     def __init__(self, brokers: Brokers) -> None:
         self._brokers = brokers
@@ -42,21 +42,21 @@ class Producer:
         self._posted: set[asyncio.Task[None]] = set()
 
     async def send(self, topic: str, message: Message, slot: int | None = None) -> None:
-        """Send a message to its stream's partition, or else to `slot`."""
+        """Send a message and wait. `slot`, or else its stream and job, picks the partition."""
         key, own_slot = message.stream, slot_of(message.stream)
         if isinstance(message, JobMessage):
             key = f"{key}/{message.job.key}"
-            # One stream's clips and windows go round all the partitions.
+            # Spread one stream's clips and windows over all the partitions.
             if isinstance(message.job, ScanJob | WindowJob):
                 own_slot += message.job.number
         await self._write(topic, key, message.model_dump_json(), own_slot if slot is None else slot)
 
     def post(self, topic: str, message: Message) -> None:
-        """Send from any thread, once and without waiting. Use it for what a sweep would find."""
+        """Send from any thread, with no wait or retry. Periodic sweeps must make up for a loss."""
         self.post_in_order((topic, message))
 
     def post_in_order(self, *messages: tuple[str, Message]) -> None:
-        """Post several messages. Each is sent only if the one before it was."""
+        """Send messages in order, from any thread and without waiting. A failure drops the rest."""
 
         async def try_once() -> None:
             try:

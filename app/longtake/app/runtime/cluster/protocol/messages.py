@@ -1,4 +1,4 @@
-"""The messages that go over Kafka. Each is only a wake-up: the archive says what remains."""
+"""The messages that go over Kafka. They only prompt work: the archive records what is left."""
 
 from datetime import datetime
 from typing import Annotated, Literal
@@ -48,7 +48,7 @@ class ObservationMessage(_Versioned):
 
     kind: Literal["observed"] = "observed"
     order: str
-    """The order in force when it happened."""
+    """The id of the stream's latest order when the job was issued or run."""
     observation: Observation
 
     @property
@@ -64,9 +64,9 @@ class HeldUpMessage(_Versioned):
     stage: StageName
     cause: str
     patience: float
-    """How many seconds this may last before the stream counts as waiting."""
+    """How many seconds the delay may last before the stream is shown as `waiting`."""
     dropped: bool = False
-    """The worker has given up the job, so it must be sent again."""
+    """Whether the worker has given up the job, which must then be sent again."""
 
 
 class DeadLetter(_Versioned):

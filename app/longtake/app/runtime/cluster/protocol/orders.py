@@ -25,18 +25,18 @@ NoteAuthor = Literal["ingest", "reduce"]
 
 
 class Order(Record):
-    """A request to index a stream, from one `index`, `retry` or `stop`. Ids sort by time."""
+    """A stored request to index a stream, or to finish a stopped live one. Ids sort by time."""
 
     id: str
     placed: datetime
     stream: Stream
     plan: Plan
     stopped: bool = False
-    """Nothing more is recorded, and the last of a live stream is only scanned, heard and read."""
+    """Whether a live stream was stopped: recording ends, and only SCAN, HEAR and READ finish."""
 
 
 class StatusNote(Record):
-    """Why a stream has failed, or is held up, under one order."""
+    """A worker's note of why a stream has failed or is delayed. It applies to one order."""
 
     order: str
     state: State
@@ -45,18 +45,18 @@ class StatusNote(Record):
 
 @dataclass(frozen=True)
 class OpenOrders:
-    """A stream's open orders. The latest says what to do."""
+    """A stream's orders that are not yet completed. Workers follow the latest."""
 
     latest: Order
     since: datetime
-    """When the oldest was placed."""
+    """When the oldest of the open orders was placed."""
     order_keys: tuple[str, ...]
     retry_keys: tuple[str, ...]
-    """These exist until the reducer has taken up the failed ranges again."""
+    """Archive keys that ask the reducer to redo failed ranges. Deleted once it has begun to."""
 
 
 class OrderStore:
-    """The orders and notes of all streams, in the archive."""
+    """Reads and writes every stream's orders and status notes in the archive."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
@@ -96,7 +96,7 @@ class OrderStore:
         return self._archive.read_result(_note_key(stream_id, writer), StatusNote)
 
     def says(self, order: Order, writer: NoteAuthor, state: State) -> bool:
-        """Say whether a role has noted that the stream is in this state, under this order."""
+        """Say whether `writer`'s status note gives this state for this order."""
         note = self.note(order.stream.id, writer)
         return note is not None and (note.order, note.state) == (order.id, state)
 
@@ -107,7 +107,7 @@ class OrderStore:
             self._archive.delete(_note_key(stream_id, writer))
 
     def fail(self, stream_id: str, cause: str) -> None:
-        """Note why a stream that has no order cannot be read. Its next order clears this."""
+        """Mark a stream with no open order as failed. Placing an order clears the mark."""
         self.set_note(stream_id, "reduce", StatusNote(order="", state="failed", cause=cause))
 
     def clear_notes(self, stream_id: str) -> None:
@@ -139,7 +139,7 @@ class OrderStore:
 
 
 class NoteWriter:
-    """Keeps one role's note on one stream up to date, and writes only when it changes."""
+    """Stores one role's status note for one stream, skipping writes that would change nothing."""
 
     def __init__(self, store: OrderStore, stream_id: str, writer: NoteAuthor) -> None:
         self._store = store
@@ -148,7 +148,7 @@ class NoteWriter:
         self._written: list[StatusNote | None] = []
 
     def write(self, order: str, status: tuple[State, str] | None) -> None:
-        """Store a state and its cause, or with None delete the note."""
+        """Store `status`, a state and its cause, as the note. None deletes the note."""
         note = StatusNote(order=order, state=status[0], cause=status[1]) if status else None
         if self._written != [note]:
             self._store.set_note(self._stream_id, self._writer, note)

@@ -2,7 +2,7 @@
 
 # How often a worker looks in the archive for work that no message told it of.
 SWEEP_SECONDS = 5.0
-# The time limit of a few requests to Kafka.
+# The time limit for one short exchange of requests with Kafka.
 REQUEST_SECONDS = 10
 # How old a client's list of brokers and partitions may be.
 METADATA_SECONDS = 10

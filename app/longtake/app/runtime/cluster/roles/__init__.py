@@ -1,1 +1,1 @@
-"""What each kind of worker does: ingest, a map stage, reduce or watch."""
+"""What each kind of worker does: ingest, one indexing stage, reduce or watch."""

@@ -15,9 +15,9 @@ def attempts_prefix(stream: str, order: str) -> str:
 
 
 class ArchiveMarks:
-    """The marks of one job or source, which lie beside the key `ours`.
+    """The death marks of one job or source, as sibling archive keys. `ours` is this process's.
 
-    That key is in `stored` while it may exist. Outages are raised, unless this is `tolerant`.
+    `stored` holds that key while it may exist. If `tolerant`, archive outages are ignored.
     """
 
     def __init__(self, archive: Archive, ours: str, stored: set[str], *, tolerant: bool) -> None:
@@ -51,13 +51,13 @@ class ArchiveMarks:
 
 
 def source_marks(archive: Archive, stream: str, order: str) -> ArchiveMarks:
-    """Return the marks of a stream's source. A live one must be read on while S3 is down."""
+    """Return a source's death marks. They ignore outages, so recording goes on without S3."""
     ours = f"{attempts_prefix(stream, order)}/ingest/{uuid4().hex}"
     return ArchiveMarks(archive, ours, set(), tolerant=True)
 
 
 class ArchiveDeathCounter:
-    """Runs one worker's jobs under marks."""
+    """Runs a worker's jobs, keeping a death mark in the archive while each one runs."""
 
     def __init__(self, worker: Worker) -> None:
         self._worker = worker
@@ -75,7 +75,7 @@ class ArchiveDeathCounter:
             return self._worker.perform(job)
 
     def withdraw(self) -> None:
-        """Delete our marks, or the next worker will count them as deaths."""
+        """Delete this worker's death marks, so that the next does not count them as deaths."""
         for ours in self._stored.copy():
             self._marks(ours).unmark()
 

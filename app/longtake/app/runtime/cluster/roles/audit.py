@@ -21,7 +21,7 @@ from longtake.indexer.worker import Worker
 
 
 class Audit:
-    """Walks the catalog in steps, each of which ends at the first stream that needs nothing.
+    """Checks idle streams a few at a time. A step ends at the first whose index is up to date.
 
     So an idle library of any size costs the same, and after a wipe one step refills every stream.
     """

@@ -1,4 +1,4 @@
-"""The ingest role: runs an `IngestTask` for each ordered stream of this worker's partitions."""
+"""The ingest role: runs an `IngestTask` for each open stream of this worker's partitions."""
 
 import asyncio
 import shutil
@@ -61,14 +61,14 @@ class IngestTask:
         on_over: Callable[[], object],
     ) -> None:
         self.orders = orders
-        """The role keeps these up to date, since a new order must not interrupt a live source."""
+        """The stream's open orders, which the role updates so that a live source is not cut off."""
         self.stream = orders.latest.stream
         self.stop = threading.Event()
-        """Ends the reading. What is spooled is still sent."""
+        """Set to stop reading the source. Clips in the spool are still sent to the archive."""
         self.abandon = threading.Event()
-        """Ends the sending too."""
+        """Set to stop sending the spool's clips to the archive."""
         self.ended_under: str | None = None
-        """The order under which the source ended or failed."""
+        """The id of the order that was current when the source ended or failed."""
         self._context = context
         self._space = space
         self._archive = context.worker.archive
@@ -101,7 +101,7 @@ class IngestTask:
                 if not self._retry.error:
                     break
                 self.stop.wait(self._retry.delay)
-            with suppress(*OUTAGE_ERRORS):  # The reducers' audit looks again.
+            with suppress(*OUTAGE_ERRORS):  # A reduce worker's audit will erase it later.
                 Catalog(self._archive).erase_if_removed(self.stream.id, self._context.worker.index)
 
     def _attempt(self) -> None:
@@ -137,7 +137,7 @@ class IngestTask:
 
     @contextmanager
     def _store(self) -> Iterator[ClipStore]:
-        """Yield where clips go. A live source cannot wait for the archive, so it gets a spool."""
+        """Yield the store for new clips: a spool for a live source, or else the archive itself."""
         if not self.stream.live:
             yield self._recording
             return
@@ -164,7 +164,7 @@ class IngestTask:
         earlier = self._recording.clip(clip.number - SCANS_AHEAD)
         while earlier and earlier.end > self._reduced_until:
             beat()
-            # Waited out here, since a new attempt would read the file from its start.
+            # Wait out an outage here, since a new attempt would read the file from its start.
             with self._retry.attempt():
                 reduced = read_progress(self._context.worker.index, self.stream.id).done.recorded
                 self._reduced_until = reduced[-1][1] if reduced else 0
@@ -172,7 +172,7 @@ class IngestTask:
                 raise Stopped("the stream was stopped")
 
     def _announce(self, clip: Clip) -> None:
-        """Send a new clip to SCAN, and tell the reducer. If that fails, the reducer finds it."""
+        """Post a new clip's SCAN job, and tell the reducer, which finds the clip if this fails."""
         self.guard.record_progress()
         order, stream = self.orders.latest, self.stream
         job = ScanJob(stream=stream.id, recipe=order.plan.scan.key, clip=clip.number)
@@ -197,7 +197,7 @@ _POLL_SECONDS = 0.1
 
 
 class IngestRole(Role):
-    """Starts and stops the tasks. A live stream that moves is read by both workers for a while."""
+    """Starts and stops `IngestTask`s. In a handover, two workers briefly read a live stream."""
 
     def __init__(self, context: WorkerContext) -> None:
         self._context = context
@@ -205,7 +205,7 @@ class IngestRole(Role):
         self._space = SpoolSpace(folder, round(context.settings.spool_gigabytes * 1e9))
         self._tasks: dict[str, IngestTask] = {}
         self._ended: dict[str, str] = {}
-        """The order under which each stream's source ended or failed."""
+        """For each stream whose source ended or failed, the id of its order at that time."""
         self._handovers: dict[str, asyncio.TimerHandle] = {}
         self._isolation = IsolationLock()
         stage_waiting.labels("ingest").set_function(
@@ -257,7 +257,7 @@ class IngestRole(Role):
         self.on_assigned()
 
     async def close(self) -> None:
-        """Wait for the handovers to end, and for the spool to empty."""
+        """Wait, up to a limit, for streams to be handed over and their spooled clips stored."""
         deadline = time.monotonic() + timers.HANDOVER_SECONDS + _FLUSH_SECONDS
         while not all(task.is_over for task in self._tasks.values()):
             if time.monotonic() > deadline:
@@ -268,7 +268,7 @@ class IngestRole(Role):
             await in_thread(task.guard.withdraw)
 
     async def _is_stuck(self, orders: OpenOrders) -> bool:
-        """Say whether this is a file that cannot be scanned, which gives its place to another."""
+        """Say whether a file's stream is `waiting` for SCAN, and should let another be read."""
         order, store = orders.latest, self._context.orders
         return not order.stream.live and await in_thread(store.says, order, "reduce", "waiting")
 

@@ -61,7 +61,7 @@ class CaptionPartitioner:
         return out[job.key][1]
 
     def prune(self, stream: str, is_out: Callable[[Job], bool]) -> None:
-        """Forget those of a stream's jobs that are no longer out."""
+        """Forget the partitions of a stream's jobs for which `is_out` is now False."""
         jobs = self._out.pop(stream, {})
         if still_out := {key: placed for key, placed in jobs.items() if is_out(placed[0])}:
             self._out[stream] = still_out
@@ -99,7 +99,7 @@ class ReduceTask:
 
     @property
     def is_quiet(self) -> bool:
-        """Whether it has written nothing for a while, and so would not notice a wiped index."""
+        """Whether the reducer has journalled nothing lately, and so would miss a wiped index."""
         is_long = time.monotonic() - self._wrote_at > 2 * timers.SWEEP_SECONDS
         return is_long and self._driver.is_loaded
 
@@ -138,7 +138,7 @@ class ReduceTask:
                     await asyncio.wait_for(self._woken.wait(), timers.SWEEP_SECONDS)
         self._partitioner.prune(self._stream.id, lambda _: False)
         worker = self._context.worker
-        with suppress(*OUTAGE_ERRORS):  # The audit looks again.
+        with suppress(*OUTAGE_ERRORS):  # The audit will erase it later.
             await in_thread(Catalog(worker.archive).erase_if_removed, self._stream.id, worker.index)
 
     def _step_or_fail(self, events: list[Observation | Holdup]) -> list[ReadyJob]:
@@ -157,7 +157,7 @@ class ReduceTask:
         if not driver.is_loaded and self._supersede():
             self._stop.set()
             return []
-        # Asked before the step: by the time that ingest fails, it has stored all that it will.
+        # Read before the step: once ingest has failed, it stores no more clips.
         failed = not events and context.orders.says(self.order, "ingest", "failed")
         at_once = context.worker.models.vlm.concurrency
         # With a few jobs in reserve, a worker does not idle while its report is on the way.
@@ -188,7 +188,7 @@ class ReduceTask:
             self._note.write(self.order.id, delay)
 
     def _supersede(self) -> bool:
-        """Replace this order if it predates an upgrade. Return True if it is not the latest.
+        """Say whether this task's order is outdated. If it predates an upgrade, place a new one.
 
         Loading a reducer journals its plan, which must not be an outdated one.
         """
@@ -211,7 +211,7 @@ class ReduceTask:
         self._stop.set()
 
     def _caption_workers(self) -> list[list[int]]:
-        """List each caption worker's partitions. With no worker, jobs are queued as for one."""
+        """List each caption worker's partitions. With no workers, return one list of them all."""
         members = self._context.members.get(CAPTION.name, [])
         everything = list(range(self._context.partitions[CAPTION.name]))
         return [member.partitions for member in members if member.partitions] or [everything]
@@ -237,7 +237,7 @@ DRAIN_SECONDS = 10.0
 
 
 class ReduceRole(Role):
-    """Starts and stops the tasks, and runs the audit.
+    """Starts and stops `ReduceTask`s, and runs the audit of idle streams.
 
     Tasks go on through a rebalance: if a stream has moved, its journal refuses our next write.
     """
@@ -254,7 +254,7 @@ class ReduceRole(Role):
         self._context.spawn(self._keep_auditing())
 
     def receive(self, message: Message, received: ReceivedMessage) -> None:
-        """Pass a message to its stream. It is done at once: a successor reissues every open job."""
+        """Pass a message to its stream's task. Commit at once: a successor resends open jobs."""
         if isinstance(message, JobMessage):
             raise BadMessage("it is not an observation")
         if task := self._tasks.get(message.stream):

@@ -34,13 +34,13 @@ class WorkerContext:
     sweep_now: asyncio.Event = field(default_factory=asyncio.Event)
     assigned: frozenset[int] = frozenset()
     partitions: dict[str, int] = field(default_factory=dict)
-    """How many each topic has."""
+    """Each topic's number of partitions."""
     members: dict[str, list[GroupMember]] = field(default_factory=dict)
-    """By role."""
+    """Consumer groups' members, by role: this worker's own, and CAPTION's for a reducer."""
     leaving: bool = False
 
     def owns(self, stream: str) -> bool:
-        """Say whether a stream falls in this worker's partitions, and the worker is staying."""
+        """Say whether a stream is in this worker's partitions, and the worker is not exiting."""
         partition = slot_of(stream) % self.partitions[TOPIC_OF[self.role]]
         return partition in self.assigned and not self.leaving
 
@@ -49,28 +49,28 @@ class Role(ABC):
     """What one kind of worker does. Every method runs in the event loop, and must not block it."""
 
     async def prepare(self) -> None:  # noqa: B027
-        """Get ready to work, before joining the group. Called again after an outage."""
+        """Set up before joining the consumer group. It is called again after an outage."""
 
     @abstractmethod
     def receive(self, message: Message, received: ReceivedMessage) -> None:
-        """Take a message, or raise `BadMessage`."""
+        """Handle a Kafka message, or raise `BadMessage` if it is not for this role."""
 
     @abstractmethod
     async def sweep(self) -> None:
         """Do periodic work: every few seconds, after a rebalance, and when `sweep_now` is set."""
 
     async def on_revoked(self) -> None:  # noqa: B027
-        """Get ready for a rebalance, which waits for this. Open messages are delivered again."""
+        """Prepare for a rebalance, which waits for this. Unfinished messages are redelivered."""
 
     def on_assigned(self) -> None:  # noqa: B027
-        """Follow a change of this worker's partitions."""
+        """React to a change in the partitions that are assigned to this worker."""
 
     @abstractmethod
     async def drain(self) -> None:
         """Finish or hand back the work in progress, since the process is exiting."""
 
     async def close(self) -> None:  # noqa: B027
-        """Do what must wait until the worker has left its group."""
+        """Clean up, after the worker has left its consumer group."""
 
 
 async def in_thread(work: Callable[..., T], *arguments: Any) -> T:

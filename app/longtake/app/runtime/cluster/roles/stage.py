@@ -40,7 +40,7 @@ _OTHER_ARCHIVE = "a worker cannot find it in the archive; give all the same LONG
 
 @dataclass(eq=False)
 class _Task:
-    """A job that this worker has, with every copy of its message that has come."""
+    """A job that this worker has received, with every duplicate of its Kafka message."""
 
     message: JobMessage
     copies: list[ReceivedMessage]
@@ -64,7 +64,7 @@ class StageRole(Role):
         self._reporting: set[asyncio.Task[None]] = set()
 
     async def prepare(self) -> None:
-        """Load the models before taking a job, so that a death here is not blamed on one."""
+        """Load the stage's models first, so that a crash while loading is not blamed on a job."""
         has_endpoint = bool(self._context.settings.vlm)
         for model in self._context.worker.models_for(self._stage, has_endpoint=has_endpoint):
             await asyncio.to_thread(model.load)
@@ -85,7 +85,7 @@ class StageRole(Role):
         self._pool.submit(message.job, owner, urgent=message.live)
 
     async def sweep(self) -> None:
-        """Tell the reducers of this worker's jobs if an outage is holding them up."""
+        """If an outage is delaying this worker's jobs, tell each affected stream's reducer."""
         for holdup in self._pool.holdups(PATIENCE_SECONDS):
             for stream in {stream for stream, _ in self._tasks}:
                 held_up = HeldUpMessage(
@@ -118,7 +118,7 @@ class StageRole(Role):
             await asyncio.sleep(_POLL_SECONDS)
 
     def _perform(self, task: _Task, job: Job) -> JobFinished:
-        """Run a job if its stream still wants it. The pool calls this again after each outage."""
+        """Run a job if its stream's latest order includes it. The pool retries after an outage."""
         task.running = True
         try:
             orders = self._context.orders.of(job.stream)
@@ -147,7 +147,7 @@ class StageRole(Role):
         self._loop.call_soon_threadsafe(begin)
 
     async def _report(self, task: _Task, finished: JobFinished | None) -> None:
-        """Report a job whose result is durable, and only then let its offsets be committed."""
+        """Tell the reducer that a job has finished, and only then let its offsets be committed."""
         producer = self._context.producer
         if finished:
             if finished.problem:

@@ -16,7 +16,7 @@ _OUTBOX_SECONDS = 60.0
 
 
 class WatchRole(Role):
-    """Wakes the watches for each stream that may have new journal entries.
+    """Runs the watches on each stream that may have new journal entries.
 
     It goes on through a rebalance: two workers raise the same alerts, and each is stored once.
     """
@@ -56,7 +56,7 @@ class WatchRole(Role):
         await in_thread(self._watcher.close)
 
     def _look(self, woken: set[str]) -> None:
-        """Have the watches check the open streams, and those that a message named."""
+        """Run the watches on the open streams, those in `woken`, and one more in rotation."""
         if (assignments := self._assignments) != self._resumed:
             self._watcher.resume()
             self._resumed = assignments
