@@ -1,4 +1,4 @@
-"""Cuts a feed into clips. Video is copied where it can be, and else re-encoded as a proxy."""
+"""Cuts a `PacketFeed` into clips, copying the video if it can and else encoding a proxy."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -22,9 +22,9 @@ _READ_STEP_MS = 250
 LONGEST_COPY_MS = 12_000
 # Above any delivery format or phone. A higher bit rate is re-encoded, whatever its codec.
 HEAVIEST_COPY_BITS_PER_MS = 120_000
-# How much is held at a time while decoding up to the place of a resume.
+# How much video is buffered at a time while decoding up to the point of a resume.
 CATCH_UP_STEP_MS = 2000
-# A picture may stand in for a few lost before it. A longer loss is recorded as a gap.
+# A clip's first picture is repeated over lost ones for up to this long. A longer loss is a gap.
 LONGEST_STAND_IN_MS = 500
 
 
@@ -39,13 +39,13 @@ class CutChooser:
     buffer: PacketBuffer
     sizes: FrameSizes
     target: int
-    """The length to aim at, in milliseconds."""
+    """The clip length to aim at, in milliseconds."""
     may_copy: bool
     lookout: int
-    """How far past a clip's end to look for a change of size."""
+    """How many milliseconds past a clip's end to look for a change of frame size."""
 
     def after(self, first: VideoPacket) -> tuple[int, list[VideoPacket]]:
-        """Return the clip's end, and its packets if they can be copied without re-encoding."""
+        """Return where the clip from `first` ends, and its packets if they can be copied."""
         copyable = self.may_copy and first.setup.copyable
         if copyable and first.closed and self.sizes.of(first):
             longest = max(LONGEST_COPY_MS, 2 * self.target)
@@ -61,7 +61,7 @@ class CutChooser:
         return next((end for end in anywhere if end >= aim), anywhere[-1]), []
 
     def _clean_ends(self, first: VideoPacket, longest: int) -> list[int]:
-        """Return clean ends, reading no further than needed, since a live source is waiting."""
+        """Return the times of closed keyframes, reading no more than needed, for low delay."""
         for reach in (*range(self.target, longest, _READ_STEP_MS), longest):
             clean = self._ends(first, reach)[0]
             if clean and clean[-1] >= first.time + self.target:
@@ -69,7 +69,7 @@ class CutChooser:
         return clean
 
     def _ends(self, first: VideoPacket, longest: int) -> tuple[list[int], list[int]]:
-        """Return the clean ends (closed keyframes) within `longest`, and all possible ends."""
+        """Return a clip's possible end times: at closed keyframes within `longest`, and all."""
         start = first.time
         known = self.buffer.horizon(start + longest + self.lookout)
         later = [p for p in self.buffer.pictures if p.shown and start < p.time <= known]
@@ -84,7 +84,7 @@ class CutChooser:
         return sorted(clean), sorted(ends)
 
     def _change(self, first: VideoPacket, later: list[VideoPacket]) -> VideoPacket | None:
-        """Find the first keyframe that cannot share a clip with what comes before it."""
+        """Find the first keyframe whose frame size or codec setup calls for a new clip."""
         if first.setup.header.codec_context.codec.intra_only:
             # Measuring would decode every frame twice, and `_encode` stops at a change anyway.
             return None
@@ -126,7 +126,7 @@ def _shares_a_track(picture: VideoPacket, other: VideoPacket) -> bool:
 def _audio_only_clips(
     feed: PacketFeed, sounds: Iterable[MediaPacket], seconds: float, start: int, end: int | None
 ) -> Iterator[tuple[Clip, bytes]]:
-    """Cut audio into clips from `start` to `end`, or to its last packet. Holes end no clip."""
+    """Cut audio into clips from `start` to `end` or its last packet. A clip may span a hole."""
     held: list[AudioPacket] = []
 
     def clip_until(time: int) -> tuple[Clip, bytes]:
@@ -151,12 +151,12 @@ class ResumePoint:
     clip_number: int = 0
     time: int = 0
     entry_number: int = 0
-    """The packet from which to decode in order to reach `time`."""
+    """The number of the video packet at which decoding must start in order to reach `time`."""
     damage_so_far: Ranges = field(default_factory=list)
 
 
 def find_resume_point(feed: PacketFeed, last: Clip) -> ResumePoint:
-    """Find where to resume after the clip `last`. This consumes the feed, but decodes nothing."""
+    """Find where to resume after the clip `last`. This consumes `feed`, but decodes nothing."""
     time, entry = round(last.end * 1000), 0
     stamp = None
     for item in feed.items if feed.info else ():
@@ -178,7 +178,7 @@ def find_resume_point(feed: PacketFeed, last: Clip) -> ResumePoint:
 def cut_clips(
     feed: PacketFeed, clip_seconds: float, resume: ResumePoint, *, on_air: bool = False
 ) -> Iterator[tuple[Clip, bytes]]:
-    """Yield each clip's manifest and bytes from `resume` on. `on_air` favours low delay."""
+    """Yield each clip's manifest and bytes from `resume` on. Set `on_air` for a live source."""
     feed.decode_failures.resume(resume.time, resume.damage_so_far)
     if feed.info:
         clips = ClipCutter(feed, feed.info, clip_seconds, on_air).clips(resume)
@@ -189,7 +189,7 @@ def cut_clips(
 
 
 class ClipCutter:
-    """Cuts a feed that has video. Audio before or after the video becomes clips of its own."""
+    """Cuts a source that has video. Audio before or after the video becomes clips of its own."""
 
     def __init__(self, feed: PacketFeed, info: VideoInfo, seconds: float, on_air: bool) -> None:
         self._feed = feed
@@ -205,7 +205,6 @@ class ClipCutter:
         self._decoder: VideoDecoder | None = None
 
     def clips(self, resume: ResumePoint) -> Iterator[tuple[Clip, bytes]]:
-        """Yield the clips from `resume` on. `cut_clips` numbers them."""
         start = resume.time
         self._catch_up(resume)
         if start < (lead := self._info.lead):
@@ -262,7 +261,7 @@ class ClipCutter:
     def _encode(
         self, file: ClipWriter, opening: VideoPacket, end: int
     ) -> tuple[FrameSize | None, int]:
-        """Encode up to `end` or a change of size. Return the size, if any, and the end."""
+        """Encode a proxy up to `end` or a resize. Return its frame size, if any, and its end."""
         start = opening.time
         decoder = self._open_decoder()
         # With reordered frames a new aspect ratio shows early, so `CutChooser` looks for that.

@@ -69,7 +69,7 @@ class FrameSizes:
 
 
 class VideoDecoder:
-    """Decodes the buffered packets from one of them on, keeping its place between clips."""
+    """Decodes buffered video packets from `first` on, and keeps its state between clips."""
 
     def __init__(self, feed: PacketFeed, buffer: PacketBuffer, first: VideoPacket) -> None:
         self._feed = feed
@@ -84,7 +84,7 @@ class VideoDecoder:
         self.next_number = first.number
 
     def frames_until(self, end: int) -> Iterator[DecodedFrame]:
-        """Yield the frames before `end`. If the caller stops at one, the next call repeats it."""
+        """Yield the frames before `end`. A frame at which the caller stops is yielded again."""
         overrun = 0
         while True:
             while self._ready:
@@ -93,7 +93,7 @@ class VideoDecoder:
                 yield self._ready[0]
                 self._ready.popleft()
             picture = self._buffer.picture(self.next_number)
-            # Starting afresh at each closed keyframe gives the same frames wherever decoding began.
+            # Flushing at each closed keyframe gives the same frames wherever decoding began.
             is_apart = picture is None or picture.closed or picture.setup.header is not self._header
             if not self._drained and is_apart:
                 self._drain()
@@ -146,7 +146,7 @@ class VideoDecoder:
 
 
 def _opening_packet(keyframe: VideoPacket) -> "av.Packet[av.VideoStream]":
-    """Return a keyframe with the earlier headers and palette that a new decoder needs."""
+    """Return a copy of a keyframe, with the earlier headers and palette that a decoder needs."""
     setup = keyframe.setup
     packet = with_prefix(keyframe.packet, setup.preamble + setup.signature)
     for extra in keyframe.packet.iter_sidedata():
@@ -165,7 +165,7 @@ def _new_context(setup: DecoderSetup) -> VideoCodecContext:
     # Without this, a decoder drops the first frame that comes out of order.
     context.reorder_depth = header.reorder_depth
     context.field_order = header.field_order
-    # Only the container may hold these, as it does for VP9 in HDR.
+    # The colour settings may be in the container alone, as they are for VP9 in HDR.
     context.color_primaries, context.color_trc = header.color_primaries, header.color_trc
     context.colorspace, context.color_range = header.colorspace, header.color_range
     context.bits_per_coded_sample = header.bits_per_coded_sample

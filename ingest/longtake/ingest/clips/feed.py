@@ -32,9 +32,9 @@ _SOUND_TOO_LATE = Note(
 
 
 class DecodeFailures:
-    """Records where decoding failed, in milliseconds, and stores that in the clips.
+    """Collects the time ranges, in milliseconds, that failed to decode, and adds them to clips.
 
-    A resumed recording does not decode earlier footage again, so it reads the ranges from there.
+    A resumed recording does not decode earlier footage again, so it reads them from its last clip.
     """
 
     def __init__(self, report: DamageReport) -> None:
@@ -44,7 +44,7 @@ class DecodeFailures:
         self._resumed_at = 0
 
     def resume(self, time: int, so_far: Ranges) -> None:
-        """Restore the earlier ranges. Failures before `time` come from seeking, and are ignored."""
+        """Restore the failures `so_far`. Ignore new ones before `time`, which seeking causes."""
         self._resumed_at = time
         for start, end in so_far:
             self._so_far.note(round(start * 1000), round(end * 1000))
@@ -56,7 +56,7 @@ class DecodeFailures:
             self._report.note(start, end)
 
     def fill(self, clip: Clip, *, on_air: bool) -> Clip:
-        """Add the failures to a clip. A live clip gets only a note, since its times will change."""
+        """Add the failed ranges to a clip, or only a note if live, as its times will change."""
         failed = [span for span in self._pending if span[0] < clip.end * 1000]
         self._pending = [span for span in self._pending if span[0] >= clip.end * 1000]
         if on_air:
@@ -70,7 +70,7 @@ class DecodeFailures:
 class PacketFeed:
     """A source's timed packets (`items`), and the damage, notes and subtitles found among them.
 
-    `info` is None for audio alone. `file` is None for a live source.
+    `info` is None if the source has only audio. `file` is None for a live source.
     """
 
     def __init__(
@@ -88,7 +88,7 @@ class PacketFeed:
         self.has_display_times = info is not None and info.stamps is TimestampKind.SHOWN
         self.check_stop = check_stop
         self._notes = dict.fromkeys(info.notes if info else (), 0)
-        """Each note, and the millisecond from which it is true."""
+        """Each note about the source, and the millisecond from which it applies."""
         self._subtitles = EmbeddedSubtitles(tracks.text, tracks.video, info)
         self.damage = DamageReport()
         self.decode_failures = DecodeFailures(self.damage)
@@ -110,7 +110,7 @@ class PacketFeed:
         )
 
     def fill(self, clip: Clip, *, on_air: bool) -> Clip:
-        """Add cues, notes and damage to a clip. Notes are repeated, as earlier clips may expire."""
+        """Add cues, damage and all notes so far to a clip, since earlier clips may expire."""
         clip = self._subtitles.fill(clip)
         notes = [note for note, since in self._notes.items() if since < clip.end * 1000]
         clip = clip.model_copy(update={"notes": [*notes, *clip.notes]})
@@ -157,7 +157,7 @@ class PacketFeed:
 
 @contextmanager
 def open_feed(options: ReadOptions, info: VideoInfo | None) -> Iterator[PacketFeed]:
-    """Open a file as a feed. With no `info`, only its audio is read."""
+    """Open a file as a `PacketFeed`. With no `info`, only its audio is read."""
     with ExitStack() as stack:
         reads, opening = stack.enter_context(read_file(options)), []
         for tracks in reads:

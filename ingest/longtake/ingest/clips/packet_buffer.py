@@ -9,37 +9,37 @@ from longtake.ingest.demux.timeline import FURTHEST_FROM_PICTURES
 
 # Muxers store sound up to about a second away from its pictures.
 SOUND_LAG_MS = 2000
-# The longest wait for audio that lags but keeps coming. Any later, it is on another clock.
+# The longest wait for audio that lags but keeps coming. Audio any later is on another clock.
 LONGEST_SOUND_LAG_MS = round(FURTHEST_FROM_PICTURES * 1000) + SOUND_LAG_MS
 
 
 class PacketBuffer:
-    """Reads a feed's packets on demand, and keeps them until the cutter drops them."""
+    """Reads a source's packets on demand, and keeps them until the cutter drops them."""
 
     def __init__(self, items: Iterator[MediaPacket], sound_tracks: Iterable[int]) -> None:
-        """Wait for the audio of `sound_tracks`, even before any of it has come."""
+        """`sound_tracks` are the audio tracks to wait for, even before their first packet."""
         self._items = items
         self._complete_until = -1
         self._forgotten_before = 0
         self._latest = -1
         self._until = 0
         self._heard = dict.fromkeys(sound_tracks, (-1, 0))
-        """How far each track has got, and how far the pictures had got by then."""
+        """For each audio track, its latest packet's time and how far the video was read then."""
         self.pictures: deque[VideoPacket] = deque()
-        """In decoding order, with none missing between the first and the last."""
+        """The buffered video packets, in decoding order, with none missing among them."""
         self.sounds: list[AudioPacket] = []
         self.keyframe: VideoPacket | None = None
-        """The latest keyframe that has been forgotten."""
+        """The latest keyframe that has been dropped from the buffer."""
         self.end: int | None = None
         """When the last picture ends, once the source has run out."""
 
     def read_until(self, time: int) -> None:
-        """Read until no picture up to `time` is missing."""
+        """Read packets until every picture that is shown up to `time` has been read."""
         while self._complete_until < time and self._read():
             pass
 
     def sounds_between(self, start: int, end: int) -> list[AudioPacket]:
-        """Read until each sound track has reached `end`, or has paused. Return that audio."""
+        """Return the audio from `start` to `end`, reading until each track is there or pauses."""
 
         def is_awaited(reached: int, came_at: int) -> bool:
             return reached < end and self._complete_until < max(end, came_at) + SOUND_LAG_MS
@@ -50,7 +50,7 @@ class PacketBuffer:
         return sorted((s for s in self.sounds if start <= s.time < end), key=lambda s: s.time)
 
     def horizon(self, time: int) -> int:
-        """Read until `time`, and return the first settled picture time from there, or the end."""
+        """Return the first picture time from `time` on with none missing before it, or the end."""
         self.read_until(time)
         in_order = (p.time for p in self.pictures if p.shown and time <= p.time == p.settled)
         return next(in_order, self._until)
@@ -66,7 +66,7 @@ class PacketBuffer:
         return next((p for p in self.pictures if p.shown and p.time == time), None)
 
     def forget_pictures(self, *, before: int, number: int) -> None:
-        """Drop the packets that are both shown before `before` and numbered below `number`."""
+        """Drop the oldest video packets that are shown before `before` and precede `number`."""
         while self.pictures and (first := self.pictures[0]).number < number:
             if first.shown and first.time >= before:
                 break

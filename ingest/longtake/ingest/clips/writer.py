@@ -36,7 +36,7 @@ _MATROSKA_CODECS = {
     *("pcm_u8", "pcm_f32le", "pcm_f64le"),
     *(f"pcm_s{bits}{order}" for bits in (16, 24, 32) for order in ("le", "be")),
 }
-# In these codecs each channel may be a microphone. A stereo mix would drop the fourth as bass.
+# In these codecs each channel may be a microphone. A stereo mix would drop the fourth as LFE.
 _RECORDERS_CODECS = ("pcm_", "adpcm_", "s302m", "wavpack")
 ENCODED_RATE = 48_000
 # A smaller step between packets is the rounding of their times, not a hole in the sound.
@@ -44,7 +44,7 @@ SHORTEST_HOLE_MS = 30
 _X264_OPTIONS = {
     "preset": "veryfast",
     "crf": "23",
-    # A resumed run must match, and without these x264's output varies from run to run.
+    # A resumed recording must give the same bytes, and without these x264's output varies.
     "threads": "2",
     "thread_type": "frame",
     "x264-params": "cpu-independent=1",
@@ -79,7 +79,7 @@ def _note_audio_damage(feed: PacketFeed, sounds: list[AudioPacket]) -> None:
     failed: set[AudioPacket] = set()
     for _ in _decode_audio(feed, sounds, failed.add):
         pass
-    # One packet may be torn at a join, or depend on the clip before. The last may be a tag.
+    # Allow a packet cut at a join or needing the clip before. Skip the last, which may be a tag.
     lost = [(sound, after) for sound, after in pairwise(sounds) if sound in failed]
     if sum(sound.packet.size for sound, _ in lost) > 2 * median(s.packet.size for s in sounds):
         for sound, after in lost:
@@ -145,7 +145,7 @@ class ClipWriter:
             self.packets.append(packet)
 
     def encode(self, info: VideoInfo, first: DecodedFrame, frames: Iterable[DecodedFrame]) -> None:
-        """Encode a proxy of `frames`, the earliest of which is `first`."""
+        """Encode `frames` as the clip's proxy video. `first` is the earliest of them."""
         track = self.output.add_stream("libx264", info.rate, _X264_OPTIONS, time_base=MILLISECOND)
         track.width, track.height = fit_size((first.size.shown_width, first.size.height), HD)
         context = track.codec_context
@@ -171,7 +171,7 @@ class ClipWriter:
             self.packets += track.encode(image)
 
         if first.time > self.start:
-            # The clip's own first picture was lost, and every moment needs one.
+            # The clip's own first picture was lost, so the next one is shown in its place.
             put(first, self.start)
         for frame in frames:
             put(frame, frame.time)

@@ -1,4 +1,4 @@
-"""Finds and corrects audio in a file that is stamped, or stored, far from its video."""
+"""Finds and corrects a file's audio whose timestamps or place are far from its video's."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class _TrackSpan:
     low: float
     high: float
     first_beside: float | None
-    """The stamp of the picture that is stored before its first packet."""
+    """The timestamp of the video packet that is stored just before this track's first packet."""
     last_beside: float | None
     longest_step: float = 0
 
@@ -74,7 +74,7 @@ def find_audio_shifts(reads: Iterable[DemuxItem]) -> dict[int, AudioShift]:
 
 
 def _ends_far_apart(tracks: SelectedTracks) -> bool:
-    """Say whether the header has sound ending long after the pictures."""
+    """Say whether the file's header states that an audio track ends long after the video."""
     end = _stated_end(tracks.video) if tracks.video else 0
     return bool(end) and any(_stated_end(track) > end + FAR for track in tracks.sounds)
 
@@ -88,7 +88,6 @@ def _stated_end(track: Track) -> float:
 
 
 def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
-    """Return the shift that an audio track needs, from its span and the video's, or None."""
     first_beside, last_beside = (
         pictures.first if stamp is None else stamp
         for stamp in (sound.first_beside, sound.last_beside)
@@ -96,7 +95,7 @@ def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
     ahead = sound.first - first_beside
     keeps_step = abs(sound.last - last_beside - ahead) < _NEAR < last_beside - first_beside
     if keeps_step and abs(ahead) > FAR > pictures.longest_step:
-        # It was recorded beside these pictures, whatever its clock says.
+        # The audio is interleaved with this video throughout, so only its clock is wrong.
         start = pictures.first if first_beside - pictures.first < _NEAR else first_beside
         return AudioShift(start - sound.first, False, pictures.high)
     late, length = sound.first - pictures.first, pictures.high - pictures.low
@@ -117,7 +116,7 @@ def _shift_for(sound: _TrackSpan, pictures: _TrackSpan) -> AudioShift | None:
 def apply_shifts(
     items: Iterable[MediaPacket], moves: Mapping[int, AudioShift]
 ) -> Iterator[MediaPacket]:
-    """Shift the audio's timestamps, and close any jump that goes past the end of the video."""
+    """Shift audio timestamps by `moves`, and undo any jump that lands past the video's end."""
     shifts = {place: move.seconds for place, move in moves.items()}
     ends: dict[int, float] = {}
     for item in items:
@@ -135,7 +134,7 @@ def apply_shifts(
 def merge_audio_track(
     items: Iterable[MediaPacket], again: Iterable[MediaPacket], place: int
 ) -> Iterator[MediaPacket]:
-    """Replace one audio track with that of a second reader, interleaved by timestamp."""
+    """Replace audio track `place` in `items` with its copy in `again`, interleaved by time."""
     sounds = (item for item in again if isinstance(item, AudioPacket) and item.track == place)
     waiting = next(sounds, None)
     for item in items:

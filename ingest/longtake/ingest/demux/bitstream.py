@@ -44,7 +44,7 @@ _PREFIX_WIDTH_AT = {"h264": 4, "hevc": 21}
 
 
 def split_units(data: bytes, prefix_width: int) -> Iterator[bytes]:
-    """Yield a packet's NAL units. Each has a length prefix, or a start code if the width is 0."""
+    """Yield a packet's NAL units, split by length prefix, or by start code if the width is 0."""
     if prefix_width:
         position = 0
         while length := int.from_bytes(data[position : position + prefix_width]):
@@ -72,7 +72,7 @@ def unit_type(unit: bytes, codec: str) -> int:
 
 
 def parameter_set_id(parameter_set: bytes, codec: str) -> int:
-    """Return a parameter set's id. A later set of the same type and id replaces it."""
+    """Return an H.264 or HEVC parameter set's id. A later set of that type and id replaces it."""
     body = _unescaped(parameter_set[:_ID_WITHIN_BYTES])[1 if codec == "h264" else 2 :]
     bits = "".join(f"{byte:08b}" for byte in body.ljust(3, b"\0"))
     match codec, unit_type(parameter_set, codec):
@@ -139,7 +139,7 @@ class Crop:
 
 
 def stated_crop(video: av.VideoStream) -> Crop | None:
-    """Return the container's crop. PyAV hides it, but copies it into a Matroska header."""
+    """Return the container's crop, unless it is thin. PyAV shows it only in a Matroska header."""
     if not video.container.format.name.startswith(("mov", "matroska")):
         return None
     buffer = io.BytesIO()
@@ -161,15 +161,15 @@ def stated_crop(video: av.VideoStream) -> Crop | None:
 
 
 class RandomAccess(IntEnum):
-    """What a decoder can do when it starts at a packet."""
+    """How well a video packet serves as a place to start decoding, from worst to best."""
 
     NONE = auto()
     RECOVERY = auto()
-    """Decode what is shown from here on, though later packets may name earlier pictures."""
+    """Pictures shown from here on decode, though later packets may refer to earlier pictures."""
     INTRA = auto()
-    """Start cleanly, but lose any later packets that are shown before this one."""
+    """Decoding starts cleanly here, but loses later packets that are shown before this one."""
     RESET = auto()
-    """Decode every later packet."""
+    """Decoding starts cleanly here, and every later packet decodes, as after an IDR frame."""
 
 
 @dataclass(frozen=True)
@@ -179,15 +179,15 @@ class DecoderSetup:
     header: av.VideoStream
     extradata: bytes
     out_of_band: bytes
-    """The part of `extradata` which the container supplies, and which one clip cannot vary."""
+    """The codec's `extradata` as the container gave it. It must not change within a clip."""
     copyable: bool
     crop: Crop | None
     sizing: bytes | None = None
-    """Bytes that change whenever the picture's size does, if the codec has such."""
+    """Header bytes that change whenever the frame size does. Only H.264 and HEVC have them."""
     preamble: bytes = b""
-    """Headers that earlier packets brought, and which this one does not repeat."""
+    """Codec headers from earlier packets, which this keyframe needs but does not repeat."""
     signature: bytes = b""
-    """The encoder's name and version, by which a decoder makes up for its faults."""
+    """The SEI with x264's version, which a decoder reads to work around that version's bugs."""
     palette: PacketSideData | None = None
 
 
@@ -200,13 +200,13 @@ def with_prefix(packet: "av.Packet[av.VideoStream]", prefix: bytes) -> "av.Packe
 
 
 class BitstreamParser:
-    """Tracks the parameter sets of one video track. Give it the packets in order."""
+    """Parses a video track's packets, given in order, for codec headers and places to start."""
 
     def __init__(self, video: av.VideoStream) -> None:
         self._codec = codec_of(video)
         self._reorders = bool(video.codec_context.has_b_frames)
         self._sets: dict[tuple[int, int], bytes] = {}
-        """The parameter sets in force that came in packets, by kind and id."""
+        """The current parameter sets that came inside packets, by NAL unit type and id."""
         self._mpeg_headers = b""
         extradata = video.codec_context.extradata or b""
         # x264 before build 151 wrote 4:4:4 wrongly. Decoders make up for it only after reading the
@@ -215,10 +215,10 @@ class BitstreamParser:
         copyable = self._codec in _DELIVERY_CODECS and not (self._codec == "h264" and full_chroma)
         crop = stated_crop(video)
         self.setup = DecoderSetup(video, extradata, extradata, copyable and not crop, crop)
-        """The setup of the latest keyframe."""
+        """What a decoder needs in order to start at the latest keyframe."""
 
     def parse(self, packet: "av.Packet[av.VideoStream]") -> RandomAccess:
-        """Update `setup` from a packet, and return whether decoding can start at it."""
+        """Update `setup` from a packet, and return how cleanly decoding can start at it."""
         if packet.has_sidedata("new_extradata"):
             extradata = bytes(packet.get_sidedata("new_extradata"))
             self.setup = replace(self.setup, extradata=extradata, out_of_band=extradata)
@@ -237,7 +237,7 @@ class BitstreamParser:
         return RandomAccess.INTRA if self._reorders else RandomAccess.RESET
 
     def is_torn(self, packet: "av.Packet[av.VideoStream]") -> bool:
-        """Say whether the NAL unit lengths fail to add up, which finds damage without decoding."""
+        """Say whether a packet is damaged, judging only by whether its NAL lengths add up."""
         if not (width := self._prefix_width()):
             return False
         data, position = memoryview(packet), 0

@@ -50,8 +50,8 @@ _LATE_ALTERNATIVE = Note(
 )
 
 DemuxItem: TypeAlias = "SelectedTracks | RawPacket | None"
-"""A packet, the tracks (first, and whenever they change), or None for a read error."""
-# Matroska's demuxer skips damage in silence. Its own framing between packets is far smaller.
+"""One thing read from a file: a packet, its tracks (first and on a change), or None on error."""
+# Matroska's demuxer skips damage silently. More bytes than this between packets are not framing.
 MOST_FRAMING_BYTES = 1024
 
 
@@ -67,7 +67,7 @@ class ReadOptions:
 
 @contextmanager
 def read_file(options: ReadOptions) -> Iterator[Iterator[DemuxItem]]:
-    """Open a file and yield its items. A packet's `stream` keeps the header that it began with."""
+    """Open a file and give its `DemuxItem`s. A packet's `stream` is its track as first opened."""
     path, name = options.path, printable(options.path)
     with ExitStack() as stack:
         header = stack.enter_context(open_container(path, programme=options.programme))
@@ -140,7 +140,7 @@ class _SplitFileReader:
             start = part.following
 
     def _read_part(self, part: FilePart, header: InputContainer) -> Iterator[DemuxItem]:
-        """Yield one part's items. An audio track that starts late gets an extra demuxer."""
+        """Yield the tracks and packets of one part. Late audio tracks get an extra demuxer."""
         tracks = self._tracks(header)
         if not (tracks.video or tracks.audio):
             return
@@ -181,7 +181,7 @@ class _SplitFileReader:
         return replace(tracks, notes=[*notes, *tracks.notes])
 
     def _header(self, start: PartStart) -> InputContainer | None:
-        """Open a part for its tracks. It is never closed, since packets refer to those tracks."""
+        """Open a part only to list its tracks. The container stays open: packets refer to it."""
         with closing(self.kind(self.files, start)) as part:
             header = self._open(part)
         if header and start.programme and (self.is_multiplex or start.offset):
@@ -210,7 +210,7 @@ class _SplitFileReader:
 
 
 class _LateAudioReader:
-    """Demuxes an audio track that starts late, keeping level with the main demuxer."""
+    """Demuxes audio tracks that start partway through a file, in step with the main demuxer."""
 
     def __init__(
         self, start: PartStart, packets: "Iterator[RawPacket | None]", tracks: list[av.AudioStream]
@@ -220,7 +220,7 @@ class _LateAudioReader:
         self._next = next(self._packets, None)
 
     def until(self, offset: float) -> Iterator[RawPacket]:
-        """Yield the packets that are stored before this place in the file."""
+        """Yield the audio packets that are stored before this byte offset in the file."""
         while self._next is not None and _offset_of(self._next.pos or 0, self._start) < offset:
             yield self._next
             self._next = next(self._packets, None)
@@ -258,7 +258,7 @@ class Unpacker:
     is_file: bool
     on_tracks: Callable[[SelectedTracks], None] = lambda _: None
     on_subtitle: Callable[[RawPacket, int], None] = lambda *_: None
-    """Gets each subtitle packet, with the number of the next picture."""
+    """Called with each subtitle packet, and the number of the next video packet."""
     ended_badly: bool = False
     _video: av.VideoStream | None = None
     _bitstream: BitstreamParser | None = None
@@ -313,7 +313,7 @@ class Unpacker:
         self.on_tracks(tracks)
 
     def _skip_if_left_over(self, packet: RawPacket) -> bool:
-        """Say whether it is a renumbered track's stray packet, which FFmpeg emits at the end."""
+        """Say whether a packet is a stray that FFmpeg emits last for a track that changed PID."""
         if packet.pos is None or not (self.is_file and self._format in ("mpegts", "hls")):
             return False
         furthest = self._furthest.get(packet.stream, 0)
@@ -321,7 +321,7 @@ class Unpacker:
         return packet.pos < furthest
 
     def _advance_past(self, packet: RawPacket) -> bool:
-        """Record how far Matroska has been read, and say whether bytes were skipped before it."""
+        """Say whether the Matroska demuxer skipped bytes before a packet, and record its end."""
         if packet.pos is None or "matroska" not in self._format:
             return False
         # Packets that share a block share its position.

@@ -34,7 +34,7 @@ _MOST_INDEX_BYTES = 128_000_000
 _MXF_HEADER_BYTES = 4_000_000
 # A timecode track's description: flags, and then its time scale and the length of a frame.
 _MOV_DESCRIPTION = re.compile(rb"stsd\0{7}.{5}tmcd.{16}(.{4})(.{4})", re.DOTALL)
-# A timecode component, and then its rounded base.
+# Matches MXF's timecode component, and captures its rounded frame rate.
 _MXF_COMPONENT = re.compile(
     re.escape(bytes.fromhex("060e2b34025301010d01010101011400")) + rb".{0,200}?\x15\x02\0\x02(..)",
     re.DOTALL,
@@ -51,7 +51,7 @@ _TRACKS_MAY_BEGIN_LATE = ("mpegts", "mpeg", "flv")
 def _timecode_at_frame_rate(
     timecode: str | None, rate: Fraction, container: Container, path: MediaFile
 ) -> str | None:
-    """Convert a file's start timecode to the video's frame rate. Many count at half of it.
+    """Convert a file's start timecode to the video's frame rate, which is often twice its own.
 
     PyAV does not expose the timecode track's own rate, so that is read from the file's header.
     """
@@ -110,7 +110,7 @@ def inspect_file(options: ReadOptions) -> VideoInfo | None:
 
 
 class _FirstVideoSearch:
-    """Reads up to the first decodable video, and adds up the main audio that comes before it."""
+    """Finds a file's first decodable video, and measures the main audio that comes before it."""
 
     def __init__(self, reads: Iterator[DemuxItem]) -> None:
         self._reads = reads
@@ -118,12 +118,12 @@ class _FirstVideoSearch:
         self.earlier = 0.0
         """Seconds of audio that came before there was a video track."""
         self._sounds: list[tuple[float, float]] = []
-        """The timestamp and duration of each audio packet after that."""
+        """The timestamp and duration of each main audio packet not yet counted in `earlier`."""
 
     def find_pictures(
         self, options: ReadOptions
     ) -> tuple[SelectedTracks, av.VideoStream, VideoInfo] | None:
-        """Return the first video that decodes, which in a broadcast may begin late."""
+        """Find and describe the first video track that decodes. In a broadcast it may be late."""
         refusal = None
         while tracks := self._tracks:
             packets = self._until_other_pictures(tracks)

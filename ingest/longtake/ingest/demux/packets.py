@@ -19,7 +19,7 @@ _AAC_BLOCK_SAMPLES = 1024
 MILLISECOND = Fraction(1, 1000)
 # H.264 and HEVC hold back at most 16 frames, which may come as 32 fields.
 REORDER_PACKETS = 32
-# Half as many are enough if they span this long, which lowers the delay of a live source.
+# Half of `REORDER_PACKETS` is enough if they span this long, which lowers a live source's delay.
 _REORDER_SECONDS = 0.6
 
 
@@ -36,14 +36,14 @@ def stated_format(track: av.AudioStream) -> AudioFormat:
 
 
 class AudioFormatParser:
-    """Tracks the format of one audio track. Give it the packets in order."""
+    """Finds the format of each packet of one audio track. Give it the packets in order."""
 
     def __init__(self, track: av.AudioStream) -> None:
         self._current = stated_format(track)
         self._in_band = self._current.codec in _SELF_DESCRIBING and not self._current.extradata
 
     def is_padding(self, packet: "av.Packet[av.AudioStream]") -> bool:
-        """Say whether a packet is only stray bytes, such as taggers leave at the end of an MP3."""
+        """Say whether a packet is only stray bytes, as tag editors leave at an MP3's end."""
         return self._in_band and packet.size <= _HEADER_BYTES
 
     def parse(self, packet: "av.Packet[av.AudioStream]") -> AudioFormat | None:
@@ -78,14 +78,14 @@ def _format_in(header: bytes) -> AudioFormat | None:
 
 
 def _retime(packet: "av.Packet[av.AudioStream]", header: bytes) -> None:
-    """Correct an AAC packet's duration. FFmpeg keeps to the first sample rate that it saw."""
+    """Correct an AAC packet's duration, which FFmpeg takes from the first sample rate it saw."""
     if (rate := header[2] >> 2 & 15) >= len(_ADTS_RATES):
         return
     samples = _AAC_BLOCK_SAMPLES * ((header[6] & 3) + 1)
     duration = round(samples / _ADTS_RATES[rate] / packet.time_base)
     if abs(duration - (packet.duration or 0)) > 1:
         packet.duration = duration
-        # Only a packet with a position of its own had its time in the file.
+        # A packet with no file position had its timestamp computed by FFmpeg, from the wrong rate.
         if packet.pos is None:
             packet.pts = None
 
@@ -96,40 +96,38 @@ class VideoPacket:
 
     packet: "av.Packet[av.VideoStream]"
     number: int
-    """Its place in decoding order."""
+    """The packet's position in decoding order, counted from 0."""
     access: RandomAccess
     setup: DecoderSetup
     damaged: bool
     after_unread_bytes: bool
-    """The demuxer passed over part of the file. With a hole in time too, that is damage."""
+    """The demuxer skipped bytes just before this packet. If time is missing too, it is damage."""
     shown: bool = True
     """False for a picture that is only there to decode others, as outside an edit list."""
     time: int = 0
     until: int = 0
-    """When it would end, if no picture followed."""
+    """When the picture would end by its own duration, in timeline milliseconds."""
     settled: int = 0
-    """Neither it nor any later packet is shown before this time."""
+    """The earliest time at which this picture or any later packet is shown."""
     source_time: float | None = None
     entry: bool = False
-    """Decoding from here gives every picture from `time` on."""
+    """True if decoding can start at this packet, and gives every picture from `time` on."""
     closed: bool = False
-    """An entry that also divides the packets cleanly, so that a copied clip can start here."""
+    """True if this packet starts a closed GOP, so that a copied clip can start here."""
 
 
 @dataclass(slots=True, eq=False)
 class AudioPacket:
-    """One packet of coded audio, with its track and its time."""
-
     packet: "av.Packet[av.AudioStream]"
     track: int
-    """Its track's position among the recorded audio tracks. The main one is 0."""
+    """The position of the packet's track among the recorded audio tracks. The main one is 0."""
     header: av.AudioStream
     format: AudioFormat | None
-    """None if the packet is too damaged to tell."""
+    """The packet's codec and setup, or None if it is too damaged to tell."""
     damaged: bool = False
-    """Data was lost just before it. In a source that has video, the next picture says so."""
+    """Data was lost just before this packet. With video, the next picture is marked instead."""
     is_moved: bool = False
-    """Its timestamp was far from the video's, and was replaced."""
+    """True if the packet's timestamp was far from the video's, and was replaced."""
     time: int = 0
     until: int = 0
 
@@ -138,7 +136,7 @@ MediaPacket = VideoPacket | AudioPacket
 
 
 def milliseconds(seconds: float) -> int:
-    # Rounding twice keeps float noise from deciding a tie, as every 15th frame at 29.97 is.
+    # Rounding twice keeps float noise from deciding half-millisecond ties, common at 29.97 fps.
     return int((round(seconds * 1_000_000) + 500) // 1000)
 
 

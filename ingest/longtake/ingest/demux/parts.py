@@ -1,4 +1,4 @@
-"""Splits a file where its tracks change, since a demuxer knows only those that it began with."""
+"""Splits a file into parts where its tracks change, as a demuxer knows only its opening tracks."""
 
 import re
 import sys
@@ -37,9 +37,9 @@ class PartStart:
 
     offset: int = 0
     programme: ProgrammeMap | None = None
-    """In MPEG-TS, the selected programme's map at this offset."""
+    """In MPEG-TS, the selected programme's map table (PMT) at this offset."""
     prefix: bytes = b""
-    """What a demuxer must be given first, such as the tables that announce it."""
+    """Bytes to give a demuxer before those at `offset`, such as MPEG-TS tables or FLV's header."""
 
 
 class FilePart:
@@ -52,7 +52,7 @@ class FilePart:
         self.following: PartStart | None = None
         """Where the next part starts, once this one has been read to its end."""
         self.additions: deque[PartStart] = deque()
-        """Where further tracks begin within this part."""
+        """The places within this part at which tracks may begin that its demuxer does not know."""
         self._chunks = _chunks_from(files, start.offset)
         self._rest = memoryview(start.prefix)
         self._offset = start.offset
@@ -204,7 +204,7 @@ class FlvPart(FilePart):
 
 
 def joined_matroska_at(file: MediaFile, offset: int = 0) -> int | None:
-    """Return where a second Matroska file starts, after that which starts at `offset`."""
+    """Return the offset of a Matroska file concatenated after the one at `offset`, if any."""
     head = next(read_chunks(file, offset), b"")
     end = next((end for kind, _, end in ebml.elements(head) if kind == ebml.SEGMENT), None)
     if end and next(read_chunks(file, offset + end), b"").startswith(ebml.HEADER.to_bytes(4)):
@@ -213,7 +213,7 @@ def joined_matroska_at(file: MediaFile, offset: int = 0) -> int | None:
 
 
 def _chunks_from(files: Sequence[MediaFile], offset: int) -> Generator[bytes, None, None]:
-    """Yield the files' concatenated bytes from an offset. Several files are always local."""
+    """Yield the files' concatenated bytes from an offset. Only a lone file may be remote."""
     for file in files:
         if isinstance(file, Path) and offset >= (size := file.stat().st_size):
             offset -= size

@@ -56,7 +56,7 @@ class AudioClocks:
     def place(
         self, sound: AudioPacket, after: float | None = None, before: float | None = None
     ) -> bool:
-        """Time a packet from the video times before and after it. Return False to drop it."""
+        """Time an audio packet by the pictures stored around it. Return False to drop it."""
         if sound.packet.is_discard:
             return False
         if sound.track not in self._clocks:
@@ -68,11 +68,11 @@ class AudioClocks:
 
 
 class _TrackClock:
-    """Times one audio track, which meets each clock reset at another place than the video."""
+    """Times one audio track, whose clock resets come at other packets than the video's do."""
 
     def __init__(self, runs: Sequence[float], longest_step: float) -> None:
         self._runs = runs
-        """Seconds to add to the source's clock, for the latest runs of pictures."""
+        """For each recent run of video, the seconds that turn its timestamps into timeline time."""
         self._longest_step = longest_step
         self.offset: float | None = None
         self._own_offset: list[float] = []
@@ -96,11 +96,11 @@ class _TrackClock:
         def distance(offset: float) -> float:
             return max(earlier - stamp - offset, stamp + offset - later, 0)
 
-        # It may run far ahead, since a demuxer holds a picture back until the next one comes.
+        # Audio may run far ahead, since a demuxer holds a picture back until the next one comes.
         keeps_up = stamp + (self.offset or 0) >= earlier - FURTHEST_FROM_PICTURES
         if self.offset is not None and keeps_up and self._follows(stamp, FURTHEST_FROM_PICTURES):
             return self.offset
-        # MPEG-TS's clock wraps, and that of MP4 beside it does not.
+        # MPEG-TS's clock wraps, but that of an MP4 rendition merged with it does not.
         runs = [run + whole_wraps(earlier - stamp - run) for run in self._runs]
         nearest = min([*runs, *self._own_offset], key=distance)
         if distance(nearest) > FURTHEST_FROM_PICTURES:
@@ -128,7 +128,7 @@ def place_audio_only(
 ) -> Iterator[AudioPacket]:
     """Time the packets of a source with no video, and yield all tracks in order of time.
 
-    A packet is held until every track has passed it, or is too far behind.
+    A packet is held until every track has passed it, or one is `FURTHEST_FROM_PICTURES` ahead.
     """
     clocks = AudioClocks((), _longest_step(container, longest_hole))
     sounds = (item for item in items if isinstance(item, AudioPacket) and clocks.place(item))
@@ -152,7 +152,7 @@ class TimelineBuilder:
     """Gives times to the packets of a source that has video."""
 
     def __init__(self, container: Container, info: VideoInfo, longest_hole: float) -> None:
-        """Allow for steps of `longest_hole`: the seconds known to be missing from the source."""
+        """`longest_hole` is the seconds known to be missing. A jump that long is no reset."""
         self._info = info
         self._container = container
         self._tick = float(1 / info.rate)
@@ -160,14 +160,14 @@ class TimelineBuilder:
         # Matroska stores no decoding times, and FFmpeg's guesses go wrong after a reset.
         self._has_dts = "matroska" not in container.format.name
         self._offsets: deque[float] = deque(maxlen=RUNS_REMEMBERED)
-        """Seconds to add to the source's clock, for the latest runs."""
+        """For each recent run, the seconds that turn its timestamps into timeline time."""
         self._taken: deque[int] = deque(maxlen=2 * packets.REORDER_PACKETS)
         self._run_start = 0
         self._latest = -1
         self._highest_stamp = self._stamp = self._exact_end = 0.0
         self._decoded_at: float | None = None
         self._heard_until = 0.0
-        """How far the sound has gone on this run's clock, without a jump."""
+        """The latest audio timestamp that this run has reached without a jump, in seconds."""
         self._last_pts: int | None = None
         self._stuck = False
         self.end = info.lead
@@ -182,7 +182,7 @@ class TimelineBuilder:
                 position = item.time
                 yield item
             elif self._info.lead and not position and item.header.container is not self._container:
-                # It comes from before the file had a video track, and may be on any clock.
+                # This audio comes from before the file had a video track, and may be on any clock.
                 if alone.place(item):
                     yield item
             elif self._offsets:
@@ -244,7 +244,7 @@ class TimelineBuilder:
         return (self._info.first_pts or 0) * self._tick
 
     def _is_stuck(self, picture: VideoPacket, coming: deque[VideoPacket]) -> bool:
-        """Say whether the clock has stopped for longer than a burst of pictures would explain."""
+        """Say whether timestamps have stopped: a long series of pictures all have the same one."""
         pts = picture.packet.pts
         if pts is None or pts != self._last_pts:
             return False
@@ -269,7 +269,7 @@ class TimelineBuilder:
         if self._info.stamps is TimestampKind.ABSENT:
             return False
         step = stamp - self._highest_stamp
-        # Sound that goes on meanwhile shows that the clock is right, and a picture is held.
+        # If audio continues through a jump, the clock was not reset: a picture was held.
         if abs(step) > self._longest_step and not (
             step > 0 and abs(stamp - self._heard_until) < LONGEST_BROADCAST_STEP
         ):

@@ -39,11 +39,11 @@ class ProgrammeMap:
 
 
 class MpegTsTables:
-    """Collects the tables from a source's bytes, fed in order. Other formats yield nothing."""
+    """Parses the MPEG-TS tables in a source's bytes, fed in order. Other formats have none."""
 
     def __init__(self) -> None:
         self.listed: dict[int, int] = {}
-        """The packet id of each programme's map, in the order of the latest association table."""
+        """The PID of each programme's map table, by programme number, as the latest PAT lists."""
         self.names: dict[int, str] = {}
         self.sent: set[int] = set()
         """The PIDs on which an unscrambled frame began before the tables were complete."""
@@ -58,12 +58,12 @@ class MpegTsTables:
 
     @property
     def programmes(self) -> list[ProgrammeMap]:
-        """The programmes that the source starts with, for those whose map has been read."""
+        """The first map table of each programme that the source starts with, as far as read."""
         return [self._first_maps[number] for number in self._opening if number in self._first_maps]
 
     @property
     def is_complete(self) -> bool:
-        """True once more bytes would add nothing to what is known of `programmes`."""
+        """True once enough bytes have been read to know the source's opening `programmes`."""
         known = self.programmes
         if not 0 < len(known) == len(self._opening):
             return self._bytes > _OPENING_BYTES
@@ -74,7 +74,7 @@ class MpegTsTables:
         return len(known) == 1 or (is_sent and bool(self.names)) or self._bytes > _OPENING_BYTES
 
     def carries_on(self, followed: ProgrammeMap, new: ProgrammeMap) -> bool:
-        """Say whether `new` is a later map of the followed programme, or of its replacement."""
+        """Say whether `new` maps the programme `followed`, or one that has taken its place."""
         has_gone = followed.id not in self.listed
         return new.id == followed.id or (has_gone and (len(self.listed) == 1 or bool(new.pictures)))
 
@@ -86,7 +86,7 @@ class MpegTsTables:
             yield chunk
 
     def read(self, chunk: bytes) -> Iterator[tuple[int, ProgrammeMap]]:
-        """Yield each map that is new or has changed, with where its last packet is in `chunk`."""
+        """Yield each new or changed programme map, after its last packet's offset in `chunk`."""
         data, at = self._rest + chunk, 0
         if not self.is_complete:
             self.sent.update(_pids_with_frames(data))
@@ -169,7 +169,7 @@ def _pid(pair: bytes) -> int:
 
 
 def _table_payload(packets: list[bytes]) -> bytes:
-    """Join the packets' payloads, from where the first packet says that a table starts."""
+    """Join a table's packets' payloads, from where the first packet says that the table starts."""
     first, *others = map(_payload, packets)
     rest = (
         payload[1:] if packet[1] & 0x40 else payload
@@ -179,7 +179,7 @@ def _table_payload(packets: list[bytes]) -> bytes:
 
 
 def _entries(data: bytes) -> Iterator[tuple[bytes, bytes]]:
-    """Yield the first three bytes and the descriptors of each track, or of each service."""
+    """Yield the first three bytes and the descriptors of each entry in a PMT's or SDT's list."""
     while len(data) >= 5:
         end = 5 + (int.from_bytes(data[3:5]) & 0xFFF)
         yield data[:3], data[5:end]

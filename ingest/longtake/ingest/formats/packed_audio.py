@@ -67,7 +67,7 @@ def id3_length(data: bytes) -> int:
 
 
 def _format_of(sound: bytes) -> str:
-    """Name the audio format, since a short segment is too little for FFmpeg to detect it."""
+    """Return the name of FFmpeg's demuxer for this audio, as a segment is too short to probe."""
     if sound.startswith(b"\x0b\x77"):
         return "ac3"  # This demuxer reads E-AC-3 too.
     return "aac" if int.from_bytes(sound[:2]) & 0xFFF6 == 0xFFF0 else "mp3"

@@ -47,10 +47,10 @@ class PlaylistSegment:
     header: PlaylistResource | None
     seconds: float
     aired: float | None
-    """When it was broadcast, in seconds since the epoch, if the playlist says."""
+    """When the segment was broadcast, in seconds since the epoch, if the playlist says."""
     is_discontinuity: bool
     section: int
-    """Its discontinuity sequence number, which is the same in every rendition."""
+    """The segment's discontinuity sequence number, which is the same in every rendition."""
 
     def follows(self, before: "PlaylistSegment") -> bool:
         same = (self.number, self.header) == (before.number + 1, before.header)
@@ -64,7 +64,7 @@ class MediaPlaylist:
     has_ended: bool
 
     def aired(self) -> dict[int, float]:
-        """Return when each segment was broadcast, by number. Unstated times count back from now."""
+        """Return each segment's broadcast time by number, counting back from now if unstated."""
         times, edge = {}, time.time()
         for segment in reversed(self.segments):
             times[segment.number] = edge = segment.aired or edge - segment.seconds

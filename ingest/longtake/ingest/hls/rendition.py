@@ -17,7 +17,7 @@ from longtake.ingest.network.web import WebClient
 MOST_SEGMENT_BYTES = 500_000_000
 # Recording starts this many segments before the newest, as a player would.
 _SEGMENTS_FROM_THE_EDGE = 3
-# FFmpeg keeps an index of every MP4 sample that it has read, so a run is ended now and then.
+# FFmpeg indexes every MP4 sample that it reads, so the demuxer is reopened after this many.
 _SEGMENTS_PER_RUN = 900
 _SEGMENTS_BEFORE_A_RETRY = 5
 _TRIES_PER_SEGMENT = 4
@@ -28,13 +28,13 @@ _SOUND_LEAD_SECONDS = 15
 
 
 class PlaylistCursor:
-    """The next segment to read. It outlives a connection, so that a reconnect resumes there."""
+    """A position in a live HLS playlist. It outlives a connection, so a reconnect resumes there."""
 
     next_number: int | None = None
     tries: int = 0
-    """Failures to read it. They count only while the playlist answers, not in outages."""
+    """How often reading the next segment has failed. Outages of the playlist do not count."""
     last_read: tuple[int, int, float] | None = None
-    """A segment's number, the checksum of its content, and when it was read."""
+    """The number of the segment last read, the checksum of its content, and when it was read."""
 
     def move_past(self, segment: PlaylistSegment) -> None:
         self.next_number, self.tries = segment.number + 1, 0
@@ -53,9 +53,9 @@ class RenditionReader:
     ) -> None:
         self.has_ended = False
         self.section = 0
-        """The discontinuity sequence number of the segment at which it joined."""
+        """The discontinuity sequence number of the segment that `join` chose to start at."""
         self.goes_on = False
-        """It joined where the connection before it left off."""
+        """True if `join` resumed the playlist where the previous connection left off."""
         self.missing = DamageReport()
         self.has_skipped = False
         self._packed = PackedAudio()
@@ -70,7 +70,7 @@ class RenditionReader:
         self.patience = max(stall_seconds, 3 * self.segment_seconds)
 
     def whole(self) -> Iterator[bytes]:
-        """Read a finished playlist from its start, noting the segments that are not there."""
+        """Yield all segments of a finished playlist, and record absent ones in `missing`."""
         header, start, absence = None, 0, None
         for segment in self._playlist.segments:
             end = start + milliseconds(segment.seconds)
@@ -89,7 +89,7 @@ class RenditionReader:
         self._segments_left = min(self._segments_left, _SEGMENTS_BEFORE_A_RETRY)
 
     def join(self, since: float | None) -> float | None:
-        """Choose where to start: after the last segment read, else at `since`, else near the edge.
+        """Choose the first segment: the next unread, else that at `since`, else a recent one.
 
         Return when that segment was broadcast, or None if the playlist has ended before it.
         """
@@ -99,7 +99,7 @@ class RenditionReader:
         self.goes_on = wanted is not None
         if wanted is None:
             if not (segments and segments[-1].aired):
-                # It states no times, so wait for a new segment, whose arrival gives the time.
+                # The playlist states no times, so wait for a new segment, whose arrival gives one.
                 self._wait_for(edge := segments[-1].number + 1 if segments else 0)
                 if self.has_ended and since:
                     self._cursor.next_number = edge
@@ -115,16 +115,16 @@ class RenditionReader:
         return None
 
     def join_beside(self, pictures: "RenditionReader", aired: float) -> float:
-        """Start this audio rendition a little before the video, and return by how many seconds."""
+        """Start this audio rendition a little before the video. Return that lead in seconds."""
         if self.join(aired - _SOUND_LEAD_SECONDS) is None:
             return 0
         later = [
             segment for segment in self._playlist.segments if segment.number >= self._joined_at
         ]
-        # What comes before a break is on another clock.
+        # Skip audio from before the video's last discontinuity, since it is on another clock.
         first = next((found for found in later if found.section == pictures.section), later[0])
         if first.section < pictures.section and later[-1].number + 1 == pictures._joined_at:
-            first = self._wait_for(later[-1].number + 1) or first  # It is a segment behind.
+            first = self._wait_for(later[-1].number + 1) or first  # The audio is a segment behind.
         self._cursor.next_number = first.number
         times = self._playlist.aired()
         if not first.aired and pictures._joined_at in times:
@@ -132,9 +132,10 @@ class RenditionReader:
         return aired - times[first.number]
 
     def run(self, pictures: "RenditionReader | None" = None) -> Iterator[bytes]:
-        """Yield segments up to a discontinuity or a gap, which needs a new demuxer.
+        """Yield segments up to a discontinuity or a gap, after which a new demuxer is needed.
 
-        An audio rendition, given its `pictures`, goes on as long as it can: the video ends the run.
+        For an audio rendition, `pictures` is the video's reader. The audio then goes on as long as
+        it can, since the video decides where the run ends.
         """
         before: PlaylistSegment | None = None
         while pictures or self._segments_left:
@@ -190,7 +191,7 @@ class RenditionReader:
         return next(later, segments[-1].number + 1)
 
     def _wait_for(self, number: int) -> PlaylistSegment | None:
-        """Reload until this segment or a later one is listed. Return None if none will come."""
+        """Reload the playlist until it has segment `number` or later. Return None if it won't."""
         deadline = time.monotonic() + self.patience
         while True:
             segments = self._playlist.segments

@@ -14,7 +14,7 @@ from longtake.ingest.sources.tracks import Track
 AUDIO_LOST = Note(
     kind="sound_track", text="some of its sound could not be fetched, and is not heard"
 )
-# A smaller step back is the order in which packets are stored.
+# A smaller step back in timestamps is only packets out of order, and not a clock reset.
 _RESET_SECONDS = 1.0
 
 
@@ -25,8 +25,8 @@ def with_separate_audio(
 ) -> SourceConnection:
     """Return the video connection with the audio's packets interleaved and in step.
 
-    `open_sound` also returns how many seconds before the video it begins. With `on_loss`, which a
-    live source gives, the video goes on when the audio fails.
+    `open_sound` returns the audio connection, and how many seconds before the video it begins. If
+    the audio fails, a live source's `on_loss` is called and the video goes on; else it is an error.
     """
     notes: list[Note] = []
 
@@ -47,7 +47,7 @@ def with_separate_audio(
         return pictures
     shift = _start_of(video) - lead - _start_of(audio)
     wraps = whole_wraps(shift)
-    # Bare sound with no tags has no clock, and so begins where its playlist says.
+    # Raw audio with no ID3 timestamps has no clock, and so begins where its playlist says.
     if audio.container.format.name.startswith(("mpegts", "mov")):
         if abs(shift - wraps) <= FURTHEST_FROM_PICTURES + sound.slack:
             shift = wraps
@@ -78,7 +78,7 @@ def _start_of(track: Track) -> float:
 
 
 class _MergeClock:
-    """The position of the audio or the video, on a clock that continues through resets."""
+    """How far the audio or the video has been read, on a clock that continues through resets."""
 
     def __init__(self) -> None:
         self.resets, self.offset = 0, 0.0
@@ -99,7 +99,7 @@ class _MergeClock:
 def _merged(
     pictures: Iterator[RawPacket], sounds: Iterator[RawPacket], *, to_the_end: bool
 ) -> Iterator[RawPacket]:
-    """Interleave by time. Audio after the last picture is dropped, unless `to_the_end`."""
+    """Interleave video and audio by time. Audio after the video is dropped unless `to_the_end`."""
     seen, heard = _MergeClock(), _MergeClock()
 
     def next_sound() -> "RawPacket | None":

@@ -1,1 +1,1 @@
-"""Connects to feeds, pipes and growing files, and cuts what arrives into clips."""
+"""Connects to live URLs, pipes and growing files, and cuts what arrives into clips."""

@@ -37,7 +37,7 @@ GROWTH_STALLS = 3
 def watch_for_late_audio(
     connection: SourceConnection, name: str, claim_reconnect: Callable[[], bool]
 ) -> SourceConnection:
-    """Reconnect if audio starts partway through FLV, which an open demuxer ignores, or note it."""
+    """Make an FLV connection reconnect, or add a note, if audio starts that its demuxer missed."""
     if connection.tracks.audio or "flv" not in connection.tracks.main.container.format.name:
         return connection
     notes: list[Note] = []
@@ -51,7 +51,7 @@ def watch_for_late_audio(
                 continue
             has_more_between.append(packet.pos - (read_to or packet.pos) > _FRAMING_BYTES)
             read_to = packet.pos + packet.size
-            # Data that was between pictures from the start is not sound: FFmpeg would list it.
+            # Bytes between pictures from the very start are not audio, or FFmpeg would list it.
             was_alone |= has_more_between.count(False) == _PICTURES_WATCHED
             if was_alone and not notes and sum(has_more_between) >= _PICTURES_WATCHED // 2:
                 if claim_reconnect():
@@ -72,7 +72,7 @@ class Connector:
     source: Source
     stall_seconds: float
     is_file: bool = False
-    """What was taken for a feed has proved to be a file."""
+    """True once a URL that was taken for a live source has proved to serve a file."""
     _cursor: PlaylistCursor = field(default_factory=PlaylistCursor)
     _last_content: bytes | None = None
     _has_connected: bool = False
@@ -164,7 +164,7 @@ class Connector:
         )
 
     def _noting_repeats(self, chunks: Iterator[bytes], web: WebClient) -> Iterator[bytes]:
-        """Yield the chunks, and end the stream if they prove to be a file that would repeat."""
+        """Yield an HTTP body's chunks, then raise `EndOfStream` if it was a file and not live."""
         digest = sha256()
         for chunk in chunks:
             digest.update(chunk)

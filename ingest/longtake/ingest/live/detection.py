@@ -33,7 +33,7 @@ def source_at(
     download: Download,
     programme: int | None = None,
 ) -> Source:
-    """Describe the source at a URL, or download it if it is a file. A `live` one may be down."""
+    """Describe the source at a URL, downloading it if it is a file. `live` skips connecting."""
     scheme = urls.parse(address.url).scheme
     _, _, path = urls.split(address.url)
     if urls.HIDDEN in path.split("/"):
@@ -100,14 +100,14 @@ def _limited(response: FirstResponse) -> Iterator[bytes]:
 
 
 def piped(path: Path) -> Source:
-    """Describe a pipe. Its fingerprint is random, since no two runs give the same footage."""
+    """Describe a pipe as a source. Its fingerprint is random, as its footage cannot be reread."""
     return Source(
         kind="pipe", path=path.name, pipe=str(path), fingerprint=uuid4().hex, duration=None
     )
 
 
 def growing(path: Path, track: int | None, patience: float, programme: int | None = None) -> Source:
-    """Describe a file that is being written, waiting up to `patience` seconds for enough of it."""
+    """Describe a growing file as a source, waiting up to `patience` seconds for enough bytes."""
     deadline = time.monotonic() + patience
     while not (path.stat().st_size and (fingerprint := growing_fingerprint(path))):
         if time.monotonic() > deadline:

@@ -21,7 +21,7 @@ from longtake.ingest.sources.contents import content_chunks
 from longtake.ingest.sources.tracks import choose_audio_track, choose_video_track
 from longtake.ingest.sources.truncation import TruncationCheck
 
-# A file that was changed this lately is watched, to see whether it grows.
+# A file that changed within this many seconds is watched, to see whether it grows.
 WATCH_SECONDS = 2.0
 # Added to the fingerprint of a file that has grown again after its stream ended.
 REGROWN_SUFFIX = "+"
@@ -43,7 +43,7 @@ def is_growing(path: Path) -> bool:
 
 
 def growing_fingerprint(path: Path) -> str | None:
-    """Hash a growing file's path and a sample of it. Return None while it is too short."""
+    """Hash a growing file's path and a sample of its bytes. Return None while it is too short."""
     with open_file(path) as file:
         file.seek(_SAMPLE_START)
         sample = file.read(_SAMPLE_BYTES)
@@ -70,7 +70,7 @@ def growing_file(
 
 
 def ending_of(source: Source, ending: Ending, recorded_until: float) -> Ending:
-    """Add to an ending the hash of a file that has stopped growing, and any truncation."""
+    """Return `ending` with the hash of a growing file that has stopped, and any truncation."""
     path, reached = Path(source.path), round(recorded_until * 1000)
     with (
         suppress(InputError, Unavailable),  # It has been moved, or deleted.

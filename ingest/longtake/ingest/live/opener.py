@@ -63,7 +63,7 @@ class TrackChangeSplitter:
         self._read = 0
         """How many of the held bytes have been parsed for tables."""
         self.followed: ProgrammeMap | None = None
-        """The one programme to watch until the next change. Changes in others are ignored."""
+        """The selected programme's map table. Track changes in other programmes are ignored."""
 
     def until_a_change(self) -> Iterator[bytes]:
         self.has_more, self.followed, self._read = False, None, 0
@@ -88,7 +88,7 @@ class TrackChangeSplitter:
         yield ready
 
     def _find_change(self, tables: MpegTsTables) -> tuple[int, ProgrammeMap] | None:
-        """Parse the new bytes, and return the position and content of a map with other tracks."""
+        """Return the offset and content of the next programme map that changes the tracks."""
         skipped, self._read = self._read, len(self._held)
         for at, new in tables.read(self._held[skipped:]):
             ours = self.followed or next((p for p in tables.programmes if p.id == new.id), None)
@@ -115,7 +115,7 @@ def smooth_timestamps(
 ) -> Iterator[RawPacket]:
     """Remove jumps in RTSP and RTMP timestamps during which no real time passed.
 
-    RTSP's first sender report causes one.
+    RTSP's first RTCP sender report causes such a jump.
     """
     tracks: dict[int, _TrackTiming] = {}
     for packet in _stamped(packets):
@@ -134,7 +134,7 @@ def smooth_timestamps(
 
 
 def _stamped(packets: Iterator[RawPacket]) -> Iterator[RawPacket]:
-    """Give RTSP's first picture, which has no timestamp, one just before the second's."""
+    """Yield the packets, giving RTSP's untimed first keyframe a timestamp just before the next."""
     held = None
     for packet in packets:
         if packet.stream.type != "video":
@@ -157,12 +157,12 @@ class ConnectionOpener:
     source: Source
     stall_seconds: float
     stack: ExitStack
-    """Closes what is opened."""
+    """Holds the demuxers and other resources that are opened, and closes them when it exits."""
     closed: threading.Event
     track: int | None
     """The number of the sound track that is wanted."""
     needs_track: bool
-    """Fail if that track is missing, rather than record without audio."""
+    """True to fail if audio track `track` is missing, rather than record without audio."""
 
     @property
     def name(self) -> str:
@@ -189,7 +189,7 @@ class ConnectionOpener:
         raise Unavailable(f"{self.name} redirects again and again; check its server")
 
     def _open(self, url: str, protocol: str) -> InputContainer:
-        """Open a URL. FFmpeg's errors hold all of it, so they are neither quoted nor chained."""
+        """Open a URL with FFmpeg. Its errors hold the whole URL, so are not quoted or chained."""
         parts, options, relay = urls.parse(url), _PROBING | _NETWORK[protocol], None
         if parts.scheme in ("rtsp", "rtsps", "rtmps"):
             # The relay times out before FFmpeg does, so that it can report the cause.
@@ -211,7 +211,7 @@ class ConnectionOpener:
             raise (relay and relay.failure) or self._read_error(error) from None
 
     def demuxed(self, chunks: Iterator[bytes]) -> SourceConnection:
-        """Demux a stream of bytes. Where its tracks change, a successor connection takes over."""
+        """Open a connection on a stream of bytes. If its tracks change, `successor` goes on."""
         until_closed = takewhile(lambda _: not self.closed.is_set(), chunks)
         return self._open_next(TrackChangeSplitter(until_closed))
 
@@ -278,7 +278,7 @@ class ConnectionOpener:
 
 
 def _destination(address: Address, url: str, location: str) -> str:
-    """Check where an RTSP redirect leads. The login and the pin stay with the source's own host."""
+    """Check an RTSP redirect, and return its URL. Login and pin stay with the source's host."""
     name, own = urls.redacted(address.url), urls.parse(address.url)
     try:
         there = urls.parse(urljoin(urls.without_login(url), location))
@@ -304,7 +304,7 @@ def _application_url(url: str) -> str:
 
 
 class _ChunkFile:
-    """A file-like view of chunks. An error reads as the end, so FFmpeg flushes its packets."""
+    """A file-like view of byte chunks. An error reads as end of file, so that FFmpeg flushes."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = chunks

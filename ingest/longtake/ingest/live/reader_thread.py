@@ -28,7 +28,7 @@ _GRACE_SECONDS = 2.0
 class ReceivedPacket:
     packet: RawPacket
     time: float
-    """When it arrived, in seconds since the epoch."""
+    """When the packet arrived, in seconds since the epoch."""
     is_main: bool
 
 
@@ -38,7 +38,7 @@ class ReaderThread:
     def __init__(self, connector: Connector, since: float | None, stop: threading.Event) -> None:
         self.failure: Exception | None = None
         self.has_broken_off = False
-        """The packets stopped because of an error or a stop, before the source's own end."""
+        """True if the packets stopped because of an error or a stop, before the source's end."""
         self._name = connector.source.path
         self._stop = stop
         self._closed = threading.Event()
@@ -52,7 +52,7 @@ class ReaderThread:
         self._closed.set()
 
     def next_connection(self) -> SourceConnection | None:
-        """Wait for the next connection, which follows a change of tracks. None means the end."""
+        """Wait for the first connection, or the one after a change of tracks. None at the end."""
         while not self._stop.is_set():
             if self._wait(lambda: self._waiting or self._is_finished):
                 if not self._waiting:
@@ -65,7 +65,7 @@ class ReaderThread:
     def arrivals(
         self, connection: SourceConnection, on_silence: Callable[[Exception], None] | None
     ) -> Iterator[ReceivedPacket]:
-        """Yield packets, leaving any error in `failure`. A stall ends it, unless `on_silence`."""
+        """Yield packets until an error, kept in `failure`, or a stall with no `on_silence`."""
         heard_at, silence = time.time(), partial(silence_error, self._name, connection.patience)
         while not self._stop.is_set():
             if self._wait(lambda: self._waiting or self._is_finished):

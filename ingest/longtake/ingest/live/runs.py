@@ -27,7 +27,7 @@ _EARLY_CUES = 8
 
 
 class GapDetector:
-    """Tells a jump in timestamps that means lost footage from a clock reset or a held picture."""
+    """Detects lost footage: a jump in timestamps that is not a clock reset or a held picture."""
 
     def __init__(self, connection: SourceConnection) -> None:
         self._connection = connection
@@ -71,11 +71,11 @@ class GapDetector:
         connection, packet, tracks = self._connection, arrival.packet, self._connection.tracks
         if not 0 < jump <= max(LONGEST_BROADCAST_STEP, connection.patience):
             has_paused = arrival.time - self._before.time > SHORTEST_BREAK_SECONDS
-            # A playlist is silent between its segments, and marks its own breaks.
+            # A playlist sends nothing between its segments, and marks its own discontinuities.
             return has_paused and not connection.aired
         if tracks.video and tracks.audio and tracks.audio.sample_rate:
             return self._heard_until < earlier + jump / 2
-        # A screen that stands still sends nothing either. Its next frames must not be dropped.
+        # A still screen capture also sends nothing, and the frames after it must not be dropped.
         return connection.drops_packets or packet.is_keyframe or packet.is_corrupt
 
 
@@ -86,7 +86,7 @@ class RunClip:
     clip: Clip
     video: bytes
     aired: float
-    """When its start was broadcast, in seconds since the epoch."""
+    """When the clip's start was broadcast, in seconds since the epoch."""
     run: object
     """A token that all the clips of one run share."""
 
@@ -121,7 +121,7 @@ class RunCutter:
         return None
 
     def cut(self, clip_seconds: float, aired: float | None, *, split: bool) -> Iterator[RunClip]:
-        """Cut the run that `find_start` found, up to a gap if `split`. `aired` is when it began."""
+        """Cut the run that `find_start` found, broadcast at `aired`. `split` ends it at a gap."""
         connection, packets = self._connection, self._packets(split=split)
         video = connection.tracks.video
         info, run = None, object()
@@ -131,7 +131,7 @@ class RunCutter:
             packets = chain(_drained(opening), packets)
         feed = PacketFeed(chain([connection.tracks], packets), connection.tracks, info, beat)
         self.damage = feed.damage
-        # When the run began, by the least delayed packet of each of the last few clips.
+        # Estimates of the run's wall-clock start, from each recent clip's least delayed packet.
         began = deque([float("inf")], _CLIPS_TIMED)
 
         def timed(items: Iterator[MediaPacket]) -> Iterator[MediaPacket]:

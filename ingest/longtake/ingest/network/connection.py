@@ -16,28 +16,28 @@ class SourceConnection:
 
     tracks: SelectedTracks
     packets: Iterator[RawPacket]
-    """Iterating raises if the connection breaks."""
+    """The demuxed packets. Iterating over them raises if the connection breaks."""
     patience: float
     """After this many seconds with no packet, the source counts as stalled."""
     keeps_clock: bool = True
-    """Its timestamps go on from one connection to the next."""
+    """True if the source's timestamps continue from one connection to the next."""
     drops_packets: bool = False
     aired: float | None = None
-    """When its first packet was broadcast, in seconds since the epoch, if the source says."""
+    """When the first packet was broadcast, in seconds since the epoch, if the source says."""
     slack: float = 0
-    """The possible error of `aired`, in seconds."""
+    """By how many seconds the broadcast time `aired` may be wrong."""
     is_new: bool = False
-    """It repeats nothing that the previous connection gave, whatever its timestamps say."""
+    """True if no footage of the previous connection is repeated, whatever the timestamps say."""
     has_ended: Callable[[], bool] = lambda: False
-    """Says, once the packets have run out, that there will never be more."""
+    """Says, once the packets have run out, whether the source has ended for good."""
 
     problem: Callable[[], str | None] = lambda: None
     successor: "Callable[[], SourceConnection | None]" = lambda: None
-    """Opens what follows a change of tracks, once the packets have run out."""
+    """Opens the next connection, if the packets ran out because the tracks changed."""
     later_notes: Callable[[], Sequence[Note]] = tuple
-    """Returns the notes that were found after it was opened."""
+    """Returns the notes about the source that were found after the connection was opened."""
     with_subtitles: Callable[[Clip], Clip] = lambda clip: clip
-    """Gives each clip in turn the subtitles that are not among the packets."""
+    """Adds subtitles from a separate playlist to a clip. Call it on each clip in order."""
 
     def with_notes(self, notes: Sequence[Note]) -> "SourceConnection":
         return replace(self, tracks=replace(self.tracks, notes=[*self.tracks.notes, *notes]))

@@ -111,7 +111,7 @@ class LoopbackRelay:
                 await writer.drain()
 
     async def _pass_replies(self, reader: StreamReader, writer: StreamWriter) -> None:
-        """Forward replies and catch redirects. After PLAY none is followed, so parsing stops."""
+        """Forward RTSP replies, failing at a redirect. After PLAY none is followed, so copy."""
         with suppress(*_ENDINGS):
             while not self._is_playing:
                 try:
@@ -146,7 +146,7 @@ class NotRtsp(Exception):
 
 @dataclass(frozen=True)
 class RtspMessage:
-    """A request or reply. It is re-serialised, so FFmpeg sees only what was parsed here."""
+    """An RTSP request or reply. It is re-serialised, so FFmpeg sees only what was parsed here."""
 
     line: str
     headers: list[tuple[str, str]]
@@ -171,7 +171,7 @@ class RtspMessage:
 
 
 async def read_message(reader: StreamReader) -> RtspMessage | bytes:
-    """Return the next message, or the bytes of a packet that comes between messages."""
+    """Return the next RTSP message, or the bytes of an interleaved RTP packet."""
     while (first := await reader.readexactly(1)) in b"\r\n":
         pass
     if first == b"$":
@@ -214,7 +214,7 @@ def readdressed(request: RtspMessage, relay: str, url: str) -> RtspMessage:
 
 
 def _signed_anew(authorization: str, password: str, method: str, uri: str) -> str:
-    """Recompute a Digest login for the new URL. A wrong one stays wrong, whoever sent it."""
+    """Recompute a Digest `Authorization` header for a new URI, but only if it was valid before."""
     if not authorization.startswith("Digest "):
         return authorization
     given = parse_keqv_list(parse_http_list(authorization.removeprefix("Digest ")))

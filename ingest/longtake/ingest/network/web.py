@@ -19,7 +19,7 @@ from longtake.core.text.stream_names import default_name
 from longtake.ingest.network import tls
 from longtake.ingest.network.connection import host_not_allowed
 
-# The client logs each URL whole, which a host program that logs at `INFO` would show.
+# httpx logs each whole URL, secrets included, which a program that logs at `INFO` would show.
 _is_sending = ContextVar("is_sending", default=False)
 logging.getLogger("httpx2").addFilter(lambda _: not _is_sending.get())
 # How long a first response is held. It goes unused if another process records the stream.
@@ -54,7 +54,7 @@ class WebClient:
 
     @contextmanager
     def get(self, url: str, byte_range: str | None = None) -> Iterator[httpx2.Response]:
-        """Stream a GET. The library's errors are not chained or quoted: they may hold a URL."""
+        """Stream a GET. httpx's errors may hold a URL, so they are not chained or quoted."""
         headers = {"Range": f"bytes={byte_range}"} if byte_range else {}
         if not url.lower().startswith(("http://", "https://")):
             raise AccessDenied(
@@ -89,7 +89,7 @@ class WebClient:
             yield from response.iter_bytes()
 
     def read(self, url: str, limit: int, byte_range: str | None = None) -> tuple[bytes, str]:
-        """Return the content, and the URL that it came from after any redirects."""
+        """Download a URL, and return its content and its final URL after any redirects."""
         content = bytearray()
         with self.get(url, byte_range) as response:
             if byte_range and response.status_code != httpx2.codes.PARTIAL_CONTENT:
@@ -183,7 +183,7 @@ class FirstResponse:
         self._previewed = [self.head]
 
     def preview(self) -> Iterator[bytes]:
-        """Yield the body, and keep it so that `content` gives it again."""
+        """Yield the response's body, and keep what was read so that `content` repeats it."""
         yield self.head
         for chunk in self._rest:
             self._previewed.append(chunk)
@@ -202,7 +202,7 @@ class FirstResponse:
         self._opened.close()
 
     def hold(self) -> None:
-        """Keep this open for `first_response`, and close it if that is not called in time."""
+        """Keep the response open for `first_response` to take, for at most `HOLD_SECONDS`."""
         key = self._address.model_dump_json()
 
         def give_up() -> None:

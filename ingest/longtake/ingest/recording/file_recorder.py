@@ -1,4 +1,4 @@
-"""Records a finished file into the archive, resuming from wherever an earlier run stopped."""
+"""Records a finished file into the archive, resuming after any clips that are already stored."""
 
 import threading
 import time
@@ -46,7 +46,7 @@ class ChangeCheck:
 
     @contextmanager
     def around_reading(self) -> Iterator[None]:
-        """Check before the block, and again on `BadMedia`, which a changed file may have caused."""
+        """Check the file before the block, and again on `BadMedia`, which a change may cause."""
         self.check()
         try:
             yield
@@ -85,12 +85,12 @@ class ChangeCheck:
 
 
 class RealTimePacer:
-    """Plays a file as if live. All waits count from one start time, so errors do not add up."""
+    """Delays a file's clips to play it as if live. Waits count from one start, to avoid drift."""
 
     def __init__(
         self, last: Clip | None, on_air_since: datetime | None, stop: threading.Event
     ) -> None:
-        """Start where the clip `last` ends, plus any time that the file has played on since."""
+        """Start at the end of clip `last`, plus the time since if it ended after `on_air_since`."""
         position, now = last.end if last else 0, datetime.now(UTC)
         if last and last.wall_clock and on_air_since:
             ended = last.wall_clock + timedelta(seconds=last.end - last.start)
@@ -101,7 +101,7 @@ class RealTimePacer:
         self._wall_zero = now - timedelta(seconds=position)
 
     def skip_missed(self, clips: Iterator[tuple[Clip, bytes]]) -> Iterator[tuple[Clip, bytes]]:
-        """Drop the clips that ended before playback was rejoined, and renumber the rest.
+        """Drop the clips that ended before the point at which playback resumed; renumber the rest.
 
         The last clip is always kept, since a gap shows only between two clips.
         """
@@ -112,7 +112,7 @@ class RealTimePacer:
             yield clip.model_copy(update={"number": clip.number - missed}), video
 
     def wait_until_due(self, clip: Clip) -> Clip:
-        """Wait until the clip's end is due, or for a stop. Return it with its wall-clock time."""
+        """Wait for playback to reach a clip's end, or a stop. Return it with `wall_clock` set."""
         while (left := self._monotonic_zero + clip.end - time.monotonic()) > 0:
             beat()
             if self._stop.wait(min(left, _BEAT_SECONDS)):
@@ -130,11 +130,11 @@ def record_file(
     admit: Callable[[Clip], None],
     on_air_since: datetime | None = None,
 ) -> None:
-    """Store the clips that the recording lacks, and then its ending.
+    """Cut a file into clips, store those not yet stored, and then mark the recording as ended.
 
-    `admit` is called just before each new clip is stored, and may block or raise. A file played as
-    live, whose last clip was sent after `on_air_since`, has played on meanwhile, which leaves a
-    gap. Raises `Stopped` soon after `stop` is set.
+    `admit` is called just before each new clip is stored, and may block or raise. If the file is
+    played as live, and its last stored clip ended after `on_air_since`, the time since then is
+    skipped and leaves a gap. Raises `Stopped` soon after `stop` is set.
     """
 
     def check_stop() -> None:
@@ -175,5 +175,5 @@ def record_file(
 
 
 def _ends_alike(ours: Clip, stored: Clip | None) -> bool:
-    """Say whether a competing recorder stored a clip with the same end, so that we can go on."""
+    """Say whether another recorder's clip has our clip's number and end, so that we can go on."""
     return stored is not None and (stored.number, stored.end) == (ours.number, ours.end)

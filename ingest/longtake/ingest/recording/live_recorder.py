@@ -1,4 +1,4 @@
-"""Records a feed, a pipe, a growing file or a web playlist, reconnecting after each outage."""
+"""Records a live URL, a pipe, a growing file or a web playlist, reconnecting after each outage."""
 
 import time
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from longtake.ingest.network.connection import EndOfStream, SourceConnection
 from longtake.ingest.recording.splicer import SHORTEST_GAP_SECONDS, Splicer
 from longtake.ingest.recording.store import ClipStore, RecordOptions, add_retrying
 
-# Footage is missed during a delay, so delays stay short until an outage has lasted.
+# Footage is missed between reconnects, so the delays stay short until an outage is this long.
 LASTING_SECONDS = 600.0
 RECONNECT = Backoff(first=0.25, longest=2)
 RECONNECT_LATER = Backoff(first=0.25, longest=15)
@@ -45,7 +45,7 @@ class RereadWriter:
     def store(
         self, runs: RunCutter, connection: SourceConnection, has_broken_off: Callable[[], bool]
     ) -> None:
-        """Store the new clips. Those that end a broken read are dropped, as they are short."""
+        """Store the clips not yet stored. Once a read breaks, drop the rest: they may be short."""
         stream, offset = self._stream, self._reached
         began = stream.created - timedelta(seconds=stream.source.duration or 0)
         if runs.find_start() is None:
@@ -66,7 +66,7 @@ class RereadWriter:
 
 
 class LiveRecorder:
-    """Records one stream. `record` returns when its source ends, and raises `Stopped` on a stop."""
+    """Records one live stream, until its source ends or a stop raises `Stopped`."""
 
     def __init__(self, stream: Stream, store: ClipStore, options: RecordOptions) -> None:
         self._stream = stream
@@ -118,7 +118,7 @@ class LiveRecorder:
             return reader.failure
         if first.has_ended():
             return EndOfStream(f"{self._source.path} has ended")
-        # A playlist ends a connection at each of its breaks.
+        # A playlist ends a connection at each discontinuity or gap, which is no error.
         closed = Unavailable(f"{self._source.path} closed the connection; check its publisher")
         return None if first.aired else closed
 

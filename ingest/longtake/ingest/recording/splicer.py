@@ -68,17 +68,17 @@ class Splicer:
     """
 
     def __init__(self, store: ClipStore, options: RecordOptions, *, may_repeat: bool) -> None:
-        """Set `may_repeat` for a feed, which may send a new connection old footage again."""
+        """Set `may_repeat` for a live URL, which may resend old footage to a new connection."""
         self._store = store
         self._options = options
         self._last = store.last()
         self._last_own: RunClip | None = None
-        """What `_last` was made from, if that was ours."""
+        """The run clip from which the last stored clip was made, if this recorder stored it."""
         self._held: deque[tuple[RunClip, SourceConnection, RunClip | None]] = deque()
         is_recent = may_repeat and time.time() - (self.aired_until or 0) < _RIVAL_IS_GONE_SECONDS
         self._rival_seen = time.monotonic() if is_recent else None
         self._follows_a_rival = is_recent
-        """The last clip is another ingester's, or an earlier run's, and so may overlap ours."""
+        """True if another recorder, running or not, stored the last clip, so ours may overlap."""
 
     @property
     def aired_until(self) -> float | None:
@@ -86,19 +86,19 @@ class Splicer:
         return last.wall_clock.timestamp() + _length(last) if last and last.wall_clock else None
 
     def add(self, run_clip: RunClip, connection: SourceConnection, after: RunClip | None) -> None:
-        """Queue a clip, and store it unless there is a rival. `after` precedes it in its run."""
+        """Store a clip, or hold it while another recorder is active. It follows clip `after`."""
         self._held.append((run_clip, connection, after))
         while self._held and not self._poll_rival():
             self._store_next()
 
     def flush(self) -> None:
-        """Store all held clips. Call it when a connection ends, as no more may come for long."""
+        """Store all held clips. Call it when a connection ends, as more may not come for long."""
         self._poll_rival()
         while self._held:
             self._store_next()
 
     def gap_before(self, aired: float, stamp: float | None, connection: SourceConnection) -> float:
-        """Return the seconds from the last clip's end to this moment. An overlap is negative."""
+        """Return the seconds from the last stored clip's end to `aired`. Overlap is negative."""
         last, until = self._last, self.aired_until
         if last is None or until is None:
             return 0
@@ -113,7 +113,7 @@ class Splicer:
         return by_wall
 
     def _poll_rival(self) -> bool:
-        """Drop the held clips that a rival has covered, and return True to keep waiting."""
+        """Drop held clips that another recorder has stored, and say whether to keep waiting."""
         if self._rival_seen is None:
             return False
         if (last := self._store.last()) != self._last:

@@ -74,7 +74,7 @@ class SpoolSpace:
 class Spool:
     """A `ClipStore` that writes to disk first, so that `add` never waits for the archive.
 
-    `last` and `count` do wait. It starts with any clips that a killed worker left in the folder.
+    `last` and `count` do wait. The spool starts with any clips that a killed worker left on disk.
     """
 
     def __init__(
@@ -93,7 +93,7 @@ class Spool:
 
     @contextmanager
     def draining(self) -> Iterator["Spool"]:
-        """Send clips to the archive in the background. On leaving, wait until all have gone."""
+        """Send clips to the archive in a thread. On exit, wait until they are sent or abandoned."""
         sender = start_thread("spool", self._drain)
         try:
             yield self
@@ -169,7 +169,7 @@ class Spool:
             return self._waiting[0] if self._waiting and not self._abandon.is_set() else None
 
     def _send(self, path: Path) -> bool:
-        """Store a spooled clip. Return False if it does not fit, so later ones must be dropped."""
+        """Archive a spooled clip. Return False if it is damaged or conflicts with stored clips."""
         manifest, _, video = path.read_bytes().partition(b"\n")
         try:
             clip = Clip.model_validate_json(manifest)

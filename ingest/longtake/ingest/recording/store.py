@@ -35,16 +35,14 @@ class ClipStore(Protocol):
 
 @dataclass(frozen=True)
 class RecordOptions:
-    """The stop signal, callbacks and timeouts of one live recording."""
-
     stop: threading.Event
     admit: Callable[[Clip], None]
-    """Called just before each new clip of a source that can wait. It may block or raise."""
+    """Called before storing each new clip of a growing file or playlist. It may block or raise."""
     report: Callable[[str | None], None]
-    """Called repeatedly with the reason that the source cannot be read, then with None."""
+    """Called repeatedly with why the source or archive cannot be reached, then with None."""
     stall_seconds: float
     rival_seconds: float = 0
-    """How long another recorder of the same source may go between clips."""
+    """How long another recorder of this source may store nothing before this one takes over."""
 
 
 def add_retrying(store: ClipStore, options: RecordOptions, clip: Clip, video: bytes) -> bool:

@@ -53,7 +53,7 @@ class ProbeDepth(Enum):
 
     START = auto()
     BOTH_ENDS = auto()
-    """Finds the duration and late tracks too, but may mix up the codecs of the two ends."""
+    """Both ends. This finds the duration and late tracks, but may mix up the two ends' codecs."""
     RENUMBERED = auto()
     """The start only. A track that later replaces another is read as that same track."""
 
@@ -107,7 +107,7 @@ def _open_regular(path: Path) -> BinaryIO:
 def open_container(
     path: MediaFile, depth: ProbeDepth = ProbeDepth.START, programme: int | None = None
 ) -> Iterator[InputContainer]:
-    """Open a file for demuxing, with one programme selected: this number, or the default."""
+    """Open a file for demuxing, and select its programme number `programme`, or the default."""
     options = SELF_CONTAINED | {
         "skip_estimate_duration_from_pts": str(int(depth is not ProbeDepth.BOTH_ENDS)),
         "merge_pmt_versions": str(int(depth is ProbeDepth.RENUMBERED)),
@@ -167,7 +167,7 @@ def has_discontinuous_clock(container: Container) -> bool:
 def demux_packets(container: InputContainer) -> Iterator[RawPacket]:
     """Yield the non-empty packets of every track, from the container's current position."""
     for packet in container.demux():
-        # PyAV ends with a dummy for each track, and fails at a track that appeared mid-file.
+        # Stop at PyAV's closing flush packets, since it fails on a track that appeared mid-file.
         if not packet.buffer_ptr:
             return
         if packet.size:

@@ -14,7 +14,7 @@ from longtake.ingest.sources.container import MediaFile, playlist_at, reading_fi
 
 
 def files_of(path: MediaFile) -> list[MediaFile]:
-    """Return a file, or a playlist and its segments."""
+    """Return the files that make up a source: the file itself, and a playlist's segments."""
     playlist = playlist_at(path)
     return [path, *(playlist.files.values() if playlist else ())]
 

@@ -36,7 +36,7 @@ _HOUSEKEEPING_PATTERNS = (
     *("CacheClip", "ProxyMedia", "OptimizedMedia", "*.lrdata", "BL_proxy"),
 )
 _HOUSEKEEPING = re.compile("|".join(map(translate, _HOUSEKEEPING_PATTERNS)), re.IGNORECASE)
-# These hold previews only inside the folder whose name is given first.
+# Matches `parent/name` for folders that hold previews only when inside that parent.
 _NESTED = re.compile(
     r".*\.photoslibrary/(resources|private|scopes)|(m4root|xdroot)/sub", re.IGNORECASE
 )
@@ -57,7 +57,7 @@ def is_housekeeping(folder: Path) -> bool:
 
 
 def is_companion(file: Path) -> bool:
-    """Say whether a file is hidden, or is a camera's or an editor's small copy of one nearby."""
+    """Say whether a file is hidden, or is a camera's or editor's preview of a video nearby."""
     if file.name.startswith("."):
         return True
     if file.suffix.lower() in _PREVIEW_SUFFIXES:
@@ -84,14 +84,14 @@ def media_in(
     archive: Path,
     check: Callable[[Path], object] = probe,
 ) -> list[Path]:
-    """Return the files that can be indexed, at any depth. An HLS playlist replaces its segments.
+    """Return a folder's indexable files, at any depth, listing HLS playlists but not segments.
 
-    A refused file gets a warning only if it is named like media, since any folder has notes too.
+    A refused file gets a warning only if it is named like media, since folders hold other files.
     """
     files = list(_files_in(folder, warn, archive.resolve()))
     parts: set[Path] = set()
     for playlist in filter(is_playlist, files):
-        with suppress(InputError):  # Its check gives the warning.
+        with suppress(InputError):  # `check` warns of a bad playlist below.
             parts |= named_in(playlist) - {playlist}
     found = []
     for file in (file for file in files if file not in parts):
@@ -113,7 +113,7 @@ def media_in(
 
 
 def _files_in(folder: Path, warn: Callable[[str], None], archive: Path) -> Iterator[Path]:
-    """Walk a folder, skipping housekeeping, the archive, and linked folders, which may loop."""
+    """Yield a folder's files, skipping previews, bins, the archive, and links to folders."""
 
     def unreadable(error: OSError) -> None:
         name = printable(error.filename)

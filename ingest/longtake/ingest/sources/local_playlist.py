@@ -32,9 +32,9 @@ class LocalPlaylist:
 
     path: Path
     text: str
-    """The playlist, with only the best variant left if it had several."""
+    """The playlist's text, with only the best variant left if it had several."""
     files: dict[str, Path] = field(default_factory=dict)
-    """The named files that exist, in order, keyed by path relative to the playlist."""
+    """The existing files that the playlist names, in order, by path relative to the playlist."""
     missing: list[tuple[float, float]] = field(default_factory=list)
     """The start and end, in seconds, of each segment whose file is missing."""
     has_byte_ranges: bool = False
@@ -47,13 +47,13 @@ class LocalPlaylist:
         return file if file and os.path.isfile(file) else None  # noqa: PTH113
 
     def open_part(self, uri: str, *_: object) -> BinaryIO:
-        """Open a file for FFmpeg. An unlisted one is empty, so FFmpeg moves on to the next."""
+        """Open a file that the playlist names. Any other reads as empty, so FFmpeg skips it."""
         if not (file := self.files.get(_relative_path(uri))):
             return io.BytesIO()
         if is_playlist(file):
             return _PlaylistFile(_read(file).encode())
         part = file.open("rb")
-        # FFmpeg reads the tags of bare sound too, but applies each several packets early.
+        # FFmpeg can read packed audio's ID3 timestamps, but applies each several packets early.
         if self.has_byte_ranges or not part.peek().startswith(ID3_MARK):
             return part
         with part:

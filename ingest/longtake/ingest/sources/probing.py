@@ -46,7 +46,7 @@ def probe(
 ) -> Source:
     """Describe a media file, or raise an `InputError` that says what is wrong with it.
 
-    `track` and `programme` are the numbers of those that are wanted. Only samples are hashed.
+    `track` and `programme` choose an audio track and a programme. The fingerprint hashes samples.
     """
     file = place if isinstance(place, buckets.StoredFile) else _media_file(os.fspath(place))
     with open_container(file, programme=programme) as container:

@@ -20,7 +20,7 @@ from longtake.ingest.formats.mpegts import MpegTsTables, ProgrammeMap
 T = TypeVar("T")
 Track = av.VideoStream | av.AudioStream
 
-# Stills are opened so that their refusal can say what they are.
+# Still images are opened only so that the error can say that they are still images.
 STILL_FORMATS = frozenset(name for name in av.formats_available if name.endswith("_pipe"))
 _STILL_BRANDS = {"avif", "heic", "heix", "mif1"}
 _ARTWORK = Disposition.attached_pic | Disposition.timed_thumbnails
@@ -236,7 +236,7 @@ def _choose_subtitle_track(
 
 
 def _is_text(track: SubtitleStream) -> bool:
-    """Say whether a track is text. QuickTime captions are not, though FFmpeg says that they are."""
+    """Say whether a subtitle track is text. QuickTime captions are not, whatever FFmpeg says."""
     header = track.codec_context
     return header is not None and header.codec.text_sub and header.name != "cc_dec"
 
@@ -291,7 +291,7 @@ def choose_tracks(container: InputContainer, name: str, track: int | None) -> Se
 
 
 def _alternative_kind(track: av.AudioStream, main: av.AudioStream) -> str | None:
-    """Describe a track that plays instead of the main audio, such as a dub. Else return None."""
+    """Say how an audio track is an alternative to the main one, such as "a dub", or return None."""
     if kind := commentary_kind(track):
         return kind
     if _language(track) not in (None, _language(main)):
@@ -324,7 +324,7 @@ def track_label(number: int, *labels: str | None) -> str:
 
 
 def left_out_notes(kind: _Skippable, named: Sequence[str]) -> list[Note]:
-    """Return one note that names these tracks or programmes, or none if there are none."""
+    """Return a note that these tracks or programmes are left out, or no note if there are none."""
     noun, option = _NOUNS_AND_OPTIONS[kind]
     if not named:
         return []

@@ -31,7 +31,7 @@ _MXF_HEADER = bytes.fromhex("060e2b34020501010d0102010102")
 _OGG_PAGE, _OGG_HEADER_BYTES = b"OggS\0", 27
 # Formats whose header gives their length. For others, FFmpeg estimates it from the data.
 _TIMED = {"asf", "avi", "caf", "flv", "matroska", "mov", "mxf", "w64", "wav", "yuv4mpegpipe"}
-# Those whose header counts their samples or frames, which a whole file must then have.
+# Formats whose header counts their samples or frames, which a whole file must then have.
 _COUNTED = {"aiff", "au", "flac", "ivf"}
 _BARE_FRAMES = {"aac", "ac3", "eac3", "flac", "mp3"}
 _SLACK_MS = 500
@@ -143,12 +143,12 @@ class TruncationCheck:
 
     @property
     def whole_length(self) -> int | None:
-        """The stated length in milliseconds, for a file of full size whose end is zeros."""
+        """The file's stated duration in milliseconds, if its end is zeros in place of data."""
         looks_whole = self._zeros and _is_compressed(self._track)
         return self._stated if looks_whole and self._stated else None
 
     def read_packet(self, packet: RawPacket) -> bool:
-        """Record a packet. Return True if it is only the zeros that replace the file's end."""
+        """Take note of a packet. Return True if it lies in the zeros of an unwritten file end."""
         self._read_to = (packet.pos or 0) + packet.size
         if self._zeros and not _is_compressed(packet.stream):
             self._raw_to = max(self._raw_to, self._read_to)
@@ -170,7 +170,7 @@ class TruncationCheck:
         if self._has_lost_packets or ends_in_zeros:
             return True
         if self._format == "flac":
-            # An excerpt that was copied out keeps the count of the whole, and ends with a frame.
+            # An excerpt keeps the original's sample count, but ends with a whole frame.
             ends_whole = self._read_to == self._size and not _flac_crc(self._last_frames[-1])
             return falls_short and not ends_whole
         if self._is_counted and falls_short:
@@ -209,7 +209,7 @@ def _flac_crc(frame: bytes) -> int:
 
 
 def _head(file: BinaryIO) -> bytes:
-    """Return the first bytes after any ID3 tag."""
+    """Return a file's first bytes after any ID3 tag."""
     file.seek(id3_length(file.read(ID3_HEADER_BYTES)))
     return file.read(_HEAD_BYTES)
 

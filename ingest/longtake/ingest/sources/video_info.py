@@ -43,11 +43,11 @@ class TimestampKind(Enum):
     """What the timestamps on a source's packets mean."""
 
     SHOWN = auto()
-    """Each says when its picture is shown."""
+    """Each timestamp says when its picture is shown."""
     STORED = auto()
-    """They are the right times, but follow the order of storage, as in AVI."""
+    """The timestamps are the right ones, but given out in storage order, as in AVI."""
     ABSENT = auto()
-    """Some or all have none, so frames are counted from the first."""
+    """Some or all packets have no usable timestamp, so frames are timed by counting them."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +55,9 @@ class AudioShift:
     """The correction that puts one audio track of a file in step with its video."""
 
     seconds: float
-    """What to add to the track's timestamps."""
+    """The seconds to add to the audio track's timestamps."""
     is_apart: bool
-    """It is stored so far from its pictures that it needs a demuxer of its own."""
+    """True if the track may be stored so far from its video that it needs its own demuxer."""
     pictures_end: float
 
 
@@ -67,7 +67,7 @@ class VideoInfo:
 
     stamps: TimestampKind
     first_pts: int | None
-    """The timestamp of the first frame that is shown, where `stamps` can say."""
+    """The first shown frame's timestamp, or None if it has none or they are in storage order."""
     rate: Fraction
     rotation: int
     mirrored: bool
@@ -75,7 +75,7 @@ class VideoInfo:
     lead: int = 0
     """For how many milliseconds sound plays before the first frame."""
     unshown: float = 0
-    """Seconds that a player counts before the timeline's start, as when it waits for a keyframe."""
+    """Seconds on a player's clock before the timeline's 0, as when it waits for a keyframe."""
     audio_shifts: Mapping[int, AudioShift] = field(default_factory=dict)
     notes: Sequence[Note] = ()
 
@@ -111,7 +111,7 @@ def inspect_packets(
 def first_frames(
     video: av.VideoStream, path: object, packets: "Iterator[RawPacket] | None" = None
 ) -> Iterator[av.VideoFrame]:
-    """Yield frames from the first keyframe on: at least one, or raise `BadMedia`."""
+    """Decode and yield frames from the first keyframe on. Raise `BadMedia` if there are none."""
     container = cast(InputContainer, video.container)
     if video.codec_context.is_open:
         video.codec_context.flush_buffers()
@@ -132,7 +132,7 @@ def first_frames(
 
 
 def check_audio(container: InputContainer, path: MediaFile, track: int | None) -> None:
-    """Raise `BadMedia` unless a source that has no pictures has sound."""
+    """Raise `BadMedia` unless a source with no video has audio that can be decoded."""
     if not tracks.audio_tracks(container):
         raise BadMedia(f"{printable(path)} holds neither video nor sound; name a file that does")
     audio = tracks.choose_audio_track(container, track)
@@ -171,7 +171,7 @@ def _orientation(frame: av.VideoFrame) -> tuple[int, bool]:
 
 
 def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
-    """Say whether it is Dolby Vision with no base layer that can be shown by itself."""
+    """Say whether the video is Dolby Vision with no base layer that can be shown by itself."""
     is_unstated = frame.color_trc == ColorTrc.UNSPECIFIED or frame.colorspace == _IPT_MATRIX
     is_hevc = tracks.codec_of(video) == "hevc"
     is_tagged = is_hevc and video.codec_context.codec_tag in ("dvh1", "dvhe")
@@ -179,7 +179,6 @@ def _needs_dolby_vision(frame: av.VideoFrame, video: av.VideoStream) -> bool:
 
 
 def _timestamp_kind(stamped: list[int | None], video: av.VideoStream) -> TimestampKind:
-    """Tell from the first frames' timestamps what kind of timestamps the source has."""
     known = [pts for pts in stamped if pts is not None]
     if len(known) < len(stamped):
         return TimestampKind.ABSENT

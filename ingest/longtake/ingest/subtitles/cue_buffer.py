@@ -36,7 +36,7 @@ class CueBuffer:
         heapq.heappush(self._waiting, (cue.start, next(self._order), bounded(cue)))
 
     def fill(self, clip: Clip) -> Clip:
-        """Replace a clip's cues with those that overlap it. Call it in clip order."""
+        """Replace a clip's cues with the buffered ones that overlap it. Call it in clip order."""
         self._showing = [cue for cue in self._showing if cue.end > clip.start]
         while self._waiting and self._waiting[0][0] < clip.end:
             cue = heapq.heappop(self._waiting)[2]

@@ -42,7 +42,7 @@ _SECOND_CHANNEL = 0x08
 _MOST_STRAY_LETTERS = 200
 
 _Screen = dict[tuple[int, int], str]
-"""Characters by row and column."""
+"""The characters on a closed-caption screen, by row and column."""
 _CAPTIONED_CODECS = ("h264", "hevc", "mpeg2video", "av1")
 # The length of a cue that states none.
 _USUAL_CUE_SECONDS = 4.0
@@ -54,13 +54,13 @@ _OTHER_CAPTIONS = Note(kind="subtitles", text="closed captions other than CC1 ar
 class _CaptionMode(Enum):
     POP_ON = auto()
     TYPED = auto()
-    """Roll-up and paint-on."""
+    """The roll-up and paint-on modes, in which characters show as they arrive."""
     TEXT = auto()
     """CEA-608's text mode, whose pages are not captions of the sound."""
 
 
 def caption_data(packet: memoryview) -> bytes:
-    """Find the captions in a picture's packet, which needs no decoding."""
+    """Return the closed-caption bytes (ATSC A/53) in a video packet, without decoding it."""
     found = _USER_DATA.finditer(packet)
     return b"".join(packet[match.end() : match.end() + 3 * (match[1][0] & 0x1F)] for match in found)
 
@@ -132,7 +132,7 @@ class Cea608Decoder:
             self._column = (second & 0x0E) * 2 if second & 0x10 else 0
         elif first == 0x11 and second >= 0x20:  # A change of style takes up a space.
             self._write(_SPECIAL[second - 0x30] if second >= 0x30 else " ")
-        elif first in _EXTENDED and second >= 0x20:  # It replaces the stand-in before it.
+        elif first in _EXTENDED and second >= 0x20:  # It replaces the ASCII fallback before it.
             self._backspace()
             self._write(_EXTENDED[first][second - 0x20])
         elif first == 0x17 and 0x21 <= second <= 0x23:
@@ -163,7 +163,7 @@ class Cea608Decoder:
                 self._start, self._expiry = self._now, self._now + LONGEST_CAPTION_SECONDS
 
     def _write(self, characters: str) -> None:
-        """Put characters at the cursor. Those before the first mode command are dropped."""
+        """Put characters at the caption cursor. Any before the first mode command are dropped."""
         if not self._is_cc1 or self._mode in (None, _CaptionMode.TEXT):
             return
         for character in characters:
@@ -190,7 +190,7 @@ class Cea608Decoder:
 
 
 def _pairs(data: bytes) -> Iterator[tuple[int, int]]:
-    """Yield the first field's byte pairs, without padding, CEA-708 or parity errors."""
+    """Yield the CEA-608 byte pairs of field 1, skipping padding, CEA-708 and parity errors."""
     for kind, first, second in zip(data[::3], data[1::3], data[2::3], strict=False):
         has_parity = first.bit_count() & second.bit_count() & 1
         if kind & 7 == _FIRST_FIELD and has_parity and (first | second) & 0x7F:
@@ -198,7 +198,7 @@ def _pairs(data: bytes) -> Iterator[tuple[int, int]]:
 
 
 class EmbeddedSubtitles:
-    """Collects cues as packets are read, and times them by the video or audio around them."""
+    """Collects a source's own subtitle cues from its packets, and puts them on the timeline."""
 
     def __init__(
         self, text: SubtitleStream | None, video: av.VideoStream | None, info: VideoInfo | None
@@ -275,7 +275,7 @@ class EmbeddedSubtitles:
                 yield ass_event_text(event)
 
     def _place(self, time: float, stamp: float | None, number: int) -> None:
-        """Move waiting cues to the timeline. At a clock reset, the nearer offset is used."""
+        """Shift waiting cues onto the timeline. At a clock reset, use the offset that fits best."""
         before = self._offset
         if stamp is not None:
             self._offset = time - stamp
@@ -292,6 +292,6 @@ class EmbeddedSubtitles:
 
 
 def _may_hold_captions(video: av.VideoStream, info: VideoInfo) -> bool:
-    """Say whether the codec can carry captions, and their display order is known."""
+    """Say whether a video's codec can carry closed captions, and its display order is known."""
     is_ordered = info.stamps is TimestampKind.SHOWN or not video.codec_context.has_b_frames
     return codec_of(video) in _CAPTIONED_CODECS and is_ordered

@@ -57,14 +57,14 @@ _POLL_SECONDS = 2.0
 
 
 class WebVttReader:
-    """Reads a rendition's segments in order. Any failures are reported in one note."""
+    """Reads the segments of an HLS WebVTT rendition in order. All failures share one note."""
 
     def __init__(self, fetcher: PlaylistFetcher, rendition: SubtitleRendition) -> None:
         self._fetcher = fetcher
         self._language = rendition.language
         self.notes: list[Note] = []
         self._before: dict[str, tuple[Cue, Cue | None]] = {}
-        """The last segment's cues by their text: as they were sent, and as they were given out."""
+        """The previous segment's cues by their text, each as received and as `read` returned it."""
         self._last: Cue | None = None
 
     def read(self, segment: PlaylistSegment) -> tuple[list[Cue], bool]:
@@ -92,7 +92,7 @@ class WebVttReader:
         for cue in cues:
             whole, given = before.get(cue.text, (None, None))
             if whole and whole.start <= cue.start <= whole.end + _JOIN_SECONDS:
-                # It is given again with its new end, and the two are merged on reading.
+                # The cue is returned again with its new end, and readers merge the two copies.
                 end = {"end": max(whole.end, cue.end)}
                 whole, given = whole.model_copy(update=end), given and given.model_copy(update=end)
             else:
@@ -104,7 +104,7 @@ class WebVttReader:
 
 
 def counted_from(stamp: float, cue: Cue) -> Cue:
-    """Time a cue from a moment on the source's clock, which wraps every 26.5 hours."""
+    """Return a cue with its times relative to `stamp`, on a clock that wraps every 26.5 hours."""
     return cue.moved(whole_wraps(stamp - cue.start) - stamp)
 
 
@@ -115,7 +115,7 @@ def _shift(mapping: str) -> float:
 
 
 class FinishedSubtitles:
-    """Gives clips the cues of a finished playlist. Segments are read as the clips reach them."""
+    """Adds a finished HLS subtitle playlist's cues to clips, reading its segments as needed."""
 
     def __init__(self, fetcher: PlaylistFetcher, rendition: SubtitleRendition) -> None:
         self._reader = WebVttReader(fetcher, rendition)
@@ -156,7 +156,7 @@ class FinishedSubtitles:
             self._failures += isinstance(error, Unavailable)
             return []
         self._failures = 0
-        # FFmpeg writes no map, and counts from the playlist's start.
+        # FFmpeg writes no timestamp map, and times its cues from the playlist's start.
         first, last = start - LONGEST_CUE_SECONDS, start + segment.seconds + MAX_CUE_DELAY_SECONDS
         is_plain = not is_mapped and all(first < cue.start < last for cue in cues)
         if is_plain or clip.source_time is None:
@@ -165,7 +165,7 @@ class FinishedSubtitles:
 
 
 class LiveSubtitles:
-    """Gives clips the cues of a live playlist, fetched in a thread so the video never waits long.
+    """Adds a live HLS playlist's cues to clips. A thread fetches them, so video never waits long.
 
     It serves one connection, which begins at `aired` and stays within one discontinuity `section`.
     """
@@ -265,7 +265,7 @@ def _identity(segment: PlaylistSegment) -> tuple[int, str]:
 def external_subtitles(
     source: Source, path: MediaFile, info: VideoInfo | None
 ) -> Callable[[Clip], Clip]:
-    """Return a function that gives each clip the sidecar's or playlist's cues, not its own."""
+    """Return a function that replaces a clip's cues with any sidecar's or local playlist's."""
     if source.sidecar:
         unshown = info.unshown if info else 0
         cues, notes = recorded_cues(path, source.sidecar)
