@@ -10,21 +10,31 @@ TORCH ?= $(shell scripts/torch-backend $(BIN))
 PLATFORMS := x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin
 PYTHON_VERSIONS := 3.11 3.12 3.13
 
-.PHONY: install demo test test-cluster lint bench bench-cluster bench-entities bench-page soak docs lock check-platforms
+# The tests start many interpreters, and each would compile the source anew.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: install demo test test-quick test-real test-cluster lint bench bench-cluster bench-entities bench-page soak docs lock check-platforms
 
 install: $(VENV)/installed
 
 demo: install
 	$(BIN)/longtake demo $(if $(VIDEO),"$$VIDEO")
 
+# The real models take up the time in which the quick tests wait.
 test: install
-	$(BIN)/pytest --numprocesses 2 -m 'not cluster and not real_models'
-	$(BIN)/pytest tests/real
+	@$(MAKE) --no-print-directory --old-file install --jobs 2 --keep-going test-quick test-real
+
+test-quick: install
+	$(BIN)/pytest --quiet --numprocesses 2 --pin -m 'not cluster and not real_models'
+
+# A thread that spins while it waits would take a core from the quick tests.
+test-real: install
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --quiet tests/real
 
 # Most of these spend their time waiting, so there are more processes than cores. The longest is first.
 test-cluster: install .servers/installed
-	$(BIN)/pytest --numprocesses 4 --no-loadscope-reorder -m 'cluster and not alone' tests/cluster
-	$(BIN)/pytest -m 'cluster and alone' tests/cluster
+	$(BIN)/pytest --numprocesses 5 --dist loadgroup --no-loadscope-reorder -m 'cluster and not alone' tests/cluster
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m 'cluster and alone' tests/cluster
 
 lint: install $(BIOME)
 	$(BIN)/ruff check .

@@ -16,7 +16,7 @@ from tests.support.fakes import fake_models, with_endpoints
 from tests.support.libraries import clear_settings, copy_library, shared_library
 from tests.support.media.programme import make_programme
 from tests.support.servers.endpoint import scripted_endpoint
-from tests.support.speed import keep_temporary_files_in_memory, speed_up
+from tests.support.speed import keep_temporary_files_in_memory, keep_to_one_core, speed_up
 
 settings.register_profile(
     "seeded",
@@ -28,8 +28,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
-def pytest_configure():
+def pytest_addoption(parser):
+    parser.addoption("--pin", action="store_true", help="keep each of xdist's workers to one core")
+
+
+def pytest_configure(config):
     keep_temporary_files_in_memory()
+    if config.getoption("pin") and (given := getattr(config, "workerinput", None)):
+        keep_to_one_core(int(given["workerid"].removeprefix("gw")), given["workercount"])
 
 
 def pytest_collection_finish():

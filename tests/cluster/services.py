@@ -182,6 +182,8 @@ class Minio(Server):
             MINIO_ROOT_PASSWORD=S3_PASSWORD,
             MINIO_BROWSER="off",
             MINIO_UPDATE="off",
+            GOMAXPROCS="1",  # These two save processor time, which the pods are short of.
+            GOGC="400",
         )
 
 

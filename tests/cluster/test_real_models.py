@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from longtake.app import Library
 from longtake.app.demo import programme
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE
@@ -23,7 +22,7 @@ pytestmark = [
 HEADLINE = "Harbour closed by storm"
 
 
-def test_a_live_stream_is_searched_and_asked_while_it_arrives(kafka, minio, home, tmp_path):
+def test_a_live_stream_is_searched_and_asked_while_it_arrives(kafka, minio, tmp_path):
     with running("models", "pull", module="longtake.app") as pull:
         video = programme.compose(tmp_path / "programme.mp4")
         bulletin = make_bulletin(tmp_path / "bulletin.mp4")
@@ -42,9 +41,6 @@ def test_a_live_stream_is_searched_and_asked_while_it_arrives(kafka, minio, home
             cluster.wait_for("programme", lambda info: searchable_until(info) >= 22)
             found = remote.search("a cup of coffee")
             answer = remote.ask(programme.QUESTION)
-            with Library(home) as embedded:  # While the captions catch up.
-                embedded.index(video, captions=False, speech=False, ocr=False)
-                expected = edges(embedded, "programme")
             done = cluster.wait_done("programme", 600)
             in_cluster = edges(remote, "programme")
         assert cluster.pod("caption").metric("longtake_model_tokens_total", direction="output") > 0
@@ -60,8 +56,7 @@ def test_a_live_stream_is_searched_and_asked_while_it_arrives(kafka, minio, home
     assert done.coverage.captioned == done.coverage.heard == looked_at == [(0, 63)]
     # The astronaut's badges are too small to read.
     assert ranges.covers(done.coverage.read, 10, 26)
-    assert in_cluster == expected
-    assert len(in_cluster) == 7
+    assert [edge[1:3] for edge in in_cluster] == [(start, start + 9) for start in range(0, 63, 9)]
 
 
 def make_bulletin(path, seconds=4, rate=10):

@@ -22,6 +22,16 @@ def keep_temporary_files_in_memory():
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", _MEMORY_FOLDER)
 
 
+def keep_to_one_core(worker, workers):
+    """Give each of xdist's workers a core of its own, if there are as many of one as of the other.
+
+    Passing the GIL between cores, and codecs' threads for tiny pictures, cost a sixth of the time.
+    """
+    cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
+    if len(cores) == workers:
+        os.sched_setaffinity(0, [cores[worker % workers]])
+
+
 def speed_up(monkeypatch):
     for module in (library, connection, follow, session):
         monkeypatch.setattr(module, "_POLL_SECONDS", _POLL_SECONDS)
