@@ -63,7 +63,7 @@ class MinFreeSpace:
         require_room(self.folder, self._min_free_bytes(), remedy)
 
     def bytes_to_free(self) -> float:
-        """Return how much old video to delete so that recording need not pause.
+        """Return how many bytes of old video to delete so that recording need not pause.
 
         It is above 0 a little before the minimum is reached, and only while something is recording.
         """

@@ -14,7 +14,7 @@ class NotFound(InputError):
 
 
 class NeedsConfirmation(InputError):
-    """The request may be a mistake. The message says how to repeat it, if it is meant."""
+    """The request may be a mistake. The message says how to confirm it and send it again."""
 
 
 class AccessDenied(InputError):

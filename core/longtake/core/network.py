@@ -22,8 +22,8 @@ _LOCAL_ENDINGS = (".localhost", ".local", ".svc")
 def proxy_for(url: str, *, is_public: bool = False) -> str | None:
     """Return the proxy that the environment names for a URL, or None to connect directly.
 
-    A proxy can read plain HTTP, so that goes direct unless the request `is_public`. So do requests
-    to this machine or its own network.
+    Plain HTTP goes direct unless the request `is_public`, since a proxy could read it. Requests
+    to this machine or its own network always go direct.
     """
     parts, proxies = urlsplit(url), getproxies()
     kind = next((scheme for scheme in (parts.scheme, "all") if proxies.get(scheme)), None)

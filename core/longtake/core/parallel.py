@@ -18,7 +18,7 @@ def parallel_map(call: Callable[[T], R], items: Iterable[T]) -> list[R]:
 
 
 def start_thread(name: str, target: Callable[..., object], *arguments: object) -> Thread:
-    """Start a daemon thread that inherits this one's context, and so the fields of its logs."""
+    """Start a daemon thread with a copy of the caller's context, so its logs keep their fields."""
     thread = Thread(target=copy_context().run, args=(target, *arguments), name=name, daemon=True)
     thread.start()
     return thread

@@ -14,7 +14,7 @@ class Backoff:
     first: float
     longest: float
     longest_asked: float = 0
-    """A server may ask for a longer delay (`Unavailable.delay`), and gets at most this."""
+    """The cap on a delay that a server asks for (`Unavailable.delay`). It may exceed `longest`."""
 
     def after_attempts(self, attempts: int) -> float:
         """Return the delay after this many failed attempts in a row, counting from 1."""
@@ -22,7 +22,7 @@ class Backoff:
         return min(self.first * 2.0**doublings, self.longest)
 
     def after_seconds(self, seconds: float, error: Exception | None = None) -> float:
-        """Return the delay after failing for this long. Waiting as long again doubles it."""
+        """Return the next delay: the time spent failing so far, within limits, so delays double."""
         asked = error.delay if isinstance(error, Unavailable) else None
         usual = min(max(seconds, self.first), self.longest)
         return max(usual, min(asked or 0, self.longest_asked))
@@ -39,11 +39,11 @@ class Retry:
         self.error: Exception | None = None
         """The latest failure, or None while the operation works."""
         self.since = 0.0
-        """When the run of failures began, by the clock."""
+        """When the current run of failures began, as `clock` gave it."""
         self._clock = clock
 
     def record_failure(self, error: Exception) -> float:
-        """Return how many seconds to wait before the next attempt."""
+        """Record a failure, and return how many seconds to wait before the next attempt."""
         now = self._clock()
         if self.error is None:
             self.since = now

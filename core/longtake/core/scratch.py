@@ -1,4 +1,4 @@
-"""Temporary folders that a later process deletes if their own process is killed.
+"""Temporary folders that are cleaned up later even if the process that made them is killed.
 
 Each is locked while it is in use, and the system frees the lock when its holder dies.
 """

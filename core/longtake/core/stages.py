@@ -15,31 +15,31 @@ class Stage:
     """The names and settings of one stage."""
 
     name: str
-    """Names its jobs, its Kafka topic, its worker role and its label in metrics."""
+    """The stage's name, which its jobs, Kafka topic, worker role and metrics also use."""
     _: KW_ONLY
     signal: str
-    """What a search calls its results. For an optional stage, also their kind in the index."""
+    """The search signal that its results give. For an optional stage, also their kind of item."""
     coverage: str
-    """The list in coverage that holds the ranges it has done."""
+    """The name of the field of coverage that lists the time ranges that the stage has done."""
     title: str
-    """What messages call its results."""
+    """What messages to users call the stage's results, such as "text on screen"."""
     title_is_plural: bool = False
     flag: str = ""
-    """The option that switches it on: `FLAG=False` in Python, and `--no-FLAG`, turn it off."""
+    """The name of its option: `FLAG=False` in Python, or `--no-FLAG`, turns the stage off."""
     missed: str = ""
-    """The list in coverage, if it has one, of ranges where it met something it could not index."""
+    """The name of the field of coverage, if any, for speech or text that it could not make out."""
     needs_picture: bool = True
     live_priority: Priority = Priority.LIVE_READ
     file_priority: Priority = Priority.FILE_READ
 
     @property
     def failed(self) -> str:
-        """The name of the stored list of ranges whose jobs failed."""
+        """The name of the field of `Done` that lists the ranges on which the stage failed."""
         return f"{self.name}_failed"
 
     @property
     def skipped(self) -> str:
-        """The name of the stored list of ranges that it left out, to keep up or to save cost."""
+        """The name of the field of `Done` for the ranges it skipped, to keep up or to save cost."""
         return f"{self.name}_skipped"
 
 
@@ -90,12 +90,12 @@ BY_SIGNAL = {stage.signal: stage for stage in STAGES}
 
 
 def flags_of(options: object) -> dict[str, Any]:
-    """Return whether each optional stage is on, by flag, from an object with those attributes."""
+    """Read each optional stage's flag, such as `ocr`, from the attributes of `options`."""
     return {stage.flag: getattr(options, stage.flag) for stage in OPTIONAL}
 
 
 def one_of(names: Iterable[str]) -> Any:
-    """Build a `Literal` type from names in the table, for pydantic and Typer to check against."""
+    """Build a `Literal` type of these names, for pydantic and Typer to check values against."""
     return Literal[tuple(names)]
 
 

@@ -84,7 +84,7 @@ def _explain(error: ValidationError) -> str:
 
 
 def _explain_stream(error: ValidationError) -> str:
-    """Describe a bad stream. A misspelt key is named first, since it makes another seem missing."""
+    """Word the error in a `[[streams]]` entry. An unknown key goes first: it may be a typo."""
     fault = max(error.errors(), key=lambda detail: detail["type"] == "extra_forbidden")
     _, number, key = (*fault["loc"], 0, "")[:3]
     where = f"stream {int(number) + 1} in the settings"

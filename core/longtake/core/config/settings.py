@@ -92,7 +92,7 @@ AnyCase = _recased(str.lower)
 
 
 def read_variables(model: type[BaseModel]) -> dict[str, Any]:
-    """Return the settings that are set as variables. pydantic-settings would slow every command."""
+    """Read a model's fields from `LONGTAKE_*` variables. pydantic-settings is slow to import."""
     variables = {name.upper(): value for name, value in os.environ.items() if value}
     found = {}
     for name, field in model.model_fields.items():
@@ -116,7 +116,7 @@ class EndpointSettings:
     """The address, model and key of an OpenAI-compatible endpoint that the user named."""
 
     role: Literal["VLM", "LLM"]
-    """Which group of settings gave its address and key, so that an error can name them."""
+    """Which settings, `vlm_*` or `llm_*`, an error about this endpoint tells the user to fix."""
     url: str
     model: str
     key: SecretStr | None

@@ -42,9 +42,9 @@ class Point:
     item: Item
     embedding: Embedding | None = None
     text: str | None = None
-    """Ranked by `matching`."""
+    """The text that `Index.matching` searches by BM25."""
     tags: Sequence[str] = ()
-    """Looked up by `tagged`, exactly as they are."""
+    """Strings that `Index.tagged` finds the item by. They must match exactly."""
 
 
 @dataclass(frozen=True)
@@ -75,10 +75,10 @@ class Index(Protocol):
         """Add or wholly replace points, durably and visibly by the time this returns."""
 
     def get(self, kind: Kind, stream: str, keys: Sequence[str]) -> list[Item]:
-        """Return the items with these keys that exist, in no particular order."""
+        """Return the stored items that have these keys, in no particular order."""
 
     def ordered(self, where: Where, limit: int) -> list[Item]:
-        """Return the first items by `start`."""
+        """Return the `limit` earliest items that pass the filter, sorted by `start`."""
 
     def span_at(self, kind: Kind, stream: str, time: float, as_of: float | None) -> Range | None:
         """Return the start and end of the item that covers a time, if it was known by `as_of`.
@@ -87,22 +87,22 @@ class Index(Protocol):
         """
 
     def with_vectors(self, where: Where, model: str, limit: int) -> list[tuple[Item, Vector]]:
-        """Return the first items by `start` with their unit vectors, omitting other models'."""
+        """Return the `limit` earliest items with their unit vectors, less those of other models."""
 
     def nearest(self, where: Where, query: Embedding, limit: int) -> list[ScoredItem]:
-        """Rank the items that the query's model embedded by cosine similarity, best first.
+        """Return the items nearest to the query by cosine, best first, among its model's vectors.
 
         Among tens of thousands or more, a few of the best may be missed.
         """
 
     def matching(self, where: Where, text: str, limit: int) -> list[ScoredItem]:
-        """Rank by BM25, best first, ignoring case and accents."""
+        """Return the items whose text best matches `text` by BM25, ignoring case and accents."""
 
     def tagged(self, where: Where, tags: Sequence[str], limit: int) -> list[Item]:
-        """Return the first items by `start` that have all of these tags."""
+        """Return the `limit` earliest items that pass the filter and have all of these tags."""
 
     def count(self, where: Where, tags: Sequence[str] = ()) -> int:
-        """Count the items that have all of these tags."""
+        """Count the items that pass the filter and have all of these tags."""
 
     def drop(self, stream: str, until: float | None = None, kind: Kind | None = None) -> None:
         """Delete all of a stream's items, or only those that end by `until` or are of `kind`.
@@ -111,6 +111,6 @@ class Index(Protocol):
         """
 
     def delete(self, kind: Kind, stream: str, keys: Sequence[str]) -> None:
-        """Delete those of these items that exist."""
+        """Delete the items that have these keys. A key with no item is ignored."""
 
     def close(self) -> None: ...

@@ -15,7 +15,7 @@ T = TypeVar("T", Item, ScoredItem)
 
 # Extra results to fetch beyond the limit, so that a small tie there needs no second search.
 SPARE_RESULTS = 16
-# While the tie continues, each new search fetches this many times as many.
+# While the last results still tie, the search is repeated with its limit multiplied by this.
 WIDENING = 8
 # About 4 MB of JSON from a server.
 VECTORS_PER_READ = 256
@@ -104,7 +104,7 @@ class QdrantIndex(Index, ABC):
 
     @abstractmethod
     def _vectors_of(self, ids: Sequence[str]) -> dict[str, Any]:
-        """Return the vectors of each row that exists, by their names."""
+        """Map the id of each row that exists to its vectors, which are keyed by name."""
 
     @abstractmethod
     def _count(self, row_filter: RowFilter) -> int: ...
@@ -115,11 +115,11 @@ class QdrantIndex(Index, ABC):
 
     @abstractmethod
     def _earliest(self, row_filter: RowFilter, limit: int) -> list[Item]:
-        """Return at least the first `limit` rows by start, and their ties, in any order."""
+        """Return at least the `limit` earliest rows and any that tie with them, in any order."""
 
     @abstractmethod
     def _best(self, row_filter: RowFilter, query: Query, limit: int) -> list[ScoredItem]:
-        """Return at least the best `limit` by dot product, then start, and ties, in any order."""
+        """Return at least the top `limit` rows, by score then start, with ties, in any order."""
 
 
 def covering(kind: Kind, stream: str, time: float, as_of: float | None) -> Where:
@@ -127,7 +127,7 @@ def covering(kind: Kind, stream: str, time: float, as_of: float | None) -> Where
 
 
 def with_ties(fetch: Callable[[int], list[T]], limit: int) -> list[T]:
-    """Fetch the first `limit` results and all that tie with the last: Qdrant cuts ties anywhere."""
+    """Fetch the top `limit` results and all that tie with the last, of which Qdrant drops some."""
     count = limit + SPARE_RESULTS
     while True:
         found = sorted(fetch(count), key=_rank)

@@ -55,7 +55,7 @@ class QdrantRow:
     terms: Terms
 
     def vectors(self, sparse: Callable[[Terms], Any]) -> dict[str, Any]:
-        """Return the row's vectors by name. `sparse` makes the client library's sparse vector."""
+        """Return the row's vectors by name. `sparse` converts terms to the client's vector type."""
         dense = {self.dense.name: self.dense.values.tolist()} if self.dense else {}
         return dense | ({WORDS: sparse(self.terms)} if self.terms else {})
 
@@ -84,7 +84,7 @@ class RowFilter:
         return replace(self, all_terms=[*self.all_terms, term])
 
     def allowed_values(self) -> Iterator[tuple[str, list[str] | list[int]]]:
-        """Yield `(field, values)` for each field that must hold one of those values."""
+        """Yield the filter's match conditions, each as a field and the values that it may hold."""
         yield from (("terms", [term]) for term in self.all_terms)
         yield "kind", list(self.kinds)
         yield "stream", sorted(self.streams)
@@ -123,7 +123,7 @@ def to_item(payload: Mapping[str, Any] | None) -> Item:
 
 
 def to_dense(embedding: Embedding) -> DenseVector:
-    """Scale a vector to unit length, so that dot product is cosine. Name it by model and size."""
+    """Normalise an embedding, so dot product is cosine, and name it after its model and size."""
     vector = np.asarray(embedding.vector, np.float64)
     if vector.ndim != 1 or vector.size == 0 or not np.isfinite(vector).all():
         raise ValueError(f"a vector from {embedding.model} is not a row of finite numbers")
@@ -147,7 +147,7 @@ def to_filter(where: Where, tags: Sequence[str] = ()) -> RowFilter:
 
 
 def _tag_terms(tags: Sequence[str]) -> list[int]:
-    """Hash tags to terms below `ANY_TERM`, where no word's term is, that a double holds exactly."""
+    """Hash tags to negative term ids, which no word has. Each fits exactly in a double."""
     digests = (hashlib.sha256(tag.encode(errors="replace")).digest() for tag in dict.fromkeys(tags))
     return [ANY_TERM - 1 - int.from_bytes(digest[:6]) for digest in digests]
 

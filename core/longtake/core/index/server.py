@@ -33,7 +33,7 @@ POINTS_PER_REQUEST = 128
 REASON_CHARACTERS = 200
 _LIMITS = httpx.Limits(max_connections=None, keepalive_expiry=1)
 
-# A search scans four bits a dimension, and scores the best in full. Only these need stay in memory.
+# A search scans 4-bit copies of the vectors, and rescores the best. Only the copies need memory.
 _QUANTISATION = models.TurboQuantization(
     turbo=models.TurboQuantQuantizationConfig(
         bits=models.TurboQuantBitSize.BITS4, memory=models.Memory.PINNED
@@ -56,7 +56,7 @@ class QdrantConnection:
     """A Qdrant client whose failures become one-line errors with no secrets in them."""
 
     def __init__(self, url: str, key: str | None, timeout: int) -> None:
-        """Take a URL and a key that `Settings` has validated, so the URL holds no login."""
+        """Build the client. `Settings` must have validated the URL, so that it holds no login."""
         parts = urlsplit(url)
         # An @ after the host means that part of a password has been taken for the host.
         if "@" in parts.path + parts.fragment:
@@ -80,7 +80,7 @@ class QdrantConnection:
 
     @contextmanager
     def translating_errors(self) -> Iterator[None]:
-        """Raise the client's errors as ours. They are not chained: a reply may echo a secret."""
+        """Convert Qdrant's errors to longtake's, unchained, since a reply may quote a secret."""
         server = f"Qdrant at {self._address}"
         beat()
         worked = False
@@ -229,7 +229,7 @@ class ServerIndex(QdrantIndex):
             raise
 
     def _prepare(self) -> None:
-        """Create the collection and its payload indexes if missing. Other processes may race us."""
+        """Create the collection and its payload indexes if missing, as other processes may too."""
         if not self._client.collection_exists(self._collection):
             self._create_collection()
         info = self._client.get_collection(self._collection)

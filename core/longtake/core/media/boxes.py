@@ -18,7 +18,7 @@ def raised(box: Box, rise: float) -> Box:
 
 
 def shared_width(one: Box, other: Box) -> float:
-    """Return the width of the overlap, or minus the gap between the boxes."""
+    """Return how wide two boxes' horizontal overlap is. A gap between them gives a negative."""
     return min(one[2], other[2]) - max(one[0], other[0])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 _MERGE_WITHIN_MS = 2000
 # The report is one line.
 _MAX_STRETCHES_NAMED = 5
-# The last packet stored may be shown a few frames before the end.
+# Damage this near the end of a truncated file is part of the truncation, as frames are reordered.
 TORN_ENDING_MS = 500
 
 

@@ -22,8 +22,8 @@ _BITS_PER_CHANNEL = 96_000
 def add_h264(
     output: OutputContainer, size: Size, rate: Fraction, tick: Fraction, options: dict[str, str]
 ) -> av.VideoStream:
-    """Add a video track for the frames of a `FrameRenderer`."""
-    # With no B-frames, a frame is decoded when it is shown, and no edit list has to say otherwise.
+    """Add an H.264 track to an output file, set up for the frames of a `FrameRenderer`."""
+    # With no B-frames, decoding and display times are equal, so the MP4 needs no edit list.
     track = output.add_stream("libx264", rate, {"bf": "0", **options}, time_base=tick)
     track.width, track.height = size
     context = track.codec_context
@@ -40,7 +40,7 @@ def add_aac(output: OutputContainer, rate: int, layout: str) -> av.AudioStream:
 def encode_pictures(
     track: av.VideoStream, frames: Iterable[tuple[int, av.VideoFrame]], end: int
 ) -> "Iterator[av.Packet[Any]]":
-    """Encode frames timed in the track's ticks. Each lasts until the next, or until `end`."""
+    """Encode (pts, frame) pairs to packets. Each frame lasts until the next, or until `end`."""
     lengths: dict[int | None, int] = {}
 
     def encoded(frame: av.VideoFrame | None) -> "Iterator[av.Packet[Any]]":

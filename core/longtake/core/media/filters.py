@@ -4,7 +4,7 @@ import av
 
 
 def filter_graph(frame: av.VideoFrame, name: str, arguments: str) -> av.filter.Graph:
-    """Return a graph of one filter, for frames in this one's format. The caller configures it."""
+    """Build an unconfigured FFmpeg graph that applies one filter to frames like `frame`."""
     graph = av.filter.Graph()
     graph.threads = 1
     source = graph.add(

@@ -18,7 +18,7 @@ from longtake.core.schema.streams import ContentHashes
 SAMPLES = 16
 SAMPLE_BYTES = 64 * 1024
 CHUNK_BYTES = 4 * 1024 * 1024
-# Past the header that a recorder rewrites when it finishes.
+# Enough to hold the header, which a recorder rewrites when it finishes.
 HEAD_BYTES = 8192
 _MAX_HOLES = 256
 _SHORTEST_HOLE = bytes(4096)
@@ -28,7 +28,7 @@ _HOLE = re.compile(re.escape(_SHORTEST_HOLE) + b"\0*")
 def fingerprint_of(file: BinaryIO, size: int | None = None, filled_samples: int = SAMPLES) -> str:
     """Return a file's fingerprint: its size and a hash of samples.
 
-    Pass `size` or `filled_samples` for the fingerprint of an earlier, shorter or zero-padded copy.
+    To get an unfinished copy's, pass its `size`, or how many samples it had before its zeros.
     """
     digest = hashlib.sha256()
     size = file.seek(0, os.SEEK_END) if size is None else size
@@ -94,7 +94,7 @@ def content_key(content: ContentHashes) -> str:
 def is_completion_of(
     chunks: Iterable[bytes], size: int, earlier: ContentHashes, *, inner_holes: bool
 ) -> bool:
-    """Say whether a file is an earlier one with its zeros filled in, or with more appended.
+    """Say whether a file is a fuller copy of `earlier`: its zeros filled in, or more appended.
 
     Without `inner_holes`, only zeros at the earlier file's end may have been filled.
     """
@@ -132,7 +132,7 @@ class FileIdentity:
     version: str | None = None
     content: ContentHashes | None = None
     subtitles: str | None = None
-    """The digest of the subtitle file beside it."""
+    """The hash of the subtitle file that lies beside the video, if there is one."""
 
     def __str__(self) -> str:
         content = self.content and content_key(self.content)

@@ -88,7 +88,7 @@ def display_picture(clip: Clip, frame: av.VideoFrame, side: int = PICTURE_SIDE) 
 
 
 class StreamFrames:
-    """Gives one stream's pictures as JPEG, from its keyframes or by decoding its clips."""
+    """Gets one stream's pictures as JPEG, from its stored keyframes or by decoding its clips."""
 
     def __init__(self, recording: RecordingReader) -> None:
         self._archive = recording.archive
@@ -109,7 +109,7 @@ class StreamFrames:
         return sorted(time for time in times if part.start <= time < part.end)
 
     def kept(self, time: float) -> bytes | None:
-        """Return the keyframe of exactly this time, unless it has expired."""
+        """Return the keyframe stored for exactly this time, or None if it is absent or expired."""
         return self._archive.get(self._key(time))
 
     def at(self, time: float) -> bytes:
@@ -117,7 +117,7 @@ class StreamFrames:
         return self.kept(time) or self.several([time])[0]
 
     def near(self, time: float) -> bytes:
-        """Return the nearest keyframe at or before this time. Decode only if the clip has none."""
+        """Return the clip's last keyframe up to `time`, or its first. Decode if it has none."""
         clip = next(self._recording.between(time, time), None)
         kept = self.keyframe_times(clip) if clip else []
         return (kept and self.kept(_latest_keyframe(time, kept))) or self.at(time)

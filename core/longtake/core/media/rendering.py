@@ -17,9 +17,9 @@ from longtake.core.storage.recording import RecordingReader
 
 BT709 = 1
 _UNSTATED, _BT601 = 2, 6
-# A player takes a picture that states no matrix for BT.709 if it has more lines than this.
+# If a picture states no colour matrix, players assume BT.709 when it has more lines than this.
 _SD_LINES = 576
-# Enough for a player to seek among, and cheap over an hour of sound.
+# The frame rate of black filler: enough for a player to seek, and cheap over an hour of sound.
 BLACK_RATE = Fraction(2)
 
 Size = tuple[int, int]
@@ -31,10 +31,10 @@ _BLACK_SIZE: Size = (320, 180)
 @dataclass(frozen=True)
 class RenderedFrame:
     time: float
-    """When it came on screen. For a range's first frame, this may be before the range's start."""
+    """When the frame came on screen. For a range's first frame, it may be before the range."""
     frame: av.VideoFrame
     rate: Fraction
-    """The source's frames a second."""
+    """The frame rate of the source that the frame came from."""
 
 
 def upright_size(clip: Clip, most: Size) -> Size:
@@ -45,14 +45,14 @@ def upright_size(clip: Clip, most: Size) -> Size:
 
 
 def fit_size(sides: Size, most: Size) -> Size:
-    """Return an even size of about the same shape that fits in `most`, as landscape or portrait."""
+    """Shrink a size to fit `most` (long side, short side), keeping its shape, with even sides."""
     scale = min(1, most[0] / max(sides), most[1] / min(sides))
     width, height = (max(2, 2 * round(side * scale / 2)) for side in sides)
     return width, height
 
 
 class FrameRenderer:
-    """Scales frames to one size, with bars for other shapes, and black for missing pictures."""
+    """Scales frames to one size, letterboxing other shapes, and fills gaps with black frames."""
 
     def __init__(self, size: Size) -> None:
         self.size = size

@@ -25,7 +25,7 @@ ENCODER_LEAD_IN_SECONDS = 0.02
 _PACKETS_TO_PLACE_BY = 24
 # A mix of tracks is unchanged up to this level, and is soft-clipped above it.
 _LIMITER_KNEE = 0.7
-# Two mixes of one programme are at least this alike in every second, at one delay.
+# Two tracks count as copies if, once aligned, they correlate this well in every second.
 _COPY_CORRELATION = 0.9
 _MAX_DELAY_SECONDS = 0.25
 # A second that is 40 dB below the loudest is hum or a codec's noise.
@@ -56,7 +56,7 @@ def read_tracks(recording: RecordingReader, start: float, end: float) -> list[Sa
 def stream_sound(
     recording: RecordingReader, start: float, count: int, rate: int, layout: str
 ) -> Iterator[Samples]:
-    """Yield exactly `count` samples of all tracks mixed, in blocks with a row for a channel."""
+    """Mix all sound tracks, and yield exactly `count` samples in blocks, one row per channel."""
     channels, done = av.AudioLayout(layout).nb_channels, 0
     waiting: list[_Piece] = []
     reached: defaultdict[str, int] = defaultdict(int)
@@ -82,7 +82,7 @@ def stream_sound(
 
 
 def _without_copies(pieces: list[tuple[str, _Piece]], rate: int) -> list[tuple[str, _Piece]]:
-    """Leave out a track that repeats an earlier one, since the two would echo."""
+    """Drop the sound of any track that duplicates an earlier one, since a mix would echo."""
     if len(keys := sorted({key for key, _ in pieces})) <= 1:
         return pieces
     origin = min(first for _, (first, _) in pieces)
@@ -123,7 +123,7 @@ def is_copy(one: Samples, other: Samples, rate: int) -> bool:
 
 
 def _limited(samples: Samples) -> Samples:
-    """Soft-clip a mix below full scale. It is stateless, so separately read ranges still join."""
+    """Soft-clip samples to below full scale. It is stateless, so ranges read apart still join."""
     plain, room = samples.clip(-_LIMITER_KNEE, _LIMITER_KNEE), 1 - _LIMITER_KNEE
     return np.asarray(plain + room * np.tanh((samples - plain) / room), np.float32)
 
@@ -131,7 +131,7 @@ def _limited(samples: Samples) -> Samples:
 def _decoded(
     recording: RecordingReader, start: float, end: float, rate: int, layout: str | None
 ) -> Iterator[tuple[list[tuple[str, _Piece]], float]]:
-    """Yield each clip's pieces by track, and the time before which no more will come.
+    """Decode sound clip by clip. Yield (track, block) pairs, and the time it is complete up to.
 
     Samples are counted from `start`. With no `layout`, each track keeps its own channels.
     """
@@ -174,7 +174,7 @@ def _setup_of(context: AudioCodecContext) -> tuple[object, ...]:
 
 
 class _TrackDecoder:
-    """Decodes one track with one decoder across clips, since a packet depends on the one before."""
+    """Decodes one sound track across clips with one decoder: a packet needs the one before."""
 
     def __init__(self, origin: float, rate: int, layout: str | None) -> None:
         self._output = origin, rate, layout
@@ -216,7 +216,7 @@ class _TrackDecoder:
 
 
 class _ResampledRun:
-    """Resamples consecutive frames as one block, since packets' own times are too coarse."""
+    """Resamples a gapless run of audio frames, timing it by sample count: pts are too coarse."""
 
     def __init__(
         self, time: float, first: av.AudioFrame, origin: float, rate: int, layout: str | None
@@ -266,7 +266,7 @@ class _ResampledRun:
 
 
 def _downmixed(rows: Samples, channels: int) -> Samples:
-    """Mix unlabelled channels down. FFmpeg would take the fourth for bass, and drop it."""
+    """Downmix sound with no channel layout. FFmpeg would drop the fourth channel as the LFE."""
     pair = _limited(rows[:2] + rows[2:].sum(axis=0) * 0.5**0.5)
     if channels == 1:
         return np.asarray(pair.mean(axis=0, keepdims=True), np.float32)

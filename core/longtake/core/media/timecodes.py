@@ -4,7 +4,7 @@ import re
 
 
 def frame_number(timecode: str, base: int) -> int | None:
-    """Parse a timecode. `base` is the whole number of frames that it counts in a second."""
+    """Convert a timecode to a frame number, or None if malformed. `base` is the rounded rate."""
     if not (found := re.fullmatch(r"(\d\d):(\d\d):(\d\d)([:;.])(\d{1,3})", timecode)):
         return None
     hours, minutes, seconds, frames = map(int, found.group(1, 2, 3, 5))
@@ -23,5 +23,5 @@ def timecode_of(number: int, base: int, *, drops: bool) -> str:
 
 
 def _dropped(base: int) -> int:
-    """Return how many numbers drop-frame timecode skips in nine minutes out of ten."""
+    """Return how many frame numbers drop-frame timecode skips each minute, except every tenth."""
     return base // 30 * 2

@@ -18,7 +18,7 @@ Values = NDArray[np.float64]
 _WHITE_NITS = 203
 _HLG_PEAK_NITS, _HLG_SYSTEM_GAMMA = 1000, 1.2
 _PQ_PEAK_NITS = 10_000
-# Shadows and mid-grey keep their level. What is brighter shares the rest of the range.
+# Light below this level is unchanged. Anything brighter is compressed into the rest of the range.
 _KNEE = 0.25
 _DISPLAY_GAMMA = 2.2
 # With fewer steps, interpolating darkens the greys of PQ visibly.
@@ -34,7 +34,7 @@ def is_hdr(frame: av.VideoFrame) -> bool:
 
 
 def tone_mapped(picture: Image.Image, frame: av.VideoFrame) -> Image.Image:
-    """Convert a picture that was made from an HDR frame to SDR. Others are returned unchanged."""
+    """Tone-map `picture` to SDR if `frame`, which it came from, is HDR. Otherwise return it."""
     if not is_hdr(frame):
         return picture
     return picture.filter(_table(frame.color_trc, frame.color_primaries != ColorPrimaries.BT709))
@@ -67,7 +67,7 @@ def _hlg_nits(signal: Values) -> Values:
 
 
 def _rolled_off(light: Values) -> Values:
-    """Bring highlights below 1. Scaling the three channels alike keeps the hue."""
+    """Compress highlights to below 1. All three channels are scaled alike, to keep the hue."""
     peak: Values = np.maximum(light.max(axis=-1, keepdims=True), _KNEE)
     excess, room = peak - _KNEE, 1 - _KNEE
     mapped: Values = light * (_KNEE + room * excess / (excess + room)) / peak

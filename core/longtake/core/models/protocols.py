@@ -29,7 +29,7 @@ SchemaT = TypeVar("SchemaT", bound=ResponseSchema)
 
 
 class UsageMeter:
-    """Collects the frames and tokens used by each call of the requests that carry it."""
+    """Collects the frames and tokens of each model call whose `ChatRequest` has this meter."""
 
     def __init__(self) -> None:
         self.calls: list[CallUsage] = []
@@ -38,7 +38,7 @@ class UsageMeter:
         self.calls.append(CallUsage(frames, input_tokens, output_tokens))
 
     def before_retry(self) -> None:
-        """Run before a request is sent again. A subclass may raise to forbid the retry."""
+        """Do nothing before a request is retried. A subclass may raise here to forbid the retry."""
 
 
 @dataclass(frozen=True)
@@ -88,16 +88,16 @@ class ChatModel(Model, Protocol):
     max_pictures: int
 
     def generate(self, request: ChatRequest) -> str:
-        """Return a few words or sentences, cut off at `max_tokens`."""
+        """Return the model's reply to a request as plain text, cut off at `max_tokens`."""
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        """Return the probability of each of these replies. They sum to 1."""
+        """Return the probability that the model gives each of these replies. They sum to 1."""
 
     def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
-        """Return a reply validated against `schema`. Only a `full` model supports this."""
+        """Return a JSON reply, validated against `schema`. It needs `ability = "full"`."""
 
     def check(self) -> None:
-        """Raise `AccessDenied` or `Unavailable` if calls are bound to fail."""
+        """Check the connection and key. Raise `AccessDenied` or `Unavailable` if either is bad."""
 
 
 class FrameEncoder(Model, Protocol):
@@ -132,7 +132,7 @@ class SubjectDetector(Model, Protocol):
 @dataclass(frozen=True)
 class Transcription:
     words: list[Word]
-    """Their times are in seconds from the first sample."""
+    """The recognised words, timed in seconds from the first sample."""
     language: str | None
     wordless: Sequence[tuple[float, float]] = ()
     """The time ranges in which someone speaks but no words were recognised."""
@@ -146,7 +146,7 @@ class SpeechRecognizer(Model, Protocol):
 @dataclass(frozen=True)
 class TextLine:
     text: str
-    """Two spaces stand for a wide gap."""
+    """The line's recognised text, in which two spaces stand for a wide gap."""
     confidence: float
     is_partial: bool = False
     """Whether some of the line could not be read, as in a script that the model lacks."""

@@ -55,7 +55,7 @@ def interruptible_sleep(seconds: float) -> None:
 
 @contextmanager
 def compute_slot() -> Iterator[None]:
-    """Wait until this thread's call may compute, and hold its place. It is re-entrant."""
+    """Wait for this thread's turn on the cores, and keep it for the block. It is re-entrant."""
     if _ticket.get():
         preemption_point()
         yield
@@ -100,7 +100,6 @@ def has_all_cores() -> bool:
 
 
 def _may_run(ticket: _Ticket) -> bool:
-    """Say whether a queued call may compute now."""
     first = _queue[0]
     if ticket == first:
         return True

@@ -33,9 +33,10 @@ class Note(Record):
     """Something of a source that was left out or put right, which its user should know of."""
 
     kind: Literal["sound_track", "subtitles", "picture_track", "programme", "clock", "source"]
-    """The first two affect only speech, `picture_track` all but speech, and the rest everything."""
+    """What the note is about. `sound_track` and `subtitles` affect only speech, `picture_track`
+    affects all but speech, and the rest affect every stage."""
     text: str
-    """One clause that a user understands, with no full stop and no credential."""
+    """The note as one clause that a user understands, with no full stop and no credential."""
 
 
 class ArchiveFormat(Record):

@@ -36,7 +36,7 @@ class Caption(Record):
     sightings: list[Sighting]
     vector: Blob
     known_at: float = 0
-    """Later than the scene's end, if the model was given words that depend on later footage."""
+    """The footage time by which the words given to the model were known, or 0 if it had none."""
 
 
 class MergeVerdict(Record):

@@ -8,7 +8,7 @@ from longtake.core.schema.entities import Entity
 
 class _Edit(Record):
     brought: dict[str, Entity] = {}
-    """Copies, with negative numbers, of the entities it names that came from a replaced stream."""
+    """If the edit was copied from a replaced stream, its entities there, under negative ids."""
 
 
 class Rename(_Edit):
@@ -37,7 +37,7 @@ class Undo(Record):
 class EditEntry(Record):
     edit: Edit | Undo
     writer: str
-    """A random id, by which a writer whose reply from S3 was lost recognises its own entry."""
+    """A random id, so that a writer can recognise its own entry if S3's reply is lost."""
 
 
 class EditSnapshot(Record):

@@ -7,7 +7,7 @@ from longtake.core.schema.captions import FrameRegion
 
 
 class NameEvidence(Record):
-    """One occasion on which the footage named someone. A `strap` is an on-screen name caption."""
+    """One occasion on which the footage named someone, in a strap or in speech."""
 
     name: str
     source: Literal["strap", "speech"]
@@ -16,11 +16,11 @@ class NameEvidence(Record):
 
 
 class FormerSightings(Record):
-    """How many of an entity's sightings belonged to one other entity before recaptioning."""
+    """How many of an entity's sightings had a given other entity before they were recaptioned."""
 
     sightings: int
     first: float
-    """The time of the first of them, as the earlier captioning saw it."""
+    """The frame time of the earliest of those sightings, as it was before recaptioning."""
 
     def plus(self, other: "FormerSightings") -> "FormerSightings":
         sightings = self.sightings + other.sightings
@@ -31,9 +31,9 @@ class Entity(Record):
     id: str
     kind: EntityKind
     names: list[tuple[float, str]]
-    """Each name that the models have given it, with the footage time from which that was known."""
+    """The entity's successive names, each with the footage time from which it was known."""
     votes: dict[str, float]
-    """What the models have called it, and how often."""
+    """Each name that models have called the entity, and how often. A detector's counts less."""
     description: str
     look: FrameRegion
     sightings: int
@@ -41,10 +41,10 @@ class Entity(Record):
     vector: Blob
     """The mean of its sightings' unit vectors."""
     merged: tuple[float, str] | None = None
-    """The footage time from which it is known to be another entity, and that entity's id."""
+    """If it was merged into another entity: the footage time when that was known, and that id."""
     claims: list[NameEvidence] = []
     formerly: dict[str, FormerSightings] = {}
-    """Its sightings, by the entity that each belonged to before its scene was captioned again."""
+    """For sightings that were recaptioned: the ids of their earlier entities, with their counts."""
 
     @property
     def number(self) -> int:

@@ -1,4 +1,4 @@
-"""Decides an entity's name from the evidence in the footage, whatever order that came in."""
+"""Decides an entity's name from the names in the footage, in whatever order they were found."""
 
 from collections.abc import Iterable
 from difflib import SequenceMatcher
@@ -21,7 +21,7 @@ _SAME_SPELLING = 0.87
 
 
 def prune_evidence(claims: Iterable[NameEvidence]) -> list[NameEvidence]:
-    """Cap an entity's evidence: drop duplicates, and keep a few names' earliest occurrences."""
+    """Cap the evidence for an entity's name: keep the earliest few occasions of a few names."""
     occasions: dict[tuple[str, float], NameEvidence] = {}
     for claim in sorted(claims, key=lambda claim: (claim.known_at, claim.time, claim.source)):
         occasions.setdefault((claim.source, claim.time), claim)
@@ -33,7 +33,7 @@ def prune_evidence(claims: Iterable[NameEvidence]) -> list[NameEvidence]:
 
 
 def agreed_name(claims: Iterable[NameEvidence], until: float) -> NameEvidence | None:
-    """Return the name that a clear majority of on-screen captions gave by this time, if any.
+    """Return the name that a clear majority of straps had given by the time `until`, if any.
 
     Evidence from speech is ignored, since it may have come from a voice-over.
     """

@@ -25,7 +25,7 @@ def merged_into_tag(entity: str) -> str:
 
 
 def former_entity_tag(entity: str) -> str:
-    """Return the tag of entities that got this one's sightings when it was captioned again."""
+    """Return the tag of the entities that took over an entity's sightings in recaptioning."""
     return f"was:{entity}"
 
 
@@ -36,7 +36,7 @@ class Mention(Record):
     kind: EntityKind
     called: str
     in_text: bool
-    """The caption's text uses `called` for this entity, so its current name can be put there."""
+    """Whether the caption's text uses `called` for the entity, so a newer name can replace it."""
     look: FrameRegion
 
 
@@ -50,7 +50,7 @@ class CaptionItem(Record):
 class SpeechItem(Record):
     words: list[Word]
     before: list[Word]
-    """The words just before this line, since a phrase may begin in them."""
+    """The words just before this line, so that a search finds a phrase that begins in them."""
     source: Literal["subtitles", "model"]
     language: str | None
 

@@ -35,7 +35,7 @@ class Recipe(Record):
     """One way of running a stage: its models and its version."""
 
     key: str
-    """Names the folder of its results. It changes with a model, a prompt or the version."""
+    """The hash that names its results' folder. It changes with a model, a prompt or the version."""
     model: str
     """The model that made the vectors in its results."""
 
@@ -49,7 +49,7 @@ class Plan(Record):
     hear: Recipe | None = None
     read: Recipe | None = None
     declined: list[WindowedName] = []
-    """The stages that the user switched off. Any other that is None is newer than the plan."""
+    """The stages that the user turned off. Any other with no recipe did not exist at the time."""
     captions_take_words: bool = False
 
     def recipe(self, stage: str) -> Recipe | None:
@@ -62,13 +62,13 @@ class Plan(Record):
         return {name: value for name, value in self if isinstance(value, Recipe)}
 
     def flags(self) -> dict[str, bool]:
-        """Return the user's choice for each optional stage, by its flag."""
+        """Map each optional stage's flag, such as `ocr`, to whether the user wants it on."""
         windowed = {stage.flag: stage.name not in self.declined for stage in WINDOWED}
         return {CAPTION.flag: self.caption is not None, **windowed}
 
 
 class OpenScene(Record):
-    """The scene still running at the end of a clip, with the frames that await a decision."""
+    """The unfinished scene at the end of a clip, with the frames not yet checked for a cut."""
 
     start: float
     cut: bool
@@ -83,13 +83,13 @@ class Planned(Record):
     kind: Literal["planned"] = "planned"
     plan: Plan
     replaces: list[WindowedName] = []
-    """The stages whose earlier results leave the index at once. Only format 2 wrote this."""
+    """The stages whose earlier results leave the index at once. Only archive format 2 set it."""
     gaps: Ranges = []
-    """Old gaps in the recording to restore, which the reducer's state dropped to stay small."""
+    """Old gaps in the recording to put back in the state, which had dropped them to stay small."""
 
 
 class ClipReduced(Record):
-    """One clip's scan was taken in, which closed these scenes."""
+    """Records that the reducer has processed one clip's scan, and the scenes that this ended."""
 
     kind: Literal["clip"] = "clip"
     number: int
@@ -97,7 +97,7 @@ class ClipReduced(Record):
     end: float
     video_bytes: int = 0
     other_bytes: int = 0
-    """The size of its keyframes and its scan."""
+    """The total size of the clip's keyframes and its SCAN result."""
     recipe: str
     problem: str | None
     """Why SCAN failed, if it did."""
@@ -109,7 +109,7 @@ class ClipReduced(Record):
 
 
 class Ended(Record):
-    """The source has ended, which closed the last scenes."""
+    """Records that the source has ended, and the last scenes that this completed."""
 
     kind: Literal["ended"] = "ended"
     scenes: list[Scene]
@@ -125,12 +125,12 @@ class SceneCaptioned(Record):
     recipe: str
     brief: str
     entities: list[Entity]
-    """One for each of the caption's sightings, as it stands after this scene."""
+    """The entity of each of the caption's sightings, as updated by this scene."""
     doubts: list[MergeCandidate]
 
 
 class SpeechRecognized(Record):
-    """One window of HEAR was joined to the transcript."""
+    """Records how HEAR's result for one window changed the stream's transcript."""
 
     stage: ClassVar[str] = HEAR.name
     kind: Literal["heard"] = "heard"
@@ -138,15 +138,15 @@ class SpeechRecognized(Record):
     end: float
     text_model: str
     before: list[Word]
-    """The words that lead up to the first line, since a phrase may run over from them."""
+    """The words just before the first line, so that a phrase that begins in them can be found."""
     lines: list[Line]
     """New lines, and earlier lines that this window changed."""
     kept: list[Line] = []
-    """The parts of replaced lines that lie outside this window, and so stay. None is new."""
+    """What is left of replaced lines outside this window. These stay, and are not new speech."""
     withdrawn: list[str] = []
-    """The ids of the earlier lines that it replaces."""
+    """The ids of the earlier lines that this window replaces."""
     early: bool = False
-    """It was heard before all its footage had come, and is heard again if more does."""
+    """Whether the window was heard before all its footage came. If more comes, it is redone."""
     wordless: Ranges = []
     notes: list[Note] = []
 
@@ -160,7 +160,7 @@ class SpeechRecognized(Record):
 
 
 class TextRecognized(Record):
-    """One window of READ was joined to the text that was already on screen."""
+    """Records READ's result for one window, joined to the text that was already on screen."""
 
     stage: ClassVar[str] = READ.name
     kind: Literal["read"] = "read"
@@ -170,7 +170,7 @@ class TextRecognized(Record):
     showings: list[TextBlock]
     """New blocks of text, and earlier blocks that are still on screen."""
     kept: list[TextBlock] = []
-    """Blocks of the neighbouring windows whose start or end has moved. None is new."""
+    """Blocks of the neighbouring windows whose start or end has moved. They are not new text."""
     withdrawn: list[str] = []
     early: bool = False
     unread: Ranges = []
@@ -185,7 +185,7 @@ class TextRecognized(Record):
 
 
 class WindowReduced(Record):
-    """One window of any windowed stage that has no entry type of its own was taken in."""
+    """Records one window's result, for a windowed stage that has no entry type of its own."""
 
     kind: Literal["window"] = "window"
     stage: WindowedName
@@ -212,7 +212,7 @@ class RangesSkipped(Record):
 
 
 class MergeDecided(Record):
-    """The oldest pair of entities that might be the same was merged, or was kept apart."""
+    """Records whether the oldest pair of entities that awaited a verdict was merged or not."""
 
     kind: Literal["settled"] = "settled"
     merge: tuple[Entity, Entity] | None
@@ -220,37 +220,37 @@ class MergeDecided(Record):
 
 
 class NamesDecided(Record):
-    """Each on-screen name that starts in this range was matched to an entity, or to nobody."""
+    """Records which entities, if any, were named by the straps that start in this time range."""
 
     kind: Literal["judged"] = "judged"
     sense: WindowedName
     start: float
     end: float
     rests_on: float
-    """The end of the footage whose captions decided it."""
+    """The footage time up to which captions were needed to decide this, or 0 if none were."""
     entities: list[Entity]
     """The entities that were given a name, with that name."""
 
 
 class Horizon(Record):
-    """A point between two clips up to which footage expires, with the size of all before it."""
+    """The clip boundary before which footage has expired, with the total bytes before it."""
 
     time: float = 0
     clip: int = 0
     entry: int = 0
-    """The first journal entry that must be kept: no earlier one is about later footage."""
+    """The position of the first journal entry to keep. Earlier ones are about expired footage."""
     video_bytes: int = 0
     other_bytes: int = 0
 
 
 class Expired(Record):
-    """Announces a deletion: of video before one horizon, and of everything before the other."""
+    """Announces that video before `video`, and all data before `everything`, will be deleted."""
 
     kind: Literal["expired"] = "expired"
     video: Horizon = Horizon()
     everything: Horizon = Horizon()
     cause: str = ""
-    """The limits that moved the horizons."""
+    """The retention limits that caused the deletion, as text."""
     notice: RetentionNotice | None = None
 
 

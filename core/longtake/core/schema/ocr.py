@@ -11,16 +11,16 @@ class TextBlock(Record):
     start: float
     end: float
     time: float
-    """The time at which it is easiest to read."""
+    """The time at which the text is easiest to read."""
     text: str
     """Its lines, from top to bottom."""
     box: Box
     vector: Blob
     known_at: float
     moving: bool = False
-    """It crawls or rolls, as a ticker or credits do."""
+    """Whether the text scrolls, as a ticker or credits do."""
     is_over: bool = False
-    """There has been a cut since it disappeared, so the same words would be a new block."""
+    """Whether a cut has come since the text went, so that the same words would be a new block."""
 
 
 class OcrResult(Record):

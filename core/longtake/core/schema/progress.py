@@ -28,12 +28,12 @@ class Done(Record):
     caption_failed: Ranges = []
     caption_skipped: Ranges = []
     wordless: Ranges = []
-    """The part of `heard` in which a voice gave no words."""
+    """The ranges of `heard` in which a voice was detected but no words were recognised."""
     unread: Ranges = []
-    """The part of `read` in which text was seen and could not be read."""
+    """The ranges of `read` in which text was detected but could not be read."""
 
     def of(self, *names: str) -> Ranges:
-        """Return the union of the lists with these names."""
+        """Return the union of the time ranges in the fields with these names."""
         return ranges.union(span for name in names for span in getattr(self, name))
 
     def failed(self) -> Ranges:
@@ -43,7 +43,7 @@ class Done(Record):
         return self.of(*(stage.skipped for stage in OPTIONAL))
 
     def settled(self, stage: Stage) -> Ranges:
-        """Return the footage that a stage will not work on again without a retry."""
+        """Return the time ranges that a stage has finished, failed on or skipped."""
         return self.of(
             stage.coverage, stage.failed, "sound_only" if stage is SCAN else stage.skipped
         )
@@ -66,10 +66,10 @@ class Progress(Record):
     kept_video_bytes: int = 0
     kept_other_bytes: int = 0
     first_entity: int = 0
-    """Entities with lower numbers came from a caption recipe that has been replaced."""
+    """The first entity number of the current caption recipe. Lower ones are from a replaced one."""
     finished: bool = False
     problem: str | None = None
     notes: list[Note] = []
-    """The distinct notes from its clips, its ending and its speech."""
+    """What users are told was left out or put right, from the stream's clips, ending and speech."""
     gaps_listed_from: float = 0
-    """Before this, `done` may leave out gaps in the recording. The manifests still have them."""
+    """The time before which `done` may omit gaps in the recording. Manifests still show them."""

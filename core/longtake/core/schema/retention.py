@@ -10,7 +10,7 @@ from longtake.core.text.ages import FOREVER, seconds_in
 
 
 def size_setting(age_setting: str) -> str:
-    """Return the name of the size setting that goes with an age setting, or with `keep`."""
+    """Return the name of the `*_gigabytes` setting that pairs with an age setting or `keep`."""
     return "keep_all_gigabytes" if age_setting == "keep_all" else "keep_video_gigabytes"
 
 
@@ -34,7 +34,7 @@ class Limit:
         return self.is_tighter_than(Limit())
 
     def worded(self, setting: str) -> list[str]:
-        """Format the parts that are set as `name = value`, given the name of the age setting."""
+        """Format the age and size, if set, as `setting = value`. `setting` is the age's name."""
         parts = {
             setting: self.seconds < math.inf and self.age,
             size_setting(setting): self.gigabytes,
@@ -60,7 +60,7 @@ class Retention:
         return any(new.is_tighter_than(old) for new, old in pairs)
 
     def of(self, stream: Stream) -> "Retention":
-        """Return a stream's limits. Its `keep` sets the video's age, and `forever` removes all."""
+        """Return these limits, with a stream's `keep` as the video's age. `forever` lifts all."""
         if stream.keep == FOREVER:
             return Retention()
         return replace(self, video=replace(self.video, age=stream.keep or self.video.age))

@@ -12,7 +12,7 @@ class Keyframe(Record):
 
     time: float
     lead: float = 0
-    """How many seconds before `time` it represents too, since the pictures there are alike."""
+    """How many seconds before `time` the keyframe also stands for, as those frames look alike."""
     until: float
     vector: Blob
 
@@ -49,7 +49,7 @@ class Scan(Record):
     changes: list[FrameChange]
     head: list[Thumbnail]
     tail: list[Thumbnail]
-    """The first and last frames, from which the reducer scores the joins between clips."""
+    """The clip's last frames, and in `head` its first, for finding a cut between two clips."""
     damaged: Ranges = []
     """The ranges in which the decoder met errors."""
 
@@ -60,9 +60,9 @@ class Scene(Record):
     start: float
     end: float
     cut: bool
-    """It starts a shot, as opposed to continuing a long one."""
+    """Whether the scene starts at a cut, as opposed to continuing a long shot."""
     novelty: float
-    """How much the picture changes in it. The least novel scenes are skipped first."""
+    """How much the picture changes in the scene. CAPTION skips the least novel scenes first."""
 
     @property
     def id(self) -> str:

@@ -26,14 +26,14 @@ class Line(Record):
 
     words: list[Word]
     source: Literal["subtitles", "model"]
-    """Where its times came from. A line that the model timed may have its subtitles' spelling."""
+    """Where the line's times came from. A line timed by the model may use subtitles' spelling."""
     language: str | None
     vector: Blob
     known_at: float
     follows: Word | None = None
-    """For subtitles, the word in the previous window from which this sentence continues."""
+    """If the line continues a subtitled sentence from the previous window, the word before it."""
     cued: list[float] = []
-    """The start of each subtitle phrase in it, by the subtitles' own timing."""
+    """The start times that the subtitles give for the phrases in this line."""
 
     @property
     def start(self) -> float:

@@ -1,4 +1,4 @@
-"""Gives a pydantic model its fields for each stage, so that a new stage needs no edit there."""
+"""Adds a field for each stage to a pydantic model, so that a new stage needs no edit to it."""
 
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -34,5 +34,5 @@ def with_fields(names: Iterable[str], kind: Any, default: object) -> Callable[[t
 
 
 def with_stage_flags(model: type[M]) -> type[M]:
-    """Add an option for each stage that can be switched off. It is on by default."""
+    """Give a model a boolean field, True by default, for each stage that can be switched off."""
     return with_fields((stage.flag for stage in OPTIONAL), bool, True)(model)

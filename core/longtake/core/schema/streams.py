@@ -18,11 +18,11 @@ class Address(Record):
     hosts: list[str] | None = None
     """The only hosts that redirects and playlists may lead to, or None for any."""
     endless: bool = False
-    """The user said that it is live, so it is reconnected even after it signals its end."""
+    """Whether the user said that the source is live, so it is reconnected even after it ends."""
 
 
 class Sidecar(Record):
-    """A subtitle file in the same folder as its video, or as its upload."""
+    """A subtitle file that lies in the same folder as its video, or was uploaded with it."""
 
     name: str
     digest: str
@@ -30,15 +30,15 @@ class Sidecar(Record):
 
 
 class ContentHashes(Record):
-    """Hashes of all a file's bytes, which also recognise the finished copy of a partial file."""
+    """Hashes of a whole file, made so that a partial file's finished copy can be recognised."""
 
     size: int
     head: str
-    """The hash of its first bytes, which a recorder rewrites when it finishes."""
+    """The hash of the file's header, kept apart since a recorder rewrites it when it finishes."""
     body: str
-    """The hash of the rest."""
+    """The hash of everything after the header."""
     holes: list[tuple[int, int]] = []
-    """Runs of zeros, which a download may not have filled yet."""
+    """The byte ranges that are all zeros, which a download may not have filled yet."""
 
 
 class Source(Record):
@@ -51,12 +51,12 @@ class Source(Record):
     address: Address | None = None
     pipe: str | None = None
     upload: str | None = None
-    """An upload's key in the archive, until all of it is recorded."""
+    """The archive key of the uploaded file, which is kept until all of it has been recorded."""
     fingerprint: str
-    """Identifies the source. A file's begins with its size and a hash of samples."""
+    """An id that recognises the source again. A file's begins with its size and a sample hash."""
     content: ContentHashes | None = None
     versions: list[str] = []
-    """The sizes and dates or ETags of files known to hold this content, which need no hashing."""
+    """The sizes and dates, or ETags, of known copies of this file, which then need no hashing."""
     replaces: str | None = None
     """The id of the stream that this replaces, which had a partial file or other subtitles."""
     duration: float | None
@@ -67,7 +67,7 @@ class Source(Record):
     """The programme of a multiplex that the user chose, counted from 1."""
     sidecar: Sidecar | None = None
     notes: list[Note] = []
-    """The notes that were known before recording began."""
+    """What users are told was left out or put right, as far as was known before recording began."""
 
     @property
     def is_live(self) -> bool:
@@ -80,17 +80,17 @@ class Stream(Record):
     source: Source
     live: bool
     clip_seconds: float
-    """Fixed at creation, so that a resumed ingest cuts where the first one did."""
+    """The length to aim at for its clips. It never changes, so a resumed ingest cuts as before."""
     created: datetime
     keep: str | None = None
     """How long to keep its video, in place of the library's setting."""
     former_name: str | None = Field(default=None, repr=False)
-    """An earlier name that was its URL's secret key. It finds the stream, but is never shown."""
+    """The stream's old name, if that was a secret from its URL. It works, but is never shown."""
 
     @model_validator(mode="before")
     @classmethod
     def _redact_url(cls, stream: Any) -> Any:
-        """Hide the URL's secrets anew on each load, and rename a stream that is named after one."""
+        """Redact the source's URL on each load, and rename a stream named after a secret in it."""
         match stream:
             case {
                 "id": str(id_),
@@ -99,7 +99,7 @@ class Stream(Record):
             }:
                 derived = {"path": urls.redacted(url), "fingerprint": urls.fingerprint(url)}
                 stream = stream | {"source": source | derived}
-                # Such an entry was named after its URL's last part, even if that was a key.
+                # An entry with no `former_name` may be named after a secret in its URL.
                 if "former_name" not in stream and is_secret_from(url, name):
                     stream |= {"name": f"{urls.split(url)[1]}-{id_[:6]}", "former_name": name}
         return stream
@@ -115,4 +115,4 @@ class ListedAlert(Record):
     """The part of a stored alert that is needed to delete it."""
 
     listings: list[str]
-    """The keys outside its stream's folder that refer to the alert."""
+    """The archive keys, outside the stream's folder, that refer to the alert."""

@@ -59,9 +59,9 @@ class Archive:
         self._folder = place if isinstance(place, Path) else None
         self.floor = MinFreeSpace(self._folder, min_free_gigabytes) if self._folder else None
         self.clip_counts: dict[str, int] = {}
-        """The last known number of clips of each stream, from which the next count starts."""
+        """Each stream's last known number of clips, so that a recount can start from there."""
         self.damage_found: dict[str, str] = {}
-        """Why a record could not be read, by its stream's prefix."""
+        """The error of each stream with an unreadable record, by the stream's key prefix."""
         self._format_is_known = False
         self._cached_record = lru_cache(0 if self._folder else _RECORDS_CACHED)(self._read_or_raise)
         self._store: ObjectStore
@@ -73,7 +73,7 @@ class Archive:
             self._store = buckets.open_bucket(*buckets.split_url(place))
 
     def check_format(self) -> None:
-        """Refuse an archive that is too old or too new. Give any other the current version."""
+        """Refuse an archive whose format is too old or new. Give any other the current version."""
         with self._translating_errors():
             while (stored := self._get(_FORMAT_KEY)) is None:
                 self._put(_FORMAT_KEY, ArchiveFormat(version=FORMAT_VERSION), overwrite=False)
@@ -121,7 +121,7 @@ class Archive:
                 self.floor.check()
 
     def read(self, key: str, kind: type[R]) -> R | None:
-        """Read a record, if it exists. One that cannot be parsed marks its stream as damaged."""
+        """Read a record, or None. If it cannot be parsed, mark its stream as damaged and raise."""
         try:
             return self._read(key, kind)
         except UnreadableRecord as error:
@@ -158,8 +158,8 @@ class Archive:
     def create(self, key: str, content: bytes | BaseModel) -> bool:
         """Write a key unless it exists, and say whether it was written.
 
-        If S3's reply to a successful write is lost, the retry reports False. The caller then reads
-        back its own record.
+        If S3's reply to a successful write is lost, the automatic retry returns False. So a caller
+        that gets False may find its own record there.
         """
         with self._checked_access():
             return self._put(key, content, overwrite=False)
@@ -266,7 +266,7 @@ class Archive:
     ) -> None:
         staged, target = f"{_STAGING}/{uuid4().hex}", root / key
         folders = [target.parent, *(p.parent for p in target.parents if not p.exists())]
-        # obstore syncs nothing, so the bytes reach the disk before they get their name.
+        # obstore syncs nothing, so write a temporary file, sync it, and only then rename it.
         try:
             self._send(staged, data, overwrite=True)
             sync(root / staged)

@@ -101,7 +101,7 @@ def split_url(url: str) -> tuple[str, str]:
 
 
 def cause_of(error: Exception) -> str:
-    """Return the first line of obstore's error. The server's reply follows, and may quote a key."""
+    """Return obstore's error on one line, without the server's reply, which may quote a key."""
     if is_untrusted(error):
         return f"{UNTRUSTED}: {TRUST_REMEDY}"
     return str(error).partition("\n")[0].partition("<?xml")[0].strip()[:_CAUSE_CHARACTERS]
@@ -115,7 +115,7 @@ class StoredFile:
     key: str
     shown_as: str
     later_parts: tuple[str, ...] = ()
-    """The keys of any objects that continue it. All but the last have the size of the first."""
+    """The keys of a split file's other parts. All but the last have the size of the first."""
 
     def __str__(self) -> str:
         return self.shown_as
@@ -124,7 +124,7 @@ class StoredFile:
         return io.BufferedReader(_RangeReader(self), _READ_AHEAD_BYTES)
 
     def neighbours(self, start: str) -> list[str]:
-        """Return the names in its folder that begin with `start`, without listing the others."""
+        """List the files in this file's folder whose names begin with `start`, and only those."""
         folder = posixpath.dirname(self.key)
         first = posixpath.join(folder, start)
         with _raising_os_errors():

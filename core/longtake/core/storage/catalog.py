@@ -136,7 +136,7 @@ class Catalog:
         return Recording(self._archive, stream.id).ending() is not None
 
     def set_keep(self, stream: Stream, keep: str | None) -> Stream:
-        """Set how long a stream's video is kept. None leaves it as it is."""
+        """Set how long a stream's video is kept, and return the stream. None changes nothing."""
         if keep not in (None, stream.keep):
             self._store(stream := stream.model_copy(update={"keep": keep}))
         return stream
@@ -167,7 +167,7 @@ class Catalog:
         return self._archive.exists(tombstone_key(stream_id))
 
     def purge(self, index: Index) -> None:
-        """Delete removed streams' data. Entries go last, so an interrupted purge is resumed."""
+        """Delete removed streams' data. Catalog entries go last, so a crashed purge can resume."""
         stored, entries = _stored_ids(self._archive), _read_entries(self._archive)
         unlisted = stored - {stream.id for stream in entries}
         for replaced in unlisted & {stream.source.replaces for stream in entries}:
@@ -197,7 +197,7 @@ class Catalog:
         index.drop(stream_id)
 
     def erase_alerts(self, stream_id: str, before: float | None = None) -> None:
-        """Delete a stream's alerts. The keys that list one go first, so a crash leaves none."""
+        """Delete a stream's alerts, each after the keys that refer to it, so that none dangles."""
         archive, prefix = self._archive, alerts_prefix(stream_id)
         edge = f"{prefix}/{':' if before is None else time_path(before)}"
 
@@ -219,7 +219,7 @@ class Catalog:
         return [key.rpartition("/")[2] for key in self._archive.keys("tombstones")]
 
     def _free_name(self, key: str) -> None:
-        """Delete the entry at a key, if the stream that now has that name was removed."""
+        """Delete the catalog entry at `key` if its stream was removed, to free its name."""
         if (holder := self._entry(key)) and self.is_removed(holder.id):
             self._archive.delete(key)
             self.discard_upload(holder.source)
@@ -243,7 +243,7 @@ def has_name(stream: Stream, name: str | None) -> bool:
 
 
 def successor_id(stream: Stream) -> str:
-    """Return the id that a stream's replacement will have, so that it can be prepared first."""
+    """Derive the id of a stream's future replacement, so that its data can be written first."""
     return sha256(stream.id.encode()).hexdigest()[:32]
 
 
@@ -252,7 +252,7 @@ def name_taken_error(name: str) -> InputError:
 
 
 def _merged_choices(known: Stream, source: Source) -> dict[str, object]:
-    """Return the sound track and programme for a resumed stream. Only a feed may change them."""
+    """Choose a resumed stream's sound track and programme. Only a feed or pipe may change them."""
     agreed: dict[str, object] = {}
     for field, noun in (("audio_track", "sound track"), ("programme", "programme")):
         had, wanted = getattr(known.source, field), getattr(source, field)
@@ -289,7 +289,7 @@ def _key_of(stream: Stream) -> str:
 
 
 def current_name(archive: Archive, name: str) -> str:
-    """Return a stream's name now, given one that format 2 may have taken from its URL's key."""
+    """Return a stream's present name, given an old one that may have been a secret from its URL."""
     if not may_be_a_key(name):
         return name
     try:
@@ -327,7 +327,7 @@ def _read_entries(archive: Archive) -> list[Stream]:
 def _placeholders(
     archive: Archive, keys: list[str], ids: list[str], taken: set[str]
 ) -> list[DamagedStream]:
-    """Match the keys of damaged entries to the ids of stream folders that have no entry."""
+    """Build a `DamagedStream` for each damaged catalog entry, or stream folder with no entry."""
     names = {id_: _valid_name(archive.get(name_key(id_)) or b"") for id_ in ids}
     # A folder with no name and no clips is being prepared for a stream that will replace another.
     ids = [id_ for id_ in ids if names[id_] or archive.folders(f"{stream_prefix(id_)}/clips")]

@@ -16,20 +16,20 @@ _LOGS_CACHED = 256
 
 @dataclass
 class Edits:
-    """The edits that are in force, indexed for look-ups."""
+    """A stream's renames and merges of entities that have not been undone, indexed for look-ups."""
 
     position: int
     standing: dict[int, Edit]
     """The edits that have not been undone, by number. The log's entries count from 1."""
     applied: list[Edit] | None = None
-    """`standing`, plus a copy of each edit for any entity that replaced its own in recaptioning."""
+    """The `standing` edits, plus copies of them for the entities that recaptioning put in place."""
     heirs: Mapping[str, list[str]] = field(default_factory=dict)
     names: dict[str, str] = field(default_factory=dict)
     merged: dict[str, str] = field(default_factory=dict)
     joined: dict[str, list[str]] = field(default_factory=dict)
     """For each entity, those that it was merged with, in either direction."""
     by_word: dict[str, list[str]] = field(default_factory=dict)
-    """For each folded word, the entities whose new names contain it."""
+    """Maps each word of users' names, without case or accents, to the entities so renamed."""
 
     def __post_init__(self) -> None:
         for edit in self.applied or self.standing.values():

@@ -21,7 +21,7 @@ class Journal:
         self._prefix = f"{stream_prefix(stream)}/journal"
 
     def append(self, position: int, entry: Entry) -> bool:
-        """Write an entry, unless another reducer has taken its position."""
+        """Write an entry at a position, and return False if another reducer has taken that."""
         return self._archive.create(self._key(position), entry)
 
     def at(self, position: int) -> Entry | None:

@@ -1,6 +1,6 @@
-"""Builds the keys of the archive that more than one module uses.
+"""Builds the archive's keys that more than one module uses.
 
-A store that alone reads and writes its keys, such as `Journal`, builds them from these.
+A class with keys of its own, such as `Journal`, builds them from these prefixes.
 docs/internals/storage.md lists every key.
 """
 

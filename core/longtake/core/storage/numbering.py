@@ -7,14 +7,14 @@ from longtake.core.storage.keys import PER_FOLDER
 
 
 def numbers_in(archive: Archive, prefix: str, folder: int, suffix: str) -> set[int]:
-    """Return the numbers of the files with this suffix in one folder of a thousand."""
+    """Return the numbers of the files with this suffix in one of the folders of 1,000 files."""
     keys = (key for key in archive.keys(f"{prefix}/{folder:06d}") if key.endswith(suffix))
     names = (key.rpartition("/")[2][:3] for key in keys)
     return {folder * PER_FOLDER + int(name) for name in names if name.isdigit()}
 
 
 def end_of(archive: Archive, prefix: str) -> int:
-    """Return the number after the last record's, even if earlier ones are missing."""
+    """Return one more than the highest record number under a prefix, or 0 if there is no record."""
     folders = (int(name) for name in archive.folders(prefix) if name.isdigit())
     for folder in sorted(folders, reverse=True):
         if numbers := numbers_in(archive, prefix, folder, ".json"):

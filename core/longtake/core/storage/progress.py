@@ -8,7 +8,7 @@ from longtake.core.schema.progress import Progress
 
 PROGRESS_KEY = "progress"
 MARKER_KEY = "foundation-4"
-"""The key of a stream's first write to the index.
+"""The key of a marker item that is stored with a stream's first write to the index.
 
 Progress with no marker means that the index was wiped, so the stream is indexed again. Raise the
 number when the index's points change, and every index is refilled from its archive.

@@ -30,7 +30,7 @@ class RecordingReader(ABC):
 
     @abstractmethod
     def has_video(self, clip: Clip) -> bool:
-        """Say whether a clip's video can still be read. Its manifest may outlast it."""
+        """Say whether a clip's video can still be read. It may expire before its manifest does."""
 
     @abstractmethod
     def video(self, clip: Clip) -> bytes:
@@ -54,7 +54,7 @@ class RecordingReader(ABC):
         raise missing_record_error(f"clip {number}")
 
     def lost_video(self, clip: Clip) -> NotFound:
-        """Mark the stream as damaged by video that is missing but not expired. Return an error."""
+        """Mark the stream as damaged since a clip's video is missing. Return the error to raise."""
         self.archive.note_damage(self._prefix, _lost_video_message(clip))
         return NotFound(_lost_video_message(clip))
 
@@ -66,11 +66,11 @@ class RecordingReader(ABC):
         return self._first.highest()
 
     def start_at(self, number: int) -> None:
-        """Record the oldest clip that is kept. Call it before deleting the earlier manifests."""
+        """Store the number of the oldest clip to keep. Call it before deleting older manifests."""
         self._first.raise_to(number)
 
     def count(self) -> int:
-        """Return the number of clips, counting expired ones. Only the first call lists a folder."""
+        """Count the clips, including expired ones. A repeat call seldom needs to list a folder."""
         known = self.archive.clip_counts.get(self.stream, 0)
         if not known or self._is_missing(known - 1):
             known = end_of(self.archive, f"{self._prefix}/clips")
@@ -112,7 +112,7 @@ class RecordingReader(ABC):
     ) -> ranges.Ranges:
         """Return the recorded ranges from `time` to `until`, or only the latest `most` of them.
 
-        It reads one manifest for each gap, and one for each clip that format 2 stored.
+        It reads one manifest for each gap, but every manifest of the older archive format 2.
         """
         number, oldest = self.count() - 1, self.first()
         if until < math.inf:
@@ -147,7 +147,7 @@ class RecordingReader(ABC):
         return f"{self._prefix}/clips/{number_path(number)}.json"
 
     def _video_key(self, clip: Clip) -> str:
-        # With the range in the name, a stale ingester cannot replace the winner's footage.
+        # With the times in the key, an ingester that lost a race cannot overwrite other footage.
         name = f"{number_path(clip.number)}-{clip.start:.3f}-{clip.end:.3f}"
         return f"{self._prefix}/clips/{name}.mkv"
 
@@ -163,7 +163,7 @@ class Recording(RecordingReader):
     """One stream's clips, with their video stored in the archive."""
 
     def add(self, clip: Clip, video: bytes) -> bool:
-        """Store a clip, unless another ingester has taken its number."""
+        """Store a clip's video and manifest. Return False if another ingester took its number."""
         self.archive.check_room()
         if not self.archive.create(self._video_key(clip), video):
             if not self._is_missing(clip.number):

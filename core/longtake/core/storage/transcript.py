@@ -22,7 +22,7 @@ class SpanTranscript:
 
     @property
     def text(self) -> list[str]:
-        """The distinct blocks of text, each on one line."""
+        """The distinct blocks of on-screen text, each joined into one line."""
         return list(dict.fromkeys(" ".join(block.split()) for block in self.blocks))
 
 
@@ -72,7 +72,7 @@ def is_text_visible(span: Range, block: Item, read_at: float) -> bool:
 
 
 def all_items(index: Index, where: Where) -> Iterator[Item]:
-    """Yield all the items of a short range, in time order."""
+    """Yield all the items that pass a filter, in time order. Keep its time range short."""
     limit = _FIRST_PAGE
     while len(found := index.ordered(where, limit)) == limit:
         limit *= 4

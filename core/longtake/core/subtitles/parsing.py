@@ -36,12 +36,12 @@ _MIN_ENCODING_CONFIDENCE = 0.08
 _UNREADABLY_SHORT_SECONDS = 0.05
 
 OnFlaw = Callable[[str, int | None], None]
-"""A callback for what could not be read: a phrase to follow the file's name, and the line."""
+"""A callback for a flaw in a subtitle file. It takes a phrase about the file, and a line number."""
 
 _BREAK = re.compile(r"\\[Nn]|(?i:<br\s*/?>)")
 _ATTRIBUTES = r"""(?:\s++[\w:-]++\s*+=\s*+(?:"[^"<>\n]*+"|'[^'<>\n]*+'|[^\s<>"']++))*+"""
 _STYLES = ("b", "i", "u", "c", "font", "span", "ruby", "rt")
-# These are words too, in a talk about HTML, unless the cue closes them.
+# These may be speech, as in a talk about HTML, so a bare one is dropped only if the cue closes it.
 _RARE_TAGS = ("a", "big", "center", "div", "em", "lang", "p", "rp", "s", "small", "strong", "v")
 _TAG = re.compile(
     rf"<\s*+(/?)\s*+({'|'.join(_STYLES + _RARE_TAGS)})(?:\.[\w.#-]*+)?{_ATTRIBUTES}\s*+/?>",
@@ -83,11 +83,11 @@ class _CueBlock:
     end: float
     is_timed: bool = True
     lines: list[str] = field(default_factory=list)
-    """The lines up to the next cue's times, which may end with that cue's number."""
+    """The lines from this cue's timing line to the next. The last may be the next cue's number."""
 
 
 def decode_subtitles(content: bytes) -> str:
-    """Decode Unicode, or a code page if it is clear which. Undecodable bytes become U+FFFD."""
+    """Decode a subtitle file as Unicode or a clearly detected code page, replacing bad bytes."""
     import chardet  # It takes a sixth of a second, and most commands read no subtitles.
 
     found = chardet.detect(
@@ -211,7 +211,7 @@ def strip_markup(text: str) -> str:
     closed = {tag[2].lower() for tag in _TAG.finditer(text) if tag[1]}
 
     def kept(tag: re.Match[str]) -> str:
-        """Return a tag if it is really text, as in "List<U>", and otherwise an empty string."""
+        """Return a tag that is really text, as in "List<U>", or else an empty string to drop it."""
         name, follows_word = tag[2].lower(), text[tag.start() - 1 : tag.start()].isalnum()
         is_bare = tag[0].strip("<> ").lower() == name
         is_text = name in _RARE_TAGS or follows_word or tag[0].startswith("< ")
@@ -224,7 +224,7 @@ def strip_markup(text: str) -> str:
 
 
 def ass_event_text(event: bytes) -> str:
-    """Return the plain text of an ASS event, which FFmpeg decodes every text subtitle to."""
+    """Return the plain text of an ASS event, the form in which FFmpeg gives all text subtitles."""
     text = event.decode(errors="replace").split(",", _ASS_FIELDS_BEFORE_TEXT)[-1]
     text = _ASS_COMMENT.sub("", _ASS_DRAWING.sub("", text))
     return strip_markup(text.replace("\\{", "{").replace("\\}", "}"))
@@ -238,7 +238,7 @@ def is_typeset(event: bytes) -> bool:
     is_sign = _SIGN_STYLE.search(f"{fields[_ASS_STYLE]} {fields[_ASS_SPEAKER]}")
     if is_sign or _EFFECT.match(fields[_ASS_EFFECT]):
         return True
-    # Dialogue is placed too, in subtitles that were made from a broadcast's captions.
+    # A position alone does not mark a sign: dialogue from broadcast captions has one too.
     return bool(_PLACED.search(text)) and bool(
         _TURNED.search(text) or not _LIKE_A_SENTENCE.search(ass_event_text(event)[-200:])
     )

@@ -32,7 +32,7 @@ File = Path | StoredFile
 
 
 class _UnreadableFile(Exception):
-    """A subtitle file cannot be read. The message is a phrase to follow the file's name."""
+    """A subtitle file cannot be read. The message is worded to be put after the file's name."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class SubtitleFile:
         return Sidecar(name=self.name, digest=digest, language=self.language)
 
     def cues(self, shown_as: object) -> list[Cue]:
-        """Return its cues, or raise an `InputError` at its first flaw."""
+        """Parse the file's cues, and raise an `InputError` at the first flaw in it."""
 
         def refuse(flaw: str, line: int | None) -> None:
             place = f" at line {line}" if line else ""
@@ -115,7 +115,7 @@ def find_sidecar(
 
 
 def recorded_cues(video: File, sidecar: Sidecar) -> tuple[list[Cue], list[Note]]:
-    """Read a stream's sidecar, and refuse it if it has changed since the stream was added."""
+    """Return the cues and notes of a stream's subtitle file. Raise if it changed since adding."""
     place = sibling_file(video, sidecar.name)
     try:
         file = SubtitleFile(sidecar.name, _read(place))
@@ -138,7 +138,7 @@ def sibling_file(video: File, name: str) -> File:
 
 
 def _candidates(video: File) -> dict[str, str | None]:
-    """Return the names of the video's subtitle files, with the language that each states."""
+    """Map the name of each of the video's subtitle files to the language in that name, if any."""
     own = video.name if isinstance(video, Path) else posixpath.basename(video.key)
     stem = posixpath.splitext(own)[0]
     prefix = _normalised(stem) + "."

@@ -1,4 +1,4 @@
-"""Filters out subtitles that are not speech: signs, karaoke and a camera's telemetry."""
+"""Filters out subtitles that are not speech: translated signs, karaoke and camera telemetry."""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -13,11 +13,11 @@ NOT_SPEECH = Note(
 
 # A cue that starts within this of another's end follows it directly.
 ABUTTING_SECONDS = 0.12
-# Text that is drawn afresh on each frame is up for less than this, this many times in a row.
+# Animated text repeats as cues shorter than `_FRAME_SECONDS`, at least `_MIN_FRAMES` in a row.
 _FRAME_SECONDS, _MIN_FRAMES = 0.13, 3
 # So many lone syllables on screen at once are one line of a song.
 _MIN_SYLLABLES, _LONGEST_SYLLABLE = 4, 6
-# A camera writes the same words with new numbers. With fewer numbers, it must do so for longer.
+# Telemetry repeats the same words with new numbers. Cues with few numbers need a longer run.
 _MANY_NUMBERS, _SHORT_RUN, _LONG_RUN, _READING_SECONDS = 3, 2, 5, 1.1
 
 _NUMBER = re.compile(r"(?<!\w)[-+]?\d+(?:\.\d+)?")

@@ -27,6 +27,6 @@ def beat() -> None:
 
 
 def stalled_threads(seconds: float) -> list[str]:
-    """Return the names of the monitored threads that have not beaten for this long."""
+    """Return the names of the monitored threads that have had no heartbeat for this long."""
     now = time.monotonic()
     return [thread.name for thread, last in _beats.copy().items() if now - last > seconds]

@@ -86,13 +86,13 @@ class _LazyLogger:
 
 
 log = cast("BoundLogger", _LazyLogger("longtake"))
-"""Writes through `logging`, so a host program decides where it goes."""
+"""The project's logger. It writes through `logging`, so a host program decides where logs go."""
 trail = cast("BoundLogger", _LazyLogger(_TRAIL))
-"""For the lines that follow each clip through the stages."""
+"""The logger for each clip's and job's progress. It is off until `configure_logs` sets it."""
 
 
 def configure_logs(level: str, *, trail: bool = False) -> None:
-    """Set up the process's logging. `trail` adds a line for each clip and job, as `debug` does."""
+    """Set up the process's logging. `trail`, like level `debug`, logs each clip and job."""
     handler = _StderrHandler()
     # Other libraries stay at warning even when ours is debug: theirs can print request headers.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

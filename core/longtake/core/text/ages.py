@@ -35,7 +35,7 @@ _Part = tuple[float, str]
 
 
 def seconds_in(age: str) -> float:
-    """Convert an age that has already been validated to seconds. Returns 0 for `forever`."""
+    """Convert a validated age, such as `12h`, to seconds. Returns 0 for `forever`."""
     return sum(count * _UNITS[_unit(written)][0] for count, written in _parts(age))
 
 

@@ -34,7 +34,7 @@ class WordToken(NamedTuple):
 
 
 def tokens(text: str) -> list[WordToken]:
-    """Return each folded word of a text, with its start and end in the text."""
+    """Return each word of a text, without case or accents, with its start and end in the text."""
     if text.isascii():
         found = _ASCII_WORD.finditer(text.lower())
         return [WordToken(match[0].replace("'", ""), *match.span()) for match in found]
@@ -66,7 +66,7 @@ def word_variants(spelt: str, *, opens: bool = True, closes: bool = True) -> set
 
 
 def word_tags(text: str) -> list[str]:
-    """Return every folded form of every word in a text, as tags to look phrases up by."""
+    """Return each word of a text in all its normalised forms, as index tags for phrase search."""
     return [word for spelt in _WORD.findall(text) for word in sorted(word_variants(spelt)) if word]
 
 

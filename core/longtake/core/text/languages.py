@@ -13,7 +13,7 @@ _ALIASES = {"nb": "no", "fil": "tl"}
 
 
 def language_code(given: str | None) -> str | None:
-    """Validate the `speech_language` setting, such as `pt-BR`. None means: detect the language."""
+    """Convert `speech_language`, such as `pt-BR`, to Whisper's code, or to None for detection."""
     code = _first_subtag((given or "").strip())
     if code in ("", "auto"):
         return None

@@ -11,5 +11,5 @@ def prompt(package: str, name: str) -> str:
 
 
 def as_data(**fields: object) -> str:
-    """Quote text from users or footage as JSON, which the prompts tell models not to obey."""
+    """Encode untrusted text as JSON, which the prompts tell models to read as data and not obey."""
     return json.dumps(fields, ensure_ascii=False)

@@ -41,7 +41,7 @@ def default_name(path: str) -> str:
 
 
 def _name_from_url(url: str) -> str:
-    """Name a stream after its URL's path or host. An RTMP path is never used: it ends in a key."""
+    """Name a stream after its URL's path or host. For RTMP, whose path is secret, use the host."""
     scheme, host, path = urls.split(url)
     return (None if scheme.startswith("rtmp") else urls.name_in(path)) or host
 

@@ -12,7 +12,7 @@ _UNITS = re.compile(rf"(?:({_NUMBER})d)?(?:({_NUMBER})h)?(?:({_NUMBER})m)?(?:({_
 _RANGES_SHOWN = 3
 
 When = float | timedelta | datetime
-"""Seconds from the stream's start, a span back from its newest footage, or a wall-clock time."""
+"""A time: seconds from a stream's start, a duration back from its newest footage, or a date."""
 
 
 def parse_time(text: str | float) -> When:
@@ -44,7 +44,7 @@ def clock_range(start: float, end: float) -> str:
 
 
 def clock_ranges(spans: Ranges) -> str:
-    """Format the first few ranges, followed by a count of the rest."""
+    """Format time ranges as `0:10-0:20, ...`: the first few, followed by a count of the rest."""
     listed = ", ".join(clock_range(*span) for span in spans[:_RANGES_SHOWN]) or "none"
     return f"{listed} and {len(spans) - _RANGES_SHOWN:,} more" if spans[_RANGES_SHOWN:] else listed
 

@@ -1,7 +1,7 @@
 """Validates sources' URLs, checks them against allowed hosts, and hides their secrets.
 
-Nothing marks a stream key or a password in a path, so a part is hidden unless it is known to be
-harmless: it is one of the words that servers commonly use, or it is the stream's name.
+Any part of a path could be a stream key or a password, so a part is hidden unless it is known to
+be harmless: it is one of the words that servers commonly use, or it is the stream's name.
 """
 
 import re
@@ -58,7 +58,7 @@ _LONGEST_PART = 64
 
 
 def without_password(text: str) -> str:
-    """Hide the secrets in a mistyped URL, which is treated as a path and quoted in errors."""
+    """Hide the secrets in a path that may be a mistyped URL, so that an error can quote it."""
     if mistyped := re.search(r"\b(rtsps?|rtmps?|https?)(:/?|//?)(?=[^/\s]+/)", text, re.IGNORECASE):
         rest = text[mistyped.end() :]
         if ":" in mistyped[2] or re.match(r"[^/]*[.:@]", rest):
@@ -185,7 +185,7 @@ def is_allowed(url: str, hosts: Sequence[str]) -> bool:
 
 
 def _redacted_path(path: str, name: str | None, *, ends_in_a_key: bool) -> str:
-    """Hide each unknown part of a path. Hide later parts too: a password may follow a user name."""
+    """Hide a path's unfamiliar parts, and those after them: a password may follow a user name."""
     parts, is_hiding, shown = _parts_of(path), False, []
     for number, part in enumerate(parts, 1):
         is_last, stem = number == len(parts), _stem(part)
@@ -198,7 +198,7 @@ def _redacted_path(path: str, name: str | None, *, ends_in_a_key: bool) -> str:
 
 
 def name_in(path: str) -> str | None:
-    """Return the last descriptive part of a path, unless it could be a key or a password."""
+    """Choose a name from a URL's path: its last descriptive part, unless that may be a secret."""
     parts = [part for part in _parts_of(path) if part]
     while parts and _stem(parts[-1]) in _GENERIC_NAMES:
         parts.pop()
@@ -210,7 +210,7 @@ def name_in(path: str) -> str | None:
 
 
 def file_name_in(path: str) -> str | None:
-    """Return the name of a file that is downloaded, unless it could be a key."""
+    """Return the file name in a download URL's path, or None if it may be a secret key."""
     last = _parts_of(path)[-1]
     if not _is_file(last):
         return name_in(path)

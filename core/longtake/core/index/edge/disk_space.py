@@ -23,7 +23,7 @@ def require_to_create(folder: Path) -> None:
 
 
 def require_to_open(shard: Path) -> None:
-    """Require space for the holes in a shard's vector files, which Edge reads whole on opening."""
+    """Raise `DiskFull` if opening a shard would fill the disk, as reading holes does on tmpfs."""
     if _reading_fills_holes(shard.parent):
         files = (path.stat() for path in shard.rglob("chunk_*.mmap"))
         holes = sum(max(0, stat.st_size - stat.st_blocks * _BLOCK_BYTES) for stat in files)
@@ -31,7 +31,7 @@ def require_to_open(shard: Path) -> None:
 
 
 def require_to_optimise(shard: Path) -> None:
-    """Require three times a shard's size: for its copy, the new segment and the sketch."""
+    """Raise `DiskFull` unless there is room for a shard's copy, its new segment and its sketch."""
     size = sum(path.stat().st_blocks for path in shard.rglob("*")) * _BLOCK_BYTES
     require_room(shard.parent, INDEX_RESERVE_BYTES + 3 * size)
 

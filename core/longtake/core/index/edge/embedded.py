@@ -25,7 +25,7 @@ from longtake.core.telemetry.logs import log
 SHARD_POINTS = 50_000
 # `span_at` first looks this far back, which is longer than most scenes.
 _RECENT_SECONDS = 120
-# The size of one preloading read. Each needs the GIL once, and `close` waits for one to end.
+# Bytes per read in `preload`. Each read takes the GIL once, and `close` waits for it to end.
 _READ_BYTES = 8 << 20
 # Preloading stops at this share of memory, since the models and the system need the rest.
 _MEMORY_SHARE = 0.5
@@ -151,7 +151,7 @@ class EmbeddedIndex(QdrantIndex):
             ) from error
 
     def _run_upkeep(self) -> None:
-        """Optimise each full shard. One that fails still serves reads, and is retried next run."""
+        """Optimise shards as they fill. One that fails stays in use, and is retried on restart."""
         tried: set[Path] = set()
         while shard := self._next_full_shard(tried):
             tried.add(shard.path)
@@ -205,7 +205,7 @@ def preload(files: Sequence[Path], max_bytes: int, stopping: threading.Event) ->
     """
     done, buffer = 0, bytearray(_READ_BYTES if files else 0)
     for path in files:
-        # Its shard may have been dropped since. Any other failure is a search's to report.
+        # The file's shard may have been deleted. A search will report any other failure.
         with suppress(OSError), path.open("rb", buffering=0) as file:
             while done < max_bytes and not stopping.is_set() and (size := file.readinto(buffer)):
                 done += size

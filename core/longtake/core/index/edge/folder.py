@@ -43,7 +43,7 @@ class IndexFolder:
             ) from None
 
     def recover(self) -> list[Path]:
-        """Delete what a crash left half done, and return the shards' paths, oldest first."""
+        """Delete what a crash left half written, and return the shards' paths, oldest first."""
         for scratch in list(self.path.glob("scratch-*")):
             self.clear(scratch)
         for optimised in list(self.path.glob(f"*{OPTIMISED}")):

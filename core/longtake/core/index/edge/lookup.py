@@ -1,4 +1,4 @@
-"""Answers a read across all shards: from the sketches of optimised ones, and Edge for the rest."""
+"""Runs a query on all shards: with numpy on the optimised ones, and with Edge on the rest."""
 
 import math
 from collections import defaultdict
@@ -20,7 +20,7 @@ from longtake.core.vectors import Array
 
 # Edge compares this many vectors in full in some ten milliseconds.
 EXACT_VECTORS = 20_000
-# How many of the best estimates are rescored exactly: per result, or times the total's square root.
+# Rows to rescore exactly: the greater of so many per result, and so many times sqrt(all rows).
 _RESCORED_PER_RESULT = 16
 _RESCORED_PER_ROOT = 4
 # The vectors that a `QueryReweighter` is fitted to: several for each dimension.
@@ -33,11 +33,11 @@ _EPSILON = 1e-4
 _SELECTION_CACHE_SIZE = 48
 
 ScoredRows = tuple[Table, Array, Array]
-"""Rows of a table, and their scores."""
+"""A table, the numbers of some of its rows, and those rows' scores."""
 
 
 class Lookup:
-    """Reads from a fixed list of shards, and is replaced when that changes. The caller locks."""
+    """Runs queries on a fixed list of shards, and is rebuilt if that changes. The caller locks."""
 
     def __init__(self, shards: Sequence[Shard]) -> None:
         self._plain = [shard for shard in shards if not shard.sketch]
@@ -54,7 +54,7 @@ class Lookup:
         self._selections: dict[object, list[Selection]] = {}
 
     def clear_cache(self) -> None:
-        """Drop the cached selections. Call it before any deletion, which may change their rows."""
+        """Forget which rows passed recent filters. Call it before deleting any rows."""
         self._selections.clear()
 
     def shards_with(self, pairs: Collection[tuple[str, str]]) -> list[Shard]:
@@ -65,7 +65,7 @@ class Lookup:
         return [*dict.fromkeys(self._shard_of[table] for table in tables), *plain]
 
     def span_at(self, kind: str, stream: str, time: float, as_of: float | None) -> Range | None:
-        """Look for the covering item in the sketches only. A plain shard may still hold one."""
+        """Return the start and end of the item that covers a time, from optimised shards only."""
         at, by = ticks(time), MAX_TICKS if as_of is None else ticks(as_of)
         for table in self._tables.get((kind, stream), ()):
             if span := table.span_at(stream, at, by):
@@ -122,7 +122,7 @@ class Lookup:
         return selections
 
     def _nearest(self, selections: list[Selection], vector: Array, limit: int) -> list[ScoredRows]:
-        """Estimate every cosine from the sign bits, and compute the best of them exactly."""
+        """Estimate each row's cosine from its sign bits, then rescore the best rows exactly."""
         if not selections:
             return []
         binary = self._reweighter(selections[0].table).quantise(vector)
@@ -145,7 +145,7 @@ class Lookup:
         return self._reweighters[key]
 
     def _fetch(self, found: list[ScoredRows], limit: int) -> list[ScoredItem]:
-        """Read the items of the best `limit` rows, by score and then start, and of their ties."""
+        """Read the items of the top `limit` rows, by score and then start, and any that tie."""
         if not found:
             return []
         if sum(len(rows) for _, rows, _ in found) > limit:
@@ -173,7 +173,7 @@ def _bm25_candidates(selections: list[Selection], query: Terms, limit: int) -> l
 
 
 def _threshold(scores: list[Array], rank: int) -> float:
-    """Return a finite score that at least `rank` rows reach, and about `rank * _STRIDE` do."""
+    """Estimate, from a sample, the finite score that the top `rank * _STRIDE` rows reach."""
     lowest = float(np.finfo(np.float32).min)
     if not scores or len(sample := np.concatenate([array[::_STRIDE] for array in scores])) < rank:
         return lowest

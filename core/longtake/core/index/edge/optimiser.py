@@ -33,7 +33,7 @@ class Optimiser:
         )
 
     def wait(self) -> None:
-        """Return once the copy is optimised and durable."""
+        """Wait until the child process has optimised and synced the shard's copy, or has failed."""
         assert self._guard.stdin
         assert self._guard.stdout
         with self._guard.stdout as output:

@@ -18,7 +18,7 @@ from longtake.core.index.rows import WORDS, DenseVector, QdrantRow, Query, RowFi
 
 Deletion = Sequence[str] | RowFilter
 
-# Opening replays what was not flushed, and this many points replay in about a second.
+# Opening a shard replays its unflushed writes, and this many points take about a second.
 FLUSH_EVERY_POINTS = 2_000
 _COUNT_CACHE_SIZE = 1_000
 _DROPPED_FILE = "dropped"
@@ -32,7 +32,7 @@ class ShardError(Exception):
 
 @contextmanager
 def edge_errors() -> Iterator[None]:
-    """Raise `ShardError` for Edge's bare `Exception`s, and for its panics on damaged files."""
+    """Convert Edge's bare `Exception`s, and its panics on damaged files, to `ShardError`."""
     try:
         yield
     except BaseException as error:
@@ -52,7 +52,7 @@ class Shard:
         """Every stream that has rows here, and perhaps some whose rows have been deleted."""
         self._declared_vectors: set[str] = set()
         self._counts: dict[tuple[object, ...], int] = {}
-        """Cached until the next write, since searches keep counting the same common words."""
+        """Each filter's row count, cached until a write: searches repeat their common words."""
         self._unflushed = 0
         self.dropped = 0
         with suppress(FileNotFoundError, ValueError):  # It only decides when a shard is replaced.
@@ -102,11 +102,11 @@ class Shard:
                     self.sketch.delete(deletion)
 
     def searched_files(self) -> list[Path]:
-        """Return the files of a full shard that searches read at random: its sketch and items."""
+        """Return the files that searches read from an optimised shard: its sketch and payloads."""
         if not self.sketch:
             return []
         stores = self.path.glob("segments/*/payload_storage/*")
-        # Edge reserves a large page, all hole, for a segment with no points.
+        # Skip the large, wholly sparse file that Edge reserves for a segment with no points.
         return [self.path / sketch.FILE, *(path for path in stores if path.stat().st_blocks)]
 
     def record_dropped(self, count: int) -> None:
@@ -261,7 +261,7 @@ def _config() -> edge.EdgeConfig:
             m=0, ef_construct=100, full_scan_threshold=10_000, max_indexing_threads=1
         ),
         optimizers=edge.EdgeOptimizersConfig(default_segment_number=1, indexing_threshold=1),
-        # Each shard has its own pool, and the cores belong to the models.
+        # Each shard has its own thread pool, and the models need the cores.
         max_search_threads=1,
     )
 

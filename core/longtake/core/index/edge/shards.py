@@ -1,4 +1,4 @@
-"""Writes to and deletes from the embedded index's shards, keeping each id in exactly one."""
+"""Writes to and deletes from the embedded index's shards, keeping each point in only one."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -13,7 +13,7 @@ from longtake.core.index.edge.lookup import Lookup
 from longtake.core.index.edge.shard import Deletion, Shard
 from longtake.core.index.rows import QdrantRow, RowFilter
 
-# Fewer dropped points than this share of a full shard are not worth a new one.
+# Deletions lead to a new shard only once they exceed this share of a full shard's points.
 _DROPPED_SHARE = 0.1
 
 
@@ -35,7 +35,7 @@ class Shards:
         self._copy: _ShardCopy | None = None
         for path in folder.recover():
             if path.suffix == OPTIMISED and not (path / sketch.FILE).exists():
-                folder.publish(path, path.with_suffix(PLAIN))  # It is then sketched again.
+                folder.publish(path, path.with_suffix(PLAIN))  # Optimising rebuilds its sketch.
         with ExitStack() as opened:
             self._shards = [opened.enter_context(closing(Shard(path))) for path in folder.recover()]
             opened.pop_all()
@@ -56,7 +56,7 @@ class Shards:
         self.finish_move()
 
     def finish_move(self) -> None:
-        """Delete from older shards the rows that the last write replaced, even after a crash."""
+        """Delete older shards' copies of rows that the last write replaced, even after a crash."""
         if moving := self._folder.unfinished_move():
             arrived = [held for newest in self._shards[-1:] for held in newest.existing_ids(moving)]
             for shard in self._shards[:-1]:
@@ -109,7 +109,7 @@ class Shards:
                 stack.callback(shard.close)
 
     def _needs_successor(self, newest: Shard) -> bool:
-        """Say whether the newest shard is full, or mostly deleted points that still take space."""
+        """Say whether to start a new shard: the newest is full, or is mostly deleted points."""
         size = newest.size()
         mostly_dropped = newest.dropped > max(size, self._shard_points * _DROPPED_SHARE)
         return size >= self._shard_points or mostly_dropped

@@ -17,15 +17,15 @@ _SIGN_NOISE = math.pi / 2 - 1
 
 
 def encode(differences: Array) -> Array:
-    """Pack each vector's signs into a column of 64-bit words, so that a scan is contiguous."""
+    """Rotate vectors and pack their signs into 64-bit words, a column each, for a fast scan."""
     return np.ascontiguousarray(_pack_signs(_rotated(differences)).T)
 
 
 class QueryReweighter:
     """Reweights a query towards the directions in which the stored vectors vary.
 
-    Most of a text query lies where pictures hardly vary, and there it would only pick up the
-    signs' rounding error. This is the ridge regression of the true product on the signs.
+    Much of a text query points in directions in which pictures hardly vary, where the sign bits
+    are only noise. The weights are the ridge regression of the true dot product on the signs.
     """
 
     def __init__(self, differences: Array) -> None:
@@ -46,9 +46,9 @@ class BinaryQuery:
         self._step = float(np.linalg.norm(weights)) * math.sqrt(2 * math.pi) / len(weights)
 
     def estimate(self, signs: Array, lengths: Array, centre: float) -> Array:
-        """Estimate the query's dot product with each vector, from their Hamming distance.
+        """Estimate the query's dot product with each vector, from their sign bits that differ.
 
-        `lengths` are the vectors' distances from their mean, and `centre` is the mean's product.
+        `lengths` are the vectors' distances from their mean, and `centre` is `query @ mean`.
         """
         counts = np.bitwise_count(signs ^ self._signs)
         # Three words' counts fit in a byte, and bytes add fastest.
@@ -69,7 +69,7 @@ def _pack_signs(values: Array) -> Array:
 
 
 def _rotated(vectors: Array) -> Array:
-    """Apply a fixed rotation (sign flips and an FFT) that spreads large dimensions over all."""
+    """Rotate vectors by fixed sign flips and an FFT, so that no one dimension dominates."""
     # The FFT's constant term is dropped, and nothing else is lost.
     size = vectors.shape[-1]
     padded = _WORD_BITS * math.ceil(size / _WORD_BITS)
@@ -79,6 +79,6 @@ def _rotated(vectors: Array) -> Array:
 
 @cache
 def _flips(size: int) -> Array:
-    """Return fixed pseudo-random signs. They come from a hash, which no upgrade can change."""
+    """Return `size` values of 1 or -1, taken from a hash so that no upgrade can change them."""
     digest = np.frombuffer(hashlib.shake_128(b"signs").digest(size), np.uint8)
     return np.where(digest % 2, 1, -1).astype(np.float32)

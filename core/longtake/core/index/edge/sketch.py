@@ -56,8 +56,8 @@ class Table:
         self.columns = columns
         self.size = len(columns["ids"])
         self.alive: Array | None = None
-        """A mask of the rows that are not deleted, or None while none is."""
-        # Cached by term, and valid after deletions. Tuples cost the collector less than slices.
+        """A mask of the rows that are not deleted, or None if no row has been deleted."""
+        # Cached by term, and valid after deletions. Tuples cost the GC less than slices.
         self._postings: dict[int, tuple[int, int] | None] = {}
         self._dense_weights: dict[int, Array] = {}
 
@@ -92,7 +92,7 @@ class Table:
         return Selection(self, span, mask)
 
     def postings(self, terms: Sequence[int]) -> list[slice]:
-        """Return the slice of the "rows" and "weights" columns that holds each term's postings."""
+        """For each term, return the slice of the "rows" and "weights" columns for its postings."""
         found = self._postings
         if len(found) > _POSTINGS_CACHE_SIZE:
             found.clear()
@@ -116,7 +116,7 @@ class Table:
         return list(map(row_uuid, self.columns["ids"][rows].view("V16").ravel().tolist()))
 
     def items(self, rows: Array) -> list[Item]:
-        """Rebuild items from the columns. Only tables of bodiless items have the keys for this."""
+        """Build these rows' items without Edge. Use it only if no item of the table has a body."""
         keys, seconds = (self.columns[name][rows].tolist() for name in ("keys", "seconds"))
         streams = (self._names[bisect_right(self._firsts, row) - 1] for row in rows.tolist())
         return [
@@ -125,7 +125,7 @@ class Table:
         ]
 
     def span_at(self, stream: str, time: int, as_of: int) -> Range | None:
-        """Return the start and end of the stream's row that covers a time, given no overlaps."""
+        """Return the start and end of the row that covers a time. Rows must not overlap."""
         first, after, earliest, latest = self.streams[stream]
         if not earliest <= time < latest:
             return None
@@ -156,7 +156,7 @@ class Table:
         return np.flatnonzero(is_wanted)
 
     def _weights_of(self, term: int, posting: slice) -> Array:
-        """Return a term's weight in every row."""
+        """Return a term's BM25 weight in each row, or 0 where the row lacks it. It is cached."""
         if (weights := self._dense_weights.pop(term, None)) is None:
             weights = np.zeros(self.size, np.float32)
             weights[self.columns["rows"][posting]] = self.columns["weights"][posting]
@@ -166,7 +166,7 @@ class Table:
         return weights
 
     def _rows_with_all(self, terms: Sequence[int]) -> Array | None:
-        """Return the rows that have all these terms, intersecting from the rarest, or None."""
+        """Return the numbers of the rows that have all these terms, or None if no row does."""
         if _EMPTY in (postings := self.postings(terms)):
             return None
         rows, *others = sorted((self.columns["rows"][posting] for posting in postings), key=len)
@@ -184,7 +184,7 @@ class Table:
 
 @dataclass(slots=True)
 class Selection:
-    """A table's rows that pass a filter. Scores cover `span`, and are -inf outside `mask`."""
+    """The rows of a table that pass a filter: those in `span` for which `mask`, if any, is true."""
 
     table: Table
     span: slice
@@ -232,9 +232,9 @@ class Sketch:
         self.tables = [Table(*group) for group in _load_arrays(shard / FILE)]
 
     def load_deletions(self, points: int) -> bool:
-        """Apply the saved deletions if they leave as many rows as the shard has; say if they did.
+        """Mark the rows that the deletions file lists as deleted, and say if the file was usable.
 
-        Rows are only ever deleted, so equal counts mean equal rows. After a crash they may differ.
+        A crash may leave it stale. Rows are never added, so it is right if `points` rows remain.
         """
         deleted = np.zeros(0, np.int64)
         with suppress(FileNotFoundError, ValueError):
@@ -257,7 +257,7 @@ class Sketch:
             if table.alive is not None:
                 deleted.append(np.flatnonzero(~table.alive) + offset)
             offset += table.size
-        with suppress(OSError):  # Without it, the next opening asks the shard.
+        with suppress(OSError):  # Without this file, the next opening reads deletions from Edge.
             self._deleted_file.write_bytes(np.concatenate(deleted).astype("<i8").tobytes())
 
 
@@ -327,7 +327,7 @@ def _vector_columns(group: list[QdrantRow]) -> dict[str, Array]:
 
 
 def _save_arrays(path: Path, groups: list[_Labelled]) -> None:
-    """Write each group's arrays, then a table of contents with the groups' labels."""
+    """Write labelled groups of arrays to one file, followed by a JSON table of contents."""
     contents = []
     with path.open("wb") as file:
         for label, arrays in groups:
@@ -342,7 +342,7 @@ def _save_arrays(path: Path, groups: list[_Labelled]) -> None:
 
 
 def _load_arrays(path: Path) -> list[_Labelled]:
-    """Map saved arrays with one mmap, so one file descriptor. Raise `ValueError` if truncated."""
+    """Memory-map a file from `_save_arrays`, on one descriptor. Raise `ValueError` if cut short."""
     with path.open("rb") as file:
         mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 

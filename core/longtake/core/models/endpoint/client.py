@@ -36,7 +36,7 @@ FIRST_DELAY_SECONDS = 0.5
 # A longer wait is an outage, which the caller shows to the user and waits out.
 MAX_DELAY_SECONDS = 30
 _CONNECT_SECONDS = 5
-# The least that every server accepts.
+# The lowest token limit that every server accepts.
 _TEST_CALL_TOKENS = 16
 # Reasoning models spend the token limit on thought before they write a word.
 _TOKEN_LIMIT_GROWTH = 4
@@ -101,7 +101,7 @@ class EndpointModel:
                 raise failure from None
 
     def load(self) -> None:
-        """Make one tiny call, to check that the address, the key and the model's name are right."""
+        """Make one tiny chat call, to check the endpoint's address, key and model name."""
         self._post(ChatRequest("Reply with one word.", "Hello"), None, _TEST_CALL_TOKENS)
 
     def generate(self, request: ChatRequest) -> str:
@@ -163,7 +163,7 @@ class EndpointModel:
     def _post(
         self, request: ChatRequest, schema: type[ResponseSchema] | None, max_tokens: int
     ) -> bytes:
-        """Send one call. A parameter that the server refuses by name is left out from then on."""
+        """Send one chat request. If the server rejects a parameter by name, drop it and resend."""
         while True:
             beat()
             options = self._options(schema, max_tokens)

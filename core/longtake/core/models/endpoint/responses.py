@@ -1,4 +1,4 @@
-"""Interprets an endpoint's responses: validates replies, and classifies errors without the key."""
+"""Validates an endpoint's replies, and converts its errors to longtake's, hiding the API key."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -148,7 +148,7 @@ class RequestRejected(BadReply):
 
 
 def classify(error: openai.APIError, service: EndpointSettings) -> LongtakeError:
-    """Convert the SDK's error to ours, whose class says whether to retry, wait or give up."""
+    """Convert an OpenAI SDK error to longtake's, whose class says to retry, wait or give up."""
     endpoint, setting = f"the endpoint {service.url}", f"LONGTAKE_{service.role}"
     if isinstance(error, openai.APITimeoutError):
         return TransientError(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")

@@ -35,7 +35,7 @@ def choose_models(settings: Settings) -> Models:
 
 
 def _hub_models(settings: Settings) -> list[str]:
-    """Name the Hugging Face models that these settings use, except Whisper and open_clip's own."""
+    """List the Hugging Face models that these settings use, except Whisper and open_clip models."""
     frames = [DEFAULT_FRAME_MODEL] if settings.frame_model == DEFAULT_FRAME_MODEL else []
     return [*frames, settings.text_model, DETR, DINOV2, *([] if settings.vlm else [SMOLVLM2])]
 

@@ -1,1 +1,1 @@
-"""The models that run in this process. Start at `adapters.py`; each other file runs a network."""
+"""The models that run in this process. Start at `adapters.py`, which wraps each network."""

@@ -88,7 +88,7 @@ class LazyModel:
 
 
 class EmbeddingCache:
-    """Reuses the vector of a recent picture that looks the same, as on a slide or still camera."""
+    """Embeds pictures, reusing the vector of a recent one that looks the same, such as a slide."""
 
     def __init__(self, embed: Callable[[Image], Vector]) -> None:
         self._embed = embed

@@ -41,7 +41,7 @@ def looks_like_text(crop: Image) -> bool:
 
 
 def has_skipped_text(crop: Image, letters: NDArray[np.intp], steps: int) -> bool:
-    """Say whether many of a line's strokes lie far from the steps at which letters were read."""
+    """Say whether OCR skipped part of a line: many strokes lie far from any letter that it read."""
     size = steps * _STEP_PIXELS, _LINE_HEIGHT
     grey = np.asarray(crop.convert("L").resize(size, Resampling.BILINEAR))
     edges = np.abs(cv2.Sobel(grey, cv2.CV_32F, 1, 0))
@@ -61,7 +61,7 @@ def lacks_letters(text: str) -> bool:
 
 
 def confident_words(text: str, confidences: NDArray[np.float32]) -> str:
-    """Keep the confident numbers and Latin words of a line that is mostly in another script."""
+    """Return the numbers and Latin words that OCR is sure of, from a line in another script."""
     kept, at = [], 0
     for word in text.split():
         is_sure = confidences[at : at + len(word)].mean() >= _SURE_WORD

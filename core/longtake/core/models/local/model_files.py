@@ -48,7 +48,7 @@ def cached_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path 
 def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
     """Return the folder of a model's files, downloading them unless they are cached.
 
-    The model may have any one of the `weights` files.
+    `weights` lists the names that its weights file may have.
     """
     try:
         if cached := cached_folder(name, weights):
@@ -114,7 +114,7 @@ def whisper_folder(name: str) -> Path:
 
 @contextmanager
 def converted_whisper(folder: Path) -> Iterator[Path]:
-    """Yield a folder of this model in CTranslate2's format. Load it before the block ends."""
+    """Yield a folder with a Whisper model in CTranslate2's format, valid until the block ends."""
     if not (folder / "tokenizer.json").exists():
         # Otherwise faster-whisper would download another model's tokenizer.
         raise FileNotFoundError("it has no tokenizer.json")

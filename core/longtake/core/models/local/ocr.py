@@ -23,7 +23,7 @@ from longtake.core.schema.base import Box
 _STRIDE = 32
 _MIN_INK, _MIN_MEAN_INK = 0.3, 0.6
 _MIN_CORE_PIXELS = 3
-# The detector marks the core of a line. This times its area over its perimeter restores the rest.
+# The detector marks only a line's core, so each box grows by this times its area over perimeter.
 _GROWTH = 1.6
 _LINE_HEIGHT = 48
 # About 200 characters. A longer line is squeezed.
@@ -35,7 +35,7 @@ _SURE, _MIN_RETRIED, _MAX_RETRIED_RATIO = 0.93, 5, 7
 _UPRIGHT_RATIO = 2
 # In small, close-set print the recogniser leaves spaces out, less so with a margin round the line.
 _PADDING, _MIN_SPACE = 0.12, 0.15
-# In letter widths. The recogniser skips pictures, and often the bars between a ticker's items.
+# A gap of this many letter widths is wide. It may hide a picture, or a bar between ticker items.
 _WIDE_SPACE = 2.9
 # A confidence between these two suggests unreadable text: texture is lower, legible text higher.
 _WRITTEN, _LEGIBLE = 0.4, 0.8
@@ -101,7 +101,7 @@ class Ocr:
 
 
 def _spaces(letters: NDArray[np.intp], spaces: NDArray[np.intp]) -> list[str]:
-    """Return the spaces after each letter, given the steps at which both were read."""
+    """Return the spaces to put after each letter, given where letters and spaces were read."""
     strides = np.diff(letters)
     is_spaced = np.diff(np.searchsorted(spaces, letters)) > 0
     pitch = strides[~is_spaced].mean() if not is_spaced.all() else np.inf

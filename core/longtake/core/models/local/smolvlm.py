@@ -1,4 +1,4 @@
-"""Runs SmolVLM2 on one whole frame at 512 px. With more or smaller frames it invents things."""
+"""Runs SmolVLM2 on one whole frame at 512 px. Given more or smaller frames, it hallucinates."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -65,7 +65,7 @@ class SmolVlm:
         return str(self._text_tokenizer.decode(written)).strip()
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
-        """Score replies by their first tokens, which must differ, as letters or Yes and No do."""
+        """Return each reply's probability, judged by its first token, so those must all differ."""
         features = self._features(request)
         firsts = [self._text_tokenizer.encode(f" {reply}").ids[0] for reply in replies]
         with inference():
@@ -76,7 +76,7 @@ class SmolVlm:
         return probabilities
 
     def _decode_step(self, tokens: list[int], cache: KvCache) -> KvCache:
-        """Append the likeliest next token, and one more for each drafted token that it confirms."""
+        """Do one step of speculative decoding: extend `tokens`, and return the new KV cache."""
         draft = self._drafter.draft(tokens)
         logits, cache = self._decoder(self._embedded([tokens[-1], *draft]), cache, len(draft) + 1)
         for likeliest in logits.argmax(-1).tolist():

@@ -35,7 +35,7 @@ def choose_device(setting: str) -> torch.device:
 
 
 def prepare(model: M, device: torch.device, quantised: type[Int8Linear] | None = None) -> M:
-    """Ready a model for inference, with a preemption point before each layer.
+    """Prepare a model for inference, and let the scheduler preempt it before each layer.
 
     With `quantised`, its linear layers become that 8-bit class on x86, and float16 on a GPU.
     """
@@ -55,7 +55,7 @@ def prepare(model: M, device: torch.device, quantised: type[Int8Linear] | None =
 
 
 def tune(layer: torch.nn.Module, quantised: type[Int8Linear] | None) -> None:
-    """Replace a layer's linear parts, and its GELU if `quantised`, with faster ones for x86."""
+    """Swap a layer's `Linear` modules, and its GELU if `quantised`, for faster ones on x86."""
     for name, part in list(layer.named_modules()):
         # Subclasses are skipped, since their parent modules read their weights directly.
         if name and type(part) is torch.nn.Linear:
@@ -104,7 +104,7 @@ def pixels(
     colours: tuple[tuple[float, ...], tuple[float, ...]],
     model: torch.nn.Module,
 ) -> torch.Tensor:
-    """Resize a picture to `size`, as a batch of one on the model's device and at its precision."""
+    """Resize and normalise a picture to a batch of one, on the model's device and in its dtype."""
     scaled: torch.Tensor = normalize(to_tensor(picture.resize(size, Resampling.BICUBIC)), *colours)
     return scaled[None].to(next(model.parameters()))
 

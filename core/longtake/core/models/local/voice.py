@@ -18,7 +18,7 @@ _PIECE_STEPS = 64
 FAINT, LIKELY = 0.35, 0.7
 SHORTEST_SECONDS = 0.2
 LONGEST_PAUSE_SECONDS = 0.5
-# 40 dB. Any more would make a voice of what a codec leaves in silence.
+# 40 dB. With more gain, a codec's noise in silence would be taken for a voice.
 MAX_GAIN = 100
 # Detection is late for a soft first sound, and early for a last one.
 PADDING_SECONDS = 0.4
@@ -44,7 +44,7 @@ def find_voices(samples: Samples) -> list[slice]:
 
 
 def voiced(samples: Samples, threshold: float = LIKELY) -> Ranges:
-    """Return the time ranges in which a voice is at least this probable. Pauses are kept."""
+    """Return the time ranges whose voice probability reaches `threshold`, without joining them."""
     runs = _runs(_probabilities(samples) >= threshold)
     return [(first * _STEP_SECONDS, stop * _STEP_SECONDS) for first, stop in runs]
 

@@ -39,15 +39,15 @@ DOUBTED_LANGUAGE, SURE_LANGUAGE = 0.5, 0.9
 SURE_LOG_PROB, SLOWER = -0.4, 0.9
 # -50 dB. Whisper learnt on sound with some noise, and mishears synthetic or gated sound with none.
 NOISE_FLOOR = 0.003
-# What is left after the last word is worth another pass only if it could hold a few more.
+# The sound after the last word is decoded in another pass only if it is at least this long.
 SHORTEST_REST_SECONDS = 2
-# Well above fast speech in any script. It bounds what a loop can cost.
+# Well above fast speech in any script. It bounds the cost when Whisper keeps repeating itself.
 TOKENS_PER_SECOND, MAX_TOKENS = 30, 440
 _LOOP = re.compile(r"(.{10,100}?)\1\1|( \S+)\2{3}", re.IGNORECASE)
 
 
 class _Hypothesis(NamedTuple):
-    """One transcription of a stretch. One that misses no voice is best, and then the surest."""
+    """One transcription of a stretch of sound. A complete one is preferred, then the likeliest."""
 
     is_complete: bool
     log_prob: float
@@ -91,7 +91,7 @@ class Whisper:
     def transcribe(
         self, samples: Samples, voices: list[slice], forced: str | None
     ) -> Transcription:
-        """Transcribe each stretch alone: Whisper skips and mistimes words in spliced sound."""
+        """Transcribe the `voices` slices one by one: spliced, Whisper skips and mistimes words."""
         sounds = [normalised(samples[voice]) for voice in voices]
         words: list[Word] = []
         wordless: ranges.Ranges = []
@@ -119,7 +119,7 @@ class Whisper:
     def _words(
         self, sound: Samples, language: str, known: _Hypothesis | None
     ) -> tuple[list[Word], ranges.Ranges]:
-        """Return a stretch's words, and the ranges where it has a voice that still gave none."""
+        """Transcribe a stretch of sound. Return its words, and the voiced ranges that gave none."""
         voice = voiced(sound)
         words = list((known or self._best_hypothesis(sound, language, voice)).words)
         if not words:
@@ -203,7 +203,7 @@ def _on_cuda(folder: Path) -> _WhisperNetwork | None:
 
 
 def _with_noise(sound: Samples) -> Samples:
-    """Add a fixed faint noise. It never varies, so detection and decoding share one encoding."""
+    """Add faint noise to a sound. It is seeded, so that Whisper's cached encoding is reused."""
     return sound + NOISE_FLOOR * np.random.default_rng(0).standard_normal(len(sound), "f4")
 
 
@@ -220,19 +220,19 @@ def _words_of(segments: list[Segment], speed: float, offset: float) -> list[Word
 
 
 def _missed(words: list[Word], voice: ranges.Ranges) -> ranges.Ranges:
-    """Return the stretches between words in which a voice goes on."""
+    """Return the ranges in which a voice goes on for a while but no word was transcribed."""
     said = ranges.union((a - WORD_SLACK_SECONDS, b + WORD_SLACK_SECONDS) for a, b, _ in words)
     parts = (ranges.within(voice, [gap]) for gap in ranges.minus([(0, math.inf)], said))
     return [span for part in parts for span in _extent(part, MISSED_SECONDS)]
 
 
 def _extent(voice: ranges.Ranges, min_seconds: float) -> ranges.Ranges:
-    """Return one range that spans all of these, or none if they total under `min_seconds`."""
+    """Return one range that spans the `voice` ranges, or none if they total under `min_seconds`."""
     return [(voice[0][0], voice[-1][1])] if ranges.length(voice) >= min_seconds else []
 
 
 def _shifted(said: list[Word], offset: float) -> list[Word]:
-    # Whisper starts the first word with the sound, padding and all.
+    # Whisper times the first word from the start of the sound, which includes the padding.
     reached = offset + PADDING_SECONDS / 2 if offset else 0
     words = []
     for word in said:

@@ -15,7 +15,7 @@ _WEIGHT_LEVELS = 63
 
 
 class Int8Linear(torch.nn.Module, ABC):
-    """Multiplies in 8-bit integers: up to twice as fast as floats, and a quarter of the size.
+    """A linear layer in 8-bit integers: up to twice as fast as floats, and a quarter of the size.
 
     A transformer's few huge activations would use up all the levels of plain int8. So each token
     has its own scale, and both sides are first rotated by a Hadamard matrix, which spreads an
@@ -84,7 +84,7 @@ _MIN_ONEDNN_ROWS = 48
 
 
 class OneDnnLinear(torch.nn.Module):
-    """A float layer that uses oneDNN. On AMD, torch's usual MKL is as little as half as fast."""
+    """A float linear layer on oneDNN, which on AMD is up to twice as fast as torch's usual MKL."""
 
     def __init__(self, plain: torch.nn.Linear) -> None:
         super().__init__()

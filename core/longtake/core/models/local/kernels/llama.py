@@ -1,4 +1,4 @@
-"""A Llama decoder's forward pass, in few enough operations that its time is mostly arithmetic.
+"""A fast forward pass for a Llama decoder, written in as few torch operations as possible.
 
 transformers' own generation loop takes twice as long, because of its overhead for each token.
 """
@@ -51,7 +51,7 @@ class _LlamaLayer(torch.nn.Module):
 
 class LlamaDecoder(torch.nn.Module):
     def __init__(self, original: Any, head: torch.nn.Linear) -> None:
-        """Take the weights out of transformers' `LlamaModel`, which is left empty."""
+        """Build the decoder from transformers' `LlamaModel`, whose layers it takes away."""
         super().__init__()
         heads = original.config.num_attention_heads, original.config.num_key_value_heads
         self.embed = original.embed_tokens
@@ -64,7 +64,7 @@ class LlamaDecoder(torch.nn.Module):
     def forward(
         self, tokens: torch.Tensor, cache: KvCache, last: int
     ) -> tuple[torch.Tensor, KvCache]:
-        """Run on these embeddings. Return the `last` positions' logits, and the longer cache."""
+        """Run the decoder on embeddings. Return the `last` positions' logits and the new cache."""
         positions = torch.arange(length(cache) + len(tokens), device=tokens.device)
         new = positions[length(cache) :]
         cos, sin = self.rotary(tokens, new[None])
