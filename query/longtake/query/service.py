@@ -36,7 +36,7 @@ class Runtime(Protocol):
     """Runs the stages, embedded or on a cluster. Every method may be called from any thread."""
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
-        """Start or resume a source, and return without waiting for it."""
+        """Start or resume indexing a source, and return its stream without waiting."""
 
     def retry(self, stream: Stream) -> None:
         """Resume a stream, and redo what failed, was skipped, or lacks the current models."""
@@ -48,7 +48,7 @@ class Runtime(Protocol):
     def reindex(self) -> None: ...
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
-        """Return the state and its cause, or None if nothing is working on the stream."""
+        """Return a stream's state and the reason for it, or None if nothing is working on it."""
 
     def open_streams(self) -> list[Stream]:
         """Return the streams that are being worked on."""
@@ -101,7 +101,7 @@ class QueryService:
         )
 
     def windows(self, scope: Scope, cache: WindowCache | None = None) -> list[Window]:
-        """Return a window on each stream of the scope, with the stream's state."""
+        """Return a window for each stream in the scope. Unfinished ones have `activity` set."""
         windows = windows_for(self.archive, self.clips, self.index, scope, cache)
         unsettled = [
             window
@@ -118,7 +118,6 @@ class QueryService:
         return replace(window, activity=_state_of(window, self.runtime.activity(window.stream)))
 
     def whole_window(self, name: str) -> Window:
-        """Return a window on all of the stream with this name."""
         return whole_window(self.clips, self.index, self.named(name))
 
     def scenes(self, scope: Scope, limit: int) -> Scenes:
@@ -173,7 +172,7 @@ def _state_of(
 
 
 def _signals_of(request: SearchRequest) -> list[Signal]:
-    """Return the signals that a search looks in. Empty means all."""
+    """Return the signals that a search request covers. An empty list means all."""
     if request.text is None:
         return ["visual"]
     return request.signals or (["speech", "text"] if request.all else [])

@@ -1,4 +1,4 @@
-"""Prometheus gauges of each open stream's lag, read from the index so that they need no worker."""
+"""Prometheus gauges of how far each open stream's indexing lags, computed from the index."""
 
 import threading
 import time

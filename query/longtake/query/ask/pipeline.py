@@ -73,7 +73,7 @@ def answer(
 
 
 def _budget(request: AskRequest, settings: Settings, models: Models) -> Budget:
-    """Return a question's budget. It may lower the service's limits, and not raise them."""
+    """Return a question's budget: the service's limits, or the request's where lower."""
     allowed = (settings.ask_max_calls, settings.ask_max_frames, settings.ask_max_tokens)
     asked = (request.max_calls, request.max_frames, request.max_tokens)
     limit = CallCost(*(min(most, wish or most) for most, wish in zip(allowed, asked, strict=True)))
@@ -115,7 +115,7 @@ def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
 
 
 def _with_quote(context: AskContext, finding: Finding, text: str) -> Finding:
-    """Give a finding with no quote the first line in its segment that has most of the answer."""
+    """If a finding has no quote, add its segment's first line with most of the answer's words."""
     segment, wanted = finding.segment, new_stems(text, context.question)
     for signal in ("speech", "text") if wanted and not segment.quote else ():
         for line in context.footage.lines_in(segment.window, signal, *segment.range):
@@ -130,9 +130,9 @@ def _has_footage(context: AskContext) -> bool:
 
 
 def _is_about_an_absent_time(context: AskContext) -> bool:
-    """Say whether the question asks only what there is at a time that no stream has.
+    """Say whether the question only asks what happens at a time, and no stream has that time.
 
-    With anything else in it, the time may be one that is spoken or written, as in a timetable.
+    If it has other keywords, the time may be one that is spoken or written, as in a timetable.
     """
     if context.wording.span is None or named_spans(context):
         return False
@@ -174,7 +174,7 @@ def _reason_when_indexed(context: AskContext, windows: list[Window]) -> DeclineR
 
 
 def _may_be_missed(context: AskContext, windows: list[Window]) -> bool:
-    """Say whether small models may have missed the answer. They can only rule out a named thing."""
+    """Say whether "not in the footage" may be wrong because the language model is small."""
     if context.models.llm.ability == "full" or context.wording.phrase:
         return False
     spoken = (context.footage.lines_in(w, "speech", 0, w.newest, 1) for w in windows)
@@ -182,7 +182,7 @@ def _may_be_missed(context: AskContext, windows: list[Window]) -> bool:
 
 
 def _is_whole(window: Window, signals: tuple[Signal, ...]) -> bool:
-    """Say whether all of a window could be examined. Expired video matters only for pictures."""
+    """Say whether a window is fully indexed for `signals`. With none, expired video fails it."""
     coverage = coverage_of(window, signals)
     holes = ranges.union([*coverage.failed, *coverage.skipped, *coverage.expired])
     return coverage.whole and bool(signals or not ranges.remove(holes, 0, window.since or 0))
@@ -195,7 +195,7 @@ def _has_more_to_come(window: Window) -> bool:
 
 
 def _is_behind(window: Window) -> bool:
-    """Say whether any of the range is recorded, and has yet to pass a stage."""
+    """Say whether a window has recorded footage that some stage has not finished."""
     progress, done = window.progress, window.progress.done
     if progress.finished or window.damage or (plan := progress.plan) is None:
         return False

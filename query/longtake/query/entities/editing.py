@@ -95,7 +95,7 @@ class EntityEditor:
         return self._append(decide)
 
     def undo(self, number: int | None = None) -> EntityEdit:
-        """Take back one edit, by default the latest. Doing so again changes nothing."""
+        """Undo an edit, by default the latest in force. Undoing a `number` twice is harmless."""
         stream = self._window.stream.name
 
         def decide(resolver: EntityResolver) -> Undo:
@@ -151,7 +151,7 @@ class EntityEditor:
 def carry_edits(
     archive: Archive, clips: ClipSource, index: Index, old: Stream, new_id: str
 ) -> None:
-    """Copy a stream's edits to its replacement, with the entity records to match them by."""
+    """Copy a stream's entity edits, and the entities they refer to, to its replacement stream."""
     resolver = EntityResolver(index, whole_window(clips, index, old))
     log, brought = edit_log(archive, new_id), brought_entities(resolver.edits)
     new_ids: dict[str, str] = {}

@@ -36,20 +36,20 @@ Span = tuple[int, int]
 class NameMatch:
     name: str
     span: Span
-    """The characters of the text that name it, less any possessive ending."""
+    """Where the name is in the text, as character offsets, without any possessive ending."""
     called: str
-    """A plain noun for it, which a model that does not know the name can look for."""
+    """A plain noun for the entity, which a model that does not know the name can look for."""
     _resolver: EntityResolver
     _identities: list[Identity]
 
     def scenes(self, limit: int) -> list[Item]:
-        """Return the first caption items in the window that show it, in time order."""
+        """Return the window's first `limit` caption items that show the entity, in time order."""
         members = (member for identity in self._identities for member in identity.members)
         return self._resolver.scenes(members, limit)
 
 
 def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> list[Window]:
-    """Return the windows in which `find_names` may find something, by a few shared lookups."""
+    """Return the windows where a word of the text may be an entity's name. A cheap prefilter."""
     words = {token.word for text_tokens in _tokenisations(text) for token in text_tokens}
     anywhere, claimed = Where("entity", [window.stream.id for window in windows]), set[str]()
     for tags in (name_tags([word]) for word in words):
@@ -64,9 +64,9 @@ def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> li
 
 
 def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
-    """Return each place where the text has a name from a user, the screen or speech, in order.
+    """Return each place where the text names an entity, in order.
 
-    Entities that have the same name are one `NameMatch`.
+    Only names from a user, a strap or speech count. Entities with one name share a `NameMatch`.
     """
     resolver = EntityResolver(index, window)
     any_claims = index.count(Where("entity", [window.stream.id]), [NAMED_TAG]) > 0
@@ -150,7 +150,7 @@ def _parts(name: str) -> set[str]:
 
 
 def _plain_noun(identity: Identity, window: Window) -> str:
-    """Return the model's noun for an entity, skipping names that it copied from the footage."""
+    """Return the vision model's noun for an entity, skipping names it copied from the footage."""
     given = (claim.name for member in identity.members for claim in member.claims)
     taken = {word for name in given for word in folded_words(name)}
     nouns = (

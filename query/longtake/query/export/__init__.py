@@ -1,1 +1,1 @@
-"""Ranges and hits as files: video, timelines, subtitles and tables."""
+"""Exports time ranges and search hits as files: video, timelines, subtitles and tables."""

@@ -21,12 +21,12 @@ from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import LEAD_IN_SECONDS
 from longtake.query.search.passages import overlaps
 
-# A word may be timed as an instant, and still has to be seen.
+# A word may have zero duration, but its export needs some length.
 _MIN_HIT_SECONDS = 0.1
 HANDLE_SECONDS = 0.5
 # A handle stops at the next word, if the pause before that is at least this long.
 _MIN_HANDLE_SECONDS = 0.2
-# A sentence that is longer than a line is followed this far.
+# How far from a hit to look for the rest of a sentence that spans several lines.
 _REACH_SECONDS = 30
 _MIN_TEXT_SECONDS = 1.0
 _WITHIN_A_SENTENCE = ",;:\u3001\uff0c\u060c"
@@ -68,7 +68,7 @@ def hit_cut(window: Window, hit: Hit) -> ExportCut:
 
 
 def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
-    """Return the hit with the range and the quote that its export has."""
+    """Return the hit with its range and quote fitted to whole sentences, or its text on screen."""
     start, end, quote = hit.start, hit.end, hit.quote
     if "speech" in hit.matched:
         near = Where("speech", [window.stream.id], start - _REACH_SECONDS, end + _REACH_SECONDS)
@@ -90,7 +90,7 @@ def as_exported(index: Index, window: Window, hit: Hit) -> Hit:
 
 
 def _while_shown(index: Index, window: Window, hit: Hit) -> tuple[float, float]:
-    """Return the part of a hit in which its text is on screen, with handles."""
+    """Return the part of a hit in which its text is on screen, with a margin at each end."""
     quote = set(folded_words(hit.quote or ""))
     blocks = [
         block
@@ -105,7 +105,7 @@ def _while_shown(index: Index, window: Window, hit: Hit) -> tuple[float, float]:
 
 
 def _quoted_lines(lines: Sequence[Item], hit: Hit) -> list[int]:
-    """Return the numbers of the lines that a hit matched, among those said during it."""
+    """Return the indices of the speech lines that a hit matched, among those said during it."""
     quote, opening = folded_words(hit.quote or ""), hit.time
     if hit.play_from is not None:
         opening = min(opening, hit.play_from + LEAD_IN_SECONDS + 0.001)
@@ -151,7 +151,7 @@ def _ends_sentence(line: Item) -> bool:
 
 
 def _handle_after(end: float, words: Sequence[Word]) -> float:
-    """Return where the handle after `end` stops: in a pause, or else between two words."""
+    """Return where to cut shortly after `end`: in a pause, or else between two words."""
     edge = end + HANDLE_SECONDS
     following = [word for word in words if word.end > end and word.start < edge]
     if not following:

@@ -28,12 +28,12 @@ _SRT_SIGNS = re.compile(r"<|\\|&(?=#?\w+;)|-(?=>)")
 # FFmpeg passes braces on to libass, which hides whatever is between them.
 _WIDE_BRACES = str.maketrans("{}", "\uff5b\uff5d")
 _FORMULA_SIGNS = ("=", "+", "-", "@")
-# A terminal acts on these, and a reader may end the text at one. A line feed stays in its cell.
+# Control characters, which terminals obey and parsers may stop at. A line feed is safe in a cell.
 _CONTROLS = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
-    """Yield a window's speech or captions, timed from the range's start like its MP4."""
+    """Yield a window's speech or captions as subtitle cues, timed from the window's start."""
     start, end = window.span
     for page in pages(index, window.where("speech" if what == "speech" else "scene")):
         if what == "speech":
@@ -47,7 +47,7 @@ def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
 
 
 def srt(cues: Iterable[Cue]) -> Iterator[str]:
-    """Yield SRT. It has no escapes, so an invisible joiner breaks up any markup in the words."""
+    """Yield the cues as SRT. SRT has no escapes, so an invisible character breaks up markup."""
     for number, cue in enumerate(cues, 1):
         text = _SRT_SIGNS.sub(rf"\g<0>{_JOINER}", _rows(cue.text)).translate(_WIDE_BRACES)
         yield f"{number}\n{_timestamp(cue.start, ',')} --> {_timestamp(cue.end, ',')}\n{text}\n\n"
@@ -88,7 +88,7 @@ def _caption_cues(scenes: list[Item], captions: CaptionReader) -> Iterator[Cue]:
 
 
 def _rows(text: str) -> str:
-    """Wrap a cue's text. It is given no blank row, which would end the cue."""
+    """Wrap a cue's text into rows. None is blank, since a blank row would end the cue."""
     words = re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", text).strip()
     return textwrap.fill(words, _ROW_CHARACTERS, break_long_words=False, break_on_hyphens=False)
 
@@ -108,7 +108,7 @@ def csv_lines(kind: type[BaseModel], records: Iterable[BaseModel]) -> Iterator[s
     rows = (map(_cell, record.model_dump(mode="json").values()) for record in records)
     for row in chain([kind.model_fields], rows):
         line = io.StringIO()
-        # Quoted, text stays in its cell also where a spreadsheet splits at semicolons.
+        # Quoting keeps text in one cell, even in a spreadsheet that splits at semicolons.
         csv.writer(line, quoting=csv.QUOTE_NONNUMERIC).writerow(row)
         yield line.getvalue()
 

@@ -35,14 +35,14 @@ class _SourceTiming:
 
     rate: float
     offset: float
-    """The time on the stream of its first frame."""
+    """The stream time of the source's first frame."""
     first: int
-    """That frame's number: its timecode, or else its timestamp."""
+    """The number of the source's first frame, from its timecode or else its timestamp."""
     has_pictures: bool
     has_sound: bool
 
     def range(self, start: float, end: float) -> Any:
-        """Return the range of every frame that is on screen between two times of the stream."""
+        """Return the source's frames that are on screen between two stream times, as a range."""
         first = math.floor((start - self.offset + _ROUNDING_SECONDS) * self.rate)
         stop = math.ceil((end - self.offset - _ROUNDING_SECONDS) * self.rate)
         begin = RationalTime(self.first + first, self.rate)
@@ -101,7 +101,7 @@ def _timing(window: Window, clip: Clip, offset: float, timecode: str | None) -> 
 
 
 def _has_sound(window: Window, clip: Clip) -> bool:
-    """Say whether a clip has a sound track. Assume so, as is usual, once it has expired."""
+    """Say whether a clip has a sound track. Assume that it has if its video cannot be read."""
     with suppress(BadMedia, av.FFmpegError):
         content = io.BytesIO(window.recording.video(clip))
         with av.open(content, "r", format="matroska") as container:

@@ -1,4 +1,4 @@
-"""Writes cuts as one MP4. The video is re-encoded, since a cut seldom begins on a keyframe."""
+"""Writes ranges of footage as one MP4, re-encoded since they seldom begin on an I-frame."""
 
 import heapq
 import math
@@ -27,7 +27,7 @@ from longtake.query.schemas.search import MAX_HITS
 MAX_SECONDS = 2 * 3600
 # A frame of any usual rate, 23.976 and 29.97 among them, lasts a whole number of these.
 _TICK = Fraction(1, 120_000)
-# The most by which the difference of two times in whole milliseconds can be wrong.
+# The largest error in the difference of two times that are rounded to milliseconds.
 _ROUNDING_SECONDS = 0.00105
 _X264_OPTIONS = {"preset": "veryfast", "crf": "20"}
 
@@ -72,7 +72,7 @@ def write_video(cuts: Sequence[ExportCut], path: Path, check_stop: Callable[[], 
 def _size_and_rate(
     cuts: Sequence[ExportCut], check_stop: Callable[[], None]
 ) -> tuple[Size, Fraction]:
-    """Return the size and frame rate of most of the footage, or its proxies' if none is copied."""
+    """Return the footage's commonest size and frame rate. Proxy-only footage is capped at HD."""
     lengths: Counter[tuple[Size, Size, Fraction]] = Counter()
     copied: set[Size] = set()
     for cut in cuts:
@@ -95,7 +95,7 @@ def _size_and_rate(
 def _frames(
     cuts: Sequence[ExportCut], edges: list[float], screen: FrameRenderer
 ) -> Iterator[tuple[int, av.VideoFrame]]:
-    """Yield each frame and its tick, undoing the rounding that makes a steady rate uneven."""
+    """Yield (timestamp, frame) for the output, evening out times rounded to milliseconds."""
     latest = -1
     for cut, (edge, next_edge) in zip(cuts, pairwise(edges), strict=True):
         anchor, last_tick = -math.inf, round(next_edge / _TICK) - 1

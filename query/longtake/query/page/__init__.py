@@ -41,7 +41,7 @@ def page_routes() -> APIRouter:
 
 
 def _served_files(folder: Traversable, prefix: str = "") -> Iterator[tuple[str, Traversable]]:
-    """Yield each file with its URL path. A request is only looked up here, never on disk."""
+    """Yield each static file with its URL path. Requests can reach only the files listed."""
     for entry in folder.iterdir():
         if entry.is_dir():
             yield from _served_files(entry, f"{prefix}{entry.name}/")

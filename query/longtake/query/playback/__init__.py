@@ -1,1 +1,1 @@
-"""HLS over the recorded clips, on the stream's own timeline."""
+"""Serves a stream's recorded clips as HLS, timed on the stream's own timeline."""

@@ -11,7 +11,7 @@ MAX_CLIPS, SLIDING_CLIPS = 900, 30
 
 
 def playlist(window: Window, since: str | None, query: str = "", *, is_active: bool) -> str:
-    """Return a window's playlist. `since` is as typed, and `query` ends each segment's URL."""
+    """Return a window's HLS playlist. `since` is the raw parameter; `query` ends each URL."""
     ending = window.recording.ending()
     numbers = _clip_numbers(window)
     has_ended = ending is not None and window.recording.count() >= ending.clips
@@ -33,7 +33,7 @@ def playlist(window: Window, since: str | None, query: str = "", *, is_active: b
 
 def _clip_numbers(window: Window) -> range:
     recording = window.recording
-    # Counted first: the clips that come meanwhile are for the next request.
+    # Count the clips first. Any that arrive meanwhile are left for the next request.
     stop = recording.count()
     first = recording.number_at(max(window.since or 0, window.progress.expired.video.time))
     if window.until is not None:

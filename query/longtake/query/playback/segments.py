@@ -60,7 +60,7 @@ MAX_CACHE_BYTES = 64_000_000
 @dataclass(frozen=True)
 class HlsSegment:
     init: bytes
-    """The header. It depends only on the clip, so it fits the media that another replica made."""
+    """The init segment. It depends only on the clip, so it fits any replica's `media`."""
     media: bytes
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class SegmentCache:
         self._in_progress: dict[Hashable, Future[HlsSegment]] = {}
 
     def get(self, key: Hashable, make: Callable[[], HlsSegment]) -> HlsSegment:
-        """Return a segment. Callers that want the same one at once share one call of `make`."""
+        """Return the cached segment, or `make` it. Concurrent callers share one call of `make`."""
         mine: Future[HlsSegment] = Future()
         with self._lock:
             if key in self._segments:
@@ -106,7 +106,7 @@ class SegmentCache:
 
 
 def make_segment(recording: RecordingReader, clip: Clip, *, is_damaged: bool = False) -> HlsSegment:
-    """Convert a clip. A damaged one is re-encoded, since a browser stops at a bad packet."""
+    """Convert a clip to an HLS segment. Damaged video is re-encoded, as browsers stop at it."""
     content, buffer = recording.video(clip), io.BytesIO()
     try:
         with (
@@ -130,7 +130,7 @@ def make_segment(recording: RecordingReader, clip: Clip, *, is_damaged: bool = F
 def _add_audio_track(
     output: OutputContainer, recording: RecordingReader, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "Iterable[av.Packet[Any]]":
-    """Add the track and return its packets. If the clip has several tracks, they are mixed."""
+    """Add the output's audio track, and return its packets. Several source tracks are mixed."""
     own = [packet for packet in packets if packet.stream.type == "audio"]
     own.sort(key=lambda packet: packet.stream_index)
     if not (own and _is_plain_aac(source := own[0].stream)):
@@ -155,7 +155,7 @@ def _is_plain_aac(track: av.AudioStream) -> bool:
 
 
 def _covers_clip(clip: Clip, packets: "list[av.Packet[Any]]", rate: int) -> bool:
-    """Say whether the sound has no hole, which would stall a browser, and no encoder's lead-in."""
+    """Say whether audio packets fill the clip, with no gap to stall a browser and no priming."""
     step = AAC_FRAME_SAMPLES / rate
     times = [float((packet.pts or 0) * packet.time_base) for packet in packets]
     strays = (abs(time - times[0] - number * step) for number, time in enumerate(times))
@@ -183,7 +183,7 @@ def _copy_audio(
 def _encode_audio(
     track: av.AudioStream, recording: RecordingReader, clip: Clip
 ) -> "Iterable[av.Packet[Any]]":
-    """Encode a clip's sound on one packet grid for the whole stream, so that clips meet exactly."""
+    """Encode a clip's sound as AAC packets aligned to the stream's start, so clips abut exactly."""
     size, rate = AAC_FRAME_SAMPLES, track.rate
     first, stop = (math.ceil(round(time * rate) / size) * size for time in (clip.start, clip.end))
     stop = max(stop, first + size)
@@ -200,7 +200,7 @@ def _add_video_track(
     content: bytes,
     packets: "list[av.Packet[Any]]",
 ) -> "Iterable[av.Packet[Any]]":
-    """Add the track and return its packets. With no `packets` to copy, it is re-encoded."""
+    """Add the output's video track, and return its packets: copied if possible, else encoded."""
     own = [packet for packet in packets if packet.stream.type == "video"]
     if own and _can_copy(clip, content, own[0].stream):
         return _copy_video(output, clip, own)
@@ -231,10 +231,10 @@ def _can_copy(clip: Clip, content: bytes, track: av.VideoStream) -> bool:
 def _copy_video(
     output: OutputContainer, clip: Clip, packets: "list[av.Packet[Any]]"
 ) -> "list[av.Packet[Any]]":
-    """Copy the packets, timed so that decoding runs from the clip's start to its end.
+    """Copy the video packets, retimed so that decoding runs from the clip's start to its end.
 
-    A browser takes a frame's length from the step to the next decoding time. So each step is the
-    length of its own frame, and no frame reaches into the next clip, which would evict that.
+    A browser takes a frame's duration from the gap to the next decoding time, so each gap is set
+    to its frame's duration. A frame that ran into the next clip would evict that from the buffer.
     """
     source = packets[0].stream
     track = output.add_stream_from_template(source, opaque=True)
@@ -245,7 +245,7 @@ def _copy_video(
     until = dict(pairwise([*sorted(shown), _ticks(clip.end)]))
     lengths = [max(1, until[time] - time) for time in shown]
     decoded = list(accumulate(lengths[:-1], initial=shown[0]))
-    # The muxer wants no frame shown before it is decoded, and takes this out again.
+    # The muxer needs dts <= pts, so decoding times are moved back by this. It undoes the shift.
     delay = max(dts - pts for dts, pts in zip(decoded, shown, strict=True))
     opening = av.Packet(_with_parameter_sets(bytes(packets[0]), source.codec_context.extradata))
     opening.is_keyframe = True

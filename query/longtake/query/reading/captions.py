@@ -28,7 +28,7 @@ class _ResolvedMention:
     stored: Mention
     entity: EntityRef
     has_proper_name: bool
-    """Its name is from a user or the footage, and not a model's word for it."""
+    """The entity's name came from a user or the footage, and is not a model's noun for it."""
 
 
 class CaptionReader:
@@ -85,7 +85,7 @@ def _renamed(text: str, resolved: list[_ResolvedMention]) -> str:
 
 
 def _with_names_added(brief: str, resolved: list[_ResolvedMention]) -> str:
-    """Add each proper name after its noun, or after the caption if the noun is ambiguous."""
+    """Insert each entity's proper name after its noun in a caption, or at the end if unclear."""
     placed: dict[int, str] = {}
     unplaced: list[str] = []
     named = (mention for mention in reversed(resolved) if mention.has_proper_name)

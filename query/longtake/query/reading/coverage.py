@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def coverage_of(window: "Window", signals: Sequence[StageSignal] = ()) -> Coverage:
-    """Return a window's coverage, worded for a result that used these signals, or else all."""
+    """Return a window's coverage, with a summary and remarks about these signals (default all)."""
     progress, notice = window.progress, window.progress.expired.notice
     coverage = Coverage(
         stream=window.stream.name,
@@ -46,7 +46,7 @@ def coverage_of(window: "Window", signals: Sequence[StageSignal] = ()) -> Covera
 
 
 def coverage_ranges(window: "Window") -> dict[str, Ranges]:
-    """Return each list of ranges in a window's coverage, by name, without the wording."""
+    """Return a window's coverage ranges by list name, without the summary and remarks."""
     done, expired = window.progress.done, window.progress.expired
     recorded = _recorded(window)
     pictured = ranges.minus(recorded, done.sound_only)
@@ -78,7 +78,7 @@ def coverage_ranges(window: "Window") -> dict[str, Ranges]:
 
 
 def _recorded(window: "Window") -> Ranges:
-    """Return what is recorded. The manifests add the newest clips and the oldest gaps."""
+    """Return the recorded ranges: the index's, plus newest clips and old gaps from manifests."""
     recording, recorded = window.recording, window.progress.done.recorded
     reduced = recorded[-1][1] if recorded else 0
     if window.newest > reduced:

@@ -22,7 +22,7 @@ _STATES: dict[State, str] = {
 
 @dataclass(frozen=True)
 class Situation:
-    """The facts, besides its ranges, that the wording of a coverage depends on."""
+    """The facts about a stream and a request that a coverage's summary and remarks depend on."""
 
     since: float
     until: float
@@ -30,11 +30,11 @@ class Situation:
     recorded_until: float
     is_all_recorded: bool
     state: State | None
-    """None if it is not known."""
+    """The stream's state, or None if it is not known."""
     cause: str | None
     problem: str | None
     notice: str | None
-    """What a new or shorter limit is about to delete."""
+    """A warning of what a new or shorter retention limit is about to delete."""
     as_of: float | None
     was_live: bool
 
@@ -164,6 +164,6 @@ class _Remarks:
 
 
 def _sentence(text: str) -> str:
-    # A first word with other signs in it is a file's name or an address, whose case counts.
+    # A first word with non-letters is a file name or an address, so its case is kept.
     is_word = text.partition(" ")[0].rstrip(",;:").isalpha()
     return f"{text[0].upper() if is_word else text[0]}{text[1:].removesuffix('.')}."

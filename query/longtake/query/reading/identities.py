@@ -1,7 +1,7 @@
 """Works out who or what each indexed entity is, by applying automatic merges and users' edits.
 
-Captioning a stream again makes new entities. Each edit is carried over to those that are surely the
-same as the one it was made on, which are called that entity's successors.
+Captioning a stream again makes new entities. Those that clearly match an old entity are called its
+successors, and the old entity's edits are applied to them.
 """
 
 import math
@@ -30,7 +30,7 @@ from longtake.core.vectors import unpack
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.entities import EntityRef, NameSource
 
-# Each round follows the entities through one more captioning.
+# Each round carries the edits across one more re-captioning of the stream.
 _MAX_ROUNDS = 16
 # Sightings of one entity must outnumber the others this many times over.
 _MAJORITY = 3
@@ -41,7 +41,7 @@ _NAMESAKES_CHECKED = 16
 _NAMESAKES_SHOWN = 8
 
 Successors = Mapping[str, list[str]]
-"""Maps an entity of an earlier captioning to the later entities that are surely the same."""
+"""Maps an entity's id to the ids of those that replaced it when captions were made again."""
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Identity:
     named_by: NameSource
     kind: EntityKind
     members: list[Entity]
-    """The first of them gives the identity its kind and description."""
+    """The merged entities. The first gives the identity its kind and description."""
 
     @property
     def ref(self) -> EntityRef:
@@ -74,7 +74,7 @@ class EntityResolver:
 
     @cached_property
     def edits(self) -> Edits:
-        """The users' edits, each followed by its copies for the successors of its entities."""
+        """The users' edits, extended to the entities that replaced the edited ones."""
         window = self._window
         now = edits = self._given_edits or edit_log(window.archive, window.stream.id).read()
         brought, only_renames = brought_entities(edits), Edits(edits.position, renames(edits))
@@ -97,7 +97,7 @@ class EntityResolver:
         return now
 
     def _match_in_replacement(self, old: Entity) -> list[str]:
-        """Find an entity of a replaced stream in this one, at the time when it first appeared."""
+        """Return the id of this stream's one match for an entity of the stream it replaced."""
         time = old.look.time
         there = (
             self.stored(mention.entity)
@@ -152,7 +152,7 @@ class EntityResolver:
         return int(entity_id.removeprefix("e")) < self._window.progress.first_entity
 
     def current_id(self, entity_id: str) -> str:
-        """Return the id that an edited entity has now, if captions were made again since."""
+        """Return an edited entity's current id, which changes when captions are made again."""
         while later := self.edits.heirs.get(entity_id):
             entity_id = later[0]
         return entity_id
@@ -184,7 +184,7 @@ class EntityResolver:
         return namesakes[0]
 
     def scenes(self, members: Iterable[Entity], limit: int) -> list[Item]:
-        """Return the first caption items in the window that show any of these."""
+        """Return the window's first `limit` caption items that show any of these entities."""
         where, found = self._window.where("caption"), list[Item]()
         for member in members:
             more = self._index.tagged(where, [entity_tag(member.id)], limit)
@@ -198,7 +198,7 @@ class EntityResolver:
         return entities
 
     def merge_group(self, entity_id: str) -> list[str]:
-        """Return the ids that the reducer's or a user's merges join to this one, either way."""
+        """Return this id and all that are merged with it, by the reducer or by a user."""
         found, frontier = {entity_id: None}, [entity_id]
         while frontier:
             self.prefetch(frontier)
@@ -242,7 +242,7 @@ class EntityResolver:
         return Identity(ids[0], name, source, members[0].kind, members)
 
     def _precedence(self, entity_id: str) -> tuple[bool, bool, bool, int, str]:
-        """Sort a merge group's ids: first a user's merge target, then the reducer's."""
+        """Return a sort key that puts a user's merge target first, and then the reducer's."""
         edits, gone = self.edits, bool(self._merged_into(entity_id))
         unedited = entity_id not in edits.joined and entity_id not in edits.names
         return entity_id in edits.merged, unedited, gone, len(entity_id), entity_id
@@ -258,7 +258,7 @@ class EntityResolver:
         return members[0].name_at(self._until) or members[0].name, "model"
 
     def _is_contested(self, name: str, ids: list[str], members: list[Entity]) -> bool:
-        """Say whether another entity has this name too, and shares a scene with one of these."""
+        """Say whether a different entity has this name too, and shares a scene with a member."""
         rivals = (
             entity
             for entity in self.tagged(*name_tags(folded_words(name)))
@@ -282,7 +282,7 @@ def renames(edits: Edits) -> dict[int, Edit]:
 
 
 def brought_entities(edits: Edits) -> dict[str, Entity]:
-    """Return the entity records that came with the edits from a replaced stream."""
+    """Return the entity records that were copied here with a replaced stream's edits."""
     return {key: entity for edit in edits.standing.values() for key, entity in edit.brought.items()}
 
 
@@ -303,7 +303,7 @@ def _with_copies(edit: Edit, successors: Successors) -> Iterator[Edit]:
 def _successors_of(
     entity_id: str, edits: Edits, unmerged: EntityResolver, merged: EntityResolver
 ) -> list[str]:
-    """Return the new entity with an old one's picture or most of its sightings, and lookalikes."""
+    """Return the ids of the entities that clearly replaced this one when captions were redone."""
     own = unmerged.merge_group(entity_id)
     group = merged.merge_group(entity_id)
     same = {other for member in group for other in _lineage(member, edits.heirs)}
@@ -342,7 +342,7 @@ def _successors_of(
 
 
 def _lineage(entity_id: str, successors: Successors) -> Iterator[str]:
-    """Yield an entity and its successors. After a cut-short captioning, scenes may hold either."""
+    """Yield an entity's id and those of all that replaced it, since scenes may hold either."""
     yield entity_id
     for successor in successors.get(entity_id, ()):
         yield from _lineage(successor, successors)

@@ -23,7 +23,7 @@ R = TypeVar("R", bound=BaseModel)
 
 @dataclass(frozen=True)
 class ReplyCache:
-    """One entry of the cache, whose key is a hash of what the model was asked."""
+    """One cached model reply in the archive, keyed by a hash of what the model was asked."""
 
     archive: Archive
     stream: str

@@ -28,9 +28,9 @@ class SceneReader:
     def scenes(
         self, limit: int, before: float | None = None, words_in: ranges.Range = (0, math.inf)
     ) -> list[SceneInfo]:
-        """Return the first scenes, of those that start `before` a time.
+        """Return the window's first `limit` scenes that start before the time `before`.
 
-        Each is whole, except that its speech and text are only those within `words_in`.
+        Scenes are not trimmed to the window, but their speech and text are limited to `words_in`.
         """
         window = self._window
         end = window.end if before is None else min(before, window.end)
@@ -50,7 +50,7 @@ class SceneReader:
         ]
 
     def scene_at(self, time: float) -> Scene | None:
-        """Return the scene at a time, with only its edges and its id filled in."""
+        """Return the scene at a time, with only its start, end and id filled in."""
         if span := self._index.span_at("scene", self._window.stream.id, time, self._window.as_of):
             return bare_scene(*span)
         scene = next(self._sound_scenes(time), None)
@@ -100,7 +100,7 @@ def _clamped(time: float, span: ranges.Range) -> float:
 
 
 def bare_scene(start: float, end: float) -> Scene:
-    """Return a scene of which only the edges, and so the id, are known."""
+    """Return a `Scene` with only its start and end, from which its id follows."""
     return Scene(start=start, end=end, cut=False, novelty=0)
 
 

@@ -35,7 +35,7 @@ CUT_DELAY_SECONDS = 1.0
 
 @dataclass(frozen=True)
 class Window:
-    """A time range of one stream, with how far that stream was indexed when it was made."""
+    """A time range of one stream, with a snapshot of that stream's indexing progress."""
 
     stream: Stream
     archive: Archive
@@ -44,20 +44,20 @@ class Window:
     newest: float
     """The end of what has been recorded."""
     aired: bool
-    """Some of it was recorded live, and so has wall-clock times."""
+    """Some of the stream was recorded live, and so has wall-clock times."""
     since: float | None = None
     until: float | None = None
     """The end of the range. It is never later than `as_of`."""
     shared_names: bool = True
     """If false, each scene's entities keep the names that its own caption gave them."""
     as_of: float | None = None
-    """Only what was known at this time is seen."""
+    """Hides every result that depends on footage after this time."""
     damage: str | None = None
-    """Why its manifests cannot be read. What the index holds of it is still there."""
+    """Why the stream's manifests cannot be read. What is in the index can still be used."""
     known_until: dict[str, float] = field(default_factory=dict)
-    """For each optional stage's coverage list, the time from which `as_of` hides its results."""
+    """By coverage list, the time at which `as_of` cuts off an optional stage's results."""
     activity: tuple[State, str | None] | None = None
-    """The stream's state and its cause, if anything is working on it."""
+    """The stream's state and the reason for it. None if finished, or if not looked up."""
 
     @property
     def end(self) -> float:
@@ -95,7 +95,7 @@ class Window:
         return start, min(end, self.end)
 
     def open_scene(self) -> ranges.Range | None:
-        """Return what there is so far of the scene that is still running."""
+        """Return the range so far of the scene that has not ended yet, if there is one."""
         done = self.progress.done
         if not done.searchable:
             return None
@@ -129,7 +129,7 @@ class Window:
         return max(0, self.newest - (recorded[-1][1] if recorded else 0))
 
     def coverage(self) -> Coverage:
-        """Return the worded coverage. `coverage_ranges` gives the ranges alone, at less cost."""
+        """Return the coverage with its summary and remarks. `coverage_ranges` costs less."""
         return coverage_of(self)
 
 
@@ -152,7 +152,7 @@ class WindowCache:
 
     def __init__(self) -> None:
         self._finished: dict[str, Window] = {}
-        """Replaced and never changed, so that threads can share it."""
+        """Windows by stream id. The dict is replaced, never mutated, so threads can share it."""
 
     def whole(
         self, archive: Archive, clips: ClipSource, index: Index, streams: list[Stream]

@@ -1,1 +1,1 @@
-"""The API's requests and responses. Clients import these, so they load no heavy library."""
+"""The API's requests and responses. They import no heavy library, since clients use them."""

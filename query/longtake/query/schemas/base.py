@@ -23,7 +23,7 @@ class ApiModel(BaseModel):
 
 
 def build_validators(base: type[ApiModel] = ApiModel) -> None:
-    """Build every schema's validator. Call it before FastAPI does so unlocked, with warnings."""
+    """Build every schema's validator now. FastAPI would do so without a lock, and warn."""
     for model in base.__subclasses__():
         model.model_config["defer_build"] = False
         model.model_rebuild()

@@ -55,13 +55,13 @@ class Coverage(ApiModel):
     remarks: list[str] = Field(default=[], description="What is missing and why, in sentences")
 
     def seconds(self, *lists: str) -> float:
-        """Add up the lengths of these lists, with their unlisted parts."""
+        """Return the total seconds in the named lists, including ranges too old to be listed."""
         unlisted = self.unlisted.seconds if self.unlisted else {}
         return sum(ranges.length(getattr(self, name)) + unlisted.get(name, 0) for name in lists)
 
 
 def _abridged(coverage: Coverage) -> Coverage:
-    """Cut long lists down to their newest ranges. A source that keeps dropping adds thousands."""
+    """Keep only the newest ranges of long lists, since a flaky source can add thousands."""
     lists = {name: getattr(coverage, name) for name in _ABRIDGED_LISTS}
     long = [spans for spans in lists.values() if len(spans) > MAX_RANGES_LISTED]
     if not long:

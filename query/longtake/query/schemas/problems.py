@@ -44,7 +44,7 @@ def unexpected(error: Exception) -> errors.LongtakeError:
 
 
 def invalid_request(faults: Sequence[Mapping[str, Any]]) -> errors.InputError:
-    """Make an error from pydantic's first complaint, without quoting the value."""
+    """Make an `InputError` from pydantic's first validation error, without quoting the value."""
     path = (part for part in faults[0]["loc"] if isinstance(part, str))
     field = next((part for part in path if part not in ("body", "query", "path")), "request")
     return errors.InputError(f"bad {field[:40]}: {faults[0]['msg'].removeprefix('Value error, ')}")

@@ -34,7 +34,7 @@ class CandidateHit:
     """Each signal's best match."""
     matches: list[SignalMatch] = field(default_factory=list)
     name_points: float = 0
-    """Points for showing the entities that the query names."""
+    """The score added because the scene shows entities that the query names."""
 
     @property
     def phrases(self) -> set[int]:
@@ -46,7 +46,7 @@ class CandidateHit:
 
     @property
     def score(self) -> float:
-        """The best match's points. The other signals can only add to them."""
+        """The best match's score, plus bonuses for other signals and for named entities."""
         best = self.best
         others = (match.points for match in self.by_signal.values() if match is not best)
         agreement = sum(_softplus(min(points, best.points)) for points in others)
@@ -54,7 +54,7 @@ class CandidateHit:
 
     @property
     def time(self) -> float:
-        """The best match's time, or a frame's if that is a caption, which covers a whole scene."""
+        """The best match's time. A caption spans its scene, so a matching frame's time wins."""
         best = self.best
         return (self.by_signal.get("visual", best) if best.signal == "caption" else best).time
 
@@ -117,7 +117,7 @@ class CandidateHits:
         return [candidate for candidates in self._by_stream.values() for candidate in candidates]
 
     def add(self, matches: Sequence[SignalMatch], max_new: int) -> None:
-        """Add matches, best first. After `max_new` new candidates, they only join existing ones."""
+        """Add each match to the candidate that contains it, making up to `max_new` new ones."""
         for match in matches:
             known = self._by_stream[match.stream]
             candidate = next((candidate for candidate in known if candidate.contains(match)), None)
@@ -143,7 +143,7 @@ def play_from(start: float) -> float:
 
 
 def words_start(match: SignalMatch) -> float:
-    """Return where to begin listening to a match in speech."""
+    """Return a speech match's sentence start, or a quoted phrase's own start if much later."""
     opening = match.sentence[0] if match.sentence else match.start
     is_far = match.phrase is not None and match.start - opening > _RUN_UP_SECONDS
     return match.start if is_far else opening

@@ -21,7 +21,7 @@ _WORDS_LOOKED_UP = 16
 def occurrences(
     index: Index, windows: Sequence[Window], signal: Signal, phrase: list[str], limit: int
 ) -> list[SignalMatch]:
-    """Return a phrase's first `limit` occurrences, in time order, in each distinct range."""
+    """Return a phrase's first `limit` occurrences, in time order, for each distinct time range."""
     assert signal != "visual"
     matches: list[SignalMatch] = []
     for where in range_filters(windows, signal):
@@ -37,7 +37,7 @@ def occurrences(
 
 
 def occurrences_in(item: Item, phrase: list[str]) -> Iterator[SignalMatch]:
-    """Yield a phrase's occurrences in an item. One that spans two lines belongs to the second."""
+    """Yield a phrase's occurrences in an item, including any begun in the previous speech line."""
     passage = passage_of(item)
     for at in _phrase_starts(phrase, passage):
         if (last := at + len(phrase) - 1) >= passage.context_length:

@@ -41,9 +41,9 @@ _LEAD_IN = re.compile(
 class ParsedQuery:
     text: str
     phrases: list[list[str]]
-    """The folded words of each quotation."""
+    """The words of each quoted phrase, without case, accents or punctuation."""
     subject: str
-    """What is said or written, without the words that introduce it."""
+    """The words to look for: the quoted ones, or the query less a lead-in such as "she says"."""
     framing: frozenset[str]
     """Words such as "says" or "sign", which a matching passage need not contain."""
     hinted_signals: frozenset[Signal]

@@ -26,9 +26,9 @@ class SearchPassage:
     text: str
     time: float
     context_length: int = 0
-    """How many of the first tokens were said just before the line, and are not its own."""
+    """How many leading tokens are context from the speech before this line."""
     timed_words: Sequence[Word] = ()
-    """For speech, the timed word that each token is in."""
+    """For speech, the timed word that each token belongs to."""
 
     @cached_property
     def tokens(self) -> list[WordToken]:
@@ -55,7 +55,7 @@ class SearchPassage:
         return self.text[self.tokens[positions[0]].start : self.tokens[positions[-1]].end]
 
     def with_context(self, span: Range) -> str | None:
-        """Return a line with the sentence before it, or with two if that one is very short."""
+        """Return this line preceded by the previous sentence (two if short), or None if none."""
         if (first := self.positions_in(span).start) >= self.context_length:
             return None
         earlier = self.text[: self.tokens[max(0, self.context_length - _CONTEXT_WORDS)].start]
@@ -63,7 +63,7 @@ class SearchPassage:
         return self.text[max(start, self.tokens[first].start if first else 0) :].strip()
 
     def words_beside(self, others: Sequence["SearchPassage"]) -> list[str]:
-        """Return the words of the other blocks that are on screen with this one."""
+        """Return the words of the other text blocks that are on screen at the same time."""
         if self.signal != "text":
             return []
         return [
@@ -76,7 +76,7 @@ class SearchPassage:
         ]
 
     def times(self, positions: Sequence[int]) -> tuple[float, float, float]:
-        """Return the start, the end and the best moment of these tokens, or of the whole."""
+        """Return the start, end and best moment of these spoken tokens, or else of the passage."""
         if not (self.timed_words and positions):
             return self.item.start, self.item.end, self.time
         start, end = self.timed_words[positions[0]].start, self.timed_words[positions[-1]].end
@@ -100,7 +100,7 @@ class SearchPassage:
 
 
 def overlaps(start: float, end: float, span: Range) -> bool:
-    """Say whether a range overlaps a span. It may have no length, as some words do."""
+    """Say whether `start` to `end` overlaps a span. Zero-length ranges, like some words, count."""
     return start < span[1] and (end > span[0] or start >= span[0])
 
 

@@ -1,7 +1,7 @@
-"""Decides which frames and on-screen texts count as inside a range, at its two edges.
+"""Decides whether frames and on-screen texts near a range's start or end count as inside it.
 
 One frame's vector represents a run of similar pictures. It is taken part-way through the run, and
-the run may be timed as going on a few frames past the cut that ends it.
+the run's stored end may be a few frames after the cut that really ends it.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ LONGEST_RUN_SECONDS = 4
 
 
 def frames_where(where: Where) -> Where:
-    """Extend a range's end to include the frame that represents its last moment."""
+    """Extend a filter's end, so that it finds the frame that represents the range's last moment."""
     if where.until is None:
         return where
     return replace(where, until=where.until + LONGEST_RUN_SECONDS)
@@ -45,13 +45,13 @@ def frame_span(index: Index, window: Window, frame: Item) -> ranges.Range | None
 
 
 def is_shown_after(index: Index, window: Window, end: float, since: float) -> bool:
-    """Say whether a text that is timed as ending at `end` is still on screen at `since`."""
+    """Say whether an on-screen text whose stored end is `end` is really still shown at `since`."""
     if end <= since or end - since >= MIN_VISIBLE_SECONDS:
         return end > since
     return scene_lasts_until(index, window, end - MIN_VISIBLE_SECONDS, since)
 
 
 def scene_lasts_until(index: Index, window: Window, time: float, later: float) -> bool:
-    """Say whether the scene that is running at one time is still running at a later one."""
+    """Say whether the scene at `time` is still going on at `later`."""
     scene = index.span_at("scene", window.stream.id, time, window.as_of)
     return scene is None or scene[1] > later

@@ -43,11 +43,11 @@ _SAID_PENALTY = 2.0
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Pause Python's cycle collector during a search.
+    """Pause Python's cyclic garbage collector during a search.
 
-    A search keeps thousands of objects alive until it ends. The collector takes them for long-lived
-    ones, and so walks the whole heap every few dozen searches, for as long as a search takes. Only
-    the search that paused it resumes it, so overlapping searches cannot keep it off for good.
+    A search keeps thousands of objects alive, which triggers a full collection every few dozen
+    searches. That takes as long as a search. Only the search that paused the collector resumes
+    it, so overlapping searches cannot keep it off for good.
     """
     if not gc.isenabled():
         yield
@@ -81,7 +81,7 @@ class QueryNames:
         return [scene for match in self._all for scene in _scenes_of(match, points, limit)]
 
     def quoted_matches(self, phrase: list[str], points: float, limit: int) -> list[SignalMatch]:
-        """Match a quoted name in each of its entity's scenes, since captions are shown with it."""
+        """Return a match for each scene of any entity whose name is in the quoted phrase."""
         typed = ((match, folded_words(self._text[slice(*match.span)])) for match in self._all)
         in_phrase = (match for match, words in typed if list(phrase_positions(phrase, words)))
         return [scene for match in in_phrase for scene in _scenes_of(match, points, limit)]
@@ -89,7 +89,7 @@ class QueryNames:
     def add_name_points(
         self, candidates: Sequence[CandidateHit], readers: Mapping[str, SceneReader]
     ) -> None:
-        """Give each candidate points for the share of the named entities that its scene shows."""
+        """Raise each candidate's score by the share of the query's entities in its scene."""
         for stream, named in self._by_stream.items():
             if not (names := {match.name for match in named}):
                 continue
@@ -122,7 +122,10 @@ class Searcher:
         *,
         for_question: bool = False,
     ) -> list[Hit]:
-        """Return the best `k` hits. With `for_question`, they are whole scenes, quotes or not."""
+        """Return the best `k` hits.
+
+        With `for_question`, each is a whole scene, and need not contain the quoted phrases.
+        """
         depth, wanted = max(k, _MIN_DEPTH), signals or get_args(Signal)
         verbal = [signal for signal in dict.fromkeys(wanted) if signal != "visual"]
         parsed, names = parse_query(text or ""), self._names(text if "caption" in wanted else None)
@@ -238,7 +241,7 @@ class Searcher:
         )
 
     def _widened(self, hit: Hit, candidate: CandidateHit, *, sentences: bool) -> Hit:
-        """Widen a hit to the words that matched, which may run over a cut or the range's edge."""
+        """Widen a hit to cover its matched speech, even past a cut or the window's edge."""
         window, start, end = self._windows[candidate.stream], hit.start, hit.end
         for match in candidate.speech_matches:
             sentence = match.sentence if sentences else None

@@ -1,7 +1,7 @@
 """Scores a query against each signal (frames, captions, speech, text on screen) on one scale.
 
-A match's points are the log-odds that it is what was asked for. They depend on no other match, so a
-signal with no good match gives only negative points, however those rank among themselves.
+A match's score, its `points`, is the log-odds that it is what was asked for. Scores are absolute,
+so a signal with no good match gives only negative ones.
 """
 
 from collections import Counter, defaultdict
@@ -42,7 +42,7 @@ _MAX_WORDS = 5
 _MAX_PAIRS = 4
 # Contrastive models turn cosines into log-odds at about this rate.
 VISUAL_SCALE = 100
-# An "even" cosine scores 0 points. Pictures are far nearer to each other than to any text.
+# An "even" cosine means even odds, or 0 points. Pictures are far nearer each other than any text.
 EVEN_PICTURE_COSINE, PICTURE_SCALE = 0.75, 30
 # Sentences on one topic reach this cosine. Paraphrases and translations pass it.
 _EVEN_MEANING_COSINE, MEANING_SCALE = 0.6, 15
@@ -67,7 +67,7 @@ class SignalMatch:
     points: float
     quote: str | None = None
     phrase: int | None = None
-    """The number of the query's quoted phrase that it contains exactly."""
+    """The index of the query's quoted phrase that this match contains exactly, if any."""
     sentence: Range | None = None
     """For speech: the range of the whole line, widened to any matched words before it."""
 
@@ -104,7 +104,7 @@ class SignalScorer:
         ]
 
     def verbal(self, signal: Signal, parsed: ParsedQuery, limit: int) -> list[SignalMatch]:
-        """Shortlist captions, speech or text by meaning and by words, and take the better score."""
+        """Find captions, speech or text by meaning and by words, and give each its better score."""
         assert signal != "visual"
         stage = BY_SIGNAL[signal]
         windows = [window for window in self._windows if window.progress.done.of(stage.coverage)]
@@ -135,7 +135,7 @@ class SignalScorer:
         stored: float | None,
         widen: bool,
     ) -> float | None:
-        """Compare the query with the words inside `span`. `widen` adds the sentence before."""
+        """Return the query's cosine to the words in `span`. `widen` adds the sentence before."""
         if stored is None or stored <= _UNRELATED_COSINE:
             return None
         if _is_cut(passage, span):
@@ -154,7 +154,7 @@ class SignalScorer:
 class WordMatch:
     points: float
     positions: list[int]
-    """Where in the passage the words are, leaving out common ones if there are others."""
+    """The matched words' positions in the passage, without stopwords unless only they matched."""
 
 
 class WordMatcher:
@@ -170,7 +170,7 @@ class WordMatcher:
         self._is_all_common = all(map(is_stopword, self._words))
 
     def match(self, words: Sequence[str], nearby: Sequence[str] = ()) -> WordMatch | None:
-        """Score a passage's words. `nearby` ones count too, once one of its own has matched."""
+        """Score a passage's words against the query. `nearby` words add only if some match."""
         own = self._locate(words)
         distinctive = [at for word, (_, at) in own.items() if self._weights[word] > _COMMON_WEIGHT]
         if not (distinctive or (own and self._is_all_common)):
@@ -245,7 +245,7 @@ def without_repeats(matches: Sequence[SignalMatch]) -> Iterator[SignalMatch]:
 def shortlist(
     index: Index, windows: Sequence[Window], kind: Kind, meaning: Embedding, words: str, limit: int
 ) -> list[tuple[Item, float | None]]:
-    """Return the items nearest in meaning, with their cosines, then others that have the words."""
+    """Return the items nearest in meaning, with cosines, then keyword matches, with None."""
     near = _best_matches(windows, kind, lambda where: index.nearest(where, meaning, limit))[:limit]
     worded = _best_matches(windows, kind, lambda where: index.matching(where, words, limit))[:limit]
     cosines = {(match.item.stream, match.item.key): match.score for match in near}
@@ -262,7 +262,7 @@ def _best_matches(
 
 
 def range_filters(windows: Sequence[Window], kind: Kind) -> list[Where]:
-    """Return one filter for each distinct range: `-10m` is a different range on each stream."""
+    """Return an index filter for each distinct time range, as `-10m` differs between streams."""
     streams = defaultdict(list)
     for window in windows:
         streams[window.since, window.until, window.as_of].append(window.stream.id)
@@ -270,7 +270,7 @@ def range_filters(windows: Sequence[Window], kind: Kind) -> list[Where]:
 
 
 def _is_cut(passage: SearchPassage, span: Range) -> bool:
-    """Say whether some of a line is said outside a span."""
+    """Say whether any word of a speech line falls outside a span."""
     return len(passage.own_positions_in(span)) < len(passage.words) - passage.context_length
 
 

@@ -1,1 +1,1 @@
-"""Chapters and a digest of any range of a stream."""
+"""Summarises any range of a stream as chapters and an overall digest."""

@@ -11,7 +11,7 @@ class Draft:
     end: float
     title: str
     text: str
-    """Empty where nothing is known of the footage."""
+    """The summary's text. It is empty if the footage has no caption or words."""
     method: Method
 
     @property

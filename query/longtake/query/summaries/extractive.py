@@ -45,7 +45,7 @@ _PICTURE_SECONDS, _TALK_SECONDS = 30, 60
 # About how far apart unrelated footage is, in each kind of vector. A change of 1 is that far.
 _LOOKS_APART, _CAPTIONS_APART, _TALK_APART = 0.4, 0.8, 0.8
 _CAPTION_WEIGHT, _ENTITY_WEIGHT = 0.4, 0.2
-# A few lines are unlike any few others, so talk counts in full only from this many on each side.
+# Small samples of speech always differ, so a change counts in full from this many lines a side.
 _LINES_FOR_A_SUBJECT = 8
 # A cut that is more than `_MARGIN` seconds inside a sentence counts for less.
 _MARGIN, _MID_SENTENCE_SHARE = 1.0, 0.85
@@ -54,7 +54,7 @@ T = TypeVar("T")
 _Scored = tuple[SceneContent, float]
 """A scene, with how much the footage changes at its start."""
 _Side = Sequence[tuple[SceneContent, float]]
-"""Scenes, each with how many of its seconds count."""
+"""The scenes on one side of a time, each with its seconds inside the range being compared."""
 
 
 def extract_chapters(pieces: Iterable[list[SceneContent]]) -> list[Draft]:
@@ -106,7 +106,7 @@ def _chapter(scenes: list[SceneContent]) -> Draft:
 
 
 def _most_typical(candidates: Sequence[tuple[str, Vector, float]], most: int) -> list[int]:
-    """Return the index of the text most like the rest, then of those that best cover the others.
+    """Return the indices of up to `most` texts that best represent them all, most typical first.
 
     A candidate is a text, its vector, and the seconds that it lasts.
     """
@@ -169,7 +169,7 @@ def _line_height(shown: OnScreenText) -> float:
 
 
 def _chapters_in(pieces: Iterable[list[SceneContent]]) -> Iterator[list[SceneContent]]:
-    """Group the scenes of consecutive pieces into chapters."""
+    """Group scenes into chapters, starting a new one where the footage changes most."""
     scored = (
         [(content, _change_at(content.scene.start, around)) for content in piece]
         for piece, around in _with_neighbours(pieces)
@@ -238,7 +238,7 @@ def _visual_change(before: _Side, after: _Side) -> float:
 def _distance(
     before: _Side, after: _Side, of: Callable[[SceneContent], Vector | None]
 ) -> float | None:
-    """Average each scene's distance to the nearest on the other side, so intercutting scores 0."""
+    """Return the mean distance from each scene to the most similar one across a boundary."""
     sides = [
         [(v, s) for scene, s in side if (v := of(scene)) is not None] for side in (before, after)
     ]
@@ -254,7 +254,7 @@ def _distance(
 
 
 def _entity_turnover(before: _Side, after: _Side) -> float | None:
-    """Return the share of the smaller side's entities that are not on the other side."""
+    """Return the share of entities that do not cross a boundary, on the side that has fewer."""
     left, right = (
         {entity.id for s, _ in side for entity in s.scene.entities} for side in (before, after)
     )

@@ -1,4 +1,4 @@
-"""Has the language model write a summary: chapters for each piece (map), then joins (reduce)."""
+"""Has the language model write chapters for each five minutes of footage, and combine them."""
 
 import threading
 from collections import defaultdict
@@ -62,12 +62,12 @@ class Outline(ResponseSchema):
 
 @dataclass(frozen=True)
 class PieceSummary:
-    """The chapters and the digest of one piece."""
+    """The chapters and the digest of one five-minute piece of footage."""
 
     chapters: list[Draft]
     digest: Draft
     continues: bool = False
-    """Its first chapter is the rest of the last one before it."""
+    """The piece's first chapter continues the previous piece's last chapter."""
 
 
 class SummaryCalls:
@@ -94,9 +94,9 @@ class SummaryCalls:
         span: ranges.Range,
         since: float,
     ) -> SchemaT | None:
-        """Return the cached or new reply, or else record the cause in `problems` and return None.
+        """Return the model's cached or new reply. On failure, return None.
 
-        `what` and `span` name the missing text. The reply is cached under the time `since`.
+        `problems` then reports `what` as missing for `span`. Replies are cached at time `since`.
         """
         window = self._window
         cached = ReplyCache.reply(window, since, self._llm, request)
@@ -139,7 +139,7 @@ class SummaryCalls:
         )
 
     def _take_call(self) -> str | None:
-        """Spend one of the allowed calls, or return a message if none is left."""
+        """Count a model call against the limit. Return an error message if none is left."""
         with self._lock:
             if self._calls >= self._max_calls:
                 return f"summary_max_calls is {self._max_calls}; ask again to go on"
@@ -150,7 +150,7 @@ class SummaryCalls:
 def write_piece(
     calls: SummaryCalls, before: SummaryPiece | None, piece: SummaryPiece
 ) -> PieceSummary | None:
-    """Have the model divide a piece into chapters. Return None if it is empty, or on failure."""
+    """Have the model write chapters for five minutes of scenes. None if empty, or on failure."""
     if not any(scene.caption or scene.speech or scene.text for scene in piece.scenes):
         return None
     earlier = before.scenes if before else []
@@ -179,13 +179,13 @@ def write_piece(
 
 
 def join_chapter(calls: SummaryCalls, parts: list[Draft]) -> list[Draft]:
-    """Make one chapter of its parts in consecutive pieces. If that fails, they stay apart."""
+    """Have the model merge the parts of a chapter into one. On failure, return the parts."""
     joined = _condense(calls, parts, "join", "joined chapter") if parts[1:] else None
     return [joined] if joined else parts
 
 
 def write_digest(calls: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:
-    """Combine the pieces' digests by hour, then by half day and so on, until one is left."""
+    """Combine five-minute digests by hour, then by half day and so on, until one is left."""
     seconds = pieces.PIECE_SECONDS
     while len(digests) > 1:
         seconds *= FAN_IN

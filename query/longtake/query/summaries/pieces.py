@@ -25,7 +25,7 @@ PIECE_SECONDS = 300
 
 @dataclass(frozen=True)
 class SummaryPiece:
-    """The scenes that start in one step of the grid. There is at least one."""
+    """The scenes that start in one five-minute interval of a stream. There is at least one."""
 
     scenes: list[SceneInfo]
 
@@ -78,11 +78,11 @@ class SceneContent:
 
     scene: SceneInfo
     look: Vector | None = None
-    """The mean of its frames' vectors over time."""
+    """The time-weighted mean of the scene's frame vectors."""
     caption: Vector | None = None
     said: list[SpokenLine] = field(default_factory=list)
     shown: list[OnScreenText] = field(default_factory=list)
-    """The texts that first appear during it."""
+    """The on-screen texts that first appear during the scene."""
 
     @property
     def seconds(self) -> float:

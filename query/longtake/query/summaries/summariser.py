@@ -1,4 +1,4 @@
-"""The entry point of `summary`. An able language model writes it, or else it is extracted."""
+"""The entry point of `summary`: an able model writes it, or else it quotes captions and speech."""
 
 import threading
 from collections import deque
@@ -108,6 +108,6 @@ class Summariser:
 
 
 def _may_join(run: list[Draft], following: Draft) -> bool:
-    """Allow only written parts in the same hour to be joined, which bounds the call's size."""
+    """Say whether a chapter may join `run`: model-written and in one hour, to bound the prompt."""
     hour = pieces.PIECE_SECONDS * FAN_IN
     return run[-1].method == "written" and run[0].start // hour == following.start // hour

@@ -1,4 +1,4 @@
-"""`watch test`: runs a watch's check over past footage, and stores and sends no alert."""
+"""`watch test`: checks a watch against past footage, without storing or sending any alert."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -20,7 +20,7 @@ from longtake.query.watches.checks.stream import WatchedStream
 from longtake.query.watches.storage.records import Watch, WatchProgress, WatchStart
 
 EntryBefore = Callable[[str, float], int]
-"""Given a stream's id and a time, returns a journal position before all later footage."""
+"""Maps a stream's id and a time to a journal position from which to read all later footage."""
 
 _SIGNALS: dict[WatchKind, tuple[Signal, ...]] = {
     "phrase": ("speech", "text"),
@@ -32,7 +32,7 @@ _SIGNALS: dict[WatchKind, tuple[Signal, ...]] = {
 
 
 class _OutOfCalls(Exception):
-    """The test has made all the calls to the vision model that it may."""
+    """The dry run has used up its allowance of vision model calls."""
 
 
 @dataclass

@@ -81,7 +81,7 @@ class WatchService:
     store: WatchStore
     entry_before: EntryBefore
     watcher: WatchRunner | None
-    """The runner in this process. It is None in a cluster, where the `watch` workers have them."""
+    """Runs the watches in this process. None in a cluster, where `watch` workers run them."""
 
     def watches(self) -> Watches:
         return Watches(watches=[self._info(watch) for watch in self.store.all()])
@@ -140,7 +140,7 @@ class WatchService:
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
     def activity(self, window: Window) -> tuple[State, str | None] | None:
-        """Return the state and cause if watches keep a fully indexed stream from being done."""
+        """Return the state and reason of an indexed stream whose watches are busy, or None."""
         stream, footage = window.stream, WatchedStream(self.index, self.models, window)
         positions = {track.position for _, track in self._tracks(stream)}
         entries = (entry for position in positions for _, entry in footage.entries(position))
@@ -158,7 +158,7 @@ class WatchService:
         return ("indexing", None) if is_busy else None
 
     def backlogs(self, window: Window) -> dict[WatchLane, float]:
-        """Return the seconds of footage that are ready, and that a watch has yet to see."""
+        """Return, by lane, the most seconds of indexed footage that a watch has yet to check."""
         seconds: dict[WatchLane, float] = {}
         for lane, track in self._tracks(window.stream):
             left = ranges.length(unchecked(track, window.progress))
@@ -171,8 +171,8 @@ class WatchService:
             yield from ((lane, track) for track in tracks.values())
 
     def _start(self, stream: Stream) -> WatchStart | None:
-        """Return where a new watch starts in an existing stream, or None if that has ended."""
-        # Read first, so that no entry before it describes a clip that is recorded afterwards.
+        """Return where a new watch starts in an existing stream, or None if the stream ended."""
+        # Read the position first, so that no entry before it describes a clip recorded later.
         position = read_progress(self.index, stream.id).position
         try:
             if (recording := self.clips.open(stream.id)).ending():
@@ -201,7 +201,7 @@ class WatchService:
         return WatchInfo(**fields, webhook=webhook, active=active, notes=notes)
 
     def _status_on(self, watch: Watch, name: str) -> tuple[bool, str | None]:
-        """Return whether a watch can still fire on a named stream, and a note if it is hindered."""
+        """Return whether a watch can still alert on a stream, and a note on any obstacle."""
         try:
             stream = Catalog(self.archive).named(name)
         except NotFound:

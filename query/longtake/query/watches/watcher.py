@@ -52,7 +52,7 @@ _TURN_SECONDS = 1.0
 
 
 class LaneWorkers:
-    """Threads that take woken streams in turn, and retry with backoff any that fails.
+    """A thread pool that runs `advance` on each woken stream, and retries failures with backoff.
 
     `advance` does a little for one stream, and says whether there is more. If `eager`, a wake-up
     cuts a retry's delay short, so that one watch's fault does not delay the others.
@@ -84,7 +84,7 @@ class LaneWorkers:
             self._changed.notify_all()
 
     def wait_stopped(self, deadline: float) -> None:
-        """Join the threads until the deadline. One that is in a call to an endpoint is left."""
+        """Wait for the threads until the deadline, abandoning any still in a model call."""
         for thread in self._threads:
             thread.join(max(0, deadline - time.monotonic()))
 
@@ -99,7 +99,7 @@ class LaneWorkers:
                 self._changed.notify()
 
     def _visit(self, stream: Stream) -> float | None:
-        """Advance a stream once. Return when to visit it again, or None to wait for a wake-up."""
+        """Call `advance` on a stream. Return when to call again, or None to await a wake-up."""
         priority = Priority.LIVE_WATCH if stream.live else Priority.FILE_WATCH
         try:
             with model_priority(priority, self._stop), monitored():
@@ -151,7 +151,7 @@ class WatchRunner:
         is_mine: Callable[[str], bool] = lambda _: True,
     ) -> None:
         self.listeners: list[Callable[[Alert], None]] = []
-        """Each is called with every alert that this process raises."""
+        """Callbacks that are given every alert that this process raises."""
         self.dispatcher = WebhookDispatcher(archive, store, is_mine)
         self._catalog = Catalog(archive)
         self._store = store
@@ -166,7 +166,7 @@ class WatchRunner:
         stage_waiting.labels("watch").set_function(lambda: any(lane.faults for lane in self._lanes))
 
     def wake(self, stream: Stream) -> None:
-        """Have every lane check a stream, whose journal may have grown."""
+        """Schedule a check of all of a stream's watches, since its journal may have grown."""
         for lane in self._lanes:
             lane.wake(stream)
 
@@ -177,7 +177,7 @@ class WatchRunner:
             self.wake(stream)
 
     def fault(self, stream: Stream) -> Retry | None:
-        """Return the current run of failures of a stream's checks, if they are failing."""
+        """Return the retry state of a stream's watch checks, or None if they are not failing."""
         return next(filter(None, (lane.faults.get(stream.id) for lane in self._lanes)), None)
 
     def close(self) -> None:
@@ -198,7 +198,7 @@ class _WordsPending(Exception):
 
 @dataclass(frozen=True)
 class JournalFollower:
-    """Advances the watches of one stream and lane, a short turn at a time."""
+    """Checks a stream's new journal entries against its watches, and stores their alerts."""
 
     archive: Archive
     clips: ClipSource
@@ -209,7 +209,7 @@ class JournalFollower:
     listeners: list[Callable[[Alert], None]]
 
     def advance(self, stream: Stream, lane: WatchLane) -> bool:
-        """Run one turn, and return whether more is ready. An error in one watch is raised last."""
+        """Check each watch briefly. Return True if entries remain, or else raise any error."""
         if not (watches := self.store.on(stream, lane)):
             return False
         cursor, started = WatchCursor(self.archive, stream.id, lane), time.monotonic()
@@ -220,7 +220,7 @@ class JournalFollower:
         footage = WatchedStream(self.index, self.models, window)
         before, more, faults = [track.position for track in tracks.values()], False, []
         for watch, start in watches:
-            # A copy, since a track must not be saved as past an alert that could not be stored.
+            # Work on a copy, so that progress is not saved past an alert that was not stored.
             track = tracks[watch.id].model_copy(deep=True)
             try:
                 more |= self._follow(watch, footage, track, start.time)
@@ -288,7 +288,7 @@ class JournalFollower:
 def _ask(
     questioner: SceneQuestioner, track: WatchProgress, since: float, scene: Scene
 ) -> WatchMatch | None:
-    """Ask a question watch about a scene, or record why the scene was skipped."""
+    """Ask a watch's question about a scene, or record why the scene was skipped."""
     window, watch = questioner.footage.window, questioner.watch
     progress, place = window.progress, {"start": scene.start, "end": scene.end}
     is_on_air = window.stream.live and not window.recording.ending()

@@ -1,4 +1,4 @@
-"""Delivers alerts to webhooks from an outbox in the archive, signed as Standard Webhooks are.
+"""Delivers alerts to webhooks from an outbox in the archive, with Standard Webhooks signatures.
 
 Each watch has one request out at a time, on its own thread, so a dead receiver delays no other.
 """
@@ -51,7 +51,7 @@ class _NextAttempt(Record):
 @dataclass(frozen=True)
 class DeliveryFailure:
     cause: str
-    """It never quotes the URL or the reply, which may hold credentials."""
+    """Why delivery failed. It never quotes the URL or reply, which may hold credentials."""
     is_final: bool = False
 
 
@@ -83,7 +83,7 @@ class WebhookDispatcher:
                 self._queue(key, due or _NextAttempt())
 
     def is_busy_with(self, stream: str) -> bool:
-        """Say whether an alert has yet to be tried, at a receiver that is not known to be down."""
+        """Say whether a stream has an alert yet to be tried, at a receiver not known to be down."""
         with self._changed:
             working = (queue for watch, queue in self._queues.items() if watch not in self._failing)
             return any(k.stream == stream and not d.attempts for q in working for k, d in q.items())

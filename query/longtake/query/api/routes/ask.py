@@ -1,4 +1,4 @@
-"""The HTTP routes for questions. A question lasts one request, so any replica may take it."""
+"""The HTTP routes for questions. No state outlives a request, so any replica can serve one."""
 
 import asyncio
 import threading
@@ -47,7 +47,7 @@ def ask_routes(service: QueryService) -> APIRouter:
 async def _events(
     service: QueryService, request: AskRequest
 ) -> AsyncGenerator[AskProgress | Answer, None]:
-    """Yield a question's progress and then its answer. Closing this stops its work."""
+    """Yield a question's progress events, then its answer. Closing the generator cancels it."""
     stop, loop = threading.Event(), asyncio.get_running_loop()
     queue: asyncio.Queue[AskProgress | Answer | Exception] = asyncio.Queue()
 

@@ -23,12 +23,12 @@ StreamId = Annotated[
 
 
 def responds_with(*media_types: str) -> dict[int | str, dict[str, Any]]:
-    """Describe a route's successful response to OpenAPI, where it is not JSON."""
+    """Return the OpenAPI `responses` of a route that replies in these media types, not JSON."""
     return {200: {"content": {media_type: {} for media_type in media_types}}}
 
 
 def disconnect_task(http: Request) -> asyncio.Task[None]:
-    """Return a task that is done once the client has gone. Cancel it when the answer is ready."""
+    """Start a task that finishes when the client disconnects. The caller must cancel it."""
 
     async def wait() -> None:
         while (await http.receive())["type"] != "http.disconnect":
@@ -40,7 +40,7 @@ def disconnect_task(http: Request) -> asyncio.Task[None]:
 async def run_cancellable(
     http: Request, closing: threading.Event, what: str, work: Callable[[threading.Event], T]
 ) -> T:
-    """Run `work` in a thread, and set its event if the client hangs up or the service closes."""
+    """Run `work(stop)` in a thread. Set `stop` if the client hangs up or the service closes."""
     stop, hung_up = threading.Event(), disconnect_task(http)
     working = asyncio.ensure_future(run_in_threadpool(work, stop))
     try:

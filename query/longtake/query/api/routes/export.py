@@ -1,4 +1,4 @@
-"""The HTTP routes for exports. A file is finished before it is sent, so a failure has a status."""
+"""The HTTP routes for exports. Each file is written in full first, so errors get a status."""
 
 import os
 import re
@@ -86,7 +86,7 @@ def _responses(formats: Any) -> dict[int | str, dict[str, Any]]:
 
 
 def _written_file(export: files.Export, check_stop: files.CheckStop) -> BinaryIO:
-    """Write the file, and return it open but deleted, so that a failed send leaves nothing."""
+    """Write the export to a temporary file, and return it open and already unlinked."""
     try:
         with scratch_folder() as folder:
             export.write(path := folder / "export", check_stop)

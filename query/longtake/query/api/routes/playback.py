@@ -40,7 +40,7 @@ def playback_routes(service: QueryService) -> APIRouter:
         recording = service.clips.open(stream.id)
         clip = recording.clip(number)
         if clip is None or not recording.has_video(clip):
-            # Read afterwards, since expiry is published before anything is deleted.
+            # Read the progress last, since expiry is published before anything is deleted.
             if clip and number >= read_progress(service.index, stream.id).expired.video.clip:
                 raise recording.lost_video(clip)
             raise NotFound(f"clip {number} is not recorded, or has expired; see the playlist")
@@ -91,7 +91,7 @@ def playback_routes(service: QueryService) -> APIRouter:
         stream_id: StreamId = None,
     ) -> Response:
         """An HLS playlist of the clips in a range. A segment's title is its start."""
-        # Asked before the clips are counted, so that a stream's last clips are never left out.
+        # Get the state before counting clips, so that a stream's last clips are never left out.
         activity = service.runtime.activity(checked_stream(service, name, stream_id))
         scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
         (window,) = windows_for(service.archive, service.clips, service.index, scope)

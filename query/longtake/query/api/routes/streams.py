@@ -25,7 +25,7 @@ from longtake.query.schemas.streams import (
 from longtake.query.service import QueryService
 
 _UPLOAD_TIMEOUT_SECONDS = 120
-# Each holds a thread for as long as its upload, download or checksum takes.
+# Each source being added holds a thread for as long as its upload, download or checksum takes.
 MAX_ADDED_AT_ONCE = 200
 
 
@@ -35,7 +35,7 @@ class SourceAdder(Protocol):
     def index_source(
         self, request: IndexRequest, hosts: list[str] | None, permit: Callable[[str], object]
     ) -> StreamInfo:
-        """Add a source. A URL may lead only to `hosts`. `permit` raises for a forbidden file."""
+        """Add a source. URLs must stay on `hosts`, and `permit` raises for a forbidden path."""
 
     def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo: ...
 
@@ -45,7 +45,7 @@ def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolic
     adding = CapacityLimiter(MAX_ADDED_AT_ONCE)
 
     async def add(work: Callable[[], StreamInfo]) -> StreamInfo:
-        """Run `work` in a thread of its own pool, so that stalled sources block no other route."""
+        """Run `work` in the threads kept for adding sources, so a stall blocks no other route."""
         if not adding.available_tokens:
             raise Unavailable(f"{MAX_ADDED_AT_ONCE} sources are being added; try again later")
         return await to_thread.run_sync(work, limiter=adding)

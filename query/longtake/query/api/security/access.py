@@ -1,4 +1,4 @@
-"""Decides who may call the API, from where, and which sources they may name."""
+"""Decides who may call the API, by which host name and origin, and what sources they may add."""
 
 import hmac
 import secrets
@@ -24,7 +24,7 @@ _LOOKUPS_AT_ONCE = 16
 
 
 class EndedSessions:
-    """Lists the signed-out cookies in the archive. Pass only those with a checked signature."""
+    """Stores signed-out cookies in the archive. Check a cookie's signature before passing it."""
 
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
@@ -40,7 +40,7 @@ class EndedSessions:
     def _add(self, cookie: str) -> None:
         archive = self._archive
         archive.create(_key(cookie), b"")
-        # A day is left for the clocks of replicas to differ by.
+        # Forget cookies a day after they expire, since replicas' clocks may differ.
         edge = f"{ENDED_SESSIONS_PREFIX}/{int(time.time()) - 86400:012d}"
         archive.delete_all([key for key in archive.keys(ENDED_SESSIONS_PREFIX) if key < edge])
 
@@ -56,21 +56,21 @@ def _key(cookie: str) -> str:
 @dataclass(frozen=True)
 class AccessPolicy:
     owner_token: str
-    """From the library's own file. Whoever can read that can already read any source."""
+    """The token in the library's folder. It may add any source: its owner can read any."""
     token: str | None
     read_token: str | None
     source_roots: list[str]
     source_hosts: list[str]
     server_names: list[str]
     ended: EndedSessions | None = None
-    """Without this, as on a worker, no cookie is accepted."""
+    """The signed-out cookies. If this is None, as on a worker, no cookie is accepted."""
     _codes: dict[str, float] = field(default_factory=dict)
 
     def role_of_token(self, token: str) -> Role | None:
         return next((role for role, key in self._keys().items() if _equal(token, key)), None)
 
     def new_code(self) -> str:
-        """Make the secret of a link that signs the owner in, once."""
+        """Make the one-time code for a link that signs the owner in."""
         self._codes[code := secrets.token_urlsafe(24)] = time.time() + _CODE_SECONDS
         return code
 
@@ -82,7 +82,7 @@ class AccessPolicy:
         return self._signed(role, f"{int(time.time()) + SESSION_SECONDS}.{secrets.token_hex(12)}")
 
     def role_of_cookie(self, cookie: str) -> Role | None:
-        """Check a cookie's signature and expiry. The caller must also look it up in `ended`."""
+        """Return the role of a validly signed, unexpired cookie. Callers also check `ended`."""
         session = cookie.rpartition(".")[0]
         signer = next(
             (role for role in self._keys() if _equal(cookie, self._signed(role, session))), None
@@ -97,7 +97,7 @@ class AccessPolicy:
             raise AccessDenied("requests from another site's pages are refused")
 
     def permitted_source(self, role: Role, source: str) -> str:
-        """Return the source to open, with links resolved. Raise if the role may not name it."""
+        """Return the source with symlinks resolved, or raise if this role may not add it."""
         if "\0" in source:
             raise InputError("a path cannot hold a null character")
         if role == "owner" or source.startswith(KNOWN_FILE):
@@ -113,7 +113,7 @@ class AccessPolicy:
         return path
 
     def permitted_hosts(self, role: Role) -> list[str] | None:
-        """Return the hosts that a role's source URL may lead to. None means any."""
+        """Return the hosts from which this role may add a URL. None means any."""
         return None if role == "owner" else list(self.source_hosts)
 
     def _keys(self) -> dict[Role, str]:
@@ -126,7 +126,7 @@ class AccessPolicy:
 
 
 def _real_path(path: str) -> str:
-    # S3 has no links, and a key with dots for a part is refused when it is opened.
+    # S3 has no symlinks, and a key with a ".." part is refused when it is opened.
     return path if path.startswith("s3://") else realpath(path)
 
 

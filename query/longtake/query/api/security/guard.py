@@ -114,7 +114,7 @@ class RequestGuard:
 
 
 def cookie_name(request: Request) -> str:
-    """Name the cookie by its port: a browser sends it to every port, and so to other libraries."""
+    """Return the cookie's name. It holds the port, since browsers share cookies across ports."""
     return f"longtake-{request.url.port or 0}"
 
 

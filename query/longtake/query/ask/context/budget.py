@@ -1,7 +1,6 @@
 """Limits the calls, frames and tokens that one question may spend.
 
-A cached reply counts against the limits as a new one does, so a question goes through the same
-footage however often it is asked.
+A cached reply is charged like a new one, so a repeated question examines the same footage.
 """
 
 import threading
@@ -43,7 +42,7 @@ class CallCost:
 
 
 class Budget:
-    """Admits a question's calls while they fit its limits, and adds up their usage."""
+    """Allows a question's model calls while they fit its limits, and adds up their usage."""
 
     def __init__(self, limit: CallCost, *, reserve_last_call: bool) -> None:
         self._limit = limit
@@ -58,7 +57,7 @@ class Budget:
             return self._usage.model_copy()
 
     def room(self, cost: CallCost, share: float = 1) -> int:
-        """Return how many calls of this cost fit in a share of what is left."""
+        """Return how many calls of this cost fit in the fraction `share` of the budget left."""
         pairs = zip(astuple(self._left(last=False)), astuple(cost), strict=True)
         return max(0, min(int(left * share // needed) for left, needed in pairs if needed))
 
@@ -94,7 +93,7 @@ class Budget:
 
 
 class BudgetMeter(UsageMeter):
-    """Reports an admitted call's usage to the budget, and has each retry admitted again."""
+    """Reports one model call's usage to the budget, and charges the budget for each retry."""
 
     def __init__(self, budget: Budget, cost: CallCost, last: bool) -> None:
         super().__init__()

@@ -73,7 +73,7 @@ class AskContext:
             self.trace.append(entry)
 
     def note_limit(self, step: str, detail: str) -> None:
-        """Record that a limit made a step leave something out. The answer is then `limited`."""
+        """Trace that a limit made a step skip something, and mark the answer as `limited`."""
         self.limited = True
         self.note(step, detail)
 
@@ -96,7 +96,7 @@ class AskContext:
         ]
 
     def default_source(self) -> list[Segment]:
-        """Return where to cache the reply to a request that holds no footage, only the question."""
+        """Return the `sources` for a model call that is given the question but no footage."""
         window = self.footage.windows[0]
         oldest = window.progress.expired.everything.time
         return [Segment.between(window, oldest, oldest)]
@@ -114,7 +114,7 @@ class AskContext:
         """Send a prompt to the language model, or with pictures to the vision model.
 
         The prompt is `prompts/NAME.txt` in the folder that defines `schema`. The question, its
-        options and `data` go as JSON. The `last` call may spend the budget's reserve.
+        options and `data` go as JSON. `last` lets it spend the budget kept for the final answer.
         """
         chat = self.models.vlm if pictures else self.models.llm
         instructions = prompt(schema.__module__.rpartition(".")[0], name)
@@ -134,7 +134,7 @@ class AskContext:
         *,
         last: bool = False,
     ) -> SchemaT | None:
-        """Run a step that is one call of `generate`. If it fails, trace that and return None."""
+        """Call `generate` once as a traced step. If it fails, trace why and return None."""
         reply = None
         self._report_progress(step, 0, 1)
         with self._tracing_failure(step):
@@ -224,12 +224,12 @@ class Replaceable(Generic[P, R]):
         return result
 
     def by(self, stand_in: Callable[Concatenate[AskContext, P], R]) -> StandIn:
-        """Pair this step with a stand-in. The type checker sees that their signatures match."""
+        """Pair this step with the function that replaces it. mypy checks the signatures."""
         return self, stand_in
 
 
 def by_number(numbers: Iterable[int], items: Sequence[T]) -> list[T]:
-    """Return the items that a model named by number, from 1. Bad numbers are ignored."""
+    """Return the items at the 1-based numbers that a model gave, skipping invalid numbers."""
     return [items[n - 1] for n in dict.fromkeys(numbers) if 1 <= n <= len(items)]
 
 

@@ -19,13 +19,13 @@ class Segment:
     start: float
     end: float
     time: float
-    """The moment in it that best matches the question."""
+    """The moment in the segment that best matches the question."""
     weight: float = 1
     caption: str | None = None
     quote: str | None = None
     """The speech or on-screen text that search matched."""
     play_from: float | None = None
-    """A time just before the quote."""
+    """Where to start playback in order to hear or see the quote."""
 
     @classmethod
     def between(cls, window: Window, start: float, end: float) -> "Segment":
@@ -55,7 +55,7 @@ class Segment:
         return replace(self, time=round(time, 3))
 
     def within(self, span: "Segment") -> "Segment":
-        """Return the part that lies inside `span`."""
+        """Return the part of this segment that lies inside `span`."""
         start, end = max(self.start, span.start), min(self.end, span.end)
         part = replace(self, start=start, end=end)
         return part if start <= self.time < end else part.at((start + end) / 2)
@@ -66,12 +66,12 @@ class Segment:
 
 @dataclass(frozen=True)
 class Finding:
-    """What a step saw or read in a segment. It may be cited, so only such a step makes one."""
+    """What a step saw or read in a segment that it examined. Findings are cited as evidence."""
 
     segment: Segment
     observation: str
     scores: dict[str, float] = field(default_factory=dict)
-    """How likely it makes each answer. An answer is an option's letter, or else a few words."""
+    """The likelihood of each answer, keyed by an option's letter or by a free-form answer."""
     relevant: bool = True
 
     def as_evidence(self) -> Evidence:
@@ -98,7 +98,7 @@ class Conclusion:
     choice: str | None = None
     support: list[Finding] = field(default_factory=list)
     sure: bool = False
-    """All findings agree on the answer, and by a wide margin."""
+    """The evidence is strong enough for the answer not to be shown as a guess."""
 
 
 def format_segments(segments: Iterable[Segment]) -> str:

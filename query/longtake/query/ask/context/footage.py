@@ -47,7 +47,7 @@ _KINDS: dict[Signal, Kind] = {"speech": "speech", "text": "text"}
 
 
 class FrameVector(NamedTuple):
-    """The vector of a run of similar keyframes. A run begins where the one before it ends."""
+    """The vector that represents a run of similar keyframes. Runs follow on without gaps."""
 
     time: float
     until: float
@@ -75,7 +75,7 @@ class AskFootage:
         return ranges.remove(coverage_ranges(window)["recorded"], 0, window.since or 0)
 
     def search(self, text: str, count: int) -> list[tuple[Segment, float]]:
-        """Return the best scenes with their scores. A weight is the odds against the best scene."""
+        """Search for scenes, with scores. A segment's weight is its odds relative to the best."""
         hits = self._hits(text, max(count, _MIN_HITS))[:count]
         return [(self._as_segment(hit, hits[0].score), hit.score) for hit in hits]
 
@@ -113,7 +113,7 @@ class AskFootage:
         return sum(self._index.count(_settled(window).where("scene")) for window in self.windows)
 
     def segments(self, window: Window, start: float, end: float) -> list[Segment]:
-        """Return the scenes that overlap a range, and any recorded footage that is in none yet."""
+        """Return the scenes that overlap a range, plus recorded footage not yet in a scene."""
         found = [segment_of(window, scene) for scene in self.scenes(window, start, end)]
         recorded = ranges.within(self.recorded(window), [(start, end)])
         for first, last in ranges.minus(recorded, ranges.union(scene.range for scene in found)):
@@ -145,7 +145,7 @@ class AskFootage:
         return list(widened.values())
 
     def keyframes(self, window: Window, start: float, end: float) -> list[FrameVector]:
-        """Return the frame vectors in a range, or else that of the run that the range lies in."""
+        """Return the frame vectors in a range, or if it has none, the one that represents it."""
         frames = window.between(start, window.until).where("frame")
         where = replace(frames, until=end + LONGEST_RUN_SECONDS)
         limit = math.ceil((end - start) * _MAX_PER_SECOND) + 2
@@ -177,7 +177,7 @@ class AskFootage:
         return speech, [] if "text" in self._without else seen.blocks
 
     def with_quote(self, segment: Segment, signal: Signal | None) -> Segment:
-        """Give a segment its speech or its text as a quote, as if search had matched them."""
+        """Return the segment with its speech or on-screen text, per `signal`, as its quote."""
         if signal is None:
             return segment
         if signal != "speech":
@@ -202,7 +202,7 @@ class AskFootage:
     def lines_like(
         self, signal: Signal, question: str, words: str, count: int
     ) -> list[tuple[Segment, float]]:
-        """Return the lines that match a question by meaning or by `words`, with their cosines."""
+        """Return (line, cosine) for speech or text that is like the question or has `words`."""
         done = {"speech": "heard", "text": "read"}[signal]
         windows = {w.stream.id: w for w in self.windows if w.progress.done.of(done)}
         if signal in self._without or not windows:
@@ -222,7 +222,7 @@ class AskFootage:
         return hits[0].score if hits else -math.inf
 
     def named_entities(self, segment: Segment) -> list[EntityRef]:
-        """Return the scene's entities that have a proper name. A model cannot see those names."""
+        """Return the entities in the segment's scene that a user, strap or speech has named."""
         window = _settled(segment.window)
         reader = SceneReader(self._index, window)
         scene = reader.scene_at(segment.time)
@@ -232,7 +232,7 @@ class AskFootage:
         return [entity for entity in present if any(entity.name == one.name for one in named)]
 
     def without_names(self, text: str) -> str:
-        """Replace each name with a plain noun, for a model that knows only how things look."""
+        """Replace entities' names in a text with plain nouns, since models know no names."""
         return self._searcher.without_names(text)
 
     def _as_segment(self, hit: Hit, best_score: float) -> Segment:
@@ -274,7 +274,7 @@ def _line(window: Window, item: Item) -> Segment | None:
 
 
 def _settled(window: Window) -> Window:
-    """Move `as_of` back to a time by which the cuts would have been decided."""
+    """Return the window with `as_of` moved back, to hide cuts that relied on later frames."""
     if window.as_of is None:
         return window
     return window.known_at(max(0, window.as_of - CUT_DELAY_SECONDS))

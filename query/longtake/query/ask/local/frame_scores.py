@@ -1,4 +1,4 @@
-"""Scores stored frame vectors against text, to locate an answer without reading scenes."""
+"""Finds where an answer probably is by scoring keyframe vectors against text."""
 
 from bisect import bisect_right
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ Scores = NDArray[np.float64]
 # The search score, in log-odds, from which something counts as found.
 MIN_FOUND_SCORE = 0.5
 _HITS = 5
-# A question describes a moment in words that suit others too, so its hits are discounted.
+# A question's words fit other moments too, so the score gaps between its hits are scaled down.
 _HIT_SHARE = 2 / 3
 _WITHIN_SCENE_SHARE = 0.3
 # What is asked for is often in the shot next to the one that the question describes.
@@ -31,9 +31,9 @@ _MAX_NAMED_SCENES = 32
 
 
 class FrameScorer:
-    """Scores the keyframes in and within `reach` of some segments, at one embedding for each text.
+    """Scores text against the keyframes in some segments, or within `reach` seconds of them.
 
-    `frames` lists the keyframes in time order, each as its scene with `time` set to the frame's.
+    `frames` has a segment for each keyframe, in time order: its scene, at the keyframe's `time`.
     """
 
     def __init__(self, context: AskContext, segments: Sequence[Segment], reach: float = 0) -> None:
@@ -60,7 +60,7 @@ class FrameScorer:
         return VISUAL_SCALE * (cosines - self._encoder.even_odds_cosine)
 
     def seconds_after(self, moment: Segment) -> Scores:
-        """Return how much later than a moment each frame is, or NaN for one in another stream."""
+        """Return the seconds from `moment` to each frame, or NaN for another stream's frame."""
         return np.array(
             [f.time - moment.time if f.window is moment.window else np.nan for f in self.frames]
         )
@@ -69,7 +69,7 @@ class FrameScorer:
         return float(self._stored[one].vector @ self._stored[other].vector)
 
     def start(self, at: int) -> float:
-        """Return where the footage that frame `at` stands for begins. Frames tile each scene."""
+        """Return the start time of the footage that the frame at index `at` represents."""
         is_first = at == 0 or self.frames[at - 1].key != self.frames[at].key
         return self.frames[at].start if is_first else self._stored[at - 1].until
 
@@ -79,7 +79,7 @@ class FrameScorer:
 
 
 class Candidates(NamedTuple):
-    """Scenes, best first, and for each keyframe near them the log-odds that the answer is there."""
+    """The likeliest scenes, best first, and each nearby keyframe's log-odds of the answer."""
 
     scenes: list[Segment]
     scorer: FrameScorer
@@ -87,7 +87,7 @@ class Candidates(NamedTuple):
 
 
 def find_candidates(context: AskContext) -> Candidates:
-    """Score the frames at the time that the question names, or else in and near the search hits."""
+    """Return the likely scenes and frames: at a time in the question, or near search hits."""
     if named := named_scenes(context, _MAX_NAMED_SCENES):
         scorer = FrameScorer(context, named)
         fit = scorer.scores(context.question)
@@ -107,7 +107,7 @@ def find_candidates(context: AskContext) -> Candidates:
 
 
 def _odds_near(hit: Segment, scorer: FrameScorer, fit: Scores) -> Scores:
-    """Give each frame the hit's log-odds, less penalties for its distance and for a worse fit."""
+    """Score each frame as the hit's log-odds, less penalties for distance and a poorer match."""
     after, before = scorer.seconds_after(hit.at(hit.end)), -scorer.seconds_after(hit.at(hit.start))
     away = np.nan_to_num(np.maximum(0, np.maximum(after, before)), nan=np.inf)
     inside = (before <= 0) & (after < 0)

@@ -27,7 +27,7 @@ def leave_captions_unsummarised(
 
 
 def match_answers_to_summaries(context: AskContext, board: Blackboard) -> None:
-    """Stand in for the text agent: score each option by how near in meaning the summaries are."""
+    """Replace the text agent: score options by their similarity to the scene summaries."""
     detail = "the answers are matched against the words, in place of reading"
     context.note_substitute("agent.text", detail)
     embed, options = context.models.text.embed, context.options

@@ -48,7 +48,7 @@ class _LocatedEvent:
 
 
 def answer_by_order(context: AskContext) -> Conclusion | None:
-    """Pick the option that fits the events' times. Return None if it is not a question of order."""
+    """Answer a question about the order of events by locating each. Return None for others."""
     wording, options = context.wording, context.options
     is_temporal = wording.kind == "temporal" or wording.events
     orders = _parse_orders(options, wording.events) if is_temporal else {}
@@ -85,7 +85,7 @@ def answer_by_order(context: AskContext) -> Conclusion | None:
 
 
 def _parse_orders(options: dict[str, str], labelled: dict[str, str]) -> dict[str, list[str]]:
-    """Split each option into events. Return nothing unless all are orders of the same events."""
+    """Split each option into its events. Return {} unless all options list the same events."""
 
     def events_in(option: str) -> list[str]:
         labels = [label for word in folded_words(option) if word != "then" for label in word]
@@ -112,7 +112,7 @@ def _search(context: AskContext, words: str) -> list[_EventHit]:
 
 
 def _best_stream(context: AskContext, found: Sequence[list[_EventHit]]) -> Window:
-    """Return the stream that has most of the events. Times in two streams cannot be compared."""
+    """Return the window in which most events were found. Times compare only within a stream."""
 
     def merit(window: Window) -> tuple[int, int, float]:
         there = [own for hits in found if (own := [h for h in hits if h.moment.window is window])]
@@ -130,7 +130,7 @@ def _locate(window: Window, words: str, hits: list[_EventHit]) -> _LocatedEvent:
 
 
 def _look_at(context: AskContext, events: list[_LocatedEvent]) -> tuple[list[Finding], set[str]]:
-    """Return each event's likeliest moment, and the events that the vision model sees there."""
+    """Check each event's likeliest frame. Return the findings, and the events seen there."""
     probes = [Probe(event.moments[int(event.chances.argmax())], event.words) for event in events]
     probes.sort(key=lambda probe: probe.frame.time)
     looks = look_for(context, _STEP, [probe for probe in probes if probe.frame.has_picture])
@@ -156,7 +156,7 @@ def _chances_of_orders(
 def _chances_at_position(
     options: dict[str, str], position: int, events: list[_LocatedEvent]
 ) -> dict[str, float]:
-    """Return, for each option, the chance that it has this position in time among the events."""
+    """Return, for each option, the chance that its event is number `position` in time order."""
     rows, chances = _timelines(events), {}
     for event, row in zip(events, rows, strict=True):
         # Row n is the chance, at each moment, that the event is there with n others before it.
@@ -169,7 +169,7 @@ def _chances_at_position(
 
 
 def _timelines(events: list[_LocatedEvent]) -> list[Scores]:
-    """Return each event's chance at each of the moments, in time order."""
+    """Return a row for each event: its probability at each candidate time, in time order."""
     times = sorted({moment.time for event in events for moment in event.moments})
     rows = [np.zeros(len(times)) for _ in events]
     for row, event in zip(rows, events, strict=True):
@@ -179,5 +179,5 @@ def _timelines(events: list[_LocatedEvent]) -> list[Scores]:
 
 
 def _earlier(row: Scores) -> Scores:
-    """Return the chance that an event came before each moment. A tie counts half."""
+    """Turn an event's chance at each time into its chance of being earlier. Ties count half."""
     return np.cumsum(row) - row / 2

@@ -1,4 +1,4 @@
-"""`auto` with small models alone: adds up each option's scores from frames, vectors and words."""
+"""The `auto` strategy for small models: sums each option's scores from frames and words."""
 
 import math
 from dataclasses import replace
@@ -37,7 +37,7 @@ _MENTION_SCORE = 4.0
 _FULLY_TRUSTED_WORDS = 40
 _MIN_CHANCE = 0.01
 _SURE_MARGIN = 1.5
-# Words match from this similarity, if this long. In a short one, a typo makes another word.
+# The least similarity and length for a fuzzy match. In a shorter word, a typo makes another word.
 _FUZZY_RATIO, _FUZZY_LETTERS = 80, 5
 # In a list, the answer stands beside the question's words. A mention this far off counts half.
 _HALVING_WORDS = 4
@@ -78,13 +78,13 @@ def answer_by_scores(context: AskContext, _: QuestionPlan) -> Conclusion:
 
 
 def _fit(context: AskContext, found: Candidates, option: str) -> Scores:
-    """Return the log-odds, for each frame, that it is the one asked about and shows the option."""
+    """Return each frame's log-odds of being the moment asked about and showing the option."""
     together, alone = map(found.scorer.scores, (f"{context.question} {option}", option))
     return found.odds + together + _OPTION_ALONE_SHARE * alone
 
 
 def _pick_frames(found: Candidates, scores: Scores) -> list[Segment]:
-    """Pick what to look at: the best hit, the best frames that differ, then the other hits."""
+    """Pick frames for the vision model: the top hit, the best distinct frames, other hits."""
     scorer, moments = found.scorer, found.scenes[:1]
     if scorer.frames:
         away = np.abs(scorer.seconds_after(moments[0]))
@@ -124,7 +124,7 @@ def _word_scores(context: AskContext, scenes: list[Segment]) -> dict[str, float]
 
 
 def _mentions(text: str, question: str, options: dict[str, str]) -> dict[str, float]:
-    """Return the share of each option's own words in a text, less if far from the question's."""
+    """Score options by the share of their words in `text`, favouring any near the question's."""
     said = [word for line in text.splitlines() for word in (*folded_words(line), *_LINE_BREAK)]
     asked = set(folded_words(question))
     own = {letter: set(folded_words(option)) - asked for letter, option in options.items()}

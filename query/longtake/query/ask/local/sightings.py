@@ -1,4 +1,4 @@
-"""Counts events for a small vision model: each run of matching frames is one sighting."""
+"""Counts events with a small vision model: each stretch of matching frames counts as one."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -16,12 +16,12 @@ from longtake.query.ask.strategies.mrvideo.goal_aware import analyse_goal
 from longtake.query.ask.strategies.mrvideo.intention import Intention
 from longtake.query.ask.wording.options import accepts_a_count
 
-# The setting alone scores nearly as well as the event in it, so a frame must be near the best.
+# The background alone scores nearly as well as the event, so a frame must score near the best.
 _MAX_SCORE_BEHIND = 1.0
-# One event outlasts a cutaway, or a few poor frames.
+# Matches closer than this are one event, which may span a cutaway or a few poor frames.
 _APART_SECONDS = 4
 _MIN_CHANCE = 0.2
-# Scores cannot tell something that comes back from another of its kind.
+# Questions with these words are not counted: scores cannot tell a return from a lookalike.
 _IDENTITY_WORDS = {"different", "distinct"}
 
 
@@ -30,7 +30,7 @@ def count_or_follow(
     context: AskContext,
     plan: QuestionPlan,
 ) -> Conclusion:
-    """Count sightings if the plan asks for a count that they can give, and else follow the plan."""
+    """Try to count the event if the plan calls for a count. Otherwise, call `follow`."""
     return (_count(context) if plan.counting else None) or follow(context, plan)
 
 
@@ -40,7 +40,7 @@ def count_or_analyse_goal(context: AskContext, intention: Intention | None) -> C
 
 
 def _count(context: AskContext) -> Conclusion | None:
-    """Count the sightings that the vision model does not reject, or return None if it cannot."""
+    """Count the stretches of matching frames that the vision model accepts. None if unable."""
     thing, limit = context.wording.counted, MAX_COUNTED_SEGMENTS
     needs_identity = _IDENTITY_WORDS & set(folded_words(context.question))
     if not thing or needs_identity or not accepts_a_count(context.options):
@@ -60,7 +60,7 @@ def _count(context: AskContext) -> Conclusion | None:
 
 
 def _sightings(scorer: FrameScorer, scores: Scores) -> Iterator[Segment]:
-    """Group the best-scoring frames into runs. A run goes on across a cut, so it counts once."""
+    """Yield a segment for each stretch of top-scoring frames. A stretch may cross a cut."""
     frames, runs = scorer.frames, list[list[int]]()
     for at in (scores >= scores.max() - _MAX_SCORE_BEHIND).nonzero()[0].tolist():
         is_near = runs and scorer.start(at) - scorer.end(runs[-1][-1]) < _APART_SECONDS

@@ -1,4 +1,4 @@
-"""Runs around every strategy when both models are small.
+"""Wraps every strategy when both models are small, to prefer quotes and drop baseless answers.
 
 A small model answers anything, even about what is not there. So a quote of the speech or text is
 tried first, and an answer from frames is withdrawn if the footage lacks what the question assumes.
@@ -93,7 +93,7 @@ def _from_frames(context: AskContext, strategy: Strategy) -> Conclusion:
 
 
 def _missing_things(context: AskContext) -> list[str]:
-    """Return the question's things that the candidates' words and frames both lack."""
+    """Return the things that the question mentions but the likeliest scenes do not have."""
     if not (things := context.wording.things):
         return []
     scenes, scorer, odds = find_candidates(context)
@@ -114,7 +114,7 @@ def _missing_things(context: AskContext) -> list[str]:
 
 @dataclass(frozen=True)
 class _Statement:
-    """A line of speech or text, with its share of the question's keywords and its cosine to it."""
+    """A line of speech or on-screen text, scored against the question by keywords and cosine."""
 
     segment: Segment
     signal: Signal
@@ -129,7 +129,7 @@ class _Statement:
 class _QuotedAnswer(NamedTuple):
     conclusion: Conclusion
     is_final: bool
-    """It stands whatever the frames show."""
+    """The quote is the answer, so the frames need not be looked at."""
 
 
 def _quote_named_time(context: AskContext) -> Conclusion | None:
@@ -163,7 +163,7 @@ def _quote_named_time(context: AskContext) -> Conclusion | None:
 
 
 def _quote_all_speech(context: AskContext) -> Conclusion:
-    """Answer "what is said" with the first few sentences, since the question names no part."""
+    """Answer "what is said", with no time or topic given, by quoting the first sentences."""
     lines: list[Segment] = []
     limit = _MAX_QUOTED_LINES
     for span in all_footage(context):
@@ -228,7 +228,7 @@ def _is_on_topic(statement: _Statement, topic: Topic) -> bool:
 
 
 def _with_next(context: AskContext, statement: _Statement, topic: Topic) -> _Statement:
-    """Add the next sentence to one that only raises the matter, or has only part of the answer."""
+    """Extend a spoken line with the next one, if it does not answer the question alone."""
     said, words = statement.segment, statement.words
     near = context.footage.lines_in(said.window, "speech", said.end, said.end + _PAUSE_SECONDS)
     if not (following := next((line for line in near if line.start > said.start), None)):

@@ -26,7 +26,7 @@ def choose_stand_ins(models: Models) -> dict[object, Callable[..., Any]]:
 
 
 def _skip(*_: object, **__: object) -> None:
-    """Give no result, so that the caller goes on as it does after a failed call."""
+    """Stand in for a step by returning None, which its caller treats as a failed call."""
 
 
 _FOR_SMALL_LLM: list[StandIn] = [

@@ -80,9 +80,9 @@ def caption_each_frame(
 
 
 def is_agreed_and_confirmed(context: AskContext, findings: Sequence[Finding], answer: str) -> bool:
-    """Call a free-form answer sure only if a scene's caption or quote has its words too.
+    """Like `is_agreed`, but a free-form answer's words must also be in a caption or quote.
 
-    A small model answers anything that it is asked, but no question prompted those words.
+    A small model answers whatever it is asked, while captions and quotes never saw the question.
     """
     if not is_agreed.original(context, findings, answer):
         return False
@@ -93,7 +93,7 @@ def is_agreed_and_confirmed(context: AskContext, findings: Sequence[Finding], an
 
 
 def look_for(context: AskContext, step: str, probes: Sequence[Probe]) -> list[tuple[Probe, float]]:
-    """Return the chance that each probe's frame shows its thing."""
+    """Return each probe with the vision model's probability that `frame` shows `thing`."""
 
     def look(probe: Probe) -> float:
         asked = f"Does this picture show {context.footage.without_names(probe.thing)}?"
@@ -127,7 +127,7 @@ def _look(context: AskContext, step: str, segment: Segment) -> Finding:
 
 
 def _score_options(context: AskContext, step: str, frame: Segment, words: str) -> dict[str, float]:
-    """Average each option's chance over both orders, as the model favours the first letters."""
+    """Score the options as listed and reversed, and average, as the model favours early ones."""
     letters, replies = list(context.options), list[dict[str, float]]()
     for order in (letters, letters[::-1]):
         shown = zip(letters, order, strict=True)
@@ -145,7 +145,7 @@ def _score_options(context: AskContext, step: str, frame: Segment, words: str) -
 
 
 def _who(context: AskContext, segment: Segment) -> str | None:
-    """Answer "who" with a name, where the scene has just one named character."""
+    """For a "who" question, return the name of the scene's only named character, if any."""
     asked = folded_words(context.question)
     if asked[:1] not in (["who"], ["whos"]):
         return None
@@ -177,7 +177,7 @@ def _score_choices(
 def _request(
     context: AskContext, name: str, frame: Segment, asked: str, tokens: int
 ) -> ChatRequest:
-    """Build a request about one frame, with a place to cache the frame's features."""
+    """Build a vision request about one frame, with a cache entry for the encoded frame."""
     (picture,) = context.footage.pictures(frame.window, [frame.time])
     cached = ReplyCache.at(frame.window, frame.time, context.models.vlm.name, picture)
     features = cached if context.use_cache else None

@@ -1,4 +1,4 @@
-"""Picks segments to examine without reading them: by search, by a named time, or evenly spaced."""
+"""Picks segments to examine, with no language model: by search, by a given time, or evenly."""
 
 import math
 

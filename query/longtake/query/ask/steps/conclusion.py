@@ -31,9 +31,9 @@ class ConclusionReply(ResponseSchema, title="Settled"):
 def conclude(
     context: AskContext, findings: Sequence[Finding], remarks: Sequence[str] = ()
 ) -> Conclusion:
-    """Answer from the findings, and from any `remarks` that span several scenes.
+    """Turn findings, and any `remarks` that span several scenes, into one answer.
 
-    If the language model gives no reply, the findings vote.
+    The language model decides. If it gives no reply, the findings vote.
     """
     if not findings:
         return Conclusion()
@@ -63,7 +63,7 @@ def settle_conflicts(
 
 
 def vote(context: AskContext, findings: Sequence[Finding]) -> Conclusion:
-    """Pick the answer with the most weight. If no relevant finding has one, it is only a guess."""
+    """Answer by a weighted vote of the relevant findings. With none, only guess an option."""
     relevant = only_relevant(findings)
     votes = tally(relevant) or tally(findings)
     outcome = format_scores(votes) or "no frame gave an answer"
@@ -98,7 +98,7 @@ def sum_by_answer(scores: Iterable[tuple[str, float]]) -> dict[str, float]:
 
 
 def supporting(findings: Sequence[Finding], answer: str) -> list[Finding]:
-    """Return the findings that give an answer any weight, strongest first."""
+    """Return the findings that support an answer, strongest first."""
 
     def weight(finding: Finding) -> float:
         same = (s for said, s in finding.scores.items() if normalised(said) == normalised(answer))

@@ -43,7 +43,7 @@ class DistinctReply(ResponseSchema, title="Counted"):
 
 @Replaceable
 def count_events(context: AskContext, segments: Sequence[Segment], query: str) -> Conclusion | None:
-    """Have the vision model mark each occurrence. Return None if the options are not numbers."""
+    """Count an event by having the vision model mark it. None if the options are not numbers."""
     if not accepts_a_count(context.options):
         return None
     overlap = int(context.models.vlm.max_pictures > 1)
@@ -87,7 +87,7 @@ def drop_repeats(context: AskContext, found: list[Finding]) -> list[Finding] | N
 def count_phrase(context: AskContext, *, zero_is_final: bool = False) -> Conclusion | None:
     """Answer "how often is X said or written" from the index. Return None for other questions.
 
-    A count of zero gives None too, unless it is final: X may be there in other words.
+    A count of zero also gives None, unless `zero_is_final`, since X may be there in other words.
     """
     footage, phrase = context.footage, context.wording.phrase
     if not (phrase and accepts_a_count(context.options)):
@@ -109,7 +109,7 @@ def count_phrase(context: AskContext, *, zero_is_final: bool = False) -> Conclus
 
 
 def mark_words_read(context: AskContext, signal: Signal, spans: list[Segment]) -> None:
-    """Mark as read the parts of `spans` whose speech, or on-screen text, is indexed."""
+    """Record as examined the parts of `spans` whose speech, or on-screen text, is indexed."""
     for span in spans if signal not in context.without else ():
         indexed = coverage_ranges(span.window)["heard" if signal == "speech" else "read"]
         for start, end in ranges.within(indexed, [span.range]):
@@ -117,7 +117,7 @@ def mark_words_read(context: AskContext, signal: Signal, spans: list[Segment]) -
 
 
 def as_count(context: AskContext, found: Sequence[Finding], *, sure: bool = False) -> Conclusion:
-    """Conclude with the number of occurrences, and list each one as evidence."""
+    """Return a conclusion whose answer is the number of findings, with each as evidence."""
     count = len(found)
     listing = [
         replace(finding, observation=f"{number} of {count}: {finding.observation}")
@@ -129,7 +129,7 @@ def as_count(context: AskContext, found: Sequence[Finding], *, sure: bool = Fals
 
 
 def _overlapping(batches: list[FrameBatch]) -> list[FrameBatch]:
-    """Start each batch with the last frame of the one before, so the model sees across the edge."""
+    """Start each batch with the previous one's last frame, if their footage is contiguous."""
     return [
         replace(batch, times=[before.times[-1], *batch.times])
         if before and _touch(before.segment, batch.segment)
@@ -139,7 +139,7 @@ def _overlapping(batches: list[FrameBatch]) -> list[FrameBatch]:
 
 
 def _join_across_batches(marks: list[tuple[FrameBatch, MarksReply]]) -> list[Finding]:
-    """List the occurrences. One on a batch's last frame and the next batch's first counts once."""
+    """Turn marked occurrences into findings, merging any that continue into the next batch."""
     found: list[Finding] = []
     unfinished: list[int] = []
     before: Segment | None = None

@@ -1,4 +1,4 @@
-"""Has the vision model answer a query about segments: each on dense frames, or side by side."""
+"""Asks the vision model about segments: one at a time on many frames, or all on one frame each."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -41,7 +41,7 @@ class FrameBatch:
 
 @dataclass(frozen=True)
 class SegmentGroup:
-    """Segments that one call compares, with one frame from each, in time order."""
+    """Segments, in time order, that one vision call compares on one frame from each."""
 
     segments: Sequence[Segment]
 
@@ -52,7 +52,7 @@ class SegmentGroup:
 def inspect_each(
     context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float = 1
 ) -> list[Finding]:
-    """Ask a query of each segment, best first, within a share of what is left of the budget."""
+    """Ask the vision model `query` about each segment, within a `share` of the budget left."""
     findings = look_at_frames(context, step, [s for s in segments if s.has_picture], query, share)
     return findings + [listen_to(context, step, s) for s in segments if not s.has_picture]
 
@@ -83,7 +83,7 @@ def listen_to(context: AskContext, step: str, segment: Segment) -> Finding:
 def inspect_together(
     context: AskContext, step: str, segments: Sequence[Segment], query: str
 ) -> list[tuple[SegmentGroup, Finding]]:
-    """Ask a query of one frame from each segment, side by side. Each call gives one finding."""
+    """Show the vision model one frame of each segment together. Each call gives one finding."""
     ordered = sorted((s for s in segments if s.has_picture), key=lambda segment: segment.key)
     size = context.models.vlm.max_pictures
 
@@ -119,8 +119,8 @@ def dense_batches(
 ) -> list[FrameBatch]:
     """Choose about one frame a second from each segment, and divide the frames into calls.
 
-    Short of budget, frames are thinned out before the last segments are dropped. Each call keeps
-    room for `spare` more frames.
+    If the budget is short, frames are first spaced out, and then the last segments are dropped.
+    Each call keeps room for `spare` more frames.
     """
     per_call = context.models.vlm.max_pictures - spare
 
@@ -149,7 +149,7 @@ def _frames_wanted(segment: Segment, per_call: int) -> int:
 
 
 def _divide(segment: Segment, count: int, calls: int) -> Iterator[FrameBatch]:
-    """Spread `count` frames over a segment, its best moment among them, in `calls` batches."""
+    """Spread `count` frames over a segment, including its `time`, and yield `calls` batches."""
 
     def time_at(position: float) -> float:
         return round(segment.start + segment.seconds * position / count, 3)

@@ -30,8 +30,8 @@ def answer_about_now(context: AskContext) -> Conclusion:
 def now_means_newest(footage: AskFootage, question: str) -> bool:
     """Say whether a "now" in the question can mean the newest footage.
 
-    It can on a running stream or with `--until`. In a whole file it can only if the question has
-    no other subject, as with "What is happening now?".
+    It can on a live stream that has not ended, or with `--until`. Otherwise it can only if the
+    question has no other subject, as with "What is happening now?".
     """
     has_edge = any(window.until is not None or _is_unended(window) for window in footage.windows)
     return has_edge or not has_subject_besides_now(question)
@@ -43,7 +43,7 @@ def is_halted(window: Window) -> bool:
 
 
 def newest_footage(context: AskContext) -> list[Segment]:
-    """Return the last few seconds of each running stream, or of every stream if none is running."""
+    """Return the last few seconds of each running live stream, or else of the other streams."""
     windows, newest = context.footage.windows, []
     unended = [window for window in windows if window.until is None and _is_unended(window)]
     for window in [window for window in unended if not is_halted(window)] or unended or windows:

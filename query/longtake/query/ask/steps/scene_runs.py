@@ -1,4 +1,4 @@
-"""Has the language model read the scenes, one call for each run of 32."""
+"""Has the language model read the scenes' captions and words, up to 32 scenes in each call."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _BUDGET_SHARE = 0.6
 
 @dataclass(frozen=True)
 class SceneRun:
-    """Consecutive scenes that one call reads. Those with no caption or words are left out."""
+    """Consecutive scenes that one model call reads, less any with no caption or words."""
 
     span: Segment
     scenes: list[SceneInfo]
@@ -44,7 +44,7 @@ class SceneRun:
         ]
 
     def segment(self, number: int, weight: float) -> Segment | None:
-        """Return the scene that a model named by number, or None if it made the number up."""
+        """Return the scene at the 1-based number that a model gave, or None if it is invalid."""
         if not 1 <= number <= len(self.scenes):
             return None
         return segment_of(self.span.window, self.scenes[number - 1], weight)
@@ -56,7 +56,7 @@ class SceneRun:
 def read_runs(
     context: AskContext, step: str, name: str, schema: type[SchemaT]
 ) -> list[tuple[SceneRun, SchemaT]]:
-    """Send each run of scenes with the prompt `name`, and return the runs with their replies."""
+    """Have the language model read each `SceneRun` with prompt `name`. Return (run, reply)."""
 
     def read(run: SceneRun) -> SchemaT:
         return context.generate(name, schema, [run.span], {"scenes": run.as_data()})
@@ -68,7 +68,7 @@ def read_runs(
 
 
 def _affordable_runs(context: AskContext, step: str) -> list[SceneRun]:
-    """Return every run if the budget allows, or else those that hold the best search hits."""
+    """Return every `SceneRun` if the budget allows, or else those with the best search hits."""
     footage = context.footage
     cost = CallCost.estimate(0, SCENES_PER_RUN * _CHARACTERS_PER_SCENE)
     room = context.budget.room(cost, _BUDGET_SHARE)

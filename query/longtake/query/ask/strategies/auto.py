@@ -1,4 +1,4 @@
-"""The default strategy: HiCrew's plan, then MR. Video's two analyses, widened as the plan asks."""
+"""The default strategy: classifies the question as HiCrew does, then answers as MR. Video does."""
 
 from longtake.query.ask.context.context import AskContext, Replaceable
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant

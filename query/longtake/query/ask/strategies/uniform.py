@@ -10,7 +10,7 @@ from longtake.query.ask.steps.conclusion import conclude
 from longtake.query.ask.steps.inspection import inspect_together
 
 UNIFORM_STEP = "uniform"
-# As many as the other strategies look at, at most.
+# The most frames that the other strategies look at.
 _FRAMES = 32
 
 

@@ -31,7 +31,7 @@ def lettered(options: Sequence[str]) -> dict[str, str]:
 
 
 def letter_in(reply: str, options: dict[str, str]) -> str | None:
-    """Find which option a reply picks, by its letter or by its words."""
+    """Return the letter of the option that a reply gives, by its letter or by its words."""
     said = re.sub(r"^\W*(?:the )?(?:answer|option)(?: is)?\W*", "", reply.strip(), flags=re.I)
     for letter, option in options.items():
         if said.casefold().rstrip(".") == option.casefold().rstrip("."):
@@ -41,7 +41,7 @@ def letter_in(reply: str, options: dict[str, str]) -> str | None:
 
 
 def letter_quoted(quote: str, question: str, options: dict[str, str]) -> str | None:
-    """Find the one option that is in a quote, going by words that the question does not have."""
+    """Return the letter of the only option whose keywords, less the question's, are in a quote."""
     said, asked = set(folded_words(quote)), set(folded_words(question))
     keywords = {
         letter: {word for word in folded_words(option) if not is_stopword(word)} - asked
@@ -52,25 +52,25 @@ def letter_quoted(quote: str, question: str, options: dict[str, str]) -> str | N
 
 
 def accepts_a_count(options: dict[str, str]) -> bool:
-    """Say whether a number can answer. It cannot choose between "many" and "few"."""
+    """Say whether a count can answer the question: it has no options, or one with a number."""
     return not options or any(map(_counts_in, options.values()))
 
 
 def has_yes_or_no(options: dict[str, str]) -> bool:
-    """Say whether an option is a yes or a no. That such a word is said proves nothing."""
+    """Say whether any option is yes, no, true or false, which word matching cannot judge."""
     words = {" ".join(folded_words(option)) for option in options.values()}
     return not words.isdisjoint({"yes", "no", "true", "false"})
 
 
 def letter_nearest(count: int, options: dict[str, str]) -> str | None:
-    """Return the option whose number or range is nearest to a count."""
+    """Return the letter of the option whose number or range is nearest to a count."""
     spans = {letter: span for letter, option in options.items() if (span := _counts_in(option))}
     gaps = {letter: max(least - count, count - most, 0) for letter, (least, most) in spans.items()}
     return min(gaps, key=gaps.__getitem__, default=None)
 
 
 def _counts_in(option: str) -> tuple[float, float] | None:
-    """Return the least and the most that an option such as "2", "2-4" or "over 4" allows."""
+    """Parse an option such as "2", "2-4" or "over 4" as its lowest and highest count."""
     words = folded_words(option.replace("+", " or more "))
     values = (int(w) if w.isdecimal() and len(w) < 10 else _VALUES.get(w) for w in words)
     if not (numbers := [value for value in values if value is not None]):
@@ -87,5 +87,5 @@ def _counts_in(option: str) -> tuple[float, float] | None:
 
 
 def as_answer(said: str, options: dict[str, str]) -> str | None:
-    """Return an option's letter where there are options, and else the words themselves."""
+    """Return the letter of the option that a reply picks, or the reply if there are no options."""
     return letter_in(said, options) if options else said or None

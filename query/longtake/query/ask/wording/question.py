@@ -110,29 +110,29 @@ class TimeAnchor:
 
 @dataclass(frozen=True)
 class Wording:
-    """What the rules could tell from a question's text."""
+    """What regular expressions can tell about a question from its text."""
 
     kind: QuestionKind
     about_now: bool
     is_lasting: bool
-    """It asks about a state of affairs, so that a "now" in it means "these days"."""
+    """The question is about a lasting state, so a "now" in it means "these days"."""
     counted: str | None
-    """What is to be counted over time. A number that one frame shows is no count."""
+    """The thing or event to count over time. None if one frame would show the number."""
     anchor: TimeAnchor | None
     position: int | None
-    """The position in time order that it asks for: 0 for "first", -1 for "last"."""
+    """The position in time order that the question asks for: 0 for "first", -1 for "last"."""
     negated: bool
-    """It asks which option is not in that position, or which order is wrong."""
+    """The question asks which option is not at `position`, or which order is wrong."""
     span: tuple[float, float] | None
-    """The time in the footage that it names."""
+    """The time range that the question gives, as in "at 1:30"."""
     events: dict[str, str]
-    """What it lists to be put in order, by label, as in "(1) a goal, (2) a foul"."""
+    """The events that the question lists for ordering, by label: "(1) a goal, (2) a foul"."""
     things: list[str]
-    """The things that it assumes to be there, such as "the rabbit's scarf"."""
+    """The things that the question assumes are in the footage, such as "the rabbit's scarf"."""
     signal: Signal | None
-    """Whether it asks about what is said, or what is written."""
+    """Whether the question is about what is said (`speech`) or what is written (`text`)."""
     phrase: CountedPhrase | None
-    """The words to be counted."""
+    """The phrase to count, if the question asks how often one is said or written."""
 
 
 def parse_wording(question: str) -> Wording:
@@ -158,7 +158,7 @@ def parse_wording(question: str) -> Wording:
 
 
 def has_subject_besides_now(question: str) -> bool:
-    """Say whether anything but its "now" tells where to look. "What is happening now?" does not."""
+    """Say whether a question names anything to search for. "What is happening now?" does not."""
     rest = _NOW.sub("", question)
     return has_subject(re.sub(r"\b(?:written|text|spoken|saying)\b", "", rest)) or bool(
         re.search(r"\b(?:s?he|they|her|his|their)\b", rest, re.IGNORECASE)
@@ -166,7 +166,7 @@ def has_subject_besides_now(question: str) -> bool:
 
 
 def _is_lasting(question: str) -> bool:
-    """Say whether it asks about a lasting state, such as a job, which may be told at any time."""
+    """Say whether a question is about a lasting state, such as a job, and not this moment."""
     if _IDIOMATIC_NOW.search(question):
         return True
     if _IN_VIEW.search(question):

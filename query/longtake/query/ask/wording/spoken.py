@@ -44,7 +44,7 @@ def signal_asked(question: str) -> Signal | None:
 
 
 def asks_for_a_quote(question: str) -> bool:
-    """Say whether the words themselves are the answer, as with "What is said?"."""
+    """Say whether a question asks for the exact words, as "What is said?" does."""
     return bool(_QUOTE_REQUEST.search(question))
 
 
@@ -56,7 +56,7 @@ def asks_what_is_said(question: str) -> bool:
 
 
 def phrase_counted(counted: str) -> CountedPhrase | None:
-    """Find the phrase to count in "swan said", "he say the word swan" or "the word swan appear"."""
+    """Extract the phrase to count from the rest of a "how often" question, as in "swan said"."""
     quotation, unquoted = _QUOTATION.search(counted), _QUOTATION.sub('"_"', counted)
     signals: tuple[Signal, ...]
     if verb := _VERB.search(unquoted):

@@ -46,7 +46,7 @@ told mention mentions mentioned talk talks talking speak speaks spoken discuss d
 discussing written write text screen slide title caption sign headline shown many much long often
 kind sort type called please would could"""
 _FRAMING = frozenset(_FRAMING_WORDS.split())
-# An answer stands in for the "company" of "which company", and need not repeat it.
+# Captures the "company" of "which company", a word that the answer need not repeat.
 _SOUGHT = regex(
     r"\b(?:which|what|whose) (?:(?:kind|sort|type) of )?"
     r"((?:\w+ ){1,2}?)(?=(?:is|are|was|were|do|does|did|has|have|had|will|would|can)\b)"
@@ -113,7 +113,7 @@ class Topic:
         return sum(stems(word) <= said for word in self.words) / max(1, len(self.words))
 
     def has_things(self, sentence: str) -> bool:
-        """Say whether a sentence names each thing that the question does, such as "the school"."""
+        """Say whether a sentence mentions every thing in the question, such as "the school"."""
         things = (new_stems(_PARTICIPLE.sub("", thing), "") for thing in things_in(self.question))
         return all(not thing or thing & new_stems(sentence, "") for thing in things)
 
@@ -126,7 +126,7 @@ class Topic:
         return all(given.search(new) for kind, given in _ANSWER_TYPES if kind.search(self.question))
 
     def is_answered_by(self, sentence: str) -> bool:
-        """Say whether a sentence is a statement that adds something, and a reason for a "why"."""
+        """Say whether a sentence states something new and, if asked "why", gives a reason."""
         if sentence.rstrip().endswith("?") or (
             _WHY.search(self.question) and not _REASON.search(sentence)
         ):
@@ -168,7 +168,7 @@ def _keywords(text: str) -> list[str]:
 
 
 def _noun_phrase(tokens: list[str], at: int) -> list[str]:
-    """Return the words after a determiner, up to their verb."""
+    """Return the noun phrase that follows the determiner at index `at`."""
     run = list(takewhile(_is_content, tokens[at + 1 :]))
     for length, word in enumerate(run[1:], 1):
         if _is_verb(word.lower()):

@@ -1,1 +1,1 @@
-"""Matches a watch against journal entries. Each kind of watch has its own module."""
+"""Matches watches against journal entries: phrases, pictures, entities and questions."""

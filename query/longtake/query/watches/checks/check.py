@@ -44,16 +44,16 @@ class WatchCheck:
     track: WatchProgress
     since: float
     ask: Callable[[Scene], WatchMatch | None]
-    """Answers a question watch about one scene."""
+    """Asks a question watch's question about one scene, and returns a match for a yes."""
     until: float = math.inf
 
     @property
     def reach(self) -> float:
-        """The latest start of an entry that may still describe footage before `until`."""
+        """The time before which an entry must start, to describe footage before `until`."""
         return self.until + MARGIN_SECONDS * (self.watch.kind == "phrase")
 
     def advance(self, position: int, entry: Entry) -> list[Alert]:
-        """Check an entry, and return its alerts. On an error the track is unchanged."""
+        """Check a journal entry, and return its alerts. An error leaves `track` unchanged."""
         basis, spans, matches = self._examine(entry) or (None, [], [])
         expired = self.footage.window.progress.expired.everything.time
         inside = (self._trimmed(match) for match in matches if match.start < self.until)
@@ -71,7 +71,7 @@ class WatchCheck:
         return replace(match, time=time, end=min(match.end, self.footage.window.known_by))
 
     def _examine(self, entry: Entry) -> tuple[Basis, Sequence[_Span], list[WatchMatch]] | None:
-        """Return the footage that an entry lets the watch check, and the matches in it."""
+        """Return an entry's kind of footage, its ranges and its matches, or None to skip it."""
         watch, footage, since = self.watch, self.footage, self.since
         text = watch.text or ""
         match watch.kind, entry:
@@ -96,7 +96,7 @@ class WatchCheck:
         return None
 
     def _is_due(self, basis: Basis, span: _Span) -> bool:
-        """Say whether footage is in range and unchecked. Indexing it again does not reset that."""
+        """Say whether a span is in range and not yet checked. Re-indexed footage stays checked."""
         is_checked = ranges.covers(self.track.checked[basis], span.start, span.end)
         return span.start < self.reach and not is_checked
 
@@ -122,7 +122,7 @@ class WatchCheck:
 
 
 def unchecked(track: WatchProgress, indexed: Progress) -> ranges.Ranges:
-    """Return the footage that is ready for a watch, and that it has not checked yet."""
+    """Return the ranges that are indexed far enough for a watch, but not yet checked by it."""
     done, horizon = indexed.done, indexed.expired.everything.time
     left = (ranges.minus(done.of(basis), spans) for basis, spans in track.checked.items())
     return ranges.remove(ranges.union(chain.from_iterable(left)), 0, horizon)

@@ -1,4 +1,4 @@
-"""Matches entity watches against captioned scenes, so they lag as far as captions do."""
+"""Matches entity watches against scenes, once those scenes have been captioned."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -37,7 +37,7 @@ def in_scenes(
 
 
 def newly_named(footage: WatchedStream, entry: NamesDecided, checked: ranges.Ranges) -> list[Scene]:
-    """Return the scenes of newly named entities that were checked before they had the name."""
+    """Return the already checked scenes that show the entities which this entry has just named."""
     resolver = EntityResolver(footage.index, replace(footage.window, since=entry.start))
     items = resolver.scenes(entry.entities, _SCENES_AFTER_A_NAME)
     spans = ((item.start, item.end) for item in items)

@@ -1,4 +1,4 @@
-"""Groups matches into events, so that one event raises one alert."""
+"""Groups a watch's matches that are close in time into events, each of which raises one alert."""
 
 from rapidfuzz import fuzz
 
@@ -11,7 +11,7 @@ from longtake.query.watches.storage.records import AlertedText, WatchProgress
 QUIET_SECONDS = 10.0
 # A ticker comes round within minutes, and a logo is back after the advertisements.
 TEXT_QUIET_SECONDS = 1800.0
-# Speech may be heard long after the text of the same moment was read, and a retry comes later yet.
+# Many events are kept, since a moment's speech may be indexed long after its text, or on a retry.
 _EVENTS_REMEMBERED = 256
 _TEXTS_REMEMBERED = 32
 _LETTERS_COMPARED = 400
@@ -20,7 +20,7 @@ _SAME_TEXT, _PART_OF_TEXT = 88, 95
 
 
 def record_match(track: WatchProgress, match: WatchMatch) -> bool:
-    """Add a match to the track's events, and return whether it starts a new one."""
+    """Add a match to the watch's recent events, and return whether it starts a new event."""
     start, end = match.start, match.end
     if match.text is not None:
         if _record_text(track, match):
@@ -53,7 +53,7 @@ def _joined(events: ranges.Ranges) -> ranges.Ranges:
 
 
 def _record_text(track: WatchProgress, match: WatchMatch) -> bool:
-    """Add an on-screen text to the track, and return whether it has had an alert lately."""
+    """Remember an on-screen text, and return whether the same text raised an alert recently."""
     letters = _letters(match.text or "")
 
     def is_same(old: AlertedText) -> bool:

@@ -64,7 +64,7 @@ def _excerpt(phrase: list[str], quote: str) -> str:
 def _rereadings(
     block: TextBlock, entry: TextRecognized, footage: WatchedStream
 ) -> Iterator[TextBlock]:
-    """Yield this window's readings of an earlier text, whose first may have been mid-fade."""
+    """Yield later OCR readings of a text block, since the first may have caught it fading in."""
     if block.start < entry.start and (reading := footage.ocr_result(entry.start)):
         known = (later for later in reading.showings if later.known_at <= footage.window.known_by)
         yield from (later for later in known if is_same_text(later.text, block.text))

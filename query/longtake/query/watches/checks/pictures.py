@@ -29,12 +29,12 @@ _QUESTION_FORM = re.compile(
     r"|\?$",
     re.IGNORECASE,
 )
-# The targets of watches that were added under another frame model.
+# Recomputed vectors for the watches that were added under another frame model.
 _retargeted: WeakKeyDictionary[FrameEncoder, dict[str, Target | None]] = WeakKeyDictionary()
 
 
 def with_target(watch: Watch, encoder: FrameEncoder) -> Watch:
-    """Add the vector that keyframes are compared with, if the watch's kind uses one."""
+    """Return the watch with the vector to compare keyframes with, if its kind uses one."""
     if watch.kind in ("phrase", "entity"):
         return watch
     if watch.image is None:
@@ -50,7 +50,7 @@ def with_target(watch: Watch, encoder: FrameEncoder) -> Watch:
 def score_keyframes(
     watch: Watch, footage: WatchedStream, scan: Scan
 ) -> list[tuple[Keyframe, float]]:
-    """Return each keyframe of a scan with its score against the watch's target."""
+    """Return each keyframe of a SCAN result, with its log-odds of matching the watch."""
     target, encoder = watch.target, footage.models.frames
     if not (target and target.model == scan.model) and encoder.name == scan.model:
         if watch.id not in (known := _retargeted.setdefault(encoder, {})):

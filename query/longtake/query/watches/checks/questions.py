@@ -18,9 +18,9 @@ from longtake.query.watches.checks.pictures import score_keyframes, stands_for
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import Watch
 
-# A small model leans to yes, so it sees only frames that have about one chance in four already,
+# A small model leans to yes, so it sees only frames whose vectors give about one chance in four.
 _SHORTLIST_SCORE = -1.0
-# and must itself give odds of 3 to 1.
+# The small model must then give odds of 3 to 1 itself.
 _MIN_YES_CHANCE = 0.75
 _REPLY_TOKENS = 16
 _MAX_CHARACTERS = 2000
@@ -44,7 +44,7 @@ class SceneQuestioner:
     watch: Watch
     footage: WatchedStream
     before_call: Callable[[], None]
-    """Runs before each call to the model, and may raise to forbid it. Cached replies skip it."""
+    """Runs before each uncached call to the model, and may raise to prevent it."""
     until: float = math.inf
 
     def ask(self, scene: Scene, since: float) -> WatchMatch | None:

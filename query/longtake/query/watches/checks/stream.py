@@ -1,4 +1,4 @@
-"""What a check reads, which is one stream's journal and results, and the matches that it finds."""
+"""Reads a stream's journal and stage results for watches, and defines a watch's match."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class WatchedStream:
         self.ocr_result = lru_cache(ENTRIES_PER_PASS)(self._ocr_result)
 
     def entries(self, start: int) -> Iterator[tuple[int, Entry]]:
-        """Yield the entries from `start` that the index has, so search can find each match."""
+        """Yield journal entries from position `start`, up to the last that is searchable."""
         progress, stream = self.window.progress, self.window.stream
         for position in range(max(start, progress.expired.everything.entry), progress.position):
             if entry := self._entry(position):
@@ -69,6 +69,6 @@ class WatchMatch:
     is_sure: bool = True
     """A match that is not sure can extend an event, but cannot start one."""
     text: str | None = None
-    """The whole block, if it is text on screen."""
+    """For a match in on-screen text, the whole block of text."""
     moving: bool = False
     speech_start: float | None = None

@@ -1,7 +1,7 @@
 """Stores alerts, and pages through them newest first.
 
-Each alert is stored with its stream. Empty keys list all alerts by the time that they were raised,
-in folders named by that time's first digits, so that a page reads only the newest few folders.
+Each alert is stored with its stream. Empty objects, named by the time raised, index all alerts.
+They are in folders named by that time's first digits, so a page lists only the newest few folders.
 """
 
 import re
@@ -118,5 +118,5 @@ class AlertLog:
 
 
 def _listing(feed: str, place: str) -> str:
-    """Return the key that lists an alert. Its two folders span about 12 days and 17 minutes."""
+    """Return an alert's key in the time index. Outer folders span 12 days, inner 17 minutes."""
     return f"alerts/{feed}/{place[:4]}/{place[4:7]}/{place[7:]}"

@@ -15,10 +15,10 @@ from longtake.query.schemas.watches import WatchKind
 ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
 
 WatchLane = Literal["fast", "question"]
-"""A group of watches with its own threads. Questions call a model, so they run apart."""
+"""Which thread pool runs a watch. Question watches call a model, so they have their own."""
 
 Basis = Literal["searchable", "in_scenes", "heard", "read", "captioned"]
-"""The kind of indexed footage that a check needs, named as in a stream's progress."""
+"""The name of the coverage list that footage must be in before a watch can check it."""
 
 BASES: dict[WatchKind, tuple[Basis, ...]] = {
     "phrase": ("heard", "read"),
@@ -37,12 +37,12 @@ class Webhook(Record):
 
 
 class Target(Record):
-    """The vector that keyframes are compared with, stored so that a check needs no model."""
+    """A watch's vector, to compare keyframes with. It is stored so that checks need no model."""
 
     model: str
     vector: Blob
     even: float
-    """The cosine that scores 0, which is even odds."""
+    """The cosine at which a keyframe is as likely to match as not, and so scores 0."""
     scale: float
 
 
@@ -51,7 +51,7 @@ class WatchStart(Record):
 
     time: float = 0
     entry: int = 0
-    """The first journal entry that may describe later footage."""
+    """The position of the first journal entry that may describe footage after `time`."""
 
 
 class Watch(Record):
@@ -65,7 +65,7 @@ class Watch(Record):
     target: Target | None = None
     webhook: Webhook | None = None
     starts: dict[str, WatchStart | None] = {}
-    """By id, for the streams that existed when it was added. None for one that had ended."""
+    """Where it starts in each stream that existed when it was added. None if that had ended."""
 
     @property
     def lane(self) -> WatchLane:
@@ -88,7 +88,7 @@ class Watch(Record):
 
 
 class AlertedText(Record):
-    """A text on screen that has had its alert."""
+    """An on-screen text that has already raised an alert."""
 
     letters: str
     moving: bool
@@ -96,15 +96,15 @@ class AlertedText(Record):
 
 
 class WatchProgress(BaseModel):
-    """A watch's track: how far it has checked one stream. It stays small as the stream grows."""
+    """How far one watch has checked one stream, called its track. Its size is bounded."""
 
     position: int
     checked: dict[Basis, Ranges]
     events: Ranges = []
-    """The latest events, each from its first match to its last."""
+    """The time ranges of the latest events, each a group of matches that raised one alert."""
     texts: list[AlertedText] = []
     missed: dict[str, Ranges] = {}
-    """The latest footage that a question was not asked of, by cause."""
+    """The latest ranges that a question watch had to skip, by cause."""
 
     @classmethod
     def fresh(cls, watch: Watch, start: WatchStart) -> "WatchProgress":

@@ -22,9 +22,9 @@ _Tracks = RootModel[dict[str, WatchProgress]]
 
 
 class WatchStore:
-    """The library's watches. A watch never changes, so each is read from the archive once.
+    """Stores the library's watches. A watch never changes, so each is read only once.
 
-    They are listed again on each use only if other processes may change them (`shared`).
+    If `shared`, other processes may add or remove watches, so every use lists the archive again.
     """
 
     def __init__(self, archive: Archive, *, shared: bool) -> None:
@@ -34,12 +34,11 @@ class WatchStore:
         self._writing = threading.RLock()
 
     def all(self) -> list[Watch]:
-        """Return the watches, oldest first."""
         known = self._read_all() if self._shared or self._known is None else self._known
         return sorted(filter(None, known.values()), key=lambda watch: (watch.created, watch.id))
 
     def on(self, stream: Stream, lane: WatchLane) -> list[tuple[Watch, WatchStart]]:
-        """Return the watches of one lane that cover a stream, each with where it starts there."""
+        """Return the watches in this lane that apply to a stream, each with its start there."""
         found = ((watch, watch.start_in(stream)) for watch in self.all() if watch.lane == lane)
         return [(watch, start) for watch, start in found if start]
 
@@ -82,7 +81,7 @@ class WatchStore:
             )
 
     def _read_all(self) -> dict[str, Watch | None]:
-        # Unshared, the first listing must not overwrite a later one. Shared, each use lists anew.
+        # The lock stops a stale listing overwriting a newer one. A shared store lists on each use.
         with nullcontext() if self._shared else self._writing:
             before = self._known or {}
             self._known = known = {
@@ -105,9 +104,9 @@ def _key(watch_id: str) -> str:
 
 
 class WatchCursor:
-    """The stored progress of one lane's watches in one stream.
+    """Reads and saves how far the watches of one lane (thread pool) have checked one stream.
 
-    It is saved after the alerts that it covers, so one that is lost or stale costs only time.
+    It is saved after their alerts, so a lost or stale cursor only makes checks run again.
     """
 
     def __init__(self, archive: Archive, stream: str, lane: WatchLane) -> None:
@@ -134,7 +133,7 @@ _STREAMS_LISTED = 20
 def record_miss(
     archive: Archive, watch: Watch, stream: str, track: WatchProgress, span: Range, cause: str
 ) -> None:
-    """Add skipped footage to a track, and list its stream among those with misses."""
+    """Record that a watch skipped some footage, in its progress and in its list of streams."""
     if not track.missed:
         archive.create(f"{_prefix(watch)}/{stream}", b"")
     # An endpoint may word each refusal differently.
@@ -145,7 +144,7 @@ def record_miss(
 
 
 def tracks_with_misses(archive: Archive, watch: Watch) -> Iterator[tuple[str, WatchProgress]]:
-    """Yield the ids of up to 20 streams in which a watch skipped footage, each with its track."""
+    """Yield (stream id, progress) for up to 20 streams in which a watch skipped footage."""
     streams = sorted(key.rpartition("/")[2] for key in archive.keys(_prefix(watch)))
     read = (
         WatchCursor(archive, stream, watch.lane).read([(watch, WatchStart())])[watch.id]

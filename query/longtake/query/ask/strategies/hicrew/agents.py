@@ -57,7 +57,7 @@ class AnswerAgentReply(ResponseSchema, title="Verdict"):
 
 @dataclass
 class Blackboard:
-    """The state that the agents share. Each reads it and adds to it."""
+    """The state that HiCrew's agents share. Each reads it and adds to it."""
 
     profile: Profile
     timeline: list[Segment]
@@ -108,7 +108,7 @@ class Blackboard:
 
 
 def run_agents(context: AskContext, planned: tuple[Agent, ...], board: Blackboard) -> Conclusion:
-    """Run rounds until the answer agent is satisfied, or has nothing new to check."""
+    """Run the agents in rounds, until the answer agent accepts or has nothing new to check."""
     # With no summaries, nothing has been looked at that an answer could rest on.
     crew = planned if board.summaries else tuple(dict.fromkeys([*planned, "visual"]))
     for _ in range(MAX_ROUNDS):
@@ -129,7 +129,7 @@ def run_agents(context: AskContext, planned: tuple[Agent, ...], board: Blackboar
 
 @Replaceable
 def text_agent(context: AskContext, board: Blackboard) -> None:
-    """Score the answers from the timeline's words, and name the scenes that need a look."""
+    """Have the language model score answers from scenes' words, and pick scenes to look at."""
     data = board.as_data(context) | {"kind": board.profile.kind}
     if reply := context.ask_llm("agent.text", "text_agent", TextAgentReply, board.sources, data):
         board.opinions["text"] = {

@@ -1,4 +1,4 @@
-"""HiCrew's question-aware captions: write a visual prompt, caption the frames, and summarise."""
+"""HiCrew's question-aware captions: decides what to look for, captions frames, and summarises."""
 
 from longtake.core.models.protocols import ResponseSchema
 from longtake.query.ask.context.context import AskContext, Replaceable, by_number
@@ -32,7 +32,7 @@ class CaptionSummary(ResponseSchema, title="Summary"):
 def describe_scenes(
     context: AskContext, profile: Profile, chosen: list[FrameBatch]
 ) -> list[Finding]:
-    """Return one finding for each chosen scene: a summary of its frames, or else its speech."""
+    """Return a finding for each chosen scene: its frames' summary, or its speech if sound-only."""
     pictured = [batch for batch in chosen if batch.segment.has_picture]
     sound_only = (batch.segment for batch in chosen if not batch.segment.has_picture)
     heard = [listen_to(context, CAPTION_STEP, scene) for scene in sound_only]

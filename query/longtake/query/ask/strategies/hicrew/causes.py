@@ -1,4 +1,4 @@
-"""HiCrew's search for "why": backward for the trigger, and forward for the consequence."""
+"""HiCrew's step for "why": looks before an event for its trigger, and after for its result."""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -34,7 +34,7 @@ class CausalChain(NamedTuple):
 def trace_cause(
     context: AskContext, event: Segment, seen: list[Finding], *, scenes: int = _MAX_SCENES_EACH_WAY
 ) -> CausalChain:
-    """Search some `scenes` each way from an event, and check them against what was `seen`."""
+    """Look up to `scenes` scenes either side of an event for its trigger and consequence."""
     footage = context.footage
     trigger = _search(context, "trigger", event, footage.before(event, _REACH_SECONDS)[:scenes])
     result = _search(context, "consequence", event, footage.after(event, _REACH_SECONDS)[:scenes])
@@ -51,7 +51,7 @@ def trace_cause(
 
 
 def _search(context: AskContext, target: str, event: Segment, path: list[Segment]) -> list[Finding]:
-    """Go scene by scene away from the event, until one shows the trigger or the consequence."""
+    """Examine the scenes of `path` in turn, and return the first relevant findings."""
     step, query = f"why.{target}", prompt(__package__, f"seek_{target}")
     for segment in path:
         nearby = replace(segment, weight=event.weight / 2)

@@ -1,4 +1,4 @@
-"""HiCrew's planning layer: what kind of question it is, which agents it needs, and their order."""
+"""HiCrew's planning layer: classifies a question, and picks its agents and their order."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -63,7 +63,7 @@ class OrderReply(ResponseSchema, title="Ordered"):
 
 
 def classify(context: AskContext) -> QuestionPlan:
-    """Have the language model classify the question and pick agents, or else go by its wording."""
+    """Classify the question and pick agents, by the language model or else by wording rules."""
     step, wording, source = "plan.classify", context.wording, context.default_source()
     if "planning" in context.without:
         context.note(step, "switched off: both agents, with equal weights")

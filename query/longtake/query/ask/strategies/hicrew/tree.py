@@ -1,6 +1,6 @@
 """HiCrew's hybrid tree, which picks the frames to caption.
 
-Its first layer is the scenes, graded 1 to 3 for relevance. k-means splits the relevant ones.
+Scenes are graded 1 to 3 for relevance, and k-means then clusters the relevant scenes' keyframes.
 """
 
 from dataclasses import replace
@@ -18,7 +18,7 @@ from longtake.query.ask.steps.scene_runs import read_runs
 from longtake.query.reading.sampling import evenly
 
 _RELEVANT_GRADE = 2.5
-# If a larger share of the scenes is relevant, the question is global and uses the first layer.
+# If a larger share of the scenes is relevant, the question is global: each scene gives one frame.
 _GLOBAL_SHARE = 0.4
 _DEPTH = 3
 _MAX_FRAMES = 32
@@ -41,7 +41,7 @@ class Grades(ResponseSchema):
 
 @Replaceable
 def choose_frames(context: AskContext, *, limit: int = _MAX_FRAMES) -> list[FrameBatch]:
-    """Return the chosen scenes with their frames. A scene's weight is its grade, scaled to 0-1."""
+    """Choose the scenes and frames to caption. A scene's weight is its relevance, from 0 to 1."""
     if "tree" in context.without:
         context.note("tree.expand", "switched off: the frames are evenly spaced")
         moments = map(context.footage.with_caption, even_moments(context.footage, limit))
@@ -64,7 +64,7 @@ def choose_frames(context: AskContext, *, limit: int = _MAX_FRAMES) -> list[Fram
 
 @Replaceable
 def grade_scenes(context: AskContext) -> list[Segment]:
-    """Have the language model grade every scene, and return those above grade 1."""
+    """Have the language model grade scenes 1 to 3 for relevance, and return those above 1."""
     graded = []
     for run, reply in read_runs(context, "tree.score", "grade_scenes", Grades):
         named = (run.segment(grade.scene, _weight(grade.relevance)) for grade in reply.scenes)
@@ -75,7 +75,7 @@ def grade_scenes(context: AskContext) -> list[Segment]:
 
 
 def _with_search_hits(context: AskContext, graded: list[Segment]) -> list[Segment]:
-    """Grade by search what the model did not, such as footage with no caption. Sort best first."""
+    """Add the search hits that the model could not grade, such as uncaptioned ones, and sort."""
     scenes = {scene.key: scene for scene in graded}
     hits = context.footage.search(context.question, _HITS_GRADED)
     for hit, score in hits:

@@ -1,6 +1,6 @@
-"""MR. Video (Pang and Wang, arXiv 2504.16082): map over short pieces, then reduce.
+"""The MR. Video strategy (Pang and Wang, arXiv 2504.16082): MapReduce over pieces of video.
 
-Its captioning is done at index time. Its two analyses are `intention.py` and `goal_aware.py`.
+Captioning is done at index time. `intention.py` picks scenes, and `goal_aware.py` looks at them.
 """
 
 from longtake.query.ask.context.context import AskContext

@@ -1,4 +1,4 @@
-"""MR. Video's goal-aware analysis: ask the two queries of frames (map), and answer (reduce)."""
+"""MR. Video's goal-aware analysis: asks the vision model about the chosen scenes, and answers."""
 
 from longtake.query.ask.context.context import AskContext, Replaceable
 from longtake.query.ask.context.findings import Conclusion
@@ -13,7 +13,7 @@ LOCAL_SHARE = 0.8
 
 @Replaceable
 def analyse_goal(context: AskContext, intention: Intention | None) -> Conclusion:
-    """Examine the candidates that intention analysis chose, or search's if it found none."""
+    """Answer by looking at the intention's segments, or at search hits if it is None."""
     is_worded_as_count = context.wording.counted is not None
     intention = intention or intention_from_search(context, counting=is_worded_as_count)
     segments, query = intention.segments, intention.local_query
@@ -26,7 +26,7 @@ def analyse_goal(context: AskContext, intention: Intention | None) -> Conclusion
 
 @Replaceable
 def ask_global_query(context: AskContext, intention: Intention) -> list[str]:
-    """Ask the global query, if there is one, of a frame from each candidate."""
+    """Ask the vision model any query that compares the segments, on one frame from each."""
     if intention.global_query is None or len(intention.segments) < 2:
         return []
     looks = inspect_together(context, "inspect.global", intention.segments, intention.global_query)

@@ -1,6 +1,6 @@
 """MR. Video's intention analysis: find the relevant scenes, and what to ask about them.
 
-The map reads each run of scenes and names candidates. The reduce merges them and writes queries.
+The map step reads batches of scenes for candidates. The reduce step merges them and writes queries.
 """
 
 from dataclasses import dataclass, replace
@@ -52,7 +52,7 @@ class Intention:
 
 @Replaceable
 def analyse_intention(context: AskContext) -> Intention | None:
-    """Run the map and the reduce. Return None if there is no candidate at all."""
+    """Have the language model choose segments and queries. Return None if nothing is relevant."""
     readings = read_runs(context, _MAP, "read_scenes", RunReading)
     for run, reading in readings:
         context.note(_MAP, f"read {run}: {reading.reasoning}")
@@ -68,7 +68,7 @@ def analyse_intention(context: AskContext) -> Intention | None:
 
 
 def intention_from_search(context: AskContext, *, counting: bool) -> Intention:
-    """Take the scenes at a named time, or the best search hits, when reading gave no candidate."""
+    """Choose segments with no language model: at a time in the question, or the best hits."""
     context.note_substitute(_MAP, "search scored the scenes, in place of reading them")
     segments = named_scenes(context, MAX_SEARCH_CANDIDATES) or best_hits(context)
     context.note_substitute(_REDUCE, f"the best scores: {format_segments(segments)}")
@@ -76,7 +76,7 @@ def intention_from_search(context: AskContext, *, counting: bool) -> Intention:
 
 
 def _candidates(readings: list[tuple[SceneRun, RunReading]], hits: list[Segment]) -> list[Segment]:
-    """Merge the map's candidates with the best search hits, which may have no caption yet."""
+    """Merge the scenes that the model named with the best search hits, which may lack captions."""
     named = (
         run.segment(candidate.scene, clamped(candidate.confidence))
         for run, reading in readings
