@@ -115,7 +115,7 @@ def _json_rows(text: str, path: Path) -> Iterator[FileRow]:
 
 
 def _columns_to_rows(value: Any) -> Any:
-    """Turn pandas' default JSON, an object of columns, into rows. Return anything else as it is."""
+    """Turn pandas' JSON, an object of columns such as `question`, into rows. Leave any other."""
     is_table = isinstance(value, dict) and all(isinstance(c, dict) for c in value.values())
     if not (is_table and "question" in map(field_name, value)):
         return value

@@ -92,7 +92,7 @@ trail = cast("BoundLogger", _LazyLogger(_TRAIL))
 
 
 def configure_logs(level: str, *, trail: bool = False) -> None:
-    """Set up the process's logging. `trail`, like level `debug`, logs each clip and job."""
+    """Set up the process's logging. With `trail`, level `info` also logs each clip and job."""
     handler = _StderrHandler()
     # Other libraries stay at warning even when ours is debug: theirs can print request headers.
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)

@@ -29,9 +29,9 @@ class _LinkThresholds(NamedTuple):
 
 
 # Crops of different characters have a cosine above 0.5 about one time in a hundred.
-_UNAIDED = _LinkThresholds(join=0.5, compare=math.inf)
+_WITH_SMALL_MODEL = _LinkThresholds(join=0.5, compare=math.inf)
 # An able model can compare two crops, so it decides all but the clear cases.
-_WITH_VERDICTS = _LinkThresholds(join=0.8, compare=0.35)
+_WITH_ABLE_MODEL = _LinkThresholds(join=0.8, compare=0.35)
 
 
 def link(
@@ -81,7 +81,7 @@ def with_names(entity: Entity, claims: Iterable[NameEvidence], known_at: float) 
 
 
 def _thresholds(sighting: Sighting) -> _LinkThresholds:
-    return _WITH_VERDICTS if sighting.named_by == "full" else _UNAIDED
+    return _WITH_ABLE_MODEL if sighting.named_by == "full" else _WITH_SMALL_MODEL
 
 
 def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[tuple[float, Entity]]:
@@ -101,7 +101,7 @@ def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:
         return score
     if sighting.named_by == "full":
         # The model was given this name and reused it, so the pair is at least a close call.
-        return max(score + 2 * _SAME_NAME_BONUS, _WITH_VERDICTS.compare)
+        return max(score + 2 * _SAME_NAME_BONUS, _WITH_ABLE_MODEL.compare)
     return score + _SAME_NAME_BONUS
 
 

@@ -39,7 +39,7 @@ class PacketBuffer:
             pass
 
     def sounds_between(self, start: int, end: int) -> list[AudioPacket]:
-        """Return the audio from `start` to `end`, reading until each track is there or pauses."""
+        """Return a range's audio packets, after reading ahead for any that are stored late."""
 
         def is_awaited(reached: int, came_at: int) -> bool:
             return reached < end and self._complete_until < max(end, came_at) + SOUND_LAG_MS

@@ -65,7 +65,10 @@ class ReaderThread:
     def arrivals(
         self, connection: SourceConnection, on_silence: Callable[[Exception], None] | None
     ) -> Iterator[ReceivedPacket]:
-        """Yield packets until an error, kept in `failure`, or a stall with no `on_silence`."""
+        """Yield packets until the source ends, changes tracks, stops, or fails (see `failure`).
+
+        If nothing arrives for too long, call `on_silence`, or give up if that is None.
+        """
         heard_at, silence = time.time(), partial(silence_error, self._name, connection.patience)
         while not self._stop.is_set():
             if self._wait(lambda: self._waiting or self._is_finished):

@@ -113,7 +113,7 @@ def media_in(
 
 
 def _files_in(folder: Path, warn: Callable[[str], None], archive: Path) -> Iterator[Path]:
-    """Yield a folder's files, skipping previews, bins, the archive, and links to folders."""
+    """Yield a folder's files, but not hidden ones, previews, bins, the archive or folder links."""
 
     def unreadable(error: OSError) -> None:
         name = printable(error.filename)

@@ -50,6 +50,7 @@ _UNRELATED_COSINE = 0.25
 # How many lines are also compared with the sentence before them. Each costs the text model a call.
 _LINES_IN_CONTEXT = 4
 # A caption is a model's guess at one frame, in stock phrases that suit many queries.
+# Quoted phrases are scored apart, by `POINTS` in `occurrences.py`.
 _CAPTION_PENALTY = 2.0
 # Added for the signal that the query hints at, as in "someone says".
 _HINT_POINTS = 2.0

@@ -140,7 +140,7 @@ class WatchService:
         return AlertLog(self.archive).page(watch, request.before, request.limit)
 
     def activity(self, window: Window) -> tuple[State, str | None] | None:
-        """Return the state and reason of an indexed stream whose watches are busy, or None."""
+        """Return the state to show for an indexed stream until its watches are done, then None."""
         stream, footage = window.stream, WatchedStream(self.index, self.models, window)
         positions = {track.position for _, track in self._tracks(stream)}
         entries = (entry for position in positions for _, entry in footage.entries(position))

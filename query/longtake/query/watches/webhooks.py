@@ -83,7 +83,7 @@ class WebhookDispatcher:
                 self._queue(key, due or _NextAttempt())
 
     def is_busy_with(self, stream: str) -> bool:
-        """Say whether a stream has an alert yet to be tried, at a receiver not known to be down."""
+        """Say whether a stream's alert awaits its first delivery. Failing watches do not count."""
         with self._changed:
             working = (queue for watch, queue in self._queues.items() if watch not in self._failing)
             return any(k.stream == stream and not d.attempts for q in working for k, d in q.items())

@@ -138,7 +138,7 @@ def _without(parts: list[str], places: set[int]) -> str:
 
 
 def _versions(readings: Readings) -> list[Readings]:
-    """Split a line's readings wherever its text changes and does not change back, like a score."""
+    """Split a line's readings where its text clearly changes for good, as a score does."""
     runs = groupby(readings.items(), lambda item: normalised(item[1].text))
     groups = [dict(run) for _, run in runs]
     versions: list[Readings] = [{}]

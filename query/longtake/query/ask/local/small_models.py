@@ -228,7 +228,7 @@ def _is_on_topic(statement: _Statement, topic: Topic) -> bool:
 
 
 def _with_next(context: AskContext, statement: _Statement, topic: Topic) -> _Statement:
-    """Extend a spoken line with the next one, if it does not answer the question alone."""
+    """Add the next spoken line to this one, if it follows closely and helps to answer."""
     said, words = statement.segment, statement.words
     near = context.footage.lines_in(said.window, "speech", said.end, said.end + _PAUSE_SECONDS)
     if not (following := next((line for line in near if line.start > said.start), None)):

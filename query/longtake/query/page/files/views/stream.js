@@ -1,4 +1,4 @@
-// The view of one stream: its player, timeline and transcript.
+// The view of one stream: its player, timeline and transcript, and the keys that control them.
 
 import { isOnAir, isRunning, LIVE_DELAY_SECONDS, player } from "../player/player.js";
 import { timeline } from "../player/timeline.js";

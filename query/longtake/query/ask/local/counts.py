@@ -49,17 +49,17 @@ def _count(context: AskContext) -> Conclusion | None:
     scorer = FrameScorer(context, [hit for hit in hits if hit.weight >= MIN_HIT_WEIGHT])
     if not scorer.frames:
         return None
-    found = list(_sightings(scorer, scorer.scores(thing)))
+    found = list(_stretches(scorer, scorer.scores(thing)))
     context.note_substitute(COUNT_STEP, f"runs of frames that score well: {format_segments(found)}")
     is_crowded = len(hits) == limit and hits[-1].weight >= math.exp(-_MAX_SCORE_BEHIND)
     if is_crowded or len(found) > limit:
         context.note_limit(COUNT_STEP, "there are more candidates than a count looks at")
-    looks = look_for(context, COUNT_STEP, [Probe(sighting, thing) for sighting in found[:limit]])
+    looks = look_for(context, COUNT_STEP, [Probe(stretch, thing) for stretch in found[:limit]])
     seen = [Finding(probe.frame, thing) for probe, chance in looks if chance >= _MIN_CHANCE]
     return as_count(context, seen) if looks else Conclusion()
 
 
-def _sightings(scorer: FrameScorer, scores: Scores) -> Iterator[Segment]:
+def _stretches(scorer: FrameScorer, scores: Scores) -> Iterator[Segment]:
     """Yield a segment for each stretch of top-scoring frames. A stretch may cross a cut."""
     frames, runs = scorer.frames, list[list[int]]()
     for at in (scores >= scores.max() - _MAX_SCORE_BEHIND).nonzero()[0].tolist():
