@@ -25,7 +25,7 @@ test: install
 	@$(MAKE) --no-print-directory --old-file install --jobs 2 --keep-going test-quick test-real
 
 test-quick: install
-	$(BIN)/pytest --quiet --numprocesses 2 --pin -m 'not cluster and not real_models'
+	$(BIN)/pytest --quiet --numprocesses 2 --pin --no-loadscope-reorder -m 'not cluster and not real_models'
 
 # A thread that spins while it waits would take a core from the quick tests.
 test-real: install

@@ -34,8 +34,15 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     keep_temporary_files_in_memory()
+    gc.set_threshold(20_000)  # At the usual 700, collections slow every large import.
     if config.getoption("pin") and (given := getattr(config, "workerinput", None)):
         keep_to_one_core(int(given["workerid"].removeprefix("gw")), given["workercount"])
+
+
+def pytest_collection_modifyitems(config, items):
+    """Run first the tests that wait most, while the real models are there to fill the time."""
+    folders = [config.rootpath / "tests" / name for name in ("page", "app", "indexer/retention")]
+    items.sort(key=lambda item: [not item.path.is_relative_to(each) for each in folders])
 
 
 def pytest_collection_finish():

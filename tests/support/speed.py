@@ -23,13 +23,13 @@ def keep_temporary_files_in_memory():
 
 
 def keep_to_one_core(worker, workers):
-    """Give each of xdist's workers a core of its own, if there are as many of one as of the other.
+    """Keep one of xdist's workers to one core, unless there are cores to spare.
 
     Passing the GIL between cores, and codecs' threads for tiny pictures, cost a sixth of the time.
     """
     cores = sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
-    if len(cores) == workers:
-        os.sched_setaffinity(0, [cores[worker % workers]])
+    if 0 < len(cores) <= workers:
+        os.sched_setaffinity(0, [cores[worker % len(cores)]])
 
 
 def speed_up(monkeypatch):

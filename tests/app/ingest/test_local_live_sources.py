@@ -65,7 +65,7 @@ def test_a_growing_file_is_noticed_followed_and_resumed(
     fakes, home, tmp_path, monkeypatch, name, muxer
 ):
     monkeypatch.setattr(local, "WATCH_SECONDS", 2)
-    content = make_video(tmp_path / name, range(10, 610), audio="aac", muxer=muxer).read_bytes()
+    content = make_video(tmp_path / name, range(10, 410), audio="aac", muxer=muxer).read_bytes()
     path, half, noticed = tmp_path / "recording", len(content) // 2, threading.Event()
     path.write_bytes(content[:half])
 
@@ -80,7 +80,7 @@ def test_a_growing_file_is_noticed_followed_and_resumed(
         time.sleep(0.1)
         assert library.index(path, wait=False, **PICTURES_ONLY).live
         eventually(lambda: library.stream("recording").coverage.searchable)
-        assert 0 < library.stop("recording").seconds < 60
+        assert 0 < library.stop("recording").seconds < 40
         noticed.set()
         recorder.join()
         path.write_bytes(content)
@@ -88,7 +88,7 @@ def test_a_growing_file_is_noticed_followed_and_resumed(
         monkeypatch.setattr(connector, "GROWTH_STALLS", 0.01)
         info = library.index(path, **PICTURES_ONLY)
         assert (info.name, info.state, info.problem) == ("recording", "done", None)
-        assert info.coverage.searchable == [(0, pytest.approx(60, abs=0.1))]
+        assert info.coverage.searchable == [(0, pytest.approx(40, abs=0.1))]
 
 
 def test_a_file_that_grows_after_its_stream_has_ended_replaces_it(

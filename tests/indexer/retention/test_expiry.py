@@ -1,6 +1,8 @@
 """The programme is 20 s, cut here into clips of 2 s. It is live, since a file ages as a whole."""
 
 import threading
+from itertools import count
+from types import SimpleNamespace
 
 import pytest
 
@@ -16,7 +18,7 @@ from longtake.indexer.retention import expiry
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state import contents
 from longtake.indexer.state.snapshots import Snapshots
-from longtake.ingest.recording.file_recorder import record_file
+from longtake.ingest.recording import file_recorder
 from tests.indexer.reducer.test_reducer import PICTURES_ONLY, failing, is_scan
 from tests.support.fakes import fake_models
 from tests.support.media.programme import EDGES, SHOTS, colour_of, make_programme
@@ -223,7 +225,11 @@ def test_a_reducer_that_slept_while_its_entries_were_deleted_is_fenced(
     assert stale.progress == bench.reducer().progress == before[0]
 
 
-def test_ingest_goes_on_from_the_right_place_after_all_has_expired(bench, programme, clock):
+def test_ingest_goes_on_from_the_right_place_after_all_has_expired(
+    bench, programme, clock, monkeypatch
+):
+    # A minute passes at each look, so that no clip waits for its time on air.
+    monkeypatch.setattr(file_recorder, "time", SimpleNamespace(monotonic=count(step=60).__next__))
     bench.record(programme, 2, live=True)
     for key in [*stored(bench, "clips")[12:], *stored(bench, suffix="ending.json")]:
         bench.archive.delete(key)
@@ -232,7 +238,7 @@ def test_ingest_goes_on_from_the_right_place_after_all_has_expired(bench, progra
     assert bench.window().coverage().expired == [(0, 12)]
     bench.archive.clip_counts.clear()
     added, clock.idle = [], 0
-    record_file(
+    file_recorder.record_file(
         bench.stream, programme, bench.recording, stop=threading.Event(), admit=added.append
     )
     assert [(clip.number, clip.start) for clip in added] == [(6, 12), (7, 14), (8, 16), (9, 18)]
