@@ -27,9 +27,9 @@ test: install
 test-quick: install
 	$(BIN)/pytest --quiet --numprocesses 2 --pin --no-loadscope-reorder -m 'not cluster and not real_models'
 
-# A thread that spins while it waits would take a core from the quick tests.
+# These give way to the quick tests, and their threads do not spin while they wait.
 test-real: install
-	OMP_WAIT_POLICY=passive $(BIN)/pytest --quiet tests/real
+	OMP_WAIT_POLICY=passive nice -n 5 $(BIN)/pytest --quiet tests/real
 
 # Most of these spend their time waiting, so there are more processes than cores. The longest is first.
 test-cluster: install .servers/installed
