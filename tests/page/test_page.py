@@ -82,7 +82,7 @@ def test_hits_evidence_and_links_play_from_the_right_frame(indexed, page, addres
         link = f"{address}/#/streams/programme?t={time}"
         assert landing(page, lambda link=link: page.goto(link)) == (time, colour)
     page.keyboard.press("k")
-    assert landing(page, lambda: press(page, "Play from 0:03")) == (3, "green")
+    assert landing(page, lambda: press(page, "Go to 0:03")) == (3, "green")
     expect(page.locator(".lines [aria-current]")).to_contain_text("A frog rests.")
     expect(page).to_have_url(re.compile(r"t=3\.0"))
     # A seek that ends just as a link is followed does not bring the stream back.

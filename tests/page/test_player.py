@@ -24,6 +24,36 @@ def list_only(page, starts, most=2):
     page.route("**/playlist.m3u8?*", shorten)
 
 
+def report_as(page, *, state="done", gaps=()):
+    """Change the state and gaps that the service gives for the stream."""
+
+    def change(route):
+        stream = route.fetch().json()
+        route.fulfill(
+            json=stream | {"state": state, "coverage": stream["coverage"] | {"gaps": gaps}}
+        )
+
+    page.route("**/v1/streams/programme", change)
+
+
+def test_a_recorded_file_plays_to_its_end_while_it_is_still_indexed(indexed, page, address):
+    report_as(page, state="indexing")
+    page.goto(f"{address}/#/streams/programme?t=19")
+    expect(page.locator("video")).to_have_js_property("ended", True)
+    page.unroute_all(behavior="ignoreErrors")
+
+
+def test_a_step_back_crosses_a_gap(indexed, page, address):
+    list_only(page, {0, 2, 4, 14, 16, 18})
+    report_as(page, gaps=[[6, 14]])
+    page.goto(f"{address}/#/streams/programme")
+    slider = page.get_by_role("slider", name="Position in the whole stream")
+    expect(page.locator("video")).to_have_js_property("readyState", 4)
+    assert landing(page, lambda: slider.press("PageUp")) == (14, "yellow")
+    assert landing(page, lambda: slider.press("ArrowLeft")) == (5, "green")
+    page.unroute_all(behavior="ignoreErrors")
+
+
 def test_it_plays_across_playlists_and_over_a_gap_to_the_end(indexed, page, address):
     list_only(page, {0, 2, 4, 14, 16, 18})
     video, link = page.locator("video"), f"{address}/#/streams/programme"

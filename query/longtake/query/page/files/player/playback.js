@@ -8,7 +8,7 @@ import { Problem, problemOf, request, sleep, streamPath, unreachable, withQuery 
 
 const MEDIA_TYPE = 'video/mp4; codecs="avc1.640028, mp4a.40.2"';
 const WINDOW_SECONDS = 60;
-const BUFFER_AHEAD_SECONDS = 15;
+export const BUFFER_AHEAD_SECONDS = 15;
 const BUFFER_KEPT_SECONDS = 120;
 // Added to each seek. A frame's exact time may be rounded down, which would show the frame before.
 const SEEK_MARGIN = 0.002;
@@ -102,6 +102,17 @@ export class Playback {
     this.#wake();
   }
 
+  /** Says whether the recording has ended at `end`. The stream may still be being indexed. */
+  async endsAt(end, signal) {
+    const playlist = await this.#playlist(Math.max(0, end - 1), null, signal);
+    return playlist.includes("#EXT-X-ENDLIST") && parseSegments(playlist).every((segment) => segment.end <= end + TOLERANCE);
+  }
+
+  async #playlist(since, until, signal) {
+    const path = withQuery(`${this.#path}/playlist.m3u8`, { since: since.toFixed(3), until: until?.toFixed(3) });
+    return (await request("GET", path, { signal })).text();
+  }
+
   seek(time) {
     const target = Math.max(0, time) + SEEK_MARGIN;
     this.#loadFrom(target);
@@ -185,9 +196,7 @@ export class Playback {
     if (this.#segmentsSince <= time && later().length) return later();
     // The second request reaches across a gap that is longer than a window.
     for (const until of time < this.#end || !this.#end ? [time + WINDOW_SECONDS, null] : []) {
-      const path = withQuery(`${this.#path}/playlist.m3u8`, { since: time.toFixed(3), until: until?.toFixed(3) });
-      const playlist = await (await request("GET", path, { signal })).text();
-      this.#segments = parseSegments(playlist);
+      this.#segments = parseSegments(await this.#playlist(time, until, signal));
       this.#segmentsSince = Math.min(time, this.#segments[0]?.start ?? time);
       if (later().length) return later();
     }

@@ -4,7 +4,7 @@ import { frameUrl, get, poll, streamPath } from "../shared/api.js";
 import { extent, keptFrom } from "../shared/coverage.js";
 import { h } from "../shared/dom.js";
 import { errorNotice } from "../shared/widgets.js";
-import { Playback } from "./playback.js";
+import { BUFFER_AHEAD_SECONDS, Playback } from "./playback.js";
 
 // Footage arrives a clip at a time, so playing any nearer to its end would stall.
 export const LIVE_DELAY_SECONDS = 6;
@@ -33,8 +33,11 @@ export function player(name, time, outer, { autoplay = true, onStream = () => {}
       element.replaceWith(h(".notice", `${name} has been removed.`));
       return onGone();
     }
-    playback.setExtent(keptFrom(stream.coverage), extent(stream.coverage), isRunning(stream));
     onStream(stream);
+    const end = extent(stream.coverage);
+    const isNearTheEnd = end > 0 && playback.time > end - BUFFER_AHEAD_SECONDS;
+    const isGrowing = isRunning(stream) && !(isNearTheEnd && (await playback.endsAt(end, signal)));
+    playback.setExtent(keptFrom(stream.coverage), end, isGrowing);
   };
   // A browser may refuse to play with sound before the user has touched the page.
   const play = () =>

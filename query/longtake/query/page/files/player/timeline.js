@@ -30,7 +30,7 @@ function scrubber(look, label, range, now, seek, ...children) {
     const to = event.key in moves ? now() + moves[event.key] : { Home: start, End: end }[event.key];
     if (to === undefined) return;
     event.preventDefault();
-    seek(to);
+    seek(to, moves[event.key] < 0);
   };
   const hint = h(".hint");
   const onpointermove = (event) => {

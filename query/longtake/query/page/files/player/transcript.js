@@ -42,8 +42,8 @@ export function transcript(name, now, seek, stream, signal) {
     const noCaption = speech || text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption";
     const words = [speech && h("p.speech", speech), text && h("p.written", text), h("p.muted", caption ?? noCaption)];
     const chip = (entity) => h("a.chip", { href: link("entities", { stream: name, entity: entity.id, ...around(scene) }) }, entity.name);
-    const play = h("button.at", { type: "button", "aria-label": `Play from ${clock(start)}`, onclick: () => seek(start) }, clock(start));
-    return [play, h("div", words, h(".chips", entities.map(chip)))];
+    const time = h("button.at", { type: "button", "aria-label": `Go to ${clock(start)}`, onclick: () => seek(start) }, clock(start));
+    return [time, h("div", words, h(".chips", entities.map(chip)))];
   }
 
   function tick() {

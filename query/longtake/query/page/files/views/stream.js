@@ -53,8 +53,8 @@ function workbench(stream, query, signal, onGone) {
   };
   const { element, video, playback, play } = player(name, start, signal, { autoplay: asked >= 0 || isOnAir(stream), onStream, onGone });
   const now = () => playback.time;
-  const seek = (time) => {
-    playback.seek(Math.max(0, Math.min(time, extent(stream.coverage) - 0.1)));
+  const seek = (time, isStepBack = false) => {
+    playback.seek(Math.max(0, Math.min(isStepBack ? outOfGap(time) : time, extent(stream.coverage) - 0.1)));
     tick();
   };
   // A seek into a gap lands after it, so a step back must land before it instead.
@@ -76,7 +76,7 @@ function workbench(stream, query, signal, onGone) {
   };
   const keys = {
     k: () => (video.paused ? play() : video.pause()),
-    j: () => seek(outOfGap(now() - 10)),
+    j: () => seek(now() - 10, true),
     l: () => seek(now() + 10),
     i: () => mark("from"),
     o: () => mark("until"),
@@ -106,7 +106,7 @@ function workbench(stream, query, signal, onGone) {
   });
   listen(signal, "keydown", (event) => {
     const isTyping = event.target.closest("input, select, textarea, dialog");
-    if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key]?.();
+    if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key.toLowerCase()]?.();
   });
   followChapters(name, now, () => isRunning(stream), signal, line.setChapters, chapterError.show);
   onStream(stream);

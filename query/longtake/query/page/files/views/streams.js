@@ -31,7 +31,12 @@ export function status(stream) {
   const { state, live, seconds, expected_seconds, behind } = stream;
   return [
     h(`span.badge.${isOnAir(stream) ? "live" : state}`, isOnAir(stream) && state === "indexing" ? "live" : state),
-    h("span.muted", clock(seconds), !live && isRunning(stream) && expected_seconds && ` of ${clock(expected_seconds)}`),
+    h(
+      "span.muted",
+      clock(seconds),
+      live && " recorded",
+      !live && isRunning(stream) && expected_seconds && ` of ${clock(expected_seconds)}`,
+    ),
     behind !== null && h("span.muted", `searchable ${Math.round(behind)} s behind`),
   ];
 }
