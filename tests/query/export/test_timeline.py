@@ -21,7 +21,8 @@ def window_on(path):
     done = Done(sound_only=[(0, c.end) for c in take.clips if c.is_sound_only][-1:])
     newest = take.clips[-1].end
     stream = take.stream.model_copy(update={"id": path.stem})
-    return Window(stream, take.archive, take.recording, Progress(done=done), newest, False)
+    progress = Progress(done=done)
+    return Window(stream, take.archive, take.recording, progress, newest, False, has_ended=True)
 
 
 def edited(*spans):

@@ -64,7 +64,7 @@ def timeline(hits: Sequence[Hit], cuts: Sequence[ExportCut], check_stop: Callabl
             timing, whole = _timing(cut.window, clip, clip.start, None), None
         else:
             timing = files[stream.id] = files.get(stream.id) or _file_timing(cut.window, clip)
-            stated_end = 0 if cut.window.recording.ending() else stream.source.duration or 0
+            stated_end = 0 if cut.window.has_ended else stream.source.duration or 0
             whole = timing.range(0, max(cut.window.newest, stated_end))
         span = timing.range(cut.start, cut.end)
         for track, is_there in ((video, timing.has_pictures), (audio, timing.has_sound)):

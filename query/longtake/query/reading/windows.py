@@ -58,6 +58,8 @@ class Window:
     """By coverage list, the time at which `as_of` cuts off an optional stage's results."""
     activity: tuple[State, str | None] | None = None
     """The stream's state and the reason for it. None if finished, or if not looked up."""
+    has_ended: bool = False
+    """The source had ended when the snapshot was taken, so nothing lies after `newest`."""
 
     @property
     def end(self) -> float:
@@ -115,7 +117,7 @@ class Window:
     def unrecorded(self) -> float:
         """Return how many seconds of the source are still to be recorded."""
         stream = self.stream
-        if self.damage or self.recording.ending():
+        if self.damage or self.has_ended:
             return 0
         if not stream.live:
             return max(0, (stream.source.duration or 0) - self.newest)
@@ -138,13 +140,14 @@ def whole_window(clips: ClipSource, index: Index, stream: Stream) -> Window:
     archive = recording.archive
     progress = read_progress(index, stream.id)
     try:
+        has_ended = recording.ending() is not None  # Read first, so that `last` is then final.
         first, last = recording.clip(recording.first()), recording.last()
-        recording.ending()
     except UnreadableRecord as error:
         newest = progress.done.recorded[-1][1] if progress.done.recorded else 0
         return Window(stream, archive, recording, progress, newest, stream.live, damage=str(error))
     aired = stream.live or any(clip and clip.wall_clock for clip in (first, last))
-    return Window(stream, archive, recording, progress, last.end if last else 0, aired)
+    newest = last.end if last else 0
+    return Window(stream, archive, recording, progress, newest, aired, has_ended=has_ended)
 
 
 class WindowCache:

@@ -54,4 +54,4 @@ def newest_footage(context: AskContext) -> list[Segment]:
 
 
 def _is_unended(window: Window) -> bool:
-    return window.stream.live and not (window.damage or window.recording.ending())
+    return window.stream.live and not (window.damage or window.has_ended)
