@@ -20,6 +20,9 @@ install: $(VENV)/installed
 demo: install
 	$(BIN)/longtake demo $(if $(VIDEO),"$$VIDEO")
 
+# glibc would hand each freed frame and tensor back to the kernel, and fault it in again.
+test-quick test-real: export GLIBC_TUNABLES := glibc.malloc.hugetlb=1:glibc.malloc.mmap_threshold=33554432:glibc.malloc.trim_threshold=268435456
+
 # The real models take up the time in which the quick tests wait.
 test: install
 	@$(MAKE) --no-print-directory --old-file install --jobs 2 --keep-going test-quick test-real
@@ -29,7 +32,7 @@ test-quick: install
 
 # These give way to the quick tests, and their threads do not spin while they wait.
 test-real: install
-	OMP_WAIT_POLICY=passive nice -n 5 $(BIN)/pytest --quiet tests/real
+	OMP_WAIT_POLICY=passive nice -n 8 $(BIN)/pytest --quiet tests/real
 
 # Most of these spend their time waiting, so there are more processes than cores. The longest is first.
 test-cluster: install .servers/installed
