@@ -6,6 +6,7 @@ from hashlib import sha256
 
 import numpy as np
 
+from longtake.core.index.bm25 import is_stopword, stems
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.local.adapters import LocalVlm
 from longtake.core.models.protocols import Detection, Models
@@ -50,6 +51,16 @@ class FakeText(Fake):
         return both / np.linalg.norm(both)
 
 
+class FakeReranker(Fake):
+    """Scores a passage from -8 to 8, by the share of the query's keywords that it has."""
+
+    def score(self, query, passages):
+        self.called(query)
+        wanted = stems(" ".join(word for word in words_in(query) if not is_stopword(word)))
+        shares = (len(wanted & stems(passage)) / max(1, len(wanted)) for passage in passages)
+        return [16 * share - 8 for share in shares]
+
+
 class FakeSubjects(Fake):
     def detect(self, picture):
         self.called(colour_of(picture))
@@ -91,9 +102,15 @@ class FakeVlm(Fake):
 
 def fake_models(frames="frames", vlm="vlm"):
     chat = FakeVlm(vlm)
-    senses = FakeListener("speech"), FakeReader("ocr")
     return Models(
-        FakeFrames(frames), FakeText("text"), FakeSubjects("subjects"), chat, chat, *senses
+        frames=FakeFrames(frames),
+        text=FakeText("text"),
+        subjects=FakeSubjects("subjects"),
+        vlm=chat,
+        llm=chat,
+        speech=FakeListener("speech"),
+        ocr=FakeReader("ocr"),
+        reranker=FakeReranker("reranker"),
     )
 
 

@@ -115,6 +115,11 @@ class TextEncoder(Model, Protocol):
     def embed(self, text: str) -> Vector: ...
 
 
+class Reranker(Model, Protocol):
+    def score(self, query: str, passages: Sequence[str]) -> list[float]:
+        """Return the log-odds that each passage answers the query, or is what it looks for."""
+
+
 @dataclass(frozen=True)
 class Detection:
     kind: EntityKind
@@ -169,3 +174,4 @@ class Models:
     llm: ChatModel
     speech: SpeechRecognizer
     ocr: OcrModel
+    reranker: Reranker

@@ -9,9 +9,11 @@ from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
     PP_OCR,
+    RERANKER,
     SMOLVLM2,
     LocalFrameEncoder,
     LocalOcr,
+    LocalReranker,
     LocalSpeechRecognizer,
     LocalSubjectDetector,
     LocalTextEncoder,
@@ -31,13 +33,15 @@ def choose_models(settings: Settings) -> Models:
         llm=_endpoint(settings.llm, settings) if settings.llm else vlm,
         speech=_speech_model(settings),
         ocr=LocalOcr(),
+        reranker=LocalReranker(RERANKER, settings.device),
     )
 
 
 def _hub_models(settings: Settings) -> list[str]:
     """List the Hugging Face models that these settings use, except Whisper and open_clip models."""
     frames = [DEFAULT_FRAME_MODEL] if settings.frame_model == DEFAULT_FRAME_MODEL else []
-    return [*frames, settings.text_model, DETR, DINOV2, *([] if settings.vlm else [SMOLVLM2])]
+    chat = [] if settings.vlm else [SMOLVLM2]
+    return [*frames, settings.text_model, RERANKER, DETR, DINOV2, *chat]
 
 
 def absent_models(settings: Settings) -> list[str]:

@@ -31,6 +31,7 @@ from longtake.core.vectors import Vector
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
+RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 PP_OCR = "PP-OCRv6-small"
 
 _THUMBNAIL_SIZE = (64, 64)
@@ -136,6 +137,14 @@ class LocalTextEncoder(LazyModel):
 
     def embed(self, text: str) -> Vector:
         return self.run("embed", text)
+
+
+class LocalReranker(LazyModel):
+    def __init__(self, name: str, device: str) -> None:
+        super().__init__("reranker:CrossEncoder", name, device)
+
+    def score(self, query: str, passages: Sequence[str]) -> list[float]:
+        return self.run("score", query, passages) if passages else []
 
 
 class LocalSubjectDetector:

@@ -99,6 +99,14 @@ class Conclusion:
     support: list[Finding] = field(default_factory=list)
     sure: bool = False
     """The evidence is strong enough for the answer not to be shown as a guess."""
+    kind: str = ""
+    """How small models reached the answer, which selects the weights for `features`."""
+    features: dict[str, float] = field(default_factory=dict)
+    """Measures of the evidence, from which `local/confidence.py` computes `confidence`."""
+    confidence: float | None = None
+    """The calibrated chance that the answer is right, if there is one."""
+    needs_able_model: bool = False
+    """Small models cannot answer this. `support` then holds the moments most worth watching."""
 
 
 def format_segments(segments: Iterable[Segment]) -> str:
