@@ -78,8 +78,7 @@ def test_scenes_and_entities_include_the_scene_that_runs_past_the_end(news):
 
 def test_a_summary_has_the_words_of_its_range_and_no_others(news):
     text = " ".join(each.text for each in news.summary("news", since=11.65, until=13.25).chapters)
-    assert 'Said: "elephants dance over the"' in text
-    assert "A whale rests." in text
+    assert text == 'Said: "elephants dance over the"'
 
 
 def test_a_question_hears_the_last_words_before_the_end(news):

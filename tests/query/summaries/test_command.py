@@ -52,14 +52,14 @@ def test_a_rename_shows_and_the_models_words_stay_text(edited, endpoint, capsys)
     assert (renamed.chapters[1].title, renamed.usage.cached) == ("A whale (Moby) rests.", 1)
 
     edited.rename_entity("tv", "fox", "Reynard")
-    chapter = {"title": "\x1b[2J[bold]Fox", "text": "\x1b]0;x\x07", "first_row": 1}
-    endpoint.queue = [says({"continues": False, "chapters": [chapter], "overall": "So."})]
+    chapter = {"title": "\x1b[2J[bold]Fox", "text": "\x1b]0;x\x07", "part": 1}
+    endpoint.queue = [says({"parts": [chapter], "overall": "So."})]
     endpoint.rule = lambda _: says(None, refusal="No")
     assert run(["summary", "tv"]) == 0
     out, err = capsys.readouterr()
     assert "[bold]Fox [written]" in out
     assert "\x1b" not in out
-    assert "no chapters written for 0:10-0:20: able refused" in err
+    assert "no digest written for 0:00-0:20: able refused" in err
 
 
 def test_hanging_up_cancels_it_and_remove_deletes_what_was_kept(
@@ -85,7 +85,7 @@ def test_hanging_up_cancels_it_and_remove_deletes_what_was_kept(
         )
         eventually(lambda: endpoint.calls)
     eventually(over.is_set)
-    assert endpoint.forms() == ["Outline"]
+    assert endpoint.forms() == ["Synopses"]
     assert edited.summary("tv").usage.cached == 1
     edited.remove("tv")
     assert list(home.glob("archive/streams/*")) == []

@@ -62,6 +62,8 @@ class Progress(Record):
     """How many of the journal's entries are in the index."""
     plan: Plan | None = None
     done: Done = Done()
+    to_redo: Ranges = []
+    """The ranges of `done` whose results are outdated or partial, and are to be replaced."""
     expired: Expired = Expired()
     kept_video_bytes: int = 0
     kept_other_bytes: int = 0

@@ -149,6 +149,7 @@ class StreamState(BaseModel):
             position=self.position,
             plan=self.plan,
             done=done,
+            to_redo=ranges.union(s for stage in (SCAN, *WINDOWED) for s in self.replaceable(stage)),
             expired=self.expired,
             kept_video_bytes=self.video_bytes - self.expired.video.video_bytes,
             kept_other_bytes=self.other_bytes - self.expired.everything.other_bytes,

@@ -1,1 +1,1 @@
-"""Summarises any range of a stream as chapters and an overall digest."""
+"""Summarises any range of a stream as its outline's chapters and an overall digest."""

@@ -1,8 +1,14 @@
-"""The working form of a chapter or a digest, before it is trimmed to the requested range."""
+"""The title and text of a chapter or a digest, and how they are put together with no model."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from longtake.core.text.times import clock
+from longtake.query.outline.records import OutlineChapter
 from longtake.query.schemas.summaries import Method
+
+_MAX_IN_DIGEST = 8
 
 
 @dataclass(frozen=True)
@@ -19,10 +25,32 @@ class Draft:
         return self.end - self.start
 
 
-def shortened(text: str, limit: int) -> str:
-    """Put a text on one line of at most `limit` characters, cutting between words if possible."""
-    line = " ".join(text.split())
-    if len(line) <= limit:
-        return line
-    space = line.rfind(" ", limit // 2, limit)
-    return line[: space if space > 0 else limit - 1].rstrip(",;:") + "\u2026"
+def extract_chapter(chapter: OutlineChapter) -> Draft:
+    """Set out a chapter's extracts as a text: what is seen, then what is said, then its heading."""
+    sentences = [_with_full_stop(each.text) for each in chapter.digest if each.source == "caption"]
+    if said := [f'"{each.text}"' for each in chapter.digest if each.source == "speech"]:
+        sentences += ["Said:", *said]
+    if chapter.heading and chapter.heading.source == "text":
+        sentences.append(f'On screen: "{chapter.heading.text}"')
+    return Draft(chapter.start, chapter.end, chapter.title, " ".join(sentences), "extracted")
+
+
+def extract_digest(chapters: Sequence[Draft]) -> Draft:
+    """Make a digest that lists the chapters' titles: at most one for each eighth of the range."""
+    start, end = chapters[0].start, chapters[-1].end
+    described = [draft for draft in chapters if draft.text]
+    if len(described) > _MAX_IN_DIGEST:
+        longest_in = {
+            int(_MAX_IN_DIGEST * ((draft.start + draft.end) / 2 - start) / (end - start)): draft
+            for draft in sorted(described, key=lambda draft: draft.seconds)
+        }
+        described = [longest_in[part] for part in sorted(longest_in)]
+    listed = " ".join(f"{draft.title} ({clock(draft.start)})." for draft in described)
+    longest = max(described or chapters, key=lambda draft: draft.seconds)
+    return Draft(
+        start, end, longest.title, longest.text if len(described) == 1 else listed, "extracted"
+    )
+
+
+def _with_full_stop(sentence: str) -> str:
+    return f"{sentence}." if re.search(r"\w\)?$", sentence) else sentence

@@ -1,4 +1,4 @@
-"""Has the language model write chapters for each five minutes of footage, and combine them."""
+"""Has the language model write of the outline's chapters, five minutes at a time."""
 
 import threading
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import groupby, pairwise
+from itertools import groupby
 
 from pydantic import Field
 
@@ -24,24 +24,23 @@ from longtake.core.priority import Priority
 from longtake.core.telemetry.logs import log
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock, clock_range
+from longtake.query.outline.digests import shortened
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Usage
 from longtake.query.schemas.streams import SceneInfo
 from longtake.query.summaries import pieces
-from longtake.query.summaries.drafts import Draft, shortened
-from longtake.query.summaries.extractive import extract_digest
-from longtake.query.summaries.pieces import SummaryPiece
+from longtake.query.summaries.drafts import Draft, extract_digest
+from longtake.query.summaries.pieces import ChapterPart
 
 _RANGES_NAMED = 3
 # How many parts one call combines: 12 pieces make an hour, and 12 hours half a day.
 FAN_IN = 12
 _TITLE_CHARACTERS, _TEXT_CHARACTERS = 120, 1500
-_MAX_CHAPTERS = 8
+_MIN_TOKENS, _TOKENS_A_PART = 1536, 192
 # Shorter scenes share a row, and a row's words are cut to its length, so a request is bounded.
 _ROW_SECONDS = 4
 _CHARACTERS_A_SECOND = {"seen": 35, "said": 30, "on_screen": 12, "present": 10}
-_LEAD_IN_SECONDS = 30
 _LONGEST_ROW_SECONDS = 35
 
 
@@ -50,24 +49,22 @@ class Synopsis(ResponseSchema):
     text: str = Field(min_length=1)
 
 
-class OutlineChapter(Synopsis):
-    first_row: int
+class NumberedSynopsis(Synopsis):
+    part: int
 
 
-class Outline(ResponseSchema):
-    continues: bool
-    chapters: list[OutlineChapter] = Field(min_length=1)
+class Synopses(ResponseSchema):
+    parts: list[NumberedSynopsis] = Field(min_length=1)
     overall: str = Field(min_length=1)
 
 
 @dataclass(frozen=True)
 class PieceSummary:
-    """The chapters and the digest of one five-minute piece of footage."""
+    """What the model wrote of one five-minute piece of footage."""
 
-    chapters: list[Draft]
+    parts: dict[int, Draft]
+    """By the number of each part's chapter."""
     digest: Draft
-    continues: bool = False
-    """The piece's first chapter continues the previous piece's last chapter."""
 
 
 class SummaryCalls:
@@ -118,9 +115,12 @@ class SummaryCalls:
                     cached.put(reply)
                     return reply
                 log.warning("summary_call_failed", stream=window.stream.name, cause=cause)
-        with self._lock:
-            self._missing[what, cause].append(window.trim(*span))
+        self.note_missing(what, span, cause)
         return None
+
+    def note_missing(self, what: str, span: ranges.Range, cause: str) -> None:
+        with self._lock:
+            self._missing[what, cause].append(self._window.trim(*span))
 
     def problems(self) -> list[str]:
         missing = sorted((ranges.union(spans), *key) for key, spans in self._missing.items())
@@ -147,41 +147,37 @@ class SummaryCalls:
         return None
 
 
-def write_piece(
-    calls: SummaryCalls, before: SummaryPiece | None, piece: SummaryPiece
-) -> PieceSummary | None:
-    """Have the model write chapters for five minutes of scenes. None if empty, or on failure."""
-    if not any(scene.caption or scene.speech or scene.text for scene in piece.scenes):
+def write_piece(calls: SummaryCalls, piece: list[ChapterPart]) -> PieceSummary | None:
+    """Have the model write of each chapter in five minutes. None if empty, or on failure."""
+    if not (parts := [part for part in piece if part.has_words]):
         return None
-    earlier = before.scenes if before else []
-    lead_in = [scene for scene in earlier if scene.end > piece.start - _LEAD_IN_SECONDS]
-    rows = _rows(piece.scenes)
     data = as_data(
-        just_before=[_row_data(row) for row in _rows(lead_in)],
-        rows=[{"row": number, **_row_data(row)} for number, row in enumerate(rows, 1)],
+        parts=[
+            {"part": number, "rows": [_row_data(row) for row in _rows(part.scenes)]}
+            for number, part in enumerate(parts, 1)
+        ]
     )
-    request = ChatRequest(prompt(__package__, "outline"), data, max_tokens=1536)
-    since = lead_in[0].start if lead_in else piece.start
-    outline = calls.generate(request, Outline, "chapters", (piece.start, piece.end), since)
-    if outline is None:
+    tokens = max(_MIN_TOKENS, _TOKENS_A_PART * len(parts))
+    request = ChatRequest(prompt(__package__, "chapters"), data, max_tokens=tokens)
+    start, end = parts[0].start, parts[-1].end
+    reply = calls.generate(request, Synopses, "chapters", (start, end), start)
+    if reply is None:
         return None
     # A model may number them out of order, twice, or past the end.
-    parts = {min(max(c.first_row, 1), len(rows)) - 1: c for c in reversed(outline.chapters)}
-    firsts = sorted(parts)[:_MAX_CHAPTERS]
-    spans = pairwise([0, *firsts[1:], len(rows)])
-    chapters = [
-        _written(rows[first][0].start, rows[stop - 1][-1].end, parts[key].title, parts[key].text)
-        for key, (first, stop) in zip(firsts, spans, strict=True)
-    ]
-    titles = "; ".join(chapter.title for chapter in chapters)
-    digest = _written(piece.start, piece.end, titles, outline.overall)
-    return PieceSummary(chapters, digest, outline.continues and bool(lead_in))
+    replies = {synopsis.part: synopsis for synopsis in reversed(reply.parts)}
+    written = {}
+    for number, part in enumerate(parts, 1):
+        if synopsis := replies.get(number):
+            written[part.chapter] = _written(part.start, part.end, synopsis.title, synopsis.text)
+        else:
+            calls.note_missing("chapters", (part.start, part.end), "the model left it out")
+    titles = "; ".join(draft.title for draft in written.values())
+    return PieceSummary(written, _written(start, end, titles, reply.overall))
 
 
-def join_chapter(calls: SummaryCalls, parts: list[Draft]) -> list[Draft]:
-    """Have the model merge the parts of a chapter into one. On failure, return the parts."""
-    joined = _condense(calls, parts, "join", "joined chapter") if parts[1:] else None
-    return [joined] if joined else parts
+def join_chapter(calls: SummaryCalls, parts: list[Draft]) -> Draft | None:
+    """Have the model merge the parts of a chapter into one. None on failure, or with no parts."""
+    return _condense(calls, parts, "join", "chapter") if parts[1:] else next(iter(parts), None)
 
 
 def write_digest(calls: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:

@@ -1,4 +1,4 @@
-"""The entry point of `summary`: an able model writes it, or else it quotes captions and speech."""
+"""The entry point of `summary`: the outline, with its words rewritten if there is an able model."""
 
 import threading
 from collections import deque
@@ -6,27 +6,25 @@ from collections.abc import Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import interruptible_sleep, model_priority
 from longtake.core.parallel import parallel_map
 from longtake.core.priority import Priority
+from longtake.query.outline.outliner import read_outline
+from longtake.query.outline.records import Extract, OutlineChapter, OutlineProgramme
 from longtake.query.reading.windows import Window
-from longtake.query.schemas.summaries import Chapter, Summary
-from longtake.query.summaries import pieces
-from longtake.query.summaries.drafts import Draft
-from longtake.query.summaries.extractive import extract_chapters, extract_digest
+from longtake.query.schemas.summaries import Chapter, Excerpt, Programme, Summary
+from longtake.query.summaries.drafts import Draft, extract_chapter, extract_digest
 from longtake.query.summaries.map_reduce import (
-    FAN_IN,
     PieceSummary,
     SummaryCalls,
     join_chapter,
     write_digest,
     write_piece,
 )
-from longtake.query.summaries.pieces import SceneContent, SummaryPiece, pieces_of, scene_contents
+from longtake.query.summaries.pieces import ChapterPart, pieces_of
 
 # How many pieces are read ahead of the oldest unanswered one, for each concurrent call.
 _READ_AHEAD = 4
@@ -42,72 +40,91 @@ class Summariser:
         llm = self.models.llm
         calls = SummaryCalls(llm, self.window, max_calls, stop)
         with model_priority(Priority.ASK, stop):
-            if llm.ability == "full":
+            programmes = read_outline(self.index, self.models, self.window)
+            chapters = [chapter for programme in programmes for chapter in programme.chapters]
+            if chapters and llm.ability == "full":
                 with ThreadPoolExecutor(llm.concurrency, "summary") as pool:
-                    chapters, digest = self._write(calls, pool)
+                    drafts, digest = self._write(chapters, calls, pool)
             else:
-                chapters = extract_chapters(map(self._contents, self._pieces()))
-                digest = extract_digest(chapters) if chapters else None
+                drafts, digest = list(map(extract_chapter, chapters)), _extracted(chapters)
         return Summary(
             digest=digest.text if digest else "",
             method=digest.method if digest else "extracted",
-            chapters=parallel_map(self._chapter, chapters),
+            programmes=parallel_map(self._programme, programmes),
+            chapters=parallel_map(self._chapter, zip(chapters, drafts, strict=True)),
             problems=calls.problems(),
             coverage=self.window.coverage(),
             usage=calls.usage(),
         )
 
-    def _write(self, calls: SummaryCalls, pool: Executor) -> tuple[list[Draft], Draft | None]:
-        runs: list[list[Draft]] = []
+    def _write(
+        self, chapters: list[OutlineChapter], calls: SummaryCalls, pool: Executor
+    ) -> tuple[list[Draft], Draft | None]:
+        """Have the model write each chapter and the digest. What it does not write is extracted."""
+        parts: list[list[Draft]] = [[] for _ in chapters]
+        unwritten: set[int] = set()
         digests: list[Draft] = []
-        for part in self._piece_summaries(calls, pool):
-            first, *others = part.chapters
-            if part.continues and _may_join(runs[-1], first):
-                runs[-1].append(first)
-            else:
-                runs.append([first])
-            runs += ([chapter] for chapter in others)
-            digests.append(part.digest)
-        chapters = list(chain.from_iterable(pool.map(partial(join_chapter, calls), runs)))
-        return chapters, write_digest(calls, pool, digests) if digests else None
+        for piece, written in self._written_pieces(chapters, calls, pool):
+            for part in piece:
+                if draft := written and written.parts.get(part.chapter):
+                    parts[part.chapter].append(draft)
+                elif part.has_words:
+                    unwritten.add(part.chapter)
+            begun = [chapters[p.chapter] for p in piece if chapters[p.chapter].start == p.start]
+            if digest := written.digest if written else _extracted(begun):
+                digests.append(digest)
+        whole = ([] if number in unwritten else own for number, own in enumerate(parts))
+        joined = pool.map(partial(join_chapter, calls), whole)
+        drafts = [
+            draft or extract_chapter(chapter)
+            for chapter, draft in zip(chapters, joined, strict=True)
+        ]
+        return drafts, write_digest(calls, pool, digests) if digests else None
 
-    def _piece_summaries(self, calls: SummaryCalls, pool: Executor) -> Iterator[PieceSummary]:
-        def one(before: SummaryPiece | None, piece: SummaryPiece) -> PieceSummary:
-            if part := write_piece(calls, before, piece):
-                return part
-            chapters = extract_chapters([self._contents(piece)])
-            return PieceSummary(chapters, extract_digest(chapters))
+    def _written_pieces(
+        self, chapters: list[OutlineChapter], calls: SummaryCalls, pool: Executor
+    ) -> Iterator[tuple[list[ChapterPart], PieceSummary | None]]:
+        def write(piece: list[ChapterPart]) -> tuple[list[ChapterPart], PieceSummary | None]:
+            return piece, write_piece(calls, piece)
 
-        running: deque[Future[PieceSummary]] = deque()
-        before = None
-        for piece in self._pieces():
-            running.append(pool.submit(one, before, piece))
-            before = piece
+        running: deque[Future[tuple[list[ChapterPart], PieceSummary | None]]] = deque()
+        for piece in pieces_of(self.index, self.window, chapters):
+            interruptible_sleep(0)  # Raises if the summary has been cancelled.
+            running.append(pool.submit(write, piece))
             if len(running) > _READ_AHEAD * self.models.llm.concurrency:
                 yield running.popleft().result()
         yield from (future.result() for future in running)
 
-    def _pieces(self) -> Iterator[SummaryPiece]:
-        for piece in pieces_of(self.index, self.window):
-            interruptible_sleep(0)  # Raises if the summary has been cancelled.
-            yield piece
+    def _programme(self, programme: OutlineProgramme) -> Programme:
+        return Programme(
+            start=programme.start,
+            end=programme.end,
+            wall_clock=self.window.wall_clock(programme.start),
+            kind=programme.kind,
+            title=programme.title,
+        )
 
-    def _contents(self, piece: SummaryPiece) -> list[SceneContent]:
-        return scene_contents(self.index, self.window, piece, self.models.text.name)
-
-    def _chapter(self, draft: Draft) -> Chapter:
-        start, end = self.window.trim(draft.start, draft.end)
+    def _chapter(self, drafted: tuple[OutlineChapter, Draft]) -> Chapter:
+        chapter, draft = drafted
+        heading = chapter.heading if draft.method == "extracted" else None
         return Chapter(
-            start=start,
-            end=end,
-            wall_clock=self.window.wall_clock(start),
+            start=chapter.start,
+            end=chapter.end,
+            wall_clock=self.window.wall_clock(chapter.start),
             title=draft.title,
             text=draft.text,
             method=draft.method,
+            title_from=_excerpt(heading) if heading else None,
+            excerpts=list(map(_excerpt, chapter.digest)),
         )
 
 
-def _may_join(run: list[Draft], following: Draft) -> bool:
-    """Say whether a chapter may join `run`: model-written and in one hour, to bound the prompt."""
-    hour = pieces.PIECE_SECONDS * FAN_IN
-    return run[-1].method == "written" and run[0].start // hour == following.start // hour
+def _extracted(chapters: list[OutlineChapter]) -> Draft | None:
+    """Make a digest of chapters, leaving out adverts unless there is nothing else."""
+    own = [chapter for chapter in chapters if chapter.kind != "advert"] or chapters
+    titled = [chapter for chapter in own if chapter.heading] or own
+    return extract_digest(list(map(extract_chapter, titled))) if titled else None
+
+
+def _excerpt(extract: Extract) -> Excerpt:
+    return Excerpt(**dict(extract))

@@ -1,0 +1,105 @@
+"""Chooses the few sentences, or failing those the captions, that best stand for a chapter."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from longtake.core.text.folding import folded_words
+from longtake.query.outline.material import SceneCaption, Utterance, cosines
+from longtake.query.outline.records import Extract
+
+_MAX_SENTENCES, _MAX_SUBJECTS = 3, 2
+_SENTENCE_CHARACTERS = 300
+_WORDS_IN_A_STATEMENT = 4
+# Another sentence must bring the chosen ones this much nearer to all the rest, in mean cosine.
+_WORTH_ADDING = 0.06
+# A story's first sentence tends to say what it is about, and so counts for this much more.
+_LEAD_BONUS = 0.08
+
+_PICTURE = "(?:the|this) (?:image|picture|scene|video|frame)"
+_PREAMBLE = re.compile(
+    rf"^(?:in {_PICTURE},? (?:we (?:can )?see |there (?:is|are) )?"
+    rf"|(?:{_PICTURE}|an? [\w-]+ (?:scene|photograph)) "
+    r"(?:captures|shows|depicts|features|displays|is of|is) "
+    r"|an? close-up(?: view| shot)? of )",
+    re.IGNORECASE,
+)
+# Captions are in English. What follows their subject is where a small model invents.
+_AFTER_SUBJECT = re.compile(
+    r"[.;:]| (?:is|are|was|were|has|have|with|while|that|which|who|in|on|at|against|under|from"
+    r"|near|by|shows|stands|sits|displays|(?<!\ba )(?<!\ban )(?!building|painting)\w{3,}(?:ing|ed)"
+    r"(?= (?:an?|the|in|on|at|to|up|down|by|with|through|over|around)\b))\b"
+    r"|,(?= (?:an?|the|\w+ly) )"
+)
+# A small model misreads lettering, which is READ's to tell.
+_ABOUT_LETTERING = re.compile(r"[\"\u201c]|\b(?:text|words?|reads|says)\b")
+_MIN_SUBJECT_SHARE = 0.25
+
+
+def shortened(text: str, limit: int) -> str:
+    """Put a text on one line of at most `limit` characters, cutting between words if possible."""
+    line = " ".join(text.split())
+    if len(line) <= limit:
+        return line
+    space = line.rfind(" ", limit // 2, limit)
+    return line[: space if space > 0 else limit - 1].rstrip(",;:") + "\u2026"
+
+
+def statements(said: Sequence[Utterance]) -> list[Utterance]:
+    """Return the sentences that are long enough to say something."""
+    return [line for line in said if len(folded_words(line.text)) >= _WORDS_IN_A_STATEMENT]
+
+
+def key_sentences(said: Sequence[Utterance]) -> list[Extract]:
+    """Return the most typical sentence, and then those that best cover the rest, in time order."""
+    if not (lines := statements(said) or said):
+        return []
+    vectors = np.stack([line.vector for line in lines])
+    seconds = np.array([max(line.end - line.start, 0.01) for line in lines])
+    likeness, shares = cosines(vectors, vectors), seconds / seconds.sum()
+    picked: list[Utterance] = []
+    reached = np.full(len(lines), -1.0)
+    while len(picked) < _MAX_SENTENCES:
+        gains = ((likeness - reached).clip(0) * shares).sum(axis=1)
+        gains[0] += 0 if picked else _LEAD_BONUS
+        if gains[best := gains.argmax()] < _WORTH_ADDING:
+            break
+        picked.append(lines[best])
+        reached = np.maximum(reached, likeness[best])
+    return [
+        Extract(
+            start=s.start, end=s.end, text=shortened(s.text, _SENTENCE_CHARACTERS), source="speech"
+        )
+        for s in sorted(picked, key=lambda line: line.start)
+    ]
+
+
+def agreed_subjects(captions: Sequence[SceneCaption], start: float, end: float) -> list[Extract]:
+    """Return the subjects on which the captions of a range agree, the longest shown first."""
+    by_noun: dict[str, list[tuple[float, SceneCaption]]] = defaultdict(list)
+    for caption in captions:
+        seconds = min(end, caption.end) - max(start, caption.start)
+        is_inside = seconds >= min(end - start, caption.end - caption.start) / 2
+        words = folded_words(subject_of(caption.text))
+        if words and is_inside and not _ABOUT_LETTERING.search(caption.text):
+            by_noun[words[-1]].append((seconds, caption))
+    described = sum(seconds for group in by_noun.values() for seconds, _ in group)
+    subjects = []
+    for group in sorted(by_noun.values(), key=lambda group: -sum(seconds for seconds, _ in group)):
+        share = sum(seconds for seconds, _ in group) / described
+        if share >= (_MIN_SUBJECT_SHARE if group[1:] else 2 * _MIN_SUBJECT_SHARE):
+            # The shortest wording claims least.
+            _, caption = min(group, key=lambda pair: (len(subject_of(pair[1].text)), -pair[0]))
+            text = subject_of(caption.text)
+            subjects.append(
+                Extract(start=caption.start, end=caption.end, text=text, source="caption")
+            )
+    return subjects[:_MAX_SUBJECTS]
+
+
+def subject_of(caption: str) -> str:
+    """Return what a caption is of: "A red bus" for "A red bus is parked by a tower"."""
+    subject = _AFTER_SUBJECT.split(_PREAMBLE.sub("", caption), maxsplit=1)[0].strip(" ,")
+    return subject[:1].upper() + subject[1:]

@@ -1,0 +1,210 @@
+"""Sorts the text on screen into headings, a channel's logos and watermarks, and credits."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from rapidfuzz import fuzz
+
+from longtake.core import ranges
+from longtake.core.media.boxes import is_in_corner, same_place, width
+from longtake.core.text.folding import folded_words
+from longtake.query.outline.material import Material, ScreenText, mean_direction
+
+# Two readings in one place are of one text if one is this much like a part of the other, of 100.
+_SAME_TEXT = 80
+# A logo or a watermark is up for this long in all, in a corner or over this many cuts.
+_LOGO_SECONDS, _LOGO_CUTS = 25, 3
+# A logo that is not read for this long is taken to have stayed.
+_LOGO_LAPSE_SECONDS = 8
+# A line that comes with this many different texts is a label, such as BREAKING NEWS.
+_LABEL_USES = 3
+_MIN_SECONDS, _MAX_LINES, _MAX_CHARACTERS = 1.5, 3, 100
+# Heights of a line, as shares of the picture's.
+_MIN_STRAP_HEIGHT, _MIN_SLIDE_TITLE_HEIGHT, _MIN_CARD_HEIGHT = 0.035, 0.05, 0.06
+_TOP_BAND, _LOWER_THIRD, _CENTRED = 0.25, 0.62, 0.12
+_NAME_STRAP_SECONDS = 15
+# A strap is a headline if it is this near in meaning to what is said while it is up.
+_ON_TOPIC, _TALK_REACH_SECONDS = 0.3, 10
+# Rolling credits are this many blocks in a row, mostly of capitalised words, with little speech.
+_CREDIT_BLOCKS, _CREDIT_LAPSE_SECONDS, _CAPITALISED_SHARE, _TALK_SHARE = 6, 6, 0.6, 0.5
+
+WEB_ADDRESS = re.compile(r"\bwww\.|https?:|\w\.(?:com|org|net|co|tv|io|de|fr|es|it|nl|jp)\b", re.I)
+_TIME_OR_DATE = re.compile(r"\d[:\uff1a]\d\d|\d{1,4}[-/.]\d\d?[-/.]\d{2,4}")
+_CREDIT = re.compile(
+    r"\b(?:presents?|presenta|presente|prasentiert|starring|copyright|productions?$|coming soon"
+    r"|(?:directed|produced|written|edited|music|supported|sponsored|created|film) by"
+    r"|the end$|regie|realise par|un film de|dirigid[oa] por|diretto da)\b"
+)
+
+
+@dataclass(frozen=True)
+class Heading:
+    """Text that may name a chapter: a title card, a slide's title or a headline strap."""
+
+    shown: ScreenText
+    """The text's first showing, less any label."""
+    spans: ranges.Ranges
+    is_card: bool
+    """It is set as a title, so it need not be about what is said."""
+
+
+@dataclass(frozen=True)
+class Graphics:
+    headings: list[Heading]
+    logos: list[ranges.Ranges]
+    """For each logo or watermark, the ranges in which it is up."""
+    credits: ranges.Ranges
+    passing: list[ScreenText]
+    """The text that neither scrolls nor belongs to a logo or the credits."""
+
+
+def sort_graphics(material: Material) -> Graphics:
+    credit_spans = _credits(material)
+    still = [
+        text
+        for text in material.shown
+        if not text.moving and not ranges.within([(text.start, text.end)], credit_spans)
+    ]
+    distinct = {tuple(text.lines) for text in still if text.lines[1:]}
+    uses = Counter(line for lines in distinct for line in lines)
+    cuts = [scene.start for scene in material.scenes if scene.cut]
+    graphics = Graphics([], [], credit_spans, [])
+    for showings in _same_texts(still):
+        spans = ranges.union((text.start, text.end) for text in showings)
+        longest = max(showings, key=lambda text: text.end - text.start)
+        is_on_topic = not _is_at_edge(longest) and _is_on_topic(longest, material)
+        if not is_on_topic and _is_logo(longest, spans, cuts):
+            graphics.logos.append(bridged(spans, _LOGO_LAPSE_SECONDS))
+            continue
+        graphics.passing.extend(showings)
+        if _reads_as_title(longest) and not _is_name_strap(longest):
+            is_card = _is_card(longest)
+            own = [line for line in longest.lines if uses[line] < _LABEL_USES]
+            if own and (is_card or is_on_topic):
+                shown = replace(
+                    longest, lines=[line if line in own else "" for line in longest.lines]
+                )
+                graphics.headings.append(Heading(shown, spans, is_card))
+    return graphics
+
+
+def bridged(spans: ranges.Ranges, seconds: float) -> ranges.Ranges:
+    """Join the ranges that are at most this many seconds apart."""
+    joined: ranges.Ranges = []
+    for start, end in spans:
+        if joined and start - joined[-1][1] <= seconds:
+            joined[-1] = (joined[-1][0], end)
+        else:
+            joined.append((start, end))
+    return joined
+
+
+def letters_of(text: str) -> str:
+    return "".join(folded_words(text))
+
+
+def _same_texts(texts: list[ScreenText]) -> list[list[ScreenText]]:
+    """Group the showings of each text, allowing for misread and half-hidden ones."""
+    groups: list[tuple[str, list[ScreenText]]] = []
+    for text in sorted(texts, key=lambda text: text.start - text.end):
+        letters = letters_of(text.text)
+        alike = (
+            showings
+            for spelt, showings in groups
+            if same_place(text.box, showings[0].box)
+            and len(text.lines) == len(showings[0].lines)
+            and _is_reading_of(letters, spelt)
+        )
+        if group := next(alike, None):
+            group.append(text)
+        else:
+            groups.append((letters, [text]))
+    return [showings for _, showings in groups]
+
+
+def _is_reading_of(letters: str, spelt: str) -> bool:
+    compare = fuzz.partial_ratio if len(letters) < len(spelt) else fuzz.ratio
+    return compare(letters, spelt) >= _SAME_TEXT
+
+
+def _is_at_edge(text: ScreenText) -> bool:
+    left, top, right, bottom = text.box
+    return ((right < 0.3 or left > 0.7) and (bottom < 0.2 or top > 0.9)) or is_in_corner(text.box)
+
+
+def _is_logo(text: ScreenText, spans: ranges.Ranges, cuts: list[float]) -> bool:
+    shots = {
+        shot
+        for start, end in spans
+        for shot in range(bisect_left(cuts, start + 0.5), bisect_left(cuts, end - 0.5) + 1)
+    }
+    stays = _is_at_edge(text) or len(shots) > _LOGO_CUTS
+    return stays and ranges.length(spans) >= _LOGO_SECONDS
+
+
+def _is_on_topic(text: ScreenText, material: Material) -> bool:
+    start, end = text.start - _TALK_REACH_SECONDS, text.end + _TALK_REACH_SECONDS
+    said = [line.vector for line in material.said if line.end > start and line.start < end]
+    if not said or text.vector is None:
+        return False
+    return float((mean_direction(said) * text.vector).sum()) >= _ON_TOPIC
+
+
+def _reads_as_title(text: ScreenText) -> bool:
+    words = text.text
+    letters, figures = sum(map(str.isalpha, words)), sum(map(str.isdigit, words))
+    return (
+        text.end - text.start >= _MIN_SECONDS
+        and text.line_height >= _MIN_STRAP_HEIGHT
+        and len(text.lines) <= _MAX_LINES
+        and len(words) <= _MAX_CHARACTERS
+        and letters >= max(4 if words.isascii() else 2, 2 * figures)
+        and not _is_at_edge(text)
+        and not (WEB_ADDRESS.search(words) or _TIME_OR_DATE.search(words))
+        and not _CREDIT.search(" ".join(folded_words(words)))
+    )
+
+
+def _is_name_strap(text: ScreenText) -> bool:
+    """Say whether a text is set out as a person's name above their role."""
+    name = text.lines[0].split()
+    return (
+        text.box[1] >= _LOWER_THIRD
+        and len(text.lines) > 1
+        and text.end - text.start <= _NAME_STRAP_SECONDS
+        and 2 <= len(name) <= 3
+        and all(word[0].isupper() for word in name)
+    )
+
+
+def _is_card(text: ScreenText) -> bool:
+    left, top, right, bottom = text.box
+    if bottom <= _TOP_BAND:
+        return text.line_height >= _MIN_SLIDE_TITLE_HEIGHT and width(text.box) >= _CENTRED
+    is_centred = abs((left + right) / 2 - 0.5) <= _CENTRED
+    return is_centred and top < _LOWER_THIRD and text.line_height >= _MIN_CARD_HEIGHT
+
+
+def _credits(material: Material) -> ranges.Ranges:
+    """Return the ranges of rolling credits, with the cards that come just before and after."""
+    rolling = [text for text in material.shown if text.moving and text.lines[1:]]
+    spoken = ranges.union((line.start, line.end) for line in material.said)
+    found = []
+    for start, end in bridged(
+        ranges.union((t.start, t.end) for t in rolling), _CREDIT_LAPSE_SECONDS
+    ):
+        blocks = [text for text in rolling if start <= text.start <= end]
+        initials = [word[0] for text in blocks for word in text.text.split() if word[0].isalpha()]
+        if (
+            len(blocks) >= _CREDIT_BLOCKS
+            and sum(map(str.isupper, initials)) >= _CAPITALISED_SHARE * len(initials) > 0
+            and ranges.length(ranges.within(spoken, [(start, end)])) < _TALK_SHARE * (end - start)
+        ):
+            found.append((start, end))
+    lists = ranges.union((t.start, t.end) for t in material.shown if t.moving or t.lines[1:])
+    # A ticker may run through the credits and beyond, so only so much is added.
+    near = ranges.union((start - 2 * _CREDIT_LAPSE_SECONDS, end + 60) for start, end in found)
+    joined = bridged(ranges.within(lists, near), _CREDIT_LAPSE_SECONDS)
+    return [span for span in joined if ranges.within([span], found)]

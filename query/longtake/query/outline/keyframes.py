@@ -1,0 +1,67 @@
+"""Looks at stored keyframes, to find black ones and to read a heading a second time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from longtake.core.errors import BadMedia
+from longtake.core.media.boxes import height
+from longtake.core.media.frames import StreamFrames
+from longtake.core.media.pictures import crop, from_jpeg
+from longtake.core.models.protocols import OcrModel
+from longtake.query.outline.graphics import letters_of
+from longtake.query.outline.material import ScreenText
+from longtake.query.reading.scenes import bare_scene
+
+# A black picture compresses to less than this, and all but a logo's worth of it is this dark.
+_BLACK_JPEG_BYTES, _BLACK_PERCENTILE, _BLACK_LEVEL = 12_000, 99.5, 24
+# Plain lettering is read at 0.99 or more, and misread lettering at about 0.85.
+_SURELY_READ = 0.95
+_FRAMES_READ = 2
+_MARGIN = 0.03
+
+
+@dataclass(frozen=True)
+class KeyframeChecks:
+    frames: StreamFrames
+    ocr: OcrModel
+
+    def is_black(self, time: float) -> bool:
+        jpeg = self.frames.kept(time)
+        if not jpeg or len(jpeg) > _BLACK_JPEG_BYTES:
+            return False
+        grey = np.asarray(from_jpeg(jpeg).reduce(4).convert("L"))
+        return bool(np.percentile(grey, _BLACK_PERCENTILE) < _BLACK_LEVEL)
+
+    def confirmed_heights(self, text: ScreenText) -> list[float] | None:
+        """Return the height of each of a text's lines, if OCR surely reads them all the same again.
+
+        An empty line is not looked for, and has a height of 0.
+        """
+        left, top, right, bottom = text.box
+        box = (
+            max(0, left - _MARGIN),
+            max(0, top - _MARGIN),
+            min(1, right + _MARGIN),
+            min(1, bottom + _MARGIN),
+        )
+        wanted = [letters_of(line) for line in text.lines]
+        for jpeg in self._pictures_of(text):
+            part, heights = crop(from_jpeg(jpeg), box), {"": 0.0}
+            for found in self.ocr.find(part):
+                line = self.ocr.read(crop(part, found))
+                if line.confidence >= _SURELY_READ and not line.is_partial:
+                    heights.setdefault(letters_of(line.text), height(found) * height(box))
+            if all(line in heights for line in wanted):
+                return [heights[line] for line in wanted]
+        return None
+
+    def _pictures_of(self, text: ScreenText) -> Iterator[bytes]:
+        middle = (text.start + text.end) / 2
+        times = self.frames.keyframe_times(bare_scene(text.start, text.end))
+        for time in sorted(times, key=lambda time: abs(time - middle))[:_FRAMES_READ] or [middle]:
+            try:
+                yield self.frames.at(time)
+            except BadMedia:
+                return  # The video is lost or has expired, so the reading cannot be confirmed.
