@@ -166,7 +166,7 @@ def test_a_stop_is_honoured(tiny):
 
 
 def test_a_converted_folder_serves_as_the_model():
-    with model_files.converted_whisper(model_folder("openai/whisper-base")) as folder:
+    with model_files.converted(model_folder("openai/whisper-base"), "whisper", "float16") as folder:
         LocalSpeechRecognizer(str(folder), None, "cpu").load()
         assert (folder / "model.bin").stat().st_size < 200e6
 

@@ -9,7 +9,7 @@ import numpy as np
 from longtake.core.index.bm25 import is_stopword, stems
 from longtake.core.media.pictures import from_jpeg
 from longtake.core.models.local.adapters import LocalVlm
-from longtake.core.models.protocols import Detection, Models
+from longtake.core.models.protocols import Detection, Models, Reading
 from tests.support.fake_model import Fake
 from tests.support.fake_speech import FakeListener
 from tests.support.fake_text import FakeReader
@@ -26,6 +26,10 @@ def vector(words, vocabulary):
 
 def words_in(text):
     return re.findall(r"\w+", text.lower())
+
+
+def keyword_stems(text):
+    return stems(" ".join(word for word in words_in(text) if not is_stopword(word)))
 
 
 class FakeFrames(Fake):
@@ -56,9 +60,36 @@ class FakeReranker(Fake):
 
     def score(self, query, passages):
         self.called(query)
-        wanted = stems(" ".join(word for word in words_in(query) if not is_stopword(word)))
+        wanted = keyword_stems(query)
         shares = (len(wanted & stems(passage)) / max(1, len(wanted)) for passage in passages)
         return [16 * share - 8 for share in shares]
+
+
+class FakePassageReader(Fake):
+    """Finds the sentence with all of a question's keywords, and answers with its other ones."""
+
+    def read(self, question, passage):
+        self.called((question, passage))
+        asked = keyword_stems(question)
+        for sentence in re.split(r"(?<=[.?!)])\s+", passage):
+            new = [w for w in re.finditer(r"[\w:]+", sentence) if keyword_stems(w[0]) - asked]
+            if new and asked <= keyword_stems(sentence):
+                return Reading({sentence[new[0].start() : new[-1].end()]: 0.98}, 0.01)
+        return Reading({"purple": 0.01}, 0.98)
+
+    def states(self, question, passage):
+        return 0.95 if keyword_stems(question) <= keyword_stems(passage) else 0.05
+
+    def choose(self, question, passage, options):
+        self.called((question, passage))
+        if list(options) == ["yes", "no"]:
+            chance = self.states(question, passage)
+            return [0, chance] if "not" in words_in(passage) else [chance, 0]
+        said = [keyword_stems(option) <= keyword_stems(passage) for option in options]
+        return [0.95 * each / max(1, sum(said)) for each in said]
+
+    def translate(self, text):
+        return text, 0.9
 
 
 class FakeSubjects(Fake):
@@ -111,6 +142,7 @@ def fake_models(frames="frames", vlm="vlm"):
         speech=FakeListener("speech"),
         ocr=FakeReader("ocr"),
         reranker=FakeReranker("reranker"),
+        reader=FakePassageReader("reader"),
     )
 
 

@@ -15,7 +15,7 @@ def conversions(tmp_path, monkeypatch):
     """`tmp_path` is a model, whose conversion is a copy."""
     done = []
 
-    def convert(folder, made):
+    def convert(folder, made, precision):
         made.mkdir()
         (made / "model.bin").write_bytes((folder / "model.safetensors").read_bytes())
         done.append(made)
@@ -28,7 +28,7 @@ def conversions(tmp_path, monkeypatch):
 
 
 def loaded(folder):
-    with model_files.converted_whisper(folder) as ready:
+    with model_files.converted(folder, "whisper", "float16") as ready:
         return (ready / "model.bin").read_text()
 
 

@@ -121,6 +121,29 @@ class Reranker(Model, Protocol):
 
 
 @dataclass(frozen=True)
+class Reading:
+    answers: dict[str, float]
+    """The likeliest short answers, with their probabilities."""
+    no_answer: float
+    """The probability that the passage does not answer the question."""
+
+
+class PassageReader(Model, Protocol):
+    """Answers a question from one passage. It knows only languages in the Latin alphabet."""
+
+    def read(self, question: str, passage: str) -> Reading: ...
+
+    def states(self, question: str, passage: str) -> float:
+        """Return the probability that the passage states the answer, as a check on `read`."""
+
+    def choose(self, question: str, passage: str, options: Sequence[str]) -> list[float]:
+        """Return each option's probability. The rest is that of the passage not saying."""
+
+    def translate(self, text: str) -> tuple[str, float]:
+        """Return a short text in English, and that translation's probability."""
+
+
+@dataclass(frozen=True)
 class Detection:
     kind: EntityKind
     label: str
@@ -175,3 +198,4 @@ class Models:
     speech: SpeechRecognizer
     ocr: OcrModel
     reranker: Reranker
+    reader: PassageReader

@@ -9,10 +9,12 @@ from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
     PP_OCR,
+    READER,
     RERANKER,
     SMOLVLM2,
     LocalFrameEncoder,
     LocalOcr,
+    LocalReader,
     LocalReranker,
     LocalSpeechRecognizer,
     LocalSubjectDetector,
@@ -34,6 +36,7 @@ def choose_models(settings: Settings) -> Models:
         speech=_speech_model(settings),
         ocr=LocalOcr(),
         reranker=LocalReranker(RERANKER, settings.device),
+        reader=LocalReader(READER),
     )
 
 
@@ -41,7 +44,9 @@ def _hub_models(settings: Settings) -> list[str]:
     """List the Hugging Face models that these settings use, except Whisper and open_clip models."""
     frames = [DEFAULT_FRAME_MODEL] if settings.frame_model == DEFAULT_FRAME_MODEL else []
     chat = [] if settings.vlm else [SMOLVLM2]
-    return [*frames, settings.text_model, RERANKER, DETR, DINOV2, *chat]
+    has_able = any(each and each.ability == "full" for each in (settings.vlm, settings.llm))
+    reader = [] if has_able else [READER]
+    return [*frames, settings.text_model, RERANKER, DETR, DINOV2, *chat, *reader]
 
 
 def absent_models(settings: Settings) -> list[str]:
@@ -58,6 +63,8 @@ def pull_models(settings: Settings) -> list[str]:
     for name in names:
         model_folder(name)
     _speech_model(settings).load()  # It is converted as it loads.
+    if READER in names:
+        LocalReader(READER).load()  # So is this one.
     LocalOcr().load()  # Its files come with RapidOCR.
     return list(dict.fromkeys([settings.frame_model, *names, speech, PP_OCR]))
 

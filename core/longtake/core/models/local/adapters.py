@@ -21,7 +21,14 @@ from PIL.Image import Image, Resampling
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
 from longtake.core.errors import BadReply, InputError, Unavailable
 from longtake.core.models.local.model_files import model_folder, whisper_folder
-from longtake.core.models.protocols import ChatRequest, Detection, SchemaT, TextLine, Transcription
+from longtake.core.models.protocols import (
+    ChatRequest,
+    Detection,
+    Reading,
+    SchemaT,
+    TextLine,
+    Transcription,
+)
 from longtake.core.models.scheduler import CONCURRENT_CALLS, compute_slot
 from longtake.core.schema.base import Box
 from longtake.core.telemetry.logs import log, milliseconds_since
@@ -31,6 +38,7 @@ from longtake.core.vectors import Vector
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
+READER = "google/flan-t5-large"
 RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 PP_OCR = "PP-OCRv6-small"
 
@@ -145,6 +153,23 @@ class LocalReranker(LazyModel):
 
     def score(self, query: str, passages: Sequence[str]) -> list[float]:
         return self.run("score", query, passages) if passages else []
+
+
+class LocalReader(LazyModel):
+    def __init__(self, name: str) -> None:
+        super().__init__("reader:FlanT5", name, "cpu")
+
+    def read(self, question: str, passage: str) -> Reading:
+        return self.run("read", question, passage)
+
+    def states(self, question: str, passage: str) -> float:
+        return self.run("states", question, passage)
+
+    def choose(self, question: str, passage: str, options: Sequence[str]) -> list[float]:
+        return self.run("choose", question, passage, options)
+
+    def translate(self, text: str) -> tuple[str, float]:
+        return self.run("translate", text)
 
 
 class LocalSubjectDetector:

@@ -1,6 +1,6 @@
 """Finds a model's files in a local folder or the Hugging Face cache, or downloads them.
 
-Whisper's weights are published for torch, so they are converted for CTranslate2 once, and cached.
+Whisper and the reader are published for torch, so each is converted for CTranslate2 and cached.
 """
 
 import io
@@ -26,6 +26,7 @@ from longtake.core.telemetry.logs import log
 
 # Repositories also carry the same weights for other runtimes, in gigabytes that are never read.
 _CONFIG_FILES = ["*.json", "*.txt"]
+_KEPT_FILES = ["tokenizer.json", "preprocessor_config.json"]
 TORCH_WEIGHTS = "model.safetensors"
 CTRANSLATE2_WEIGHTS = "model.bin"
 _WHISPER_SIZE = re.compile(r"(tiny|base|small|medium)(\.en)?|large-(v2|v3|v3-turbo)")
@@ -113,39 +114,39 @@ def whisper_folder(name: str) -> Path:
 
 
 @contextmanager
-def converted_whisper(folder: Path) -> Iterator[Path]:
-    """Yield a folder with a Whisper model in CTranslate2's format, valid until the block ends."""
+def converted(folder: Path, role: str, precision: str) -> Iterator[Path]:
+    """Yield a folder with a model in CTranslate2's format, valid until the block ends."""
     if not (folder / "tokenizer.json").exists():
         # Otherwise faster-whisper would download another model's tokenizer.
         raise FileNotFoundError("it has no tokenizer.json")
     if (folder / CTRANSLATE2_WEIGHTS).exists():
         yield folder
-    elif (cached := _cache_path(folder)).is_dir():
+    elif (cached := _cache_path(folder, role)).is_dir():
         yield cached
     else:
         with scratch_folder() as scratch:
-            _convert(folder, output := Path(scratch, "model"))
+            _convert(folder, output := Path(scratch, "model"), precision)
             _store(output, cached)
             yield output
 
 
-def _cache_path(folder: Path) -> Path:
+def _cache_path(folder: Path, role: str) -> Path:
     weights = (folder / TORCH_WEIGHTS).resolve()
     found = weights.stat()
     version = sha256(repr((str(weights), found.st_size, int(found.st_mtime))).encode())
-    return Path(constants.HF_ASSETS_CACHE, "longtake", f"whisper-{version.hexdigest()[:16]}")
+    return Path(constants.HF_ASSETS_CACHE, "longtake", f"{role}-{version.hexdigest()[:16]}")
 
 
-def _convert(folder: Path, output: Path) -> None:
+def _convert(folder: Path, output: Path, precision: str) -> None:
     # These imports take seconds, and only a model's first use needs them.
     from ctranslate2.converters import TransformersConverter
 
     from longtake.core.models.local.torch_runtime import quiet_transformers
 
     quiet_transformers()
-    extras = ["tokenizer.json", "preprocessor_config.json"]
+    extras = [name for name in _KEPT_FILES if (folder / name).exists()]
     converter = TransformersConverter(str(folder), copy_files=extras, load_as_float16=True)
-    converter.convert(str(output), quantization="float16")
+    converter.convert(str(output), quantization=precision)
 
 
 def _store(output: Path, cached: Path) -> None:
@@ -159,4 +160,4 @@ def _store(output: Path, cached: Path) -> None:
             copy.rename(cached)
     except OSError as error:
         if not cached.is_dir():
-            log.warning("speech_model_not_cached", folder=str(cached.parent), cause=error.strerror)
+            log.warning("model_not_cached", folder=str(cached.parent), cause=error.strerror)

@@ -15,7 +15,7 @@ from faster_whisper.transcribe import Segment
 
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples
-from longtake.core.models.local.model_files import converted_whisper
+from longtake.core.models.local.model_files import converted
 from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
 from longtake.core.models.local.voice import PADDING_SECONDS, normalised, voiced
 from longtake.core.models.protocols import Transcription
@@ -81,7 +81,7 @@ class _WhisperNetwork(WhisperModel):  # type: ignore[misc]
 
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
-        with converted_whisper(folder) as ready:
+        with converted(folder, "whisper", "float16") as ready:
             on_cuda = _on_cuda(ready) if device in ("auto", "cuda") else None
             self._network = on_cuda or _WhisperNetwork(
                 str(ready), "cpu", compute_type="int8", cpu_threads=THREADS_PER_CALL
