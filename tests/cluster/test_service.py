@@ -91,7 +91,7 @@ def test_any_replica_gives_what_the_embedded_runtime_does(
         assert ours.coverage == theirs.coverage
         summary = other.summary("programme", since=3)
         assert summary == embedded.summary("programme", since=3)
-        assert "A frog rests." in [chapter.text for chapter in summary.chapters]
+        assert "A frog rests." in summary.chapters[0].text
         answer = other.ask("What is blue?", streams="programme")
         assert answer.evidence == embedded.ask("What is blue?", streams="programme").evidence
     with cluster.library() as first:

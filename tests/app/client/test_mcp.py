@@ -38,7 +38,7 @@ def test_the_sdks_client_calls_each_tool(indexed, home):
     assert [each["name"] for each in streams.structured_content["streams"]] == ["programme"]
     assert [hit["start"] for hit in found.structured_content["hits"]] == [8]
     assert (answer.structured_content["choice"], "inspect.local" in steps) == ("B", True)
-    assert "A frog rests." in [each["text"] for each in summary.structured_content["chapters"]]
+    assert "A frog rests." in summary.structured_content["chapters"][0]["text"]
     assert summary.structured_content["programmes"][0]["start"] == 3
     assert colour_of(from_jpeg(base64.b64decode(frame.content[0].data))) == "yellow"
     assert (refused.is_error, "'other'" in refused.content[0].text) == (True, True)

@@ -21,6 +21,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ArchiveClipSource
 from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.state import points
+from longtake.query.outline.material import unit
 from longtake.query.outline.outliner import read_outline
 from longtake.query.reading.windows import whole_window
 from longtake.query.summaries.summariser import Summariser
@@ -64,8 +65,11 @@ class Channel:
     def point(self, kind, start, end, body, subject=None):
         fields = body.model_dump(mode="json") if body else {}
         item = Item(kind, self.stream.id, time_key(start), start, end, end, fields)
-        model = "frames" if kind == "frame" else "text"
-        return Point(item, subject and Embedding(model, like(subject, start)))
+        if kind == "frame":
+            # As with the real model, unrelated pictures have a cosine of about 0.6.
+            vector = unit(like(subject, start) + 1.2 * like("any picture"))
+            return Point(item, Embedding("frames", vector))
+        return Point(item, subject and Embedding("text", like(subject, start)))
 
     def air(self, *shots):
         """A shot is its subject and length, and perhaps the subject and words of its talk."""

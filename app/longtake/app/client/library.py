@@ -181,7 +181,7 @@ class Library(ExportMethods, WatchMethods):
     def summary(
         self, stream: str, *, since: Time = None, until: Time = None, as_of: Time = None
     ) -> Summary:
-        """Return the chapters and a digest of a stream, or of a range."""
+        """Return the programmes, chapters and digest of a stream, or of a range."""
         route = f"{stream_route(stream)}/summary"
         return self._call(Summary, "GET", route, **time_fields(since, until, as_of))
 

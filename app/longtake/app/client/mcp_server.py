@@ -128,7 +128,7 @@ def create_server(use_library: IdleClosingLibrary) -> MCPServer:
     def summarise(
         stream: str, since: Time | None = None, until: Time | None = None, as_of: AsOf = None
     ) -> Summary:
-        """Give the chapters and a digest of a stream, or of a range."""
+        """Outline a stream or a range: programmes, adverts, chapters with quotes, and a digest."""
         with use_library() as library:
             return library.summary(stream, since=since, until=until, as_of=as_of)
 

@@ -40,6 +40,7 @@ _PAUSE, _BLACK, _CARD, _NEW_PICTURES, _LOGO_CHANGE, _CREDITS_EDGE = (
 # A pause and a change of pictures count for nothing at the first figure, and fully at the second.
 _PAUSE_SECONDS, _PICTURES_APART = (0.7, 2.5), (0.2, 0.33)
 _NEAR_SECONDS, _CUE_SECONDS = 15, 2
+_SAME_PICTURE = 0.97
 
 
 @dataclass(frozen=True)
@@ -61,16 +62,17 @@ class Cues:
         looks, times = material.looks, [look.time for look in material.looks]
         cuts = [scene.start for scene in material.scenes if scene.cut]
         beside = {bisect_left(times, cut) + side for cut in cuts for side in (-1, 0)}
-        dark = [
-            looks[at]
+        dark = {
+            times[at]: looks[at].vector
             for at in sorted(beside)
             if 0 <= at < len(looks)
             and not ranges.covers(spoken, times[at], times[at])
             and is_black(times[at])
-        ]
-        pictures = [look for look in looks if not (dark and _is_like(look, dark[0]))]
-        shown = {look.time for look in pictures}
-        black = ranges.union((look.start, look.end) for look in looks if look.time not in shown)
+        }
+        if (sample := next(iter(dark.values()), None)) is not None:
+            dark |= {k.time: k.vector for k in looks if (k.vector * sample).sum() > _SAME_PICTURE}
+        pictures = [look for look in looks if look.time not in dark]
+        black = ranges.union((look.start, look.end) for look in looks if look.time in dark)
         return cls(material, graphics, pictures, black, spoken)
 
     def pause(self, time: float) -> float:
@@ -131,10 +133,6 @@ def chapter_starts(cues: Cues) -> list[float]:
     while starts[-1]:
         starts.append(int(previous[starts[-1]]))
     return [float(edges[at]) for at in reversed(starts)]
-
-
-def _is_like(look: Look, other: Look) -> bool:
-    return float((look.vector * other.vector).sum()) > 0.97
 
 
 def _places(cues: Cues) -> dict[float, bool]:

@@ -10,7 +10,7 @@ from longtake.core.text.folding import folded_words
 from longtake.query.outline.material import SceneCaption, Utterance, cosines
 from longtake.query.outline.records import Extract
 
-_MAX_SENTENCES, _MAX_SUBJECTS = 3, 2
+_MAX_SENTENCES, _MAX_SUBJECTS = 3, 3
 _SENTENCE_CHARACTERS = 300
 _WORDS_IN_A_STATEMENT = 4
 # Another sentence must bring the chosen ones this much nearer to all the rest, in mean cosine.
@@ -78,25 +78,25 @@ def key_sentences(said: Sequence[Utterance]) -> list[Extract]:
 
 def agreed_subjects(captions: Sequence[SceneCaption], start: float, end: float) -> list[Extract]:
     """Return the subjects on which the captions of a range agree, the longest shown first."""
-    by_noun: dict[str, list[tuple[float, SceneCaption]]] = defaultdict(list)
+    seconds: dict[frozenset[str], float] = defaultdict(float)
+    first: dict[frozenset[str], Extract] = {}
     for caption in captions:
-        seconds = min(end, caption.end) - max(start, caption.start)
-        is_inside = seconds >= min(end - start, caption.end - caption.start) / 2
-        words = folded_words(subject_of(caption.text))
+        inside, text = min(end, caption.end) - max(start, caption.start), subject_of(caption.text)
+        is_inside = inside >= min(end - start, caption.end - caption.start) / 2
+        words = frozenset(folded_words(text)) - {"a", "an", "the"}
         if words and is_inside and not _ABOUT_LETTERING.search(caption.text):
-            by_noun[words[-1]].append((seconds, caption))
-    described = sum(seconds for group in by_noun.values() for seconds, _ in group)
-    subjects = []
-    for group in sorted(by_noun.values(), key=lambda group: -sum(seconds for seconds, _ in group)):
-        share = sum(seconds for seconds, _ in group) / described
-        if share >= (_MIN_SUBJECT_SHARE if group[1:] else 2 * _MIN_SUBJECT_SHARE):
-            # The shortest wording claims least.
-            _, caption = min(group, key=lambda pair: (len(subject_of(pair[1].text)), -pair[0]))
-            text = subject_of(caption.text)
-            subjects.append(
-                Extract(start=caption.start, end=caption.end, text=text, source="caption")
-            )
-    return subjects[:_MAX_SUBJECTS]
+            seconds[words] += inside
+            subject = Extract(start=caption.start, end=caption.end, text=text, source="caption")
+            first.setdefault(words, subject)
+    least, subjects = _MIN_SUBJECT_SHARE * sum(seconds.values()), list[Extract]()
+    while seconds and len(subjects) < _MAX_SUBJECTS:
+        # "A cartoon rabbit" bears out "A rabbit".
+        support = {one: sum(s for other, s in seconds.items() if one <= other) for one in seconds}
+        if support[best := max(support, key=support.__getitem__)] < least:
+            break
+        subjects.append(first[best])
+        seconds = {other: s for other, s in seconds.items() if not best <= other}
+    return subjects
 
 
 def subject_of(caption: str) -> str:

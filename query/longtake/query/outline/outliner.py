@@ -23,7 +23,13 @@ from longtake.query.outline.graphics import bridged, sort_graphics
 from longtake.query.outline.keyframes import KeyframeChecks
 from longtake.query.outline.material import MaterialReader, said_between
 from longtake.query.outline.programmes import SalesPitches, divisions_at
-from longtake.query.outline.records import Division, Extract, OutlineChapter, OutlineProgramme
+from longtake.query.outline.records import (
+    ChapterKind,
+    Division,
+    Extract,
+    OutlineChapter,
+    OutlineProgramme,
+)
 from longtake.query.outline.titles import shown_title, spoken_title
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.reply_cache import ReplyCache
@@ -100,7 +106,7 @@ class _Outliner:
             kept = dict(stored.chapters) if stored else {}
             for division, end in group:
                 span = max(since, division.time), min(until, end)
-                basis = self._basis(self._context(*span), "captioned", more=(span, division.kind))
+                basis = self._basis(*span, division.kind)
                 if not (chapter := kept.get(basis)):
                     chapter = self._describe(division, *span)
                     if span == (division.time, end):
@@ -123,12 +129,11 @@ class _Outliner:
 
     def _block(self, start: float, end: float) -> list[Division]:
         interruptible_sleep(0)  # Raises if the request has been cancelled.
-        context = self._context(start, end)
-        cache, basis = self._cache(start, "divisions"), self._basis(context)
+        cache, basis = self._cache(start, "divisions"), self._basis(start, end)
         stored = cache.read(StoredDivisions) if self.window.as_of is None else None
         if stored and stored.basis == basis:
             return stored.divisions
-        material = self.reader.read(*context)
+        material = self.reader.read(*self._context(start, end))
         cues = Cues.of(material, sort_graphics(material), self.checks.is_black)
         found = list(divisions_at(chapter_starts(cues), cues, self.pitches))
         is_unchanging = all(abs(division.time - start) >= _CONTEXT_SECONDS for division in found)
@@ -160,20 +165,18 @@ class _Outliner:
         )
 
     def _context(self, start: float, end: float) -> ranges.Range:
-        return max(self.span[0], start - _CONTEXT_SECONDS), min(
-            self.span[1], end + _CONTEXT_SECONDS
-        )
+        first, last = self.span
+        return max(first, start - _CONTEXT_SECONDS), min(last, end + _CONTEXT_SECONDS)
 
-    def _basis(self, context: ranges.Range, *coverage: str, more: object = None) -> str:
-        """Hash what has been indexed of a range, and by which models."""
-        progress, near = self.window.progress, [(context[0], context[1] + _SETTLING_SECONDS)]
-        lists = [
-            progress.done.of(name)
-            for name in ("searchable", "in_scenes", "heard", "read", *coverage)
-        ]
-        covered = [ranges.within(spans, near) for spans in (*lists, progress.to_redo)]
-        facts = VERSION, progress.plan, context, covered, more
-        return sha256(repr(facts).encode()).hexdigest()[:32]
+    def _basis(self, start: float, end: float, kind: ChapterKind | None = None) -> str:
+        """Hash how a block, or a chapter of this kind, and its context have been indexed."""
+        progress, context = self.window.progress, self._context(start, end)
+        done, near = progress.done, [(context[0], context[1] + _SETTLING_SECONDS)]
+        lists = [done.searchable, done.in_scenes, done.heard, done.read, progress.to_redo]
+        lists += [done.captioned] if kind else []
+        spans = [[(start, end), context], *(ranges.within(near, spans) for spans in lists)]
+        times = [[time_key(time) for span in each for time in span] for each in spans]
+        return sha256(repr((VERSION, progress.plan, kind, times)).encode()).hexdigest()[:32]
 
     def _cache(self, time: float, part: str) -> ReplyCache:
         return ReplyCache.at(self.window, time, "outline", part)

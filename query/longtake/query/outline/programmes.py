@@ -79,7 +79,8 @@ def _kind(start: float, end: float, cues: Cues, pitches: SalesPitches) -> Chapte
 def _is_advert(start: float, end: float, cues: Cues, pitches: SalesPitches) -> bool:
     """Say whether a chapter sells something and stands apart from the programme around it.
 
-    It needs two of three signs: an offer on screen, a call to buy, and being set apart.
+    It needs two of three signs: an offer on screen, a call to buy, and being set apart by black or
+    by the channel's logo going off. News has a ticker, and may quote a price.
     """
     earlier, later = start - _BREAK_SECONDS, end + _BREAK_SECONDS
     around = [
@@ -87,10 +88,11 @@ def _is_advert(start: float, end: float, cues: Cues, pitches: SalesPitches) -> b
         for spans in cues.graphics.logos
     ]
     up = cues.logos_in(start, end)
-    if any(around[number] for number in up):
-        return False  # A channel takes its logo off for adverts.
-    is_logo_off = any(around)
+    is_logo_off = any(around) and not any(around[number] for number in up)
     if end - start > (_BREAK_SECONDS if is_logo_off else _ADVERT_SECONDS):
+        return False
+    moving = ranges.union((text.start, text.end) for text in cues.material.shown if text.moving)
+    if ranges.length(ranges.within(moving, [(start, end)])) > (end - start) / 2:
         return False
     shown = [text for text in cues.graphics.passing if start <= (text.start + text.end) / 2 < end]
     has_offer = any(

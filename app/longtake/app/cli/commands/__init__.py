@@ -20,7 +20,7 @@ _SUMMARIES = {
     "querying/ask": "Answer a question from what is indexed so far.",
     "indexing/streams": "List the streams, with their state and coverage.",
     "querying/scenes": "List a stream's scenes, with their captions and entities.",
-    "querying/summary": "Give the chapters and a digest of a stream, or of a range.",
+    "querying/summary": "Give the programmes, chapters and digest of a stream, or of a range.",
     "querying/export": "Write a stream or a range as video, as subtitles, or as a table of scenes.",
     "indexing/stop": "Stop working on a stream, keeping what is done.",
     "indexing/resume": "Go on with a stopped stream.",

@@ -28,7 +28,7 @@ def summary_routes(service: QueryService) -> APIRouter:
         until: Text | None = None,
         as_of: Text | None = None,
     ) -> Summary:
-        """Chapters and a digest of what is indexed so far. Hanging up cancels it."""
+        """Programmes, chapters and a digest of what is indexed so far. Hanging up cancels it."""
         work = partial(summarise, Scope(streams=[name], since=since, until=until, as_of=as_of))
         return await run_cancellable(http, service.closing, "summary", work)
 

@@ -8,7 +8,7 @@ from longtake.app.cli.shared.reports import show_coverage
 from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamName, Until, open_library
 from longtake.app.cli.shared.terminal import notify, sanitize, show, show_json
 from longtake.core.text.times import clock_range
-from longtake.query.schemas.summaries import Summary
+from longtake.query.schemas.summaries import Chapter, Summary
 
 _WIDEST = 100
 _METHODS = {
@@ -25,7 +25,7 @@ def summary(
     as_of: AsOf = None,
     as_json: AsJson = False,
 ) -> None:
-    """Give the chapters and a digest of a stream, or of a range."""
+    """Give the programmes, chapters and digest of a stream, or of a range."""
     with open_library(context) as library:
         result = library.summary(stream, since=since, until=until, as_of=as_of)
     (show_json if as_json else _show_summary)(result)
@@ -39,16 +39,30 @@ def _show_summary(result: Summary) -> None:
     elif result.digest and result.chapters[1:]:
         _show_paragraph(result.digest)
         show()
-    for chapter in result.chapters:
-        when = chapter.wall_clock
-        aired = f" ({when.astimezone():%Y-%m-%d %H:%M:%S})" if when else ""
-        other_method = f" [{chapter.method}]" if chapter.method != result.method else ""
-        show(f"{clock_range(chapter.start, chapter.end)}{aired}  {chapter.title}{other_method}")
-        _show_paragraph(chapter.text, "    ")
+    programmes = {programme.start: programme for programme in result.programmes}
+    for number, chapter in enumerate(result.chapters):
+        programme = programmes.get(chapter.start)
+        if programme and (programme.title or programme.kind == "advert" or len(programmes) > 1):
+            if number:
+                show()
+            name = "Adverts" if programme.kind == "advert" else "Programme"
+            title = f": {programme.title}" if programme.title else ""
+            show(f"{name} {clock_range(programme.start, programme.end)}{title}")
+        _show_chapter(chapter, result)
     if result.chapters:
         show()
         show(_METHODS[result.method])
     show_coverage([result.coverage])
+
+
+def _show_chapter(chapter: Chapter, result: Summary) -> None:
+    when = chapter.wall_clock
+    aired = f" ({when.astimezone():%Y-%m-%d %H:%M:%S})" if when else ""
+    is_spoken = chapter.title_from and chapter.title_from.source == "speech"
+    title = f'"{chapter.title}"' if is_spoken else chapter.title
+    other_method = f" [{chapter.method}]" if chapter.method != result.method else ""
+    show(f"{clock_range(chapter.start, chapter.end)}{aired}  {title}{other_method}")
+    _show_paragraph(chapter.text, "    ")
 
 
 def _show_paragraph(text: str, indent: str = "") -> None:

@@ -6,6 +6,7 @@ import { h, keep, redraw } from "../shared/dom.js";
 import { clock } from "../shared/format.js";
 import { select } from "../shared/widgets.js";
 import { picture } from "./moments.js";
+import { chaptersOf, titleOf } from "./outline.js";
 
 const ZOOMS = [
   [60, "1 min"],
@@ -89,8 +90,11 @@ export function timeline(now, seek) {
       marks(selection, start, stop, "selected"),
     ]);
     const here = chapters.filter((chapter) => chapter.end > start && chapter.start < stop);
-    const chapterButton = ({ title, text, start: from, end: to }) =>
-      h("button", { type: "button", title: `${title}: ${text}`, style: place(from, to), onclick: () => seek(from) }, title);
+    const chapterButton = (chapter) => {
+      const { kind, title, text, start: from, end: to } = chapter;
+      const attributes = { type: "button", title: `${title}: ${text}`, style: place(from, to), onclick: () => seek(from) };
+      return h(`button.${kind}`, attributes, kind === "advert" && title !== "Advert" && "Advert: ", titleOf(chapter));
+    };
     redraw(lane, [start, stop, here], () => here.map(chapterButton));
     redraw(ruler, [start, stop], () => [0, 1, 2, 3, 4].map((at) => h("span", clock(start + ((stop - start) * at) / 5))));
     Object.assign(frame.style, { left: percent(start / end()), width: percent((Math.min(stop, end()) - start) / end()) });
@@ -107,8 +111,10 @@ export function timeline(now, seek) {
       redraw(bar, stream.coverage, () => ["recorded", "searchable", "captioned", "gaps", "expired"].map(layer));
       tick();
     },
-    setChapters(latest) {
-      chapters = latest;
+    setSummary(summary) {
+      chapters = summary.programmes.flatMap((each) =>
+        chaptersOf(each, summary.chapters).map((chapter) => ({ ...chapter, kind: each.kind })),
+      );
       tick();
     },
     setSelection(ranges) {

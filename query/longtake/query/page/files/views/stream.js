@@ -1,5 +1,6 @@
-// The view of one stream: its player, timeline and transcript, and the keys that control them.
+// The view of one stream: its player, timeline, outline and transcript, and the keys that control them.
 
+import { outline } from "../player/outline.js";
 import { isOnAir, isRunning, LIVE_DELAY_SECONDS, player } from "../player/player.js";
 import { timeline } from "../player/timeline.js";
 import { transcript } from "../player/transcript.js";
@@ -64,6 +65,11 @@ function workbench(stream, query, signal, onGone) {
   };
   const line = timeline(now, seek);
   const words = transcript(name, now, seek, () => stream, signal);
+  const contents = outline(now, seek);
+  const onSummary = (summary) => {
+    line.setSummary(summary);
+    contents.setSummary(summary);
+  };
   const goLive = () => {
     seek(edge());
     return play();
@@ -89,6 +95,7 @@ function workbench(stream, query, signal, onGone) {
     live.ariaPressed = String(!video.paused && now() > edge() - LIVE_DELAY_SECONDS);
     line.tick();
     words.tick();
+    contents.tick();
   }
 
   video.addEventListener("timeupdate", tick);
@@ -108,7 +115,7 @@ function workbench(stream, query, signal, onGone) {
     const isTyping = event.target.closest("input, select, textarea, dialog");
     if (!(isTyping || event.ctrlKey || event.metaKey || event.altKey)) keys[event.key.toLowerCase()]?.();
   });
-  followChapters(name, now, () => isRunning(stream), signal, line.setChapters, chapterError.show);
+  followChapters(name, now, () => isRunning(stream), signal, onSummary, chapterError.show);
   onStream(stream);
   const title = h(".row.wrap", h("h1.name", name), state, h("span.muted.name", { title: stream.source }, stream.source));
   const viewButton = (view, label) => linkButton(link(view, { stream: name }), icon(view), label);
@@ -117,17 +124,18 @@ function workbench(stream, query, signal, onGone) {
   return [
     h(".heading", title, h(".row", viewButton("search", "Search"), viewButton("ask", "Ask"), exportButton)),
     h(".bench", h(".stack", problem, element, h(".row.wrap.transport", controls), line.element, chapterError), words.element),
+    contents.element,
   ];
 }
 
-function followChapters(name, now, isGrowing, signal, onChapters, onProblem) {
+function followChapters(name, now, isGrowing, signal, onSummary, onProblem) {
   let [block, loadedAt, wasGrowing] = [null, 0, true];
   const update = async () => {
     const [wanted, growing] = [Math.floor(now() / CHAPTER_BLOCK_SECONDS), isGrowing()];
     const isStale = growing !== wasGrowing || (growing && performance.now() - loadedAt > CHAPTER_REFRESH_SECONDS * 1000);
     if (document.hidden || (wanted === block && !isStale)) return;
     const range = { since: wanted * CHAPTER_BLOCK_SECONDS, until: (wanted + 1) * CHAPTER_BLOCK_SECONDS };
-    onChapters((await get(`${streamPath(name)}/summary`, range, signal)).chapters);
+    onSummary(await get(`${streamPath(name)}/summary`, range, signal));
     [block, loadedAt, wasGrowing] = [wanted, performance.now(), growing];
   };
   poll(2, signal, update, onProblem);

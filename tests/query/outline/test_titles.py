@@ -1,0 +1,91 @@
+"""A title is a heading that was surely read, words that were said, or a caption's subject."""
+
+import pytest
+
+from longtake.query.outline.digests import subject_of
+from tests.query.outline.channel import CARD, CORNER, STRAP, TICKER
+
+SAID = "Rain is coming from the west tonight"
+
+
+@pytest.fixture
+def story(channel):
+    channel.air(*[("host", 10, "weather", f"{SAID}.")] * 6)
+    return channel
+
+
+def title(channel):
+    (chapter,) = channel.chapters()
+    return chapter.title
+
+
+@pytest.mark.parametrize(
+    ("text", "place", "about", "expected"),
+    [
+        ("The Weather\nat Ten", CARD, "a programme", "The Weather at Ten"),
+        ("STORMS ON THE WAY", STRAP, "weather", "STORMS ON THE WAY"),
+        ("Unwetter über Köln", STRAP, "weather", "Unwetter über Köln"),
+        ("台風が接近", STRAP, "weather", "台風が接近"),
+        ("Send us your pictures", STRAP, "viewers", SAID),
+        ("Ann Lee\nForecaster", STRAP, "weather", SAID),
+        ("13 34", CARD, "weather", SAID),
+        ("Monday 13:34", CARD, "weather", SAID),
+        ("www.weather.example", CARD, "weather", SAID),
+        ("Directed by Ann Lee", CARD, "a film", SAID),
+        ("WEATHER", CORNER, "weather", SAID),
+    ],
+)
+def test_only_a_title_card_or_a_headline_names_a_chapter(story, text, place, about, expected):
+    story.write(text, 1, 8, place, about)
+    assert title(story) == expected
+
+
+def test_a_ticker_a_watermark_and_a_misreading_name_nothing(story):
+    story.write("Floods in the north", 0, 20, TICKER, "weather", moving=True)
+    for start, reading in ((0, "STOCK FOOTAGE"), (20, "ST0CK FOOTAGE"), (40, "STOCK FOO")):
+        story.write(reading, start, start + 19, CARD)
+    story.write("Stonns on the way", 2, 9, STRAP, "weather", really="Storms on the way")
+    assert title(story) == SAID
+
+
+def test_a_label_above_many_headlines_is_left_out(channel):
+    headlines = ["Storms on the way", "Ferry is sold", "City wins the cup"]
+    for headline in headlines:
+        channel.air(("host", 30, headline, "This is what we know of that story so far."))
+        channel.write(f"BREAKING NEWS\n{headline}", channel.end - 28, channel.end, STRAP, headline)
+    assert [chapter.title for chapter in channel.chapters()] == headlines
+
+
+def test_with_no_words_only_what_captions_agree_on_is_said(channel):
+    channel.air(*[("yard", 10)] * 5)
+    briefs = [
+        "A white van is parked beside a red gate.",
+        "A van with a ladder on its roof.",
+        "A dragon is asleep.",
+        'A sign that reads "EXIT".',
+        "A small white van, seen from above.",
+    ]
+    channel.index.put([channel.caption(10 * n, 10 * n + 10, b) for n, b in enumerate(briefs)])
+    (chapter,) = channel.chapters()
+    assert (chapter.title, chapter.heading.start) == ("A van", 10)
+
+
+def test_captions_that_all_differ_leave_a_chapter_untitled(channel):
+    channel.air(*[("yard", 10)] * 5)
+    briefs = ["A van.", "A gate.", "A dragon.", "A shed.", "A pond."]
+    channel.index.put([channel.caption(10 * n, 10 * n + 10, b) for n, b in enumerate(briefs)])
+    (chapter,) = channel.chapters()
+    assert (chapter.title, chapter.heading, chapter.digest) == ("Untitled", None, [])
+
+
+@pytest.mark.parametrize(
+    ("caption", "subject"),
+    [
+        ("The image shows a dark, narrow street with a cat.", "A dark, narrow street"),
+        ("A close-up of a parrot perched on a rail.", "A parrot"),
+        ("A tall building in the rain.", "A tall building"),
+        ("A man (Ann Lee) wearing a hat.", "A man (Ann Lee)"),
+    ],
+)
+def test_a_caption_is_cut_after_its_subject(caption, subject):
+    assert subject_of(caption) == subject
