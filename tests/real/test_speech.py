@@ -98,8 +98,10 @@ def test_speech_recorded_very_low_is_heard_alike_each_time(models):
 
 
 def test_words_from_a_slowed_hearing_keep_their_true_times(tiny, monkeypatch):
-    fits = count(-1)  # Each hearing seems surer than the one before.
-    monkeypatch.setattr("longtake.core.models.local.whisper._log_prob", lambda _: next(fits))
+    from longtake.core.models.local.whisper import Whisper
+
+    heard, fits = Whisper._confident_words, count(-1)  # Each seems surer than the one before.
+    monkeypatch.setattr(Whisper, "_confident_words", lambda *given: (next(fits), heard(*given)[1]))
     monkeypatch.setattr("longtake.core.models.local.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
     last = tiny.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
@@ -121,27 +123,17 @@ def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models
 
 
 def test_speech_whose_language_is_in_doubt_is_still_heard(tiny, monkeypatch):
-    tiny.load()
     network = tiny._model.load()._network
-
-    class Unsure:
-        def __getattr__(self, name):
-            return getattr(real, name)
-
-        def detect_language(self, encoded):
-            return [[("<|it|>", 2e-9), ("<|en|>", 1e-9)]]
-
-    real = network.model
-    monkeypatch.setattr(network, "model", Unsure())
+    monkeypatch.setattr(network, "language_probs", lambda _: {"it": 2e-9, "en": 1e-9})
     assert words_in(tiny.transcribe(speech(KEYS)).words[-1].text) == ["keys"]
 
 
 def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(tiny, monkeypatch):
     from longtake.core.models.local.whisper import Whisper
 
-    said, calls = Whisper._confident_segments, count()
+    said, calls = Whisper._confident_words, count()
     monkeypatch.setattr(
-        Whisper, "_confident_segments", lambda *given: said(*given) if next(calls) else []
+        Whisper, "_confident_words", lambda *given: said(*given) if next(calls) else (-1, [])
     )
     heard = tiny.transcribe(speech(BRIDGE))
     assert "bridge" in words_in("".join(word.text for word in heard.words))
@@ -155,8 +147,9 @@ def test_a_voice_that_gives_only_guesses_is_wordless(tiny, monkeypatch):
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])
 
 
-def test_a_fixed_language_is_used_and_mps_means_the_cpu():
-    assert LocalSpeechRecognizer("base", "fr", "mps").transcribe(speech(KEYS)).language == "fr"
+def test_a_fixed_language_is_used_and_mps_means_the_cpu(monkeypatch):
+    monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_PROB", -100)
+    assert LocalSpeechRecognizer("tiny", "fr", "mps").transcribe(speech(KEYS)).language == "fr"
 
 
 def test_a_stop_is_honoured(tiny):

@@ -224,7 +224,7 @@ def test_a_service_gets_the_video_and_its_subtitles_and_its_models_are_recorded(
     (tmp_path / "subtitles/sea_en.json").write_text(json.dumps(lines))
     question = {"id": "sea_0", "video_path": "sea.mp4", "question": "?", "candidates": OPTIONS}
     question |= {"subtitle_path": "sea_en.json", "starting_timestamp_for_subtitles": 100}
-    with Library(home, speech_model="small") as service:
+    with Library(home, speech_model="tiny") as service:
         service.index(bench.videos / "sea.mp4")
         address, token = ((home / name).read_text().strip() for name in ("address", "token"))
         monkeypatch.setenv("LONGTAKE_TOKEN", token)
@@ -232,7 +232,7 @@ def test_a_service_gets_the_video_and_its_subtitles_and_its_models_are_recorded(
         scenes = service.scenes(asked.calls[0].streams).scenes
     assert [each.speech for each in scenes] == ["salt & <sea>", "a whale at last"]
     assert (ran.status, ran.report["accuracy"], ran.report["subtitled"]) == (0, None, 1)
-    assert ran.report["setup"]["models"]["speech"].startswith("small")
+    assert ran.report["setup"]["models"]["speech"].startswith("tiny")
     assert ran.report["setup"]["settings"] == {}
     assert token not in ran.out + bench.output.read_text()
     assert [(each["mcq_answer"], each["mcq_judge"]) for each in bench.results()] == [("B", None)]

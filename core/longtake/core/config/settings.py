@@ -245,7 +245,7 @@ class Settings(BaseModel):
     """Embeds frames and queries: any open_clip model."""
     text_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     """Embeds captions, speech and text on screen."""
-    speech_model: str = "base"
+    speech_model: str = "small"
     """Whisper's size, or a repository or folder."""
     speech_language: Annotated[str | None, AfterValidator(language_code)] = None
     """A code such as `en`. By default it is detected."""

@@ -27,14 +27,14 @@ def lines_of(monkeypatch):
             for time, sentence in said
             for number, text in enumerate(sentence.split())
         ]
-        span = []
 
         def read_tracks(recording, start, end):
-            span[:] = start, end
-            return [np.ones((1, round((end - start) * SAMPLE_RATE)), np.float32)]
+            """Each sample's value tells its time."""
+            times = start + np.arange(round((end - start) * SAMPLE_RATE)) / SAMPLE_RATE
+            return [np.float32([0.5 + times / 1000])]
 
         def transcribe(samples):
-            start, end = span
+            start, end = (round(1000 * (float(samples[n]) - 0.5), 3) for n in (0, -1))
             inside = (word for word in words if start <= word.start and word.end <= end)
             return Transcription([Word(a - start, b - start, text) for a, b, text in inside], "en")
 

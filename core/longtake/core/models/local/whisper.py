@@ -1,27 +1,21 @@
-"""Transcribes the stretches of sound that hold a voice, with faster-whisper."""
+"""Transcribes the stretches of sound that hold a voice, with Whisper."""
 
 import math
 import re
+from collections import defaultdict
 from pathlib import Path
-from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import ctranslate2
 import numpy as np
-from faster_whisper import WhisperModel
-from faster_whisper.audio import pad_or_trim
-from faster_whisper.tokenizer import Tokenizer
-from faster_whisper.transcribe import Segment
 
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models.local.model_files import converted
-from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
 from longtake.core.models.local.voice import PADDING_SECONDS, normalised, voiced
+from longtake.core.models.local.whisper_network import Encoded, load_network
 from longtake.core.models.protocols import Transcription
-from longtake.core.models.scheduler import compute_slot, preemption_point
+from longtake.core.models.scheduler import compute_slot
 from longtake.core.schema.speech import Word
-from longtake.core.telemetry.logs import log
 
 # Whisper's own thresholds: for the log probability of a guess, and the probability of no speech.
 GUESS_LOG_PROB, NO_SPEECH_PROB = -1.0, 0.6
@@ -35,15 +29,17 @@ SURE_VOICE, SURE_VOICE_SECONDS = 0.9, 2.0
 # If the best language's probability is below DOUBTED, two are tried. Above SURE, one stretch may
 # have a different language from the rest.
 DOUBTED_LANGUAGE, SURE_LANGUAGE = 0.5, 0.9
-# A stretch less sure than this is transcribed again slowed down, which helps with quick speech.
-SURE_LOG_PROB, SLOWER = -0.4, 0.9
-# -50 dB. Whisper learnt on sound with some noise, and mishears synthetic or gated sound with none.
-NOISE_FLOOR = 0.003
-# The sound after the last word is decoded in another pass only if it is at least this long.
-SHORTEST_REST_SECONDS = 2
-# Well above fast speech in any script. It bounds the cost when Whisper keeps repeating itself.
-TOKENS_PER_SECOND, MAX_TOKENS = 30, 440
+# A stretch less sure than this is transcribed again, slowed down and fully padded.
+SURE_LOG_PROB, SLOWER = -0.6, 0.9
+_MOST_SAMPLES = 30 * SAMPLE_RATE
 _LOOP = re.compile(r"(.{10,100}?)\1\1|( \S+)\2{3}", re.IGNORECASE)
+
+
+class _Stretch(NamedTuple):
+    sound: Samples
+    encoded: Encoded
+    languages: dict[str, float]
+    """Each language's probability, best first. It is empty if the sound is not speech."""
 
 
 class _Hypothesis(NamedTuple):
@@ -54,169 +50,118 @@ class _Hypothesis(NamedTuple):
     words: list[Word]
 
 
-class _WhisperNetwork(WhisperModel):  # type: ignore[misc]
-    """A `WhisperModel` that reuses its last encoding, and can be preempted before each pass."""
-
-    _features: Samples | None = None
-
-    def encode(self, features: Samples) -> Any:
-        preemption_point()
-        if self._features is None or not np.array_equal(features, self._features):
-            self._encoded, self._features = super().encode(features), features
-        return self._encoded
-
-    def languages_in(self, sound: Samples) -> dict[str, float]:
-        """Return each language's probability, best first, or nothing if the sound is not speech."""
-        encoded = self.encode(pad_or_trim(self.feature_extractor(sound)[:, :-1]))
-        probs = {"en": NO_SPEECH_PROB}
-        if several := self.model.is_multilingual:
-            probs = {tag.strip("<|>"): p for tag, p in self.model.detect_language(encoded)[0]}
-        best = next(iter(probs))
-        prompt = Tokenizer(self.hf_tokenizer, several, "transcribe", best).sot_sequence
-        (first_step,) = self.model.generate(
-            encoded, [prompt], beam_size=1, max_length=len(prompt) + 1, return_no_speech_prob=True
-        )
-        return probs if max(probs[best], SPEECH_PROB) > first_step.no_speech_prob else {}
-
-
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
         with converted(folder, "whisper", "float16") as ready:
-            on_cuda = _on_cuda(ready) if device in ("auto", "cuda") else None
-            self._network = on_cuda or _WhisperNetwork(
-                str(ready), "cpu", compute_type="int8", cpu_threads=THREADS_PER_CALL
-            )
-        self.languages: list[str] = self._network.supported_languages
+            self._network = load_network(ready, device)
+        self.languages = self._network.languages
 
     def transcribe(
         self, samples: Samples, voices: list[slice], forced: str | None
     ) -> Transcription:
         """Transcribe the `voices` slices one by one: spliced, Whisper skips and mistimes words."""
-        sounds = [normalised(samples[voice]) for voice in voices]
         words: list[Word] = []
         wordless: ranges.Ranges = []
         with compute_slot():
+            stretches = [self._stretch(samples[voice]) for voice in voices]
             # One exclamation says little of its language, so that is judged from them all.
-            together = np.concatenate(sounds)
-            probs = self._network.languages_in(_with_noise(together))
-            tried = {} if forced else self._try_two_languages(together, probs)
+            probs = _pooled(stretches)
+            longest = max(stretches, key=lambda one: len(one.sound) if one.languages else 0)
+            tried = {} if forced else self._try_two_languages(longest, probs)
             surest = max(tried, key=lambda code: tried[code][:2], default=None)
-            language = probs and (forced or surest or next(iter(probs)))
-            for voice, sound in zip(voices, sounds, strict=True):
-                if language and (own := self._network.languages_in(_with_noise(sound))):
-                    best = next(iter(own))
-                    differs = not forced and own[best] >= SURE_LANGUAGE
+            language = forced or surest or next(iter(probs), None)
+            for voice, stretch in zip(voices, stretches, strict=True):
+                if language and stretch.languages:
+                    best = next(iter(stretch.languages))
+                    differs = not forced and stretch.languages[best] >= SURE_LANGUAGE
                     spoken = best if differs else language
-                    known = tried.get(spoken) if len(sounds) == 1 else None
-                    said, missed = self._words(sound, spoken, known)
+                    known = tried.get(spoken) if stretch is longest else None
+                    said, missed = self._words(stretch, spoken, known)
                 else:
-                    said, missed = [], _extent(voiced(sound, SURE_VOICE), SURE_VOICE_SECONDS)
+                    sure_voice = voiced(stretch.sound, SURE_VOICE)
+                    said, missed = [], _extent(sure_voice, SURE_VOICE_SECONDS)
                 offset = voice.start / SAMPLE_RATE
                 words += _shifted(said, offset)
                 wordless += [(offset + start, offset + end) for start, end in missed]
-        return Transcription(words, language if language and words else None, wordless)
+        return Transcription(words, language if words else None, wordless)
+
+    def _stretch(self, samples: Samples) -> _Stretch:
+        encoded = self._network.encode(sound := normalised(samples))
+        probs = self._network.language_probs(encoded) or {"en": NO_SPEECH_PROB}
+        best = max(probs.values())
+        is_speech = best >= SURE_LANGUAGE or (
+            max(best, SPEECH_PROB) > self._network.no_speech_prob(encoded)
+        )
+        return _Stretch(sound, encoded, probs if is_speech else {})
 
     def _words(
-        self, sound: Samples, language: str, known: _Hypothesis | None
+        self, stretch: _Stretch, language: str, known: _Hypothesis | None
     ) -> tuple[list[Word], ranges.Ranges]:
         """Transcribe a stretch of sound. Return its words, and the voiced ranges that gave none."""
-        voice = voiced(sound)
-        words = list((known or self._best_hypothesis(sound, language, voice)).words)
+        voice = voiced(stretch.sound)
+        words = list((known or self._best_hypothesis(stretch, language, voice)).words)
         if not words:
             return [], _extent(voice, MISSED_SECONDS / 2)
         # Whisper may skip a passage in the midst of others, and hear it well on its own.
         for start, end in _missed(words, voice):
             first = max(0, start - WORD_SLACK_SECONDS)
             last = end + WORD_SLACK_SECONDS
-            part = sound[round(first * SAMPLE_RATE) : round(last * SAMPLE_RATE)]
-            if self._network.languages_in(noisy := _with_noise(normalised(part))):
-                more = _words_of(self._confident_segments(noisy, language), 1, first)
+            span = slice(round(first * SAMPLE_RATE), round(last * SAMPLE_RATE))
+            if (part := self._stretch(stretch.sound[span])).languages:
+                more = _retimed(self._confident_words(part.encoded, language)[1], 1, first)
                 words += [word for word in more if start <= word.middle <= end]
                 words.sort(key=lambda word: word.middle)
         return words, _missed(words, voice)
 
-    def _best_hypothesis(self, sound: Samples, language: str, voice: ranges.Ranges) -> _Hypothesis:
-        def attempt(heard: Samples, speed: float) -> _Hypothesis:
-            said = self._confident_segments(_with_noise(heard), language)
-            words = _words_of(said, speed, 0)
-            return _Hypothesis(not _missed(words, voice), _log_prob(said), words)
+    def _best_hypothesis(
+        self, stretch: _Stretch, language: str, voice: ranges.Ranges
+    ) -> _Hypothesis:
+        def attempt(encoded: Encoded, speed: float) -> _Hypothesis:
+            log_prob, said = self._confident_words(encoded, language)
+            words = _retimed(said, speed, 0)
+            return _Hypothesis(not _missed(words, voice), log_prob, words)
 
-        first = attempt(sound, 1)
+        first = attempt(stretch.encoded, 1)
         if first.is_complete and first.log_prob >= SURE_LOG_PROB:
             return first
-        slowed = np.fft.irfft(np.fft.rfft(sound), round(len(sound) / SLOWER))
-        again = attempt(normalised(slowed.astype(np.float32)), SLOWER)
+        speed = max(SLOWER, len(stretch.sound) / _MOST_SAMPLES)
+        slowed = np.fft.irfft(np.fft.rfft(stretch.sound), round(len(stretch.sound) / speed))
+        encoded = self._network.encode(normalised(slowed.astype(np.float32)), fully_padded=True)
+        again = attempt(encoded, speed)
         return again if again[:2] > first[:2] else first
 
-    def _try_two_languages(self, sound: Samples, probs: dict[str, float]) -> dict[str, _Hypothesis]:
-        """Transcribe the sound in the two likeliest languages, if the first is in doubt."""
+    def _try_two_languages(
+        self, stretch: _Stretch, probs: dict[str, float]
+    ) -> dict[str, _Hypothesis]:
+        """Transcribe a stretch in the two likeliest languages, if the first is in doubt."""
         if not probs or max(probs.values()) >= DOUBTED_LANGUAGE:
             return {}
-        voice = voiced(sound)
-        return {code: self._best_hypothesis(sound, code, voice) for code in list(probs)[:2]}
+        voice = voiced(stretch.sound)
+        return {code: self._best_hypothesis(stretch, code, voice) for code in list(probs)[:2]}
 
-    def _confident_segments(self, sound: Samples, language: str) -> list[Segment]:
-        segments = self._decode(sound, language)
-        if _LOOP.search("".join(segment.text for segment in segments)):
+    def _confident_words(self, encoded: Encoded, language: str) -> tuple[float, list[Word]]:
+        """Return the mean log probability and the words, or none if they are only a guess."""
+        decoded = self._network.decode(encoded, language)
+        if _LOOP.search(decoded.text):
             # Whisper's own cure for a loop is random sampling, which is not repeatable.
-            segments = self._decode(sound, language, no_repeat_ngram_size=3)
-        return [
-            segment
-            for segment in segments
-            if segment.avg_logprob > GUESS_LOG_PROB and any(map(str.isalnum, segment.text))
-        ]
-
-    def _decode(self, sound: Samples, language: str, **options: int) -> list[Segment]:
-        seconds = len(sound) / SAMPLE_RATE
-        passes, _ = self._network.transcribe(
-            sound,
-            language,
-            temperature=0,
-            condition_on_previous_text=False,
-            no_speech_threshold=None,
-            max_new_tokens=min(MAX_TOKENS, round(TOKENS_PER_SECOND * (seconds + 1))),
-            without_timestamps=True,
-            word_timestamps=True,
-            **options,
-        )
-        segments: list[Segment] = []
-        for segment in passes:
-            if segments and segment.no_speech_prob > NO_SPEECH_PROB:
-                break
-            segments.append(segment)
-            if seconds - segment.end < SHORTEST_REST_SECONDS:
-                break
-        return segments
+            decoded = self._network.decode(encoded, language, repeats=False)
+        if decoded.log_prob <= GUESS_LOG_PROB or not any(map(str.isalnum, decoded.text)):
+            return GUESS_LOG_PROB, []
+        return decoded.log_prob, self._network.timed_words(encoded, language, decoded)
 
 
-def _on_cuda(folder: Path) -> _WhisperNetwork | None:
-    if not ctranslate2.get_cuda_device_count():
-        return None
-    try:
-        network = _WhisperNetwork(str(folder), "cuda", compute_type="auto")
-        # CUDA's libraries are looked for on first use, and torch may have brought another version.
-        network.languages_in(np.zeros(SAMPLE_RATE, np.float32))
-    except RuntimeError as error:
-        log.warning("speech_model_on_cpu", cause=str(error))
-        return None
-    return network
+def _pooled(stretches: list[_Stretch]) -> dict[str, float]:
+    """Average the languages' probabilities over stretches, by their lengths. The best is first."""
+    total = sum(len(stretch.sound) for stretch in stretches if stretch.languages)
+    pooled: defaultdict[str, float] = defaultdict(float)
+    for stretch in stretches:
+        for code, probability in stretch.languages.items():
+            pooled[code] += probability * len(stretch.sound) / total
+    return dict(sorted(pooled.items(), key=lambda item: -item[1]))
 
 
-def _with_noise(sound: Samples) -> Samples:
-    """Add faint noise to a sound. It is seeded, so that Whisper's cached encoding is reused."""
-    return sound + NOISE_FLOOR * np.random.default_rng(0).standard_normal(len(sound), "f4")
-
-
-def _log_prob(segments: list[Segment]) -> float:
-    return fmean(segment.avg_logprob for segment in segments) if segments else GUESS_LOG_PROB
-
-
-def _words_of(segments: list[Segment], speed: float, offset: float) -> list[Word]:
-    return [
-        Word(offset + speed * float(word.start), offset + speed * float(word.end), word.word)
-        for segment in segments
-        for word in segment.words
-    ]
+def _retimed(words: list[Word], speed: float, offset: float) -> list[Word]:
+    return [Word(offset + speed * start, offset + speed * end, text) for start, end, text in words]
 
 
 def _missed(words: list[Word], voice: ranges.Ranges) -> ranges.Ranges:

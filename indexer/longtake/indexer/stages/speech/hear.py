@@ -17,12 +17,15 @@ from longtake.core.vectors import pack
 from longtake.indexer.stages.speech.alignment import align, tokens_of
 from longtake.indexer.stages.speech.joining import with_distinct_ids
 from longtake.indexer.stages.speech.mixes import correlation, mixes
+from longtake.indexer.stages.speech.pauses import between_pauses
 from longtake.indexer.stages.speech.phrases import CuePhrase, ending_by, phrases, runs_on, sentences
 from longtake.indexer.stages.speech.spelling import MatchedPhrase, offset_near, respelt
 
 # With its margins, a window is the 30 s that Whisper takes at once.
 WINDOW_SECONDS = 20
 MARGIN_SECONDS = 5
+# This much of a margin is always transcribed, and the rest only as far as a pause.
+_CONTEXT_SECONDS = 1.5
 # Cues that overlap by more than this are two speakers, and not one sentence timed loosely.
 CUE_SLACK_SECONDS = 0.25
 # A window is given the cues from this long before it, since subtitles may run early.
@@ -66,7 +69,9 @@ def hear(
         timed = [ending_by(until, of_cue) for of_cue in timed]
     written = [phrase for phrase in chain.from_iterable(timed) if phrase.start < until]
     since = max(0, start - MARGIN_SECONDS)
-    heard, matches, wordless = _transcribe(recording, since, until, written, models)
+    # A subtitle phrase may lie anywhere in a margin, and is matched only if all of it is heard.
+    needed = (since, until) if written else (start - _CONTEXT_SECONDS, end + _CONTEXT_SECONDS)
+    heard, matches, wordless = _transcribe(recording, since, until, needed, written, models)
     lines = [
         Line(
             words=sentence.words,
@@ -104,7 +109,12 @@ def with_new_vectors(earlier: SpeechResult, models: Models) -> SpeechResult:
 
 
 def _transcribe(
-    recording: RecordingReader, start: float, until: float, cues: list[CuePhrase], models: Models
+    recording: RecordingReader,
+    start: float,
+    until: float,
+    needed: ranges.Range,
+    cues: list[CuePhrase],
+    models: Models,
 ) -> tuple[list[_HeardSentence], list[MatchedPhrase], ranges.Ranges]:
     """Transcribe the sound. Return sentences, matched subtitles, and ranges of wordless voice."""
     sounds = mixes(read_tracks(recording, start, until))
@@ -114,8 +124,9 @@ def _transcribe(
         return round(min(time, until - 0.001), 3)
 
     for number, samples in enumerate(sounds):
-        speech = models.speech.transcribe(samples)
-        words = [Word(start + word.start, start + word.end, word.text) for word in speech.words]
+        part = between_pauses(samples, needed[0] - start, needed[1] - start)
+        speech, at = models.speech.transcribe(samples[part]), start + part.start / SAMPLE_RATE
+        words = [Word(at + word.start, at + word.end, word.text) for word in speech.words]
         spelt = respelt(replace(speech, words=words), cues)
         for said in [*sentences(spelt.words), *spelt.others]:
             first, last = said[0].start, said[-1].end
@@ -123,7 +134,7 @@ def _transcribe(
             inside = [Word(clamped(word.start), clamped(word.end), word.text) for word in said]
             heard.append(_HeardSentence(inside, speech.language, number, cued))
         matches += spelt.found
-        wordless += [(clamped(start + a), clamped(start + b)) for a, b in speech.wordless]
+        wordless += [(clamped(at + a), clamped(at + b)) for a, b in speech.wordless]
     return _distinct(heard, sounds, start), matches, wordless
 
 

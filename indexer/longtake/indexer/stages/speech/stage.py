@@ -31,7 +31,7 @@ _WORDS_REMEMBERED = 128
 
 
 class SpeechStage(WindowedStage[SpeechResult, SpeechRecognized]):
-    version = 2
+    version = 3
     result_type = SpeechResult
     window_seconds = hear.WINDOW_SECONDS
     margin_seconds = hear.MARGIN_SECONDS
