@@ -36,10 +36,10 @@ def report_share(name: str, outcomes: Sequence[bool]) -> None:
         print(f"  {name:<40}{sum(outcomes):>3} of {len(outcomes):<4}{share}", flush=True)
 
 
-def baseline_timer(library: Library, home: Path) -> Callable[[str], float]:
+def baseline_timer(library: Library, home: Path, stream: str) -> Callable[[str], float]:
     """Return a timer of one search and one look at a frame, sharing no cache with `ask`."""
     archive, vlm = Archive(home / "archive"), factory.choose_models(Settings()).vlm
-    frames = StreamFrames(Recording(archive, Catalog(archive).named("broadcast").id))
+    frames = StreamFrames(Recording(archive, Catalog(archive).named(stream).id))
 
     def seconds_for(question: str) -> float:
         started = time.monotonic()
@@ -82,7 +82,10 @@ def run(library: Library, folder: Path, home: Path, strategies: Sequence[Strateg
     for number, strategy in enumerate(strategies):
         print(f"Questions with options, by {strategy}")
         with_options(
-            library, questions, strategy, None if number else baseline_timer(library, home)
+            library,
+            questions,
+            strategy,
+            None if number else baseline_timer(library, home, "broadcast"),
         )
     print(f"Open questions, by {strategies[0]}")
     for name, rows, wanted in (

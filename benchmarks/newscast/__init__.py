@@ -1,0 +1,1 @@
+"""An hour of talk-heavy television: its builder, its labels and their scorer."""
