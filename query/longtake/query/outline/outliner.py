@@ -154,13 +154,13 @@ class _Outliner:
         is_talk = sum(line.end - line.start for line in said) >= _TALK_SHARE * (end - start)
         subjects = [] if is_talk else agreed_subjects(material.captions, start, end)
         shown = shown_title(sort_graphics(material).headings, said, (start, end), self.checks)
-        heading, height = shown or (spoken_title(said) or next(iter(subjects), None), 0)
+        heading = shown.extract if shown else spoken_title(said) or next(iter(subjects), None)
         return OutlineChapter(
             start=start,
             end=end,
             kind=division.kind,
             heading=heading,
-            card_height=height,
+            card_height=shown.card_height if shown else 0,
             digest=sorted([*digest, *subjects], key=lambda extract: extract.start),
         )
 
