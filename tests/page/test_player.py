@@ -36,6 +36,16 @@ def report_as(page, *, state="done", gaps=()):
     page.route("**/v1/streams/programme", change)
 
 
+def test_the_outline_lists_chapters_and_goes_to_one(indexed, page, address):
+    last = indexed.summary("programme").chapters[-1]
+    page.goto(f"{address}/#/streams/programme")
+    chapter = page.get_by_role("region", name="Outline").get_by_role("listitem").last
+    expect(chapter).to_contain_text("A canary rests")
+    chapter.get_by_role("button").click()
+    expect(page.locator(".position")).to_have_text(f"0:{last.start:02.0f}")
+    expect(chapter).to_have_attribute("aria-current", "true")
+
+
 def test_a_recorded_file_plays_to_its_end_while_it_is_still_indexed(indexed, page, address):
     report_as(page, state="indexing")
     page.goto(f"{address}/#/streams/programme?t=19")

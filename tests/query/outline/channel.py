@@ -21,6 +21,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ArchiveClipSource
 from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.state import points
+from longtake.query.outline.adverts import _PITCHES
 from longtake.query.outline.material import unit
 from longtake.query.outline.outliner import read_outline
 from longtake.query.reading.windows import whole_window
@@ -45,11 +46,11 @@ def minutes(subject, count):
 
 
 class SalesText(Fake):
-    """Only sales pitches are embedded while an outline is made."""
+    """Only the examples of sales talk and other talk are embedded while an outline is made."""
 
     def embed(self, text):
         self.called(text)
-        return like("sales")
+        return like("sales" if text in _PITCHES else "other talk")
 
 
 class Channel:

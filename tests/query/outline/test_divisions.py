@@ -55,15 +55,15 @@ def test_a_logo_that_stays_holds_a_programme_together(channel):
         ("offer pitch", True),
         ("offer no-logo", True),
         ("pitch no-logo", True),
-        ("pitch black", True),
+        ("pitch black", False),
         ("offer", False),
         ("pitch", False),
         ("no-logo black", False),
-        ("offer black", False),
+        ("offer black", True),
         ("offer pitch ticker", False),
     ],
 )
-def test_an_advert_needs_two_signs(channel, signs, is_advert):
+def test_an_advert_needs_several_signs(channel, signs, is_advert):
     edge = ("black" if "black" in signs else "sofa", 5)
     channel.air(*[("host", 30, "weather", RAIN)] * 2, edge)
     channel.air(("sofa", 30, "sales" if "pitch" in signs else "sofas", BUY), edge)
@@ -80,6 +80,16 @@ def test_an_advert_needs_two_signs(channel, signs, is_advert):
         (True, True)
     ] * is_advert
     assert ("sofa" in channel.summary().digest) != is_advert
+
+
+def test_a_short_chapter_between_two_adverts_is_one_too(channel):
+    channel.air(*[("host", 30, "weather", RAIN)] * 3)
+    channel.air(("sofa", 30, "sales", BUY), ("car", 30, "cars", BUY), ("soap", 30, "sales", BUY))
+    channel.air(*[("host", 30, "sport", GOALS)] * 3)
+    channel.write("Only £499", 110, 115, STRAP)
+    channel.write("Call 01632 960 001", 170, 175, STRAP)
+    kinds = [(each.kind, each.start, len(each.chapters)) for each in channel.outline()]
+    assert kinds == [("programme", 0, 1), ("advert", 90, 3), ("programme", 180, 1)]
 
 
 def test_rolling_credits_are_one_chapter_and_give_no_title(channel):

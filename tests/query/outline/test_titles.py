@@ -56,6 +56,41 @@ def test_a_label_above_many_headlines_is_left_out(channel):
     assert [chapter.title for chapter in channel.chapters()] == headlines
 
 
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        (
+            [
+                "Good evening, and welcome.",
+                "The harbour bridge will close for repairs this spring, after engineers found "
+                "cracks in two of the towers that hold up its cables.",
+                "They say that the harbour bridge is safe until then.",
+            ],
+            "The harbour bridge will close for repairs this spring",
+        ),
+        (
+            [
+                "Nach einem langen und heftigen Streit im Stadtrat, der bis tief in die Nacht "
+                "dauerte, soll die alte Brücke am Hafen nun doch abgerissen werden.",
+                "Der Neubau kostet vierzig Millionen Euro.",
+            ],
+            "Der Neubau kostet vierzig Millionen Euro",
+        ),
+        (["Is the mayor to blame for all this, or is it the weather?"], None),
+        (["台風は今夜、九州に上陸する見込みです。"], "台風は今夜、九州に上陸する見込みです"),
+    ],
+)
+def test_a_spoken_title_is_a_sentence_or_a_clause_that_stands_alone(channel, said, expected):
+    channel.air(("host", 15))
+    channel.index.put([channel.line(5 * n, "news", text) for n, text in enumerate(said)])
+    assert title(channel) == (expected or said[0])
+
+
+def test_a_card_in_the_middle_of_talk_does_not_name_it(story):
+    story.write("You will need", 31, 38, CARD, "a list")
+    assert title(story) == SAID
+
+
 def test_with_no_words_only_what_captions_agree_on_is_said(channel):
     channel.air(*[("yard", 10)] * 5)
     briefs = [

@@ -19,10 +19,10 @@ from longtake.query.outline.material import Look, Material, cosines
 
 _SHORTEST_SECONDS = 4
 # The weight of a second of pictures, of a sentence and of a second of a heading. A start costs 1.
-_PICTURE_WEIGHT, _SENTENCE_WEIGHT, _HEADING_WEIGHT = 0.22, 0.55, 0.1
+_PICTURE_WEIGHT, _SENTENCE_WEIGHT, _HEADING_WEIGHT = 0.22, 0.65, 0.1
 # Pictures that illustrate talk change within a subject, so they count for only this much.
 _UNDER_TALK = 0.15
-_WORDS_IN_A_FULL_SENTENCE = 10
+_WORDS_IN_A_FULL_SENTENCE = 5
 # Sentences this close are one stretch of talk.
 _TALK_PAUSE_SECONDS = 2.5
 # A cut may fall this far inside a sentence, since words are timed loosely.

@@ -17,12 +17,13 @@ from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.schema.base import Record, time_key
 from longtake.core.storage.progress import read_progress
+from longtake.query.outline.adverts import SalesPitches
 from longtake.query.outline.chapters import Cues, chapter_starts
 from longtake.query.outline.digests import agreed_subjects, key_sentences, subject_of
 from longtake.query.outline.graphics import bridged, sort_graphics
 from longtake.query.outline.keyframes import KeyframeChecks
 from longtake.query.outline.material import MaterialReader, said_between
-from longtake.query.outline.programmes import SalesPitches, divisions_at
+from longtake.query.outline.programmes import divisions_at
 from longtake.query.outline.records import (
     ChapterKind,
     Division,

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from longtake.core import ranges
 from longtake.core.text.folding import folded_words, tokens
@@ -109,11 +110,10 @@ def _openings(sentence: str) -> Iterator[tuple[str, float]]:
         shortened(whole, _MAX_CHARACTERS),
         _UNFINISHED * (len(whole) > _MAX_CHARACTERS) + _QUESTION * is_asked,
     )
-    if is_asked:
-        return  # Its opening would read as a statement.
+    if is_asked or folded_words(whole)[0] in _OPENERS_OF_FRAGMENTS:
+        return  # Its opening would mislead, or be a fragment.
     ends = [end.start() for end in _CLAUSE_END.finditer(whole) if end.start() <= _MAX_CHARACTERS]
-    is_introduced = folded_words(whole)[0] in _OPENERS_OF_FRAGMENTS
-    for before, end in list(zip([0, *ends], ends, strict=False))[is_introduced:]:
+    for before, end in pairwise([0, *ends]):
         # A comma after a few words is one of a list, and one after "is" or "to" opens an aside.
         is_clause = len(folded_words(whole[before:end])) >= _MIN_CLAUSE_WORDS
         if is_clause and not _UNFINISHED_END.search(whole[:end]):
