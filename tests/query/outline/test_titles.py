@@ -105,6 +105,12 @@ def test_with_no_words_only_what_captions_agree_on_is_said(channel):
     assert (chapter.title, chapter.heading.start) == ("A van", 10)
 
 
+def test_a_caption_names_a_chapter_in_which_there_is_only_small_talk(channel):
+    channel.air(("fox", 30))
+    channel.index.put([channel.line(5, "doubt", "I don't think so.")])
+    assert title(channel) == "A fox rests"
+
+
 def test_captions_that_all_differ_leave_a_chapter_untitled(channel):
     channel.air(*[("yard", 10)] * 5)
     briefs = ["A van.", "A gate.", "A dragon.", "A shed.", "A pond."]

@@ -33,9 +33,7 @@ def test_the_command_prints_chapters_or_says_what_is_wrong(indexed, capsys):
         mode="json"
     )
     assert run(["summary", "programme", "--from", "14"]) == 0
-    assert capsys.readouterr().out.startswith(
-        "0:14-0:20  A canary rests\n    A canary rests.\n\nExtracted from"
-    )
+    assert capsys.readouterr().out.startswith("0:14-0:20  A canary rests\n\nExtracted from")
     assert run(["summary", "programme", "--from", "1:00"]) == 0
     assert "nothing there" in capsys.readouterr().out
     for wrong in (["missing"], ["programme", "--from", "9", "--until", "3"]):

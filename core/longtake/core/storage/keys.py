@@ -57,7 +57,7 @@ def result_key(stream: str, recipe: str, name: str) -> str:
 
 
 def query_cache_prefix(stream: str) -> str:
-    """Return the prefix of the model replies that questions and summaries have cached."""
+    """Return the prefix of the outline, and of the model replies that have been cached."""
     return f"{results_prefix(stream)}/queries"
 
 

@@ -14,6 +14,8 @@ from longtake.query.outline.material import Material, ScreenText, mean_direction
 
 # Two readings in one place are of one text if one is this much like a part of the other, of 100.
 _SAME_TEXT = 80
+# A screencast shows thousands of texts, so each is compared only with the longest-lasting ones.
+_TEXTS_COMPARED = 100
 # A logo or a watermark is up for this long in all, in a corner or over this many cuts.
 _LOGO_SECONDS, _LOGO_CUTS = 25, 3
 # A logo that is not read for this long is taken to have stayed.
@@ -112,7 +114,7 @@ def _same_texts(texts: list[ScreenText]) -> list[list[ScreenText]]:
         letters = letters_of(text.text)
         alike = (
             showings
-            for spelt, showings in groups
+            for spelt, showings in groups[:_TEXTS_COMPARED]
             if same_place(text.box, showings[0].box)
             and len(text.lines) == len(showings[0].lines)
             and _is_reading_of(letters, spelt)

@@ -31,7 +31,7 @@ from longtake.query.outline.records import (
     OutlineChapter,
     OutlineProgramme,
 )
-from longtake.query.outline.titles import shown_title, spoken_title
+from longtake.query.outline.titles import is_small_talk, shown_title, spoken_title
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
@@ -155,7 +155,9 @@ class _Outliner:
         is_talk = sum(line.end - line.start for line in said) >= _TALK_SHARE * (end - start)
         subjects = [] if is_talk else agreed_subjects(material.captions, start, end)
         shown = shown_title(sort_graphics(material).headings, said, (start, end), self.checks)
-        heading = shown.extract if shown else spoken_title(said) or next(iter(subjects), None)
+        heading = shown.extract if shown else spoken_title(said)
+        if subjects and not shown and (not heading or is_small_talk(heading)):
+            heading = subjects[0]
         return OutlineChapter(
             start=start,
             end=end,

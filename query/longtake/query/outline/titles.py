@@ -88,7 +88,7 @@ def spoken_title(said: Sequence[Utterance]) -> Extract | None:
         return None
     topic = mean_direction([line.vector for line in lines])
     uses = Counter(word for line in said for word in set(folded_words(line.text)))
-    scored = []
+    scored: list[tuple[float, Utterance, str]] = []
     lead = _LEAD
     for line in lines:
         typical = float((topic * line.vector).sum())
@@ -100,6 +100,12 @@ def spoken_title(said: Sequence[Utterance]) -> Extract | None:
         )
     _, line, text = max(scored, key=lambda each: each[0])
     return Extract(start=line.start, end=line.end, text=text, source="speech")
+
+
+def is_small_talk(title: Extract) -> bool:
+    """Say whether a spoken title is only a few short words, as "I don't think so" is."""
+    words = folded_words(title.text)
+    return len(words) < _FULL_WORDS and all(len(word) < _FULL_WORD_LETTERS for word in words)
 
 
 def _openings(sentence: str) -> Iterator[tuple[str, float]]:

@@ -1,4 +1,4 @@
-"""Caches models' replies about footage in the archive, so that asking again costs nothing.
+"""Caches models' replies and the outline in the archive, so that asking again costs nothing.
 
 An entry is stored among its stream's results, under the time of its earliest footage. So every
 replica finds it, and it is deleted with that footage.
@@ -23,7 +23,7 @@ R = TypeVar("R", bound=BaseModel)
 
 @dataclass(frozen=True)
 class ReplyCache:
-    """One cached model reply in the archive, keyed by a hash of what the model was asked."""
+    """One cached result in the archive, keyed by a hash of what was asked for."""
 
     archive: Archive
     stream: str

@@ -62,7 +62,8 @@ def _show_chapter(chapter: Chapter, result: Summary) -> None:
     title = f'"{chapter.title}"' if is_spoken else chapter.title
     other_method = f" [{chapter.method}]" if chapter.method != result.method else ""
     show(f"{clock_range(chapter.start, chapter.end)}{aired}  {title}{other_method}")
-    _show_paragraph(chapter.text, "    ")
+    if chapter.text.removesuffix(".") != chapter.title:
+        _show_paragraph(chapter.text, "    ")
 
 
 def _show_paragraph(text: str, indent: str = "") -> None:

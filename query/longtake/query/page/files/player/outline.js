@@ -19,7 +19,8 @@ export function outline(now, seek) {
 
   function drawChapter(chapter) {
     const { start, end, text, method, title_from: from, excerpts } = chapter;
-    const body = method === "written" ? h("p.muted", text) : excerpts.filter((each) => each.text !== chapter.title).map(excerpt);
+    const body =
+      method === "written" ? h("p.muted", text) : excerpts.filter((each) => each.text.replace(/\.$/, "") !== chapter.title).map(excerpt);
     const title = h("p", h("strong", titleOf(chapter)), from && h("small.muted", SOURCES[from.source]));
     return Object.assign(h("li", at(start, `Go to the chapter at ${clock(start)}`), h("div", title, body)), { start, end });
   }

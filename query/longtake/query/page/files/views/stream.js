@@ -65,7 +65,10 @@ function workbench(stream, query, signal, onGone) {
   };
   const line = timeline(now, seek);
   const words = transcript(name, now, seek, () => stream, signal);
-  const contents = outline(now, seek);
+  const contents = outline(now, (time) => {
+    seek(time);
+    element.scrollIntoView({ block: "center" });
+  });
   const onSummary = (summary) => {
     line.setSummary(summary);
     contents.setSummary(summary);
