@@ -29,7 +29,8 @@ def words_in(text):
 
 
 def keyword_stems(text):
-    return stems(" ".join(word for word in words_in(text) if not is_stopword(word)))
+    words = (word for word in words_in(text) if not is_stopword(word))
+    return stems(" ".join(words)) - stems("say mention screen")
 
 
 class FakeFrames(Fake):

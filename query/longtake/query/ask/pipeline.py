@@ -1,5 +1,6 @@
 """The entry point of `ask`: runs a strategy, and builds the answer or says why there is none."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
@@ -33,6 +34,10 @@ _MESSAGES: dict[DeclineReason, str] = {
     "not_in_footage": "It is not in what is indexed.",
     "not_indexed_yet": "No answer was found so far, and some footage is not indexed yet.",
     "not_all_read": "No answer was found, but not all of the footage was examined.",
+    "needs_able_model": (
+        "The local models cannot answer this, since it takes reasoning over the footage. "
+        "To use a model that can, set LONGTAKE_VLM_URL and LONGTAKE_VLM_MODEL."
+    ),
 }
 _GENERIC_WORDS = {"happen", "happens", "happened", "happening", "going", "see", "seen", "around"}
 
@@ -94,18 +99,24 @@ def _conclude(context: AskContext, strategy: Strategy) -> Conclusion:
 
 def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
     why_not, text = (None, conclusion.answer) if conclusion.answer else _decline(context)
+    if why_not and conclusion.needs_able_model:
+        why_not, text = "needs_able_model", _MESSAGES["needs_able_model"]
     choice = conclusion.choice
     if choice is None and context.options and _has_footage(context):
         choice = next(iter(context.options))
         context.note("answer", "nothing speaks for any option, so the first is picked")
-    support = [] if why_not else conclusion.support
+    support = conclusion.support if why_not in (None, "needs_able_model") else []
+    if not why_not:
+        support = [_with_quote(context, finding, text) for finding in support]
+    chance = None if why_not else conclusion.confidence
     return Answer(
         answer=text,
         choice=choice,
         answered=why_not is None,
         sure=conclusion.sure and not (why_not or context.limited or context.failures),
+        confidence=None if chance is None else math.floor(chance * 100) / 100,
         why_not=why_not,
-        evidence=[_with_quote(context, finding, text).as_evidence() for finding in support],
+        evidence=[finding.as_evidence() for finding in support],
         examined=context.examined(),
         limited=context.limited,
         coverage=[window.coverage() for window in context.footage.windows],

@@ -12,7 +12,7 @@ from longtake.query.schemas.coverage import ReportedCoverage
 MAX_OPTIONS = 26
 Strategy = Literal["auto", "mrvideo", "hicrew", "uniform"]
 Part = Literal["speech", "text", "names", "tree", "aware-captions", "planning"]
-DeclineReason = Literal["not_in_footage", "not_indexed_yet", "not_all_read"]
+DeclineReason = Literal["not_in_footage", "not_indexed_yet", "not_all_read", "needs_able_model"]
 
 
 class AskRequest(Scope):
@@ -72,6 +72,9 @@ class Answer(ApiModel):
     choice: str | None = Field(description="The likeliest option's letter, even if not answered")
     answered: bool
     sure: bool = Field(default=False, description="If not, show the answer as a guess")
+    confidence: float | None = Field(
+        default=None, description="The chance that a small model's answer is right, from 0 to 1"
+    )
     why_not: DeclineReason | None = Field(default=None, description="Why it is not answered")
     evidence: list[Evidence]
     examined: list[Examined] = []

@@ -104,13 +104,18 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     picked = f"{answer.choice}. " if answer.choice and answer.answered else ""
     guess = f" The best guess is {answer.choice}." if answer.choice and not picked else ""
     show(f"{picked}{answer.answer}{guess}")
+    if answer.evidence and not answer.answered:
+        show("These moments are the likeliest to show it:")
     for piece in answer.evidence:
         where = f"{piece.stream} {clock_range(piece.start, piece.end)}"
         show(f"  {where}, at {clock(piece.time)}: {piece.note}")
         if piece.quote and piece.quote not in piece.note:
             show(f'    "{piece.quote}"')
+    chance = "" if answer.confidence is None else f" (confidence {answer.confidence:.0%})"
     if answer.answered and not answer.sure:
-        show("The answer is a guess: check it against the footage.")
+        show(f"The answer is a guess{chance}: check it against the footage.")
+    elif chance:
+        show(f"The answer is sure{chance}.")
     for step in answer.trace:
         if trace or step.failed:
             how = " failed" if step.failed else " (substituted)" if step.substituted else ""

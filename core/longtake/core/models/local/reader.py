@@ -39,7 +39,8 @@ class FlanT5:
                 str(ready), compute_type="int8", intra_threads=THREADS_PER_CALL * CONCURRENT_CALLS
             )
         self._tokenizer.enable_truncation(_MAX_PROMPT_TOKENS, direction="left")
-        self._known = set("".join(self._tokenizer.get_vocab()))
+        self._ids = self._tokenizer.get_vocab()
+        self._known = set("".join(self._ids))
 
     def read(self, question: str, passage: str) -> Reading:
         prompt = f"{passage}\n\n{_ANSWER.format(question=question)}"
@@ -80,7 +81,7 @@ class FlanT5:
             )
         replies: dict[str, float] = {}
         for tokens, score in zip(result.hypotheses, result.scores, strict=True):
-            reply = self._tokenizer.decode(list(map(self._tokenizer.token_to_id, tokens))).strip()
+            reply = self._tokenizer.decode([self._ids[token] for token in tokens]).strip()
             replies[reply] = replies.get(reply, 0) + math.exp(score)
         return replies
 

@@ -136,10 +136,10 @@ class AskContext:
     ) -> SchemaT | None:
         """Call `generate` once as a traced step. If it fails, trace why and return None."""
         reply = None
-        self._report_progress(step, 0, 1)
+        self.report_progress(step, 0, 1)
         with self._tracing_failure(step):
             reply = self.generate(name, schema, sources, data, last=last)
-        self._report_progress(step, 1, 1)
+        self.report_progress(step, 1, 1)
         return reply
 
     def map(
@@ -149,11 +149,11 @@ class AskContext:
         pool = ThreadPoolExecutor(chat.concurrency)
         try:
             futures = [pool.submit(copy_context().run, work, item) for item in items]
-            self._report_progress(step, 0, len(items))
+            self.report_progress(step, 0, len(items))
             for done, future in enumerate(as_completed(futures), 1):
                 if not isinstance(future.exception(), _ERRORS_OF_ONE_CALL):
                     future.result()
-                self._report_progress(step, done, len(items))
+                self.report_progress(step, done, len(items))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         results = []
@@ -205,7 +205,7 @@ class AskContext:
             self.failures.append(error)
             self.trace.append(Step(step=step, detail=f"{prefix}{error}", failed=True))
 
-    def _report_progress(self, step: str, done: int, total: int) -> None:
+    def report_progress(self, step: str, done: int, total: int) -> None:
         if total:
             self.report(AskProgress(step=step, done=done, total=total, usage=self.budget.usage()))
 

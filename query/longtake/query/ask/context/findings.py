@@ -7,6 +7,7 @@ from longtake.core import ranges
 from longtake.core.text.times import clock_range
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Evidence
+from longtake.query.schemas.base import Signal
 
 _LEAD_IN_SECONDS = 2
 
@@ -62,6 +63,17 @@ class Segment:
 
     def __str__(self) -> str:
         return f"{self.window.stream.name} {clock_range(self.start, self.end)}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Line(Segment):
+    """A sentence of speech, or a block of on-screen text."""
+
+    signal: Signal
+    text: str
+    """The same as `quote`, but with a block's line breaks."""
+    is_aside: bool = False
+    """It scrolls or sits in a corner, so it need not be about what is said meanwhile."""
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,17 @@ from typing import NamedTuple, get_args
 
 from longtake.core import ranges
 from longtake.core.index import Embedding, Index, Item, Kind
+from longtake.core.media.boxes import is_in_corner
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.schema.scans import MAX_SCENE_SECONDS
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.vectors import Vector
-from longtake.query.ask.context.findings import Segment
+from longtake.query.ask.context.findings import Line, Segment
 from longtake.query.entities.name_matching import find_names
+from longtake.query.outline.outliner import read_outline
+from longtake.query.outline.records import OutlineChapter
 from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
@@ -29,7 +32,7 @@ from longtake.query.search.candidates import play_from
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
-from longtake.query.search.signals import shortlist
+from longtake.query.search.signals import range_filters, shortlist
 
 # Speech this close to a segment counts as part of it, since people talk across cuts.
 SPEECH_MARGIN_SECONDS = 5
@@ -191,7 +194,7 @@ class AskFootage:
 
     def lines_in(
         self, window: Window, signal: Signal, start: float, end: float, limit: int = _MAX_LINES
-    ) -> list[Segment]:
+    ) -> list[Line]:
         """Return the sentences or blocks of text that overlap a range, each with its `quote`."""
         start, end = window.trim(start, end)
         if signal in self._without or start >= end:
@@ -199,10 +202,15 @@ class AskFootage:
         items = self._index.ordered(window.between(start, end).where(_KINDS[signal]), limit)
         return list(filter(None, (_line(window, item) for item in items)))
 
-    def lines_like(
-        self, signal: Signal, question: str, words: str, count: int
-    ) -> list[tuple[Segment, float]]:
-        """Return (line, cosine) for speech or text that is like the question or has `words`."""
+    @property
+    def has_words(self) -> bool:
+        """Whether any speech or on-screen text is indexed, and may be used."""
+        kinds = [kind for signal, kind in _KINDS.items() if signal in self._signals]
+        filters = (where for kind in kinds for where in range_filters(self.windows, kind))
+        return any(map(self._index.count, filters))
+
+    def lines_like(self, signal: Signal, question: str, words: str, count: int) -> list[Line]:
+        """Return the speech or text that is nearest to the question, or has its `words`."""
         done = {"speech": "heard", "text": "read"}[signal]
         windows = {w.stream.id: w for w in self.windows if w.progress.done.of(done)}
         if signal in self._without or not windows:
@@ -210,11 +218,11 @@ class AskFootage:
         text = self._models.text
         meaning = Embedding(text.name, text.embed(question))
         found = shortlist(self._index, [*windows.values()], _KINDS[signal], meaning, words, count)
-        return [
-            (line, cosine or float(text.embed(line.quote or "") @ meaning.vector))
-            for item, cosine in found
-            if (line := _line(windows[item.stream], item))
-        ]
+        return list(filter(None, (_line(windows[item.stream], item) for item, _ in found)))
+
+    def chapters(self, window: Window) -> list[OutlineChapter]:
+        programmes = read_outline(self._index, self._models, window)
+        return [chapter for programme in programmes for chapter in programme.chapters]
 
     def best_frame_score(self, text: str) -> float:
         """Return the log-odds that the best-matching frame shows what the text describes."""
@@ -257,19 +265,22 @@ def _one_line(blocks: Sequence[str]) -> str:
     return " | ".join(distinct)[:_MAX_TEXT_CHARACTERS]
 
 
-def _line(window: Window, item: Item) -> Segment | None:
-    """Turn a sentence or a block of text into a segment, less any words outside the window."""
+def _line(window: Window, item: Item) -> Line | None:
+    """Turn a sentence or a block of text into a line, less any words outside the window."""
     span = window.trim(0, math.inf)
     start, end = window.trim(item.start, item.end)
     if item.kind == "text":
         shown = TextItem.model_validate(item.body)
         quote, time = _one_line([shown.text]), shown.time
+        text, is_aside = shown.text[:_MAX_TEXT_CHARACTERS], shown.moving or is_in_corner(shown.box)
     else:
         words = SpeechItem.model_validate(item.body).words
         quote = "".join(word.text for word in words if overlaps(word.start, word.end, span)).strip()
-        time = round((start + end) / 2, 3)
+        text, is_aside, time = quote, False, round((start + end) / 2, 3)
     play = max(play_from(start), window.progress.expired.everything.time)
-    line = Segment(window, start, end, min(max(time, start), end), 1, None, quote, play)
+    place = window, start, end, min(max(time, start), end)
+    signal: Signal = "text" if item.kind == "text" else "speech"
+    line = Line(*place, quote=quote, play_from=play, signal=signal, text=text, is_aside=is_aside)
     return line if quote and start <= end else None
 
 

@@ -23,7 +23,7 @@ const DOING = {
   uniform: "Looking at frames",
   agent: "Weighing the evidence",
   why: "Looking for the cause",
-  answer: "Checking the answer",
+  answer: "Working out the answer",
 };
 
 export function askView({ query, signal }) {
@@ -61,19 +61,20 @@ async function run(place, request, signal) {
   }
 }
 
-function answered({ answer, choice, answered, sure, evidence, limited, coverage, trace, usage }) {
+function answered({ answer, choice, answered, sure, confidence, evidence, limited, coverage, trace, usage }) {
   const tokens = usage.input_tokens + usage.output_tokens;
   const cost = [counted(usage.calls, "call"), counted(usage.frames, "frame"), counted(tokens, "token"), `${usage.cached} from the cache`];
+  const chance = confidence !== null && ` Confidence ${Math.round(100 * confidence)}%.`;
   return [
     h(
       `section.card.answer${answered ? "" : ".unanswered"}`,
       { "aria-label": "Answer", role: "status" },
       h("p.verdict", answered && choice && h("span.letter", choice), answer),
-      answered && !sure && h("p.muted", h("span.badge.waiting", "a guess"), " Check it against the footage."),
+      answered && h("p.muted", sure ? h("span.badge.done", "sure") : h("span.badge.waiting", "a guess"), chance, !sure && " Check it against the footage."),
       !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
       limited && h("p.muted", "A limit on cost left some footage out."),
     ),
-    evidence.length > 0 && [h("h2", "Evidence"), h("ul.grid", evidence.map(evidenceCard))],
+    evidence.length > 0 && [h("h2", answered ? "Evidence" : "The likeliest moments"), h("ul.grid", evidence.map(evidenceCard))],
     coverageSummary(coverage),
     h("details", h("summary", `How it was answered: ${cost.join(", ")}`), h("ol.card.trace", trace.map(traceLine))),
   ];

@@ -1,0 +1,114 @@
+"""Answers a question from the footage's words, by the most confident reading of a passage."""
+
+import re
+from dataclasses import replace
+
+from rapidfuzz import fuzz, process
+
+from longtake.core.index.bm25 import is_stopword, stems
+from longtake.core.text.folding import folded_words
+from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.findings import Conclusion, format_segments
+from longtake.query.ask.local import confidence
+from longtake.query.ask.local.words.passages import Passage, find_passages
+from longtake.query.ask.local.words.reading import is_latin, read
+from longtake.query.ask.steps.candidates import all_footage, named_spans
+from longtake.query.ask.steps.conclusion import normalised
+from longtake.query.ask.steps.counting import mark_words_read
+from longtake.query.ask.wording.asked import Asked, is_english, parse_asked
+
+_STEP = "answer.words"
+# Reading a passage takes about a second, so those far behind the best, or irrelevant, are left.
+_MAX_READ, _MAX_BEHIND, _MIN_RELEVANCE = 3, 5.0, -8.0
+# The reader's translations are seldom right below this probability.
+_MIN_TRANSLATION_CHANCE = 0.05
+_NAME = re.compile(r"(?<=\w )[A-Z]\w+")
+# Out of 100, since a name is often spelt as it was heard.
+_SAME_NAME = 70
+
+
+def answer_from_words(context: AskContext) -> Conclusion:
+    """Return the best answer with its confidence, which may be too low for it to be given."""
+    named = named_spans(context)
+    for signal in ("speech", "text"):
+        mark_words_read(context, signal, named or all_footage(context))
+    if not context.footage.has_words:
+        return Conclusion()
+    asked = parse_asked(context.question, _in_english(context))
+    passages = _worth_reading(find_passages(context, asked.query, asked.keywords, named))
+    detail = f"the passages that match: {format_segments(p.segment for p in passages)}"
+    context.note_substitute(_STEP, detail)
+    found = _best_reading(context, asked, passages)
+    if asked.form == "span" and asked.event and not confidence.decided(found).answer:
+        return _best_reading(context, replace(asked, form="moment"), passages)
+    return found
+
+
+def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) -> Conclusion:
+    readings = []
+    for done, passage in enumerate(passages):
+        context.report_progress(_STEP, done, len(passages))
+        found = read(context, asked, passage)
+        match = _match(asked, passage) | {"behind": _score(passages[0]) - _score(passage)}
+        found = confidence.rated(replace(found, features=found.features | match))
+        outcome = f"{found.answer} ({found.confidence:.2f})" if found.answer else "no answer"
+        context.note(_STEP, f"{passage.segment}: {outcome}")
+        readings += [found] if found.answer else []
+    return _most_confident(readings, has_one_answer=asked.form not in ("quote", "moment"))
+
+
+def _in_english(context: AskContext) -> str:
+    """Return the question in English if it can be had, since the rules on wording know no other."""
+    question = context.question
+    if is_english(question) or not is_latin(question):
+        return question
+    translated, chance = context.models.reader.translate(question)
+    return translated if chance >= _MIN_TRANSLATION_CHANCE else question
+
+
+def _match(asked: Asked, passage: Passage) -> dict[str, float]:
+    """Return the features that compare a question's keywords and names with a passage's words."""
+    said = folded_words(passage.text)
+    wanted = stems(" ".join(word for word in folded_words(asked.english) if not is_stopword(word)))
+    names = folded_words(" ".join(_NAME.findall(asked.english)))
+    absent = [
+        n
+        for n in names
+        if not process.extractOne(n, said, scorer=fuzz.ratio, score_cutoff=_SAME_NAME)
+    ]
+    return {
+        "passage": passage.relevance,
+        "line": passage.line_relevance,
+        "keywords": len(wanted & stems(" ".join(said))) / max(1, len(wanted)),
+        "absent_names": len(absent) / max(1, len(names)),
+    }
+
+
+def _score(passage: Passage) -> float:
+    return (passage.relevance + passage.line_relevance) / 2
+
+
+def _worth_reading(passages: list[Passage]) -> list[Passage]:
+    floor = max([_MIN_RELEVANCE, *(_score(best) - _MAX_BEHIND for best in passages[:1])])
+    return [passage for passage in passages[:_MAX_READ] if _score(passage) >= floor]
+
+
+def _most_confident(readings: list[Conclusion], *, has_one_answer: bool) -> Conclusion:
+    """Pick the best reading. Other likely ones are cited, and lower its chance if they differ."""
+    if not readings:
+        return Conclusion()
+    best, *others = sorted(readings, key=lambda found: -(found.confidence or 0))
+    others = [found for found in others if (found.confidence or 0) >= confidence.MIN_CONFIDENCE]
+    own = best.confidence or 0
+    rivals = (found for found in others if has_one_answer and _differ(found, best))
+    rival = max((found.confidence or 0 for found in rivals), default=0)
+    # At most one of two answers is right. Both are cited, so the better is still given, as a guess.
+    chance = max(own * (1 - rival) / (1 - own * rival), confidence.MIN_CONFIDENCE)
+    support = [finding for found in (best, *others) for finding in found.support]
+    return replace(best, support=support, confidence=min(own, chance))
+
+
+def _differ(one: Conclusion, other: Conclusion) -> bool:
+    gists = (found.choice or found.support[0].observation for found in (one, other))
+    first, second = (set(normalised(gist).split()) for gist in gists)
+    return not (first <= second or second <= first)

@@ -1,0 +1,146 @@
+"""Finds the passages of speech and on-screen text that are likeliest to answer a question."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from longtake.core.text.folding import folded_words
+from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.findings import Line, Segment
+
+# Lines taken from the index by meaning, and as many again by keywords.
+_SPEECH_SHORTLIST, _TEXT_SHORTLIST = 12, 5
+_MAX_NAMED_LINES = 40
+_MAX_PASSAGES = 5
+# A passage reaches this far on each side of its best line, for what "it" and "she" refer to.
+_REACH_WORDS, _REACH_SECONDS = 45, 30
+# A longer pause is taken for a change of subject.
+_PAUSE_SECONDS = 8
+_MAX_SHOWN = 4
+_CLOCK = re.compile(r"\W*\d\d?[:.]\d\d(?::\d\d)? ?(?:[ap]\.?m\.?)?\W*", re.IGNORECASE)
+_SHOWN_PREFIX = "On screen: "
+
+
+@dataclass(frozen=True)
+class Passage:
+    """Neighbouring lines of speech and text, in time order."""
+
+    lines: tuple[Line, ...]
+    best: Line
+    """The line that matched the question, around which the passage was made."""
+    line_relevance: float
+    relevance: float = 0
+    """The re-ranker's log-odds for the whole passage."""
+
+    @cached_property
+    def text(self) -> str:
+        return " ".join(map(written, self.lines))
+
+    @property
+    def segment(self) -> Segment:
+        said = [line for line in self.lines if line.signal == "speech"] or [self.best]
+        return replace(self.best, start=said[0].start, end=said[-1].end)
+
+
+def written(line: Line) -> str:
+    """Return a line as the models are given it."""
+    if line.signal == "speech":
+        return line.text
+    return f"({_SHOWN_PREFIX}{', '.join(line.text.splitlines())})"
+
+
+def find_passages(
+    context: AskContext, query: str, keywords: str, spans: Sequence[Segment]
+) -> list[Passage]:
+    """Return passages that share no sentence, best first. Any `spans` limit where they may be."""
+    score = context.models.reranker.score
+    lines = _shortlist(context, query, keywords, spans)
+    ranked = zip(score(query, [" ".join(line.text.split()) for line in lines]), lines, strict=True)
+    passages: list[Passage] = []
+    for relevance, line in sorted(ranked, key=lambda pair: (-pair[0], pair[1].key)):
+        if not any(_has(passage, line) for passage in passages):
+            passages.append(Passage(_around(context, line), line, relevance))
+        if len(passages) == _MAX_PASSAGES:
+            break
+    whole = score(query, [passage.text for passage in passages])
+    scored = (replace(p, relevance=relevance) for p, relevance in zip(passages, whole, strict=True))
+    return sorted(scored, key=lambda passage: -passage.relevance - passage.line_relevance)
+
+
+def _shortlist(
+    context: AskContext, query: str, keywords: str, spans: Sequence[Segment]
+) -> list[Line]:
+    footage = context.footage
+    found = [
+        *footage.lines_like("speech", query, keywords, _SPEECH_SHORTLIST),
+        *footage.lines_like("text", query, keywords, _TEXT_SHORTLIST),
+    ]
+    if spans:
+        found = [line for line in found if any(map(line.overlaps, spans))]
+        for signal in ("speech", "text"):
+            near = (footage.lines_in(s.window, signal, *s.range, _MAX_NAMED_LINES) for s in spans)
+            found += [line for lines in near for line in lines][:_MAX_NAMED_LINES]
+    # A repeated advert or logo would otherwise fill the list.
+    return _distinct(line for line in found if not _is_clock(line))
+
+
+def _has(passage: Passage, line: Line) -> bool:
+    return any(own.key == line.key and own.text == line.text for own in passage.lines)
+
+
+def _around(context: AskContext, best: Line) -> tuple[Line, ...]:
+    """Return a line with the speech around it, and the text that is on screen meanwhile."""
+    if best.is_aside:
+        return (best,)
+    footage, window = context.footage, best.window
+    start = best.start
+    end = best.end if best.signal == "speech" else start
+    near = footage.lines_in(window, "speech", max(0, start - _REACH_SECONDS), end + _REACH_SECONDS)
+    before = [line for line in reversed(near) if line.start < start]
+    after = [line for line in near if line.start >= start and line != best]
+    # A strap or a slide says what the speech after it is about.
+    ahead = _REACH_WORDS * (1 if best.signal == "speech" else 2)
+    said = [*_reach(before, start, start, _REACH_WORDS), *_reach(after, end, end, ahead)]
+    first = min([start, *(line.start for line in said)])
+    last = max([end + 1, *(line.end for line in said)])
+    shown = [
+        line
+        for line in footage.lines_in(window, "text", first, last, _MAX_NAMED_LINES)
+        if not (line.is_aside or _is_clock(line))
+    ]
+    shown.sort(key=lambda line: max(line.start - end, start - line.end, 0))
+    others = [line for line in _distinct([best, *shown]) if line is not best][:_MAX_SHOWN]
+    spoken = [*said, best] if best.signal == "speech" else said
+
+    def place(line: Line) -> tuple[float, bool, float]:
+        # A strap comes up just after its speaker starts, and belongs before their sentence.
+        during = (
+            s.start for s in spoken if line.signal == "text" and s.start <= line.start < s.end
+        )
+        return min(during, default=line.start), line.signal == "speech", line.start
+
+    return tuple(sorted([best, *said, *others], key=place))
+
+
+def _reach(lines: Iterable[Line], start: float, end: float, words: int) -> list[Line]:
+    """Take lines, going away from a range, until a long pause or until there are enough words."""
+    taken: list[Line] = []
+    for line in lines:
+        if words <= 0 or max(line.start - end, start - line.end) > _PAUSE_SECONDS:
+            break
+        taken.append(line)
+        start, end = min(start, line.start), max(end, line.end)
+        words -= len(folded_words(line.text))
+    return taken
+
+
+def _distinct(lines: Iterable[Line]) -> list[Line]:
+    firsts: dict[tuple[str, ...], Line] = {}
+    for line in lines:
+        firsts.setdefault((line.signal, *folded_words(line.text)), line)
+    return list(firsts.values())
+
+
+def _is_clock(line: Line) -> bool:
+    return line.is_aside and bool(_CLOCK.fullmatch(line.text))

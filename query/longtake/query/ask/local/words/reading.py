@@ -1,0 +1,162 @@
+"""Reads the best passages, and gives each one's answer the features that decide its confidence."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+from longtake.core.text.folding import folded_words
+from longtake.core.text.times import clock
+from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.findings import Conclusion, Finding, Line, top
+from longtake.query.ask.local.words.passages import Passage, written
+from longtake.query.ask.local.words.spans import Span, span_of
+from longtake.query.ask.wording.asked import Asked
+
+# Probabilities are kept this far from 0 and 1, so that one feature cannot outweigh the rest.
+_MIN_CHANCE = 0.02
+# Above this chance of there being no answer, the check is not worth its time.
+_HOPELESS = 0.9
+# A span is given alone if the reader gives it this much, and it has at most this many words.
+_SHORT_CHANCE, _SHORT_WORDS = 0.5, 10
+# A line with fewer words than this is quoted with the one before it.
+_WHOLE_THOUGHT_WORDS = 5
+_SAME_TURN_SECONDS = 3
+_MIN_LATIN_SHARE = 0.7
+_YES_OR_NO = ("yes", "no")
+
+
+def read(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
+    """Return what one passage answers, with the features of the evidence."""
+    if not (is_latin(asked.question) and is_latin(passage.text)):
+        return _unread(context, passage)
+    if context.options:
+        return _option(context, asked, passage)
+    if asked.form == "yes_or_no":
+        return _yes_or_no(context, asked, passage)
+    if asked.form == "moment":
+        return _moment(context, asked.event or asked.question, passage)
+    return _span_or_quote(context, asked, passage)
+
+
+def is_latin(text: str) -> bool:
+    letters = [unicodedata.name(each, "").startswith("LATIN") for each in text if each.isalpha()]
+    return sum(letters) >= _MIN_LATIN_SHARE * len(letters)
+
+
+def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
+    reader = context.models.reader
+    reading = reader.read(asked.question, passage.text)
+    spans = [(span_of(said, passage), chance) for said, chance in reading.answers.items()]
+    copied = [(span, chance) for span, chance in spans if span and _is_new(span, asked)]
+    if reading.no_answer > _HOPELESS or not copied:
+        return Conclusion()
+
+    def support(span: Span) -> float:
+        return sum(chance for other, chance in copied if _agree(span.text, other.text))
+
+    span = max(copied, key=lambda each: (support(each[0]), each[1]))[0]
+    in_line = sum(chance for other, chance in copied if other.line is span.line)
+    quote = _quoted(span.line, passage)
+    is_short = support(span) >= _SHORT_CHANCE and len(span.text.split()) <= _SHORT_WORDS
+    answer = span.text if is_short and asked.form != "quote" else quote.quote
+    features = {
+        "answerable": _odds(1 - reading.no_answer),
+        "copied": _odds(in_line),
+        "stated": _odds(reader.states(asked.question, passage.text)),
+    }
+    return Conclusion(answer, None, [Finding(quote, span.text)], kind="span", features=features)
+
+
+def _yes_or_no(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
+    chances = context.models.reader.choose(asked.question, passage.text, _YES_OR_NO)
+    verdict = top(dict(zip(_YES_OR_NO, chances, strict=True)))
+    quote = _quoted(_best_line(context, asked.question, passage), passage)
+    found = _choice(context, asked.question, passage, quote, max(chances))
+    answer = f"{verdict.capitalize()}: \u201c{quote.quote}\u201d"
+    return _giving(found, answer, verdict)
+
+
+def _option(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
+    options = context.options
+    chances = context.models.reader.choose(asked.question, passage.text, [*options.values()])
+    letter = top(dict(zip(options, chances, strict=True)))
+    line = _best_line(context, f"{asked.question} {options[letter]}", passage)
+    found = _choice(context, asked.question, passage, _quoted(line, passage), max(chances))
+    return replace(_giving(found, options[letter], options[letter]), choice=letter)
+
+
+def _moment(context: AskContext, event: str, passage: Passage) -> Conclusion:
+    """Answer "when" with the passage's time, if the reader finds that `event` happens in it."""
+    yes, _ = context.models.reader.choose(event, passage.text, _YES_OR_NO)
+    quote = _quoted(passage.best, passage)
+    where = f" in {quote.window.stream.name}" if context.footage.windows[1:] else ""
+    found = _choice(context, event, passage, quote, yes)
+    return _giving(found, f"At {clock(quote.start)}{where}", "said then")
+
+
+def _choice(
+    context: AskContext, question: str, passage: Passage, quote: Line, chance: float
+) -> Conclusion:
+    if chance < 1 - _HOPELESS:
+        return Conclusion()
+    stated = context.models.reader.states(question, passage.text)
+    features = {"chosen": _odds(chance), "stated": _odds(stated)}
+    return Conclusion(None, None, [Finding(quote, quote.text)], kind="choice", features=features)
+
+
+def _giving(found: Conclusion, answer: str, gist: str) -> Conclusion:
+    support = [replace(finding, observation=gist) for finding in found.support]
+    return replace(found, answer=answer if support else None, support=support)
+
+
+def _unread(context: AskContext, passage: Passage) -> Conclusion:
+    """Give the best line as the answer, where the reader does not know the script."""
+    if context.options:
+        return Conclusion()
+    quote = _quoted(passage.best, passage)
+    support = [Finding(quote, quote.text)]
+    return Conclusion(quote.quote, None, support, kind="quote")
+
+
+def _best_line(context: AskContext, query: str, passage: Passage) -> Line:
+    scores = context.models.reranker.score(query, [written(line) for line in passage.lines])
+    return passage.lines[scores.index(max(scores))]
+
+
+def _quoted(line: Line, passage: Passage) -> Line:
+    """Return a line, with the one before if it is only a few words, or its reply if it asks."""
+    said = [other for other in passage.lines if other.signal == "speech"]
+    if line.signal != "speech":
+        return line
+    at = said.index(line)
+    if line.text.endswith("?"):
+        return _joined(said[at : at + 2]) or line
+    if at and len(folded_words(line.text)) < _WHOLE_THOUGHT_WORDS:
+        return _joined(said[at - 1 : at + 1]) or line
+    return line
+
+
+def _joined(lines: Sequence[Line]) -> Line | None:
+    first, last = lines[0], lines[-1]
+    if last.start - first.end > _SAME_TURN_SECONDS:
+        return None
+    text = " ".join(line.text for line in lines)
+    return replace(first, end=last.end, quote=text, text=text)
+
+
+def _is_new(span: Span, asked: Asked) -> bool:
+    """Say whether a span adds to the question. One that offers a choice has its answer in it."""
+    words = folded_words(asked.question)
+    return "or" in words or not set(folded_words(span.text)) <= set(words)
+
+
+def _agree(one: str, other: str) -> bool:
+    first, second = Counter(folded_words(one)), Counter(folded_words(other))
+    return first <= second or second <= first
+
+
+def _odds(chance: float) -> float:
+    bounded = min(max(chance, _MIN_CHANCE), 1 - _MIN_CHANCE)
+    return math.log(bounded / (1 - bounded))

@@ -1,0 +1,103 @@
+"""Tells what form of answer an English question wants from the words: a span, a quote or a time."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from longtake.core.index.bm25 import is_stopword
+from longtake.core.text.folding import folded_words
+from longtake.query.ask.wording import regex
+from longtake.query.ask.wording.spoken import asks_what_is_said
+
+Form = Literal["span", "quote", "yes_or_no", "moment"]
+
+# Words that mark a question as English. Other languages have "a", "in", "was" and "will" too.
+_ENGLISH = regex(
+    r"\b(?:the|what|whats|which|who|whos|whom|whose|why|how|where|when|is|are|does|did|can|has|have"
+    r"|were|this|that|there|his|their|its|of|with|and|describe|tell|show|find)\b"
+)
+_YES_OR_NO = regex(r"^\W*(?:is|are|was|were|do|does|did|has|have|had|will|would|can)(?:n.?t)?\b")
+_EITHER = regex(r"\bor\b(?! not)")
+_POLITE = regex(r"^\W*(?:(?:can|could|would) you (?:please )?tell me|do you know|please tell me) ")
+_EXPLANATION = regex(r"^\W*(?:why|how come)\b|\babout\W*$|^\W*what happen")
+_FOOTAGE = r"(?:the|this) (?:video|clip|film|footage|stream|recording|broadcast|programm?e?|show)"
+_WHEN = regex(
+    rf"^\W*(?:when|(?:at )?wh(?:at|ich) time|(?P<place>(?:at )?wh(?:at|ich) (?:point|moment)"
+    rf"|(?:where|how far) in(?:to)?(?= {_FOOTAGE})))"
+    rf"(?: (?:in )?(?P<footage>{_FOOTAGE}))?,? (?P<rest>.+)"
+)
+_PRESENT = regex(r"^(?:do|does)\b")
+_TALK = (
+    r"(?:mention(?:s|ed)?|(?:talk|speak)(?:s|ed|ing)? about|discuss(?:es|ed)?|(?:comes?|came) up"
+    r"|(?:bring|brings|brought) up|covered)"
+)
+_OF_TALK = regex(rf"\b{_TALK}\b|\b(?:hear|heard|in {_FOOTAGE})\b")
+_FRAME = regex(
+    rf"^\w+ (?:(?:they|we|s?he|someone|anyone|it|i) )?(?:(?:first|start|begin) )?|\b{_TALK}\b"
+    rf"|\bin {_FOOTAGE}\b"
+)
+_THIS = (
+    r"(?:it|this|that|these|(?:the|this|that) (?:\w+ )?(?:video|clip|film|footage|stream|recording"
+    r"|broadcast|program(?:me)?|show|story|item|report|segment|part|section|scene|advert|ad|episode"
+    r"|interview|talk|lecture|meeting|conversation))"
+)
+_WHERE = rf"(?: (?:right )?now| here| so far| in {_THIS}| (?:at|from|between|around) [\d:]+.*)?\W*$"
+_OVERVIEW = regex(
+    rf"^\W*(?:what(?: is| was| are|.?s) {_THIS}(?: at [\d:]+)?(?: all| mainly)? about"
+    r"|what (?:is|are|was|were) (?:they |s?he |being )?(?:talk(?:ing|ed) about|discuss(?:ing|ed))"
+    r"|what(?: is| are|.?s) the (?:main )?(?:topics?|subjects?|stories|story|gist|points)"
+    rf"(?: of {_THIS})?|what happens(?= in | so far|\W*$)|what does {_THIS} cover"
+    rf"|(?:please )?(?:summari[sz]e|sum up|give me an? (?:summary|overview)(?: of)?)(?: {_THIS})?)"
+    rf"{_WHERE}"
+    r"|^\W*(?:worum geht(?: es|.?s)|de qu[e\u00e9] (?:se )?trata|de quoi (?:parle|s.agit))"
+    r"(?:\W+\w+){0,3}\W*$"
+)
+_ALL_SPEECH = regex(
+    r"^\W*what(?:.?s| is| was| does| did| do| are) "
+    r"(?:(?:they|s?he|the (?:man|woman|person|speaker|narrator)) )?(?:being )?"
+    rf"(?:said|say|saying|spoken){_WHERE}"
+)
+
+
+@dataclass(frozen=True)
+class Asked:
+    question: str
+    form: Form
+    query: str
+    """What the passages are matched against."""
+    keywords: str
+    english: str
+    event: str | None = None
+    """For a "when" that a time in the footage may answer: a yes-or-no question that finds it."""
+
+
+def is_english(question: str) -> bool:
+    return bool(_ENGLISH.search(question))
+
+
+def asks_for_an_overview(question: str) -> bool:
+    return bool(_OVERVIEW.search(" ".join(question.split())))
+
+
+def asks_for_all_speech(question: str) -> bool:
+    """Say whether a question is "What is said?", with no topic and no named speaker."""
+    plain = " ".join(question.split())
+    return bool(_ALL_SPEECH.search(plain)) and asks_what_is_said(plain)
+
+
+def parse_asked(question: str, english: str) -> Asked:
+    """Parse a question. `english` is its translation, or else the question again."""
+    words = dict.fromkeys(folded_words(f"{question} {english}"))
+    keywords = " ".join(word for word in words if not is_stopword(word))
+    english = _POLITE.sub("", english)
+    if when := _WHEN.search(english):
+        rest = when["rest"].strip(" ?")
+        if when["place"] or when["footage"] or _OF_TALK.search(rest):
+            subject = " ".join(_FRAME.sub("", rest).split()) or rest
+            return Asked(question, "moment", subject, keywords, subject, f"{rest}?")
+        # "When does she confess?" may want a moment, but "When did she resign?" wants a date.
+        event = f"{rest}?" if _PRESENT.search(rest) else None
+        return Asked(question, "span", question, keywords, english, event)
+    if is_english(english) and _YES_OR_NO.search(english) and not _EITHER.search(english):
+        return Asked(question, "yes_or_no", question, keywords, english)
+    wants_quote = asks_what_is_said(english) or _EXPLANATION.search(english)
+    return Asked(question, "quote" if wants_quote else "span", question, keywords, english)
