@@ -122,5 +122,5 @@ def test_a_vector_stands_for_its_run_wherever_in_that_it_was_taken(channel):
     channel.air(("fox", 8))
     runs = [(0, 4, "fox"), (7, 8, "frog")]
     channel.index.put([channel.point("frame", at, end, None, shown) for at, end, shown in runs])
-    looks = MaterialReader(channel.index, channel.window()).read(0, 8).looks
+    looks = MaterialReader(channel.index, channel.window(), "text").read(0, 8).looks
     assert spans(looks) == [(0, 4), (4, 8)]

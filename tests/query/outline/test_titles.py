@@ -48,6 +48,13 @@ def test_a_ticker_a_watermark_and_a_misreading_name_nothing(story):
     assert title(story) == SAID
 
 
+def test_a_heading_whose_keyframe_is_damaged_is_not_used(story):
+    story.write("The Weather", 1, 8, CARD)
+    (keyframe,) = story.folder.glob("archive/streams/*/keyframes/*/*.jpg")
+    keyframe.write_bytes(keyframe.read_bytes()[:200])
+    assert title(story) == SAID
+
+
 def test_a_label_above_many_headlines_is_left_out(channel):
     headlines = ["Storms on the way", "Ferry is sold", "City wins the cup"]
     for headline in headlines:
@@ -125,7 +132,8 @@ def test_captions_that_all_differ_leave_a_chapter_untitled(channel):
         ("The image shows a dark, narrow street with a cat.", "A dark, narrow street"),
         ("A close-up of a parrot perched on a rail.", "A parrot"),
         ("A tall building in the rain.", "A tall building"),
-        ("A man (Ann Lee) wearing a hat.", "A man (Ann Lee)"),
+        ("A man (Prof. Lee, in red) wearing a hat.", "A man (Prof. Lee, in red)"),
+        ("Dr. Lee is at a desk.", "Dr. Lee"),
     ],
 )
 def test_a_caption_is_cut_after_its_subject(caption, subject):

@@ -28,10 +28,11 @@ _PREAMBLE = re.compile(
 )
 # Captions are in English. What follows their subject is where a small model invents.
 _AFTER_SUBJECT = re.compile(
-    r"[.;:]| (?:is|are|was|were|has|have|with|while|that|which|who|in|on|at|against|under|from"
+    r"(?:(?<=[a-z]{3})\.|\.$|[;:]"
+    r"| (?:is|are|was|were|has|have|with|while|that|which|who|in|on|at|against|under|from"
     r"|near|by|shows|stands|sits|displays|(?<!\ba )(?<!\ban )(?!building|painting)\w{3,}(?:ing|ed)"
     r"(?= (?:an?|the|in|on|at|to|up|down|by|with|through|over|around)\b))\b"
-    r"|,(?= (?:an?|the|\w+ly) )"
+    r"|,(?= (?:an?|the|\w+ly) ))(?![^(]*\))"
 )
 # A small model misreads lettering, which is READ's to tell.
 _ABOUT_LETTERING = re.compile(r"[\"\u201c]|\b(?:text|words?|reads|says)\b")

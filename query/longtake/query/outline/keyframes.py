@@ -4,12 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from PIL.Image import Image
 
 from longtake.core.errors import BadMedia
 from longtake.core.media.boxes import height
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models.protocols import OcrModel
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.query.outline.graphics import letters_of
 from longtake.query.outline.material import ScreenText
 from longtake.query.reading.scenes import bare_scene
@@ -31,8 +33,11 @@ class KeyframeChecks:
         jpeg = self.frames.kept(time)
         if not jpeg or len(jpeg) > _BLACK_JPEG_BYTES:
             return False
-        grey = np.asarray(from_jpeg(jpeg).reduce(4).convert("L"))
-        return bool(np.percentile(grey, _BLACK_PERCENTILE) < _BLACK_LEVEL)
+        return any(
+            np.percentile(np.asarray(picture.reduce(4).convert("L")), _BLACK_PERCENTILE)
+            < _BLACK_LEVEL
+            for picture in self._pictures_at([time])
+        )
 
     def confirmed_heights(self, text: ScreenText) -> list[float] | None:
         """Return the height of each of a text's lines, if OCR surely reads them all the same again.
@@ -47,8 +52,11 @@ class KeyframeChecks:
             min(1, bottom + _MARGIN),
         )
         wanted = [letters_of(line) for line in text.lines]
-        for jpeg in self._pictures_of(text):
-            part, heights = crop(from_jpeg(jpeg), box), {"": 0.0}
+        middle = (text.start + text.end) / 2
+        times = self.frames.keyframe_times(bare_scene(text.start, text.end))
+        times.sort(key=lambda time: abs(time - middle))
+        for picture in self._pictures_at(times[:_FRAMES_READ] or [middle]):
+            part, heights = crop(picture, box), {"": 0.0}
             for found in self.ocr.find(part):
                 line = self.ocr.read(crop(part, found))
                 if line.confidence >= _SURELY_READ and not line.is_partial:
@@ -57,11 +65,9 @@ class KeyframeChecks:
                 return [heights[line] for line in wanted]
         return None
 
-    def _pictures_of(self, text: ScreenText) -> Iterator[bytes]:
-        middle = (text.start + text.end) / 2
-        times = self.frames.keyframe_times(bare_scene(text.start, text.end))
-        for time in sorted(times, key=lambda time: abs(time - middle))[:_FRAMES_READ] or [middle]:
+    def _pictures_at(self, times: list[float]) -> Iterator[Image]:
+        for time in times:
             try:
-                yield self.frames.at(time)
-            except BadMedia:
-                return  # The video is lost or has expired, so the reading cannot be confirmed.
+                yield from_jpeg(self.frames.at(time))
+            except (BadMedia, UnreadableRecord, OSError):
+                continue  # A picture that is damaged, lost or expired confirms nothing.

@@ -96,9 +96,10 @@ class Material:
 class MaterialReader:
     """Reads overlapping ranges of a stream, as known at the window's `as_of`, each item once."""
 
-    def __init__(self, index: Index, window: Window) -> None:
+    def __init__(self, index: Index, window: Window, text_model: str) -> None:
         self._index = index
         self._window = window
+        self._text_model = text_model
         self._cell = lru_cache(_CELLS_CACHED)(self._read_cell)
 
     def read(self, start: float, end: float) -> Material:
@@ -132,8 +133,11 @@ class MaterialReader:
         def items(kind: Kind) -> list[tuple[Item, Vector | None]]:
             where = Where(kind, [window.stream.id], *span, window.as_of)
             found, vectors = list(all_items(self._index, where)), {}
-            if found and (recipe := recipes.get(stages.get(kind, ""))):
-                embedded = self._index.with_vectors(where, recipe.model, len(found))
+            if found and kind in stages:
+                # A stage that was turned off part-way has results and no recipe.
+                recipe = recipes.get(stages[kind])
+                model = recipe.model if recipe else self._text_model
+                embedded = self._index.with_vectors(where, model, len(found))
                 vectors = {item.key: vector for item, vector in embedded}
             return [(item, vectors.get(item.key)) for item in found]
 

@@ -71,7 +71,7 @@ def read_outline(index: Index, models: Models, window: Window) -> list[OutlinePr
     done, expired = window.progress.done, window.progress.expired.everything.time
     indexed = ranges.remove(done.of("searchable", "sound_only", "heard"), 0, expired)
     checks = KeyframeChecks(StreamFrames(window.recording), models.ocr)
-    tools = MaterialReader(index, window), checks, SalesPitches(models.text)
+    tools = MaterialReader(index, window, models.text.name), checks, SalesPitches(models.text)
     found: list[tuple[bool, OutlineChapter]] = []
     for span in bridged(ranges.before(indexed, window.known_by), _GAP_SECONDS):
         if ranges.within([span], [window.span]):
