@@ -1,4 +1,4 @@
-"""Run HEAR on files with the configured speech model, and print its word error rate and its cost.
+"""Run HEAR on files with the configured model and vocabulary, and print its errors and its cost.
 
 A FILE that ends in `.jsonl` lists recordings beside it, as rows with `file` and `text`. Any other
 FILE may be followed by an SRT or WebVTT file of what is said in it, which the model never sees. A
@@ -74,12 +74,12 @@ def subtitled(file: Path) -> Labels:
     ]
 
 
-def measure(file: Path, labels: Labels, models: Models) -> Score:
+def measure(file: Path, labels: Labels, models: Models, vocabulary: list[str]) -> Score:
     with TemporaryDirectory() as scratch:
         (link := Path(scratch, file.name)).symlink_to(file.absolute())
         take = RecordedFile(link).run()
         seconds, started = take.clips[-1].end, time.process_time()
-        lines = heard(take.recording, seconds, models=models)
+        lines = heard(take.recording, seconds, models=models, vocabulary=vocabulary)
         cost = time.process_time() - started
     words = words_of(" ".join(line.text for line in lines))
     right = words_of(" ".join(text for start, text in labels if start < seconds))
@@ -95,10 +95,10 @@ def main() -> None:
     parser.add_argument("files", metavar="FILE", type=Path, nargs="+")
     files: list[Path] = parser.parse_args().files
     try:
-        models = choose_models(load_settings())
+        models = choose_models(settings := load_settings())
         models.speech.load()
         models.text.load()
-        scores = [measure(file, labels, models) for file, labels in labelled(files)]
+        scores = [measure(*pair, models, settings.vocabulary) for pair in labelled(files)]
     except (LongtakeError, OSError) as error:
         sys.exit(str(error))
     if len(scores) > 1:

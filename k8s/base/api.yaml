@@ -28,6 +28,9 @@ spec:
             - name: LONGTAKE_STREAMS
               valueFrom:
                 secretKeyRef: {name: longtake-keys, key: streams, optional: true}
+            - name: LONGTAKE_VOCABULARY
+              valueFrom:
+                configMapKeyRef: {name: longtake-vocabulary, key: terms, optional: true}
           resources:
             requests: {cpu: "2", memory: 5Gi}
             limits: {memory: 7Gi}

@@ -110,16 +110,16 @@ def test_a_source_that_kills_its_ingest_workers_fails_alone(cluster, programme, 
         assert library.index(programme, captions=False, **bare).state == "done"
 
 
-def test_a_stopped_live_stream_has_its_tail_heard(cluster, tmp_path):
+def test_a_stopped_live_stream_has_its_tail_heard_with_its_vocabulary(cluster, tmp_path):
     path = make_talk(tmp_path / "talk.mp4", [(0.3, "hello Ada.")], [("red", 120)])
     with cluster.start("api", "ingest", "scan", "hear", "reduce").library() as library:
-        library.index(path, realtime=True, captions=False, ocr=False, wait=False)
+        library.index(path, realtime=True, captions=False, ocr=False, vocabulary="Áda", wait=False)
         cluster.wait_for("talk", lambda info: info.coverage.searchable)
         assert library.stop("talk").state == "stopped"
         eventually(lambda: not cluster.keys("orders"))
         info = library.stream("talk")
         assert (info.state, info.coverage.heard) == ("stopped", [(0, info.seconds)])
-        assert library.search('"hello Ada"').hits
+        assert library.search('"hello Ada"').hits[0].quote == "hello Áda"
 
 
 def test_an_order_from_before_an_upgrade_goes_on_by_itself(cluster, programme):

@@ -12,6 +12,7 @@ from tests.support.browser import sign_in
 from tests.support.fake_speech import make_talk
 from tests.support.media.programme import colour_of, make_programme
 from tests.support.processes import eventually
+from tests.support.said import speech_in
 from tests.support.servers.web import served
 
 COLOUR_OF_IMAGE = """(image) => {
@@ -138,6 +139,19 @@ def test_a_removed_stream_is_gone_everywhere(library, page, address, tmp_path):
     library.remove("tv")
     visit(page, "Watches")
     expect(page.locator(".watch .badge")).to_be_visible()
+
+
+def test_names_typed_with_an_upload_spell_its_speech(library, page, tmp_path):
+    visit(page, "Streams")
+    press(page, "Add a stream")
+    talk = make_talk(tmp_path / "talk.mp4", [(1, "Ada and Boris")], [("red", 4)])
+    page.get_by_label("Or upload a file").set_input_files(talk)
+    page.get_by_text("Vocabulary").click()
+    page.get_by_label("Names and terms").fill("Áda\nBorís\n")
+    press(page, "Add")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    library.wait("talk")
+    assert speech_in(library) == "Áda and Borís"
 
 
 def test_going_back_asks_before_it_drops_an_upload(library, page, programme):

@@ -98,11 +98,11 @@ def test_speech_recorded_very_low_is_heard_alike_each_time(models):
 
 
 def test_words_from_a_slowed_hearing_keep_their_true_times(tiny, monkeypatch):
-    from longtake.core.models.local.whisper import Whisper
+    from longtake.core.models.local.speech.whisper import Whisper
 
     heard, fits = Whisper._confident_words, count(-1)  # Each seems surer than the one before.
     monkeypatch.setattr(Whisper, "_confident_words", lambda *given: (next(fits), heard(*given)[1]))
-    monkeypatch.setattr("longtake.core.models.local.whisper.SLOWER", 0.8)
+    monkeypatch.setattr("longtake.core.models.local.speech.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
     last = tiny.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
     assert words_in(last.text) == ["keys"]
@@ -117,7 +117,9 @@ def test_silence_hiss_and_music_give_no_words_and_need_no_whisper():
 
 
 def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models, monkeypatch):
-    monkeypatch.setattr("longtake.core.models.local.voice.find_voices", lambda _: [slice(0, None)])
+    monkeypatch.setattr(
+        "longtake.core.models.local.speech.voice.find_voices", lambda _: [slice(0, None)]
+    )
     heard = models.speech.transcribe(music(5))
     assert (heard.words, heard.wordless) == ([], [])
 
@@ -129,7 +131,7 @@ def test_speech_whose_language_is_in_doubt_is_still_heard(tiny, monkeypatch):
 
 
 def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(tiny, monkeypatch):
-    from longtake.core.models.local.whisper import Whisper
+    from longtake.core.models.local.speech.whisper import Whisper
 
     said, calls = Whisper._confident_words, count()
     monkeypatch.setattr(
@@ -141,14 +143,14 @@ def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(tiny, monkeyp
 
 
 def test_a_voice_that_gives_only_guesses_is_wordless(tiny, monkeypatch):
-    monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_PROB", 0)
+    monkeypatch.setattr("longtake.core.models.local.speech.whisper.GUESS_LOG_PROB", 0)
     heard = tiny.transcribe(over(music(8), 2, BRIDGE))
     ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])
 
 
 def test_a_fixed_language_is_used_and_mps_means_the_cpu(monkeypatch):
-    monkeypatch.setattr("longtake.core.models.local.whisper.GUESS_LOG_PROB", -100)
+    monkeypatch.setattr("longtake.core.models.local.speech.whisper.GUESS_LOG_PROB", -100)
     assert LocalSpeechRecognizer("tiny", "fr", "mps").transcribe(speech(KEYS)).language == "fr"
 
 

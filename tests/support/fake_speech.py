@@ -8,6 +8,7 @@ import numpy as np
 from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.protocols import Transcription
 from longtake.core.schema.speech import Word
+from longtake.core.text.folding import folded_words
 from tests.support.fake_model import Fake
 from tests.support.media.programme import SHOTS, make_programme
 
@@ -64,7 +65,8 @@ def with_sound(path, shots, samples, *, codec="aac", rate=SAMPLE_RATE):
 class FakeListener(Fake):
     """A call is listed as its number of samples."""
 
-    def transcribe(self, samples):
+    def transcribe(self, samples, vocabulary=()):
+        """A word takes the spelling of a term that differs from it only by case or accents."""
         self.called(len(samples))
         hops = samples[: len(samples) // _HOP * _HOP].reshape(-1, _HOP)
         loud = np.abs(hops).max(axis=1) > 0.1
@@ -72,6 +74,8 @@ class FakeListener(Fake):
         words = [word for first, stop in edges.tolist() if (word := _word(samples, first, stop))]
         wordless = [(a, b + SECONDS_PER_WORD / 2) for a, b, text in words if text == f" {MUMBLE}"]
         words = [word for word in words if word.text != f" {MUMBLE}"]
+        spellings = {folded_words(term)[0]: f" {term}" for term in vocabulary}
+        words = [Word(a, b, spellings.get(folded_words(text)[0], text)) for a, b, text in words]
         speech = Transcription(words, "en" if words else None)
         return replace(speech, wordless=wordless) if wordless else speech
 

@@ -29,6 +29,7 @@ from longtake.indexer.jobs.messages import (
     WindowJob,
 )
 from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.jobs.vocabularies import split_key
 from longtake.indexer.stages.caption.caption import Captioner, compare_entities
 from longtake.indexer.stages.registry import WINDOWED_STAGES, plan_for
 from longtake.indexer.stages.scan.scan import rescan, scan
@@ -76,7 +77,7 @@ class Worker:
         return JobFinished(job=job)
 
     def can_do(self, job: Job) -> bool:
-        return plan_for(self.models).includes(job.recipe)
+        return plan_for(self.models).includes(split_key(job.recipe)[0])
 
     def models_for(self, stage: StageName, *, has_endpoint: bool) -> list[Model]:
         models = self.models

@@ -110,7 +110,7 @@ def test_a_live_streams_past_words_stand_until_another_model_replaces_them(
     assert before == " ".join(LINES[:3])
     hear = models.speech.transcribe
     models.speech.name = models.ocr.name = models.text.name = "later"
-    models.speech.transcribe = lambda samples: hear(samples[1600:])
+    models.speech.transcribe = lambda samples, vocabulary: hear(samples[1600:], vocabulary)
     reducer = bench.reducer(captions=False)
     while jobs := reducer.advance(0):
         assert " ".join(lines(bench)) == before

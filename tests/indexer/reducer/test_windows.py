@@ -74,7 +74,7 @@ def test_another_model_replaces_what_the_last_one_heard(bench, talk, rebuilt):
     bench.drain(bench.reducer(**SPEECH_ONLY))
     hear = bench.models.speech.transcribe
     bench.models.speech.name = "later"
-    bench.models.speech.transcribe = lambda samples: hear(samples[1600:])
+    bench.models.speech.transcribe = lambda samples, vocabulary: hear(samples[1600:], vocabulary)
     bench.drain(bench.reducer(**SPEECH_ONLY))
     if rebuilt:
         bench.index.drop(bench.stream.id)

@@ -23,6 +23,7 @@ from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
+from longtake.core.text.vocabulary import read_terms
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Part, Strategy
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.entities import (
@@ -85,6 +86,7 @@ class Library(ExportMethods, WatchMethods):
         audio_track: int | None = None,
         programme: int | None = None,
         keep: str | None = None,
+        vocabulary: PathName | Sequence[PathName] | None = None,
         move: bool = False,
         wait: bool = True,
     ) -> StreamInfo:
@@ -93,11 +95,17 @@ class Library(ExportMethods, WatchMethods):
         With `wait=False`, return once indexing starts: a live source may never end. By default
         `live` is detected. If the service is remote, a finished local file is uploaded. `keep` is
         how long to keep the video, such as "7d". `audio_track` and `programme` count from 1. `move`
-        lets the live stream called `name` go on from another address.
+        lets the live stream called `name` go on from another address. `vocabulary` is the names and
+        terms that are said in it, or a file of them.
         """
         options = {key: arg for key, arg in locals().items() if key in IndexRequest.model_fields}
         path = source_path(source)
         options |= {"source": path, "headers": headers or {}}
+        if vocabulary is not None:
+            try:
+                options["vocabulary"] = read_terms(vocabulary)
+            except ValueError as error:
+                raise InputError(f"bad vocabulary: {error}") from None
         request = build_request(IndexRequest, **options)
         if self._connection.is_remote and "://" not in path and not live:
             from longtake.app.client.uploads import send_file  # Imports the client for S3.

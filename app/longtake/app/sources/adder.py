@@ -13,6 +13,8 @@ from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
 from longtake.core.storage.progress import read_progress
 from longtake.core.text.stream_names import check_name
+from longtake.core.text.vocabulary import digest_of, distinct
+from longtake.indexer.jobs.vocabularies import VocabularyStore, with_digest
 from longtake.indexer.worker import Worker
 from longtake.query.entities.editing import carry_edits
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
@@ -82,8 +84,11 @@ class StreamAdder:
         return self.service.describe(stream)
 
     def _replace(self, old: Stream, source: Source, request: IndexOptions) -> Stream:
-        """Replace `old` with a new stream, keeping its entity edits, alerts and watch events."""
+        """Replace `old` with a new stream, with its edits, vocabulary, alerts and watch events."""
         service, new_id = self.service, successor_id(old)
+        if request.vocabulary is None:
+            own = VocabularyStore(service.archive, old.id).own()
+            request = request.model_copy(update={"vocabulary": own})
         try:
             carry_edits(service.archive, service.clips, service.index, old, new_id)
             _copy_alerts(service.archive, old, new_id)
@@ -104,7 +109,11 @@ class StreamAdder:
         if not is_done or request.keep not in (None, stream.keep):
             return False
         plan = read_progress(self.service.index, stream.id).plan
-        wanted = requested_plan(self.worker, request).recipes().values()
+        own = VocabularyStore(self.service.archive, stream.id).own()
+        if request.vocabulary not in (None, own):
+            return False
+        digest = digest_of(distinct([*own, *self.service.settings.vocabulary]))
+        wanted = with_digest(requested_plan(self.worker, request), digest).recipes().values()
         return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
 
     def _check_allowed(

@@ -30,8 +30,10 @@ from longtake.core.text import urls
 from longtake.core.text.ages import Age
 from longtake.core.text.languages import language_code
 from longtake.core.text.stream_names import check_name
+from longtake.core.text.vocabulary import digest_of, read_terms
 
 PREFIX = "LONGTAKE_"
+_PLAIN_LISTS = ("kafka_brokers", "vocabulary")
 Ability = Literal["full", "small"]
 DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
 
@@ -88,6 +90,7 @@ AbsolutePath = Annotated[Path, AfterValidator(absolute)]
 BucketUrl = Annotated[str, AfterValidator(_bucket_url)]
 SourceRoot = Annotated[str, BeforeValidator(_root)]
 Brokers = Annotated[list[str], BeforeValidator(_brokers)]
+Terms = Annotated[list[str], BeforeValidator(read_terms)]
 AnyCase = _recased(str.lower)
 
 
@@ -97,7 +100,7 @@ def read_variables(model: type[BaseModel]) -> dict[str, Any]:
     found = {}
     for name, field in model.model_fields.items():
         if (text := variables.get(PREFIX + name.upper())) is not None:
-            is_json = get_origin(field.annotation) is list and name != "kafka_brokers"
+            is_json = get_origin(field.annotation) is list and name not in _PLAIN_LISTS
             try:
                 found[name] = json.loads(text) if is_json else text
             except (ValueError, RecursionError):
@@ -140,6 +143,7 @@ class ListedStream(BaseModel):
     audio_track: PositiveInt | None = None
     programme: PositiveInt | None = None
     keep: Age | None = None
+    vocabulary: Terms | None = None
 
     @model_validator(mode="after")
     def _validate(self) -> Self:
@@ -249,6 +253,8 @@ class Settings(BaseModel):
     """Whisper's size, or a repository or folder."""
     speech_language: Annotated[str | None, AfterValidator(language_code)] = None
     """A code such as `en`. By default it is detected."""
+    vocabulary: Terms = []
+    """Names and terms that may be said in any stream, with commas between, or a file of them."""
     vlm_url: Url | None = None
     """The endpoint that sees frames, in place of the local model."""
     vlm_model: str | None = None
@@ -339,6 +345,7 @@ class Settings(BaseModel):
         """Name the models in use, so that two processes can check that theirs are the same."""
         chats = {"vlm": self.vlm, "llm": self.llm}
         speech = f"{self.speech_model} ({self.speech_language or 'any language'})"
+        speech += f", vocabulary {digest_of(self.vocabulary)}" if self.vocabulary else ""
         return {"frames": self.frame_model, "text": self.text_model, "speech": speech} | {
             role: f"{chat.model} at {chat.url} ({chat.ability})" if chat else "local"
             for role, chat in chats.items()

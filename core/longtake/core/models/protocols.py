@@ -167,8 +167,13 @@ class Transcription:
 
 
 class SpeechRecognizer(Model, Protocol):
-    def transcribe(self, samples: NDArray[np.float32]) -> Transcription:
-        """Transcribe up to 30 s of mono sound at 16 kHz. Silence and music give no words."""
+    def transcribe(
+        self, samples: NDArray[np.float32], vocabulary: Sequence[str] = ()
+    ) -> Transcription:
+        """Transcribe up to 30 s of mono sound at 16 kHz. Silence and music give no words.
+
+        Where a name or term of the `vocabulary` is said, it is spelt as given.
+        """
 
 
 @dataclass(frozen=True)

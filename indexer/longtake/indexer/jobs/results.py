@@ -12,6 +12,7 @@ from longtake.core.schema.scans import Scan, Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import number_path, results_prefix, time_path
 from longtake.indexer.jobs.messages import CaptionJob, Job, ScanJob, VerdictJob, WindowJob
+from longtake.indexer.jobs.vocabularies import VocabularyStore
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -37,6 +38,7 @@ class ResultStore:
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
         self._prefix = results_prefix(stream)
+        self.vocabularies = VocabularyStore(archive, stream)
 
     def get(self, job: Job, kind: type[R]) -> R | None:
         return self._archive.read_result(self._key_of(job), kind)

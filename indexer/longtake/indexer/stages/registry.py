@@ -7,8 +7,9 @@ from typing import Any
 
 from longtake.core.models.protocols import Models
 from longtake.core.schema.journal import Plan, Recipe
-from longtake.core.stages import CAPTION, OPTIONAL, SCAN, WINDOWED
+from longtake.core.stages import CAPTION, HEAR, OPTIONAL, SCAN, WINDOWED
 from longtake.indexer.jobs.results import CAPTION_VERSIONS, recipe_key, replies_key
+from longtake.indexer.jobs.vocabularies import split_key
 from longtake.indexer.stages.ocr.stage import OcrStage
 from longtake.indexer.stages.speech.stage import SpeechStage
 from longtake.indexer.stages.windowed.protocol import WindowedStage
@@ -44,7 +45,16 @@ def plan_matches(plan: Plan, models: Models) -> bool:
     versions = (stage.version for stage in WINDOWED_STAGES.values())
     newest = max(SCAN_VERSION, *CAPTION_VERSIONS.values(), *versions)
     known = {key for back in range(newest) for key in _recipe_keys(models, back).values()}
-    return all(recipe.key in known for recipe in plan.recipes().values())
+    known |= _keys_under_former_default(models)
+    return all(split_key(recipe.key)[0] in known for recipe in plan.recipes().values())
+
+
+def _keys_under_former_default(models: Models) -> set[str]:
+    """Return the keys that HEAR had until version 3, when its default model was Whisper base."""
+    size, space, language = models.speech.name.partition(" ")
+    versions = (1, 2) if size == "small" else ()
+    names = f"base{space}{language}", models.text.name
+    return {recipe_key(HEAR.name, version, *names) for version in versions}
 
 
 def _recipe_keys(models: Models, versions_back: int = 0) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """Schemas for adding and listing streams, and for their scenes."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from longtake.core.schema.stage_fields import with_stage_flags
 from longtake.core.subtitles.parsing import MAX_SUBTITLE_BYTES
 from longtake.core.text.ages import Age
+from longtake.core.text.vocabulary import parse_terms
 from longtake.query.schemas.base import ApiModel, ApiRequest, Text
 from longtake.query.schemas.coverage import ReportedCoverage
 from longtake.query.schemas.entities import EntityRef
@@ -32,6 +33,10 @@ class IndexOptions(ApiRequest):
         default=None, ge=1, description="Which programme of a multiplex to record, counted from 1"
     )
     keep: Age | None = Field(default=None, description="How long to keep its video, such as 7d")
+    vocabulary: Annotated[list[str], BeforeValidator(parse_terms)] | None = Field(
+        default=None,
+        description="Names and terms that are said in it. They replace those given before",
+    )
 
 
 class IndexRequest(IndexOptions):

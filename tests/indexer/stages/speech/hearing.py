@@ -12,13 +12,14 @@ from longtake.indexer.stages.speech.joining import join_lines, recent_lines
 from tests.support.fakes import fake_models
 
 
-def heard(recording, seconds, cues=(), models=None):
+def heard(recording, seconds, cues=(), models=None, vocabulary=()):
     lines, recent, models = {}, [], models or fake_models()
     for start in range(0, ceil(seconds), WINDOW_SECONDS):
         end = min(seconds, start + WINDOW_SECONDS)
         until = min(seconds, end + MARGIN_SECONDS)
         near = [c for c in cues if c.start < until and c.end > start - CUES_BEFORE_SECONDS]
-        recent = publish(lines, recent, hear(start, end, until, recording, near, models))
+        hearing = hear(start, end, until, recording, near, models, vocabulary)
+        recent = publish(lines, recent, hearing)
         assert all(line.known_at <= until for line in recent)
     return sorted(lines.values(), key=lambda line: line.start)
 

@@ -33,7 +33,7 @@ def lines_of(monkeypatch):
             times = start + np.arange(round((end - start) * SAMPLE_RATE)) / SAMPLE_RATE
             return [np.float32([0.5 + times / 1000])]
 
-        def transcribe(samples):
+        def transcribe(samples, vocabulary):
             start, end = (round(1000 * (float(samples[n]) - 0.5), 3) for n in (0, -1))
             inside = (word for word in words if start <= word.start and word.end <= end)
             return Transcription([Word(a - start, b - start, text) for a, b, text in inside], "en")

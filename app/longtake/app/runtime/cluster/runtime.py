@@ -8,7 +8,12 @@ from longtake.app.runtime.cluster.kafka.brokers import Brokers
 from longtake.app.runtime.cluster.kafka.producer import Producer
 from longtake.app.runtime.cluster.protocol.messages import WakeMessage
 from longtake.app.runtime.cluster.protocol.orders import OrderStore
-from longtake.app.runtime.common.planning import check_models, requested_plan, updated_plan
+from longtake.app.runtime.common.planning import (
+    check_models,
+    requested_plan,
+    updated_plan,
+    with_vocabulary,
+)
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Unavailable
 from longtake.core.schema.journal import Plan
@@ -30,6 +35,7 @@ class ClusterRuntime:
     def __init__(self, worker: Worker, settings: Settings) -> None:
         self._worker = worker
         self._clip_seconds = settings.clip_seconds
+        self._vocabulary = settings.vocabulary
         self._catalog = Catalog(worker.archive)
         self._orders = OrderStore(worker.archive)
         self._integrity = IntegrityChecker(worker.archive, worker.clips, worker.index)
@@ -56,6 +62,7 @@ class ClusterRuntime:
             source, request.name, live=live, clip_seconds=self._clip_seconds
         )
         stream = self._catalog.set_keep(stream, request.keep)
+        plan = with_vocabulary(self._worker, stream, plan, self._vocabulary, request.vocabulary)
         self._order(stream, plan)
         return stream
 
@@ -65,7 +72,7 @@ class ClusterRuntime:
         before = orders.latest.plan if orders else journalled_plan(self._worker.archive, stream.id)
         plan = updated_plan(self._worker, before)
         check_models(self._worker, stream, plan, load_frames=False)
-        self._order(stream, plan)
+        self._order(stream, with_vocabulary(self._worker, stream, plan, self._vocabulary))
 
     def stop(self, stream: Stream) -> None:
         orders = self._orders.of(stream.id)

@@ -7,18 +7,34 @@ from longtake.core.schema.streams import Stream
 from longtake.core.stages import WINDOWED, flags_of
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
+from longtake.core.text.vocabulary import distinct
+from longtake.indexer.jobs.vocabularies import VocabularyStore, split_key, with_digest
 from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions
 
 
 def updated_plan(worker: Worker, before: Plan | None) -> Plan:
-    """Return a plan with this process's models, leaving out the stages that `before` left out."""
-    return plan_for(worker.models, **(before.flags() if before else {}))
+    """Return a plan with this process's models, and the stages and vocabulary of `before`."""
+    plan = plan_for(worker.models, **(before.flags() if before else {}))
+    return with_digest(plan, split_key(before.hear.key)[1] if before and before.hear else "")
 
 
 def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
     return plan_for(worker.models, **flags_of(request))
+
+
+def with_vocabulary(
+    worker: Worker, stream: Stream, plan: Plan, shared: list[str], own: list[str] | None = None
+) -> Plan:
+    """Store a stream's vocabulary, and return the plan that uses it.
+
+    It is the stream's `own` terms, which None leaves as they are, and the `shared` setting.
+    """
+    store = VocabularyStore(worker.archive, stream.id)
+    if own is not None:
+        store.set_own(own)
+    return with_digest(plan, store.add(distinct([*store.own(), *shared]))) if plan.hear else plan
 
 
 def check_models(worker: Worker, stream: Stream | None, plan: Plan, *, load_frames: bool) -> None:
@@ -33,7 +49,7 @@ def check_models(worker: Worker, stream: Stream | None, plan: Plan, *, load_fram
         models.frames.load()
     for stage in WINDOWED:
         old, new = before and before.recipe(stage.name), plan.recipe(stage.name)
-        if old and new and old != new:
+        if old and new and split_key(old.key)[0] != split_key(new.key)[0]:
             for model in worker.models_for(stage.name, has_endpoint=False):
                 model.load()
     if plan.caption and done.captioned and before and before.caption != plan.caption:

@@ -6,7 +6,12 @@ from collections.abc import Iterable
 
 from structlog.contextvars import bound_contextvars
 
-from longtake.app.runtime.common.planning import check_models, requested_plan, updated_plan
+from longtake.app.runtime.common.planning import (
+    check_models,
+    requested_plan,
+    updated_plan,
+    with_vocabulary,
+)
 from longtake.app.runtime.common.pool import JobPool, threads_for
 from longtake.app.runtime.common.recording import FILES_READ_AT_ONCE
 from longtake.app.runtime.embedded.deaths import FileDeathCounter
@@ -42,6 +47,7 @@ class EmbeddedRuntime:
         self._worker = worker
         self._watcher = watcher
         self._clip_seconds = settings.clip_seconds
+        self._vocabulary = settings.vocabulary
         self._catalog = Catalog(worker.archive)
         self._pool = JobPool({stage: threads_for(stage, worker) for stage in BY_NAME})
         self._deaths = FileDeathCounter(settings, worker)
@@ -75,6 +81,7 @@ class EmbeddedRuntime:
                 source, request.name, live=live, clip_seconds=self._clip_seconds
             )
             stream = self._catalog.set_keep(stream, request.keep)
+            plan = with_vocabulary(self._worker, stream, plan, self._vocabulary, request.vocabulary)
             self._start(stream, plan)
         return stream
 
@@ -83,7 +90,7 @@ class EmbeddedRuntime:
         check_models(self._worker, stream, plan, load_frames=not stream.live)
         with self._lock:
             self._deaths.allow(stream.id, 1)
-            self._start(stream, plan)
+            self._start(stream, with_vocabulary(self._worker, stream, plan, self._vocabulary))
 
     def resume_unfinished(self) -> None:
         """Restart each unfinished stream, unless the user stopped it or it used other models."""

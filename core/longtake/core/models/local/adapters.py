@@ -217,7 +217,7 @@ class LocalSpeechRecognizer:
     def __init__(self, name: str, language: str | None, device: str) -> None:
         self.name = f"{name} ({language})" if language else name
         self._language = language
-        self._model = LazyModel("whisper:Whisper", name, device, whisper_folder)
+        self._model = LazyModel("speech.whisper:Whisper", name, device, whisper_folder)
 
     def load(self) -> None:
         known = self._model.load().languages
@@ -227,13 +227,16 @@ class LocalSpeechRecognizer:
                 "change LONGTAKE_SPEECH_MODEL or LONGTAKE_SPEECH_LANGUAGE"
             )
 
-    def transcribe(self, samples: NDArray[np.float32]) -> Transcription:
-        from longtake.core.models.local.voice import find_voices  # Imports PyAV and two runtimes.
+    def transcribe(
+        self, samples: NDArray[np.float32], vocabulary: Sequence[str] = ()
+    ) -> Transcription:
+        # Imports PyAV and two runtimes.
+        from longtake.core.models.local.speech.voice import find_voices
 
         if not (voices := find_voices(samples)):
             return Transcription([], None)
         self.load()
-        return self._model.run("transcribe", samples, voices, self._language)
+        return self._model.run("transcribe", samples, voices, self._language, vocabulary)
 
 
 class LocalOcr(LazyModel):

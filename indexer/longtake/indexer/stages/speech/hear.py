@@ -1,13 +1,14 @@
 """HEAR's job: transcribes one window of sound, and merges the result with the subtitles."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples, read_tracks
-from longtake.core.models.protocols import Models
+from longtake.core.models.protocols import Models, Transcription
 from longtake.core.schema.base import Note
 from longtake.core.schema.clips import Cue
 from longtake.core.schema.speech import Line, SpeechResult, Word
@@ -60,6 +61,7 @@ def hear(
     recording: RecordingReader,
     cues: list[Cue],
     models: Models,
+    vocabulary: Sequence[str] = (),
 ) -> SpeechResult:
     """Return the speech in a window and its leading margin, reading no sound after `until`."""
     in_order = sorted((c for c in dict.fromkeys(cues) if c.start < until), key=lambda c: c.start)
@@ -71,7 +73,8 @@ def hear(
     since = max(0, start - MARGIN_SECONDS)
     # A subtitle phrase may lie anywhere in a margin, and is matched only if all of it is heard.
     needed = (since, until) if written else (start - _CONTEXT_SECONDS, end + _CONTEXT_SECONDS)
-    heard, matches, wordless = _transcribe(recording, since, until, needed, written, models)
+    recognise = partial(models.speech.transcribe, vocabulary=vocabulary)
+    heard, matches, wordless = _transcribe(recording, since, until, needed, written, recognise)
     lines = [
         Line(
             words=sentence.words,
@@ -114,7 +117,7 @@ def _transcribe(
     until: float,
     needed: ranges.Range,
     cues: list[CuePhrase],
-    models: Models,
+    recognise: Callable[[Samples], Transcription],
 ) -> tuple[list[_HeardSentence], list[MatchedPhrase], ranges.Ranges]:
     """Transcribe the sound. Return sentences, matched subtitles, and ranges of wordless voice."""
     sounds = mixes(read_tracks(recording, start, until))
@@ -125,7 +128,7 @@ def _transcribe(
 
     for number, samples in enumerate(sounds):
         part = between_pauses(samples, needed[0] - start, needed[1] - start)
-        speech, at = models.speech.transcribe(samples[part]), start + part.start / SAMPLE_RATE
+        speech, at = recognise(samples[part]), start + part.start / SAMPLE_RATE
         words = [Word(at + word.start, at + word.end, word.text) for word in speech.words]
         spelt = respelt(replace(speech, words=words), cues)
         for said in [*sentences(spelt.words), *spelt.others]:

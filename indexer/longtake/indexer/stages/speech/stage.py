@@ -47,7 +47,8 @@ class SpeechStage(WindowedStage[SpeechResult, SpeechRecognized]):
         if has_expired and (earlier := results.earlier(job, SpeechResult)):
             return hear.with_new_vectors(earlier, models)
         cues = cues_between(recording, job.start - hear.CUES_BEFORE_SECONDS, job.until)
-        return hear.hear(job.start, job.end, job.until, recording, cues, models)
+        vocabulary = results.vocabularies.of_recipe(job.recipe)
+        return hear.hear(job.start, job.end, job.until, recording, cues, models, vocabulary)
 
     def join(self, job: WindowJob, result: SpeechResult, context: JoinContext) -> SpeechRecognized:
         state = context.view.state

@@ -58,6 +58,13 @@ def index(
         str | None,
         typer.Option(metavar="D", help="Delete its video at this age, such as 12h, 7d or 6mo."),
     ] = None,
+    vocabulary: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="TERMS",
+            help="Names that are said in it, with commas between, or a file. May be repeated.",
+        ),
+    ] = None,
     move: Annotated[
         bool, typer.Option("--move", help="Let the stream called --name go on from this address.")
     ] = False,
@@ -89,6 +96,7 @@ def index(
             audio_track=audio_track,
             programme=programme,
             keep=keep,
+            vocabulary=vocabulary or None,
             wait=False,
             **flags,
         )

@@ -71,6 +71,7 @@ def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
             audio_track=listed.audio_track,
             programme=listed.programme,
             keep=listed.keep,
+            vocabulary=listed.vocabulary,
             move=True,  # The settings pair this address with this name, which confirms a move.
             wait=False,
             **flags_of(listed),

@@ -34,7 +34,7 @@ from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
 from longtake.indexer.jobs.messages import Job, JobFinished, Observation
 from longtake.indexer.reducer.reducer import Supply
-from longtake.indexer.stages.registry import plan_for, plan_matches
+from longtake.indexer.stages.registry import plan_matches
 from longtake.indexer.worker import OUTAGE_ERRORS
 
 
@@ -195,11 +195,10 @@ class ReduceTask:
         context, plan = self._context, self.order.plan
         if not (current := context.orders.of(self._stream.id)) or current.latest != self.order:
             return True
-        ours = plan_for(context.worker.models)
-        is_current = all(ours.includes(recipe.key) for recipe in plan.recipes().values())
+        updated = updated_plan(context.worker, plan)
+        is_current = all(updated.includes(recipe.key) for recipe in plan.recipes().values())
         if is_current or not plan_matches(plan, context.worker.models):
             return False
-        updated = updated_plan(context.worker, plan)
         context.orders.place(self._stream, updated, stopped=self.order.stopped)
         context.producer.post("streams", WakeMessage(stream=self._stream.id))
         return True

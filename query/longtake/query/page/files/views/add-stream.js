@@ -9,6 +9,7 @@ export function addStream() {
   const progress = h("progress", { hidden: true, "aria-label": "Upload" });
   const number = (name) => h("input", { name, type: "number", min: 1, placeholder: "The default" });
   const addressHint = "An HLS, RTSP, RTMP or UDP address, or a path on the service's machine.";
+  const termsHint = "How to spell names that are said in it. Put commas or line breaks between them.";
   const stages = { captions: "Captions", speech: "Speech", ocr: "Text on screen" };
   const stageTicks = Object.entries(stages).map(([name, label]) => tick(label, { name, checked: true }));
   const body = [
@@ -17,6 +18,7 @@ export function addStream() {
     field("Name", textInput("name", { placeholder: "Taken from the source" })),
     h(".row.wrap", stageTicks, tick("Play a file as live", { name: "realtime" })),
     h("details", h("summary", "Tracks"), h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme")))),
+    h("details", h("summary", "Vocabulary"), field("Names and terms", h("textarea", { name: "vocabulary", rows: 4 }), termsHint)),
     progress,
   ];
 
@@ -34,7 +36,7 @@ export function addStream() {
     const [source, file] = [form.get("source").trim(), form.get("file")];
     const options = Object.fromEntries([
       ...[...Object.keys(stages), "realtime"].map((name) => [name, form.has(name)]),
-      ...["name", "audio_track", "programme"].map((name) => [name, form.get(name).trim() || null]),
+      ...["name", "audio_track", "programme", "vocabulary"].map((name) => [name, form.get(name).trim() || null]),
     ]);
     if (Boolean(source) === Boolean(file.name)) throw new Error("give either an address or a file");
     const { streams } = await get("v1/streams", {}, signal);

@@ -3,6 +3,8 @@
 import math
 import re
 from collections import defaultdict
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,8 +13,9 @@ import numpy as np
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models.local.model_files import converted
-from longtake.core.models.local.voice import PADDING_SECONDS, normalised, voiced
-from longtake.core.models.local.whisper_network import Encoded, load_network
+from longtake.core.models.local.speech.network import Encoded, load_network
+from longtake.core.models.local.speech.vocabulary import respelt
+from longtake.core.models.local.speech.voice import PADDING_SECONDS, normalised, voiced
 from longtake.core.models.protocols import Transcription
 from longtake.core.models.scheduler import compute_slot
 from longtake.core.schema.speech import Word
@@ -57,7 +60,7 @@ class Whisper:
         self.languages = self._network.languages
 
     def transcribe(
-        self, samples: Samples, voices: list[slice], forced: str | None
+        self, samples: Samples, voices: list[slice], forced: str | None, vocabulary: Sequence[str]
     ) -> Transcription:
         """Transcribe the `voices` slices one by one: spliced, Whisper skips and mistimes words."""
         words: list[Word] = []
@@ -77,6 +80,7 @@ class Whisper:
                     spoken = best if differs else language
                     known = tried.get(spoken) if stretch is longest else None
                     said, missed = self._words(stretch, spoken, known)
+                    said = respelt(said, vocabulary, partial(self._prompted, stretch, spoken))
                 else:
                     sure_voice = voiced(stretch.sound, SURE_VOICE)
                     said, missed = [], _extent(sure_voice, SURE_VOICE_SECONDS)
@@ -93,6 +97,9 @@ class Whisper:
             max(best, SPEECH_PROB) > self._network.no_speech_prob(encoded)
         )
         return _Stretch(sound, encoded, probs if is_speech else {})
+
+    def _prompted(self, stretch: _Stretch, language: str, prompt: str) -> str:
+        return self._network.decode(stretch.encoded, language, after=prompt).text
 
     def _words(
         self, stretch: _Stretch, language: str, known: _Hypothesis | None

@@ -12,7 +12,7 @@ from faster_whisper.transcribe import get_suppressed_tokens
 
 from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models.local.torch_runtime import THREADS_PER_CALL
-from longtake.core.models.scheduler import CONCURRENT_CALLS, preemption_point
+from longtake.core.models.scheduler import preemption_point
 from longtake.core.schema.speech import Word
 from longtake.core.telemetry.logs import log
 
@@ -23,6 +23,7 @@ NOISE_FLOOR = 0.003
 FULL_FRAMES, PADDING_FRAMES, FEWEST_FRAMES = 3000, 200, 800
 # Well above fast speech in any script. It bounds the cost when Whisper keeps repeating itself.
 TOKENS_PER_SECOND = 30
+MAX_PROMPT_TOKENS = 100
 _OPENING_MARKS = "\"'\u201c\u00bf\u00a1\u00ab([{-"
 _CLOSING_MARKS = "\"'.\u3002,\uff0c!\uff01?\uff1f:\uff1a\u201d\u00bb)]}\u3001"
 
@@ -42,7 +43,7 @@ class Decoded(NamedTuple):
 
 
 class WhisperNetwork:
-    """It keeps nothing between calls, so threads may share it. Each step can be preempted."""
+    """A converted Whisper model, which can be preempted before each long step."""
 
     def __init__(self, folder: Path, device: str, **options: object) -> None:
         self._whisper = WhisperModel(str(folder), device, **options)
@@ -79,11 +80,17 @@ class WhisperNetwork:
         )
         return float(step.no_speech_prob)
 
-    def decode(self, encoded: Encoded, language: str, *, repeats: bool = True) -> Decoded:
-        """Decode greedily. Without `repeats`, no three tokens come twice."""
+    def decode(
+        self, encoded: Encoded, language: str, *, after: str = "", repeats: bool = True
+    ) -> Decoded:
+        """Decode greedily, as if `after` the given text. Without `repeats`, no 3 tokens recur."""
         preemption_point()
         tokenizer = self._tokenizer(language)
         prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
+        if after:
+            # Text such as "<|en|>" would be read as an instruction.
+            said = [token for token in tokenizer.encode(f" {after}") if token < tokenizer.eot]
+            prompt = [tokenizer.sot_prev, *said[-MAX_PROMPT_TOKENS:], *prompt]
         most = len(prompt) + round(TOKENS_PER_SECOND * (self._seconds(encoded) + 1))
         (result,) = self._model.generate(
             encoded.output,
@@ -134,10 +141,4 @@ def load_network(folder: Path, device: str) -> WhisperNetwork:
             log.warning("speech_model_on_cpu", cause=str(error))
         else:
             return network
-    return WhisperNetwork(
-        folder,
-        "cpu",
-        compute_type="int8",
-        cpu_threads=THREADS_PER_CALL,
-        num_workers=CONCURRENT_CALLS,
-    )
+    return WhisperNetwork(folder, "cpu", compute_type="int8", cpu_threads=THREADS_PER_CALL)

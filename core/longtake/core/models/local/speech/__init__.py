@@ -1,0 +1,1 @@
+"""Speech recognition: voice detection, Whisper, and the spelling of a vocabulary."""
