@@ -33,6 +33,10 @@ def keyword_stems(text):
     return stems(" ".join(words)) - stems("say mention screen")
 
 
+def _captions(creature):
+    return f"A {creature} rests.", f"A {creature}."
+
+
 class FakeFrames(Fake):
     even_odds_cosine = 0.5
 
@@ -42,7 +46,9 @@ class FakeFrames(Fake):
 
     def embed_text(self, text):
         self.called(text)
-        return vector(words_in(text), COLOURS)
+        # It bears out the fake vision model's captions, but a search for "fox" finds no frame.
+        seen = [colour for colour, name in CREATURES.items() if text in _captions(name)]
+        return vector(seen or words_in(text), COLOURS)
 
 
 class FakeText(Fake):

@@ -31,6 +31,7 @@ from longtake.indexer.jobs.messages import (
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.jobs.vocabularies import split_key
 from longtake.indexer.stages.caption.caption import Captioner, compare_entities
+from longtake.indexer.stages.caption.grounding import TextSide
 from longtake.indexer.stages.registry import WINDOWED_STAGES, plan_for
 from longtake.indexer.stages.scan.scan import rescan, scan
 from longtake.indexer.state.points import frame_points
@@ -84,7 +85,8 @@ class Worker:
         if stage == SCAN.name:
             return [models.frames]
         if stage == CAPTION.name:
-            return [models.text, models.subjects, *([] if has_endpoint else [models.vlm])]
+            checks = [TextSide(models.frames)] if models.vlm.ability == "small" else []
+            return [models.text, models.subjects, *checks, *([] if has_endpoint else [models.vlm])]
         return list(WINDOWED_STAGES[stage].models(models))
 
     def _log_fields(self, job: Job) -> dict[str, int | str | None]:
@@ -141,9 +143,8 @@ class Worker:
 
     def _caption(self, job: CaptionJob, frames: StreamFrames, results: ResultStore) -> Caption:
         clips = self.clips.open(job.stream).between(job.scene.start, job.scene.end)
-        scans = (results.any_scan(job.scan_recipe, clip.number) for clip in clips)
-        keyframes = [keyframe for found in scans if found for keyframe in found.keyframes]
+        scans = [*filter(None, (results.any_scan(job.scan_recipe, clip.number) for clip in clips))]
         words = None
         if self.models.vlm.ability == "full":  # A small model would only repeat them.
             (words,) = read_transcripts(self.index, job.stream, [(job.scene.start, job.scene.end)])
-        return Captioner(self.models, frames, results).caption(job, keyframes, words)
+        return Captioner(self.models, frames, results).caption(job, scans, words)

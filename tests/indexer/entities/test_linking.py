@@ -93,3 +93,31 @@ def test_memory_is_bounded_and_keeps_a_main_character_through_a_crowd():
         see(state, *(stranger() for _ in range(6)))
     assert len(state.entities) == memory.MAX_ENTITIES < state.entities_made
     assert see(state, lead) == ["e1"]
+
+
+def person(vector, colours, named_by="small"):
+    return sighting(vector, "man", named_by).model_copy(update={"colours": pack(colours)})
+
+
+def after_a_man(other, named_by="small"):
+    state = StreamState()
+    see(state, person(like(1), like(1), named_by))
+    return see(state, other), len(state.doubts)
+
+
+def test_people_join_only_if_both_their_looks_and_their_colours_match():
+    assert after_a_man(person(like(0.85), like(0.97))) == (["e1"], 0)
+    assert after_a_man(person(like(0.96), like(0.9))) == (["e2"], 0)
+    assert after_a_man(person(like(0.75), like(1))) == (["e2"], 0)
+    assert after_a_man(sighting(like(0.9), "figure")) == (["e2"], 0)
+
+
+def test_an_able_model_is_asked_about_a_lookalike_even_if_it_used_the_name():
+    assert after_a_man(person(like(0.96), like(0.9), "full"), "full") == (["e2"], 1)
+    assert after_a_man(person(like(0.96), like(1), "full"), "full") == (["e1"], 0)
+
+
+def test_a_closer_lookalike_does_not_keep_someone_from_their_own_entity():
+    state = StreamState()
+    see(state, person(like(1), like(0.5)), person(like(0.85), like(1)))
+    assert see(state, person(like(1), like(1))) == ["e2"]

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from longtake.core.errors import Unavailable
@@ -167,3 +168,12 @@ def test_unclear_evidence_names_nobody(bench, tmp_path):
     assert read == {each.text for each in texts}
     assert given_names(bench) == []
     assert given_names(bench, until=19) == [("Ada Okafor", "strap", [(0, 4)])]
+
+
+def test_a_name_does_not_reach_a_lookalike(bench, interview):
+    subjects = bench.models.subjects
+    subjects.detect = lambda _: [Detection("character", "person", (0.3, 0.1, 0.7, 0.5))]
+    subjects.embed = lambda _: np.ones(1, np.float32)
+    bench.record(interview)
+    bench.drain(bench.reducer())
+    assert given_names(bench) == ADA

@@ -21,6 +21,8 @@ class Sighting(Record):
     description: str
     look: FrameRegion
     vector: Blob
+    colours: Blob = b""
+    """For a person, a histogram of the crop's colours, which tells apart people who look alike."""
 
 
 class Caption(Record):
@@ -32,6 +34,7 @@ class Caption(Record):
     time: float
     """The time of the scene's most typical frame."""
     brief: str
+    """Empty, like `vector`, if the frame bore out nothing that a small model said."""
     details: str
     sightings: list[Sighting]
     vector: Blob

@@ -40,6 +40,10 @@ class Entity(Record):
     last_seen: float
     vector: Blob
     """The mean of its sightings' unit vectors."""
+    colours: Blob = b""
+    """For a person, the colours of the first sighting."""
+    shown_from: float | None = 0
+    """The footage time from which users see it, or None for an object that has yet to recur."""
     merged: tuple[float, str] | None = None
     """If it was merged into another entity: the footage time when that was known, and that id."""
     claims: list[NameEvidence] = []

@@ -32,6 +32,8 @@ class _LinkThresholds(NamedTuple):
 _WITH_SMALL_MODEL = _LinkThresholds(join=0.5, compare=math.inf)
 # An able model can compare two crops, so it decides all but the clear cases.
 _WITH_ABLE_MODEL = _LinkThresholds(join=0.8, compare=0.35)
+# Different people's crops reach a cosine of 0.96, so people join only if their colours match too.
+_SAME_PERSON_COSINE, _SAME_PERSON_COLOURS = 0.8, 0.95
 
 
 def link(
@@ -57,7 +59,7 @@ def link(
     for number, sighting in enumerate(sightings):
         fresh = _first_sighting(f"e{next_id}", sighting, known_at, former.get(number, {}))
         score, candidate = matches.get(number, (0, None))
-        if candidate and score >= _thresholds(sighting).join:
+        if candidate and score >= _thresholds(sighting).join and _may_join(sighting, candidate):
             entities.append(_combined(candidate, fresh, known_at))
             continue
         next_id += 1
@@ -93,7 +95,21 @@ def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[tuple[float,
     cosines = np.einsum("ij,j->i", vectors, seen).tolist()
     scores = map(partial(_with_name_bonus, sighting), peers, cosines)
     least = min(_thresholds(sighting))
-    return [(score, peer) for score, peer in zip(scores, peers, strict=True) if score >= least]
+    near = [(score, peer) for score, peer in zip(scores, peers, strict=True) if score >= least]
+    sure = [(score, peer) for score, peer in near if _may_join(sighting, peer)]
+    # An able model can be asked about a lookalike, unless the very person is there to be joined.
+    is_settled = sighting.named_by != "full" or (sighting.colours and sure)
+    return sure if is_settled else near
+
+
+def _may_join(sighting: Sighting, entity: Entity) -> bool:
+    """Say whether a pair may join unasked. People must look and dress alike, whatever the name."""
+    if not (sighting.colours and entity.colours):
+        return sighting.colours == entity.colours
+    return (
+        float(unpack(sighting.vector) @ unpack(entity.vector)) >= _SAME_PERSON_COSINE
+        and float(unpack(sighting.colours) @ unpack(entity.colours)) >= _SAME_PERSON_COLOURS
+    )
 
 
 def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:
@@ -114,6 +130,8 @@ def _has_its_name(entity: Entity, sighting: Sighting) -> bool:
 def _first_sighting(
     entity_id: str, sighting: Sighting, known_at: float, formerly: dict[str, FormerSightings]
 ) -> Entity:
+    # An able model lists only the objects that matter. A detector's must also recur.
+    must_recur = sighting.kind == "object" and sighting.named_by != "full"
     return Entity(
         id=entity_id,
         kind=sighting.kind,
@@ -124,6 +142,8 @@ def _first_sighting(
         sightings=1,
         last_seen=known_at,
         vector=sighting.vector,
+        colours=sighting.colours,
+        shown_from=None if must_recur else 0,
         formerly=formerly,
     )
 
@@ -143,6 +163,7 @@ def _combined(entity: Entity, other: Entity, known_at: float) -> Entity:
             "votes": dict(votes.most_common(_MAX_VOTES)),
             "sightings": entity.sightings + other.sightings,
             "last_seen": known_at,
+            "shown_from": known_at if entity.shown_from is None else entity.shown_from,
             "formerly": tracing.sum_former_ids(entity.formerly, other.formerly, _MAX_FORMER_IDS),
             "vector": pack(np.average(vectors, 0, [entity.sightings, other.sightings])),
         }

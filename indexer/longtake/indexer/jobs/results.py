@@ -17,7 +17,9 @@ from longtake.indexer.jobs.vocabularies import VocabularyStore
 R = TypeVar("R", bound=BaseModel)
 
 # Raise one when CAPTION, or a prompt of it, gives results that should replace the stored ones.
-CAPTION_VERSIONS = {"small": 1, "full": 2}
+CAPTION_VERSIONS = {"small": 2, "full": 2}
+# Raise one as well when a prompt changes. Until then, the model's stored replies are used again.
+_PROMPT_VERSIONS = {"small": 1, "full": 2}
 
 
 def recipe_key(prefix: str, *parts: object) -> str:
@@ -26,9 +28,8 @@ def recipe_key(prefix: str, *parts: object) -> str:
     return f"{prefix}-{digest[:12]}"
 
 
-def replies_key(vlm: ChatModel, versions_back: int = 0) -> str:
-    """Name the folder of one vision model's cached replies to CAPTION's prompts."""
-    version = CAPTION_VERSIONS[vlm.ability] - versions_back
+def vlm_key(vlm: ChatModel, version: int) -> str:
+    """Name a vision model and a version: a folder of its replies, or a part of CAPTION's recipe."""
     return recipe_key("replies", version, vlm.name, vlm.ability)
 
 
@@ -72,7 +73,8 @@ class ResultStore:
         self, vlm: ChatModel, time: float, step: str, kind: type[R], ask: Callable[[], R]
     ) -> R:
         """Ask the model once and store its reply, so that a repeated job does not pay again."""
-        return self._get_or_make(self._time_key(replies_key(vlm), time, f"-{step}"), kind, ask)
+        folder = vlm_key(vlm, _PROMPT_VERSIONS[vlm.ability])
+        return self._get_or_make(self._time_key(folder, time, f"-{step}"), kind, ask)
 
     def _get_or_make(self, key: str, kind: type[R], make: Callable[[], R]) -> R:
         while (result := self._archive.read_result(key, kind)) is None:

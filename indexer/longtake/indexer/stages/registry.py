@@ -8,7 +8,7 @@ from typing import Any
 from longtake.core.models.protocols import Models
 from longtake.core.schema.journal import Plan, Recipe
 from longtake.core.stages import CAPTION, HEAR, OPTIONAL, SCAN, WINDOWED
-from longtake.indexer.jobs.results import CAPTION_VERSIONS, recipe_key, replies_key
+from longtake.indexer.jobs.results import CAPTION_VERSIONS, recipe_key, vlm_key
 from longtake.indexer.jobs.vocabularies import split_key
 from longtake.indexer.stages.ocr.stage import OcrStage
 from longtake.indexer.stages.speech.stage import SpeechStage
@@ -61,7 +61,7 @@ def _recipe_keys(models: Models, versions_back: int = 0) -> dict[str, str]:
     parts: dict[str, list[object]] = {
         SCAN.name: [SCAN_VERSION - versions_back, models.frames.name],
         CAPTION.name: [
-            replies_key(models.vlm, versions_back),
+            vlm_key(models.vlm, CAPTION_VERSIONS[models.vlm.ability] - versions_back),
             models.text.name,
             models.subjects.name,
         ],

@@ -47,7 +47,7 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
     text = f"{caption.brief} {caption.details}"
     return Point(
         _of_scene("caption", stream, entry.scene, body, caption.known_at),
-        Embedding(caption.text_model, unpack(caption.vector)),
+        optional_embedding(caption.text_model, caption.vector),
         text,
         [
             *word_tags(text),
@@ -58,7 +58,7 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
 
 
 def optional_embedding(model: str, vector: bytes) -> Embedding | None:
-    """Unpack a vector, or return None if it is empty, as it is if another text model made it."""
+    """Unpack a vector, or return None if it is empty: it had no text, or another model made it."""
     return Embedding(model, unpack(vector)) if vector else None
 
 

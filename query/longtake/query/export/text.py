@@ -83,7 +83,7 @@ def _cue(words: list[Word]) -> Cue:
 def _caption_cues(scenes: list[Item], captions: CaptionReader) -> Iterator[Cue]:
     found = captions.of([scene.key for scene in scenes])
     for scene in scenes:
-        if caption := found.get(scene.key):
+        if (caption := found.get(scene.key)) and caption.brief:
             yield Cue(start=scene.start, end=scene.end, text=caption.brief)
 
 

@@ -50,7 +50,7 @@ class CaptionReader:
         return {key: self._named(caption) for key, caption in stored.items()}
 
     def _named(self, caption: CaptionItem) -> ResolvedCaption:
-        resolved = [self._resolve(stored) for stored in caption.mentions]
+        resolved = list(filter(None, map(self._resolve, caption.mentions)))
         in_text = [mention for mention in resolved if mention.stored.in_text]
         return ResolvedCaption(
             brief=_with_names_added(_renamed(caption.brief, in_text), resolved),
@@ -59,8 +59,10 @@ class CaptionReader:
             entities=list({mention.entity.id: mention.entity for mention in resolved}.values()),
         )
 
-    def _resolve(self, mention: Mention) -> _ResolvedMention:
+    def _resolve(self, mention: Mention) -> _ResolvedMention | None:
         if self._window.shared_names and (identity := self._resolver.identity(mention.entity)):
+            if not identity.is_shown:
+                return None
             return _ResolvedMention(mention, identity.ref, identity.named_by != "model")
         entity = EntityRef(id=mention.entity, name=mention.called, kind=mention.kind)
         return _ResolvedMention(mention, entity, has_proper_name=False)

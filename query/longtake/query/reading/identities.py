@@ -54,6 +54,8 @@ class Identity:
     kind: EntityKind
     members: list[Entity]
     """The merged entities. The first gives the identity its kind and description."""
+    is_shown: bool
+    """False for an object that has not recurred, and that no user has named or merged."""
 
     @property
     def ref(self) -> EntityRef:
@@ -143,7 +145,7 @@ class EntityResolver:
             if entity.merged:
                 self._absorbed.setdefault(entity.merged[1], []).append(entity.id)
         found = filter(None, (self.identity(entity.id) for entity in entities))
-        return list({identity.id: identity for identity in found}.values())
+        return list({identity.id: identity for identity in found if identity.is_shown}.values())
 
     def is_current(self, entity: Entity) -> bool:
         return entity.number >= self._window.progress.first_entity
@@ -239,7 +241,10 @@ class EntityResolver:
         if not members:
             return None
         name, source = self._name(ids, members)
-        return Identity(ids[0], name, source, members[0].kind, members)
+        shown_from = members[0].shown_from
+        is_due = shown_from is not None and shown_from <= self._until
+        is_shown = is_due or len(members) > 1 or source != "model"
+        return Identity(ids[0], name, source, members[0].kind, members, is_shown)
 
     def _precedence(self, entity_id: str) -> tuple[bool, bool, bool, int, str]:
         """Return a sort key that puts a user's merge target first, and then the reducer's."""

@@ -78,7 +78,7 @@ def scene_info(
         end=scene.end,
         wall_clock=window.wall_clock(scene.start),
         cut=scene.cut,
-        caption=caption.brief if caption else None,
+        caption=(caption.brief or None) if caption else None,
         details=(caption.details or None) if caption else None,
         speech=words.speech or None,
         text="\n".join(words.text) or None,

@@ -1,12 +1,14 @@
 """Where a small model's captioner looks for a scene's subjects."""
 
+from dataclasses import replace
+
 import pytest
 from PIL import Image
 
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.models.protocols import Detection
-from longtake.core.schema.scans import Keyframe, Scene
+from longtake.core.schema.scans import Keyframe, Scan, Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
@@ -35,8 +37,9 @@ def caption(folder, detections, kept=KEPT):
         frames.keep(time, to_jpeg(Image.new("RGB", (64, 36), COLOURS[colour])))
     scene = Scene(start=0, end=9, cut=True, novelty=1)
     job = CaptionJob(stream="s", recipe="r", scan_recipe="r", scene=scene, known=[], previous="")
-    keyframe = Keyframe(time=0, until=9, vector=pack(models.text.embed("any")))
-    made = Captioner(models, frames, ResultStore(archive, "s")).caption(job, [keyframe], None)
+    keyframe = Keyframe(time=0, until=9, vector=pack(models.frames.embed_text("red")))
+    scan = Scan(model=models.frames.name, keyframes=[keyframe], changes=[], head=[], tail=[])
+    made = Captioner(models, frames, ResultStore(archive, "s")).caption(job, [scan], None)
     assert (made.time, made.brief) == (0, "A fox rests.")
     return [(each.look.time, each.kind, each.name) for each in made.sightings], looked_at
 
@@ -54,6 +57,11 @@ def test_a_missed_character_is_found_mid_scene_and_not_given_another_frames_name
 def test_both_of_a_two_shot_displace_lesser_objects(tmp_path):
     seen, _ = caption(tmp_path, {"red": [KITE] * 3, "green": [PERSON] * 2})
     assert seen == [(0, "object", "fox"), *[(5, "character", "person")] * 2]
+
+
+def test_an_object_that_the_caption_does_not_name_is_no_subject(tmp_path):
+    seen, _ = caption(tmp_path, {"red": [PERSON, KITE, KITE, replace(PERSON)]})
+    assert seen == [(0, "character", "fox"), (0, "character", "person")]
 
 
 @pytest.mark.parametrize(("kept", "looks"), [({0: "red"}, ["red"]), (KEPT, ["red", "green"])])

@@ -18,12 +18,15 @@ from longtake.core.models.protocols import ChatModel, ChatRequest, Detection, Mo
 from longtake.core.schema.base import Box, EntityKind
 from longtake.core.schema.captions import Caption, FrameRegion, MergeVerdict, Sighting
 from longtake.core.schema.entities import MergeCandidate
-from longtake.core.schema.scans import Keyframe, Scene
+from longtake.core.schema.scans import Keyframe, Scan, Scene
 from longtake.core.storage.transcript import SpanTranscript
 from longtake.core.text.prompts import as_data, prompt
-from longtake.core.vectors import pack, unpack
+from longtake.core.vectors import Vector, pack, unpack
+from longtake.indexer.entities.colours import colour_histogram
 from longtake.indexer.jobs.messages import CaptionJob
 from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.stages.caption.grounding import PEOPLE, Grounding, is_drawn_creature
+from longtake.indexer.stages.caption.phrases import split, word_set
 
 # Each subject costs one embedding, and further ones are rarely what a scene is about.
 MAX_SUBJECTS = {"small": 3, "full": 6}
@@ -33,6 +36,10 @@ _PLACES: dict[str, Box] = {
     "middle": (0.25, 0, 0.75, 1),
     "right": (0.5, 0, 1, 1),
 }
+# Captions name these in passing, in most scenes of a studio or a home.
+_FURNISHINGS = word_set("tie chair couch bench bed table plant tv")
+# Later words are seldom true, and are not checked.
+_BRIEF_TOKENS = 32
 _PREAMBLE = re.compile(r"^(?:.*\b(?:is|are) )?(?:(?:an?|the) )?")
 
 R = TypeVar("R", bound=ResponseSchema)
@@ -76,13 +83,14 @@ class Captioner:
     results: ResultStore
 
     def caption(
-        self, job: CaptionJob, keyframes: Sequence[Keyframe], words: SpanTranscript | None
+        self, job: CaptionJob, scans: Sequence[Scan], words: SpanTranscript | None
     ) -> Caption:
-        times = _by_typicality(job.scene, keyframes)
+        times = _by_typicality(job.scene, [frame for scan in scans for frame in scan.keyframes])
         if self.models.vlm.ability == "full":
             brief, details, sightings = self._from_several_frames(job, times, words)
         else:
-            brief, details, sightings = self._from_one_frame(job.scene, times[0])
+            brief, details, sightings = self._from_one_frame(job.scene, times[0], scans)
+        text = f"{brief} {details}".strip()
         return Caption(
             model=self.models.vlm.name,
             text_model=self.models.text.name,
@@ -91,37 +99,63 @@ class Captioner:
             brief=brief,
             details=details,
             sightings=sightings,
-            vector=pack(self.models.text.embed(f"{brief} {details}".strip())),
+            vector=pack(self.models.text.embed(text)) if text else b"",
             known_at=words.known_at if words else 0,
         )
 
-    def _from_one_frame(self, scene: Scene, time: float) -> tuple[str, str, list[Sighting]]:
+    def _from_one_frame(
+        self, scene: Scene, time: float, scans: Sequence[Scan]
+    ) -> tuple[str, str, list[Sighting]]:
         """Have a small model describe one frame and name its subject. A detector adds boxes."""
         jpeg = self.frames.at(time)
-        brief = _whole_sentences(self._generate("brief", time, jpeg, max_tokens=48))
+        said = self._generate("brief", time, jpeg, _BRIEF_TOKENS)
+        detections = self.models.subjects.detect(from_jpeg(jpeg))
+        brief = Grounding(self.models.frames, self._vector(time, scans), detections).trim(said)
+        reply = self._generate("subject", time, jpeg, max_tokens=12) if brief and detections else ""
+        subject = _bare_name(reply)
         sightings: list[Sighting] = []
-        for at, found in self._detect(scene, time, jpeg):
-            is_main = at == time and not sightings
-            reply = self._generate("subject", time, jpeg, max_tokens=12) if is_main else ""
+        for at, found in self._salient(scene, time, detections, brief, subject):
             look = FrameRegion(time=at, box=found.box)
-            # A small model invents subjects, so a name counts only if it is in the caption too.
-            if (name := _bare_name(reply)) and name in brief.lower():
-                sightings.append(self._sighting(look, found.kind, name, "small", brief))
+            # The detector calls many a cartoon animal a person.
+            is_person = found.label == "person" and not is_drawn_creature(said)
+            if at == time and found is detections[0] and _is_called(found, subject, brief):
+                is_person = is_person or not PEOPLE.isdisjoint(subject.split())
+                seen = self._sighting(look, found.kind, subject, "small", brief, is_person)
             else:
-                sightings.append(self._sighting(look, found.kind, _generic_name(found), "detector"))
+                name = _generic_name(found)
+                seen = self._sighting(look, found.kind, name, "detector", "", is_person)
+            sightings.append(seen)
         return brief, "", sightings
 
-    def _detect(self, scene: Scene, time: float, jpeg: bytes) -> list[tuple[float, Detection]]:
-        """Detect subjects. If no character shows, try a second frame: one may be turned away."""
-        detect, most = self.models.subjects.detect, MAX_SUBJECTS["small"]
-        seen = [(time, found) for found in detect(from_jpeg(jpeg))[:most]]
-        if any(found.kind == "character" for _, found in seen):
-            return seen
-        if others := [kept for kept in self.frames.keyframe_times(scene) if kept != time]:
-            middle = min(others, key=lambda kept: abs(kept - (scene.start + scene.end) / 2))
-            found = detect(from_jpeg(self.frames.at(middle)))
-            seen[1:1] = [(middle, hit) for hit in found if hit.kind == "character"]
-        return seen[:most]
+    def _vector(self, time: float, scans: Sequence[Scan]) -> Vector:
+        """Return a frame's vector from SCAN, or embed it if SCAN has none by this frame model."""
+        encoder = self.models.frames
+        usable = (frame for scan in scans if scan.model == encoder.name for frame in scan.keyframes)
+        if stored := next((frame.vector for frame in usable if frame.time == time), None):
+            return unpack(stored)
+        return encoder.embed_picture(from_jpeg(self.frames.at(time)))
+
+    def _salient(
+        self, scene: Scene, time: float, detections: list[Detection], brief: str, subject: str
+    ) -> list[tuple[float, Detection]]:
+        """Return the characters, and the objects that the caption is about, with their times.
+
+        If no character shows, a second frame is tried, since one may be turned away.
+        """
+        seen = [
+            (time, found)
+            for found in detections
+            if found.kind == "character"
+            or _is_mentioned(found, brief)
+            or (found is detections[0] and _is_called(found, subject, brief))
+        ]
+        has_character = any(found.kind == "character" for found in detections)
+        others = [] if has_character else set(self.frames.keyframe_times(scene)) - {time}
+        if others:
+            middle = min(sorted(others), key=lambda kept: abs(kept - (scene.start + scene.end) / 2))
+            later = self.models.subjects.detect(from_jpeg(self.frames.at(middle)))
+            seen[1:1] = [(middle, found) for found in later if found.kind == "character"]
+        return seen[: MAX_SUBJECTS["small"]]
 
     def _from_several_frames(
         self, job: CaptionJob, ranked: list[float], words: SpanTranscript | None
@@ -157,14 +191,15 @@ class Captioner:
             time = times[min(max(subject.frame, 1), len(times)) - 1]
             if time not in free:
                 free[time] = self.models.subjects.detect(from_jpeg(self.frames.at(time)))
-            box = _PLACES[subject.place]
+            box, is_person = _PLACES[subject.place], False
             for found in free[time]:
                 if found.kind == subject.kind and box[0] <= sum(found.box[::2]) / 2 <= box[2]:
                     free[time].remove(found)
-                    box = found.box
+                    box, is_person = found.box, found.label == "person"
                     break
             look, name = FrameRegion(time=time, box=box), subject.name[:_MAX_NAME_LENGTH]
-            sightings.append(self._sighting(look, subject.kind, name, "full", subject.description))
+            about = subject.description
+            sightings.append(self._sighting(look, subject.kind, name, "full", about, is_person))
         return sightings
 
     def _generate(self, step: str, time: float, jpeg: bytes, max_tokens: int) -> str:
@@ -175,12 +210,23 @@ class Captioner:
         ).text
 
     def _sighting(
-        self, look: FrameRegion, kind: EntityKind, name: str, named_by: _Namer, about: str = ""
+        self,
+        look: FrameRegion,
+        kind: EntityKind,
+        name: str,
+        named_by: _Namer,
+        about: str,
+        is_person: bool,
     ) -> Sighting:
-        picture = from_jpeg(self.frames.at(look.time))
-        vector = pack(self.models.subjects.embed(crop(picture, look.box)))
+        picture = crop(from_jpeg(self.frames.at(look.time)), look.box)
         return Sighting(
-            kind=kind, name=name, named_by=named_by, description=about, look=look, vector=vector
+            kind=kind,
+            name=name,
+            named_by=named_by,
+            description=about,
+            look=look,
+            vector=pack(self.models.subjects.embed(picture)),
+            colours=pack(colour_histogram(picture)) if is_person else b"",
         )
 
 
@@ -209,10 +255,21 @@ def _spread(ranked: list[float], count: int) -> list[float]:
     return [min(run.tolist(), key=ranked.index) for run in runs]
 
 
-def _whole_sentences(text: str) -> str:
-    """Drop the sentence that the token limit cut, unless it is the only one."""
-    line = " ".join(text.split())
-    return line if line.endswith(".") or ". " not in line else line[: line.rindex(". ") + 1]
+def _has_words(brief: str, words: str) -> bool:
+    return bool(words and re.search(rf"\b{re.escape(words)}(?:e?s)?\b", brief.lower()))
+
+
+def _is_called(found: Detection, subject: str, brief: str) -> bool:
+    """Say whether the small model's word for a frame's subject can name its main detection."""
+    # The model invents subjects, so the word counts only if it is in the checked caption too.
+    is_human = not PEOPLE.isdisjoint(subject.split())
+    return _has_words(brief, subject) and not (is_human and found.kind == "object")
+
+
+def _is_mentioned(found: Detection, brief: str) -> bool:
+    """Say whether a caption names a detected object. Furnishings count only as its subject."""
+    noun = found.label.split()[-1]
+    return _has_words(" ".join(split(brief)[0].thing) if noun in _FURNISHINGS else brief, noun)
 
 
 def _bare_name(reply: str) -> str:

@@ -30,7 +30,7 @@ def in_scenes(
         for entity in caption.entities:
             positions = phrase_positions(words, folded_words(entity.name))
             if (entity.id == known.id) if known else list(positions):
-                evidence = f"{entity.name} ({entity.id}) is in shot: {caption.brief}"
+                evidence = f"{entity.name} ({entity.id}) is in shot: {caption.brief}".rstrip(": ")
                 start, time = max(scene.start, since), max(caption.time, since)
                 yield WatchMatch(start, scene.end, time, evidence)
                 break
