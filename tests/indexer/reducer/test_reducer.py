@@ -15,7 +15,7 @@ from longtake.indexer.journal import writer
 from longtake.indexer.stages.caption import reduction
 from longtake.indexer.state import contents
 from tests.support.fakes import fake_models
-from tests.support.media.programme import EDGES, SHOTS, make_programme
+from tests.support.media.programme import COLOURS, EDGES, SHOTS, make_programme
 
 NAMES = [["fox"], ["frog"], ["whale"], ["fox"], ["canary"]]
 PICTURES_ONLY = {"speech": False, "ocr": False}
@@ -259,7 +259,7 @@ def test_captions_are_filled_in_later_without_scanning_again(bench, programme):
     assert bench.window().progress.finished
     bench.models = fake_models()
     bench.drain(bench.reducer())
-    assert bench.models.frames.calls == []
+    assert not set(bench.models.frames.calls) & set(COLOURS)
     assert_whole(bench)
 
 

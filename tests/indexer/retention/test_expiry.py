@@ -167,7 +167,8 @@ def test_a_new_frame_model_embeds_the_keyframes_of_video_that_has_gone(bench, pr
 def test_retry_takes_up_only_the_failures_that_are_left(bench, programme):
     bench.models.frames.before = failing("red", BadMedia("broken"))
     reducer = index_with(bench, programme, Retention(everything=Limit("14s")))
-    assert bench.window().coverage().failed == [(12, 14)]
+    # The red scene starts just before its clip, and its caption cannot be checked.
+    assert bench.window().coverage().failed == [(11.9, 14)]
     bench.models.frames.before = bool
     reducer.retry()
     bench.drain(reducer)

@@ -3,7 +3,7 @@
 A true detail brings a sentence nearer to its frame, and an invented one does not.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -52,7 +52,7 @@ class TextSide:
         self._encoder = encoder
 
     def load(self) -> None:
-        _embedded(self._encoder, "A person.")
+        _embedded(self._encoder.embed_text, "A person.")
 
 
 @dataclass(frozen=True)
@@ -114,7 +114,7 @@ class Grounding:
         return None
 
     def _score(self, phrases: list[Phrase]) -> float:
-        cosine = float(_embedded(self.encoder, sentence(phrases)) @ self.frame)
+        cosine = float(_embedded(self.encoder.embed_text, sentence(phrases)) @ self.frame)
         return cosine / self.encoder.even_odds_cosine
 
 
@@ -151,5 +151,5 @@ def _is_place(phrase: Phrase) -> bool:
 
 
 @lru_cache(_CACHED_TEXTS)
-def _embedded(encoder: FrameEncoder, text: str) -> Vector:
-    return encoder.embed_text(text)
+def _embedded(embed: Callable[[str], Vector], text: str) -> Vector:
+    return embed(text)
