@@ -32,8 +32,9 @@ spec:
               valueFrom:
                 configMapKeyRef: {name: longtake-vocabulary, key: terms, optional: true}
           resources:
-            requests: {cpu: "2", memory: 5Gi}
-            limits: {memory: 7Gi}
+            requests: {cpu: "2", memory: 6Gi}
+            # The reader takes 3 GB more while it is converted, which happens once.
+            limits: {memory: 10Gi}
           readinessProbe:
             httpGet: {path: /healthz, port: http}
             periodSeconds: 5

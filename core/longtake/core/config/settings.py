@@ -249,6 +249,10 @@ class Settings(BaseModel):
     """Embeds frames and queries: any open_clip model."""
     text_model: str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     """Embeds captions, speech and text on screen."""
+    rerank_model: str = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+    """Re-ranks speech and text for a search or a question: a cross-encoder with one score."""
+    reader_model: str = "google/flan-t5-large"
+    """Answers from speech and text where no able model is set: a FLAN-T5 of any size."""
     speech_model: str = "small"
     """Whisper's size, or a repository or folder."""
     speech_language: Annotated[str | None, AfterValidator(language_code)] = None
@@ -346,7 +350,9 @@ class Settings(BaseModel):
         chats = {"vlm": self.vlm, "llm": self.llm}
         speech = f"{self.speech_model} ({self.speech_language or 'any language'})"
         speech += f", vocabulary {digest_of(self.vocabulary)}" if self.vocabulary else ""
-        return {"frames": self.frame_model, "text": self.text_model, "speech": speech} | {
+        local = {"frames": self.frame_model, "text": self.text_model, "speech": speech}
+        local |= {"rerank": self.rerank_model, "reader": self.reader_model}
+        return local | {
             role: f"{chat.model} at {chat.url} ({chat.ability})" if chat else "local"
             for role, chat in chats.items()
         }

@@ -9,8 +9,6 @@ from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
     PP_OCR,
-    READER,
-    RERANKER,
     SMOLVLM2,
     LocalFrameEncoder,
     LocalOcr,
@@ -35,8 +33,8 @@ def choose_models(settings: Settings) -> Models:
         llm=_endpoint(settings.llm, settings) if settings.llm else vlm,
         speech=_speech_model(settings),
         ocr=LocalOcr(),
-        reranker=LocalReranker(RERANKER, settings.device),
-        reader=LocalReader(READER),
+        reranker=LocalReranker(settings.rerank_model, settings.device),
+        reader=LocalReader(settings.reader_model),
     )
 
 
@@ -45,8 +43,8 @@ def _hub_models(settings: Settings) -> list[str]:
     frames = [DEFAULT_FRAME_MODEL] if settings.frame_model == DEFAULT_FRAME_MODEL else []
     chat = [] if settings.vlm else [SMOLVLM2]
     has_able = any(each and each.ability == "full" for each in (settings.vlm, settings.llm))
-    reader = [] if has_able else [READER]
-    return [*frames, settings.text_model, RERANKER, DETR, DINOV2, *chat, *reader]
+    reader = [] if has_able else [settings.reader_model]
+    return [*frames, settings.text_model, settings.rerank_model, DETR, DINOV2, *chat, *reader]
 
 
 def absent_models(settings: Settings) -> list[str]:
@@ -63,8 +61,8 @@ def pull_models(settings: Settings) -> list[str]:
     for name in names:
         model_folder(name)
     _speech_model(settings).load()  # It is converted as it loads.
-    if READER in names:
-        LocalReader(READER).load()  # So is this one.
+    if settings.reader_model in names:
+        LocalReader(settings.reader_model).load()  # So is this one.
     LocalOcr().load()  # Its files come with RapidOCR.
     return list(dict.fromkeys([settings.frame_model, *names, speech, PP_OCR]))
 

@@ -38,8 +38,6 @@ from longtake.core.vectors import Vector
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
-READER = "google/flan-t5-large"
-RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 PP_OCR = "PP-OCRv6-small"
 
 _THUMBNAIL_SIZE = (64, 64)
