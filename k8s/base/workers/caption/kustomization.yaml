@@ -11,8 +11,8 @@ patches:
       - op: add
         path: /spec/template/spec/containers/0/resources
         value:
-          requests: {cpu: "4", memory: 4Gi}
-          limits: {memory: 6Gi}
+          requests: {cpu: "4", memory: 5Gi}
+          limits: {memory: 7Gi}
       - op: add
         path: /spec/template/spec/containers/0/env
         value:
