@@ -113,7 +113,7 @@ def _matches(answer: str, form: str, known: Set[str]) -> bool:
     )
 
 
-def _gives_moment(answer: str, spans: Spans) -> bool:
+def gives_moment(answer: str, spans: Spans) -> bool:
     time = _TIME.search(answer)
     if not time:
         return False
@@ -137,7 +137,7 @@ def judge(
     if not label["answers"]:
         return "wrong"
     if label["kind"] == "moment":
-        return "right" if _gives_moment(answer, label["spans"]) else "wrong"
+        return "right" if gives_moment(answer, label["spans"]) else "wrong"
     located = any(
         start < to and since < end
         for start, end in evidence[:_EVIDENCE_COUNTED]

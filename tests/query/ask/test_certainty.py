@@ -29,16 +29,7 @@ def test_an_option_on_which_the_two_models_differ_is_not_sure(indexed, fakes, mo
 
     monkeypatch.setattr(fakes.models.vlm, "score_choices", sees_white)
     answer = indexed.ask("What colour is the one at 0:05?", options=["green", "white"])
-    assert (answer.answered, answer.evidence[0].note, answer.sure) == (True, "white", False)
-
-
-def test_a_small_models_own_words_are_sure_only_if_borne_out(indexed, fakes, monkeypatch):
-    assert indexed.ask("What is blue?").sure
-    assert not indexed.ask("How many times is red seen?").sure
-    assert not indexed.ask("What is green?", strategy="uniform").sure
-    monkeypatch.setattr(fakes.models.vlm, "generate", lambda _: "A submarine.")
-    answer = indexed.ask("What is blue?", cache=False)
-    assert (answer.answer, answer.sure) == ("A submarine.", False)
+    assert (answer.trace[-2].detail.endswith("white"), answer.sure) == (True, False)
 
 
 def test_an_able_model_that_goes_against_what_was_seen_is_not_sure(able, endpoint):

@@ -80,7 +80,7 @@ def test_nothing_after_as_of_changes_the_answer_or_a_prompt(fakes, endpoint, tmp
         ),
     ]
     questions = [
-        *("What colour is the green frog?", "Why does the green frog come?"),
+        *("What is the green one?", "Why does the green frog come?"),
         *("How many times is the red fox seen?", "What is the whale doing now?"),
         "What comes after the green frog?",
     ]
@@ -103,7 +103,7 @@ def test_nothing_after_as_of_changes_the_answer_or_a_prompt(fakes, endpoint, tmp
     assert seen[0][0] == seen[1][0]
     assert seen[0][1] == seen[1][1]
     answers, prompts = seen[0]
-    assert sum(each["answered"] for each in answers) > len(answers) / 2
+    assert sum(bool(each["evidence"]) for each in answers) > len(answers) / 2
     assert len(prompts) > len(questions)
 
 

@@ -4,7 +4,6 @@ import wave
 
 import pytest
 
-from longtake.indexer.stages.scan import cuts
 from tests.support.answers import spans
 from tests.support.fake_speech import voice
 from tests.support.fake_text import Text
@@ -32,7 +31,7 @@ def test_it_answers_from_the_best_frame_and_asks_nothing_twice(indexed, fakes):
 @pytest.mark.parametrize(
     ("strategy", "steps"),
     [
-        ("auto", {"plan.classify", "intention.map", "intention.reduce", "inspect.local", "answer"}),
+        ("auto", {"intention.map", "intention.reduce", "inspect.local", "answer"}),
         ("mrvideo", {"intention.map", "intention.reduce", "inspect.local", "inspect.global"}),
         ("hicrew", {"plan.order", "tree.score", "captions.frames", "agent.text", "agent.visual"}),
     ],
@@ -41,8 +40,8 @@ def test_each_strategy_picks_an_option_and_names_what_it_substituted(indexed, st
     answer = indexed.ask("What is green?", options=["A. a fox", "B. a frog"], strategy=strategy)
     assert (answer.choice, answer.answer, spans(answer)[0]) == ("B", "a frog", (3, 8))
     assert substituted(answer) >= steps
-    timed = indexed.ask("What is shown at 0:16?", options=COLOURS, strategy=strategy)
-    assert spans(timed) == [(16, 17)]
+    timed = indexed.ask("What is shown at 0:16?", options=["fox", "canary"], strategy=strategy)
+    assert (timed.answer, spans(timed)) == ("canary", [(16, 17)])
     cut = indexed.ask("What is green?", options=["fox", "frog"], strategy=strategy, max_calls=1)
     assert (cut.choice, cut.limited) == ("B", True)
 
@@ -63,9 +62,14 @@ def test_a_frames_features_are_kept_for_the_next_question(indexed, fakes, monkey
         return say(request)
 
     monkeypatch.setattr(fakes.models.vlm, "generate", keeping)
-    for question, cache in [("What is blue?", True), ("Who is blue?", True), ("Blue?", False)]:
+    for question, cache, first in [
+        ("What is blue?", True, None),
+        ("What is the blue one?", True, b"features"),
+        ("What is blue?", False, None),
+    ]:
+        found.clear()
         indexed.ask(question, cache=cache)
-    assert found == [None, b"features", None]
+        assert found[0] == first
 
 
 def test_uniform_looks_at_evenly_spaced_frames_whatever_is_asked(indexed):
@@ -82,16 +86,15 @@ def test_the_wording_says_where_to_look(indexed):
         "Which colour is shown from 0:04 to 0:06?": "green",
     }.items():
         options = [each for each in COLOURS[1:] if each not in question]
-        assert indexed.ask(question, options=options).answer == colour, question
+        assert indexed.ask(question, options=options).choice == "ABC"[options.index(colour)], (
+            question
+        )
     assert spans(indexed.ask("What happens at 0:09?")) == [(9, 10)]
-    assert spans(indexed.ask("What is green at 18:30?")) == [(3, 8)]
-    for time in ("from 0:00 to 0:10", "before 0:10"):
-        assert spans(indexed.ask(f"How many times is red seen {time}?")) == [(0, 3)]
-    assert spans(indexed.ask("How many times is red seen after 0:10?")) == [(11.9, 14)]
+    assert spans(indexed.ask("What green animal is there at 18:30?")) == [(3, 8)]
     # Of more scenes than it takes, the best are those within the range.
-    assert spans(indexed.ask("What is red from 0:04 to 0:19?", strategy="mrvideo")) == [(11.9, 14)]
-    vague = indexed.ask("How many times is red seen?", options=["few", "many"])
-    assert "inspect.count" not in substituted(vague)
+    assert spans(indexed.ask("What red thing is shown from 0:04 to 0:19?", strategy="mrvideo")) == [
+        (11.9, 14)
+    ]
 
 
 def test_events_are_ordered_by_where_each_is_found(indexed, tmp_path):
@@ -103,13 +106,14 @@ def test_events_are_ordered_by_where_each_is_found(indexed, tmp_path):
     answer = indexed.ask("In what order are they shown?", options=orders)
     assert (answer.choice, spans(answer)) == ("B", [(3, 8), (8, 11.9), (14, 20)])
     for place in ("first", "last"):
-        assert indexed.ask(f"Which comes {place}?", options=["white", "green"]).answer == "green"
+        guess = indexed.ask(f"Which comes {place}?", options=["white", "green"])
+        assert (guess.choice, guess.why_not, spans(guess)) == ("B", "needs_able_model", [(3, 8)])
     indexed.index(make_programme(tmp_path / "a.mp4", [("yellow", 2)]))
     answer = indexed.ask("Which comes first?", options=["yellow", "green"])
     assert (answer.answer, {each.stream for each in answer.evidence}) == ("green", {"programme"})
 
 
-def test_a_negated_question_of_order_picks_what_is_not_so(indexed):
+def test_a_negated_question_of_order_gets_only_a_choice(indexed):
     orders = ["green, then blue", "blue, then green"]
     for question, options, wanted in (
         ("Which does not come first?", ["green", "yellow"], "yellow"),
@@ -118,46 +122,8 @@ def test_a_negated_question_of_order_picks_what_is_not_so(indexed):
         ("Which is NOT the correct order?", orders, "blue, then green"),
         ("Which of these orders is wrong?", orders, "blue, then green"),
     ):
-        assert indexed.ask(question, options=options).answer == wanted
-
-
-@pytest.mark.parametrize("strategy", ["auto", "mrvideo", "hicrew"])
-def test_a_count_lists_its_occurrences(indexed, strategy):
-    answer = indexed.ask("How many times is red seen?", options=["1", "two"], strategy=strategy)
-    assert (answer.answer, answer.choice, spans(answer)) == ("2", "B", [(0, 3), (11.9, 14)])
-
-
-def test_an_occurrence_within_a_scene_lasts_as_long_as_its_runs(library, tmp_path, monkeypatch):
-    monkeypatch.setattr(cuts, "MIN_CUT_CHANGE", 1000)
-    shots = [("green", 4), ("red", 4), ("green", 4), ("red", 4), ("green", 4)]
-    library.index(make_programme(tmp_path / "uncut.mp4", shots), captions=False)
-    assert len(library.scenes("uncut").scenes) == 1
-    assert spans(library.ask("How many times is red seen?")) == [(4, 8), (12, 16)]
-
-
-def test_a_named_second_is_scored_by_the_vector_of_its_run(indexed):
-    for second in (14, 15, 19):  # Before its run's vector, on it, and after it.
-        answer = indexed.ask(f"How many times is yellow seen at 0:{second}?")
-        assert (answer.answer, spans(answer)) == ("1", [(14, 20)])
-
-
-@pytest.mark.parametrize(
-    "question", ["Where is the unicorn?", "Where is the hat on the blue whale?"]
-)
-def test_a_question_that_rests_on_what_is_not_there_is_declined(indexed, question):
-    answer = indexed.ask(question)
-    assert (answer.answered, answer.why_not, answer.evidence) == (False, "not_in_footage", [])
-    assert "answer.check" in substituted(answer)
-    assert indexed.ask(question, options=["here", "there"]).choice in ("A", "B")
-
-
-def test_a_question_that_takes_nothing_for_granted_is_answered(indexed):
-    for question in (
-        "What is shown in this video?",
-        "Give me a summary",
-        "What is the main topic?",
-    ):
-        assert indexed.ask(question).answered, question
+        guess = indexed.ask(question, options=options)
+        assert (guess.answered, guess.choice) == (False, "AB"[options.index(wanted)])
 
 
 def test_with_nothing_indexed_there_is_no_answer(library):

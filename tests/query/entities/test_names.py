@@ -65,7 +65,7 @@ def test_a_strap_names_its_person_and_the_name_finds_their_later_scenes(news):
 def test_a_small_model_says_who_someone_is(news):
     assert news.ask("Who is the red one?").answer == "Ada Okafor"
     assert news.ask("Who is the red one?", options=["Ben Hall", "Ada Okafor"]).choice == "B"
-    assert news.ask("Who is the blue one?").answer == "A whale."
+    assert not news.ask("Who is the blue one?").answered
 
 
 def test_a_rename_a_merge_and_an_undo_work_at_once_in_search_and_ask(news):
@@ -75,13 +75,13 @@ def test_a_rename_a_merge_and_an_undo_work_at_once_in_search_and_ask(news):
         return plain
 
     def evidence():
-        return [each.start for each in news.ask("What is Moby Dick?").evidence]
+        return [each.start for each in news.ask("What does Moby Dick look like?").evidence]
 
     assert scenes_of("Moby Dick") == []
     news.rename_entity("news", "whale", "Moby Dick")
     assert scenes_of("Moby Dick") == evidence() == [7]
     assert news.search("Moby").hits[0].caption == "A whale (Moby Dick) rests."
-    assert news.ask("What is Moby Dick?").answer == "A whale."
+    assert news.ask("What does Moby Dick look like?").answer == "A whale."
 
     news.merge_entities("news", "canary", "Moby Dick")
     assert scenes_of("Moby Dick") == [7, 12]

@@ -24,7 +24,7 @@ from longtake.query.ask.strategies import run_strategy
 from longtake.query.ask.wording.options import lettered
 from longtake.query.ask.wording.question import parse_wording
 from longtake.query.ask.wording.spoken import asks_what_is_said
-from longtake.query.ask.wording.topics import new_stems, topic_of
+from longtake.query.ask.wording.topics import keywords, new_stems
 from longtake.query.reading.coverage import coverage_of, coverage_ranges
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, DeclineReason, Strategy
@@ -147,7 +147,7 @@ def _is_about_an_absent_time(context: AskContext) -> bool:
     """
     if context.wording.span is None or named_spans(context):
         return False
-    return all(w.isdigit() or w in _GENERIC_WORDS for w in topic_of(context.question).words)
+    return all(w.isdigit() or w in _GENERIC_WORDS for w in keywords(context.question))
 
 
 def _decline(context: AskContext) -> tuple[DeclineReason, str]:

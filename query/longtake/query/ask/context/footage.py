@@ -7,6 +7,9 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple, get_args
 
+import numpy as np
+from numpy.typing import NDArray
+
 from longtake.core import ranges
 from longtake.core.index import Embedding, Index, Item, Kind
 from longtake.core.media.boxes import is_in_corner
@@ -32,7 +35,7 @@ from longtake.query.search.candidates import play_from
 from longtake.query.search.passages import overlaps
 from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
-from longtake.query.search.signals import range_filters, shortlist
+from longtake.query.search.signals import VISUAL_SCALE, range_filters, shortlist
 
 # Speech this close to a segment counts as part of it, since people talk across cuts.
 SPEECH_MARGIN_SECONDS = 5
@@ -70,6 +73,7 @@ class AskFootage:
         self._by_name = {window.stream.name: window for window in self.windows}
         self._signals: list[Signal] = [name for name in get_args(Signal) if name not in without]
         self._searcher = Searcher(index, models, [_settled(window) for window in self.windows])
+        self._frame_query = cache(lambda text: models.frames.embed_text(self.without_names(text)))
         self._hits = cache(
             lambda text, k: self._searcher.run(text, None, self._signals, k, for_question=True)
         )
@@ -80,6 +84,11 @@ class AskFootage:
     def search(self, text: str, count: int) -> list[tuple[Segment, float]]:
         """Search for scenes, with scores. A segment's weight is its odds relative to the best."""
         hits = self._hits(text, max(count, _MIN_HITS))[:count]
+        return [(self._as_segment(hit, hits[0].score), hit.score) for hit in hits]
+
+    def search_frames(self, text: str, count: int) -> list[tuple[Segment, float]]:
+        """Like `search`, but by what the scenes show alone."""
+        hits = self._searcher.run(text, None, ["visual"], count, for_question=True)
         return [(self._as_segment(hit, hits[0].score), hit.score) for hit in hits]
 
     def search_in(self, text: str, count: int, spans: Sequence[Segment]) -> list[Segment]:
@@ -224,10 +233,10 @@ class AskFootage:
         programmes = read_outline(self._index, self._models, window)
         return [chapter for programme in programmes for chapter in programme.chapters]
 
-    def best_frame_score(self, text: str) -> float:
-        """Return the log-odds that the best-matching frame shows what the text describes."""
-        hits = self._searcher.run(text, None, ["visual"], 1, for_question=True)
-        return hits[0].score if hits else -math.inf
+    def frame_scores(self, vectors: NDArray[np.float32], text: str) -> NDArray[np.float64]:
+        """Return the log-odds that each frame shows what the text describes, on search's scale."""
+        cosines = (vectors @ self._frame_query(text)).astype(np.float64)
+        return VISUAL_SCALE * (cosines - self._models.frames.even_odds_cosine)
 
     def named_entities(self, segment: Segment) -> list[EntityRef]:
         """Return the entities in the segment's scene that a user, strap or speech has named."""

@@ -6,11 +6,10 @@ from typing import Any
 
 from longtake.core.models.protocols import Models
 from longtake.query.ask.context.context import StandIn
-from longtake.query.ask.local import counts, language, vision
-from longtake.query.ask.local.scoring import answer_by_scores
+from longtake.query.ask.local import language, vision
 from longtake.query.ask.local.small_models import answer_with_small_models
 from longtake.query.ask.steps import conclusion, counting, inspection
-from longtake.query.ask.strategies import auto, hicrew, run_strategy, uniform
+from longtake.query.ask.strategies import run_strategy, uniform
 from longtake.query.ask.strategies.hicrew import agents, captions, causes, planning, tree
 from longtake.query.ask.strategies.mrvideo import goal_aware, intention
 
@@ -45,20 +44,14 @@ _FOR_SMALL_LLM: list[StandIn] = [
 
 _FOR_SMALL_VLM: list[StandIn] = [
     inspection.look_at_frames.by(vision.look_at_best_frames),
-    counting.count_events.by(_skip),
+    counting.count_events.by(vision.decline_to_count),
     conclusion.is_agreed.by(vision.is_agreed_and_confirmed),
     uniform.answer.by(vision.look_at_even_frames),
     goal_aware.ask_global_query.by(vision.skip_global_query),
-    goal_aware.analyse_goal.by(counts.count_or_analyse_goal),
-    auto.follow_plan.by(partial(counts.count_or_follow, auto.follow_plan.original)),
-    hicrew.follow_plan.by(partial(counts.count_or_follow, hicrew.follow_plan.original)),
     # Looking at a frame takes a local model seconds, so these two look at fewer.
     tree.choose_frames.by(partial(tree.choose_frames.original, limit=4)),
     causes.trace_cause.by(partial(causes.trace_cause.original, scenes=1)),
     captions.caption_frames.by(vision.caption_each_frame),
 ]
 
-_FOR_BOTH_SMALL: list[StandIn] = [
-    run_strategy.by(answer_with_small_models),
-    auto.follow_plan.by(partial(counts.count_or_follow, answer_by_scores)),
-]
+_FOR_BOTH_SMALL: list[StandIn] = [run_strategy.by(answer_with_small_models)]

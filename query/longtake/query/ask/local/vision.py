@@ -4,7 +4,6 @@ import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import NamedTuple
 
 from pydantic import BaseModel
 
@@ -15,19 +14,20 @@ from longtake.query.ask.context.budget import OverLimit
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant, top
 from longtake.query.ask.steps.conclusion import conclude, is_agreed
+from longtake.query.ask.steps.counting import COUNT_STEP
 from longtake.query.ask.steps.inspection import FrameBatch
 from longtake.query.ask.strategies.hicrew.captions import CAPTION_STEP
 from longtake.query.ask.strategies.hicrew.planning import Profile
 from longtake.query.ask.strategies.mrvideo.intention import Intention
 from longtake.query.ask.strategies.uniform import UNIFORM_STEP, affordable_moments
 from longtake.query.ask.wording.options import letter_quoted
+from longtake.query.ask.wording.replies import founded_reply, may_draw_a_name
 from longtake.query.ask.wording.topics import new_stems
 from longtake.query.reading.reply_cache import ReplyCache
 
-# The chance of "yes" that counts as seeing something. It is over a half, as the model leans to yes.
-MIN_YES_CHANCE = 0.6
 _SHORT_REPLY_TOKENS = 16
-_CAPTION_TOKENS = 32
+_ANSWER_TOKENS, _CAPTION_TOKENS = 24, 32
+_UNFOUNDED = "The reply is left out: it had a name, number or quote that was not read or heard."
 _UNIFORM_FRAMES = 8
 
 
@@ -39,29 +39,19 @@ class _ChoiceScores(BaseModel):
     chances: list[float]
 
 
-class Probe(NamedTuple):
-    """A frame, and something to look for in it."""
-
-    frame: Segment
-    thing: str
-
-    def __str__(self) -> str:
-        return f"{self.thing} in {self.frame}"
-
-
 def look_at_best_frames(
     context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float
 ) -> list[Finding]:
     detail = "the question itself on one frame, in place of a query on many"
     context.note_substitute(step, detail)
-    return _look_at_each(context, step, segments)
+    return look_at_each(context, step, segments)
 
 
 def look_at_even_frames(context: AskContext) -> Conclusion:
     moments = affordable_moments(context, _UNIFORM_FRAMES, per_call=1)
     detail = "the question on each frame alone, in place of all together"
     context.note_substitute(UNIFORM_STEP, detail)
-    return conclude(context, _look_at_each(context, UNIFORM_STEP, moments))
+    return conclude(context, look_at_each(context, UNIFORM_STEP, moments))
 
 
 def skip_global_query(context: AskContext, intention: Intention) -> list[str]:
@@ -75,8 +65,15 @@ def caption_each_frame(
     context.note_substitute("captions.prompt", "the question itself, in place of a visual prompt")
     context.note_substitute(CAPTION_STEP, "each frame alone, in place of several together")
     frames = [batch.segment.at(time) for batch in chosen for time in batch.times]
-    caption = partial(_reply, context, context.question, _CAPTION_TOKENS)
-    return context.map(CAPTION_STEP, context.models.vlm, caption, frames)
+    caption = partial(_reply, context, "", _CAPTION_TOKENS)
+    replies = context.map(CAPTION_STEP, context.models.vlm, caption, frames)
+    return [(frame, said) for frame, said in replies if said]
+
+
+def decline_to_count(context: AskContext, segments: Sequence[Segment], query: str) -> Conclusion:
+    context.note_substitute(COUNT_STEP, "left out: a small model cannot make out events")
+    support = [Finding(s, s.caption or "It matches the question.") for s in segments]
+    return Conclusion(support=support, needs_able_model=bool(support))
 
 
 def is_agreed_and_confirmed(context: AskContext, findings: Sequence[Finding], answer: str) -> bool:
@@ -92,38 +89,66 @@ def is_agreed_and_confirmed(context: AskContext, findings: Sequence[Finding], an
     return bool(context.options) or (bool(wanted) and any(wanted <= stems for stems in known))
 
 
-def look_for(context: AskContext, step: str, probes: Sequence[Probe]) -> list[tuple[Probe, float]]:
-    """Return each probe with the vision model's probability that `frame` shows `thing`."""
+def chances_shown(
+    context: AskContext, step: str, frame: Segment, things: Sequence[str]
+) -> list[float]:
+    """Return the vision model's probability that a frame shows each thing."""
 
-    def look(probe: Probe) -> float:
-        asked = f"Does this picture show {context.footage.without_names(probe.thing)}?"
-        return _score_choices(context, "is_shown", probe.frame, asked, ["Yes", "No"])[0]
+    def look(thing: str) -> float:
+        asked = f"Does this picture show {context.footage.without_names(thing)}?"
+        return _score_choices(context, "is_shown", frame, asked, ["Yes", "No"])[0]
 
-    looks = context.map(step, context.models.vlm, look, probes)
-    for probe, chance in looks:
-        context.mark_looked_at(probe.frame)
-        context.note(step, f"{probe}: {chance:.2f}")
-    return looks
+    looks = context.map(step, context.models.vlm, look, things)
+    for thing, chance in looks:
+        context.note_look(step, frame, f"{thing}: {chance:.2f}")
+    return [chance for _, chance in looks]
 
 
-def _look_at_each(context: AskContext, step: str, segments: Sequence[Segment]) -> list[Finding]:
+def chance_of_yes(context: AskContext, step: str, frames: Sequence[Segment]) -> list[float]:
+    """Return, for each frame, the vision model's probability that the answer is yes."""
+    asked = context.footage.without_names(context.question)
+
+    def look(frame: Segment) -> float:
+        return _score_choices(context, "is_shown", frame, asked, ["Yes", "No"])[0]
+
+    looks = context.map(step, context.models.vlm, look, frames)
+    for frame, chance in looks:
+        context.note_look(step, frame, f"yes: {chance:.2f}")
+    return [chance for _, chance in looks]
+
+
+def look_at_each(context: AskContext, step: str, segments: Sequence[Segment]) -> list[Finding]:
+    """Ask the question of each segment's frame."""
     looks = context.map(step, context.models.vlm, partial(_look, context, step), segments)
     for segment, finding in looks:
         context.note_look(step, segment, finding.observation)
     return [finding for _, finding in looks]
 
 
+def only_character(context: AskContext, segment: Segment) -> str | None:
+    """For a "who" question, return the name of the scene's only character, if it has a name."""
+    asked, footage = folded_words(context.question), context.footage
+    if asked[:1] not in (["who"], ["whos"]):
+        return None
+    present = (e for s in footage.scenes(segment.window, *segment.range) for e in s.entities)
+    names = {entity.name for entity in present if entity.kind == "character"}
+    if len(names) != 1 or not names <= {entity.name for entity in footage.named_entities(segment)}:
+        return None
+    return names.pop() if set(folded_words(*names)).isdisjoint(asked) else None
+
+
 def _look(context: AskContext, step: str, segment: Segment) -> Finding:
     """Answer from a segment's quote or named character if possible, or else from its frame."""
-    options, quote, name = context.options, segment.quote or "", _who(context, segment)
+    options, quote, name = context.options, segment.quote or "", only_character(context, segment)
     if letter := letter_quoted(f"{quote} {name or ''}", context.question, options):
         return Finding(segment, options[letter], {letter: 1})
     words = f"Words in the video: {json.dumps(quote, ensure_ascii=False)}\n" if quote else ""
     if options:
         chances = _score_options(context, step, segment, words)
         return Finding(segment, options[top(chances)], chances)
-    said = name or _reply(context, words + context.question, _SHORT_REPLY_TOKENS, segment)
-    return Finding(segment, said, {said: 1})
+    if said := name or _reply(context, words, _ANSWER_TOKENS, segment):
+        return Finding(segment, said, {said: 1})
+    return Finding(segment, _UNFOUNDED, relevant=False)
 
 
 def _score_options(context: AskContext, step: str, frame: Segment, words: str) -> dict[str, float]:
@@ -144,22 +169,18 @@ def _score_options(context: AskContext, step: str, frame: Segment, words: str) -
     return {letter: sum(reply[letter] for reply in replies) / len(replies) for letter in letters}
 
 
-def _who(context: AskContext, segment: Segment) -> str | None:
-    """For a "who" question, return the name of the scene's only named character, if any."""
-    asked = folded_words(context.question)
-    if asked[:1] not in (["who"], ["whos"]):
-        return None
-    names = {one.name for one in context.footage.named_entities(segment) if one.kind == "character"}
-    return names.pop() if len(names) == 1 and not set(folded_words(*names)) & set(asked) else None
-
-
-def _reply(context: AskContext, asked: str, max_tokens: int, frame: Segment) -> str:
-    vlm, request = context.models.vlm, _request(context, "answer_briefly", frame, asked, max_tokens)
+def _reply(context: AskContext, words: str, max_tokens: int, frame: Segment) -> str | None:
+    """Ask the question of a frame. Return None if the reply has an unknown name or number."""
+    vlm, asked = context.models.vlm, words + context.footage.without_names(context.question)
+    name = "answer_in_full" if may_draw_a_name(context.question) else "answer_briefly"
+    request = _request(context, name, frame, asked, max_tokens)
 
     def send(metered: ChatRequest) -> _FrameReply:
         return _FrameReply(text=vlm.generate(metered))
 
-    return context.call(vlm, request, [replace(frame, start=frame.time)], _FrameReply, send).text
+    said = context.call(vlm, request, [replace(frame, start=frame.time)], _FrameReply, send).text
+    speech, written = context.footage.words(frame)
+    return founded_reply(said, " ".join([context.question, speech, *written]))
 
 
 def _score_choices(

@@ -1,6 +1,6 @@
 """The default strategy: classifies the question as HiCrew does, then answers as MR. Video does."""
 
-from longtake.query.ask.context.context import AskContext, Replaceable
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant
 from longtake.query.ask.steps.conclusion import conclude
 from longtake.query.ask.steps.counting import count_events
@@ -17,7 +17,6 @@ def answer(context: AskContext) -> Conclusion:
     return answer_about_now(context) if plan.about_now else follow_plan(context, plan)
 
 
-@Replaceable
 def follow_plan(context: AskContext, plan: QuestionPlan) -> Conclusion:
     intention = analyse_intention(context) or intention_from_search(context, counting=False)
     segments, profile = intention.segments, plan.profile

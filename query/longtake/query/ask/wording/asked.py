@@ -13,7 +13,7 @@ Form = Literal["span", "quote", "yes_or_no", "moment"]
 # Words that mark a question as English. Other languages have "a", "in", "was" and "will" too.
 _ENGLISH = regex(
     r"\b(?:the|what|whats|which|who|whos|whom|whose|why|how|where|when|is|are|does|did|can|has|have"
-    r"|were|this|that|there|his|their|its|of|with|and|describe|tell|show|find)\b"
+    r"|were|this|that|there|his|their|its|of|with|and|describe|tell|show|see|find)\b"
 )
 _YES_OR_NO = regex(r"^\W*(?:is|are|was|were|do|does|did|has|have|had|will|would|can)(?:n.?t)?\b")
 _EITHER = regex(r"\bor\b(?! not)")

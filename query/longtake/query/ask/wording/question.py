@@ -7,8 +7,9 @@ from typing import Literal
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.wording import regex
+from longtake.query.ask.wording.asked import is_english
 from longtake.query.ask.wording.spoken import CountedPhrase, phrase_counted, signal_asked
-from longtake.query.ask.wording.topics import has_subject, things_in
+from longtake.query.ask.wording.things import has_subject, things_in
 from longtake.query.schemas.base import Signal
 
 QuestionKind = Literal["causal", "temporal", "descriptive"]
@@ -81,14 +82,9 @@ _CONTEST_RANK = regex(
     rf"|\bthe (?=(?-i:[A-Z][a-z]+ [A-Z]))(?:{_ORDINAL})\b"
 )
 _EXTREME = regex(r"\b(before|after) (?:all )?(?:of )?the (?:others|rest)\b")
-# The negation must be of the order: "Which bird that is not red comes first?" is not negated.
-_WRONG = "(?:incorrect|wrong|false)"
 _NEGATED = regex(
-    rf"(?:\b(?:not|never|cannot)|n['\u2019]t)(?: (?:comes?|be|an?|the|in|show|{_SHOWING}s?))*"
-    rf" (?:(?:{_ORDINAL})\b|(?:before|after) (?:all )?(?:of )?the (?:others|rest)\b"
-    r"|(?:(?:correct|right|true|chronological) )*(?:order|sequence)\b|(?:correct|right|true)\W*$)"
-    rf"|\b(?:is|are|in)(?: the| an?)? {_WRONG} (?:order|sequence)\b"
-    rf"|\b(?:is|are) (?:{_WRONG}|out of order)\W*$"
+    r"\b(?:not|never|cannot|no|none|nobody|nothing|neither|except|without|incorrect|wrong|false)\b"
+    r"|n['\u2019]t\b"
 )
 _LABEL = regex(r"(?:^|(?<=[\s:]))(?:\(?([1-9a-h])\)|([1-9])\.(?= )|([\u2460-\u2468]))")
 _LOOSE_ENDS = regex(r"^ |[,;.?]?(?: and)? ?$")
@@ -122,7 +118,7 @@ class Wording:
     position: int | None
     """The position in time order that the question asks for: 0 for "first", -1 for "last"."""
     negated: bool
-    """The question asks which option is not at `position`, or which order is wrong."""
+    """It asks what is not so, where the best match may be the opposite of the answer."""
     span: tuple[float, float] | None
     """The time range that the question gives, as in "at 1:30"."""
     events: dict[str, str]
@@ -151,7 +147,7 @@ def parse_wording(question: str) -> Wording:
         negated=bool(_NEGATED.search(unquoted)),
         span=_span(unquoted) or (_bound(unquoted) if counted else None),
         events=_events(plain, unquoted),
-        things=things_in(plain),
+        things=things_in(plain) if is_english(plain) else [],
         signal=signal_asked(unquoted),
         phrase=phrase_counted(counted) if counted else None,
     )

@@ -4,7 +4,7 @@ It plans (`planning.py`), picks frames with a hybrid tree (`tree.py`), captions 
 question in mind (`captions.py`), and runs its agents in rounds (`agents.py`, `causes.py`).
 """
 
-from longtake.query.ask.context.context import AskContext, Replaceable
+from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.steps.counting import count_events
 from longtake.query.ask.steps.present import answer_about_now
@@ -21,7 +21,6 @@ def answer(context: AskContext) -> Conclusion:
     return answer_about_now(context) if plan.about_now else follow_plan(context, plan)
 
 
-@Replaceable
 def follow_plan(context: AskContext, plan: QuestionPlan) -> Conclusion:
     plan = order_agents(context, plan)
     if not (chosen := choose_frames(context)):

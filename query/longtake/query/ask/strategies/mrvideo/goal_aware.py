@@ -11,7 +11,6 @@ from longtake.query.ask.strategies.mrvideo.intention import Intention, intention
 LOCAL_SHARE = 0.8
 
 
-@Replaceable
 def analyse_goal(context: AskContext, intention: Intention | None) -> Conclusion:
     """Answer by looking at the intention's segments, or at search hits if it is None."""
     is_worded_as_count = context.wording.counted is not None

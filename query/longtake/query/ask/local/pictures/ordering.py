@@ -9,11 +9,17 @@ import numpy as np
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_scores, top
-from longtake.query.ask.local.frame_scores import MIN_FOUND_SCORE, Scores
-from longtake.query.ask.local.vision import MIN_YES_CHANCE, Probe, look_for
+from longtake.query.ask.context.findings import (
+    Conclusion,
+    Finding,
+    Segment,
+    format_scores,
+    in_time_order,
+    top,
+)
+from longtake.query.ask.local.pictures.frame_scores import MIN_FOUND_SCORE, Scores
+from longtake.query.ask.local.pictures.frames import log_odds
 from longtake.query.ask.steps.conclusion import normalised
-from longtake.query.ask.steps.inspection import listen_to
 from longtake.query.ask.wording import regex
 from longtake.query.reading.windows import Window
 
@@ -21,7 +27,7 @@ _STEP = "inspect.order"
 _THEN = regex(r"\s*(?:[,;>\u2192]|->|\b(?:and )?then\b|\bfollowed by\b)\s*")
 _MAX_EVENTS = 8
 _HITS = 10
-_SURE_MARGIN = 0.8
+_MAX_SCORE = 6.0
 # An event is likelier near the hits of the question itself than in another programme. The penalty
 # grows with the distance from them, up to this much at so many seconds.
 _QUESTION_HITS, _MAX_PENALTY, _PENALTY_SECONDS = 3, 2.0, 240
@@ -44,7 +50,12 @@ class _LocatedEvent:
     words: str
     moments: list[Segment]
     chances: Scores
-    is_found: bool
+    score: float
+    """The best search score among its moments."""
+
+    @property
+    def likeliest(self) -> Segment:
+        return self.moments[int(self.chances.argmax())]
 
 
 def answer_by_order(context: AskContext) -> Conclusion | None:
@@ -61,27 +72,27 @@ def answer_by_order(context: AskContext) -> Conclusion | None:
         return None
     window = _best_stream(context, found)
     events = [_locate(window, words, hits) for words, hits in zip(named, found, strict=True)]
-    support, confirmed = _look_at(context, [event for event in events if event.moments])
-    present = [event for event in events if event.is_found or event.words in confirmed]
+    present = [event for event in events if event.score >= MIN_FOUND_SCORE]
     if absent := [event.words for event in events if event not in present]:
         context.note(_STEP, f"not found in {window.stream.name}: {', '.join(absent)}")
     if orders:
-        chances, is_known = _chances_of_orders(orders, events), not absent
+        chances = _chances_of_orders(orders, events)
     else:
-        # An event that is only in another stream is neither earlier nor later.
-        is_split = len(present) == 1 and sum(hits[0].is_found for hits in found) > 1
-        is_known = len(present) > max(position, 0) and not is_split
         chances = _chances_at_position(options, position, present or events)
     if wording.negated:
         chances = {letter: 1 - chances.get(letter, 0) for letter in options}
     winner, detail = top(chances), format_scores(chances)
     context.note_substitute("answer", f"by their times, in place of reasoning: {detail}")
-    support = [finding for finding in support if finding.observation not in absent]
+    support = in_time_order(Finding(event.likeliest, event.words) for event in present)
     support.sort(key=lambda finding: finding.observation != options[winner])
-    second = max((chance for letter, chance in chances.items() if letter != winner), default=0)
-    sure = chances[winner] - second >= _SURE_MARGIN and all(event.is_found for event in events)
-    answer = options[winner] if support and is_known else None
-    return Conclusion(answer, winner, support, sure and confirmed >= set(named))
+    features = {
+        "found": min(_MAX_SCORE, *(event.score for event in events)),
+        "chance": log_odds(chances[winner]),
+    }
+    answer = None if absent or wording.negated else options[winner]
+    return Conclusion(
+        answer, winner, support, kind="order", features=features, needs_able_model=bool(support)
+    )
 
 
 def _parse_orders(options: dict[str, str], labelled: dict[str, str]) -> dict[str, list[str]]:
@@ -125,18 +136,8 @@ def _best_stream(context: AskContext, found: Sequence[list[_EventHit]]) -> Windo
 def _locate(window: Window, words: str, hits: list[_EventHit]) -> _LocatedEvent:
     hits = [hit for hit in hits if hit.moment.window is window]
     odds = np.exp([hit.score - hits[0].score - hit.penalty for hit in hits])
-    is_found = any(hit.is_found for hit in hits)
-    return _LocatedEvent(words, [hit.moment for hit in hits], odds / (odds.sum() or 1), is_found)
-
-
-def _look_at(context: AskContext, events: list[_LocatedEvent]) -> tuple[list[Finding], set[str]]:
-    """Check each event's likeliest frame. Return the findings, and the events seen there."""
-    probes = [Probe(event.moments[int(event.chances.argmax())], event.words) for event in events]
-    probes.sort(key=lambda probe: probe.frame.time)
-    looks = look_for(context, _STEP, [probe for probe in probes if probe.frame.has_picture])
-    heard = [listen_to(context, _STEP, moment) for moment, _ in probes if not moment.has_picture]
-    confirmed = {probe.thing for probe, chance in looks if chance >= MIN_YES_CHANCE}
-    return [Finding(probe.frame, probe.thing) for probe, _ in looks] + heard, confirmed
+    score = max((hit.score for hit in hits), default=-_MAX_SCORE)
+    return _LocatedEvent(words, [hit.moment for hit in hits], odds / (odds.sum() or 1), score)
 
 
 def _chances_of_orders(

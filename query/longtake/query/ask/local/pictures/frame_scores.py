@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from longtake.core import ranges
+from longtake.core.vectors import Vector
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
-from longtake.query.ask.context.footage import FrameVector
 from longtake.query.ask.steps.candidates import named_scenes
-from longtake.query.search.signals import VISUAL_SCALE
 
 Scores = NDArray[np.float64]
 
@@ -37,9 +36,9 @@ class FrameScorer:
     """
 
     def __init__(self, context: AskContext, segments: Sequence[Segment], reach: float = 0) -> None:
-        self._footage, self._encoder = context.footage, context.models.frames
+        self._footage = context.footage
         self.frames: list[Segment] = []
-        self._stored: list[FrameVector] = []
+        self.vectors: list[Vector] = []
         for window in self._footage.windows:
             here = (s for s in segments if s.window.stream.name == window.stream.name)
             for span in ranges.union((max(0, s.start - reach), s.end + reach) for s in here):
@@ -49,15 +48,13 @@ class FrameScorer:
                     scene = scenes[max(0, bisect_right(starts, frame.time) - 1)]
                     if scene.start <= frame.time < scene.end and scene.has_picture:
                         self.frames.append(scene.at(frame.time))
-                        self._stored.append(frame)
+                        self.vectors.append(frame.vector)
 
     def scores(self, text: str) -> Scores:
         """Return the log-odds that each frame shows what the text describes, on search's scale."""
         if not self.frames:
             return np.zeros(0)
-        words = self._encoder.embed_text(self._footage.without_names(text))
-        cosines = (np.stack([frame.vector for frame in self._stored]) @ words).astype(np.float64)
-        return VISUAL_SCALE * (cosines - self._encoder.even_odds_cosine)
+        return self._footage.frame_scores(np.stack(self.vectors), text)
 
     def seconds_after(self, moment: Segment) -> Scores:
         """Return the seconds from `moment` to each frame, or NaN for another stream's frame."""
@@ -66,16 +63,7 @@ class FrameScorer:
         )
 
     def similarity(self, one: int, other: int) -> float:
-        return float(self._stored[one].vector @ self._stored[other].vector)
-
-    def start(self, at: int) -> float:
-        """Return the start time of the footage that the frame at index `at` represents."""
-        is_first = at == 0 or self.frames[at - 1].key != self.frames[at].key
-        return self.frames[at].start if is_first else self._stored[at - 1].until
-
-    def end(self, at: int) -> float:
-        is_last = at + 1 == len(self.frames) or self.frames[at + 1].key != self.frames[at].key
-        return self.frames[at].end if is_last else self._stored[at].until
+        return float(self.vectors[one] @ self.vectors[other])
 
 
 class Candidates(NamedTuple):

@@ -1,4 +1,4 @@
-"""The `auto` strategy for small models: sums each option's scores from frames and words."""
+"""Picks one of a question's options from frames, and from the words said or written there."""
 
 import math
 from dataclasses import replace
@@ -18,12 +18,29 @@ from longtake.query.ask.context.findings import (
     only_relevant,
     top,
 )
-from longtake.query.ask.local.frame_scores import Candidates, Scores, find_candidates
-from longtake.query.ask.local.ordering import answer_by_order
-from longtake.query.ask.steps.conclusion import is_agreed, vote
+from longtake.query.ask.local.pictures.frame_scores import (
+    MIN_FOUND_SCORE,
+    Candidates,
+    Scores,
+    find_candidates,
+)
+from longtake.query.ask.local.pictures.frames import (
+    CHECK_STEP,
+    frame_at,
+    log_odds,
+    shows_names,
+    shows_things,
+)
+from longtake.query.ask.local.vision import only_character
+from longtake.query.ask.steps.candidates import named_spans
+from longtake.query.ask.steps.conclusion import tally
 from longtake.query.ask.steps.inspection import inspect_each
-from longtake.query.ask.strategies.hicrew.planning import QuestionPlan
+from longtake.query.ask.strategies import run_strategy
 from longtake.query.ask.wording.options import has_yes_or_no
+from longtake.query.ask.wording.replies import founded_reply
+from longtake.query.ask.wording.things import has_subject
+from longtake.query.ask.wording.visual import Sought
+from longtake.query.schemas.ask import Strategy
 
 # Looking at a frame takes a local model seconds.
 _FRAMES, _SCENES = 3, 3
@@ -36,7 +53,7 @@ _MENTION_SCORE = 4.0
 # Longer passages count less, since a page of credits has many words by chance.
 _FULLY_TRUSTED_WORDS = 40
 _MIN_CHANCE = 0.01
-_SURE_MARGIN = 1.5
+_MAX_LEAD = 2.0
 # The least similarity and length for a fuzzy match. In a shorter word, a typo makes another word.
 _FUZZY_RATIO, _FUZZY_LETTERS = 80, 5
 # In a list, the answer stands beside the question's words. A mention this far off counts half.
@@ -44,37 +61,103 @@ _HALVING_WORDS = 4
 _LINE_BREAK = [""] * _HALVING_WORDS
 
 
-def answer_by_scores(context: AskContext, _: QuestionPlan) -> Conclusion:
-    if ordered := answer_by_order(context):
-        return ordered
+def choose_option(context: AskContext, strategy: Strategy, sought: Sought) -> Conclusion:
+    """Pick an option. It is the answer too, unless the footage gives no ground for it."""
+    if strategy == "auto" and not context.wording.about_now:
+        found = _by_scores(context)
+    else:
+        found = run_strategy.original(context, strategy)
+    if not (found.answer and found.choice and found.support):
+        return Conclusion(None, found.choice)
+    winner, support = found.choice, _one_per_scene(found.support)
+    worded = _word_scores(context, [finding.segment for finding in support])
+    if not _is_like_the_footage(context):
+        context.note_substitute(CHECK_STEP, "nothing in the footage is much like the question")
+        return Conclusion(None, winner)
+    needs_reasoning = sought in ("number", "reasoning")
+    is_stated = worded[winner] > 0 or only_character(context, support[0].segment) is not None
+    if doubt := _doubt(context, sought, support[0].segment, found.answer, is_stated=is_stated):
+        context.note_substitute(CHECK_STEP, doubt)
+        return Conclusion(None, winner, support, needs_able_model=needs_reasoning)
+    features = {
+        "seen": log_odds(tally(found.support).get(winner, 0)),
+        "pictured": _lead(_picture_scores(context, support), winner, _MAX_LEAD),
+        "worded": _lead(worded, winner, 1),
+        "reasoning": float(needs_reasoning),
+    }
+    return Conclusion(
+        found.answer,
+        winner,
+        support,
+        kind="options",
+        features=features,
+        needs_able_model=needs_reasoning,
+    )
+
+
+def _by_scores(context: AskContext) -> Conclusion:
+    """Sum each option's scores from the vision model, the frame model and the words."""
     found, options = find_candidates(context), context.options
     detail = f"by search, in place of reading: {format_segments(found.scenes)}"
     context.note_substitute("intention.map", detail)
     fits = {letter: _fit(context, found, option) for letter, option in options.items()}
-    moments = _pick_frames(found, np.max(list(fits.values()), axis=0) if fits else found.odds)
+    moments = _pick_frames(found, np.max(list(fits.values()), axis=0))
     detail = f"the best frames that differ: {format_segments(moments)}"
     context.note_substitute("intention.reduce", detail)
+    if not moments:
+        return Conclusion()
     findings = inspect_each(context, "inspect.local", moments, context.question)
-    if not (moments and fits):
-        voted = vote(context, findings)
-        return replace(voted, support=_one_per_scene(voted.support))
-    worded = _word_scores(context, found.scenes)
-    pictured = {letter: float(fit.max() if fit.size else 0) for letter, fit in fits.items()}
-    total = sum(finding.segment.weight for finding in findings) or 1
-    scores = {}
-    for letter, fit in pictured.items():
-        seen = sum(f.segment.weight * f.scores.get(letter, 0) for f in findings) / total
-        scores[letter] = _FIT_SHARE * fit + math.log(max(seen, _MIN_CHANCE))
-        scores[letter] += _MENTION_SCORE * worded[letter]
+    worded, seen = _word_scores(context, found.scenes), tally(findings)
+    scores = {
+        letter: _FIT_SHARE * float(fit.max() if fit.size else 0)
+        + math.log(max(seen.get(letter, 0), _MIN_CHANCE))
+        + _MENTION_SCORE * worded[letter]
+        for letter, fit in fits.items()
+    }
     winner = top(scores)
     behind = {letter: score - scores[winner] for letter, score in scores.items()}
     context.note_substitute("answer", f"by points, in place of reasoning: {format_scores(behind)}")
-    is_ahead = all(gap <= -_SURE_MARGIN for letter, gap in behind.items() if letter != winner)
-    other_signal = worded if any(worded.values()) else pictured
-    is_unopposed = other_signal[winner] == max(other_signal.values())
-    sure = is_ahead and is_unopposed and is_agreed(context, findings, winner)
-    support = _one_per_scene(sorted(findings, key=lambda f: f.observation != options[winner]))
-    return Conclusion(options[winner] if only_relevant(findings) else None, winner, support, sure)
+    support = sorted(findings, key=lambda finding: finding.observation != options[winner])
+    return Conclusion(options[winner] if only_relevant(findings) else None, winner, support)
+
+
+def _is_like_the_footage(context: AskContext) -> bool:
+    if context.wording.about_now or named_spans(context) or not has_subject(context.question):
+        return True
+    texts = (context.question, *context.options.values())
+    hits = (hit for text in texts for hit in context.footage.search(text, 1))
+    return any(score >= MIN_FOUND_SCORE for _, score in hits)
+
+
+def _doubt(
+    context: AskContext, sought: Sought, frame: Segment, answer: str, *, is_stated: bool
+) -> str | None:
+    """Return the reason why an option cannot be given as the answer, if there is one."""
+    if context.wording.negated:
+        return "the best match may be the opposite of what is asked for"
+    if is_stated:
+        return None
+    if sought in ("fact", "number", "person") or not founded_reply(answer, context.question):
+        return "the option was not read or heard, and a frame cannot show it"
+    if not (frame.has_picture and shows_names(context, frame)):
+        return "no frame shows what the question names"
+    if not shows_things(context, frame, context.wording.things):
+        return "the frame does not show all that the question assumes"
+    return None
+
+
+def _picture_scores(context: AskContext, findings: list[Finding]) -> dict[str, float]:
+    """Score each option by the frame model, on the frames that were looked at."""
+    frames = [frame_at(context, f.segment) for f in findings[:_FRAMES] if f.segment.has_picture]
+    return {
+        letter: max((f.score(context, f"{context.question} {option}") for f in frames), default=0)
+        for letter, option in context.options.items()
+    }
+
+
+def _lead(scores: dict[str, float], winner: str, limit: float) -> float:
+    rival = max((score for letter, score in scores.items() if letter != winner), default=0)
+    return max(-limit, min(limit, scores[winner] - rival))
 
 
 def _fit(context: AskContext, found: Candidates, option: str) -> Scores:

@@ -1,0 +1,34 @@
+"""Shortens a small vision model's reply, and rejects one that makes up a name or a figure."""
+
+import re
+
+from longtake.core.text.folding import folded_words
+from longtake.query.ask.wording import regex
+from longtake.query.ask.wording.visual import capitalised_words
+
+_SMALL = "two|three|four|five|six|seven|eight|nine|ten"
+# "Two men shake hands" stays true without its number.
+_COUNT = regex(rf"\b(?:{_SMALL}) (?=(?:\w+ )?(?:\w+s|\w*men|people|children)\b)")
+_FIGURE = regex(
+    rf"\b(?:\w*\d\w*|{_SMALL}|eleven|twelve|\w+teen|(?:twen|thir|for|fif|six|seven|eigh|nine)ty"
+    r"|hundred|thousand|[mb]illion|noon|midnight|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
+)
+_QUOTATION = regex(r"""["\u201c]([^"\u201d]+)|(?<!\w)'([^']+)|\b(?:says|reads|saying)\b(.+)""")
+_SENTENCE = re.compile(r".+?[.!?](?= |$)")
+_MAY_DRAW_A_NAME = regex(r"^\W*(?:where\b|what\b.*\b(?:this|that|building|place|landmark)\W*$)")
+
+
+def may_draw_a_name(question: str) -> bool:
+    """Say whether a one-word reply might be a name, which only a whole sentence would reveal."""
+    return bool(_MAY_DRAW_A_NAME.search(question))
+
+
+def founded_reply(reply: str, known: str) -> str | None:
+    """Return a reply's first sentence, or None if it has a name, figure or quote not in `known`."""
+    line = " ".join(reply.split())
+    sentence = _COUNT.sub("", found[0] if (found := _SENTENCE.match(line)) else line)
+    quotations = ("".join(parts) for parts in _QUOTATION.findall(sentence))
+    claims = folded_words(" ".join([*_FIGURE.findall(sentence), *quotations]))
+    if not capitalised_words(sentence).union(claims) <= set(folded_words(known)):
+        return None
+    return sentence[:1].upper() + sentence[1:] or None
