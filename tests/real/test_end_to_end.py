@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.real_models, pytest.mark.timeout(1200)]
 
 def test_the_demo_finds_and_answers_with_no_network(models, fakes, longtake, monkeypatch):
     fakes.models = models
-    assert longtake("models", "pull")[1].count("is ready") == 7
+    assert longtake("models", "pull")[1].count("is ready") == 10
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     # It plays in real time, so it is cut to a third. The cluster's tests play the whole of it.
     monkeypatch.setattr(programme, "_SHOTS", ("astronaut", "coffee", "cat", "rocket", "astronaut"))

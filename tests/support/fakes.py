@@ -62,6 +62,20 @@ class FakeText(Fake):
         return both / np.linalg.norm(both)
 
 
+class FakeEnglish(Fake):
+    """Takes ASCII for English. Cosines run from 0.75 to 0.9, by the share of keywords."""
+
+    def cosines(self, query, passages):
+        self.called((query, *passages))
+        wanted = stems(query)
+        return [
+            0.75 + 0.15 * len(wanted & stems(passage)) / max(1, len(wanted))
+            if (query + passage).isascii()
+            else None
+            for passage in passages
+        ]
+
+
 class FakeReranker(Fake):
     """Scores a passage from -8 to 8, by the share of the query's keywords that it has."""
 
@@ -148,6 +162,7 @@ def fake_models(frames="frames", vlm="vlm"):
         llm=chat,
         speech=FakeListener("speech"),
         ocr=FakeReader("ocr"),
+        english=FakeEnglish("english"),
         reranker=FakeReranker("reranker"),
         reader=FakePassageReader("reader"),
     )

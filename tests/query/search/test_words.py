@@ -97,11 +97,13 @@ def test_a_long_scene_gives_a_hit_for_each_separate_match(library, tmp_path):
 
 
 def test_reported_speech_counts_against_pictures_only_when_speech_is_searched(news):
-    def score(*signals):
-        hits = news.search("she mentions blue", signals=signals).hits
+    def score(query, *signals):
+        hits = news.search(query, signals=signals).hits
         return next(hit.score for hit in hits if hit.matched == ["visual"])
 
-    assert score("visual", "speech") == pytest.approx(score("visual") - 2, abs=0.2)
+    plain = score("blue", "visual", "speech")
+    assert score("she mentions blue", "visual") == plain
+    assert score("she mentions blue", "visual", "speech") < plain - 1
 
 
 def test_a_quotation_keeps_only_what_has_it_exactly(news):
@@ -163,7 +165,7 @@ def test_what_has_no_occurrences_is_refused(news, options, complaint):
 
 def test_a_small_model_takes_the_option_that_is_said(news):
     answer = news.ask("Where does the lazy dog rest?", options=["on the hill", "near the river"])
-    assert (answer.choice, answer.evidence[0].start) == ("B", 10)
+    assert (answer.choice, answer.evidence[0].start) == ("B", 18.5)
 
 
 def test_a_rebuilt_index_finds_the_same(news):

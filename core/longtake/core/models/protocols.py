@@ -115,6 +115,11 @@ class TextEncoder(Model, Protocol):
     def embed(self, text: str) -> Vector: ...
 
 
+class EnglishEncoder(Model, Protocol):
+    def cosines(self, query: str, passages: Sequence[str]) -> list[float | None]:
+        """Return each passage's cosine to the query, or None where either is not in English."""
+
+
 class Reranker(Model, Protocol):
     def score(self, query: str, passages: Sequence[str]) -> list[float]:
         """Return the log-odds that each passage answers the query, or is what it looks for."""
@@ -202,5 +207,6 @@ class Models:
     llm: ChatModel
     speech: SpeechRecognizer
     ocr: OcrModel
+    english: EnglishEncoder
     reranker: Reranker
     reader: PassageReader

@@ -1,6 +1,5 @@
 """Splits a caption, a line of speech or a block of on-screen text into timed tokens."""
 
-import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,8 +14,6 @@ from longtake.core.text.folding import WordToken, folded_words, token_starts, to
 from longtake.query.schemas.base import Signal
 
 _QUOTE_WORDS = 40
-_CONTEXT_WORDS = 2
-_SENTENCE_END = re.compile("[.?!\u3002]")
 
 
 @dataclass(frozen=True)
@@ -29,6 +26,7 @@ class SearchPassage:
     """How many leading tokens are context from the speech before this line."""
     timed_words: Sequence[Word] = ()
     """For speech, the timed word that each token belongs to."""
+    language: str | None = None
 
     @cached_property
     def tokens(self) -> list[WordToken]:
@@ -54,13 +52,9 @@ class SearchPassage:
     def text_of(self, positions: range) -> str:
         return self.text[self.tokens[positions[0]].start : self.tokens[positions[-1]].end]
 
-    def with_context(self, span: Range) -> str | None:
-        """Return this line preceded by the previous sentence (two if short), or None if none."""
-        if (first := self.positions_in(span).start) >= self.context_length:
-            return None
-        earlier = self.text[: self.tokens[max(0, self.context_length - _CONTEXT_WORDS)].start]
-        start = max((found.end() for found in _SENTENCE_END.finditer(earlier)), default=0)
-        return self.text[max(start, self.tokens[first].start if first else 0) :].strip()
+    def is_cut_by(self, span: Range) -> bool:
+        """Say whether any word of a speech line falls outside a span."""
+        return len(self.own_positions_in(span)) < len(self.words) - self.context_length
 
     def words_beside(self, others: Sequence["SearchPassage"]) -> list[str]:
         """Return the words of the other text blocks that are on screen at the same time."""
@@ -124,4 +118,5 @@ def passage_of(item: Item) -> SearchPassage:
         time=round((item.start + item.end) / 2, 3),
         context_length=sum(number < len(line.before) for number in numbers),
         timed_words=[words[number] for number in numbers],
+        language=line.language,
     )

@@ -25,6 +25,7 @@ from longtake.query.search.parsing import parse_query
 from longtake.query.search.passages import overlaps, passage_of
 from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS, is_shown_after
 from longtake.query.search.signals import SignalMatch, SignalScorer, passage_match, without_repeats
+from longtake.query.search.speech import SpeechMatches, SpeechScorer
 
 # The points of a scene that shows every entity that the query names.
 _ALL_PRESENT_POINTS = 3.0
@@ -37,8 +38,6 @@ _PASSAGES_PER_HIT = 3
 _MIN_DEPTH = 10
 _OCCURRENCES_PER_HIT = 20
 MAX_PHRASES = 8
-# Frames lose this much for a query like "he tells her to leave", which suits any picture of people.
-_SAID_PENALTY = 2.0
 
 
 @contextmanager
@@ -110,6 +109,7 @@ class Searcher:
     def __init__(self, index: Index, models: Models, windows: Sequence[Window]) -> None:
         self._index = index
         self._scorer = SignalScorer(index, models, windows)
+        self._speech = SpeechScorer(self._scorer, models)
         self._windows = {window.stream.id: window for window in windows}
         self._readers = {window.stream.id: SceneReader(index, window) for window in windows}
 
@@ -132,14 +132,26 @@ class Searcher:
         plain = names.plain_text or text
         candidates = CandidateHits(self._windows, self._readers)
         shortlist = depth * _PASSAGES_PER_HIT
+        said = SpeechMatches()
+        if text and "speech" in wanted:
+            # A question's answer may be in any signal, and `ask` re-ranks lines by itself.
+            is_quick = for_question or bool(parsed.phrases)
+            said = self._speech.search(
+                parsed, shortlist, quick=is_quick, alone=len(set(wanted)) == 1
+            )
         if "visual" in wanted:
             frames = self._scorer.visual(plain, image, depth * _FRAMES_PER_HIT)
-            if parsed.reports_speech and "speech" in wanted:
-                frames = [replace(frame, points=frame.points - _SAID_PENALTY) for frame in frames]
+            frames = frames if image else said.lowered(frames)
             candidates.add(self._in_windows(frames), shortlist)
         for signal in verbal if text else ():
-            asked = parse_query(plain) if plain and signal == "caption" else parsed
-            similar = self._scorer.verbal(signal, asked, shortlist)
+            if signal == "speech":
+                similar = said.matches
+            elif signal == "text":
+                similar = self._scorer.written(signal, parsed, shortlist)
+            else:
+                similar = said.lowered(
+                    self._scorer.written(signal, parse_query(plain or ""), shortlist)
+                )
             candidates.add(self._in_windows(similar), shortlist)
             exact = self._occurrences(signal, parsed.phrases, names, depth * _OCCURRENCES_PER_HIT)
             candidates.add(list(without_repeats(exact)) if signal == "text" else exact, len(exact))

@@ -8,8 +8,10 @@ from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
+    E5,
     PP_OCR,
     SMOLVLM2,
+    LocalEnglishEncoder,
     LocalFrameEncoder,
     LocalOcr,
     LocalReader,
@@ -33,6 +35,7 @@ def choose_models(settings: Settings) -> Models:
         llm=_endpoint(settings.llm, settings) if settings.llm else vlm,
         speech=_speech_model(settings),
         ocr=LocalOcr(),
+        english=LocalEnglishEncoder(settings.device),
         reranker=LocalReranker(settings.rerank_model, settings.device),
         reader=LocalReader(settings.reader_model),
     )
@@ -44,7 +47,7 @@ def _hub_models(settings: Settings) -> list[str]:
     chat = [] if settings.vlm else [SMOLVLM2]
     has_able = any(each and each.ability == "full" for each in (settings.vlm, settings.llm))
     reader = [] if has_able else [settings.reader_model]
-    return [*frames, settings.text_model, settings.rerank_model, DETR, DINOV2, *chat, *reader]
+    return [*frames, settings.text_model, E5, settings.rerank_model, DETR, DINOV2, *chat, *reader]
 
 
 def absent_models(settings: Settings) -> list[str]:

@@ -38,6 +38,7 @@ from longtake.core.vectors import Vector
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
+E5 = "intfloat/e5-small-v2"
 PP_OCR = "PP-OCRv6-small"
 
 _THUMBNAIL_SIZE = (64, 64)
@@ -143,6 +144,14 @@ class LocalTextEncoder(LazyModel):
 
     def embed(self, text: str) -> Vector:
         return self.run("embed", text)
+
+
+class LocalEnglishEncoder(LazyModel):
+    def __init__(self, device: str) -> None:
+        super().__init__("english:E5", E5, device)
+
+    def cosines(self, query: str, passages: Sequence[str]) -> list[float | None]:
+        return self.run("cosines", query, passages) if passages else []
 
 
 class LocalReranker(LazyModel):
