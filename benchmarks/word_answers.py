@@ -16,7 +16,7 @@ import yaml
 
 from benchmarks.newscast.judge import judge
 from benchmarks.newscast.score import known_words
-from benchmarks.support.labels import Row, rows_of
+from benchmarks.support.labels import Row, rows_of, within
 from longtake.app import Library
 from longtake.query.ask.context.findings import Conclusion
 from longtake.query.ask.local import confidence, small_models
@@ -24,6 +24,7 @@ from longtake.query.ask.local.words import reading
 from tests.support.media.programme import make_programme
 
 _LINE_SECONDS, _BREAK_SECONDS = 3, 2
+_NEAR_SECONDS = 30
 
 
 def index_talk(library: Library, folder: Path) -> list[Row]:
@@ -67,7 +68,9 @@ def rows(library: Library, labels: list[Row], known: set[str]) -> Iterator[Row]:
             found += [each for each in readings(library, label)[0] if each not in found]
         for each in found:
             spans = [finding.segment.range for finding in each.support]
-            right = judge(label, each.answer, spans, known) == "right"
+            # A "no" from an unrelated passage is right only by luck.
+            is_near = any(within(start, label["spans"], _NEAR_SECONDS) for start, _ in spans)
+            right = is_near and judge(label, each.answer, spans, known) == "right"
             row = {"kind": each.kind, "features": each.features, "right": right}
             yield row | {"question": label["question"], "answer": each.answer}
 

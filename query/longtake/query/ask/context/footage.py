@@ -218,8 +218,10 @@ class AskFootage:
         filters = (where for kind in kinds for where in range_filters(self.windows, kind))
         return any(map(self._index.count, filters))
 
-    def lines_like(self, signal: Signal, question: str, words: str, count: int) -> list[Line]:
-        """Return the speech or text that is nearest to the question, or has its `words`."""
+    def lines_like(
+        self, signal: Signal, question: str, words: str, count: int
+    ) -> list[tuple[Line, float | None]]:
+        """Return the lines nearest to the question, with cosines, and those with its `words`."""
         done = {"speech": "heard", "text": "read"}[signal]
         windows = {w.stream.id: w for w in self.windows if w.progress.done.of(done)}
         if signal in self._without or not windows:
@@ -227,7 +229,8 @@ class AskFootage:
         text = self._models.text
         meaning = Embedding(text.name, text.embed(question))
         found = shortlist(self._index, [*windows.values()], _KINDS[signal], meaning, words, count)
-        return list(filter(None, (_line(windows[item.stream], item) for item, _ in found)))
+        lines = ((_line(windows[item.stream], item), cosine) for item, cosine in found)
+        return [(line, cosine) for line, cosine in lines if line]
 
     def chapters(self, window: Window) -> list[OutlineChapter]:
         programmes = read_outline(self._index, self._models, window)

@@ -19,6 +19,9 @@ _YES_OR_NO = regex(r"^\W*(?:is|are|was|were|do|does|did|has|have|had|will|would|
 _EITHER = regex(r"\bor\b(?! not)")
 _POLITE = regex(r"^\W*(?:(?:can|could|would) you (?:please )?tell me|do you know|please tell me) ")
 _EXPLANATION = regex(r"^\W*(?:why|how come)\b|\babout\W*$|^\W*what happen")
+_SAID_ABOUT = regex(
+    r"^\W*what (?:(?:is|was) (?:being )?said|(?:do|does|did) (?:they|s?he|it) say) about ([^?]+)"
+)
 _FOOTAGE = r"(?:the|this) (?:video|clip|film|footage|stream|recording|broadcast|programm?e?|show)"
 _WHEN = regex(
     rf"^\W*(?:when|(?:at )?wh(?:at|ich) time|(?P<place>(?:at )?wh(?:at|ich) (?:point|moment)"
@@ -99,5 +102,7 @@ def parse_asked(question: str, english: str) -> Asked:
         return Asked(question, "span", question, keywords, english, event)
     if is_english(english) and _YES_OR_NO.search(english) and not _EITHER.search(english):
         return Asked(question, "yes_or_no", question, keywords, english)
+    if topic := _SAID_ABOUT.search(english):
+        return Asked(question, "quote", topic[1], keywords, topic[1])
     wants_quote = asks_what_is_said(english) or _EXPLANATION.search(english)
     return Asked(question, "quote" if wants_quote else "span", question, keywords, english)

@@ -19,7 +19,7 @@ from longtake.query.ask.wording.asked import Asked, is_english, parse_asked
 
 _STEP = "answer.words"
 # Reading a passage takes about a second, so those far behind the best, or irrelevant, are left.
-_MAX_READ, _MAX_BEHIND, _MIN_RELEVANCE = 3, 5.0, -8.0
+_MAX_READ, _MAX_BEHIND, _MIN_RELEVANCE = 3, 4.0, -7.5
 # The reader's translations are seldom right below this probability.
 _MIN_TRANSLATION_CHANCE = 0.05
 _NAME = re.compile(r"(?<=\w )[A-Z]\w+")
@@ -49,7 +49,7 @@ def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) ->
     for done, passage in enumerate(passages):
         context.report_progress(_STEP, done, len(passages))
         found = read(context, asked, passage)
-        match = _match(asked, passage) | {"behind": _score(passages[0]) - _score(passage)}
+        match = _match(asked, passage) | {"behind": passages[0].score - passage.score}
         found = confidence.rated(replace(found, features=found.features | match))
         outcome = f"{found.answer} ({found.confidence:.2f})" if found.answer else "no answer"
         context.note(_STEP, f"{passage.segment}: {outcome}")
@@ -79,18 +79,15 @@ def _match(asked: Asked, passage: Passage) -> dict[str, float]:
     return {
         "passage": passage.relevance,
         "line": passage.line_relevance,
+        "cosine": passage.cosine,
         "keywords": len(wanted & stems(" ".join(said))) / max(1, len(wanted)),
         "absent_names": len(absent) / max(1, len(names)),
     }
 
 
-def _score(passage: Passage) -> float:
-    return (passage.relevance + passage.line_relevance) / 2
-
-
 def _worth_reading(passages: list[Passage]) -> list[Passage]:
-    floor = max([_MIN_RELEVANCE, *(_score(best) - _MAX_BEHIND for best in passages[:1])])
-    return [passage for passage in passages[:_MAX_READ] if _score(passage) >= floor]
+    floor = max([_MIN_RELEVANCE, *(best.score - _MAX_BEHIND for best in passages[:1])])
+    return [passage for passage in passages[:_MAX_READ] if passage.score >= floor]
 
 
 def _most_confident(readings: list[Conclusion], *, has_one_answer: bool) -> Conclusion:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
@@ -11,6 +11,8 @@ from longtake.query.ask.context.findings import Line, Segment
 
 # Lines taken from the index by meaning, and as many again by keywords.
 _SPEECH_SHORTLIST, _TEXT_SHORTLIST = 12, 5
+# The re-ranker learnt from web pages, and misses paraphrases in talk that the text model sees.
+_COSINE_SCALE, _EVEN_COSINE = 10, 0.45
 _MAX_NAMED_LINES = 40
 _MAX_PASSAGES = 5
 # A passage reaches this far on each side of its best line, for what "it" and "she" refer to.
@@ -30,8 +32,15 @@ class Passage:
     best: Line
     """The line that matched the question, around which the passage was made."""
     line_relevance: float
+    """The re-ranker's log-odds for that line."""
+    cosine: float
+    """That line's nearness in meaning to the question, by the text model."""
     relevance: float = 0
     """The re-ranker's log-odds for the whole passage."""
+
+    @property
+    def score(self) -> float:
+        return (self.relevance + _line_score(self.line_relevance, self.cosine)) / 2
 
     @cached_property
     def text(self) -> str:
@@ -55,34 +64,47 @@ def find_passages(
 ) -> list[Passage]:
     """Return passages that share no sentence, best first. Any `spans` limit where they may be."""
     score = context.models.reranker.score
-    lines = _shortlist(context, query, keywords, spans)
-    ranked = zip(score(query, [" ".join(line.text.split()) for line in lines]), lines, strict=True)
+    listed = _shortlist(context, query, keywords, spans)
+    relevances = score(query, [" ".join(line.text.split()) for line, _ in listed])
+    ranked = [(line, of, cosine) for (line, cosine), of in zip(listed, relevances, strict=True)]
     passages: list[Passage] = []
-    for relevance, line in sorted(ranked, key=lambda pair: (-pair[0], pair[1].key)):
+    for line, relevance, cosine in sorted(
+        ranked, key=lambda each: (-_line_score(*each[1:]), each[0].key)
+    ):
         if not any(_has(passage, line) for passage in passages):
-            passages.append(Passage(_around(context, line), line, relevance))
+            passages.append(Passage(_around(context, line), line, relevance, cosine))
         if len(passages) == _MAX_PASSAGES:
             break
     whole = score(query, [passage.text for passage in passages])
     scored = (replace(p, relevance=relevance) for p, relevance in zip(passages, whole, strict=True))
-    return sorted(scored, key=lambda passage: -passage.relevance - passage.line_relevance)
+    return sorted(scored, key=lambda passage: -passage.score)
+
+
+def _line_score(relevance: float, cosine: float) -> float:
+    return relevance + _COSINE_SCALE * (cosine - _EVEN_COSINE)
 
 
 def _shortlist(
     context: AskContext, query: str, keywords: str, spans: Sequence[Segment]
-) -> list[Line]:
-    footage = context.footage
+) -> list[tuple[Line, float]]:
+    """Return the lines worth re-ranking, each with its cosine to the query."""
+    footage, embed = context.footage, cache(context.models.text.embed)
     found = [
         *footage.lines_like("speech", query, keywords, _SPEECH_SHORTLIST),
         *footage.lines_like("text", query, keywords, _TEXT_SHORTLIST),
     ]
     if spans:
-        found = [line for line in found if any(map(line.overlaps, spans))]
+        found = [pair for pair in found if any(map(pair[0].overlaps, spans))]
         for signal in ("speech", "text"):
             near = (footage.lines_in(s.window, signal, *s.range, _MAX_NAMED_LINES) for s in spans)
-            found += [line for lines in near for line in lines][:_MAX_NAMED_LINES]
+            found += [(line, None) for lines in near for line in lines][:_MAX_NAMED_LINES]
     # A repeated advert or logo would otherwise fill the list.
-    return _distinct(line for line in found if not _is_clock(line))
+    kept = {id(line) for line in _distinct(line for line, _ in found if not _is_clock(line))}
+    return [
+        (line, cosine or float(embed(line.text) @ embed(query)))
+        for line, cosine in found
+        if id(line) in kept
+    ]
 
 
 def _has(passage: Passage, line: Line) -> bool:
