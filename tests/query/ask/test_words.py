@@ -216,7 +216,7 @@ def test_a_strap_is_read_before_its_speaker_and_a_clock_is_not_read(library, fak
     library.index(
         make_newscast(tmp_path / "a.mkv", [("red", 6)], said, [strap, clock]), captions=False
     )
-    assert library.search("10:00").hits[0].quote == clock.text
+    assert library.search("10:00", signals=["text"]).hits[0].quote == clock.text
     library.ask("Who says that the fox jumps?")
     assert {passage for _, passage in fakes.models.reader.calls} == {
         f"(On screen: Ann Lee) {said[0][1]}"

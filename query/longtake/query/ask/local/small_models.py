@@ -13,6 +13,7 @@ from longtake.query.ask.local.words.answering import answer_from_words
 from longtake.query.ask.local.words.overview import describe_footage
 from longtake.query.ask.local.words.quoting import quote_all_speech, quote_named_time
 from longtake.query.ask.wording.asked import asks_for_all_speech
+from longtake.query.ask.wording.visual import sought_by
 from longtake.query.schemas.ask import Strategy
 
 
@@ -26,12 +27,14 @@ def answer_with_small_models(context: AskContext, strategy: Strategy) -> Conclus
     if not context.options and asks_for_all_speech(context.question):
         return quote_all_speech(context)
     said = decided(answer_from_words(context))
-    if said.sure:
+    # "When does the dog appear?" asks where it is seen, and not where it is spoken of.
+    wants_a_frame = sought_by(context.question, context.wording) == "moment"
+    if said.sure and not wants_a_frame:
         return said
     seen = _from_pictures(context, strategy)
-    if said.answer and not (seen.answer and (seen.confidence or 0) > (said.confidence or 0)):
-        return said
-    return replace(seen, choice=seen.choice or said.choice)
+    if seen.answer and (wants_a_frame or (seen.confidence or 0) > (said.confidence or 0)):
+        return seen
+    return said if said.answer else replace(seen, choice=seen.choice or said.choice)
 
 
 def _from_pictures(context: AskContext, strategy: Strategy) -> Conclusion:

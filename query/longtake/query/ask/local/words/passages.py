@@ -1,6 +1,5 @@
 """Finds the passages of speech and on-screen text that are likeliest to answer a question."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -20,7 +19,6 @@ _REACH_WORDS, _REACH_SECONDS = 45, 30
 # A longer pause is taken for a change of subject.
 _PAUSE_SECONDS = 8
 _MAX_SHOWN = 4
-_CLOCK = re.compile(r"\W*\d\d?[:.]\d\d(?::\d\d)? ?(?:[ap]\.?m\.?)?\W*", re.IGNORECASE)
 _SHOWN_PREFIX = "On screen: "
 
 
@@ -99,7 +97,7 @@ def _shortlist(
             near = (footage.lines_in(s.window, signal, *s.range, _MAX_NAMED_LINES) for s in spans)
             found += [(line, None) for lines in near for line in lines][:_MAX_NAMED_LINES]
     # A repeated advert or logo would otherwise fill the list.
-    kept = {id(line) for line in _distinct(line for line, _ in found if not _is_clock(line))}
+    kept = {id(line) for line in _distinct(line for line, _ in found)}
     return [
         (line, cosine or float(embed(line.text) @ embed(query)))
         for line, cosine in found
@@ -129,7 +127,7 @@ def _around(context: AskContext, best: Line) -> tuple[Line, ...]:
     shown = [
         line
         for line in footage.lines_in(window, "text", first, last, _MAX_NAMED_LINES)
-        if not (line.is_aside or _is_clock(line))
+        if not line.is_aside
     ]
     shown.sort(key=lambda line: max(line.start - end, start - line.end, 0))
     others = [line for line in _distinct([best, *shown]) if line is not best][:_MAX_SHOWN]
@@ -162,7 +160,3 @@ def _distinct(lines: Iterable[Line]) -> list[Line]:
     for line in lines:
         firsts.setdefault((line.signal, *folded_words(line.text)), line)
     return list(firsts.values())
-
-
-def _is_clock(line: Line) -> bool:
-    return line.is_aside and bool(_CLOCK.fullmatch(line.text))
