@@ -1,7 +1,6 @@
 import json
 from dataclasses import replace
 from functools import cache
-from itertools import count
 from pathlib import Path
 from threading import Event
 
@@ -25,10 +24,12 @@ from tests.support.fakes import fake_models, words_in
 
 pytestmark = pytest.mark.real_models
 
+SPEECH = "longtake.core.models.local.speech"
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 # The voice reads phonetic spelling.
 BRIDGE = "ðɪ ˈoʊld bɹˈɪdʒ wɪl biː klˈoʊzd ʌntˈɪl fɹˈaɪdeɪ mˈɔːɹnɪŋ."  # noqa: RUF001
 KEYS = "wˈɛɹ dˈɪd juː pˈʊt ðə kˈiːz?"  # noqa: RUF001
+FENWICK = "mˈɪstɚ fˈɛnwɪk hæz ðə kˈiːz."  # noqa: RUF001
 
 
 @pytest.fixture(scope="module")
@@ -97,12 +98,24 @@ def test_speech_recorded_very_low_is_heard_alike_each_time(models):
     assert first == again
 
 
-def test_words_from_a_slowed_hearing_keep_their_true_times(tiny, monkeypatch):
-    from longtake.core.models.local.speech.whisper import Whisper
+def first_decodes(recognizer, monkeypatch, *changes):
+    """Change what Whisper writes in its first passes: each function takes and gives a `Decoded`."""
+    network, left = recognizer._model.load()._network, iter(changes)
+    decode = network.decode
 
-    heard, fits = Whisper._confident_words, count(-1)  # Each seems surer than the one before.
-    monkeypatch.setattr(Whisper, "_confident_words", lambda *given: (next(fits), heard(*given)[1]))
-    monkeypatch.setattr("longtake.core.models.local.speech.whisper.SLOWER", 0.8)
+    def changed(*given, **options):
+        return next(left, lambda decoded: decoded)(decode(*given, **options))
+
+    monkeypatch.setattr(network, "decode", changed)
+
+
+def text_of(heard):
+    return " ".join(words_in("".join(word.text for word in heard.words)))
+
+
+def test_words_from_a_slowed_hearing_keep_their_true_times(tiny, monkeypatch):
+    first_decodes(tiny, monkeypatch, lambda decoded: decoded._replace(log_prob=-0.99))
+    monkeypatch.setattr(f"{SPEECH}.whisper.SLOWER", 0.8)
     said = np.concatenate([speech(BRIDGE), speech(KEYS)])
     last = tiny.transcribe(np.pad(said, (0, SAMPLE_RATE))).words[-1]
     assert words_in(last.text) == ["keys"]
@@ -117,9 +130,7 @@ def test_silence_hiss_and_music_give_no_words_and_need_no_whisper():
 
 
 def test_whisper_itself_finds_no_words_in_music_that_is_taken_for_a_voice(models, monkeypatch):
-    monkeypatch.setattr(
-        "longtake.core.models.local.speech.voice.find_voices", lambda _: [slice(0, None)]
-    )
+    monkeypatch.setattr(f"{SPEECH}.voice.find_voices", lambda _: [slice(0, None)])
     heard = models.speech.transcribe(music(5))
     assert (heard.words, heard.wordless) == ([], [])
 
@@ -131,26 +142,43 @@ def test_speech_whose_language_is_in_doubt_is_still_heard(tiny, monkeypatch):
 
 
 def test_a_passage_that_gives_only_guesses_at_first_is_tried_again(tiny, monkeypatch):
-    from longtake.core.models.local.speech.whisper import Whisper
-
-    said, calls = Whisper._confident_words, count()
-    monkeypatch.setattr(
-        Whisper, "_confident_words", lambda *given: said(*given) if next(calls) else (-1, [])
-    )
+    first_decodes(tiny, monkeypatch, lambda decoded: decoded._replace(log_prob=-2))
     heard = tiny.transcribe(speech(BRIDGE))
     assert "bridge" in words_in("".join(word.text for word in heard.words))
     assert not heard.wordless
 
 
+def test_an_endless_loop_is_dropped_and_the_speech_that_it_hid_is_heard(tiny, monkeypatch):
+    def looping(decoded):
+        tokens = decoded.tokens[:6] + decoded.tokens[1:3] * 40
+        return decoded._replace(tokens=tokens, log_prob=-0.01, is_cut=True)
+
+    first_decodes(tiny, monkeypatch, looping, lambda decoded: decoded, looping)
+    said = text_of(tiny.transcribe(speech(BRIDGE)))
+    assert (said.count("bridge"), said.endswith("friday morning")) == (1, True)
+
+
+def test_speech_with_more_tokens_than_one_pass_holds_is_heard_to_its_end(tiny, monkeypatch):
+    monkeypatch.setattr(f"{SPEECH}.network.MAX_TOKENS", 7)
+    heard = tiny.transcribe(np.concatenate([speech(BRIDGE), speech(KEYS)]))
+    assert [text_of(heard).count(word) for word in ("bridge", "friday", "keys")] == [1, 1, 1]
+    assert not heard.wordless
+
+
+def test_a_vocabulary_spells_a_name_that_is_said_and_adds_none(models):
+    terms = ["Fenwyck", "Keyes", "Hastings"]
+    assert text_of(models.speech.transcribe(speech(FENWICK), terms)) == "mr fenwyck has the keys"
+
+
 def test_a_voice_that_gives_only_guesses_is_wordless(tiny, monkeypatch):
-    monkeypatch.setattr("longtake.core.models.local.speech.whisper.GUESS_LOG_PROB", 0)
+    monkeypatch.setattr(f"{SPEECH}.whisper.GUESS_LOG_PROB", 0)
     heard = tiny.transcribe(over(music(8), 2, BRIDGE))
     ends = 2 + len(speech(BRIDGE)) / SAMPLE_RATE
     assert (heard.words, heard.wordless) == ([], [pytest.approx((2, ends), abs=0.5)])
 
 
 def test_a_fixed_language_is_used_and_mps_means_the_cpu(monkeypatch):
-    monkeypatch.setattr("longtake.core.models.local.speech.whisper.GUESS_LOG_PROB", -100)
+    monkeypatch.setattr(f"{SPEECH}.whisper.GUESS_LOG_PROB", -100)
     assert LocalSpeechRecognizer("tiny", "fr", "mps").transcribe(speech(KEYS)).language == "fr"
 
 

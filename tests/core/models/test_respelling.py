@@ -5,7 +5,7 @@ import pytest
 from longtake.core.models.local.speech.vocabulary import MAX_PROMPTED, respelt
 from longtake.core.schema.speech import Word
 
-TERMS = ["Ilse Varnhagen", "Kowloon", "Sánchez", "WHO", "Harris"]
+TERMS = ["Ilse Varnhagen", "Kowloon", "Sánchez", "WHO", "Harris", "East", "Eastmere"]
 
 
 def timed(text):
@@ -23,6 +23,7 @@ def text_of(words):
         ("Ask Ilsa Farnhagen.", "Ask Ilse Varnhagen", "Ask Ilse Varnhagen."),
         ("Ask Ilse Farnhagen.", "Ask Ilse Varnhagen", "Ask Ilse Varnhagen."),
         ("Ask Mo Farnhagen.", "Ask Ilse Varnhagen", "Ask Ilse Varnhagen."),
+        ("Near East Mear.", "Near Eastmere.", "Near Eastmere."),
         ('"Farnhagen\'s plan"', "Varnhagen's plan", '"Varnhagen\'s plan"'),
         ("Sanchez and Sanches", "Sánchez and Sánchez", "Sánchez and Sánchez"),
         ("In the Cowloon park", "In Kowloon park", "In the Kowloon park"),

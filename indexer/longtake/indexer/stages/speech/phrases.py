@@ -1,6 +1,6 @@
 """Splits speech into sentences, and subtitle cues into phrases with a time for each word.
 
-A sentence ends at a stop, at a pause or at a limit on its length.
+A sentence ends at a stop or at a pause. One that is too long is split, if possible at a comma.
 """
 
 import re
@@ -39,6 +39,7 @@ _CLOSERS = r"[\"'\u2019\u201d\u00bb\u300d\u300f)\s]*$"
 # With the stops of Chinese and Japanese, Arabic, Urdu, Hindi, Burmese, Khmer and Amharic.
 STOPS = ".!?\u3002\uff01\uff1f\uff0e\u061f\u06d4\u0964\u0965\u104b\u17d4\u1362"
 _STOP = re.compile(f"[{STOPS}]{_CLOSERS}")
+_CLAUSE_END = re.compile(f"[,;:\u3001\uff0c\uff1b\u060c]{_CLOSERS}")
 _TRAILING_OFF = re.compile(rf"(\.\.|\u2026){_CLOSERS}")
 _ABBREVIATION = re.compile(
     r"\W*((?i:mrs?|ms|dr|prof|st|mt|sra?|jr|mme|vs|gen|gov|sen|lt|sgt|capt)|[A-HJ-Z]|(\w\.)+[^\W\d])\."
@@ -73,8 +74,19 @@ def sentences(words: Iterable[Word]) -> list[list[Word]]:
         if lines and runs_on(lines[-1], [word]):
             lines[-1].append(word)
         else:
-            lines.append([word])
+            lines.append([*(_take_last_clause(lines[-1], word) if lines else []), word])
     return lines
+
+
+def _take_last_clause(line: list[Word], word: Word) -> list[Word]:
+    """Remove and return a full line's words after its last comma, if `word` goes on from them."""
+    for count in range(len(line), len(line) // 4, -1):
+        if _CLAUSE_END.search(line[count - 1].text):
+            if (clause := line[count:]) and runs_on(clause, [word]):
+                del line[count:]
+                return clause
+            break
+    return []
 
 
 @dataclass(frozen=True)

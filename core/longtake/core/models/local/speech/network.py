@@ -23,7 +23,7 @@ NOISE_FLOOR = 0.003
 FULL_FRAMES, PADDING_FRAMES, FEWEST_FRAMES = 3000, 200, 800
 # Well above fast speech in any script. It bounds the cost when Whisper keeps repeating itself.
 TOKENS_PER_SECOND = 30
-MAX_PROMPT_TOKENS = 100
+MAX_TOKENS, MAX_PROMPT_TOKENS = 224, 100
 _OPENING_MARKS = "\"'\u201c\u00bf\u00a1\u00ab([{-"
 _CLOSING_MARKS = "\"'.\u3002,\uff0c!\uff01?\uff1f:\uff1a\u201d\u00bb)]}\u3001"
 
@@ -39,7 +39,8 @@ class Decoded(NamedTuple):
     tokens: list[int]
     log_prob: float
     """The mean for a token."""
-    no_speech_prob: float
+    is_cut: bool
+    """It reached the limit on tokens, so it does not end where Whisper would end it."""
 
 
 class WhisperNetwork:
@@ -81,9 +82,9 @@ class WhisperNetwork:
         return float(step.no_speech_prob)
 
     def decode(
-        self, encoded: Encoded, language: str, *, after: str = "", repeats: bool = True
+        self, encoded: Encoded, language: str, *, after: str = "", limit: int | None = None
     ) -> Decoded:
-        """Decode greedily, as if `after` the given text. Without `repeats`, no 3 tokens recur."""
+        """Decode greedily, up to `limit` tokens, as if the text `after` had been said before."""
         preemption_point()
         tokenizer = self._tokenizer(language)
         prompt = [*tokenizer.sot_sequence, tokenizer.no_timestamps]
@@ -91,21 +92,22 @@ class WhisperNetwork:
             # Text such as "<|en|>" would be read as an instruction.
             said = [token for token in tokenizer.encode(f" {after}") if token < tokenizer.eot]
             prompt = [tokenizer.sot_prev, *said[-MAX_PROMPT_TOKENS:], *prompt]
-        most = len(prompt) + round(TOKENS_PER_SECOND * (self._seconds(encoded) + 1))
+        limit = limit or min(MAX_TOKENS, round(TOKENS_PER_SECOND * (self._seconds(encoded) + 1)))
         (result,) = self._model.generate(
             encoded.output,
             [prompt],
             beam_size=1,
-            max_length=min(most, self._whisper.max_length),
-            no_repeat_ngram_size=0 if repeats else 3,
+            # CTranslate2 writes at most half of this length, and counts the prompt in the whole.
+            max_length=max(2 * limit, limit + len(prompt)),
             suppress_tokens=self._suppressed,
             return_scores=True,
-            return_no_speech_prob=True,
         )
         tokens = [token for token in result.sequences_ids[0] if token < tokenizer.eot]
         # The score is a mean that leaves out the end token.
         log_prob = result.scores[0] * len(tokens) / (len(tokens) + 1)
-        return Decoded(tokenizer.decode(tokens), tokens, log_prob, result.no_speech_prob)
+        return Decoded(
+            tokenizer.decode(tokens), tokens, log_prob, len(result.sequences_ids[0]) >= limit
+        )
 
     def timed_words(self, encoded: Encoded, language: str, decoded: Decoded) -> list[Word]:
         preemption_point()

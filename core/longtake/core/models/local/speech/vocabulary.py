@@ -130,8 +130,15 @@ def _matches(text: str, heard: list[WordToken], vocabulary: tuple[str, ...]) -> 
         is_same = bare[match.first : match.stop] == match.form.words
         return is_same and POSSESSIVE.sub("", written).lower() in match.form.term.lower()
 
-    right = {at for match in found if is_spelt(match) for at in range(match.first, match.stop)}
-    wrong = (match for match in found if right.isdisjoint(range(match.first, match.stop)))
+    right = {(at, m.form.term) for m in found if is_spelt(m) for at in range(m.first, m.stop)}
+    places = {at for at, _ in right}
+
+    def needs_no_change(match: _Match) -> bool:
+        """Say whether it holds its own term spelt right, or nothing but terms that are."""
+        run = range(match.first, match.stop)
+        return places.issuperset(run) or any((at, match.form.term) in right for at in run)
+
+    wrong = (match for match in found if not needs_no_change(match))
     return sorted(wrong, key=lambda match: (-match.likeness, match.stop - match.first))
 
 

@@ -1,7 +1,6 @@
 """Transcribes the stretches of sound that hold a voice, with Whisper."""
 
 import math
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -13,6 +12,7 @@ import numpy as np
 from longtake.core import ranges
 from longtake.core.media.sound import SAMPLE_RATE, Samples
 from longtake.core.models.local.model_files import converted
+from longtake.core.models.local.speech.loops import has_repeats, loop_start, without_instant_words
 from longtake.core.models.local.speech.network import Encoded, load_network
 from longtake.core.models.local.speech.vocabulary import respelt
 from longtake.core.models.local.speech.voice import PADDING_SECONDS, normalised, voiced
@@ -22,9 +22,11 @@ from longtake.core.schema.speech import Word
 
 # Whisper's own thresholds: for the log probability of a guess, and the probability of no speech.
 GUESS_LOG_PROB, NO_SPEECH_PROB = -1.0, 0.6
-# With a no-speech probability below this, a sound is speech, however unsure its language is.
-# Film dialogue has given up to 0.36, and a cartoon's grunts and music no less than 0.55.
+# With a no-speech probability above this and above its language's, a sound is not speech.
 SPEECH_PROB = 0.45
+# Above this one, a short sound in no sure language is more often music or a grunt than speech. It
+# counts as speech only if it gives words this sure: invented ones have had -1.0 at most.
+SUSPECT_PROB, SUSPECT_LOG_PROB = 0.15, -0.7
 # A voice is missed if it goes on this long between two words, beyond the slack of their times.
 MISSED_SECONDS, WORD_SLACK_SECONDS = 1.0, 0.3
 # Where Whisper finds no speech at all, Silero must be this sure of a voice, for this long.
@@ -33,9 +35,12 @@ SURE_VOICE, SURE_VOICE_SECONDS = 0.9, 2.0
 # have a different language from the rest.
 DOUBTED_LANGUAGE, SURE_LANGUAGE = 0.5, 0.9
 # A stretch less sure than this is transcribed again, slowed down and fully padded.
-SURE_LOG_PROB, SLOWER = -0.6, 0.9
+SURE_LOG_PROB, SLOWER = -0.45, 0.9
 _MOST_SAMPLES = 30 * SAMPLE_RATE
-_LOOP = re.compile(r"(.{10,100}?)\1\1|( \S+)\2{3}", re.IGNORECASE)
+# Dense scripts, such as Tamil, need several passes to reach the end of a long stretch.
+MOST_PASSES = 4
+# No word takes longer than this, and this much more for each letter and each digit.
+WORD_SECONDS, LETTER_SECONDS, DIGIT_SECONDS = 0.6, 0.12, 0.5
 
 
 class _Stretch(NamedTuple):
@@ -46,11 +51,18 @@ class _Stretch(NamedTuple):
 
 
 class _Hypothesis(NamedTuple):
-    """One transcription of a stretch of sound. A complete one is preferred, then the likeliest."""
+    """One transcription of a sound."""
 
-    is_complete: bool
-    log_prob: float
     words: list[Word]
+    log_prob: float
+    may_loop: bool = False
+    is_cut: bool = False
+    """The limit on tokens ended it, so the rest of the sound is still to be heard."""
+
+    def rank(self, voice: ranges.Ranges) -> tuple[bool, bool, float]:
+        """Prefer one with no repeats, then one that skips no voice, then the likeliest."""
+        is_complete = bool(self.words) and (self.is_cut or not _missed(self.words, voice))
+        return bool(self.words) and not self.may_loop, is_complete, self.log_prob
 
 
 class Whisper:
@@ -71,8 +83,7 @@ class Whisper:
             probs = _pooled(stretches)
             longest = max(stretches, key=lambda one: len(one.sound) if one.languages else 0)
             tried = {} if forced else self._try_two_languages(longest, probs)
-            surest = max(tried, key=lambda code: tried[code][:2], default=None)
-            language = forced or surest or next(iter(probs), None)
+            language = forced or next(iter(tried or probs), None)
             for voice, stretch in zip(voices, stretches, strict=True):
                 if language and stretch.languages:
                     best = next(iter(stretch.languages))
@@ -82,8 +93,7 @@ class Whisper:
                     said, missed = self._words(stretch, spoken, known)
                     said = respelt(said, vocabulary, partial(self._prompted, stretch, spoken))
                 else:
-                    sure_voice = voiced(stretch.sound, SURE_VOICE)
-                    said, missed = [], _extent(sure_voice, SURE_VOICE_SECONDS)
+                    said, missed = [], _sure_voice(stretch.sound)
                 offset = voice.start / SAMPLE_RATE
                 words += _shifted(said, offset)
                 wordless += [(offset + start, offset + end) for start, end in missed]
@@ -92,11 +102,20 @@ class Whisper:
     def _stretch(self, samples: Samples) -> _Stretch:
         encoded = self._network.encode(sound := normalised(samples))
         probs = self._network.language_probs(encoded) or {"en": NO_SPEECH_PROB}
-        best = max(probs.values())
-        is_speech = best >= SURE_LANGUAGE or (
-            max(best, SPEECH_PROB) > self._network.no_speech_prob(encoded)
-        )
-        return _Stretch(sound, encoded, probs if is_speech else {})
+        return _Stretch(sound, encoded, probs if self._is_speech(sound, encoded, probs) else {})
+
+    def _is_speech(self, sound: Samples, encoded: Encoded, probs: dict[str, float]) -> bool:
+        language, probability = next(iter(probs.items()))
+        if probability >= SURE_LANGUAGE:
+            return True
+        no_speech = self._network.no_speech_prob(encoded)
+        if no_speech >= max(probability, SPEECH_PROB):
+            return False
+        if no_speech < SUSPECT_PROB or _sure_voice(sound):
+            return True
+        decoded = self._network.decode(encoded, language)
+        is_loop = decoded.is_cut or has_repeats(decoded.text)
+        return decoded.log_prob >= SUSPECT_LOG_PROB and not is_loop
 
     def _prompted(self, stretch: _Stretch, language: str, prompt: str) -> str:
         return self._network.decode(stretch.encoded, language, after=prompt).text
@@ -111,50 +130,76 @@ class Whisper:
             return [], _extent(voice, MISSED_SECONDS / 2)
         # Whisper may skip a passage in the midst of others, and hear it well on its own.
         for start, end in _missed(words, voice):
-            first = max(0, start - WORD_SLACK_SECONDS)
-            last = end + WORD_SLACK_SECONDS
-            span = slice(round(first * SAMPLE_RATE), round(last * SAMPLE_RATE))
-            if (part := self._stretch(stretch.sound[span])).languages:
-                more = _retimed(self._confident_words(part.encoded, language)[1], 1, first)
-                words += [word for word in more if start <= word.middle <= end]
-                words.sort(key=lambda word: word.middle)
+            words += self._passage(stretch.sound, language, start, end)
+        words.sort(key=lambda word: word.middle)
         return words, _missed(words, voice)
+
+    def _passage(self, sound: Samples, language: str, start: float, end: float) -> list[Word]:
+        """Transcribe one range of a sound on its own."""
+        words: list[Word] = []
+        for _ in range(MOST_PASSES - 1):
+            first, last = max(0, start - WORD_SLACK_SECONDS), end + WORD_SLACK_SECONDS
+            part = self._stretch(sound[round(first * SAMPLE_RATE) : round(last * SAMPLE_RATE)])
+            if not part.languages:
+                break
+            heard = self._hypothesis(part.encoded, language)
+            more = [w for w in _retimed(heard.words, 1, first) if first < w.middle <= end]
+            words += more
+            if not (heard.is_cut and more):
+                break
+            start = more[-1].end + WORD_SLACK_SECONDS
+        return words
 
     def _best_hypothesis(
         self, stretch: _Stretch, language: str, voice: ranges.Ranges
     ) -> _Hypothesis:
-        def attempt(encoded: Encoded, speed: float) -> _Hypothesis:
-            log_prob, said = self._confident_words(encoded, language)
-            words = _retimed(said, speed, 0)
-            return _Hypothesis(not _missed(words, voice), log_prob, words)
-
-        first = attempt(stretch.encoded, 1)
-        if first.is_complete and first.log_prob >= SURE_LOG_PROB:
+        first = self._hypothesis(stretch.encoded, language)
+        if first.rank(voice) >= (True, True, SURE_LOG_PROB):
             return first
         speed = max(SLOWER, len(stretch.sound) / _MOST_SAMPLES)
         slowed = np.fft.irfft(np.fft.rfft(stretch.sound), round(len(stretch.sound) / speed))
         encoded = self._network.encode(normalised(slowed.astype(np.float32)), fully_padded=True)
-        again = attempt(encoded, speed)
-        return again if again[:2] > first[:2] else first
+        again = self._hypothesis(encoded, language)
+        again = again._replace(words=_retimed(again.words, speed, 0))
+        return max(first, again, key=lambda hypothesis: hypothesis.rank(voice))
 
     def _try_two_languages(
         self, stretch: _Stretch, probs: dict[str, float]
     ) -> dict[str, _Hypothesis]:
-        """Transcribe a stretch in the two likeliest languages, if the first is in doubt."""
+        """If the language is in doubt, transcribe a stretch in two. The better comes first."""
         if not probs or max(probs.values()) >= DOUBTED_LANGUAGE:
             return {}
         voice = voiced(stretch.sound)
-        return {code: self._best_hypothesis(stretch, code, voice) for code in list(probs)[:2]}
+        tried = [(code, self._best_hypothesis(stretch, code, voice)) for code in list(probs)[:2]]
+        return dict(sorted(tried, key=lambda pair: pair[1].rank(voice), reverse=True))
 
-    def _confident_words(self, encoded: Encoded, language: str) -> tuple[float, list[Word]]:
-        """Return the mean log probability and the words, or none if they are only a guess."""
+    def _hypothesis(self, encoded: Encoded, language: str) -> _Hypothesis:
+        """Decode a sound once. A guess gives no words, and an endless loop only those before it."""
+        nothing = _Hypothesis([], GUESS_LOG_PROB)
         decoded = self._network.decode(encoded, language)
-        if _LOOP.search(decoded.text):
-            # Whisper's own cure for a loop is random sampling, which is not repeatable.
-            decoded = self._network.decode(encoded, language, repeats=False)
+        loop = loop_start(decoded.tokens) if decoded.is_cut else None
+        if loop == 0:
+            return nothing
+        if loop:
+            # Whisper is sure of each turn of a loop, so what came before is scored on its own.
+            decoded = self._network.decode(encoded, language, limit=loop)
         if decoded.log_prob <= GUESS_LOG_PROB or not any(map(str.isalnum, decoded.text)):
-            return GUESS_LOG_PROB, []
-        return decoded.log_prob, self._network.timed_words(encoded, language, decoded)
+            return nothing
+        words = self._network.timed_words(encoded, language, decoded)
+        # The last word before a cut may be half written.
+        words = without_instant_words(words[:-1] if decoded.is_cut else words)
+        may_loop = bool(loop) or has_repeats(decoded.text)
+        return _Hypothesis(list(map(_shortened, words)), decoded.log_prob, may_loop, decoded.is_cut)
+
+
+def _sure_voice(sound: Samples) -> ranges.Ranges:
+    return _extent(voiced(sound, SURE_VOICE), SURE_VOICE_SECONDS)
+
+
+def _shortened(word: Word) -> Word:
+    """Cut a word that is far too long, since it has been given the time of skipped ones."""
+    most = WORD_SECONDS + sum(DIGIT_SECONDS if c.isdigit() else LETTER_SECONDS for c in word.text)
+    return word._replace(start=word.end - most) if word.end - word.start > 2 * most else word
 
 
 def _pooled(stretches: list[_Stretch]) -> dict[str, float]:
