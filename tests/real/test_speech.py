@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -163,6 +164,32 @@ def test_speech_with_more_tokens_than_one_pass_holds_is_heard_to_its_end(tiny, m
     heard = tiny.transcribe(np.concatenate([speech(BRIDGE), speech(KEYS)]))
     assert [text_of(heard).count(word) for word in ("bridge", "friday", "keys")] == [1, 1, 1]
     assert not heard.wordless
+
+
+def test_a_long_stretch_whose_middle_is_skipped_is_heard_in_halves(tiny, monkeypatch):
+    monkeypatch.setattr(f"{SPEECH}.whisper.LONG_SECONDS", 6)
+    monkeypatch.setattr(f"{SPEECH}.whisper.LONG_SKIP_SECONDS", 1)
+    first_decodes(tiny, monkeypatch, lambda d: d._replace(tokens=d.tokens[:2] + d.tokens[-2:]))
+    heard = tiny.transcribe(np.concatenate([speech(each) for each in (KEYS, BRIDGE, FENWICK)]))
+    assert re.fullmatch("where did .* keys the old bridge .* morning m.* the keys", text_of(heard))
+
+
+def test_a_change_of_language_with_no_break_is_followed(tiny, monkeypatch):
+    network, decoded_in = tiny._model.load()._network, []
+    probs = iter([{"en": 0.7, "nl": 0.3}, {"en": 0.95}, {"nl": 0.95}])
+    decode = network.decode
+
+    def as_english(encoded, language, **options):
+        decoded_in.append(language)
+        return decode(encoded, "en", **options)
+
+    monkeypatch.setattr(network, "language_probs", lambda _: next(probs))
+    monkeypatch.setattr(network, "decode", as_english)
+    monkeypatch.setattr(f"{SPEECH}.whisper.LONG_SECONDS", 4)
+    heard = tiny.transcribe(over(over(np.zeros(7 * SAMPLE_RATE, "f4"), 0, BRIDGE), 4.5, KEYS))
+    assert list(dict.fromkeys(decoded_in)) == ["en", "nl"]
+    where = next(word for word in heard.words if words_in(word.text) == ["where"])
+    assert where.start == pytest.approx(4.5, abs=0.5)
 
 
 def test_a_vocabulary_spells_a_name_that_is_said_and_adds_none(models):

@@ -19,7 +19,7 @@ def test_a_sound_is_cut_in_the_nearest_pauses_and_not_in_a_words_own_silence():
 
 
 def test_a_sentence_that_is_too_long_is_split_at_its_last_comma():
-    texts = [f" w{n}," if n in (4, 11) else f" w{n}" for n in range(17)]
+    texts = [f" w{n}," if n in (4, 11) else f" w{n}" for n in range(22)]
     words = [Word(n, n + 1, text) for n, text in enumerate(texts)]
     assert sentences(words) == [words[:12], words[12:]]
     paused = [*words[:13], Word(20, 21, " later")]

@@ -32,8 +32,8 @@ _OPENERS = tuple("\u00ab\u201c\u00bf\u00a1\u300c\u300e")
 # Longer than a breath, or than the gap between two cues of one sentence.
 LONG_PAUSE_SECONDS = 1.5
 # Unpunctuated speech is split too, so that a hit is a short moment with a short quote.
-LONGEST_LINE_SECONDS = 15
-LONGEST_LINE_CHARACTERS = 300
+LONGEST_LINE_SECONDS = 20
+LONGEST_LINE_CHARACTERS = 400
 
 _CLOSERS = r"[\"'\u2019\u201d\u00bb\u300d\u300f)\s]*$"
 # With the stops of Chinese and Japanese, Arabic, Urdu, Hindi, Burmese, Khmer and Amharic.

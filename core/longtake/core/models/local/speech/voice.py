@@ -14,6 +14,7 @@ _STEP = 512
 _STEP_SECONDS = _STEP / SAMPLE_RATE
 # After some seconds of music Silero stops noticing a quiet voice, so it starts afresh this often.
 _PIECE_STEPS = 64
+_PAUSE_STEPS = 13
 # A voice continues while its probability is above FAINT, and counts if it ever reaches LIKELY.
 FAINT, LIKELY = 0.35, 0.7
 SHORTEST_SECONDS = 0.2
@@ -47,6 +48,13 @@ def voiced(samples: Samples, threshold: float = LIKELY) -> Ranges:
     """Return the time ranges whose voice probability reaches `threshold`, without joining them."""
     runs = _runs(_probabilities(samples) >= threshold)
     return [(first * _STEP_SECONDS, stop * _STEP_SECONDS) for first, stop in runs]
+
+
+def middle_pause(samples: Samples) -> int:
+    """Return the sample, away from both ends, around which a voice is least likely."""
+    around = np.convolve(_probabilities(samples), np.ones(_PAUSE_STEPS), "same")
+    edge = len(around) // 5
+    return (edge + int(around[edge : len(around) - edge].argmin())) * _STEP
 
 
 def _runs(mask: NDArray[np.bool_]) -> Iterable[Sequence[int]]:

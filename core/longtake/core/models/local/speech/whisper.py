@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +15,12 @@ from longtake.core.models.local.model_files import converted
 from longtake.core.models.local.speech.loops import has_repeats, loop_start, without_instant_words
 from longtake.core.models.local.speech.network import Encoded, load_network
 from longtake.core.models.local.speech.vocabulary import respelt
-from longtake.core.models.local.speech.voice import PADDING_SECONDS, normalised, voiced
+from longtake.core.models.local.speech.voice import (
+    PADDING_SECONDS,
+    middle_pause,
+    normalised,
+    voiced,
+)
 from longtake.core.models.protocols import Transcription
 from longtake.core.models.scheduler import compute_slot
 from longtake.core.schema.speech import Word
@@ -37,6 +42,8 @@ DOUBTED_LANGUAGE, SURE_LANGUAGE = 0.5, 0.9
 # A stretch less sure than this is transcribed again, slowed down and fully padded.
 SURE_LOG_PROB, SLOWER = -0.45, 0.9
 _MOST_SAMPLES = 30 * SAMPLE_RATE
+# A long stretch is split if a second language is this likely, or if this much voice is skipped.
+LONG_SECONDS, SECOND_LANGUAGE, LONG_SKIP_SECONDS = 8, 0.1, 3
 # Dense scripts, such as Tamil, need several passes to reach the end of a long stretch.
 MOST_PASSES = 4
 # No word takes longer than this, and this much more for each letter and each digit.
@@ -44,10 +51,20 @@ WORD_SECONDS, LETTER_SECONDS, DIGIT_SECONDS = 0.6, 0.12, 0.5
 
 
 class _Stretch(NamedTuple):
+    first: int
+    """The number of its first sample in the whole sound."""
     sound: Samples
     encoded: Encoded
     languages: dict[str, float]
     """Each language's probability, best first. It is empty if the sound is not speech."""
+
+    @property
+    def sure_language(self) -> str | None:
+        return next((code for code, p in self.languages.items() if p >= SURE_LANGUAGE), None)
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.sound) > LONG_SECONDS * SAMPLE_RATE
 
 
 class _Hypothesis(NamedTuple):
@@ -65,6 +82,9 @@ class _Hypothesis(NamedTuple):
         return bool(self.words) and not self.may_loop, is_complete, self.log_prob
 
 
+_NOTHING = _Hypothesis([], GUESS_LOG_PROB)
+
+
 class Whisper:
     def __init__(self, folder: Path, device: str) -> None:
         with converted(folder, "whisper", "float16") as ready:
@@ -78,31 +98,44 @@ class Whisper:
         words: list[Word] = []
         wordless: ranges.Ranges = []
         with compute_slot():
-            stretches = [self._stretch(samples[voice]) for voice in voices]
+            stretches = [self._stretch(samples[voice], voice.start) for voice in voices]
+            if not forced:
+                stretches = [part for one in stretches for part in self._by_language(one)]
             # One exclamation says little of its language, so that is judged from them all.
             probs = _pooled(stretches)
             longest = max(stretches, key=lambda one: len(one.sound) if one.languages else 0)
             tried = {} if forced else self._try_two_languages(longest, probs)
-            language = forced or next(iter(tried or probs), None)
-            for voice, stretch in zip(voices, stretches, strict=True):
-                if language and stretch.languages:
-                    best = next(iter(stretch.languages))
-                    differs = not forced and stretch.languages[best] >= SURE_LANGUAGE
-                    spoken = best if differs else language
-                    known = tried.get(spoken) if stretch is longest else None
-                    said, missed = self._words(stretch, spoken, known)
-                    said = respelt(said, vocabulary, partial(self._prompted, stretch, spoken))
-                else:
-                    said, missed = [], _sure_voice(stretch.sound)
-                offset = voice.start / SAMPLE_RATE
-                words += _shifted(said, offset)
-                wordless += [(offset + start, offset + end) for start, end in missed]
+            language = forced or next(iter(tried or probs), "")
+            for stretch in stretches:
+                spoken = forced or stretch.sure_language or language
+                known = tried.get(spoken) if stretch is longest else None
+                for part, heard in self._hypotheses(stretch, spoken, known):
+                    said, missed = self._completed(part, spoken, heard)
+                    said = respelt(said, vocabulary, partial(self._prompted, part, spoken))
+                    offset = part.first / SAMPLE_RATE
+                    words += _shifted(said, offset)
+                    wordless += [(offset + start, offset + end) for start, end in missed]
         return Transcription(words, language if words else None, wordless)
 
-    def _stretch(self, samples: Samples) -> _Stretch:
+    def _stretch(self, samples: Samples, first: int = 0) -> _Stretch:
         encoded = self._network.encode(sound := normalised(samples))
         probs = self._network.language_probs(encoded) or {"en": NO_SPEECH_PROB}
-        return _Stretch(sound, encoded, probs if self._is_speech(sound, encoded, probs) else {})
+        is_speech = self._is_speech(sound, encoded, probs)
+        return _Stretch(first, sound, encoded, probs if is_speech else {})
+
+    def _halves(self, stretch: _Stretch) -> list[_Stretch]:
+        cut = middle_pause(stretch.sound)
+        before, after = stretch.sound[:cut], stretch.sound[cut:]
+        return [self._stretch(before, stretch.first), self._stretch(after, stretch.first + cut)]
+
+    def _by_language(self, stretch: _Stretch) -> list[_Stretch]:
+        """Split a stretch that holds two languages, or Whisper would translate one to the other."""
+        if stretch.is_long and sum(p >= SECOND_LANGUAGE for p in stretch.languages.values()) > 1:
+            halves = self._halves(stretch)
+            # Otherwise it is in one language that sounds like another, as Hindi does like Urdu.
+            if any(half.sure_language for half in halves):
+                return [part for half in halves for part in self._by_language(half)]
+        return [stretch]
 
     def _is_speech(self, sound: Samples, encoded: Encoded, probs: dict[str, float]) -> bool:
         language, probability = next(iter(probs.items()))
@@ -120,12 +153,30 @@ class Whisper:
     def _prompted(self, stretch: _Stretch, language: str, prompt: str) -> str:
         return self._network.decode(stretch.encoded, language, after=prompt).text
 
-    def _words(
-        self, stretch: _Stretch, language: str, known: _Hypothesis | None
-    ) -> tuple[list[Word], ranges.Ranges]:
-        """Transcribe a stretch of sound. Return its words, and the voiced ranges that gave none."""
+    def _hypotheses(
+        self, stretch: _Stretch, language: str, known: _Hypothesis | None = None
+    ) -> Iterator[tuple[_Stretch, _Hypothesis]]:
+        """Transcribe a stretch whole, or in halves if Whisper loops in it or skips much of it."""
+        if not stretch.languages:
+            yield stretch, _NOTHING
+            return
         voice = voiced(stretch.sound)
-        words = list((known or self._best_hypothesis(stretch, language, voice)).words)
+        first = known or self._hypothesis(stretch.encoded, language)
+        skipped = 0 if first.is_cut else ranges.length(_missed(first.words, voice))
+        # After a long skip the words' times are wrong too, so the gap cannot just be filled in.
+        if stretch.is_long and first.words and (first.may_loop or skipped >= LONG_SKIP_SECONDS):
+            for half in self._halves(stretch):
+                yield from self._hypotheses(half, language)
+        else:
+            yield stretch, known or self._improved(first, stretch, language, voice)
+
+    def _completed(
+        self, stretch: _Stretch, language: str, heard: _Hypothesis
+    ) -> tuple[list[Word], ranges.Ranges]:
+        """Return the words, with any that were skipped, and the voiced ranges that gave none."""
+        if not stretch.languages:
+            return [], _sure_voice(stretch.sound)
+        voice, words = voiced(stretch.sound), list(heard.words)
         if not words:
             return [], _extent(voice, MISSED_SECONDS / 2)
         # Whisper may skip a passage in the midst of others, and hear it well on its own.
@@ -150,10 +201,10 @@ class Whisper:
             start = more[-1].end + WORD_SLACK_SECONDS
         return words
 
-    def _best_hypothesis(
-        self, stretch: _Stretch, language: str, voice: ranges.Ranges
+    def _improved(
+        self, first: _Hypothesis, stretch: _Stretch, language: str, voice: ranges.Ranges
     ) -> _Hypothesis:
-        first = self._hypothesis(stretch.encoded, language)
+        """Return the better of a hypothesis and a second try, unless it is good already."""
         if first.rank(voice) >= (True, True, SURE_LOG_PROB):
             return first
         speed = max(SLOWER, len(stretch.sound) / _MOST_SAMPLES)
@@ -170,21 +221,23 @@ class Whisper:
         if not probs or max(probs.values()) >= DOUBTED_LANGUAGE:
             return {}
         voice = voiced(stretch.sound)
-        tried = [(code, self._best_hypothesis(stretch, code, voice)) for code in list(probs)[:2]]
+        tried = [
+            (code, self._improved(self._hypothesis(stretch.encoded, code), stretch, code, voice))
+            for code in list(probs)[:2]
+        ]
         return dict(sorted(tried, key=lambda pair: pair[1].rank(voice), reverse=True))
 
     def _hypothesis(self, encoded: Encoded, language: str) -> _Hypothesis:
         """Decode a sound once. A guess gives no words, and an endless loop only those before it."""
-        nothing = _Hypothesis([], GUESS_LOG_PROB)
         decoded = self._network.decode(encoded, language)
         loop = loop_start(decoded.tokens) if decoded.is_cut else None
         if loop == 0:
-            return nothing
+            return _NOTHING
         if loop:
             # Whisper is sure of each turn of a loop, so what came before is scored on its own.
             decoded = self._network.decode(encoded, language, limit=loop)
         if decoded.log_prob <= GUESS_LOG_PROB or not any(map(str.isalnum, decoded.text)):
-            return nothing
+            return _NOTHING
         words = self._network.timed_words(encoded, language, decoded)
         # The last word before a cut may be half written.
         words = without_instant_words(words[:-1] if decoded.is_cut else words)
