@@ -46,11 +46,13 @@ def minutes(subject, count):
 
 
 class SalesText(Fake):
-    """Only the examples of sales talk and other talk are embedded while an outline is made."""
+    """Knows sales talk, and storms. Like the real model, it makes little of words in capitals."""
 
     def embed(self, text):
         self.called(text)
-        return like("sales" if text in _PITCHES else "other talk")
+        return like(
+            "sales" if text in _PITCHES else "weather" if "Storms" in text else "other talk"
+        )
 
 
 class Channel:
@@ -112,13 +114,16 @@ class Channel:
         progress = Progress(position=1, plan=plan_for(fake_models()), done=done, **fields)
         self.index.put([points.progress_point(self.stream.id, progress)])
 
-    def write(self, text, start, end, place, about="nothing said", *, really=None, moving=False):
+    def write(
+        self, text, start, end, place, about="nothing said", *, really=None, moving=False, height=0
+    ):
         """Put text on screen. `really` is what the picture shows, if `text` is a misreading."""
         across, down, lines = fake_text.WIDTH, fake_text.HEIGHT, (really or text).split("\n")
         width = (max(len(line.encode()) for line in lines) + 1) * fake_text.BYTE_WIDTH
         x = (across - width) // 2 if place[0] is None else round(place[0] * across)
         x, y, pitch = x // 8 * 8, round(place[1] * down) // 8 * 8, fake_text.LINE_HEIGHT + 8
         box = x / across, y / down, (x + width) / across, (y + pitch * len(lines) - 8) / down
+        box = (*box[:3], max(box[3], box[1] + height))
         body = TextItem(text=text, time=start, box=box, moving=moving)
         point = self.point("text", start, end, body, about)
         self.index.put([replace(point, item=replace(point.item, key=f"{start} {text}"))])

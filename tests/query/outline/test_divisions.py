@@ -92,6 +92,18 @@ def test_a_short_chapter_between_two_adverts_is_one_too(channel):
     assert kinds == [("programme", 0, 1), ("advert", 90, 3), ("programme", 180, 1)]
 
 
+def test_a_silent_title_card_starts_a_programme_under_the_channels_logo(channel):
+    channel.air(
+        *[("host", 30, "weather", RAIN)] * 2, ("card", 4), *[("host", 30, "sport", GOALS)] * 2
+    )
+    channel.write("NEWS", 0, 124, CORNER)
+    channel.write("Match of the Day", 60, 64, CARD, height=0.1)
+    assert [(each.start, each.title) for each in channel.outline()] == [
+        (0, None),
+        (60, "Match of the Day"),
+    ]
+
+
 def test_rolling_credits_are_one_chapter_and_give_no_title(channel):
     channel.air(*minutes("fox", 2), ("names", 30), ("more names", 30))
     for at in range(121, 175, 3):
@@ -122,5 +134,5 @@ def test_a_vector_stands_for_its_run_wherever_in_that_it_was_taken(channel):
     channel.air(("fox", 8))
     runs = [(0, 4, "fox"), (7, 8, "frog")]
     channel.index.put([channel.point("frame", at, end, None, shown) for at, end, shown in runs])
-    looks = MaterialReader(channel.index, channel.window(), "text").read(0, 8).looks
+    looks = MaterialReader(channel.index, channel.window(), channel.models.text).read(0, 8).looks
     assert spans(looks) == [(0, 4), (4, 8)]

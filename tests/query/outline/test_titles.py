@@ -23,7 +23,7 @@ def title(channel):
     ("text", "place", "about", "expected"),
     [
         ("The Weather\nat Ten", CARD, "a programme", "The Weather at Ten"),
-        ("STORMS ON THE WAY", STRAP, "weather", "STORMS ON THE WAY"),
+        ("STORMS ON THE WAY", STRAP, "capitals", "STORMS ON THE WAY"),
         ("Unwetter über Köln", STRAP, "weather", "Unwetter über Köln"),
         ("台風が接近", STRAP, "weather", "台風が接近"),
         ("Send us your pictures", STRAP, "viewers", SAID),
@@ -46,6 +46,13 @@ def test_a_ticker_a_watermark_and_a_misreading_name_nothing(story):
         story.write(reading, start, start + 19, CARD)
     story.write("Stonns on the way", 2, 9, STRAP, "weather", really="Storms on the way")
     assert title(story) == SAID
+
+
+def test_cards_that_differ_by_one_figure_each_name_their_own_chapter(channel):
+    for number, subject in enumerate(("fox", "whale"), 1):
+        channel.air((subject, 30))
+        channel.write(f"Lesson number {number}", channel.end - 30, channel.end - 25, CARD)
+    assert [each.title for each in channel.chapters()] == ["Lesson number 1", "Lesson number 2"]
 
 
 def test_a_heading_whose_keyframe_is_damaged_is_not_used(story):

@@ -15,7 +15,9 @@ from longtake.query.outline.material import unit
 
 # What each sign counts for, and what an advert needs.
 _OFFER, _LOGO_OFF, _PITCH, _BLACK_AROUND, _BESIDE_ADVERT, _BETWEEN_ADVERTS = 2, 2, 1, 1, 1, 3
-_NEEDED = 3
+_END_CARD, _NEEDED = 1, 3
+# An end card is an offer in the middle of the picture, in the last seconds of a short chapter.
+_END_SECONDS, _SHORT_SECONDS = 1.5, 35
 # The longest advert, and the longest break, in which adverts may not have been told apart.
 _ADVERT_SECONDS, _BREAK_SECONDS = 65, 280
 # News has a ticker or a headline up for this share of a story.
@@ -23,7 +25,7 @@ _NEWS_SHARE = 0.4
 
 _CURRENCY = "[$\u00a3\u20ac\u00a5\u20b9\u5186\u5143]"
 _PRICE = rf"{_CURRENCY} ?\d(?![\d.,]* ?(?:m|bn|million|billion)\b)|\d ?{_CURRENCY}|\d ?% off\b"
-_PHONE_NUMBER = r"(?<![\d,.])(?:0|\+|1-8)\d(?:[ .-]?\d){6,12}\b"
+_PHONE_NUMBER = r"(?<![\d,.])(?:0|\+|1-8)\d(?:[ .-]?\d){6,12}\b|\btext \w+ to \d{5}\b"
 _OFFER_TEXT = re.compile(f"{_PRICE}|{_PHONE_NUMBER}|{WEB_ADDRESS.pattern}", re.IGNORECASE)
 
 # Speech is a pitch if its meaning leans from the second list towards the first, in any language
@@ -133,6 +135,8 @@ def _signs(span: ranges.Range, cues: Cues) -> tuple[int, bool] | None:
     if ranges.length(ranges.within([span], ranges.union(news))) > _NEWS_SHARE * (end - start):
         return None
     shown = (text for text in graphics.passing if start <= (text.start + text.end) / 2 < end)
-    has_offer = any(_OFFER_TEXT.search(text.text) for text in shown)
-    is_in_black = cues.is_black(start) and cues.is_black(end)
-    return _OFFER * has_offer + _LOGO_OFF * is_logo_off + _BLACK_AROUND * is_in_black, has_offer
+    offers = [text for text in shown if _OFFER_TEXT.search(text.text)]
+    cards = (text for text in offers if text.box[0] < 0.5 < text.box[2] and text.box[1] < 0.5)
+    has_end_card = end - start <= _SHORT_SECONDS and any(t.end > end - _END_SECONDS for t in cards)
+    total = _OFFER * bool(offers) + _END_CARD * has_end_card + _LOGO_OFF * is_logo_off
+    return total + _BLACK_AROUND * (cues.is_black(start) and cues.is_black(end)), bool(offers)

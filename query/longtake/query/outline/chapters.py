@@ -8,6 +8,7 @@ chapters most alike within themselves, less those costs.
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -17,11 +18,11 @@ from longtake.core.vectors import Array, Vector
 from longtake.query.outline.graphics import Graphics, bridged
 from longtake.query.outline.material import Look, Material, cosines
 
-_SHORTEST_SECONDS = 4
+_SHORTEST_SECONDS = 3
 # The weight of a second of pictures, of a sentence and of a second of a heading. A start costs 1.
-_PICTURE_WEIGHT, _SENTENCE_WEIGHT, _HEADING_WEIGHT = 0.22, 0.65, 0.1
+_PICTURE_WEIGHT, _SENTENCE_WEIGHT, _HEADING_WEIGHT = 0.22, 0.7, 0.1
 # Pictures that illustrate talk change within a subject, so they count for only this much.
-_UNDER_TALK = 0.15
+_UNDER_TALK = 0.08
 _WORDS_IN_A_FULL_SENTENCE = 5
 # Sentences this close are one stretch of talk.
 _TALK_PAUSE_SECONDS = 2.5
@@ -29,18 +30,13 @@ _TALK_PAUSE_SECONDS = 2.5
 _SLACK_SECONDS = 0.6
 # What each cue adds to the cost of a start.
 _NO_CUT, _MID_SENTENCE, _UNDER_HEADING, _IN_CREDITS = 0.25, 1.0, 1.0, 100.0
-_PAUSE, _BLACK, _CARD, _NEW_PICTURES, _LOGO_CHANGE, _CREDITS_EDGE = (
-    -0.3,
-    -0.4,
-    -0.5,
-    -1.0,
-    -0.6,
-    -2.0,
-)
+_PAUSE, _BLACK, _CARD, _NEW_PICTURES, _LOGO_CHANGE = -0.3, -0.4, -0.5, -1.0, -0.6
+_HEADLINE, _CREDITS_EDGE, _PROGRAMME_CARD = -0.25, -2.0, -1.5
 # A pause and a change of pictures count for nothing at the first figure, and fully at the second.
 _PAUSE_SECONDS, _PICTURES_APART = (0.7, 2.5), (0.2, 0.33)
 _NEAR_SECONDS, _CUE_SECONDS = 15, 2
 _SAME_PICTURE = 0.97
+_PROGRAMME_CARD_HEIGHT = 0.08
 
 
 @dataclass(frozen=True)
@@ -74,6 +70,26 @@ class Cues:
         pictures = [look for look in looks if look.time not in dark]
         black = ranges.union((look.start, look.end) for look in looks if look.time in dark)
         return cls(material, graphics, pictures, black, spoken)
+
+    @cached_property
+    def programme_cards(self) -> ranges.Ranges:
+        """The shots in which a channel, with its logo up, shows a large title and says nothing."""
+        cards = [
+            span
+            for heading in self.graphics.headings
+            if heading.is_card and heading.shown.line_height >= _PROGRAMME_CARD_HEIGHT
+            for span in heading.spans
+        ]
+        return [
+            (start, end)
+            for start, end in ((scene.start, scene.end) for scene in self.material.scenes)
+            if end - start <= _NEAR_SECONDS
+            and ranges.length(ranges.within([(start, end)], ranges.union(cards)))
+            > (end - start) / 2
+            and ranges.length(ranges.within([(start, end)], self.spoken)) < _CUE_SECONDS / 2
+            and self.logos_in(start, end)
+            and self.pause(end) < 2 * _NEAR_SECONDS
+        ]
 
     def pause(self, time: float) -> float:
         """Return the length of the silence at a time, or -1 if that is inside a sentence."""
@@ -201,8 +217,10 @@ def _cost(cues: Cues, time: float, is_cut: bool) -> float:
     inside = time - _CUE_SECONDS, time + _CUE_SECONDS
     if any(ranges.covers(heading.spans, *inside) for heading in graphics.headings):
         cost += _UNDER_HEADING
-    if any(h.is_card and -0.5 <= h.spans[0][0] - time <= _CUE_SECONDS for h in graphics.headings):
-        cost += _CARD
+    opening = [h for h in graphics.headings if -0.5 <= h.spans[0][0] - time <= _CUE_SECONDS]
+    cost += min((_CARD * (1 + quiet) / 2 if h.is_card else _HEADLINE for h in opening), default=0)
+    if any(abs(edge - time) <= _SLACK_SECONDS for card in cues.programme_cards for edge in card):
+        cost += _PROGRAMME_CARD
     if not is_cut:
         return cost + _NO_CUT
     apart = float(np.interp(cues.pictures_apart(time, _NEAR_SECONDS), _PICTURES_APART, (0, 1)))

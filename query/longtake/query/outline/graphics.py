@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rapidfuzz import fuzz
@@ -10,7 +11,7 @@ from rapidfuzz import fuzz
 from longtake.core import ranges
 from longtake.core.media.boxes import is_in_corner, same_place, width
 from longtake.core.text.folding import folded_words
-from longtake.query.outline.material import Material, ScreenText, mean_direction
+from longtake.query.outline.material import Material, ScreenText, Utterance, mean_direction
 
 # Two readings in one place are of one text if one is this much like a part of the other, of 100.
 _SAME_TEXT = 80
@@ -28,7 +29,9 @@ _MIN_STRAP_HEIGHT, _MIN_SLIDE_TITLE_HEIGHT, _MIN_CARD_HEIGHT = 0.035, 0.05, 0.06
 _TOP_BAND, _LOWER_THIRD, _CENTRED = 0.25, 0.62, 0.12
 _NAME_STRAP_SECONDS = 15
 # A strap is a headline if it is this near in meaning to what is said while it is up.
-_ON_TOPIC, _TALK_REACH_SECONDS = 0.3, 10
+ON_TOPIC, _TALK_REACH_SECONDS = 0.25, 10
+# What is added to that nearness if all of its longer words are spoken, by their first letters.
+_ALL_SPOKEN, _STEM_LETTERS = 0.4, 4
 # Rolling credits are this many blocks in a row, mostly of capitalised words, with little speech.
 _CREDIT_BLOCKS, _CREDIT_LAPSE_SECONDS, _CAPITALISED_SHARE, _TALK_SHARE = 6, 6, 0.6, 0.5
 
@@ -46,10 +49,12 @@ class Heading:
     """Text that may name a chapter: a title card, a slide's title or a headline strap."""
 
     shown: ScreenText
-    """The text's first showing, less any label."""
+    """The text's longest showing, with an empty line for any label."""
     spans: ranges.Ranges
     is_card: bool
     """It is set as a title, so it need not be about what is said."""
+    heads_a_list: bool = False
+    """It is the first two lines of a slide, and has a title only if the first is the larger."""
 
 
 @dataclass(frozen=True)
@@ -74,22 +79,36 @@ def sort_graphics(material: Material) -> Graphics:
     cuts = [scene.start for scene in material.scenes if scene.cut]
     graphics = Graphics([], [], credit_spans, [])
     for showings in _same_texts(still):
-        spans = ranges.union((text.start, text.end) for text in showings)
-        longest = max(showings, key=lambda text: text.end - text.start)
-        is_on_topic = not _is_at_edge(longest) and _is_on_topic(longest, material)
-        if not is_on_topic and _is_logo(longest, spans, cuts):
+        longest, spans = showings[0], ranges.union((text.start, text.end) for text in showings)
+        stays = _is_logo(longest, spans, cuts)
+        if stays and not (_reads_as_title(longest) and _is_on_topic(longest, material)):
             graphics.logos.append(bridged(spans, _LOGO_LAPSE_SECONDS))
             continue
         graphics.passing.extend(showings)
-        if _reads_as_title(longest) and not _is_name_strap(longest):
-            is_card = _is_card(longest)
-            own = [line for line in longest.lines if uses[line] < _LABEL_USES]
-            if own and (is_card or is_on_topic):
-                shown = replace(
-                    longest, lines=[line if line in own else "" for line in longest.lines]
-                )
-                graphics.headings.append(Heading(shown, spans, is_card))
+        # Texts that are nearly the same may still differ in what matters: "Part 1" and "Part 2".
+        by_letters: dict[str, list[ScreenText]] = defaultdict(list)
+        for text in showings:
+            by_letters[letters_of(text.text)].append(text)
+        headings = (_heading(same, uses, material) for same in by_letters.values())
+        graphics.headings.extend(filter(None, headings))
     return graphics
+
+
+def _heading(showings: list[ScreenText], uses: Counter[str], material: Material) -> Heading | None:
+    text, spans = showings[0], ranges.union((each.start, each.end) for each in showings)
+    if len(text.lines) > _MAX_LINES and text.box[1] < _TOP_BAND:
+        left, top, right, _ = text.box
+        box = left, top, right, top + 2 * text.line_height
+        head = replace(text, lines=text.lines[:2], box=box, vector=None)
+        is_large = text.line_height >= _MIN_SLIDE_TITLE_HEIGHT
+        is_title = is_large and _reads_as_title(replace(head, lines=text.lines[:1]))
+        return Heading(head, spans, is_card=True, heads_a_list=True) if is_title else None
+    own = [line if uses[line] < _LABEL_USES else "" for line in text.lines]
+    if not any(own) or not _reads_as_title(text) or _is_name_strap(text):
+        return None
+    if _is_card(text) or _is_on_topic(text, material):
+        return Heading(replace(text, lines=own), spans, _is_card(text))
+    return None
 
 
 def bridged(spans: ranges.Ranges, seconds: float) -> ranges.Ranges:
@@ -103,12 +122,25 @@ def bridged(spans: ranges.Ranges, seconds: float) -> ranges.Ranges:
     return joined
 
 
+def relevance(text: ScreenText, said: Sequence[Utterance]) -> float:
+    """Score how much a text is about some talk, by its meaning and by the words that they share."""
+    if not said or text.vector is None:
+        return 0
+    stems, spoken = _stems(text.text), _stems(" ".join(line.text for line in said))
+    cosine = float((mean_direction([line.vector for line in said]) * text.vector).sum())
+    return cosine + _ALL_SPOKEN * len(stems & spoken) / max(2, len(stems))
+
+
+def _stems(text: str) -> set[str]:
+    return {word[:_STEM_LETTERS] for word in folded_words(text) if len(word) >= _STEM_LETTERS}
+
+
 def letters_of(text: str) -> str:
     return "".join(folded_words(text))
 
 
 def _same_texts(texts: list[ScreenText]) -> list[list[ScreenText]]:
-    """Group the showings of each text, allowing for misread and half-hidden ones."""
+    """Group the showings of each text, longest first, allowing for misread and half-hidden ones."""
     groups: list[tuple[str, list[ScreenText]]] = []
     for text in sorted(texts, key=lambda text: text.start - text.end):
         letters = letters_of(text.text)
@@ -148,10 +180,8 @@ def _is_logo(text: ScreenText, spans: ranges.Ranges, cuts: list[float]) -> bool:
 
 def _is_on_topic(text: ScreenText, material: Material) -> bool:
     start, end = text.start - _TALK_REACH_SECONDS, text.end + _TALK_REACH_SECONDS
-    said = [line.vector for line in material.said if line.end > start and line.start < end]
-    if not said or text.vector is None:
-        return False
-    return float((mean_direction(said) * text.vector).sum()) >= _ON_TOPIC
+    said = [line for line in material.said if line.end > start and line.start < end]
+    return relevance(text, said) >= ON_TOPIC
 
 
 def _reads_as_title(text: ScreenText) -> bool:
@@ -175,7 +205,7 @@ def _is_name_strap(text: ScreenText) -> bool:
     return (
         text.box[1] >= _LOWER_THIRD
         and len(text.lines) > 1
-        and text.end - text.start <= _NAME_STRAP_SECONDS
+        and (text.end - text.start <= _NAME_STRAP_SECONDS or not text.lines[0].isupper())
         and 2 <= len(name) <= 3
         and all(word[0].isupper() for word in name)
     )

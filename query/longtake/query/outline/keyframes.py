@@ -1,5 +1,6 @@
 """Looks at stored keyframes, to find black ones and to read a heading a second time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,7 +8,7 @@ import numpy as np
 from PIL.Image import Image
 
 from longtake.core.errors import BadMedia
-from longtake.core.media.boxes import height
+from longtake.core.media.boxes import height, width
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models.protocols import OcrModel
@@ -39,10 +40,10 @@ class KeyframeChecks:
             for picture in self._pictures_at([time])
         )
 
-    def confirmed_heights(self, text: ScreenText) -> list[float] | None:
-        """Return the height of each of a text's lines, if OCR surely reads them all the same again.
+    def confirmed_sizes(self, text: ScreenText) -> list[float] | None:
+        """Return the letter size of each line of a text, if OCR surely reads them the same again.
 
-        An empty line is not looked for, and has a height of 0.
+        An empty line is not looked for, and has a size of 0.
         """
         left, top, right, bottom = text.box
         box = (
@@ -56,13 +57,16 @@ class KeyframeChecks:
         times = self.frames.keyframe_times(bare_scene(text.start, text.end))
         times.sort(key=lambda time: abs(time - middle))
         for picture in self._pictures_at(times[:_FRAMES_READ] or [middle]):
-            part, heights = crop(picture, box), {"": 0.0}
+            part, sizes = crop(picture, box), {"": 0.0}
             for found in self.ocr.find(part):
                 line = self.ocr.read(crop(part, found))
                 if line.confidence >= _SURELY_READ and not line.is_partial:
-                    heights.setdefault(letters_of(line.text), height(found) * height(box))
-            if all(line in heights for line in wanted):
-                return [heights[line] for line in wanted]
+                    # A line's height depends on its descenders, and its width on its letters.
+                    pitch = width(found) * part.width / max(1, len(line.text))
+                    size = math.sqrt(height(found) * part.height * pitch) / picture.height
+                    sizes.setdefault(letters_of(line.text), size)
+            if all(line in sizes for line in wanted):
+                return [sizes[line] for line in wanted]
         return None
 
     def _pictures_at(self, times: list[float]) -> Iterator[Image]:

@@ -9,6 +9,7 @@ from functools import lru_cache
 import numpy as np
 
 from longtake.core.index import Index, Item, Kind, Where
+from longtake.core.models.protocols import TextEncoder
 from longtake.core.schema.base import Box
 from longtake.core.schema.items import CaptionItem, SpeechItem, TextItem, with_leading_space
 from longtake.core.schema.scans import Scene
@@ -19,6 +20,9 @@ from longtake.query.reading.windows import Window
 
 # Footage is read in cells of this length. The cache holds the longest chapter with its context.
 _CELL_SECONDS, _CELLS_CACHED = 300, 16
+_TEXTS_CACHED = 1000
+# A headline is wider than this share of the picture, stays this long, and has at most these lines.
+_HEADLINE_WIDTH, _HEADLINE_SECONDS, _HEADLINE_LINES = 0.2, 3, 3
 # A line with no full stop runs on into the next, within these limits.
 _RUN_ON_PAUSE, _LONGEST_SENTENCE_SECONDS = 1.0, 25
 _SENTENCE_END = re.compile("[.!?\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u00bb\u300d)]*$")
@@ -96,10 +100,11 @@ class Material:
 class MaterialReader:
     """Reads overlapping ranges of a stream, as known at the window's `as_of`, each item once."""
 
-    def __init__(self, index: Index, window: Window, text_model: str) -> None:
+    def __init__(self, index: Index, window: Window, text_model: TextEncoder) -> None:
         self._index = index
         self._window = window
         self._text_model = text_model
+        self._embed = lru_cache(_TEXTS_CACHED)(text_model.embed)
         self._cell = lru_cache(_CELLS_CACHED)(self._read_cell)
 
     def read(self, start: float, end: float) -> Material:
@@ -136,9 +141,13 @@ class MaterialReader:
             if found and kind in stages:
                 # A stage that was turned off part-way has results and no recipe.
                 recipe = recipes.get(stages[kind])
-                model = recipe.model if recipe else self._text_model
+                model = recipe.model if recipe else self._text_model.name
                 embedded = self._index.with_vectors(where, model, len(found))
                 vectors = {item.key: vector for item, vector in embedded}
+                if kind == "text" and model == self._text_model.name:
+                    vectors |= {
+                        i.key: self._embed(text) for i in found if (text := _uncapitalised(i))
+                    }
             return [(item, vectors.get(item.key)) for item in found]
 
         return {kind: items(kind) for kind in ("scene", "caption", *stages)}
@@ -197,6 +206,18 @@ def _sentences(lines: Iterable[Utterance]) -> list[Utterance]:
         else:
             sentences.append(line)
     return sentences
+
+
+def _uncapitalised(item: Item) -> str | None:
+    """Put a headline that is all in capitals in sentence case, which the model reads better."""
+    body = TextItem.model_validate(item.body)
+    is_headline = (
+        not body.moving
+        and body.box[2] - body.box[0] >= _HEADLINE_WIDTH
+        and item.end - item.start >= _HEADLINE_SECONDS
+        and body.text.count("\n") < _HEADLINE_LINES
+    )
+    return " ".join(body.text.split()).capitalize() if is_headline and body.text.isupper() else None
 
 
 def _screen_text(item: Item, vector: Vector | None, start: float, end: float) -> ScreenText:

@@ -71,7 +71,7 @@ def read_outline(index: Index, models: Models, window: Window) -> list[OutlinePr
     done, expired = window.progress.done, window.progress.expired.everything.time
     indexed = ranges.remove(done.of("searchable", "sound_only", "heard"), 0, expired)
     checks = KeyframeChecks(StreamFrames(window.recording), models.ocr)
-    tools = MaterialReader(index, window, models.text.name), checks, SalesPitches(models.text)
+    tools = MaterialReader(index, window, models.text), checks, SalesPitches(models.text)
     found: list[tuple[bool, OutlineChapter]] = []
     for span in bridged(ranges.before(indexed, window.known_by), _GAP_SECONDS):
         if ranges.within([span], [window.span]):
@@ -155,7 +155,7 @@ class _Outliner:
         is_talk = sum(line.end - line.start for line in said) >= _TALK_SHARE * (end - start)
         subjects = [] if is_talk else agreed_subjects(material.captions, start, end)
         shown = shown_title(sort_graphics(material).headings, said, (start, end), self.checks)
-        heading = shown.extract if shown else spoken_title(said)
+        heading = shown.extract if shown else spoken_title(said, material.shown)
         if subjects and not shown and (not heading or is_small_talk(heading)):
             heading = subjects[0]
         return OutlineChapter(
@@ -163,7 +163,7 @@ class _Outliner:
             end=end,
             kind=division.kind,
             heading=heading,
-            card_height=shown.card_height if shown else 0,
+            card_size=shown.card_size if shown else 0,
             digest=sorted([*digest, *subjects], key=lambda extract: extract.start),
         )
 
@@ -219,6 +219,6 @@ def _with_current_names(
 def _programme(chapters: list[OutlineChapter]) -> OutlineProgramme:
     if chapters[0].kind == "advert":
         return OutlineProgramme("advert", None, chapters)
-    largest, *others = sorted(chapters, key=lambda chapter: -chapter.card_height)
-    is_named = largest.card_height > _LARGER * (others[0].card_height if others else 0)
+    largest, *others = sorted(chapters, key=lambda chapter: -chapter.card_size)
+    is_named = largest.card_size > _LARGER * (others[0].card_size if others else 0)
     return OutlineProgramme("programme", largest.title if is_named else None, chapters)

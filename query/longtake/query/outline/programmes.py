@@ -30,6 +30,8 @@ def divisions_at(starts: list[float], cues: Cues, pitches: SalesPitches) -> Iter
 
 
 def _is_new_programme(time: float, cues: Cues, *, follows_credits: bool) -> bool:
+    if any(start <= time + 1 < end for start, end in cues.programme_cards):
+        return True
     if cues.pause(time) < _MIN_PAUSE_SECONDS:
         return False
     near = cues.pictures_apart(time, _NEAR_SECONDS)

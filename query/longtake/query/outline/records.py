@@ -32,8 +32,8 @@ class OutlineChapter(Record):
     kind: ChapterKind
     heading: Extract | None = None
     """Where the title comes from. None if nothing in the chapter can be trusted to name it."""
-    card_height: float = 0
-    """If the heading is a title card, the height of its letters as a share of the picture's."""
+    card_size: float = 0
+    """If the heading is a title card, the size of its letters as a share of the picture."""
     digest: list[Extract] = []
     """The few sentences that best stand for the chapter, in time order."""
 
