@@ -6,7 +6,7 @@ from benchmarks.newscast import running_order, xquad
 from benchmarks.newscast.build import write_rows
 from benchmarks.newscast.judge import judge, tokens_of
 from benchmarks.newscast.labelling import HALVES, SOURCES, Labeller
-from benchmarks.newscast.score import shares
+from benchmarks.newscast.score import score_questions, shares
 from benchmarks.newscast.voices import as_read
 from benchmarks.support.labels import rows_of
 
@@ -148,3 +148,18 @@ def test_no_label_rests_on_a_story_of_the_other_half(half):
     rows = rows_of(SOURCES, f"questions.{half}") + rows_of(SOURCES, f"search.{half}")
     named = {place.split()[0] for row in rows for place in row.get("at", [])}
     assert {story.half for story in stories if story.id in named} == {half}
+
+
+def test_the_scorer_asks_a_library_and_keeps_each_verdict(
+    library, home, programme, tmp_path, capsys
+):
+    library.index(programme, name="newscast")
+    asked = label() | {"question": "Who won?", "language": "en", "source": "model-labelled"}
+    write_rows(tmp_path / "questions.dev.jsonl", [asked, asked | {"since": 1, "until": 5}])
+    score_questions(library, tmp_path, home, "dev", tmp_path / "answers.jsonl")
+    results = rows_of(tmp_path, "answers")
+    assert [row["unit_seconds"] is None for row in results] == [False, True]
+    assert [row["verdict"] for row in results] == [
+        "declined" if row["answer"] is None else "wrong" for row in results
+    ]
+    assert "times a search and a look" in capsys.readouterr().out
