@@ -31,7 +31,7 @@ _SLACK_SECONDS = 0.6
 # What each cue adds to the cost of a start.
 _NO_CUT, _MID_SENTENCE, _UNDER_HEADING, _IN_CREDITS = 0.25, 1.0, 1.0, 100.0
 _PAUSE, _BLACK, _CARD, _NEW_PICTURES, _LOGO_CHANGE = -0.3, -0.4, -0.5, -1.0, -0.6
-_HEADLINE, _CREDITS_EDGE, _PROGRAMME_CARD = -0.25, -2.0, -1.5
+_HEADLINE, _CREDITS_EDGE, _PROGRAMME_CARD = -0.15, -2.0, -1.5
 # A pause and a change of pictures count for nothing at the first figure, and fully at the second.
 _PAUSE_SECONDS, _PICTURES_APART = (0.7, 2.5), (0.2, 0.33)
 _NEAR_SECONDS, _CUE_SECONDS = 15, 2

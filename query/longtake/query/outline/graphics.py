@@ -30,6 +30,8 @@ _TOP_BAND, _LOWER_THIRD, _CENTRED = 0.25, 0.62, 0.12
 _NAME_STRAP_SECONDS = 15
 # A strap is a headline if it is this near in meaning to what is said while it is up.
 ON_TOPIC, _TALK_REACH_SECONDS = 0.25, 10
+# Headlines play on words, so one that stays up need only be this near.
+NEAR_TOPIC, _LASTING_SECONDS = 0.1, 10
 # What is added to that nearness if all of its longer words are spoken, by their first letters.
 _ALL_SPOKEN, _STEM_LETTERS = 0.4, 4
 # Rolling credits are this many blocks in a row, mostly of capitalised words, with little speech.
@@ -81,7 +83,9 @@ def sort_graphics(material: Material) -> Graphics:
     for showings in _same_texts(still):
         longest, spans = showings[0], ranges.union((text.start, text.end) for text in showings)
         stays = _is_logo(longest, spans, cuts)
-        if stays and not (_reads_as_title(longest) and _is_on_topic(longest, material)):
+        if stays and not (
+            _reads_as_title(longest) and _relevance_while_up(longest, material) >= ON_TOPIC
+        ):
             graphics.logos.append(bridged(spans, _LOGO_LAPSE_SECONDS))
             continue
         graphics.passing.extend(showings)
@@ -106,7 +110,8 @@ def _heading(showings: list[ScreenText], uses: Counter[str], material: Material)
     own = [line if uses[line] < _LABEL_USES else "" for line in text.lines]
     if not any(own) or not _reads_as_title(text) or _is_name_strap(text):
         return None
-    if _is_card(text) or _is_on_topic(text, material):
+    stays = ranges.length(spans) >= _LASTING_SECONDS
+    if _is_card(text) or _relevance_while_up(text, material) >= (NEAR_TOPIC if stays else ON_TOPIC):
         return Heading(replace(text, lines=own), spans, _is_card(text))
     return None
 
@@ -178,10 +183,10 @@ def _is_logo(text: ScreenText, spans: ranges.Ranges, cuts: list[float]) -> bool:
     return stays and ranges.length(spans) >= _LOGO_SECONDS
 
 
-def _is_on_topic(text: ScreenText, material: Material) -> bool:
+def _relevance_while_up(text: ScreenText, material: Material) -> float:
     start, end = text.start - _TALK_REACH_SECONDS, text.end + _TALK_REACH_SECONDS
     said = [line for line in material.said if line.end > start and line.start < end]
-    return relevance(text, said) >= ON_TOPIC
+    return relevance(text, said)
 
 
 def _reads_as_title(text: ScreenText) -> bool:

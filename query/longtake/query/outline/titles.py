@@ -9,7 +9,7 @@ from itertools import pairwise
 from longtake.core import ranges
 from longtake.core.text.folding import folded_words, tokens
 from longtake.query.outline.digests import shortened, statements
-from longtake.query.outline.graphics import ON_TOPIC, Heading, relevance
+from longtake.query.outline.graphics import NEAR_TOPIC, ON_TOPIC, Heading, relevance
 from longtake.query.outline.keyframes import KeyframeChecks
 from longtake.query.outline.material import ScreenText, Utterance, mean_direction
 from longtake.query.outline.records import Extract
@@ -17,7 +17,7 @@ from longtake.query.outline.records import Extract
 _HEADINGS_TRIED = 3
 # The lines of a heading that are this much smaller than its largest are not part of the title.
 _SMALLER = 0.8
-_MIN_SECONDS = 1.0
+_MIN_SECONDS, _LASTING_SHARE = 1.0, 0.3
 # A card that is not about the talk names it only if it comes this soon.
 _OPENING_SECONDS = 5
 _ENOUGH_SECONDS, _LARGE_HEIGHT = 20, 0.15
@@ -70,7 +70,8 @@ def shown_title(
             continue
         near = relevance(shown, said)
         is_title = heading.is_card and (not is_talk or spans[0][0] <= span[0] + _OPENING_SECONDS)
-        if is_title or near >= ON_TOPIC:
+        stays = not heading.is_card and seconds >= _LASTING_SHARE * (span[1] - span[0])
+        if is_title or near >= (NEAR_TOPIC if stays else ON_TOPIC):
             size = min(1, shown.line_height / _LARGE_HEIGHT) * is_title
             score = near + 0.3 * min(1, seconds / _ENOUGH_SECONDS) + 0.3 * size
             scored.append((score, max(spans, key=lambda each: each[1] - each[0]), heading))
