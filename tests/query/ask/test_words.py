@@ -210,13 +210,13 @@ def test_text_on_screen_answers_too(library, tmp_path):
     assert library.ask("When does the gate close?").answer == "18:45"
 
 
-def test_a_strap_is_read_before_its_speaker_and_a_clock_is_not_read(library, fakes, tmp_path):
-    strap, clock = Text("Ann Lee", 1.5, 5), Text("10:00", 0, 6, left=0.8, top=0.03)
+def test_a_strap_is_read_before_its_speaker_and_a_logo_is_not_read(library, fakes, tmp_path):
+    strap, logo = Text("Ann Lee", 1.5, 5), Text("Wren TV", 0, 6, left=0.8, top=0.03)
     said = [(1, "the fox jumps over the hill.")]
     library.index(
-        make_newscast(tmp_path / "a.mkv", [("red", 6)], said, [strap, clock]), captions=False
+        make_newscast(tmp_path / "a.mkv", [("red", 6)], said, [strap, logo]), captions=False
     )
-    assert library.search("10:00", signals=["text"]).hits[0].quote == clock.text
+    assert library.search("Wren TV", signals=["text"]).hits[0].quote == logo.text
     library.ask("Who says that the fox jumps?")
     assert {passage for _, passage in fakes.models.reader.calls} == {
         f"(On screen: Ann Lee) {said[0][1]}"
