@@ -66,7 +66,7 @@ class Segment:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Line(Segment):
+class FootageLine(Segment):
     """A sentence of speech, or a block of on-screen text."""
 
     signal: Signal
@@ -114,7 +114,7 @@ class Conclusion:
     kind: str = ""
     """How small models reached the answer, which selects the weights for `features`."""
     features: dict[str, float] = field(default_factory=dict)
-    """Measures of the evidence, from which `local/confidence.py` computes `confidence`."""
+    """Measures of the evidence, from which `local/confidence` computes `confidence`."""
     confidence: float | None = None
     """The calibrated chance that the answer is right, if there is one."""
     needs_able_model: bool = False

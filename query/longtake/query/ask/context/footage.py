@@ -19,7 +19,7 @@ from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.schema.scans import MAX_SCENE_SECONDS
 from longtake.core.storage.transcript import read_transcripts
 from longtake.core.vectors import Vector
-from longtake.query.ask.context.findings import Line, Segment
+from longtake.query.ask.context.findings import FootageLine, Segment
 from longtake.query.entities.name_matching import find_names
 from longtake.query.outline.outliner import read_outline
 from longtake.query.outline.records import OutlineChapter
@@ -203,7 +203,7 @@ class AskFootage:
 
     def lines_in(
         self, window: Window, signal: Signal, start: float, end: float, limit: int = _MAX_LINES
-    ) -> list[Line]:
+    ) -> list[FootageLine]:
         """Return the sentences or blocks of text that overlap a range, each with its `quote`."""
         start, end = window.trim(start, end)
         if signal in self._without or start >= end:
@@ -220,7 +220,7 @@ class AskFootage:
 
     def lines_like(
         self, signal: Signal, question: str, words: str, count: int
-    ) -> list[tuple[Line, float | None]]:
+    ) -> list[tuple[FootageLine, float | None]]:
         """Return the lines nearest to the question, with cosines, and those with its `words`."""
         done = {"speech": "heard", "text": "read"}[signal]
         windows = {w.stream.id: w for w in self.windows if w.progress.done.of(done)}
@@ -277,7 +277,7 @@ def _one_line(blocks: Sequence[str]) -> str:
     return " | ".join(distinct)[:_MAX_TEXT_CHARACTERS]
 
 
-def _line(window: Window, item: Item) -> Line | None:
+def _line(window: Window, item: Item) -> FootageLine | None:
     """Turn a sentence or a block of text into a line, less any words outside the window."""
     span = window.trim(0, math.inf)
     start, end = window.trim(item.start, item.end)
@@ -292,7 +292,9 @@ def _line(window: Window, item: Item) -> Line | None:
     play = max(play_from(start), window.progress.expired.everything.time)
     place = window, start, end, min(max(time, start), end)
     signal: Signal = "text" if item.kind == "text" else "speech"
-    line = Line(*place, quote=quote, play_from=play, signal=signal, text=text, is_aside=is_aside)
+    line = FootageLine(
+        *place, quote=quote, play_from=play, signal=signal, text=text, is_aside=is_aside
+    )
     return line if quote and start <= end else None
 
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Line, Segment
+from longtake.query.ask.context.findings import FootageLine, Segment
 
 # Lines taken from the index by meaning, and as many again by keywords.
 _SPEECH_SHORTLIST, _TEXT_SHORTLIST = 12, 5
@@ -26,8 +26,8 @@ _SHOWN_PREFIX = "On screen: "
 class Passage:
     """Neighbouring lines of speech and text, in time order."""
 
-    lines: tuple[Line, ...]
-    best: Line
+    lines: tuple[FootageLine, ...]
+    best: FootageLine
     """The line that matched the question, around which the passage was made."""
     line_relevance: float
     """The re-ranker's log-odds for that line."""
@@ -50,7 +50,7 @@ class Passage:
         return replace(self.best, start=said[0].start, end=said[-1].end)
 
 
-def written(line: Line) -> str:
+def written(line: FootageLine) -> str:
     """Return a line as the models are given it."""
     if line.signal == "speech":
         return line.text
@@ -84,7 +84,7 @@ def _line_score(relevance: float, cosine: float) -> float:
 
 def _shortlist(
     context: AskContext, query: str, keywords: str, spans: Sequence[Segment]
-) -> list[tuple[Line, float]]:
+) -> list[tuple[FootageLine, float]]:
     """Return the lines worth re-ranking, each with its cosine to the query."""
     footage, embed = context.footage, cache(context.models.text.embed)
     found = [
@@ -105,11 +105,11 @@ def _shortlist(
     ]
 
 
-def _has(passage: Passage, line: Line) -> bool:
+def _has(passage: Passage, line: FootageLine) -> bool:
     return any(own.key == line.key and own.text == line.text for own in passage.lines)
 
 
-def _around(context: AskContext, best: Line) -> tuple[Line, ...]:
+def _around(context: AskContext, best: FootageLine) -> tuple[FootageLine, ...]:
     """Return a line with the speech around it, and the text that is on screen meanwhile."""
     if best.is_aside:
         return (best,)
@@ -133,7 +133,7 @@ def _around(context: AskContext, best: Line) -> tuple[Line, ...]:
     others = [line for line in _distinct([best, *shown]) if line is not best][:_MAX_SHOWN]
     spoken = [*said, best] if best.signal == "speech" else said
 
-    def place(line: Line) -> tuple[float, bool, float]:
+    def place(line: FootageLine) -> tuple[float, bool, float]:
         # A strap comes up just after its speaker starts, and belongs before their sentence.
         during = (
             s.start for s in spoken if line.signal == "text" and s.start <= line.start < s.end
@@ -143,9 +143,9 @@ def _around(context: AskContext, best: Line) -> tuple[Line, ...]:
     return tuple(sorted([best, *said, *others], key=place))
 
 
-def _reach(lines: Iterable[Line], start: float, end: float, words: int) -> list[Line]:
+def _reach(lines: Iterable[FootageLine], start: float, end: float, words: int) -> list[FootageLine]:
     """Take lines, going away from a range, until a long pause or until there are enough words."""
-    taken: list[Line] = []
+    taken: list[FootageLine] = []
     for line in lines:
         if words <= 0 or max(line.start - end, start - line.end) > _PAUSE_SECONDS:
             break
@@ -155,8 +155,8 @@ def _reach(lines: Iterable[Line], start: float, end: float, words: int) -> list[
     return taken
 
 
-def _distinct(lines: Iterable[Line]) -> list[Line]:
-    firsts: dict[tuple[str, ...], Line] = {}
+def _distinct(lines: Iterable[FootageLine]) -> list[FootageLine]:
+    firsts: dict[tuple[str, ...], FootageLine] = {}
     for line in lines:
         firsts.setdefault((line.signal, *folded_words(line.text)), line)
     return list(firsts.values())

@@ -9,7 +9,7 @@ from dataclasses import replace
 from longtake.core.text.folding import folded_words
 from longtake.core.text.times import clock
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Finding, Line, top
+from longtake.query.ask.context.findings import Conclusion, Finding, FootageLine, top
 from longtake.query.ask.local.words.passages import Passage, written
 from longtake.query.ask.local.words.spans import Span, span_of
 from longtake.query.ask.wording.asked import Asked
@@ -97,7 +97,7 @@ def _moment(context: AskContext, event: str, passage: Passage) -> Conclusion:
 
 
 def _choice(
-    context: AskContext, question: str, passage: Passage, quote: Line, chance: float
+    context: AskContext, question: str, passage: Passage, quote: FootageLine, chance: float
 ) -> Conclusion:
     if chance < 1 - _HOPELESS:
         return Conclusion()
@@ -120,12 +120,12 @@ def _unread(context: AskContext, passage: Passage) -> Conclusion:
     return Conclusion(quote.quote, None, support, kind="quote")
 
 
-def _best_line(context: AskContext, query: str, passage: Passage) -> Line:
+def _best_line(context: AskContext, query: str, passage: Passage) -> FootageLine:
     scores = context.models.reranker.score(query, [written(line) for line in passage.lines])
     return passage.lines[scores.index(max(scores))]
 
 
-def _quoted(line: Line, passage: Passage) -> Line:
+def _quoted(line: FootageLine, passage: Passage) -> FootageLine:
     """Return a line, with the one before if it is only a few words, or its reply if it asks."""
     said = [other for other in passage.lines if other.signal == "speech"]
     if line.signal != "speech":
@@ -138,7 +138,7 @@ def _quoted(line: Line, passage: Passage) -> Line:
     return line
 
 
-def _joined(lines: Sequence[Line]) -> Line | None:
+def _joined(lines: Sequence[FootageLine]) -> FootageLine | None:
     first, last = lines[0], lines[-1]
     if last.start - first.end > _SAME_TURN_SECONDS:
         return None

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from rapidfuzz import fuzz
 
 from longtake.core.text.folding import tokens
-from longtake.query.ask.context.findings import Line
+from longtake.query.ask.context.findings import FootageLine
 from longtake.query.ask.local.words.passages import Passage
 
 # Out of 100. The reader drops accents, and now and then mends a spelling.
@@ -13,7 +13,7 @@ _MIN_LIKENESS = 85
 
 
 class Span(NamedTuple):
-    line: Line
+    line: FootageLine
     text: str
 
 
