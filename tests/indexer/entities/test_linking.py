@@ -121,3 +121,12 @@ def test_a_closer_lookalike_does_not_keep_someone_from_their_own_entity():
     state = StreamState()
     see(state, person(like(1), like(0.5)), person(like(0.85), like(1)))
     assert see(state, person(like(1), like(1))) == ["e2"]
+
+
+def test_a_guess_tips_a_close_call_but_is_never_a_name():
+    def guessed(word):
+        return sighting(like(0.45), "figure", "detector").model_copy(update={"guess": word})
+
+    ids, state = after_a_fox(guessed("fox"))
+    assert (ids, state.entities["e1"].votes) == (["e1"], {"fox": 1, "figure": 0.1})
+    assert after_a_fox(guessed("dog"))[1].entities["e2"].name == "figure"

@@ -21,6 +21,8 @@ class Sighting(Record):
     description: str
     look: FrameRegion
     vector: Blob
+    guess: str = ""
+    """A small model's word for it, if the frame did not bear that out. Only linking uses it."""
     colours: Blob = b""
     """For a person, a histogram of the crop's colours, which tells apart people who look alike."""
 

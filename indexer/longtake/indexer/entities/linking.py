@@ -113,7 +113,9 @@ def _may_join(sighting: Sighting, entity: Entity) -> bool:
 
 
 def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:
-    if sighting.named_by == "detector" or not _has_its_name(entity, sighting):
+    if sighting.named_by == "detector":
+        return score + _SAME_NAME_BONUS * (sighting.guess == entity.name)
+    if not _has_its_name(entity, sighting):
         return score
     if sighting.named_by == "full":
         # The model was given this name and reused it, so the pair is at least a close call.

@@ -111,19 +111,22 @@ class Captioner:
         said = self._generate("brief", time, jpeg, _BRIEF_TOKENS)
         detections = self.models.subjects.detect(from_jpeg(jpeg))
         brief = Grounding(self.models.frames, self._vector(time, scans), detections).trim(said)
-        reply = self._generate("subject", time, jpeg, max_tokens=12) if brief and detections else ""
+        reply = self._generate("subject", time, jpeg, max_tokens=12) if detections else ""
         subject = _bare_name(reply)
         sightings: list[Sighting] = []
         for at, found in self._salient(scene, time, detections, brief, subject):
             look = FrameRegion(time=at, box=found.box)
             # The detector calls many a cartoon animal a person.
             is_person = found.label == "person" and not is_drawn_creature(said)
-            if at == time and found is detections[0] and _is_called(found, subject, brief):
+            is_main = at == time and found is detections[0]
+            if is_main and _is_called(found, subject, brief):
                 is_person = is_person or not PEOPLE.isdisjoint(subject.split())
                 seen = self._sighting(look, found.kind, subject, "small", brief, is_person)
             else:
                 name = _generic_name(found)
                 seen = self._sighting(look, found.kind, name, "detector", "", is_person)
+                if is_main and _is_called(found, subject, said):
+                    seen = seen.model_copy(update={"guess": subject})
             sightings.append(seen)
         return brief, "", sightings
 
