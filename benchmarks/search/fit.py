@@ -2,6 +2,7 @@
 
 Each HOME is a library of one stream, and the LABELS after it are that stream's search queries.
 `dialogue.txt` is indexed into the first library for the time being, and competes with its pictures.
+The scores that it prints afterwards are on the same queries.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logsumexp
+from scipy.special import expit
 
 from benchmarks.search import dialogue
 from benchmarks.support.labels import HIT_TOLERANCE, Row, report, rows_of, within
@@ -37,10 +38,10 @@ from longtake.query.search.signals import SignalScorer
 from longtake.query.search.speech import SpeechScorer, SpeechWeights, said_odds
 
 WEIGHTS = Path(speech.__file__).with_name("weights.json")
-_SHOWN = Path(__file__).with_name("shown.txt")
+SAID, SHOWN = (Path(__file__).with_name(name) for name in ("said.txt", "shown.txt"))
 _DIALOGUE = "dialogue"
 _MULTILINGUAL = ("intercept", "cosine", "cosine_before", "log_length")
-_ENGLISH = (*_MULTILINGUAL, "english_cosine")
+_ENGLISH = ("intercept", "cosine", "cosine_before", "english_cosine")
 _COLUMNS = (
     *(f"english.{name}" for name in _ENGLISH),
     *(f"multilingual.{name}" for name in _MULTILINGUAL),
@@ -49,6 +50,8 @@ _COLUMNS = (
 )
 # The wording's regression has more weights than examples, so they are held near zero.
 _WORDING_PENALTY = 0.05
+# Few labelled queries for pictures are misjudged as speech, so the fit underrates the harm to them.
+_MAX_PENALTY = 2.0
 _FOLDS, _HITS, _LINES = 10, 10, 30
 
 
@@ -58,6 +61,7 @@ class QuerySet:
     windows: list[Window]
     """The stream that the labels are about, then any others that are searched with it."""
     rows: list[Row]
+    has_pictures: bool = True
 
 
 @dataclass(frozen=True)
@@ -79,9 +83,13 @@ class Wording:
     """Each example's odds under weights that were fitted without it."""
 
 
+def _examples(path: Path) -> list[str]:
+    return [line for line in path.read_text(encoding="utf-8").splitlines() if line[0] != "#"]
+
+
 def fit_wording(encoder: TextEncoder) -> Wording:
-    said = [row["query"] for row in dialogue.read_script()[1]]
-    shown = [line for line in _SHOWN.read_text(encoding="utf-8").splitlines() if line[0] != "#"]
+    said = [row["query"] for row in dialogue.read_script()[1]] + _examples(SAID)
+    shown = _examples(SHOWN)
     inputs = np.array([[*encoder.embed(text), 1] for text in (*said, *shown)])
     is_said, folds = np.arange(len(inputs)) < len(said), np.arange(len(inputs)) % _FOLDS
 
@@ -109,7 +117,9 @@ def choices(queries: QuerySet, models: Models, row: Row, wording: Wording) -> li
     lines = SpeechScorer(SignalScorer(index, models, windows), models).lines(
         parsed, _LINES, quick=False
     )
-    pictures = searcher.run(text, None, ["visual", "caption"], _HITS)
+    pictures = (
+        searcher.run(text, None, ["visual", "caption"], _HITS) if queries.has_pictures else []
+    )
     written = searcher.run(text, None, ["text"], _HITS)
 
     def is_right(is_labelled: bool, time: float) -> bool:
@@ -147,12 +157,14 @@ def fit_ranking(all_choices: Sequence[Choice]) -> Array:
         for choice in all_choices:
             points = choice.features @ weights + choice.fixed_points
             for sign, among in ((1, points), (-1, np.where(choice.right, points, -np.inf))):
-                total = logsumexp(among)
+                total = np.logaddexp.reduce(among)
                 value += sign * total
                 slope += sign * np.exp(among - total) @ choice.features
         return value, slope
 
-    return np.asarray(minimize(loss, np.zeros(len(_COLUMNS)), jac=True).x)
+    bounds = [(0, _MAX_PENALTY) if "penalty" in column else (None, None) for column in _COLUMNS]
+    start = np.zeros(len(_COLUMNS))
+    return np.asarray(minimize(loss, start, jac=True, bounds=bounds, tol=1e-12).x)
 
 
 def fit(models: Models, sets: Sequence[QuerySet]) -> None:
@@ -189,11 +201,13 @@ def score(models: Models, queries: QuerySet) -> None:
         own = [
             hit.stream == names[0] and within(hit.time, row["spans"], HIT_TOLERANCE) for hit in hits
         ]
-        if row["kind"] == "absent":
-            outcomes["absent, with a weak best hit"].append(all(hit.weak for hit in hits))
+        if not row["spans"]:
+            outcomes[f"{row['kind']}, with a weak best hit"].append(all(hit.weak for hit in hits))
         else:
             outcomes[f"R@1, {row['kind']}"].append(any(own[:1]))
             outcomes[f"R@5, {row['kind']}"].append(any(own))
+            if any(own[:1]):
+                outcomes["right first hits marked weak"].append(hits[0].weak)
     shares = {f"{name} ({len(each)})": statistics.mean(each) for name, each in outcomes.items()}
     report(" beside ".join(names), shares)
 
@@ -221,11 +235,16 @@ def _query_sets(home: Path, labels: Path) -> Iterator[list[QuerySet]]:
         if len(windows) != 1 or not rows:
             raise InputError(f"{home} must have one stream, and {labels} its queries")
         (footage,) = windows.values()
-        sets = [QuerySet(index, [footage], rows)]
+        invented = dialogue.read_script()[1]
+        absent = [{**row, "kind": "unsaid"} for row in invented if row["kind"] == "absent"]
+        sets = [QuerySet(index, [footage], rows + absent)]
         if made_up:
             unspoken = [row for row in rows if row["kind"] != "speech"]
             sets.append(QuerySet(index, [footage, made_up], unspoken))
-            sets.append(QuerySet(index, [made_up, footage], dialogue.read_script()[1]))
+            sets.append(QuerySet(index, [made_up, footage], invented))
+            # Talk about a thing is not a picture of it.
+            shown = [{"query": text, "kind": "unshown", "spans": []} for text in _examples(SHOWN)]
+            sets.append(QuerySet(index, [made_up], shown, has_pictures=False))
         yield sets
 
 
@@ -240,7 +259,7 @@ def main() -> None:
             sets = [each for pair in pairs for each in stack.enter_context(_query_sets(*pair))]
             models = factory.choose_models(Settings())
             fit(models, sets)
-            for queries in sets:
+            for queries in (each for each in sets if each.has_pictures):
                 score(models, queries)
     except LongtakeError as error:
         sys.exit(str(error))

@@ -24,6 +24,8 @@ A whale is late.
 def short_script(monkeypatch, tmp_path):
     (path := tmp_path / "dialogue.txt").write_text(SCRIPT)
     monkeypatch.setattr(dialogue, "SCRIPT", path)
+    (shown := tmp_path / "shown.txt").write_text("a fox in the snow\nblue sea\n")
+    monkeypatch.setattr(fit, "SHOWN", shown)
 
 
 def test_a_query_is_labelled_with_the_lines_above_it(short_script):

@@ -7,6 +7,8 @@ import pytest
 
 from longtake.query.search import speech
 from tests.ingest.subtitled import srt
+from tests.support.fake_text import Text
+from tests.support.media.newscast import make_newscast
 
 CUES = [
     (0.5, 2.5, "The fox stole a pie."),
@@ -108,3 +110,26 @@ def test_a_hit_that_has_the_words_is_timed_on_them(library, programme, tmp_path)
     line = "Long after the lamps were lit and the shop was shut there came a hungry fox."
     index_subtitled(library, programme, tmp_path, [(14.1, 19.9, line)])
     assert best(library, "hungry fox").time > 19
+
+
+def test_a_line_with_all_the_words_leads_one_that_is_nearer_in_meaning(
+    library, fakes, programme, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(fakes.models.english, "cosines", lambda _, lines: [0.9] * len(lines))
+    cues = [(1, 2, "Fox."), (15, 19, "The lame hen saw a fox, a frog and a swan.")]
+    index_subtitled(library, programme, tmp_path, cues)
+    assert best(library, "fox saw", signals=["speech"]).quote == cues[1][2]
+
+
+def test_reported_speech_lowers_text_that_fits_by_meaning_but_not_text_with_the_words(
+    library, tmp_path
+):
+    said, texts = [(1, "the moon sleeps.")], [Text("FOX", 2, 4), Text("HARBOUR CLOSED", 5, 8)]
+    library.index(make_newscast(tmp_path / "news.mkv", [("red", 8)], said, texts), live=False)
+
+    def loss(query):
+        alone, beside = (best(library, query, signals=s) for s in (["text"], ["text", "speech"]))
+        return alone.score - beside.score
+
+    assert loss("she says that a fox bit her uncle in the garden") > 1
+    assert loss("she says that the harbour closed") == 0

@@ -135,10 +135,8 @@ class Searcher:
         said = SpeechMatches()
         if text and "speech" in wanted:
             # A question's answer may be in any signal, and `ask` re-ranks lines by itself.
-            is_quick = for_question or bool(parsed.phrases)
-            said = self._speech.search(
-                parsed, shortlist, quick=is_quick, alone=len(set(wanted)) == 1
-            )
+            quick, alone = for_question or bool(parsed.phrases), set(wanted) == {"speech"}
+            said = self._speech.search(parsed, shortlist, quick=quick, alone=alone)
         if "visual" in wanted:
             frames = self._scorer.visual(plain, image, depth * _FRAMES_PER_HIT)
             frames = frames if image else said.lowered(frames)
@@ -147,11 +145,10 @@ class Searcher:
             if signal == "speech":
                 similar = said.matches
             elif signal == "text":
-                similar = self._scorer.written(signal, parsed, shortlist)
+                similar = self._scorer.written(signal, parsed, shortlist, said.picture_penalty)
             else:
-                similar = said.lowered(
-                    self._scorer.written(signal, parse_query(plain or ""), shortlist)
-                )
+                asked = parse_query(plain or "")
+                similar = said.lowered(self._scorer.written(signal, asked, shortlist))
             candidates.add(self._in_windows(similar), shortlist)
             exact = self._occurrences(signal, parsed.phrases, names, depth * _OCCURRENCES_PER_HIT)
             candidates.add(list(without_repeats(exact)) if signal == "text" else exact, len(exact))

@@ -86,7 +86,9 @@ class SignalScorer:
             if (span := frame_span(self._index, self._by_id[item.stream], item))
         ]
 
-    def written(self, signal: Signal, parsed: ParsedQuery, limit: int) -> list[SignalMatch]:
+    def written(
+        self, signal: Signal, parsed: ParsedQuery, limit: int, meaning_penalty: float = 0
+    ) -> list[SignalMatch]:
         """Find captions or text by meaning and by words, and give each its better score."""
         if signal == "caption":
             parsed = replace(parsed, subject=parsed.text)
@@ -99,7 +101,8 @@ class SignalScorer:
             by_words = matcher.match_in(passage, self.span_of(passage), passages)
             found = [by_words] if by_words else []
             if cosine is not None and cosine > UNRELATED_COSINE:
-                found.append(WordMatch(MEANING_SCALE * (cosine - _EVEN_MEANING_COSINE), []))
+                by_meaning = MEANING_SCALE * (cosine - _EVEN_MEANING_COSINE) - meaning_penalty
+                found.append(WordMatch(by_meaning, []))
             if best := max(found, key=lambda match: match.points, default=None):
                 matches.append(passage_match(passage, best.positions, best.points + bonus))
         matches.sort(key=lambda match: -match.points)

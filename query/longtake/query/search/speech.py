@@ -31,9 +31,12 @@ from longtake.query.search.words import WordMatcher
 _LINES_REREAD = 12
 # How many lines that only BM25 found are also compared by meaning, at a call of the model each.
 _KEYWORD_LINES = 2
+# Beyond this, length tells no more about a line.
 _LONG_LINE_BYTES = 80
 # A line with about half of the query's words is timed on them, and any other at its middle.
 _HALF_THE_WORDS_POINTS = -2.0
+# The best line with all of the query's words leads the others by at least this.
+_LEAD_POINTS = 0.5
 # Wording alone never makes it surer than this that a thing was said, or that it was not.
 _MAX_SAID_ODDS = 4.0
 
@@ -68,16 +71,18 @@ class CandidateLine:
 
     @property
     def points(self) -> float:
+        if not self.features:
+            return -math.inf
         fitted = fitted_weights()
         weights = fitted.english if "english_cosine" in self.features else fitted.multilingual
-        total = sum(weights[name] * value for name, value in self.features.items())
-        return total if self.features else -math.inf
+        return sum(weight * self.features[name] for name, weight in weights.items())
 
 
 @dataclass(frozen=True)
 class SpeechMatches:
     matches: list[SignalMatch] = field(default_factory=list)
     picture_penalty: float = 0
+    """What frames and captions lose, and text on screen that matches only by meaning."""
 
     def lowered(self, pictures: Sequence[SignalMatch]) -> list[SignalMatch]:
         """Lower frames or captions, since "he admits that he lied" vaguely fits any face."""
@@ -98,9 +103,10 @@ class SpeechScorer:
         if not (lines := self.lines(parsed, limit, quick=quick)):
             return SpeechMatches()
         odds = said_odds(parsed, 0 if quick else self._wording_odds(parsed.text))
-        weights, matcher, matches = fitted_weights(), WordMatcher(parsed), []
+        weights, matcher = fitted_weights(), WordMatcher(parsed)
         penalty = 0 if alone else weights.line_penalty * max(0, -odds)
         hint = HINT_POINTS * ("speech" in parsed.hinted_signals)
+        whole, partial = list[SignalMatch](), list[SignalMatch]()
         for line in lines:
             span, points = self._scorer.span_of(line.passage), line.points - penalty
             own = line.passage.own_positions_in(span)
@@ -111,8 +117,9 @@ class SpeechScorer:
                 # The hint chooses between signals that have the words. It makes no loose match fit.
                 points = max(points, found.points + hint * (found.points > 0))
             if points > -math.inf:
-                matches.append(passage_match(line.passage, positions, points))
-        matches.sort(key=lambda match: -match.points)
+                group = whole if found and found.is_whole else partial
+                group.append(passage_match(line.passage, positions, points))
+        matches = sorted([*_raised_above(whole, partial), *partial], key=lambda each: -each.points)
         return SpeechMatches(matches, weights.picture_penalty * max(0, odds))
 
     def lines(self, parsed: ParsedQuery, limit: int, *, quick: bool) -> list[CandidateLine]:
@@ -173,6 +180,14 @@ def said_odds(parsed: ParsedQuery, wording_odds: float) -> float:
     is_for_text = parsed.hinted_signals == {"text"}
     odds = wording_odds + HINT_POINTS * (parsed.reports_speech - is_for_text)
     return max(-_MAX_SAID_ODDS, min(odds, _MAX_SAID_ODDS))
+
+
+def _raised_above(whole: list[SignalMatch], partial: list[SignalMatch]) -> list[SignalMatch]:
+    """Raise the lines with all of the query's words, until the best of them leads the others."""
+    if not (whole and partial):
+        return whole
+    behind = max(match.points for match in partial) - max(match.points for match in whole)
+    return [replace(match, points=match.points + max(0, behind + _LEAD_POINTS)) for match in whole]
 
 
 def _features(text: str, cosine: float, cosine_before: float) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Scores a passage by how many of a query's words it has, in any order and loosely spelt."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from rapidfuzz import fuzz, process
@@ -33,6 +33,8 @@ class WordMatch:
     points: float
     positions: list[int]
     """The matched words' positions in the passage, without stopwords unless only they matched."""
+    is_whole: bool = False
+    """Whether the passage itself has all of the query's words, other than stopwords."""
 
 
 class WordMatcher:
@@ -54,7 +56,7 @@ class WordMatcher:
         own, words = passage.own_positions_in(span), passage.words
         nearby = [*words[own.stop :], *words[: own.start]] or passage.words_beside(others)
         found = self._match(words[own.start : own.stop], nearby)
-        return found and WordMatch(found.points, [own.start + at for at in found.positions])
+        return found and replace(found, positions=[own.start + at for at in found.positions])
 
     def _match(self, words: Sequence[str], nearby: Sequence[str]) -> WordMatch | None:
         """Score a passage's words against the query. `nearby` words add only if some match."""
@@ -77,7 +79,9 @@ class WordMatcher:
             + _POINTS_PER_WORD * (min(matched, _MAX_WORDS) - 1)
             + _POINTS_PER_PAIR * min(pairs, _MAX_PAIRS)
         )
-        return WordMatch(points, sorted(distinctive or [at for _, at in own.values()]))
+        lacking = self._weights.keys() - own.keys() - self._optional
+        is_whole = all(map(is_stopword, lacking))
+        return WordMatch(points, sorted(distinctive or [at for _, at in own.values()]), is_whole)
 
     def _locate(self, words: Sequence[str]) -> dict[str, tuple[float, int]]:
         """Map each query word that is in `words` to its similarity, from 0 to 1, and position."""
