@@ -84,7 +84,7 @@ def test_what_a_question_assumes_must_be_there(indexed, strategy):
 
 
 def test_a_premise_that_a_limit_left_unchecked_does_not_count_as_seen(indexed):
-    answer = indexed.ask("What is beside the blue hat?", max_calls=1)
+    answer = indexed.ask("What is the blue whale holding in the hat?", max_calls=1)
     assert (answer.answered, answer.limited) == (False, True)
 
 

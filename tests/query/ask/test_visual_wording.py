@@ -92,6 +92,8 @@ def test_a_yes_or_no_question_does_not_assume_what_it_asks():
     [
         ("A red bus. It is going to town.", "A red bus."),
         ("Two men shake hands.", "Men shake hands."),
+        ("A man in a white shirt is walking, possibly to work.", "A man is walking."),
+        ("A man in a white shirt.", "A man in a white shirt."),
         ("A T-shirt and a TV.", "A T-shirt and a TV."),
         ("It is in Paris.", None),
         ("It is in Leeds.", "It is in Leeds."),

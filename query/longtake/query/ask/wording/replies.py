@@ -15,6 +15,11 @@ _FIGURE = regex(
 )
 _QUOTATION = regex(r"""["\u201c]([^"\u201d]+)|(?<!\w)'([^']+)|\b(?:says|reads|saying)\b(.+)""")
 _SENTENCE = re.compile(r".+?[.!?](?= |$)")
+# Details that nobody asked for, as in "A man in a white shirt is walking", are often invented.
+_LOOKS = regex(r"^((?:an?|the) (?:\w+ ){1,2}?)(?:in|with|wearing) .+? (?=is |are )")
+_AFTERTHOUGHT = regex(
+    r",? (?:while|which|possibly|likely|as if|indicating|suggesting)\b.*?(?=\.?$)"
+)
 _MAY_DRAW_A_NAME = regex(r"^\W*(?:where\b|what\b.*\b(?:this|that|building|place|landmark)\W*$)")
 
 
@@ -24,9 +29,10 @@ def may_draw_a_name(question: str) -> bool:
 
 
 def founded_reply(reply: str, known: str) -> str | None:
-    """Return a reply's first sentence, or None if it has a name, figure or quote not in `known`."""
+    """Shorten a reply. Return None if it has a name, figure or quote that is not in `known`."""
     line = " ".join(reply.split())
     sentence = _COUNT.sub("", found[0] if (found := _SENTENCE.match(line)) else line)
+    sentence = _AFTERTHOUGHT.sub("", _LOOKS.sub(r"\1", sentence))
     quotations = ("".join(parts) for parts in _QUOTATION.findall(sentence))
     claims = folded_words(" ".join([*_FIGURE.findall(sentence), *quotations]))
     if not capitalised_words(sentence).union(claims) <= set(folded_words(known)):

@@ -50,6 +50,12 @@ def things_in(question: str, *, only_definite: bool = False) -> list[str]:
     return list(dict.fromkeys(part for part in parts if part and not part.istitle()))
 
 
+def with_article(thing: str) -> str:
+    if re.search(r"[^su]s$|\b(?:people|children|w?o?men)$", thing):
+        return thing
+    return f"an {thing}" if thing[0] in "aeiou" else f"a {thing}"
+
+
 def has_subject(question: str) -> bool:
     """Say whether a question names anything specific. "What happens in this video?" does not."""
     return any(map(_is_specific, _TOKEN.findall(question)))

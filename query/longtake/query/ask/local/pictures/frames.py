@@ -14,7 +14,7 @@ from longtake.query.ask.local.pictures.frame_scores import FrameScorer
 from longtake.query.ask.local.vision import chances_shown
 from longtake.query.ask.steps.candidates import even_moments, named_scenes, named_spans
 from longtake.query.ask.steps.present import newest_footage
-from longtake.query.ask.wording.things import has_subject
+from longtake.query.ask.wording.things import has_subject, with_article
 from longtake.query.ask.wording.visual import capitalised_words
 
 CHECK_STEP = "answer.check"
@@ -79,7 +79,7 @@ def premise_features(
     """Measure how well a frame fits the question. Return None if it lacks one of the things.
 
     `found` is the frame model's log-odds for the question, and `described` the vision model's for
-    the description. A long question raises the first and lowers the second, whatever is shown.
+    the description. The `length` of the question allows for a long one being confirmed less often.
     """
     if not shows_things(context, frame.segment, things):
         return None
@@ -90,12 +90,13 @@ def premise_features(
     return {
         "found": min(_MAX_SCORE, max(floor, frame.score(context, question))),
         "described": _odds_shown(context, frame.segment, described),
+        "length": math.log(len(question.split())),
     }
 
 
 def shows_things(context: AskContext, frame: Segment, things: list[str]) -> bool:
     """Say whether the vision model finds each thing that the question assumes in a frame."""
-    if _odds_shown(context, frame, [f"a {thing}" for thing in things[:_MAX_THINGS]]) > 0:
+    if _odds_shown(context, frame, list(map(with_article, things[:_MAX_THINGS]))) > 0:
         return True
     context.note_substitute(CHECK_STEP, "the frame does not show all that the question assumes")
     return False

@@ -19,7 +19,7 @@ from longtake.query.ask.wording.visual import asks_for_the_first, description_of
 _MAX_MOMENTS = 5
 _EARLIER_SCENES = 100
 # A first appearance is often a poorer match than the best.
-_MAX_SCORE_BEHIND = 3.0
+_MAX_SCORE_BEHIND, _MAX_ONSET_BEHIND = 3.0, 1.5
 # For a guess at a count: the background alone scores nearly as well as the event.
 _MIN_OCCURRENCE_WEIGHT = 0.4
 
@@ -29,7 +29,7 @@ def find_moment(context: AskContext, opening: str = "At") -> Conclusion:
     if not (frames := find_frames(context)):
         return Conclusion()
     question, description = context.question, description_of(context.question)
-    frame = _earliest(context, frames) if asks_for_the_first(question) else frames[0]
+    frame = _earliest(context, frames) if asks_for_the_first(question) else _onset(context, frames)
     scene = frame.segment
     features = premise_features(context, frame, context.wording.things, description)
     if features is None:
@@ -54,6 +54,15 @@ def best_moments(context: AskContext) -> Conclusion:
     support = [Finding(moment, _note(moment)) for moment in moments]
     choice = letter_nearest(guess, context.options)
     return Conclusion(None, choice, support, needs_able_model=bool(support))
+
+
+def _onset(context: AskContext, frames: list[Frame]) -> Frame:
+    """Return the first frame of the best frame's scene that is nearly as good a match."""
+    best, question = frames[0], context.question
+    floor = best.score(context, question) - _MAX_ONSET_BEHIND
+    same = (frame for frame in frames if frame.segment.key == best.segment.key)
+    good = (frame for frame in same if frame.score(context, question) >= floor)
+    return min(good, key=lambda frame: frame.segment.time)
 
 
 def _earliest(context: AskContext, frames: list[Frame]) -> Frame:

@@ -31,32 +31,32 @@ _SAME_PICTURE_COSINE = 0.97
 
 def describe(context: AskContext, strategy: Strategy) -> Conclusion:
     """Answer a question about a visible thing, colour, action or place."""
+    question, things = context.question, context.wording.things
     frames = find_frames(context) if strategy != "uniform" else []
-    if strategy == "auto":
-        support = look_at_each(context, _LOOK_STEP, [frame.segment for frame in frames[:1]])
-    elif frames or strategy == "uniform":
-        found = run_strategy.original(context, strategy)
-        support = found.support if found.answer else []
-    else:
-        support = []
-    seen = [f for f in support if f.scores and f.segment.has_picture]
-    if not (seen and shows_names(context, seen[0].segment)):
+    if not frames and strategy != "uniform":
         return Conclusion()
-    first, question = seen[0], context.question
-    frame = frames[0] if strategy == "auto" else frame_at(context, first.segment)
-    answer, things = first.observation, context.wording.things
-    if not new_stems(answer, question) and "or" not in folded_words(question):
-        return _withdrawn(context, "the reply only repeats the question")
+    seen = None if strategy == "auto" else _by_strategy(context, strategy)
+    if strategy != "auto" and not seen:
+        return Conclusion()
+    frame = frame_at(context, seen.segment) if seen else frames[0]
     if (features := premise_features(context, frame, things, description_of(question))) is None:
         return Conclusion()
-    gain = frame.score(context, f"{question} {answer}") - frame.score(context, question)
-    again = _is_seen_again(context, answer, frame, frames)
+    if not (seen := seen or _look(context, _LOOK_STEP, frame.segment)):
+        return Conclusion()
+    answer = seen.observation
+    if not new_stems(answer, question) and "or" not in folded_words(question):
+        return _withdrawn(context, "the reply only repeats the question")
+    # Any answer adds to a question that names nothing, so there it must match by itself.
+    before = frame.score(context, question) if has_subject(question) else 0
+    gain = frame.score(context, f"{question} {answer}") - before
+    second = _look(context, CHECK_STEP, _second_frame(context, frame, frames))
+    again = second is not None and _agrees(context, answer, second.observation)
     if gain <= 0 and not again:
         return _withdrawn(context, "neither the frame model nor a second look agrees")
     if not (has_subject(question) or context.wording.about_now or named_spans(context)):
         answer = f"At {clock(frame.segment.time)}: {answer}"
     features |= {"gain": max(-_MAX_GAIN, min(_MAX_GAIN, gain)), "again": float(again)}
-    return as_seen(answer, first, features)
+    return as_seen(answer, seen, features)
 
 
 def say_yes_or_no(context: AskContext) -> Conclusion:
@@ -95,9 +95,15 @@ def as_seen(answer: str, seen: Finding, features: dict[str, float]) -> Conclusio
     return Conclusion(answer, None, [seen], kind="pictures", features=_BORNE_OUT | features)
 
 
-def _is_seen_again(context: AskContext, answer: str, frame: Frame, frames: list[Frame]) -> bool:
-    looks = look_at_each(context, CHECK_STEP, [_second_frame(context, frame, frames)])
-    return any(_agrees(context, answer, look.observation) for look in looks if look.scores)
+def _by_strategy(context: AskContext, strategy: Strategy) -> Finding | None:
+    """Run a strategy, and return the look on which its answer chiefly rests."""
+    found = run_strategy.original(context, strategy)
+    looks = (f for f in found.support if found.answer and f.scores and f.segment.has_picture)
+    return next((look for look in looks if shows_names(context, look.segment)), None)
+
+
+def _look(context: AskContext, step: str, frame: Segment) -> Finding | None:
+    return next((look for look in look_at_each(context, step, [frame]) if look.scores), None)
 
 
 def _second_frame(context: AskContext, first: Frame, frames: list[Frame]) -> Segment:
