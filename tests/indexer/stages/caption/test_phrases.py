@@ -23,6 +23,7 @@ def parts(caption):
         ("A chef holds a pan, possibly frying an egg.", ["a chef", "holding a pan"]),
         ("A cyclist rides past, creating a sense of speed.", ["a cyclist rides"]),
         ("A dog is running on a beach with a bright", ["a dog", "running on a beach"]),
+        ("A butterfly gently perched on a lily.", ["a butterfly", "perched on a lily"]),
         ("", [""]),
         ("?", [""]),
     ],

@@ -63,6 +63,8 @@ _PREAMBLE = re.compile(
 )
 _TOKEN = re.compile(r"[^\W_]+(?:['\u2019-][^\W_]+)*|\S")
 _WORD = re.compile(r"[a-z]+(?:['\u2019-][a-z]+)*")
+# Left after a noun when its verb is dropped, as in "a logo prominently displayed".
+_ADVERB = re.compile(r"\w+(?:nt|ful|ous|ive|te|ial|at|ft|ht|se)ly")
 _SENTENCE_ENDS = frozenset(".!?;")
 # Words that introduce a name or a quotation, and mean nothing without it.
 _QUOTING = word_set("caption headline letter letters name number phrase title word words")
@@ -157,6 +159,7 @@ def _plain(phrase: Phrase) -> Phrase:
     if thing and (not _WORD.fullmatch(thing[-1]) or not _QUOTING.isdisjoint(thing)):
         return Phrase()
     kept = [word for word in thing if _WORD.fullmatch(word) and word not in _LEFT_OUT]
+    kept = kept[:-1] if kept and _ADVERB.fullmatch(kept[-1]) else kept
     if thing and (_DETERMINERS.issuperset(kept) or kept[0] == "of"):
         return Phrase()
     return Phrase(phrase.verb, phrase.link, kept, phrase.opens_clause)
