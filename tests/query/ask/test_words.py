@@ -183,7 +183,7 @@ def test_sentences_that_disagree_are_not_sure(library, tmp_path):
 
 
 def test_no_picture_is_asked_what_is_said(film):
-    assert film.ask("What does she say about the ferry?").answer == SAID[12]
+    assert film.ask("What does she say about the ferry?").answer.startswith(SAID[12])
     assert film.ask("What is said?", since=11, until=14).answer == SAID[12]
     assert not film.ask("What is said about the blue sea?").answered
 

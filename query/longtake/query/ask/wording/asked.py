@@ -20,7 +20,8 @@ _EITHER = regex(r"\bor\b(?! not)")
 _POLITE = regex(r"^\W*(?:(?:can|could|would) you (?:please )?tell me|do you know|please tell me) ")
 _EXPLANATION = regex(r"^\W*(?:why|how come)\b|\babout\W*$|^\W*what happen")
 _SAID_ABOUT = regex(
-    r"^\W*what (?:(?:is|was) (?:being )?said|(?:do|does|did) (?:they|s?he|it) say) about ([^?]+)"
+    r"^\W*what (?:(?:is|was) (?:being )?said|(?:do|does|did) (.+) (?:say|think))"
+    r" (?:about|of|on) ([^?]+)"
 )
 _FOOTAGE = r"(?:the|this) (?:video|clip|film|footage|stream|recording|broadcast|programm?e?|show)"
 _WHEN = regex(
@@ -28,6 +29,7 @@ _WHEN = regex(
     rf"|(?:where|how far) in(?:to)?(?= {_FOOTAGE})))"
     rf"(?: (?:in )?(?P<footage>{_FOOTAGE}))?,? (?P<rest>.+)"
 )
+_PART = regex(r"^\w+ the (?:bit|part|item|story|report|piece|segment|section) (?:about|on) (.+)")
 _PRESENT = regex(r"^(?:do|does)\b")
 _TALK = (
     r"(?:mention(?:s|ed)?|(?:talk|speak)(?:s|ed|ing)? about|discuss(?:es|ed)?|(?:comes?|came) up"
@@ -59,6 +61,14 @@ _ALL_SPEECH = regex(
     r"(?:(?:they|s?he|the (?:man|woman|person|speaker|narrator)) )?(?:being )?"
     rf"(?:said|say|saying|spoken){_WHERE}"
 )
+_WHO_SAID = regex(
+    r"^\W*who(?: (?:is|was) it (?:that|who))? (?:sa(?:id|ys)|claim(?:s|ed)|mention(?:s|ed))"
+    r"(?: that)? ([^?]+)"
+)
+# Words that describe the request, and that the answer need not have.
+_FRAMING_WORDS = """say says said tell tells told mention mentions mentioned talk talks talking
+discuss discussed video clip footage recording bit part many much long"""
+_FRAMING = frozenset(_FRAMING_WORDS.split())
 
 
 @dataclass(frozen=True)
@@ -67,10 +77,15 @@ class Asked:
     form: Form
     query: str
     """What the passages are matched against."""
-    keywords: str
     english: str
+    """The query in English, with any speaker whom it names."""
     event: str | None = None
     """For a "when" that a time in the footage may answer: a yes-or-no question that finds it."""
+
+    @property
+    def keywords(self) -> str:
+        words = dict.fromkeys(folded_words(f"{self.query} {self.english}"))
+        return " ".join(word for word in words if not (is_stopword(word) or word in _FRAMING))
 
 
 def is_english(question: str) -> bool:
@@ -89,20 +104,23 @@ def asks_for_all_speech(question: str) -> bool:
 
 def parse_asked(question: str, english: str) -> Asked:
     """Parse a question. `english` is its translation, or else the question again."""
-    words = dict.fromkeys(folded_words(f"{question} {english}"))
-    keywords = " ".join(word for word in words if not is_stopword(word))
     english = _POLITE.sub("", english)
     if when := _WHEN.search(english):
         rest = when["rest"].strip(" ?")
-        if when["place"] or when["footage"] or _OF_TALK.search(rest):
+        if when["place"] or when["footage"] or _OF_TALK.search(rest) or _PART.search(rest):
             subject = " ".join(_FRAME.sub("", rest).split()) or rest
-            return Asked(question, "moment", subject, keywords, subject, f"{rest}?")
+            if part := _PART.search(rest):
+                subject, rest = part[1], f"do they talk about {part[1]}"
+            return Asked(question, "moment", subject, subject, f"{rest}?")
         # "When does she confess?" may want a moment, but "When did she resign?" wants a date.
         event = f"{rest}?" if _PRESENT.search(rest) else None
-        return Asked(question, "span", question, keywords, english, event)
+        return Asked(question, "span", question, english, event)
     if is_english(english) and _YES_OR_NO.search(english) and not _EITHER.search(english):
-        return Asked(question, "yes_or_no", question, keywords, english)
-    if topic := _SAID_ABOUT.search(english):
-        return Asked(question, "quote", topic[1], keywords, topic[1])
+        return Asked(question, "yes_or_no", question, english)
+    if said := _SAID_ABOUT.search(english):
+        speaker, topic = said.groups("")
+        return Asked(question, "quote", topic, f"{speaker} {topic}".strip())
+    if claim := _WHO_SAID.search(english):
+        return Asked(question, "span", claim[1], claim[1])
     wants_quote = asks_what_is_said(english) or _EXPLANATION.search(english)
-    return Asked(question, "quote" if wants_quote else "span", question, keywords, english)
+    return Asked(question, "quote" if wants_quote else "span", question, english)

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
-from longtake.core.index.bm25 import is_stopword, stems
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, format_segments
 from longtake.query.ask.local import confidence
-from longtake.query.ask.local.words.passages import Passage, find_passages
+from longtake.query.ask.local.words.passages import Passage, find_passages, keyword_stems
 from longtake.query.ask.local.words.reading import is_latin, read
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.conclusion import normalised
@@ -19,7 +18,9 @@ from longtake.query.ask.wording.asked import Asked, is_english, parse_asked
 
 _STEP = "answer.words"
 # Reading a passage takes about a second, so those far behind the best, or irrelevant, are left.
-_MAX_READ, _MAX_BEHIND, _MIN_RELEVANCE = 3, 4.0, -7.5
+_MAX_READ, _MAX_BEHIND, _MIN_SCORE = 3, 6.0, -6.0
+# Once an answer is sure, only a passage this close to the best is read, in case it disagrees.
+_RIVAL_BEHIND = 3.0
 # The reader's translations are seldom right below this probability.
 _MIN_TRANSLATION_CHANCE = 0.05
 _NAME = re.compile(r"(?<=\w )[A-Z]\w+")
@@ -45,15 +46,20 @@ def answer_from_words(context: AskContext) -> Conclusion:
 
 
 def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) -> Conclusion:
-    readings = []
+    readings: list[Conclusion] = []
     for done, passage in enumerate(passages):
+        behind = passages[0].score - passage.score
+        if behind > _RIVAL_BEHIND and any(confidence.decided(found).sure for found in readings):
+            break
         context.report_progress(_STEP, done, len(passages))
-        found = read(context, asked, passage)
-        match = _match(asked, passage) | {"behind": passages[0].score - passage.score}
-        found = confidence.rated(replace(found, features=found.features | match))
-        outcome = f"{found.answer} ({found.confidence:.2f})" if found.answer else "no answer"
-        context.note(_STEP, f"{passage.segment}: {outcome}")
-        readings += [found] if found.answer else []
+        if not (found := read(context, asked, passage)).answer:
+            context.note(_STEP, f"{passage.segment}: no answer")
+            continue
+        features = found.features | _match(context, asked, passage) | {"behind": behind}
+        if found.kind != "quote":  # Two scripts have no words in common.
+            features |= _shared_words(asked, passage)
+        readings.append(found := confidence.rated(replace(found, features=features)))
+        context.note(_STEP, f"{passage.segment}: {found.answer} ({found.confidence:.2f})")
     return _most_confident(readings, has_one_answer=asked.form not in ("quote", "moment"))
 
 
@@ -66,27 +72,26 @@ def _in_english(context: AskContext) -> str:
     return translated if chance >= _MIN_TRANSLATION_CHANCE else question
 
 
-def _match(asked: Asked, passage: Passage) -> dict[str, float]:
-    """Return the features that compare a question's keywords and names with a passage's words."""
-    said = folded_words(passage.text)
-    wanted = stems(" ".join(word for word in folded_words(asked.english) if not is_stopword(word)))
+def _match(context: AskContext, asked: Asked, passage: Passage) -> dict[str, float]:
+    (whole,) = context.models.reranker.score(asked.query, [passage.text])
+    return {"passage": whole, "line": passage.relevance, "cosine": passage.cosine}
+
+
+def _shared_words(asked: Asked, passage: Passage) -> dict[str, float]:
+    """Return the shares of a question's keywords that a passage has, and of names that it lacks."""
+    said, wanted = folded_words(passage.text), keyword_stems(asked.english)
     names = folded_words(" ".join(_NAME.findall(asked.english)))
-    absent = [
-        n
-        for n in names
-        if not process.extractOne(n, said, scorer=fuzz.ratio, score_cutoff=_SAME_NAME)
-    ]
+    nearest = (
+        process.extractOne(n, said, scorer=fuzz.ratio, score_cutoff=_SAME_NAME) for n in names
+    )
     return {
-        "passage": passage.relevance,
-        "line": passage.line_relevance,
-        "cosine": passage.cosine,
-        "keywords": len(wanted & stems(" ".join(said))) / max(1, len(wanted)),
-        "absent_names": len(absent) / max(1, len(names)),
+        "keywords": len(wanted & keyword_stems(passage.text)) / max(1, len(wanted)),
+        "absent_names": sum(found is None for found in nearest) / max(1, len(names)),
     }
 
 
 def _worth_reading(passages: list[Passage]) -> list[Passage]:
-    floor = max([_MIN_RELEVANCE, *(best.score - _MAX_BEHIND for best in passages[:1])])
+    floor = max([_MIN_SCORE, *(best.score - _MAX_BEHIND for best in passages[:1])])
     return [passage for passage in passages[:_MAX_READ] if passage.score >= floor]
 
 

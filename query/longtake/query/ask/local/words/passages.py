@@ -1,9 +1,11 @@
 """Finds the passages of speech and on-screen text that are likeliest to answer a question."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache
 
+from longtake.core.index.bm25 import idf, is_stopword, stems
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import FootageLine, Segment
@@ -12,8 +14,10 @@ from longtake.query.ask.context.findings import FootageLine, Segment
 _SPEECH_SHORTLIST, _TEXT_SHORTLIST = 12, 5
 # The re-ranker learnt from web pages, and misses paraphrases in talk that the text model sees.
 _COSINE_SCALE, _EVEN_COSINE = 10, 0.45
+# It also overlooks a shared rare word. Words are counted in a shortlist of about this size.
+_RARE_AMONG = 30
 _MAX_NAMED_LINES = 40
-_MAX_PASSAGES = 5
+_MAX_WIDENED = 16
 # A passage reaches this far on each side of its best line, for what "it" and "she" refer to.
 _REACH_WORDS, _REACH_SECONDS = 45, 30
 # A longer pause is taken for a change of subject.
@@ -29,18 +33,18 @@ class Passage:
     lines: tuple[FootageLine, ...]
     best: FootageLine
     """The line that matched the question, around which the passage was made."""
-    line_relevance: float
+    relevance: float
     """The re-ranker's log-odds for that line."""
     cosine: float
     """That line's nearness in meaning to the question, by the text model."""
-    relevance: float = 0
-    """The re-ranker's log-odds for the whole passage."""
+    rarity: float
+    """The summed inverse document frequency of the keywords in that line, and in the passage."""
 
     @property
     def score(self) -> float:
-        return (self.relevance + _line_score(self.line_relevance, self.cosine)) / 2
+        return self.relevance + _COSINE_SCALE * (self.cosine - _EVEN_COSINE) + self.rarity
 
-    @cached_property
+    @property
     def text(self) -> str:
         return " ".join(map(written, self.lines))
 
@@ -60,26 +64,35 @@ def written(line: FootageLine) -> str:
 def find_passages(
     context: AskContext, query: str, keywords: str, spans: Sequence[Segment]
 ) -> list[Passage]:
-    """Return passages that share no sentence, best first. Any `spans` limit where they may be."""
-    score = context.models.reranker.score
-    listed = _shortlist(context, query, keywords, spans)
-    relevances = score(query, [" ".join(line.text.split()) for line, _ in listed])
-    ranked = [(line, of, cosine) for (line, cosine), of in zip(listed, relevances, strict=True)]
+    """Return passages about different lines, best first. Any `spans` limit where they may be."""
+    listed, wanted = _shortlist(context, query, keywords, spans), stems(keywords)
+    counts = Counter(stem for line, _ in listed for stem in wanted & keyword_stems(line.text))
+
+    def rarity(text: str) -> float:
+        return sum(idf(counts[stem] or 1, _RARE_AMONG) for stem in wanted & keyword_stems(text))
+
+    def widened(alone: Passage) -> Passage:
+        whole = replace(alone, lines=_around(context, alone.best))
+        return replace(whole, rarity=alone.rarity + rarity(whole.text))
+
+    relevances = context.models.reranker.score(query, [line.quote or "" for line, _ in listed])
+    lines = [
+        Passage((line,), line, relevance, cosine, rarity(line.text))
+        for (line, cosine), relevance in zip(listed, relevances, strict=True)
+    ]
     passages: list[Passage] = []
-    for line, relevance, cosine in sorted(
-        ranked, key=lambda each: (-_line_score(*each[1:]), each[0].key)
-    ):
-        if not any(_has(passage, line) for passage in passages):
-            passages.append(Passage(_around(context, line), line, relevance, cosine))
-        if len(passages) == _MAX_PASSAGES:
-            break
-    whole = score(query, [passage.text for passage in passages])
-    scored = (replace(p, relevance=relevance) for p, relevance in zip(passages, whole, strict=True))
-    return sorted(scored, key=lambda passage: -passage.score)
+    for passage in _best_first(map(widened, _best_first(lines)[:_MAX_WIDENED])):
+        if not any(passage.best in better.lines for better in passages):
+            passages.append(passage)
+    return passages
 
 
-def _line_score(relevance: float, cosine: float) -> float:
-    return relevance + _COSINE_SCALE * (cosine - _EVEN_COSINE)
+def _best_first(passages: Iterable[Passage]) -> list[Passage]:
+    return sorted(passages, key=lambda passage: (-passage.score, passage.best.key))
+
+
+def keyword_stems(text: str) -> frozenset[int]:
+    return stems(" ".join(word for word in folded_words(text) if not is_stopword(word)))
 
 
 def _shortlist(
@@ -103,10 +116,6 @@ def _shortlist(
         for line, cosine in found
         if id(line) in kept
     ]
-
-
-def _has(passage: Passage, line: FootageLine) -> bool:
-    return any(own.key == line.key and own.text == line.text for own in passage.lines)
 
 
 def _around(context: AskContext, best: FootageLine) -> tuple[FootageLine, ...]:

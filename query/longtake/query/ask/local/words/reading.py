@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from longtake.core.text.folding import folded_words
 from longtake.core.text.times import clock
@@ -22,7 +23,7 @@ _HOPELESS = 0.9
 _SHORT_CHANCE, _SHORT_WORDS = 0.5, 10
 # A line with fewer words than this is quoted with the one before it.
 _WHOLE_THOUGHT_WORDS = 5
-_SAME_TURN_SECONDS = 3
+_SAME_TURN_SECONDS, _QUOTE_WORDS = 1.5, 50
 _MIN_LATIN_SHARE = 0.7
 _YES_OR_NO = ("yes", "no")
 
@@ -58,9 +59,12 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
 
     span = max(copied, key=lambda each: (support(each[0]), each[1]))[0]
     in_line = sum(chance for other, chance in copied if other.line is span.line)
-    quote = _quoted(span.line, passage)
     is_short = support(span) >= _SHORT_CHANCE and len(span.text.split()) <= _SHORT_WORDS
-    answer = span.text if is_short and asked.form != "quote" else quote.quote
+    if is_short and asked.form != "quote":
+        quote, answer = _quoted(passage, span.line), span.text
+    else:
+        quote = _quoted(passage, span.line, passage.best, with_next=asked.form == "quote")
+        answer = quote.quote or ""
     features = {
         "answerable": _odds(1 - reading.no_answer),
         "copied": _odds(in_line),
@@ -72,7 +76,9 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
 def _yes_or_no(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     chances = context.models.reader.choose(asked.question, passage.text, _YES_OR_NO)
     verdict = top(dict(zip(_YES_OR_NO, chances, strict=True)))
-    quote = _quoted(_best_line(context, asked.question, passage), passage)
+    # A strap may match the question best, but it is the speech that says yes or no.
+    said = tuple(line for line in passage.lines if line.signal == "speech") or passage.lines
+    quote = _quoted(passage, _best_line(context, asked.question, replace(passage, lines=said)))
     found = _choice(context, asked.question, passage, quote, max(chances))
     answer = f"{verdict.capitalize()}: \u201c{quote.quote}\u201d"
     return _giving(found, answer, verdict)
@@ -83,14 +89,14 @@ def _option(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     chances = context.models.reader.choose(asked.question, passage.text, [*options.values()])
     letter = top(dict(zip(options, chances, strict=True)))
     line = _best_line(context, f"{asked.question} {options[letter]}", passage)
-    found = _choice(context, asked.question, passage, _quoted(line, passage), max(chances))
+    found = _choice(context, asked.question, passage, _quoted(passage, line), max(chances))
     return replace(_giving(found, options[letter], options[letter]), choice=letter)
 
 
 def _moment(context: AskContext, event: str, passage: Passage) -> Conclusion:
     """Answer "when" with the passage's time, if the reader finds that `event` happens in it."""
     yes, _ = context.models.reader.choose(event, passage.text, _YES_OR_NO)
-    quote = _quoted(passage.best, passage)
+    quote = _quoted(passage, passage.best)
     where = f" in {quote.window.stream.name}" if context.footage.windows[1:] else ""
     found = _choice(context, event, passage, quote, yes)
     return _giving(found, f"At {clock(quote.start)}{where}", "said then")
@@ -115,7 +121,7 @@ def _unread(context: AskContext, passage: Passage) -> Conclusion:
     """Give the best line as the answer, where the reader does not know the script."""
     if context.options:
         return Conclusion()
-    quote = _quoted(passage.best, passage)
+    quote = _quoted(passage, passage.best, with_next=True)
     support = [Finding(quote, quote.text)]
     return Conclusion(quote.quote, None, support, kind="quote")
 
@@ -125,25 +131,30 @@ def _best_line(context: AskContext, query: str, passage: Passage) -> FootageLine
     return passage.lines[scores.index(max(scores))]
 
 
-def _quoted(line: FootageLine, passage: Passage) -> FootageLine:
-    """Return a line, with the one before if it is only a few words, or its reply if it asks."""
-    said = [other for other in passage.lines if other.signal == "speech"]
+def _quoted(passage: Passage, *lines: FootageLine, with_next: bool = False) -> FootageLine:
+    """Return the first of some lines as a quote, which runs on to the others if they are near.
+
+    A question brings its reply, and a line of a few words brings the one before it.
+    """
+    line, said = lines[0], [each for each in passage.lines if each.signal == "speech"]
     if line.signal != "speech":
         return line
-    at = said.index(line)
-    if line.text.endswith("?"):
-        return _joined(said[at : at + 2]) or line
-    if at and len(folded_words(line.text)) < _WHOLE_THOUGHT_WORDS:
-        return _joined(said[at - 1 : at + 1]) or line
-    return line
+    places = [said.index(each) for each in lines if each.signal == "speech"]
+    asks = line.text.endswith("?")
+    if with_next or asks:
+        places.append(max(places) + 1)
+    if not asks and len(folded_words(line.text)) < _WHOLE_THOUGHT_WORDS:
+        places.append(max(0, places[0] - 1))
+    runs = (said[min(places[:n]) : max(places[:n]) + 1] for n in range(len(places), 0, -1))
+    run = next(filter(_is_one_quote, runs), [line])
+    text = " ".join(each.text for each in run)
+    return replace(run[0], end=run[-1].end, time=line.time, quote=text, text=text)
 
 
-def _joined(lines: Sequence[FootageLine]) -> FootageLine | None:
-    first, last = lines[0], lines[-1]
-    if last.start - first.end > _SAME_TURN_SECONDS:
-        return None
-    text = " ".join(line.text for line in lines)
-    return replace(first, end=last.end, quote=text, text=text)
+def _is_one_quote(run: Sequence[FootageLine]) -> bool:
+    pauses = (after.start - before.end for before, after in pairwise(run))
+    words = sum(len(line.text.split()) for line in run)
+    return max(pauses, default=0) <= _SAME_TURN_SECONDS and words <= _QUOTE_WORDS
 
 
 def _is_new(span: Span, asked: Asked) -> bool:
