@@ -12,5 +12,5 @@ patches:
         path: /spec/template/spec/containers/0/resources
         value:
           # It makes one call at a time, which would leave a second core idle.
-          requests: {cpu: "1", memory: 1536Mi}
+          requests: {cpu: "1", memory: 2Gi}
           limits: {memory: 3Gi}
