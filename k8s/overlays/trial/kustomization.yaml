@@ -29,6 +29,7 @@ patches:
   - target: {kind: Deployment, name: longtake-(hear|read)}
     patch: |
       - {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 200m}
+      - {op: replace, path: /spec/template/spec/containers/0/resources/requests/memory, value: 1536Mi}
   - target: {kind: Deployment, name: longtake-ingest}
     patch: |
       - {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 100m}
