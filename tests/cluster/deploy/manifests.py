@@ -104,6 +104,8 @@ def _value(variable, container):
     match variable:
         case {"value": value}:
             return value
+        case {"valueFrom": {"configMapKeyRef": {"name": "longtake-vocabulary", "optional": True}}}:
+            return ""
         case {"valueFrom": {"secretKeyRef": {"key": "streams", "optional": True}}}:
             return "[]"
         case {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}}:
