@@ -128,8 +128,27 @@ def test_a_script_that_the_reader_lacks_is_answered_by_a_quote(library, fakes, t
     assert not fakes.models.reader.calls
 
 
+def test_a_question_in_another_language_is_put_to_the_frames_in_english(
+    indexed, fakes, monkeypatch
+):
+    monkeypatch.setattr(fakes.models.reader, "translate", lambda _: ("What is blue?", 0.9))
+    assert indexed.ask("Was ist blau?").answer == indexed.ask("What is blue?").answer == "A whale."
+
+
+def test_a_fact_about_now_comes_from_the_last_words(library, tmp_path):
+    said = {1: "The score now is two.", 55: "The score now is five."}
+    cues = (f"00:00:{at:02},000 --> 00:00:{at + 1:02},500\n{text}\n" for at, text in said.items())
+    (tmp_path / "match.srt").write_text("\n".join(cues))
+    library.index(make_programme(tmp_path / "match.mp4", [("red", 60)]), captions=False, ocr=False)
+    assert library.ask("What is the score now?", until=59).answer == "five"
+
+
+def test_an_indirect_question_is_not_answered_yes(film):
+    assert film.ask("Do you know when the ferry leaves?").answer == "nine"
+
+
 def test_footage_with_no_words_needs_no_reader(indexed, fakes):
-    assert not indexed.ask("Wer hat gewonnen?").answered
+    assert not indexed.ask("Who won?").answered
     assert not fakes.models.reader.calls
 
 
@@ -140,6 +159,7 @@ def test_what_it_is_about_is_quoted_from_the_outline(library, tmp_path):
     assert answer.usage.frames == 0
     assert said[1] in answer.answer
     assert {each.quote for each in answer.evidence} <= set(said.values())
+    assert not library.ask("Summarise from 10:30 to 11:00").answered
     assert not library.ask("What is this video about?", without=["speech"]).answered
 
 

@@ -12,29 +12,54 @@ from longtake.query.ask.local.pictures import answer_from_pictures
 from longtake.query.ask.local.words.answering import answer_from_words
 from longtake.query.ask.local.words.overview import describe_footage
 from longtake.query.ask.local.words.quoting import quote_all_speech, quote_named_time
-from longtake.query.ask.wording.asked import asks_for_all_speech
+from longtake.query.ask.local.words.reading import is_latin
+from longtake.query.ask.wording.asked import as_direct, asks_for_all_speech, is_english
+from longtake.query.ask.wording.question import parse_wording
 from longtake.query.ask.wording.visual import sought_by
 from longtake.query.schemas.ask import Strategy
 
+# The reader's translations are seldom right below this probability.
+_MIN_TRANSLATION_CHANCE = 0.05
+
 
 def answer_with_small_models(context: AskContext, strategy: Strategy) -> Conclusion:
+    _reword(context, as_direct(context.question))
     if strategy == "uniform":
         return _from_pictures(context, strategy)
     if extracted := quote_named_time(context) or describe_footage(context):
         return extracted
-    if context.wording.about_now:
-        return _from_pictures(context, strategy)
     if not context.options and asks_for_all_speech(context.question):
         return quote_all_speech(context)
-    said = decided(answer_from_words(context))
+    english = _in_english(context)
+    sought = sought_by(english, parse_wording(english))
+    is_in_view_now = context.wording.about_now and sought not in ("fact", "person", "number")
+    said = Conclusion() if is_in_view_now else decided(answer_from_words(context, english))
     # "When does the dog appear?" asks where it is seen, and not where it is spoken of.
-    wants_a_frame = sought_by(context.question, context.wording) == "moment"
+    wants_a_frame = sought == "moment" and said.kind != "span"
     if said.sure and not wants_a_frame:
         return said
+    if not context.options:
+        _reword(context, english)
     seen = _from_pictures(context, strategy)
     if seen.answer and (wants_a_frame or (seen.confidence or 0) > (said.confidence or 0)):
         return seen
     return said if said.answer else replace(seen, choice=seen.choice or said.choice)
+
+
+def _reword(context: AskContext, question: str) -> None:
+    if question != context.question:
+        context.note("answer.wording", f"the question is taken as: {question}")
+        wording = replace(parse_wording(question), about_now=context.wording.about_now)
+        context.question, context.wording = question, wording
+
+
+def _in_english(context: AskContext) -> str:
+    """Return the question in English if it can be had, since the rules on wording know no other."""
+    question = context.question
+    if is_english(question) or not is_latin(question):
+        return question
+    translated, chance = context.models.reader.translate(question)
+    return translated if chance >= _MIN_TRANSLATION_CHANCE else question
 
 
 def _from_pictures(context: AskContext, strategy: Strategy) -> Conclusion:

@@ -17,11 +17,15 @@ _ENGLISH = regex(
 )
 _YES_OR_NO = regex(r"^\W*(?:is|are|was|were|do|does|did|has|have|had|will|would|can)(?:n.?t)?\b")
 _EITHER = regex(r"\bor\b(?! not)")
-_POLITE = regex(r"^\W*(?:(?:can|could|would) you (?:please )?tell me|do you know|please tell me) ")
+_INDIRECT = regex(
+    r"^\W*(?:please,? )?(?:(?:can|could|would|will) you (?:please )?)?(?:(?:tell|show|remind) me "
+    r"|(?:do|does|did) (?:you|we|they|s?he|it|any\w+|the \w+) (?:know|say|mention|explain) )?"
+    r"(?=(?:wh(?:o|at|en|ere|y|ich|ose)|how|summari[sz]e|sum up|give me|name|describe|list)\b)"
+)
 _EXPLANATION = regex(r"^\W*(?:why|how come)\b|\babout\W*$|^\W*what happen")
 _SAID_ABOUT = regex(
     r"^\W*what (?:(?:is|was) (?:being )?said|(?:do|does|did) (.+) (?:say|think))"
-    r" (?:about|of|on) ([^?]+)"
+    r" (?:about|of) (?!(?:him|her|it|them|this|that)\W*$)([^?]+)"
 )
 _FOOTAGE = r"(?:the|this) (?:video|clip|film|footage|stream|recording|broadcast|programm?e?|show)"
 _WHEN = regex(
@@ -35,7 +39,10 @@ _TALK = (
     r"(?:mention(?:s|ed)?|(?:talk|speak)(?:s|ed|ing)? about|discuss(?:es|ed)?|(?:comes?|came) up"
     r"|(?:bring|brings|brought) up|covered)"
 )
-_OF_TALK = regex(rf"\b{_TALK}\b|\b(?:hear|heard|in {_FOOTAGE})\b")
+_OF_TALK = regex(
+    rf"^(?!will\b).*\b(?:mention(?:s|ed)?|(?:comes?|came) up|in {_FOOTAGE}|(?:we|i|you) hear)\b"
+    rf"|^(?:is|are|do|does|did (?:they|s?he))\b.*\b{_TALK}\b"
+)
 _FRAME = regex(
     rf"^\w+ (?:(?:they|we|s?he|someone|anyone|it|i) )?(?:(?:first|start|begin) )?|\b{_TALK}\b"
     rf"|\bin {_FOOTAGE}\b"
@@ -43,18 +50,21 @@ _FRAME = regex(
 _THIS = (
     r"(?:it|this|that|these|(?:the|this|that) (?:\w+ )?(?:video|clip|film|footage|stream|recording"
     r"|broadcast|program(?:me)?|show|story|item|report|segment|part|section|scene|advert|ad|episode"
-    r"|interview|talk|lecture|meeting|conversation))"
+    r"|news|interview|talk|lecture|meeting|conversation))"
 )
-_WHERE = rf"(?: (?:right )?now| here| so far| in {_THIS}| (?:at|from|between|around) [\d:]+.*)?\W*$"
+_TIMES = r"\d+(?::\d\d)+(?: ?(?:to|and|-) ?\d+(?::\d\d)+)?"
+_WHERE = rf"(?: (?:right )?now| here| so far| in {_THIS}| (?:at|from|between|around) {_TIMES})?\W*$"
 _OVERVIEW = regex(
     rf"^\W*(?:what(?: is| was| are|.?s) {_THIS}(?: at [\d:]+)?(?: all| mainly)? about"
+    rf"|what {_THIS} is(?: all)? about"
     r"|what (?:is|are|was|were) (?:they |s?he |being )?(?:talk(?:ing|ed) about|discuss(?:ing|ed))"
-    r"|what(?: is| are|.?s) the (?:main )?(?:topics?|subjects?|stories|story|gist|points)"
+    r"|what(?: is| are|.?s) the (?:main )?(?:topics?|subjects?|stories|story|headlines|gist|points)"
     rf"(?: of {_THIS})?|what happens(?= in | so far|\W*$)|what does {_THIS} cover"
     rf"|(?:please )?(?:summari[sz]e|sum up|give me an? (?:summary|overview)(?: of)?)(?: {_THIS})?)"
     rf"{_WHERE}"
     r"|^\W*(?:worum geht(?: es|.?s)|de qu[e\u00e9] (?:se )?trata|de quoi (?:parle|s.agit))"
-    r"(?:\W+\w+){0,3}\W*$"
+    r"(?:\W+(?:hier|in|im|dies\w+|de[mr]|es[toa]+e?|este|el|la|le|ce|cette|il"
+    r"|v.d.o|film|clip))*\W*$"
 )
 _ALL_SPEECH = regex(
     r"^\W*what(?:.?s| is| was| does| did| do| are) "
@@ -62,7 +72,7 @@ _ALL_SPEECH = regex(
     rf"(?:said|say|saying|spoken){_WHERE}"
 )
 _WHO_SAID = regex(
-    r"^\W*who(?: (?:is|was) it (?:that|who))? (?:sa(?:id|ys)|claim(?:s|ed)|mention(?:s|ed))"
+    r"^\W*who(?: (?:is|was) it (?:that|who))? (?:said|says|claim(?:s|ed)(?= that))"
     r"(?: that)? ([^?]+)"
 )
 # Words that describe the request, and that the answer need not have.
@@ -88,6 +98,12 @@ class Asked:
         return " ".join(word for word in words if not (is_stopword(word) or word in _FRAMING))
 
 
+def as_direct(question: str) -> str:
+    """Drop the opening of "Can you tell me who won?", which is no yes-or-no question."""
+    opening = _INDIRECT.search(question)
+    return question[opening.end() :] if opening and folded_words(opening[0]) else question
+
+
 def is_english(question: str) -> bool:
     return bool(_ENGLISH.search(question))
 
@@ -104,7 +120,6 @@ def asks_for_all_speech(question: str) -> bool:
 
 def parse_asked(question: str, english: str) -> Asked:
     """Parse a question. `english` is its translation, or else the question again."""
-    english = _POLITE.sub("", english)
     if when := _WHEN.search(english):
         rest = when["rest"].strip(" ?")
         if when["place"] or when["footage"] or _OF_TALK.search(rest) or _PART.search(rest):

@@ -7,35 +7,36 @@ from rapidfuzz import fuzz, process
 
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, format_segments
+from longtake.query.ask.context.findings import Conclusion, Segment, format_segments
 from longtake.query.ask.local import confidence
 from longtake.query.ask.local.words.passages import Passage, find_passages, keyword_stems
-from longtake.query.ask.local.words.reading import is_latin, read
+from longtake.query.ask.local.words.reading import read
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.conclusion import normalised
 from longtake.query.ask.steps.counting import mark_words_read
-from longtake.query.ask.wording.asked import Asked, is_english, parse_asked
+from longtake.query.ask.steps.present import newest_footage
+from longtake.query.ask.wording.asked import Asked, parse_asked
 
 _STEP = "answer.words"
 # Reading a passage takes about a second, so those far behind the best, or irrelevant, are left.
 _MAX_READ, _MAX_BEHIND, _MIN_SCORE = 3, 6.0, -6.0
 # Once an answer is sure, only a passage this close to the best is read, in case it disagrees.
 _RIVAL_BEHIND = 3.0
-# The reader's translations are seldom right below this probability.
-_MIN_TRANSLATION_CHANCE = 0.05
+# "Now" means the last words of this many seconds, since they are indexed some way behind.
+_NOW_SECONDS, _MAX_STREAMS_NOW = 45, 8
 _NAME = re.compile(r"(?<=\w )[A-Z]\w+")
 # Out of 100, since a name is often spelt as it was heard.
 _SAME_NAME = 70
 
 
-def answer_from_words(context: AskContext) -> Conclusion:
+def answer_from_words(context: AskContext, english: str) -> Conclusion:
     """Return the best answer with its confidence, which may be too low for it to be given."""
-    named = named_spans(context)
+    named = _latest(context) if context.wording.about_now else named_spans(context)
     for signal in ("speech", "text"):
         mark_words_read(context, signal, named or all_footage(context))
     if not context.footage.has_words:
         return Conclusion()
-    asked = parse_asked(context.question, _in_english(context))
+    asked = parse_asked(context.question, english)
     passages = _worth_reading(find_passages(context, asked.query, asked.keywords, named))
     detail = f"the passages that match: {format_segments(p.segment for p in passages)}"
     context.note_substitute(_STEP, detail)
@@ -63,13 +64,9 @@ def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) ->
     return _most_confident(readings, has_one_answer=asked.form not in ("quote", "moment"))
 
 
-def _in_english(context: AskContext) -> str:
-    """Return the question in English if it can be had, since the rules on wording know no other."""
-    question = context.question
-    if is_english(question) or not is_latin(question):
-        return question
-    translated, chance = context.models.reader.translate(question)
-    return translated if chance >= _MIN_TRANSLATION_CHANCE else question
+def _latest(context: AskContext) -> list[Segment]:
+    newest = newest_footage(context)[:_MAX_STREAMS_NOW]
+    return [replace(each, start=max(0, each.end - _NOW_SECONDS)) for each in newest]
 
 
 def _match(context: AskContext, asked: Asked, passage: Passage) -> dict[str, float]:

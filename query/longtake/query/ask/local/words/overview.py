@@ -24,6 +24,8 @@ def describe_footage(context: AskContext) -> Conclusion | None:
     if context.options or not asks_for_an_overview(context.question):
         return None
     moments = newest_footage(context) if context.wording.about_now else named_spans(context)
+    if context.wording.span and not moments:
+        return Conclusion()
     windows = context.footage.windows[:_MAX_STREAMS]
     found = [pair for window in windows for pair in _chapters(context, window, moments)]
     longest = max((chapter.end - chapter.start for _, chapter in found), default=0)

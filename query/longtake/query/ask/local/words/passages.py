@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain, islice
 
 from longtake.core.index.bm25 import idf, is_stopword, stems
 from longtake.core.text.folding import folded_words
@@ -108,7 +109,7 @@ def _shortlist(
         found = [pair for pair in found if any(map(pair[0].overlaps, spans))]
         for signal in ("speech", "text"):
             near = (footage.lines_in(s.window, signal, *s.range, _MAX_NAMED_LINES) for s in spans)
-            found += [(line, None) for lines in near for line in lines][:_MAX_NAMED_LINES]
+            found += ((line, None) for line in islice(chain.from_iterable(near), _MAX_NAMED_LINES))
     # A repeated advert or logo would otherwise fill the list.
     kept = {id(line) for line in _distinct(line for line, _ in found)}
     return [

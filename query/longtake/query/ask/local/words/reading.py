@@ -60,10 +60,11 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
     span = max(copied, key=lambda each: (support(each[0]), each[1]))[0]
     in_line = sum(chance for other, chance in copied if other.line is span.line)
     is_short = support(span) >= _SHORT_CHANCE and len(span.text.split()) <= _SHORT_WORDS
-    if is_short and asked.form != "quote":
+    if is_short and span.stands_alone and asked.form != "quote":
         quote, answer = _quoted(passage, span.line), span.text
     else:
-        quote = _quoted(passage, span.line, passage.best, with_next=asked.form == "quote")
+        goes_on = asked.form == "quote" or not span.stands_alone
+        quote = _quoted(passage, span.line, passage.best, with_next=goes_on)
         answer = quote.quote or ""
     features = {
         "answerable": _odds(1 - reading.no_answer),
