@@ -44,6 +44,17 @@ def test_a_detail_stays_only_if_it_and_what_it_hangs_on_are_in_the_frame(shown, 
     assert trim(caption, f"{shown} person crowd" if "woman" in shown else shown) == expected
 
 
+def test_a_persons_clothes_need_less_evidence_than_other_details():
+    class Faint(Counting):
+        def embed_text(self, text):
+            faint = {"wall", "shirt", "jeans"}.intersection(words_in(text))
+            return super().embed_text(text) + len(faint) / 100
+
+    said = "A man is standing against a wall, wearing a shirt and jeans and a hat."
+    grounding = Grounding(Faint("man"), np.ones(1, np.float32), [PERSON])
+    assert grounding.trim(said) == "A man wearing a shirt and jeans."
+
+
 def test_an_animal_that_a_rival_beats_is_only_an_animal():
     caption = "A cartoon cat is perched on a branch."
     assert trim(caption, "cartoon cat branch") == "A cartoon cat perched on a branch."

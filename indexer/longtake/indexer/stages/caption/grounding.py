@@ -16,7 +16,7 @@ from longtake.indexer.stages.caption.phrases import POSSESSIVES, Phrase, sentenc
 _LEAST_FOR_PERSON, _LEAST_FOR_SUBJECT = 0.52, 0.75
 # A subject that is weak alone, such as "a hand", stands if its whole sentence scores this.
 _LEAST_FOR_SENTENCE = 1.15
-# The small model is seldom wrong in the first thing that it says of a person's hair or clothes.
+# The small model is seldom wrong about a person's hair or clothes, which add little to a cosine.
 _LEAST_GAIN, _LEAST_GAIN_FOR_LOOKS = 0.14, 0.04
 # Each check costs a text embedding, and a caption's later phrases are the least often true.
 _MAX_CHECKS, _MAX_DETAILS = 5, 3
@@ -89,16 +89,19 @@ class Grounding:
 
     def _with_details(self, subject: Phrase, details: list[Phrase]) -> list[Phrase]:
         """Add each detail in turn, if it brings the sentence so far nearer to the frame."""
-        kept, checks, follows_kept = [subject], 0, True
+        kept, checks, follows_kept, is_looks = [subject], 0, True, False
+        is_person = not PEOPLE.isdisjoint(subject.thing)
         for phrase in details:
             if checks == _MAX_CHECKS or len(kept) > _MAX_DETAILS:
                 break
             detail = _checkable(phrase) if follows_kept or _stands_alone(phrase) else None
+            goes_on = is_looks and phrase.link == ["and"] and not phrase.verb
+            is_looks = is_person and (goes_on or _is_looks(phrase, phrase is details[0]))
             follows_kept = False
             if detail and not self._beaten(detail):
                 checks += 1
-                is_looks = phrase is details[0] and _is_looks(subject, phrase)
-                gain = self._score([*kept, detail]) - self._score(kept)
+                before = [subject] if is_looks else kept
+                gain = self._score([*before, detail]) - self._score(before)
                 if follows_kept := gain >= (_LEAST_GAIN_FOR_LOOKS if is_looks else _LEAST_GAIN):
                     kept.append(detail)
         return kept
@@ -135,9 +138,10 @@ def _checkable(phrase: Phrase) -> Phrase | None:
     return phrase if phrase.words else None
 
 
-def _is_looks(subject: Phrase, phrase: Phrase) -> bool:
-    is_worn = phrase.words[: -len(phrase.thing)] in (["in"], ["wearing"], ["with"])
-    return is_worn and not PEOPLE.isdisjoint(subject.thing)
+def _is_looks(phrase: Phrase, is_first: bool) -> bool:
+    """Say whether a phrase about a person gives their hair or clothes."""
+    opening = [*phrase.verb, *phrase.link]
+    return opening == ["wearing"] or (is_first and opening in (["in"], ["with"]))
 
 
 def _stands_alone(phrase: Phrase) -> bool:
