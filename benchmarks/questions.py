@@ -108,15 +108,15 @@ def order_questions(folder: Path) -> list[Row]:
 @contextmanager
 def writing_rows(path: Path | None) -> Iterator[Callable[[Row], None]]:
     """Yield a function that takes the last question's label, and writes its row for fitting."""
-    found: list[Conclusion] = []
+    found: dict[str, Conclusion] = {}
     rows: list[Row] = []
 
     def recording(context: AskContext, strategy: Strategy) -> Conclusion:
-        found.append(answer_from_pictures(context, strategy))
-        return found[-1]
+        found[context.question] = answer_from_pictures(context, strategy)
+        return found[context.question]
 
     def add(label: Row) -> None:
-        if found and (seen := found.pop()).answer:
+        if (seen := found.pop(label["question"], None)) and seen.answer:
             right = seen.choice == label["answer"] if seen.choice else is_right(label, seen.answer)
             rows.append({"kind": seen.kind, "features": seen.features, "right": right})
 

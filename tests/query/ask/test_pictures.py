@@ -5,6 +5,7 @@ The programme: red to 3 s, green to 8, blue to 11.9, red to 14 and yellow to 20.
 
 import pytest
 
+from longtake.app import Library
 from tests.support.answers import STRATEGIES, spans
 from tests.support.fake_text import Text
 from tests.support.media.newscast import make_newscast
@@ -132,3 +133,10 @@ def test_what_takes_reasoning_is_declined_with_the_best_moments(indexed, strateg
 def test_an_option_that_must_be_read_or_heard_is_only_a_choice(indexed):
     answer = indexed.ask("What did the green party promise?", options=["a fox", "a frog"])
     assert (answer.answered, answer.choice) == (False, "B")
+
+
+def test_an_able_language_model_cannot_make_a_small_vision_model_count(indexed, endpoint, home):
+    indexed.close()
+    with Library(home, llm_url=endpoint.url, llm_model="able") as library:
+        answer = library.ask("How many times is the fox seen?")
+    assert (answer.why_not, sorted(spans(answer))) == ("needs_able_model", [(0, 3), (11.9, 14)])

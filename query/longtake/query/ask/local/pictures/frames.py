@@ -79,7 +79,7 @@ def premise_features(
     """Measure how well a frame fits the question. Return None if it lacks one of the things.
 
     `found` is the frame model's log-odds for the question, and `described` the vision model's for
-    the description. The `length` of the question allows for a long one being confirmed less often.
+    the description.
     """
     if not shows_things(context, frame.segment, things):
         return None
@@ -90,7 +90,6 @@ def premise_features(
     return {
         "found": min(_MAX_SCORE, max(floor, frame.score(context, question))),
         "described": _odds_shown(context, frame.segment, described),
-        "length": math.log(len(question.split())),
     }
 
 

@@ -22,8 +22,8 @@ from longtake.query.ask.wording.visual import description_of
 from longtake.query.schemas.ask import Strategy
 
 _LOOK_STEP = "inspect.local"
-_MAX_GAIN = 2.0
-_BORNE_OUT = {"gain": 0.5, "again": 1.0}
+# The log-odds, of about 60%, from which a look counts as a yes or as a no.
+_MIN_CERTAINTY = 0.4
 _MAX_SCORE_BEHIND = 1.5
 # A second look at much the same picture would only repeat the first.
 _SAME_PICTURE_COSINE = 0.97
@@ -46,16 +46,10 @@ def describe(context: AskContext, strategy: Strategy) -> Conclusion:
     answer = seen.observation
     if not new_stems(answer, question) and "or" not in folded_words(question):
         return _withdrawn(context, "the reply only repeats the question")
-    # Any answer adds to a question that names nothing, so there it must match by itself.
-    before = frame.score(context, question) if has_subject(question) else 0
-    gain = frame.score(context, f"{question} {answer}") - before
-    second = _look(context, CHECK_STEP, _second_frame(context, frame, frames))
-    again = second is not None and _agrees(context, answer, second.observation)
-    if gain <= 0 and not again:
+    if not _is_borne_out(context, answer, frame, frames):
         return _withdrawn(context, "neither the frame model nor a second look agrees")
     if not (has_subject(question) or context.wording.about_now or named_spans(context)):
         answer = f"At {clock(frame.segment.time)}: {answer}"
-    features |= {"gain": max(-_MAX_GAIN, min(_MAX_GAIN, gain)), "again": float(again)}
     return as_seen(answer, seen, features)
 
 
@@ -70,12 +64,11 @@ def say_yes_or_no(context: AskContext) -> Conclusion:
         return Conclusion()
     looked_at = [frame.segment, _second_frame(context, frame, frames)]
     odds = list(map(log_odds, chance_of_yes(context, _LOOK_STEP, looked_at)))
-    if len(odds) < len(looked_at) or min(odds) <= 0 <= max(odds):
-        return _withdrawn(context, "a second look does not agree")
+    certainty = max(min(odds), -max(odds)) if len(odds) == len(looked_at) else 0
+    if certainty < _MIN_CERTAINTY:
+        return _withdrawn(context, "two looks do not clearly agree")
     answer = "Yes." if odds[0] > 0 else "No."
-    return as_seen(
-        answer, Finding(frame.segment, answer), features | {"described": min(map(abs, odds))}
-    )
+    return as_seen(answer, Finding(frame.segment, answer), features | {"described": certainty})
 
 
 def name_person(context: AskContext) -> Conclusion:
@@ -91,8 +84,18 @@ def name_person(context: AskContext) -> Conclusion:
 
 
 def as_seen(answer: str, seen: Finding, features: dict[str, float]) -> Conclusion:
-    """Return an open answer. One that is not in the model's words needs no bearing out."""
-    return Conclusion(answer, None, [seen], kind="pictures", features=_BORNE_OUT | features)
+    return Conclusion(answer, None, [seen], kind="pictures", features=features)
+
+
+def _is_borne_out(context: AskContext, answer: str, frame: Frame, frames: list[Frame]) -> bool:
+    """Say whether an answer makes the question fit its frame better, or a second look gives it."""
+    question = context.question
+    # Any answer adds to a question that names nothing, so there it must match by itself.
+    before = frame.score(context, question) if has_subject(question) else 0
+    if frame.score(context, f"{question} {answer}") > before:
+        return True
+    second = _look(context, CHECK_STEP, _second_frame(context, frame, frames))
+    return second is not None and _agrees(context, answer, second.observation)
 
 
 def _by_strategy(context: AskContext, strategy: Strategy) -> Finding | None:
