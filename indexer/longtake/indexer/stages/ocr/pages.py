@@ -9,7 +9,7 @@ from functools import lru_cache
 from rapidfuzz.distance import Levenshtein
 
 from longtake.core import ranges
-from longtake.core.media.boxes import height, same_place, width
+from longtake.core.media.boxes import height, same_place, shared_height, shared_width, width
 from longtake.core.models.local.lettering import may_be_cyrillic
 from longtake.core.schema.base import Box
 from longtake.indexer.stages.ocr.pixels import Grey
@@ -20,6 +20,9 @@ _LONG = 4
 # Line heights, as shares of the picture. The detector may take a speck or a landscape for a word.
 _MIN_HEIGHT, _MAX_HEIGHT = 0.04, 0.3
 _NEARBY_PAGES = 2
+_STARS = "*\u2605\u2606"
+# A flag's stars are found singly or in short columns. This is the most stars, and the widest box.
+_MAX_STARS, _STAR_ASPECT = 5, 1.5
 
 CLOCK = re.compile(r"\d{1,3}(?:\s?[:\uff1a]\s?\d\d){1,3}(?!\d)(?:\s?[ap]\.?m\b\.?)?", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+")
@@ -79,15 +82,32 @@ def _is_long(line: OcrLine, aspect: float) -> bool:
 
 def unread_spans(pages: list[OcrPage]) -> Iterator[ranges.Range]:
     """Yield the ranges in which there was text on screen that could not be read."""
+    stars = {line.box for page in pages for line in page.lines if _reads_as_stars(line)}
     for number, page in enumerate(pages):
         nearby = pages[max(0, number - _NEARBY_PAGES) : number + _NEARBY_PAGES + 1]
         others = [other for other in nearby if other is not page]
-        has_unread = any(_counts_as_unread(line, page, others) for line in page.partial)
+        doubtful = (line for line in page.partial if not _is_among(stars, line, page.aspect))
+        has_unread = any(_counts_as_unread(line, page, others) for line in doubtful)
         if page.is_over_budget or has_unread:
             yield page.time, page.until
             # The text may also have been in a neighbouring sample that was not searched in full.
             beside = pages[max(0, number - 1) : number + 2]
             yield from ((other.time, other.until) for other in beside if other.is_skimmed)
+
+
+def _reads_as_stars(line: OcrLine) -> bool:
+    return 2 * sum(map(line.text.count, _STARS)) >= len(line.text)
+
+
+def _is_among(stars: set[Box], line: OcrLine, aspect: float) -> bool:
+    """Say whether a line is stars too, which the recogniser often takes for Chinese characters."""
+    across = aspect * width(line.box)
+    if not 0 < len(line.text.replace(" ", "")) <= _MAX_STARS:
+        return False
+    return across <= _STAR_ASPECT * height(line.box) and any(
+        min(aspect * shared_width(line.box, star), shared_height(line.box, star)) >= -across
+        for star in stars
+    )
 
 
 def _counts_as_unread(line: OcrLine, page: OcrPage, others: list[OcrPage]) -> bool:
