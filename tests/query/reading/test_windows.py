@@ -30,6 +30,9 @@ def test_a_finished_window_is_kept_until_its_entry_or_its_progress_changes(tmp_p
         assert window() is first
         index.put([progress_point(stream.id, Progress(finished=True, position=3))])
         assert window().progress.position == 3
+        del (older := progress_point(stream.id, Progress(finished=True))).item.body["to_redo"]
+        index.put([older])
+        assert window() is window(), "an older version wrote fewer fields"
         Catalog(archive).set_keep(stream, "1d")
         assert window().stream.keep == "1d"
         index.drop(stream.id)

@@ -79,7 +79,8 @@ class Window:
 
     @cached_property
     def progress_body(self) -> dict[str, Any]:
-        return self.progress.model_dump(mode="json")
+        """The progress as it is stored, without the fields that an older version did not write."""
+        return self.progress.model_dump(mode="json", exclude_unset=True)
 
     def where(self, kind: Kind) -> Where:
         return Where(kind, [self.stream.id], self.since, self.until, self.as_of)
