@@ -3,6 +3,7 @@
 import pytest
 
 from longtake.query.outline.material import MaterialReader
+from longtake.query.outline.records import Division
 from tests.query.outline.channel import CARD, CORNER, STRAP, TICKER, minutes
 
 RAIN = "Rain is coming in from the west of the country tonight."
@@ -90,6 +91,18 @@ def test_a_short_chapter_between_two_adverts_is_one_too(channel):
     channel.write("Call 01632 960 001", 170, 175, STRAP)
     kinds = [(each.kind, each.start, len(each.chapters)) for each in channel.outline()]
     assert kinds == [("programme", 0, 1), ("advert", 90, 3), ("programme", 180, 1)]
+
+
+def test_a_break_ends_though_the_next_block_took_it_for_no_advert(channel, monkeypatch):
+    def divisions_at(_starts, cues, _pitches):
+        kind = "programme" if cues.material.start else "advert"
+        found = Division(time=570, kind=kind, starts_programme=True), Division(time=600)
+        return [Division(time=cues.material.start), *found]
+
+    monkeypatch.setattr("longtake.query.outline.outliner.divisions_at", divisions_at)
+    channel.air(*minutes("host", 12))
+    kinds = [(each.kind, each.start) for each in channel.outline()]
+    assert kinds == [("programme", 0), ("advert", 570), ("programme", 600)]
 
 
 def test_a_silent_title_card_starts_a_programme_under_the_channels_logo(channel):

@@ -74,6 +74,14 @@ def test_expired_footage_is_not_quoted(channel):
     ]
 
 
+def test_nothing_is_stored_of_footage_that_expires_meanwhile(channel):
+    air_animals(channel, 1)
+    window = channel.window()
+    channel.publish(expired=Expired(everything=Horizon(time=300)))
+    read_outline(channel.index, channel.models, window)
+    assert channel.kept() == []
+
+
 def test_nothing_is_stored_from_an_index_that_is_being_rebuilt(channel):
     air_animals(channel, 1)
     window = channel.window()

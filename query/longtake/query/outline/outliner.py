@@ -77,7 +77,9 @@ def read_outline(index: Index, models: Models, window: Window) -> list[OutlinePr
         if ranges.within([span], [window.span]):
             found += _Outliner(index, window, span, *tools).chapters()
     chapters = _with_current_names(index, window, [chapter for _, chapter in found])
-    firsts = [at for at, (is_first, _) in enumerate(found) if is_first]
+    # Two blocks may disagree on whether the chapter at their edge is an advert.
+    is_advert = [chapter.kind == "advert" for chapter in chapters]
+    firsts = [at for at, (new, _) in enumerate(found) if new or is_advert[at] != is_advert[at - 1]]
     return [_programme(chapters[first:last]) for first, last in pairwise([*firsts, len(found)])]
 
 
@@ -102,7 +104,8 @@ class _Outliner:
             if following.time > since and division.time < until
         )
         for block, group in groupby(whole, lambda pair: pair[0].time // BLOCK_SECONDS):
-            cache = self._cache(max(self.span[0], block * BLOCK_SECONDS), "chapters")
+            start = max(self.span[0], block * BLOCK_SECONDS)
+            cache = self._cache(start, "chapters")
             stored = cache.read(StoredChapters) if self.window.as_of is None else None
             kept = dict(stored.chapters) if stored else {}
             for division, end in group:
@@ -115,7 +118,7 @@ class _Outliner:
                         kept[basis] = chapter
                 yield division.starts_programme or span[0] == since, chapter
             if kept != (stored.chapters if stored else {}):
-                self._store(cache, StoredChapters(chapters=kept))
+                self._store(start, cache, StoredChapters(chapters=kept))
 
     def _divisions(self, since: float, until: float) -> Iterator[Division]:
         """Yield the divisions from the last one up to `since` to the first one from `until` on."""
@@ -142,7 +145,7 @@ class _Outliner:
             found = sorted([*found, Division(time=start)], key=lambda division: division.time)
         earlier = [division for division in found if division.time < start]
         divisions = earlier[-1:] + [division for division in found if start <= division.time < end]
-        self._store(cache, StoredDivisions(basis=basis, divisions=divisions))
+        self._store(start, cache, StoredDivisions(basis=basis, divisions=divisions))
         return divisions
 
     def _describe(self, division: Division, start: float, end: float) -> OutlineChapter:
@@ -184,10 +187,12 @@ class _Outliner:
     def _cache(self, time: float, part: str) -> ReplyCache:
         return ReplyCache.at(self.window, time, "outline", part)
 
-    def _store(self, cache: ReplyCache, record: Record) -> None:
-        # A `reindex` may have emptied the index since the window's progress was read.
-        position = read_progress(self.index, self.window.stream.id).position
-        if self.window.as_of is None and position >= self.window.progress.position:
+    def _store(self, start: float, cache: ReplyCache, record: Record) -> None:
+        if self.window.as_of is not None:
+            return
+        # Since the window was made, `reindex` may have emptied the index, or the footage expired.
+        now = read_progress(self.index, self.window.stream.id)
+        if now.position >= self.window.progress.position and start >= now.expired.everything.time:
             cache.put(record)
 
 
