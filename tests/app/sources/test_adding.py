@@ -117,12 +117,14 @@ def test_another_address_under_a_live_name_needs_confirming(library, longtake, s
         assert library.stream("camera").source == place
 
 
-def test_a_listed_stream_whose_address_was_edited_moves(fakes, home, site):
+def test_a_listed_stream_takes_its_edited_address_and_vocabulary(fakes, home, site, tmp_path):
     with Library(home) as library:
         library.index(f"{site.url}/door", name="camera", live=True, wait=False)
-    listed = json.dumps([{"name": "camera", "url": f"{site.url}/yard"}])
+    (terms := tmp_path / "terms.txt").write_text("Ada\npackage.json")
+    listed = json.dumps([{"name": "camera", "url": f"{site.url}/yard", "vocabulary": str(terms)}])
     with running("serve", "--port", 0, LONGTAKE_STREAMS=listed):
         eventually(lambda: "/yard" in [path for path, _ in site.requests])
+    assert [own.read_text() for own in home.rglob("vocabulary/own.txt")] == [terms.read_text()]
 
 
 def test_a_renewed_token_is_the_same_stream_and_another_channel_is_not(library, site):

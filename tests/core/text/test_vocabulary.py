@@ -54,6 +54,10 @@ def test_a_file_that_is_absent_or_is_not_text_is_refused(tmp_path):
         load_settings(vocabulary=sheet)
 
 
+def test_a_term_in_a_list_may_look_like_a_file():
+    assert read_terms("/etc, Node.js, package.json") == ["/etc", "Node.js", "package.json"]
+
+
 def test_the_setting_comes_from_a_variable_or_the_file(monkeypatch, tmp_path):
     (config := tmp_path / "settings.toml").write_text('vocabulary = ["Ada", "Boris"]')
     listed = load_settings(config)

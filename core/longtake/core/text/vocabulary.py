@@ -77,8 +77,8 @@ def _split(text: str) -> Iterator[str]:
 
 def _file_or_text(part: object) -> object:
     if isinstance(part, str):
-        is_name = _FILE_NAME.fullmatch(name := part.strip()) or os.path.isfile(name)  # noqa: PTH113
-        if not is_name:
+        looks_like_file = _FILE_NAME.fullmatch(name := part.strip()) and not _SEPARATOR.search(name)
+        if not (looks_like_file or os.path.isfile(name)):  # noqa: PTH113
             return part
         part = name
     elif not isinstance(part, os.PathLike):

@@ -62,6 +62,8 @@ def _show_alert(alert: Alert) -> None:
 
 def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
     """Start a stream that the settings list. Only log an `InputError`, so that the others start."""
+    # As one text, so that no term, such as "package.json", is taken for a file.
+    terms = listed.vocabulary and "".join(f"{term}," for term in listed.vocabulary)
     try:
         library.index(
             listed.address,
@@ -71,7 +73,7 @@ def _start_listed(library: CommandLibrary, listed: ListedStream) -> None:
             audio_track=listed.audio_track,
             programme=listed.programme,
             keep=listed.keep,
-            vocabulary=listed.vocabulary,
+            vocabulary=terms,
             move=True,  # The settings pair this address with this name, which confirms a move.
             wait=False,
             **flags_of(listed),
