@@ -50,23 +50,23 @@ def test_results_that_are_replaced_show_in_the_next_outline(channel):
     air_animals(channel, 1)
     channel.publish(to_redo=[(0, 300)])
     assert titles(channel) == ["A animal0 rests"]
-    channel.index.put([channel.line(10, "news", "Here is the evening news.")])
+    channel.index.put([channel.line(10, "news", "Here is the evening news for today.")])
     channel.publish()
-    assert titles(channel) == ["Here is the evening news"]
+    assert titles(channel) == ["Here is the evening news for today"]
 
 
 def test_a_range_or_as_of_neither_spoils_nor_leaks_what_is_stored(channel):
     air_animals(channel, 1)
-    channel.index.put([channel.line(200, "news", "Here is the evening news.")])
+    channel.index.put([channel.line(200, "news", "Here is the evening news for today.")])
     for _ in range(2):
         assert titles(channel, until=100) == titles(channel, as_of=100) == ["A animal0 rests"]
-        assert titles(channel) == ["Here is the evening news"]
+        assert titles(channel) == ["Here is the evening news for today"]
 
 
 def test_expired_footage_is_not_quoted(channel):
     air_animals(channel, 2)
-    channel.index.put([channel.line(10, "news", "Here is the evening news.")])
-    assert titles(channel)[0] == "Here is the evening news"
+    channel.index.put([channel.line(10, "news", "Here is the evening news for today.")])
+    assert titles(channel)[0] == "Here is the evening news for today"
     channel.publish(expired=Expired(everything=Horizon(time=120)))
     assert [(each.start, each.title) for each in channel.chapters()] == [
         (120, "A animal0 rests"),

@@ -90,14 +90,59 @@ def test_a_label_above_many_headlines_is_left_out(channel):
             ],
             "Der Neubau kostet vierzig Millionen Euro",
         ),
+        (
+            [
+                "The strike has closed schools in Leeds, the north of York, and many of the "
+                "villages that lie between them, unions said in a statement this morning.",
+                "Teachers want smaller classes in those schools.",
+            ],
+            "Teachers want smaller classes in those schools",
+        ),
+        (
+            [
+                "Our guest sailed around the world, alone in a tub, and she has come back to "
+                "tell us what that was like and whether she would do it again."
+            ],
+            "Our guest sailed around the world, alone in a tub",
+        ),
+        (
+            ["The council paid 415 workers 60 pounds.", "The council paid its workers very late."],
+            "The council paid its workers very late",
+        ),
         (["Is the mayor to blame for all this, or is it the weather?"], None),
         (["台風は今夜、九州に上陸する見込みです。"], "台風は今夜、九州に上陸する見込みです"),
     ],
 )
 def test_a_spoken_title_is_a_sentence_or_a_clause_that_stands_alone(channel, said, expected):
-    channel.air(("host", 15))
+    channel.air(("host", 5 * len(said)))
     channel.index.put([channel.line(5 * n, "news", text) for n, text in enumerate(said)])
     assert title(channel) == (expected or said[0])
+
+
+def test_a_name_that_recurs_is_the_title_if_no_sentence_will_do(channel):
+    channel.air(("host", 10))
+    rest = "would have to wait for as long as it took " * 3
+    lines = {"ferries": "And so those in Port Ellery", "fares": "But all of Port Ellery and Arden"}
+    channel.index.put(
+        [channel.line(5 * n, s, f"{text} {rest}.") for n, (s, text) in enumerate(lines.items())]
+    )
+    assert title(channel) == "Port Ellery"
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "text", "expected"),
+    [
+        (2, 58, "A BIT OF A BLOW", "A BIT OF A BLOW"),
+        (2, 20, "A BIT OF A BLOW", SAID),
+        (2, 178, "THE LATE NEWS HOUR", SAID),
+        (2, 58, "Mary Ann Lee", SAID),
+        (2, 58, "LIVE PICTURES", SAID),
+    ],
+)
+def test_a_strap_that_comes_and_goes_with_a_story_names_it(story, start, end, text, expected):
+    story.air(("black", 4), *[("pitch", 29, "football", "The home side won the match again.")] * 4)
+    story.write(text, start, end, STRAP, "a pun")
+    assert story.chapters()[0].title == expected
 
 
 def test_a_card_in_the_middle_of_talk_does_not_name_it(story):
@@ -119,9 +164,18 @@ def test_with_no_words_only_what_captions_agree_on_is_said(channel):
     assert (chapter.title, chapter.heading.start) == ("A van", 10)
 
 
-def test_a_caption_names_a_chapter_in_which_there_is_only_small_talk(channel):
-    channel.air(("fox", 30))
-    channel.index.put([channel.line(5, "doubt", "I don't think so.")])
+@pytest.mark.parametrize(
+    ("seconds", "said"),
+    [
+        (30, ["I don't think so."]),
+        (30, ["What has brought you all the way out here?"]),
+        (30, ["Over there, you see, and over here, the hat stands are waiting."]),
+        (15, ["Is he in?", "Yes, he is.", "Somebody has borrowed his golden slippers again."]),
+    ],
+)
+def test_a_caption_names_a_chapter_of_chat_or_stray_dialogue(channel, seconds, said):
+    channel.air(("fox", seconds))
+    channel.index.put([channel.line(5 * n, "doubt", text) for n, text in enumerate(said)])
     assert title(channel) == "A fox rests"
 
 
@@ -140,6 +194,12 @@ def test_captions_that_all_differ_leave_a_chapter_untitled(channel):
         ("A close-up of a parrot perched on a rail.", "A parrot"),
         ("A tall building in the rain.", "A tall building"),
         ("A man (Prof. Lee, in red) wearing a hat.", "A man (Prof. Lee, in red)"),
+        ("A stuffed owl on a shelf.", "An owl"),
+        ("An abandoned house.", "A house"),
+        ("A view of a brightly painted boat.", "A boat"),
+        ("A hot dog on a plate.", "A hot dog"),
+        ("A speed camera by a road.", "A speed camera"),
+        ("Alfred Lee is at a desk.", "Alfred Lee"),
         ("Dr. Lee is at a desk.", "Dr. Lee"),
     ],
 )

@@ -23,7 +23,7 @@ _PREAMBLE = re.compile(
     rf"^(?:in {_PICTURE},? (?:we (?:can )?see |there (?:is|are) )?"
     rf"|(?:{_PICTURE}|an? [\w-]+ (?:scene|photograph)) "
     r"(?:captures|shows|depicts|features|displays|is of|is) "
-    r"|an? close-up(?: view| shot)? of )",
+    r"|an? close-up(?: view| shot)? of |an? (?:scene|view|shot|picture|image) of )",
     re.IGNORECASE,
 )
 # Captions are in English. What follows their subject is where a small model invents.
@@ -34,8 +34,16 @@ _AFTER_SUBJECT = re.compile(
     r"(?= (?:an?|the|in|on|at|to|up|down|by|with|through|over|around)\b))\b"
     r"|,(?= (?:an?|the|\w+ly) ))(?![^(]*\))"
 )
+# A word such as "stuffed" or "futuristic" is the model's guess. Other words before a noun may be
+# part of it, as in "hot dog".
+_GUESSED_QUALITY = re.compile(
+    r"^(?:(an?|the) )?(?:\w+ly )?(?:[a-z-]{2,}[a-df-z]ed|\w{3,}(?:istic|ful|ous)),? "
+    r"(?!(?:and|or|of)\b)(?=(?-i:[a-z]))",
+    re.IGNORECASE,
+)
 # A small model misreads lettering, which is READ's to tell.
 _ABOUT_LETTERING = re.compile(r"[\"\u201c]|\b(?:text|words?|reads|says)\b")
+_VOWEL_SOUND = re.compile("[aeio]|u(?![a-z][aeiou])")
 _MIN_SUBJECT_SHARE = 0.25
 
 
@@ -103,4 +111,9 @@ def agreed_subjects(captions: Sequence[SceneCaption], start: float, end: float) 
 def subject_of(caption: str) -> str:
     """Return what a caption is of: "A red bus" for "A red bus is parked by a tower"."""
     subject = _AFTER_SUBJECT.split(_PREAMBLE.sub("", caption), maxsplit=1)[0].strip(" ,")
+    if quality := _GUESSED_QUALITY.match(subject):
+        article, subject = (quality[1] or "").lower(), subject[quality.end() :]
+        if article in ("a", "an"):
+            article = "an" if _VOWEL_SOUND.match(subject) else "a"
+        subject = f"{article} {subject}".lstrip()
     return subject[:1].upper() + subject[1:]

@@ -27,7 +27,7 @@ _MIN_SECONDS, _MAX_LINES, _MAX_CHARACTERS = 1.5, 3, 100
 # Heights of a line, as shares of the picture's.
 _MIN_STRAP_HEIGHT, _MIN_SLIDE_TITLE_HEIGHT, _MIN_CARD_HEIGHT = 0.035, 0.05, 0.06
 _TOP_BAND, _LOWER_THIRD, _CENTRED = 0.25, 0.62, 0.12
-_NAME_STRAP_SECONDS = 15
+_NAME_STRAP_SECONDS, _MIN_HEADLINE_WORDS = 15, 3
 # A strap is a headline if it is this near in meaning to what is said while it is up.
 ON_TOPIC, _TALK_REACH_SECONDS = 0.25, 10
 # Headlines play on words, so one that stays up need only be this near.
@@ -67,6 +67,8 @@ class Graphics:
     credits: ranges.Ranges
     passing: list[ScreenText]
     """The text that neither scrolls nor belongs to a logo or the credits."""
+    straps: list[Heading]
+    """The lower thirds that are set as headlines, whatever they are about."""
 
 
 def sort_graphics(material: Material) -> Graphics:
@@ -79,9 +81,11 @@ def sort_graphics(material: Material) -> Graphics:
     distinct = {tuple(text.lines) for text in still if text.lines[1:]}
     uses = Counter(line for lines in distinct for line in lines)
     cuts = [scene.start for scene in material.scenes if scene.cut]
-    graphics = Graphics([], [], credit_spans, [])
+    graphics = Graphics([], [], credit_spans, [], [])
     for showings in _same_texts(still):
         longest, spans = showings[0], ranges.union((text.start, text.end) for text in showings)
+        if _is_set_as_headline(longest) and (own := _without_labels(longest, uses)):
+            graphics.straps.append(Heading(own, spans, is_card=False))
         stays = _is_logo(longest, spans, cuts)
         if stays and not (
             _reads_as_title(longest) and _relevance_while_up(longest, material) >= ON_TOPIC
@@ -107,13 +111,18 @@ def _heading(showings: list[ScreenText], uses: Counter[str], material: Material)
         is_large = text.line_height >= _MIN_SLIDE_TITLE_HEIGHT
         is_title = is_large and _reads_as_title(replace(head, lines=text.lines[:1]))
         return Heading(head, spans, is_card=True, heads_a_list=True) if is_title else None
-    own = [line if uses[line] < _LABEL_USES else "" for line in text.lines]
-    if not any(own) or not _reads_as_title(text) or _is_name_strap(text):
+    own = _without_labels(text, uses)
+    if not own or not _reads_as_title(text) or _is_name_strap(text):
         return None
     stays = ranges.length(spans) >= _LASTING_SECONDS
     if _is_card(text) or _relevance_while_up(text, material) >= (NEAR_TOPIC if stays else ON_TOPIC):
-        return Heading(replace(text, lines=own), spans, _is_card(text))
+        return Heading(own, spans, _is_card(text))
     return None
+
+
+def _without_labels(text: ScreenText, uses: Counter[str]) -> ScreenText | None:
+    own = [line if uses[line] < _LABEL_USES else "" for line in text.lines]
+    return replace(text, lines=own) if any(own) else None
 
 
 def bridged(spans: ranges.Ranges, seconds: float) -> ranges.Ranges:
@@ -213,6 +222,18 @@ def _is_name_strap(text: ScreenText) -> bool:
         and (text.end - text.start <= _NAME_STRAP_SECONDS or not text.lines[0].isupper())
         and 2 <= len(name) <= 3
         and all(word[0].isupper() for word in name)
+    )
+
+
+def _is_set_as_headline(text: ScreenText) -> bool:
+    """Say whether a text is a lower third of more words than a label or a name has."""
+    words = folded_words(text.text)
+    return (
+        text.box[1] >= _LOWER_THIRD
+        and len(words) >= _MIN_HEADLINE_WORDS
+        and (len(words) > _MIN_HEADLINE_WORDS or not text.text.istitle())
+        and _reads_as_title(text)
+        and not _is_name_strap(text)
     )
 
 

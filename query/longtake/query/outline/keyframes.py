@@ -21,7 +21,8 @@ from longtake.query.reading.scenes import bare_scene
 _BLACK_JPEG_BYTES, _BLACK_PERCENTILE, _BLACK_LEVEL = 12_000, 99.5, 24
 # Plain lettering is read at 0.99 or more, and misread lettering at about 0.85.
 _SURELY_READ = 0.95
-_FRAMES_READ = 2
+# Over a moving picture, only some keyframes show lettering clearly.
+_FRAMES_READ = 5
 _MARGIN = 0.03
 
 

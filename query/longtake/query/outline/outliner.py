@@ -31,13 +31,14 @@ from longtake.query.outline.records import (
     OutlineChapter,
     OutlineProgramme,
 )
-from longtake.query.outline.titles import is_small_talk, shown_title, spoken_title
+from longtake.query.outline.spoken_titles import spoken_title
+from longtake.query.outline.titles import shown_title
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 
 # Raise it when the same footage would be given another outline.
-VERSION = 1
+VERSION = 2
 BLOCK_SECONDS = 600
 _CONTEXT_SECONDS = 300
 # A sentence or a text may still change when the footage this far after it is indexed.
@@ -46,7 +47,7 @@ _GAP_SECONDS = 30
 # Footage in which nothing changes is divided at each multiple of this.
 _LONGEST_SECONDS = 1800
 _SHORTEST_SECONDS = 2
-# A chapter's captions are left out once this much of it is speech.
+# A chapter's captions are left out once this much of it is speech, if it has another title.
 _TALK_SHARE = 0.5
 # A title card names its programme if its letters are this much larger than those of any other.
 _LARGER = 1.25
@@ -156,16 +157,14 @@ class _Outliner:
         said = said_between(material.said, start, end)
         digest = key_sentences(said)
         is_talk = sum(line.end - line.start for line in said) >= _TALK_SHARE * (end - start)
-        subjects = [] if is_talk else agreed_subjects(material.captions, start, end)
-        shown = shown_title(sort_graphics(material).headings, said, (start, end), self.checks)
-        heading = shown.extract if shown else spoken_title(said, material.shown)
-        if subjects and not shown and (not heading or is_small_talk(heading)):
-            heading = subjects[0]
+        shown = shown_title(sort_graphics(material), said, (start, end), self.checks)
+        heading = shown.extract if shown else spoken_title(said, material.shown, is_talk=is_talk)
+        subjects = [] if is_talk and heading else agreed_subjects(material.captions, start, end)
         return OutlineChapter(
             start=start,
             end=end,
             kind=division.kind,
-            heading=heading,
+            heading=heading or next(iter(subjects), None),
             card_size=shown.card_size if shown else 0,
             digest=sorted([*digest, *subjects], key=lambda extract: extract.start),
         )
