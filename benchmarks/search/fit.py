@@ -12,7 +12,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -35,16 +35,26 @@ from longtake.query.search import speech
 from longtake.query.search.parsing import parse_query
 from longtake.query.search.searcher import Searcher
 from longtake.query.search.signals import SignalScorer
-from longtake.query.search.speech import SpeechScorer, SpeechWeights, said_odds
+from longtake.query.search.speech import (
+    CandidateLine,
+    SpeechScorer,
+    SpeechWeights,
+    fitted_weights,
+    may_be_said,
+    said_odds,
+)
 
 WEIGHTS = Path(speech.__file__).with_name("weights.json")
 SAID, SHOWN = (Path(__file__).with_name(name) for name in ("said.txt", "shown.txt"))
 _DIALOGUE = "dialogue"
-_MULTILINGUAL = ("intercept", "cosine", "cosine_before", "log_length")
-_ENGLISH = ("intercept", "cosine", "cosine_before", "english_cosine")
+_MULTILINGUAL = ("intercept", "cosine", "cosine_nearby", "log_length")
+_ENGLISH = (*_MULTILINGUAL, "english_cosine")
+_CHECKED = ("intercept", "points", "support")
 _COLUMNS = (
     *(f"english.{name}" for name in _ENGLISH),
     *(f"multilingual.{name}" for name in _MULTILINGUAL),
+    *(f"checked.{name}" for name in _CHECKED),
+    "line_bonus",
     "line_penalty",
     "picture_penalty",
 )
@@ -107,16 +117,24 @@ def fit_wording(encoder: TextEncoder) -> Wording:
     return Wording(weights[:-1], weights[-1], dict(zip(said + shown, held_out, strict=True)))
 
 
-def choices(queries: QuerySet, models: Models, row: Row, wording: Wording) -> list[Choice]:
-    """Return a query's choice as it is with the English model, and as it is without."""
+def choices(
+    queries: QuerySet, models: Models, row: Row, wording: Wording, *, checked: bool
+) -> list[Choice]:
+    """Return a query's choice with the English model and without, or else the one with the reader.
+
+    In the `checked` one, only the reader's weights are left to fit.
+    """
     index, windows = queries.index, queries.windows
     text, stream = row["query"], windows[0].stream
     parsed, searcher = parse_query(text), Searcher(index, models, windows)
     fresh = float(models.text.embed(text) @ wording.direction) + wording.intercept
     odds = said_odds(parsed, wording.held_out.get(text, fresh))
-    lines = SpeechScorer(SignalScorer(index, models, windows), models).lines(
-        parsed, _LINES, quick=False
-    )
+    signals = SignalScorer(index, models, windows)
+    scorer = SpeechScorer(signals, models)
+    frames = signals.visual(text, None, 1) if queries.has_pictures else []
+    lines = [line for line in scorer.nearest(parsed, _LINES) if line.features]
+    is_read = may_be_said(odds, frames[0].points if frames else 0)
+    reread = scorer.reread(parsed, lines) if is_read else lines
     pictures = (
         searcher.run(text, None, ["visual", "caption"], _HITS) if queries.has_pictures else []
     )
@@ -131,13 +149,10 @@ def choices(queries: QuerySet, models: Models, row: Row, wording: Wording) -> li
         for hit in hits
     ]
 
-    def choice(*, with_english: bool) -> Choice:
+    def choice(lines: list[CandidateLine]) -> Choice:
         results = list(rivals)
-        for line in (line for line in lines if line.features):
-            is_read = with_english and "english_cosine" in line.features
-            group, passage = "english" if is_read else "multilingual", line.passage
-            values = {f"{group}.{name}": value for name, value in line.features.items()}
-            values["line_penalty"] = min(0, odds)
+        for line in lines:
+            values, passage = _values(line, odds), line.passage
             results.append((values, 0, is_right(passage.item.stream == stream.id, passage.time)))
         results.append(({}, 0, not any(right for _, _, right in results)))
         return Choice(
@@ -146,7 +161,33 @@ def choices(queries: QuerySet, models: Models, row: Row, wording: Wording) -> li
             np.array([right for _, _, right in results]),
         )
 
-    return [choice(with_english=True), choice(with_english=False)]
+    if not checked:
+        return [choice(reread), choice(lines)]
+    return [_with_fitted_points(choice(scorer.checked(parsed, reread)))]
+
+
+def _values(line: CandidateLine, odds: float) -> dict[str, float]:
+    group = "english" if "english_cosine" in line.features else "multilingual"
+    features = line.features
+    if line.support is not None:
+        group, points = "checked", replace(line, support=None).points
+        features = {"intercept": 1, "points": points, "support": line.support}
+    values = {f"{group}.{name}": value for name, value in features.items()}
+    return {**values, "line_bonus": max(0, odds), "line_penalty": min(0, odds)}
+
+
+def _with_fitted_points(choice: Choice) -> Choice:
+    """Move every feature but the reader's into the fixed points, at today's weights."""
+    weights = fitted_weights().model_dump()
+    known = np.array(
+        [
+            0 if group == "checked" else weights[group][name] if name else weights[group]
+            for group, _, name in (column.partition(".") for column in _COLUMNS)
+        ]
+    )
+    is_open = np.array([column.startswith("checked") for column in _COLUMNS])
+    points = choice.fixed_points + choice.features @ known
+    return Choice(choice.features * is_open, points, choice.right)
 
 
 def fit_ranking(all_choices: Sequence[Choice]) -> Array:
@@ -169,27 +210,43 @@ def fit_ranking(all_choices: Sequence[Choice]) -> Array:
 
 def fit(models: Models, sets: Sequence[QuerySet]) -> None:
     wording = fit_wording(models.text)
-    all_choices = [
-        choice
-        for queries in sets
-        for row in queries.rows
-        if not parse_query(row["query"]).phrases
-        for choice in choices(queries, models, row, wording)
-    ]
-    fitted = dict(zip(_COLUMNS, fit_ranking(all_choices).round(3).tolist(), strict=True))
+
+    def fitted_columns(*, checked: bool) -> dict[str, float]:
+        all_choices = [
+            choice
+            for queries in sets
+            if queries.has_pictures or not checked
+            for row in queries.rows
+            if not parse_query(row["query"]).phrases
+            for choice in choices(queries, models, row, wording, checked=checked)
+        ]
+        return dict(zip(_COLUMNS, fit_ranking(all_choices).round(3).tolist(), strict=True))
+
+    fitted = fitted_columns(checked=False)
     weights = SpeechWeights(
         english={name: fitted[f"english.{name}"] for name in _ENGLISH},
         multilingual={name: fitted[f"multilingual.{name}"] for name in _MULTILINGUAL},
+        checked=fitted_weights().checked,
+        line_bonus=fitted["line_bonus"],
         line_penalty=fitted["line_penalty"],
         picture_penalty=fitted["picture_penalty"],
         text_model=models.text.name,
         said_direction=wording.direction.round(2).tolist(),
         said_intercept=round(wording.intercept, 3),
     )
+    # Those weights choose the lines that the reader checks, so its own are fitted after them.
+    # They leave out queries for absent pictures, since its verdict is only about words.
+    _write(weights)
+    fitted = fitted_columns(checked=True)
+    weights.checked = {name: fitted[f"checked.{name}"] for name in _CHECKED}
+    _write(weights)
+    print(weights.model_dump(exclude={"said_direction"}))
+
+
+def _write(weights: SpeechWeights) -> None:
     fields = (f'  "{name}": {json.dumps(value)}' for name, value in weights.model_dump().items())
     WEIGHTS.write_text("{\n" + ",\n".join(fields) + "\n}\n")
-    print(weights.model_dump(exclude={"said_direction"}))
-    speech.fitted_weights.cache_clear()
+    fitted_weights.cache_clear()
 
 
 def score(models: Models, queries: QuerySet) -> None:
@@ -258,6 +315,7 @@ def main() -> None:
             pairs = zip(paths[::2], paths[1::2], strict=True)
             sets = [each for pair in pairs for each in stack.enter_context(_query_sets(*pair))]
             models = factory.choose_models(Settings())
+            models.reader.load()
             fit(models, sets)
             for queries in (each for each in sets if each.has_pictures):
                 score(models, queries)

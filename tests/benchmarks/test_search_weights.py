@@ -57,6 +57,7 @@ def test_it_writes_weights_that_search_reads_and_leaves_the_library_as_it_was(
     weights = SpeechWeights.model_validate_json(written.read_bytes())
     assert weights.english.keys() == fitted_weights().english.keys()
     assert weights.multilingual.keys() == fitted_weights().multilingual.keys()
+    assert weights.checked.keys() == fitted_weights().checked.keys()
     assert "dialogue beside programme" in capsys.readouterr().out
     with Library(home) as library:
         assert [stream.name for stream in library.streams().streams] == ["programme"]

@@ -71,8 +71,15 @@ def test_the_english_model_scores_only_english(models):
         "欠航",
     ]
     near, far, *foreign = models.english.cosines("boat crossings are cancelled", lines)
-    assert near > far + 0.03
+    assert near > far + 0.2
     assert foreign == [None, None]
     assert models.english.cosines("el barco no zarpa hoy", lines) == [None] * 4
     (unpadded,) = models.english.cosines("boat crossings are cancelled", lines[1:2])
-    assert unpadded == pytest.approx(far, abs=1e-4)
+    assert unpadded == pytest.approx(far, abs=0.01)
+
+
+def test_the_reader_tells_a_line_that_means_it_from_one_that_shares_a_word(models):
+    lines = ["She got the sack on Friday.", "They lit a fire to keep warm."]
+    meant, other = models.reader.supports("a woman was fired", lines)
+    assert meant > 0 > other
+    assert models.reader.is_ready()

@@ -63,13 +63,13 @@ class FakeText(Fake):
 
 
 class FakeEnglish(Fake):
-    """Takes ASCII for English. Cosines run from 0.75 to 0.9, by the share of keywords."""
+    """Takes ASCII for English. Cosines run from 0.2 to 0.8, by the share of keywords."""
 
     def cosines(self, query, passages):
         self.called((query, *passages))
         wanted = stems(query)
         return [
-            0.75 + 0.15 * len(wanted & stems(passage)) / max(1, len(wanted))
+            0.2 + 0.6 * len(wanted & stems(passage)) / max(1, len(wanted))
             if (query + passage).isascii()
             else None
             for passage in passages
@@ -108,6 +108,13 @@ class FakePassageReader(Fake):
             return [0, chance] if "not" in words_in(passage) else [chance, 0]
         said = [keyword_stems(option) <= keyword_stems(passage) for option in options]
         return [0.95 * each / max(1, sum(said)) for each in said]
+
+    def is_ready(self):
+        return False
+
+    def supports(self, description, passages):
+        self.called((description, *passages))
+        return [6 * self.states(description, passage) - 3 for passage in passages]
 
     def translate(self, text):
         return text, 0.9

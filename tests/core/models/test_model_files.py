@@ -7,7 +7,7 @@ from longtake.core.config.loading import load_settings
 from longtake.core.errors import InputError
 from longtake.core.models.factory import absent_models
 from longtake.core.models.local import model_files
-from longtake.core.models.local.adapters import LocalSpeechRecognizer
+from longtake.core.models.local.adapters import LocalReader, LocalSpeechRecognizer
 
 
 @pytest.fixture
@@ -36,6 +36,13 @@ def test_a_model_is_converted_once_and_again_when_it_changes(tmp_path, conversio
     assert (loaded(tmp_path), loaded(tmp_path), len(conversions)) == ("weights", "weights", 1)
     (tmp_path / "model.safetensors").write_text("better weights")
     assert loaded(tmp_path) == "better weights"
+
+
+def test_the_reader_is_ready_only_once_it_is_downloaded_and_converted(tmp_path, conversions):
+    assert not LocalReader("nobody/absent").is_ready()
+    assert not LocalReader(str(tmp_path)).is_ready()
+    with model_files.converted(tmp_path, "reader", "int8"):
+        assert LocalReader(str(tmp_path)).is_ready()
 
 
 def test_two_conversions_at_once_leave_one_whole_copy(tmp_path, conversions, monkeypatch):

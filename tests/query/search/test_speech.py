@@ -38,7 +38,7 @@ def test_the_english_model_decides_between_lines_that_are_equally_near(film, fak
     for word, (start, end, line) in zip(("stole", "broke"), CUES, strict=False):
 
         def cosines(query, passages, word=word):
-            return [0.86 if word in passage else 0.78 for passage in passages]
+            return [0.6 if word in passage else 0.2 for passage in passages]
 
         monkeypatch.setattr(fakes.models.english, "cosines", cosines)
         hit = best(film, "what mischief a fox got up to")
@@ -46,8 +46,12 @@ def test_the_english_model_decides_between_lines_that_are_equally_near(film, fak
         assert start < hit.time < end
 
 
-def test_a_line_gains_from_a_fitting_one_just_before_it(film):
-    assert best(film, "news of a missing or delayed whale").quote == "The whale is lost."
+def test_a_line_gains_from_a_fitting_one_near_it(library, programme, tmp_path):
+    cues = [(0.5, 2, "The whale is late."), (15, 16, "The whale is late."), (17, 19, "Poor whale.")]
+    index_subtitled(library, programme, tmp_path, cues)
+    hits = library.search("news of a delayed whale", signals=["speech"]).hits
+    assert hits[0].time > 14
+    assert hits[0].score > hits[-1].score + 1
 
 
 def test_a_line_outside_the_range_lends_nothing_to_the_next(film):
@@ -72,6 +76,58 @@ def test_the_english_model_is_not_called_where_it_cannot_help(film, fakes):
     film.search("the fox stole", all=True)
     film.search("a fox", signals=["visual", "text"])
     film.search("something red")
+    assert fakes.models.english.calls == []
+
+
+@pytest.fixture
+def reader(fakes, monkeypatch):
+    monkeypatch.setattr(fakes.models.reader, "is_ready", lambda: True)
+    return fakes.models.reader
+
+
+def test_the_reader_decides_between_the_best_lines(film, reader, monkeypatch):
+    for word, (_, _, line) in zip(("stole", "broke"), CUES, strict=False):
+
+        def supports(_, passages, word=word):
+            return [3 if word in passage.split(". ")[-1] else -4 for passage in passages]
+
+        monkeypatch.setattr(reader, "supports", supports)
+        hit = best(film, "she says what mischief a fox got up to")
+        assert (hit.quote, hit.weak) == (line, False)
+
+
+def test_the_reader_gets_the_whole_sentences_before_a_short_line_that_are_in_range(
+    film, reader, monkeypatch
+):
+    monkeypatch.setattr(speech, "_CHECKED_WORDS", 10)
+    query = "she says that a whale is missing"
+    film.search(query)
+    assert "The whale is late. The whale is lost." in reader.calls[0]
+    film.search(query, since=12.9)
+    assert "The whale is lost." in reader.calls[1]
+
+
+def test_the_reader_checks_a_bounded_number_of_lines(film, reader, monkeypatch):
+    monkeypatch.setattr(speech, "_LINES_CHECKED", 1)
+    film.search("what a fox took", signals=["speech"], k=500)
+    ((_, *lines),) = reader.calls
+    assert len(lines) == 1
+
+
+def test_the_reader_is_not_called_where_it_cannot_help(film, reader):
+    film.search('she says "a fox took it"')
+    film.search("she says that the fox stole")
+    film.search("red fox running")
+    assert reader.calls == []
+
+
+def test_a_search_does_not_download_the_reader(film, fakes):
+    assert best(film, "she says what a fox took").matched == ["speech"]
+    assert fakes.models.reader.calls == []
+
+
+def test_a_query_that_a_frame_clearly_fits_is_spared_the_english_model(film, fakes):
+    assert best(film, "red fox running").matched[0] == "visual"
     assert fakes.models.english.calls == []
 
 
@@ -115,7 +171,7 @@ def test_a_hit_that_has_the_words_is_timed_on_them(library, programme, tmp_path)
 def test_a_line_with_all_the_words_leads_one_that_is_nearer_in_meaning(
     library, fakes, programme, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(fakes.models.english, "cosines", lambda _, lines: [0.9] * len(lines))
+    monkeypatch.setattr(fakes.models.english, "cosines", lambda _, lines: [0.8] * len(lines))
     cues = [(1, 2, "Fox."), (15, 19, "The lame hen saw a fox, a frog and a swan.")]
     index_subtitled(library, programme, tmp_path, cues)
     assert best(library, "fox saw", signals=["speech"]).quote == cues[1][2]

@@ -144,6 +144,12 @@ class PassageReader(Model, Protocol):
     def choose(self, question: str, passage: str, options: Sequence[str]) -> list[float]:
         """Return each option's probability. The rest is that of the passage not saying."""
 
+    def is_ready(self) -> bool:
+        """Say whether it can be used without a download."""
+
+    def supports(self, description: str, passages: Sequence[str]) -> list[float]:
+        """Return the log-odds that each passage says what is described."""
+
     def translate(self, text: str) -> tuple[str, float]:
         """Return a short text in English, and that translation's probability."""
 

@@ -1,5 +1,6 @@
 """Splits a caption, a line of speech or a block of on-screen text into timed tokens."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from longtake.core.text.folding import WordToken, folded_words, token_starts, to
 from longtake.query.schemas.base import Signal
 
 _QUOTE_WORDS = 40
+_SENTENCE_END = re.compile(r"[.?!]\S*\s")
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,15 @@ class SearchPassage:
 
     def text_of(self, positions: range) -> str:
         return self.text[self.tokens[positions[0]].start : self.tokens[positions[-1]].end]
+
+    def lead_up(self, span: Range, max_words: int) -> str:
+        """Return the whole sentences said in a span just before the line, up to `max_words`."""
+        end = self.context_length
+        for at in range(max(self.positions_in(span).start, end - max_words), end):
+            gap = self.text[self.tokens[at - 1].end : self.tokens[at].start]
+            if not at or _SENTENCE_END.search(gap):
+                return self.text[self.tokens[at].start : self.tokens[end].start].strip()
+        return ""
 
     def is_cut_by(self, span: Range) -> bool:
         """Say whether any word of a speech line falls outside a span."""

@@ -132,15 +132,15 @@ class Searcher:
         plain = names.plain_text or text
         candidates = CandidateHits(self._windows, self._readers)
         shortlist = depth * _PASSAGES_PER_HIT
-        said = SpeechMatches()
+        said, frames = SpeechMatches(), list[SignalMatch]()
+        if "visual" in wanted:
+            frames = self._scorer.visual(plain, image, depth * _FRAMES_PER_HIT)
         if text and "speech" in wanted:
             # A question's answer may be in any signal, and `ask` re-ranks lines by itself.
             quick, alone = for_question or bool(parsed.phrases), set(wanted) == {"speech"}
-            said = self._speech.search(parsed, shortlist, quick=quick, alone=alone)
-        if "visual" in wanted:
-            frames = self._scorer.visual(plain, image, depth * _FRAMES_PER_HIT)
-            frames = frames if image else said.lowered(frames)
-            candidates.add(self._in_windows(frames), shortlist)
+            best_frame = max((frame.points for frame in frames), default=-math.inf)
+            said = self._speech.search(parsed, shortlist, best_frame, quick=quick, alone=alone)
+        candidates.add(self._in_windows(frames if image else said.lowered(frames)), shortlist)
         for signal in verbal if text else ():
             if signal == "speech":
                 similar = said.matches

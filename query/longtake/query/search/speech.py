@@ -1,7 +1,8 @@
 """Scores lines of speech against a query, on the scale of `signals.py`, with fitted weights.
 
-The lines nearest by their stored vectors are read again by a second, English model. The query's
-wording gives the odds that it asks for something said, which lower either pictures or lines.
+The lines nearest by their stored vectors are read again by a second, English model, and the best
+of those are checked by the reader. The query's wording gives the odds that it asks for something
+said, which move lines against pictures.
 `benchmarks/search/fit.py` writes `weights.json`.
 """
 
@@ -11,6 +12,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache
 from importlib.resources import files
+from itertools import pairwise
 
 import numpy as np
 from pydantic import BaseModel
@@ -28,7 +30,16 @@ from longtake.query.search.signals import (
 from longtake.query.search.words import WordMatcher
 
 # The right line is hardly ever further down, and each costs the English model a pass.
-_LINES_REREAD = 12
+_LINES_REREAD = 16
+# Each costs the reader a quarter of a CPU second.
+_LINES_CHECKED = 4
+_READER_LANGUAGES = ("en", "de", "fr", "es", None)
+# A short line means little by itself, so the reader gets the sentences before it, up to this.
+_CHECKED_WORDS = 20
+# The English model and the reader are spared where wording or a frame shows a query to be visual.
+_MIN_SAID_ODDS, _SURE_FRAME_POINTS, _FRAME_POINTS_PER_ODDS = -2.5, 2.5, 2.0
+# What a line tells about the topic of another fades over about this long.
+_TOPIC_SECONDS = 10
 # How many lines that only BM25 found are also compared by meaning, at a call of the model each.
 _KEYWORD_LINES = 2
 # Beyond this, length tells no more about a line.
@@ -39,6 +50,8 @@ _HALF_THE_WORDS_POINTS = -2.0
 _LEAD_POINTS = 0.5
 # Wording alone never makes it surer than this that a thing was said, or that it was not.
 _MAX_SAID_ODDS = 4.0
+# Lines are scored as for a usual query for something said, where the wording does not count.
+_USUAL_SAID_ODDS = 2.5
 
 
 class SpeechWeights(BaseModel):
@@ -46,6 +59,10 @@ class SpeechWeights(BaseModel):
     """By feature, for a line that the English model has read."""
     multilingual: dict[str, float]
     """By feature, for any other line."""
+    checked: dict[str, float]
+    """For a line that the reader has checked: of its `points` by either, and of its `support`."""
+    line_bonus: float
+    """What lines gain for each point of odds that the thing was said."""
     line_penalty: float
     """What lines lose for each point of odds that the thing was shown or written."""
     picture_penalty: float
@@ -68,6 +85,8 @@ class CandidateLine:
     """Its words that are inside the searched range."""
     features: Mapping[str, float]
     """The evidence that it means what the query does. Empty if it only shares words with it."""
+    support: float | None = None
+    """The reader's log-odds that it says what the query describes, if it was checked."""
 
     @property
     def points(self) -> float:
@@ -75,7 +94,12 @@ class CandidateLine:
             return -math.inf
         fitted = fitted_weights()
         weights = fitted.english if "english_cosine" in self.features else fitted.multilingual
-        return sum(weight * self.features[name] for name, weight in weights.items())
+        points = _weighted(weights, self.features)
+        if self.support is None:
+            return points
+        return _weighted(
+            fitted.checked, {"intercept": 1, "points": points, "support": self.support}
+        )
 
 
 @dataclass(frozen=True)
@@ -94,21 +118,28 @@ class SpeechScorer:
         self._scorer = scorer
         self._models = models
 
-    def search(self, parsed: ParsedQuery, limit: int, *, quick: bool, alone: bool) -> SpeechMatches:
+    def search(
+        self, parsed: ParsedQuery, limit: int, best_frame: float, *, quick: bool, alone: bool
+    ) -> SpeechMatches:
         """Find lines by meaning and by words, and give each its better score.
 
-        `quick` leaves out the English model and the judging of the query's wording.
+        `best_frame` is the points of the frame that fits the query best.
+        `quick` leaves out the English model, the reader and the judging of the query's wording.
         `alone` says that no other signal is searched, so the user is looking for speech.
         """
-        if not (lines := self.lines(parsed, limit, quick=quick)):
+        if not (lines := self.nearest(parsed, limit, 0 if quick else _KEYWORD_LINES)):
             return SpeechMatches()
-        odds = said_odds(parsed, 0 if quick else self._wording_odds(parsed.text))
         weights, matcher = fitted_weights(), WordMatcher(parsed)
+        is_judged = not (quick or alone) and self._models.text.name == weights.text_model
+        odds = said_odds(parsed, self._wording_odds(parsed.text) if is_judged else 0)
+        if not quick and may_be_said(odds, best_frame):
+            lines = self.checked(parsed, self.reread(parsed, lines))
+        bonus = weights.line_bonus * max(odds, 0 if is_judged else _USUAL_SAID_ODDS)
         penalty = 0 if alone else weights.line_penalty * max(0, -odds)
         hint = HINT_POINTS * ("speech" in parsed.hinted_signals)
         whole, partial = list[SignalMatch](), list[SignalMatch]()
         for line in lines:
-            span, points = self._scorer.span_of(line.passage), line.points - penalty
+            span, points = self._scorer.span_of(line.passage), line.points + bonus - penalty
             own = line.passage.own_positions_in(span)
             positions = [own[0], own[-1]] if line.passage.is_cut_by(span) else []
             if found := matcher.match_in(line.passage, span):
@@ -122,12 +153,9 @@ class SpeechScorer:
         matches = sorted([*_raised_above(whole, partial), *partial], key=lambda each: -each.points)
         return SpeechMatches(matches, weights.picture_penalty * max(0, odds))
 
-    def lines(self, parsed: ParsedQuery, limit: int, *, quick: bool) -> list[CandidateLine]:
-        """Return the lines that are near the query in meaning or share its words."""
-        lines = self._nearest(parsed.subject, limit, 0 if quick else _KEYWORD_LINES)
-        if quick:
-            return lines
-        lines.sort(key=lambda line: -line.points)
+    def reread(self, parsed: ParsedQuery, lines: list[CandidateLine]) -> list[CandidateLine]:
+        """Add the English model's cosine to the best lines."""
+        lines = sorted(lines, key=lambda line: -line.points)
         best = [
             line.text
             for line in lines[:_LINES_REREAD]
@@ -142,7 +170,29 @@ class SpeechScorer:
             for line in lines
         ]
 
-    def _nearest(self, subject: str, limit: int, keyword_lines: int) -> list[CandidateLine]:
+    def checked(self, parsed: ParsedQuery, lines: list[CandidateLine]) -> list[CandidateLine]:
+        """Add the reader's verdict to the best lines, unless one has all of the query's words."""
+        reader, matcher, span_of = self._models.reader, WordMatcher(parsed), self._scorer.span_of
+        is_english = any("english_cosine" in line.features for line in lines)
+        by_words = (matcher.match_in(line.passage, span_of(line.passage)) for line in lines)
+        if not (is_english and reader.is_ready()) or any(
+            found and found.is_whole for found in by_words
+        ):
+            return lines
+        lines = sorted(lines, key=lambda line: -line.points)
+        texts = {
+            at: self._with_lead_up(line)
+            for at, line in enumerate(lines[:_LINES_CHECKED])
+            if line.features and line.passage.language in _READER_LANGUAGES
+        }
+        support = dict(zip(texts, reader.supports(parsed.text, list(texts.values())), strict=True))
+        return [replace(line, support=support.get(at)) for at, line in enumerate(lines)]
+
+    def nearest(
+        self, parsed: ParsedQuery, limit: int, keyword_lines: int = _KEYWORD_LINES
+    ) -> list[CandidateLine]:
+        """Return the lines that are near the query in meaning or share its words."""
+        subject = parsed.subject
         related: list[tuple[SearchPassage, str, float]] = []
         unrelated: list[CandidateLine] = []
         for passage, cosine in self._scorer.passages("speech", subject, limit):
@@ -158,19 +208,22 @@ class SpeechScorer:
                 related.append((passage, text, cosine))
             else:
                 unrelated.append(CandidateLine(passage, text, {}))
-        before = _cosines_before([(passage, cosine) for passage, _, cosine in related])
+        nearby = _cosines_nearby([(passage, cosine) for passage, _, cosine in related])
         return [
-            CandidateLine(passage, text, _features(text, cosine, earlier))
-            for (passage, text, cosine), earlier in zip(related, before, strict=True)
+            CandidateLine(passage, text, _features(text, cosine, around))
+            for (passage, text, cosine), around in zip(related, nearby, strict=True)
         ] + unrelated
+
+    def _with_lead_up(self, line: CandidateLine) -> str:
+        room = _CHECKED_WORDS - len(line.text.split())
+        before = line.passage.lead_up(self._scorer.span_of(line.passage), room)
+        return f"{before} {line.text}".strip()
 
     def _cosine(self, text: str, other: str) -> float:
         return float(self._scorer.embed(text).vector @ self._scorer.embed(other).vector)
 
     def _wording_odds(self, text: str) -> float:
         weights = fitted_weights()
-        if self._models.text.name != weights.text_model:
-            return 0
         vector = self._scorer.embed(text).vector
         return float(vector @ np.array(weights.said_direction)) + weights.said_intercept
 
@@ -182,6 +235,11 @@ def said_odds(parsed: ParsedQuery, wording_odds: float) -> float:
     return max(-_MAX_SAID_ODDS, min(odds, _MAX_SAID_ODDS))
 
 
+def may_be_said(odds: float, best_frame: float) -> bool:
+    """Say whether lines deserve a closer reading, given `said_odds` and the best frame's points."""
+    return odds > _MIN_SAID_ODDS and best_frame < _SURE_FRAME_POINTS + _FRAME_POINTS_PER_ODDS * odds
+
+
 def _raised_above(whole: list[SignalMatch], partial: list[SignalMatch]) -> list[SignalMatch]:
     """Raise the lines with all of the query's words, until the best of them leads the others."""
     if not (whole and partial):
@@ -190,23 +248,31 @@ def _raised_above(whole: list[SignalMatch], partial: list[SignalMatch]) -> list[
     return [replace(match, points=match.points + max(0, behind + _LEAD_POINTS)) for match in whole]
 
 
-def _features(text: str, cosine: float, cosine_before: float) -> dict[str, float]:
+def _weighted(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
+    return sum(weight * features[name] for name, weight in weights.items())
+
+
+def _features(text: str, cosine: float, cosine_nearby: float) -> dict[str, float]:
     return {
         "intercept": 1,
         "cosine": cosine,
-        # People spread one thought over several sentences.
-        "cosine_before": min(cosine_before, cosine) - UNRELATED_COSINE,
+        # People spread one thought over several sentences, and name its topic in only one.
+        "cosine_nearby": cosine_nearby,
         # A short line is near many queries by chance, and a long one's vector is diluted.
         "log_length": math.log(min(len(text.encode()), _LONG_LINE_BYTES)),
     }
 
 
-def _cosines_before(lines: Sequence[tuple[SearchPassage, float]]) -> list[float]:
-    """Return, for each line, the cosine of the one said just before it, if that is among them."""
-    last_words = {(line.item.stream, line.timed_words[-1].end): cosine for line, cosine in lines}
-    return [
-        last_words.get((line.item.stream, line.timed_words[at - 1].end), UNRELATED_COSINE)
-        if (at := line.context_length)
-        else UNRELATED_COSINE
-        for line, _ in lines
-    ]
+def _cosines_nearby(lines: Sequence[tuple[SearchPassage, float]]) -> list[float]:
+    """Return, for each line, the most that another is related to the query, fading with time."""
+    order = sorted(range(len(lines)), key=lambda at: (lines[at][0].item.stream, lines[at][0].time))
+    nearby = [0.0] * len(lines)
+    for sweep in (order, order[::-1]):
+        best = 0.0
+        for last, at in pairwise(sweep):
+            (other, cosine), (line, _) = lines[last], lines[at]
+            is_near = line.item.stream == other.item.stream
+            kept = is_near * math.exp(-abs(line.time - other.time) / _TOPIC_SECONDS)
+            best = kept * max(best, cosine - UNRELATED_COSINE)
+            nearby[at] = max(nearby[at], best)
+    return nearby

@@ -8,7 +8,7 @@ from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import (
     DETR,
     DINOV2,
-    E5,
+    MPNET,
     PP_OCR,
     SMOLVLM2,
     LocalEnglishEncoder,
@@ -47,7 +47,16 @@ def _hub_models(settings: Settings) -> list[str]:
     chat = [] if settings.vlm else [SMOLVLM2]
     has_able = any(each and each.ability == "full" for each in (settings.vlm, settings.llm))
     reader = [] if has_able else [settings.reader_model]
-    return [*frames, settings.text_model, E5, settings.rerank_model, DETR, DINOV2, *chat, *reader]
+    return [
+        *frames,
+        settings.text_model,
+        MPNET,
+        settings.rerank_model,
+        DETR,
+        DINOV2,
+        *chat,
+        *reader,
+    ]
 
 
 def absent_models(settings: Settings) -> list[str]:

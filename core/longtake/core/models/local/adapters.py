@@ -20,7 +20,7 @@ from PIL.Image import Image, Resampling
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
 from longtake.core.errors import BadReply, InputError, Unavailable
-from longtake.core.models.local.model_files import model_folder, whisper_folder
+from longtake.core.models.local.model_files import is_converted, model_folder, whisper_folder
 from longtake.core.models.protocols import (
     ChatRequest,
     Detection,
@@ -38,7 +38,7 @@ from longtake.core.vectors import Vector
 SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
-E5 = "intfloat/e5-small-v2"
+MPNET = "sentence-transformers/all-mpnet-base-v2"
 PP_OCR = "PP-OCRv6-small"
 
 _THUMBNAIL_SIZE = (64, 64)
@@ -148,7 +148,7 @@ class LocalTextEncoder(LazyModel):
 
 class LocalEnglishEncoder(LazyModel):
     def __init__(self, device: str) -> None:
-        super().__init__("english:E5", E5, device)
+        super().__init__("english:MpNet", MPNET, device)
 
     def cosines(self, query: str, passages: Sequence[str]) -> list[float | None]:
         return self.run("cosines", query, passages) if passages else []
@@ -174,6 +174,12 @@ class LocalReader(LazyModel):
 
     def choose(self, question: str, passage: str, options: Sequence[str]) -> list[float]:
         return self.run("choose", question, passage, options)
+
+    def is_ready(self) -> bool:
+        return self._loaded is not None or is_converted(self.name, "reader")
+
+    def supports(self, description: str, passages: Sequence[str]) -> list[float]:
+        return self.run("supports", description, passages) if passages else []
 
     def translate(self, text: str) -> tuple[str, float]:
         return self.run("translate", text)

@@ -130,6 +130,13 @@ def converted(folder: Path, role: str, precision: str) -> Iterator[Path]:
             yield output
 
 
+def is_converted(name: str, role: str) -> bool:
+    """Say whether a model can be run by CTranslate2 without a download or a conversion."""
+    if not (folder := cached_folder(name, (TORCH_WEIGHTS, CTRANSLATE2_WEIGHTS))):
+        return False
+    return (folder / CTRANSLATE2_WEIGHTS).exists() or _cache_path(folder, role).is_dir()
+
+
 def _cache_path(folder: Path, role: str) -> Path:
     weights = (folder / TORCH_WEIGHTS).resolve()
     found = weights.stat()

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import ctranslate2
+import numpy as np
 from tokenizers import Tokenizer
 
 from longtake.core.models.local.model_files import converted
@@ -20,6 +21,8 @@ _NOT_SAID = "it does not say"
 _ANSWER = f'Answer from the text above. If it does not say, reply "{_NO_ANSWER}". {{question}}'
 _STATES = 'Does the text above state the answer to the question "{question}"? Yes or no?'
 _CHOOSE = "Going only by the text above: {question}\nOPTIONS:\n{options}"
+_SUPPORTS = '{passage}\n\nBased on that, can we conclude that "{description}"? Yes or no?'
+_YES, _NO = ("\u2581Yes", "\u2581yes"), ("\u2581No", "\u2581no")
 _TRANSLATE = "Translate to English: {text}"
 _ALTERNATIVES = 4
 _MAX_ANSWER_TOKENS, _MAX_TRANSLATED_TOKENS = 24, 64
@@ -62,6 +65,20 @@ class FlanT5:
                 (scored,) = self._network.score_batch([prompt], [self._tokens(reply)[:-1]])
             chances.append(math.exp(sum(scored.log_probs)))
         return [chance / (sum(chances) or 1) for chance in chances[:-1]]
+
+    def supports(self, description: str, passages: Sequence[str]) -> list[float]:
+        prompts = [_SUPPORTS.format(passage=text, description=description) for text in passages]
+        with compute_slot():
+            results = self._network.translate_batch(
+                [self._tokens(prompt) for prompt in prompts],
+                beam_size=1,
+                max_decoding_length=1,
+                return_logits_vocab=True,
+            )
+        logits = np.array([np.array(result.logits[0][0]) for result in results])
+        yes, no = (logits[:, [self._ids[token] for token in reply]] for reply in (_YES, _NO))
+        odds: list[float] = (np.logaddexp.reduce(yes, 1) - np.logaddexp.reduce(no, 1)).tolist()
+        return odds
 
     def translate(self, text: str) -> tuple[str, float]:
         (reply,) = self._replies(_TRANSLATE.format(text=text), 1, _MAX_TRANSLATED_TOKENS).items()
