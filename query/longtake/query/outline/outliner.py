@@ -47,7 +47,7 @@ _GAP_SECONDS = 30
 # Footage in which nothing changes is divided at each multiple of this.
 _LONGEST_SECONDS = 1800
 _SHORTEST_SECONDS = 2
-# A chapter's captions are left out once this much of it is speech, if it has another title.
+# A chapter's captions are left out of its digest once this much of it is speech.
 _TALK_SHARE = 0.5
 # A title card names its programme if its letters are this much larger than those of any other.
 _LARGER = 1.25
@@ -159,14 +159,16 @@ class _Outliner:
         is_talk = sum(line.end - line.start for line in said) >= _TALK_SHARE * (end - start)
         shown = shown_title(sort_graphics(material), said, (start, end), self.checks)
         heading = shown.extract if shown else spoken_title(said, material.shown, is_talk=is_talk)
-        subjects = [] if is_talk and heading else agreed_subjects(material.captions, start, end)
+        subjects = agreed_subjects(material.captions, start, end)
         return OutlineChapter(
             start=start,
             end=end,
             kind=division.kind,
             heading=heading or next(iter(subjects), None),
             card_size=shown.card_size if shown else 0,
-            digest=sorted([*digest, *subjects], key=lambda extract: extract.start),
+            digest=sorted(
+                digest if is_talk else digest + subjects, key=lambda extract: extract.start
+            ),
         )
 
     def _context(self, start: float, end: float) -> ranges.Range:
@@ -199,7 +201,8 @@ def _with_current_names(
     index: Index, window: Window, chapters: list[OutlineChapter]
 ) -> list[OutlineChapter]:
     """Read the quoted captions again, since an entity may have been renamed."""
-    quoted = (e for chapter in chapters for e in chapter.digest if e.source == "caption")
+    extracts = (e for chapter in chapters for e in (chapter.heading, *chapter.digest))
+    quoted = (e for e in extracts if e and e.source == "caption")
     captions = CaptionReader(index, window).of([time_key(extract.start) for extract in quoted])
 
     def current(extract: Extract, chapter: OutlineChapter) -> Extract:
