@@ -6,6 +6,7 @@ passage that is read gives a row, whether or not its answer is the one given.
 
 import argparse
 import json
+import random
 from collections.abc import Iterator
 from datetime import timedelta
 from pathlib import Path
@@ -25,6 +26,7 @@ from tests.support.media.programme import make_programme
 
 _LINE_SECONDS, _BREAK_SECONDS = 3, 2
 _NEAR_SECONDS = 30
+_WITH_OPTIONS = 5
 
 
 def index_talk(library: Library, folder: Path) -> list[Row]:
@@ -49,23 +51,39 @@ def index_talk(library: Library, folder: Path) -> list[Row]:
     return labels
 
 
-def readings(library: Library, label: Row) -> tuple[list[Conclusion], str | None]:
-    """Ask a question of the words alone, and return each passage's reading, and the answer."""
+def with_options(labels: list[Row]) -> list[Row]:
+    """Give some questions options, from the answers to others of their kind.
+
+    Every third lacks its right option, as when the words are on the subject and do not answer.
+    """
+    draw, made = random.Random(0), []
+    for kind in ("who", "amount", "date", "where"):
+        alike = [label for label in labels if label["kind"] == kind and label["language"] == "en"]
+        for number, label in enumerate(alike[-_WITH_OPTIONS:]):
+            others = [each["answers"][0] for each in alike if each is not label]
+            right = label["answers"][:1] if number % 3 else []
+            options = draw.sample([*draw.sample(others, 4 - len(right)), *right], 4)
+            made.append(label | {"options": options, "answers": right})
+    return made
+
+
+def readings(library: Library, label: Row) -> list[Conclusion]:
+    """Ask a question of the words alone, and return each passage's reading."""
     with (
         patch.object(confidence, "rated", wraps=confidence.rated) as rated,
         patch.object(small_models, "answer_from_pictures", return_value=Conclusion()),
     ):
-        answer = library.ask(label["question"], since=label.get("since"), until=label.get("until"))
-    found = [call.args[0] for call in rated.call_args_list if call.args[0].answer]
-    return found, answer.answer if answer.answered else None
+        given = {name: label[name] for name in ("since", "until", "options") if name in label}
+        library.ask(label["question"], **given)
+    return [call.args[0] for call in rated.call_args_list if call.args[0].answer]
 
 
 def rows(library: Library, labels: list[Row], known: set[str]) -> Iterator[Row]:
     for label in labels:
-        found, _ = readings(library, label)
+        found = readings(library, label)
         # The same question, as if the reader did not know its script.
         with patch.object(reading, "is_latin", return_value=False):
-            found += [each for each in readings(library, label)[0] if each not in found]
+            found += [each for each in readings(library, label) if each not in found]
         for each in found:
             spans = [finding.segment.range for finding in each.support]
             # A "no" from an unrelated passage is right only by luck.
@@ -83,6 +101,7 @@ def main() -> None:
     arguments = parser.parse_args()
     with Library(arguments.home) as library:
         labels = rows_of(arguments.folder, "questions.dev")
+        labels += with_options(labels)
         found = list(rows(library, labels, known_words(arguments.folder)))
     with TemporaryDirectory() as scratch, Library(Path(scratch, "home")) as library:
         found += rows(library, index_talk(library, Path(scratch)), set())

@@ -18,6 +18,11 @@
     When do they talk about the overturned lorry?: moment
     Qu'est-ce que le camion transportait ?: [peas]
     Что перевозил грузовик?: [peas]
+    Is the coast road open?: ["no"]
+    Was ice the likely cause?: ["yes"]
+    Was the lorry driver drunk?: []
+    When are the buses mentioned?: moment
+    When do they talk about the airport?: []
     What is the lorry driver's name?: []
     Which hospital was the driver taken to?: []
     How fast was the lorry going?: []
@@ -41,6 +46,10 @@
     By when does Jack have to leave?: [Sunday]
     When does Jack admit that he lost the rent?: moment
     Wie viel Geld hat Jack verloren?: ["800"]
+    Did Nora phone Jack's sister?: ["yes"]
+    Was Jack really at his sister's?: ["no"]
+    Does Jack own a car?: []
+    When does Nora throw Jack out?: moment
     What is Jack's sister called?: []
     How many kids do Jack and Nora have?: []
     What card game did Jack play?: []
@@ -57,6 +66,10 @@
     What's the slogan for Snugs?: [Warmth you can walk in]
     What number do I ring to order Snugs?: ["0808 157 0142"]
     ¿De qué están hechos los Snugs?: [wool]
+    Is delivery free?: ["yes"]
+    Are Snugs made of cotton?: ["no"]
+    Are Snugs sold in shops?: []
+    When is the advert for Snugs mentioned?: moment
     Where are Snugs made?: []
     What sizes do Snugs come in?: []
     How much are the gloves?: []
@@ -75,6 +88,9 @@
     Did Fenwick win?: ["no", Castlebrook beat]
     At what point is the red card mentioned?: moment
     谁赢了橄榄球比赛？: [Castlebrook]
+    Are Castlebrook top of the table?: ["yes"]
+    Did it rain during the rugby?: []
+    When is Owen Tarrant mentioned?: moment
     Who is Fenwick's captain?: []
     Who scored for Fenwick?: []
     Who won the cricket?: []
@@ -100,6 +116,11 @@
     When do they discuss the budget?: moment
     Chi rifarà la confezione?: [Tomas]
     なぜ発売が遅れたのですか？: [batteries, heat test]
+    Is the launch still in March?: ["no"]
+    Have they gone over budget?: ["no"]
+    Is the supplier in China?: []
+    At what point does packaging come up?: moment
+    At what point do they discuss salaries?: []
     Who supplies the batteries?: []
     What will the product sell for?: []
     Why was Tomas fired?: []
@@ -122,6 +143,10 @@
     What did Ruth say about nerves?: [terribly, banana]
     Does she suffer from stage fright?: ["yes", terribly]
     أين تعيش روث الآن؟: [Lisbon]
+    Does Ruth teach?: ["yes"]
+    Has Ruth won any prizes?: []
+    When does Ruth talk about her childhood?: moment
+    When does Ruth talk about her children?: []
     How much is her cello worth?: []
     How old is Ruth Adeyemi?: []
     Where was Ruth born?: []

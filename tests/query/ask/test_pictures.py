@@ -140,3 +140,19 @@ def test_an_able_language_model_cannot_make_a_small_vision_model_count(indexed, 
     with Library(home, llm_url=endpoint.url, llm_model="able") as library:
         answer = library.ask("How many times is the fox seen?")
     assert (answer.why_not, sorted(spans(answer))) == ("needs_able_model", [(0, 3), (11.9, 14)])
+
+
+@pytest.mark.parametrize(
+    ("in_full", "given"), [("It is a whale.", "Whale."), ("It is Whale.", None)]
+)
+def test_one_word_is_not_given_if_a_sentence_shows_it_to_be_a_name(
+    indexed, fakes, monkeypatch, in_full, given
+):
+    def generate(request):
+        return in_full if "complete" in request.instructions else "Whale."
+
+    vlm = fakes.models.vlm
+    monkeypatch.setattr(vlm, "generate", generate)
+    monkeypatch.setattr(vlm, "score_choices", lambda *_: [0.99, 0.01])
+    answer = indexed.ask("What is blue?", cache=False)
+    assert (answer.answer if answer.answered else None) == given

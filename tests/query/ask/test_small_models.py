@@ -156,7 +156,7 @@ def test_sound_with_no_picture_is_answered_from_its_words(library, tmp_path):
         file.writeframes((voice([(2, "the swan swims near the hill.")], 8) * 32767).astype("<i2"))
     library.index(tmp_path / "radio.wav")
     answer = library.ask("Where does the swan swim?")
-    assert (answer.answer, answer.usage.frames) == ("the swan swims near the hill.", 0)
+    assert (answer.answer, answer.usage.frames) == ("near the hill", 0)
     assert library.ask("Where does the swan swim?", options=["a river", "a hill"]).choice == "B"
     unheard = library.ask("Where is the fox?", options=["here", "there"], without=["speech"])
     assert (unheard.choice, unheard.why_not) == ("A", "not_all_read")

@@ -243,9 +243,7 @@ class LocalSpeechRecognizer:
     def transcribe(
         self, samples: NDArray[np.float32], vocabulary: Sequence[str] = ()
     ) -> Transcription:
-        # Imports PyAV and two runtimes.
-        from longtake.core.models.local.speech.voice import find_voices
-
+        find_voices = resolve_name(f"{__package__}.speech.voice:find_voices")
         if not (voices := find_voices(samples)):
             return Transcription([], None)
         self.load()

@@ -43,7 +43,10 @@ def answer_with_small_models(context: AskContext, strategy: Strategy) -> Conclus
     seen = _from_pictures(context, strategy)
     if seen.answer and (wants_a_frame or (seen.confidence or 0) > (said.confidence or 0)):
         return seen
-    return said if said.answer else replace(seen, choice=seen.choice or said.choice)
+    if said.answer:
+        return said
+    # Even a doubtful reading is a better guess at a fact than a frame is.
+    return replace(seen, choice=(said.choice if sought == "fact" else None) or seen.choice)
 
 
 def _reword(context: AskContext, question: str) -> None:

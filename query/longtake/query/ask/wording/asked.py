@@ -29,7 +29,8 @@ _SAID_ABOUT = regex(
 )
 _FOOTAGE = r"(?:the|this) (?:video|clip|film|footage|stream|recording|broadcast|programm?e?|show)"
 _WHEN = regex(
-    rf"^\W*(?:when|(?:at )?wh(?:at|ich) time|(?P<place>(?:at )?wh(?:at|ich) (?:point|moment)"
+    rf"^\W*(?:when(?![^,]+, ?(?:wh|how))|(?:at )?wh(?:at|ich) time"
+    r"|(?P<place>(?:at )?wh(?:at|ich) (?:point|moment)"
     rf"|(?:where|how far) in(?:to)?(?= {_FOOTAGE})))"
     rf"(?: (?:in )?(?P<footage>{_FOOTAGE}))?,? (?P<rest>.+)"
 )

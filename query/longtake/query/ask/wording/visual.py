@@ -60,6 +60,7 @@ _PRESENT_SIGHT = regex(
     rf"|^\W*what{_IS} (?:this|that|these|those)\b(?!.*\b(?:about|for)\b)"
     rf"|^\W*where{_IS} (?:the|s?he|they|it)\b(?!.*\bbeing\b)"
 )
+_FUTURE = regex(r"\b(?:will|going to)\b")
 _PAST_OR_FUTURE = regex(r"\b(?:did|was|were|had|has been|have been|will|would|should|going to)\b")
 # Names, figures and words must be read or heard, so no frame is asked for them.
 _READ_OR_HEARD = regex(
@@ -70,7 +71,7 @@ _READ_OR_HEARD = regex(
     r"|channel|language|make|model)\b"
 )
 _WHEN = regex(
-    r"^\W*(?:when|at wh(?:at|ich) (?:point|time|moment)"
+    r"^\W*(?:when(?![^,]+, ?(?:wh|how))|at wh(?:at|ich) (?:point|time|moment)"
     r"|where in the (?:video|clip|film|footage|stream))\b"
 )
 _IN_FOOTAGE = regex(r"\b(?:at wh(?:at|ich) (?:point|moment)|in the (?:video|clip|film|footage))\b")
@@ -116,7 +117,7 @@ def sought_by(question: str, wording: Wording) -> Sought:
     if wording.negated:
         return "reasoning" if is_visible else "fact"
     if _WHEN.search(question):
-        if not (is_visible or _IN_FOOTAGE.search(question)):
+        if _FUTURE.search(question) or not (is_visible or _IN_FOOTAGE.search(question)):
             return "fact"
         return "reasoning" if _SEQUENCE.search(_FIRST.sub("", question)) else "moment"
     if _SEQUENCE.search(question):

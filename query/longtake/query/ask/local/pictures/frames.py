@@ -18,7 +18,7 @@ from longtake.query.ask.wording.things import has_subject, with_article
 from longtake.query.ask.wording.visual import capitalised_words
 
 CHECK_STEP = "answer.check"
-_SCENES, _NAMED_SCENES, _TYPICAL_OF = 5, 32, 16
+_SCENES, _NAMED_SCENES, _TYPICAL_OF, _STREAMS_NOW = 5, 32, 16, 16
 # Below this score no answer gets enough confidence, so the look is saved.
 _MIN_SCORE = -3.0
 # A frame that a time or a name points to is as surely the right one as a good match is.
@@ -43,7 +43,10 @@ def find_frames(context: AskContext) -> list[Frame]:
     """Return the frames that may answer the question, best first."""
     question, footage = context.question, context.footage
     if context.wording.about_now:
-        frames = [_embedded(context, s) for s in newest_footage(context) if s.has_picture]
+        newest = [segment for segment in newest_footage(context) if segment.has_picture]
+        if newest[_STREAMS_NOW:]:
+            context.note_limit("now", f"only the first {_STREAMS_NOW} streams are looked at")
+        frames = [_embedded(context, segment) for segment in newest[:_STREAMS_NOW]]
     elif named := named_scenes(context, _NAMED_SCENES):
         frames = _stored(context, named) or [
             _embedded(context, s) for s in named[:1] if s.has_picture

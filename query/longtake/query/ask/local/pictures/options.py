@@ -36,7 +36,7 @@ from longtake.query.ask.steps.candidates import named_spans
 from longtake.query.ask.steps.conclusion import tally
 from longtake.query.ask.steps.inspection import inspect_each
 from longtake.query.ask.strategies import run_strategy
-from longtake.query.ask.wording.options import has_yes_or_no
+from longtake.query.ask.wording.options import has_yes_or_no, letter_quoted
 from longtake.query.ask.wording.replies import founded_reply
 from longtake.query.ask.wording.things import has_subject
 from longtake.query.ask.wording.visual import Sought
@@ -75,7 +75,10 @@ def choose_option(context: AskContext, strategy: Strategy, sought: Sought) -> Co
         context.note_substitute(CHECK_STEP, "nothing in the footage is much like the question")
         return Conclusion(None, winner)
     needs_reasoning = sought in ("number", "reasoning")
-    is_stated = worded[winner] > 0 or only_character(context, support[0].segment) is not None
+    name = only_character(context, support[0].segment) or ""
+    is_stated = (
+        worded[winner] > 0 or letter_quoted(name, context.question, context.options) == winner
+    )
     if doubt := _doubt(context, sought, support[0].segment, found.answer, is_stated=is_stated):
         context.note_substitute(CHECK_STEP, doubt)
         return Conclusion(None, winner, support, needs_able_model=needs_reasoning)

@@ -21,8 +21,9 @@ from longtake.query.ask.strategies.hicrew.planning import Profile
 from longtake.query.ask.strategies.mrvideo.intention import Intention
 from longtake.query.ask.strategies.uniform import UNIFORM_STEP, affordable_moments
 from longtake.query.ask.wording.options import letter_quoted
-from longtake.query.ask.wording.replies import founded_reply, may_draw_a_name
+from longtake.query.ask.wording.replies import founded_reply, may_be_a_name, may_draw_a_name
 from longtake.query.ask.wording.topics import new_stems
+from longtake.query.ask.wording.visual import capitalised_words
 from longtake.query.reading.reply_cache import ReplyCache
 
 _SHORT_REPLY_TOKENS = 16
@@ -173,14 +174,24 @@ def _reply(context: AskContext, words: str, max_tokens: int, frame: Segment) -> 
     """Ask the question of a frame. Return None if the reply has an unknown name or number."""
     vlm, asked = context.models.vlm, words + context.footage.without_names(context.question)
     name = "answer_in_full" if may_draw_a_name(context.question) else "answer_briefly"
-    request = _request(context, name, frame, asked, max_tokens)
+    speech, written = context.footage.words(frame)
+    known = " ".join([context.question, speech, *written])
 
     def send(metered: ChatRequest) -> _FrameReply:
         return _FrameReply(text=vlm.generate(metered))
 
-    said = context.call(vlm, request, [replace(frame, start=frame.time)], _FrameReply, send).text
-    speech, written = context.footage.words(frame)
-    return founded_reply(said, " ".join([context.question, speech, *written]))
+    def reply_to(instructions: str) -> str:
+        request = _request(context, instructions, frame, asked, max_tokens)
+        return context.call(
+            vlm, request, [replace(frame, start=frame.time)], _FrameReply, send
+        ).text
+
+    said = founded_reply(reply_to(name), known)
+    if said and name != "answer_in_full" and may_be_a_name(said, context.question):
+        # Inside a sentence, only a name keeps its capital.
+        names = capitalised_words(reply_to("answer_in_full")) - set(folded_words(known))
+        return said if names.isdisjoint(folded_words(said)) else None
+    return said
 
 
 def _score_choices(

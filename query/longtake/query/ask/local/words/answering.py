@@ -1,15 +1,11 @@
 """Answers a question from the footage's words, by the most confident reading of a passage."""
 
-import re
 from dataclasses import replace
 
-from rapidfuzz import fuzz, process
-
-from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Segment, format_segments
 from longtake.query.ask.local import confidence
-from longtake.query.ask.local.words.passages import Passage, find_passages, keyword_stems
+from longtake.query.ask.local.words.passages import Passage, find_passages
 from longtake.query.ask.local.words.reading import read
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.conclusion import normalised
@@ -24,9 +20,6 @@ _MAX_READ, _MAX_BEHIND, _MIN_SCORE = 3, 6.0, -6.0
 _RIVAL_BEHIND = 3.0
 # "Now" means the last words of this many seconds, since they are indexed some way behind.
 _NOW_SECONDS, _MAX_STREAMS_NOW = 45, 8
-_NAME = re.compile(r"(?<=\w )[A-Z]\w+")
-# Out of 100, since a name is often spelt as it was heard.
-_SAME_NAME = 70
 
 
 def answer_from_words(context: AskContext, english: str) -> Conclusion:
@@ -56,9 +49,8 @@ def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) ->
         if not (found := read(context, asked, passage)).answer:
             context.note(_STEP, f"{passage.segment}: no answer")
             continue
-        features = found.features | _match(context, asked, passage) | {"behind": behind}
-        if found.kind != "quote":  # Two scripts have no words in common.
-            features |= _shared_words(asked, passage)
+        # Once a passage has been read, its rank adds nothing to the reader's own scores.
+        features = found.features | ({"behind": behind} if found.kind == "quote" else {})
         readings.append(found := confidence.rated(replace(found, features=features)))
         context.note(_STEP, f"{passage.segment}: {found.answer} ({found.confidence:.2f})")
     return _most_confident(readings, has_one_answer=asked.form not in ("quote", "moment"))
@@ -67,24 +59,6 @@ def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) ->
 def _latest(context: AskContext) -> list[Segment]:
     newest = newest_footage(context)[:_MAX_STREAMS_NOW]
     return [replace(each, start=max(0, each.end - _NOW_SECONDS)) for each in newest]
-
-
-def _match(context: AskContext, asked: Asked, passage: Passage) -> dict[str, float]:
-    (whole,) = context.models.reranker.score(asked.query, [passage.text])
-    return {"passage": whole, "line": passage.relevance, "cosine": passage.cosine}
-
-
-def _shared_words(asked: Asked, passage: Passage) -> dict[str, float]:
-    """Return the shares of a question's keywords that a passage has, and of names that it lacks."""
-    said, wanted = folded_words(passage.text), keyword_stems(asked.english)
-    names = folded_words(" ".join(_NAME.findall(asked.english)))
-    nearest = (
-        process.extractOne(n, said, scorer=fuzz.ratio, score_cutoff=_SAME_NAME) for n in names
-    )
-    return {
-        "keywords": len(wanted & keyword_stems(passage.text)) / max(1, len(wanted)),
-        "absent_names": sum(found is None for found in nearest) / max(1, len(names)),
-    }
 
 
 def _worth_reading(passages: list[Passage]) -> list[Passage]:

@@ -11,7 +11,7 @@ from longtake.core.text.folding import folded_words
 from longtake.core.text.times import clock
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, FootageLine, top
-from longtake.query.ask.local.words.passages import Passage, written
+from longtake.query.ask.local.words.passages import Passage, keyword_stems, written
 from longtake.query.ask.local.words.spans import Span, span_of
 from longtake.query.ask.wording.asked import Asked
 
@@ -24,6 +24,7 @@ _SHORT_CHANCE, _SHORT_WORDS = 0.5, 10
 # A line with fewer words than this is quoted with the one before it.
 _WHOLE_THOUGHT_WORDS = 5
 _SAME_TURN_SECONDS, _QUOTE_WORDS = 1.5, 50
+_MIN_CHOSEN = 0.5
 _MIN_LATIN_SHARE = 0.7
 _YES_OR_NO = ("yes", "no")
 
@@ -31,13 +32,13 @@ _YES_OR_NO = ("yes", "no")
 def read(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     """Return what one passage answers, with the features of the evidence."""
     if not (is_latin(asked.question) and is_latin(passage.text)):
-        return _unread(context, passage)
+        return _unread(context, asked, passage)
     if context.options:
         return _option(context, asked, passage)
     if asked.form == "yes_or_no":
         return _yes_or_no(context, asked, passage)
     if asked.form == "moment":
-        return _moment(context, asked.event or asked.question, passage)
+        return _moment(context, asked, passage)
     return _span_or_quote(context, asked, passage)
 
 
@@ -58,7 +59,6 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
         return sum(chance for other, chance in copied if _agree(span.text, other.text))
 
     span = max(copied, key=lambda each: (support(each[0]), each[1]))[0]
-    in_line = sum(chance for other, chance in copied if other.line is span.line)
     is_short = support(span) >= _SHORT_CHANCE and len(span.text.split()) <= _SHORT_WORDS
     if is_short and span.stands_alone and asked.form != "quote":
         quote, answer = _quoted(passage, span.line), span.text
@@ -68,7 +68,6 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
         answer = quote.quote or ""
     features = {
         "answerable": _odds(1 - reading.no_answer),
-        "copied": _odds(in_line),
         "stated": _odds(reader.states(asked.question, passage.text)),
     }
     return Conclusion(answer, None, [Finding(quote, span.text)], kind="span", features=features)
@@ -80,7 +79,7 @@ def _yes_or_no(context: AskContext, asked: Asked, passage: Passage) -> Conclusio
     # A strap may match the question best, but it is the speech that says yes or no.
     said = tuple(line for line in passage.lines if line.signal == "speech") or passage.lines
     quote = _quoted(passage, _best_line(context, asked.question, replace(passage, lines=said)))
-    found = _choice(context, asked.question, passage, quote, max(chances))
+    found = _choice(asked, passage, quote, max(chances))
     answer = f"{verdict.capitalize()}: \u201c{quote.quote}\u201d"
     return _giving(found, answer, verdict)
 
@@ -90,26 +89,27 @@ def _option(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     chances = context.models.reader.choose(asked.question, passage.text, [*options.values()])
     letter = top(dict(zip(options, chances, strict=True)))
     line = _best_line(context, f"{asked.question} {options[letter]}", passage)
-    found = _choice(context, asked.question, passage, _quoted(passage, line), max(chances))
+    found = _choice(asked, passage, _quoted(passage, line), max(chances))
     return replace(_giving(found, options[letter], options[letter]), choice=letter)
 
 
-def _moment(context: AskContext, event: str, passage: Passage) -> Conclusion:
-    """Answer "when" with the passage's time, if the reader finds that `event` happens in it."""
-    yes, _ = context.models.reader.choose(event, passage.text, _YES_OR_NO)
+def _moment(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
+    """Answer "when" with the passage's time, if the reader finds the event in it."""
+    yes, _ = context.models.reader.choose(asked.event or "", passage.text, _YES_OR_NO)
     quote = _quoted(passage, passage.best)
     where = f" in {quote.window.stream.name}" if context.footage.windows[1:] else ""
-    found = _choice(context, event, passage, quote, yes)
+    found = _choice(asked, passage, quote, yes)
     return _giving(found, f"At {clock(quote.start)}{where}", "said then")
 
 
-def _choice(
-    context: AskContext, question: str, passage: Passage, quote: FootageLine, chance: float
-) -> Conclusion:
-    if chance < 1 - _HOPELESS:
+def _choice(asked: Asked, passage: Passage, quote: FootageLine, chance: float) -> Conclusion:
+    if chance <= _MIN_CHOSEN:
         return Conclusion()
-    stated = context.models.reader.states(question, passage.text)
-    features = {"chosen": _odds(chance), "stated": _odds(stated)}
+    wanted = keyword_stems(asked.english)
+    features = {
+        "chosen": _odds(chance),
+        "keywords": len(wanted & keyword_stems(passage.text)) / max(1, len(wanted)),
+    }
     return Conclusion(None, None, [Finding(quote, quote.text)], kind="choice", features=features)
 
 
@@ -118,13 +118,15 @@ def _giving(found: Conclusion, answer: str, gist: str) -> Conclusion:
     return replace(found, answer=answer if support else None, support=support)
 
 
-def _unread(context: AskContext, passage: Passage) -> Conclusion:
+def _unread(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     """Give the best line as the answer, where the reader does not know the script."""
     if context.options:
         return Conclusion()
     quote = _quoted(passage, passage.best, with_next=True)
     support = [Finding(quote, quote.text)]
-    return Conclusion(quote.quote, None, support, kind="quote")
+    (whole,) = context.models.reranker.score(asked.query, [passage.text])
+    features = {"line": passage.relevance, "passage": whole}
+    return Conclusion(quote.quote, None, support, kind="quote", features=features)
 
 
 def _best_line(context: AskContext, query: str, passage: Passage) -> FootageLine:
