@@ -17,7 +17,8 @@ _FIGURE = regex(
     r"|hundred|thousand|[mb]illion|noon|midnight|(?:mon|tues|wednes|thurs|fri|satur|sun)day)\b"
 )
 _QUOTATION = regex(r"""["\u201c]([^"\u201d]+)|(?<!\w)'([^']+)|\b(?:says|reads|saying)\b(.+)""")
-_SENTENCE = re.compile(r".+?(?<!\bMr)(?<!\bMs)(?<!\bMrs)(?<!\bDr)(?<!\bSt)[.!?](?= |$)")
+_TITLE = re.compile(r"\b(Mrs?|Ms|Dr|St)\.")
+_SENTENCE = re.compile(r".+?[.!?](?= |$)")
 # A bare subject, as in "Obama is speaking", has its capital whether or not it is a name.
 _BARE_SUBJECT = regex(
     r"^(?!(?:s?he|it|there|this|that|what|(?:some|no|every)\w+)\b)(\w+)(?= (?:is|was|has)\b)"
@@ -44,7 +45,7 @@ def may_be_a_name(reply: str, question: str) -> bool:
 
 def founded_reply(reply: str, known: str) -> str | None:
     """Shorten a reply. Return None if it has a name, figure or quote that is not in `known`."""
-    line = " ".join(reply.split())
+    line = _TITLE.sub(r"\1", " ".join(reply.split()))
     sentence = _COUNT.sub("", found[0] if (found := _SENTENCE.match(line)) else line)
     sentence = _AFTERTHOUGHT.sub("", _LOOKS.sub(r"\1", sentence))
     quotations = ("".join(parts) for parts in _QUOTATION.findall(sentence))
