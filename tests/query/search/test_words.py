@@ -14,6 +14,7 @@ from tests.ingest.subtitled import srt
 from tests.support.fake_speech import make_talk
 from tests.support.fake_text import Text
 from tests.support.media.newscast import make_newscast
+from tests.support.media.programme import make_programme
 
 SHOTS = [("red", 10), ("green", 15), ("blue", 10), ("yellow", 10)]
 SAID = [
@@ -235,3 +236,17 @@ def test_a_possessive_or_an_elided_article_does_not_hide_a_phrase(library, progr
     there = ["Ada Okafor", "Okafor's boat", "Orleans", "l'homme", "homme d'Orléans"]
     for phrase in [*there, "don", "Okafor boat", "voici homme"]:
         assert len(library.search(phrase, all=True).hits) == (phrase in there), phrase
+
+
+def test_a_number_is_found_among_many_lines_without_quotes(library, tmp_path):
+    said = [f"Line {chr(97 + n % 26)}{n} is free." for n in range(150)]
+    said[70] = "Call 01632 960 552."
+    cues = (
+        f"00:{n // 60:02}:{n % 60:02},000 --> 00:{n // 60:02}:{n % 60:02},900\n{line}\n"
+        for n, line in enumerate(said)
+    )
+    (tmp_path / "film.srt").write_text("\n".join(cues))
+    film = make_programme(tmp_path / "film.mp4", [("red", 150)])
+    library.index(film, captions=False, ocr=False)
+    for query in ("01632 960 552", "552", "960 552"):
+        assert library.search(query, signals=["speech"], k=1).hits[0].quote == said[70]

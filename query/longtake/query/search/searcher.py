@@ -244,7 +244,7 @@ class Searcher:
             wall_clock=window.wall_clock(candidate.time),
             score=round(candidate.score, 3),
             matched=[match.signal for match in matched],
-            caption=next((caption.brief for caption in captions.values()), None),
+            caption=next((caption.brief or None for caption in captions.values()), None),
             quote=_quote(candidate),
             weak=weak,
         )

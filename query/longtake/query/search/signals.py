@@ -38,6 +38,8 @@ _CAPTION_PENALTY = 2.0
 HINT_POINTS = 2.0
 # One on-screen text gives at most this many matches, since a logo comes back after every break.
 _MAX_TEXT_REPEATS = 3
+# The first `_NUMBERED` items that have a query's numbers are shortlisted.
+_NUMBERED, _MAX_NUMBERS = 10, 4
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,10 @@ def shortlist(
     worded = _best_matches(windows, kind, lambda where: index.matching(where, words, limit))[:limit]
     cosines = {(match.item.stream, match.item.key): match.score for match in near}
     items = {(match.item.stream, match.item.key): match.item for match in (*near, *worded)}
+    # BM25's tokenizer drops numbers, but every word is also a tag.
+    numbers = sorted({word for word in folded_words(words) if word.isdigit()})[:_MAX_NUMBERS]
+    for where in range_filters(windows, kind) if numbers else ():
+        items |= {(item.stream, item.key): item for item in index.tagged(where, numbers, _NUMBERED)}
     return [(item, cosines.get(key)) for key, item in items.items()]
 
 
