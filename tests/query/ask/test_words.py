@@ -241,3 +241,29 @@ def test_a_strap_is_read_before_its_speaker_and_a_logo_is_not_read(library, fake
     assert {passage for _, passage in fakes.models.reader.calls} == {
         f"(On screen: Ann Lee) {said[0][1]}"
     }
+
+
+def test_an_answer_that_is_taken_back_is_a_guess_with_its_correction(library, tmp_path):
+    said = {1: "The ferry leaves at nine.", 3: "No, wait.", 5: "Ten."}
+    library.index(subtitled(tmp_path, said), captions=False)
+    answer = library.ask("When did the ferry leave?")
+    assert (answer.answered, answer.sure) == (True, False)
+    assert [each.quote for each in answer.evidence] == [said[1], "No, wait. Ten."]
+
+
+def test_no_frame_overrules_the_words_on_a_fact(film, monkeypatch):
+    def chance(weights, features):
+        return 0.6 if "chosen" in features else 0.99
+
+    monkeypatch.setattr(confidence, "chance", chance)
+    answer = film.ask("When does the ferry leave?", options=["at six", "at nine"])
+    assert (answer.choice, answer.confidence, answer.usage.frames) == ("B", 0.6, 0)
+
+
+def test_who_gives_the_name_on_a_strap_and_not_only_the_role(library, fakes, tmp_path, monkeypatch):
+    said, strap = [(1, "the fox jumps over the hill.")], Text("Ann Lee\nHarbour master", 1.5, 5)
+    library.index(make_newscast(tmp_path / "a.mkv", [("red", 6)], said, [strap]), captions=False)
+    monkeypatch.setattr(fakes.models.reader, "read", lambda *_: Reading({"Harbour master": 1}, 0))
+    monkeypatch.setattr(fakes.models.reader, "states", lambda *_: 0.9)
+    answer = library.ask("Who said the fox jumps?")
+    assert (answer.answer, answer.evidence[1].quote) == ("Ann Lee, Harbour master", said[0][1])

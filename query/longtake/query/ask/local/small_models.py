@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion
-from longtake.query.ask.local.confidence import decided, rated
+from longtake.query.ask.local.confidence import decided, disputed, rated
 from longtake.query.ask.local.pictures import answer_from_pictures
 from longtake.query.ask.local.words.answering import answer_from_words
 from longtake.query.ask.local.words.overview import describe_footage
@@ -36,13 +36,14 @@ def answer_with_small_models(context: AskContext, strategy: Strategy) -> Conclus
     said = Conclusion() if is_in_view_now else decided(answer_from_words(context, english))
     # "When does the dog appear?" asks where it is seen, and not where it is spoken of.
     wants_a_frame = sought == "moment" and said.kind != "span"
-    if said.sure and not wants_a_frame:
+    if (said.sure or (said.answer and sought == "fact")) and not wants_a_frame:
         return said
     if not context.options:
         _reword(context, english)
     seen = _from_pictures(context, strategy)
     if seen.answer and (wants_a_frame or (seen.confidence or 0) > (said.confidence or 0)):
-        return seen
+        is_opposed = said.answer and said.choice != seen.choice
+        return decided(disputed(seen, said.confidence)) if is_opposed else seen
     if said.answer:
         return said
     # Even a doubtful reading is a better guess at a fact than a frame is.

@@ -76,6 +76,11 @@ _WHO_SAID = regex(
     r"^\W*who(?: (?:is|was) it (?:that|who))? (?:said|says|claim(?:s|ed)(?= that))"
     r"(?: that)? ([^?]+)"
 )
+_TAKES_BACK = regex(
+    r"^\W*(?:(?:oh|well|but)\W+)*(?:no\W*(?:[,.!]|$)|no,? wait|wrong\b|correction\b|actually\b"
+    r"|(?:i.m )?(?:so )?sorry\b|i.m afraid\b|i mean\b|don.t lie|that.s (?:not|wrong|a lie)\b"
+    r"|(?:s?he|it|they) (?:is|was|are|were|did|does)n.t\W*$)"
+)
 # Words that describe the request, and that the answer need not have.
 _FRAMING_WORDS = """say says said tell tells told mention mentions mentioned talk talks talking
 discuss discussed video clip footage recording bit part many much long"""
@@ -103,6 +108,11 @@ def as_direct(question: str) -> str:
     """Drop the opening of "Can you tell me who won?", which is no yes-or-no question."""
     opening = _INDIRECT.search(question)
     return question[opening.end() :] if opening and folded_words(opening[0]) else question
+
+
+def takes_back(sentence: str) -> bool:
+    """Say whether a sentence opens as a denial or a correction of the one before it does."""
+    return bool(_TAKES_BACK.search(sentence))
 
 
 def is_english(question: str) -> bool:

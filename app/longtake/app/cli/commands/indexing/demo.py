@@ -35,7 +35,7 @@ def demo(
     if video:
         probe(source_path(video))
     with scratch_folder() as scratch:
-        show("Loading the models. The first time, that means a download of about 8 GB.")
+        show("Loading the models. The first time, that means a download of about 9 GB.")
         with ProgressBars():
             pull_models(settings)
         source = video or programme.compose(scratch / "programme.mp4")

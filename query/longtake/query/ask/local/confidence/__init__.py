@@ -41,6 +41,17 @@ def rated(conclusion: Conclusion) -> Conclusion:
     return replace(conclusion, confidence=confidence)
 
 
+def disputed(conclusion: Conclusion, rival: float | None = None) -> Conclusion:
+    """Lower an answer's confidence for a rival answer's, by default one that is as likely.
+
+    At most one of the two is right. The dispute makes an answer a guess, and never declines it.
+    """
+    own = conclusion.confidence or 0
+    other = own if rival is None else rival
+    shared = own * (1 - other) / (1 - own * other) if own * other < 1 else 0
+    return replace(conclusion, confidence=min(own, max(shared, MIN_CONFIDENCE)))
+
+
 def decided(conclusion: Conclusion) -> Conclusion:
     """Make a rated conclusion sure, unsure or declined, by its confidence."""
     if (confidence := conclusion.confidence) is None:

@@ -53,7 +53,7 @@ def best_moments(context: AskContext) -> Conclusion:
     guess = sum(moment.weight >= _MIN_OCCURRENCE_WEIGHT for moment in moments)
     support = [Finding(moment, _note(moment)) for moment in moments]
     choice = letter_nearest(guess, context.options)
-    return Conclusion(None, choice, support, needs_able_model=bool(support))
+    return Conclusion(None, choice, support, needs_able_model=True)
 
 
 def _onset(context: AskContext, frames: list[Frame]) -> Frame:

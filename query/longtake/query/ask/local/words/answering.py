@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from longtake.query.ask.context.context import AskContext
-from longtake.query.ask.context.findings import Conclusion, Segment, format_segments
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
 from longtake.query.ask.local import confidence
 from longtake.query.ask.local.words.passages import Passage, find_passages
 from longtake.query.ask.local.words.reading import read
@@ -11,13 +11,14 @@ from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.conclusion import normalised
 from longtake.query.ask.steps.counting import mark_words_read
 from longtake.query.ask.steps.present import newest_footage
-from longtake.query.ask.wording.asked import Asked, parse_asked
+from longtake.query.ask.wording.asked import Asked, parse_asked, takes_back
 
 _STEP = "answer.words"
 # Reading a passage takes about a second, so those far behind the best, or irrelevant, are left.
 _MAX_READ, _MAX_BEHIND, _MIN_SCORE = 3, 6.0, -6.0
 # Once an answer is sure, only a passage this close to the best is read, in case it disagrees.
 _RIVAL_BEHIND = 3.0
+_CORRECTED_WITHIN_LINES = 2
 # "Now" means the last words of this many seconds, since they are indexed some way behind.
 _NOW_SECONDS, _MAX_STREAMS_NOW = 45, 8
 
@@ -51,7 +52,10 @@ def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) ->
             continue
         # Once a passage has been read, its rank adds nothing to the reader's own scores.
         features = found.features | ({"behind": behind} if found.kind == "quote" else {})
-        readings.append(found := confidence.rated(replace(found, features=features)))
+        found = confidence.rated(replace(found, features=features))
+        if asked.form != "moment" and (correction := _correction(passage, found)):
+            found = replace(confidence.disputed(found), support=[*found.support, correction])
+        readings.append(found)
         context.note(_STEP, f"{passage.segment}: {found.answer} ({found.confidence:.2f})")
     return _most_confident(readings, has_one_answer=asked.form not in ("quote", "moment"))
 
@@ -59,6 +63,18 @@ def _best_reading(context: AskContext, asked: Asked, passages: list[Passage]) ->
 def _latest(context: AskContext) -> list[Segment]:
     newest = newest_footage(context)[:_MAX_STREAMS_NOW]
     return [replace(each, start=max(0, each.end - _NOW_SECONDS)) for each in newest]
+
+
+def _correction(passage: Passage, found: Conclusion) -> Finding | None:
+    """Return the words that take an answer back, if they follow it. The reader misses these."""
+    quoted = found.support[0].segment
+    later = [line for line in passage.lines if line.signal == "speech" and line.start >= quoted.end]
+    for at, line in enumerate(later[:_CORRECTED_WITHIN_LINES]):
+        if takes_back(line.text):
+            lines = later[at : at + 2]
+            words = " ".join(each.text for each in lines)
+            return Finding(replace(line, end=lines[-1].end, quote=words), "This may correct it.")
+    return None
 
 
 def _worth_reading(passages: list[Passage]) -> list[Passage]:
@@ -72,13 +88,10 @@ def _most_confident(readings: list[Conclusion], *, has_one_answer: bool) -> Conc
         return Conclusion()
     best, *others = sorted(readings, key=lambda found: -(found.confidence or 0))
     others = [found for found in others if (found.confidence or 0) >= confidence.MIN_CONFIDENCE]
-    own = best.confidence or 0
     rivals = (found for found in others if has_one_answer and _differ(found, best))
     rival = max((found.confidence or 0 for found in rivals), default=0)
-    # At most one of two answers is right. Both are cited, so the better is still given, as a guess.
-    chance = max(own * (1 - rival) / (1 - own * rival), confidence.MIN_CONFIDENCE)
     support = [finding for found in (best, *others) for finding in found.support]
-    return replace(best, support=support, confidence=min(own, chance))
+    return replace(confidence.disputed(best, rival), support=support)
 
 
 def _differ(one: Conclusion, other: Conclusion) -> bool:

@@ -13,6 +13,7 @@ from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, FootageLine, top
 from longtake.query.ask.local.words.passages import Passage, keyword_stems, written
 from longtake.query.ask.local.words.spans import Span, span_of
+from longtake.query.ask.wording import regex
 from longtake.query.ask.wording.asked import Asked
 
 # Probabilities are kept this far from 0 and 1, so that one feature cannot outweigh the rest.
@@ -23,8 +24,10 @@ _HOPELESS = 0.9
 _SHORT_CHANCE, _SHORT_WORDS = 0.5, 10
 # A line with fewer words than this is quoted with the one before it.
 _WHOLE_THOUGHT_WORDS = 5
-_SAME_TURN_SECONDS, _QUOTE_WORDS = 1.5, 50
+_SAME_TURN_SECONDS, _QUOTE_WORDS = 2.5, 50
 _MIN_CHOSEN = 0.5
+_LINES_CHECKED = 5
+_WHO = regex(r"^\W*who\b")
 _MIN_LATIN_SHARE = 0.7
 _YES_OR_NO = ("yes", "no")
 
@@ -61,24 +64,38 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
     span = max(copied, key=lambda each: (support(each[0]), each[1]))[0]
     is_short = support(span) >= _SHORT_CHANCE and len(span.text.split()) <= _SHORT_WORDS
     if is_short and span.stands_alone and asked.form != "quote":
-        quote, answer = _quoted(passage, span.line), span.text
+        quote, answer = _quoted(passage, span.line), _with_name(span, asked)
     else:
-        goes_on = asked.form == "quote" or not span.stands_alone
-        quote = _quoted(passage, span.line, passage.best, with_next=goes_on)
+        lines = span.line, span.last_line, passage.best
+        quote = _quoted(passage, *lines, with_next=asked.form == "quote")
         answer = quote.quote or ""
     features = {
         "answerable": _odds(1 - reading.no_answer),
         "stated": _odds(reader.states(asked.question, passage.text)),
     }
-    return Conclusion(answer, None, [Finding(quote, span.text)], kind="span", features=features)
+    cited = [Finding(quote, span.text)]
+    if span.line.signal == "text" and passage.best.signal == "speech":
+        cited.append(Finding(passage.best, passage.best.text))
+    return Conclusion(answer, None, cited, kind="span", features=features)
+
+
+def _with_name(span: Span, asked: Asked) -> str:
+    """Return a span, or for a "who" that a strap's second row answers, its first row too."""
+    name, *rest = span.line.text.splitlines()
+    is_role = len(rest) == 1 and span.text in rest[0] and _WHO.search(asked.question)
+    is_asked = not keyword_stems(name).isdisjoint(keyword_stems(asked.question))
+    return f"{name}, {rest[0]}" if is_role and not is_asked else span.text
 
 
 def _yes_or_no(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     chances = context.models.reader.choose(asked.question, passage.text, _YES_OR_NO)
     verdict = top(dict(zip(_YES_OR_NO, chances, strict=True)))
-    # A strap may match the question best, but it is the speech that says yes or no.
-    said = tuple(line for line in passage.lines if line.signal == "speech") or passage.lines
-    quote = _quoted(passage, _best_line(context, asked.question, replace(passage, lines=said)))
+    if max(chances) <= _MIN_CHOSEN:
+        return Conclusion()
+    # The line that is most on the subject is often not the one that says yes or no.
+    likely = _best_lines(context, asked.question, passage)[:_LINES_CHECKED]
+    quotes = (_quoted(passage, line) for line in likely)
+    quote = max(quotes, key=lambda each: context.models.reader.states(asked.question, each.text))
     found = _choice(asked, passage, quote, max(chances))
     answer = f"{verdict.capitalize()}: \u201c{quote.quote}\u201d"
     return _giving(found, answer, verdict)
@@ -88,7 +105,7 @@ def _option(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     options = context.options
     chances = context.models.reader.choose(asked.question, passage.text, [*options.values()])
     letter = top(dict(zip(options, chances, strict=True)))
-    line = _best_line(context, f"{asked.question} {options[letter]}", passage)
+    line = _best_lines(context, f"{asked.question} {options[letter]}", passage)[0]
     found = _choice(asked, passage, _quoted(passage, line), max(chances))
     return replace(_giving(found, options[letter], options[letter]), choice=letter)
 
@@ -99,7 +116,7 @@ def _moment(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     quote = _quoted(passage, passage.best)
     where = f" in {quote.window.stream.name}" if context.footage.windows[1:] else ""
     found = _choice(asked, passage, quote, yes)
-    return _giving(found, f"At {clock(quote.start)}{where}", "said then")
+    return _giving(found, f"At {clock(quote.start)}{where}", quote.text)
 
 
 def _choice(asked: Asked, passage: Passage, quote: FootageLine, chance: float) -> Conclusion:
@@ -129,9 +146,9 @@ def _unread(context: AskContext, asked: Asked, passage: Passage) -> Conclusion:
     return Conclusion(quote.quote, None, support, kind="quote", features=features)
 
 
-def _best_line(context: AskContext, query: str, passage: Passage) -> FootageLine:
+def _best_lines(context: AskContext, query: str, passage: Passage) -> list[FootageLine]:
     scores = context.models.reranker.score(query, [written(line) for line in passage.lines])
-    return passage.lines[scores.index(max(scores))]
+    return [passage.lines[at] for at in sorted(range(len(scores)), key=lambda at: -scores[at])]
 
 
 def _quoted(passage: Passage, *lines: FootageLine, with_next: bool = False) -> FootageLine:

@@ -24,8 +24,9 @@ _BOUND = re.compile(r"(?:\w+ than|up to|at least|at most|nearly|almost|minus|ove
 
 class Span(NamedTuple):
     line: FootageLine
+    last_line: FootageLine
     text: str
-    stands_alone: bool = True
+    stands_alone: bool
     """It is not negated by the words before it, and does not run on into another line."""
 
 
@@ -59,4 +60,5 @@ def _as_span(words: list[tuple[str, FootageLine]], at: int, end: int) -> Span:
     text = _PUNCTUATION.sub("", " ".join(word for word, _ in words[at:end]))
     if _figures(text) and (bound := _BOUND.search(before)) and before[: bound.start()][-1:] in " ":
         before, text = before[: bound.start()].rstrip(), f"{bound[0]} {text}"
-    return Span(line, text, words[end - 1][1] is line and not _QUALIFIER.search(before))
+    last_line = words[end - 1][1]
+    return Span(line, last_line, text, last_line is line and not _QUALIFIER.search(before))

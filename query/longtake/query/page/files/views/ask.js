@@ -67,7 +67,7 @@ function answered({ answer, choice, answered, sure, confidence, evidence, limite
   const chance = confidence !== null && ` Confidence ${Math.round(100 * confidence)}%.`;
   return [
     h(
-      `section.card.answer${answered ? "" : ".unanswered"}`,
+      `section.card.answer${answered ? (sure ? "" : ".guess") : ".unanswered"}`,
       { "aria-label": "Answer", role: "status" },
       h("p.verdict", answered && choice && h("span.letter", choice), answer),
       answered && h("p.muted", sure ? h("span.badge.done", "sure") : h("span.badge.waiting", "a guess"), chance, !sure && " Check it against the footage."),
@@ -76,7 +76,7 @@ function answered({ answer, choice, answered, sure, confidence, evidence, limite
     ),
     evidence.length > 0 && [h("h2", answered ? "Evidence" : "The likeliest moments"), h("ul.grid", evidence.map(evidenceCard))],
     coverageSummary(coverage),
-    h("details", h("summary", `How it was answered: ${cost.join(", ")}`), h("ol.card.trace", trace.map(traceLine))),
+    h("details", h("summary", `How it was answered${usage.calls + usage.cached ? `: ${cost.join(", ")}` : ""}`), h("ol.card.trace", trace.map(traceLine))),
   ];
 }
 
