@@ -70,13 +70,23 @@ function answered({ answer, choice, answered, sure, confidence, evidence, limite
       `section.card.answer${answered ? (sure ? "" : ".guess") : ".unanswered"}`,
       { "aria-label": "Answer", role: "status" },
       h("p.verdict", answered && choice && h("span.letter", choice), answer),
-      answered && h("p.muted", sure ? h("span.badge.done", "sure") : h("span.badge.waiting", "a guess"), chance, !sure && " Check it against the footage."),
+      answered &&
+        h(
+          "p.muted",
+          sure ? h("span.badge.done", "sure") : h("span.badge.waiting", "a guess"),
+          chance,
+          !sure && " Check it against the footage.",
+        ),
       !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
       limited && h("p.muted", "A limit on cost left some footage out."),
     ),
     evidence.length > 0 && [h("h2", answered ? "Evidence" : "The likeliest moments"), h("ul.grid", evidence.map(evidenceCard))],
     coverageSummary(coverage),
-    h("details", h("summary", `How it was answered${usage.calls + usage.cached ? `: ${cost.join(", ")}` : ""}`), h("ol.card.trace", trace.map(traceLine))),
+    h(
+      "details",
+      h("summary", `How it was answered${usage.calls + usage.cached ? `: ${cost.join(", ")}` : ""}`),
+      h("ol.card.trace", trace.map(traceLine)),
+    ),
   ];
 }
 
