@@ -76,6 +76,7 @@ def test_the_form_of_answer_and_what_is_searched_for(question, form, query):
         ("Could you tell me what this is about?", True),
         ("Can you summarize this?", True),
         ("What are the headlines?", True),
+        ("What is this advert for?", True),
         ("What is discussed from 1:00 to 2:30?", True),
         ("Worum geht es in diesem Video?", True),
         ("What is said?", True),

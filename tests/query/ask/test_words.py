@@ -267,3 +267,10 @@ def test_who_gives_the_name_on_a_strap_and_not_only_the_role(library, fakes, tmp
     monkeypatch.setattr(fakes.models.reader, "states", lambda *_: 0.9)
     answer = library.ask("Who said the fox jumps?")
     assert (answer.answer, answer.evidence[1].quote) == ("Ann Lee, Harbour master", said[0][1])
+
+
+def test_a_quote_does_not_end_on_a_question(library, fakes, tmp_path, monkeypatch):
+    said = {1: "Would you sell the ferry?", 3: "And to whom?", 5: "Never in my whole life."}
+    library.index(subtitled(tmp_path, said), captions=False)
+    monkeypatch.setattr(fakes.models.reader, "read", lambda *_: Reading({"Would you sell": 1}, 0))
+    assert library.ask("What is said about the ferry?").answer == " ".join(said.values())

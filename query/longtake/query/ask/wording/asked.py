@@ -58,6 +58,7 @@ _WHERE = rf"(?: (?:right )?now| here| so far| in {_THIS}| (?:at|from|between|aro
 _OVERVIEW = regex(
     rf"^\W*(?:what(?: is| was| are|.?s) {_THIS}(?: at [\d:]+)?(?: all| mainly)? about"
     rf"|what {_THIS} is(?: all)? about"
+    r"|what(?: is| was|.?s) (?:(?:being )?advertised|th(?:is|e) (?:advert|ad|commercial) for)"
     r"|what (?:is|are|was|were) (?:they |s?he |being )?(?:talk(?:ing|ed) about|discuss(?:ing|ed))"
     r"|what(?: is| are|.?s) the (?:main )?(?:topics?|subjects?|stories|story|headlines|gist|points)"
     rf"(?: of {_THIS})?|what happens(?= in | so far|\W*$)|what does {_THIS} cover"
@@ -67,6 +68,7 @@ _OVERVIEW = regex(
     r"(?:\W+(?:hier|in|im|dies\w+|de[mr]|es[toa]+e?|este|el|la|le|ce|cette|il"
     r"|v.d.o|film|clip))*\W*$"
 )
+_ADVERT = regex(r"\b(?:advert\w*|ads?|commercials?)\b")
 _ALL_SPEECH = regex(
     r"^\W*what(?:.?s| is| was| does| did| do| are) "
     r"(?:(?:they|s?he|the (?:man|woman|person|speaker|narrator)) )?(?:being )?"
@@ -121,6 +123,10 @@ def is_english(question: str) -> bool:
 
 def asks_for_an_overview(question: str) -> bool:
     return bool(_OVERVIEW.search(" ".join(question.split())))
+
+
+def asks_about_adverts(question: str) -> bool:
+    return bool(_ADVERT.search(question))
 
 
 def asks_for_all_speech(question: str) -> bool:

@@ -19,6 +19,7 @@ _MAX_READ, _MAX_BEHIND, _MIN_SCORE = 3, 6.0, -6.0
 # Once an answer is sure, only a passage this close to the best is read, in case it disagrees.
 _RIVAL_BEHIND = 3.0
 _CORRECTED_WITHIN_LINES = 2
+_CLEARLY_SURER = 0.15
 # "Now" means the last words of this many seconds, since they are indexed some way behind.
 _NOW_SECONDS, _MAX_STREAMS_NOW = 45, 8
 
@@ -86,8 +87,11 @@ def _most_confident(readings: list[Conclusion], *, has_one_answer: bool) -> Conc
     """Pick the best reading. Other likely ones are cited, and lower its chance if they differ."""
     if not readings:
         return Conclusion()
-    best, *others = sorted(readings, key=lambda found: -(found.confidence or 0))
-    others = [found for found in others if (found.confidence or 0) >= confidence.MIN_CONFIDENCE]
+    # The readings are in their passages' order, and a later one must be clearly surer to lead.
+    floor = max(found.confidence or 0 for found in readings) - _CLEARLY_SURER
+    likely = [found for found in readings if (found.confidence or 0) >= confidence.MIN_CONFIDENCE]
+    best = next(found for found in likely or readings if (found.confidence or 0) >= floor)
+    others = [found for found in likely if found is not best]
     rivals = (found for found in others if has_one_answer and _differ(found, best))
     rival = max((found.confidence or 0 for found in rivals), default=0)
     support = [finding for found in (best, *others) for finding in found.support]

@@ -5,7 +5,7 @@ from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.counting import mark_words_read
 from longtake.query.ask.steps.present import newest_footage
-from longtake.query.ask.wording.asked import asks_for_an_overview
+from longtake.query.ask.wording.asked import asks_about_adverts, asks_for_an_overview
 from longtake.query.outline.records import Extract, OutlineChapter
 from longtake.query.reading.sampling import evenly
 from longtake.query.reading.windows import Window
@@ -52,10 +52,14 @@ def describe_footage(context: AskContext) -> Conclusion | None:
 def _chapters(
     context: AskContext, window: Window, moments: list[Segment]
 ) -> list[tuple[Window, OutlineChapter]]:
-    """Return the chapters at some moments, or with none, a window's chapters less its adverts."""
+    """Return the chapters at some moments, or with none, a window's programmes or its adverts."""
     if not moments:
         chapters = context.footage.chapters(window)
-        return [(window, c) for c in [c for c in chapters if c.kind == "programme"] or chapters]
+        kind = "advert" if asks_about_adverts(context.question) else "programme"
+        wanted = [chapter for chapter in chapters if chapter.kind == kind]
+        # The outline misses some adverts, so a range that is one chapter long is taken for one.
+        others = chapters if kind == "programme" or not chapters[1:] else []
+        return [(window, chapter) for chapter in wanted or others]
     return [
         (window, chapter)
         for moment in moments

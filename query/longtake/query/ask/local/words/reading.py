@@ -69,6 +69,8 @@ def _span_or_quote(context: AskContext, asked: Asked, passage: Passage) -> Concl
         lines = span.line, span.last_line, passage.best
         quote = _quoted(passage, *lines, with_next=asked.form == "quote")
         answer = quote.quote or ""
+        if span.line.signal == "text" and len(answer.split()) > _SHORT_WORDS * 2:
+            return Conclusion()  # A page of credits is no answer.
     features = {
         "answerable": _odds(1 - reading.no_answer),
         "stated": _odds(reader.states(asked.question, passage.text)),
@@ -162,6 +164,8 @@ def _quoted(passage: Passage, *lines: FootageLine, with_next: bool = False) -> F
     places = [said.index(each) for each in lines if each.signal == "speech"]
     asks = line.text.endswith("?")
     if with_next or asks:
+        places.append(max(places) + 1)
+    while max(places) < len(said) and said[max(places)].text.endswith("?"):
         places.append(max(places) + 1)
     if not asks and len(folded_words(line.text)) < _WHOLE_THOUGHT_WORDS:
         places.append(max(0, places[0] - 1))
