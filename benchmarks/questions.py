@@ -86,7 +86,7 @@ def order_questions(folder: Path) -> list[Row]:
     rows = rows_of(folder, "search")
     shown = [row for row in rows if row["kind"] == "visual" and len(row["spans"]) == 1]
     draw, questions = random.Random(0), []
-    for number in range(_ORDER_QUESTIONS):
+    for number in range(_ORDER_QUESTIONS) if len(shown) > _NEARBY else ():
         place, position = _PLACES[number % len(_PLACES)]
         # Every other question is about nearby scenes, which look alike.
         pool = sorted(shown, key=lambda row: row["spans"])

@@ -16,7 +16,12 @@ def test_evidence_locates_only_if_it_is_early_and_short():
 
 
 def test_a_folder_is_scored_by_the_rules(fakes, programme, tmp_path, capsys):
-    question = {"question": "What is blue?", "options": ["A. fox", "B. whale"], "qa_type": "Local"}
+    question = {
+        "question": "What is blue?",
+        "answer_text": "whale",
+        "options": ["A. fox", "B. whale"],
+        "qa_type": "Local",
+    }
     files = {
         "search": [
             {"query": "green", "kind": "visual", "spans": [[3, 8]]},
@@ -34,9 +39,12 @@ def test_a_folder_is_scored_by_the_rules(fakes, programme, tmp_path, capsys):
     (tmp_path / "broadcast.mp4").write_bytes(programme.read_bytes())
     for name, rows in files.items():
         (tmp_path / f"{name}.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    rows = []
     with Library(tmp_path / "library") as library:
         broadcast.run(library, tmp_path)
-        questions.run(library, tmp_path, tmp_path / "library", ["auto", "mrvideo", "hicrew"])
+        questions.run(
+            library, tmp_path, tmp_path / "library", ["auto", "mrvideo", "hicrew"], rows.append
+        )
     lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
     search = lines[lines.index("Search") : lines.index("Weak hits")]
     assert {"R@1, all (2) 0.5", "R@1, text (1) 0", "R@5, text (1) 1"} <= set(search)

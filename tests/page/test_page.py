@@ -83,7 +83,7 @@ def test_hits_evidence_and_links_play_from_the_right_frame(indexed, page, addres
         assert landing(page, lambda link=link: page.goto(link)) == (time, colour)
     page.keyboard.press("k")
     assert landing(page, lambda: press(page, "Go to 0:03")) == (3, "green")
-    expect(page.locator(".lines [aria-current]")).to_contain_text("A frog rests.")
+    expect(page.locator(".lines:not(.outline *) [aria-current]")).to_contain_text("A frog rests.")
     expect(page).to_have_url(re.compile(r"t=3\.0"))
     # A seek that ends just as a link is followed does not bring the stream back.
     page.locator("video").evaluate(
@@ -203,9 +203,10 @@ def test_markup_stays_text_and_a_viewer_on_a_phone_asks_for_ranges(
     page.get_by_role("link", name=name).click()
     check("when 1 <2 & 3> 2 holds")
     expect(page.locator(".chapters button").first).to_be_visible()
-    for view, label in (("Search", "Search for"), ("Ask", "Question")):
+    asking = ("Ask", "Question", "What is said at 0:01?")
+    for view, label, text in (("Search", "Search for", "red holds"), asking):
         visit(page, view)
-        submit(page, label, "red holds")
+        submit(page, label, text)
         expect(page.locator(".moment").first).to_be_visible()
         check(MARKUP)
     visit(page, "Entities")

@@ -108,7 +108,7 @@ def test_adding_again_changes_nothing_and_another_address_is_asked_about(
         indexed.stop("door")
         press(page, "Add a stream")
         page.get_by_label("Address").fill(f"{second.url}/live.m3u8")
-        page.get_by_label("Name").fill("door")
+        page.get_by_label(re.compile(r"^Name(?! ?s)")).fill("door")
         press(page, "Add")
         expect(page.get_by_role("dialog").last).to_contain_text("from another address?")
         assert indexed.stream("door").source.startswith(first.url)

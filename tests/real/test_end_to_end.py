@@ -80,5 +80,5 @@ def test_a_real_endpoint_captions_and_answers(real_endpoint, models, fakes, home
         assert library.index(tmp_path / "cat.mp4").coverage.captioned == [(0, 2)]
         assert "cat" in library.scenes("cat").scenes[0].caption
         answer = library.ask("What animal is this?", options=["a horse", "a cat"])
-    assert (answer.choice, answer.answered) == ("B", True)
+    assert (answer.choice, answer.answered) == ("B", True), answer.trace
     assert answer.usage.input_tokens > 64

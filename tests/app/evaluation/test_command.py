@@ -137,11 +137,11 @@ def test_another_setup_is_never_mixed_in(bench, asked, monkeypatch):
     assert (opened.streams, opened.strategy, opened.without) == ("sea", "hicrew", ["tree"])
     assert (opened.max_calls, opened.cache) == (5, False)
     before = bench.output.read_bytes()
-    monkeypatch.setenv("LONGTAKE_SPEECH_MODEL", "small")
+    monkeypatch.setenv("LONGTAKE_SPEECH_MODEL", "base")
     monkeypatch.setenv("LONGTAKE_FRAMES_PER_CALL", "8")
     ran = bench.run([row()], *flags[2:])
     assert ran.status == 2
-    for change in ("strategy was hicrew", "speech model was base", "frames_per_call was 4"):
+    for change in ("strategy was hicrew", "speech model was small", "frames_per_call was 4"):
         assert change in ran.err
     assert bench.output.read_bytes() == before
 

@@ -60,6 +60,7 @@ def test_a_small_endpoint_gets_one_frame_and_no_forms(fakes, home, endpoint, pro
     with Library(home, vlm_url=endpoint.url, vlm_model="tiny", vlm_ability="small") as library:
         library.index(programme, **PICTURES_ONLY)
         first = library.scenes("programme").scenes[0]
+        endpoint.rule = lambda call: says("Yes") if "yes or no" in str(call) else sensibly(call)
         assert library.ask("What is red?").answer == "A fox."
     assert (first.caption, first.entities[0].name) == ("A fox.", "fox")
     assert {(call.form, len(call.colours)) for call in endpoint.calls} == {(None, 1)}

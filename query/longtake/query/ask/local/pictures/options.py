@@ -1,6 +1,7 @@
 """Picks one of a question's options from frames, and from the words said or written there."""
 
 import math
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -144,7 +145,14 @@ def _doubt(
         return "the option was not read or heard, and a frame cannot show it"
     if not (frame.has_picture and shows_names(context, frame)):
         return "no frame shows what the question names"
-    if not shows_things(context, frame, context.wording.things):
+    # In "What animal is this?" the option stands for the animal, and is the easier to recognise.
+    asked = " ".join(folded_words(context.question))
+    things = [
+        t
+        for t in context.wording.things
+        if not re.search(rf"(?:what|which) {re.escape(t)}\b", asked)
+    ]
+    if not shows_things(context, frame, things):
         return "the frame does not show all that the question assumes"
     return None
 
