@@ -33,6 +33,13 @@ def chance(weights: Mapping[str, float], features: Mapping[str, float]) -> float
     return (1 + math.tanh(odds / 2)) / 2
 
 
+def bounded_odds(probability: float, limit: float) -> float:
+    """Return a probability as log-odds of at most `limit`, so one feature cannot outweigh all."""
+    least = 1 / (1 + math.exp(limit))
+    kept = min(1 - least, max(least, probability))
+    return math.log(kept / (1 - kept))
+
+
 def rated(conclusion: Conclusion) -> Conclusion:
     """Give a conclusion its confidence, if it has an answer of a calibrated kind."""
     if not (conclusion.kind and conclusion.answer):

@@ -1,6 +1,5 @@
 """Finds the frames that an open question is about, and checks what it assumes of them."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from longtake.core.text.folding import folded_words
 from longtake.core.vectors import Vector
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment, format_segments
+from longtake.query.ask.local.confidence import bounded_odds
 from longtake.query.ask.local.pictures.frame_scores import FrameScorer
 from longtake.query.ask.local.vision import chances_shown
 from longtake.query.ask.steps.candidates import even_moments, named_scenes, named_spans
@@ -105,9 +105,7 @@ def shows_things(context: AskContext, frame: Segment, things: list[str]) -> bool
 
 
 def log_odds(chance: float) -> float:
-    limit = 1 / (1 + math.exp(_MAX_ODDS))
-    chance = min(1 - limit, max(limit, chance))
-    return math.log(chance / (1 - chance))
+    return bounded_odds(chance, _MAX_ODDS)
 
 
 def shows_names(context: AskContext, scene: Segment) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import chain, islice
 
-from longtake.core.index.bm25 import idf, is_stopword, stems
+from longtake.core.index.bm25 import idf, stems
 from longtake.core.text.folding import folded_words
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import FootageLine, Segment
@@ -93,7 +93,7 @@ def _best_first(passages: Iterable[Passage]) -> list[Passage]:
 
 
 def keyword_stems(text: str) -> frozenset[int]:
-    return stems(" ".join(word for word in folded_words(text) if not is_stopword(word)))
+    return stems(" ".join(folded_words(text)))
 
 
 def _shortlist(

@@ -11,13 +11,13 @@ from longtake.core.text.folding import folded_words
 from longtake.core.text.times import clock
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, FootageLine, top
+from longtake.query.ask.local.confidence import bounded_odds
 from longtake.query.ask.local.words.passages import Passage, keyword_stems, written
 from longtake.query.ask.local.words.spans import Span, span_of
 from longtake.query.ask.wording import regex
 from longtake.query.ask.wording.asked import Asked
 
-# Probabilities are kept this far from 0 and 1, so that one feature cannot outweigh the rest.
-_MIN_CHANCE = 0.02
+_MAX_ODDS = math.log(0.98 / 0.02)
 # Above this chance of there being no answer, the check is not worth its time.
 _HOPELESS = 0.9
 # A span is given alone if the reader gives it this much, and it has at most this many words.
@@ -193,5 +193,4 @@ def _agree(one: str, other: str) -> bool:
 
 
 def _odds(chance: float) -> float:
-    bounded = min(max(chance, _MIN_CHANCE), 1 - _MIN_CHANCE)
-    return math.log(bounded / (1 - bounded))
+    return bounded_odds(chance, _MAX_ODDS)
