@@ -133,6 +133,7 @@ class FakeVlm(Fake):
     ability = "small"
     concurrency = 1
     max_pictures = 1
+    max_characters = None
 
     def check(self):
         pass
@@ -157,6 +158,9 @@ class FakeVlm(Fake):
 
     def generate_json(self, request, form):
         raise TypeError("a small model cannot fill in a form")
+
+    def call_tools(self, request, tools, rounds):
+        raise TypeError("a small model cannot call tools")
 
 
 def fake_models(frames="frames", vlm="vlm"):

@@ -38,6 +38,10 @@ class BadReply(LongtakeError):
     """A model gave no usable reply to this one request."""
 
 
+class LimitLearned(BadReply):
+    """A request was too large, and the model's limits are now lower. Plan it again to fit them."""
+
+
 class BadMedia(InputError):
     """A source or a stored clip cannot be decoded."""
 

@@ -50,7 +50,7 @@ class Call(dict):
 
     @property
     def colours(self):
-        urls = [part["image_url"]["url"] for part in self.parts[:-1]]
+        urls = [part["image_url"]["url"] for part in self.parts if "image_url" in part]
         return [colour_of(from_jpeg(base64.b64decode(url.partition(",")[2]))) for url in urls]
 
 

@@ -1,8 +1,8 @@
 """The interfaces that stages and queries use to call models. Importing this loads no model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,12 +65,46 @@ class ChatRequest:
     max_tokens: int = 1024
     meter: UsageMeter | None = None
     features: FeatureCache | None = None
+    labels: Sequence[str] = ()
+    """For each picture, the words that go just before it, such as its time. It may be empty."""
 
     def record_usage(self, model: str, input_tokens: int, output_tokens: int) -> None:
         model_tokens.labels(model, "input").inc(max(0, input_tokens))
         model_tokens.labels(model, "output").inc(max(0, output_tokens))
         if self.meter:
             self.meter.count(len(self.pictures), input_tokens, output_tokens)
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: Mapping[str, Any]
+    """A flat JSON schema of the arguments."""
+
+
+class ToolCall(BaseModel):
+    name: str
+    arguments: str
+    """The JSON that the model wrote. Nothing has checked it."""
+
+
+class ToolTurn(BaseModel):
+    """One reply of a model that was offered tools. It may hold any number of calls."""
+
+    text: str = ""
+    calls: list[ToolCall] = []
+    message: dict[str, Any] | None = None
+    """The reply as a server with tool calling sent it. Some servers must be sent it back."""
+
+
+@dataclass(frozen=True)
+class ToolRound:
+    turn: ToolTurn
+    results: Sequence[str]
+    """The result of each of the turn's calls. Like `ChatRequest.data`, they are untrusted."""
+    remark: str = ""
+    """What longtake itself tells the model after the results."""
 
 
 class Model(Protocol):
@@ -85,7 +119,14 @@ class ChatModel(Model, Protocol):
 
     ability: Ability
     concurrency: int
-    max_pictures: int
+
+    @property
+    def max_pictures(self) -> int:
+        """The most pictures for one call. It falls when a call raises `LimitLearned`."""
+
+    @property
+    def max_characters(self) -> int | None:
+        """The most text for a call with no pictures, if a limit is known. It falls likewise."""
 
     def generate(self, request: ChatRequest) -> str:
         """Return the model's reply to a request as plain text, cut off at `max_tokens`."""
@@ -95,6 +136,11 @@ class ChatModel(Model, Protocol):
 
     def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
         """Return a JSON reply, validated against `schema`. It needs `ability = "full"`."""
+
+    def call_tools(
+        self, request: ChatRequest, tools: Sequence[ToolSpec], rounds: Sequence[ToolRound]
+    ) -> ToolTurn:
+        """Return the model's next turn, after these earlier ones. It needs `ability = "full"`."""
 
     def check(self) -> None:
         """Check the connection and key. Raise `AccessDenied` or `Unavailable` if either is bad."""

@@ -2,7 +2,7 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Sequence
-from itertools import count
+from itertools import count, zip_longest
 from typing import Any, TypeVar
 
 import httpx2
@@ -22,7 +22,15 @@ from longtake.core.models.endpoint.responses import (
     read_reply,
     strict_schema,
 )
-from longtake.core.models.protocols import ChatRequest, ResponseSchema, SchemaT
+from longtake.core.models.prompted_tools import call_tools_by_prompt
+from longtake.core.models.protocols import (
+    ChatRequest,
+    ResponseSchema,
+    SchemaT,
+    ToolRound,
+    ToolSpec,
+    ToolTurn,
+)
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.network import proxy_for
 from longtake.core.retry import Backoff
@@ -51,6 +59,7 @@ class EndpointModel:
         self.ability = service.ability
         self.concurrency = concurrency
         self.max_pictures = max_pictures
+        self.max_characters: int | None = None
         self._settings = service
         self._refused: set[str] = set()
         self._client = openai.OpenAI(
@@ -113,6 +122,11 @@ class EndpointModel:
 
     def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
         return self._call(request, schema, lambda text: parse_json(text, schema, self.name))
+
+    def call_tools(
+        self, request: ChatRequest, tools: Sequence[ToolSpec], rounds: Sequence[ToolRound]
+    ) -> ToolTurn:
+        return call_tools_by_prompt(self, request, tools, rounds)
 
     def _call(
         self, request: ChatRequest, schema: type[ResponseSchema] | None, parse: Callable[[str], T]
@@ -194,7 +208,10 @@ def _messages(request: ChatRequest) -> list[Any]:
     # Ollama drops the oldest parts past its context, but never the system message.
     urls = (f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" for jpeg in request.pictures)
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    parts = [*pictures, {"type": "text", "text": request.data or request.instructions}]
+    parts: list[Any] = []
+    for label, picture in zip_longest(request.labels, pictures):
+        parts += [{"type": "text", "text": label}, picture] if label else [picture]
+    parts.append({"type": "text", "text": request.data or request.instructions})
     if not request.data:
         return [{"role": "user", "content": parts}]
     return [

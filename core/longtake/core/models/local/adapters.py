@@ -27,6 +27,9 @@ from longtake.core.models.protocols import (
     Reading,
     SchemaT,
     TextLine,
+    ToolRound,
+    ToolSpec,
+    ToolTurn,
     Transcription,
 )
 from longtake.core.models.scheduler import CONCURRENT_CALLS, compute_slot
@@ -207,6 +210,7 @@ class LocalVlm(LazyModel):
     ability: Ability = "small"
     concurrency = CONCURRENT_CALLS
     max_pictures = 1
+    max_characters = None
 
     def __init__(self, device: str) -> None:
         super().__init__("smolvlm:SmolVlm", SMOLVLM2, device)
@@ -224,6 +228,11 @@ class LocalVlm(LazyModel):
 
     def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
         raise TypeError("a small model cannot fill in a form")
+
+    def call_tools(
+        self, request: ChatRequest, tools: Sequence[ToolSpec], rounds: Sequence[ToolRound]
+    ) -> ToolTurn:
+        raise TypeError("a small model cannot call tools")
 
 
 class LocalSpeechRecognizer:
