@@ -4,7 +4,7 @@ import { momentCard } from "../player/moments.js";
 import { follow } from "../shared/api.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { fill, h } from "../shared/dom.js";
-import { counted, span } from "../shared/format.js";
+import { counted, link, span } from "../shared/format.js";
 import { scopeFields, scopeOf, submitTo } from "../shared/scope.js";
 import { button, empty, failure, go, heading, queryInput, select } from "../shared/widgets.js";
 
@@ -61,7 +61,7 @@ async function run(place, request, signal) {
   }
 }
 
-function answered({ answer, choice, answered, sure, confidence, evidence, limited, coverage, trace, usage }) {
+function answered({ answer, choice, answered, sure, confidence, evidence, limited, why_not, coverage, trace, usage }) {
   const tokens = usage.input_tokens + usage.output_tokens;
   const cost = [counted(usage.calls, "call"), counted(usage.frames, "frame"), counted(tokens, "token"), `${usage.cached} from the cache`];
   const chance = confidence !== null && ` Confidence ${Math.round(100 * confidence)}%.`;
@@ -78,6 +78,7 @@ function answered({ answer, choice, answered, sure, confidence, evidence, limite
           !sure && " Check it against the footage.",
         ),
       !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
+      why_not === "needs_able_model" && h("p", h("a", { href: link("models") }, "Set up a model that can answer this")),
       limited && h("p.muted", "A limit on cost left some footage out."),
     ),
     evidence.length > 0 && [h("h2", answered ? "Evidence" : "The likeliest moments"), h("ul.grid", evidence.map(evidenceCard))],
