@@ -42,7 +42,7 @@ class ReplyCache:
         cls, window: Window, time: float, chat: ChatModel, request: ChatRequest, *more: str
     ) -> Self:
         """Return the entry for this model's reply to exactly this request."""
-        words = (chat.name, request.instructions, request.data)
+        words = (chat.name, request.instructions, request.data, *request.labels)
         return cls.at(window, time, *words, *request.pictures, *more)
 
     def read(self, kind: type[R]) -> R | None:

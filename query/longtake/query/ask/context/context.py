@@ -109,17 +109,19 @@ class AskContext:
         data: Mapping[str, object],
         pictures: Sequence[bytes] = (),
         *,
+        labels: Sequence[str] = (),
         last: bool = False,
     ) -> SchemaT:
         """Send a prompt to the language model, or with pictures to the vision model.
 
-        The prompt is `prompts/NAME.txt` in the folder that defines `schema`. The question, its
-        options and `data` go as JSON. `last` lets it spend the budget kept for the final answer.
+        The prompt is `prompts/NAME.txt` in the folder that defines `schema`. `data` goes as JSON,
+        and the question comes after it, so that a server can cache all that is before. Each of the
+        `labels` goes before its picture. `last` lets it spend the budget kept for the final answer.
         """
         chat = self.models.vlm if pictures else self.models.llm
         instructions = prompt(schema.__module__.rpartition(".")[0], name)
-        message = as_data(question=self.question, options=self.options, **data)
-        request = ChatRequest(instructions, message, pictures)
+        message = as_data(**data, question=self.question, options=self.options)
+        request = ChatRequest(instructions, message, pictures, labels=labels)
         return self.call(
             chat, request, sources, schema, lambda sent: chat.generate_json(sent, schema), last=last
         )
