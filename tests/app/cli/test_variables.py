@@ -12,7 +12,7 @@ def test_variables_are_read_in_any_case_with_lists_as_json(read, monkeypatch):
     monkeypatch.setenv("LONGTAKE_SOURCE_HOSTS", '["a", "b"]')
     monkeypatch.setenv("LONGTAKE_STREAMS", '[{"name": "door", "url": "rtsp://b/c"}]')
     settings = read()
-    assert (settings.clip_seconds, settings.frames_per_call) == (2, 4)
+    assert (settings.clip_seconds, settings.frames_per_call) == (2, None)
     assert (settings.source_hosts, settings.streams[0].name) == (["a", "b"], "door")
     assert read(clip_seconds=3).clip_seconds == 3
 

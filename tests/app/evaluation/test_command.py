@@ -141,7 +141,7 @@ def test_another_setup_is_never_mixed_in(bench, asked, monkeypatch):
     monkeypatch.setenv("LONGTAKE_FRAMES_PER_CALL", "8")
     ran = bench.run([row()], *flags[2:])
     assert ran.status == 2
-    for change in ("strategy was hicrew", "speech model was small", "frames_per_call was 4"):
+    for change in ("strategy was hicrew", "speech model was small", "and is now 8"):
         assert change in ran.err
     assert bench.output.read_bytes() == before
 

@@ -95,7 +95,7 @@ def judge_model(name: str, settings: Settings) -> ChatModel:
     from longtake.core.models.endpoint.client import EndpointModel  # openai is slow to import.
 
     service = replace(settings.llm, model=name.strip(), ability="full")
-    judge = EndpointModel(service, timeout=settings.endpoint_timeout, concurrency=1, max_pictures=0)
+    judge = EndpointModel(service, timeout=settings.endpoint_timeout, concurrency=1)
     judge.check()
     return judge
 

@@ -18,7 +18,6 @@ _PRIVATE_FILE, _PRIVATE_FOLDER = 0o600, 0o700
 class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.archive = folder / "archive"
         self.index = folder / "index"
         self.token_file = folder / "token"
         self._address_file = folder / "address"

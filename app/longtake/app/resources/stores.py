@@ -8,7 +8,7 @@ from longtake.core.storage.recording import ArchiveClipSource, ClipSource
 
 
 def open_archive(settings: Settings) -> Archive:
-    return Archive(settings.archive_url or Home(settings.home).archive, settings.min_free_gigabytes)
+    return Archive(settings.archive_url or settings.archive_folder, settings.min_free_gigabytes)
 
 
 def open_clip_source(archive: Archive) -> ClipSource:

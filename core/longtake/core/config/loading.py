@@ -56,6 +56,8 @@ def _read_file(path: Path) -> dict[str, Any]:
         text = content.decode(json.detect_encoding(content))
         # As text, a password such as 1.50 keeps its last digit.
         table = tomllib.loads(text, parse_float=str)
+        # A server needs the numbers among its request fields as numbers.
+        table |= {k: v for k, v in tomllib.loads(text).items() if k.endswith("_extra_body")}
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
     except (UnicodeError, tomllib.TOMLDecodeError, RecursionError) as error:

@@ -4,8 +4,8 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_origin
 from urllib.parse import quote, urlsplit
@@ -17,6 +17,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    JsonValue,
     PositiveInt,
     SecretStr,
     model_validator,
@@ -34,6 +35,9 @@ from longtake.core.text.vocabulary import digest_of, read_terms
 
 PREFIX = "LONGTAKE_"
 _PLAIN_LISTS = ("kafka_brokers", "vocabulary")
+_JSON_FORMS: dict[object, str] = {list: 'a list as ["one", "two"]', dict: 'it as {"name": "value"}'}
+_OWN_HEADERS = {"host", "content-length", "content-type", "transfer-encoding"}
+_OWN_FIELDS = {"model", "messages", "stream", "tools", "n"}
 Ability = Literal["full", "small"]
 DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
 
@@ -56,6 +60,21 @@ def _header_safe(secret: SecretStr) -> SecretStr:
     if not (text and text.isascii() and text.isprintable()):
         raise ValueError("it must be one line of ASCII characters")
     return SecretStr(text)
+
+
+def _extra_headers(headers: dict[str, SecretStr]) -> dict[str, SecretStr]:
+    for name in headers:
+        if not re.fullmatch(r"[\w-]+", name, re.ASCII):
+            raise ValueError("a header's name must be letters, digits and dashes")
+        if name.lower() in _OWN_HEADERS:
+            raise ValueError(f"longtake sets {name} itself; remove it")
+    return headers
+
+
+def _extra_fields(fields: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    if own := sorted(fields.keys() & _OWN_FIELDS):
+        raise ValueError(f"longtake sets {own[0]} itself; remove it")
+    return fields
 
 
 def _recased(convert: Callable[[str], str]) -> BeforeValidator:
@@ -86,6 +105,8 @@ def _brokers(given: object) -> object:
 Mechanism = Annotated[Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], _recased(str.upper)]
 Url = Annotated[str, AfterValidator(_http_url)]
 Key = Annotated[SecretStr, AfterValidator(_header_safe)]
+ExtraHeaders = Annotated[dict[str, Key], AfterValidator(_extra_headers)]
+ExtraBody = Annotated[dict[str, JsonValue], AfterValidator(_extra_fields)]
 AbsolutePath = Annotated[Path, AfterValidator(absolute)]
 BucketUrl = Annotated[str, AfterValidator(_bucket_url)]
 SourceRoot = Annotated[str, BeforeValidator(_root)]
@@ -98,14 +119,15 @@ def read_variables(model: type[BaseModel]) -> dict[str, Any]:
     """Read a model's fields from `LONGTAKE_*` variables. pydantic-settings is slow to import."""
     variables = {name.upper(): value for name, value in os.environ.items() if value}
     found = {}
-    for name, field in model.model_fields.items():
+    for name, definition in model.model_fields.items():
         if (text := variables.get(PREFIX + name.upper())) is not None:
-            is_json = get_origin(field.annotation) is list and name not in _PLAIN_LISTS
+            form = _JSON_FORMS.get(get_origin(definition.annotation))
+            is_json = form and name not in _PLAIN_LISTS
             try:
                 found[name] = json.loads(text) if is_json else text
             except (ValueError, RecursionError):
                 raise InputError(
-                    f'bad setting {name} ({PREFIX}{name.upper()}): write a list as ["one", "two"]'
+                    f"bad setting {name} ({PREFIX}{name.upper()}): write {form}"
                 ) from None
     return found
 
@@ -124,6 +146,8 @@ class EndpointSettings:
     model: str
     key: SecretStr | None
     ability: Ability
+    headers: Mapping[str, SecretStr] = field(default_factory=dict)
+    extra_body: Mapping[str, JsonValue] = field(default_factory=dict)
 
 
 @with_stage_flags
@@ -267,6 +291,10 @@ class Settings(BaseModel):
     """Its key."""
     vlm_ability: Annotated[Ability | None, AnyCase] = None
     """Which steps it is given. By default `full` for an endpoint."""
+    vlm_headers: ExtraHeaders = {}
+    """More headers to send to it. Their values are kept secret, like the key."""
+    vlm_extra_body: ExtraBody = {}
+    """More fields for each request to it, such as `reasoning_effort`. A null removes a field."""
     llm_url: Url | None = None
     """The endpoint that reasons. By default the VLM's, whose key goes to its own address only."""
     llm_model: str | None = None
@@ -275,12 +303,16 @@ class Settings(BaseModel):
     """Its key."""
     llm_ability: Annotated[Ability | None, AnyCase] = None
     """Which steps it is given. By default `full` for an endpoint."""
+    llm_headers: ExtraHeaders = {}
+    """More headers to send to it. By default the VLM's, if it has the same address."""
+    llm_extra_body: ExtraBody = {}
+    """More fields for each request to it. By default the VLM's, if it has the same address."""
     endpoint_timeout: float = Field(default=120, gt=0, le=3600)
     """Seconds to wait for a reply."""
     endpoint_concurrency: int = Field(default=4, ge=1, le=64)
     """Calls at once, for captions and for each question or summary."""
-    frames_per_call: int = Field(default=4, ge=1, le=32)
-    """Frames in one call to an endpoint."""
+    frames_per_call: int | None = Field(default=None, ge=1, le=32)
+    """The most frames in one call. By default 16, or as many as the endpoint is found to take."""
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
     """Where the local models run. `auto` takes a GPU where there is one."""
     caption_calls_per_hour: int | None = Field(default=None, ge=2, le=1_000_000)
@@ -318,24 +350,50 @@ class Settings(BaseModel):
         if not (self.vlm_url and self.vlm_model):
             return None
         return EndpointSettings(
-            "VLM", self.vlm_url, self.vlm_model, self.vlm_key, self.vlm_ability or "full"
+            "VLM",
+            self.vlm_url,
+            self.vlm_model,
+            self.vlm_key,
+            self.vlm_ability or "full",
+            self.vlm_headers,
+            self.vlm_extra_body,
         )
 
     @property
     def llm(self) -> EndpointSettings | None:
-        """The LLM's endpoint, by default the VLM's. The VLM's key never goes to another address."""
+        """The LLM's endpoint, by default the VLM's. The VLM's secrets go to no other address."""
+        shared = self.vlm if self.llm_url in (None, self.vlm_url) else None
+        headers = self.llm_headers or (shared.headers if shared else {})
+        extra_body = self.llm_extra_body or (shared.extra_body if shared else {})
         if self.llm_url and self.llm_model:
             key = self.llm_key or (self.vlm_key if self.llm_url == self.vlm_url else None)
             return EndpointSettings(
-                "LLM", self.llm_url, self.llm_model, key, self.llm_ability or "full"
+                "LLM",
+                self.llm_url,
+                self.llm_model,
+                key,
+                self.llm_ability or "full",
+                headers,
+                extra_body,
             )
         if not (vlm := self.vlm):
             return None
         ability = self.llm_ability or ("full" if self.llm_model else vlm.ability)
-        role: Literal["VLM", "LLM"] = "LLM" if self.llm_key else "VLM"
+        role: Literal["VLM", "LLM"] = "LLM" if self.llm_key or self.llm_headers else "VLM"
         return EndpointSettings(
-            role, vlm.url, self.llm_model or vlm.model, self.llm_key or vlm.key, ability
+            role,
+            vlm.url,
+            self.llm_model or vlm.model,
+            self.llm_key or vlm.key,
+            ability,
+            headers,
+            extra_body,
         )
+
+    @property
+    def archive_folder(self) -> Path:
+        """Where the archive is, unless `archive_url` is set."""
+        return self.home / "archive"
 
     @property
     def retention(self) -> Retention:

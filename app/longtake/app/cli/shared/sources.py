@@ -11,7 +11,6 @@ from pathlib import Path
 
 from longtake.app.cli.shared.terminal import notify
 from longtake.app.client.library import source_path
-from longtake.app.resources.home import Home
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.scratch import scratch_folder
@@ -80,7 +79,7 @@ def expand_sources(
         if os.path.isdir(source):  # noqa: PTH112  pathlib's raises on a folder that is closed to us.
             from longtake.ingest.sources.folders import media_in
 
-            archive = Home(settings.home).archive
+            archive = settings.archive_folder
             for file in media_in(Path(source), notify, archive=archive, check=check_file):
                 sources.setdefault(str(file), True)
             continue

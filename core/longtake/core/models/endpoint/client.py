@@ -11,6 +11,8 @@ from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
+from longtake.core.models.endpoint.limits import EndpointLimits
+from longtake.core.models.endpoint.memory import LimitMemory
 from longtake.core.models.endpoint.responses import (
     MalformedReply,
     RequestRejected,
@@ -40,6 +42,7 @@ from longtake.core.telemetry.metrics import model_seconds
 T = TypeVar("T")
 
 ATTEMPTS = 3
+DEFAULT_PICTURES = 16
 FIRST_DELAY_SECONDS = 0.5
 # A longer wait is an outage, which the caller shows to the user and waits out.
 MAX_DELAY_SECONDS = 30
@@ -53,12 +56,19 @@ _LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
 
 class EndpointModel:
     def __init__(
-        self, service: EndpointSettings, *, timeout: float, concurrency: int, max_pictures: int
+        self,
+        service: EndpointSettings,
+        *,
+        timeout: float,
+        concurrency: int,
+        max_pictures: int | None = None,
+        memory: LimitMemory | None = None,
     ) -> None:
         self.name = service.model
         self.ability = service.ability
         self.concurrency = concurrency
-        self.max_pictures = max_pictures
+        self.max_pictures = max_pictures or DEFAULT_PICTURES
+        self._memory = memory or LimitMemory(service)
         self.max_characters: int | None = None
         self._settings = service
         self._refused: set[str] = set()
@@ -75,6 +85,14 @@ class EndpointModel:
             ),
         )
 
+    def limits(self) -> EndpointLimits:
+        """Return what this library's processes have learned of the endpoint. It sends nothing."""
+        return self._memory.get()
+
+    def forget_limits(self) -> None:
+        """Forget what was learned, here at once and in other processes within seconds."""
+        self._memory.forget()
+
     def _set_headers(self, request: httpx2.Request) -> None:
         """Replace the SDK's headers, which include whatever the `OPENAI_*` variables hold."""
         key = self._settings.key
@@ -87,6 +105,8 @@ class EndpointModel:
                 "Authorization": f"Bearer {key.get_secret_value() if key else 'none'}",
             }
         )
+        for name, value in self._settings.headers.items():
+            request.headers[name] = value.get_secret_value()
         if body := request.read():
             request.headers["Content-Type"] = "application/json"
             request.headers["Content-Length"] = str(len(body))

@@ -3,7 +3,10 @@
 This is the top layer of `core/models`: it imports both `local/` and `endpoint/`.
 """
 
+from typing import TYPE_CHECKING
+
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, EndpointSettings, Settings
+from longtake.core.models.endpoint.memory import LimitMemory
 from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import (
     DETR,
@@ -22,17 +25,21 @@ from longtake.core.models.local.adapters import (
     LocalVlm,
 )
 from longtake.core.models.local.model_files import cached_folder, model_folder
-from longtake.core.models.protocols import ChatModel, Models
+from longtake.core.models.protocols import Models
+from longtake.core.storage.archive import Archive
+
+if TYPE_CHECKING:
+    from longtake.core.models.endpoint.client import EndpointModel
 
 
 def choose_models(settings: Settings) -> Models:
-    vlm = _endpoint(settings.vlm, settings) if settings.vlm else LocalVlm(settings.device)
+    vlm = endpoint_model(settings.vlm, settings) if settings.vlm else LocalVlm(settings.device)
     return Models(
         frames=LocalFrameEncoder(settings.frame_model, settings.device),
         text=LocalTextEncoder(settings.text_model, settings.device),
         subjects=LocalSubjectDetector(settings.device),
         vlm=vlm,
-        llm=_endpoint(settings.llm, settings) if settings.llm else vlm,
+        llm=endpoint_model(settings.llm, settings) if settings.llm else vlm,
         speech=_speech_model(settings),
         ocr=LocalOcr(),
         english=LocalEnglishEncoder(settings.device),
@@ -83,12 +90,15 @@ def _speech_model(settings: Settings) -> LocalSpeechRecognizer:
     return LocalSpeechRecognizer(settings.speech_model, settings.speech_language, settings.device)
 
 
-def _endpoint(endpoint: EndpointSettings, settings: Settings) -> ChatModel:
+def endpoint_model(endpoint: EndpointSettings, settings: Settings) -> "EndpointModel":
+    """Return a client of the endpoint, which keeps what it learns in the archive."""
     from longtake.core.models.endpoint import client  # openai takes a second to import.
 
+    place = settings.archive_url or settings.archive_folder
     return client.EndpointModel(
         endpoint,
         timeout=settings.endpoint_timeout,
         concurrency=settings.endpoint_concurrency,
         max_pictures=settings.frames_per_call,
+        memory=LimitMemory(endpoint, lambda: Archive(place)),
     )

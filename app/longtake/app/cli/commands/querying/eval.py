@@ -80,7 +80,8 @@ def eval(  # noqa: A001
             chat = judge_model(judge, settings) if ask_open and judge is not None else None
             info = _service_info(library)
             # Another process does not report its settings, and this command's would not apply.
-            own = settings.model_dump(include=_ANSWER_SETTINGS) if library.connection.owner else {}
+            known = _ANSWER_SETTINGS if library.connection.owner else set()
+            own = settings.model_dump(include=known, exclude_none=True)
             asking = request.model_dump(include=ASK_OPTIONS)
             setup = EvalSetup(benchmark=benchmark, settings=own, fps=fps, **info, **asking)
             subtitles = file.parent / "subtitles"
