@@ -23,6 +23,7 @@ from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
+from longtake.core.schema.captions import HourEstimate
 from longtake.core.text.vocabulary import read_terms
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, Part, Strategy
 from longtake.query.schemas.base import Signal
@@ -36,7 +37,7 @@ from longtake.query.schemas.entities import (
     UndoRequest,
 )
 from longtake.query.schemas.search import SearchRequest, SearchResult
-from longtake.query.schemas.service import Checkup
+from longtake.query.schemas.service import Checkup, ServiceInfo
 from longtake.query.schemas.streams import IndexRequest, Scenes, StreamInfo, Streams
 from longtake.query.schemas.summaries import Summary
 
@@ -154,6 +155,10 @@ class Library(ExportMethods, WatchMethods):
         from longtake.app.server.doctor import run_checks
 
         return run_checks(self._connection.settings)
+
+    def estimate(self) -> HourEstimate | None:
+        """Return what an hour's captions will take of the endpoint, or None for a local model."""
+        return self._call(ServiceInfo, "GET", "/info").estimate
 
     def streams(self) -> Streams:
         return self._call(Streams, "GET", "/streams")

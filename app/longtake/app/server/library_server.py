@@ -19,6 +19,7 @@ from longtake.app.sources.resolver import SourceResolver
 from longtake.core.config.settings import Settings
 from longtake.core.models import factory
 from longtake.core.storage.catalog import Catalog
+from longtake.indexer.stages.caption.estimate import estimate_hour
 from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
@@ -106,7 +107,11 @@ class LibraryServer:
                 service,
                 StreamAdder(service, worker, sources),
                 self.access,
-                ServiceInfo(version=version("longtake"), models=settings.model_choices()),
+                ServiceInfo(
+                    version=version("longtake"),
+                    models=settings.model_choices(),
+                    estimate=estimate_hour(settings, self.models.vlm),
+                ),
                 partial(run_checks, settings),
             )
             self._server, self._server_thread = serve_in_thread(api, sockets, "api")

@@ -49,3 +49,18 @@ class MergeVerdict(Record):
 
     model: str
     same: bool
+
+
+class HourEstimate(Record):
+    """What captioning an hour of footage will take of an endpoint. Each pair is a low and a high.
+
+    The low is for a camera that never cuts, and the high for a film that cuts every few seconds.
+    """
+
+    model: str
+    calls: tuple[int, int]
+    input_tokens: tuple[int, int]
+    output_tokens: tuple[int, int]
+    """What a reasoning model spends on thought is not included."""
+    summary: str
+    """The estimate as a sentence for users."""

@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from longtake.core.schema.captions import HourEstimate
 from longtake.query.schemas.base import ApiModel, ApiRequest, Text
 
 Role = Literal["owner", "editor", "viewer"]
@@ -20,6 +21,9 @@ class Session(ApiModel):
 class ServiceInfo(ApiModel):
     version: str
     models: dict[str, str]
+    estimate: HourEstimate | None = Field(
+        default=None, description="What an hour's captions take. Null with a local vision model"
+    )
 
 
 class Check(ApiModel):
