@@ -28,7 +28,10 @@ from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult
 from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
+from longtake.query.schemas.tools import ToolRequest, ToolResult
 from longtake.query.search.searcher import Searcher, collector_paused
+from longtake.query.tools.scope import ToolScope
+from longtake.query.tools.toolbox import run_tool
 from longtake.query.watches.service import WatchService
 
 
@@ -147,6 +150,11 @@ class QueryService:
             more=len(hits) > MAX_OCCURRENCES,
             coverage=[coverage_of(window, signals) for window in windows],
         )
+
+    def use_tool(self, request: ToolRequest, stop: threading.Event) -> ToolResult:
+        scope = ToolScope(self.index, self.models, self.windows(request, self._window_cache))
+        with model_priority(Priority.ASK, stop):
+            return run_tool(scope, request.tool, request.arguments)
 
     def ask(
         self, request: AskRequest, stop: threading.Event, report: Callable[[AskProgress], None]

@@ -40,6 +40,7 @@ from longtake.query.schemas.search import SearchRequest, SearchResult
 from longtake.query.schemas.service import Checkup, ServiceInfo
 from longtake.query.schemas.streams import IndexRequest, Scenes, StreamInfo, Streams
 from longtake.query.schemas.summaries import Summary
+from longtake.query.schemas.tools import ToolName, ToolRequest, ToolResult
 
 _POLL_SECONDS = 0.25
 _OUTAGE_POLL_SECONDS = 2
@@ -255,6 +256,24 @@ class Library(ExportMethods, WatchMethods):
             SearchRequest, text=text, image=content, signals=signals, k=k, all=all, **scope
         )
         return self._call(SearchResult, "POST", "/search", request)
+
+    def use_tool(
+        self,
+        tool: ToolName,
+        arguments: Mapping[str, Any] | None = None,
+        *,
+        streams: str | Sequence[str] = (),
+        since: Time = None,
+        until: Time = None,
+        as_of: Time = None,
+    ) -> ToolResult:
+        """Run one of the agent's tools, for a model of your own.
+
+        The `arguments` are the model's. They cannot reach past the streams and times that you give.
+        """
+        scope = scope_of(streams, since, until, as_of)
+        request = build_request(ToolRequest, tool=tool, arguments=arguments or {}, **scope)
+        return self._call(ToolResult, "POST", "/tools", request)
 
     def ask(
         self,

@@ -39,6 +39,11 @@ def clock(seconds: float) -> str:
     return f"{hours}:{minute:02d}:{second:02d}" if hours else f"{minute}:{second:02d}"
 
 
+def clock_tenths(seconds: float) -> str:
+    """Format seconds as `1:30.5`, which tells apart the frames of one second."""
+    return f"{clock(seconds)}.{int(round(seconds * 10, 3)) % 10}"
+
+
 def clock_range(start: float, end: float) -> str:
     return f"{clock(start)}-{clock(end)}"
 

@@ -19,6 +19,7 @@ from longtake.query.api.routes.search import search_routes
 from longtake.query.api.routes.sessions import session_routes
 from longtake.query.api.routes.streams import SourceAdder, stream_routes
 from longtake.query.api.routes.summaries import summary_routes
+from longtake.query.api.routes.tools import tool_routes
 from longtake.query.api.routes.watches import watch_routes
 from longtake.query.api.security.access import AccessPolicy
 from longtake.query.api.security.guard import RequestGuard, error_response
@@ -55,6 +56,7 @@ def create_api(
     v1.include_router(stream_routes(service, adder, access))
     v1.include_router(search_routes(service))
     v1.include_router(ask_routes(service))
+    v1.include_router(tool_routes(service))
     v1.include_router(entity_routes(service))
     v1.include_router(summary_routes(service))
     v1.include_router(playback_routes(service))

@@ -92,6 +92,10 @@ class Window:
         """Return the window as it would have been if the stream had ended at this time."""
         return replace(self, until=min(time, self.end), as_of=min(time, self.known_by))
 
+    def settled(self) -> "Window":
+        """Return the window with `as_of` moved back, to hide cuts that relied on later frames."""
+        return self if self.as_of is None else self.known_at(max(0, self.as_of - CUT_DELAY_SECONDS))
+
     def trim(self, start: float, end: float) -> tuple[float, float]:
         """Cut a range down to the part that is in the window and has not expired."""
         start = max(start, self.since or 0, self.progress.expired.everything.time)

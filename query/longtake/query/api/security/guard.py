@@ -22,7 +22,14 @@ from longtake.query.schemas.streams import MAX_UPLOAD_BYTES
 MAX_BODY_BYTES = MAX_IMAGE_BYTES * 4 // 3 + 1_000_000
 _MAX_ANONYMOUS_BYTES = 20_000
 _UPLOADS = "/v1/uploads"
-_READ_ONLY_POSTS = ("/v1/search", "/v1/ask", "/v1/ask/events", "/v1/exports", "/v1/watches/test")
+_READ_ONLY_POSTS = (
+    "/v1/search",
+    "/v1/ask",
+    "/v1/ask/events",
+    "/v1/tools",
+    "/v1/exports",
+    "/v1/watches/test",
+)
 _NOT_FOR_VIEWERS = ("/v1/doctor",)
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; "
