@@ -14,6 +14,10 @@ def filled(call):
         case "Description":
             name = call.data["in_this_scene"][0]["name"]
             return {"brief": f"The {name} rests.", "present": [name], "details": "It is calm."}
+        case "Viewed":
+            return {"answer": " ".join(dict.fromkeys(call.colours)), "moments": []}
+        case "Restated":
+            return {"question": f"{call.data['question']} {call.data['earlier'][-1]['question']}"}
         case "Comparison":
             return {"reasoning": "Compared.", "same": seen[0] == seen[1]}
     return _of_mr_video(call, call.data) or _of_hicrew(call, call.data)

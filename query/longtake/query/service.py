@@ -20,6 +20,7 @@ from longtake.core.storage.catalog import Catalog, DamagedStream
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls
+from longtake.query.ask.conversations import read_conversation, with_earlier_scope
 from longtake.query.ask.pipeline import answer
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import SceneReader
@@ -161,9 +162,11 @@ class QueryService:
     ) -> Answer:
         if len(request.options) == 1:
             raise InputError("one option is no choice; give two or more, or none")
+        earlier = read_conversation(self.archive, request.after) if request.after else []
+        request = with_earlier_scope(request, earlier[-1]) if earlier else request
         windows = self.windows(request)
         with model_priority(Priority.ASK, stop):
-            return answer(request, windows, self.index, self.models, self.settings, report)
+            return answer(request, windows, earlier, self.index, self.models, self.settings, report)
 
 
 def _state_of(

@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from longtake.core.media.pictures import from_jpeg
 from tests.support.able_replies import filled
+from tests.support.agent_replies import next_calls
 from tests.support.fakes import CREATURES
 from tests.support.media.programme import colour_of
 
@@ -49,12 +50,42 @@ class Call(dict):
         return json.loads(self.parts[-1]["text"])
 
     @property
+    def is_agent_turn(self):
+        return str(self["messages"][0]["content"]).startswith(
+            "Answer a question about video, using"
+        )
+
+    @property
+    def opening(self):
+        """The question of an agent's turn, with the results that came before its first turn."""
+        return json.loads(self["messages"][1]["content"].partition("\n")[0])
+
+    @property
+    def results(self):
+        """The results of an agent's calls so far, however the tools were offered."""
+        if "tools" in self:
+            return [each["content"] for each in self["messages"] if each["role"] == "tool"]
+        turns = map(json.loads, self["messages"][1]["content"].splitlines()[1:])
+        return [each["result"] for turn in turns for each in turn.get("calls", ())]
+
+    @property
     def colours(self):
         urls = [part["image_url"]["url"] for part in self.parts if "image_url" in part]
         return [colour_of(from_jpeg(base64.b64decode(url.partition(",")[2]))) for url in urls]
 
 
+def calls_tools(call, *calls):
+    """Reply with calls, each a name and its arguments, in the way that the tools were offered."""
+    if "tools" not in call:
+        return says({"calls": [{"tool": name, "arguments": given} for name, given in calls]})
+    functions = [{"name": name, "arguments": json.dumps(given)} for name, given in calls]
+    made = [{"id": f"c{n}", "type": "function", "function": f} for n, f in enumerate(functions)]
+    return says(None, "tool_calls", role="assistant", tool_calls=made)
+
+
 def sensibly(call):
+    if call.is_agent_turn:
+        return calls_tools(call, *next_calls(call))
     if call.form:
         return says(filled(call))
     return says(f"A {CREATURES[call.colours[0]]}." if call.colours else "Hello")

@@ -280,6 +280,7 @@ class Library(ExportMethods, WatchMethods):
         question: str,
         *,
         options: Sequence[str] = (),
+        after: str | None = None,
         streams: str | Sequence[str] = (),
         since: Time = None,
         until: Time = None,
@@ -294,12 +295,14 @@ class Library(ExportMethods, WatchMethods):
     ) -> Answer:
         """Answer a question from what is indexed so far.
 
-        An exception from `on_progress`, or Ctrl-C, cancels the question.
+        `after` is the id of an answer to follow up. An exception from `on_progress`, or Ctrl-C,
+        cancels the question.
         """
         request = build_request(
             AskRequest,
             question=question,
             options=options,
+            after=after,
             strategy=strategy,
             without=without,
             max_calls=max_calls,

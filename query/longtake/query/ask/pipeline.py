@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from longtake.core import ranges
 from longtake.core.config.settings import Settings
-from longtake.core.errors import Stopped
+from longtake.core.errors import LimitLearned, Stopped
 from longtake.core.index import Index
 from longtake.core.models.protocols import Models
 from longtake.core.stages import CAPTION, HEAR, READ, SCAN
@@ -16,7 +16,9 @@ from longtake.query.ask.context.budget import Budget, CallCost
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding
 from longtake.query.ask.context.footage import AskFootage
+from longtake.query.ask.conversations import StoredAnswer, as_known_in, keep_answer
 from longtake.query.ask.local.stand_ins import choose_stand_ins
+from longtake.query.ask.steps import follow_up
 from longtake.query.ask.steps.candidates import named_spans
 from longtake.query.ask.steps.counting import count_phrase
 from longtake.query.ask.steps.present import is_halted, now_means_newest
@@ -29,6 +31,7 @@ from longtake.query.reading.coverage import coverage_of, coverage_ranges
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest, DeclineReason, Strategy
 from longtake.query.schemas.base import Signal
+from longtake.query.tools.scope import ToolScope
 
 _MESSAGES: dict[DeclineReason, str] = {
     "not_in_footage": "It is not in what is indexed.",
@@ -39,12 +42,15 @@ _MESSAGES: dict[DeclineReason, str] = {
         "To use a model that can, set LONGTAKE_VLM_URL and LONGTAKE_VLM_MODEL."
     ),
 }
+# A server may teach its limits one at a time: on pictures, on text, and then on both.
+_MAX_REPLANS = 5
 _GENERIC_WORDS = {"happen", "happens", "happened", "happening", "going", "see", "seen", "around"}
 
 
 def answer(
     request: AskRequest,
     windows: Sequence[Window],
+    conversation: Sequence[StoredAnswer],
     index: Index,
     models: Models,
     settings: Settings,
@@ -52,22 +58,36 @@ def answer(
 ) -> Answer:
     outcome = "failed"
     try:
-        footage = AskFootage(index, models, windows, request.without)
+        earlier = [as_known_in(stored, windows) for stored in conversation]
+        is_small = models.llm.ability != "full"
+        place = follow_up.place_referred_to(request.question, earlier) if is_small else None
+        footage = AskFootage(index, models, [place] if place else windows, request.without)
         wording = parse_wording(request.question)
         about_now = wording.about_now and now_means_newest(footage, request.question)
         context = AskContext(
             footage=footage,
+            tool_scope=ToolScope(index, models, footage.windows, request.without),
             models=models,
             budget=_budget(request, settings, models),
             question=request.question,
             wording=replace(wording, about_now=about_now),
             options=lettered(request.options),
+            earlier=earlier,
             without=request.without,
             use_cache=request.cache,
             stand_ins=choose_stand_ins(models),
             report=report,
         )
-        result = _as_answer(context, _conclude(context, request.strategy))
+        if place:
+            context.note_substitute(follow_up.STEP, "asked of the footage around the last answer")
+        result = _as_answer(context, _conclude_within_limits(context, request.strategy))
+        if place:
+            # What the question refers to was not worked out, so no confidence was fitted to this.
+            result.sure, result.confidence = False, None
+            result.why_not = (
+                "not_all_read" if result.why_not == "not_in_footage" else result.why_not
+            )
+        result.id = keep_answer(request, result, windows)
         outcome = "answered" if result.answered else "declined"
         return result
     except Stopped:
@@ -85,10 +105,28 @@ def _budget(request: AskRequest, settings: Settings, models: Models) -> Budget:
     return Budget(limit, reserve_last_call=models.llm.ability == "full")
 
 
+def _conclude_within_limits(context: AskContext, strategy: Strategy) -> Conclusion:
+    """Conclude, and start again whenever a server shows that it has a lower limit."""
+    for _ in range(_MAX_REPLANS):
+        try:
+            return _conclude(context, strategy)
+        except LimitLearned as error:
+            context.start_again(str(error))
+    return _conclude(context, strategy)
+
+
 def _conclude(context: AskContext, strategy: Strategy) -> Conclusion:
     if not _has_footage(context) or _is_about_an_absent_time(context):
         return Conclusion()
-    if strategy != "uniform" and (count := count_phrase(context)):
+    is_able = context.models.llm.ability == "full"
+    if strategy == "agent" and not is_able:
+        context.note_substitute("agent", "`auto` runs instead: a small model cannot call tools")
+        strategy = "auto"
+    holds_conversation = is_able and strategy in ("auto", "agent") and not context.wording.about_now
+    if context.earlier and is_able and not holds_conversation:
+        follow_up.restate(context)
+    stands_alone = not (context.earlier and holds_conversation)
+    if strategy != "uniform" and stands_alone and (count := count_phrase(context)):
         return count
     conclusion = run_strategy(context, strategy)
     if context.failures and not (conclusion.answer or context.has_looked):
@@ -185,9 +223,11 @@ def _reason_when_indexed(context: AskContext, windows: list[Window]) -> DeclineR
 
 
 def _may_be_missed(context: AskContext, windows: list[Window]) -> bool:
-    """Say whether "not in the footage" may be wrong because the language model is small."""
-    if context.models.llm.ability == "full" or context.wording.phrase:
+    """Say whether "not in the footage" may be wrong, as the model is small or read only parts."""
+    if context.wording.phrase:
         return False
+    if context.models.llm.ability == "full":
+        return not all(map(context.has_read, windows))
     spoken = (context.footage.lines_in(w, "speech", 0, w.newest, 1) for w in windows)
     return not context.wording.things or any(spoken)
 

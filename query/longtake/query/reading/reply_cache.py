@@ -31,11 +31,15 @@ class ReplyCache:
 
     @classmethod
     def at(cls, window: Window, time: float, *content: str | bytes) -> Self:
-        stream, digest = window.stream.id, sha256()
+        return cls.in_stream(window.archive, window.stream.id, time, *content)
+
+    @classmethod
+    def in_stream(cls, archive: Archive, stream: str, time: float, *content: str | bytes) -> Self:
+        digest = sha256()
         for part in content:
             digest.update(sha256(part if isinstance(part, bytes) else part.encode()).digest())
         name = f"{time_path(time)}-{digest.hexdigest()[:32]}"
-        return cls(window.archive, stream, f"{query_cache_prefix(stream)}/{name}")
+        return cls(archive, stream, f"{query_cache_prefix(stream)}/{name}")
 
     @classmethod
     def reply(

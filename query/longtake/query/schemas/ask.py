@@ -10,7 +10,7 @@ from longtake.query.schemas.base import ApiModel, Scope, Text
 from longtake.query.schemas.coverage import ReportedCoverage
 
 MAX_OPTIONS = 26
-Strategy = Literal["auto", "mrvideo", "hicrew", "uniform"]
+Strategy = Literal["auto", "agent", "mrvideo", "hicrew", "uniform"]
 Part = Literal["speech", "text", "names", "tree", "aware-captions", "planning"]
 DeclineReason = Literal["not_in_footage", "not_indexed_yet", "not_all_read", "needs_able_model"]
 
@@ -18,6 +18,7 @@ DeclineReason = Literal["not_in_footage", "not_indexed_yet", "not_all_read", "ne
 class AskRequest(Scope):
     question: Text
     options: list[Text] = Field(default=[], max_length=MAX_OPTIONS)
+    after: Text | None = Field(default=None, description="The id of an answer to follow up")
     strategy: Strategy = "auto"
     without: list[Part] = Field(default=[], max_length=16, description="Parts to switch off")
     max_calls: int | None = Field(default=None, ge=1, description="At most the service's own")
@@ -68,6 +69,7 @@ class Examined(ApiModel):
 
 
 class Answer(ApiModel):
+    id: str | None = Field(default=None, description="Give it as `after` to ask a follow-up")
     answer: str
     choice: str | None = Field(description="The likeliest option's letter, even if not answered")
     answered: bool

@@ -34,7 +34,8 @@ _MAX_SHIFT_SECONDS = 30
 
 def skim(scope: ToolScope, arguments: SkimArguments) -> ToolResult:
     window = scope.one(arguments)
-    slots, shots_left_out = _slots(scope, window, arguments.frames, _SKIMMED_PER_SECOND)
+    most = min(arguments.frames, scope.pictures * FRAMES_PER_SHEET)
+    slots, shots_left_out = _slots(scope, window, most, _SKIMMED_PER_SECOND)
     frames = _frames(window, slots)
     sheets = [
         ToolPicture(stream=window.stream.name, times=[t for t, _ in part], jpeg=_sheet(part))
@@ -49,7 +50,8 @@ def look(scope: ToolScope, arguments: LookArguments) -> ToolResult:
     if arguments.until is None:
         start = window.since or 0
         window = window.between(start, min(window.end, start + _ONE_FRAME_SECONDS))
-    slots, shots_left_out = _slots(scope, window, arguments.frames, _LOOKS_PER_SECOND)
+    most = min(arguments.frames, scope.pictures)
+    slots, shots_left_out = _slots(scope, window, most, _LOOKS_PER_SECOND)
     pictures = [
         ToolPicture(stream=window.stream.name, times=[time], jpeg=jpeg)
         for time, jpeg in _frames(window, slots)

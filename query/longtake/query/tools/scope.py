@@ -12,7 +12,7 @@ from longtake.core.text.times import clock, clock_range, parse_time
 from longtake.query.reading.coverage import coverage_of, coverage_ranges
 from longtake.query.reading.windows import Window, no_wall_clock, seconds_in
 from longtake.query.schemas.base import Signal
-from longtake.query.schemas.tools import RangeArguments, RowKind, ToolRow
+from longtake.query.schemas.tools import MAX_LOOK_FRAMES, RangeArguments, RowKind, ToolRow
 
 DEFAULT_CHARACTERS = 6000
 # Each row is also sent with a number and a line break.
@@ -31,6 +31,8 @@ class ToolScope:
     """The signals that are switched off."""
     characters: int = DEFAULT_CHARACTERS
     """The most text in a result's rows."""
+    pictures: int = MAX_LOOK_FRAMES
+    """The most pictures in a result. A contact sheet is one."""
 
     def narrowed(self, arguments: RangeArguments) -> list[Window]:
         """Return the parts of the windows that the arguments name. Raise if there are none."""

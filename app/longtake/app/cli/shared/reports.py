@@ -125,6 +125,8 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     for part in answer.examined if answer.limited else ():
         seen = f"read {clock_ranges(part.read)}; looked at {clock_ranges(part.looked_at)}"
         show(f"A limit on cost was reached. Of {part.stream} it {seen}")
+    if answer.id and answer.answered:
+        show(f"To follow this up, add --after {answer.id}")
     show_coverage(answer.coverage)
 
 

@@ -61,6 +61,18 @@ class Budget:
         pairs = zip(astuple(self._left(last=False)), astuple(cost), strict=True)
         return max(0, min(int(left * share // needed) for left, needed in pairs if needed))
 
+    def last_characters(self) -> int:
+        """Return how much text the call that gives the answer may send."""
+        return max(0, self._left(last=True).tokens - _REPLY_TOKENS) * _CHARACTERS_PER_TOKEN
+
+    def restart(self) -> None:
+        """Take back the charges for calls that the server never served, for a second attempt."""
+        with self._lock:
+            used = self._usage
+            self._admitted = CallCost(
+                used.calls, used.frames, used.input_tokens + used.output_tokens
+            )
+
     def admit(self, cost: CallCost, *, last: bool = False) -> None:
         """Charge a call's estimated cost, or raise `OverLimit`."""
         with self._lock:

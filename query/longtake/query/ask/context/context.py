@@ -11,7 +11,7 @@ from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 from pydantic import BaseModel
 
 from longtake.core import ranges
-from longtake.core.errors import BadMedia, BadReply, LongtakeError, RateLimited
+from longtake.core.errors import BadMedia, BadReply, LimitLearned, LongtakeError, RateLimited
 from longtake.core.models.protocols import ChatModel, ChatRequest, Models, SchemaT
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.telemetry import metrics
@@ -23,6 +23,7 @@ from longtake.query.ask.wording.question import Wording
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import AskProgress, Examined, Part, Step
+from longtake.query.tools.scope import ToolScope
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -36,16 +37,28 @@ StandIn = tuple[object, Callable[..., Any]]
 _ERRORS_OF_ONE_CALL = (BadReply, BadMedia, RateLimited, OverLimit)
 
 
+@dataclass(frozen=True)
+class EarlierAnswer:
+    """A question that the present one follows up."""
+
+    question: str
+    answer: str | None
+    """None if it is not kept, or may rest on footage that the present question must not see."""
+    places: list[Segment]
+
+
 @dataclass
 class AskContext:
     """One question, with the footage, models and budget that it may use, and its trace so far."""
 
     footage: AskFootage
+    tool_scope: ToolScope
     models: Models
     budget: Budget
     question: str
     wording: Wording
     options: dict[str, str]
+    earlier: Sequence[EarlierAnswer]
     without: Collection[Part]
     use_cache: bool
     stand_ins: Mapping[object, Callable[..., Any]]
@@ -63,6 +76,20 @@ class AskContext:
     @property
     def has_examined(self) -> bool:
         return self.has_looked or any(self._read.values())
+
+    def has_read(self, window: Window) -> bool:
+        """Say whether the language model was given all of a window, as captions or words."""
+        return not ranges.minus(
+            self.footage.recorded(window), ranges.union(self._read[window.stream.name])
+        )
+
+    def start_again(self, reason: str) -> None:
+        """Forget what an attempt examined and left out, but not what it spent."""
+        self.trace[:] = [Step(step="limits", detail=f"started again: {reason}")]
+        self.limited = False
+        for record in (self.failures, self._read, self._seen):
+            record.clear()
+        self.budget.restart()
 
     def note(self, step: str, detail: str) -> None:
         self.trace.append(Step(step=step, detail=detail))
@@ -139,7 +166,7 @@ class AskContext:
         """Call `generate` once as a traced step. If it fails, trace why and return None."""
         reply = None
         self.report_progress(step, 0, 1)
-        with self._tracing_failure(step):
+        with self.tracing_failure(step):
             reply = self.generate(name, schema, sources, data, last=last)
         self.report_progress(step, 1, 1)
         return reply
@@ -153,14 +180,15 @@ class AskContext:
             futures = [pool.submit(copy_context().run, work, item) for item in items]
             self.report_progress(step, 0, len(items))
             for done, future in enumerate(as_completed(futures), 1):
-                if not isinstance(future.exception(), _ERRORS_OF_ONE_CALL):
+                error = future.exception()
+                if isinstance(error, LimitLearned) or not isinstance(error, _ERRORS_OF_ONE_CALL):
                     future.result()
                 self.report_progress(step, done, len(items))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         results = []
         for item, future in zip(items, futures, strict=True):
-            with self._tracing_failure(step, f"{item}: "):
+            with self.tracing_failure(step, f"{item}: "):
                 results.append((item, future.result()))
         return results
 
@@ -172,15 +200,18 @@ class AskContext:
         reply_type: type[M],
         send: Callable[[ChatRequest], M],
         *key: str,
+        also_sent: str = "",
         last: bool = False,
     ) -> M:
         """Charge a request to the budget, and return its cached reply or else `send` it.
 
         `sources` is the footage that the request describes, and the reply is cached under its
-        earliest time. `key` is anything besides the request that the reply depends on.
+        earliest time. `key` is anything besides the request that the reply depends on, and
+        `also_sent` any more text that `send` adds to it.
         """
         interruptible_sleep(0)
         frames, characters = len(request.pictures), len(request.instructions) + len(request.data)
+        characters, key = characters + len(also_sent), (*key, also_sent) if also_sent else key
         cost = CallCost.estimate(frames, characters, chat.ability, request.max_tokens)
         self.budget.admit(cost, last=last)
         cached = None
@@ -197,9 +228,12 @@ class AskContext:
         return reply
 
     @contextmanager
-    def _tracing_failure(self, step: str, prefix: str = "") -> Iterator[None]:
+    def tracing_failure(self, step: str, prefix: str = "") -> Iterator[None]:
+        """Trace an error that fails one call only, and go on."""
         try:
             yield
+        except LimitLearned:
+            raise  # The pipeline starts again, with calls that fit.
         except OverLimit as error:
             self.note_limit(step, f"{prefix}{error}")
         except _ERRORS_OF_ONE_CALL as error:

@@ -1,11 +1,16 @@
-"""The default strategy: classifies the question as HiCrew does, then answers as MR. Video does."""
+"""The default strategy: the agent, if the language model can call tools.
+
+If it cannot, the question is classified as HiCrew does, and then answered as MR. Video does.
+"""
 
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant
 from longtake.query.ask.steps.conclusion import conclude
 from longtake.query.ask.steps.counting import count_events
+from longtake.query.ask.steps.follow_up import restate
 from longtake.query.ask.steps.inspection import inspect_each
 from longtake.query.ask.steps.present import answer_about_now
+from longtake.query.ask.strategies.agent.loop import Agent
 from longtake.query.ask.strategies.hicrew.causes import trace_cause
 from longtake.query.ask.strategies.hicrew.planning import QuestionPlan, classify
 from longtake.query.ask.strategies.mrvideo.goal_aware import LOCAL_SHARE, ask_global_query
@@ -13,6 +18,13 @@ from longtake.query.ask.strategies.mrvideo.intention import analyse_intention, i
 
 
 def answer(context: AskContext) -> Conclusion:
+    if context.models.llm.ability == "full" and not context.wording.about_now:
+        if (conclusion := Agent(context).run()) is not None:
+            return conclusion
+        context.failures.clear()  # The plan below leaves out nothing that the agent's calls did.
+        context.note_substitute("agent", "the model called no tool, so fixed steps run instead")
+        if context.earlier:
+            restate(context)
     plan = classify(context)
     return answer_about_now(context) if plan.about_now else follow_plan(context, plan)
 

@@ -27,6 +27,9 @@ def ask(
     options: Annotated[
         list[str] | None, typer.Option("--option", metavar="TEXT", help="One choice. Repeat it.")
     ] = None,
+    after: Annotated[
+        str | None, typer.Option(metavar="ANSWER_ID", help="Follow up that answer.")
+    ] = None,
     streams: StreamNames = None,
     since: Since = None,
     until: Until = None,
@@ -45,6 +48,7 @@ def ask(
         answer = library.ask(
             question,
             options=options or (),
+            after=after,
             streams=streams or (),
             since=since,
             until=until,

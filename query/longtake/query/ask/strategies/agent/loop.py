@@ -1,0 +1,216 @@
+"""Runs the agent's turns within the budget, and checks the calls and the answer that it makes."""
+
+from dataclasses import replace
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from longtake.core.errors import InputError
+from longtake.core.models.protocols import ToolCall, ToolRound, ToolTurn
+from longtake.core.models.scheduler import interruptible_sleep
+from longtake.query.ask.context.budget import CallCost
+from longtake.query.ask.context.context import AskContext
+from longtake.query.ask.context.findings import Conclusion, Segment
+from longtake.query.ask.strategies.agent.history import History
+from longtake.query.ask.strategies.agent.record import RowRecord
+from longtake.query.ask.strategies.agent.specs import (
+    ANSWER,
+    QUERY,
+    VIEWING_TOOLS,
+    FinalAnswer,
+    tool_specs,
+)
+from longtake.query.ask.strategies.agent.viewing import describe_pictures
+from longtake.query.ask.wording.options import letter_in
+from longtake.query.schemas.base import MAX_TEXT_LENGTH
+from longtake.query.schemas.problems import invalid_request
+from longtake.query.schemas.tools import TOOL_ARGUMENTS, RowKind, ToolResult, ToolRow
+from longtake.query.tools.outline import list_streams
+from longtake.query.tools.scope import DEFAULT_CHARACTERS, extent_of
+from longtake.query.tools.toolbox import run_tool
+
+STEP = "agent.turn"
+MAX_TURNS = 12
+MAX_CALLS_A_TURN = 6
+# Past this, old results are dropped, so that a turn's cost stops growing.
+_MAX_HISTORY_CHARACTERS = 40_000
+_OPENING_CHARACTERS = {"outline": 1200, "search": 2200}
+_MIN_RESULT_CHARACTERS = 500
+# A longer stream is outlined only where the model asks.
+_MAX_OPENING_OUTLINE_SECONDS = 4 * 3600
+_MAX_MISSTEPS = 2
+# Captions, titles and labels are left out, since they only point to where to look.
+_FIRST_HAND: tuple[RowKind, ...] = ("speech", "text", "ticker", "count", "advert", "stream")
+_CALL_A_TOOL = f"Reply by calling a tool. To finish, call `{ANSWER}`."
+_ANSWER_NOW = f"No more calls can be made. Call `{ANSWER}` now, with what you have."
+_ARGUMENTS = TypeAdapter(dict[str, Any])
+
+
+class Agent:
+    """One question's run of the agent."""
+
+    def __init__(self, context: AskContext) -> None:
+        self._context = context
+        self._record = RowRecord(context)
+        self._tools = tool_specs(context)
+        self._scope = context.tool_scope
+        self._has_called = False
+
+    def run(self) -> Conclusion | None:
+        """Return the answer, or None if the model cannot use tools at all."""
+        context, history, missteps = self._context, self._opening(), 0
+        for number in range(1, MAX_TURNS + 1):
+            history = history.within(self._room())
+            is_last = number == MAX_TURNS or not context.budget.room(self._cost(history))
+            if is_last:
+                context.note_limit(STEP, "a limit is reached, so it must answer now")
+                history = history.with_remark(_ANSWER_NOW).within(context.budget.last_characters())
+            turn = self._turn(history, number, is_last)
+            if turn is None:
+                return Conclusion() if self._has_called or context.limited else None
+            outcome = self._act(turn, history, is_last)
+            if isinstance(outcome, Conclusion):
+                return outcome
+            missteps += not self._has_called
+            if is_last or missteps == _MAX_MISSTEPS:
+                break
+            history = history.then(outcome)
+        return Conclusion() if self._has_called or context.limited else None
+
+    def _opening(self) -> History:
+        """Make the calls that nearly every question needs, which saves a turn."""
+        context, windows = self._context, self._context.footage.windows
+        asked: dict[str, object] = {"question": context.question}
+        asked |= {"options": context.options} if context.options else {}
+        if context.earlier:
+            asked = {"earlier": [self._recalled(n) for n in range(len(context.earlier))]} | asked
+        history = History(self._tools, {}, asked)
+        sizes = {k: min(n, self._result_room(history, 3)) for k, n in _OPENING_CHARACTERS.items()}
+        brief = replace(self._scope, characters=sizes["outline"])
+        outline = list_streams(brief, windows)
+        start, end = extent_of(windows[0])
+        if len(windows) == 1 and end - start <= _MAX_OPENING_OUTLINE_SECONDS:
+            parts = run_tool(brief, "outline", {})
+            outline = ToolResult(rows=outline.rows + parts.rows, notes=parts.notes)
+        text = " ".join([*(each.question for each in context.earlier[-1:]), context.question])
+        context.report_progress("agent.search", 0, 1)
+        searching = replace(self._scope, characters=sizes["search"])
+        found = run_tool(searching, "search", {"text": text[-MAX_TEXT_LENGTH:]})
+        context.report_progress("agent.search", 1, 1)
+        context.note("agent.search", f"the question itself: {len(found.rows)} rows")
+        outline.notes = [note for note in outline.notes if note not in found.notes]
+        opening = {"outline": self._record.add(outline), "search": self._record.add(found)}
+        return replace(history, opening=opening)
+
+    def _recalled(self, number: int) -> dict[str, object]:
+        """Return an earlier question and its answer, with rows for what the last one cited."""
+        earlier = self._context.earlier[number]
+        told: dict[str, object] = {"question": earlier.question, "answer": earlier.answer}
+        if earlier is self._context.earlier[-1]:
+            several = len(self._context.footage.windows) > 1
+            told["was_at"] = [
+                str(s) if several else str(s).rpartition(" ")[2] for s in earlier.places
+            ]
+        return told
+
+    def _turn(self, history: History, number: int, is_last: bool) -> ToolTurn | None:
+        context, llm = self._context, self._context.models.llm
+        oldest = ((window, extent_of(window)[0]) for window in context.footage.windows)
+        sources = [Segment.between(window, time, time) for window, time in oldest]
+        context.report_progress(STEP, number - 1, number)
+        with context.tracing_failure(STEP):
+            turn = context.call(
+                llm,
+                history.request,
+                sources,
+                ToolTurn,
+                lambda sent: llm.call_tools(sent, history.tools, history.rounds),
+                also_sent=history.also_sent,
+                last=is_last,
+            )
+            context.report_progress(STEP, number, number)
+            return turn
+        return None
+
+    def _act(self, turn: ToolTurn, history: History, is_last: bool) -> Conclusion | ToolRound:
+        """Carry out a turn's calls. Return the answer if it gave one, and else their results."""
+        results = []
+        room = self._result_room(history, max(2, min(len(turn.calls), MAX_CALLS_A_TURN)))
+        for number, call in enumerate(turn.calls):
+            interruptible_sleep(0)
+            try:
+                if call.name == ANSWER and (is_last or len(turn.calls) == 1):
+                    return self._conclusion(call, is_last)
+                if call.name == ANSWER:
+                    raise InputError("read the other results first, and then answer alone")
+                if is_last or number >= MAX_CALLS_A_TURN:
+                    raise InputError(
+                        f"a turn makes at most {0 if is_last else MAX_CALLS_A_TURN} calls"
+                    )
+                results.append("\n".join(self._record.add(self._run(call, room))))
+            except InputError as error:
+                self._context.note("agent.refused", f"{call.name[:40]}: {error}")
+                results.append(f"Error: {error}")
+        return ToolRound(turn, results, "" if turn.calls else _CALL_A_TOOL)
+
+    def _run(self, call: ToolCall, room: int) -> ToolResult:
+        context, offered = self._context, [tool.name for tool in self._tools]
+        name = next((name for name in TOOL_ARGUMENTS if name == call.name in offered), None)
+        if name is None:
+            raise InputError(f"there is no such tool; there are {', '.join(offered)}")
+        try:
+            arguments = _ARGUMENTS.validate_json(call.arguments or "{}")
+        except ValidationError:
+            raise InputError("the arguments must be one JSON object") from None
+        self._has_called, step = True, f"agent.{name}"
+        context.note(step, " ".join(call.arguments.split())[:MAX_TEXT_LENGTH])
+        scope = replace(self._scope, characters=room)
+        if name not in VIEWING_TOOLS:
+            context.report_progress(step, 0, 1)
+            result = run_tool(scope, name, arguments)
+            context.report_progress(step, 1, 1)
+            return result
+        query = str(arguments.pop(QUERY, None) or context.question)[:MAX_TEXT_LENGTH]
+        if not (frames_left := context.budget.room(CallCost(frames=1))):
+            context.note_limit(step, "left out, at the limit of frames")
+            raise InputError("no more frames can be viewed")
+        shown = run_tool(replace(scope, pictures=frames_left), name, arguments)
+        return describe_pictures(context, step, shown, query)
+
+    def _conclusion(self, call: ToolCall, is_last: bool) -> Conclusion:
+        context = self._context
+        try:
+            final = FinalAnswer.model_validate_json(call.arguments)
+        except ValidationError as error:
+            raise invalid_request(error.errors()) from None
+        self._has_called, said = True, final.answer.strip()
+        cited = self._record.cited(final.evidence)
+        if said and not cited and not is_last:
+            raise InputError("an answer must give the numbers of the rows that it rests on")
+        choice = letter_in(final.choice, context.options) or letter_in(said, context.options)
+        if said and context.options and not choice and not is_last:
+            raise InputError("give the letter of an option as the choice")
+        context.note("answer", said or "the footage does not say")
+        if not (said and cited) or (context.options and not choice):
+            return Conclusion(choice=choice)
+        support = list(map(self._record.as_finding, cited))
+        sure = final.sure and any(map(self._is_first_hand, cited))
+        return Conclusion(context.options[choice] if choice else said, choice, support, sure)
+
+    def _is_first_hand(self, row: ToolRow) -> bool:
+        if row.kind == "seen":
+            return self._context.models.vlm.ability == "full"
+        return row.kind in _FIRST_HAND
+
+    def _room(self) -> int:
+        limit = self._context.models.llm.max_characters
+        return min(_MAX_HISTORY_CHARACTERS, limit or _MAX_HISTORY_CHARACTERS)
+
+    def _result_room(self, history: History, results: int) -> int:
+        """Return the characters for each of so many results, once all earlier ones are dropped."""
+        free = self._room() - history.within(0).characters
+        return max(_MIN_RESULT_CHARACTERS, min(DEFAULT_CHARACTERS, free // results))
+
+    @staticmethod
+    def _cost(history: History) -> CallCost:
+        return CallCost.estimate(0, history.characters)
