@@ -7,7 +7,7 @@ from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, Unavailable
 from longtake.core.models.endpoint import client as client_module
 from longtake.core.models.endpoint.client import ATTEMPTS, EndpointModel
-from longtake.core.models.endpoint.responses import strict_schema
+from longtake.core.models.endpoint.forms import strict_schema
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, UsageMeter
 from longtake.indexer.stages.caption.caption import Cast, Comparison, Description
 from longtake.query.ask import pipeline
@@ -127,7 +127,7 @@ GEMINI_BAD_KEY = Reply([{"error": {"code": 400, "message": "API key not valid."}
         (fails(429, "Quota", code="insufficient_quota"), Unavailable, "no credit"),
         (fails(404, "No such model"), Unavailable, "LONGTAKE_VLM_MODEL"),
         (fails(400, f"Too many images\nfor {KEY}"), BadReply, r"Too many images for \*\*\*$"),
-        (Reply([{"error": {"message": "Unknown name"}}], 400), BadReply, "400: Unknown name$"),
+        (Reply([{"error": {"message": "Unknown name"}}], 400), Unavailable, "400: Unknown name;"),
         (Reply("<html>Welcome</html>"), Unavailable, "check its URL"),
         (fails(429, "Later", {"retry-after": "3600"}), Unavailable, "limiting requests"),
     ],
@@ -161,7 +161,7 @@ def test_a_server_that_never_answers_times_out(endpoint):
 
 
 def test_a_truncated_form_is_asked_for_with_more_room(endpoint):
-    endpoint.queue = [says("", "length"), GOOD]
+    endpoint.queue = [says('{"cou', "length"), GOOD]
     client(endpoint.url).generate_json(REQUEST, Count)
     assert [call["max_tokens"] for call in endpoint.calls] == [100, 400]
 

@@ -125,7 +125,7 @@ def scripted_endpoint(port=0):
                 self.send(reply)
 
         def refusal(self):
-            given = self.headers["authorization"].removeprefix("Bearer ")
+            given = self.headers.get("authorization", "").removeprefix("Bearer ")
             script.keys_seen.append(given)
             wrong = script.key and given != script.key
             return fails(401, f"Incorrect API key provided: {given}") if wrong else None

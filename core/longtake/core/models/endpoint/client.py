@@ -1,57 +1,52 @@
 """Calls an OpenAI-compatible endpoint, with one timeout, one layer of retries and validation."""
 
-from base64 import b64encode
 from collections.abc import Callable, Sequence
-from itertools import count, zip_longest
-from typing import Any, TypeVar
+from contextlib import suppress
+from itertools import count
+from typing import TypeVar
 
-import httpx2
-import openai
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
-from longtake.core.models.endpoint.limits import EndpointLimits
-from longtake.core.models.endpoint.memory import LimitMemory
-from longtake.core.models.endpoint.responses import (
+from longtake.core.models.endpoint import learning
+from longtake.core.models.endpoint.counts import TokenCounts
+from longtake.core.models.endpoint.failures import (
+    CallTimedOut,
+    ContextShared,
+    FieldRefused,
     MalformedReply,
+    PromptTooLarge,
     RequestRejected,
+    TooManyPictures,
     TransientError,
     TruncatedReply,
-    classify,
-    parse_choice,
-    parse_json,
-    read_reply,
-    strict_schema,
 )
-from longtake.core.models.prompted_tools import call_tools_by_prompt
-from longtake.core.models.protocols import (
-    ChatRequest,
-    ResponseSchema,
-    SchemaT,
-    ToolRound,
-    ToolSpec,
-    ToolTurn,
+from longtake.core.models.endpoint.forms import parse_choice, parse_json
+from longtake.core.models.endpoint.limits import REPLY_TOKENS, EndpointLimits
+from longtake.core.models.endpoint.memory import LimitMemory
+from longtake.core.models.endpoint.messages import ChatPrompt, history_of
+from longtake.core.models.endpoint.responses import ModelReply, read_reply
+from longtake.core.models.endpoint.sender import (
+    TEST_CALL_TOKENS,
+    PromptSender,
+    with_schema_in_words,
 )
+from longtake.core.models.endpoint.transport import EndpointTransport
+from longtake.core.models.prompted_tools import prompted_request, read_written_calls
+from longtake.core.models.protocols import ChatRequest, SchemaT, ToolRound, ToolSpec, ToolTurn
 from longtake.core.models.scheduler import interruptible_sleep
-from longtake.core.network import proxy_for
 from longtake.core.retry import Backoff
-from longtake.core.telemetry.heartbeat import beat
-from longtake.core.telemetry.metrics import model_seconds
 
 T = TypeVar("T")
 
 ATTEMPTS = 3
-DEFAULT_PICTURES = 16
 FIRST_DELAY_SECONDS = 0.5
 # A longer wait is an outage, which the caller shows to the user and waits out.
 MAX_DELAY_SECONDS = 30
-_CONNECT_SECONDS = 5
-# The lowest token limit that every server accepts.
-_TEST_CALL_TOKENS = 16
-# Reasoning models spend the token limit on thought before they write a word.
 _TOKEN_LIMIT_GROWTH = 4
-_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100)
+# A call with no more pictures than this did not time out because of their number.
+_FEW_PICTURES = 4
 
 
 class EndpointModel:
@@ -67,23 +62,19 @@ class EndpointModel:
         self.name = service.model
         self.ability = service.ability
         self.concurrency = concurrency
-        self.max_pictures = max_pictures or DEFAULT_PICTURES
+        self._cap = max_pictures
         self._memory = memory or LimitMemory(service)
-        self.max_characters: int | None = None
-        self._settings = service
-        self._refused: set[str] = set()
-        self._client = openai.OpenAI(
-            base_url=service.url,
-            api_key="none",  # `_set_headers` gives the key.
-            timeout=openai.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
-            max_retries=0,
-            http_client=httpx2.Client(
-                # With a transport of its own, the client takes no proxy from the environment.
-                transport=httpx2.HTTPTransport(proxy=proxy_for(service.url), limits=_LIMITS),
-                follow_redirects=True,
-                event_hooks={"request": [self._set_headers], "response": [self._check_redirect]},
-            ),
-        )
+        self._transport = EndpointTransport(service, timeout)
+        self._sender = PromptSender(self.name, self._transport, self._memory)
+        self._counts = TokenCounts(service, self._transport, self._sender, self._memory)
+
+    @property
+    def max_pictures(self) -> int:
+        return self.limits().max_pictures(self._cap)
+
+    @property
+    def max_characters(self) -> int | None:
+        return self.limits().max_characters
 
     def limits(self) -> EndpointLimits:
         """Return what this library's processes have learned of the endpoint. It sends nothing."""
@@ -91,77 +82,123 @@ class EndpointModel:
 
     def forget_limits(self) -> None:
         """Forget what was learned, here at once and in other processes within seconds."""
+        self._counts.forget()
         self._memory.forget()
 
-    def _set_headers(self, request: httpx2.Request) -> None:
-        """Replace the SDK's headers, which include whatever the `OPENAI_*` variables hold."""
-        key = self._settings.key
-        request.headers = httpx2.Headers(
-            {
-                "Host": request.url.netloc.decode(),
-                "User-Agent": self._client.user_agent,
-                "Accept": "application/json",
-                "X-Stainless-Raw-Response": "true",  # The SDK reads this back.
-                "Authorization": f"Bearer {key.get_secret_value() if key else 'none'}",
-            }
-        )
-        for name, value in self._settings.headers.items():
-            request.headers[name] = value.get_secret_value()
-        if body := request.read():
-            request.headers["Content-Type"] = "application/json"
-            request.headers["Content-Length"] = str(len(body))
-
-    def _check_redirect(self, response: httpx2.Response) -> None:
-        """Cancel a redirect to another server, so that frames and the key are never sent there."""
-        if response.has_redirect_location:
-            here = response.request.url
-            there = here.join(response.headers["Location"])
-            is_upgrade = there.scheme == "https" and there.netloc == here.netloc
-            if not (is_upgrade or (there.scheme, there.netloc) == (here.scheme, here.netloc)):
-                del response.headers["Location"]
-
     def check(self) -> None:
-        try:
-            self._client.with_options(timeout=_CONNECT_SECONDS).models.with_raw_response.list()
-        except openai.APIError as error:
-            failure = classify(error, self._settings)
-            # Any other status says nothing: many servers, and restricted keys, cannot list models.
-            if isinstance(error, openai.APIConnectionError | openai.AuthenticationError):
-                raise failure from None
+        if not self._transport.lists_models():
+            self.load()  # Anthropic's list may refuse a key that works for chat.
 
     def load(self) -> None:
         """Make one tiny chat call, to check the endpoint's address, key and model name."""
-        self._post(ChatRequest("Reply with one word.", "Hello"), None, _TEST_CALL_TOKENS)
+        prompt = ChatPrompt(ChatRequest("Reply with one word.", "Hello"))
+        try:
+            with suppress(TruncatedReply):  # The model spent so few tokens on thinking.
+                self._counts.check(prompt, self._sender.send(prompt, TEST_CALL_TOKENS))
+        except BadReply as error:
+            raise Unavailable(f"{error}; it rejects even a one-word request") from None
 
     def generate(self, request: ChatRequest) -> str:
-        return self._call(request, None, str)
+        return self._call(ChatPrompt(request), self._text)
 
     def score_choices(self, request: ChatRequest, replies: Sequence[str]) -> list[float]:
         # Few servers give probabilities, so the reply that the model writes gets all of the weight.
-        return self._call(request, None, lambda text: parse_choice(text, replies, self.name))
+        return self._call(
+            ChatPrompt(request), lambda reply: parse_choice(self._text(reply), replies, self.name)
+        )
 
     def generate_json(self, request: ChatRequest, schema: type[SchemaT]) -> SchemaT:
-        return self._call(request, schema, lambda text: parse_json(text, schema, self.name))
+        return self._call(
+            ChatPrompt(request, schema),
+            lambda reply: parse_json(self._whole(reply), schema, self.name),
+        )
 
     def call_tools(
         self, request: ChatRequest, tools: Sequence[ToolSpec], rounds: Sequence[ToolRound]
     ) -> ToolTurn:
-        return call_tools_by_prompt(self, request, tools, rounds)
+        """Use the server's tool calling, and where that fails, offer the tools in the prompt."""
+        lacks_tools = False
+        if self.limits().calls_tools is not False:
+            try:
+                if turn := self._call_tools_natively(request, tools, rounds):
+                    return turn
+                lacks_tools = True
+                if request.meter:
+                    request.meter.before_retry()
+            except (RequestRejected, MalformedReply) as error:
+                # Any other failure may be of this conversation alone, and is not remembered.
+                lacks_tools = isinstance(error, FieldRefused)
+        prompt = ChatPrompt(prompted_request(request, tools, rounds))
+        turn = self._call(prompt, lambda reply: read_written_calls(self._whole(reply), tools))
+        if lacks_tools and turn.calls:
+            self._memory.set(calls_tools=False)
+        return turn
 
-    def _call(
-        self, request: ChatRequest, schema: type[ResponseSchema] | None, parse: Callable[[str], T]
-    ) -> T:
-        max_tokens, attempts = request.max_tokens, count()
+    def _call_tools_natively(
+        self, request: ChatRequest, tools: Sequence[ToolSpec], rounds: Sequence[ToolRound]
+    ) -> ToolTurn | None:
+        """Return the model's turn, or None if the server seems not to have shown it the tools."""
+        prompt = ChatPrompt(request, tools=tools, history=history_of(rounds))
+        if prompt.characters > (self.max_characters or prompt.characters):
+            prompt = prompt.without_thoughts()
+
+        def parse(reply: ModelReply) -> ToolTurn | None:
+            turn = reply.as_turn(len(rounds))
+            is_known = turn.calls or self.limits().calls_tools
+            if not (is_known or self._counts.included_tools(prompt, reply.input_tokens)):
+                return None
+            self._memory.set(calls_tools=True)
+            if turn.calls and not reply.is_cut_off:
+                return turn
+            written = read_written_calls(self._whole(reply), tools)
+            return written if written.calls else turn
+
+        return self._call(prompt, parse)
+
+    def _text(self, reply: ModelReply) -> str:
+        if not reply.text:
+            raise MalformedReply(f"{self.name} returned an empty reply")
+        return reply.text
+
+    def _whole(self, reply: ModelReply) -> str:
+        if reply.is_cut_off:
+            raise TruncatedReply(f"{self.name} was cut off at its token limit")
+        return self._text(reply)
+
+    def _call(self, prompt: ChatPrompt, parse: Callable[[ModelReply], T]) -> T:
+        """Make a call. If it turns out to be too large, lower the limits."""
+        before, pictures = self.limits(), prompt.pictures
+        try:
+            return self._retried(prompt, parse)
+        except PromptTooLarge as error:
+            if pictures:
+                self._counts.note_pictures(prompt, error.prompt_tokens or 0)
+                self._counts.measure_picture()
+            overflow = error
+            self._memory.update(lambda k: learning.after_overflow(k, prompt, overflow, self._cap))
+            raise learning.misfit(error, prompt, before, self.limits(), self._cap) from None
+        except TooManyPictures as error:
+            if pictures > 1:
+                most = min(error.limit or pictures // 2, pictures - 1)
+                self._memory.update(lambda known: learning.with_pictures(known, most))
+            raise learning.misfit(error, prompt, before, self.limits(), self._cap) from None
+
+    def _retried(self, prompt: ChatPrompt, parse: Callable[[ModelReply], T]) -> T:
+        max_tokens, attempts, meter = prompt.request.max_tokens, count(), prompt.request.meter
 
         def attempt() -> T:
-            nonlocal max_tokens
-            if next(attempts) and request.meter:
-                request.meter.before_retry()
-            body = self._post(request, schema, max_tokens)
+            nonlocal max_tokens, prompt
+            if next(attempts) and meter:
+                meter.before_retry()
+            allowed = self.limits().thinking_tokens
             try:
-                return parse(read_reply(body, request, self.name, allow_truncated=schema is None))
+                return self._attempt(prompt, max_tokens, parse)
             except TruncatedReply:
-                max_tokens *= _TOKEN_LIMIT_GROWTH
+                if self.limits().thinking_tokens <= allowed:
+                    max_tokens *= _TOKEN_LIMIT_GROWTH
+                raise
+            except MalformedReply:
+                prompt = with_schema_in_words(prompt)  # The server may have ignored the schema.
                 raise
 
         retrying = Retrying(
@@ -173,6 +210,11 @@ class EndpointModel:
         )
         try:
             return retrying(attempt)
+        except FieldRefused:
+            raise
+        except RequestRejected:
+            self.load()  # If any request is rejected, the fault is the account's or a setting's.
+            raise
         except (TransientError, AccessDenied):
             if not self._is_up():
                 raise
@@ -182,62 +224,56 @@ class EndpointModel:
             return attempt()
         except AccessDenied:
             raise BadReply(f"{self.name} forbids this request, though it takes the key") from None
+        except ContextShared as error:
+            raise PromptTooLarge(str(error)) from None
         except TransientError as error:
-            raise BadReply(
-                f"{self.name} answers other requests, but on this one: {error}"
-            ) from None
+            message = f"{self.name} answers other requests, but on this one: {error}"
+            if isinstance(error, CallTimedOut):
+                is_many = prompt.pictures > _FEW_PICTURES
+                raise (TooManyPictures(message, None) if is_many else BadReply(message)) from None
+            raise RequestRejected(message) from None
+
+    def _attempt(self, prompt: ChatPrompt, max_tokens: int, parse: Callable[[ModelReply], T]) -> T:
+        allowed = self.limits().thinking_tokens
+        limit = max_tokens + allowed
+        try:
+            completion = self._sender.send(prompt, limit)
+        except TruncatedReply:
+            self._memory.update(lambda known: learning.with_thinking(known, 2 * limit))
+            raise
+        self._counts.check(prompt, completion)
+        reply = read_reply(completion, self.name)
+        total, is_cut_off = reply.input_tokens + reply.output_tokens, reply.is_cut_off
+        stopped_early = is_cut_off and reply.output_tokens < limit
+        if self._counts.is_context_full(total, is_cut_off=stopped_early):
+            raise self._ran_out(reply)
+        has_begun = reply.text or "tool_calls" in reply.message
+        if is_cut_off and (not has_begun or reply.thought_tokens > allowed):
+            self._memory.update(lambda known: learning.with_thinking(known, 2 * limit))
+            raise TruncatedReply(f"{self.name} was cut off at its token limit, while thinking")
+        if reply.thought_tokens:
+            self._memory.update(lambda known: learning.with_thinking(known, reply.thought_tokens))
+        return parse(reply)
+
+    def _ran_out(self, reply: ModelReply) -> BadReply:
+        """Return the error of a reply that reached the end of the context."""
+        limits, total = self.limits(), reply.input_tokens + reply.output_tokens
+        context = min(total, limits.context_tokens or total)
+        message = f"{self.name} reached the end of its context of {context} tokens"
+        had_room = reply.thought_tokens and context - reply.input_tokens >= REPLY_TOKENS
+        if had_room and not limits.thinking_off:
+            self._memory.set(context_tokens=context, thinking_off=True, thinking_tokens=0)
+            return MalformedReply(f"{message} while thinking")
+        if reply.thought_tokens:
+            self._memory.update(lambda known: learning.with_thinking(known, reply.thought_tokens))
+        return PromptTooLarge(message, context, reply.input_tokens)
 
     def _is_up(self) -> bool:
         try:
             self.load()
-        except (Unavailable, AccessDenied, BadReply):
+        except (Unavailable, AccessDenied):
             return False
         return True
-
-    def _post(
-        self, request: ChatRequest, schema: type[ResponseSchema] | None, max_tokens: int
-    ) -> bytes:
-        """Send one chat request. If the server rejects a parameter by name, drop it and resend."""
-        while True:
-            beat()
-            options = self._options(schema, max_tokens)
-            try:
-                with model_seconds.labels(self.name).time():
-                    return self._client.chat.completions.with_raw_response.create(
-                        model=self.name, messages=_messages(request), **options
-                    ).content
-            except openai.APIError as error:
-                failure = classify(error, self._settings)
-                blamed = isinstance(failure, RequestRejected) and failure.blamed_parameter(options)
-                if not blamed:
-                    raise failure from None
-                self._refused.add(blamed)
-
-    def _options(self, schema: type[ResponseSchema] | None, max_tokens: int) -> dict[str, Any]:
-        # Ollama reads only max_tokens, and GPT-5 refuses it.
-        limit = "max_completion_tokens" if "max_tokens" in self._refused else "max_tokens"
-        options: dict[str, Any] = {limit: max_tokens, "temperature": 0}
-        if schema:
-            title = schema.model_config.get("title") or schema.__name__
-            json_schema = {"name": title, "strict": True, "schema": strict_schema(schema)}
-            options["response_format"] = {"type": "json_schema", "json_schema": json_schema}
-        return {name: value for name, value in options.items() if name not in self._refused}
-
-
-def _messages(request: ChatRequest) -> list[Any]:
-    # Ollama drops the oldest parts past its context, but never the system message.
-    urls = (f"data:image/jpeg;base64,{b64encode(jpeg).decode()}" for jpeg in request.pictures)
-    pictures = [{"type": "image_url", "image_url": {"url": url}} for url in urls]
-    parts: list[Any] = []
-    for label, picture in zip_longest(request.labels, pictures):
-        parts += [{"type": "text", "text": label}, picture] if label else [picture]
-    parts.append({"type": "text", "text": request.data or request.instructions})
-    if not request.data:
-        return [{"role": "user", "content": parts}]
-    return [
-        {"role": "system", "content": request.instructions},
-        {"role": "user", "content": parts if pictures else request.data},
-    ]
 
 
 def _delay(state: RetryCallState) -> float:

@@ -1,5 +1,6 @@
 """Keeps an endpoint's limits in the archive, where every process of a library finds them."""
 
+import json
 import threading
 import time
 from collections.abc import Callable
@@ -23,7 +24,9 @@ class LimitMemory:
     def __init__(
         self, service: EndpointSettings, open_archive: Callable[[], Archive] | None = None
     ) -> None:
-        digest = sha256(f"{service.url} {service.model}".encode()).hexdigest()
+        # Extra fields can change the limits, as by turning thinking off or choosing a provider.
+        identity = json.dumps([service.url, service.model, service.extra_body], sort_keys=True)
+        digest = sha256(identity.encode()).hexdigest()
         self._key = f"endpoints/{digest}.json"
         self._archive = cache(open_archive) if open_archive else None
         self._limits = EndpointLimits()
@@ -52,6 +55,9 @@ class LimitMemory:
             self._limits = changed.model_copy(update={"learned_at": since})
             self._is_stored = False
             self._reread()
+
+    def set(self, **values: object) -> None:
+        self.update(lambda known: known.model_copy(update=values))
 
     def forget(self) -> None:
         with self._lock:
