@@ -1,25 +1,56 @@
 """The replies that an able model would give for each response schema, about `fakes`' footage."""
 
+import base64
+
+from longtake.core.media.pictures import from_jpeg
+from longtake.indexer.stages.caption.able import SHEET_LABEL
 from tests.support.fakes import CREATURES
+from tests.support.media.programme import colour_of
 
 COLOUR_OF = {creature: colour for colour, creature in CREATURES.items()}
 
 
+def subject(name, **fields):
+    box = {"left": 280, "top": 280, "right": 720, "bottom": 920}
+    usual = {"known": 0, "kind": "creature", "description": "", "frame": 1, "clear": True}
+    return {"name": name} | usual | box | fields
+
+
+def pictures(call):
+    urls = [part["image_url"]["url"] for part in call.parts if "image_url" in part]
+    return [from_jpeg(base64.b64decode(url.partition(",")[2])) for url in urls]
+
+
+def has_sheet(call):
+    return call.parts[0].get("text") == SHEET_LABEL
+
+
+def scene_colours(call):
+    """Return the colours of a caption call's frames, without the sheet of known characters."""
+    return [colour_of(picture) for picture in pictures(call)[has_sheet(call) :]]
+
+
+def sheet_colours(call, cells):
+    """Return the colours of the crops in a call's first picture, which has one row of them."""
+    sheet = pictures(call)[0]
+    lefts = range(0, sheet.width, sheet.width // cells)
+    return [colour_of(sheet.crop((left + 20, 40, left + 84, 100))) for left in lefts]
+
+
 def filled(call):
-    seen = [CREATURES[colour] for colour in call.colours]
     match call.form:
-        case "Cast":
-            subject = {"name": seen[0], "kind": "character", "description": call.colours[0]}
-            return {"subjects": [subject | {"frame": 1, "place": "middle"}]}
         case "Description":
-            name = call.data["in_this_scene"][0]["name"]
-            return {"brief": f"The {name} rests.", "present": [name], "details": "It is calm."}
+            name = CREATURES[scene_colours(call)[0]]
+            known = [e["number"] for e in call.data.get("known", []) if e["name"] == name]
+            found = subject(name, known=min(known, default=0), description=COLOUR_OF[name])
+            return {"subjects": [found], "brief": f"The {name} rests.", "details": "It is calm."}
         case "Viewed":
             return {"answer": " ".join(dict.fromkeys(call.colours)), "moments": []}
         case "Restated":
             return {"question": f"{call.data['question']} {call.data['earlier'][-1]['question']}"}
         case "Comparison":
-            return {"reasoning": "Compared.", "same": seen[0] == seen[1]}
+            first, second = sheet_colours(call, 2)
+            return {"reasoning": "Compared.", "same": first == second}
     return _of_mr_video(call, call.data) or _of_hicrew(call, call.data)
 
 

@@ -10,7 +10,7 @@ from longtake.core.errors import BadMedia, BadReply, InputError, Stopped, Unavai
 from longtake.core.index import Index
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Model, Models
-from longtake.core.schema.captions import Caption, MergeVerdict
+from longtake.core.schema.captions import Caption, Cost, MergeVerdict
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.scans import Scan
 from longtake.core.stages import CAPTION, SCAN, StageName
@@ -30,7 +30,9 @@ from longtake.indexer.jobs.messages import (
 )
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.jobs.vocabularies import split_key
-from longtake.indexer.stages.caption.caption import Captioner, compare_entities
+from longtake.indexer.stages.caption.able import compare_entities
+from longtake.indexer.stages.caption.calls import ModelCalls
+from longtake.indexer.stages.caption.caption import Captioner
 from longtake.indexer.stages.caption.grounding import TextSide
 from longtake.indexer.stages.registry import WINDOWED_STAGES, plan_for
 from longtake.indexer.stages.scan.scan import rescan, scan
@@ -41,10 +43,10 @@ MAX_ATTEMPTS = 3
 OUTAGE_ERRORS = (Unavailable, InputError)
 
 
-def fail_job(job: Job, problem: str) -> JobFinished:
+def fail_job(job: Job, problem: str, cost: Cost | None = None) -> JobFinished:
     log.warning("job_failed", stage=job.stage, job=job.key, cause=problem)
     metrics.failures.labels(job.stage).inc()
-    return JobFinished(job=job, problem=problem)
+    return JobFinished(job=job, problem=problem, cost=cost)
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,8 @@ class Worker:
     retention: Retention = field(default_factory=Retention)
     caption_calls_per_hour: int | None = None
     """The caption budget. Like `retention`, it is held here for the reducers in this process."""
+    counts_cost: bool = False
+    """Whether the vision model is an endpoint, whose calls and tokens are then counted."""
 
     def perform(self, job: Job) -> JobFinished:
         """Run a job and store its result, or say why it failed for good.
@@ -65,13 +69,14 @@ class Worker:
         if not self.can_do(job):
             raise Unavailable("the job is for other models; give every worker the same settings")
         started = time.monotonic()
+        calls = ModelCalls(self.models.vlm, ResultStore(self.archive, job.stream), self.counts_cost)
         with bound_contextvars(stage=job.stage, **self._log_fields(job)):
             try:
-                problem = self._attempt(job)
+                problem = self._attempt(job, calls)
             finally:
                 Catalog(self.archive).erase_if_removed(job.stream, self.index)
             if problem:
-                return fail_job(job, problem)
+                return fail_job(job, problem, calls.unstored())
             took = milliseconds_since(started)
             metrics.job_seconds.labels(job.stage).observe(took / 1000)
             trail.info("job_done", job=job.key, duration_ms=took)
@@ -100,10 +105,10 @@ class Worker:
         scene = {"scene": job.scene.id} if isinstance(job, CaptionJob) else {}
         return {"clip": clip.number if clip else None, **scene}
 
-    def _attempt(self, job: Job) -> str | None:
+    def _attempt(self, job: Job, calls: ModelCalls) -> str | None:
         for _ in range(MAX_ATTEMPTS):
             try:
-                self._run(job)
+                self._run(job, calls)
                 return None
             except (BadMedia, BadReply, UnreadableRecord) as error:
                 return str(error)
@@ -114,9 +119,8 @@ class Worker:
                 problem = f"{type(error).__name__}: {error}"
         return problem
 
-    def _run(self, job: Job) -> None:
-        results = ResultStore(self.archive, job.stream)
-        recording = self.clips.open(job.stream)
+    def _run(self, job: Job, calls: ModelCalls) -> None:
+        results, recording = calls.results, self.clips.open(job.stream)
         frames = StreamFrames(recording)
         match job:
             case ScanJob():
@@ -127,9 +131,9 @@ class Worker:
                 run = partial(stage.run, job, recording, results, self.models)
                 results.get_or_make(job, stage.result_type, run)
             case CaptionJob():
-                results.get_or_make(job, Caption, lambda: self._caption(job, frames, results))
+                results.get_or_make(job, Caption, lambda: self._caption(job, frames, calls))
             case VerdictJob():
-                compare = partial(compare_entities, job.doubt, frames, self.models.vlm)
+                compare = partial(compare_entities, job.doubt, frames, calls)
                 results.get_or_make(job, MergeVerdict, compare)
 
     def _scan(self, job: ScanJob, recording: RecordingReader) -> Scan:
@@ -141,10 +145,11 @@ class Worker:
         scanned = scan(clip, recording.video(clip), frames, self.models.frames)
         return scanned.model_copy(update={"picture_bytes": frames.keyframe_bytes})
 
-    def _caption(self, job: CaptionJob, frames: StreamFrames, results: ResultStore) -> Caption:
+    def _caption(self, job: CaptionJob, frames: StreamFrames, calls: ModelCalls) -> Caption:
+        results = calls.results
         clips = self.clips.open(job.stream).between(job.scene.start, job.scene.end)
         scans = [*filter(None, (results.any_scan(job.scan_recipe, clip.number) for clip in clips))]
         words = None
         if self.models.vlm.ability == "full":  # A small model would only repeat them.
             (words,) = read_transcripts(self.index, job.stream, [(job.scene.start, job.scene.end)])
-        return Captioner(self.models, frames, results).caption(job, scans, words)
+        return Captioner(self.models, frames, calls).caption(job, scans, words)

@@ -22,6 +22,7 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls
 from longtake.query.ask.conversations import read_conversation, with_earlier_scope
 from longtake.query.ask.pipeline import answer
+from longtake.query.reading.cost import cost_of
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window, WindowCache, whole_window, windows_for
@@ -101,6 +102,7 @@ class QueryService:
             source=stream.shown_source,
             live=stream.live,
             coverage=coverage,
+            cost=cost_of(progress),
             **flags,
         )
 

@@ -9,7 +9,7 @@ from longtake.core.models.endpoint import client as client_module
 from longtake.core.models.endpoint.client import ATTEMPTS, EndpointModel
 from longtake.core.models.endpoint.forms import strict_schema
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, UsageMeter
-from longtake.indexer.stages.caption.caption import Cast, Comparison, Description
+from longtake.indexer.stages.caption.able import Comparison, Description
 from longtake.query.ask import pipeline
 from tests.support.processes import free_port
 from tests.support.servers.endpoint import HANG, HANG_UP, Reply, fails, says
@@ -20,7 +20,7 @@ REQUEST = ChatRequest("Count them.", "words from footage", [b"jpeg"], max_tokens
 OF_QUESTIONS = [
     each for each in ResponseSchema.__subclasses__() if pipeline.__package__ in each.__module__
 ]
-FORMS = [Cast, Description, Comparison, *OF_QUESTIONS]
+FORMS = [Description, Comparison, *OF_QUESTIONS]
 
 
 class Count(ResponseSchema):

@@ -1,7 +1,8 @@
 import numpy as np
 
 from longtake.core.schema.captions import FrameRegion, Sighting
-from longtake.core.schema.journal import MergeDecided, SceneCaptioned
+from longtake.core.schema.entities import NameEvidence
+from longtake.core.schema.journal import Expired, Horizon, MergeDecided, SceneCaptioned
 from longtake.core.schema.scans import Scene
 from longtake.core.vectors import pack
 from longtake.indexer.entities import linking
@@ -17,11 +18,11 @@ def like(cosine, axis=1):
     return vector
 
 
-def sighting(vector, name="fox", named_by="small", kind="character"):
+def sighting(vector, name="fox", named_by="small", kind="character", **more):
     look = FrameRegion(time=0, box=(0, 0, 1, 1))
-    return Sighting(
-        kind=kind, name=name, named_by=named_by, description="", look=look, vector=pack(vector)
-    )
+    fields = {"kind": kind, "name": name, "named_by": named_by, "description": "", "look": look}
+    clarity = 1 if named_by == "full" else None
+    return Sighting(**fields | {"clarity": clarity} | more, vector=pack(vector))
 
 
 def see(state, *sightings):
@@ -130,3 +131,47 @@ def test_a_guess_tips_a_close_call_but_is_never_a_name():
     ids, state = after_a_fox(guessed("fox"))
     assert (ids, state.entities["e1"].votes) == (["e1"], {"fox": 1, "figure": 0.1})
     assert after_a_fox(guessed("dog"))[1].entities["e2"].name == "figure"
+
+
+def outcome(cosine, name="vixen", *, has_strap=False, **said):
+    """Return what becomes of an able model's sighting, at this cosine to the one known entity."""
+    state = StreamState()
+    see(state, sighting(like(1), named_by="full"))
+    if has_strap:
+        claim = NameEvidence(name="Ada Okafor", source="strap", time=0, known_at=0)
+        state.entities["e1"] = linking.with_names(state.entities["e1"], [claim], 0)
+    ids = see(state, sighting(like(cosine), name, "full", **said))
+    return "joined" if ids == ["e1"] else "compared" if state.doubts else "new"
+
+
+def test_a_character_that_the_model_knew_from_its_picture_needs_no_verdict():
+    knew = {"recognised": "e1", "pictured": ["e1"]}
+    assert outcome(0.55, **knew) == "joined"
+    assert outcome(0.1, **knew) == "compared", "the crops do not bear it out"
+    assert outcome(0.55, recognised="e1") == "compared", "it had only a description"
+    assert outcome(0.55, has_strap=True, **knew) == "compared"
+    assert outcome(0.9, has_strap=True, **knew) == "joined"
+
+
+def test_nor_does_one_that_it_was_shown_and_took_for_another():
+    assert (outcome(0.7), outcome(0.7, pictured=["e1"])) == ("compared", "new")
+    assert (outcome(0.9), outcome(0.9, pictured=["e1"])) == ("joined", "compared")
+    assert outcome(0.1, "Fox", pictured=["e1"]) == "compared", "it used the name"
+
+
+def test_a_subject_with_no_box_is_not_joined_by_its_background():
+    assert outcome(1, clarity=None) == "compared"
+
+
+def test_the_best_frame_gives_way_to_a_clearly_better_one_or_when_it_expires():
+    state = StreamState()
+
+    def best_after(time, clarity):
+        look = FrameRegion(time=time, box=(0, 0, 1, 1))
+        see(state, sighting(like(1), named_by="full", look=look, clarity=clarity))
+        return state.entities["e1"].best_look.time
+
+    assert [best_after(*each) for each in enumerate([0.5, 1.5, 1.6, 0.2])] == [0, 1, 1, 1]
+    assert state.entities["e1"].look.time == 0
+    apply_entry(state, Expired(everything=Horizon(time=2)))
+    assert best_after(5, 0.2) == 5

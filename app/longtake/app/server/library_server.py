@@ -67,7 +67,9 @@ class LibraryServer:
             self.models = factory.choose_models(settings)
             limits = settings.retention, settings.caption_calls_per_hour
             store = WatchStore(archive, shared=self._is_cluster)
-            worker = Worker(archive, clips, index, self.models, *limits)
+            worker = Worker(
+                archive, clips, index, self.models, *limits, counts_cost=settings.vlm is not None
+            )
             self.watcher: WatchRunner | None = None
             self.runtime: EmbeddedRuntime | ClusterRuntime
             if self._is_cluster:

@@ -48,6 +48,12 @@ def shared_area(one: Box, other: Box) -> float:
     return max(0, shared_width(one, other)) * max(0, shared_height(one, other))
 
 
+def iou(one: Box, other: Box) -> float:
+    """Return two boxes' intersection over their union."""
+    shared = shared_area(one, other)
+    return shared and shared / (area(one) + area(other) - shared)
+
+
 def is_in_corner(box: Box) -> bool:
     left, top, right, bottom = box
     return (right < 0.25 or left > 0.75) and (bottom < 0.2 or top > 0.8)

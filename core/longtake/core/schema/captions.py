@@ -25,6 +25,26 @@ class Sighting(Record):
     """A small model's word for it, if the frame did not bear that out. Only linking uses it."""
     colours: Blob = b""
     """For a person, a histogram of the crop's colours, which tells apart people who look alike."""
+    clarity: float | None = None
+    """How well an able model's `look` shows it, from 0 to 2. None if the model gave no box."""
+    recognised: str = ""
+    """The id of the known entity that an able model took it for, if any."""
+    pictured: list[str] = []
+    """The ids of the known entities whose best frames that model was shown."""
+
+
+class Cost(Record):
+    """What calls to an endpoint took, by the server's own count of tokens."""
+
+    calls: int = 0
+    pictures: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    calls_without_tokens: int = 0
+    """The calls for which the server gave no count."""
+
+    def __add__(self, other: "Cost") -> "Cost":
+        return Cost(**{name: count + getattr(other, name) for name, count in self})
 
 
 class Caption(Record):
@@ -42,6 +62,8 @@ class Caption(Record):
     vector: Blob
     known_at: float = 0
     """The footage time by which the words given to the model were known, or 0 if it had none."""
+    cost: Cost | None = None
+    """None if the calls were not counted, as with a local model."""
 
 
 class MergeVerdict(Record):
@@ -49,6 +71,7 @@ class MergeVerdict(Record):
 
     model: str
     same: bool
+    cost: Cost | None = None
 
 
 class HourEstimate(Record):

@@ -27,6 +27,14 @@ class FormerSightings(Record):
         return FormerSightings(sightings=sightings, first=min(self.first, other.first))
 
 
+class BestFrame(Record):
+    """The sighting that shows an entity best, which an able model is shown in later scenes."""
+
+    look: FrameRegion
+    clarity: float
+    description: str
+
+
 class Entity(Record):
     id: str
     kind: EntityKind
@@ -49,6 +57,15 @@ class Entity(Record):
     claims: list[NameEvidence] = []
     formerly: dict[str, FormerSightings] = {}
     """For sightings that were recaptioned: the ids of their earlier entities, with their counts."""
+    best: BestFrame | None = None
+
+    @property
+    def best_look(self) -> FrameRegion:
+        return (self.best or self).look
+
+    @property
+    def best_description(self) -> str:
+        return (self.best or self).description
 
     @property
     def number(self) -> int:

@@ -38,6 +38,8 @@ class Mention(Record):
     in_text: bool
     """Whether the caption's text uses `called` for the entity, so a newer name can replace it."""
     look: FrameRegion
+    is_creature: bool = False
+    """Whether an able model said that this character is not a person."""
 
 
 class CaptionItem(Record):

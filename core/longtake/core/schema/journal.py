@@ -6,6 +6,7 @@ from pydantic import Field, JsonValue
 
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note, Record
+from longtake.core.schema.captions import Cost
 from longtake.core.schema.entities import Entity, MergeCandidate
 from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.retention import RetentionNotice
@@ -127,6 +128,7 @@ class SceneCaptioned(Record):
     entities: list[Entity]
     """The entity of each of the caption's sightings, as updated by this scene."""
     doubts: list[MergeCandidate]
+    cost: Cost | None = None
 
 
 class SpeechRecognized(Record):
@@ -209,6 +211,8 @@ class RangesSkipped(Record):
     outcome: Shortfall
     ranges: Ranges
     problem: str | None = None
+    cost: Cost | None = None
+    """What a caption that failed took of an endpoint."""
 
 
 class MergeDecided(Record):
@@ -217,6 +221,7 @@ class MergeDecided(Record):
     kind: Literal["settled"] = "settled"
     merge: tuple[Entity, Entity] | None
     """The entity that was merged away, then the one that stays."""
+    cost: Cost | None = None
 
 
 class NamesDecided(Record):

@@ -3,6 +3,7 @@
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note, Record
+from longtake.core.schema.captions import Cost
 from longtake.core.schema.journal import Expired, Plan
 from longtake.core.schema.stage_fields import with_fields
 from longtake.core.stages import OPTIONAL, SCAN, STAGES, WINDOWED, Stage
@@ -69,6 +70,10 @@ class Progress(Record):
     kept_other_bytes: int = 0
     first_entity: int = 0
     """The first entity number of the current caption recipe. Lower ones are from a replaced one."""
+    cost: Cost = Cost()
+    """What the current caption recipe has taken of an endpoint."""
+    cost_seconds: float = 0
+    """The length of the captioned scenes whose calls are in `cost`."""
     finished: bool = False
     problem: str | None = None
     notes: list[Note] = []

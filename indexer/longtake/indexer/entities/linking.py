@@ -1,15 +1,19 @@
 """Links each sighting to a known entity or starts a new one: the MR. Video paper's reduce step."""
 
-import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from longtake.core.schema.captions import Sighting
-from longtake.core.schema.entities import Entity, FormerSightings, MergeCandidate, NameEvidence
+from longtake.core.schema.entities import (
+    BestFrame,
+    Entity,
+    FormerSightings,
+    MergeCandidate,
+    NameEvidence,
+)
 from longtake.core.schema.entity_names import prune_evidence
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.entities import tracing
@@ -19,21 +23,26 @@ _MAX_NAMES = 16
 _MAX_FORMER_IDS = 32
 _VOTE = {"detector": 0.1, "small": 1.0, "full": 1.0}
 _SAME_NAME_BONUS = 0.1
-
-
-class _LinkThresholds(NamedTuple):
-    """The least cosine similarity at which to join an entity, and to ask the model to compare."""
-
-    join: float
-    compare: float
-
+# A best frame gives way only to one that is clearly better, so that prompts seldom change.
+_CLEARER_BY = 0.2
 
 # Crops of different characters have a cosine above 0.5 about one time in a hundred.
-_WITH_SMALL_MODEL = _LinkThresholds(join=0.5, compare=math.inf)
-# An able model can compare two crops, so it decides all but the clear cases.
-_WITH_ABLE_MODEL = _LinkThresholds(join=0.8, compare=0.35)
+_JOIN_WITH_SMALL_MODEL = 0.5
+# An able model decides all but the clear cases. These are the least cosines at which to join
+# without it, to join on its word, and to ask it about an entity that it was not shown.
+_JOIN_UNASKED, _JOIN_RECOGNISED, _COMPARE = 0.8, 0.35, 0.35
 # Different people's crops reach a cosine of 0.96, so people join only if their colours match too.
 _SAME_PERSON_COSINE, _SAME_PERSON_COLOURS = 0.8, 0.95
+
+
+class _Likeness(NamedTuple):
+    """An entity that a sighting may be. Better matches sort later."""
+
+    is_recognised: bool
+    joins: bool
+    """False if the model must first compare the two."""
+    score: float
+    entity: str
 
 
 def link(
@@ -45,27 +54,27 @@ def link(
 ) -> tuple[list[Entity], list[MergeCandidate]]:
     """Return the new or updated entity of each sighting, and pairs for a model to compare."""
     pairs = [
-        (score, number, entity.id)
+        (match, number)
         for number, sighting in enumerate(sightings)
-        for score, entity in _shortlist(sighting, known.values())
+        for match in _shortlist(sighting, known.values())
     ]
     # Best pair first, and no entity twice: two things in one scene are not the same thing.
-    matches: dict[int, tuple[float, Entity]] = {}
-    for score, number, entity_id in sorted(pairs, reverse=True):
-        if number not in matches and all(entity_id != taken.id for _, taken in matches.values()):
-            matches[number] = (score, known[entity_id])
+    matches: dict[int, _Likeness] = {}
+    for match, number in sorted(pairs, key=_precedence, reverse=True):
+        if number not in matches and all(match.entity != m.entity for m in matches.values()):
+            matches[number] = match
     entities, close_calls = [], []
     former = tracing.former_ids(sightings, earlier)
     for number, sighting in enumerate(sightings):
         fresh = _first_sighting(f"e{next_id}", sighting, known_at, former.get(number, {}))
-        score, candidate = matches.get(number, (0, None))
-        if candidate and score >= _thresholds(sighting).join and _may_join(sighting, candidate):
-            entities.append(_combined(candidate, fresh, known_at))
+        found = matches.get(number)
+        if found and found.joins:
+            entities.append(_combined(known[found.entity], fresh, known_at))
             continue
         next_id += 1
         entities.append(fresh)
-        if candidate:
-            close_calls.append(MergeCandidate(entity=fresh, candidate=candidate))
+        if found:
+            close_calls.append(MergeCandidate(entity=fresh, candidate=known[found.entity]))
     return entities, close_calls
 
 
@@ -82,24 +91,47 @@ def with_names(entity: Entity, claims: Iterable[NameEvidence], known_at: float) 
     return entity.model_copy(update={"claims": prune_evidence([*entity.claims, *later])})
 
 
-def _thresholds(sighting: Sighting) -> _LinkThresholds:
-    return _WITH_ABLE_MODEL if sighting.named_by == "full" else _WITH_SMALL_MODEL
+def _precedence(pair: tuple[_Likeness, int]) -> tuple[bool, bool, float, int, str]:
+    match, number = pair
+    return match.is_recognised, match.joins, match.score, number, match.entity
 
 
-def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[tuple[float, Entity]]:
-    """Return the entities similar enough to the sighting to join or compare, with their scores."""
+def _shortlist(sighting: Sighting, known: Iterable[Entity]) -> list[_Likeness]:
+    """Return the entities that are similar enough to the sighting to join or to compare."""
     peers = [entity for entity in known if entity.kind == sighting.kind]
     seen = unpack(sighting.vector)
     # Not a matrix product, whose threads would take the cores from the models.
     vectors = unpack(b"".join(peer.vector for peer in peers)).reshape(len(peers), len(seen))
     cosines = np.einsum("ij,j->i", vectors, seen).tolist()
-    scores = map(partial(_with_name_bonus, sighting), peers, cosines)
-    least = min(_thresholds(sighting))
-    near = [(score, peer) for score, peer in zip(scores, peers, strict=True) if score >= least]
-    sure = [(score, peer) for score, peer in near if _may_join(sighting, peer)]
-    # An able model can be asked about a lookalike, unless the very person is there to be joined.
-    is_settled = sighting.named_by != "full" or (sighting.colours and sure)
-    return sure if is_settled else near
+    judge = _with_able_model if sighting.named_by == "full" else _with_small_model
+    matches = (judge(sighting, *pair) for pair in zip(peers, cosines, strict=True))
+    return list(filter(None, matches))
+
+
+def _with_small_model(sighting: Sighting, entity: Entity, cosine: float) -> _Likeness | None:
+    if sighting.named_by == "detector":
+        score = cosine + _SAME_NAME_BONUS * (sighting.guess == entity.name)
+    else:
+        score = cosine + _SAME_NAME_BONUS * (sighting.name.casefold() == entity.name.casefold())
+    joins = score >= _JOIN_WITH_SMALL_MODEL and _may_join(sighting, entity)
+    return _Likeness(False, True, score, entity.id) if joins else None
+
+
+def _with_able_model(sighting: Sighting, entity: Entity, cosine: float) -> _Likeness | None:
+    """Weigh the crops' cosine against what the model said of this entity, if it was told of it."""
+    was_pictured = entity.id in sighting.pictured
+    is_located = sighting.clarity is not None
+    is_plain = is_located and cosine >= _JOIN_UNASKED and _may_join(sighting, entity)
+    if entity.id == sighting.recognised:
+        # A person with a name gets a second look, so that the name does not reach a lookalike.
+        is_trusted = (was_pictured and not entity.claims) or entity.kind == "object"
+        joins = is_plain or (is_trusted and is_located and cosine >= _JOIN_RECOGNISED)
+        return _Likeness(True, joins, cosine, entity.id)
+    if any(sighting.name.casefold() == name.casefold() for name in entity.votes):
+        return _Likeness(False, is_plain, cosine + 2 * _SAME_NAME_BONUS, entity.id)
+    if was_pictured:  # The model has looked at both, and did not take them for one.
+        return _Likeness(False, False, cosine, entity.id) if is_plain else None
+    return _Likeness(False, is_plain, cosine, entity.id) if cosine >= _COMPARE else None
 
 
 def _may_join(sighting: Sighting, entity: Entity) -> bool:
@@ -110,23 +142,6 @@ def _may_join(sighting: Sighting, entity: Entity) -> bool:
         float(unpack(sighting.vector) @ unpack(entity.vector)) >= _SAME_PERSON_COSINE
         and float(unpack(sighting.colours) @ unpack(entity.colours)) >= _SAME_PERSON_COLOURS
     )
-
-
-def _with_name_bonus(sighting: Sighting, entity: Entity, score: float) -> float:
-    if sighting.named_by == "detector":
-        return score + _SAME_NAME_BONUS * (sighting.guess == entity.name)
-    if not _has_its_name(entity, sighting):
-        return score
-    if sighting.named_by == "full":
-        # The model was given this name and reused it, so the pair is at least a close call.
-        return max(score + 2 * _SAME_NAME_BONUS, _WITH_ABLE_MODEL.compare)
-    return score + _SAME_NAME_BONUS
-
-
-def _has_its_name(entity: Entity, sighting: Sighting) -> bool:
-    """Say whether a sighting has the entity's name or, for an able model, one from a strap."""
-    called, claims = sighting.name.casefold(), entity.claims if sighting.named_by == "full" else []
-    return called in map(str.casefold, [entity.name, *(claim.name for claim in claims)])
 
 
 def _first_sighting(
@@ -147,7 +162,18 @@ def _first_sighting(
         colours=sighting.colours,
         shown_from=None if must_recur else 0,
         formerly=formerly,
+        best=_best_frame(sighting),
     )
+
+
+def _best_frame(sighting: Sighting) -> BestFrame | None:
+    if sighting.clarity is None:
+        return None
+    return BestFrame(look=sighting.look, clarity=sighting.clarity, description=sighting.description)
+
+
+def _clearer(kept: BestFrame | None, new: BestFrame | None) -> BestFrame | None:
+    return new if not kept or (new and new.clarity >= kept.clarity + _CLEARER_BY) else kept
 
 
 def _combined(entity: Entity, other: Entity, known_at: float) -> Entity:
@@ -166,6 +192,7 @@ def _combined(entity: Entity, other: Entity, known_at: float) -> Entity:
             "sightings": entity.sightings + other.sightings,
             "last_seen": known_at,
             "shown_from": known_at if entity.shown_from is None else entity.shown_from,
+            "best": _clearer(entity.best, other.best),
             "formerly": tracing.sum_former_ids(entity.formerly, other.formerly, _MAX_FORMER_IDS),
             "vector": pack(np.average(vectors, 0, [entity.sightings, other.sightings])),
         }

@@ -9,7 +9,7 @@ from longtake.core import ranges
 from longtake.core.index import Item, Kind
 from longtake.core.media.boxes import area
 from longtake.core.schema.entities import Entity, NameEvidence
-from longtake.core.schema.items import CaptionItem, TextItem
+from longtake.core.schema.items import CaptionItem, Mention, TextItem
 from longtake.core.schema.journal import NamesDecided
 from longtake.core.stages import READ, WINDOWED, Stage
 from longtake.core.text.folding import folded_words
@@ -118,11 +118,14 @@ class NameReduction:
 
 def _only_person(caption: CaptionItem) -> str | None:
     """Return the id of the one prominent person in a scene, if there is exactly one."""
-    people = [
-        (seen.entity, area(seen.look.box))
-        for seen in caption.mentions
-        if seen.kind == "character" and NOT_PEOPLE.isdisjoint(folded_words(seen.called)[-1:])
-    ]
+    people = [(seen.entity, area(seen.look.box)) for seen in caption.mentions if _is_person(seen)]
     largest = max((size for _, size in people), default=0)
     prominent = [entity for entity, size in people if size >= _RIVAL_AREA * largest]
     return prominent[0] if largest >= _PROMINENT_AREA and len(prominent) == 1 else None
+
+
+def _is_person(seen: Mention) -> bool:
+    if seen.kind != "character" or seen.is_creature:
+        return False
+    # An able model has said which it is, and its "man with a dog" is a person.
+    return seen.in_text or NOT_PEOPLE.isdisjoint(folded_words(seen.called)[-1:])

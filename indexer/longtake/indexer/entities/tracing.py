@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from longtake.core.media.boxes import area, shared_area
-from longtake.core.schema.base import Box
+from longtake.core.media.boxes import iou
 from longtake.core.schema.captions import Sighting
 from longtake.core.schema.entities import Entity, FormerSightings
 from longtake.core.schema.items import CaptionItem, Mention
@@ -89,17 +88,12 @@ def sum_former_ids(one: FormerIds, other: FormerIds, most: int) -> FormerIds:
 
 def _is_in_the_same_place(sighting: Sighting, mention: Mention, _: Entity) -> bool:
     one, other = sighting.look, mention.look
-    return one.time == other.time and _iou(one.box, other.box) >= _SAME_BOX_IOU
+    return one.time == other.time and iou(one.box, other.box) >= _SAME_BOX_IOU
 
 
 def _looks_the_same(sighting: Sighting, mention: Mention, entity: Entity) -> bool:
     one, other = sighting.look, mention.look
-    is_elsewhere = one.time == other.time and not _iou(one.box, other.box)
+    is_elsewhere = one.time == other.time and not iou(one.box, other.box)
     if is_elsewhere or len(sighting.vector) != len(entity.vector):
         return False
     return float(unpack(sighting.vector) @ unpack(entity.vector)) >= _SAME_LOOKS_COSINE
-
-
-def _iou(one: Box, other: Box) -> float:
-    shared = shared_area(one, other)
-    return shared and shared / (area(one) + area(other) - shared)

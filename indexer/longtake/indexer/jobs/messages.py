@@ -4,7 +4,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
-from longtake.core.schema.base import EntityKind, Record, time_key
+from longtake.core.schema.base import Record, time_key
+from longtake.core.schema.captions import Cost, FrameRegion
 from longtake.core.schema.entities import MergeCandidate
 from longtake.core.schema.scans import Scene
 from longtake.core.stages import CAPTION, SCAN, StageName, WindowedName
@@ -56,9 +57,11 @@ class WindowJob(Record):
 class KnownEntity(Record):
     """An entity from earlier scenes, as a caption prompt describes it."""
 
+    id: str = ""
     name: str
-    kind: EntityKind
     description: str
+    look: FrameRegion | None = None
+    """A character's best frame."""
 
 
 class CaptionJob(Record):
@@ -104,6 +107,8 @@ class JobFinished(Record):
 
     job: Job
     problem: str | None = None
+    cost: Cost | None = None
+    """What a job that failed took of an endpoint. A result holds its own cost."""
 
 
 Observation = JobIssued | JobFinished

@@ -17,9 +17,9 @@ from longtake.indexer.jobs.vocabularies import VocabularyStore
 R = TypeVar("R", bound=BaseModel)
 
 # Raise one when CAPTION, or a prompt of it, gives results that should replace the stored ones.
-CAPTION_VERSIONS = {"small": 2, "full": 2}
+CAPTION_VERSIONS = {"small": 2, "full": 3}
 # Raise one as well when a prompt changes. Until then, the model's stored replies are used again.
-_PROMPT_VERSIONS = {"small": 1, "full": 2}
+_PROMPT_VERSIONS = {"small": 1, "full": 3}
 
 
 def recipe_key(prefix: str, *parts: object) -> str:
@@ -94,7 +94,7 @@ class ResultStore:
             case CaptionJob():
                 return self._time_key(job.recipe, job.scene.start)
             case VerdictJob(doubt=doubt):
-                pair = recipe_key("verdict", doubt.entity.look, doubt.candidate.look)
+                pair = recipe_key("verdict", doubt.entity.best_look, doubt.candidate.best_look)
                 return self._time_key(job.recipe, doubt.entity.look.time, f"-{pair}")
 
     def _scan_key(self, recipe: str, clip: int) -> str:

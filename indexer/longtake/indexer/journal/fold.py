@@ -5,12 +5,13 @@ import math
 from longtake.core import ranges
 from longtake.core.media.damage import DamageReport
 from longtake.core.schema import journal
+from longtake.core.schema.captions import Cost
 from longtake.core.schema.entities import Entity, MergeCandidate
 from longtake.core.schema.scans import Scene
 from longtake.core.stages import BY_NAME, CAPTION, SCAN, WINDOWED, Stage
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.state import bridging, memory
-from longtake.indexer.state.spending import CALLS_PER_SCENE, CallsSpent
+from longtake.indexer.state.spending import CallsSpent
 from longtake.indexer.state.stream_state import StreamState, with_notes
 from longtake.indexer.straps import lookup
 
@@ -75,6 +76,7 @@ def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
             state.captioned_with, state.backlog, state.backlog_from = plan.caption.key, [], 0
             state.entities, state.doubts, state.last_caption = {}, [], (0, "")
             state.first_entity, state.spending = state.entities_made + 1, CallsSpent()
+            state.cost, state.cost_seconds = Cost(), 0
             _clear(state, CAPTION.coverage)
     state.plan, state.problem = plan, None
     _bridge_gaps(state)
@@ -143,8 +145,10 @@ def _outgrow_early_windows(state: StreamState) -> None:
 def _apply_caption(state: StreamState, entry: journal.SceneCaptioned) -> None:
     scene = entry.scene
     # A small model is asked for a subject only where the detector has found one.
-    asked_twice = entry.entities or (state.plan and state.plan.captions_take_words)
-    _spend(state, scene.start, (CALLS_PER_SCENE if asked_twice else 1) + len(entry.doubts))
+    _spend(state, scene.start, (state.calls_per_scene if entry.entities else 1) + len(entry.doubts))
+    if entry.cost:
+        state.cost += entry.cost
+        state.cost_seconds += scene.end - scene.start
     _mark(state, CAPTION.coverage, scene.start, scene.end)
     state.last_caption = (scene.end, entry.brief)
     state.entities_made = max([state.entities_made, *(entity.number for entity in entry.entities)])
@@ -161,7 +165,7 @@ def _spend(state: StreamState, time: float, calls: int) -> None:
     if state.spending.is_new_hour(time):
         uncaptioned = ranges.minus(state.done.of("in_scenes", SCAN.failed), state.done.captioned)
         state.spending.keep_only(ranges.add(uncaptioned, state.uncut_from(), math.inf))
-    state.spending.note(time, calls)
+    state.spending.note(time, state.calls_per_scene, calls)
 
 
 def _apply_names(state: StreamState, entry: journal.NamesDecided) -> None:
@@ -173,6 +177,7 @@ def _apply_names(state: StreamState, entry: journal.NamesDecided) -> None:
 
 def _apply_merge(state: StreamState, entry: journal.MergeDecided) -> None:
     state.doubts = state.doubts[1:]
+    state.cost += entry.cost or Cost()
     if entry.merge:
         gone, stayed = entry.merge
         state.entities.pop(gone.id, None)
@@ -190,6 +195,7 @@ def _remember_entities(state: StreamState, entities: list[Entity]) -> None:
 
 
 def _apply_shortfall(state: StreamState, entry: journal.RangesSkipped) -> None:
+    state.cost += entry.cost or Cost()
     if entry.outcome == CAPTION.skipped:
         state.why_skipped = entry.problem or state.why_skipped
     else:
@@ -202,7 +208,7 @@ def _apply_shortfall(state: StreamState, entry: journal.RangesSkipped) -> None:
     undone = SCAN.coverage if entry.outcome == SCAN.failed else CAPTION.coverage
     for start, end in entry.ranges:
         if entry.outcome == CAPTION.failed and not ranges.covers(state.done.captioned, start, end):
-            _spend(state, start, CALLS_PER_SCENE)
+            _spend(state, start, state.calls_per_scene)
         _mark(state, entry.outcome, start, end)
         _unmark(state, undone, start, end)
 
@@ -223,6 +229,9 @@ def _apply_expiry(state: StreamState, entry: journal.Expired) -> None:
     state.contents.start_at(horizon.entry)
     kept = (entity for entity in state.entities.values() if entity.last_seen > horizon.time)
     state.entities = {entity.id: entity for entity in kept}
+    for entity in list(state.entities.values()):
+        if entity.best and entity.best.look.time < horizon.time:
+            state.entities[entity.id] = entity.model_copy(update={"best": None})
     if state.last_caption[0] <= horizon.time:
         state.last_caption = (0, "")
 
@@ -235,7 +244,7 @@ def _collapse_expired(state: StreamState) -> None:
     state.doubts = [
         doubt
         for doubt in state.doubts
-        if min(doubt.entity.look.time, doubt.candidate.look.time) >= horizon.time
+        if min(doubt.entity.look.time, doubt.candidate.best_look.time) >= horizon.time
     ]
     for name, spans in state.unjudged.items():
         state.unjudged[name] = ranges.remove(spans, 0, horizon.time)

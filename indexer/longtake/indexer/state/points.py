@@ -38,6 +38,7 @@ def caption_point(stream: str, entry: SceneCaptioned, caption: Caption) -> Point
             called=seen.name,
             in_text=seen.named_by == "full",
             look=seen.look,
+            is_creature=seen.named_by == "full" and seen.kind == "character" and not seen.colours,
         )
         for entity, seen in zip(entry.entities, caption.sightings, strict=True)
     ]

@@ -5,8 +5,6 @@ from pydantic import BaseModel, Field
 from longtake.core import ranges
 
 MINUTE_SECONDS, HOUR_MINUTES = 60, 60
-CALLS_PER_SCENE = 2
-"""The most calls that one caption takes, and so the number that is reserved for a scene."""
 
 
 def minute_of(time: float) -> int:
@@ -16,18 +14,18 @@ def minute_of(time: float) -> int:
 class CallsSpent(BaseModel):
     """The calls spent in each minute of each hour of footage.
 
-    A scene is charged `CALLS_PER_SCENE` in the minute in which it starts, and the difference from
+    A scene is charged its reserved calls in the minute in which it starts, and the difference from
     its real cost in the next minute. So the choice among a minute's scenes never depends on their
     own results, and is the same after a restart.
     """
 
     hours: dict[int, list[int]] = Field(default_factory=dict)
 
-    def note(self, time: float, calls: int) -> None:
+    def note(self, time: float, reserved: int, calls: int) -> None:
         hour, minute = divmod(minute_of(time), HOUR_MINUTES)
         entered = self.hours[hour] = self.in_hour(hour)
-        entered[minute] += CALLS_PER_SCENE
-        entered[minute + 1] += calls - CALLS_PER_SCENE
+        entered[minute] += reserved
+        entered[minute + 1] += calls - reserved
 
     def in_hour(self, hour: int) -> list[int]:
         return self.hours.get(hour) or [0] * (HOUR_MINUTES + 1)

@@ -10,6 +10,7 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.media.damage import TORN_ENDING_MS, DamageReport
 from longtake.core.schema.base import Note
+from longtake.core.schema.captions import Cost
 from longtake.core.schema.entities import Entity, MergeCandidate
 from longtake.core.schema.journal import Ended, Expired, OpenScene, Plan
 from longtake.core.schema.ocr import TextBlock
@@ -71,6 +72,8 @@ class StreamState(BaseModel):
     """The journal entry from which to read more scenes that await captions."""
     contents: TableOfContents = Field(default_factory=TableOfContents)
     spending: CallsSpent = Field(default_factory=CallsSpent)
+    cost: Cost = Cost()
+    cost_seconds: float = 0
     why_skipped: str | None = None
     last_caption: tuple[float, str] = (0, "")
     entities: dict[str, Entity] = Field(default_factory=dict)
@@ -101,6 +104,11 @@ class StreamState(BaseModel):
         dealt_with = (self.done.captioned, self.done.caption_failed, self.done.caption_skipped)
         start = min(max(scene.start, self.expired.everything.time), scene.end)
         return not any(ranges.covers(spans, start, scene.end) for spans in dealt_with)
+
+    @property
+    def calls_per_scene(self) -> int:
+        """The most calls that one caption takes, and so the number that is reserved for a scene."""
+        return 1 if self.plan and self.plan.captions_take_words else 2
 
     def captions_settled(self) -> ranges.Ranges:
         return self.done.settled(CAPTION)
@@ -154,6 +162,8 @@ class StreamState(BaseModel):
             kept_video_bytes=self.video_bytes - self.expired.video.video_bytes,
             kept_other_bytes=self.other_bytes - self.expired.everything.other_bytes,
             first_entity=self.first_entity,
+            cost=self.cost,
+            cost_seconds=round(self.cost_seconds, 3),
             finished=self.ending is not None and not waiting and captioned,
             problem="; ".join(filter(None, problems)) or None,
             notes=with_notes(self.notes, self.hearing_notes) + self._notes_on_gaps(),

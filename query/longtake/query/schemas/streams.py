@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
+from longtake.core.schema.captions import Cost
 from longtake.core.schema.stage_fields import with_stage_flags
 from longtake.core.subtitles.parsing import MAX_SUBTITLE_BYTES
 from longtake.core.text.ages import Age
@@ -68,6 +69,13 @@ class UploadRequest(IndexOptions):
     )
 
 
+class CaptionCost(Cost):
+    """What a stream's current captions have taken of an endpoint, with calls that failed."""
+
+    seconds: float = Field(description="The length of the footage that these calls captioned")
+    summary: str = Field(description="The cost as a sentence for users")
+
+
 @with_stage_flags
 class StreamInfo(ApiModel):
     name: str
@@ -86,6 +94,7 @@ class StreamInfo(ApiModel):
         default=False, description="In the reply to an add: it was all done, so nothing has changed"
     )
     coverage: ReportedCoverage
+    cost: CaptionCost | None = Field(default=None, description="Null until an endpoint is called")
 
 
 class Streams(ApiModel):

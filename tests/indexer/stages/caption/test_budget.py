@@ -120,7 +120,7 @@ def test_a_failed_caption_has_spent_its_calls_and_its_cause_still_shows(bench, p
     assert (caption(bench, 120), caption(bench, 240)) == (0, 2)
 
 
-@pytest.mark.parametrize(("limit", "verdicts"), [(10, 0), (11, 1)])
+@pytest.mark.parametrize(("limit", "verdicts"), [(5, 0), (6, 1)])
 def test_close_calls_are_paid_for_too(
     fakes, home, endpoint, tmp_path, monkeypatch, limit, verdicts
 ):

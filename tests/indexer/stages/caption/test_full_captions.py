@@ -1,32 +1,35 @@
 """The full method, through the real client and a scripted endpoint."""
 
 from longtake.app import Library
+from tests.support.able_replies import has_sheet, scene_colours, sheet_colours, subject
 from tests.support.media.programme import EDGES
 from tests.support.servers.endpoint import says, sensibly
 
 PICTURES_ONLY = {"speech": False, "ocr": False}
 
 
-def test_each_scene_gets_a_cast_and_then_a_description(remote_models, endpoint, programme):
+def test_each_scene_takes_one_call_that_shows_only_its_frames(remote_models, endpoint, programme):
     assert remote_models.index(programme).coverage.captioned == [(0, 20)]
     scenes = remote_models.scenes("programme").scenes
     assert [scene.caption for scene in scenes][:2] == ["The fox rests.", "The frog rests."]
     assert scenes[0].details == "It is calm."
     assert scenes[0].entities == scenes[3].entities != scenes[1].entities
-    assert sorted(endpoint.forms()) == ["Cast"] * len(EDGES) + ["Description"] * len(EDGES)
-    assert max(len(call.colours) for call in endpoint.calls) == 4
-    assert all(len(set(call.colours)) == 1 for call in endpoint.calls)
+    assert endpoint.forms() == ["Description"] * len(EDGES)
+    assert all(len(set(scene_colours(call))) == 1 for call in endpoint.calls)
 
 
-def test_a_prompt_has_the_names_and_caption_so_far_as_data(fakes, home, endpoint, programme):
-    settings = {"endpoint_concurrency": 1, "frames_per_call": 2}
+def test_a_call_has_the_best_frames_names_and_caption_so_far(fakes, home, endpoint, programme):
+    settings = {"endpoint_concurrency": 1, "frames_per_call": 3}
     with Library(home, vlm_url=endpoint.url, vlm_model="able", **settings) as library:
         library.index(programme, **PICTURES_ONLY)
-    last = endpoint.calls[-1]
-    assert {each["name"] for each in last.data["known"]} == {"fox", "frog", "whale"}
+    first, *_, last = endpoint.calls
+    assert [each["name"] for each in last.data["known"]] == ["fox", "frog", "whale"]
+    assert sheet_colours(last, 3) == ["red", "green", "blue"]
     assert last.data["previous_scene"] == "The fox rests."
-    assert "fox" not in last["messages"][0]["content"]
-    assert max(len(call.colours) for call in endpoint.calls) == 2
+    assert first["messages"][0] == last["messages"][0]
+    assert not has_sheet(first)
+    labels = [part["text"][:12] for part in last.parts[:-1] if "text" in part]
+    assert labels == ["Known charac", "Frame 1, at ", "Frame 2, at "]
 
 
 def test_a_verdict_gives_one_character_one_name_everywhere(fakes, home, endpoint, programme):
@@ -40,20 +43,25 @@ def test_a_verdict_gives_one_character_one_name_everywhere(fakes, home, endpoint
         return vector
 
     def renaming(call):
-        if call.form == "Cast" and call.colours[0] == "red":
+        if call.form == "Description" and scene_colours(call)[0] == "red":
             foxes.append(call)
-            subject = {"name": "fox" if len(foxes) == 1 else "vixen", "kind": "character"}
-            return says({"subjects": [subject | {"description": "", "frame": 9, "place": "left"}]})
+            name = "fox" if len(foxes) == 1 else "vixen"
+            found = [subject(name, frame=9)]
+            return says({"subjects": found, "brief": f"The {name} rests.", "details": ""})
         return sensibly(call)
 
     fakes.models.subjects.embed, endpoint.rule = blurred, renaming
-    with Library(home, vlm_url=endpoint.url, vlm_model="able", endpoint_concurrency=1) as library:
-        library.index(programme, **PICTURES_ONLY)
+    # With one picture a call, the model is shown no known characters.
+    settings = {"endpoint_concurrency": 1, "frames_per_call": 1}
+    with Library(home, vlm_url=endpoint.url, vlm_model="able", **settings) as library:
+        info = library.index(programme, **PICTURES_ONLY)
         scenes = library.scenes("programme").scenes
     (verdict,) = [call for call in endpoint.calls if call.form == "Comparison"]
     assert (verdict.data["first"]["name"], verdict.data["second"]["name"]) == ("fox", "vixen")
+    assert {len(call.colours) for call in endpoint.calls} == {1}
     assert scenes[3].entities == scenes[0].entities
     assert scenes[3].caption == "The fox rests."
+    assert info.cost.calls == len(EDGES) + 1
 
 
 def test_a_small_endpoint_gets_one_frame_and_no_forms(fakes, home, endpoint, programme):

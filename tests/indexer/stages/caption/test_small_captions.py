@@ -14,6 +14,7 @@ from longtake.core.storage.recording import Recording
 from longtake.core.vectors import pack
 from longtake.indexer.jobs.messages import CaptionJob
 from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.stages.caption.calls import ModelCalls
 from longtake.indexer.stages.caption.caption import Captioner
 from tests.support.fakes import fake_models
 from tests.support.media.programme import COLOURS, colour_of
@@ -39,7 +40,8 @@ def caption(folder, detections, kept=KEPT):
     job = CaptionJob(stream="s", recipe="r", scan_recipe="r", scene=scene, known=[], previous="")
     keyframe = Keyframe(time=0, until=9, vector=pack(models.frames.embed_text("red")))
     scan = Scan(model=models.frames.name, keyframes=[keyframe], changes=[], head=[], tail=[])
-    made = Captioner(models, frames, ResultStore(archive, "s")).caption(job, [scan], None)
+    calls = ModelCalls(models.vlm, ResultStore(archive, "s"))
+    made = Captioner(models, frames, calls).caption(job, [scan], None)
     assert (made.time, made.brief) == (0, "A fox rests.")
     return [(each.look.time, each.kind, each.name) for each in made.sightings], looked_at
 

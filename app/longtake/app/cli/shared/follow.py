@@ -66,12 +66,18 @@ class AlertPrinter:
 
 
 def follow_streams(
-    library: CommandLibrary, starts: Sequence[Callable[[], StreamInfo | None]], as_json: bool
+    library: CommandLibrary,
+    starts: Sequence[Callable[[], StreamInfo | None]],
+    as_json: bool,
+    *,
+    captions: bool = True,
 ) -> int:
     """Run `starts`, which each start a stream or skip one, wait, and return the exit status."""
     streams: dict[str, StreamInfo] = {}
     starting, alerts = True, AlertPrinter(library)
     try:
+        if captions and (estimate := library.estimate()):
+            notify(estimate.summary)
         with ProgressBars() as bars:
             for start in starts:
                 if started := start():

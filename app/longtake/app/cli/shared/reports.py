@@ -26,6 +26,9 @@ def show_streams(found: Streams) -> None:
         notes = " ".join(filter(None, [lag, *stream.coverage.remarks]))
         rows.append((stream.name, stream.state, clock(stream.seconds), *done, notes))
     show_table(("stream", "state", "recorded", *_STAGE_COLUMNS, "notes"), rows)
+    for stream in found.streams:
+        if stream.cost:
+            show(f"{stream.name}: {stream.cost.summary}")
 
 
 def show_scenes(found: Scenes) -> None:

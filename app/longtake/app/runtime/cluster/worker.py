@@ -91,6 +91,7 @@ class _WorkerProcess:
             factory.choose_models(settings),
             settings.retention,
             settings.caption_calls_per_hour,
+            counts_cost=settings.vlm is not None,
         )
         orders, producer = OrderStore(worker.archive), Producer(self._brokers)
         self._context = WorkerContext(role, settings, worker, orders, producer, self._spawn)

@@ -13,6 +13,7 @@ from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import SCAN
 from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry.logs import log
 from longtake.indexer.jobs.messages import Job, JobFinished, Observation
 from longtake.indexer.reducer.reducer import Reducer, Supply
 from longtake.indexer.worker import Worker
@@ -64,6 +65,7 @@ class StreamDriver:
         self._stop = stop
         self._retry_wanted = False
         self._reissue_at = math.inf
+        self._logged_cost: tuple[float, int] | None = None
 
     def request_retry(self) -> None:
         """Make the next step redo the time ranges that failed or were skipped. Thread-safe."""
@@ -95,6 +97,7 @@ class StreamDriver:
             supply = "lost" if source_failed and supply == "coming" else supply
             jobs = reducer.advance(now, self._stop, supply)
             status = self._status(reducer, supply, source_failed=source_failed)
+            self._log_cost(reducer, status)
         except Exception:
             self.is_loaded = False
             raise
@@ -131,6 +134,15 @@ class StreamDriver:
         if source_failed and reducer.is_idle and not self._stop.is_set():
             return "source_failed"
         return "caught_up" if supply == "stopped" and reducer.has_caught_up else "working"
+
+    def _log_cost(self, reducer: Reducer, status: DriverStatus) -> None:
+        """Log the captions' cost so far after each hour of footage, and when the work ends."""
+        cost, seconds = reducer.state.cost, reducer.state.cost_seconds
+        now = seconds // 3600, cost.calls
+        hours, calls = self._logged_cost = self._logged_cost or now
+        if cost.calls != calls and (now[0] != hours or status != "working"):
+            self._logged_cost, name = now, self._stream.name
+            log.info("caption_cost", stream=name, seconds=round(seconds), **cost.model_dump())
 
     def _retry(self, reducer: Reducer) -> None:
         self._retry_wanted = False  # First, so that a request from another thread is not lost.

@@ -7,7 +7,6 @@ from itertools import chain, islice, takewhile
 from longtake.core import ranges
 from longtake.core.schema.captions import MergeVerdict
 from longtake.core.schema.entities import Entity
-from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.journal import (
     ClipReduced,
     Ended,
@@ -30,7 +29,8 @@ from longtake.indexer.state.stream_state import StreamState
 LIVE_BACKLOG_SCENES = 500
 # How many scenes per worker may be captioned while an earlier scene's job is still running.
 _CAPTIONS_AHEAD = 8
-_NAMES_IN_PROMPT = 12
+# Characters fill the sheet of best frames. Objects are only described.
+_KNOWN_IN_PROMPT = {"character": 8, "object": 4}
 
 
 @dataclass
@@ -79,10 +79,15 @@ class CaptionReduction(Reduction):
                 brief=caption.brief,
                 entities=entities,
                 doubts=doubts,
+                cost=caption.cost,
             )
         if finished.problem:
-            span = (scene.start, scene.end)
-            return RangesSkipped(outcome="caption_failed", ranges=[span], problem=finished.problem)
+            return RangesSkipped(
+                outcome="caption_failed",
+                ranges=[(scene.start, scene.end)],
+                problem=finished.problem,
+                cost=finished.cost,
+            )
         return None
 
     def _entities_to_match(self) -> dict[str, Entity]:
@@ -101,9 +106,10 @@ class CaptionReduction(Reduction):
             return None
         source = self._state.entities.get(job.doubt.entity.id)
         target = self._state.entities.get(job.doubt.candidate.id)
+        cost = (verdict or finished).cost
         if verdict and verdict.same and source and target:
-            return MergeDecided(merge=linking.merge(source, target))
-        return MergeDecided(merge=None)
+            return MergeDecided(merge=linking.merge(source, target), cost=cost)
+        return MergeDecided(merge=None, cost=cost)
 
     def pending_jobs(self) -> Iterator[Job]:
         """Return at most one job per worker, so that later prompts can use earlier results."""
@@ -148,14 +154,14 @@ class CaptionReduction(Reduction):
         return [scene for scene in waiting[:count] if scene in granted]
 
     def _caption_job(self, scene: Scene) -> CaptionJob:
-        earlier = (seen for seen in self._state.entities.values() if seen.last_seen <= scene.start)
-        recent = sorted(earlier, key=memory.importance, reverse=True)
-        # The main characters, and whoever was there a moment ago.
-        half = _NAMES_IN_PROMPT // 2
-        known = recent[:half] + sorted(recent[half:], key=lambda seen: -seen.last_seen)[:half]
+        earlier = [seen for seen in self._state.entities.values() if seen.last_seen <= scene.start]
+        known = [
+            _as_known(entity)
+            for kind, count in _KNOWN_IN_PROMPT.items()
+            for entity in _likeliest([seen for seen in earlier if seen.kind == kind], count)
+        ]
         previous_end, previous = self._state.last_caption
-        described = [_as_known(entity, scene.start) for entity in known]
-        return self._job(scene, described, previous if previous_end <= scene.start else "")
+        return self._job(scene, known, previous if previous_end == scene.start else "")
 
     def _job(self, scene: Scene, known: list[KnownEntity], previous: str) -> CaptionJob:
         return CaptionJob(
@@ -181,6 +187,16 @@ def _can_skip_chapter(state: StreamState) -> bool:
     return span is None or ranges.covers(state.captions_settled(), *span)
 
 
-def _as_known(entity: Entity, until: float) -> KnownEntity:
-    name = (agreed_name(entity.claims, until) or entity).name
-    return KnownEntity(name=name, kind=entity.kind, description=entity.description)
+def _likeliest(entities: list[Entity], count: int) -> list[Entity]:
+    """Return the main entities and those seen a moment ago, in an order that seldom changes."""
+    ranked, half = sorted(entities, key=memory.importance, reverse=True), count // 2
+    recent = sorted(ranked[half:], key=lambda seen: -seen.last_seen)[:half]
+    return sorted([*ranked[:half], *recent], key=lambda seen: seen.number)
+
+
+def _as_known(entity: Entity) -> KnownEntity:
+    """Describe an entity without the name from its strap, which a lookalike might be given."""
+    look = entity.best.look if entity.best and entity.kind == "character" else None
+    return KnownEntity(
+        id=entity.id, name=entity.name, description=entity.best_description, look=look
+    )

@@ -114,7 +114,8 @@ def index(
                     raise
             return start(source, move=True)
 
-        return follow_streams(library, [partial(add, source) for source in found], as_json)
+        starts = [partial(add, source) for source in found]
+        return follow_streams(library, starts, as_json, captions=flags[CAPTION.flag])
 
 
 def _user_confirms(error: NeedsConfirmation) -> bool:

@@ -34,6 +34,8 @@ def serve(
             owner = connection.own((host, port))
             if owner.watcher:
                 owner.watcher.listeners.append(_show_alert)
+            if estimate := library.estimate():
+                log.info("caption_estimate", **estimate.model_dump(exclude={"summary"}))
             add = partial(library.index, wait=False)
             for source in (source for source, in_folder in found.items() if not in_folder):
                 add(source)

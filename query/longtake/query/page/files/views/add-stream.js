@@ -2,7 +2,7 @@
 
 import { isRunning } from "../player/player.js";
 import { get, post, request, streamPath, upload } from "../shared/api.js";
-import { h } from "../shared/dom.js";
+import { fill, h } from "../shared/dom.js";
 import { confirmed, dialog, field, textInput, tick, toast } from "../shared/widgets.js";
 
 export function addStream() {
@@ -12,11 +12,13 @@ export function addStream() {
   const termsHint = "How to spell names that are said in it. Put commas or line breaks between them.";
   const stages = { captions: "Captions", speech: "Speech", ocr: "Text on screen" };
   const stageTicks = Object.entries(stages).map(([name, label]) => tick(label, { name, checked: true }));
+  const estimate = h("p.muted", { hidden: true });
   const body = [
     field("Address", textInput("source", { placeholder: "rtsp://camera.local/door" }), addressHint),
     field("Or upload a file", h("input", { name: "file", type: "file" })),
     field("Name", textInput("name", { placeholder: "Taken from the source" })),
     h(".row.wrap", stageTicks, tick("Play a file as live", { name: "realtime" })),
+    estimate,
     h("details", h("summary", "Tracks"), h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme")))),
     h("details", h("summary", "Vocabulary"), field("Names and terms", h("textarea", { name: "vocabulary", rows: 4 }), termsHint)),
     progress,
@@ -47,6 +49,18 @@ export function addStream() {
   }
 
   const box = dialog("Add a stream", body, "Add", submit, { cancellable: true });
+  showEstimate(estimate, stageTicks[0].querySelector("input"));
+}
+
+/** Says what an hour's captions will take of an endpoint, for as long as captions are ticked. */
+async function showEstimate(place, captions) {
+  const text = await get("v1/info").then(
+    (info) => info.estimate?.summary,
+    (error) => `The cost of captions is not known: ${error.message}`,
+  );
+  const show = () => (fill(place, text).hidden = !(text && captions.checked));
+  captions.addEventListener("change", show);
+  show();
 }
 
 async function connect(wanted) {

@@ -44,10 +44,12 @@ function workbench(stream, query, signal, onGone) {
   const start =
     asked >= 0 ? asked : isOnAir(stream) ? edge() : Math.max(mayBeRecorded(stream.coverage)[0]?.[0] ?? 0, keptFrom(stream.coverage));
   const [state, problem, position, chapterError, range] = [h(".row"), h("p.problem"), h("span.position"), errorNotice(), {}];
+  const cost = h("p.muted");
   const onStream = (latest) => {
     stream = latest;
     fill(state, status(stream));
     redraw(problem, stream.coverage.remarks, () => remarks(stream.coverage));
+    fill(cost, stream.cost?.summary).hidden = !stream.cost;
     live.hidden = !isOnAir(stream);
     line.setStream(stream);
     tick();
@@ -126,7 +128,7 @@ function workbench(stream, query, signal, onGone) {
   const controls = [position, keyed("−10 s", "j"), keyed("+10 s", "l"), keyed("Mark in", "i"), keyed("Mark out", "o"), live];
   return [
     h(".heading", title, h(".row", viewButton("search", "Search"), viewButton("ask", "Ask"), exportButton)),
-    h(".bench", h(".stack", problem, element, h(".row.wrap.transport", controls), line.element, chapterError), words.element),
+    h(".bench", h(".stack", problem, element, h(".row.wrap.transport", controls), line.element, chapterError, cost), words.element),
     contents.element,
   ];
 }
