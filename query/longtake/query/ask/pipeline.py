@@ -60,7 +60,8 @@ def answer(
     try:
         earlier = [as_known_in(stored, windows) for stored in conversation]
         is_small = models.llm.ability != "full"
-        place = follow_up.place_referred_to(request.question, earlier) if is_small else None
+        is_unresolved = is_small and earlier and follow_up.refers_back(request.question)
+        place = follow_up.around_last_answer(earlier) if is_unresolved else None
         footage = AskFootage(index, models, [place] if place else windows, request.without)
         wording = parse_wording(request.question)
         about_now = wording.about_now and now_means_newest(footage, request.question)
@@ -81,7 +82,7 @@ def answer(
         if place:
             context.note_substitute(follow_up.STEP, "asked of the footage around the last answer")
         result = _as_answer(context, _conclude_within_limits(context, request.strategy))
-        if place:
+        if is_unresolved:
             # What the question refers to was not worked out, so no confidence was fitted to this.
             result.sure, result.confidence = False, None
             result.why_not = (

@@ -37,13 +37,17 @@ def restate(context: AskContext) -> None:
         context.wording = replace(parse_wording(question), about_now=about_now)
 
 
-def place_referred_to(question: str, earlier: Sequence[EarlierAnswer]) -> Window | None:
-    """Return the footage around the last answer's evidence, if the question refers back to it.
+def refers_back(question: str) -> bool:
+    return bool(_REFERS_BACK.search(question))
+
+
+def around_last_answer(earlier: Sequence[EarlierAnswer]) -> Window | None:
+    """Return the footage around the last answer's evidence, if there was any.
 
     A small model cannot work out what "she" stands for, but it can be shown only that place.
     """
     places = next((each.places for each in reversed(earlier) if each.places), None)
-    if not (places and _REFERS_BACK.search(question)):
+    if not places:
         return None
     window, (start, end) = places[0].window, places[0].range
     return window.between(max(0, start - _NEAR_SECONDS), min(window.end, end + _NEAR_SECONDS))

@@ -38,9 +38,11 @@ _OPENING_CHARACTERS = {"outline": 1200, "search": 2200}
 _MIN_RESULT_CHARACTERS = 500
 # A longer stream is outlined only where the model asks.
 _MAX_OPENING_OUTLINE_SECONDS = 4 * 3600
-_MAX_MISSTEPS = 2
+# Turns in a row in which no call was valid.
+_MAX_MISSTEPS = 3
 # Captions, titles and labels are left out, since they only point to where to look.
 _FIRST_HAND: tuple[RowKind, ...] = ("speech", "text", "ticker", "count", "advert", "stream")
+_ERROR = "Error: "
 _CALL_A_TOOL = f"Reply by calling a tool. To finish, call `{ANSWER}`."
 _ANSWER_NOW = f"No more calls can be made. Call `{ANSWER}` now, with what you have."
 _ARGUMENTS = TypeAdapter(dict[str, Any])
@@ -61,7 +63,12 @@ class Agent:
         context, history, missteps = self._context, self._opening(), 0
         for number in range(1, MAX_TURNS + 1):
             history = history.within(self._room())
-            is_last = number == MAX_TURNS or not context.budget.room(self._cost(history))
+            is_stuck = missteps == _MAX_MISSTEPS
+            if is_stuck and not self._has_called:
+                return None
+            is_last = (
+                is_stuck or number == MAX_TURNS or not context.budget.room(self._cost(history))
+            )
             if is_last:
                 context.note_limit(STEP, "a limit is reached, so it must answer now")
                 history = history.with_remark(_ANSWER_NOW).within(context.budget.last_characters())
@@ -71,9 +78,9 @@ class Agent:
             outcome = self._act(turn, history, is_last)
             if isinstance(outcome, Conclusion):
                 return outcome
-            missteps += not self._has_called
-            if is_last or missteps == _MAX_MISSTEPS:
+            if is_last:
                 break
+            missteps = missteps + 1 if all(r.startswith(_ERROR) for r in outcome.results) else 0
             history = history.then(outcome)
         return Conclusion() if self._has_called or context.limited else None
 
@@ -150,7 +157,7 @@ class Agent:
                 results.append("\n".join(self._record.add(self._run(call, room))))
             except InputError as error:
                 self._context.note("agent.refused", f"{call.name[:40]}: {error}")
-                results.append(f"Error: {error}")
+                results.append(f"{_ERROR}{error}")
         return ToolRound(turn, results, "" if turn.calls else _CALL_A_TOOL)
 
     def _run(self, call: ToolCall, room: int) -> ToolResult:

@@ -29,7 +29,7 @@ class RowRecord:
         for row in result.rows:
             if row not in self._rows:
                 self._rows.append(row)
-            if row.kind in (*_QUOTED, "scene"):
+            if row.kind == "speech":
                 self._context.mark_read(self._windows[row.stream], row.start, row.end)
             line = row.as_line(with_stream=len(self._windows) > 1)
             lines.append(f"#{self._rows.index(row) + 1} {line}")
