@@ -16,7 +16,6 @@ from longtake.core.schema.base import Record
 from longtake.ingest.live import local
 from longtake.query.api.app import create_api
 from longtake.query.schemas.base import build_validators
-from longtake.query.schemas.service import ServiceInfo
 from tests.support.speed import speed_up
 
 
@@ -56,5 +55,5 @@ speed_up(pytest.MonkeyPatch())
 local.WATCH_SECONDS = 0
 build_record_validators(Record)
 build_validators()
-create_api(Mock(), Mock(), Mock(), ServiceInfo(version="0", models={}), Mock()).openapi()
+create_api(Mock(), Mock(), Mock(), Mock(), Mock()).openapi()
 asyncio.run(declare_an_agent())

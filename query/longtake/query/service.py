@@ -59,7 +59,7 @@ class Runtime(Protocol):
         """Return the streams that are being worked on."""
 
 
-@dataclass(frozen=True)
+@dataclass
 class QueryService:
     archive: Archive
     clips: ClipSource
@@ -70,6 +70,11 @@ class QueryService:
     settings: Settings
     watches: WatchService
     _window_cache: WindowCache = field(default_factory=WindowCache, init=False)
+
+    def use_models(self, settings: Settings, models: Models) -> None:
+        """Give later requests other models. Those under way keep the ones that they began with."""
+        self.settings, self.models = settings, models
+        self.watches = replace(self.watches, settings=settings, models=models)
 
     def named(self, name: str) -> Stream:
         return Catalog(self.archive).named(name)

@@ -12,6 +12,7 @@ from tests.support.able_replies import filled
 from tests.support.agent_replies import next_calls
 from tests.support.fakes import CREATURES
 from tests.support.media.programme import colour_of
+from tests.support.servers.able_checks import check_of, reply_to_check
 
 
 @dataclass
@@ -84,6 +85,8 @@ def calls_tools(call, *calls):
 
 
 def sensibly(call):
+    if check_of(call):
+        return says(**reply_to_check(call))
     if call.is_agent_turn:
         return calls_tools(call, *next_calls(call))
     if call.form:
@@ -99,6 +102,7 @@ class Script:
         self.key = None
         self.queue = []
         self.rule = sensibly
+        self.listing = Reply({"object": "list", "data": []})
         self.calls = []
         self.keys_seen = []
         self.over = threading.Event()
@@ -113,7 +117,7 @@ def scripted_endpoint(port=0):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send(self.refusal() or Reply({"object": "list", "data": []}))
+            self.send(self.refusal() or script.listing)
 
         def do_POST(self):
             call = Call(json.loads(self.rfile.read(int(self.headers["content-length"]))))

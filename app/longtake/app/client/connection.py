@@ -15,7 +15,7 @@ import httpx2
 from pydantic import BaseModel, ValidationError
 
 from longtake.app.resources.home import Home
-from longtake.core.config.settings import Settings
+from longtake.core.config.saved import LoadedSettings
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped, Unavailable
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.core.telemetry.logs import log
@@ -35,7 +35,7 @@ _MAX_TAKEOVERS = 5
 
 
 class LibraryConnection:
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: LoadedSettings) -> None:
         self.owner: LibraryServer | None = None
         self.generation = 0
         """The number of connections made. It rises when another process takes over the library."""
@@ -178,7 +178,8 @@ class LibraryConnection:
 
     def _warn_of_other_models(self, client: httpx2.Client) -> None:
         body = _body(client, client.get("/info", timeout=_HANDSHAKE_SECONDS))
-        theirs, ours = ServiceInfo.model_validate_json(body).models, self.settings.model_choices()
+        theirs = ServiceInfo.model_validate_json(body).models
+        ours = self.settings.refreshed().model_choices()
         if differing := {role: model for role, model in theirs.items() if ours.get(role) != model}:
             self.models_differ = True
             cause = "the running longtake's models are used, not this command's; stop it to change"

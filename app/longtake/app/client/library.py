@@ -18,9 +18,10 @@ from longtake.app.client.base import (
     with_zone,
 )
 from longtake.app.client.exports import ExportMethods
+from longtake.app.client.models import ModelMethods
 from longtake.app.client.watches import WatchMethods
 from longtake.core.config.loading import load_settings
-from longtake.core.config.settings import Settings
+from longtake.core.config.saved import LoadedSettings
 from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
 from longtake.core.schema.captions import HourEstimate
@@ -47,7 +48,7 @@ _OUTAGE_POLL_SECONDS = 2
 _OUTAGE_LIMIT_SECONDS = 300
 
 
-class Library(ExportMethods, WatchMethods):
+class Library(ExportMethods, ModelMethods, WatchMethods):
     """The Python client of a library: a folder, a service's URL, or what the settings name.
 
     Any setting may be given by name, such as `token` or `vlm_url`. Use it in a `with` block, or
@@ -90,6 +91,7 @@ class Library(ExportMethods, WatchMethods):
         keep: str | None = None,
         vocabulary: PathName | Sequence[PathName] | None = None,
         move: bool = False,
+        recaption: bool = True,
         wait: bool = True,
     ) -> StreamInfo:
         """Index a file, an s3:// object or a URL, or resume it.
@@ -98,7 +100,8 @@ class Library(ExportMethods, WatchMethods):
         `live` is detected. If the service is remote, a finished local file is uploaded. `keep` is
         how long to keep the video, such as "7d". `audio_track` and `programme` count from 1. `move`
         lets the live stream called `name` go on from another address. `vocabulary` is the names and
-        terms that are said in it, or a file of them.
+        terms that are said in it, or a file of them. With `recaption=False`, a finished stream that
+        another model captioned is left as it is.
         """
         options = {key: arg for key, arg in locals().items() if key in IndexRequest.model_fields}
         path = source_path(source)
@@ -150,12 +153,15 @@ class Library(ExportMethods, WatchMethods):
         return self._call(Streams, "POST", "/reindex")
 
     def doctor(self) -> Checkup:
-        """Check each thing that the library depends on, and say what to fix."""
+        """Check each thing that the library depends on, and say what to fix.
+
+        An endpoint is tested with a few calls.
+        """
         if self._connection.settings.url:
-            return self._call(Checkup, "GET", "/doctor")
+            return self._call(Checkup, "POST", "/doctor")
         from longtake.app.server.doctor import run_checks
 
-        return run_checks(self._connection.settings)
+        return run_checks(self._connection.settings.refreshed(), call_models=True)
 
     def estimate(self) -> HourEstimate | None:
         """Return what an hour's captions will take of the endpoint, or None for a local model."""
@@ -316,7 +322,7 @@ class Library(ExportMethods, WatchMethods):
         )
         return parse_reply(Answer, answer)
 
-    def _open(self, settings: Settings) -> None:
+    def _open(self, settings: LoadedSettings) -> None:
         from longtake.app.client.connection import LibraryConnection
 
         self._connection = LibraryConnection(settings)

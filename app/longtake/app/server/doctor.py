@@ -9,10 +9,12 @@ from functools import partial
 from uuid import uuid4
 
 from longtake.app.resources.stores import open_archive, open_index
-from longtake.core.config.settings import Settings
+from longtake.app.server.models.checks import check_endpoints, endpoint_roles
+from longtake.core.config.saved import LoadedSettings
+from longtake.core.config.settings import EndpointSettings, Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.models import factory
-from longtake.core.models.protocols import ChatModel, Models
+from longtake.core.models.protocols import Models
 from longtake.core.storage.progress import read_progress
 from longtake.query.schemas.service import Check, Checkup
 
@@ -20,7 +22,8 @@ from longtake.query.schemas.service import Check, Checkup
 LOW_DISK_BYTES = 1_000_000_000
 
 
-def run_checks(settings: Settings) -> Checkup:
+def run_checks(settings: LoadedSettings, *, call_models: bool) -> Checkup:
+    """Run every check. Unless `call_models`, an endpoint is only reached, which costs nothing."""
     models = factory.choose_models(settings)
     tests: dict[str, Callable[[], str]] = {"archive": partial(_archive, settings)}
     if settings.qdrant_url:
@@ -28,14 +31,14 @@ def run_checks(settings: Settings) -> Checkup:
     if not settings.archive_url:
         tests["disk"] = partial(_disk, settings)
     tests["local models"] = partial(_local_models, settings, models)
-    if settings.vlm:
-        tests["vision endpoint"] = partial(_endpoint, models.vlm)
-    if settings.llm and settings.llm != settings.vlm:
-        tests["language endpoint"] = partial(_endpoint, models.llm)
+    for role in [] if call_models else endpoint_roles(settings):
+        if service := settings.vlm if role == "vision" else settings.llm:
+            tests[f"{role} endpoint"] = partial(_reach, service, settings.endpoint_timeout)
     with ThreadPoolExecutor(len(tests)) as pool:
         checks = pool.map(_check, tests, tests.values())
         kafka = _kafka(settings) if settings.kafka_brokers else []
-        return Checkup(checks=[*checks, *kafka])
+        endpoints = check_endpoints(settings) if call_models else []
+        return Checkup(checks=[*checks, *endpoints, *kafka])
 
 
 def _check(name: str, test: Callable[[], str]) -> Check:
@@ -82,9 +85,14 @@ def _local_models(settings: Settings, models: Models) -> str:
     return "all are downloaded"
 
 
-def _endpoint(chat: ChatModel) -> str:
-    chat.load()
-    return f"{chat.name} answers"
+def _reach(service: EndpointSettings, timeout: float) -> str:
+    from longtake.core.models.endpoint.transport import EndpointTransport  # Imports openai.
+
+    # Some servers list no models for a key that works, so a refusal here is not a failure.
+    refused = (
+        "" if EndpointTransport(service, timeout).lists_models() else ", and may refuse the key"
+    )
+    return f"{service.url} can be reached{refused}; POST /v1/doctor tests {service.model}"
 
 
 def _kafka(settings: Settings) -> list[Check]:

@@ -5,7 +5,6 @@ import shutil
 import threading
 from contextlib import ExitStack, closing
 from functools import partial
-from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from longtake.app.resources.home import Home
@@ -14,18 +13,19 @@ from longtake.app.resources.stores import open_archive, open_clip_source, open_i
 from longtake.app.runtime.embedded.runtime import EmbeddedRuntime
 from longtake.app.server.doctor import run_checks
 from longtake.app.server.leftovers import sweep_leftovers, sweep_periodically
+from longtake.app.server.models.manager import ModelManager
 from longtake.app.sources.adder import StreamAdder
 from longtake.app.sources.resolver import SourceResolver
+from longtake.core.config.saved import LoadedSettings
 from longtake.core.config.settings import Settings
 from longtake.core.models import factory
+from longtake.core.models.protocols import Models
 from longtake.core.storage.catalog import Catalog
-from longtake.indexer.stages.caption.estimate import estimate_hour
 from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
 from longtake.query.api.security.access import AccessPolicy, EndedSessions
 from longtake.query.schemas.base import build_validators
-from longtake.query.schemas.service import ServiceInfo
 from longtake.query.service import QueryService
 from longtake.query.watches.service import WatchService
 from longtake.query.watches.storage.store import WatchStore
@@ -47,12 +47,13 @@ class LibraryServer:
 
     def __init__(
         self,
-        settings: Settings,
+        settings: LoadedSettings,
         home: Home,
         *,
         listen: tuple[str, int] | None = None,
         fresh_index: bool = False,
     ) -> None:
+        settings = settings.refreshed()  # The last process to serve it may have set an endpoint.
         self._closing = threading.Event()
         self._is_cluster = bool(settings.kafka_brokers)
         self._is_served = listen is not None
@@ -102,19 +103,16 @@ class LibraryServer:
                 archive, clips, index, self.models, settings, store, seek, self.watcher
             )
             build_validators()
-            service = QueryService(
+            self._service = service = QueryService(
                 archive, clips, index, self.models, self.runtime, self._closing, settings, watches
             )
+            manager = ModelManager(settings, service, self._use_models)
             api = create_api(
                 service,
-                StreamAdder(service, worker, sources),
+                StreamAdder(service, sources),
                 self.access,
-                ServiceInfo(
-                    version=version("longtake"),
-                    models=settings.model_choices(),
-                    estimate=estimate_hour(settings, self.models.vlm),
-                ),
-                partial(run_checks, settings),
+                manager,
+                lambda call_models: run_checks(manager.settings, call_models=call_models),
             )
             self._server, self._server_thread = serve_in_thread(api, sockets, "api")
             self.port: int = sockets[-1].getsockname()[1]
@@ -122,6 +120,12 @@ class LibraryServer:
             if not self._is_cluster:
                 home.write_address(self.url)
             self._opened = opened.pop_all()
+
+    def _use_models(self, settings: Settings, models: Models) -> None:
+        self.models = models
+        self._service.use_models(settings, models)
+        if isinstance(self.runtime, EmbeddedRuntime):  # A cluster refuses the change before this.
+            self.runtime.use_models(settings, models)
 
     def close(self) -> None:
         if self._is_cluster and self._is_served:

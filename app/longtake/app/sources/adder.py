@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import get_args
 
-from longtake.app.runtime.common.planning import requested_plan
+from longtake.app.runtime.common.planning import has_other_captions
 from longtake.app.sources.resolver import PathCheck, SourceResolver
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.schema.streams import Source, Stream
+from longtake.core.stages import flags_of
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
@@ -15,7 +16,7 @@ from longtake.core.storage.progress import read_progress
 from longtake.core.text.stream_names import check_name
 from longtake.core.text.vocabulary import digest_of, distinct
 from longtake.indexer.jobs.vocabularies import VocabularyStore, with_digest
-from longtake.indexer.worker import Worker
+from longtake.indexer.stages.registry import plan_for
 from longtake.query.entities.editing import carry_edits
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
 from longtake.query.service import QueryService
@@ -48,26 +49,28 @@ def _copy_watch_events(archive: Archive, old: Stream, new_id: str) -> None:
 @dataclass(frozen=True)
 class StreamAdder:
     service: QueryService
-    worker: Worker
     sources: SourceResolver
 
     def index_source(
         self, request: IndexRequest, hosts: list[str] | None, permit: PathCheck
     ) -> StreamInfo:
-        return self._add(self.sources.resolve(request, hosts, permit), request, move=request.move)
+        source = self.sources.resolve(request, hosts, permit)
+        return self._add(source, request, move=request.move, recaption=request.recaption)
 
     def index_upload(self, request: UploadRequest, content: Iterator[bytes]) -> StreamInfo:
         if request.name is not None:
             check_name(request.name)
-        return self._add(self.sources.resolve_upload(request, content), request, move=False)
+        return self._add(self.sources.resolve_upload(request, content), request)
 
-    def _add(self, source: Source, request: IndexOptions, *, move: bool) -> StreamInfo:
+    def _add(
+        self, source: Source, request: IndexOptions, *, move: bool = False, recaption: bool = True
+    ) -> StreamInfo:
         catalog = Catalog(self.service.archive)
         try:
             known = catalog.find_resumable(source, request.name)
             is_replaced = bool(known and known.id == source.replaces)
             is_recorded = bool(known and not is_replaced and catalog.has_ended(known))
-            if known and is_recorded and self._is_up_to_date(known, request):
+            if known and is_recorded and self._is_left_alone(known, request, recaption=recaption):
                 # This only records the new path of a file that has moved.
                 stream = catalog.admit(source, known.name, live=known.live, clip_seconds=0)
                 return self.service.describe(stream).model_copy(update={"already_indexed": True})
@@ -102,6 +105,16 @@ class StreamAdder:
         service.runtime.remove(old)
         return stream
 
+    def _is_left_alone(self, stream: Stream, request: IndexOptions, *, recaption: bool) -> bool:
+        progress = read_progress(self.service.index, stream.id)
+        if (
+            not recaption
+            and progress.finished
+            and has_other_captions(progress, self.service.models)
+        ):
+            return True
+        return self._is_up_to_date(stream, request)
+
     def _is_up_to_date(self, stream: Stream, request: IndexOptions) -> bool:
         """Say whether a stream is already indexed in full, with the stages and models asked for."""
         info = self.service.describe(stream)
@@ -113,7 +126,8 @@ class StreamAdder:
         if request.vocabulary not in (None, own):
             return False
         digest = digest_of(distinct([*own, *self.service.settings.vocabulary]))
-        wanted = with_digest(requested_plan(self.worker, request), digest).recipes().values()
+        requested = plan_for(self.service.models, **flags_of(request))
+        wanted = with_digest(requested, digest).recipes().values()
         return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
 
     def _check_allowed(

@@ -1,4 +1,4 @@
-"""Loads the settings: from flags, then `LONGTAKE_*` variables, then a TOML file."""
+"""Loads the settings: from flags, `LONGTAKE_*` variables, a TOML file, and saved endpoints."""
 
 import json
 import os
@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from longtake.core.config.saved import LoadedSettings, Origin
 from longtake.core.config.settings import (
     PREFIX,
     ListedStream,
@@ -27,17 +28,23 @@ _SECRET_READ_AS_NUMBER = re.compile(
 )
 
 
-def load_settings(config: Path | None = None, **flags: Any) -> Settings:
+def load_settings(config: Path | None = None, **flags: Any) -> LoadedSettings:
     """Load and validate the settings. A flag that is None counts as not given."""
     try:
-        given = read_variables(Settings) | {k: v for k, v in flags.items() if v is not None}
+        variables = read_variables(Settings)
+        arguments = {name: value for name, value in flags.items() if value is not None}
+        given = variables | arguments
         if config is None and (named := os.environ.get(f"{PREFIX}CONFIG")):
             config = Path(named)
         if config is None:
             home = given.get("home") or default_home()
             beside = absolute(home) / FILE_NAME
             config = beside if beside.is_file() else None
-        return Settings(**(_read_file(config) if config else {}) | given)
+        file = _read_file(config) if config else {}
+        layers: dict[Origin, dict[str, Any]]
+        layers = {"file": file, "variable": variables, "argument": arguments}
+        origins = {name: origin for origin, layer in layers.items() for name in layer}
+        return LoadedSettings.from_values(file | given, origins)
     except ValidationError as error:
         # Not chained, since pydantic's own text quotes the value, which may be a key.
         raise InputError(_explain(error)) from None

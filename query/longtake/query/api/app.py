@@ -1,6 +1,7 @@
 """Assembles the FastAPI application from its routes, middleware and error handlers."""
 
 from collections.abc import Callable
+from importlib.metadata import version
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,6 +15,7 @@ from longtake.query.api.gauges import StreamGauges
 from longtake.query.api.routes.ask import ask_routes
 from longtake.query.api.routes.entities import entity_routes
 from longtake.query.api.routes.export import export_routes
+from longtake.query.api.routes.models import ModelOperations, model_routes
 from longtake.query.api.routes.playback import playback_routes
 from longtake.query.api.routes.search import search_routes
 from longtake.query.api.routes.sessions import session_routes
@@ -33,9 +35,10 @@ def create_api(
     service: QueryService,
     adder: SourceAdder,
     access: AccessPolicy,
-    info: ServiceInfo,
-    doctor: Callable[[], Checkup],
+    models: ModelOperations,
+    doctor: Callable[[bool], Checkup],
 ) -> FastAPI:
+    """Build the API. `doctor` is told whether it may call an endpoint's model."""
     v1 = APIRouter(
         prefix="/v1",
         dependencies=[Depends(HTTPBearer(auto_error=False))],
@@ -46,12 +49,17 @@ def create_api(
     @v1.get("/info")
     def service_info() -> ServiceInfo:
         """The service's version and models."""
-        return info
+        return models.info()
 
     @v1.get("/doctor")
     def check_dependencies() -> Checkup:
-        """Check each thing that the service depends on."""
-        return doctor()
+        """Check each thing that the service depends on, without calling a model."""
+        return doctor(False)
+
+    @v1.post("/doctor")
+    def check_dependencies_and_models() -> Checkup:
+        """Check each thing that the service depends on, and test its endpoints with a few calls."""
+        return doctor(True)
 
     v1.include_router(stream_routes(service, adder, access))
     v1.include_router(search_routes(service))
@@ -62,9 +70,10 @@ def create_api(
     v1.include_router(playback_routes(service))
     v1.include_router(export_routes(service))
     v1.include_router(watch_routes(service))
+    v1.include_router(model_routes(models, service.closing))
 
     # The stock documentation pages load their scripts from other hosts.
-    api = FastAPI(title="longtake", version=info.version, docs_url=None, redoc_url=None)
+    api = FastAPI(title="longtake", version=version("longtake"), docs_url=None, redoc_url=None)
     api.include_router(v1)
     api.include_router(session_routes(access))
     api.include_router(page_routes())

@@ -45,6 +45,9 @@ class IndexRequest(IndexOptions):
     move: bool = Field(
         default=False, description="Let the live stream called `name` go on from another address"
     )
+    recaption: bool = Field(
+        default=True, description="If false, leave a finished stream that another model captioned"
+    )
     headers: dict[Text, Text] = Field(default={}, max_length=50, description="For an HTTP source")
     source: Text = Field(
         description="A file's path on the service's machine, an s3:// object, a URL, or "

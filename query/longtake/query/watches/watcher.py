@@ -6,7 +6,7 @@ It is the same in either runtime, which only has to wake it when a journal has g
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 
@@ -66,11 +66,14 @@ class LaneWorkers:
         self._stop = threading.Event()
         self._queue: dict[str, tuple[Stream, float]] = {}
         self._running: set[str] = set()
-        self._threads = [
-            threading.Thread(target=self._work, name="watch", daemon=True) for _ in range(threads)
-        ]
-        for thread in self._threads:
-            thread.start()
+        self._threads: list[threading.Thread] = []
+        self.grow(threads)
+
+    def grow(self, threads: int) -> None:
+        """Start threads until there are this many."""
+        while len(self._threads) < threads:
+            (thread := threading.Thread(target=self._work, name="watch", daemon=True)).start()
+            self._threads.append(thread)
 
     def wake(self, stream: Stream) -> None:
         with self._changed:
@@ -164,6 +167,10 @@ class WatchRunner:
             LaneWorkers(partial(self._advance, "question"), models.vlm.concurrency, eager=False),
         ]
         stage_waiting.labels("watch").set_function(lambda: any(lane.faults for lane in self._lanes))
+
+    def use_models(self, models: Models) -> None:
+        self._follower = replace(self._follower, models=models)
+        self._lanes[-1].grow(models.vlm.concurrency)
 
     def wake(self, stream: Stream) -> None:
         """Schedule a check of all of a stream's watches, since its journal may have grown."""

@@ -35,7 +35,7 @@ _SUMMARIES = {
     "querying/eval": "Score the answers to a benchmark's questions, indexing its videos as needed.",
     "querying/entities": "List, rename and merge characters and objects.",
     "querying/watch": "Be alerted to things in new footage.",
-    "operating/models": "Manage the local models.",
+    "operating/models": "Show, set, test and download the models.",
 }
 COMMANDS = {path.partition("/")[2]: (path, summary) for path, summary in _SUMMARIES.items()}
 

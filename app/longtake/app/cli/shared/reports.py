@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
-from longtake.app.cli.shared.terminal import show, show_table
+from longtake.app.cli.shared.terminal import show, show_json, show_table
 from longtake.core.stages import STAGES
 from longtake.core.text.times import clock, clock_range, clock_ranges
 from longtake.query.schemas.ask import Answer
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.entities import Entities, EntityEdit
 from longtake.query.schemas.search import SearchResult
+from longtake.query.schemas.service import Checkup
 from longtake.query.schemas.streams import Scenes, Streams
 
 _STAGE_COLUMNS = [stage.coverage for stage in STAGES]
@@ -141,3 +142,13 @@ def show_coverage(coverages: list[Coverage]) -> None:
         show(coverage.summary)
         for remark in coverage.remarks:
             show(f"  {remark}")
+
+
+def show_checkup(checkup: Checkup, *, as_json: bool) -> int:
+    """Print the results of checks, and return the command's exit status."""
+    if as_json:
+        show_json(checkup)
+    else:
+        rows = [(check.name, "ok" if check.ok else "FIX", check.detail) for check in checkup.checks]
+        show_table(("check", "", "found"), rows)
+    return 0 if all(check.ok for check in checkup.checks) else 1

@@ -10,7 +10,7 @@ from longtake.app.cli.shared.imports import load
 from longtake.app.cli.shared.terminal import notify
 from longtake.app.client.library import Library
 from longtake.core.config.loading import load_settings, misspelt_variables
-from longtake.core.config.settings import Settings
+from longtake.core.config.saved import LoadedSettings
 from longtake.core.telemetry.logs import configure_logs
 from longtake.query.schemas.streams import StreamInfo
 
@@ -32,7 +32,7 @@ StreamNames = Annotated[
 ]
 
 
-def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
+def settings_of(context: typer.Context, *, trail: bool = False) -> LoadedSettings:
     flags = context.obj
     settings = load_settings(**flags)
     configure_logs(settings.log_level, trail=trail)
@@ -45,7 +45,7 @@ def settings_of(context: typer.Context, *, trail: bool = False) -> Settings:
 class CommandLibrary(Library):
     """A `Library` that is opened from loaded settings, and lets commands use its connection."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: LoadedSettings) -> None:
         load("longtake.app.client.connection")
         self._open(settings)
         self.connection = self._connection

@@ -1,6 +1,7 @@
 """Chooses a stream's plan (its stages and their models), and checks that the models load."""
 
 from longtake.core.errors import Unavailable
+from longtake.core.models.protocols import Models
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
@@ -22,6 +23,12 @@ def updated_plan(worker: Worker, before: Plan | None) -> Plan:
 
 def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
     return plan_for(worker.models, **flags_of(request))
+
+
+def has_other_captions(progress: Progress, models: Models) -> bool:
+    """Say whether a stream has captions that indexing it with these models would replace."""
+    before = progress.plan.caption if progress.plan else None
+    return bool(before and progress.done.captioned and before != plan_for(models).caption)
 
 
 def with_vocabulary(

@@ -55,6 +55,9 @@ class _StageQueue:
     running: list[JobOwner] = field(default_factory=list)
     outage: Retry | None = None
     paused_until: float = 0.0
+    at_once: int = 0
+    started: int = 0
+    """The number of threads, which stay when `at_once` falls."""
 
     def has_outage(self) -> bool:
         return self.outage is not None
@@ -88,8 +91,16 @@ class JobPool:
         self._closed = False
         for stage, queue in self._queues.items():
             stage_waiting.labels(stage).set_function(queue.has_outage)
-            for _ in range(threads[stage]):
+            self.set_threads(stage, threads[stage])
+
+    def set_threads(self, stage: str, threads: int) -> None:
+        """Set how many of a stage's jobs may run at once."""
+        with self._changed:
+            queue = self._queues[stage]
+            for _ in range(queue.started, threads):
                 threading.Thread(target=self._work, args=(queue,), name=stage, daemon=True).start()
+            queue.at_once, queue.started = threads, max(queue.started, threads)
+            self._changed.notify_all()
 
     def submit(self, job: Job, owner: JobOwner, *, urgent: bool) -> None:
         """Queue a job, unless this owner already has it queued or running."""
@@ -169,7 +180,8 @@ class JobPool:
             while not self._closed:
                 pause = queue.paused_until - time.monotonic()
                 # During an outage, one job at a time finds out whether it is over.
-                if queue.waiting and pause <= 0 and not (queue.outage and queue.running):
+                at_once = 1 if queue.outage else queue.at_once
+                if queue.waiting and pause <= 0 and len(queue.running) < at_once:
                     queued = heapq.heappop(queue.waiting)
                     queue.running.append(queued.owner)
                     return queued

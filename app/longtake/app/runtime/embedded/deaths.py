@@ -95,12 +95,15 @@ class FileDeathCounter:
     def __init__(self, settings: Settings, worker: Worker) -> None:
         self.lock = IsolationLock()
         self._folder = settings.home / "attempts"
-        self._has_endpoint = bool(settings.vlm)
-        self._worker = worker
+        self.use_worker(settings, worker)
         self._suffix = f".{time.time_ns():020d}"
         self._left: dict[str, list[Path]] = defaultdict(list)
         for path in sorted(self._folder.glob("*")):
             self._left[path.stem].append(path)
+
+    def use_worker(self, settings: Settings, worker: Worker) -> None:
+        self._has_endpoint = bool(settings.vlm)
+        self._worker = worker
 
     def marks(self, stream: str, work: str) -> FileMarks:
         name = f"{stream}-{mark_name(work)}"

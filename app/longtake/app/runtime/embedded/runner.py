@@ -23,7 +23,7 @@ from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import CAPTION, SCAN
 from longtake.core.telemetry.logs import log
-from longtake.indexer.jobs.messages import Job, JobIssued, Observation, ScanJob
+from longtake.indexer.jobs.messages import Job, JobFinished, JobIssued, Observation, ScanJob
 from longtake.indexer.reducer.reducer import Supply
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
@@ -67,9 +67,11 @@ class StreamRunner:
         self._guard = IngestGuard(marks, deaths.lock, self._off_air, live=stream.live)
         self._driver = StreamDriver(context.worker, stream, plan, self._stop)
         self._driver.request_retry()
+        self._next_driver = self._driver
+        """The driver for `plan`. The reduce thread takes it up between two steps."""
         self._inbox: SimpleQueue[Observation | None] = SimpleQueue()
         """Job events for the reduce thread. A None only wakes the thread."""
-        self._urgent_owner = JobOwner(stream.name, self._stop, deaths.perform, self._inbox.put)
+        self._urgent_owner = JobOwner(stream.name, self._stop, self._perform, self._inbox.put)
         self._other_owner = replace(self._urgent_owner, stop=self._off_air)
         self._source_trouble: str | None = None
         self._failure: str | None = None
@@ -90,7 +92,16 @@ class StreamRunner:
         return self._reduce_thread.is_alive() and self._off_air.is_set() and not self._stop.is_set()
 
     def retry(self) -> None:
-        self._driver.request_retry()
+        self._next_driver.request_retry()
+        self._inbox.put(None)
+
+    def change_captions(self, worker: Worker, plan: Plan) -> None:
+        """Go on with another vision model, without interrupting the recording."""
+        if plan == self.plan:
+            self._next_driver.caption_slots = worker.models.vlm.concurrency
+        else:
+            self.plan = plan
+            self._next_driver = StreamDriver(worker, self.stream, plan, self._stop)
         self._inbox.put(None)
 
     def stop(self) -> None:
@@ -218,6 +229,7 @@ class StreamRunner:
     def _reduce(self) -> None:
         observations: list[Observation] = []
         while not self._stop.is_set():
+            self._driver = self._next_driver
             is_off_air = self._off_air.is_set() and not self._ingest_thread.is_alive()
             jobs, status = self._driver.step(
                 observations, time.monotonic(), self._supply(), source_failed=bool(self._failure)
@@ -247,6 +259,11 @@ class StreamRunner:
         if self._off_air.is_set():
             return "stopped"
         return "lost" if self._source_trouble and self.stream.live else "coming"
+
+    def _perform(self, job: Job) -> JobFinished:
+        if job.stage == CAPTION.name and not self.plan.includes(job.recipe):
+            raise Stopped("the vision model was changed")
+        return self._context.deaths.perform(job)
 
     def _submit(self, job: Job, *, urgent: bool) -> None:
         outlasts_recording = urgent and job.stage != CAPTION.name

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Iterable
+from dataclasses import replace
 
 from structlog.contextvars import bound_contextvars
 
@@ -18,9 +19,10 @@ from longtake.app.runtime.embedded.deaths import FileDeathCounter
 from longtake.app.runtime.embedded.runner import RunnerContext, StreamRunner
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError, NotFound, Stopped
+from longtake.core.models.protocols import Models
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.stages import BY_NAME
+from longtake.core.stages import BY_NAME, CAPTION
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
@@ -70,6 +72,20 @@ class EmbeddedRuntime:
             self._update_index(stream)
         self._watcher.resume()
         self._retention.start()
+
+    def use_models(self, settings: Settings, models: Models) -> None:
+        """Change the vision and language models, for the running streams too."""
+        with self._lock:
+            worker = replace(self._worker, models=models, counts_cost=settings.vlm is not None)
+            self._worker = worker
+            self._context = replace(self._context, worker=worker)
+            self._deaths.use_worker(settings, worker)
+            for runner in self._runners.values():
+                if runner.is_healthy:
+                    runner.change_captions(worker, updated_plan(worker, runner.plan))
+            self._pool.set_threads(CAPTION.name, threads_for(CAPTION.name, worker))
+            self._pool.try_again_now()
+        self._watcher.use_models(models)
 
     def add(self, source: Source, request: IndexOptions) -> Stream:
         plan = requested_plan(self._worker, request)
@@ -212,6 +228,7 @@ class EmbeddedRuntime:
     def _start(self, stream: Stream, plan: Plan) -> None:
         if self._closed.is_set():
             raise Stopped("the library is closing")
+        plan = updated_plan(self._worker, plan)  # The models may have changed since it was made.
         self._worker.archive.delete(_stopped_key(stream))
         self._integrity.forget(stream.id)
         self._unreadable.discard(stream.id)

@@ -21,32 +21,32 @@ from longtake.query.service import QueryService
 
 
 def watch_routes(service: QueryService) -> APIRouter:
-    routes, watches = APIRouter(), service.watches
+    routes = APIRouter()
 
     @routes.get("/watches")
     def list_watches() -> Watches:
         """Every watch, oldest first."""
-        return watches.watches()
+        return service.watches.watches()
 
     @routes.post("/watches", status_code=201)
     def add_watch(request: WatchRequest, role: CallerRole) -> NewWatch:
         """Check the footage that is recorded from now on."""
-        return watches.add(request, role, service.closing)
+        return service.watches.add(request, role, service.closing)
 
     @routes.post("/watches/test")
     async def test_watch(request: WatchTestRequest, http: Request) -> WatchTest:
         """What a watch would have caught in past footage. Hanging up cancels it."""
-        work = partial(watches.test, request, service.windows)
+        work = partial(service.watches.test, request, service.windows)
         return await run_cancellable(http, service.closing, "test", work)
 
     @routes.delete("/watches/{watch}", status_code=204)
     def remove_watch(watch: Text) -> None:
         """Remove a watch, given its id or name. Its alerts stay."""
-        watches.remove(watch)
+        service.watches.remove(watch)
 
     @routes.get("/alerts")
     def list_alerts(request: Annotated[AlertsRequest, Query()]) -> Alerts:
         """A page of alerts, newest first."""
-        return watches.alerts(request)
+        return service.watches.alerts(request)
 
     return routes

@@ -8,6 +8,7 @@ import { dialog, failure, field, go, iconButton, nothingHere, toast } from "./sh
 import { announceAlerts, unseen } from "./views/alerts.js";
 import { askView } from "./views/ask.js";
 import { entitiesView } from "./views/entities.js";
+import { modelsView } from "./views/models.js";
 import { searchView } from "./views/search.js";
 import { streamView } from "./views/stream.js";
 import { streamsView } from "./views/streams.js";
@@ -19,6 +20,7 @@ const VIEWS = {
   ask: ["Ask", askView],
   entities: ["Entities", entitiesView],
   watches: ["Watches", watchesView],
+  models: ["Models", modelsView],
 };
 const [top, main] = ["top", "view"].map((id) => document.getElementById(id));
 const brand = () => h("a.brand", { href: link("streams") }, h("img", { src: "page/icon.svg", alt: "" }), "longtake");

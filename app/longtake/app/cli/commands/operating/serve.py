@@ -36,7 +36,9 @@ def serve(
                 owner.watcher.listeners.append(_show_alert)
             if estimate := library.estimate():
                 log.info("caption_estimate", **estimate.model_dump(exclude={"summary"}))
-            add = partial(library.index, wait=False)
+            # A model that was set in the page must not caption these sources again at each start.
+            is_given = settings.overriding("vlm") or not settings.saved_file.exists()
+            add = partial(library.index, wait=False, recaption=bool(is_given))
             for source in (source for source, in_folder in found.items() if not in_folder):
                 add(source)
             for listed in settings.streams:

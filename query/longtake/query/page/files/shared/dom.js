@@ -48,6 +48,7 @@ const PATHS = {
   ask: "M4 5h16v11H10l-4 4v-4H4zM8 9h8M8 12h5",
   entities: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.500 20c1-4 4-5 7.500-5s6.500 1 7.500 5",
   watches: "M6 16v-5a6 6 0 0 1 12 0v5l2 2H4zM10 21h4",
+  models: "M7 7h10v10H7zM10 3v4M14 3v4M10 17v4M14 17v4M3 10h4M3 14h4M17 10h4M17 14h4",
   play: "M8 5v14l11-7z",
   close: "M6 6l12 12M18 6 6 18",
   plus: "M12 5v14M5 12h14",

@@ -1,0 +1,1 @@
+"""Shows, sets and tests the vision and language models of a running library."""

@@ -1,0 +1,70 @@
+"""The Models view, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.page.actions import press, visit
+from tests.support.browser import sign_in
+from tests.support.servers.endpoint import Reply, says
+
+
+def card(page, title="Vision model"):
+    return page.get_by_role("region", name=title)
+
+
+def test_the_owner_tests_saves_and_removes_an_endpoint(indexed, page, endpoint):
+    endpoint.key, endpoint.listing = "sk-secret", Reply({"data": [{"id": "<b>able</b>"}]})
+    visit(page, "Models")
+    card(page).get_by_role("button", name="Set an endpoint").click()
+    form = page.get_by_role("dialog")
+    address, key = form.locator("[name=url]"), form.locator("[name=key]")
+    form.locator("[name=server]").select_option(label="OpenAI")
+    expect(address).to_have_value("https://api.openai.com/v1")
+    key.fill("for-another-address")
+    address.fill(endpoint.url)
+    expect(key).to_have_value("")
+    key.fill("sk-secret")
+    press(page, "List models")
+    expect(form.locator("[name=model]")).to_have_value("<b>able</b>")
+    press(page, "Test")
+    expect(form.get_by_role("list", name="Test results")).to_contain_text("it sees 16 frames")
+    assert indexed.models().chat[0].url is None
+    press(page, "Save")
+    expect(card(page)).to_contain_text("for each hour of footage")
+    expect(card(page, "Language model")).to_contain_text("<b>able</b>")
+    assert "sk-secret" not in page.content()
+
+    endpoint.calls.clear()
+    earlier = page.get_by_role("region", name="Earlier captions")
+    press(page, "Caption again")
+    assert endpoint.calls == []
+    press(page, "Caption it")
+    expect(earlier).to_have_count(0)
+    assert indexed.wait("programme").state == "done"
+    assert set(endpoint.keys_seen) == {"sk-secret"}
+
+    endpoint.rule = lambda _: says("Red.")
+    card(page).get_by_role("button", name="Test").click()
+    expect(card(page)).to_contain_text("--mmproj")
+    press(page, "Remove")
+    press(page, "Remove")
+    expect(card(page)).to_contain_text("On this machine")
+
+
+@pytest.fixture
+def variables(monkeypatch, endpoint):
+    monkeypatch.setenv("LONGTAKE_VLM_URL", endpoint.url)
+    monkeypatch.setenv("LONGTAKE_VLM_MODEL", "able")
+
+
+def test_a_variable_wins_and_the_page_says_so(variables, page):
+    visit(page, "Models")
+    expect(card(page)).to_contain_text("LONGTAKE_VLM_URL is set, and wins")
+    expect(card(page).get_by_role("button")).to_have_text(["Test"])
+
+
+def test_a_viewer_can_only_look(variables, stranger, address):
+    sign_in(stranger, address, "reader")
+    visit(stranger, "Models")
+    expect(card(stranger)).to_contain_text("able")
+    expect(stranger.get_by_role("main").get_by_role("button")).to_have_count(0)
