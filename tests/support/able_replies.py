@@ -55,7 +55,23 @@ def filled(call):
 
 
 def _asked_about(data):
-    return [e["scene"] for e in data["scenes"] if any(n in data["question"] for n in e["present"])]
+    names = [name for name in COLOUR_OF if name in data["question"]]
+    scenes = ((e, e.get("caption", "")) for e in data["scenes"])
+    return [
+        scene["scene"]
+        for scene, caption in scenes
+        if any(name in caption for name in names)
+        or any(name in data["question"] for name in scene.get("present", ()))
+    ]
+
+
+def _plan_for(question):
+    tasks = {"How many": "count", "first": "order", "say": "read"}
+    return {
+        "task": next((tasks[word] for word in tasks if word in question), "look"),
+        "unit": "shots" if "shots" in question else "events",
+        "side": next((side for side in ("before", "after") if side in question), "neither"),
+    }
 
 
 def _as_answer(words, data):
@@ -66,31 +82,45 @@ def _of_mr_video(call, data):
     question = data["question"]
     match call.form:
         case "Reading":
-            found = [{"scene": number, "confidence": 0.9} for number in _asked_about(data)]
+            found = [
+                {"scene": n, "why": "It is there.", "confidence": 0.9} for n in _asked_about(data)
+            ]
             return {"reasoning": "Read.", "candidates": found, "subjects": [], "open_points": ""}
         case "Aim":
             return {
                 "reasoning": "Merged.",
                 "candidates": [e["number"] for e in data["candidates"] if e["confidence"] > 0.8],
                 "subjects": [],
-                "scope": "global" if "same" in question else "local",
-                "counting": "How many" in question,
+                **_plan_for(question),
+                **({"task": "compare"} if "same" in question else {}),
                 "local_query": "What colour is it?",
                 "global_query": "Is it the same one?",
             }
         case "Seen":
             colours = " ".join(dict.fromkeys(call.colours))
-            answer = _as_answer(colours, data)
-            return {"observation": colours, "relevant": True, "answer": answer, "confidence": 0.9}
+            return {
+                "observation": colours,
+                "relevant": True,
+                "clearest_at": "",
+                "answer": _as_answer(colours, data),
+                "confidence": 0.9,
+                "look_again": "",
+            }
+        case "Sightings":
+            firsts = {colour: call.colours.index(colour) + 1 for colour in call.colours}
+            seen = [{"what": CREATURES[e], "first_picture": at} for e, at in firsts.items()]
+            return {"observation": "Listed.", "sightings": seen}
         case "Settled":
             observations = data["observations"]
-            answer = observations[0]["seen"]
+            answer = next((e["seen"].split(",")[0] for e in observations if "seen" in e), "")
             return {
                 "reasoning": "Settled.",
                 "answered": True,
                 "answer": answer,
                 "choice": _as_answer(answer, data) if data["options"] else "",
                 "evidence": [each["number"] for each in observations],
+                "quotes": [],
+                "certain": True,
             }
         case "Tally":
             shown = [n for n, e in enumerate(call.colours, 1) if CREATURES[e] in question]
@@ -110,7 +140,7 @@ def _of_hicrew(call, data):
             return {
                 "reasoning": "Planned.",
                 "kind": next((kinds[word] for word in kinds if word in question), "descriptive"),
-                "counting": "How many" in question,
+                **_plan_for(question),
                 "about_now": "now" in question,
                 "agents": ["visual", "text"],
             }
@@ -124,7 +154,7 @@ def _of_hicrew(call, data):
             pictures = enumerate(call.colours, 1)
             return {"captions": [{"picture": n, "caption": f"{e} {n}"} for n, e in pictures]}
         case "Summary":
-            return {"summary": data["captions"][0].split()[0]}
+            return {"summary": data["captions"][0]["caption"].split()[0]}
         case "Agreement":
             return {"reasoning": "One story.", "agree": True}
         case "Opinion" | "Verdict":
@@ -132,6 +162,7 @@ def _of_hicrew(call, data):
             scenes = [e["scene"] for e in data["timeline"] if creature in (e["caption"] or "")]
             shared = {"reasoning": "So it is.", "evidence": scenes, "query": "What colour is it?"}
             if call.form == "Verdict":
-                return shared | {"supported": True, "answer": data["proposed"] or "", "check": []}
+                verdict = {"supported": True, "answer": data["proposed"] or "", "check": []}
+                return shared | verdict | {"quotes": [], "certain": True}
             guess = {"answer": _as_answer(COLOUR_OF[creature], data), "confidence": 0.8}
             return shared | {"answers": [guess], "strength": 0.5, "check": scenes}

@@ -23,5 +23,9 @@ def calls_for(endpoint, form):
     return [call for call in endpoint.calls if call.form == form]
 
 
+def labels(call):
+    return [part["text"] for part in call.parts[:-1] if "text" in part]
+
+
 def amending(form, **fields):
     return lambda call: says(filled(call) | fields) if call.form == form else sensibly(call)

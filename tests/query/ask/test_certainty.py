@@ -34,7 +34,10 @@ def test_an_option_on_which_the_two_models_differ_is_not_sure(indexed, fakes, mo
 
 def test_an_able_model_that_goes_against_what_was_seen_is_not_sure(able, endpoint):
     question = {"question": "What colour is the frog?", "options": ["green", "red"], "cache": False}
+    question["strategy"] = "mrvideo"
     assert able.ask(**question).sure
+    endpoint.rule = amending("Settled", certain=False)
+    assert not able.ask(**question).sure
     endpoint.rule = amending("Settled", answer="red", choice="B")
     assert ((answer := able.ask(**question)).answer, answer.sure) == ("red", False)
 

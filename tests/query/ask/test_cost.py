@@ -12,7 +12,6 @@ from longtake.core.telemetry import metrics
 from longtake.query.ask.steps import scene_runs
 from longtake.query.service import QueryService
 from tests.query.client import owner_client
-from tests.support.answers import STRATEGIES
 from tests.support.processes import eventually
 from tests.support.servers.endpoint import says, sensibly
 
@@ -20,20 +19,20 @@ WHY = "Why does the fox meet the frog?"
 
 
 def test_no_strategy_goes_past_a_limit_and_each_says_that_it_met_one(able, endpoint):
-    for strategy in STRATEGIES:
-        for limit in ({"max_calls": 3}, {"max_frames": 2}, {"max_tokens": 4000}):
+    for strategy in ("mrvideo", "hicrew", "uniform"):
+        for limit in ({"max_calls": 2}, {"max_frames": 2}, {"max_tokens": 4000}):
             endpoint.calls.clear()
             answer = able.ask(WHY, strategy=strategy, cache=False, **limit)
             usage, frames = answer.usage, sum(len(call.colours) for call in endpoint.calls)
             assert (usage.calls, usage.frames) == (len(endpoint.calls), frames)
-            assert answer.limited
+            assert answer.limited, (strategy, limit)
             assert usage.calls <= limit.get("max_calls", usage.calls)
             assert usage.frames <= limit.get("max_frames", usage.frames)
 
     endpoint.rule = lambda call: says("?") if call.form == "Reading" else sensibly(call)
     endpoint.calls.clear()
     with pytest.raises(LongtakeError, match="JSON"):
-        able.ask("What is blue?", max_calls=5, cache=False)
+        able.ask("What is blue?", max_calls=5, cache=False, strategy="mrvideo")
     assert len(endpoint.calls) == 4, "Repeats count too, and the last call is kept for the answer"
 
 
@@ -62,7 +61,7 @@ def test_past_a_limit_it_reads_near_the_hits_and_says_where(able, endpoint, monk
 def test_a_request_cannot_raise_the_services_limit(able, endpoint, home):
     able.close()
     with Library(home, vlm_url=endpoint.url, vlm_model="able", ask_max_calls=3) as library:
-        assert library.ask(WHY, max_calls=100).usage.calls <= 3
+        assert library.ask(WHY, max_calls=100, strategy="mrvideo").usage.calls <= 3
 
 
 def test_map_calls_overlap_up_to_the_endpoints_concurrency(able, endpoint, monkeypatch):

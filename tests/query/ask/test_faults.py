@@ -6,7 +6,7 @@ import pytest
 
 from longtake.app import LongtakeError, Unavailable
 from longtake.query.ask.strategies.hicrew import tree
-from tests.support.answers import STRATEGIES, calls_for, spans, steps
+from tests.support.answers import STRATEGIES, calls_for, labels, spans, steps
 from tests.support.fake_text import Text, make_text_programme
 from tests.support.servers.endpoint import fails, says, sensibly
 
@@ -44,15 +44,19 @@ def test_a_step_that_fails_is_reported_and_the_rest_still_answer(
     able, endpoint, monkeypatch, fault
 ):
     # A shot of one colour is split all the same, so that there are captions to summarise.
-    monkeypatch.setattr(tree, "_leaves", lambda frames, _: [frames, frames])
+    monkeypatch.setattr(tree, "_leaves", lambda frames, _: [frames[:1], frames[-1:]])
     for strategy, form, step, question, right in STEPS:
         endpoint.rule = failing(FAULTS[fault], lambda call, form=form: call.form == form)
         answer = able.ask(question, strategy=strategy, cache=False)
         assert (form, steps(answer, failed=True), answer.answer) == (form, [step], right)
 
     for question, step, when in [
-        ("What colour is the fox?", "inspect.local", lambda call: "0:01" in str(call.data)),
-        ("How many times is the fox seen?", "inspect.count", lambda call: "0:01" in str(call.data)),
+        ("What colour is the fox?", "inspect.local", lambda call: "0:01" in str(labels(call))),
+        (
+            "How many times is the fox seen?",
+            "inspect.count",
+            lambda call: "0:01" in str(labels(call)),
+        ),
     ]:
         endpoint.rule = failing(FAULTS[fault], lambda call, when=when: call.colours and when(call))
         answer = able.ask(question, strategy="mrvideo", cache=False)
@@ -70,7 +74,7 @@ def test_with_nothing_seen_a_failure_is_an_error_and_not_an_answer(able, endpoin
             able.ask(WHAT, strategy=strategy)
     endpoint.rule = lambda _: fails(503, "Restarting")
     with pytest.raises(Unavailable, match="Restarting"):
-        able.ask(WHAT)
+        able.ask(WHAT, strategy="mrvideo")
 
 
 def test_what_is_said_or_written_reaches_every_step_as_data(remote_models, endpoint, tmp_path):
@@ -94,5 +98,5 @@ def test_what_is_said_or_written_reaches_every_step_as_data(remote_models, endpo
     assert calls_for(endpoint, "Reading")[0].data["scenes"][1].items() >= words.items()
 
     endpoint.calls.clear()
-    remote_models.ask("What colour is the frog?", without=["speech", "text"])
+    remote_models.ask("What colour is the frog?", without=["speech", "text"], strategy="mrvideo")
     assert "banana" not in json.dumps([call.data for call in endpoint.calls]).lower()

@@ -22,7 +22,7 @@ def test_asking_again_pays_for_little_more_than_the_new_footage(able, endpoint, 
         add_scenes(home, new_scenes)
         endpoint.calls.clear()
         with Library(home, vlm_url=endpoint.url, vlm_model="able") as library:
-            answer = library.ask("What colour is the frog?")
+            answer = library.ask("What colour is the frog?", strategy="mrvideo")
         assert (answer.answer, answer.limited) == ("green", False)
         assert answer.examined[0].read == answer.coverage[0].recorded
         return sum(form in ("Reading", "Aim") for form in endpoint.forms())
@@ -35,14 +35,14 @@ def test_asking_again_pays_for_little_more_than_the_new_footage(able, endpoint, 
 
 
 def test_a_rename_or_another_model_is_never_answered_from_the_cache(able, endpoint, home):
-    able.ask("What colour is the frog?")
+    able.ask("What colour is the frog?", strategy="mrvideo")
     able.rename_entity("programme", "fox", "Reynard")
     endpoint.calls.clear()
-    assert able.ask("What colour is the frog?").usage.cached > 0
+    assert able.ask("What colour is the frog?", strategy="mrvideo").usage.cached > 0
     assert "Reading" in endpoint.forms()
     able.close()
     with Library(home, vlm_url=endpoint.url, vlm_model="other") as library:
-        assert library.ask("What colour is the frog?").usage.cached == 0
+        assert library.ask("What colour is the frog?", strategy="mrvideo").usage.cached == 0
 
 
 @pytest.mark.parametrize("ability", ["full", "small"])
@@ -71,7 +71,7 @@ def test_nothing_after_as_of_changes_the_answer_or_a_prompt(fakes, endpoint, tmp
             endpoint.calls.clear()
             fakes.models.vlm.calls.clear()
             answers = [
-                library.ask(question, as_of=12, strategy=strategy).model_dump()
+                library.ask(question, as_of=12, strategy=strategy).model_dump(exclude={"id"})
                 for strategy in STRATEGIES
                 for question in questions
             ]
@@ -85,16 +85,16 @@ def test_nothing_after_as_of_changes_the_answer_or_a_prompt(fakes, endpoint, tmp
 
 
 def test_now_goes_to_the_newest_frames_and_reads_no_history(able, endpoint):
-    for strategy in ("auto", "mrvideo", "hicrew"):
+    for strategy in ("mrvideo", "hicrew"):
         answer = able.ask("What is happening now?", strategy=strategy)
         assert (answer.answer, spans(answer)) == ("yellow", [(16, 20)])
     assert set(endpoint.forms()) == {"Classified", "Seen", "Settled"}
-    assert able.ask("What is happening now?", until=7.5).answer == "green"
+    assert able.ask("What is happening now?", until=7.5, strategy="mrvideo").answer == "green"
 
 
 def test_a_question_may_span_streams(able, tmp_path):
     able.index(make_programme(tmp_path / "pond.mp4", [("white", 3), ("green", 2)]))
-    answer = able.ask("How many times is the frog seen?")
+    answer = able.ask("How many times is the frog seen?", strategy="mrvideo")
     assert [(each.stream, each.start) for each in answer.evidence] == [
         ("pond", 3),
         ("programme", 3),

@@ -138,7 +138,7 @@ def test_an_option_that_must_be_read_or_heard_is_only_a_choice(indexed):
 def test_an_able_language_model_cannot_make_a_small_vision_model_count(indexed, endpoint, home):
     indexed.close()
     with Library(home, llm_url=endpoint.url, llm_model="able") as library:
-        answer = library.ask("How many times is the fox seen?")
+        answer = library.ask("How many times is the fox seen?", strategy="mrvideo")
     assert (answer.why_not, sorted(spans(answer))) == ("needs_able_model", [(0, 3), (11.9, 14)])
 
 

@@ -184,7 +184,7 @@ def test_a_lasting_now_reads_the_history_before_the_edge(library, tmp_path):
 
 
 def test_an_able_model_is_not_sent_to_the_end_of_a_file_for_now(able):
-    answer = able.ask("What colour is the frog now?")
+    answer = able.ask("What colour is the frog now?", strategy="mrvideo")
     assert (answer.answer, answer.examined[0].read) == ("green", [(0, 20)])
 
 

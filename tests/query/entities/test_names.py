@@ -102,7 +102,7 @@ def test_a_rename_a_merge_and_an_undo_work_at_once_in_search_and_ask(news):
 def test_an_able_model_is_told_a_new_name(remote_models, endpoint, bulletin):
     remote_models.index(bulletin)
     remote_models.rename_entity("news", "whale", "Moby Dick")
-    answer = remote_models.ask("What colour is Moby Dick?")
+    answer = remote_models.ask("What colour is Moby Dick?", strategy="mrvideo")
     assert (answer.answer, [each.start for each in answer.evidence]) == ("blue", [7])
     (reading,) = (call for call in endpoint.calls if call.form == "Reading")
     captions = [scene["caption"] for scene in reading.data["scenes"]]

@@ -27,6 +27,8 @@ class Segment:
     """The speech or on-screen text that search matched."""
     play_from: float | None = None
     """Where to start playback in order to hear or see the quote."""
+    shots: int = 1
+    """How many quick shots were joined to make it."""
 
     @classmethod
     def between(cls, window: Window, start: float, end: float) -> "Segment":
@@ -52,8 +54,18 @@ class Segment:
     def overlaps(self, other: "Segment") -> bool:
         return self.window is other.window and self.start < other.end and other.start <= self.end
 
+    def holds(self, other: "Segment") -> bool:
+        """Say whether the other's `time` is in this segment."""
+        return self.window is other.window and self.start <= other.time < self.end
+
     def at(self, time: float) -> "Segment":
         return replace(self, time=round(time, 3))
+
+    def with_match(self, hit: "Segment") -> "Segment":
+        """Return this segment with the time and the quote of a search hit in it."""
+        if hit.key == self.key and self.shots == 1:
+            return replace(hit, weight=self.weight)
+        return replace(self, time=hit.time, quote=hit.quote, play_from=hit.play_from)
 
     def within(self, span: "Segment") -> "Segment":
         """Return the part of this segment that lies inside `span`."""
@@ -82,9 +94,16 @@ class Finding:
 
     segment: Segment
     observation: str
+    """It is empty if the segment's words were read, and nothing is known of its frames."""
     scores: dict[str, float] = field(default_factory=dict)
     """The likelihood of each answer, keyed by an option's letter or by a free-form answer."""
     relevant: bool = True
+    frames: int = 0
+    """How many different frames an able vision model saw of the segment."""
+    wish: Segment | None = None
+    """The footage that the vision model asked to see next."""
+    is_sighting: bool = False
+    """The segment's `time` is when what was observed is first seen in it."""
 
     def as_evidence(self) -> Evidence:
         segment = self.segment

@@ -1,6 +1,8 @@
 """Reads the index and the archive for one question, within its streams, range and `--without`."""
 
 import math
+import threading
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
@@ -17,13 +19,21 @@ from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.schema.items import SpeechItem, TextItem
 from longtake.core.schema.scans import MAX_SCENE_SECONDS
-from longtake.core.storage.transcript import read_transcripts
+from longtake.core.storage.transcript import all_items, read_transcripts
+from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.core.vectors import Vector
 from longtake.query.ask.context.findings import FootageLine, Segment
+from longtake.query.ask.context.screen_text import (
+    MAX_TEXT_CHARACTERS,
+    TextListing,
+    one_line,
+    showings,
+)
 from longtake.query.entities.name_matching import find_names
 from longtake.query.outline.outliner import read_outline
 from longtake.query.outline.records import OutlineChapter
 from longtake.query.reading.coverage import coverage_ranges
+from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
 from longtake.query.schemas.ask import Part
@@ -33,15 +43,13 @@ from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import SceneInfo
 from longtake.query.search.candidates import play_from
 from longtake.query.search.passages import overlaps
-from longtake.query.search.range_edges import LONGEST_RUN_SECONDS
+from longtake.query.search.range_edges import INSTANT, LONGEST_RUN_SECONDS
 from longtake.query.search.searcher import Searcher
 from longtake.query.search.signals import VISUAL_SCALE, range_filters, shortlist
 
 # Speech this close to a segment counts as part of it, since people talk across cuts.
 SPEECH_MARGIN_SECONDS = 5
 _NEIGHBOUR_SECONDS = 30
-# A page of small print is cut short, so that it leaves room for the rest of a prompt.
-_MAX_TEXT_CHARACTERS = 600
 # No scene is shorter than 0.3 s, and no two keyframes are closer.
 _MAX_PER_SECOND = 4
 # A search for this many hits costs no more than for one, and then the steps can share it.
@@ -49,6 +57,8 @@ _MIN_HITS = 10
 _SPARE_HITS = 32
 # About an hour of talk.
 _MAX_LINES = 1000
+# What a small model calls a character that it cannot make out.
+_GENERIC_NAMES = {"person", "figure", "character", "animal"}
 _KINDS: dict[Signal, Kind] = {"speech": "speech", "text": "text"}
 
 
@@ -73,6 +83,8 @@ class AskFootage:
         self._by_name = {window.stream.name: window for window in self.windows}
         self._signals: list[Signal] = [name for name in get_args(Signal) if name not in without]
         self._searcher = Searcher(index, models, [_settled(window) for window in self.windows])
+        self._resolver = cache(lambda name: EntityResolver(index, _settled(self._by_name[name])))
+        self._resolving = threading.Lock()
         self._frame_query = cache(lambda text: models.frames.embed_text(self.without_names(text)))
         self._hits = cache(
             lambda text, k: self._searcher.run(text, None, self._signals, k, for_question=True)
@@ -80,6 +92,12 @@ class AskFootage:
 
     def recorded(self, window: Window) -> ranges.Ranges:
         return ranges.remove(coverage_ranges(window)["recorded"], 0, window.since or 0)
+
+    def pictured(self, window: Window, start: float, end: float) -> ranges.Ranges:
+        """Return the parts of a range that the question may see, and that have video."""
+        asked = ranges.union([window.trim(start, end)])
+        recorded = ranges.within(self.recorded(window), asked)
+        return ranges.minus(recorded, window.progress.done.sound_only)
 
     def search(self, text: str, count: int) -> list[tuple[Segment, float]]:
         """Search for scenes, with scores. A segment's weight is its odds relative to the best."""
@@ -120,6 +138,11 @@ class AskFootage:
         reader = SceneReader(self._index, settled.between(start, settled.until))
         hidden = {field: None for field in ("speech", "text") if field in self._without}
         return [scene.model_copy(update=hidden) for scene in reader.scenes(limit, end, window.span)]
+
+    def cuts(self, window: Window, start: float, end: float) -> list[float]:
+        """Return the times after `start`, and up to `end`, at which a shot begins."""
+        scenes = self.scenes(window, start, end + INSTANT)
+        return [scene.start for scene in scenes if scene.cut and scene.start > start]
 
     def count_scenes(self) -> int:
         return sum(self._index.count(_settled(window).where("scene")) for window in self.windows)
@@ -174,9 +197,50 @@ class AskFootage:
         return [frames.at(times[0])] if len(times) == 1 else frames.several(list(times))
 
     def prompt_fields(self, segment: Segment) -> dict[str, object]:
-        """Return a segment's speech, on-screen text and named entities, as fields of a prompt."""
-        names = [entity.name for entity in self.named_entities(segment)]
-        return word_fields(*self.words(segment)) | ({"present": names} if names else {})
+        """Return a segment's named entities, speech and on-screen text, as fields of a prompt."""
+        return self.listed_fields([segment])[0]
+
+    def listed_fields(self, segments: Sequence[Segment]) -> list[dict[str, object]]:
+        """Like `prompt_fields`, for the segments of one prompt. No text is given twice."""
+        listings: dict[str, TextListing] = defaultdict(TextListing)
+        listed = []
+        for segment in segments:
+            window, speech = segment.window, self.words(segment)[0]
+            texts = self.texts(window, *segment.range)
+            listed.append(
+                self.cast(window, self.scenes(window, *segment.range))
+                | ({"speech": speech} if speech else {})
+                | listings[window.stream.name].fields(segment, texts)
+            )
+        return listed
+
+    def cast(
+        self, window: Window, scenes: Sequence[SceneInfo], beside: str | None = None
+    ) -> dict[str, object]:
+        """Return who is in some scenes, as fields of a prompt.
+
+        A name is `present` if a user gave it, or it is on screen there. Any other was matched by
+        looks alone. A model's noun for a character is given only `beside` a caption that lacks it.
+        """
+        written = folded_words(" ".join(scene.text or "" for scene in scenes))
+        names: dict[str, dict[str, None]] = defaultdict(dict)
+        for entity in (entity for scene in scenes for entity in scene.entities):
+            with self._resolving:
+                identity = self._resolver(window.stream.name).identity(entity.id)
+            source = identity.named_by if identity and window.shared_names else "model"
+            if source == "user" or (source != "model" and _is_in(entity.name, written)):
+                names["present"][entity.name] = None
+            elif source != "model" or _adds_to(beside, entity):
+                names["maybe_present"][entity.name] = None
+        return {field: list(listed) for field, listed in names.items()}
+
+    def texts(self, window: Window, start: float, end: float) -> list[FootageLine]:
+        """Return each showing of on-screen text that overlaps a range, in time order."""
+        start, end = window.trim(start, end)
+        if "text" in self._without or start >= end:
+            return []
+        items = all_items(self._index, window.between(start, end).where("text"))
+        return showings(filter(None, (_line(window, item) for item in items)))
 
     def words(self, segment: Segment) -> tuple[str, list[str]]:
         """Return the speech in and around a segment, and its blocks of on-screen text."""
@@ -193,7 +257,7 @@ class AskFootage:
         if signal is None:
             return segment
         if signal != "speech":
-            return replace(segment, quote=_one_line(self.words(segment)[1]) or None, play_from=None)
+            return replace(segment, quote=one_line(self.words(segment)[1]) or None, play_from=None)
         start, end = segment.start - SPEECH_MARGIN_SECONDS, segment.end + SPEECH_MARGIN_SECONDS
         lines = self.lines_in(segment.window, signal, start, end)
         quote = " ".join(line.quote or "" for line in lines)
@@ -266,15 +330,15 @@ def segment_of(window: Window, scene: SceneInfo, weight: float = 1) -> Segment:
     return replace(whole, weight=weight, caption=scene.caption)
 
 
-def word_fields(speech: str | None, text: Sequence[str]) -> dict[str, object]:
-    """Return speech and on-screen text as fields of a prompt, leaving out any that is empty."""
-    fields = {"speech": speech, "text_on_screen": _one_line(text)}
-    return {name: value for name, value in fields.items() if value}
+def _is_in(name: str, words: list[str]) -> bool:
+    wanted = folded_words(name)
+    return bool(wanted and list(phrase_positions(wanted, words)))
 
 
-def _one_line(blocks: Sequence[str]) -> str:
-    distinct = dict.fromkeys(" ".join(block.split()) for block in blocks)
-    return " | ".join(distinct)[:_MAX_TEXT_CHARACTERS]
+def _adds_to(caption: str | None, entity: EntityRef) -> bool:
+    if caption is None or entity.kind != "character" or entity.name in _GENERIC_NAMES:
+        return False
+    return not _is_in(entity.name, folded_words(caption))
 
 
 def _line(window: Window, item: Item) -> FootageLine | None:
@@ -283,8 +347,8 @@ def _line(window: Window, item: Item) -> FootageLine | None:
     start, end = window.trim(item.start, item.end)
     if item.kind == "text":
         shown = TextItem.model_validate(item.body)
-        quote, time = _one_line([shown.text]), shown.time
-        text, is_aside = shown.text[:_MAX_TEXT_CHARACTERS], shown.moving or is_in_corner(shown.box)
+        quote, time = one_line([shown.text]), shown.time
+        text, is_aside = shown.text[:MAX_TEXT_CHARACTERS], shown.moving or is_in_corner(shown.box)
     else:
         words = SpeechItem.model_validate(item.body).words
         quote = "".join(word.text for word in words if overlaps(word.start, word.end, span)).strip()

@@ -8,9 +8,9 @@ from longtake.core.models.protocols import Models
 from longtake.query.ask.context.context import StandIn
 from longtake.query.ask.local import language, vision
 from longtake.query.ask.local.small_models import answer_with_small_models
-from longtake.query.ask.steps import conclusion, counting, inspection
+from longtake.query.ask.steps import conclusion, counting, inspection, ordering
 from longtake.query.ask.strategies import run_strategy, uniform
-from longtake.query.ask.strategies.hicrew import agents, captions, causes, planning, tree
+from longtake.query.ask.strategies.hicrew import agents, captions, causes, embedding, planning, tree
 from longtake.query.ask.strategies.mrvideo import goal_aware, intention
 
 
@@ -44,12 +44,15 @@ _FOR_SMALL_LLM: list[StandIn] = [
 
 _FOR_SMALL_VLM: list[StandIn] = [
     inspection.look_at_frames.by(vision.look_at_best_frames),
+    inspection.past_the_cut.by(lambda _, segments, side: list(segments)),
+    ordering.put_in_order.by(_skip),
     counting.count_events.by(vision.decline_to_count),
     conclusion.is_agreed.by(vision.is_agreed_and_confirmed),
     uniform.answer.by(vision.look_at_even_frames),
     goal_aware.ask_global_query.by(vision.skip_global_query),
-    # Looking at a frame takes a local model seconds, so these two look at fewer.
+    # Looking at a frame takes a local model seconds, so these look at fewer.
     tree.choose_frames.by(partial(tree.choose_frames.original, limit=4)),
+    embedding.embed_seconds.by(lambda *_: []),
     causes.trace_cause.by(partial(causes.trace_cause.original, scenes=1)),
     captions.caption_frames.by(vision.caption_each_frame),
 ]

@@ -9,11 +9,14 @@ from longtake.query.ask.context.context import AskContext, Replaceable, by_numbe
 from longtake.query.ask.context.findings import (
     Conclusion,
     Finding,
+    Segment,
     format_scores,
     in_time_order,
     only_relevant,
     top,
 )
+from longtake.query.ask.steps.citing import cite
+from longtake.query.ask.steps.fitting import fitted
 from longtake.query.ask.wording.options import letter_in
 from longtake.query.ask.wording.topics import new_stems
 
@@ -26,6 +29,8 @@ class ConclusionReply(ResponseSchema, title="Settled"):
     answer: str
     choice: str
     evidence: list[int]
+    quotes: list[str]
+    certain: bool
 
 
 def conclude(
@@ -40,6 +45,12 @@ def conclude(
     return settle_conflicts(context, findings, remarks) or vote(context, findings)
 
 
+def settle_by_words(context: AskContext, segments: Sequence[Segment]) -> Conclusion | None:
+    """Answer from what is said and written in segments. Return None if that does not settle it."""
+    said = settle_conflicts(context, [Finding(segment, "") for segment in segments], ())
+    return said if said and said.answer else None
+
+
 @Replaceable
 def settle_conflicts(
     context: AskContext, findings: Sequence[Finding], remarks: Sequence[str]
@@ -47,18 +58,30 @@ def settle_conflicts(
     """Have the language model weigh the findings and answer. Return None if the call fails."""
     ordered, options = in_time_order(findings), context.options
     sources = [finding.segment for finding in ordered]
-    data = {"observations": as_observations(context, ordered), "across_scenes": remarks}
-    reply = context.ask_llm("answer", "conclude", ConclusionReply, sources, data, last=True)
+    observations = as_observations(context, ordered)
+    by_worth = sorted(zip(ordered, observations, strict=True), key=lambda pair: _worth(pair[0]))
+    data = {"observations": observations, "across_scenes": list(remarks)}
+    sent = fitted(context, "answer", data, [entry for _, entry in by_worth])
+    reply = context.ask_llm("answer", "conclude", ConclusionReply, sources, sent, last=True)
     if reply is None:
         return None
     context.note("answer", reply.reasoning)
     choice = letter_in(reply.choice, options) or letter_in(reply.answer, options)
     answer = options[choice] if choice else reply.answer
-    support = by_number(reply.evidence, ordered) or only_relevant(findings)
+    cited = by_number(reply.evidence, ordered) or only_relevant(findings)
+    citation = cite(context, reply.quotes, cited, ordered)
+    support = citation.support or [seen for seen in only_relevant(findings) if seen.observation]
     if options and not choice:
         choice = top(tally(findings)) or None
-    sure = is_agreed(context, findings, choice or answer)
-    is_answered = reply.answered and answer and support
+    is_timed = len({each.segment.time for each in support if each.is_sighting}) > 1
+    is_plain = is_timed or citation.states(context, answer)
+    sure = (reply.certain and citation.is_genuine) and (
+        is_agreed(context, findings, choice or answer)
+        or (is_plain and not is_disputed(context, findings, choice or answer))
+    )
+    # With no frame seen, only words that are really there, and leave no doubt, make an answer.
+    has_basis = any(f.observation for f in findings) or (reply.certain and citation.is_genuine)
+    is_answered = reply.answered and answer and support and has_basis
     return Conclusion(answer if is_answered else None, choice, support, sure)
 
 
@@ -114,16 +137,18 @@ def normalised(answer: str) -> str:
 
 
 def as_observations(context: AskContext, findings: Sequence[Finding]) -> list[dict[str, object]]:
-    return [
+    words = context.footage.listed_fields([finding.segment for finding in findings])
+    listed = (
         {
             "number": number,
             "where": str(finding.segment),
             "caption": finding.segment.caption,
             "seen": finding.observation if finding.segment.has_picture else None,
-            **context.footage.prompt_fields(finding.segment),
+            **fields,
         }
-        for number, finding in enumerate(findings, 1)
-    ]
+        for number, (finding, fields) in enumerate(zip(findings, words, strict=True), 1)
+    )
+    return [{name: value for name, value in entry.items() if value} for entry in listed]
 
 
 @Replaceable
@@ -134,8 +159,17 @@ def is_agreed(context: AskContext, findings: Sequence[Finding], answer: str) -> 
     score = sum(voter.segment.weight * _score_for(context, voter, answer) for voter in voters)
     if not total or score / total < _MIN_SURE_SCORE:
         return False
-    is_disputed = any(max(v.scores.values()) > v.scores.get(answer, 0) for v in voters)
-    return not (context.options and is_disputed)
+    return not (context.options and is_disputed(context, findings, answer))
+
+
+def is_disputed(context: AskContext, findings: Sequence[Finding], answer: str) -> bool:
+    """Say whether any relevant finding prefers another answer."""
+    voters = (finding for finding in only_relevant(findings) if finding.scores)
+    return any(max(v.scores.values()) > _score_for(context, v, answer) for v in voters)
+
+
+def _worth(finding: Finding) -> tuple[bool, float]:
+    return finding.relevant, finding.segment.weight
 
 
 def _score_for(context: AskContext, finding: Finding, answer: str) -> float:

@@ -1,24 +1,36 @@
 """Answers "how many" by listing each occurrence, of an event in the frames or of a phrase."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Literal
 
 from longtake.core import ranges
 from longtake.core.models.protocols import ResponseSchema
+from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
 from longtake.query.ask.steps.candidates import all_footage, named_spans
-from longtake.query.ask.steps.inspection import FrameBatch, dense_batches, show
+from longtake.query.ask.steps.fitting import fitted
+from longtake.query.ask.steps.frame_batches import StillBatch, dense_batches, fine_clock
+from longtake.query.ask.steps.inspection import show
 from longtake.query.ask.wording.options import accepts_a_count, letter_nearest
 from longtake.query.reading.coverage import coverage_of, coverage_ranges
 from longtake.query.schemas.base import Signal
+
+Unit = Literal["events", "shots", "showings", "individuals"]
+"""What a count counts. `prompts/unit_*.txt` say what makes one of each."""
 
 COUNT_STEP = "inspect.count"
 # A count has to see every occurrence, so it examines more segments than other questions do.
 MAX_COUNTED_SEGMENTS = 32
 _MAX_PHRASE_OCCURRENCES = 1000
 _TOUCHING_SECONDS = 0.01
+_UNIT_WORDS: dict[Unit, str] = {
+    "shots": r"\bhow many (?:\w+ )?(?:camera shots|shots (?:show|of)|close-ups|cuts)\b",
+    "individuals": r"\bhow many (?:different|distinct)\b",
+    "showings": r"\b(?:replay(?:s|ed)?|shown|aired)\b",
+}
 
 
 class MarkedOccurrence(ResponseSchema):
@@ -42,35 +54,55 @@ class DistinctReply(ResponseSchema, title="Counted"):
 
 
 @Replaceable
-def count_events(context: AskContext, segments: Sequence[Segment], query: str) -> Conclusion | None:
-    """Count an event by having the vision model mark it. None if the options are not numbers."""
+def count_events(
+    context: AskContext, segments: Sequence[Segment], query: str, unit: Unit | None = None
+) -> Conclusion | None:
+    """Count an event by having the vision model mark it. None if the options are not numbers.
+
+    With no `unit`, the question's wording decides it.
+    """
     if not accepts_a_count(context.options):
         return None
+    unit = unit or unit_in(context.question)
+    context.note(COUNT_STEP, f"it counts {unit}")
     overlap = int(context.models.vlm.max_pictures > 1)
     pictured = [segment for segment in segments if segment.has_picture]
     batches = dense_batches(context, COUNT_STEP, pictured, 1, spare=overlap)
     batches.sort(key=lambda batch: batch.segment.key)
-    mark = partial(show, context, "mark", MarksReply, query=query)
-    shown = _overlapping(batches) if overlap else batches
+
+    def mark(batch: StillBatch) -> MarksReply:
+        repeats = batch.stills[0].time < batch.segment.start
+        data = {"first_picture_repeats": repeats, "one_is": _one_is(unit), "query": query}
+        return show(context, "mark", MarksReply, batch, data, numbered=True)
+
+    shown = _with_cuts(context, batches, overlap=bool(overlap))
     marks = context.map(COUNT_STEP, context.models.vlm, mark, shown)
     for batch, reply in marks:
         detail = f"{len(reply.occurrences)} marked. {reply.observation}"
         context.note_look(COUNT_STEP, batch.segment, detail)
-    found = _join_across_batches(marks)
-    if found and (distinct := drop_repeats(context, found)) is not None:
+    found = _join_across_batches(marks, unit)
+    if found and (distinct := drop_repeats(context, found, unit)) is not None:
         return as_count(context, distinct, sure=True)
     context.note_substitute("answer", "every marked occurrence counts, with no check for repeats")
     return as_count(context, found) if marks else Conclusion()
 
 
+def unit_in(question: str) -> Unit:
+    """Say what an English question counts, by its wording."""
+    fitting = (unit for unit, words in _UNIT_WORDS.items() if re.search(words, question, re.I))
+    return next(fitting, "events")
+
+
 @Replaceable
-def drop_repeats(context: AskContext, found: list[Finding]) -> list[Finding] | None:
+def drop_repeats(context: AskContext, found: list[Finding], unit: Unit) -> list[Finding] | None:
     """Have the language model say which occurrences are distinct. Return None if the call fails."""
     listing = [
-        {"number": number, "where": str(finding.segment), "what": finding.observation}
+        {"number": number, "where": _where(finding.segment), "what": finding.observation}
         for number, finding in enumerate(found, 1)
     ]
-    sources, data = [finding.segment for finding in found], {"occurrences": listing}
+    sources = [finding.segment for finding in found]
+    data = {**fitted(context, "answer", {"occurrences": listing}, listing[::-1])}
+    data["one_is"] = _one_is(unit)
     if not (reply := context.ask_llm("answer", "add_up", DistinctReply, sources, data, last=True)):
         return None
     context.note("answer", reply.reasoning)
@@ -128,24 +160,39 @@ def as_count(context: AskContext, found: Sequence[Finding], *, sure: bool = Fals
     return Conclusion(answer if count else None, choice, listing, sure)
 
 
-def _overlapping(batches: list[FrameBatch]) -> list[FrameBatch]:
-    """Start each batch with the previous one's last frame, if their footage is contiguous."""
-    return [
-        replace(batch, times=[before.times[-1], *batch.times])
-        if before and _touch(before.segment, batch.segment)
-        else batch
-        for before, batch in zip([None, *batches], batches, strict=False)
-    ]
+def _one_is(unit: Unit) -> str:
+    return prompt(__package__, f"unit_{unit}")
 
 
-def _join_across_batches(marks: list[tuple[FrameBatch, MarksReply]]) -> list[Finding]:
+def _where(segment: Segment) -> str:
+    return f"{segment.window.stream.name} {fine_clock(segment.start)}-{fine_clock(segment.end)}"
+
+
+def _with_cuts(
+    context: AskContext, batches: list[StillBatch], *, overlap: bool
+) -> list[StillBatch]:
+    """Mark each cut between contiguous batches. With `overlap`, repeat the frame before there."""
+    linked = []
+    for before, batch in zip([None, *batches], batches, strict=False):
+        stills = batch.stills
+        if before and _touch(before.segment, batch.segment):
+            last = before.stills[-1]
+            cuts = context.footage.cuts(batch.segment.window, last.until, stills[0].time)
+            repeated = [replace(last, follows_cut=False)] if overlap else []
+            stills = [*repeated, replace(stills[0], follows_cut=bool(cuts)), *stills[1:]]
+        linked.append(replace(batch, stills=stills))
+    return linked
+
+
+def _join_across_batches(marks: list[tuple[StillBatch, MarksReply]], unit: Unit) -> list[Finding]:
     """Turn marked occurrences into findings, merging any that continue into the next batch."""
     found: list[Finding] = []
     unfinished: list[int] = []
     before: Segment | None = None
     for batch, reply in marks:
-        carried = unfinished if before and _touch(before, batch.segment) else []
-        before, unfinished, frames = batch.segment, [], len(batch.times)
+        ends_here = unit == "shots" and batch.stills[0].follows_cut
+        carried = unfinished if before and _touch(before, batch.segment) and not ends_here else []
+        before, unfinished, frames = batch.segment, [], len(batch.stills)
         for mark in sorted(reply.occurrences, key=lambda mark: mark.first_picture):
             pictures = (mark.first_picture, mark.last_picture)
             first, last = sorted(min(max(number, 1), frames) for number in pictures)
@@ -161,12 +208,10 @@ def _join_across_batches(marks: list[tuple[FrameBatch, MarksReply]]) -> list[Fin
     return found
 
 
-def _span(batch: FrameBatch, first: int, last: int) -> Segment:
+def _span(batch: StillBatch, first: int, last: int) -> Segment:
     """Return the range of pictures `first` to `last`, extended halfway to their neighbours."""
-    segment, times = batch.segment, batch.times
-    start = (times[first - 2] + times[first - 1]) / 2 if first > 1 else min(segment.start, times[0])
-    end = (times[last - 1] + times[last]) / 2 if last < len(times) else segment.end
-    return replace(segment, start=round(start, 3), end=round(end, 3), time=times[first - 1])
+    edges, time = batch.edges, batch.stills[first - 1].time
+    return replace(batch.segment, start=edges[first - 1], end=edges[last], time=time)
 
 
 def _touch(one: Segment, following: Segment) -> bool:

@@ -1,42 +1,44 @@
 """Asks the vision model about segments: one at a time on many frames, or all on one frame each."""
 
-import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Literal
 
+from longtake.core import ranges
 from longtake.core.models.protocols import ResponseSchema, SchemaT
-from longtake.core.text.times import clock
+from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext, Replaceable, clamped
 from longtake.query.ask.context.findings import Finding, Segment, format_segments
+from longtake.query.ask.steps.frame_batches import (
+    PROMPT_CHARACTERS,
+    FrameBatch,
+    StillBatch,
+    decode,
+    dense_batches,
+    fine_clock,
+    spread,
+)
 from longtake.query.ask.wording.options import as_answer, letter_quoted
 
-# MR. Video's limit. At one frame a second, it is enough for the longest scene.
-_MAX_FRAMES_PER_SEGMENT = 31
-_MAX_FRAMES_PER_SECOND = 2
-_PROMPT_CHARACTERS = 2000
+Side = Literal["before", "after", "neither"]
+
+_PAST_THE_CUT_SECONDS = 5
+# A second look is one call, of footage this near to the first, at up to this frame rate.
+_SECOND_LOOK_REACH_SECONDS, _SECOND_LOOK_FRAMES_PER_SECOND = 15, 8
+_MAX_SECOND_LOOKS = 2
+_CLOCK = re.compile(r"(?:(\d{1,6}):)?(\d{1,2}):(\d\d(?:\.\d{1,3})?)")
 
 
 class LookReply(ResponseSchema, title="Seen"):
     observation: str
     relevant: bool
+    clearest_at: str
     answer: str
     confidence: float
-
-
-@dataclass(frozen=True)
-class FrameBatch:
-    """A segment, or a part of one, with the times of the frames that are chosen from it."""
-
-    segment: Segment
-    times: list[float]
-
-    @property
-    def clocks(self) -> list[str]:
-        return [f"{clock(time)}.{int(time * 10) % 10}" for time in self.times]
-
-    def __str__(self) -> str:
-        return str(self.segment)
+    look_again: str
 
 
 @dataclass(frozen=True)
@@ -50,10 +52,21 @@ class SegmentGroup:
 
 
 def inspect_each(
-    context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float = 1
+    context: AskContext,
+    step: str,
+    segments: Sequence[Segment],
+    query: str,
+    share: float = 1,
+    *,
+    look_again: bool = True,
 ) -> list[Finding]:
-    """Ask the vision model `query` about each segment, within a `share` of the budget left."""
+    """Ask the vision model `query` about each segment, within a `share` of the budget left.
+
+    With `look_again`, a look may ask once for more frames, of its own range or one nearby.
+    """
     findings = look_at_frames(context, step, [s for s in segments if s.has_picture], query, share)
+    if look_again:
+        findings = _with_second_looks(context, step, findings, query, share)
     return findings + [listen_to(context, step, s) for s in segments if not s.has_picture]
 
 
@@ -61,14 +74,32 @@ def inspect_each(
 def look_at_frames(
     context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float
 ) -> list[Finding]:
-    def look(batch: FrameBatch) -> Finding:
-        return _finding(context, batch.segment, show(context, "look", LookReply, batch, query))
-
     batches = dense_batches(context, step, segments, share)
+    look = partial(_look, context, {"query": query})
     looks = context.map(step, context.models.vlm, look, batches)
     for batch, finding in looks:
         context.note_look(step, batch.segment, finding.observation)
     return [finding for _, finding in looks]
+
+
+@Replaceable
+def past_the_cut(context: AskContext, segments: Sequence[Segment], side: Side) -> list[Segment]:
+    """Extend each segment by a few seconds on one side, as far as no other segment has them."""
+    if side == "neither":
+        return list(segments)
+    reach, extended = _PAST_THE_CUT_SECONDS, list(segments)
+    for at, segment in enumerate(segments):
+        start, end = segment.range
+        wish = (start - reach, end) if side == "before" else (start, end + reach)
+        others = (s for s in extended if s.window is segment.window and s is not segment)
+        taken = ranges.remove(ranges.union(other.range for other in others), start, end)
+        for first, last in ranges.minus(context.footage.pictured(segment.window, *wish), taken):
+            if first <= start and end <= last:
+                # The caption does not tell of what is past the cut.
+                extended[at] = replace(
+                    segment, start=round(first, 3), end=round(last, 3), caption=None
+                )
+    return extended
 
 
 def listen_to(context: AskContext, step: str, segment: Segment) -> Finding:
@@ -83,17 +114,23 @@ def listen_to(context: AskContext, step: str, segment: Segment) -> Finding:
 def inspect_together(
     context: AskContext, step: str, segments: Sequence[Segment], query: str
 ) -> list[tuple[SegmentGroup, Finding]]:
-    """Show the vision model one frame of each segment together. Each call gives one finding."""
+    """Show the vision model one frame of each segment together.
+
+    Each call gives one finding, about the segment whose frame the model found clearest.
+    """
     ordered = sorted((s for s in segments if s.has_picture), key=lambda segment: segment.key)
     size = context.models.vlm.max_pictures
 
     def look(group: SegmentGroup) -> Finding:
         shown = group.segments
         pictures = [context.footage.pictures(s.window, [s.time])[0] for s in shown]
-        where = [f"{s.window.stream.name} {clock(s.time)}" for s in shown]
-        data = {"query": query, "pictures_from": where}
-        reply = context.generate("look", LookReply, shown, data, pictures)
-        return _finding(context, shown[0], reply)
+        labels = [f"{s.window.stream.name} {fine_clock(s.time)}" for s in shown]
+        data = {"query": query}
+        reply = context.generate("look", LookReply, shown, data, pictures, labels=labels)
+        if reply.clearest_at in labels:
+            return _finding(context, shown[labels.index(reply.clearest_at)], reply)
+        time = next(iter(_times_in(reply.clearest_at)), shown[0].time)
+        return _finding(context, min(shown, key=lambda s: abs(s.time - time)), reply)
 
     groups = [SegmentGroup(ordered[at : at + size]) for at in range(0, len(ordered), size)]
     looks = context.map(step, context.models.vlm, look, groups)
@@ -105,64 +142,94 @@ def inspect_together(
 
 
 def show(
-    context: AskContext, name: str, schema: type[SchemaT], batch: FrameBatch, query: str
+    context: AskContext,
+    name: str,
+    schema: type[SchemaT],
+    batch: StillBatch,
+    data: Mapping[str, object],
+    *,
+    numbered: bool = False,
 ) -> SchemaT:
-    """Send a batch's frames and words to the vision model, with a query and the prompt `name`."""
-    segment, footage = batch.segment, context.footage
-    pictures = footage.pictures(segment.window, batch.times)
-    data = {"query": query, "pictures_from": batch.clocks, **footage.prompt_fields(segment)}
-    return context.generate(name, schema, [segment], data, pictures)
+    """Send a batch's frames, each after its time, with its words, `data` and the prompt `name`.
 
-
-def dense_batches(
-    context: AskContext, step: str, segments: Sequence[Segment], share: float, *, spare: int = 0
-) -> list[FrameBatch]:
-    """Choose about one frame a second from each segment, and divide the frames into calls.
-
-    If the budget is short, frames are first spaced out, and then the last segments are dropped.
-    Each call keeps room for `spare` more frames.
+    Frames are `numbered` only where the reply needs it, as a model repeats numbers in its prose.
     """
-    per_call = context.models.vlm.max_pictures - spare
-
-    def room(frames: int) -> int:
-        return context.budget.room(CallCost.estimate(frames + spare, _PROMPT_CHARACTERS), share)
-
-    size = next((n for n in range(per_call, 1, -1) if room(n) >= len(segments)), 1)
-    kept = segments[: room(size)]
-    wanted = [_frames_wanted(segment, size) for segment in kept]
-    extra_calls = sum(math.ceil(count / size) - 1 for count in wanted)
-    afforded = min(1.0, (room(size) - len(kept)) / extra_calls) if extra_calls else 1.0
-    if len(kept) < len(segments):
-        context.note_limit(step, f"left out, at a limit: {format_segments(segments[len(kept) :])}")
-    elif afforded < 1 or size < per_call:
-        context.note_limit(step, "the frames are further apart than usual, to keep within a limit")
-    batches: list[FrameBatch] = []
-    for segment, count in zip(kept, wanted, strict=True):
-        calls = 1 + int((math.ceil(count / size) - 1) * afforded)
-        batches += _divide(segment, min(count, calls * size), calls)
-    return batches
+    labels = [
+        f"Picture {number}, at {still.label}" if numbered else still.label
+        for number, still in enumerate(batch.stills, 1)
+    ]
+    pictures = [still.picture for still in batch.stills]
+    fields = {**context.footage.prompt_fields(batch.segment), **data}
+    return context.generate(name, schema, [batch.segment], fields, pictures, labels=labels)
 
 
-def _frames_wanted(segment: Segment, per_call: int) -> int:
-    one_call = min(per_call, int(segment.seconds * _MAX_FRAMES_PER_SECOND))
-    return max(1, min(_MAX_FRAMES_PER_SEGMENT, max(one_call, round(segment.seconds))))
+def _look(context: AskContext, data: Mapping[str, object], batch: StillBatch) -> Finding:
+    segment, stills = batch.segment, batch.stills
+    focus = {"attend_to": prompt(__package__, "focus_changes")} if stills[1:] else {}
+    reply = show(context, "look", LookReply, batch, {**focus, **data})
+    for time in _times_in(reply.clearest_at)[:1]:
+        segment = segment.at(min((still.time for still in stills), key=lambda t: abs(t - time)))
+    wish = _wished_for(context, segment, reply.look_again)
+    return replace(_finding(context, segment, reply), frames=len(stills), wish=wish)
 
 
-def _divide(segment: Segment, count: int, calls: int) -> Iterator[FrameBatch]:
-    """Spread `count` frames over a segment, including its `time`, and yield `calls` batches."""
+def _wished_for(context: AskContext, seen: Segment, said: str) -> Segment | None:
+    """Return the part of the range that a look asked for which is near it and may be seen."""
+    if len(times := _times_in(said)) != 2:
+        return None
+    reach = _SECOND_LOOK_REACH_SECONDS
+    start, end = max(min(times), seen.start - reach), min(max(times), seen.end + reach)
+    if not (spans := context.footage.pictured(seen.window, start, end)):
+        return None
+    longest = max(spans, key=lambda span: span[1] - span[0])
+    return replace(Segment.between(seen.window, *longest), weight=seen.weight)
 
-    def time_at(position: float) -> float:
-        return round(segment.start + segment.seconds * position / count, 3)
 
-    times = [time_at(n + 0.5) for n in range(count)]
-    slot = int((segment.time - segment.start) / segment.seconds * count) if segment.seconds else 0
-    if 0 <= slot < count:
-        times[slot] = segment.time
-    for call in range(calls):
-        first, last = count * call // calls, count * (call + 1) // calls
-        part = times[first:last]
-        best = segment.time if segment.time in part else part[len(part) // 2]
-        yield FrameBatch(replace(segment, start=time_at(first), end=time_at(last), time=best), part)
+def _with_second_looks(
+    context: AskContext, step: str, findings: list[Finding], query: str, share: float
+) -> list[Finding]:
+    """Add a look at each of the first few ranges that were asked for, if it shows more."""
+    asking = [(at, finding.wish) for at, finding in enumerate(findings) if finding.wish]
+    asking.sort(key=lambda pair: not findings[pair[0]].relevant)
+    findings, given = list(findings), 0
+    for at, wish in asking:
+        dense = max(1, int(wish.seconds * _SECOND_LOOK_FRAMES_PER_SECOND))
+        count = min(context.models.vlm.max_pictures, dense)
+        if given == _MAX_SECOND_LOOKS or _has_seen(findings, wish, count):
+            continue
+        given += 1
+        if not context.budget.room(CallCost.estimate(count, PROMPT_CHARACTERS), share):
+            context.note_limit(step, f"a second look is left out, at a limit: {wish}")
+            continue
+        data = {"seen_so_far": findings[at].observation, "query": query}
+
+        def look(batch: FrameBatch, data: Mapping[str, object] = data) -> Finding:
+            return _look(context, data, decode(context.footage, batch))
+
+        batches = [FrameBatch(wish, spread(wish, count))]
+        for _, second in context.map(step, context.models.vlm, look, batches):
+            context.note_look(step, wish, f"on a second look: {second.observation}")
+            if second.relevant and second.scores:
+                # The first look said that it had not seen enough, so its guess gives way.
+                findings[at] = replace(findings[at], scores={})
+            findings.append(second)
+    return findings
+
+
+def _has_seen(findings: Sequence[Finding], wish: Segment, count: int) -> bool:
+    """Say whether the looks so far cover a range on frames no further apart than `count` are."""
+    as_dense = (
+        finding.segment.range
+        for finding in findings
+        if finding.segment.window is wish.window
+        and finding.frames * wish.seconds >= count * finding.segment.seconds
+    )
+    return ranges.covers(ranges.union(as_dense), *wish.range)
+
+
+def _times_in(said: str) -> list[float]:
+    found = _CLOCK.findall(said)
+    return [3600 * int(hours or 0) + 60 * int(minutes) + float(s) for hours, minutes, s in found]
 
 
 def _finding(context: AskContext, segment: Segment, reply: LookReply) -> Finding:

@@ -22,7 +22,8 @@ def answer_about_now(context: AskContext) -> Conclusion:
         context.footage.with_quote(s, context.wording.signal) for s in newest_footage(context)
     ]
     context.note("now", f"the newest footage: {format_segments(newest)}")
-    found = conclude(context, inspect_each(context, "inspect.now", newest, context.question))
+    seen = inspect_each(context, "inspect.now", newest, context.question, look_again=False)
+    found = conclude(context, seen)
     is_stale = any(segment.window.until is None and is_halted(segment.window) for segment in newest)
     return replace(found, sure=found.sure and not is_stale)
 

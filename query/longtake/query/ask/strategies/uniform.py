@@ -1,10 +1,8 @@
 """The baseline strategy: evenly spaced frames, with no search."""
 
-from dataclasses import replace
-
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext, Replaceable
-from longtake.query.ask.context.findings import Conclusion, Segment
+from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.steps.candidates import even_moments
 from longtake.query.ask.steps.conclusion import conclude
 from longtake.query.ask.steps.inspection import inspect_together
@@ -18,7 +16,12 @@ _FRAMES = 32
 def answer(context: AskContext) -> Conclusion:
     moments = affordable_moments(context, _FRAMES, context.models.vlm.max_pictures)
     looks = inspect_together(context, UNIFORM_STEP, moments, context.question)
-    findings = [replace(seen, segment=moment) for group, seen in looks for moment in group.segments]
+    # What was seen is cited at its own frame. The other moments bring only their words.
+    findings = [
+        seen if seen.segment is moment else Finding(moment, "", relevant=False)
+        for group, seen in looks
+        for moment in group.segments
+    ]
     return conclude(context, findings)
 
 

@@ -14,8 +14,8 @@ from longtake.query.ask.context.budget import OverLimit
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant, top
 from longtake.query.ask.steps.conclusion import conclude, is_agreed
-from longtake.query.ask.steps.counting import COUNT_STEP
-from longtake.query.ask.steps.inspection import FrameBatch
+from longtake.query.ask.steps.counting import COUNT_STEP, Unit
+from longtake.query.ask.steps.frame_batches import FrameBatch
 from longtake.query.ask.strategies.hicrew.captions import CAPTION_STEP
 from longtake.query.ask.strategies.hicrew.planning import Profile
 from longtake.query.ask.strategies.mrvideo.intention import Intention
@@ -71,7 +71,9 @@ def caption_each_frame(
     return [(frame, said) for frame, said in replies if said]
 
 
-def decline_to_count(context: AskContext, segments: Sequence[Segment], query: str) -> Conclusion:
+def decline_to_count(
+    context: AskContext, segments: Sequence[Segment], query: str, unit: Unit | None = None
+) -> Conclusion:
     context.note_substitute(COUNT_STEP, "left out: a small model cannot make out events")
     support = [Finding(s, s.caption or "It matches the question.") for s in segments]
     return Conclusion(support=support, needs_able_model=bool(support))

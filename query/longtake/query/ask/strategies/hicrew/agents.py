@@ -1,5 +1,6 @@
 """HiCrew's text, visual, integration and answer agents, and the loop that runs them in rounds."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from longtake.core.models.protocols import ResponseSchema
@@ -14,16 +15,19 @@ from longtake.query.ask.context.findings import (
     only_relevant,
     top,
 )
+from longtake.query.ask.steps.citing import cite
 from longtake.query.ask.steps.conclusion import (
     is_agreed,
+    is_disputed,
     normalised,
     sum_by_answer,
     supporting,
     tally,
 )
-from longtake.query.ask.steps.inspection import inspect_each
+from longtake.query.ask.steps.fitting import fitted
+from longtake.query.ask.steps.inspection import inspect_each, past_the_cut
 from longtake.query.ask.strategies.hicrew.causes import trace_cause
-from longtake.query.ask.strategies.hicrew.planning import Agent, Profile
+from longtake.query.ask.strategies.hicrew.planning import Agent, Profile, QuestionPlan
 from longtake.query.ask.wording.options import as_answer
 
 MAX_ROUNDS = 15
@@ -51,6 +55,8 @@ class AnswerAgentReply(ResponseSchema, title="Verdict"):
     supported: bool
     answer: str
     evidence: list[int]
+    quotes: list[str]
+    certain: bool
     check: list[int]
     query: str
 
@@ -59,7 +65,7 @@ class AnswerAgentReply(ResponseSchema, title="Verdict"):
 class Blackboard:
     """The state that HiCrew's agents share. Each reads it and adds to it."""
 
-    profile: Profile
+    plan: QuestionPlan
     timeline: list[Segment]
     """The scenes in time order. Agents refer to them by number."""
     summaries: list[Finding]
@@ -74,6 +80,10 @@ class Blackboard:
     cited: list[Segment] = field(default_factory=list)
 
     @property
+    def profile(self) -> Profile:
+        return self.plan.profile
+
+    @property
     def sources(self) -> list[Segment]:
         return [*self.timeline, *(check.segment for check in self.checks)]
 
@@ -86,29 +96,39 @@ class Blackboard:
 
     def seen_in(self, scene: Segment) -> list[Finding]:
         """Return the visual agent's findings in a scene, or else the summary of its frames."""
+        checks = [check for check in only_relevant(self.checks) if scene.holds(check.segment)]
+        return checks or [summary for summary in self.summaries if scene.holds(summary.segment)]
 
-        def inside(findings: list[Finding]) -> list[Finding]:
-            same = (finding for finding in findings if finding.segment.window is scene.window)
-            return [finding for finding in same if scene.start <= finding.segment.time < scene.end]
-
-        return only_relevant(inside(self.checks)) or inside(self.summaries)
-
-    def as_data(self, context: AskContext) -> dict[str, object]:
+    def as_data(self, context: AskContext, step: str) -> Mapping[str, object]:
         summaries = {summary.segment.key: summary.observation for summary in self.summaries}
+        words = context.footage.listed_fields(self.timeline)
         timeline = [
             {"scene": number, "where": str(scene), "caption": scene.caption}
             | ({"summary": summaries[scene.key]} if scene.key in summaries else {})
-            | context.footage.prompt_fields(scene)
-            for number, scene in enumerate(self.timeline, 1)
+            | fields
+            for number, (scene, fields) in enumerate(zip(self.timeline, words, strict=True), 1)
         ]
-        checks = [
-            {"where": str(c.segment), "seen": c.observation} for c in in_time_order(self.checks)
-        ]
-        return {"timeline": timeline, "checks": checks, "remarks": self.remarks}
+        seen = in_time_order(self.checks)
+        checks = [{"where": str(check.segment), "seen": check.observation} for check in seen]
+        worths = [scene.weight for scene in self.timeline] + [2 * check.relevant for check in seen]
+        by_worth = sorted(zip(worths, [*timeline, *checks], strict=True), key=lambda pair: pair[0])
+        data = {"timeline": timeline, "checks": checks, "remarks": self.remarks}
+        return fitted(context, step, data, [entry for _, entry in by_worth])
 
 
-def run_agents(context: AskContext, planned: tuple[Agent, ...], board: Blackboard) -> Conclusion:
+def answer_from_timeline(context: AskContext, board: Blackboard) -> Conclusion | None:
+    """Run the text and answer agents once, on words alone. Return None if that leaves a doubt."""
+    text_agent(context, board)
+    if not (scores := integration_agent(context, board)):
+        return None
+    verdict = answer_agent(context, board, top(scores))
+    said = _conclusion(context, board, top(scores), verdict)
+    return said if said.answer else None
+
+
+def run_agents(context: AskContext, board: Blackboard) -> Conclusion:
     """Run the agents in rounds, until the answer agent accepts or has nothing new to check."""
+    planned = board.plan.agents
     # With no summaries, nothing has been looked at that an answer could rest on.
     crew = planned if board.summaries else tuple(dict.fromkeys([*planned, "visual"]))
     for _ in range(MAX_ROUNDS):
@@ -130,7 +150,7 @@ def run_agents(context: AskContext, planned: tuple[Agent, ...], board: Blackboar
 @Replaceable
 def text_agent(context: AskContext, board: Blackboard) -> None:
     """Have the language model score answers from scenes' words, and pick scenes to look at."""
-    data = board.as_data(context) | {"kind": board.profile.kind}
+    data = {**board.as_data(context, "agent.text"), "kind": board.profile.kind}
     if reply := context.ask_llm("agent.text", "text_agent", TextAgentReply, board.sources, data):
         board.opinions["text"] = {
             answer: clamped(guess.confidence) * clamped(reply.strength)
@@ -147,7 +167,8 @@ def visual_agent(context: AskContext, board: Blackboard) -> None:
     scenes, is_first = board.to_check[:_SCENES_PER_CHECK], not board.checked
     board.checked |= {(scene.key, board.query) for scene in scenes}
     query = f"{board.query} {board.profile.focus}"
-    board.checks += inspect_each(context, "agent.visual", scenes, query, _BUDGET_SHARE_PER_CHECK)
+    shown = past_the_cut(context, scenes, board.plan.side)
+    board.checks += inspect_each(context, "agent.visual", shown, query, _BUDGET_SHARE_PER_CHECK)
     if board.profile.traces_causes and is_first and scenes:
         chain = trace_cause(context, scenes[0], board.seen_in(scenes[0]))
         board.checks += chain.findings
@@ -172,7 +193,10 @@ def answer_agent(
 ) -> AnswerAgentReply | None:
     """Check that the evidence supports the proposed answer, and put it in its final form."""
     step, sources = "agent.answer", board.sources
-    data = board.as_data(context) | {"proposed": context.options.get(proposed or "", proposed)}
+    data = {
+        **board.as_data(context, step),
+        "proposed": context.options.get(proposed or "", proposed),
+    }
     if reply := context.ask_llm(step, "answer_agent", AnswerAgentReply, sources, data, last=True):
         context.note(step, reply.reasoning)
     return reply
@@ -187,11 +211,20 @@ def _conclusion(
         or supporting(only_relevant(board.checks), proposed or "")
         or [seen for scene in board.cited for seen in board.seen_in(scene)]
     )
-    is_supported = bool(support) and (verdict.supported if verdict else proposed is not None)
     leaders = {normalised(top(opinion)) for opinion in board.opinions.values() if opinion}
-    sure = len(leaders) == 1 and is_agreed(context, board.checks, proposed or "")
     if context.options:
         answer, choice = context.options.get(proposed or ""), proposed
     else:
         answer, choice = (verdict and verdict.answer) or proposed, None
-    return Conclusion(answer if is_supported else None, choice, support, sure)
+    is_backed, is_supported = is_agreed(context, board.checks, proposed or ""), proposed is not None
+    if verdict:
+        read = [Finding(scene, "") for scene in (*cited, *board.timeline)]
+        citation = cite(context, verdict.quotes, support, read)
+        is_certain = verdict.certain and citation.is_genuine
+        # With no frame seen, only words that are really there, and leave no doubt, make an answer.
+        is_supported = verdict.supported and (bool(support) or is_certain)
+        is_stated = citation.states(context, answer or "")
+        is_stated = is_stated and not is_disputed(context, board.checks, proposed or "")
+        support, is_backed = citation.support, is_certain and (is_backed or is_stated)
+    sure = len(leaders) == 1 and is_backed
+    return Conclusion(answer if is_supported and support else None, choice, support, sure)

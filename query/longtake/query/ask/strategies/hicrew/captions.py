@@ -3,13 +3,15 @@
 from longtake.core.models.protocols import ResponseSchema
 from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Finding, Segment
-from longtake.query.ask.steps.inspection import FrameBatch, listen_to
+from longtake.query.ask.steps.fitting import fitted
+from longtake.query.ask.steps.frame_batches import FrameBatch, fine_clock
+from longtake.query.ask.steps.inspection import listen_to
 from longtake.query.ask.strategies.hicrew.planning import Profile
 
 CAPTION_STEP = "captions.frames"
 
-SceneCaptions = dict[tuple[str, float], list[str]]
-"""The captions of each scene's frames, by the scene's key."""
+SceneCaptions = dict[tuple[str, float], dict[str, float]]
+"""The captions of each scene's frames, with the first time of each, by the scene's key."""
 
 
 class VisualPrompt(ResponseSchema, title="Brief"):
@@ -44,10 +46,10 @@ def describe_scenes(
     captions: SceneCaptions = {}
     for frame, caption in caption_frames(context, profile, pictured):
         context.note_look(CAPTION_STEP, frame, caption)
-        if caption not in captions.setdefault(frame.key, []):
-            captions[frame.key].append(caption)
+        captions.setdefault(frame.key, {}).setdefault(caption, frame.time)
     scenes = {batch.segment.key: batch.segment for batch in pictured}
-    summaries = summarise(context, [scenes[key] for key in captions if captions[key][1:]], captions)
+    varied = [scenes[key] for key in captions if len(captions[key]) > 1]
+    summaries = summarise(context, varied, captions)
     return heard + [
         Finding(scenes[key], summaries.get(key) or " ".join(captions[key])) for key in captions
     ]
@@ -75,14 +77,18 @@ def caption_frames(
 
     def caption(batch: FrameBatch) -> FrameCaptions:
         pictures = context.footage.pictures(batch.segment.window, batch.times)
-        data = {"look_for": look_for or profile.focus, "pictures_from": batch.clocks}
-        return context.generate("caption_frames", FrameCaptions, [batch.segment], data, pictures)
+        labels = [f"Picture {n}, at {fine_clock(time)}" for n, time in enumerate(batch.times, 1)]
+        data, sources = {"look_for": look_for or profile.focus}, [batch.segment]
+        return context.generate(
+            "caption_frames", FrameCaptions, sources, data, pictures, labels=labels
+        )
 
     vlm = context.models.vlm
+    size = vlm.max_pictures
     batches = [
-        FrameBatch(scene.segment, scene.times[at : at + vlm.max_pictures])
+        FrameBatch(scene.segment, scene.times[at : at + size])
         for scene in chosen
-        for at in range(0, len(scene.times), vlm.max_pictures)
+        for at in range(0, len(scene.times), size)
     ]
     return [
         (batch.segment.at(time), frame.caption)
@@ -100,7 +106,10 @@ def summarise(
     """Have the language model condense each scene's captions. Return the summaries by key."""
 
     def condense(scene: Segment) -> CaptionSummary:
-        data = {"captions": captions[scene.key]}
+        timed = [
+            {"time": fine_clock(at), "caption": text} for text, at in captions[scene.key].items()
+        ]
+        data = fitted(context, "captions.summary", {"captions": timed})
         return context.generate("summarise_frames", CaptionSummary, [scene], data)
 
     replies = context.map("captions.summary", context.models.llm, condense, scenes)

@@ -8,6 +8,7 @@ from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.context import AskContext, Replaceable
 from longtake.query.ask.context.findings import Finding, Segment, only_relevant
 from longtake.query.ask.steps.conclusion import as_observations
+from longtake.query.ask.steps.fitting import fitted
 from longtake.query.ask.steps.inspection import inspect_each
 
 AGREEMENT_STEP = "why.agreement"
@@ -55,7 +56,8 @@ def _search(context: AskContext, target: str, event: Segment, path: list[Segment
     step, query = f"why.{target}", prompt(__package__, f"seek_{target}")
     for segment in path:
         nearby = replace(segment, weight=event.weight / 2)
-        findings = inspect_each(context, step, [nearby], query, _BUDGET_SHARE_PER_SCENE)
+        share = _BUDGET_SHARE_PER_SCENE
+        findings = inspect_each(context, step, [nearby], query, share, look_again=False)
         if relevant := only_relevant(findings):
             return relevant
     return []
@@ -67,6 +69,8 @@ def check_agreement(
 ) -> Agreement | None:
     """Ask the language model whether the trigger, the event and the consequence are consistent."""
     parts = {"before": before, "event": event, "after": after}
-    data = {name: as_observations(context, part) for name, part in parts.items()}
+    listed = {name: as_observations(context, part) for name, part in parts.items()}
+    spare = [entry for entries in listed.values() for entry in entries[1:]]
+    data = fitted(context, AGREEMENT_STEP, listed, spare)
     sources = [finding.segment for finding in before + event + after]
     return context.ask_llm(AGREEMENT_STEP, "agree", Agreement, sources, data)

@@ -7,6 +7,8 @@ from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext, Replaceable
+from longtake.query.ask.steps.counting import Unit
+from longtake.query.ask.steps.inspection import Side
 from longtake.query.ask.steps.present import now_means_newest
 from longtake.query.ask.wording.question import QuestionKind
 
@@ -47,12 +49,20 @@ class QuestionPlan:
     agents: tuple[Agent, ...] = _BOTH
     counting: bool = False
     about_now: bool = False
+    unit: Unit | None = None
+    ordering: bool = False
+    in_words: bool = False
+    """What is said or written may settle the question, with no frame captioned."""
+    side: Side = "neither"
+    """The side of the relevant scenes on which the answer may lie."""
 
 
 class ClassifyReply(ResponseSchema, title="Classified"):
     reasoning: str
     kind: QuestionKind
-    counting: bool
+    task: Literal["read", "look", "order", "count"]
+    unit: Unit
+    side: Side
     about_now: bool
     agents: list[Agent]
 
@@ -76,10 +86,20 @@ def classify(context: AskContext) -> QuestionPlan:
         context.note(step, f"{reply.kind}, for {' and '.join(agents)}: {reply.reasoning}")
         about_now = reply.about_now and not wording.is_lasting
         about_now = about_now and now_means_newest(context.footage, context.question)
-        return QuestionPlan(_PROFILES[reply.kind], agents, reply.counting, about_now)
+        return QuestionPlan(
+            _PROFILES[reply.kind],
+            agents,
+            counting=reply.task == "count",
+            about_now=about_now,
+            unit=reply.unit,
+            ordering=reply.task == "order",
+            in_words=reply.task == "read",
+            side=reply.side,
+        )
     context.note_substitute(step, f"{wording.kind}, by the question's wording")
     counting = wording.counted is not None
-    return QuestionPlan(_PROFILES[wording.kind], _BOTH, counting, wording.about_now)
+    side: Side = wording.anchor.side if wording.anchor else "neither"
+    return QuestionPlan(_PROFILES[wording.kind], _BOTH, counting, wording.about_now, side=side)
 
 
 def order_agents(context: AskContext, plan: QuestionPlan) -> QuestionPlan:

@@ -6,7 +6,7 @@ import pytest
 
 from longtake.app import Library
 from longtake.query.ask.steps import scene_runs
-from tests.support.answers import amending, calls_for, details, spans, steps
+from tests.support.answers import amending, calls_for, spans, steps
 from tests.support.media.programme import make_programme
 from tests.support.servers.endpoint import says, sensibly
 
@@ -43,22 +43,23 @@ def test_a_count_lists_its_occurrences_and_one_across_an_edge_is_one(
     remote_models.index(make_programme(tmp_path / "tv.mp4", shots), speech=False, ocr=False)
     assert len(remote_models.scenes("tv").scenes) == 4
     question, options = "How many times is the fox seen?", ["Once", "Twice", "Three times"]
-    for strategy in ("auto", "mrvideo", "hicrew"):
+    for strategy in ("mrvideo", "hicrew"):
         answer = remote_models.ask(question, options=options, strategy=strategy)
         assert (answer.answer, answer.choice, spans(answer)) == ("2", "B", [(0, 40), (43, 46)])
         assert [each.note for each in answer.evidence] == ["1 of 2: red", "2 of 2: red"]
 
     endpoint.rule = amending("Counted", distinct=[{"numbers": [2, 1, 9]}, {"numbers": [2]}])
-    assert remote_models.ask(question, cache=False).answer == "1"
+    assert remote_models.ask(question, cache=False, strategy="mrvideo").answer == "1"
     endpoint.rule = lambda call: says("?") if call.colours[-1:] == ["green"] else sensibly(call)
-    assert remote_models.ask("How many fox or frog visits?", cache=False).answer == "at least 2"
+    answer = remote_models.ask("How many fox or frog visits?", cache=False, strategy="mrvideo")
+    assert answer.answer == "at least 2"
 
 
 def test_one_failed_reading_costs_its_own_run_and_is_reported(ask, endpoint, monkeypatch):
     monkeypatch.setattr(scene_runs, "SCENES_PER_RUN", 2)
 
     def garbling(call):
-        second_run = call.form == "Reading" and call.data["scenes"][0]["present"] == ["whale"]
+        second_run = call.form == "Reading" and "whale" in call.data["scenes"][0]["caption"]
         return says("not JSON") if second_run else sensibly(call)
 
     endpoint.rule = garbling
@@ -69,7 +70,7 @@ def test_one_failed_reading_costs_its_own_run_and_is_reported(ask, endpoint, mon
 
 
 def test_what_a_model_makes_up_or_declines_is_no_evidence(ask, endpoint):
-    candidates = [{"scene": number, "confidence": 1} for number in (0, 3, 77)]
+    candidates = [{"scene": number, "why": "", "confidence": 1} for number in (0, 3, 77)]
     endpoint.rule = amending("Reading", candidates=candidates)
     assert spans(ask("Which?")) == [(8, 11.9)]
 
@@ -93,14 +94,3 @@ def test_a_language_model_alone_is_sent_no_pictures(indexed, home, endpoint):
     assert (answer.answer, endpoint.forms()) == ("A frog.", ["Reading", "Aim", "Settled"])
     assert not any(call.colours for call in endpoint.calls)
     assert steps(answer, substituted=True) == ["inspect.local", "inspect.global"]
-
-
-def test_auto_widens_the_search_as_the_kind_of_question_asks(able):
-    plain = able.ask("What colour is the whale?")
-    assert plain.examined[0].looked_at == [(8, 11.9)]
-    assert able.ask("What comes after the whale?").examined[0].looked_at == [(3, 14)]
-    why = able.ask("Why does the whale come?")
-    assert [details(why, step)[-1][-3:] for step in ("why.trigger", "why.consequence")] == [
-        "een",
-        "red",
-    ]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from longtake.query.ask.context.footage import FrameVector
+from longtake.query.ask.strategies import hicrew
 from longtake.query.ask.strategies.hicrew import tree
 from longtake.query.ask.strategies.hicrew.agents import MAX_ROUNDS
 from tests.support.able_replies import filled
@@ -94,3 +95,28 @@ def test_a_scene_is_split_by_what_it_shows_to_a_depth_of_three():
     assert times_chosen([0] * 6) == [0]
     assert times_chosen([0, 0, 0, 0, 1, 1]) == [0, 4]
     assert len(times_chosen(range(8))) == 4
+
+
+def test_a_relevant_scene_is_embedded_each_second_once_and_within_bounds(able, fakes, monkeypatch):
+    def embedded(**scope):
+        fakes.models.frames.calls.clear()
+        able.ask("What colour is the canary?", strategy="hicrew", **scope)
+        return fakes.models.frames.calls.count("yellow")
+
+    assert 3 <= embedded() <= 6
+    assert embedded() == 0
+    monkeypatch.setattr(tree, "MAX_EMBEDDED_FRAMES", 2)
+    assert embedded(cache=False) == 2
+
+
+def test_a_small_vision_model_waits_for_no_embedding(indexed, fakes):
+    fakes.models.frames.calls.clear()
+    answer = indexed.ask("What is yellow?", options=["fox", "canary"], strategy="hicrew")
+    assert details(answer, "tree.expand")
+    assert "yellow" not in fakes.models.frames.calls
+
+
+def test_a_count_of_more_scenes_than_it_looks_at_is_a_least_number(ask, monkeypatch):
+    monkeypatch.setattr(hicrew, "MAX_COUNTED_SEGMENTS", 1)
+    answer = ask("How many times is the fox seen?")
+    assert (answer.answer, answer.sure) == ("at least 1", False)
