@@ -81,6 +81,8 @@ def test_only_words_that_are_there_are_cited_and_only_those_that_say_it_are_sure
         assert (right.answer, right.sure, right.usage.frames) == ("40 metres", True, 0)
         assert [(each.quote, each.start, each.end) for each in right.evidence] == [(SAID, 4, 6)]
         assert not answering(strategy, "50 metres", "is 40 metres deep").sure
+        written = answering(strategy, "yes", "POND (until 0:12)")
+        assert (written.sure, "POND" in written.evidence[0].quote.upper()) == (True, True)
         made_up = answering(strategy, "50 metres", "is 50 metres deep")
         assert (made_up.sure, made_up.usage.frames > 0) == (False, True)
         assert not any("50" in (each.quote or "") for each in made_up.evidence)

@@ -149,7 +149,7 @@ class AskFootage:
 
     def segments(self, window: Window, start: float, end: float) -> list[Segment]:
         """Return the scenes that overlap a range, plus recorded footage not yet in a scene."""
-        found = [segment_of(window, scene) for scene in self.scenes(window, start, end)]
+        found = [_segment_of(window, scene) for scene in self.scenes(window, start, end)]
         recorded = ranges.within(self.recorded(window), [(start, end)])
         for first, last in ranges.minus(recorded, ranges.union(scene.range for scene in found)):
             parts = math.ceil((last - first) / MAX_SCENE_SECONDS)
@@ -325,9 +325,9 @@ class AskFootage:
         return Segment(window, hit.start, hit.end, hit.time, weight, hit.caption, hit.quote, play)
 
 
-def segment_of(window: Window, scene: SceneInfo, weight: float = 1) -> Segment:
+def _segment_of(window: Window, scene: SceneInfo) -> Segment:
     whole = Segment.between(window, *window.trim(scene.start, scene.end))
-    return replace(whole, weight=weight, caption=scene.caption)
+    return replace(whole, caption=scene.caption)
 
 
 def _is_in(name: str, words: list[str]) -> bool:

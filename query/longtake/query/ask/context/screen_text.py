@@ -23,6 +23,7 @@ _MAX_LOGO_CHARACTERS = 40
 # An overlay is another reading of an earlier one if it is this much like a part of it, of 100.
 _SAME_TEXT = 80
 _OVERLAYS_COMPARED = 50
+_UNTIL = re.compile(r" \(until [\d:]+\)")
 # A short text is a watermark, wherever it is, if it is read this many times over this long,
 # with no longer lapse than this.
 _WATERMARK_READINGS, _WATERMARK_SECONDS, _WATERMARK_LAPSE_SECONDS = 4, 25, 15
@@ -77,6 +78,11 @@ def showings(lines: Iterable[FootageLine]) -> list[FootageLine]:
 def is_up_in(line: FootageLine, segment: Segment) -> bool:
     start, end = _surely_up(line)
     return start < segment.end and (segment.start < end or segment.start <= line.time)
+
+
+def as_shown(listed: str) -> str:
+    """Return a listed text without the note of when it ends."""
+    return _UNTIL.sub("", listed)
 
 
 def one_line(blocks: Sequence[str]) -> str:

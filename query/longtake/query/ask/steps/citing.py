@@ -7,7 +7,7 @@ from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Finding, FootageLine, Segment
 from longtake.query.ask.context.footage import SPEECH_MARGIN_SECONDS
-from longtake.query.ask.context.screen_text import is_up_in
+from longtake.query.ask.context.screen_text import as_shown, is_up_in
 from longtake.query.ask.wording.topics import new_stems
 
 _MAX_QUOTES = 8
@@ -45,7 +45,8 @@ def cite(
     findings = [*cited, *others]
     found: dict[int, list[FootageLine]] = {}
     is_genuine = True
-    for quote in [words for words in map(folded_words, quotes) if words][:_MAX_QUOTES]:
+    quoted = (folded_words(as_shown(quote)) for quote in quotes)
+    for quote in [words for words in quoted if words][:_MAX_QUOTES]:
         for at, finding in enumerate(findings):
             if lines := _lines_with(context, finding.segment, quote):
                 found.setdefault(at, []).extend(lines)
