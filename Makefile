@@ -83,6 +83,10 @@ check-platforms: $(BIN)/uv
 	tests/cluster/servers/install .servers
 	touch $@
 
+.servers/llama.cpp/installed: tests/real/llama_cpp/install tests/real/llama_cpp/convert.py | $(VENV)/installed
+	tests/real/llama_cpp/install $(@D) $(BIN)
+	touch $@
+
 $(BIOME): Makefile
 	npm install --silent --no-save --prefix .tools @biomejs/biome@$(BIOME_VERSION)
 	touch $@
