@@ -11,6 +11,7 @@ from longtake.core.models.scheduler import (
     interruptible_sleep,
     model_priority,
     preemption_point,
+    sole_use,
 )
 from longtake.core.priority import Priority
 
@@ -98,3 +99,47 @@ def test_a_live_scan_has_all_cores_until_another_begins():
         with holding(Priority.LIVE_SCAN) as (other,):
             assert other.wait(60)
             assert not has_all_cores()
+
+
+def test_a_call_that_waits_for_a_model_lends_its_priority_to_the_one_that_holds_it():
+    model, events = object(), []
+    started, may_end, stop = threading.Event(), threading.Event(), threading.Event()
+
+    def caption():
+        with model_priority(Priority.FILE_CAPTION, stop), sole_use(model):
+            started.set()
+            may_end.wait()
+            preemption_point()
+            events.append("caption")
+
+    def question():
+        with model_priority(Priority.ASK, stop), sole_use(model):
+            events.append("question")
+
+    with ThreadPoolExecutor() as pool:
+        try:
+            pool.submit(caption)
+            started.wait()
+            # These two would keep the caption paused, and so the question waiting, for ever.
+            with holding(Priority.FILE_SCAN, Priority.FILE_SCAN):
+                asked = pool.submit(question)
+                may_end.set()
+                asked.result(30)
+        finally:
+            may_end.set()
+            stop.set()
+    assert events == ["caption", "question"]
+
+
+def test_a_call_that_waits_for_a_model_stops_when_told():
+    model, stop = object(), threading.Event()
+
+    def waiting():
+        with model_priority(Priority.SEARCH, stop), sole_use(model):
+            raise AssertionError("two calls have the model")
+
+    with ThreadPoolExecutor() as pool, sole_use(model):
+        call = pool.submit(waiting)
+        threading.Timer(0.05, stop.set).start()
+        with pytest.raises(Stopped):
+            call.result(30)

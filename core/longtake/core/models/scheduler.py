@@ -3,6 +3,9 @@
 The two most urgent calls run at once, each on half of the cores, which is faster than running them
 in turn on all. A call can be preempted between its layers, so a search or a scan never waits for a
 whole caption. A search, a question or a live scan gets all the cores when it runs alone.
+
+A model that takes one call at a time is held with `sole_use`. A call that waits for it lends its
+priority to the call that holds it.
 """
 
 import threading
@@ -34,6 +37,8 @@ _arrivals = count(1)
 _changed = threading.Condition()
 _queue: list[_Ticket] = []
 _running: set[_Ticket] = set()
+_wanted: dict[_Ticket, object] = {}
+_holders: dict[object, _Ticket] = {}
 _ticket: ContextVar[_Ticket | None] = ContextVar("ticket", default=None)
 
 
@@ -76,6 +81,26 @@ def compute_slot() -> Iterator[None]:
             _changed.notify_all()
 
 
+@contextmanager
+def sole_use(model: object) -> Iterator[None]:
+    """Take a compute slot, in which no other call uses `model`, even while this one is paused."""
+    with compute_slot():
+        ticket = _ticket.get()
+        assert ticket
+        with _changed:
+            _wanted[ticket] = model
+            _changed.notify_all()
+        try:
+            preemption_point()
+            yield
+        finally:
+            with _changed:
+                del _wanted[ticket]
+                if _holders.get(model) == ticket:
+                    del _holders[model]
+                _changed.notify_all()
+
+
 def preemption_point() -> None:
     """Wait here while more urgent calls need the cores. Models call this between layers."""
     beat()
@@ -86,6 +111,8 @@ def preemption_point() -> None:
         while not (context and context.stop.is_set()):
             if _may_run(ticket):
                 _running.add(ticket)
+                if ticket in _wanted:
+                    _holders[_wanted[ticket]] = ticket
                 return
             _running.discard(ticket)
             _changed.wait(_STOP_POLL_SECONDS)
@@ -100,9 +127,22 @@ def has_all_cores() -> bool:
 
 
 def _may_run(ticket: _Ticket) -> bool:
-    first = _queue[0]
+    priorities = _contenders()
+    first, *others = priorities
     if ticket == first:
         return True
+    if ticket not in others[: CONCURRENT_CALLS - 1]:
+        return False
     # A live scan may run beside a question, which takes too long to wait for.
-    joins_in = ticket[0] == Priority.LIVE_SCAN and first[0] > Priority.SEARCH
-    return (joins_in or first[0] > Priority.LIVE_SCAN) and ticket in _queue[:CONCURRENT_CALLS]
+    joins_in = ticket[0] == Priority.LIVE_SCAN and priorities[first] > Priority.SEARCH
+    return joins_in or priorities[first] > Priority.LIVE_SCAN
+
+
+def _contenders() -> dict[_Ticket, Priority]:
+    """List the calls that could run, most urgent first, with the priority that each runs at."""
+    users = dict(_holders)
+    found: dict[_Ticket, Priority] = {}
+    for ticket in _queue:
+        runner = users.setdefault(_wanted[ticket], ticket) if ticket in _wanted else ticket
+        found.setdefault(runner, ticket[0])
+    return found

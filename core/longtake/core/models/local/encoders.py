@@ -69,10 +69,11 @@ class PictureTower:
             weights[f"attn_pool.kv.{part}"] = joined[third:]
         tower = _empty_model().visual
         tower.trunk.load_state_dict(weights, assign=True)
-        self._tower = prepare(tower, choose_device(device), OneDnnInt8Linear)
+        self._device = choose_device(device)
+        self._tower = prepare(tower, self._device, OneDnnInt8Linear)
 
     def embed_picture(self, picture: Image) -> Vector:
-        with inference():
+        with inference(self._device):
             return unit(self._tower(pixels(picture, _SIZE, CENTRED_COLOURS, self._tower)))
 
 
@@ -88,7 +89,7 @@ class TextTower:
 
     def embed_text(self, text: str) -> Vector:
         ids = self._tokenizer.encode(canonicalize_text(text)).ids
-        with inference():
+        with inference(self._device):
             return unit(self._tower(torch.tensor([ids], device=self._device)))
 
 
@@ -124,11 +125,11 @@ class OpenClipModel:
         self._tokenizer = open_clip.get_tokenizer(architecture)
 
     def embed_picture(self, picture: Image) -> Vector:
-        with inference():
+        with inference(self._device):
             return unit(self._model.encode_image(self._preprocess(picture)[None].to(self._device)))
 
     def embed_text(self, text: str) -> Vector:
-        with inference():
+        with inference(self._device):
             return unit(self._model.encode_text(self._tokenizer([text]).to(self._device)))
 
 
@@ -143,6 +144,6 @@ class SentenceModel:
         self._tokenizer.no_padding()
 
     def embed(self, text: str) -> Vector:
-        ids = torch.tensor([self._tokenizer.encode(text).ids], device=self._device)
-        with inference():
+        with inference(self._device):
+            ids = torch.tensor([self._tokenizer.encode(text).ids], device=self._device)
             return unit(self._model(input_ids=ids).last_hidden_state.mean(dim=1))

@@ -36,7 +36,7 @@ class MpNet:
     def _embed(self, texts: list[str]) -> dict[str, torch.Tensor]:
         ordered = sorted(texts, key=lambda text: (len(text), text))
         vectors: dict[str, torch.Tensor] = {}
-        with inference():
+        with inference(self._device):
             for first in range(0, len(ordered), _BATCH):
                 batch = ordered[first : first + _BATCH]
                 encoded = self._tokenizer.encode_batch(batch)

@@ -32,7 +32,7 @@ class CrossEncoder:
         pairs = [self._tokenizer.encode(query, passage) for passage in passages]
         by_length = sorted(range(len(pairs)), key=lambda at: len(pairs[at]))
         scores: dict[int, float] = {}
-        with inference():
+        with inference(self._device):
             for first in range(0, len(pairs), _BATCH):
                 numbers = by_length[first : first + _BATCH]
                 batch = [pairs[at] for at in numbers]

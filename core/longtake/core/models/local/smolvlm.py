@@ -54,7 +54,7 @@ class SmolVlm:
     def generate(self, request: ChatRequest) -> str:
         features = self._features(request)
         prompt = self._prompt(request)
-        with inference():
+        with inference(self._device):
             logits, cache = self._decoder(self._embedded(prompt), self._cached_prefix(features), 1)
             prompt_length, tokens = length(cache), [*prompt, int(logits.argmax())]
             while tokens[-1] != self._end and len(tokens) - len(prompt) < request.max_tokens:
@@ -68,7 +68,7 @@ class SmolVlm:
         """Return each reply's probability, judged by its first token, so those must all differ."""
         features = self._features(request)
         firsts = [self._text_tokenizer.encode(f" {reply}").ids[0] for reply in replies]
-        with inference():
+        with inference(self._device):
             prompt = self._embedded(self._prompt(request))
             logits, cache = self._decoder(prompt, self._cached_prefix(features), 1)
             probabilities: list[float] = logits[0, firsts].float().softmax(0).tolist()
@@ -98,7 +98,7 @@ class SmolVlm:
         return features
 
     def _encode_picture(self, jpeg: bytes) -> bytes:
-        with inference():
+        with inference(self._device):
             encoded = self._vision(pixels(from_jpeg(jpeg), _SIZE, CENTRED_COLOURS, self._vision))
             features = self._connector(encoded.last_hidden_state)[0]
         return bytes(features.half().cpu().numpy().tobytes())

@@ -40,17 +40,18 @@ class Detr:
     def __init__(self, folder: Path, device: str) -> None:
         plain = pretrained("AutoModelForObjectDetection", folder)
         _fold_norms(plain)
-        self._model = prepare(plain.to(memory_format=torch.channels_last), choose_device(device))
+        self._device = choose_device(device)
+        self._model = prepare(plain.to(memory_format=torch.channels_last), self._device)
 
     def detect(self, picture: Image) -> list[Detection]:
         scale = _DETECTION_SIDE / max(picture.size)
         size = (max(32, round(picture.width * scale)), max(32, round(picture.height * scale)))
-        with inference():
+        with inference(self._device):
             output = self._model(pixels(picture, size, IMAGENET_COLOURS, self._model))
-        classes = output.logits[0].softmax(-1)[:, :-1].cpu()
+            classes = output.logits[0].softmax(-1)[:, :-1].cpu()
+            centred = output.pred_boxes[0].cpu()
         # Summed over classes: a cartoon rabbit is clearly an object, but scores low in each.
         confidence = classes.sum(-1)
-        centred = output.pred_boxes[0].cpu()
         areas = centred[:, 2] * centred[:, 3]
         boxes = box_convert(centred, "cxcywh", "xyxy").clamp(0, 1)
         kept = [
@@ -91,9 +92,10 @@ def _is_part(one: Detection, other: Detection) -> bool:
 
 class Dino:
     def __init__(self, folder: Path, device: str) -> None:
-        self._model = prepare(pretrained("AutoModel", folder), choose_device(device))
+        self._device = choose_device(device)
+        self._model = prepare(pretrained("AutoModel", folder), self._device)
 
     def embed(self, crop: Image) -> Vector:
-        with inference():
+        with inference(self._device):
             batch = pixels(crop, _CROP_SIZE, IMAGENET_COLOURS, self._model)
             return unit(self._model(batch).pooler_output)

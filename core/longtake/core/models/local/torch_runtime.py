@@ -1,5 +1,6 @@
 """Helpers for all torch models: device, precision, scheduling and input conversion."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,44 @@ _CORES = torch.get_num_threads()
 THREADS_PER_CALL = max(1, _CORES // CONCURRENT_CALLS)
 
 
+class _MpsLock:
+    """Keeps all threads but one off Apple's GPU, since torch aborts if two use it at once."""
+
+    def __init__(self) -> None:
+        self._lock, self._turnstile = threading.Lock(), threading.Lock()
+        self._holder: int | None = None
+
+    @contextmanager
+    def held_for(self, device: torch.device) -> Iterator[None]:
+        if device.type == "mps":
+            self._acquire()
+        try:
+            yield
+        finally:
+            self._release()
+
+    def hand_over(self) -> None:
+        """Pass a preemption point, and let a thread that waits for the lock have it meanwhile."""
+        was_held = self._release()
+        preemption_point()
+        if was_held:
+            self._acquire()
+
+    def _acquire(self) -> None:
+        with self._turnstile:  # Without it, the thread that just let go would win again.
+            self._lock.acquire()
+        self._holder = threading.get_ident()
+
+    def _release(self) -> bool:
+        if is_held := self._holder == threading.get_ident():
+            self._holder = None
+            self._lock.release()
+        return is_held
+
+
+_mps = _MpsLock()
+
+
 def choose_device(setting: str) -> torch.device:
     if setting != "auto":
         return torch.device(setting)
@@ -41,7 +80,6 @@ def prepare(model: M, device: torch.device, quantised: type[Int8Linear] | None =
     """
     is_x86 = device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
     for layer in _layers(model):
-        layer.register_forward_pre_hook(lambda *_: _reschedule())
         if is_x86:
             tune(layer, quantised)
         if quantised:
@@ -51,7 +89,15 @@ def prepare(model: M, device: torch.device, quantised: type[Int8Linear] | None =
         for weight in model.parameters():
             weight.data = weight.data.clone()  # Unmaps the file, most of which is no longer used.
     is_half = quantised and device.type != "cpu"
-    return model.eval().to(device, torch.float16) if is_half else model.eval().to(device)
+    return placed(model, device, torch.float16 if is_half else None)
+
+
+def placed(model: M, device: torch.device, dtype: torch.dtype | None = None) -> M:
+    """Move a model to its device as it is, and let the scheduler preempt it before each layer."""
+    for layer in _layers(model):
+        layer.register_forward_pre_hook(lambda *_: _reschedule(), prepend=True)
+    with _mps.held_for(device):
+        return model.eval().to(device, dtype) if dtype else model.eval().to(device)
 
 
 def tune(layer: torch.nn.Module, quantised: type[Int8Linear] | None) -> None:
@@ -85,14 +131,15 @@ def pretrained(loader: str, folder: Path) -> Any:
 
 
 @contextmanager
-def inference() -> Iterator[None]:
-    with compute_slot(), torch.inference_mode():
+def inference(device: torch.device) -> Iterator[None]:
+    """Take a turn to run a model. All work on its device belongs in this block. Do not nest it."""
+    with compute_slot(), _mps.held_for(device), torch.inference_mode():
         _reschedule()
         yield
 
 
 def _reschedule() -> None:
-    preemption_point()
+    _mps.hand_over()
     # OpenMP keeps a count for each thread that calls it.
     if torch.get_num_threads() != (threads := _CORES if has_all_cores() else THREADS_PER_CALL):
         torch.set_num_threads(threads)
