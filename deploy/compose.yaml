@@ -8,6 +8,7 @@ x-model-settings: &model-settings
   LONGTAKE_SPEECH_LANGUAGE: ${LONGTAKE_SPEECH_LANGUAGE:-}
   LONGTAKE_VLM_URL: ${LONGTAKE_VLM_URL:-}
   LONGTAKE_VLM_MODEL: ${LONGTAKE_VLM_MODEL:-}
+  LONGTAKE_VLM_ABILITY: ${LONGTAKE_VLM_ABILITY:-}
 
 x-settings: &settings
   <<: *model-settings
@@ -120,7 +121,9 @@ services:
       args:
         TORCH: ${TORCH-cpu}
     command: [models, pull]
-    environment: *model-settings
+    environment:
+      <<: *model-settings
+      HF_TOKEN: ${HF_TOKEN:-}
 
   kafka:
     <<: *service

@@ -40,6 +40,7 @@ _OWN_HEADERS = {"host", "content-length", "content-type", "transfer-encoding"}
 _OWN_FIELDS = {"model", "messages", "stream", "tools", "n"}
 Ability = Literal["full", "small"]
 DEFAULT_FRAME_MODEL = "google/siglip2-base-patch16-224"
+DEFAULT_VLM_MODEL = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 
 
 def _http_url(url: str) -> str:
@@ -286,11 +287,11 @@ class Settings(BaseModel):
     vlm_url: Url | None = None
     """The endpoint that sees frames, in place of the local model."""
     vlm_model: str | None = None
-    """Its model."""
+    """Its model. With no `vlm_url`, a Hugging Face repository or a folder, to run locally."""
     vlm_key: Key | None = None
     """Its key."""
     vlm_ability: Annotated[Ability | None, AnyCase] = None
-    """Which steps it is given. By default `full` for an endpoint."""
+    """Which steps it is given. By default `full`, except for the default local model."""
     vlm_headers: ExtraHeaders = {}
     """More headers to send to it. Their values are kept secret, like the key."""
     vlm_extra_body: ExtraBody = {}
@@ -312,7 +313,7 @@ class Settings(BaseModel):
     endpoint_concurrency: int = Field(default=4, ge=1, le=64)
     """Calls at once, for captions and for each question or summary."""
     frames_per_call: int | None = Field(default=None, ge=1, le=32)
-    """The most frames in one call. By default 16, or as many as the endpoint is found to take."""
+    """The most frames in one call. By default 16, or 8 locally, or as many as are found to fit."""
     device: Annotated[Literal["auto", "cpu", "cuda", "mps"], AnyCase] = "auto"
     """Where the local models run. `auto` takes a GPU where there is one."""
     caption_calls_per_hour: int | None = Field(default=None, ge=2, le=1_000_000)
@@ -391,6 +392,15 @@ class Settings(BaseModel):
         )
 
     @property
+    def named_vlm(self) -> tuple[str, Ability] | None:
+        """The name and ability of the local vision model, unless that is the default one."""
+        if self.vlm_url or not self.vlm_model:
+            return None
+        if self.vlm_model == DEFAULT_VLM_MODEL and self.vlm_ability != "full":
+            return None
+        return self.vlm_model, self.vlm_ability or "full"
+
+    @property
     def archive_folder(self) -> Path:
         """Where the archive is, unless `archive_url` is set."""
         return self.home / "archive"
@@ -410,8 +420,12 @@ class Settings(BaseModel):
         speech += f", vocabulary {digest_of(self.vocabulary)}" if self.vocabulary else ""
         local = {"frames": self.frame_model, "text": self.text_model, "speech": speech}
         local |= {"rerank": self.rerank_model, "reader": self.reader_model}
+        here = dict.fromkeys(chats, "local")
+        if self.named_vlm:
+            name, ability = self.named_vlm
+            here = {"vlm": f"{name} ({ability})", "llm": f"{name} ({self.llm_ability or ability})"}
         return local | {
-            role: f"{chat.model} at {chat.url} ({chat.ability})" if chat else "local"
+            role: f"{chat.model} at {chat.url} ({chat.ability})" if chat else here[role]
             for role, chat in chats.items()
         }
 
@@ -426,9 +440,23 @@ class Settings(BaseModel):
             raise ValueError("LONGTAKE_VLM_URL is set, so name its model in LONGTAKE_VLM_MODEL")
         if self.llm_url and not self.llm_model:
             raise ValueError("LONGTAKE_LLM_URL is set, so name its model in LONGTAKE_LLM_MODEL")
-        if not self.vlm_url and (self.vlm_model or self.vlm_ability == "full"):
-            raise ValueError("the VLM's settings describe an endpoint; set LONGTAKE_VLM_URL too")
-        if not (self.llm_url or self.vlm_url) and (self.llm_model or self.llm_ability == "full"):
+        if not self.vlm_model and self.vlm_ability == "full":
+            raise ValueError(
+                "the default vision model is small; set LONGTAKE_VLM_MODEL, and for an endpoint "
+                "LONGTAKE_VLM_URL"
+            )
+        if self.vlm_model and not self.vlm_url:
+            if self.vlm_key or self.vlm_headers or self.vlm_extra_body:
+                raise ValueError(
+                    "the VLM's settings describe an endpoint; set LONGTAKE_VLM_URL too"
+                )
+            if "/" not in self.vlm_model:
+                raise ValueError(
+                    "for an endpoint's model, set LONGTAKE_VLM_URL too; for a local one, write "
+                    "LONGTAKE_VLM_MODEL as OWNER/NAME or as a path, such as ./folder"
+                )
+        wants_endpoint = self.llm_model or (self.llm_ability == "full" and not self.named_vlm)
+        if wants_endpoint and not (self.llm_url or self.vlm_url):
             raise ValueError("the LLM's settings describe an endpoint; set LONGTAKE_LLM_URL too")
         if self.read_token and self.read_token == self.token:
             raise ValueError("LONGTAKE_READ_TOKEN is the same as LONGTAKE_TOKEN; change one")

@@ -25,7 +25,9 @@ from longtake.core.models.local.adapters import (
     LocalVlm,
 )
 from longtake.core.models.local.model_files import cached_folder, model_folder
-from longtake.core.models.protocols import Models
+from longtake.core.models.local.named_vlm import files as vlm_files
+from longtake.core.models.local.named_vlm.model import NamedVlm
+from longtake.core.models.protocols import ChatModel, Models
 from longtake.core.storage.archive import Archive
 
 if TYPE_CHECKING:
@@ -33,13 +35,13 @@ if TYPE_CHECKING:
 
 
 def choose_models(settings: Settings) -> Models:
-    vlm = endpoint_model(settings.vlm, settings) if settings.vlm else LocalVlm(settings.device)
+    vlm, llm = _chat_models(settings)
     return Models(
         frames=LocalFrameEncoder(settings.frame_model, settings.device),
         text=LocalTextEncoder(settings.text_model, settings.device),
         subjects=LocalSubjectDetector(settings.device),
         vlm=vlm,
-        llm=endpoint_model(settings.llm, settings) if settings.llm else vlm,
+        llm=endpoint_model(settings.llm, settings) if settings.llm else llm,
         speech=_speech_model(settings),
         ocr=LocalOcr(),
         english=LocalEnglishEncoder(settings.device),
@@ -48,11 +50,22 @@ def choose_models(settings: Settings) -> Models:
     )
 
 
+def _chat_models(settings: Settings) -> tuple[ChatModel, ChatModel]:
+    """Return the vision model, and the language model to use if that has no endpoint."""
+    if settings.named_vlm:
+        named = NamedVlm(*settings.named_vlm, settings.device, settings.frames_per_call)
+        return named, named.with_ability(settings.llm_ability or named.ability)
+    vlm = endpoint_model(settings.vlm, settings) if settings.vlm else LocalVlm(settings.device)
+    return vlm, vlm
+
+
 def _hub_models(settings: Settings) -> list[str]:
-    """List the Hugging Face models that these settings use, except Whisper and open_clip models."""
+    """List the Hugging Face models in use, except Whisper, open_clip's and a named vision model."""
     frames = [DEFAULT_FRAME_MODEL] if settings.frame_model == DEFAULT_FRAME_MODEL else []
-    chat = [] if settings.vlm else [SMOLVLM2]
+    chat = [] if settings.vlm or settings.named_vlm else [SMOLVLM2]
     has_able = any(each and each.ability == "full" for each in (settings.vlm, settings.llm))
+    if settings.named_vlm and not settings.llm:
+        has_able = (settings.llm_ability or settings.named_vlm[1]) == "full"
     reader = [] if has_able else [settings.reader_model]
     return [
         *frames,
@@ -68,6 +81,8 @@ def _hub_models(settings: Settings) -> list[str]:
 
 def absent_models(settings: Settings) -> list[str]:
     absent = [name for name in _hub_models(settings) if not cached_folder(name)]
+    if settings.named_vlm and not vlm_files.is_downloaded(settings.named_vlm[0]):
+        absent.append(settings.named_vlm[0])
     speech = model_files.whisper_repository(settings.speech_model)
     return absent if cached_folder(speech, model_files.WHISPER_WEIGHTS) else [*absent, speech]
 
@@ -75,6 +90,9 @@ def absent_models(settings: Settings) -> list[str]:
 def pull_models(settings: Settings) -> list[str]:
     """Download the local models that these settings use, and return their names."""
     names, speech = _hub_models(settings), model_files.whisper_repository(settings.speech_model)
+    named = [settings.named_vlm[0]] if settings.named_vlm else []
+    for name in named:
+        vlm_files.vlm_folder(name)  # First, since its name is the likeliest to be wrong.
     if settings.frame_model not in names:
         LocalFrameEncoder(settings.frame_model, settings.device).load()  # open_clip downloads it.
     for name in names:
@@ -83,7 +101,7 @@ def pull_models(settings: Settings) -> list[str]:
     if settings.reader_model in names:
         LocalReader(settings.reader_model).load()  # So is this one.
     LocalOcr().load()  # Its files come with RapidOCR.
-    return list(dict.fromkeys([settings.frame_model, *names, speech, PP_OCR]))
+    return list(dict.fromkeys([settings.frame_model, *names, *named, speech, PP_OCR]))
 
 
 def _speech_model(settings: Settings) -> LocalSpeechRecognizer:

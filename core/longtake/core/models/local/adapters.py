@@ -18,8 +18,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL.Image import Image, Resampling
 
-from longtake.core.config.settings import DEFAULT_FRAME_MODEL, Ability
-from longtake.core.errors import BadReply, InputError, Unavailable
+from longtake.core.config.settings import DEFAULT_FRAME_MODEL, DEFAULT_VLM_MODEL, Ability
+from longtake.core.errors import BadReply, InputError, LongtakeError, Unavailable
 from longtake.core.models.local.model_files import is_converted, model_folder, whisper_folder
 from longtake.core.models.protocols import (
     ChatRequest,
@@ -38,7 +38,7 @@ from longtake.core.telemetry.logs import log, milliseconds_since
 from longtake.core.telemetry.metrics import model_seconds
 from longtake.core.vectors import Vector
 
-SMOLVLM2 = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
+SMOLVLM2 = DEFAULT_VLM_MODEL
 DETR = "facebook/detr-resnet-50"
 DINOV2 = "facebook/dinov2-small"
 MPNET = "sentence-transformers/all-mpnet-base-v2"
@@ -49,7 +49,7 @@ _THUMBNAIL_SIZE = (64, 64)
 _MAX_DIFFERENCE = 6
 _CACHED_PICTURES = 64
 # transformers changes torch's global state while it imports and builds a model.
-_build_lock = threading.Lock()
+build_lock = threading.Lock()
 
 
 class LazyModel:
@@ -84,10 +84,12 @@ class LazyModel:
             return getattr(loaded, method)(*arguments)
 
     def _build(self, files: object) -> Any:
-        with _build_lock:
+        with build_lock:
             started = time.monotonic()
             try:
                 loaded = resolve_name(self._runner)(files, self._device)
+            except LongtakeError:
+                raise
             except Exception as error:
                 # The model is at fault and not the job, so report an outage, which jobs wait out.
                 cause = str(error).strip().partition("\n")[0][:200]

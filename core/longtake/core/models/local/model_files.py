@@ -37,13 +37,20 @@ WHISPER_WEIGHTS = (TORCH_WEIGHTS, CTRANSLATE2_WEIGHTS)
 def cached_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path | None:
     if Path(name).is_dir():
         return Path(name)
+    folders = (folder_with(name, file) for file in weights)
+    # Another program may have fetched the weights alone.
+    return next((folder for folder in folders if folder and _is_complete(folder)), None)
+
+
+def folder_with(name: str, file: str) -> Path | None:
+    """Return a repository's folder in the cache, if that holds this file."""
     try:
-        cached = [try_to_load_from_cache(name, file) for file in weights]
+        cached = try_to_load_from_cache(name, file)
     except HFValidationError as error:
         raise InputError(f"{name!r} is neither a folder nor a Hugging Face model") from error
-    # Another program may have fetched the weights alone.
-    folders = (Path(file).parent for file in cached if isinstance(file, str))
-    return next(filter(_is_complete, folders), None)
+    except OSError as error:
+        raise Unavailable(f"cannot read {name} from the model cache ({error.strerror})") from error
+    return Path(cached).parent if isinstance(cached, str) else None
 
 
 def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
@@ -51,15 +58,23 @@ def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
 
     `weights` lists the names that its weights file may have.
     """
+    if cached := cached_folder(name, weights):
+        return cached
+    # The weights come last, so that their presence says that the rest is there too.
+    folder = download(name, _CONFIG_FILES, weights)
+    if not any((folder / file).exists() for file in weights):
+        raise Unavailable(f"{name} has no {weights[0]}; connect to the network, or choose another")
+    return folder
+
+
+def download(name: str, *batches: Sequence[str]) -> Path:
+    """Download a repository's files that match each batch of patterns, and return their folder."""
     try:
-        if cached := cached_folder(name, weights):
-            return cached
         check_proxies()  # The hub's client sets up every proxy, whether it needs it or not.
         log.info("model_download_started", model=name)
-        # The weights come last, so that their presence says that the rest is there too.
-        for patterns in (_CONFIG_FILES, list(weights)):
+        for patterns in batches:
             folder = snapshot_download(
-                name, allow_patterns=patterns, tqdm_class=_progress_bar(name)
+                name, allow_patterns=list(patterns), tqdm_class=_progress_bar(name)
             )
     except (OSError, httpx.HTTPError) as error:
         if is_untrusted(error):
@@ -70,8 +85,6 @@ def model_folder(name: str, weights: Sequence[str] = (TORCH_WEIGHTS,)) -> Path:
             f"cannot download {name} ({type(error).__name__}); check its name and the network, "
             "then run `longtake models pull`"
         ) from error
-    if not any(Path(folder, file).exists() for file in weights):
-        raise Unavailable(f"{name} has no {weights[0]}; connect to the network, or choose another")
     return Path(folder)
 
 
