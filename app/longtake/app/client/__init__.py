@@ -1,1 +1,1 @@
-"""The Python interface, `Library`: a client of the HTTP API. The MCP server is built on it."""
+"""The Python interface, `Library`: a client of the HTTP API."""

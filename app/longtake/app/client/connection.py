@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, TypeVar, cast
 import httpx2
 from pydantic import BaseModel, ValidationError
 
+from longtake.app.client.cancelling import make_cancellable, raise_if_cancelled
 from longtake.app.resources.home import Home
 from longtake.core.config.saved import LoadedSettings
 from longtake.core.errors import AccessDenied, InputError, LongtakeError, Stopped, Unavailable
@@ -103,6 +104,7 @@ class LibraryConnection:
             try:
                 return exchange(client)
             except (httpx2.TransportError, Stopped) as error:
+                raise_if_cancelled()
                 if self.settings.url or self.owner:
                     raise _unreachable(client, error) from error
                 with self._lock:
@@ -133,6 +135,7 @@ class LibraryConnection:
         elif not self.home.try_to_own():
             log.info("waiting_for_library", cause="another longtake has it open, until it exits")
             while not self.home.try_to_own():
+                self.home.ask_for()
                 time.sleep(_POLL_SECONDS)
         self._client = self._start_server(listen=listen)
         return cast("LibraryServer", self.owner)
@@ -190,6 +193,7 @@ def _http_client(url: str, token: str) -> httpx2.Client:
     return httpx2.Client(
         base_url=f"{url}/v1",
         headers={"Authorization": f"Bearer {token}", "Content-Type": "application/json"},
+        event_hooks={"request": [make_cancellable]},
         # A question takes as long as its model calls, which have limits of their own.
         timeout=httpx2.Timeout(None, connect=_CONNECT_SECONDS),
         # With a transport of its own, the client takes no proxy from the environment.

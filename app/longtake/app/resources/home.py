@@ -3,6 +3,8 @@
 import fcntl
 import os
 import secrets
+import time
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,15 +14,20 @@ from longtake.core.errors import InputError, Unavailable
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+DEFAULT_HOST, DEFAULT_PORT = "127.0.0.1", 8750
 _PRIVATE_FILE, _PRIVATE_FOLDER = 0o600, 0o700
+_ASKING_SECONDS = 3
 
 
 class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.index = folder / "index"
+        self.exports = folder / "exports"
         self.token_file = folder / "token"
         self._address_file = folder / "address"
+        self._page_file = folder / "page"
+        self._wanted_file = folder / "wanted"
         self._lock_file = folder / "lock"
         self._lock: BaseFileLock | None = None
 
@@ -34,7 +41,8 @@ class Home:
         try:
             self.folder.mkdir(_PRIVATE_FOLDER, parents=True, exist_ok=True)
             self._lock.acquire(blocking=False)
-            self._address_file.unlink(missing_ok=True)
+            self._forget_addresses()
+            self._wanted_file.unlink(missing_ok=True)
         except Timeout:
             return False
         except OSError as error:
@@ -46,8 +54,19 @@ class Home:
 
     def disown(self) -> None:
         if self._lock and self._lock.is_locked:
-            self._address_file.unlink(missing_ok=True)
+            self._forget_addresses()
             self._lock.release()
+
+    def ask_for(self) -> None:
+        """Ask an owner that is idle to give the folder up. Repeat this while waiting."""
+        with suppress(OSError):  # On a full disk, the owner still closes it in its own time.
+            self._wanted_file.touch(_PRIVATE_FILE)
+
+    def is_asked_for(self) -> bool:
+        try:
+            return abs(time.time() - self._wanted_file.stat().st_mtime) < _ASKING_SECONDS
+        except OSError:
+            return False
 
     def token(self) -> str:
         """Return the library's API token, creating it if there is none yet."""
@@ -60,6 +79,17 @@ class Home:
 
     def address(self) -> str | None:
         return self._read(self._address_file)
+
+    def write_page(self, url: str) -> None:
+        self._write(self._page_file, url)
+
+    def page(self) -> str | None:
+        """Return the address that `serve` printed, if that is the process that has the folder."""
+        return self._read(self._page_file)
+
+    def _forget_addresses(self) -> None:
+        self._address_file.unlink(missing_ok=True)
+        self._page_file.unlink(missing_ok=True)
 
     def _read(self, path: Path) -> str | None:
         try:

@@ -29,7 +29,7 @@ _SUMMARIES = {
     "indexing/reindex": "Rebuild the index from the archive, without any model.",
     "operating/doctor": "Check each thing that longtake depends on, and say what to fix.",
     "operating/mcp": (
-        "Serve search, questions, summaries and frames to an assistant, by MCP on stdin and stdout."
+        "Give an assistant tools to read, search and clip the footage, by MCP on stdin and stdout."
     ),
     "operating/worker": "Run one role of a cluster, until it is told to stop.",
     "querying/eval": "Score the answers to a benchmark's questions, indexing its videos as needed.",

@@ -10,6 +10,7 @@ from longtake.app.cli.shared.progress import ProgressBars
 from longtake.app.cli.shared.session import CommandLibrary, settings_of
 from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe
 from longtake.app.cli.shared.terminal import show
+from longtake.app.resources.home import DEFAULT_HOST, DEFAULT_PORT
 from longtake.core.config.settings import ListedStream
 from longtake.core.errors import InputError
 from longtake.core.stages import flags_of
@@ -20,8 +21,8 @@ from longtake.query.schemas.watches import Alert
 def serve(
     context: typer.Context,
     sources: Annotated[list[str] | None, typer.Argument(metavar="SOURCE")] = None,
-    host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = 8750,
+    host: Annotated[str, typer.Option(help="The address to listen on.")] = DEFAULT_HOST,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
 ) -> None:
     """Serve the page and the API, and index these sources, and listed or unfinished streams."""
     settings = settings_of(context).model_copy(update={"url": None})
@@ -50,6 +51,7 @@ def serve(
             log.info("serving", url=url, **token)
             if not connection.is_remote:
                 here = f"http://localhost:{owner.port}" if host in ("0.0.0.0", "::") else url
+                connection.home.write_page(here)
                 show(f"Open {here}/#code={owner.access.new_code()}")
             # Folders come last: each new file is hashed, which must not delay the link.
             for source in (source for source, in_folder in found.items() if in_folder):

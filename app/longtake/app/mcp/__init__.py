@@ -1,0 +1,1 @@
+"""The MCP server, which offers a library to an assistant as tools."""
