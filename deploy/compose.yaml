@@ -9,10 +9,18 @@ x-model-settings: &model-settings
   LONGTAKE_VLM_URL: ${LONGTAKE_VLM_URL:-}
   LONGTAKE_VLM_MODEL: ${LONGTAKE_VLM_MODEL:-}
   LONGTAKE_VLM_ABILITY: ${LONGTAKE_VLM_ABILITY:-}
+  LONGTAKE_LLM_URL: ${LONGTAKE_LLM_URL:-}
+  LONGTAKE_LLM_MODEL: ${LONGTAKE_LLM_MODEL:-}
+  LONGTAKE_LLM_ABILITY: ${LONGTAKE_LLM_ABILITY:-}
 
 x-settings: &settings
   <<: *model-settings
   LONGTAKE_CAPTION_CALLS_PER_HOUR: ${LONGTAKE_CAPTION_CALLS_PER_HOUR:-}
+  LONGTAKE_KEEP_VIDEO: ${LONGTAKE_KEEP_VIDEO:-}
+  LONGTAKE_KEEP_VIDEO_GIGABYTES: ${LONGTAKE_KEEP_VIDEO_GIGABYTES:-}
+  LONGTAKE_KEEP_ALL: ${LONGTAKE_KEEP_ALL:-}
+  LONGTAKE_KEEP_ALL_GIGABYTES: ${LONGTAKE_KEEP_ALL_GIGABYTES:-}
+  LONGTAKE_LOG_LEVEL: ${LONGTAKE_LOG_LEVEL:-}
   LONGTAKE_KAFKA_BROKERS: kafka:9092
   LONGTAKE_QDRANT_URL: http://qdrant:6333
   LONGTAKE_QDRANT_KEY: &qdrant-key ${QDRANT_KEY:?set it to a random string}
@@ -22,6 +30,16 @@ x-settings: &settings
   AWS_ACCESS_KEY_ID: &s3-user longtake
   AWS_SECRET_ACCESS_KEY: &s3-key ${S3_SECRET_KEY:?set it to a random string}
   OMP_NUM_THREADS: ${THREADS:-2}
+
+# For the roles that call an endpoint, and so get its secrets.
+x-endpoint-settings: &endpoint-settings
+  <<: *settings
+  LONGTAKE_VLM_KEY: ${LONGTAKE_VLM_KEY:-}
+  LONGTAKE_VLM_HEADERS: ${LONGTAKE_VLM_HEADERS:-}
+  LONGTAKE_VLM_EXTRA_BODY: ${LONGTAKE_VLM_EXTRA_BODY:-}
+  LONGTAKE_ENDPOINT_TIMEOUT: ${LONGTAKE_ENDPOINT_TIMEOUT:-}
+  LONGTAKE_ENDPOINT_CONCURRENCY: ${LONGTAKE_ENDPOINT_CONCURRENCY:-}
+  LONGTAKE_FRAMES_PER_CALL: ${LONGTAKE_FRAMES_PER_CALL:-}
 
 x-longtake: &longtake
   image: longtake:local
@@ -62,7 +80,7 @@ services:
     <<: *role
     command: [serve, --host, 0.0.0.0, --port, "8750"]
     environment:
-      <<: *settings
+      <<: *endpoint-settings
       # An exported video is staged on disk, since /tmp is in memory.
       TMPDIR: /var/lib/longtake
       LONGTAKE_TOKEN: ${LONGTAKE_TOKEN:?set it to a random string}
@@ -72,7 +90,13 @@ services:
       LONGTAKE_WEBHOOK_HOSTS: ${LONGTAKE_WEBHOOK_HOSTS:-}
       LONGTAKE_STREAMS: ${LONGTAKE_STREAMS:-}
       LONGTAKE_VOCABULARY: ${LONGTAKE_VOCABULARY:-}
-      LONGTAKE_VLM_KEY: ${LONGTAKE_VLM_KEY:-}
+      LONGTAKE_LLM_KEY: ${LONGTAKE_LLM_KEY:-}
+      LONGTAKE_LLM_HEADERS: ${LONGTAKE_LLM_HEADERS:-}
+      LONGTAKE_LLM_EXTRA_BODY: ${LONGTAKE_LLM_EXTRA_BODY:-}
+      LONGTAKE_ASK_MAX_CALLS: ${LONGTAKE_ASK_MAX_CALLS:-}
+      LONGTAKE_ASK_MAX_FRAMES: ${LONGTAKE_ASK_MAX_FRAMES:-}
+      LONGTAKE_ASK_MAX_TOKENS: ${LONGTAKE_ASK_MAX_TOKENS:-}
+      LONGTAKE_SUMMARY_MAX_CALLS: ${LONGTAKE_SUMMARY_MAX_CALLS:-}
     ports: ["127.0.0.1:8750:8750"]
     healthcheck:
       <<: *check
@@ -97,9 +121,7 @@ services:
   caption:
     <<: *role
     command: [worker, caption, --host, 0.0.0.0, --port, "8751"]
-    environment:
-      <<: *settings
-      LONGTAKE_VLM_KEY: ${LONGTAKE_VLM_KEY:-}
+    environment: *endpoint-settings
 
   reduce:
     <<: *role
@@ -108,9 +130,7 @@ services:
   watch:
     <<: *role
     command: [worker, watch, --host, 0.0.0.0, --port, "8751"]
-    environment:
-      <<: *settings
-      LONGTAKE_VLM_KEY: ${LONGTAKE_VLM_KEY:-}
+    environment: *endpoint-settings
 
   # Every role waits for this one, so it alone builds the image.
   models:

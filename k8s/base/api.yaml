@@ -25,6 +25,15 @@ spec:
             - name: LONGTAKE_VLM_KEY
               valueFrom:
                 secretKeyRef: {name: longtake-keys, key: vlm-key, optional: true}
+            - name: LONGTAKE_VLM_HEADERS
+              valueFrom:
+                secretKeyRef: {name: longtake-keys, key: vlm-headers, optional: true}
+            - name: LONGTAKE_LLM_KEY
+              valueFrom:
+                secretKeyRef: {name: longtake-keys, key: llm-key, optional: true}
+            - name: LONGTAKE_LLM_HEADERS
+              valueFrom:
+                secretKeyRef: {name: longtake-keys, key: llm-headers, optional: true}
             - name: LONGTAKE_STREAMS
               valueFrom:
                 secretKeyRef: {name: longtake-keys, key: streams, optional: true}

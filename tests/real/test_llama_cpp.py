@@ -92,6 +92,8 @@ def bare_server(tmp_path_factory):
 
 @pytest.fixture
 def connect(home):
+    home.mkdir()  # Limits are shared only within a library that exists.
+
     def client(url, **fields):
         settings = load_settings(home=home, vlm_url=url, vlm_model="small", vlm_extra_body=fields)
         return choose_models(settings).vlm

@@ -13,4 +13,3 @@ configMapGenerator:
     literals:
       - LONGTAKE_VLM_URL=http://vllm:8000/v1
       - LONGTAKE_VLM_MODEL=Qwen/Qwen3-VL-8B-Instruct
-      - LONGTAKE_FRAMES_PER_CALL=8

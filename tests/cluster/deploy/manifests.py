@@ -108,6 +108,8 @@ def _value(variable, container):
             return ""
         case {"valueFrom": {"secretKeyRef": {"key": "streams", "optional": True}}}:
             return "[]"
+        case {"valueFrom": {"secretKeyRef": {"key": "vlm-headers" | "llm-headers"}}}:
+            return "{}"
         case {"valueFrom": {"secretKeyRef": {"name": name, "key": key}}}:
             return f"secret:{name}/{key}"
         case {"valueFrom": {"resourceFieldRef": {"resource": "requests.cpu"}}}:

@@ -87,6 +87,22 @@ def test_compose_gives_each_role_the_servers_own_keys():
         assert [port for _, port in launch.probes] == [int(launch.arguments[-1])]
 
 
+def test_compose_passes_on_each_setting_of_endpoints_and_a_secret_only_to_its_users():
+    starts = ("vlm_", "llm_", "endpoint_", "keep_", "ask_max_", "frames_per_call")
+    names = [f"LONGTAKE_{n.upper()}" for n in Settings.model_fields if n.startswith(starts)]
+    resolved = compose(**compose_secrets(), **dict.fromkeys(names, "given"))
+    services = json.loads(resolved.stdout)["services"]
+    users = {
+        name: {role for role in ROLES if services[role]["environment"].get(name) == "given"}
+        for name in names
+    }
+    assert all("api" in roles for roles in users.values()), users
+    assert users["LONGTAKE_LLM_URL"] == users["LONGTAKE_KEEP_ALL"] == set(ROLES)
+    for secret in ("KEY", "HEADERS"):
+        assert users[f"LONGTAKE_VLM_{secret}"] == {"api", "caption", "watch"}
+        assert users[f"LONGTAKE_LLM_{secret}"] == {"api"}
+
+
 def test_compose_gives_each_role_time_to_leave():
     services = yaml.safe_load(read("deploy/compose.yaml"))["services"]
     for role in ROLES:

@@ -36,6 +36,7 @@ SECRETS = {
     "secret:longtake-keys/s3-access-key": S3_USER,
     "secret:longtake-keys/s3-secret-key": S3_PASSWORD,
     "secret:longtake-keys/vlm-key": VLM_KEY,
+    "secret:longtake-keys/llm-key": VLM_KEY,
     "secret:longtake-roles/password": KAFKA_PASSWORD,
     "secret:compose/LONGTAKE_TOKEN": TOKEN,
     "secret:compose/QDRANT_KEY": QDRANT_KEY or "",

@@ -117,3 +117,32 @@ def test_a_misspelt_variable_is_noticed(monkeypatch):
     monkeypatch.setenv("LONGTAKE_VML_URL", "x")
     monkeypatch.setenv("LONGTAKE_SERVICE_PORT", "1")
     assert list(misspelt_variables()) == ["LONGTAKE_VML_URL"]
+
+
+def test_the_vlms_headers_and_fields_go_to_its_own_address_only(home, monkeypatch):
+    save(home, "[vlm_extra_body]\ntop_p = 0.50")
+    monkeypatch.setenv("LONGTAKE_VLM_HEADERS", '{"X-Key": "hush"}')
+    given = {"vlm_url": "http://127.0.0.1:1/v1", "vlm_model": "sees", "llm_model": "thinks"}
+    same = load_settings(**given)
+    assert same.llm.headers["X-Key"].get_secret_value() == "hush"
+    assert same.llm.extra_body == {"top_p": 0.5}
+    assert "hush" not in f"{same!r} {same.llm!r} {same.model_dump_json()}"
+    other = load_settings(**given, llm_url="http://127.0.0.1:2/v1").llm
+    assert (other.headers, other.extra_body) == ({}, {})
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "reason"),
+    [
+        ("VLM_HEADERS", "X-Key: hush", 'write it as {"name"'),
+        ("VLM_HEADERS", '{"X Key: hush": "a"}', "name must be letters"),
+        ("VLM_HEADERS", '{"X-Key": "hush\\nHost: b"}', "one line of ASCII"),
+        ("LLM_HEADERS", '{"Host": "hush"}', "sets Host itself"),
+        ("LLM_EXTRA_BODY", '{"stream": true}', "sets stream itself"),
+    ],
+)
+def test_a_bad_header_or_field_is_explained_and_not_quoted(name, value, reason, monkeypatch):
+    monkeypatch.setenv(f"LONGTAKE_{name}", value)
+    with pytest.raises(InputError, match=f"LONGTAKE_{name}.*{reason}") as refusal:
+        load_settings()
+    assert "hush" not in str(refusal.value)

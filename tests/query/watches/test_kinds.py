@@ -17,6 +17,7 @@ from tests.support.media.newscast import make_newscast
 from tests.support.media.programme import COLOURS, colour_of
 from tests.support.processes import eventually
 from tests.support.servers.endpoint import fails, says
+from tests.support.servers.vendors import Vllm
 
 PICTURES_ONLY = {"captions": False, "speech": False, "ocr": False}
 # Red is in view over three scenes and a cutaway, and again after a long absence.
@@ -156,6 +157,16 @@ def test_a_question_waits_out_an_outage_and_a_restart(fakes, home, brief, monkey
     with Library(home) as library:
         assert library.wait("brief").state == "done"
         assert starts(library.alerts().alerts) == [2]
+
+
+def test_a_question_is_asked_again_with_as_many_frames_as_fit(remote_models, endpoint, programme):
+    verdict = says({"observation": "It is.", "yes": True, "picture": 1})
+    Vllm(endpoint, model=lambda _: verdict, most_pictures=1)
+    remote_models.add_watch("question", "Is it calm?")
+    assert remote_models.index(programme, **PICTURES_ONLY).state == "done"
+    assert remote_models.watches().watches[0].notes == []
+    assert starts(remote_models.alerts().alerts)[0] == 0
+    assert sum(len(call.colours) > 1 for call in endpoint.calls) == 1
 
 
 def test_a_bad_reply_costs_one_scene_and_a_test_keeps_to_its_calls(fakes, home, endpoint, brief):

@@ -103,7 +103,9 @@ class Script:
         self.queue = []
         self.rule = sensibly
         self.listing = Reply({"object": "list", "data": []})
+        self.page = lambda _path: self.listing
         self.calls = []
+        self.headers_seen = []
         self.keys_seen = []
         self.over = threading.Event()
 
@@ -117,7 +119,7 @@ def scripted_endpoint(port=0):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send(self.refusal() or script.listing)
+            self.send(self.refusal() or script.page(self.path))
 
         def do_POST(self):
             call = Call(json.loads(self.rfile.read(int(self.headers["content-length"]))))
@@ -131,6 +133,7 @@ def scripted_endpoint(port=0):
         def refusal(self):
             given = self.headers.get("authorization", "").removeprefix("Bearer ")
             script.keys_seen.append(given)
+            script.headers_seen.append(self.headers)
             wrong = script.key and given != script.key
             return fails(401, f"Incorrect API key provided: {given}") if wrong else None
 

@@ -46,14 +46,13 @@ def prompted_request(
 def read_written_calls(text: str, tools: Sequence[ToolSpec]) -> ToolTurn:
     """Find the calls in a reply, in the form asked for or in one that models are trained on."""
     marked = _MARKED_CALL.split(text)
-    written = [
-        *(_tagged(name, body, tools) for name, body in _TAGGED_CALL.findall(text)),
-        *(
-            {"name": name, "arguments": next(iter(json_objects(rest)), {})}
-            for name, rest in zip(marked[1::2], marked[2::2], strict=True)
-        ),
-    ]
-    calls = list(_calls_in(written or json_objects(text)))
+    tagged = [_tagged(name, body, tools) for name, body in _TAGGED_CALL.findall(text)]
+    tagged += (
+        {"name": name, "arguments": next(iter(json_objects(rest)), {})}
+        for name, rest in zip(marked[1::2], marked[2::2], strict=True)
+    )
+    # JSON comes first, since a tag in one of its strings is only a quotation.
+    calls = list(_calls_in(json_objects(text))) or list(_calls_in(tagged))
     return ToolTurn(calls=calls) if calls else ToolTurn(text=text)
 
 

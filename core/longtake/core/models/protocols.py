@@ -126,7 +126,10 @@ class ChatModel(Model, Protocol):
 
     @property
     def max_characters(self) -> int | None:
-        """The most text for a call with no pictures, if a limit is known. It falls likewise."""
+        """The most text for a call with no pictures, if a limit is known. It falls likewise.
+
+        It counts the instructions and any tools. A call with `max_pictures` holds a third as much.
+        """
 
     def generate(self, request: ChatRequest) -> str:
         """Return the model's reply to a request as plain text, cut off at `max_tokens`."""

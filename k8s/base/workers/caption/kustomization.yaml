@@ -19,3 +19,6 @@ patches:
           - name: LONGTAKE_VLM_KEY
             valueFrom:
               secretKeyRef: {name: longtake-keys, key: vlm-key, optional: true}
+          - name: LONGTAKE_VLM_HEADERS
+            valueFrom:
+              secretKeyRef: {name: longtake-keys, key: vlm-headers, optional: true}

@@ -20,4 +20,7 @@ patches:
           - name: LONGTAKE_VLM_KEY
             valueFrom:
               secretKeyRef: {name: longtake-keys, key: vlm-key, optional: true}
+          - name: LONGTAKE_VLM_HEADERS
+            valueFrom:
+              secretKeyRef: {name: longtake-keys, key: vlm-headers, optional: true}
       - {op: add, path: /spec/replicas, value: 2}

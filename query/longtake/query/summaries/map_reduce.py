@@ -11,7 +11,7 @@ from itertools import groupby
 from pydantic import Field
 
 from longtake.core import ranges
-from longtake.core.errors import AccessDenied, BadReply, Unavailable
+from longtake.core.errors import AccessDenied, BadReply, LimitLearned, Unavailable
 from longtake.core.models.protocols import (
     ChatModel,
     ChatRequest,
@@ -67,6 +67,10 @@ class PieceSummary:
     digest: Draft
 
 
+# A piece with no words, or whose call failed, has no summary.
+WrittenPiece = tuple[list[ChapterPart], PieceSummary | None]
+
+
 class SummaryCalls:
     """Calls the language model for one summary, and records what was not written. Thread-safe."""
 
@@ -90,10 +94,13 @@ class SummaryCalls:
         what: str,
         span: ranges.Range,
         since: float,
+        *,
+        can_split: bool,
     ) -> SchemaT | None:
         """Return the model's cached or new reply. On failure, return None.
 
         `problems` then reports `what` as missing for `span`. Replies are cached at time `since`.
+        If the request is too large and the caller `can_split` it, raise `LimitLearned`.
         """
         window = self._window
         cached = ReplyCache.reply(window, since, self._llm, request)
@@ -103,10 +110,15 @@ class SummaryCalls:
                 with self._lock:
                     self._cached += 1
                 return reply
+            characters = len(request.instructions) + len(request.data)
+            if can_split and characters > (self._llm.max_characters or characters):
+                raise LimitLearned(f"{self._llm.name} cannot read so much in one call")
             if not (cause := self._outage or self._take_call()):
                 try:
                     reply = self._llm.generate_json(replace(request, meter=self._meter), schema)
                 except BadReply as error:
+                    if can_split and isinstance(error, LimitLearned):
+                        raise
                     cause = str(error)
                 except (Unavailable, AccessDenied) as error:
                     # Every further call would wait through the same retries.
@@ -147,8 +159,15 @@ class SummaryCalls:
         return None
 
 
-def write_piece(calls: SummaryCalls, piece: list[ChapterPart]) -> PieceSummary | None:
-    """Have the model write of each chapter in five minutes. None if empty, or on failure."""
+def write_piece(calls: SummaryCalls, piece: list[ChapterPart]) -> list[WrittenPiece]:
+    """Have the model write of each chapter in five minutes, or in halves until they fit a call."""
+    try:
+        return [(piece, _write_whole(calls, piece))]
+    except LimitLearned:
+        return [written for half in pieces.halves(piece) for written in write_piece(calls, half)]
+
+
+def _write_whole(calls: SummaryCalls, piece: list[ChapterPart]) -> PieceSummary | None:
     if not (parts := [part for part in piece if part.has_words]):
         return None
     data = as_data(
@@ -160,7 +179,8 @@ def write_piece(calls: SummaryCalls, piece: list[ChapterPart]) -> PieceSummary |
     tokens = max(_MIN_TOKENS, _TOKENS_A_PART * len(parts))
     request = ChatRequest(prompt(__package__, "chapters"), data, max_tokens=tokens)
     start, end = parts[0].start, parts[-1].end
-    reply = calls.generate(request, Synopses, "chapters", (start, end), start)
+    can_split = sum(len(part.scenes) for part in piece) > 1
+    reply = calls.generate(request, Synopses, "chapters", (start, end), start, can_split=can_split)
     if reply is None:
         return None
     # A model may number them out of order, twice, or past the end.
@@ -177,7 +197,7 @@ def write_piece(calls: SummaryCalls, piece: list[ChapterPart]) -> PieceSummary |
 
 def join_chapter(calls: SummaryCalls, parts: list[Draft]) -> Draft | None:
     """Have the model merge the parts of a chapter into one. None on failure, or with no parts."""
-    return _condense(calls, parts, "join", "chapter") if parts[1:] else next(iter(parts), None)
+    return _condense(calls, parts, "join", "chapter") if parts else None
 
 
 def write_digest(calls: SummaryCalls, pool: Executor, digests: list[Draft]) -> Draft:
@@ -230,13 +250,23 @@ def _digest(calls: SummaryCalls, parts: list[Draft]) -> Draft:
 
 
 def _condense(calls: SummaryCalls, parts: Sequence[Draft], step: str, what: str) -> Draft | None:
+    """Have the model make one draft of several. Too many for a call are condensed by halves."""
+    if not parts[1:]:
+        return parts[0]
     quoted = [
         {"from": clock(part.start), "to": clock(part.end), "title": part.title, "text": part.text}
         for part in parts
     ]
     request = ChatRequest(prompt(__package__, step), as_data(parts=quoted))
     start, end = parts[0].start, parts[-1].end
-    reply = calls.generate(request, Synopsis, what, (start, end), start)
+    try:
+        reply = calls.generate(
+            request, Synopsis, what, (start, end), start, can_split=len(parts) > 2
+        )
+    except LimitLearned:
+        middle = len(parts) // 2
+        first, second = (_condense(calls, h, step, what) for h in (parts[:middle], parts[middle:]))
+        return _condense(calls, [first, second], step, what) if first and second else None
     return _written(start, end, reply.title, reply.text) if reply else None
 
 

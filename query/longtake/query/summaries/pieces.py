@@ -47,6 +47,19 @@ def pieces_of(
     return (list(piece) for _, piece in groupby(parts(), lambda part: part.start // PIECE_SECONDS))
 
 
+def halves(piece: list[ChapterPart]) -> tuple[list[ChapterPart], list[ChapterPart]]:
+    """Split a piece of two or more scenes, so that each half has as many."""
+    scenes = [(number, at) for number, part in enumerate(piece) for at in range(len(part.scenes))]
+    number, at = scenes[len(scenes) // 2]
+    if not at:
+        return piece[:number], piece[number:]
+    part = piece[number]
+    cut = part.scenes[at].start
+    early = replace(part, end=cut, scenes=part.scenes[:at])
+    late = replace(part, start=cut, scenes=part.scenes[at:])
+    return [*piece[:number], early], [late, *piece[number + 1 :]]
+
+
 def _scenes(index: Index, window: Window, start: float, end: float) -> Iterator[SceneInfo]:
     """Yield the scenes of a range, cut at its edges."""
     # A wall-clock time costs a search of the archive, and only chapters need one.

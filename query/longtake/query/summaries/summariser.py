@@ -18,13 +18,13 @@ from longtake.query.reading.windows import Window
 from longtake.query.schemas.summaries import Chapter, Excerpt, Programme, Summary
 from longtake.query.summaries.drafts import Draft, extract_chapter, extract_digest
 from longtake.query.summaries.map_reduce import (
-    PieceSummary,
     SummaryCalls,
+    WrittenPiece,
     join_chapter,
     write_digest,
     write_piece,
 )
-from longtake.query.summaries.pieces import ChapterPart, pieces_of
+from longtake.query.summaries.pieces import pieces_of
 
 # How many pieces are read ahead of the oldest unanswered one, for each concurrent call.
 _READ_AHEAD = 4
@@ -83,17 +83,15 @@ class Summariser:
 
     def _written_pieces(
         self, chapters: list[OutlineChapter], calls: SummaryCalls, pool: Executor
-    ) -> Iterator[tuple[list[ChapterPart], PieceSummary | None]]:
-        def write(piece: list[ChapterPart]) -> tuple[list[ChapterPart], PieceSummary | None]:
-            return piece, write_piece(calls, piece)
-
-        running: deque[Future[tuple[list[ChapterPart], PieceSummary | None]]] = deque()
+    ) -> Iterator[WrittenPiece]:
+        running: deque[Future[list[WrittenPiece]]] = deque()
         for piece in pieces_of(self.index, self.window, chapters):
             interruptible_sleep(0)  # Raises if the summary has been cancelled.
-            running.append(pool.submit(write, piece))
+            running.append(pool.submit(write_piece, calls, piece))
             if len(running) > _READ_AHEAD * self.models.llm.concurrency:
-                yield running.popleft().result()
-        yield from (future.result() for future in running)
+                yield from running.popleft().result()
+        for future in running:
+            yield from future.result()
 
     def _programme(self, programme: OutlineProgramme) -> Programme:
         return Programme(

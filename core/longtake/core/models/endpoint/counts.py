@@ -51,9 +51,10 @@ class TokenCounts:
         self._ollama_context: int | None = None
         self._refresh_at = 0.0
         self._largest_read_whole = 0
+        self._counts_pictures = True
 
     def forget(self) -> None:
-        self._refresh_at, self._largest_read_whole = 0, 0
+        self._refresh_at, self._largest_read_whole, self._counts_pictures = 0, 0, True
 
     def check(self, prompt: ChatPrompt, completion: Completion) -> None:
         """Learn from a reply's counts. Raise `PromptTooLarge` if its prompt was cut short."""
@@ -68,6 +69,8 @@ class TokenCounts:
         if not self._ollama_context and total > (self._memory.get().context_tokens or total):
             self._memory.set(context_tokens=total)
         self.note_pictures(prompt, read)
+        if prompt.pictures and self._memory.get().context_tokens:
+            self.measure_picture()  # Or a guess at a frame's size would go on limiting calls.
 
     def is_context_full(self, total: int, *, is_cut_off: bool) -> bool:
         """Say whether a prompt and its reply, of `total` tokens, ran into the context's end."""
@@ -95,13 +98,14 @@ class TokenCounts:
     def measure_picture(self) -> None:
         """Send one blank frame to learn what a frame takes, unless that is known."""
         with self._lock:
-            if self._memory.get().picture_tokens:
+            if self._memory.get().picture_tokens or not self._counts_pictures:
                 return
             frame = to_jpeg(Image.new("RGB", _FRAME_SIZE, "grey"))
             prompt = ChatPrompt(ChatRequest("Reply with one word.", pictures=[frame]))
             try:
                 completion = self._sender.send(prompt, TEST_CALL_TOKENS)
             except TruncatedReply:
+                self._counts_pictures = False
                 return
             except PromptTooLarge as error:
                 raise Unavailable(f"{error}; raise its context, which holds no frame") from None
@@ -110,6 +114,8 @@ class TokenCounts:
                 self._memory.set(picture_tokens=tokens)
             elif completion.input_tokens and self._memory.get().is_ollama:
                 raise no_vision(self._service)  # Some versions leave the pictures out, and reply.
+            else:
+                self._counts_pictures = False
 
     def _study_ollama(self, completion: Completion) -> None:
         if completion.system_fingerprint != "fp_ollama":

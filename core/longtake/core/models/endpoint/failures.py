@@ -82,6 +82,8 @@ _OVERFLOW = _any_of(
     "context.(?:length|size|window).{0,12}exceeded",
     "(?:exceeds?|longer than|greater than) the .{0,20}context",
     "prompt is too long",
+    "context length of only",
+    "maximum context length",
 )
 _COUNTS_REPLY = _any_of("max_(?:completion_)?tokens", "output", "completion")
 _SPENT_LIMIT = _any_of("output limit was reached")
@@ -245,7 +247,8 @@ def _too_large(error: ErrorReply, message: str) -> LongtakeError | None:
     if pictures := pictures or _number(_PICTURE_LIMIT, error.reason):
         return TooManyPictures(message, pictures)
     context = _number(_CONTEXT, error.reason)
-    if context or _OVERFLOW.search(f"{error.code} {error.reason}"):
+    # The report of a crash may give the context's size in passing.
+    if (context and error.status < 500) or _OVERFLOW.search(f"{error.code} {error.reason}"):
         if error.status >= 500 and not context:
             return ContextShared(message)
         tokens = None if error.is_relayed else _number(_PROMPT_TOKENS, error.reason)

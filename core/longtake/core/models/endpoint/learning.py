@@ -1,15 +1,18 @@
 """Lowers an endpoint's limits when a call did not fit, and says whether to plan it again."""
 
+import math
+
 from longtake.core.errors import BadReply, LimitLearned
 from longtake.core.models.endpoint.failures import PromptTooLarge
 from longtake.core.models.endpoint.limits import EndpointLimits
 from longtake.core.models.endpoint.messages import ChatPrompt
 
-_REMEDY = "raise the server's context, as with OLLAMA_CONTEXT_LENGTH"
 # The likely share of `ChatPrompt.most_tokens` that a text takes.
 _LIKELY_SHARE = 0.85
 # With no count from the server, a prompt is taken to have overrun the context by this much.
 _OVERRUN = 1.2
+# No tokeniser makes a prompt this many times its likely size.
+_MOST_UNDERESTIMATE = 4
 _SMALLEST_GUESS = 1024
 _THINKING_TOKENS = (2048, 16384)
 
@@ -32,7 +35,7 @@ def after_overflow(
     limits = limits.model_copy(update={"context_tokens": context})
     tokens = error.prompt_tokens or max(size, round(context * _OVERRUN))
     room = limits.prompt_room or context
-    if tokens <= room:
+    if tokens <= room or (tokens > size * _MOST_UNDERESTIMATE and not error.prompt_tokens):
         return limits
     if not prompt.pictures:
         density = min(limits.characters_per_token, prompt.characters / tokens)
@@ -64,10 +67,11 @@ def misfit(
 ) -> BadReply:
     """Return the error of a call that was too large: `LimitLearned` if a new plan would differ."""
     has_fallen = now.max_pictures(cap) < before.max_pictures(cap) or (
-        now.max_characters != before.max_characters
+        (now.max_characters or math.inf) < (before.max_characters or math.inf)
     )
     is_over = prompt.pictures > now.max_pictures(cap) or (
-        prompt.characters > (now.max_characters or prompt.characters)
+        prompt.characters > (now.max_characters or math.inf)
     )
-    message = f"{cause}; {_REMEDY}" if isinstance(cause, PromptTooLarge) else str(cause)
+    remedy = "raise OLLAMA_CONTEXT_LENGTH" if now.is_ollama else "raise the server's context"
+    message = f"{cause}; {remedy}" if isinstance(cause, PromptTooLarge) else str(cause)
     return LimitLearned(message) if has_fallen or is_over else BadReply(message)

@@ -4,7 +4,6 @@ import json
 import threading
 import time
 from collections.abc import Callable
-from functools import cache
 from hashlib import sha256
 
 from longtake.core.config.settings import EndpointSettings
@@ -22,13 +21,14 @@ class LimitMemory:
     """One endpoint's limits. With no archive, or while it is down, this process alone has them."""
 
     def __init__(
-        self, service: EndpointSettings, open_archive: Callable[[], Archive] | None = None
+        self, service: EndpointSettings, open_archive: Callable[[], Archive | None] = lambda: None
     ) -> None:
         # Extra fields can change the limits, as by turning thinking off or choosing a provider.
         identity = json.dumps([service.url, service.model, service.extra_body], sort_keys=True)
         digest = sha256(identity.encode()).hexdigest()
         self._key = f"endpoints/{digest}.json"
-        self._archive = cache(open_archive) if open_archive else None
+        self._open_archive = open_archive
+        self._opened: Archive | None = None
         self._limits = EndpointLimits()
         self._is_stored = True
         self._reread_at = 0.0
@@ -62,21 +62,25 @@ class LimitMemory:
     def forget(self) -> None:
         with self._lock:
             self._limits, self._is_stored = EndpointLimits(), True
-            if self._archive:
-                self._archive().delete(self._key)
+            if archive := self._archive():
+                archive.delete(self._key)
+
+    def _archive(self) -> Archive | None:
+        self._opened = self._opened or self._open_archive()
+        return self._opened
 
     def _reread(self) -> None:
         """Store the limits if they have changed here, and otherwise read the stored ones."""
-        if not self._archive:
-            return
         self._reread_at = time.monotonic() + REREAD_SECONDS  # Other threads need not wait.
         with self._lock:
             try:
+                if not (archive := self._archive()):
+                    return
                 if self._is_stored:
-                    stored = self._archive().read_result(self._key, EndpointLimits)
+                    stored = archive.read_result(self._key, EndpointLimits)
                     self._limits = stored or EndpointLimits()
                 else:
-                    self._archive().replace(self._key, self._limits)
+                    archive.replace(self._key, self._limits)
                     self._is_stored = True
             except LongtakeError as error:
                 log.debug("endpoint_limits_not_shared", cause=str(error))

@@ -112,11 +112,15 @@ def endpoint_model(endpoint: EndpointSettings, settings: Settings) -> "EndpointM
     """Return a client of the endpoint, which keeps what it learns in the archive."""
     from longtake.core.models.endpoint import client  # openai takes a second to import.
 
-    place = settings.archive_url or settings.archive_folder
+    def open_archive() -> Archive | None:
+        # Only its owner makes a library's folder, which must be private.
+        exists = settings.archive_url or settings.home.is_dir()
+        return Archive(settings.archive_url or settings.archive_folder) if exists else None
+
     return client.EndpointModel(
         endpoint,
         timeout=settings.endpoint_timeout,
         concurrency=settings.endpoint_concurrency,
         max_pictures=settings.frames_per_call,
-        memory=LimitMemory(endpoint, lambda: Archive(place)),
+        memory=LimitMemory(endpoint, open_archive),
     )

@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
+from longtake.core.errors import LimitLearned
 from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import ChatRequest, ResponseSchema
 from longtake.core.ranges import Range
@@ -23,7 +25,10 @@ _SHORTLIST_SCORE = -1.0
 # The small model must then give odds of 3 to 1 itself.
 _MIN_YES_CHANCE = 0.75
 _REPLY_TOKENS = 16
-_MAX_CHARACTERS = 2000
+# A watch pays for every scene, so it sends few frames, however many the model takes.
+_MAX_FRAMES = 4
+_MAX_REPLANS = 3
+_MAX_CHARACTERS, _MIN_CHARACTERS = 2000, 200
 _OBSERVATION_CHARACTERS = 300
 
 
@@ -82,20 +87,30 @@ class SceneQuestioner:
         return (frame.time, f"{question} Yes ({yes:.0%})") if yes >= _MIN_YES_CHANCE else None
 
     def _ask_able_model(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
+        for _ in range(_MAX_REPLANS):
+            with suppress(LimitLearned):
+                return self._look(scene, best, span)
+        return self._look(scene, best, span)
+
+    def _look(self, scene: Scene, best: float, span: Range) -> tuple[float, str] | None:
         vlm, window = self.footage.models.vlm, self.footage.window
         start, end = span
         kept = [time for time in self._frames.keyframe_times(scene) if start <= time < end]
-        chosen = sorted({best, *evenly(kept, vlm.max_pictures - 1)})
+        chosen = sorted({best, *evenly(kept, min(vlm.max_pictures, _MAX_FRAMES) - 1)})
         shown = [(time, picture) for time in chosen if (picture := self._frames.kept(time))]
         if not shown:
             return None
         (words,) = read_transcripts(self.footage.index, window.stream.id, [span], window.as_of)
+        instructions, most = prompt(__package__, "look"), _MAX_CHARACTERS
+        if limit := vlm.max_characters:
+            room = limit // 3 - len(instructions) - len(self.watch.text or "")
+            most = min(most, max(room // 2, _MIN_CHARACTERS))
         data = as_data(
             question=self.watch.text,
-            speech=words.speech[:_MAX_CHARACTERS],
-            text_on_screen="\n".join(words.text)[:_MAX_CHARACTERS],
+            speech=words.speech[:most],
+            text_on_screen="\n".join(words.text)[:most],
         )
-        request = ChatRequest(prompt(__package__, "look"), data, [picture for _, picture in shown])
+        request = ChatRequest(instructions, data, [picture for _, picture in shown])
         call = partial(vlm.generate_json, request, SceneVerdict)
         found = self._reply(request, start, SceneVerdict, call)
         time = shown[found.picture - 1][0] if 0 < found.picture <= len(shown) else best

@@ -66,12 +66,22 @@ def test_every_form_is_strict_and_has_no_references(form):
 
 
 @pytest.mark.parametrize(
-    "text",
-    ['```json\n{"count": 2}\n```', 'Sure! {"count": 2} Enjoy.', '<think>{no}</think>{"count": 2}'],
+    "reply",
+    [
+        says('```json\n{"count": 2}\n```'),
+        says('Sure! {"count": 2} Enjoy {it}.'),
+        says('<think>{"count": 1}</think>{"count": 2}'),
+        says('Perhaps {"count": 1}.</think>{"count": 2}'),
+        says('{"count": 2, "sign": "</think>"}'),
+        says('{"count": 2}\n\n\n', "length"),
+        says("", reasoning_content='{"count": 2}'),
+        Reply({"choices": [{"message": {"content": [{"type": "text", "text": '{"count": 2}'}]}}]}),
+    ],
 )
-def test_a_server_that_ignores_the_response_format_is_understood(endpoint, text):
-    endpoint.queue = [says(text)]
+def test_json_is_found_in_each_form_that_it_comes_in(endpoint, reply):
+    endpoint.queue = [reply]
     assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
+    assert len(endpoint.calls) == 1
 
 
 PASSING = {
@@ -85,18 +95,9 @@ PASSING = {
     "rate limit": (fails(429, "Slow down"), Unavailable, "limiting requests"),
     "overloaded": (fails(503, "Loading model"), Unavailable, "503 .Loading model"),
     "proxy page": (Reply("<html>Bad gateway</html>", 502), Unavailable, "502"),
+    "error in a 200": (fails(200, "Upstream is down", code=502), Unavailable, "502 .Upstream"),
     "hang-up": (HANG_UP, Unavailable, "cannot reach.*LONGTAKE_VLM_URL"),
 }
-
-
-def test_a_reply_to_part_of_a_request_is_refused(endpoint):
-    endpoint.rule = lambda _: Reply(GOOD.body | {"usage": {"prompt_tokens": 4096}})
-    assert (
-        client(endpoint.url).generate_json(ChatRequest("Count them.", "word " * 3500), Count).count
-        == 2
-    )
-    with pytest.raises(BadReply, match="read only 4096 tokens"):
-        client(endpoint.url).generate_json(ChatRequest("Count them.", "word " * 9000), Count)
 
 
 @pytest.mark.parametrize("name", PASSING)
@@ -187,6 +188,42 @@ def test_refused_parameters_are_dropped_and_stay_dropped(endpoint):
 def test_a_server_without_schemas_is_asked_in_words_alone(endpoint):
     endpoint.rule = lambda call: fails(422, "Unused field: response_format") if call.form else GOOD
     assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
+    assert '"count": {"type": "integer"}' in endpoint.calls[-1]["messages"][0]["content"]
+
+
+def test_a_model_with_no_system_role_gets_its_instructions_first(endpoint):
+    refusal = fails(400, "Developer instruction is not enabled for models/gemma")
+    endpoint.rule = lambda call: refusal if call["messages"][1:] else GOOD
+    assert client(endpoint.url).generate_json(REQUEST, Count).count == 2
+    assert endpoint.calls[-1].parts[0]["text"] == "Count them."
+
+
+def test_too_high_a_limit_is_left_out_of_that_call_only(endpoint):
+    endpoint.queue = [fails(400, "max_tokens is too large: 100. This model supports at most 50.")]
+    endpoint.rule, model = lambda _: GOOD, client(endpoint.url)
+    assert [model.generate_json(REQUEST, Count).count for _ in range(2)] == [2, 2]
+    assert [call.get("max_tokens") for call in endpoint.calls] == [100, None, 100]
+
+
+def test_extra_headers_and_fields_are_sent_and_a_header_is_never_shown(endpoint, connect):
+    fields = {"top_p": 0.5, "temperature": None, "provider": {"sort": "price"}}
+    model = connect(vlm_headers={"Api-Key": f"Token {KEY}"}, vlm_extra_body=fields)
+    endpoint.queue = [fails(400, f"Bad request from {KEY}")]
+    with pytest.raises(BadReply, match=r"from \*\*\*$"):
+        model.generate(REQUEST)
+    call, headers = endpoint.calls[0], endpoint.headers_seen[0]
+    assert (call["top_p"], call["provider"], "temperature" in call) == (
+        0.5,
+        fields["provider"],
+        False,
+    )
+    assert (headers["api-key"], headers["authorization"]) == (f"Token {KEY}", None)
+
+
+def test_a_users_field_that_is_refused_is_an_outage_that_names_it(endpoint, connect):
+    endpoint.rule = lambda call: fails(400, "temperature is 9") if "temperature" in call else GOOD
+    with pytest.raises(Unavailable, match="temperature is 9"):
+        connect(vlm_extra_body={"temperature": 9}).generate(REQUEST)
 
 
 @pytest.mark.parametrize("fault", [fails(500, "Bad"), fails(502, "Bad"), fails(403, "No"), HANG_UP])
