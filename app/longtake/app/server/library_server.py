@@ -21,6 +21,7 @@ from longtake.core.config.settings import Settings
 from longtake.core.models import factory
 from longtake.core.models.protocols import Models
 from longtake.core.storage.catalog import Catalog
+from longtake.core.telemetry.logs import log
 from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
@@ -126,6 +127,9 @@ class LibraryServer:
         self._service.use_models(settings, models)
         if isinstance(self.runtime, EmbeddedRuntime):  # A cluster refuses the change before this.
             self.runtime.use_models(settings, models)
+        if self._is_served:
+            choices = settings.model_choices()
+            log.info("models_changed", vlm=choices["vlm"], llm=choices["llm"])
 
     def close(self) -> None:
         if self._is_cluster and self._is_served:

@@ -15,10 +15,12 @@ from pydantic import ValidationError
 
 from longtake.app.server.models.servers import ADVISED_CONTEXT_TOKENS, Topic, remedy
 from longtake.core.config.saved import LoadedSettings
+from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import BadReply, LimitLearned, LongtakeError, Stopped
 from longtake.core.media.frames import PICTURE_SIDE
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.models import factory
+from longtake.core.models.endpoint.failures import no_vision
 from longtake.core.models.protocols import (
     ChatRequest,
     ResponseSchema,
@@ -46,7 +48,7 @@ _TEXT_BESIDE_FRAMES = 2000
 _SHORT_REPLY_TOKENS = 32
 _REPLY_TOKENS = 256
 _MAX_REFITS = 6
-_VARIABLE = re.compile(r"LONGTAKE_[VL]LM_([A-Z_]+)")
+_VARIABLE = re.compile(r"LONGTAKE_([VL]LM)_([A-Z_]+)")
 _SET_SMALL = "if it is a small model, set its ability to small, or else choose a larger one"
 FIRST_WORD, LAST_WORD, TITLE = "walrus", "lantern", "Harbour at Dusk"
 _TOOL = ToolSpec(
@@ -93,11 +95,12 @@ def check_endpoint(settings: LoadedSettings, role: ModelRole, *, is_saved: bool)
     if not (service := settings.vlm if role == "vision" else settings.llm):
         return []
     roles = {role, "language"} if settings.llm == service else {role}
-    checks = _run_tests(_Tests(factory.endpoint_model(service, settings), service.url), role, roles)
+    checks = _run_tests(_Tests(factory.endpoint_model(service, settings), service), role, roles)
     if not is_saved:
         return checks
     # No variable describes this endpoint, so none can mend it.
-    reword = partial(_VARIABLE.sub, lambda name: f"its {name[1].lower()} setting")
+    names = {"VLM": "vision", "LLM": "language"}
+    reword = partial(_VARIABLE.sub, lambda at: f"the {names[at[1]]} endpoint's {at[2].lower()}")
     return [check.model_copy(update={"detail": reword(check.detail)}) for check in checks]
 
 
@@ -136,7 +139,7 @@ def describe_limits(chat: "EndpointModel", *, sees_frames: bool) -> list[str]:
 @dataclass(frozen=True)
 class _Tests:
     chat: "EndpointModel"
-    url: str
+    service: EndpointSettings
     meter: UsageMeter = field(default_factory=UsageMeter)
 
     def run(self, name: str, test: Callable[[], str], topic: Topic | None = None) -> Check:
@@ -153,7 +156,13 @@ class _Tests:
             except Stopped:
                 raise
             except LongtakeError as error:
-                return Check(name=name, ok=False, detail=str(error))
+                detail = str(error)
+                if detail == str(no_vision(self.service)):
+                    detail = (
+                        f"it takes no pictures: {self._fix('pictures')}. A model that reads only "
+                        "text can be the language model"
+                    )
+                return Check(name=name, ok=False, detail=detail)
 
     def connection(self) -> str:
         self.chat.forget_limits()
@@ -191,8 +200,8 @@ class _Tests:
             call.name == _TOOL.name and _chapter(call.arguments) == 7 for call in turn.calls
         ):
             raise _Failed(
-                f"it did not call the tool as asked: {self._fix('tools')}. Until then, ask with "
-                "--strategy mrvideo, which needs no tools"
+                f"it did not call the tool as asked: {self._fix('tools')}. --strategy mrvideo "
+                f"needs no tools; {_SET_SMALL}"
             )
         done = ToolRound(turn, [as_data(title=TITLE)] * len(turn.calls))
         after = self.chat.call_tools(request, [_TOOL], [done])
@@ -266,7 +275,7 @@ class _Tests:
         )
 
     def _fix(self, topic: Topic) -> str:
-        return remedy(self.url, topic, is_ollama=self.chat.limits().is_ollama)
+        return remedy(self.service.url, topic, is_ollama=self.chat.limits().is_ollama)
 
     def _advised(self, error: BadReply, topic: Topic | None) -> str:
         if "context" in str(error).lower():

@@ -25,7 +25,6 @@ from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.progress import read_progress
-from longtake.core.telemetry.logs import log
 from longtake.core.text.times import clock
 from longtake.indexer.stages.caption.estimate import estimate_hour
 from longtake.indexer.stages.registry import plan_for
@@ -101,7 +100,6 @@ class ModelManager:
             with self._swapping:
                 self.settings = settings
                 self._use(settings, models)
-            log.info("model_changed", role=role, model=settings.model_choices()[prefix])
         return self.in_use()
 
     def test(
