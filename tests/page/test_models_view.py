@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 
 from tests.page.actions import press, visit
 from tests.support.browser import sign_in
+from tests.support.processes import eventually
 from tests.support.servers.endpoint import Reply, says
 
 
@@ -49,6 +50,28 @@ def test_the_owner_tests_saves_and_removes_an_endpoint(indexed, page, endpoint):
     press(page, "Remove")
     press(page, "Remove")
     expect(card(page)).to_contain_text("On this machine")
+
+
+def test_the_page_asks_before_an_unfinished_stream_is_captioned_again(
+    library, page, endpoint, programme
+):
+    library.index(programme, realtime=True, wait=False)
+    eventually(lambda: library.stream("programme").coverage.captioned)
+    library.stop("programme")
+    visit(page, "Models")
+    card(page).get_by_role("button", name="Set an endpoint").click()
+    page.locator("[name=url]").fill(endpoint.url)
+    page.locator("[name=model]").fill("able")
+    question = page.get_by_role("dialog", name="Caption unfinished streams again?")
+    press(page, "Save")
+    expect(question).to_contain_text("from their start: programme")
+    expect(question).not_to_contain_text("--recaption")
+    question.get_by_role("button", name="Cancel").click()
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was changed")
+    assert (library.models().chat[0].url, endpoint.calls) == (None, [])
+    press(page, "Save")
+    press(page, "Caption them again")
+    expect(card(page)).to_contain_text(endpoint.url)
 
 
 @pytest.fixture

@@ -10,6 +10,8 @@ from longtake.core.media.frames import PICTURE_SIDE
 from longtake.core.models import factory
 from tests.support.servers.able_checks import check_of, colours_in, pictures_in
 from tests.support.servers.endpoint import Call, fails, says, scripted_endpoint, sensibly
+from tests.support.servers.vendors import HOSTED, LOCAL
+from tests.support.servers.vendors.local import LlamaCpp, Ollama, Vllm
 
 
 @pytest.fixture(autouse=True)
@@ -41,9 +43,10 @@ def test_an_able_endpoint_passes_in_a_few_calls_of_full_size(remote_models, endp
     found = {check.name: check.detail for check in checkup.checks}
     assert {"vision: JSON", "vision: long prompt", "vision: tools"} < found.keys()
     assert "16 frames" in found["vision: frames"]
-    assert len(endpoint.calls) == 6
-    (shown,) = filter(None, map(pictures_in, endpoint.calls))
+    assert len(endpoint.calls) == 7
+    shown, (sheet,) = filter(None, map(pictures_in, endpoint.calls))
     assert [picture.width for picture in shown] == [PICTURE_SIDE] * 16
+    assert sheet.width == 2 * PICTURE_SIDE
 
 
 @pytest.mark.parametrize(
@@ -54,6 +57,7 @@ def test_an_able_endpoint_passes_in_a_few_calls_of_full_size(remote_models, endp
         (keeping(slice(1, None)), "frames", "frames_per_call"),
         (only_for("colours", lambda _: says("red green blue yellow purple")), "frames", "small"),
         (only_for("colours", lambda _: fails(400, "not like that")), "frames", "--mmproj"),
+        (only_for("sheet", lambda _: says("12:00")), "contact sheet", "--image-max-tokens"),
         (only_for("inventory", lambda _: says("A sailor.")), "JSON", "small"),
         (only_for("inventory", lambda _: says({"things": []})), "JSON", "small"),
         (only_for("passwords", without_start), "long prompt", "OLLAMA_CONTEXT_LENGTH=32768"),
@@ -65,6 +69,43 @@ def test_each_fault_fails_its_own_check_with_a_remedy(remote_models, endpoint, r
     ((name, detail),) = failures(remote_models.test_models()).items()
     assert name == f"vision: {check}"
     assert advice in detail
+
+
+@pytest.mark.parametrize("server", [*LOCAL, *HOSTED])
+def test_each_server_passes_as_it_comes(remote_models, endpoint, server):
+    server(endpoint)
+    assert failures(remote_models.test_models()) == {}
+
+
+@pytest.mark.parametrize(
+    ("server", "options", "check", "is_ok", "advice"),
+    [
+        (Ollama, {"context": 2048}, "long prompt", False, "for Ollama, restart it with"),
+        (Ollama, {"sees": False}, "frames", False, "`ollama show` lists vision"),
+        (LlamaCpp, {"sees": False}, "frames", False, "--mmproj"),
+        (LlamaCpp, {"has_jinja": False}, "tools", True, "by prompt"),
+        (LlamaCpp, {}, "tools", True, "natively"),
+        (Vllm, {"has_tools": False}, "tools", True, "--enable-auto-tool-choice"),
+        (Vllm, {"most_pictures": 1}, "limits", True, "--limit-mm-per-prompt"),
+    ],
+)
+def test_a_server_is_told_its_own_option(
+    remote_models, endpoint, server, options, check, is_ok, advice
+):
+    server(endpoint, **options)
+    found = {each.name: each for each in remote_models.test_models().checks}[f"vision: {check}"]
+    assert found.ok == is_ok
+    assert advice in found.detail
+
+
+def test_limits_are_shown_and_each_test_learns_them_anew(library, endpoint):
+    library.set_model("vision", endpoint.url, "able")
+    ollama = Ollama(endpoint)
+    assert "OLLAMA_CONTEXT_LENGTH" in library.test_models().checks[-1].detail
+    assert "a context of 4,096 tokens" in library.models().chat[0].limits
+    ollama.context = 32768
+    assert "OLLAMA_CONTEXT_LENGTH" not in library.test_models().checks[-1].detail
+    assert "16 frames a call" in library.models().chat[0].limits
 
 
 def test_advice_is_for_the_server_at_that_address():
@@ -88,7 +129,7 @@ def test_each_role_is_tested_for_its_own_work(library, endpoint):
         library.set_model("vision", endpoint.url, "seer")
         library.set_model("language", thinker.url, "thinker")
         assert failures(library.doctor()) == {}
-    assert {check_of(call) for call in endpoint.calls} == {None, "inventory", "colours"}
+    assert {check_of(call) for call in endpoint.calls} == {None, "inventory", "colours", "sheet"}
     assert {check_of(call) for call in thinker.calls} == {None, "inventory", "passwords", "tool"}
 
 
@@ -119,4 +160,4 @@ def test_a_probe_or_a_read_only_token_calls_no_model(fakes, home, endpoint):
         assert {status("viewer", "POST", path) for path in ("/doctor", "/models/test")} == {403}
         assert endpoint.calls == []
         assert status("editor", "POST", "/doctor") == 200
-        assert len(endpoint.calls) == 6
+        assert len(endpoint.calls) == 7

@@ -12,7 +12,7 @@ from longtake.app import Library
 from longtake.app.server.models.report import why_locked
 from longtake.core.config.loading import load_settings
 from longtake.core.errors import AccessDenied, BadReply, InputError, NeedsConfirmation, Unavailable
-from tests.support.processes import eventually
+from tests.support.processes import eventually, running
 from tests.support.servers.endpoint import Reply, fails, says, scripted_endpoint, sensibly
 
 KEY = "sk-secret-0123456789"
@@ -221,6 +221,16 @@ def test_a_finished_stream_can_be_added_again_without_new_captions(indexed, endp
     assert endpoint.calls == []
     assert not indexed.index(programme).already_indexed
     assert endpoint.calls
+
+
+def test_serve_does_not_caption_its_sources_again(indexed, home, endpoint, programme):
+    indexed.set_model("vision", endpoint.url, "able")
+    indexed.close()
+    with running("serve", programme, "--port", 0) as process, Library(home) as client:
+        assert process.stdout.readline().startswith("Open")
+        assert client.wait("programme").state == "done"
+        assert client.models().other_captions == ["programme"]
+    assert endpoint.calls == []
 
 
 def test_only_the_names_in_a_list_of_models_are_returned(library, endpoint):

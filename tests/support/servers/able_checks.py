@@ -33,7 +33,7 @@ def colours_in(call):
 def check_of(call):
     """Return the name of the test's prompt that a call has, or None for any other call."""
     text = "\n".join(texts_of(call))
-    names = ("colour", "colours", "inventory", "passwords", "tool")
+    names = ("colour", "colours", "inventory", "passwords", "sheet", "tool")
     return next((name for name in names if prompt(checks.__package__, name) in text), None)
 
 
@@ -43,6 +43,8 @@ def reply_to_check(call):
     match check_of(call):
         case "colour" | "colours":
             return {"content": ", ".join(colours_in(call))}
+        case "sheet":
+            return {"content": checks.SHEET_TIME}
         case "inventory":
             return {"content": json.dumps({"things": [{"name": "A sailor", "kind": "character"}]})}
         case "passwords":

@@ -37,7 +37,7 @@ def run_checks(settings: LoadedSettings, *, call_models: bool) -> Checkup:
     with ThreadPoolExecutor(len(tests)) as pool:
         checks = pool.map(_check, tests, tests.values())
         kafka = _kafka(settings) if settings.kafka_brokers else []
-        endpoints = check_endpoints(settings) if call_models else []
+        endpoints = check_endpoints(settings, models) if call_models else []
         return Checkup(checks=[*checks, *endpoints, *kafka])
 
 

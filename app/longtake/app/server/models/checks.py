@@ -5,12 +5,12 @@ The pictures and text are generated, so no footage is sent. No reply is quoted i
 
 import re
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, cast
 
-from PIL import Image
+from PIL import Image, ImageDraw
 from pydantic import ValidationError
 
 from longtake.app.server.models.servers import ADVISED_CONTEXT_TOKENS, Topic, remedy
@@ -19,10 +19,10 @@ from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import BadReply, LimitLearned, LongtakeError, Stopped
 from longtake.core.media.frames import PICTURE_SIDE
 from longtake.core.media.pictures import to_jpeg
-from longtake.core.models import factory
 from longtake.core.models.endpoint.failures import no_vision
 from longtake.core.models.protocols import (
     ChatRequest,
+    Models,
     ResponseSchema,
     ToolRound,
     ToolSpec,
@@ -36,6 +36,9 @@ if TYPE_CHECKING:
     from longtake.core.models.endpoint.client import EndpointModel
 
 FRAME_SIZE = (PICTURE_SIDE, PICTURE_SIDE * 9 // 16)
+# The size of the agent's contact sheet of 16 frames, and of the times on it.
+_SHEET_SIZE, _SHEET_FONT_SIZE = (1536, 952), 18
+SHEET_TIME = "47:38"
 # Not the colours that a model which sees nothing would guess first.
 COLOURS = {"yellow": (255, 225, 0), "green": (0, 160, 0), "purple": (128, 0, 160)}
 _GREY = (128, 128, 128)
@@ -81,21 +84,26 @@ def endpoint_roles(settings: LoadedSettings) -> list[ModelRole]:
     return [*roles, "language"] if settings.llm != settings.vlm else roles
 
 
-def check_endpoints(settings: LoadedSettings, role: ModelRole | None = None) -> list[Check]:
+def check_endpoints(
+    settings: LoadedSettings, models: Models, role: ModelRole | None = None
+) -> list[Check]:
     """Test each endpoint that is set, or only this role's. They run in turn, to share a server."""
     checks = []
     for each in [role] if role else endpoint_roles(settings):
         url = "llm_url" if each == "language" and settings.llm_url else "vlm_url"
-        checks += check_endpoint(settings, each, is_saved=settings.origin(url) == "saved")
+        checks += check_endpoint(settings, models, each, is_saved=settings.origin(url) == "saved")
     return checks
 
 
-def check_endpoint(settings: LoadedSettings, role: ModelRole, *, is_saved: bool) -> list[Check]:
+def check_endpoint(
+    settings: LoadedSettings, models: Models, role: ModelRole, *, is_saved: bool
+) -> list[Check]:
     """Forget the limits of a role's endpoint, and test it for all that it is asked to do."""
     if not (service := settings.vlm if role == "vision" else settings.llm):
         return []
     roles = {role, "language"} if settings.llm == service else {role}
-    checks = _run_tests(_Tests(factory.endpoint_model(service, settings), service), role, roles)
+    chat = cast("EndpointModel", models.vlm if role == "vision" else models.llm)
+    checks = _run_tests(_Tests(chat, service), role, roles)
     if not is_saved:
         return checks
     # No variable describes this endpoint, so none can mend it.
@@ -117,6 +125,8 @@ def _run_tests(tests: "_Tests", role: ModelRole, roles: Collection[str]) -> list
             checks.append(tests.run(f"{role}: tools", tests.tools, "tools"))
     if "vision" in roles:
         checks.append(tests.run(f"{role}: frames", tests.frames, "pictures"))
+        if chat.ability == "full" and checks[-1].ok:
+            checks.append(tests.run("vision: contact sheet", tests.contact_sheet, "context"))
     return [*checks, Check(name=f"{role}: limits", ok=True, detail=tests.findings())]
 
 
@@ -229,6 +239,20 @@ class _Tests:
             shown[number // 2], shown[0], shown[-1] = "purple", "yellow", "green"
             self._several_frames(shown)
         return f"it sees {_frames(number)} of {size} in one call"
+
+    def contact_sheet(self) -> str:
+        sheet = Image.new("RGB", _SHEET_SIZE, "white")
+        place = (sheet.width * 3 // 4, sheet.height // 2)
+        ImageDraw.Draw(sheet).text(place, SHEET_TIME, "black", font_size=_SHEET_FONT_SIZE)
+        request = replace(self._request("sheet", ""), pictures=[to_jpeg(sheet)])
+        size = "{}x{}".format(*_SHEET_SIZE)
+        if SHEET_TIME not in self.chat.generate(request):
+            raise _Failed(
+                f"it did not read a time on a picture of {size}, which the server may scale down; "
+                "raise its limit on a picture's size, as with llama.cpp's --image-max-tokens, or "
+                "choose a model that reads text better. --strategy mrvideo sends no such picture"
+            )
+        return f"it reads a time on a picture of {size}"
 
     def findings(self) -> str:
         limits, calls = self.chat.limits(), self.meter.calls

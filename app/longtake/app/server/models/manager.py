@@ -108,9 +108,10 @@ class ModelManager:
         """Test the endpoints in use, or one role's, or else an endpoint that is not saved."""
         with model_priority(Priority.ASK, stop):
             if role and request:
-                checks = check_endpoint(self._tried(role, request), role, is_saved=True)
+                tried = self._tried(role, request)
+                checks = check_endpoint(tried, factory.choose_models(tried), role, is_saved=True)
             else:
-                checks = check_endpoints(self.settings, role)
+                checks = check_endpoints(*self._in_force(), role)
         if not checks:
             raise InputError(
                 f"no {role or 'vision or language'} endpoint is set, so there is none to test; "
