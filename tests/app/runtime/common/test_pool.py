@@ -37,6 +37,14 @@ def test_live_clips_go_before_files(jobs):
     assert [jobs.next_done() for _ in range(3)] == ["live scan at work", "live scan", "file scan"]
 
 
+def test_a_stage_can_be_given_more_threads(jobs):
+    together = threading.Barrier(3, timeout=30)
+    jobs.pool.set_threads("caption", 3)
+    for name in (names := {f"file caption {number}" for number in range(3)}):
+        jobs.submit(name, together.wait)
+    assert {jobs.next_done() for _ in names} == names
+
+
 def test_scan_goes_before_captions_at_the_models(jobs, monkeypatch):
     names, priorities = ["live scan", "file scan", "live caption", "file caption"], []
     monkeypatch.setattr(
