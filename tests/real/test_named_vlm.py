@@ -6,6 +6,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from fnmatch import fnmatch
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
@@ -16,6 +17,7 @@ from longtake.core.config.loading import load_settings
 from longtake.core.errors import AccessDenied, InputError, LimitLearned, Stopped, Unavailable
 from longtake.core.media.pictures import to_jpeg
 from longtake.core.models.factory import absent_models, choose_models
+from longtake.core.models.local import model_files
 from longtake.core.models.local.named_vlm.files import vlm_folder
 from longtake.core.models.protocols import ChatRequest, ResponseSchema, UsageMeter
 from longtake.core.models.scheduler import model_priority
@@ -244,6 +246,34 @@ def test_a_folder_that_cannot_be_run_says_why(tiny, tmp_path, spoil, error, mess
     with pytest.raises(error, match=message):
         named(folder).load()
     assert not (folder / "ran").exists()
+
+
+def test_only_the_weights_that_will_be_read_are_downloaded(tiny, tmp_path, monkeypatch):
+    published = shutil.copytree(tiny["qwen3"], tmp_path / "published")
+    (published / "consolidated.safetensors").touch()
+    (cache := tmp_path / "cache").mkdir()
+
+    def snapshot_download(name, allow_patterns, tqdm_class):
+        for file in published.iterdir():
+            if any(fnmatch(file.name, pattern) for pattern in allow_patterns):
+                shutil.copy(file, cache)
+        return cache
+
+    monkeypatch.setattr(model_files, "snapshot_download", snapshot_download)
+    edit_config(published, model_type="llama")
+    with pytest.raises(InputError, match="does not write about pictures"):
+        vlm_folder("nobody/model")
+    assert not list(cache.glob("*.safetensors"))
+    edit_config(published, model_type="qwen3_vl")
+    fetched = {file.name for file in vlm_folder("nobody/model").iterdir()}
+    assert fetched == {file.name for file in tiny["qwen3"].iterdir()}
+
+
+def test_doctor_says_that_a_named_model_cannot_be_run(tiny, tmp_path, longtake, monkeypatch):
+    edit_config(folder := shutil.copytree(tiny["qwen3"], tmp_path / "model"), model_type="llama")
+    monkeypatch.setenv("LONGTAKE_VLM_MODEL", str(folder))
+    status, out, _ = longtake("doctor")
+    assert (status, "does not write about pictures" in " ".join(out.split())) == (1, True)
 
 
 def test_a_missing_package_is_named(monkeypatch):

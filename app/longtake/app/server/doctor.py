@@ -80,6 +80,8 @@ def _disk(settings: Settings) -> str:
 
 def _local_models(settings: Settings, models: Models) -> str:
     models.ocr.load()  # It comes with a package, so no download would mend it.
+    if settings.named_vlm:
+        models.vlm.check()
     if absent := factory.absent_models(settings):
         return f"{', '.join(absent)} will be downloaded on first use, or by `longtake models pull`"
     return "all are downloaded"
