@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.libraries import shared_library
-from tests.support.two_streams import index_two_streams
+from tests.support.media.two_streams import index_two_streams
 
 
 @pytest.fixture(scope="module")

@@ -7,12 +7,12 @@ import pytest
 from longtake.app import Library
 from longtake.core.errors import BadReply
 from longtake.query.ask.strategies.agent import loop
-from tests.support.agent_replies import rows_in
 from tests.support.answers import details, spans, steps
 from tests.support.libraries import copy_library
-from tests.support.long_streams import add_scenes
+from tests.support.media.long_streams import add_scenes
+from tests.support.media.two_streams import ORDER, PRIVATE_WORDS
+from tests.support.servers.agent_replies import rows_in
 from tests.support.servers.endpoint import calls_tools, says, sensibly
-from tests.support.two_streams import ORDER, PRIVATE_WORDS
 
 FROG = "What colour is the frog?"
 
@@ -95,6 +95,16 @@ def test_a_decline_does_not_claim_more_than_was_read(news, endpoint):
     assert news.ask("What colour is the unicorn?").why_not == "not_all_read"
     answer = news.ask('Why does the "frog sings"?')
     assert (answer.answered, answer.answer) == (False, "No answer was found in what is indexed.")
+
+
+def test_a_mistaken_question_is_declined_with_what_is_said_instead(news, endpoint):
+    endpoint.rule = in_turns(citing("the frog sings.", "", instead="The frog sings."))
+    answer = news.ask('Why does the whale say "frog sings"?')
+    assert not answer.answered
+    assert answer.answer.endswith("The footage does say: The frog sings.")
+    assert [piece.quote for piece in answer.evidence] == ["the frog sings."]
+    endpoint.rule = in_turns([("answer", {"instead": "It is invented."})])
+    assert "invented" not in news.ask("Why does the whale sing?").answer
 
 
 def test_a_moment_is_tied_to_frames_that_were_shown(able, endpoint):

@@ -12,7 +12,7 @@ from longtake.core.storage.progress import read_progress
 from longtake.indexer.state.points import progress_point
 from tests.support.answers import STRATEGIES, spans
 from tests.support.fake_text import Text
-from tests.support.long_streams import add_scenes
+from tests.support.media.long_streams import add_scenes
 from tests.support.media.newscast import make_newscast
 from tests.support.media.programme import make_programme
 

@@ -10,7 +10,7 @@ from longtake.query.schemas.tools import TOOL_ARGUMENTS
 from longtake.query.tools import scope
 from tests.support.libraries import copy_library, shared_library
 from tests.support.media.programme import colour_of
-from tests.support.two_streams import PRIVATE_WORDS
+from tests.support.media.two_streams import PRIVATE_WORDS
 
 NEEDED = {"search": {"text": "purple elephants Boris SECRET swan"}, "look": {"since": 1}}
 
@@ -80,6 +80,7 @@ def test_search_gives_the_sentence_and_its_neighbours(library):
     found = lines(library, "search", text='"frog sings"', k=1)
     assert "0:05-0:07 speech: the frog sings." in found
     assert "0:06-0:08 speech: the frog swims." in found
+    assert any(line.endswith("text: POND") for line in found)
 
 
 def test_count_gives_a_total_and_each_place(library):
@@ -107,7 +108,7 @@ def test_skim_gives_every_shot_a_frame_under_its_time(library):
     assert picture.crop((0, 0, 384, 22)).convert("L").getextrema()[0] < 100
     assert "Every shot" in result.notes[0]
     assert "Some shots" in library.use_tool("skim", {"frames": 3}, streams="news").notes[0]
-    assert len(library.use_tool("skim", {"frames": 96}, streams="news").pictures) == 2
+    assert len(library.use_tool("skim", {"frames": 80}, streams="news").pictures) == 2
 
 
 def test_look_gives_one_frame_or_several(library):
@@ -117,6 +118,7 @@ def test_look_gives_one_frame_or_several(library):
 
     assert colours(since="0:09.5") == ["blue"]
     assert colours(since=2, until=6, frames=4) == ["red", "red", "green", "green"]
+    assert set(colours(since=3.7, until=9.4)) == {"green"}
 
 
 @pytest.mark.parametrize("tool", TOOL_ARGUMENTS)

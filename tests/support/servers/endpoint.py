@@ -9,10 +9,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from longtake.core.media.pictures import from_jpeg
 from tests.support.able_replies import filled
-from tests.support.agent_replies import next_calls
 from tests.support.fakes import CREATURES
 from tests.support.media.programme import colour_of
 from tests.support.servers.able_checks import check_of, reply_to_check
+from tests.support.servers.agent_replies import next_calls
 
 
 @dataclass

@@ -144,7 +144,10 @@ def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
     if choice is None and context.options and _has_footage(context):
         choice = next(iter(context.options))
         context.note("answer", "nothing speaks for any option, so the first is picked")
-    support = conclusion.support if why_not in (None, "needs_able_model") else []
+    if why_not and conclusion.instead:
+        text = f"{text} The footage does say: {conclusion.instead}"
+    is_cited = why_not in (None, "needs_able_model") or conclusion.instead
+    support = conclusion.support if is_cited else []
     if not why_not:
         support = [_with_quote(context, finding, text) for finding in support]
     chance = None if why_not else conclusion.confidence

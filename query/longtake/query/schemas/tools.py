@@ -10,7 +10,7 @@ from longtake.core.text.times import clock, clock_tenths
 from longtake.query.schemas.base import ApiModel, ApiRequest, Scope, Signal, Text, Time
 
 MAX_TOOL_HITS = 20
-MAX_SKIM_FRAMES, MAX_LOOK_FRAMES = 96, 16
+MAX_SKIM_FRAMES, MAX_LOOK_FRAMES = 80, 16
 _BRIEF_SECONDS = 3
 
 ToolName = Literal["outline", "search", "transcript", "skim", "look", "people", "count"]
@@ -58,7 +58,7 @@ class TranscriptArguments(RangeArguments):
 
 
 class SkimArguments(RangeArguments):
-    """See a range of any length as small frames with their times: 32 frames, or up to 96."""
+    """See a range of any length as small frames with their times: 32 frames, or up to 80."""
 
     frames: int = Field(default=32, ge=1, le=MAX_SKIM_FRAMES)
 

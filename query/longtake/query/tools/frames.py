@@ -30,6 +30,7 @@ _ONE_FRAME_SECONDS = 0.04
 # A stored keyframe saves decoding, and is used if it lies within this share of a frame's slot.
 _SLOT_SHARE = 0.35
 _MAX_SHIFT_SECONDS = 30
+_SLIVER_SECONDS = 0.5
 
 
 def skim(scope: ToolScope, arguments: SkimArguments) -> ToolResult:
@@ -74,6 +75,10 @@ def _slots(
     scenes = scope.index.ordered(window.settled().where("scene"), count + 1)
     cuts = [time for scene in scenes for time in (scene.start, scene.end)]
     parts = [part for span in spans for part in _split(span, cuts)]
+    # Times are given to the second, so a range often takes in the very edge of the next shot.
+    edges = (spans[0][0], spans[-1][1])
+    slivers = [p for p in parts if set(p) & set(edges) and ranges.length([p]) <= _SLIVER_SECONDS]
+    parts = [part for part in parts if part not in slivers or set(part) <= set(cuts)] or parts
     if len(scenes) > count or len(parts) > count:
         return _even_slots(spans, count), True
     shares = [1] * len(parts)

@@ -15,6 +15,7 @@ from longtake.query.schemas.base import Signal
 from longtake.query.schemas.tools import MAX_LOOK_FRAMES, RangeArguments, RowKind, ToolRow
 
 DEFAULT_CHARACTERS = 6000
+MORE = "There is more"
 # Each row is also sent with a number and a line break.
 _ROW_OVERHEAD = 6
 _STREAMS_REMARKED_ON = 3
@@ -92,7 +93,7 @@ def pictured(window: Window) -> ranges.Ranges:
 
 
 def more_from(time: float) -> str:
-    return f"There is more: call again with since={clock(time)}."
+    return f"{MORE}: call again with since={clock(time)}."
 
 
 def missing_from(windows: Sequence[Window], signals: Sequence[Signal]) -> list[str]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import get_args
 
+from longtake.core.media.boxes import is_in_corner
+from longtake.core.schema.items import TextItem
 from longtake.core.text.times import clock
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import Signal
@@ -15,6 +17,7 @@ from longtake.query.tools.transcript import MAX_BLOCK_CHARACTERS, sentences
 # The answer to a question is often in the sentence after the one that has its words.
 _HITS_WITH_NEIGHBOURS = 2
 _NEIGHBOUR_SECONDS = 8
+_TEXTS_READ, _MAX_STRAPS, _STRAP_CHARACTERS = 40, 3, 80
 
 
 def search(scope: ToolScope, arguments: SearchArguments) -> ToolResult:
@@ -27,7 +30,7 @@ def search(scope: ToolScope, arguments: SearchArguments) -> ToolResult:
         for rank, hit in enumerate(hits)
         for row in _rows(scope, windows[hit.stream], hit, rank < _HITS_WITH_NEIGHBOURS)
     }
-    notes = ["No hit is a close match."] if all(hit.weak for hit in hits) else []
+    notes = [] if hits else ["Nothing was found."]
     rows, _ = scope.fitting(found.values())
     return ToolResult(rows=rows, notes=notes + missing_from([*windows.values()], signals))
 
@@ -35,6 +38,8 @@ def search(scope: ToolScope, arguments: SearchArguments) -> ToolResult:
 def _rows(scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool) -> Iterator[ToolRow]:
     said = _said(scope, window, hit, with_neighbours) if "speech" in hit.matched else []
     yield from said
+    if said and with_neighbours and "text" not in scope.hidden:
+        yield from _straps(scope, window.between(said[0].start, min(said[-1].end, window.end)))
     if hit.quote and not said and "text" in hit.matched:
         row = row_in(window, hit.start, hit.end, "text", hit.quote[:MAX_BLOCK_CHARACTERS])
         yield row.model_copy(update={"time": hit.time})
@@ -42,6 +47,20 @@ def _rows(scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool) -> 
         text = f"best at {clock(hit.time)}. {hit.caption or ''}".strip()
         row = row_in(window, hit.start, hit.end, "scene", text)
         yield row.model_copy(update={"time": hit.time})
+
+
+def _straps(scope: ToolScope, window: Window) -> list[ToolRow]:
+    """Return the short texts that stand on screen, which may say who is speaking, and of what."""
+    items = scope.index.ordered(window.where("text"), _TEXTS_READ)
+    blocks = ((item, TextItem.model_validate(item.body)) for item in items)
+    rows = {
+        block.text: row_in(
+            window, item.start, item.end, "text", " / ".join(block.text.splitlines())
+        )
+        for item, block in blocks
+        if not (block.moving or is_in_corner(block.box)) and len(block.text) <= _STRAP_CHARACTERS
+    }
+    return list(rows.values())[:_MAX_STRAPS]
 
 
 def _said(scope: ToolScope, window: Window, hit: Hit, with_neighbours: bool) -> list[ToolRow]:

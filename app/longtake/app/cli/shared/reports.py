@@ -108,7 +108,7 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     picked = f"{answer.choice}. " if answer.choice and answer.answered else ""
     guess = f" The best guess is {answer.choice}." if answer.choice and not picked else ""
     show(f"{picked}{answer.answer}{guess}")
-    if answer.evidence and not answer.answered:
+    if answer.evidence and answer.why_not == "needs_able_model":
         show("These moments are the likeliest to show it:")
     for piece in answer.evidence:
         where = f"{piece.stream} {clock_range(piece.start, piece.end)}"

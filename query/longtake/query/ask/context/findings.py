@@ -136,6 +136,8 @@ class Conclusion:
     """Measures of the evidence, from which `local/confidence` computes `confidence`."""
     confidence: float | None = None
     """The calibrated chance that the answer is right, if there is one."""
+    instead: str = ""
+    """With no answer, what `support` does say on the subject, as when the question is mistaken."""
     needs_able_model: bool = False
     """Small models cannot answer this. `support` then holds the moments most worth watching."""
 

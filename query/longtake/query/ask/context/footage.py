@@ -35,7 +35,7 @@ from longtake.query.outline.records import OutlineChapter
 from longtake.query.reading.coverage import coverage_ranges
 from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.scenes import SceneReader
-from longtake.query.reading.windows import CUT_DELAY_SECONDS, Window
+from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Part
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.entities import EntityRef
@@ -82,8 +82,8 @@ class AskFootage:
         self._without = without
         self._by_name = {window.stream.name: window for window in self.windows}
         self._signals: list[Signal] = [name for name in get_args(Signal) if name not in without]
-        self._searcher = Searcher(index, models, [_settled(window) for window in self.windows])
-        self._resolver = cache(lambda name: EntityResolver(index, _settled(self._by_name[name])))
+        self._searcher = Searcher(index, models, [window.settled() for window in self.windows])
+        self._resolver = cache(lambda name: EntityResolver(index, self._by_name[name].settled()))
         self._resolving = threading.Lock()
         self._frame_query = cache(lambda text: models.frames.embed_text(self.without_names(text)))
         self._hits = cache(
@@ -112,7 +112,7 @@ class AskFootage:
     def search_in(self, text: str, count: int, spans: Sequence[Segment]) -> list[Segment]:
         """Return the best scenes that overlap `spans`, trimmed to fit them."""
         first, last = min(span.start for span in spans), max(span.end for span in spans)
-        windows = [w.between(first, min(last, w.end)) for w in map(_settled, self.windows)]
+        windows = [w.between(first, min(last, w.end)) for w in map(Window.settled, self.windows)]
         searcher = Searcher(self._index, self._models, windows)
         hits = searcher.run(text, None, self._signals, count + _SPARE_HITS, for_question=True)
         inside = [
@@ -134,7 +134,7 @@ class AskFootage:
     def scenes(self, window: Window, start: float, end: float) -> list[SceneInfo]:
         """Return the scenes that overlap a range."""
         limit = math.ceil((end - start) * _MAX_PER_SECOND) + 2
-        settled = _settled(window)
+        settled = window.settled()
         reader = SceneReader(self._index, settled.between(start, settled.until))
         hidden = {field: None for field in ("speech", "text") if field in self._without}
         return [scene.model_copy(update=hidden) for scene in reader.scenes(limit, end, window.span)]
@@ -145,7 +145,7 @@ class AskFootage:
         return [scene.start for scene in scenes if scene.cut and scene.start > start]
 
     def count_scenes(self) -> int:
-        return sum(self._index.count(_settled(window).where("scene")) for window in self.windows)
+        return sum(self._index.count(window.settled().where("scene")) for window in self.windows)
 
     def segments(self, window: Window, start: float, end: float) -> list[Segment]:
         """Return the scenes that overlap a range, plus recorded footage not yet in a scene."""
@@ -307,7 +307,7 @@ class AskFootage:
 
     def named_entities(self, segment: Segment) -> list[EntityRef]:
         """Return the entities in the segment's scene that a user, strap or speech has named."""
-        window = _settled(segment.window)
+        window = segment.window.settled()
         reader = SceneReader(self._index, window)
         scene = reader.scene_at(segment.time)
         captions = reader.captions.of([scene.id] if scene else []).values()
@@ -360,10 +360,3 @@ def _line(window: Window, item: Item) -> FootageLine | None:
         *place, quote=quote, play_from=play, signal=signal, text=text, is_aside=is_aside
     )
     return line if quote and start <= end else None
-
-
-def _settled(window: Window) -> Window:
-    """Return the window with `as_of` moved back, to hide cuts that relied on later frames."""
-    if window.as_of is None:
-        return window
-    return window.known_at(max(0, window.as_of - CUT_DELAY_SECONDS))

@@ -8,11 +8,12 @@ from typing import Literal
 from longtake.core import ranges
 from longtake.core.models.protocols import ResponseSchema
 from longtake.core.text.prompts import prompt
+from longtake.core.text.times import clock_tenths
 from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, format_segments
 from longtake.query.ask.steps.candidates import all_footage, named_spans
 from longtake.query.ask.steps.fitting import fitted
-from longtake.query.ask.steps.frame_batches import StillBatch, dense_batches, fine_clock
+from longtake.query.ask.steps.frame_batches import StillBatch, dense_batches
 from longtake.query.ask.steps.inspection import show
 from longtake.query.ask.wording.options import accepts_a_count, letter_nearest
 from longtake.query.reading.coverage import coverage_of, coverage_ranges
@@ -165,7 +166,7 @@ def _one_is(unit: Unit) -> str:
 
 
 def _where(segment: Segment) -> str:
-    return f"{segment.window.stream.name} {fine_clock(segment.start)}-{fine_clock(segment.end)}"
+    return f"{segment.window.stream.name} {clock_tenths(segment.start)}-{clock_tenths(segment.end)}"
 
 
 def _with_cuts(

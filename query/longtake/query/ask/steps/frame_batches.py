@@ -9,7 +9,7 @@ import numpy as np
 from PIL.Image import Resampling
 
 from longtake.core.media.pictures import from_jpeg
-from longtake.core.text.times import clock
+from longtake.core.text.times import clock_tenths
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment, format_segments
@@ -36,8 +36,8 @@ class Still:
     @property
     def label(self) -> str:
         cut = ", after a cut" if self.follows_cut else ""
-        held = f", unchanged until {fine_clock(self.until)}" if self.until > self.time else ""
-        return f"{fine_clock(self.time)}{cut}{held}"
+        held = f", unchanged until {clock_tenths(self.until)}" if self.until > self.time else ""
+        return f"{clock_tenths(self.time)}{cut}{held}"
 
 
 @dataclass(frozen=True)
@@ -66,11 +66,6 @@ class StillBatch:
 
     def __str__(self) -> str:
         return str(self.segment)
-
-
-def fine_clock(time: float) -> str:
-    """Format a time to a tenth of a second, as `1:30.5`."""
-    return f"{clock(time)}.{int(time * 10) % 10}"
 
 
 def dense_batches(

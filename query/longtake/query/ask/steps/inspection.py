@@ -9,6 +9,7 @@ from typing import Literal
 from longtake.core import ranges
 from longtake.core.models.protocols import ResponseSchema, SchemaT
 from longtake.core.text.prompts import prompt
+from longtake.core.text.times import clock_tenths
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext, Replaceable, clamped
 from longtake.query.ask.context.findings import Finding, Segment, format_segments
@@ -18,7 +19,6 @@ from longtake.query.ask.steps.frame_batches import (
     StillBatch,
     decode,
     dense_batches,
-    fine_clock,
     spread,
 )
 from longtake.query.ask.wording.options import as_answer, letter_quoted
@@ -124,7 +124,7 @@ def inspect_together(
     def look(group: SegmentGroup) -> Finding:
         shown = group.segments
         pictures = [context.footage.pictures(s.window, [s.time])[0] for s in shown]
-        labels = [f"{s.window.stream.name} {fine_clock(s.time)}" for s in shown]
+        labels = [f"{s.window.stream.name} {clock_tenths(s.time)}" for s in shown]
         data = {"query": query}
         reply = context.generate("look", LookReply, shown, data, pictures, labels=labels)
         if reply.clearest_at in labels:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from longtake.core.models.protocols import ResponseSchema
+from longtake.core.text.times import clock_tenths
 from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment
 from longtake.query.ask.steps.conclusion import settle_conflicts
-from longtake.query.ask.steps.frame_batches import StillBatch, dense_batches, fine_clock
+from longtake.query.ask.steps.frame_batches import StillBatch, dense_batches
 from longtake.query.ask.steps.inspection import listen_to, show
 
 _STEP = "inspect.order"
@@ -40,7 +41,7 @@ def put_in_order(context: AskContext, segments: Sequence[Segment], query: str) -
         seen = [
             Finding(
                 batch.segment.at(still.time),
-                f"{sighting.what}, first seen here at {fine_clock(still.time)}",
+                f"{sighting.what}, first seen here at {clock_tenths(still.time)}",
                 is_sighting=True,
             )
             for sighting in reply.sightings

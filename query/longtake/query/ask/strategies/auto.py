@@ -1,7 +1,4 @@
-"""The default strategy: the agent, if the language model can call tools.
-
-If it cannot, the question is classified as HiCrew does, and then answered as MR. Video does.
-"""
+"""The default strategy: the agent, or with a small language model, steps from both papers."""
 
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Finding, Segment, only_relevant
@@ -10,29 +7,33 @@ from longtake.query.ask.steps.counting import count_events
 from longtake.query.ask.steps.follow_up import restate
 from longtake.query.ask.steps.inspection import inspect_each
 from longtake.query.ask.steps.present import answer_about_now
+from longtake.query.ask.strategies import mrvideo
 from longtake.query.ask.strategies.agent.loop import Agent
 from longtake.query.ask.strategies.hicrew.causes import trace_cause
 from longtake.query.ask.strategies.hicrew.planning import QuestionPlan, classify
 from longtake.query.ask.strategies.mrvideo.goal_aware import LOCAL_SHARE, ask_global_query
-from longtake.query.ask.strategies.mrvideo.intention import analyse_intention, intention_from_search
+from longtake.query.ask.strategies.mrvideo.intention import intention_from_search
 
 
 def answer(context: AskContext) -> Conclusion:
-    if context.models.llm.ability == "full" and not context.wording.about_now:
-        if (conclusion := Agent(context).run()) is not None:
-            return conclusion
-        context.failures.clear()  # The plan below leaves out nothing that the agent's calls did.
-        context.note_substitute("agent", "the model called no tool, so fixed steps run instead")
-        if context.earlier:
-            restate(context)
-    plan = classify(context)
-    return answer_about_now(context) if plan.about_now else follow_plan(context, plan)
+    if context.models.llm.ability != "full":
+        plan = classify(context)
+        return answer_about_now(context) if plan.about_now else follow_plan(context, plan)
+    if context.wording.about_now:
+        return answer_about_now(context)
+    if (conclusion := Agent(context).run()) is not None:
+        return conclusion
+    context.failures.clear()  # MR. Video leaves out nothing for the agent's having failed.
+    context.note_substitute("agent", "the model called no tool, so `mrvideo` runs instead")
+    if context.earlier:
+        restate(context)
+    return mrvideo.answer(context)
 
 
 def follow_plan(context: AskContext, plan: QuestionPlan) -> Conclusion:
-    intention = analyse_intention(context) or intention_from_search(context, counting=False)
+    intention = intention_from_search(context, counting=False)
     segments, profile = intention.segments, plan.profile
-    is_count = plan.counting or intention.counting
+    is_count = plan.counting
     if is_count and (count := count_events(context, segments, intention.local_query)):
         return count
     if profile.kind == "temporal":

@@ -107,6 +107,7 @@ class Agent:
         context.note("agent.search", f"the question itself: {len(found.rows)} rows")
         outline.notes = [note for note in outline.notes if note not in found.notes]
         opening = {"outline": self._record.add(outline), "search": self._record.add(found)}
+        self._record.omit_from_now_on(outline.notes + found.notes)
         return replace(history, opening=opening)
 
     def _recalled(self, number: int) -> dict[str, object]:
@@ -198,9 +199,11 @@ class Agent:
         if said and context.options and not choice and not is_last:
             raise InputError("give the letter of an option as the choice")
         context.note("answer", said or "the footage does not say")
+        support = list(map(self._record.as_finding, cited))
+        if not said and any(map(self._is_first_hand, cited)):
+            return Conclusion(choice=choice, support=support, instead=final.instead.strip())
         if not (said and cited) or (context.options and not choice):
             return Conclusion(choice=choice)
-        support = list(map(self._record.as_finding, cited))
         sure = final.sure and any(map(self._is_first_hand, cited))
         return Conclusion(context.options[choice] if choice else said, choice, support, sure)
 

@@ -15,9 +15,10 @@ QUERY = "query"
 
 
 class FinalAnswer(BaseModel):
-    """End with a short answer, or an empty one if the footage does not say."""
+    """End with an answer of a few words."""
 
     answer: str = ""
+    instead: str = Field(default="", description="with no answer, what rows do say on it, if any")
     choice: str = Field(default="", description="the likeliest option's letter, always")
     evidence: list[int] = Field(default=[], description="the rows it rests on, strongest first")
     sure: bool = Field(default=False, description="the rows leave no doubt")

@@ -24,7 +24,7 @@ from longtake.query.tools.scope import extent_of, row_in
 _FRAMES_IN_A_SHEET = 3
 _FRAMES_FOR_A_SMALL_MODEL = 3
 _MARGIN_SECONDS = 0.5
-_MAX_CHARACTERS = 400
+_MAX_CHARACTERS = 800
 
 
 class Moment(ResponseSchema):

@@ -1,10 +1,11 @@
 """HiCrew's question-aware captions: decides what to look for, captions frames, and summarises."""
 
 from longtake.core.models.protocols import ResponseSchema
+from longtake.core.text.times import clock_tenths
 from longtake.query.ask.context.context import AskContext, Replaceable, by_number
 from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.ask.steps.fitting import fitted
-from longtake.query.ask.steps.frame_batches import FrameBatch, fine_clock
+from longtake.query.ask.steps.frame_batches import FrameBatch
 from longtake.query.ask.steps.inspection import listen_to
 from longtake.query.ask.strategies.hicrew.planning import Profile
 
@@ -77,7 +78,7 @@ def caption_frames(
 
     def caption(batch: FrameBatch) -> FrameCaptions:
         pictures = context.footage.pictures(batch.segment.window, batch.times)
-        labels = [f"Picture {n}, at {fine_clock(time)}" for n, time in enumerate(batch.times, 1)]
+        labels = [f"Picture {n}, at {clock_tenths(time)}" for n, time in enumerate(batch.times, 1)]
         data, sources = {"look_for": look_for or profile.focus}, [batch.segment]
         return context.generate(
             "caption_frames", FrameCaptions, sources, data, pictures, labels=labels
@@ -107,7 +108,7 @@ def summarise(
 
     def condense(scene: Segment) -> CaptionSummary:
         timed = [
-            {"time": fine_clock(at), "caption": text} for text, at in captions[scene.key].items()
+            {"time": clock_tenths(at), "caption": text} for text, at in captions[scene.key].items()
         ]
         data = fitted(context, "captions.summary", {"captions": timed})
         return context.generate("summarise_frames", CaptionSummary, [scene], data)
