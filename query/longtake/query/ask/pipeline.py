@@ -39,7 +39,8 @@ _MESSAGES: dict[DeclineReason, str] = {
     "not_all_read": "No answer was found, but not all of the footage was examined.",
     "needs_able_model": (
         "The local models cannot answer this, since it takes reasoning over the footage. "
-        "To use a model that can, set LONGTAKE_VLM_URL and LONGTAKE_VLM_MODEL."
+        "To use one that can, run `longtake models set`, or set LONGTAKE_VLM_URL and "
+        "LONGTAKE_VLM_MODEL."
     ),
 }
 # A server may teach its limits one at a time: on pictures, on text, and then on both.
