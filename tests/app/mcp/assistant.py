@@ -3,7 +3,7 @@
 import base64
 from contextlib import contextmanager
 
-import anyio
+from anyio.from_thread import start_blocking_portal
 from mcp import Client
 
 from longtake.app.cli.shared.session import CommandLibrary
@@ -24,7 +24,8 @@ class Assistant:
             async with Client(self.server) as client:
                 return await client.call_tool(tool, arguments)
 
-        return anyio.run(call)
+        with start_blocking_portal() as portal:  # Playwright runs a loop in this thread.
+            return portal.call(call)
 
     def text(self, tool, **arguments):
         result = self.result(tool, **arguments)

@@ -92,6 +92,13 @@ def test_no_refusal_tells_whether_another_stream_exists(two_streams):
         assert assistant.fields("search", text="swan")["hits"][0]["stream"] == PRIVATE
 
 
+def test_an_offered_name_matches_however_its_accents_are_written(library, programme):
+    library.index(programme, name="cafe\u0301", captions=False, speech=False, ocr=False)
+    with assistant_for("caf\u00e9") as assistant:
+        (listed,) = assistant.fields("list_streams")["streams"]
+        assert "5 shots" in assistant.text("count", stream=listed["name"])
+
+
 def test_a_clip_shows_its_range_and_replaces_nothing(two_streams, tmp_path):
     (clips := tmp_path / "clips").mkdir()
     (mine := clips / "longtake-talk-0.08-0.11.mp4").write_text("mine")

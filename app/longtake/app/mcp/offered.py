@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from unicodedata import normalize
 
 from mcp.server.mcpserver.exceptions import ToolError
 
@@ -39,7 +40,8 @@ class OfferedStreams:
             raise ToolError(_NO_SUCH_STREAM if is_unknown else str(error)) from error
 
     def one(self, name: str) -> str:
-        if self.only and name not in self.only:
+        # As in the catalog, since a file's name may have its accents decomposed.
+        if self.only and normalize("NFC", name) not in (normalize("NFC", n) for n in self.only):
             raise InputError(_NO_SUCH_STREAM)
         return name
 
