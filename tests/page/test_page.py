@@ -6,6 +6,7 @@ from urllib.parse import parse_qs, urlsplit
 
 from playwright.sync_api import expect
 
+from tests.app.mcp.assistant import assistant_for
 from tests.page.actions import landing, press, submit, visit
 from tests.support.browser import sign_in
 from tests.support.media.programme import make_programme
@@ -224,3 +225,14 @@ def test_the_link_that_serve_prints_signs_in_once(browser):
                 (page := context.new_page()).goto(link)
                 expect(page.get_by_text(expected)).to_be_visible()
                 assert "code" not in page.url
+
+
+def test_an_assistants_link_to_a_service_plays_after_signing_in(
+    library, stranger, address, programme
+):
+    library.index(programme, name=(name := "a+b #?% \u00e9"))
+    with assistant_for(url=address, token="reader") as assistant:
+        link = assistant.text("play_link", stream=name, time="0:09").splitlines()[0]
+    assert "reader" not in link
+    stranger.goto(link)
+    assert landing(stranger, lambda: sign_in(stranger, link, "reader")) == (9, "blue")
