@@ -4,6 +4,7 @@ import pytest
 
 from longtake.app import Library
 from tests.support.libraries import copy_library, shared_library
+from tests.support.long_streams import add_scenes
 from tests.support.servers.endpoint import scripted_endpoint
 from tests.support.servers.vendors import Ollama
 from tests.support.servers.vendors.local import INVENTED
@@ -47,3 +48,15 @@ def test_a_question_is_answered(strategy, has_tools, library, endpoint):
     assert "green" in answer.answer or strategy == "uniform"
     assert [step for step in answer.trace if step.failed] == []
     assert INVENTED not in answer.model_dump_json()
+
+
+@pytest.mark.parametrize("strategy", ["agent", "mrvideo"])
+def test_so_is_one_about_more_scenes_than_the_context_holds(strategy, library, endpoint, home):
+    Ollama(endpoint)
+    assert library.stream("programme").state == "done"
+    library.close()
+    add_scenes(home, 300)
+    with Library(home, vlm_url=endpoint.url, vlm_model="able") as longer:
+        answer = longer.ask("What colour is the frog?", strategy=strategy)
+    assert answer.answer == "green"
+    assert [step for step in answer.trace if step.failed] == []

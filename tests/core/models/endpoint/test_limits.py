@@ -189,6 +189,13 @@ def test_a_count_that_is_absent_or_only_of_uncached_tokens_is_no_cut(
     assert (len(endpoint.calls), model.max_characters) == (requests, None)
 
 
+def test_a_thought_that_was_never_closed_is_not_the_reply(endpoint, connect):
+    server = Vllm(endpoint, model=obliging, context=32_768, thinking=100)
+    look(model := connect())
+    server.thinking = 3000
+    assert model.generate(ChatRequest("Name it.", "Red.", max_tokens=16)) == "A fox."
+
+
 def test_an_ollama_that_leaves_pictures_out_is_not_believed(endpoint, connect):
     Ollama(endpoint, model=obliging, picture_tokens=1)
     with pytest.raises(Unavailable, match="takes no pictures"):

@@ -247,8 +247,7 @@ class EndpointModel:
         stopped_early = is_cut_off and reply.output_tokens < limit
         if self._counts.is_context_full(total, is_cut_off=stopped_early):
             raise self._ran_out(reply)
-        has_begun = reply.text or "tool_calls" in reply.message
-        if is_cut_off and (not has_begun or reply.thought_tokens > allowed):
+        if is_cut_off and reply.was_thinking(allowed):
             self._memory.update(lambda known: learning.with_thinking(known, 2 * limit))
             raise TruncatedReply(f"{self.name} was cut off at its token limit, while thinking")
         if reply.thought_tokens:

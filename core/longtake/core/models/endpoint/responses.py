@@ -103,6 +103,14 @@ class ModelReply:
     message: Message
     """The reply as it is sent back in a later call."""
 
+    def was_thinking(self, allowed: int) -> bool:
+        """Say whether thinking, for which `allowed` tokens were added, cut the reply off."""
+        if "tool_calls" in self.message:
+            return self.thought_tokens > allowed
+        # Where a chat template opens the thought, one that was never closed looks like the reply.
+        is_unclosed = allowed > 0 and not self.thought_tokens
+        return not self.text or is_unclosed or self.thought_tokens > allowed
+
     def as_turn(self, number: int) -> ToolTurn:
         """Return the reply as the turn of this number in a conversation."""
         sent = self.message.get("tool_calls", ())
