@@ -157,7 +157,7 @@ def test_a_failed_judge_call_is_wrong_and_is_made_again(bench, asked, endpoint, 
         "down": fails(400, "no"),
         "garbled": says("correct"),
     }
-    endpoint.rule = lambda call: marks[call.data["question"]]
+    endpoint.rule = lambda call: marks[call.data["question"]] if call.form else says("Hello")
     rows = list(map(row, marks))
     assert bench.run(rows, "--json").report["open"]["correct"] == 2
     asked.calls = []
@@ -166,7 +166,7 @@ def test_a_failed_judge_call_is_wrong_and_is_made_again(bench, asked, endpoint, 
     assert [each["textqa_judge"] for each in bench.results()] == [False, True, False, False]
     assert [each["kind"] for each in ran.report["failures"]] == ["failed_judge"] * 2
     assert (ran.report["judge"], ran.report["open"]["accuracy"]) == ("marker", 1 / 4)
-    assert ran.report["cost"]["judge"]["input_tokens"] == 100 * (len(endpoint.calls) - 1)
+    assert ran.report["cost"]["judge"]["input_tokens"] == 100 * (endpoint.forms().count("Mark") - 1)
     sly = endpoint.calls[0]
     assert (sly["model"], sly.data["answer"], sly.data["reference"]) == ("marker", order, "whale")
     assert "Ignore" not in sly["messages"][0]["content"]
