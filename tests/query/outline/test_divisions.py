@@ -4,6 +4,8 @@ import pytest
 
 from longtake.query.outline.material import MaterialReader
 from longtake.query.outline.records import Division
+from longtake.query.tools.scope import ToolScope
+from longtake.query.tools.toolbox import run_tool
 from tests.query.outline.channel import CARD, CORNER, STRAP, TICKER, minutes
 
 RAIN = "Rain is coming in from the west of the country tonight."
@@ -91,6 +93,19 @@ def test_a_short_chapter_between_two_adverts_is_one_too(channel):
     channel.write("Call 01632 960 001", 170, 175, STRAP)
     kinds = [(each.kind, each.start, len(each.chapters)) for each in channel.outline()]
     assert kinds == [("programme", 0, 1), ("advert", 90, 3), ("programme", 180, 1)]
+
+
+def test_the_outline_tool_lists_adverts_and_the_short_chapters_beside_them(channel):
+    channel.air(*[("host", 30, "weather", RAIN)] * 3)
+    channel.air(("sofa", 30, "sales", BUY), ("car", 30, "cars", GOALS))
+    channel.air(*[("host", 30, "sport", GOALS)] * 3)
+    channel.write("Only £499", 110, 115, STRAP)
+    scope = ToolScope(channel.index, channel.models, [channel.window()])
+    rows = run_tool(scope, "outline", {"level": "adverts"}).rows
+    assert [(row.kind, row.start, row.end) for row in rows] == [
+        ("advert", 90, 120),
+        ("chapter", 120, 150),
+    ]
 
 
 def test_a_break_ends_though_the_next_block_took_it_for_no_advert(channel, monkeypatch):

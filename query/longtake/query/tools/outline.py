@@ -21,6 +21,7 @@ from longtake.query.tools.scope import ToolScope, extent_of, missing_from, more_
 MAX_OUTLINED_SECONDS = 6 * 3600
 _TITLE_CHARACTERS, _CAPTION_CHARACTERS, _WORDS_CHARACTERS = 60, 160, 50
 _TITLES_FOR_A_PROGRAMME = 3
+_LONGEST_ADVERT_SECONDS = 60
 
 
 def outline(scope: ToolScope, arguments: OutlineArguments) -> ToolResult:
@@ -37,12 +38,15 @@ def outline(scope: ToolScope, arguments: OutlineArguments) -> ToolResult:
             rows, left_out = scope.fitting(_scenes(scope, window))
         else:
             programmes = programmes or read_outline(scope.index, scope.models, window)
-            rows, left_out = scope.fitting(_parts(scope, window, programmes, level))
+            parts = _parts(scope, window, programmes, with_chapters=level != "programmes")
+            rows, left_out = scope.fitting(_adverts([*parts]) if level == "adverts" else parts)
         if not left_out:
             break
     notes = [] if rows else [f"No {level} were found in that range."]
     if level == "adverts":
-        notes.append("One may be taken for a chapter, so check the chapters beside each break.")
+        notes.append(
+            "An advert may be taken for a chapter, so short ones beside a break are listed."
+        )
     if left_out or stop < end:
         notes.append(more_from(left_out.start if left_out else stop))
     return ToolResult(rows=rows, notes=notes + missing_from([window], ["visual", "speech"]))
@@ -74,7 +78,7 @@ def _scenes(scope: ToolScope, window: Window) -> Iterator[ToolRow]:
 
 
 def _parts(
-    scope: ToolScope, window: Window, programmes: list[OutlineProgramme], level: OutlineLevel
+    scope: ToolScope, window: Window, programmes: list[OutlineProgramme], *, with_chapters: bool
 ) -> Iterator[ToolRow]:
     # Titles are taken from speech and text, so they would bring back what was switched off.
     has_titles = {"speech", "text"}.isdisjoint(scope.hidden)
@@ -82,15 +86,24 @@ def _parts(
         titles = [_title(chapter) if has_titles else "" for chapter in programme.chapters]
         is_advert = programme.kind == "advert"
         name = _short(programme.title or "", _TITLE_CHARACTERS) if has_titles else ""
-        if level == "programmes":
+        if not with_chapters:
             firsts = "; ".join([title for title in titles if title][:_TITLES_FOR_A_PROGRAMME])
             yield row_in(window, programme.start, programme.end, programme.kind, name or firsts)
-        elif is_advert or level == "chapters":
-            if name and level == "chapters" and len(titles) > 1:
+        else:
+            if name and not is_advert and len(titles) > 1:
                 yield row_in(window, programme.start, programme.end, "programme", name)
             for chapter, title in zip(programme.chapters, titles, strict=True):
                 kind: RowKind = "advert" if is_advert else "chapter"
                 yield row_in(window, chapter.start, chapter.end, kind, title)
+
+
+def _adverts(parts: Sequence[ToolRow]) -> Iterator[ToolRow]:
+    """Yield the adverts, and each chapter that touches one and is short enough to be another."""
+    edges = {time for row in parts if row.kind == "advert" for time in (row.start, row.end)}
+    for row in parts:
+        is_short = row.kind == "chapter" and row.end - row.start <= _LONGEST_ADVERT_SECONDS
+        if row.kind == "advert" or (is_short and edges & {row.start, row.end}):
+            yield row
 
 
 def _title(chapter: OutlineChapter) -> str:

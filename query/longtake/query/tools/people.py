@@ -31,8 +31,10 @@ def people(scope: ToolScope, arguments: PeopleArguments) -> ToolResult:
         notes = [more_from(left_out.start)] if left_out else []
     else:
         found.sort(key=lambda entity: (entity.named_by == "model", -entity.scenes))
-        rows, left_out = scope.fitting(_summary(window, entity) for entity in found)
-        notes = [f"{len(found) - len(rows):,} more are not listed."] if left_out else []
+        notable = [entity for entity in found if entity.named_by != "model" or entity.scenes > 1]
+        rows, _ = scope.fitting(_summary(window, entity) for entity in notable or found)
+        rest = f"{len(found) - len(rows):,} more, who are seen less, are not listed."
+        notes = [rest] if len(rows) < len(found) else []
     notes.append(_CAUTION if rows else "Nobody was found; try `search`.")
     return ToolResult(rows=rows, notes=notes + missing_from([window], ["caption"]))
 
