@@ -151,5 +151,6 @@ class Worker:
         scans = [*filter(None, (results.any_scan(job.scan_recipe, clip.number) for clip in clips))]
         words = None
         if self.models.vlm.ability == "full":  # A small model would only repeat them.
-            (words,) = read_transcripts(self.index, job.stream, [(job.scene.start, job.scene.end)])
+            span = job.scene.start, job.scene.end
+            (words,) = read_transcripts(self.index, job.stream, [span], tickers=False)
         return Captioner(self.models, frames, calls).caption(job, scans, words)

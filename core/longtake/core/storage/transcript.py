@@ -27,7 +27,12 @@ class SpanTranscript:
 
 
 def read_transcripts(
-    index: Index, stream: str, spans: Sequence[Range], as_of: float | None = None
+    index: Index,
+    stream: str,
+    spans: Sequence[Range],
+    as_of: float | None = None,
+    *,
+    tickers: bool = True,
 ) -> list[SpanTranscript]:
     """Return the speech and text of each span. The spans must be in order, and not overlap.
 
@@ -51,6 +56,8 @@ def read_transcripts(
                 known[at] = max(known[at], item.known_at)
     for item in items("text"):
         block = TextItem.model_validate(item.body)
+        if block.moving and not tickers:
+            continue
         for at in range(max(0, bisect_right(starts, item.start) - 1), len(spans)):
             if starts[at] >= item.end:
                 break

@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from longtake.core.index.bm25 import stems
 from longtake.core.schema.captions import Sighting
 from longtake.core.schema.entities import (
     BestFrame,
@@ -29,10 +31,15 @@ _CLEARER_BY = 0.2
 # Crops of different characters have a cosine above 0.5 about one time in a hundred.
 _JOIN_WITH_SMALL_MODEL = 0.5
 # An able model decides all but the clear cases. These are the least cosines at which to join
-# without it, to join on its word, and to ask it about an entity that it was not shown.
-_JOIN_UNASKED, _JOIN_RECOGNISED, _COMPARE = 0.8, 0.35, 0.35
+# without it, and to join on its word.
+_JOIN_UNASKED, _JOIN_RECOGNISED = 0.8, 0.35
+# It is asked about an entity that it was not shown if the crops' cosine and the share of words in
+# both descriptions add up to this. The cosine alone pairs people by pose and lighting.
+_COMPARE = 0.8
+_VAGUE_WORDS = "person man woman figure cartoon seen behind wearing"
 # Different people's crops reach a cosine of 0.96, so people join only if their colours match too.
 _SAME_PERSON_COSINE, _SAME_PERSON_COLOURS = 0.8, 0.95
+_SEXES = {"man": "m", "boy": "m", "woman": "f", "girl": "f", "lady": "f"}
 
 
 class _Likeness(NamedTuple):
@@ -127,11 +134,30 @@ def _with_able_model(sighting: Sighting, entity: Entity, cosine: float) -> _Like
         is_trusted = (was_pictured and not entity.claims) or entity.kind == "object"
         joins = is_plain or (is_trusted and is_located and cosine >= _JOIN_RECOGNISED)
         return _Likeness(True, joins, cosine, entity.id)
+    score = cosine + _shared_words(sighting, entity)
     if any(sighting.name.casefold() == name.casefold() for name in entity.votes):
-        return _Likeness(False, is_plain, cosine + 2 * _SAME_NAME_BONUS, entity.id)
+        return _Likeness(False, is_plain, score + _SAME_NAME_BONUS, entity.id)
     if was_pictured:  # The model has looked at both, and did not take them for one.
-        return _Likeness(False, False, cosine, entity.id) if is_plain else None
-    return _Likeness(False, is_plain, cosine, entity.id) if cosine >= _COMPARE else None
+        return _Likeness(False, False, score, entity.id) if is_plain else None
+    is_close = score >= _COMPARE and not _are_man_and_woman(sighting.name, entity.name)
+    return _Likeness(False, is_plain, score, entity.id) if is_plain or is_close else None
+
+
+def _shared_words(sighting: Sighting, entity: Entity) -> float:
+    """Return the share of the shorter name and description's words that the other one has too."""
+    one = _telling_words(f"{sighting.name} {sighting.description}")
+    other = _telling_words(f"{entity.name} {entity.best_description}")
+    return len(one & other) / max(1, min(len(one), len(other)))
+
+
+@lru_cache(4096)
+def _telling_words(text: str) -> frozenset[int]:
+    return stems(text) - stems(_VAGUE_WORDS)
+
+
+def _are_man_and_woman(*names: str) -> bool:
+    """Say whether a model's names for two people rule out their being one."""
+    return {_SEXES.get(word) for name in names for word in name.lower().split()} >= {"m", "f"}
 
 
 def _may_join(sighting: Sighting, entity: Entity) -> bool:

@@ -90,7 +90,8 @@ class VerdictJob(Record):
 
     @property
     def key(self) -> str:
-        return f"{self.recipe}/{self.doubt.entity.id}-{self.doubt.candidate.id}"
+        # Without the candidate's id, which changes if that is merged while the job runs.
+        return f"{self.recipe}/{self.doubt.entity.id}"
 
 
 Job = ScanJob | WindowJob | CaptionJob | VerdictJob

@@ -195,4 +195,4 @@ class Reducer:
             return self._is_outgrown(job) or not ranges.within([(job.start, job.end)], wanted)
         if isinstance(job, CaptionJob):
             return not self.state.awaits_caption(job.scene)
-        return job.doubt not in self.state.doubts
+        return all(doubt.entity != job.doubt.entity for doubt in self.state.doubts)

@@ -25,7 +25,7 @@ def test_a_call_has_the_best_frames_names_and_caption_so_far(fakes, home, endpoi
     first, *_, last = endpoint.calls
     assert [each["name"] for each in last.data["known"]] == ["fox", "frog", "whale"]
     assert sheet_colours(last, 3) == ["red", "green", "blue"]
-    assert last.data["previous_scene"] == "The fox rests."
+    assert last.data["earlier_scene"] == "The fox rests."
     assert first["messages"][0] == last["messages"][0]
     assert not has_sheet(first)
     labels = [part["text"][:12] for part in last.parts[:-1] if "text" in part]

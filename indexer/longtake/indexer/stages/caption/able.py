@@ -1,5 +1,6 @@
 """Asks an able model about a scene, in one call, and whether two entities are the same."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import count
 
@@ -23,6 +24,7 @@ SHEET_LABEL = "Known characters:"
 _MAX_DATA_CHARACTERS = 4000
 _MIN_DATA_CHARACTERS = 400
 _MAX_DESCRIPTION_CHARACTERS, _MAX_PREVIOUS_CHARACTERS = 160, 240
+_LABEL_CHARACTERS = 24
 _MAX_PLANS = 4
 
 
@@ -91,41 +93,42 @@ class AbleCaptioner:
         portraits = pictures.portraits(self.frames, looks) if most > 1 else {}
         frames = pictures.scene_frames(self.frames, job.scene, ranked, most - bool(portraits))
         room = self._room_for_text(len(frames) + bool(portraits)) - len(instructions)
-        data, listed = _data(job, words, min(max(room, _MIN_DATA_CHARACTERS), _MAX_DATA_CHARACTERS))
+        room = min(max(room, _MIN_DATA_CHARACTERS), _MAX_DATA_CHARACTERS)
+        data, listed = _data(job, portraits, words, room)
         portraits = {number: each for number, each in portraits.items() if number <= listed}
         # The sheet goes first because it seldom changes, so a server can cache it with the prompt.
         shown = {SHEET_LABEL: pictures.contact_sheet(portraits)} if portraits else {}
-        for number, (time, jpeg) in enumerate(frames.items(), 1):
-            shown[f"Frame {number}, at {time - job.scene.start:.1f} s:"] = jpeg
+        shown |= {each.label(n, job.scene.start): each.jpeg for n, each in enumerate(frames, 1)}
         known = [
             entity if number in portraits else entity.model_copy(update={"look": None})
             for number, entity in enumerate(job.known[:listed], 1)
         ]
         request = ChatRequest(instructions, data, list(shown.values()), labels=list(shown))
-        return request, list(frames), known
+        return request, [frame.time for frame in frames], known
 
     def _room_for_text(self, picture_count: int) -> int:
         """Return the characters that fit beside some pictures, which share the context."""
         vlm = self.models.vlm
         if vlm.max_characters is None:
             return 2 * _MAX_DATA_CHARACTERS
-        return round(vlm.max_characters * (1 - picture_count / (vlm.max_pictures + 1)))
+        # As many pictures as the model takes leave a third of the text.
+        share = 1 - 2 / 3 * picture_count / vlm.max_pictures
+        return int(vlm.max_characters * share) - picture_count * _LABEL_CHARACTERS
 
 
-def _data(job: CaptionJob, words: SpanTranscript | None, room: int) -> tuple[str, int]:
+def _data(
+    job: CaptionJob, pictured: Container[int], words: SpanTranscript | None, room: int
+) -> tuple[str, int]:
     """Return a call's JSON, cut to about `room` characters, and how many entities it lists."""
-    known = [
-        {
-            "number": number,
-            "name": entity.name,
-            "description": entity.description[:_MAX_DESCRIPTION_CHARACTERS],
-        }
-        for number, entity in enumerate(job.known, 1)
-    ]
+    known: list[dict[str, object]] = []
+    for number, entity in enumerate(job.known, 1):
+        known.append({"number": number, "name": entity.name})
+        if number not in pictured:
+            known[-1]["description"] = entity.description[:_MAX_DESCRIPTION_CHARACTERS]
     while known and len(as_data(known=known)) > room // 2:
         known.pop()
     previous = job.previous[: min(_MAX_PREVIOUS_CHARACTERS, room // 8)]
-    fields = {"known": known, "previous_scene": previous}
+    fields = {"known": known, "earlier_scene": previous}
     left = room - len(as_data(**fields, speech="", text_on_screen=""))
     speech, text = (words.speech, " | ".join(words.text)) if words else ("", "")
     speech = speech[: max(left // 2, left - len(text))]

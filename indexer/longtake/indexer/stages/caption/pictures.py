@@ -2,8 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageOps
 
 from longtake.core.media.frames import PICTURE_SIDE, StreamFrames
@@ -15,7 +18,8 @@ MAX_FRAMES = 10
 _SECONDS_A_FRAME = 3
 # A shorter shot has no room for a second action.
 _ONE_FRAME_SECONDS = 1.5
-_COMPARED_SIZE = (64, 36)
+# The foot of the picture is not compared, since a ticker there changes in every frame.
+_COMPARED_SIZE, _TICKER_ROWS = (64, 36), 4
 # Frames are alike unless this share of their pixels differs by this much. A figure far off is
 # above it, and noise, a clock's digits and a slow change of light are below.
 _CHANGED_SHARE, _CHANGED_LEVEL = 0.004, 24
@@ -24,10 +28,34 @@ _SMALL_CELL, _LARGE_CELL = (192, 216), (384, 432)
 _NUMBER_HEIGHT, _GAP = 26, 6
 
 
+@dataclass(frozen=True, eq=False)
+class SceneFrame:
+    time: float
+    jpeg: bytes
+    levels: NDArray[np.int16]
+    returns: list[float] = field(default_factory=list)
+    """The later times at which the picture went back to this."""
+
+    @classmethod
+    def at(cls, frames: StreamFrames, time: float) -> Self:
+        jpeg = frames.at(time)
+        small = from_jpeg(jpeg).resize(_COMPARED_SIZE, Image.Resampling.BOX)
+        return cls(time, jpeg, np.asarray(small, np.int16)[:-_TICKER_ROWS])
+
+    def changed_share(self, other: Self) -> float:
+        return float((abs(self.levels - other.levels).max(2) > _CHANGED_LEVEL).mean())
+
+    def label(self, number: int, start: float) -> str:
+        times = " and again at ".join(
+            f"{time - start:.1f} s" for time in (self.time, *self.returns)
+        )
+        return f"Frame {number}, at {times}:"
+
+
 def scene_frames(
     frames: StreamFrames, scene: Scene, ranked: list[float], most: int
-) -> dict[float, bytes]:
-    """Return the frames that a scene needs, by time: one for a still, and more as it changes.
+) -> list[SceneFrame]:
+    """Return the frames that a scene needs, in order: one for a still, and more as it changes.
 
     `ranked` has the times of the keyframes with vectors, most typical first.
     """
@@ -35,14 +63,21 @@ def scene_frames(
     wanted = 1 if seconds < _ONE_FRAME_SECONDS else 1 + math.ceil(seconds / _SECONDS_A_FRAME)
     # Keyframes with no vector of their own are shown too, since they show the motion.
     ranked = [*ranked, *(time for time in frames.keyframe_times(scene) if time not in ranked)]
-    runs = np.array_split(sorted(ranked), min(wanted, most, MAX_FRAMES, len(ranked)))
-    chosen: dict[float, bytes] = {}
-    last = None
-    for time in (min(run.tolist(), key=ranked.index) for run in runs):
-        jpeg = frames.at(time)
-        small = np.asarray(from_jpeg(jpeg).resize(_COMPARED_SIZE, Image.Resampling.BOX), np.int16)
-        if last is None or (abs(small - last).max(2) > _CHANGED_LEVEL).mean() >= _CHANGED_SHARE:
-            chosen[time], last = jpeg, small
+    first, *runs = np.array_split(sorted(ranked), min(wanted, most, MAX_FRAMES, len(ranked)))
+    last = SceneFrame.at(frames, min(first.tolist(), key=ranked.index))
+    chosen = [last]
+
+    def novelty(frame: SceneFrame) -> float:
+        return min(map(frame.changed_share, chosen))
+
+    for run in runs:
+        # Not the most typical frame, which is the empty road between two cars.
+        frame = max((SceneFrame.at(frames, time) for time in run.tolist()), key=novelty)
+        if novelty(frame) >= _CHANGED_SHARE:
+            chosen.append(last := frame)
+        elif frame.changed_share(last) >= _CHANGED_SHARE:
+            last = min(chosen, key=frame.changed_share)
+            last.returns.append(frame.time)
     return chosen
 
 

@@ -1,5 +1,6 @@
 """The reducer's side of CAPTION: issues jobs in scene order, and links the results to entities."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, takewhile
@@ -15,7 +16,7 @@ from longtake.core.schema.journal import (
     RangesSkipped,
     SceneCaptioned,
 )
-from longtake.core.schema.scans import Scene
+from longtake.core.schema.scans import MAX_SCENE_SECONDS, Scene
 from longtake.core.stages import HEAR, READ
 from longtake.core.storage.edits import edit_log
 from longtake.indexer.entities import linking, tracing
@@ -31,6 +32,7 @@ LIVE_BACKLOG_SCENES = 500
 _CAPTIONS_AHEAD = 8
 # Characters fill the sheet of best frames. Objects are only described.
 _KNOWN_IN_PROMPT = {"character": 8, "object": 4}
+_PASSING_OBJECT_SECONDS = 60
 
 
 @dataclass
@@ -154,14 +156,15 @@ class CaptionReduction(Reduction):
         return [scene for scene in waiting[:count] if scene in granted]
 
     def _caption_job(self, scene: Scene) -> CaptionJob:
-        earlier = [seen for seen in self._state.entities.values() if seen.last_seen <= scene.start]
+        earlier = [seen for seen in self._state.entities.values() if _may_recur(seen, scene.start)]
         known = [
             _as_known(entity)
             for kind, count in _KNOWN_IN_PROMPT.items()
             for entity in _likeliest([seen for seen in earlier if seen.kind == kind], count)
         ]
         previous_end, previous = self._state.last_caption
-        return self._job(scene, known, previous if previous_end == scene.start else "")
+        is_recent = 0 <= scene.start - previous_end <= MAX_SCENE_SECONDS
+        return self._job(scene, known, previous if is_recent else "")
 
     def _job(self, scene: Scene, known: list[KnownEntity], previous: str) -> CaptionJob:
         return CaptionJob(
@@ -185,6 +188,12 @@ def _can_skip_chapter(state: StreamState) -> bool:
         return False
     span = state.contents.span_at(start)
     return span is None or ranges.covers(state.captions_settled(), *span)
+
+
+def _may_recur(entity: Entity, time: float) -> bool:
+    """Say whether to tell of an entity at this time. An object that was seen once soon goes."""
+    is_passing = entity.kind == "object" and entity.sightings == 1
+    return 0 <= time - entity.last_seen <= (_PASSING_OBJECT_SECONDS if is_passing else math.inf)
 
 
 def _likeliest(entities: list[Entity], count: int) -> list[Entity]:

@@ -6,7 +6,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from longtake.core.media.boxes import area, iou
+from longtake.core.media.boxes import area, around, iou
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models.protocols import Detection, ResponseSchema, SubjectDetector
@@ -25,8 +25,9 @@ UNNAMED = "unnamed person"
 _MAX_NAME_LENGTH, _MAX_DESCRIPTION_LENGTH = 60, 300
 _BOX_SCALE = 1000
 _WHOLE_FRAME: Box = (0, 0, 1, 1)
-# A model's box is rough, so the detector's is taken if the two overlap by this much.
-_SAME_BOX_IOU = {"character": 0.3, "object": 0.5}
+# A model's box is rough, so a detection that overlaps it by the first of these widens it, and by
+# the second replaces it. The detector's box alone may be the legs, or half of the frame.
+_WIDENING_IOU, _REPLACING_IOU = 0.4, 0.7
 # A subject that fills more of the frame than this is no clearer for it.
 _LARGE_AREA = 0.25
 
@@ -91,7 +92,7 @@ class SubjectLocator:
         if box := _box_of(subject):
             if time not in self._unclaimed:
                 self._unclaimed[time] = self.detector.detect(frame)
-            box = _claim(self._unclaimed[time], box, kind)
+            box = _claim(self._unclaimed[time], box)
         picture = crop(frame, box or _WHOLE_FRAME)
         same = self.known[subject.known - 1] if 0 < subject.known <= len(self.known) else None
         return Sighting(
@@ -116,10 +117,10 @@ def _box_of(subject: Subject) -> Box | None:
     return (left, top, right, bottom) if min(right - left, bottom - top) >= 0.01 else None
 
 
-def _claim(detections: list[Detection], box: Box, kind: EntityKind) -> Box:
-    """Take out the detection that fits a model's box, and return its box, or else the model's."""
-    fitting = [found for found in detections if iou(found.box, box) >= _SAME_BOX_IOU[kind]]
-    if not (best := max(fitting, key=lambda found: iou(found.box, box), default=None)):
+def _claim(detections: list[Detection], box: Box) -> Box:
+    """Take out the detection that best fits a model's box, if any does, and correct the box."""
+    best = max(detections, key=lambda found: iou(found.box, box), default=None)
+    if not best or iou(best.box, box) < _WIDENING_IOU:
         return box
     detections.remove(best)
-    return best.box
+    return best.box if iou(best.box, box) >= _REPLACING_IOU else around([best.box, box])
