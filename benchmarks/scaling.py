@@ -19,7 +19,7 @@ from tests.support.processes import eventually
 from tests.support.servers.endpoint import scripted_endpoint, sensibly
 
 CALL_SECONDS = 1.0
-# About two minutes for one worker, since a scene takes two calls.
+# About a minute for one worker, since a scene takes one call.
 SCENES_PER_CALL_AT_ONCE = 60
 PARTITIONS = 12
 

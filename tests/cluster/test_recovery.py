@@ -11,9 +11,11 @@ from longtake.app.runtime.cluster.kafka.brokers import TOPICS
 from longtake.core.models.scheduler import CONCURRENT_CALLS
 from tests.cluster.footage import assert_whole, random_talk, undisturbed, words_heard
 from tests.cluster.harness import SHORT_LEASES, edges
+from tests.support.able_replies import scene_colours
 from tests.support.fake_speech import make_talk
 from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
+from tests.support.servers.endpoint import says, sensibly
 
 pytestmark = pytest.mark.cluster
 
@@ -178,3 +180,16 @@ def test_with_no_hear_or_read_worker_the_rest_goes_on_and_doctor_says_so(cluster
 
         cluster.start("hear", "read").wait_done("talk")
         assert words_heard(library, "talk") == said
+
+
+def test_the_cost_of_good_and_failed_captions_reaches_the_api(cluster, endpoint, tmp_path):
+    film = make_programme(tmp_path / "film.mp4", [("red", 2), ("green", 2)])
+    endpoint.rule = lambda call: (
+        says(None, refusal="No") if "green" in scene_colours(call) else sensibly(call)
+    )
+    cluster.variables |= {"LONGTAKE_VLM_URL": endpoint.url, "LONGTAKE_VLM_MODEL": "able"}
+    cluster.start("api", "ingest", "scan", "reduce", "caption")
+    with cluster.library() as library:
+        assert library.estimate().model == "able"
+        cost = library.index(film, speech=False, ocr=False).cost
+    assert (cost.calls, cost.input_tokens, cost.seconds) == (2, 200, 2)

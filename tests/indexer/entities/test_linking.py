@@ -6,6 +6,7 @@ from longtake.core.schema.journal import Expired, Horizon, MergeDecided, SceneCa
 from longtake.core.schema.scans import Scene
 from longtake.core.vectors import pack
 from longtake.indexer.entities import linking
+from longtake.indexer.jobs.messages import VerdictJob
 from longtake.indexer.journal.fold import apply_entry
 from longtake.indexer.state import memory
 from longtake.indexer.state.stream_state import StreamState
@@ -20,9 +21,9 @@ def like(cosine, axis=1):
 
 def sighting(vector, name="fox", named_by="small", kind="character", **more):
     look = FrameRegion(time=0, box=(0, 0, 1, 1))
-    fields = {"kind": kind, "name": name, "named_by": named_by, "description": "", "look": look}
-    clarity = 1 if named_by == "full" else None
-    return Sighting(**fields | {"clarity": clarity} | more, vector=pack(vector))
+    fields = {"kind": kind, "name": name, "named_by": named_by, "look": look}
+    usual = {"description": "Red fur.", "clarity": 1 if named_by == "full" else None}
+    return Sighting(**fields | usual | more, vector=pack(vector))
 
 
 def see(state, *sightings):
@@ -157,6 +158,38 @@ def test_nor_does_one_that_it_was_shown_and_took_for_another():
     assert (outcome(0.7), outcome(0.7, pictured=["e1"])) == ("compared", "new")
     assert (outcome(0.9), outcome(0.9, pictured=["e1"])) == ("joined", "compared")
     assert outcome(0.1, "Fox", pictured=["e1"]) == "compared", "it used the name"
+
+
+def test_a_verdict_needs_descriptions_that_agree_unless_the_crops_all_but_do():
+    unlike = {"name": "owl", "description": "Grey feathers."}
+    assert (outcome(0.3), outcome(0.6, **unlike)) == ("compared", "new")
+    assert outcome(0.85, clarity=None, **unlike) == "compared"
+
+
+def test_people_are_paired_by_their_descriptions_and_a_man_never_with_a_woman():
+    def candidates(name):
+        state = StreamState()
+        hat = sighting(like(1), "man in hat", "full", description="")
+        see(state, hat, sighting(like(0.6), "man in scarf", "full", description=""))
+        see(state, sighting(like(0.7, axis=2), name, "full", description=""))
+        return [doubt.candidate.name for doubt in state.doubts]
+
+    assert candidates("man with a scarf") == ["man in scarf"]
+    assert candidates("woman with a scarf") == []
+
+
+def test_a_verdict_is_the_same_job_once_its_candidate_has_been_merged():
+    _, state = after_a_fox(sighting(like(0.6), "vixen", "full"), named_by="full")
+    see(state, sighting(like(0.6), "cub", "full", clarity=None))
+
+    def last_job():
+        return VerdictJob(stream="s", recipe="r", doubt=state.doubts[-1])
+
+    before = last_job()
+    merged = linking.merge(state.entities["e2"], state.entities["e1"])
+    apply_entry(state, MergeDecided(merge=merged))
+    assert (before.doubt.candidate.id, last_job().doubt.candidate.id) == ("e2", "e1")
+    assert last_job().key == before.key
 
 
 def test_a_subject_with_no_box_is_not_joined_by_its_background():

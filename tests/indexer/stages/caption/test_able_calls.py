@@ -49,11 +49,13 @@ class Shot:
         self.models = replace(fake_models(), vlm=self.vlm)
         self.frames = StreamFrames(Recording(self.archive, "s"))
 
-    def film(self, seconds, *, step, start=100):
-        """Keep a frame a second, in which a small figure moves by `step` pixels."""
-        for second in range(max(1, round(seconds))):
+    def film(self, seconds, *, step, start=100, only=None):
+        """Keep a frame a second, with a ticker, and a small figure that moves by `step` pixels."""
+        for second in range(seconds):
             picture = Image.new("RGB", (768, 432), "grey")
-            picture.paste("black", (second * step, 200, second * step + 24, 260))
+            picture.paste("white", (second * 24, 400, second * 24 + 100, 425))
+            if only in (None, second):
+                picture.paste("black", (second * step, 200, second * step + 24, 260))
             self.frames.keep(start + second, to_jpeg(picture))
         self.scene = Scene(start=start, end=start + seconds, cut=True, novelty=1)
         return self
@@ -84,6 +86,12 @@ def test_a_scene_gets_more_frames_only_if_it_is_long_and_changes(shot, seconds, 
     shot.film(seconds, step=step).caption()
     (request,) = shot.vlm.requests
     assert len(request.pictures) == len(request.labels) == frames
+
+
+def test_what_passes_through_is_shown_and_the_empty_view_only_once(shot):
+    shot.film(28, step=0, only=7).caption()
+    labels = shot.vlm.requests[0].labels
+    assert labels == ["Frame 1, at 0.0 s and again at 9.0 s:", "Frame 2, at 7.0 s:"]
 
 
 def test_a_call_that_was_too_large_is_planned_again_to_fit(shot):
@@ -120,13 +128,14 @@ def test_a_subject_gets_the_detection_that_fits_its_box_or_else_its_own(shot):
     found = [Detection("character", "person", left), Detection("object", "toilet", right)]
     shot.models.subjects.detect = lambda _: list(found)
     shot.vlm.reply["subjects"] = [
-        subject("robot", left=420, top=50, right=750, bottom=1000),
+        subject("robot", left=450, top=50, right=950, bottom=800),
         subject("apple", kind="object", left=100, top=100, right=200, bottom=200),
         subject("man", kind="person", left=0.1, top=0.2, right=0.4, bottom=0.9),
         subject("ghost", left=0, top=0, right=0, bottom=0),
     ]
     sightings = shot.film(2, step=0).caption().sightings
-    assert [seen.look.box for seen in sightings] == [right, (0.1, 0.1, 0.2, 0.2), left, WHOLE]
+    widened, own = (0.45, 0.05, 0.95, 0.9), (0.1, 0.1, 0.2, 0.2)
+    assert [seen.look.box for seen in sightings] == [widened, own, left, WHOLE]
     assert [seen.clarity is None for seen in sightings] == [False, False, False, True]
     assert [bool(seen.colours) for seen in sightings] == [False, False, True, False]
 

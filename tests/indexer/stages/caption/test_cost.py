@@ -34,7 +34,7 @@ def test_the_estimate_follows_the_limits_on_calls_and_pictures(fakes, home):
     assert f"140 to {free.calls[1]:,} calls" in free.summary
     held = estimate(home, caption_calls_per_hour=333)
     assert (held.calls, held.input_tokens[0]) == ((140, 333), free.input_tokens[0])
-    assert held.input_tokens[1] < free.input_tokens[1] / 3
+    assert free.input_tokens[1] * 333 / free.calls[1] < held.input_tokens[1] < free.input_tokens[1]
     assert "caption_calls_per_hour" in held.summary
     assert "about 25 calls" in estimate(home, caption_calls_per_hour=25).summary
     assert estimate(home, frames_per_call=2).input_tokens[1] < free.input_tokens[1]

@@ -1,7 +1,10 @@
 """The full method, through the real client and a scripted endpoint."""
 
+import pytest
+
 from longtake.app import Library
 from tests.support.able_replies import has_sheet, scene_colours, sheet_colours, subject
+from tests.support.fake_text import Text, make_text_programme
 from tests.support.media.programme import EDGES
 from tests.support.servers.endpoint import says, sensibly
 
@@ -46,7 +49,7 @@ def test_a_verdict_gives_one_character_one_name_everywhere(fakes, home, endpoint
         if call.form == "Description" and scene_colours(call)[0] == "red":
             foxes.append(call)
             name = "fox" if len(foxes) == 1 else "vixen"
-            found = [subject(name, frame=9)]
+            found = [subject(name, frame=9, description="Red fur.")]
             return says({"subjects": found, "brief": f"The {name} rests.", "details": ""})
         return sensibly(call)
 
@@ -85,3 +88,22 @@ def test_a_refusal_costs_its_own_scene_only(remote_models, endpoint, programme):
         "able refused to answer",
     )
     assert info.coverage.captioned == [(0, 3), (8, 20)]
+
+
+@pytest.mark.parametrize(("kind", "who"), [("person", "Ada Okafor"), ("creature", "A sea dog")])
+def test_a_strap_names_a_person_and_the_model_is_told_no_name_and_no_ticker(
+    fakes, home, endpoint, tmp_path, kind, who
+):
+    ticker = Text("Bread prices are up again this year", 0, 8, top=0.9, crawl=8)
+    texts, shots = [Text("Ada Okafor\nMarine biologist", 1, 4), ticker], [("red", 8), ("blue", 1)]
+    reply = {"subjects": [subject("sea dog", kind=kind)], "brief": "A sea dog waves."}
+    endpoint.rule = lambda call: (
+        says(reply | {"details": ""}) if scene_colours(call)[0] == "red" else sensibly(call)
+    )
+    with Library(home, vlm_url=endpoint.url, vlm_model="able", endpoint_concurrency=1) as library:
+        library.index(make_text_programme(tmp_path / "tv.mp4", texts, shots), speech=False)
+        scene = library.scenes("tv").scenes[0]
+    assert (scene.caption, "Bread" in scene.text) == (f"{who} waves.", True)
+    first, second = (call.data for call in endpoint.calls)
+    assert first == {"text_on_screen": "Ada Okafor Marine biologist"}
+    assert second["known"] == [{"number": 1, "name": "sea dog"}]
