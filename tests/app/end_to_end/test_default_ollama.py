@@ -4,7 +4,7 @@ import pytest
 
 from longtake.app import Library
 from tests.support.libraries import copy_library, shared_library
-from tests.support.long_streams import add_scenes
+from tests.support.media.long_streams import add_scenes
 from tests.support.servers.endpoint import scripted_endpoint
 from tests.support.servers.vendors import Ollama
 from tests.support.servers.vendors.local import INVENTED
