@@ -37,8 +37,8 @@ def examples():
 
 
 def needs_more(arguments):
-    """These serve, play in real time, or want a camera, a benchmark or a second sound track."""
-    words = {"serve", "eval", "doctor", "STREAM", "--realtime", "--audio-track"}
+    """These serve, play live, or want a camera, a benchmark, an answer or a second track."""
+    words = {"serve", "eval", "doctor", "STREAM", "--after", "--realtime", "--audio-track"}
     return not words.isdisjoint(arguments) or any("://" in each for each in arguments)
 
 

@@ -78,7 +78,7 @@ def test_the_sdks_client_calls_each_tool(two_streams, home):
     assert [block.type for block in results["look"].content] == ["text", *2 * ["text", "image"]]
     assert list(map(colour_of, pictures_of(results["look"]))) == ["green", "blue"]
     assert "0:11.9-0:14.0 person: fox" in texts["people"]
-    assert "count: 2 shots" in texts["count"]
+    assert "partial count: at least 2 shots" in texts["count"]
     link, _, serve = texts["play_link"].splitlines()
     assert link == "http://127.0.0.1:8750/#/streams/talk?t=15.000"
     assert serve.endswith(f" -m longtake.app --home {home} serve")

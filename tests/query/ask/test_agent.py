@@ -5,14 +5,15 @@ import json
 import pytest
 
 from longtake.app import Library
-from longtake.core.errors import BadReply
+from longtake.core.errors import AccessDenied, BadReply, Unavailable
+from longtake.core.models.endpoint.client import EndpointModel
 from longtake.query.ask.strategies.agent import loop
 from tests.support.answers import details, spans, steps
 from tests.support.libraries import copy_library
 from tests.support.media.long_streams import add_scenes
 from tests.support.media.two_streams import ORDER, PRIVATE_WORDS
 from tests.support.servers.agent_replies import rows_in
-from tests.support.servers.endpoint import calls_tools, says, sensibly
+from tests.support.servers.endpoint import calls_tools, fails, says, sensibly
 
 FROG = "What colour is the frog?"
 
@@ -90,6 +91,61 @@ def test_an_answer_from_a_caption_alone_is_a_guess(able, endpoint):
     assert (answer.answer, answer.sure) == ("green", False)
 
 
+@pytest.mark.parametrize("cited", ["recorded", "sings: at least 0"])
+def test_a_row_that_shows_nothing_makes_no_answer_sure(able, endpoint, cited):
+    endpoint.rule = in_turns([("count", {"words": "sings"})], citing(cited, "never"))
+    answer = able.ask("Does anyone sing?")
+    assert (answer.answer, answer.sure) == ("never", False)
+
+
+def test_a_choice_that_contradicts_the_answer_is_not_given(able, endpoint):
+    endpoint.rule = in_turns(citing("frog", "green", choice="A"))
+    assert not able.ask(FROG, options=["red", "green"]).answered
+
+
+def test_an_answer_may_be_written_loosely(able, endpoint):
+    endpoint.rule = in_turns([("answer", {"answer": 3, "instead": None, "evidence": ["#2"]})])
+    answer = able.ask("How many?")
+    assert (answer.answer, len(answer.evidence), len(endpoint.calls)) == ("3", 1, 1)
+
+
+@pytest.mark.parametrize(("status", "error"), [(401, AccessDenied), (429, Unavailable)])
+@pytest.mark.parametrize("form", [None, "Viewed"])
+def test_a_fault_of_the_endpoint_is_an_error_and_no_decline(able, endpoint, status, error, form):
+    refused = fails(status, "No.")
+    endpoint.rule = lambda call: (
+        refused if call.form == form or not call.is_agent_turn else sensibly(call)
+    )
+    with pytest.raises(error):
+        able.ask(FROG)
+    assert "Reading" not in endpoint.forms()
+
+
+def test_damaged_pictures_are_left_out_and_reported(able, endpoint, home):
+    (stream,) = (home / "archive/streams").iterdir()
+    for path in [*stream.glob("keyframes/*/*"), min(stream.glob("clips/*/*.mkv"))]:
+        path.write_bytes(b"damaged")
+    endpoint.rule = in_turns(
+        [("look", {"since": 0, "until": 8, "query": "What?"})], citing("green")
+    )
+    answer = able.ask(FROG)
+    assert (answer.answered, answer.sure, steps(answer, failed=True)) == (
+        True,
+        False,
+        ["agent.look"],
+    )
+    assert "cannot be read" in endpoint.calls[-1].results[0]
+
+
+def test_a_small_context_drops_old_results_and_never_the_newest(news, endpoint, monkeypatch):
+    monkeypatch.setattr(EndpointModel, "max_characters", 6000)
+    calls = [("transcript", {}), ("outline", {"level": "scenes"})]
+    endpoint.rule = in_turns(*[calls] * 6, [("answer", {})])
+    news.ask("What is said?", streams="news")
+    assert not any("Dropped" in result for call in endpoint.calls for result in call.results[-2:])
+    assert "Dropped" in endpoint.calls[-1].results[0]
+
+
 def test_a_decline_does_not_claim_more_than_was_read(news, endpoint):
     endpoint.rule = in_turns([("answer", {"answer": ""})])
     assert news.ask("What colour is the unicorn?").why_not == "not_all_read"
@@ -164,7 +220,9 @@ def test_what_is_switched_off_reaches_no_prompt(news, endpoint):
     assert "sings" not in json.dumps(endpoint.calls)
 
 
-@pytest.mark.parametrize("limit", [{"max_calls": 4}, {"max_frames": 3}, {"max_tokens": 9000}, {}])
+@pytest.mark.parametrize(
+    "limit", [{"max_calls": 1}, {"max_calls": 4}, {"max_frames": 3}, {"max_tokens": 9000}, {}]
+)
 def test_a_model_that_never_stops_is_kept_to_the_budget(able, endpoint, limit):
     def turn(call):
         if "No more calls" in json.dumps(call):

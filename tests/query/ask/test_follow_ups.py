@@ -45,6 +45,12 @@ def test_an_earlier_answer_does_not_bring_in_footage_from_outside(able, endpoint
     assert (first.answer, earlier["answer"], earlier["was_at"]) == ("green", None, [])
 
 
+def test_the_same_range_of_streams_of_different_lengths_keeps_the_answer(able, endpoint, tmp_path):
+    able.index(make_programme(tmp_path / "pond.mp4", [("white", 3)]))
+    able.ask("And then?", after=able.ask(FROG, as_of="-1s").id)
+    assert endpoint.calls[-1].opening["earlier"][0]["answer"] == "green"
+
+
 def test_another_strategy_is_given_the_question_restated(able):
     first = able.ask(FROG)
     answer = able.ask("What colour is it?", after=first.id, strategy="mrvideo")
@@ -59,6 +65,9 @@ def test_small_models_look_near_the_last_answer_and_only_guess(library, tmp_path
     assert "follow-up" in steps(answer, substituted=True)
     assert (answer.answered, answer.sure) == (True, False)
     assert all(start >= 6 for start, _ in spans(answer))
+    missed = library.ask("Is there a fox, and is it red?", after=first.id, since=0)
+    assert (missed.why_not, missed.answer[:24]) == ("not_all_read", "No answer was found near")
+    assert "follow-up" not in steps(library.ask("What is it showing now?", after=first.id))
     assert "follow-up" not in steps(library.ask("Where is the fox?", after=first.id))
 
 

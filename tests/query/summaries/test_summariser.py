@@ -131,6 +131,13 @@ def test_asking_again_pays_only_for_what_is_new_and_no_call_grows(edited, endpoi
     assert edited.summary().usage.calls == 1
 
 
+def test_the_caption_of_a_quick_shot_is_sent_whole(edited, endpoint):
+    captions = [f"fox {what} over the long wet grass beside the river at dusk" for what in "abc"]
+    edited.air(*[(caption, 1) for caption in captions])
+    edited.summary()
+    assert all(caption in json.dumps(endpoint.calls[0].data) for caption in captions)
+
+
 def test_a_busy_piece_makes_a_request_of_bounded_size(edited, endpoint):
     edited.air(*[("fox " + "and so on " * 30, 1.5)] * 200)
     made = edited.summary()

@@ -1,5 +1,6 @@
 """The tools that a model calls, and the checks on its arguments."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
@@ -56,23 +57,24 @@ def test_text_from_footage_cannot_forge_a_row(library):
     assert "\n" not in line
 
 
-def test_a_long_result_says_where_to_go_on_and_loses_nothing(library, monkeypatch):
+@pytest.mark.parametrize("room", [10, 90])
+def test_a_long_result_says_where_to_go_on_and_loses_nothing(library, monkeypatch, room):
     whole = lines(library, "transcript", signal="speech")
-    fitting = scope.ToolScope.fitting
+    page_of = scope.ToolScope.page
     monkeypatch.setattr(
         scope.ToolScope,
-        "fitting",
-        lambda self, rows: fitting(scope.replace(self, characters=90), rows),
+        "page",
+        lambda self, *given: page_of(replace(self, characters=room), *given),
     )
     found, arguments = [], {"signal": "speech"}
-    while True:
+    for _ in range(9):
         page = library.use_tool("transcript", arguments, streams="news")
-        assert len(page.rows) <= 2
+        assert len(page.rows) < len(whole)
         found += (row.as_line(with_stream=False) for row in page.rows)
         if not (more := [note for note in page.notes if "since=" in note]):
             break
         arguments["since"] = more[0].partition("since=")[2].rstrip(".")
-    assert list(dict.fromkeys(found)) == whole
+    assert (list(dict.fromkeys(found)), more) == (whole, [])
     assert len(whole) == 4
 
 
@@ -89,6 +91,16 @@ def test_count_gives_a_total_and_each_place(library):
     assert [round(place.start) for place in places] == [5, 6]
     assert lines(library, "count")[0].endswith("4 shots")
     assert lines(library, "count", since=3.9, until=12.1)[0].endswith("2 shots")
+
+
+def test_a_count_of_footage_that_is_not_all_indexed_says_at_least(library):
+    (shots, *_) = library.use_tool("count", streams="news", as_of=12.5).rows
+    assert (shots.kind, shots.text) == ("partial count", "at least 2 shots")
+    assert "Some shots may" in library.use_tool("skim", streams="news", as_of=12.5).notes[0]
+
+
+def test_text_that_comes_back_is_listed_again(library):
+    assert sum("POND" in line for line in lines(library, "transcript")) == 2
 
 
 def test_people_lists_characters_and_the_appearances_of_one(library):

@@ -17,6 +17,7 @@ PRIVATE_WORDS = ("Boris", "goodbye", "SECRET", "swan")
 def index_two_streams(home, folder):
     """Index `news` and `private`, close the library, and return its folder."""
     texts = [Text("POND", 5, 9), Text(ORDER, 9, 12), Text("LATER", 13, 16)]
+    texts.append(Text("POND", 0, 2))
     private = [("white", 6)], [(1, "goodbye Boris.")], [Text("SECRET", 0, 6)]
     with shared_library(home) as library:
         library.index(make_newscast(folder / "news.mkv", SHOTS, SAID, texts))

@@ -4,7 +4,7 @@ import re
 
 from tests.support.fakes import CREATURES
 
-ROW = re.compile(r"#(\d+) (?:\[(.+?)\] )?([\d:.]+)(?:-([\d:.]+))? (\w+):? ?(.*)")
+ROW = re.compile(r"#(\d+) (?:\[(.+?)\] )?([\d:.]+)(?:-([\d:.]+))? (\w+(?: count)?):? ?(.*)")
 
 
 def rows_in(lines):

@@ -18,7 +18,6 @@ from longtake.query.schemas.streams import StreamInfo
 _NO_SUCH_STREAM = "there is no such stream here; `list_streams` lists them"
 # The start of the API's own error, which goes on to suggest a name that is alike.
 _UNKNOWN_NAME = "no stream is named"
-_MOMENT = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
@@ -74,6 +73,6 @@ def seconds_into(library: Library, stream: StreamInfo, time: str | float) -> flo
         return max(0, recorded_until(stream) - when.total_seconds())
     if not isinstance(when, datetime):
         return when
-    # Only the service knows when each clip was on air. A count's first row is the range it covers.
-    counted = library.use_tool("count", streams=stream.name, since=when, until=when + _MOMENT)
-    return counted.rows[0].start
+    # Only the service knows when each clip was on air. A stream's row is the range asked for.
+    listed = library.use_tool("outline", {"level": "streams"}, streams=stream.name, since=when)
+    return listed.rows[0].start

@@ -58,7 +58,7 @@ def _content(result: ToolResult, *, is_stream_known: bool) -> list[str | Image]:
     if first and first.wall_clock:
         aired = first.wall_clock.astimezone().isoformat(timespec="seconds")
         lines.append(f"{clock(first.start)} was on air at {aired}.")
-    lines += (" ".join(note.split()) for note in result.notes)
+    lines += (" ".join(note.split()) for note in (*result.notes, *result.damaged))
     content: list[str | Image] = ["\n".join(lines)] if lines else []
     jpegs = _fitted([picture.jpeg for picture in result.pictures])
     for picture, jpeg in zip(result.pictures, jpegs, strict=True):

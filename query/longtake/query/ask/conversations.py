@@ -33,8 +33,8 @@ class StoredAnswer(Record):
     answer: str | None
     places: list[tuple[str, float, float]]
     """The stream id, start and end of each piece of evidence."""
-    known_by: float | None
-    """The earliest `as_of`, in seconds, that hides nothing that the answer could draw on."""
+    known_by: dict[str, float]
+    """By stream id, the time up to which the answer could draw on footage."""
 
 
 def keep_answer(request: AskRequest, answer: Answer, windows: Sequence[Window]) -> str | None:
@@ -52,8 +52,8 @@ def keep_answer(request: AskRequest, answer: Answer, windows: Sequence[Window]) 
         scope=Scope(**request.model_dump(include=set(Scope.model_fields))),
         question=request.question,
         answer=answer.answer if len(here) == len(places) else None,
-        places=places[:_MAX_PLACES],
-        known_by=max(min(window.known_by, window.newest) for window in windows),
+        places=places,
+        known_by={w.stream.id: min(w.known_by, w.newest) for w in windows},
     )
     ReplyCache.in_stream(home.archive, home.stream.id, second, name).put(stored)
     return name
@@ -84,7 +84,7 @@ def with_earlier_scope(request: AskRequest, earlier: StoredAnswer) -> AskRequest
 def as_known_in(stored: StoredAnswer, windows: Sequence[Window]) -> EarlierAnswer:
     """Return an earlier answer, less whatever may come from outside these windows."""
     by_id = {window.stream.id: window for window in windows}
-    if any(window.known_by < (stored.known_by or 0) for window in windows):
+    if any(window.known_by < stored.known_by.get(window.stream.id, 0) for window in windows):
         return EarlierAnswer(stored.question, None, [])
     inside = [
         Segment.between(window, start, end)
@@ -92,7 +92,9 @@ def as_known_in(stored: StoredAnswer, windows: Sequence[Window]) -> EarlierAnswe
         if (window := by_id.get(stream)) and window.trim(start, end) == (start, end)
     ]
     is_all_inside = len(inside) == len(stored.places)
-    return EarlierAnswer(stored.question, stored.answer if is_all_inside else None, inside)
+    return EarlierAnswer(
+        stored.question, stored.answer if is_all_inside else None, inside[:_MAX_PLACES]
+    )
 
 
 def _going_back(archive: Archive, streams: list[str], name: str | None) -> Iterator[StoredAnswer]:

@@ -43,6 +43,7 @@ _MESSAGES: dict[DeclineReason, str] = {
         "LONGTAKE_VLM_MODEL."
     ),
 }
+_NOT_NEARBY = "No answer was found near the last one. To search all of the footage, ask afresh."
 # A server may teach its limits one at a time: on pictures, on text, and then on both.
 _MAX_REPLANS = 5
 _GENERIC_WORDS = {"happen", "happens", "happened", "happening", "going", "see", "seen", "around"}
@@ -60,11 +61,12 @@ def answer(
     outcome = "failed"
     try:
         earlier = [as_known_in(stored, windows) for stored in conversation]
+        wording = parse_wording(request.question)
         is_small = models.llm.ability != "full"
-        is_unresolved = is_small and earlier and follow_up.refers_back(request.question)
+        refers_back = earlier and not wording.about_now and follow_up.refers_back(request.question)
+        is_unresolved = is_small and refers_back
         place = follow_up.around_last_answer(earlier) if is_unresolved else None
         footage = AskFootage(index, models, [place] if place else windows, request.without)
-        wording = parse_wording(request.question)
         about_now = wording.about_now and now_means_newest(footage, request.question)
         context = AskContext(
             footage=footage,
@@ -86,9 +88,8 @@ def answer(
         if is_unresolved:
             # What the question refers to was not worked out, so no confidence was fitted to this.
             result.sure, result.confidence = False, None
-            result.why_not = (
-                "not_all_read" if result.why_not == "not_in_footage" else result.why_not
-            )
+        if place and result.why_not == "not_in_footage":
+            result.why_not, result.answer = "not_all_read", _NOT_NEARBY
         result.id = keep_answer(request, result, windows)
         outcome = "answered" if result.answered else "declined"
         return result
@@ -127,8 +128,10 @@ def _conclude(context: AskContext, strategy: Strategy) -> Conclusion:
     holds_conversation = is_able and strategy in ("auto", "agent") and not context.wording.about_now
     if context.earlier and is_able and not holds_conversation:
         follow_up.restate(context)
-    stands_alone = not (context.earlier and holds_conversation)
-    if strategy != "uniform" and stands_alone and (count := count_phrase(context)):
+    elif context.earlier and is_able:
+        # What is to be counted may be in an earlier question, so that is left to the agent.
+        context.wording = replace(context.wording, phrase=None)
+    if strategy != "uniform" and (count := count_phrase(context)):
         return count
     conclusion = run_strategy(context, strategy)
     if context.failures and not (conclusion.answer or context.has_looked):

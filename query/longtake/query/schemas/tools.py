@@ -14,7 +14,7 @@ MAX_SKIM_FRAMES, MAX_LOOK_FRAMES = 80, 16
 _BRIEF_SECONDS = 3
 
 ToolName = Literal["outline", "search", "transcript", "skim", "look", "people", "count"]
-OutlineLevel = Literal["programmes", "chapters", "adverts", "scenes"]
+OutlineLevel = Literal["streams", "programmes", "chapters", "adverts", "scenes"]
 WordSignal = Literal["speech", "text"]
 RowKind = Literal[
     "stream",
@@ -27,6 +27,7 @@ RowKind = Literal[
     "ticker",
     "person",
     "count",
+    "partial count",
     "seen",
 ]
 
@@ -137,3 +138,4 @@ class ToolResult(ApiModel):
     rows: list[ToolRow] = []
     pictures: list[ToolPicture] = []
     notes: list[str] = Field(default=[], description="What is missing, and how to get the rest")
+    damaged: list[str] = Field(default=[], description="What was left out as unreadable")

@@ -26,6 +26,7 @@ from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock, clock_range
 from longtake.query.outline.digests import shortened
 from longtake.query.reading.reply_cache import ReplyCache
+from longtake.query.reading.sampling import evenly
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.ask import Usage
 from longtake.query.schemas.streams import SceneInfo
@@ -40,7 +41,8 @@ _TITLE_CHARACTERS, _TEXT_CHARACTERS = 120, 1500
 _MIN_TOKENS, _TOKENS_A_PART = 1536, 192
 # Shorter scenes share a row, and a row's words are cut to its length, so a request is bounded.
 _ROW_SECONDS = 4
-_CHARACTERS_A_SECOND = {"seen": 35, "said": 30, "on_screen": 12, "present": 10}
+_CHARACTERS_A_SECOND = {"seen": 35, "said": 30, "on_screen": 12}
+_BRIEFS_A_ROW, _BRIEF_CHARACTERS, _MIN_DETAILS, _NAMES_A_ROW = 4, 160, 30, 6
 _LONGEST_ROW_SECONDS = 35
 
 
@@ -223,16 +225,21 @@ def _row_data(row: list[SceneInfo]) -> dict[str, str]:
     start = row[0].start
     seconds = min(max(row[-1].end - start, _ROW_SECONDS), _LONGEST_ROW_SECONDS)
     fields = {
-        "seen": _joined([*(s.caption for s in row), *(s.details for s in row)], " "),
+        "seen": _joined((scene.details for scene in row), " "),
         "said": " ".join(scene.speech for scene in row if scene.speech),
         "on_screen": _joined((line for s in row for line in (s.text or "").splitlines()), " | "),
-        "present": _joined((entity.name for scene in row for entity in scene.entities), ", "),
     }
-    return {"at": clock(start)} | {
-        name: shortened(text, round(seconds * _CHARACTERS_A_SECOND[name]))
-        for name, text in fields.items()
-        if text
+    cut = {
+        k: shortened(text, round(seconds * _CHARACTERS_A_SECOND[k])) for k, text in fields.items()
     }
+    # A shot of one second may hold the event that matters, so its brief line stays whole.
+    briefs = evenly([*dict.fromkeys(s.caption for s in row if s.caption)], _BRIEFS_A_ROW)
+    seen = " ".join(shortened(brief, _BRIEF_CHARACTERS) for brief in briefs)
+    room = round(seconds * _CHARACTERS_A_SECOND["seen"]) - len(seen)
+    cut["seen"] = f"{seen} {shortened(cut['seen'], room) if room > _MIN_DETAILS else ''}".strip()
+    names = [*dict.fromkeys(entity.name for scene in row for entity in scene.entities)]
+    cut["present"] = ", ".join(names[:_NAMES_A_ROW])
+    return {"at": clock(start)} | {name: text for name, text in cut.items() if text}
 
 
 def _joined(texts: Iterable[str | None], between: str) -> str:

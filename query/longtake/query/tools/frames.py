@@ -4,17 +4,18 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from PIL import Image, ImageDraw, ImageOps
 
 from longtake.core import ranges
-from longtake.core.errors import InputError
+from longtake.core.errors import BadMedia, InputError
 from longtake.core.media.frames import StreamFrames
 from longtake.core.media.pictures import from_jpeg, to_jpeg
 from longtake.core.models.scheduler import interruptible_sleep
+from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.keys import PER_FOLDER
-from longtake.core.text.times import clock_tenths
+from longtake.core.text.times import clock_ranges, clock_tenths
 from longtake.query.reading.scenes import bare_scene
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.tools import LookArguments, SkimArguments, ToolPicture, ToolResult
@@ -37,13 +38,13 @@ def skim(scope: ToolScope, arguments: SkimArguments) -> ToolResult:
     window = scope.one(arguments)
     most = min(arguments.frames, scope.pictures * FRAMES_PER_SHEET)
     slots, shots_left_out = _slots(scope, window, most, _SKIMMED_PER_SECOND)
-    frames = _frames(window, slots)
+    frames, damaged = _frames(window, slots)
     sheets = [
         ToolPicture(stream=window.stream.name, times=[t for t, _ in part], jpeg=_sheet(part))
         for at in range(0, len(frames), FRAMES_PER_SHEET)
         if (part := frames[at : at + FRAMES_PER_SHEET])
     ]
-    return ToolResult(pictures=sheets, notes=[_spacing(slots, shots_left_out)])
+    return ToolResult(pictures=sheets, notes=[_spacing(slots, shots_left_out)], damaged=damaged)
 
 
 def look(scope: ToolScope, arguments: LookArguments) -> ToolResult:
@@ -53,18 +54,18 @@ def look(scope: ToolScope, arguments: LookArguments) -> ToolResult:
         window = window.between(start, min(window.end, start + _ONE_FRAME_SECONDS))
     most = min(arguments.frames, scope.pictures)
     slots, shots_left_out = _slots(scope, window, most, _LOOKS_PER_SECOND)
+    frames, damaged = _frames(window, slots)
     pictures = [
-        ToolPicture(stream=window.stream.name, times=[time], jpeg=jpeg)
-        for time, jpeg in _frames(window, slots)
+        ToolPicture(stream=window.stream.name, times=[time], jpeg=jpeg) for time, jpeg in frames
     ]
     notes = [_spacing(slots, shots_left_out)] if len(slots) > 1 else []
-    return ToolResult(pictures=pictures, notes=notes)
+    return ToolResult(pictures=pictures, notes=notes, damaged=damaged)
 
 
 def _slots(
     scope: ToolScope, window: Window, most: int, per_second: int
 ) -> tuple[list[ranges.Range], bool]:
-    """Divide a window into a range for each frame, and say whether some shots get none.
+    """Divide a window into a range for each frame, and say whether some shots may get none.
 
     Each scene gets a frame if there are enough, and the rest go to the longest.
     """
@@ -84,7 +85,9 @@ def _slots(
     shares = [1] * len(parts)
     for _ in range(count - len(parts)):
         shares[max(range(len(parts)), key=lambda n: ranges.length([parts[n]]) / shares[n])] += 1
-    return [s for part, n in zip(parts, shares, strict=True) for s in _even_slots([part], n)], False
+    slots = [s for part, n in zip(parts, shares, strict=True) for s in _even_slots([part], n)]
+    uncut = ranges.minus(parts, ranges.union((scene.start, scene.end) for scene in scenes))
+    return slots, ranges.length(uncut) > _SLIVER_SECONDS
 
 
 def _split(span: ranges.Range, cuts: Sequence[float]) -> list[ranges.Range]:
@@ -104,8 +107,10 @@ def _even_slots(spans: ranges.Ranges, count: int) -> list[ranges.Range]:
     return slots
 
 
-def _frames(window: Window, slots: Sequence[ranges.Range]) -> list[tuple[float, bytes]]:
-    """Return a frame from near the middle of each slot, with its time."""
+def _frames(
+    window: Window, slots: Sequence[ranges.Range]
+) -> tuple[list[tuple[float, bytes]], list[str]]:
+    """Return a frame from near the middle of each slot with its time, and what was unreadable."""
     stored = StreamFrames(window.recording)
 
     @cache
@@ -123,17 +128,33 @@ def _frames(window: Window, slots: Sequence[ranges.Range]) -> list[tuple[float, 
         at = bisect_left(times, middle)
         near = min(times[max(0, at - 1) : at + 1], key=lambda t: abs(t - middle), default=math.inf)
         is_near = abs(near - middle) <= min(_SLOT_SHARE * (end - start), _MAX_SHIFT_SECONDS)
-        if is_near and (jpeg := stored.kept(near)):
+        if is_near and (jpeg := stored.kept(near)) and _is_readable(jpeg):
             found[near] = jpeg
         else:
             undecoded.append(math.floor(middle * 1000) / 1000)
-    found |= zip(undecoded, stored.several(undecoded), strict=True)
-    return sorted(found.items())
+    damaged = []
+    for _, group in groupby(undecoded, lambda time: time // window.stream.clip_seconds):
+        times = list(group)
+        interruptible_sleep(0)
+        try:
+            found |= zip(times, stored.several(times), strict=True)
+        except (BadMedia, UnreadableRecord):
+            damaged.append((times[0], times[-1] + 1))
+    lost = f"The pictures at {clock_ranges(ranges.union(damaged))} cannot be read."
+    return sorted(found.items()), [lost] if damaged else []
+
+
+def _is_readable(jpeg: bytes) -> bool:
+    try:
+        from_jpeg(jpeg)
+    except OSError:
+        return False
+    return True
 
 
 def _spacing(slots: Sequence[ranges.Range], shots_left_out: bool) -> str:
     widest = max(end - start for start, end in slots)
-    shots = "Some shots have no frame" if shots_left_out else "Every shot has a frame"
+    shots = "Some shots may have no frame" if shots_left_out else "Every shot has a frame"
     return f"{len(slots)} frames, up to {widest:.1f} s apart. {shots}."
 
 

@@ -25,7 +25,7 @@ _LONGEST_ADVERT_SECONDS = 60
 
 
 def outline(scope: ToolScope, arguments: OutlineArguments) -> ToolResult:
-    if arguments.stream is None and len(scope.windows) > 1:
+    if arguments.level == "streams" or (arguments.stream is None and len(scope.windows) > 1):
         return list_streams(scope, scope.narrowed(arguments))
     whole = scope.one(arguments)
     start, end = extent_of(whole)
@@ -35,11 +35,11 @@ def outline(scope: ToolScope, arguments: OutlineArguments) -> ToolResult:
     programmes = None
     for level in [arguments.level] if arguments.level else levels:
         if level == "scenes":
-            rows, left_out = scope.fitting(_scenes(scope, window))
+            rows, left_out = scope.page(_scenes(scope, window), start)
         else:
             programmes = programmes or read_outline(scope.index, scope.models, window)
             parts = _parts(scope, window, programmes, with_chapters=level != "programmes")
-            rows, left_out = scope.fitting(_adverts([*parts]) if level == "adverts" else parts)
+            rows, left_out = scope.page(_adverts([*parts]) if level == "adverts" else parts, start)
         if not left_out:
             break
     notes = [] if rows else [f"No {level} were found in that range."]

@@ -27,7 +27,9 @@ def people(scope: ToolScope, arguments: PeopleArguments) -> ToolResult:
         wanted = set(folded_words(arguments.name))
         same = (entity for entity in found if wanted <= set(folded_words(entity.name)))
         appearances = sorted((span, entity.name) for entity in same for span in entity.appearances)
-        rows, left_out = scope.fitting(row_in(window, *at, "person", n) for at, n in appearances)
+        rows, left_out = scope.page(
+            (row_in(window, *at, "person", n) for at, n in appearances), window.since or 0
+        )
         notes = [more_from(left_out.start)] if left_out else []
     else:
         found.sort(key=lambda entity: (entity.named_by == "model", -entity.scenes))

@@ -15,7 +15,6 @@ from longtake.query.schemas.base import Signal
 from longtake.query.schemas.tools import MAX_LOOK_FRAMES, RangeArguments, RowKind, ToolRow
 
 DEFAULT_CHARACTERS = 6000
-MORE = "There is more"
 # Each row is also sent with a number and a line break.
 _ROW_OVERHEAD = 6
 _STREAMS_REMARKED_ON = 3
@@ -61,10 +60,14 @@ class ToolScope:
 
     def fitting(self, rows: Iterable[ToolRow]) -> tuple[list[ToolRow], ToolRow | None]:
         """Return the first rows that fit in a result, and the first that does not, if any."""
+        return self.page(rows, -1)
+
+    def page(self, rows: Iterable[ToolRow], since: float) -> tuple[list[ToolRow], ToolRow | None]:
+        """Like `fitting`, but keep the rows of the second `since`, so the next page is later."""
         kept, room = list[ToolRow](), self.characters
         for row in rows:
             room -= len(row.as_line(with_stream=len(self.windows) > 1)) + _ROW_OVERHEAD
-            if room < 0 and kept:
+            if room < 0 and kept and int(row.start) > since:
                 return kept, row
             kept.append(row)
         return kept, None
@@ -93,7 +96,7 @@ def pictured(window: Window) -> ranges.Ranges:
 
 
 def more_from(time: float) -> str:
-    return f"{MORE}: call again with since={clock(time)}."
+    return f"There is more: call again with since={clock(time)}."
 
 
 def missing_from(windows: Sequence[Window], signals: Sequence[Signal]) -> list[str]:

@@ -31,7 +31,8 @@ def search(scope: ToolScope, arguments: SearchArguments) -> ToolResult:
         for row in _rows(scope, windows[hit.stream], hit, rank < _HITS_WITH_NEIGHBOURS)
     }
     notes = [] if hits else ["Nothing was found."]
-    rows, _ = scope.fitting(found.values())
+    rows, left_out = scope.fitting(found.values())
+    notes += ["The weaker hits did not fit."] if left_out else []
     return ToolResult(rows=rows, notes=notes + missing_from([*windows.values()], signals))
 
 

@@ -61,6 +61,10 @@ class Budget:
         pairs = zip(astuple(self._left(last=False)), astuple(cost), strict=True)
         return max(0, min(int(left * share // needed) for left, needed in pairs if needed))
 
+    def is_last(self, cost: CallCost) -> bool:
+        """Say whether a call of this cost would leave no room for another to give the answer."""
+        return self.room(cost) < (1 if self._reserve.calls else 2)
+
     def last_characters(self) -> int:
         """Return how much text the call that gives the answer may send."""
         return max(0, self._left(last=True).tokens - _REPLY_TOKENS) * _CHARACTERS_PER_TOKEN

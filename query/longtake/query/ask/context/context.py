@@ -104,6 +104,10 @@ class AskContext:
         self.limited = True
         self.note(step, detail)
 
+    def note_failure(self, step: str, error: LongtakeError, prefix: str = "") -> None:
+        self.failures.append(error)
+        self.trace.append(Step(step=step, detail=f"{prefix}{error}", failed=True))
+
     def mark_read(self, window: Window, start: float, end: float) -> None:
         self._read[window.stream.name].append(window.trim(start, end))
 
@@ -201,18 +205,23 @@ class AskContext:
         send: Callable[[ChatRequest], M],
         *key: str,
         also_sent: str = "",
+        picture_size: int = 1,
         last: bool = False,
     ) -> M:
         """Charge a request to the budget, and return its cached reply or else `send` it.
 
         `sources` is the footage that the request describes, and the reply is cached under its
         earliest time. `key` is anything besides the request that the reply depends on, and
-        `also_sent` any more text that `send` adds to it.
+        `also_sent` any more text that `send` adds to it. A picture takes the tokens of
+        `picture_size` frames.
         """
         interruptible_sleep(0)
         frames, characters = len(request.pictures), len(request.instructions) + len(request.data)
         characters, key = characters + len(also_sent), (*key, also_sent) if also_sent else key
-        cost = CallCost.estimate(frames, characters, chat.ability, request.max_tokens)
+        cost = CallCost.estimate(
+            frames * picture_size, characters, chat.ability, request.max_tokens
+        )
+        cost = replace(cost, frames=frames)
         self.budget.admit(cost, last=last)
         cached = None
         # A reply about several streams is not cached, since it would outlive all but one of them.
@@ -238,8 +247,7 @@ class AskContext:
             self.note_limit(step, f"{prefix}{error}")
         except _ERRORS_OF_ONE_CALL as error:
             metrics.question_replies.labels("failed").inc()
-            self.failures.append(error)
-            self.trace.append(Step(step=step, detail=f"{prefix}{error}", failed=True))
+            self.note_failure(step, error, prefix)
 
     def report_progress(self, step: str, done: int, total: int) -> None:
         if total:

@@ -24,7 +24,7 @@ def answer(context: AskContext) -> Conclusion:
     if (conclusion := Agent(context).run()) is not None:
         return conclusion
     context.failures.clear()  # MR. Video leaves out nothing for the agent's having failed.
-    context.note_substitute("agent", "the model called no tool, so `mrvideo` runs instead")
+    context.note_substitute("agent", "the model made no valid call, so `mrvideo` runs instead")
     if context.earlier:
         restate(context)
     return mrvideo.answer(context)

@@ -8,7 +8,7 @@ from longtake.query.ask.strategies.agent.loop import Agent
 
 def answer(context: AskContext) -> Conclusion:
     if (conclusion := Agent(context).run()) is None:
-        raise BadReply(
+        raise next(iter(context.failures), None) or BadReply(
             f"{context.models.llm.name} did not call the tools that it was offered; "
             "use another model or strategy"
         )

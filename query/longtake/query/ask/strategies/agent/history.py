@@ -53,14 +53,17 @@ class History:
         return replace(self, rounds=(*self.rounds[:-1], replace(self.rounds[-1], remark=remark)))
 
     def within(self, characters: int) -> "History":
-        """Drop results until it fits: the long ones, oldest first, and then the short ones."""
+        """Drop results until it fits: old long ones, then old short ones, and the newest last."""
         fitted = self
         for tool in self.opening if self.rounds else ():
             if fitted.characters > characters:
                 fitted = replace(fitted, opening={**fitted.opening, tool: [_DROPPED]})
-        places = [(n, at) for n, each in enumerate(self.rounds) for at in range(len(each.results))]
-        places.sort(key=lambda place: len(self.rounds[place[0]].results[place[1]]) < _SHORT_RESULT)
-        for number, at in places:
+        places = [
+            (number == len(self.rounds) - 1, len(result) < _SHORT_RESULT, number, at)
+            for number, each in enumerate(self.rounds)
+            for at, result in enumerate(each.results)
+        ]
+        for *_, number, at in sorted(places):
             if fitted.characters > characters:
                 rounds, results = list(fitted.rounds), list(fitted.rounds[number].results)
                 results[at] = min(results[at], _DROPPED, key=len)

@@ -6,7 +6,6 @@ from longtake.query.ask.context.context import AskContext, by_number
 from longtake.query.ask.context.findings import Finding, Segment
 from longtake.query.schemas.tools import RowKind, ToolResult, ToolRow
 from longtake.query.search.candidates import play_from
-from longtake.query.tools.scope import MORE
 
 _QUOTED: tuple[RowKind, ...] = ("speech", "text", "ticker")
 _NOTES: dict[RowKind, str] = {
@@ -23,7 +22,6 @@ class RowRecord:
         self._context = context
         self._windows = {window.stream.name: window for window in context.footage.windows}
         self._rows: list[ToolRow] = []
-        self._omitted = set[str]()
 
     def add(self, result: ToolResult) -> list[str]:
         """Record a result, and return its lines."""
@@ -35,12 +33,8 @@ class RowRecord:
                 self._context.mark_read(self._windows[row.stream], row.start, row.end)
             line = row.as_line(with_stream=len(self._windows) > 1)
             lines.append(f"#{self._rows.index(row) + 1} {line}")
-        lines += (" ".join(note.split()) for note in result.notes if note not in self._omitted)
+        lines += (" ".join(note.split()) for note in (*result.notes, *result.damaged))
         return lines
-
-    def omit_from_now_on(self, notes: Sequence[str]) -> None:
-        """Leave these notes on coverage out of later results, as each turn has the first."""
-        self._omitted.update(note for note in notes if not note.startswith(MORE))
 
     def cited(self, numbers: Sequence[int]) -> list[ToolRow]:
         return by_number(numbers, self._rows)
@@ -57,5 +51,9 @@ class RowRecord:
             quote=row.text if is_quote else None,
             play_from=play if row.kind == "speech" else None,
         )
-        note = row.text if row.kind in ("seen", "count") else f"{row.kind.capitalize()}: {row.text}"
+        note = (
+            row.text
+            if row.kind in ("seen", "count", "partial count")
+            else f"{row.kind.capitalize()}: {row.text}"
+        )
         return Finding(segment, _NOTES.get(row.kind, note.removesuffix(": ")))

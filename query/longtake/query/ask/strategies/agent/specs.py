@@ -1,9 +1,9 @@
 """Describes the tools to the agent's model, in few words, since they are sent on every turn."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from longtake.core.models.protocols import ToolSpec
 from longtake.query.ask.context.context import AskContext
@@ -14,13 +14,21 @@ VIEWING_TOOLS = ("skim", "look")
 QUERY = "query"
 
 
+def _row_number(given: object) -> object:
+    return given.strip().removeprefix("#") if isinstance(given, str) else given
+
+
 class FinalAnswer(BaseModel):
-    """End with an answer of a few words."""
+    """End with an answer of a few words, in the question's language."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     answer: str = ""
     instead: str = Field(default="", description="with no answer, what rows do say on it, if any")
     choice: str = Field(default="", description="the likeliest option's letter, always")
-    evidence: list[int] = Field(default=[], description="the rows it rests on, strongest first")
+    evidence: list[Annotated[int, BeforeValidator(_row_number)]] = Field(
+        default=[], description="the rows it rests on, strongest first"
+    )
     sure: bool = Field(default=False, description="the rows leave no doubt")
 
 

@@ -58,7 +58,8 @@ def describe_pictures(context: AskContext, step: str, shown: ToolResult, query: 
     if vlm.ability != "full":
         return _by_small_model(context, step, _Batch(window, pictures), query)
     are_sheets = len(pictures[0].times) > 1
-    size = max(1, vlm.max_pictures // (_FRAMES_IN_A_SHEET if are_sheets else 1))
+    picture_size = _FRAMES_IN_A_SHEET if are_sheets else 1
+    size = max(1, vlm.max_pictures // picture_size)
     batches = [_Batch(window, pictures[at : at + size]) for at in range(0, len(pictures), size)]
 
     def view(batch: _Batch) -> ViewReply:
@@ -70,7 +71,12 @@ def describe_pictures(context: AskContext, step: str, shown: ToolResult, query: 
         )
         sources = [_around(window, batch.times[0], batch.times[-1])]
         return context.call(
-            vlm, request, sources, ViewReply, lambda sent: vlm.generate_json(sent, ViewReply)
+            vlm,
+            request,
+            sources,
+            ViewReply,
+            lambda sent: vlm.generate_json(sent, ViewReply),
+            picture_size=picture_size,
         )
 
     rows, viewed = list[ToolRow](), context.map(step, vlm, view, batches)
