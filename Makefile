@@ -68,8 +68,9 @@ lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml --output-file constraints.txt
 
-# Resolves the lock from wheels alone. Two packages may come as source, since that needs no compiler
-# either: docopt is pure Python, and Faust, which has no wheel for Linux on Arm, falls back to it.
+# Resolves the lock from wheels alone. Three packages may come as source, since that needs no compiler
+# either: docopt and face-recognition-models are pure Python, and Faust, which has no wheel for Linux
+# on Arm, falls back to it.
 check-platforms: $(BIN)/uv
 	@for platform in $(PLATFORMS); do for version in $(PYTHON_VERSIONS); do \
 		echo "Python $$version on $$platform"; \
