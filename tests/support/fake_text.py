@@ -47,7 +47,7 @@ def make_text_programme(path, texts, shots=SHOTS):
         video.width, video.height = WIDTH, HEIGHT
         drawn = frame = None
         for number, colour in enumerate(colours):
-            plates = [plate for text in texts for plate in _placed(text, number / RATE)]
+            plates = [plate for text in texts for plate in placed(text, number / RATE)]
             if drawn != (colour, plates):
                 drawn, frame = (colour, plates), _frame(colour, plates)
             frame.pts = number
@@ -57,7 +57,7 @@ def make_text_programme(path, texts, shots=SHOTS):
     return path
 
 
-def _placed(text, time):
+def placed(text, time):
     if not text.start <= time < text.end:
         return
     left = round(text.left * WIDTH / CELL) * CELL

@@ -14,6 +14,7 @@ from tests.support.fake_model import Fake
 from tests.support.fake_speech import FakeListener
 from tests.support.fake_text import FakeReader
 from tests.support.media.programme import COLOURS, colour_of
+from tests.support.people.models import FakeFaces, FakeVoices
 
 CREATURES = {"red": "fox", "green": "frog", "blue": "whale", "yellow": "canary", "white": "swan"}
 ABSENT = {"hat", "unicorn"}
@@ -169,6 +170,8 @@ def fake_models(frames="frames", vlm="vlm"):
         frames=FakeFrames(frames),
         text=FakeText("text"),
         subjects=FakeSubjects("subjects"),
+        faces=FakeFaces("faces"),
+        voices=FakeVoices("voices"),
         vlm=chat,
         llm=chat,
         speech=FakeListener("speech"),

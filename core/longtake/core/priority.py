@@ -14,5 +14,7 @@ class Priority(IntEnum):
     FILE_READ = 7
     LIVE_WATCH = 8
     FILE_WATCH = 9
-    LIVE_CAPTION = 10
-    FILE_CAPTION = 11
+    LIVE_PEOPLE = 10
+    LIVE_CAPTION = 11
+    FILE_PEOPLE = 12
+    FILE_CAPTION = 13

@@ -18,7 +18,10 @@ class Stage:
     """The stage's name, which its jobs, Kafka topic, worker role and metrics also use."""
     _: KW_ONLY
     signal: str
-    """The search signal that its results give. For an optional stage, also their kind of item."""
+    """What coverage calls its results, and for an optional stage their kind of item.
+
+    Unless the stage is opt-in, it is also a search signal.
+    """
     coverage: str
     """The name of the field of coverage that lists the time ranges that the stage has done."""
     title: str
@@ -26,6 +29,8 @@ class Stage:
     title_is_plural: bool = False
     flag: str = ""
     """The name of its option: `FLAG=False` in Python, or `--no-FLAG`, turns the stage off."""
+    opt_in: bool = False
+    """Whether it is off unless asked for. Only replies that use its results then mention it."""
     missed: str = ""
     """The name of the field of coverage, if any, for speech or text that it could not make out."""
     needs_picture: bool = True
@@ -76,14 +81,41 @@ CAPTION = Stage(
     live_priority=Priority.LIVE_CAPTION,
     file_priority=Priority.FILE_CAPTION,
 )
+FACE = Stage(
+    "face",
+    signal="face",
+    coverage="faces",
+    title="faces",
+    title_is_plural=True,
+    flag="people",
+    opt_in=True,
+    live_priority=Priority.LIVE_PEOPLE,
+    file_priority=Priority.FILE_PEOPLE,
+)
+VOICE = Stage(
+    "voice",
+    signal="voice",
+    coverage="voices",
+    title="voices",
+    title_is_plural=True,
+    flag="people",
+    opt_in=True,
+    needs_picture=False,
+    live_priority=Priority.LIVE_PEOPLE,
+    file_priority=Priority.FILE_PEOPLE,
+)
 
 # These work on windows of a fixed length. SCAN works on clips, and CAPTION on scenes.
 WINDOWED = (
     HEAR,
     READ,
+    FACE,
+    VOICE,
 )
 STAGES = (SCAN, *WINDOWED, CAPTION)
 OPTIONAL = (CAPTION, *WINDOWED)
+OPT_IN = tuple(stage for stage in STAGES if stage.opt_in)
+ON_BY_DEFAULT = tuple(stage for stage in STAGES if not stage.opt_in)
 ROLES = ("ingest", *(stage.name for stage in STAGES), "reduce", "watch")
 BY_NAME = {stage.name: stage for stage in STAGES}
 BY_SIGNAL = {stage.signal: stage for stage in STAGES}

@@ -29,12 +29,11 @@ from longtake.indexer.jobs.messages import (
     WindowJob,
 )
 from longtake.indexer.jobs.results import ResultStore
-from longtake.indexer.jobs.vocabularies import split_key
 from longtake.indexer.stages.caption.able import compare_entities
 from longtake.indexer.stages.caption.calls import ModelCalls
 from longtake.indexer.stages.caption.caption import Captioner
 from longtake.indexer.stages.caption.grounding import TextSide
-from longtake.indexer.stages.registry import WINDOWED_STAGES, plan_for
+from longtake.indexer.stages.registry import WINDOWED_STAGES, is_current
 from longtake.indexer.stages.scan.scan import rescan, scan
 from longtake.indexer.state.points import frame_points
 
@@ -83,7 +82,7 @@ class Worker:
         return JobFinished(job=job)
 
     def can_do(self, job: Job) -> bool:
-        return plan_for(self.models).includes(split_key(job.recipe)[0])
+        return is_current(job.recipe, self.models)
 
     def models_for(self, stage: StageName, *, has_endpoint: bool) -> list[Model]:
         models = self.models

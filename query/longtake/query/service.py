@@ -14,7 +14,7 @@ from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.stages import OPTIONAL
+from longtake.core.stages import OPTIONAL, STAGES
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, DamagedStream
 from longtake.core.storage.keys import stream_prefix
@@ -91,16 +91,18 @@ class QueryService:
         if progress.finished and not activity:
             activity = self.watches.activity(window)
         state, cause = _state_of(window, activity)
-        coverage = replace(window, activity=(state, cause)).coverage()
         plan, is_on_air = progress.plan, stream.live and state in ("indexing", "waiting")
         flags: dict[str, Any] = {
-            stage.flag: not plan or bool(plan.recipe(stage.name)) for stage in OPTIONAL
+            stage.flag: bool(plan.recipe(stage.name)) if plan else not stage.opt_in
+            for stage in OPTIONAL
         }
+        signals = [stage.signal for stage in STAGES if not stage.opt_in or flags[stage.flag]]
+        coverage = coverage_of(replace(window, activity=(state, cause)), signals)
         return StreamInfo(
             name=stream.name,
             id=stream.id,
             state=state,
-            problem=cause or progress.problem,
+            problem=cause or progress.problem or progress.people_problem,
             seconds=ranges.length(coverage.recorded),
             behind=round(window.unrecorded() + window.unscanned(), 1) if is_on_air else None,
             expected_seconds=stream.source.duration,

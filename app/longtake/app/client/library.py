@@ -86,6 +86,7 @@ class Library(ExportMethods, ModelMethods, WatchMethods):
         captions: bool = True,
         speech: bool = True,
         ocr: bool = True,
+        people: bool | None = None,
         audio_track: int | None = None,
         programme: int | None = None,
         keep: str | None = None,
@@ -101,7 +102,8 @@ class Library(ExportMethods, ModelMethods, WatchMethods):
         how long to keep the video, such as "7d". `audio_track` and `programme` count from 1. `move`
         lets the live stream called `name` go on from another address. `vocabulary` is the names and
         terms that are said in it, or a file of them. With `recaption=False`, a finished stream that
-        another model captioned is left as it is.
+        another model captioned is left as it is. `people` recognises faces and voices: by default a
+        stream keeps its last choice, or else follows the `people` setting.
         """
         options = {key: arg for key, arg in locals().items() if key in IndexRequest.model_fields}
         path = source_path(source)

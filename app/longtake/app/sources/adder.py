@@ -8,7 +8,7 @@ from longtake.app.runtime.common.planning import has_other_captions
 from longtake.app.sources.resolver import PathCheck, SourceResolver
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.stages import flags_of
+from longtake.core.stages import FACE, flags_of
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
@@ -68,6 +68,7 @@ class StreamAdder:
         catalog = Catalog(self.service.archive)
         try:
             known = catalog.find_resumable(source, request.name)
+            request = self._with_people(request, known)
             is_replaced = bool(known and known.id == source.replaces)
             is_recorded = bool(known and not is_replaced and catalog.has_ended(known))
             if known and is_recorded and self._is_left_alone(known, request, recaption=recaption):
@@ -85,6 +86,15 @@ class StreamAdder:
                 catalog.discard_upload(source)
             raise
         return self.service.describe(stream)
+
+    def _with_people(self, request: IndexOptions, known: Stream | None) -> IndexOptions:
+        """Fill in `people`, if it was not given, from the stream's last choice or the setting."""
+        if request.people is not None:
+            return request
+        plan = read_progress(self.service.index, known.id).plan if known else None
+        default = self.service.settings.people or None
+        people = plan.flags().get(FACE.flag, default) if plan else default
+        return request.model_copy(update={"people": people})
 
     def _replace(self, old: Stream, source: Source, request: IndexOptions) -> Stream:
         """Replace `old` with a new stream, with its edits, vocabulary, alerts and watch events."""

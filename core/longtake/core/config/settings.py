@@ -26,7 +26,7 @@ from pydantic import (
 from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 from longtake.core.schema.retention import Limit, Retention
-from longtake.core.schema.stage_fields import with_stage_flags
+from longtake.core.stage_fields import with_stage_flags
 from longtake.core.text import urls
 from longtake.core.text.ages import Age
 from longtake.core.text.languages import language_code
@@ -165,6 +165,7 @@ class ListedStream(BaseModel):
     captions: bool = True
     speech: bool = True
     ocr: bool = True
+    people: bool | None = None
     audio_track: PositiveInt | None = None
     programme: PositiveInt | None = None
     keep: Age | None = None
@@ -227,6 +228,8 @@ class Settings(BaseModel):
     """How long a live source may send nothing before it is dialled again."""
     max_live_streams: int = Field(default=100, ge=1)
     """How many live streams may run at once."""
+    people: bool = False
+    """Recognise faces and voices in each source that is added, unless it is added with them off."""
     server_names: list[str] = []
     """Host names that the API answers to, beside loopback's and `--host`."""
     qdrant_url: Url | None = None

@@ -253,14 +253,54 @@ class OcrModel(Model, Protocol):
         """Recognise the text in a crop of one line."""
 
 
+class PrintModel(Model, Protocol):
+    """Makes prints: unit vectors whose dot product says whether they are of one person.
+
+    Its `name` and thresholds are read without loading it, even while its stage is off.
+    """
+
+    same_person: float
+    """The similarity from which two prints are surely of one person."""
+    close_call: float
+    """The lower similarity from which they may be, so that a user should be asked."""
+
+
+@dataclass(frozen=True)
+class DetectedFace:
+    box: Box
+    score: float
+    """The detector's confidence, from 0 to 1."""
+    landmarks: Sequence[tuple[float, float]]
+    """The eyes, the nose and the mouth's corners, left ones first, as fractions of the picture."""
+
+
+class FaceModel(PrintModel, Protocol):
+    def detect(self, picture: Image) -> list[DetectedFace]: ...
+
+    def embed(self, picture: Image, face: DetectedFace) -> Vector:
+        """Return the print of a face that was detected in this picture, at this or another size."""
+
+
+class VoiceModel(PrintModel, Protocol):
+    """Takes mono sound at 16 kHz."""
+
+    def find_speech(self, samples: NDArray[np.float32]) -> list[tuple[float, float]]:
+        """Return the ranges in which someone speaks, in seconds from the first sample."""
+
+    def embed(self, stretches: Sequence[NDArray[np.float32]]) -> list[Vector]:
+        """Return the print of each stretch of speech."""
+
+
 @dataclass(frozen=True)
 class Models:
     frames: FrameEncoder
     text: TextEncoder
     subjects: SubjectDetector
+    faces: FaceModel
     vlm: ChatModel
     llm: ChatModel
     speech: SpeechRecognizer
+    voices: VoiceModel
     ocr: OcrModel
     english: EnglishEncoder
     reranker: Reranker

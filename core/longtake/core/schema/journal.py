@@ -11,14 +11,17 @@ from longtake.core.schema.entities import Entity, MergeCandidate
 from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.retention import RetentionNotice
 from longtake.core.schema.scans import FrameChange, Scene
+from longtake.core.schema.sightings import FaceSighting, VoiceSighting
 from longtake.core.schema.speech import Line, Word
-from longtake.core.schema.stage_fields import with_fields
+from longtake.core.stage_fields import omitted, with_fields
 from longtake.core.stages import (
     CAPTION,
+    FACE,
     HEAR,
     OPTIONAL,
     READ,
     STAGES,
+    VOICE,
     WINDOWED,
     WindowedName,
     one_of,
@@ -49,8 +52,10 @@ class Plan(Record):
     caption: Recipe | None
     hear: Recipe | None = None
     read: Recipe | None = None
+    face: Recipe | None = omitted(None)
+    voice: Recipe | None = omitted(None)
     declined: list[WindowedName] = []
-    """The stages that the user turned off. Any other with no recipe did not exist at the time."""
+    """The stages that the user turned off. Any other with no recipe is opt-in, or newer."""
     captions_take_words: bool = False
 
     def recipe(self, stage: str) -> Recipe | None:
@@ -63,8 +68,12 @@ class Plan(Record):
         return {name: value for name, value in self if isinstance(value, Recipe)}
 
     def flags(self) -> dict[str, bool]:
-        """Map each optional stage's flag, such as `ocr`, to whether the user wants it on."""
-        windowed = {stage.flag: stage.name not in self.declined for stage in WINDOWED}
+        """Map each flag, such as `ocr`, to whether it is on. An opt-in one may be unset."""
+        windowed = {
+            stage.flag: stage.name not in self.declined
+            for stage in WINDOWED
+            if not stage.opt_in or self.recipe(stage.name) or stage.name in self.declined
+        }
         return {CAPTION.flag: self.caption is not None, **windowed}
 
 
@@ -84,7 +93,7 @@ class Planned(Record):
     kind: Literal["planned"] = "planned"
     plan: Plan
     replaces: list[WindowedName] = []
-    """The stages whose earlier results leave the index at once. Only archive format 2 set it."""
+    """The stages whose earlier results leave the index at once, as when prints are erased."""
     gaps: Ranges = []
     """Old gaps in the recording to put back in the state, which had dropped them to stay small."""
 
@@ -201,7 +210,33 @@ class WindowReduced(Record):
     missed: Ranges = []
 
 
-WindowEntry = SpeechRecognized | TextRecognized | WindowReduced
+class _SightingsFound(Record):
+    """Records one window's sightings, which replace all that its stage had found there before."""
+
+    start: float
+    end: float
+    known_at: float
+    model: str
+    """The model that made the sightings' prints."""
+    removed: list[str] = []
+    """The ids of the window's earlier sightings, less those that a new sighting has taken over."""
+    early: bool = False
+    missed: ClassVar[Ranges] = []
+
+
+class FacesFound(_SightingsFound):
+    stage: ClassVar[str] = FACE.name
+    kind: Literal["faces"] = "faces"
+    sightings: list[FaceSighting]
+
+
+class VoicesFound(_SightingsFound):
+    stage: ClassVar[str] = VOICE.name
+    kind: Literal["voices"] = "voices"
+    sightings: list[VoiceSighting]
+
+
+WindowEntry = SpeechRecognized | TextRecognized | FacesFound | VoicesFound | WindowReduced
 
 
 class RangesSkipped(Record):

@@ -1,12 +1,14 @@
 """How far each stage has got with a stream."""
 
+from collections.abc import Iterable
+
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note, Record
 from longtake.core.schema.captions import Cost
 from longtake.core.schema.journal import Expired, Plan
-from longtake.core.schema.stage_fields import with_fields
-from longtake.core.stages import OPTIONAL, SCAN, STAGES, WINDOWED, Stage
+from longtake.core.stage_fields import omitted, with_fields
+from longtake.core.stages import SCAN, STAGES, WINDOWED, Stage
 
 
 @with_fields(
@@ -32,16 +34,22 @@ class Done(Record):
     """The ranges of `heard` in which a voice was detected but no words were recognised."""
     unread: Ranges = []
     """The ranges of `read` in which text was detected but could not be read."""
+    faces: Ranges = omitted([])
+    face_failed: Ranges = omitted([])
+    face_skipped: Ranges = omitted([])
+    voices: Ranges = omitted([])
+    voice_failed: Ranges = omitted([])
+    voice_skipped: Ranges = omitted([])
 
     def of(self, *names: str) -> Ranges:
         """Return the union of the time ranges in the fields with these names."""
         return ranges.union(span for name in names for span in getattr(self, name))
 
-    def failed(self) -> Ranges:
-        return self.of(*(stage.failed for stage in STAGES))
+    def failed(self, stages: Iterable[Stage] = STAGES) -> Ranges:
+        return self.of(*(stage.failed for stage in stages))
 
-    def skipped(self) -> Ranges:
-        return self.of(*(stage.skipped for stage in OPTIONAL))
+    def skipped(self, stages: Iterable[Stage] = STAGES) -> Ranges:
+        return self.of(*(stage.skipped for stage in stages if stage is not SCAN))
 
     def settled(self, stage: Stage) -> Ranges:
         """Return the time ranges that a stage has finished, failed on or skipped."""
@@ -76,6 +84,8 @@ class Progress(Record):
     """The length of the captioned scenes whose calls are in `cost`."""
     finished: bool = False
     problem: str | None = None
+    people_problem: str | None = omitted(None)
+    """Why FACE or VOICE last failed. It is kept apart, since most replies do not rest on them."""
     notes: list[Note] = []
     """What users are told was left out or put right, from the stream's clips, ending and speech."""
     gaps_listed_from: float = 0

@@ -47,6 +47,15 @@ def alerts_prefix(stream: str) -> str:
     return f"{stream_prefix(stream)}/alerts"
 
 
+def prints_prefix(stream: str) -> str:
+    return f"{stream_prefix(stream)}/prints"
+
+
+def erased_prefix(stream: str) -> str:
+    """Return the prefix of the places in a stream at which no print may be stored again."""
+    return f"{stream_prefix(stream)}/erased"
+
+
 def results_prefix(stream: str) -> str:
     return f"{stream_prefix(stream)}/results"
 

@@ -8,7 +8,7 @@ from longtake.core.schema import journal
 from longtake.core.schema.captions import Cost
 from longtake.core.schema.entities import Entity, MergeCandidate
 from longtake.core.schema.scans import Scene
-from longtake.core.stages import BY_NAME, CAPTION, SCAN, WINDOWED, Stage
+from longtake.core.stages import BY_NAME, CAPTION, ON_BY_DEFAULT, OPT_IN, SCAN, WINDOWED, Stage
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.state import bridging, memory
 from longtake.indexer.state.spending import CallsSpent
@@ -78,7 +78,7 @@ def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
             state.first_entity, state.spending = state.entities_made + 1, CallsSpent()
             state.cost, state.cost_seconds = Cost(), 0
             _clear(state, CAPTION.coverage)
-    state.plan, state.problem = plan, None
+    state.plan, state.problem, state.people_problem = plan, None, None
     _bridge_gaps(state)
 
 
@@ -198,6 +198,8 @@ def _apply_shortfall(state: StreamState, entry: journal.RangesSkipped) -> None:
     state.cost += entry.cost or Cost()
     if entry.outcome == CAPTION.skipped:
         state.why_skipped = entry.problem or state.why_skipped
+    elif any(entry.outcome == stage.failed for stage in OPT_IN):
+        state.people_problem = entry.problem or state.people_problem
     else:
         state.problem = entry.problem or state.problem
     for stage in WINDOWED:
@@ -257,8 +259,10 @@ def _collapse_expired(state: StreamState) -> None:
     used += [CAPTION] if state.captioned_with else []
     for name in ("recorded", "in_scenes", *(stage.coverage for stage in used)):
         _mark(state, name, 0, horizon.time)
-    if not state.done.failed():
+    if not state.done.failed(ON_BY_DEFAULT):
         state.problem = None
+    if not state.done.failed(OPT_IN):
+        state.people_problem = None
 
 
 def _mark_current(state: StreamState, stage: str, start: float, end: float) -> None:

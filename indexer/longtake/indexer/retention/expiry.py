@@ -17,7 +17,7 @@ from longtake.core.schema.journal import ClipReduced, Expired, Horizon, Swept
 from longtake.core.schema.retention import Limit, Retention, RetentionNotice, size_setting
 from longtake.core.schema.scans import MAX_SCENE_SECONDS
 from longtake.core.schema.streams import Stream
-from longtake.core.stages import WINDOWED
+from longtake.core.stages import WINDOWED, Stage
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import number_path, stream_prefix, time_path
@@ -204,9 +204,12 @@ class Expiry:
     def _video_needed_from(self) -> float:
         """Return the time from which a windowed stage still needs the video."""
         waiting = self._state.awaiting(*WINDOWED)
-        margin = max(stage.margin_seconds for stage in WINDOWED_STAGES.values())
+        margin = max(WINDOWED_STAGES[s.name].margin_seconds for s in WINDOWED if self._may_run(s))
         needed_from = waiting[0][0] - margin if waiting else math.inf
         return needed_from if self._state.ending else self._with_live_timeout(needed_from)
+
+    def _may_run(self, stage: Stage) -> bool:
+        return not stage.opt_in or stage.name in self._state.sensed_with
 
     def _needed_from(self) -> float:
         state = self._state
@@ -323,6 +326,9 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
     recording.start_at(first_manifest)
     delete("clips", number_path(old.clip), number_path(first_manifest))
     delete("keyframes", time_path(old.time), time_path(new.time))
+    # Like sightings in the index, these are named by their end, and go if it is at the horizon.
+    for folder in ("prints", "erased"):
+        delete(folder, time_path(old.time), time_path(new.time + 0.001))
     # A caption is stored under its scene's start, and that scene may run on past the horizon.
     nothing_is_left = new.clip == state.clips_cut
     scenes_start = new.time if nothing_is_left else max(0, new.time - MAX_SCENE_SECONDS)

@@ -10,34 +10,43 @@ from longtake.core.schema.journal import Plan, Recipe
 from longtake.core.stages import CAPTION, HEAR, OPTIONAL, SCAN, WINDOWED
 from longtake.indexer.jobs.results import CAPTION_VERSIONS, recipe_key, vlm_key
 from longtake.indexer.jobs.vocabularies import split_key
+from longtake.indexer.stages.face.stage import FaceStage
 from longtake.indexer.stages.ocr.stage import OcrStage
 from longtake.indexer.stages.speech.stage import SpeechStage
+from longtake.indexer.stages.voice.stage import VoiceStage
 from longtake.indexer.stages.windowed.protocol import WindowedStage
 
 WINDOWED_STAGES: dict[str, WindowedStage[Any, Any]] = {
     "hear": SpeechStage(),
     "read": OcrStage(),
+    "face": FaceStage(),
+    "voice": VoiceStage(),
 }
 
 # Raise it when SCAN gives results that should replace the stored ones.
 SCAN_VERSION = 2
 
 
-def plan_for(models: Models, **flags: bool) -> Plan:
-    """Return the plan that runs every stage on these models, less those whose flag is False."""
+def plan_for(models: Models, **flags: bool | None) -> Plan:
+    """Return the plan that runs these stages on these models. Only opt-in ones default to off."""
     keys = _recipe_keys(models)
     recipes: dict[str, Any] = {
         stage.name: Recipe(key=keys[stage.name], model=models.text.name)
-        if flags.get(stage.flag, True)
+        if flags.get(stage.flag, not stage.opt_in)
         else None
         for stage in OPTIONAL
     }
     return Plan(
         scan=Recipe(key=keys[SCAN.name], model=models.frames.name),
-        declined=[stage.name for stage in WINDOWED if not recipes[stage.name]],
+        declined=[stage.name for stage in WINDOWED if flags.get(stage.flag) is False],
         captions_take_words=bool(recipes[CAPTION.name]) and models.vlm.ability == "full",
         **recipes,
     )
+
+
+def is_current(recipe_key: str, models: Models) -> bool:
+    """Say whether a recipe is one that these models and this version of its stage would run."""
+    return split_key(recipe_key)[0] in _recipe_keys(models).values()
 
 
 def plan_matches(plan: Plan, models: Models) -> bool:

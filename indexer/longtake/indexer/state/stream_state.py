@@ -17,6 +17,7 @@ from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.speech import Line, Word
+from longtake.core.stage_fields import omitted
 from longtake.core.stages import CAPTION, SCAN, WINDOWED, Stage, StageName, WindowedName
 from longtake.core.storage.journal import Journal
 from longtake.core.text.times import clock
@@ -40,6 +41,7 @@ class StreamState(BaseModel):
     done: Done = Done()
     gaps_listed_from: float = 0
     problem: str | None = None
+    people_problem: str | None = omitted(None)
     ending: Ended | None = None
     damaged: list[tuple[int, int]] = Field(default_factory=list)
     """The earliest time ranges in which SCAN met decoding errors, in milliseconds."""
@@ -153,11 +155,12 @@ class StreamState(BaseModel):
         captioned = not wanted or (self.captions_settled() == done.in_scenes and not is_open)
         problems = [self.problem or self._describe_damage()]
         problems += [self.why_skipped] if done.caption_skipped else []
+        redone = (stage for stage in (SCAN, *WINDOWED) if not stage.opt_in)
         return Progress(
             position=self.position,
             plan=self.plan,
             done=done,
-            to_redo=ranges.union(s for stage in (SCAN, *WINDOWED) for s in self.replaceable(stage)),
+            to_redo=ranges.union(s for stage in redone for s in self.replaceable(stage)),
             expired=self.expired,
             kept_video_bytes=self.video_bytes - self.expired.video.video_bytes,
             kept_other_bytes=self.other_bytes - self.expired.everything.other_bytes,
@@ -166,6 +169,7 @@ class StreamState(BaseModel):
             cost_seconds=round(self.cost_seconds, 3),
             finished=self.ending is not None and not waiting and captioned,
             problem="; ".join(filter(None, problems)) or None,
+            people_problem=self.people_problem,
             notes=with_notes(self.notes, self.hearing_notes) + self._notes_on_gaps(),
             gaps_listed_from=self.gaps_listed_from,
         )

@@ -63,7 +63,11 @@ class StreamGauges:
         state, _ = service.runtime.activity(stream) or ("indexing", None)
         yield "longtake_stream_state", (state,), 1
         window = whole_window(service.clips, service.index, stream)
-        done, plan, lists = window.progress.done, window.progress.plan, coverage_ranges(window)
+        done, plan, lists = (
+            window.progress.done,
+            window.progress.plan,
+            coverage_ranges(window, STAGES),
+        )
         yield "longtake_kept_bytes", ("video",), window.progress.kept_video_bytes
         yield "longtake_kept_bytes", ("other",), window.progress.kept_other_bytes
         recorded = ranges.length(lists["recorded"]) + window.progress.expired.everything.time

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
-from longtake.core.stages import BY_SIGNAL, STAGES, WINDOWED, StageSignal
+from longtake.core.stages import ON_BY_DEFAULT, OPT_IN, STAGES, WINDOWED, Stage, StageSignal
 from longtake.query.reading.coverage_wording import Situation, describe
 from longtake.query.schemas.coverage import MAX_RANGES_LISTED, Coverage
 
@@ -15,29 +15,34 @@ if TYPE_CHECKING:
 
 
 def coverage_of(window: "Window", signals: Sequence[StageSignal] = ()) -> Coverage:
-    """Return a window's coverage, with a summary and remarks about these signals (default all)."""
+    """Return a window's coverage, with a summary and remarks about these signals.
+
+    The default is all but "face" and "voice", whose stages count only when they are named.
+    """
     progress, notice = window.progress, window.progress.expired.notice
+    stages = [stage for stage in STAGES if not stage.opt_in or stage.signal in signals]
+    problems = [progress.problem, progress.people_problem if set(stages) & set(OPT_IN) else None]
     coverage = Coverage(
         stream=window.stream.name,
         complete=progress.finished and not window.damage,
         off=[
             stage.signal
-            for stage in STAGES
+            for stage in stages
             if progress.plan and not progress.plan.recipe(stage.name)
         ],
         notes=list(dict.fromkeys([*window.stream.source.notes, *progress.notes])),
-        **coverage_ranges(window),
+        **coverage_ranges(window, stages),
     )
     state, cause = window.activity or (None, None)
     situation = Situation(
         since=window.since or 0,
         until=window.end,
-        signals=signals or list(BY_SIGNAL),
+        signals=signals or [stage.signal for stage in ON_BY_DEFAULT],
         recorded_until=window.newest,
         is_all_recorded=progress.finished or window.has_ended or bool(window.damage),
         state="failed" if window.damage else state,
         cause=window.damage or cause,
-        problem=progress.problem,
+        problem="; ".join(filter(None, problems)) or None,
         notice=notice.text if notice and notice.is_pending else None,
         as_of=window.as_of,
         was_live=window.aired,
@@ -45,8 +50,8 @@ def coverage_of(window: "Window", signals: Sequence[StageSignal] = ()) -> Covera
     return describe(coverage, situation)
 
 
-def coverage_ranges(window: "Window") -> dict[str, Ranges]:
-    """Return a window's coverage ranges by list name, without the summary and remarks."""
+def coverage_ranges(window: "Window", stages: Sequence[Stage] = ON_BY_DEFAULT) -> dict[str, Ranges]:
+    """Return a window's coverage ranges by list name. `skipped` and `failed` are of `stages`."""
     done, expired = window.progress.done, window.progress.expired
     recorded = _recorded(window)
     pictured = ranges.minus(recorded, done.sound_only)
@@ -55,8 +60,8 @@ def coverage_ranges(window: "Window") -> dict[str, Ranges]:
         "searchable": ranges.within(done.searchable, recorded),
         "sound_only": ranges.within(done.sound_only, recorded),
         "captioned": ranges.within(done.captioned, recorded),
-        "skipped": ranges.within(done.skipped(), recorded),
-        "failed": ranges.within(done.failed(), recorded),
+        "skipped": ranges.within(done.skipped(stages), recorded),
+        "failed": ranges.within(done.failed(stages), recorded),
         "gaps": [(before[1], after[0]) for before, after in pairwise(recorded)],
     }
     for stage in WINDOWED:

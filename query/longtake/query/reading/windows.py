@@ -228,6 +228,8 @@ def _with_known_until(index: Index, window: Window) -> Window:
     known, since = {}, as_of - _MAX_DELAY_SECONDS
     for stage in OPTIONAL:
         name, kind = stage.coverage, stage.signal
+        if stage.opt_in and not window.progress.done.of(name):
+            continue
         latest = all_items(index, Where(kind, [window.stream.id], since, as_of))
         settled = as_of - CUT_DELAY_SECONDS if kind == "caption" else as_of
         known[name] = next((item.start for item in latest if item.known_at > settled), as_of)

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
-from longtake.core.schema.stage_fields import with_fields
+from longtake.core.stage_fields import with_fields
 from longtake.core.stages import WINDOWED, StageSignal
 from longtake.query.schemas.base import ApiModel
 
@@ -33,6 +33,8 @@ class Coverage(ApiModel):
     captioned: Ranges
     heard: Ranges
     read: Ranges
+    faces: Ranges = Field(default=[], description="Searched for faces, if `people` is on")
+    voices: Ranges = Field(default=[], description="Divided among speakers, likewise")
     skipped: Ranges
     failed: Ranges
     gaps: Ranges

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field
 
 from longtake.core.schema.captions import Cost
-from longtake.core.schema.stage_fields import with_stage_flags
+from longtake.core.stage_fields import with_stage_flags
 from longtake.core.subtitles.parsing import MAX_SUBTITLE_BYTES
 from longtake.core.text.ages import Age
 from longtake.core.text.vocabulary import parse_terms
@@ -27,6 +27,11 @@ class IndexOptions(ApiRequest):
     captions: bool = True
     speech: bool = True
     ocr: bool = Field(default=True, description="Read the text on screen")
+    people: bool | None = Field(
+        default=None,
+        description="Recognise faces and voices, and store their prints. By default a stream "
+        "keeps its last choice, or else follows the `people` setting",
+    )
     audio_track: int | None = Field(
         default=None, ge=1, description="Which sound track to record, counted from 1"
     )
@@ -93,6 +98,7 @@ class StreamInfo(ApiModel):
     captions: bool
     speech: bool
     ocr: bool
+    people: bool = Field(default=False, description="Its faces and voices are recognised")
     already_indexed: bool = Field(
         default=False, description="In the reply to an add: it was all done, so nothing has changed"
     )

@@ -12,7 +12,6 @@ from longtake.query.schemas.search import SearchResult
 from longtake.query.schemas.service import Checkup
 from longtake.query.schemas.streams import Scenes, Streams
 
-_STAGE_COLUMNS = [stage.coverage for stage in STAGES]
 _EDIT_VERBS = {"rename": "Renamed", "merge": "Merged"}
 
 
@@ -20,13 +19,18 @@ def show_streams(found: Streams) -> None:
     if not found.streams:
         show("The library is empty. Add a file with `longtake index FILE`.")
         return
+    columns = [
+        stage.coverage
+        for stage in STAGES
+        if not stage.opt_in or any(getattr(stream, stage.flag) for stream in found.streams)
+    ]
     rows = []
     for stream in found.streams:
-        done = (clock(stream.coverage.seconds(name)) for name in _STAGE_COLUMNS)
+        done = (clock(stream.coverage.seconds(name)) for name in columns)
         lag = "" if stream.behind is None else f"{clock(stream.behind)} behind."
         notes = " ".join(filter(None, [lag, *stream.coverage.remarks]))
         rows.append((stream.name, stream.state, clock(stream.seconds), *done, notes))
-    show_table(("stream", "state", "recorded", *_STAGE_COLUMNS, "notes"), rows)
+    show_table(("stream", "state", "recorded", *columns, "notes"), rows)
     for stream in found.streams:
         if stream.cost:
             show(f"{stream.name}: {stream.cost.summary}")

@@ -7,7 +7,7 @@ from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
 from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, TOPICS, Brokers
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
-from longtake.core.stages import OPTIONAL, SCAN
+from longtake.core.stages import OPT_IN, OPTIONAL, SCAN
 from longtake.query.schemas.service import Check
 from longtake.query.watches.storage.store import WatchStore
 
@@ -54,6 +54,8 @@ async def _topics(admin: KafkaAdmin, brokers: Brokers) -> Check:
 
 async def _workers(admin: KafkaAdmin, role: str, settings: Settings) -> Check:
     count = len(await admin.members(role))
+    if role in (stage.name for stage in OPT_IN) and not count:
+        return Check(name=f"{role} workers", ok=True, detail="none, which only `people` needs")
     if (
         role == "watch"
         and not count

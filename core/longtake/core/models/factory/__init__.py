@@ -3,7 +3,7 @@
 This is the top layer of `core/models`: it imports both `local/` and `endpoint/`.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, cast
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, EndpointSettings, Settings
 from longtake.core.models.endpoint.memory import LimitMemory
@@ -14,6 +14,7 @@ from longtake.core.models.local.adapters import (
     MPNET,
     PP_OCR,
     SMOLVLM2,
+    LazyModel,
     LocalEnglishEncoder,
     LocalFrameEncoder,
     LocalOcr,
@@ -40,9 +41,11 @@ def choose_models(settings: Settings) -> Models:
         frames=LocalFrameEncoder(settings.frame_model, settings.device),
         text=LocalTextEncoder(settings.text_model, settings.device),
         subjects=LocalSubjectDetector(settings.device),
+        faces=cast(Any, LazyModel("faces:Faces", "faces", settings.device, str)),
         vlm=vlm,
         llm=endpoint_model(settings.llm, settings) if settings.llm else llm,
         speech=_speech_model(settings),
+        voices=cast(Any, LazyModel("voices:Voices", "voices", settings.device, str)),
         ocr=LocalOcr(),
         english=LocalEnglishEncoder(settings.device),
         reranker=LocalReranker(settings.rerank_model, settings.device),

@@ -17,19 +17,20 @@ from longtake.core.text.stream_names import check_name
 from longtake.query.schemas.streams import StreamInfo
 
 _ONE_NAME = "--name names one stream; give it one source"
+_ON_UNLESS_DECLINED = [stage for stage in OPTIONAL if not stage.opt_in]
 
 
 def _with_stage_flags(command: Callable[..., int]) -> Callable[..., int]:
     """Replace `**kwargs` in a command's signature with a `--no-FLAG` option per optional stage."""
     options = []
-    for stage in OPTIONAL:
+    for stage in _ON_UNLESS_DECLINED:
         title = f"{stage.title} and entities" if stage is CAPTION else stage.title
         option = typer.Option(f"--no-{stage.flag}", help=f"Leave out {title}.")
         name, kind = f"no_{stage.flag}", Parameter.POSITIONAL_OR_KEYWORD
         options.append(Parameter(name, kind, default=False, annotation=Annotated[bool, option]))
         command.__annotations__[name] = options[-1].annotation
     *own, _ = signature(command).parameters.values()
-    place = [parameter.name for parameter in own].index("audio_track")
+    place = [parameter.name for parameter in own].index("people")
     own[place:place] = options
     vars(command)["__signature__"] = signature(command).replace(parameters=own)
     return command
@@ -46,6 +47,10 @@ def index(
         bool | None, typer.Option("--live/--no-live", help="By default it is detected.")
     ] = None,
     realtime: Annotated[bool, typer.Option("--realtime", help="Play it as a live source.")] = False,
+    people: Annotated[
+        bool | None,
+        typer.Option("--people/--no-people", help="Recognise faces and voices, and store prints."),
+    ] = None,
     audio_track: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Record this sound track. The first is 1."),
@@ -76,7 +81,9 @@ def index(
         check_name(name)
         if len(sources) > 1:
             raise InputError(_ONE_NAME)
-    flags: dict[str, Any] = {stage.flag: not stages_off[f"no_{stage.flag}"] for stage in OPTIONAL}
+    flags: dict[str, Any] = {
+        stage.flag: not stages_off[f"no_{stage.flag}"] for stage in _ON_UNLESS_DECLINED
+    }
     with open_library(context) as library, ExitStack() as pipes:
         is_remote = library.connection.is_remote
         found = expand_sources(
@@ -93,6 +100,7 @@ def index(
             name=name,
             live=live,
             realtime=realtime,
+            people=people,
             audio_track=audio_track,
             programme=programme,
             keep=keep,

@@ -1,9 +1,10 @@
 """Adds a field for each stage to a pydantic model, so that a new stage needs no edit to it."""
 
+import operator
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, create_model
+from pydantic import BaseModel, Field, create_model
 
 from longtake.core.stages import OPTIONAL
 
@@ -34,5 +35,13 @@ def with_fields(names: Iterable[str], kind: Any, default: object) -> Callable[[t
 
 
 def with_stage_flags(model: type[M]) -> type[M]:
-    """Give a model a boolean field, True by default, for each stage that can be switched off."""
+    """Give a model a boolean field, True by default, for each stage that can be switched off.
+
+    The model itself declares the flag of an opt-in stage.
+    """
     return with_fields((stage.flag for stage in OPTIONAL), bool, True)(model)
+
+
+def omitted(default: object) -> Any:
+    """Make a field that is not stored while it is empty, so an opt-in stage leaves no trace."""
+    return Field(default=default, exclude_if=operator.not_)

@@ -1,0 +1,1 @@
+"""VOICE: finds who speaks when, and makes prints of each speaker's voice."""

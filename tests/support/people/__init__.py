@@ -1,0 +1,1 @@
+"""Footage in which numbered people appear and speak, and the fake models that know them."""
