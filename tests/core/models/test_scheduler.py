@@ -5,6 +5,7 @@ from contextlib import contextmanager
 import pytest
 
 from longtake.core.errors import Stopped
+from longtake.core.models import scheduler
 from longtake.core.models.scheduler import (
     compute_slot,
     has_all_cores,
@@ -143,3 +144,30 @@ def test_a_call_that_waits_for_a_model_stops_when_told():
         threading.Timer(0.05, stop.set).start()
         with pytest.raises(Stopped):
             call.result(30)
+
+
+def test_a_caption_does_not_take_a_model_between_two_calls_of_a_question(monkeypatch):
+    monkeypatch.setattr(scheduler, "_KEEP_SECONDS", 60)
+    model, started, stop = object(), threading.Event(), threading.Event()
+
+    def caption():
+        with model_priority(Priority.FILE_CAPTION, stop), sole_use(model):
+            started.set()
+
+    with ThreadPoolExecutor() as pool:
+        try:
+            with model_priority(Priority.ASK, stop):
+                with sole_use(model):
+                    pool.submit(caption)
+                assert not started.wait(0.1)
+                with sole_use(model):
+                    pass
+            assert started.wait(30)
+            started.clear()
+            monkeypatch.setattr(scheduler, "_KEEP_SECONDS", 0.01)
+            with model_priority(Priority.ASK, stop):  # This one goes on with other work.
+                with sole_use(model):
+                    pool.submit(caption)
+                assert started.wait(30)
+        finally:
+            stop.set()

@@ -5,10 +5,12 @@ in turn on all. A call can be preempted between its layers, so a search or a sca
 whole caption. A search, a question or a live scan gets all the cores when it runs alone.
 
 A model that takes one call at a time is held with `sole_use`. A call that waits for it lends its
-priority to the call that holds it.
+priority to the call that holds it. After a question's call, indexing leaves the model free for a
+few seconds, or each of the question's calls would wait for a whole caption.
 """
 
 import threading
+import time
 from bisect import insort
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,6 +24,7 @@ from longtake.core.telemetry.heartbeat import beat
 
 CONCURRENT_CALLS = 2
 _STOP_POLL_SECONDS = 0.2
+_KEEP_SECONDS = 5.0
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,24 @@ _queue: list[_Ticket] = []
 _running: set[_Ticket] = set()
 _wanted: dict[_Ticket, object] = {}
 _holders: dict[object, _Ticket] = {}
+# For a model, the arrival of the question that used it last, and until when it is kept for that.
+_kept: dict[object, tuple[int, float]] = {}
 _ticket: ContextVar[_Ticket | None] = ContextVar("ticket", default=None)
 
 
 @contextmanager
 def model_priority(priority: Priority, stop: threading.Event) -> Iterator[None]:
     """Set the priority of this thread's model calls. They raise `Stopped` once `stop` is set."""
-    token = _context.set(_CallContext(priority, next(_arrivals), stop))
+    context = _CallContext(priority, next(_arrivals), stop)
+    token = _context.set(context)
     try:
         yield
     finally:
         _context.reset(token)
+        with _changed:
+            for model in [each for each, (user, _) in _kept.items() if user == context.arrival]:
+                del _kept[model]
+                _changed.notify_all()
 
 
 def interruptible_sleep(seconds: float) -> None:
@@ -98,6 +108,8 @@ def sole_use(model: object) -> Iterator[None]:
                 del _wanted[ticket]
                 if _holders.get(model) == ticket:
                     del _holders[model]
+                    if ticket[0] == Priority.ASK:
+                        _kept[model] = ticket[1], time.monotonic() + _KEEP_SECONDS
                 _changed.notify_all()
 
 
@@ -128,6 +140,8 @@ def has_all_cores() -> bool:
 
 def _may_run(ticket: _Ticket) -> bool:
     priorities = _contenders()
+    if ticket not in priorities:
+        return False
     first, *others = priorities
     if ticket == first:
         return True
@@ -142,7 +156,11 @@ def _contenders() -> dict[_Ticket, Priority]:
     """List the calls that could run, most urgent first, with the priority that each runs at."""
     users = dict(_holders)
     found: dict[_Ticket, Priority] = {}
+    now = time.monotonic()
+    kept = {model for model, (_, until) in _kept.items() if now < until and model not in users}
     for ticket in _queue:
+        if ticket[0] > Priority.ASK and _wanted.get(ticket) in kept:
+            continue
         runner = users.setdefault(_wanted[ticket], ticket) if ticket in _wanted else ticket
         found.setdefault(runner, ticket[0])
     return found
