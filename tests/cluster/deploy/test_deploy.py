@@ -98,6 +98,7 @@ def test_compose_passes_on_each_setting_of_endpoints_and_a_secret_only_to_its_us
     }
     assert all("api" in roles for roles in users.values()), users
     assert users["LONGTAKE_LLM_URL"] == users["LONGTAKE_KEEP_ALL"] == set(ROLES)
+    assert users["LONGTAKE_ENDPOINT_CONCURRENCY"] >= {"caption", "reduce"}
     for secret in ("KEY", "HEADERS"):
         assert users[f"LONGTAKE_VLM_{secret}"] == {"api", "caption", "watch"}
         assert users[f"LONGTAKE_LLM_{secret}"] == {"api"}
