@@ -52,7 +52,8 @@ def test_a_commands_help_imports_no_client_and_nothing_heavy():
 
 
 def test_client_commands_import_nothing_heavy(indexed):
-    modules, logged = imported_by(["streams"], ["search", "red"], ["ask", "What is red?"])
+    commands = ["streams"], ["search", "red"], ["ask", "What is red?"], ["models"]
+    modules, logged = imported_by(*commands)
     assert "httpx2" in modules
     unwanted = {"filelock", "longtake.app.cli.commands.operating.serve"}
     assert (modules & (HEAVY | unwanted), logged) == (set(), "")

@@ -9,6 +9,8 @@ from contextlib import suppress
 import pytest
 
 from longtake.app import Library
+from longtake.app.runtime.common.recording import record_source
+from longtake.app.runtime.embedded import runner
 from longtake.app.server.models.report import why_locked
 from longtake.core.config.loading import load_settings
 from longtake.core.errors import AccessDenied, BadReply, InputError, NeedsConfirmation, Unavailable
@@ -202,16 +204,48 @@ def test_the_same_model_at_a_new_address_goes_on_where_it_was(half_captioned):
     assert all(scene.caption for scene in library.scenes("programme").scenes)
 
 
-def test_a_change_does_not_interrupt_a_live_recording(library, endpoint, programme):
-    def recorders():
-        return {each for each in threading.enumerate() if each.name == "ingest"}
+def test_a_stream_whose_source_failed_goes_on_with_the_new_model(
+    library, endpoint, programme, monkeypatch
+):
+    def record_and_fail(*arguments):
+        record_source(*arguments)
+        raise InputError("the source went away")
 
-    others = recorders()
+    monkeypatch.setattr(runner, "record_source", record_and_fail)
+    endpoint.rule = lambda _: fails(402, "No credit.")
+    library.set_model("vision", endpoint.url, "first")
+    others = _recorders()
+    library.index(programme, wait=False)
+    eventually(lambda: endpoint.calls and _recorders() <= others)
+    with scripted_endpoint() as second:
+        library.set_model("vision", second.url, "second")
+        eventually(lambda: library.stream("programme").coverage.captioned)
+
+
+def test_an_outage_of_a_saved_endpoint_names_no_variable(indexed, endpoint):
+    indexed.set_model("language", endpoint.url, "able")
+    endpoint.key = KEY
+    with pytest.raises(AccessDenied, match=r"language endpoint's key.*`longtake models set`"):
+        indexed.ask("What happens?", strategy="agent")
+    indexed.unset_model("language")
+    indexed.set_model("vision", endpoint.url, "able", key=KEY)
+    endpoint.rule = lambda _: fails(404, "No such model.")
+    with pytest.raises(Unavailable, match="vision endpoint's model") as caught:
+        indexed.ask("What happens?", strategy="agent")
+    assert "LONGTAKE_" not in str(caught.value)
+
+
+def _recorders():
+    return {each for each in threading.enumerate() if each.name == "ingest"}
+
+
+def test_a_change_does_not_interrupt_a_live_recording(library, endpoint, programme):
+    others = _recorders()
     library.index(programme, realtime=True, wait=False)
-    (recorder,) = recorders() - others
+    (recorder,) = _recorders() - others
     library.set_model("vision", endpoint.url, "able", recaption=True)
     eventually(lambda: library.stream("programme").coverage.captioned)
-    assert recorders() - others == {recorder}
+    assert _recorders() - others == {recorder}
     assert any(call.form for call in endpoint.calls)
 
 

@@ -82,6 +82,9 @@ class LoadedSettings(Settings):
     def origin(self, name: str) -> Origin:
         return self._origins.get(name, "default")
 
+    def _is_saved(self, name: str) -> bool:
+        return self.origin(name) == "saved"
+
     def place(self, name: str) -> str:
         """Name a setting that was given, as it was given."""
         if (origin := self.origin(name)) == "variable":
@@ -134,6 +137,13 @@ class LoadedSettings(Settings):
     def refreshed(self) -> Self:
         """Return these settings with the endpoints that are saved now."""
         return self.with_saved(self.read_saved())
+
+    def trying(self, role: ChatRole, endpoint: SavedEndpoint) -> Self:
+        """Return these settings as if this endpoint were saved, and nothing overrode it."""
+        values = endpoint.as_settings(role)
+        changed = self.model_copy(update=values)
+        changed._origins = {**self._origins, **dict.fromkeys(values, "saved")}
+        return changed
 
     def with_saved(self, saved: SavedEndpoints) -> Self:
         """Return these settings with other saved endpoints. A role that was given is kept."""

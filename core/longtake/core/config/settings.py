@@ -149,6 +149,20 @@ class EndpointSettings:
     ability: Ability
     headers: Mapping[str, SecretStr] = field(default_factory=dict)
     extra_body: Mapping[str, JsonValue] = field(default_factory=dict)
+    is_saved: bool = False
+    """Whether it was set in the library, so that no variable can correct it."""
+
+    def advise(self, advice: str) -> str:
+        """Word advice for an error, naming each `{url}`, `{model}`, `{key}` and `{headers}`."""
+        role = "vision" if self.role == "VLM" else "language"
+        names = {
+            name: f"the {role} endpoint's {name}"
+            if self.is_saved
+            else f"{PREFIX}{self.role}_{name.upper()}"
+            for name in ("url", "model", "key", "headers")
+        }
+        where = " (in the Models view, or with `longtake models set`)" if self.is_saved else ""
+        return advice.format(**names) + where
 
 
 @with_stage_flags
@@ -361,6 +375,7 @@ class Settings(BaseModel):
             self.vlm_ability or "full",
             self.vlm_headers,
             self.vlm_extra_body,
+            self._is_saved("vlm_url"),
         )
 
     @property
@@ -379,6 +394,7 @@ class Settings(BaseModel):
                 self.llm_ability or "full",
                 headers,
                 extra_body,
+                self._is_saved("llm_url"),
             )
         if not (vlm := self.vlm):
             return None
@@ -392,7 +408,12 @@ class Settings(BaseModel):
             ability,
             headers,
             extra_body,
+            vlm.is_saved,
         )
+
+    def _is_saved(self, name: str) -> bool:
+        """Say whether a setting is of a saved endpoint, which only `LoadedSettings` has."""
+        return False
 
     @property
     def named_vlm(self) -> tuple[str, Ability] | None:

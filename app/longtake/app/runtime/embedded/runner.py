@@ -85,7 +85,12 @@ class StreamRunner:
 
     @property
     def is_healthy(self) -> bool:
-        return self._reduce_thread.is_alive() and not (self._off_air.is_set() or self._failure)
+        return self.is_indexing and not self._failure
+
+    @property
+    def is_indexing(self) -> bool:
+        """Whether every stage goes on, as they do over what a source gave before it failed."""
+        return self._reduce_thread.is_alive() and not self._off_air.is_set()
 
     @property
     def is_winding_down(self) -> bool:

@@ -81,7 +81,7 @@ class EmbeddedRuntime:
             self._context = replace(self._context, worker=worker)
             self._deaths.use_worker(settings, worker)
             for runner in self._runners.values():
-                if runner.is_healthy:
+                if runner.is_indexing:
                     runner.change_captions(worker, updated_plan(worker, runner.plan))
             self._pool.set_threads(CAPTION.name, threads_for(CAPTION.name, worker))
             self._pool.try_again_now()

@@ -6,7 +6,6 @@ The pictures and text are generated, so no footage is sent. No reply is quoted i
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING, Literal, cast
 
@@ -51,7 +50,6 @@ _TEXT_BESIDE_FRAMES = 2000
 _SHORT_REPLY_TOKENS = 32
 _REPLY_TOKENS = 256
 _MAX_REFITS = 6
-_VARIABLE = re.compile(r"LONGTAKE_([VL]LM)_([A-Z_]+)")
 _SET_SMALL = "if it is a small model, set its ability to small, or else choose a larger one"
 FIRST_WORD, LAST_WORD, TITLE = "walrus", "lantern", "Harbour at Dusk"
 _TOOL = ToolSpec(
@@ -90,29 +88,15 @@ def check_endpoints(
     """Test each endpoint that is set, or only this role's. They run in turn, to share a server."""
     checks = []
     for each in [role] if role else endpoint_roles(settings):
-        url = "llm_url" if each == "language" and settings.llm_url else "vlm_url"
-        checks += check_endpoint(settings, models, each, is_saved=settings.origin(url) == "saved")
+        if service := settings.vlm if each == "vision" else settings.llm:
+            roles = {each, "language"} if settings.llm == service else {each}
+            chat = cast("EndpointModel", models.vlm if each == "vision" else models.llm)
+            checks += _run_tests(_Tests(chat, service), each, roles)
     return checks
 
 
-def check_endpoint(
-    settings: LoadedSettings, models: Models, role: ModelRole, *, is_saved: bool
-) -> list[Check]:
-    """Forget the limits of a role's endpoint, and test it for all that it is asked to do."""
-    if not (service := settings.vlm if role == "vision" else settings.llm):
-        return []
-    roles = {role, "language"} if settings.llm == service else {role}
-    chat = cast("EndpointModel", models.vlm if role == "vision" else models.llm)
-    checks = _run_tests(_Tests(chat, service), role, roles)
-    if not is_saved:
-        return checks
-    # No variable describes this endpoint, so none can mend it.
-    names = {"VLM": "vision", "LLM": "language"}
-    reword = partial(_VARIABLE.sub, lambda at: f"the {names[at[1]]} endpoint's {at[2].lower()}")
-    return [check.model_copy(update={"detail": reword(check.detail)}) for check in checks]
-
-
 def _run_tests(tests: "_Tests", role: ModelRole, roles: Collection[str]) -> list[Check]:
+    """Forget the limits of a role's endpoint, and test it for all that `roles` ask of it."""
     chat = tests.chat
     checks = [tests.run(f"{role} endpoint", tests.connection)]
     if not checks[0].ok:

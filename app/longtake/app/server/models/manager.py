@@ -9,7 +9,7 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from longtake.app.runtime.common.planning import has_other_captions
-from longtake.app.server.models.checks import check_endpoint, check_endpoints
+from longtake.app.server.models.checks import check_endpoints
 from longtake.app.server.models.offered import offered_models
 from longtake.app.server.models.report import describe_chat, describe_local, why_locked
 from longtake.app.server.models.servers import SERVERS
@@ -109,7 +109,7 @@ class ModelManager:
         with model_priority(Priority.ASK, stop):
             if role and request:
                 tried = self._tried(role, request)
-                checks = check_endpoint(tried, factory.choose_models(tried), role, is_saved=True)
+                checks = check_endpoints(tried, factory.choose_models(tried), role)
             else:
                 checks = check_endpoints(*self._in_force(), role)
         if not checks:
@@ -130,8 +130,7 @@ class ModelManager:
 
     def _tried(self, role: ModelRole, request: EndpointRequest) -> LoadedSettings:
         """Return the settings as they would be with this endpoint, without saving it."""
-        values = self._completed(role, request).as_settings(SETTING_PREFIXES[role])
-        return self.settings.model_copy(update=values)
+        return self.settings.trying(SETTING_PREFIXES[role], self._completed(role, request))
 
     def _completed(self, role: ModelRole, request: EndpointRequest) -> SavedEndpoint:
         """Validate a request. What it leaves out is kept only if the role's address is the same."""

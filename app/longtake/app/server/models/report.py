@@ -16,10 +16,11 @@ def why_locked(settings: LoadedSettings, role: ModelRole) -> str | None:
     prefix = SETTING_PREFIXES[role]
     if settings.kafka_brokers:
         variable = f"LONGTAKE_{prefix.upper()}"
+        callers = "the API and the caption and watch workers" if role == "vision" else "the API"
         return (
             f"a cluster takes its models from its deployment; set {variable}_URL and "
-            f"{variable}_MODEL on the API and every worker, and any {variable}_KEY on the API and "
-            "the caption and watch workers, and restart them"
+            f"{variable}_MODEL on the API and every worker, and any {variable}_KEY on {callers}, "
+            "and restart them"
         )
     if given := settings.overriding(prefix):
         return (

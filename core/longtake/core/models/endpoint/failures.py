@@ -89,6 +89,9 @@ _COUNTS_REPLY = _any_of("max_(?:completion_)?tokens", "output", "completion")
 _SPENT_LIMIT = _any_of("output limit was reached")
 _UNSUPPORTED = _any_of("unsupported|not supported|unknown|unrecognized|unexpected|not permitted")
 _SCHEMA = _any_of("schema|grammar|structured.output|json mode")
+# What follows is the request, or a reply that Ollama or llama.cpp could not parse. Its words may
+# come from footage, and must not be read as the server's.
+_QUOTATION = _any_of("""["']input["']:""", ": raw='", r"(?<=parse input) at pos \d+:")
 _GEMINI_DELAY = re.compile(r'"retryDelay"\s*:\s*"(\d+(?:\.\d+)?)s"')
 _SECONDS = re.compile(r"\d+(?:\.\d+)?")
 
@@ -174,8 +177,7 @@ class ErrorReply:
         reason = str(fields.get("message") or error or "no reason given")
         if isinstance(more := fields.get("metadata"), dict) and more.get("raw"):
             reason += f": {more['raw']}"  # OpenRouter puts its provider's error there.
-        # A validation error goes on to quote the request, whose words are not the server's.
-        reason = re.split(r"""["']input["']:""", reason, maxsplit=1)[0]
+        reason = _QUOTATION.split(reason, maxsplit=1)[0]
         code = str(fields.get("code") or "")
         if status < 300:
             status = int(code) if re.fullmatch(r"[45]\d\d", code) else 500
@@ -205,21 +207,24 @@ def classify(error: ErrorReply, service: EndpointSettings, sent: Collection[str]
 
 
 def no_vision(service: EndpointSettings) -> Unavailable:
-    return Unavailable(
-        f"{service.model} at {service.url} takes no pictures; name a vision model in "
-        "LONGTAKE_VLM_MODEL, or name this one in LONGTAKE_LLM_URL and LONGTAKE_LLM_MODEL instead"
+    advice = service.advise(
+        "set a vision model, and this one only as the language model"
+        if service.is_saved
+        else "name a vision model in {model}, or name this one in LONGTAKE_LLM_URL and "
+        "LONGTAKE_LLM_MODEL instead"
     )
+    return Unavailable(f"{service.model} at {service.url} takes no pictures; {advice}")
 
 
 def _fault_of_all_requests(
     error: ErrorReply, service: EndpointSettings, detail: str
 ) -> LongtakeError | None:
-    endpoint, setting = f"the endpoint {service.url}", f"LONGTAKE_{service.role}"
+    endpoint = f"the endpoint {service.url}"
     status, said = error.status, f"{error.code} {error.reason}"
     if 300 <= status < 400:
+        advice = service.advise("if you trust that, put its address in {url}")
         return Unavailable(
-            f"{endpoint} redirects to another server, where nothing is sent; if you trust that, "
-            f"put its address in {setting}_URL"
+            f"{endpoint} redirects to another server, where nothing is sent; {advice}"
         )
     if status == 402 or _NO_CREDIT.search(said):
         return Unavailable(
@@ -228,9 +233,9 @@ def _fault_of_all_requests(
     if _REGION.search(said):
         return Unavailable(f"{endpoint} does not serve this region ({detail}); use another")
     if _UNVERIFIED.search(said):
+        advice = service.advise("settle that with the provider, or change {model}")
         return Unavailable(
-            f"the account at {endpoint} may not use {service.model} ({detail}); settle that with "
-            f"the provider, or change {setting}_MODEL"
+            f"the account at {endpoint} may not use {service.model} ({detail}); {advice}"
         )
     if _NO_VISION.search(said):
         return no_vision(service)
@@ -277,18 +282,15 @@ def _refused_field(error: ErrorReply, message: str, sent: Collection[str]) -> Ba
 
 
 def _key_refused(service: EndpointSettings) -> AccessDenied:
-    setting = f"LONGTAKE_{service.role}"
-    headers = f", or correct {setting}_HEADERS" if service.headers else ""
-    return AccessDenied(
-        f"the endpoint {service.url} refused the key; set a valid one in {setting}_KEY{headers}"
-    )
+    headers = ", or correct {headers}" if service.headers else ""
+    advice = service.advise("set a valid one in {key}" + headers)
+    return AccessDenied(f"the endpoint {service.url} refused the key; {advice}")
 
 
 def _not_served(service: EndpointSettings, detail: str) -> Unavailable:
-    setting = f"LONGTAKE_{service.role}"
+    advice = service.advise("check {model}, and whether {url} should end in /v1")
     return Unavailable(
-        f"the endpoint {service.url} does not serve {service.model} ({detail}); check "
-        f"{setting}_MODEL, and whether {setting}_URL should end in /v1"
+        f"the endpoint {service.url} does not serve {service.model} ({detail}); {advice}"
     )
 
 

@@ -110,8 +110,8 @@ class EndpointTransport:
             return kind(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")
         if is_untrusted(error):
             return Unavailable(f"{endpoint} is not used, since {UNTRUSTED}; {TRUST_REMEDY}")
-        setting = f"LONGTAKE_{self._service.role}_URL"
-        return TransientError(f"cannot reach {endpoint}; start it, or correct {setting}")
+        advice = self._service.advise("start it, or correct {url}")
+        return TransientError(f"cannot reach {endpoint}; {advice}")
 
     def _set_headers(self, request: httpx2.Request) -> None:
         """Replace the SDK's headers, which include whatever the `OPENAI_*` variables hold."""
