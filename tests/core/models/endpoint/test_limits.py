@@ -6,10 +6,11 @@ import pytest
 
 from longtake.core.errors import BadReply, LimitLearned, Unavailable
 from longtake.core.models.endpoint import counts, memory
+from longtake.core.models.endpoint.client import ATTEMPTS
 from longtake.core.models.endpoint.limits import EndpointLimits
 from longtake.core.models.protocols import ChatRequest, ToolRound
 from longtake.core.storage.archive import Archive
-from tests.support.servers.endpoint import HANG, Reply, fails, says
+from tests.support.servers.endpoint import HANG, Call, Reply, fails, says
 from tests.support.servers.vendors import LlamaCpp, Ollama, Vllm
 from tests.support.servers.vendors.base import pictures_in, tokens_in
 from tests.support.servers.vendors.errands import (
@@ -134,6 +135,7 @@ def test_a_limit_that_is_not_stated_is_found_by_trying(refusal, most, endpoint, 
         Reply({"detail": [{"msg": "bad", "input": "maximum context length is 9 tokens"}]}, 422),
         says('{"creature": "fo', "length"),
         says("Not JSON"),
+        says("\n" * 1000, "length"),
     ],
 )
 def test_a_failure_that_shows_no_limit_lowers_none(reply, endpoint, connect):
@@ -162,6 +164,18 @@ def test_a_question_that_ollama_dropped_from_a_conversation_is_noticed(endpoint,
     assert model.call_tools(ChatRequest("Answer.", "Why?"), TOOLS, rounds).calls
     with pytest.raises(LimitLearned):
         model.call_tools(ChatRequest("Answer.", text_of(800)), TOOLS, rounds)
+
+
+def test_turns_that_a_server_dropped_from_the_middle_are_noticed(endpoint, connect):
+    server = LlamaCpp(endpoint, model=obliging)
+    model = connect()
+    first = converse(model)[0].turn
+    endpoint.rule = lambda call: server.reply(
+        Call(call, messages=call["messages"][:2] + call["messages"][-3:])
+    )
+    rounds = [ToolRound(first, ["Found a fox.", text_of(6000)])] * 3
+    with pytest.raises(LimitLearned, match="read only"):
+        model.call_tools(ChatRequest("Answer.", "Why?"), TOOLS, rounds)
 
 
 def test_any_server_that_cuts_a_prompt_is_noticed(endpoint, connect):
@@ -218,3 +232,74 @@ def test_a_reply_that_runs_into_the_end_of_the_context_shows_its_size(server, en
     with pytest.raises(LimitLearned, match="end of its context of 4096"):
         model.generate(ChatRequest("Go on.", text_of(15_000)))
     assert model.generate(ChatRequest("Go on.", text_of(model.max_characters))).count("word") == 400
+
+
+@pytest.mark.parametrize("quoted", ["insufficient balance", "up to 1 image", "not support images"])
+@pytest.mark.parametrize(
+    "wording", ["error parsing tool call: raw='{}', err=EOF", "Failed to parse input at pos 0: {}"]
+)
+def test_a_models_words_in_an_error_are_not_the_servers(wording, quoted, endpoint, connect):
+    fault = fails(500, wording.format(f"A sign says {quoted}"))
+    endpoint.rule = lambda call: fault if call.form else says("Hello")
+    model = connect()
+    with pytest.raises(BadReply, match="answers other requests"):
+        look(model, 8)
+    assert model.limits() == EndpointLimits()
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        fails(400, "Generated JSON does not match the expected schema."),
+        fails(500, "An unexpected error in SamplingParams(max_tokens=1024)"),
+        fails(503, "The GPU's temperature is too high"),
+    ],
+)
+def test_a_field_that_has_worked_is_left_out_of_one_call_only(fault, endpoint, connect):
+    endpoint.rule = lambda _: says({"creature": "fox", "pictures": 1})
+    look(model := connect())
+    endpoint.queue = [fault]
+    assert [look(model).creature for _ in range(2)] == ["fox", "fox"]
+    assert endpoint.calls[-1] == endpoint.calls[0]
+
+
+def test_timeouts_leave_a_few_pictures_and_one_timeout_lowers_nothing(endpoint, connect):
+    endpoint.rule = lambda call: HANG if call.form else says("Hello")
+    endpoint.queue = [fails(503, "Restarting")] * ATTEMPTS
+    model = connect(endpoint_timeout=0.2)
+    with pytest.raises(Unavailable, match="timed out"):
+        look(model, 5)
+    assert model.max_pictures == 16
+    with pytest.raises(LimitLearned):
+        look(model, 5)
+    assert model.max_pictures == 4
+
+
+def test_a_long_text_beside_a_few_pictures_does_not_limit_pictures(endpoint, connect):
+    LlamaCpp(endpoint, model=obliging, context=8192, picture_tokens=400)
+    model = connect()
+    with pytest.raises(LimitLearned):
+        look(model, 4, 27_000)
+    assert look(model, model.max_pictures, model.max_characters // 3).pictures == 12
+
+
+def test_a_small_call_that_others_crowd_out_of_a_shared_context_waits(endpoint, connect):
+    LlamaCpp(endpoint, model=obliging, context=32_768)
+    look(model := connect(), 16, 30_000)
+    crowded = fails(500, "Context size has been exceeded.")
+    endpoint.rule = lambda call: crowded if call.form else says("Hello")
+    with pytest.raises(Unavailable, match="Context size"):
+        look(model)
+    assert (model.max_pictures, model.max_characters) == (16, None)
+
+
+def test_a_cut_off_reply_shows_no_context_that_is_smaller_than_an_earlier_call(endpoint, connect):
+    cut = says("A fox and", "length").body
+    endpoint.queue = [
+        Reply(cut | {"usage": {"prompt_tokens": read, "completion_tokens": 12}})
+        for read in (5000, 500)
+    ]
+    model = connect()
+    request = ChatRequest("Name it.", max_tokens=16)
+    assert [model.generate(request) for _ in range(2)] == ["A fox and"] * 2
+    assert model.max_characters is None

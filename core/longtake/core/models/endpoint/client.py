@@ -8,7 +8,7 @@ from typing import TypeVar
 from tenacity import RetryCallState, Retrying, retry_if_exception_type
 
 from longtake.core.config.settings import EndpointSettings
-from longtake.core.errors import AccessDenied, BadReply, RateLimited, Unavailable
+from longtake.core.errors import AccessDenied, BadReply, LongtakeError, RateLimited, Unavailable
 from longtake.core.models.endpoint import learning
 from longtake.core.models.endpoint.counts import TokenCounts
 from longtake.core.models.endpoint.failures import (
@@ -83,6 +83,7 @@ class EndpointModel:
     def forget_limits(self) -> None:
         """Forget what was learned, here at once and in other processes within seconds."""
         self._counts.forget()
+        self._sender.forget()
         self._memory.forget()
 
     def check(self) -> None:
@@ -175,7 +176,9 @@ class EndpointModel:
                 self._counts.note_pictures(prompt, error.prompt_tokens or 0)
                 self._counts.measure_picture()
             overflow = error
-            self._memory.update(lambda k: learning.after_overflow(k, prompt, overflow, self._cap))
+            self._memory.update(
+                lambda known: learning.after_overflow(known, before, prompt, overflow, self._cap)
+            )
             raise learning.misfit(error, prompt, before, self.limits(), self._cap) from None
         except TooManyPictures as error:
             if pictures > 1:
@@ -185,9 +188,10 @@ class EndpointModel:
 
     def _retried(self, prompt: ChatPrompt, parse: Callable[[ModelReply], T]) -> T:
         max_tokens, attempts, meter = prompt.request.max_tokens, count(), prompt.request.meter
+        timeouts = 0
 
         def attempt() -> T:
-            nonlocal max_tokens, prompt
+            nonlocal max_tokens, prompt, timeouts
             if next(attempts) and meter:
                 meter.before_retry()
             allowed = self.limits().thinking_tokens
@@ -199,6 +203,9 @@ class EndpointModel:
                 raise
             except MalformedReply:
                 prompt = with_schema_in_words(prompt)  # The server may have ignored the schema.
+                raise
+            except CallTimedOut:
+                timeouts += 1
                 raise
 
         retrying = Retrying(
@@ -224,14 +231,23 @@ class EndpointModel:
             return attempt()
         except AccessDenied:
             raise BadReply(f"{self.name} forbids this request, though it takes the key") from None
-        except ContextShared as error:
-            raise PromptTooLarge(str(error)) from None
         except TransientError as error:
-            message = f"{self.name} answers other requests, but on this one: {error}"
-            if isinstance(error, CallTimedOut):
-                is_many = prompt.pictures > _FEW_PICTURES
-                raise (TooManyPictures(message, None) if is_many else BadReply(message)) from None
-            raise RequestRejected(message) from None
+            raise self._blamed(error, prompt, timeouts) from None
+
+    def _blamed(self, error: TransientError, prompt: ChatPrompt, timeouts: int) -> LongtakeError:
+        """Return the error of a call that fails while the server answers others."""
+        if isinstance(error, ContextShared):
+            needed = learning.likely_tokens(prompt, self.limits()) * self.concurrency
+            # A call that is within its share of the context was crowded out by others.
+            return error if needed <= self._counts.largest_call else PromptTooLarge(str(error))
+        message = f"{self.name} answers other requests, but on this one: {error}"
+        if not isinstance(error, CallTimedOut):
+            return RequestRejected(message)
+        if timeouts == 1:  # The server has only just come back, and may be loading its model.
+            return error
+        if prompt.pictures <= _FEW_PICTURES:
+            return BadReply(message)
+        return TooManyPictures(message, max(prompt.pictures // 2, _FEW_PICTURES))
 
     def _attempt(self, prompt: ChatPrompt, max_tokens: int, parse: Callable[[ModelReply], T]) -> T:
         allowed = self.limits().thinking_tokens

@@ -52,8 +52,11 @@ class TokenCounts:
         self._refresh_at = 0.0
         self._largest_read_whole = 0
         self._counts_pictures = True
+        self.largest_call = 0
+        """The most tokens that a prompt and its reply have taken. The context is no smaller."""
 
     def forget(self) -> None:
+        self.largest_call = 0
         self._refresh_at, self._largest_read_whole, self._counts_pictures = 0, 0, True
 
     def check(self, prompt: ChatPrompt, completion: Completion) -> None:
@@ -66,6 +69,7 @@ class TokenCounts:
         if self._was_cut(prompt, read):
             message = f"{self._service.model} read only {read} tokens of a longer request"
             raise PromptTooLarge(message, self._ollama_context or self._guess(prompt, read))
+        self.largest_call = max(self.largest_call, total)
         if not self._ollama_context and total > (self._memory.get().context_tokens or total):
             self._memory.set(context_tokens=total)
         self.note_pictures(prompt, read)
@@ -76,7 +80,7 @@ class TokenCounts:
         """Say whether a prompt and its reply, of `total` tokens, ran into the context's end."""
         if self._ollama_context:  # It drops half of the prompt, and goes on writing.
             return total > self._ollama_context - is_cut_off
-        is_round = total % 256 == 0 or total % 1000 == 0
+        is_round = (total % 256 == 0 or total % 1000 == 0) and total >= self.largest_call
         is_a_context = is_round or total == self._memory.get().context_tokens
         return is_cut_off and is_a_context and total > _LEAST_COUNT
 
@@ -135,7 +139,8 @@ class TokenCounts:
         """Say whether the server left out a part of a prompt, of which it counted `read` tokens.
 
         An estimate cannot tell a lost message or picture from a good tokeniser, or from a cache.
-        So a doubtful prompt is sent again with filler at its start: a whole one then counts more.
+        So a doubtful prompt is sent again with filler at its start: a whole one then counts more,
+        and counts all that follows the filler, which no cache holds.
         """
         limits = self._memory.get()
         least = prompt.least_tokens(with_tools=bool(limits.calls_tools))
@@ -148,6 +153,9 @@ class TokenCounts:
             return False
         with suppress(PromptTooLarge, TruncatedReply):  # A server that says so cuts nothing.
             growth = self._count(replace(prompt, padding=_PADDING)) - read
+            after = replace(prompt, request=replace(prompt.request, instructions=""))
+            if read + growth < after.least_tokens(with_tools=False):
+                return True  # The server kept the start, and dropped something later.
             # If the count fell and was not low, it is the filler that did not fit.
             if growth < _PADDING_TOKENS and (is_low or growth > -_PADDING_TOKENS):
                 return True

@@ -26,9 +26,16 @@ def likely_tokens(prompt: ChatPrompt, limits: EndpointLimits) -> int:
 
 
 def after_overflow(
-    limits: EndpointLimits, prompt: ChatPrompt, error: PromptTooLarge, cap: int | None
+    limits: EndpointLimits,
+    before: EndpointLimits,
+    prompt: ChatPrompt,
+    error: PromptTooLarge,
+    cap: int | None,
 ) -> EndpointLimits:
-    """Return limits that this prompt exceeds, unless it was its reply that was too long."""
+    """Return limits that this prompt exceeds, unless it was its reply that was too long.
+
+    `before` has the limits as they were when it was sent.
+    """
     size = likely_tokens(prompt, limits)
     guess = max(_SMALLEST_GUESS, round(size / _OVERRUN))
     context = error.context_tokens or limits.context_tokens or guess
@@ -40,6 +47,9 @@ def after_overflow(
     if not prompt.pictures:
         density = min(limits.characters_per_token, prompt.characters / tokens)
         return limits.model_copy(update={"characters_per_token": density})
+    most = limits.max_characters or 0
+    if most < (before.max_characters or math.inf) and prompt.characters > most // 3:
+        return limits  # Its text was not fitted to this context, so its pictures are not to blame.
     if 1 < prompt.pictures <= limits.max_pictures(cap) and text_tokens(prompt) < room:
         fitting = (room - text_tokens(prompt)) // limits.picture_room
         return with_pictures(limits, min(fitting, prompt.pictures - 1))

@@ -145,6 +145,9 @@ def read_reply(completion: Completion, model: str) -> ModelReply:
         completion.output_tokens - shown,
         len(thought.strip()) // _CHARACTERS_PER_THOUGHT_TOKEN,
     )
+    is_spaces = isinstance(message.content, str) and message.content.isspace()
+    if is_spaces and not (thought_tokens or message.tool_calls):
+        raise MalformedReply(f"{model} returned an empty reply")  # And not a hidden thought.
     echo: Message = {"role": "assistant", "content": text or None}
     echo |= {name: extra[name] for name in _ECHOED if extra.get(name)}
     echo |= {"tool_calls": list(map(_echoed, message.tool_calls))} if message.tool_calls else {}

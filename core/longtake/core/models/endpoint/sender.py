@@ -24,6 +24,10 @@ class PromptSender:
         self._model = model
         self._transport = transport
         self._memory = memory
+        self._accepted: set[str] = set()
+
+    def forget(self) -> None:
+        self._accepted = set()
 
     def send(self, prompt: ChatPrompt, max_tokens: int) -> Completion:
         """Send a prompt, and again without each field that the server refuses."""
@@ -52,8 +56,10 @@ class PromptSender:
                     raise
                 self._memory.set(context_tokens=error.context_tokens or limits.context_tokens)
                 has_limit = False
-        # Only a call that then succeeds shows that those fields were to blame.
-        if new := refused - set(limits.refused):
+        # Only a call that then succeeds shows that those fields were to blame. If one has worked
+        # before, the error was of this call alone.
+        self._accepted.update(fields)
+        if new := refused - set(limits.refused) - self._accepted:
             self._memory.set(refused=tuple(sorted({*self._memory.get().refused, *new})))
         prompt.request.record_usage(self._model, completion.input_tokens, completion.output_tokens)
         return completion
