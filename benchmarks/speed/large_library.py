@@ -36,9 +36,9 @@ from longtake.core.schema.streams import Source
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.recording import ArchiveClipSource, Recording
+from longtake.core.straps.lookup import minute_tags
 from longtake.core.vectors import Array
 from longtake.indexer.state.points import foundation_points, progress_point
-from longtake.indexer.straps.lookup import minute_tags
 from longtake.query.schemas.search import SearchRequest
 from longtake.query.service import QueryService
 from tests.support.fakes import fake_models

@@ -9,14 +9,14 @@ from longtake.core import ranges
 from longtake.core.index import Item, Kind
 from longtake.core.media.boxes import area
 from longtake.core.schema.entities import Entity, NameEvidence
-from longtake.core.schema.items import CaptionItem, Mention, TextItem
+from longtake.core.schema.items import CaptionItem, Mention
 from longtake.core.schema.journal import NamesDecided
 from longtake.core.stages import READ, WINDOWED, Stage
+from longtake.core.straps import lookup
+from longtake.core.straps.names import NOT_PEOPLE
 from longtake.core.text.folding import folded_words
 from longtake.indexer.entities import linking, tracing
 from longtake.indexer.state.stream_state import StateView
-from longtake.indexer.straps import lookup
-from longtake.indexer.straps.names import NOT_PEOPLE, as_name, name_on_strap
 
 # A strap is final once it has been gone this long, and for half as long as it was shown.
 _LAPSE_SECONDS = 3
@@ -76,7 +76,7 @@ class NameReduction:
         return self._state.uncut_from() >= end and not waiting
 
     def _name_from(self, item: Item) -> list[Entity]:
-        name = self._sole_name(item)
+        name = lookup.sole_name(self._view.index, item)
         seconds: dict[str, float] = defaultdict(float)
         known_at = max(item.known_at, item.end)
         for scene in self._during("caption", item.start, item.end):
@@ -90,17 +90,6 @@ class NameReduction:
             return []
         claim = NameEvidence(name=name, source="strap", time=item.start, known_at=known_at)
         return self._with_name(person, claim)
-
-    def _sole_name(self, strap: Item) -> str | None:
-        """Return a strap's name, or None if a second name is on screen with it, as in credits."""
-        shown = TextItem.model_validate(strap.body)
-        for other in self._during("text", strap.start, strap.end):
-            shared = min(other.end, strap.end) - max(other.start, strap.start)
-            lines = TextItem.model_validate(other.body).text.split("\n")
-            others = (line for line in lines if line not in shown.text)
-            if 2 * shared > strap.end - strap.start and any(map(as_name, others)):
-                return None
-        return name_on_strap(shown.text, shown.box)
 
     def _with_name(self, entity_id: str, claim: NameEvidence) -> list[Entity]:
         """Return the entity with the name added, and each entity that it was later merged into."""

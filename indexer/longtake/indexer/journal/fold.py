@@ -9,11 +9,11 @@ from longtake.core.schema.captions import Cost
 from longtake.core.schema.entities import Entity, MergeCandidate
 from longtake.core.schema.scans import Scene
 from longtake.core.stages import BY_NAME, CAPTION, ON_BY_DEFAULT, OPT_IN, SCAN, WINDOWED, Stage
+from longtake.core.straps import lookup
 from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.state import bridging, memory
 from longtake.indexer.state.spending import CallsSpent
 from longtake.indexer.state.stream_state import StreamState, with_notes
-from longtake.indexer.straps import lookup
 
 
 def apply_entry(state: StreamState, entry: journal.Entry) -> None:

@@ -11,9 +11,9 @@ from longtake.core.schema.journal import SceneCaptioned
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.scans import Scan, Scene
 from longtake.core.storage.progress import MARKER_KEY, PROGRESS_KEY
+from longtake.core.straps import lookup
 from longtake.core.text.folding import folded_words, word_tags
 from longtake.core.vectors import unpack
-from longtake.indexer.straps import lookup
 
 
 def frame_points(stream: str, scan: Scan) -> list[Point]:

@@ -12,12 +12,12 @@ from longtake.core.media.pictures import crop, from_jpeg
 from longtake.core.models.protocols import Detection, ResponseSchema, SubjectDetector
 from longtake.core.schema.base import Box, EntityKind
 from longtake.core.schema.captions import FrameRegion, Sighting
+from longtake.core.straps.names import ROLES
 from longtake.core.text.folding import folded_words
 from longtake.core.vectors import pack
 from longtake.indexer.entities.colours import colour_histogram
 from longtake.indexer.jobs.messages import KnownEntity
 from longtake.indexer.stages.caption.grounding import PEOPLE
-from longtake.indexer.straps.names import ROLES
 
 # Each subject costs one embedding, and further ones are rarely what a scene is about.
 MAX_SUBJECTS = 6

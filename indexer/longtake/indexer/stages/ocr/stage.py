@@ -11,6 +11,7 @@ from longtake.core.schema.journal import TextRecognized
 from longtake.core.schema.ocr import OcrResult, TextBlock
 from longtake.core.stages import READ
 from longtake.core.storage.recording import RecordingReader
+from longtake.core.straps import lookup
 from longtake.core.text.folding import word_tags
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
@@ -19,7 +20,6 @@ from longtake.indexer.stages.ocr.read import WINDOW_SECONDS, read
 from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
 from longtake.indexer.state.points import optional_embedding
 from longtake.indexer.state.stream_state import StreamState
-from longtake.indexer.straps import lookup
 
 
 class OcrStage(WindowedStage[OcrResult, TextRecognized]):

@@ -2,7 +2,7 @@ import pytest
 
 from longtake.core.schema.entities import NameEvidence
 from longtake.core.schema.entity_names import agreed_name
-from longtake.indexer.straps.names import name_on_strap
+from longtake.core.straps.names import name_on_strap
 
 LOWER_LEFT = (0.05, 0.75, 0.4, 0.9)
 

@@ -1,8 +1,9 @@
 """Tags index items by minute and as name straps, and finds the items in a time range by tag."""
 
 from longtake.core.index import Index, Item, Kind, Where
+from longtake.core.schema.items import TextItem
 from longtake.core.schema.ocr import TextBlock
-from longtake.indexer.straps.names import name_on_strap
+from longtake.core.straps.names import as_name, name_on_strap
 
 STRAP_TAG = "is:naming"
 # Anything shorter is a misreading, and anything longer is a logo or a programme's title.
@@ -36,3 +37,15 @@ def items_during(
         if item.start < end and item.end >= start
     }
     return sorted(found.values(), key=lambda item: (item.start, item.key))
+
+
+def sole_name(index: Index, strap: Item) -> str | None:
+    """Return a strap's name, or None if a second name is on screen with it, as in credits."""
+    shown = TextItem.model_validate(strap.body)
+    for other in items_during(index, "text", strap.stream, strap.start, strap.end):
+        shared = min(other.end, strap.end) - max(other.start, strap.start)
+        lines = TextItem.model_validate(other.body).text.split("\n")
+        others = (line for line in lines if line not in shown.text)
+        if 2 * shared > strap.end - strap.start and any(map(as_name, others)):
+            return None
+    return name_on_strap(shown.text, shown.box)
