@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from longtake.core.media.boxes import shared_area
 from longtake.core.media.sound import SAMPLE_RATE
 from longtake.core.models.protocols import DetectedFace
 from tests.support.fake_model import Fake
@@ -31,14 +32,14 @@ class _FakePrints(Fake):
 
 
 class FakeFaces(_FakePrints):
-    """A call is listed as "detect", or as the person that it embedded."""
+    """A call is listed as "detect", as "follow", or as the person that it embedded."""
 
-    def detect(self, picture):
-        self.called("detect")
+    def detect(self, picture, near=None):
+        self.called("detect" if near is None else "follow")
         mask = cv2.inRange(np.asarray(picture), (0, 190, 190), (80, 255, 255))
         outlines, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
         across, down = picture.size
-        return [
+        faces = [
             DetectedFace(
                 (x / across, y / down, (x + width) / across, (y + height) / down),
                 0.95,
@@ -47,6 +48,7 @@ class FakeFaces(_FakePrints):
             for x, y, width, height in sorted(map(cv2.boundingRect, outlines))
             if min(width, height) >= 2 * CELLS
         ]
+        return [f for f in faces if near is None or any(shared_area(f.box, box) for box in near)]
 
     def embed(self, picture, face):
         left, top, right, bottom = np.multiply(face.box, picture.size * 2)

@@ -23,6 +23,7 @@ from pydantic import (
     model_validator,
 )
 
+from longtake.core.config import faces
 from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 from longtake.core.schema.retention import Limit, Retention
@@ -301,6 +302,14 @@ class Settings(BaseModel):
     """A code such as `en`. By default it is detected."""
     vocabulary: Terms = []
     """Names and terms that may be said in any stream, with commas between, or a file of them."""
+    face_detector: Annotated[str, AfterValidator(faces.checked_detector)] = faces.DLIB
+    """Finds faces: `dlib`, or a YuNet file, as a path or as the hub's `owner/name/file.onnx`."""
+    face_embedder: Annotated[str, AfterValidator(faces.checked_embedder)] = faces.DLIB
+    """Makes their prints: `dlib`, or such a file after `sface:` or `arcface:`."""
+    face_same_person: float | None = Field(default=None, gt=0, lt=1)
+    """The least similarity at which two faces are joined. By default, the embedder's own."""
+    face_close_call: float | None = Field(default=None, gt=0, lt=1)
+    """The lower similarity from which joining them is suggested."""
     vlm_url: Url | None = None
     """The endpoint that sees frames, in place of the local model."""
     vlm_model: str | None = None
@@ -460,6 +469,7 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
+        faces.face_thresholds(self.face_embedder, self.face_same_person, self.face_close_call)
         if self.vlm_url and not self.vlm_model:
             raise ValueError("LONGTAKE_VLM_URL is set, so name its model in LONGTAKE_VLM_MODEL")
         if self.llm_url and not self.llm_model:

@@ -275,7 +275,8 @@ class DetectedFace:
 
 
 class FaceModel(PrintModel, Protocol):
-    def detect(self, picture: Image) -> list[DetectedFace]: ...
+    def detect(self, picture: Image, near: Sequence[Box] | None = None) -> list[DetectedFace]:
+        """Find a picture's faces, or only those round the boxes `near`, which is quicker."""
 
     def embed(self, picture: Image, face: DetectedFace) -> Vector:
         """Return the print of a face that was detected in this picture, at this or another size."""

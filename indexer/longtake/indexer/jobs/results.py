@@ -59,6 +59,11 @@ class ResultStore:
             return scan
         return next(filter(None, (self.scan(other, clip) for other in self._recipes("scan"))), None)
 
+    def scan_with_changes(self, clip: int) -> Scan | None:
+        """Return a SCAN result, of any recipe, that was made from the clip's video."""
+        scans = (self.scan(recipe, clip) for recipe in self._recipes("scan"))
+        return next((scan for scan in scans if scan and scan.changes), None)
+
     def caption(self, recipe: str, scene: Scene) -> Caption | None:
         return self._archive.read_result(self._time_key(recipe, scene.start), Caption)
 

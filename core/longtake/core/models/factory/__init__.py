@@ -25,6 +25,7 @@ from longtake.core.models.local.adapters import (
     LocalTextEncoder,
     LocalVlm,
 )
+from longtake.core.models.local.faces.model import LocalFaceModel, onnx_names
 from longtake.core.models.local.model_files import cached_folder, model_folder
 from longtake.core.models.local.named_vlm import files as vlm_files
 from longtake.core.models.local.named_vlm.model import NamedVlm
@@ -41,7 +42,7 @@ def choose_models(settings: Settings) -> Models:
         frames=LocalFrameEncoder(settings.frame_model, settings.device),
         text=LocalTextEncoder(settings.text_model, settings.device),
         subjects=LocalSubjectDetector(settings.device),
-        faces=cast(Any, LazyModel("faces:Faces", "faces", settings.device, str)),
+        faces=LocalFaceModel(settings),
         vlm=vlm,
         llm=endpoint_model(settings.llm, settings) if settings.llm else llm,
         speech=_speech_model(settings),
@@ -104,7 +105,9 @@ def pull_models(settings: Settings) -> list[str]:
     if settings.reader_model in names:
         LocalReader(settings.reader_model).load()  # So is this one.
     LocalOcr().load()  # Its files come with RapidOCR.
-    return list(dict.fromkeys([settings.frame_model, *names, *named, speech, PP_OCR]))
+    if faces := onnx_names(settings):  # dlib's files come in a package.
+        LocalFaceModel(settings).load()
+    return list(dict.fromkeys([settings.frame_model, *names, *named, speech, PP_OCR, *faces]))
 
 
 def _speech_model(settings: Settings) -> LocalSpeechRecognizer:

@@ -1,0 +1,1 @@
+"""The face detectors and embedders."""

@@ -1,0 +1,99 @@
+"""Embeds the best views of a shot's tracks, and by those prints splits and joins the tracks."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+
+from longtake.core.models.protocols import FaceModel
+from longtake.core.storage.recording import RecordingReader
+from longtake.core.vectors import Vector
+from longtake.indexer.stages.face.quality import AMPLE_SIZE, quality, size_in
+from longtake.indexer.stages.face.sampling import decoded
+from longtake.indexer.stages.face.tracking import LONGEST_LAPSE_SECONDS, Track, View
+
+MAX_PRINTS = 3
+# A view is not worth a print below this share of the quality of its track's best.
+_WORTHWHILE = 0.6
+# A face that is smaller than this in a keyframe is embedded from the video, if that is larger.
+_SMALL_IN_KEYFRAME, _LARGER = 0.6 * AMPLE_SIZE, 1.25
+_SHARP_SIDE = 1920
+
+
+def identify(tracks: list[Track], model: FaceModel, recording: RecordingReader) -> list[Track]:
+    """Return a shot's tracks, each of one person, with a `vector` in each of its best views."""
+    _embed([view for track in tracks for view in _best_views(track)], model, recording)
+    # One person can take another's place with no jump, as in a dissolve.
+    mixed = [track for track in tracks if _is_mixed(track, model)]
+    _embed([view for track in mixed for view in track if view.quality], model, recording)
+    parts = (part for track in tracks for part in _split(track, model))
+    people: list[Track] = []
+    for part in sorted(parts, key=lambda part: part[0].sample.time):
+        scored = [(_likeness(track, part), track) for track in people if _may_follow(track, part)]
+        likeness, track = max(scored, key=lambda pair: pair[0], default=(-1, part))
+        if likeness >= model.same_person:
+            track += part
+        else:
+            people.append(part)
+    return people
+
+
+def prints_of(track: Track) -> list[Vector]:
+    """Return a track's prints, best first."""
+    ranked = sorted(track, key=lambda view: -view.quality)
+    return [view.vector for view in ranked if view.vector is not None][:MAX_PRINTS]
+
+
+def _best_views(track: Track) -> Iterator[View]:
+    """Yield the best view of each part of a track, so that a change of person would show."""
+    least = _WORTHWHILE * max(view.quality for view in track)
+    good = [v for v in track if v.quality > least and (v is track[0] or not v.sample.is_still)]
+    good = good or [view for view in track if view.quality > least][:1]
+    count = min(MAX_PRINTS, len(good))
+    for number in range(count):
+        part = good[number * len(good) // count : (number + 1) * len(good) // count]
+        yield max(part, key=lambda view: view.quality)
+
+
+def _embed(views: Iterable[View], model: FaceModel, recording: RecordingReader) -> None:
+    views = [view for view in views if view.vector is None]
+    small = [(view.sample.clip, view.sample.time) for view in views if _needs_video(view)]
+    sharp = decoded(recording, small, _SHARP_SIDE)
+    for view in views:
+        picture = sharp.get(view.sample.time, view.sample.picture)
+        if quality(picture, view.face, size_in(view.face, picture, max(picture.size))):
+            view.vector = model.embed(picture, view.face)
+
+
+def _needs_video(view: View) -> bool:
+    picture = view.sample.picture
+    size = size_in(view.face, picture, max(picture.size))
+    return size < _SMALL_IN_KEYFRAME and view.size >= _LARGER * size
+
+
+def _vectors(views: Sequence[View]) -> list[Vector]:
+    return [view.vector for view in views if view.vector is not None]
+
+
+def _is_mixed(track: Track, model: FaceModel) -> bool:
+    return any(one @ other < model.close_call for one, other in combinations(_vectors(track), 2))
+
+
+def _split(track: Track, model: FaceModel) -> Iterator[Track]:
+    """Cut a track before each view that does not look like the prints so far."""
+    part: Track = []
+    for view in track:
+        is_comparable = view.vector is not None and _vectors(part)
+        if is_comparable and _likeness(part, [view]) < model.close_call:
+            yield part
+            part = []
+        part.append(view)
+    yield part
+
+
+def _likeness(one: Track, other: Track) -> float:
+    """Return the mean similarity of two tracks' prints, or -1 if either has none."""
+    scores = [float(a @ b) for a in _vectors(one) for b in _vectors(other)]
+    return sum(scores) / len(scores) if scores else -1
+
+
+def _may_follow(track: Track, later: Track) -> bool:
+    return 0 <= later[0].sample.start - track[-1].sample.end <= LONGEST_LAPSE_SECONDS
