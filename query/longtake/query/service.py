@@ -13,6 +13,7 @@ from longtake.core.media.pictures import from_upload
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
 from longtake.core.priority import Priority
+from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.stages import OPTIONAL, STAGES
 from longtake.core.storage.archive import Archive
@@ -45,6 +46,15 @@ class Runtime(Protocol):
 
     def retry(self, stream: Stream) -> None:
         """Resume a stream, and redo what failed, was skipped, or lacks the current models."""
+
+    def switch_people(self, stream: Stream, *, on: bool) -> None:
+        """Start FACE and VOICE on a stream, or stop them and erase its prints.
+
+        A running stream goes on. In any other, no other stage runs and the source is not read.
+        """
+
+    def plan_of(self, stream: Stream) -> Plan | None:
+        """Return the plan that a stream was last given, even if it is not in the index yet."""
 
     def stop(self, stream: Stream) -> None: ...
 
@@ -88,7 +98,7 @@ class QueryService:
         activity = self.runtime.activity(stream)
         window = whole_window(self.clips, self.index, stream)
         progress = window.progress
-        if progress.finished and not activity:
+        if progress.is_all_done and not activity:
             activity = self.watches.activity(window)
         state, cause = _state_of(window, activity)
         plan, is_on_air = progress.plan, stream.live and state in ("indexing", "waiting")
@@ -119,7 +129,7 @@ class QueryService:
         unsettled = [
             window
             for window in windows
-            if not window.progress.finished
+            if not window.progress.is_all_done
             or isinstance(window.stream, DamagedStream)
             or stream_prefix(window.stream.id) in self.archive.damage_found
         ]
@@ -185,7 +195,7 @@ def _state_of(
         return "failed", window.stream.problem
     if window.damage:
         return "failed", window.damage
-    state, cause = activity or ("done" if window.progress.finished else "stopped", None)
+    state, cause = activity or ("done" if window.progress.is_all_done else "stopped", None)
     address = window.stream.source.address
     # A cause that a cluster stored may quote the whole address.
     return state, urls.redacted_in(cause, address.url) if cause and address else cause

@@ -1,22 +1,12 @@
 """FACE and VOICE through the product: off by default, and what they store once they are on."""
 
 import numpy as np
-import pytest
 
 from longtake.core.schema.journal import FacesFound, VoicesFound
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.prints import PrintStore
-from tests.support.people.footage import Face, Speech, make_people_programme
 from tests.support.people.models import print_of
-
-
-@pytest.fixture(scope="module")
-def interview(tmp_path_factory):
-    faces = [Face(1, 0, 4), Face(2, 4, 8, change=6), Face(3, 5, 8, left=0.1, size=48)]
-    speeches = [Speech(1, 1, "the fox jumps."), Speech(2, 5, "hello Ada.", change=2)]
-    path = tmp_path_factory.mktemp("media") / "interview.mp4"
-    return make_people_programme(path, faces, speeches, shots=[("green", 4), ("red", 4)])
 
 
 def prints_in(home, stream, kind):

@@ -125,6 +125,21 @@ class Library(ExportMethods, ModelMethods, WatchMethods):
         route = f"{stream_route(stream)}/retry"
         return self._start(lambda: self._connection.call("POST", route), wait)
 
+    def recognise(self, stream: str, *, wait: bool = True) -> StreamInfo:
+        """Switch `people` on for a stream, from its start. No other stage or source is run."""
+        route = f"{stream_route(stream)}/recognise"
+        return self._start(lambda: self._connection.call("POST", route), wait)
+
+    def recognise_all(self, *, wait: bool = True) -> Streams:
+        """Switch `people` on for every stream, except those for which it was switched off."""
+        started = self._call(Streams, "POST", "/recognise")
+        return Streams(streams=[self.wait(s.name) if wait else s for s in started.streams])
+
+    def erase_prints(self, stream: str) -> StreamInfo:
+        """Switch `people` off for a stream, and erase its sightings and prints."""
+        self._started.pop(stream, None)
+        return self._call(StreamInfo, "DELETE", f"{stream_route(stream)}/prints")
+
     def wait(self, stream: str) -> StreamInfo:
         """Wait until a stream is no longer indexing, and return it. Its `state` says why."""
         while (info := self._poll(stream)).state == "indexing":

@@ -8,15 +8,16 @@ from longtake.app.runtime.common.planning import has_other_captions
 from longtake.app.sources.resolver import PathCheck, SourceResolver
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.schema.streams import Source, Stream
-from longtake.core.stages import FACE, flags_of
+from longtake.core.stages import flags_of
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, successor_id
 from longtake.core.storage.keys import alerts_prefix
+from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.core.text.stream_names import check_name
 from longtake.core.text.vocabulary import digest_of, distinct
 from longtake.indexer.jobs.vocabularies import VocabularyStore, with_digest
-from longtake.indexer.stages.registry import plan_for
+from longtake.indexer.stages.registry import plan_for, with_erasures
 from longtake.query.entities.editing import carry_edits
 from longtake.query.schemas.streams import IndexOptions, IndexRequest, StreamInfo, UploadRequest
 from longtake.query.service import QueryService
@@ -74,6 +75,9 @@ class StreamAdder:
             if known and is_recorded and self._is_left_alone(known, request, recaption=recaption):
                 # This only records the new path of a file that has moved.
                 stream = catalog.admit(source, known.name, live=known.live, clip_seconds=0)
+                if request.people and not self.service.describe(stream).people:
+                    self.service.runtime.switch_people(stream, on=True)
+                    return self.service.describe(stream)
                 return self.service.describe(stream).model_copy(update={"already_indexed": True})
             if not is_recorded:
                 self._check_allowed(source, known, request, move=move)
@@ -91,9 +95,10 @@ class StreamAdder:
         """Fill in `people`, if it was not given, from the stream's last choice or the setting."""
         if request.people is not None:
             return request
-        plan = read_progress(self.service.index, known.id).plan if known else None
-        default = self.service.settings.people or None
-        people = plan.flags().get(FACE.flag, default) if plan else default
+        plan = self.service.runtime.plan_of(known) if known else None
+        people = plan.people if plan else None
+        if people is None and self.service.settings.people:
+            people = True
         return request.model_copy(update={"people": people})
 
     def _replace(self, old: Stream, source: Source, request: IndexOptions) -> Stream:
@@ -104,6 +109,7 @@ class StreamAdder:
             request = request.model_copy(update={"vocabulary": own})
         try:
             carry_edits(service.archive, service.clips, service.index, old, new_id)
+            PrintStore(service.archive, old.id).keep_erased_in(new_id)
             _copy_alerts(service.archive, old, new_id)
             _copy_watch_events(service.archive, old, new_id)
             stream = service.runtime.add(source, request)
@@ -137,8 +143,10 @@ class StreamAdder:
             return False
         digest = digest_of(distinct([*own, *self.service.settings.vocabulary]))
         requested = plan_for(self.service.models, **flags_of(request))
-        wanted = with_digest(requested, digest).recipes().values()
-        return bool(plan and all(plan.includes(recipe.key) for recipe in wanted))
+        if not plan or request.people not in (None, plan.people):
+            return False
+        wanted = with_erasures(with_digest(requested, digest), plan.erasures).recipes().values()
+        return all(plan.includes(recipe.key) for recipe in wanted)
 
     def _check_allowed(
         self, source: Source, known: Stream | None, request: IndexOptions, *, move: bool

@@ -18,6 +18,7 @@ from longtake.core.stages import (
     CAPTION,
     FACE,
     HEAR,
+    OPT_IN,
     OPTIONAL,
     READ,
     STAGES,
@@ -57,6 +58,21 @@ class Plan(Record):
     declined: list[WindowedName] = []
     """The stages that the user turned off. Any other with no recipe is opt-in, or newer."""
     captions_take_words: bool = False
+    erasures: int = omitted(0)
+    """How often the stream's prints were erased. It ends the keys of FACE's and VOICE's recipes."""
+
+    @property
+    def people(self) -> bool | None:
+        """Whether FACE and VOICE are on, or None if the user has never chosen."""
+        return self.flags().get(FACE.flag)
+
+    def with_people_of(self, other: "Plan") -> "Plan":
+        """Return this plan, with FACE and VOICE as they are in another."""
+        names = {stage.name for stage in OPT_IN}
+        declined = {*self.declined} - names | {*other.declined} & names
+        update = {name: getattr(other, name) for name in (*names, "erasures")}
+        ordered = [stage.name for stage in WINDOWED if stage.name in declined]
+        return self.model_copy(update=update | {"declined": ordered})
 
     def recipe(self, stage: str) -> Recipe | None:
         return self.recipes().get(stage)
@@ -94,6 +110,8 @@ class Planned(Record):
     plan: Plan
     replaces: list[WindowedName] = []
     """The stages whose earlier results leave the index at once, as when prints are erased."""
+    only_people: bool = omitted(False)
+    """Whether it is only for FACE and VOICE, so that no other stage tries anything again."""
     gaps: Ranges = []
     """Old gaps in the recording to put back in the state, which had dropped them to stay small."""
 

@@ -83,6 +83,9 @@ class Progress(Record):
     cost_seconds: float = 0
     """The length of the captioned scenes whose calls are in `cost`."""
     finished: bool = False
+    """Whether the source has ended, and every stage but FACE and VOICE is done."""
+    awaits_people: bool = omitted(False)
+    """Whether FACE or VOICE has footage left to do."""
     problem: str | None = None
     people_problem: str | None = omitted(None)
     """Why FACE or VOICE last failed. It is kept apart, since most replies do not rest on them."""
@@ -90,3 +93,7 @@ class Progress(Record):
     """What users are told was left out or put right, from the stream's clips, ending and speech."""
     gaps_listed_from: float = 0
     """The time before which `done` may omit gaps in the recording. Manifests still show them."""
+
+    @property
+    def is_all_done(self) -> bool:
+        return self.finished and not self.awaits_people

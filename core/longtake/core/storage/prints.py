@@ -14,7 +14,8 @@ from longtake.core import vectors
 from longtake.core.schema.base import Blob, Record
 from longtake.core.schema.sightings import FaceSighting, PersonSighting, VoiceSighting
 from longtake.core.storage.archive import Archive
-from longtake.core.storage.keys import erased_prefix, prints_prefix, time_path
+from longtake.core.storage.keys import erased_prefix, prints_prefix, stream_prefix, time_path
+from longtake.core.storage.numbering import Watermark
 from longtake.core.vectors import Vector
 
 # No sighting is longer than this, since no stage's window is.
@@ -46,9 +47,11 @@ class PrintStore:
         self._archive = archive
         self._prints = prints_prefix(stream)
         self._erased = erased_prefix(stream)
+        self._erasures = Watermark(archive, f"{stream_prefix(stream)}/erasures")
+        self._expired_ms = Watermark(archive, f"{stream_prefix(stream)}/prints-expired")
 
     def put(self, model: str, found: Iterable[tuple[PersonSighting, Iterable[Vector]]]) -> None:
-        """Store each sighting's prints, unless it is where an erased sighting was."""
+        """Store each sighting's prints, unless they are erased or expired already."""
         records = [
             _StoredPrints(sighting=sighting, model=model, prints=packed)
             for sighting, prints in found
@@ -59,8 +62,8 @@ class PrintStore:
         for record in records:
             if record.sighting not in erased:
                 self._archive.replace(self._key(record.sighting), record)
-        # An `erase` may have run since the first check, and so have missed these files.
-        self._archive.delete_all([self._key(each) for each in self._erased_of(sightings)])
+        # An erasure or an expiry may have run since the first check, and so missed these files.
+        self.discard(self._erased_of(sightings))
 
     def get(self, sighting: PersonSighting) -> Prints | None:
         """Return a sighting's prints, or None if it has none: erased, expired or replaced."""
@@ -81,9 +84,44 @@ class PrintStore:
             if any(_is_same_place(stored, sighting) for sighting in sightings):
                 self._archive.delete(key)
 
+    def discard(
+        self, sightings: Iterable[PersonSighting], keep: Iterable[PersonSighting] = ()
+    ) -> None:
+        """Delete sightings' prints, except for the files that those in `keep` have taken over."""
+        self._archive.delete_all([*{*map(self._key, sightings)} - {*map(self._key, keep)}])
+
+    def erasures(self) -> int:
+        """Return how often all of the stream's prints have been erased."""
+        return self._erasures.highest()
+
+    def erase_all(self, erasures: int) -> None:
+        """Erase every print, with those that running jobs go on to make. `erasures` counts this."""
+        self._erasures.raise_to(erasures)
+        self._archive.delete_under(self._prints)
+
+    def refuse_until(self, horizon: float) -> None:
+        """Store no more prints of sightings that end by this time. Call it before expiring them."""
+        self._expired_ms.raise_to(round(horizon * 1000))
+
+    def keep_erased_in(self, successor: str) -> None:
+        """Keep what `erase` erased from coming back in a stream that replaces this one."""
+        for key in self._archive.keys(self._erased):
+            if place := self._archive.get(key):
+                name = key.removeprefix(self._erased)
+                self._archive.replace(f"{erased_prefix(successor)}{name}", place)
+
     def _erased_of(self, sightings: Sequence[PersonSighting]) -> list[PersonSighting]:
+        if not sightings:
+            return []
+        erasures, horizon = self.erasures(), self._expired_ms.highest() / 1000
         places = [place for _, place in self._near(self._erased, sightings)]
-        return [each for each in sightings if any(_is_same_place(each, p) for p in places)]
+        return [
+            each
+            for each in sightings
+            if _erasures_before(each) < erasures
+            or each.end <= horizon
+            or any(_is_same_place(each, place) for place in places)
+        ]
 
     def _near(
         self, prefix: str, sightings: Sequence[PersonSighting]
@@ -106,6 +144,12 @@ class PrintStore:
 
 def _key_under(prefix: str, sighting: PersonSighting) -> str:
     return f"{prefix}/{time_path(sighting.end)}-{sighting.recipe}-{sighting.id}.json"
+
+
+def _erasures_before(sighting: PersonSighting) -> int:
+    """Return the `Plan.erasures` that a sighting was found under, which ends its recipe's key."""
+    _stage, _hash, *erasures = sighting.recipe.split("-")
+    return int(erasures[0]) if erasures else 0
 
 
 def _is_same_place(one: PersonSighting, other: PersonSighting) -> bool:

@@ -11,6 +11,7 @@ from longtake.core.schema.captions import Caption
 from longtake.core.schema.scans import Scan, Scene
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.keys import number_path, results_prefix, time_path
+from longtake.core.storage.prints import PrintStore
 from longtake.indexer.jobs.messages import CaptionJob, Job, ScanJob, VerdictJob, WindowJob
 from longtake.indexer.jobs.vocabularies import VocabularyStore
 
@@ -39,6 +40,7 @@ class ResultStore:
     def __init__(self, archive: Archive, stream: str) -> None:
         self._archive = archive
         self._prefix = results_prefix(stream)
+        self.prints = PrintStore(archive, stream)
         self.vocabularies = VocabularyStore(archive, stream)
 
     def get(self, job: Job, kind: type[R]) -> R | None:
@@ -49,6 +51,11 @@ class ResultStore:
 
     def get_or_make(self, job: Job, kind: type[R], make: Callable[[], R]) -> R:
         return self._get_or_make(self._key_of(job), kind, make)
+
+    def discard(self, job: WindowJob, recipe: str) -> None:
+        """Delete another recipe's result for a job's window, so that it would be made again."""
+        keys = {self._time_key(recipe, job.start, suffix) for suffix in ("", job.suffix)}
+        self._archive.delete_all([*keys])
 
     def scan(self, recipe: str, clip: int) -> Scan | None:
         return self._archive.read_result(self._scan_key(recipe, clip), Scan)

@@ -49,6 +49,38 @@ def apply_entry(state: StreamState, entry: journal.Entry) -> None:
 def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
     plan = entry.plan
     state.done, state.gaps_listed_from = bridging.with_gaps(state.done, entry.gaps), 0
+    for stage in OPT_IN:
+        _plan_people(state, stage, entry)
+    if not entry.only_people:
+        _plan_others(state, entry)
+    state.plan, state.people_problem = plan, None
+    _bridge_gaps(state)
+
+
+def _plan_people(state: StreamState, stage: Stage, entry: journal.Planned) -> None:
+    if stage.name in entry.replaces:
+        _clear(state, stage.coverage, stage.failed, stage.skipped)
+        for by_stage in (state.sensed_with, state.outdated, state.early, state.outgrown):
+            by_stage.pop(stage.name, None)
+    _plan_windows(state, stage, entry.plan)
+    if entry.plan.recipe(stage.name) and not state.ending:
+        # The past is done like a redo, behind new footage, so that a live stream keeps up.
+        past = [*state.outdated.get(stage.name, []), *state.done.waiting_for(stage)]
+        state.outdated[stage.name] = ranges.union(past)
+
+
+def _plan_windows(state: StreamState, stage: Stage, plan: journal.Plan) -> None:
+    if recipe := plan.recipe(stage.name):
+        if state.sensed_with.get(stage.name, recipe.key) != recipe.key:
+            done = state.done.of(stage.coverage)
+            state.outdated[stage.name] = ranges.within(done, state.done.recorded)
+            WINDOWED_STAGES[stage.name].forget(state)
+        state.sensed_with[stage.name] = recipe.key
+        _clear(state, stage.failed, stage.skipped)
+
+
+def _plan_others(state: StreamState, entry: journal.Planned) -> None:
+    plan = entry.plan
     if state.plan and state.plan.scan != plan.scan:
         state.next_clip = 0
         if state.plan.scan.model != plan.scan.model:
@@ -60,13 +92,8 @@ def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
         state.next_clip = 0
     _clear(state, SCAN.failed, *(BY_NAME[name].coverage for name in entry.replaces))
     for stage in WINDOWED:
-        if recipe := plan.recipe(stage.name):
-            if state.sensed_with.get(stage.name, recipe.key) != recipe.key:
-                done = state.done.of(stage.coverage)
-                state.outdated[stage.name] = ranges.within(done, state.done.recorded)
-                WINDOWED_STAGES[stage.name].forget(state)
-            state.sensed_with[stage.name] = recipe.key
-            _clear(state, stage.failed, stage.skipped)
+        if not stage.opt_in:
+            _plan_windows(state, stage, plan)
     if plan.caption:
         if state.done.caption_failed or state.done.caption_skipped:
             state.backlog, state.backlog_from = [], 0
@@ -78,8 +105,7 @@ def _apply_plan(state: StreamState, entry: journal.Planned) -> None:
             state.first_entity, state.spending = state.entities_made + 1, CallsSpent()
             state.cost, state.cost_seconds = Cost(), 0
             _clear(state, CAPTION.coverage)
-    state.plan, state.problem, state.people_problem = plan, None, None
-    _bridge_gaps(state)
+    state.problem = None
 
 
 def _apply_clip(state: StreamState, clip: journal.ClipReduced) -> None:

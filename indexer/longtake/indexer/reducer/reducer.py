@@ -11,7 +11,7 @@ from longtake.core.schema.journal import Entry, Plan, Planned, RangesSkipped
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.retention import Retention
 from longtake.core.schema.streams import Stream
-from longtake.core.stages import BY_NAME, WINDOWED
+from longtake.core.stages import BY_NAME, OPT_IN, WINDOWED
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.recording import ClipSource
 from longtake.indexer.entities.naming import NameReduction
@@ -33,8 +33,11 @@ from longtake.indexer.stages.registry import WINDOWED_STAGES
 from longtake.indexer.stages.scan.reduction import SceneReduction
 from longtake.indexer.stages.windowed.reduction import WindowReduction
 
-Supply = Literal["coming", "lost", "stopped"]
-"""Whether footage is still arriving. After "stopped", no caption jobs or redo jobs are sent."""
+Supply = Literal["coming", "lost", "stopped", "unread"]
+"""Whether footage is still arriving. After "stopped", no caption jobs or redo jobs are sent.
+
+While the source is "unread", only FACE and VOICE run, on what was recorded before.
+"""
 
 # A live source that gives no clip for this long, and for three clips' length, counts as lost.
 QUIET_SECONDS = 15.0
@@ -67,7 +70,8 @@ class Reducer:
         self.leases = Leases()
         self._recording = clips.open(stream.id)
         while self.state.plan != plan:
-            self._replan()
+            before = self.state.plan
+            self._replan(only_people=bool(before and before.with_people_of(plan) == plan))
         self._expiry = Expiry(clips, stream, writer, retention.of(stream))
         shared = stream, self._recording, writer, self.leases
         self._scenes = SceneReduction(*shared, plan.scan.key)
@@ -81,6 +85,7 @@ class Reducer:
             *shared, plan.caption.key, plan.scan.key, caption_workers, budget
         )
         self._names = NameReduction(writer)
+        self._people = [part for part in self._windowed if part.stage.opt_in]
         self._later: list[WindowReduction | CaptionReduction] = [*self._windowed]
         self._later += [self._captions] if self._captions else []
 
@@ -117,10 +122,12 @@ class Reducer:
         if self._captions:
             self._captions.workers = count
 
-    def retry(self) -> None:
+    def retry(self, *, only_people: bool = False) -> None:
         """Have `advance` send jobs again for the ranges that failed or were skipped."""
-        if self.state.done.scan_failed or any(part.is_worth_retrying() for part in self._later):
-            self._replan()
+        parts = self._people if only_people else self._later
+        has_failed_scans = self.state.done.scan_failed and not only_people
+        if has_failed_scans or any(part.is_worth_retrying() for part in parts):
+            self._replan(only_people=only_people)
 
     def observe(self, observation: Observation, now: float) -> None:
         job = observation.job
@@ -135,7 +142,7 @@ class Reducer:
         self, now: float, stop: threading.Event | None = None, supply: Supply = "coming"
     ) -> list[Job]:
         """Reduce whatever has come in, and return the jobs to send."""
-        while (entry := self._next_entry()) or self._expire():
+        while (entry := self._next_entry(supply)) or self._expire():
             if entry and not self._writer.commit(entry):
                 self.leases.forget(lambda _: True)
             if isinstance(entry, RangesSkipped):
@@ -145,9 +152,14 @@ class Reducer:
         if any(reduction.allows_partial_windows for reduction in self._windowed):
             self.leases.forget(self._is_outgrown)
         is_quiet = self._is_quiet(now) or supply != "coming"
-        allows_partial_windows = is_quiet and not self._scenes.has_new_clip()
+        allows_partial_windows = supply == "unread" or (
+            is_quiet and not self._scenes.has_new_clip()
+        )
         for reduction in self._windowed:
             reduction.allows_partial_windows = allows_partial_windows
+        if supply == "unread":
+            jobs = (job for p in self._people for job in chain(p.pending_jobs(), p.redo_jobs()))
+            return [job for job in jobs if self.leases.grant(job, now)]
         wanted: list[Job] = list(self._scenes.pending_jobs())
         wanted += (job for reduction in self._windowed for job in reduction.pending_jobs())
         if supply != "stopped":
@@ -155,11 +167,15 @@ class Reducer:
             wanted += self._captions.pending_jobs() if self._captions else ()
         return [job for job in wanted if self.leases.grant(job, now)]
 
-    def _replan(self) -> None:
+    def _replan(self, *, only_people: bool) -> None:
         since, until = self.state.expired.everything.time, self.state.gaps_listed_from
         span = ranges.add([], since, until)
         gaps = ranges.minus(span, self._recording.recorded_after(since, until)) if span else []
-        self._writer.commit(Planned(plan=self._plan, gaps=gaps))
+        was_erased = self.state.plan and self.state.plan.erasures < self._plan.erasures
+        erased = [stage.name for stage in OPT_IN if was_erased]
+        self._writer.commit(
+            Planned(plan=self._plan, replaces=erased, only_people=only_people, gaps=gaps)
+        )
 
     def _is_quiet(self, now: float) -> bool:
         if self._last_clip is None or self._last_clip[0] != self.state.clips_cut:
@@ -168,11 +184,16 @@ class Reducer:
 
     def _redo_jobs(self) -> Iterator[Job]:
         """Return jobs that replace old results: one at a time if live, so new footage keeps up."""
-        jobs = chain[Job](*(part.redo_jobs() for part in self._windowed), self._scenes.redo_jobs())
-        return islice(jobs, 1) if self._is_live and not self.state.ending else jobs
+        others = (part.redo_jobs() for part in self._windowed if not part.stage.opt_in)
+        # FACE and VOICE queue apart, so that their long past holds up no other stage's redo.
+        queues = [chain[Job](*others, self._scenes.redo_jobs())]
+        queues += (chain[Job](part.redo_jobs()) for part in self._people)
+        most = 1 if self._is_live and not self.state.ending else None
+        return (job for queue in queues for job in islice(queue, most))
 
-    def _next_entry(self) -> Entry | None:
-        entries = (part.next_entry() for part in (self._scenes, self._names, *self._later))
+    def _next_entry(self, supply: Supply) -> Entry | None:
+        parts = self._people if supply == "unread" else (self._scenes, self._names, *self._later)
+        entries = (part.next_entry() for part in parts)
         return next(filter(None, entries), None)
 
     def _is_outgrown(self, job: Job) -> bool:

@@ -21,6 +21,7 @@ from longtake.core.stages import WINDOWED, Stage
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import number_path, stream_prefix, time_path
+from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.core.storage.recording import ClipSource, RecordingReader
 from longtake.core.telemetry import metrics
@@ -326,9 +327,11 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
     recording.start_at(first_manifest)
     delete("clips", number_path(old.clip), number_path(first_manifest))
     delete("keyframes", time_path(old.time), time_path(new.time))
-    # Like sightings in the index, these are named by their end, and go if it is at the horizon.
-    for folder in ("prints", "erased"):
-        delete(folder, time_path(old.time), time_path(new.time + 0.001))
+    if state.plan and state.plan.people is not None:
+        PrintStore(archive, stream).refuse_until(new.time)
+        # These are named by their end. Like sightings in the index, one at the horizon goes too.
+        for folder in ("prints", "erased"):
+            delete(folder, time_path(old.time), time_path(new.time + 0.001))
     # A caption is stored under its scene's start, and that scene may run on past the horizon.
     nothing_is_left = new.clip == state.clips_cut
     scenes_start = new.time if nothing_is_left else max(0, new.time - MAX_SCENE_SECONDS)

@@ -7,7 +7,7 @@ from typing import Any
 
 from longtake.core.models.protocols import Models
 from longtake.core.schema.journal import Plan, Recipe
-from longtake.core.stages import CAPTION, HEAR, OPTIONAL, SCAN, WINDOWED
+from longtake.core.stages import CAPTION, HEAR, OPT_IN, OPTIONAL, SCAN, WINDOWED
 from longtake.indexer.jobs.results import CAPTION_VERSIONS, recipe_key, vlm_key
 from longtake.indexer.jobs.vocabularies import split_key
 from longtake.indexer.stages.face.stage import FaceStage
@@ -42,6 +42,16 @@ def plan_for(models: Models, **flags: bool | None) -> Plan:
         captions_take_words=bool(recipes[CAPTION.name]) and models.vlm.ability == "full",
         **recipes,
     )
+
+
+def with_erasures(plan: Plan, erasures: int) -> Plan:
+    """Return the plan for a stream whose prints were erased this often. No old result is reused."""
+    update: dict[str, object] = {"erasures": erasures}
+    for stage in OPT_IN:
+        if erasures and (recipe := plan.recipe(stage.name)):
+            key = f"{split_key(recipe.key)[0]}-{erasures}"
+            update[stage.name] = recipe.model_copy(update={"key": key})
+    return plan.model_copy(update=update)
 
 
 def is_current(recipe_key: str, models: Models) -> bool:

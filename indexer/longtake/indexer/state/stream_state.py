@@ -18,7 +18,7 @@ from longtake.core.schema.progress import Done, Progress
 from longtake.core.schema.scans import Scene
 from longtake.core.schema.speech import Line, Word
 from longtake.core.stage_fields import omitted
-from longtake.core.stages import CAPTION, SCAN, WINDOWED, Stage, StageName, WindowedName
+from longtake.core.stages import CAPTION, OPT_IN, SCAN, WINDOWED, Stage, StageName, WindowedName
 from longtake.core.storage.journal import Journal
 from longtake.core.text.times import clock
 from longtake.indexer.state.contents import TableOfContents
@@ -62,7 +62,10 @@ class StreamState(BaseModel):
     showings: list[TextBlock] = Field(default_factory=list)
     """The blocks of text on screen that a later window could still extend."""
     outdated: dict[StageName, ranges.Ranges] = Field(default_factory=dict)
-    """Ranges done by another model or version. Their results stay until they are replaced."""
+    """Ranges done by another model or version. Their results stay until they are replaced.
+
+    For an opt-in stage, it also holds what was recorded before the stage was switched on.
+    """
     early: dict[WindowedName, ranges.Ranges] = Field(default_factory=dict)
     """Windows that were done before all their footage was recorded."""
     outgrown: dict[WindowedName, ranges.Ranges] = Field(default_factory=dict)
@@ -126,7 +129,12 @@ class StreamState(BaseModel):
     def undone(self, stage: Stage) -> ranges.Ranges:
         """Return the footage for which a windowed stage has no result, or only a partial one."""
         outgrown = self._less_failed(stage, self.outgrown.get(stage.name, []))
-        return ranges.union([*self.done.waiting_for(stage), *outgrown])
+        return ranges.union([*self.backlog_of(stage), *outgrown])
+
+    def backlog_of(self, stage: Stage) -> ranges.Ranges:
+        """Return the footage that waits for a windowed stage, less what came before it was on."""
+        waiting = self.done.waiting_for(stage)
+        return ranges.minus(waiting, self.outdated.get(stage.name, [])) if stage.opt_in else waiting
 
     def to_redo(self, stage: Stage) -> ranges.Ranges:
         """Return the footage whose results come from an older recipe of a windowed stage."""
@@ -149,7 +157,7 @@ class StreamState(BaseModel):
     def progress(self) -> Progress:
         """Return the summary that is published in the index."""
         done = self.done
-        waiting = self.to_rescan() or self.awaiting(*WINDOWED)
+        waiting = self.to_rescan() or self.awaiting(*(s for s in WINDOWED if not s.opt_in))
         wanted = self.plan is not None and self.plan.caption is not None
         is_open = self.doubts or any(self.unjudged.values())
         captioned = not wanted or (self.captions_settled() == done.in_scenes and not is_open)
@@ -168,6 +176,7 @@ class StreamState(BaseModel):
             cost=self.cost,
             cost_seconds=round(self.cost_seconds, 3),
             finished=self.ending is not None and not waiting and captioned,
+            awaits_people=bool(self.awaiting(*OPT_IN)),
             problem="; ".join(filter(None, problems)) or None,
             people_problem=self.people_problem,
             notes=with_notes(self.notes, self.hearing_notes) + self._notes_on_gaps(),

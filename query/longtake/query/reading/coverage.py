@@ -21,10 +21,11 @@ def coverage_of(window: "Window", signals: Sequence[StageSignal] = ()) -> Covera
     """
     progress, notice = window.progress, window.progress.expired.notice
     stages = [stage for stage in STAGES if not stage.opt_in or stage.signal in signals]
-    problems = [progress.problem, progress.people_problem if set(stages) & set(OPT_IN) else None]
+    uses_people = any(stage in stages for stage in OPT_IN)
+    problems = [progress.problem, progress.people_problem if uses_people else None]
     coverage = Coverage(
         stream=window.stream.name,
-        complete=progress.finished and not window.damage,
+        complete=(progress.is_all_done if uses_people else progress.finished) and not window.damage,
         off=[
             stage.signal
             for stage in stages

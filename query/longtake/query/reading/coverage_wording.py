@@ -109,14 +109,19 @@ class _Remarks:
                 where = "all of this stream" if self.part(stage.coverage) else "this stream"
                 option = f"{stage.title} (OCR)" if stage is READ else stage.title
                 remedy = f"add the same source again with {option} on"
+                remedy = "`longtake recognise` indexes them" if stage.opt_in else remedy
                 yield f"{stage.title} {verb} not indexed for {where}; {remedy}"
 
     def lost(self) -> Iterator[str]:
         if self.part("gaps"):
             yield f"Nothing was recorded in {self.shown('gaps')}"
-        lacking = ranges.union(
-            span for signal in self.situation.signals for span in self._lacks(signal)
-        )
+        lacking: Ranges = []
+        for signal in self.situation.signals:
+            lacks, stage = self._lacks(signal), BY_SIGNAL[signal]
+            if stage.opt_in and signal not in self.coverage.off and (late := self._late(lacks)):
+                yield f"{stage.title} are not indexed in {clock_ranges(late)}, as video has expired"
+                lacks = ranges.minus(lacks, late)
+            lacking = ranges.union([*lacking, *lacks])
         for name, verb in (("skipped", "skipped"), ("failed", "failed on")):
             if spans := ranges.within(self.part(name), lacking):
                 yield f"Indexing {verb} {clock_ranges(spans)}; a retry takes it up"
@@ -157,6 +162,11 @@ class _Remarks:
         names = (stage.coverage, stage.missed, "sound_only" if stage.needs_picture else "")
         dealt_with = (span for name in names if name for span in self.part(name))
         return ranges.minus(self.part("recorded"), ranges.union(dealt_with))
+
+    def _late(self, lacks: Ranges) -> Ranges:
+        """Return the ranges that a stage skipped because their video had begun to expire."""
+        expired = self.coverage.expired[-1][1] if self.coverage.expired else 0
+        return [span for span in ranges.within(lacks, self.part("skipped")) if span[0] < expired]
 
     def _undone(self, signal: StageSignal) -> Ranges:
         given_up = ranges.union(self.coverage.skipped + self.coverage.failed)

@@ -25,6 +25,9 @@ _SUMMARIES = {
     "indexing/stop": "Stop working on a stream, keeping what is done.",
     "indexing/resume": "Go on with a stopped stream.",
     "indexing/retry": "Finish a stream, and redo what failed, was skipped or used other models.",
+    "indexing/recognise": (
+        "Recognise faces and voices in streams that are already indexed, or switch that off."
+    ),
     "indexing/remove": "Delete a stream from the library.",
     "indexing/reindex": "Rebuild the index from the archive, without any model.",
     "operating/doctor": "Check each thing that longtake depends on, and say what to fix.",

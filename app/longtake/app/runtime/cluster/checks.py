@@ -5,6 +5,7 @@ import asyncio
 from longtake.app.resources.stores import open_archive
 from longtake.app.runtime.cluster.kafka.admin import KafkaAdmin
 from longtake.app.runtime.cluster.kafka.brokers import TOPIC_OF, TOPICS, Brokers
+from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.stages import OPT_IN, OPTIONAL, SCAN
@@ -19,6 +20,7 @@ _WITHOUT = {
         stage.name: f"streams wait for their {stage.title}, unless indexed with --no-{stage.flag}"
         for stage in OPTIONAL
     },
+    **{stage.name: f"streams with `people` on wait for their {stage.title}" for stage in OPT_IN},
     "reduce": "indexing stands still",
     "watch": "no alert is raised, and streams wait for their watches",
 }
@@ -54,14 +56,8 @@ async def _topics(admin: KafkaAdmin, brokers: Brokers) -> Check:
 
 async def _workers(admin: KafkaAdmin, role: str, settings: Settings) -> Check:
     count = len(await admin.members(role))
-    if role in (stage.name for stage in OPT_IN) and not count:
-        return Check(name=f"{role} workers", ok=True, detail="none, which only `people` needs")
-    if (
-        role == "watch"
-        and not count
-        and (excuse := await asyncio.to_thread(_watch_excuse, settings))
-    ):
-        return Check(name="watch workers", ok=True, detail=f"none, {excuse}")
+    if not count and (excuse := await asyncio.to_thread(_excuse, role, settings)):
+        return Check(name=f"{role} workers", ok=True, detail=f"none, {excuse}")
     missing = f"none, so {_WITHOUT[role]}; run `longtake worker {role}`"
     detail = f"{count} in the group" if count else missing
     if count > settings.kafka_partitions:
@@ -71,10 +67,15 @@ async def _workers(admin: KafkaAdmin, role: str, settings: Settings) -> Check:
     return Check(name=f"{role} workers", ok=count > 0, detail=detail)
 
 
-def _watch_excuse(settings: Settings) -> str | None:
-    """Return the reason that having no watch worker is acceptable, or None if one is needed."""
+def _excuse(role: str, settings: Settings) -> str | None:
+    """Return the reason that a role can do with no worker, or None if one is needed."""
     try:
-        watches = WatchStore(open_archive(settings), shared=True).all()
+        if role == "watch" and not WatchStore(open_archive(settings), shared=True).all():
+            return "and there are no watches"
+        if any(role == stage.name for stage in OPT_IN):
+            orders = OrderStore(open_archive(settings)).all().values()
+            if not any(each.latest.plan.people for each in orders):
+                return "and no open stream has `people` on"
     except LongtakeError:  # The archive's own check gives the cause.
         return "and without the archive it is not known whether any is needed"
-    return None if watches else "and there are no watches"
+    return None

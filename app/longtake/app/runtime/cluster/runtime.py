@@ -10,9 +10,10 @@ from longtake.app.runtime.cluster.protocol.messages import WakeMessage
 from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.app.runtime.common.planning import (
     check_models,
+    plan_of_stream,
     requested_plan,
+    switched_plan,
     updated_plan,
-    with_vocabulary,
 )
 from longtake.core.config.settings import Settings
 from longtake.core.errors import Unavailable
@@ -20,6 +21,7 @@ from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
+from longtake.core.storage.prints import PrintStore
 from longtake.core.telemetry.logs import log
 from longtake.indexer.journal.writer import JournalWriter, index_is_behind, journalled_plan
 from longtake.indexer.state.integrity import IntegrityChecker
@@ -62,22 +64,32 @@ class ClusterRuntime:
             source, request.name, live=live, clip_seconds=self._clip_seconds
         )
         stream = self._catalog.set_keep(stream, request.keep)
-        plan = with_vocabulary(self._worker, stream, plan, self._vocabulary, request.vocabulary)
+        plan = plan_of_stream(self._worker, stream, plan, self._vocabulary, request.vocabulary)
         self._order(stream, plan)
         return stream
 
     def retry(self, stream: Stream) -> None:
+        plan = updated_plan(self._worker, self.plan_of(stream))
+        check_models(self._worker, stream, plan, load_frames=False)
+        self._order(stream, plan_of_stream(self._worker, stream, plan, self._vocabulary))
+
+    def switch_people(self, stream: Stream, *, on: bool) -> None:
+        plan = switched_plan(self._worker, stream, self.plan_of(stream), on=on)
+        orders = self._orders.of(stream.id)
+        goes_on = bool(orders and orders.latest.records)
+        self._order(stream, plan, only_people=not goes_on, retries=not goes_on)
+        if not on:
+            PrintStore(self._worker.archive, stream.id).erase_all(plan.erasures)
+
+    def plan_of(self, stream: Stream) -> Plan | None:
         # Not from the index, which may have been wiped.
         orders = self._orders.of(stream.id)
-        before = orders.latest.plan if orders else journalled_plan(self._worker.archive, stream.id)
-        plan = updated_plan(self._worker, before)
-        check_models(self._worker, stream, plan, load_frames=False)
-        self._order(stream, with_vocabulary(self._worker, stream, plan, self._vocabulary))
+        return orders.latest.plan if orders else journalled_plan(self._worker.archive, stream.id)
 
     def stop(self, stream: Stream) -> None:
         orders = self._orders.of(stream.id)
         self._orders.cancel(stream.id)
-        if orders and orders.latest.stream.live and not orders.latest.stopped:
+        if orders and orders.latest.stream.live and orders.latest.records:
             self._order(orders.latest.stream, orders.latest.plan, stopped=True)
         else:
             self._wake(stream)
@@ -126,14 +138,15 @@ class ClusterRuntime:
 
     def open_streams(self) -> list[Stream]:
         latest = (orders.latest for orders in self._orders.all().values())
-        return [order.stream for order in latest if not order.stopped]
+        # A live stream that is not being recorded would seem to fall ever further behind.
+        return [each.stream for each in latest if each.records or not each.stream.live]
 
     def close(self) -> None:
         self._opened.close()
 
-    def _order(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
+    def _order(self, stream: Stream, plan: Plan, **options: bool) -> None:
         self._integrity.forget(stream.id)
-        self._orders.place(stream, plan, stopped=stopped)
+        self._orders.place(stream, plan, **options)
         if self._catalog.is_removed(stream.id):  # Another replica has just removed it.
             self._orders.cancel(stream.id)
         self._wake(stream)

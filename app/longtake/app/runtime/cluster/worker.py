@@ -37,7 +37,7 @@ from longtake.app.runtime.common.failures import OutageRetry, retry_outages
 from longtake.core.config.settings import Settings
 from longtake.core.errors import InputError, LongtakeError, Unavailable
 from longtake.core.models import factory
-from longtake.core.stages import BY_NAME, CAPTION
+from longtake.core.stages import BY_NAME
 from longtake.core.telemetry import heartbeat, metrics
 from longtake.core.telemetry.logs import log
 from longtake.indexer.worker import Worker
@@ -178,11 +178,13 @@ class _WorkerProcess:
         before, context.partitions = context.partitions, await self._admin.ensure_topics()
         if before and before != context.partitions:
             self._role.on_assigned()
-        for role in (self._name, CAPTION.name) if self._name == "reduce" else (self._name,):
+        for role in (self._name, *self._role.groups_to_list()):
             members = await self._admin.members(role)
             # During a rebalance nobody has a partition, so the earlier list is a better guess.
             if role == self._name or not members or any(member.partitions for member in members):
                 context.members[role] = members
+            elif not context.members.get(role):
+                context.members.pop(role, None)
 
     async def _keep_checking_group(self) -> None:
         """Raise if this worker stays out of its consumer group, since it would idle for ever."""

@@ -26,7 +26,8 @@ DriverStatus = Literal["working", "done", "source_failed", "caught_up"]
 """A stream's status after a step of its driver.
 
 `source_failed`: the source failed, and all that was recorded is indexed. `caught_up`: the source
-was stopped, and all that was recorded is indexed, apart from captions.
+was stopped, and all that was recorded is indexed, apart from captions. If the source is not read,
+`caught_up` means that FACE and VOICE are done.
 """
 
 
@@ -87,7 +88,7 @@ class StreamDriver:
         try:
             reducer = self.reducer if self.reducer and self.is_loaded else self._load()
             if self._retry_wanted:
-                self._retry(reducer)
+                self._retry(reducer, supply)
             if now >= self._reissue_at:
                 self._reissue_at = math.inf
                 reducer.leases.expire()
@@ -128,11 +129,13 @@ class StreamDriver:
         return self.reducer
 
     def _status(self, reducer: Reducer, supply: Supply, *, source_failed: bool) -> DriverStatus:
-        if reducer.progress.finished and not self._retry_wanted:
+        if reducer.progress.is_all_done and not self._retry_wanted:
             Catalog(self._worker.archive).discard_upload(self._stream.source)
             return "done"
         if source_failed and reducer.is_idle and not self._stop.is_set():
             return "source_failed"
+        if supply == "unread" and reducer.is_idle and not self._stop.is_set():
+            return "caught_up"
         return "caught_up" if supply == "stopped" and reducer.has_caught_up else "working"
 
     def _log_cost(self, reducer: Reducer, status: DriverStatus) -> None:
@@ -144,10 +147,10 @@ class StreamDriver:
             self._logged_cost, name = now, self._stream.name
             log.info("caption_cost", stream=name, seconds=round(seconds), **cost.model_dump())
 
-    def _retry(self, reducer: Reducer) -> None:
+    def _retry(self, reducer: Reducer, supply: Supply) -> None:
         self._retry_wanted = False  # First, so that a request from another thread is not lost.
         try:
-            reducer.retry()
+            reducer.retry(only_people=supply == "unread")
         except Exception:
             self._retry_wanted = True
             raise

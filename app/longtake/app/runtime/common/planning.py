@@ -6,11 +6,12 @@ from longtake.core.schema.journal import Plan
 from longtake.core.schema.progress import Progress
 from longtake.core.schema.streams import Stream
 from longtake.core.stages import WINDOWED, flags_of
+from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
 from longtake.core.text.vocabulary import distinct
 from longtake.indexer.jobs.vocabularies import VocabularyStore, split_key, with_digest
-from longtake.indexer.stages.registry import plan_for
+from longtake.indexer.stages.registry import plan_for, with_erasures
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import IndexOptions
 
@@ -18,7 +19,20 @@ from longtake.query.schemas.streams import IndexOptions
 def updated_plan(worker: Worker, before: Plan | None) -> Plan:
     """Return a plan with this process's models, and the stages and vocabulary of `before`."""
     plan = plan_for(worker.models, **(before.flags() if before else {}))
+    plan = with_erasures(plan, before.erasures if before else 0)
     return with_digest(plan, split_key(before.hear.key)[1] if before and before.hear else "")
+
+
+def people_plan(worker: Worker, before: Plan, *, on: bool | None) -> Plan:
+    """Return `before`, with FACE and VOICE off, or on with this process's models."""
+    return before.with_people_of(with_erasures(plan_for(worker.models, people=on), before.erasures))
+
+
+def switched_plan(worker: Worker, stream: Stream, before: Plan | None, *, on: bool) -> Plan:
+    """Return the plan that switches FACE and VOICE on, or switches them off and erases."""
+    plan = people_plan(worker, before or plan_for(worker.models), on=on)
+    erasures = max(plan.erasures, PrintStore(worker.archive, stream.id).erasures())
+    return with_erasures(plan, erasures if on else erasures + 1)
 
 
 def requested_plan(worker: Worker, request: IndexOptions) -> Plan:
@@ -31,13 +45,16 @@ def has_other_captions(progress: Progress, models: Models) -> bool:
     return bool(before and progress.done.captioned and before != plan_for(models).caption)
 
 
-def with_vocabulary(
+def plan_of_stream(
     worker: Worker, stream: Stream, plan: Plan, shared: list[str], own: list[str] | None = None
 ) -> Plan:
-    """Store a stream's vocabulary, and return the plan that uses it.
+    """Fit a plan to a stream: to how often its prints were erased, and to its vocabulary.
 
-    It is the stream's `own` terms, which None leaves as they are, and the `shared` setting.
+    The vocabulary is stored. It is the stream's `own` terms, which None leaves as they are,
+    and the `shared` setting.
     """
+    erasures = PrintStore(worker.archive, stream.id).erasures()
+    plan = with_erasures(plan, max(plan.erasures, erasures))
     store = VocabularyStore(worker.archive, stream.id)
     if own is not None:
         store.set_own(own)

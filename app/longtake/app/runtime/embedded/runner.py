@@ -55,7 +55,11 @@ class RunnerContext:
 class StreamRunner:
     """Records one stream and runs its reducer, in two threads, until it is done or stopped."""
 
-    def __init__(self, stream: Stream, plan: Plan, context: RunnerContext) -> None:
+    def __init__(
+        self, stream: Stream, plan: Plan, context: RunnerContext, *, only_people: bool = False
+    ) -> None:
+        self.only_people = only_people
+        """Whether only FACE and VOICE run, and the source is not read."""
         self.stream = stream
         self.plan = plan
         self._context = context
@@ -93,6 +97,10 @@ class StreamRunner:
         return self._reduce_thread.is_alive() and not self._off_air.is_set()
 
     @property
+    def records_live(self) -> bool:
+        return self.stream.live and not self.only_people
+
+    @property
     def is_winding_down(self) -> bool:
         return self._reduce_thread.is_alive() and self._off_air.is_set() and not self._stop.is_set()
 
@@ -100,8 +108,8 @@ class StreamRunner:
         self._next_driver.request_retry()
         self._inbox.put(None)
 
-    def change_captions(self, worker: Worker, plan: Plan) -> None:
-        """Go on with another vision model, without interrupting the recording."""
+    def change_plan(self, worker: Worker, plan: Plan) -> None:
+        """Go on with another vision model or other stages, without interrupting the recording."""
         if plan == self.plan:
             self._next_driver.caption_slots = worker.models.vlm.concurrency
         else:
@@ -117,6 +125,18 @@ class StreamRunner:
         """Stop recording, and stop altogether once what is recorded is scanned, heard and read."""
         self._off_air.set()
         self._inbox.put(None)
+
+    def wait_planned(self) -> bool:
+        """Wait until `plan` is in the journal, and return False if this runner ends before."""
+        while True:
+            is_running, reducer = self._reduce_thread.is_alive(), self._driver.reducer
+            if reducer and reducer.state.plan == self.plan:
+                return True
+            if outage := self._retries["reduce"].error:
+                raise outage
+            if not is_running:
+                return False
+            self._reduce_thread.join(_POLL_SECONDS)
 
     def wait_off_air(self) -> None:
         self._ingest_thread.join()
@@ -160,7 +180,9 @@ class StreamRunner:
             if self.plan.recipe(holdup.stage)
         ]
         on_air, failed = self.stream.live and self._ingest_thread.is_alive(), bool(self._failure)
-        delay = self._driver.delay(holdups, time.monotonic(), on_air=on_air, source_failed=failed)
+        delay = self._driver.delay(
+            holdups, time.monotonic(), on_air=on_air, source_failed=failed or self.only_people
+        )
         return delay or ("indexing", None)
 
     def _storage_outage(self) -> Exception | None:
@@ -191,7 +213,7 @@ class StreamRunner:
     def _ingest(self) -> None:
         archive, stall_seconds = self._context.worker.archive, self._context.stall_seconds
         recording = NotifyingRecording(archive, self.stream.id, self._announce)
-        if recording.ending() is None:
+        if recording.ending() is None and not self.only_people:
             options = RecordOptions(self._off_air, self._admit, self._report_source, stall_seconds)
             with nullcontext() if self.stream.live else self._file_slot(), self._guard:
                 record_source(self.stream, archive, recording, options)
@@ -247,7 +269,8 @@ class StreamRunner:
                 if (reducer := self._driver.reducer) and not reducer.progress.done.failed():
                     self._context.deaths.forget(self.stream.id)
                 log.debug("stream_done")
-            if status in ("done", "source_failed") or (status == "caught_up" and is_off_air):
+            is_over = status == "caught_up" and (is_off_air or self.only_people)
+            if is_over or status in ("done", "source_failed"):
                 return
             is_ending = self._off_air.is_set() and not is_off_air
             observations = self._receive(_POLL_SECONDS if is_ending else _IDLE_SECONDS)
@@ -261,13 +284,15 @@ class StreamRunner:
         return [observation for observation in received if observation]
 
     def _supply(self) -> Supply:
+        if self.only_people:
+            return "unread"
         if self._off_air.is_set():
             return "stopped"
         return "lost" if self._source_trouble and self.stream.live else "coming"
 
     def _perform(self, job: Job) -> JobFinished:
-        if job.stage == CAPTION.name and not self.plan.includes(job.recipe):
-            raise Stopped("the vision model was changed")
+        if not self.plan.includes(job.recipe):
+            raise Stopped("the job's stage was switched off, or its model was changed")
         return self._context.deaths.perform(job)
 
     def _submit(self, job: Job, *, urgent: bool) -> None:

@@ -9,9 +9,11 @@ from structlog.contextvars import bound_contextvars
 
 from longtake.app.runtime.common.planning import (
     check_models,
+    people_plan,
+    plan_of_stream,
     requested_plan,
+    switched_plan,
     updated_plan,
-    with_vocabulary,
 )
 from longtake.app.runtime.common.pool import JobPool, threads_for
 from longtake.app.runtime.common.recording import FILES_READ_AT_ONCE
@@ -26,6 +28,7 @@ from longtake.core.stages import BY_NAME, CAPTION
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
+from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
 from longtake.indexer.journal.writer import update_index
@@ -81,8 +84,8 @@ class EmbeddedRuntime:
             self._context = replace(self._context, worker=worker)
             self._deaths.use_worker(settings, worker)
             for runner in self._runners.values():
-                if runner.is_indexing:
-                    runner.change_captions(worker, updated_plan(worker, runner.plan))
+                if runner.is_indexing and not runner.only_people:
+                    runner.change_plan(worker, updated_plan(worker, runner.plan))
             self._pool.set_threads(CAPTION.name, threads_for(CAPTION.name, worker))
             self._pool.try_again_now()
         self._watcher.use_models(models)
@@ -97,7 +100,7 @@ class EmbeddedRuntime:
                 source, request.name, live=live, clip_seconds=self._clip_seconds
             )
             stream = self._catalog.set_keep(stream, request.keep)
-            plan = with_vocabulary(self._worker, stream, plan, self._vocabulary, request.vocabulary)
+            plan = plan_of_stream(self._worker, stream, plan, self._vocabulary, request.vocabulary)
             self._start(stream, plan)
         return stream
 
@@ -106,16 +109,39 @@ class EmbeddedRuntime:
         check_models(self._worker, stream, plan, load_frames=not stream.live)
         with self._lock:
             self._deaths.allow(stream.id, 1)
-            self._start(stream, with_vocabulary(self._worker, stream, plan, self._vocabulary))
+            self._start(stream, plan_of_stream(self._worker, stream, plan, self._vocabulary))
+
+    def switch_people(self, stream: Stream, *, on: bool) -> None:
+        with self._lock:
+            plan = switched_plan(self._worker, stream, self._plan_of(stream), on=on)
+            runner = self._runners.get(stream.id)
+            goes_on = runner and runner.is_indexing and not runner.only_people
+            if runner and goes_on:
+                runner.change_plan(self._worker, plan)
+            try:
+                if not (runner and goes_on and runner.wait_planned()):
+                    self._start_people(stream, plan).wait_planned()
+            finally:
+                if not on:
+                    PrintStore(self._worker.archive, stream.id).erase_all(plan.erasures)
+
+    def plan_of(self, stream: Stream) -> Plan | None:
+        with self._lock:
+            return self._plan_of(stream)
 
     def resume_unfinished(self) -> None:
         """Restart each unfinished stream, unless the user stopped it or it used other models."""
         for stream in self._catalog.streams():
             progress = read_progress(self._worker.index, stream.id)
             plan = updated_plan(self._worker, progress.plan)
-            if progress.finished or self._worker.archive.exists(_stopped_key(stream)):
+            if progress.is_all_done or self._worker.archive.exists(_stopped_key(stream)):
                 continue
-            if progress.plan is None or plan_matches(progress.plan, self._worker.models):
+            if progress.plan and progress.finished:
+                with self._lock:
+                    if stream.id not in self._runners:
+                        plan = people_plan(self._worker, progress.plan, on=True)
+                        self._start_people(stream, plan)
+            elif progress.plan is None or plan_matches(progress.plan, self._worker.models):
                 with self._lock:
                     self._start(stream, plan)
             else:
@@ -125,7 +151,7 @@ class EmbeddedRuntime:
     def stop(self, stream: Stream) -> None:
         with self._lock:
             runner = self._runners.get(stream.id)
-            if runner and runner.is_healthy and runner.stream.live:
+            if runner and runner.is_healthy and runner.records_live:
                 runner.wind_down()
                 runner.wait_off_air()
             else:
@@ -151,7 +177,7 @@ class EmbeddedRuntime:
                 self._integrity.forget(stream.id)
                 self._update_index(stream)
                 if runner and was_running:
-                    self._start(stream, runner.plan)
+                    (self._start_people if runner.only_people else self._start)(stream, runner.plan)
         self._watcher.resume()
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
@@ -164,7 +190,9 @@ class EmbeddedRuntime:
         return ("failed", damage) if damage else None
 
     def open_streams(self) -> list[Stream]:
-        return [runner.stream for runner in self._runners.copy().values() if runner.is_healthy]
+        runners = (runner for runner in self._runners.copy().values() if runner.is_healthy)
+        # A live stream that is not being recorded would seem to fall ever further behind.
+        return [each.stream for each in runners if each.records_live or not each.stream.live]
 
     def close(self) -> None:
         self._closed.set()
@@ -172,7 +200,7 @@ class EmbeddedRuntime:
             self._retention.join()
         try:
             for runner in (runners := list(self._runners.values())):
-                (runner.wind_down if runner.stream.live else runner.stop)()
+                (runner.wind_down if runner.records_live else runner.stop)()
             deadline = time.monotonic() + LEAVING_SECONDS
             for runner in runners:
                 runner.wait_wound_down(deadline)
@@ -234,11 +262,31 @@ class EmbeddedRuntime:
         self._unreadable.discard(stream.id)
         self._pool.try_again_now()
         runner = self._runners.get(stream.id)
-        if runner and runner.is_healthy and (runner.stream, runner.plan) == (stream, plan):
+        is_running = runner and runner.is_healthy and not runner.only_people
+        if runner and is_running and (runner.stream, runner.plan) == (stream, plan):
             runner.retry()
             return
         self._halt([stream.id])
         self._runners[stream.id] = StreamRunner(stream, plan, self._context)
+
+    def _start_people(self, stream: Stream, plan: Plan) -> StreamRunner:
+        """Run only FACE and VOICE on a stream. If its source was stopped, it stays so."""
+        if self._closed.is_set():
+            raise Stopped("the library is closing")
+        if read_progress(self._worker.index, stream.id).finished:
+            self._worker.archive.delete(_stopped_key(stream))
+        self._pool.try_again_now()
+        runner = self._runners.get(stream.id)
+        if runner and runner.is_healthy and runner.only_people and runner.plan == plan:
+            return runner
+        self._halt([stream.id])
+        runner = StreamRunner(stream, plan, self._context, only_people=True)
+        self._runners[stream.id] = runner
+        return runner
+
+    def _plan_of(self, stream: Stream) -> Plan | None:
+        runner = self._runners.get(stream.id)
+        return runner.plan if runner else read_progress(self._worker.index, stream.id).plan
 
     def _halt(self, stream_ids: Iterable[str]) -> None:
         runners = [runner for key in stream_ids if (runner := self._runners.pop(key, None))]

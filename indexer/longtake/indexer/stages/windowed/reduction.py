@@ -65,6 +65,9 @@ class WindowReduction(Reduction):
     def _to_skip(self, first: WindowJob, queue: Iterable[WindowJob]) -> ranges.Ranges:
         """Return the ranges to skip, because their video has expired or a live stream is behind."""
         if first.start < (until := self._input_expired_until()):
+            if self.stage.opt_in:  # It may be switched on after months of video have expired.
+                left = [*self._state.undone(self.stage), *self._state.to_redo(self.stage)]
+                return ranges.before(ranges.union(left), until)
             expired = (job for job in queue if job.start < until)
             lost = (j for j in expired if self.code.needs_video(j, self.recording, self._results))
             if spans := ranges.union((job.start, job.end) for job in lost):
@@ -82,7 +85,9 @@ class WindowReduction(Reduction):
         gone, size = self._state.expired.video.time, self.code.window_seconds
         recorded = self._state.done.recorded
         is_all = self._state.ending and recorded and gone >= recorded[-1][1]
-        return gone if is_all else gone // size * size
+        # An opt-in stage also skips a window that has lost a part, so that coverage is true.
+        edge = math.ceil(gone / size) if self.stage.opt_in else gone // size
+        return gone if is_all else edge * size
 
     def _windows(self, spans: ranges.Ranges) -> Iterator[WindowJob]:
         """Yield each window that overlaps these ranges, as far as their input is ready."""
@@ -114,4 +119,4 @@ class WindowReduction(Reduction):
         )
 
     def _backlog(self) -> float:
-        return ranges.length(self._state.done.waiting_for(self.stage))
+        return ranges.length(self._state.backlog_of(self.stage))

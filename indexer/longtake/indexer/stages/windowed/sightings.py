@@ -8,7 +8,6 @@ from longtake.core.index import Item, Point, Where
 from longtake.core.models.protocols import Models
 from longtake.core.schema.journal import FacesFound, VoicesFound
 from longtake.core.schema.sightings import SightingResult, SightingT
-from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.recording import RecordingReader
 from longtake.core.storage.transcript import all_items
 from longtake.core.vectors import Vector
@@ -36,7 +35,7 @@ class SightingStage(WindowedStage[SightingResult[Any], Any], Generic[SightingT])
     ) -> SightingResult[Any]:
         found, model = self.find(job, recording, results, models), self.models(models)[0].name
         # Before the result is stored, so that a crash cannot leave a result with no prints.
-        PrintStore(recording.archive, job.stream).put(model, found)
+        results.prints.put(model, found)
         return self.result_type(model=model, sightings=[sighting for sighting, _ in found])
 
     def join(
@@ -45,6 +44,12 @@ class SightingStage(WindowedStage[SightingResult[Any], Any], Generic[SightingT])
         where = Where(job.stage, [job.stream], job.start, job.end)
         earlier = context.view.read_consistently(lambda: list(all_items(context.index, where)))
         removed = {item.key for item in earlier} - {sighting.id for sighting in result.sightings}
+        bodies = [item.body for item in earlier]
+        replaced = self.result_type.model_validate({"model": "", "sightings": bodies}).sightings
+        # An old print that stayed could outlast a `forget`, which knows only current sightings.
+        for recipe in {sighting.recipe for sighting in replaced} - {job.recipe}:
+            context.results.discard(job, recipe)
+        context.results.prints.discard(replaced, keep=result.sightings)
         return self.entry_type(
             start=job.start,
             end=job.end,

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import Annotated, Protocol
 
@@ -10,7 +11,9 @@ from fastapi import APIRouter, Query, Request
 from starlette.requests import ClientDisconnect
 
 from longtake.core.errors import InputError, Unavailable
-from longtake.core.storage.catalog import DamagedStream
+from longtake.core.schema.streams import Stream
+from longtake.core.storage.archive import UnreadableRecord
+from longtake.core.storage.catalog import Catalog, DamagedStream
 from longtake.query.api.security.access import AccessPolicy
 from longtake.query.api.security.guard import CallerRole
 from longtake.query.schemas.base import Scope, Text
@@ -49,6 +52,11 @@ def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolic
         if not adding.available_tokens:
             raise Unavailable(f"{MAX_ADDED_AT_ONCE} sources are being added; try again later")
         return await to_thread.run_sync(work, limiter=adding)
+
+    def undamaged(name: str) -> Stream:
+        if isinstance(stream := service.named(name), DamagedStream):
+            raise InputError(f"{stream.name} cannot go on: {stream.problem}")
+        return stream
 
     @routes.get("/streams")
     def list_streams() -> Streams:
@@ -93,9 +101,32 @@ def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolic
     @routes.post("/streams/{name}/retry", status_code=202)
     def retry_stream(name: str) -> StreamInfo:
         """Go on with a stream, and take up what failed or was skipped."""
-        if isinstance(stream := service.named(name), DamagedStream):
-            raise InputError(f"{stream.name} cannot go on: {stream.problem}")
-        service.runtime.retry(stream)
+        service.runtime.retry(stream := undamaged(name))
+        return service.describe(stream)
+
+    @routes.post("/streams/{name}/recognise", status_code=202)
+    def recognise_stream(name: str) -> StreamInfo:
+        """Recognise faces and voices in a stream, from its start. No other stage is redone."""
+        service.runtime.switch_people(stream := undamaged(name), on=True)
+        return service.describe(stream)
+
+    @routes.post("/recognise", status_code=202)
+    def recognise_all() -> Streams:
+        """Do the same for every stream, except those for which `people` was switched off."""
+        started = []
+        for stream in Catalog(service.archive).streams():
+            # A damaged stream shows as failed in the list, and must not hold up the others.
+            with suppress(UnreadableRecord):
+                plan = service.runtime.plan_of(stream)
+                if not (isinstance(stream, DamagedStream) or (plan and plan.people is False)):
+                    service.runtime.switch_people(stream, on=True)
+                    started.append(service.describe(stream))
+        return Streams(streams=started)
+
+    @routes.delete("/streams/{name}/prints")
+    def erase_prints(name: str) -> StreamInfo:
+        """Switch `people` off for a stream, and erase its sightings and prints."""
+        service.runtime.switch_people(stream := undamaged(name), on=False)
         return service.describe(stream)
 
     @routes.get("/streams/{name}/scenes")

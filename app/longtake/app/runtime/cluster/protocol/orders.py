@@ -13,6 +13,7 @@ from uuid import uuid4
 from longtake.core.schema.base import Record
 from longtake.core.schema.journal import Plan
 from longtake.core.schema.streams import Stream
+from longtake.core.stage_fields import omitted
 from longtake.core.storage.archive import Archive, UnreadableRecord
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.telemetry.logs import log
@@ -33,6 +34,12 @@ class Order(Record):
     plan: Plan
     stopped: bool = False
     """Whether a live stream was stopped: recording ends, and only SCAN, HEAR and READ finish."""
+    only_people: bool = omitted(False)
+    """Whether only FACE and VOICE are to run, and the source is not to be read."""
+
+    @property
+    def records(self) -> bool:
+        return not (self.stopped or self.only_people)
 
 
 class StatusNote(Record):
@@ -61,15 +68,30 @@ class OrderStore:
     def __init__(self, archive: Archive) -> None:
         self._archive = archive
 
-    def place(self, stream: Stream, plan: Plan, *, stopped: bool = False) -> None:
+    def place(
+        self,
+        stream: Stream,
+        plan: Plan,
+        *,
+        stopped: bool = False,
+        only_people: bool = False,
+        retries: bool = True,
+    ) -> None:
         before = self.of(stream.id)
         # The clocks of two API replicas may disagree.
         stamp = max(time.time_ns(), int(before.latest.id.partition("-")[0]) + 1 if before else 0)
         order_id = f"{stamp:020d}-{uuid4().hex[:8]}"
         placed = datetime.now(UTC)
-        order = Order(id=order_id, placed=placed, stream=stream, plan=plan, stopped=stopped)
+        order = Order(
+            id=order_id,
+            placed=placed,
+            stream=stream,
+            plan=plan,
+            stopped=stopped,
+            only_people=only_people,
+        )
         self.clear_notes(stream.id)
-        if not stopped:
+        if retries and not stopped:
             self._archive.create(f"{_ORDERS}/{stream.id}/{order_id}{_RETRY}", b"")
         self._archive.create(f"{_ORDERS}/{stream.id}/{order_id}{_ORDER}", order)
 

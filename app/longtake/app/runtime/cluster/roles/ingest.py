@@ -220,7 +220,7 @@ class IngestRole(Role):
 
     async def sweep(self) -> None:
         everything = await in_thread(self._context.orders.all)
-        wanted = {key: orders for key, orders in everything.items() if not orders.latest.stopped}
+        wanted = {key: orders for key, orders in everything.items() if orders.latest.records}
         for stream, task in list(self._tasks.items()):
             orders = wanted.get(stream)
             if task.is_over:

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import count
 
@@ -27,8 +27,8 @@ from longtake.app.runtime.cluster.roles.audit import Audit
 from longtake.app.runtime.cluster.roles.role import Role, WorkerContext, in_thread
 from longtake.app.runtime.common.driver import DriverStatus, Holdup, ReadyJob, StreamDriver
 from longtake.app.runtime.common.failures import OutageRetry, report_failure
-from longtake.app.runtime.common.planning import updated_plan
-from longtake.core.stages import CAPTION
+from longtake.app.runtime.common.planning import people_plan, updated_plan
+from longtake.core.stages import CAPTION, OPT_IN
 from longtake.core.storage.catalog import Catalog
 from longtake.core.telemetry.logs import log
 from longtake.core.telemetry.metrics import stage_waiting
@@ -36,6 +36,9 @@ from longtake.indexer.jobs.messages import Job, JobFinished, Observation
 from longtake.indexer.reducer.reducer import Supply
 from longtake.indexer.stages.registry import plan_matches
 from longtake.indexer.worker import OUTAGE_ERRORS
+
+# How long a stream may lack a FACE or VOICE worker before it is `waiting`: time to scale from zero.
+NO_WORKER_SECONDS = 120.0
 
 
 class CaptionPartitioner:
@@ -93,6 +96,7 @@ class ReduceTask:
         if self._has_retry_keys:
             self._driver.request_retry()
         self._note = NoteWriter(context.orders, self._stream.id, "reduce")
+        self._no_worker_since: dict[str, float] = {}
         self._position = 0
         self._wrote_at = time.monotonic()
         self.future = context.spawn(self._run())
@@ -163,6 +167,7 @@ class ReduceTask:
         # With a few jobs in reserve, a worker does not idle while its report is on the way.
         driver.caption_slots = len(self._caption_workers()) * (at_once + math.ceil(at_once / 2))
         supply: Supply = "stopped" if self.order.stopped else "coming"
+        supply = "unread" if self.order.only_people else supply
         jobs, status = driver.step(events, now, supply, source_failed=failed)
         if self._has_retry_keys:
             context.orders.mark_retried(self._orders)
@@ -181,11 +186,27 @@ class ReduceTask:
             self._close()
             log.info("stream_done")
         # Once a stopped stream is quiet, ingest has stored its last clip.
-        elif status == "source_failed" or (status == "caught_up" and self.is_quiet):
+        elif status == "source_failed" or (
+            status == "caught_up" and (self.is_quiet or self.order.only_people)
+        ):
             self._close()
         else:
-            delay = self._driver.delay(self._driver.holdups.values(), now, on_air=self._stream.live)
+            holdups = [*self._driver.holdups.values(), *self._missing_workers(now)]
+            delay = self._driver.delay(
+                holdups, now, on_air=self._stream.live, source_failed=self.order.only_people
+            )
             self._note.write(self.order.id, delay)
+
+    def _missing_workers(self, now: float) -> Iterator[Holdup]:
+        """Yield a holdup for each opt-in stage that has jobs out, and no worker to do them."""
+        out = self._driver.reducer.leases.stages_out if self._driver.reducer else set()
+        for name in (stage.name for stage in OPT_IN):
+            if name in out and self._context.members.get(name) == []:
+                cause = f"no {name} worker is running; start one with `longtake worker {name}`"
+                since = self._no_worker_since.setdefault(name, now)
+                yield Holdup(name, cause, since, NO_WORKER_SECONDS)
+            else:
+                self._no_worker_since.pop(name, None)
 
     def _supersede(self) -> bool:
         """Say whether this task's order is outdated. If it predates an upgrade, place a new one.
@@ -195,11 +216,17 @@ class ReduceTask:
         context, plan = self._context, self.order.plan
         if not (current := context.orders.of(self._stream.id)) or current.latest != self.order:
             return True
-        updated = updated_plan(context.worker, plan)
+        only_people = self.order.only_people
+        if only_people:
+            updated = people_plan(context.worker, plan, on=plan.people)
+        else:
+            updated = updated_plan(context.worker, plan)
         is_current = all(updated.includes(recipe.key) for recipe in plan.recipes().values())
         if is_current or not plan_matches(plan, context.worker.models):
             return False
-        context.orders.place(self._stream, updated, stopped=self.order.stopped)
+        context.orders.place(
+            self._stream, updated, stopped=self.order.stopped, only_people=only_people
+        )
         context.producer.post("streams", WakeMessage(stream=self._stream.id))
         return True
 
@@ -251,6 +278,10 @@ class ReduceRole(Role):
 
     async def prepare(self) -> None:
         self._context.spawn(self._keep_auditing())
+
+    def groups_to_list(self) -> list[str]:
+        has_people = any(task.order.plan.people for task in self._tasks.values())
+        return [CAPTION.name, *(stage.name for stage in OPT_IN if has_people)]
 
     def receive(self, message: Message, received: ReceivedMessage) -> None:
         """Pass a message to its stream's task. Commit at once: a successor resends open jobs."""

@@ -36,7 +36,7 @@ class WorkerContext:
     partitions: dict[str, int] = field(default_factory=dict)
     """Each topic's number of partitions."""
     members: dict[str, list[GroupMember]] = field(default_factory=dict)
-    """Consumer groups' members, by role: this worker's own, and CAPTION's for a reducer."""
+    """Consumer groups' members, by role: this worker's own, and its role's `groups_to_list`."""
     leaving: bool = False
 
     def owns(self, stream: str) -> bool:
@@ -50,6 +50,10 @@ class Role(ABC):
 
     async def prepare(self) -> None:  # noqa: B027
         """Set up before joining the consumer group. It is called again after an outage."""
+
+    def groups_to_list(self) -> list[str]:
+        """Return the other roles whose workers this one needs to know of."""
+        return []
 
     @abstractmethod
     def receive(self, message: Message, received: ReceivedMessage) -> None:
