@@ -63,6 +63,8 @@ class FakeFaces(_FakePrints):
 class FakeVoices(_FakePrints):
     """A call is listed as "find", or as the number of stretches that it embedded."""
 
+    same_speaker = 0.7
+
     def find_speech(self, samples):
         self.called("find")
         hops = samples[: len(samples) // _HOP * _HOP].reshape(-1, _HOP)

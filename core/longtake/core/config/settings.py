@@ -23,7 +23,7 @@ from pydantic import (
     model_validator,
 )
 
-from longtake.core.config import faces
+from longtake.core.config import faces, voices
 from longtake.core.errors import InputError
 from longtake.core.paths import absolute
 from longtake.core.schema.retention import Limit, Retention
@@ -310,6 +310,14 @@ class Settings(BaseModel):
     """The least similarity at which two faces are joined. By default, the embedder's own."""
     face_close_call: float | None = Field(default=None, gt=0, lt=1)
     """The lower similarity from which joining them is suggested."""
+    voice_model: Annotated[str, AfterValidator(voices.checked_model)] = voices.RESEMBLYZER
+    """Makes voices' prints: `resemblyzer`, or a 3D-Speaker or WeSpeaker ONNX file, named alike."""
+    voice_same_speaker: float | None = Field(default=None, gt=0, lt=1)
+    """The least mean similarity of one speaker's short pieces. By default, the model's own."""
+    voice_same_person: float | None = Field(default=None, gt=0, lt=1)
+    """The least similarity at which the voices of two streams are joined."""
+    voice_close_call: float | None = Field(default=None, gt=0, lt=1)
+    """The lower similarity from which joining them is suggested."""
     vlm_url: Url | None = None
     """The endpoint that sees frames, in place of the local model."""
     vlm_model: str | None = None
@@ -467,8 +475,13 @@ class Settings(BaseModel):
     def _add_variables(cls, given: dict[str, Any]) -> dict[str, Any]:
         return read_variables(cls) | given
 
+    def voice_thresholds(self) -> voices.VoiceThresholds:
+        given = self.voice_same_speaker, self.voice_close_call, self.voice_same_person
+        return voices.voice_thresholds(self.voice_model, *given)
+
     @model_validator(mode="after")
     def _check_combinations(self) -> Self:
+        self.voice_thresholds()
         faces.face_thresholds(self.face_embedder, self.face_same_person, self.face_close_call)
         if self.vlm_url and not self.vlm_model:
             raise ValueError("LONGTAKE_VLM_URL is set, so name its model in LONGTAKE_VLM_MODEL")

@@ -283,7 +283,10 @@ class FaceModel(PrintModel, Protocol):
 
 
 class VoiceModel(PrintModel, Protocol):
-    """Takes mono sound at 16 kHz."""
+    """Takes mono sound at 16 kHz. `same_person` and `close_call` are for means of many prints."""
+
+    same_speaker: float
+    """The mean similarity from which prints of 1.6 s each, from one recording, are of one voice."""
 
     def find_speech(self, samples: NDArray[np.float32]) -> list[tuple[float, float]]:
         """Return the ranges in which someone speaks, in seconds from the first sample."""

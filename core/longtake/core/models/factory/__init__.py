@@ -3,9 +3,10 @@
 This is the top layer of `core/models`: it imports both `local/` and `endpoint/`.
 """
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING
 
 from longtake.core.config.settings import DEFAULT_FRAME_MODEL, EndpointSettings, Settings
+from longtake.core.config.voices import RESEMBLYZER
 from longtake.core.models.endpoint.memory import LimitMemory
 from longtake.core.models.local import model_files
 from longtake.core.models.local.adapters import (
@@ -14,7 +15,6 @@ from longtake.core.models.local.adapters import (
     MPNET,
     PP_OCR,
     SMOLVLM2,
-    LazyModel,
     LocalEnglishEncoder,
     LocalFrameEncoder,
     LocalOcr,
@@ -29,6 +29,8 @@ from longtake.core.models.local.faces.model import LocalFaceModel, onnx_names
 from longtake.core.models.local.model_files import cached_folder, model_folder
 from longtake.core.models.local.named_vlm import files as vlm_files
 from longtake.core.models.local.named_vlm.model import NamedVlm
+from longtake.core.models.local.voices import files as voice_files
+from longtake.core.models.local.voices.model import LocalVoiceModel
 from longtake.core.models.protocols import ChatModel, Models
 from longtake.core.storage.archive import Archive
 
@@ -46,7 +48,7 @@ def choose_models(settings: Settings) -> Models:
         vlm=vlm,
         llm=endpoint_model(settings.llm, settings) if settings.llm else llm,
         speech=_speech_model(settings),
-        voices=cast(Any, LazyModel("voices:Voices", "voices", settings.device, str)),
+        voices=LocalVoiceModel(settings),
         ocr=LocalOcr(),
         english=LocalEnglishEncoder(settings.device),
         reranker=LocalReranker(settings.rerank_model, settings.device),
@@ -87,6 +89,9 @@ def absent_models(settings: Settings) -> list[str]:
     absent = [name for name in _hub_models(settings) if not cached_folder(name)]
     if settings.named_vlm and not vlm_files.is_downloaded(settings.named_vlm[0]):
         absent.append(settings.named_vlm[0])
+    needs_wheel = settings.people and settings.voice_model == RESEMBLYZER
+    if needs_wheel and not voice_files.cache_path().is_file():
+        absent.append(RESEMBLYZER)
     speech = model_files.whisper_repository(settings.speech_model)
     return absent if cached_folder(speech, model_files.WHISPER_WEIGHTS) else [*absent, speech]
 
@@ -107,7 +112,10 @@ def pull_models(settings: Settings) -> list[str]:
     LocalOcr().load()  # Its files come with RapidOCR.
     if faces := onnx_names(settings):  # dlib's files come in a package.
         LocalFaceModel(settings).load()
-    return list(dict.fromkeys([settings.frame_model, *names, *named, speech, PP_OCR, *faces]))
+    if voices := [settings.voice_model] * settings.people:
+        LocalVoiceModel(settings).load()
+    pulled = [settings.frame_model, *names, *named, speech, PP_OCR, *faces, *voices]
+    return list(dict.fromkeys(pulled))
 
 
 def _speech_model(settings: Settings) -> LocalSpeechRecognizer:

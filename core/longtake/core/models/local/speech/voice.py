@@ -30,17 +30,30 @@ SHORTEST_BREAK_SECONDS = 2.5
 def find_voices(samples: Samples) -> list[slice]:
     """Return the stretches of these samples that hold a voice, padded and joined for Whisper."""
     with compute_slot():
-        probabilities = _probabilities(samples)
-    voices = [
-        (first, stop)
-        for first, stop in _joined(_runs(probabilities > FAINT), LONGEST_PAUSE_SECONDS)
-        if probabilities[first:stop].max() >= LIKELY
-        and (stop - first) * _STEP_SECONDS >= SHORTEST_SECONDS
-    ]
+        voices = _voices(_probabilities(samples), LONGEST_PAUSE_SECONDS)
     padding = round(PADDING_SECONDS * SAMPLE_RATE)
     return [
         slice(max(0, first * _STEP - padding), stop * _STEP + padding)
         for first, stop in _joined(voices, SHORTEST_BREAK_SECONDS)
+    ]
+
+
+def find_speech(samples: Samples) -> Ranges:
+    """Return the time ranges that hold a voice, with no padding, and parted at short pauses too."""
+    with compute_slot():
+        probabilities = _probabilities(samples)
+    return [
+        (first * _STEP_SECONDS, min(stop * _STEP, len(samples)) / SAMPLE_RATE)
+        for first, stop in _voices(probabilities, SHORTEST_SECONDS)
+    ]
+
+
+def _voices(probabilities: Samples, pause_seconds: float) -> list[tuple[int, int]]:
+    return [
+        (first, stop)
+        for first, stop in _joined(_runs(probabilities > FAINT), pause_seconds)
+        if probabilities[first:stop].max() >= LIKELY
+        and (stop - first) * _STEP_SECONDS >= SHORTEST_SECONDS
     ]
 
 
