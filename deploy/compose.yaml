@@ -4,6 +4,7 @@ name: longtake
 x-model-settings: &model-settings
   HF_HOME: /models
   LONGTAKE_HOME: /var/lib/longtake
+  LONGTAKE_PEOPLE: ${LONGTAKE_PEOPLE:-}
   LONGTAKE_SPEECH_MODEL: ${LONGTAKE_SPEECH_MODEL:-}
   LONGTAKE_SPEECH_LANGUAGE: ${LONGTAKE_SPEECH_LANGUAGE:-}
   LONGTAKE_VLM_URL: ${LONGTAKE_VLM_URL:-}
@@ -118,6 +119,17 @@ services:
   read:
     <<: *role
     command: [worker, read, --host, 0.0.0.0, --port, "8751"]
+
+  # These two start only with `--profile people`.
+  face:
+    <<: *role
+    profiles: [people]
+    command: [worker, face, --host, 0.0.0.0, --port, "8751"]
+
+  voice:
+    <<: *role
+    profiles: [people]
+    command: [worker, voice, --host, 0.0.0.0, --port, "8751"]
 
   caption:
     <<: *role

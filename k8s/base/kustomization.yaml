@@ -10,6 +10,8 @@ resources:
   - workers/scan
   - workers/hear
   - workers/read
+  - workers/face
+  - workers/voice
   - workers/caption
   - workers/reduce
   - workers/watch
@@ -18,7 +20,7 @@ patches:
   - path: every-role.yaml
     target: {kind: Deployment}
   - path: model-users.yaml
-    target: {kind: Deployment, name: longtake-(api|scan|hear|read|caption|watch)}
+    target: {kind: Deployment, name: longtake-(api|scan|hear|read|face|voice|caption|watch)}
 configMapGenerator:
   # One map for all roles, since their model settings must agree.
   - name: longtake-settings

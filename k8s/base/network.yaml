@@ -72,7 +72,7 @@ spec:
   podSelector:
     matchLabels: {app.kubernetes.io/name: longtake}
     matchExpressions:
-      - {key: app.kubernetes.io/component, operator: In, values: [api, scan, hear, read, caption, watch]}
+      - {key: app.kubernetes.io/component, operator: In, values: [api, scan, hear, read, face, voice, caption, watch]}
   policyTypes: [Egress]
   egress:
     - ports: [{port: 443}]

@@ -63,9 +63,9 @@ spec:
             summary: An outage holds up {{ $labels.stage }}.
 
         - alert: LongtakeStageStalled
-          # While a live source is away, its last window of speech and text waits to be filled.
+          # While a live source is away, its last window of each windowed stage waits to be filled.
           expr: >-
-            max by (stage) (longtake_backlog_seconds{stage!~"hear|read"} > 0
+            max by (stage) (longtake_backlog_seconds{stage!~"hear|read|face|voice"} > 0
             or longtake_backlog_seconds > 30)
             unless on (stage) sum by (stage) (rate(longtake_job_seconds_count[10m])) > 0
           for: 15m

@@ -30,3 +30,7 @@ spec:
       - {resource: {type: group, name: longtake-hear, patternType: literal}, operations: [Describe]}
       - {resource: {type: topic, name: longtake.read, patternType: literal}, operations: [Describe]}
       - {resource: {type: group, name: longtake-read, patternType: literal}, operations: [Describe]}
+      - {resource: {type: topic, name: longtake.face, patternType: literal}, operations: [Describe]}
+      - {resource: {type: group, name: longtake-face, patternType: literal}, operations: [Describe]}
+      - {resource: {type: topic, name: longtake.voice, patternType: literal}, operations: [Describe]}
+      - {resource: {type: group, name: longtake-voice, patternType: literal}, operations: [Describe]}

@@ -13,6 +13,10 @@ resources:
 patches:
   - path: kafka-login.yaml
     target: {kind: Deployment}
+  # KEDA sets their count, from zero.
+  - target: {kind: Deployment, name: longtake-(face|voice)}
+    patch: |
+      - {op: remove, path: /spec/replicas}
 configMapGenerator:
   - name: longtake-settings
     behavior: merge

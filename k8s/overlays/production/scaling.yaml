@@ -61,6 +61,33 @@ items:
           authenticationRef: {name: longtake-scaler}
           metadata: {<<: *lag, topic: longtake.read, consumerGroup: longtake-read}
 
+  # These two have no pod until a stream has `people` on.
+  - apiVersion: keda.sh/v1alpha1
+    kind: ScaledObject
+    metadata:
+      name: longtake-face
+    spec:
+      scaleTargetRef: {name: longtake-face}
+      <<: *bounds
+      minReplicaCount: 0
+      triggers:
+        - type: kafka
+          authenticationRef: {name: longtake-scaler}
+          metadata: {<<: *lag, topic: longtake.face, consumerGroup: longtake-face}
+
+  - apiVersion: keda.sh/v1alpha1
+    kind: ScaledObject
+    metadata:
+      name: longtake-voice
+    spec:
+      scaleTargetRef: {name: longtake-voice}
+      <<: *bounds
+      minReplicaCount: 0
+      triggers:
+        - type: kafka
+          authenticationRef: {name: longtake-scaler}
+          metadata: {<<: *lag, topic: longtake.voice, consumerGroup: longtake-voice}
+
   - apiVersion: keda.sh/v1alpha1
     kind: ScaledObject
     metadata:

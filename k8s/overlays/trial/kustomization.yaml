@@ -15,7 +15,7 @@ replicas:
 patches:
   - path: small.yaml
   # The node has no room for a second copy of a model.
-  - target: {kind: Deployment, name: longtake-(api|scan|hear|read|caption|watch)}
+  - target: {kind: Deployment, name: longtake-(api|scan|hear|read|face|voice|caption|watch)}
     patch: |
       - {op: replace, path: /spec/strategy/rollingUpdate, value: {maxSurge: 0, maxUnavailable: 1}}
   # Requests that fit 4 cores and 16 GB.
@@ -26,7 +26,7 @@ patches:
   - target: {kind: Deployment, name: longtake-(scan|caption)}
     patch: |
       - {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 750m}
-  - target: {kind: Deployment, name: longtake-(hear|read)}
+  - target: {kind: Deployment, name: longtake-(hear|read|face|voice)}
     patch: |
       - {op: replace, path: /spec/template/spec/containers/0/resources/requests/cpu, value: 200m}
       - {op: replace, path: /spec/template/spec/containers/0/resources/requests/memory, value: 1536Mi}

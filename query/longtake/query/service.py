@@ -30,7 +30,14 @@ from longtake.query.reading.windows import Window, WindowCache, whole_window, wi
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult
-from longtake.query.schemas.streams import IndexOptions, Scenes, State, StreamInfo, Streams
+from longtake.query.schemas.streams import (
+    NOT_RECORDING,
+    IndexOptions,
+    Scenes,
+    State,
+    StreamInfo,
+    Streams,
+)
 from longtake.query.schemas.tools import ToolRequest, ToolResult
 from longtake.query.search.searcher import Searcher, collector_paused
 from longtake.query.tools.scope import ToolScope
@@ -101,7 +108,8 @@ class QueryService:
         if progress.is_all_done and not activity:
             activity = self.watches.activity(window)
         state, cause = _state_of(window, activity)
-        plan, is_on_air = progress.plan, stream.live and state in ("indexing", "waiting")
+        plan = progress.plan
+        is_on_air = stream.live and state in ("indexing", "waiting") and cause != NOT_RECORDING
         flags: dict[str, Any] = {
             stage.flag: bool(plan.recipe(stage.name)) if plan else not stage.opt_in
             for stage in OPTIONAL

@@ -16,7 +16,8 @@ from tests.support.processes import ROOT
 BIN = ROOT / ".servers/conda/bin"
 COMPOSE_FILE = ROOT / "deploy/compose.yaml"
 OVERLAYS = ("trial", "production", "gpu")
-ROLES = ("api", "ingest", "scan", "hear", "read", "caption", "reduce", "watch")
+PEOPLE_ROLES = ("face", "voice")
+ROLES = ("api", "ingest", "scan", "hear", "read", *PEOPLE_ROLES, "caption", "reduce", "watch")
 # The longest that each role may take after SIGTERM.
 EXIT_SECONDS = dict.fromkeys(ROLES, 45) | {"api": 25}
 
@@ -52,9 +53,9 @@ def roles(overlay):
     return {role: _launch(deployments[f"longtake-{role}"], maps) for role in ROLES}
 
 
-def compose(**variables):
+def compose(profile="people", **variables):
     """Resolve the Compose file with these variables, and none of the user's own."""
-    files = ["--file", COMPOSE_FILE, "--env-file", os.devnull]
+    files = ["--file", COMPOSE_FILE, "--env-file", os.devnull, "--profile", profile]
     with TemporaryDirectory() as home:
         return subprocess.run(
             [BIN / "docker-compose", *files, "config", "--format", "json"],

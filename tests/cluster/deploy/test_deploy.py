@@ -17,6 +17,7 @@ from longtake.core.telemetry import metrics
 from tests.cluster.deploy.kubernetes import server
 from tests.cluster.deploy.manifests import (
     EXIT_SECONDS,
+    PEOPLE_ROLES,
     ROLES,
     compose,
     compose_roles,
@@ -102,6 +103,11 @@ def test_compose_passes_on_each_setting_of_endpoints_and_a_secret_only_to_its_us
     for secret in ("KEY", "HEADERS"):
         assert users[f"LONGTAKE_VLM_{secret}"] == {"api", "caption", "watch"}
         assert users[f"LONGTAKE_LLM_{secret}"] == {"api"}
+
+
+def test_compose_starts_the_workers_for_people_only_with_their_profile():
+    plain = json.loads(compose("none", **compose_secrets()).stdout)["services"]
+    assert compose_services().keys() - plain.keys() == set(PEOPLE_ROLES)
 
 
 def test_compose_gives_each_role_time_to_leave():

@@ -16,6 +16,7 @@ from longtake.core.errors import AccessDenied
 from tests.cluster.deploy.manifests import (
     EXIT_SECONDS,
     OVERLAYS,
+    PEOPLE_ROLES,
     compose_roles,
     named,
     render,
@@ -105,6 +106,9 @@ def on_loopback(environment, cluster, endpoint, folder):
 @pytest.mark.parametrize("manifest", [*OVERLAYS, "compose"])
 def test_the_roles_start_index_a_file_and_leave(manifest, cluster, endpoint, programme, tmp_path):
     launches = compose_roles() if manifest == "compose" else roles(manifest)
+    # One manifest is enough to start the workers that most users leave off.
+    people = manifest == "production"
+    launches = {role: each for role, each in launches.items() if people or role not in PEOPLE_ROLES}
     environments = {
         role: on_loopback(launch.environment, cluster, endpoint, tmp_path)
         for role, launch in launches.items()
@@ -132,7 +136,7 @@ def test_the_roles_start_index_a_file_and_leave(manifest, cluster, endpoint, pro
 
     with cluster.library() as library:
         library.add_watch("description", "blue")
-        library.index(programme, wait=False)
+        library.index(programme, people=people, wait=False)
         cluster.wait_done("programme", 60)
         scenes = library.scenes("programme").scenes
         assert [(scene.start, scene.end) for scene in scenes] == EDGES

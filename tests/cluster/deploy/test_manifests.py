@@ -14,7 +14,15 @@ from longtake.core.config.loading import load_settings
 from longtake.core.config.settings import Settings
 from longtake.core.stages import BY_NAME
 from tests.cluster.deploy.kubernetes import kubernetes
-from tests.cluster.deploy.manifests import EXIT_SECONDS, OVERLAYS, ROLES, named, render, roles
+from tests.cluster.deploy.manifests import (
+    EXIT_SECONDS,
+    OVERLAYS,
+    PEOPLE_ROLES,
+    ROLES,
+    named,
+    render,
+    roles,
+)
 from tests.support.processes import ROOT
 
 pytestmark = [pytest.mark.cluster, pytest.mark.xdist_group("manifests")]
@@ -25,7 +33,7 @@ OPERATORS_KINDS = {
     "keda.sh/v1alpha1": ("ScaledObject", "TriggerAuthentication"),
     "monitoring.coreos.com/v1": ("PodMonitor", "PrometheusRule"),
 }
-SCALED_ON_LAG = ("scan", "hear", "read")
+SCALED_ON_LAG = ("scan", "hear", "read", *PEOPLE_ROLES)
 SEE_FRAMES = ("api", "caption", "watch")
 MANUAL = ROOT / "docs/guides/operations.md"
 NAME, COMPONENT = "app.kubernetes.io/name", "app.kubernetes.io/component"
@@ -210,11 +218,18 @@ def test_scalers_keep_a_worker_and_stop_at_the_partitions(overlay):
     partitions = int(roles(overlay)["scan"].environment["LONGTAKE_KAFKA_PARTITIONS"])
     scalers = named(objects, "ScaledObject")
     for scaler in (each["spec"] for each in scalers.values()):
-        assert 1 <= scaler["minReplicaCount"] < scaler["maxReplicaCount"] <= partitions
+        is_opt_in = scaler["scaleTargetRef"]["name"].removeprefix("longtake-") in PEOPLE_ROLES
+        assert scaler["minReplicaCount"] == (0 if is_opt_in else 1)
+        assert 1 < scaler["maxReplicaCount"] <= partitions
         target = named(objects, "Deployment")[scaler["scaleTargetRef"]["name"]]
         assert "replicas" not in target["spec"]
     assert set(scalers) == {f"longtake-{stage}" for stage in BY_NAME}
     assert all(name == each["spec"]["scaleTargetRef"]["name"] for name, each in scalers.items())
+
+
+def test_the_trial_runs_no_worker_for_people():
+    deployments = named(render("trial"), "Deployment")
+    assert [deployments[f"longtake-{role}"]["spec"]["replicas"] for role in PEOPLE_ROLES] == [0, 0]
 
 
 def lag_triggers(objects):

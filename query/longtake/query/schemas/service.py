@@ -24,6 +24,7 @@ class ServiceInfo(ApiModel):
     estimate: HourEstimate | None = Field(
         default=None, description="What an hour's captions take. Null with a local vision model"
     )
+    people: bool = Field(default=False, description="New streams get `people` unless told not to")
 
 
 class Check(ApiModel):

@@ -18,6 +18,8 @@ MAX_SCENES_PER_PAGE = 1000
 MAX_UPLOAD_BYTES = 160_000_000_000
 KNOWN_FILE = "fingerprint:"
 State = Literal["indexing", "waiting", "stopped", "failed", "done"]
+NOT_RECORDING = "only its faces and voices are being indexed, and its source is not read"
+"""The cause that a live stream shows while it is `indexing` and yet not on air."""
 
 
 @with_stage_flags

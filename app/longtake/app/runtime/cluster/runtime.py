@@ -26,7 +26,7 @@ from longtake.core.telemetry.logs import log
 from longtake.indexer.journal.writer import JournalWriter, index_is_behind, journalled_plan
 from longtake.indexer.state.integrity import IntegrityChecker
 from longtake.indexer.worker import Worker
-from longtake.query.schemas.streams import IndexOptions, State
+from longtake.query.schemas.streams import NOT_RECORDING, IndexOptions, State
 
 _CLOSE_SECONDS = 1.0
 
@@ -125,7 +125,8 @@ class ClusterRuntime:
             # A failure shows once what was recorded before it has been indexed.
             current = (note for note in notes if note.order == orders.latest.id)
             delays = ((note.state, note.cause) for note in current if note.state != "failed")
-            return next(delays, ("indexing", None))
+            is_off_air = stream.live and orders.latest.only_people
+            return next(delays, ("indexing", NOT_RECORDING if is_off_air else None))
         if failure := next((note for note in notes if note.state == "failed"), None):
             return "failed", failure.cause
         try:

@@ -28,7 +28,7 @@ from longtake.indexer.reducer.reducer import Supply
 from longtake.indexer.stages.scan.reduction import SCANS_AHEAD
 from longtake.indexer.worker import Worker
 from longtake.ingest.recording.store import NotifyingRecording, RecordOptions
-from longtake.query.schemas.streams import State
+from longtake.query.schemas.streams import NOT_RECORDING, State
 
 # How long an endpoint may be down, with nothing else left to do, before a stream counts as waiting.
 PATIENCE_SECONDS = 10.0
@@ -183,7 +183,10 @@ class StreamRunner:
         delay = self._driver.delay(
             holdups, time.monotonic(), on_air=on_air, source_failed=failed or self.only_people
         )
-        return delay or ("indexing", None)
+        return delay or (
+            "indexing",
+            NOT_RECORDING if self.stream.live and self.only_people else None,
+        )
 
     def _storage_outage(self) -> Exception | None:
         return self._retries["ingest"].error or self._retries["reduce"].error

@@ -65,7 +65,10 @@ class ModelManager:
         settings, models = self._in_force()
         estimate = estimate_hour(settings, models.vlm)
         return ServiceInfo(
-            version=self._version, models=settings.model_choices(), estimate=estimate
+            version=self._version,
+            models=settings.model_choices(),
+            estimate=estimate,
+            people=settings.people,
         )
 
     def in_use(self) -> ModelsInUse:

@@ -11,7 +11,7 @@ export const LIVE_DELAY_SECONDS = 6;
 
 export const isRunning = (stream) => stream.state === "indexing" || stream.state === "waiting";
 
-export const isOnAir = (stream) => stream.live && isRunning(stream);
+export const isOnAir = (stream) => stream.behind !== null;
 
 export function player(name, time, outer, { autoplay = true, onStream = () => {}, onGone = () => {} } = {}) {
   const gone = new AbortController();

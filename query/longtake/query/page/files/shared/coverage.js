@@ -9,6 +9,10 @@ const STAGES = [
   ["read", "text", "Text"],
   ["captioned", "caption", "Captions"],
 ];
+const PEOPLE_STAGES = [
+  ["faces", "face", "Faces"],
+  ["voices", "voice", "Voices"],
+];
 const MOST_SUMMARIES = 3;
 const HOLES = ["gaps", "skipped", "failed", "expired"];
 // A bar has no more pixels than this, however many ranges a day has.
@@ -39,7 +43,7 @@ export function drawCoverage(place, coverage, stream) {
   const end = extent(coverage, stream?.expected_seconds) || 1;
   const share = (stage, signal) => {
     if (coverage.off.includes(signal) && !seconds(coverage, stage)) return "off";
-    const whole = seconds(coverage, "recorded") - (stage === "heard" ? 0 : seconds(coverage, "sound_only"));
+    const whole = seconds(coverage, "recorded") - (stage === "heard" || stage === "voices" ? 0 : seconds(coverage, "sound_only"));
     const all = stream?.live || coverage.complete ? whole : Math.max(whole, stream?.expected_seconds ?? 0);
     return all ? `${Math.floor((100 * seconds(coverage, stage)) / all + 0.01)}%` : "–";
   };
@@ -48,9 +52,10 @@ export function drawCoverage(place, coverage, stream) {
   const stageEntry = ([stage, signal, name]) => h(`span.${stage}`, name, " ", h("b", share(stage, signal)));
   const holeEntry = (kind) =>
     seconds(coverage, kind) > 0 && h(`span.${kind}`, kind, " ", h("b", clock(Math.max(1, seconds(coverage, kind)))));
-  return redraw(place, coverage, () => [
+  const stages = stream?.people ? [...STAGES, ...PEOPLE_STAGES] : STAGES;
+  return redraw(place, [coverage, stages], () => [
     h(".bar", { role: "img", "aria-label": label }, ["recorded", "searchable", "captioned", ...HOLES].map(layer)),
-    h(".legend", STAGES.map(stageEntry), HOLES.map(holeEntry)),
+    h(".legend", stages.map(stageEntry), HOLES.map(holeEntry)),
   ]);
 }
 

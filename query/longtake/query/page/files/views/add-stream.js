@@ -4,6 +4,7 @@ import { isRunning } from "../player/player.js";
 import { get, post, request, streamPath, upload } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { confirmed, dialog, field, textInput, tick, toast } from "../shared/widgets.js";
+import { PRINTS_NOTICE } from "./recognition.js";
 
 export function addStream() {
   const progress = h("progress", { hidden: true, "aria-label": "Upload" });
@@ -12,13 +13,18 @@ export function addStream() {
   const termsHint = "How to spell names that are said in it. Put commas or line breaks between them.";
   const stages = { captions: "Captions", speech: "Speech", ocr: "Text on screen" };
   const stageTicks = Object.entries(stages).map(([name, label]) => tick(label, { name, checked: true }));
-  const estimate = h("p.muted", { hidden: true });
+  const peopleTick = tick("Faces and voices", { name: "people" });
+  const people = peopleTick.querySelector("input");
+  const [estimate, notice] = [h("p.muted", { hidden: true }), h("p.muted", { hidden: true }, PRINTS_NOTICE)];
+  const showNotice = () => (notice.hidden = !people.checked);
+  people.addEventListener("change", showNotice);
   const body = [
     field("Address", textInput("source", { placeholder: "rtsp://camera.local/door" }), addressHint),
     field("Or upload a file", h("input", { name: "file", type: "file" })),
     field("Name", textInput("name", { placeholder: "Taken from the source" })),
-    h(".row.wrap", stageTicks, tick("Play a file as live", { name: "realtime" })),
+    h(".row.wrap", stageTicks, peopleTick, tick("Play a file as live", { name: "realtime" })),
     estimate,
+    notice,
     h("details", h("summary", "Tracks"), h(".row", field("Sound track", number("audio_track")), field("Programme", number("programme")))),
     h("details", h("summary", "Vocabulary"), field("Names and terms", h("textarea", { name: "vocabulary", rows: 4 }), termsHint)),
     progress,
@@ -38,6 +44,8 @@ export function addStream() {
     const [source, file] = [form.get("source").trim(), form.get("file")];
     const options = Object.fromEntries([
       ...[...Object.keys(stages), "realtime"].map((name) => [name, form.has(name)]),
+      // Left as it was, it must not switch people off, or on again, for a stream that is added again.
+      ["people", people.checked === people.defaultChecked ? null : people.checked],
       ...["name", "audio_track", "programme", "vocabulary"].map((name) => [name, form.get(name).trim() || null]),
     ]);
     if (Boolean(source) === Boolean(file.name)) throw new Error("give either an address or a file");
@@ -49,12 +57,17 @@ export function addStream() {
   }
 
   const box = dialog("Add a stream", body, "Add", submit, { cancellable: true });
-  showEstimate(estimate, stageTicks[0].querySelector("input"));
+  const info = get("v1/info").then((found) => {
+    people.defaultChecked = found.people;
+    showNotice();
+    return found;
+  });
+  showEstimate(estimate, stageTicks[0].querySelector("input"), info);
 }
 
 /** Says what an hour's captions will take of an endpoint, for as long as captions are ticked. */
-async function showEstimate(place, captions) {
-  const text = await get("v1/info").then(
+async function showEstimate(place, captions, coming) {
+  const text = await coming.then(
     (info) => info.estimate?.summary,
     (error) => `The cost of captions is not known: ${error.message}`,
   );

@@ -4,11 +4,12 @@ import { outline } from "../player/outline.js";
 import { isOnAir, isRunning, LIVE_DELAY_SECONDS, player } from "../player/player.js";
 import { timeline } from "../player/timeline.js";
 import { transcript } from "../player/transcript.js";
-import { get, poll, save, streamPath, withQuery } from "../shared/api.js";
+import { get, poll, save, session, streamPath, withQuery } from "../shared/api.js";
 import { extent, keptFrom, mayBeRecorded, remarks } from "../shared/coverage.js";
 import { fill, h, icon, listen, redraw } from "../shared/dom.js";
 import { clock, link, secondsOf, streamLink, zoned } from "../shared/format.js";
 import { button, dialog, errorNotice, field, linkButton, load, nothingHere, select } from "../shared/widgets.js";
+import { hasPrints, recognitionButtons } from "./recognition.js";
 import { status } from "./streams.js";
 
 const CHAPTER_BLOCK_SECONDS = 3600;
@@ -44,12 +45,13 @@ function workbench(stream, query, signal, onGone) {
   const start =
     asked >= 0 ? asked : isOnAir(stream) ? edge() : Math.max(mayBeRecorded(stream.coverage)[0]?.[0] ?? 0, keptFrom(stream.coverage));
   const [state, problem, position, chapterError, range] = [h(".row"), h("p.problem"), h("span.position"), errorNotice(), {}];
-  const cost = h("p.muted");
+  const [cost, recognition] = [h("p.muted"), h(".row")];
   const onStream = (latest) => {
     stream = latest;
     fill(state, status(stream));
     redraw(problem, stream.coverage.remarks, () => remarks(stream.coverage));
     fill(cost, stream.cost?.summary).hidden = !stream.cost;
+    redraw(recognition, [stream.people, hasPrints(stream)], () => session.canEdit && recognitionButtons(stream, onStream));
     live.hidden = !isOnAir(stream);
     line.setStream(stream);
     tick();
@@ -127,7 +129,7 @@ function workbench(stream, query, signal, onGone) {
   const exportButton = button([icon("download"), "Export"], () => exportRange(name, range));
   const controls = [position, keyed("−10 s", "j"), keyed("+10 s", "l"), keyed("Mark in", "i"), keyed("Mark out", "o"), live];
   return [
-    h(".heading", title, h(".row", viewButton("search", "Search"), viewButton("ask", "Ask"), exportButton)),
+    h(".heading", title, h(".row.wrap", viewButton("search", "Search"), viewButton("ask", "Ask"), recognition, exportButton)),
     h(".bench", h(".stack", problem, element, h(".row.wrap.transport", controls), line.element, chapterError, cost), words.element),
     contents.element,
   ];

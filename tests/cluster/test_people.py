@@ -1,0 +1,43 @@
+"""FACE and VOICE on Kafka: switched on later, with no worker at first, and then erased."""
+
+import pytest
+
+from tests.support.people.footage import Face, Speech, make_people_programme
+
+pytestmark = pytest.mark.cluster
+
+LIGHT = {"captions": False, "ocr": False, "speech": False}
+
+
+def test_people_wait_for_their_workers_and_no_print_is_in_a_message(cluster, tmp_path):
+    def faults():
+        return [check.name for check in library.doctor().checks if not check.ok]
+
+    def prints():
+        return cluster.keys(f"streams/{cluster.stream_id('clip')}/prints")
+
+    people = [Face(1, 0, 4)], [Speech(1, 1, "the fox jumps over the dog.")]
+    clip = make_people_programme(tmp_path / "clip.mp4", *people, shots=[("red", 4)])
+    cluster.shorten_timers({"app.runtime.cluster.roles.reduce.NO_WORKER_SECONDS": 1})
+    with cluster.start("api", "ingest", "scan", "reduce").library() as library:
+        assert library.index(clip, **LIGHT).state == "done"
+        assert "face workers" not in faults()
+
+        waiting = library.recognise("clip")
+        assert (waiting.state, waiting.people) == ("waiting", True)
+        assert "`longtake worker face`" in waiting.problem
+        assert {"face workers", "voice workers"} <= set(faults())
+        assert library.search("red", signals=["visual"]).coverage[0].whole
+
+        coverage = cluster.start("face", "voice").wait_done("clip").coverage
+        assert coverage.faces == coverage.voices == coverage.recorded
+        assert len(cluster.events("ingest_started")) == 1
+        assert len(prints()) == 2
+        sent = [m.value for t in ("face", "voice", "observations") for m in cluster.messages(t)]
+        assert any(b'"face-' in message for message in sent)
+        assert not any(b"prints" in message or b"sightings" in message for message in sent)
+
+        library.erase_prints("clip")
+        assert prints() == []
+        erased = library.wait("clip")
+        assert (erased.state, erased.people, erased.coverage.faces) == ("done", False, [])
