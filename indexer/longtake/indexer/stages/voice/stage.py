@@ -1,16 +1,20 @@
-"""VOICE as a windowed stage: groups the stretches of speech in a window by their speaker."""
+"""VOICE as a windowed stage: finds the speakers of a window, in each mix of its sound."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from longtake.core.media.sound import SAMPLE_RATE, read_tracks
+import numpy as np
+
+from longtake.core import ranges
+from longtake.core.media.sound import read_tracks
 from longtake.core.models.protocols import Model, Models
 from longtake.core.ranges import Ranges
 from longtake.core.schema.journal import VoicesFound
 from longtake.core.schema.sightings import SightingResult, VoiceSighting, sighting_id
 from longtake.core.storage.recording import RecordingReader
-from longtake.core.vectors import Vector
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
+from longtake.indexer.stages.speech.mixes import mixes
+from longtake.indexer.stages.voice.diarising import Speaker, diarise
 from longtake.indexer.stages.windowed.sightings import Found, SightingStage
 
 
@@ -19,6 +23,7 @@ class VoiceStage(SightingStage[VoiceSighting]):
     result_type = SightingResult[VoiceSighting]
     entry_type = VoicesFound
     window_seconds = 20
+    margin_seconds = 4
 
     def models(self, models: Models) -> Sequence[Model]:
         return (models.voices,)
@@ -26,19 +31,38 @@ class VoiceStage(SightingStage[VoiceSighting]):
     def find(
         self, job: WindowJob, recording: RecordingReader, results: ResultStore, models: Models
     ) -> Found[VoiceSighting]:
-        speakers: list[tuple[Vector, Ranges]] = []
-        for track in read_tracks(recording, job.start, job.end)[:1]:
-            sound = track.mean(axis=0)
-            spans = models.voices.find_speech(sound)
-            stretches = [sound[round(a * SAMPLE_RATE) : round(b * SAMPLE_RATE)] for a, b in spans]
-            for (start, end), vector in zip(spans, models.voices.embed(stretches), strict=True):
-                turn = round(job.start + start, 3), round(job.start + end, 3)
-                same = (t for other, t in speakers if other @ vector >= models.voices.same_person)
-                if turns := next(same, None):
-                    turns.append(turn)
-                else:
-                    speakers.append((vector, [turn]))
-        return [(_sighting(job, n, turns), [vector]) for n, (vector, turns) in enumerate(speakers)]
+        since, model = max(0, job.start - self.margin_seconds), models.voices
+        by_mix = (diarise(mix, model) for mix in mixes(read_tracks(recording, since, job.until)))
+        window = [(job.start, min(job.end, job.until))]
+        found = []
+        for speaker in _distinct(by_mix, model.same_speaker):
+            turns = ranges.union(
+                (round(since + a, 3), round(since + b, 3)) for a, b in speaker.turns
+            )
+            if inside := ranges.within(turns, window):
+                found.append((inside, speaker.prints))
+        found.sort(key=lambda each: each[0])
+        return [(_sighting(job, n, turns), prints) for n, (turns, prints) in enumerate(found)]
+
+
+def _distinct(by_mix: Iterable[list[Speaker]], least: float) -> list[Speaker]:
+    """Make one speaker of a voice that is in several mixes."""
+    kept: list[Speaker] = []
+    unknown: Ranges = []
+    for speakers in by_mix:
+        others = kept.copy()
+        for speaker in speakers:
+            if not speaker.prints:
+                unknown += speaker.turns
+                continue
+            scores = [np.mean(speaker.prints, 0) @ np.mean(other.prints, 0) for other in others]
+            if scores and max(scores) >= least:
+                same = others[int(np.argmax(scores))]
+                same.turns = ranges.union(same.turns + speaker.turns)
+            else:
+                kept.append(speaker)
+    known = ranges.union(turn for speaker in kept for turn in speaker.turns)
+    return [*kept, Speaker(ranges.minus(ranges.union(unknown), known), [])]
 
 
 def _sighting(job: WindowJob, number: int, turns: Ranges) -> VoiceSighting:
@@ -48,6 +72,6 @@ def _sighting(job: WindowJob, number: int, turns: Ranges) -> VoiceSighting:
         recipe=job.recipe,
         start=turns[0][0],
         end=turns[-1][1],
-        time=sum(longest) / 2,
+        time=round(sum(longest) / 2, 3),
         turns=turns,
     )
