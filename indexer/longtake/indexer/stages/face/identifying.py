@@ -1,8 +1,9 @@
 """Embeds the best views of a shot's tracks, and by those prints splits and joins the tracks."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import combinations
+from itertools import chain, combinations
 
+from longtake.core.media.boxes import shared_area
 from longtake.core.models.protocols import FaceModel
 from longtake.core.storage.recording import RecordingReader
 from longtake.core.vectors import Vector
@@ -13,6 +14,7 @@ from longtake.indexer.stages.face.tracking import LONGEST_LAPSE_SECONDS, Track, 
 MAX_PRINTS = 3
 # A view is not worth a print below this share of the quality of its track's best.
 _WORTHWHILE = 0.6
+_CLEARLY_POORER = 0.85
 # A face that is smaller than this in a keyframe is embedded from the video, if that is larger.
 _SMALL_IN_KEYFRAME, _LARGER = 0.6 * AMPLE_SIZE, 1.25
 _SHARP_SIDE = 1920
@@ -25,9 +27,11 @@ def identify(tracks: list[Track], model: FaceModel, recording: RecordingReader) 
     mixed = [track for track in tracks if _is_mixed(track, model)]
     _embed([view for track in mixed for view in track if view.quality], model, recording)
     parts = (part for track in tracks for part in _split(track, model))
+    views = list(chain(*tracks))
     people: list[Track] = []
     for part in sorted(parts, key=lambda part: part[0].sample.time):
-        scored = [(_likeness(track, part), track) for track in people if _may_follow(track, part)]
+        earlier = (track for track in people if _may_follow(track, part, views))
+        scored = ((_likeness(track, part), track) for track in earlier)
         likeness, track = max(scored, key=lambda pair: pair[0], default=(-1, part))
         if likeness >= model.same_person:
             track += part
@@ -77,16 +81,25 @@ def _is_mixed(track: Track, model: FaceModel) -> bool:
     return any(one @ other < model.close_call for one, other in combinations(_vectors(track), 2))
 
 
-def _split(track: Track, model: FaceModel) -> Iterator[Track]:
-    """Cut a track before each view that does not look like the prints so far."""
-    part: Track = []
+def _split(track: Track, model: FaceModel) -> list[Track]:
+    """Cut a track where its prints change to another person's, and do not change back."""
+    parts: list[Track] = [[]]
     for view in track:
-        is_comparable = view.vector is not None and _vectors(part)
-        if is_comparable and _likeness(part, [view]) < model.close_call:
-            yield part
-            part = []
-        part.append(view)
-    yield part
+        if view.vector is not None and _vectors(parts[-1]):
+            alike = (n for n, p in enumerate(parts) if _likeness(p, [view]) >= model.close_call)
+            if (last := max(alike, default=None)) is None:
+                parts.append([])
+            else:
+                # The views in between were of the same face, hidden or turned.
+                parts[last:] = [[*parts[last], *_without_prints(chain(*parts[last + 1 :]))]]
+        parts[-1].append(view)
+    # A poor view at either end may be so too. It is given to nobody, and starts no new person.
+    least = _CLEARLY_POORER * max(view.quality for view in track)
+    return [p if max(view.quality for view in p) >= least else _without_prints(p) for p in parts]
+
+
+def _without_prints(views: Iterable[View]) -> Track:
+    return [View(view.sample, view.face) for view in views]
 
 
 def _likeness(one: Track, other: Track) -> float:
@@ -95,5 +108,10 @@ def _likeness(one: Track, other: Track) -> float:
     return sum(scores) / len(scores) if scores else -1
 
 
-def _may_follow(track: Track, later: Track) -> bool:
-    return 0 <= later[0].sample.start - track[-1].sample.end <= LONGEST_LAPSE_SECONDS
+def _may_follow(track: Track, later: Track, views: list[View]) -> bool:
+    """Say whether a track begins soon after another, with no other face in its place meanwhile."""
+    last, first = track[-1], later[0]
+    between = (view for view in views if last.sample.time < view.sample.time < first.sample.time)
+    return 0 <= first.sample.start - last.sample.end <= LONGEST_LAPSE_SECONDS and not any(
+        shared_area(view.face.box, first.face.box) for view in between
+    )

@@ -11,8 +11,10 @@ from longtake.core.models.protocols import DetectedFace
 MIN_SIZE, AMPLE_SIZE = 40, 96
 # How far the nose may lie to one side of the eyes' middle, as a share of their distance.
 _MAX_TURN = 0.4
+# A detector is less sure than this of a face that is in profile or half hidden.
+_MIN_SCORE = 0.5
 # The finest detail of a face at `_DETAIL_SIDE` pixels, as a share of its contrast.
-_MIN_SHARPNESS, _AMPLE_SHARPNESS, _DETAIL_SIDE = 0.25, 0.7, 32
+_MIN_SHARPNESS, _AMPLE_SHARPNESS, _DETAIL_SIDE = 0.2, 0.7, 32
 # The standard deviation of its grey levels, below which it is too dark or too pale.
 _MIN_CONTRAST = 5.0
 
@@ -21,7 +23,8 @@ def quality(picture: Image, face: DetectedFace, size: float) -> float:
     """Return from 0 to 1 for a face that is `size` pixels high. At 0 it must get no print."""
     turn, sharpness = _turn(picture, face), _sharpness(picture, face)
     is_whole = all(0 <= x <= 1 and 0 <= y <= 1 for x, y in face.landmarks[:3])
-    if size < MIN_SIZE or turn > _MAX_TURN or sharpness < _MIN_SHARPNESS or not is_whole:
+    is_facing = is_whole and turn <= _MAX_TURN and face.score >= _MIN_SCORE
+    if size < MIN_SIZE or sharpness < _MIN_SHARPNESS or not is_facing:
         return 0
     detail = min(1, size / AMPLE_SIZE, sharpness / _AMPLE_SHARPNESS)
     return round(face.score * detail * (1 - turn), 3)

@@ -26,8 +26,9 @@ MARGIN_SECONDS = 2
 _STEP_SECONDS = 1.0
 # Up to this many pixels a second, decoding costs less than searching for faces does.
 _CHEAP_PIXEL_RATE = 640 * 480 * 30
-# A change that is too small for a cut may still swap two people before one backdrop.
-_MIN_JUMP, _JUMP_CONTRAST = 0.5, 3.0
+# A change that is too small for a cut may still swap two people before one backdrop. An intra
+# frame's new noise stays below it.
+_MIN_JUMP, _JUMP_CONTRAST = 0.9, 3.0
 # The changes between two samples of a still picture add up to less than this.
 _MIN_MOTION = 0.5
 

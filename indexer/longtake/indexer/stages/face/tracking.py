@@ -11,12 +11,13 @@ from longtake.core.vectors import Vector
 from longtake.indexer.stages.face.quality import quality, size_in
 from longtake.indexer.stages.face.sampling import Sample
 
-# How often the whole picture is searched, and how soon again after a jump or the loss of a face.
-_SEARCH_SECONDS, _HASTY_SEARCH_SECONDS = 3.0, 0.9
+# How soon the whole picture is searched again: while faces are followed, while there are none,
+# and after a jump or the loss of a face. Samples are about a second apart.
+_WITH_FACES_SECONDS, _WITHOUT_FACES_SECONDS, _HASTY_SECONDS = 3.9, 2.9, 0.9
 # A face that is hidden or turned away for up to this long stays on screen.
 LONGEST_LAPSE_SECONDS = 2.5
 # Between two samples a face may move by this many of its heights, and grow by this factor.
-_REACH, _GROWTH = 0.8, 1.6
+_REACH, _GROWTH = 0.8, 2.0
 # The largest faces of a crowd. Each costs a search in every sample, and its prints.
 MAX_FACES = 12
 
@@ -74,11 +75,13 @@ def _detect(samples: Sequence[Sample], model: FaceModel) -> list[list[DetectedFa
             found.append(earlier)
             continue
         has_moved, waited = True, sample.time - searched
-        is_due = waited >= (_HASTY_SEARCH_SECONDS if sample.follows_jump else _SEARCH_SECONDS)
-        faces = [] if is_due else _again(earlier, sample, model)
-        if is_due or (len(faces) < len(earlier) and waited >= _HASTY_SEARCH_SECONDS):
+        usual = _WITH_FACES_SECONDS if earlier else _WITHOUT_FACES_SECONDS
+        is_due = waited >= (_HASTY_SECONDS if sample.follows_jump else usual)
+        lately = [*earlier, *_without(found[-2] if number > 1 else [], earlier, sample)]
+        faces = [] if is_due else _again(lately, sample, model)
+        if is_due or (len(faces) < len(earlier) and waited >= _HASTY_SECONDS):
             faces = _largest(model.detect(sample.picture))
-            faces += _again(_without(earlier, faces, sample), sample, model, faces)
+            faces += _again(_without(lately, faces, sample), sample, model, faces)
             searched, has_moved = sample.time, False
             _trace_back(faces, samples[:number], found, model)
         found.append(faces)
@@ -92,11 +95,13 @@ def _trace_back(
     model: FaceModel,
 ) -> None:
     """Add newly found faces to the samples before, back to where each came in."""
+    missed: list[DetectedFace] = []
     for number, sample in reversed(list(enumerate(samples))):
-        faces = _again(_without(faces, found[number], sample), sample, model, found[number])
-        if not faces:
+        if not (sought := _without([*faces, *missed], found[number], sample)):
             return
-        found[number] = [*found[number], *faces]
+        seen = _again(sought, sample, model, found[number])
+        found[number] = [*found[number], *seen]
+        faces, missed = seen, _without(faces, found[number], sample)  # Each gets a second try.
 
 
 def _again(

@@ -26,6 +26,9 @@ _LARGE_FACE, _SMALL_FACE = 1 / 4.5, 1 / 14
 _SMALLEST_PIXELS = 36
 _MIN_HOG_SCORE, _MAX_PROPOSALS = -0.6, 48
 _MIN_SCORE = 0.3
+# HOG's scores for an aligned face, and the confidences that they stand for.
+_LEAST_FACING = -1.0
+_FACING_SCORES = (_LEAST_FACING, -0.3, 1.0), (0.2, 0.5, 1.0)
 _MARGIN = 16
 # The sides of the squares in which a proposal is checked, and in which a face is looked for again.
 _CHECKED_SIDE, _FOLLOWED_SIDE = 128, 176
@@ -70,7 +73,7 @@ class Detector:
             else:
                 places = (_place_of(box, picture) for box in near)
                 found = [self._best_near(pixels, place, _FOLLOWED_SIDE) for place in places]
-            return [_described(pixels, place) for place in _distinct(found)]
+            return [self._described(pixels, place) for place in _distinct(found)]
 
     def _large(self, pixels: Array) -> Iterator[_Place]:
         side = _smallest(pixels, _LARGE_FACE)
@@ -84,8 +87,7 @@ class Detector:
     def _proposals(self, pixels: Array) -> list[_Place]:
         scale = Mmod.WINDOW / _smallest(pixels, _SMALL_FACE)
         grey = _scaled(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY), scale)
-        with self._hog_lock:  # It keeps the picture that it is searching.
-            squares, scores, _ = self._hog.run(grey, 0, _MIN_HOG_SCORE)
+        squares, scores = self._search(grey, _MIN_HOG_SCORE)
         return [
             _Place(score, each.dcenter().x / scale, each.dcenter().y / scale, each.width() / scale)
             for each, score in zip(squares, scores, strict=True)
@@ -112,6 +114,28 @@ class Detector:
             for label in range(1, count)
         )
         return [peak for peak in peaks if peak[0] >= _MIN_SCORE]
+
+    def _described(self, pixels: Array, place: _Place) -> DetectedFace:
+        points, size = _landmarks(pixels, place), np.array(pixels.shape[1::-1])
+        to_crop = alignment.similarity(points, _CROP_POINTS)
+        # The landmarks give a steadier box than the network's few sizes do.
+        x, y = alignment.moved(np.array(_FACE_CENTRE), alignment.inverse(to_crop))
+        side = np.clip(_FACE_SIDE / np.hypot(*to_crop[0, :2]), 0.75 * place.side, 1.2 * place.side)
+        left, top, right, bottom = (
+            (_Place(0, x, y, side).corners / size).clip(0, 1).ravel().tolist()
+        )
+        # The network is as sure of a profile as of a full face, and HOG is not.
+        crop = alignment.warped(pixels, to_crop, FaceResNet.SIDE)
+        _, scores = self._search(crop, _LEAST_FACING)
+        score = float(np.interp(max(scores, default=_LEAST_FACING), *_FACING_SCORES))
+        landmarks = [(x, y) for x, y in (_usual_landmarks(points) / size).tolist()]
+        return DetectedFace((left, top, right, bottom), score, landmarks)
+
+    def _search(self, pixels: Array, least: float) -> tuple[list[Any], list[float]]:
+        """Return the squares that HOG scores this high, best first, and their scores."""
+        with self._hog_lock:  # It keeps the picture that it is searching.
+            squares, scores, _ = self._hog.run(pixels, 0, least)
+        return squares, scores
 
 
 class Embedder:
@@ -149,20 +173,12 @@ def _landmarks(pixels: Array, place: _Place) -> Array:
     return points
 
 
-def _described(pixels: Array, place: _Place) -> DetectedFace:
-    """Describe a face. dlib does not find the mouth, which is put where it usually is."""
-    points, size = _landmarks(pixels, place), np.array(pixels.shape[1::-1])
+def _usual_landmarks(points: Array) -> Array:
+    """Turn dlib's points into the usual five. The mouth is not among them, and is estimated."""
     eyes = np.array([points[2:4].mean(axis=0), points[:2].mean(axis=0)])
     found = np.array([*eyes, _NOSE_TIP * points[4] + (1 - _NOSE_TIP) * eyes.mean(axis=0)])
     usual = alignment.similarity(alignment.ARCFACE_POINTS[:3], found)
-    landmarks = np.array([*found, *alignment.moved(alignment.ARCFACE_POINTS[3:], usual)]) / size
-    # The landmarks give a steadier box than the network's few sizes do.
-    to_picture = alignment.inverse(alignment.similarity(points, _CROP_POINTS))
-    x, y = alignment.moved(np.array(_FACE_CENTRE), to_picture)
-    side = np.clip(_FACE_SIDE * np.hypot(*to_picture[0, :2]), 0.75 * place.side, 1.2 * place.side)
-    left, top, right, bottom = (_Place(0, x, y, side).corners / size).clip(0, 1).ravel().tolist()
-    score = min(1.0, (1 + place.score) / 2)
-    return DetectedFace((left, top, right, bottom), score, [(x, y) for x, y in landmarks.tolist()])
+    return np.array([*found, *alignment.moved(alignment.ARCFACE_POINTS[3:], usual)])
 
 
 def _place_of(box: Box, picture: Image) -> _Place:
