@@ -20,7 +20,7 @@ from longtake.indexer.stages.voice.clustering import best_path, cluster
 PIECE_SECONDS = 1.6
 HOP_SECONDS = 0.8
 # A shorter piece can join a speaker, but its print is too unsure to make one.
-SOLID_SECONDS = 1.0
+SOLID_SECONDS = 0.65
 MAX_PRINTS = 8
 # A speaker's turn goes on over a pause of up to this long.
 LONGEST_PAUSE_SECONDS = 1.5

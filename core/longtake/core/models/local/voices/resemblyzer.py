@@ -12,8 +12,8 @@ from longtake.core.models.local.torch_runtime import choose_device, inference, p
 from longtake.core.models.local.voices.spectra import mel_power
 from longtake.core.vectors import Vector
 
-# Its input is power and not a logarithm, so a print depends on the volume. This is -30 dB.
-_LEVEL = 10 ** (-30 / 20)
+# Its input is power and not a logarithm, so a print depends on the volume. This is -25 dB.
+_LEVEL = 10 ** (-25 / 20)
 _BATCH = 32
 
 
