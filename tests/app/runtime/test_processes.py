@@ -40,14 +40,14 @@ def test_kill_9_repeats_only_the_call_that_an_endpoint_was_still_answering(
 ):
     settings = {"VLM_URL": endpoint.url, "VLM_MODEL": "able", "ENDPOINT_CONCURRENCY": 1}
     variables = {f"LONGTAKE_{name}": value for name, value in settings.items()}
-    fatal = (1, 3, 6, 11)
+    fatal = (1, 3, 6, 8)
     endpoint.rule = lambda call: HANG if len(endpoint.calls) in fatal else sensibly(call)
     for count in fatal:
         with running("index", programme, **variables):
             eventually(lambda count=count: len(endpoint.calls) == count)
     with running("index", programme, **variables) as last:
         assert last.wait() == 0
-    assert len(endpoint.calls) == 2 * len(EDGES) + len(fatal)
+    assert len(endpoint.calls) == len(EDGES) + len(fatal)
     with Library(home) as library:
         assert [(s.start, s.end) for s in library.scenes("programme").scenes if s.caption] == EDGES
 

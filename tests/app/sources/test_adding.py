@@ -105,7 +105,7 @@ def test_another_address_under_a_live_name_needs_confirming(library, longtake, s
     assert longtake("index", yard, "--name", "camera", "--live")[0] == 2
     assert library.stream("camera").source == door
 
-    monkeypatch.setattr(index, "follow_streams", lambda _, starts, __: starts[0]() and 0)
+    monkeypatch.setattr(index, "follow_streams", lambda _, starts, *__, **___: starts[0]() and 0)
     assert longtake("index", yard, "--name", "camera", "--live", "--move")[0] == 0
     assert library.stream("camera").source == yard
 

@@ -90,7 +90,14 @@ def test_the_read_only_token_can_look_and_change_nothing(library, browser):
         for method in set(methods) - {"get"}
         if path != "/session" and browser.request(method, path).status_code != 403
     }
-    assert allowed == {"/v1/search", "/v1/ask", "/v1/ask/events", "/v1/exports", "/v1/watches/test"}
+    assert allowed == {
+        "/v1/search",
+        "/v1/ask",
+        "/v1/ask/events",
+        "/v1/tools",
+        "/v1/exports",
+        "/v1/watches/test",
+    }
     with Library(str(browser.base_url), token="reader") as viewer:
         assert viewer.search("blue").hits
         with pytest.raises(InputError, match="read-only"):

@@ -106,7 +106,8 @@ def test_an_able_model_is_told_a_new_name(remote_models, endpoint, bulletin):
     assert (answer.answer, [each.start for each in answer.evidence]) == ("blue", [7])
     (reading,) = (call for call in endpoint.calls if call.form == "Reading")
     captions = [scene["caption"] for scene in reading.data["scenes"]]
-    assert captions[2:4] == ["Moby Dick rests. It is calm.", "Ada Okafor rests. It is calm."]
+    # The model said that the fox is a creature, so the strap does not name it.
+    assert captions[2:4] == ["Moby Dick rests. It is calm.", "The fox rests. It is calm."]
     (look,) = (call for call in endpoint.calls if call.form == "Seen")
     assert look.data["present"] == ["Moby Dick"]
 

@@ -23,7 +23,7 @@ export function modelsView({ signal }) {
         ".chat-models",
         inUse.chat.map((chat) => chatCard(chat, inUse, signal, changed)),
       ),
-      inUse.other_captions_total > 0 && otherCaptions(inUse, async () => changed(await get("v1/models", {}, signal))),
+      inUse.other_captions_total > 0 && otherCaptions(inUse, (name) => changed(withoutStream(inUse, name))),
       h("section.stack", { "aria-label": "Local models" }, h("h2", "On this machine"), h("ul.card.rows", inUse.local.map(localRow))),
     ];
   };
@@ -81,10 +81,17 @@ function factsOf(chat, { estimate }) {
   return Object.entries(facts).map(([name, value]) => value && [h("dt", name), h("dd", value)]);
 }
 
+// The service lists a stream until its new plan is stored, so the list is not fetched again.
+const withoutStream = (inUse, name) => ({
+  ...inUse,
+  other_captions: inUse.other_captions.filter((other) => other !== name),
+  other_captions_total: inUse.other_captions_total - 1,
+});
+
 function otherCaptions({ other_captions: names, other_captions_total: total, chat: [vision], estimate }, changed) {
   const again = (name) => {
     const consequence = h("p", `All of ${name} is captioned again by ${vision.model}. ${estimate?.summary ?? ""}`);
-    dialog(`Caption ${name} again?`, consequence, "Caption it", () => post(`${streamPath(name)}/retry`).then(changed));
+    dialog(`Caption ${name} again?`, consequence, "Caption it", () => post(`${streamPath(name)}/retry`).then(() => changed(name)));
   };
   const row = (name) =>
     h("li.row.apart", h("a.name", { href: streamLink(name) }, name), session.canEdit && button("Caption again", () => again(name)));
