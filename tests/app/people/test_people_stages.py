@@ -1,7 +1,10 @@
 """FACE and VOICE through the product: off by default, and what they store once they are on."""
 
 import numpy as np
+import pytest
 
+from longtake.core.models import factory
+from longtake.core.models.local.adapters import LazyModel
 from longtake.core.schema.journal import FacesFound, VoicesFound
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.journal import Journal
@@ -25,3 +28,15 @@ def test_people_are_found_once_asked_for(library, home, interview):
     assert np.allclose(voices, [print_of(1), print_of(2, 2)], atol=0.02)
     said = [scene.speech for scene in library.scenes("interview").scenes]
     assert said == ["the fox jumps.", "hello Ada."]
+
+
+@pytest.mark.parametrize("flags", [[], ["--people"]])
+def test_their_models_are_pulled_only_when_asked_for(longtake, monkeypatch, flags):
+    loaded = []
+    monkeypatch.setenv("LONGTAKE_FACE_EMBEDDER", "sface:someone/faces/sface.onnx")
+    monkeypatch.setattr(factory, "model_folder", str)
+    monkeypatch.setattr(LazyModel, "load", lambda model: loaded.append(model.name))
+    status, out, err = longtake("models", "pull", *flags)
+    assert status == 0, err
+    for name in ("resemblyzer", "someone/faces/sface.onnx"):
+        assert (name in loaded, name in out) == (bool(flags), bool(flags))

@@ -90,6 +90,7 @@ def test_compose_gives_each_role_the_servers_own_keys():
 
 def test_compose_passes_on_each_setting_of_endpoints_and_a_secret_only_to_its_users():
     starts = ("vlm_", "llm_", "endpoint_", "keep_", "ask_max_", "frames_per_call")
+    starts += ("people", "face_", "voice_")
     names = [f"LONGTAKE_{n.upper()}" for n in Settings.model_fields if n.startswith(starts)]
     resolved = compose(**compose_secrets(), **dict.fromkeys(names, "given"))
     services = json.loads(resolved.stdout)["services"]

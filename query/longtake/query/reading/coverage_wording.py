@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from longtake.core import ranges
 from longtake.core.ranges import Ranges
 from longtake.core.schema.base import Note
-from longtake.core.stages import BY_SIGNAL, READ, STAGES, StageSignal
+from longtake.core.stages import BY_SIGNAL, READ, STAGES, VOICE, StageSignal
 from longtake.core.text.times import clock, clock_ranges
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.streams import State
@@ -118,8 +118,8 @@ class _Remarks:
         lacking: Ranges = []
         for signal in self.situation.signals:
             lacks, stage = self._lacks(signal), BY_SIGNAL[signal]
-            if stage.opt_in and signal not in self.coverage.off and (late := self._late(lacks)):
-                yield f"{stage.title} are not indexed in {clock_ranges(late)}, as video has expired"
+            if stage is VOICE and signal not in self.coverage.off and (late := self._late(lacks)):
+                yield f"Voices are not indexed in {clock_ranges(late)}, as video has expired"
                 lacks = ranges.minus(lacks, late)
             lacking = ranges.union([*lacking, *lacks])
         for name, verb in (("skipped", "skipped"), ("failed", "failed on")):
@@ -164,7 +164,7 @@ class _Remarks:
         return ranges.minus(self.part("recorded"), ranges.union(dealt_with))
 
     def _late(self, lacks: Ranges) -> Ranges:
-        """Return the ranges that a stage skipped because their video had begun to expire."""
+        """Return the ranges that VOICE skipped because their video had begun to expire."""
         expired = self.coverage.expired[-1][1] if self.coverage.expired else 0
         return [span for span in ranges.within(lacks, self.part("skipped")) if span[0] < expired]
 

@@ -123,7 +123,7 @@ def _exit_status(info: StreamInfo) -> int:
         case "done" if info.coverage.seconds("skipped", "failed", "gaps"):
             cause = f" ({info.problem})" if info.problem else ""
             again = "; `longtake retry` tries the rest again"
-            # No retry brings back the video that FACE and VOICE need.
+            # No retry brings back the video that VOICE needs.
             gone = info.coverage.expired[-1][1] if info.people and info.coverage.expired else 0
             can_retry = info.coverage.failed or any(a >= gone for a, _ in info.coverage.skipped)
             notify(f"{info.name} is done in part{cause}{again if can_retry else ''}")

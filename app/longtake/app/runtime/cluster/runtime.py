@@ -22,6 +22,7 @@ from longtake.core.schema.streams import Source, Stream
 from longtake.core.storage.archive import UnreadableRecord
 from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.prints import PrintStore
+from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
 from longtake.indexer.journal.writer import JournalWriter, index_is_behind, journalled_plan
 from longtake.indexer.state.integrity import IntegrityChecker
@@ -82,9 +83,12 @@ class ClusterRuntime:
             PrintStore(self._worker.archive, stream.id).erase_all(plan.erasures)
 
     def plan_of(self, stream: Stream) -> Plan | None:
-        # Not from the index, which may have been wiped.
-        orders = self._orders.of(stream.id)
-        return orders.latest.plan if orders else journalled_plan(self._worker.archive, stream.id)
+        archive, index = self._worker.archive, self._worker.index
+        if orders := self._orders.of(stream.id):
+            return orders.latest.plan
+        if index_is_behind(archive, index, stream.id):  # It may have been wiped.
+            return journalled_plan(archive, stream.id)
+        return read_progress(index, stream.id).plan
 
     def stop(self, stream: Stream) -> None:
         orders = self._orders.of(stream.id)

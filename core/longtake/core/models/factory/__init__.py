@@ -110,7 +110,7 @@ def pull_models(settings: Settings) -> list[str]:
     if settings.reader_model in names:
         LocalReader(settings.reader_model).load()  # So is this one.
     LocalOcr().load()  # Its files come with RapidOCR.
-    if faces := onnx_names(settings):  # dlib's files come in a package.
+    if faces := onnx_names(settings) * settings.people:  # dlib's files come in a package.
         LocalFaceModel(settings).load()
     if voices := [settings.voice_model] * settings.people:
         LocalVoiceModel(settings).load()

@@ -131,13 +131,18 @@ def offered(
 
 
 @models.command()
-def pull(context: typer.Context) -> None:
+def pull(
+    context: typer.Context,
+    people: Annotated[
+        bool, typer.Option("--people", help="Those for faces and voices too.")
+    ] = False,
+) -> None:
     """Download the local models now, so that longtake then works offline."""
     from longtake.core.models.factory import pull_models  # Imports numpy and the hub's client.
 
     settings = settings_of(context)
     with ProgressBars():
-        names = pull_models(settings)
+        names = pull_models(settings.model_copy(update={"people": people or settings.people}))
     for name in names:
         show(f"{name} is ready.")
 
