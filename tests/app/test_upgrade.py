@@ -90,3 +90,13 @@ def test_a_live_stream_of_format_2_goes_on_by_itself_and_raises_no_alert_twice(
     assert info.coverage.heard == info.coverage.read == info.coverage.searchable == [(0, 44)]
     assert len(library.search('"storm warning"', all=True).hits) == 1
     assert alerts(library) == sorted([*ALERTS, ("elephants", "channel", 35)])
+
+
+def test_people_are_recognised_in_format_2_and_its_older_stages_are_not_redone(format_2, fakes):
+    bulletin, channel = format_2.recognise_all().streams
+    assert (bulletin.state, bulletin.problem, channel.state) == ("done", None, "stopped")
+    assert bulletin.coverage.faces == bulletin.coverage.voices == [(0, 12)]
+    assert channel.coverage.faces == channel.coverage.searchable
+    assert (told(format_2, "bulletin"), alerts(format_2)) == (BULLETIN, ALERTS)
+    models = fakes.models
+    assert models.frames.calls == models.speech.calls == models.ocr.calls == models.vlm.calls == []

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from longtake.core.models import factory
-from longtake.core.models.local.adapters import LazyModel
+from longtake.core.models.local.adapters import LazyModel, LocalSpeechRecognizer
 from longtake.core.schema.journal import FacesFound, VoicesFound
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.journal import Journal
@@ -35,6 +35,7 @@ def test_their_models_are_pulled_only_when_asked_for(longtake, monkeypatch, flag
     loaded = []
     monkeypatch.setenv("LONGTAKE_FACE_EMBEDDER", "sface:someone/faces/sface.onnx")
     monkeypatch.setattr(factory, "model_folder", str)
+    monkeypatch.setattr(LocalSpeechRecognizer, "load", lambda _: None)
     monkeypatch.setattr(LazyModel, "load", lambda model: loaded.append(model.name))
     status, out, err = longtake("models", "pull", *flags)
     assert status == 0, err
