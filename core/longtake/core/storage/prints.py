@@ -31,11 +31,11 @@ class Prints:
     """A row for each print, best first."""
 
 
-class _Place(Record):
+class _SightingRecord(Record):
     sighting: PersonSighting
 
 
-class _StoredPrints(_Place):
+class _StoredPrints(_SightingRecord):
     model: str
     prints: list[Blob] = Field(repr=False)
 
@@ -79,7 +79,9 @@ class PrintStore:
     def erase(self, sightings: Sequence[PersonSighting]) -> None:
         """Erase these sightings' prints for good: no job or model stores any in their places."""
         for sighting in sightings:
-            self._archive.replace(_key_under(self._erased, sighting), _Place(sighting=sighting))
+            self._archive.replace(
+                _key_under(self._erased, sighting), _SightingRecord(sighting=sighting)
+            )
         for key, stored in self._near(self._prints, sightings):
             if any(_is_same_place(stored, sighting) for sighting in sightings):
                 self._archive.delete(key)
@@ -135,7 +137,7 @@ class PrintStore:
             for key in list(self._archive.keys(f"{prefix}/{folder}")):
                 name = key.removeprefix(f"{prefix}/")
                 is_near = any(first <= name < last for first, last in spans)
-                if is_near and (place := self._archive.read(key, _Place)):
+                if is_near and (place := self._archive.read(key, _SightingRecord)):
                     yield key, place.sighting
 
     def _key(self, sighting: PersonSighting) -> str:

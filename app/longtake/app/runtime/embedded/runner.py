@@ -183,10 +183,8 @@ class StreamRunner:
         delay = self._driver.delay(
             holdups, time.monotonic(), on_air=on_air, source_failed=failed or self.only_people
         )
-        return delay or (
-            "indexing",
-            NOT_RECORDING if self.stream.live and self.only_people else None,
-        )
+        is_off_air = self.stream.live and self.only_people
+        return delay or ("indexing", NOT_RECORDING if is_off_air else None)
 
     def _storage_outage(self) -> Exception | None:
         return self._retries["ingest"].error or self._retries["reduce"].error
