@@ -23,6 +23,8 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text import urls
 from longtake.query.ask.conversations import read_conversation, with_earlier_scope
 from longtake.query.ask.pipeline import answer
+from longtake.query.people.runner import PeopleRunner
+from longtake.query.people.service import PeopleService
 from longtake.query.reading.cost import cost_of
 from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import SceneReader
@@ -86,12 +88,18 @@ class QueryService:
     closing: threading.Event
     settings: Settings
     watches: WatchService
+    people_runner: PeopleRunner | None = None
     _window_cache: WindowCache = field(default_factory=WindowCache, init=False)
 
     def use_models(self, settings: Settings, models: Models) -> None:
         """Give later requests other models. Those under way keep the ones that they began with."""
         self.settings, self.models = settings, models
         self.watches = replace(self.watches, settings=settings, models=models)
+
+    @property
+    def people(self) -> PeopleService:
+        stores = self.archive, self.clips, self.index, self.models
+        return PeopleService(*stores, self.windows, self.runtime.open_streams, self.people_runner)
 
     def named(self, name: str) -> Stream:
         return Catalog(self.archive).named(name)
@@ -106,7 +114,7 @@ class QueryService:
         window = whole_window(self.clips, self.index, stream)
         progress = window.progress
         if progress.is_all_done and not activity:
-            activity = self.watches.activity(window)
+            activity = self.people.activity(window) or self.watches.activity(window)
         state, cause = _state_of(window, activity)
         plan = progress.plan
         is_on_air = stream.live and state in ("indexing", "waiting") and cause != NOT_RECORDING

@@ -23,6 +23,7 @@ class Home:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.index = folder / "index"
+        self.people = folder / "people.sqlite"
         self.exports = folder / "exports"
         self.token_file = folder / "token"
         self._address_file = folder / "address"

@@ -26,6 +26,8 @@ from longtake.indexer.state.snapshots import entry_before
 from longtake.indexer.worker import Worker
 from longtake.query.api.app import create_api
 from longtake.query.api.security.access import AccessPolicy, EndedSessions
+from longtake.query.people.runner import PeopleRunner, refresh_periodically
+from longtake.query.people.store.database import close_people_database, people_database
 from longtake.query.schemas.base import build_validators
 from longtake.query.service import QueryService
 from longtake.query.watches.service import WatchService
@@ -72,6 +74,8 @@ class LibraryServer:
             worker = Worker(
                 archive, clips, index, self.models, *limits, counts_cost=settings.vlm is not None
             )
+            opened.callback(close_people_database, archive)
+            people: PeopleRunner | None = None
             self.watcher: WatchRunner | None = None
             self.runtime: EmbeddedRuntime | ClusterRuntime
             if self._is_cluster:
@@ -80,7 +84,9 @@ class LibraryServer:
                 self.runtime = runtime.ClusterRuntime(worker, settings)
             else:
                 self.watcher = WatchRunner(archive, clips, index, self.models, store)
-                self.runtime = EmbeddedRuntime(worker, settings, self.watcher)
+                people_database(archive).file = home.people
+                people = PeopleRunner(archive, index, self.models)
+                self.runtime = EmbeddedRuntime(worker, settings, self.watcher, people)
             opened.callback(self.runtime.close)
             if not fresh_index:
                 self.runtime.recover()
@@ -88,6 +94,7 @@ class LibraryServer:
                 sweep_leftovers(archive)
             elif self._is_served:
                 sweep_periodically(archive, self._closing)
+                refresh_periodically(archive, self._closing)
             self.token = secrets.token_urlsafe(32) if self._is_cluster else home.token()
             self.access = AccessPolicy(
                 owner_token=self.token,
@@ -105,7 +112,15 @@ class LibraryServer:
             )
             build_validators()
             self._service = service = QueryService(
-                archive, clips, index, self.models, self.runtime, self._closing, settings, watches
+                archive,
+                clips,
+                index,
+                self.models,
+                self.runtime,
+                self._closing,
+                settings,
+                watches,
+                people,
             )
             manager = ModelManager(settings, service, self._use_models)
             api = create_api(

@@ -42,7 +42,7 @@ def agreed_name(claims: Iterable[NameEvidence], until: float) -> NameEvidence | 
         return None
 
     def support(claim: NameEvidence) -> tuple[int, int, int]:
-        alike = sum(_is_same_name(claim.name, other.name) for other in known)
+        alike = sum(is_same_name(claim.name, other.name) for other in known)
         return len(claim.name.split()) > 1, alike, sum(claim.name == other.name for other in known)
 
     best = max(known, key=support)
@@ -50,7 +50,7 @@ def agreed_name(claims: Iterable[NameEvidence], until: float) -> NameEvidence | 
     return best if backing >= _MAJORITY * (len(known) - backing) else None
 
 
-def _is_same_name(one: str, other: str) -> bool:
+def is_same_name(one: str, other: str) -> bool:
     shorter, longer = sorted((folded_words(one), folded_words(other)), key=len)
     if set(shorter) <= set(longer):
         return True

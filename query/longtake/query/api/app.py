@@ -16,6 +16,7 @@ from longtake.query.api.routes.ask import ask_routes
 from longtake.query.api.routes.entities import entity_routes
 from longtake.query.api.routes.export import export_routes
 from longtake.query.api.routes.models import ModelOperations, model_routes
+from longtake.query.api.routes.people import people_routes
 from longtake.query.api.routes.playback import playback_routes
 from longtake.query.api.routes.search import search_routes
 from longtake.query.api.routes.sessions import session_routes
@@ -66,6 +67,7 @@ def create_api(
     v1.include_router(ask_routes(service))
     v1.include_router(tool_routes(service))
     v1.include_router(entity_routes(service))
+    v1.include_router(people_routes(service))
     v1.include_router(summary_routes(service))
     v1.include_router(playback_routes(service))
     v1.include_router(export_routes(service))

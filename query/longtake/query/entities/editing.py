@@ -1,6 +1,5 @@
 """Lists a stream's entities, and appends a user's renames, merges and undos to its edit log."""
 
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -17,7 +16,7 @@ from longtake.core.schema.streams import Stream
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.storage.recording import ClipSource
-from longtake.core.text.folding import folded_words
+from longtake.core.text.given_names import valid_name
 from longtake.query.reading.identities import (
     EntityResolver,
     Identity,
@@ -27,9 +26,7 @@ from longtake.query.reading.identities import (
 )
 from longtake.query.reading.scenes import pages
 from longtake.query.reading.windows import Window, whole_window
-from longtake.query.schemas.entities import MAX_ENTITY_NAME_LENGTH, EntityEdit, EntityInfo
-
-_CONTROLS = ("Cc", "Cs")
+from longtake.query.schemas.entities import EntityEdit, EntityInfo
 
 
 def entities_in(index: Index, window: Window) -> list[EntityInfo]:
@@ -82,7 +79,7 @@ class EntityEditor:
         self._log = edit_log(window.archive, window.stream.id)
 
     def rename(self, entity: str, name: str) -> EntityEdit:
-        name = _valid_name(name)
+        name = valid_name(name)
         return self._append(lambda resolver: Rename(entity=resolver.find(entity).id, name=name))
 
     def merge(self, entity: str, into: str) -> EntityEdit:
@@ -168,14 +165,3 @@ def carry_edits(
 
 def _given(edit: Edit, _: Edits) -> Edit:
     return edit
-
-
-def _valid_name(typed: str) -> str:
-    name = " ".join(typed.split())
-    if len(name) > MAX_ENTITY_NAME_LENGTH:
-        raise InputError(f"a name can have at most {MAX_ENTITY_NAME_LENGTH} characters")
-    if any(unicodedata.category(character) in _CONTROLS for character in name):
-        raise InputError("a name cannot hold control characters")
-    if not folded_words(name):
-        raise InputError("a name needs a letter or a digit, so that it can be searched for")
-    return name

@@ -10,7 +10,6 @@ from longtake.query.schemas.base import ApiModel, ApiRequest, Scope, Text
 from longtake.query.schemas.coverage import ReportedCoverage
 
 DEFAULT_ENTITIES, MAX_ENTITIES = 200, 10_000
-MAX_ENTITY_NAME_LENGTH = 100
 NameSource = Literal["user", "strap", "speech", "model"]
 
 

@@ -37,6 +37,7 @@ _SUMMARIES = {
     "operating/worker": "Run one role of a cluster, until it is told to stop.",
     "querying/eval": "Score the answers to a benchmark's questions, indexing its videos as needed.",
     "querying/entities": "List, rename and merge characters and objects.",
+    "querying/people": "List, name, merge, split and forget people.",
     "querying/watch": "Be alerted to things in new footage.",
     "operating/models": "Show, set, test and download the models.",
 }

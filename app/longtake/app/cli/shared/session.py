@@ -2,9 +2,10 @@
 
 import time
 from collections.abc import Callable
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from longtake.app.cli.shared.imports import load
 from longtake.app.cli.shared.terminal import notify
@@ -30,6 +31,14 @@ StreamName = Annotated[str, typer.Argument(metavar="STREAM")]
 StreamNames = Annotated[
     list[str] | None, typer.Option("--stream", metavar="NAME", help="Only here. May be repeated.")
 ]
+
+
+class ListByDefault(TyperGroup):
+    """A group that runs `list` when no command is named."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        is_named = args and args[0] in (*self.commands, *ctx.help_option_names)
+        return super().parse_args(ctx, args if is_named else ["list", *args])
 
 
 def settings_of(context: typer.Context, *, trail: bool = False) -> LoadedSettings:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from longtake.core.errors import NeedsConfirmation
 from longtake.core.text.stream_names import is_printable
 
 if TYPE_CHECKING:
@@ -59,3 +60,12 @@ def _wrapped(table: list[list[str]]) -> list[str]:
     with console.capture() as drawn:
         console.print(drawing)
     return drawn.get().splitlines()
+
+
+def user_confirms(error: NeedsConfirmation) -> bool:
+    """Ask, if there is a terminal, whether to go on with what an error has questioned."""
+    if not (sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    cause = sanitize(str(error).rpartition(";")[0])
+    print(f"longtake: {cause}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

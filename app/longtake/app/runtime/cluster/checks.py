@@ -9,6 +9,7 @@ from longtake.app.runtime.cluster.protocol.orders import OrderStore
 from longtake.core.config.settings import Settings
 from longtake.core.errors import LongtakeError
 from longtake.core.stages import OPT_IN, OPTIONAL, SCAN
+from longtake.query.people.store.log import PeopleLog
 from longtake.query.schemas.service import Check
 from longtake.query.watches.storage.store import WatchStore
 
@@ -22,7 +23,7 @@ _WITHOUT = {
     },
     **{stage.name: f"streams with `people` on wait for their {stage.title}" for stage in OPT_IN},
     "reduce": "indexing stands still",
-    "watch": "no alert is raised, and streams wait for their watches",
+    "watch": "no alert is raised, and streams wait for their watches and people",
 }
 
 
@@ -70,8 +71,13 @@ async def _workers(admin: KafkaAdmin, role: str, settings: Settings) -> Check:
 def _excuse(role: str, settings: Settings) -> str | None:
     """Return the reason that a role can do with no worker, or None if one is needed."""
     try:
-        if role == "watch" and not WatchStore(open_archive(settings), shared=True).all():
-            return "and there are no watches"
+        if role == "watch":
+            archive = open_archive(settings)
+            has_people = any(each.latest.plan.people for each in OrderStore(archive).all().values())
+            if not (
+                WatchStore(archive, shared=True).all() or has_people or PeopleLog(archive).exists()
+            ):
+                return "and there are no watches"
         if any(role == stage.name for stage in OPT_IN):
             orders = OrderStore(open_archive(settings)).all().values()
             if not any(each.latest.plan.people for each in orders):

@@ -36,6 +36,7 @@ from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.stages.registry import plan_matches
 from longtake.indexer.state.integrity import IntegrityChecker
 from longtake.indexer.worker import Worker
+from longtake.query.people.runner import PeopleRunner
 from longtake.query.schemas.streams import IndexOptions, State
 from longtake.query.watches.watcher import WatchRunner
 
@@ -48,9 +49,12 @@ RETENTION_ROUND_SECONDS = 60.0
 class EmbeddedRuntime:
     """Runs a library's streams in this process: a `StreamRunner` for each, sharing one job pool."""
 
-    def __init__(self, worker: Worker, settings: Settings, watcher: WatchRunner) -> None:
+    def __init__(
+        self, worker: Worker, settings: Settings, watcher: WatchRunner, people: PeopleRunner
+    ) -> None:
         self._worker = worker
         self._watcher = watcher
+        self._people = people
         self._clip_seconds = settings.clip_seconds
         self._vocabulary = settings.vocabulary
         self._catalog = Catalog(worker.archive)
@@ -58,7 +62,12 @@ class EmbeddedRuntime:
         self._deaths = FileDeathCounter(settings, worker)
         file_slots = threading.Semaphore(FILES_READ_AT_ONCE)
         self._context = RunnerContext(
-            worker, self._deaths, self._pool, file_slots, settings.stall_seconds, watcher.wake
+            worker,
+            self._deaths,
+            self._pool,
+            file_slots,
+            settings.stall_seconds,
+            self._on_journalled,
         )
         self._runners: dict[str, StreamRunner] = {}
         self._integrity = IntegrityChecker(worker.archive, worker.clips, worker.index)
@@ -74,6 +83,7 @@ class EmbeddedRuntime:
         for stream in self._catalog.streams():
             self._update_index(stream)
         self._watcher.resume()
+        self._people.resume()
         self._retention.start()
 
     def use_models(self, settings: Settings, models: Models) -> None:
@@ -114,6 +124,7 @@ class EmbeddedRuntime:
     def switch_people(self, stream: Stream, *, on: bool) -> None:
         with self._lock:
             plan = switched_plan(self._worker, stream, self._plan_of(stream), on=on)
+            self._people.expect(plan)
             runner = self._runners.get(stream.id)
             goes_on = runner and runner.is_indexing and not runner.only_people
             if runner and goes_on:
@@ -179,6 +190,7 @@ class EmbeddedRuntime:
                 if runner and was_running:
                     (self._start_people if runner.only_people else self._start)(stream, runner.plan)
         self._watcher.resume()
+        self._people.resume()
 
     def activity(self, stream: Stream) -> tuple[State, str | None] | None:
         # Waits for a restart to finish, so that nobody takes the stream for stopped meanwhile.
@@ -209,13 +221,20 @@ class EmbeddedRuntime:
         self._halt(list(self._runners))
         self._deaths.withdraw()
         self._watcher.close()
+        self._people.close()
         self._pool.close()
+
+    def _on_journalled(self, stream: Stream) -> None:
+        self._watcher.wake(stream)
+        self._people.wake(stream)
 
     def _run_retention(self) -> None:
         while not self._closed.is_set():
             try:
                 for stream in self._catalog.streams():
                     self._expire(stream.name)
+                    if self._worker.retention.everything:
+                        self._people.wake(stream)
             except LongtakeError as error:
                 log.warning("expiry_put_off", cause=str(error))
             self._closed.wait(RETENTION_ROUND_SECONDS)
@@ -257,6 +276,7 @@ class EmbeddedRuntime:
         if self._closed.is_set():
             raise Stopped("the library is closing")
         plan = updated_plan(self._worker, plan)  # The models may have changed since it was made.
+        self._people.expect(plan)
         self._worker.archive.delete(_stopped_key(stream))
         self._integrity.forget(stream.id)
         self._unreadable.discard(stream.id)
@@ -275,6 +295,7 @@ class EmbeddedRuntime:
             raise Stopped("the library is closing")
         if read_progress(self._worker.index, stream.id).finished:
             self._worker.archive.delete(_stopped_key(stream))
+        self._people.expect(plan)
         self._pool.try_again_now()
         runner = self._runners.get(stream.id)
         if runner and runner.is_healthy and runner.only_people and runner.plan == plan:

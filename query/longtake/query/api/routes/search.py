@@ -18,6 +18,7 @@ def search_routes(service: QueryService) -> APIRouter:
     @routes.post("/reindex")
     def reindex() -> Streams:
         """Rebuild the index from the archive. No model is called."""
+        service.people.discard_copy()
         service.runtime.reindex()
         return service.streams()
 

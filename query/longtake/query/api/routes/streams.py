@@ -90,7 +90,8 @@ def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolic
     @routes.delete("/streams/{name}", status_code=204)
     def remove_stream(name: str) -> None:
         """Delete a stream's clips, results and index entries. Its source is left alone."""
-        service.runtime.remove(service.named(name))
+        service.runtime.remove(stream := service.named(name))
+        service.people.remove_stream(stream)
 
     @routes.post("/streams/{name}/stop")
     def stop_stream(name: str) -> StreamInfo:
@@ -127,6 +128,7 @@ def stream_routes(service: QueryService, adder: SourceAdder, access: AccessPolic
     def erase_prints(name: str) -> StreamInfo:
         """Switch `people` off for a stream, and erase its sightings and prints."""
         service.runtime.switch_people(stream := undamaged(name), on=False)
+        service.people.clear_stream(stream)
         return service.describe(stream)
 
     @routes.get("/streams/{name}/scenes")

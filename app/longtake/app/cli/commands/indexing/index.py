@@ -1,4 +1,3 @@
-import sys
 from collections.abc import Callable
 from contextlib import ExitStack
 from functools import partial
@@ -10,7 +9,7 @@ import typer
 from longtake.app.cli.shared.follow import follow_streams
 from longtake.app.cli.shared.session import AsJson, open_library
 from longtake.app.cli.shared.sources import add_or_skip, expand_sources, is_pipe, relay_pipe
-from longtake.app.cli.shared.terminal import sanitize
+from longtake.app.cli.shared.terminal import user_confirms
 from longtake.core.errors import InputError, NeedsConfirmation
 from longtake.core.stages import CAPTION, OPTIONAL
 from longtake.core.text.stream_names import check_name
@@ -118,17 +117,9 @@ def index(
             try:
                 return start(source, move=move)
             except NeedsConfirmation as error:
-                if not _user_confirms(error):
+                if not user_confirms(error):
                     raise
             return start(source, move=True)
 
         starts = [partial(add, source) for source in found]
         return follow_streams(library, starts, as_json, captions=flags[CAPTION.flag])
-
-
-def _user_confirms(error: NeedsConfirmation) -> bool:
-    if not (sys.stdin.isatty() and sys.stderr.isatty()):
-        return False
-    cause = sanitize(str(error).rpartition(";")[0])
-    print(f"longtake: {cause}. Go on? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")

@@ -1,11 +1,18 @@
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
-from typer.core import TyperGroup
 
 from longtake.app.cli.shared.reports import show_edit, show_entities
-from longtake.app.cli.shared.session import AsJson, AsOf, Since, StreamName, Until, open_library
+from longtake.app.cli.shared.session import (
+    AsJson,
+    AsOf,
+    ListByDefault,
+    Since,
+    StreamName,
+    Until,
+    open_library,
+)
 from longtake.app.cli.shared.terminal import notify, show_json
 from longtake.app.client.library import Library
 from longtake.core.errors import InputError, NotFound
@@ -15,16 +22,8 @@ from longtake.query.schemas.entities import DEFAULT_ENTITIES, EntityInfo
 EntityName = Annotated[str, typer.Argument(metavar="ENTITY", help="Its id, or its present name.")]
 
 
-class _ListByDefault(TyperGroup):
-    """A group that runs `list` when no command is named."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        is_named = args and args[0] in (*self.commands, *ctx.help_option_names)
-        return super().parse_args(ctx, args if is_named else ["list", *args])
-
-
 entities = typer.Typer(
-    cls=_ListByDefault,
+    cls=ListByDefault,
     help="List, rename and merge characters and objects. With no command, list them.",
     rich_markup_mode=None,
 )

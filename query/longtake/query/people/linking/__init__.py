@@ -1,0 +1,1 @@
+"""Decides which sightings of faces and voices are one person."""

@@ -1,0 +1,221 @@
+"""Builds the pages of people, appearances, suggestions and edits that the API returns."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import TypeVar, get_args
+from urllib.parse import quote
+
+from longtake.core import ranges
+from longtake.core.errors import InputError
+from longtake.core.text.folding import folded_words
+from longtake.query.people.reader import PeopleReader, Presence, ref_of, spans_in
+from longtake.query.people.store.database import AMONG
+from longtake.query.people.store.graph import PeopleGraph, people_with_words
+from longtake.query.people.store.sightings import clusters_of
+from longtake.query.people.store.tables import ClusterRow, EditRow, PersonRow, SuggestionRow
+from longtake.query.reading.windows import Window
+from longtake.query.schemas.people import (
+    MAX_PEOPLE,
+    Appearance,
+    By,
+    PageRequest,
+    PeopleRequest,
+    PersonEdit,
+    PersonEdits,
+    PersonInfo,
+    PersonSummary,
+    Suggestion,
+    Suggestions,
+)
+
+MAX_APPEARANCES_IN_A_LIST = 20_000
+_MAX_MERGED = 100
+
+Paged = TypeVar("Paged", SuggestionRow, EditRow)
+
+
+class PeopleLister:
+    """Lists what is in these windows, or in the whole library. Use it inside `reading`."""
+
+    def __init__(self, reader: PeopleReader, windows: Sequence[Window] | None = None) -> None:
+        self._reader = reader
+        self._db = reader.db
+        self._windows = windows
+
+    def people(self, request: PeopleRequest) -> tuple[list[PersonInfo], int, str | None]:
+        """Return a page of people, the longest there first, their total, and the next page."""
+        db, (seconds, number) = self._db, _numbers(request.after, "inf", "0")
+        words = folded_words(request.name or "")
+        if self._windows is None and not request.name:
+            order = "ORDER BY seconds DESC, id LIMIT ?"
+            rows = db.rows(
+                PersonRow,
+                f"is_listed AND seconds = ? AND id > ? {order}",
+                seconds,
+                number,
+                request.k + 1,
+            )
+            rows += db.rows(PersonRow, f"is_listed AND seconds < ? {order}", seconds, request.k + 1)
+            total = db.counter("listed")
+        else:
+            found = (
+                people_with_words(db, words, MAX_PEOPLE)
+                if self._windows is None
+                else self._present()
+            )
+            if request.name:
+                found = [
+                    row
+                    for row in found
+                    if words and set(words) <= set(folded_words(row.name or ""))
+                ]
+            rows, total = (
+                [row for row in found if (-row.seconds, row.id) > (-seconds, number)],
+                len(found),
+            )
+        page = rows[: request.k]
+        each = min(request.appearances, MAX_APPEARANCES_IN_A_LIST // max(1, len(page)))
+        following = f"{page[-1].seconds}_{page[-1].id}" if rows[request.k :] else None
+        return [self._info(row, None, each, None) for row in page], total, following
+
+    def person(self, person: str, by: By | None, limit: int, after: str | None) -> PersonInfo:
+        row = self._reader.row_of(person)
+        if self._windows is not None:
+            row = self._with_times(row, self._seconds().get(row.id, {}))
+        return self._info(row, by, limit, after)
+
+    def suggestions(self, request: PageRequest) -> Suggestions:
+        """Return a page of the open suggestions, the newest first."""
+        graph, (rows, following) = PeopleGraph(self._db), self._page(SuggestionRow, request)
+        offers = []
+        for row in rows:
+            one, other = graph.person(row.one), graph.person(row.other) if row.other else None
+            if one.is_listed and (not other or other.is_listed):
+                second = _summary(other) if other else None
+                offers.append(
+                    Suggestion(
+                        id=row.id,
+                        reason=row.reason,
+                        person=_summary(one),
+                        other=second,
+                        name=row.name,
+                    )
+                )
+        return Suggestions(suggestions=offers, next=following)
+
+    def edits(self, request: PageRequest) -> PersonEdits:
+        rows, following = self._page(EditRow, request)
+        return PersonEdits(edits=[self.edit(row) for row in rows], next=following)
+
+    def edit(self, row: EditRow) -> PersonEdit:
+        graph = PeopleGraph(self._db)
+        people = {(p := graph.person(cluster)).id: p for cluster in (row.other, row.one) if cluster}
+        return PersonEdit(
+            edit=row.id,
+            action=row.action,
+            name=row.name,
+            made=datetime.fromisoformat(row.made),
+            undone=row.is_undone,
+            people=[ref_of(person) for person in people.values()],
+        )
+
+    def _page(self, table: type[Paged], request: PageRequest) -> tuple[list[Paged], int | None]:
+        where = "id < ?"
+        parameters: list[object] = [request.after or 2**62]
+        if request.person:
+            members = clusters_of(self._db, self._reader.row_of(request.person).id)
+            where, parameters = (
+                f"+{where} AND (one {AMONG} OR other {AMONG})",
+                [*parameters, members, members],
+            )
+        rows = self._db.rows(table, f"{where} ORDER BY id DESC LIMIT ?", *parameters, request.k + 1)
+        return rows[: request.k], rows[request.k - 1].id if rows[request.k :] else None
+
+    def _present(self) -> list[PersonRow]:
+        seconds = self._seconds()
+        rows = self._db.rows(PersonRow, f"id {AMONG}", [*seconds])
+        timed = (self._with_times(row, seconds[row.id]) for row in rows)
+        return sorted(timed, key=lambda row: (-row.seconds, row.id))
+
+    def _seconds(self) -> dict[int, dict[By, float]]:
+        """Return how long each person is seen and heard in the windows."""
+        seconds: dict[int, dict[By, float]] = defaultdict(dict)
+        for window in self._windows or ():
+            for kind in get_args(By):
+                clusters: dict[int | None, ranges.Ranges] = defaultdict(list)
+                for row in self._reader.rows_in(window, kind):
+                    clusters[row.cluster] += spans_in(row, window)
+                people: dict[int, ranges.Ranges] = defaultdict(list)
+                for cluster in self._db.rows(ClusterRow, f"id {AMONG}", [*clusters]):
+                    people[cluster.person] += clusters[cluster.id]
+                for person, spans in people.items():
+                    if spans:
+                        seconds[person][kind] = seconds[person].get(kind, 0) + ranges.length(
+                            ranges.union(spans)
+                        )
+        return seconds
+
+    def _with_times(self, row: PersonRow, seconds: dict[By, float]) -> PersonRow:
+        screen, speaking = (round(seconds.get(kind, 0), 3) for kind in get_args(By))
+        ref = self._reader.ref_in(row, self._windows or ())
+        return PersonRow(
+            row.id, True, round(screen + speaking, 3), screen, speaking, ref.name, ref.named_by
+        )
+
+    def _info(self, row: PersonRow, by: By | None, limit: int, after: str | None) -> PersonInfo:
+        stream, start, is_voice = _numbers(after, "0", "0", "0")
+        since = int(stream), start, "voice" if is_voice else "face"
+        found = self._reader.appearances(f"p{row.id}", self._windows, by, limit + 1, since)
+        summary = _summary(row)
+        if self._windows is not None and (faces := [each for each in found if each.by == "face"]):
+            summary.picture = _picture(max(faces, key=lambda each: each.best.quality))
+        merged = sorted(set(clusters_of(self._db, row.id)) - {row.id})[:_MAX_MERGED]
+        rest = found[limit:]
+        return PersonInfo(
+            **dict(summary),
+            merged=[f"p{cluster}" for cluster in merged],
+            appearances=[_appearance(each) for each in found[:limit]],
+            next=f"{rest[0].stream.id}_{rest[0].start}_{int(rest[0].by == 'voice')}"
+            if rest
+            else None,
+        )
+
+
+def _summary(row: PersonRow) -> PersonSummary:
+    # Someone who has not been seen or heard yet is listed only for their photo.
+    has_face = row.screen or not row.seconds
+    return PersonSummary(
+        **dict(ref_of(row)),
+        screen_seconds=row.screen,
+        speaking_seconds=row.speaking,
+        picture=f"/v1/people/p{row.id}/picture" if has_face else None,
+    )
+
+
+def _appearance(presence: Presence) -> Appearance:
+    return Appearance(
+        stream=presence.stream.name,
+        start=presence.start,
+        end=presence.end,
+        by=presence.by,
+        picture=_picture(presence) if presence.by == "face" else None,
+    )
+
+
+def _picture(presence: Presence) -> str:
+    stream = quote(presence.stream.name, safe="")
+    return f"/v1/streams/{stream}/faces/{presence.best.face.id}/picture"
+
+
+def _numbers(cursor: str | None, *first: str) -> list[float]:
+    """Parse the numbers in a page's `next`. `first` gives those of the first page."""
+    if not cursor:
+        return [float(number) for number in first]
+    parts = cursor.split("_")
+    if len(parts) != len(first) or not all(
+        re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", p) for p in parts
+    ):
+        raise InputError("`after` is not the `next` of an earlier page")
+    return [float(number) for number in parts]

@@ -1,0 +1,1 @@
+"""Stores people as a log in the archive, of which each process keeps a copy in SQLite."""
