@@ -41,6 +41,8 @@ class KnownPerson(Generic[SightingT]):
     """From 1 to 24 sightings: the best by the rules' `quality`, spread over streams."""
     seconds: float
     """How long the face has been seen, or the voice heard, in the whole library."""
+    nearest: Sequence["KnownPerson[SightingT]"] = ()
+    """For the first person of a `compare`, all those that they are compared with."""
 
     @cached_property
     def prints(self) -> Vector:

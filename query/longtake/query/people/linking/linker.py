@@ -1,6 +1,7 @@
 """Gives a window's sightings to people by the rules, and merges people as evidence grows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -122,9 +123,9 @@ class Linker:
 
     def _merge_once(self, one: KnownPerson[Any]) -> bool:
         graph, same, maybe = self._graph, [], []
-        for other in self.nearest(one.centre):
-            if other.person == one.person:
-                continue
+        others = [other for other in self.nearest(one.centre) if other.person != one.person]
+        one = replace(one, nearest=others)
+        for other in others:
             meetings = partial(self._meetings, one.person, other.person)
             verdict = self._rules.compare(one, other, self._model, meetings)
             if verdict == "different":
