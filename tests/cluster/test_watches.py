@@ -3,8 +3,10 @@
 import pytest
 
 from tests.query.watches.receiver import is_signed, receiving
+from tests.support.fake_speech import make_talk
 from tests.support.media.programme import make_programme
 from tests.support.processes import eventually
+from tests.support.said import times_of
 
 pytestmark = pytest.mark.cluster
 
@@ -41,3 +43,24 @@ def test_a_successor_delivers_what_a_killed_worker_raised_and_raises_it_no_more(
         library.remove("again")
         assert cluster.keys("alerts") == []
         assert second.terminate() == 0
+
+
+def test_a_correction_is_found_and_alerts_whether_or_not_a_reducer_runs(cluster, tmp_path):
+    talk = make_talk(tmp_path / "talk.mp4", [(1, "the fox jumps. hello Ada.")], [("red", 4)])
+    cluster.start("api", "ingest", "scan", "hear", "reduce", "watch")
+    with cluster.library() as library:
+        for phrase in ("whale", "Boris"):
+            library.add_watch("phrase", phrase)
+        library.index(talk, ocr=False, wait=False)
+        # With no caption worker, the stream stays open.
+        cluster.wait_for("talk", lambda info: info.coverage.heard)
+        assert not library.correct_line("talk", 1, "the whale jumps.").pending
+        assert (times_of(library, "whale"), times_of(library, "fox")) == ([1.4], [])
+        cluster.add("caption")
+        cluster.wait_done("talk")
+        assert not library.correct_line("talk", 2.5, "hello Boris.").pending
+        eventually(lambda: len(library.alerts().alerts) == 2)
+        library.reindex()
+        lines = [line.text for line in library.transcript("talk").lines]
+        assert lines == ["the whale jumps.", "hello Boris."]
+        assert cluster.events("reducer_superseded") == []

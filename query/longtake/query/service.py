@@ -65,6 +65,9 @@ class Runtime(Protocol):
     def plan_of(self, stream: Stream) -> Plan | None:
         """Return the plan that a stream was last given, even if it is not in the index yet."""
 
+    def apply_corrections(self, stream: Stream) -> None:
+        """Have a stream's new corrections put in the index, at once or by its running reducer."""
+
     def stop(self, stream: Stream) -> None: ...
 
     def remove(self, stream: Stream) -> None: ...

@@ -7,12 +7,14 @@ import re
 import av
 import pytest
 
-from longtake.core.schema.clips import Cue
-from longtake.query.export.text import csv_lines, jsonl_lines, srt, vtt
+from longtake.query.export.text import SpokenCue, csv_lines, jsonl_lines, plain, srt, vtt
 from longtake.query.schemas.search import Hit
 
 HOSTILE = "<b>a</b> {\\an8}b\\Nc &lt;\n\n2\n00:00:05,000 --> 00:00:06,000\nd"
-CUES = [Cue(start=1, end=2.5, text=HOSTILE), Cue(start=3599.9996, end=3661.25, text="é")]
+CUES = [
+    SpokenCue(start=1, end=2.5, text=HOSTILE),
+    SpokenCue(start=3599.9996, end=3661.25, text="é"),
+]
 JOINER = "\u2060"
 
 
@@ -35,6 +37,15 @@ def test_markup_and_arrows_stay_text_in_srt():
     )
     assert "{" not in text
     assert read == " ".join(HOSTILE.split())
+
+
+def test_a_speakers_name_stays_text():
+    cues = [SpokenCue(1, 2, "Hello.", "<b>A&B\n\nC--")]
+    assert "".join(vtt(cues)).splitlines()[3] == "<v &lt;b&gt;A&amp;B C-&#45;>Hello."
+    assert events("".join(vtt(cues)), "webvtt") == [(1000, 1000, "Hello.")]
+    ((*_, text),) = events("".join(srt(cues)), "srt")
+    assert text.replace(JOINER, "") == "<b>A&B C--: Hello."
+    assert list(plain(cues, 60)) == ["[1:01] <b>A&B C--: Hello.\n"]
 
 
 def test_markup_and_arrows_stay_text_in_vtt():

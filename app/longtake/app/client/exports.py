@@ -20,7 +20,7 @@ from longtake.core.errors import InputError, Unavailable
 from longtake.core.paths import absolute
 from longtake.core.scratch import scratch_folder
 from longtake.core.text.stream_names import printable
-from longtake.query.schemas.export import HitsExport, HitsFormat, RangeFormat, Words
+from longtake.query.schemas.export import WORD_FORMATS, HitsExport, HitsFormat, RangeFormat, Words
 from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import Streams
 
@@ -35,17 +35,23 @@ class ExportMethods(ClientBase):
         until: Time = None,
         as_of: Time = None,
         what: Words | None = None,
+        speaker: str | None = None,
     ) -> Path:
         """Write a stream, or a range of it, in the format that the path's suffix names.
 
-        .mp4 is video, and .csv and .jsonl list its scenes. .srt and .vtt hold its speech, or its
-        captions if `what` says so.
+        .mp4 is video, and .csv and .jsonl list its scenes. .srt, .vtt and .txt hold its speech,
+        or its captions if `what` says so. `speaker` keeps one person's lines, by id or name.
         """
         form = format_of(path, RangeFormat)
-        if what is not None and form not in ("srt", "vtt"):
-            raise InputError("only .srt and .vtt hold speech or captions; leave out --what")
+        if what is not None and form not in WORD_FORMATS:
+            raise InputError("only .srt, .vtt and .txt hold speech or captions; leave out --what")
         route = f"{stream_route(stream)}/export"
-        query = {"format": form, "what": what, **time_fields(since, until, as_of)}
+        query = {
+            "format": form,
+            "what": what,
+            "speaker": speaker,
+            **time_fields(since, until, as_of),
+        }
         with _atomic_write(target := self._checked_target(path)) as file:
             self._connection.download(file, "GET", route, None, **query)
         return target

@@ -20,6 +20,7 @@ from longtake.app.client.base import (
 from longtake.app.client.exports import ExportMethods
 from longtake.app.client.models import ModelMethods
 from longtake.app.client.people import PeopleMethods
+from longtake.app.client.transcripts import TranscriptMethods
 from longtake.app.client.watches import WatchMethods
 from longtake.core.config.loading import load_settings
 from longtake.core.config.saved import LoadedSettings
@@ -49,7 +50,7 @@ _OUTAGE_POLL_SECONDS = 2
 _OUTAGE_LIMIT_SECONDS = 300
 
 
-class Library(ExportMethods, ModelMethods, PeopleMethods, WatchMethods):
+class Library(ExportMethods, ModelMethods, PeopleMethods, TranscriptMethods, WatchMethods):
     """The Python client of a library: a folder, a service's URL, or what the settings name.
 
     Any setting may be given by name, such as `token` or `vlm_url`. Use it in a `with` block, or

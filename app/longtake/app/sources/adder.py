@@ -11,6 +11,7 @@ from longtake.core.schema.streams import Source, Stream
 from longtake.core.stages import flags_of
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog, successor_id
+from longtake.core.storage.corrections import correction_log
 from longtake.core.storage.keys import alerts_prefix
 from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
@@ -102,7 +103,7 @@ class StreamAdder:
         return request.model_copy(update={"people": people})
 
     def _replace(self, old: Stream, source: Source, request: IndexOptions) -> Stream:
-        """Replace `old` with a new stream, with its edits, vocabulary, alerts and watch events."""
+        """Replace `old` with a new stream, which keeps its edits, corrections, terms and alerts."""
         service, new_id = self.service, successor_id(old)
         if request.vocabulary is None:
             own = VocabularyStore(service.archive, old.id).own()
@@ -110,6 +111,8 @@ class StreamAdder:
         try:
             carry_edits(service.archive, service.clips, service.index, old, new_id)
             PrintStore(service.archive, old.id).keep_erased_in(new_id)
+            corrections = correction_log(service.archive, old.id)
+            correction_log(service.archive, new_id).copy_from(corrections)
             _copy_alerts(service.archive, old, new_id)
             _copy_watch_events(service.archive, old, new_id)
             stream = service.runtime.add(source, request)

@@ -13,7 +13,7 @@ from longtake.core.vectors import Vector
 
 Kind = str
 """What an item is: one of `KINDS`."""
-KINDS = ("frame", "scene", *(stage.signal for stage in OPTIONAL), "entity", "progress")
+KINDS = ("frame", "scene", *(stage.signal for stage in OPTIONAL), "entity", "overruled", "progress")
 
 
 @dataclass(frozen=True)

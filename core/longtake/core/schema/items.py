@@ -5,6 +5,7 @@ from typing import Literal
 from longtake.core.schema.base import Box, EntityKind, Record
 from longtake.core.schema.captions import FrameRegion
 from longtake.core.schema.speech import Word
+from longtake.core.stage_fields import omitted
 
 # Tags of entities. Each tag here has a colon, so that no search word can equal it.
 NAMED_TAG, MERGED_TAG = "is:named", "is:merged"
@@ -55,6 +56,8 @@ class SpeechItem(Record):
     """The words just before this line, so that a search finds a phrase that begins in them."""
     source: Literal["subtitles", "model"]
     language: str | None
+    correction: int | None = omitted(None)
+    """The number of the user's correction that gave these words."""
 
     @property
     def spaced_words(self) -> list[Word]:

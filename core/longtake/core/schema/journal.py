@@ -188,6 +188,16 @@ class SpeechRecognized(Record):
         return sorted(set(self.withdrawn) - {line.id for line in self.lines})
 
 
+class LineCorrected(Record):
+    """Records that the next entry of the stream's log of corrections is in the index."""
+
+    kind: Literal["corrected"] = "corrected"
+    number: int
+    start: float
+    end: float
+    text_model: str
+
+
 class TextRecognized(Record):
     """Records READ's result for one window, joined to the text that was already on screen."""
 
@@ -323,6 +333,7 @@ Entry = (
     | ClipReduced
     | Ended
     | WindowEntry
+    | LineCorrected
     | SceneCaptioned
     | RangesSkipped
     | MergeDecided

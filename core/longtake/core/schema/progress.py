@@ -82,6 +82,8 @@ class Progress(Record):
     """What the current caption recipe has taken of an endpoint."""
     cost_seconds: float = 0
     """The length of the captioned scenes whose calls are in `cost`."""
+    corrections: int = omitted(0)
+    """How many entries of the stream's log of corrections are in the index."""
     finished: bool = False
     """Whether the source has ended, and every stage but FACE and VOICE is done."""
     awaits_people: bool = omitted(False)

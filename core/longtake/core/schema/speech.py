@@ -1,5 +1,6 @@
-"""The speech stage's stored results: recognised speech and subtitles, as timed words."""
+"""Speech as timed words: the speech stage's stored results, and users' corrections of them."""
 
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from longtake.core.ranges import Ranges
@@ -45,7 +46,7 @@ class Line(Record):
 
     @property
     def text(self) -> str:
-        return "".join(word.text for word in self.words).strip()
+        return text_of(self.words)
 
     @property
     def id(self) -> str:
@@ -62,3 +63,48 @@ class SpeechResult(Record):
     wordless: Ranges = []
     """The ranges of the window in which a voice was detected but no words were recognised."""
     notes: list[Note] = []
+
+
+class CorrectionEntry(Record):
+    """An entry of a stream's log of corrections: a correction, or the undoing of one."""
+
+    start: float
+    end: float
+    """The correction takes the place of whatever a model hears in this range."""
+    line: str
+    """Its key in the index. A later correction of the same line has the same one."""
+    file: str | None = None
+    """Names the file of its `Correction`. None for an undo."""
+    undoes: int | None = None
+    writer: str
+    """A random id, so that a writer can recognise its own entry if S3's reply is lost."""
+
+
+class CorrectionSnapshot(Record):
+    entries: list[CorrectionEntry]
+
+
+class Correction(Record):
+    """A sentence as a user has corrected it."""
+
+    words: list[Word]
+    """Empty if the user said that nothing was said."""
+    heard: list[Word]
+    """The words that a model or the subtitles gave, before any correction."""
+    was: str
+    """The sentence just before this correction."""
+    beside: list[str]
+    """What others said at the same time, as on another track. The correction leaves that alone."""
+    source: Literal["subtitles", "model"]
+    language: str | None
+    known_at: float
+    vectors: dict[str, Blob]
+    """The sentence's vector, by the name of each text model that has embedded it."""
+
+    @property
+    def text(self) -> str:
+        return text_of(self.words)
+
+
+def text_of(words: Iterable[Word]) -> str:
+    return "".join(word.text for word in words).strip()

@@ -14,6 +14,7 @@ _LETTER = rf"(?:[^\W_{_UNSPACED}]|[{_MARKS}])"
 _WORD = re.compile(
     rf"[{_UNSPACED}][\u3099\u309a\uff9e\uff9f]?|{_LETTER}+(?:['\u2019\u02bc]{_LETTER}+)*"
 )
+_PIECE = re.compile(rf"\s*(?:[{_UNSPACED}]|[^\s{_UNSPACED}]+)")
 # What `_WORD` finds in lower-case ASCII, much faster.
 _ASCII_WORD = re.compile("[a-z0-9]+(?:'[a-z0-9]+)*")
 APOSTROPHE = re.compile("['\u2019\u02bc]")
@@ -46,6 +47,17 @@ def folded_words(text: str) -> list[str]:
     if text.isascii() and "'" not in text:
         return _ASCII_WORD.findall(text.lower())
     return [token.word for token in tokens(text)]
+
+
+def split_words(text: str) -> list[str]:
+    """Split a text into words that join to give it again, each with its space and punctuation."""
+    words: list[str] = []
+    for piece in _PIECE.findall(text):
+        if words and not (any(map(str.isalnum, piece)) and any(map(str.isalnum, words[-1]))):
+            words[-1] += piece
+        else:
+            words.append(piece)
+    return words
 
 
 def token_starts(text: str) -> list[int]:

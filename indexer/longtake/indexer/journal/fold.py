@@ -37,6 +37,8 @@ def apply_entry(state: StreamState, entry: journal.Entry) -> None:
             _apply_names(state, entry)
         case journal.Expired():
             _apply_expiry(state, entry)
+        case journal.LineCorrected():
+            state.corrections = entry.number
         case journal.Swept():
             state.swept = state.expired
         case _:

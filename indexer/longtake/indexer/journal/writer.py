@@ -10,16 +10,19 @@ from longtake.core.schema.journal import (
     ClipReduced,
     Ended,
     Entry,
+    LineCorrected,
     MergeDecided,
     NamesDecided,
     Plan,
     Planned,
     RangesSkipped,
     SceneCaptioned,
+    SpeechRecognized,
     WindowEntry,
 )
 from longtake.core.stages import BY_NAME
 from longtake.core.storage.archive import Archive, missing_record_error
+from longtake.core.storage.corrections import correction_log
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry import metrics
@@ -27,6 +30,7 @@ from longtake.core.telemetry.logs import log, milliseconds_since, trail
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.journal.fold import apply_entry
 from longtake.indexer.stages.registry import WINDOWED_STAGES
+from longtake.indexer.stages.speech.corrections import CorrectionOverlay
 from longtake.indexer.state import points
 from longtake.indexer.state.snapshots import Snapshots
 from longtake.indexer.state.stream_state import StateView
@@ -53,6 +57,8 @@ class JournalWriter(StateView):
         self._results = ResultStore(archive, stream)
         self._snapshots = Snapshots(archive, stream)
         self._lost: set[_Loss] = set()
+        self._corrections = correction_log(archive, stream)
+        self._overlay = CorrectionOverlay(index, self._corrections, stream)
         self.journal = Journal(archive, stream)
         self.state = self._snapshots.latest()
         self._known_end = self.journal.end()
@@ -80,6 +86,17 @@ class JournalWriter(StateView):
         if self.state.position // SNAPSHOT_EVERY > position // SNAPSHOT_EVERY:
             self._snapshots.save(self.state)
         return won and self.state.position == position + 1
+
+    def commit_corrections(self) -> bool:
+        """Journal the users' new corrections. Return False if another reducer has written too."""
+        history, won = self._corrections.read(), True
+        while (plan := self.state.plan) and (number := self.state.corrections + 1) <= len(history):
+            span = history.entry(number).model_dump(include={"start", "end"})
+            made = self._corrections.correction(history.entry(number))
+            own_model = next(iter(made.vectors), "") if made else ""
+            model = plan.hear.model if plan.hear else own_model
+            won &= self.commit(LineCorrected(number=number, text_model=model, **span))
+        return won
 
     def repair_index(self) -> bool:
         if is_out_of_date := self._published() != self.state.position:
@@ -139,6 +156,14 @@ class JournalWriter(StateView):
 
         The batch is written before a deletion, so that a replaced item is never missing.
         """
+        if isinstance(entry, LineCorrected) or (
+            isinstance(entry, SpeechRecognized) and self._overlay.touches(entry)
+        ):
+            self.index.put(batch)
+            recorded = self.state.done.recorded
+            newest = recorded[-1][1] if recorded else 0
+            self._overlay.publish(entry, (self.state.expired.everything.time, newest))
+            return []
         batch = [*batch, *self._points(entry)]
         if isinstance(entry, Planned) and entry.replaces:
             self.index.put(batch)
@@ -238,3 +263,13 @@ def update_index(archive: Archive, index: Index, stream: str) -> int | None:
     published = read_progress(index, stream).position
     JournalWriter(archive, index, stream)
     return published
+
+
+def publish_corrections(archive: Archive, index: Index, stream: str) -> bool:
+    """Journal the new corrections of a stream that has no reducer, and say if there were any."""
+    if (
+        is_due := len(correction_log(archive, stream).read())
+        > read_progress(index, stream).corrections
+    ):
+        JournalWriter(archive, index, stream).commit_corrections()
+    return is_due

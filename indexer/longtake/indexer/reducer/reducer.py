@@ -72,6 +72,7 @@ class Reducer:
         while self.state.plan != plan:
             before = self.state.plan
             self._replan(only_people=bool(before and before.with_people_of(plan) == plan))
+        self.apply_corrections()
         self._expiry = Expiry(clips, stream, writer, retention.of(stream))
         shared = stream, self._recording, writer, self.leases
         self._scenes = SceneReduction(*shared, plan.scan.key)
@@ -128,6 +129,11 @@ class Reducer:
         has_failed_scans = self.state.done.scan_failed and not only_people
         if has_failed_scans or any(part.is_worth_retrying() for part in parts):
             self._replan(only_people=only_people)
+
+    def apply_corrections(self) -> None:
+        """Put in the index the corrections that users have made since the last call."""
+        if not self._writer.commit_corrections():
+            self.leases.forget(lambda _: True)
 
     def observe(self, observation: Observation, now: float) -> None:
         job = observation.job

@@ -327,6 +327,8 @@ def sweep(recording: RecordingReader, index: Index, state: StreamState) -> None:
     recording.start_at(first_manifest)
     delete("clips", number_path(old.clip), number_path(first_manifest))
     delete("keyframes", time_path(old.time), time_path(new.time))
+    if state.corrections:
+        delete("corrected", time_path(old.time), time_path(new.time + 0.001))
     if state.plan and state.plan.people is not None:
         PrintStore(archive, stream).refuse_until(new.time)
         # These are named by their end. Like sightings in the index, one at the horizon goes too.

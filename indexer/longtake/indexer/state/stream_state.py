@@ -59,6 +59,7 @@ class StreamState(BaseModel):
     heard_until: float = 0
     recent_lines: list[Line] = Field(default_factory=list)
     last_words: list[Word] = Field(default_factory=list)
+    corrections: int = omitted(0)
     showings: list[TextBlock] = Field(default_factory=list)
     """The blocks of text on screen that a later window could still extend."""
     outdated: dict[StageName, ranges.Ranges] = Field(default_factory=dict)
@@ -175,6 +176,7 @@ class StreamState(BaseModel):
             first_entity=self.first_entity,
             cost=self.cost,
             cost_seconds=round(self.cost_seconds, 3),
+            corrections=self.corrections,
             finished=self.ending is not None and not waiting and captioned,
             awaits_people=bool(self.awaiting(*OPT_IN)),
             problem="; ".join(filter(None, problems)) or None,

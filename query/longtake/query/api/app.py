@@ -23,6 +23,7 @@ from longtake.query.api.routes.sessions import session_routes
 from longtake.query.api.routes.streams import SourceAdder, stream_routes
 from longtake.query.api.routes.summaries import summary_routes
 from longtake.query.api.routes.tools import tool_routes
+from longtake.query.api.routes.transcript import transcript_routes
 from longtake.query.api.routes.watches import watch_routes
 from longtake.query.api.security.access import AccessPolicy
 from longtake.query.api.security.guard import RequestGuard, error_response
@@ -68,6 +69,7 @@ def create_api(
     v1.include_router(tool_routes(service))
     v1.include_router(entity_routes(service))
     v1.include_router(people_routes(service))
+    v1.include_router(transcript_routes(service))
     v1.include_router(summary_routes(service))
     v1.include_router(playback_routes(service))
     v1.include_router(export_routes(service))

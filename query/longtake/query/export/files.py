@@ -19,7 +19,7 @@ from longtake.query.reading.coverage import coverage_of
 from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.base import ApiModel, Signal
-from longtake.query.schemas.export import HitsExport, RangeFormat, Words
+from longtake.query.schemas.export import WORD_FORMATS, HitsExport, RangeFormat, Words
 from longtake.query.schemas.search import Hit
 from longtake.query.schemas.streams import SceneInfo
 
@@ -40,14 +40,21 @@ class Export:
     write: Callable[[Path, CheckStop], None]
 
 
-def range_export(index: Index, window: Window, suffix: RangeFormat, what: Words) -> Export:
+def range_export(
+    index: Index, window: Window, suffix: RangeFormat, what: Words, speaker: str | None = None
+) -> Export:
     name = window.stream.name
+    if speaker and not (suffix in WORD_FORMATS and what == "speech"):
+        raise InputError("only speech, as .srt, .vtt or .txt, has speakers; leave out the speaker")
     cut = range_cut(window, window.since or 0, window.until)  # Refuses a range past the footage.
     if suffix == "mp4":
         return _video(name, [cut])
-    if suffix in ("srt", "vtt"):
+    if suffix in WORD_FORMATS:
         signal: Signal = "speech" if what == "speech" else "caption"
-        cues = _not_empty(text.cues(index, window, what), window, signal)
+        cues = text.cues(index, window, what, speaker, whole_lines=suffix == "txt")
+        cues = _not_empty(cues, window, signal, speaker)
+        if suffix == "txt":
+            return _text(name, suffix, text.plain(cues, window.span[0]))
         return _text(name, suffix, text.srt(cues) if suffix == "srt" else text.vtt(cues))
     scenes = _not_empty(every_scene(index, window), window, "visual")
     return _table(name, suffix, SceneInfo, scenes)
@@ -71,12 +78,19 @@ def hits_export(index: Index, window_of: Callable[[str], Window], request: HitsE
             return Export("hits", suffix, partial(_write_timeline, hits, cuts))
 
 
-def _not_empty(records: Iterator[T], window: Window, signal: Signal) -> Iterator[T]:
+def _not_empty(
+    records: Iterator[T], window: Window, signal: Signal, speaker: str | None = None
+) -> Iterator[T]:
     """Return the records, or raise an error that says why there are none."""
     for first in records:
         return chain([first], records)
     lack, plain_cause = _EMPTY_MESSAGES[signal]
-    coverage = coverage_of(window, [signal])
+    coverage = coverage_of(window, [signal, "voice"] if speaker else [signal])
+    if speaker:
+        lack, plain_cause = (
+            f"there are no lines by {speaker!r} in the transcript",
+            "nothing in it is known to be said by them",
+        )
     causes = [] if coverage.whole else list(coverage.remarks)
     if getattr(coverage, BY_SIGNAL[signal].coverage) or not causes:
         causes.insert(0, f"{plain_cause}.")

@@ -1,4 +1,4 @@
-"""Writes the text exports: subtitles as SRT or WebVTT, and tables as CSV or JSONL."""
+"""Writes the text exports: speech as SRT, WebVTT or plain text, and tables as CSV or JSONL."""
 
 import csv
 import html
@@ -8,17 +8,19 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from longtake.core.index import Index, Item
-from longtake.core.schema.clips import Cue
-from longtake.core.schema.items import SpeechItem
-from longtake.core.schema.speech import Word
+from longtake.core.ranges import Range
+from longtake.core.schema.speech import Word, text_of
+from longtake.core.text.times import clock
 from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.scenes import pages
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.export import Words
+from longtake.query.transcript.lines import SpokenLine, speaker_id, spoken_lines
 
 # A cue has at most two rows, and lasts no longer than it takes to read them.
 _ROW_CHARACTERS, _CUE_CHARACTERS, _CUE_SECONDS = 42, 80, 7
@@ -32,65 +34,98 @@ _FORMULA_SIGNS = ("=", "+", "-", "@")
 _CONTROLS = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-def cues(index: Index, window: Window, what: Words) -> Iterator[Cue]:
-    """Yield a window's speech or captions as subtitle cues, timed from the window's start."""
+class SpokenCue(NamedTuple):
+    start: float
+    end: float
+    text: str
+    speaker: str | None = None
+
+
+def cues(
+    index: Index, window: Window, what: Words, speaker: str | None, *, whole_lines: bool
+) -> Iterator[SpokenCue]:
+    """Yield a window's speech or captions as cues, timed from the window's start.
+
+    A long line is divided into cues that can be read on screen, unless `whole_lines` is set.
+    """
     start, end = window.span
-    for page in pages(index, window.where("speech" if what == "speech" else "scene")):
-        if what == "speech":
-            found = _speech_cues(page, start, end)
-        else:
-            found = _caption_cues(page, CaptionReader(index, window))
-        for cue in found:
-            first, last = max(cue.start, start), min(cue.end, end)
-            if cue.text.strip() and first <= last:
-                yield Cue(start=first - start, end=max(last, first + 0.001) - start, text=cue.text)
+    if what == "speech":
+        lines = spoken_lines(index, window, speaker_id(window, speaker))
+        found = (
+            cue for line in lines for cue in _speech_cues(line, window.span, is_whole=whole_lines)
+        )
+    else:
+        scenes = pages(index, window.where("scene"))
+        found = (
+            cue for page in scenes for cue in _caption_cues(page, CaptionReader(index, window))
+        )
+    for cue in found:
+        first, last = max(cue.start, start), min(cue.end, end)
+        if cue.text.strip() and first <= last:
+            yield cue._replace(start=first - start, end=max(last, first + 0.001) - start)
 
 
-def srt(cues: Iterable[Cue]) -> Iterator[str]:
+def srt(cues: Iterable[SpokenCue]) -> Iterator[str]:
     """Yield the cues as SRT. SRT has no escapes, so an invisible character breaks up markup."""
     for number, cue in enumerate(cues, 1):
-        text = _SRT_SIGNS.sub(rf"\g<0>{_JOINER}", _rows(cue.text)).translate(_WIDE_BRACES)
+        text = _SRT_SIGNS.sub(rf"\g<0>{_JOINER}", _rows(_with_speaker(cue))).translate(_WIDE_BRACES)
         yield f"{number}\n{_timestamp(cue.start, ',')} --> {_timestamp(cue.end, ',')}\n{text}\n\n"
 
 
-def vtt(cues: Iterable[Cue]) -> Iterator[str]:
+def vtt(cues: Iterable[SpokenCue]) -> Iterator[str]:
     yield "WEBVTT\n\n"
     for cue in cues:
         text = html.escape(_rows(cue.text), quote=False)
+        if cue.speaker:
+            # A name that ends in two hyphens would make an arrow of the tag's end.
+            voice = html.escape(_one_row(cue.speaker), quote=False).replace("--", "-&#45;")
+            text = f"<v {voice}>{text}"
         yield f"{_timestamp(cue.start, '.')} --> {_timestamp(cue.end, '.')}\n{text}\n\n"
 
 
-def _speech_cues(lines: list[Item], start: float, end: float) -> Iterator[Cue]:
-    for line in lines:
-        pending: list[Word] = []
-        for word in SpeechItem.model_validate(line.body).words:
-            if not start <= word.middle < end:
-                continue
-            characters = sum(len(other.text) for other in [*pending, word])
-            is_full = characters > _CUE_CHARACTERS
-            if pending and (is_full or word.end - pending[0].start > _CUE_SECONDS):
-                yield _cue(pending)
-                pending = []
-            pending.append(word)
-        if pending:
-            yield _cue(pending)
+def plain(cues: Iterable[SpokenCue], since: float) -> Iterator[str]:
+    """Yield a row of text for each cue, with its time in the stream. Cues count from `since`."""
+    for cue in cues:
+        text = _one_row(_CONTROLS.sub(" ", _with_speaker(cue)))
+        yield f"[{clock(round(since + cue.start, 3))}] {text}\n"
 
 
-def _cue(words: list[Word]) -> Cue:
-    return Cue(start=words[0].start, end=words[-1].end, text="".join(word.text for word in words))
+def _with_speaker(cue: SpokenCue) -> str:
+    return f"{cue.speaker}: {cue.text}" if cue.speaker else cue.text
 
 
-def _caption_cues(scenes: list[Item], captions: CaptionReader) -> Iterator[Cue]:
+def _speech_cues(line: SpokenLine, span: Range, *, is_whole: bool) -> Iterator[SpokenCue]:
+    def cue(words: list[Word]) -> SpokenCue:
+        return SpokenCue(words[0].start, words[-1].end, text_of(words), line.speaker_name)
+
+    pending: list[Word] = []
+    for word in line.words:
+        if not span[0] <= word.middle < span[1]:
+            continue
+        is_full = sum(len(other.text) for other in [*pending, word]) > _CUE_CHARACTERS
+        if pending and not is_whole and (is_full or word.end - pending[0].start > _CUE_SECONDS):
+            yield cue(pending)
+            pending = []
+        pending.append(word)
+    if pending:
+        yield cue(pending)
+
+
+def _caption_cues(scenes: list[Item], captions: CaptionReader) -> Iterator[SpokenCue]:
     found = captions.of([scene.key for scene in scenes])
     for scene in scenes:
         if (caption := found.get(scene.key)) and caption.brief:
-            yield Cue(start=scene.start, end=scene.end, text=caption.brief)
+            yield SpokenCue(scene.start, scene.end, caption.brief)
 
 
 def _rows(text: str) -> str:
     """Wrap a cue's text into rows. None is blank, since a blank row would end the cue."""
-    words = re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", text).strip()
+    words = _one_row(text)
     return textwrap.fill(words, _ROW_CHARACTERS, break_long_words=False, break_on_hyphens=False)
+
+
+def _one_row(text: str) -> str:
+    return re.sub(r"[\s\0-\x1f\x7f-\x9f]+", " ", text).strip()
 
 
 def _timestamp(seconds: float, point: str) -> str:

@@ -16,6 +16,7 @@ from longtake.core.media.frames import StreamFrames
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.schema.base import Record, time_key
+from longtake.core.storage.corrections import correction_log
 from longtake.core.storage.progress import read_progress
 from longtake.query.outline.adverts import SalesPitches
 from longtake.query.outline.chapters import Cues, chapter_starts
@@ -183,6 +184,10 @@ class _Outliner:
         lists += [done.captioned] if kind else []
         spans = [[(start, end), context], *(ranges.within(near, spans) for spans in lists)]
         times = [[time_key(time) for span in each for time in span] for each in spans]
+        if progress.corrections:
+            history = correction_log(self.window.archive, self.window.stream.id).read()
+            if numbers := [str(n) for n in history.near(near[0]) if n <= progress.corrections]:
+                times.append(numbers)
         return sha256(repr((VERSION, progress.plan, kind, times)).encode()).hexdigest()[:32]
 
     def _cache(self, time: float, part: str) -> ReplyCache:

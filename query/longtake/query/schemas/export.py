@@ -8,9 +8,10 @@ from longtake.query.schemas.base import ApiModel, Signal, Text
 from longtake.query.schemas.search import MAX_OCCURRENCES, Hit
 
 # A format also needs a branch in `export/files.py`, and a media type in `api/routes/export.py`.
-RangeFormat = Literal["mp4", "srt", "vtt", "csv", "jsonl"]
+RangeFormat = Literal["mp4", "srt", "vtt", "txt", "csv", "jsonl"]
 HitsFormat = Literal["mp4", "otio", "csv", "jsonl"]
 Words = Literal["speech", "captions"]
+WORD_FORMATS = ("srt", "vtt", "txt")
 
 _Seconds = Annotated[float, Field(ge=0, le=1e9)]
 _Quoted = Annotated[str, Field(max_length=100_000)]

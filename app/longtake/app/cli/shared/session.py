@@ -28,6 +28,9 @@ AsOf = Annotated[
     typer.Option(metavar="T", help="Use only what was known at this time, as a replay would."),
 ]
 StreamName = Annotated[str, typer.Argument(metavar="STREAM")]
+Speaker = Annotated[
+    str | None, typer.Option(metavar="PERSON", help="Only what this person says, by id or name.")
+]
 StreamNames = Annotated[
     list[str] | None, typer.Option("--stream", metavar="NAME", help="Only here. May be repeated.")
 ]

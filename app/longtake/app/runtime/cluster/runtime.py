@@ -24,7 +24,12 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
-from longtake.indexer.journal.writer import JournalWriter, index_is_behind, journalled_plan
+from longtake.indexer.journal.writer import (
+    JournalWriter,
+    index_is_behind,
+    journalled_plan,
+    publish_corrections,
+)
 from longtake.indexer.state.integrity import IntegrityChecker
 from longtake.indexer.worker import Worker
 from longtake.query.schemas.streams import NOT_RECORDING, IndexOptions, State
@@ -89,6 +94,12 @@ class ClusterRuntime:
         if index_is_behind(archive, index, stream.id):  # It may have been wiped.
             return journalled_plan(archive, stream.id)
         return read_progress(index, stream.id).plan
+
+    def apply_corrections(self, stream: Stream) -> None:
+        if not self._orders.of(stream.id):
+            publish_corrections(self._worker.archive, self._worker.index, stream.id)
+            self._catalog.erase_if_removed(stream.id, self._worker.index)
+        self._wake(stream)
 
     def stop(self, stream: Stream) -> None:
         orders = self._orders.of(stream.id)

@@ -64,13 +64,17 @@ class StreamDriver:
         self._stream = stream
         self._plan = plan
         self._stop = stop
-        self._retry_wanted = False
+        self._retry_wanted = self._has_corrections = False
         self._reissue_at = math.inf
         self._logged_cost: tuple[float, int] | None = None
 
     def request_retry(self) -> None:
         """Make the next step redo the time ranges that failed or were skipped. Thread-safe."""
         self._retry_wanted = True
+
+    def note_corrections(self) -> None:
+        """Make the next step look for new corrections of the transcript. Thread-safe."""
+        self._has_corrections = True
 
     def request_reissue(self) -> None:
         """Make the next step send every unfinished job again, since messages may have been lost."""
@@ -89,6 +93,9 @@ class StreamDriver:
             reducer = self.reducer if self.reducer and self.is_loaded else self._load()
             if self._retry_wanted:
                 self._retry(reducer, supply)
+            if self._has_corrections:
+                self._has_corrections = False  # After a failure, loading the reducer looks again.
+                reducer.apply_corrections()
             if now >= self._reissue_at:
                 self._reissue_at = math.inf
                 reducer.leases.expire()

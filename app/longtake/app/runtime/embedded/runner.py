@@ -108,6 +108,12 @@ class StreamRunner:
         self._next_driver.request_retry()
         self._inbox.put(None)
 
+    def note_corrections(self) -> bool:
+        """Have the reducer look for new corrections. Return False if it is no longer running."""
+        self._next_driver.note_corrections()
+        self._inbox.put(None)
+        return self._reduce_thread.is_alive()
+
     def change_plan(self, worker: Worker, plan: Plan) -> None:
         """Go on with another vision model or other stages, without interrupting the recording."""
         if plan == self.plan:

@@ -31,7 +31,7 @@ from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.prints import PrintStore
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
-from longtake.indexer.journal.writer import update_index
+from longtake.indexer.journal.writer import publish_corrections, update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.stages.registry import plan_matches
 from longtake.indexer.state.integrity import IntegrityChecker
@@ -139,6 +139,14 @@ class EmbeddedRuntime:
     def plan_of(self, stream: Stream) -> Plan | None:
         with self._lock:
             return self._plan_of(stream)
+
+    def apply_corrections(self, stream: Stream) -> None:
+        with self._lock:
+            runner = self._runners.get(stream.id)
+            if self._catalog.is_removed(stream.id) or (runner and runner.note_corrections()):
+                return
+            publish_corrections(self._worker.archive, self._worker.index, stream.id)
+        self._watcher.wake(stream)
 
     def resume_unfinished(self) -> None:
         """Restart each unfinished stream, unless the user stopped it or it used other models."""
@@ -265,6 +273,7 @@ class EmbeddedRuntime:
         self._unreadable.discard(stream.id)
         try:
             is_refilled = update_index(self._worker.archive, self._worker.index, stream.id) == 0
+            publish_corrections(self._worker.archive, self._worker.index, stream.id)
             if is_refilled or self._integrity.is_marked(stream.id):
                 self._integrity.check_fully(stream.id)
         except UnreadableRecord as error:

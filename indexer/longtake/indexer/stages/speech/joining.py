@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from longtake.core.index import Index, Where
-from longtake.core.schema.items import SpeechItem, with_leading_space
+from longtake.core.schema.items import with_leading_space
 from longtake.core.schema.journal import SpeechRecognized
 from longtake.core.schema.speech import (
     MAX_PHRASE_WORDS,
@@ -20,6 +20,7 @@ from longtake.core.schema.speech import (
 )
 from longtake.core.vectors import pack, unpack
 from longtake.indexer.stages.speech.alignment import FAR_SHARE, SHORTEST_SURE, align, tokens_of
+from longtake.indexer.stages.speech.corrections import heard_lines
 from longtake.indexer.stages.speech.phrases import ends_sentence, fits, runs_on
 
 # How far two windows may disagree on a word's time. The first word after a pause is the worst.
@@ -32,7 +33,6 @@ _OVERLAP_SECONDS = 0.25
 RECENT_LINE_SECONDS = 45
 # The windows to join again on each side. Joining never looks back further than these.
 NEIGHBOURS = 3
-_MOST_LINES = 1000
 _start = attrgetter("start")
 
 
@@ -271,20 +271,17 @@ class LineAmendment:
         window_start = run[len(self.earlier)].start
         if not any(line.end > window_start and line.start < self.sound_from for line in joined):
             start = max(start, self.sound_from)
-        embedded = self.index.with_vectors(where, run[0].text_model, _MOST_LINES)
-        vectors = {item.key: pack(vector) for item, vector in embedded}
-        ids = {line.id for line in joined}
+        ids, model = {line.id for line in joined}, run[0].text_model
         gone, kept = list[str](), list[Line]()
-        for item in self.index.ordered(where, _MOST_LINES):
-            said = SpeechItem.model_validate(item.body)
-            head = [word for word in said.words if word.middle < start]
-            tail = [word for word in said.words if word.middle >= max(start, end)]
-            if item.key in ids or said.words not in (head, tail):
-                gone.append(item.key)
-                vector = vectors.get(item.key, b"")
-                origin = said.model_dump(include={"source", "language"})
+        for key, heard in heard_lines(self.index, where, model).items():
+            line = heard.line
+            head = [word for word in line.words if word.middle < start]
+            tail = [word for word in line.words if word.middle >= max(start, end)]
+            if key in ids or line.words not in (head, tail):
+                gone.append(key)
+                vector = line.vector if heard.text_model == model else b""
                 kept += [
-                    Line(words=words, vector=vector, known_at=item.known_at, **origin)
+                    line.model_copy(update={"words": words, "vector": vector})
                     for words in filter(None, (head, tail))
                 ]
         return gone, kept

@@ -4,26 +4,24 @@ import math
 from collections.abc import Iterator, Sequence
 
 from longtake.core import ranges
-from longtake.core.index import Item, Point
+from longtake.core.index import Point
 from longtake.core.models.protocols import Model, Models
-from longtake.core.schema.items import SpeechItem, with_leading_space
+from longtake.core.schema.items import with_leading_space
 from longtake.core.schema.journal import SpeechRecognized
 from longtake.core.schema.speech import (
-    MAX_PHRASE_WORDS,
-    PHRASE_PAUSE_SECONDS,
     Line,
     SpeechResult,
     Word,
 )
 from longtake.core.stages import HEAR
+from longtake.core.storage.corrections import correction_log
 from longtake.core.storage.recording import RecordingReader
 from longtake.core.subtitles.cues import cues_between
-from longtake.core.text.folding import word_tags
 from longtake.indexer.jobs.messages import WindowJob
 from longtake.indexer.jobs.results import ResultStore
 from longtake.indexer.stages.speech import hear, joining
+from longtake.indexer.stages.speech.corrections import embed_corrections, line_point, words_before
 from longtake.indexer.stages.windowed.protocol import JoinContext, WindowedStage
-from longtake.indexer.state.points import optional_embedding
 from longtake.indexer.state.stream_state import StreamState, with_notes
 
 # Enough words for the longest line, and for those that lead up to it.
@@ -42,6 +40,8 @@ class SpeechStage(WindowedStage[SpeechResult, SpeechRecognized]):
     def run(
         self, job: WindowJob, recording: RecordingReader, results: ResultStore, models: Models
     ) -> SpeechResult:
+        log = correction_log(recording.archive, job.stream)
+        embed_corrections(log, (job.start, job.end), models.text)
         first = next(recording.between(job.start, job.end), None)
         has_expired = first and not recording.has_video(first)
         if has_expired and (earlier := results.earlier(job, SpeechResult)):
@@ -125,23 +125,6 @@ def _line_points(
     stream: str, model: str, earlier: list[Word], lines: list[Line]
 ) -> Iterator[Point]:
     for line in lines:
-        lead = _words_before(earlier, line.start)
-        body = SpeechItem(words=line.words, before=lead, source=line.source, language=line.language)
-        fields = body.model_dump(mode="json")
-        yield Point(
-            Item("speech", stream, line.id, line.start, line.end, line.known_at, fields),
-            optional_embedding(model, line.vector),
-            line.text,
-            word_tags(f"{''.join(word.text for word in lead)} {line.text}"),
-        )
+        lead = words_before(earlier, line.start)
+        yield line_point(stream, line.id, line, model, lead)
         earlier = [*lead, *with_leading_space(line.words)]
-
-
-def _words_before(words: list[Word], time: float) -> list[Word]:
-    """Return the last words before `time`, back to a pause, so a search can match across lines."""
-    lead: list[Word] = []
-    for word in reversed(words[-MAX_PHRASE_WORDS:]):
-        if (lead[0].start if lead else time) - word.end > PHRASE_PAUSE_SECONDS:
-            break
-        lead.insert(0, word)
-    return lead

@@ -23,6 +23,7 @@ _MEDIA_TYPES = {
     "otio": "application/vnd.pixar.opentimelineio",
     "srt": "application/x-subrip",
     "vtt": "text/vtt",
+    "txt": "text/plain",
     "csv": "text/csv",
     "jsonl": "application/jsonl",
 }
@@ -62,12 +63,15 @@ def export_routes(service: QueryService) -> APIRouter:
         since: Text | None = None,
         until: Text | None = None,
         as_of: Text | None = None,
-        what: Annotated[Words, Query(description="For srt and vtt")] = "speech",
+        what: Annotated[Words, Query(description="For srt, vtt and txt")] = "speech",
+        speaker: Annotated[Text | None, Query(description="Only this person's lines")] = None,
     ) -> Response:
-        """A range as video, subtitles, or a table of scenes. Hanging up cancels it."""
+        """A range as video, subtitles, text, or a table of scenes. Hanging up cancels it."""
         scope = Scope(streams=[name], since=since, until=until, as_of=as_of)
         (window,) = await to_thread.run_sync(service.windows, scope)
-        export = await to_thread.run_sync(files.range_export, service.index, window, form, what)
+        export = await to_thread.run_sync(
+            files.range_export, service.index, window, form, what, speaker
+        )
         return await send(export, http)
 
     @routes.post("/exports", responses=_responses(HitsFormat))

@@ -13,6 +13,7 @@ from longtake.core.schema.journal import (
     ClipReduced,
     Ended,
     Entry,
+    LineCorrected,
     NamesDecided,
     SceneCaptioned,
     SpeechRecognized,
@@ -77,6 +78,8 @@ class WatchCheck:
         match watch.kind, entry:
             case "phrase", SpeechRecognized() as heard if self._is_due("heard", heard):
                 return "heard", [heard], list(phrases.said(text, heard, footage, since))
+            case "phrase", LineCorrected() as corrected:
+                return "heard", [], list(phrases.said(text, corrected, footage, since))
             case "phrase", TextRecognized() as read if self._is_due("read", read):
                 return "read", [read], list(phrases.written(text, read, footage, since))
             case "description" | "image", ClipReduced(problem=None) as clip:

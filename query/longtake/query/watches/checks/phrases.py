@@ -1,15 +1,17 @@
 """Matches phrase watches against speech and on-screen text, as a quoted search does."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from longtake.core.index import Item
+from longtake.core.index import Item, Where
+from longtake.core.ranges import Range
 from longtake.core.schema.items import SpeechItem, TextItem, with_leading_space
-from longtake.core.schema.journal import SpeechRecognized, TextRecognized
+from longtake.core.schema.journal import LineCorrected, SpeechRecognized, TextRecognized
 from longtake.core.schema.ocr import TextBlock
 from longtake.core.schema.speech import MAX_PHRASE_WORDS, PHRASE_PAUSE_SECONDS
+from longtake.core.storage.transcript import all_items
 from longtake.core.text.folding import folded_words, phrase_positions, tokens
 from longtake.query.search.candidates import words_start
 from longtake.query.search.occurrences import occurrences_in
@@ -19,23 +21,48 @@ from longtake.query.watches.checks.events import is_same_text
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 
 _WORDS_BEFORE = 4
+# A phrase is found in the line of its last word, which may start this long after its first.
+_PHRASE_SECONDS = 30
 
 
 def said(
-    text: str, entry: SpeechRecognized, footage: WatchedStream, since: float
+    text: str, entry: SpeechRecognized | LineCorrected, footage: WatchedStream, since: float
 ) -> Iterator[WatchMatch]:
-    phrase, earlier = folded_words(text), entry.before
+    phrase, (span, items) = folded_words(text), _lines_of(entry, footage)
+    for item in items:
+        is_known = item.known_at <= footage.window.known_by
+        for hit in occurrences_in(item, phrase) if is_known else ():
+            if overlaps(hit.start, hit.end, (max(since, span[0]), span[1])):
+                evidence = f'said: "{_excerpt(phrase, hit.quote or "")}"'
+                time, spoken = max(hit.time, since), words_start(replace(hit, phrase=0))
+                yield WatchMatch(hit.start, hit.end, time, evidence, speech_start=spoken)
+
+
+def _lines_of(
+    entry: SpeechRecognized | LineCorrected, footage: WatchedStream
+) -> tuple[Range, Iterable[Item]]:
+    """Return the range in which an entry may give a match, and the lines to look in.
+
+    Near a correction they come from the index, since the journal has only the model's words.
+    """
+    window, span = footage.window, (entry.start, entry.end)
+    if isinstance(entry, SpeechRecognized):
+        times = [*span, *(time for line in entry.lines for time in (line.start, line.end))]
+        span = min(times), max(times)
+        lead = min([span[0], *(word.start for word in entry.before[-MAX_PHRASE_WORDS:])])
+        if not footage.corrections.near((lead, span[1])):
+            return (0, math.inf), _journalled_lines(entry)
+    where = Where("speech", [window.stream.id], span[0], span[1] + _PHRASE_SECONDS)
+    return span, all_items(footage.index, where)
+
+
+def _journalled_lines(entry: SpeechRecognized) -> Iterator[Item]:
+    earlier = entry.before
     for line in entry.lines:
         runs_on = earlier and line.start - earlier[-1].end <= PHRASE_PAUSE_SECONDS
         lead = earlier[-MAX_PHRASE_WORDS:] if runs_on else []
         body = SpeechItem(words=line.words, before=lead, source=line.source, language=None)
-        item = Item("speech", "", line.id, line.start, line.end, line.known_at, dict(body))
-        is_known = line.known_at <= footage.window.known_by
-        for hit in occurrences_in(item, phrase) if is_known else ():
-            if overlaps(hit.start, hit.end, (since, math.inf)):
-                evidence = f'said: "{_excerpt(phrase, hit.quote or "")}"'
-                time, spoken = max(hit.time, since), words_start(replace(hit, phrase=0))
-                yield WatchMatch(hit.start, hit.end, time, evidence, speech_start=spoken)
+        yield Item("speech", "", line.id, line.start, line.end, line.known_at, dict(body))
         earlier = [*lead, *with_leading_space(line.words)]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal, TypeVar
 
 from longtake.core.index import Index
@@ -12,6 +12,7 @@ from longtake.core.schema.journal import Entry
 from longtake.core.schema.ocr import OcrResult
 from longtake.core.schema.scans import Scan
 from longtake.core.storage.archive import UnreadableRecord
+from longtake.core.storage.corrections import CorrectionHistory, correction_log
 from longtake.core.storage.journal import Journal
 from longtake.core.storage.keys import number_path, result_key, time_path
 from longtake.core.storage.progress import read_progress
@@ -32,6 +33,12 @@ class WatchedStream:
         self._entry = lru_cache(ENTRIES_PER_PASS)(Journal(window.archive, window.stream.id).at)
         self.scan = lru_cache(ENTRIES_PER_PASS)(self._scan)
         self.ocr_result = lru_cache(ENTRIES_PER_PASS)(self._ocr_result)
+
+    @cached_property
+    def corrections(self) -> CorrectionHistory:
+        if not self.window.progress.corrections:
+            return CorrectionHistory([])
+        return correction_log(self.window.archive, self.window.stream.id).read()
 
     def entries(self, start: int) -> Iterator[tuple[int, Entry]]:
         """Yield journal entries from position `start`, up to the last that is searchable."""

@@ -3,11 +3,11 @@ from typing import Annotated, cast
 
 import typer
 
-from longtake.app.cli.shared.session import AsOf, Since, StreamName, Until, open_library
+from longtake.app.cli.shared.session import AsOf, Since, Speaker, StreamName, Until, open_library
 from longtake.app.cli.shared.terminal import notify
 from longtake.core import ranges
 from longtake.query.schemas.coverage import Coverage
-from longtake.query.schemas.export import Words
+from longtake.query.schemas.export import WORD_FORMATS, Words
 
 
 def export(
@@ -15,26 +15,30 @@ def export(
     stream: StreamName,
     output: Annotated[
         Path,
-        typer.Option("--output", "-o", metavar="FILE", help="An .mp4, .srt, .vtt, .csv or .jsonl."),
+        typer.Option(
+            "--output", "-o", metavar="FILE", help="An .mp4, .srt, .vtt, .txt, .csv or .jsonl."
+        ),
     ],
     since: Since = None,
     until: Until = None,
     as_of: AsOf = None,
     what: Annotated[
         str | None,
-        typer.Option(metavar="WORDS", help="For .srt and .vtt: speech (the default) or captions."),
+        typer.Option(metavar="WORDS", help="For .srt, .vtt, .txt: speech (default) or captions."),
     ] = None,
+    speaker: Speaker = None,
 ) -> None:
-    """Write a stream or a range as video, as subtitles, or as a table of scenes."""
+    """Write a stream or a range as video, subtitles, text, or a table of scenes."""
     with open_library(context) as library:
+        words = cast("Words | None", what)
         library.export(
-            stream, output, since=since, until=until, as_of=as_of, what=cast("Words | None", what)
+            stream, output, since=since, until=until, as_of=as_of, what=words, speaker=speaker
         )
-        form = output.suffix.lower()
-        if form == ".mp4":
+        form = output.suffix.lower().removeprefix(".")
+        if form == "mp4":
             return
         coverage = library.stream(stream).coverage
-    if not _is_fully_indexed(coverage, (what or "speech") if form in (".srt", ".vtt") else None):
+    if not _is_fully_indexed(coverage, (what or "speech") if form in WORD_FORMATS else None):
         notify(f"{stream} is not fully indexed, so {output} holds only what is known so far")
         for remark in coverage.remarks:
             notify(remark)

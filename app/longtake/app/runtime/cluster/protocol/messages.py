@@ -23,7 +23,7 @@ class _Versioned(Record):
 
 
 class WakeMessage(_Versioned):
-    """Tells workers that a stream's orders have changed."""
+    """Tells workers that a stream's orders or corrections have changed."""
 
     kind: Literal["wake"] = "wake"
     stream: KeyPart

@@ -14,7 +14,7 @@ from longtake.core.storage.catalog import Catalog
 from longtake.core.storage.keys import stream_prefix
 from longtake.core.storage.progress import read_progress
 from longtake.core.telemetry.logs import log
-from longtake.indexer.journal.writer import update_index
+from longtake.indexer.journal.writer import publish_corrections, update_index
 from longtake.indexer.retention.expiry import expire_idle_stream
 from longtake.indexer.state.integrity import IntegrityChecker
 from longtake.indexer.worker import Worker
@@ -60,6 +60,7 @@ class Audit:
                 if stream.id in self._unreadable:
                     self._unreadable.remove(stream.id)
                     self._orders.set_note(stream.id, "reduce", None)
+            publish_corrections(self._archive, self._index, stream.id)
             self._expire(stream)
         except UnreadableRecord as error:
             if stream.id not in self._unreadable:

@@ -117,6 +117,8 @@ class ReduceTask:
                 self._driver.request_reissue()  # It failed before the user asked for a retry.
             case ObservationMessage():
                 self._inbox.append(message.observation)
+            case WakeMessage():
+                self._driver.note_corrections()
         self._woken.set()
 
     def reissue(self) -> None:

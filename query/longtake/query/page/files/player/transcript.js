@@ -1,60 +1,125 @@
-// The transcript: speech, text and captions of the scenes near the playhead, a few minutes at a time.
+// The transcript: the speech or the scenes near the playhead, a few minutes at a time.
 
-import { get, poll, streamPath } from "../shared/api.js";
-import { fill, h, keep, redraw } from "../shared/dom.js";
-import { clock, link } from "../shared/format.js";
-import { errorNotice, loading } from "../shared/widgets.js";
+import { poll } from "../shared/api.js";
+import { extent } from "../shared/coverage.js";
+import { fill, h } from "../shared/dom.js";
+import { span } from "../shared/format.js";
+import { button, errorNotice, loading } from "../shared/widgets.js";
 import { isRunning } from "./player.js";
+import { sceneList } from "./scenes.js";
+import { speechList } from "./speech.js";
 
 const BLOCK_SECONDS = 60;
+const [BLOCKS_BEFORE, BLOCKS_AFTER, BLOCKS_PER_STEP] = [1, 4, 3];
 const REFRESH_SECONDS = 3;
+// A finished stream's speakers may still be named, and its lines corrected.
+const IDLE_REFRESH_SECONDS = 15;
 const READING_SECONDS = 5;
+// A seek to a word may land a moment before it.
+const SEEK_ERROR_SECONDS = 0.02;
+const HINT = "Click a word to play it, or select words to mark them.";
 
-const around = ({ start }) => (start > 3600 ? { from: clock(start - 3600), until: clock(start + 3600) } : { until: "2:00:00" });
-
-export function transcript(name, now, seek, stream, signal) {
-  const [list, problem, notice] = [h("ol.lines"), errorNotice(), h("div", loading("Loading the transcript"))];
-  let [block, loadedAt, wasGrowing, touchedAt, current] = [null, 0, true, -Infinity, null];
+/** `actions` has `seek(time)`, `play(time)`, `mark(start, end)` and `exportMarked()`. */
+export function transcript(name, now, stream, actions, signal) {
+  const speech = speechList(name, stream, { ...actions, reload: () => load(block) }, signal);
+  const scenes = sceneList(name, actions.seek, stream, signal);
+  const [problem, notice, body, footer] = [errorNotice(), h("div", loading("Loading the transcript")), h(".listed"), h(".row.foot")];
+  let [shown, chosen, block, current] = [null, null, null, null];
+  let [loadedAt, wasGrowing, touchedAt, lastTime, isAway] = [0, true, -Infinity, now(), false];
+  let loads = Promise.resolve();
   const seconds = () => performance.now() / 1000;
-  for (const event of ["wheel", "touchmove", "focusin"]) list.addEventListener(event, () => (touchedAt = seconds()), { passive: true });
+  const touch = () => (touchedAt = seconds());
+  const isReading = () => isAway || speech.isEditing() || seconds() - touchedAt < READING_SECONDS;
+  for (const event of ["wheel", "touchmove", "focusin", "keydown", "pointerdown"]) body.addEventListener(event, touch, { passive: true });
 
-  async function update() {
-    const wanted = Math.floor(now() / BLOCK_SECONDS);
+  const tab = (label, view) => {
+    const choose = () => {
+      chosen = view;
+      return load(block);
+    };
+    return Object.assign(button(label, choose), { view });
+  };
+  const tabs = [tab("Speech", speech), tab("Scenes", scenes)];
+  const step = (label, blocks) =>
+    button(label, async () => {
+      isAway = true;
+      const edge = blocks < 0 ? shown.list.firstChild : shown.list.lastChild;
+      await load(Math.max(0, block + blocks));
+      if (edge?.isConnected) shown.list.scrollTop = edge.offsetTop - shown.list.clientHeight / 2;
+    });
+  const [earlier, later] = [step("Earlier", -BLOCKS_PER_STEP), step("Later", BLOCKS_PER_STEP)];
+  const back = button("Follow", () => {
+    [isAway, touchedAt, current] = [false, -Infinity, clear(current)];
+    return load(blockNow());
+  });
+  const blockNow = () => Math.floor(now() / BLOCK_SECONDS);
+  const clear = (line) => line?.removeAttribute("aria-current");
+
+  /** Loads run one after another, so that a slow reply never replaces a newer one. */
+  function load(wanted) {
+    const loaded = loads.then(() => loadBlock(wanted ?? blockNow()));
+    loads = Promise.allSettled([loaded]);
+    return loaded;
+  }
+
+  async function loadBlock(wanted) {
     const growing = isRunning(stream());
-    if (wanted === block && !((growing || wasGrowing) && seconds() - loadedAt > REFRESH_SECONDS)) return;
-    const range = { since: Math.max(0, wanted - 1) * BLOCK_SECONDS, until: (wanted + 4) * BLOCK_SECONDS };
-    const { scenes } = await get(`${streamPath(name)}/scenes`, range, signal);
+    const range = { since: Math.max(0, wanted - BLOCKS_BEFORE) * BLOCK_SECONDS, until: (wanted + BLOCKS_AFTER) * BLOCK_SECONDS };
+    if (chosen !== scenes) await speech.load(range);
+    // Until the user chooses, the scenes are shown only while no speech has been found.
+    if (speech.list.children.length) chosen ??= speech;
+    const view = chosen ?? scenes;
+    if (view === scenes) await scenes.load(range);
     [block, loadedAt, wasGrowing] = [wanted, seconds(), growing];
-    keep(list, scenes, line);
-    const whyEmpty = growing ? "Scenes appear here as they are indexed." : "No scene is indexed near here. Move to another time.";
-    fill(notice, !scenes.length && h("p.muted.pad", whyEmpty));
+    if (view !== shown) [shown, current] = [view, clear(current)];
+    if (body.firstChild !== view.list) fill(body, view.list);
+    for (const each of tabs) each.ariaPressed = String(each.view === view);
+    [earlier.disabled, later.disabled] = [!range.since, range.until >= extent(stream().coverage)];
+    [back.hidden, hint.hidden] = [!isAway, view !== speech];
+    fill(notice, !view.list.children.length && h("p.muted.pad", view.whyEmpty()));
     tick();
   }
 
-  function line(first) {
-    const element = Object.assign(h("li"), { start: first.start });
-    element.update = (scene) => redraw(element, [scene, wasGrowing], () => drawScene(scene));
-    return element;
-  }
-
-  function drawScene(scene) {
-    const { start, speech, text, caption, entities } = scene;
-    const noCaption = speech || text ? "" : wasGrowing && stream().captions ? "No caption yet" : "No caption";
-    const words = [speech && h("p.speech", speech), text && h("p.written", text), h("p.muted", caption ?? noCaption)];
-    const chip = (entity) => h("a.chip", { href: link("entities", { stream: name, entity: entity.id, ...around(scene) }) }, entity.name);
-    const time = h("button.at", { type: "button", "aria-label": `Go to ${clock(start)}`, onclick: () => seek(start) }, clock(start));
-    return [time, h("div", words, h(".chips", entities.map(chip)))];
+  async function update() {
+    const wanted = block !== null && isReading() ? block : blockNow();
+    const isGrowing = wasGrowing || isRunning(stream());
+    const refresh = isGrowing ? REFRESH_SECONDS : shown === speech ? IDLE_REFRESH_SECONDS : Infinity;
+    if (wanted !== block || seconds() - loadedAt > refresh) await load(wanted);
   }
 
   function tick() {
-    const reached = [...list.children].findLast((item) => item.start <= now());
+    const time = now() + SEEK_ERROR_SECONDS;
+    // After a seek that was not made in the list, it follows the playhead again.
+    if (Math.abs(time - lastTime) > READING_SECONDS && !body.contains(document.activeElement)) {
+      [isAway, touchedAt, back.hidden] = [false, -Infinity, true];
+    }
+    lastTime = time;
+    if (!shown) return;
+    const { list } = shown;
+    const isLoaded = time < (block + BLOCKS_AFTER) * BLOCK_SECONDS;
+    const reached = isLoaded ? [...list.children].findLast((item) => item.start <= time) : undefined;
+    shown.tick?.(reached, time);
     if (reached === current) return;
-    current?.removeAttribute("aria-current");
+    clear(current);
     current = reached;
     current?.setAttribute("aria-current", "true");
-    if (current && seconds() - touchedAt > READING_SECONDS) list.scrollTop = current.offsetTop - list.clientHeight / 4;
+    if (current && !isReading()) list.scrollTop = current.offsetTop - list.clientHeight / 4;
   }
 
+  const hint = h("span.muted", { hidden: true }, HINT);
+
+  function setMarks(range) {
+    speech.showMarks(range);
+    if ((range.from ?? range.until) === undefined) return fill(footer, hint);
+    const marked = h("span", { role: "status" }, `Marked ${span(range.from ?? 0, range.until ?? extent(stream().coverage))}`);
+    const unmark = () => actions.mark();
+    fill(footer, marked, button("Export marked", actions.exportMarked), button("Clear", unmark));
+  }
+
+  setMarks({});
+  back.hidden = true;
   poll(0.3, signal, update, problem.show);
-  return { element: h("section.card.transcript", { "aria-label": "Transcript" }, h("h2", "Transcript"), problem, notice, list), tick };
+  const top = h(".row.top", h("h2", "Transcript"), tabs);
+  const parts = [top, problem, notice, body, h(".row.foot", earlier, later, back), footer];
+  return { element: h("section.card.transcript", { "aria-label": "Transcript" }, parts), tick, setMarks, speakers: speech.speakers };
 }

@@ -19,6 +19,7 @@ const EXPORTS = [
   ["mp4", "Video (MP4)"],
   ["srt speech", "Transcript (SRT)"],
   ["vtt speech", "Transcript (WebVTT)"],
+  ["txt speech", "Transcript (plain text)"],
   ["srt captions", "Captions (SRT)"],
   ["vtt captions", "Captions (WebVTT)"],
   ["csv", "Scenes (CSV)"],
@@ -68,7 +69,19 @@ function workbench(stream, query, signal, onGone) {
     return gap ? gap[0] - (gap[1] - time) : time;
   };
   const line = timeline(now, seek);
-  const words = transcript(name, now, seek, () => stream, signal);
+  const setMarks = (from, until) => {
+    Object.assign(range, { from, until });
+    line.setSelection((from ?? until) === undefined ? [] : [[from ?? 0, until ?? extent(stream.coverage)]]);
+    words.setMarks(range);
+  };
+  const exportMarked = () => exportRange(name, range, words.speakers);
+  const playFrom = (time) => {
+    seek(time);
+    return play();
+  };
+  // A word may have no length.
+  const markWords = (from, until) => setMarks(from, from === undefined ? until : Math.max(until, from + 0.01));
+  const words = transcript(name, now, () => stream, { seek, play: playFrom, mark: markWords, exportMarked }, signal);
   const contents = outline(now, (time) => {
     seek(time);
     element.scrollIntoView({ block: "center" });
@@ -77,15 +90,11 @@ function workbench(stream, query, signal, onGone) {
     line.setSummary(summary);
     contents.setSummary(summary);
   };
-  const goLive = () => {
-    seek(edge());
-    return play();
-  };
-  const live = button("Live", goLive, ".golive");
+  const live = button("Live", () => playFrom(edge()), ".golive");
   const mark = (end) => {
     range[end] = now();
     if (range.from >= range.until) delete range[end === "from" ? "until" : "from"];
-    line.setSelection([[range.from ?? 0, range.until ?? extent(stream.coverage)]]);
+    setMarks(range.from, range.until);
   };
   const keys = {
     k: () => (video.paused ? play() : video.pause()),
@@ -106,6 +115,9 @@ function workbench(stream, query, signal, onGone) {
   }
 
   video.addEventListener("timeupdate", tick);
+  // That event comes only four times a second, which would pass over short words.
+  const wordTimer = setInterval(() => video.paused || words.tick(), 80);
+  signal.addEventListener("abort", () => clearInterval(wordTimer));
   let address = location.hash;
   const keepPlace = () => {
     // A followed link changes the URL just before this view closes. Do not overwrite it.
@@ -126,7 +138,7 @@ function workbench(stream, query, signal, onGone) {
   onStream(stream);
   const title = h(".row.wrap", h("h1.name", name), state, h("span.muted.name", { title: stream.source }, stream.source));
   const viewButton = (view, label) => linkButton(link(view, { stream: name }), icon(view), label);
-  const exportButton = button([icon("download"), "Export"], () => exportRange(name, range));
+  const exportButton = button([icon("download"), "Export"], exportMarked);
   const controls = [position, keyed("−10 s", "j"), keyed("+10 s", "l"), keyed("Mark in", "i"), keyed("Mark out", "o"), live];
   return [
     h(".heading", title, h(".row.wrap", viewButton("search", "Search"), viewButton("ask", "Ask"), recognition, exportButton)),
@@ -148,15 +160,19 @@ function followChapters(name, now, isGrowing, signal, onSummary, onProblem) {
   poll(2, signal, update, onProblem);
 }
 
-function exportRange(name, range) {
+function exportRange(name, range, speakers) {
   const time = (end, placeholder) => h("input", { name: end, value: range[end]?.toFixed(3), placeholder });
+  const kind = select({ name: "kind" }, EXPORTS);
+  const speaker = select({ name: "speaker", disabled: true }, [["", "Everyone"], ...speakers]);
+  kind.addEventListener("change", () => (speaker.disabled = !kind.value.endsWith("speech")));
   const body = [
-    field("What", select({ name: "kind" }, EXPORTS)),
+    field("What", kind),
+    speakers.size > 0 && field("Speaker", speaker),
     h(".row", field("From", time("from", "The start")), field("Until", time("until", "The end"))),
   ];
   const download = (form, signal) => {
     const [format, what] = form.get("kind").split(" ");
-    const query = { format, what, since: zoned(form.get("from")), until: zoned(form.get("until")) };
+    const query = { format, what, speaker: form.get("speaker"), since: zoned(form.get("from")), until: zoned(form.get("until")) };
     return save(withQuery(`${streamPath(name)}/export`, query), signal);
   };
   dialog("Export", body, "Download", download, { cancellable: true });

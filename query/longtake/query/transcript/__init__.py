@@ -1,0 +1,1 @@
+"""Reads a stream's lines of speech with their speakers, and corrects them."""
