@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from longtake.app import Library
 from tests.page.actions import landing, press, submit, visit
+from tests.query.ask.test_agent import citing, in_turns
 from tests.support.libraries import copy_library
-from tests.support.servers.endpoint import fails, sensibly
+from tests.support.servers.endpoint import Reply, fails, sensibly
 
 FIRST, SECOND = "What colour is the frog?", "Are you <b>sure</b>?"
 
@@ -90,3 +91,21 @@ def test_the_agents_steps_are_named_and_a_follow_up_can_be_cancelled_or_fail(pag
     endpoint.rule = sensibly
     press(page, "Try again")
     expect(verdicts).to_have_count(2)
+
+
+def test_a_mistaken_question_shows_what_is_said_and_a_failed_step(page, address, endpoint):
+    look = [("look", {"since": f"0:{second:02}", "query": "Who?"}) for second in (4, 9)]
+    turns = in_turns(look, citing("green", "", instead="It is a frog."))
+
+    def rule(call):
+        if call.form == "Viewed" and "blue" in call.colours:
+            return fails(400, "Not this")
+        return Reply({"choices": turns(call).body["choices"]})
+
+    endpoint.rule = rule
+    visit(page, "Ask")
+    submit(page, "Question", "Why is the dog green?")
+    expect(page.locator(".verdict")).to_contain_text("The footage says: It is a frog.")
+    expect(page.locator(".turn h3")).to_have_text("What the footage says")
+    expect(page.locator(".answer")).to_contain_text("1 step failed")
+    expect(page.get_by_text("How it was answered")).to_contain_text("no token count for 4 calls")

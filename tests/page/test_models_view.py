@@ -3,10 +3,10 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.page.actions import press, visit
+from tests.page.actions import press, submit, visit
 from tests.support.browser import sign_in
 from tests.support.processes import eventually
-from tests.support.servers.endpoint import Reply, says
+from tests.support.servers.endpoint import Reply, says, scripted_endpoint
 
 
 def card(page, title="Vision model"):
@@ -72,6 +72,29 @@ def test_the_page_asks_before_an_unfinished_stream_is_captioned_again(
     press(page, "Save")
     press(page, "Caption them again")
     expect(card(page)).to_contain_text(endpoint.url)
+
+
+def test_a_declined_question_leads_to_the_models_and_back(indexed, page, endpoint):
+    with scripted_endpoint() as gone:
+        pass
+    visit(page, "Ask")
+    submit(page, "Question", "How many times does the frog jump?")
+    expect(page.locator(".verdict")).to_contain_text("That needs a larger model.")
+    page.get_by_role("link", name="Set up a model").click()
+    card(page).get_by_role("button", name="Set an endpoint").click()
+    page.locator("[name=url]").fill(gone.url)
+    page.locator("[name=model]").fill("able")
+    press(page, "Save")
+    expect(card(page).locator(".badge")).to_have_text("not answering")
+    expect(card(page).get_by_role("alert")).to_contain_text("cannot reach")
+    expect(card(page)).not_to_contain_text("`")
+    page.go_back()
+    page.get_by_role("link", name="Check the models").click()
+    expect(page.locator(".verdict")).to_have_count(0)
+    indexed.set_model("vision", endpoint.url, "able")
+    page.get_by_role("link", name="Ask it again").click()
+    expect(page.locator(".turn h2")).to_have_text("How many times does the frog jump?")
+    assert endpoint.calls
 
 
 @pytest.fixture

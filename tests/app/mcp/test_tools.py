@@ -215,3 +215,10 @@ def test_serve_takes_the_library_over_and_links_then_go_to_it(indexed, home, mon
         assert (home / "token").read_text().strip() not in reply
         assert "The page is not running" in assistant.text("play_link", **moment)
         assert "ends at 0:20" in assistant.refusal("play_link", stream="programme", time=20)
+
+
+def test_a_clip_quotes_only_the_words_that_are_mostly_in_it(two_streams, tmp_path):
+    with assistant_for(exports=ExportsFolder(tmp_path / "clips", 1)) as assistant:
+        cut = assistant.text("export_clip", stream="talk", since=9.25, until=9.85)
+        assert cut.endswith("Said in it: whale")
+        assert "Said" not in assistant.text("export_clip", stream="talk", since=5, until=6)

@@ -9,7 +9,15 @@ from longtake.core.errors import InputError
 from longtake.core.media.frames import PICTURE_SIDE
 from longtake.core.models import factory
 from tests.support.servers.able_checks import check_of, colours_in, pictures_in
-from tests.support.servers.endpoint import Call, fails, says, scripted_endpoint, sensibly
+from tests.support.servers.endpoint import (
+    HANG_UP,
+    Call,
+    Reply,
+    fails,
+    says,
+    scripted_endpoint,
+    sensibly,
+)
 from tests.support.servers.vendors import HOSTED, LOCAL
 from tests.support.servers.vendors.local import LlamaCpp, Ollama, Vllm
 
@@ -61,7 +69,7 @@ def test_an_able_endpoint_passes_in_a_few_calls_of_full_size(remote_models, endp
         (only_for("inventory", lambda _: says("A sailor.")), "JSON", "small"),
         (only_for("inventory", lambda _: says({"things": []})), "JSON", "small"),
         (only_for("passwords", without_start), "long prompt", "OLLAMA_CONTEXT_LENGTH=32768"),
-        (only_for("tool", lambda _: says("It has none.")), "tools", "--jinja"),
+        (only_for("tool", lambda _: says("It has none.")), "tools", "chat template"),
     ],
 )
 def test_each_fault_fails_its_own_check_with_a_remedy(remote_models, endpoint, rule, check, advice):
@@ -114,6 +122,25 @@ def test_advice_is_for_the_server_at_that_address():
         remedy("http://box:8000/v1", "context") == "for vLLM, start it with --max-model-len 32768"
     )
     assert "start" not in remedy("https://api.openai.com/v1", "pictures")
+
+
+def test_the_list_of_models_tells_the_server_and_a_wrong_name(remote_models, endpoint):
+    LlamaCpp(endpoint, context=1024, sees=False)
+    endpoint.page = lambda _: Reply({"data": [{"id": "real.gguf", "owned_by": "llamacpp"}]})
+    found = {check.name: check.detail for check in remote_models.test_models().checks}
+    assert "lists only real.gguf" in found["vision endpoint"]
+    assert "1,024 tokens, less the room for a reply" in found["vision: long prompt"]
+    assert "llama-server" in found["vision: long prompt"]
+    assert "Ollama" not in str(found)
+
+
+@pytest.mark.parametrize("fault", [HANG_UP, fails(500, "Oops")])
+def test_a_server_that_fails_on_one_call_is_not_blamed_on_its_context(
+    remote_models, endpoint, fault
+):
+    endpoint.rule = only_for("passwords", lambda _: fault)
+    (detail,) = failures(remote_models.test_models()).values()
+    assert detail.endswith("see its logs")
 
 
 def test_a_small_endpoint_is_asked_only_about_single_frames(library, endpoint):

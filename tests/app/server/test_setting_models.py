@@ -5,6 +5,7 @@ import json
 import stat
 import threading
 from contextlib import suppress
+from urllib.parse import urlsplit
 
 import pytest
 
@@ -292,3 +293,14 @@ def test_the_commands_set_show_test_and_unset(longtake, endpoint, monkeypatch):
     status, out, _ = longtake("models", "test", endpoint.url, "other", "--ability", "small")
     assert (status, "FIX" in out) == (1, True)
     assert "on this machine" in longtake("models", "unset")[1]
+
+
+def test_an_endpoint_that_is_down_is_saved_with_a_warning_until_it_answers(library, longtake):
+    with scripted_endpoint() as gone:
+        port = urlsplit(gone.url).port
+    status, out, err = longtake("models", "set", gone.url, "able")
+    assert (status, "(not answering" in out) == (0, True)
+    assert "is saved, but does not answer: cannot reach" in err
+    assert all(chat.problem for chat in library.set_model("vision", gone.url, "able").chat)
+    with scripted_endpoint(port):
+        assert [chat.problem for chat in library.models().chat] == [None, None]

@@ -157,7 +157,9 @@ def test_a_mistaken_question_is_declined_with_what_is_said_instead(news, endpoin
     endpoint.rule = in_turns(citing("the frog sings.", "", instead="The frog sings."))
     answer = news.ask('Why does the whale say "frog sings"?')
     assert not answer.answered
-    assert answer.answer.endswith("The footage does say: The frog sings.")
+    assert answer.why_not == "not_in_footage"
+    assert answer.answer.startswith("The footage says: The frog sings. No answer")
+    assert details(answer, "answer")[0].endswith("the footage says: The frog sings.")
     assert [piece.quote for piece in answer.evidence] == ["the frog sings."]
     endpoint.rule = in_turns([("answer", {"instead": "It is invented."})])
     assert "invented" not in news.ask("Why does the whale sing?").answer
@@ -280,3 +282,16 @@ def test_asking_again_costs_no_call(able, endpoint):
     endpoint.calls.clear()
     again = able.ask(FROG)
     assert (again.evidence, again.usage.cached, endpoint.calls) == (first.evidence, 3, [])
+
+
+def test_a_cited_scene_is_noted_without_the_tools_own_words(able, endpoint):
+    endpoint.rule = in_turns(citing("best at"))
+    (piece,) = able.ask(FROG).evidence
+    assert piece.note in [scene.caption for scene in able.scenes("programme").scenes]
+
+
+def test_the_agent_is_told_why_a_look_was_not_made(able, endpoint):
+    endpoint.rule = in_turns([("look", {"since": "0:04", "query": "Who?"})], [("answer", {})])
+    able.ask(FROG, max_calls=2)
+    (told,) = endpoint.calls[-1].results
+    assert "could not be viewed: it was left out, at the limit of 2 calls" in told

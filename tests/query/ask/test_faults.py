@@ -100,3 +100,11 @@ def test_what_is_said_or_written_reaches_every_step_as_data(remote_models, endpo
     endpoint.calls.clear()
     remote_models.ask("What colour is the frog?", without=["speech", "text"], strategy="mrvideo")
     assert "banana" not in json.dumps([call.data for call in endpoint.calls]).lower()
+
+
+def test_a_call_that_fails_is_counted_with_its_frames(able, endpoint):
+    endpoint.rule = failing(fails(400, "Not this"), lambda call: "0:01" in str(labels(call)))
+    usage = able.ask("What colour is the fox?", strategy="mrvideo").usage
+    sent = [call for call in endpoint.calls if call.form]
+    assert (usage.calls, usage.calls_without_tokens) == (len(sent), 1)
+    assert usage.frames == sum(len(call.colours) for call in sent)

@@ -5,9 +5,11 @@ import json
 import pytest
 
 from longtake.app import Library
+from longtake.app.cli.shared.reports import show_answer
 from longtake.core.errors import InputError, NotFound
 from tests.support.answers import details, spans, steps
 from tests.support.media.programme import make_programme
+from tests.support.servers.endpoint import Reply, sensibly
 
 FROG = "What colour is the frog?"
 
@@ -93,3 +95,15 @@ def test_the_terminal_gives_the_id_and_takes_it_back(indexed, longtake):
     status, out, _ = longtake("ask", "What colour is it?", "--after", answer_id, "--json")
     assert status == 0
     assert json.loads(out)["trace"][0]["step"] == "follow-up"
+
+
+def test_the_terminal_gives_an_id_and_advice_with_a_decline(indexed, longtake):
+    out = longtake("ask", "How many times does the frog jump?")[1]
+    assert "`longtake models set`" in out
+    assert "--after " in out
+
+
+def test_the_terminal_does_not_take_a_missing_count_for_no_tokens(able, endpoint, capsys):
+    endpoint.rule = lambda call: Reply({"choices": sensibly(call).body["choices"]})
+    show_answer(able.ask(FROG, max_calls=1), trace=True)
+    assert "  1 call, 0 frames, no token count for 1 call, 0 cached" in capsys.readouterr().out

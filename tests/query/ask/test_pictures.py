@@ -124,7 +124,7 @@ def test_what_takes_reasoning_is_declined_with_the_best_moments(indexed, strateg
     }.items():
         answer = indexed.ask(question, strategy=strategy)
         assert (answer.why_not, spans(answer)) == ("needs_able_model", moments), question
-        assert (answer.usage.frames, "LONGTAKE_VLM_URL" in answer.answer) == (0, True)
+        assert (answer.usage.frames, "needs a larger model" in answer.answer) == (0, True)
     guess = indexed.ask("How many times is red seen?", options=["1", "two"], strategy=strategy)
     assert (guess.answered, guess.choice) == (False, "B")
     assert indexed.ask("Why did the unicorn resign?", strategy=strategy).evidence == []

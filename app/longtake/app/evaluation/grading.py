@@ -122,5 +122,6 @@ def grade(question: Question, attempt: AskAttempt, judge: ChatModel | None) -> G
         frames=0,
         input_tokens=sum(call.input_tokens for call in meter.calls),
         output_tokens=sum(call.output_tokens for call in meter.calls),
+        calls_without_tokens=sum(call.input_tokens <= 0 for call in meter.calls),
     )
     return verdict

@@ -196,9 +196,12 @@ def score_table(report: Report) -> Table:
 def cost_table(report: Report) -> Table:
     rows = []
     for name, cost in report.cost.items():
-        counts = (cost.calls, cost.cached, cost.frames, cost.input_tokens, cost.output_tokens)
+        counts = [f"{count:,}" for count in (cost.calls, cost.cached, cost.frames)]
+        tokens = [f"{count:,}" for count in (cost.input_tokens, cost.output_tokens)]
+        if cost.calls_without_tokens:
+            tokens = [f"over {count}" if cost.input_tokens else "not counted" for count in tokens]
         times = (clock(cost.seconds), f"{cost.median_seconds:.1f} s")
-        rows.append([name.replace("_", " "), *(f"{count:,}" for count in counts), *times])
+        rows.append([name.replace("_", " "), *counts, *tokens, *times])
     rows.append(["indexing", *[""] * 5, clock(report.index_seconds), ""])
     return ["cost", "calls", "cached", "frames", "tokens in", "tokens out", "time", "median"], rows
 

@@ -3,6 +3,7 @@
 A model that has read the footage chooses the arguments, so none of them is a path or a name.
 """
 
+import html
 import re
 import threading
 from collections.abc import Iterator
@@ -110,11 +111,19 @@ def _words_at_the_edges(library: Library, stream: str, start: float, end: float)
             f"Said in its last {_QUOTED_SECONDS} s": (end - _QUOTED_SECONDS, end),
         }
     for title, (since, until) in parts.items():
-        rows = library.use_tool(
-            "transcript", {"signal": "speech"}, streams=stream, since=since, until=until
-        ).rows
-        if words := " ".join(word for row in rows for word in row.text.split()):
+        if words := _said(library, stream, since, until):
             yield f"{title}: {words}"
+
+
+def _said(library: Library, stream: str, since: float, until: float) -> str:
+    """Return the words of a range's subtitles, which leave out a word that is mostly outside it."""
+    with scratch_folder() as folder:
+        try:
+            path = library.export(stream, folder / "said.vtt", since=since, until=until)
+        except InputError:  # Subtitles that would be empty are refused.
+            return ""
+        _, *cues = path.read_text(encoding="utf-8").split("\n\n")
+    return html.unescape(" ".join(row for cue in cues for row in cue.splitlines()[1:]))
 
 
 def _stem(stream: str, start: float, end: float) -> str:

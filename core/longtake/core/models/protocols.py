@@ -37,6 +37,9 @@ class UsageMeter:
     def count(self, frames: int, input_tokens: int, output_tokens: int) -> None:
         self.calls.append(CallUsage(frames, input_tokens, output_tokens))
 
+    def count_failed(self, frames: int) -> None:
+        """Do nothing for a request that was sent and then failed. A subclass may count it."""
+
     def before_retry(self) -> None:
         """Do nothing before a request is retried. A subclass may raise here to forbid the retry."""
 

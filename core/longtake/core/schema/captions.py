@@ -1,8 +1,10 @@
 """The caption stage's stored results: descriptions of scenes, and who or what is in them."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from longtake.core.schema.base import Blob, Box, EntityKind, Record
+from longtake.core.text.times import clock
 
 
 class FrameRegion(Record):
@@ -87,3 +89,18 @@ class HourEstimate(Record):
     """What a reasoning model spends on thought is not included."""
     summary: str
     """The estimate as a sentence for users."""
+
+    def summary_for(self, lengths: Sequence[float]) -> str:
+        """Word the estimate for files of these lengths in seconds. Each takes at least one call."""
+        shares = [sum(max(each / 3600, 1 / calls) for each in lengths) for calls in self.calls]
+
+        def scaled(hourly: tuple[int, int]) -> str:
+            ends = (round(float(f"{n * s:.2g}")) for n, s in zip(hourly, shares, strict=True))
+            return " to ".join(f"{end:,}" for end in sorted(set(ends)))
+
+        calls = scaled(self.calls)
+        return (
+            f"For all {clock(sum(lengths))} of this footage, that is about {calls} "
+            f"call{'' if calls == '1' else 's'}, with {scaled(self.input_tokens)} tokens in and "
+            f"{scaled(self.output_tokens)} out."
+        )

@@ -39,8 +39,7 @@ _MESSAGES: dict[DeclineReason, str] = {
     "not_all_read": "No answer was found, but not all of the footage was examined.",
     "needs_able_model": (
         "The local models cannot answer this, since it takes reasoning over the footage. "
-        "To use one that can, run `longtake models set`, or set LONGTAKE_VLM_URL and "
-        "LONGTAKE_VLM_MODEL."
+        "That needs a larger model."
     ),
 }
 _NOT_NEARBY = "No answer was found near the last one. To search all of the footage, ask afresh."
@@ -149,7 +148,7 @@ def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
         choice = next(iter(context.options))
         context.note("answer", "nothing speaks for any option, so the first is picked")
     if why_not and conclusion.instead:
-        text = f"{text} The footage does say: {conclusion.instead}"
+        text = _with_what_is_said(conclusion.instead, why_not)
     is_cited = why_not in (None, "needs_able_model") or conclusion.instead
     support = conclusion.support if is_cited else []
     if not why_not:
@@ -169,6 +168,13 @@ def _as_answer(context: AskContext, conclusion: Conclusion) -> Answer:
         trace=context.trace,
         usage=context.budget.usage(),
     )
+
+
+def _with_what_is_said(instead: str, why_not: DeclineReason) -> str:
+    """Word a decline that has something to tell, as when the question assumes something false."""
+    stop = "." if instead[-1].isalnum() else ""
+    more = ", but some footage is not indexed yet" if why_not == "not_indexed_yet" else ""
+    return f"The footage says: {instead}{stop} No answer was found to the question as asked{more}."
 
 
 def _with_quote(context: AskContext, finding: Finding, text: str) -> Finding:

@@ -1,6 +1,7 @@
 """Reports what a stream's captions have taken of an endpoint."""
 
 from longtake.core.schema.progress import Progress
+from longtake.core.text.plurals import counted
 from longtake.core.text.times import clock
 from longtake.query.schemas.streams import CaptionCost
 
@@ -13,13 +14,9 @@ def cost_of(progress: Progress) -> CaptionCost | None:
     if cost.calls_without_tokens == cost.calls:
         tokens = "the server counted no tokens"
     elif cost.calls_without_tokens:
-        tokens += f", and more in {_counted(cost.calls_without_tokens, 'call')} with no count"
+        tokens += f", and more in {counted(cost.calls_without_tokens, 'call')} with no count"
     summary = (
-        f"Captions for {clock(seconds)} of footage took {_counted(cost.calls, 'call')} with "
-        f"{_counted(cost.pictures, 'picture')}: {tokens}."
+        f"Captions for {clock(seconds)} of footage took {counted(cost.calls, 'call')} with "
+        f"{counted(cost.pictures, 'picture')}: {tokens}."
     )
     return CaptionCost(**cost.model_dump(), seconds=seconds, summary=summary)
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

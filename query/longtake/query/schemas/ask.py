@@ -51,6 +51,9 @@ class Usage(ApiModel):
     input_tokens: int
     output_tokens: int
     cached: int = Field(default=0, description="Replies that were kept, and so cost no call")
+    calls_without_tokens: int = Field(
+        default=0, description="Calls that failed or came with no count, whose tokens are unknown"
+    )
 
 
 class AskProgress(ApiModel):

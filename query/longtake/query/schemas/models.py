@@ -50,6 +50,9 @@ class ChatModelInfo(ApiModel):
     limits: list[str] = Field(description="What is known of its limits, in words")
     locked: str | None = Field(description="Why it cannot be set here, and where it can")
     overridden: bool = Field(description="An endpoint is saved for it, and another setting wins")
+    problem: str | None = Field(
+        default=None, description="Why it does not answer, if it has not since it was saved"
+    )
 
 
 class LocalModelInfo(ApiModel):

@@ -150,6 +150,7 @@ class SummaryCalls:
             input_tokens=sum(call.input_tokens for call in calls),
             output_tokens=sum(call.output_tokens for call in calls),
             cached=self._cached,
+            calls_without_tokens=max(0, self._calls - sum(c.input_tokens > 0 for c in calls)),
         )
 
     def _take_call(self) -> str | None:

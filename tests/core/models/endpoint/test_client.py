@@ -96,7 +96,7 @@ PASSING = {
     "overloaded": (fails(503, "Loading model"), Unavailable, "503 .Loading model"),
     "proxy page": (Reply("<html>Bad gateway</html>", 502), Unavailable, "502"),
     "error in a 200": (fails(200, "Upstream is down", code=502), Unavailable, "502 .Upstream"),
-    "hang-up": (HANG_UP, Unavailable, "cannot reach.*LONGTAKE_VLM_URL"),
+    "hang-up": (HANG_UP, Unavailable, "closed the connection without a reply"),
 }
 
 

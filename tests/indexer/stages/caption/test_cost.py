@@ -97,6 +97,7 @@ def test_the_terminal_gives_the_estimate_before_and_the_cost_after(
     assert "calls" not in out + err
     _, out, err = longtake("index", programme, "--no-speech", "--no-ocr")
     assert err.index("calls for each hour of footage") < err.index("caption_cost")
+    assert "For all 0:20 of this footage, that is about 1 to 10 calls" in err
     took = "programme: Captions for 0:20 of footage took 5 calls with"
     assert took in out
     assert "500 tokens in and 50 out." in longtake("streams")[1]

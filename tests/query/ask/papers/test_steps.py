@@ -109,14 +109,25 @@ def test_a_look_gets_more_frames_once_and_only_of_footage_in_the_range(ask, endp
         assert endpoint.forms().count("Seen") == 1
 
 
+def test_only_a_look_that_can_get_more_frames_is_offered_them(ask, endpoint):
+    endpoint.rule = amending("Seen", look_again="0:11.0-0:19.0")
+    for strategy, expected in {"mrvideo": {0}, "uniform": set()}.items():
+        endpoint.calls.clear()
+        ask("What colour is the whale?", strategy=strategy, until=13)
+        looks = calls_for(endpoint, "Seen")
+        assert len(looks) > 1
+        for part in ("messages", "response_format"):
+            assert {n for n, e in enumerate(looks) if "look_again" in str(e[part])} == expected
+
+
 def test_an_order_is_settled_from_when_each_thing_is_first_seen(ask, endpoint):
     for strategy in PAPERS:
         answer = ask("Which is first, the whale or the frog?", strategy=strategy)
         assert (answer.answer, answer.sure, "Seen" in endpoint.forms()) == ("frog", True, False)
         seen = [each["seen"] for each in endpoint.calls[-1].data["observations"]]
         assert (seen[0], seen[-1]) == (
-            "frog, first seen here at 0:03.0",
-            "whale, first seen here at 0:08.0",
+            "frog, first seen here at 0:03.0. Listed.",
+            "whale, first seen here at 0:08.0. Listed.",
         )
 
 

@@ -76,13 +76,16 @@ def follow_streams(
     streams: dict[str, StreamInfo] = {}
     starting, alerts = True, AlertPrinter(library)
     try:
-        if captions and (estimate := library.estimate()):
+        if estimate := library.estimate() if captions else None:
             notify(estimate.summary)
         with ProgressBars() as bars:
             for start in starts:
                 if started := start():
                     streams[started.name] = started
             starting = False
+            files = [info.expected_seconds for info in streams.values() if info.state != "done"]
+            if estimate and files and all(files):
+                notify(estimate.summary_for([*filter(None, files)]))
             while running := [name for name, info in streams.items() if info.state != "done"]:
                 for name in running:
                     try:

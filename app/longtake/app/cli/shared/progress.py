@@ -9,6 +9,7 @@ from longtake.app.cli.shared.terminal import sanitize
 from longtake.core.stages import SCAN, STAGES
 from longtake.core.telemetry import transfers
 from longtake.core.telemetry.logs import log
+from longtake.core.text.plurals import counted
 from longtake.core.text.times import clock
 from longtake.query.schemas.ask import AskProgress
 from longtake.query.schemas.streams import StreamInfo
@@ -66,7 +67,7 @@ class ProgressBars:
             log.info("progress", stream=info.name, seconds=total, **stages)
 
     def question(self, progress: AskProgress) -> None:
-        amount = f"{progress.done} of {progress.total}, {progress.usage.calls} calls"
+        amount = f"{progress.done} of {progress.total}, {counted(progress.usage.calls, 'call')}"
         self._draw("question", progress.step, progress.done, progress.total, amount)
         if self._is_time_to_log("question"):
             log.info("question_progress", **progress.model_dump(exclude={"usage"}))

@@ -4,8 +4,9 @@ from pathlib import Path
 
 from longtake.app.cli.shared.terminal import show, show_json, show_table
 from longtake.core.stages import STAGES
+from longtake.core.text.plurals import counted
 from longtake.core.text.times import clock, clock_range, clock_ranges
-from longtake.query.schemas.ask import Answer
+from longtake.query.schemas.ask import Answer, Usage
 from longtake.query.schemas.coverage import Coverage
 from longtake.query.schemas.entities import Entities, EntityEdit
 from longtake.query.schemas.search import SearchResult
@@ -13,6 +14,9 @@ from longtake.query.schemas.service import Checkup
 from longtake.query.schemas.streams import Scenes, Streams
 
 _EDIT_VERBS = {"rename": "Renamed", "merge": "Merged"}
+_SET_A_MODEL = (
+    "To use one, run `longtake models set`, or set LONGTAKE_VLM_URL and LONGTAKE_VLM_MODEL."
+)
 
 
 def show_streams(found: Streams) -> None:
@@ -112,8 +116,10 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
     picked = f"{answer.choice}. " if answer.choice and answer.answered else ""
     guess = f" The best guess is {answer.choice}." if answer.choice and not picked else ""
     show(f"{picked}{answer.answer}{guess}")
-    if answer.evidence and answer.why_not == "needs_able_model":
-        show("These moments are the likeliest to show it:")
+    if answer.why_not == "needs_able_model":
+        show(_SET_A_MODEL)
+        if answer.evidence:
+            show("These moments are the likeliest to show it:")
     for piece in answer.evidence:
         where = f"{piece.stream} {clock_range(piece.start, piece.end)}"
         show(f"  {where}, at {clock(piece.time)}: {piece.note}")
@@ -129,13 +135,23 @@ def show_answer(answer: Answer, *, trace: bool = False) -> None:
             how = " failed" if step.failed else " (substituted)" if step.substituted else ""
             show(f"  {step.step}{how}: {step.detail}")
     if trace:
-        show("  " + ", ".join(f"{count} {name.replace('_', ' ')}" for name, count in answer.usage))
+        show(f"  {_spent(answer.usage)}")
     for part in answer.examined if answer.limited else ():
         seen = f"read {clock_ranges(part.read)}; looked at {clock_ranges(part.looked_at)}"
         show(f"A limit on cost was reached. Of {part.stream} it {seen}")
-    if answer.id and answer.answered:
+    if answer.id:
         show(f"To follow this up, add --after {answer.id}")
     show_coverage(answer.coverage)
+
+
+def _spent(usage: Usage) -> str:
+    parts = [counted(usage.calls, "call"), counted(usage.frames, "frame")]
+    if usage.input_tokens or not usage.calls_without_tokens:
+        parts.append(counted(usage.input_tokens, "input token"))
+        parts.append(counted(usage.output_tokens, "output token"))
+    if usage.calls_without_tokens:
+        parts.append(f"no token count for {counted(usage.calls_without_tokens, 'call')}")
+    return ", ".join([*parts, f"{usage.cached:,} cached"])
 
 
 def show_coverage(coverages: list[Coverage]) -> None:

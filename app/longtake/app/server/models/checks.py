@@ -5,6 +5,7 @@ The pictures and text are generated, so no footage is sent. No reply is quoted i
 
 import re
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import count
 from typing import TYPE_CHECKING, Literal, cast
@@ -12,13 +13,21 @@ from typing import TYPE_CHECKING, Literal, cast
 from PIL import Image, ImageDraw
 from pydantic import ValidationError
 
-from longtake.app.server.models.servers import ADVISED_CONTEXT_TOKENS, Topic, remedy
+from longtake.app.server.models.offered import offered_models
+from longtake.app.server.models.servers import ADVISED_CONTEXT_TOKENS, OLLAMA_OWNER, Topic, remedy
 from longtake.core.config.saved import LoadedSettings
 from longtake.core.config.settings import EndpointSettings
-from longtake.core.errors import BadReply, LimitLearned, LongtakeError, Stopped
+from longtake.core.errors import (
+    AccessDenied,
+    BadReply,
+    LimitLearned,
+    LongtakeError,
+    Stopped,
+    Unavailable,
+)
 from longtake.core.media.frames import PICTURE_SIDE
 from longtake.core.media.pictures import to_jpeg
-from longtake.core.models.endpoint.failures import no_vision
+from longtake.core.models.endpoint.failures import NoReply, no_vision
 from longtake.core.models.protocols import (
     ChatRequest,
     Models,
@@ -27,6 +36,7 @@ from longtake.core.models.protocols import (
     ToolSpec,
     UsageMeter,
 )
+from longtake.core.text.plurals import counted
 from longtake.core.text.prompts import as_data, prompt
 from longtake.query.schemas.models import ModelRole
 from longtake.query.schemas.service import Check
@@ -135,6 +145,8 @@ class _Tests:
     chat: "EndpointModel"
     service: EndpointSettings
     meter: UsageMeter = field(default_factory=UsageMeter)
+    offered: dict[str, str] = field(default_factory=dict)
+    """The models that the server lists, with their owners."""
 
     def run(self, name: str, test: Callable[[], str], topic: Topic | None = None) -> Check:
         """Run a test, again each time that it shows a lower limit. `topic` explains a rejection."""
@@ -145,6 +157,8 @@ class _Tests:
             except LimitLearned as error:
                 if next(refits) > _MAX_REFITS:
                     return Check(name=name, ok=False, detail=self._advised(error, "context"))
+            except NoReply as error:
+                return Check(name=name, ok=False, detail=str(error))
             except BadReply as error:
                 return Check(name=name, ok=False, detail=self._advised(error, topic))
             except Stopped:
@@ -161,7 +175,17 @@ class _Tests:
     def connection(self) -> str:
         self.chat.forget_limits()
         self.chat.load()
-        return f"{self.chat.name} answers"
+        with suppress(AccessDenied, Unavailable):  # A server that chats need not list its models.
+            self.offered.update(offered_models(self.service))
+        name, listed = self.chat.name, list(self.offered)
+        if not listed or _plain_name(name) in map(_plain_name, listed):
+            return f"{name} answers"
+        if len(listed) == 1:
+            return (
+                f"the server answers, but it lists only {listed[0]}, so that is probably what "
+                f"replies, and not {name}"
+            )
+        return f"the server answers, but {name} is not among the {len(listed):,} models it lists"
 
     def schema(self) -> str:
         data = as_data(scene="A sailor lifts an anchor.")
@@ -173,7 +197,11 @@ class _Tests:
     def long_prompt(self) -> str:
         room = self.chat.max_characters
         if room is not None and room < _LEAST_CHARACTERS:
-            raise _Failed(f"its context holds only {room:,} characters; {self._fix('context')}")
+            raise _Failed(
+                f"its context of {self.chat.limits().context_tokens:,} tokens, less the room for a "
+                f"reply, holds a prompt of about {room:,} characters, and at least "
+                f"{_LEAST_CHARACTERS:,} are needed; {self._fix('context')}"
+            )
         frame = len(prompt(__package__, "passwords")) + 100
         size = min(room or LONG_PROMPT_CHARACTERS, LONG_PROMPT_CHARACTERS)
         data = as_data(password=FIRST_WORD, log=_log(size - frame), second_password=LAST_WORD)
@@ -247,7 +275,11 @@ class _Tests:
         if self.chat.ability == "small":
             return found
         if limits.context_tokens and limits.context_tokens < ADVISED_CONTEXT_TOKENS // 2:
-            return f"{found}. Calls are cut to fit. For fewer, better ones: {self._fix('context')}"
+            return (
+                f"{found}. A call's prompt and reply share the context, so prompts are cut to "
+                f"about {limits.max_characters:,} characters. For fewer, better calls: "
+                f"{self._fix('context')}"
+            )
         if limits.pictures_per_call:
             return (
                 f"{found}. For more frames a call, raise the server's limit, as with vLLM's "
@@ -283,7 +315,8 @@ class _Tests:
         )
 
     def _fix(self, topic: Topic) -> str:
-        return remedy(self.service.url, topic, is_ollama=self.chat.limits().is_ollama)
+        owners = [OLLAMA_OWNER] if self.chat.limits().is_ollama else [*self.offered.values()]
+        return remedy(self.service.url, topic, owners)
 
     def _advised(self, error: BadReply, topic: Topic | None) -> str:
         if "context" in str(error).lower():
@@ -311,5 +344,10 @@ def _chapter(arguments: str) -> int | None:
         return None
 
 
+def _plain_name(model: str) -> str:
+    """Drop what Gemini and Ollama add to a model's name in their lists."""
+    return model.lower().removeprefix("models/").removesuffix(":latest")
+
+
 def _frames(number: int) -> str:
-    return "1 frame" if number == 1 else f"{number} frames"
+    return counted(number, "frame")

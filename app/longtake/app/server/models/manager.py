@@ -16,7 +16,7 @@ from longtake.app.server.models.servers import SERVERS
 from longtake.core import ranges
 from longtake.core.config.saved import LoadedSettings, SavedEndpoint
 from longtake.core.config.settings import EndpointSettings, Settings
-from longtake.core.errors import InputError, NeedsConfirmation
+from longtake.core.errors import AccessDenied, InputError, NeedsConfirmation, Unavailable
 from longtake.core.models import factory
 from longtake.core.models.protocols import Models
 from longtake.core.models.scheduler import model_priority
@@ -31,6 +31,7 @@ from longtake.indexer.stages.registry import plan_for
 from longtake.query.schemas.models import (
     MAX_LISTED_STREAMS,
     SETTING_PREFIXES,
+    ChatModelInfo,
     EndpointAddress,
     EndpointRequest,
     ModelRole,
@@ -60,6 +61,7 @@ class ModelManager:
         self._version = version("longtake")
         self._changing = threading.Lock()
         self._swapping = threading.Lock()
+        self._unanswered = set[ModelRole]()
 
     def info(self) -> ServiceInfo:
         settings, models = self._in_force()
@@ -75,7 +77,7 @@ class ModelManager:
         settings, models = self._in_force()
         others = [stream.name for stream, _ in self._with_other_captions(models)]
         return ModelsInUse(
-            chat=[describe_chat(settings, models, role) for role in SETTING_PREFIXES],
+            chat=self._described(settings, models),
             local=describe_local(settings, models),
             servers=[ServerPreset(name=e.name, url=e.url, hosted=e.is_hosted) for e in SERVERS],
             estimate=estimate_hour(settings, models.vlm),
@@ -103,6 +105,7 @@ class ModelManager:
             with self._swapping:
                 self.settings = settings
                 self._use(settings, models)
+                self._unanswered.add(role)
         return self.in_use()
 
     def test(
@@ -125,7 +128,21 @@ class ModelManager:
     def offered(self, role: ModelRole, address: EndpointAddress) -> OfferedModels:
         tried = self._tried(role, EndpointRequest(**dict(address), model="any"))
         endpoint = cast("EndpointSettings", tried.vlm if role == "vision" else tried.llm)
-        return OfferedModels(models=offered_models(endpoint.url, endpoint.key, endpoint.headers))
+        return OfferedModels(models=list(offered_models(endpoint)))
+
+    def _described(self, settings: LoadedSettings, models: Models) -> list[ChatModelInfo]:
+        """Describe each role's model, and try any endpoint that was saved and has not answered."""
+        vision, language = (describe_chat(settings, models, role) for role in SETTING_PREFIXES)
+        for info, chat in ((vision, models.vlm), (language, models.llm)):
+            if info.shared:
+                info.problem = vision.problem
+            elif info.url and info.role in self._unanswered:
+                try:
+                    chat.check()
+                    self._unanswered.discard(info.role)
+                except (AccessDenied, Unavailable) as error:
+                    info.problem = str(error)
+        return [vision, language]
 
     def _in_force(self) -> tuple[LoadedSettings, Models]:
         with self._swapping:

@@ -1,12 +1,13 @@
 """Asks a server which models it offers."""
 
 import time
-from collections.abc import Mapping
 
 import httpx2
-from pydantic import BaseModel, SecretStr, ValidationError
+from pydantic import BaseModel, ValidationError
 
+from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, Unavailable
+from longtake.core.models.endpoint.failures import CONNECTION_LOST, LOST_ADVICE
 from longtake.core.network import TRUST_REMEDY, UNTRUSTED, is_untrusted, proxy_for
 from longtake.query.schemas.models import MAX_OFFERED_MODELS
 
@@ -18,14 +19,16 @@ _MAX_NAME_LENGTH = 300
 
 class _Offer(BaseModel):
     id: str
+    owned_by: object = None
 
 
 class _Offers(BaseModel):
     data: list[_Offer]
 
 
-def offered_models(url: str, key: SecretStr | None, headers: Mapping[str, SecretStr]) -> list[str]:
-    """Return the names in a server's list of models. Any other reply gives an empty list."""
+def offered_models(service: EndpointSettings) -> dict[str, str]:
+    """Return each name in a server's list of models, with its owner. Any other reply gives none."""
+    url, key, headers = service.url, service.key, service.headers
     sent = httpx2.Headers({"Authorization": f"Bearer {key.get_secret_value()}"} if key else {})
     sent.update({name: value.get_secret_value() for name, value in headers.items()})
     # With a transport of its own, the client takes no proxy from the environment.
@@ -41,13 +44,16 @@ def offered_models(url: str, key: SecretStr | None, headers: Mapping[str, Secret
             for chunk in response.iter_bytes() if response.is_success else ():
                 body += chunk
                 if len(body) > _MAX_BYTES or time.monotonic() > deadline:
-                    return []
+                    return {}
     except (httpx2.HTTPError, httpx2.InvalidURL, UnicodeError) as error:
         if is_untrusted(error):
             raise Unavailable(f"{url} is not used, since {UNTRUSTED}; {TRUST_REMEDY}") from None
+        if isinstance(error, CONNECTION_LOST):
+            raise Unavailable(f"{url} {LOST_ADVICE}") from None
         raise Unavailable(f"cannot reach {url}; start its server, or correct the address") from None
     try:
-        names = {offer.id for offer in _Offers.model_validate_json(body).data}
+        owners = {each.id: str(each.owned_by) for each in _Offers.model_validate_json(body).data}
     except ValidationError:
-        return []
-    return sorted(name for name in names if len(name) <= _MAX_NAME_LENGTH)[:MAX_OFFERED_MODELS]
+        return {}
+    names = sorted(name for name in owners if len(name) <= _MAX_NAME_LENGTH)
+    return {name: owners[name] for name in names[:MAX_OFFERED_MODELS]}

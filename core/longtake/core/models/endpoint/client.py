@@ -16,17 +16,20 @@ from longtake.core.models.endpoint.failures import (
     ContextShared,
     FieldRefused,
     MalformedReply,
+    NoReply,
     PromptTooLarge,
     RequestRejected,
+    ServerFailed,
     TooManyPictures,
     TransientError,
     TruncatedReply,
+    Unreachable,
 )
 from longtake.core.models.endpoint.forms import parse_choice, parse_json
 from longtake.core.models.endpoint.limits import REPLY_TOKENS, EndpointLimits
 from longtake.core.models.endpoint.memory import LimitMemory
 from longtake.core.models.endpoint.messages import ChatPrompt, history_of
-from longtake.core.models.endpoint.responses import ModelReply, read_reply
+from longtake.core.models.endpoint.responses import Completion, ModelReply, read_reply
 from longtake.core.models.endpoint.sender import (
     TEST_CALL_TOKENS,
     PromptSender,
@@ -123,12 +126,13 @@ class EndpointModel:
             try:
                 if turn := self._call_tools_natively(request, tools, rounds):
                     return turn
-                lacks_tools = True
-                if request.meter:
-                    request.meter.before_retry()
+                lacks_tools, was_counted = True, True
             except (RequestRejected, MalformedReply) as error:
                 # Any other failure may be of this conversation alone, and is not remembered.
                 lacks_tools = isinstance(error, FieldRefused)
+                was_counted = not lacks_tools
+            if was_counted and request.meter:
+                request.meter.before_retry()
         prompt = ChatPrompt(prompted_request(request, tools, rounds))
         turn = self._call(prompt, lambda reply: read_written_calls(self._whole(reply), tools))
         if lacks_tools and turn.calls:
@@ -242,18 +246,18 @@ class EndpointModel:
             return error if needed <= self._counts.largest_call else PromptTooLarge(str(error))
         message = f"{self.name} answers other requests, but on this one: {error}"
         if not isinstance(error, CallTimedOut):
-            return RequestRejected(message)
+            return ServerFailed(message)
         if timeouts == 1:  # The server has only just come back, and may be loading its model.
             return error
         if prompt.pictures <= _FEW_PICTURES:
-            return BadReply(message)
+            return NoReply(message)
         return TooManyPictures(message, max(prompt.pictures // 2, _FEW_PICTURES))
 
     def _attempt(self, prompt: ChatPrompt, max_tokens: int, parse: Callable[[ModelReply], T]) -> T:
         allowed = self.limits().thinking_tokens
         limit = max_tokens + allowed
         try:
-            completion = self._sender.send(prompt, limit)
+            completion = self._send(prompt, limit)
         except TruncatedReply:
             self._memory.update(lambda known: learning.with_thinking(known, 2 * limit))
             raise
@@ -269,6 +273,17 @@ class EndpointModel:
         if reply.thought_tokens:
             self._memory.update(lambda known: learning.with_thinking(known, reply.thought_tokens))
         return parse(reply)
+
+    def _send(self, prompt: ChatPrompt, max_tokens: int) -> Completion:
+        """Send a prompt, and count it even if it fails, unless it cost the server nothing."""
+        try:
+            return self._sender.send(prompt, max_tokens)
+        except (Unreachable, FieldRefused, PromptTooLarge, TooManyPictures):
+            raise
+        except LongtakeError:
+            if meter := prompt.request.meter:
+                meter.count_failed(prompt.pictures)
+            raise
 
     def _ran_out(self, reply: ModelReply) -> BadReply:
         """Return the error of a reply that reached the end of the context."""

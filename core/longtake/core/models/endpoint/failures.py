@@ -10,9 +10,13 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import httpx2
+
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import AccessDenied, BadReply, LongtakeError, RateLimited, Unavailable
 
+CONNECTION_LOST = (httpx2.RemoteProtocolError, httpx2.ReadError, httpx2.WriteError)
+LOST_ADVICE = "closed the connection without a reply; see its logs"
 _DETAIL_LENGTH = 200
 _SHORTEST_SECRET = 4
 
@@ -108,6 +112,10 @@ class TransientError(Unavailable):
     """A failure that may soon pass, such as a server error, and so is retried."""
 
 
+class Unreachable(TransientError):
+    """No connection was made, so nothing was sent."""
+
+
 class CallTimedOut(TransientError):
     """The server took the request, and gave no reply in time."""
 
@@ -118,6 +126,14 @@ class ContextShared(TransientError):
 
 class RequestRejected(BadReply):
     """The server refused this request as invalid."""
+
+
+class NoReply(BadReply):
+    """The server answers other requests, and gave neither a reply to this one nor a reason."""
+
+
+class ServerFailed(NoReply, RequestRejected):
+    """The server fails, or closes the connection, on this request alone."""
 
 
 class FieldRefused(RequestRejected):

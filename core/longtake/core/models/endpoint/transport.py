@@ -11,9 +11,12 @@ from pydantic import BaseModel, ValidationError
 from longtake.core.config.settings import EndpointSettings
 from longtake.core.errors import LongtakeError, Unavailable
 from longtake.core.models.endpoint.failures import (
+    CONNECTION_LOST,
+    LOST_ADVICE,
     CallTimedOut,
     ErrorReply,
     TransientError,
+    Unreachable,
     classify,
 )
 from longtake.core.models.endpoint.responses import Completion
@@ -106,12 +109,14 @@ class EndpointTransport:
             return classify(reply, self._service, sent)
         if isinstance(error, openai.APITimeoutError):
             was_sent = isinstance(error.__cause__, httpx2.ReadTimeout)
-            kind = CallTimedOut if was_sent else TransientError
+            kind = CallTimedOut if was_sent else Unreachable
             return kind(f"{endpoint} timed out; check it, or raise LONGTAKE_ENDPOINT_TIMEOUT")
         if is_untrusted(error):
             return Unavailable(f"{endpoint} is not used, since {UNTRUSTED}; {TRUST_REMEDY}")
+        if isinstance(error.__cause__, CONNECTION_LOST):
+            return TransientError(f"{endpoint} {LOST_ADVICE}")
         advice = self._service.advise("start it, or correct {url}")
-        return TransientError(f"cannot reach {endpoint}; {advice}")
+        return Unreachable(f"cannot reach {endpoint}; {advice}")
 
     def _set_headers(self, request: httpx2.Request) -> None:
         """Replace the SDK's headers, which include whatever the `OPENAI_*` variables hold."""

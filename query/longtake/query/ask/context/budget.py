@@ -10,6 +10,7 @@ from longtake.core.config.settings import Ability
 from longtake.core.errors import LongtakeError
 from longtake.core.models.protocols import UsageMeter
 from longtake.core.telemetry import metrics
+from longtake.core.text.plurals import counted
 from longtake.query.schemas.ask import Usage
 
 # Tokens are known only after a call. These estimates are on the high side for English and JSON.
@@ -84,7 +85,7 @@ class Budget:
             for name, limit in vars(self._limit).items():
                 if getattr(cost, name) > max(0, getattr(left, name)):
                     metrics.question_replies.labels("limit").inc()
-                    raise OverLimit(f"left out, at the limit of {limit:,} {name}")
+                    raise OverLimit(f"left out, at the limit of {counted(limit, name[:-1])}")
             self._admitted += cost
 
     def count_cached(self) -> None:
@@ -93,17 +94,17 @@ class Budget:
             self._usage.cached += 1
 
     def count(self, frames: int, input_tokens: int, output_tokens: int) -> None:
-        metrics.question_replies.labels("model").inc()
         with self._lock:
             self._usage.calls += 1
+            self._usage.calls_without_tokens += input_tokens <= 0
             self._usage.frames += frames
             self._usage.input_tokens += input_tokens
             self._usage.output_tokens += output_tokens
 
     def _left(self, *, last: bool) -> CallCost:
         with self._lock:
-            counted = self._usage.input_tokens + self._usage.output_tokens
-            taken = self._admitted + CallCost(tokens=max(0, counted - self._admitted.tokens))
+            used = self._usage.input_tokens + self._usage.output_tokens
+            taken = self._admitted + CallCost(tokens=max(0, used - self._admitted.tokens))
         taken += CallCost() if last else self._reserve
         return CallCost(*(a - b for a, b in zip(astuple(self._limit), astuple(taken), strict=True)))
 
@@ -116,7 +117,11 @@ class BudgetMeter(UsageMeter):
         self._budget, self._cost, self._last = budget, cost, last
 
     def count(self, frames: int, input_tokens: int, output_tokens: int) -> None:
+        metrics.question_replies.labels("model").inc()
         self._budget.count(frames, input_tokens, output_tokens)
+
+    def count_failed(self, frames: int) -> None:
+        self._budget.count(frames, 0, 0)
 
     def before_retry(self) -> None:
         self._budget.admit(self._cost, last=self._last)

@@ -134,7 +134,7 @@ class AskContext:
 
     def generate(
         self,
-        name: str,
+        name: str | tuple[str, ...],
         schema: type[SchemaT],
         sources: Sequence[Segment],
         data: Mapping[str, object],
@@ -145,12 +145,15 @@ class AskContext:
     ) -> SchemaT:
         """Send a prompt to the language model, or with pictures to the vision model.
 
-        The prompt is `prompts/NAME.txt` in the folder that defines `schema`. `data` goes as JSON,
-        and the question comes after it, so that a server can cache all that is before. Each of the
-        `labels` goes before its picture. `last` lets it spend the budget kept for the final answer.
+        The prompt is `prompts/NAME.txt` in the folder that defines `schema`, or several joined.
+        `data` goes as JSON, and the question comes after it, so that a server can cache all that
+        is before. Each of the `labels` goes before its picture. `last` lets it spend the budget
+        kept for the final answer.
         """
         chat = self.models.vlm if pictures else self.models.llm
-        instructions = prompt(schema.__module__.rpartition(".")[0], name)
+        package = schema.__module__.rpartition(".")[0]
+        names = [name] if isinstance(name, str) else name
+        instructions = "\n".join(prompt(package, each) for each in names)
         message = as_data(**data, question=self.question, options=self.options)
         request = ChatRequest(instructions, message, pictures, labels=labels)
         return self.call(

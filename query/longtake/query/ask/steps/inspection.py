@@ -38,6 +38,9 @@ class LookReply(ResponseSchema, title="Seen"):
     clearest_at: str
     answer: str
     confidence: float
+
+
+class FirstLookReply(LookReply, title="Seen"):
     look_again: str
 
 
@@ -64,7 +67,8 @@ def inspect_each(
 
     With `look_again`, a look may ask once for more frames, of its own range or one nearby.
     """
-    findings = look_at_frames(context, step, [s for s in segments if s.has_picture], query, share)
+    pictured = [segment for segment in segments if segment.has_picture]
+    findings = look_at_frames(context, step, pictured, query, share, look_again)
     if look_again:
         findings = _with_second_looks(context, step, findings, query, share)
     return findings + [listen_to(context, step, s) for s in segments if not s.has_picture]
@@ -72,10 +76,15 @@ def inspect_each(
 
 @Replaceable
 def look_at_frames(
-    context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float
+    context: AskContext,
+    step: str,
+    segments: Sequence[Segment],
+    query: str,
+    share: float,
+    look_again: bool,
 ) -> list[Finding]:
     batches = dense_batches(context, step, segments, share)
-    look = partial(_look, context, {"query": query})
+    look = partial(_look, context, {"query": query}, look_again=look_again)
     looks = context.map(step, context.models.vlm, look, batches)
     for batch, finding in looks:
         context.note_look(step, batch.segment, finding.observation)
@@ -143,7 +152,7 @@ def inspect_together(
 
 def show(
     context: AskContext,
-    name: str,
+    name: str | tuple[str, ...],
     schema: type[SchemaT],
     batch: StillBatch,
     data: Mapping[str, object],
@@ -163,13 +172,17 @@ def show(
     return context.generate(name, schema, [batch.segment], fields, pictures, labels=labels)
 
 
-def _look(context: AskContext, data: Mapping[str, object], batch: StillBatch) -> Finding:
+def _look(
+    context: AskContext, data: Mapping[str, object], batch: StillBatch, *, look_again: bool = False
+) -> Finding:
     segment, stills = batch.segment, batch.stills
     focus = {"attend_to": prompt(__package__, "focus_changes")} if stills[1:] else {}
-    reply = show(context, "look", LookReply, batch, {**focus, **data})
+    names, schema = (("look", "look_again"), FirstLookReply) if look_again else ("look", LookReply)
+    reply = show(context, names, schema, batch, {**focus, **data})
     for time in _times_in(reply.clearest_at)[:1]:
         segment = segment.at(min((still.time for still in stills), key=lambda t: abs(t - time)))
-    wish = _wished_for(context, segment, reply.look_again)
+    asked = reply.look_again if isinstance(reply, FirstLookReply) else ""
+    wish = _wished_for(context, segment, asked)
     return replace(_finding(context, segment, reply), frames=len(stills), wish=wish)
 
 

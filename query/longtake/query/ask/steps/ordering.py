@@ -46,7 +46,11 @@ def put_in_order(context: AskContext, segments: Sequence[Segment], query: str) -
             )
             for sighting in reply.sightings
             for still in by_number([sighting.first_picture], batch.stills)
-        ] or [Finding(batch.segment, reply.observation, relevant=False)]
+        ]
+        if not seen:
+            seen = [Finding(batch.segment, reply.observation, relevant=False)]
+        elif reply.observation:
+            seen[0] = replace(seen[0], observation=f"{seen[0].observation}. {reply.observation}")
         context.note_look(_STEP, batch.segment, "; ".join(each.observation for each in seen))
         findings += seen
     return (settle_conflicts(context, findings, ()) if findings else None) or Conclusion()

@@ -48,6 +48,7 @@ def show_models(context: typer.Context, as_json: AsJson = False) -> None:
     for chat in in_use.chat:
         if chat.overridden:
             notify(f"the saved {chat.role} endpoint is not used: {chat.locked}")
+    _warn_of_problems(in_use)
     _show_captions(in_use)
 
 
@@ -161,12 +162,14 @@ def _endpoint_options(ask_key: bool, ability: Ability, extra_body: str | None) -
 
 
 def _described(chat: ChatModelInfo) -> str:
-    facts = [chat.ability, *(["with a key"] if chat.has_key else []), *chat.limits]
+    state = "not answering" if chat.problem else chat.ability
+    facts = [state, *(["with a key"] if chat.has_key else []), *chat.limits]
     place = f"at {chat.url}" if chat.url else "on this machine"
     return f"{chat.model} {place} ({'; '.join(facts)})"
 
 
 def _show_change(in_use: ModelsInUse, role: ModelRole, as_json: bool) -> None:
+    _warn_of_problems(in_use)
     if as_json:
         show_json(in_use)
         return
@@ -175,6 +178,12 @@ def _show_change(in_use: ModelsInUse, role: ModelRole, as_json: bool) -> None:
             show(f"The {chat.role} model is {_described(chat)}.")
     if role == "vision":
         _show_captions(in_use)
+
+
+def _warn_of_problems(in_use: ModelsInUse) -> None:
+    for chat in in_use.chat:
+        if chat.problem and not chat.shared:
+            notify(f"the {chat.role} endpoint is saved, but does not answer: {chat.problem}")
 
 
 def _show_captions(in_use: ModelsInUse) -> None:

@@ -41,7 +41,12 @@ class _ChoiceScores(BaseModel):
 
 
 def look_at_best_frames(
-    context: AskContext, step: str, segments: Sequence[Segment], query: str, share: float
+    context: AskContext,
+    step: str,
+    segments: Sequence[Segment],
+    query: str,
+    share: float,
+    look_again: bool,
 ) -> list[Finding]:
     detail = "the question itself on one frame, in place of a query on many"
     context.note_substitute(step, detail)

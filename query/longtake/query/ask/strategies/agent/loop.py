@@ -9,6 +9,7 @@ from longtake.core.errors import AccessDenied, BadMedia, BadReply, InputError
 from longtake.core.models.protocols import ToolCall, ToolRound, ToolTurn
 from longtake.core.models.scheduler import interruptible_sleep
 from longtake.core.text.folding import folded_words
+from longtake.core.text.plurals import counted
 from longtake.query.ask.context.budget import CallCost
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Conclusion, Segment
@@ -112,7 +113,7 @@ class Agent:
         searching = replace(self._scope, characters=sizes["search"])
         found = run_tool(searching, "search", {"text": text[-MAX_TEXT_LENGTH:]})
         context.report_progress("agent.search", 1, 1)
-        context.note("agent.search", f"the question itself: {len(found.rows)} rows")
+        context.note("agent.search", f"the question itself: {counted(len(found.rows), 'row')}")
         outline.notes = [note for note in outline.notes if note not in found.notes]
         opening = {"outline": self._record.add(outline), "search": self._record.add(found)}
         self._opening_notes = set(found.notes)
@@ -214,10 +215,11 @@ class Agent:
         is_consistent = not context.options or (choice and named in (None, choice))
         if said and not is_consistent and not is_last:
             raise InputError("give as the choice the letter of the option that is your answer")
-        context.note("answer", said or "the footage does not say")
-        support = list(map(self._record.as_finding, cited))
-        if not said and any(map(self._is_first_hand, cited)):
-            return Conclusion(choice=choice, support=support, instead=final.instead.strip())
+        support, instead = list(map(self._record.as_finding, cited)), final.instead.strip()
+        if instead and not said and any(map(self._is_first_hand, cited)):
+            context.note("answer", f"none to the question as asked; the footage says: {instead}")
+            return Conclusion(choice=choice, support=support, instead=instead)
+        context.note("answer", said or "none was found")
         if not (said and cited) or not is_consistent:
             return Conclusion(choice=choice)
         sure = final.sure and any(map(self._is_first_hand, cited))

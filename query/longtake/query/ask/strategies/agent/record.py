@@ -1,5 +1,6 @@
 """Numbers the rows that tools return, so that an answer can cite those and nothing else."""
 
+import re
 from collections.abc import Sequence
 
 from longtake.query.ask.context.context import AskContext, by_number
@@ -12,7 +13,10 @@ _NOTES: dict[RowKind, str] = {
     "speech": "This is said.",
     "text": "This is on screen.",
     "ticker": "This scrolls across the screen.",
+    "stream": "This is the whole stream.",
 }
+# What tools add to a row's text for the model: a hit's best moment, and how a person was named.
+_BEST_AT, _NAMED_BY = re.compile(r"^best at [\d:]+\.\s*"), re.compile(r" \(.*")
 
 
 class RowRecord:
@@ -51,9 +55,16 @@ class RowRecord:
             quote=row.text if is_quote else None,
             play_from=play if row.kind == "speech" else None,
         )
-        note = (
-            row.text
-            if row.kind in ("seen", "count", "partial count")
-            else f"{row.kind.capitalize()}: {row.text}"
-        )
-        return Finding(segment, _NOTES.get(row.kind, note.removesuffix(": ")))
+        return Finding(segment, _NOTES.get(row.kind) or _as_note(row))
+
+
+def _as_note(row: ToolRow) -> str:
+    """Word a row for the user."""
+    match row.kind:
+        case "scene":
+            return _BEST_AT.sub("", row.text) or "This scene has no caption."
+        case "person":
+            return f"{_NAMED_BY.sub('', row.text)} appears here."
+        case "programme" | "chapter" | "advert":
+            return f'The {row.kind} "{row.text}".' if row.text else f"An untitled {row.kind}."
+    return row.text

@@ -11,6 +11,7 @@ from longtake.core.errors import InputError
 from longtake.core.models.protocols import ChatRequest, ResponseSchema
 from longtake.core.text.prompts import as_data, prompt
 from longtake.core.text.times import clock_range, clock_tenths, parse_time
+from longtake.query.ask.context.budget import OverLimit
 from longtake.query.ask.context.context import AskContext
 from longtake.query.ask.context.findings import Segment
 from longtake.query.ask.steps.inspection import inspect_each
@@ -25,6 +26,7 @@ _FRAMES_IN_A_SHEET = 3
 _FRAMES_FOR_A_SMALL_MODEL = 3
 _MARGIN_SECONDS = 0.5
 _MAX_CHARACTERS = 800
+_NO_REPLY = "the vision model gave no usable reply"
 
 
 class Moment(ResponseSchema):
@@ -61,6 +63,7 @@ def describe_pictures(context: AskContext, step: str, shown: ToolResult, query: 
     picture_size = _FRAMES_IN_A_SHEET if are_sheets else 1
     size = max(1, vlm.max_pictures // picture_size)
     batches = [_Batch(window, pictures[at : at + size]) for at in range(0, len(pictures), size)]
+    causes: dict[str, str] = {}
 
     def view(batch: _Batch) -> ViewReply:
         request = ChatRequest(
@@ -70,14 +73,18 @@ def describe_pictures(context: AskContext, step: str, shown: ToolResult, query: 
             labels=[" ".join(map(clock_tenths, picture.times)) for picture in batch.pictures],
         )
         sources = [_around(window, batch.times[0], batch.times[-1])]
-        return context.call(
-            vlm,
-            request,
-            sources,
-            ViewReply,
-            lambda sent: vlm.generate_json(sent, ViewReply),
-            picture_size=picture_size,
-        )
+        try:
+            return context.call(
+                vlm,
+                request,
+                sources,
+                ViewReply,
+                lambda sent: vlm.generate_json(sent, ViewReply),
+                picture_size=picture_size,
+            )
+        except OverLimit as error:
+            causes[str(batch)] = f"it was {error} for this question"
+            raise
 
     rows, viewed = list[ToolRow](), context.map(step, vlm, view, batches)
     for batch, reply in viewed:
@@ -90,7 +97,11 @@ def describe_pictures(context: AskContext, step: str, shown: ToolResult, query: 
         rows.append(_seen(window, times, reply.answer))
         rows += (_seen(window, _frames_of(each, times), each.what) for each in reply.moments)
     done = [batch for batch, _ in viewed]
-    missed = [f"{batch} could not be viewed." for batch in batches if batch not in done]
+    missed = [
+        f"{batch} could not be viewed: {causes.get(str(batch), _NO_REPLY)}."
+        for batch in batches
+        if batch not in done
+    ]
     return ToolResult(rows=rows, notes=[*shown.notes, *missed])
 
 
@@ -102,6 +113,9 @@ def _by_small_model(context: AskContext, step: str, batch: _Batch, query: str) -
     findings = inspect_each(asking, step, frames, query)
     context.limited = asking.limited
     rows = [_seen(batch.window, [found.segment.time], found.observation) for found in findings]
+    if not rows:
+        cause = "a limit for this question is reached" if asking.limited else _NO_REPLY
+        return ToolResult(notes=[f"{batch} could not be viewed: {cause}."])
     return ToolResult(
         rows=rows, notes=["A small model saw each frame alone. Ask it simple things."]
     )

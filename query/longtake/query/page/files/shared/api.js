@@ -63,7 +63,7 @@ export async function follow(path, body, signal, onProgress) {
       const lines = event.split("\n");
       const field = (name) => lines.find((line) => line.startsWith(name))?.slice(name.length);
       const [kind, data] = [field("event: "), JSON.parse(field("data: ") ?? "null")];
-      if (kind === "problem") throw new Problem(data.message);
+      if (kind === "problem") throw Object.assign(new Problem(data.message), { kind: data.error });
       if (kind === "progress") onProgress(data);
       else if (kind) return data;
     }

@@ -36,8 +36,11 @@ export const empty = (name, title, advice, action) => h(".state", icon(name), h(
 /** Says that there is nothing to show, with a link back to the streams. */
 export const nothingHere = (name, title, advice) => empty(name, title, advice, linkButton(link("streams"), "Go to the streams"));
 
-export const failure = (error, again) =>
-  h(".notice.bad", { role: "alert" }, h("span", sentence(error.message)), again && button("Try again", again));
+export const failure = (error, again, more) =>
+  h(".notice.bad", { role: "alert" }, h("span", withCode(sentence(error.message))), more, again && button("Try again", again));
+
+/** Shows as code the parts of one of the service's messages that are between backticks. */
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? h("code", part) : part));
 
 /** Makes an element whose `show` displays the latest error, or clears it when given null. */
 export function errorNotice() {

@@ -4,7 +4,7 @@ import { momentCard } from "../player/moments.js";
 import { coverageSummary } from "../shared/coverage.js";
 import { h } from "../shared/dom.js";
 import { counted, link, span } from "../shared/format.js";
-import { button } from "../shared/widgets.js";
+import { button, withCode } from "../shared/widgets.js";
 
 // By a step's name, or else by its first part.
 const DOING = {
@@ -61,8 +61,8 @@ export function progressCard(onCancel) {
 }
 
 export function drawAnswer({ answer, choice, answered, sure, confidence, evidence, limited, why_not, coverage, trace, usage }) {
-  const tokens = usage.input_tokens + usage.output_tokens;
-  const cost = [counted(usage.calls, "call"), counted(usage.frames, "frame"), counted(tokens, "token"), `${usage.cached} from the cache`];
+  const failed = trace.filter((step) => step.failed);
+  const title = answered ? "Evidence" : why_not === "needs_able_model" ? "The likeliest moments" : "What the footage says";
   const chance = confidence !== null && ` Confidence ${Math.round(100 * confidence)}%.`;
   return [
     h(
@@ -77,17 +77,34 @@ export function drawAnswer({ answer, choice, answered, sure, confidence, evidenc
           !sure && " Check it against the footage.",
         ),
       !answered && choice && h("p.muted", `The likeliest option is ${choice}.`),
-      why_not === "needs_able_model" && h("p", h("a", { href: link("models") }, "Set up a model that can answer this")),
+      why_not === "needs_able_model" && h("p", h("a", { href: modelsLink() }, "Set up a model that can answer this")),
       limited && h("p.muted", "A limit on cost left some footage out."),
+      failed.length > 0 &&
+        h("p.remark", `${counted(failed.length, "step")} failed, so something may be missed: `, withCode(failed[0].detail)),
     ),
-    evidence.length > 0 && [h("h3", answered ? "Evidence" : "The likeliest moments"), h("ul.grid", evidence.map(evidenceCard))],
+    evidence.length > 0 && [h("h3", title), h("ul.grid", evidence.map(evidenceCard))],
     coverageSummary(coverage),
     h(
       "details",
-      h("summary", `How it was answered${usage.calls + usage.cached ? `: ${cost.join(", ")}` : ""}`),
+      h("summary", `How it was answered${usage.calls + usage.cached ? `: ${spent(usage)}` : ""}`),
       h("ol.card.trace", trace.map(traceLine)),
     ),
   ];
+}
+
+/** Links to the Models view, which then offers the way back to the question in the URL. */
+export const modelsLink = () => link("models", { ask: location.hash.slice(location.hash.indexOf("?") + 1) });
+
+function spent({ calls, frames, input_tokens, output_tokens, calls_without_tokens: uncounted, cached }) {
+  const tokens = input_tokens + output_tokens;
+  const parts = [
+    counted(calls, "call"),
+    counted(frames, "frame"),
+    (tokens || !uncounted) && counted(tokens, "token"),
+    uncounted && `no token count for ${counted(uncounted, "call")}`,
+    `${cached} from the cache`,
+  ];
+  return parts.filter(Boolean).join(", ");
 }
 
 function evidenceCard(item) {

@@ -1,12 +1,12 @@
 // The Ask view: a conversation, which begins with the question in the URL.
 // Its turns are kept in the history entry, so that Back and a reload show them without asking again.
 
-import { follow } from "../shared/api.js";
+import { follow, get } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { link, wallClock } from "../shared/format.js";
 import { scopeFields, scopeOf, submitTo } from "../shared/scope.js";
 import { button, empty, failure, heading, linkButton, queryInput, select, textInput } from "../shared/widgets.js";
-import { drawAnswer, progressCard } from "./answer.js";
+import { drawAnswer, modelsLink, progressCard } from "./answer.js";
 
 const STRATEGIES = [
   ["", "Best for the models"],
@@ -69,7 +69,8 @@ function conversation(first, afresh, signal) {
     if (turns.length) box.scrollIntoView({ block: "nearest" });
     try {
       const answer = await follow("v1/ask/events", request, AbortSignal.any([signal, cancel.signal]), progress.show);
-      turns.push({ question: request.question, at: Date.now(), answer });
+      const retry = answer.why_not === "needs_able_model" && { request, models: await chatModels(signal) };
+      turns.push({ question: request.question, at: Date.now(), answer, retry });
       fill(pending);
       shown.append(drawTurn(turns.at(-1)));
       words.value = "";
@@ -78,17 +79,36 @@ function conversation(first, afresh, signal) {
       showLatest();
     } catch (error) {
       if (cancel.signal.aborted) fill(pending, h(".notice", h("span", "The question was cancelled."), button("Ask again", again)));
-      else fill(pending, failure(error, again));
+      else fill(pending, failure(error, again, isAboutModel(error) && linkButton(modelsLink(), "Check the models")));
     }
     setBusy(false);
+  }
+
+  /** Asks again a question that the models could not answer, if they have changed since. */
+  async function askNewModels({ request, models }) {
+    setBusy(true);
+    const isSame = models === (await chatModels(signal));
+    setBusy(false);
+    if (isSame) return;
+    turns.pop();
+    shown.lastChild.remove();
+    await ask(request);
   }
 
   const showLatest = () => turns.length > 1 && requestAnimationFrame(() => shown.lastChild.scrollIntoView());
   setBusy(false);
   if (turns.length) showLatest();
   else ask(first);
+  if (turns.at(-1)?.retry) askNewModels(turns.at(-1).retry).catch((error) => signal.aborted || fill(pending, failure(error)));
   return [shown, pending, box];
 }
+
+async function chatModels(signal) {
+  const { chat } = await get("v1/models", {}, signal);
+  return JSON.stringify(chat.map(({ model, url, ability }) => [model, url, ability]));
+}
+
+const isAboutModel = ({ kind, message }) => kind === "BadReply" || /endpoint|\bmodel\b/.test(message);
 
 function drawTurn({ question, at, answer }) {
   const asked = h(".row.apart.wrap", h("h2", question), h("span.muted", `Answered ${wallClock(at)}`));

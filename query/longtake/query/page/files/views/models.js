@@ -2,8 +2,8 @@
 
 import { get, post, session, streamPath } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
-import { counted, sentence, streamLink } from "../shared/format.js";
-import { button, dialog, heading, load } from "../shared/widgets.js";
+import { counted, link, sentence, streamLink } from "../shared/format.js";
+import { button, dialog, failure, heading, linkButton, load } from "../shared/widgets.js";
 import { changeModel, endpointDialog, ROLES, testEndpoint } from "./set-model.js";
 
 const ORIGINS = { argument: "an argument", variable: "a variable", file: "the settings file", saved: "set here", default: "the default" };
@@ -12,7 +12,7 @@ const OWNER_ONLY = "Only the library's owner can set a model. Sign in with the l
 const KEPT =
   "They keep those captions, and stay searchable. Nothing is captioned again unless you ask for it here, or add its source again.";
 
-export function modelsView({ signal }) {
+export function modelsView({ query, signal }) {
   const body = h(".stack");
   const draw = (inUse) => {
     const changed = (latest) => fill(body, draw(latest));
@@ -28,17 +28,28 @@ export function modelsView({ signal }) {
     ];
   };
   load(body, "Loading the models", signal, async () => draw(await get("v1/models", {}, signal)));
-  return [heading("Models"), body];
+  // The Ask view passes its own query, so that its question can be asked of the new model.
+  const asked = new URLSearchParams(query.get("ask") ?? "");
+  const back =
+    asked.get("q") && h(".notice", h("span", `Your question: ${asked.get("q")}`), linkButton(`${link("ask")}?${asked}`, "Ask it again"));
+  return [heading("Models"), back, body];
 }
 
 function chatCard(chat, inUse, signal, changed) {
   const { title, purpose } = ROLES[chat.role];
-  const [facts, results] = [h("dl.facts", factsOf(chat, inUse)), h("div")];
+  const [badge, facts, trouble, results] = [h("span"), h("dl.facts"), h("div"), h("div")];
+  const show = (latest) => {
+    const same = latest.chat.find(({ role }) => role === chat.role);
+    const look = same.problem ? ".failed" : same.ability === "full" ? ".done" : "";
+    fill(badge, h(`span.badge${look}`, same.problem ? "not answering" : ABILITIES[same.ability]));
+    fill(facts, factsOf(same, latest));
+    trouble.hidden = !same.problem || same.shared;
+    fill(trouble, !trouble.hidden && failure({ message: `It is saved, but does not answer: ${same.problem}` }));
+  };
+  show(inUse);
   const test = async () => {
     await testEndpoint(results, { role: chat.role }, signal);
-    const latest = await get("v1/models", {}, signal);
-    const same = latest.chat.find(({ role }) => role === chat.role);
-    fill(facts, factsOf(same, latest));
+    show(await get("v1/models", {}, signal));
   };
   const canSet = session.role === "owner" && !chat.locked;
   const isOwn = chat.url && !chat.shared;
@@ -51,12 +62,9 @@ function chatCard(chat, inUse, signal, changed) {
   return h(
     "section.card.pad.stack",
     { "aria-label": title },
-    h(
-      "div",
-      h(".row.apart", h("h2", title), h(`span.badge${chat.ability === "full" ? ".done" : ""}`, ABILITIES[chat.ability])),
-      h("p.muted", purpose),
-    ),
+    h("div", h(".row.apart", h("h2", title), badge), h("p.muted", purpose)),
     facts,
+    trouble,
     chat.locked && h("p.muted", chat.overridden && "The endpoint that was set here is not used. ", sentence(chat.locked)),
     h(
       ".row.wrap",

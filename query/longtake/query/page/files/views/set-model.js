@@ -3,7 +3,7 @@
 import { post, request, withQuery } from "../shared/api.js";
 import { fill, h } from "../shared/dom.js";
 import { counted, sentence } from "../shared/format.js";
-import { button, confirmed, dialog, field, load, select, textInput } from "../shared/widgets.js";
+import { button, confirmed, dialog, field, load, select, textInput, withCode } from "../shared/widgets.js";
 
 export const ROLES = {
   vision: {
@@ -37,7 +37,7 @@ export const testEndpoint = (place, wanted, signal) =>
   });
 
 const checkRow = ({ name, ok, detail }) =>
-  h("li", h(`span.badge.${ok ? "done" : "failed"}`, ok ? "ok" : "fix"), h("div", h("b", name), h("p", detail)));
+  h("li", h(`span.badge.${ok ? "done" : "failed"}`, ok ? "ok" : "fix"), h("div", h("b", name), h("p", withCode(detail))));
 
 /** Sets or removes a role's endpoint, asking first if that would replace captions. Returns the models in use. */
 export async function changeModel(method, role, body) {
