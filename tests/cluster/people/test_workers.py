@@ -29,7 +29,13 @@ def test_people_wait_for_their_workers_and_no_print_is_in_a_message(cluster, tmp
         assert {"face workers", "voice workers"} <= set(faults())
         assert library.search("red", signals=["visual"]).coverage[0].whole
 
-        coverage = cluster.start("face", "voice").wait_done("clip").coverage
+        cluster.start("face", "voice").wait_for("clip", lambda i: "watch worker" in str(i.problem))
+        assert library.people().behind == ["clip"]
+        coverage = cluster.start("watch").wait_done("clip").coverage
+        longest = library.people().people[0]
+        assert longest.screen_seconds == pytest.approx(4, abs=0.5)
+        library.name_person(longest.id, "Ada Okafor")
+        assert library.person("Okafor").appearances == longest.appearances
         assert coverage.faces == coverage.voices == coverage.recorded
         assert len(cluster.events("ingest_started")) == 1
         assert len(prints()) == 2
@@ -38,6 +44,6 @@ def test_people_wait_for_their_workers_and_no_print_is_in_a_message(cluster, tmp
         assert not any(b"prints" in message or b"sightings" in message for message in sent)
 
         library.erase_prints("clip")
-        assert prints() == []
+        assert prints() == library.people().people == []
         erased = library.wait("clip")
         assert (erased.state, erased.people, erased.coverage.faces) == ("done", False, [])
