@@ -16,8 +16,8 @@ from longtake.indexer.stages.registry import plan_for
 from longtake.indexer.worker import Worker
 from longtake.ingest.recording.file_recorder import record_file
 from longtake.ingest.sources.probing import probe
-from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import whole_window
+from longtake.query.scenes.reader import SceneReader
 from tests.support.fakes import fake_models
 
 

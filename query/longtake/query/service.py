@@ -27,8 +27,8 @@ from longtake.query.people.runner import PeopleRunner
 from longtake.query.people.service import PeopleService
 from longtake.query.reading.cost import cost_of
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window, WindowCache, whole_window, windows_for
+from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.ask import Answer, AskProgress, AskRequest
 from longtake.query.schemas.base import Scope, Signal
 from longtake.query.schemas.search import MAX_OCCURRENCES, SearchRequest, SearchResult

@@ -70,7 +70,7 @@ def cues_in(path):
 
 def test_a_remote_client_gets_each_format(service, out, monkeypatch):
     monkeypatch.setattr(paging, "ITEMS_PER_READ", 2)
-    monkeypatch.setattr(paging, "SCENES_PER_READ", 2)
+    monkeypatch.setattr("longtake.query.scenes.reader.SCENES_PER_READ", 2)
     with Library(service[0], token=service[1]) as remote:
         video = remote.export("talk", out / "a.MP4", since="0:02.5", until=4.2)
         assert colours_in(video) == ["red"] * 5 + ["blue"] * 12

@@ -12,7 +12,6 @@ from longtake.core.errors import Stopped
 from longtake.core.models.endpoint.client import EndpointModel
 from longtake.core.storage.archive import Archive
 from longtake.core.storage.catalog import Catalog
-from longtake.query.reading import scenes
 from longtake.query.summaries import pieces
 from tests.query.outline.channel import CARD, Channel, minutes
 from tests.support.servers.endpoint import fails, says
@@ -75,7 +74,7 @@ def test_an_extracted_summary_quotes_the_outline(channel):
 
 
 def test_scenes_are_read_once_each_across_pages(channel, monkeypatch):
-    monkeypatch.setattr(scenes, "SCENES_PER_READ", 4)
+    monkeypatch.setattr("longtake.query.scenes.reader.SCENES_PER_READ", 4)
     channel.air(*minutes("fox", 6))
     read = pieces.pieces_of(channel.index, channel.window(), channel.chapters())
     starts = [[scene.start for scene in part.scenes] for (part,) in read]

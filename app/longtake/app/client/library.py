@@ -239,7 +239,7 @@ class Library(ExportMethods, ModelMethods, PeopleMethods, TranscriptMethods, Wat
 
     def entity_picture(self, stream: str, entity_id: str) -> bytes:
         """Return a picture of an entity, cropped from a frame, as JPEG."""
-        if not entity_id.isalnum():
+        if not all(part.isalnum() for part in entity_id.split(".")):
             raise InputError(f"{entity_id[:40]!r} is not an entity's id, such as e12")
         return self._connection.call("GET", f"{stream_route(stream)}/entities/{entity_id}/picture")
 

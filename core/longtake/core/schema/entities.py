@@ -6,6 +6,11 @@ from longtake.core.schema.base import Blob, EntityKind, Record
 from longtake.core.schema.captions import FrameRegion
 
 
+def entity_number(entity_id: str) -> int:
+    """Return 7 for `e7`, and for a part of it that a face has split off, such as `e7.83500`."""
+    return int(entity_id.removeprefix("e").partition(".")[0])
+
+
 class NameEvidence(Record):
     """One occasion on which the footage named someone, in a strap or in speech."""
 
@@ -69,7 +74,7 @@ class Entity(Record):
 
     @property
     def number(self) -> int:
-        return int(self.id.removeprefix("e"))
+        return entity_number(self.id)
 
     @property
     def name(self) -> str:

@@ -17,27 +17,27 @@ from longtake.core.storage.archive import Archive
 from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.storage.recording import ClipSource
 from longtake.core.text.given_names import valid_name
-from longtake.query.reading.identities import (
+from longtake.query.reading.scenes import pages
+from longtake.query.reading.windows import Window, whole_window
+from longtake.query.scenes.identities import (
     EntityResolver,
     Identity,
     brought_entities,
     edited_ids,
     renames,
 )
-from longtake.query.reading.scenes import pages
-from longtake.query.reading.windows import Window, whole_window
 from longtake.query.schemas.entities import EntityEdit, EntityInfo
 
 
 def entities_in(index: Index, window: Window) -> list[EntityInfo]:
     resolver = EntityResolver(index, window)
     identities = resolver.identities()
-    identity_of = {member.id: identity.id for identity in identities for member in identity.members}
     scenes: dict[str, ranges.Ranges] = defaultdict(list)
     for item in chain.from_iterable(pages(index, window.where("caption"))):
-        shown = (mention.entity for mention in CaptionItem.model_validate(item.body).mentions)
-        for identity in {identity_of[entity_id] for entity_id in shown if entity_id in identity_of}:
-            scenes[identity].append(window.trim(item.start, item.end))
+        mentions = CaptionItem.model_validate(item.body).mentions
+        shown = (resolver.identity_in(item, mention) for mention in mentions)
+        for entity_id in {identity.id for identity in shown if identity}:
+            scenes[entity_id].append(window.trim(item.start, item.end))
     shown_here = (identity for identity in identities if identity.id in scenes)
     return [_described(identity, scenes[identity.id], window) for identity in shown_here]
 
@@ -46,12 +46,12 @@ def picture_of(index: Index, window: Window, entity: str) -> bytes:
     """Return a JPEG of an entity, cropped from its first appearance that has not expired."""
     resolver = EntityResolver(index, window)
     identity = resolver.find(entity)
-    ids = {member.id for member in identity.members}
     # Only the first scene can have lost its keyframe.
     for item in resolver.scenes(identity.members, 2):
         for mention in CaptionItem.model_validate(item.body).mentions:
-            look = mention.look
-            if mention.entity in ids and look.time >= window.progress.expired.everything.time:
+            look, seen = mention.look, resolver.identity_in(item, mention)
+            is_theirs = seen and seen.id == identity.id
+            if is_theirs and look.time >= window.progress.expired.everything.time:
                 frame = StreamFrames(window.recording).at(look.time)
                 return to_jpeg(crop(from_jpeg(frame), look.box))
     raise NotFound(f"every picture of {identity.id} has expired")

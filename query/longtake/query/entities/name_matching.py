@@ -7,10 +7,12 @@ from longtake.core.index import Index, Item, Where
 from longtake.core.index.bm25 import is_stopword
 from longtake.core.schema.entity_names import HONORIFICS
 from longtake.core.schema.items import NAMED_TAG, name_tags
+from longtake.core.stages import FACE
 from longtake.core.storage.edits import edit_log
 from longtake.core.text.folding import POSSESSIVE, WordToken, folded_words, phrase_positions, tokens
-from longtake.query.reading.identities import EntityResolver, Identity
+from longtake.query.people.reader import PeopleReader
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.identities import EntityResolver, Identity
 
 _GENERIC = {"character": "person", "object": "thing"}
 _FILLER_WORDS = "a an the of in on at and my our his her jr sr"
@@ -55,10 +57,13 @@ def windows_with_names(index: Index, windows: Sequence[Window], text: str) -> li
     for tags in (name_tags([word]) for word in words):
         items = index.tagged(anywhere, tags, index.count(anywhere, tags))
         claimed.update(item.stream for item in items)
+    with_faces = next((each for each in windows if each.progress.done.of(FACE.coverage)), None)
+    names_a_person = with_faces and any(map(PeopleReader(with_faces.archive).named, words))
     return [
         window
         for window in windows
         if window.stream.id in claimed
+        or (names_a_person and window.progress.done.of(FACE.coverage))
         or not words.isdisjoint(edit_log(window.archive, window.stream.id).read().by_word)
     ]
 
@@ -70,13 +75,15 @@ def find_names(index: Index, window: Window, text: str) -> list[NameMatch]:
     """
     resolver = EntityResolver(index, window)
     any_claims = index.count(Where("entity", [window.stream.id]), [NAMED_TAG]) > 0
-    if not (window.shared_names and (any_claims or resolver.edits.names)):
+    has_faces = window.progress.done.of(FACE.coverage)
+    if not (window.shared_names and (any_claims or has_faces or resolver.edits.names)):
         return []
     tokenisations = _tokenisations(text)
     by_name: dict[tuple[str, ...], dict[str, Identity]] = {}
     for word in dict.fromkeys(token.word for text_tokens in tokenisations for token in text_tokens):
         claimed = resolver.tagged(*name_tags([word])) if any_claims else []
         ids = [*resolver.edits.by_word.get(word, ()), *(entity.id for entity in claimed)]
+        ids += resolver.named_by_face(word)
         resolver.prefetch(ids)
         for identity in filter(None, map(resolver.identity, ids)):
             if identity.named_by != "model" and resolver.is_current(identity.members[0]):

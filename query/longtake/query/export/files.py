@@ -16,8 +16,8 @@ from longtake.query.export.cuts import ExportCut, as_exported, hit_cut, range_cu
 from longtake.query.export.timeline import timeline
 from longtake.query.export.video import check_video, write_video
 from longtake.query.reading.coverage import coverage_of
-from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.reader import every_scene
 from longtake.query.schemas.base import ApiModel, Signal
 from longtake.query.schemas.export import WORD_FORMATS, HitsExport, RangeFormat, Words
 from longtake.query.schemas.search import Hit

@@ -16,9 +16,9 @@ from longtake.core.index import Index, Item
 from longtake.core.ranges import Range
 from longtake.core.schema.speech import Word, text_of
 from longtake.core.text.times import clock
-from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.scenes import pages
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.captions import CaptionReader
 from longtake.query.schemas.export import Words
 from longtake.query.transcript.lines import SpokenLine, speaker_id, spoken_lines
 

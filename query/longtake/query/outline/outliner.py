@@ -34,9 +34,9 @@ from longtake.query.outline.records import (
 )
 from longtake.query.outline.spoken_titles import spoken_title
 from longtake.query.outline.titles import shown_title
-from longtake.query.reading.captions import CaptionReader
 from longtake.query.reading.reply_cache import ReplyCache
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.captions import CaptionReader
 
 # Raise it when the same footage would be given another outline.
 VERSION = 2

@@ -1,1 +1,1 @@
-"""Reads what is indexed of a stream's time range: its scenes, captions, entities and coverage."""
+"""Reads what is indexed of a stream's time range, and its coverage."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
-from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.base import Signal
 from longtake.query.search.signals import SignalMatch
 

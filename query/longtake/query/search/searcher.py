@@ -15,8 +15,8 @@ from longtake.core.index.bm25 import is_stopword
 from longtake.core.models.protocols import Models
 from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.query.entities.name_matching import NameMatch, find_names, windows_with_names
-from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.search import Hit
 from longtake.query.search.candidates import CandidateHit, CandidateHits, play_from, words_start

@@ -12,8 +12,9 @@ from longtake.core import ranges
 from longtake.core.index import Index
 from longtake.core.storage.transcript import read_transcripts
 from longtake.query.outline.records import OutlineChapter
-from longtake.query.reading.scenes import bare_scene, every_scene, scene_info
+from longtake.query.reading.scenes import bare_scene
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.reader import every_scene, scene_info
 from longtake.query.schemas.streams import SceneInfo
 
 PIECE_SECONDS = 300

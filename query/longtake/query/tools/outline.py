@@ -6,8 +6,8 @@ from textwrap import shorten
 
 from longtake.query.outline.outliner import read_outline
 from longtake.query.outline.records import OutlineChapter, OutlineProgramme
-from longtake.query.reading.scenes import every_scene
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.reader import every_scene
 from longtake.query.schemas.tools import (
     OutlineArguments,
     OutlineLevel,

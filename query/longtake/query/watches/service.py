@@ -31,8 +31,8 @@ from longtake.core.storage.recording import ClipSource
 from longtake.core.text.folding import folded_words
 from longtake.core.text.stream_names import check_name, is_printable
 from longtake.core.text.times import clock_ranges
-from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window, whole_window
+from longtake.query.scenes.identities import EntityResolver
 from longtake.query.schemas.base import Scope
 from longtake.query.schemas.service import Role
 from longtake.query.schemas.streams import State

@@ -33,9 +33,9 @@ from longtake.query.entities.name_matching import find_names
 from longtake.query.outline.outliner import read_outline
 from longtake.query.outline.records import OutlineChapter
 from longtake.query.reading.coverage import coverage_ranges
-from longtake.query.reading.identities import EntityResolver
-from longtake.query.reading.scenes import SceneReader
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.identities import EntityResolver
+from longtake.query.scenes.reader import SceneReader
 from longtake.query.schemas.ask import Part
 from longtake.query.schemas.base import Signal
 from longtake.query.schemas.entities import EntityRef

@@ -1,13 +1,24 @@
-"""The rules for linking faces. A wrong join is worse than a missed one."""
+"""The rules for linking faces. A wrong join is worse than a missed one.
+
+Margins are counted in the model's band of doubt, which runs from `close_call` to `same_person`.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
 
+import numpy as np
+
+from longtake.core.media.boxes import shared_area
 from longtake.core.models.protocols import PrintModel
 from longtake.core.schema.sightings import FaceSighting
 from longtake.core.vectors import Vector
 from longtake.query.people.linking.evidence import KnownPerson, LinkContext, Seen, Verdict
-from longtake.query.people.store.names import TOGETHER_SECONDS
+
+# The more people a library has, the nearer a stranger comes to one of them. So a match must lead
+# the fifth nearest of the others by this many bands, unless it is this far above `same_person`.
+_RIVAL, _LEAD, _BEYOND_DOUBT = 5, 2.0, 1.3
+# Small and blurred faces are more alike. One of no quality would need this many bands more.
+_POOR_VIEW = 0.6
 
 
 class FaceRules:
@@ -17,20 +28,19 @@ class FaceRules:
     def link(
         self, seen: Seen[FaceSighting], context: LinkContext[FaceSighting]
     ) -> int | Literal["new", "nobody"]:
+        taken = {other.person for other in context.overlapping(seen.sighting)}
+        if (continued := _continued(seen, context)) and continued not in taken:
+            return continued
         if not len(seen.prints):
             return "nobody"
-        beside = context.overlapping(seen.sighting)
-        taken = {other.person for other in beside if _are_together(seen.sighting, other.sighting)}
-        free = [candidate for candidate in context.candidates if candidate.person not in taken]
-        return self.recognise(seen.centre, free, context.model) or "new"
+        face, quality = seen.prints.mean(axis=0), seen.sighting.quality
+        return _match(face, quality, context.candidates, context.model, taken) or "new"
 
     def recognise(
         self, face: Vector, candidates: Sequence[KnownPerson[FaceSighting]], model: PrintModel
     ) -> int | None:
         """Return the person whose face a print surely is, such as a print from a photo."""
-        scores = {each.person: float(each.centre @ face) for each in candidates}
-        sure = [person for person, score in scores.items() if score >= model.same_person]
-        return max(sure, key=scores.__getitem__, default=None)
+        return _match(face, 1, candidates, model, set())
 
     def compare(
         self,
@@ -39,11 +49,75 @@ class FaceRules:
         model: PrintModel,
         meetings: Callable[[], list[tuple[FaceSighting, FaceSighting]]],
     ) -> Verdict:
-        score = one.centre @ other.centre
-        if score < model.close_call or any(_are_together(*pair) for pair in meetings()):
+        score = _mutual_likeness(one, other)
+        if score < model.close_call or meetings():
             return "different"
-        return "same" if score >= model.same_person else "maybe"
+        return "same" if score >= _above_sure(model, _BEYOND_DOUBT) else "maybe"
 
 
-def _are_together(one: FaceSighting, other: FaceSighting) -> bool:
-    return min(one.end, other.end) - max(one.start, other.start) >= TOGETHER_SECONDS
+def _continued(seen: Seen[FaceSighting], context: LinkContext[FaceSighting]) -> int | None:
+    """Return the person of the one track of the window before that this sighting goes on from."""
+    sighting = seen.sighting
+    ended = (
+        other
+        for other in context.earlier
+        if sighting.continues[0] and other.sighting.continues[1]
+        if other.sighting.end == sighting.start
+    )
+
+    def fits(other: Seen[FaceSighting]) -> bool:
+        is_there = shared_area(sighting.box, other.sighting.box) > 0
+        if not (len(seen.prints) and len(other.prints)):
+            return is_there
+        least = context.model.close_call if is_there else context.model.same_person
+        return float(seen.prints.mean(axis=0) @ other.prints.mean(axis=0)) >= least
+
+    fitting = list(filter(fits, ended))
+    return fitting[0].person if len(fitting) == 1 else None
+
+
+def _match(
+    face: Vector,
+    quality: float,
+    candidates: Sequence[KnownPerson[FaceSighting]],
+    model: PrintModel,
+    taken: set[int | None],
+) -> int | None:
+    """Return the person whom a face surely is, other than those who are on screen beside it."""
+    scores = {each: _likeness(face, each) for each in candidates}
+    ranked = sorted(candidates, key=lambda each: -scores[each])
+    best = next((each for each in ranked if each.person not in taken), None)
+    if best is None or scores[best] < model.same_person:
+        return None
+    quality = min(quality, max(example.sighting.quality for example in best.examples))
+    least = _above_sure(model, _POOR_VIEW * (1 - quality))
+    # Those who may be the best match over again say nothing about strangers.
+    rivals = [
+        scores[each]
+        for each in ranked
+        if each is not best and _mutual_likeness(each, best) < model.same_person
+    ]
+    if len(rivals) >= _RIVAL:
+        lead = rivals[_RIVAL - 1] + _LEAD * (model.same_person - model.close_call)
+        least = max(least, min(lead, _above_sure(model, _BEYOND_DOUBT)))
+    return best.person if scores[best] >= least else None
+
+
+def _likeness(face: Vector, candidate: KnownPerson[FaceSighting]) -> float:
+    """Return a face's mean similarity to the prints of the nearer half of a person's examples.
+
+    The person's centre would not do: the more prints it averages, the nearer it is to everyone.
+    """
+    scores = np.sort([example.prints.mean(axis=0) @ face for example in candidate.examples])
+    return float(scores[len(scores) // 2 :].mean())
+
+
+def _mutual_likeness(one: KnownPerson[FaceSighting], other: KnownPerson[FaceSighting]) -> float:
+    there = _likeness(one.prints.mean(axis=0), other)
+    return (there + _likeness(other.prints.mean(axis=0), one)) / 2
+
+
+def _above_sure(model: PrintModel, bands: float) -> float:
+    """Return a similarity this many bands above `same_person`, and at most halfway from it to 1."""
+    margin = bands * (model.same_person - model.close_call)
+    return model.same_person + min(margin, (1 - model.same_person) / 2)

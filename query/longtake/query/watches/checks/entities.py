@@ -7,9 +7,9 @@ from longtake.core import ranges
 from longtake.core.schema.journal import NamesDecided
 from longtake.core.schema.scans import Scene
 from longtake.core.text.folding import folded_words, phrase_positions
-from longtake.query.reading.captions import CaptionReader
-from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.scenes import bare_scene
+from longtake.query.scenes.captions import CaptionReader
+from longtake.query.scenes.identities import EntityResolver
 from longtake.query.watches.checks.stream import WatchedStream, WatchMatch
 from longtake.query.watches.storage.records import ENTITY_ID
 

@@ -12,7 +12,7 @@ from longtake.core.schema.base import Blob, Record
 from longtake.core.schema.streams import Stream
 from longtake.query.schemas.watches import WatchKind
 
-ENTITY_ID = re.compile(r"e\d+", re.IGNORECASE)
+ENTITY_ID = re.compile(r"e\d+(\.\d+)?", re.IGNORECASE)
 
 WatchLane = Literal["fast", "question"]
 """Which thread pool runs a watch. Question watches call a model, so they have their own."""

@@ -108,11 +108,9 @@ class Detector:
         """Return the score and centre of each face of the network's own size."""
         scores = self._network(as_batch(pixels[None], self._device))[0].cpu().numpy()
         # A face raises the scores of several places, and its centre is the middle of them.
-        count, labels, _, centres = cv2.connectedComponentsWithStats((scores > 0).view(np.uint8))
-        peaks = (
-            (float(scores[labels == label].max()), *(centres[label] * Mmod.STRIDE + Mmod.OFFSET))
-            for label in range(1, count)
-        )
+        _, labels, _, centres = cv2.connectedComponentsWithStats((scores > 0).view(np.uint8))
+        places = (centres * Mmod.STRIDE + Mmod.OFFSET).tolist()
+        peaks = ((float(scores[labels == n].max()), x, y) for n, (x, y) in enumerate(places) if n)
         return [peak for peak in peaks if peak[0] >= _MIN_SCORE]
 
     def _described(self, pixels: Array, place: _Place) -> DetectedFace:

@@ -85,7 +85,7 @@ class _Residual(nn.Module):
         return outputs.add_(inputs).relu_()
 
 
-class _Record(io.BytesIO):
+class _DlibStream(io.BytesIO):
     """Reads the values that dlib serialises."""
 
     def integers(self, count: int) -> list[int]:
@@ -120,14 +120,14 @@ def _read_layers(path: Path) -> list[nn.Module]:
     return layers
 
 
-def _records(stored: bytes) -> Iterator[tuple[bytes, _Record]]:
-    record = _Record(stored)
+def _records(stored: bytes) -> Iterator[tuple[bytes, _DlibStream]]:
+    record = _DlibStream(stored)
     while found := _LAYER.search(stored, record.tell()):
         record.seek(found.end())
         yield found[found.lastindex or 0], record
 
 
-def _convolution(record: _Record) -> nn.Conv2d:
+def _convolution(record: _DlibStream) -> nn.Conv2d:
     values = record.tensor()
     filters, side, _, stride, _, padding, _ = record.integers(7)
     weight = values[:-filters].view(filters, -1, side, side)

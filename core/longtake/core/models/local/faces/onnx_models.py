@@ -24,6 +24,7 @@ _MIN_SCORE = 0.8
 
 class YuNet:
     def __init__(self, file: Path, _device: str) -> None:
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # It warns on stderr.
         self._network = cv2.FaceDetectorYN.create(str(file), "", (_SIDE, _SIDE), _MIN_SCORE)
         self._lock = threading.Lock()
         self._network.detect(np.zeros((_SIDE, _SIDE, 3), np.uint8))  # Another network fails here.
@@ -63,7 +64,7 @@ class SFace:
         crop = alignment.warped(np.asarray(picture.convert("RGB")), matrix, alignment.ARCFACE_SIDE)
         with compute_slot():
             features = self._features(crop)
-        return (features / np.linalg.norm(features)).astype(np.float32)
+        return np.asarray(features / np.linalg.norm(features), np.float32)
 
     def _features(self, crop: Array) -> Array:
         planes = self._levels(crop.transpose(2, 0, 1)[None].astype(np.float32))

@@ -3,10 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from longtake.core.index import Index
+from longtake.core.index import Index, Item
 from longtake.core.schema.items import CaptionItem, Mention
-from longtake.query.reading.identities import EntityResolver
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.identities import EntityResolver
 from longtake.query.schemas.entities import EntityRef
 
 _PERSON = "man|woman|person|boy|girl|child|lady|guy"
@@ -39,18 +39,18 @@ class CaptionReader:
 
     def of(self, scene_ids: list[str]) -> dict[str, ResolvedCaption]:
         items = self._index.get("caption", self._window.stream.id, scene_ids)
-        stored = {
-            item.key: CaptionItem.model_validate(item.body)
+        stored = [
+            (item, CaptionItem.model_validate(item.body))
             for item in items
             if item.known_at <= self._window.known_by
-        }
+        ]
         self._resolver.prefetch(
-            mention.entity for caption in stored.values() for mention in caption.mentions
+            mention.entity for _, caption in stored for mention in caption.mentions
         )
-        return {key: self._named(caption) for key, caption in stored.items()}
+        return {item.key: self._named(item, caption) for item, caption in stored}
 
-    def _named(self, caption: CaptionItem) -> ResolvedCaption:
-        resolved = list(filter(None, map(self._resolve, caption.mentions)))
+    def _named(self, scene: Item, caption: CaptionItem) -> ResolvedCaption:
+        resolved = list(filter(None, (self._resolve(scene, each) for each in caption.mentions)))
         in_text = [mention for mention in resolved if mention.stored.in_text]
         return ResolvedCaption(
             brief=_with_names_added(_renamed(caption.brief, in_text), resolved),
@@ -59,8 +59,8 @@ class CaptionReader:
             entities=list({mention.entity.id: mention.entity for mention in resolved}.values()),
         )
 
-    def _resolve(self, mention: Mention) -> _ResolvedMention | None:
-        if self._window.shared_names and (identity := self._resolver.identity(mention.entity)):
+    def _resolve(self, scene: Item, mention: Mention) -> _ResolvedMention | None:
+        if self._window.shared_names and (identity := self._resolver.identity_in(scene, mention)):
             if not identity.is_shown:
                 return None
             return _ResolvedMention(mention, identity.ref, identity.named_by != "model")

@@ -1,11 +1,12 @@
 """Works out who or what each indexed entity is, by applying automatic merges and users' edits.
 
 Captioning a stream again makes new entities. Those that clearly match an old entity are called its
-successors, and the old entity's edits are applied to them.
+successors, and the old entity's edits are applied to them. Where faces were found, they merge and
+split the entities too.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice, product
@@ -14,11 +15,12 @@ from longtake.core.errors import InputError, NotFound
 from longtake.core.index import Index, Item, Where
 from longtake.core.schema.base import EntityKind
 from longtake.core.schema.edits import Edit, Merge, Rename
-from longtake.core.schema.entities import Entity
+from longtake.core.schema.entities import Entity, entity_number
 from longtake.core.schema.entity_names import agreed_name
 from longtake.core.schema.items import (
     MERGED_TAG,
     CaptionItem,
+    Mention,
     entity_tag,
     former_entity_tag,
     merged_into_tag,
@@ -28,6 +30,7 @@ from longtake.core.storage.edits import Edits, edit_log
 from longtake.core.text.folding import folded_words
 from longtake.core.vectors import unpack
 from longtake.query.reading.windows import Window
+from longtake.query.scenes.face_entities import FaceEntities
 from longtake.query.schemas.entities import EntityRef, NameSource
 
 # Each round carries the edits across one more re-captioning of the stream.
@@ -73,6 +76,7 @@ class EntityResolver:
         self._tagged: dict[tuple[str, ...], list[Entity]] = {}
         self._identities: dict[str, Identity | None] = {}
         self._absorbed: dict[str, list[str]] | None = None
+        self._faces = FaceEntities(index, window, self.stored)
 
     @cached_property
     def edits(self) -> Edits:
@@ -116,6 +120,8 @@ class EntityResolver:
         whole = EntityResolver(self._index, self._window)
         whole.edits, whole._until = edits, math.inf
         whole._entities, whole._tagged = self._entities, self._tagged
+        # Edits pass between stored entities, whatever faces these have.
+        whole._faces = FaceEntities(self._index, self._window, self.stored, is_used=False)
         return whole
 
     def prefetch(self, ids: Iterable[str]) -> None:
@@ -123,6 +129,7 @@ class EntityResolver:
         if missing := sorted(set(ids) - self._entities.keys()):
             self._entities |= dict.fromkeys(missing)
             self._remember(self._index.get("entity", self._window.stream.id, missing))
+            self._entities |= {key: self._faces.offshoot(key) for key in missing if "." in key}
 
     def stored(self, entity_id: str) -> Entity | None:
         self.prefetch([entity_id])
@@ -144,14 +151,16 @@ class EntityResolver:
         for entity in entities:
             if entity.merged:
                 self._absorbed.setdefault(entity.merged[1], []).append(entity.id)
-        found = filter(None, (self.identity(entity.id) for entity in entities))
+        self._faces.include(entity.id for entity in entities if entity.kind == "character")
+        ids = [*(entity.id for entity in entities), *self._faces.offshoots()]
+        found = filter(None, map(self.identity, ids))
         return list({identity.id: identity for identity in found if identity.is_shown}.values())
 
     def is_current(self, entity: Entity) -> bool:
         return entity.number >= self._window.progress.first_entity
 
     def is_replaced(self, entity_id: str) -> bool:
-        return int(entity_id.removeprefix("e")) < self._window.progress.first_entity
+        return entity_number(entity_id) < self._window.progress.first_entity
 
     def current_id(self, entity_id: str) -> str:
         """Return an edited entity's current id, which changes when captions are made again."""
@@ -165,6 +174,14 @@ class EntityResolver:
             ids = self.merge_group(entity_id)
             self._identities |= dict.fromkeys(ids, self._identify(ids))
         return self._identities[entity_id]
+
+    def identity_in(self, scene: Item, mention: Mention) -> Identity | None:
+        """Return the identity of a caption's mention. Its face may make that another entity's."""
+        return self.identity(self._faces.entity_of(scene, mention))
+
+    def named_by_face(self, word: str) -> list[str]:
+        """Return the id of an entity for each person whose name has this word."""
+        return self._faces.homes_named(word)
 
     def find(self, id_or_name: str) -> Identity:
         """Return the identity with this id or name. Raise if there is none, or more than one."""
@@ -187,12 +204,32 @@ class EntityResolver:
 
     def scenes(self, members: Iterable[Entity], limit: int) -> list[Item]:
         """Return the window's first `limit` caption items that show any of these entities."""
-        where, found = self._window.where("caption"), list[Item]()
-        for member in members:
-            more = self._index.tagged(where, [entity_tag(member.id)], limit)
+        ids = {member.id for member in members}
+        wanted = {identity.id for key in ids if (identity := self.identity(key))}
+
+        def shows_them(item: Item) -> bool:
+            mentions = CaptionItem.model_validate(item.body).mentions
+            seen = (self.identity_in(item, mention) for mention in mentions)
+            return any(identity and identity.id in wanted for identity in seen)
+
+        by_face = self._faces.scenes(ids, self._window, shows_them, limit)
+        ids |= {entity for _, entity in by_face}
+        found = [item for item, _ in by_face]
+        for entity_id in ids:
+            more = self._tagged_scenes(entity_id, shows_them, limit)
             distinct = {item.key: item for item in (*found, *more)}.values()
             found = sorted(distinct, key=lambda item: item.start)[:limit]
         return found
+
+    def _tagged_scenes(self, key: str, is_wanted: Callable[[Item], bool], limit: int) -> list[Item]:
+        """Return the first scenes that mention an entity, less those that faces gave to others."""
+        where, asked = self._window.where("caption"), limit
+        while True:
+            items = self._index.tagged(where, [entity_tag(key)], asked)
+            kept = list(filter(is_wanted, items)) if self._faces.is_used else items
+            if len(kept) >= limit or len(items) < asked:
+                return kept
+            asked *= 4
 
     def _remember(self, items: list[Item]) -> list[Entity]:
         entities = [Entity.model_validate(item.body) for item in items]
@@ -212,7 +249,20 @@ class EntityResolver:
     def _neighbours(self, entity_id: str) -> list[str]:
         absorbed = (other for other in self._absorbed_by(entity_id) if self._merged_into(other))
         into = filter(None, [self._merged_into(entity_id)])
-        return [*self.edits.joined.get(entity_id, ()), *absorbed, *into]
+        return [
+            *self.edits.joined.get(entity_id, ()),
+            *absorbed,
+            *into,
+            *self._same_face(entity_id),
+        ]
+
+    def _same_face(self, entity_id: str) -> list[str]:
+        """Return the entities with this one's face, except any that a user named otherwise."""
+        names = self.edits.names
+        same = self._faces.with_face_of(entity_id, names | self.edits.joined)
+        name = next((names[key] for key in same if key in names), None)
+        agreeing = [key for key in same if names.get(key, name) == name]
+        return agreeing if entity_id in agreeing else []
 
     def _absorbed_by(self, entity_id: str) -> list[str]:
         entity = self._entities[entity_id]
@@ -232,7 +282,7 @@ class EntityResolver:
             return None
         into = entity.merged[1]
         told_apart = len({names[end] for end in (entity_id, into) if end in names}) > 1
-        return None if told_apart else into
+        return None if told_apart or not self._faces.may_merge(entity_id, into) else into
 
     def _identify(self, ids: list[str]) -> Identity | None:
         ids = sorted(ids, key=self._precedence)
@@ -246,19 +296,25 @@ class EntityResolver:
         is_shown = is_due or len(members) > 1 or source != "model"
         return Identity(ids[0], name, source, members[0].kind, members, is_shown)
 
-    def _precedence(self, entity_id: str) -> tuple[bool, bool, bool, int, str]:
-        """Return a sort key that puts a user's merge target first, and then the reducer's."""
+    def _precedence(self, entity_id: str) -> tuple[bool, bool, bool, bool, int, str]:
+        """Return a sort key for the first: a user's merge target, a face's home, the reducer's."""
         edits, gone = self.edits, bool(self._merged_into(entity_id))
         unedited = entity_id not in edits.joined and entity_id not in edits.names
-        return entity_id in edits.merged, unedited, gone, len(entity_id), entity_id
+        is_away = not self._faces.is_home(entity_id)
+        return entity_id in edits.merged, unedited, is_away, gone, len(entity_id), entity_id
 
     def _name(self, ids: list[str], members: list[Entity]) -> tuple[str, NameSource]:
         if chosen := next(filter(None, map(self.edits.names.get, ids)), None):
             return chosen, "user"
+        if people := list(filter(None, map(self._faces.owner, ids))):
+            # Straps name faces, so those that the reducer gave to this entity do not count.
+            named = ((each.name, each.named_by) for each in people if each.name and each.named_by)
+            return next(named, (members[0].name_at(self._until) or members[0].name, "model"))
         claim = agreed_name(chain.from_iterable(member.claims for member in members), self._until)
         if ids[0] in self.edits.joined:
             claim = agreed_name(members[0].claims, self._until) or claim
-        if claim and not self._is_contested(claim.name, ids, members):
+        is_theirs = claim and not self._faces.has_taken(claim)
+        if claim and is_theirs and not self._is_contested(claim.name, ids, members):
             return claim.name, claim.source
         return members[0].name_at(self._until) or members[0].name, "model"
 

@@ -1,0 +1,1 @@
+"""Benchmarks of recognising people: faces, speakers, and what both cost."""
