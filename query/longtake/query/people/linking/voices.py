@@ -24,8 +24,8 @@ KnownVoice = KnownPerson[VoiceSighting]
 
 # These are shares of the distance from the model's `same_speaker` to 1. A sighting may be less like
 # a person than their own sightings are like each other, by a slack that is wider for few prints.
-_SLACK, _SLACK_OF_ONE_PRINT = 0.1, 0.2
-_MOST_ADDED = 0.3
+_SLACK, _SLACK_OF_ONE_PRINT = 0.2, 0.2
+_MOST_ADDED = 0.2
 _ADDED_IF_TOLD_APART = 0.1
 _STEADY_SIGHTINGS = 3
 # A share of the way from `same_person` down to `close_call`.
