@@ -57,6 +57,8 @@ def test_one_face_is_one_entity_and_two_faces_are_never_one(captioned):
         "e3": ("frog", [(8, 10)]),
     }
     assert found(captioned, "Ada Okafor") == [0, 4]
+    merged = {each.id: each.merged for each in captioned.entities("panel").entities}
+    assert merged == {"e1": ["e2"], "e1.6000": ["e4"], "e3": []}
     picture = Image.open(io.BytesIO(captioned.entity_picture("panel", "e1.6000")))
     model = FakeFaces("faces")
     assert [model.embed(picture, face).argmax() for face in model.detect(picture)] == [2]

@@ -88,3 +88,9 @@ def test_two_people_who_are_not_beyond_doubt_are_left_to_the_user(similarity, ve
 def test_a_track_keeps_its_person_over_a_windows_edge(prints, box, continues, expected):
     before = seen(AXES[0], person=7, start=0, end=10, continues=(False, True))
     assert link(seen(*prints, box=box, continues=(continues, False)), [], [before]) == expected
+
+
+@pytest.mark.parametrize(("similarity", "expected"), [(0.55, 1), (0.3, "new")])
+def test_a_track_that_had_no_print_goes_on_only_with_its_persons_face(similarity, expected):
+    before = seen(person=1, start=0, end=10, continues=(True, True))
+    assert link(seen(AXES[0], continues=(True, False)), known(similarity), [before]) == expected

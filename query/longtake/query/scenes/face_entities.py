@@ -55,8 +55,6 @@ class FaceEntities:
         self._people: dict[str, dict[str, PersonRef]] = {}
         self._owners: dict[str, PersonRef | None] = {}
         self._homes: dict[str, str | None] = {}
-        self._included: set[str] = set()
-        self._owned: dict[str, list[str]] = {}
 
     @cached_property
     def _whole(self) -> Window:
@@ -97,22 +95,17 @@ class FaceEntities:
             self._homes[person.id] = home
         return self._homes[person.id]
 
-    def is_home(self, entity_id: str) -> bool:
-        return bool((person := self.owner(entity_id)) and self.home(person) == entity_id)
+    def home_of(self, entity_id: str) -> str | None:
+        """Return the `home` of an entity's face, or None if it has no face."""
+        return self.home(person) if (person := self.owner(entity_id)) else None
 
-    def include(self, ids: Iterable[str]) -> None:
-        """Make these entities known to `with_face_of`, which does not search for any."""
+    def by_face(self, ids: Iterable[str]) -> dict[str, list[str]]:
+        """Group the entities that have faces under the `home` of each face."""
+        groups: dict[str, list[str]] = {}
         for entity_id in ids if self.is_used else ():
-            if entity_id not in self._included and (person := self.owner(entity_id)):
-                self._owned.setdefault(person.id, []).append(entity_id)
-            self._included.add(entity_id)
-
-    def with_face_of(self, entity_id: str, edited: Iterable[str]) -> list[str]:
-        """Return the entity, its face's `home`, and those edited or included that have its face."""
-        if not (person := self.owner(entity_id)):
-            return []
-        self.include(edited)
-        return list(filter(None, [self.home(person), *self._owned.get(person.id, ()), entity_id]))
+            if home := self.home_of(entity_id):
+                groups.setdefault(home, []).append(entity_id)
+        return groups
 
     def may_merge(self, entity_id: str, into: str) -> bool:
         """Say whether the reducer's merge holds: it must not bring a face to another's entity."""

@@ -77,6 +77,7 @@ class EntityResolver:
         self._identities: dict[str, Identity | None] = {}
         self._absorbed: dict[str, list[str]] | None = None
         self._faces = FaceEntities(index, window, self.stored)
+        self._listed_by_face: dict[str, list[str]] = {}
 
     @cached_property
     def edits(self) -> Edits:
@@ -151,7 +152,8 @@ class EntityResolver:
         for entity in entities:
             if entity.merged:
                 self._absorbed.setdefault(entity.merged[1], []).append(entity.id)
-        self._faces.include(entity.id for entity in entities if entity.kind == "character")
+        characters = (entity.id for entity in entities if entity.kind == "character")
+        self._listed_by_face = self._faces.by_face(characters)
         ids = [*(entity.id for entity in entities), *self._faces.offshoots()]
         found = filter(None, map(self.identity, ids))
         return list({identity.id: identity for identity in found if identity.is_shown}.values())
@@ -258,11 +260,18 @@ class EntityResolver:
 
     def _same_face(self, entity_id: str) -> list[str]:
         """Return the entities with this one's face, except any that a user named otherwise."""
-        names = self.edits.names
-        same = self._faces.with_face_of(entity_id, names | self.edits.joined)
+        if not (home := self._faces.home_of(entity_id)):
+            return []
+        names, same = self.edits.names, [home, *self._edited_by_face.get(home, ())]
         name = next((names[key] for key in same if key in names), None)
-        agreeing = [key for key in same if names.get(key, name) == name]
-        return agreeing if entity_id in agreeing else []
+        if names.get(entity_id, name) != name:
+            return []
+        same += self._listed_by_face.get(entity_id, ())
+        return [key for key in same if names.get(key, name) == name]
+
+    @cached_property
+    def _edited_by_face(self) -> dict[str, list[str]]:
+        return self._faces.by_face(self.edits.names | self.edits.joined)
 
     def _absorbed_by(self, entity_id: str) -> list[str]:
         entity = self._entities[entity_id]
@@ -300,7 +309,7 @@ class EntityResolver:
         """Return a sort key for the first: a user's merge target, a face's home, the reducer's."""
         edits, gone = self.edits, bool(self._merged_into(entity_id))
         unedited = entity_id not in edits.joined and entity_id not in edits.names
-        is_away = not self._faces.is_home(entity_id)
+        is_away = self._faces.home_of(entity_id) != entity_id
         return entity_id in edits.merged, unedited, is_away, gone, len(entity_id), entity_id
 
     def _name(self, ids: list[str], members: list[Entity]) -> tuple[str, NameSource]:

@@ -67,10 +67,15 @@ def _continued(seen: Seen[FaceSighting], context: LinkContext[FaceSighting]) -> 
 
     def fits(other: Seen[FaceSighting]) -> bool:
         is_there = shared_area(sighting.box, other.sighting.box) > 0
-        if not (len(seen.prints) and len(other.prints)):
+        if not len(seen.prints):
             return is_there
+        face = seen.prints.mean(axis=0)
+        scores = [
+            _likeness(face, each) for each in context.candidates if each.person == other.person
+        ]
+        scores += [float(face @ other.prints.mean(axis=0))] if len(other.prints) else []
         least = context.model.close_call if is_there else context.model.same_person
-        return float(seen.prints.mean(axis=0) @ other.prints.mean(axis=0)) >= least
+        return max(scores, default=-1) >= least
 
     fitting = list(filter(fits, ended))
     return fitting[0].person if len(fitting) == 1 else None
