@@ -68,7 +68,7 @@ lock: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		--group dev pyproject.toml --output-file constraints.txt
 
-# Resolves the lock from wheels alone. Three packages may come as source, since that needs no compiler
+# Resolves the lock from wheels alone. Three packages may come as source, which needs no compiler
 # either: docopt and face-recognition-models are pure Python, and Faust, which has no wheel for Linux
 # on Arm, falls back to it.
 check-platforms: $(BIN)/uv
@@ -77,6 +77,7 @@ check-platforms: $(BIN)/uv
 		MACOSX_DEPLOYMENT_TARGET=14.0 $(BIN)/uv pip compile --quiet --python $(BIN)/python \
 			--python-platform $$platform --python-version $$version \
 			--only-binary :all: --no-binary docopt --no-binary faust-streaming \
+			--no-binary face-recognition-models \
 			--constraints constraints.txt --group dev pyproject.toml >/dev/null || exit; \
 	done; done
 
