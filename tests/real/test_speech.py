@@ -40,11 +40,11 @@ def tiny():
 
 
 @cache
-def synthesiser():
+def synthesiser(voice):
     import onnxruntime
 
     weights, config = (
-        hf_hub_download("rhasspy/piper-voices", VOICE + end) for end in ("", ".json")
+        hf_hub_download("rhasspy/piper-voices", voice + end) for end in ("", ".json")
     )
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -52,8 +52,8 @@ def synthesiser():
 
 
 @cache
-def speech(phonemes):
-    session, config = synthesiser()
+def speech(phonemes, voice=VOICE):
+    session, config = synthesiser(voice)
     ids = [config["phoneme_id_map"][each][0] for each in "_".join(f"^{phonemes}$")]
     given = {"input": [ids], "input_lengths": [len(ids)], "scales": np.float32([0, 1, 0])}
     said = session.run(None, given)[0].ravel()
