@@ -69,7 +69,7 @@ def test_the_keys_mark_and_correct_and_markup_stays_text(heard, page, address):
     expect(page.get_by_role("alert")).to_contain_text("That line has no word")
     page.get_by_label("What was said").fill(MARKUP)
     page.keyboard.press("Enter")
-    expect(page.locator(".spoken li p").nth(1)).to_have_text(f"{MARKUP}corrected")
+    expect(page.locator(".spoken li p").nth(1)).to_have_text(MARKUP)
     assert heard.transcript("chat").lines[1].text == MARKUP
     expect(word(page, "<img")).to_be_focused()
     for key in ("Tab", "Enter"):  # The line's first button undoes its correction.
@@ -81,7 +81,7 @@ def test_a_viewer_is_offered_no_correction(heard, stranger, address):
     sign_in(stranger, address, "reader")
     stranger.goto(f"{address}/#/streams/chat")
     word(stranger, "fox").press("e")
-    expect(stranger.locator(".linetools, .spoken form")).to_have_count(0)
+    expect(stranger.locator(".spoken :is(.tool, form)")).to_have_count(0)
 
 
 def test_lines_appear_while_a_stream_is_still_heard(library, chat, page, address):

@@ -57,6 +57,7 @@ def test_one_speakers_part_of_a_sentence_is_corrected_alone(two):
         assert made.text == f"{TEXTS[0]} over the frog."
         assert lines(two) == [before[0], (before[1][0], "over the frog."), before[2]]
         assert times_of(two, "jumps over the frog") == [2.6]
+        assert two.wait("talk").state == "done"
     finally:
         two.undo_correction("talk")
     assert lines(two) == before

@@ -146,7 +146,7 @@ class EmbeddedRuntime:
             if self._catalog.is_removed(stream.id) or (runner and runner.note_corrections()):
                 return
             publish_corrections(self._worker.archive, self._worker.index, stream.id)
-        self._watcher.wake(stream)
+        self._on_journalled(stream)
 
     def resume_unfinished(self) -> None:
         """Restart each unfinished stream, unless the user stopped it or it used other models."""

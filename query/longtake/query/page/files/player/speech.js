@@ -3,7 +3,7 @@
 import { get, post, session, streamPath } from "../shared/api.js";
 import { fill, h, keep, redraw } from "../shared/dom.js";
 import { clock, link } from "../shared/format.js";
-import { button, errorNotice, toast } from "../shared/widgets.js";
+import { button, errorNotice, iconButton, toast } from "../shared/widgets.js";
 import { isRunning } from "./player.js";
 import { wordControls } from "./words.js";
 
@@ -51,16 +51,12 @@ export function speechList(name, stream, actions, signal) {
       /^\s/.test(text) && " ",
       Object.assign(h("span.word", { role: "button", tabindex: -1 }, text.trim()), { start, end }),
     ];
-    const tool = (label, act) => Object.assign(button(label, act), { tabIndex: -1 });
-    const tools =
-      session.canEdit &&
-      h(
-        ".linetools",
-        correction && tool("Undo correction", () => undo(correction)),
-        tool("Correct", () => edit(element)),
-      );
-    const text = h("p", { dir: "auto" }, words.map(word), correction && h("small.muted.corrected", "corrected"));
-    return [time, h("div", isNewSpeaker && who, text, tools)];
+    const tool = (control) => session.canEdit && Object.assign(control, { tabIndex: -1 });
+    const takeBack = () => undo(correction);
+    const note = correction && h("small.muted.corrected", "corrected", tool(button("Undo", takeBack, ".tool")));
+    const pencil = iconButton("edit", "Correct this line", () => edit(element));
+    pencil.classList.add("tool");
+    return [time, h("div", isNewSpeaker && who, h("p", { dir: "auto" }, words.map(word)), note), tool(pencil)];
   }
 
   function edit(element) {

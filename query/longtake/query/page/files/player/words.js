@@ -9,7 +9,7 @@ export function wordControls(list, { play, mark, correct }, signal) {
   function place(word) {
     for (const stop of list.querySelectorAll("[tabindex='0']")) stop.tabIndex = -1;
     cursor = word;
-    for (const stop of word ? [word, ...word.closest("li").querySelectorAll("a, .linetools button")] : []) stop.tabIndex = 0;
+    for (const stop of word ? [word, ...word.closest("li").querySelectorAll("a, .tool")] : []) stop.tabIndex = 0;
   }
 
   function move(word, isExtending) {

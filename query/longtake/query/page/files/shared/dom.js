@@ -51,6 +51,7 @@ const PATHS = {
   models: "M7 7h10v10H7zM10 3v4M14 3v4M10 17v4M14 17v4M3 10h4M3 14h4M17 10h4M17 14h4",
   play: "M8 5v14l11-7z",
   close: "M6 6l12 12M18 6 6 18",
+  edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
   plus: "M12 5v14M5 12h14",
   image: "M4 5h16v14H4zM4 16l5-5 4 4 3-3 4 4M15.500 8.500h.01",
   link: "M10 14l4-4M9 10l-3 3a3.500 3.500 0 0 0 5 5l3-3M15 14l3-3a3.500 3.500 0 0 0-5-5l-3 3",
