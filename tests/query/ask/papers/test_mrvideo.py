@@ -24,7 +24,7 @@ def test_every_scene_is_read_and_the_candidates_are_looked_at_densely(ask, endpo
     looks = calls_for(endpoint, "Seen")
     assert {look.data["query"] for look in looks} == {"What colour is it?"}
     assert [colour for look in looks for colour in look.colours] == ["green"] * 5
-    assert list(answer.usage.model_dump().values()) == [5, 5, 500, 50, 0]
+    assert list(answer.usage.model_dump().values()) == [5, 5, 500, 50, 0, 0]
     (examined,) = answer.examined
     assert (examined.read, examined.looked_at) == ([(0, 20)], [(3, 8)])
     assert steps(answer, substituted=True) == []
