@@ -4,6 +4,7 @@ FOLDER holds one portrait each of many people. Each is matched against libraries
 """
 
 import argparse
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +28,10 @@ _SIGHTING = FaceSighting(
 def prints_in(folder: Path, model: FaceModel) -> Vector:
     pictures = (from_upload(file.read_bytes()) for file in sorted(folder.glob("*.jpg")))
     found = ((picture, model.detect(picture)) for picture in pictures)
-    return np.stack([model.embed(picture, faces[0]) for picture, faces in found if len(faces) == 1])
+    prints = [model.embed(picture, faces[0]) for picture, faces in found if len(faces) == 1]
+    if len(prints) < 2:
+        sys.exit(f"{folder} needs at least two .jpg files with one face each")
+    return np.stack(prints)
 
 
 def run(prints: Vector, model: FaceModel) -> None:

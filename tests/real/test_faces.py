@@ -57,6 +57,10 @@ def test_each_of_several_faces_is_found_and_can_be_followed(models):
     assert 0.5 < iou(again.box, found[1].box) < 0.95
 
 
+def test_a_face_that_fills_the_picture_is_found(models):
+    assert len(models.faces.detect(photograph("astronaut").crop((220, 36, 341, 156)))) == 1
+
+
 @pytest.mark.parametrize("name", ["cat", "coffee", "rocket"])
 def test_no_face_is_found_where_there_is_none(models, name):
     assert models.faces.detect(photograph(name)) == []

@@ -16,7 +16,7 @@ from longtake.query.people.linking.evidence import KnownPerson, LinkContext, See
 
 # The more people a library has, the nearer a stranger comes to one of them. So a match must lead
 # the fifth nearest of the others by this many bands, unless it is this far above `same_person`.
-_RIVAL, _LEAD, _BEYOND_DOUBT = 5, 2.0, 1.3
+_RIVAL, _LEAD, _BEYOND_DOUBT = 5, 2.25, 1.3
 # Small and blurred faces are more alike. One of no quality would need this many bands more.
 _POOR_VIEW = 0.6
 

@@ -77,7 +77,7 @@ class Detector:
 
     def _large(self, pixels: Array) -> Iterator[_Place]:
         side = _smallest(pixels, _LARGE_FACE)
-        while side < 1.2 * min(pixels.shape[:2]):
+        while side < _SIZE_STEP * min(pixels.shape[:2]):
             scale = Mmod.WINDOW / side
             padded = np.pad(_scaled(pixels, scale), ((_MARGIN,) * 2, (_MARGIN,) * 2, (0, 0)))
             for score, x, y in self._peaks(padded):
