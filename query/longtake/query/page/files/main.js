@@ -1,5 +1,6 @@
 // Signs in, draws the header, and shows the view that the URL names.
 
+import { peopleView } from "./people/view.js";
 import { closePreview } from "./player/moments.js";
 import { get, post, request, session } from "./shared/api.js";
 import { fill, h, icon } from "./shared/dom.js";
@@ -18,6 +19,7 @@ const VIEWS = {
   streams: ["Streams", streamsView],
   search: ["Search", searchView],
   ask: ["Ask", askView],
+  people: ["People", peopleView],
   entities: ["Entities", entitiesView],
   watches: ["Watches", watchesView],
   models: ["Models", modelsView],

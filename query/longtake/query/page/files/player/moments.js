@@ -6,6 +6,7 @@ import { clock, streamLink, wallClock } from "../shared/format.js";
 import { iconButton, linkButton } from "../shared/widgets.js";
 import { player } from "./player.js";
 
+const PAUSE_EARLY_SECONDS = 0.08;
 const preview = document.getElementById("preview");
 let showing = new AbortController();
 let opener = null;
@@ -26,7 +27,15 @@ export function openPreview(moment, note, from) {
   const title = h(".row.apart", h("h2.name", moment.stream), iconButton("close", "Close the preview", closePreview));
   const when = h("span.muted", `At ${clock(moment.time)}`, moment.wall_clock && `, ${wallClock(moment.wall_clock)}`);
   const footer = h(".row.apart", when, linkButton(streamLink(moment.stream, start), "Open in the timeline"));
-  fill(preview, title, player(moment.stream, start, showing.signal).element, footer, note && h("p.note", note));
+  const { element, video } = player(moment.stream, start, showing.signal);
+  if (moment.pause_at) pauseOnceAt(video, moment.pause_at, showing.signal);
+  fill(preview, title, element, footer, note && h("p.note", note));
+}
+
+/** Checks at every frame, since `timeupdate` is so rare that the next shot would show. */
+function pauseOnceAt(video, time, signal) {
+  if (!video.paused && video.currentTime >= time - PAUSE_EARLY_SECONDS) video.pause();
+  else if (!signal.aborted) requestAnimationFrame(() => pauseOnceAt(video, time, signal));
 }
 
 /** Makes a thumbnail. If there is no picture at that time, it shows the icon for sound. */

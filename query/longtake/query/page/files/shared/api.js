@@ -92,9 +92,11 @@ export function upload(file, options, signal, onProgress) {
 export async function save(path, signal, body) {
   const response = await request(body ? "POST" : "GET", path, { body, signal });
   const named = response.headers.get("Content-Disposition");
-  const link = document.createElement("a");
-  link.href = URL.createObjectURL(await response.blob());
-  link.download = decodeURIComponent(named.match(/filename\*=utf-8''([^;]+)/i)?.[1] ?? named.match(/filename="(.+?)"/)[1]);
+  download(await response.blob(), decodeURIComponent(named.match(/filename\*=utf-8''([^;]+)/i)?.[1] ?? named.match(/filename="(.+?)"/)[1]));
+}
+
+export function download(blob, name) {
+  const link = Object.assign(document.createElement("a"), { href: URL.createObjectURL(blob), download: name });
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
 }

@@ -7,6 +7,9 @@ import { link, sentence } from "./format.js";
 export const button = (label, onclick, look = "") =>
   h(`button${look}`, { type: "button", onclick: (event) => busy(event.currentTarget, () => onclick(event)) }, label);
 
+/** Makes a button that ignores the second click of a double click, which may have been meant for one that was there before. */
+export const onceButton = (label, act, look) => button(label, (event) => event.detail < 2 && act(), look);
+
 export const iconButton = (name, label, onclick) =>
   h("button.icon", { type: "button", "aria-label": label, title: label, onclick }, icon(name));
 
@@ -57,6 +60,15 @@ export function toast(content, seconds = 6) {
   if (toasts.children.length > 3) toasts.firstChild.remove();
   setTimeout(dismiss, seconds * 1000);
   return shown;
+}
+
+/** Shows a toast that says what changed, with a button that reverses it once. */
+export function reversibleToast(said, label, reverse) {
+  const reverseButton = onceButton(label, () => {
+    shown.remove();
+    return reverse();
+  });
+  const shown = toast([h("span", said), reverseButton], 12);
 }
 
 async function busy(control, work) {
@@ -145,3 +157,6 @@ export function go(hash) {
   if (location.hash === hash) dispatchEvent(new Event("hashchange"));
   else location.hash = hash;
 }
+
+/** Draws the present view afresh. */
+export const reload = () => go(location.hash);

@@ -6,7 +6,20 @@ import { coverageSummary } from "../shared/coverage.js";
 import { fill, h } from "../shared/dom.js";
 import { clock, counted, length, link, span } from "../shared/format.js";
 import { scopeFields, scopeOf, submitTo } from "../shared/scope.js";
-import { button, dialog, empty, field, go, heading, linkButton, load, pagedGrid, textInput, toast } from "../shared/widgets.js";
+import {
+  button,
+  dialog,
+  empty,
+  field,
+  heading,
+  linkButton,
+  load,
+  onceButton,
+  pagedGrid,
+  reload,
+  reversibleToast,
+  textInput,
+} from "../shared/widgets.js";
 
 const PAGE = 48;
 // Listing reads every caption in its range, so the default range is short.
@@ -43,7 +56,12 @@ export function entitiesView({ query, signal }) {
     ];
   });
   const undoButton = stream && session.canEdit && onceButton("Undo the last edit", () => undo(stream));
-  return [heading("Entities", form, undoButton), place];
+  const about = [
+    "Characters and objects in one stream's captions. ",
+    h("a", { href: link("people") }, "People"),
+    " are known by face and voice.",
+  ];
+  return [heading("Entities", form, undoButton), h("p.muted.lead", about), place];
 }
 
 function lostEditNotice({ stream, name }) {
@@ -56,9 +74,6 @@ function card(entity, range) {
   const body = h("span.body", h("span.name", name), h("span.muted", counted(scenes, "scene")), h("span.muted.name", stream));
   return h("li", h("a.card", { href: link("entities", { stream, entity: id, ...range }) }, portrait(entity), body));
 }
-
-/** Makes a button that ignores the second click of a double click, which may have been meant for one that was there before. */
-const onceButton = (label, act) => button(label, (event) => event.detail < 2 && act());
 
 /** Takes back the edit with this number, or else the stream's latest. */
 async function undo(stream, number) {
@@ -73,14 +88,9 @@ async function edit({ stream, id }, action, body) {
   offer(action === "rename" ? `Renamed to ${made.name}.` : "Merged.", "Undo", () => undo(stream, made.edit));
 }
 
-/** Shows a toast that says what changed, with a button that reverses it once. */
 function offer(said, label, reverse) {
-  const reverseButton = onceButton(label, () => {
-    shown.remove();
-    return reverse();
-  });
-  const shown = toast([h("span", said), reverseButton], 12);
-  go(location.hash);
+  reversibleToast(said, label, reverse);
+  reload();
 }
 
 function details(entity, entities, range) {
