@@ -11,6 +11,7 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 
+from longtake.core.errors import NotFound
 from longtake.core.index import Index, Item
 from longtake.core.media import boxes
 from longtake.core.schema.base import Box, time_key
@@ -156,12 +157,12 @@ class FaceEntities:
     def has_taken(self, claim: NameEvidence) -> bool:
         """Say whether a strap's name has gone to a face, and so is not for a figure without one."""
         people = self._reader.named(claim.name) if self.is_used else []
-        return any(self._reader.appearances(each.id, [self._whole], "face", 1) for each in people)
+        return any(self._appearances(each, self._whole, 1) for each in people)
 
     def _mentions(self, person: PersonRef, window: Window) -> Iterator[tuple[Item, str]]:
         """Yield each scene in which a mention has this person's face, and its stored entity."""
         read, limit, last = 0, _FIRST_APPEARANCES, None
-        while page := self._reader.appearances(person.id, [window], "face", limit)[read:]:
+        while page := self._appearances(person, window, limit)[read:]:
             for seen in page:
                 where = window.between(seen.start, seen.end).where("caption")
                 for scene in all_items(self._index, where):
@@ -170,6 +171,12 @@ class FaceEntities:
                             last = scene.key
                             yield scene, entity
             read, limit = read + len(page), 4 * limit
+
+    def _appearances(self, person: PersonRef, window: Window, limit: int) -> list[Presence]:
+        try:
+            return self._reader.appearances(person.id, [window], "face", limit)
+        except NotFound:  # They were forgotten while this request ran.
+            return []
 
     def _is_owner(self, person: PersonRef, entity_id: str) -> bool:
         owner = self.owner(entity_id)

@@ -72,7 +72,8 @@ def test_a_moving_face_is_followed_and_only_its_best_views_are_embedded(spans, f
     steps = [Face(1, n / 5, (n + 1) / 5, left=0.05 + n / 100) for n in range(50)]
     assert spans(steps, [("green", 10)]) == [(1, 0, 10)]
     calls = fakes.models.faces.calls
-    assert (calls.count("detect"), calls.count(1)) == (3, 3)
+    assert calls.count("detect") == 3
+    assert 3 <= calls.count(1) <= 5
 
 
 def reshaped(source, path, change, rotation=0):

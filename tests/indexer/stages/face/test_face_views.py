@@ -40,9 +40,10 @@ def test_a_poor_view_has_no_quality(picture, face, size):
     ("shown", "expected"),
     [
         ([1, 1, 1, 1, 2, 2], [(0, 4, {1}), (4, 6, {2})]),
+        ([1, 1, 1, 1, 1, 1, 1, 1, 2], [(0, 8, {1}), (8, 9, {2})]),
         ([1, 1, 7, 7, 1, 1], [(0, 6, {1})]),
     ],
-    ids=["a dissolve to someone else", "a hand before the face"],
+    ids=["a dissolve to someone else", "at the very end", "a hand before the face"],
 )
 def test_prints_split_a_track_only_if_they_do_not_change_back(shown, expected):
     model, pictures = FakeFaces("faces"), (Image.fromarray(portrait(person)) for person in shown)

@@ -14,7 +14,8 @@ from longtake.indexer.stages.face.tracking import LONGEST_LAPSE_SECONDS, Track, 
 MAX_PRINTS = 3
 # A view is not worth a print below this share of the quality of its track's best.
 _WORTHWHILE = 0.6
-_CLEARLY_POORER = 0.85
+# This few odd views, below this share of that quality, are more likely a bad angle than a stranger.
+_FEW_VIEWS, _CLEARLY_POORER = 2, 0.85
 # A face that is smaller than this in a keyframe is embedded from the video, if that is larger.
 _SMALL_IN_KEYFRAME, _LARGER = 0.6 * AMPLE_SIZE, 1.25
 _SHARP_SIDE = 1920
@@ -47,18 +48,20 @@ def prints_of(track: Track) -> list[Vector]:
 
 
 def _best_views(track: Track) -> Iterator[View]:
-    """Yield the best view of each part of a track, so that a change of person would show."""
-    least = _WORTHWHILE * max(view.quality for view in track)
-    good = [v for v in track if v.quality > least and (v is track[0] or not v.sample.is_still)]
-    good = good or [view for view in track if view.quality > least][:1]
+    """Yield the best view of each third of a track, and its ends, where a dissolve would show."""
+    usable = [view for view in track if view.quality]
+    usable[1:] = [view for view in usable[1:] if not view.sample.is_still]
+    least = _WORTHWHILE * _best_quality(usable)
+    good = [view for view in usable if view.quality >= least]
     count = min(MAX_PRINTS, len(good))
     for number in range(count):
         part = good[number * len(good) // count : (number + 1) * len(good) // count]
         yield max(part, key=lambda view: view.quality)
+    yield from (*usable[:1], *usable[-1:])
 
 
 def _embed(views: Iterable[View], model: FaceModel, recording: RecordingReader) -> None:
-    views = [view for view in views if view.vector is None]
+    views = [view for view in dict.fromkeys(views) if view.vector is None]
     small = [(view.sample.clip, view.sample.time) for view in views if _needs_video(view)]
     sharp = decoded(recording, small, _SHARP_SIDE)
     for view in views:
@@ -93,9 +96,16 @@ def _split(track: Track, model: FaceModel) -> list[Track]:
                 # The views in between were of the same face, hidden or turned.
                 parts[last:] = [[*parts[last], *_without_prints(chain(*parts[last + 1 :]))]]
         parts[-1].append(view)
-    # A poor view at either end may be so too. It is given to nobody, and starts no new person.
-    least = _CLEARLY_POORER * max(view.quality for view in track)
-    return [p if max(view.quality for view in p) >= least else _without_prints(p) for p in parts]
+    # Poor views at either end may be so too. They are given to nobody, and start no new person.
+    least = _CLEARLY_POORER * _best_quality(track)
+    return [
+        _without_prints(part) if len(part) <= _FEW_VIEWS and _best_quality(part) < least else part
+        for part in parts
+    ]
+
+
+def _best_quality(views: Iterable[View]) -> float:
+    return max((view.quality for view in views), default=0)
 
 
 def _without_prints(views: Iterable[View]) -> Track:
