@@ -87,10 +87,8 @@ def _not_empty(
     lack, plain_cause = _EMPTY_MESSAGES[signal]
     coverage = coverage_of(window, [signal, "voice"] if speaker else [signal])
     if speaker:
-        lack, plain_cause = (
-            f"there are no lines by {speaker!r} in the transcript",
-            "nothing in it is known to be said by them",
-        )
+        lack = f"there are no lines by {speaker!r} in the transcript"
+        plain_cause = "nothing in it is known to be said by them"
     causes = [] if coverage.whole else list(coverage.remarks)
     if getattr(coverage, BY_SIGNAL[signal].coverage) or not causes:
         causes.insert(0, f"{plain_cause}.")
