@@ -12,8 +12,7 @@ from longtake.core.models.protocols import Models
 from longtake.core.schema.entity_names import is_same_name
 from longtake.core.schema.sightings import FaceSighting
 from longtake.core.vectors import Vector
-from longtake.query.people.linking.faces import FaceRules
-from longtake.query.people.linking.linker import Linker, model_for
+from longtake.query.people.linking.linker import Linker, model_for, recognise
 from longtake.query.people.reader import PeopleReader
 from longtake.query.people.removal import stream_row
 from longtake.query.people.store import sightings
@@ -60,7 +59,7 @@ class PeopleEditor:
         model = self._models.faces
         linker, cluster = Linker(self._db, "face", model), self._graph.new_cluster("face")
         edit = self._new("photo", cluster)._replace(names=True, name=name)
-        match = FaceRules().recognise(vector, linker.nearest(vector), model)
+        match = recognise(self._db, vector, model)
         row = linker.row_for(PHOTOS, photo, 0, has_prints=True)
         linker.add(row._replace(cluster=cluster, is_pinned=True), vector[None])
         if known := self._db.get(PersonRow, match):

@@ -5,7 +5,9 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from functools import partial
+from itertools import groupby, islice
+from operator import itemgetter
 
 from longtake.core import ranges
 from longtake.core.errors import InputError, NotFound
@@ -15,14 +17,13 @@ from longtake.core.storage.archive import Archive
 from longtake.core.text.folding import folded_words, phrase_positions
 from longtake.core.vectors import Vector
 from longtake.query.people import follower
-from longtake.query.people.linking.faces import FaceRules
-from longtake.query.people.linking.linker import Linker
+from longtake.query.people.linking.linker import recognise
 from longtake.query.people.removal import stream_row
 from longtake.query.people.store.database import AMONG, people_database
 from longtake.query.people.store.graph import people_with_words
 from longtake.query.people.store.names import name_of
-from longtake.query.people.store.sightings import DURING, clusters_of, person_of
-from longtake.query.people.store.tables import PHOTOS, PersonRow, SightingRow, StreamRow
+from longtake.query.people.store.sightings import DURING, person_of
+from longtake.query.people.store.tables import PHOTOS, ClusterRow, PersonRow, SightingRow, StreamRow
 from longtake.query.reading.windows import Window
 from longtake.query.schemas.people import By, PersonRef
 
@@ -110,13 +111,11 @@ class PeopleReader:
 
     def nearest(self, face: Vector, model: FaceModel) -> PersonRef | None:
         """Return the person whose face a print surely is, if anyone's."""
-
-        def recognise() -> PersonRef | None:
-            candidates = Linker(self.db, "face", model).nearest(face)
-            row = self.db.get(PersonRow, FaceRules().recognise(face, candidates, model))
-            return ref_of(row) if row else None
-
-        return self.db.write(recognise) if self.db.is_used() else None
+        if not self.db.is_used():
+            return None
+        with self.db.reading():
+            row = self.db.get(PersonRow, self.db.write(partial(recognise, self.db, face, model)))
+        return ref_of(row) if row else None
 
     def on_screen(self, window: Window) -> list[Presence]:
         """Return the faces in a window, in time order."""
@@ -140,12 +139,14 @@ class PeopleReader:
         """
         with self.db.reading():
             row = self.row_of(person)
-            kinds = [kind for kind in _KINDS if by in (None, kind)]
+            clusters = self.db.rows(
+                ClusterRow, "person = ? AND kind = coalesce(?, kind)", row.id, by
+            )
             found = (
                 presence
-                for stream, window in self._streams(row.id, windows, since[0])
+                for stream, window, there in self._streams(clusters, windows, since[0])
                 for presence in self._appearances_in(
-                    row, stream, window, kinds, since[1] if stream.id == since[0] else 0
+                    row, stream, window, there, since[1] if stream.id == since[0] else 0
                 )
                 if presence.order >= since
             )
@@ -216,41 +217,42 @@ class PeopleReader:
         return sorted(found, key=lambda presence: (presence.start, presence.end))
 
     def _streams(
-        self, person: int, windows: Sequence[Window] | None, first: int
-    ) -> Iterator[tuple[StreamRow, Window | None]]:
-        """Yield the streams that a person is in, from number `first` on."""
-        wanted = None if windows is None else {window.stream.id: window for window in windows}
-        if wanted is not None:
-            where = f"stream {AMONG} AND id >= ? ORDER BY id"
-            for row in self.db.rows(StreamRow, where, [*wanted], first):
-                yield row, wanted[row.stream]
-            return
-        clusters, number = clusters_of(self.db, person), max(first - 1, PHOTOS)
-        sql = (
-            "SELECT min((SELECT min(stream) FROM sightings WHERE cluster = value AND stream > ?)) "
-            "FROM json_each(?)"
-        )
-        while number := self.db.value(sql, number, clusters):
+        self, clusters: list[ClusterRow], windows: Sequence[Window] | None, first: int
+    ) -> Iterator[tuple[StreamRow, Window | None, list[ClusterRow]]]:
+        """Yield the wanted streams that have any of these clusters, from number `first` on."""
+        wanted = {window.stream.id: window for window in windows or ()}
+        numbers = self.db.column(f"SELECT id FROM streams WHERE stream {AMONG}", [*wanted])
+
+        def streams_of(cluster: ClusterRow) -> Iterator[tuple[int, ClusterRow]]:
+            where = "cluster = ? AND stream > ?" + (
+                "" if windows is None else f" AND stream {AMONG}"
+            )
+            sql = f"SELECT stream FROM sightings WHERE {where} ORDER BY stream LIMIT 1"
+            number, among = max(first - 1, PHOTOS), [] if windows is None else [numbers]
+            while number := self.db.value(sql, cluster.id, number, *among):
+                yield number, cluster
+
+        for number, there in groupby(heapq.merge(*map(streams_of, clusters)), key=itemgetter(0)):
             if stream := self.db.get(StreamRow, number):
-                yield stream, None
+                yield stream, wanted.get(stream.stream), [cluster for _, cluster in there]
 
     def _appearances_in(
         self,
         person: PersonRow,
         stream: StreamRow,
         window: Window | None,
-        kinds: list[By],
+        clusters: list[ClusterRow],
         since: float,
     ) -> Iterator[Presence]:
         ref = self.ref_in(person, [window] if window else [])
 
         def of_kind(kind: By) -> Iterator[Presence]:
-            clusters = clusters_of(self.db, person.id, kind)
-            scans = (self._rows("cluster = ?", each, stream, window, since) for each in clusters)
+            own = (cluster.id for cluster in clusters if cluster.kind == kind)
+            scans = (self._rows("cluster = ?", each, stream, window, since) for each in own)
             rows = heapq.merge(*scans, key=lambda row: row.start)
             return _joined(_pieces(rows, stream, window, ref))
 
-        return heapq.merge(*map(of_kind, kinds), key=lambda presence: presence.order)
+        return heapq.merge(*map(of_kind, _KINDS), key=lambda presence: presence.order)
 
     def _rows(
         self, where: str, value: object, stream: StreamRow, window: Window | None, since: float

@@ -17,20 +17,24 @@ from longtake.core.vectors import Vector
 from longtake.query.people.linking import carrying
 from longtake.query.people.linking.evidence import KnownPerson, LinkContext, LinkRules, Seen
 from longtake.query.people.linking.faces import FaceRules
+from longtake.query.people.linking.known import KnownPeople
 from longtake.query.people.linking.voices import VoiceRules
 from longtake.query.people.store import sightings
 from longtake.query.people.store.database import AMONG, PeopleDatabase
 from longtake.query.people.store.graph import PeopleGraph
-from longtake.query.people.store.prints import keep_prints, nearest_clusters, prints_of
+from longtake.query.people.store.prints import keep_prints, prints_of
 from longtake.query.people.store.tables import SightingRow
 from longtake.query.schemas.people import By
 
-NEAREST = 8
 _LATEST_PEOPLE, _LATEST_SIGHTINGS = 16, 200
 _EARLIER_SECONDS = 30
-_MAX_EXAMPLES = 2 * sightings.EXAMPLES
 _RULES: dict[By, LinkRules[Any]] = {"face": FaceRules(), "voice": VoiceRules()}
 _NO_PRINTS = np.zeros((0, 0), np.float32)
+
+
+def recognise(db: PeopleDatabase, face: Vector, model: PrintModel) -> int | None:
+    """Return the person whose face a print surely is. Call it inside `PeopleDatabase.write`."""
+    return FaceRules().recognise(face, KnownPeople(db, "face", model.name).nearest(face), model)
 
 
 def model_for(kind: By, models: Models) -> PrintModel:
@@ -46,7 +50,7 @@ class Linker:
         self._kind = kind
         self._model = model
         self._rules = _RULES[kind]
-        self._candidates: dict[int, KnownPerson[Any] | None] = {}
+        self._known = KnownPeople(db, kind, model.name)
 
     def add_window(
         self, stream: int, entry: FacesFound | VoicesFound, prints: Mapping[str, Prints]
@@ -57,7 +61,7 @@ class Linker:
         before = [row for row in nearby if row.end > entry.start]
         earlier = self._seen([row for row in nearby if row.is_live and row not in before])
         replaced = carrying.vacate(db, before, entry)
-        self._candidates.clear()
+        self._known.clear()
         found: list[Any] = list(entry.sightings)
         added: list[SightingRow] = []
         for sighting in sorted(found, key=lambda each: -self._rules.quality(each)):
@@ -105,25 +109,19 @@ class Linker:
         if row.cluster and row.is_example:
             keep_prints(self._db, row, vectors)
             sightings.trim_examples(self._db, row.cluster, row.model)
-            self._candidates.pop(self._graph.person(row.cluster).id, None)
+            self._known.clear(self._graph.person(row.cluster).id)
         return row
-
-    def nearest(self, query: Vector, also: Iterable[int] = ()) -> list[KnownPerson[Any]]:
-        """Return the people nearest to a print, and those of the clusters `also`, nearest first."""
-        clusters = nearest_clusters(self._db, self._kind, self._model.name, query, NEAREST)
-        found = self._candidates_of([*clusters, *also])
-        return sorted(found, key=lambda candidate: (-candidate.centre @ query, candidate.person))
 
     def reconsider(self, clusters: Iterable[int]) -> None:
         """Compare these clusters' people with their nearest others, and merge or suggest."""
         for cluster in clusters:
-            self._candidates.clear()
-            while (found := self._candidates_of([cluster])) and self._merge_once(found[0]):
-                self._candidates.clear()
+            self._known.clear()
+            while (one := self._known.with_cluster(cluster)) and self._merge_once(one):
+                self._known.clear()
 
     def _merge_once(self, one: KnownPerson[Any]) -> bool:
         graph, same, maybe = self._graph, [], []
-        others = [other for other in self.nearest(one.centre) if other.person != one.person]
+        others = [other for other in self._known.nearest(one.centre) if other.person != one.person]
         one = replace(one, nearest=others)
         for other in others:
             meetings = partial(self._meetings, one.person, other.person)
@@ -153,41 +151,15 @@ class Linker:
         )
         here = list(dict.fromkeys(filter(None, latest)))[:_LATEST_PEOPLE]
         has_prints = bool(len(seen.prints))
-        candidates = self.nearest(seen.centre, here) if has_prints else self._candidates_of(here)
+        candidates = self._known.nearest(seen.centre, here) if has_prints else []
         in_order = sorted(earlier, key=lambda each: each.sighting.start)
         person = self._rules.link(seen, LinkContext(self._model, candidates, in_order))
         if isinstance(person, str):
             return self._graph.new_cluster(self._kind) if person == "new" else None
-        if has_prints and (chosen := self._candidates_of([person])):
-            return _nearest_cluster(chosen[0], seen.centre)
+        if chosen := next((each for each in candidates if each.person == person), None):
+            return _nearest_cluster(chosen, seen.centre)
         lately = [each.cluster for each in in_order if each.person == person]
         return lately[-1] if lately else sightings.clusters_of(self._db, person, self._kind)[0]
-
-    def _candidates_of(self, clusters: Sequence[int]) -> list[KnownPerson[Any]]:
-        people = self._db.column(
-            f"SELECT DISTINCT person FROM clusters WHERE id {AMONG}", [*clusters]
-        )
-        for person in people:
-            if person not in self._candidates:
-                self._candidates[person] = self._candidate(person)
-        return [candidate for person in people if (candidate := self._candidates[person])]
-
-    def _candidate(self, person: int) -> KnownPerson[Any] | None:
-        db = self._db
-        clusters = sightings.clusters_of(db, person, self._kind)
-        where = f"is_example AND cluster {AMONG} AND model = ? ORDER BY quality DESC, id"
-        rows = db.rows(SightingRow, where, clusters[:_MAX_EXAMPLES], self._model.name)
-        # Each cluster has its best example in before any has its second.
-        turns = {cluster: iter(range(len(rows))) for cluster in clusters}
-        rows = sorted(rows, key=lambda row: next(turns[row.cluster or 0]))[:_MAX_EXAMPLES]
-        prints = prints_of(db, rows)
-        examples = [
-            Seen(row.sighting, prints[row.id], row.stream, row.cluster, person)
-            for row in rows
-            if row.id in prints
-        ]
-        seconds = db.value(f"SELECT total(seconds) FROM clusters WHERE id {AMONG}", clusters)
-        return KnownPerson(person, examples, seconds) if examples else None
 
     def _seen(self, rows: Sequence[SightingRow]) -> list[Seen[Any]]:
         prints = prints_of(self._db, [row for row in rows if row.model == self._model.name])

@@ -1,5 +1,8 @@
 """Looks for ties and names in a range whose faces, voices, speech and text are all indexed."""
 
+from collections import defaultdict
+from itertools import combinations
+
 from longtake.core import ranges
 from longtake.core.index import Index, Where
 from longtake.core.ranges import Range, Ranges
@@ -11,7 +14,7 @@ from longtake.query.people.naming.straps import claim_from_strap
 from longtake.query.people.naming.ties import tie_voices
 from longtake.query.people.store.database import PeopleDatabase
 from longtake.query.people.store.graph import PeopleGraph
-from longtake.query.people.store.names import rivals
+from longtake.query.people.store.names import are_seen_together, rivals
 from longtake.query.people.store.tables import ClaimRow, StreamRow
 
 # How much footage counts towards a tie, besides the range itself.
@@ -57,6 +60,19 @@ def judge(
                 graph.suggest_name("introduction", voice.cluster, found.name)
     before = db.rows(ClaimRow, "stream = ? AND start >= ? AND start < ?", stream.id, start, end)
     _replace_claims(db, set(before), set(filter(None, claims)))
+    _unname_rivals(seen, span)
+
+
+def _unname_rivals(seen: PeopleInRange, span: Range) -> None:
+    """Look again at a name that the footage gave to two faces, if they are now seen together."""
+    graph, bearers = PeopleGraph(seen.db), defaultdict(set)
+    for cluster in {row.cluster for row in seen.faces if row.end > span[0] and row.start < span[1]}:
+        if cluster and (person := graph.person(cluster)).named_by in ("strap", "speech"):
+            bearers[person.name].add(person.id)
+    for pair in (pair for people in bearers.values() for pair in combinations(people, 2)):
+        if are_seen_together(seen.db, *pair):
+            graph.withdraw("same_name", *pair)
+            graph.settle(pair)
 
 
 def _replace_claims(db: PeopleDatabase, before: set[ClaimRow], now: set[ClaimRow]) -> None:

@@ -1,0 +1,204 @@
+"""Users' edits: each does what it says, can be undone alone, and outlasts a new model."""
+
+import io
+
+import pytest
+from PIL import Image
+
+from longtake.core.errors import InputError, NeedsConfirmation, NotFound
+from longtake.core.storage.catalog import Catalog
+from longtake.query.people.photos import renew_photos
+from longtake.query.schemas.people import ForgetRequest, PhotoRequest, RejectRequest
+from tests.query.people.world import face, voice
+from tests.support.people.footage import portrait
+
+CLOSE = 8
+"""A change of a print that makes it a close call."""
+
+
+def photo(world, name, pixels):
+    Image.fromarray(pixels).save(content := io.BytesIO(), "PNG")
+    return world.service.name_from_photo(PhotoRequest(name=name, photo=content.getvalue()))
+
+
+def test_a_merged_id_goes_on_working_and_each_edit_is_undone_alone(world):
+    world.add("a", face(1, 0, 4), face(2, 5, 9), face(3, 10, 14))
+    one, two, three = (world.at("a", start).id for start in (0, 5, 10))
+    bea = world.name(two, "Bea")
+    world.name(one, "Ada")
+    first, _ = world.merge("Ada", "Bea"), world.merge(three, one)
+    (person,) = world.people()
+    assert (person.id, person.name, person.merged) == (two, "Bea", [one, three])
+    assert world.service.reader.get(three).id == two
+
+    world.add("b", face(1, 0, 4))
+    assert world.service.undo(bea.edit).people[0].name == "Ada"
+    world.service.undo(first.edit)
+    assert world.service.undo(first.edit).undone
+    assert world.groups() == ["a@0 b@0", "a@5 a@10"]
+    assert [(p.id, p.name) for p in (world.at("a", 0), world.at("a", 5))] == [
+        (one, "Ada"),
+        (two, None),
+    ]
+    world.service.undo(None)
+    world.service.undo(None)
+    assert {(p.id, p.name) for p in world.people()} == {(one, None), (two, None), (three, None)}
+    with pytest.raises(NotFound, match="left to undo"):
+        world.service.undo(None)
+
+
+def test_what_is_split_off_is_never_joined_again_until_that_is_undone(world):
+    world.add("a", face(1, 0, 4), face(1, 4, 8, change=1), face(1, 8, 12))
+    person = world.at("a", 0).id
+    edit = world.split(person, ("a", 5, 5), name="Twin")
+    assert [each.name for each in edit.people] == [None, "Twin"]
+    world.add("b", face(2, 0, 4), face(1, 5, 9))
+    assert (world.at("a", 0).id, world.at("a", 4).name) == (person, "Twin")
+    assert all(
+        {s.person.id, s.other.id} != {person, edit.people[1].id} for s in world.suggestions()
+    )
+
+    world.service.undo(edit.edit)
+    assert world.at("a", 4).id == world.service.reader.get(edit.people[1].id).id == person
+    assert world.at("a", 4).name is None
+
+
+def test_one_turn_of_a_voice_is_given_to_someone_else(world):
+    world.add("a", voice(1, (0, 5), (8, 13), (16, 21)), voice(2, (23, 29)))
+    one, two = (world.at("a", start, "voice").id for start in (0, 23))
+    world.split(one, ("a", 8, 13), into=two)
+    expected = ["a@0 a@16", "a@8 a@23"]
+    assert world.groups("voice") == expected
+    assert [person.speaking_seconds for person in world.people()] == [11, 10]
+    for _ in range(2):
+        world.change_models()
+        world.add("a", voice(7, (0, 5), (8, 13.1), (16, 21)), voice(8, (23, 29)))
+        assert world.groups("voice") == expected
+
+
+def test_a_voice_is_split_from_a_face_and_stays_apart(world):
+    talking = face(1, 0, 9, talking=[(0, 9)]), voice(1, (0, 9))
+    world.add("a", *talking)
+    world.name(person := world.at("a", 0).id, "Ada")
+    world.split("Ada", by="voice")
+    world.add("b", *talking)
+    assert [(p.id == person, p.name, p.speaking_seconds) for p in world.people()] == [
+        (True, "Ada", 0),
+        (False, None, 18),
+    ]
+    assert world.suggestions() == []
+
+
+def test_a_rejected_appearance_does_not_take_the_name_with_it(world):
+    world.strap("a", "Ada Okafor", 1, 4)
+    world.strap("a", "Ada Okafor", 11, 14)
+    world.add("a", face(1, 0, 5), face(1, 10, 15))
+    wrong = world.at("a", 10).appearances[1].model_dump()
+    edit = world.service.reject(RejectRequest(person="Ada Okafor", appearances=[wrong]))
+    assert [world.at("a", start).name for start in (0, 10)] == ["Ada Okafor", None]
+    world.service.undo(edit.edit)
+    assert world.groups() == ["a@0 a@10"]
+    assert world.name("Ada", None).people[0].name is None
+
+
+def test_a_close_call_is_offered_once_and_a_refusal_is_never_offered_again(world):
+    world.add("a", face(1, 0, 4), face(1, 5, 9, change=CLOSE), face(2, 10, 14))
+    (offer,) = world.suggestions()
+    assert {offer.person.id, offer.other.id} == {world.at("a", 0).id, world.at("a", 5).id}
+    accepted = world.service.answer(offer.id, accept=True)
+    assert (world.groups(), world.suggestions()) == (["a@0 a@5", "a@10"], [])
+    world.service.undo(accepted.edit)
+    assert world.suggestions() == [offer]
+
+    world.service.answer(offer.id, accept=False)
+    world.add("b", face(1, 0, 4), face(1, 5, 9, change=CLOSE))
+    assert (world.groups(), world.suggestions()) == (["a@0 b@0", "a@10", "a@5 b@5"], [])
+    world.change_models()  # This one is sure of them.
+    world.add("a", face(1, 0, 4), face(1, 5, 9), face(2, 10, 14))
+    assert (world.groups(), world.suggestions()) == (["a@0 b@0", "a@10", "a@5 b@5"], [])
+    with pytest.raises(NotFound, match="no open suggestion"):
+        world.service.answer(offer.id, accept=True)
+
+
+@pytest.mark.parametrize("redone_for", ["model", "file"])
+def test_ids_and_edits_pass_by_place_to_new_sightings(world, redone_for):
+    def found(shift):
+        people = [
+            (1, 0, 4, 0.1),
+            (2, 0, 4, 0.6),
+            (1, 5, 9, 0.4),
+            (3, 10, 14, 0.4),
+            (4, 15, 19, 0.4),
+        ]
+        return [face(p + 8 * shift, a, b + shift / 4, left=x + shift / 50) for p, a, b, x in people]
+
+    world.add("a", *found(0))
+    world.split(world.at("a", 5).id, ("a", 5, 9), name="Twin")
+    world.merge(world.at("a", 10).id, "Twin")
+    world.forget(world.at("a", 15).id)
+    before = {p.id: (p.name, [a.start for a in p.appearances]) for p in world.people()}
+    if redone_for == "model":
+        world.change_models()
+    else:
+        world.stream("a", replaces=world.stream("a").id)
+        Catalog(world.archive).purge(world.index)
+        world.follow()
+        assert world.people() == []
+    world.add("a", *found(1))
+    assert {p.id: (p.name, [a.start for a in p.appearances]) for p in world.people()} == before
+    assert list(world.folder.glob("archive/streams/*/prints/*/019*")) == []
+    assert len(world.tables()["sightings"]) == 5
+
+
+def test_a_photo_names_someone_who_is_seen_already_or_later_or_by_a_new_model(world):
+    world.add("a", face(1, 0, 4))
+    known = world.at("a", 0).id
+    assert photo(world, "Ada", portrait(1)).people[0].id == known
+    later, _ = photo(world, "Bea", portrait(2)), photo(world, "Cy", portrait(3))
+    assert [p.appearances for p in world.people(name="bea")] == [[]]
+    assert Image.open(io.BytesIO(world.service.picture("Bea"))).width < 250
+    world.add("b", face(2, 0, 4))
+    assert (world.at("b", 0).id, world.at("b", 0).name) == (later.people[0].id, "Bea")
+
+    world.change_models()
+    world.add("c", face(3, 0, 4))
+    renew_photos(world.db, world.models.faces)
+    assert world.at("c", 0).name == "Cy"
+    with pytest.raises(InputError, match="named 'Cy'"):
+        photo(world, "Di", portrait(3))
+
+    world.service.undo(later.edit)
+    world.service.undo(photo(world, "Eve", portrait(5)).edit)
+    assert (world.at("b", 0).name, len(world.people())) == (None, 3)
+    assert len(list(world.folder.glob("archive/people/photos/*"))) == 2
+
+
+def test_bad_edits_are_refused_and_change_nothing(world):
+    world.add("a", face(1, 0, 4), face(2, 5, 9), voice(3, (10, 20)))
+    one, two = world.at("a", 0).id, world.at("a", 5).id
+    world.name(one, "Ada Okafor")
+    world.name(two, "Ada Lovelace")
+    before, both = world.tables(), portrait(1) | portrait(2)
+    both[:, :200] = portrait(2)[:, 200:400]
+    for edit, cause in [
+        (lambda: world.name("p99", "Eve"), "nobody has"),
+        (lambda: world.name("Ada", "Eve"), "give an id"),
+        (lambda: world.name(one, two), "looks like an id"),
+        (lambda: world.name(one, "?!"), "needs a letter"),
+        (lambda: world.merge(one, "okafor"), "both"),
+        (lambda: world.split(one), "say what"),
+        (lambda: world.split(one, by="voice"), "has no voice"),
+        (lambda: world.split(one, ("a", 0, 4)), "all there is"),
+        (lambda: world.split(one, ("a", 5, 9)), "no appearance"),
+        (lambda: world.split(one, ("a", 4, 0)), "swap"),
+        (lambda: world.split(one, ("b", 0, 4)), "no stream"),
+        (lambda: world.service.undo(99), "no edit"),
+        (lambda: world.people(after="x"), "earlier page"),
+        (lambda: photo(world, "Eve", portrait(1) * 0), "no face"),
+        (lambda: photo(world, "Eve", both), "several faces"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            edit()
+    with pytest.raises(NeedsConfirmation, match="Ada Okafor"):
+        world.service.forget(ForgetRequest(person=one))
+    assert world.tables() == before

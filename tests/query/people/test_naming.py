@@ -1,0 +1,155 @@
+"""Ties of voices to faces, and names from straps and introductions."""
+
+import pytest
+
+from longtake.query.people.naming.introductions import introductions
+from tests.query.people.world import face, voice
+
+ADA = "Ada Okafor"
+SHOTS = [(0, 5), (10, 15), (20, 25)]
+
+
+def is_tied(world):
+    return any(person.screen_seconds and person.speaking_seconds for person in world.people())
+
+
+@pytest.mark.parametrize(
+    ("found", "tied", "offered"),
+    [
+        pytest.param([face(1, 0, 6, talking=[(0, 6)]), voice(1, (0, 6))], True, False, id="mouth"),
+        pytest.param([*(face(1, *s) for s in SHOTS), voice(1, *SHOTS)], True, False, id="shots"),
+        pytest.param([face(1, 0, 9), voice(1, (0, 9))], False, True, id="one shot"),
+        pytest.param(
+            [face(1, n, n + 2) for n in (0, 3, 6)] + [voice(1, (0, 9))],
+            False,
+            True,
+            id="one shot, lost twice",
+        ),
+        pytest.param(
+            [*(face(1, *s, talking=[]) for s in SHOTS), voice(1, *SHOTS)],
+            False,
+            False,
+            id="listener",
+        ),
+        pytest.param(
+            [face(1, 0, 6, talking=[(0, 6)]), voice(1, (0, 28))], False, False, id="over a speech"
+        ),
+        pytest.param(
+            [*(face(n, *s) for n, s in enumerate(SHOTS)), voice(1, *SHOTS)],
+            False,
+            False,
+            id="voice-over",
+        ),
+        pytest.param(
+            [face(1, 0, 9), face(2, 0, 9, left=0.1), voice(1, (0, 9))], False, False, id="two-shot"
+        ),
+    ],
+)
+def test_a_voice_is_tied_only_to_a_face_that_it_is_plainly_with(world, found, tied, offered):
+    world.cuts("a", 10, 20)
+    world.add("a", *found)
+    assert (is_tied(world), [s.reason for s in world.suggestions()]) == (
+        tied,
+        ["together"] * offered,
+    )
+
+
+def test_in_a_two_shot_each_voice_goes_to_the_mouth_that_moves(world):
+    left, right = face(1, 0, 20, left=0.1, talking=[(0, 8)]), face(2, 0, 20, talking=[(9, 20)])
+    world.add("a", left, right, voice(1, (0, 8)), voice(2, (9, 20)))
+    assert [(p.screen_seconds, p.speaking_seconds) for p in world.people()] == [(20, 11), (20, 8)]
+
+
+def test_a_tie_is_taken_back_when_the_voice_goes_on_over_other_pictures(world):
+    world.add("a", face(1, 24, 30, talking=[(24, 30)]), voice(1, (24, 30)), finished=False)
+    assert is_tied(world)
+    world.name(world.at("a", 24).id, ADA)
+    world.add("a", voice(1, (30, 59)), window=1)
+    assert (world.at("a", 24).name, world.at("a", 24, "voice").name) == (ADA, None)
+
+
+@pytest.mark.parametrize(
+    ("found", "names"),
+    [
+        pytest.param([face(1, 0, 9)], [ADA], id="alone"),
+        pytest.param(
+            [face(1, 0, 9), face(2, 0, 8, left=0.1, size=0.1)], [ADA, None], id="a bystander"
+        ),
+        pytest.param([face(1, 0, 9), face(2, 0, 9, left=0.1)], [None, None], id="two-shot"),
+        pytest.param([face(1, 0, 4), face(2, 4, 8)], [None, None], id="over a cut"),
+        pytest.param([face(1, 0, 9, size=0.05)], [None], id="far away"),
+        pytest.param([voice(1, (0, 9))], [None], id="no face"),
+        pytest.param(
+            [face(1, 0, 7, talking=[]), face(2, 7, 29, talking=[(7, 29)]), voice(2, (2, 29))],
+            [None, None],
+            id="the presenter speaks over a portrait",
+        ),
+    ],
+)
+def test_a_strap_names_only_the_one_prominent_face(world, found, names):
+    world.strap("a", ADA, 2, 6)
+    world.add("a", *found)
+    assert [person.name for person in world.people()] == names
+
+
+def test_a_live_strap_names_once_it_has_gone(world):
+    world.strap("a", ADA, 25, 29)
+    world.add("a", face(1, 20, 30), finished=False)
+    assert world.at("a", 20).name is None
+    world.add("a", window=1, finished=False)
+    assert world.at("a", 20).name == ADA
+
+
+def test_names_that_conflict_are_not_given(world):
+    for start, name in ((0, ADA), (5, ADA), (15, "Boris Petrov"), (20, "Chidi Eze")):
+        world.strap("a", name, start, start + 3)
+    world.add("a", face(1, 0, 4), face(2, 5, 9), face(3, 15, 24))
+    assert ([p.name for p in world.people()], [s.reason for s in world.suggestions()]) == (
+        [None, ADA, ADA],
+        ["same_name"],
+    )
+    world.add("a", face(1, 30, 34, left=0.1), face(2, 30, 34), window=1)
+    assert ([p.name for p in world.people()], world.suggestions()) == ([None] * 3, [])
+
+
+def test_an_introduction_names_its_speaker_and_is_only_offered_for_a_guest(world):
+    world.say("a", "Good evening, I'm Ada Okafor.", 0)
+    world.say("a", "Joining me is our correspondent Boris Petrov.", 3)
+    world.add("a", voice(1, (0, 7)), voice(2, (8, 15)), face(3, 0, 2))
+    assert [(p.name, p.named_by) for p in world.people(name="Ada")] == [(ADA, "speech")]
+    assert world.at("a", 0, "voice").name == ADA
+    (offer,) = world.suggestions()
+    assert (offer.person.id, offer.name) == (world.at("a", 8, "voice").id, "Boris Petrov")
+    world.service.undo(world.service.answer(offer.id, accept=True).edit)
+    world.service.answer(offer.id, accept=False)
+    world.add("a", window=1)
+    assert (world.suggestions(), world.at("a", 8, "voice").name) == ([], None)
+
+
+@pytest.mark.parametrize(
+    ("text", "found"),
+    [
+        ("I'm Ada Okafor.", "sure Ada Okafor"),
+        ("Hello and welcome, I am Dr. Ada Okafor from Lagos.", "sure Ada Okafor"),
+        ("Hi I'm Ludwig van Dijk and I build bridges.", "sure Ludwig van Dijk"),
+        ("Bonjour, je m'appelle Zoé Martin.", "sure Zoé Martin"),
+        ("Me llamo José García y soy médico.", "sure José García"),
+        ("Меня зовут Анна Петрова.", "sure Анна Петрова"),
+        ("My name is Ada.", "maybe Ada"),
+        ("Ich bin Anna Schmidt.", "maybe Anna Schmidt"),
+        ("He said, I'm Boris Petrov.", "maybe Boris Petrov"),
+        ("I am Boris Petrov, said the stranger.", "maybe Boris Petrov"),
+        ("Do you think I'm Boris Petrov?", "maybe Boris Petrov"),
+        ("I'm Lady Gaga obsessed.", "maybe Lady Gaga"),
+        ("I'm joined by Boris Petrov.", "guest Boris Petrov"),
+        ("I'm Ada Okafor's sister.", ""),
+        ("I'm not Ada Okafor.", ""),
+        ("I'm Roman Catholic.", ""),
+        ("I'm South African.", ""),
+        ("I'M FEELING UNWELL.", ""),
+        ("My name is on the list.", ""),
+    ],
+)
+def test_introductions(text, found):
+    kinds = {(True, True): "sure", (True, False): "maybe", (False, False): "guest"}
+    assert ", ".join(f"{kinds[i.is_own, i.is_sure]} {i.name}" for i in introductions(text)) == found
