@@ -31,7 +31,7 @@ from longtake.query.people.store.tables import ClusterRow, CounterRow, PersonRow
 MOST_GROWTH, LEAST_RECALL = 2.0, 0.99
 SIZE = 128
 SAME_PERSON = 0.7
-"""The cosine of two made-up prints of one person. Strangers' is 0 on average."""
+"""The cosine of two made-up prints of one person, less what all prints have in common."""
 _FACE = FaceSighting(
     id="0", recipe="", start=0, end=1, time=0, box=(0, 0, 1, 1), size=200, quality=1
 )
@@ -60,7 +60,14 @@ class CrowdedLibrary:
         cls, archive: Archive, model: FaceModel, people: int, queries: int
     ) -> "CrowdedLibrary":
         random, reader = np.random.default_rng(people), PeopleReader(archive)
-        prints, db = made_up_prints(random, people), reader.db
+        own, db = made_up_prints(random, people), reader.db
+        noise = np.sqrt(1 - SAME_PERSON**2) * made_up_prints(random, queries)
+        # So much in common that a person's two prints are a little above the model's threshold.
+        common = max(0, 1 - 0.8 * (1 - model.same_person) / (1 - SAME_PERSON))
+        prints, others = (
+            _unit(np.sqrt(1 - common) * each + np.sqrt(common) * np.eye(SIZE)[-1])
+            for each in (own, _unit(SAME_PERSON * own[:queries] + noise))
+        )
         row = Linker(db, "face", model).row_for(1, _FACE, 1, has_prints=True)
 
         def fill() -> None:
@@ -73,8 +80,7 @@ class CrowdedLibrary:
                 db.put(CounterRow(counter, people))
 
         db.write(fill)
-        noise = np.sqrt(1 - SAME_PERSON**2) * made_up_prints(random, queries)
-        return cls(reader, model, prints, _unit(SAME_PERSON * prints[:queries] + noise))
+        return cls(reader, model, prints, others)
 
     def recall(self) -> float:
         """Return how often the lookup finds the person that an exact search puts first."""

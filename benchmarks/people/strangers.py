@@ -18,7 +18,7 @@ from longtake.core.schema.sightings import FaceSighting
 from longtake.core.vectors import Vector
 from longtake.query.people.linking.evidence import KnownPerson, Seen
 from longtake.query.people.linking.faces import FaceRules
-from longtake.query.people.linking.linker import NEAREST
+from longtake.query.people.linking.known import NEAREST
 
 _SIGHTING = FaceSighting(
     id="0", recipe="", start=0, end=1, time=0, box=(0, 0, 1, 1), size=100, quality=1
