@@ -43,11 +43,12 @@ def test_a_sighting_goes_to_the_most_alike_speaker_of_its_stream():
     assert link(heard(prints=0), *people) == "nobody"
 
 
-def test_a_steady_voice_takes_only_closer_sightings_unless_its_turn_goes_on():
+def test_among_many_speakers_a_steady_voice_takes_only_closer_sightings_unless_its_turn_goes_on():
     steady = known(1, heard(), heard(), heard())
-    assert link(heard(0.68), known(1, heard())) == 1
-    assert (link(heard(0.68), steady), link(heard(0.75), steady)) == ("new", 1)
-    assert link(heard(0.68), steady, earlier=[heard(turns=[(90, 100)], person=1)]) == 1
+    crowd = [known(n, heard(0, axis=n)) for n in range(2, 14)]
+    assert link(heard(0.68), steady) == link(heard(0.68), known(1, heard()), *crowd) == 1
+    assert (link(heard(0.68), steady, *crowd), link(heard(0.75), steady, *crowd)) == ("new", 1)
+    assert link(heard(0.68), steady, *crowd, earlier=[heard(turns=[(90, 100)], person=1)]) == 1
 
 
 def test_two_speakers_of_a_window_are_joined_less_readily_and_never_if_they_talk_at_once():

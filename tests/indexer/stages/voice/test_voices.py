@@ -19,7 +19,9 @@ def talk(person, start, seconds):
 
 def turns_by_person(found):
     """The person is None for speech of no known speaker."""
-    return {int(prints[0].argmax()) if prints else None: turns for turns, prints in found}
+    people = [(int(prints[0].argmax()) if prints else None, turns) for turns, prints in found]
+    assert len(people) == len(dict(people))
+    return dict(people)
 
 
 def diarised(*speeches):
@@ -44,6 +46,7 @@ def test_a_turn_goes_on_over_a_breath_and_ends_at_a_silence():
 def test_a_single_word_joins_a_speaker_that_it_is_like_and_makes_no_new_one():
     found = diarised(talk(1, 1, 2), talk(2, 6, 0.4), talk(1, 10, 0.4))
     assert found == {1: near((1, 2.9), (10, 10.3)), None: near((6, 6.3))}
+    assert diarised(talk(2, 6, 0.4)) == {None: near((6, 6.3))}
 
 
 def test_a_speaker_has_a_few_prints_and_none_holds_another_voice():
@@ -83,11 +86,11 @@ def test_a_turn_meets_itself_at_a_window_edge_and_its_last_word_keeps_its_speake
     assert first[1][0][1] == second[1][0][0]
 
 
-def test_each_channel_and_track_is_heard_and_a_voice_in_two_is_one_speaker(tmp_path):
+def test_each_channel_and_track_is_heard_and_speech_in_two_is_one_speaker(tmp_path):
     left, right = [talk(1, 1, 4)], [Speech(2, 3, "the fox jumps over the lazy dog")]
-    commentary = [Speech(3, 8, "purple elephants dance tonight"), talk(1, 12, 2)]
+    commentary = [Speech(3, 8, "purple elephants dance tonight"), Speech(1, 2, "my name is Boris")]
     found = found_in(recorded(tmp_path / "talk.mka", [left, right], [commentary]), 0)
-    assert found == {1: near((1, 4.9), (12, 13.9)), 2: near((3, 5.7)), 3: near((8, 9.5))}
+    assert found == {1: near((1, 4.9)), 2: near((3, 5.7)), 3: near((8, 9.5))}
 
 
 def test_silence_calls_no_model(tmp_path):

@@ -46,7 +46,7 @@ class VoiceStage(SightingStage[VoiceSighting]):
 
 
 def _distinct(by_mix: Iterable[list[Speaker]], least: float) -> list[Speaker]:
-    """Make one speaker of a voice that is in several mixes."""
+    """Make one speaker of speech that is in several mixes, and one of all that is unknown."""
     kept: list[Speaker] = []
     unknown: Ranges = []
     for speakers in by_mix:
@@ -54,15 +54,18 @@ def _distinct(by_mix: Iterable[list[Speaker]], least: float) -> list[Speaker]:
         for speaker in speakers:
             if not speaker.prints:
                 unknown += speaker.turns
-                continue
-            scores = [np.mean(speaker.prints, 0) @ np.mean(other.prints, 0) for other in others]
-            if scores and max(scores) >= least:
-                same = others[int(np.argmax(scores))]
+            elif same := next((each for each in others if _is_copy(speaker, each, least)), None):
                 same.turns = ranges.union(same.turns + speaker.turns)
             else:
                 kept.append(speaker)
     known = ranges.union(turn for speaker in kept for turn in speaker.turns)
     return [*kept, Speaker(ranges.minus(ranges.union(unknown), known), [])]
+
+
+def _is_copy(one: Speaker, other: Speaker, least: float) -> bool:
+    shorter = min(ranges.length(one.turns), ranges.length(other.turns))
+    is_at_once = ranges.length(ranges.within(one.turns, other.turns)) > shorter / 2
+    return is_at_once and bool(np.mean(one.prints, 0) @ np.mean(other.prints, 0) >= least)
 
 
 def _sighting(job: WindowJob, number: int, turns: Ranges) -> VoiceSighting:

@@ -25,7 +25,8 @@ KnownVoice = KnownPerson[VoiceSighting]
 # These are shares of the distance from the model's `same_speaker` to 1. A sighting may be less like
 # a person than their own sightings are like each other, by a slack that is wider for few prints.
 _SLACK, _SLACK_OF_ONE_PRINT = 0.2, 0.2
-_MOST_ADDED = 0.2
+# That asks for at most this much more, and for less among few speakers, who seldom match by chance.
+_MOST_ADDED, _MANY_SPEAKERS = 0.2, 12
 _ADDED_IF_TOLD_APART = 0.1
 _STEADY_SIGHTINGS = 3
 # A share of the way from `same_person` down to `close_call`.
@@ -52,15 +53,16 @@ class VoiceRules:
         # The stage found these to be other speakers of this window.
         told_apart = {each.person for each in beside}
         goes_on = {e.person for e in context.earlier if e.sighting.end == seen.sighting.start}
-        scores = {}
-        for known in context.candidates:
-            lately = [e for e in context.earlier if e.person == known.person and len(e.prints)]
-            if known.person not in talking and (own := _in(known, seen.stream) or lately):
-                needed = least if known.person in goes_on else _needed(own, len(seen.prints), least)
-                needed += _ADDED_IF_TOLD_APART * (1 - least) * (known.person in told_apart)
-                mean = np.concatenate([each.prints for each in own]).mean(axis=0)
-                if (score := seen.prints.mean(axis=0) @ mean) >= needed:
-                    scores[known.person] = score / np.linalg.norm(mean)
+        speakers, scores = _speakers_of(seen.stream, context), {}
+        most = least + _MOST_ADDED * (1 - least) * min(1, len(speakers) / _MANY_SPEAKERS)
+        for person, own in speakers.items():
+            needed = (
+                least if person in goes_on else min(most, _needed(own, len(seen.prints), least))
+            )
+            needed += _ADDED_IF_TOLD_APART * (1 - least) * (person in told_apart)
+            mean = np.concatenate([each.prints for each in own]).mean(axis=0)
+            if person not in talking and (score := seen.prints.mean(axis=0) @ mean) >= needed:
+                scores[person] = score / np.linalg.norm(mean)
         return max(scores, key=scores.__getitem__) if scores else "new"
 
     def compare(
@@ -82,6 +84,16 @@ def _in(known: KnownVoice, stream: int) -> list[HeardVoice]:
     return [example for example in known.examples if example.stream == stream]
 
 
+def _speakers_of(stream: int, context: LinkContext[VoiceSighting]) -> dict[int, list[HeardVoice]]:
+    """Return the candidates who speak in a stream, each with some of their sightings there."""
+    speakers = {}
+    for known in context.candidates:
+        lately = [e for e in context.earlier if e.person == known.person and len(e.prints)]
+        if own := _in(known, stream) or lately:
+            speakers[known.person] = own
+    return speakers
+
+
 def _needed(own: Sequence[HeardVoice], prints: int, least: float) -> float:
     """Return the mean similarity at which so many prints are of the speaker of these sightings."""
     if len(own) < _STEADY_SIGHTINGS:
@@ -89,7 +101,7 @@ def _needed(own: Sequence[HeardVoice], prints: int, least: float) -> float:
     means = np.stack([each.prints.mean(axis=0) for each in own])
     usual = float((means @ means.T)[np.triu_indices(len(own), 1)].mean())
     slack = (_SLACK + _SLACK_OF_ONE_PRINT / sqrt(prints)) * (1 - least)
-    return min(max(least, usual - slack), least + _MOST_ADDED * (1 - least))
+    return max(least, usual - slack)
 
 
 def _match_in_stream(one: KnownVoice, other: KnownVoice, model: PrintModel) -> bool:

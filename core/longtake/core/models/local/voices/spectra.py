@@ -22,7 +22,8 @@ def _slaney_filters(count: int) -> Array:
     step = np.log(6.4) / 27
     mels = np.linspace(0, 15 + np.log(SAMPLE_RATE / 2000) / step, count + 2)
     hertz = 1000 * np.where(mels < 15, mels / 15, np.exp((mels - 15) * step))
-    return _triangles(hertz, np.fft.rfftfreq(FRAME, 1 / SAMPLE_RATE)) * 2 / (hertz[2:] - hertz[:-2])
+    filters = _triangles(hertz, np.fft.rfftfreq(FRAME, 1 / SAMPLE_RATE))
+    return np.asarray(filters * 2 / (hertz[2:] - hertz[:-2]))
 
 
 def _kaldi_filters(count: int) -> Array:
